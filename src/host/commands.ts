@@ -1,0 +1,17 @@
+import type { Argv } from "../model/claim.ts";
+
+export interface CommandResult {
+  /** It ran and exited 0. */
+  ok: boolean;
+  /** Undefined where it could not start, timed out or was killed. */
+  exitCode: number | undefined;
+  /** How it ended, to follow the program's name: "exited 1", "timed out after 30s", "was not found". */
+  ending: string;
+  stdout: string;
+  stderr: string;
+}
+
+export interface Commands {
+  /** Never rejects, and never takes longer than the timeout. */
+  run(argv: Argv, timeoutMs: number): Promise<CommandResult>;
+}

@@ -1,0 +1,31 @@
+/**
+ * A file's contents, one character a byte. Unlike decoded text it loses nothing (a byte-order mark,
+ * bytes that are not UTF-8), and unlike a Buffer it compares with `===` and can be stored as JSON.
+ */
+export type Bytes = string & { readonly brand: "Bytes" };
+
+export const NO_BYTES = "" as Bytes;
+
+/** The largest file that Lightfoot reads or writes. */
+export const MAX_FILE_BYTES = 64 * 1024 * 1024;
+
+export function bytesOfText(text: string): Bytes {
+  return isAscii(text) ? (text as Bytes) : bytesOfBuffer(Buffer.from(text, "utf8"));
+}
+
+export function bytesOfBuffer(buffer: Buffer): Bytes {
+  return buffer.toString("latin1") as Bytes;
+}
+
+export function bufferOf(bytes: Bytes): Buffer {
+  return Buffer.from(bytes, "latin1");
+}
+
+/** Lossy where the bytes are not UTF-8: for showing and comparing, never for writing back. */
+export function textOf(bytes: Bytes): string {
+  return isAscii(bytes) ? bytes : bufferOf(bytes).toString("utf8");
+}
+
+function isAscii(text: string): boolean {
+  return Buffer.byteLength(text, "utf8") === text.length;
+}

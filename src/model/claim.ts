@@ -1,0 +1,82 @@
+import type { Bytes } from "./bytes.ts";
+import type { ContainerSpec } from "./container.ts";
+import type { FormatName, KeySpelling, Part } from "./part.ts";
+import type { Value } from "./value.ts";
+
+/** A program and its arguments. Nothing passes through a shell. */
+export type Argv = string[];
+
+/** Where a claim or a consumer was declared. */
+export interface Origin {
+  module: string;
+  /** The way to the entry inside the module's document, such as `["spec", "files", 3]`. */
+  pointer: (string | number)[];
+  /** The entry read a secret, so neither its values nor its commands' output may be shown. */
+  sensitive: boolean;
+  /** The entry read a generated secret that is due but not made yet, as in a plan. */
+  knownAfterApply?: boolean;
+}
+
+/** Each is left as found, or to the default, when not given. An owner or group is a name or an id. */
+export interface Permissions {
+  mode?: number;
+  owner?: string | number;
+  group?: string | number;
+}
+
+export type PathWish =
+  | ({ type: "file"; bytes: Bytes; validate?: Argv } & Permissions)
+  | ({ type: "directory" } & Permissions)
+  | { type: "link"; target: string }
+  | { type: "absent" };
+
+export interface PathClaim {
+  primitive: "path";
+  origin: Origin;
+  /** Absolute and normalised. */
+  path: string;
+  wish: PathWish;
+}
+
+export interface PartClaim {
+  primitive: "part";
+  origin: Origin;
+  path: string;
+  format: FormatName;
+  part: Part;
+  /** A key's value, a block's text, or `true` for an item or a line. */
+  value: Value;
+  validate?: Argv;
+  /** For the file, if we have to create it. */
+  permissions?: Permissions;
+}
+
+/** A key that must be absent. Only the file itself can tell which path a dotted spelling means. */
+export interface RemovalClaim extends Omit<PartClaim, "primitive" | "part" | "value"> {
+  primitive: "removal";
+  key: KeySpelling;
+}
+
+/** Becomes links once the unit's `[Install]` section has been read from the machine. */
+export interface InstallClaim {
+  primitive: "install";
+  origin: Origin;
+  unit: string;
+  enabled?: boolean;
+  masked?: boolean;
+}
+
+export interface RunClaim {
+  primitive: "run";
+  origin: Origin;
+  service: string;
+  running: boolean;
+}
+
+export interface ContainerClaim {
+  primitive: "container";
+  origin: Origin;
+  spec: ContainerSpec;
+}
+
+export type Claim = PathClaim | PartClaim | RemovalClaim | InstallClaim | RunClaim | ContainerClaim;

@@ -1,0 +1,58 @@
+import type { Argv } from "./claim.ts";
+import type { FormatName, KeySpelling } from "./part.ts";
+
+/** What a consumer needs when an input changes, mildest first. */
+export const REACTIONS = ["none", "reload", "restart", "recreate", "reboot"] as const;
+
+export type Reaction = (typeof REACTIONS)[number];
+
+export interface Read {
+  /** A file, or a folder and all the files under it. */
+  path: string;
+  onChange: Reaction;
+  /** Only these keys count. */
+  keys?: KeySpelling[];
+  /** Given where neither the path nor an edit of it tells. */
+  format?: FormatName;
+  /** A container's bind mount. A folder of this sort may hold any amount of data that is not configuration. */
+  mounted?: boolean;
+}
+
+export type Probe = { http: string } | { tcp: { host: string; port: number } } | { command: Argv };
+
+export interface Health {
+  probe: Probe;
+  timeoutMs: number;
+  /** Declared in an entry that read a secret. */
+  sensitive?: boolean;
+}
+
+export interface ServiceCommands {
+  restart?: Argv;
+  reload?: Argv;
+  start?: Argv;
+  stop?: Argv;
+  /** Exits 0 while the service runs. */
+  status?: Argv;
+}
+
+/** Something that runs and reads files. Several modules may describe one; their entries are merged. */
+export interface Consumer {
+  type: "unit" | "commands" | "container";
+  /** A unit's name has its suffix. */
+  name: string;
+  /** The modules that describe it. Empty for one that we only know from the machine. */
+  modules: string[];
+  reads: Read[];
+  commands?: ServiceCommands;
+  validate: Argv[];
+  health: Health[];
+  /** For each command that we run, and each job that we give to systemd. */
+  timeoutMs?: number;
+  sensitive: boolean;
+}
+
+/** How reports and the ledger name a consumer: `service:app.service`, `container:web`. */
+export function targetOf(consumer: Pick<Consumer, "type" | "name">): string {
+  return `${consumer.type === "container" ? "container" : "service"}:${consumer.name}`;
+}

@@ -1,0 +1,4 @@
+export interface ContainerSpec {
+  name: string;
+  image: string;
+}

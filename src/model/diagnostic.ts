@@ -1,0 +1,34 @@
+export interface Position {
+  file: string;
+  /** From 1. Absent where there is no text to point into, as in a kept document. */
+  line?: number;
+  column?: number;
+}
+
+export interface Diagnostic {
+  message: string;
+  /** What to do about it. May run over several lines. */
+  hint?: string;
+  at?: Position;
+}
+
+/** Bad input or usage, found before anything was touched. */
+export class InputError extends Error {
+  readonly diagnostics: Diagnostic[];
+
+  constructor(diagnostics: Diagnostic[]) {
+    super(diagnostics.map((diagnostic) => diagnostic.message).join("\n"));
+    this.diagnostics = diagnostics;
+  }
+}
+
+/** A failure whose message is fit to show: it names the cause and holds no secret. */
+export class Failure extends Error {
+  /** One word in CamelCase, which becomes a module's `reason`. */
+  readonly reason: string;
+
+  constructor(reason: string, message: string) {
+    super(message);
+    this.reason = reason;
+  }
+}

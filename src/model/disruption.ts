@@ -1,0 +1,31 @@
+export const LEVELS = ["none", "reload", "restart", "cutover"] as const;
+
+export type Level = (typeof LEVELS)[number];
+
+/** How a thing that stops comes back: by itself, because we start it again, or not at all. */
+export type Return = "itself" | "restored" | "never";
+
+export interface Disruption {
+  /** `service:NAME`, `container:NAME` or `machine`. */
+  target: string;
+  action: "reload" | "restart" | "recreate" | "stop" | "reboot";
+  because: string;
+  /** It is disturbed only because something else is. */
+  collateral: boolean;
+  returns?: Return;
+  /** It needs the real systemd, Docker or kernel, which `--root` never touches. */
+  skipped?: boolean;
+}
+
+export function exceeds(level: Level, limit: Level): boolean {
+  return LEVELS.indexOf(level) > LEVELS.indexOf(limit);
+}
+
+export function levelOf(disruptions: readonly Disruption[]): Level {
+  let highest: Level = "none";
+  for (const { action, collateral } of disruptions) {
+    const level = action === "reload" ? "reload" : collateral || action === "reboot" ? "cutover" : "restart";
+    if (exceeds(level, highest)) highest = level;
+  }
+  return highest;
+}

@@ -1,0 +1,26 @@
+import type { Claim } from "./claim.ts";
+import type { Consumer } from "./consumer.ts";
+import type { Diagnostic } from "./diagnostic.ts";
+
+/** A module after rendering and lowering: plain values, on a few primitives. */
+export interface LoweredModule {
+  name: string;
+  /** Declared and implied. May name a module that does not exist, which blocks this one. */
+  needs: string[];
+  onFound: "hold" | "take";
+  onDrift: "report" | "revert";
+  claims: Claim[];
+  /** Why it cannot be applied whatever the machine looks like, such as a missing secret. */
+  blocked?: { reason: string; message: string };
+  /** All that it was rendered from: its `spec` and the values that its templates read. Holds secrets. */
+  inputs: { spec: unknown; values: Record<string, unknown> };
+}
+
+/** What one machine should be. */
+export interface Revision {
+  /** Each after those that it needs, otherwise by name. */
+  modules: LoweredModule[];
+  /** One for each target, in the order of the modules, services before containers. */
+  consumers: Consumer[];
+  warnings: Diagnostic[];
+}
