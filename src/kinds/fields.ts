@@ -1,0 +1,106 @@
+import * as z from "zod";
+
+/** Why a value will not do. Neither text may quote the value, which could be a secret. */
+export class Refusal {
+  readonly message: string;
+  readonly hint: string | undefined;
+
+  constructor(message: string, hint?: string) {
+    this.message = message;
+    this.hint = hint;
+  }
+}
+
+/** A schema whose values go on through `convert`, which may refuse them. */
+export function converted<In, Out>(
+  schema: z.ZodType<In>,
+  convert: (value: In) => Out | Refusal,
+): z.ZodType<Exclude<Out, Refusal>> {
+  return schema.transform((input, context) => {
+    const result = convert(input);
+    if (!(result instanceof Refusal)) return result as Exclude<Out, Refusal>;
+    context.issues.push({ code: "custom", input, message: result.message, params: { hint: result.hint } });
+    return z.NEVER;
+  });
+}
+
+/** Builds on first use, once. */
+export function once<T>(build: () => T): () => T {
+  let built: T | undefined;
+  return () => (built ??= build());
+}
+
+const FLAGS = new Map([
+  ["true", true],
+  ["yes", true],
+  ["on", true],
+  ["false", false],
+  ["no", false],
+  ["off", false],
+]);
+
+/** YAML 1.1, which kubectl and Ansible read, has more ways to spell a boolean than YAML 1.2. */
+export function flagOf(value: unknown): boolean | undefined {
+  if (typeof value === "string") return FLAGS.get(value.toLowerCase());
+  return typeof value === "boolean" ? value : undefined;
+}
+
+export const flag = once((): z.ZodType<boolean> =>
+  z.preprocess((value) => flagOf(value) ?? value, z.boolean()),
+);
+
+/** A number stands for its digits, as in `[sleep, 5]`, and a boolean for its word. */
+export const word = once((): z.ZodType<string> =>
+  converted(z.union([z.string(), z.number(), z.boolean()]), (value) =>
+    String(value).includes("\0") ? new Refusal("must not hold a NUL character") : String(value),
+  ),
+);
+
+export const argv = once((): z.ZodType<string[]> => {
+  const error = "must be a list of arguments, such as [app, --check]: nothing is passed to a shell";
+  return converted(z.array(word(), { error }), (words) =>
+    words[0] ? words : new Refusal("must start with the program to run"),
+  );
+});
+
+/** The name of a document, a generated secret or a certificate. */
+export const name = once((): z.ZodType<string> =>
+  converted(z.string(), (text) =>
+    /^[A-Za-z0-9][\w.-]{0,252}$/.test(text)
+      ? text
+      : new Refusal("must be up to 253 letters, digits, '-', '_' and '.', starting with a letter or a digit"),
+  ),
+);
+
+const UNIT_MS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000, y: 31_536_000_000 };
+const DURATION_TERM = /(\d+(?:\.\d+)?) ?(ms|[smhdwy]) ?/g;
+
+/** In milliseconds. */
+export const duration = once((): z.ZodType<number> =>
+  converted(z.union([z.string(), z.number()]), (value) => {
+    let total = 0;
+    const rest = String(value)
+      .slice(0, 64)
+      .replace(DURATION_TERM, (_term, count: string, unit: keyof typeof UNIT_MS) => {
+        total += Number(count) * UNIT_MS[unit];
+        return "";
+      });
+    if (rest === "" && total >= 1) return Math.round(total);
+    return new Refusal("must be a length of time with its unit", "Write it like 500ms, 30s, 1h30m or 90d.");
+  }),
+);
+
+/** In milliseconds, and short enough for a timer. */
+export const timeout = once((): z.ZodType<number> =>
+  converted(duration(), (ms) => (ms <= UNIT_MS.d ? ms : new Refusal("must be at most 24h"))),
+);
+
+const entryFields = once(() => ({
+  template: flag().optional().describe("The entry's values, but not its path or name, are Liquid templates."),
+  sensitive: flag().optional().describe("Never show the entry's values, as if it had read a secret."),
+}));
+
+/** The schema of an entry: its own fields, and those that every entry has. */
+export function entry<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
+  return z.strictObject({ ...shape, ...entryFields() }) as unknown as z.ZodObject<Shape, z.core.$strict>;
+}

@@ -1,0 +1,9 @@
+import { directories } from "./directories.ts";
+import type { Kind } from "./kind.ts";
+import { links } from "./links.ts";
+
+/** The lists of a module's `spec`, in the order in which they are lowered. */
+export const KINDS: Readonly<Record<string, Kind>> = {
+  directories,
+  links,
+};

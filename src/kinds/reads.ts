@@ -1,0 +1,30 @@
+import * as z from "zod";
+import type { Reaction, Read } from "../model/consumer.ts";
+import { FORMAT_NAMES, type KeySpelling } from "../model/part.ts";
+import { once } from "./fields.ts";
+import { managedPath } from "./paths.ts";
+
+/** A read as users write it. What a change needs by default depends on who reads. */
+export type ReadEntry = Omit<Read, "onChange" | "mounted"> & { onChange?: Exclude<Reaction, "recreate"> };
+
+export const keySpelling = once((): z.ZodType<KeySpelling> =>
+  z.union([z.string().min(1), z.array(z.string()).min(1)]),
+);
+
+export const reads = once((): z.ZodType<ReadEntry[]> =>
+  z.array(
+    z.strictObject({
+      path: managedPath().describe("A file, or a folder and all the files under it."),
+      onChange: z
+        .enum(["restart", "reload", "reboot", "none"])
+        .optional()
+        .describe("What a change needs. The default is restart."),
+      keys: z.array(keySpelling()).min(1).optional().describe("Only these keys count."),
+      format: z.enum(FORMAT_NAMES).optional().describe("The file's format, where its path does not tell."),
+    }),
+  ),
+);
+
+export function lowerReads(entries: readonly ReadEntry[] = []): Read[] {
+  return entries.map((read) => ({ ...read, onChange: read.onChange ?? "restart" }));
+}
