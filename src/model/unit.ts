@@ -1,0 +1,107 @@
+/**
+ * The dependencies that decide what a job does to other units. Only one direction of each is held:
+ * `RequiredBy` and the like follow from the other units' lists.
+ */
+export const RELATIONS = [
+  "Requires",
+  "Requisite",
+  "BindsTo",
+  "PartOf",
+  "Wants",
+  "Upholds",
+  "Conflicts",
+  "PropagatesStopTo",
+  "PropagatesReloadTo",
+  "OnSuccess",
+  "Triggers",
+] as const;
+
+export type Relation = (typeof RELATIONS)[number];
+
+export type UnitAction = "start" | "stop" | "restart" | "reload";
+
+/** One unit, as the running systemd has it. A unit that does not exist has the load state `not-found`. */
+export interface Unit {
+  /** With its suffix, and never an alias. */
+  name: string;
+  aliases: string[];
+  /** `loaded`, `not-found`, `masked`, `bad-setting` or `error`. */
+  loadState: string;
+  /** `active`, `reloading`, `refreshing`, `activating`, `deactivating`, `inactive` or `failed`. */
+  activeState: string;
+  /** Such as `running`, `exited`, or `auto-restart` between a death and the next try. */
+  subState: string;
+  /** `success`, or how the last run failed: `exit-code`, `start-limit-hit`... Empty for a target. */
+  result: string;
+  /** New with each start. Empty if it has not run, and on some versions once it has stopped. */
+  invocationId: string;
+  mainPid: number | undefined;
+  fragmentPath: string | undefined;
+  dropInPaths: string[];
+  environmentFiles: string[];
+  /** Each `ExecStart` command's arguments, joined by spaces, with variables unexpanded. May hold secrets. */
+  execStart: string[];
+  /** False where systemd refuses to start it on request, as for `RefuseManualStart`. */
+  canStart: boolean;
+  canReload: boolean;
+  needDaemonReload: boolean;
+  /** How often `Restart=` has started it again. */
+  restarts: number;
+  /** A service's `Type`: `simple`, `notify`, `oneshot`... */
+  type: string;
+  /** `UnitFileState`: `enabled`, `disabled`, `static`, `masked`, `transient`... Empty without a file. */
+  enablement: string;
+  stopWhenUnneeded: boolean;
+  dependencies: Record<Relation, string[]>;
+  /** The major version of the systemd that has it, which only a survey tells. Jobs spread differently by it. */
+  systemdVersion?: number;
+}
+
+const RUNNING_STATES = new Set(["active", "reloading", "refreshing", "activating"]);
+
+/** Up or on its way up, which includes the wait between two tries of a crash loop. */
+export function isRunning(unit: Pick<Unit, "activeState">): boolean {
+  return RUNNING_STATES.has(unit.activeState);
+}
+
+export function dependenciesFrom(listOf: (relation: Relation) => string[]): Unit["dependencies"] {
+  return {
+    Requires: listOf("Requires"),
+    Requisite: listOf("Requisite"),
+    BindsTo: listOf("BindsTo"),
+    PartOf: listOf("PartOf"),
+    Wants: listOf("Wants"),
+    Upholds: listOf("Upholds"),
+    Conflicts: listOf("Conflicts"),
+    PropagatesStopTo: listOf("PropagatesStopTo"),
+    PropagatesReloadTo: listOf("PropagatesReloadTo"),
+    OnSuccess: listOf("OnSuccess"),
+    Triggers: listOf("Triggers"),
+  };
+}
+
+/** What systemd says of a name that it has no file for. */
+export function absentUnit(name: string): Unit {
+  return {
+    name,
+    aliases: [],
+    loadState: "not-found",
+    activeState: "inactive",
+    subState: "dead",
+    result: "success",
+    invocationId: "",
+    mainPid: undefined,
+    fragmentPath: undefined,
+    dropInPaths: [],
+    environmentFiles: [],
+    execStart: [],
+    canStart: false,
+    canReload: false,
+    needDaemonReload: false,
+    restarts: 0,
+    type: "",
+    enablement: "",
+    stopWhenUnneeded: false,
+    dependencies: dependenciesFrom(() => []),
+  };
+}
