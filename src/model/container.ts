@@ -1,4 +1,183 @@
-export interface ContainerSpec {
+import type { Value } from "./value.ts";
+
+/** Spelled as Compose does. */
+export type RestartPolicy = "no" | "always" | "unless-stopped" | "on-failure" | `on-failure:${number}`;
+
+export interface Port {
+  /** Empty for every address. */
+  hostIp: string;
+  /** A port, a range to choose one from, or empty for any. */
+  published: string;
+  target: number;
+  protocol: string;
+}
+
+export interface Mount {
+  type: "bind" | "volume" | "tmpfs";
+  /** A path on the machine or a volume's name. A declared volume without one is anonymous. */
+  source?: string;
+  target: string;
+  readOnly: boolean;
+  /** A bind mount's missing source is made, as a folder. Otherwise it is an error. */
+  createSource?: boolean;
+  propagation?: string;
+  selinux?: "z" | "Z";
+  noCopy?: boolean;
+  tmpfsBytes?: number;
+}
+
+export interface Attachment {
+  name: string;
+  aliases: string[];
+  /** Asked for, never one that Docker chose. */
+  ipv4?: string;
+  ipv6?: string;
+}
+
+export interface Device {
+  source: string;
+  target: string;
+  permissions: string;
+}
+
+export interface Logging {
+  driver?: string;
+  options: Record<string, string>;
+}
+
+export interface EnvFile {
+  path: string;
+  required: boolean;
+}
+
+/** What can be declared of a container, in the one form that a declaration and an inspection share. */
+export interface ContainerSettings {
+  image: string;
+  command: string[];
+  entrypoint: string[];
+  /** May hold secrets. */
+  environment: Record<string, string>;
+  ports: Port[];
+  volumes: Mount[];
+  networks: Attachment[];
+  /** `bridge`, `host`, `none`, `container:NAME`, or the first network's name. */
+  networkMode: string;
+  restart: RestartPolicy;
+  user: string;
+  workingDir: string;
+  labels: Record<string, string>;
+  /** In capitals, without `CAP_`. */
+  capAdd: string[];
+  capDrop: string[];
+  devices: Device[];
+  /** Each is `name:address`. */
+  extraHosts: string[];
+  logging: Logging;
+  /** Like `nanoCpus`, 0 for no limit. */
+  memoryBytes: number;
+  nanoCpus: number;
+  stopSeconds: number;
+}
+
+/** A field that is not declared is absent: it is left to the image and to Docker, and never compared. */
+export interface ContainerSpec extends Partial<ContainerSettings> {
   name: string;
   image: string;
+  envFiles?: EnvFile[];
+}
+
+/** An inspected container. */
+export interface Container {
+  id: string;
+  name: string;
+  imageId: string;
+  /** Also while it is paused, or waiting for its restart policy to start it again. */
+  running: boolean;
+  /** Docker's word: created, running, paused, restarting, removing, exited or dead. */
+  status: string;
+  /** Names the running instance. Absent until its first start. */
+  startedAt?: string;
+  pid: number;
+  exitCode: number;
+  restartCount: number;
+  /** From the image's own health check: starting, healthy or unhealthy. */
+  health?: string;
+  /** Run with `--rm`: Docker deletes it when it stops, so it can be neither kept nor brought back. */
+  autoRemove: boolean;
+  /** The containers, by name or id, that must run before it can start. */
+  dependsOn: string[];
+  config: ContainerSettings;
+  /** The limits that `docker update` sets and that we have no field for, by flag. Only those in force. */
+  limits: Record<string, Value>;
+  /** The other settings that we have no field for, by `docker run` flag. Only those in force. */
+  extras: Record<string, Value>;
+}
+
+/** What an image gives each container that is made from it. */
+export interface Image extends Pick<
+  ContainerSettings,
+  "command" | "entrypoint" | "environment" | "user" | "workingDir" | "labels"
+> {
+  id: string;
+  extras: Record<string, Value>;
+}
+
+/** The running daemon, which may differ from what its files say. */
+export interface Daemon {
+  version: string;
+  liveRestore: boolean;
+  /** It is a member of a swarm. */
+  swarm: boolean;
+  /** Hosts and CIDR ranges, with the loopback ranges that Docker always adds. */
+  insecureRegistries: string[];
+  /** Each ends in a slash. */
+  mirrors: string[];
+  loggingDriver: string;
+  labels: string[];
+  debug: boolean;
+  experimental: boolean;
+  runtimes: string[];
+  defaultRuntime: string;
+  storageDriver: string;
+  cgroupDriver: string;
+  dataRoot: string;
+}
+
+/** Enough to put a container back as it was. Made by `formerOf`. */
+export interface FormerContainer {
+  id: string;
+  running: boolean;
+  restart: RestartPolicy;
+  /** The volumes that its successor inherits, wherever that declares nothing else. */
+  volumes: Mount[];
+}
+
+/** One change of the container that bears a name. Stored in the intent, and holds secrets. */
+export interface ContainerStep {
+  name: string;
+  /** Unique to the intent. It labels the container that the step makes, so that a later run knows it. */
+  token: string;
+  /** Absent to release the name. */
+  spec?: ContainerSpec;
+  /** The env files and the declared variables, merged. */
+  environment: Record<string, string>;
+  /** The container that bore the name when the step was planned. */
+  before?: FormerContainer;
+  /** `before` is the found original, and stays, stopped, for a release. */
+  keepBefore: boolean;
+  /** On release, the kept original: the `before` of the step that set it aside. */
+  original?: FormerContainer;
+}
+
+/** On each container that we make: the token of the step that made it. */
+export const STEP_LABEL = "dev.lightfoot.step";
+
+/** On each container that we make: where it mounts the named volumes that were declared, as a JSON list. */
+export const VOLUMES_LABEL = "dev.lightfoot.volumes";
+
+/** Docker's own grace period. */
+export const DEFAULT_STOP_SECONDS = 10;
+
+export function capabilityName(spelling: string): string {
+  return spelling.toUpperCase().replace(/^CAP_/, "");
 }

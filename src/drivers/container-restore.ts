@@ -1,0 +1,57 @@
+import type { Docker } from "../host/docker.ts";
+import type { Container } from "../model/container.ts";
+import { Failure } from "../model/diagnostic.ts";
+import { findContainer } from "../plan/containers/blast.ts";
+
+const POLL_MS = 250;
+
+/**
+ * Waits for the daemon, then starts those of these containers that are not running, and gives their names.
+ * One that is gone is passed over. One that will not start is reported after all the others were tried.
+ */
+export async function restoreContainers(
+  docker: Docker,
+  ids: readonly string[],
+  waitMs = 60_000,
+): Promise<string[]> {
+  if (ids.length === 0) return [];
+  await waitForDaemon(docker, waitMs);
+  const started: string[] = [];
+  const refusals: string[] = [];
+  for (const { id, name, running } of inStartOrder(await docker.containers(ids))) {
+    if (running) continue;
+    try {
+      await docker.start(id);
+      started.push(name);
+    } catch (error) {
+      if (!(error instanceof Failure) || error.reason === "DockerUnavailable") throw error;
+      refusals.push(`container ${name} did not start again: ${error.message}`);
+    }
+  }
+  if (refusals.length > 0) throw new Failure("RestoreFailed", refusals.join("\n"));
+  return started;
+}
+
+/** The daemon answers only after it has started the containers that return by themselves. */
+export async function waitForDaemon(docker: Docker, waitMs: number): Promise<void> {
+  const deadline = performance.now() + waitMs;
+  for (;;) {
+    try {
+      await docker.info();
+      return;
+    } catch (error) {
+      if (performance.now() >= deadline) throw error;
+    }
+    await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+  }
+}
+
+function inStartOrder(containers: readonly Container[]): Container[] {
+  const seen = new Set<Container>();
+  const visit = (container: Container | undefined): Container[] => {
+    if (container === undefined || seen.has(container)) return [];
+    seen.add(container);
+    return [...container.dependsOn.flatMap((each) => visit(findContainer(each, containers))), container];
+  };
+  return containers.flatMap(visit);
+}

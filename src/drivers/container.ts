@@ -1,0 +1,163 @@
+import type { Docker } from "../host/docker.ts";
+import {
+  type Container,
+  type ContainerSpec,
+  type ContainerStep,
+  type FormerContainer,
+  STEP_LABEL,
+  VOLUMES_LABEL,
+} from "../model/container.ts";
+import { Failure } from "../model/diagnostic.ts";
+import { mountsAfter } from "../plan/containers/adoption.ts";
+
+// Each function looks before it acts, so a run that was killed can call it again with the same step.
+
+/**
+ * Puts the step's container in place of the one that was there, which is set aside, stopped, until
+ * `finishContainer` or `undoContainer`. With no spec, the kept original takes the place, if there is one.
+ */
+export async function replaceContainer(docker: Docker, step: ContainerStep): Promise<void> {
+  const { before, original, made, stranger } = await survey(docker, step);
+  if (stranger !== undefined && (step.spec ?? original) !== undefined) throw inTheWay(step.name);
+  for (const { name } of step.spec?.networks ?? []) await docker.ensureNetwork(name);
+
+  if (before !== undefined) await rename(docker, before, asideName(step.name, before.id, step.keepBefore));
+  // Made before the old one stops: a spec that Docker refuses then stops nothing, and the volumes of
+  // a `--rm` container are in use, and so spared, when Docker deletes it.
+  const id = step.spec && (await make(docker, step, step.spec, made));
+  if (before !== undefined) await retire(docker, before);
+
+  if (id !== undefined) await docker.start(id);
+  else if (original !== undefined && step.original)
+    await reinstate(docker, original, step.name, step.original);
+}
+
+/** Brings back the former container, with its name, restart policy and running state. */
+export async function undoContainer(docker: Docker, step: ContainerStep): Promise<void> {
+  const { before, original, made, stranger } = await survey(docker, step);
+  if (made !== undefined) await discard(docker, made);
+  if (original !== undefined) {
+    await retire(docker, original);
+    await rename(docker, original, asideName(step.name, original.id, true));
+  }
+  if (step.before === undefined) return;
+  if (before === undefined) {
+    const message = `the former container ${step.name} cannot be brought back: it was run with --rm, or someone removed it`;
+    throw new Failure("ContainerGone", message);
+  }
+  if (stranger !== undefined) throw inTheWay(step.name);
+  await reinstate(docker, before, step.name, step.before);
+}
+
+/** Removes the container that was set aside, without its volumes, unless it is the original. */
+export async function finishContainer(docker: Docker, step: ContainerStep): Promise<void> {
+  if (step.before === undefined || step.keepBefore) return;
+  const [before] = await docker.containers([step.before.id]);
+  if (before !== undefined) await discard(docker, before);
+}
+
+/** The id makes the name one that no other container has. */
+export function asideName(name: string, id: string, isOriginal: boolean): string {
+  return `${name}.lightfoot-${isOriginal ? "original" : "former"}-${id.slice(0, 12)}`;
+}
+
+/** The containers that a step concerns, as they are now. */
+interface Survey {
+  before: Container | undefined;
+  original: Container | undefined;
+  made: Container | undefined;
+  /** It bears the step's name, and is none of the others. */
+  stranger: Container | undefined;
+}
+
+async function survey(docker: Docker, step: ContainerStep): Promise<Survey> {
+  const beforeId = step.before?.id;
+  const originalId = step.spec === undefined ? step.original?.id : undefined;
+  const all = await docker.containers([step.name, beforeId, originalId].filter((each) => each !== undefined));
+  const other = all.find(({ id }) => id !== beforeId && id !== originalId);
+  const isOurs = step.spec !== undefined && other?.config.labels[STEP_LABEL] === step.token;
+  return {
+    before: all.find(({ id }) => id === beforeId),
+    original: all.find(({ id }) => id === originalId),
+    made: isOurs ? other : undefined,
+    stranger: isOurs ? undefined : other,
+  };
+}
+
+async function make(
+  docker: Docker,
+  step: ContainerStep,
+  spec: ContainerSpec,
+  made: Container | undefined,
+): Promise<string> {
+  const id = made?.id ?? (await create(docker, step, spec));
+  for (const network of spec.networks?.slice(1) ?? []) {
+    if (!made?.config.networks.some(({ name }) => name === network.name)) await docker.connect(id, network);
+  }
+  return id;
+}
+
+const CREATION_POLL_MS = 200;
+const CREATION_POLLS = 50;
+
+async function create(docker: Docker, step: ContainerStep, spec: ContainerSpec): Promise<string> {
+  const named = (spec.volumes ?? []).filter(({ type, source }) => type === "volume" && source !== undefined);
+  const labels = {
+    ...spec.labels,
+    [STEP_LABEL]: step.token,
+    [VOLUMES_LABEL]: JSON.stringify(named.map(({ target }) => target)),
+  };
+  const volumes = mountsAfter(spec, step.before?.volumes ?? []);
+  for (let polls = 0; ; polls++) {
+    try {
+      return await docker.create({
+        ...spec,
+        name: step.name,
+        environment: step.environment,
+        labels,
+        volumes,
+      });
+    } catch (error) {
+      const isConflict = error instanceof Failure && error.reason === "DockerConflict";
+      if (!isConflict || polls === CREATION_POLLS) throw error;
+    }
+    // The daemon may still be making the one that a killed run asked for: its name is taken before it can be seen.
+    await new Promise((resolve) => setTimeout(resolve, CREATION_POLL_MS));
+    const { made, stranger } = await survey(docker, step);
+    if (made !== undefined) return made.id;
+    if (stranger !== undefined) throw inTheWay(step.name);
+  }
+}
+
+/** Stops it for good: with its policy left at `always`, the next restart of the daemon would wake it. */
+async function retire(docker: Docker, container: Container): Promise<void> {
+  if (container.config.restart !== "no") await docker.setRestartPolicy(container.id, "no");
+  if (container.running) await docker.stop(container.id);
+}
+
+async function discard(docker: Docker, container: Container): Promise<void> {
+  if (container.running) await docker.stop(container.id);
+  await docker.remove(container.id);
+}
+
+async function reinstate(
+  docker: Docker,
+  container: Container,
+  name: string,
+  as: FormerContainer,
+): Promise<void> {
+  await rename(docker, container, name);
+  if (container.config.restart !== as.restart) await docker.setRestartPolicy(container.id, as.restart);
+  if (as.running && !container.running) await docker.start(container.id);
+}
+
+async function rename(docker: Docker, container: Container, name: string): Promise<void> {
+  if (container.name !== name) await docker.rename(container.id, name);
+}
+
+function inTheWay(name: string): Failure {
+  return new Failure(
+    "NameTaken",
+    `someone has made another container called ${name} since the plan; it was left alone`,
+  );
+}

@@ -1,0 +1,62 @@
+import type { Daemon } from "../../model/container.ts";
+
+export const DOCKER_LOGINS = "/root/.docker/config.json";
+
+const HUB = "docker.io";
+const HUB_NAMES = new Set([HUB, "index.docker.io", "registry-1.docker.io"]);
+
+/** The one name of a registry that has several. */
+export function canonicalRegistry(host: string): string {
+  return HUB_NAMES.has(host) ? HUB : host;
+}
+
+/** The key of a registry's login in Docker's `config.json`. */
+export function loginKeyOf(host: string): string {
+  return HUB_NAMES.has(host) ? "https://index.docker.io/v1/" : host;
+}
+
+/** The host, with its port if it has one, that an image is pulled from. */
+export function registryOf(image: string): string {
+  return canonicalRegistry(splitHost(image).host);
+}
+
+/** One spelling for each image: `nginx` is `docker.io/library/nginx:latest`, and a digest beats a tag. */
+export function canonicalImage(image: string): string {
+  const host = registryOf(image);
+  const [tagged = "", digest] = splitHost(image).rest.split("@");
+  const [path = "", tag = "latest"] = tagged.split(":");
+  const repository = host === HUB && !path.includes("/") ? `library/${path}` : path;
+  return `${host}/${repository}${digest === undefined ? `:${tag}` : `@${digest}`}`;
+}
+
+function splitHost(image: string): { host: string; rest: string } {
+  const slash = image.indexOf("/");
+  const first = image.slice(0, Math.max(slash, 0));
+  const isHost = first === "localhost" || /[.:A-Z]/.test(first);
+  return isHost ? { host: first, rest: image.slice(slash + 1) } : { host: HUB, rest: image };
+}
+
+/**
+ * Whether the daemon would pull from `host` without verified TLS. Docker also accepts a name that resolves
+ * into one of its ranges, which only a pull can show.
+ */
+export function trusts(daemon: Pick<Daemon, "insecureRegistries">, host: string): boolean {
+  const name = host.replace(/:\d+$/, "");
+  const address = ipv4Number(name === "localhost" ? "127.0.0.1" : name);
+  return daemon.insecureRegistries.some(
+    (entry) => entry === host || `[${entry}` === name.replace(/]$/, "/128") || inRange(address, entry),
+  );
+}
+
+function inRange(address: number | undefined, range: string): boolean {
+  const [network = "", bits] = range.split("/");
+  const base = ipv4Number(network);
+  if (address === undefined || base === undefined || bits === undefined) return false;
+  const size = 2 ** (32 - Number(bits));
+  return Math.floor(address / size) === Math.floor(base / size);
+}
+
+function ipv4Number(text: string): number | undefined {
+  if (!/^\d+(\.\d+){3}$/.test(text)) return undefined;
+  return text.split(".").reduce((sum, part) => sum * 256 + Number(part), 0);
+}
