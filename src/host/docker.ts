@@ -30,7 +30,6 @@ export interface Docker {
   /** Waits out the container's own grace period. Does nothing to one that is stopped or gone. */
   stop(id: string): Promise<void>;
   restart(id: string): Promise<void>;
-  /** Docker takes any signal as a stop by hand, which an `unless-stopped` container may not outlive. */
   signal(id: string, signal: "SIGHUP"): Promise<void>;
   rename(id: string, name: string): Promise<void>;
   setRestartPolicy(id: string, policy: RestartPolicy): Promise<void>;

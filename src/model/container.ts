@@ -1,3 +1,4 @@
+import { posix } from "node:path";
 import type { Value } from "./value.ts";
 
 /** Spelled as Compose does. */
@@ -24,6 +25,8 @@ export interface Mount {
   selinux?: "z" | "Z";
   noCopy?: boolean;
   tmpfsBytes?: number;
+  /** Only this folder of the volume is mounted. */
+  subpath?: string;
 }
 
 export interface Attachment {
@@ -60,7 +63,7 @@ export interface ContainerSettings {
   ports: Port[];
   volumes: Mount[];
   networks: Attachment[];
-  /** `bridge`, `host`, `none`, `container:NAME`, or the first network's name. */
+  /** `bridge`, `host` or `none`. Once inspected, also `container:ID` or the first network's name. */
   networkMode: string;
   restart: RestartPolicy;
   user: string;
@@ -180,4 +183,9 @@ export const DEFAULT_STOP_SECONDS = 10;
 
 export function capabilityName(spelling: string): string {
   return spelling.toUpperCase().replace(/^CAP_/, "");
+}
+
+/** A path inside a container, as Docker would clean it. */
+export function cleanPath(path: string): string {
+  return path === "" ? "" : posix.normalize(path).replace(/(?<=.)\/$/, "");
 }

@@ -6,8 +6,8 @@ import type {
   Mount,
   Port,
 } from "../../model/container.ts";
+import { canonicalImage } from "../../model/image.ts";
 import { canonicalJson, sameValue, type Value } from "../../model/value.ts";
-import { canonicalImage } from "./images.ts";
 
 /** One declared thing, by the name that users know it by, and whether a container has it. */
 type Check = [field: string, holds: (has: Container) => boolean];
@@ -96,6 +96,7 @@ function mountCheck(declared: Mount): Check {
     actual.readOnly === declared.readOnly &&
     (declared.source === undefined || actual.source === declared.source) &&
     actual.selinux === declared.selinux &&
+    actual.subpath === declared.subpath &&
     actual.tmpfsBytes === declared.tmpfsBytes &&
     (declared.propagation === undefined || actual.propagation === declared.propagation);
   return [`volumes.${declared.target}`, ({ config }) => config.volumes.some(matches)];
