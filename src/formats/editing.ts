@@ -1,4 +1,5 @@
 import type { Bytes } from "../model/bytes.ts";
+import type { EditMemory } from "../model/ledger.ts";
 import type { KeySpelling, Part } from "../model/part.ts";
 import type { Value } from "../model/value.ts";
 
@@ -13,12 +14,6 @@ export type Edit =
   | { op: "restore"; part: Part }
   /** Forgets the part, and leaves it as it is now. */
   | { op: "forget"; part: Part };
-
-/**
- * What it takes to undo our edits of one file exactly: each part's original text, recorded once, and
- * the tables, sections and line ends that we added. Plain JSON with a `version`, kept in the ledger.
- */
-export type EditMemory = { version: number } & Record<string, unknown>;
 
 export interface Edited {
   /** Undefined where we made the file and nothing is left in it. */

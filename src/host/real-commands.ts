@@ -10,7 +10,8 @@ const OUTPUT_GRACE_MS = 50;
 
 /** Runs programs with `root` as their working folder and in `LIGHTFOOT_ROOT`. */
 export function realCommands(root: string): Commands {
-  return { run: (argv, timeoutMs) => run(argv, timeoutMs, root) };
+  const unstartable = { ok: false, exitCode: undefined, ending: "could not start", stdout: "", stderr: "" };
+  return { run: (argv, timeoutMs) => run(argv, timeoutMs, root).catch(() => unstartable) };
 }
 
 function run([program = "", ...args]: Argv, timeoutMs: number, root: string): Promise<CommandResult> {
@@ -26,8 +27,10 @@ function run([program = "", ...args]: Argv, timeoutMs: number, root: string): Pr
     const stderr = collect(child.stderr);
     const finish = (exitCode: number | undefined, ending: string): void => {
       clearTimeout(timer);
-      child.stdout.destroy();
-      child.stderr.destroy();
+      for (const stream of [child.stdout, child.stderr]) {
+        if (exitCode !== undefined && !stream.readableEnded && !stream.destroyed) drain(stream);
+        stream.destroy();
+      }
       child.unref();
       resolve({ ok: exitCode === 0, exitCode, ending, stdout: stdout(), stderr: stderr() });
     };
@@ -56,4 +59,11 @@ function collect(stream: Readable): () => string {
     if (size <= MAX_OUTPUT_BYTES) chunks.push(chunk);
   });
   return () => Buffer.concat(chunks).toString("utf8");
+}
+
+/** A daemon that still holds the pipe would die of SIGPIPE at its next line, so a reader outlives us. */
+function drain(stream: Readable): void {
+  spawn("cat", { cwd: "/", stdio: [stream, "ignore", "ignore"], detached: true })
+    .on("error", () => undefined)
+    .unref();
 }

@@ -1,0 +1,53 @@
+import type { Bytes } from "../model/bytes.ts";
+import type { Times } from "../model/disk.ts";
+import type { Access } from "../model/node.ts";
+
+export interface Stat extends Required<Access>, Times {
+  type: "file" | "directory" | "link" | "other";
+  size: number;
+}
+
+/**
+ * The files under the managed root, by their paths on that machine. Links among a path's folders resolve
+ * inside the root, and a link at its end is never followed. Nothing is durable until it is synced.
+ * Errors carry the system's `code`.
+ */
+export interface Files {
+  /** What goes before a path to name it outside the root: empty for `/`. */
+  readonly root: string;
+  /** The path with every link resolved. */
+  follow(path: string): string;
+  /** Undefined where nothing is there. */
+  stat(path: string): Stat | undefined;
+  /** Refuses anything but a regular file of at most `limit` bytes. */
+  read(path: string, limit: number): Bytes;
+  readLink(path: string): string;
+  list(folder: string): string[];
+  /** A new file, which only we can read until it has its owner and mode. */
+  create(path: string, bytes: Bytes, access: Access): void;
+  /** Replaces the contents of the same inode. Not atomic. */
+  overwrite(path: string, bytes: Bytes): void;
+  append(path: string, bytes: Bytes): void;
+  makeFolder(path: string, access: Access): void;
+  makeLink(path: string, target: string): void;
+  setAccess(path: string, access: Access): void;
+  /** Gives each file's SELinux label, ACL, extended attributes and mode to its namesake in the folder. */
+  copyAttributes(paths: string[], folder: string): Promise<void>;
+  rename(from: string, to: string): void;
+  /** A file, a link or an empty folder. */
+  remove(path: string): void;
+  /** Makes the files' contents and the folders' entries durable. */
+  sync(paths: string[]): Promise<void>;
+  /** The path by which another process reaches it. */
+  outside(path: string): string;
+  /** Forgets where links led, since others may have changed them. */
+  refresh(): void;
+}
+
+export function errorCode(error: unknown): string | undefined {
+  return error instanceof Error && "code" in error && typeof error.code === "string" ? error.code : undefined;
+}
+
+export function systemError(code: string, message: string): Error {
+  return Object.assign(new Error(`${code}: ${message}`), { code });
+}

@@ -1,0 +1,39 @@
+import type { Commands } from "./commands.ts";
+import type { Docker } from "./docker.ts";
+import type { Files } from "./files.ts";
+import type { Systemd } from "./systemd.ts";
+
+/** All that the engine can see of a machine, or do to it. */
+export interface Host {
+  hostname: string;
+  /** Who runs us, for the history. */
+  user: { uid: number; name: string };
+  files: Files;
+  commands: Commands;
+  network: Network;
+  clock: Clock;
+  /** Absent under `--root`, where what needs it is listed as skipped. */
+  system?: System;
+  randomBytes(count: number): Uint8Array;
+  /** Held until the returned function is called or the process ends, however it ends. */
+  lock(path: string, waitMs: number, onWait: (holder: string) => void): Promise<() => void>;
+}
+
+export interface System {
+  systemd: Systemd;
+  docker: Docker;
+  bootId(): string;
+  /** How a unit can run this same Lightfoot. */
+  self: string[];
+}
+
+export interface Clock {
+  now(): number;
+  sleep(ms: number): Promise<void>;
+}
+
+/** Each resolves to what is wrong, or to undefined when all is well. */
+export interface Network {
+  http(url: string, timeoutMs: number): Promise<string | undefined>;
+  tcp(host: string, port: number, timeoutMs: number): Promise<string | undefined>;
+}

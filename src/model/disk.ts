@@ -1,0 +1,80 @@
+import { LinkResolver } from "./links.ts";
+import { ABSENT, type Node } from "./node.ts";
+import { childOf, nameOf, parentOf } from "./paths.ts";
+
+export interface Times {
+  modifiedMs: number;
+  changedMs: number;
+}
+
+/**
+ * The machine's files as one plan sees them. Each path is read at most once, when first asked for, so the
+ * planner needs no list of the paths that links and folders will lead it to.
+ */
+export interface Disk {
+  /** Follows no link at the end of the path. Like the rest, throws a Failure at an unsafe link. */
+  node(path: string): Node;
+  /** As `node`, but a file's contents are not read. */
+  outline(path: string): Outline;
+  list(folder: string): string[];
+  times(path: string): Times | undefined;
+  /** The path with the links among its folders resolved. */
+  place(path: string): string;
+  /** The path with every link resolved. */
+  follow(path: string): string;
+  /** The user we run as. */
+  self: number;
+}
+
+export interface Outline {
+  type: Node["type"];
+  uid?: number;
+  target?: string;
+  size?: number;
+}
+
+/** The disk as it will be once each place holds its node. */
+export function overlay(disk: Disk, nodes: ReadonlyMap<string, Node>): Disk {
+  if (nodes.size === 0) return disk;
+  const folders = foldersOf(nodes);
+  const outlineAt = (place: string): Outline => {
+    const outline: Outline = nodes.get(place) ?? (isReplaced(place) ? ABSENT : disk.outline(place));
+    return outline.type === "absent" && folders.has(place) && !nodes.has(place)
+      ? { type: "directory" }
+      : outline;
+  };
+  // What a link led to is not inside the folder that takes the link's place.
+  const isReplaced = (place: string): boolean => disk.place(place) !== place;
+  const links = new LinkResolver(outlineAt, disk.self);
+  return {
+    self: disk.self,
+    place: (path) => links.place(path),
+    follow: (path) => links.follow(path),
+    times: (path) => disk.times(path),
+    outline: (path) => outlineAt(links.place(path)),
+    node(path) {
+      const place = links.place(path);
+      return nodes.get(place) ?? (isReplaced(place) ? ABSENT : disk.node(place));
+    },
+    list(path) {
+      const folder = links.follow(path);
+      const there = disk.outline(folder).type === "directory" ? disk.list(folder) : [];
+      const names = new Set([...there, ...(folders.get(folder) ?? [])]);
+      return [...names].filter((name) => outlineAt(childOf(folder, name)).type !== "absent").toSorted();
+    },
+  };
+}
+
+/** Each folder that the nodes imply, with the names that they put in it. */
+function foldersOf(nodes: ReadonlyMap<string, Node>): Map<string, Set<string>> {
+  const folders = new Map<string, Set<string>>();
+  for (const [place, node] of nodes) {
+    if (node.type === "absent") continue;
+    for (let path = place; path !== "/"; path = parentOf(path)) {
+      const known = folders.get(parentOf(path));
+      folders.set(parentOf(path), (known ?? new Set<string>()).add(nameOf(path)));
+      if (known) break;
+    }
+  }
+  return folders;
+}

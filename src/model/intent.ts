@@ -1,0 +1,136 @@
+import type { Bytes } from "./bytes.ts";
+import type { Consumer } from "./consumer.ts";
+import type { ContainerStep } from "./container.ts";
+import type { Disruption } from "./disruption.ts";
+import type { ConsumerRecord, EditMemory, ModuleFailure } from "./ledger.ts";
+import type { Step } from "./step.ts";
+
+/**
+ * All that a run is about to do, stored before it does any of it. It holds the contents to write and those
+ * to go back to, so the next run can finish or undo it whatever documents that run is given.
+ */
+export interface Intent extends Work {
+  sequence: number;
+  occasion: Occasion;
+  /** The kept documents from now on. A module being released stays among them until that succeeds. */
+  documents: [string, string][];
+}
+
+export interface Work {
+  /** The groups of a stage need only those of earlier stages, and are written together. */
+  stages: Group[][];
+  /** Baselines and declarations, which hold whether or not a group succeeds. */
+  consumers: [string, ConsumerRecord][];
+  /** Consumers to forget, once these modules have succeeded. */
+  retired: [string, string[]][];
+}
+
+/** Who asked for what, and why. */
+export interface Occasion {
+  command: string;
+  user: string;
+  time: number;
+  reason?: string;
+  /** The approval that this intent spends, or the `--allow` that made one needless. */
+  approval?: string;
+  allow?: string;
+}
+
+/** Modules that succeed or are undone together. Its first module's name is its own. */
+export interface Group {
+  modules: GroupModule[];
+  /** Every module, in earlier stages, that must have succeeded. */
+  needs: string[];
+  steps: Step[];
+  /** Folders that the steps need and that are not there, or that they give up. */
+  folders: string[];
+  actions: Action[];
+}
+
+export interface GroupModule {
+  name: string;
+  /** The fingerprint of what it was rendered from. None for one being released. */
+  inputs?: string;
+}
+
+/** What is done to one consumer. */
+export interface Action {
+  target: string;
+  /** `watch` is for one that is stopped: if someone starts it amid our writes, it is owed a restart. */
+  verb: "start" | "stop" | "reload" | "restart" | "replace" | "reboot" | "watch";
+  consumer: Consumer;
+  because: string;
+  /** The modules whose changes call for it. */
+  modules: string[];
+  /** Its running instance when we planned. */
+  instance?: string;
+  /** Its own disruption and the collateral. Nothing else may stop. */
+  disruptions: Disruption[];
+  /** Its inputs' fingerprints afterwards. */
+  inputs: Record<string, string>;
+  /** Our claims among its inputs. Drift in one forbids disturbing it. */
+  guards: string[];
+  /** The known program that it runs, and the keys of its configuration that change. */
+  program?: { name: string; keys: string[] };
+  container?: ContainerStep;
+  /** Its commands may print a secret, so their output is not shown. */
+  sensitive?: boolean;
+  skipped?: boolean;
+}
+
+/** What was running, and will not come back unless we start it. */
+export interface Restorable {
+  units: string[];
+  containers: string[];
+}
+
+/** How far an intent has got. Each is durable before what it announces begins. */
+export type Progress =
+  /** A shared file is about to get the bytes with this fingerprint. `base` is what it held before this stage. */
+  | {
+      event: "editing";
+      stage: number;
+      path: string;
+      base?: { bytes?: Bytes };
+      result: string;
+      memory?: EditMemory;
+    }
+  /** A mount point is about to be overwritten, which a crash may leave half done. */
+  | { event: "inPlace" | "inPlaceDone"; path: string }
+  /** For one reload, a file holds other bytes than those it should end with. */
+  | { event: "interim"; path: string; interim: Bytes; final: Bytes }
+  /** An instance that is not among these started after the writes, and so has loaded them. */
+  | { event: "written"; stage: number; boot?: string; instances: Record<string, string> }
+  | {
+      event: "acting";
+      target: string;
+      undoing: boolean;
+      instance?: string;
+      boot?: string;
+      restore: Restorable;
+    }
+  | { event: "acted"; target: string; undoing: boolean; instance?: string; container?: MadeContainer }
+  | { event: "owed"; target: string; instance?: string; because: string }
+  /** `stale` where the machine changed under the plan, which is no fault of the module's. */
+  | { event: "failed"; group: string; failure: ModuleFailure; stale?: boolean }
+  /** `kept` are steps that an undo could not take back, since someone has changed their resource. */
+  | { event: "closed"; group: string; kept?: string[]; trouble?: string };
+
+export interface MadeContainer {
+  id: string;
+  settings: string;
+}
+
+export function nameOfGroup(group: Group): string {
+  return group.modules[0]?.name ?? "";
+}
+
+/** The last event of a type that passes the test. */
+export function lastEvent<T extends Progress["event"]>(
+  events: readonly Progress[],
+  type: T,
+  test: (event: Progress & { event: T }) => boolean,
+): (Progress & { event: T }) | undefined {
+  const isOfType = (event: Progress): event is Progress & { event: T } => event.event === type;
+  return events.findLast((event): event is Progress & { event: T } => isOfType(event) && test(event));
+}

@@ -1,0 +1,122 @@
+import type { Consumer, Reaction } from "./consumer.ts";
+import type { Stamp } from "./node.ts";
+import type { FormatName, Part } from "./part.ts";
+
+/** The machine's durable memory. docs/state.md describes it as stored. */
+export interface Ledger {
+  /** For fingerprints. Kept here, so that it cannot be lost while they remain. */
+  key: string;
+  /** The number of the last intent that was closed. */
+  sequence: number;
+  /** How many approvals were spent, so that none works twice. */
+  approvals: number;
+  /** The kept documents: `Kind/name`, and the fingerprint that names its file. */
+  documents: Map<string, string>;
+  modules: Map<string, ModuleRecord>;
+  /** By resource id: `path:PATH`, `part:PATH#PART`, `run:SERVICE`, `container:NAME`. */
+  claims: Map<string, Holding>;
+  /** By path: what the file's editor needs to undo our parts exactly. */
+  shared: Map<string, EditMemory>;
+  /** Folders that we made only to hold something. Each goes when it is empty and unclaimed. */
+  folders: Set<string>;
+  /** By target. */
+  consumers: Map<string, ConsumerRecord>;
+}
+
+/**
+ * What it takes to undo our edits of one file exactly: each part's original text, recorded once, and
+ * the tables, sections and line ends that we added. Plain JSON, of the editor's own making.
+ */
+export type EditMemory = { version: number } & Record<string, unknown>;
+
+export interface ModuleRecord {
+  /** The last intent that changed it, or tried to. */
+  sequence: number;
+  /** The fingerprint of the inputs that it was last applied with. */
+  applied?: string;
+  failure?: ModuleFailure & { inputs: string };
+}
+
+export interface ModuleFailure {
+  /** Blocked where something outside must change first, such as a registry that refuses us. */
+  state: "Failed" | "Blocked";
+  reason: string;
+  message: string;
+}
+
+export interface Holding {
+  owners: string[];
+  record: ClaimRecord;
+  /** When drift in it was last reverted, to tell a file that another program keeps rewriting. */
+  reverts?: number[];
+}
+
+export type ClaimRecord = PathRecord | PartRecord | RunRecord | ContainerRecord;
+
+export interface PathRecord {
+  primitive: "path";
+  path: string;
+  /** What was there first. None where that already held our secret, which must not outlive its rotation. */
+  original?: Stamp;
+  wrote: Stamp;
+  sensitive?: boolean;
+}
+
+export interface PartRecord {
+  primitive: "part";
+  path: string;
+  format: FormatName;
+  part: Part;
+  /** The fingerprint of its value as we left it. */
+  wrote: string;
+  /** It held our secret when we first met it, so there is no original to give back. */
+  stays?: boolean;
+  sensitive?: boolean;
+}
+
+export interface RunRecord {
+  primitive: "run";
+  service: string;
+  wasRunning: boolean;
+  running: boolean;
+  /** The boot in which we last set it: what a reboot changes is nobody's drift. */
+  boot?: string;
+}
+
+export interface ContainerRecord {
+  primitive: "container";
+  name: string;
+  /** None where it was declared under `--root`, and so never made. */
+  id?: string;
+  /** Fingerprints of its declaration, and of the settings that can change while it exists. */
+  declared: string;
+  settings?: string;
+  fields: string[];
+  /** The one that was there first. While its id is `id`, it has only been adopted. */
+  original?: { id: string; running: boolean; restart: string };
+}
+
+export interface ConsumerRecord {
+  /** As last declared, so that we can still restart it when its declaration goes. */
+  declared?: Consumer;
+  /** The run that `inputs` describes: an InvocationID, a container's start, or the boot. */
+  instance?: string;
+  /** The fingerprint of each input as that run loaded it. One that is not listed is not known. */
+  inputs: Record<string, string>;
+  /** That run may have loaded inputs which are no longer there. */
+  owed?: { reaction: Reaction; because: string; modules: string[] };
+}
+
+export function emptyLedger(key: string): Ledger {
+  return {
+    key,
+    sequence: 0,
+    approvals: 0,
+    documents: new Map(),
+    modules: new Map(),
+    claims: new Map(),
+    shared: new Map(),
+    folders: new Set(),
+    consumers: new Map(),
+  };
+}

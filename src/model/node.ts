@@ -1,0 +1,73 @@
+import type { Bytes } from "./bytes.ts";
+import type { Fingerprinter } from "./fingerprint.ts";
+
+/** An id that is absent is no concern of ours: it stays as it is, or is the process's own. */
+export interface Access {
+  mode: number;
+  uid?: number;
+  gid?: number;
+}
+
+export type FileNode = { type: "file"; bytes: Bytes } & Access;
+
+/** What is at a path, or should be. */
+export type Node =
+  | FileNode
+  | ({ type: "directory" } & Access)
+  | { type: "link"; target: string; uid?: number }
+  | { type: "absent" }
+  /** Something that we can neither read nor put back, such as a pipe. */
+  | { type: "other"; what: string };
+
+/** A node as the ledger remembers it, with a fingerprint in place of the contents. */
+export type Stamp = Exclude<Node, FileNode> | ({ type: "file"; fingerprint: string } & Access);
+
+export const ABSENT = { type: "absent" } as const;
+
+export function stampOf(node: Node, fingerprint: Fingerprinter): Stamp {
+  if (node.type !== "file") return node;
+  return {
+    type: "file",
+    fingerprint: fingerprint.bytes(node.bytes),
+    mode: node.mode,
+    uid: node.uid,
+    gid: node.gid,
+  };
+}
+
+/** Whether what is there has all that is wanted. */
+export function satisfies<T extends Node | Stamp>(there: T, wanted: T): boolean {
+  if (there.type !== wanted.type || there.type === "other") return false;
+  return (
+    substanceOf(there) === substanceOf(wanted) &&
+    (!("mode" in there && "mode" in wanted) || grants(there, wanted))
+  );
+}
+
+/** Whether two nodes differ in their mode and owner at most. */
+export function sameSubstance(a: Node, b: Node): boolean {
+  return a.type === b.type && substanceOf(a) === substanceOf(b);
+}
+
+export function isPrivate(node: Node | Stamp): boolean {
+  return node.type === "file" && (node.mode & 0o004) === 0;
+}
+
+export function describeNode(node: Node | Stamp): string {
+  if (node.type === "link") return `a link to ${node.target}`;
+  if (node.type === "other") return node.what;
+  return { file: "a file", directory: "a folder", absent: "nothing" }[node.type];
+}
+
+function substanceOf(node: Node | Stamp): string {
+  if (node.type === "file") return "bytes" in node ? node.bytes : node.fingerprint;
+  return node.type === "link" ? node.target : "";
+}
+
+function grants(there: Access, wanted: Access): boolean {
+  return (
+    there.mode === wanted.mode &&
+    (wanted.uid === undefined || there.uid === wanted.uid) &&
+    (wanted.gid === undefined || there.gid === wanted.gid)
+  );
+}

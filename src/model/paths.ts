@@ -1,0 +1,26 @@
+// Every path here is absolute and normalised, which makes these far cheaper than node:path.
+
+export function parentOf(path: string): string {
+  return path.slice(0, path.lastIndexOf("/")) || "/";
+}
+
+export function nameOf(path: string): string {
+  return path.slice(path.lastIndexOf("/") + 1);
+}
+
+export function childOf(folder: string, name: string): string {
+  return folder === "/" ? `/${name}` : `${folder}/${name}`;
+}
+
+/** Whether the path is the folder itself or lies under it. */
+export function isWithin(path: string, folder: string): boolean {
+  return (
+    folder === "/" ||
+    (path.startsWith(folder) && (path.length === folder.length || path[folder.length] === "/"))
+  );
+}
+
+/** The folders above a path, nearest first, without `/`. */
+export function* ancestorsOf(path: string): Generator<string> {
+  for (let folder = parentOf(path); folder !== "/"; folder = parentOf(folder)) yield folder;
+}

@@ -1,0 +1,53 @@
+import type { Diagnostic } from "./diagnostic.ts";
+import type { Disruption, Level } from "./disruption.ts";
+import type { Work } from "./intent.ts";
+import type { Step } from "./step.ts";
+
+export type State = "Ready" | "Pending" | "Held" | "Drifted" | "Blocked" | "AwaitingApproval" | "Failed";
+
+export interface ModuleStatus {
+  name: string;
+  state: State;
+  /** One word in CamelCase, for programs. */
+  reason: string;
+  message: string;
+}
+
+export interface PlannedDisruption extends Disruption {
+  /** The modules whose changes cause it. */
+  modules: string[];
+}
+
+/** What a run would do, or did. The steps and disruptions of waiting modules are here too. */
+export interface Plan {
+  modules: ModuleStatus[];
+  /** The modules among them that are no longer declared. */
+  releasing: string[];
+  steps: Step[];
+  disruptions: PlannedDisruption[];
+  level: Level;
+  approval?: string;
+  /** The approval that was given covers this plan. */
+  approved: boolean;
+  warnings: Diagnostic[];
+  /** The part that can go ahead. */
+  work: Work;
+}
+
+/** What a person, or the agent, has decided. Each is an input to the one planner. */
+export interface Decisions {
+  allow: Level;
+  approve?: string;
+  take: readonly string[] | "all";
+  force: readonly string[];
+  /** The force file's times: it forces all drift that is older. */
+  forceBefore?: { modifiedMs: number; changedMs: number };
+  /** Modules to forget without giving anything back. */
+  keep: readonly string[];
+  /** Modules to try again although they failed with the same inputs. */
+  retry: readonly string[] | "all";
+}
+
+export function waitsForPerson(state: State): boolean {
+  return state === "Held" || state === "Drifted" || state === "Blocked" || state === "AwaitingApproval";
+}

@@ -1,0 +1,51 @@
+import { createHash } from "node:crypto";
+import type { Files } from "../host/files.ts";
+import { bytesOfText, textOf, type Bytes } from "../model/bytes.ts";
+import { STATE_FOLDER } from "../model/state-folder.ts";
+import { readPrivate, StoreError } from "./private-files.ts";
+
+/** The version of every format in the state folder. */
+const VERSION = 1;
+
+const HEAD = /^\{"version":(\d+),"checksum":"([0-9a-f]{16})","body":/;
+
+/** JSON with a version and a checksum, on one line. `body` is JSON already. */
+export function seal(body: string): Bytes {
+  const bytes = bytesOfText(body);
+  return `{"version":${VERSION},"checksum":"${checksumOf(bytes)}","body":${bytes}}\n` as Bytes;
+}
+
+/** Undefined where the bytes are not whole. */
+export function unseal(sealed: string): unknown {
+  const [head, version, checksum] = HEAD.exec(sealed) ?? [];
+  if (head === undefined || Number(version) !== VERSION) return undefined;
+  const body = sealed.slice(head.length, sealed.lastIndexOf("}")) as Bytes;
+  return checksumOf(body) === checksum ? JSON.parse(textOf(body)) : undefined;
+}
+
+/** Undefined where the file is missing. The checksum vouches for its shape, since only we write it. */
+export function readSealed(files: Files, path: string, advice?: string): unknown {
+  const sealed = readPrivate(files, path);
+  if (sealed === undefined) return undefined;
+  const body = unseal(sealed);
+  if (body !== undefined) return body;
+  const version = Number(/^\s*\{\s*"version"\s*:\s*(\d+)/.exec(sealed)?.[1]);
+  if (!(version > VERSION)) throw damaged(files, path, "is damaged", advice);
+  throw new StoreError(
+    `${files.root}${path} has format version ${version}, and this Lightfoot reads up to ${VERSION}. ` +
+      "Nothing was changed.\nRun the newer Lightfoot that wrote it.",
+  );
+}
+
+export function damaged(files: Files, path: string, problem: string, advice?: string): StoreError {
+  const folder = files.root + STATE_FOLDER;
+  const startAgain =
+    `Restore it from a backup, or start again: mv ${folder} ${folder}.damaged, then apply your documents. ` +
+    "What matches them is adopted and what differs is held. Copy its folder secrets/generated back first, " +
+    "to keep your passwords and keys.";
+  return new StoreError(`${files.root}${path} ${problem}. Nothing was changed.\n${advice ?? startAgain}`);
+}
+
+function checksumOf(bytes: Bytes): string {
+  return createHash("sha256").update(bytes, "latin1").digest("hex").slice(0, 16);
+}
