@@ -14,6 +14,7 @@ export const RELATIONS = [
   "PropagatesReloadTo",
   "OnSuccess",
   "Triggers",
+  "After",
 ] as const;
 
 export type Relation = (typeof RELATIONS)[number];
@@ -49,6 +50,8 @@ export interface Unit {
   restarts: number;
   /** A service's `Type`: `simple`, `notify`, `oneshot`... */
   type: string;
+  /** A service that counts as active once its processes have ended. */
+  remainAfterExit: boolean;
   /** `UnitFileState`: `enabled`, `disabled`, `static`, `masked`, `transient`... Empty without a file. */
   enablement: string;
   stopWhenUnneeded: boolean;
@@ -64,6 +67,11 @@ export function isRunning(unit: Pick<Unit, "activeState">): boolean {
   return RUNNING_STATES.has(unit.activeState);
 }
 
+/** `app@.service`, from which instances are made. It never runs, and systemd cannot be asked about it. */
+export function isTemplate(name: string): boolean {
+  return /^[^@]+@\.[a-z]+$/.test(name);
+}
+
 export function dependenciesFrom(listOf: (relation: Relation) => string[]): Unit["dependencies"] {
   return {
     Requires: listOf("Requires"),
@@ -77,6 +85,7 @@ export function dependenciesFrom(listOf: (relation: Relation) => string[]): Unit
     PropagatesReloadTo: listOf("PropagatesReloadTo"),
     OnSuccess: listOf("OnSuccess"),
     Triggers: listOf("Triggers"),
+    After: listOf("After"),
   };
 }
 
@@ -100,6 +109,7 @@ export function absentUnit(name: string): Unit {
     needDaemonReload: false,
     restarts: 0,
     type: "",
+    remainAfterExit: false,
     enablement: "",
     stopWhenUnneeded: false,
     dependencies: dependenciesFrom(() => []),
