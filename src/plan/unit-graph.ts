@@ -1,20 +1,79 @@
-import type { Disruption } from "../model/disruption.ts";
-import type { Unit, UnitAction } from "../model/unit.ts";
+// What one job does to the other units. systemd has no dry run for a restart, so we work it out as it would.
+import type { Disruption, Return } from "../model/disruption.ts";
+import { isRunning, type Unit, type UnitAction } from "../model/unit.ts";
+import { UnitGraph, type Units } from "./units/graph.ts";
+import { type Outcome, outcomeOf } from "./units/outcome.ts";
+import type { Cause } from "./units/transaction.ts";
 
-type Units = ReadonlyMap<string, Unit>;
+export { type DeclaredChange, type UnitSections, withDeclared } from "./units/declared.ts";
 
-/** A unit file or a drop-in, by section and key. A repeated key holds its values in order. */
-export type UnitSections = Record<string, Record<string, string | string[]>>;
-
-/** A unit's file and then its drop-ins, in the order that systemd reads them. */
-export interface DeclaredChange {
-  before: UnitSections[];
-  after: UnitSections[];
+/**
+ * The other running units that the job stops, restarts or reloads. None if systemd would refuse the job.
+ * Those that are `restored` come last, in the order in which to start them.
+ */
+export function unitBlast(units: Units, name: string, action: UnitAction): Disruption[] {
+  const { graph, unit, outcome } = simulate(units, name, action);
+  const restored = restorable(graph, outcome, unit);
+  const others = (affected: ReadonlyMap<Unit, unknown>): Unit[] =>
+    graph.units.filter((each) => each !== unit && affected.has(each));
+  const fateOf = (each: Unit): Return => {
+    if (outcome.running.has(each)) return "itself";
+    // One that refuses to be started by hand comes back with the restored unit that needs it.
+    return restored.has(each) ? (each.canStart ? "restored" : "itself") : "never";
+  };
+  const stops = [...others(outcome.stopped).filter((each) => !restored.has(each)), ...restored].map(
+    (each): Disruption => {
+      const returns = fateOf(each);
+      const stop = collateral(each, outcome.stopped.get(each));
+      return { ...stop, action: returns === "never" ? "stop" : "restart", returns };
+    },
+  );
+  const reloads = others(outcome.reloaded).map((each) => collateral(each, outcome.reloaded.get(each)));
+  return [...reloads.map((reload): Disruption => ({ ...reload, action: "reload" })), ...stops];
 }
 
-export declare function unitBlast(units: Units, name: string, action: UnitAction): Disruption[];
-export declare function unitsStarted(units: Units, name: string, action: UnitAction): string[];
-export declare function withDeclared(
+/** The other units that are not running, and that the job starts. */
+export function unitsStarted(units: Units, name: string, action: UnitAction): string[] {
+  const { unit, outcome } = simulate(units, name, action);
+  return [...outcome.started]
+    .filter((each) => each !== unit && !isRunning(each))
+    .map((each) => each.name)
+    .toSorted();
+}
+
+function simulate(
   units: Units,
-  changes: ReadonlyMap<string, DeclaredChange>,
-): Map<string, Unit>;
+  name: string,
+  action: UnitAction,
+): { graph: UnitGraph; unit: Unit; outcome: Outcome } {
+  const graph = new UnitGraph(units);
+  const unit = graph.unit(name);
+  return { graph, unit, outcome: outcomeOf(graph, new Set(graph.units.filter(isRunning)), { unit, action }) };
+}
+
+/** Tries to start each unit that stays down, once what took it down is back. A start must stop nothing more. */
+function restorable(graph: UnitGraph, { running: afterJob, stopped }: Outcome, requested: Unit): Set<Unit> {
+  const restored = new Set<Unit>();
+  const down = graph.units.filter((unit) => unit !== requested && stopped.has(unit) && !afterJob.has(unit));
+  let running = afterJob;
+  for (let size = -1; restored.size > size;) {
+    size = restored.size;
+    for (const unit of down) {
+      const cause = stopped.get(unit);
+      if (cause === undefined || cause.relation === "Conflicts" || !running.has(cause.unit)) continue;
+      // systemd forgets a transient unit when it stops.
+      if (running.has(unit) || !unit.canStart || unit.enablement === "transient") continue;
+      const attempt = outcomeOf(graph, running, { unit, action: "start" });
+      if (!attempt.running.has(unit) || [...attempt.stopped.keys()].some((each) => running.has(each)))
+        continue;
+      running = attempt.running;
+      for (const each of [unit, ...down]) if (running.has(each)) restored.add(each);
+    }
+  }
+  return restored;
+}
+
+function collateral({ name }: Unit, cause: Cause | undefined): Omit<Disruption, "action"> {
+  const because = cause === undefined ? "" : `${cause.unit.name} ${cause.action}s (${cause.relation})`;
+  return { target: `service:${name}`, because, collateral: true };
+}
