@@ -1,0 +1,173 @@
+import * as z from "zod";
+import type { Health } from "../model/consumer.ts";
+import type {
+  Attachment,
+  ContainerSpec,
+  Device,
+  EnvFile,
+  Mount,
+  Port,
+  RestartPolicy,
+} from "../model/container.ts";
+import { registryOf } from "../model/image.ts";
+import { withMountedReads } from "./container/mounted-reads.ts";
+import { parseContainerName, parseImage } from "./container/names.ts";
+import { extraHosts, networks } from "./container/networks.ts";
+import { ports } from "./container/ports.ts";
+import { commandLine, envFiles, environment, labels } from "./container/process.ts";
+import {
+  capabilities,
+  cpuLimit,
+  devices,
+  gracePeriod,
+  memoryLimit,
+  restartPolicy,
+} from "./container/resources.ts";
+import { volumes } from "./container/volumes.ts";
+import { converted, entry, Refusal, word } from "./fields.ts";
+import { health, lowerHealth } from "./health.ts";
+import type { Complain, Kind } from "./kind.ts";
+import { normalisePath } from "./paths.ts";
+import { lowerReads, type ReadEntry, reads } from "./reads.ts";
+
+interface ContainerEntry {
+  name: string;
+  image: string;
+  command?: string[];
+  entrypoint?: string[];
+  environment?: Record<string, string>;
+  env_file?: EnvFile[];
+  ports?: Port[][];
+  volumes?: Mount[];
+  networks?: Attachment[];
+  network_mode?: "bridge" | "host" | "none";
+  restart?: RestartPolicy;
+  user?: string;
+  working_dir?: string;
+  labels?: Record<string, string>;
+  cap_add?: string[];
+  cap_drop?: string[];
+  devices?: Device[];
+  extra_hosts?: string[];
+  logging?: { driver?: string; options?: Record<string, string> };
+  mem_limit?: number;
+  cpus?: number;
+  stop_grace_period?: number;
+  reads?: ReadEntry[];
+  health?: Health;
+}
+
+function parseUser(user: string): string | Refusal {
+  if (/^[^\s:]+(:[^\s:]+)?$/.test(user)) return user;
+  return new Refusal("must be a user, or user:group, by name or id", 'Write it like app or "1000:1000".');
+}
+
+function schema(): z.ZodType<ContainerEntry> {
+  const logging = z.strictObject({
+    driver: z.string().min(1).optional(),
+    options: z.record(z.string(), word()).optional(),
+  });
+  return entry({
+    name: converted(z.string(), parseContainerName).describe("The container's name in Docker."),
+    image: converted(z.string(), parseImage).describe("Pulled if the machine does not have it."),
+    command: commandLine().optional().describe("Replaces the image's command."),
+    entrypoint: commandLine().optional().describe("Replaces the image's entrypoint, and drops its command."),
+    environment: environment().optional().describe("Variables, as a map or a list of NAME=value."),
+    env_file: envFiles().optional().describe("Files of variables on the machine. A change recreates it."),
+    ports: ports().optional().describe('Published ports, such as "8080:80".'),
+    volumes: volumes().optional().describe("Volumes, and paths on the machine, which count as reads."),
+    networks: networks().optional().describe("The networks to join. Missing ones are made."),
+    network_mode: z.enum(["bridge", "host", "none"]).optional().describe("Instead of networks."),
+    restart: restartPolicy().optional().describe("Docker's restart policy."),
+    user: converted(word(), parseUser).optional().describe("A user, or user:group."),
+    working_dir: converted(z.string(), normalisePath).optional().describe("The folder that it starts in."),
+    labels: labels().optional().describe("A map, or a list of name=value."),
+    cap_add: capabilities().optional().describe("Capabilities to add."),
+    cap_drop: capabilities().optional().describe("Capabilities to take away."),
+    devices: devices().optional().describe("The machine's devices that it may use."),
+    extra_hosts: extraHosts().optional().describe("Lines for its /etc/hosts."),
+    logging: logging.optional().describe("The logging driver and its options."),
+    mem_limit: memoryLimit().optional().describe("The most memory that it may use, such as 512m."),
+    cpus: cpuLimit().optional().describe("How many CPUs it may use, such as 1.5."),
+    stop_grace_period: gracePeriod().optional().describe("How long it may take to stop before it is killed."),
+    reads: reads().optional().describe("Files on the machine that it reads. To reload is to send SIGHUP."),
+    health: health().optional().describe("Checked from the machine, after it is started or disturbed."),
+  });
+}
+
+function check(container: ContainerEntry, refuse: Complain): void {
+  const { command, entrypoint, network_mode: mode } = container;
+  if (command?.length === 0 && !entrypoint?.length) {
+    const hint = "Leave it out to run the image's command, or give an entrypoint to run without one.";
+    refuse(["command"], "can be empty only beside an entrypoint", hint);
+  } else if (entrypoint?.length === 0 && command === undefined) {
+    refuse(["entrypoint"], "can be empty only beside a command", "An entrypoint drops the image's command.");
+  }
+  if (entrypoint?.[0] === "")
+    refuse(["entrypoint"], "must start with the program to run", "Write [] for none.");
+  if (mode !== undefined && container.networks?.length) {
+    refuse(["network_mode"], "cannot be given together with networks", "Keep one of the two.");
+  }
+  if ((mode === "host" || mode === "none") && container.ports?.length) {
+    refuse(["ports"], "cannot be published when network_mode is host or none", "Leave them out.");
+  }
+  const targets = new Set<string>();
+  for (const [index, { target }] of (container.volumes ?? []).entries()) {
+    if (targets.has(target)) refuse(["volumes", index], "has the same target as an earlier one");
+    targets.add(target);
+  }
+}
+
+function specOf(container: ContainerEntry): ContainerSpec {
+  const { name, image, logging } = container;
+  const declared: Omit<ContainerSpec, "name" | "image"> = {
+    command: container.command,
+    entrypoint: container.entrypoint,
+    environment: container.environment,
+    envFiles: container.env_file,
+    ports: container.ports && [...new Map(container.ports.flat().map(keyed)).values()],
+    volumes: container.volumes,
+    // Docker puts a container that names no network on its bridge.
+    networks: container.networks?.length ? container.networks : undefined,
+    networkMode: container.network_mode,
+    restart: container.restart,
+    user: container.user,
+    workingDir: container.working_dir,
+    labels: container.labels,
+    capAdd: container.cap_add,
+    capDrop: container.cap_drop,
+    devices: container.devices,
+    extraHosts: container.extra_hosts,
+    logging: logging && { ...logging, options: logging.options ?? {} },
+    memoryBytes: container.mem_limit,
+    nanoCpus: container.cpus,
+    stopSeconds: container.stop_grace_period,
+  };
+  const given = Object.entries(declared).filter(([, value]) => value !== undefined);
+  return { name, image, ...Object.fromEntries(given) };
+}
+
+/** Docker would try to bind a repeated port twice. */
+function keyed(port: Port): [string, Port] {
+  return [JSON.stringify(port), port];
+}
+
+export const containers: Kind<ContainerEntry> = {
+  identity: "name",
+  schema,
+  check,
+  lower(container, lowering) {
+    const { origin } = lowering;
+    lowering.uses(`registry ${registryOf(container.image)}`);
+    lowering.claim({ primitive: "container", origin, spec: specOf(container) });
+    lowering.consumer({
+      type: "container",
+      name: container.name,
+      modules: [origin.module],
+      reads: withMountedReads(lowerReads(container.reads), container.volumes ?? []),
+      validate: [],
+      health: lowerHealth(container.health, origin.sensitive),
+      sensitive: origin.sensitive,
+    });
+  },
+};
