@@ -90,7 +90,7 @@ export interface Credential {
   chain: string[];
   subject: Subject;
   /** Absent when it signed itself. */
-  issuer?: { name: string; keyId: string; serial: string };
+  issuer?: { name: string; commonName: string; keyId: string; serial: string };
   serial: string;
   issuedAt: number;
   notAfter: number;
@@ -99,12 +99,21 @@ export interface Credential {
   durationMs: number;
 }
 
+/** The time in which readers trust two certificates of one root CA. */
+export interface Overlap {
+  /** A new common name needs an overlap as a new key does, since certificates name their issuer by it. */
+  purpose: "rekey" | "rename" | "rename-then-rekey";
+  startedAt: number;
+  /** The old certificate as it was at the start, which is the copy that a reader left behind still has. */
+  old: { renewAt: number; notAfter: number };
+}
+
 export type Rotation =
   | { phase: "requested" }
   /** Readers are learning to trust `next`, which signs nothing yet. */
-  | { phase: "trusting"; next: Credential }
+  | { phase: "trusting"; next: Credential; overlap: Overlap }
   /** The new key signs, and the certificate of the old one is still trusted. */
-  | { phase: "reissuing"; previous: string };
+  | { phase: "reissuing"; previous: string; overlap: Overlap };
 
 /** Key and certificate share one record, so no crash can leave one without the other. */
 export interface CertificateRecord {
