@@ -1,4 +1,4 @@
-import type { Agent, IncomingMessage } from "node:http";
+import type { Agent, ClientRequest, IncomingMessage } from "node:http";
 import { Failure } from "../model/diagnostic.ts";
 
 export interface Call {
@@ -20,49 +20,75 @@ export interface Answer {
 export type Send = (call: Call) => Promise<Answer>;
 
 const MAX_CONNECTIONS = 16;
+const PING_EVERY_MS = 1000;
 const MAX_ANSWER_BYTES = 64 * 1024 * 1024;
 
-export function dockerSocket(socketPath: string): Send {
+/**
+ * A call may take longer than `aliveMs` only while the daemon answers pings within that time. So a slow stop
+ * or pull is waited for, and a hung daemon is not.
+ */
+export function dockerSocket(socketPath: string, aliveMs: number): Send {
   let agent: Agent | undefined;
-  const unavailable = (why: string): Failure =>
-    new Failure("DockerUnavailable", `Docker ${why} (${socketPath})`);
-
   return async (call) => {
     // Loaded here, as a run that needs no Docker should not pay for it.
     const http = await import("node:http");
     // No connection is kept idle, since a restart of the daemon would leave it dead.
     agent ??= new http.Agent({ keepAlive: false, maxSockets: MAX_CONNECTIONS });
-    const { method, path, timeoutMs } = call;
     const headers = { "content-type": "application/json", ...call.headers };
+    const request = http.request({ socketPath, agent, method: call.method, path: call.path, headers });
+    const answer = exchange(request, call, socketPath);
+    if (call.timeoutMs <= aliveMs) return answer;
 
-    return new Promise((resolve, reject) => {
-      const request = http.request({ socketPath, agent, method, path, headers });
-      const fail = (failure: Failure): void => {
-        clearTimeout(timer);
-        reject(failure);
-        request.destroy();
-      };
-      const timer = setTimeout(() => {
-        const silence = `${timeoutMs / 1000}s`;
-        if (call.onLine === undefined) fail(unavailable(`did not answer within ${silence}`));
-        else fail(new Failure("DockerRefused", `Docker reported no progress for ${silence}`));
-      }, timeoutMs);
-      const broken = (error: NodeJS.ErrnoException): void => fail(unavailable(explain(error.code)));
-      request.on("error", broken);
-      request.on("response", (response) => {
-        const status = response.statusCode ?? 0;
-        const onLine = status < 300 ? call.onLine : undefined;
-        const body = onLine === undefined ? collect(response) : splitLines(response, onLine);
-        if (onLine !== undefined) response.on("data", () => timer.refresh());
-        response.on("error", broken);
-        response.on("end", () => {
-          clearTimeout(timer);
-          resolve({ status, body: body() });
-        });
-      });
-      request.end(call.body === undefined ? undefined : JSON.stringify(call.body));
+    let isWaiting = true;
+    const timer = setTimeout(() => {
+      // With no agent, a ping does not queue behind the calls that it watches over.
+      const ping = http.request({ socketPath, agent: false, path: "/_ping" });
+      exchange(ping, { timeoutMs: aliveMs }, socketPath).then(
+        () => isWaiting && timer.refresh(),
+        (failure: Failure) => isWaiting && request.destroy(failure),
+      );
+    }, PING_EVERY_MS);
+    return answer.finally(() => {
+      isWaiting = false;
+      clearTimeout(timer);
     });
   };
+}
+
+function exchange(
+  request: ClientRequest,
+  call: Pick<Call, "body" | "timeoutMs" | "onLine">,
+  socketPath: string,
+): Promise<Answer> {
+  const unavailable = (why: string): Failure =>
+    new Failure("DockerUnavailable", `Docker ${why} (${socketPath})`);
+  return new Promise((resolve, reject) => {
+    const fail = (failure: Failure): void => {
+      clearTimeout(timer);
+      reject(failure);
+      request.destroy();
+    };
+    const timer = setTimeout(() => {
+      const silence = `${call.timeoutMs / 1000}s`;
+      if (call.onLine === undefined) fail(unavailable(`did not answer within ${silence}`));
+      else fail(new Failure("DockerRefused", `Docker reported no progress for ${silence}`));
+    }, call.timeoutMs);
+    const broken = (error: NodeJS.ErrnoException): void =>
+      fail(error instanceof Failure ? error : unavailable(explain(error.code)));
+    request.on("error", broken);
+    request.on("response", (response) => {
+      const status = response.statusCode ?? 0;
+      const onLine = status < 300 ? call.onLine : undefined;
+      const body = onLine === undefined ? collect(response) : splitLines(response, onLine);
+      if (onLine !== undefined) response.on("data", () => timer.refresh());
+      response.on("error", broken);
+      response.on("end", () => {
+        clearTimeout(timer);
+        resolve({ status, body: body() });
+      });
+    });
+    request.end(call.body === undefined ? undefined : JSON.stringify(call.body));
+  });
 }
 
 function explain(code: string | undefined): string {

@@ -16,6 +16,7 @@ import { type Answer, type Call, dockerSocket, type Send } from "./docker-socket
 import type { Docker, Login } from "./docker.ts";
 
 export interface DockerTimeouts {
+  /** Also how long the daemon may ignore a ping during any longer call. */
   readMs: number;
   /** A stop has the container's grace period on top. */
   changeMs: number;
@@ -30,7 +31,8 @@ const NOT_FOUND = 404;
 const CONFLICT = 409;
 
 export function realDocker(socketPath: string, timeouts: Partial<DockerTimeouts> = {}): Docker {
-  return new EngineClient(dockerSocket(socketPath), { ...TIMEOUTS, ...timeouts });
+  const limits = { ...TIMEOUTS, ...timeouts };
+  return new EngineClient(dockerSocket(socketPath, limits.readMs), limits);
 }
 
 class EngineClient implements Docker {
