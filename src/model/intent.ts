@@ -1,5 +1,5 @@
 import type { Bytes } from "./bytes.ts";
-import type { Consumer } from "./consumer.ts";
+import type { Consumer, Reaction } from "./consumer.ts";
 import type { ContainerStep } from "./container.ts";
 import type { Disruption } from "./disruption.ts";
 import type { ConsumerRecord, EditMemory, ModuleFailure } from "./ledger.ts";
@@ -19,7 +19,7 @@ export interface Intent extends Work {
 export interface Work {
   /** The groups of a stage need only those of earlier stages, and are written together. */
   stages: Group[][];
-  /** Baselines and declarations, which hold whether or not a group succeeds. */
+  /** Baselines, which hold whether or not a group succeeds, and declarations. */
   consumers: [string, ConsumerRecord][];
   /** Consumers to forget, once these modules have succeeded. */
   retired: [string, string[]][];
@@ -34,6 +34,8 @@ export interface Occasion {
   /** The approval that this intent spends, or the `--allow` that made one needless. */
   approval?: string;
   allow?: string;
+  /** The change time of the force file that it spends. */
+  forceFile?: number;
 }
 
 /** Modules that succeed or are undone together. Its first module's name is its own. */
@@ -64,6 +66,8 @@ export interface Action {
   modules: string[];
   /** Its running instance when we planned. */
   instance?: string;
+  /** What a change of its inputs asks for, which is what it is owed if the action cannot be taken. */
+  reaction: Reaction;
   /** Its own disruption and the collateral. Nothing else may stop. */
   disruptions: Disruption[];
   /** Its inputs' fingerprints afterwards. */
@@ -98,17 +102,10 @@ export type Progress =
   /** A mount point is about to be overwritten, which a crash may leave half done. */
   | { event: "inPlace" | "inPlaceDone"; path: string }
   /** For one reload, a file holds other bytes than those it should end with. */
-  | { event: "interim"; path: string; interim: Bytes; final: Bytes }
+  | { event: "interim"; path: string; interim: Bytes; final?: Bytes }
   /** An instance that is not among these started after the writes, and so has loaded them. */
-  | { event: "written"; stage: number; boot?: string; instances: Record<string, string> }
-  | {
-      event: "acting";
-      target: string;
-      undoing: boolean;
-      instance?: string;
-      boot?: string;
-      restore: Restorable;
-    }
+  | { event: "written"; scope: string; instances: Record<string, string> }
+  | { event: "acting"; target: string; undoing: boolean; boot?: string; restore: Restorable }
   | { event: "acted"; target: string; undoing: boolean; instance?: string; container?: MadeContainer }
   | { event: "owed"; target: string; instance?: string; because: string }
   /** `stale` where the machine changed under the plan, which is no fault of the module's. */

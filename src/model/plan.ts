@@ -32,20 +32,22 @@ export interface Plan {
   warnings: Diagnostic[];
   /** The part that can go ahead. */
   work: Work;
+  /** There is more to plan once the work is done, as when it starts Docker. */
+  partial: boolean;
 }
 
 /** What a person, or the agent, has decided. Each is an input to the one planner. */
 export interface Decisions {
   allow: Level;
   approve?: string;
-  take: readonly string[] | "all";
+  take: readonly string[];
   force: readonly string[];
   /** The force file's times: it forces all drift that is older. */
   forceBefore?: { modifiedMs: number; changedMs: number };
   /** Modules to forget without giving anything back. */
   keep: readonly string[];
   /** Modules to try again although they failed with the same inputs. */
-  retry: readonly string[] | "all";
+  retry: readonly string[];
 }
 
 export function waitsForPerson(state: State): boolean {

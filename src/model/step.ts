@@ -4,7 +4,7 @@ import type { ContainerStep } from "./container.ts";
 import type { ClaimRecord } from "./ledger.ts";
 import type { Access, Node } from "./node.ts";
 import type { FormatName, Part } from "./part.ts";
-import type { Value } from "./value.ts";
+import { sameValue, type Value } from "./value.ts";
 
 /** The rows of the ownership table. */
 export type Verdict =
@@ -22,6 +22,8 @@ export type Verdict =
 /** What one module does about one resource. Modules that share a resource each have a step for it. */
 export interface Step {
   id: string;
+  /** As reports name it: `file:PATH`, `directory:PATH`, `link:PATH`, `service:NAME` or `container:NAME`. */
+  resource: string;
   module: string;
   verdict: Verdict;
   /** What lets it overwrite something found or drifted. */
@@ -34,12 +36,23 @@ export interface Step {
   operation?: Operation;
   /** Modules without whose steps this one cannot be taken. */
   with?: string[];
-  /** Contents to store first, so that a release can give them back. */
-  original?: Bytes;
+  /** Stored before the intent opens, and no part of it. */
+  keepsake?: Keepsake;
+  /** It starts what we had started, and what has gone down by no declaration of ours. */
+  down?: boolean;
+  /** Its drift came back so often that we no longer revert it. */
+  contested?: boolean;
   sensitive?: boolean;
   knownAfterApply?: boolean;
   /** It needs the real systemd or Docker, which `--root` never touches. */
   skipped?: boolean;
+}
+
+/** Someone else's bytes: an original, an edit that is forced over, or an original that cannot go back. */
+export interface Keepsake {
+  shelf: "originals" | "saved" | "abandoned";
+  path: string;
+  bytes: Bytes;
 }
 
 export type Operation = PathOperation | PartOperation | RunOperation | ContainerOperation;
@@ -49,7 +62,7 @@ export interface PathOperation {
   path: string;
   before: Node;
   after: Node;
-  validate?: Argv;
+  validate?: Argv[];
 }
 
 export interface PartOperation {
@@ -60,12 +73,15 @@ export interface PartOperation {
   edit: "put" | "drop" | "adopt" | "restore" | "forget";
   /** Whether the part was ours before this step. */
   wasOurs: boolean;
+  /** What it replaces is a secret of ours, which must not be remembered as the original. */
+  stays?: boolean;
   /** Each is undefined where the part is absent. */
   before?: Value;
   after?: Value;
   /** The file is not world-readable, so its values are not shown. */
   private?: boolean;
-  validate?: Argv;
+  /** Those of every module that edits the file. */
+  validate?: Argv[];
   /** For the file, if it has to be made. */
   access?: Access;
   /** The file's bytes come from a path step, which left these for the edit to start from. */
@@ -93,7 +109,17 @@ export const containerId = (name: string): string => `container:${name}`;
 /** Whether the step alters the machine, and not only the ledger. */
 export function altersMachine({ operation }: Step): boolean {
   if (operation?.type !== "part") return operation !== undefined;
-  return operation.from === undefined && operation.edit !== "adopt" && operation.edit !== "forget";
+  return operation.from === undefined && !sameValue(operation.before, operation.after);
+}
+
+/** The file that the step changes, with every link resolved. */
+export function placeOf({ operation }: Step): string | undefined {
+  return operation && "path" in operation ? operation.path : undefined;
+}
+
+/** It would overwrite what someone else put there, and nobody has said that it may. */
+export function needsOverride({ verdict, override }: Step): boolean {
+  return (verdict === "found" || verdict === "drift") && override === undefined;
 }
 
 /** The operations of one type, once each, however many modules share them. */

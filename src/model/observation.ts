@@ -1,0 +1,58 @@
+import type { Bytes } from "./bytes.ts";
+import type { Container, Daemon, Image } from "./container.ts";
+import type { Disk } from "./disk.ts";
+import { isRunning, type Unit } from "./unit.ts";
+
+/** The machine, as one plan sees it. */
+export interface Observation {
+  disk: Disk;
+  now: number;
+  /** A stored original, by its fingerprint. Undefined where it is missing or damaged. */
+  original(fingerprint: string): Bytes | undefined;
+  /** The ids of the names that claims use. Absent where we may not give files away. */
+  accounts?: Accounts;
+  /** Whether each service that has a `status` command runs. */
+  statuses: ReadonlyMap<string, boolean>;
+  /** Absent under `--root`. */
+  live?: Live;
+  /** There is no machine, only documents, so a file that they do not declare is not known to be missing. */
+  imagined?: boolean;
+}
+
+export interface Accounts {
+  users: ReadonlyMap<string, number>;
+  groups: ReadonlyMap<string, number>;
+}
+
+/** What is running: at first only what modules name, and after a survey all of it. */
+export interface Live {
+  boot: string;
+  units: ReadonlyMap<string, Unit>;
+  /** Absent where Docker was not asked, or did not answer. */
+  daemon?: Daemon;
+  containers: readonly Container[];
+  /** By id: those of the containers that we did not make. */
+  images: ReadonlyMap<string, Image>;
+  systemdTrouble?: Trouble;
+  dockerTrouble?: Trouble;
+}
+
+export interface Trouble {
+  /** It is not running at all, as opposed to running and not answering. */
+  absent: boolean;
+  message: string;
+}
+
+/** What tells one run of a consumer from the next. Undefined where it is not running. */
+export function instanceOfUnit(unit: Unit | undefined): string | undefined {
+  return unit && isRunning(unit) ? unit.invocationId : undefined;
+}
+
+export function instanceOfContainer(container: Container | undefined): string | undefined {
+  return container?.running ? container.startedAt : undefined;
+}
+
+/** Nothing tells the runs of a `commands` service apart but a reboot. */
+export function instanceOfCommands(running: boolean, boot: string | undefined): string | undefined {
+  return running ? (boot ?? "running") : undefined;
+}

@@ -1,0 +1,54 @@
+import type { Claim } from "../../model/claim.ts";
+import type { Disk } from "../../model/disk.ts";
+import { groupBy } from "../../model/group-by.ts";
+import { needsOverride } from "../../model/step.ts";
+import { diskAfter } from "../disk-after.ts";
+import type { PlanInput } from "../input.ts";
+import { judgeContainers } from "./containers.ts";
+import { Draft } from "./draft.ts";
+import { settleFolders } from "./folders.ts";
+import { installClaims, withUnitFiles } from "./install.ts";
+import { layoutOf } from "./layout.ts";
+import { releasePaths } from "./path-release.ts";
+import { judgePath, placePaths } from "./paths.ts";
+import { judgeRuns } from "./runs.ts";
+import { blockShadowed } from "./shadows.ts";
+import { judgeSharedFiles } from "./shared-files.ts";
+
+/** Holds every claim against the machine and the ledger. */
+export function judgeClaims(input: PlanInput): Draft {
+  const draft = new Draft(input);
+  const { revision, observation, ledger } = input;
+  const byPrimitive = groupBy(revision.modules.flatMap(({ claims }) => claims), (claim) => claim.primitive);
+  const claimsOn = <P extends Claim["primitive"]>(primitive: P): Extract<Claim, { primitive: P }>[] =>
+    (byPrimitive.get(primitive) ?? []) as Extract<Claim, { primitive: P }>[];
+
+  const installs = claimsOn("install");
+  const units = installs.length === 0 ? observation.disk : withUnitFiles(draft, claimsOn("path"), installs);
+  const links = installs.flatMap((claim) => draft.attempt([claim.origin.module], () => installClaims(draft, units, claim)) ?? []);
+  const pathClaims = [...claimsOn("path"), ...links];
+  const layout = layoutOf(draft, pathClaims);
+  const placed = placePaths(draft, layout, pathClaims);
+  const unedited = judgeSharedFiles(draft, layout, [...claimsOn("part"), ...claimsOn("removal")], releasePaths(draft));
+  for (const each of placed) draft.attempt([each.claim.origin.module], () => judgePath(draft, each, unedited.get(each.place)));
+  settleFolders(draft);
+
+  let after: Disk | undefined;
+  const declared = (): Disk => (after ??= diskAfter(observation.disk, ledger.shared, draft.steps));
+  blockShadowed(draft, claimsOn("part"), declared);
+  judgeRuns(draft, claimsOn("run"), declared);
+  judgeContainers(draft, claimsOn("container"), declared);
+  shareOverrides(draft);
+  return draft;
+}
+
+/** Once one owner overwrites a resource, it is no longer found or drifted for the others. */
+function shareOverrides({ steps }: Draft): void {
+  const overridden = new Map(steps.filter(({ override }) => override).map((step) => [step.id, step]));
+  for (const step of overridden.size === 0 ? [] : steps.filter(needsOverride)) {
+    const other = overridden.get(step.id);
+    if (other === undefined) continue;
+    step.override = other.override;
+    step.with = [...(step.with ?? []), other.module];
+  }
+}

@@ -1,0 +1,121 @@
+import type { InstallClaim, PathClaim, PathWish } from "../../model/claim.ts";
+import { Failure } from "../../model/diagnostic.ts";
+import { overlay, type Disk } from "../../model/disk.ts";
+import { ABSENT, type Node } from "../../model/node.ts";
+import { childOf, nameOf, parentOf } from "../../model/paths.ts";
+import { pathId } from "../../model/step.ts";
+import { concernsSystemd, expandSpecifiers, settingOf, templateOf, UNIT_FOLDER, unitFilesOf } from "../unit-files.ts";
+import type { Draft } from "./draft.ts";
+
+const MASK = "/dev/null";
+const LINK_FOLDERS = { WantedBy: "wants", RequiredBy: "requires", UpheldBy: "upholds" };
+
+/**
+ * Enabling and masking, as claims on the links that systemctl would make. So they work with no systemd
+ * running, and are held, undone and given back like any link. `declared` is the disk with our unit files.
+ */
+export function installClaims(draft: Draft, declared: Disk, claim: InstallClaim): PathClaim[] {
+  const wishes = new Map([...enablementWishes(draft, declared, claim), ...maskWishes(draft, declared, claim)]);
+  const origin = { ...claim.origin, sensitive: false };
+  return [...wishes].map(([path, wish]) => ({ primitive: "path", origin, path, wish }));
+}
+
+/** The disk with systemd's folders as they are declared, which is what enabling a unit goes by. */
+export function withUnitFiles(draft: Draft, claims: readonly PathClaim[], installs: readonly InstallClaim[]): Disk {
+  const { ledger, observation } = draft.input;
+  const nodes = new Map<string, Node>();
+  for (const { record } of ledger.claims.values()) {
+    if (record.primitive === "path" && record.original?.type === "absent" && record.wrote.type !== "directory" && concernsSystemd(record.path)) nodes.set(record.path, ABSENT);
+  }
+  for (const { unit, masked } of installs) {
+    const path = childOf(UNIT_FOLDER, unit);
+    if (masked === false && observation.disk.outline(path).target === MASK) nodes.set(observation.disk.place(path), ABSENT);
+  }
+  for (const { path, wish, origin } of claims.filter((claim) => concernsSystemd(claim.path))) {
+    const node: Node = wish.type === "file" ? { type: "file", bytes: wish.bytes, mode: 0o644 } : wish.type === "directory" ? { type: "directory", mode: 0o755 } : wish;
+    draft.attempt([origin.module], () => nodes.set(observation.disk.place(path), node));
+  }
+  return overlay(observation.disk, nodes);
+}
+
+function maskWishes(draft: Draft, declared: Disk, { unit, masked }: InstallClaim): [string, PathWish][] {
+  const { disk } = draft.input.observation;
+  const path = childOf(UNIT_FOLDER, unit);
+  if (masked === undefined) return [];
+  if (!masked) {
+    const { type, target } = declared.outline(path);
+    return type === "absent" || target === MASK ? [[path, { type: "absent" }]] : [];
+  }
+  if (disk.outline(path).type === "file" && !draft.input.ledger.claims.has(pathId(disk.place(path)))) {
+    throw new Failure("CannotMask", `${unit} cannot be masked: its own file is ${path}, where the mask would go`);
+  }
+  return [[path, { type: "link", target: MASK }]];
+}
+
+function enablementWishes(draft: Draft, declared: Disk, { unit, enabled }: InstallClaim): [string, PathWish][] {
+  if (enabled === undefined) return [];
+  const { disk, imagined } = draft.input.observation;
+  const links = linksOf(declared, unit, new Set());
+  if (enabled && links.size === 0 && !imagined) explainNoLinks(draft, declared, unit);
+  // A link that an earlier [Install] section asked for must go, or this machine would differ from a fresh one.
+  const former = [...linksOf(disk, unit, new Set()).keys()].filter((path) => disk.outline(path).type === "link");
+  const unwanted = [...former, ...heldLinks(draft, unit), ...(enabled ? [] : [...links.keys(), ...linksTo(disk, unit)])];
+  const wishes = new Map<string, PathWish>(unwanted.map((path) => [path, { type: "absent" }]));
+  for (const [path, fragment] of enabled ? links : []) {
+    // systemd goes by a link's name, so one that reaches the unit by another way is as good.
+    const { target } = disk.outline(path);
+    wishes.set(path, { type: "link", target: target && nameOf(target) === nameOf(fragment) ? target : fragment });
+  }
+  return [...wishes];
+}
+
+function explainNoLinks(draft: Draft, declared: Disk, unit: string): void {
+  const { fragment, masked } = unitFilesOf(declared, unit);
+  if (masked) throw new Failure("UnitMasked", `${unit} cannot be enabled while it is masked; declare masked: false`);
+  if (!fragment) throw new Failure("UnitNotFound", `${unit} cannot be enabled: it has no unit file. Give it a unit`);
+  draft.warn(`${unit} has nothing in an [Install] section, so enabling it does nothing`);
+}
+
+/** Each link that the unit's [Install] section asks for, with the unit file that it leads to. */
+function linksOf(disk: Disk, unit: string, seen: Set<string>): Map<string, string> {
+  const links = new Map<string, string>();
+  const { fragment, sections } = unitFilesOf(disk, unit);
+  if (fragment === undefined || seen.has(unit)) return links;
+  seen.add(unit);
+  const target = disk.outline(fragment).type === "link" ? disk.follow(fragment) : fragment;
+  const [instance] = settingOf(sections, "Install", "DefaultInstance").slice(-1);
+  const real = templateOf(unit).length > 0 ? unit : nameOf(target);
+  const name = instance ? real.replace("@.", `@${instance}.`) : real;
+  const names = (key: string): string[] =>
+    settingOf(sections, "Install", key)
+      .flatMap((value) => expandSpecifiers(value, name).split(/\s+/))
+      .filter((word) => /^[\w:@\\][\w:.@\\-]*\.[a-z]+$/.test(word));
+  for (const [key, suffix] of Object.entries(LINK_FOLDERS)) {
+    for (const other of names(key)) links.set(`${UNIT_FOLDER}/${other}.${suffix}/${name}`, target);
+  }
+  for (const alias of names("Alias")) if (alias !== real) links.set(childOf(UNIT_FOLDER, alias), target);
+  return new Map([...links, ...names("Also").flatMap((other) => [...linksOf(disk, other, seen)])]);
+}
+
+function isLinkFolder(path: string): boolean {
+  return parentOf(path) === UNIT_FOLDER && /\.(wants|requires|upholds)$/.test(path);
+}
+
+function linksTo(disk: Disk, unit: string): string[] {
+  if (disk.outline(UNIT_FOLDER).type !== "directory") return [];
+  const folders = disk.list(UNIT_FOLDER).map((name) => childOf(UNIT_FOLDER, name));
+  return folders
+    .filter(isLinkFolder)
+    .map((folder) => childOf(folder, unit))
+    .filter((path) => disk.outline(path).type === "link");
+}
+
+/** Links that were there before us, and so would come back if our claim on them lapsed. */
+function heldLinks(draft: Draft, unit: string): string[] {
+  const paths: string[] = [];
+  for (const { record } of draft.input.ledger.claims.values()) {
+    if (record.primitive !== "path" || record.original?.type !== "link") continue;
+    if (nameOf(record.path) === unit && isLinkFolder(parentOf(record.path))) paths.push(record.path);
+  }
+  return paths;
+}

@@ -1,0 +1,77 @@
+import { describePart } from "../../formats/index.ts";
+import type { Bytes } from "../../model/bytes.ts";
+import { Failure } from "../../model/diagnostic.ts";
+import type { Fingerprinter } from "../../model/fingerprint.ts";
+import type { PartRecord } from "../../model/ledger.ts";
+import { isPrivate, type Node } from "../../model/node.ts";
+import { abandonedPath } from "../../model/state-folder.ts";
+import { pathId, type PartOperation, type Step } from "../../model/step.ts";
+import { sameValue, type Value } from "../../model/value.ts";
+import { withBytes } from "../disk-after.ts";
+import { bytesOf, editFile, openFile } from "../shared-edit.ts";
+import type { Draft, Lapsed } from "./draft.ts";
+import { nodeAt } from "./layout.ts";
+import type { Unedited } from "./paths.ts";
+
+export function partStamp(value: Value | undefined, fingerprint: Fingerprinter): string {
+  return value === undefined ? "absent" : fingerprint.value(value);
+}
+
+/** Gives back the parts of one file that are no longer declared. One that someone has changed stays. */
+export function releaseParts(
+  draft: Draft,
+  { place, node }: { place: string; node: Node },
+  lapsed: readonly Lapsed<PartRecord>[],
+): Step[] {
+  const resource = `file:${place}`;
+  const staying = lapsed.filter(({ stays, record }) => stays || record.stays || node.type !== "file");
+  const returning = lapsed.filter((each) => !staying.includes(each));
+  const forgotten = staying.flatMap((each) =>
+    draft.letGo(each, { resource, verdict: "leave", operation: operationOf(each.record, "forget") }),
+  );
+  let restored: { bytes: Bytes | undefined } | undefined;
+  const returned = returning.flatMap((each) => {
+    const { format, part, wrote } = each.record;
+    const before = openFile(place, format, bytesOf(node)).read(part);
+    const operation = { ...operationOf(each.record, "restore"), before, private: isPrivate(node) || undefined };
+    if (partStamp(before, draft.input.fingerprint) === wrote) {
+      return draft.letGo(each, { resource, verdict: "giveBack", operation });
+    }
+    const { bytes } = (restored ??= { bytes: withoutParts(draft, place, node, returning) });
+    if (sameValue(openFile(place, format, bytes).read(part), before)) {
+      return draft.letGo(each, { resource, verdict: "giveBack", operation });
+    }
+    const kept = abandonedPath(draft.input.ledger.sequence + 1, place);
+    draft.warn(
+      `${describePart(format, part)} in ${place} is no longer declared, and is left as it is because someone ` +
+        `has changed it${bytes === undefined ? "" : `; the file as it would have been is in ${kept}`}`,
+    );
+    const keepsake = bytes === undefined ? undefined : { shelf: "abandoned" as const, path: place, bytes };
+    return draft.letGo(each, { resource, verdict: "leave", operation: operationOf(each.record, "forget"), keepsake });
+  });
+  return [...forgotten, ...returned];
+}
+
+/** The file is now claimed whole. Its original is then what it would be without our parts. */
+export function leaveToWholeFile(draft: Draft, place: string, lapsed: readonly Lapsed<PartRecord>[]): Unedited {
+  const { ledger, observation } = draft.input;
+  const ids = new Set(lapsed.map(({ id }) => id));
+  for (const [id, { record, owners }] of ledger.claims) {
+    if (record.primitive !== "part" || record.path !== place || ids.has(id)) continue;
+    throw new Failure("Conflict", `${place} cannot be owned whole while module ${owners.join(", ")} edits it`);
+  }
+  const there = nodeAt(observation.disk, place);
+  const node = there.type === "file" ? withBytes(there, withoutParts(draft, place, there, lapsed), []) : there;
+  const wholeOwners = [...draft.claimantsOf(pathId(place))];
+  for (const each of lapsed) draft.letGo(each, { resource: `file:${place}`, verdict: "leave", with: wholeOwners });
+  return { node, modules: [...new Set(lapsed.flatMap(({ owners }) => owners))] };
+}
+
+function withoutParts(draft: Draft, place: string, node: Node, lapsed: readonly Lapsed<PartRecord>[]): Bytes | undefined {
+  const operations = lapsed.map(({ record }) => operationOf(record, record.stays ? "forget" : "restore"));
+  return editFile(place, { bytes: bytesOf(node), memory: draft.input.ledger.shared.get(place) }, operations).bytes;
+}
+
+function operationOf({ path, format, part }: PartRecord, edit: "restore" | "forget"): PartOperation {
+  return { type: "part", path, format, part, edit, wasOurs: true };
+}

@@ -1,0 +1,121 @@
+import type { PathClaim } from "../../model/claim.ts";
+import { Failure } from "../../model/diagnostic.ts";
+import type { Disk } from "../../model/disk.ts";
+import type { PathRecord } from "../../model/ledger.ts";
+import { ABSENT, satisfies, stampOf, type Node, type Stamp } from "../../model/node.ts";
+import { pathId, type Step } from "../../model/step.ts";
+import { sameValue } from "../../model/value.ts";
+import { editInstead, isWellKnownShared } from "../../render/index.ts";
+import { accessOf, defaultFileMode, FOLDER_MODE, warnIfExposed } from "./access.ts";
+import type { Draft } from "./draft.ts";
+import { generatorBehindLink, generatorInHeader } from "./evidence.ts";
+import { changedAt, nodeAt } from "./layout.ts";
+
+export interface PlacedClaim {
+  claim: PathClaim;
+  place: string;
+}
+
+/** A file that was edited and is now claimed whole: what it is without our parts, and who owned those. */
+export interface Unedited {
+  node: Node;
+  modules: string[];
+}
+
+/** Finds where each claim lands. Two spellings of one place must wish the same. */
+export function placePaths(draft: Draft, layout: Disk, claims: readonly PathClaim[]): PlacedClaim[] {
+  const first = new Map<string, PathClaim>();
+  const placed: PlacedClaim[] = [];
+  for (const claim of claims) {
+    const { path, wish, origin } = claim;
+    // A folder that someone has moved, leaving a link, is still the folder.
+    const resolve = (): string => (wish.type === "directory" ? layout.follow(path) : layout.place(path));
+    const place = draft.attempt([origin.module], resolve);
+    if (place === undefined) continue;
+    const other = first.get(place);
+    if (other === undefined) first.set(place, claim);
+    else if (!sameValue({ ...other.wish, validate: undefined }, { ...wish, validate: undefined })) {
+      const message =
+        `${other.path} of module ${other.origin.module} and ${path} of module ${origin.module} ` +
+        `are both ${place} on this machine, and differ`;
+      for (const module of [other.origin.module, origin.module]) draft.block(module, "Conflict", message);
+    }
+    if (draft.claim(pathId(place), origin.module)) placed.push({ claim, place });
+  }
+  return placed;
+}
+
+export function judgePath(draft: Draft, { claim, place }: PlacedClaim, unedited: Unedited | undefined): void {
+  const { ledger, observation, fingerprint } = draft.input;
+  const id = pathId(place);
+  const known = ledger.claims.get(id)?.record as PathRecord | undefined;
+  const there = nodeAt(observation.disk, place);
+  if (there.type === "other") throw new Failure("Unmanageable", `${claim.path} is ${there.what}`);
+
+  const theirs = unedited?.node ?? (ledger.folders.has(place) && there.type === "directory" ? ABSENT : there);
+  const declared = declaredNode(draft, claim, known ? (known.original ?? known.wrote) : theirs);
+  const after = withFormerOwner(declared, known, observation.disk.self);
+  const asDeclared = satisfies(there, after);
+  const asWeLeft = !asDeclared && known !== undefined && satisfies(stampOf(there, fingerprint), known.wrote);
+  const holdsOurSecret = claim.origin.sensitive && asDeclared && unedited === undefined;
+  const original = known ? known.original : holdsOurSecret ? undefined : stampOf(theirs, fingerprint);
+  const sensitive = claim.origin.sensitive || undefined;
+  const record: PathRecord = { primitive: "path", path: place, original, wrote: stampOf(declared, fingerprint) };
+  const validate = claim.wish.type === "file" && claim.wish.validate ? [claim.wish.validate] : undefined;
+
+  const step = draft.propose(claim.origin, {
+    id,
+    resource: resourceOf(claim.path, after, there),
+    facts: { ours: known !== undefined, exists: theirs.type !== "absent", asDeclared, asWeLeft },
+    record: sensitive ? { ...record, sensitive } : record,
+    operation: asDeclared ? undefined : { type: "path", path: place, before: there, after, validate },
+    with: unedited?.modules,
+    driftedAt: () => changedAt(observation.disk, place),
+  });
+  if (step === undefined) return;
+  if (!known && original && theirs.type === "file") {
+    step.keepsake = { shelf: "originals", path: place, bytes: theirs.bytes };
+  } else if (step.verdict === "drift" && there.type === "file") {
+    step.keepsake = { shelf: "saved", path: place, bytes: there.bytes };
+  }
+  if (claim.wish.type === "file" && after.type === "file") {
+    if (claim.wish.mode === undefined) warnIfExposed(draft, claim.path, claim.origin, after.mode);
+    warnIfShared(draft, claim, step, there);
+  }
+}
+
+export function resourceOf(path: string, after: Node | Stamp, before: Node | Stamp): string {
+  const { type } = after.type === "absent" ? before : after;
+  return `${type === "directory" || type === "link" ? type : "file"}:${path}`;
+}
+
+function declaredNode(draft: Draft, { path, wish, origin }: PathClaim, found: Node | Stamp): Node {
+  if (wish.type === "link" || wish.type === "absent") return wish;
+  const usual = wish.type === "file" ? defaultFileMode(origin) : FOLDER_MODE;
+  const access = accessOf(draft, path, wish, found.type === wish.type && "mode" in found ? found.mode : usual);
+  return wish.type === "file" ? { type: "file", bytes: wish.bytes, ...access } : { type: "directory", ...access };
+}
+
+/** An owner or a group that is no longer declared goes back to what it was. */
+function withFormerOwner(declared: Node, known: PathRecord | undefined, self: number): Node {
+  if (!known || !("mode" in declared) || !("mode" in known.wrote)) return declared;
+  if (known.wrote.uid === declared.uid && known.wrote.gid === declared.gid) return declared;
+  const former = known.original && "mode" in known.original ? known.original : { uid: self, gid: 0 };
+  return {
+    ...declared,
+    uid: declared.uid ?? (known.wrote.uid === undefined ? undefined : former.uid),
+    gid: declared.gid ?? (known.wrote.gid === undefined ? undefined : former.gid),
+  };
+}
+
+function warnIfShared(draft: Draft, { path, wish, origin }: PathClaim, { verdict }: Step, there: Node): void {
+  if (wish.type !== "file" || !["found", "adopt", "drift"].includes(verdict) || isWellKnownShared(path)) return;
+  const behindLink = there.type === "link" ? generatorBehindLink(draft.input.observation.disk, path) : undefined;
+  const generator = behindLink ?? generatorInHeader(there);
+  if (generator === undefined) return;
+  const evidence = behindLink ? "it is a link into /run" : "its header says so";
+  draft.warn(
+    `module ${origin.module} owns the whole of ${path}, which ${generator} also writes (${evidence})`,
+    editInstead(path, origin.sensitive ? undefined : wish.bytes),
+  );
+}

@@ -1,0 +1,63 @@
+import { FormatError, type Edit, type Edited, type SharedFile } from "../formats/editing.ts";
+import { openShared } from "../formats/index.ts";
+import type { Bytes } from "../model/bytes.ts";
+import { Failure } from "../model/diagnostic.ts";
+import type { EditMemory } from "../model/ledger.ts";
+import type { Node } from "../model/node.ts";
+import type { FormatName } from "../model/part.ts";
+import type { PartOperation } from "../model/step.ts";
+
+/** What goes comes out first, since what comes may take its place. */
+const ORDER: PartOperation["edit"][] = ["restore", "forget", "adopt", "drop", "put"];
+
+export type PartEdit = Pick<PartOperation, "format" | "part" | "edit" | "after" | "stays">;
+
+export function bytesOf(node: Node): Bytes | undefined {
+  return node.type === "file" ? node.bytes : undefined;
+}
+
+/** The file after the operations, with one pass for each format among them. */
+export function editFile(path: string, start: Edited, operations: readonly PartEdit[]): Edited {
+  const ordered = operations.toSorted((a, b) => ORDER.indexOf(a.edit) - ORDER.indexOf(b.edit));
+  let { bytes, memory } = start;
+  for (const format of new Set(ordered.map((operation) => operation.format))) {
+    const edits = ordered.filter((operation) => operation.format === format).map(editOf);
+    const file = openFile(path, format, bytes);
+    ({ bytes, memory } = explained(path, "EditRefused", () => file.edit(edits, memory)));
+  }
+  const unremembered = ordered.filter(({ stays }) => stays);
+  return { bytes, memory: forgetParts(path, memory, unremembered) };
+}
+
+/** The memory without these parts. The file is not needed, since it may no longer parse. */
+export function forgetParts(path: string, memory: EditMemory | undefined, parts: readonly PartEdit[]): Edited["memory"] {
+  const [first] = parts;
+  if (first === undefined) return memory;
+  const edits = parts.map(({ part }): Edit => ({ op: "forget", part }));
+  return explained(path, "EditRefused", () => openShared(first.format, undefined).edit(edits, memory)).memory;
+}
+
+/** A plan asks for the same file several times in a row, and parsing a large one is most of its cost. */
+let lastOpened: { format: FormatName; bytes: Bytes | undefined; file: SharedFile }[] = [];
+
+export function openFile(path: string, format: FormatName, bytes: Bytes | undefined): SharedFile {
+  const known = lastOpened.find((each) => each.format === format && each.bytes === bytes);
+  if (known) return known.file;
+  const file = explained(path, "Unparsable", () => openShared(format, bytes));
+  lastOpened = [{ format, bytes, file }, ...lastOpened.slice(0, 1)];
+  return file;
+}
+
+/** Turns a FormatError into a Failure that names the file and the line. */
+export function explained<T>(path: string, reason: string, work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    if (!(error instanceof FormatError)) throw error;
+    throw new Failure(reason, `${path}${error.line === undefined ? "" : `:${error.line}`}: ${error.message}`);
+  }
+}
+
+function editOf({ edit, part, after }: PartEdit): Edit {
+  return edit === "put" ? { op: edit, part, value: after ?? null } : { op: edit, part };
+}
