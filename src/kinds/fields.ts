@@ -56,6 +56,14 @@ export const word = once((): z.ZodType<string> =>
   ),
 );
 
+/** Any text. A template that is exactly one `{{ }}` may give a number or a boolean. */
+export const anyText = once((): z.ZodType<string> =>
+  z.preprocess(
+    (value) => (typeof value === "number" || typeof value === "boolean" ? String(value) : value),
+    z.string(),
+  ),
+);
+
 export const argv = once((): z.ZodType<string[]> => {
   const error = "must be a list of arguments, such as [app, --check]: nothing is passed to a shell";
   return converted(z.array(word(), { error }), (words) =>

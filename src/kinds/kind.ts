@@ -1,6 +1,7 @@
 import type * as z from "zod";
 import type { Claim, Origin } from "../model/claim.ts";
 import type { Consumer } from "../model/consumer.ts";
+import type { GeneratedSpec } from "../model/generated.ts";
 
 /** The way to a value, such as `["reads", 0, "path"]`. */
 export type Pointer = (string | number)[];
@@ -37,5 +38,7 @@ export interface Kind<Entry = unknown> {
   check?(entry: Entry, refuse: Complain): void;
   /** What others can use, such as `registry HOST`. It takes the identity alone, so a blocked entry provides too. */
   provides?(identity: string): string;
-  lower(entry: Entry, lowering: Lowering): void;
+  /** What must be minted for it before any template can read it. */
+  generates?(entry: Entry, module: string): GeneratedSpec;
+  lower?(entry: Entry, lowering: Lowering): void;
 }

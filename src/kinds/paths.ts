@@ -1,7 +1,7 @@
 import * as z from "zod";
+import { STATE_FOLDER } from "../model/state-folder.ts";
 import { converted, once, Refusal } from "./fields.ts";
 
-const STATE_FOLDER = "/var/lib/lightfoot";
 const MAX_PATH_BYTES = 4095;
 const MAX_NAME_BYTES = 255;
 

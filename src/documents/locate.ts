@@ -1,0 +1,88 @@
+import { EVENT_ID, type Event, getScalarValue, parseEvents, SCALAR_STYLE } from "js-yaml";
+import { once } from "../kinds/fields.ts";
+import type { Locator } from "./document.ts";
+
+interface Spot {
+  /** Of the key, for a value that has one. */
+  offset: number;
+  /** Where the first line of a `|` block starts. */
+  blockOffset?: number;
+  children?: Map<string | number, Spot>;
+}
+
+/** One locator for a whole file: a pointer's first step is the number of the document. */
+export function locatorOf(text: string, file: string): Locator {
+  const root = once(() => outline(text));
+  const lineStarts = once(() => [
+    0,
+    ...Array.from(text.matchAll(/\r?\n|\r/g), (end) => end.index + end[0].length),
+  ]);
+  return (pointer, lineInValue) => {
+    let spot = root();
+    for (const step of pointer) {
+      const child = childOf(spot, step);
+      if (!child) break;
+      spot = child;
+    }
+    if (lineInValue !== undefined && spot.blockOffset !== undefined)
+      return { file, line: lineAt(lineStarts(), spot.blockOffset) + lineInValue - 1 };
+    const line = lineAt(lineStarts(), spot.offset);
+    return { file, line, column: spot.offset - lineStarts()[line - 1]! + 1 };
+  };
+}
+
+function childOf(spot: Spot, step: string | number): Spot | undefined {
+  const own = spot.children?.get(step);
+  const merged = spot.children?.get("<<");
+  if (own || !merged?.children) return own;
+  const sources = merged.children.has(0) ? [...merged.children.values()] : [merged];
+  return sources.map((source) => childOf(source, step)).find((child) => child !== undefined);
+}
+
+function lineAt(starts: number[], offset: number): number {
+  let [low, high] = [0, starts.length];
+  while (high - low > 1) {
+    const middle = (low + high) >> 1;
+    if (starts[middle]! <= offset) low = middle;
+    else high = middle;
+  }
+  return low + 1;
+}
+
+function outline(text: string): Spot {
+  const events = parseEvents(text, {});
+  const anchors = new Map<string, Spot>();
+  let next = 0;
+
+  function readNode(fallback: number): Spot {
+    const event = events[next++]!;
+    if (event.type === EVENT_ID.DOCUMENT) return readChildren(fallback, false).get(0) ?? { offset: fallback };
+    if (event.type === EVENT_ID.POP) return { offset: fallback };
+    const anchor = event.anchorStart < 0 ? undefined : text.slice(event.anchorStart, event.anchorEnd);
+    if (event.type === EVENT_ID.ALIAS) return { ...anchors.get(anchor ?? ""), offset: event.anchorStart - 1 };
+    const spot =
+      event.type === EVENT_ID.SCALAR
+        ? scalarSpot(event, fallback)
+        : { offset: event.start, children: readChildren(event.start, event.type === EVENT_ID.MAPPING) };
+    if (anchor !== undefined) anchors.set(anchor, spot);
+    return spot;
+  }
+
+  function readChildren(offset: number, keyed: boolean): Map<string | number, Spot> {
+    const children = new Map<string | number, Spot>();
+    for (let event = events[next]; event && event.type !== EVENT_ID.POP; event = events[next]) {
+      const first = readNode(offset);
+      const key = keyed && event.type === EVENT_ID.SCALAR ? getScalarValue(text, event) : children.size;
+      children.set(key, keyed ? { ...readNode(offset), offset: first.offset } : first);
+    }
+    next++;
+    return children;
+  }
+
+  return { offset: 0, children: readChildren(0, false) };
+}
+
+function scalarSpot(event: Extract<Event, { type: typeof EVENT_ID.SCALAR }>, fallback: number): Spot {
+  const offset = event.valueStart < 0 ? fallback : event.valueStart;
+  return event.style === SCALAR_STYLE.LITERAL_BLOCK ? { offset, blockOffset: offset } : { offset };
+}

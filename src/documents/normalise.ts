@@ -1,0 +1,75 @@
+import { holdsTypedValues } from "../kinds/edits.ts";
+import type { Complain, Pointer } from "../kinds/kind.ts";
+import type { Mapping } from "./document.ts";
+import { inMebibytes, MAX_DEPTH, MAX_EXPANDED_CHARACTERS, MAX_VALUES } from "./limits.ts";
+import { Spelled } from "./scalars.ts";
+
+/** An edit's values are another file's data: their order is kept, and in some formats their types matter. */
+type Style = "ours" | "text" | "typed";
+
+export class TooLarge extends Error {}
+
+/**
+ * Copies a file's values into one form, so that a document means the same when it is kept and read again:
+ * no shared nodes, keys in order, and only what JSON can hold.
+ */
+export class Normaliser {
+  private values = 0;
+  private characters = 0;
+  private readonly pointer: Pointer = [];
+  private readonly refuse: Complain;
+
+  constructor(refuse: Complain) {
+    this.refuse = refuse;
+  }
+
+  copy(value: unknown, style: Style = "ours"): unknown {
+    this.count(value);
+    if (typeof value !== "object" || value === null) return value;
+    if (value instanceof Spelled) return style === "typed" ? this.valueOfSpelled(value) : value.text;
+    if (Array.isArray(value)) return value.map((item, index) => this.copyAt(index, item, style));
+
+    const mapping = value as Mapping;
+    const isEdit = style === "ours" && this.pointer.at(-2) === "edits" && this.pointer.at(-3) === "spec";
+    const dataStyle = isEdit && holdsTypedValues(mapping) ? "typed" : "text";
+    const copy: Mapping = {};
+    for (const key of style === "ours" ? Object.keys(mapping).toSorted() : Object.keys(mapping)) {
+      this.characters += key.length;
+      copy[key] = this.copyAt(
+        key,
+        mapping[key],
+        isEdit && (key === "set" || key === "add") ? dataStyle : style,
+      );
+    }
+    return copy;
+  }
+
+  private copyAt(step: string | number, value: unknown, style: Style): unknown {
+    this.pointer.push(step);
+    const copy = this.copy(value, style);
+    this.pointer.pop();
+    return copy;
+  }
+
+  private count(value: unknown): void {
+    if (typeof value === "string") this.characters += value.length;
+    if (++this.values > MAX_VALUES)
+      throw new TooLarge(`holds more than ${MAX_VALUES} values, with its aliases expanded`);
+    if (this.characters > MAX_EXPANDED_CHARACTERS)
+      throw new TooLarge(
+        `holds more than ${inMebibytes(MAX_EXPANDED_CHARACTERS)}, with its aliases expanded`,
+      );
+    if (this.pointer.length > MAX_DEPTH)
+      throw new TooLarge(`is nested more than ${MAX_DEPTH} deep, with its aliases expanded`);
+  }
+
+  private valueOfSpelled({ text, value }: Spelled): unknown {
+    if (value === undefined)
+      this.refuse(
+        [...this.pointer],
+        "this number has a leading zero, or is too large to be kept exactly",
+        "Put it in quotes if it is text. Otherwise write it in decimal, with at most 15 digits.",
+      );
+    return value ?? text;
+  }
+}

@@ -1,0 +1,71 @@
+import { loadAll, YAMLException } from "js-yaml";
+import type { Pointer } from "../kinds/kind.ts";
+import type { Diagnostic } from "../model/diagnostic.ts";
+import { diagnostic, type Draft } from "./document.ts";
+import { MAX_DEPTH, MAX_VALUES } from "./limits.ts";
+import { locatorOf } from "./locate.ts";
+import { Normaliser, TooLarge } from "./normalise.ts";
+import { isMapping } from "./pointer.ts";
+import { yamlSchema } from "./scalars.ts";
+
+const QUOTE_IT = "If this is text, put it in quotes.";
+
+/** The first four of the parser's reasons quote the source, which could be a password that starts with * or !. */
+const SYNTAX_ERRORS: [RegExp, string, string][] = [
+  [/^(unidentified|recursive) alias/, "a value starts with *, and no anchor has that name", QUOTE_IT],
+  [/tag !<|explicit tag/, "a value starts with !, and is not a tag that can be used here", QUOTE_IT],
+  [/tag name/, "a value starts with !, and is not a tag", QUOTE_IT],
+  [/tag handle/, "a value starts with !, and is not a declared tag", QUOTE_IT],
+  [/complex keys/, "a key is a mapping or a list", 'A value that starts with {{ needs quotes: "{{ ... }}".'],
+  [/^duplicated mapping key/, "this key is given twice", "Remove one, or put --- between two documents."],
+  [/^nesting exceeded/, `it is nested more than ${MAX_DEPTH} deep`, "Flatten it."],
+  [/^merge keys exceeded/, `it merges more than ${MAX_VALUES} keys`, "Split the file."],
+  [/^tab characters/, "a tab is used for indentation", "Indent with spaces."],
+];
+
+export interface SourceText {
+  text: string;
+  file: string;
+  decrypted: boolean;
+}
+
+/** The documents of one YAML or JSON file. Empty ones are dropped, and lists are opened. */
+export function parseDrafts({ text, file, decrypted }: SourceText, errors: Diagnostic[]): Draft[] {
+  const locate = locatorOf(text, file);
+  const draftsAt = (value: unknown, base: Pointer): Draft[] => {
+    if (value === null) return [];
+    if (Array.isArray(value)) return value.flatMap((item, index) => draftsAt(item, [...base, index]));
+    if (isList(value)) return draftsAt(value.items, [...base, "items"]);
+    return [{ value, decrypted, locate: (pointer, line) => locate([...base, ...pointer], line) }];
+  };
+  try {
+    const parsed = loadAll(text, {
+      schema: yamlSchema(),
+      maxDepth: MAX_DEPTH,
+      maxTotalMergeKeys: MAX_VALUES,
+    });
+    const normaliser = new Normaliser((at, message, hint) =>
+      errors.push(diagnostic(locate(at), message, hint)),
+    );
+    return draftsAt(normaliser.copy(parsed), []);
+  } catch (error) {
+    if (error instanceof TooLarge)
+      errors.push(diagnostic({ file }, `the file ${error.message}`, "Split it, or use fewer aliases."));
+    else if (error instanceof YAMLException) errors.push(syntaxError(error, file));
+    else throw error;
+    return [];
+  }
+}
+
+/** What `kubectl get` prints for several objects. With a SOPS key it stays whole, to be refused. */
+function isList(value: unknown): value is { items: unknown } {
+  if (!isMapping(value) || "sops" in value || typeof value.kind !== "string") return false;
+  return value.kind.endsWith("List") && (Array.isArray(value.items) || value.items === null);
+}
+
+function syntaxError({ reason, mark }: YAMLException, file: string): Diagnostic {
+  const [, cause = reason, hint = "Check the indentation, quotes and brackets here and on the line before."] =
+    SYNTAX_ERRORS.find(([pattern]) => pattern.test(reason)) ?? [];
+  const at = mark ? { file, line: mark.line + 1, column: mark.column + 1 } : { file };
+  return diagnostic(at, `not valid ${/\.json(\.age)?$/i.test(file) ? "JSON" : "YAML"}: ${cause}`, hint);
+}

@@ -1,0 +1,23 @@
+import type { Pointer } from "../kinds/kind.ts";
+import type { Mapping } from "./document.ts";
+
+export function isMapping(value: unknown): value is Mapping {
+  return typeof value === "object" && value !== null && Object.getPrototypeOf(value) === Object.prototype;
+}
+
+/** As a template would write it: `spec.files[3].mode`, `secrets.ssl["tls.key"]`. */
+export function spell(pointer: Pointer): string {
+  const steps = pointer.map((step) =>
+    typeof step === "string" && /^[A-Za-z_][\w-]*$/.test(step) ? `.${step}` : `[${JSON.stringify(step)}]`,
+  );
+  return steps.join("").replace(/^\./, "");
+}
+
+/** Whether one of the two leads to the other, or through it. */
+export function onOnePath(a: Pointer, b: Pointer): boolean {
+  return a.every((step, index) => index >= b.length || step === b[index]);
+}
+
+export function withSortedKeys<T>(mapping: Record<string, T>): Record<string, T> {
+  return Object.fromEntries(Object.entries(mapping).toSorted(([a], [b]) => (a < b ? -1 : 1)));
+}

@@ -1,0 +1,113 @@
+import type * as z from "zod";
+import type { Kind, Pointer } from "../kinds/kind.ts";
+import { didYouMean } from "./nearest.ts";
+import { spell } from "./pointer.ts";
+
+/** What is wrong with a field. The message follows the field's name, and quotes no value. */
+export interface Problem {
+  field: Pointer;
+  message: string;
+  hint?: string | undefined;
+  /** The field's own name is at fault. `stray` is like no known name, so it could be part of a mistyped value. */
+  unknown?: "misspelt" | "stray";
+}
+
+export type Checked<T> = { value: T; problems?: undefined } | { problems: Problem[] };
+
+const TYPE_NAMES: Record<string, string> = {
+  string: "text",
+  number: "a number",
+  int: "a whole number",
+  boolean: "true or false",
+  array: "a list",
+  tuple: "a list",
+  object: "a mapping",
+  record: "a mapping",
+};
+
+const WORDING = { error: wordIssue };
+
+export function checkShape<T>(schema: z.ZodType<T>, value: unknown): Checked<T> {
+  const quick = schema.safeParse(value);
+  if (quick.success) return { value: quick.data };
+  const issues = schema.safeParse(value, WORDING).error?.issues ?? [];
+  return { problems: issues.flatMap((issue) => problemsOf(issue, [])) };
+}
+
+export function checkEntry(kind: Kind, written: unknown): Checked<unknown> {
+  const checked = checkShape(kind.schema(), written);
+  if (checked.problems || !kind.check) return checked;
+  const problems: Problem[] = [];
+  kind.check(checked.value, (field, message, hint) => problems.push({ field, message, hint }));
+  return problems.length > 0 ? { problems } : checked;
+}
+
+/** One sentence. In a confidential place, a stray name is not repeated. */
+export function describeProblem(problem: Problem, base: Pointer, confidential: boolean): string {
+  const pointer = [...base, ...problem.field];
+  if (confidential && problem.unknown === "stray")
+    return `${spell(pointer.slice(0, -1)) || "the document"} has an unknown field`;
+  return `${spell(pointer) || "the document"} ${problem.message}`;
+}
+
+function problemsOf(issue: z.core.$ZodIssue, base: Pointer): Problem[] {
+  const field = [...base, ...(issue.path as Pointer)];
+  if (issue.code === "unrecognized_keys")
+    return issue.keys.map((key) => unknownField([...field, key], issue.message.split(" ")));
+  if (issue.code === "invalid_key") return issue.issues.flatMap((inner) => problemsOf(inner, field));
+  if (issue.code === "invalid_union") {
+    const meant = issue.errors.find((branch) => expectedBy(branch).length === 0);
+    if (meant) return meant.flatMap((inner) => problemsOf(inner, field));
+  }
+  const hint: unknown = issue.code === "custom" ? issue.params?.hint : undefined;
+  return [{ field, message: issue.message, hint: typeof hint === "string" ? hint : undefined }];
+}
+
+function unknownField(field: Pointer, known: string[]): Problem {
+  const guess = didYouMean(String(field.at(-1)), known);
+  const hint = guess ?? `The fields here are ${known.join(", ")}.`;
+  return { field, message: "is not a known field", hint, unknown: guess ? "misspelt" : "stray" };
+}
+
+/** The types that a branch of a union wanted, if it failed on the type alone. */
+function expectedBy(branch: z.core.$ZodIssue[]): string[] {
+  const [issue] = branch;
+  if (!issue || issue.path.length > 0) return [];
+  if (issue.code === "invalid_type") return [TYPE_NAMES[issue.expected] ?? issue.expected];
+  if (issue.code !== "invalid_union") return [];
+  const inner = issue.errors.map(expectedBy);
+  return inner.some((types) => types.length === 0) ? [] : inner.flat();
+}
+
+function wordIssue(issue: z.core.$ZodRawIssue): string {
+  if (issue.input === undefined) return "is required";
+  switch (issue.code) {
+    case "unrecognized_keys":
+      // A finished issue no longer has its schema, so the message carries the known fields to `problemsOf`.
+      return Object.keys((issue.inst as z.ZodObject).shape).join(" ");
+    case "invalid_type":
+      return mustBe([TYPE_NAMES[issue.expected] ?? issue.expected], issue.input);
+    case "invalid_union":
+      return mustBe([...new Set(issue.errors.flatMap(expectedBy))], issue.input);
+    case "invalid_value":
+      return `must be ${alternatives(issue.values.map(String))}`;
+    case "too_small":
+      if (issue.origin === "number")
+        return `must be ${issue.inclusive ? "at least" : "above"} ${issue.minimum}`;
+      return issue.minimum === 1 ? "must not be empty" : `must have a length of at least ${issue.minimum}`;
+    case "too_big":
+      return `must ${issue.origin === "number" ? "be" : "have a length of"} at most ${issue.maximum}`;
+    default:
+      return "is not in the right form";
+  }
+}
+
+function mustBe(types: string[], input: unknown): string {
+  if (input === null) return `has no value: it must be ${alternatives(types)}`;
+  const found = Array.isArray(input) ? "array" : typeof input;
+  return `must be ${alternatives(types)}, not ${found === "boolean" ? "a boolean" : TYPE_NAMES[found]}`;
+}
+
+function alternatives(words: string[]): string {
+  return words.length < 2 ? words.join("") : `${words.slice(0, -1).join(", ")} or ${words.at(-1)}`;
+}

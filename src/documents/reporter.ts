@@ -1,0 +1,36 @@
+import type * as z from "zod";
+import type { Pointer } from "../kinds/kind.ts";
+import type { Diagnostic } from "../model/diagnostic.ts";
+import { diagnostic, type Locator } from "./document.ts";
+import { checkShape, describeProblem, type Problem } from "./problems.ts";
+
+/** Collects the errors of one document, each with its place. */
+export class Reporter {
+  readonly errors: Diagnostic[] = [];
+  private readonly subject: string;
+  private readonly locate: Locator;
+  private readonly confidential: boolean;
+
+  constructor(subject: string, locate: Locator, confidential: boolean) {
+    this.subject = subject;
+    this.locate = locate;
+    this.confidential = confidential;
+  }
+
+  say(pointer: Pointer, sentence: string, hint?: string, line?: number): void {
+    this.errors.push(diagnostic(this.locate(pointer, line), `${this.subject}: ${sentence}`, hint));
+  }
+
+  problem(base: Pointer, problem: Problem, line?: number): void {
+    const sentence = describeProblem(problem, base, this.confidential);
+    this.say([...base, ...problem.field], sentence, problem.hint, line);
+  }
+
+  /** Undefined once the value's problems are reported. */
+  check<T>(schema: z.ZodType<T>, value: unknown, base: Pointer): T | undefined {
+    const checked = checkShape(schema, value);
+    if (!checked.problems) return checked.value;
+    for (const problem of checked.problems) this.problem(base, problem);
+    return undefined;
+  }
+}

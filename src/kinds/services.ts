@@ -1,0 +1,87 @@
+import * as z from "zod";
+import type { Argv } from "../model/claim.ts";
+import type { Consumer, Health, ServiceCommands } from "../model/consumer.ts";
+import { anyText, argv, converted, entry, flag, Refusal, timeout } from "./fields.ts";
+import { health, lowerHealth } from "./health.ts";
+import type { Complain, Kind } from "./kind.ts";
+import { lowerReads, type ReadEntry, reads } from "./reads.ts";
+import { checkUnit, isTemplateUnit, lowerUnit, type UnitFields, unitName } from "./units.ts";
+
+export interface ServiceEntry extends UnitFields {
+  state?: "running" | "stopped";
+  commands?: ServiceCommands;
+  reads?: ReadEntry[];
+  validate?: Argv;
+  health?: Health;
+  timeout?: number;
+}
+
+function parseName(name: string): string | Refusal {
+  if (/^[\w:@\\][\w:.@\\-]{0,254}$/.test(name)) return name;
+  return new Refusal("must be up to 255 letters, digits and : _ . @ \\ -, and not start with . or -");
+}
+
+export const services: Kind<ServiceEntry> = {
+  identity: "name",
+  schema() {
+    const command = argv().optional();
+    return entry({
+      name: converted(z.string(), parseName).describe("A systemd unit, unless commands is given."),
+      unit: z.string().optional().describe("The text of its unit file."),
+      dropins: z.record(z.string(), anyText()).optional().describe("The text of each drop-in, by name."),
+      enabled: flag().optional().describe("Whether it starts at boot."),
+      masked: flag().optional().describe("Whether nothing can start it."),
+      state: z.enum(["running", "stopped"]).optional().describe("Left alone when not given."),
+      commands: z
+        .strictObject({ restart: command, reload: command, start: command, stop: command, status: command })
+        .optional()
+        .describe("How to control it under another supervisor."),
+      reads: reads().optional().describe("The files whose changes it must be told of."),
+      validate: command.describe("Must succeed after the writes, before it is disturbed."),
+      health: health().optional().describe("Must pass after it is disturbed."),
+      timeout: timeout().optional().describe("For each of its commands and systemd jobs."),
+    });
+  },
+  check(service, refuse) {
+    if (service.commands) checkCommands(service, service.commands, refuse);
+    else checkUnit(service, refuse);
+  },
+  lower(service, lowering) {
+    const { origin } = lowering;
+    const name = service.commands ? service.name : unitName(service.name);
+    if (!service.commands) lowerUnit(service, lowering);
+    if (!service.commands && isTemplateUnit(name)) return;
+    if (service.state)
+      lowering.claim({ primitive: "run", origin, service: name, running: service.state === "running" });
+    const consumer: Consumer = {
+      type: service.commands ? "commands" : "unit",
+      name,
+      modules: [origin.module],
+      reads: lowerReads(service.reads),
+      validate: service.validate ? [service.validate] : [],
+      health: lowerHealth(service.health, origin.sensitive),
+      sensitive: origin.sensitive,
+    };
+    if (service.commands) consumer.commands = service.commands;
+    if (service.timeout !== undefined) consumer.timeoutMs = service.timeout;
+    lowering.consumer(consumer);
+  },
+};
+
+/** With no `status` a service counts as running, so it could never be seen to have stopped. */
+const NEEDED_BY_STATE = { running: ["start"], stopped: ["stop", "status"] } as const;
+
+function checkCommands(service: ServiceEntry, commands: ServiceCommands, refuse: Complain): void {
+  for (const field of ["unit", "dropins", "enabled", "masked"] as const)
+    if (service[field] !== undefined)
+      refuse([field], "is for systemd units, and cannot be given with commands", "Remove one of the two.");
+  for (const verb of service.state ? NEEDED_BY_STATE[service.state] : [])
+    if (!commands[verb]) refuse(["state"], `needs commands.${verb}`, "Add the command, or leave state out.");
+  for (const [index, { onChange }] of lowerReads(service.reads).entries())
+    if ((onChange === "restart" || onChange === "reload") && !commands[onChange])
+      refuse(
+        ["reads", index, "onChange"],
+        `needs commands.${onChange}`,
+        "Add the command, or change onChange.",
+      );
+}

@@ -1,0 +1,96 @@
+import { readdirSync, realpathSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { MAX_DOCUMENTS } from "../documents/limits.ts";
+import { asUnreadable, Unreadable } from "./read-file.ts";
+
+const DOCUMENT_NAME = /\.(ya?ml|json)(\.age)?$/i;
+const MAX_NAMES_SEEN = 200_000;
+
+export interface Input {
+  /** As it is shown. */
+  file: string;
+  /** `found` is a file in a folder that was given. */
+  type: "given" | "found" | "pipe" | "stdin";
+  /** The same for every way to the same file. */
+  realPath: string;
+  /** Where its relative sources are. */
+  folder: string;
+  failure?: Unreadable;
+}
+
+/** The files that the paths stand for, each once. */
+export function findInputs(paths: string[]): Input[] {
+  const inputs = new Map<string, Input>();
+  for (const input of paths.flatMap(inputsAt))
+    if (inputs.get(input.realPath)?.type !== "given") inputs.set(input.realPath, input);
+  return [...inputs.values()];
+}
+
+export function realPathOf(path: string): string {
+  try {
+    return realpathSync.native(path);
+  } catch {
+    // Reading it will tell why.
+    return path;
+  }
+}
+
+function inputsAt(path: string): Input[] {
+  if (path === "-" || path === "/dev/stdin")
+    return [{ file: "standard input", type: "stdin", realPath: "-", folder: "." }];
+  try {
+    const stats = statSync(path);
+    if (stats.isFIFO()) return [{ ...fileInput(path, "pipe"), folder: "." }];
+    return stats.isDirectory() ? inputsUnder(path) : [fileInput(path, "given")];
+  } catch (error) {
+    return [{ ...fileInput(path, "given"), failure: asUnreadable(error) }];
+  }
+}
+
+function fileInput(file: string, type: Input["type"]): Input {
+  return { file, type, realPath: realPathOf(file), folder: dirname(file) };
+}
+
+function inputsUnder(top: string): Input[] {
+  const inputs: Input[] = [];
+  const visited = new Set<string>();
+  let seen = 0;
+
+  function visit(folder: string): void {
+    const realPath = realPathOf(folder);
+    if (visited.has(realPath)) return;
+    visited.add(realPath);
+    const children = readdirSync(folder, { withFileTypes: true }).filter(({ name }) => !name.startsWith("."));
+    seen += children.length;
+    for (const child of children.toSorted((a, b) => (a.name < b.name ? -1 : 1))) {
+      const path = join(folder, child.name);
+      if (child.isDirectory() || (child.isSymbolicLink() && leadsToFolder(path))) visitOrReport(path);
+      else if (DOCUMENT_NAME.test(child.name)) inputs.push(fileInput(path, "found"));
+      if (seen > MAX_NAMES_SEEN || inputs.length > MAX_DOCUMENTS)
+        throw new Unreadable(
+          `holds more than ${MAX_DOCUMENTS} files of documents, or ${MAX_NAMES_SEEN} files in all`,
+          "Name a folder that holds only the documents and their sources.",
+        );
+    }
+  }
+
+  function visitOrReport(folder: string): void {
+    try {
+      visit(folder);
+    } catch (error) {
+      if (error instanceof Unreadable) throw error;
+      inputs.push({ ...fileInput(folder, "given"), failure: asUnreadable(error) });
+    }
+  }
+
+  visit(top);
+  return inputs;
+}
+
+function leadsToFolder(link: string): boolean {
+  try {
+    return statSync(link).isDirectory();
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,84 @@
+import type { Context } from "liquidjs";
+import type { TemplateField } from "../documents/document.ts";
+import { inMebibytes } from "../documents/limits.ts";
+import { Binary, lineOfError, liquid, TemplateFailure } from "../documents/liquid.ts";
+import { isMapping } from "../documents/pointer.ts";
+import { once } from "../kinds/fields.ts";
+import { MAX_FILE_BYTES } from "../model/bytes.ts";
+import { loadLibrary } from "../model/library.ts";
+import { describeMissing } from "./missing.ts";
+import type { Scope } from "./scope.ts";
+import { type Reading, watched } from "./watch.ts";
+
+export type Rendered = { value: unknown } | { reason: string; message: string; line: number };
+
+const strictContext = once(
+  (): typeof Context =>
+    class extends loadLibrary("liquidjs").Context {
+      override readProperty(...[holder, key]: Parameters<Context["readProperty"]>): unknown {
+        // Liquid would answer a missing key named `size` with the number of keys.
+        if (key === "size" && isMapping(holder) && !Object.hasOwn(holder, key)) return undefined;
+        return super.readProperty(holder, key) ?? undefined;
+      }
+    },
+);
+
+export function renderTemplate(
+  template: TemplateField,
+  scope: Scope,
+  report: (reading: Reading) => void,
+): Rendered {
+  const engine = liquid();
+  const context = new (strictContext())(
+    watched(scope.values, report),
+    engine.options,
+    { sync: true },
+    { liquid: engine },
+  );
+  try {
+    return { value: evaluate(template, context) };
+  } catch (error) {
+    return { ...explain(error, template.text, scope), line: lineOfError(error) };
+  }
+}
+
+function evaluate({ parts }: TemplateField, context: Context): unknown {
+  const { Output, toValueSync, Value } = loadLibrary("liquidjs");
+  const [only] = parts;
+  if (parts.length === 1 && only instanceof Output) {
+    const value = plainCopy(toValueSync(new Value(only.token.content, liquid()).value(context)));
+    if (value === null) throw new TemplateFailure("gives a value that is empty");
+    return value;
+  }
+  const text = String(liquid().renderSync(parts, context));
+  if (text.length > MAX_FILE_BYTES)
+    throw new TemplateFailure(`gives more than ${inMebibytes(MAX_FILE_BYTES)}`);
+  return text;
+}
+
+function plainCopy(given: unknown): unknown {
+  const value: unknown = loadLibrary("liquidjs").toValue(given);
+  if (value instanceof Binary) return value.toString();
+  if (typeof value === "number" && !Number.isFinite(value))
+    throw new TemplateFailure("gives a number that is not finite");
+  if (Array.isArray(value)) return value.map(plainCopy);
+  if (typeof value !== "object" || value === null) return value ?? null;
+  return Object.fromEntries(Object.entries(value).map(([key, member]) => [key, plainCopy(member)]));
+}
+
+function explain(error: unknown, text: string, scope: Scope): { reason: string; message: string } {
+  const { LiquidError } = loadLibrary("liquidjs");
+  const cause = error instanceof LiquidError ? error.originalError : error;
+  if (cause instanceof Error && "variableName" in cause) {
+    const source = error instanceof LiquidError ? text.slice(error.token.begin) : text;
+    return { reason: "MissingValue", message: describeMissing(String(cause.variableName), source, scope) };
+  }
+  const reason = "TemplateFailed";
+  if (cause instanceof TemplateFailure) return { reason, message: cause.message };
+  const isLimit =
+    cause instanceof RangeError || (cause instanceof Error && cause.message.endsWith("limit exceeded"));
+  return {
+    reason,
+    message: isLimit ? "takes too much time or memory" : "has a filter or tag that failed on its input",
+  };
+}
