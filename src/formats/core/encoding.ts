@@ -1,0 +1,26 @@
+import { isUtf8 } from "node:buffer";
+import { bufferOf, bytesOfText, textOf, type Bytes } from "../../model/bytes.ts";
+
+const STRAY_BASE = 0xdc00;
+const STRAY = /([\udc80-\udcff])/u;
+const SEQUENCE_OR_STRAY =
+  /[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}|[\x80-\xff]/g;
+
+/** Loses nothing: a byte that is not UTF-8 becomes a lone surrogate, which no real text holds. */
+export function decode(bytes: Bytes): string {
+  if (isUtf8(bufferOf(bytes))) return textOf(bytes);
+  return bytes.replace(SEQUENCE_OR_STRAY, (sequence) => {
+    const buffer = bufferOf(sequence as Bytes);
+    if (isUtf8(buffer)) return buffer.toString("utf8");
+    return Array.from(buffer, (byte) => String.fromCharCode(STRAY_BASE + byte)).join("");
+  });
+}
+
+export function encode(text: string): Bytes {
+  return text
+    .split(STRAY)
+    .map((piece, index) =>
+      index % 2 === 0 ? bytesOfText(piece) : String.fromCharCode(piece.charCodeAt(0) - STRAY_BASE),
+    )
+    .join("") as Bytes;
+}

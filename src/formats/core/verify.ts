@@ -1,0 +1,93 @@
+import type { Part } from "../../model/part.ts";
+import { canonicalJson, sameValue, type Value } from "../../model/value.ts";
+import { FormatError } from "../editing.ts";
+import { partId } from "../parts.ts";
+import { pathKey, prefixes } from "./collections.ts";
+import type { Member } from "./document.ts";
+import type { Draft } from "./draft.ts";
+import { spliced } from "./splicing.ts";
+
+export function subjectOf(part: Part): string {
+  if (part.type === "line") return "a line";
+  if (part.type === "block") return `the block ${part.name}`;
+  return part.type === "key" ? part.path.join(".") : `an item of ${part.path.join(".")}`;
+}
+
+/** Two parts that cover the same text could not each be given back. */
+export function refuseOverlaps(parts: Part[]): void {
+  const members = parts.filter((part) => "path" in part);
+  const types = new Map(members.map(({ type, path }) => [pathKey(path), type]));
+  for (const part of members) {
+    const outer = prefixes(part.path).find((path) => {
+      const type = types.get(pathKey(path));
+      return type !== undefined && (path.length < part.path.length || type !== part.type);
+    });
+    if (outer) throw new FormatError(`${outer.join(".")} cannot be owned both whole and in parts`);
+  }
+}
+
+/** Refuses an edit of these parts that changed what the file says about anything else. */
+export function refuseSideEffects(before: Draft, after: Draft, parts: Part[]): void {
+  if (before.text === after.text) return;
+  const members = parts.filter((part) => "path" in part);
+  const isSafe =
+    members.length > 0 ? haveSameFacts(before, after, members) : keepsFacts(before, after, parts);
+  if (!isSafe) {
+    const subject = parts.length === 1 && parts[0] ? subjectOf(parts[0]) : "these keys";
+    throw new FormatError(`editing ${subject} would change something else in the file`);
+  }
+  const edited = new Set(parts.map(partId));
+  for (const [id, { part }] of after.originals) {
+    if ("path" in part || edited.has(id)) continue;
+    if (!sameValue(before.document.read(part), after.document.read(part))) {
+      throw new FormatError(`the edit would change ${subjectOf(part)}, which is owned by itself`);
+    }
+  }
+}
+
+function haveSameFacts(before: Draft, after: Draft, except: Member[]): boolean {
+  const [old, now] = [before.document.facts(except), after.document.facts(except)];
+  return old.length === now.length && old.every((fact, index) => fact === now[index]);
+}
+
+/** Lines say things of their own, but must not move others' keys, as a section's header could. */
+function keepsFacts(before: Draft, after: Draft, parts: Part[]): boolean {
+  if (!after.document.lineRules) return true;
+  const removals = parts
+    .filter((part) => after.document.read(part) !== undefined)
+    .map((part) => after.document.remove(part, { graves: [] }));
+  const others = after.parse(spliced(after.text, [], removals).text).facts([]);
+  return [before, after].every(({ document }) => isSubsequence(others, document.facts([])));
+}
+
+function isSubsequence(some: string[], all: string[]): boolean {
+  return all.reduce((found, fact) => (fact === some[found] ? found + 1 : found), 0) === some.length;
+}
+
+/** Tells which of a file's facts belong to the parts that are being edited. */
+export class Exceptions {
+  readonly #keys = new Set<string>();
+  readonly #items = new Set<string>();
+  readonly #containers = new Set<string>();
+
+  constructor(parts: Member[]) {
+    for (const part of parts) {
+      if (part.type === "key") this.#keys.add(pathKey(part.path));
+      else this.#items.add(canonicalJson([part.path, part.item]));
+      for (const path of prefixes(part.path)) this.#containers.add(pathKey(path));
+    }
+  }
+
+  hasKey(path: string[]): boolean {
+    return this.#keys.size > 0 && prefixes(path).some((prefix) => this.#keys.has(pathKey(prefix)));
+  }
+
+  hasItem(path: string[], item: Value): boolean {
+    return this.#items.size > 0 && this.#items.has(canonicalJson([path, item]));
+  }
+
+  /** A container may come and go with the parts in it. */
+  hasPartIn(path: string[]): boolean {
+    return this.#containers.has(pathKey(path));
+  }
+}

@@ -1,0 +1,98 @@
+import { canonicalJson, sameValue, type Value } from "../../model/value.ts";
+import { isTable, pathKey, valueAt } from "../core/collections.ts";
+import { itemPuts, keyPut, leaves } from "../core/declared.ts";
+import type { Format, Member } from "../core/document.ts";
+import { Exceptions } from "../core/verify.ts";
+import { FormatError } from "../editing.ts";
+
+/** The answers that JSON, YAML and TOML all give from the file's plain value. */
+export abstract class TreeValues {
+  protected abstract readonly value: Value;
+  readonly #items = new WeakMap<Value[], Map<string, number>>();
+
+  read(part: Member): Value | undefined {
+    if (part.type === "key") return valueAt(this.value, part.path);
+    return this.indexOf(part) === undefined ? undefined : true;
+  }
+
+  holds(part: Member, value: Value): boolean {
+    return sameValue(this.read(part), value);
+  }
+
+  meaning(path: string[]): Value | undefined {
+    return valueAt(this.value, path);
+  }
+
+  topKeys(): string[] {
+    return isTable(this.value) ? Object.keys(this.value) : [];
+  }
+
+  spelled(key: string): string[][] {
+    const readings = readingsOf(this.value, key);
+    const found = readings.filter((path) => valueAt(this.value, path) !== undefined);
+    return found.length > 0 ? found : readings.slice(0, 1);
+  }
+
+  facts(except: Member[]): string[] {
+    const exceptions = new Exceptions(except);
+    const walk = (value: Value, path: string[]): string[] => {
+      if (exceptions.hasKey(path)) return [];
+      const fact = (what: Value): string => pathKey(path) + canonicalJson(what);
+      if (isEmpty(value)) return except.length === 0 || exceptions.hasPartIn(path) ? [] : [fact(value)];
+      if (Array.isArray(value)) {
+        return value.filter((item) => !exceptions.hasItem(path, item)).map((item) => fact([item]));
+      }
+      if (!isTable(value)) return [fact(value)];
+      const names = Object.keys(value).toSorted();
+      return names.flatMap((name) => walk(value[name] as Value, [...path, name]));
+    };
+    return walk(this.value, []);
+  }
+
+  /** The item's last place in its list. */
+  protected indexOf(part: Extract<Member, { type: "item" }>): number | undefined {
+    const list = valueAt(this.value, part.path);
+    if (!Array.isArray(list)) return undefined;
+    const places = this.#items.get(list) ?? new Map(list.map((item, index) => [canonicalJson(item), index]));
+    this.#items.set(list, places);
+    return places.get(canonicalJson(part.item));
+  }
+}
+
+function isEmpty(value: Value): boolean {
+  return value === null || (typeof value === "object" && Object.keys(value).length === 0);
+}
+
+/** The ways to cut a dotted key that follow the file as far as it goes, and then the cut at every dot. */
+function readingsOf(value: Value | undefined, key: string): string[][] {
+  const names = isTable(value) ? Object.keys(value) : [];
+  const readings = names.flatMap((name) => {
+    if (name === key) return [[name]];
+    if (!key.startsWith(`${name}.`)) return [];
+    return readingsOf(valueAt(value, [name]), key.slice(name.length + 1)).map((rest) => [name, ...rest]);
+  });
+  return readings.length > 0 ? readings : [key.split(".")];
+}
+
+/** A number that a double would round, or that JSON lacks, stands as its text. */
+export function exactNumber(value: number | bigint): Value {
+  const isExact = typeof value === "bigint" ? Number.isSafeInteger(Number(value)) : Number.isFinite(value);
+  return isExact ? Number(value) : { $number: String(value) };
+}
+
+/** What a new part brings: its key's value, or a list of its one item. */
+export function contentOf(part: Member, value: Value): Value {
+  return part.type === "key" ? value : [part.item];
+}
+
+export function wrongShape(path: string[], wanted: "table" | "list", line: number): FormatError {
+  return new FormatError(
+    `${path.join(".") || "the file"} is not a ${wanted}, so nothing can be put in it`,
+    line,
+  );
+}
+
+export const treeParts: Pick<Format, "set" | "add"> = {
+  set: (values) => leaves(values).map(([path, value]) => keyPut(path, value)),
+  add: (values) => leaves(values).flatMap(([path, items]) => itemPuts(path, items)),
+};
