@@ -9,6 +9,7 @@ import {
 } from "../model/container.ts";
 import { Failure } from "../model/diagnostic.ts";
 import { mountsAfter } from "../plan/containers/adoption.ts";
+import { differences } from "../plan/containers/differences.ts";
 
 // Each function looks before it acts, so a run that was killed can call it again with the same step.
 
@@ -94,7 +95,21 @@ async function make(
   for (const network of spec.networks?.slice(1) ?? []) {
     if (!made?.config.networks.some(({ name }) => name === network.name)) await docker.connect(id, network);
   }
+  if (made?.startedAt === undefined) await confirm(docker, id, spec, step.environment);
   return id;
+}
+
+/** Docker drops some settings that it cannot honour, and a container without them would never match. */
+async function confirm(
+  docker: Docker,
+  id: string,
+  spec: ContainerSpec,
+  environment: Record<string, string>,
+): Promise<void> {
+  const dropped = (await docker.containers([id])).flatMap((each) => differences(spec, environment, each));
+  if (dropped.length === 0) return;
+  const message = `Docker made container ${spec.name} without its ${dropped.join(", ")}, which this kernel or version of Docker does not support. See the warnings of docker info`;
+  throw new Failure("SettingUnsupported", message);
 }
 
 const CREATION_POLL_MS = 200;

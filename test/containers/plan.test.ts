@@ -118,9 +118,9 @@ describe("the blast of the runtime", () => {
     inspected("asleep", { restart: "always" }, stopped),
     inspected("unborn", { restart: "always" }, { ...stopped, startedAt: undefined }),
   ];
-  const fates = (action: plan.RuntimeAction, liveRestore: boolean, swarm = false) =>
+  const fates = (action: plan.RuntimeAction, liveRestore: boolean, swarm = false, version = "26.1.5+dfsg1") =>
     plan
-      .runtimeBlast({ swarm }, all, action, liveRestore, "why")
+      .runtimeBlast({ swarm, version }, all, action, liveRestore, "why")
       .map(({ target, returns }) => `${target} ${returns}`);
 
   test("each running container has a fate, which follows those that it depends on", () => {
@@ -140,6 +140,16 @@ describe("the blast of the runtime", () => {
     expect(fates("restart", true)).toEqual([]);
     expect(fates("restart", true, true)).toEqual(fates("restart", false));
     expect(fates("reboot", true)).toEqual(fates("restart", false));
+  });
+
+  test.each([
+    ["20.10.24+dfsg1", ["container:rm never"]],
+    ["24.0.7", ["container:rm never"]],
+    ["dev", ["container:rm never"]],
+    ["24.0.8", []],
+    ["25.0.0-rc.1", []],
+  ])("with live-restore, a restart of Docker %s loses %j", (version, lost) => {
+    expect(fates("restart", true, false, version)).toEqual(lost);
   });
 
   test("we restore neither an orchestrator's containers nor the lost", () => {

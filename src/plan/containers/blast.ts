@@ -6,20 +6,24 @@ export type RuntimeAction = "restart" | "stop" | "reboot";
 /** Swarm and the kubelet replace their containers themselves. Starting one again would make a stray twin. */
 const ORCHESTRATOR_LABELS = ["com.docker.swarm.task.id", "io.kubernetes.pod.uid"];
 
+/** An older daemon deletes the `--rm` containers when it starts, even with live-restore on. */
+const KEEPS_AUTO_REMOVED_FROM = [24, 0, 8];
+
 /**
  * The running containers that stop with the daemon, and how each returns. `liveRestore` is the setting at the
  * moment that the daemon stops, which is the file's if it is reloaded first.
  */
 export function runtimeBlast(
-  daemon: Pick<Daemon, "swarm">,
+  daemon: Pick<Daemon, "swarm" | "version">,
   containers: readonly Container[],
   action: RuntimeAction,
   liveRestore: boolean,
   because: string,
 ): Disruption[] {
-  if (liveRestore && !daemon.swarm && action !== "reboot") return [];
+  const isLive = liveRestore && !daemon.swarm && action !== "reboot";
+  const losesAutoRemoved = action === "restart" && isOlder(daemon.version, KEEPS_AUTO_REMOVED_FROM);
   return containers
-    .filter((container) => container.running)
+    .filter(({ running, autoRemove }) => running && (!isLive || (autoRemove && losesAutoRemoved)))
     .toSorted((a, b) => (a.name < b.name ? -1 : 1))
     .map((container) => {
       const returns = action === "stop" ? "never" : fateOf(container, containers);
@@ -35,7 +39,7 @@ export function restorable(containers: readonly Container[]): string[] {
     .map((container) => container.id);
 }
 
-/** The names of the stopped containers that the daemon starts when it does, unless live-restore is on. */
+/** The names of the stopped containers that the daemon starts when it does, with live-restore or without. */
 export function wokenByRestart(containers: readonly Container[]): string[] {
   return containers
     .filter((each) => !each.running && each.config.restart === "always" && each.startedAt !== undefined)
@@ -71,6 +75,13 @@ function fateOf(container: Container, all: readonly Container[], waiting: string
   // Whether `on-failure` returns depends on the exit code, which nobody knows beforehand.
   const byPolicy = container.config.restart === "always" || container.config.restart === "unless-stopped";
   return byPolicy && !needed.includes("restored") ? "itself" : "restored";
+}
+
+/** A version that is no number, as of a build from source, counts as older. */
+function isOlder(version: string, than: readonly number[]): boolean {
+  const parts = version.split(".").map((part) => Number.parseInt(part, 10) || 0);
+  const gaps = than.map((part, index) => (parts[index] ?? 0) - part);
+  return (gaps.find((gap) => gap !== 0) ?? 0) < 0;
 }
 
 function isOrchestrated(container: Container): boolean {

@@ -39,7 +39,10 @@ function run(graph: UnitGraph, outcome: Outcome, request: Request): void {
   const transaction = transactionOf(graph, outcome.running, request.unit, request.action);
   const failed = failedJobs(graph, outcome.running, transaction);
   for (const [unit, { type, cause = request.cause }] of transaction) {
-    if (type === "reload" && outcome.running.has(unit)) outcome.reloaded.set(unit, cause);
+    // A target only passes a reload on.
+    if (type === "reload" && outcome.running.has(unit) && !unit.name.endsWith(".target")) {
+      outcome.reloaded.set(unit, cause);
+    }
     if (
       (type === "stop" || type === "restart") &&
       outcome.running.delete(unit) &&

@@ -103,6 +103,18 @@ export class Host {
     await this.waitForBoot();
   }
 
+  /** Freezes the host's systemd, so that it takes connections and answers none, for as long as `during` runs. */
+  async whileSystemdHangs<T>(during: () => Promise<T>): Promise<T> {
+    const { pid } = this.#boots;
+    if (pid === undefined) throw new Error(`${this.name} is down.`);
+    process.kill(pid, "SIGSTOP");
+    try {
+      return await during();
+    } finally {
+      process.kill(pid, "SIGCONT");
+    }
+  }
+
   /** Waits until a boot that has not been waited for yet has finished. It may have begun already. */
   async waitForBoot(): Promise<void> {
     await this.#boots.waitForMoreThan(this.#bootsAwaited);

@@ -1,0 +1,107 @@
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { registries } from "../../../src/kinds/registries.ts";
+import { trusts } from "../../../src/plan/containers/index.ts";
+import { IDLE, inspect, onHost } from "../../containers/lab-docker.ts";
+import { lower } from "../../containers/lowering.ts";
+import { type Host, type Lab, type Registry, startLab, waitUntil } from "../support/lab.ts";
+
+let lab: Lab;
+let host: Host;
+let registry: Registry;
+
+beforeAll(async () => {
+  lab = await startLab();
+  [host, registry] = await Promise.all([lab.host(), lab.registry()]);
+});
+afterAll(() => lab.stop());
+
+const pull = (image: string) => onHost(host, "pull", image);
+
+/** The unit's reload only sends a signal, so wait until the daemon has logged its verdict. */
+async function reload(config: object | string) {
+  const verdicts = async () =>
+    (await host.run("journalctl --unit docker --output cat")).match(
+      /Reloaded configuration|unable to configure/g,
+    )?.length;
+  const before = await verdicts();
+  await host.write("/etc/docker/daemon.json", typeof config === "string" ? config : JSON.stringify(config));
+  await host.run("systemctl reload docker");
+  await waitUntil("Docker has reloaded", async () => (await verdicts()) !== before, 20_000);
+  return onHost(host, "info");
+}
+
+test("plain HTTP needs a reload to be trusted, and an empty list to be distrusted", async () => {
+  const { plain } = registry;
+  await host.run(["docker", "run", "-d", "--name", "bystander", await host.importBusybox(), ...IDLE]);
+  const bystander = await inspect(host, "bystander");
+  expect(await pull(`${plain}/busybox:1`)).toMatch(/^RegistryUntrusted/);
+
+  expect(trusts(await reload({ "insecure-registries": [plain] }), plain)).toBe(true);
+  expect(await pull(`${plain}/busybox:1`)).toBe("pulled");
+  expect(await pull(`${plain}/busybox:1`)).toBe("present");
+  expect(await pull(`${plain}/busybox:2`)).toMatch(/^ImageNotFound/);
+  const pinned = await host.run(`docker inspect --format '{{index .RepoDigests 0}}' ${plain}/busybox:1`);
+  await host.run(`docker rmi ${plain}/busybox:1`);
+  expect(await pull(pinned.replace("@", ":1@"))).toBe("pulled");
+  expect(await pull(pinned.replace("@", ":1@"))).toBe("present");
+
+  expect(trusts(await reload({}), plain)).toBe(true);
+  expect(trusts(await reload('{"insecure-registries": [], '), plain)).toBe(true);
+  expect(trusts(await reload({ "insecure-registries": [] }), plain)).toBe(false);
+  expect(await pull(`${plain}/busybox:2`)).toMatch(/^RegistryUntrusted/);
+  expect(await inspect(host, "bystander")).toEqual(bystander);
+});
+
+test("what the kind lowers for a CA and a login works with no reload", async () => {
+  const { tls, ca, username, password } = registry;
+  const declare = async (fields: object) => {
+    for (const claim of lower(registries, { host: tls, ...fields }).claims) {
+      if (claim.primitive === "path" && claim.wish.type === "file")
+        await host.write(claim.path, claim.wish.bytes);
+      if (claim.primitive !== "part" || claim.part.type !== "key") continue;
+      const nested = claim.part.path.reduceRight((value, key) => ({ [key]: value }), claim.value);
+      await host.write(claim.path, JSON.stringify(nested));
+    }
+  };
+  expect(await pull(`${tls}/busybox:1`)).toMatch(/^RegistryUntrusted/);
+  await declare({ ca });
+  expect(await pull(`${tls}/busybox:1`)).toMatch(/^RegistryLoginRefused/);
+  await declare({ username, password: "hunter2" });
+  expect(await pull(`${tls}/busybox:1`)).toMatch(/^RegistryLoginRefused(?!.*hunter2)/);
+  await declare({ username, password });
+  expect(await pull(`${tls}/busybox:1`)).toBe("pulled");
+  expect(await pull(`${tls}/absent`)).toMatch(/^ImageNotFound/);
+  await host.run(`docker pull ${tls}/busybox:1`);
+});
+
+test("a name that does not resolve is told from a port that is closed", async () => {
+  expect(await pull("registry.lab:5443/busybox:1")).toMatch(/^RegistryUnresolved/);
+  expect(await pull(`${registry.host.address}:5001/busybox:1`)).toMatch(/^RegistryUnreachable/);
+});
+
+test("each reloadable key that the daemon shows stays when deleted, and goes with its neutral value", async () => {
+  const usual = await reload({});
+  const set = await reload({
+    debug: true,
+    labels: ["zone=a"],
+    "live-restore": true,
+    "registry-mirrors": [`http://${registry.plain}`],
+    runtimes: { other: { path: "/usr/sbin/runc" } },
+    "default-runtime": "other",
+  });
+  const kept = { debug: true, labels: ["zone=a"], liveRestore: true, mirrors: [`http://${registry.plain}/`] };
+  expect(set).toMatchObject({ ...kept, defaultRuntime: "other" });
+  expect(set.runtimes).toContain("other");
+  expect(await reload({})).toMatchObject({ ...kept, defaultRuntime: "other" });
+  const neutral = {
+    debug: false,
+    labels: [],
+    "live-restore": false,
+    "registry-mirrors": [],
+    runtimes: {},
+    "default-runtime": "runc",
+  };
+  // On 20.10 a reload of `runtimes` also drops two aliases of runc from the list.
+  const after = await reload(neutral);
+  expect({ ...after, runtimes: after.runtimes.includes("other") }).toEqual({ ...usual, runtimes: false });
+});
