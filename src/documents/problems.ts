@@ -34,8 +34,16 @@ export function checkShape<T>(schema: z.ZodType<T>, value: unknown): Checked<T> 
   return { problems: issues.flatMap((issue) => problemsOf(issue, [])) };
 }
 
+const schemas = new Map<Kind, z.ZodType>();
+
+/** Building a schema costs as much as checking a hundred entries with it. */
+export function schemaOf(kind: Kind): z.ZodType {
+  if (!schemas.has(kind)) schemas.set(kind, kind.schema());
+  return schemas.get(kind)!;
+}
+
 export function checkEntry(kind: Kind, written: unknown): Checked<unknown> {
-  const checked = checkShape(kind.schema(), written);
+  const checked = checkShape(schemaOf(kind), written);
   if (checked.problems || !kind.check) return checked;
   const problems: Problem[] = [];
   kind.check(checked.value, (field, message, hint) => problems.push({ field, message, hint }));
