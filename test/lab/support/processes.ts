@@ -12,7 +12,8 @@ export interface Outcome {
 }
 
 export function argvOf(command: Command): readonly string[] {
-  return typeof command === "string" ? ["bash", "-euo", "pipefail", "-c", command] : command;
+  // Node's pipes are sockets, which bash takes for a remote login and so reads its start-up files.
+  return typeof command === "string" ? ["bash", "--norc", "-euo", "pipefail", "-c", command] : command;
 }
 
 export function outcomeOf(child: ChildProcess): Promise<Outcome> {
