@@ -1,11 +1,11 @@
-import type { FilterImplOptions, Liquid, Template } from "liquidjs";
+import type { Context, FilterImplOptions, Liquid, Template, Value } from "liquidjs";
 import { once, Refusal } from "../kinds/fields.ts";
 import { loadLibrary } from "../model/library.ts";
 import { MAX_TEMPLATE_CHARACTERS, MAX_TEMPLATE_MEMORY, MAX_TEMPLATE_MS, inMebibytes } from "./limits.ts";
 import { didYouMean } from "./nearest.ts";
 
 /** They read files, or print without the check on each output. */
-const REMOVED_TAGS = ["include", "render", "layout", "block", "echo"];
+const REMOVED_TAGS = ["include", "render", "layout", "block", "echo", "cycle"];
 /** They would give another result on each run, or skip that check. */
 const REMOVED_FILTERS = /^(date.*|sample|raw)$/;
 
@@ -47,6 +47,7 @@ export const liquid = once((): Liquid => {
   for (const tag of REMOVED_TAGS) delete engine.tags[tag];
   for (const filter of Object.keys(engine.filters))
     if (REMOVED_FILTERS.test(filter)) delete engine.filters[filter];
+  tightenAssign(engine);
   tightenFilters(engine);
   return engine;
 });
@@ -59,6 +60,21 @@ function printed(output: unknown): string {
   if (typeof value === "number") throw new TemplateFailure("prints a number that is not finite");
   if (value === null || value === undefined) throw new TemplateFailure("prints a value that is empty");
   throw new TemplateFailure("prints a list or a mapping into text. Pass it through join or json");
+}
+
+/** Liquid is as lenient in `assign` as in `if`, so a filter there would turn a missing password into "". */
+function tightenAssign(engine: Liquid): void {
+  const { AssignTag } = loadLibrary("liquidjs");
+  engine.registerTag(
+    "assign",
+    class extends AssignTag {
+      override *render(context: Context): Generator<unknown, void, unknown> {
+        const [value] = this.arguments() as Iterable<Value>;
+        const [name] = this.localScope();
+        Reflect.set(context.bottom(), name!.content, yield value!.value(context, false));
+      }
+    },
+  );
 }
 
 type Filter = Extract<FilterImplOptions, (...args: never[]) => unknown>;

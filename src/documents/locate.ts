@@ -12,13 +12,17 @@ interface Spot {
 
 /** One locator for a whole file: a pointer's first step is the number of the document. */
 export function locatorOf(text: string, file: string): Locator {
-  const root = once(() => outline(text));
+  const root = once((): Spot => {
+    const events = eventsOf(text);
+    return events ? outline(text, events) : { offset: 0 };
+  });
   const lineStarts = once(() => [
     0,
     ...Array.from(text.matchAll(/\r?\n|\r/g), (end) => end.index + end[0].length),
   ]);
   return (pointer, lineInValue) => {
     let spot = root();
+    if (!spot.children) return { file };
     for (const step of pointer) {
       const child = childOf(spot, step);
       if (!child) break;
@@ -49,8 +53,16 @@ function lineAt(starts: number[], offset: number): number {
   return low + 1;
 }
 
-function outline(text: string): Spot {
-  const events = parseEvents(text, {});
+/** Undefined for the little that JSON allows and YAML does not. */
+function eventsOf(text: string): Event[] | undefined {
+  try {
+    return parseEvents(text, {});
+  } catch {
+    return undefined;
+  }
+}
+
+function outline(text: string, events: Event[]): Spot {
   const anchors = new Map<string, Spot>();
   let next = 0;
 

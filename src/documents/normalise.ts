@@ -26,7 +26,8 @@ export class Normaliser {
   copy(value: unknown, style: Style = "ours"): unknown {
     this.count(value);
     if (typeof value !== "object" || value === null) return value;
-    if (value instanceof Spelled) return style === "typed" ? this.valueOfSpelled(value) : value.text;
+    if (value instanceof Spelled)
+      return style === "typed" ? this.valueOfSpelled(value) : this.textOfSpelled(value);
     if (Array.isArray(value)) return value.map((item, index) => this.copyAt(index, item, style));
 
     const mapping = value as Mapping;
@@ -61,6 +62,12 @@ export class Normaliser {
       );
     if (this.pointer.length > MAX_DEPTH)
       throw new TooLarge(`is nested more than ${MAX_DEPTH} deep, with its aliases expanded`);
+  }
+
+  /** As text, a Machine's `False` would count as true in a template's conditions. */
+  private textOfSpelled({ text, value }: Spelled): unknown {
+    const isVariable = this.pointer[this.pointer.indexOf("spec") + 1] === "vars";
+    return isVariable && typeof value === "boolean" ? value : text;
   }
 
   private valueOfSpelled({ text, value }: Spelled): unknown {

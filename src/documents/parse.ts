@@ -5,6 +5,7 @@ import { diagnostic, type Draft } from "./document.ts";
 import { MAX_DEPTH, MAX_VALUES } from "./limits.ts";
 import { locatorOf } from "./locate.ts";
 import { Normaliser, TooLarge } from "./normalise.ts";
+import { parsePlainJson } from "./plain-json.ts";
 import { isMapping } from "./pointer.ts";
 import { yamlSchema } from "./scalars.ts";
 
@@ -20,6 +21,16 @@ const SYNTAX_ERRORS: [RegExp, string, string][] = [
   [/^duplicated mapping key/, "this key is given twice", "Remove one, or put --- between two documents."],
   [/^nesting exceeded/, `it is nested more than ${MAX_DEPTH} deep`, "Flatten it."],
   [/^merge keys exceeded/, `it merges more than ${MAX_VALUES} keys`, "Split the file."],
+  [
+    /non-printable|null byte|valid JSON character/,
+    "it holds a control character",
+    "Remove it. Binary content goes in base64.",
+  ],
+  [
+    /^unknown escape|hexadecimal character/,
+    "a backslash starts no known escape",
+    "Write \\\\, or use single quotes in YAML.",
+  ],
   [/^tab characters/, "a tab is used for indentation", "Indent with spaces."],
 ];
 
@@ -39,11 +50,10 @@ export function parseDrafts({ text, file, decrypted }: SourceText, errors: Diagn
     return [{ value, decrypted, locate: (pointer, line) => locate([...base, ...pointer], line) }];
   };
   try {
-    const parsed = loadAll(text, {
-      schema: yamlSchema(),
-      maxDepth: MAX_DEPTH,
-      maxTotalMergeKeys: MAX_VALUES,
-    });
+    const json = parsePlainJson(text);
+    const parsed = json
+      ? [json]
+      : loadAll(text, { schema: yamlSchema(), maxDepth: MAX_DEPTH, maxTotalMergeKeys: MAX_VALUES });
     const normaliser = new Normaliser((at, message, hint) =>
       errors.push(diagnostic(locate(at), message, hint)),
     );

@@ -50,12 +50,21 @@ export function checkEntry(kind: Kind, written: unknown): Checked<unknown> {
   return problems.length > 0 ? { problems } : checked;
 }
 
-/** One sentence. In a confidential place, a stray name is not repeated. */
-export function describeProblem(problem: Problem, base: Pointer, confidential: boolean): string {
-  const pointer = [...base, ...problem.field];
-  if (confidential && problem.unknown === "stray")
-    return `${spell(pointer.slice(0, -1)) || "the document"} has an unknown field`;
-  return `${spell(pointer) || "the document"} ${problem.message}`;
+/**
+ * One sentence. A slip of punctuation turns part of a password into a key, so in a confidential place it
+ * repeats no name that the author may have chosen: the line and column tell which is meant.
+ */
+export function describeProblem(
+  { field, message, unknown }: Problem,
+  base: Pointer,
+  confidential: boolean,
+): string {
+  const subject = (steps: Pointer): string => spell([...base, ...steps]) || "the document";
+  const nested = field.findIndex((step, index) => index > 0 && typeof step === "string");
+  if (confidential && unknown === "stray")
+    return `${subject(field.slice(0, nested < 0 ? -1 : nested))} has an unknown field`;
+  if (confidential && nested >= 0) return `a field of ${subject(field.slice(0, nested))} ${message}`;
+  return `${subject(field)} ${message}`;
 }
 
 function problemsOf(issue: z.core.$ZodIssue, base: Pointer): Problem[] {

@@ -1,6 +1,6 @@
 import { flagOf } from "../kinds/fields.ts";
 import type { Kind, Pointer } from "../kinds/kind.ts";
-import type { Entry, Mapping } from "./document.ts";
+import type { Entry, Mapping, TemplateField } from "./document.ts";
 import { compile, hasMarkup } from "./liquid.ts";
 import { isMapping, onOnePath } from "./pointer.ts";
 import { checkEntry } from "./problems.ts";
@@ -15,12 +15,13 @@ export function readEntry(
 ): Entry {
   const written = isMapping(value) ? value : {};
   const marked = flagOf(written.template) ? markedFields(written, kind) : [];
+  const sensitive = flagOf(written.sensitive) === true;
   const entry: Entry = {
     kind: pointer[1],
     pointer,
     identity: String(written[kind.identity]),
     written,
-    sensitive: flagOf(written.sensitive) === true,
+    sensitive,
     templates: [],
   };
 
@@ -29,7 +30,7 @@ export function readEntry(
     if (Array.isArray(parts)) entry.templates.push({ field, text, parts });
     else {
       const message = `is not a valid template: ${parts.refusal.message}, on its line ${parts.line}`;
-      report.problem(pointer, { field, message, hint: parts.refusal.hint }, parts.line);
+      report.problem(pointer, { field, message, hint: parts.refusal.hint }, { line: parts.line, sensitive });
     }
   }
 
@@ -37,20 +38,23 @@ export function readEntry(
   if (!checked.problems && marked.length === 0) entry.checked = checked.value;
   for (const problem of checked.problems ?? [])
     if (!marked.some(({ field }) => !problem.unknown && onOnePath(field, problem.field)))
-      report.problem(pointer, problem);
+      report.problem(pointer, problem, { sensitive });
   return entry;
 }
 
-function markedFields(written: Mapping, kind: Kind): { field: Pointer; text: string }[] {
-  const fixed = [kind.identity, "template", "sensitive"];
-  return Object.entries(written).flatMap(([key, value]) =>
-    fixed.includes(key) ? [] : markedIn(value, [key]),
-  );
+type Marked = Pick<TemplateField, "field" | "text">;
+
+/** The texts that hold `{{` or `{%`, among those that may be templates. */
+export function markedFields(written: Mapping, kind: Kind): Marked[] {
+  const found: Marked[] = [];
+  for (const key in written)
+    if (key !== kind.identity && key !== "template" && key !== "sensitive")
+      collect(written[key], [key], found);
+  return found;
 }
 
-function markedIn(value: unknown, field: Pointer): { field: Pointer; text: string }[] {
-  if (typeof value === "string") return hasMarkup(value) ? [{ field, text: value }] : [];
-  if (Array.isArray(value)) return value.flatMap((item, index) => markedIn(item, [...field, index]));
-  if (!isMapping(value)) return [];
-  return Object.entries(value).flatMap(([key, member]) => markedIn(member, [...field, key]));
+function collect(value: unknown, field: Pointer, found: Marked[]): void {
+  if (typeof value === "string" && hasMarkup(value)) found.push({ field, text: value });
+  else if (Array.isArray(value)) value.forEach((item, index) => collect(item, [...field, index], found));
+  else if (isMapping(value)) for (const key in value) collect(value[key], [...field, key], found);
 }

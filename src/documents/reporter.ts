@@ -21,8 +21,12 @@ export class Reporter {
     this.errors.push(diagnostic(this.locate(pointer, line), `${this.subject}: ${sentence}`, hint));
   }
 
-  problem(base: Pointer, problem: Problem, line?: number): void {
-    const sentence = describeProblem(problem, base, this.confidential);
+  problem(
+    base: Pointer,
+    problem: Problem,
+    { line, sensitive = false }: { line?: number; sensitive?: boolean } = {},
+  ): void {
+    const sentence = describeProblem(problem, base, this.confidential || sensitive);
     this.say([...base, ...problem.field], sentence, problem.hint, line);
   }
 

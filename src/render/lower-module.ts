@@ -1,7 +1,5 @@
 import type { Entry, ModuleDocument } from "../documents/document.ts";
-import { hasMarkup } from "../documents/liquid.ts";
 import { spell } from "../documents/pointer.ts";
-import { flagOf } from "../kinds/fields.ts";
 import { KINDS } from "../kinds/index.ts";
 import { generatedThing } from "../kinds/secrets.ts";
 import type { Origin } from "../model/claim.ts";
@@ -10,7 +8,7 @@ import type { LoweredModule } from "../model/module.ts";
 import type { Findings, Place } from "./findings.ts";
 import { invalidValue, type Resolved, resolveEntry } from "./resolve-entry.ts";
 import type { Scope } from "./scope.ts";
-import { warnOfExposure } from "./warnings.ts";
+import { warnOfExposure, warnOfPlainBraces } from "./warnings.ts";
 
 export interface DeclaredConsumer {
   consumer: Consumer;
@@ -43,12 +41,7 @@ export function lowerModule(document: ModuleDocument, scopes: Scopes, findings: 
       if (pointer[0] === "secrets") lowered.uses.set(generatedThing(String(pointer[1])), resolved.origin);
     }
     if (resolved.blocked) module.blocked ??= resolved.blocked;
-    if (flagOf(entry.written.template) && hasMarkup(entry.identity))
-      findings.warn(
-        resolved.origin,
-        [kind.identity],
-        "is never a template, so its braces are taken as they are",
-      );
+    warnOfPlainBraces(entry, resolved.origin, scopes.full, findings);
     if (resolved.value === undefined) continue;
     lowerEntry(entry, resolved, lowered, findings);
     warnOfExposure(entry, resolved, scopes.full, findings);
@@ -68,7 +61,7 @@ function lowerEntry(
     // What is left of a blocked entry still tells what its consumer reads, but is not what was asked for.
     claim: (claim) => void (blocked ?? module.claims.push(claim)),
     consumer: (consumer) => void lowered.consumers.push({ consumer, origin }),
-    uses: (thing) => void lowered.uses.set(thing, origin),
+    uses: (thing) => void (blocked ?? lowered.uses.set(thing, origin)),
     warn: (field, message, hint) => findings.warn(origin, field, message, hint),
     refuse(field, message, hint) {
       if (entry.templates.length === 0) findings.refuse(origin, field, message, hint);

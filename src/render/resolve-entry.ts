@@ -5,6 +5,7 @@ import { KINDS } from "../kinds/index.ts";
 import type { Pointer } from "../kinds/kind.ts";
 import type { Origin } from "../model/claim.ts";
 import type { LoweredModule } from "../model/module.ts";
+import { remainderOf } from "./remainder.ts";
 import type { Scope } from "./scope.ts";
 import { renderTemplate } from "./template.ts";
 import type { Reading } from "./watch.ts";
@@ -14,7 +15,7 @@ export type Blocked = NonNullable<LoweredModule["blocked"]>;
 /** An entry with its templates filled in. */
 export interface Resolved {
   origin: Origin;
-  /** Fit for its kind to lower. Of a blocked entry, what is left without its templates, if that makes sense. */
+  /** Fit for its kind to lower. Of a blocked entry, what is left without the fields at fault. */
   value: unknown;
   readings: Reading[];
   blocked?: Blocked;
@@ -28,23 +29,19 @@ export function resolveEntry(module: ModuleDocument, entry: Entry, scope: Scope)
   };
   if (entry.templates.length === 0) return { origin, value: entry.checked, readings: [] };
 
-  const { rendered, readings, pending, blocked } = renderFields(entry, scope);
+  const kind = KINDS[entry.kind]!;
+  const { rendered, readings, pending, failed, blocked } = renderFields(entry, scope, origin.sensitive);
   origin.sensitive ||= readings.some(({ pointer }) => scope.isSecret(pointer));
   if (pending.length > 0) origin.knownAfterApply = true;
-  const stop = (why: Blocked): Resolved => {
-    const templated = entry.templates.map(({ field }) => field);
-    return { origin, readings, blocked: why, value: checkedWithout(entry, entry.written, templated) };
-  };
-  if (blocked) return stop(blocked);
 
-  const checked = checkEntry(KINDS[entry.kind]!, rendered);
-  if (!checked.problems) return { origin, readings, value: checked.value };
-  const real = checked.problems.find((problem) => !pending.some((field) => onOnePath(field, problem.field)));
-  if (real) return stop(invalidValue(real, origin));
-  const unusable = pending.filter((field) =>
-    checked.problems.some((problem) => onOnePath(field, problem.field)),
-  );
-  return { origin, readings, value: checkedWithout(entry, rendered, unusable) };
+  const checked = checkEntry(kind, rendered);
+  if (!blocked && !checked.problems) return { origin, readings, value: checked.value };
+  const problems = checked.problems ?? [];
+  const value = remainderOf(kind, rendered, [...failed, ...problems.map(({ field }) => field)]);
+  // A stand-in for a value that is not made yet need not fit its field.
+  const real = problems.find((problem) => !pending.some((field) => onOnePath(field, problem.field)));
+  const why = blocked ?? (real && invalidValue(real, origin));
+  return why ? { origin, readings, value, blocked: why } : { origin, readings, value };
 }
 
 export function invalidValue(problem: Problem, { pointer, sensitive }: Origin): Blocked {
@@ -56,39 +53,39 @@ export function invalidValue(problem: Problem, { pointer, sensitive }: Origin): 
   };
 }
 
-function renderFields(
-  entry: Entry,
-  scope: Scope,
-): { rendered: Mapping; readings: Reading[]; pending: Pointer[]; blocked: Blocked | undefined } {
+interface RenderedFields {
+  rendered: Mapping;
+  readings: Reading[];
+  /** The fields that read a secret which is not made yet. */
+  pending: Pointer[];
+  failed: Pointer[];
+  blocked: Blocked | undefined;
+}
+
+function renderFields(entry: Entry, scope: Scope, confidential: boolean): RenderedFields {
   const rendered = structuredClone(entry.written);
   const readings = new Map<string, Reading>();
   const pending = new Set<Pointer>();
+  const failed: Pointer[] = [];
   let blocked: Blocked | undefined;
   for (const template of entry.templates) {
-    const result = renderTemplate(template, scope, (reading) => {
+    const report = (reading: Reading): void => {
       readings.set(reading.pointer.join("\0"), reading);
       if (scope.isPending(reading.pointer)) pending.add(template.field);
-    });
+    };
+    const result = renderTemplate(template, scope, { confidential, report });
     if ("value" in result) put(rendered, template.field, result.value);
     else {
       const line = template.text.trimEnd().includes("\n") ? `, line ${result.line},` : "";
       const message = `${spell([...entry.pointer, ...template.field])}${line} ${result.message}`;
       blocked ??= { reason: result.reason, message };
+      failed.push(template.field);
     }
   }
-  return { rendered, readings: [...readings.values()], pending: [...pending], blocked };
+  return { rendered, readings: [...readings.values()], pending: [...pending], failed, blocked };
 }
 
 function put(entry: Mapping, field: Pointer, value: unknown): void {
   const holder = field.slice(0, -1).reduce((outer: Mapping, step) => outer[step] as Mapping, entry);
   holder[field.at(-1)!] = value;
-}
-
-function checkedWithout(entry: Entry, written: Mapping, fields: Pointer[]): unknown {
-  const dropped = new Set(fields.map(([field]) => field));
-  // Without its commands, a service would be taken for a systemd unit.
-  if (dropped.has("commands")) return undefined;
-  const rest = Object.fromEntries(Object.entries(written).filter(([field]) => !dropped.has(field)));
-  const checked = checkEntry(KINDS[entry.kind]!, rest);
-  return checked.problems ? undefined : checked.value;
 }

@@ -26,11 +26,12 @@ const strictContext = once(
 export function renderTemplate(
   template: TemplateField,
   scope: Scope,
-  report: (reading: Reading) => void,
+  { confidential, report }: { confidential: boolean; report: (reading: Reading) => void },
 ): Rendered {
   const engine = liquid();
   const context = new (strictContext())(
-    watched(scope.values, report),
+    // A copy, since `increment` keeps its counters here.
+    watched({ ...scope.values }, report),
     engine.options,
     { sync: true },
     { liquid: engine },
@@ -38,7 +39,7 @@ export function renderTemplate(
   try {
     return { value: evaluate(template, context) };
   } catch (error) {
-    return { ...explain(error, template.text, scope), line: lineOfError(error) };
+    return { ...explain(error, template.text, scope, confidential), line: lineOfError(error) };
   }
 }
 
@@ -66,12 +67,21 @@ function plainCopy(given: unknown): unknown {
   return Object.fromEntries(Object.entries(value).map(([key, member]) => [key, plainCopy(member)]));
 }
 
-function explain(error: unknown, text: string, scope: Scope): { reason: string; message: string } {
+function explain(
+  error: unknown,
+  text: string,
+  scope: Scope,
+  confidential: boolean,
+): { reason: string; message: string } {
   const { LiquidError } = loadLibrary("liquidjs");
   const cause = error instanceof LiquidError ? error.originalError : error;
   if (cause instanceof Error && "variableName" in cause) {
+    const variable = String(cause.variableName);
     const source = error instanceof LiquidError ? text.slice(error.token.begin) : text;
-    return { reason: "MissingValue", message: describeMissing(String(cause.variableName), source, scope) };
+    // What looks like a variable in a secret text may be part of a password that has braces in it.
+    const isHidden = confidential && !Object.hasOwn(scope.values, variable.split(".")[0]!);
+    const message = isHidden ? "needs a variable that is missing" : describeMissing(variable, source, scope);
+    return { reason: "MissingValue", message };
   }
   const reason = "TemplateFailed";
   if (cause instanceof TemplateFailure) return { reason, message: cause.message };

@@ -1,10 +1,15 @@
-import { Binary } from "../documents/liquid.ts";
+import { Binary, TemplateFailure } from "../documents/liquid.ts";
 import type { Pointer } from "../kinds/kind.ts";
 
 /** A value that a template read, or the keys of a mapping that it went through. */
 export interface Reading {
   pointer: Pointer;
   value: unknown;
+}
+
+/** Filters such as `join` would print "[object Object]". */
+function refuseAsText(): never {
+  throw new TemplateFailure("uses a mapping as text. Name one of its keys, or pass it through json");
 }
 
 /** The same data, which reports each leaf that is read from it. */
@@ -16,6 +21,7 @@ export function watched<T extends object>(
   const children = new Map<string, object>();
   return new Proxy(data, {
     get(target, key) {
+      if (key === Symbol.toPrimitive && !Array.isArray(target)) return refuseAsText;
       const value: unknown = Reflect.get(target, key);
       if (typeof key === "symbol" || !Object.hasOwn(target, key)) return value;
       const pointer = [...base, Array.isArray(target) && key !== "length" ? Number(key) : key];
