@@ -49,6 +49,7 @@ export const liquid = once((): Liquid => {
     if (REMOVED_FILTERS.test(filter)) delete engine.filters[filter];
   tightenAssign(engine);
   tightenFilters(engine);
+  loosenConditions(engine);
   return engine;
 });
 
@@ -94,6 +95,20 @@ function tightenFilters(engine: Liquid): void {
   engine.registerFilter("base64_encode", function (value: unknown): unknown {
     return value instanceof Binary ? value.base64 : encode.call(this, value);
   });
+}
+
+/** As in `if`, a missing key is false in a filter's condition: not every machine has every label. */
+function loosenConditions(engine: Liquid): void {
+  for (const [name, filter] of Object.entries(engine.filters as Record<string, Filter>)) {
+    if (!/^(where|reject|has|find|find_index)(_exp)?$/.test(name)) continue;
+    engine.registerFilter(name, function* (...given: Parameters<Filter>): Generator<unknown, unknown> {
+      const { strictVariables } = this.context;
+      this.context.strictVariables = false;
+      const result: unknown = yield filter.apply(this, given);
+      this.context.strictVariables = strictVariables;
+      return result;
+    });
+  }
 }
 
 export function hasMarkup(text: string): boolean {

@@ -25,6 +25,12 @@ export class Normaliser {
 
   copy(value: unknown, style: Style = "ours"): unknown {
     this.count(value);
+    if (typeof value === "string" && /\p{Cs}/u.test(value))
+      this.refuse(
+        [...this.pointer],
+        "this text holds half of a surrogate pair",
+        "Binary content goes in base64.",
+      );
     if (typeof value !== "object" || value === null) return value;
     if (value instanceof Spelled)
       return style === "typed" ? this.valueOfSpelled(value) : this.textOfSpelled(value);

@@ -1,0 +1,112 @@
+import { readFileSync } from "node:fs";
+import fc from "fast-check";
+import { dump, load as parseYaml } from "js-yaml";
+import { describe, expect, test } from "vitest";
+import { fromStored, storedForm } from "../../src/documents/index.ts";
+import { parsePlainJson } from "../../src/documents/plain-json.ts";
+import { errorsOf, load, machine, module, revisionOf, secret } from "./support.ts";
+
+const MODULE = module(
+  "m",
+  `services: [{name: app, enabled: true, reads: [{path: /etc/a}]}]
+links: [{path: /etc/l, target: "café 🙂"}]
+files:
+- path: /etc/a
+  mode: "0640"
+  template: true
+  content: |
+    password = {{ secrets.s.k }}
+    on {{ machine.name }}`,
+);
+const CLEAN = secret("s", "{k: v}") + machine("edge", "{vars: {a: [1, {b: 2}]}}") + MODULE;
+const VALUES = CLEAN.split("---\n")
+  .slice(1)
+  .map((text) => parseYaml(text));
+const wide = (text) => Buffer.from(text, "utf16le");
+const stored = async (text) => (await load(text)).map(storedForm);
+
+test.each([
+  ["CRLF", CLEAN.replaceAll("\n", "\r\n")],
+  ["CR", CLEAN.replaceAll("\n", "\r")],
+  ["a byte-order mark", `\uFEFF${CLEAN}`],
+  ["a mark on each of several joined files", CLEAN.replaceAll("---", "\uFEFF---")],
+  ["a mark after each separator", CLEAN.replaceAll("---\n", "---\n\uFEFF")],
+  ["UTF-16", wide(`\uFEFF${CLEAN}`)],
+  ["big-endian UTF-16", wide(`\uFEFF${CLEAN}`).swap16()],
+  ["UTF-16 with no mark", wide(CLEAN)],
+  ["no last newline", CLEAN.trimEnd()],
+  ["blank lines and empty documents", `\n\n# note\n---\n${CLEAN}\n\n---\n...\n`],
+  ["blanks after values", CLEAN.replace(/(?<=[\]}"e])(?<!\}\})$/gm, " \t")],
+  ["keys in another order", VALUES.map((value) => dump(value, { sortKeys: true, indent: 4 })).join("---\n")],
+  ["JSON", JSON.stringify(VALUES)],
+  ["JSON with tabs and CRLF", JSON.stringify(VALUES, null, "\t").replaceAll("\n", "\r\n")],
+  ["JSON with escapes", JSON.stringify(VALUES).replaceAll("/", "\\/").replace("🙂", "\\ud83d\\ude42")],
+  [
+    "JSON documents between separators",
+    VALUES.map((value) => JSON.stringify(value, null, "\t")).join("\n---\n"),
+  ],
+])("%s gives the same documents", async (_name, text) => {
+  expect(await stored(text)).toEqual(await stored(CLEAN));
+});
+
+test("a Secret's values keep their spelling", async () => {
+  const [{ data }] = await load(
+    secret("s", "{a: 0123, b: 1.10, c: True, d: 1e3, e: 12345678901234567890, f: no, 007: 2024-01-01}"),
+  );
+  expect(Object.fromEntries(data)).toEqual({
+    a: "0123",
+    b: "1.10",
+    c: "True",
+    d: "1e3",
+    e: "12345678901234567890",
+    f: "no",
+    "007": "2024-01-01",
+  });
+});
+
+test("the quick reading of JSON agrees with the reading as YAML", () => {
+  const property = fc.property(fc.array(fc.jsonValue()), (values) => {
+    const text = JSON.stringify(values);
+    fc.pre(!text.includes("__proto__"));
+    expect(parsePlainJson(text)).toEqual(parseYaml(text));
+  });
+  fc.assert(property, { seed: 1, numRuns: 300 });
+  for (const text of [
+    "[1.0]",
+    "[12345678901234567890]",
+    '{"a":1,"\\u0061":2}',
+    '{"a":{"b":1},"a":{}}',
+    "[-0]",
+  ])
+    expect(parsePlainJson(text)).toBeUndefined();
+});
+
+test("the example in the reference renders", async () => {
+  const page = readFileSync(new URL("../../docs/documents.md", import.meta.url), "utf8");
+  const { modules, warnings } = revisionOf(await load(/```yaml\n(.*?)```/s.exec(page)[1]));
+  expect(modules[0].claims[0].wish.bytes).toBe("listen = 192.0.2.3:8080\ntoken = not-a-real-token\n");
+  expect(warnings).toEqual([]);
+});
+
+describe("a kept document", () => {
+  test("is stored again as the same text, and renders the same", async () => {
+    const documents = await load(CLEAN + secret("binary", "{k: /wD+}", "data"));
+    const kept = documents.map((document) => fromStored(storedForm(document)));
+    expect(kept.map(storedForm)).toEqual(documents.map(storedForm));
+    expect(revisionOf(kept)).toEqual(revisionOf(documents));
+  });
+
+  test("drops annotations, which can repeat a whole Secret", async () => {
+    const [text] = await stored(secret("s, annotations: {last-applied: hunter2}", "{}"));
+    expect(text).not.toContain("hunter2");
+  });
+
+  test.each(['{"data": "hunter2', "[]", "{}", '{"kind": "Module", "metadata": {"name": "m"}}'])(
+    "that is damaged (%s) is refused without being quoted",
+    async (text) => {
+      const errors = await errorsOf((async () => fromStored(text))());
+      expect(errors).toEqual([expect.stringContaining("kept")]);
+      expect(errors[0]).not.toContain("hunter2");
+    },
+  );
+});
