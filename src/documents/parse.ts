@@ -61,7 +61,7 @@ export function parseDrafts({ text, file, decrypted }: SourceText, errors: Diagn
   } catch (error) {
     if (error instanceof TooLarge)
       errors.push(diagnostic({ file }, `the file ${error.message}`, "Split it, or use fewer aliases."));
-    else if (error instanceof YAMLException) errors.push(syntaxError(error, file));
+    else if (error instanceof YAMLException) errors.push(syntaxError(error, text, file));
     else throw error;
     return [];
   }
@@ -73,8 +73,20 @@ function isList(value: unknown): value is { items: unknown } {
   return value.kind.endsWith("List") && (Array.isArray(value.items) || value.items === null);
 }
 
-function syntaxError({ reason, mark }: YAMLException, file: string): Diagnostic {
-  const [, cause = reason, hint = "Check the indentation, quotes and brackets here and on the line before."] =
+/** What comes along when a document is copied from a web page is hard to see. */
+function hintFor(text: string, line: number): string {
+  const nearby = text
+    .split(/\r?\n|\r/, line + 1)
+    .slice(-2)
+    .join("\n");
+  if (nearby.includes("\u00a0"))
+    return "There is a no-break space here or on the line before. Type a plain one.";
+  if (/^```/m.test(nearby)) return "Remove the lines that start with ```.";
+  return "Check the indentation, quotes and brackets here and on the line before.";
+}
+
+function syntaxError({ reason, mark }: YAMLException, text: string, file: string): Diagnostic {
+  const [, cause = reason, hint = hintFor(text, mark?.line ?? 0)] =
     SYNTAX_ERRORS.find(([pattern]) => pattern.test(reason)) ?? [];
   const at = mark ? { file, line: mark.line + 1, column: mark.column + 1 } : { file };
   return diagnostic(at, `not valid ${/\.json(\.age)?$/i.test(file) ? "JSON" : "YAML"}: ${cause}`, hint);

@@ -36,7 +36,7 @@ export function mergeConsumers(
     groups.set(target, group);
   }
   for (const group of groups.values()) checkAgreement(group, findings);
-  const merged = [...groups.values()].map((group) => group.map(({ consumer }) => consumer).reduce(merge));
+  const merged = [...groups.values()].map((group) => merge(group.map(({ consumer }) => consumer)));
   return merged.toSorted((a, b) => Number(a.type === "container") - Number(b.type === "container"));
 }
 
@@ -90,20 +90,22 @@ function checkAgreement([first, ...others]: DeclaredConsumer[], findings: Findin
   }
 }
 
-function merge(a: Consumer, b: Consumer): Consumer {
+function merge(group: Consumer[]): Consumer {
   const merged: Consumer = {
-    ...a,
-    modules: union(a.modules, b.modules),
-    reads: union(a.reads, b.reads),
-    validate: union(a.validate, b.validate),
-    health: union(a.health, b.health),
-    sensitive: a.sensitive || b.sensitive,
+    ...group[0]!,
+    modules: distinct(group.flatMap(({ modules }) => modules)),
+    reads: distinct(group.flatMap(({ reads }) => reads)),
+    validate: distinct(group.flatMap(({ validate }) => validate)),
+    health: distinct(group.flatMap(({ health }) => health)),
+    sensitive: group.some(({ sensitive }) => sensitive),
   };
-  if (b.commands) merged.commands = { ...a.commands, ...b.commands };
-  if (b.timeoutMs !== undefined) merged.timeoutMs = Math.max(a.timeoutMs ?? 0, b.timeoutMs);
+  for (const { commands, timeoutMs } of group) {
+    if (commands) merged.commands = { ...merged.commands, ...commands };
+    if (timeoutMs !== undefined) merged.timeoutMs = Math.max(merged.timeoutMs ?? 0, timeoutMs);
+  }
   return merged;
 }
 
-function union<T>(a: T[], b: T[]): T[] {
-  return [...new Map([...a, ...b].map((item) => [canonicalJson(item), item])).values()];
+function distinct<T>(items: T[]): T[] {
+  return [...new Map(items.map((item) => [canonicalJson(item), item])).values()];
 }

@@ -1,3 +1,4 @@
+import { groupBy } from "../model/group-by.ts";
 import type { Findings, Place } from "./findings.ts";
 import type { Lowered } from "./lower-module.ts";
 
@@ -10,26 +11,26 @@ export function orderModules(all: Lowered[], findings: Findings): Lowered[] {
   for (const { module } of all) module.needs = [...needs.get(module.name)!.keys()].toSorted();
 
   const waiting = new Map(all.map((lowered) => [lowered.module.name, lowered]));
+  const links = all.flatMap(({ module }) => module.needs.map((needed) => ({ name: module.name, needed })));
+  const dependents = groupBy(links, ({ needed }) => needed);
+  const isReady = (name: string): boolean =>
+    waiting.get(name)?.module.needs.every((needed) => !waiting.has(needed)) ?? false;
+  // The last is the first by name.
+  const ready = [...waiting.keys()].filter(isReady).toReversed();
   const ordered: Lowered[] = [];
   while (waiting.size > 0) {
-    const next = firstReady(waiting);
-    if (!next) {
-      const cycle = findCycle(waiting);
-      reportCycle(cycle, needs, findings);
-      for (const name of cycle) ordered.push(waiting.get(name)!);
-      for (const name of cycle) waiting.delete(name);
-      continue;
+    const isStuck = ready.length === 0;
+    const next = isStuck ? findCycle(waiting) : ready.splice(-1);
+    if (isStuck) reportCycle(next, needs, findings);
+    for (const name of next) {
+      ordered.push(waiting.get(name)!);
+      waiting.delete(name);
     }
-    ordered.push(next);
-    waiting.delete(next.module.name);
+    const freed = new Set(next.flatMap((name) => dependents.get(name) ?? []).map(({ name }) => name));
+    for (const name of freed)
+      if (isReady(name)) ready.splice(ready.findLastIndex((other) => other > name) + 1, 0, name);
   }
   return ordered;
-}
-
-function firstReady(waiting: ReadonlyMap<string, Lowered>): Lowered | undefined {
-  for (const lowered of waiting.values())
-    if (!lowered.module.needs.some((name) => waiting.has(name))) return lowered;
-  return undefined;
 }
 
 function needsOf(all: Lowered[]): Needs {

@@ -59,6 +59,8 @@ test.each([
   ['{"a": 1,\n"a": 3}', ":2: not valid YAML: this key is given twice"],
   ['{"__proto__": {}}', "cannot be named __proto__"],
   ["a:\n\tb: 1", ":2: not valid YAML: a tab is used for indentation"],
+  ["a:\u00a01\nb: 2", "no-break space"],
+  ["```yaml\na: 1\n```", "Remove the lines that start with"],
   ["a: 1\nb: {{ x }}", "needs quotes"],
   ['a: "\\d"', "a backslash starts no known escape"],
   ["a: \x1b[0m", "it holds a control character"],

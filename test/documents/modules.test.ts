@@ -88,6 +88,17 @@ test("using another module's secret, issuer or registry implies needs, which ord
   ]);
 });
 
+test("each cycle of needs is reported once, and those that only wait for one are not", async () => {
+  const needs = { a: "b", b: "c", c: "b", d: "d", e: "a, d" };
+  const errors = await errorsIn(
+    ...Object.entries(needs).map(([name, list]) => module(name, `needs: [${list}]`)),
+  );
+  expect(errors).toEqual([
+    expect.stringMatching(/cycle: module b .* needs c, module c .* needs b/),
+    expect.stringMatching(/cycle: module d .* needs d/),
+  ]);
+});
+
 test("a missing issuer blocks its module", async () => {
   const { modules } = await render(
     module("m", "certificates: [{name: root, isCA: true}, {name: a, issuer: rot}]"),
