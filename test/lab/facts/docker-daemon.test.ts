@@ -1,7 +1,8 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { restorable, runtimeBlast, wokenByRestart } from "../../../src/plan/containers/index.ts";
 import { IDLE, onHost } from "../../containers/lab-docker.ts";
-import { type Host, type Lab, startLab, waitUntil } from "../support/lab.ts";
+import { reloadDocker, restartDocker } from "../support/docker.ts";
+import { type Host, type Lab, startLab } from "../support/lab.ts";
 
 let lab: Lab;
 
@@ -9,9 +10,6 @@ beforeAll(async () => {
   lab = await startLab();
 });
 afterAll(() => lab.stop());
-
-const restartDocker = (host: Host) =>
-  host.run("systemctl reset-failed docker docker.socket; systemctl restart docker");
 
 const runningOn = async (host: Host) => {
   const running = (await onHost(host, "containers")).filter((container) => container.running);
@@ -76,9 +74,7 @@ describe.concurrent("the daemon", () => {
 
   test("with live-restore on, so do a restart and a reboot", async () => {
     const host = await busyHost();
-    await host.write("/etc/docker/daemon.json", '{"live-restore": true}');
-    await host.run("systemctl reload docker");
-    await waitUntil("the reload is done", async () => (await onHost(host, "info")).liveRestore);
+    await reloadDocker(host, { "live-restore": true });
     expect(await expectAsPlanned(host, "restart")).toEqual([]);
     expect(await expectAsPlanned(host, "reboot")).toContain("no");
 

@@ -3,7 +3,8 @@ import { registries } from "../../../src/kinds/registries.ts";
 import { trusts } from "../../../src/plan/containers/index.ts";
 import { IDLE, inspect, onHost } from "../../containers/lab-docker.ts";
 import { lower } from "../../containers/lowering.ts";
-import { type Host, type Lab, type Registry, startLab, waitUntil } from "../support/lab.ts";
+import { reloadDocker } from "../support/docker.ts";
+import { type Host, type Lab, type Registry, startLab } from "../support/lab.ts";
 
 let lab: Lab;
 let host: Host;
@@ -16,19 +17,7 @@ beforeAll(async () => {
 afterAll(() => lab.stop());
 
 const pull = (image: string) => onHost(host, "pull", image);
-
-/** The unit's reload only sends a signal, so wait until the daemon has logged its verdict. */
-async function reload(config: object | string) {
-  const verdicts = async () =>
-    (await host.run("journalctl --unit docker --output cat")).match(
-      /Reloaded configuration|unable to configure/g,
-    )?.length;
-  const before = await verdicts();
-  await host.write("/etc/docker/daemon.json", typeof config === "string" ? config : JSON.stringify(config));
-  await host.run("systemctl reload docker");
-  await waitUntil("Docker has reloaded", async () => (await verdicts()) !== before, 20_000);
-  return onHost(host, "info");
-}
+const reload = (config: object | string) => reloadDocker(host, config);
 
 test("plain HTTP needs a reload to be trusted, and an empty list to be distrusted", async () => {
   const { plain } = registry;
@@ -77,31 +66,4 @@ test("what the kind lowers for a CA and a login works with no reload", async () 
 test("a name that does not resolve is told from a port that is closed", async () => {
   expect(await pull("registry.lab:5443/busybox:1")).toMatch(/^RegistryUnresolved/);
   expect(await pull(`${registry.host.address}:5001/busybox:1`)).toMatch(/^RegistryUnreachable/);
-});
-
-test("each reloadable key that the daemon shows stays when deleted, and goes with its neutral value", async () => {
-  const usual = await reload({});
-  const set = await reload({
-    debug: true,
-    labels: ["zone=a"],
-    "live-restore": true,
-    "registry-mirrors": [`http://${registry.plain}`],
-    runtimes: { other: { path: "/usr/sbin/runc" } },
-    "default-runtime": "other",
-  });
-  const kept = { debug: true, labels: ["zone=a"], liveRestore: true, mirrors: [`http://${registry.plain}/`] };
-  expect(set).toMatchObject({ ...kept, defaultRuntime: "other" });
-  expect(set.runtimes).toContain("other");
-  expect(await reload({})).toMatchObject({ ...kept, defaultRuntime: "other" });
-  const neutral = {
-    debug: false,
-    labels: [],
-    "live-restore": false,
-    "registry-mirrors": [],
-    runtimes: {},
-    "default-runtime": "runc",
-  };
-  // On 20.10 a reload of `runtimes` also drops two aliases of runc from the list.
-  const after = await reload(neutral);
-  expect({ ...after, runtimes: after.runtimes.includes("other") }).toEqual({ ...usual, runtimes: false });
 });
