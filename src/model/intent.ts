@@ -53,6 +53,7 @@ export interface GroupModule {
   name: string;
   /** The fingerprint of what it was rendered from. None for one being released. */
   inputs?: string;
+  needs?: string[];
 }
 
 /** What is done to one consumer. */
@@ -77,8 +78,6 @@ export interface Action {
   /** The known program that it runs, and the keys of its configuration that change. */
   program?: { name: string; keys: string[] };
   container?: ContainerStep;
-  /** Its commands may print a secret, so their output is not shown. */
-  sensitive?: boolean;
   skipped?: boolean;
 }
 
@@ -90,15 +89,9 @@ export interface Restorable {
 
 /** How far an intent has got. Each is durable before what it announces begins. */
 export type Progress =
-  /** A shared file is about to get the bytes with this fingerprint. `base` is what it held before this stage. */
-  | {
-      event: "editing";
-      stage: number;
-      path: string;
-      base?: { bytes?: Bytes };
-      result: string;
-      memory?: EditMemory;
-    }
+  | Editing
+  /** The last `editing` of that file took effect. */
+  | { event: "edited"; path: string }
   /** A mount point is about to be overwritten, which a crash may leave half done. */
   | { event: "inPlace" | "inPlaceDone"; path: string }
   /** For one reload, a file holds other bytes than those it should end with. */
@@ -113,9 +106,32 @@ export type Progress =
   /** `kept` are steps that an undo could not take back, since someone has changed their resource. */
   | { event: "closed"; group: string; kept?: string[]; trouble?: string };
 
+/** A shared file is about to hold the edits of these groups. */
+export interface Editing {
+  event: "editing";
+  stage: number;
+  path: string;
+  groups: string[];
+  /** What it held before this stage. Absent once someone else has changed it too. */
+  base?: { bytes?: Bytes };
+  /** The fingerprint of its new bytes. */
+  result: string;
+  memory?: EditMemory;
+}
+
 export interface MadeContainer {
   id: string;
   settings: string;
+}
+
+/** The edits of a file that took effect, in order. */
+export function editsMade(events: readonly Progress[], path: string): Editing[] {
+  const own = events.filter(
+    (each) => (each.event === "editing" || each.event === "edited") && each.path === path,
+  );
+  return own.filter(
+    (each, index): each is Editing => each.event === "editing" && own[index + 1]?.event === "edited",
+  );
 }
 
 export function nameOfGroup(group: Group): string {

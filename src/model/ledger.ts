@@ -34,6 +34,8 @@ export interface ModuleRecord {
   sequence: number;
   /** The fingerprint of the inputs that it was last applied with. */
   applied?: string;
+  /** What it needed then, so that modules which are released together go in the right order. */
+  needs?: string[];
   failure?: ModuleFailure & { inputs: string };
 }
 
@@ -104,7 +106,7 @@ export interface ConsumerRecord {
   /** The fingerprint of each input as that run loaded it. One that is not listed is not known. */
   inputs: Record<string, string>;
   /** That run may have loaded inputs which are no longer there. */
-  owed?: { reaction: Reaction; because: string; modules: string[] };
+  owed?: { reaction: Reaction; because: string; modules: string[]; keys?: string[] };
 }
 
 export function emptyLedger(key: string): Ledger {

@@ -27,7 +27,11 @@ function editedNode(path: string, node: Node, memories: Ledger["shared"], operat
 }
 
 /** A shared file keeps its mode and owner. One that we make gets the tightest that its editors ask for. */
-export function withBytes(node: Node, bytes: ReturnType<typeof bytesOf>, operations: readonly PartOperation[]): Node {
+export function withBytes(
+  node: Node,
+  bytes: ReturnType<typeof bytesOf>,
+  operations: readonly PartOperation[],
+): Node {
   if (bytes === undefined) return ABSENT;
   if (node.type === "file") return { ...node, bytes };
   const accesses = operations.flatMap(({ access }) => access ?? []);

@@ -30,7 +30,11 @@ export function editFile(path: string, start: Edited, operations: readonly PartE
 }
 
 /** The memory without these parts. The file is not needed, since it may no longer parse. */
-export function forgetParts(path: string, memory: EditMemory | undefined, parts: readonly PartEdit[]): Edited["memory"] {
+export function forgetParts(
+  path: string,
+  memory: EditMemory | undefined,
+  parts: readonly PartEdit[],
+): Edited["memory"] {
   const [first] = parts;
   if (first === undefined) return memory;
   const edits = parts.map(({ part }): Edit => ({ op: "forget", part }));

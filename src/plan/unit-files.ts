@@ -1,3 +1,4 @@
+import { posix } from "node:path";
 import { Failure } from "../model/diagnostic.ts";
 import type { Disk } from "../model/disk.ts";
 import { childOf, isWithin, nameOf, parentOf } from "../model/paths.ts";
@@ -22,6 +23,7 @@ const SEARCH_PATH = [
 ];
 
 const UNIT_NAME = /^[^/]+\.(service|socket|timer|path|mount|automount|swap|target|slice)$/;
+const WITHOUT_EFFECT = /^(Install\.|X-|Unit\.(Description|Documentation)$|\w+\.X-)/;
 const MANAGER_SETTINGS = /^\/(etc|run|usr\/lib)\/systemd\/system\.conf(\.d\/|$)/;
 
 /** A unit as its files describe it. */
@@ -34,7 +36,17 @@ export interface UnitFiles {
   sections: UnitSections[];
 }
 
+/** A plan asks about each unit several times, and a Disk never changes. */
+const known = new WeakMap<Disk, Map<string, UnitFiles>>();
+
 export function unitFilesOf(disk: Disk, unit: string): UnitFiles {
+  const units = known.get(disk) ?? new Map<string, UnitFiles>();
+  const files = units.get(unit) ?? findUnitFiles(disk, unit);
+  known.set(disk, units.set(unit, files));
+  return files;
+}
+
+function findUnitFiles(disk: Disk, unit: string): UnitFiles {
   const folders = SEARCH_PATH.filter((folder) => disk.outline(disk.follow(folder)).type === "directory");
   const fragment = [unit, ...templateOf(unit)]
     .flatMap((name) => folders.map((folder) => childOf(folder, name)))
@@ -72,17 +84,46 @@ export function settingOf(files: readonly UnitSections[], section: string, key: 
   return values.slice(values.lastIndexOf("") + 1);
 }
 
+/** All that a running unit depends on in its files: no description, and nothing about enabling it. */
+export function definitionOf(files: readonly UnitSections[]): Record<string, string[]> {
+  const definition = new Map<string, string[]>();
+  for (const [section, settings] of files.flatMap((file) => Object.entries(file))) {
+    for (const [key, values] of Object.entries(settings)) {
+      const name = `${section}.${key}`;
+      if (!WITHOUT_EFFECT.test(name))
+        definition.set(name, [...(definition.get(name) ?? []), ...[values].flat()]);
+    }
+  }
+  return Object.fromEntries(definition);
+}
+
+export function environmentFilesOf({ sections }: UnitFiles, unit: string): string[] {
+  return settingOf(sections, "Service", "EnvironmentFile")
+    .map((value) => posix.normalize(expandSpecifiers(value.replace(/^-/, ""), unit)))
+    .filter((path) => path.startsWith("/"));
+}
+
 /** The specifiers that a unit's name alone can fill in. */
 export function expandSpecifiers(text: string, unit: string): string {
   const stem = unit.slice(0, unit.lastIndexOf("."));
   const [prefix = "", instance = ""] = stem.split("@");
-  const meanings: Record<string, string> = { n: unit, N: stem, p: prefix, i: instance, E: "/etc", t: "/run", "%": "%" };
+  const meanings: Record<string, string> = {
+    n: unit,
+    N: stem,
+    p: prefix,
+    i: instance,
+    E: "/etc",
+    t: "/run",
+    "%": "%",
+  };
   return text.replace(/%(.)/g, (specifier, letter: string) => meanings[letter] ?? specifier);
 }
 
 function dropInsOf(disk: Disk, folders: readonly string[], unit: string): string[] {
   const type = unit.slice(unit.lastIndexOf(".") + 1);
-  const prefixes = [...unit.matchAll(/-/g)].map(({ index }) => `${unit.slice(0, index + 1)}.${type}`).toReversed();
+  const prefixes = [...unit.matchAll(/-/g)]
+    .map(({ index }) => `${unit.slice(0, index + 1)}.${type}`)
+    .toReversed();
   const byName = new Map<string, string>();
   for (const folder of folders) {
     for (const name of [unit, ...templateOf(unit), ...prefixes, type]) {

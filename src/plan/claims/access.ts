@@ -10,7 +10,12 @@ export function defaultFileMode({ sensitive }: Origin): number {
 }
 
 /** The declared permissions in numbers. */
-export function accessOf(draft: Draft, path: string, permissions: Permissions, undeclaredMode: number): Access {
+export function accessOf(
+  draft: Draft,
+  path: string,
+  permissions: Permissions,
+  undeclaredMode: number,
+): Access {
   const { owner, group, mode = undeclaredMode } = permissions;
   const { accounts, imagined } = draft.input.observation;
   if (owner === undefined && group === undefined) return { mode };
@@ -18,7 +23,11 @@ export function accessOf(draft: Draft, path: string, permissions: Permissions, u
     if (!imagined) draft.warn("owner and group are left alone, since only root can give a file away");
     return { mode };
   }
-  return { mode, uid: idOf(owner, accounts.users, "user", path), gid: idOf(group, accounts.groups, "group", path) };
+  return {
+    mode,
+    uid: idOf(owner, accounts.users, "user", path),
+    gid: idOf(group, accounts.groups, "group", path),
+  };
 }
 
 function idOf(
@@ -30,7 +39,10 @@ function idOf(
   if (typeof account !== "string") return account;
   const id = ids.get(account);
   if (id !== undefined) return id;
-  throw new Failure("UnknownAccount", `${path} needs the ${kind} ${account}, which this machine does not have`);
+  throw new Failure(
+    "UnknownAccount",
+    `${path} needs the ${kind} ${account}, which this machine does not have`,
+  );
 }
 
 export function warnIfExposed(draft: Draft, path: string, { sensitive }: Origin, mode: number): void {

@@ -4,7 +4,14 @@ import { Failure } from "../../model/diagnostic.ts";
 import type { Disk } from "../../model/disk.ts";
 import type { ContainerRecord } from "../../model/ledger.ts";
 import { altersMachine, containerId, placeOf, type ContainerOperation, type Step } from "../../model/step.ts";
-import { declaredFields, differences, environmentOf, formerOf, lostSettings, settingsOf } from "../containers/index.ts";
+import {
+  declaredFields,
+  differences,
+  environmentOf,
+  formerOf,
+  lostSettings,
+  settingsOf,
+} from "../containers/index.ts";
 import { bytesOf } from "../shared-edit.ts";
 import type { Draft, Lapsed } from "./draft.ts";
 
@@ -12,7 +19,8 @@ import type { Draft, Lapsed } from "./draft.ts";
 export function judgeContainers(draft: Draft, claims: readonly ContainerClaim[], declared: () => Disk): void {
   const { observation, underway } = draft.input;
   const startsDocker = draft.steps.some(
-    ({ operation }) => operation?.type === "run" && operation.running && operation.target === "service:docker.service",
+    ({ operation }) =>
+      operation?.type === "run" && operation.running && operation.target === "service:docker.service",
   );
   for (const claim of claims) {
     const id = containerId(claim.spec.name);
@@ -32,19 +40,26 @@ function judgeContainer(draft: Draft, { spec, origin }: ContainerClaim, declared
   const id = containerId(spec.name);
   const known = ledger.claims.get(id)?.record as ContainerRecord | undefined;
   const envFiles = spec.envFiles?.map((file) => (observation.imagined ? { ...file, required: false } : file));
-  const environment = environmentOf({ ...spec, envFiles }, (path) => bytesOf(declared().node(declared().follow(path))));
+  const environment = environmentOf({ ...spec, envFiles }, (path) =>
+    bytesOf(declared().node(declared().follow(path))),
+  );
   const fields = declaredFields(spec, environment);
   const declaration = fingerprint.value({ spec, environment });
   const there = containerNamed(draft, spec.name);
-  const original = known ? known.original : there && { id: there.id, running: there.running, restart: there.config.restart };
+  const original = known
+    ? known.original
+    : there && { id: there.id, running: there.running, restart: there.config.restart };
   const isOriginal = there !== undefined && there.id === original?.id;
   // What we put into a container stays in it until it is made again.
   const dropped = isOriginal ? [] : (known?.fields.filter((field) => !fields.includes(field)) ?? []);
   const differing = there ? [...differences(spec, environment, there), ...dropped] : [];
   const skipped = observation.live === undefined;
-  const asDeclared = skipped ? known?.declared === declaration : there !== undefined && differing.length === 0;
+  const asDeclared = skipped
+    ? known?.declared === declaration
+    : there !== undefined && differing.length === 0;
   const settings = there && fingerprint.value(settingsOf(there));
-  const asWeLeft = skipped || known?.id === undefined || (there?.id === known.id && settings === known.settings);
+  const asWeLeft =
+    skipped || known?.id === undefined || (there?.id === known.id && settings === known.settings);
 
   const step: ContainerStep = {
     name: spec.name,
@@ -55,33 +70,63 @@ function judgeContainer(draft: Draft, { spec, origin }: ContainerClaim, declared
     keepBefore: isOriginal,
   };
   const image = there && observation.live?.images.get(there.imageId);
-  const lost = isOriginal ? lostSettings({ ...spec, environment }, there, image, observation.live?.daemon?.loggingDriver) : [];
+  const lost = isOriginal
+    ? lostSettings({ ...spec, environment }, there, image, observation.live?.daemon?.loggingDriver)
+    : [];
   const replace: ContainerOperation = { type: "container", step, fields: differing, lost };
   const isDown = asDeclared && there?.running === false;
   draft.propose(origin, {
     id,
     resource: id,
     facts: { ours: known !== undefined, exists: there !== undefined, asDeclared, asWeLeft },
-    record: { primitive: "container", name: spec.name, id: there?.id, declared: declaration, settings, fields, original },
+    record: {
+      primitive: "container",
+      name: spec.name,
+      id: there?.id,
+      declared: declaration,
+      settings,
+      fields,
+      original,
+    },
     operation: isDown ? { type: "run", target: id, running: true } : asDeclared ? undefined : replace,
-    with: asDeclared ? undefined : writersOf(draft, (spec.envFiles ?? []).map(({ path }) => declared().follow(path))),
+    with: asDeclared
+      ? undefined
+      : writersOf(
+          draft,
+          (spec.envFiles ?? []).map(({ path }) => declared().follow(path)),
+        ),
     down: (isDown && known !== undefined) || undefined,
     skipped: skipped || undefined,
   });
 }
 
-function releaseOf(draft: Draft, { id: resource, record, stays }: Lapsed<ContainerRecord>): Omit<Step, "id" | "module"> {
+function releaseOf(
+  draft: Draft,
+  { id: resource, record, stays }: Lapsed<ContainerRecord>,
+): Omit<Step, "id" | "module"> {
   const { fingerprint, observation, ledger } = draft.input;
   const { name, original } = record;
-  const step: ContainerStep = { name, token: fingerprint.text(`${ledger.sequence + 1}:${name}`), environment: {}, keepBefore: false };
+  const step: ContainerStep = {
+    name,
+    token: fingerprint.text(`${ledger.sequence + 1}:${name}`),
+    environment: {},
+    keepBefore: false,
+  };
   if (!stays && observation.live === undefined) {
-    return { resource, verdict: "giveBack", operation: { type: "container", step, fields: [] }, skipped: true };
+    return {
+      resource,
+      verdict: "giveBack",
+      operation: { type: "container", step, fields: [] },
+      skipped: true,
+    };
   }
   if (stays || record.id === undefined || record.id === original?.id) return { resource, verdict: "leave" };
   const there = containerNamed(draft, name);
   if (there && (there.id !== record.id || fingerprint.value(settingsOf(there)) !== record.settings)) {
     const kept = original ? `; the original, ${original.id.slice(0, 12)}, stays stopped` : "";
-    draft.warn(`container ${name} is no longer declared, and is left as it is because someone has changed it${kept}`);
+    draft.warn(
+      `container ${name} is no longer declared, and is left as it is because someone has changed it${kept}`,
+    );
     return { resource, verdict: "leave" };
   }
   if (!there && !original) return { resource, verdict: "giveBack" };

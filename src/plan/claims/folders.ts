@@ -13,7 +13,8 @@ export function settleFolders(draft: Draft): void {
   const needed = new Set<string>();
   for (const step of draft.steps) {
     const place = placeOf(step);
-    if (place === undefined || !altersMachine(step) || byPlace.get(place)?.operation.after.type === "absent") continue;
+    if (place === undefined || !altersMachine(step) || byPlace.get(place)?.operation.after.type === "absent")
+      continue;
     for (let folder = parentOf(place); folder !== "/"; folder = parentOf(folder)) {
       if (needed.has(`${step.module}:${folder}`)) break;
       needed.add(`${step.module}:${folder}`);

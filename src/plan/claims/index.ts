@@ -19,18 +19,29 @@ import { judgeSharedFiles } from "./shared-files.ts";
 export function judgeClaims(input: PlanInput): Draft {
   const draft = new Draft(input);
   const { revision, observation, ledger } = input;
-  const byPrimitive = groupBy(revision.modules.flatMap(({ claims }) => claims), (claim) => claim.primitive);
+  const byPrimitive = groupBy(
+    revision.modules.flatMap(({ claims }) => claims),
+    (claim) => claim.primitive,
+  );
   const claimsOn = <P extends Claim["primitive"]>(primitive: P): Extract<Claim, { primitive: P }>[] =>
     (byPrimitive.get(primitive) ?? []) as Extract<Claim, { primitive: P }>[];
 
   const installs = claimsOn("install");
   const units = installs.length === 0 ? observation.disk : withUnitFiles(draft, claimsOn("path"), installs);
-  const links = installs.flatMap((claim) => draft.attempt([claim.origin.module], () => installClaims(draft, units, claim)) ?? []);
+  const links = installs.flatMap(
+    (claim) => draft.attempt([claim.origin.module], () => installClaims(draft, units, claim)) ?? [],
+  );
   const pathClaims = [...claimsOn("path"), ...links];
   const layout = layoutOf(draft, pathClaims);
   const placed = placePaths(draft, layout, pathClaims);
-  const unedited = judgeSharedFiles(draft, layout, [...claimsOn("part"), ...claimsOn("removal")], releasePaths(draft));
-  for (const each of placed) draft.attempt([each.claim.origin.module], () => judgePath(draft, each, unedited.get(each.place)));
+  const unedited = judgeSharedFiles(
+    draft,
+    layout,
+    [...claimsOn("part"), ...claimsOn("removal")],
+    releasePaths(draft),
+  );
+  for (const each of placed)
+    draft.attempt([each.claim.origin.module], () => judgePath(draft, each, unedited.get(each.place)));
   settleFolders(draft);
 
   let after: Disk | undefined;

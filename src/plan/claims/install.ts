@@ -4,7 +4,14 @@ import { overlay, type Disk } from "../../model/disk.ts";
 import { ABSENT, type Node } from "../../model/node.ts";
 import { childOf, nameOf, parentOf } from "../../model/paths.ts";
 import { pathId } from "../../model/step.ts";
-import { concernsSystemd, expandSpecifiers, settingOf, templateOf, UNIT_FOLDER, unitFilesOf } from "../unit-files.ts";
+import {
+  concernsSystemd,
+  expandSpecifiers,
+  settingOf,
+  templateOf,
+  UNIT_FOLDER,
+  unitFilesOf,
+} from "../unit-files.ts";
 import type { Draft } from "./draft.ts";
 
 const MASK = "/dev/null";
@@ -15,24 +22,43 @@ const LINK_FOLDERS = { WantedBy: "wants", RequiredBy: "requires", UpheldBy: "uph
  * running, and are held, undone and given back like any link. `declared` is the disk with our unit files.
  */
 export function installClaims(draft: Draft, declared: Disk, claim: InstallClaim): PathClaim[] {
-  const wishes = new Map([...enablementWishes(draft, declared, claim), ...maskWishes(draft, declared, claim)]);
+  const wishes = new Map([
+    ...enablementWishes(draft, declared, claim),
+    ...maskWishes(draft, declared, claim),
+  ]);
   const origin = { ...claim.origin, sensitive: false };
   return [...wishes].map(([path, wish]) => ({ primitive: "path", origin, path, wish }));
 }
 
 /** The disk with systemd's folders as they are declared, which is what enabling a unit goes by. */
-export function withUnitFiles(draft: Draft, claims: readonly PathClaim[], installs: readonly InstallClaim[]): Disk {
+export function withUnitFiles(
+  draft: Draft,
+  claims: readonly PathClaim[],
+  installs: readonly InstallClaim[],
+): Disk {
   const { ledger, observation } = draft.input;
   const nodes = new Map<string, Node>();
   for (const { record } of ledger.claims.values()) {
-    if (record.primitive === "path" && record.original?.type === "absent" && record.wrote.type !== "directory" && concernsSystemd(record.path)) nodes.set(record.path, ABSENT);
+    if (
+      record.primitive === "path" &&
+      record.original?.type === "absent" &&
+      record.wrote.type !== "directory" &&
+      concernsSystemd(record.path)
+    )
+      nodes.set(record.path, ABSENT);
   }
   for (const { unit, masked } of installs) {
     const path = childOf(UNIT_FOLDER, unit);
-    if (masked === false && observation.disk.outline(path).target === MASK) nodes.set(observation.disk.place(path), ABSENT);
+    if (masked === false && observation.disk.outline(path).target === MASK)
+      nodes.set(observation.disk.place(path), ABSENT);
   }
   for (const { path, wish, origin } of claims.filter((claim) => concernsSystemd(claim.path))) {
-    const node: Node = wish.type === "file" ? { type: "file", bytes: wish.bytes, mode: 0o644 } : wish.type === "directory" ? { type: "directory", mode: 0o755 } : wish;
+    const node: Node =
+      wish.type === "file"
+        ? { type: "file", bytes: wish.bytes, mode: 0o644 }
+        : wish.type === "directory"
+          ? { type: "directory", mode: 0o755 }
+          : wish;
     draft.attempt([origin.module], () => nodes.set(observation.disk.place(path), node));
   }
   return overlay(observation.disk, nodes);
@@ -47,32 +73,50 @@ function maskWishes(draft: Draft, declared: Disk, { unit, masked }: InstallClaim
     return type === "absent" || target === MASK ? [[path, { type: "absent" }]] : [];
   }
   if (disk.outline(path).type === "file" && !draft.input.ledger.claims.has(pathId(disk.place(path)))) {
-    throw new Failure("CannotMask", `${unit} cannot be masked: its own file is ${path}, where the mask would go`);
+    throw new Failure(
+      "CannotMask",
+      `${unit} cannot be masked: its own file is ${path}, where the mask would go`,
+    );
   }
   return [[path, { type: "link", target: MASK }]];
 }
 
-function enablementWishes(draft: Draft, declared: Disk, { unit, enabled }: InstallClaim): [string, PathWish][] {
+function enablementWishes(
+  draft: Draft,
+  declared: Disk,
+  { unit, enabled }: InstallClaim,
+): [string, PathWish][] {
   if (enabled === undefined) return [];
   const { disk, imagined } = draft.input.observation;
   const links = linksOf(declared, unit, new Set());
   if (enabled && links.size === 0 && !imagined) explainNoLinks(draft, declared, unit);
   // A link that an earlier [Install] section asked for must go, or this machine would differ from a fresh one.
-  const former = [...linksOf(disk, unit, new Set()).keys()].filter((path) => disk.outline(path).type === "link");
-  const unwanted = [...former, ...heldLinks(draft, unit), ...(enabled ? [] : [...links.keys(), ...linksTo(disk, unit)])];
+  const former = [...linksOf(disk, unit, new Set()).keys()].filter(
+    (path) => disk.outline(path).type === "link",
+  );
+  const unwanted = [
+    ...former,
+    ...heldLinks(draft, unit),
+    ...(enabled ? [] : [...links.keys(), ...linksTo(disk, unit)]),
+  ];
   const wishes = new Map<string, PathWish>(unwanted.map((path) => [path, { type: "absent" }]));
   for (const [path, fragment] of enabled ? links : []) {
     // systemd goes by a link's name, so one that reaches the unit by another way is as good.
     const { target } = disk.outline(path);
-    wishes.set(path, { type: "link", target: target && nameOf(target) === nameOf(fragment) ? target : fragment });
+    wishes.set(path, {
+      type: "link",
+      target: target && nameOf(target) === nameOf(fragment) ? target : fragment,
+    });
   }
   return [...wishes];
 }
 
 function explainNoLinks(draft: Draft, declared: Disk, unit: string): void {
   const { fragment, masked } = unitFilesOf(declared, unit);
-  if (masked) throw new Failure("UnitMasked", `${unit} cannot be enabled while it is masked; declare masked: false`);
-  if (!fragment) throw new Failure("UnitNotFound", `${unit} cannot be enabled: it has no unit file. Give it a unit`);
+  if (masked)
+    throw new Failure("UnitMasked", `${unit} cannot be enabled while it is masked; declare masked: false`);
+  if (!fragment)
+    throw new Failure("UnitNotFound", `${unit} cannot be enabled: it has no unit file. Give it a unit`);
   draft.warn(`${unit} has nothing in an [Install] section, so enabling it does nothing`);
 }
 

@@ -18,7 +18,8 @@ export function layoutOf(draft: Draft, claims: readonly PathClaim[]): Disk {
     const place = draft.attempt([origin.module], () => observation.disk.place(path));
     if (place === undefined) continue;
     if (wish.type === "link") nodes.set(place, wish);
-    else if (nodes.has(place)) nodes.set(place, wish.type === "directory" ? { type: "directory", mode: 0 } : ABSENT);
+    else if (nodes.has(place))
+      nodes.set(place, wish.type === "directory" ? { type: "directory", mode: 0 } : ABSENT);
   }
   return overlay(observation.disk, nodes);
 }
@@ -30,5 +31,7 @@ export function nodeAt(disk: Disk, place: string): Node {
 
 /** When the place last changed. A deletion shows only in the folder that it was deleted from. */
 export function changedAt(disk: Disk, place: string): Times | undefined {
-  return [place, ...ancestorsOf(place), "/"].map((path) => disk.times(path)).find((times) => times !== undefined);
+  return [place, ...ancestorsOf(place), "/"]
+    .map((path) => disk.times(path))
+    .find((times) => times !== undefined);
 }

@@ -36,7 +36,8 @@ export function overrideOfDrift(
   if (force.includes(module.name)) return "force";
   // An editor can put a modification time back, but not a change time.
   if (forceBefore && driftedAt) {
-    const older = driftedAt.modifiedMs <= forceBefore.modifiedMs && driftedAt.changedMs <= forceBefore.changedMs;
+    const older =
+      driftedAt.modifiedMs <= forceBefore.modifiedMs && driftedAt.changedMs <= forceBefore.changedMs;
     if (older) return "force";
   }
   return module.onDrift === "revert" && !isContested(holding) ? "revert" : undefined;

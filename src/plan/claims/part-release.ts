@@ -33,7 +33,11 @@ export function releaseParts(
   const returned = returning.flatMap((each) => {
     const { format, part, wrote } = each.record;
     const before = openFile(place, format, bytesOf(node)).read(part);
-    const operation = { ...operationOf(each.record, "restore"), before, private: isPrivate(node) || undefined };
+    const operation = {
+      ...operationOf(each.record, "restore"),
+      before,
+      private: isPrivate(node) || undefined,
+    };
     if (partStamp(before, draft.input.fingerprint) === wrote) {
       return draft.letGo(each, { resource, verdict: "giveBack", operation });
     }
@@ -47,29 +51,49 @@ export function releaseParts(
         `has changed it${bytes === undefined ? "" : `; the file as it would have been is in ${kept}`}`,
     );
     const keepsake = bytes === undefined ? undefined : { shelf: "abandoned" as const, path: place, bytes };
-    return draft.letGo(each, { resource, verdict: "leave", operation: operationOf(each.record, "forget"), keepsake });
+    return draft.letGo(each, {
+      resource,
+      verdict: "leave",
+      operation: operationOf(each.record, "forget"),
+      keepsake,
+    });
   });
   return [...forgotten, ...returned];
 }
 
 /** The file is now claimed whole. Its original is then what it would be without our parts. */
-export function leaveToWholeFile(draft: Draft, place: string, lapsed: readonly Lapsed<PartRecord>[]): Unedited {
+export function leaveToWholeFile(
+  draft: Draft,
+  place: string,
+  lapsed: readonly Lapsed<PartRecord>[],
+): Unedited {
   const { ledger, observation } = draft.input;
   const ids = new Set(lapsed.map(({ id }) => id));
   for (const [id, { record, owners }] of ledger.claims) {
     if (record.primitive !== "part" || record.path !== place || ids.has(id)) continue;
-    throw new Failure("Conflict", `${place} cannot be owned whole while module ${owners.join(", ")} edits it`);
+    throw new Failure(
+      "Conflict",
+      `${place} cannot be owned whole while module ${owners.join(", ")} edits it`,
+    );
   }
   const there = nodeAt(observation.disk, place);
-  const node = there.type === "file" ? withBytes(there, withoutParts(draft, place, there, lapsed), []) : there;
+  const node =
+    there.type === "file" ? withBytes(there, withoutParts(draft, place, there, lapsed), []) : there;
   const wholeOwners = [...draft.claimantsOf(pathId(place))];
-  for (const each of lapsed) draft.letGo(each, { resource: `file:${place}`, verdict: "leave", with: wholeOwners });
+  for (const each of lapsed)
+    draft.letGo(each, { resource: `file:${place}`, verdict: "leave", with: wholeOwners });
   return { node, modules: [...new Set(lapsed.flatMap(({ owners }) => owners))] };
 }
 
-function withoutParts(draft: Draft, place: string, node: Node, lapsed: readonly Lapsed<PartRecord>[]): Bytes | undefined {
+function withoutParts(
+  draft: Draft,
+  place: string,
+  node: Node,
+  lapsed: readonly Lapsed<PartRecord>[],
+): Bytes | undefined {
   const operations = lapsed.map(({ record }) => operationOf(record, record.stays ? "forget" : "restore"));
-  return editFile(place, { bytes: bytesOf(node), memory: draft.input.ledger.shared.get(place) }, operations).bytes;
+  return editFile(place, { bytes: bytesOf(node), memory: draft.input.ledger.shared.get(place) }, operations)
+    .bytes;
 }
 
 function operationOf({ path, format, part }: PartRecord, edit: "restore" | "forget"): PartOperation {

@@ -39,20 +39,30 @@ export function judgeParts(
 ): void {
   const steps = [
     ...releaseParts(draft, shared, lapsed),
-    ...wishes.flatMap((wish) => draft.attempt([wish.claim.origin.module], () => judgePart(draft, shared, wish)) ?? []),
+    ...wishes.flatMap(
+      (wish) => draft.attempt([wish.claim.origin.module], () => judgePart(draft, shared, wish)) ?? [],
+    ),
   ].filter((step): step is PartStep => step.operation?.type === "part" && step.operation.edit !== "forget");
   if (steps.length === 0) return;
 
   const validate = distinct(wishes.flatMap(({ claim }) => (claim.validate ? [claim.validate] : [])));
   const { bytes } = tryEdits(draft, shared, steps);
   for (const step of steps) {
-    readBack(step, openFile(shared.place, step.operation.format, bytes).read(step.operation.part), draft.input.fingerprint);
+    readBack(
+      step,
+      openFile(shared.place, step.operation.format, bytes).read(step.operation.part),
+      draft.input.fingerprint,
+    );
     if (validate.length > 0 && altersMachine(step)) step.operation.validate = validate;
   }
   if (shared.givenBack.length > 0) joinGiveBack(shared, steps, bytes, validate);
 }
 
-function judgePart(draft: Draft, { place, node }: SharedPlace, { id, claim, part, value }: PartWish): Step | undefined {
+function judgePart(
+  draft: Draft,
+  { place, node }: SharedPlace,
+  { id, claim, part, value }: PartWish,
+): Step | undefined {
   const { ledger, fingerprint, observation } = draft.input;
   const { format, origin } = claim;
   const file = openFile(claim.path, format, bytesOf(node));
@@ -60,10 +70,20 @@ function judgePart(draft: Draft, { place, node }: SharedPlace, { id, claim, part
   const before = file.read(part);
   const asDeclared = value === undefined ? before === undefined : file.holds(part, value);
   const stays = (known ? known.stays : asDeclared && origin.sensitive) || undefined;
-  const record: PartRecord = { primitive: "part", path: place, format, part, wrote: partStamp(before, fingerprint), stays };
+  const record: PartRecord = {
+    primitive: "part",
+    path: place,
+    format,
+    part,
+    wrote: partStamp(before, fingerprint),
+    stays,
+  };
   if (origin.sensitive) record.sensitive = true;
 
-  const access = node.type === "file" ? undefined : accessOf(draft, claim.path, claim.permissions ?? {}, defaultFileMode(origin));
+  const access =
+    node.type === "file"
+      ? undefined
+      : accessOf(draft, claim.path, claim.permissions ?? {}, defaultFileMode(origin));
   const operation: PartOperation = {
     type: "part",
     path: place,
@@ -74,13 +94,19 @@ function judgePart(draft: Draft, { place, node }: SharedPlace, { id, claim, part
     stays,
     before,
     after: asDeclared ? before : value,
-    private: isPrivate(node) || (access && isPrivate({ type: "file", fingerprint: "", ...access })) || undefined,
+    private:
+      isPrivate(node) || (access && isPrivate({ type: "file", fingerprint: "", ...access })) || undefined,
     access,
   };
   const step = draft.propose(origin, {
     id,
     resource: `file:${claim.path}`,
-    facts: { ours: known !== undefined, exists: before !== undefined, asDeclared, asWeLeft: record.wrote === known?.wrote },
+    facts: {
+      ours: known !== undefined,
+      exists: before !== undefined,
+      asDeclared,
+      asWeLeft: record.wrote === known?.wrote,
+    },
     record,
     operation: asDeclared && (known || stays) ? undefined : operation,
     driftedAt: () => changedAt(observation.disk, place),
@@ -96,7 +122,9 @@ function judgePart(draft: Draft, { place, node }: SharedPlace, { id, claim, part
 function tryEdits(draft: Draft, { place, node }: SharedPlace, steps: readonly PartStep[]): Edited {
   const start = { bytes: bytesOf(node), memory: draft.input.ledger.shared.get(place) };
   const edit = (modules: readonly string[]): Edited => {
-    const operations = steps.filter(({ module }) => modules.includes(module)).map((step) => [step.id, step.operation] as const);
+    const operations = steps
+      .filter(({ module }) => modules.includes(module))
+      .map((step) => [step.id, step.operation] as const);
     return editFile(place, start, [...new Map(operations).values()]);
   };
   const modules = [...new Set(steps.map(({ module }) => module))];
@@ -107,7 +135,11 @@ function tryEdits(draft: Draft, { place, node }: SharedPlace, steps: readonly Pa
 }
 
 /** The ledger remembers a value as the format reads it back, which may not be how it was declared. */
-function readBack({ operation, record }: PartStep, value: Value | undefined, fingerprint: Fingerprinter): void {
+function readBack(
+  { operation, record }: PartStep,
+  value: Value | undefined,
+  fingerprint: Fingerprinter,
+): void {
   if (operation.edit === "restore") operation.after = value;
   else if (record?.primitive === "part") record.wrote = partStamp(value, fingerprint);
 }

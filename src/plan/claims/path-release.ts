@@ -31,9 +31,14 @@ function releaseOf(draft: Draft, { record, stays }: Lapsed<PathRecord>): Omit<St
     return { resource, verdict: "leave" };
   }
   if (satisfies(stamp, wrote)) {
-    return { resource, verdict: "giveBack", operation: { type: "path", path, before: there, after: original } };
+    return {
+      resource,
+      verdict: "giveBack",
+      operation: { type: "path", path, before: there, after: original },
+    };
   }
-  const kept = original.type === "file" ? `; its original is in ${abandonedPath(ledger.sequence + 1, path)}` : "";
+  const kept =
+    original.type === "file" ? `; its original is in ${abandonedPath(ledger.sequence + 1, path)}` : "";
   draft.warn(`${path} is no longer declared, and is left as it is because someone has changed it${kept}`);
   if (original.type !== "file") return { resource, verdict: "leave" };
   return { resource, verdict: "leave", keepsake: { shelf: "abandoned", path, bytes: original.bytes } };

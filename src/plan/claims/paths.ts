@@ -60,7 +60,12 @@ export function judgePath(draft: Draft, { claim, place }: PlacedClaim, unedited:
   const holdsOurSecret = claim.origin.sensitive && asDeclared && unedited === undefined;
   const original = known ? known.original : holdsOurSecret ? undefined : stampOf(theirs, fingerprint);
   const sensitive = claim.origin.sensitive || undefined;
-  const record: PathRecord = { primitive: "path", path: place, original, wrote: stampOf(declared, fingerprint) };
+  const record: PathRecord = {
+    primitive: "path",
+    path: place,
+    original,
+    wrote: stampOf(declared, fingerprint),
+  };
   const validate = claim.wish.type === "file" && claim.wish.validate ? [claim.wish.validate] : undefined;
 
   const step = draft.propose(claim.origin, {
@@ -92,8 +97,15 @@ export function resourceOf(path: string, after: Node | Stamp, before: Node | Sta
 function declaredNode(draft: Draft, { path, wish, origin }: PathClaim, found: Node | Stamp): Node {
   if (wish.type === "link" || wish.type === "absent") return wish;
   const usual = wish.type === "file" ? defaultFileMode(origin) : FOLDER_MODE;
-  const access = accessOf(draft, path, wish, found.type === wish.type && "mode" in found ? found.mode : usual);
-  return wish.type === "file" ? { type: "file", bytes: wish.bytes, ...access } : { type: "directory", ...access };
+  const access = accessOf(
+    draft,
+    path,
+    wish,
+    found.type === wish.type && "mode" in found ? found.mode : usual,
+  );
+  return wish.type === "file"
+    ? { type: "file", bytes: wish.bytes, ...access }
+    : { type: "directory", ...access };
 }
 
 /** An owner or a group that is no longer declared goes back to what it was. */
@@ -109,8 +121,10 @@ function withFormerOwner(declared: Node, known: PathRecord | undefined, self: nu
 }
 
 function warnIfShared(draft: Draft, { path, wish, origin }: PathClaim, { verdict }: Step, there: Node): void {
-  if (wish.type !== "file" || !["found", "adopt", "drift"].includes(verdict) || isWellKnownShared(path)) return;
-  const behindLink = there.type === "link" ? generatorBehindLink(draft.input.observation.disk, path) : undefined;
+  if (wish.type !== "file" || !["found", "adopt", "drift"].includes(verdict) || isWellKnownShared(path))
+    return;
+  const behindLink =
+    there.type === "link" ? generatorBehindLink(draft.input.observation.disk, path) : undefined;
   const generator = behindLink ?? generatorInHeader(there);
   if (generator === undefined) return;
   const evidence = behindLink ? "it is a link into /run" : "its header says so";

@@ -20,19 +20,26 @@ interface RunState {
 export function judgeRuns(draft: Draft, claims: readonly RunClaim[], declared: () => Disk): void {
   for (const claim of claims) {
     const id = runId(claim.service);
-    if (!draft.claim(id, claim.origin.module) || draft.input.underway.has(`service:${claim.service}`)) continue;
+    if (!draft.claim(id, claim.origin.module) || draft.input.underway.has(`service:${claim.service}`))
+      continue;
     draft.attempt([claim.origin.module], () => judgeRun(draft, claim, declared));
   }
   for (const lapsed of draft.lapsed("run")) {
     const { service, running, wasRunning } = lapsed.record;
     const target = `service:${service}`;
     draft.attempt(lapsed.owners, () => {
-      const state = lapsed.stays || running === wasRunning ? undefined : stateOf(draft.input, service, running);
+      const state =
+        lapsed.stays || running === wasRunning ? undefined : stateOf(draft.input, service, running);
       if (state?.running !== running || !canBecome(consumerOf(draft.input, service), wasRunning)) {
         return draft.letGo(lapsed, { resource: target, verdict: "leave" });
       }
       const operation = { type: "run" as const, target, running: wasRunning };
-      return draft.letGo(lapsed, { resource: target, verdict: "giveBack", operation, skipped: state.skipped });
+      return draft.letGo(lapsed, {
+        resource: target,
+        verdict: "giveBack",
+        operation,
+        skipped: state.skipped,
+      });
     });
   }
 }
@@ -77,15 +84,20 @@ function stateOf(input: PlanInput, service: string, left: boolean | undefined, w
   if (live.systemdTrouble) throw new Failure("SystemdUnavailable", live.systemdTrouble.message);
   const unit = live.units.get(service);
   if (unit === undefined) return { running: false, deliberate: false };
-  const hasRun = left === true && wanted === true && unit.type === "oneshot" && unit.activeState === "inactive";
+  const hasRun =
+    left === true && wanted === true && unit.type === "oneshot" && unit.activeState === "inactive";
   return { running: isRunning(unit) || hasRun, deliberate: unit.activeState !== "failed" };
 }
 
 function requireStartable(declared: Disk, service: string, unit: Unit | undefined): void {
   const { fragment, masked } = unitFilesOf(declared, service);
-  if (masked) throw new Failure("UnitMasked", `${service} cannot run while it is masked; declare masked: false`);
+  if (masked)
+    throw new Failure("UnitMasked", `${service} cannot run while it is masked; declare masked: false`);
   if (fragment === undefined && unit?.loadState !== "loaded") {
-    throw new Failure("UnitNotFound", `${service} cannot run: it has no unit file. Give it a unit, or commands`);
+    throw new Failure(
+      "UnitNotFound",
+      `${service} cannot run: it has no unit file. Give it a unit, or commands`,
+    );
   }
 }
 
@@ -96,5 +108,8 @@ function consumerOf({ revision, ledger }: PlanInput, service: string): Consumer 
 
 function canBecome(consumer: Consumer | undefined, running: boolean): boolean {
   if (consumer?.type !== "commands") return consumer !== undefined;
-  return (running ? (consumer.commands?.start ?? consumer.commands?.restart) : consumer.commands?.stop) !== undefined;
+  return (
+    (running ? (consumer.commands?.start ?? consumer.commands?.restart) : consumer.commands?.stop) !==
+    undefined
+  );
 }

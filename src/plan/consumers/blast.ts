@@ -1,0 +1,51 @@
+import type { Disruption } from "../../model/disruption.ts";
+import type { Live } from "../../model/observation.ts";
+import { isRunning, type UnitAction } from "../../model/unit.ts";
+import { DOCKER_UNIT } from "../../programs/docker.ts";
+import { runtimeBlast } from "../containers/index.ts";
+import { unitBlast } from "../unit-graph.ts";
+
+export const DOCKER_TARGET = `service:${DOCKER_UNIT}`;
+
+/** What is running, and Docker's live-restore as it will be when the daemon stops. */
+export interface Running extends Pick<Live, "units" | "daemon" | "containers"> {
+  liveRestore: boolean;
+}
+
+/** What else a job on a unit disturbs: other units, and the containers under a runtime among them. */
+export function collateralOf(running: Running, unit: string, action: UnitAction): Disruption[] {
+  const units = unitBlast(running.units, unit, action);
+  const docker = fateOfDocker([{ target: `service:${unit}`, action }, ...units]);
+  if (docker === undefined || running.daemon === undefined) return units;
+  const because = `${DOCKER_UNIT} ${docker}s`;
+  return [
+    ...units,
+    ...runtimeBlast(running.daemon, running.containers, docker, running.liveRestore, because),
+  ];
+}
+
+export function fateOfDocker(
+  affected: readonly { target: string; action: string }[],
+): "restart" | "stop" | undefined {
+  const action = affected.find(({ target }) => target === DOCKER_TARGET)?.action;
+  return action === "restart" || action === "stop" ? action : undefined;
+}
+
+/** A reboot stops everything. This names what a person would not expect back: containers, and units that are not enabled. */
+export function collateralOfReboot({ units, daemon, containers }: Running): Disruption[] {
+  const because = "the machine reboots";
+  const services = [...new Set(units.values())]
+    .filter((unit) => isRunning(unit) && unit.name.endsWith(".service") && unit.type !== "oneshot")
+    .filter((unit) => unit.enablement === "disabled" || unit.enablement === "transient")
+    .map(({ name, enablement, canStart }): Disruption => {
+      const returns = enablement === "transient" || !canStart ? "never" : "restored";
+      return {
+        target: `service:${name}`,
+        action: returns === "never" ? "stop" : "restart",
+        because,
+        collateral: true,
+        returns,
+      };
+    });
+  return [...services, ...(daemon ? runtimeBlast(daemon, containers, "reboot", false, because) : [])];
+}

@@ -1,0 +1,122 @@
+import type { Reaction } from "../../model/consumer.ts";
+import type { Action } from "../../model/intent.ts";
+import type { ContainerOperation, Step } from "../../model/step.ts";
+import { listed } from "../../model/wording.ts";
+import { unitFilesOf } from "../unit-files.ts";
+import { baselineOf, changedInputs, type ChangedInput } from "./due.ts";
+import { strength } from "./inputs.ts";
+import type { Reader } from "./readers.ts";
+import type { Scene } from "./scene.ts";
+
+/** What one module needs done to one consumer. */
+export interface Demand {
+  module: string;
+  verb: Action["verb"];
+  reaction: Reaction;
+  because: string;
+  container?: ContainerOperation;
+}
+
+export interface Demands {
+  /** The one that covers all the others comes first. */
+  demands: Demand[];
+  changed: ChangedInput[];
+}
+
+const VERBS: Action["verb"][] = ["watch", "reload", "restart", "start", "reboot", "replace", "stop"];
+
+/** `stateSteps` start, stop or replace it. `modules` are those that may go ahead. */
+export function demandsOn(
+  scene: Scene,
+  reader: Reader,
+  stateSteps: readonly Step[],
+  modules: ReadonlySet<string>,
+): Demands {
+  const record = scene.input.ledger.consumers.get(reader.target);
+  const baseline = baselineOf(reader, record);
+  let changed: ChangedInput[] = [];
+  if (scene.writes.byPlace.size > 0) {
+    const { before, after } = scene.inputsOf(reader);
+    changed = changedInputs(reader, baseline ?? {}, before, after, scene.writes);
+  }
+  const demands = [
+    ...stateSteps.map((step) => stateDemand(scene, step)),
+    ...inputDemands(scene, reader, changed),
+  ];
+  const owed = baseline && record?.owed;
+  if (owed) {
+    const { reaction, because } = owed;
+    const verb = verbFor(scene, reader, reaction);
+    for (const module of owed.modules)
+      if (modules.has(module)) demands.push({ module, verb, reaction, because });
+  }
+  const ordered = demands.toSorted(
+    (a, b) => VERBS.indexOf(b.verb) - VERBS.indexOf(a.verb) || strength(b.reaction) - strength(a.reaction),
+  );
+  return { demands: ordered, changed };
+}
+
+function stateDemand({ input }: Scene, { id, module, verdict, operation, down }: Step): Demand {
+  const going = verdict === "giveBack";
+  if (operation?.type === "container") {
+    const fields =
+      operation.fields.length > 0 ? `${listed(operation.fields)} changed` : "its declaration changed";
+    const isNew = !operation.step.before && !input.ledger.claims.has(id);
+    const because = going ? "it is no longer declared" : isNew ? "it is declared" : fields;
+    return { module, verb: "replace", reaction: "recreate", because, container: operation };
+  }
+  const running = operation?.type === "run" && operation.running;
+  const state = running ? "running" : "stopped";
+  const because = going
+    ? `it was ${state} before it was declared`
+    : down
+      ? "it is down"
+      : `it is declared ${state}`;
+  return { module, verb: running ? "start" : "stop", reaction: "restart", because };
+}
+
+function inputDemands(scene: Scene, reader: Reader, changed: readonly ChangedInput[]): Demand[] {
+  const modules = new Set(changed.flatMap(({ steps }) => steps.map(({ module }) => module)));
+  return [...modules].map((module): Demand => {
+    const own = changed.filter(({ steps }) => steps.some((step) => step.module === module));
+    const [reaction = "none"] = own
+      .map((each) => each.reaction)
+      .toSorted((a, b) => strength(b) - strength(a));
+    const verb = verbFor(scene, reader, reaction);
+    const reasons = own.filter((each) => each.reaction === reaction);
+    const because = verb === "stop" ? "its unit file is removed" : reasonOf(reasons, reader);
+    const fallback = verb === "restart" && reaction === "reload" ? ", and it cannot reload" : "";
+    return { module, verb, reaction, because: because + fallback };
+  });
+}
+
+/** The mildest action that works. */
+function verbFor(scene: Scene, reader: Reader, reaction: Reaction): Action["verb"] {
+  const { consumer, instance, program } = reader;
+  if (reaction === "reboot") return "reboot";
+  if (instance === undefined || reaction === "none") return "watch";
+  if (consumer.type === "unit") {
+    const { fragment, masked } = unitFilesOf(scene.after, consumer.name);
+    // A mask stops nothing, and forbids a restart.
+    if (masked) return "watch";
+    if (!fragment && unitFilesOf(scene.writes.before, consumer.name).fragment) return "stop";
+  }
+  if (reaction !== "reload") return "restart";
+  if (consumer.type === "commands") return consumer.commands?.reload ? "reload" : "restart";
+  const unit = consumer.type === "unit" ? scene.running()?.units.get(consumer.name) : undefined;
+  return unit?.canReload === false && !program?.reload ? "restart" : "reload";
+}
+
+function reasonOf(changed: readonly ChangedInput[], { program }: Reader): string {
+  const [first] = changed;
+  const labels = listed(changed.map(({ input }) => input.label));
+  if (
+    program &&
+    changed.every(({ input }) => input.source === "program" && input.key && input.reaction === "restart")
+  ) {
+    return `${labels} ${changed.length > 1 ? "are" : "is"} read only at start`;
+  }
+  const path = first?.input.paths[0];
+  const inOneFile = changed.every(({ input }) => input.key && input.paths[0] === path);
+  return inOneFile ? `${labels} changed in ${path}` : `${labels} changed`;
+}

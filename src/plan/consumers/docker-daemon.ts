@@ -1,0 +1,72 @@
+import { Failure, type Diagnostic } from "../../model/diagnostic.ts";
+import type { Disk } from "../../model/disk.ts";
+import type { Disruption } from "../../model/disruption.ts";
+import type { Live } from "../../model/observation.ts";
+import type { Value } from "../../model/value.ts";
+import { DAEMON_JSON, DOCKER_UNIT, flagFor } from "../../programs/docker.ts";
+import { wokenByRestart } from "../containers/index.ts";
+import type { Obstacle } from "../input.ts";
+import { bytesOf, openFile } from "../shared-edit.ts";
+import { settingOf, unitFilesOf } from "../unit-files.ts";
+import { fateOfDocker } from "./blast.ts";
+import { followed } from "./files-read.ts";
+
+export function daemonSetting(disk: Disk, key: string): Value | undefined {
+  try {
+    const bytes = bytesOf(disk.node(followed(disk, DAEMON_JSON)));
+    return openFile(DAEMON_JSON, "json", bytes).read({ type: "key", path: [key] });
+  } catch (error) {
+    if (error instanceof Failure) return undefined;
+    throw error;
+  }
+}
+
+/**
+ * Whether containers will outlive the daemon. We reload it before it stops, so our own change counts, and
+ * the daemon that starts afterwards must have the setting too.
+ */
+export function liveRestoreAfter({ daemon }: Live, before: Disk, after: Disk): boolean {
+  const inFile = daemonSetting(after, "live-restore") === true;
+  const weTurnItOn = inFile && daemonSetting(before, "live-restore") !== true;
+  const byFlag = /\s--live-restore(=true)?(\s|$)/.test(commandLineOf(after));
+  return (inFile || byFlag) && (daemon?.liveRestore === true || weTurnItOn);
+}
+
+/** A key that is also a flag keeps Docker from starting, though the file is valid. */
+export function flagClash(after: Disk, keys: readonly string[]): Obstacle | undefined {
+  for (const key of keys) {
+    const flag = daemonSetting(after, key) === undefined ? undefined : flagFor(key, commandLineOf(after));
+    if (flag === undefined) continue;
+    const message =
+      `Docker would not start with ${key} in ${DAEMON_JSON}, since ${DOCKER_UNIT} also passes ${flag}; ` +
+      "override its ExecStart in a drop-in, or leave the key out";
+    return { reason: "FlagClash", message };
+  }
+  return undefined;
+}
+
+export function dockerWarnings(
+  { daemon, containers }: Live,
+  disruptions: readonly Disruption[],
+): Diagnostic[] {
+  if (daemon === undefined || fateOfDocker(disruptions) !== "restart") return [];
+  const warnings: Diagnostic[] = [];
+  const stopping = disruptions.filter(({ target }) => target.startsWith("container:")).length;
+  if (stopping > 0 && !daemon.liveRestore && !daemon.swarm) {
+    warnings.push({
+      message: `live-restore would keep ${stopping === 1 ? "a container" : `${stopping} containers`} running while Docker restarts`,
+      hint: `Turning it on needs only a reload:\nedits:\n  - path: ${DAEMON_JSON}\n    set: {live-restore: true}`,
+    });
+  }
+  const woken = wokenByRestart(containers);
+  if (woken.length > 0) {
+    warnings.push({
+      message: `Docker will start ${woken.join(", ")}, stopped now, for their restart policy is always`,
+    });
+  }
+  return warnings;
+}
+
+function commandLineOf(disk: Disk): string {
+  return settingOf(unitFilesOf(disk, DOCKER_UNIT).sections, "Service", "ExecStart").join(" ");
+}

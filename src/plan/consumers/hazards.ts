@@ -1,0 +1,140 @@
+// What forbids disturbing a consumer, and what a person should know before it is disturbed.
+import type { Diagnostic } from "../../model/diagnostic.ts";
+import type { Action } from "../../model/intent.ts";
+import { placeOf, type Step } from "../../model/step.ts";
+import { listed } from "../../model/wording.ts";
+import { guestsOf } from "../containers/index.ts";
+import type { Obstacle } from "../input.ts";
+import { fateOfDocker } from "./blast.ts";
+import { dockerWarnings, flagClash } from "./docker-daemon.ts";
+import { baselineOf, coversPart, fingerprintOf, partOf, type ChangedInput, type Inputs } from "./due.ts";
+import { followed } from "./files-read.ts";
+import type { Input } from "./inputs.ts";
+import type { Reader } from "./readers.ts";
+import type { Scene } from "./scene.ts";
+
+/** Whether the action makes something that is running load its files again. */
+export function loadsInputs({ verb, instance, container }: Action): boolean {
+  if (verb === "replace") return instance !== undefined && container?.spec !== undefined;
+  return verb === "reload" || verb === "restart" || verb === "reboot";
+}
+
+/** `drifted` are the steps whose drift stays as it is. */
+export function obstacleTo(
+  scene: Scene,
+  reader: Reader,
+  action: Action,
+  drifted: readonly Step[],
+): Obstacle | undefined {
+  const { live } = scene.input.observation;
+  const { consumer, verb } = action;
+  const needsDocker =
+    consumer.type === "container" ||
+    action.program?.name === "docker" ||
+    verb === "reboot" ||
+    fateOfDocker(action.disruptions);
+  if (verb !== "watch" && live?.systemdTrouble && (consumer.type === "unit" || verb === "reboot")) {
+    return { reason: "SystemdUnavailable", message: live.systemdTrouble.message };
+  }
+  // To stop a daemon that does not answer is to stop containers that we cannot name.
+  if (verb !== "watch" && needsDocker && live?.dockerTrouble?.absent === false) {
+    return { reason: "DockerUnavailable", message: live.dockerTrouble.message };
+  }
+  const clash = action.program?.name === "docker" ? flagClash(scene.after, action.program.keys) : undefined;
+  if (clash || !loadsInputs(action)) return clash;
+  if (verb === "restart" && reader.unit && scene.running()?.units.get(consumer.name)?.canStart === false) {
+    const message = `${consumer.name} refuses to be restarted by hand; give it reads with onChange: reboot or none`;
+    return { reason: "CannotRestart", message };
+  }
+  const { before } = scene.inputsOf(reader);
+  const drift = drifted.find((step) =>
+    inputsAt(before, placeOf(step)).some((input) => coversPart(input, partOf(step))),
+  );
+  if (drift === undefined) return undefined;
+  const message = `${consumer.name} would load ${placeOf(drift)}, which has drifted; repair it, or force ${drift.module}`;
+  return { reason: "InputDrifted", message };
+}
+
+/** The claims among its inputs, once the steps are taken. */
+export function guardsOf(scene: Scene, reader: Reader): string[] {
+  const used = [...scene.inputsOf(reader).after.values()].filter(({ reaction }) => reaction !== "none");
+  const byPlace = new Map<string, Input[]>();
+  for (const input of used)
+    for (const place of input.places) byPlace.set(place, [...(byPlace.get(place) ?? []), input]);
+  const records = new Map([...scene.input.ledger.claims].map(([id, { record }]) => [id, record] as const));
+  for (const { id, record } of scene.steps) {
+    if (record) records.set(id, record);
+    else records.delete(id);
+  }
+  return [...records].flatMap(([id, record]) => {
+    if (record.primitive !== "path" && record.primitive !== "part") return [];
+    const part = record.primitive === "part" ? record.part : undefined;
+    return byPlace.get(record.path)?.some((input) => coversPart(input, part)) ? [id] : [];
+  });
+}
+
+export function warningsOf(
+  scene: Scene,
+  reader: Reader,
+  action: Action,
+  changed: readonly ChangedInput[],
+): Diagnostic[] {
+  const { live } = scene.input.observation;
+  const warnings = live ? dockerWarnings(live, action.disruptions) : [];
+  const edited = loadsInputs(action) ? editedByOthers(scene, reader, changed) : [];
+  if (edited.length > 0) {
+    warnings.push({
+      message: `${action.consumer.name} will also load someone else's change to ${listed(edited)}`,
+    });
+  }
+  const container =
+    action.disruptions.length > 0 && action.verb !== "reload" && action.consumer.type === "container"
+      ? live?.containers.find(({ name }) => name === action.consumer.name)
+      : undefined;
+  const guests = container && live ? guestsOf(container, live.containers).map(({ name }) => name) : [];
+  if (guests.length > 0) {
+    warnings.push({
+      message: `${listed(guests)} will lose the network of container ${action.consumer.name}, and must then be made again`,
+    });
+  }
+  return warnings;
+}
+
+/** Containers that are not declared, and that will go on seeing a file which we replace. */
+export function pinnedFileWarnings({ input, writes, readers }: Scene): Diagnostic[] {
+  const declared = new Set(readers.map(({ target }) => target));
+  const others = (input.observation.live?.containers ?? []).filter(
+    ({ name, running }) => running && !declared.has(`container:${name}`),
+  );
+  return others.flatMap(({ name, config }) =>
+    config.volumes.flatMap(({ type, source }) => {
+      const place = type === "bind" && source ? followed(writes.before, source) : undefined;
+      if (place === undefined || !writes.byPlace.has(place) || writes.before.outline(place).type !== "file")
+        return [];
+      return [
+        {
+          message: `container ${name} mounts ${source} as a single file, and will see the old one until it restarts`,
+        },
+      ];
+    }),
+  );
+}
+
+function editedByOthers(scene: Scene, reader: Reader, changed: readonly ChangedInput[]): string[] {
+  const baseline = baselineOf(reader, scene.input.ledger.consumers.get(reader.target)) ?? {};
+  const { before, after } = scene.inputsOf(reader);
+  const overwritten = new Set(
+    changed.filter(({ steps }) => steps.some(({ override }) => override)).map(({ id }) => id),
+  );
+  return [...after].flatMap(([id, { label, key, paths }]) => {
+    const loaded = baseline[id];
+    const isEdited = loaded !== undefined && !overwritten.has(id) && loaded !== fingerprintOf(before, id);
+    return isEdited ? [key ? `${label} in ${paths[0]}` : label] : [];
+  });
+}
+
+function inputsAt(inputs: Inputs, place: string | undefined): Input[] {
+  return [...inputs.values()].filter(
+    (input) => input.reaction !== "none" && input.places.includes(place ?? ""),
+  );
+}

@@ -1,0 +1,138 @@
+import type { Diagnostic } from "../../model/diagnostic.ts";
+import type { Disruption } from "../../model/disruption.ts";
+import { groupBy } from "../../model/group-by.ts";
+import type { Action } from "../../model/intent.ts";
+import type { Step } from "../../model/step.ts";
+import type { Obstacle, PlanInput } from "../input.ts";
+import { demandsOn, type Demand, type Demands } from "./demands.ts";
+import { disruptionsOf } from "./disruptions.ts";
+import { baselineOf, fingerprintOf, fingerprintsOf } from "./due.ts";
+import { guardsOf, loadsInputs, obstacleTo, pinnedFileWarnings, warningsOf } from "./hazards.ts";
+import type { Reader } from "./readers.ts";
+import { Scene } from "./scene.ts";
+
+/** What some modules' steps do to the things that are running. */
+export interface Effects {
+  scene: Scene;
+  /** Those that are taken. */
+  steps: Step[];
+  actions: Action[];
+  /** By module: what its own changes would disturb. */
+  disruptions: Map<string, Disruption[]>;
+  obstacles: Map<string, Obstacle>;
+  warnings: Diagnostic[];
+}
+
+/** `steps` are all the steps. Only those of `modules` are taken. */
+export function effectsOf(input: PlanInput, steps: readonly Step[], modules: ReadonlySet<string>): Effects {
+  const own = steps
+    .filter(({ module }) => modules.has(module))
+    .map((step) => sparingOthers(step, input, modules));
+  const scene = new Scene(input, own);
+  const effects: Effects = {
+    scene,
+    steps: own,
+    actions: [],
+    disruptions: new Map(),
+    obstacles: new Map(),
+    warnings: pinnedFileWarnings(scene),
+  };
+  const taken = new Set(scene.steps.filter(({ verdict }) => verdict === "drift").map(({ id }) => id));
+  const drifted = steps.filter(({ id, verdict }) => verdict === "drift" && !taken.has(id));
+  const stateSteps = groupBy(scene.steps, (step) => targetOfStep(step, input));
+  const demanded = scene.readers.map((reader) => ({
+    reader,
+    ...demandsOn(scene, reader, stateSteps.get(reader.target) ?? [], modules),
+  }));
+  const restarting = new Set(
+    demanded
+      .filter(({ demands }) => demands[0]?.verb === "restart" || demands[0]?.verb === "replace")
+      .map(({ reader }) => reader.target),
+  );
+  // What is due anyway is nobody's collateral.
+  const disturbed = (reader: Reader, demand: Demand): Disruption[] =>
+    disruptionsOf(scene, reader, demand).map((each) =>
+      each.action === "restart" && restarting.has(each.target) ? { ...each, collateral: false } : each,
+    );
+
+  for (const { reader, demands, changed } of demanded) {
+    const [lead] = demands;
+    if (lead === undefined) continue;
+    const action = actionOf(scene, reader, lead, { demands, changed }, disturbed(reader, lead));
+    effects.actions.push(action);
+    effects.warnings.push(...warningsOf(scene, reader, action, changed));
+    const obstacle = obstacleTo(scene, reader, action, drifted);
+    for (const [module, [demand = lead]] of groupBy(demands, (each) => each.module)) {
+      const isMoot = lead.verb === "stop" && demand.verb !== "stop";
+      const disruptions = demand === lead ? action.disruptions : isMoot ? [] : disturbed(reader, demand);
+      effects.disruptions.set(module, [...(effects.disruptions.get(module) ?? []), ...disruptions]);
+      if (obstacle && demand.verb === lead.verb && !effects.obstacles.has(module))
+        effects.obstacles.set(module, obstacle);
+    }
+  }
+  return effects;
+}
+
+/** What several modules give back stays until the last of them can go. */
+function sparingOthers(step: Step, { ledger }: PlanInput, modules: ReadonlySet<string>): Step {
+  if (step.record ?? step.heirs) return step;
+  const heirs = ledger.claims.get(step.id)?.owners.filter((owner) => !modules.has(owner)) ?? [];
+  return heirs.length === 0
+    ? step
+    : { id: step.id, resource: step.resource, module: step.module, verdict: "leave", heirs };
+}
+
+function targetOfStep({ operation }: Step, { observation }: PlanInput): string | undefined {
+  if (operation?.type === "container") return `container:${operation.step.name}`;
+  if (operation?.type !== "run") return undefined;
+  const unit = observation.live?.units.get(operation.target.replace(/^service:/, ""));
+  return unit ? `service:${unit.name}` : operation.target;
+}
+
+function actionOf(
+  scene: Scene,
+  reader: Reader,
+  lead: Demand,
+  { demands, changed }: Demands,
+  disruptions: Disruption[],
+): Action {
+  const { target, consumer, instance, program } = reader;
+  const { verb, reaction, because } = lead;
+  const action: Action = {
+    target,
+    verb,
+    consumer,
+    because,
+    modules: [...new Set(demands.map(({ module }) => module))],
+    instance,
+    reaction,
+    disruptions,
+    inputs: inputsAfter(scene, reader, lead),
+    guards: [],
+    container: lead.container?.step,
+    skipped: reader.skipped || (verb === "reboot" && !scene.input.observation.live) || undefined,
+  };
+  if (loadsInputs(action) && !action.skipped) action.guards = guardsOf(scene, reader);
+  if (program) {
+    const keys = changed.flatMap(({ input }) => input.key?.slice(0, 1) ?? []);
+    action.program = {
+      name: program.name,
+      keys: [...new Set([...keys, ...(scene.input.ledger.consumers.get(target)?.owed?.keys ?? [])])],
+    };
+  }
+  return action;
+}
+
+function inputsAfter(scene: Scene, reader: Reader, { verb }: Demand): Record<string, string> {
+  if (verb === "stop" || verb === "watch" || reader.skipped) return {};
+  const { before, after } = scene.inputsOf(reader);
+  if (verb !== "reload") return fingerprintsOf(after);
+  // A reload leaves what is read only at start as it was.
+  const loaded = {
+    ...fingerprintsOf(before),
+    ...baselineOf(reader, scene.input.ledger.consumers.get(reader.target)),
+  };
+  for (const [id, { reaction }] of [...before, ...after])
+    if (reaction === "reload") loaded[id] = fingerprintOf(after, id);
+  return loaded;
+}

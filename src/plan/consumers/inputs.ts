@@ -1,0 +1,180 @@
+import { inferFormat } from "../../formats/index.ts";
+import { REACTIONS, type Reaction, type Read } from "../../model/consumer.ts";
+import type { Disk } from "../../model/disk.ts";
+import type { Fingerprinter } from "../../model/fingerprint.ts";
+import { groupBy } from "../../model/group-by.ts";
+import type { FormatName } from "../../model/part.ts";
+import { isWithin } from "../../model/paths.ts";
+import type { ProgramRead } from "../../programs/program.ts";
+import { bytesOf } from "../shared-edit.ts";
+import { definitionOf, environmentFilesOf, unitFilesOf } from "../unit-files.ts";
+import { filesRead, followed, typeAt } from "./files-read.ts";
+import type { Reader } from "./readers.ts";
+import { valuesIn } from "./values.ts";
+
+/** One value that a consumer uses. */
+export interface Input {
+  /** The path that the consumer opens, and where that leads. A unit's definition has several. */
+  paths: string[];
+  places: string[];
+  /** For people: the key, or the path. */
+  label: string;
+  /** Where it is one key of the file. */
+  key?: string[];
+  /** Keys of the file that are inputs of their own. */
+  without?: string[][];
+  reaction: Reaction;
+  /** Whose knowledge it is. */
+  source: Source;
+  fingerprint(): string;
+}
+
+type Source = "declared" | "former" | "program" | "unit";
+type SourcedRead = ProgramRead & { source: Source };
+
+export interface Reading {
+  disk: Disk;
+  fingerprint: Fingerprinter;
+  /** The places that we manage. */
+  ours: ReadonlySet<string>;
+  /** By place: the format in which it is edited. */
+  formats: ReadonlyMap<string, FormatName>;
+}
+
+/** All that the consumer uses, by ids that the ledger stores. What is absent is left out. */
+export function inputsOf(reader: Reader, reading: Reading): Map<string, Input> {
+  const inputs = new Map<string, Input>();
+  const reads = readsOf(reader, reading.disk);
+  const covering: { path: string; place: string; read: SourcedRead }[] = [];
+  for (const read of reads) {
+    const { files, unlisted } = filesRead(reading.disk, read, reading.ours);
+    for (const [path, place] of files) covering.push({ path, place, read });
+    if (unlisted !== undefined && unlisted !== read.path && read.onChange !== "none") {
+      // We do not know what is in it, but we do know when a link swaps it for another.
+      const moved = { paths: [read.path], places: [unlisted], label: read.path, source: read.source };
+      inputs.set(`${read.path}/`, {
+        ...moved,
+        reaction: read.onChange,
+        fingerprint: () => reading.fingerprint.text(unlisted),
+      });
+    }
+  }
+  for (const [path, covers] of groupBy(covering, (each) => each.path)) {
+    const place = covers[0]?.place ?? path;
+    addFile(
+      inputs,
+      reading,
+      reader,
+      path,
+      place,
+      covers.map(({ read }) => read),
+    );
+  }
+  const definition = definitionInput(reader, reading);
+  if (definition) inputs.set("unit", definition);
+  return inputs;
+}
+
+function readsOf({ consumer, former, program }: Reader, disk: Disk): SourcedRead[] {
+  const from = (source: Source, reads: readonly ProgramRead[]): SourcedRead[] =>
+    reads.map((read) => ({ ...read, source }));
+  const environment =
+    consumer.type === "unit" ? environmentFilesOf(unitFilesOf(disk, consumer.name), consumer.name) : [];
+  return [
+    ...from("declared", consumer.reads),
+    ...from("former", former),
+    ...from("program", program?.reads ?? []),
+    ...from(
+      "unit",
+      environment.map((path): Read => ({ path, onChange: "restart", format: "env" })),
+    ),
+  ];
+}
+
+/** A person's word beats ours, then the longer path wins, and then the stronger reaction. */
+function byPrecedence(a: SourcedRead, b: SourcedRead): number {
+  const rank = ({ source }: SourcedRead): number => ["declared", "former", "unit", "program"].indexOf(source);
+  return rank(a) - rank(b) || b.path.length - a.path.length || strength(b.onChange) - strength(a.onChange);
+}
+
+export function strength(reaction: Reaction): number {
+  return REACTIONS.indexOf(reaction);
+}
+
+function addFile(
+  inputs: Map<string, Input>,
+  reading: Reading,
+  reader: Reader,
+  path: string,
+  place: string,
+  reads: SourcedRead[],
+): void {
+  const [first, ...others] = reads.toSorted(byPrecedence);
+  if (first === undefined || typeAt(reading.disk, place) !== "file") return;
+  // Named keys are taken out of the file, and the rest is left to a read of the same path, or to the program.
+  const peers = [first, ...others.filter((read) => read.source === first.source && read.path === first.path)];
+  const ownRest = peers.find((read) => !read.keys);
+  const fallback = ownRest
+    ? []
+    : others.filter((read) => read.source === "program" && first.source !== "program");
+  const keyed = [...peers, ...fallback].filter((read) => read.keys);
+  const rest = ownRest ?? fallback.find((read) => !read.keys);
+  const format =
+    reads.find((read) => read.format)?.format ??
+    reading.formats.get(place) ??
+    inferFormat(path) ??
+    inferFormat(place);
+  const values = valuesIn(() => bytesOf(reading.disk.node(place)), format, reading.fingerprint);
+
+  // A container keeps the inode of a file that it mounts, so no signal can show it the new one.
+  const isPinned =
+    reader.consumer.type === "container" && reads.some((read) => read.mounted && read.path === path);
+  const add = (
+    id: string,
+    { source }: SourcedRead,
+    wanted: Reaction,
+    fields: Pick<Input, "label" | "key" | "without" | "fingerprint">,
+  ): void => {
+    const reaction = isPinned && wanted === "reload" ? "restart" : wanted;
+    if (!inputs.has(id)) inputs.set(id, { paths: [path], places: [place], reaction, source, ...fields });
+  };
+  const without: string[][] = [];
+  for (const read of keyed) {
+    for (const spelling of read.keys ?? []) {
+      const key = values.pathOf(spelling);
+      const label = typeof spelling === "string" ? spelling : spelling.join(".");
+      if (key) without.push(key);
+      add(`${path}#${label}`, read, read.onChange, { label, key, fingerprint: () => values.key(key) });
+    }
+  }
+  if (rest === undefined) return;
+  const remainder = values.without(without);
+  const keys = rest.byKey && remainder.topKeys();
+  if (!keys) add(path, rest, rest.onChange, { label: path, without, fingerprint: () => remainder.whole() });
+  for (const key of keys ?? []) {
+    add(`${path}#${key}`, rest, rest.byKey?.(key) ?? rest.onChange, {
+      label: key,
+      key: [key],
+      without,
+      fingerprint: () => remainder.key([key]),
+    });
+  }
+}
+
+/** Targets and slices have no process, and take their new settings from the daemon-reload. */
+function definitionInput({ consumer, former }: Reader, { disk, fingerprint }: Reading): Input | undefined {
+  if (consumer.type !== "unit" || /\.(target|slice|scope|device)$/.test(consumer.name)) return undefined;
+  const files = unitFilesOf(disk, consumer.name);
+  const isOurs = (path: string): boolean =>
+    ![...consumer.reads, ...former].some((read) => isWithin(path, read.path));
+  const paths = files.paths.filter(isOurs);
+  const definition = definitionOf(files.sections.filter((_, index) => isOurs(files.paths[index] ?? "")));
+  return {
+    paths,
+    places: paths.map((path) => followed(disk, path)),
+    label: "its unit",
+    reaction: "restart",
+    source: "unit",
+    fingerprint: () => fingerprint.value(definition),
+  };
+}

@@ -1,0 +1,148 @@
+import type { Diagnostic } from "../model/diagnostic.ts";
+import { exceeds, levelOf, type Disruption } from "../model/disruption.ts";
+import { groupBy } from "../model/group-by.ts";
+import type { Work } from "../model/intent.ts";
+import type { ModuleStatus, Plan, PlannedDisruption } from "../model/plan.ts";
+import { altersMachine } from "../model/step.ts";
+import { approvalOf, levelToApprove } from "./approval.ts";
+import type { Draft } from "./claims/draft.ts";
+import { effectsOf, type Effects } from "./consumers/index.ts";
+import { consumerRecords } from "./consumers/records.ts";
+import type { PlanInput } from "./input.ts";
+import { needsOf, type Needs } from "./needs.ts";
+import { stagesOf } from "./stages.ts";
+import { awaitingApproval, goingStatus } from "./statuses.ts";
+import { Waiting } from "./waiting.ts";
+
+export { judgeClaims } from "./claims/index.ts";
+
+/** Whether the plan may disturb something, and so needs to know all that is running. */
+export function needsSurvey({ steps, input }: Draft): boolean {
+  return steps.some(altersMachine) || [...input.ledger.consumers.values()].some(({ owed }) => owed);
+}
+
+/** Decides which modules go ahead, and what that disturbs. `input` is the draft's, after any survey. */
+export function finishPlan(draft: Draft, input: PlanInput): Plan {
+  const { revision, ledger, decisions } = input;
+  const { steps } = draft;
+  blockWithoutSystemd(draft, input);
+  const owing = new Set([...ledger.consumers.values()].flatMap(({ owed }) => owed?.modules ?? []));
+  const declared = revision.modules.map(({ name }) => name);
+  const known = new Set([
+    ...ledger.modules.keys(),
+    ...steps.map(({ module }) => module),
+    ...draft.obstacles.keys(),
+    ...owing,
+  ]);
+  const releasing = [...known].filter((name) => !input.inputs.has(name)).toSorted();
+  const names = [...declared, ...releasing];
+  const needs = needsOf(revision.modules, steps);
+  const waiting = new Waiting(draft, names, needs, owing);
+
+  const all = effectsOf(input, steps, new Set(names));
+  let effects = all;
+  const settle = (statusesOf: () => ModuleStatus[]): void => {
+    do effects = waiting.statuses.size === 0 ? all : effectsOf(input, steps, waiting.going());
+    while (
+      waiting.add(
+        [...effects.obstacles].map(([name, obstacle]) => ({ name, state: "Blocked", ...obstacle })),
+      ) ||
+      waiting.add(statusesOf())
+    );
+  };
+  const disruptionsOf = (name: string): Disruption[] =>
+    (waiting.statuses.has(name) ? all : effects).disruptions.get(name) ?? [];
+  settle(() => []);
+  const approval = approvalOf(input, steps, new Map(names.map((name) => [name, disruptionsOf(name)])));
+  const isAbove = (name: string): boolean => exceeds(levelToApprove(disruptionsOf(name)), decisions.allow);
+  const unapproved = (): ModuleStatus[] =>
+    [...waiting.going()]
+      .filter((name) => isAbove(name) && !approval.covered.has(name))
+      .map((name) => awaitingApproval(name, disruptionsOf(name)));
+  if (waiting.add(unapproved())) settle(unapproved);
+
+  const going = waiting.going();
+  const ownSteps = groupBy(steps, ({ module }) => module);
+  const disruptions = plannedDisruptions(effects, all, going);
+  const voided = decisions.approve !== undefined && approval.covered.size === 0 && approval.id !== undefined;
+  return {
+    modules: names.map(
+      (name) =>
+        waiting.statuses.get(name) ??
+        goingStatus(name, ownSteps.get(name) ?? [], disruptionsOf(name), releasing.includes(name)),
+    ),
+    releasing,
+    steps,
+    disruptions,
+    level: levelOf(disruptions),
+    approval: approval.id,
+    approved: [...approval.covered].some((name) => going.has(name)),
+    warnings: distinct([
+      ...revision.warnings,
+      ...draft.warnings,
+      ...effects.warnings,
+      ...all.warnings,
+      ...(voided ? [voidApproval(decisions.approve)] : []),
+    ]),
+    work: workOf(draft, effects, going, needs),
+    partial: draft.partial,
+  };
+}
+
+function blockWithoutSystemd(draft: Draft, { revision, observation }: PlanInput): void {
+  const trouble = observation.live?.systemdTrouble;
+  if (trouble === undefined) return;
+  for (const { type, modules } of revision.consumers) {
+    for (const module of type === "unit" ? modules : [])
+      draft.block(module, "SystemdUnavailable", trouble.message);
+  }
+}
+
+function workOf(draft: Draft, effects: Effects, going: ReadonlySet<string>, needs: Needs): Work {
+  const { ledger, inputs } = draft.input;
+  const { steps } = effects;
+  const busy = new Set([
+    ...steps.map(({ module }) => module),
+    ...effects.actions.flatMap(({ modules }) => modules),
+  ]);
+  const modules = [...going].filter((name) => {
+    const record = ledger.modules.get(name);
+    return (
+      busy.has(name) || (inputs.has(name) ? record?.applied !== inputs.get(name) || record?.failure : record)
+    );
+  });
+  if (modules.length === 0) return { stages: [], consumers: [], retired: [] };
+  return {
+    stages: stagesOf(draft, modules, steps, effects.actions, needs),
+    ...consumerRecords(effects, going),
+  };
+}
+
+/** Each once, with the modules that cause it. A waiting module's are those that it would cause. */
+function plannedDisruptions(effects: Effects, all: Effects, going: ReadonlySet<string>): PlannedDisruption[] {
+  const planned = new Map<string, PlannedDisruption>();
+  const add = (disruption: Disruption, modules: readonly string[]): void => {
+    const key = `${disruption.target} ${disruption.action}`;
+    const known = planned.get(key);
+    const lead = known && (!known.returns || disruption.returns) ? known : disruption;
+    planned.set(key, { ...lead, modules: [...new Set([...(known?.modules ?? []), ...modules])] });
+  };
+  for (const { disruptions, modules } of effects.actions) for (const each of disruptions) add(each, modules);
+  for (const [module, disruptions] of all.disruptions)
+    if (!going.has(module)) for (const each of disruptions) add(each, [module]);
+  return [...planned.values()];
+}
+
+function voidApproval(id: string | undefined): Diagnostic {
+  return {
+    message: `approval ${id} is void: it was used, or the changes differ, or what would stop differs`,
+  };
+}
+
+function distinct(warnings: readonly Diagnostic[]): Diagnostic[] {
+  return [
+    ...new Map(
+      warnings.map((warning) => [`${warning.at?.file}:${warning.at?.line} ${warning.message}`, warning]),
+    ).values(),
+  ];
+}

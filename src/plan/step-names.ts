@@ -1,0 +1,15 @@
+import { describePart } from "../formats/index.ts";
+import type { Step } from "../model/step.ts";
+
+/** The resource without its type: a path, a service's name or a container's. */
+export function subjectOf({ resource }: Pick<Step, "resource">): string {
+  return resource.slice(resource.indexOf(":") + 1);
+}
+
+/** For a sentence. It never holds a value. */
+export function nameOfStep(step: Step): string {
+  const { operation, resource } = step;
+  if (operation?.type === "part")
+    return `${describePart(operation.format, operation.part)} in ${subjectOf(step)}`;
+  return resource.startsWith("container:") ? `container ${subjectOf(step)}` : subjectOf(step);
+}
