@@ -15,7 +15,7 @@ export function unitBlast(units: Units, name: string, action: UnitAction): Disru
   const { graph, unit, outcome } = simulate(units, name, action);
   const restored = restorable(graph, outcome, unit);
   const others = (affected: ReadonlyMap<Unit, unknown>): Unit[] =>
-    graph.units.filter((each) => each !== unit && affected.has(each));
+    graph.units.filter((each) => each !== unit && isRunning(each) && affected.has(each));
   const fateOf = (each: Unit): Return => {
     if (outcome.running.has(each)) return "itself";
     // One that refuses to be started by hand comes back with the restored unit that needs it.
@@ -41,20 +41,33 @@ export function unitsStarted(units: Units, name: string, action: UnitAction): st
     .toSorted();
 }
 
-function simulate(
-  units: Units,
-  name: string,
-  action: UnitAction,
-): { graph: UnitGraph; unit: Unit; outcome: Outcome } {
-  const graph = new UnitGraph(units);
-  const unit = graph.unit(name);
-  return { graph, unit, outcome: outcomeOf(graph, new Set(graph.units.filter(isRunning)), { unit, action }) };
+interface Simulation {
+  graph: UnitGraph;
+  unit: Unit;
+  outcome: Outcome;
+}
+
+/**
+ * systemd walks a unit's dependencies in the order of a hash table, and in a few tangled graphs the outcome depends
+ * on it. We walk them both ways, and tell of the way that stops more.
+ */
+function simulate(units: Units, name: string, action: UnitAction): Simulation {
+  const simulateOn = (graph: UnitGraph): Simulation => {
+    const unit = graph.unit(name);
+    const running = new Set(graph.units.filter(isRunning));
+    return { graph, unit, outcome: outcomeOf(graph, running, { unit, action }) };
+  };
+  const one = simulateOn(new UnitGraph(units, "ascending"));
+  const other = simulateOn(new UnitGraph(units, "descending"));
+  return other.outcome.stopped.size > one.outcome.stopped.size ? other : one;
 }
 
 /** Tries to start each unit that stays down, once what took it down is back. A start must stop nothing more. */
 function restorable(graph: UnitGraph, { running: afterJob, stopped }: Outcome, requested: Unit): Set<Unit> {
   const restored = new Set<Unit>();
-  const down = graph.units.filter((unit) => unit !== requested && stopped.has(unit) && !afterJob.has(unit));
+  const down = graph.units.filter(
+    (unit) => unit !== requested && isRunning(unit) && stopped.has(unit) && !afterJob.has(unit),
+  );
   let running = afterJob;
   for (let size = -1; restored.size > size;) {
     size = restored.size;

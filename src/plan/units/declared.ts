@@ -71,8 +71,8 @@ export function withDeclared(units: Units, changes: ReadonlyMap<string, Declared
     const others = unit.dependencies[relation].filter((name) => ownName(name) !== ownName(to));
     const list = isThere ? [...others, ownName(to)].toSorted() : others;
     const dependencies = dependenciesFrom((each) => (each === relation ? list : unit.dependencies[each]));
-    // A target has nothing to reload, but takes the job to pass it on.
-    const passesReload = unit.name.endsWith(".target") && dependencies.PropagatesReloadTo.length > 0;
+    // A target or a socket has nothing to reload, but takes the job to pass it on.
+    const passesReload = !unit.name.endsWith(".service") && dependencies.PropagatesReloadTo.length > 0;
     changed.set(unit.name, { ...unit, dependencies, canReload: unit.canReload || passesReload });
   };
   for (const dependency of dropped) edit(dependency, false);

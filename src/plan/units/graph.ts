@@ -16,7 +16,7 @@ export class UnitGraph {
   readonly #forward = new Map<Unit, Edge[]>();
   readonly #backward = new Map<Unit, Edge[]>();
 
-  constructor(units: Units) {
+  constructor(units: Units, order: "ascending" | "descending") {
     const byOwnName = new Map([...units.values()].map((unit) => [unit.name, unit]));
     for (const [name, unit] of units) this.#byName.set(name, byOwnName.get(unit.name) ?? unit);
     for (const unit of byOwnName.values()) {
@@ -28,6 +28,8 @@ export class UnitGraph {
         for (const name of unit.dependencies[relation]) this.#join(unit, relation, this.unit(name));
       }
     }
+    if (order === "ascending") return;
+    for (const edges of [...this.#forward.values(), ...this.#backward.values()]) edges.reverse();
   }
 
   /** A unit that nobody looked at is taken to start without trouble: a job that is refused would name nothing. */

@@ -1,7 +1,9 @@
 // What a request leaves behind: its jobs run, some fail, and systemd then acts on what it finds.
 import type { Unit, UnitAction } from "../../model/unit.ts";
-import type { UnitGraph } from "./graph.ts";
+import type { Edge, UnitGraph } from "./graph.ts";
 import { type Cause, type Transaction, transactionOf } from "./transaction.ts";
+
+const NEEDS = ["Requires", "Requisite", "BindsTo", "Wants", "Upholds"] as const;
 
 export interface Outcome {
   running: Set<Unit>;
@@ -39,8 +41,8 @@ function run(graph: UnitGraph, outcome: Outcome, request: Request): void {
   const transaction = transactionOf(graph, outcome.running, request.unit, request.action);
   const failed = failedJobs(graph, outcome.running, transaction);
   for (const [unit, { type, cause = request.cause }] of transaction) {
-    // A target only passes a reload on.
-    if (type === "reload" && outcome.running.has(unit) && !unit.name.endsWith(".target")) {
+    // Other sorts of unit only pass a reload on.
+    if (type === "reload" && outcome.running.has(unit) && /\.(service|mount)$/.test(unit.name)) {
       outcome.reloaded.set(unit, cause);
     }
     if (
@@ -94,13 +96,12 @@ function staysUp(unit: Unit): boolean {
   return unit.type !== "oneshot" || unit.remainAfterExit;
 }
 
-/** The requests that systemd makes of itself, about the units that have gone down. */
+/** The requests that systemd makes of itself, about the units that have gone up or down. */
 function followUps(graph: UnitGraph, { running, stopped, started }: Outcome): Request[] {
   const requests: Request[] = [];
-  const isNeeded = (unit: Unit): boolean =>
-    graph
-      .dependents(unit, "Requires", "Requisite", "BindsTo", "Wants", "Upholds")
-      .some((edge) => running.has(edge.unit));
+  const isUp = (edge: Edge): boolean => running.has(edge.unit);
+  const isUnneeded = (unit: Unit): boolean =>
+    unit.stopWhenUnneeded && running.has(unit) && !graph.dependents(unit, ...NEEDS).some(isUp);
   for (const unit of new Set([...stopped.keys(), ...started])) {
     const add = (action: UnitAction, other: Unit, relation: Cause["relation"], culprit = unit): void => {
       requests.push({ unit: other, action, cause: { unit: culprit, action: "stop", relation } });
@@ -110,27 +111,20 @@ function followUps(graph: UnitGraph, { running, stopped, started }: Outcome): Re
     }
     if (running.has(unit)) {
       for (const edge of graph.dependencies(unit, "BindsTo")) {
-        if (!running.has(edge.unit)) add("stop", unit, "BindsTo", edge.unit);
+        if (!isUp(edge)) add("stop", unit, "BindsTo", edge.unit);
       }
-      if (unit.stopWhenUnneeded && !isNeeded(unit)) add("stop", unit, "StopWhenUnneeded");
+      if (isUnneeded(unit)) add("stop", unit, "StopWhenUnneeded");
       continue;
     }
-    for (const edge of graph.dependents(unit, "BindsTo")) {
-      if (running.has(edge.unit)) add("stop", edge.unit, "BindsTo");
+    // The end of a oneshot's run counts as a stop.
+    const passedOn = staysUp(unit) ? [] : graph.dependencies(unit, "PropagatesStopTo");
+    for (const edge of [...graph.dependents(unit, "BindsTo"), ...passedOn].filter(isUp)) {
+      add("stop", edge.unit, edge.relation);
     }
-    for (const { unit: other } of graph.dependencies(
-      unit,
-      "Requires",
-      "Requisite",
-      "BindsTo",
-      "Wants",
-      "Upholds",
-    )) {
-      if (other.stopWhenUnneeded && running.has(other) && !isNeeded(other))
-        add("stop", other, "StopWhenUnneeded");
+    for (const edge of graph.dependencies(unit, ...NEEDS)) {
+      if (isUnneeded(edge.unit)) add("stop", edge.unit, "StopWhenUnneeded");
     }
-    if (graph.dependents(unit, "Upholds").some((edge) => running.has(edge.unit)))
-      add("start", unit, "Upholds");
+    if (graph.dependents(unit, "Upholds").some(isUp)) add("start", unit, "Upholds");
   }
   return requests;
 }

@@ -75,12 +75,16 @@ function dropNeedless(jobs: Set<Job>, request: Job, running: ReadonlySet<Unit>):
   for (const job of jobs) if (!busy.has(job.unit)) jobs.delete(job);
 }
 
-/** As in systemd, jobs that pull each other in stay, though nothing else wants them. */
+/**
+ * As in systemd, jobs that pull each other in stay, though nothing else wants them. So does any job behind a
+ * newer one for the same unit, since systemd only looks at the newest.
+ */
 function dropOrphans(jobs: Set<Job>, request: Job): void {
   for (let size = Infinity; jobs.size < size;) {
     size = jobs.size;
     const pulled = new Set([...jobs].flatMap(({ pulls }) => pulls.map((pull) => pull.job)));
-    for (const job of jobs) if (job !== request && !pulled.has(job)) jobs.delete(job);
+    const newest = new Map([...jobs].map((job) => [job.unit, job]));
+    for (const job of newest.values()) if (job !== request && !pulled.has(job)) jobs.delete(job);
   }
 }
 

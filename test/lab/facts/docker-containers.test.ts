@@ -29,7 +29,9 @@ const runByHand = async (name: string, flags: string) => {
 };
 
 test("a container made with every field but the limits differs in none, also after a restart", async () => {
-  await host.run("mkdir -p /srv/conf; docker network create --subnet 172.30.0.0/24 fixed");
+  await host.run(
+    "mkdir -p /srv/conf; docker network create --subnet 172.30.0.0/24 --ipv6 --subnet fd00:30::/64 fixed",
+  );
   const spec = declare("every", {
     entrypoint: "sh -c",
     command: [IDLE[2]],
@@ -43,7 +45,11 @@ test("a container made with every field but the limits differs in none, also aft
       { type: "bind", source: "/etc/hostname", target: "/name", read_only: true },
       { type: "tmpfs", target: "/scratch", tmpfs: { size: "1m" } },
     ],
-    networks: { front: { aliases: ["www", "every"] }, fixed: { ipv4_address: "172.30.0.9" }, bridge: null },
+    networks: {
+      front: { aliases: ["www", "every"] },
+      fixed: { ipv4_address: "172.30.0.9", ipv6_address: "fd00:30::9" },
+      bridge: null,
+    },
     restart: "on-failure:3",
     user: "1000:1000",
     working_dir: "/tmp/",
@@ -102,6 +108,15 @@ test.each([
   expect((await inspect(host, found.id)).running).toBe(!isSupported);
 });
 
+test("a volume's subpath is mounted, and refused where Docker would mount the whole volume", async () => {
+  await host.run(`docker run --rm -v parts:/all ${IMAGE} sh -c 'mkdir /all/one; echo inside >/all/one/a'`);
+  const volumes = [{ type: "volume", source: "parts", target: "/part", volume: { subpath: "one" } }];
+  const ending = await onHost(host, "drive", stepFor(declare("part", { volumes })), "replace");
+  if (host.suite === "bookworm")
+    expect(ending).toMatch(/^SettingUnsupported: .* without its volumes\.\/part/);
+  else expect(await host.run("docker exec part cat /part/a")).toBe("inside");
+});
+
 test("taking a database keeps its volumes, from any point, and a release brings the original back", async () => {
   const found = await runByHand("db", "--restart always -v wal:/wal -p 5432:5432 -e TOKEN=x --shm-size 1m");
   await host.run("docker exec db sh -c 'echo rows >/data/a; echo log >/wal/a'");
@@ -152,11 +167,11 @@ test("the anonymous volume of a --rm container outlives it when it is taken", as
 test("a spec that Docker refuses stops nothing, one that cannot start is undone, and a stranger is left alone", async () => {
   await host.run("docker network create --subnet 172.31.0.0/24 inner");
   const found = await runByHand("web", "--network inner --network-alias www --ip 172.31.0.9");
-  const refused = stepFor(declare("web", { logging: { driver: "unheard-of" } }), found);
+  const refused = stepFor(declare("web", { logging: { options: { "unheard-of": 1 } } }), found);
   expect(await onHost(host, "drive", refused, "replace")).toMatch(/^DockerRefused: .*unheard-of/);
   expect(await onHost(host, "drive", refused, "undo")).toBe("done");
   expect(await inspect(host, "web")).toEqual(found);
-  const lookUp = `docker run --rm --network inner ${IMAGE} sh -c 'for n in web www; do ping -c 1 $n | grep PING; done'`;
+  const lookUp = `docker run --rm --network inner ${IMAGE} sh -c 'for n in web www; do ping -c 1 $n | grep from; done'`;
   expect((await host.run(lookUp)).match(/172\.31\.0\.9/g)).toHaveLength(2);
 
   const networks = { inner: { ipv4_address: "172.31.0.9" } };
@@ -190,4 +205,14 @@ test("a reload is a SIGHUP, after which the restart policy still holds", async (
     async () => (await inspect(host, "hup")).restartCount === 1,
     20_000,
   );
+});
+
+test("a container that mounts one file reads the old one after a rename, until it is restarted", async () => {
+  await host.write("/srv/single.conf", "old");
+  await runByHand("single", "--network none -v /srv/single.conf:/file -v /srv:/folder");
+  await host.run("printf new >/srv/next; mv /srv/next /srv/single.conf");
+  const seen = () => host.run("docker exec single cat /file /folder/single.conf");
+  expect(await seen()).toBe("oldnew");
+  await onHost(host, "restart", "single");
+  expect(await seen()).toBe("newnew");
 });

@@ -94,11 +94,15 @@ test("the keys that /info has are read back, and outlast the file's deletion too
   expect(await unseen()).toEqual([]);
 });
 
-test("log-driver needs a restart, and does not keep a reload from taking the keys beside it", async () => {
-  const reloaded = await reloadDocker(host, { "log-driver": "local", labels: ["zone=a"] });
-  expect(reloaded).toMatchObject({ loggingDriver: "json-file", labels: ["zone=a"] });
+test("other keys need a restart, and do not keep a reload from taking those beside them", async () => {
+  const reloaded = await reloadDocker(host, {
+    "log-driver": "local",
+    experimental: true,
+    labels: ["zone=a"],
+  });
+  expect(reloaded).toMatchObject({ loggingDriver: "json-file", experimental: false, labels: ["zone=a"] });
   await restartDocker(host);
-  expect((await onHost(host, "info")).loggingDriver).toBe("local");
+  expect(await onHost(host, "info")).toMatchObject({ loggingDriver: "local", experimental: true });
 });
 
 test("a reload exits 0 on a file that Docker refuses, and the next restart leaves Docker down", async () => {

@@ -2,6 +2,7 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { isRunning, type Unit } from "../../../src/model/unit.ts";
 import { unitBlast, unitsStarted, withDeclared } from "../../../src/plan/unit-graph.ts";
 import { type Lab, startLab } from "../support/lab.ts";
+import { chosenSuite } from "../support/machine.ts";
 import { askSystemd } from "../support/systemd.ts";
 import {
   inRounds,
@@ -14,9 +15,12 @@ import {
 } from "../support/unit-graphs.ts";
 
 const FIRST_SEED = Number(process.env.LAB_FIRST_SEED || 1);
-const GRAPHS = 120;
+const GRAPHS = 200;
+/** A socket that passes on a reload, a restart that systemd refuses, and a oneshot whose end stops another unit. */
+const RARE_SEEDS = [205, 226, 846];
 
-const graphs = Array.from({ length: GRAPHS }, (_, index) => unitGraph(FIRST_SEED + index));
+const seeds = new Set([...Array.from({ length: GRAPHS }, (_, index) => FIRST_SEED + index), ...RARE_SEEDS]);
+const graphs = [...seeds].map(unitGraph);
 let lab: Lab;
 let units: Map<string, Unit>;
 let before: Sighting;
@@ -133,11 +137,7 @@ test("the graphs put every relation to work", () => {
   expect([...units.values()].filter((unit) => /^g\d/.test(unit.name) && isRunning(unit))).toHaveLength(
     before.running.size,
   );
-  const count = (f) => all.filter((x) => x.returns === f).length;
-  console.log(
-    "STAT",
-    graphs.filter((graph) => blastOf(graph).length > 0).length,
-    graphs.flatMap((g) => g.units).length,
-    ["itself", "restored", "never", undefined].map(count).join(),
-  );
+  // In these graphs only PropagatesStopTo leaves a unit to restore, and systemd 252 ignores it on a restart.
+  const fates = ["itself", "never", ...(chosenSuite() === "bookworm" ? [] : ["restored"])];
+  expect(all.map(({ returns }) => returns)).toEqual(expect.arrayContaining(fates));
 });
