@@ -47,3 +47,8 @@ const WELL_KNOWN_ENDINGS = ["/.ssh/authorized_keys", "/.ssh/known_hosts", "/.doc
 export function isWellKnownShared(path: string): boolean {
   return WELL_KNOWN.has(path) || WELL_KNOWN_ENDINGS.some((ending) => path.endsWith(ending));
 }
+
+/** A file that is found keeps its own mode, so for these a declaration without one says nothing of who may read. */
+export function isUsuallyPrivate(path: string): boolean {
+  return /^\/etc\/(g?shadow|sudoers|crypttab)$|\/\.(ssh|docker)\//.test(path);
+}

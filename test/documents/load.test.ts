@@ -91,7 +91,14 @@ describe("finding documents", () => {
     const contents = `import { loadDocuments } from "../../src/load/index.ts";
       loadDocuments(["-"], { identities: [] }).then(([m]) => m.spec.files[0].content, (e) => e.message).then(console.log);`;
     const stdin = { contents, resolveDir: import.meta.dirname };
-    buildSync({ stdin, bundle: true, platform: "node", format: "esm", outfile: join(cwd, "read.mjs") });
+    buildSync({
+      stdin,
+      bundle: true,
+      mainFields: ["module", "main"],
+      platform: "node",
+      format: "esm",
+      outfile: join(cwd, "read.mjs"),
+    });
     const read = (input) =>
       spawnSync(process.execPath, ["read.mjs"], { cwd, input, encoding: "utf8" }).stdout;
     expect(read(copying("a.txt"))).toBe("beside\n");
