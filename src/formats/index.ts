@@ -1,28 +1,44 @@
 import type { Bytes } from "../model/bytes.ts";
 import type { FormatName } from "../model/part.ts";
-import { FormatError, type SharedFile } from "./editing.ts";
+import type { Format } from "./core/document.ts";
+import { OpenFile } from "./core/open.ts";
+import { declaredParts, type DeclaredParts, type EditEntry } from "./declaration.ts";
+import { dockerEnv } from "./docker-env.ts";
+import type { SharedFile } from "./editing.ts";
+import { env } from "./env/index.ts";
+import { hosts } from "./hosts/index.ts";
+import { ini } from "./ini/index.ts";
+import { json } from "./json/index.ts";
+import { resolv } from "./resolv.ts";
+import { sshd } from "./sshd/index.ts";
+import { text } from "./text.ts";
+import { toml } from "./toml/index.ts";
+import { yaml } from "./yaml/index.ts";
 
+export type { EditEntry } from "./declaration.ts";
 export { inferFormat } from "./infer.ts";
 export { describePart, overlap, partId } from "./parts.ts";
-import type { KeySpelling, Part } from "../model/part.ts";
-import type { Value } from "../model/value.ts";
+export { sshdShadow } from "./sshd/shadow.ts";
 
-export function openShared(format: FormatName, _bytes: Bytes | undefined): SharedFile {
-  throw new FormatError(`${format} files cannot be edited yet`);
+const FORMATS: Record<FormatName, Format> = {
+  json,
+  yaml,
+  toml,
+  ini,
+  env,
+  "docker-env": dockerEnv,
+  hosts,
+  resolv,
+  sshd,
+  text,
+};
+
+/** Parses a file, or stands in for one that is missing. Throws a FormatError if it does not parse. */
+export function openShared(format: FormatName, bytes: Bytes | undefined): SharedFile {
+  return new OpenFile(FORMATS, format, bytes);
 }
 
-export interface EditEntry {
-  set?: Record<string, Value> | undefined;
-  add?: Record<string, Value> | undefined;
-  remove?: KeySpelling[] | undefined;
-  lines?: string[] | undefined;
-  block?: string | undefined;
-}
-
-export function partsOf(
-  format: FormatName,
-  _entry: EditEntry,
-  _blockName: string,
-): { puts: { part: Part; value: Value }[]; removals: KeySpelling[] } {
-  throw new FormatError(`${format} files cannot be edited yet`);
+/** The parts that an entry of `edits` owns. Throws a FormatError for what the format cannot hold. */
+export function partsOf(format: FormatName, entry: EditEntry, blockName: string): DeclaredParts {
+  return declaredParts(FORMATS[format], entry, blockName);
 }

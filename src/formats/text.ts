@@ -1,6 +1,5 @@
 import { refusal } from "./core/declared.ts";
-import type { Format, Landmark } from "./core/document.ts";
-import { linesOf } from "./core/lines.ts";
+import type { Format } from "./core/document.ts";
 
 const noKeys = refusal("a text file has no keys: use lines or block, or name another format");
 const nothing = (): undefined => undefined;
@@ -11,17 +10,14 @@ export const text: Format = {
   set: noKeys,
   add: noKeys,
   path: noKeys,
-  parse: (content) => ({
+  parse: () => ({
     read: nothing,
     holds: () => false,
     meaning: nothing,
     topKeys: () => [],
     spelled: noKeys,
     facts: () => [],
-    landmarks: () =>
-      [...linesOf(content)]
-        .filter((line) => line.content.trim() !== "")
-        .map((line): Landmark => [line.content, line.end]),
+    landmarks: () => [],
     source: nothing,
     replace: noKeys,
     add: noKeys,

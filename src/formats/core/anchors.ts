@@ -1,59 +1,127 @@
 import { append, firstIndex } from "./collections.ts";
+import { label } from "./digests.ts";
 import type { Landmark } from "./document.ts";
+import { linesOf, lineStart, nextLine } from "./lines.ts";
+
+/** The way to an offset from the landmarks before it. It holds none of the file's text. */
+interface Bearing {
+  /** Nearest first: each one's label, and which of that label it is. */
+  after: [label: number, occurrence: number][];
+  /** The label of the landmark that follows it. */
+  next?: number | undefined;
+  /** The shape of the text between the nearest and the offset. */
+  gap: string;
+}
 
 /** An offset, told in a way that outlasts others' edits. */
 export interface Anchor {
-  /** The nearest landmarks before it, nearest first: each one's label, and which of that label it is. */
-  after: [label: string, occurrence: number][];
-  /** The comments and spacing between the nearest and the offset. */
-  gap: string;
+  bearings: Bearing[];
+  startsLine: boolean;
 }
 
 /** More than one, in case someone removes the nearest. */
 const LANDMARKS_KEPT = 3;
+const LONGEST_USEFUL_GAP = 500;
 
+/** Keys outlast a change of their values. Lines serve where the file is next opened in another format. */
 export class Anchors {
   readonly #text: string;
-  readonly #landmarks: Landmark[];
-  readonly #offsets = new Map<string, number[]>();
+  readonly #charts: Chart[];
 
-  constructor(text: string, landmarks: Landmark[]) {
+  constructor(text: string, keys: Landmark[]) {
+    const lines = [...linesOf(text)]
+      .filter(({ content }) => /\w/.test(content))
+      .map(({ content, end }): Landmark => [content, end]);
     this.#text = text;
-    this.#landmarks = [["", 0] as Landmark, ...landmarks].toSorted((a, b) => a[1] - b[1]);
-    for (const [label, offset] of this.#landmarks) append(this.#offsets, label, offset);
+    this.#charts = [new Chart(text, keys), new Chart(text, lines)];
   }
 
   anchorAt(at: number): Anchor {
-    const count = firstIndex(this.#landmarks, ([, offset]) => offset > at);
-    const nearest = this.#landmarks.slice(Math.max(0, count - LANDMARKS_KEPT), count).toReversed();
+    const limit = Math.max(
+      LONGEST_USEFUL_GAP,
+      Math.min(...this.#charts.map((chart) => chart.distanceTo(at))),
+    );
+    const bearings = this.#charts.map((chart) =>
+      chart.distanceTo(at) <= limit ? chart.bearingOf(at) : { after: [], gap: "" },
+    );
+    return { bearings, startsLine: at === 0 || this.#text[at - 1] === "\n" };
+  }
+
+  offsetOf({ bearings, startsLine }: Anchor): number | undefined {
+    const fixes = bearings.flatMap((bearing, index) => this.#charts[index]?.follow(bearing) ?? []);
+    const at = (fixes.find(({ isExact }) => isExact) ?? fixes[0])?.at;
+    if (at === undefined || !startsLine) return at;
+    return lineStart(this.#text, at) === at ? at : nextLine(this.#text, at);
+  }
+}
+
+class Chart {
+  readonly #text: string;
+  readonly #landmarks: [label: number, offset: number][];
+  readonly #offsets = new Map<number, number[]>();
+
+  constructor(text: string, landmarks: Landmark[]) {
+    this.#text = text;
+    this.#landmarks = [["", 0] as Landmark, ...landmarks]
+      .map(([name, offset]): [number, number] => [label(name), offset])
+      .toSorted((a, b) => a[1] - b[1]);
+    for (const [name, offset] of this.#landmarks) append(this.#offsets, name, offset);
+  }
+
+  distanceTo(at: number): number {
+    return at - (this.#nearest(at)[0]?.[1] ?? 0);
+  }
+
+  bearingOf(at: number): Bearing {
     return {
-      after: nearest.map(([label, offset]) => [
-        label,
-        firstIndex(this.#offsets.get(label) ?? [], (other) => other >= offset),
+      after: this.#nearest(at).map(([name, offset]) => [
+        name,
+        firstIndex(this.#offsets.get(name) ?? [], (other) => other >= offset),
       ]),
-      gap: this.#text.slice(nearest[0]?.[1], at),
+      next: this.#following(at)?.[0],
+      gap: shapeOf(this.#text.slice(at - this.distanceTo(at), at)),
     };
   }
 
-  offsetOf({ after, gap }: Anchor): number | undefined {
-    for (const [label, occurrence] of after) {
-      const offset = this.#offsets.get(label)?.[occurrence];
-      if (offset !== undefined) return this.#past(gap, offset);
+  follow({ after, next, gap }: Bearing): { at: number; isExact: boolean } | undefined {
+    for (const [index, [name, occurrence]] of after.entries()) {
+      let offset = this.#offsets.get(name)?.[occurrence];
+      if (offset === undefined) continue;
+      // The nearer ones may have been changed, not removed.
+      for (let missing = index; missing > 0; missing--) {
+        const following = this.#following(offset);
+        if (following && following[0] !== next) offset = following[1];
+      }
+      const { at, isExact } = this.#past(gap, offset);
+      return { at, isExact: isExact && index === 0 };
     }
     return undefined;
   }
 
+  #following(at: number): [number, number] | undefined {
+    return this.#landmarks[firstIndex(this.#landmarks, ([, offset]) => offset > at)];
+  }
+
+  #nearest(at: number): [number, number][] {
+    const count = firstIndex(this.#landmarks, ([, offset]) => offset > at);
+    return this.#landmarks.slice(Math.max(0, count - LANDMARKS_KEPT), count).toReversed();
+  }
+
   /** Follows the gap for as many whole lines as are still there. Commas come and go with the neighbours. */
-  #past(gap: string, from: number): number {
+  #past(gap: string, from: number): { at: number; isExact: boolean } {
     let [at, settled] = [from, from];
     for (let index = 0; index < gap.length;) {
-      if (this.#text[at] === gap[index]) {
+      if (shapeOf(this.#text[at] ?? "") === gap[index]) {
         at++;
         if (gap[index++] === "\n") settled = at;
       } else if (this.#text[at] === ",") at++;
       else if (gap[index] === ",") index++;
-      else return settled;
+      else return { at: settled, isExact: false };
     }
-    return at;
+    return { at, isExact: true };
   }
+}
+
+function shapeOf(text: string): string {
+  return text.replace(/[^\s,]/g, "x");
 }

@@ -1,9 +1,11 @@
 import type { Part } from "../../model/part.ts";
 import { FormatError, type Edit } from "../editing.ts";
 import { partId } from "../parts.ts";
+import { memoryId } from "./digests.ts";
 import type { Draft } from "./draft.ts";
-import { clear, forget, isIntact, remember, restore, tidy, untidy, write } from "./steps.ts";
-import { refuseOverlaps, refuseSideEffects, subjectOf } from "./verify.ts";
+import { clear, forget, isIntact, originalOf, remember, restore, write } from "./steps.ts";
+import { tidy, untidy } from "./tidying.ts";
+import { refuseOverlaps, refuseSideEffects, refuseTrespass, subjectOf } from "./verify.ts";
 
 /** Applies the edits, as many at a time as can be made and checked together. */
 export function applyEdits(start: Draft, edits: Edit[]): Draft {
@@ -29,7 +31,7 @@ function runsOf(edits: Edit[]): Edit[][] {
 function batchesOf(run: Edit[]): Edit[][] {
   const pick = (releases: boolean, members: boolean): Edit[] =>
     run.filter((edit) => isRelease(edit) === releases && "path" in edit.part === members);
-  return [pick(true, false), pick(true, true), pick(false, true), pick(false, false)].filter(
+  return [pick(true, true), pick(true, false), pick(false, true), pick(false, false)].filter(
     (batch) => batch.length > 0,
   );
 }
@@ -42,6 +44,8 @@ function claim(before: Draft, batch: Edit[], coming: Part[]): Draft {
   const due = puts.filter(({ part, value }) => !draft.document.holds(part, value));
   const drops = partsFor(batch, "drop");
   if (due.length === 0 && drops.every((part) => draft.document.read(part) === undefined)) return draft;
+  for (const { part, value } of due)
+    draft.document.check?.(part, value, before.originals.has(memoryId(part)));
   untidy(draft);
   clear(draft, drops);
   write(draft, due);
@@ -50,7 +54,10 @@ function claim(before: Draft, batch: Edit[], coming: Part[]): Draft {
     puts.find(({ part, value }) => !draft.document.holds(part, value))?.part ??
     drops.find((part) => draft.document.read(part) !== undefined);
   if (failed) throw new FormatError(`${subjectOf(failed)} would not read back as it was declared`);
-  refuseSideEffects(before, draft, [...due.map(({ part }) => part), ...drops]);
+  for (const { part, value } of due) draft.document.check?.(part, value, true);
+  const changed = [...due.map(({ part }) => part), ...drops];
+  refuseSideEffects(before, draft, changed);
+  refuseTrespass(before, draft, changed);
   return draft;
 }
 
@@ -74,7 +81,9 @@ function restoreSomehow(draft: Draft, parts: Part[], coming: Part[]): Draft {
 
 function restored(before: Draft, parts: Part[], coming: Part[], exactly: boolean): Draft {
   const draft = before.copy();
-  const originals = parts.flatMap((part) => draft.originals.get(partId(part)) ?? []);
+  const originals = parts
+    .filter((part) => draft.originals.has(memoryId(part)))
+    .map((part) => originalOf(draft, part));
   if (originals.length === 0) return draft;
   untidy(draft);
   restore(draft, originals, exactly);

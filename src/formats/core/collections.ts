@@ -17,6 +17,14 @@ export function nested(path: string[], value: Value): Value {
   return path.reduceRight<Value>((inner, name) => ({ [name]: inner }), value);
 }
 
+/** Makes the tables on the way. Unlike an assignment, it takes `__proto__` for a key like any other. */
+export function setAt(root: Table, [name = "", ...rest]: string[], value: Value): void {
+  const found = valueAt(root, [name]);
+  const inner = rest.length === 0 ? value : isTable(found) ? found : {};
+  Object.defineProperty(root, name, { value: inner, enumerable: true, writable: true, configurable: true });
+  if (rest.length > 0) setAt(inner as Table, rest, value);
+}
+
 export function listOf(value: Value): Value[] {
   return Array.isArray(value) ? value : [value];
 }
@@ -40,10 +48,13 @@ export function append<K, V>(map: Map<K, V[]>, key: K, value: V): void {
   else map.set(key, [value]);
 }
 
-export function grouped<T>(items: Iterable<T>, keyOf: (item: T) => string): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
-  for (const item of items) append(groups, keyOf(item), item);
-  return groups;
+/** Computes once for each object. */
+export function memoized<K extends object, V>(compute: (key: K) => V): (key: K) => V {
+  const results = new WeakMap<K, V>();
+  return (key) => {
+    if (!results.has(key)) results.set(key, compute(key));
+    return results.get(key) as V;
+  };
 }
 
 export function once<T>(compute: () => T): () => T {

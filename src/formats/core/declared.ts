@@ -16,16 +16,30 @@ export function keyPut(path: string[], value: Value): Put {
   return { part: { type: "key", path }, value };
 }
 
-export function itemPuts(path: string[], items: Value): Put[] {
+export function itemPuts(
+  path: string[],
+  items: Value,
+  check = (_path: string[], item: Value): Value => item,
+): Put[] {
   if (isTable(items)) throw new FormatError(`add needs a list of items for ${path.join(".")}`);
-  return listOf(items).map((item) => ({ part: { type: "item", path, item }, value: true }));
+  return listOf(items).map((item) => ({
+    part: { type: "item", path, item: check(path, item) },
+    value: true,
+  }));
+}
+
+/** The values of a key that takes one line, or one word, for each. */
+export function plainTexts(path: string[], values: Value[], check = plainText): string[] {
+  if (values.length === 0) throw unwritable(path, "it is an empty list, so use remove");
+  return values.map((value) => check(path, value));
 }
 
 /** A value of a format in which everything is one line of text. */
 export function plainText(path: string[], value: Value): string {
   if (typeof value === "object") throw unwritable(path, "it must be text, a number or a boolean");
   const text = String(value);
-  if (/(?!\t)\p{Cc}/u.test(text)) throw unwritable(path, "it holds a line break or a control character");
+  if (/(?!\t)[\p{Cc}\u2028\u2029]/u.test(text))
+    throw unwritable(path, "it holds a line break or a control character");
   return text;
 }
 

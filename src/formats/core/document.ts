@@ -1,4 +1,4 @@
-import type { Part } from "../../model/part.ts";
+import type { FormatName, Part } from "../../model/part.ts";
 import type { Value } from "../../model/value.ts";
 
 /** A part that the format's own syntax names. Lines and blocks are the same in every format. */
@@ -13,6 +13,8 @@ export interface Splice extends Span {
   text: string;
   /** Deleted text that comes back on restore: with this part, or with any part that stood inside it. */
   keep?: "part" | "frame";
+  /** What to keep, if not the deleted text as it stands. */
+  kept?: Pick<Grave, "text" | "commaAt">;
   /** An insertion goes before the graves at its offset, except those of parts under this path. */
   past?: string[];
   revives?: Grave;
@@ -22,17 +24,27 @@ export interface Splice extends Span {
 export interface Grave {
   at: number;
   text: string;
-  /** The ids of the parts that bring it back. */
+  /** The ids of the parts that bring it back. None for the mark after a last line end that we added. */
   owners: string[];
   path: string[];
+  /** Where the text takes a comma, if not at its end. */
+  commaAt?: number;
 }
 
 /** Something beside a part that an edit changed, for `tidy` to undo. The first of its kind and place counts. */
 export interface Note {
-  kind: "made" | "padding" | "empty" | "comma" | "trailing-comma";
+  /**
+   * - made: we made the container at the path. The text is what stood there before, such as `null`.
+   * - header: we wrote the header of the section at the path, after this text.
+   * - override: we wrote a key that the file only inherited.
+   * - gap: this text stood between two neighbours in brackets, which `member` names.
+   * - empty: the container needs this text whenever it has no entries.
+   */
+  kind: "made" | "header" | "override" | "gap" | "empty";
   path: string[];
   text: string;
   member?: string;
+  format?: FormatName;
 }
 
 /** Changes are made many to one parse. Those that touch the same text, or share a lock, take turns. */
@@ -53,7 +65,7 @@ export interface Surroundings {
   isOriginal?: boolean;
 }
 
-/** A place that can be found again after others have edited the file. The label never holds a value. */
+/** A place that can be found again after others have edited the file. */
 export type Landmark = [label: string, offset: number];
 
 /** For formats in which a line's meaning depends on the lines before it. */
@@ -62,6 +74,8 @@ export interface LineRules {
   comment?: string;
   /** Where new lines or a new block go, if not at the end. */
   place?(lines: string): number;
+  /** Lines from this offset on do not count as being there. */
+  limit?: number;
 }
 
 /** One parse of a file. It never changes: it answers questions, and proposes changes to its text. */
@@ -74,8 +88,9 @@ export interface Document<P extends Part = Member> {
   spelled(key: string): string[][];
   /** All that the file says apart from these parts. An edit of them must leave it the same. */
   facts(except: Member[]): string[];
-  /** There is one after every value, so that the text from a landmark to a grave holds none. */
   landmarks(): Landmark[];
+  /** Throws if the put is ambiguous or would have no effect. Asked before it and again after it. */
+  check?(part: P, value: Value, isOurs: boolean): void;
   /** The value's text, where it can be replaced by itself. */
   source(part: P): string | undefined;
   /** For a part that is there. Undefined where it has to be removed and added instead. */
@@ -85,7 +100,7 @@ export interface Document<P extends Part = Member> {
   remove(part: P, around: Surroundings): Change;
   /** For text that needs more than putting back, such as a comma. */
   revive?(part: P, grave: Grave): Change | undefined;
-  /** Undoes what the note records, if the time has come. */
+  /** Undoes what the note records, if the time has come. Any change, even an empty one, ends the note. */
   tidy?(note: Note, around: Surroundings): Change | undefined;
   /** Takes back what `tidy` wrote for a note that stays, before more edits. */
   untidy?(note: Note): Change | undefined;
@@ -107,6 +122,8 @@ export interface Format {
   path?(path: string[]): string[];
   /** False where the lines of a file do not stand on their own. */
   hasLines: boolean;
+  /** Throws if the line cannot be owned by itself. */
+  checkLine?(line: string): void;
   /** Nothing is known of the reader, so every byte has meaning. */
   isOpaque?: boolean;
 }
@@ -122,3 +139,5 @@ export function deletion({ start, end }: Span, keep?: Splice["keep"]): Splice {
 export function replacement({ start, end }: Span, text: string): Change {
   return { splices: [{ start, end, text }] };
 }
+
+export const NO_CHANGE: Change = { splices: [] };

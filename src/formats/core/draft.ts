@@ -1,4 +1,4 @@
-import type { Part } from "../../model/part.ts";
+import type { FormatName, Part } from "../../model/part.ts";
 import type { Value } from "../../model/value.ts";
 import { FormatError } from "../editing.ts";
 import type { Document, Grave, Note } from "./document.ts";
@@ -6,6 +6,7 @@ import { compatible, spliced, type Proposal } from "./splicing.ts";
 
 /** A part as it was before we first touched it. */
 export interface Original {
+  /** In a draft that was recalled, an item or a line is blank: it may be a secret. */
   part: Part;
   /** Missing where the part was absent. */
   value?: Value;
@@ -15,7 +16,10 @@ export interface Original {
   overwritten?: true;
 }
 
-export type Parse = (text: string) => Document<Part>;
+export interface Syntax {
+  name: FormatName;
+  parse(text: string): Document<Part>;
+}
 
 /** A file in the middle of an edit, with all that is remembered of it. */
 export class Draft {
@@ -23,18 +27,18 @@ export class Draft {
   document: Document<Part>;
   graves: Grave[] = [];
   notes = new Map<string, Note>();
-  /** By part id. */
+  /** By `memoryId`. */
   originals = new Map<string, Original>();
-  readonly parse: Parse;
+  readonly syntax: Syntax;
 
-  constructor(text: string, document: Document<Part>, parse: Parse) {
+  constructor(text: string, syntax: Syntax, document = syntax.parse(text)) {
     this.text = text;
+    this.syntax = syntax;
     this.document = document;
-    this.parse = parse;
   }
 
-  copy(): Draft {
-    const copy = new Draft(this.text, this.document, this.parse);
+  copy(syntax = this.syntax): Draft {
+    const copy = new Draft(this.text, syntax, syntax === this.syntax ? this.document : undefined);
     copy.graves = this.graves;
     copy.notes = new Map(this.notes);
     copy.originals = new Map(this.originals);
@@ -69,15 +73,15 @@ export class Draft {
 
   note(note: Note): void {
     const id = JSON.stringify([note.kind, note.path, note.member]);
-    if (!this.notes.has(id)) this.notes.set(id, note);
+    if (!this.notes.has(id)) this.notes.set(id, { format: this.syntax.name, ...note });
   }
 
   #apply(proposals: Proposal[]): void {
-    if (proposals.length === 0) return;
+    if (proposals.every(({ splices }) => splices.length === 0)) return;
     ({ text: this.text, graves: this.graves } = spliced(this.text, this.graves, proposals));
     for (const note of proposals.flatMap((proposal) => proposal.notes ?? [])) this.note(note);
     try {
-      this.document = this.parse(this.text);
+      this.document = this.syntax.parse(this.text);
     } catch (error) {
       if (!(error instanceof FormatError)) throw error;
       throw new FormatError(`the file would not parse after the edit: ${error.message}`);

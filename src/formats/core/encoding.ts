@@ -1,8 +1,10 @@
 import { isUtf8 } from "node:buffer";
 import { bufferOf, bytesOfText, textOf, type Bytes } from "../../model/bytes.ts";
+import { FormatError } from "../editing.ts";
 
 const STRAY_BASE = 0xdc00;
 const STRAY = /([\udc80-\udcff])/u;
+const UNENCODABLE = /[\0\ud800-\udc7f\udd00-\udfff]/u;
 const SEQUENCE_OR_STRAY =
   /[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}|[\x80-\xff]/g;
 
@@ -17,6 +19,7 @@ export function decode(bytes: Bytes): string {
 }
 
 export function encode(text: string): Bytes {
+  if (UNENCODABLE.test(text)) throw new FormatError("a value holds a NUL or half of a Unicode character");
   return text
     .split(STRAY)
     .map((piece, index) =>

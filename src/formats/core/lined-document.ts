@@ -1,8 +1,9 @@
+import { groupBy } from "../../model/group-by.ts";
 import type { Part } from "../../model/part.ts";
 import type { Value } from "../../model/value.ts";
 import { FormatError } from "../editing.ts";
 import { blockAround, blockText, brokenBlock, findBlocks, marker, type Block } from "./blocks.ts";
-import { grouped, once } from "./collections.ts";
+import { once } from "./collections.ts";
 import { deletion, insertion, replacement } from "./document.ts";
 import type { Change, Document, Grave, Landmark, Member, Note, Span, Surroundings } from "./document.ts";
 import { linesOf, type Line } from "./lines.ts";
@@ -16,7 +17,7 @@ export class LinedDocument implements Document<Part> {
   readonly #eol: string;
   readonly #hasLines: boolean;
   readonly #markers = once(() => findBlocks(this.#hasLines ? this.#text : ""));
-  readonly #lines = once(() => grouped(this.#linesOutsideBlocks(), (line) => line.content.trimEnd()));
+  readonly #lines = once(() => groupBy(this.#linesOutsideBlocks(), (line) => line.content.trimEnd()));
 
   constructor(inner: Document, text: string, eol: string, hasLines: boolean) {
     this.#inner = inner;
@@ -58,11 +59,11 @@ export class LinedDocument implements Document<Part> {
   }
 
   landmarks(): Landmark[] {
-    const { blocks } = this.#markers();
-    return [
-      ...this.#inner.landmarks().filter(([, offset]) => !blockAround(blocks, offset)),
-      ...blocks.map(({ name, end }): Landmark => [`block ${name}`, end]),
-    ];
+    return this.#inner.landmarks();
+  }
+
+  check(part: Part, value: Value, isOurs: boolean): void {
+    if ("path" in part) this.#inner.check?.(part, value, isOurs);
   }
 
   source(part: Part): string | undefined {
@@ -111,7 +112,7 @@ export class LinedDocument implements Document<Part> {
   #outsideBlocks(change: Change): Change {
     const splices = change.splices.map((splice) => {
       const block = blockAround(this.#markers().blocks, splice.start);
-      if (!block || !splice.text.endsWith("\n")) return splice;
+      if (!block || splice.end > splice.start || !splice.text.endsWith("\n")) return splice;
       const at = splice.start === block.body.end ? block.end : block.start;
       return { ...splice, start: at, end: at };
     });
@@ -139,6 +140,7 @@ export class LinedDocument implements Document<Part> {
 
   #linesOutsideBlocks(): Line[] {
     const { blocks } = this.#markers();
-    return [...linesOf(this.#text)].filter(({ start }) => !blockAround(blocks, start));
+    const limit = this.lineRules?.limit ?? Infinity;
+    return [...linesOf(this.#text)].filter(({ start }) => start < limit && !blockAround(blocks, start));
   }
 }

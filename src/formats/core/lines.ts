@@ -68,14 +68,10 @@ export function usualLineEnd(text: string): string {
   return text.split("\r\n").length * 2 > text.split("\n").length + 1 ? "\r\n" : "\n";
 }
 
-/** The blank line that sets a new section off from the text before it, unless there is one. */
-export function separation(text: string, eol: string): string {
-  return text === "" || startsLine(text, beforeLineEnd(text, text.length)) ? "" : eol;
-}
-
-/** A header's line, and the blank line that we wrote before it if that is still there. */
-export function withSeparation(text: string, header: Span, blank: string): Span {
-  const start = header.start - blank.length;
-  const isThere = start >= 0 && text.startsWith(blank, start) && lineStart(text, start) === start;
-  return { start: isThere ? start : header.start, end: header.end };
+/** The start of the comment lines directly above the line that starts here. */
+export function aboveComments(text: string, start: number): number {
+  let at = start;
+  while (at > 0 && /[#;]/.test(text[skipBlanks(text, lineStart(text, at - 1))] ?? ""))
+    at = lineStart(text, at - 1);
+  return at;
 }

@@ -1,59 +1,68 @@
 import type { EditMemory } from "../../model/ledger.ts";
+import type { Part } from "../../model/part.ts";
 import { FormatError } from "../editing.ts";
-import { partId } from "../parts.ts";
 import { Anchors, type Anchor } from "./anchors.ts";
 import type { Grave, Note } from "./document.ts";
 import type { Draft, Original } from "./draft.ts";
+import { ownedOnlyBy } from "./graves.ts";
 
-/** What is remembered of the file as a whole. */
-export type Origin = {
-  /** We made the file. */
-  created?: true;
-  /** The file ended here without a line end, until we gave it this one. */
-  unended?: { anchor: Anchor; eol: string };
-};
+type StoredGrave = Omit<Grave, "at"> & { anchor: Anchor };
 
-type Memory = Origin & {
+export type Memory = {
   version: 1;
-  originals: Original[];
-  graves: (Omit<Grave, "at"> & Anchor)[];
+  /** We made the file. */
+  created: boolean;
+  originals: [id: string, original: Original][];
+  graves: StoredGrave[];
   notes: Note[];
 };
 
-export function anchorsOf({ text, document }: Draft): Anchors {
-  return new Anchors(text, document.landmarks());
+export function checked(stored: EditMemory | undefined): Memory {
+  if (!stored) return { version: 1, created: false, originals: [], graves: [], notes: [] };
+  if (stored.version !== 1) throw new FormatError("its edits were recorded by a newer version of Lightfoot");
+  return stored as Memory;
 }
 
 /** Loads the memory into a new draft, and finds each grave's place in the file as it is now. */
-export function recall(draft: Draft, stored: EditMemory | undefined): Origin {
-  if (!stored) return {};
-  if (stored.version !== 1) throw new FormatError("its edits were recorded by a newer version of Lightfoot");
-  const { version: _, originals, graves, notes, ...origin } = stored as Memory;
-  for (const original of originals) draft.originals.set(partId(original.part), original);
+export function recall(draft: Draft, { originals, graves, notes }: Memory): void {
+  draft.originals = new Map(originals);
   for (const note of notes) draft.note(note);
-  if (graves.length === 0) return origin;
-  const anchors = anchorsOf(draft);
-  const placed = graves.map(({ after, gap, ...grave }) => ({
-    ...grave,
-    at: anchors.offsetOf({ after, gap }) ?? -1,
-  }));
+  if (graves.length === 0) return;
+  const anchors = new Anchors(draft.text, draft.document.landmarks());
+  const placed = graves.map(({ anchor, ...grave }) => ({ ...grave, at: anchors.offsetOf(anchor) ?? -1 }));
   // A part whose place is gone is added anew on restore.
   const lost = new Set(placed.flatMap((grave) => (grave.at === -1 ? grave.owners : [])));
   draft.graves = placed
-    .filter((grave) => !grave.owners.some((owner) => lost.has(owner)))
+    .filter((grave) => grave.at !== -1 && !grave.owners.some((owner) => lost.has(owner)))
     .toSorted((a, b) => a.at - b.at);
-  return origin;
 }
 
-export function memoryOf(draft: Draft, origin: Origin): EditMemory | undefined {
+/** After a change of the text. */
+export function memoryOf(draft: Draft, created: boolean): Memory | undefined {
   if (draft.originals.size === 0) return undefined;
-  const anchors = draft.graves.length > 0 ? anchorsOf(draft) : undefined;
-  const memory: Memory = {
+  const anchors = draft.graves.length > 0 ? new Anchors(draft.text, draft.document.landmarks()) : undefined;
+  return {
     version: 1,
-    ...origin,
-    originals: [...draft.originals.values()],
-    graves: anchors ? draft.graves.map(({ at, ...grave }) => ({ ...grave, ...anchors.anchorAt(at) })) : [],
+    created,
+    originals: originalsOf(draft),
+    graves: anchors
+      ? draft.graves.map(({ at, ...grave }) => ({ ...grave, anchor: anchors.anchorAt(at) }))
+      : [],
     notes: [...draft.notes.values()],
   };
-  return memory;
+}
+
+/** Where the text is as it was, the old anchors stand: the draft may not even be of the real file. */
+export function amended(memory: Memory, draft: Draft): Memory | undefined {
+  if (draft.originals.size === 0) return undefined;
+  return { ...memory, originals: originalsOf(draft), graves: ownedOnlyBy(memory.graves, draft.originals) };
+}
+
+function originalsOf(draft: Draft): Memory["originals"] {
+  return Array.from(draft.originals, ([id, original]) => [id, { ...original, part: blanked(original.part) }]);
+}
+
+function blanked(part: Part): Part {
+  if (part.type === "item") return { ...part, item: null };
+  return part.type === "line" ? { ...part, line: "" } : part;
 }

@@ -1,21 +1,23 @@
 import { MAX_FILE_BYTES, NO_BYTES, type Bytes } from "../../model/bytes.ts";
 import type { EditMemory } from "../../model/ledger.ts";
-import type { KeySpelling, Part } from "../../model/part.ts";
-import { sameValue, type Value } from "../../model/value.ts";
+import type { FormatName, KeySpelling, Part } from "../../model/part.ts";
+import type { Value } from "../../model/value.ts";
 import { FormatError, type Edit, type Edited, type SharedFile } from "../editing.ts";
-import type { Anchor } from "./anchors.ts";
 import { applyEdits } from "./batches.ts";
-import type { Document, Format } from "./document.ts";
-import { Draft } from "./draft.ts";
+import type { Format } from "./document.ts";
+import { Draft, type Syntax } from "./draft.ts";
 import { decode, encode } from "./encoding.ts";
+import { endMark, isEndMark } from "./graves.ts";
 import { LinedDocument } from "./lined-document.ts";
 import { lineNumber, usualLineEnd } from "./lines.ts";
-import { anchorsOf, memoryOf, recall, type Origin } from "./memory.ts";
+import { amended, checked, memoryOf, recall } from "./memory.ts";
+import { tidy } from "./tidying.ts";
 
 const BOM = "\ufeff";
 
 /** Hides from the format what all files share: their encoding, a byte-order mark, a missing last line end. */
 export class OpenFile implements SharedFile {
+  readonly #formats: Record<FormatName, Format>;
   readonly #format: Format;
   readonly #bytes: Bytes | undefined;
   readonly #bom: string;
@@ -23,19 +25,22 @@ export class OpenFile implements SharedFile {
   readonly #isUnended: boolean;
   readonly #draft: Draft;
 
-  constructor(format: Format, bytes: Bytes | undefined) {
+  constructor(formats: Record<FormatName, Format>, name: FormatName, bytes: Bytes | undefined) {
     const whole = decode(bytes ?? NO_BYTES);
     if (whole.includes("\0")) {
-      throw new FormatError("it is binary or UTF-16, not text", lineNumber(whole, whole.indexOf("\0")));
+      throw new FormatError(
+        "it is binary or UTF-16: save it as UTF-8",
+        lineNumber(whole, whole.indexOf("\0")),
+      );
     }
-    this.#format = format;
+    this.#formats = formats;
+    this.#format = formats[name];
     this.#bytes = bytes;
     this.#bom = whole.startsWith(BOM) ? BOM : "";
     const body = whole.slice(this.#bom.length);
     this.#eol = usualLineEnd(body);
     this.#isUnended = body !== "" && !body.endsWith("\n");
-    const text = this.#isUnended ? body + this.#eol : body;
-    this.#draft = new Draft(text, this.#parse(text), (edited) => this.#parse(edited));
+    this.#draft = new Draft(this.#isUnended ? body + this.#eol : body, this.#syntax(name));
   }
 
   read(part: Part): Value | undefined {
@@ -57,52 +62,78 @@ export class OpenFile implements SharedFile {
 
   meaning(path: string[] = []): Value | undefined {
     if (this.#format.isOpaque && path.length === 0) return this.#bytes ?? "";
-    return withinDepth(() => this.#draft.document.meaning(path));
+    return this.#draft.document.meaning(path);
   }
 
   topKeys(): string[] {
     return this.#draft.document.topKeys();
   }
 
-  edit(edits: Edit[], memory: EditMemory | undefined): Edited {
+  edit(edits: Edit[], stored: EditMemory | undefined): Edited {
+    const memory = checked(stored);
     const start = this.#draft.copy();
-    const origin = recall(start, memory);
+    recall(start, memory);
+    if (this.#isUnended) {
+      start.graves = [
+        ...start.graves.filter((grave) => !isEndMark(grave)),
+        endMark(start.text.length, this.#eol),
+      ];
+    }
     const isMissing = this.#bytes === undefined;
     // Giving a key back is no reason to bring back a file that someone has deleted.
     const feasible = edits.map((edit): Edit =>
       isMissing && edit.op === "restore" ? { ...edit, op: "forget" } : edit,
     );
-    const draft = withinDepth(() => applyEdits(start, feasible));
-    if (draft.text === start.text) return { bytes: this.#bytes, memory: memoryOf(draft, origin) };
-    if (isMissing) origin.created = true;
-    const text = this.#endedAsBefore(draft, origin);
-    const bytes = origin.created && text === "" ? undefined : encode(this.#bom + text);
+    const edited = withinDepth(() => applyEdits(start, feasible));
+    if (edited.text === start.text) return { bytes: this.#bytes, memory: amended(memory, edited) };
+
+    const draft = this.#tidiedInOtherFormats(edited);
+    const created = memory.created || isMissing;
+    const text = endedAsBefore(draft);
+    const bytes = created && text === "" ? undefined : encode(this.#bom + text);
     if (bytes && bytes.length > MAX_FILE_BYTES)
       throw new FormatError("the edit would make the file too large");
-    return { bytes, memory: memoryOf(draft, origin) };
+    return { bytes, memory: memoryOf(draft, created) };
   }
 
-  /** A last line that had no line end has none whenever it is the last line. */
-  #endedAsBefore(draft: Draft, origin: Origin): string {
-    if (this.#isUnended) origin.unended = { anchor: endOf(this.#draft), eol: this.#eol };
-    if (!origin.unended) return draft.text;
-    const { anchor, eol } = origin.unended;
-    const end = endOf(draft);
-    const isLast = end.gap === anchor.gap && sameValue(end.after[0], anchor.after[0]);
-    if (!isLast || !draft.text.endsWith(eol) || draft.graves.at(-1)?.at === draft.text.length)
-      return draft.text;
-    delete origin.unended;
-    return draft.text.slice(0, -eol.length);
+  /** A line that goes as text may have been the last thing in a section that we made as ini. */
+  #tidiedInOtherFormats(edited: Draft): Draft {
+    let draft = edited;
+    for (const name of new Set([...edited.notes.values()].map(({ format }) => format))) {
+      if (name === undefined || name === edited.syntax.name) continue;
+      try {
+        const other = draft.copy(this.#syntax(name));
+        tidy(other, []);
+        draft = other.copy(edited.syntax);
+      } catch (error) {
+        if (!(error instanceof FormatError)) throw error;
+      }
+    }
+    return draft;
   }
 
-  #parse(text: string): Document<Part> {
-    const document = withinDepth(() => this.#format.parse(text, this.#eol));
-    return new LinedDocument(document, text, this.#eol, this.#format.hasLines);
+  #syntax(name: FormatName): Syntax {
+    const [format, eol] = [this.#formats[name], this.#eol];
+    return {
+      name,
+      parse: (text) =>
+        new LinedDocument(
+          withinDepth(() => format.parse(text, eol)),
+          text,
+          eol,
+          format.hasLines,
+        ),
+    };
   }
 }
 
-function endOf(draft: Draft): Anchor {
-  return anchorsOf(draft).anchorAt(draft.text.length);
+/** A last line that had no line end has none whenever it is the last line. */
+function endedAsBefore(draft: Draft): string {
+  const { text, graves } = draft;
+  const [mark, ...others] = graves.filter(({ at }) => at === text.length);
+  if (!mark || !isEndMark(mark) || others.length > 0 || !text.endsWith(mark.text)) return text;
+  draft.graves = graves.filter((grave) => grave !== mark);
+  return text.slice(0, -mark.text.length);
 }
 
 function withinDepth<T>(work: () => T): T {

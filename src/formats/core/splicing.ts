@@ -1,6 +1,7 @@
 import { startsWith } from "../parts.ts";
 import { firstIndex } from "./collections.ts";
-import type { Change, Grave, Span, Splice } from "./document.ts";
+import type { Change, Grave, Splice } from "./document.ts";
+import { gravesInside, isEndMark } from "./graves.ts";
 
 /** A change and, if the text that it removes is to be kept, the part that it is kept for. */
 export interface Proposal extends Change {
@@ -75,7 +76,8 @@ function rankAmong(graves: readonly Grave[], { start, end, past }: Splice): numb
   let rank = firstIndex(graves, (grave) => grave.at > start);
   if (end > start) return rank;
   while (rank > first && !(past && startsWith(graves[rank - 1]?.path ?? [], past))) rank--;
-  return rank;
+  const next = graves[rank];
+  return next?.at === start && isEndMark(next) ? rank + 1 : rank;
 }
 
 function graveFor(text: string, graves: readonly Grave[], by: Proposal, splice: Splice): Grave | undefined {
@@ -84,13 +86,6 @@ function graveFor(text: string, graves: readonly Grave[], by: Proposal, splice: 
   const inner = splice.keep === "frame" ? gravesInside(graves, whole) : [];
   const owners = [...(by.buries ? [by.buries.id] : []), ...inner.flatMap((grave) => grave.owners)];
   if (owners.length === 0) return undefined;
-  return { at: 0, text: text.slice(splice.start, splice.end), owners, path: by.buries?.path ?? [] };
-}
-
-/** Those at either end are outside. */
-export function gravesInside(graves: readonly Grave[], { start, end }: Span): Grave[] {
-  return graves.slice(
-    firstIndex(graves, (grave) => grave.at > start),
-    firstIndex(graves, (grave) => grave.at >= end),
-  );
+  const kept = splice.kept ?? { text: text.slice(splice.start, splice.end) };
+  return { at: 0, ...kept, owners, path: by.buries?.path ?? inner[0]?.path ?? [] };
 }

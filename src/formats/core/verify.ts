@@ -1,10 +1,11 @@
 import type { Part } from "../../model/part.ts";
 import { canonicalJson, sameValue, type Value } from "../../model/value.ts";
 import { FormatError } from "../editing.ts";
-import { partId } from "../parts.ts";
 import { pathKey, prefixes } from "./collections.ts";
 import type { Member } from "./document.ts";
 import type { Draft } from "./draft.ts";
+import { memoryId } from "./digests.ts";
+import { linesOf } from "./lines.ts";
 import { spliced } from "./splicing.ts";
 
 export function subjectOf(part: Part): string {
@@ -36,13 +37,29 @@ export function refuseSideEffects(before: Draft, after: Draft, parts: Part[]): v
     const subject = parts.length === 1 && parts[0] ? subjectOf(parts[0]) : "these keys";
     throw new FormatError(`editing ${subject} would change something else in the file`);
   }
-  const edited = new Set(parts.map(partId));
-  for (const [id, { part }] of after.originals) {
-    if ("path" in part || edited.has(id)) continue;
-    if (!sameValue(before.document.read(part), after.document.read(part))) {
-      throw new FormatError(`the edit would change ${subjectOf(part)}, which is owned by itself`);
-    }
-  }
+}
+
+/** Two owners of the same text, say of a key and of its line, would undo each other's work for ever. */
+export function refuseTrespass(before: Draft, after: Draft, parts: Part[]): void {
+  const edited = new Set(parts.map(memoryId));
+  const others = new Map([...after.originals].filter(([id]) => !edited.has(id)));
+  const owned = [...others.values()].map(({ part }) => part);
+  const changed = owned.find(
+    (part) =>
+      (part.type === "key" || part.type === "block") &&
+      !sameValue(before.document.read(part), after.document.read(part)),
+  );
+  const lost = owned.some(({ type }) => type === "line") ? lostLines(before.text, after.text) : [];
+  const victim = changed ?? lost.find((line) => others.has(memoryId(line)));
+  if (victim) throw new FormatError(`the edit would change ${subjectOf(victim)}, which is owned by itself`);
+}
+
+function lostLines(before: string, after: string): Part[] {
+  const contents = (text: string): string[] => Array.from(linesOf(text), ({ content }) => content.trimEnd());
+  const kept = new Set(contents(after));
+  return contents(before)
+    .filter((line) => !kept.has(line))
+    .map((line) => ({ type: "line", line }));
 }
 
 function haveSameFacts(before: Draft, after: Draft, except: Member[]): boolean {
@@ -56,7 +73,7 @@ function keepsFacts(before: Draft, after: Draft, parts: Part[]): boolean {
   const removals = parts
     .filter((part) => after.document.read(part) !== undefined)
     .map((part) => after.document.remove(part, { graves: [] }));
-  const others = after.parse(spliced(after.text, [], removals).text).facts([]);
+  const others = after.syntax.parse(spliced(after.text, [], removals).text).facts([]);
   return [before, after].every(({ document }) => isSubsequence(others, document.facts([])));
 }
 

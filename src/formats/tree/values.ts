@@ -1,14 +1,17 @@
 import { canonicalJson, sameValue, type Value } from "../../model/value.ts";
 import { isTable, pathKey, valueAt } from "../core/collections.ts";
-import { itemPuts, keyPut, leaves } from "../core/declared.ts";
+import { itemPuts, keyPut, leaves, unwritable } from "../core/declared.ts";
 import type { Format, Member } from "../core/document.ts";
 import { Exceptions } from "../core/verify.ts";
-import { FormatError } from "../editing.ts";
 
 /** The answers that JSON, YAML and TOML all give from the file's plain value. */
 export abstract class TreeValues {
-  protected abstract readonly value: Value;
+  protected readonly value: Value;
   readonly #items = new WeakMap<Value[], Map<string, number>>();
+
+  constructor(value: Value) {
+    this.value = value;
+  }
 
   read(part: Member): Value | undefined {
     if (part.type === "key") return valueAt(this.value, part.path);
@@ -80,19 +83,40 @@ export function exactNumber(value: number | bigint): Value {
   return isExact ? Number(value) : { $number: String(value) };
 }
 
+/** Deeper than any real file, and shallow enough for every walk of a value to fit on the stack. */
+export const MAX_DEPTH = 200;
+
 /** What a new part brings: its key's value, or a list of its one item. */
 export function contentOf(part: Member, value: Value): Value {
   return part.type === "key" ? value : [part.item];
 }
 
-export function wrongShape(path: string[], wanted: "table" | "list", line: number): FormatError {
-  return new FormatError(
-    `${path.join(".") || "the file"} is not a ${wanted}, so nothing can be put in it`,
-    line,
-  );
+/** The text of a value that JSON cannot hold, such as `{$number: "inf"}`. */
+export function rawText(value: Value, kind: "$number" | "$date"): string | undefined {
+  const text = isTable(value) && Object.keys(value).length === 1 ? value[kind] : undefined;
+  return typeof text === "string" && /^[\w.:+-]+$/.test(text) ? text : undefined;
+}
+
+function checked(path: string[], value: Value): Value {
+  if (typeof value === "number" && !Number.isFinite(value))
+    throw unwritable(path, "it is not a finite number");
+  if (Number.isInteger(value) && !Number.isSafeInteger(value)) {
+    throw unwritable(path, "a number this large has already been rounded");
+  }
+  if (typeof value === "object" && value !== null)
+    for (const inner of Object.values(value)) checked(path, inner);
+  return value;
 }
 
 export const treeParts: Pick<Format, "set" | "add"> = {
-  set: (values) => leaves(values).map(([path, value]) => keyPut(path, value)),
-  add: (values) => leaves(values).flatMap(([path, items]) => itemPuts(path, items)),
+  set: (values) => leaves(values).map(([path, value]) => keyPut(path, checked(path, value))),
+  add: (values) => leaves(values).flatMap(([path, items]) => itemPuts(path, items, checked)),
 };
+
+/** In double quotes, with escapes that YAML and TOML both know for all that either will not take bare. */
+export function quotedString(text: string): string {
+  return JSON.stringify(text).replace(
+    /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g,
+    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+}

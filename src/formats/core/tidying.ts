@@ -1,0 +1,40 @@
+import type { Part } from "../../model/part.ts";
+import { once, pathKey, prefixes } from "./collections.ts";
+import type { Note } from "./document.ts";
+import type { Draft } from "./draft.ts";
+import { gravesUnder } from "./graves.ts";
+
+export function untidy(draft: Draft): void {
+  draft.changeEach(notesOf(draft, ["empty"]), ([, note]) => draft.document.untidy?.(note));
+}
+
+/** Removes the containers that we made, unless a coming part needs them, and mends spacing and commas. */
+export function tidy(draft: Draft, coming: Part[]): void {
+  const needed = once(() => new Set(coming.flatMap(containersOf).map(pathKey)));
+  const unneeded = (): [string, Note][] =>
+    notesOf(draft, ["made", "header", "override"]).filter(([, { path }]) => !needed().has(pathKey(path)));
+  // Removing one container can leave the one around it empty.
+  while (settle(draft, unneeded()));
+  settle(draft, notesOf(draft, ["gap"]));
+  const empties = notesOf(draft, ["empty"]);
+  draft.changeEach(empties, ([, note]) => draft.document.tidy?.(note, { graves: draft.graves }));
+  for (const [id, { path }] of empties)
+    if (gravesUnder(draft.graves, path).length === 0) draft.notes.delete(id);
+}
+
+function settle(draft: Draft, notes: [string, Note][]): boolean {
+  const done = draft.changeEach(notes, ([, note]) => draft.document.tidy?.(note, { graves: draft.graves }));
+  for (const [id] of done) draft.notes.delete(id);
+  return done.length > 0;
+}
+
+function notesOf(draft: Draft, kinds: Note["kind"][]): [string, Note][] {
+  return [...draft.notes].filter(
+    ([, { kind, format }]) => format === draft.syntax.name && kinds.includes(kind),
+  );
+}
+
+function containersOf(part: Part): string[][] {
+  if (!("path" in part)) return [];
+  return prefixes(part.type === "item" ? part.path : part.path.slice(0, -1));
+}

@@ -1,0 +1,177 @@
+import { sameValue, type Value } from "../../model/value.ts";
+import { append, isTable, listOf, once, oneOrAll, type Table } from "../core/collections.ts";
+import { unwritable } from "../core/declared.ts";
+import { insertion, replacement } from "../core/document.ts";
+import type { Change, Document, Landmark, Member, Surroundings } from "../core/document.ts";
+import { gravesInside } from "../core/graves.ts";
+import { lineNumber, linesOf, lineStart } from "../core/lines.ts";
+import { ambiguous, UNKNOWN } from "../keyed/settings.ts";
+import { removeWord, type Word } from "../keyed/words.ts";
+import { canonicalAddress, FAMILIES, familyOf } from "./addresses.ts";
+import { checksumOf, eachWord, entryAt, NameIndex, nameOf, type HostEntry } from "./entries.ts";
+
+/** A key is a name and an address family, since a name may have an address in each. */
+export class Hosts implements Document {
+  readonly #text: string;
+  readonly #eol: string;
+  readonly #names = once(() => new NameIndex(this.#text));
+  readonly #separator = once(() => separatorOf(this.#text));
+  readonly #addresses = once(() => {
+    const addresses = new Set<string>();
+    eachWord(this.#text, (start, end, _, isHead) => {
+      const word = isHead ? this.#text.slice(start, end) : undefined;
+      if (word) addresses.add(word.includes(":") ? (canonicalAddress(word) ?? word) : word);
+    });
+    return addresses;
+  });
+
+  constructor(text: string, eol: string) {
+    this.#text = text;
+    this.#eol = eol;
+  }
+
+  read(part: Member): Value | undefined {
+    const addresses = [...new Set(this.#entriesOf(part).map(({ address }) => address as string))];
+    if (addresses.length === 0) return undefined;
+    if (part.type === "item") return true;
+    return part.path.length > 1 ? oneOrAll(addresses) : byFamily(addresses);
+  }
+
+  holds(part: Member, value: Value): boolean {
+    const found = this.read(part);
+    const canonical = listOf(value).map(
+      (each) => (typeof each === "string" && canonicalAddress(each)) || each,
+    );
+    return found !== undefined && sameValue(listOf(found), canonical);
+  }
+
+  /** Names in lower case with their addresses and, under "", what order decides and what is not understood. */
+  meaning(path: string[]): Value | undefined {
+    if (path.length > 0) return this.read({ type: "key", path });
+    const [addresses, unknown] = [new Map<string, string[]>(), [] as string[]];
+    const [firstNames, canonicalNames] = [new Map<string, string>(), new Map<string, string>()];
+    for (const { head, address, words } of this.#entries()) {
+      const names = words.map(nameOf);
+      if (address === undefined || names[0] === undefined) unknown.push([head.text, ...names].join(" "));
+      else {
+        if (!firstNames.has(address)) firstNames.set(address, names[0]);
+        for (const name of names) {
+          append(addresses, name, address);
+          const asked = `${name} ${familyOf(address)}`;
+          if (!canonicalNames.has(asked)) canonicalNames.set(asked, names[0]);
+        }
+      }
+    }
+    const names = Array.from(addresses, ([name, all]) => [name, byFamily([...new Set(all)])]);
+    const order = { reverse: Object.fromEntries(firstNames), canonical: Object.fromEntries(canonicalNames) };
+    return Object.fromEntries([...names, [UNKNOWN, { ...order, unknown }]]) as Table;
+  }
+
+  topKeys(): string[] {
+    return [...new Set(this.#entries().flatMap(({ address, words }) => (address ? words.map(nameOf) : [])))];
+  }
+
+  spelled(key: string): string[][] {
+    return [[key]];
+  }
+
+  /** One fact: every other name with its address, in order. It is a checksum, to be quick on a long file. */
+  facts(except: Member[]): string[] {
+    const edited = new Set(except.flatMap((part) => this.#wordsOf(part).map(({ start }) => start)));
+    return [checksumOf(this.#text, edited)];
+  }
+
+  landmarks(): Landmark[] {
+    const landmarks: Landmark[] = [];
+    eachWord(this.#text, (start, end) => landmarks.push([this.#text.slice(start, end), end]));
+    return landmarks;
+  }
+
+  check(part: Member, value: Value, isOurs: boolean): void {
+    if (part.type === "item" || isOurs || Array.isArray(value) || !Array.isArray(this.read(part))) return;
+    throw ambiguous(part.path.slice(0, 1), lineNumber(this.#text, this.#entriesOf(part)[1]?.start ?? 0));
+  }
+
+  source(part: Member): string | undefined {
+    return this.#ownLine(part)?.head.text;
+  }
+
+  replace(part: Member, value: Value, { graves, source }: Surroundings): Change | undefined {
+    const entry = this.#ownLine(part);
+    if (!entry || typeof value !== "string" || gravesInside(graves, entry).length > 0) return undefined;
+    if (source !== undefined) return replacement(entry.head, source);
+    // The first line of an address decides its reverse lookup, which a newcomer must not take over.
+    const isTaken = this.#addresses().has(addressOf(part.path, value));
+    return isTaken ? undefined : replacement(entry.head, value);
+  }
+
+  add(part: Member, value: Value): Change {
+    const values =
+      part.type === "item" ? [part.item] : isTable(value) ? Object.values(value).flat() : listOf(value);
+    const lines = values.map((each) => {
+      addressOf(part.path, each);
+      return `${each as string}${this.#separator()(each as string)}${part.path[0]}${this.#eol}`;
+    });
+    return { splices: [insertion(this.#text.length, lines.join(""), [])], group: "end" };
+  }
+
+  remove(part: Member, around: Surroundings): Change {
+    return removeWord(
+      this.#text,
+      this.#entriesOf(part)[0] as HostEntry,
+      this.#wordsOf(part)[0] as Word,
+      around,
+    );
+  }
+
+  #wordsOf(part: Member): Word[] {
+    return this.#entriesOf(part).flatMap(({ words }) =>
+      words.filter((word) => nameOf(word) === part.path[0]),
+    );
+  }
+
+  #entriesOf(part: Member): HostEntry[] {
+    const [name = "", family] = part.path;
+    return this.#names()
+      .entriesOf(name)
+      .filter(({ address = "" }) => family === undefined || familyOf(address) === family)
+      .filter(({ address }) => part.type === "key" || address === part.item);
+  }
+
+  #ownLine(part: Member): HostEntry | undefined {
+    const entries = part.type === "key" && part.path.length > 1 ? this.#entriesOf(part) : [];
+    return entries.length === 1 && entries[0]?.words.length === 1 ? entries[0] : undefined;
+  }
+
+  #entries(): HostEntry[] {
+    return [...linesOf(this.#text)].flatMap(({ start }) => entryAt(this.#text, start) ?? []);
+  }
+}
+
+export function addressOf(path: string[], value: Value): string {
+  const address = typeof value === "string" ? canonicalAddress(value) : undefined;
+  if (address === undefined) throw unwritable(path.slice(0, 1), "it must be an IPv4 or IPv6 address");
+  return address;
+}
+
+function byFamily(addresses: string[]): Table {
+  const families = FAMILIES.map((family) => [
+    family,
+    oneOrAll(addresses.filter((each) => familyOf(each) === family)),
+  ]);
+  return Object.fromEntries(families.filter(([, value]) => value !== undefined)) as Table;
+}
+
+/** What the file's last entry has after its address: a tab, a blank, or blanks up to a column. */
+function separatorOf(text: string): (address: string) => string {
+  for (let start = text.length; start > 0;) {
+    start = lineStart(text, start - 1);
+    const { head, words: [name] = [] } = entryAt(text, start) ?? {};
+    if (!head || !name) continue;
+    const gap = text.slice(head.end, name.start);
+    if (gap.includes("\t")) return () => "\t";
+    return (address) =>
+      " ".repeat(gap.length === 1 ? 1 : Math.max(1, name.start - head.start - address.length));
+  }
+  return () => " ";
+}

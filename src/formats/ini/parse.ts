@@ -1,0 +1,165 @@
+import type { Span } from "../core/document.ts";
+import { indentAt, lineFrom, lineNumber, nextLine, skipBlanks, type Line } from "../core/lines.ts";
+import { FormatError } from "../editing.ts";
+import { unknownLine, type Setting } from "../keyed/settings.ts";
+import { MYSQL, type Dialect } from "./dialects.ts";
+
+export interface IniSetting extends Setting {
+  /** The offset of its `=`. */
+  equals?: number;
+}
+
+/** The text before the first header, a section, or a group in braces as krb5 has them. */
+export interface Scope {
+  path: string[];
+  header: Span;
+  /** Up to the next header or the closing brace. */
+  body: Span;
+  closing?: Span;
+  /** Its own, without those of its groups. */
+  settings: IniSetting[];
+  /** The end of its last setting or group, or else of its header. */
+  last: number;
+}
+
+export interface IniFile {
+  settings: IniSetting[];
+  /** In the order of their headers. The first is the text before them all. */
+  scopes: Scope[];
+}
+
+const HEADER = /^\[(.*?)\]\s*(?:[#;].*)?$/s;
+const DIRECTIVE = /^(?:[!.]include(?:dir)?|include(?:dir)?|module)[ \t]+[^=\s]/;
+const BARE_KEY = /^[\w.-]+$/;
+
+export function parseIni(text: string, dialect: Dialect): IniFile {
+  const parser = new Parser(text, dialect);
+  for (let at = 0; at < text.length;) at = parser.take(lineFrom(text, at));
+  parser.endSection(text.length);
+  return parser;
+}
+
+class Parser implements IniFile {
+  readonly settings: IniSetting[] = [];
+  readonly scopes: Scope[] = [];
+  readonly #open: Scope[] = [];
+  readonly #text: string;
+  readonly #dialect: Dialect;
+
+  constructor(text: string, dialect: Dialect) {
+    this.#text = text;
+    this.#dialect = dialect;
+    this.#begin([], { start: 0, end: 0 });
+  }
+
+  /** Returns where the next statement starts. */
+  take(line: Line): number {
+    const content = line.content.trim();
+    if (content === "" || isComment(content)) return line.end;
+    const scope = this.#open.at(-1) as Scope;
+    const group = content.endsWith("{") ? /^([^=]+)=\s*\{$/.exec(content)?.[1]?.trim() : undefined;
+    if (content.startsWith("[")) this.#beginSection(line, content);
+    else if (group !== undefined && scope.path.length > 0) this.#begin([...scope.path, group], line);
+    else if (/^\}\*?$/.test(content) && this.#open.length > 1) this.#endGroup(line);
+    else if (DIRECTIVE.test(content)) this.settings.push(unknownLine(line, content));
+    else {
+      const setting = this.#settingFrom(line, scope.path) ?? unknownLine(line, content, scope.path);
+      this.settings.push(setting);
+      scope.settings.push(setting);
+      return (scope.last = setting.end);
+    }
+    return line.end;
+  }
+
+  endSection(at: number): void {
+    const scope = this.#open.pop() as Scope;
+    if (this.#open.length > 0)
+      throw new FormatError("this { is not closed", lineNumber(this.#text, scope.header.start));
+    scope.body.end = at;
+  }
+
+  #beginSection(line: Line, content: string): void {
+    const name = HEADER.exec(content)?.[1]?.trim();
+    if (!name) throw new FormatError("a section's header must be [NAME]", lineNumber(this.#text, line.start));
+    this.endSection(line.start);
+    this.#begin([name], line);
+  }
+
+  #begin(path: string[], { start, end }: Span): void {
+    if (path.length > 32) throw new FormatError("it is nested too deeply", lineNumber(this.#text, start));
+    const scope = { path, header: { start, end }, body: { start: end, end }, settings: [], last: end };
+    this.scopes.push(scope);
+    this.#open.push(scope);
+  }
+
+  #endGroup(line: Line): void {
+    const group = this.#open.pop() as Scope;
+    group.body.end = line.start;
+    group.closing = line;
+    (this.#open.at(-1) as Scope).last = line.end;
+  }
+
+  #settingFrom(line: Line, scope: string[]): IniSetting | undefined {
+    const { start, content } = line;
+    const hash = this.#dialect === MYSQL ? content.indexOf("#") : -1;
+    const code = hash === -1 ? content : content.slice(0, hash);
+    const equals = code.indexOf("=");
+    const name = (equals === -1 ? code : code.slice(0, equals)).trim();
+    const path = [...scope, scope.length > 0 ? this.#dialect.fold(name) : name];
+    if (equals !== -1)
+      return name
+        ? { start, path, equals: start + equals, ...this.#valueFrom(line, start + equals + 1) }
+        : undefined;
+    const comment = hash === -1 ? undefined : start + hash;
+    return BARE_KEY.test(name)
+      ? { start, end: line.end, path, value: null, source: line, comment }
+      : undefined;
+  }
+
+  #valueFrom(line: Line, from: number): Pick<Setting, "value" | "source" | "end" | "comment"> {
+    const [text, pattern] = [this.#text, this.#dialect.value];
+    const start = skipBlanks(text, from);
+    if (!pattern) return continuedValue(text, line, start);
+    pattern.lastIndex = start;
+    const matched = pattern.exec(text)?.[0] ?? "";
+    const [source, stop] = [matched.trimEnd(), start + matched.length];
+    return {
+      value: this.#dialect.read(source.replaceAll("\r\n", "\n")),
+      source: { start, end: start + source.length },
+      end: nextLine(text, stop),
+      comment: isComment(text[stop] ?? "") ? stop : undefined,
+    };
+  }
+}
+
+/** A value goes on after a backslash, as in systemd, and on deeper lines that are no keys, as in yum. */
+function continuedValue(text: string, first: Line, start: number): Pick<Setting, "value" | "source" | "end"> {
+  const depth = indentAt(text, first.start).length;
+  let [value, last, piece] = ["", first, first.content.slice(start - first.start).trim()];
+  for (let next = first; next.end < text.length;) {
+    next = lineFrom(text, next.end);
+    const content = next.content.trim();
+    if (endsInBackslash(piece)) {
+      if (isComment(content)) continue;
+      value += `${piece.slice(0, -1).trimEnd()} `;
+    } else if (indentAt(text, next.start).length > depth && isContinuation(content)) value += `${piece}\n`;
+    else break;
+    [last, piece] = [next, content];
+  }
+  const end = Math.max(start, last.start + last.content.trimEnd().length);
+  return { value: (value + piece).trim(), source: { start, end }, end: last.end };
+}
+
+function endsInBackslash(piece: string): boolean {
+  let count = 0;
+  while (piece[piece.length - 1 - count] === "\\") count++;
+  return count % 2 === 1;
+}
+
+function isContinuation(content: string): boolean {
+  return !/^(?:$|[#;[}!]|[^=/]*=)/.test(content) && !DIRECTIVE.test(content);
+}
+
+function isComment(content: string): boolean {
+  return content.startsWith("#") || content.startsWith(";");
+}

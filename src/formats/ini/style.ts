@@ -1,0 +1,43 @@
+import type { Value } from "../../model/value.ts";
+import { isTable, listOf, type Table } from "../core/collections.ts";
+import { indentAt } from "../core/lines.ts";
+import type { IniSetting } from "./parse.ts";
+
+export interface Style {
+  eol: string;
+  indent: string;
+  /** What a group in braces adds to the indentation. */
+  step: string;
+  equals: string;
+}
+
+export function styleOf(text: string, eol: string, model: IniSetting | undefined): Style {
+  if (model?.equals === undefined) return { eol, indent: "", step: "  ", equals: "=" };
+  const indent = indentAt(text, model.start);
+  const before = /[ \t]/.test(text[model.equals - 1] ?? "") ? " " : "";
+  const isEmpty = model.source.start === model.source.end;
+  const after = isEmpty ? before : " ".repeat(Number(model.source.start > model.equals + 1));
+  return { eol, indent, step: (model.path.length <= 2 && indent) || "  ", equals: `${before}=${after}` };
+}
+
+/** The lines that put a table into the scope at the path: keys, and sections or groups for its tables. */
+export function linesFor(
+  scope: string[],
+  content: Value,
+  style: Style,
+  spell: (path: string[], value: Value) => string,
+): string {
+  const { eol, indent, step, equals } = style;
+  const lines = Object.entries(content as Table).flatMap(([name, value]) => {
+    const path = [...scope, name];
+    if (!isTable(value)) {
+      return listOf(value).map(
+        (each) => `${indent}${name}${each === null ? "" : equals + spell(path, each)}`.trimEnd() + eol,
+      );
+    }
+    if (scope.length === 0) return `[${name}]${eol}${linesFor(path, value, style, spell)}`;
+    const inner = linesFor(path, value, { ...style, indent: indent + step }, spell);
+    return `${indent}${name} = {${eol}${inner}${indent}}${eol}`;
+  });
+  return lines.join("");
+}

@@ -1,0 +1,96 @@
+import type { Bytes } from "../../model/bytes.ts";
+import { decode } from "../core/encoding.ts";
+import { FormatError } from "../editing.ts";
+import { accumulates, folded } from "./keywords.ts";
+import { MATCH, parseSshd, type Directive } from "./parse.ts";
+
+type Read = (path: string) => Bytes | undefined;
+type List = (folder: string) => string[];
+
+/** sshd's own limit. */
+const MAX_INCLUDE_DEPTH = 16;
+
+/**
+ * The file whose value of a global keyword sshd takes instead of the one in `ours`, if there is one. That is
+ * the first value from `main` on, through every Include, unless a `Match all` block has one.
+ */
+export function sshdShadow(
+  main: string,
+  keyword: string,
+  read: Read,
+  list: List,
+  ours = main,
+): string | undefined {
+  if (accumulates(keyword)) return undefined;
+  const folder = main.slice(0, main.lastIndexOf("/"));
+  const givers: { file: string; overrides: boolean }[] = [];
+  const visited = new Set<string>();
+  const visit = (file: string, depth: number, isInMatch: boolean): void => {
+    if (depth > MAX_INCLUDE_DEPTH)
+      throw new FormatError(`${file} includes itself, or Includes nest too deeply`);
+    visited.add(file);
+    for (const { path, words } of directivesOf(file, read)) {
+      const overrides = isInMatch || path[0] === MATCH;
+      if (path[0] === MATCH && path[1]?.toLowerCase() !== "all") continue;
+      if (path.at(-1) === folded(keyword)) givers.push({ file, overrides });
+      if (path.at(-1) !== "include") continue;
+      const patterns = words
+        .map(({ text }) => text.replace(/["']/g, ""))
+        .map((each) => (each.startsWith("/") ? each : `${folder}/${each}`));
+      for (const included of patterns.flatMap((pattern) => expand(pattern, list)))
+        visit(included, depth + 1, overrides);
+    }
+    // Where our value is yet to be written, it will be the last of the file's global lines.
+    if (file === ours) givers.push({ file, overrides: isInMatch });
+  };
+  visit(main, 0, false);
+  const override = givers.find(({ overrides }) => overrides)?.file;
+  const winner = override ?? givers[0]?.file;
+  if (!visited.has(ours)) return undefined;
+  if (winner !== ours) return winner;
+  return givers.some(({ file, overrides }) => file === ours && !overrides) && override
+    ? `the Match all block of ${ours}`
+    : undefined;
+}
+
+function directivesOf(file: string, read: Read): Directive[] {
+  const bytes = read(file);
+  try {
+    return bytes === undefined ? [] : parseSshd(decode(bytes).replace(/^\ufeff/, ""));
+  } catch (error) {
+    throw error instanceof FormatError
+      ? new FormatError(`sshd also reads ${file}:${error.line}: ${error.message}`)
+      : error;
+  }
+}
+
+/** As glob(3) does: in sorted order, and hidden files only by name. */
+function expand(pattern: string, list: List): string[] {
+  let paths = [""];
+  for (const segment of pattern.split("/").filter((each) => each !== "" && each !== ".")) {
+    paths = paths.flatMap((path) => {
+      if (segment === "..") return path.slice(0, Math.max(0, path.lastIndexOf("/")));
+      const names = /[*?[]/.test(segment)
+        ? list(path || "/")
+            .filter(matcherOf(segment))
+            .toSorted()
+        : [segment];
+      return names.map((name) => `${path}/${name}`);
+    });
+  }
+  return paths;
+}
+
+function matcherOf(segment: string): (name: string) => boolean {
+  const source = segment.replace(/\*+|\[(!?)([\w.-]+)\]|[^\w]/g, (token, not?: string, set?: string) => {
+    if (set !== undefined) return `[${not ? "^" : ""}${set}]`;
+    return token.startsWith("*") ? ".*" : token === "?" ? "." : `\\${token}`;
+  });
+  try {
+    const pattern = new RegExp(`^${source}$`, "s");
+    return (name) => pattern.test(name) && (!name.startsWith(".") || segment.startsWith("."));
+  } catch {
+    // A range that runs backwards matches nothing.
+    return () => false;
+  }
+}

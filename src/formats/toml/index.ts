@@ -1,0 +1,104 @@
+import type { Value } from "../../model/value.ts";
+import { isTable, pathKey, prefixes, valueAt } from "../core/collections.ts";
+import {
+  replacement,
+  type Change,
+  type Format,
+  type Landmark,
+  type Member,
+  type Note,
+  type Put,
+  type Surroundings,
+} from "../core/document.ts";
+import { gravesUnder } from "../core/graves.ts";
+import { lineNumber } from "../core/lines.ts";
+import { FormatError } from "../editing.ts";
+import type { Layout } from "../tree/brackets.ts";
+import { TreeDocument } from "../tree/document.ts";
+import { locate, type Collection, type Place } from "../tree/nodes.ts";
+import { treeParts } from "../tree/values.ts";
+import { parseToml, type TomlFile } from "./parse.ts";
+import { Sections } from "./sections.ts";
+import { dottedKey, inline } from "./spell.ts";
+
+class Toml extends TreeDocument {
+  readonly lineRules = {};
+  readonly #file: TomlFile;
+  readonly #sections: Sections;
+
+  constructor(text: string, eol: string, file: TomlFile) {
+    super(text, eol, file.root);
+    this.#file = file;
+    this.#sections = new Sections(text, eol, file);
+  }
+
+  override landmarks(): Landmark[] {
+    const edges = this.#file.sections
+      .slice(1)
+      .flatMap(({ path, header, last, isInList }): Landmark[] => [
+        [`[${pathKey(path)}`, header.end],
+        ...(isInList ? [[`]${pathKey(path)}`, last] as Landmark] : []),
+      ]);
+    return [...super.landmarks(), ...edges];
+  }
+
+  override replace(part: Member, value: Value, { source }: Surroundings): Change | undefined {
+    const node = this.placeOfKey(part)?.node;
+    return node && replacement(node, source ?? inline(value, this.text[node.start]));
+  }
+
+  override add(part: Member, value: Value, around: Surroundings): Change {
+    if (!this.#isTopLevel(part)) return super.add(part, value, around);
+    const list = prefixes(part.path.slice(0, -1))
+      .flatMap((path) => this.#sections.at(path))
+      .find(({ isInList }) => isInList);
+    if (list) {
+      const message = `${list.path.join(".")} is a list of tables: add a whole table to it`;
+      throw new FormatError(message, lineNumber(this.text, list.header.start));
+    }
+    const found = valueAt(this.value, part.path);
+    if (part.type === "key") return super.add(part, value, around);
+    if (isTable(found)) throw this.wrongShape({ node: this.root, path: part.path }, "list");
+    if (isTable(part.item)) return this.#sections.appendToList(part.path, part.item);
+    if (found === undefined && gravesUnder(around.graves, part.path).length === 0)
+      return super.add(part, value, around);
+    throw new FormatError(`${part.path.join(".")} is a list of tables, so each item must be a table`);
+  }
+
+  override remove(part: Member, around: Surroundings): Change {
+    if (!this.#isTopLevel(part)) return super.remove(part, around);
+    if (part.type === "key") return this.#sections.removeTable(part.path);
+    return this.#sections.removeFromList(part.path, this.indexOf(part) ?? 0, around);
+  }
+
+  override tidy(note: Note, around: Surroundings): Change | undefined {
+    return note.kind === "header" ? this.#sections.tidy(note, around) : super.tidy(note, around);
+  }
+
+  protected layout(): Layout {
+    const spell = (keys: string[], value: Value): string =>
+      (keys.length > 0 ? `${dottedKey(keys)} = ` : "") + inline(value);
+    return { eol: this.eol, step: "  ", space: " ", comment: "#", unfolds: false, spell };
+  }
+
+  protected override collectionOf(place: Place): Collection {
+    return place.node === this.root ? this.#sections : super.collectionOf(place);
+  }
+
+  /** Whether the part is outside every `key = value`. */
+  #isTopLevel(part: Member): boolean {
+    return locate(this.root, part.path).node === this.root;
+  }
+}
+
+function writable(puts: Put[]): Put[] {
+  for (const { part, value } of puts) inline(part.type === "item" ? part.item : value);
+  return puts;
+}
+
+export const toml: Format = {
+  hasLines: true,
+  set: (values) => writable(treeParts.set(values)),
+  add: (values) => writable(treeParts.add(values)),
+  parse: (text, eol) => new Toml(text, eol, parseToml(text)),
+};
