@@ -92,7 +92,7 @@ class Systemctl implements Systemd {
     const result = await this.#attempt(["reset-failed", "--", ...asked], timeoutFor(asked));
     const complaints = result.stderr
       .split("\n")
-      .filter((line) => line !== "" && !/ not loaded\.$/.test(line));
+      .filter((line) => line !== "" && !line.endsWith(" not loaded."));
     if (!result.ok && complaints.length > 0) throw new Failure("UnitFailed", complaints.join(" "));
   }
 

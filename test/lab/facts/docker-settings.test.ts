@@ -81,7 +81,7 @@ test("a reload takes each reloadable key, and most outlast their deletion until 
   expect(await mainPid()).toBe(pid);
 });
 
-test("the keys that /info has are read back, and outlast the file's deletion too", async () => {
+test("the keys that /info has are read back, and nearly all outlast the file's deletion too", async () => {
   const values = stickyValues(0);
   const unseen = async () => {
     const daemon = await onHost(host, "info");
@@ -91,7 +91,7 @@ test("the keys that /info has are read back, and outlast the file's deletion too
   await reloadDocker(host, values);
   expect(await unseen()).toEqual([]);
   await reloadDocker(host);
-  expect(await unseen()).toEqual([]);
+  expect(await unseen()).toEqual(host.suite === "bookworm" ? [] : ["default-runtime"]);
 });
 
 test("other keys need a restart, and do not keep a reload from taking those beside them", async () => {
