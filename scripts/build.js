@@ -1,1 +1,82 @@
-// placeholder until the CLI exists
+// Builds the program into `dist`, or into the folder that is given.
+import { spawnSync } from "node:child_process";
+import { chmodSync, copyFileSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { build } from "esbuild";
+import { noticesFor } from "./notices.js";
+
+const project = join(import.meta.dirname, "..");
+const out = resolve(process.argv[2] ?? join(project, "dist"));
+
+/** What most runs never need. Each gets a file of its own, which is read only when it is first used. */
+const LIBRARIES = [
+  "@peculiar/x509",
+  "age-encryption",
+  "liquidjs",
+  "reflect-metadata",
+  "toml-eslint-parser",
+  "yaml",
+];
+const LIBRARY_FOLDER = "libraries";
+const fileOf = (library) => library.replace(/^@/, "").replace("/", "-");
+
+const common = {
+  absWorkingDir: project,
+  bundle: true,
+  platform: "node",
+  format: "cjs",
+  target: "node20.19",
+  mainFields: ["module", "main"],
+  supported: { "dynamic-import": false },
+  minifyWhitespace: true,
+  minifySyntax: true,
+  legalComments: "none",
+  metafile: true,
+  logLevel: "warning",
+};
+
+const apart = {
+  name: "libraries",
+  setup: (esbuild) =>
+    esbuild.onResolve({ filter: /^[@\w]/ }, ({ path }) =>
+      LIBRARIES.includes(path)
+        ? { path: `./${LIBRARY_FOLDER}/${fileOf(path)}.cjs`, external: true }
+        : undefined,
+    ),
+};
+
+rmSync(join(out, LIBRARY_FOLDER), { recursive: true, force: true });
+rmSync(join(out, "main.cache"), { force: true });
+mkdirSync(out, { recursive: true });
+const results = await Promise.all([
+  build({
+    ...common,
+    entryPoints: ["src/cli/main.ts"],
+    outfile: join(out, "main.cjs"),
+    define: { LIBRARY_FOLDER: JSON.stringify(LIBRARY_FOLDER), "import.meta.url": "__filename" },
+    plugins: [apart],
+  }),
+  ...LIBRARIES.map((library) =>
+    build({
+      ...common,
+      stdin: { contents: `module.exports = require(${JSON.stringify(library)});`, resolveDir: project },
+      outfile: join(out, LIBRARY_FOLDER, `${fileOf(library)}.cjs`),
+    }),
+  ),
+]);
+copyFileSync(join(project, "scripts/launcher.cjs"), join(out, "lightfoot.cjs"));
+chmodSync(join(out, "lightfoot.cjs"), 0o755);
+writeFileSync(
+  join(out, "NOTICES.txt"),
+  noticesFor(
+    project,
+    results.flatMap(({ metafile }) => Object.keys(metafile.inputs)),
+  ),
+);
+
+const warming = spawnSync(process.execPath, [join(project, "scripts/warm-cache.js"), out], {
+  stdio: ["ignore", "ignore", "pipe"],
+  encoding: "utf8",
+});
+if (warming.status !== 0)
+  console.error(`No code cache was made, so Lightfoot will start more slowly.\n${warming.stderr}`);

@@ -8,9 +8,13 @@ const modified = (path) => statSync(join(project, path), { throwIfNoEntry: false
 
 if (modified("node_modules/.package-lock.json") < modified("package-lock.json")) {
   console.error("Installing dependencies...");
-  const { status } = spawnSync("npm", ["ci", "--include=dev", "--ignore-scripts", "--no-audit", "--no-fund"], {
-    cwd: project,
-    stdio: ["ignore", 2, 2],
-  });
+  const { status } = spawnSync(
+    "npm",
+    ["ci", "--include=dev", "--ignore-scripts", "--no-audit", "--no-fund"],
+    {
+      cwd: project,
+      stdio: ["ignore", 2, 2],
+    },
+  );
   process.exitCode = status ?? 1;
 }

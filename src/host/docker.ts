@@ -17,6 +17,8 @@ export type Login = { username: string; password: string } | { identitytoken: st
  */
 export interface Docker {
   info(): Promise<Daemon>;
+  /** Whether the daemon has accepted a reload between these two times, in milliseconds since 1970. */
+  hasReloaded(since: number, until: number): Promise<boolean>;
   /** Those with exactly these names or full ids, or all, running or not. Missing ones are left out. */
   containers(names?: readonly string[]): Promise<Container[]>;
   image(reference: string): Promise<Image | undefined>;

@@ -48,6 +48,14 @@ class EngineClient implements Docker {
     return daemonOf(parse<ApiInfo>(await this.#get("/info")));
   }
 
+  async hasReloaded(since: number, until: number): Promise<boolean> {
+    const filters = encodeURIComponent(JSON.stringify({ type: ["daemon"], event: ["reload"] }));
+    const [from, to] = [since, Math.max(since, until)].map((ms) => (ms / 1000).toFixed(3));
+    const answer = await this.#get(`/events?since=${from}&until=${to}&filters=${filters}`);
+    check(answer);
+    return answer.body.includes('"reload"');
+  }
+
   async containers(names?: readonly string[]): Promise<Container[]> {
     const wanted =
       names ?? parse<{ Id: string }[]>(await this.#get("/containers/json?all=1")).map(({ Id }) => Id);

@@ -98,7 +98,16 @@ export class RealFiles implements Files {
   }
 
   makeFolder(path: string, access: Access): void {
-    fs.mkdirSync(this.outside(path), 0o700);
+    // With its mode from the start, since nothing would mend an unclaimed folder after a kill between two calls.
+    const umask = process.umask(0);
+    try {
+      fs.mkdirSync(
+        this.outside(path),
+        (access.uid ?? access.gid) === undefined ? access.mode & 0o777 : 0o700,
+      );
+    } finally {
+      process.umask(umask);
+    }
     this.setAccess(path, access);
   }
 

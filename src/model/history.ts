@@ -27,6 +27,8 @@ export interface Override {
   type: "take" | "force" | "revert";
   module: string;
   resource: string;
+  /** Names the key, where it was part of a file. */
+  key?: string;
   /** Where the file that was overwritten is kept, or in words what was there. */
   saved?: string;
   was?: string;

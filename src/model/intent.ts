@@ -3,6 +3,7 @@ import type { Consumer, Reaction } from "./consumer.ts";
 import type { ContainerStep } from "./container.ts";
 import type { Disruption } from "./disruption.ts";
 import type { ConsumerRecord, EditMemory, ModuleFailure } from "./ledger.ts";
+import type { Access } from "./node.ts";
 import type { Step } from "./step.ts";
 
 /**
@@ -90,20 +91,24 @@ export interface Restorable {
 /** How far an intent has got. Each is durable before what it announces begins. */
 export type Progress =
   | Editing
-  /** The last `editing` of that file took effect. */
-  | { event: "edited"; path: string }
+  /** Whether the last `editing` of that file took effect. */
+  | { event: "edited" | "unedited"; path: string }
   /** A mount point is about to be overwritten, which a crash may leave half done. */
   | { event: "inPlace" | "inPlaceDone"; path: string }
   /** For one reload, a file holds other bytes than those it should end with. */
   | { event: "interim"; path: string; interim: Bytes; final?: Bytes }
+  | { event: "interimDone" }
   /** An instance that is not among these started after the writes, and so has loaded them. */
   | { event: "written"; scope: string; instances: Record<string, string> }
+  /** Docker is about to be reloaded, ahead of the restart that the target's action brings. */
+  | { event: "prepared"; target: string }
   | { event: "acting"; target: string; undoing: boolean; boot?: string; restore: Restorable }
   | { event: "acted"; target: string; undoing: boolean; instance?: string; container?: MadeContainer }
   | { event: "owed"; target: string; instance?: string; because: string }
   /** `stale` where the machine changed under the plan, which is no fault of the module's. */
   | { event: "failed"; group: string; failure: ModuleFailure; stale?: boolean }
-  /** `kept` are steps that an undo could not take back, since someone has changed their resource. */
+  /** `kept` are the steps that could not be taken back, as when someone has changed their resource since. */
+  | { event: "undone"; group: string; kept: string[]; troubles: string[] }
   | { event: "closed"; group: string; kept?: string[]; trouble?: string };
 
 /** A shared file is about to hold the edits of these groups. */
@@ -114,6 +119,10 @@ export interface Editing {
   groups: string[];
   /** What it held before this stage. Absent once someone else has changed it too. */
   base?: { bytes?: Bytes };
+  /** What it holds now, where that is not `base`. */
+  previous?: { bytes?: Bytes };
+  /** Its mode and owner, in case it goes and an undo must make it again. */
+  access?: Access;
   /** The fingerprint of its new bytes. */
   result: string;
   memory?: EditMemory;

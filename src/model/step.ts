@@ -82,6 +82,8 @@ export interface PartOperation {
   private?: boolean;
   /** Those of every module that edits the file. */
   validate?: Argv[];
+  /** We made the file, and nothing will be left in it. */
+  removesFile?: boolean;
   /** For the file, if it has to be made. */
   access?: Access;
   /** The file's bytes come from a path step, which left these for the edit to start from. */

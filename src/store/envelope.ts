@@ -17,17 +17,27 @@ export function seal(body: string): Bytes {
 
 /** Undefined where the bytes are not whole. */
 export function unseal(sealed: string): unknown {
+  const json = bodyOf(sealed);
+  return json === undefined ? undefined : JSON.parse(json);
+}
+
+function bodyOf(sealed: string): string | undefined {
   const [head, version, checksum] = HEAD.exec(sealed) ?? [];
   if (head === undefined || Number(version) !== VERSION) return undefined;
   const body = sealed.slice(head.length, sealed.lastIndexOf("}")) as Bytes;
-  return checksumOf(body) === checksum ? JSON.parse(textOf(body)) : undefined;
+  return checksumOf(body) === checksum ? textOf(body) : undefined;
 }
 
 /** Undefined where the file is missing. The checksum vouches for its shape, since only we write it. */
 export function readSealed(files: Files, path: string, advice?: string): unknown {
+  const json = readSealedText(files, path, advice);
+  return json === undefined ? undefined : JSON.parse(json);
+}
+
+export function readSealedText(files: Files, path: string, advice?: string): string | undefined {
   const sealed = readPrivate(files, path);
   if (sealed === undefined) return undefined;
-  const body = unseal(sealed);
+  const body = bodyOf(sealed);
   if (body !== undefined) return body;
   const version = Number(/^\s*\{\s*"version"\s*:\s*(\d+)/.exec(sealed)?.[1]);
   if (!(version > VERSION)) throw damaged(files, path, "is damaged", advice);

@@ -23,8 +23,8 @@ export function readHistory(files: Files, sequence: number): HistoryEntry[] {
 }
 
 /** Drops the oldest entries, and the edits that they saved. */
-export function pruneHistory(files: Files, sequence: number): void {
-  for (const number of numbers(files).filter((old) => old <= sequence - KEPT_ENTRIES)) {
+export function pruneHistory(files: Files): void {
+  for (const number of numbers(files).slice(0, -KEPT_ENTRIES)) {
     removeTree(files, savedPath(number));
     files.remove(entryPath(number));
   }

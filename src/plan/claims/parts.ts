@@ -53,6 +53,7 @@ export function judgeParts(
       openFile(shared.place, step.operation.format, bytes).read(step.operation.part),
       draft.input.fingerprint,
     );
+    if (bytes === undefined) step.operation.removesFile = true;
     if (validate.length > 0 && altersMachine(step)) step.operation.validate = validate;
   }
   if (shared.givenBack.length > 0) joinGiveBack(shared, steps, bytes, validate);

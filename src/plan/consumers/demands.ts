@@ -91,7 +91,7 @@ function inputDemands(scene: Scene, reader: Reader, changed: readonly ChangedInp
 }
 
 /** The mildest action that works. */
-function verbFor(scene: Scene, reader: Reader, reaction: Reaction): Action["verb"] {
+export function verbFor(scene: Scene, reader: Reader, reaction: Reaction): Action["verb"] {
   const { consumer, instance, program } = reader;
   if (reaction === "reboot") return "reboot";
   if (instance === undefined || reaction === "none") return "watch";

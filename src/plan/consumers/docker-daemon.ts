@@ -32,8 +32,36 @@ export function liveRestoreAfter({ daemon }: Live, before: Disk, after: Disk): b
   return (inFile || byFlag) && (daemon?.liveRestore === true || weTurnItOn);
 }
 
+/** Settings that are valid JSON, and that would bring Docker down. `keys` are those that change. */
+export function fatalSetting(
+  live: Live | undefined,
+  after: Disk,
+  keys: readonly string[],
+): Obstacle | undefined {
+  const refusal = (what: string): Obstacle => ({
+    reason: "SettingRefused",
+    message: `${DAEMON_JSON}: ${what}`,
+  });
+  if (keys.includes("live-restore") && live?.daemon?.swarm && daemonSetting(after, "live-restore") === true) {
+    return refusal("a member of a swarm cannot start with live-restore on");
+  }
+  // A reload that loses the default runtime crashes Docker 20.10.
+  const runtime =
+    keys.includes("default-runtime") || keys.includes("runtimes")
+      ? daemonSetting(after, "default-runtime")
+      : undefined;
+  if (
+    typeof runtime === "string" &&
+    runtime !== "runc" &&
+    !Object.keys(daemonSetting(after, "runtimes") ?? {}).includes(runtime)
+  ) {
+    return refusal("default-runtime must be runc, or one of its runtimes");
+  }
+  return flagClash(after, keys);
+}
+
 /** A key that is also a flag keeps Docker from starting, though the file is valid. */
-export function flagClash(after: Disk, keys: readonly string[]): Obstacle | undefined {
+function flagClash(after: Disk, keys: readonly string[]): Obstacle | undefined {
   for (const key of keys) {
     const flag = daemonSetting(after, key) === undefined ? undefined : flagFor(key, commandLineOf(after));
     if (flag === undefined) continue;

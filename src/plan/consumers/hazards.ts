@@ -6,7 +6,7 @@ import { listed } from "../../model/wording.ts";
 import { guestsOf } from "../containers/index.ts";
 import type { Obstacle } from "../input.ts";
 import { fateOfDocker } from "./blast.ts";
-import { dockerWarnings, flagClash } from "./docker-daemon.ts";
+import { dockerWarnings, fatalSetting } from "./docker-daemon.ts";
 import { baselineOf, coversPart, fingerprintOf, partOf, type ChangedInput, type Inputs } from "./due.ts";
 import { followed } from "./files-read.ts";
 import type { Input } from "./inputs.ts";
@@ -40,7 +40,8 @@ export function obstacleTo(
   if (verb !== "watch" && needsDocker && live?.dockerTrouble?.absent === false) {
     return { reason: "DockerUnavailable", message: live.dockerTrouble.message };
   }
-  const clash = action.program?.name === "docker" ? flagClash(scene.after, action.program.keys) : undefined;
+  const clash =
+    action.program?.name === "docker" ? fatalSetting(live, scene.after, action.program.keys) : undefined;
   if (clash || !loadsInputs(action)) return clash;
   if (verb === "restart" && reader.unit && scene.running()?.units.get(consumer.name)?.canStart === false) {
     const message = `${consumer.name} refuses to be restarted by hand; give it reads with onChange: reboot or none`;

@@ -23,7 +23,8 @@ export class Scene {
   #running: Running | undefined;
   readonly #inputs = new Map<Reader, { before: Inputs; after: Inputs }>();
 
-  constructor(input: PlanInput, steps: readonly Step[]) {
+  /** `asked` are places whose readers are wanted although no step writes them. */
+  constructor(input: PlanInput, steps: readonly Step[], asked: readonly string[] = []) {
     const { disk } = input.observation;
     this.input = input;
     this.steps = steps.filter(altersMachine);
@@ -31,7 +32,7 @@ export class Scene {
     const onDisk = this.steps.filter((step) => placeOf(step) !== undefined);
     const byPlace = groupBy(onDisk, (step) => placeOf(step) ?? "");
     this.writes = { before: disk, byPlace, links: onDisk.filter(changesLink) };
-    this.readers = readersOf(input, new Set(byPlace.keys()), this.after);
+    this.readers = readersOf(input, new Set([...byPlace.keys(), ...asked]), this.after);
   }
 
   inputsOf(reader: Reader): { before: Inputs; after: Inputs } {

@@ -1,0 +1,40 @@
+// V8 compiles a function when it first runs, so the cache is taken after a small apply in a scratch folder.
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+
+const out = process.argv[2];
+const { script, main } = createRequire(import.meta.url)(join(out, "lightfoot.cjs")).load();
+const scratch = mkdtempSync(join(tmpdir(), "lightfoot-warm-"));
+const [root, documents] = [join(scratch, "root"), join(scratch, "module.yaml")];
+const moduleWith = (port) => `apiVersion: lightfoot.dev/v1
+kind: Module
+metadata: {name: app}
+spec:
+  files:
+    - path: /etc/app/app.conf
+      mode: "0644"
+      content: |
+        port = ${port}
+  edits: [{path: /etc/app/app.json, set: {port: ${port}}}]
+  services: [{name: app, unit: "[Service]\\nExecStart=/bin/app\\n", reads: [{path: /etc/app}]}]
+`;
+
+try {
+  mkdirSync(root);
+  process.setMaxListeners(0);
+  for (const [port, command] of [
+    [1, "apply"],
+    [2, "plan"],
+    [2, "apply"],
+    [2, "apply"],
+  ]) {
+    writeFileSync(documents, moduleWith(port));
+    if ((await main([command, "-f", documents, "--root", root])) !== 0) throw new Error(`${command} failed`);
+  }
+  await main(["status", "--json", "--root", root]);
+  writeFileSync(join(out, "main.cache"), script.createCachedData());
+} finally {
+  rmSync(scratch, { recursive: true, force: true });
+}

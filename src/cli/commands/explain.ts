@@ -1,0 +1,43 @@
+import { posix } from "node:path";
+import { InputError } from "../../model/diagnostic.ts";
+import type { Register } from "../command.ts";
+import {
+  onMachine,
+  withDocuments,
+  withExamples,
+  type DocumentOptions,
+  type MachineOptions,
+} from "../options.ts";
+import { print, printJson, styleFor } from "../terminal.ts";
+
+export const explain: Register = (program) => {
+  const command = program
+    .command("explain")
+    .description("show who owns a path or its keys, who reads it, and what a change would disturb")
+    .argument("<path>", "a file or a folder, as the machine names it");
+  onMachine(withDocuments(command)).action(
+    async (given: string, options: MachineOptions & DocumentOptions) => {
+      const { realHost } = await import("../../host/real-host.ts");
+      const { explainPath } = await import("../../engine/explain.ts");
+      const { explanationJson, explanationText } = await import("../../report/explanation.ts");
+      const { documentsIn } = await import("../carry-out.ts");
+      if (options.root !== undefined && !given.startsWith("/")) {
+        throw new InputError([
+          {
+            message: `${given} is not an absolute path`,
+            hint: "Under --root, give the path as that machine names it, such as /etc/hosts.",
+          },
+        ]);
+      }
+      const request = {
+        command: "explain",
+        allow: "restart" as const,
+        documents: await documentsIn(options.file, options),
+      };
+      const explanation = await explainPath(realHost(options.root), request, posix.resolve(given));
+      if (options.json) printJson(explanationJson(explanation));
+      else print(explanationText(explanation, styleFor(process.stdout)));
+    },
+  );
+  withExamples(command, "explain /etc/docker/daemon.json");
+};

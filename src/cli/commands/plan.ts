@@ -1,0 +1,37 @@
+import { hostname } from "node:os";
+import { InputError } from "../../model/diagnostic.ts";
+import type { Register } from "../command.ts";
+import { exitOfPlan } from "../exit-codes.ts";
+import { allowOption, repeated, withDocuments, withExamples, withReport, withStrict } from "../options.ts";
+import { runApply, type ApplyOptions } from "./apply.ts";
+
+interface PlanOptions extends ApplyOptions {
+  from?: string[];
+}
+
+export const plan: Register = (program, finish) => {
+  const command = program
+    .command("plan")
+    .description("show the changes and what they would disturb; write nothing");
+  withStrict(withReport(withDocuments(command)))
+    .option("--from <path>", "compare with these documents, and with no machine (repeats)", repeated)
+    .option("--take", "plan as if what is found were taken")
+    .option("--prune", "plan to release the modules that are not given")
+    .addOption(allowOption("exit 3 above this level, or if a module waits"))
+    .option("--exit-code", "exit 3 unless there is nothing to do")
+    .action(async (options: PlanOptions) =>
+      finish(await (options.from ? compareSets(options) : runApply({ ...options, dryRun: true }))),
+    );
+  withExamples(command, "plan -f site/", "plan -f new/ --from old/ --allow reload");
+};
+
+async function compareSets(options: PlanOptions): Promise<number> {
+  const { documentsIn, refuseWarnings, show } = await import("../carry-out.ts");
+  const { compare } = await import("../../engine/compare.ts");
+  const [from, to] = [await documentsIn(options.from, options), await documentsIn(options.file, options)];
+  if (!from || !to) throw new InputError([{ message: "--from needs -f, for the documents to compare with" }]);
+  const outcome = compare(from, to, { hostname: hostname(), now: Date.now() });
+  if (options.strict) refuseWarnings(outcome);
+  show(outcome, "plan", options);
+  return exitOfPlan(outcome, options);
+}

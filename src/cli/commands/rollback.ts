@@ -1,0 +1,18 @@
+import type { Register } from "../command.ts";
+import { wholeNumber, withChanges, withExamples, type ChangeOptions } from "../options.ts";
+
+export const rollback: Register = (program, finish) => {
+  const command = program
+    .command("rollback")
+    .description("go back to the modules of a history entry; secrets keep their values")
+    .argument("[entry]", "its number (default: the latest with other modules)", wholeNumber);
+  withChanges(command).action(async (entry: number | undefined, options: ChangeOptions) => {
+    const { realHost } = await import("../../host/real-host.ts");
+    const { previousEntry } = await import("../../engine/history.ts");
+    const { carryOut } = await import("../carry-out.ts");
+    const number = entry ?? previousEntry(realHost(options.root).files);
+    const words = ["rollback", String(number)];
+    finish(await carryOut({ command: words.join(" "), rollback: number, retry: true }, options, words));
+  });
+  withExamples(command, "rollback --dry-run", "rollback 12");
+};

@@ -1,0 +1,53 @@
+import type { Outcome } from "../model/outcome.ts";
+import type { State } from "../model/plan.ts";
+import type { Tense } from "../report/summary.ts";
+
+const MAX_SUGGESTIONS = 4;
+
+/** How to ask again for what was just asked for. */
+export interface Invocation {
+  /** The command that carries it out, without `--root` and `--approve`. */
+  words: string[];
+  root: string | undefined;
+  /** It gives documents that the machine does not keep yet, so `take` and `force` would not see them. */
+  isUnkept: boolean;
+}
+
+export function shellLine(words: readonly string[]): string {
+  return words
+    .map((word) => (/^[\w./=:@,+%-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`))
+    .join(" ");
+}
+
+/** The exact commands that move things on. */
+export function nextCommands(
+  { modules, approval, level, disruptions }: Outcome,
+  tense: Tense,
+  { words, root, isUnkept }: Invocation,
+): string[] {
+  const named = (state: State): string[] =>
+    modules.filter((each) => each.state === state).map(({ name }) => name);
+  const line = (...parts: string[]): string =>
+    shellLine(["lightfoot", ...parts, ...(root === undefined ? [] : ["--root", root])]);
+  const approve = approval === undefined ? [] : ["--approve", approval];
+  const cutsOver = (name: string): boolean =>
+    level === "cutover" &&
+    disruptions.some(
+      (each) => each.modules.includes(name) && !each.skipped && (each.collateral || each.action === "reboot"),
+    );
+  const approving = (names: string[]): string[] => (names.some(cutsOver) ? approve : []);
+  const [held, drifted, awaiting] = [named("Held"), named("Drifted"), named("AwaitingApproval")];
+  const isOpen = modules.some(
+    ({ state, reason }) =>
+      (state === "Pending" && reason !== "Rebooting") || (state === "Failed" && tense === "status"),
+  );
+
+  const commands: string[] = [];
+  if (isUnkept && held.length > 0)
+    commands.push(line(...words, "--take", ...(awaiting.length > 0 ? approve : approving(held))));
+  else if (awaiting.length > 0) commands.push(line(...words, ...approve));
+  else if (isOpen || (isUnkept && drifted.length > 0)) commands.push(line(...words));
+  if (!isUnkept) commands.push(...held.map((name) => line("take", name, ...approving([name]))));
+  commands.push(...drifted.map((name) => line("force", name, ...(isUnkept ? [] : approving([name])))));
+  return commands.slice(0, MAX_SUGGESTIONS);
+}

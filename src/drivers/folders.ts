@@ -1,0 +1,39 @@
+import { errorCode, type Files } from "../host/files.ts";
+import { Failure } from "../model/diagnostic.ts";
+import { childOf, parentOf } from "../model/paths.ts";
+
+const FOLDER_ACCESS = { mode: 0o755 };
+
+export function makeFolders(files: Files, folder: string): void {
+  const type = files.stat(folder)?.type;
+  if (type === "directory") return;
+  if (type !== undefined) throw new Failure("NotAFolder", `${folder} is not a folder`);
+  makeFolders(files, parentOf(folder));
+  files.makeFolder(folder, FOLDER_ACCESS);
+}
+
+/** Throws ENOTEMPTY at anything but folders. */
+export function removeEmptyTree(files: Files, folder: string): void {
+  const children = files.list(folder).map((name) => childOf(folder, name));
+  if (children.every((child) => files.stat(child)?.type === "directory"))
+    for (const child of children) removeEmptyTree(files, child);
+  files.remove(folder);
+}
+
+/** Removes those of the folders that are empty, deepest first, and gives all that are no longer there. */
+export function removeIfEmpty(files: Files, folders: Iterable<string>): string[] {
+  return [...folders]
+    .toSorted()
+    .toReversed()
+    .filter((folder) => {
+      try {
+        if (files.follow(folder) !== folder || files.stat(folder)?.type !== "directory") return true;
+        if (files.list(folder).length > 0) return false;
+        files.remove(folder);
+        return true;
+      } catch (error) {
+        if (errorCode(error) === undefined && !(error instanceof Failure)) throw error;
+        return false;
+      }
+    });
+}

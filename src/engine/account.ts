@@ -1,0 +1,94 @@
+import type { Diagnostic } from "../model/diagnostic.ts";
+import { levelOf } from "../model/disruption.ts";
+import type { Outcome } from "../model/outcome.ts";
+import type { ModuleStatus, Plan } from "../model/plan.ts";
+import { disruptionsMade, statusesAfter, stepsTaken } from "../plan/outcome.ts";
+import type { Finished } from "./intents.ts";
+import type { Rendered } from "./render.ts";
+
+/** Adds up the intents of one command, which may finish an old one and then need several of its own. */
+export class Account {
+  readonly secrets = new Set<string>();
+  readonly #steps: Outcome["steps"] = [];
+  readonly #disruptions: Outcome["disruptions"] = [];
+  readonly #minted: Outcome["minted"] = [];
+  readonly #warnings: Diagnostic[] = [];
+  readonly #statuses = new Map<string, ModuleStatus>();
+
+  /** The modules that this command has seen fail. */
+  failed(): string[] {
+    return [...this.#statuses.values()]
+      .filter(({ state }) => state === "Failed" || state === "Blocked")
+      .map(({ name }) => name);
+  }
+
+  addMinted(due: Rendered["due"]): void {
+    this.#minted.push(
+      ...due.map(({ module, name, because, isNew }) => ({ module, name, because, isNew, done: true })),
+    );
+  }
+
+  addWarnings(warnings: readonly Diagnostic[]): void {
+    for (const warning of warnings)
+      if (!this.#warnings.some(({ message }) => message === warning.message)) this.#warnings.push(warning);
+  }
+
+  add({ intent, events, ledger, warnings }: Finished): void {
+    for (const step of stepsTaken(intent, events)) this.#steps.push({ ...step, done: true });
+    for (const disruption of disruptionsMade(intent, events))
+      this.#disruptions.push({ ...disruption, done: true });
+    for (const status of statusesAfter(intent, events)) {
+      const rebooting = {
+        state: "Pending",
+        reason: "Rebooting",
+        message: "it is finished after the reboot",
+      } as const;
+      const isOpen = ledger === undefined && !isClosed(status.name, { intent, events });
+      this.#statuses.set(status.name, isOpen ? { ...status, ...rebooting } : status);
+    }
+    this.addWarnings(warnings);
+  }
+
+  /** `last` is the latest plan, and `wasCarriedOut` whether its work has been added. */
+  outcome(last: Plan | undefined, wasCarriedOut: boolean): Outcome {
+    const planned = last?.modules ?? [];
+    const worked = new Set(
+      wasCarriedOut ? last?.work.stages.flat().flatMap(({ modules }) => modules.map(({ name }) => name)) : [],
+    );
+    const modules = new Map(this.#statuses);
+    for (const status of planned) {
+      const earlier = modules.get(status.name);
+      // A release that failed leaves its module declared, and as it was.
+      const stands = worked.has(status.name) || (earlier?.state === "Failed" && status.state === "Ready");
+      modules.delete(status.name);
+      modules.set(status.name, stands && earlier ? earlier : status);
+    }
+    const left = (last?.disruptions ?? []).filter((each) => each.modules.some((name) => !worked.has(name)));
+    const made = [
+      ...new Map(this.#disruptions.map((each) => [`${each.target} ${each.action}`, each])).values(),
+    ];
+    const disruptions = [
+      ...made,
+      ...left.filter(
+        (each) => !made.some(({ target, action }) => target === each.target && action === each.action),
+      ),
+    ];
+    this.addWarnings(last?.warnings ?? []);
+    const waits = [...modules.values()].some(({ state }) => state !== "Ready");
+    return {
+      modules: [...modules.values()],
+      steps: [...this.#steps, ...(last?.steps ?? []).filter(({ module }) => !worked.has(module))],
+      disruptions,
+      minted: this.#minted,
+      level: levelOf(disruptions),
+      approval: waits && left.length > 0 ? last?.approval : undefined,
+      warnings: this.#warnings,
+      secrets: [...this.secrets],
+    };
+  }
+}
+
+function isClosed(module: string, { intent, events }: Pick<Finished, "intent" | "events">): boolean {
+  const group = intent.stages.flat().find(({ modules }) => modules.some(({ name }) => name === module));
+  return events.some((event) => event.event === "closed" && event.group === group?.modules[0]?.name);
+}

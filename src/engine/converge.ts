@@ -1,0 +1,268 @@
+import type { Host } from "../host/host.ts";
+import { mintDue, type Issuer, type Stored } from "../mint/index.ts";
+import { exceeds } from "../model/disruption.ts";
+import { fingerprinter } from "../model/fingerprint.ts";
+import type { Occasion } from "../model/intent.ts";
+import type { Ledger } from "../model/ledger.ts";
+import type { Outcome } from "../model/outcome.ts";
+import type { Decisions, Plan } from "../model/plan.ts";
+import { STATE_FOLDER } from "../model/state-folder.ts";
+import { sameValue } from "../model/value.ts";
+import { readGenerated, syncGenerated, writeGenerated } from "../store/generated.ts";
+import { intentFiles, readOpenIntent } from "../store/intent.ts";
+import { readLedger, writeLedger } from "../store/ledger.ts";
+import { sweepScratch, syncFolders, unusable } from "../store/private-files.ts";
+import { tidyStore } from "../store/tidy.ts";
+import { Account } from "./account.ts";
+import { begin, finish, removeForceFile, type Finished } from "./intents.ts";
+import { SILENT, type Listener } from "./listener.ts";
+import { planOn } from "./observe.ts";
+import { render, type Rendered } from "./render.ts";
+import { decisionsOf, wantedBy, type Request, type Wanted } from "./request.ts";
+import { withRotation } from "./secrets.ts";
+import { DEFAULT_LOCK_WAIT_MS, freshLedger, withLock } from "./state.ts";
+
+/** Enough for a CA's three phases, each planned again twice because the machine moved. */
+const MAX_ROUNDS = 10;
+const MAX_STALE_ROUNDS = 2;
+
+export interface Options {
+  listener?: Listener;
+  lockWaitMs?: number;
+  issuer?: Issuer;
+  /** Looks at the plan before anything is written, and throws to refuse it. */
+  review?: (plan: Plan) => void;
+  /** Asks a person about modules that wait for an approval. */
+  confirm?: (plan: Outcome) => Promise<boolean>;
+}
+
+/** Finishes any open intent, and then brings the machine as near to the request as it may go. */
+export async function converge(host: Host, request: Request, options: Options = {}): Promise<Outcome> {
+  const session = new Session(host, request, options);
+  try {
+    // Bad input must not even leave a state folder behind.
+    if (host.files.stat(host.files.follow(STATE_FOLDER)) === undefined) await session.rehearse();
+    return await withLock(host, session.listener, options.lockWaitMs ?? DEFAULT_LOCK_WAIT_MS, () =>
+      session.run(),
+    );
+  } catch (error) {
+    throw unusable(host.files, error);
+  }
+}
+
+/** Only finishes an open intent, as after a reboot. */
+export async function resume(host: Host, options: Options = {}): Promise<Outcome> {
+  const session = new Session(host, { command: "resume", allow: "none" }, options);
+  if (readLedger(host.files) === undefined) return session.account.outcome(undefined, false);
+  return withLock(host, session.listener, options.lockWaitMs ?? DEFAULT_LOCK_WAIT_MS, async () => {
+    await session.recover();
+    return session.account.outcome(undefined, false);
+  });
+}
+
+interface Prepared {
+  ledger: Ledger;
+  wanted: Wanted;
+  stored: Stored;
+  rendered: Rendered;
+}
+
+class Session {
+  readonly listener: Listener;
+  readonly account = new Account();
+  readonly #host: Host;
+  readonly #request: Request;
+  readonly #options: Options;
+  #ledger: Ledger;
+  #isStored = false;
+  #rehearsed: Prepared | undefined;
+
+  constructor(host: Host, request: Request, options: Options) {
+    this.#host = host;
+    this.#request = request;
+    this.#options = options;
+    this.listener = options.listener ?? SILENT;
+    this.#ledger = freshLedger(host);
+  }
+
+  async rehearse(): Promise<void> {
+    const prepared = (this.#rehearsed = this.#prepare(this.#request));
+    if (this.#options.review)
+      this.#options.review(
+        await this.#plan(prepared, decisionsOf(this.#request, prepared.wanted, this.#host.files)),
+      );
+  }
+
+  /** False where the open intent needs a reboot first. */
+  async recover(): Promise<boolean> {
+    const { files } = this.#host;
+    const stored = readLedger(files);
+    sweepScratch(files);
+    if (stored === undefined) return true;
+    [this.#ledger, this.#isStored] = [stored, true];
+    const open = readOpenIntent(files, stored.sequence);
+    if (open === undefined) {
+      if (intentFiles(files).length === 0) return true;
+      // The ledger that closed it may not be durable yet.
+      await syncFolders(files, [STATE_FOLDER]);
+      await tidyStore(files, stored);
+      return true;
+    }
+    this.listener.notice(`Finishing "${open.intent.occasion.command}", which was interrupted.`);
+    return this.#took(await finish(this.#host, stored, open, this.listener, true));
+  }
+
+  async run(): Promise<Outcome> {
+    if (!(await this.recover())) return this.account.outcome(undefined, false);
+    let request = this.#request;
+    let loaded: Wanted | undefined;
+    for (let round = 1, staleRounds = 0; ; round++) {
+      let prepared = this.#prepare(request, loaded);
+      let decisions = this.#decide(request, prepared);
+      if (round === 1 && this.#options.review) this.#options.review(await this.#plan(prepared, decisions));
+      const isLast = round === MAX_ROUNDS || staleRounds > MAX_STALE_ROUNDS;
+      const hasMinted = !isLast && (await this.#mint(prepared, request));
+      if (hasMinted) prepared = this.#prepare({ ...request, rotate: undefined }, prepared.wanted, true);
+      let plan = await this.#plan(prepared, decisions);
+      if (await this.#isConfirmed(plan))
+        plan = await this.#plan(prepared, (decisions = { ...decisions, approve: plan.approval }));
+
+      const finished = isLast ? undefined : await this.#carryOut(plan, prepared, decisions, request);
+      if (finished && !this.#took(finished)) return this.account.outcome(plan, true);
+      const troubles = finished?.events.filter(({ event }) => event === "failed" || event === "owed") ?? [];
+      if (troubles.some((event) => event.event === "owed" || (event.event === "failed" && event.stale)))
+        staleRounds++;
+      const isRotating =
+        (hasMinted || finished) &&
+        [...prepared.stored.values()].some((record) => "rotation" in record && record.rotation);
+      if (isLast || !(troubles.length > 0 || isRotating || (finished && plan.partial)))
+        return this.account.outcome(plan, finished !== undefined);
+
+      // Every override was spent by the intent, or lapses now. What is being released still is.
+      this.account.addWarnings(plan.warnings);
+      const leaving = prepared.wanted.leaving.filter(([id]) => this.#ledger.documents.has(id));
+      loaded = { documents: prepared.wanted.documents, leaving };
+      request = {
+        command: request.command,
+        reason: request.reason,
+        allow: request.allow,
+        keep: request.keep,
+      };
+    }
+  }
+
+  #took(finished: Finished): boolean {
+    this.account.add(finished);
+    this.#ledger = finished.ledger ?? this.#ledger;
+    return finished.ledger !== undefined;
+  }
+
+  #decide(request: Request, { wanted, rendered }: Prepared): Decisions {
+    const decisions = decisionsOf(request, wanted, this.#host.files);
+    const failed = this.account
+      .failed()
+      .filter(
+        (name) => this.#ledger.modules.get(name)?.failure?.inputs === (rendered.inputs.get(name) ?? ""),
+      );
+    return { ...decisions, retry: decisions.retry.filter((name) => !failed.includes(name)) };
+  }
+
+  /** `isMinted` takes the stored values as they are, although a rotation may have its next phase due. */
+  #prepare(request: Request, loaded?: Wanted, isMinted = false): Prepared {
+    const { files, hostname, clock } = this.#host;
+    const ledger = this.#ledger;
+    const stored = withRotation(readGenerated(files), request.rotate);
+    const rehearsed = this.#rehearsed;
+    this.#rehearsed = undefined;
+    if (rehearsed?.ledger === ledger && stored.size === 0) return rehearsed;
+    const fingerprint = fingerprinter(ledger.key);
+    const wanted = loaded ?? wantedBy(request, files, ledger, fingerprint);
+    const rendered = render(wanted.documents, {
+      hostname,
+      now: clock.now(),
+      stored,
+      ledger,
+      fingerprint,
+      asStored: isMinted,
+    });
+    return { ledger, wanted, stored, rendered };
+  }
+
+  async #mint({ rendered, stored }: Prepared, { rotate }: Request): Promise<boolean> {
+    const { files } = this.#host;
+    const requested = rotate && stored.get(rotate.name);
+    if (requested) await writeGenerated(files, requested);
+    if (rendered.due.length === 0) return false;
+    this.listener.progress("Making secrets and certificates");
+    await syncGenerated(files);
+    await mintDue(rendered.specs, stored, rendered.moment, {
+      randomBytes: (count) => this.#host.randomBytes(count),
+      save: (record) => writeGenerated(files, record),
+      issuer: this.#options.issuer,
+    });
+    this.account.addMinted(rendered.due);
+    return true;
+  }
+
+  #plan({ rendered, ledger }: Prepared, decisions: Decisions): Promise<Plan> {
+    this.listener.progress("Planning");
+    for (const secret of rendered.secrets) this.account.secrets.add(secret);
+    return planOn(this.#host, {
+      ...rendered,
+      ledger,
+      fingerprint: fingerprinter(ledger.key),
+      decisions,
+      underway: new Set(),
+    });
+  }
+
+  async #isConfirmed(plan: Plan): Promise<boolean> {
+    const waits = plan.modules.some(({ state }) => state === "AwaitingApproval");
+    return (
+      waits &&
+      (await this.#options.confirm?.({
+        ...new Account().outcome(plan, false),
+        secrets: [...this.account.secrets],
+      })) === true
+    );
+  }
+
+  /** Undefined where there is nothing to do or to record. */
+  async #carryOut(
+    plan: Plan,
+    { wanted, stored }: Prepared,
+    decisions: Decisions,
+    request: Request,
+  ): Promise<Finished | undefined> {
+    const { files, user, clock } = this.#host;
+    const forceFile = decisions.forceBefore?.changedMs;
+    const documents = Object.fromEntries([
+      ...[...wanted.documents].map(([id, kept]) => [id, kept.fingerprint] as const),
+      ...wanted.leaving,
+    ]);
+    if (plan.work.stages.length === 0 && sameValue(documents, Object.fromEntries(this.#ledger.documents))) {
+      await removeForceFile(files, forceFile);
+      return undefined;
+    }
+    // A killed run may have stored a key that is not durable yet, and none may be handed out until it is.
+    if (stored.size > 0) await syncGenerated(files);
+    if (!this.#isStored) await writeLedger(files, this.#ledger);
+    this.#isStored = true;
+    const occasion: Occasion = {
+      command: request.command,
+      user: user.name,
+      time: clock.now(),
+      reason: request.reason,
+      approval: plan.approved ? decisions.approve : undefined,
+      allow: exceeds(decisions.allow, "restart") ? decisions.allow : undefined,
+      forceFile,
+    };
+    return finish(
+      this.#host,
+      this.#ledger,
+      await begin(files, this.#ledger, plan.work, wanted, occasion),
+      this.listener,
+      false,
+    );
+  }
+}

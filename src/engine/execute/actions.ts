@@ -1,0 +1,125 @@
+import { replaceContainer } from "../../drivers/container.ts";
+import { systemOf } from "../../drivers/controls.ts";
+import type { ContainerStep } from "../../model/container.ts";
+import type { Action } from "../../model/intent.ts";
+import { listed } from "../../model/wording.ts";
+import { DOCKER_TARGET, fateOfDocker } from "../../plan/consumers/blast.ts";
+import { settingsOf } from "../../plan/containers/index.ts";
+import { nameOfTarget } from "../../plan/statuses.ts";
+import { programNamed } from "../../programs/index.ts";
+import { controlFor, disturb, recordActed, restoreCollateral } from "./disturb.ts";
+import { reloadBeforeRestart } from "./docker-reload.ts";
+import { blastNow, hasDriftedInput, NO_BLAST, unnamed } from "./recheck.ts";
+import { Stale, type Run } from "./run.ts";
+
+/** The instances that were running when the writes ended, by target. */
+export type Written = Readonly<Record<string, string>>;
+
+/** Takes one action, or finishes one that a killed run began. */
+export async function act(run: Run, action: Action, written: Written): Promise<void> {
+  const { verb, container, skipped, target } = action;
+  if (skipped || run.progressOn(target, false).done) return;
+  if (verb === "start" || verb === "stop") await changeState(run, action, verb, written);
+  else if (verb === "replace" && container) await replace(run, action, container);
+  else if (verb === "reload" || verb === "restart") await makeLoad(run, action, verb, written);
+  else if (verb === "watch") await watch(run, action, written);
+}
+
+/** The restart that `act` is to make needs this first. It comes early, since a pull may need what it loads. */
+export async function prepareDocker(run: Run, action: Action, undoing: boolean): Promise<void> {
+  if (
+    action.skipped ||
+    fateOfDocker(action.disruptions) !== "restart" ||
+    run.progressOn(action.target, undoing).begun
+  )
+    return;
+  const states = await systemOf(run.host).systemd.states(["docker.service"]);
+  if (states.get("docker.service") !== "active" || (!undoing && hasDriftedInput(run, action))) return;
+  await run.record({ event: "prepared", target: action.target });
+  await reloadBeforeRestart(run, action.target === DOCKER_TARGET ? (action.program?.keys ?? []) : []);
+  run.survey = undefined;
+}
+
+async function changeState(
+  run: Run,
+  action: Action,
+  verb: "start" | "stop",
+  written: Written,
+): Promise<void> {
+  const { instance } = await controlFor(run, action, false).look();
+  const { begun } = run.progressOn(action.target, false);
+  // With no status command, a service always looks as if it runs.
+  const isBlind = action.consumer.type === "commands" && !action.consumer.commands?.status;
+  const isThere = !isBlind && (instance !== undefined) === (verb === "start");
+  if (!isThere || (begun && action.consumer.type === "unit")) {
+    const blast = await blastNow(run, action, verb);
+    const surprises = unnamed(run, blast);
+    if (surprises.length > 0)
+      throw new Stale(`to ${verb} ${nameOfTarget(action)} would now also stop ${listed(surprises)}`);
+    await disturb(run, action, verb, blast.restore, false);
+  } else if (verb === "start" && !begun && instance === written[action.target]) {
+    await run.record({
+      event: "owed",
+      target: action.target,
+      instance,
+      because: "it was started while its files were being written",
+    });
+    return;
+  }
+  await restoreCollateral(run, action, false);
+  await recordActed(run, action, false);
+}
+
+async function makeLoad(
+  run: Run,
+  action: Action,
+  verb: "reload" | "restart",
+  written: Written,
+): Promise<void> {
+  const { target, because } = action;
+  const control = controlFor(run, action, false);
+  const { instance } = await control.look();
+  const { begun } = run.progressOn(target, false);
+  const isPaid = instance !== undefined && instance !== written[target];
+  // What someone stopped reads its files afresh when it starts. What we stopped must be started.
+  const isDue = instance === undefined ? begun && verb === "restart" : !isPaid;
+  if (isDue) {
+    const isOwnReload = verb === "reload" && programNamed(action.program?.name)?.reload !== undefined;
+    const blast = isOwnReload ? NO_BLAST : await blastNow(run, action, verb);
+    if (instance !== undefined && (unnamed(run, blast).length > 0 || hasDriftedInput(run, action))) {
+      await run.record({ event: "owed", target, instance, because });
+      return;
+    }
+    await disturb(run, action, verb, blast.restore, false);
+  } else if (begun && isPaid && action.consumer.type === "unit") await control.act("start");
+  await restoreCollateral(run, action, false);
+  await recordActed(run, action, false);
+}
+
+/** No plan named it, so it is not disturbed now. The next plan will name it. */
+async function watch(
+  run: Run,
+  { target, reaction, because, instance: planned }: Action,
+  written: Written,
+): Promise<void> {
+  const instance = written[target];
+  if (instance === undefined || instance === planned) return;
+  if (reaction !== "none") await run.record({ event: "owed", target, instance, because });
+}
+
+async function replace(run: Run, action: Action, step: ContainerStep): Promise<void> {
+  const { docker } = systemOf(run.host);
+  const { target } = action;
+  run.listener.progress(`${step.spec ? "Making" : "Removing"} ${nameOfTarget(action)}`);
+  if (!run.progressOn(target, false).begun) {
+    const [there] = await docker.containers([step.name]);
+    if (there?.id !== step.before?.id || (there?.running && !step.before?.running)) {
+      throw new Stale(`someone changed container ${step.name} since the plan`);
+    }
+    await run.record({ event: "acting", target, undoing: false, restore: NO_BLAST.restore });
+  }
+  await replaceContainer(docker, step);
+  const [made] = step.spec ? await docker.containers([step.name]) : [];
+  const container = made && { id: made.id, settings: run.fingerprint.value(settingsOf(made)) };
+  await run.record({ event: "acted", target, undoing: false, instance: made?.startedAt, container });
+}

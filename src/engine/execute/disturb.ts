@@ -1,0 +1,114 @@
+import { COMMAND_TIMEOUT_MS, demand } from "../../drivers/command.ts";
+import { restoreContainers } from "../../drivers/container-restore.ts";
+import { controlOf, systemOf, type Control } from "../../drivers/controls.ts";
+import { provingNginxReload } from "../../drivers/nginx.ts";
+import { Failure } from "../../model/diagnostic.ts";
+import type { Action, Restorable } from "../../model/intent.ts";
+import type { UnitAction } from "../../model/unit.ts";
+import { nameOfTarget } from "../../plan/statuses.ts";
+import { programNamed } from "../../programs/index.ts";
+import { reloadDocker } from "./docker-reload.ts";
+import type { Run } from "./run.ts";
+
+const RESTORE_TIMEOUT_MS = 300_000;
+const DOING = { start: "Starting", stop: "Stopping", restart: "Restarting", reload: "Reloading" };
+
+/** An undo goes by the commands that the consumer was running with. */
+export function controlFor(run: Run, { consumer, target }: Action, undoing: boolean): Control {
+  const former = undoing ? run.ledger.consumers.get(target)?.declared : undefined;
+  const commands =
+    former?.type === "commands" ? { ...consumer.commands, ...former.commands } : consumer.commands;
+  return controlOf(run.host, { ...consumer, commands });
+}
+
+/** Records what the job will stop, and then does it. */
+export async function disturb(
+  run: Run,
+  action: Action,
+  verb: UnitAction,
+  restore: Restorable,
+  undoing: boolean,
+): Promise<void> {
+  const { target, consumer } = action;
+  const control = controlFor(run, action, undoing);
+  run.listener.progress(`${DOING[verb]} ${nameOfTarget(action)}`);
+  await run.record({ event: "acting", target, undoing, restore });
+  if (verb === "stop" || restore.units.length + restore.containers.length > 0) run.survey = undefined;
+  if (verb === "reload") return reload(run, action, control);
+  // A unit that has used up its starts refuses even a repaired one. Docker's allows three a minute.
+  if (consumer.type === "unit" && verb !== "stop") {
+    const socket = consumer.name.replace(/\.service$/, ".socket");
+    await systemOf(run.host).systemd.resetFailed([consumer.name, socket, ...restore.units]);
+  }
+  await control.act(verb);
+}
+
+async function reload(run: Run, { program, consumer }: Action, control: Control): Promise<void> {
+  if (program?.name === "docker") return reloadDocker(run, program.keys);
+  const argv = programNamed(program?.name)?.reload;
+  if (argv)
+    return demand(
+      run.host.commands,
+      argv,
+      consumer.timeoutMs ?? COMMAND_TIMEOUT_MS,
+      "ReloadFailed",
+      argv.join(" "),
+    );
+  const master = program?.name === "nginx" ? (await control.look()).mainPid : undefined;
+  return master === undefined
+    ? control.act("reload")
+    : provingNginxReload(run.host, master, () => control.act("reload"));
+}
+
+/**
+ * Starts what any job on the target took down, and what has not come back by itself. Going forward, that
+ * leaves out what the plan said would never return.
+ */
+export async function restoreCollateral(
+  run: Run,
+  { target, disruptions }: Action,
+  undoing: boolean,
+): Promise<void> {
+  const recorded = run.events.flatMap((event) =>
+    event.event === "acting" && event.target === target ? event.restore : [],
+  );
+  const staysDown = new Set(
+    disruptions.filter(({ returns }) => returns === "never").map((each) => each.target),
+  );
+  const units = [...new Set(recorded.flatMap((each) => each.units))].filter(
+    (name) => undoing || !staysDown.has(`service:${name}`),
+  );
+  const dockerStaysDown =
+    !undoing &&
+    disruptions.some((each) => each.target === "service:docker.service" && each.action === "stop");
+  const containers = dockerStaysDown ? [] : [...new Set(recorded.flatMap((each) => each.containers))];
+  if (units.length + containers.length === 0) return;
+  run.listener.progress("Starting what stopped with it");
+  const refusals = await restoreUnits(run, units);
+  await restoreContainers(systemOf(run.host).docker, containers);
+  run.survey = undefined;
+  if (refusals.length > 0) throw new Failure("RestoreFailed", refusals.join("\n"));
+}
+
+async function restoreUnits({ host }: Run, names: readonly string[]): Promise<string[]> {
+  const { systemd } = systemOf(host);
+  const refusals: string[] = [];
+  for (const name of names) {
+    // To start one whose job is still queued is to wait for that job.
+    const unit = (await systemd.show([name])).get(name);
+    if (unit?.activeState === "active" || unit?.loadState !== "loaded" || !unit.canStart) continue;
+    try {
+      await systemd.resetFailed([name]);
+      await systemd.act("start", name, RESTORE_TIMEOUT_MS);
+    } catch (error) {
+      if (!(error instanceof Failure) || error.reason !== "UnitFailed") throw error;
+      refusals.push(`${name} did not start again: ${error.message}`);
+    }
+  }
+  return refusals;
+}
+
+export async function recordActed(run: Run, action: Action, undoing: boolean): Promise<void> {
+  const { instance } = await controlFor(run, action, undoing).look();
+  await run.record({ event: "acted", target: action.target, undoing, instance });
+}

@@ -1,0 +1,98 @@
+import { ProgramFailure } from "../../drivers/command.ts";
+import { systemOf } from "../../drivers/controls.ts";
+import { observeDisk, readNode } from "../../drivers/disk.ts";
+import type { Value } from "../../model/value.ts";
+import { listed } from "../../model/wording.ts";
+import { daemonSetting } from "../../plan/consumers/docker-daemon.ts";
+import { withBytes } from "../../plan/disk-after.ts";
+import { bytesOf, editFile } from "../../plan/shared-edit.ts";
+import { DAEMON_JSON, daemonShows, DOCKER_UNIT, flagFor, neutralValueOf } from "../../programs/docker.ts";
+import type { Run } from "./run.ts";
+import { tornPaths, writeOne } from "./writes.ts";
+
+const RELOAD_TIMEOUT_MS = 60_000;
+const READ_BACK_MS = 8000;
+const POLL_MS = 50;
+
+/**
+ * Reloads Docker, and reads the result back, since a reload exits 0 whatever the daemon made of the file.
+ * `keys` are those that changed. A deleted one would stay in force, so for one reload it holds its default.
+ */
+export async function reloadDocker(run: Run, keys: readonly string[]): Promise<void> {
+  const { files } = run.host;
+  const path = files.follow(DAEMON_JSON);
+  const disk = observeDisk(files, run.host.user.uid);
+  const commandLine =
+    (await systemOf(run.host).systemd.show([DOCKER_UNIT])).get(DOCKER_UNIT)?.execStart.join(" ") ?? "";
+  const wanted = new Map<string, Value>();
+  const deleted = new Map<string, Value>();
+  for (const key of keys) {
+    const value = daemonSetting(disk, key);
+    const neutral = flagFor(key, commandLine) === undefined ? neutralValueOf(key) : undefined;
+    if (value !== undefined) wanted.set(key, value);
+    else if (neutral !== undefined) deleted.set(key, neutral);
+  }
+  if (deleted.size > 0) {
+    const now = readNode(files, path);
+    const puts = [...deleted].map(([key, after]) => ({
+      format: "json" as const,
+      part: { type: "key" as const, path: [key] },
+      edit: "put" as const,
+      after,
+    }));
+    const { bytes } = editFile(path, { bytes: bytesOf(now), memory: undefined }, puts);
+    if (bytes !== undefined)
+      await run.record({ event: "interim", path, interim: bytes, final: bytesOf(now) });
+    await writeOne(run, { path, from: now, to: withBytes(now, bytes, []) });
+  }
+  try {
+    await reloadAndRead(run, new Map([...wanted, ...deleted]));
+  } finally {
+    await endInterim(run);
+  }
+}
+
+/** Puts the file back as it should end, also after a run that was killed while it held the defaults. */
+export async function endInterim(run: Run): Promise<void> {
+  const interim = run.events.findLast(({ event }) => event === "interim" || event === "interimDone");
+  if (interim?.event !== "interim") return;
+  const { path, final } = interim;
+  const now = readNode(run.host.files, path);
+  const isOurs = bytesOf(now) === interim.interim || bytesOf(now) === final || tornPaths(run).has(path);
+  if (isOurs) await writeOne(run, { path, from: now, to: withBytes(now, final, []) });
+  await run.record({ event: "interimDone" });
+}
+
+async function reloadAndRead({ host }: Run, expected: ReadonlyMap<string, Value>): Promise<void> {
+  const { systemd, docker } = systemOf(host);
+  const since = host.clock.now();
+  await systemd.act("reload", DOCKER_UNIT, RELOAD_TIMEOUT_MS);
+  for (const deadline = host.clock.now() + READ_BACK_MS; ; await host.clock.sleep(POLL_MS)) {
+    const isAccepted = await docker.hasReloaded(since, host.clock.now());
+    const daemon = await docker.info();
+    const missing = [...expected]
+      .filter(([key, value]) => !daemonShows(daemon, key, value))
+      .map(([key]) => key);
+    if (isAccepted && missing.length === 0) return;
+    if (host.clock.now() < deadline) continue;
+    const complaints = (await systemd.lastWords(DOCKER_UNIT))
+      .split("\n")
+      .filter((line) => /error|unable|fail/i.test(line));
+    const what = isAccepted ? `did not take ${listed(missing)} from` : "refused";
+    throw new ProgramFailure(
+      "ReloadFailed",
+      `Docker ${what} ${DAEMON_JSON}`,
+      complaints.slice(-2).join("\n"),
+    );
+  }
+}
+
+/** Containers meet the live-restore of the daemon that stops, so that one must have the file's setting first. */
+export async function reloadBeforeRestart(run: Run, keys: readonly string[]): Promise<void> {
+  const daemon = await systemOf(run.host).docker.info();
+  const inFile = daemonSetting(observeDisk(run.host.files, run.host.user.uid), "live-restore") === true;
+  const reloaded = keys.filter((key) => neutralValueOf(key) !== undefined);
+  await reloadDocker(run, [
+    ...new Set([...reloaded, ...(inFile === daemon.liveRestore ? [] : ["live-restore"])]),
+  ]);
+}

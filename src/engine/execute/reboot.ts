@@ -1,0 +1,92 @@
+import { systemOf } from "../../drivers/controls.ts";
+import { readNode } from "../../drivers/disk.ts";
+import { bytesOfText } from "../../model/bytes.ts";
+import { lastEvent, type Action } from "../../model/intent.ts";
+import { ABSENT, type Node } from "../../model/node.ts";
+import { UNIT_FOLDER } from "../../plan/unit-files.ts";
+import { execStartOf } from "../../plan/unit-text.ts";
+import { recordActed, restoreCollateral } from "./disturb.ts";
+import { blastNow, hasDriftedInput, unnamed } from "./recheck.ts";
+import type { Run } from "./run.ts";
+import { writeOne } from "./writes.ts";
+
+const RESUME_UNIT = `${UNIT_FOLDER}/lightfoot-resume.service`;
+const RESUME_LINK = `${UNIT_FOLDER}/multi-user.target.wants/lightfoot-resume.service`;
+
+/** Ends the run with its intent open. The next one, after the boot, finishes it. */
+export class Rebooting extends Error {}
+
+/** `bootOfWrites` is the boot in which the writes ended. Any later one has loaded them. */
+export async function reboot(
+  run: Run,
+  actions: readonly Action[],
+  bootOfWrites: string | undefined,
+  undoing: boolean,
+): Promise<void> {
+  const pending = actions.filter(
+    ({ verb, skipped, target }) => verb === "reboot" && !skipped && !run.progressOn(target, undoing).done,
+  );
+  const [first] = pending;
+  if (first === undefined) return;
+  const system = systemOf(run.host);
+  if (system.bootId() !== bootOfWrites) {
+    await removeResumeUnit(run);
+    await restoreCollateral(run, first, false);
+    for (const action of pending) await recordActed(run, action, undoing);
+    return;
+  }
+  const blast = await blastNow(run, first, "reboot");
+  const isBegun = lastEvent(
+    run.events,
+    "acting",
+    (event) => event.target === first.target && event.boot === bootOfWrites,
+  );
+  if (
+    !undoing &&
+    !isBegun &&
+    (unnamed(run, blast).length > 0 || pending.some((action) => hasDriftedInput(run, action)))
+  ) {
+    await run.record(
+      ...pending.map(({ target, instance, because }) => ({
+        event: "owed" as const,
+        target,
+        instance,
+        because,
+      })),
+    );
+    return;
+  }
+  await run.record({
+    event: "acting",
+    target: first.target,
+    undoing,
+    boot: bootOfWrites,
+    restore: blast.restore,
+  });
+  await setPath(run, RESUME_UNIT, { type: "file", bytes: bytesOfText(resumeUnit(system.self)), mode: 0o644 });
+  await setPath(run, RESUME_LINK, { type: "link", target: RESUME_UNIT });
+  run.listener.notice("Rebooting. The change is finished after the boot; see lightfoot status.");
+  await system.systemd.reboot();
+  throw new Rebooting();
+}
+
+export async function removeResumeUnit(run: Run): Promise<void> {
+  for (const path of [RESUME_LINK, RESUME_UNIT]) await setPath(run, path, ABSENT);
+}
+
+async function setPath(run: Run, path: string, to: Node): Promise<void> {
+  const { files } = run.host;
+  const place = files.outside(path).slice(files.root.length);
+  await writeOne(run, { path: place, from: readNode(files, place), to });
+}
+
+function resumeUnit(self: readonly string[]): string {
+  return `[Unit]
+Description=Finish the change that Lightfoot rebooted for
+After=multi-user.target
+
+[Service]
+Type=exec
+ExecStart=${execStartOf([...self, "resume"])}
+`;
+}

@@ -1,0 +1,115 @@
+// The last look before something is disturbed: the plan may be minutes old, or from before a crash.
+import { systemOf } from "../../drivers/controls.ts";
+import { readNode } from "../../drivers/disk.ts";
+import { surveyLive } from "../../drivers/live.ts";
+import { Failure } from "../../model/diagnostic.ts";
+import type { Disruption } from "../../model/disruption.ts";
+import type { Action, Restorable } from "../../model/intent.ts";
+import type { ClaimRecord } from "../../model/ledger.ts";
+import { stampOf } from "../../model/node.ts";
+import type { UnitAction } from "../../model/unit.ts";
+import { partStamp } from "../../plan/claims/part-release.ts";
+import { collateralOf, collateralOfReboot, fateOfDocker, type Running } from "../../plan/consumers/blast.ts";
+import { restorable } from "../../plan/containers/index.ts";
+import { bytesOf, openFile } from "../../plan/shared-edit.ts";
+import type { Run } from "./run.ts";
+
+/** A survey takes a good part of a second, so many restarts in a row share one. */
+const SURVEY_LIFE_MS = 1000;
+
+export interface Blast {
+  collateral: Disruption[];
+  restore: Restorable;
+}
+
+export const NO_BLAST: Blast = { collateral: [], restore: { units: [], containers: [] } };
+
+/** What else the job would disturb now. */
+export async function blastNow(
+  run: Run,
+  { consumer, target }: Action,
+  verb: UnitAction | "reboot",
+): Promise<Blast> {
+  if (consumer.type !== "unit" && verb !== "reboot") return NO_BLAST;
+  const { clock } = run.host;
+  if (run.survey === undefined || clock.now() - run.survey.at > SURVEY_LIFE_MS) {
+    const actions = run.intent.stages.flat().flatMap((group) => group.actions);
+    const units = actions.flatMap((each) => (each.consumer.type === "unit" ? each.consumer.name : []));
+    const live = await surveyLive(
+      systemOf(run.host),
+      { units, containers: [], made: new Set() },
+      { withDocker: actions.some(reachesDocker) },
+    );
+    run.survey = { live, at: clock.now() };
+  }
+  const { live } = run.survey;
+  if (live.systemdTrouble) throw new Failure("SystemdUnavailable", live.systemdTrouble.message);
+  const running: Running = { ...live, liveRestore: live.daemon?.liveRestore === true };
+  const collateral =
+    verb === "reboot" ? collateralOfReboot(running) : collateralOf(running, consumer.name, verb);
+  const stopsDocker =
+    verb === "reboot" || fateOfDocker([{ target, action: verb }, ...collateral]) !== undefined;
+  if (stopsDocker && live.dockerTrouble?.absent === false)
+    throw new Failure("DockerUnavailable", live.dockerTrouble.message);
+  const units = collateral.filter((each) => each.action !== "reload" && each.target.startsWith("service:"));
+  return {
+    collateral,
+    restore: {
+      units: units.map((each) => each.target.slice("service:".length)),
+      containers: stopsDocker ? restorable(live.containers) : [],
+    },
+  };
+}
+
+function reachesDocker({ verb, disruptions }: Action): boolean {
+  return verb === "reboot" || fateOfDocker(disruptions) !== undefined;
+}
+
+/** What would be disturbed although the plan did not name it. What we started ourselves was not running then. */
+export function unnamed({ intent }: Run, { collateral }: Blast): string[] {
+  const actions = intent.stages.flat().flatMap((group) => group.actions);
+  const ours = new Set(
+    actions.filter(({ verb }) => verb === "start" || verb === "replace").map(({ target }) => target),
+  );
+  const named = actions.flatMap(({ disruptions }) => disruptions);
+  const isNamed = ({ target, action }: Disruption): boolean =>
+    ours.has(target) ||
+    named.some((each) => each.target === target && (action === "reload" || each.action !== "reload"));
+  return collateral.filter((each) => !isNamed(each)).map(({ target }) => target);
+}
+
+/** Whether someone has changed one of our claims among the consumer's inputs. */
+export function hasDriftedInput(run: Run, { guards }: Action): boolean {
+  if (guards.length === 0) return false;
+  const guarded = new Set(guards);
+  const steps = run.intent.stages.flat().flatMap((group) => group.steps.filter(({ id }) => guarded.has(id)));
+  const planned = new Map(steps.map(({ id, record }) => [id, record]));
+  run.host.files.refresh();
+  return guards.some(
+    (id) =>
+      ![planned.get(id), run.ledger.claims.get(id)?.record].some(
+        (record) => record && isAsRecorded(run, record),
+      ),
+  );
+}
+
+function isAsRecorded({ host, fingerprint }: Run, record: ClaimRecord): boolean {
+  if (record.primitive !== "path" && record.primitive !== "part") return true;
+  const node = readNode(host.files, record.path);
+  if (record.primitive === "path") {
+    const stamp = stampOf(node, fingerprint);
+    const { wrote } = record;
+    return stamp.type === "file" && wrote.type === "file"
+      ? stamp.fingerprint === wrote.fingerprint
+      : stamp.type === wrote.type;
+  }
+  try {
+    return (
+      partStamp(openFile(record.path, record.format, bytesOf(node)).read(record.part), fingerprint) ===
+      record.wrote
+    );
+  } catch (error) {
+    if (error instanceof Failure) return false;
+    throw error;
+  }
+}

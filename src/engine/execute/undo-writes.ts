@@ -1,0 +1,79 @@
+import { readNode } from "../../drivers/disk.ts";
+import { nameOfGroup, type Group } from "../../model/intent.ts";
+import { satisfies } from "../../model/node.ts";
+import { abandonedPath } from "../../model/state-folder.ts";
+import { pathId } from "../../model/step.ts";
+import { writePrivate } from "../../store/private-files.ts";
+import type { Run } from "./run.ts";
+import { sharedFilesOf } from "./shared-file.ts";
+import { changesOf, write } from "./writes.ts";
+
+/** Gives the steps that stay taken, since the write could not be taken back. */
+export async function undoWrites(
+  run: Run,
+  stage: number,
+  group: Group,
+  troubles: string[],
+): Promise<string[]> {
+  const failedAt = run.events.findIndex(
+    (event) => event.event === "failed" && event.group === nameOfGroup(group),
+  );
+  const wasWritten = run.events
+    .slice(0, failedAt)
+    .some((event) => event.event === "written" && event.scope === String(stage));
+  const kept: string[] = [];
+  const changedByOthers = new Set<string>();
+  for (const file of sharedFilesOf(run, stage, [group])) {
+    try {
+      const theirs = new Set(await file.undo(group));
+      kept.push(
+        ...group.steps.flatMap(({ id, operation }) =>
+          operation?.type === "part" && theirs.has(operation) ? id : [],
+        ),
+      );
+    } catch (error) {
+      troubles.push(run.describe(group, error, file.path));
+      if (file.holdsEditsOf(group))
+        kept.push(
+          ...group.steps.flatMap(({ id, operation }) =>
+            operation?.type === "part" && operation.path === file.path ? id : [],
+          ),
+        );
+    }
+  }
+  const changes = changesOf(group).map(({ path, from, to }) => ({ path, from: to, to: from }));
+  await write(run, changes, {
+    isWanted: () => true,
+    failed({ path }, error) {
+      troubles.push(run.describe(group, error, path));
+      if (isWrittenNow(run, group, path)) kept.push(pathId(path));
+    },
+    changedByOthers: ({ path }) => void changedByOthers.add(path),
+  });
+  if (wasWritten) kept.push(...[...changedByOthers].map(pathId));
+  else await saveDoubtful(run, group, changedByOthers);
+  return kept;
+}
+
+function isWrittenNow(run: Run, group: Group, path: string): boolean {
+  const change = changesOf(group).find((each) => each.path === path);
+  return change !== undefined && satisfies(readNode(run.host.files, path), change.to);
+}
+
+/** We may have overwritten these before someone changed them, and the ledger will not know their originals. */
+async function saveDoubtful(run: Run, { steps }: Group, paths: ReadonlySet<string>): Promise<void> {
+  for (const { verdict, operation } of steps) {
+    if (
+      verdict !== "found" ||
+      operation?.type !== "path" ||
+      operation.before.type !== "file" ||
+      !paths.has(operation.path)
+    )
+      continue;
+    const copy = abandonedPath(run.intent.sequence, operation.path);
+    await writePrivate(run.host.files, new Map([[copy, operation.before.bytes]]));
+    run.warnings.push({
+      message: `someone changed ${operation.path} while it was being taken; what it held before is in ${copy}`,
+    });
+  }
+}

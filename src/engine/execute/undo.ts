@@ -1,0 +1,133 @@
+import { undoContainer } from "../../drivers/container.ts";
+import { systemOf } from "../../drivers/controls.ts";
+import { Failure } from "../../model/diagnostic.ts";
+import { nameOfGroup, type Action, type Group } from "../../model/intent.ts";
+import { prepareDocker, type Written } from "./actions.ts";
+import { controlFor, disturb, recordActed, restoreCollateral } from "./disturb.ts";
+import { reboot, removeResumeUnit } from "./reboot.ts";
+import { blastNow, NO_BLAST } from "./recheck.ts";
+import type { Run } from "./run.ts";
+import { undoWrites } from "./undo-writes.ts";
+import { SETTLE_MS, watchedOf } from "./verify.ts";
+import { endWrites, MACHINE } from "./written.ts";
+
+/** Brings back the state before a failed group, and closes it. What goes wrong is noted, and stops nothing else. */
+export async function undo(run: Run, stage: number, group: Group): Promise<void> {
+  const scope = `undo ${nameOfGroup(group)}`;
+  const troubles: string[] = [];
+  const attempt = async (work: () => Promise<void>): Promise<void> => {
+    try {
+      await work();
+    } catch (error) {
+      troubles.push(run.describe(group, error));
+    }
+  };
+  const actions = group.actions.filter(({ skipped }) => !skipped);
+  run.listener.progress(`Undoing ${group.modules.map(({ name }) => name).join(", ")}`);
+  await run.record();
+  if (run.written(scope) === undefined) {
+    for (const action of actions.toReversed()) await attempt(() => stopWhatWeStarted(run, action));
+    const kept = await undoWrites(run, stage, group, troubles);
+    await run.record({ event: "undone", group: nameOfGroup(group), kept, troubles: [...troubles] });
+    await endWrites(run, scope, [group], (_, work) => attempt(work));
+  }
+  const written = run.written(scope) ?? {};
+  for (const action of actions) await attempt(() => bringBack(run, action, written));
+  const rebooted = actions.filter(
+    ({ verb, target }) => verb === "reboot" && run.progressOn(target, false).begun,
+  );
+  if (rebooted.length > 0) {
+    const hasBooted = run.written(String(stage))?.[MACHINE] !== written[MACHINE];
+    await attempt(() => (hasBooted ? reboot(run, rebooted, written[MACHINE], true) : removeResumeUnit(run)));
+  }
+  const watched = watchedOf(run, group, true);
+  if (watched.length > 0) await run.host.clock.sleep(SETTLE_MS);
+  for (const each of watched) await attempt(() => each.verify());
+
+  const earlier = run.events.flatMap((event) =>
+    event.event === "undone" && event.group === nameOfGroup(group) ? event : [],
+  );
+  const all = new Set([...earlier.flatMap((event) => event.troubles), ...troubles]);
+  const trouble = all.size > 0 ? `Undoing it went wrong too: ${[...all].join("\n")}` : undefined;
+  await run.record({
+    event: "closed",
+    group: nameOfGroup(group),
+    kept: earlier.flatMap(({ kept }) => kept),
+    trouble,
+  });
+}
+
+/** Before its files go, since a unit or a command may need them to stop. */
+async function stopWhatWeStarted(run: Run, action: Action): Promise<void> {
+  const { verb, consumer, target } = action;
+  if (verb !== "start" || !run.progressOn(target, false).begun) return;
+  const isRunning = (await controlFor(run, action, false).look()).instance !== undefined;
+  if (isRunning && (consumer.type !== "commands" || consumer.commands?.stop)) {
+    await run.record({ event: "acting", target, undoing: true, restore: NO_BLAST.restore });
+    await controlFor(run, action, false).act("stop");
+  }
+  if (consumer.type === "unit") await systemOf(run.host).systemd.resetFailed([consumer.name]);
+}
+
+/** Makes the consumer run as it did, on the files as they were. */
+async function bringBack(run: Run, action: Action, written: Written): Promise<void> {
+  const { verb, target, container, reaction, because } = action;
+  if (run.progressOn(target, true).done || verb === "reboot") return;
+  const { begun } = run.progressOn(target, false);
+  if (verb === "replace") {
+    if (!begun || container === undefined) return;
+    await undoContainer(systemOf(run.host).docker, container);
+    return recordActed(run, action, true);
+  }
+  const { instance } = await controlFor(run, action, true).look();
+  // An instance that started between the writes and their undoing has loaded them, whoever started it.
+  const hasLoaded =
+    instance !== undefined && instance === written[target] && (begun || instance !== action.instance);
+  if (verb === "watch" || (verb === "start" && !begun)) {
+    if (hasLoaded && reaction !== "none") await run.record({ event: "owed", target, instance, because });
+    return;
+  }
+  const isDown = instance === undefined && begun && action.instance !== undefined;
+  const isBlind = action.consumer.type === "commands" && !action.consumer.commands?.status;
+  const job =
+    verb === "start"
+      ? undefined
+      : isDown || (verb === "stop" && begun && isBlind)
+        ? "start"
+        : hasLoaded && verb !== "stop"
+          ? verb
+          : undefined;
+  if (job === undefined && !begun) {
+    // The restart of Docker never came, but the reload before it may have.
+    if (
+      verb === "restart" &&
+      run.events.some((event) => event.event === "prepared" && event.target === target)
+    )
+      await prepareDocker(run, action, true);
+    return;
+  }
+  try {
+    if (job === "restart") await prepareDocker(run, action, true);
+    if (job)
+      await disturb(
+        run,
+        action,
+        job,
+        (job === "restart" ? await blastNow(run, action, job) : NO_BLAST).restore,
+        true,
+      );
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    const after = await controlFor(run, action, true).look();
+    if (after.instance !== undefined)
+      await run.record({
+        event: "owed",
+        target,
+        instance: after.instance,
+        because: "an undo did not reach it",
+      });
+    throw error;
+  }
+  await restoreCollateral(run, action, true);
+  await recordActed(run, action, true);
+}

@@ -1,0 +1,80 @@
+import { systemOf } from "../../drivers/controls.ts";
+import { stagingFolderOf } from "../../drivers/path-writer.ts";
+import type { Group } from "../../model/intent.ts";
+import { instanceOfUnit } from "../../model/observation.ts";
+import { parentOf } from "../../model/paths.ts";
+import { altersMachine, placeOf } from "../../model/step.ts";
+import { concernsSystemd } from "../../plan/unit-files.ts";
+import { removeTree, syncFolders } from "../../store/private-files.ts";
+import { candidatePath } from "./candidates.ts";
+import { controlFor } from "./disturb.ts";
+import type { Run } from "./run.ts";
+
+export const MACHINE = "machine";
+
+type Attempt = (group: Group, work: () => Promise<void>) => Promise<void>;
+
+/** Ends a scope's writes: systemd reads its files once, and we note who was running before it had. */
+export async function endWrites(
+  run: Run,
+  scope: string,
+  groups: readonly Group[],
+  attempt: Attempt,
+): Promise<void> {
+  const { system } = run.host;
+  const instances: Record<string, string> = system ? { [MACHINE]: system.bootId() } : {};
+  let reloaded: Promise<void> | undefined;
+  for (const group of groups) {
+    const touchesSystemd = group.steps.some(
+      (step) => altersMachine(step) && concernsSystemd(placeOf(step) ?? ""),
+    );
+    if (system && touchesSystemd) await attempt(group, () => (reloaded ??= reloadSystemd(run)));
+  }
+  for (const group of groups)
+    await attempt(group, async () => void Object.assign(instances, await instancesOf(run, group)));
+  run.survey = undefined;
+  await run.record({ event: "written", scope, instances });
+}
+
+async function reloadSystemd({ host, listener }: Run): Promise<void> {
+  // As sd_booted(3) tells it. A systemd that is not running reads the files when it starts.
+  if (host.files.stat("/run/systemd/system") === undefined) return;
+  listener.progress("Reloading systemd");
+  await systemOf(host).systemd.daemonReload();
+}
+
+async function instancesOf(run: Run, { actions }: Group): Promise<Record<string, string>> {
+  const asked = actions.filter(({ skipped, verb }) => !skipped && verb !== "replace");
+  const names = asked.flatMap(({ consumer }) => (consumer.type === "unit" ? consumer.name : []));
+  const units = names.length > 0 ? await systemOf(run.host).systemd.show(names) : undefined;
+  const instances: Record<string, string> = {};
+  for (const action of asked) {
+    const { type, name, commands } = action.consumer;
+    if (type === "commands" && !commands?.status && action.instance === undefined) continue;
+    const instance =
+      type === "unit"
+        ? instanceOfUnit(units?.get(name))
+        : (await controlFor(run, action, false).look()).instance;
+    if (instance !== undefined) instances[action.target] = instance;
+  }
+  return instances;
+}
+
+/** Removes the temporary files of a run that was killed. */
+export async function sweepTemporaries(run: Run): Promise<void> {
+  const { files } = run.host;
+  const { sequence, stages } = run.intent;
+  const steps = stages.flat().flatMap((group) => group.steps);
+  const interims = run.events.flatMap((event) => (event.event === "interim" ? event.path : []));
+  const folders = new Set([...steps.flatMap((step) => placeOf(step) ?? []), ...interims].map(parentOf));
+  const validated = steps.flatMap(({ operation }) =>
+    operation && "validate" in operation ? operation.path : [],
+  );
+  const temporaries = [
+    ...[...folders].map((folder) => stagingFolderOf(folder, sequence)),
+    ...validated.map((path) => candidatePath(path, sequence)),
+  ];
+  const left = temporaries.filter((path) => files.stat(path));
+  for (const path of left) removeTree(files, path);
+  await syncFolders(files, folders);
+}

@@ -1,0 +1,29 @@
+import type { Files } from "../host/files.ts";
+import { InputError } from "../model/diagnostic.ts";
+import type { HistoryEntry } from "../model/history.ts";
+import { sameValue } from "../model/value.ts";
+import { readHistory } from "../store/history.ts";
+import { readOpenIntent } from "../store/intent.ts";
+import { readLedger } from "../store/ledger.ts";
+
+/** Oldest first. */
+export function historyOf(files: Files): HistoryEntry[] {
+  return readHistory(files, readLedger(files)?.sequence ?? 0);
+}
+
+/** The latest entry with other modules than the machine keeps now, and in which none failed. */
+export function previousEntry(files: Files): number {
+  const ledger = readLedger(files);
+  const kept = [
+    ...((ledger && readOpenIntent(files, ledger.sequence)?.intent.documents) ?? ledger?.documents ?? []),
+  ];
+  const current = Object.fromEntries(kept.filter(([id]) => !id.startsWith("Secret/")));
+  const entry = historyOf(files).findLast(
+    ({ documents, modules }) =>
+      !sameValue(documents, current) && !modules.some(({ state }) => state === "Failed"),
+  );
+  if (entry) return entry.number;
+  throw new InputError([
+    { message: "the history has no earlier set of modules to go back to", hint: "See lightfoot history." },
+  ]);
+}

@@ -1,0 +1,82 @@
+import { fromStored, idOf, storedForm, type Document } from "../documents/index.ts";
+import type { Files } from "../host/files.ts";
+import type { Stored } from "../mint/index.ts";
+import { textOf, type Bytes } from "../model/bytes.ts";
+import type { Fingerprinter } from "../model/fingerprint.ts";
+import { documentFile, readKeptDocument, storedDocuments } from "../store/documents.ts";
+import { readGenerated } from "../store/generated.ts";
+import { StoreError } from "../store/private-files.ts";
+
+/** A document, and the fingerprint under which the machine keeps it. */
+export interface Kept {
+  document: Document;
+  fingerprint: string;
+}
+
+/** By `Kind/name`. */
+export type Documents = ReadonlyMap<string, Kept>;
+
+export function keep(documents: readonly Document[], fingerprint: Fingerprinter): Map<string, Kept> {
+  return new Map(
+    documents.map((document) => [
+      idOf(document),
+      { document, fingerprint: fingerprint.text(storedForm(document)) },
+    ]),
+  );
+}
+
+/** Reads the documents that the machine keeps. Those in `loaded` are not read again. */
+export function readKept(
+  files: Files,
+  listed: Iterable<[string, string]>,
+  loaded: Documents = new Map(),
+): Map<string, Kept> {
+  const documents = new Map<string, Kept>();
+  for (const [id, fingerprint] of listed) {
+    const known = loaded.get(id);
+    documents.set(
+      id,
+      known?.fingerprint === fingerprint
+        ? known
+        : { document: fromStored(readKeptDocument(files, id, fingerprint)), fingerprint },
+    );
+  }
+  return documents;
+}
+
+/** The files to write so that all the documents are stored. */
+export function unstoredFiles(files: Files, documents: Documents): [string, Bytes][] {
+  const stored = storedDocuments(files);
+  return [...documents.values()]
+    .filter(({ fingerprint }) => !stored.has(fingerprint))
+    .map(({ document, fingerprint }) =>
+      documentFile(fingerprint, storedForm(document), document.confidential),
+    );
+}
+
+export function valuesIn(documents: readonly Document[], stored: Stored): string[] {
+  const given = documents.flatMap((document) =>
+    document.kind === "Secret" ? [...document.data.values()].map(textOf) : [],
+  );
+  const generated = [...stored.values()].flatMap((record) =>
+    record.type === "secret" ? Object.values(record.values) : record.current.key.pem,
+  );
+  return [...given, ...generated];
+}
+
+/** Every secret value that the machine has, old and new, to keep them out of what programs print. */
+export function secretValues(files: Files, listed: Iterable<[string, string]>): string[] {
+  try {
+    const secrets = [...listed]
+      .filter(([id]) => id.startsWith("Secret/"))
+      .flatMap((entry) => [...readKept(files, [entry]).values()]);
+    return valuesIn(
+      secrets.map(({ document }) => document),
+      readGenerated(files),
+    );
+  } catch (error) {
+    // An undo must not stop for this, and the next plan reports the damage.
+    if (error instanceof StoreError) return [];
+    throw error;
+  }
+}

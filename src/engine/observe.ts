@@ -1,0 +1,103 @@
+import { observeAccounts } from "../drivers/accounts.ts";
+import { statusOf } from "../drivers/controls.ts";
+import { observeDisk } from "../drivers/disk.ts";
+import { observeLive, surveyLive, type Named } from "../drivers/live.ts";
+import type { Host } from "../host/host.ts";
+import { targetOf, type Consumer } from "../model/consumer.ts";
+import { Failure } from "../model/diagnostic.ts";
+import type { Ledger } from "../model/ledger.ts";
+import type { Live, Observation } from "../model/observation.ts";
+import type { Plan } from "../model/plan.ts";
+import { finishPlan, judgeClaims, needsSurvey } from "../plan/index.ts";
+import type { PlanInput } from "../plan/input.ts";
+import { readOriginal } from "../store/originals.ts";
+
+/** So many `status` commands run at once. */
+const STATUS_BATCH = 8;
+
+export type Wishes = Omit<PlanInput, "observation">;
+
+/** Looks at the machine, no further than the plan needs, and plans. `adjust` changes what is seen. */
+export async function planOn(
+  host: Host,
+  wishes: Wishes,
+  adjust = (seen: Observation): Observation => seen,
+): Promise<Plan> {
+  const { seen, failures, surveyed } = await observe(host, wishes);
+  const observation = adjust(seen);
+  const draft = judgeClaims({ ...wishes, observation });
+  for (const [{ modules }, { reason, message }] of failures)
+    for (const module of modules) draft.block(module, reason, message);
+  return finishPlan(
+    draft,
+    needsSurvey(draft) ? { ...wishes, observation: { ...observation, live: await surveyed() } } : draft.input,
+  );
+}
+
+interface Observed {
+  seen: Observation;
+  /** The services whose `status` command gave no answer. */
+  failures: Map<Consumer, Failure>;
+  /** All that is running, which takes longer to find out. */
+  surveyed: () => Promise<Live | undefined>;
+}
+
+export async function observe(host: Host, wishes: Wishes): Promise<Observed> {
+  const { revision, ledger, fingerprint } = wishes;
+  const { files, system } = host;
+  const former = [...ledger.consumers.values()].flatMap(({ declared }) => declared ?? []);
+  const consumers = [
+    ...new Map([...former, ...revision.consumers].map((each) => [targetOf(each), each])).values(),
+  ];
+  const named = namedBy(consumers, ledger);
+  const disk = observeDisk(files, host.user.uid);
+  const { statuses, failures } = await statusesOf(host, consumers);
+  const seen: Observation = {
+    disk,
+    now: host.clock.now(),
+    original: (name) => readOriginal(files, fingerprint, name),
+    accounts: await observeAccounts(
+      host,
+      disk,
+      revision.modules.flatMap(({ claims }) => claims),
+    ),
+    statuses,
+    live: system && (await observeLive(system, named)),
+  };
+  return { seen, failures, surveyed: async () => system && surveyLive(system, named, { known: seen.live }) };
+}
+
+function namedBy(consumers: readonly Consumer[], ledger: Ledger): Named {
+  const namesOf = (type: Consumer["type"]): string[] =>
+    consumers.flatMap((each) => (each.type === type ? each.name : []));
+  const records = [...ledger.claims.values()].flatMap(({ record }) =>
+    record.primitive === "container" ? record : [],
+  );
+  return {
+    units: namesOf("unit"),
+    containers: [...new Set([...namesOf("container"), ...records.map(({ name }) => name)])],
+    made: new Set(records.flatMap(({ id, original }) => (id !== undefined && id !== original?.id ? id : []))),
+  };
+}
+
+async function statusesOf(
+  host: Host,
+  consumers: readonly Consumer[],
+): Promise<{ statuses: Map<string, boolean>; failures: Map<Consumer, Failure> }> {
+  const statuses = new Map<string, boolean>();
+  const failures = new Map<Consumer, Failure>();
+  const ask = async (consumer: Consumer): Promise<void> => {
+    try {
+      statuses.set(consumer.name, (await statusOf(host, consumer)) === true);
+    } catch (error) {
+      if (!(error instanceof Failure)) throw error;
+      // A program that is not there yet, as when the module itself brings it, is not running.
+      if (error.message.endsWith("was not found")) statuses.set(consumer.name, false);
+      else failures.set(consumer, error);
+    }
+  };
+  const asked = consumers.filter(({ commands }) => commands?.status);
+  for (let start = 0; start < asked.length; start += STATUS_BATCH)
+    await Promise.all(asked.slice(start, start + STATUS_BATCH).map(ask));
+  return { statuses, failures };
+}

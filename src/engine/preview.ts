@@ -1,0 +1,130 @@
+import type { Host } from "../host/host.ts";
+import { levelOf } from "../model/disruption.ts";
+import { fingerprinter } from "../model/fingerprint.ts";
+import { nameOfGroup, type Group } from "../model/intent.ts";
+import type { Ledger } from "../model/ledger.ts";
+import type { Observation } from "../model/observation.ts";
+import type { Outcome } from "../model/outcome.ts";
+import type { ModuleStatus, Plan } from "../model/plan.ts";
+import { altersMachine, operationsOf } from "../model/step.ts";
+import { failureOf, ledgerAfter } from "../plan/commit.ts";
+import { diskAfter } from "../plan/disk-after.ts";
+import { overlay } from "../model/disk.ts";
+import { readGenerated } from "../store/generated.ts";
+import { readOpenIntent, type OpenIntent } from "../store/intent.ts";
+import { readLedger, stateMark } from "../store/ledger.ts";
+import { StoreError, unusable } from "../store/private-files.ts";
+import { planOn, type Wishes } from "./observe.ts";
+import { render, type Rendered } from "./render.ts";
+import { decisionsOf, wantedBy, type Request } from "./request.ts";
+import { withRotation } from "./secrets.ts";
+import { freshLedger } from "./state.ts";
+
+/** A run that holds the lock may close its intent while we look, and what we saw is then a mixture. */
+const MAX_LOOKS = 5;
+
+/** What the request would do. Takes no lock, and writes nothing. */
+export async function preview(host: Host, request: Request): Promise<Outcome> {
+  for (let looks = 1; ; looks++) {
+    try {
+      const mark = stateMark(host.files);
+      const outcome = await look(host, request).catch((error: unknown) =>
+        error instanceof StoreError ? error : Promise.reject(error),
+      );
+      if (looks < MAX_LOOKS && stateMark(host.files) !== mark) continue;
+      if (outcome instanceof StoreError) throw outcome;
+      return outcome;
+    } catch (error) {
+      throw unusable(host.files, error);
+    }
+  }
+}
+
+/** The machine as it will be once an open intent has been finished, which every run does first. */
+async function look(host: Host, request: Request): Promise<Outcome> {
+  const { wishes, rendered, closed, open } = wishesOf(host, request);
+  const plan = await planOn(host, wishes, (seen) => (open ? finishing(seen, closed, open) : seen));
+  return open ? withInterrupted(outcomeOf(plan, rendered), open) : outcomeOf(plan, rendered);
+}
+
+export function wishesOf(
+  host: Host,
+  request: Request,
+): { wishes: Wishes; rendered: Rendered; closed: Ledger; open?: OpenIntent } {
+  const { files, hostname, clock } = host;
+  const closed = readLedger(files) ?? freshLedger(host);
+  const open = readOpenIntent(files, closed.sequence);
+  const ledger = open ? ledgerAfter(closed, open.intent, open.events) : closed;
+  const fingerprint = fingerprinter(ledger.key);
+  const wanted = wantedBy(request, files, ledger, fingerprint);
+  const stored = withRotation(readGenerated(files), request.rotate);
+  const rendered = render(wanted.documents, { hostname, now: clock.now(), stored, ledger, fingerprint });
+  const groups = open ? unfinished(open) : [];
+  const underway = new Set(groups.flatMap(({ actions }) => actions.map(({ target }) => target)));
+  const decisions = decisionsOf(request, wanted, files);
+  // The force file that an open intent has spent may not have been removed yet.
+  if (decisions.forceBefore?.changedMs === open?.intent.occasion.forceFile) decisions.forceBefore = undefined;
+  return { wishes: { ...rendered, ledger, fingerprint, decisions, underway }, rendered, closed, open };
+}
+
+export function outcomeOf(
+  { modules, steps, disruptions, level, approval, warnings }: Plan,
+  { due, secrets }: Rendered,
+): Outcome {
+  const minting = ({ name, state }: ModuleStatus): ModuleStatus | undefined => {
+    const work = state === "Ready" ? due.find(({ module }) => module === name) : undefined;
+    return work && { name, state: "Pending", reason: "SecretDue", message: `${work.name}: ${work.because}` };
+  };
+  const minted = due.map(({ module, name, because, isNew }) => ({ module, name, because, isNew }));
+  return {
+    modules: modules.map((status) => minting(status) ?? status),
+    steps,
+    disruptions,
+    minted,
+    level,
+    approval,
+    warnings,
+    secrets,
+  };
+}
+
+function unfinished({ intent, events }: OpenIntent): Group[] {
+  const closed = new Set(events.flatMap((event) => (event.event === "closed" ? event.group : [])));
+  return intent.stages.flat().filter((group) => !closed.has(nameOfGroup(group)));
+}
+
+function finishing(seen: Observation, ledger: Ledger, open: OpenIntent): Observation {
+  const groups = unfinished(open);
+  const undone = groups.filter((group) => failureOf(open.events, group)).flatMap(({ steps }) => steps);
+  const taken = groups.filter((group) => !failureOf(open.events, group)).flatMap(({ steps }) => steps);
+  const disk = overlay(
+    seen.disk,
+    new Map(operationsOf(undone, "path").map(({ path, before }) => [path, before])),
+  );
+  return { ...seen, disk: diskAfter(disk, ledger.shared, taken) };
+}
+
+function withInterrupted(outcome: Outcome, open: OpenIntent): Outcome {
+  const groups = unfinished(open);
+  const message = `"${open.intent.occasion.command}" is running, or was interrupted; the next apply finishes it first`;
+  const interrupted = groups.flatMap(({ modules }) =>
+    modules.map(({ name }): ModuleStatus => ({ name, state: "Pending", reason: "Interrupted", message })),
+  );
+  const acted = new Set(open.events.flatMap((event) => (event.event === "acted" ? event.target : [])));
+  const going = groups.filter((group) => !failureOf(open.events, group));
+  const owed = going.flatMap(({ actions }) =>
+    actions.flatMap(({ target, disruptions, modules }) =>
+      acted.has(target) ? [] : disruptions.map((each) => ({ ...each, modules })),
+    ),
+  );
+  const disruptions = [...owed, ...outcome.disruptions];
+  return {
+    ...outcome,
+    modules: [
+      ...new Map([...outcome.modules, ...interrupted].map((status) => [status.name, status])).values(),
+    ],
+    steps: [...going.flatMap(({ steps }) => steps.filter(altersMachine)), ...outcome.steps],
+    disruptions,
+    level: levelOf(disruptions),
+  };
+}

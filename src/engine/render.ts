@@ -1,0 +1,89 @@
+import { spell } from "../documents/pointer.ts";
+import {
+  blockedWork,
+  dueWork,
+  valuesOf,
+  warningsOf,
+  type Due,
+  type Moment,
+  type Stored,
+} from "../mint/index.ts";
+import type { Fingerprinter } from "../model/fingerprint.ts";
+import type { GeneratedSpec } from "../model/generated.ts";
+import type { Ledger } from "../model/ledger.ts";
+import type { LoweredModule, Revision } from "../model/module.ts";
+import type { PlanInput } from "../plan/input.ts";
+import { buildRevision, declaredGenerated } from "../render/index.ts";
+import { valuesIn, type Documents } from "./kept.ts";
+
+export interface Setting {
+  hostname: string;
+  now: number;
+  stored: Stored;
+  ledger: Ledger;
+  fingerprint: Fingerprinter;
+  /** Takes the generated values as they are, although more may be due. */
+  asStored?: boolean;
+}
+
+/** What the documents ask of this machine. */
+export interface Rendered extends Pick<PlanInput, "revision" | "inputs" | "givenInputs"> {
+  specs: GeneratedSpec[];
+  moment: Moment;
+  /** The generated values that are still to be made, and so stand in the revision as "known after apply". */
+  due: (Due & { isNew: boolean })[];
+  /** Every secret value, to keep them out of what others wrote. */
+  secrets: string[];
+}
+
+export function render(documents: Documents, setting: Setting): Rendered {
+  const { hostname, now, stored, ledger, fingerprint } = setting;
+  const all = [...documents.values()].map(({ document }) => document);
+  const specs = declaredGenerated(all, { hostname });
+  const revisionWith = (due: Due[]): Revision =>
+    buildRevision(all, { hostname, generated: valuesOf(specs, stored, due) });
+  const inputsOf = ({ name, inputs }: LoweredModule, values = inputs.values): string =>
+    fingerprint.value({ document: documents.get(`Module/${name}`)?.fingerprint, values });
+
+  let asStored: Revision | undefined;
+  const owing = new Set([...ledger.consumers.values()].flatMap(({ owed }) => owed?.modules ?? []));
+  const delivered = (secret: string): boolean =>
+    (asStored ??= revisionWith([])).modules
+      .filter(({ inputs }) => Object.keys(inputs.values).some((reading) => reads(reading, secret)))
+      .every(
+        (module) => ledger.modules.get(module.name)?.applied === inputsOf(module) && !owing.has(module.name),
+      );
+  const moment = { now, delivered };
+  const due = setting.asStored ? [] : dueWork(specs, stored, moment);
+  const revision = revisionWith(due);
+  for (const { module: name, reason, message } of blockedWork(specs, stored)) {
+    const module = revision.modules.find((each) => each.name === name);
+    if (module) module.blocked = { reason, message };
+  }
+  revision.warnings.push(...warningsOf(specs, stored, now));
+
+  const givenInputs = (name: string): string => {
+    const module = revision.modules.find((each) => each.name === name);
+    const given = Object.entries(module?.inputs.values ?? {}).filter(
+      ([reading]) => !specs.some((spec) => reads(reading, spec.name)),
+    );
+    return module ? inputsOf(module, Object.fromEntries(given)) : "";
+  };
+  return {
+    revision,
+    inputs: new Map(revision.modules.map((module) => [module.name, inputsOf(module)])),
+    givenInputs,
+    specs,
+    moment,
+    due: due.map((work) => ({ ...work, isNew: !stored.has(work.name) })),
+    secrets: valuesIn(all, stored),
+  };
+}
+
+/** Whether what a template read, such as `secrets.db.password`, is of that secret. */
+function reads(reading: string, secret: string): boolean {
+  const prefix = spell(["secrets", secret]);
+  return (
+    reading === "secrets" || (reading.startsWith(prefix) && /^($|[.[])/.test(reading.slice(prefix.length)))
+  );
+}

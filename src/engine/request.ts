@@ -1,0 +1,125 @@
+import { didYouMean } from "../documents/nearest.ts";
+import type { Document } from "../documents/index.ts";
+import type { Files } from "../host/files.ts";
+import { InputError } from "../model/diagnostic.ts";
+import type { Level } from "../model/disruption.ts";
+import type { Fingerprinter } from "../model/fingerprint.ts";
+import type { Ledger } from "../model/ledger.ts";
+import type { Decisions } from "../model/plan.ts";
+import { FORCE_FILE } from "../model/state-folder.ts";
+import { readHistory } from "../store/history.ts";
+import { keep, readKept, type Documents } from "./kept.ts";
+
+/** What a person or the agent asks for. Every command that plans is one of these. */
+export interface Request {
+  /** For the history: `apply`, `force web`. */
+  command: string;
+  reason?: string;
+  /** Each replaces the kept one of its kind and name. */
+  documents?: Document[];
+  /** Releases the modules that are not among `documents`. */
+  prune?: boolean;
+  /** Modules, or other kept documents as `Kind/name`. */
+  release?: string[];
+  /** What is released is only forgotten. */
+  keep?: boolean;
+  /** Goes back to the modules of a history entry. */
+  rollback?: number;
+  take?: string[] | "all";
+  force?: string[];
+  /** Asks for new values of a generated secret, or of some of its keys. */
+  rotate?: { name: string; keys: string[] };
+  /** Tries again the modules that failed with the same inputs. */
+  retry?: boolean;
+  /** Heeds the force file, and removes it. */
+  forceFile?: boolean;
+  allow: Level;
+  approve?: string;
+}
+
+export interface Wanted {
+  /** The documents to plan for. */
+  documents: Documents;
+  /** Those of the modules to release, which the machine keeps until that succeeds. */
+  leaving: [string, string][];
+}
+
+/** The kept documents as the request changes them. Throws an InputError where it names what is not there. */
+export function wantedBy(request: Request, files: Files, ledger: Ledger, fingerprint: Fingerprinter): Wanted {
+  const given = keep(request.documents ?? [], fingerprint);
+  const listed =
+    request.rollback === undefined ? new Map(ledger.documents) : rolledBack(files, ledger, request.rollback);
+  for (const [id, kept] of given) listed.set(id, kept.fingerprint);
+  if (request.prune) {
+    const givesMachine = [...given.keys()].some((id) => id.startsWith("Machine/"));
+    for (const id of listed.keys())
+      if (!given.has(id) && (isModule(id) || (givesMachine && id.startsWith("Machine/")))) listed.delete(id);
+  }
+  const release = (request.release ?? []).map((name) => (name.includes("/") ? name : `Module/${name}`));
+  requireKnown(
+    [
+      ...release,
+      ...[...(Array.isArray(request.take) ? request.take : []), ...(request.force ?? [])].map(
+        (name) => `Module/${name}`,
+      ),
+    ],
+    [...listed.keys()],
+  );
+  for (const id of release) listed.delete(id);
+  return {
+    documents: readKept(files, listed, given),
+    leaving: [...ledger.documents].filter(([id]) => isModule(id) && !listed.has(id)),
+  };
+}
+
+export function decisionsOf(request: Request, { documents, leaving }: Wanted, files: Files): Decisions {
+  const namesIn = (ids: string[]): string[] => ids.filter(isModule).map((id) => id.slice("Module/".length));
+  const released = namesIn(leaving.map(([id]) => id));
+  const { allow, approve, force = [] } = request;
+  const take = request.take === "all" ? namesIn([...documents.keys()]) : (request.take ?? []);
+  const forceFile = request.forceFile ? files.stat(FORCE_FILE) : undefined;
+  return {
+    allow,
+    approve,
+    take,
+    force,
+    forceBefore:
+      forceFile?.type === "file"
+        ? { modifiedMs: forceFile.modifiedMs, changedMs: forceFile.changedMs }
+        : undefined,
+    keep: request.keep ? released : [],
+    retry: [...(request.retry ? namesIn([...documents.keys()]) : [...take, ...force]), ...released],
+  };
+}
+
+function isModule(id: string): boolean {
+  return id.startsWith("Module/");
+}
+
+function requireKnown(ids: readonly string[], known: readonly string[]): void {
+  const modules = known.filter(isModule).map((id) => id.slice("Module/".length));
+  const errors = ids
+    .filter((id) => !known.includes(id))
+    .map((id) => {
+      const name = isModule(id) ? id.slice("Module/".length) : id;
+      const choices = isModule(id) ? modules : known;
+      const listing =
+        choices.length > 0 ? `It has ${choices.join(", ")}.` : "Give it one with lightfoot apply -f PATH.";
+      return {
+        message: `this machine has no ${isModule(id) ? "module" : "document"} ${name}`,
+        hint: didYouMean(name, choices) ?? listing,
+      };
+    });
+  if (errors.length > 0) throw new InputError(errors);
+}
+
+/** Secrets keep their current values. */
+function rolledBack(files: Files, ledger: Ledger, number: number): Map<string, string> {
+  const entry = readHistory(files, ledger.sequence).find((each) => each.number === number);
+  if (!entry)
+    throw new InputError([{ message: `the history has no entry ${number}`, hint: "See lightfoot history." }]);
+  return new Map([
+    ...Object.entries(entry.documents),
+    ...[...ledger.documents].filter(([id]) => id.startsWith("Secret/")),
+  ]);
+}

@@ -1,0 +1,19 @@
+import type { Diagnostic } from "./diagnostic.ts";
+import type { Level } from "./disruption.ts";
+import type { ModuleStatus, PlannedDisruption } from "./plan.ts";
+import type { Step } from "./step.ts";
+
+/** What a command did or would do. Every report is made from one. */
+export interface Outcome {
+  modules: ModuleStatus[];
+  /** Each is `done` once it has been made, and otherwise still to come. */
+  steps: (Step & { done?: boolean })[];
+  disruptions: (PlannedDisruption & { done?: boolean })[];
+  /** Generated secrets and certificates that are made, or are to be. */
+  minted: { module: string; name: string; because: string; isNew: boolean; done?: boolean }[];
+  level: Level;
+  approval?: string;
+  warnings: Diagnostic[];
+  /** Values that no report may show, should someone have put one where no template did. */
+  secrets: string[];
+}

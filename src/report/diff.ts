@@ -1,0 +1,69 @@
+import { structuredPatch } from "diff";
+import { describePart } from "../formats/index.ts";
+import { NO_BYTES, textOf } from "../model/bytes.ts";
+import { isPrivate, type Node } from "../model/node.ts";
+import { withoutSecrets } from "../model/redaction.ts";
+import type { PartOperation, PathOperation, Step } from "../model/step.ts";
+import type { Value } from "../model/value.ts";
+import type { Change } from "./changes.ts";
+
+const CONTEXT_LINES = 2;
+/** A diff takes time by the square of its length. */
+const MAX_EDIT_LENGTH = 2000;
+const MAX_DIFFED_BYTES = 4 * 1024 * 1024;
+
+/** Lines that start with `-`, `+`, a space or `@@`, or a note in brackets. None holds a secret. */
+export function diffOf({ steps }: Change, secrets: readonly string[]): string[] {
+  const lines = steps.flatMap((step) => {
+    if (step.operation?.type === "path") return fileDiff(step, step.operation);
+    return step.operation?.type === "part" ? partDiff(step, step.operation) : [];
+  });
+  return lines.length === 0 ? lines : withoutSecrets(lines.join("\n"), secrets).split("\n");
+}
+
+function hiddenBecause(
+  { sensitive, knownAfterApply }: Step,
+  isHidden: boolean | undefined,
+): string | undefined {
+  if (knownAfterApply) return "(known after apply)";
+  if (sensitive) return "(not shown: it holds a secret)";
+  return isHidden ? "(not shown: the file is not world-readable)" : undefined;
+}
+
+function fileDiff(step: Step, { before, after }: PathOperation): string[] {
+  const [old, next] = [before, after].map((node: Node) => (node.type === "file" ? node.bytes : NO_BYTES));
+  if (old === undefined || next === undefined || old === next) return [];
+  const hidden = hiddenBecause(step, isPrivate(before) || isPrivate(after));
+  if (hidden) return [hidden];
+  const sizes = `${old.length} to ${next.length} bytes`;
+  if (old.includes("\0") || next.includes("\0")) return [`(binary, ${sizes})`];
+  const options = { context: CONTEXT_LINES, maxEditLength: MAX_EDIT_LENGTH };
+  const patch =
+    old.length + next.length > MAX_DIFFED_BYTES
+      ? undefined
+      : structuredPatch("", "", textOf(old), textOf(next), "", "", options);
+  if (patch === undefined) return [`(too many changes to show, ${sizes})`];
+  if (patch.hunks.length === 0) return ["(only bytes that are not UTF-8 differ)"];
+  return patch.hunks.flatMap(({ lines, oldStart }) => [
+    ...(oldStart > 1 && old !== "" ? [`@@ line ${oldStart}`] : []),
+    ...lines.map((line) => (line.startsWith("\\") ? "(no line end)" : line)),
+  ]);
+}
+
+/** Only the part itself: its neighbours are not ours to show. */
+function partDiff(step: Step, operation: PartOperation): string[] {
+  const { format, part, before, after } = operation;
+  const name = describePart(format, part);
+  const hidden = hiddenBecause(step, operation.private);
+  if (hidden) return [`${before === undefined ? "+" : after === undefined ? "-" : " "}${name} ${hidden}`];
+  const linesOf = (value: Value): string[] => {
+    if (part.type === "line") return [part.line];
+    if (part.type === "block" && typeof value === "string") return value.trimEnd().split(/\r?\n/);
+    return [
+      part.type === "item" ? `${name}: [${JSON.stringify(part.item)}]` : `${name}: ${JSON.stringify(value)}`,
+    ];
+  };
+  const side = (sign: string, value: Value | undefined): string[] =>
+    value === undefined ? [] : linesOf(value).map((line) => sign + line);
+  return [...side("-", before), ...side("+", after)];
+}

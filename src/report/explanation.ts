@@ -1,0 +1,50 @@
+import { listed } from "../model/wording.ts";
+import type { Explanation, ReaderExplained } from "../plan/explain.ts";
+import { nameOfTarget } from "../plan/statuses.ts";
+import { disruptionLines } from "./change-lines.ts";
+import { jsonDisruption, REPORT_VERSION } from "./json.ts";
+import { printable, table, type Style } from "./style.ts";
+
+export function explanationJson({ readers, ...rest }: Explanation): object {
+  return {
+    version: REPORT_VERSION,
+    ...rest,
+    readers: readers.map((reader) => ({ ...reader, disruptions: reader.disruptions.map(jsonDisruption) })),
+  };
+}
+
+export function explanationText({ path, resolved, owners, readers }: Explanation, style: Style): string {
+  const rows = owners.map((owner) => {
+    const where = owner.path === (resolved ?? path) ? [] : [owner.path];
+    const what = [...where, ...(owner.key ? [owner.key] : [])].join(": ") || "the whole of it";
+    return [printable(what), `module ${owner.module}${owner.pending ? " (declared, not applied yet)" : ""}`];
+  });
+  const lines = [
+    style.bold(printable(resolved ? `${path} -> ${resolved}` : path)),
+    "",
+    rows.length > 0 ? "Owned:" : "No module owns it, or any part of it.",
+    ...table(rows).map((row) => `  ${row}`),
+    "",
+    readers.length > 0 ? "Read by:" : "Nothing is known to read it, so a change disturbs nothing.",
+    ...readers.flatMap((reader) => readerLines(reader, readers, style)),
+  ];
+  return `${lines.join("\n")}\n`;
+}
+
+function readerLines(reader: ReaderExplained, all: readonly ReaderExplained[], style: Style): string[] {
+  const { target, keys, onChange, knownFrom, running, level, disruptions } = reader;
+  const hasKeys = all.some((other) => other.target === target && other.keys);
+  const what = keys
+    ? `, ${keys.length > 1 ? "the keys" : "the key"} ${listed(keys)}`
+    : hasKeys
+      ? ", any other key"
+      : "";
+  const source =
+    { reads: "its reads", unit: "its unit" }[knownFrom] ?? `what Lightfoot knows of ${knownFrom}`;
+  const effect =
+    onChange === "none" ? "a change needs nothing" : running ? `a change is a ${level}` : "it is not running";
+  return [
+    `  ${style.bold(printable(nameOfTarget(reader)))}${printable(what)}: ${effect} ${style.dim(`(by ${source})`)}`,
+    ...disruptionLines(disruptions, style).map((line) => `  ${line}`),
+  ];
+}

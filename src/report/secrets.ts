@@ -1,0 +1,31 @@
+import type { GeneratedDescription } from "../mint/index.ts";
+import { printable, table, type Style } from "./style.ts";
+
+export function secretsText(
+  secrets: readonly (GeneratedDescription & { module?: string })[],
+  style: Style,
+): string {
+  if (secrets.length === 0) return "This machine has no generated secrets or certificates.\n";
+  const rows = secrets.map((each) => {
+    const module = each.module ?? "(none)";
+    const rotation = each.rotation ? [`rotation: ${each.rotation}`] : [];
+    if (each.type === "secret")
+      return [each.name, "secret", module, "", "", [each.keys.join(", "), ...rotation].join("; ")];
+    const names = [...each.dnsNames, ...each.ipAddresses].join(", ");
+    const details = [
+      ...(names ? [names] : []),
+      each.issuer ? `issued by ${each.issuer}` : "signs itself",
+      ...rotation,
+    ];
+    return [
+      each.name,
+      each.isCA ? "CA" : "certificate",
+      module,
+      each.renewsAt,
+      each.expiresAt,
+      details.join("; "),
+    ];
+  });
+  const head = ["NAME", "TYPE", "MODULE", "RENEWS", "EXPIRES", "DETAILS"];
+  return `${table([head, ...rows.map((cells) => cells.map(printable))], (cell, _, row) => (row === 0 ? style.bold(cell) : cell)).join("\n")}\n`;
+}

@@ -1,0 +1,37 @@
+import { groupBy } from "../model/group-by.ts";
+import type { Outcome } from "../model/outcome.ts";
+import { counted } from "../model/wording.ts";
+import type { Change } from "./changes.ts";
+
+export type Tense = "plan" | "applied" | "status";
+
+export function summaryOf(outcome: Outcome, changes: readonly Change[], tense: Tense): string {
+  const { modules, level } = outcome;
+  if (modules.length === 0) return "This machine has no modules.";
+  const states = [...groupBy(modules, ({ state, reason }) => (reason === "Released" ? "released" : state))];
+  const tally = `${counted(modules.length, "module")}: ${states.map(([state, own]) => `${own.length} ${state}`).join(", ")}.`;
+  if (tense === "status") return tally;
+
+  const isPlan = tense === "plan";
+  const actions = [
+    ...changes
+      .filter(({ done, steps }) => isPlan || (done && !steps[0]?.skipped))
+      .map(({ action }) => action),
+    ...outcome.minted.map(({ isNew }) => (isNew ? "create" : "update")),
+  ];
+  const made = (["create", "update", "delete"] as const).flatMap((action) => {
+    const count = actions.filter((each) => each === action).length;
+    return count === 0 ? [] : `${count} ${isPlan ? `to ${action}` : `${action}d`}`;
+  });
+  const disturbed = outcome.disruptions.filter(({ done, skipped }) => isPlan || (done && !skipped));
+  const stops = [...groupBy(disturbed, ({ action }) => action)].map(([action, own]) =>
+    counted(own.length, action === "recreate" ? "recreation" : action),
+  );
+  if (made.length + stops.length === 0)
+    return `${isPlan ? "Nothing to change" : "Nothing was changed"}. ${tally}`;
+  const disturbance =
+    stops.length > 0
+      ? `${stops.join(", ")}${isPlan ? ` (level ${level})` : ""}`
+      : `nothing ${isPlan ? "is" : "was"} disturbed`;
+  return `${isPlan ? "Plan" : "Done"}: ${[...(made.length > 0 ? [made.join(", ")] : []), disturbance].join("; ")}. ${tally}`;
+}

@@ -1,0 +1,29 @@
+import type { Files } from "../host/files.ts";
+import type { Bytes } from "../model/bytes.ts";
+import { STATE_FOLDER } from "../model/state-folder.ts";
+import { damaged, readSealedText, seal } from "./envelope.ts";
+import { listPrivate } from "./private-files.ts";
+
+const PLAIN = `${STATE_FOLDER}/documents`;
+const CONFIDENTIAL = `${STATE_FOLDER}/secrets/documents`;
+
+/** A document's file is named by its fingerprint, so it is written before anything refers to it and never changes. */
+export function documentFile(fingerprint: string, json: string, confidential: boolean): [string, Bytes] {
+  return [`${confidential ? CONFIDENTIAL : PLAIN}/${fingerprint}.json`, seal(json)];
+}
+
+export function readKeptDocument(files: Files, id: string, fingerprint: string): string {
+  const advice = `Apply ${id} again from your own copy, or restore the file from a backup.`;
+  const [plain, confidential] = [`${PLAIN}/${fingerprint}.json`, `${CONFIDENTIAL}/${fingerprint}.json`];
+  const json = readSealedText(files, plain, advice) ?? readSealedText(files, confidential, advice);
+  if (json === undefined) throw damaged(files, plain, `(the kept ${id}) is missing`, advice);
+  return json;
+}
+
+/** By fingerprint: the path of each stored document. */
+export function storedDocuments(files: Files): Map<string, string> {
+  const entries = [PLAIN, CONFIDENTIAL].flatMap((folder) =>
+    listPrivate(files, folder).map((name) => [name.replace(/\.json$/, ""), `${folder}/${name}`] as const),
+  );
+  return new Map(entries);
+}
