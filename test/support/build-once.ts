@@ -7,7 +7,9 @@ import { join } from "node:path";
 export default function buildOnce(project) {
   const folder = mkdtempSync(join(tmpdir(), "lightfoot-build-"));
   chmodSync(folder, 0o755);
-  execFileSync(process.execPath, [join(project.config.root, "scripts/build.js"), folder], { stdio: "inherit" });
+  execFileSync(process.execPath, [join(project.config.root, "scripts/build.js"), folder], {
+    stdio: "inherit",
+  });
   project.provide("dist", folder);
   return () => rmSync(folder, { recursive: true, force: true });
 }
