@@ -7,12 +7,11 @@ export default defineConfig({
     projects: [
       project("main", {
         include: ["test/**/*.test.ts"],
-        exclude: ["test/lab/**", "test/corpus/**"],
+        exclude: ["test/lab/**"],
         testTimeout: 180_000,
         hookTimeout: 180_000,
       }),
       project("lab", { include: ["test/lab/**/*.test.ts"], testTimeout: 600_000, hookTimeout: 900_000 }),
-      project("corpus", { include: ["test/corpus/**/*.test.ts"], testTimeout: 180_000 }),
     ],
     // The tests spend much of their time waiting for other processes, so they can have every core.
     maxWorkers: "100%",

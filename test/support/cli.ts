@@ -5,7 +5,7 @@ import { inject } from "vitest";
 export const program = () => join(inject("dist"), "lightfoot.cjs");
 
 /** Starts the built program. `result` has `code`, `signal`, `stdout`, `stderr`, both as `output`, and `json`. */
-export function start(args, { input = "", env = {}, cwd = undefined, node = [], wrapper = [] } = {}) {
+export function start(args, { input = "", env = {}, cwd, node = [], wrapper = [] } = {}) {
   const { NO_COLOR: _, FORCE_COLOR: __, NODE_EXTRA_CA_CERTS: ___, ...inherited } = process.env;
   const [command, ...words] = [...wrapper, process.execPath, ...node, program(), ...args];
   const child = spawn(command, words, { cwd, env: { ...inherited, ...env } });

@@ -37,7 +37,7 @@ export class Machine {
   mode = (path) => this.stat(path).mode & 0o7777;
   remove = (path) => fs.rmSync(this.path(path), { recursive: true, force: true });
 
-  write(path, content, mode = undefined) {
+  write(path, content, mode) {
     fs.mkdirSync(dirname(this.path(path)), { recursive: true });
     const isNew = !this.has(path);
     fs.writeFileSync(this.path(path), content);
