@@ -24,7 +24,9 @@ class Resolv extends Settings<Directive> {
   override readonly lineRules = undefined;
 
   override read(part: Member): Value | undefined {
-    const words = this.#words(part.path);
+    const words = this.#words(
+      part.type === "item" && part.path[0] === "search" ? (this.#searchLine()?.path ?? []) : part.path,
+    );
     if (part.type === "item") return words.includes(part.item as string) || undefined;
     return words.length === 0 ? undefined : part.path[0] === "domain" ? words.join(" ") : words;
   }
@@ -91,17 +93,14 @@ class Resolv extends Settings<Directive> {
     // A new search line overrides the domain line, so it has to carry that domain on.
     const domain =
       part.type === "item" && keyword === "search" ? this.#searchLine()?.words[0]?.text : undefined;
-    const words = part.type === "item" ? [...new Set([domain ?? part.item, part.item])] : value;
+    const words = part.type === "item" ? [...listOf(domain ?? []), part.item] : value;
     const blank = this.text[(this.settings.at(-1)?.source.start ?? 0) - 1] === "\t" ? "\t" : " ";
     const lines = this.#values(part.path, words).map((each) => keyword + blank + each + this.eol);
     return {
       splices: [insertion(last?.end ?? this.text.length, lines.join(""), [])],
       group: "lines",
       lock: keyword === "nameserver" ? undefined : keyword,
-      notes:
-        domain === undefined || domain === (part.type === "item" && part.item)
-          ? []
-          : [{ kind: "made", path: part.path, text: domain }],
+      notes: domain === undefined ? [] : [{ kind: "made", path: part.path, text: domain }],
     };
   }
 

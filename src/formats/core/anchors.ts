@@ -1,6 +1,7 @@
-import { append, firstIndex } from "./collections.ts";
+import { firstIndex } from "./collections.ts";
 import { label } from "./digests.ts";
 import type { Landmark } from "./document.ts";
+import { HashTable } from "./hash-table.ts";
 import { linesOf, lineStart, nextLine } from "./lines.ts";
 
 /** The way to an offset from the landmarks before it. It holds none of the file's text. */
@@ -15,7 +16,8 @@ interface Bearing {
 
 /** An offset, told in a way that outlasts others' edits. */
 export interface Anchor {
-  bearings: Bearing[];
+  keys?: Bearing;
+  lines?: Bearing;
   startsLine: boolean;
 }
 
@@ -26,29 +28,32 @@ const LONGEST_USEFUL_GAP = 500;
 /** Keys outlast a change of their values. Lines serve where the file is next opened in another format. */
 export class Anchors {
   readonly #text: string;
-  readonly #charts: Chart[];
+  readonly #keys: Chart;
+  readonly #lines: Chart;
 
   constructor(text: string, keys: Landmark[]) {
-    const lines = [...linesOf(text)]
-      .filter(({ content }) => /\w/.test(content))
-      .map(({ content, end }): Landmark => [content, end]);
+    const lines: Landmark[] = [];
+    for (const { content, end } of linesOf(text)) if (/\w/.test(content)) lines.push([label(content), end]);
     this.#text = text;
-    this.#charts = [new Chart(text, keys), new Chart(text, lines)];
+    this.#keys = new Chart(text, keys);
+    this.#lines = new Chart(text, lines);
   }
 
   anchorAt(at: number): Anchor {
-    const limit = Math.max(
-      LONGEST_USEFUL_GAP,
-      Math.min(...this.#charts.map((chart) => chart.distanceTo(at))),
-    );
-    const bearings = this.#charts.map((chart) =>
-      chart.distanceTo(at) <= limit ? chart.bearingOf(at) : { after: [], gap: "" },
-    );
-    return { bearings, startsLine: at === 0 || this.#text[at - 1] === "\n" };
+    const [byKeys, byLines] = [this.#keys.distanceTo(at), this.#lines.distanceTo(at)];
+    const limit = Math.max(LONGEST_USEFUL_GAP, Math.min(byKeys, byLines));
+    const followsKey = byKeys <= limit && byKeys < at;
+    const bearings = {
+      ...(followsKey && { keys: this.#keys.bearingOf(at) }),
+      ...((byLines <= limit || !followsKey) && { lines: this.#lines.bearingOf(at) }),
+    };
+    return { ...bearings, startsLine: at === 0 || this.#text[at - 1] === "\n" };
   }
 
-  offsetOf({ bearings, startsLine }: Anchor): number | undefined {
-    const fixes = bearings.flatMap((bearing, index) => this.#charts[index]?.follow(bearing) ?? []);
+  offsetOf({ keys, lines, startsLine }: Anchor): number | undefined {
+    const fixes = [keys && this.#keys.follow(keys), lines && this.#lines.follow(lines)].flatMap(
+      (fix) => fix ?? [],
+    );
     const at = (fixes.find(({ isExact }) => isExact) ?? fixes[0])?.at;
     if (at === undefined || !startsLine) return at;
     return lineStart(this.#text, at) === at ? at : nextLine(this.#text, at);
@@ -57,15 +62,19 @@ export class Anchors {
 
 class Chart {
   readonly #text: string;
-  readonly #landmarks: [label: number, offset: number][];
+  readonly #landmarks: [label: number, offset: number][] = [[0, 0]];
+  readonly #table: HashTable;
   readonly #offsets = new Map<number, number[]>();
 
   constructor(text: string, landmarks: Landmark[]) {
     this.#text = text;
-    this.#landmarks = [["", 0] as Landmark, ...landmarks]
-      .map(([name, offset]): [number, number] => [label(name), offset])
-      .toSorted((a, b) => a[1] - b[1]);
-    for (const [name, offset] of this.#landmarks) append(this.#offsets, name, offset);
+    for (const each of landmarks) {
+      this.#landmarks.push(
+        typeof each[0] === "string" ? [label(each[0]), each[1]] : (each as [number, number]),
+      );
+    }
+    this.#landmarks.sort((a, b) => a[1] - b[1]);
+    this.#table = new HashTable(this.#landmarks.map((landmark) => landmark[0]));
   }
 
   distanceTo(at: number): number {
@@ -76,7 +85,7 @@ class Chart {
     return {
       after: this.#nearest(at).map(([name, offset]) => [
         name,
-        firstIndex(this.#offsets.get(name) ?? [], (other) => other >= offset),
+        firstIndex(this.#offsetsOf(name), (other) => other >= offset),
       ]),
       next: this.#following(at)?.[0],
       gap: shapeOf(this.#text.slice(at - this.distanceTo(at), at)),
@@ -85,7 +94,7 @@ class Chart {
 
   follow({ after, next, gap }: Bearing): { at: number; isExact: boolean } | undefined {
     for (const [index, [name, occurrence]] of after.entries()) {
-      let offset = this.#offsets.get(name)?.[occurrence];
+      let offset = this.#offsetsOf(name)[occurrence];
       if (offset === undefined) continue;
       // The nearer ones may have been changed, not removed.
       for (let missing = index; missing > 0; missing--) {
@@ -96,6 +105,13 @@ class Chart {
       return { at, isExact: isExact && index === 0 };
     }
     return undefined;
+  }
+
+  #offsetsOf(name: number): number[] {
+    const offsets =
+      this.#offsets.get(name) ?? this.#table.indexesOf(name).map((index) => this.#landmarks[index]?.[1] ?? 0);
+    this.#offsets.set(name, offsets);
+    return offsets;
   }
 
   #following(at: number): [number, number] | undefined {

@@ -66,7 +66,7 @@ export interface Surroundings {
 }
 
 /** A place that can be found again after others have edited the file. */
-export type Landmark = [label: string, offset: number];
+export type Landmark = [label: string | number, offset: number];
 
 /** For formats in which a line's meaning depends on the lines before it. */
 export interface LineRules {

@@ -37,7 +37,7 @@ export function recall(draft: Draft, { originals, graves, notes }: Memory): void
     .toSorted((a, b) => a.at - b.at);
 }
 
-/** After a change of the text. */
+/** Anchors each grave anew. */
 export function memoryOf(draft: Draft, created: boolean): Memory | undefined {
   if (draft.originals.size === 0) return undefined;
   const anchors = draft.graves.length > 0 ? new Anchors(draft.text, draft.document.landmarks()) : undefined;

@@ -85,7 +85,13 @@ export class OpenFile implements SharedFile {
       isMissing && edit.op === "restore" ? { ...edit, op: "forget" } : edit,
     );
     const edited = withinDepth(() => applyEdits(start, feasible));
-    if (edited.text === start.text) return { bytes: this.#bytes, memory: amended(memory, edited) };
+    if (edited.text === start.text) {
+      const mayHaveMoved = feasible.some(({ op }) => op === "restore");
+      return {
+        bytes: this.#bytes,
+        memory: mayHaveMoved ? memoryOf(edited, memory.created) : amended(memory, edited),
+      };
+    }
 
     const draft = this.#tidiedInOtherFormats(edited);
     const created = memory.created || isMissing;

@@ -8,22 +8,15 @@ import { lineNumber, linesOf, lineStart } from "../core/lines.ts";
 import { ambiguous, UNKNOWN } from "../keyed/settings.ts";
 import { removeWord, type Word } from "../keyed/words.ts";
 import { canonicalAddress, FAMILIES, familyOf } from "./addresses.ts";
-import { checksumOf, eachWord, entryAt, NameIndex, nameOf, type HostEntry } from "./entries.ts";
+import { entryAt, nameOf, type HostEntry } from "./entries.ts";
+import { WordIndex } from "./word-index.ts";
 
 /** A key is a name and an address family, since a name may have an address in each. */
 export class Hosts implements Document {
   readonly #text: string;
   readonly #eol: string;
-  readonly #names = once(() => new NameIndex(this.#text));
+  readonly #index = once(() => new WordIndex(this.#text));
   readonly #separator = once(() => separatorOf(this.#text));
-  readonly #addresses = once(() => {
-    const addresses = new Set<string>();
-    eachWord(this.#text, (start, end, _, isHead) => {
-      const word = isHead ? this.#text.slice(start, end) : undefined;
-      if (word) addresses.add(word.includes(":") ? (canonicalAddress(word) ?? word) : word);
-    });
-    return addresses;
-  });
 
   constructor(text: string, eol: string) {
     this.#text = text;
@@ -77,14 +70,11 @@ export class Hosts implements Document {
 
   /** One fact: every other name with its address, in order. It is a checksum, to be quick on a long file. */
   facts(except: Member[]): string[] {
-    const edited = new Set(except.flatMap((part) => this.#wordsOf(part).map(({ start }) => start)));
-    return [checksumOf(this.#text, edited)];
+    return [this.#index().checksum(except.flatMap((part) => this.#wordsOf(part).map(({ end }) => end)))];
   }
 
   landmarks(): Landmark[] {
-    const landmarks: Landmark[] = [];
-    eachWord(this.#text, (start, end) => landmarks.push([this.#text.slice(start, end), end]));
-    return landmarks;
+    return this.#index().landmarks();
   }
 
   check(part: Member, value: Value, isOurs: boolean): void {
@@ -101,7 +91,7 @@ export class Hosts implements Document {
     if (!entry || typeof value !== "string" || gravesInside(graves, entry).length > 0) return undefined;
     if (source !== undefined) return replacement(entry.head, source);
     // The first line of an address decides its reverse lookup, which a newcomer must not take over.
-    const isTaken = this.#addresses().has(addressOf(part.path, value));
+    const isTaken = this.#index().mayHaveAddress(addressOf(part.path, value));
     return isTaken ? undefined : replacement(entry.head, value);
   }
 
@@ -132,7 +122,7 @@ export class Hosts implements Document {
 
   #entriesOf(part: Member): HostEntry[] {
     const [name = "", family] = part.path;
-    return this.#names()
+    return this.#index()
       .entriesOf(name)
       .filter(({ address = "" }) => family === undefined || familyOf(address) === family)
       .filter(({ address }) => part.type === "key" || address === part.item);

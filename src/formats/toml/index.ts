@@ -57,12 +57,15 @@ class Toml extends TreeDocument {
       throw new FormatError(message, lineNumber(this.text, list.header.start));
     }
     const found = valueAt(this.value, part.path);
-    if (part.type === "key") return super.add(part, value, around);
+    if (part.type === "key") return this.#sections.append(part.path, value, around);
     if (isTable(found)) throw this.wrongShape({ node: this.root, path: part.path }, "list");
     if (isTable(part.item)) return this.#sections.appendToList(part.path, part.item);
-    if (found === undefined && gravesUnder(around.graves, part.path).length === 0)
-      return super.add(part, value, around);
-    throw new FormatError(`${part.path.join(".")} is a list of tables, so each item must be a table`);
+    if (found !== undefined || gravesUnder(around.graves, part.path).length > 0) {
+      throw new FormatError(`${part.path.join(".")} is a list of tables, so each item must be a table`);
+    }
+    const change = this.#sections.append(part.path, [part.item], around);
+    const made: Note = { kind: "made", path: part.path, text: "" };
+    return { ...change, lock: change.lock ?? pathKey(part.path), notes: [...(change.notes ?? []), made] };
   }
 
   override remove(part: Member, around: Surroundings): Change {

@@ -75,9 +75,9 @@ class Yaml extends TreeDocument {
   }
 
   untidy({ path, text }: Note): Change | undefined {
-    const end = this.placeOfKey({ type: "key", path })?.node.end ?? 0;
-    const span = { start: end - text.length, end };
-    return end > 0 && this.text.slice(span.start, end) === text ? { splices: [deletion(span)] } : undefined;
+    const node = this.placeOfKey({ type: "key", path })?.node;
+    const span = node && !node.isBlock && { start: node.start - 1, end: node.end };
+    return span && this.text.slice(span.start, span.end) === text ? { splices: [deletion(span)] } : undefined;
   }
 
   protected layout(): Layout {

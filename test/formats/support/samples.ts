@@ -117,6 +117,7 @@ export const SAMPLES = {
         "      lines",
         "",
         "    y: ~",
+        "    w: {}",
         "empty:",
         "b: 0x10",
       ),
