@@ -49,6 +49,7 @@ function problemsOf(cases, root) {
       encoding: "utf8",
       maxBuffer: 2 ** 30,
     });
+    if (stdout === "") throw new Error(stderr);
     const report = JSON.parse(stdout);
     if (report.errors) throw new Error(stderr);
     return report;
@@ -68,8 +69,12 @@ function problemsOf(cases, root) {
     }),
   );
   const applied = run(["apply", "-f", "-"], documents.join("\n---\n"));
-  check(({ name, original }, now) => {
+  check((each, now) => {
+    const { name, original } = each;
     const { state, message } = applied.modules.find((module) => module.name === name);
+    // No key can name one of a YAML file's several documents, so the right result is a refusal.
+    each.isRefused = state === "Blocked" && /several documents/.test(message) && now.equals(original);
+    if (each.isRefused) return undefined;
     if (state !== "Ready") return `${state}: ${message}`;
     if (now.length <= original.length) return "the key was not added";
     return keepsEveryByte(original, now) ? undefined : "the edit lost some of the old bytes";
@@ -111,7 +116,7 @@ try {
   const problems = cases.length > 0 ? problemsOf(cases, root) : new Map();
   for (const each of cases)
     console.log(
-      `${problems.has(each) ? "FAIL" : "ok  "} ${each.format.padEnd(6)} ${each.file}  ${problems.get(each) ?? ""}`.trimEnd(),
+      `${problems.has(each) ? "FAIL" : "ok  "} ${each.format.padEnd(6)} ${each.file}  ${problems.get(each) ?? (each.isRefused ? "(several documents: refused, and left alone)" : "")}`.trimEnd(),
     );
   console.log(
     `${cases.length - problems.size} of ${cases.length} files passed; ${files.length - cases.length} are in no known format.`,

@@ -45,11 +45,19 @@ export function forgetParts(
 let lastOpened: { format: FormatName; bytes: Bytes | undefined; file: SharedFile }[] = [];
 
 export function openFile(path: string, format: FormatName, bytes: Bytes | undefined): SharedFile {
-  const known = lastOpened.find((each) => each.format === format && each.bytes === bytes);
-  if (known) return known.file;
-  const file = explained(path, "Unparsable", () => openShared(format, bytes));
-  lastOpened = [{ format, bytes, file }, ...lastOpened.slice(0, 1)];
-  return file;
+  const known = lastOpened.find((each) => each.format === format && each.bytes === bytes)?.file;
+  const file = known ?? explained(path, "Unparsable", () => openShared(format, bytes));
+  if (!known) lastOpened = [{ format, bytes, file }, ...lastOpened.slice(0, 1)];
+  // A file that parses may still be unable to tell what one key holds.
+  const ask = <T>(question: () => T): T => explained(path, "EditRefused", question);
+  return {
+    read: (part) => ask(() => file.read(part)),
+    holds: (part, value) => ask(() => file.holds(part, value)),
+    pathOf: (key) => ask(() => file.pathOf(key)),
+    meaning: (key) => ask(() => file.meaning(key)),
+    topKeys: () => ask(() => file.topKeys()),
+    edit: (edits, memory) => ask(() => file.edit(edits, memory)),
+  };
 }
 
 /** Turns a FormatError into a Failure that names the file and the line. */
