@@ -23,6 +23,7 @@ export interface Anchor {
 
 /** More than one, in case someone removes the nearest. */
 const LANDMARKS_KEPT = 3;
+const LANDMARKS_SEARCHED = 20;
 const LONGEST_USEFUL_GAP = 500;
 
 /** Keys outlast a change of their values. Lines serve where the file is next opened in another format. */
@@ -94,14 +95,10 @@ class Chart {
 
   follow({ after, next, gap }: Bearing): { at: number; isExact: boolean } | undefined {
     for (const [index, [name, occurrence]] of after.entries()) {
-      let offset = this.#offsetsOf(name)[occurrence];
+      const offset = this.#offsetsOf(name)[occurrence];
       if (offset === undefined) continue;
       // The nearer ones may have been changed, not removed.
-      for (let missing = index; missing > 0; missing--) {
-        const following = this.#following(offset);
-        if (following && following[0] !== next) offset = following[1];
-      }
-      const { at, isExact } = this.#past(gap, offset);
+      const { at, isExact } = this.#past(gap, index === 0 ? offset : this.#lastBefore(next, offset));
       return { at, isExact: isExact && index === 0 };
     }
     return undefined;
@@ -112,6 +109,16 @@ class Chart {
       this.#offsets.get(name) ?? this.#table.indexesOf(name).map((index) => this.#landmarks[index]?.[1] ?? 0);
     this.#offsets.set(name, offsets);
     return offsets;
+  }
+
+  /** The landmark before the one with this label, if that comes soon after the offset. */
+  #lastBefore(name: number | undefined, from: number): number {
+    for (let [at, steps] = [from, 0]; steps < LANDMARKS_SEARCHED; steps++) {
+      const following = this.#following(at);
+      if (following?.[0] === name) return at;
+      at = following?.[1] ?? at;
+    }
+    return from;
   }
 
   #following(at: number): [number, number] | undefined {

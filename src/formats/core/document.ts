@@ -100,7 +100,7 @@ export interface Document<P extends Part = Member> {
   remove(part: P, around: Surroundings): Change;
   /** For text that needs more than putting back, such as a comma. */
   revive?(part: P, grave: Grave): Change | undefined;
-  /** Undoes what the note records, if the time has come. Any change, even an empty one, ends the note. */
+  /** Undoes what the note records, if the time has come. An empty change says that nothing is left to undo. */
   tidy?(note: Note, around: Surroundings): Change | undefined;
   /** Takes back what `tidy` wrote for a note that stays, before more edits. */
   untidy?(note: Note): Change | undefined;

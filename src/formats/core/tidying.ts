@@ -14,18 +14,21 @@ export function tidy(draft: Draft, coming: Part[]): void {
   const unneeded = (): [string, Note][] =>
     notesOf(draft, ["made", "header", "override"]).filter(([, { path }]) => !needed().has(pathKey(path)));
   // Removing one container can leave the one around it empty.
-  while (settle(draft, unneeded()));
-  settle(draft, notesOf(draft, ["gap"]));
+  for (let done = settle(draft, unneeded()); done.length > 0; done = settle(draft, unneeded())) {
+    for (const [id] of done) draft.notes.delete(id);
+  }
+  const mended = settle(draft, notesOf(draft, ["gap"]));
   const empties = notesOf(draft, ["empty"]);
-  draft.changeEach(empties, ([, note]) => draft.document.tidy?.(note, { graves: draft.graves }));
-  for (const [id, { path }] of empties)
+  settle(draft, empties);
+  // These are needed again for as long as some of the container's entries are out.
+  for (const [id, { path }] of [...mended, ...empties]) {
     if (gravesUnder(draft.graves, path).length === 0) draft.notes.delete(id);
+  }
 }
 
-function settle(draft: Draft, notes: [string, Note][]): boolean {
-  const done = draft.changeEach(notes, ([, note]) => draft.document.tidy?.(note, { graves: draft.graves }));
-  for (const [id] of done) draft.notes.delete(id);
-  return done.length > 0;
+/** Returns the notes whose time had come. */
+function settle(draft: Draft, notes: [string, Note][]): [string, Note][] {
+  return draft.changeEach(notes, ([, note]) => draft.document.tidy?.(note, { graves: draft.graves }));
 }
 
 function notesOf(draft: Draft, kinds: Note["kind"][]): [string, Note][] {

@@ -20,6 +20,7 @@ export class Ini extends Settings<IniSetting> {
   readonly #file: IniFile;
   readonly #dialect: Dialect;
   readonly #scopes = once(() => groupBy(this.#file.scopes, ({ path }) => pathKey(path)));
+  readonly #lastGroup = once(() => this.#file.scopes.findLast(({ path }) => path.length === 2));
   readonly #tree = once(() => tableOf(this.settings.filter(({ path }) => path.at(-1) !== UNKNOWN)));
   readonly #meaning = once(() => meaningOf(this.#file));
 
@@ -181,13 +182,12 @@ export class Ini extends Settings<IniSetting> {
   #styleIn(scope: Scope | undefined): Style {
     const isKeyed = ({ equals }: IniSetting): boolean => equals !== undefined;
     const neighbour = scope?.settings.findLast(isKeyed);
-    const style = styleOf(
-      this.text,
-      this.eol,
-      neighbour ?? this.settings.findLast((each) => isKeyed(each) && each.path.length <= 2),
-    );
-    if (neighbour || !scope?.closing) return style;
-    return { ...style, indent: indentAt(this.text, scope.header.start) + style.step };
+    const model = neighbour ?? this.settings.findLast(isKeyed);
+    const group = this.#lastGroup();
+    const style = styleOf(this.text, this.eol, model, group);
+    if (neighbour) return style;
+    if (scope?.closing) return { ...style, indent: indentAt(this.text, scope.header.start) + style.step };
+    return group ? { ...style, indent: indentAt(this.text, group.header.start) } : style;
   }
 
   #isScope(part: Member): boolean {

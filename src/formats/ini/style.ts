@@ -1,7 +1,7 @@
 import type { Value } from "../../model/value.ts";
 import { isTable, listOf, type Table } from "../core/collections.ts";
 import { indentAt } from "../core/lines.ts";
-import type { IniSetting } from "./parse.ts";
+import type { IniSetting, Scope } from "./parse.ts";
 
 export interface Style {
   eol: string;
@@ -11,13 +11,21 @@ export interface Style {
   equals: string;
 }
 
-export function styleOf(text: string, eol: string, model: IniSetting | undefined): Style {
+export function styleOf(
+  text: string,
+  eol: string,
+  model: IniSetting | undefined,
+  group: Scope | undefined,
+): Style {
   if (model?.equals === undefined) return { eol, indent: "", step: "  ", equals: "=" };
   const indent = indentAt(text, model.start);
   const before = /[ \t]/.test(text[model.equals - 1] ?? "") ? " " : "";
   const isEmpty = model.source.start === model.source.end;
   const after = isEmpty ? before : " ".repeat(Number(model.source.start > model.equals + 1));
-  return { eol, indent, step: (model.path.length <= 2 && indent) || "  ", equals: `${before}=${after}` };
+  const inner = group?.settings[0];
+  const step =
+    group && inner ? indentAt(text, inner.start).slice(indentAt(text, group.header.start).length) : indent;
+  return { eol, indent, step: step || "  ", equals: `${before}=${after}` };
 }
 
 /** The lines that put a table into the scope at the path: keys, and sections or groups for its tables. */

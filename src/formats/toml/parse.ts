@@ -76,7 +76,8 @@ export function parseToml(text: string): TomlFile {
 function programOf(text: string): AST.TOMLProgram {
   const { parseTOML, ParseError } = library();
   try {
-    return parseTOML(text, { tomlVersion: "1.1" });
+    // The library refuses the lone surrogates that stand for bytes which are not UTF-8, even in a comment.
+    return parseTOML(text.replace(/[\udc80-\udcff]/gu, "\ufffd"), { tomlVersion: "1.1" });
   } catch (error) {
     if (!(error instanceof ParseError)) throw error;
     // The library's own message can quote the file.
