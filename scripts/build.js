@@ -10,9 +10,13 @@ const out = resolve(process.argv[2] ?? join(project, "dist"));
 
 /** What most runs never need. Each gets a file of its own, which is read only when it is first used. */
 const LIBRARIES = [
+  "@hono/node-server",
   "@peculiar/x509",
   "age-encryption",
+  "hono/tiny",
   "liquidjs",
+  "pino",
+  "prom-client",
   "reflect-metadata",
   "toml-eslint-parser",
   "yaml",

@@ -3,6 +3,7 @@ import { version } from "../../package.json";
 import { Failure, InputError, type Diagnostic } from "../model/diagnostic.ts";
 import { diagnosticLines } from "../report/diagnostics.ts";
 import { StoreError } from "../store/private-files.ts";
+import { agent } from "./commands/agent.ts";
 import { apply } from "./commands/apply.ts";
 import { explain } from "./commands/explain.ts";
 import { force } from "./commands/force.ts";
@@ -31,6 +32,7 @@ const COMMANDS = [
   rollback,
   secret,
   resume,
+  agent,
 ];
 
 const MAX_ERRORS_SHOWN = 100;

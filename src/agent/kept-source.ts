@@ -1,0 +1,122 @@
+import { converge } from "../engine/converge.ts";
+import { SILENT } from "../engine/listener.ts";
+import { wishesOf } from "../engine/preview.ts";
+import type { Request } from "../engine/request.ts";
+import { withLock } from "../engine/state.ts";
+import type { Host } from "../host/host.ts";
+import { describeGenerated, nextDueAt } from "../mint/index.ts";
+import { Failure } from "../model/diagnostic.ts";
+import type { Level } from "../model/disruption.ts";
+import type { GeneratedSpec } from "../model/generated.ts";
+import { lastEvent } from "../model/intent.ts";
+import type { Outcome } from "../model/outcome.ts";
+import { FORCE_FILE, STATE_FOLDER } from "../model/state-folder.ts";
+import { readGenerated } from "../store/generated.ts";
+import { intentFiles, readOpenIntent } from "../store/intent.ts";
+import { readLedger, stateMark } from "../store/ledger.ts";
+import { CrashLoops } from "./crash-loops.ts";
+import { managedPaths, placesOf, type ManagedPath } from "./places.ts";
+import { Retries } from "./retries.ts";
+import type { Pass, PassListener, Source } from "./source.ts";
+
+/** If the machine is still up after this long, the reboot is not coming, and is asked for again. */
+const REBOOT_PATIENCE_MS = 120_000;
+
+const STATE_FILES = [`${STATE_FOLDER}/ledger.json`, `${STATE_FOLDER}/intent.json`];
+const OWN_PATHS: ManagedPath[] = [FORCE_FILE, ...STATE_FILES].map((path) => ({ path }));
+
+const NOTHING_KEPT: Outcome = {
+  modules: [],
+  steps: [],
+  disruptions: [],
+  minted: [],
+  level: "none",
+  warnings: [],
+  secrets: [],
+};
+
+/** What we remember of the kept documents, which holds until the state folder's mark changes. */
+interface Summary {
+  mark: string;
+  paths: ManagedPath[];
+  specs: GeneratedSpec[];
+  reverts: boolean;
+}
+
+/** Maintains the documents that `apply` left on this machine. */
+export class KeptSource implements Source {
+  readonly #hostNow: () => Host;
+  readonly #allow: Level;
+  readonly #retries: Retries;
+  readonly #crashLoops = new CrashLoops();
+  #host: Host;
+  #summary: Summary | undefined;
+  #reboot: { sequence: number; seenAt: number } | undefined;
+
+  /** Each pass gets a new host, as each `apply` does: after a change of host name, the two must render alike. */
+  constructor(hostNow: () => Host, allow: Level, intervalMs: number) {
+    this.#hostNow = hostNow;
+    this.#host = hostNow();
+    this.#allow = allow;
+    this.#retries = new Retries(intervalMs);
+  }
+
+  async pass(listener: PassListener): Promise<Pass> {
+    const host = (this.#host = this.#hostNow());
+    const { files } = host;
+    if (!files.stat(files.follow(STATE_FOLDER)) && !files.stat(FORCE_FILE)) {
+      this.#summary = undefined;
+      return { outcome: NOTHING_KEPT, generated: [] };
+    }
+    // The lock also covers what we read before and after, so the engine is told that it has it.
+    const locked: Host = { ...host, lock: () => Promise.resolve(() => undefined) };
+    return withLock(host, SILENT, 0, () => this.#passLocked(locked, listener));
+  }
+
+  places(): ReadonlySet<string> {
+    return placesOf(this.#host.files, this.#host.user.uid, [...OWN_PATHS, ...(this.#summary?.paths ?? [])]);
+  }
+
+  async #passLocked(host: Host, listener: PassListener): Promise<Pass> {
+    this.#yieldToReboot(host);
+    const request: Request = {
+      command: "agent",
+      allow: this.#allow,
+      forceFile: true,
+      retry: this.#retries.takeDue(performance.now()),
+      leaveDown: this.#crashLoops.leaveDown(),
+    };
+    // A review costs a second plan, and is worth it only where drift would otherwise be told after its repair.
+    const review = this.#summary?.reverts
+      ? ({ steps }: Pick<Outcome, "steps">) => listener.planned(steps)
+      : undefined;
+    const outcome = await converge(host, request, { listener, review });
+    this.#crashLoops.note(outcome, performance.now());
+    const { specs } = this.#summarise(host, request);
+    const stored = readGenerated(host.files);
+    const generated = specs.flatMap(({ name }) => stored.get(name) ?? []).map(describeGenerated);
+    return { outcome, generated, dueAt: nextDueAt(specs, stored) };
+  }
+
+  /** To finish the intent while the machine is going down would fail, and undo a change that is about to succeed. */
+  #yieldToReboot({ files, system }: Host): void {
+    if (system === undefined || intentFiles(files).length === 0) return;
+    const open = readOpenIntent(files, readLedger(files)?.sequence ?? 0);
+    if (!open || !lastEvent(open.events, "acting", ({ boot }) => boot === system.bootId())) return;
+    const { sequence } = open.intent;
+    if (this.#reboot?.sequence !== sequence) this.#reboot = { sequence, seenAt: performance.now() };
+    if (performance.now() - this.#reboot.seenAt < REBOOT_PATIENCE_MS)
+      throw new Failure("Rebooting", "the machine is about to reboot");
+    this.#reboot = undefined;
+  }
+
+  #summarise(host: Host, request: Request): Summary {
+    const mark = stateMark(host.files);
+    if (this.#summary?.mark === mark) return this.#summary;
+    const { rendered, closed } = wishesOf(host, request);
+    const { revision, specs } = rendered;
+    this.#retries.note(closed.modules, performance.now());
+    const reverts = revision.modules.some(({ onDrift }) => onDrift === "revert");
+    return (this.#summary = { mark, paths: managedPaths(revision, closed), specs, reverts });
+  }
+}

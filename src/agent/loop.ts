@@ -1,0 +1,92 @@
+/** Lets a writer finish: an editor's save is several calls, and between them the file is empty or gone. */
+const SETTLE_MS = 15;
+
+/** What a pass costs each of its causes, and how far one may run ahead. One that is never news gets a pass in 5 s. */
+const CAUSE = { newsMs: 500, noNewsMs: 5000, creditMs: 150_000 };
+
+/** Whatever happens, passes get a tenth of a core, once they have used 15 s at a stretch. */
+const PROCESSOR = { costFactor: 10, creditMs: 150_000 };
+
+export interface Turn {
+  /** The next pass comes after this long, unless something wakes the loop. */
+  waitMs: number;
+  /** It found or did something that the one before had not. */
+  isNews: boolean;
+}
+
+/** Runs one pass at a time. It keeps causes, not events, so any number of events costs one pass. */
+export class Loop {
+  readonly #pass: (causes: string[]) => Promise<Turn>;
+  readonly #causes = new Set<string>();
+  /** When each cause, and the processor, will have paid for the passes so far. */
+  readonly #paidAt = new Map<string, number>();
+  #processorPaidAt = 0;
+  #wokenAt = Infinity;
+  #timedAt = 0;
+  #timer: NodeJS.Timeout | undefined;
+  #running: Promise<void> | undefined;
+  #isStopped = false;
+
+  /** `pass` must not reject. */
+  constructor(pass: (causes: string[]) => Promise<Turn>) {
+    this.#pass = pass;
+  }
+
+  start(): void {
+    this.#schedule();
+  }
+
+  wake(cause: string): void {
+    if (this.#causes.has(cause)) return;
+    this.#causes.add(cause);
+    const at = Math.max(performance.now() + SETTLE_MS, (this.#paidAt.get(cause) ?? 0) - CAUSE.creditMs);
+    if (at >= this.#wokenAt) return;
+    this.#wokenAt = at;
+    this.#schedule();
+  }
+
+  /** Resolves once the pass that is under way has ended. */
+  async stop(): Promise<void> {
+    this.#isStopped = true;
+    clearTimeout(this.#timer);
+    await this.#running;
+  }
+
+  #schedule(): void {
+    if (this.#running || this.#isStopped) return;
+    const at = Math.max(Math.min(this.#wokenAt, this.#timedAt), this.#processorPaidAt - PROCESSOR.creditMs);
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(
+      () => {
+        this.#running = this.#turn().finally(() => {
+          this.#running = undefined;
+          this.#schedule();
+        });
+      },
+      Math.max(at - performance.now(), 0),
+    );
+  }
+
+  async #turn(): Promise<void> {
+    const causes = [...this.#causes];
+    this.#causes.clear();
+    this.#wokenAt = Infinity;
+    const before = process.cpuUsage();
+    const { waitMs, isNews } = await this.#pass(causes);
+    const { user, system } = process.cpuUsage(before);
+    const now = performance.now();
+    this.#timedAt = now + waitMs;
+    this.#processorPaidAt =
+      Math.max(this.#processorPaidAt, now) + ((user + system) / 1000) * PROCESSOR.costFactor;
+    this.#charge(causes, isNews ? CAUSE.newsMs : CAUSE.noNewsMs, now);
+  }
+
+  #charge(causes: readonly string[], costMs: number, now: number): void {
+    for (const [cause, paidAt] of this.#paidAt) if (paidAt <= now) this.#paidAt.delete(cause);
+    for (const cause of causes) {
+      // One that is out of credit may have come along with another's pass, which is no reason to wait longer.
+      const owedUntil = Math.min(this.#paidAt.get(cause) ?? now, now + CAUSE.creditMs);
+      this.#paidAt.set(cause, owedUntil + costMs);
+    }
+  }
+}

@@ -1,0 +1,63 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { Failure } from "../model/diagnostic.ts";
+import { DEFAULT_ADDRESS, type Address } from "./address.ts";
+import { Agent } from "./agent.ts";
+import { openLog, type Log, type LogLevel } from "./log.ts";
+import { keepMemorySmall } from "./memory.ts";
+import { Metrics } from "./metrics.ts";
+import { serve, type Serving } from "./server.ts";
+import type { Source } from "./source.ts";
+
+/** A pass may be waiting for systemd to restart this very process. What it leaves open, the next one finishes. */
+const GRACE_MS = 5000;
+
+export interface RunOptions {
+  version: string;
+  /** What goes before a path to name it outside the managed root. */
+  root: string;
+  intervalMs: number;
+  listen: Address | "off" | undefined;
+  logLevel: LogLevel;
+}
+
+/** Runs until SIGTERM or SIGINT. False where a pass is still under way, which only the end of the process stops. */
+export async function runAgent(source: Source, options: RunOptions): Promise<boolean> {
+  const { version, root, intervalMs, listen } = options;
+  const signalled = nextSignal();
+  const log = openLog(options.logLevel);
+  const metrics = new Metrics(version);
+  const agent = new Agent(source, { root, intervalMs, log, metrics, afterPass: keepMemorySmall() });
+  const serving =
+    listen === "off" ? undefined : await (listen ? serve(listen, agent) : serveAnywhere(agent, log));
+  const address = serving?.address;
+  log.info(
+    { event: "started", version, pid: process.pid, address, intervalMs },
+    address ? `started; /metrics and /healthz are on http://${address}` : "started",
+  );
+  process.on("SIGHUP", () => agent.loop.wake("SIGHUP"));
+  agent.loop.start();
+
+  const signal = await signalled;
+  log.info({ event: "stopping", signal }, "stopping");
+  const patience = Promise.race([sleep(GRACE_MS, undefined, { ref: false }), nextSignal()]);
+  const isClean = await Promise.race([agent.stop().then(() => true), patience.then(() => false)]);
+  serving?.close();
+  if (isClean) log.info({ event: "stopped" }, "stopped");
+  else log.warn({ event: "stopped", interrupted: true }, "stopped amid a pass; the next run finishes it");
+  return isClean;
+}
+
+function nextSignal(): Promise<NodeJS.Signals> {
+  return new Promise((resolve) => process.on("SIGTERM", resolve).on("SIGINT", resolve));
+}
+
+/** Nobody asked for the default port, so its being taken is no reason to leave the machine unwatched. */
+async function serveAnywhere(agent: Agent, log: Log): Promise<Serving> {
+  try {
+    return await serve(DEFAULT_ADDRESS, agent);
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    log.warn({ event: "warning" }, `${error.message}. A free port is used instead`);
+    return serve({ ...DEFAULT_ADDRESS, port: 0 }, agent);
+  }
+}
