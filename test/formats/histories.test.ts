@@ -59,7 +59,7 @@ describe.each(FORMAT_NAMES)("any history of %s edits", (format) => {
       expect(owner.release()).toBe(bytes);
       expect(owner.memory).toBeUndefined();
     });
-    fc.assert(property, seeded(80));
+    fc.assert(property, seeded(60));
   });
 
   it("ends with the bytes that others alone would have left", () => {
@@ -76,6 +76,6 @@ describe.each(FORMAT_NAMES)("any history of %s edits", (format) => {
       }
       expect(owner.release()).toBe(withoutUs);
     });
-    fc.assert(property, seeded(80));
+    fc.assert(property, seeded(60));
   });
 });

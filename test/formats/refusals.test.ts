@@ -19,6 +19,7 @@ describe("a file that does not parse", () => {
     ["ini", "[a]\nSECRET = {\n[b]\n", 2],
     ["env", "A=1\nB='SECRET\nC=2\n", 2],
     ["env", "A=1\ncat <<SECRET\n", 2],
+    ["hosts", "# SECRET\r10.0.0.1 a\r", 1],
     ["docker-env", "A=1\nexport B=SECRET\n", 2],
     ["sshd", 'Port 1\nBanner "SECRET\n', 2],
   ])("gives the line and no content (%s, case %#)", (format, text, line) => {

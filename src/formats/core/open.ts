@@ -38,6 +38,9 @@ export class OpenFile implements SharedFile {
     this.#bytes = bytes;
     this.#bom = whole.startsWith(BOM) ? BOM : "";
     const body = whole.slice(this.#bom.length);
+    if (this.#format.hasLines && !this.#format.isOpaque && !body.includes("\n") && /\r./.test(body)) {
+      throw new FormatError("its lines end in a carriage return alone: save it with LF line ends", 1);
+    }
     this.#eol = usualLineEnd(body);
     this.#isUnended = body !== "" && !body.endsWith("\n");
     this.#draft = new Draft(this.#isUnended ? body + this.#eol : body, this.#syntax(name));

@@ -24,7 +24,8 @@ export function parseJson(text: string): Node | undefined {
     const node = open.pop() as Node;
     const values = node.entries.map(({ keys, node: { value } }) => [keys[0], value] as const);
     node.value = node.type === "table" ? Object.fromEntries(values) : values.map(([, value]) => value);
-    node.end = (open.at(-1)?.entries.at(-1) as Entry).end = at + 1;
+    const entry = open.at(-1)?.entries.at(-1) as Entry;
+    node.end = entry.end = at + 1;
   };
   visit(
     text,

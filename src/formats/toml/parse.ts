@@ -80,8 +80,8 @@ function programOf(text: string): AST.TOMLProgram {
     return parseTOML(text.replace(/[\udc80-\udcff]/gu, "\ufffd"), { tomlVersion: "1.1" });
   } catch (error) {
     if (!(error instanceof ParseError)) throw error;
-    // The library's own message can quote the file.
-    const problem = /multiple times/.test(error.message) ? ": a key is given twice" : "";
+    // A few of the library's messages quote a character of the file.
+    const problem = /^[a-z ,()-]+$/i.test(error.message) ? `: ${error.message.toLowerCase()}` : "";
     throw new FormatError(`it is not valid TOML${problem}`, lineNumber(text, error.index));
   }
 }
