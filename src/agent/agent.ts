@@ -68,7 +68,7 @@ export class Agent implements Endpoints {
     const { log, metrics, afterPass } = this.#setting;
     const began = performance.now();
     this.#watcher.arm();
-    const turn = await this.#pass().catch((error: unknown) => this.#setBack(error));
+    const turn = await this.#pass(causes).catch((error: unknown) => this.#setBack(error));
     const [result, ms] = [this.#setback?.result ?? "done", performance.now() - began];
     metrics.countPass(result, ms);
     log.debug(
@@ -81,9 +81,9 @@ export class Agent implements Endpoints {
     return hasNewPlaces ? { ...turn, waitMs: 0 } : turn;
   }
 
-  async #pass(): Promise<Turn> {
+  async #pass(causes: string[]): Promise<Turn> {
     const { log, intervalMs } = this.#setting;
-    const pass = await this.#source.pass(this.#reporter);
+    const pass = await this.#source.pass(causes, this.#reporter);
     if (this.#health.status === "failing") log.info({ event: "recovered" }, "passes work again");
     this.#health = { status: "ok" };
     this.#setback = undefined;

@@ -15,12 +15,16 @@ import { readGenerated } from "../store/generated.ts";
 import { intentFiles, readOpenIntent } from "../store/intent.ts";
 import { readLedger, stateMark } from "../store/ledger.ts";
 import { CrashLoops } from "./crash-loops.ts";
+import { Glance } from "./glance.ts";
 import { managedPaths, placesOf, type ManagedPath } from "./places.ts";
 import { Retries } from "./retries.ts";
 import type { Pass, PassListener, Source } from "./source.ts";
 
 /** If the machine is still up after this long, the reboot is not coming, and is asked for again. */
 const REBOOT_PATIENCE_MS = 120_000;
+
+/** Past this many places, a glance saves too little. */
+const MAX_GLANCED = 50;
 
 const STATE_FILES = [`${STATE_FOLDER}/ledger.json`, `${STATE_FOLDER}/intent.json`];
 const OWN_PATHS: ManagedPath[] = [FORCE_FILE, ...STATE_FILES].map((path) => ({ path }));
@@ -40,7 +44,8 @@ interface Summary {
   mark: string;
   paths: ManagedPath[];
   specs: GeneratedSpec[];
-  reverts: boolean;
+  /** None while an intent is open, since a write that is half done is not drift. */
+  glance: Glance | undefined;
 }
 
 /** Maintains the documents that `apply` left on this machine. */
@@ -61,13 +66,14 @@ export class KeptSource implements Source {
     this.#retries = new Retries(intervalMs);
   }
 
-  async pass(listener: PassListener): Promise<Pass> {
+  async pass(changed: readonly string[], listener: PassListener): Promise<Pass> {
     const host = (this.#host = this.#hostNow());
     const { files } = host;
     if (!files.stat(files.follow(STATE_FOLDER)) && !files.stat(FORCE_FILE)) {
       this.#summary = undefined;
       return { outcome: NOTHING_KEPT, generated: [] };
     }
+    await this.#glanceAt(changed, listener);
     // The lock also covers what we read before and after, so the engine is told that it has it.
     const locked: Host = { ...host, lock: () => Promise.resolve(() => undefined) };
     return withLock(host, SILENT, 0, () => this.#passLocked(locked, listener));
@@ -75,6 +81,15 @@ export class KeptSource implements Source {
 
   places(): ReadonlySet<string> {
     return placesOf(this.#host.files, this.#host.user.uid, [...OWN_PATHS, ...(this.#summary?.paths ?? [])]);
+  }
+
+  /** Takes no lock. A run opens its intent before it writes, so while the mark stands, no change is a run's. */
+  async #glanceAt(changed: readonly string[], listener: PassListener): Promise<void> {
+    const summary = this.#summary;
+    const isCurrent = (): boolean => summary?.mark === stateMark(this.#host.files);
+    if (changed.length === 0 || changed.length > MAX_GLANCED || !isCurrent()) return;
+    const steps = await summary?.glance?.at(this.#host, changed);
+    if (steps && isCurrent()) listener.drifted(steps);
   }
 
   async #passLocked(host: Host, listener: PassListener): Promise<Pass> {
@@ -86,11 +101,7 @@ export class KeptSource implements Source {
       retry: this.#retries.takeDue(performance.now()),
       leaveDown: this.#crashLoops.leaveDown(),
     };
-    // A review costs a second plan, and is worth it only where drift would otherwise be told after its repair.
-    const review = this.#summary?.reverts
-      ? ({ steps }: Pick<Outcome, "steps">) => listener.planned(steps)
-      : undefined;
-    const outcome = await converge(host, request, { listener, review });
+    const outcome = await converge(host, request, { listener });
     this.#crashLoops.note(outcome, performance.now());
     const { specs } = this.#summarise(host, request);
     const stored = readGenerated(host.files);
@@ -113,10 +124,10 @@ export class KeptSource implements Source {
   #summarise(host: Host, request: Request): Summary {
     const mark = stateMark(host.files);
     if (this.#summary?.mark === mark) return this.#summary;
-    const { rendered, closed } = wishesOf(host, request);
+    const { wishes, rendered, closed, open } = wishesOf(host, request);
     const { revision, specs } = rendered;
     this.#retries.note(closed.modules, performance.now());
-    const reverts = revision.modules.some(({ onDrift }) => onDrift === "revert");
-    return (this.#summary = { mark, paths: managedPaths(revision, closed), specs, reverts });
+    const glance = open ? undefined : new Glance(wishes);
+    return (this.#summary = { mark, paths: managedPaths(revision, closed), specs, glance });
   }
 }

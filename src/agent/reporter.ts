@@ -37,7 +37,7 @@ export class Reporter implements PassListener {
     this.#log.info({ event: "notice" }, message);
   }
 
-  planned(steps: readonly Step[]): void {
+  drifted(steps: readonly Step[]): void {
     const fresh = steps.filter((step) => step.verdict === "drift" && !this.#drifted.has(keyOf(step)));
     for (const [module, own] of groupBy(fresh, (step) => step.module)) {
       for (const step of own) this.#drifted.add(keyOf(step));
@@ -51,7 +51,7 @@ export class Reporter implements PassListener {
   passed(pass: Pass): boolean {
     const { outcome } = pass;
     this.#metrics.show(pass);
-    this.planned(outcome.steps);
+    this.drifted(outcome.steps);
     this.#drifted = new Set(
       outcome.steps.filter(({ verdict, done }) => verdict === "drift" && !done).map(keyOf),
     );
