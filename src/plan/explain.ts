@@ -8,7 +8,7 @@ import { isWithin } from "../model/paths.ts";
 import { verbFor } from "./consumers/demands.ts";
 import { disruptionsOf } from "./consumers/disruptions.ts";
 import { followed, typeAt } from "./consumers/files-read.ts";
-import type { Input } from "./consumers/inputs.ts";
+import { strength, type Input } from "./consumers/inputs.ts";
 import type { Reader } from "./consumers/readers.ts";
 import { Scene } from "./consumers/scene.ts";
 import type { PlanInput } from "./input.ts";
@@ -106,7 +106,9 @@ function explainReader(
   inputs: readonly Input[],
   concerns: (place: string) => boolean,
 ): ReaderExplained[] {
-  const uses: Pick<Input, "reaction" | "source" | "key" | "label">[] = [...inputs];
+  const uses: Pick<Input, "reaction" | "source" | "key" | "label">[] = inputs.toSorted(
+    (a, b) => strength(a.reaction) - strength(b.reaction),
+  );
   const splits = reader.program?.reads.find(
     ({ byKey, path }) => byKey && concerns(followed(scene.after, path)),
   );

@@ -44,9 +44,10 @@ function fileDiff(step: Step, { before, after }: PathOperation): string[] {
       : structuredPatch("", "", textOf(old), textOf(next), "", "", options);
   if (patch === undefined) return [`(too many changes to show, ${sizes})`];
   if (patch.hunks.length === 0) return ["(only bytes that are not UTF-8 differ)"];
+  const endsDiffer = old !== "" && next !== "" && old.endsWith("\n") !== next.endsWith("\n");
   return patch.hunks.flatMap(({ lines, oldStart }) => [
     ...(oldStart > 1 && old !== "" ? [`@@ line ${oldStart}`] : []),
-    ...lines.map((line) => (line.startsWith("\\") ? "(no line end)" : line)),
+    ...lines.flatMap((line) => (line.startsWith("\\") ? (endsDiffer ? "(no line end)" : []) : line)),
   ]);
 }
 

@@ -27,6 +27,8 @@ export function summaryOf(outcome: Outcome, changes: readonly Change[], tense: T
   const stops = [...groupBy(disturbed, ({ action }) => action)].map(([action, own]) =>
     counted(own.length, action === "recreate" ? "recreation" : action),
   );
+  const skipped = outcome.disruptions.filter((each) => each.skipped && each.done).length;
+  if (skipped > 0) stops.push(`${counted(skipped, "disruption")} skipped`);
   if (made.length + stops.length === 0)
     return `${isPlan ? "Nothing to change" : "Nothing was changed"}. ${tally}`;
   const disturbance =

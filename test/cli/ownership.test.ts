@@ -292,7 +292,7 @@ test("a path can be a file, a folder and a link in turn", async () => {
       new Machine({ "/srv/other/keep": "theirs" }),
     ];
     await fresh.apply(module("app", spec));
-    expect([result.json.modules, machine.snapshot()]).toMatchObject([[{ state: "Ready" }], fresh.snapshot()]);
+    expect([result.code, machine.snapshot()]).toEqual([0, fresh.snapshot()]);
   }
   await machine.run("release", "app");
   expect(machine.snapshot()).toEqual(before);

@@ -1,6 +1,9 @@
+import { readNode } from "../../drivers/disk.ts";
+import type { Files } from "../../host/files.ts";
 import { textOf } from "../../model/bytes.ts";
 import type { Group } from "../../model/intent.ts";
-import { isPrivate } from "../../model/node.ts";
+import type { Ledger } from "../../model/ledger.ts";
+import { isPrivate, type Node } from "../../model/node.ts";
 import { withoutSecrets } from "../../model/redaction.ts";
 import { altersMachine, type Step } from "../../model/step.ts";
 
@@ -31,7 +34,19 @@ function privateText({ operation }: Step): string[] {
   if (operation?.type === "part" && operation.private) {
     return [operation.before, operation.after].flatMap((value) => (typeof value === "string" ? value : []));
   }
-  const nodes = operation?.type === "path" ? [operation.before, operation.after].filter(isPrivate) : [];
-  const lines = nodes.flatMap((node) => (node.type === "file" ? textOf(node.bytes).split("\n") : []));
+  return operation?.type === "path"
+    ? [operation.before, operation.after].filter(isPrivate).flatMap(piecesOf)
+    : [];
+}
+
+/** What is in the files that we put secrets into. After a rotation that failed, no kept document holds these. */
+export function writtenSecrets(files: Files, { claims }: Ledger): string[] {
+  const records = [...claims.values()].map(({ record }) => record);
+  const paths = new Set(records.flatMap((record) => ("sensitive" in record ? record.path : [])));
+  return [...paths].flatMap((path) => piecesOf(readNode(files, path)));
+}
+
+function piecesOf(node: Node): string[] {
+  const lines = node.type === "file" ? textOf(node.bytes).split("\n") : [];
   return lines.flatMap((line) => [line, line.replace(/^[^=:]*[=:]\s*["']?|["';,]*\s*$/g, "")]);
 }

@@ -1,0 +1,15 @@
+// `npm run bench -- [NAME...]`. With no name, all that need neither root nor the lab.
+import { cpus } from "node:os";
+
+const BENCHMARKS = ["files", "hosts", "agent", "live"];
+const names = process.argv.length > 2 ? process.argv.slice(2) : BENCHMARKS.filter((name) => name !== "live");
+
+if (names.some((name) => !BENCHMARKS.includes(name))) {
+  console.error(`Usage: npm run bench -- [${BENCHMARKS.join(" | ")}]...`);
+  process.exit(2);
+}
+console.log(`Node ${process.version} on ${cpus().length} cores of ${cpus()[0].model}`);
+for (const name of names) {
+  console.log(`\n${name}`);
+  await (await import(`./${name}.js`)).run();
+}
