@@ -121,7 +121,7 @@ class Agent {
 }
 
 function print(what, figure, target = undefined) {
-  console.log(`  ${what.padEnd(44)}${figure}${target ? `  (target: ${target})` : ""}`);
+  console.log(`  ${what.padEnd(50)}${figure}${target ? `  (target: ${target})` : ""}`);
 }
 
 function spread(times) {

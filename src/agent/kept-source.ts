@@ -13,7 +13,7 @@ import type { Outcome } from "../model/outcome.ts";
 import { FORCE_FILE, STATE_FOLDER } from "../model/state-folder.ts";
 import { readGenerated } from "../store/generated.ts";
 import { intentFiles, readOpenIntent } from "../store/intent.ts";
-import { readLedger, stateMark } from "../store/ledger.ts";
+import { readLedger, STATE_FILES, stateMark } from "../store/ledger.ts";
 import { CrashLoops } from "./crash-loops.ts";
 import { Glance } from "./glance.ts";
 import { managedPaths, placesOf, type ManagedPath } from "./places.ts";
@@ -26,7 +26,6 @@ const REBOOT_PATIENCE_MS = 120_000;
 /** Past this many places, a glance saves too little. */
 const MAX_GLANCED = 50;
 
-const STATE_FILES = [`${STATE_FOLDER}/ledger.json`, `${STATE_FOLDER}/intent.json`];
 const OWN_PATHS: ManagedPath[] = [FORCE_FILE, ...STATE_FILES].map((path) => ({ path }));
 
 const NOTHING_KEPT: Outcome = {

@@ -17,7 +17,8 @@ export interface Turn {
 /** Runs one pass at a time. It keeps causes, not events, so any number of events costs one pass. */
 export class Loop {
   readonly #pass: (causes: string[]) => Promise<Turn>;
-  readonly #causes = new Set<string>();
+  /** When each was first heard of since the last pass began. */
+  readonly #causes = new Map<string, number>();
   /** When each cause, and the processor, will have paid for the passes so far. */
   readonly #paidAt = new Map<string, number>();
   #processorPaidAt = 0;
@@ -38,8 +39,8 @@ export class Loop {
 
   wake(cause: string): void {
     if (this.#causes.has(cause)) return;
-    this.#causes.add(cause);
-    const at = Math.max(performance.now() + SETTLE_MS, (this.#paidAt.get(cause) ?? 0) - CAUSE.creditMs);
+    this.#causes.set(cause, performance.now());
+    const at = this.#dueAt(cause);
     if (at >= this.#wokenAt) return;
     this.#wokenAt = at;
     this.#schedule();
@@ -68,9 +69,8 @@ export class Loop {
   }
 
   async #turn(): Promise<void> {
-    const causes = [...this.#causes];
+    const causes = [...this.#causes.keys()];
     this.#causes.clear();
-    this.#wokenAt = Infinity;
     const before = process.cpuUsage();
     const { waitMs, isNews } = await this.#pass(causes);
     const { user, system } = process.cpuUsage(before);
@@ -79,6 +79,18 @@ export class Loop {
     this.#processorPaidAt =
       Math.max(this.#processorPaidAt, now) + ((user + system) / 1000) * PROCESSOR.costFactor;
     this.#charge(causes, isNews ? CAUSE.newsMs : CAUSE.noNewsMs, now);
+    // What was heard of during the pass may have just been charged for it.
+    this.#wokenAt = [...this.#causes.keys()].reduce(
+      (at, cause) => Math.min(at, this.#dueAt(cause)),
+      Infinity,
+    );
+  }
+
+  #dueAt(cause: string): number {
+    return Math.max(
+      (this.#causes.get(cause) ?? 0) + SETTLE_MS,
+      (this.#paidAt.get(cause) ?? 0) - CAUSE.creditMs,
+    );
   }
 
   #charge(causes: readonly string[], costMs: number, now: number): void {
