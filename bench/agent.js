@@ -120,7 +120,7 @@ class Agent {
   }
 }
 
-function print(what, figure, target = undefined) {
+function print(what, figure, target = "") {
   console.log(`  ${what.padEnd(50)}${figure}${target ? `  (target: ${target})` : ""}`);
 }
 

@@ -1,11 +1,9 @@
-import { errorCode, type Files } from "../host/files.ts";
 import type { Host } from "../host/host.ts";
-import { textOf } from "../model/bytes.ts";
 import { NGINX_ERROR_LOG } from "../programs/nginx.ts";
 import { ProgramFailure } from "./command.ts";
+import { childrenOf } from "./processes.ts";
 
-/** It tries for two and a half seconds to bind a port before it gives up. */
-const RELOAD_WAIT_MS = 10_000;
+const RELOAD_WAIT_MS = 30_000;
 const POLL_MS = 50;
 const TAIL_TIMEOUT_MS = 10_000;
 
@@ -15,19 +13,19 @@ export async function provingNginxReload(
   master: number,
   reload: () => Promise<void>,
 ): Promise<void> {
-  const before = new Set(childrenOf(host.files, master));
+  const { files, clock } = host;
+  const before = new Set(childrenOf(files, master));
+  const logStart = files.stat(NGINX_ERROR_LOG)?.size ?? 0;
   await reload();
   // With `master_process off` there are no workers to tell by.
   if (before.size === 0) return;
-  for (
-    const deadline = host.clock.now() + RELOAD_WAIT_MS;
-    host.clock.now() < deadline;
-    await host.clock.sleep(POLL_MS)
-  ) {
-    if (childrenOf(host.files, master).some((pid) => !before.has(pid))) return;
+  let complaints: string[] = [];
+  for (const deadline = clock.now() + RELOAD_WAIT_MS; clock.now() < deadline; await clock.sleep(POLL_MS)) {
+    if (childrenOf(files, master).some((pid) => !before.has(pid))) return;
+    complaints = await complaintsFrom(host, logStart, master);
+    // It tries several times to bind a port. Any other complaint is its last word.
+    if (complaints.some((line) => !line.includes("bind() to "))) break;
   }
-  const { stdout } = await host.commands.run(["tail", "-n", "20", NGINX_ERROR_LOG], TAIL_TIMEOUT_MS);
-  const complaints = stdout.split("\n").filter((line) => line.includes("[emerg]"));
   throw new ProgramFailure(
     "ReloadFailed",
     "nginx kept its old configuration",
@@ -35,19 +33,8 @@ export async function provingNginxReload(
   );
 }
 
-function childrenOf(files: Files, parent: number): string[] {
-  return files.list("/proc").filter((pid) => {
-    try {
-      // The name before the state is in brackets, and may hold anything.
-      return (
-        /^\d+$/.test(pid) &&
-        textOf(files.read(`/proc/${pid}/stat`, 4096))
-          .replace(/^.*\) /s, "")
-          .split(" ")[1] === String(parent)
-      );
-    } catch (error) {
-      if (errorCode(error) === undefined) throw error;
-      return false;
-    }
-  });
+async function complaintsFrom({ files, commands }: Host, start: number, master: number): Promise<string[]> {
+  if ((files.stat(NGINX_ERROR_LOG)?.size ?? 0) <= start) return [];
+  const { stdout } = await commands.run(["tail", "-c", `+${start + 1}`, NGINX_ERROR_LOG], TAIL_TIMEOUT_MS);
+  return stdout.split("\n").filter((line) => line.includes(`[emerg] ${master}#`));
 }

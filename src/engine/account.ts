@@ -49,8 +49,11 @@ export class Account {
     this.addWarnings(warnings);
   }
 
-  /** `last` is the latest plan, and `wasCarriedOut` whether its work has been added. */
-  outcome(last: Plan | undefined, wasCarriedOut: boolean): Outcome {
+  /**
+   * `last` is the latest plan, and `wasCarriedOut` whether its work has been added. `failed` are the modules
+   * whose failure stands, although a plan with no override left would call them Held or Drifted.
+   */
+  outcome(last: Plan | undefined, wasCarriedOut: boolean, failed: readonly string[] = []): Outcome {
     const planned = last?.modules ?? [];
     const worked = new Set(
       wasCarriedOut ? last?.work.stages.flat().flatMap(({ modules }) => modules.map(({ name }) => name)) : [],
@@ -59,7 +62,10 @@ export class Account {
     for (const status of planned) {
       const earlier = modules.get(status.name);
       // A release that failed leaves its module declared, and as it was.
-      const stands = worked.has(status.name) || (earlier?.state === "Failed" && status.state === "Ready");
+      const stands =
+        worked.has(status.name) ||
+        failed.includes(status.name) ||
+        (earlier?.state === "Failed" && status.state === "Ready");
       modules.delete(status.name);
       modules.set(status.name, stands && earlier ? earlier : status);
     }

@@ -11,10 +11,11 @@ import { sameValue } from "../model/value.ts";
 import { readGenerated, syncGenerated, writeGenerated } from "../store/generated.ts";
 import { intentFiles, readOpenIntent } from "../store/intent.ts";
 import { readLedger, writeLedger } from "../store/ledger.ts";
-import { sweepScratch, syncFolders, unusable } from "../store/private-files.ts";
+import { sweepScratch, syncFolders, unusable, writePrivate } from "../store/private-files.ts";
 import { tidyStore } from "../store/tidy.ts";
 import { Account } from "./account.ts";
 import { begin, finish, removeForceFile, type Finished } from "./intents.ts";
+import { unstoredFiles } from "./kept.ts";
 import { SILENT, type Listener } from "./listener.ts";
 import { planOn } from "./observe.ts";
 import { render, type Rendered } from "./render.ts";
@@ -136,7 +137,7 @@ class Session {
         (hasMinted || finished) &&
         [...prepared.stored.values()].some((record) => "rotation" in record && record.rotation);
       if (isLast || !(troubles.length > 0 || isRotating || (finished && plan.partial)))
-        return this.account.outcome(plan, finished !== undefined);
+        return this.account.outcome(plan, finished !== undefined, this.#failedWith(prepared));
 
       // Every override was spent by the intent, or lapses now. What is being released still is.
       this.account.addWarnings(plan.warnings);
@@ -147,6 +148,7 @@ class Session {
         reason: request.reason,
         allow: request.allow,
         keep: request.keep,
+        leaveDown: request.leaveDown,
       };
     }
   }
@@ -157,13 +159,18 @@ class Session {
     return finished.ledger !== undefined;
   }
 
-  #decide(request: Request, { wanted, rendered }: Prepared): Decisions {
-    const decisions = decisionsOf(request, wanted, this.#host.files);
-    const failed = this.account
+  /** The modules that this command has seen fail with the inputs that they have now. */
+  #failedWith({ rendered }: Prepared): string[] {
+    return this.account
       .failed()
       .filter(
         (name) => this.#ledger.modules.get(name)?.failure?.inputs === (rendered.inputs.get(name) ?? ""),
       );
+  }
+
+  #decide(request: Request, prepared: Prepared): Decisions {
+    const decisions = decisionsOf(request, prepared.wanted, this.#host.files);
+    const failed = this.#failedWith(prepared);
     return { ...decisions, retry: decisions.retry.filter((name) => !failed.includes(name)) };
   }
 
@@ -234,13 +241,15 @@ class Session {
     decisions: Decisions,
     request: Request,
   ): Promise<Finished | undefined> {
-    const { files, user, clock } = this.#host;
+    const { files, user, clock, system } = this.#host;
     const forceFile = decisions.forceBefore?.changedMs;
     const documents = Object.fromEntries([
       ...[...wanted.documents].map(([id, kept]) => [id, kept.fingerprint] as const),
       ...wanted.leaving,
     ]);
     if (plan.work.stages.length === 0 && sameValue(documents, Object.fromEntries(this.#ledger.documents))) {
+      // Nothing, unless a kept document was lost and has been given again.
+      await writePrivate(files, new Map(unstoredFiles(files, wanted.documents)));
       await removeForceFile(files, forceFile);
       return undefined;
     }
@@ -252,6 +261,7 @@ class Session {
       command: request.command,
       user: user.name,
       time: clock.now(),
+      boot: system?.bootId(),
       reason: request.reason,
       approval: plan.approved ? decisions.approve : undefined,
       allow: exceeds(decisions.allow, "restart") ? decisions.allow : undefined,

@@ -11,12 +11,14 @@ import { parentOf } from "../model/paths.ts";
 import { abandonedPath, FORCE_FILE, savedPath } from "../model/state-folder.ts";
 import { ledgerAfter } from "../plan/commit.ts";
 import { historyEntryOf } from "../plan/history.ts";
+import { syncDocuments } from "../store/documents.ts";
 import { writeHistoryEntry } from "../store/history.ts";
 import { openIntent, type OpenIntent } from "../store/intent.ts";
 import { writeLedger } from "../store/ledger.ts";
 import { originalPath } from "../store/originals.ts";
 import { removeTree, syncFolders, writePrivate } from "../store/private-files.ts";
 import { tidyStore } from "../store/tidy.ts";
+import { writtenSecrets } from "./execute/conceal.ts";
 import { execute } from "./execute/index.ts";
 import { Rebooting } from "./execute/reboot.ts";
 import { Run } from "./execute/run.ts";
@@ -59,6 +61,7 @@ export async function begin(
       }),
     })),
   );
+  await syncDocuments(files);
   // A run that was killed before it opened this same number may have saved other things under it.
   removeTree(files, savedPath(sequence));
   await writePrivate(files, new Map([...unstoredFiles(files, wanted.documents), ...keepsakes]));
@@ -83,9 +86,10 @@ export async function finish(
   const { intent, events } = open;
   if (isResumed) await open.makeDurable();
   await removeForceFile(files, intent.occasion.forceFile);
-  const run = new Run(host, before, open, listener, () =>
-    secretValues(files, [...before.documents, ...intent.documents]),
-  );
+  const run = new Run(host, before, open, listener, () => [
+    ...secretValues(files, [...before.documents, ...intent.documents]),
+    ...writtenSecrets(files, before),
+  ]);
   try {
     await execute(run, isResumed);
   } catch (error) {

@@ -29,8 +29,10 @@ export interface Request {
   force?: string[];
   /** Asks for new values of a generated secret, or of some of its keys. */
   rotate?: { name: string; keys: string[] };
-  /** Tries again the modules that failed with the same inputs. */
-  retry?: boolean;
+  /** Tries again all the modules, or these, although they failed with the same inputs. */
+  retry?: boolean | string[];
+  /** Services and containers, by target, that keep going down and are not to be started again. */
+  leaveDown?: readonly string[];
   /** Heeds the force file, and removes it. */
   forceFile?: boolean;
   allow: Level;
@@ -75,7 +77,7 @@ export function wantedBy(request: Request, files: Files, ledger: Ledger, fingerp
 export function decisionsOf(request: Request, { documents, leaving }: Wanted, files: Files): Decisions {
   const namesIn = (ids: string[]): string[] => ids.filter(isModule).map((id) => id.slice("Module/".length));
   const released = namesIn(leaving.map(([id]) => id));
-  const { allow, approve, force = [] } = request;
+  const { allow, approve, force = [], retry, leaveDown } = request;
   const take = request.take === "all" ? namesIn([...documents.keys()]) : (request.take ?? []);
   const forceFile = request.forceFile ? files.stat(FORCE_FILE) : undefined;
   return {
@@ -88,7 +90,13 @@ export function decisionsOf(request: Request, { documents, leaving }: Wanted, fi
         ? { modifiedMs: forceFile.modifiedMs, changedMs: forceFile.changedMs }
         : undefined,
     keep: request.keep ? released : [],
-    retry: [...(request.retry ? namesIn([...documents.keys()]) : [...take, ...force]), ...released],
+    retry: [
+      ...(retry === true ? namesIn([...documents.keys()]) : retry || []),
+      ...take,
+      ...force,
+      ...released,
+    ],
+    leaveDown,
   };
 }
 

@@ -96,13 +96,13 @@ class Systemctl implements Systemd {
     if (!result.ok && complaints.length > 0) throw new Failure("UnitFailed", complaints.join(" "));
   }
 
-  async lastWords(name: string): Promise<string> {
+  async lastWords(name: string, matching?: RegExp): Promise<string> {
     if (askable([name]).length === 0) return "";
     // journald may not have read the last lines yet.
     await this.#commands.run(["journalctl", "--sync"], ANSWER_TIMEOUT_MS);
     const options = ["--boot", "--lines=200", "--all", "--output=json", `--output-fields=${JOURNAL_FIELDS}`];
     const result = await this.#commands.run(["journalctl", ...options, `--unit=${name}`], ANSWER_TIMEOUT_MS);
-    return lastWordsIn(result.stdout);
+    return lastWordsIn(result.stdout, matching);
   }
 
   async reboot(): Promise<void> {

@@ -12,7 +12,7 @@ export const JOURNAL_FIELDS = "MESSAGE,MESSAGE_ID,EXIT_STATUS,_PID,INVOCATION_ID
 type Entry = Record<string, unknown>;
 
 /** What the program said in its latest run, or else what systemd said of that run. */
-export function lastWordsIn(printed: string): string {
+export function lastWordsIn(printed: string, matching = /\S/): string {
   const runs = runsOf(printed.split("\n").flatMap(entryOf));
   const [latest = [], previous = []] = runs.toReversed();
   // In a crash loop, the latest try may not have come to its complaint yet.
@@ -21,7 +21,7 @@ export function lastWordsIn(printed: string): string {
   const own = ended.filter((entry) => entry._PID !== "1");
   return (own.length > 0 ? own : ended)
     .flatMap((entry) => textOf(entry.MESSAGE).split("\n"))
-    .filter((line) => line.trim() !== "")
+    .filter((line) => matching.test(line))
     .slice(-MAX_LINES)
     .map((line) => line.slice(0, MAX_LINE_LENGTH))
     .join("\n");

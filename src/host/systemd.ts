@@ -16,8 +16,8 @@ export interface Systemd {
   act(verb: UnitAction, name: string, timeoutMs: number): Promise<void>;
   /** Also clears the count towards the start limit. Units that are not loaded have nothing to clear. */
   resetFailed(names: readonly string[]): Promise<void>;
-  /** The last lines that the unit's latest run logged, or nothing. Never throws. They may hold secrets. */
-  lastWords(name: string): Promise<string>;
+  /** The last lines, of those that match, that the unit's latest run logged. Never throws. They may hold secrets. */
+  lastWords(name: string, matching?: RegExp): Promise<string>;
   /** Returns once the reboot is under way. */
   reboot(): Promise<void>;
 }

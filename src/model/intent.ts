@@ -31,6 +31,8 @@ export interface Occasion {
   command: string;
   user: string;
   time: number;
+  /** The boot in which it was planned. */
+  boot?: string;
   reason?: string;
   /** The approval that this intent spends, or the `--allow` that made one needless. */
   approval?: string;
@@ -105,10 +107,15 @@ export type Progress =
   | { event: "acting"; target: string; undoing: boolean; boot?: string; restore: Restorable }
   | { event: "acted"; target: string; undoing: boolean; instance?: string; container?: MadeContainer }
   | { event: "owed"; target: string; instance?: string; because: string }
+  /** Someone changed its inputs around the time that it loaded them, so what it runs with is not known. */
+  | { event: "unsure"; target: string }
   /** `stale` where the machine changed under the plan, which is no fault of the module's. */
   | { event: "failed"; group: string; failure: ModuleFailure; stale?: boolean }
-  /** `kept` are the steps that could not be taken back, as when someone has changed their resource since. */
-  | { event: "undone"; group: string; kept: string[]; troubles: string[] }
+  /**
+   * `kept` are the steps that could not be taken back, as when someone has changed their resource since.
+   * `idle` where there was no write to take back, so nothing can have loaded one.
+   */
+  | { event: "undone"; group: string; kept: string[]; troubles: string[]; idle?: boolean }
   | { event: "closed"; group: string; kept?: string[]; trouble?: string };
 
 /** A shared file is about to hold the edits of these groups. */

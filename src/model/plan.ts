@@ -48,6 +48,8 @@ export interface Decisions {
   keep: readonly string[];
   /** Modules to try again although they failed with the same inputs. */
   retry: readonly string[];
+  /** Services and containers, by target, that keep going down and are not to be started again. */
+  leaveDown?: readonly string[];
 }
 
 export function waitsForPerson(state: State): boolean {

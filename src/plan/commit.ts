@@ -188,7 +188,12 @@ function recordAction(ledger: Ledger, action: Action, events: readonly Progress[
     const owed = { reaction, because: last.because, modules, keys: program?.keys };
     ledger.consumers.set(target, { declared: record.declared, instance: last.instance, inputs: {}, owed });
   } else if (last?.event === "acted") {
-    ledger.consumers.set(target, { declared, instance: last.instance, inputs: undone ? {} : action.inputs });
+    const isUnknown = undone || lastEvent(events, "unsure", (event) => event.target === target);
+    ledger.consumers.set(target, {
+      declared,
+      instance: last.instance,
+      inputs: isUnknown ? {} : action.inputs,
+    });
   } else if (!undone && action.verb !== "watch") {
     ledger.consumers.set(target, {
       declared,

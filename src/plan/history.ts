@@ -22,13 +22,15 @@ export function historyEntryOf(
   const changedDocuments = [...ids]
     .filter((id) => before.documents.get(id) !== after.documents.get(id))
     .toSorted();
-  const changed = stepsTaken(intent, events).filter(altersMachine);
+  const changed = stepsTaken(intent, events).filter((step) => altersMachine(step) && !step.skipped);
   const changes = [
     ...new Map(
       changed.map(({ module, resource }) => [`${module} ${resource}`, { module, resource }]),
     ).values(),
   ];
-  const disruptions = disruptionsMade(intent, events).map(({ target, action }) => ({ target, action }));
+  const disruptions = disruptionsMade(intent, events)
+    .filter(({ skipped }) => !skipped)
+    .map(({ target, action }) => ({ target, action }));
   const modules = statusesAfter(intent, events);
   // An override is spent, and may have overwritten something for a while, even where its module was undone.
   const overrides = intent.stages

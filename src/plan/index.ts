@@ -30,6 +30,8 @@ export function finishPlan(draft: Draft, input: PlanInput): Plan {
   const declared = revision.modules.map(({ name }) => name);
   const known = new Set([
     ...ledger.modules.keys(),
+    // One that has only ever waited has a document, and no record.
+    ...[...ledger.documents.keys()].flatMap((id) => /^Module\/(.+)/.exec(id)?.[1] ?? []),
     ...steps.map(({ module }) => module),
     ...draft.obstacles.keys(),
     ...owing,
@@ -107,9 +109,7 @@ function workOf(draft: Draft, effects: Effects, going: ReadonlySet<string>, need
   ]);
   const modules = [...going].filter((name) => {
     const record = ledger.modules.get(name);
-    return (
-      busy.has(name) || (inputs.has(name) ? record?.applied !== inputs.get(name) || record?.failure : record)
-    );
+    return busy.has(name) || !inputs.has(name) || record?.applied !== inputs.get(name) || record?.failure;
   });
   if (modules.length === 0) return { stages: [], consumers: [], retired: [] };
   return {

@@ -94,6 +94,14 @@ function ownStatus(
       message: `found ${names("found")} already there, and different`,
     };
 
+  const looping = steps.filter(
+    ({ operation }) =>
+      operation?.type === "run" && operation.running && input.decisions.leaveDown?.includes(operation.target),
+  );
+  if (looping.length > 0) {
+    const message = `${listed(looping.map(nameOfStep))} keeps going down, so it is no longer started; lightfoot apply starts it`;
+    return { state: "Failed", reason: "CrashLoop", message };
+  }
   const failure = input.ledger.modules.get(name)?.failure;
   if (failure === undefined || input.decisions.retry.includes(name)) return undefined;
   const stands = failure.inputs === (input.inputs.get(name) ?? "") && (owes || steps.some(altersMachine));

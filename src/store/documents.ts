@@ -2,7 +2,7 @@ import type { Files } from "../host/files.ts";
 import type { Bytes } from "../model/bytes.ts";
 import { STATE_FOLDER } from "../model/state-folder.ts";
 import { damaged, readSealedText, seal } from "./envelope.ts";
-import { listPrivate } from "./private-files.ts";
+import { listPrivate, syncFolders } from "./private-files.ts";
 
 const PLAIN = `${STATE_FOLDER}/documents`;
 const CONFIDENTIAL = `${STATE_FOLDER}/secrets/documents`;
@@ -13,7 +13,7 @@ export function documentFile(fingerprint: string, json: string, confidential: bo
 }
 
 export function readKeptDocument(files: Files, id: string, fingerprint: string): string {
-  const advice = `Apply ${id} again from your own copy, or restore the file from a backup.`;
+  const advice = `Restore the file from a backup, or remove it and apply ${id} again from your own copy.`;
   const [plain, confidential] = [`${PLAIN}/${fingerprint}.json`, `${CONFIDENTIAL}/${fingerprint}.json`];
   const json = readSealedText(files, plain, advice) ?? readSealedText(files, confidential, advice);
   if (json === undefined) throw damaged(files, plain, `(the kept ${id}) is missing`, advice);
@@ -26,4 +26,9 @@ export function storedDocuments(files: Files): Map<string, string> {
     listPrivate(files, folder).map((name) => [name.replace(/\.json$/, ""), `${folder}/${name}`] as const),
   );
   return new Map(entries);
+}
+
+/** A run that was killed may have stored a document, or the first ledger, without syncing it. */
+export async function syncDocuments(files: Files): Promise<void> {
+  await syncFolders(files, [PLAIN, CONFIDENTIAL]);
 }

@@ -6,6 +6,9 @@ import { listPrivate, writePrivate } from "./private-files.ts";
 
 const LEDGER = `${STATE_FOLDER}/ledger.json`;
 
+/** One of them changes whenever a run opens or closes an intent. */
+export const STATE_FILES = [LEDGER, `${STATE_FOLDER}/intent.json`];
+
 /** Each is written only after the first ledger. */
 const LATER_ENTRIES = new Set(["intent.json", "documents", "originals", "history"]);
 
@@ -50,5 +53,5 @@ export async function writeLedger(files: Files, ledger: Ledger): Promise<void> {
 
 /** Differs once a run has opened or closed an intent, so a reader with no lock can tell that it must look again. */
 export function stateMark(files: Files): string {
-  return [LEDGER, `${STATE_FOLDER}/intent.json`].map((path) => files.stat(path)?.changedMs).join();
+  return STATE_FILES.map((path) => files.stat(path)?.changedMs).join();
 }

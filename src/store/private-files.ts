@@ -60,7 +60,7 @@ export function makePrivateFolder(files: Files, path: string): void {
 }
 
 export function listPrivate(files: Files, folder: string): string[] {
-  return files.stat(folder) ? files.list(folder) : [];
+  return files.stat(files.follow(folder)) ? files.list(folder) : [];
 }
 
 export function removeTree(files: Files, path: string): void {

@@ -1,6 +1,7 @@
 import { ProgramFailure } from "../../drivers/command.ts";
 import { systemOf } from "../../drivers/controls.ts";
 import { observeDisk, readNode } from "../../drivers/disk.ts";
+import { commandLineOfProcess } from "../../drivers/processes.ts";
 import type { Value } from "../../model/value.ts";
 import { listed } from "../../model/wording.ts";
 import { daemonSetting } from "../../plan/consumers/docker-daemon.ts";
@@ -11,8 +12,11 @@ import type { Run } from "./run.ts";
 import { tornPaths, writeOne } from "./writes.ts";
 
 const RELOAD_TIMEOUT_MS = 60_000;
-const READ_BACK_MS = 8000;
+const READ_BACK_MS = 30_000;
 const POLL_MS = 50;
+/** The journal is slow to read, and a reload that is accepted seldom takes this long. */
+const POLLS_A_JOURNAL_READ = 5;
+const REFUSAL = /unable to configure the Docker daemon|configuration validation failed|Error reconfiguring/;
 
 /**
  * Reloads Docker, and reads the result back, since a reload exits 0 whatever the daemon made of the file.
@@ -22,8 +26,8 @@ export async function reloadDocker(run: Run, keys: readonly string[]): Promise<v
   const { files } = run.host;
   const path = files.follow(DAEMON_JSON);
   const disk = observeDisk(files, run.host.user.uid);
-  const commandLine =
-    (await systemOf(run.host).systemd.show([DOCKER_UNIT])).get(DOCKER_UNIT)?.execStart.join(" ") ?? "";
+  const unit = (await systemOf(run.host).systemd.show([DOCKER_UNIT])).get(DOCKER_UNIT);
+  const commandLine = commandLineOfProcess(files, unit?.mainPid) ?? unit?.execStart.join(" ") ?? "";
   const wanted = new Map<string, Value>();
   const deleted = new Map<string, Value>();
   for (const key of keys) {
@@ -67,24 +71,34 @@ async function reloadAndRead({ host }: Run, expected: ReadonlyMap<string, Value>
   const { systemd, docker } = systemOf(host);
   const since = host.clock.now();
   await systemd.act("reload", DOCKER_UNIT, RELOAD_TIMEOUT_MS);
-  for (const deadline = host.clock.now() + READ_BACK_MS; ; await host.clock.sleep(POLL_MS)) {
+  const deadline = host.clock.now() + READ_BACK_MS;
+  for (let polls = 1; ; polls++) {
     const isAccepted = await docker.hasReloaded(since, host.clock.now());
     const daemon = await docker.info();
     const missing = [...expected]
       .filter(([key, value]) => !daemonShows(daemon, key, value))
       .map(([key]) => key);
     if (isAccepted && missing.length === 0) return;
-    if (host.clock.now() < deadline) continue;
-    const complaints = (await systemd.lastWords(DOCKER_UNIT))
-      .split("\n")
-      .filter((line) => /error|unable|fail/i.test(line));
-    const what = isAccepted ? `did not take ${listed(missing)} from` : "refused";
-    throw new ProgramFailure(
-      "ReloadFailed",
-      `Docker ${what} ${DAEMON_JSON}`,
-      complaints.slice(-2).join("\n"),
-    );
+    const isLate = host.clock.now() >= deadline;
+    const log =
+      isLate || polls % POLLS_A_JOURNAL_READ === 0 ? await systemd.lastWords(DOCKER_UNIT, REFUSAL) : "";
+    const refusal = refusalSince(since, log);
+    if (isLate || refusal !== undefined) {
+      const what = isAccepted ? `did not take ${listed(missing)} from` : "refused";
+      throw new ProgramFailure(
+        "ReloadFailed",
+        `Docker ${what} ${DAEMON_JSON}`,
+        refusal ?? log.replace(/^.*\n/s, ""),
+      );
+    }
+    await host.clock.sleep(POLL_MS);
   }
+}
+
+/** The daemon logs `time="..." level=error msg="..."`. Its earlier refusals are still in the journal. */
+function refusalSince(since: number, log: string): string | undefined {
+  const [, time = "", words] = [...log.matchAll(/^time="(.+?)" level=error msg="(.+)"$/gm)].at(-1) ?? [];
+  return Date.parse(time) >= since ? words?.replaceAll(/\\(["\\])/g, "$1") : undefined;
 }
 
 /** Containers meet the live-restore of the daemon that stops, so that one must have the file's setting first. */

@@ -7,6 +7,8 @@ import { validateFiles } from "./candidates.ts";
 import { endInterim } from "./docker-reload.ts";
 import { pullImages, pullsLate } from "./pulls.ts";
 import { reboot } from "./reboot.ts";
+import { hasDriftedInput } from "./recheck.ts";
+import { hasDied, revive } from "./revive.ts";
 import { Stale, type Run } from "./run.ts";
 import { sharedFilesOf } from "./shared-file.ts";
 import { undo } from "./undo.ts";
@@ -103,11 +105,16 @@ async function finishGroups(run: Run, stage: number, groups: readonly Group[]): 
 async function disturbGroup(run: Run, group: Group, written: Written): Promise<void> {
   const { actions } = group;
   for (const action of actions) await validateConsumer(run, action);
+  for (const action of actions)
+    if (!run.progressOn(action.target, false).done && (await hasDied(run, action)))
+      await revive(run, action, false);
   for (const action of actions) if (action.verb === "reload") await act(run, action, written);
   for (const action of actions) await prepareDocker(run, action, false);
   if (pullsLate(group)) await pullImages(run, group);
   for (const action of actions) await act(run, action, written);
   await reboot(run, actions, written[MACHINE], false);
+  const unsure = actions.filter((action) => hasDriftedInput(run, action));
+  await run.record(...unsure.map(({ target }) => ({ event: "unsure" as const, target })));
 }
 
 async function discardFormerContainers(run: Run, group: Group): Promise<void> {

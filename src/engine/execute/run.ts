@@ -34,6 +34,7 @@ export class Run {
   readonly #open: OpenIntent;
   readonly #secrets: () => string[];
   readonly #failed = new Set<string>();
+  readonly #failedEarlier: ReadonlySet<string>;
   #unrecorded: Progress[] = [];
 
   constructor(host: Host, ledger: Ledger, open: OpenIntent, listener: Listener, secrets: () => string[]) {
@@ -44,6 +45,7 @@ export class Run {
     this.#open = open;
     this.#secrets = secrets;
     for (const event of open.events) if (event.event === "failed") this.#failed.add(event.group);
+    this.#failedEarlier = new Set(this.#failed);
   }
 
   get intent(): Intent {
@@ -63,6 +65,16 @@ export class Run {
 
   hasFailed(group: Group): boolean {
     return this.#failed.has(nameOfGroup(group));
+  }
+
+  /** Whether an earlier process saw it fail, and so may have begun to undo it. */
+  hadFailed(group: Group): boolean {
+    return this.#failedEarlier.has(nameOfGroup(group));
+  }
+
+  /** Whether the machine has booted since the plan. */
+  hasBooted(): boolean {
+    return this.host.system?.bootId() !== this.intent.occasion.boot;
   }
 
   isClosed(group: Group): boolean {

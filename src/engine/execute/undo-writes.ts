@@ -1,12 +1,12 @@
 import { readNode } from "../../drivers/disk.ts";
-import { nameOfGroup, type Group } from "../../model/intent.ts";
+import { lastEvent, nameOfGroup, type Group } from "../../model/intent.ts";
 import { satisfies } from "../../model/node.ts";
 import { abandonedPath } from "../../model/state-folder.ts";
 import { pathId } from "../../model/step.ts";
 import { writePrivate } from "../../store/private-files.ts";
 import type { Run } from "./run.ts";
 import { sharedFilesOf } from "./shared-file.ts";
-import { changesOf, write } from "./writes.ts";
+import { changesOf, tornPaths, write } from "./writes.ts";
 
 /** Gives the steps that stay taken, since the write could not be taken back. */
 export async function undoWrites(
@@ -15,12 +15,6 @@ export async function undoWrites(
   group: Group,
   troubles: string[],
 ): Promise<string[]> {
-  const failedAt = run.events.findIndex(
-    (event) => event.event === "failed" && event.group === nameOfGroup(group),
-  );
-  const wasWritten = run.events
-    .slice(0, failedAt)
-    .some((event) => event.event === "written" && event.scope === String(stage));
   const kept: string[] = [];
   const changedByOthers = new Set<string>();
   for (const file of sharedFilesOf(run, stage, [group])) {
@@ -50,9 +44,37 @@ export async function undoWrites(
     },
     changedByOthers: ({ path }) => void changedByOthers.add(path),
   });
-  if (wasWritten) kept.push(...[...changedByOthers].map(pathId));
+  if (hadWritten(run, stage, group)) kept.push(...[...changedByOthers].map(pathId));
   else await saveDoubtful(run, group, changedByOthers);
   return kept;
+}
+
+/** Whether any write of the group may have been made. */
+export function holdsWrites(run: Run, stage: number, group: Group): boolean {
+  const torn = tornPaths(run);
+  return (
+    hadWritten(run, stage, group) ||
+    changesOf(group).some(
+      ({ path, to }) => torn.has(path) || satisfies(readNode(run.host.files, path), to),
+    ) ||
+    sharedFilesOf(run, stage, [group]).some(({ path }) =>
+      lastEvent(
+        run.events,
+        "editing",
+        (event) => event.path === path && event.groups.includes(nameOfGroup(group)),
+      ),
+    )
+  );
+}
+
+/** Whether the group failed only after all its writes. */
+function hadWritten({ events }: Run, stage: number, group: Group): boolean {
+  const failedAt = events.findIndex(
+    (event) => event.event === "failed" && event.group === nameOfGroup(group),
+  );
+  return events
+    .slice(0, failedAt)
+    .some((event) => event.event === "written" && event.scope === String(stage));
 }
 
 function isWrittenNow(run: Run, group: Group, path: string): boolean {

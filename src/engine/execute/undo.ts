@@ -7,7 +7,8 @@ import { controlFor, disturb, recordActed, restoreCollateral } from "./disturb.t
 import { reboot, removeResumeUnit } from "./reboot.ts";
 import { blastNow, NO_BLAST } from "./recheck.ts";
 import type { Run } from "./run.ts";
-import { undoWrites } from "./undo-writes.ts";
+import { hasDied, revive } from "./revive.ts";
+import { holdsWrites, undoWrites } from "./undo-writes.ts";
 import { SETTLE_MS, watchedOf } from "./verify.ts";
 import { endWrites, MACHINE } from "./written.ts";
 
@@ -26,33 +27,34 @@ export async function undo(run: Run, stage: number, group: Group): Promise<void>
   run.listener.progress(`Undoing ${group.modules.map(({ name }) => name).join(", ")}`);
   await run.record();
   if (run.written(scope) === undefined) {
+    const idle = (!run.hadFailed(group) && !holdsWrites(run, stage, group)) || undefined;
     for (const action of actions.toReversed()) await attempt(() => stopWhatWeStarted(run, action));
     const kept = await undoWrites(run, stage, group, troubles);
-    await run.record({ event: "undone", group: nameOfGroup(group), kept, troubles: [...troubles] });
+    await run.record({ event: "undone", group: nameOfGroup(group), kept, troubles: [...troubles], idle });
     await endWrites(run, scope, [group], (_, work) => attempt(work));
   }
   const written = run.written(scope) ?? {};
-  for (const action of actions) await attempt(() => bringBack(run, action, written));
-  const rebooted = actions.filter(
-    ({ verb, target }) => verb === "reboot" && run.progressOn(target, false).begun,
+  const undone = run.events.flatMap((event) =>
+    event.event === "undone" && event.group === nameOfGroup(group) ? event : [],
   );
-  if (rebooted.length > 0) {
-    const hasBooted = run.written(String(stage))?.[MACHINE] !== written[MACHINE];
-    await attempt(() => (hasBooted ? reboot(run, rebooted, written[MACHINE], true) : removeResumeUnit(run)));
-  }
+  const wasWritten = !undone.some(({ idle }) => idle);
+  for (const action of actions) await attempt(() => bringBack(run, action, written, wasWritten));
+  const reboots = actions.filter(({ verb }) => verb === "reboot");
+  // A boot has loaded the writes whether or not we asked for it.
+  if (wasWritten && written[MACHINE] !== run.intent.occasion.boot)
+    await attempt(() => reboot(run, reboots, written[MACHINE], true));
+  else if (reboots.some(({ target }) => run.progressOn(target, false).begun))
+    await attempt(() => removeResumeUnit(run));
   const watched = watchedOf(run, group, true);
   if (watched.length > 0) await run.host.clock.sleep(SETTLE_MS);
   for (const each of watched) await attempt(() => each.verify());
 
-  const earlier = run.events.flatMap((event) =>
-    event.event === "undone" && event.group === nameOfGroup(group) ? event : [],
-  );
-  const all = new Set([...earlier.flatMap((event) => event.troubles), ...troubles]);
+  const all = new Set([...undone.flatMap((event) => event.troubles), ...troubles]);
   const trouble = all.size > 0 ? `Undoing it went wrong too: ${[...all].join("\n")}` : undefined;
   await run.record({
     event: "closed",
     group: nameOfGroup(group),
-    kept: earlier.flatMap(({ kept }) => kept),
+    kept: undone.flatMap(({ kept }) => kept),
     trouble,
   });
 }
@@ -70,7 +72,7 @@ async function stopWhatWeStarted(run: Run, action: Action): Promise<void> {
 }
 
 /** Makes the consumer run as it did, on the files as they were. */
-async function bringBack(run: Run, action: Action, written: Written): Promise<void> {
+async function bringBack(run: Run, action: Action, written: Written, wasWritten: boolean): Promise<void> {
   const { verb, target, container, reaction, because } = action;
   if (run.progressOn(target, true).done || verb === "reboot") return;
   const { begun } = run.progressOn(target, false);
@@ -79,15 +81,19 @@ async function bringBack(run: Run, action: Action, written: Written): Promise<vo
     await undoContainer(systemOf(run.host).docker, container);
     return recordActed(run, action, true);
   }
+  if (wasWritten && (await hasDied(run, action))) await revive(run, action, true);
   const { instance } = await controlFor(run, action, true).look();
   // An instance that started between the writes and their undoing has loaded them, whoever started it.
   const hasLoaded =
-    instance !== undefined && instance === written[target] && (begun || instance !== action.instance);
+    instance !== undefined &&
+    instance === written[target] &&
+    (begun || (wasWritten && instance !== action.instance));
   if (verb === "watch" || (verb === "start" && !begun)) {
     if (hasLoaded && reaction !== "none") await run.record({ event: "owed", target, instance, because });
     return;
   }
-  const isDown = instance === undefined && begun && action.instance !== undefined;
+  const isTouched = begun || run.progressOn(target, true).begun;
+  const isDown = instance === undefined && isTouched && action.instance !== undefined;
   const isBlind = action.consumer.type === "commands" && !action.consumer.commands?.status;
   const job =
     verb === "start"
@@ -97,7 +103,7 @@ async function bringBack(run: Run, action: Action, written: Written): Promise<vo
         : hasLoaded && verb !== "stop"
           ? verb
           : undefined;
-  if (job === undefined && !begun) {
+  if (job === undefined && !isTouched) {
     // The restart of Docker never came, but the reload before it may have.
     if (
       verb === "restart" &&

@@ -4,7 +4,7 @@ import type { Group } from "../../model/intent.ts";
 import { instanceOfUnit } from "../../model/observation.ts";
 import { parentOf } from "../../model/paths.ts";
 import { altersMachine, placeOf } from "../../model/step.ts";
-import { concernsSystemd } from "../../plan/unit-files.ts";
+import { concernsSystemd, UNIT_FOLDER } from "../../plan/unit-files.ts";
 import { removeTree, syncFolders } from "../../store/private-files.ts";
 import { candidatePath } from "./candidates.ts";
 import { controlFor } from "./disturb.ts";
@@ -66,7 +66,10 @@ export async function sweepTemporaries(run: Run): Promise<void> {
   const { sequence, stages } = run.intent;
   const steps = stages.flat().flatMap((group) => group.steps);
   const interims = run.events.flatMap((event) => (event.event === "interim" ? event.path : []));
-  const folders = new Set([...steps.flatMap((step) => placeOf(step) ?? []), ...interims].map(parentOf));
+  const reboots = run.events.some((event) => event.event === "acting" && event.boot !== undefined);
+  const resumers = reboots ? [UNIT_FOLDER, `${UNIT_FOLDER}/multi-user.target.wants`] : [];
+  const written = [...steps.flatMap((step) => placeOf(step) ?? []), ...interims];
+  const folders = new Set([...written.map(parentOf), ...resumers.map((folder) => files.follow(folder))]);
   const validated = steps.flatMap(({ operation }) =>
     operation && "validate" in operation ? operation.path : [],
   );

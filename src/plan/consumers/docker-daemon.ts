@@ -1,20 +1,25 @@
+import type { SharedFile } from "../../formats/editing.ts";
 import { Failure, type Diagnostic } from "../../model/diagnostic.ts";
 import type { Disk } from "../../model/disk.ts";
 import type { Disruption } from "../../model/disruption.ts";
 import type { Live } from "../../model/observation.ts";
 import type { Value } from "../../model/value.ts";
+import { counted } from "../../model/wording.ts";
 import { DAEMON_JSON, DOCKER_UNIT, flagFor } from "../../programs/docker.ts";
-import { wokenByRestart } from "../containers/index.ts";
+import { runtimeBlast, wokenByRestart } from "../containers/index.ts";
 import type { Obstacle } from "../input.ts";
 import { bytesOf, openFile } from "../shared-edit.ts";
-import { settingOf, unitFilesOf } from "../unit-files.ts";
+import { commandLineOf } from "../unit-command.ts";
 import { fateOfDocker } from "./blast.ts";
 import { followed } from "./files-read.ts";
 
 export function daemonSetting(disk: Disk, key: string): Value | undefined {
+  return askDaemonJson(disk, (file) => file.read({ type: "key", path: [key] }));
+}
+
+function askDaemonJson<T>(disk: Disk, ask: (file: SharedFile) => T): T | undefined {
   try {
-    const bytes = bytesOf(disk.node(followed(disk, DAEMON_JSON)));
-    return openFile(DAEMON_JSON, "json", bytes).read({ type: "key", path: [key] });
+    return ask(openFile(DAEMON_JSON, "json", bytesOf(disk.node(followed(disk, DAEMON_JSON)))));
   } catch (error) {
     if (error instanceof Failure) return undefined;
     throw error;
@@ -28,7 +33,7 @@ export function daemonSetting(disk: Disk, key: string): Value | undefined {
 export function liveRestoreAfter({ daemon }: Live, before: Disk, after: Disk): boolean {
   const inFile = daemonSetting(after, "live-restore") === true;
   const weTurnItOn = inFile && daemonSetting(before, "live-restore") !== true;
-  const byFlag = /\s--live-restore(=true)?(\s|$)/.test(commandLineOf(after));
+  const byFlag = /\s--live-restore(=true)?(\s|$)/.test(commandLineOf(after, DOCKER_UNIT));
   return (inFile || byFlag) && (daemon?.liveRestore === true || weTurnItOn);
 }
 
@@ -57,13 +62,14 @@ export function fatalSetting(
   ) {
     return refusal("default-runtime must be runc, or one of its runtimes");
   }
-  return flagClash(after, keys);
+  return flagClash(after);
 }
 
 /** A key that is also a flag keeps Docker from starting, though the file is valid. */
-function flagClash(after: Disk, keys: readonly string[]): Obstacle | undefined {
-  for (const key of keys) {
-    const flag = daemonSetting(after, key) === undefined ? undefined : flagFor(key, commandLineOf(after));
+function flagClash(after: Disk): Obstacle | undefined {
+  const commandLine = commandLineOf(after, DOCKER_UNIT);
+  for (const key of askDaemonJson(after, (file) => file.topKeys()) ?? []) {
+    const flag = flagFor(key, commandLine);
     if (flag === undefined) continue;
     const message =
       `Docker would not start with ${key} in ${DAEMON_JSON}, since ${DOCKER_UNIT} also passes ${flag}; ` +
@@ -80,9 +86,10 @@ export function dockerWarnings(
   if (daemon === undefined || fateOfDocker(disruptions) !== "restart") return [];
   const warnings: Diagnostic[] = [];
   const stopping = disruptions.filter(({ target }) => target.startsWith("container:")).length;
-  if (stopping > 0 && !daemon.liveRestore && !daemon.swarm) {
+  const spared = stopping - runtimeBlast(daemon, containers, "restart", true, "").length;
+  if (spared > 0 && !daemon.liveRestore && !daemon.swarm) {
     warnings.push({
-      message: `live-restore would keep ${stopping === 1 ? "a container" : `${stopping} containers`} running while Docker restarts`,
+      message: `live-restore would keep ${counted(spared, "container")} running while Docker restarts`,
       hint: `Turning it on needs only a reload:\nedits:\n  - path: ${DAEMON_JSON}\n    set: {live-restore: true}`,
     });
   }
@@ -93,8 +100,4 @@ export function dockerWarnings(
     });
   }
   return warnings;
-}
-
-function commandLineOf(disk: Disk): string {
-  return settingOf(unitFilesOf(disk, DOCKER_UNIT).sections, "Service", "ExecStart").join(" ");
 }

@@ -13,6 +13,7 @@ import { sameValue } from "../../model/value.ts";
 import { programOf, PROGRAMS } from "../../programs/index.ts";
 import type { Program } from "../../programs/program.ts";
 import type { PlanInput } from "../input.ts";
+import { commandLineOf } from "../unit-command.ts";
 import { templateOf, unitFilesOf, unitNamedBy } from "../unit-files.ts";
 import { followed } from "./files-read.ts";
 
@@ -161,7 +162,7 @@ function stateOf(
   return {
     unit,
     instance: isJob ? undefined : instanceOfUnit(unit),
-    program: programOf(name, unit?.execStart),
+    program: programOf(name) && programOf(name, [commandLineOf(disk, name), ...(unit?.execStart ?? [])]),
     skipped: false,
   };
 }

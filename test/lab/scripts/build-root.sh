@@ -14,7 +14,7 @@ recipe=$(sha256sum <"$0")
 packages=(
   systemd systemd-sysv dbus iproute2 iptables procps curl ca-certificates
   docker.io docker-registry containernetworking-plugins busybox-static
-  nginx-light openssh-server chrony
+  nginx-light openssh-server chrony acl attr
 )
 # Nothing on a host may reach out, or touch the state of the kernel that it shares.
 masked=(
