@@ -1,0 +1,168 @@
+import { expect, test } from "vitest";
+import { module } from "../../support/documents.ts";
+import { DAEMON_JSON } from "../support/docker.ts";
+import {
+  daemonEdit,
+  daemonField,
+  idleContainer,
+  containerField,
+  livedInHost,
+  pids,
+  THEIR_DAEMON_JSON,
+  THEIR_SURVIVORS,
+  unitProperty,
+} from "../support/lived-in.ts";
+import { exited, type Report } from "../support/operator.ts";
+
+const site = livedInHost();
+
+/** The module failed in these words, its undoing went well, and `status` says the same. */
+async function expectFailed(report: Report, name: string, words: RegExp) {
+  for (const each of [report, await site.operator.run("status")]) {
+    expect(exited(1, each).states[name]).toBe("Failed");
+    expect(each.why(name)).toMatch(words);
+    expect(each.why(name)).not.toContain("went wrong too");
+  }
+}
+
+const page = (port: number) =>
+  site.host.run(`curl -fsS --retry 20 --retry-connrefused --retry-delay 1 http://127.0.0.1:${port}/`);
+
+test.for([
+  [
+    "a key that it does not know",
+    { "log-drivr": "local" },
+    /don't match any configuration option: log-drivr/,
+  ],
+  ["a value that a reload refuses", { "registry-mirrors": ["no scheme"] }, /invalid mirror/],
+] as const)("a daemon.json with %s is taken back, and stops nothing", async ([, set, words]) => {
+  const { host, operator } = site;
+  const before = await pids(host);
+  await expectFailed(
+    await operator.apply(module("docker", daemonEdit(set)), "--allow", "cutover"),
+    "docker",
+    words,
+  );
+  expect(await host.read(DAEMON_JSON)).toBe(THEIR_DAEMON_JSON);
+  expect(await pids(host)).toEqual(before);
+});
+
+test("a daemon.json that Docker rejects only at its start ends with Docker and its containers back", async () => {
+  const { host, operator } = site;
+  const broken = module("docker", daemonEdit({ "storage-driver": "no-such-driver", debug: true }));
+  await expectFailed(
+    await operator.apply(broken, "--allow", "cutover"),
+    "docker",
+    /error initializing graphdriver/,
+  );
+  expect(await host.read(DAEMON_JSON)).toBe(THEIR_DAEMON_JSON);
+  expect(await unitProperty(host, "docker", "ActiveState")).toBe("active");
+  expect(await daemonField(host, ".Debug")).toBe("false");
+  expect(Object.keys(await pids(host)).toSorted()).toEqual(THEIR_SURVIVORS);
+});
+
+test("a key that the unit also passes as a flag is refused in the plan", async () => {
+  const { host, operator } = site;
+  const before = await pids(host);
+  const clashing = module("docker", daemonEdit({ hosts: ["unix:///run/d.sock"] }));
+  expect((await operator.plan(clashing)).why("docker")).toMatch(/^FlagClash: .* also passes -H/);
+  exited(3, await operator.apply(clashing, "--allow", "cutover"));
+  expect(await host.read(DAEMON_JSON)).toBe(THEIR_DAEMON_JSON);
+  expect(await pids(host)).toEqual(before);
+});
+
+const nginxSite = (body: string) =>
+  module("site", { files: [{ path: "/etc/nginx/conf.d/site.conf", content: `server { ${body} }\n` }] });
+
+test.for([
+  ["that does not parse", "listen 8081; retrun 200 two;", /^ValidateFailed: [^]*unknown directive "retrun"/],
+  ["whose port is in use", "listen 22; return 200 two;", /^ReloadFailed: [^]*Address already in use/],
+] as const)("a site %s leaves nginx serving the old one", async ([, body, words]) => {
+  const { host, operator } = site;
+  const good = nginxSite("listen 8081; return 200 one;");
+  await operator.converge(good);
+  const instance = await unitProperty(host, "nginx");
+  await expectFailed(await operator.apply(nginxSite(body)), "site", words);
+  expect(await host.read("/etc/nginx/conf.d/site.conf")).toBe(good.spec.files[0].content);
+  expect(await page(8081)).toBe("one");
+  expect(await unitProperty(host, "nginx")).toBe(instance);
+});
+
+const SERVES = "mkdir -p /run/app; echo one >/run/app/index.html; exec busybox httpd -f -p 8082 -h /run/app";
+const DIES = "sleep 0.2; echo 'app: no such database' >&2; exit 1";
+
+const app = (script: string, restart = "no", more = {}) =>
+  module("app", {
+    files: [{ path: "/etc/app/run.sh", content: script }],
+    services: [
+      {
+        name: "app",
+        unit: `[Unit]\nStartLimitBurst=2\n[Service]\nExecStart=/bin/sh /etc/app/run.sh\nRestart=${restart}\n`,
+        state: "running",
+        reads: [{ path: "/etc/app/run.sh" }],
+        ...more,
+      },
+    ],
+  });
+
+test.for(["no", "always"])(
+  "a service that dies after 200 ms, with Restart=%s, runs again as it was",
+  async (restart) => {
+    const { host, operator } = site;
+    await operator.converge(app(SERVES, restart));
+    await expectFailed(await operator.apply(app(DIES, restart)), "app", /app: no such database/);
+    expect(await host.read("/etc/app/run.sh")).toBe(SERVES);
+    expect(await page(8082)).toBe("one");
+  },
+);
+
+test("a new service that dies leaves nothing behind", async () => {
+  const { host, operator } = site;
+  await expectFailed(await operator.apply(app(DIES, "always")), "app", /app: no such database/);
+  expect(await host.exists("/etc/app")).toBe(false);
+  expect(await host.run("systemctl list-units --all --no-legend app.service")).toBe("");
+});
+
+test("a service that runs and is not healthy is taken back", async () => {
+  const { operator } = site;
+  const health = (timeout: string) => ({ health: { http: "http://127.0.0.1:8082/", timeout } });
+  await operator.converge(app(SERVES, "no", health("60s")));
+  await expectFailed(
+    await operator.apply(app("exec sleep infinity", "no", health("1s"))),
+    "app",
+    /^HealthFailed/,
+  );
+  expect(await page(8082)).toBe("one");
+});
+
+test("a container that dies gives way to the one that it replaced", async () => {
+  const { host, operator } = site;
+  const web = (more = {}) =>
+    module("web", { containers: [idleContainer("web", { restart: "always", ...more })] });
+  await operator.converge(web());
+  const state = () =>
+    containerField(host, "web", ".Id}} {{.State.Running}} {{.HostConfig.RestartPolicy.Name");
+  const before = await state();
+  await expectFailed(
+    await operator.apply(web({ command: ["sh", "-c", DIES] })),
+    "web",
+    /app: no such database/,
+  );
+  expect(await state()).toBe(before);
+  expect(await host.run("docker ps --all --format '{{.Names}}' --filter name=web")).toBe("web");
+});
+
+test("modules that restart Docker together are undone together, and another goes on", async () => {
+  const { host, operator } = site;
+  const report = await operator.apply(
+    [
+      module("good", daemonEdit({ "log-driver": "local" })),
+      module("bad", daemonEdit({ "no-such-key": 1 })),
+      module("motd", { files: [{ path: "/etc/motd.d/lab", content: "hello\n" }] }),
+    ],
+    "--allow",
+    "cutover",
+  );
+  expect(exited(1, report).states).toEqual({ bad: "Failed", good: "Failed", motd: "Ready" });
+  expect(await host.read(DAEMON_JSON)).toBe(THEIR_DAEMON_JSON);
+});

@@ -1,0 +1,38 @@
+import { readFileSync } from "node:fs";
+import { join, relative } from "node:path";
+import { pathToFileURL } from "node:url";
+import { build } from "esbuild";
+
+const project = join(import.meta.dirname, "../..");
+
+/**
+ * Builds the simulator and the engine into one file in the folder, and gives its path. Each patch is
+ * `[file, text, replacement]`, and the build fails unless its text is in its file exactly once.
+ */
+export async function bundleSimulator(folder, patches = []) {
+  const outfile = join(folder, "simulator.cjs");
+  const unused = new Set(patches);
+  const patched = ({ path }) => {
+    let contents = readFileSync(path, "utf8");
+    for (const patch of patches.filter(([file]) => file === relative(project, path))) {
+      const pieces = contents.split(patch[1]);
+      if (pieces.length === 2) unused.delete(patch);
+      contents = pieces.join(patch[2]);
+    }
+    return { contents, loader: "ts" };
+  };
+  await build({
+    entryPoints: [join(import.meta.dirname, "explore.ts")],
+    outfile,
+    bundle: true,
+    platform: "node",
+    format: "cjs",
+    target: "node20.19",
+    mainFields: ["module", "main"],
+    define: { "import.meta.url": JSON.stringify(pathToFileURL(join(project, "package.json")).href) },
+    plugins: [{ name: "patches", setup: (esbuild) => esbuild.onLoad({ filter: /\.ts$/ }, patched) }],
+    logLevel: "warning",
+  });
+  for (const [file, text] of unused) throw new Error(`${file} no longer has, exactly once: ${text}`);
+  return outfile;
+}

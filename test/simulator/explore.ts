@@ -1,0 +1,110 @@
+import { historyOf } from "./history.ts";
+import { Violation } from "./oracle/promises.ts";
+import { machineAsFound, OTHERS } from "./others.ts";
+import { Random } from "./random.ts";
+import { CRASHES, MISHAPS, Trials } from "./trial.ts";
+
+const HOUR_MS = 60 * 60 * 1000;
+/** Each mishap is tried once for so many effects of a command. */
+const EFFECTS_A_MISHAP = 8;
+
+export const emptyTally = () => ({
+  histories: 0,
+  commands: 0,
+  crashPoints: 0,
+  duringRecovery: 0,
+  mishaps: 0,
+  compared: 0,
+});
+
+/**
+ * Plays a history, and gives the first violation. Steps before `from` are not broken in every way, only
+ * in the one way that the history goes on from.
+ */
+export async function explore({ machine, steps }, tally = emptyTally(), from = 0) {
+  let world = machineAsFound(machine);
+  tally.histories++;
+  for (const [index, step] of steps.entries()) {
+    world.now += HOUR_MS;
+    if (step.type in OTHERS) {
+      OTHERS[step.type](world, step);
+      continue;
+    }
+    const trials = new Trials(machine, world, step, tally);
+    try {
+      tally.commands++;
+      world = await play(trials, step, index >= from);
+    } catch (error) {
+      const violation =
+        error instanceof Violation ? error : new Violation("every crash converges", error.stack);
+      return { index, promise: violation.promise, message: violation.message, story: trials.story };
+    }
+  }
+  return undefined;
+}
+
+/** Gives the world to go on from. That is often a recovered one, so that damage which lies hidden shows later. */
+async function play(trials, step, inEveryWay) {
+  const unbroken = await trials.unbroken();
+  const rounds = Math.ceil(trials.moments.length / EFFECTS_A_MISHAP);
+  const ways = [
+    ...trials.moments.flatMap((_, index) => CRASHES.map((crash) => () => trials.crashed(index, crash))),
+    ...MISHAPS.flatMap((mishap) =>
+      Array.from({ length: rounds }, (_, round) => () => trials.troubled(mishap, round)),
+    ),
+  ];
+  const random = new Random(step.seed);
+  const chosen = step.unbroken || random.chance(0.3) ? undefined : random.pick(ways);
+  let next = unbroken;
+  for (const way of ways) {
+    if (way === chosen) next = await way();
+    else if (inEveryWay) await way();
+  }
+  return next;
+}
+
+/** Simpler histories: one step fewer, one step unbroken, one module fewer in a step, a plainer machine. */
+function* simpler(history) {
+  const { machine, steps } = history;
+  const withStep = (index, step) => ({ ...history, steps: steps.with(index, step) });
+  for (let index = steps.length - 2; index >= 0; index--)
+    yield { ...history, steps: steps.toSpliced(index, 1) };
+  for (const [index, step] of steps.entries()) {
+    if (!step.unbroken && !(step.type in OTHERS)) yield withStep(index, { ...step, unbroken: true });
+    for (const variant of step.variants?.length > 1 ? step.variants : [])
+      yield withStep(index, { ...step, variants: step.variants.filter((each) => each !== variant) });
+  }
+  for (const list of ["found", "mounted", "insistent"]) {
+    for (const index of machine[list].keys())
+      yield { ...history, machine: { ...machine, [list]: machine[list].toSpliced(index, 1) } };
+  }
+}
+
+/** The simplest history that we can find which breaks the same promise. */
+export async function shrink(history, violation) {
+  const cut = { ...history, steps: history.steps.slice(0, violation.index + 1) };
+  for (const candidate of simpler(cut)) {
+    const found = await explore(candidate, emptyTally(), candidate.steps.length - 1);
+    if (found?.promise === violation.promise) return shrink(candidate, found);
+  }
+  return { history: cut, violation };
+}
+
+export function reportOf({ history: { seed, machine, steps }, violation }) {
+  return [
+    `Seed ${seed} breaks a promise: ${violation.message}`,
+    `  machine ${JSON.stringify(machine)}`,
+    ...steps.map((step, index) => `  ${index + 1}. ${JSON.stringify({ ...step, seed: undefined })}`),
+    ...violation.story.map((event) => `     ${event}`),
+    `Run it again with: npm run simulate -- --seed ${seed} --histories 1`,
+  ].join("\n");
+}
+
+/** Explores one seed. A violation comes back shrunk. */
+export async function simulate(seed, tally) {
+  const history = historyOf(seed);
+  const violation = await explore(history, tally);
+  if (violation === undefined) return undefined;
+  const shrunk = await shrink(history, violation);
+  return { promise: violation.promise, steps: shrunk.history.steps.length, report: reportOf(shrunk) };
+}

@@ -1,0 +1,91 @@
+// A history is plain data: a machine, and what people then do to it.
+import { FLAWS, GENERATED, MODULES } from "./modules.ts";
+import { Random } from "./random.ts";
+import { MOUNT_POINTS, SPOTS } from "./site.ts";
+
+const WITHOUT_SYSTEMD = ["web", "legacy", "cache", "tls"];
+const STEP_WEIGHTS = {
+  apply: 8,
+  edit: 5,
+  service: 2,
+  take: 2,
+  force: 2,
+  forceFile: 2,
+  approve: 2,
+  approveAgain: 1,
+  release: 2,
+  rollback: 2,
+  rotate: 2,
+  wait: 1,
+};
+
+export function historyOf(seed) {
+  const random = new Random(seed);
+  const machine = machineOf(random);
+  const first = { type: "apply", variants: machine.modules.map((name) => variantOf(name, random)) };
+  const steps = [{ ...first, take: random.chance(0.6), allow: allowOf(random) }];
+  for (let left = 4 + random.below(8); left > 0; left--) steps.push(...stepsOf(machine, random));
+  return { seed, machine, steps: steps.map((step) => ({ ...step, seed: random.seed() })) };
+}
+
+function machineOf(random) {
+  const underRoot = random.chance(0.2);
+  const choices = underRoot ? WITHOUT_SYSTEMD : MODULES;
+  const partners = { legacy: "cache", cache: "web", app: "db" };
+  const drawn = Array.from({ length: 1 + random.below(2) }, () => random.pick(choices));
+  const modules = [...new Set([...drawn, ...random.some([partners[drawn[0]] ?? drawn[0]], 0.7)])];
+  const spots = modules.flatMap((module) => SPOTS[module].map((_, spot) => ({ module, spot })));
+  return {
+    modules,
+    underRoot,
+    handStarted: random.chance(0.4),
+    insistent: random.some(modules, 0.1),
+    found: random.some(spots, random.pick([0, 0.4, 0.8])),
+    mounted: random.some(MOUNT_POINTS, 0.25),
+  };
+}
+
+function variantOf(name, random) {
+  const flaw = random.chance(0.25) ? random.pick(FLAWS[name]) : "sound";
+  return { name, version: 1 + random.below(3), flaw, has: [0, 1, 2].map(() => random.chance(0.5)) };
+}
+
+const allowOf = (random) => random.weighted({ restart: 5, cutover: 5, reload: 1 });
+
+export function editOf({ modules }, random, module = random.pick(modules)) {
+  const how = random.weighted({ write: 4, delete: 1 });
+  return { type: "edit", module, spot: random.below(SPOTS[module].length), how };
+}
+
+export function serviceStepOf(random) {
+  return { type: "service", which: random.seed(), verb: random.weighted({ restart: 3, stop: 1, start: 2 }) };
+}
+
+function stepsOf(machine, random) {
+  const type = random.weighted(STEP_WEIGHTS);
+  const module = random.pick(machine.modules);
+  const allow = allowOf(random);
+  const others = random.some(machine.modules, 0.4);
+  const variants = [...new Set([module, ...others])].map((name) => variantOf(name, random));
+  const generated = machine.modules.flatMap((name) => GENERATED[name] ?? []);
+  // An override is idle unless there is something to override.
+  const drift = random.some([editOf(machine, random, module)], 0.7);
+  const steps = {
+    apply: () => [{ type, variants, allow, take: random.chance(0.3), prune: random.chance(0.1) }],
+    edit: () => [editOf(machine, random)],
+    service: () => [serviceStepOf(random)],
+    take: () => [{ type, module, allow }],
+    force: () => [...drift, { type, module, allow }],
+    forceFile: () => [...drift, { type, allow }],
+    approve: () => [{ type, variants, allow: random.pick(["restart", "none"]) }],
+    approveAgain: () => [{ type, variants, allow: "none" }],
+    release: () => [{ type, module, allow, keep: random.chance(0.15) }],
+    rollback: () => [{ type, back: 1 + random.below(3), allow }],
+    rotate: () => (generated.length > 0 ? [{ type, name: random.pick(generated), allow }] : []),
+    wait: () => [
+      { type, days: 70 },
+      { type: "apply", variants: [], allow },
+    ],
+  };
+  return steps[type]();
+}

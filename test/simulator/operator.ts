@@ -1,0 +1,148 @@
+// The person at the keyboard, who gives the commands that the CLI would make of a step.
+import { converge, resume } from "../../src/engine/converge.ts";
+import { preview } from "../../src/engine/preview.ts";
+import { statusOf } from "../../src/engine/status.ts";
+import { InputError } from "../../src/model/diagnostic.ts";
+import { FORCE_FILE } from "../../src/model/state-folder.ts";
+import { StoreError } from "../../src/store/private-files.ts";
+import { Process } from "./host/process.ts";
+import { isEnabled } from "./host/systemd.ts";
+import { documentsOf } from "./modules.ts";
+import { Violation } from "./oracle/promises.ts";
+import { generatedValues, historyEntries } from "./oracle/state.ts";
+import { file } from "./site.ts";
+
+const MAX_BOOTS = 6;
+const APPLY = { command: "apply", retry: true, forceFile: true };
+
+const REQUESTS = {
+  apply: ({ variants, take, prune }, machine) => ({
+    ...APPLY,
+    documents: documentsOf(variants, machine),
+    take: take ? variants.map(({ name }) => name) : [],
+    prune,
+  }),
+  approve: ({ variants }, machine) => ({ ...APPLY, documents: documentsOf(variants, machine) }),
+  approveAgain: (step, machine, { witness }) => ({
+    ...REQUESTS.approve(step, machine),
+    approve: witness.usedApproval,
+  }),
+  take: ({ module }) => ({ command: `take ${module}`, take: [module] }),
+  force: ({ module }) => ({ command: `force ${module}`, force: [module] }),
+  forceFile: () => APPLY,
+  release: ({ module, keep }) => ({ command: `release ${module}`, release: [module], keep }),
+  releaseAll: () => ({ ...APPLY, documents: [], prune: true }),
+  rollback: ({ back }, _, world) => ({
+    command: "rollback",
+    rollback: historyEntries(world).at(-1 - back)?.number ?? 1,
+    retry: true,
+  }),
+  rotate: ({ name }) => ({ command: `secret rotate ${name}`, rotate: { name, keys: [] } }),
+};
+
+/** One step's command, which can be given in any fork of the world that it was made for. */
+export class Command {
+  step;
+  request;
+  #machine;
+  #secretBefore;
+
+  constructor(step, machine, world) {
+    this.step = step;
+    this.request = { ...REQUESTS[step.type](step, machine, world), allow: step.allow };
+    this.#machine = machine;
+    this.#secretBefore = this.#secretIn(world);
+    if (step.type === "rotate") world.witness.sawRotation(step.name);
+    if (step.keep) world.witness.sawForgotten(world, step.module);
+  }
+
+  /** Gives the last outcome, or nothing where the command was refused or went on after a boot. */
+  async give(world, hooks) {
+    const { step, request } = this;
+    if (step.type === "approve") return this.#approve(world, hooks);
+    if (step.type === "forceFile") {
+      world.disk.put(FORCE_FILE, file(""), ++world.now);
+      world.witness.sawOverride(world, this.#machine.modules);
+    }
+    return run(world, request, hooks);
+  }
+
+  /** As after a crash. To ask for a rotation again would be to ask for another, so they look first. */
+  async giveAgain(world, hooks) {
+    if (this.step.type !== "rotate") return this.give(world, hooks);
+    const outcome = await this.passBy(world, hooks);
+    return this.#secretIn(world) === this.#secretBefore ? this.give(world, hooks) : outcome;
+  }
+
+  /** What the agent would do: no documents, no override and no approval. */
+  passBy(world, hooks) {
+    const allow = this.step.type === "rotate" || this.step.allow !== "cutover" ? this.step.allow : "restart";
+    return run(world, { command: "agent", allow, forceFile: this.request.forceFile }, hooks);
+  }
+
+  plan(world) {
+    return refusable(() => preview(new Process(world).host(), this.request));
+  }
+
+  /** A crash can change what would stop, which voids an ID. They then read the new plan, and approve that. */
+  async #approve(world, hooks, triesLeft = 2) {
+    const waits = (outcome) => outcome?.modules.some(({ state }) => state === "AwaitingApproval");
+    const plan = await this.plan(world);
+    const approve = waits(plan) ? plan.approval : undefined;
+    if (approve) world.witness.sawAllowed(plan.level);
+    const outcome = await run(world, { ...this.request, approve }, hooks);
+    if (outcome && !waits(outcome)) world.witness.usedApproval = approve ?? world.witness.usedApproval;
+    return waits(outcome) && triesLeft > 1 ? this.#approve(world, hooks, triesLeft - 1) : outcome;
+  }
+
+  #secretIn(world) {
+    const { password, "tls.key": key } = (this.step.name && generatedValues(world)[this.step.name]) ?? {};
+    return password ?? key;
+  }
+}
+
+async function run(world, request, hooks) {
+  const process = new Process(world, hooks);
+  let overridden = [...(request.take ?? []), ...(request.force ?? [])];
+  // An override is for what the first plan sees.
+  const progress = (activity) => {
+    if (activity !== "Planning" || overridden.length === 0) return;
+    world.witness.sawOverride(world, overridden);
+    overridden = [];
+  };
+  world.witness.sawAllowed(request.allow);
+  const options = { issuer: process.issuer(), listener: { progress, notice: () => undefined } };
+  const outcome = await refusable(() => converge(process.host(), request, options), hooks);
+  if (!world.isRebooting) return outcome;
+  await comeUp(world, hooks);
+  // A reboot that was left over from an earlier command ends this one before it has begun.
+  return outcome?.modules.some(({ reason }) => reason === "NotBegun")
+    ? run(world, request, hooks)
+    : undefined;
+}
+
+/** Lets a reboot that is under way happen, and then systemd start the unit that resumes. */
+export async function comeUp(world, hooks, hasBooted = false) {
+  for (let boots = 0; world.isRebooting || hasBooted; boots++, hasBooted = false) {
+    if (boots === MAX_BOOTS) throw new Violation("every crash converges", "the machine keeps rebooting");
+    if (world.isRebooting) world.reboot();
+    if (isEnabled(world, "lightfoot-resume.service"))
+      await refusable(() => resume(new Process(world, hooks).host()), hooks);
+  }
+}
+
+async function refusable(work, hooks) {
+  try {
+    return await work();
+  } catch (error) {
+    if (error instanceof InputError && /has no /.test(error.message)) return undefined;
+    if (error instanceof StoreError && hooks?.isFull && /disk is full/.test(error.message)) return undefined;
+    throw error;
+  }
+}
+
+/** The modules that the machine keeps, by the outcome or else by `status`. */
+export async function statusesOf(world, outcome) {
+  const { modules } = outcome ?? (await statusOf(new Process(world).host()));
+  return modules.filter(({ reason }) => reason !== "Released");
+}

@@ -1,0 +1,151 @@
+// What must hold whenever a command and its recovery have ended, whatever befell them.
+import { FORCE_FILE, STATE_FOLDER } from "../../../src/model/state-folder.ts";
+import { valueOf } from "../host/services.ts";
+import { undeclaredIn } from "./declared.ts";
+import { generatedValues, ledgerOf, machineFiles } from "./state.ts";
+
+export class Violation extends Error {
+  constructor(promise, detail) {
+    super(`${promise}: ${detail}`);
+    this.promise = promise;
+  }
+}
+
+/** Each yields what is wrong. `before` is the world in which the command was given. */
+const PROMISES = {
+  "nothing is disturbed that no plan named": function* ({ world: { witness }, before }) {
+    for (const { name, action, collateral, level } of witness.disturbed) {
+      const wasRunning = name === "machine" || before.services[name].running;
+      // An undo stops what its module started.
+      if (action === "stop" && !collateral && !wasRunning) continue;
+      const isNamed = (each) =>
+        each === `${action} ${name}` || (action !== "stop" && each === `restart ${name}`);
+      if (!witness.named.some(isNamed)) yield `${action} ${name}`;
+      if (level > witness.level) yield `${action} ${name}, which nobody allowed`;
+    }
+  },
+
+  "only what reads a change is disturbed": function* ({ world: { witness, boot }, before }) {
+    // What started amid the command may have loaded anything, as far as Lightfoot can tell.
+    if (witness.othersRan || boot !== before.boot) return;
+    for (const { name, action, collateral } of witness.disturbed) {
+      const loads = !collateral && (action === "restart" || action === "reload");
+      if (loads && !witness.rewritten.includes(name)) yield `${action} ${name}`;
+    }
+  },
+
+  "no restart is lost": function* ({ world, statuses }) {
+    for (const [name, { inputs }] of Object.entries(world.site.services)) {
+      const { running, loaded } = world.services[name];
+      if (!running || isOwed(world, name, statuses)) continue;
+      for (const [index, input] of inputs.entries()) {
+        const value = valueOf(world.disk, input);
+        if (value === loaded[index] || world.witness.excused[`${name} ${index}`].includes(value)) continue;
+        yield `${name} runs with ${JSON.stringify(loaded[index])}, and ${input.path} has ${JSON.stringify(value)}`;
+      }
+    }
+  },
+
+  "what was running still runs": function* ({ world, before, statuses }) {
+    if (statuses.some(({ message }) => message.includes("Undoing it went wrong"))) return;
+    for (const [name, { running, downBy }] of Object.entries(world.services)) {
+      const isOurDoing = ["a restart", "a reboot", "its configuration"].includes(downBy);
+      if (!running && isOurDoing && before.services[name].running && !world.witness.othersRan)
+        yield `${name} is down after ${downBy}`;
+    }
+  },
+
+  "no key is replaced": function* ({ world }) {
+    const { handedOut, rotations } = world.witness;
+    const generated = generatedValues(world);
+    for (const [name, values] of Object.entries(handedOut)) {
+      const { password, "tls.key": key } = generated[name] ?? {};
+      const stored = password ?? key;
+      const count = values.length + (values.some((value) => stored?.includes(value)) ? 0 : 1);
+      if (count > 1 + (rotations[name] ?? 0)) yield `${name} has had ${count} values`;
+    }
+  },
+
+  "no override covers later drift": function* ({ world, machine, heedsForceFile }) {
+    for (const { mark, module, spot, isThere, covered } of world.witness.marks) {
+      const isPolicy = machine.insistent.includes(module) && !spot.isTheirs;
+      if (isThere && !covered && !isPolicy && !holds(world, spot, mark))
+        yield `${mark} is gone from ${spot.path}`;
+    }
+    if (heedsForceFile && world.disk.at(FORCE_FILE)) yield "the force file is still there";
+  },
+
+  "no original is lost": function* ({ world }) {
+    let lost = world.witness.marks.filter(({ spot, mark }) => !holds(world, spot, mark));
+    if (lost.length > 0)
+      world.disk.walk(
+        STATE_FOLDER,
+        (_, { bytes }) => void (lost = lost.filter(({ mark }) => !bytes.includes(mark))),
+      );
+    for (const { mark, spot } of lost) yield `${mark} of ${spot.path} is kept nowhere`;
+  },
+
+  "status tells the truth": function* ({ world, statuses, isProven }) {
+    const { meddled, marks, touched } = world.witness;
+    for (const { name, state, message } of statuses) {
+      const isFound =
+        marks.some(({ module, spot }) => module === name && !spot.isTheirs) || touched.includes("/");
+      const hasCause =
+        meddled.includes(name) || (state === "Held" ? isFound : isStateOfService(message, world));
+      if ((state === "Drifted" || state === "Held") && !hasCause) yield `${name} is ${state}: ${message}`;
+      if (state === "Ready" && !isProven) yield* undeclaredIn(world, name);
+    }
+  },
+
+  "nothing temporary is left": function* ({ world }) {
+    const left = [];
+    world.disk.walk("/", (path) => {
+      if (/\.lightfoot-|lightfoot-resume|lightfoot\/(tmp\/|intent|journal)/.test(path)) left.push(path);
+    });
+    yield* left;
+  },
+};
+
+const holds = ({ disk }, { path }, mark) => disk.at(path)?.bytes.includes(mark) === true;
+
+/** Someone, or a boot, may have started or stopped a service whose state is declared. */
+function isStateOfService(message, { services }) {
+  return Object.keys(services).some((name) => message.endsWith(` ${name}`));
+}
+
+/** A debt is not lost while the ledger has it and a module says that it waits. */
+function isOwed(world, name, statuses) {
+  const modules = ledgerOf(world).consumers[`service:${name}`]?.owed?.modules ?? [];
+  return statuses.some((status) => modules.includes(status.name) && status.state !== "Ready");
+}
+
+/** Throws at the first promise that is broken. */
+export function checkPromises(scene) {
+  for (const [promise, check] of Object.entries(PROMISES))
+    for (const detail of check(scene)) throw new Violation(promise, detail);
+}
+
+/** The command is over: its overrides and its permission to disturb are spent. */
+export function closeCommand(world, statuses) {
+  const { witness } = world;
+  const isWaiting = (module) => !statuses.some(({ name, state }) => name === module && state === "Ready");
+  witness.marks = witness.marks.map((each) => ({
+    ...each,
+    covered: false,
+    isThere: holds(world, each.spot, each.mark),
+  }));
+  witness.meddled = witness.meddled.filter(isWaiting);
+  witness.rewritten = witness.rewritten.filter((name) => isOwed(world, name, statuses));
+  Object.assign(witness, { level: 0, named: [], disturbed: [], othersRan: false });
+}
+
+/** Once every module is released, all that nobody else touched is as it was found. */
+export function checkGivenBack(world) {
+  const { first, touched } = world.witness;
+  const files = machineFiles(world);
+  for (const path of touched.includes("/") ? [] : new Set([...Object.keys(first), ...Object.keys(files)])) {
+    if (files[path] === first[path] || touched.some((each) => each.startsWith(path))) continue;
+    const detail = `${path} is ${JSON.stringify(files[path])}, and was found as ${JSON.stringify(first[path])}`;
+    throw new Violation("no original is lost", detail);
+  }
+}

@@ -1,0 +1,140 @@
+import { FORCE_FILE, STATE_FOLDER } from "../../../src/model/state-folder.ts";
+import { valueOf } from "../host/services.ts";
+import { machineFiles } from "./state.ts";
+
+const LEVELS = ["none", "reload", "restart", "cutover"];
+const SECRET = /^secret (\S+)=(\w+)/gm;
+const SIGNER = / by (\w+)$/gm;
+
+const union = (list, items) => [...new Set([...list, ...items])];
+
+/**
+ * What really happened, as seen from outside Lightfoot. No crash erases any of it. Fields are replaced and
+ * never changed, so a fork shares them.
+ */
+export class Witness {
+  /** The files as Lightfoot found them, and the paths that others or `release --keep` have had a say in since. */
+  first = {};
+  touched = [];
+  /** What others wrote and have not removed. A mark is `covered` while an override that saw it is in force. */
+  marks = [];
+  /** The modules that have a reason to be Drifted or Held. */
+  meddled = [];
+  /** By secret: the values that have left the state folder, and how many rotations were asked for. */
+  handedOut = {};
+  rotations = {};
+  /** By `service input`: a value that Lightfoot has no duty to make the service load. */
+  excused = {};
+  /** The services with an input that Lightfoot has changed. */
+  rewritten = [];
+  usedApproval = undefined;
+
+  // These four last from a command's first try until it and its recovery have ended.
+  level = 0;
+  named = [];
+  disturbed = [];
+  othersRan = false;
+
+  fork() {
+    return Object.assign(new Witness(), this);
+  }
+
+  sawFirst(world) {
+    this.first = machineFiles(world);
+    this.touched = [];
+  }
+
+  sawAllowed(level) {
+    this.level = Math.max(this.level, LEVELS.indexOf(level));
+  }
+
+  /** An override covers what is there now. */
+  sawOverride(world, modules) {
+    const isCovered = ({ module, spot, mark }) =>
+      modules.includes(module) && !spot.isTheirs && world.disk.at(spot.path)?.bytes.includes(mark);
+    this.marks = this.marks.map((each) => (isCovered(each) ? { ...each, covered: true } : each));
+  }
+
+  sawRotation(name) {
+    this.rotations = { ...this.rotations, [name]: (this.rotations[name] ?? 0) + 1 };
+  }
+
+  /** What was released with `--keep` is given up: its originals go, and what stays is found the next time. */
+  sawForgotten(world, module) {
+    const isThere = ({ spot, mark }) => world.disk.at(spot.path)?.bytes.includes(mark);
+    this.marks = this.marks.filter((each) => each.module !== module || isThere(each));
+    this.touched = union(this.touched, ["/"]);
+  }
+
+  sawWritten(path, bytes) {
+    if (path.startsWith(STATE_FOLDER)) {
+      if (bytes.includes('"stages":')) this.named = union(this.named, namedIn(JSON.parse(bytes).body));
+      return;
+    }
+    const keys = Array.from(bytes.matchAll(SECRET), ([, name, value]) => [name, value]);
+    for (const [name, value] of [...keys, ...Array.from(bytes.matchAll(SIGNER), ([, id]) => ["ca", id])])
+      this.handedOut = { ...this.handedOut, [name]: union(this.handedOut[name] ?? [], [value]) };
+  }
+
+  sawDisturbed(name, action, collateral) {
+    const level = action === "reload" ? 1 : collateral || action === "reboot" ? 3 : 2;
+    this.disturbed = [...this.disturbed, { name, action, collateral, level }];
+  }
+
+  sawOthersRun() {
+    this.othersRan = true;
+  }
+
+  /** Lightfoot cannot see others restart a `commands` service, and trusts it to hold what it held before. */
+  sawLoaded(world, name, by, isReloaded) {
+    const isSeen =
+      by === "lightfoot" || name.endsWith(".service") || (by === "boot" && !world.site.underRoot);
+    const excused = { ...this.excused };
+    for (const [index, input] of world.site.services[name].inputs.entries()) {
+      if (isSeen && isReloaded(input)) excused[`${name} ${index}`] = [world.services[name].loaded[index]];
+      else excused[`${name} ${index}`] ??= [world.services[name].loaded[index]];
+    }
+    this.excused = excused;
+  }
+
+  /** Lightfoot changes a path. */
+  watchChange(world, path, change) {
+    if (path.startsWith(STATE_FOLDER) || path === FORCE_FILE) return change();
+    const names = changedBy(world, path, change).map(({ name }) => name);
+    if (names.length > 0) this.rewritten = union(this.rewritten, names);
+  }
+
+  /** Someone else changes a path, which makes nothing due. */
+  watchOthers(world, module, spot, mark, change) {
+    const holds = (each) => world.disk.at(spot.path)?.bytes.includes(each.mark);
+    const held = this.marks.filter(holds);
+    for (const { name, index, value } of changedBy(world, spot.path, change)) {
+      const id = `${name} ${index}`;
+      this.excused = { ...this.excused, [id]: [...(this.excused[id] ?? []), value] };
+    }
+    const left = this.marks.filter((each) => !held.includes(each) || holds(each));
+    this.marks = [...left, ...[{ module, spot, mark, isThere: true }].filter(holds)];
+    this.touched = union(this.touched, [spot.path]);
+    if (!spot.isTheirs) this.meddled = union(this.meddled, [module]);
+  }
+}
+
+/** Makes the change, and gives the inputs whose values it changed. */
+function changedBy({ site, disk }, path, change) {
+  const inputs = [];
+  for (const [name, service] of Object.entries(site.services)) {
+    for (const [index, input] of service.inputs.entries())
+      if (path.startsWith(input.path)) inputs.push({ name, index, input, value: valueOf(disk, input) });
+  }
+  change();
+  return inputs.flatMap((each) => {
+    const value = valueOf(disk, each.input);
+    return value === each.value ? [] : { ...each, value };
+  });
+}
+
+function namedIn(intent) {
+  const actions = intent.stages.flat().flatMap((group) => group.actions);
+  const disruptions = actions.flatMap((each) => each.disruptions);
+  return disruptions.map(({ action, target }) => `${action} ${target.replace("service:", "")}`);
+}

@@ -1,0 +1,223 @@
+// One command of a history, unbroken and then broken in every way.
+import { STATE_FOLDER } from "../../src/model/state-folder.ts";
+import { editOf, serviceStepOf } from "./history.ts";
+import { comeUp, Command, statusesOf } from "./operator.ts";
+import { checkGivenBack, checkPromises, closeCommand, Violation } from "./oracle/promises.ts";
+import { differenceOf, endState } from "./oracle/state.ts";
+import { OTHERS } from "./others.ts";
+import { Random } from "./random.ts";
+
+export const CRASHES = ["kill", "power loss"];
+export const MISHAPS = ["full disk", "command fault", "meddling"];
+
+/** How often a recovery is crashed in its turn, by the number of crashes before it. */
+const CRASH_AGAIN = [1, 1, 0.15, 0];
+
+const runningIn = ({ services }) =>
+  Object.keys(services)
+    .filter((name) => services[name].running)
+    .join();
+
+export class Trials {
+  /** The world before each effect of the unbroken run, and after the last. */
+  moments = [];
+  /** What has befallen the trial that is under way, for the report. */
+  story = [];
+  #machine;
+  #before;
+  #command;
+  #tally;
+  #counts = { wait: 0, isFull: 0, commandFault: 0 };
+  #unbroken;
+  #expected;
+  #accepted;
+  #bootChangesNothing;
+
+  constructor(machine, world, step, tally) {
+    this.#machine = machine;
+    this.#command = new Command(step, machine, world);
+    this.#before = world;
+    this.#tally = tally;
+    const booted = world.fork();
+    booted.reboot();
+    this.#bootChangesNothing = runningIn(booted) === runningIn(world);
+  }
+
+  async unbroken() {
+    const world = (this.#unbroken = this.#before.fork());
+    const plan = await this.#command.plan(world);
+    const hooks = {
+      effect: (verb, subject) => this.moments.push({ world: world.fork(), at: `before: ${verb} ${subject}` }),
+    };
+    for (const hook of Object.keys(this.#counts)) hooks[hook] = () => void this.#counts[hook]++;
+    const outcome = await this.#command.give(world, hooks);
+    this.moments.push({ world: world.fork(), at: "at the end" });
+    this.#checkForeseen(world, plan);
+    const statuses = await statusesOf(world, outcome);
+    this.#expected = endState(world, statuses);
+    return this.#ended(world, statuses, { heedsForceFile: this.#command.request.forceFile && outcome });
+  }
+
+  /** Gives the world after the recovery. */
+  crashed(index, crash) {
+    const random = new Random(this.#command.step.seed, index, CRASHES.indexOf(crash));
+    this.story = [];
+    return this.#recover({ ...this.moments[index], isComparable: true }, crash, random, 1);
+  }
+
+  /** The command meets trouble and runs to its end. It is then given again, and is also crashed after the trouble. */
+  async troubled(mishap, round) {
+    const random = new Random(this.#command.step.seed, round, CRASHES.length + MISHAPS.indexOf(mishap));
+    const world = this.#before.fork();
+    this.story = [];
+    this.#tally.mishaps++;
+    const sampler = samplerOf(world, random, () => this.story.length > 0);
+    const trouble = this.#hooksFor(mishap, world, random);
+    await this.#command.give(world, { ...trouble, effect: sampler.effect });
+    const story = [...this.story];
+    // Only a command that tries failed modules again can be expected to make up for a fault.
+    const isComparable = mishap !== "meddling" && this.#command.request.retry;
+    const ended = await this.#carryOn(
+      world,
+      {},
+      mishap === "meddling" ? "pass" : "again",
+      isComparable,
+      random,
+    );
+    this.story = story;
+    if (sampler.moment)
+      await this.#recover(
+        { ...sampler.moment, isComparable: false, isMeddled: mishap === "meddling" },
+        random.pick(CRASHES),
+        random,
+        2,
+      );
+    return ended;
+  }
+
+  #hooksFor(mishap, world, random) {
+    const at = (hook, happen) => {
+      let left = random.below(this.#counts[hook]);
+      return { [hook]: (subject) => (left-- <= 0 ? happen(left === -1, subject) : undefined) };
+    };
+    if (mishap === "meddling") return at("wait", (isFirst) => isFirst && this.#meddle(world, random));
+    if (mishap === "command fault") {
+      const fault = random.pick(["fails", "hangs", "hangs after its work"]);
+      return at("commandFault", (isFirst) =>
+        isFirst && this.story.push(`a command ${fault}`) ? fault : undefined,
+      );
+    }
+    const extent = random.pick(["for one write", "from then on", "from then on, but for the state folder"]);
+    return at("isFull", (isFirst, path) => {
+      if (isFirst) this.story.push(`the disk is full at ${path}, ${extent}`);
+      return extent === "for one write"
+        ? isFirst
+        : extent === "from then on" || !path.startsWith(STATE_FOLDER);
+    });
+  }
+
+  #meddle(world, random) {
+    const step = random.chance(0.6) ? editOf(this.#machine, random) : serviceStepOf(random);
+    const names = Object.keys(world.services);
+    this.story.push(`others: ${JSON.stringify({ ...step, which: names[step.which % names.length] })}`);
+    OTHERS[step.type](world, step);
+  }
+
+  async #recover(moment, crash, random, depth) {
+    const world = moment.world.fork();
+    let { isComparable, isMeddled } = moment;
+    this.#tally.crashPoints++;
+    if (depth > 1) this.#tally.duringRecovery++;
+    this.story.push(`${crash} ${moment.at}`);
+    if (crash === "power loss") {
+      world.losePower(random);
+      isComparable &&= this.#bootChangesNothing;
+    }
+    if (random.chance(0.15)) {
+      this.#meddle(world, random);
+      [isComparable, isMeddled] = [false, true];
+    }
+    const sampler = random.chance(CRASH_AGAIN[depth]) ? samplerOf(world, random) : {};
+    const hooks = { effect: sampler.effect };
+    const way = isMeddled ? "pass" : random.chance(0.1) ? "pass, then again" : "again";
+    this.story.push(`recovery: ${way}`);
+    const story = [...this.story];
+    await comeUp(world, hooks, crash === "power loss");
+    const ended = await this.#carryOn(world, hooks, way, isComparable, random);
+    this.story = story;
+    if (sampler.moment)
+      await this.#recover(
+        { ...sampler.moment, isComparable, isMeddled },
+        random.pick(CRASHES),
+        random,
+        depth + 1,
+      );
+    return ended;
+  }
+
+  async #carryOn(world, hooks, way, isComparable, random) {
+    let outcome = way === "again" ? undefined : await this.#command.passBy(world, hooks);
+    if (way !== "pass") outcome = await this.#command.giveAgain(world, hooks);
+    const statuses = await statusesOf(world, outcome);
+    const heedsForceFile = this.#command.request.forceFile && outcome;
+    const ended = this.#ended(world, statuses, { heedsForceFile, isProven: isComparable });
+    if (isComparable) await this.#checkSameEnd(world, statuses);
+    if (random.chance(0.02)) await this.#checkRelease(ended.fork());
+    return ended;
+  }
+
+  #ended(world, statuses, more) {
+    checkPromises({ world, statuses, before: this.#before, machine: this.#machine, ...more });
+    closeCommand(world, statuses);
+    return world;
+  }
+
+  /** A command that had done all its work when it was killed has been given twice, and may have tried twice. */
+  async #checkSameEnd(world, statuses) {
+    this.#tally.compared++;
+    if (differenceOf(endState(world, statuses), this.#expected) === undefined) return;
+    // What a command says depends on how much of the work was its own, so `status` decides.
+    const byStatus = async (each) => endState(each, await statusesOf(each));
+    if (this.#accepted === undefined) {
+      const twice = this.#unbroken.fork();
+      await this.#command.giveAgain(twice);
+      this.#accepted = [await byStatus(this.#unbroken), await byStatus(twice)];
+    }
+    const state = await byStatus(world);
+    const differences = this.#accepted.map((expected) => differenceOf(state, expected));
+    if (differences.every(Boolean))
+      throw new Violation("the end state equals an unbroken run's", differences[0]);
+  }
+
+  async #checkRelease(world) {
+    this.story.push("every module is released");
+    const command = new Command({ type: "releaseAll", allow: "cutover" }, this.#machine, world);
+    if ((await statusesOf(world, await command.give(world))).length === 0) checkGivenBack(world);
+  }
+
+  /** A rotation's later phases are planned only once the first is delivered. */
+  #checkForeseen({ witness }, plan) {
+    if (plan?.minted.some(({ name }) => name === "ca")) return;
+    for (const { name, action } of witness.disturbed) {
+      const isNamed = plan?.disruptions.some(({ target }) => target.replace("service:", "") === name);
+      if (!isNamed && (name === "machine" || this.#before.services[name].running))
+        throw new Violation(
+          "nothing is disturbed that no plan named",
+          `${action} ${name} was not in the preview`,
+        );
+    }
+  }
+}
+
+/** Keeps the world as it was before one effect, each as likely as the next. */
+function samplerOf(world, random, isEligible = () => true) {
+  let seen = 0;
+  const sampler = {
+    moment: undefined,
+    effect(verb, subject) {
+      if (isEligible() && random.below(++seen) === 0)
+        sampler.moment = { world: world.fork(), at: `before: ${verb} ${subject}` };
+    },
+  };
+  return sampler;
+}
