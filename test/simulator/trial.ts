@@ -214,7 +214,7 @@ function samplerOf(world, random, isEligible = () => true) {
   let seen = 0;
   const sampler = {
     moment: undefined,
-    effect(verb, subject) {
+    effect: (verb, subject) => {
       if (isEligible() && random.below(++seen) === 0)
         sampler.moment = { world: world.fork(), at: `before: ${verb} ${subject}` };
     },

@@ -77,7 +77,7 @@ test("one that is as declared is adopted as it runs, and stays on release", asyn
 });
 
 test("a container with every field is made once, and once more when its env_file changes", async () => {
-  const { host, operator } = site;
+  const { operator } = site;
   const fields = {
     entrypoint: IDLE.slice(0, 2),
     command: IDLE.slice(2),
