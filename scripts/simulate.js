@@ -1,4 +1,4 @@
-// `npm run simulate -- [--points N] [--seed N] [--histories N]`. Plays seeded histories on every core.
+// `npm run simulate -- [--points N] [--seed N] [--histories N] [--trace]`. Plays seeded histories on every core.
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { createRequire } from "node:module";
@@ -23,9 +23,10 @@ function readOptions() {
   const options = Object.fromEntries(
     Object.entries(defaults).map(([name, value]) => [name, { type: "string", default: value }]),
   );
-  const entries = Object.entries(parseArgs({ options }).values).map(([name, text]) => [name, Number(text)]);
+  const { trace, ...counts } = parseArgs({ options: { ...options, trace: { type: "boolean" } } }).values;
+  const entries = Object.entries(counts).map(([name, text]) => [name, Number(text)]);
   for (const [name, value] of entries) if (!(value > 0)) throw new Error(`--${name} takes a positive number`);
-  return Object.fromEntries(entries);
+  return { ...Object.fromEntries(entries), trace };
 }
 
 function summaryOf(total, violations) {
@@ -37,7 +38,7 @@ function summaryOf(total, violations) {
   );
 }
 
-async function explore(bundle, { points, seed, histories }) {
+async function explore(bundle, { points, seed, histories, trace }) {
   const total = {};
   let [next, violations] = [seed, 0];
   const progress = setInterval(() => console.error(summaryOf(total, violations)), PROGRESS_EVERY_MS).unref();
@@ -49,6 +50,7 @@ async function explore(bundle, { points, seed, histories }) {
       for (const [name, count] of Object.entries(tally)) total[name] = (total[name] ?? 0) + count;
       if (violation === undefined) continue;
       violations++;
+      if (trace) console.log(violation.trace);
       console.log(`${violation.report}\n`);
     }
     await worker.terminate();

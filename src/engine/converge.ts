@@ -1,5 +1,6 @@
 import type { Host } from "../host/host.ts";
 import { mintDue, type Issuer, type Stored } from "../mint/index.ts";
+import { Failure } from "../model/diagnostic.ts";
 import { exceeds } from "../model/disruption.ts";
 import { fingerprinter } from "../model/fingerprint.ts";
 import type { Occasion } from "../model/intent.ts";
@@ -114,7 +115,11 @@ class Session {
   }
 
   async run(): Promise<Outcome> {
-    if (!(await this.recover())) return this.account.outcome(undefined, false);
+    if (!(await this.recover())) {
+      const message =
+        "the machine is rebooting for an earlier change, so this one was not begun; run it again after the boot";
+      throw new Failure("Rebooting", message);
+    }
     let request = this.#request;
     let loaded: Wanted | undefined;
     for (let round = 1, staleRounds = 0; ; round++) {

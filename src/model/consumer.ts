@@ -53,6 +53,11 @@ export interface Consumer {
 }
 
 /** How reports and the ledger name a consumer: `service:app.service`, `container:web`. */
+/** With no status command, a service always looks as if it runs. */
+export function isBlind({ type, commands }: Consumer): boolean {
+  return type === "commands" && !commands?.status;
+}
+
 export function targetOf(consumer: Pick<Consumer, "type" | "name">): string {
   return `${consumer.type === "container" ? "container" : "service"}:${consumer.name}`;
 }

@@ -45,7 +45,7 @@ export function satisfies<T extends Node | Stamp>(there: T, wanted: T): boolean 
 }
 
 /** Whether two nodes differ in their mode and owner at most. */
-export function sameSubstance(a: Node, b: Node): boolean {
+export function sameSubstance<T extends Node | Stamp>(a: T, b: T): boolean {
   return a.type === b.type && substanceOf(a) === substanceOf(b);
 }
 

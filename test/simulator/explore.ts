@@ -37,10 +37,24 @@ export async function explore({ machine, steps }, tally = emptyTally(), from = 0
     } catch (error) {
       const violation =
         error instanceof Violation ? error : new Violation("every crash converges", error.stack);
-      return { index, promise: violation.promise, message: violation.message, story: trials.story };
+      return {
+        index,
+        promise: violation.promise,
+        message: violation.message,
+        story: trials.story,
+        trace: traceOf(trials.checked),
+      };
     }
   }
   return undefined;
+}
+
+/** Journal records are shown without their envelope. */
+function traceOf(world) {
+  const lines = [];
+  for (let link = world?.trace; link; link = link.earlier)
+    lines.push(link.line.replace(/^\s*\{.*?"body":/, "  ").trimEnd());
+  return lines.toReversed().join("\n");
 }
 
 /** Gives the world to go on from. That is often a recovered one, so that damage which lies hidden shows later. */
@@ -96,7 +110,7 @@ export function reportOf({ history: { seed, machine, steps }, violation }) {
     `  machine ${JSON.stringify(machine)}`,
     ...steps.map((step, index) => `  ${index + 1}. ${JSON.stringify({ ...step, seed: undefined })}`),
     ...violation.story.map((event) => `     ${event}`),
-    `Run it again with: npm run simulate -- --seed ${seed} --histories 1`,
+    `Run it again with: npm run simulate -- --seed ${seed} --histories 1 --trace`,
   ].join("\n");
 }
 
@@ -106,5 +120,10 @@ export async function simulate(seed, tally) {
   const violation = await explore(history, tally);
   if (violation === undefined) return undefined;
   const shrunk = await shrink(history, violation);
-  return { promise: violation.promise, steps: shrunk.history.steps.length, report: reportOf(shrunk) };
+  return {
+    promise: violation.promise,
+    steps: shrunk.history.steps.length,
+    report: reportOf(shrunk),
+    trace: shrunk.violation.trace,
+  };
 }

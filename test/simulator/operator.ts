@@ -2,7 +2,7 @@
 import { converge, resume } from "../../src/engine/converge.ts";
 import { preview } from "../../src/engine/preview.ts";
 import { statusOf } from "../../src/engine/status.ts";
-import { InputError } from "../../src/model/diagnostic.ts";
+import { Failure, InputError } from "../../src/model/diagnostic.ts";
 import { FORCE_FILE } from "../../src/model/state-folder.ts";
 import { StoreError } from "../../src/store/private-files.ts";
 import { Process } from "./host/process.ts";
@@ -102,23 +102,36 @@ export class Command {
 }
 
 async function run(world, request, hooks) {
-  const process = new Process(world, hooks);
-  let overridden = [...(request.take ?? []), ...(request.force ?? [])];
-  // An override is for what the first plan sees.
-  const progress = (activity) => {
-    if (activity !== "Planning" || overridden.length === 0) return;
-    world.witness.sawOverride(world, overridden);
-    overridden = [];
+  // An override is for what the first plan sees, which lasts until the next effect or the next plan.
+  let plans = 0;
+  let isFirstPlan = false;
+  const cover = () => {
+    if (isFirstPlan) world.witness.sawOverride(world, [...(request.take ?? []), ...(request.force ?? [])]);
   };
+  const progress = (activity) => {
+    isFirstPlan = activity === "Planning" && ++plans === 1;
+    cover();
+  };
+  const process = new Process(world, {
+    ...hooks,
+    effect(verb, subject) {
+      isFirstPlan = false;
+      hooks?.effect?.(verb, subject);
+    },
+    wait() {
+      hooks?.wait?.();
+      cover();
+    },
+  });
+  world.note(`$ lightfoot ${request.command}`);
   world.witness.sawAllowed(request.allow);
   const options = { issuer: process.issuer(), listener: { progress, notice: () => undefined } };
   const outcome = await refusable(() => converge(process.host(), request, options), hooks);
+  world.witness.sawOutcome(outcome);
   if (!world.isRebooting) return outcome;
   await comeUp(world, hooks);
   // A reboot that was left over from an earlier command ends this one before it has begun.
-  return outcome?.modules.some(({ reason }) => reason === "NotBegun")
-    ? run(world, request, hooks)
-    : undefined;
+  return outcome ? undefined : run(world, request, hooks);
 }
 
 /** Lets a reboot that is under way happen, and then systemd start the unit that resumes. */
@@ -127,7 +140,7 @@ export async function comeUp(world, hooks, hasBooted = false) {
     if (boots === MAX_BOOTS) throw new Violation("every crash converges", "the machine keeps rebooting");
     if (world.isRebooting) world.reboot();
     if (isEnabled(world, "lightfoot-resume.service"))
-      await refusable(() => resume(new Process(world, hooks).host()), hooks);
+      world.witness.sawOutcome(await refusable(() => resume(new Process(world, hooks).host()), hooks));
   }
 }
 
@@ -136,6 +149,7 @@ async function refusable(work, hooks) {
     return await work();
   } catch (error) {
     if (error instanceof InputError && /has no /.test(error.message)) return undefined;
+    if (error instanceof Failure && error.reason === "Rebooting") return undefined;
     if (error instanceof StoreError && hooks?.isFull && /disk is full/.test(error.message)) return undefined;
     throw error;
   }

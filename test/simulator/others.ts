@@ -36,6 +36,7 @@ export const OTHERS = {
     const name = names[which % names.length];
     // Nobody could tell that a service with no status command had been stopped.
     if (verb === "stop" && world.site.services[name].hasNoStatus) return;
+    world.note(`others ${verb} ${name}`);
     (name.endsWith(".service") ? UNIT_JOBS : OTHER_JOBS)[verb](world, name, "others");
     world.witness.sawOthersRun();
   },
@@ -47,6 +48,7 @@ function edit(world, { module, spot: index, how }) {
   const mark = `theirs-${++world.serial}x`;
   const node = how === "write" ? written(spot, there, mark) : deleted(spot, there);
   if (node === there) return;
+  world.note(`others ${how} ${spot.path}`);
   world.witness.watchOthers(world, module, spot, mark, () => world.disk.put(spot.path, node, ++world.now));
 }
 

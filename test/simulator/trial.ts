@@ -23,6 +23,8 @@ export class Trials {
   moments = [];
   /** What has befallen the trial that is under way, for the report. */
   story = [];
+  /** The world that was last checked. */
+  checked;
   #machine;
   #before;
   #command;
@@ -129,6 +131,7 @@ export class Trials {
     this.#tally.crashPoints++;
     if (depth > 1) this.#tally.duringRecovery++;
     this.story.push(`${crash} ${moment.at}`);
+    world.note(crash);
     if (crash === "power loss") {
       world.losePower(random);
       isComparable &&= this.#bootChangesNothing;
@@ -167,6 +170,8 @@ export class Trials {
   }
 
   #ended(world, statuses, more) {
+    this.checked = world;
+    world.note(statuses.map(({ name, state, message }) => `${name} is ${state}: ${message}`).join("; "));
     checkPromises({ world, statuses, before: this.#before, machine: this.#machine, ...more });
     closeCommand(world, statuses);
     return world;

@@ -1,5 +1,6 @@
 import { replaceContainer } from "../../drivers/container.ts";
 import { systemOf } from "../../drivers/controls.ts";
+import { isBlind } from "../../model/consumer.ts";
 import type { ContainerStep } from "../../model/container.ts";
 import type { Action } from "../../model/intent.ts";
 import { listed } from "../../model/wording.ts";
@@ -11,9 +12,7 @@ import { controlFor, disturb, recordActed, restoreCollateral } from "./disturb.t
 import { reloadBeforeRestart } from "./docker-reload.ts";
 import { blastNow, hasDriftedInput, NO_BLAST, unnamed } from "./recheck.ts";
 import { Stale, type Run } from "./run.ts";
-
-/** The instances that were running when the writes ended, by target. */
-export type Written = Readonly<Record<string, string>>;
+import { precedes, type Written } from "./written.ts";
 
 /** Takes one action, or finishes one that a killed run began. */
 export async function act(run: Run, action: Action, written: Written): Promise<void> {
@@ -48,16 +47,14 @@ async function changeState(
 ): Promise<void> {
   const { instance } = await controlFor(run, action, false).look();
   const { begun } = run.progressOn(action.target, false);
-  // With no status command, a service always looks as if it runs.
-  const isBlind = action.consumer.type === "commands" && !action.consumer.commands?.status;
-  const isThere = !isBlind && (instance !== undefined) === (verb === "start");
+  const isThere = !isBlind(action.consumer) && (instance !== undefined) === (verb === "start");
   if (!isThere || (begun && action.consumer.type === "unit")) {
     const blast = await blastNow(run, action, verb);
     const surprises = unnamed(run, blast);
     if (surprises.length > 0)
       throw new Stale(`to ${verb} ${nameOfTarget(action)} would now also stop ${listed(surprises)}`);
     await disturb(run, action, verb, blast.restore, false);
-  } else if (verb === "start" && !begun && instance === written[action.target]) {
+  } else if (verb === "start" && !begun && precedes(instance, written, action.target)) {
     await run.record({
       event: "owed",
       target: action.target,
@@ -80,13 +77,14 @@ async function makeLoad(
   const control = controlFor(run, action, false);
   const { instance } = await control.look();
   const { begun } = run.progressOn(target, false);
-  const isPaid = instance !== undefined && instance !== written[target];
+  const isPaid = instance !== undefined && !precedes(instance, written, target);
   // What someone stopped reads its files afresh when it starts. What we stopped must be started.
   const isDue = instance === undefined ? begun && verb === "restart" : !isPaid;
   if (isDue) {
     const isOwnReload = verb === "reload" && programNamed(action.program?.name)?.reload !== undefined;
     const blast = isOwnReload ? NO_BLAST : await blastNow(run, action, verb);
-    if (instance !== undefined && (unnamed(run, blast).length > 0 || hasDriftedInput(run, action))) {
+    const mayBeDown = instance === undefined || (begun && verb === "restart" && isBlind(action.consumer));
+    if (!mayBeDown && (unnamed(run, blast).length > 0 || hasDriftedInput(run, action))) {
       await run.record({ event: "owed", target, instance, because });
       return;
     }

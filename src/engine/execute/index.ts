@@ -2,7 +2,7 @@ import { finishContainer } from "../../drivers/container.ts";
 import { systemOf } from "../../drivers/controls.ts";
 import { nameOfGroup, type Group } from "../../model/intent.ts";
 import { counted } from "../../model/wording.ts";
-import { act, prepareDocker, type Written } from "./actions.ts";
+import { act, prepareDocker } from "./actions.ts";
 import { validateFiles } from "./candidates.ts";
 import { endInterim } from "./docker-reload.ts";
 import { pullImages, pullsLate } from "./pulls.ts";
@@ -14,7 +14,7 @@ import { sharedFilesOf } from "./shared-file.ts";
 import { undo } from "./undo.ts";
 import { SETTLE_MS, validateConsumer, watchedOf, type Watched } from "./verify.ts";
 import { changesOf, writeForward } from "./writes.ts";
-import { endWrites, MACHINE, sweepTemporaries } from "./written.ts";
+import { endWrites, MACHINE, sweepTemporaries, type Written } from "./written.ts";
 
 /** Takes every group of an open intent to its end, done or undone. Each part looks before it acts. */
 export async function execute(run: Run, isResumed: boolean): Promise<void> {

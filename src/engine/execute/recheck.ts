@@ -6,7 +6,7 @@ import { Failure } from "../../model/diagnostic.ts";
 import type { Disruption } from "../../model/disruption.ts";
 import type { Action, Restorable } from "../../model/intent.ts";
 import type { ClaimRecord } from "../../model/ledger.ts";
-import { stampOf } from "../../model/node.ts";
+import { sameSubstance, stampOf } from "../../model/node.ts";
 import type { UnitAction } from "../../model/unit.ts";
 import { partStamp } from "../../plan/claims/part-release.ts";
 import { collateralOf, collateralOfReboot, fateOfDocker, type Running } from "../../plan/consumers/blast.ts";
@@ -96,13 +96,7 @@ export function hasDriftedInput(run: Run, { guards }: Action): boolean {
 function isAsRecorded({ host, fingerprint }: Run, record: ClaimRecord): boolean {
   if (record.primitive !== "path" && record.primitive !== "part") return true;
   const node = readNode(host.files, record.path);
-  if (record.primitive === "path") {
-    const stamp = stampOf(node, fingerprint);
-    const { wrote } = record;
-    return stamp.type === "file" && wrote.type === "file"
-      ? stamp.fingerprint === wrote.fingerprint
-      : stamp.type === wrote.type;
-  }
+  if (record.primitive === "path") return sameSubstance(stampOf(node, fingerprint), record.wrote);
   try {
     return (
       partStamp(openFile(record.path, record.format, bytesOf(node)).read(record.part), fingerprint) ===

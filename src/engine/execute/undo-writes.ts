@@ -1,9 +1,10 @@
 import { readNode } from "../../drivers/disk.ts";
+import { errorCode } from "../../host/files.ts";
 import { lastEvent, nameOfGroup, type Group } from "../../model/intent.ts";
 import { satisfies } from "../../model/node.ts";
 import { abandonedPath } from "../../model/state-folder.ts";
 import { pathId } from "../../model/step.ts";
-import { writePrivate } from "../../store/private-files.ts";
+import { StoreError, writePrivate } from "../../store/private-files.ts";
 import type { Run } from "./run.ts";
 import { sharedFilesOf } from "./shared-file.ts";
 import { changesOf, tornPaths, write } from "./writes.ts";
@@ -26,6 +27,7 @@ export async function undoWrites(
         ),
       );
     } catch (error) {
+      postponeIfFull(error, file.path);
       troubles.push(run.describe(group, error, file.path));
       if (file.holdsEditsOf(group))
         kept.push(
@@ -39,6 +41,7 @@ export async function undoWrites(
   await write(run, changes, {
     isWanted: () => true,
     failed({ path }, error) {
+      postponeIfFull(error, path);
       troubles.push(run.describe(group, error, path));
       if (isWrittenNow(run, group, path)) kept.push(pathId(path));
     },
@@ -47,6 +50,15 @@ export async function undoWrites(
   if (hadWritten(run, stage, group)) kept.push(...[...changedByOthers].map(pathId));
   else await saveDoubtful(run, group, changedByOthers);
   return kept;
+}
+
+/** Space can be freed, so the intent stays open and the next run finishes the undo. */
+function postponeIfFull(error: unknown, path: string): void {
+  if (error instanceof StoreError) throw error;
+  if (errorCode(error) === "ENOSPC")
+    throw new StoreError(
+      `cannot take back the change to ${path}: the disk is full; free some space and run again`,
+    );
 }
 
 /** Whether any write of the group may have been made. */

@@ -1,8 +1,9 @@
 import { undoContainer } from "../../drivers/container.ts";
 import { systemOf } from "../../drivers/controls.ts";
+import { isBlind } from "../../model/consumer.ts";
 import { Failure } from "../../model/diagnostic.ts";
-import { nameOfGroup, type Action, type Group } from "../../model/intent.ts";
-import { prepareDocker, type Written } from "./actions.ts";
+import { lastEvent, nameOfGroup, type Action, type Group } from "../../model/intent.ts";
+import { prepareDocker } from "./actions.ts";
 import { controlFor, disturb, recordActed, restoreCollateral } from "./disturb.ts";
 import { reboot, removeResumeUnit } from "./reboot.ts";
 import { blastNow, NO_BLAST } from "./recheck.ts";
@@ -10,7 +11,7 @@ import type { Run } from "./run.ts";
 import { hasDied, revive } from "./revive.ts";
 import { holdsWrites, undoWrites } from "./undo-writes.ts";
 import { SETTLE_MS, watchedOf } from "./verify.ts";
-import { endWrites, MACHINE } from "./written.ts";
+import { endWrites, MACHINE, precedes, type Written } from "./written.ts";
 
 /** Brings back the state before a failed group, and closes it. What goes wrong is noted, and stops nothing else. */
 export async function undo(run: Run, stage: number, group: Group): Promise<void> {
@@ -38,7 +39,15 @@ export async function undo(run: Run, stage: number, group: Group): Promise<void>
     event.event === "undone" && event.group === nameOfGroup(group) ? event : [],
   );
   const wasWritten = !undone.some(({ idle }) => idle);
-  for (const action of actions) await attempt(() => bringBack(run, action, written, wasWritten));
+  for (const action of actions) {
+    await attempt(() =>
+      bringBack(run, action, written, wasWritten).catch(async (error: unknown) => {
+        if (wasWritten && error instanceof Failure && error.reason !== "RestoreFailed")
+          await noteDebt(run, action);
+        throw error;
+      }),
+    );
+  }
   const reboots = actions.filter(({ verb }) => verb === "reboot");
   // A boot has loaded the writes whether or not we asked for it.
   if (wasWritten && written[MACHINE] !== run.intent.occasion.boot)
@@ -85,20 +94,17 @@ async function bringBack(run: Run, action: Action, written: Written, wasWritten:
   const { instance } = await controlFor(run, action, true).look();
   // An instance that started between the writes and their undoing has loaded them, whoever started it.
   const hasLoaded =
-    instance !== undefined &&
-    instance === written[target] &&
-    (begun || (wasWritten && instance !== action.instance));
+    precedes(instance, written, target) && (begun || (wasWritten && instance !== action.instance));
   if (verb === "watch" || (verb === "start" && !begun)) {
     if (hasLoaded && reaction !== "none") await run.record({ event: "owed", target, instance, because });
     return;
   }
   const isTouched = begun || run.progressOn(target, true).begun;
   const isDown = instance === undefined && isTouched && action.instance !== undefined;
-  const isBlind = action.consumer.type === "commands" && !action.consumer.commands?.status;
   const job =
     verb === "start"
       ? undefined
-      : isDown || (verb === "stop" && begun && isBlind)
+      : isDown || (verb === "stop" && begun && isBlind(action.consumer))
         ? "start"
         : hasLoaded && verb !== "stop"
           ? verb
@@ -112,28 +118,21 @@ async function bringBack(run: Run, action: Action, written: Written, wasWritten:
       await prepareDocker(run, action, true);
     return;
   }
-  try {
-    if (job === "restart") await prepareDocker(run, action, true);
-    if (job)
-      await disturb(
-        run,
-        action,
-        job,
-        (job === "restart" ? await blastNow(run, action, job) : NO_BLAST).restore,
-        true,
-      );
-  } catch (error) {
-    if (!(error instanceof Failure)) throw error;
-    const after = await controlFor(run, action, true).look();
-    if (after.instance !== undefined)
-      await run.record({
-        event: "owed",
-        target,
-        instance: after.instance,
-        because: "an undo did not reach it",
-      });
-    throw error;
-  }
+  if (job === "restart") await prepareDocker(run, action, true);
+  const { restore } = job === "restart" ? await blastNow(run, action, job) : NO_BLAST;
+  if (job) await disturb(run, action, job, restore, true);
   await restoreCollateral(run, action, true);
   await recordActed(run, action, true);
+}
+
+/** What could not be brought back may still run with the files that were taken away. */
+async function noteDebt(run: Run, action: Action): Promise<void> {
+  const { target, verb } = action;
+  if (verb === "replace") return;
+  const acted = lastEvent(run.events, "acted", (event) => event.target === target);
+  const { instance } = await controlFor(run, action, true)
+    .look()
+    .catch(() => acted ?? action);
+  if (instance !== undefined)
+    await run.record({ event: "owed", target, instance, because: "an undo did not reach it" });
 }

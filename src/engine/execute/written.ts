@@ -12,6 +12,17 @@ import type { Run } from "./run.ts";
 
 export const MACHINE = "machine";
 
+/** In place of the instance of a consumer that gave no answer. */
+const UNSEEN = "unseen";
+
+/** The instances that were running when the writes ended, by target. */
+export type Written = Readonly<Record<string, string>>;
+
+/** Whether the instance may have started before the writes ended. */
+export function precedes(instance: string | undefined, written: Written, target: string): boolean {
+  return instance !== undefined && (written[target] === instance || written[target] === UNSEEN);
+}
+
 type Attempt = (group: Group, work: () => Promise<void>) => Promise<void>;
 
 /** Ends a scope's writes: systemd reads its files once, and we note who was running before it had. */
@@ -30,8 +41,11 @@ export async function endWrites(
     );
     if (system && touchesSystemd) await attempt(group, () => (reloaded ??= reloadSystemd(run)));
   }
-  for (const group of groups)
-    await attempt(group, async () => void Object.assign(instances, await instancesOf(run, group)));
+  for (const group of groups) {
+    let seen = Object.fromEntries(group.actions.map(({ target }) => [target, UNSEEN]));
+    await attempt(group, async () => void (seen = await instancesOf(run, group)));
+    Object.assign(instances, seen);
+  }
   run.survey = undefined;
   await run.record({ event: "written", scope, instances });
 }

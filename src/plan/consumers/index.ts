@@ -7,7 +7,7 @@ import type { Obstacle, PlanInput } from "../input.ts";
 import { demandsOn, type Demand, type Demands } from "./demands.ts";
 import { disruptionsOf } from "./disruptions.ts";
 import { baselineOf, fingerprintOf, fingerprintsOf } from "./due.ts";
-import { guardsOf, loadsInputs, obstacleTo, pinnedFileWarnings, warningsOf } from "./hazards.ts";
+import { guardsOf, obstacleTo, pinnedFileWarnings, warningsOf } from "./hazards.ts";
 import type { Reader } from "./readers.ts";
 import { Scene } from "./scene.ts";
 
@@ -112,7 +112,7 @@ function actionOf(
     container: lead.container?.step,
     skipped: reader.skipped || (verb === "reboot" && !scene.input.observation.live) || undefined,
   };
-  if (loadsInputs(action) && !action.skipped) action.guards = guardsOf(scene, reader);
+  if (verb !== "stop" && verb !== "watch" && !action.skipped) action.guards = guardsOf(scene, reader);
   if (program) {
     const keys = changed.flatMap(({ input }) => input.key?.slice(0, 1) ?? []);
     action.program = {

@@ -78,6 +78,7 @@ export class SimulatedFiles {
     this.#disk.change(number, { bytes: old + bytes.slice(0, bytes.length >> 1) }, this.#world.now);
     this.#allocating("fill", path);
     this.#disk.change(number, { bytes: old + bytes }, this.#world.now);
+    this.#world.note(bytes);
   }
 
   makeFolder(path, access) {

@@ -1,4 +1,5 @@
 import { Failure } from "../../../src/model/diagnostic.ts";
+import { STATE_FOLDER } from "../../../src/model/state-folder.ts";
 import { Random } from "../random.ts";
 import { simulatedCommands } from "./commands.ts";
 import { SimulatedFiles } from "./files.ts";
@@ -24,6 +25,7 @@ export class Process {
 
   effect(verb, subject) {
     this.#hooks.effect?.(verb, subject);
+    if (!subject.startsWith(STATE_FOLDER)) this.world.note(`${verb} ${subject}`);
     this.world.now++;
   }
 

@@ -1,16 +1,22 @@
 // The programs that run on the simulated machine. Each remembers what it loaded, which no real one would tell.
 import { childOf } from "../../../src/model/paths.ts";
 
-export const STOPPED = { running: false, failed: false, run: 0, loaded: {}, downBy: "nobody" };
+export const STOPPED = { running: false, failed: false, run: 0, loaded: [], downBy: "nobody" };
 
-/** What the input holds now: a key of a JSON file, a file, or every file of a folder that a glob would find. */
-export function valueOf(disk, { path, key }) {
+/**
+ * What the input holds now, by name: each file of a folder that a glob would find, or under the name "", a file or
+ * a key of a JSON file.
+ */
+export function valuesOf(disk, { path, key }) {
   const inode = disk.at(path, true);
-  if (key) return String(keysIn(inode?.bytes ?? "{}")?.[key[0]]?.[key[1]]);
-  if (!inode?.entries) return inode?.bytes ?? "";
-  const names = [...inode.entries.keys()].filter((name) => !name.startsWith(".")).toSorted();
-  return names.map((name) => `${name}: ${disk.text(childOf(path, name))}`).join("");
+  if (key) return { "": String(keysIn(inode?.bytes ?? "{}")?.[key[0]]?.[key[1]]) };
+  if (!inode?.entries) return inode ? { "": inode.bytes } : {};
+  const names = [...inode.entries.keys()].filter((name) => !name.startsWith("."));
+  return Object.fromEntries(names.map((name) => [name, disk.text(childOf(path, name)) ?? ""]));
 }
+
+/** The names at which two readings of an input differ. */
+export const differing = (a, b) => Object.keys({ ...a, ...b }).filter((name) => a[name] !== b[name]);
 
 export function keysIn(json) {
   try {
@@ -23,7 +29,7 @@ export function keysIn(json) {
 /** By position among the service's inputs. A unit's own file counts as systemd last read it. */
 function readAll(world, name) {
   return world.site.services[name].inputs.map((input) =>
-    input.isUnitFile ? (world.unitFiles[name] ?? "") : valueOf(world.disk, input),
+    input.isUnitFile ? { "": world.unitFiles[name] ?? "" } : valuesOf(world.disk, input),
   );
 }
 
@@ -31,7 +37,7 @@ function readAll(world, name) {
 const isDeadly = (values) => hasFlaw(values, "fatal") || hasFlaw(values, "invalid");
 
 function hasFlaw(values, flaw) {
-  return Object.values(values).some((value) => value.includes(flaw));
+  return values.flatMap(Object.values).some((value) => value.includes(flaw));
 }
 
 /** False where it dies of what it read. `by` is "lightfoot", "others" or "boot". */

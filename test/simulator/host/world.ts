@@ -19,6 +19,8 @@ export class World {
   /** By unit: its file as systemd last read it. */
   unitFiles = {};
   witness = new Witness();
+  /** What has happened, latest first, as a list whose tail the forks share. */
+  trace = undefined;
   /** Those of processes that are alive, which no fork has. */
   locks = new Set();
 
@@ -30,6 +32,10 @@ export class World {
   fork() {
     const own = { disk: this.disk.fork(), services: { ...this.services }, witness: this.witness.fork() };
     return Object.assign(new World(), this, own, { locks: new Set() });
+  }
+
+  note(line) {
+    this.trace = { line, earlier: this.trace };
   }
 
   losePower(random) {
@@ -45,6 +51,7 @@ export class World {
 
   startUp() {
     const { services, underRoot } = this.site;
+    this.note("boot");
     this.boot++;
     this.now += 30_000;
     // Under --root, /run is a folder like any other.

@@ -1,6 +1,6 @@
 // What must hold whenever a command and its recovery have ended, whatever befell them.
 import { FORCE_FILE, STATE_FOLDER } from "../../../src/model/state-folder.ts";
-import { valueOf } from "../host/services.ts";
+import { differing, valuesOf } from "../host/services.ts";
 import { undeclaredIn } from "./declared.ts";
 import { generatedValues, ledgerOf, machineFiles } from "./state.ts";
 
@@ -39,15 +39,17 @@ const PROMISES = {
       const { running, loaded } = world.services[name];
       if (!running || isOwed(world, name, statuses)) continue;
       for (const [index, input] of inputs.entries()) {
-        const value = valueOf(world.disk, input);
-        if (value === loaded[index] || world.witness.excused[`${name} ${index}`].includes(value)) continue;
-        yield `${name} runs with ${JSON.stringify(loaded[index])}, and ${input.path} has ${JSON.stringify(value)}`;
+        const values = valuesOf(world.disk, input);
+        const isExcused = (file) => world.witness.isExcused(name, index, file, values[file]);
+        if (differing(values, loaded[index]).every(isExcused)) continue;
+        yield `${name} runs with ${JSON.stringify(loaded[index])}, and ${input.path} has ${JSON.stringify(values)}`;
       }
     }
   },
 
-  "what was running still runs": function* ({ world, before, statuses }) {
-    if (statuses.some(({ message }) => message.includes("Undoing it went wrong"))) return;
+  "what was running still runs": function* ({ world, before }) {
+    // Under --root there is no boot ID, so a death at boot looks like someone's stop.
+    if (world.witness.toldOfFailedUndo || (world.site.underRoot && world.boot !== before.boot)) return;
     for (const [name, { running, downBy }] of Object.entries(world.services)) {
       const isOurDoing = ["a restart", "a reboot", "its configuration"].includes(downBy);
       if (!running && isOurDoing && before.services[name].running && !world.witness.othersRan)
@@ -136,7 +138,7 @@ export function closeCommand(world, statuses) {
   }));
   witness.meddled = witness.meddled.filter(isWaiting);
   witness.rewritten = witness.rewritten.filter((name) => isOwed(world, name, statuses));
-  Object.assign(witness, { level: 0, named: [], disturbed: [], othersRan: false });
+  Object.assign(witness, { level: 0, named: [], disturbed: [], othersRan: false, toldOfFailedUndo: false });
 }
 
 /** Once every module is released, all that nobody else touched is as it was found. */

@@ -1,5 +1,5 @@
 import { FORCE_FILE, STATE_FOLDER } from "../../../src/model/state-folder.ts";
-import { valueOf } from "../host/services.ts";
+import { differing, valuesOf } from "../host/services.ts";
 import { machineFiles } from "./state.ts";
 
 const LEVELS = ["none", "reload", "restart", "cutover"];
@@ -23,17 +23,18 @@ export class Witness {
   /** By secret: the values that have left the state folder, and how many rotations were asked for. */
   handedOut = {};
   rotations = {};
-  /** By `service input`: a value that Lightfoot has no duty to make the service load. */
+  /** By `service input`: values that Lightfoot has no duty to make the service load. */
   excused = {};
   /** The services with an input that Lightfoot has changed. */
   rewritten = [];
   usedApproval = undefined;
 
-  // These four last from a command's first try until it and its recovery have ended.
+  // These last from a command's first try until it and its recovery have ended.
   level = 0;
   named = [];
   disturbed = [];
   othersRan = false;
+  toldOfFailedUndo = false;
 
   fork() {
     return Object.assign(new Witness(), this);
@@ -81,6 +82,12 @@ export class Witness {
     this.disturbed = [...this.disturbed, { name, action, collateral, level }];
   }
 
+  sawOutcome(outcome) {
+    this.toldOfFailedUndo ||= outcome?.modules.some(({ message }) =>
+      message.includes("Undoing it went wrong"),
+    );
+  }
+
   sawOthersRun() {
     this.othersRan = true;
   }
@@ -91,10 +98,17 @@ export class Witness {
       by === "lightfoot" || name.endsWith(".service") || (by === "boot" && !world.site.underRoot);
     const excused = { ...this.excused };
     for (const [index, input] of world.site.services[name].inputs.entries()) {
-      if (isSeen && isReloaded(input)) excused[`${name} ${index}`] = [world.services[name].loaded[index]];
-      else excused[`${name} ${index}`] ??= [world.services[name].loaded[index]];
+      const own = [{ values: world.services[name].loaded[index] }];
+      if (isSeen && isReloaded(input)) excused[`${name} ${index}`] = own;
+      else excused[`${name} ${index}`] ??= own;
     }
     this.excused = excused;
+  }
+
+  isExcused(name, index, file, value) {
+    return this.excused[`${name} ${index}`].some(
+      ({ values, files }) => values[file] === value && (files?.includes(file) ?? true),
+    );
   }
 
   /** Lightfoot changes a path. */
@@ -108,9 +122,9 @@ export class Witness {
   watchOthers(world, module, spot, mark, change) {
     const holds = (each) => world.disk.at(spot.path)?.bytes.includes(each.mark);
     const held = this.marks.filter(holds);
-    for (const { name, index, value } of changedBy(world, spot.path, change)) {
+    for (const { name, index, values, files } of changedBy(world, spot.path, change)) {
       const id = `${name} ${index}`;
-      this.excused = { ...this.excused, [id]: [...(this.excused[id] ?? []), value] };
+      this.excused = { ...this.excused, [id]: [...(this.excused[id] ?? []), { values, files }] };
     }
     const left = this.marks.filter((each) => !held.includes(each) || holds(each));
     this.marks = [...left, ...[{ module, spot, mark, isThere: true }].filter(holds)];
@@ -124,12 +138,13 @@ function changedBy({ site, disk }, path, change) {
   const inputs = [];
   for (const [name, service] of Object.entries(site.services)) {
     for (const [index, input] of service.inputs.entries())
-      if (path.startsWith(input.path)) inputs.push({ name, index, input, value: valueOf(disk, input) });
+      if (path.startsWith(input.path)) inputs.push({ name, index, input, values: valuesOf(disk, input) });
   }
   change();
   return inputs.flatMap((each) => {
-    const value = valueOf(disk, each.input);
-    return value === each.value ? [] : { ...each, value };
+    const values = valuesOf(disk, each.input);
+    const files = differing(values, each.values);
+    return files.length === 0 ? [] : { ...each, values, files };
   });
 }
 
