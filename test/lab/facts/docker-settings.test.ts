@@ -129,7 +129,8 @@ test("a reload that takes away the default runtime crashes 20.10, and is refused
   await reloadDocker(host, OTHER_RUNTIME);
   if (host.suite === "bookworm") {
     await host.write(DAEMON_JSON, '{"runtimes": {}}');
-    await host.run("systemctl reload docker");
+    // The job fails if the daemon dies before it ends.
+    await host.attempt("systemctl reload docker");
     await waitUntil("the daemon has died", async () => (await mainPid()) !== pid, 20_000);
     expect(await host.run("journalctl --sync; journalctl --unit docker")).toContain(
       "nil pointer dereference",

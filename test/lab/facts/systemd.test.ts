@@ -120,7 +120,10 @@ test("in a crash loop, last words are those of the last try that ended", async (
 test("a program that cannot start has systemd's words, and a unit that never ran has none", async () => {
   await host.run("systemctl start lost");
   await untilFailed("lost");
-  expect(await lastWords("lost.service")).toContain("/usr/bin/lost: No such file or directory");
+  // journald cannot always tell whose line it was, when the process is gone before the line is read.
+  expect(await lastWords("lost.service")).toMatch(
+    /\/usr\/bin\/lost: No such file or directory|status=203\/EXEC/,
+  );
   expect(await lastWords("nothing.service")).toBe("");
 });
 
