@@ -2,8 +2,9 @@
 import type { Disruption, Return } from "../model/disruption.ts";
 import { isRunning, type Unit, type UnitAction } from "../model/unit.ts";
 import { UnitGraph, type Units } from "./units/graph.ts";
+import { gatherJobs } from "./units/jobs.ts";
 import { type Outcome, outcomeOf } from "./units/outcome.ts";
-import type { Cause } from "./units/transaction.ts";
+import { transactionOf, type Cause } from "./units/transaction.ts";
 
 export { type DeclaredChange, type UnitSections, withDeclared } from "./units/declared.ts";
 
@@ -39,6 +40,15 @@ export function unitsStarted(units: Units, name: string, action: UnitAction): st
     .filter((each) => each !== unit && !isRunning(each))
     .map((each) => each.name)
     .toSorted();
+}
+
+/** Whether the job would have to both stop and start some unit, which systemd refuses. */
+export function contradictsItself(units: Units, name: string, action: UnitAction): boolean {
+  return (["ascending", "descending"] as const).every((order) => {
+    const graph = new UnitGraph(units, order);
+    const request = [graph, new Set(graph.units.filter(isRunning)), graph.unit(name), action] as const;
+    return transactionOf(...request).size === 0 && [...gatherJobs(...request)].length > 0;
+  });
 }
 
 interface Simulation {

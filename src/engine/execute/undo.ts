@@ -92,9 +92,14 @@ async function bringBack(run: Run, action: Action, written: Written, wasWritten:
   }
   if (wasWritten && (await hasDied(run, action))) await revive(run, action, true);
   const { instance } = await controlFor(run, action, true).look();
+  // A restart that failed before it stopped anything. Only a `commands` service keeps its instance through one.
+  const isUnreached =
+    verb === "restart" && action.consumer.type !== "commands" && instance === action.instance;
   // An instance that started between the writes and their undoing has loaded them, whoever started it.
   const hasLoaded =
-    precedes(instance, written, target) && (begun || (wasWritten && instance !== action.instance));
+    !isUnreached &&
+    precedes(instance, written, target) &&
+    (begun || (wasWritten && instance !== action.instance));
   if (verb === "watch" || (verb === "start" && !begun)) {
     if (hasLoaded && reaction !== "none") await run.record({ event: "owed", target, instance, because });
     return;

@@ -1,11 +1,13 @@
 import type { Disruption } from "../../model/disruption.ts";
 import type { Live } from "../../model/observation.ts";
-import { isRunning, type UnitAction } from "../../model/unit.ts";
+import { isRunning, type Unit, type UnitAction } from "../../model/unit.ts";
 import { DOCKER_UNIT } from "../../programs/docker.ts";
 import { runtimeBlast } from "../containers/index.ts";
 import { unitBlast } from "../unit-graph.ts";
 
 export const DOCKER_TARGET = `service:${DOCKER_UNIT}`;
+
+const PULLS = ["Requires", "BindsTo", "Wants", "Upholds", "Triggers"] as const;
 
 /** What is running, and Docker's live-restore as it will be when the daemon stops. */
 export interface Running extends Pick<Live, "units" | "daemon" | "containers"> {
@@ -34,9 +36,17 @@ export function fateOfDocker(
 /** A reboot stops everything. This names what a person would not expect back: containers, and units that are not enabled. */
 export function collateralOfReboot({ units, daemon, containers }: Running): Disruption[] {
   const because = "the machine reboots";
-  const services = [...new Set(units.values())]
-    .filter((unit) => isRunning(unit) && unit.name.endsWith(".service") && unit.type !== "oneshot")
-    .filter((unit) => unit.enablement === "disabled" || unit.enablement === "transient")
+  const running = [...new Set(units.values())].filter(isRunning);
+  const pulledIn = new Set(
+    running.flatMap(({ dependencies }) => PULLS.flatMap((relation) => dependencies[relation])),
+  );
+  // A unit with no [Install] section is "static", whether something starts it or a person did.
+  const isStartedByHand = ({ name, enablement, type }: Unit): boolean =>
+    enablement === "static"
+      ? !pulledIn.has(name) && type !== "dbus"
+      : enablement === "disabled" || enablement === "transient";
+  const services = running
+    .filter((unit) => unit.name.endsWith(".service") && unit.type !== "oneshot" && isStartedByHand(unit))
     .map(({ name, enablement, canStart }): Disruption => {
       const returns = enablement === "transient" || !canStart ? "never" : "restored";
       return {

@@ -5,6 +5,7 @@ import { placeOf, type Step } from "../../model/step.ts";
 import { listed } from "../../model/wording.ts";
 import { guestsOf } from "../containers/index.ts";
 import type { Obstacle } from "../input.ts";
+import { contradictsItself } from "../unit-graph.ts";
 import { fateOfDocker } from "./blast.ts";
 import { dockerWarnings, fatalSetting } from "./docker-daemon.ts";
 import { baselineOf, coversPart, fingerprintOf, partOf, type ChangedInput, type Inputs } from "./due.ts";
@@ -33,7 +34,12 @@ export function obstacleTo(
     action.program?.name === "docker" ||
     verb === "reboot" ||
     fateOfDocker(action.disruptions);
-  if (verb !== "watch" && live?.systemdTrouble && (consumer.type === "unit" || verb === "reboot")) {
+  // Docker asks systemd for each container's cgroup, so it could stop the old one and hang on the new.
+  const needsSystemd =
+    consumer.type === "unit" ||
+    verb === "reboot" ||
+    (consumer.type === "container" && live?.systemdTrouble?.absent === false);
+  if (verb !== "watch" && live?.systemdTrouble && needsSystemd) {
     return { reason: "SystemdUnavailable", message: live.systemdTrouble.message };
   }
   // To stop a daemon that does not answer is to stop containers that we cannot name.
@@ -43,10 +49,9 @@ export function obstacleTo(
   const clash =
     action.program?.name === "docker" ? fatalSetting(live, scene.after, action.program.keys) : undefined;
   if (clash || !loadsInputs(action)) return clash;
-  if (verb === "restart" && reader.unit && scene.running()?.units.get(consumer.name)?.canStart === false) {
-    const message = `${consumer.name} refuses to be restarted by hand; give it reads with onChange: reboot or none`;
-    return { reason: "CannotRestart", message };
-  }
+  const refusal = verb === "restart" && reader.unit ? restartRefusal(scene, consumer.name) : undefined;
+  if (refusal)
+    return { reason: "CannotRestart", message: `${refusal}; give it reads with onChange: reboot or none` };
   const { before } = scene.inputsOf(reader);
   const drift = drifted.find((step) =>
     inputsAt(before, placeOf(step)).some((input) => coversPart(input, partOf(step))),
@@ -54,6 +59,14 @@ export function obstacleTo(
   if (drift === undefined) return undefined;
   const message = `${consumer.name} would load ${placeOf(drift)}, which has drifted; repair it, or force ${drift.module}`;
   return { reason: "InputDrifted", message };
+}
+
+function restartRefusal(scene: Scene, name: string): string | undefined {
+  const units = scene.running()?.units;
+  if (units?.get(name)?.canStart === false) return `${name} refuses to be restarted by hand`;
+  return units && contradictsItself(units, name, "restart")
+    ? `systemd would refuse to restart ${name}, whose dependencies contradict each other`
+    : undefined;
 }
 
 /** The claims among its inputs, once the steps are taken. */
