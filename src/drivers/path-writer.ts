@@ -1,4 +1,5 @@
 import { errorCode, type Files } from "../host/files.ts";
+import type { Bytes } from "../model/bytes.ts";
 import { groupBy } from "../model/group-by.ts";
 import { ABSENT, sameSubstance, satisfies, type Access, type FileNode, type Node } from "../model/node.ts";
 import { ancestorsOf, childOf, nameOf, parentOf } from "../model/paths.ts";
@@ -25,7 +26,7 @@ export interface Writing<Change extends PathChange> {
   changedByOthers(change: Change, there: Node): void;
   /** An earlier write in place was cut short, so whatever the file holds is ours. */
   isTorn(path: string): boolean;
-  inPlace(path: string, write: () => Promise<void>): Promise<void>;
+  inPlace(path: string, from: Bytes, to: Bytes, write: () => Promise<void>): Promise<void>;
 }
 
 export function stagingFolderOf(folder: string, sequence: number): string {
@@ -205,7 +206,7 @@ class PathWriter<Change extends PathChange> {
     const { path } = change;
     const { bytes, mode } = change.to as FileNode;
     const seen = this.#seen.get(change) as FileNode;
-    await this.#writing.inPlace(path, async () => {
+    await this.#writing.inPlace(path, seen.bytes, bytes, async () => {
       // No more people may read the new bytes, at any moment, than are meant to.
       this.#files.setAccess(path, { ...this.#accessOf(change), mode: mode & seen.mode });
       this.#files.overwrite(path, bytes);

@@ -124,7 +124,7 @@ class Session {
     let loaded: Wanted | undefined;
     for (let round = 1, staleRounds = 0; ; round++) {
       let prepared = this.#prepare(request, loaded);
-      let decisions = this.#decide(request, prepared);
+      let decisions = this.#decide(request, prepared, round);
       if (round === 1 && this.#options.review) this.#options.review(await this.#plan(prepared, decisions));
       const isLast = round === MAX_ROUNDS || staleRounds > MAX_STALE_ROUNDS;
       const hasMinted = !isLast && (await this.#mint(prepared, request));
@@ -173,9 +173,12 @@ class Session {
       );
   }
 
-  #decide(request: Request, prepared: Prepared): Decisions {
+  #decide(request: Request, prepared: Prepared, round: number): Decisions {
     const decisions = decisionsOf(request, prepared.wanted, this.#host.files);
-    const failed = this.#failedWith(prepared);
+    // A write that failed for an earlier command disturbed nothing, and its cause may have been mended since.
+    const isForgiven = (name: string): boolean =>
+      round === 1 && this.#ledger.modules.get(name)?.failure?.reason === "WriteFailed";
+    const failed = this.#failedWith(prepared).filter((name) => !isForgiven(name));
     return { ...decisions, retry: decisions.retry.filter((name) => !failed.includes(name)) };
   }
 

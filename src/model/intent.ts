@@ -72,6 +72,8 @@ export interface Action {
   instance?: string;
   /** What a change of its inputs asks for, which is what it is owed if the action cannot be taken. */
   reaction: Reaction;
+  /** What it needs instead if it starts between the plan and our writes, and so loads what we overwrite. */
+  ifStarted?: Reaction;
   /** Its own disruption and the collateral. Nothing else may stop. */
   disruptions: Disruption[];
   /** Its inputs' fingerprints afterwards. */
@@ -96,7 +98,8 @@ export type Progress =
   /** Whether the last `editing` of that file took effect. */
   | { event: "edited" | "unedited"; path: string }
   /** A mount point is about to be overwritten, which a crash may leave half done. */
-  | { event: "inPlace" | "inPlaceDone"; path: string }
+  | { event: "inPlace"; path: string; from: Bytes; to: Bytes }
+  | { event: "inPlaceDone"; path: string }
   /** For one reload, a file holds other bytes than those it should end with. */
   | { event: "interim"; path: string; interim: Bytes; final?: Bytes }
   | { event: "interimDone" }
@@ -106,7 +109,7 @@ export type Progress =
   | { event: "prepared"; target: string }
   | { event: "acting"; target: string; undoing: boolean; boot?: string; restore: Restorable }
   | { event: "acted"; target: string; undoing: boolean; instance?: string; container?: MadeContainer }
-  | { event: "owed"; target: string; instance?: string; because: string }
+  | { event: "owed"; target: string; instance?: string; because: string; reaction?: Reaction }
   /** Someone changed its inputs around the time that it loaded them, so what it runs with is not known. */
   | { event: "unsure"; target: string }
   /** `stale` where the machine changed under the plan, which is no fault of the module's. */

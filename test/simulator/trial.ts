@@ -134,7 +134,8 @@ export class Trials {
     world.note(crash);
     if (crash === "power loss") {
       world.losePower(random);
-      isComparable &&= this.#bootChangesNothing;
+      // Under --root, Lightfoot cannot tell that there was a boot.
+      isComparable &&= this.#bootChangesNothing && !this.#machine.underRoot;
     }
     if (random.chance(0.15)) {
       this.#meddle(world, random);
@@ -162,6 +163,8 @@ export class Trials {
     let outcome = way === "again" ? undefined : await this.#command.passBy(world, hooks);
     if (way !== "pass") outcome = await this.#command.giveAgain(world, hooks);
     const statuses = await statusesOf(world, outcome);
+    // What an undo could not bring back has been left to a person.
+    isComparable &&= !world.witness.toldOfFailedUndo;
     const heedsForceFile = this.#command.request.forceFile && outcome;
     const ended = this.#ended(world, statuses, { heedsForceFile, isProven: isComparable });
     if (isComparable) await this.#checkSameEnd(world, statuses);

@@ -16,9 +16,18 @@ import { precedes, type Written } from "./written.ts";
 
 /** Takes one action, or finishes one that a killed run began. */
 export async function act(run: Run, action: Action, written: Written): Promise<void> {
-  const { verb, container, skipped, target } = action;
+  const { verb, container, skipped, target, ifStarted } = action;
   if (skipped || run.progressOn(target, false).done) return;
-  if (verb === "start" || verb === "stop") await changeState(run, action, verb, written);
+  const instance = written[target];
+  if (
+    ifStarted &&
+    instance !== undefined &&
+    instance !== action.instance &&
+    !run.progressOn(target, false).begun
+  ) {
+    const because = "it started with files that were then put right";
+    await run.record({ event: "owed", target, instance, because, reaction: ifStarted });
+  } else if (verb === "start" || verb === "stop") await changeState(run, action, verb, written);
   else if (verb === "replace" && container) await replace(run, action, container);
   else if (verb === "reload" || verb === "restart") await makeLoad(run, action, verb, written);
   else if (verb === "watch") await watch(run, action, written);

@@ -1,5 +1,8 @@
+import { readNode } from "../../drivers/disk.ts";
 import { writePaths, type PathChange, type Writing } from "../../drivers/path-writer.ts";
+import type { Bytes } from "../../model/bytes.ts";
 import type { Group } from "../../model/intent.ts";
+import type { Node } from "../../model/node.ts";
 import { operationsOf } from "../../model/step.ts";
 import { Stale, type Run } from "./run.ts";
 
@@ -21,8 +24,8 @@ export async function write<Change extends PathChange>(
     files: run.host.files,
     sequence: run.intent.sequence,
     isTorn: (path) => torn.has(path),
-    async inPlace(path, overwrite) {
-      await run.record({ event: "inPlace", path });
+    async inPlace(path, from, to, overwrite) {
+      await run.record({ event: "inPlace", path, from, to });
       await overwrite();
       await run.record({ event: "inPlaceDone", path });
       torn.delete(path);
@@ -33,14 +36,25 @@ export async function write<Change extends PathChange>(
   });
 }
 
-/** The files whose write in place was cut short. */
-export function tornPaths({ events }: Run): Set<string> {
-  const torn = new Set<string>();
+/** The files whose write in place was cut short, and that nobody has written since. */
+export function tornPaths({ events, host }: Run): Set<string> {
+  const begun = new Map<string, { from: Bytes; to: Bytes }>();
   for (const event of events) {
-    if (event.event === "inPlace") torn.add(event.path);
-    if (event.event === "inPlaceDone") torn.delete(event.path);
+    if (event.event === "inPlace") begun.set(event.path, event);
+    if (event.event === "inPlaceDone") begun.delete(event.path);
   }
-  return torn;
+  const torn = [...begun].filter(([path, { from, to }]) => isMixOf(readNode(host.files, path), from, to));
+  return new Set(torn.map(([path]) => path));
+}
+
+/** A size can outlast a crash without its data, which then reads as zeros. */
+function isMixOf(node: Node, from: Bytes, to: Bytes): boolean {
+  if (node.type !== "file" || node.bytes.length < Math.min(from.length, to.length)) return false;
+  for (let at = 0; at < node.bytes.length; at++) {
+    const byte = node.bytes[at];
+    if (byte !== from[at] && byte !== to[at] && byte !== "\0") return false;
+  }
+  return true;
 }
 
 export function changesOf(group: Group): GroupChange[] {

@@ -1,5 +1,6 @@
 // What forbids disturbing a consumer, and what a person should know before it is disturbed.
 import type { Diagnostic } from "../../model/diagnostic.ts";
+import type { Disk } from "../../model/disk.ts";
 import type { Action } from "../../model/intent.ts";
 import { placeOf, type Step } from "../../model/step.ts";
 import { listed } from "../../model/wording.ts";
@@ -9,8 +10,8 @@ import { contradictsItself } from "../unit-graph.ts";
 import { fateOfDocker } from "./blast.ts";
 import { dockerWarnings, fatalSetting } from "./docker-daemon.ts";
 import { baselineOf, coversPart, fingerprintOf, partOf, type ChangedInput, type Inputs } from "./due.ts";
-import { followed } from "./files-read.ts";
-import type { Input } from "./inputs.ts";
+import { followed, typeAt } from "./files-read.ts";
+import { looksAt, type Input } from "./inputs.ts";
 import type { Reader } from "./readers.ts";
 import type { Scene } from "./scene.ts";
 
@@ -53,8 +54,10 @@ export function obstacleTo(
   if (refusal)
     return { reason: "CannotRestart", message: `${refusal}; give it reads with onChange: reboot or none` };
   const { before } = scene.inputsOf(reader);
-  const drift = drifted.find((step) =>
-    inputsAt(before, placeOf(step)).some((input) => coversPart(input, partOf(step))),
+  const drift = drifted.find(
+    (step) =>
+      inputsAt(before, placeOf(step)).some((input) => coversPart(input, partOf(step))) ||
+      isUnlistedInput(scene.writes.before, reader, placeOf(step)),
   );
   if (drift === undefined) return undefined;
   const message = `${consumer.name} would load ${placeOf(drift)}, which has drifted; repair it, or force ${drift.module}`;
@@ -83,8 +86,16 @@ export function guardsOf(scene: Scene, reader: Reader): string[] {
   return [...records].flatMap(([id, record]) => {
     if (record.primitive !== "path" && record.primitive !== "part") return [];
     const part = record.primitive === "part" ? record.part : undefined;
-    return byPlace.get(record.path)?.some((input) => coversPart(input, part)) ? [id] : [];
+    const isInput = byPlace.get(record.path)?.some((input) => coversPart(input, part));
+    return isInput || isUnlistedInput(scene.after, reader, record.path) ? [id] : [];
   });
+}
+
+/** Inputs are files, so a link on the way to one is not among them, and nor is a file that is gone. */
+function isUnlistedInput(disk: Disk, reader: Reader, place: string | undefined): boolean {
+  return (
+    place !== undefined && ["link", "absent"].includes(typeAt(disk, place)) && looksAt(reader, disk, place)
+  );
 }
 
 export function warningsOf(

@@ -8,6 +8,7 @@ import { demandsOn, type Demand, type Demands } from "./demands.ts";
 import { disruptionsOf } from "./disruptions.ts";
 import { baselineOf, fingerprintOf, fingerprintsOf } from "./due.ts";
 import { guardsOf, obstacleTo, pinnedFileWarnings, warningsOf } from "./hazards.ts";
+import { strength } from "./inputs.ts";
 import type { Reader } from "./readers.ts";
 import { Scene } from "./scene.ts";
 
@@ -113,6 +114,11 @@ function actionOf(
     skipped: reader.skipped || (verb === "reboot" && !scene.input.observation.live) || undefined,
   };
   if (verb !== "stop" && verb !== "watch" && !action.skipped) action.guards = guardsOf(scene, reader);
+  const [strongest = "none"] = changed
+    .map(({ input }) => input.reaction)
+    .toSorted((a, b) => strength(b) - strength(a));
+  if (verb !== "stop" && verb !== "replace" && strength(strongest) > strength(reaction))
+    action.ifStarted = strongest;
   if (program) {
     const keys = changed.flatMap(({ input }) => input.key?.slice(0, 1) ?? []);
     action.program = {

@@ -91,6 +91,16 @@ function readsOf({ consumer, former, program }: Reader, disk: Disk): SourcedRead
   ];
 }
 
+/** Whether the consumer would miss a file that is gone from the place, or would go through a link that is there. */
+export function looksAt(reader: Reader, disk: Disk, place: string): boolean {
+  const [first] = readsOf(reader, disk)
+    .filter(
+      ({ path }) => isWithin(path, place) || isWithin(place, path) || isWithin(place, followed(disk, path)),
+    )
+    .toSorted(byPrecedence);
+  return first !== undefined && first.onChange !== "none";
+}
+
 /** A person's word beats ours, then the longer path wins, and then the stronger reaction. */
 function byPrecedence(a: SourcedRead, b: SourcedRead): number {
   const rank = ({ source }: SourcedRead): number => ["declared", "former", "unit", "program"].indexOf(source);

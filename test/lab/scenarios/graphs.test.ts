@@ -50,8 +50,10 @@ test.for(firstSeeds)(
 
     for (const graph of graphs) {
       const name = `g${graph.seed}`;
+      // A restart that systemd would refuse is Blocked in the plan, and disturbs nothing.
+      const isRefused = plan.why(name).startsWith("CannotRestart");
       const named = (...actions: string[]) =>
-        plan.json.disruptions
+        (isRefused ? [] : plan.json.disruptions)
           .filter(({ action, modules }) => modules.includes(name) && actions.includes(action))
           .map(({ target }) => target.replace("service:", ""))
           .toSorted();
@@ -73,6 +75,11 @@ test.for(firstSeeds)(
         )
         .toEqual(named("reload"));
     }
+    console.log(
+      "TALLY",
+      graphs.map(({ seed }) => applied.why(`g${seed}`).slice(0, 200)).filter((w) => !w.startsWith("Applied")),
+      plan.json.disruptions.length,
+    );
     const comingBack = plan.json.disruptions.filter(
       ({ returns }) => returns === "itself" || returns === "restored",
     );

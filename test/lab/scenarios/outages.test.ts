@@ -45,7 +45,9 @@ test("Docker is stopped, and asking after it does not start it", async () => {
 });
 
 test("systemd is hung", async () => {
-  await site.host.whileSystemdHangs(() => expectOnlyBlocked("unit", /^SystemdUnavailable/));
+  const report = exited(3, await site.host.whileSystemdHangs(() => site.operator.apply(ALL)));
+  expect(report.states).toEqual({ box: "Blocked", plain: "Ready", unit: "Blocked" });
+  for (const name of ["box", "unit"]) expect(report.why(name)).toMatch(/^SystemdUnavailable/);
   await expectRecovery();
 });
 

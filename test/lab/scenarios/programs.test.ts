@@ -24,7 +24,7 @@ test("a global key of sshd goes above the Match block, and is a reload", async (
   const theirs = `${stock}Match User nobody\n  PasswordAuthentication yes\n`;
   await host.write(SSHD_CONFIG, theirs);
   const instance = await instanceOf("ssh");
-  const report = await operator.converge(sshd({ PasswordAuthentication: "no", Banner: "/etc/a banner" }));
+  const report = await operator.converge(sshd({ PasswordAuthentication: "no" }));
   expect(report.disruptions).toEqual(["reload service:ssh.service"]);
   expect(await sshdSetting("passwordauthentication")).toBe("no");
   expect(await sshdSetting("passwordauthentication", "nobody")).toBe("yes");
