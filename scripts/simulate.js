@@ -33,7 +33,7 @@ function summaryOf(total, violations) {
   const count = (name) => (total[name] ?? 0).toLocaleString("en-US");
   return (
     `${count("crashPoints")} crash points (${count("duringRecovery")} during a recovery) and ${count("mishaps")} ` +
-    `other faults, in ${count("commands")} commands of ${count("histories")} histories; ${count("compared")} end ` +
+    `other faults, in ${count("commands")} commands of ${count("histories")} histories (${count("thorough")} crashed at every effect); ${count("compared")} end ` +
     `states compared; ${violations} violations; ${Math.round(process.uptime())} s`
   );
 }

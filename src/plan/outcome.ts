@@ -3,7 +3,7 @@ import { lastEvent, nameOfGroup, type Intent, type Progress } from "../model/int
 import type { ModuleStatus, PlannedDisruption } from "../model/plan.ts";
 import type { Step } from "../model/step.ts";
 import { failureOf } from "./commit.ts";
-import { readyStatus } from "./statuses.ts";
+import { nameOfTarget, readyStatus } from "./statuses.ts";
 
 export function stepsTaken({ stages }: Intent, events: readonly Progress[]): Step[] {
   return stages.flat().flatMap((group) => (failureOf(events, group) ? [] : group.steps));
@@ -24,6 +24,9 @@ export function statusesAfter({ stages }: Intent, events: readonly Progress[]): 
   return stages.flat().flatMap((group) => {
     const failed = failureOf(events, group);
     const trouble = lastEvent(events, "closed", (event) => event.group === nameOfGroup(group))?.trouble;
+    const debts = group.actions.filter(({ target }) =>
+      lastEvent(events, "owed", (event) => event.target === target),
+    );
     return group.modules.map(({ name, inputs }): ModuleStatus => {
       if (failed?.stale && !trouble) return { name, ...failed.failure, state: "Pending" };
       if (failed)
@@ -31,6 +34,14 @@ export function statusesAfter({ stages }: Intent, events: readonly Progress[]): 
           name,
           ...failed.failure,
           message: trouble ? `${failed.failure.message}\n${trouble}` : failed.failure.message,
+        };
+      const debt = debts.find(({ modules }) => modules.includes(name));
+      if (debt)
+        return {
+          name,
+          state: "Pending",
+          reason: "RestartOwed",
+          message: `${nameOfTarget(debt)} has yet to load its files`,
         };
       return inputs === undefined
         ? { name, state: "Ready", reason: "Released", message: "released" }

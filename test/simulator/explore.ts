@@ -10,6 +10,7 @@ const EFFECTS_A_MISHAP = 8;
 
 export const emptyTally = () => ({
   histories: 0,
+  thorough: 0,
   commands: 0,
   crashPoints: 0,
   duringRecovery: 0,
@@ -18,12 +19,13 @@ export const emptyTally = () => ({
 });
 
 /**
- * Plays a history, and gives the first violation. Steps before `from` are not broken in every way, only
+ * Plays a history, and gives the first violation. Steps before `from` are broken only
  * in the one way that the history goes on from.
  */
-export async function explore({ machine, steps }, tally = emptyTally(), from = 0) {
+export async function explore({ machine, steps, share }, tally = emptyTally(), from = 0) {
   let world = machineAsFound(machine);
   tally.histories++;
+  if (share === 1) tally.thorough++;
   for (const [index, step] of steps.entries()) {
     world.now += HOUR_MS;
     if (step.type in OTHERS) {
@@ -33,7 +35,7 @@ export async function explore({ machine, steps }, tally = emptyTally(), from = 0
     const trials = new Trials(machine, world, step, tally);
     try {
       tally.commands++;
-      world = await play(trials, step, index >= from);
+      world = await play(trials, step, index >= from ? share : 0);
     } catch (error) {
       const violation =
         error instanceof Violation ? error : new Violation("every crash converges", error.stack);
@@ -58,7 +60,7 @@ function traceOf(world) {
 }
 
 /** Gives the world to go on from. That is often a recovered one, so that damage which lies hidden shows later. */
-async function play(trials, step, inEveryWay) {
+async function play(trials, step, share) {
   const unbroken = await trials.unbroken();
   const rounds = Math.ceil(trials.moments.length / EFFECTS_A_MISHAP);
   const ways = [
@@ -72,7 +74,7 @@ async function play(trials, step, inEveryWay) {
   let next = unbroken;
   for (const way of ways) {
     if (way === chosen) next = await way();
-    else if (inEveryWay) await way();
+    else if (random.chance(share)) await way();
   }
   return next;
 }

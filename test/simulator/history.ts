@@ -4,6 +4,9 @@ import { Random } from "./random.ts";
 import { MOUNT_POINTS, SPOTS } from "./site.ts";
 
 const WITHOUT_SYSTEMD = ["web", "legacy", "cache", "tls"];
+/** One history in so many is broken in every way. The others, for variety's sake, in only a share of the ways. */
+const THOROUGH_EVERY = 20;
+const SAMPLED_SHARE = 0.03;
 const STEP_WEIGHTS = {
   apply: 8,
   edit: 5,
@@ -25,7 +28,8 @@ export function historyOf(seed) {
   const first = { type: "apply", variants: machine.modules.map((name) => variantOf(name, random)) };
   const steps = [{ ...first, take: random.chance(0.6), allow: allowOf(random) }];
   for (let left = 4 + random.below(8); left > 0; left--) steps.push(...stepsOf(machine, random));
-  return { seed, machine, steps: steps.map((step) => ({ ...step, seed: random.seed() })) };
+  const share = seed % THOROUGH_EVERY === 0 ? 1 : SAMPLED_SHARE;
+  return { seed, machine, share, steps: steps.map((step) => ({ ...step, seed: random.seed() })) };
 }
 
 function machineOf(random) {

@@ -139,9 +139,20 @@ export async function comeUp(world, hooks, hasBooted = false) {
   for (let boots = 0; world.isRebooting || hasBooted; boots++, hasBooted = false) {
     if (boots === MAX_BOOTS) throw new Violation("every crash converges", "the machine keeps rebooting");
     if (world.isRebooting) world.reboot();
-    if (isEnabled(world, "lightfoot-resume.service"))
-      world.witness.sawOutcome(await refusable(() => resume(new Process(world, hooks).host()), hooks));
+    if (isEnabled(world, "lightfoot-resume.service")) await resumeOnce(world, hooks);
   }
+}
+
+/** Finishes the open intent, through any reboots, and plans nothing. */
+export async function finishIntent(world, hooks, hasBooted) {
+  await comeUp(world, hooks, hasBooted);
+  await resumeOnce(world, hooks);
+  await comeUp(world, hooks);
+}
+
+async function resumeOnce(world, hooks) {
+  world.note("$ lightfoot resume");
+  world.witness.sawOutcome(await refusable(() => resume(new Process(world, hooks).host()), hooks));
 }
 
 async function refusable(work, hooks) {

@@ -1,7 +1,7 @@
 // One command of a history, unbroken and then broken in every way.
 import { STATE_FOLDER } from "../../src/model/state-folder.ts";
 import { editOf, serviceStepOf } from "./history.ts";
-import { comeUp, Command, statusesOf } from "./operator.ts";
+import { comeUp, Command, finishIntent, statusesOf } from "./operator.ts";
 import { checkGivenBack, checkPromises, closeCommand, Violation } from "./oracle/promises.ts";
 import { differenceOf, endState } from "./oracle/state.ts";
 import { OTHERS } from "./others.ts";
@@ -11,7 +11,9 @@ export const CRASHES = ["kill", "power loss"];
 export const MISHAPS = ["full disk", "command fault", "meddling"];
 
 /** How often a recovery is crashed in its turn, by the number of crashes before it. */
-const CRASH_AGAIN = [1, 1, 0.15, 0];
+const CRASH_AGAIN = [1, 0.3, 0.3, 0];
+/** How often it is also crashed at every one of its effects. */
+const CRASH_EVERYWHERE = 0.6;
 
 const runningIn = ({ services }) =>
   Object.keys(services)
@@ -42,7 +44,8 @@ export class Trials {
     this.#tally = tally;
     const booted = world.fork();
     booted.reboot();
-    this.#bootChangesNothing = runningIn(booted) === runningIn(world);
+    // Under --root, Lightfoot cannot tell that there was a boot.
+    this.#bootChangesNothing = runningIn(booted) === runningIn(world) && !machine.underRoot;
   }
 
   async unbroken() {
@@ -128,15 +131,10 @@ export class Trials {
   async #recover(moment, crash, random, depth) {
     const world = moment.world.fork();
     let { isComparable, isMeddled } = moment;
-    this.#tally.crashPoints++;
     if (depth > 1) this.#tally.duringRecovery++;
-    this.story.push(`${crash} ${moment.at}`);
-    world.note(crash);
-    if (crash === "power loss") {
-      world.losePower(random);
-      // Under --root, Lightfoot cannot tell that there was a boot.
-      isComparable &&= this.#bootChangesNothing && !this.#machine.underRoot;
-    }
+    this.#befall(world, crash, moment.at, random);
+    isComparable &&= crash === "kill" || this.#bootChangesNothing;
+    if (depth === 1 && random.chance(CRASH_EVERYWHERE)) await this.#crashRecovery(world, crash, random);
     if (random.chance(0.15)) {
       this.#meddle(world, random);
       [isComparable, isMeddled] = [false, true];
@@ -157,6 +155,40 @@ export class Trials {
         depth + 1,
       );
     return ended;
+  }
+
+  #befall(world, crash, at, random) {
+    this.#tally.crashPoints++;
+    this.story.push(`${crash} ${at}`);
+    world.note(crash);
+    if (crash === "power loss") world.losePower(random);
+  }
+
+  /** Crashes the finishing of the intent at each of its effects. Each must end as it does when left alone. */
+  async #crashRecovery(crashed, firstCrash, random) {
+    const [undisturbed, moments] = [crashed.fork(), []];
+    const effect = (verb, subject) => {
+      // Its first syncs make the intent durable. Before them, a loss of power may take the intent away.
+      if (moments.length > 0 || verb !== "sync")
+        moments.push({ world: undisturbed.fork(), at: `before: ${verb} ${subject}` });
+    };
+    await finishIntent(undisturbed, { effect }, firstCrash === "power loss");
+    const expected = endState(undisturbed, []);
+    const story = [...this.story];
+    for (const { world, at } of moments) {
+      const crash = random.pick(CRASHES);
+      this.story = [...story, "recovery: resume"];
+      this.#tally.duringRecovery++;
+      this.#befall(world, crash, at, random);
+      await finishIntent(world, {}, crash === "power loss");
+      this.checked = world;
+      checkPromises({ world, before: this.#before, machine: this.#machine });
+      if (crash === "power loss" && !this.#bootChangesNothing) continue;
+      this.#tally.compared++;
+      const difference = differenceOf(endState(world, []), expected);
+      if (difference) throw new Violation("the end state equals an unbroken run's", difference);
+    }
+    this.story = story;
   }
 
   async #carryOn(world, hooks, way, isComparable, random) {

@@ -11,7 +11,7 @@ export class Violation extends Error {
   }
 }
 
-/** Each yields what is wrong. `before` is the world in which the command was given. */
+/** Each yields what is wrong. `before` is the world in which the command was given. A resume has no `statuses`. */
 const PROMISES = {
   "nothing is disturbed that no plan named": function* ({ world: { witness }, before }) {
     for (const { name, action, collateral, level } of witness.disturbed) {
@@ -34,13 +34,19 @@ const PROMISES = {
     }
   },
 
-  "no restart is lost": function* ({ world, statuses }) {
+  "no restart is lost": function* ({ world, before, statuses }) {
     for (const [name, { inputs }] of Object.entries(world.site.services)) {
       const { running, loaded } = world.services[name];
       if (!running || isOwed(world, name, statuses)) continue;
       for (const [index, input] of inputs.entries()) {
         const values = valuesOf(world.disk, input);
-        const isExcused = (file) => world.witness.isExcused(name, index, file, values[file]);
+        // An undo may put someone's edit back, beside a service that runs as it did.
+        const isAsBefore = (file) =>
+          values[file] === valuesOf(before.disk, input)[file] &&
+          loaded[index][file] === before.services[name].loaded[index]?.[file] &&
+          !isOwed(before, name);
+        const isExcused = (file) =>
+          world.witness.isExcused(name, index, file, values[file]) || isAsBefore(file);
         if (differing(values, loaded[index]).every(isExcused)) continue;
         yield `${name} runs with ${JSON.stringify(loaded[index])}, and ${input.path} has ${JSON.stringify(values)}`;
       }
@@ -89,7 +95,7 @@ const PROMISES = {
 
   "status tells the truth": function* ({ world, statuses, isProven }) {
     const { meddled, marks, touched } = world.witness;
-    for (const { name, state, message } of statuses) {
+    for (const { name, state, message } of statuses ?? []) {
       const isFound =
         marks.some(({ module, spot }) => module === name && !spot.isTheirs) || touched.includes("/");
       const hasCause =
@@ -118,7 +124,9 @@ function isStateOfService(message, { services }) {
 /** A debt is not lost while the ledger has it and a module says that it waits. */
 function isOwed(world, name, statuses) {
   const modules = ledgerOf(world).consumers[`service:${name}`]?.owed?.modules ?? [];
-  return statuses.some((status) => modules.includes(status.name) && status.state !== "Ready");
+  return modules.some(
+    (module) => statuses?.some((each) => each.name === module && each.state !== "Ready") ?? true,
+  );
 }
 
 /** Throws at the first promise that is broken. */

@@ -71,7 +71,9 @@ export function endState(world, statuses) {
   for (const [id, { owners, record }] of Object.entries(claims))
     state[`claim ${id}`] = `${owners.join()}, at first ${record.original?.type ?? record.wasRunning}`;
   for (const { overrides } of historyEntries(world))
-    for (const { type, resource, key } of overrides) state[`history of ${type} ${resource} ${key}`] = true;
+    // A boot clears the force file, and a revert may then do the same work.
+    for (const { type, resource, key } of overrides)
+      state[`history of ${type === "revert" ? "force" : type} ${resource} ${key}`] = true;
   state.documents = Object.keys(documents).toSorted().join();
   state.secrets = Object.keys(generated).join();
   state["folders made"] = folders.toSorted().join();
