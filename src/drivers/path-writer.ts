@@ -207,6 +207,8 @@ class PathWriter<Change extends PathChange> {
     const { bytes, mode } = change.to as FileNode;
     const seen = this.#seen.get(change) as FileNode;
     await this.#writing.inPlace(path, seen.bytes, bytes, async () => {
+      // To record it took a sync, which is long enough for someone else to write.
+      if (!this.#isStillDue(change)) return;
       // No more people may read the new bytes, at any moment, than are meant to.
       this.#files.setAccess(path, { ...this.#accessOf(change), mode: mode & seen.mode });
       this.#files.overwrite(path, bytes);

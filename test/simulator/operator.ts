@@ -127,7 +127,6 @@ async function run(world, request, hooks) {
   world.witness.sawAllowed(request.allow);
   const options = { issuer: process.issuer(), listener: { progress, notice: () => undefined } };
   const outcome = await refusable(() => converge(process.host(), request, options), hooks);
-  world.witness.sawOutcome(outcome);
   if (!world.isRebooting) return outcome;
   await comeUp(world, hooks);
   // A reboot that was left over from an earlier command ends this one before it has begun.
@@ -152,7 +151,7 @@ export async function finishIntent(world, hooks, hasBooted) {
 
 async function resumeOnce(world, hooks) {
   world.note("$ lightfoot resume");
-  world.witness.sawOutcome(await refusable(() => resume(new Process(world, hooks).host()), hooks));
+  await refusable(() => resume(new Process(world, hooks).host()), hooks);
 }
 
 async function refusable(work, hooks) {

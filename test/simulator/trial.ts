@@ -20,6 +20,13 @@ const runningIn = ({ services }) =>
     .filter((name) => services[name].running)
     .join();
 
+/** Whether a boot would leave the same services running. */
+function startsSame(world) {
+  const booted = world.fork();
+  booted.reboot();
+  return runningIn(booted) === runningIn(world);
+}
+
 export class Trials {
   /** The world before each effect of the unbroken run, and after the last. */
   moments = [];
@@ -42,10 +49,8 @@ export class Trials {
     this.#command = new Command(step, machine, world);
     this.#before = world;
     this.#tally = tally;
-    const booted = world.fork();
-    booted.reboot();
     // Under --root, Lightfoot cannot tell that there was a boot.
-    this.#bootChangesNothing = runningIn(booted) === runningIn(world) && !machine.underRoot;
+    this.#bootChangesNothing = startsSame(world) && !machine.underRoot;
   }
 
   async unbroken() {
@@ -183,7 +188,11 @@ export class Trials {
       await finishIntent(world, {}, crash === "power loss");
       this.checked = world;
       checkPromises({ world, before: this.#before, machine: this.#machine });
-      if (crash === "power loss" && !this.#bootChangesNothing) continue;
+      if (
+        crash === "power loss" &&
+        !(startsSame(undisturbed) && this.#bootChangesNothing && !world.witness.putOff)
+      )
+        continue;
       this.#tally.compared++;
       const difference = differenceOf(endState(world, []), expected);
       if (difference) throw new Violation("the end state equals an unbroken run's", difference);
@@ -221,8 +230,14 @@ export class Trials {
     if (this.#accepted === undefined) {
       const twice = this.#unbroken.fork();
       await this.#command.giveAgain(twice);
-      this.#accepted = [await byStatus(this.#unbroken), await byStatus(twice)];
+      // A pass that comes first may apply what an earlier command left waiting.
+      const passed = this.#before.fork();
+      await this.#command.passBy(passed);
+      await this.#command.giveAgain(passed);
+      this.#accepted = await Promise.all([this.#unbroken, twice, passed].map(byStatus));
     }
+    // A reboot ends a command, and leaves the next phase of a CA's rotation to the next one.
+    if (statuses.some(({ state }) => state === "Pending")) await this.#command.passBy((world = world.fork()));
     const state = await byStatus(world);
     const differences = this.#accepted.map((expected) => differenceOf(state, expected));
     if (differences.every(Boolean))

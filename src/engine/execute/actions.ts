@@ -10,21 +10,19 @@ import { nameOfTarget } from "../../plan/statuses.ts";
 import { programNamed } from "../../programs/index.ts";
 import { controlFor, disturb, recordActed, restoreCollateral } from "./disturb.ts";
 import { reloadBeforeRestart } from "./docker-reload.ts";
-import { blastNow, hasDriftedInput, NO_BLAST, unnamed } from "./recheck.ts";
+import { blastNow, hasDriftedInput, NO_BLAST, refuseIfUntouched, unnamed } from "./recheck.ts";
 import { Stale, type Run } from "./run.ts";
 import { precedes, type Written } from "./written.ts";
 
 /** Takes one action, or finishes one that a killed run began. */
 export async function act(run: Run, action: Action, written: Written): Promise<void> {
-  const { verb, container, skipped, target, ifStarted } = action;
-  if (skipped || run.progressOn(target, false).done) return;
+  const { verb, container, skipped, target, ifStarted, consumer } = action;
+  const { begun, done } = run.progressOn(target, false);
   const instance = written[target];
-  if (
-    ifStarted &&
-    instance !== undefined &&
-    instance !== action.instance &&
-    !run.progressOn(target, false).begun
-  ) {
+  // A stop comes before the writes, and a boot among them starts it again.
+  const isUpAgain = verb === "stop" && instance !== undefined && !isBlind(consumer);
+  if (skipped || (done && !isUpAgain)) return;
+  if (ifStarted && !begun && instance !== undefined && instance !== action.instance) {
     const because = "it started with files that were then put right";
     await run.record({ event: "owed", target, instance, because, reaction: ifStarted });
   } else if (verb === "start" || verb === "stop") await changeState(run, action, verb, written);
@@ -94,6 +92,7 @@ async function makeLoad(
     const blast = isOwnReload ? NO_BLAST : await blastNow(run, action, verb);
     const mayBeDown = instance === undefined || (begun && verb === "restart" && isBlind(action.consumer));
     if (!mayBeDown && (unnamed(run, blast).length > 0 || hasDriftedInput(run, action))) {
+      if (instance === action.instance) refuseIfUntouched(run, action);
       await run.record({ event: "owed", target, instance, because });
       return;
     }

@@ -5,8 +5,8 @@ import { lastEvent, type Action } from "../../model/intent.ts";
 import { ABSENT, type Node } from "../../model/node.ts";
 import { UNIT_FOLDER } from "../../plan/unit-files.ts";
 import { execStartOf } from "../../plan/unit-text.ts";
-import { recordActed, restoreCollateral } from "./disturb.ts";
-import { blastNow, hasDriftedInput, unnamed } from "./recheck.ts";
+import { controlFor, recordActed, restoreCollateral } from "./disturb.ts";
+import { blastNow, hasDriftedInput, refuseIfUntouched, unnamed } from "./recheck.ts";
 import type { Run } from "./run.ts";
 import { writeOne } from "./writes.ts";
 
@@ -46,14 +46,11 @@ export async function reboot(
     !isBegun &&
     (unnamed(run, blast).length > 0 || pending.some((action) => hasDriftedInput(run, action)))
   ) {
-    await run.record(
-      ...pending.map(({ target, instance, because }) => ({
-        event: "owed" as const,
-        target,
-        instance,
-        because,
-      })),
-    );
+    if (!run.hasBooted()) refuseIfUntouched(run, first);
+    for (const action of pending) {
+      const { instance } = await controlFor(run, action, false).look();
+      await run.record({ event: "owed", target: action.target, instance, because: action.because });
+    }
     return;
   }
   await run.record({

@@ -12,7 +12,8 @@ import { partStamp } from "../../plan/claims/part-release.ts";
 import { collateralOf, collateralOfReboot, fateOfDocker, type Running } from "../../plan/consumers/blast.ts";
 import { restorable } from "../../plan/containers/index.ts";
 import { bytesOf, openFile } from "../../plan/shared-edit.ts";
-import type { Run } from "./run.ts";
+import { nameOfTarget } from "../../plan/statuses.ts";
+import { Stale, type Run } from "./run.ts";
 
 /** A survey takes a good part of a second, so many restarts in a row share one. */
 const SURVEY_LIFE_MS = 1000;
@@ -76,6 +77,18 @@ export function unnamed({ intent }: Run, { collateral }: Blast): string[] {
     ours.has(target) ||
     named.some((each) => each.target === target && (action === "reload" || each.action !== "reload"));
   return collateral.filter((each) => !isNamed(each)).map(({ target }) => target);
+}
+
+/**
+ * The action cannot be taken as planned. If its group has disturbed nothing yet, the writes are taken back: a restart
+ * that is only owed would have no old files to go back to.
+ */
+export function refuseIfUntouched(run: Run, action: Action): void {
+  const actions = run.intent.stages.flat().find((group) => group.actions.includes(action))?.actions ?? [];
+  if (!actions.some(({ target }) => run.progressOn(target, false).begun))
+    throw new Stale(
+      `what the ${action.verb} of ${nameOfTarget(action)} would stop or load has changed since the plan`,
+    );
 }
 
 /** Whether someone has changed one of our claims among the consumer's inputs. */

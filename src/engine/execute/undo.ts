@@ -39,15 +39,7 @@ export async function undo(run: Run, stage: number, group: Group): Promise<void>
     event.event === "undone" && event.group === nameOfGroup(group) ? event : [],
   );
   const wasWritten = !undone.some(({ idle }) => idle);
-  for (const action of actions) {
-    await attempt(() =>
-      bringBack(run, action, written, wasWritten).catch(async (error: unknown) => {
-        if (wasWritten && error instanceof Failure && error.reason !== "RestoreFailed")
-          await noteDebt(run, action);
-        throw error;
-      }),
-    );
-  }
+  for (const action of actions) await attempt(() => bringBackOrOwe(run, action, written, wasWritten));
   const reboots = actions.filter(({ verb }) => verb === "reboot");
   // A boot has loaded the writes whether or not we asked for it.
   if (wasWritten && written[MACHINE] !== run.intent.occasion.boot)
@@ -130,14 +122,25 @@ async function bringBack(run: Run, action: Action, written: Written, wasWritten:
   await recordActed(run, action, true);
 }
 
-/** What could not be brought back may still run with the files that were taken away. */
-async function noteDebt(run: Run, action: Action): Promise<void> {
+/** What could not be brought back may still run with the files that were taken away. What is down gets a second try. */
+async function bringBackOrOwe(
+  run: Run,
+  action: Action,
+  written: Written,
+  wasWritten: boolean,
+): Promise<void> {
   const { target, verb } = action;
-  if (verb === "replace") return;
-  const acted = lastEvent(run.events, "acted", (event) => event.target === target);
-  const { instance } = await controlFor(run, action, true)
-    .look()
-    .catch(() => acted ?? action);
-  if (instance !== undefined)
-    await run.record({ event: "owed", target, instance, because: "an undo did not reach it" });
+  try {
+    await bringBack(run, action, written, wasWritten);
+  } catch (error) {
+    if (!(error instanceof Failure) || error.reason === "RestoreFailed" || verb === "replace") throw error;
+    const acted = lastEvent(run.events, "acted", (event) => event.target === target);
+    const { instance } = await controlFor(run, action, true)
+      .look()
+      .catch(() => acted ?? action);
+    if (instance === undefined) return bringBack(run, action, written, wasWritten);
+    if (wasWritten)
+      await run.record({ event: "owed", target, instance, because: "an undo did not reach it" });
+    throw error;
+  }
 }

@@ -73,15 +73,15 @@ function restartRefusal(scene: Scene, name: string): string | undefined {
 }
 
 /** The claims among its inputs, once the steps are taken. */
-export function guardsOf(scene: Scene, reader: Reader): string[] {
+export function guardsOf(scene: Scene, reader: Reader, steps: readonly Step[]): string[] {
   const used = [...scene.inputsOf(reader).after.values()].filter(({ reaction }) => reaction !== "none");
   const byPlace = new Map<string, Input[]>();
   for (const input of used)
     for (const place of input.places) byPlace.set(place, [...(byPlace.get(place) ?? []), input]);
   const records = new Map([...scene.input.ledger.claims].map(([id, { record }]) => [id, record] as const));
-  for (const { id, record } of scene.steps) {
+  for (const { id, record, heirs } of steps) {
     if (record) records.set(id, record);
-    else records.delete(id);
+    else if (!heirs) records.delete(id);
   }
   return [...records].flatMap(([id, record]) => {
     if (record.primitive !== "path" && record.primitive !== "part") return [];

@@ -60,6 +60,8 @@ export function effectsOf(input: PlanInput, steps: readonly Step[], modules: Rea
     const [lead] = demands;
     if (lead === undefined) continue;
     const action = actionOf(scene, reader, lead, { demands, changed }, disturbed(reader, lead));
+    if (lead.verb !== "stop" && lead.verb !== "watch" && !action.skipped)
+      action.guards = guardsOf(scene, reader, own);
     effects.actions.push(action);
     effects.warnings.push(...warningsOf(scene, reader, action, changed));
     const obstacle = obstacleTo(scene, reader, action, drifted);
@@ -113,7 +115,6 @@ function actionOf(
     container: lead.container?.step,
     skipped: reader.skipped || (verb === "reboot" && !scene.input.observation.live) || undefined,
   };
-  if (verb !== "stop" && verb !== "watch" && !action.skipped) action.guards = guardsOf(scene, reader);
   const [strongest = "none"] = changed
     .map(({ input }) => input.reaction)
     .toSorted((a, b) => strength(b) - strength(a));

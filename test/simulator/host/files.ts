@@ -79,6 +79,7 @@ export class SimulatedFiles {
     this.#allocating("fill", path);
     this.#disk.change(number, { bytes: old + bytes }, this.#world.now);
     this.#world.note(bytes);
+    this.#world.witness.sawRecorded(bytes);
   }
 
   makeFolder(path, access) {

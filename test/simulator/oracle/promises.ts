@@ -99,7 +99,7 @@ const PROMISES = {
       const isFound =
         marks.some(({ module, spot }) => module === name && !spot.isTheirs) || touched.includes("/");
       const hasCause =
-        meddled.includes(name) || (state === "Held" ? isFound : isStateOfService(message, world));
+        meddled.includes(name) || (state === "Held" && isFound) || isStateOfService(message, world);
       if ((state === "Drifted" || state === "Held") && !hasCause) yield `${name} is ${state}: ${message}`;
       if (state === "Ready" && !isProven) yield* undeclaredIn(world, name);
     }
@@ -118,7 +118,7 @@ const holds = ({ disk }, { path }, mark) => disk.at(path)?.bytes.includes(mark) 
 
 /** Someone, or a boot, may have started or stopped a service whose state is declared. */
 function isStateOfService(message, { services }) {
-  return Object.keys(services).some((name) => message.endsWith(` ${name}`));
+  return Object.keys(services).some((name) => `${message} `.includes(` ${name} `));
 }
 
 /** A debt is not lost while the ledger has it and a module says that it waits. */
@@ -146,7 +146,14 @@ export function closeCommand(world, statuses) {
   }));
   witness.meddled = witness.meddled.filter(isWaiting);
   witness.rewritten = witness.rewritten.filter((name) => isOwed(world, name, statuses));
-  Object.assign(witness, { level: 0, named: [], disturbed: [], othersRan: false, toldOfFailedUndo: false });
+  Object.assign(witness, {
+    level: 0,
+    named: [],
+    disturbed: [],
+    othersRan: false,
+    toldOfFailedUndo: false,
+    putOff: false,
+  });
 }
 
 /** Once every module is released, all that nobody else touched is as it was found. */

@@ -59,13 +59,17 @@ function withSecretsNamed(text, generated) {
     .replace(/certificate \w+ of \w+ by \w+/g, "<older>");
 }
 
+/** Which module wrote first decides the order of a shared file's lines. */
+const SHARED_FILES = ["/etc/hosts", "/etc/shared.json"];
+const unordered = (text) => text.split(/,?\n/).toSorted().join("\n");
+
 /** All that two runs must agree on, by subject. */
 export function endState(world, statuses) {
   const generated = generatedValues(world);
   const { claims, documents, folders } = ledgerOf(world);
   const state = {};
   for (const [path, text] of Object.entries(machineFiles(world)))
-    state[path] = withSecretsNamed(text, generated);
+    state[path] = SHARED_FILES.includes(path) ? unordered(text) : withSecretsNamed(text, generated);
   for (const [name, { running }] of Object.entries(world.services)) state[`service ${name}`] = running;
   for (const { name, state: status } of statuses) state[`module ${name}`] = status;
   for (const [id, { owners, record }] of Object.entries(claims))

@@ -35,6 +35,8 @@ export class Witness {
   disturbed = [];
   othersRan = false;
   toldOfFailedUndo = false;
+  /** A restart was left to a later plan, by when there are no old files to go back to. */
+  putOff = false;
 
   fork() {
     return Object.assign(new Witness(), this);
@@ -82,10 +84,9 @@ export class Witness {
     this.disturbed = [...this.disturbed, { name, action, collateral, level }];
   }
 
-  sawOutcome(outcome) {
-    this.toldOfFailedUndo ||= outcome?.modules.some(({ message }) =>
-      message.includes("Undoing it went wrong"),
-    );
+  sawRecorded(bytes) {
+    this.toldOfFailedUndo ||= bytes.includes("Undoing it went wrong");
+    this.putOff ||= bytes.includes('"event":"owed"');
   }
 
   sawOthersRun() {
@@ -126,7 +127,9 @@ export class Witness {
       const id = `${name} ${index}`;
       this.excused = { ...this.excused, [id]: [...(this.excused[id] ?? []), { values, files }] };
     }
-    const left = this.marks.filter((each) => !held.includes(each) || holds(each));
+    // Their new value of a key would have replaced their old one, had we not come between the two.
+    const isSuperseded = (each) => held.includes(each) || (spot.key && each.spot === spot && each.isThere);
+    const left = this.marks.filter((each) => !isSuperseded(each) || holds(each));
     this.marks = [...left, ...[{ module, spot, mark, isThere: true }].filter(holds)];
     this.touched = union(this.touched, [spot.path]);
     if (!spot.isTheirs) this.meddled = union(this.meddled, [module]);
