@@ -74,13 +74,14 @@ function stepsOf(machine, random) {
   const generated = machine.modules.flatMap((name) => GENERATED[name] ?? []);
   // An override is idle unless there is something to override.
   const drift = random.some([editOf(machine, random, module)], 0.7);
+  const sameAgain = random.chance(0.5) ? [...drift, { type: "apply", variants: [], allow }] : [];
   const steps = {
     apply: () => [{ type, variants, allow, take: random.chance(0.3), prune: random.chance(0.1) }],
     edit: () => [editOf(machine, random)],
     service: () => [serviceStepOf(random)],
     take: () => [{ type, module, allow }],
-    force: () => [...drift, { type, module, allow }],
-    forceFile: () => [...drift, { type, allow }],
+    force: () => [...drift, { type, module, allow }, ...sameAgain],
+    forceFile: () => [...drift, { type, allow }, ...sameAgain],
     approve: () => [{ type, variants, allow: random.pick(["restart", "none"]) }],
     approveAgain: () => [{ type, variants, allow: "none" }],
     release: () => [{ type, module, allow, keep: random.chance(0.15) }],
