@@ -16,9 +16,24 @@ export function bytesOf(node: Node): Bytes | undefined {
   return node.type === "file" ? node.bytes : undefined;
 }
 
-/** The file after the operations, with one pass for each format among them. */
+/** One apply makes the same edit three times: to see that it can be made, to see who reads it, and to write it. */
+let lastEdit: { start: Edited; request: string; result: Edited } | undefined;
+
+/** The file after the operations. */
 export function editFile(path: string, start: Edited, operations: readonly PartEdit[]): Edited {
   const ordered = operations.toSorted((a, b) => ORDER.indexOf(a.edit) - ORDER.indexOf(b.edit));
+  const request = JSON.stringify(ordered.map((each) => [each.format, each.stays, editOf(each)]));
+  if (
+    lastEdit?.request !== request ||
+    lastEdit.start.bytes !== start.bytes ||
+    lastEdit.start.memory !== start.memory
+  )
+    lastEdit = { start, request, result: editInOrder(path, start, ordered) };
+  return lastEdit.result;
+}
+
+/** One pass for each format among the operations. */
+function editInOrder(path: string, start: Edited, ordered: readonly PartEdit[]): Edited {
   let { bytes, memory } = start;
   for (const format of new Set(ordered.map((operation) => operation.format))) {
     const edits = ordered.filter((operation) => operation.format === format).map(editOf);
@@ -47,7 +62,8 @@ let lastOpened: { format: FormatName; bytes: Bytes | undefined; file: SharedFile
 export function openFile(path: string, format: FormatName, bytes: Bytes | undefined): SharedFile {
   const known = lastOpened.find((each) => each.format === format && each.bytes === bytes)?.file;
   const file = known ?? explained(path, "Unparsable", () => openShared(format, bytes));
-  if (!known) lastOpened = [{ format, bytes, file }, ...lastOpened.slice(0, 1)];
+  // Even where it was known: equal strings are compared byte by byte unless they are the very same one.
+  lastOpened = [{ format, bytes, file }, ...lastOpened.filter((each) => each.file !== file).slice(0, 1)];
   // A file that parses may still be unable to tell what one key holds.
   const ask = <T>(question: () => T): T => explained(path, "EditRefused", question);
   return {
