@@ -6,7 +6,7 @@ import type { Group } from "../../model/intent.ts";
 import { satisfies, type FileNode } from "../../model/node.ts";
 import { childOf, nameOf, parentOf } from "../../model/paths.ts";
 import { operationsOf } from "../../model/step.ts";
-import { removeTree } from "../../store/private-files.ts";
+import { removeTree, syncFolders } from "../../store/private-files.ts";
 import type { Run } from "./run.ts";
 import { changesOf, writeForward } from "./writes.ts";
 
@@ -37,6 +37,8 @@ export async function validateCandidate(
     }
   } finally {
     removeTree(files, candidate);
+    // It may hold a secret, and must not come back after a loss of power.
+    await syncFolders(files, [parentOf(path)]);
   }
 }
 

@@ -39,6 +39,7 @@ export class World {
   }
 
   losePower(random) {
+    this.witness.sawPowerLost(this);
     this.disk.losePower(random);
     this.isRebooting = false;
     this.startUp();

@@ -39,6 +39,7 @@ const PROMISES = {
       const { running, loaded } = world.services[name];
       if (!running || isOwed(world, name, statuses)) continue;
       for (const [index, input] of inputs.entries()) {
+        if (world.witness.tornAtBoot.includes(input.path)) continue;
         const values = valuesOf(world.disk, input);
         // An undo may put someone's edit back, beside a service that runs as it did.
         const isAsBefore = (file) =>

@@ -27,6 +27,7 @@ export class Witness {
   excused = {};
   /** The services with an input that Lightfoot has changed. */
   rewritten = [];
+  tornAtBoot = [];
   usedApproval = undefined;
 
   // These last from a command's first try until it and its recovery have ended.
@@ -87,6 +88,13 @@ export class Witness {
   sawRecorded(bytes) {
     this.toldOfFailedUndo ||= bytes.includes("Undoing it went wrong");
     this.putOff ||= bytes.includes('"event":"owed"');
+  }
+
+  /** A write in place is not atomic, so whatever starts at the boot may read half of one. */
+  sawPowerLost({ disk }) {
+    disk.walk("/etc", (path, { mounted, synced }) => {
+      if (mounted && synced) this.tornAtBoot = union(this.tornAtBoot, [path]);
+    });
   }
 
   sawOthersRun() {
