@@ -75,11 +75,6 @@ test.for(firstSeeds)(
         )
         .toEqual(named("reload"));
     }
-    console.log(
-      "TALLY",
-      graphs.map(({ seed }) => applied.why(`g${seed}`).slice(0, 200)).filter((w) => !w.startsWith("Applied")),
-      plan.json.disruptions.length,
-    );
     const comingBack = plan.json.disruptions.filter(
       ({ returns }) => returns === "itself" || returns === "restored",
     );

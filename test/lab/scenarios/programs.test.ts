@@ -1,4 +1,5 @@
 // No module here declares a service or a read: Lightfoot knows what each program needs.
+import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { module } from "../../support/documents.ts";
 import { livedInHost, pids, unitProperty } from "../support/lived-in.ts";
@@ -149,4 +150,13 @@ test("systemd takes its own settings with a daemon-reload, and nothing restarts"
   );
   expect(report.disruptions).toEqual([]);
   expect(await host.run("systemctl show --value --property DefaultTimeoutStopUSec")).toBe("47s");
+});
+
+test("the example of a web server serves TLS that its own CA vouches for", async () => {
+  const { host, operator } = site;
+  const report = await operator.converge(readFileSync("examples/web-server.yaml", "utf8"), "--strict");
+  expect(report.disruptions).toEqual(["reload service:nginx.service", "reload service:ssh.service"]);
+  await host.run("lightfoot secret get ca ca.crt >/root/ca.crt");
+  expect(await host.run("curl -fsS --cacert /root/ca.crt https://localhost:8443/")).toBe("hello");
+  expect(await sshdSetting("passwordauthentication")).toBe("no");
 });

@@ -22,8 +22,10 @@ const tuning = (content: string) =>
   });
 
 const bootId = () => site.host.read("/proc/sys/kernel/random/boot_id");
-const untilResumed = () =>
-  expect.poll(() => site.host.exists("/var/lib/lightfoot/intent.json"), { timeout: 120_000 }).toBe(false);
+const untilStatus = (words: RegExp) =>
+  expect
+    .poll(async () => (await site.operator.run("status")).why("tuning"), { timeout: 120_000, interval: 500 })
+    .toMatch(words);
 
 test("a reboot waits for its approval, and is finished after the boot with all that can run running", async () => {
   const { host, operator } = site;
@@ -43,9 +45,8 @@ test("a reboot waits for its approval, and is finished after the boot with all t
 
   await operator.run("apply", "--approve", waiting.json.approval);
   await host.waitForBoot();
-  await untilResumed();
+  await untilStatus(/^AsDeclared/);
   expect(await bootId()).not.toBe(boot);
-  expect((await operator.run("status")).states).toEqual({ tuning: "Ready" });
   expect(Object.keys(await pids(host)).toSorted()).toEqual(THEIR_SURVIVORS);
   expect(await unitProperty(host, "by-hand", "ActiveState")).toBe("active");
   expect(await host.exists(RESUME_UNIT)).toBe(false);
@@ -54,9 +55,8 @@ test("a reboot waits for its approval, and is finished after the boot with all t
   // A change that is unhealthy after the boot is taken back, which needs another.
   await operator.apply(tuning("bad\n"), "--allow", "cutover");
   await host.waitForBoot();
-  await expect.poll(() => host.read(PATH), { timeout: 120_000 }).toBe("good\n");
-  await untilResumed();
-  expect(exited(1, await operator.run("status")).why("tuning")).toMatch(/^HealthFailed/);
+  await untilStatus(/^HealthFailed/);
+  expect(await host.read(PATH)).toBe("good\n");
   expect(Object.keys(await pids(host)).toSorted()).toEqual(THEIR_SURVIVORS);
   expect(await host.exists(RESUME_UNIT)).toBe(false);
   await operator.run("release", "tuning", "--keep");
