@@ -16,11 +16,9 @@ const CRASH_AGAIN = [1, 0.3, 0.3, 0];
 const CRASH_EVERYWHERE = 0.6;
 
 const runningIn = ({ services }) =>
-  Object.keys(services)
-    .filter((name) => services[name].running)
-    .join();
+  JSON.stringify(Object.values(services).map(({ running, loaded }) => running && loaded));
 
-/** Whether a boot would leave the same services running. */
+/** Whether a boot would leave the same services running, with the same settings. */
 function startsSame(world) {
   const booted = world.fork();
   booted.reboot();
