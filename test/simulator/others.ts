@@ -38,7 +38,7 @@ export const OTHERS = {
     if (verb === "stop" && world.site.services[name].hasNoStatus) return;
     world.note(`others ${verb} ${name}`);
     (name.endsWith(".service") ? UNIT_JOBS : OTHER_JOBS)[verb](world, name, "others");
-    world.witness.sawOthersRun();
+    world.witness.sawOthersRun(world);
   },
 };
 

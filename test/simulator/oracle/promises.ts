@@ -15,7 +15,8 @@ export class Violation extends Error {
 const PROMISES = {
   "nothing is disturbed that no plan named": function* ({ world: { witness }, before }) {
     for (const { name, action, collateral, level } of witness.disturbed) {
-      const wasRunning = name === "machine" || before.services[name].running;
+      const wasRunning =
+        name === "machine" || (before.services[name].running && !witness.downAfterOthers.includes(name));
       // An undo stops what its module started.
       if (action === "stop" && !collateral && !wasRunning) continue;
       const isNamed = (each) =>
@@ -152,6 +153,7 @@ export function closeCommand(world, statuses) {
     named: [],
     disturbed: [],
     othersRan: false,
+    downAfterOthers: [],
     toldOfFailedUndo: false,
     putOff: false,
   });

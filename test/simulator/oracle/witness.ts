@@ -35,6 +35,7 @@ export class Witness {
   named = [];
   disturbed = [];
   othersRan = false;
+  downAfterOthers = [];
   toldOfFailedUndo = false;
   /** A restart was left to a later plan, by when there are no old files to go back to. */
   putOff = false;
@@ -97,8 +98,10 @@ export class Witness {
     });
   }
 
-  sawOthersRun() {
+  sawOthersRun({ services }) {
+    const down = Object.keys(services).filter((name) => !services[name].running);
     this.othersRan = true;
+    this.downAfterOthers = union(this.downAfterOthers, down);
   }
 
   /** Lightfoot cannot see others restart a `commands` service, and trusts it to hold what it held before. */
