@@ -82,7 +82,8 @@ async function bringBack(run: Run, action: Action, written: Written, wasWritten:
     await undoContainer(systemOf(run.host).docker, container);
     return recordActed(run, action, true);
   }
-  if (wasWritten && (await hasDied(run, action))) await revive(run, action, true);
+  // A boot may have loaded a write that others have since replaced, leaving no sign of it.
+  if ((wasWritten || run.hasBooted()) && (await hasDied(run, action))) await revive(run, action, true);
   const { instance } = await controlFor(run, action, true).look();
   // A restart that failed before it stopped anything. Only a `commands` service keeps its instance through one.
   const isUnreached =
