@@ -79,6 +79,7 @@ export function unusable(files: Files, error: unknown): unknown {
   const advice: Record<string, string> = {
     EACCES: "permission denied; run as root, or manage a folder of your own with --root",
     ENOSPC: "the disk is full; free some space and run again",
+    ENOENT: "it is gone, or is a link to a folder that is not there; mount or make that folder",
     EROFS: "the file system is read-only",
   };
   return new StoreError(`cannot use the state folder ${files.root}${STATE_FOLDER}: ${advice[code] ?? code}`);

@@ -139,7 +139,7 @@ describe("nothing is written outside --root", () => {
       "a link in place of the state folder",
       (machine, victim) => machine.link("/var/lib/lightfoot", victim),
       "/etc/way",
-      0,
+      1,
     ],
     ["a loop of links", (machine) => machine.link("/etc/way", "way"), "/etc/way", 3],
     ["dots in the path", () => undefined, "/../victim", 2],
