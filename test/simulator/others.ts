@@ -34,6 +34,7 @@ export const OTHERS = {
   service(world, { which, verb }) {
     const names = Object.keys(world.site.services);
     const name = names[which % names.length];
+    if (name === undefined) return;
     // Nobody could tell that a service with no status command had been stopped.
     if (verb === "stop" && world.site.services[name].hasNoStatus) return;
     world.note(`others ${verb} ${name}`);

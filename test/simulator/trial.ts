@@ -41,6 +41,7 @@ export class Trials {
   #expected;
   #accepted;
   #bootChangesNothing;
+  #failsTogether;
 
   constructor(machine, world, step, tally) {
     this.#machine = machine;
@@ -63,6 +64,8 @@ export class Trials {
     this.#checkForeseen(world, plan);
     const statuses = await statusesOf(world, outcome);
     this.#expected = endState(world, statuses);
+    const failures = statuses.filter(({ state }) => state === "Failed").map(({ message }) => message);
+    this.#failsTogether = new Set(failures).size < failures.length;
     return this.#ended(world, statuses, { heedsForceFile: this.#command.request.forceFile && outcome });
   }
 
@@ -84,7 +87,9 @@ export class Trials {
     await this.#command.give(world, { ...trouble, effect: sampler.effect });
     const story = [...this.story];
     // Only a command that tries failed modules again can be expected to make up for a fault.
-    const isComparable = mishap !== "meddling" && this.#command.request.retry;
+    // A status command that hangs can keep a sound module out of the group that it would have failed with.
+    const mayRegroup = mishap === "command fault" && this.#failsTogether;
+    const isComparable = mishap !== "meddling" && this.#command.request.retry && !mayRegroup;
     const ended = await this.#carryOn(
       world,
       {},
