@@ -64,6 +64,7 @@ export class Trials {
     this.#checkForeseen(world, plan);
     const statuses = await statusesOf(world, outcome);
     this.#expected = endState(world, statuses);
+    this.#bootChangesNothing &&= startsSame(world);
     const failures = statuses.filter(({ state }) => state === "Failed").map(({ message }) => message);
     this.#failsTogether = new Set(failures).size < failures.length;
     return this.#ended(world, statuses, { heedsForceFile: this.#command.request.forceFile && outcome });
@@ -209,6 +210,8 @@ export class Trials {
     const statuses = await statusesOf(world, outcome);
     // What an undo could not bring back has been left to a person.
     isComparable &&= !world.witness.toldOfFailedUndo;
+    // A boot that starts a service amid its writes leaves it a restart that no plan named.
+    isComparable &&= !(world.witness.putOff && world.boot !== this.#before.boot);
     const heedsForceFile = this.#command.request.forceFile && outcome;
     const ended = this.#ended(world, statuses, { heedsForceFile, isProven: isComparable });
     if (isComparable) await this.#checkSameEnd(world, statuses);

@@ -60,6 +60,8 @@ const PROMISES = {
     if (world.witness.toldOfFailedUndo || (world.site.underRoot && world.boot !== before.boot)) return;
     for (const [name, { running, downBy }] of Object.entries(world.services)) {
       const isOurDoing = ["a restart", "a reboot", "its configuration"].includes(downBy);
+      // A boot may start what the plan stops, which then need not come up.
+      if (downBy === "its configuration" && world.witness.named.includes(`stop ${name}`)) continue;
       if (!running && isOurDoing && before.services[name].running && !world.witness.othersRan)
         yield `${name} is down after ${downBy}`;
     }
