@@ -9,7 +9,13 @@ import type { ClaimRecord } from "../../model/ledger.ts";
 import { sameSubstance, stampOf } from "../../model/node.ts";
 import type { UnitAction } from "../../model/unit.ts";
 import { partStamp } from "../../plan/claims/part-release.ts";
-import { collateralOf, collateralOfReboot, fateOfDocker, type Running } from "../../plan/consumers/blast.ts";
+import {
+  collateralOf,
+  collateralOfReboot,
+  fateOfDocker,
+  PULLS,
+  type Running,
+} from "../../plan/consumers/blast.ts";
 import { restorable } from "../../plan/containers/index.ts";
 import { bytesOf, openFile } from "../../plan/shared-edit.ts";
 import { nameOfTarget } from "../../plan/statuses.ts";
@@ -77,6 +83,17 @@ export function unnamed({ intent }: Run, { collateral }: Blast): string[] {
     ours.has(target) ||
     named.some((each) => each.target === target && (action === "reload" || each.action !== "reload"));
   return collateral.filter((each) => !isNamed(each)).map(({ target }) => target);
+}
+
+/** What others, or a boot, have started since we started a unit, and would stop with it. What it pulls in is ours. */
+export async function startedOnTopOf(run: Run, action: Action): Promise<string[]> {
+  run.survey = undefined;
+  const others = unnamed(run, await blastNow(run, action, "stop"));
+  if (others.length === 0) return [];
+  const { name } = action.consumer;
+  const unit = (await systemOf(run.host).systemd.show([name])).get(name);
+  const pulled = PULLS.flatMap((relation) => unit?.dependencies[relation] ?? []);
+  return others.map((target) => nameOfTarget({ target })).filter((other) => !pulled.includes(other));
 }
 
 /**

@@ -3,10 +3,12 @@ import { systemOf } from "../../drivers/controls.ts";
 import { isBlind } from "../../model/consumer.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import { lastEvent, nameOfGroup, type Action, type Group } from "../../model/intent.ts";
+import { listed } from "../../model/wording.ts";
+import { nameOfTarget } from "../../plan/statuses.ts";
 import { prepareDocker } from "./actions.ts";
 import { controlFor, disturb, recordActed, restoreCollateral } from "./disturb.ts";
 import { reboot, removeResumeUnit } from "./reboot.ts";
-import { blastNow, NO_BLAST } from "./recheck.ts";
+import { blastNow, NO_BLAST, startedOnTopOf } from "./recheck.ts";
 import type { Run } from "./run.ts";
 import { hasDied, revive } from "./revive.ts";
 import { holdsWrites, undoWrites } from "./undo-writes.ts";
@@ -66,6 +68,12 @@ async function stopWhatWeStarted(run: Run, action: Action): Promise<void> {
   if (verb !== "start" || !run.progressOn(target, false).begun) return;
   const isRunning = (await controlFor(run, action, false).look()).instance !== undefined;
   if (isRunning && (consumer.type !== "commands" || consumer.commands?.stop)) {
+    const others = await startedOnTopOf(run, action);
+    if (others.length > 0)
+      throw new Failure(
+        "LeftRunning",
+        `${nameOfTarget(action)} is left running, since to stop it would now also stop ${listed(others)}`,
+      );
     await run.record({ event: "acting", target, undoing: true, restore: NO_BLAST.restore });
     await controlFor(run, action, false).act("stop");
   }
@@ -93,7 +101,8 @@ async function bringBack(run: Run, action: Action, written: Written, wasWritten:
     !isUnreached &&
     precedes(instance, written, target) &&
     (begun || (wasWritten && instance !== action.instance));
-  if (verb === "watch" || (verb === "start" && !begun)) {
+  const isLeftRunning = action.consumer.type === "unit" && hasLoaded;
+  if (verb === "watch" || (verb === "start" && (!begun || isLeftRunning))) {
     if (hasLoaded && reaction !== "none") await run.record({ event: "owed", target, instance, because });
     return;
   }

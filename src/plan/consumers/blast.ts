@@ -7,7 +7,7 @@ import { unitBlast } from "../unit-graph.ts";
 
 export const DOCKER_TARGET = `service:${DOCKER_UNIT}`;
 
-const PULLS = ["Requires", "BindsTo", "Wants", "Upholds", "Triggers"] as const;
+export const PULLS = ["Requires", "BindsTo", "Wants", "Upholds", "Triggers"] as const;
 
 /** What is running, and Docker's live-restore as it will be when the daemon stops. */
 export interface Running extends Pick<Live, "units" | "daemon" | "containers"> {

@@ -100,11 +100,17 @@ export function verbFor(scene: Scene, reader: Reader, reaction: Reaction): Actio
     // A mask stops nothing, and forbids a restart.
     if (masked) return "watch";
     if (!fragment && unitFilesOf(scene.writes.before, consumer.name).fragment) return "stop";
+    if (hasNoUnitFile(scene, reader)) return "watch";
   }
   if (reaction !== "reload") return "restart";
   if (consumer.type === "commands") return consumer.commands?.reload ? "reload" : "restart";
   const unit = consumer.type === "unit" ? scene.running()?.units.get(consumer.name) : undefined;
   return unit?.canReload === false && !program?.reload ? "restart" : "reload";
+}
+
+/** A unit can outlive its file, and then cannot be restarted. */
+export function hasNoUnitFile({ after }: Scene, { unit }: Reader): boolean {
+  return unit?.loadState === "not-found" && !unitFilesOf(after, unit.name).fragment;
 }
 
 function reasonOf(changed: readonly ChangedInput[], { program }: Reader): string {

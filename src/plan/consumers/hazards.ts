@@ -66,7 +66,10 @@ export function obstacleTo(
 
 function restartRefusal(scene: Scene, name: string): string | undefined {
   const units = scene.running()?.units;
-  if (units?.get(name)?.canStart === false) return `${name} refuses to be restarted by hand`;
+  const unit = units?.get(name);
+  // One that has outlived its unit file is restarted only as it gets one again.
+  if (unit?.canStart === false && unit.loadState !== "not-found")
+    return `${name} refuses to be restarted by hand`;
   return units && contradictsItself(units, name, "restart")
     ? `systemd would refuse to restart ${name}, whose dependencies contradict each other`
     : undefined;

@@ -2,6 +2,7 @@ import { targetOf } from "../../model/consumer.ts";
 import type { Work } from "../../model/intent.ts";
 import type { ConsumerRecord } from "../../model/ledger.ts";
 import { sameValue } from "../../model/value.ts";
+import { hasNoUnitFile } from "./demands.ts";
 import { baselineOf, fingerprintsOf } from "./due.ts";
 import type { Effects } from "./index.ts";
 
@@ -24,7 +25,7 @@ export function consumerRecords(
       declared: known?.declared,
       instance,
       inputs,
-      owed: baseline && known?.owed,
+      owed: baseline && known?.owed && !hasNoUnitFile(scene, reader) ? known.owed : undefined,
     });
   }
   const declared = new Set<string>();

@@ -123,6 +123,24 @@ test("a new service that dies leaves nothing behind", async () => {
   expect(await host.run("systemctl list-units --all --no-legend app.service")).toBe("");
 });
 
+test.for(["mended", "released"])(
+  "a new service that fails is not stopped from under others, and can be %s",
+  async (next) => {
+    const { host, operator } = site;
+    const startGuest = "systemd-run --unit=guest -p Requires=app.service sleep infinity; exit 1";
+    const health = { command: ["sh", "-c", startGuest], timeout: "1s" };
+    const report = exited(1, await operator.apply(app(SERVES, "no", { health })));
+    expect(report.why("app")).toContain(
+      "app.service is left running, since to stop it would now also stop guest.service",
+    );
+    expect(await host.run("systemctl is-active guest.service")).toBe("active");
+    if (next === "mended") await operator.converge(app(SERVES.replace("one", "two")), "--allow", "cutover");
+    else exited(0, await operator.run("release", "app"));
+    expect(await page(8082)).toBe(next === "mended" ? "two" : "one");
+    await host.run("systemctl stop guest.service app.service");
+  },
+);
+
 test("a service that runs and is not healthy is taken back", async () => {
   const { operator } = site;
   const health = (timeout: string) => ({ health: { http: "http://127.0.0.1:8082/", timeout } });
