@@ -98,3 +98,20 @@ describe("the two kinds of env file", () => {
     expect(refusal(format, "X=1\n", { set: { X: "a\nY=2" } }).message).toMatch(/line break/);
   });
 });
+
+describe("a table that we made, and others have emptied", () => {
+  it.each([
+    ["json", "{}\n", /"port": 1/, ""],
+    ["yaml", "top: 1\n", /\n +port: 1/, " {}"],
+    ["toml", "top = 1\n", /port = 1\n/, ""],
+    ["ini", "[top]\nk=1\n", /port=1\n/, ""],
+  ])("is in the way of no other key, in %s", (format, bytes, ours, theirs) => {
+    const owner = new Owner(format, bytes);
+    owner.apply({ set: { legacy: { port: 1 }, cache: { size: 2 } } });
+    expect(owner.bytes).toMatch(ours);
+    owner.bytes = owner.bytes.replace(ours, theirs);
+    expect(owner.apply({ set: { cache: { size: 3 } } })).toMatch(/size\W+3/);
+    expect(owner.treat("restore", { set: { cache: { size: 3 } } })).not.toContain("cache");
+    expect(owner.release()).not.toContain("legacy");
+  });
+});

@@ -49,13 +49,13 @@ function claim(before: Draft, batch: Edit[], coming: Part[]): Draft {
   untidy(draft);
   clear(draft, drops);
   write(draft, due);
-  tidy(draft, coming);
+  const changed = [...due.map(({ part }) => part), ...drops];
+  tidy(draft, coming, changed);
   const failed =
     puts.find(({ part, value }) => !draft.document.holds(part, value))?.part ??
     drops.find((part) => draft.document.read(part) !== undefined);
   if (failed) throw new FormatError(`${subjectOf(failed)} would not read back as it was declared`);
   for (const { part, value } of due) draft.document.check?.(part, value, true);
-  const changed = [...due.map(({ part }) => part), ...drops];
   refuseSideEffects(before, draft, changed);
   refuseTrespass(before, draft, changed);
   return draft;
@@ -88,7 +88,7 @@ function restored(before: Draft, parts: Part[], coming: Part[], exactly: boolean
   untidy(draft);
   restore(draft, originals, exactly);
   forget(draft, parts);
-  tidy(draft, coming);
+  tidy(draft, coming, parts);
   const failed = originals.find((original) => !isIntact(draft, original));
   if (failed) throw new FormatError(`${subjectOf(failed.part)} cannot be given back as it was`);
   refuseSideEffects(before, draft, parts);

@@ -8,11 +8,17 @@ export function untidy(draft: Draft): void {
   draft.changeEach(notesOf(draft, ["empty"]), ([, note]) => draft.document.untidy?.(note));
 }
 
-/** Removes the containers that we made, unless a coming part needs them, and mends spacing and commas. */
-export function tidy(draft: Draft, coming: Part[]): void {
+/**
+ * Removes the containers that we made, unless a coming part needs them, and mends spacing and commas. Given the
+ * `edited` keys, it leaves the containers elsewhere that others have emptied.
+ */
+export function tidy(draft: Draft, coming: Part[], edited?: Part[]): void {
   const needed = once(() => new Set(coming.flatMap(containersOf).map(pathKey)));
+  const isConcerned = concernOf(edited);
   const unneeded = (): [string, Note][] =>
-    notesOf(draft, ["made", "header", "override"]).filter(([, { path }]) => !needed().has(pathKey(path)));
+    notesOf(draft, ["made", "header", "override"]).filter(
+      ([, { path }]) => !needed().has(pathKey(path)) && isConcerned(path),
+    );
   // Removing one container can leave the one around it empty.
   for (let done = settle(draft, unneeded()); done.length > 0; done = settle(draft, unneeded())) {
     for (const [id] of done) draft.notes.delete(id);
@@ -24,6 +30,17 @@ export function tidy(draft: Draft, coming: Part[]): void {
   for (const [id, { path }] of [...mended, ...empties]) {
     if (gravesUnder(draft.graves, path).length === 0) draft.notes.delete(id);
   }
+}
+
+/** Whether a path is around or inside one of the parts. A line or a block may be in any container. */
+function concernOf(parts: Part[] | undefined): (path: string[]) => boolean {
+  if (!parts?.every((part) => "path" in part)) return () => true;
+  const own = once(() => new Set(parts.map(({ path }) => pathKey(path))));
+  const around = once(() => new Set(parts.flatMap(({ path }) => prefixes(path)).map(pathKey)));
+  return (path) =>
+    path.length === 0 ||
+    around().has(pathKey(path)) ||
+    prefixes(path).some((prefix) => own().has(pathKey(prefix)));
 }
 
 /** Returns the notes whose time had come. */
