@@ -38,21 +38,23 @@ export async function write<Change extends PathChange>(
 
 /** The files whose write in place was cut short, and that nobody has written since. */
 export function tornPaths({ events, host }: Run): Set<string> {
-  const begun = new Map<string, { from: Bytes; to: Bytes }>();
+  // Nothing is synced before a write is done, so every try since then may show through.
+  const begun = new Map<string, Bytes[]>();
   for (const event of events) {
-    if (event.event === "inPlace") begun.set(event.path, event);
+    if (event.event === "inPlace")
+      begun.set(event.path, [...(begun.get(event.path) ?? []), event.from, event.to]);
     if (event.event === "inPlaceDone") begun.delete(event.path);
   }
-  const torn = [...begun].filter(([path, { from, to }]) => isMixOf(readNode(host.files, path), from, to));
+  const torn = [...begun].filter(([path, versions]) => isMixOf(readNode(host.files, path), versions));
   return new Set(torn.map(([path]) => path));
 }
 
 /** A size can outlast a crash without its data, which then reads as zeros. */
-function isMixOf(node: Node, from: Bytes, to: Bytes): boolean {
-  if (node.type !== "file" || node.bytes.length < Math.min(from.length, to.length)) return false;
+function isMixOf(node: Node, versions: readonly Bytes[]): boolean {
+  if (node.type !== "file" || versions.every(({ length }) => node.bytes.length < length)) return false;
   for (let at = 0; at < node.bytes.length; at++) {
     const byte = node.bytes[at];
-    if (byte !== from[at] && byte !== to[at] && byte !== "\0") return false;
+    if (byte !== "\0" && !versions.some((version) => version[at] === byte)) return false;
   }
   return true;
 }
