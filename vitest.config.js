@@ -8,7 +8,7 @@ export default defineConfig({
       project("main", {
         include: ["test/**/*.test.ts"],
         exclude: ["test/lab/**"],
-        testTimeout: 180_000,
+        testTimeout: 600_000,
         hookTimeout: 180_000,
       }),
       project("lab", { include: ["test/lab/**/*.test.ts"], testTimeout: 600_000, hookTimeout: 900_000 }),

@@ -13,7 +13,7 @@ async function simulatorWith(...patches) {
   return createRequire(import.meta.url)(await bundleSimulator(folder, patches));
 }
 
-test("no promise is broken at 10,000 crash points", { timeout: 600_000 }, async () => {
+test("no promise is broken at 10,000 crash points", async () => {
   const { simulate, emptyTally } = await simulatorWith();
   const tally = emptyTally();
   for (let seed = 20; tally.crashPoints < 10_000; seed++)
