@@ -18,25 +18,13 @@ type DockerSeen = Pick<Live, "daemon" | "containers" | "images" | "dockerTrouble
 
 const NO_CONTAINERS: DockerSeen = { containers: [], images: new Map() };
 
-/** Only what is named, with two calls to systemd at most. */
+/** Only what is named, with one call to systemd. */
 export async function observeLive(system: System, named: Named): Promise<Live> {
-  const show = (names: string[]): Promise<UnitsSeen> => askSystemd(() => system.systemd.show(names));
-  if (named.containers.length === 0)
-    return { boot: system.bootId(), ...(await show(named.units)), ...NO_CONTAINERS };
-  // Docker's unit is asked for apart, so that the daemon answers while systemd goes through the others.
-  const runtime = show([DOCKER_UNIT]);
-  const [own, others, docker] = await Promise.all([
-    runtime,
-    show(named.units),
-    runtime.then((seen) => askDocker(system, seen, named, named.containers)),
-  ]);
-  return {
-    boot: system.bootId(),
-    ...own,
-    ...others,
-    units: new Map([...own.units, ...others.units]),
-    ...docker,
-  };
+  const hasContainers = named.containers.length > 0;
+  const names = [...named.units, ...(hasContainers ? [DOCKER_UNIT] : [])];
+  const units = await askSystemd(() => system.systemd.show(names));
+  const docker = hasContainers ? await askDocker(system, units, named, named.containers) : NO_CONTAINERS;
+  return { boot: system.bootId(), ...units, ...docker };
 }
 
 /** All that is running. What has already failed to answer is not waited for again. */

@@ -226,7 +226,6 @@ test("a no-op asks systemd the same, whether of one unit or of a hundred", async
     await operator.converge(many);
     expect(await operator.systemctlCalls((spied) => spied.converge(many))).toEqual([
       expect.stringMatching(/^show /),
-      expect.stringMatching(/^show /),
     ]);
   }
 });
