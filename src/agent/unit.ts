@@ -1,9 +1,9 @@
-import { UNIT_FOLDER } from "../plan/unit-files.ts";
+import { BOOT_LINK_FOLDER, UNIT_FOLDER } from "../plan/unit-files.ts";
 import { execStartOf } from "../plan/unit-text.ts";
 
 export const AGENT_UNIT = "lightfoot-agent.service";
 export const UNIT_PATH = `${UNIT_FOLDER}/${AGENT_UNIT}`;
-export const LINK_PATH = `${UNIT_FOLDER}/multi-user.target.wants/${AGENT_UNIT}`;
+export const LINK_PATH = `${BOOT_LINK_FOLDER}/${AGENT_UNIT}`;
 
 /** Tells our unit from one that someone else gave the same name. */
 export const UNIT_HEADER = "# Written by lightfoot agent --install";

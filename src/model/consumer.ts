@@ -52,12 +52,12 @@ export interface Consumer {
   sensitive: boolean;
 }
 
-/** How reports and the ledger name a consumer: `service:app.service`, `container:web`. */
 /** With no status command, a service always looks as if it runs. */
 export function isBlind({ type, commands }: Consumer): boolean {
   return type === "commands" && !commands?.status;
 }
 
+/** How reports and the ledger name a consumer: `service:app.service`, `container:web`. */
 export function targetOf(consumer: Pick<Consumer, "type" | "name">): string {
   return `${consumer.type === "container" ? "container" : "service"}:${consumer.name}`;
 }

@@ -6,6 +6,8 @@ import { openFile } from "./shared-edit.ts";
 import type { UnitSections } from "./unit-graph.ts";
 
 export const UNIT_FOLDER = "/etc/systemd/system";
+/** Where Lightfoot links its own units, to have them started at boot. */
+export const BOOT_LINK_FOLDER = `${UNIT_FOLDER}/multi-user.target.wants`;
 
 /** Where systemd looks for units, the first winning. */
 const SEARCH_PATH = [

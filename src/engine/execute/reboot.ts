@@ -3,7 +3,7 @@ import { readNode } from "../../drivers/disk.ts";
 import { bytesOfText } from "../../model/bytes.ts";
 import { lastEvent, type Action } from "../../model/intent.ts";
 import { ABSENT, type Node } from "../../model/node.ts";
-import { UNIT_FOLDER } from "../../plan/unit-files.ts";
+import { BOOT_LINK_FOLDER, UNIT_FOLDER } from "../../plan/unit-files.ts";
 import { execStartOf } from "../../plan/unit-text.ts";
 import { controlFor, recordActed, restoreCollateral } from "./disturb.ts";
 import { blastNow, hasDriftedInput, refuseIfUntouched, unnamed } from "./recheck.ts";
@@ -11,7 +11,7 @@ import type { Run } from "./run.ts";
 import { writeOne } from "./writes.ts";
 
 const RESUME_UNIT = `${UNIT_FOLDER}/lightfoot-resume.service`;
-const RESUME_LINK = `${UNIT_FOLDER}/multi-user.target.wants/lightfoot-resume.service`;
+const RESUME_LINK = `${BOOT_LINK_FOLDER}/lightfoot-resume.service`;
 
 /** Ends the run with its intent open. The next one, after the boot, finishes it. */
 export class Rebooting extends Error {}

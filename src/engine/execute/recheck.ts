@@ -13,7 +13,7 @@ import {
   collateralOf,
   collateralOfReboot,
   fateOfDocker,
-  PULLS,
+  pulledInBy,
   type Running,
 } from "../../plan/consumers/blast.ts";
 import { restorable } from "../../plan/containers/index.ts";
@@ -92,7 +92,7 @@ export async function startedOnTopOf(run: Run, action: Action): Promise<string[]
   if (others.length === 0) return [];
   const { name } = action.consumer;
   const unit = (await systemOf(run.host).systemd.show([name])).get(name);
-  const pulled = PULLS.flatMap((relation) => unit?.dependencies[relation] ?? []);
+  const pulled = unit ? pulledInBy(unit) : [];
   return others.map((target) => nameOfTarget({ target })).filter((other) => !pulled.includes(other));
 }
 

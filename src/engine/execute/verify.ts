@@ -2,6 +2,7 @@ import { COMMAND_TIMEOUT_MS, demand, ProgramFailure } from "../../drivers/comman
 import { systemOf, type Control } from "../../drivers/controls.ts";
 import { awaitHealth } from "../../drivers/health.ts";
 import type { Argv } from "../../model/claim.ts";
+import { isBlind } from "../../model/consumer.ts";
 import { lastEvent, type Action, type Group } from "../../model/intent.ts";
 import { nameOfTarget } from "../../plan/statuses.ts";
 import { validatorOf } from "../../programs/docker.ts";
@@ -96,8 +97,7 @@ export function watchedOf(run: Run, { actions }: Group, undoing: boolean): Watch
       : verb !== "stop" && (verb !== "replace" || container?.spec);
     const wasStarted =
       acted?.instance !== undefined || (verb !== "reboot" && run.progressOn(target, undoing).begun);
-    const isVisible =
-      consumer.type !== "commands" || consumer.commands?.status || (!undoing && consumer.health.length > 0);
+    const isVisible = !isBlind(consumer) || (!undoing && consumer.health.length > 0);
     return acted && shouldRun && wasStarted && isVisible ? [new Watched(run, action, undoing)] : [];
   });
 }

@@ -1,10 +1,11 @@
 import { systemOf } from "../../drivers/controls.ts";
 import { stagingFolderOf } from "../../drivers/path-writer.ts";
+import { isBlind } from "../../model/consumer.ts";
 import type { Group } from "../../model/intent.ts";
 import { instanceOfUnit } from "../../model/observation.ts";
 import { parentOf } from "../../model/paths.ts";
 import { altersMachine, placeOf } from "../../model/step.ts";
-import { concernsSystemd, UNIT_FOLDER } from "../../plan/unit-files.ts";
+import { BOOT_LINK_FOLDER, concernsSystemd, UNIT_FOLDER } from "../../plan/unit-files.ts";
 import { removeTree, syncFolders } from "../../store/private-files.ts";
 import { candidatePath } from "./candidates.ts";
 import { controlFor } from "./disturb.ts";
@@ -63,8 +64,8 @@ async function instancesOf(run: Run, { actions }: Group): Promise<Record<string,
   const units = names.length > 0 ? await systemOf(run.host).systemd.show(names) : undefined;
   const instances: Record<string, string> = {};
   for (const action of asked) {
-    const { type, name, commands } = action.consumer;
-    if (type === "commands" && !commands?.status && action.instance === undefined) continue;
+    const { type, name } = action.consumer;
+    if (isBlind(action.consumer) && action.instance === undefined) continue;
     const instance =
       type === "unit"
         ? instanceOfUnit(units?.get(name))
@@ -81,7 +82,7 @@ export async function sweepTemporaries(run: Run): Promise<void> {
   const steps = stages.flat().flatMap((group) => group.steps);
   const interims = run.events.flatMap((event) => (event.event === "interim" ? event.path : []));
   const reboots = run.events.some((event) => event.event === "acting" && event.boot !== undefined);
-  const resumers = reboots ? [UNIT_FOLDER, `${UNIT_FOLDER}/multi-user.target.wants`] : [];
+  const resumers = reboots ? [UNIT_FOLDER, BOOT_LINK_FOLDER] : [];
   const written = [...steps.flatMap((step) => placeOf(step) ?? []), ...interims];
   const folders = new Set([...written.map(parentOf), ...resumers.map((folder) => files.follow(folder))]);
   const validated = steps.flatMap(({ operation }) =>

@@ -7,7 +7,11 @@ import { unitBlast } from "../unit-graph.ts";
 
 export const DOCKER_TARGET = `service:${DOCKER_UNIT}`;
 
-export const PULLS = ["Requires", "BindsTo", "Wants", "Upholds", "Triggers"] as const;
+const PULLS = ["Requires", "BindsTo", "Wants", "Upholds", "Triggers"] as const;
+
+export function pulledInBy({ dependencies }: Unit): string[] {
+  return PULLS.flatMap((relation) => dependencies[relation]);
+}
 
 /** What is running, and Docker's live-restore as it will be when the daemon stops. */
 export interface Running extends Pick<Live, "units" | "daemon" | "containers"> {
@@ -37,9 +41,7 @@ export function fateOfDocker(
 export function collateralOfReboot({ units, daemon, containers }: Running): Disruption[] {
   const because = "the machine reboots";
   const running = [...new Set(units.values())].filter(isRunning);
-  const pulledIn = new Set(
-    running.flatMap(({ dependencies }) => PULLS.flatMap((relation) => dependencies[relation])),
-  );
+  const pulledIn = new Set(running.flatMap(pulledInBy));
   // A unit with no [Install] section is "static", whether something starts it or a person did.
   const isStartedByHand = ({ name, enablement, type }: Unit): boolean =>
     enablement === "static"

@@ -4,7 +4,7 @@ import type { ContainerOperation, Step } from "../../model/step.ts";
 import { listed } from "../../model/wording.ts";
 import { unitFilesOf } from "../unit-files.ts";
 import { baselineOf, changedInputs, type ChangedInput } from "./due.ts";
-import { strength } from "./inputs.ts";
+import { strength, strongestOf } from "./inputs.ts";
 import type { Reader } from "./readers.ts";
 import type { Scene } from "./scene.ts";
 
@@ -79,9 +79,7 @@ function inputDemands(scene: Scene, reader: Reader, changed: readonly ChangedInp
   const modules = new Set(changed.flatMap(({ steps }) => steps.map(({ module }) => module)));
   return [...modules].map((module): Demand => {
     const own = changed.filter(({ steps }) => steps.some((step) => step.module === module));
-    const [reaction = "none"] = own
-      .map((each) => each.reaction)
-      .toSorted((a, b) => strength(b) - strength(a));
+    const reaction = strongestOf(own.map((each) => each.reaction));
     const verb = verbFor(scene, reader, reaction);
     const reasons = own.filter((each) => each.reaction === reaction);
     const because = verb === "stop" ? "its unit file is removed" : reasonOf(reasons, reader);

@@ -8,7 +8,7 @@ import { demandsOn, type Demand, type Demands } from "./demands.ts";
 import { disruptionsOf } from "./disruptions.ts";
 import { baselineOf, fingerprintOf, fingerprintsOf } from "./due.ts";
 import { guardsOf, obstacleTo, pinnedFileWarnings, warningsOf } from "./hazards.ts";
-import { strength } from "./inputs.ts";
+import { strength, strongestOf } from "./inputs.ts";
 import type { Reader } from "./readers.ts";
 import { Scene } from "./scene.ts";
 
@@ -115,9 +115,7 @@ function actionOf(
     container: lead.container?.step,
     skipped: reader.skipped || (verb === "reboot" && !scene.input.observation.live) || undefined,
   };
-  const [strongest = "none"] = changed
-    .map(({ input }) => input.reaction)
-    .toSorted((a, b) => strength(b) - strength(a));
+  const strongest = strongestOf(changed.map(({ input }) => input.reaction));
   if (verb !== "stop" && verb !== "replace" && strength(strongest) > strength(reaction))
     action.ifStarted = strongest;
   if (program) {

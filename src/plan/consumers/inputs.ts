@@ -111,6 +111,10 @@ export function strength(reaction: Reaction): number {
   return REACTIONS.indexOf(reaction);
 }
 
+export function strongestOf(reactions: readonly Reaction[]): Reaction {
+  return reactions.toSorted((a, b) => strength(b) - strength(a))[0] ?? "none";
+}
+
 function addFile(
   inputs: Map<string, Input>,
   reading: Reading,
