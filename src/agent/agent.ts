@@ -1,11 +1,11 @@
 import { errorCode } from "../host/files.ts";
 import { Failure, InputError } from "../model/diagnostic.ts";
 import { StoreError } from "../store/private-files.ts";
-import type { Log } from "./log.ts";
+import type { Log } from "../daemon/log.ts";
 import { Loop, type Turn } from "./loop.ts";
 import type { Metrics, PassResult } from "./metrics.ts";
 import { Reporter } from "./reporter.ts";
-import type { Endpoints, Health } from "./server.ts";
+import type { Endpoints, Health } from "../daemon/server.ts";
 import type { Source } from "./source.ts";
 import { Watcher } from "./watcher.ts";
 

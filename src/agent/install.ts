@@ -12,7 +12,7 @@ import { ABSENT, describeNode, satisfies, type Node } from "../model/node.ts";
 import { pathId } from "../model/step.ts";
 import { listed } from "../model/wording.ts";
 import { readLedger } from "../store/ledger.ts";
-import type { Address } from "./address.ts";
+import type { Address } from "../daemon/address.ts";
 import { AgentService, type Job } from "./service.ts";
 import { AGENT_UNIT, agentUnit, LINK_PATH, UNIT_HEADER, UNIT_PATH } from "./unit.ts";
 

@@ -6,7 +6,7 @@ import { altersMachine, type Step } from "../model/step.ts";
 import { listed } from "../model/wording.ts";
 import { nameOfTarget } from "../plan/statuses.ts";
 import { subjectOf } from "../plan/step-names.ts";
-import type { Log, LogLevel } from "./log.ts";
+import type { Log, LogLevel } from "../daemon/log.ts";
 import type { Metrics } from "./metrics.ts";
 import type { Pass, PassListener } from "./source.ts";
 

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Failure } from "../model/diagnostic.ts";
-import { DEFAULT_ADDRESS, type Address } from "./address.ts";
+import { DEFAULT_ADDRESS, type Address } from "../daemon/address.ts";
 import { Agent } from "./agent.ts";
-import { openLog, type Log, type LogLevel } from "./log.ts";
+import { openLog, type Log, type LogLevel } from "../daemon/log.ts";
 import { keepMemorySmall } from "./memory.ts";
 import { Metrics } from "./metrics.ts";
-import { serve, type Serving } from "./server.ts";
+import { serve, type Serving } from "../daemon/server.ts";
 import type { Source } from "./source.ts";
 
 /** A pass may be waiting for systemd to restart this very process. What it leaves open, the next one finishes. */

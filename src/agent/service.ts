@@ -7,7 +7,7 @@ import type { Systemd } from "../host/systemd.ts";
 import { textOf } from "../model/bytes.ts";
 import { absentUnit, isRunning, type Unit } from "../model/unit.ts";
 import { readPrivate } from "../store/private-files.ts";
-import type { Address } from "./address.ts";
+import type { Address } from "../daemon/address.ts";
 import { AGENT_UNIT } from "./unit.ts";
 
 const JOB_TIMEOUT_MS = 60_000;

@@ -1,7 +1,7 @@
 import { realpathSync } from "node:fs";
 import { InvalidArgumentError, Option } from "commander";
-import { DEFAULT_ADDRESS, parseAddress, spellAddress, type Address } from "../../agent/address.ts";
-import type { LogLevel } from "../../agent/log.ts";
+import { DEFAULT_ADDRESS, parseAddress, spellAddress, type Address } from "../../daemon/address.ts";
+import type { LogLevel } from "../../daemon/log.ts";
 import { InputError } from "../../model/diagnostic.ts";
 import type { Level } from "../../model/disruption.ts";
 import type { Register } from "../command.ts";

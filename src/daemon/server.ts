@@ -4,7 +4,6 @@ import type { AddressInfo } from "node:net";
 import { createAdaptorServer } from "@hono/node-server";
 import { Hono } from "hono/tiny";
 import { Registry } from "prom-client";
-import { errorCode } from "../host/files.ts";
 import { Failure } from "../model/diagnostic.ts";
 import { spellAddress, type Address } from "./address.ts";
 
@@ -19,7 +18,7 @@ const REFUSALS: Record<string, string> = {
   ENOTFOUND: "the name is not known",
 };
 
-/** Whether the agent can do its work, which says nothing of the modules. */
+/** Whether the daemon can do its work, which says nothing of the modules. */
 export interface Health {
   status: "starting" | "ok" | "failing";
   reason?: string;
@@ -50,7 +49,7 @@ export async function serve(address: Address, endpoints: Endpoints): Promise<Ser
   try {
     await once(server.listen(address), "listening");
   } catch (error) {
-    const code = errorCode(error) ?? "";
+    const code = (error as NodeJS.ErrnoException).code ?? "";
     const message = `cannot listen on ${spellAddress(address)}: ${REFUSALS[code] ?? code}; give --listen another address, or off`;
     throw new Failure("CannotListen", message);
   }
