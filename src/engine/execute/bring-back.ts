@@ -1,0 +1,114 @@
+// The second half of an undo: once the files are as they were, each consumer must run as it did.
+import { undoContainer } from "../../drivers/container.ts";
+import { systemOf } from "../../drivers/controls.ts";
+import { isBlind } from "../../model/consumer.ts";
+import { Failure } from "../../model/diagnostic.ts";
+import { lastEvent, type Action } from "../../model/intent.ts";
+import type { UnitAction } from "../../model/unit.ts";
+import { prepareDocker } from "./actions.ts";
+import { controlFor, disturb, recordActed, restoreCollateral } from "./disturb.ts";
+import { blastNow, NO_BLAST } from "./recheck.ts";
+import { hasDied, revive } from "./revive.ts";
+import type { Run } from "./run.ts";
+import { precedes, type Written } from "./written.ts";
+
+export interface TakenBack {
+  /** The instances that were running when the last write had been taken back. */
+  written: Written;
+  /** Whether there was any write to take back. */
+  wasWritten: boolean;
+}
+
+/** A consumer as the undo finds it. */
+interface Found {
+  instance: string | undefined;
+  /** Whether it runs with the writes that were taken back. */
+  hasLoaded: boolean;
+}
+
+/** What could not be brought back may still run with the files that were taken away. What is down gets a second try. */
+export async function bringBackOrOwe(run: Run, action: Action, takenBack: TakenBack): Promise<void> {
+  const { target, verb } = action;
+  try {
+    await bringBack(run, action, takenBack);
+  } catch (error) {
+    if (!(error instanceof Failure) || error.reason === "RestoreFailed" || verb === "replace") throw error;
+    const acted = lastEvent(run.events, "acted", (event) => event.target === target);
+    const { instance } = await controlFor(run, action, true)
+      .look()
+      .catch(() => acted ?? action);
+    if (instance === undefined) return bringBack(run, action, takenBack);
+    if (takenBack.wasWritten)
+      await run.record({ event: "owed", target, instance, because: "an undo did not reach it" });
+    throw error;
+  }
+}
+
+async function bringBack(run: Run, action: Action, takenBack: TakenBack): Promise<void> {
+  const { verb, target, reaction, because } = action;
+  if (run.progressOn(target, true).done || verb === "reboot") return;
+  if (verb === "replace") return bringContainerBack(run, action);
+  // A boot may have loaded a write that others have since replaced, leaving no sign of it.
+  const mayHaveDiedOfWrites = takenBack.wasWritten || run.hasBooted();
+  if (mayHaveDiedOfWrites && (await hasDied(run, action))) await revive(run, action, true);
+  const found = await find(run, action, takenBack);
+  if (mayDisturb(run, action, found)) await runAsBefore(run, action, jobFor(run, action, found));
+  else if (found.hasLoaded && reaction !== "none")
+    await run.record({ event: "owed", target, instance: found.instance, because });
+}
+
+async function bringContainerBack(run: Run, action: Action): Promise<void> {
+  if (!isBegun(run, action) || action.container === undefined) return;
+  await undoContainer(systemOf(run.host).docker, action.container);
+  await recordActed(run, action, true);
+}
+
+async function find(run: Run, action: Action, { written, wasWritten }: TakenBack): Promise<Found> {
+  const { instance } = await controlFor(run, action, true).look();
+  const isNew = instance !== action.instance;
+  // A restart that failed before it stopped anything. Only a `commands` service keeps its instance through one.
+  const isUnreached = action.verb === "restart" && action.consumer.type !== "commands" && !isNew;
+  // An instance that started between the writes and their undoing has loaded them, whoever started it.
+  const followsWrites = isBegun(run, action) ? !isUnreached : wasWritten && isNew;
+  return { instance, hasLoaded: followsWrites && precedes(instance, written, action.target) };
+}
+
+/** No plan named the restart of what others started, or of a new unit that had to be left running. */
+function mayDisturb(run: Run, action: Action, { hasLoaded }: Found): boolean {
+  if (action.verb !== "start") return action.verb !== "watch";
+  const isLeftRunning = action.consumer.type === "unit" && hasLoaded;
+  return isBegun(run, action) && !isLeftRunning;
+}
+
+function jobFor(run: Run, action: Action, { instance, hasLoaded }: Found): UnitAction | undefined {
+  const { verb, consumer } = action;
+  // What we started was stopped before its files went.
+  if (verb === "start") return undefined;
+  if (instance === undefined && action.instance !== undefined && isTouched(run, action)) return "start";
+  if (verb === "stop") return isBegun(run, action) && isBlind(consumer) ? "start" : undefined;
+  return hasLoaded && (verb === "reload" || verb === "restart") ? verb : undefined;
+}
+
+async function runAsBefore(run: Run, action: Action, job: UnitAction | undefined): Promise<void> {
+  if (job === undefined && !isTouched(run, action)) return undoPreparation(run, action);
+  if (job === "restart") await prepareDocker(run, action, true);
+  const { restore } = job === "restart" ? await blastNow(run, action, job) : NO_BLAST;
+  if (job) await disturb(run, action, job, restore, true);
+  await restoreCollateral(run, action, true);
+  await recordActed(run, action, true);
+}
+
+/** The restart of Docker never came, but the reload before it may have. */
+async function undoPreparation(run: Run, action: Action): Promise<void> {
+  const prepared = lastEvent(run.events, "prepared", ({ target }) => target === action.target);
+  if (action.verb === "restart" && prepared) await prepareDocker(run, action, true);
+}
+
+function isBegun(run: Run, { target }: Action): boolean {
+  return run.progressOn(target, false).begun;
+}
+
+/** Whether we have begun a job on it, going either way. */
+function isTouched(run: Run, action: Action): boolean {
+  return isBegun(run, action) || run.progressOn(action.target, true).begun;
+}
