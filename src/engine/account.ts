@@ -64,7 +64,8 @@ export class Account {
       // A release that failed leaves its module declared, and as it was.
       const stands =
         worked.has(status.name) ||
-        failed.includes(status.name) ||
+        // A failed write of an earlier command is tried again, and that try may wait for an approval.
+        (failed.includes(status.name) && status.state !== "AwaitingApproval") ||
         (earlier?.state === "Failed" && status.state === "Ready");
       modules.delete(status.name);
       modules.set(status.name, stands && earlier ? earlier : status);

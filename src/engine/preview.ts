@@ -6,14 +6,14 @@ import type { Ledger } from "../model/ledger.ts";
 import type { Observation } from "../model/observation.ts";
 import type { Outcome } from "../model/outcome.ts";
 import type { ModuleStatus, Plan } from "../model/plan.ts";
-import { altersMachine, operationsOf } from "../model/step.ts";
+import { altersMachine } from "../model/step.ts";
 import { failureOf, ledgerAfter } from "../plan/commit.ts";
 import { diskAfter } from "../plan/disk-after.ts";
-import { overlay } from "../model/disk.ts";
 import { readGenerated } from "../store/generated.ts";
 import { readOpenIntent, type OpenIntent } from "../store/intent.ts";
 import { readLedger, stateMark } from "../store/ledger.ts";
 import { StoreError, unusable } from "../store/private-files.ts";
+import { diskUndone } from "./execute/disk-undone.ts";
 import { planOn, type Wishes } from "./observe.ts";
 import { render, type Rendered } from "./render.ts";
 import { decisionsOf, wantedBy, type Request } from "./request.ts";
@@ -95,13 +95,9 @@ function unfinished({ intent, events }: OpenIntent): Group[] {
 
 function finishing(seen: Observation, ledger: Ledger, open: OpenIntent): Observation {
   const groups = unfinished(open);
-  const undone = groups.filter((group) => failureOf(open.events, group)).flatMap(({ steps }) => steps);
+  const failed = groups.filter((group) => failureOf(open.events, group));
   const taken = groups.filter((group) => !failureOf(open.events, group)).flatMap(({ steps }) => steps);
-  const disk = overlay(
-    seen.disk,
-    new Map(operationsOf(undone, "path").map(({ path, before }) => [path, before])),
-  );
-  return { ...seen, disk: diskAfter(disk, ledger.shared, taken) };
+  return { ...seen, disk: diskAfter(diskUndone(seen.disk, failed, open.events), ledger.shared, taken) };
 }
 
 function withInterrupted(outcome: Outcome, open: OpenIntent): Outcome {

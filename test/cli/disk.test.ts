@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { loggingService, module, secret, statesOf } from "../support/documents.ts";
+import { disruptionsOf, loggingService, module, secret, statesOf } from "../support/documents.ts";
 import { traced, withFaults } from "../support/faults.ts";
 import { Machine } from "../support/machine.ts";
 
@@ -47,6 +47,31 @@ test("a full disk leaves the old bytes, no temporary file and no restart", async
   ]);
   expect([machine.snapshot(), machine.takeLog()]).toEqual([before, []]);
   expect([(await machine.run("apply")).code, machine.takeLog()]).toEqual([0, ["restart app"]]);
+});
+
+test("amid the undoing of a full disk, a plan names the next try's restart, and an apply says that it waits", async () => {
+  const version = (port) =>
+    module("app", {
+      edits: [
+        { path: "/etc/app.json", set: { port } },
+        { path: "/etc/hosts", set: { db: `10.0.0.${port}` } },
+      ],
+      services: [loggingService("app", ["/etc/app.json"])],
+    });
+  const machine = new Machine();
+  await machine.apply(version(1));
+  const env = { FAULT_FAIL: "write:hosts$:ENOSPC" };
+  const { steps } = await traced(machine.copy(), ["apply"], version(2), { env });
+  const takingBack = steps.findLastIndex((step) => step.startsWith("rename /etc/app.json"));
+  await withFaults(machine, ["apply"], version(2), { ...env, FAULT_KILL_AT: String(takingBack + 1) });
+  expect(JSON.parse(machine.read("/etc/app.json"))).toEqual({ port: 2 });
+
+  expect(disruptionsOf(await machine.plan(version(2)))).toEqual(["restart service:app"]);
+  const waiting = await machine.apply(version(2), "--allow", "none");
+  expect([waiting.code, statesOf(waiting)]).toEqual([3, { app: "AwaitingApproval" }]);
+  expect((await machine.apply(version(2), "--allow", "none", "--approve", waiting.json.approval)).code).toBe(
+    0,
+  );
 });
 
 test("a secret is private from its first byte, and a failure to set its mode leaves nothing", async () => {

@@ -16,13 +16,13 @@ export function withFaults(machine, args, documents, env, wrapper = []) {
 }
 
 /** The steps of an unbroken run, as the kills count them unless `everySync`. It changes the machine. */
-export async function traced(machine, args, documents, { everySync = false, wrapper = [] } = {}) {
+export async function traced(machine, args, documents, { everySync = false, wrapper = [], env = {} } = {}) {
   const file = join(machine.outside, "trace");
   const result = await withFaults(
     machine,
     args,
     documents,
-    { FAULT_TRACE: file, ...(everySync ? {} : { FAULT_KILL_AT: "0" }) },
+    { ...env, FAULT_TRACE: file, ...(everySync ? {} : { FAULT_KILL_AT: "0" }) },
     wrapper,
   );
   return {
