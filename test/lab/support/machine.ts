@@ -60,3 +60,10 @@ export async function rootOf(suite: Suite): Promise<string> {
   outputOf(argv, await execute(argv));
   return join(CACHE, `root-${suite}`);
 }
+
+/** Fetches Kubernetes and etcd unless they are cached, and returns the folder of their programs. */
+export async function kubernetesTools(): Promise<string> {
+  const argv = ["bash", script("fetch-kubernetes.sh"), CACHE];
+  outputOf(argv, await execute(argv));
+  return join(CACHE, "kubernetes/bin");
+}
