@@ -5,9 +5,11 @@ import { isBlind } from "../../model/consumer.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import { lastEvent, type Action } from "../../model/intent.ts";
 import type { UnitAction } from "../../model/unit.ts";
+import { listed } from "../../model/wording.ts";
+import { nameOfTarget } from "../../plan/statuses.ts";
 import { prepareDocker } from "./actions.ts";
 import { controlFor, disturb, recordActed, restoreCollateral } from "./disturb.ts";
-import { blastNow, NO_BLAST } from "./recheck.ts";
+import { blastNow, NO_BLAST, unnamed } from "./recheck.ts";
 import { hasDied, revive } from "./revive.ts";
 import type { Run } from "./run.ts";
 import { precedes, type Written } from "./written.ts";
@@ -91,11 +93,23 @@ function jobFor(run: Run, action: Action, { instance, hasLoaded }: Found): UnitA
 
 async function runAsBefore(run: Run, action: Action, job: UnitAction | undefined): Promise<void> {
   if (job === undefined && !isTouched(run, action)) return undoPreparation(run, action);
-  if (job === "restart") await prepareDocker(run, action, true);
-  const { restore } = job === "restart" ? await blastNow(run, action, job) : NO_BLAST;
-  if (job) await disturb(run, action, job, restore, true);
+  if (job === "restart") await restartAgain(run, action);
+  else if (job) await disturb(run, action, job, NO_BLAST.restore, true);
   await restoreCollateral(run, action, true);
   await recordActed(run, action, true);
+}
+
+/** An undo, too, stops only what the plan named. Others, or a boot, may have started more since. */
+async function restartAgain(run: Run, action: Action): Promise<void> {
+  await prepareDocker(run, action, true);
+  const blast = await blastNow(run, action, "restart");
+  const others = unnamed(run, blast).map((target) => nameOfTarget({ target }));
+  if (others.length > 0)
+    throw new Failure(
+      "LeftRunning",
+      `${nameOfTarget(action)} is left running, since to restart it would now also stop ${listed(others)}`,
+    );
+  await disturb(run, action, "restart", blast.restore, true);
 }
 
 /** The restart of Docker never came, but the reload before it may have. */

@@ -141,6 +141,22 @@ test.for(["mended", "released"])(
   },
 );
 
+test("an undo does not restart a service from under what the plan did not name, and owes the restart", async () => {
+  const { host, operator } = site;
+  await operator.converge(app(SERVES, "no"));
+  const startGuest = "systemd-run --unit=guest -p Requires=app.service sleep infinity; exit 1";
+  const health = { command: ["sh", "-c", startGuest], timeout: "1s" };
+  const report = exited(1, await operator.apply(app(SERVES.replace("one", "two"), "no", { health })));
+  expect(report.why("app")).toContain("since to restart it would now also stop guest.service");
+  expect([await host.read("/etc/app/run.sh"), await page(8082)]).toEqual([SERVES, "two"]);
+  expect((await operator.converge(app(SERVES, "no"), "--allow", "cutover")).disruptions).toEqual([
+    "restart service:app.service",
+    "restart service:guest.service itself",
+  ]);
+  expect(await page(8082)).toBe("one");
+  await host.run("systemctl stop guest.service");
+});
+
 test("a service that runs and is not healthy is taken back", async () => {
   const { operator } = site;
   const health = (timeout: string) => ({ health: { http: "http://127.0.0.1:8082/", timeout } });
