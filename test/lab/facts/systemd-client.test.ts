@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { systemdContract } from "../../host/systemd-contract.ts";
 import { type Host, type Lab, startLab } from "../support/lab.ts";
-import { askSystemd, installUnits, SLEEPER } from "../support/systemd.ts";
+import { askSystemd, installUnits, SLEEPER, systemdOf, untilIdle } from "../support/systemd.ts";
 
 let lab: Lab;
 let host: Host;
@@ -152,3 +153,11 @@ test("a reboot gives each unit a new InvocationID", async () => {
   await host.waitForBoot();
   expect(await invocation()).not.toBe(before);
 });
+
+systemdContract("the real systemd", () => ({
+  systemd: systemdOf(host),
+  write: (path, text) => host.write(path, text),
+  link: (path, target) => host.run(["ln", "-s", target, path]),
+  reboot: () => host.reboot(),
+  idle: () => untilIdle(host),
+}));

@@ -1,3 +1,4 @@
+import { realSystemd } from "../../../src/host/real-systemd.ts";
 import type { Host } from "./host.ts";
 import { waitUntil } from "./processes.ts";
 
@@ -28,6 +29,16 @@ export function askSystemd(host: Host, expression: string, patience = 1): Promis
       run: (argv, timeoutMs) => (calls.push(argv), realCommands("/").run(argv, timeoutMs * ${patience})),
     });
     export default await (${expression}).catch(({ reason, message }) => ({ reason, message }));`);
+}
+
+/** Our client, here, with its commands run on the host and with no timeouts. A call costs far less than `askSystemd`. */
+export function systemdOf(host: Host) {
+  return realSystemd({
+    async run(argv) {
+      const { code, stdout, stderr } = await host.attempt([...argv]);
+      return { ok: code === 0, exitCode: code, ending: `exited ${code}`, stdout, stderr };
+    },
+  });
 }
 
 /** systemctl only waits for the job that it gave, not for those that came of it. */

@@ -56,8 +56,7 @@ export function stop(world, name, by, how = "stop", cause = name) {
   const service = world.services[name];
   if (service.running && by === "lightfoot") world.witness.sawDisturbed(name, how, cause !== name);
   const downBy = by === "lightfoot" && how !== "stop" ? "a restart" : by;
-  if (service.running || how === "stop")
-    world.services[name] = { ...service, running: false, failed: false, downBy };
+  if (service.running || how === "stop") world.services[name] = { ...service, running: false, downBy };
 }
 
 /** It refuses what would kill it, and keeps all that it reads only at start. */

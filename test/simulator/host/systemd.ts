@@ -56,7 +56,9 @@ function unitOf(world, name) {
   });
 }
 
-const JOBS = { start: startUnit, stop: stopUnit, restart: restartUnit, reload };
+const reloadUnit = (world, name, by) => unitOf(world, name).canReload && reload(world, name, by);
+
+const JOBS = { start: startUnit, stop: stopUnit, restart: restartUnit, reload: reloadUnit };
 
 export function simulatedSystemd(process) {
   const { world } = process;
