@@ -6,13 +6,26 @@
 # HOST_FOLDER             holds what the host writes, from boot to boot
 # HOST_BASE               the root file system under the overlay
 # HOST_CGROUP             a new cgroup for this boot
+# HOST_V1_CGROUPS         for cgroup v1, a word CONTROLLERS:PREFIX for each hierarchy. New cgroups begin with PREFIX
 # LAB_NETWORK             the lab's network namespace, as a path
 # LAB_NODE                the Node.js program that the host gets
 # LAB_CAPABILITIES        what to take out of the bounding set
 set -euo pipefail
 umask 022
 
+read -ra v1_cgroups <<<"${HOST_V1_CGROUPS:-}"
+
+join_v1_cgroup() {
+  mkdir -p "$1"
+  # A new cpuset has no processors and no memory.
+  for file in cpuset.cpus cpuset.mems; do
+    if [ -e "$1/$file" ]; then cat "$1/../$file" >"$1/$file"; fi
+  done
+  echo $$ >"$1/cgroup.procs"
+}
+
 if [ $$ != 1 ]; then
+  for entry in "${v1_cgroups[@]}"; do join_v1_cgroup "${entry#*:}-${HOST_CGROUP##*/}"; done
   mkdir "$HOST_CGROUP"
   echo $$ >"$HOST_CGROUP/cgroup.procs"
   exec env --default-signal unshare --mount --pid --net --uts --ipc --cgroup --fork --kill-child bash "$0"
@@ -38,7 +51,7 @@ mount_disks() {
   mkdir -p "$HOST_FOLDER"/{upper,work,root}
   mount -t overlay overlay -o "lowerdir=$HOST_BASE,upperdir=$HOST_FOLDER/upper,workdir=$HOST_FOLDER/work" "$root"
   # A container's overlay cannot lie on another overlay.
-  for runtime in docker containerd; do
+  for runtime in docker containerd kubelet; do
     mkdir -p "$HOST_FOLDER/$runtime" "$root/var/lib/$runtime"
     mount --bind "$HOST_FOLDER/$runtime" "$root/var/lib/$runtime"
   done
@@ -57,10 +70,26 @@ mount_kernel() {
     mount --bind -o ro "$root/proc/sysrq-trigger" "$root/proc/sysrq-trigger"
   fi
   mount -t sysfs -o ro sysfs "$root/sys"
-  mount -t cgroup2 cgroup2 "$root/sys/fs/cgroup"
   # The kernel's boot ID never changes, so each boot covers it with a new one.
   cat /proc/sys/kernel/random/uuid >"$root/run/.boot_id"
   mount --bind -o ro "$root/run/.boot_id" "$root/proc/sys/kernel/random/boot_id"
+}
+
+mount_cgroups() {
+  local top=$root/sys/fs/cgroup
+  if [ ${#v1_cgroups[@]} = 0 ]; then
+    mount -t cgroup2 cgroup2 "$top"
+    return
+  fi
+  mount -t tmpfs -o mode=755 tmpfs "$top"
+  for controllers in "${v1_cgroups[@]%%:*}"; do
+    mkdir "$top/${controllers#name=}"
+    mount -t cgroup -o "${controllers/#name=/none,name=}" cgroup "$top/${controllers#name=}"
+  done
+  mkdir "$top/unified"
+  mount -t cgroup2 cgroup2 "$top/unified"
+  mount -o remount,ro "$top"
+  init_settings+=(SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE=1 systemd.unified_cgroup_hierarchy=0)
 }
 
 mount_devices() {
@@ -84,9 +113,11 @@ enter_root() {
   mount --make-rshared /
 }
 
+init_settings=()
 join_network
 mount_disks
 mount_kernel
+mount_cgroups
 mount_devices
 echo "$HOST_NAME" >"$root/etc/hostname"
 enter_root
@@ -94,4 +125,4 @@ hostname "$HOST_NAME"
 
 # Only now is it safe for a test to enter: until here, / was the machine's.
 echo "$outer_pid"
-exec setpriv --bounding-set "$LAB_CAPABILITIES" env -i container=lab /lib/systemd/systemd >&2
+exec setpriv --bounding-set "$LAB_CAPABILITIES" env -i container=lab /lib/systemd/systemd "${init_settings[@]}" >&2

@@ -1,11 +1,12 @@
 #!/bin/bash
-# Usage: unshare --net keep-lab.sh FOLDER CGROUP
+# Usage: unshare --net keep-lab.sh FOLDER CGROUP [V1_CGROUP_PREFIX...]
 # Holds one lab's network, which has no route out, until standard input closes. It closes however the test runner
 # ends, so this is where the lab's processes and files are cleared away.
 set -euo pipefail
 
 folder=$1
 cgroup=$2
+v1_prefixes=("${@:3}")
 
 clear_away() {
   # The cgroup lists every process of every host, and cannot be removed until they have all gone.
@@ -13,6 +14,9 @@ clear_away() {
     [ -d "$cgroup" ] || break
     find "$cgroup" -name cgroup.procs -exec cat {} + | xargs -r kill -KILL || true
     find "$cgroup" -depth -type d -exec rmdir {} + || sleep 0.05
+  done
+  for prefix in "${v1_prefixes[@]}"; do
+    find "$prefix"-* -depth -type d -exec rmdir {} + || true
   done
   rm -rf --one-file-system "$folder"
 }

@@ -3,12 +3,23 @@ import { randomBytes } from "node:crypto";
 import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Boots } from "./boots.ts";
+import { Daemon, type DaemonOptions } from "./daemon.ts";
 import { Host } from "./host.ts";
-import { CACHE, checkMachine, chosenSuite, ownCgroup, rootOf, script, type Suite } from "./machine.ts";
+import { LabCluster } from "./lab-cluster.ts";
+import {
+  CACHE,
+  checkMachine,
+  chosenSuite,
+  ownCgroup,
+  ownV1Cgroups,
+  rootOf,
+  script,
+  type Suite,
+} from "./machine.ts";
 import { argvOf, type Command, execute, firstLine, type Outcome, outcomeOf, outputOf } from "./processes.ts";
 import { type Registry, serveRegistry } from "./registry.ts";
 
-export type { Host, Outcome, Registry };
+export type { Daemon, Host, LabCluster, Outcome, Registry };
 export { waitUntil } from "./processes.ts";
 
 const REGISTRY_NUMBER = 10;
@@ -17,10 +28,19 @@ const LAUNCHER = '#!/bin/sh\nexec /usr/local/bin/node /opt/lightfoot/lightfoot.c
 interface Place {
   folder: string;
   cgroup: string;
+  /** How the names of the lab's cgroups begin, in each v1 hierarchy. */
+  v1Cgroups: { controllers: string; prefix: string }[];
   /** The network namespace, as a path. */
   network: string;
   dist: string;
   clearAway(): Promise<void>;
+}
+
+interface HostOptions {
+  name?: string;
+  suite?: Suite;
+  /** Gives it the memory and CPU controllers that a kubelet needs. */
+  forKubelet?: boolean;
 }
 
 /** Starts a network of its own for hosts. Outside vitest, give `dist`, the folder of the build to put on them. */
@@ -30,8 +50,13 @@ export async function startLab(options: { dist?: string } = {}): Promise<Lab> {
   const id = `${process.pid}-${randomBytes(4).toString("hex")}`;
   const folder = join(CACHE, "running", id);
   const cgroup = join(ownCgroup(), `lightfoot-lab-${id}`);
+  const v1Cgroups = ownV1Cgroups().map((own) => ({
+    ...own,
+    prefix: join(own.folder, `lightfoot-lab-${id}`),
+  }));
+  const prefixes = v1Cgroups.map(({ prefix }) => prefix);
   // Detached, so that it outlives a runner that is killed with its whole process group.
-  const keeper = spawn("unshare", ["--net", "bash", script("keep-lab.sh"), folder, cgroup], {
+  const keeper = spawn("unshare", ["--net", "bash", script("keep-lab.sh"), folder, cgroup, ...prefixes], {
     detached: true,
   });
   const outcome = outcomeOf(keeper);
@@ -40,12 +65,14 @@ export async function startLab(options: { dist?: string } = {}): Promise<Lab> {
     keeper.stdin.end();
     await outcome;
   };
-  return new Lab({ folder, cgroup, network: `/proc/${keeper.pid}/ns/net`, dist, clearAway });
+  return new Lab({ folder, cgroup, v1Cgroups, network: `/proc/${keeper.pid}/ns/net`, dist, clearAway });
 }
 
 export class Lab {
   readonly #place: Place;
   readonly #hosts: Host[] = [];
+  readonly #daemons: Daemon[] = [];
+  #cluster: Promise<LabCluster> | undefined;
   #lastNumber = REGISTRY_NUMBER;
   #registry: Promise<Registry> | undefined;
 
@@ -54,9 +81,9 @@ export class Lab {
   }
 
   /** Boots a new host. Addresses count up from 10.77.0.11. */
-  host(options: { name?: string; suite?: Suite } = {}): Promise<Host> {
+  host(options: HostOptions = {}): Promise<Host> {
     const number = ++this.#lastNumber;
-    return this.#boot(options.name ?? `host${number}`, number, options.suite);
+    return this.#boot(options.name ?? `host${number}`, number, options);
   }
 
   /** The lab's one registry, at 10.77.0.10, which boots when it is first asked for. */
@@ -65,9 +92,22 @@ export class Lab {
     return this.#registry;
   }
 
+  /** The lab's one Kubernetes control plane, at 10.77.0.1, which starts when it is first asked for. */
+  cluster(): Promise<LabCluster> {
+    this.#cluster ??= LabCluster.start(this.#enter, join(this.#place.folder, "api.sock"));
+    return this.#cluster;
+  }
+
   /** Runs one of this machine's programs, on its own files, as a client on the lab's network at 10.77.0.1. */
   client(command: Command): Promise<Outcome> {
-    return execute(["nsenter", `--net=${this.#place.network}`, ...argvOf(command)]);
+    return execute([...this.#enter, ...argvOf(command)]);
+  }
+
+  /** The same, for a program that keeps running. It ends with the lab. */
+  start(command: Command, options?: DaemonOptions): Daemon {
+    const daemon = new Daemon([...this.#enter, ...argvOf(command)], options);
+    this.#daemons.push(daemon);
+    return daemon;
   }
 
   /** Logs in to a host as root over real SSH, with a throwaway key. */
@@ -94,11 +134,18 @@ export class Lab {
 
   /** Ends every host and deletes its files. The same happens by itself when this process ends. */
   async stop(): Promise<void> {
-    await Promise.allSettled(this.#hosts.map((host) => host.stop()));
+    await Promise.allSettled([...this.#daemons, ...this.#hosts].map((part) => part.stop()));
+    await Promise.allSettled([this.#cluster?.then((cluster) => cluster.stop())]);
     await this.#place.clearAway();
   }
 
-  async #boot(name: string, number: number, suite = chosenSuite()): Promise<Host> {
+  get #enter(): string[] {
+    return ["nsenter", `--net=${this.#place.network}`];
+  }
+
+  async #boot(name: string, number: number, options: HostOptions = {}): Promise<Host> {
+    const { suite = chosenSuite(), forKubelet } = options;
+    const v1Cgroups = forKubelet ? this.#place.v1Cgroups : [];
     const base = await rootOf(suite);
     const folder = join(this.#place.folder, `host${number}`);
     installBuild(this.#place.dist, join(folder, "upper"));
@@ -107,6 +154,7 @@ export class Lab {
       HOST_NUMBER: String(number),
       HOST_FOLDER: folder,
       HOST_BASE: base,
+      HOST_V1_CGROUPS: v1Cgroups.map(({ controllers, prefix }) => `${controllers}:${prefix}`).join(" "),
       LAB_NETWORK: this.#place.network,
     };
     const boots = new Boots(settings, join(this.#place.cgroup, `host${number}`));

@@ -54,6 +54,16 @@ export function ownCgroup(): string {
   return join(mount, path);
 }
 
+/** Our own cgroup in each v1 hierarchy that the machine has mounted. */
+export function ownV1Cgroups(): { controllers: string; folder: string }[] {
+  const mounts = [...readFileSync("/proc/self/mounts", "utf8").matchAll(/^\S+ (\S+) cgroup (\S+)/gm)];
+  const memberships = [...readFileSync("/proc/self/cgroup", "utf8").matchAll(/^\d+:([^:\n]+):(.*)$/gm)];
+  return memberships.flatMap(([, controllers = "", path = ""]) => {
+    const mount = mounts.find(([, , options]) => `,${options},`.includes(`,${controllers},`))?.[1];
+    return mount ? [{ controllers, folder: join(mount, path) }] : [];
+  });
+}
+
 /** Builds the hosts' root file system unless it is cached, and returns its folder. */
 export async function rootOf(suite: Suite): Promise<string> {
   const argv = ["bash", script("build-root.sh"), CACHE, suite];
