@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { bundleSimulator } from "./bundle.js";
+import { historyOf } from "./history.ts";
 import { PLANTED } from "./planted.js";
 
 /** A bundle runs several times faster than the test runner's own modules, and can have a bug planted in it. */
@@ -14,10 +15,13 @@ async function simulatorWith(...patches) {
 }
 
 test("no promise is broken at 10,000 crash points", async () => {
-  const { simulate, emptyTally } = await simulatorWith();
+  const { explore, simulate, emptyTally } = await simulatorWith();
   const tally = emptyTally();
-  for (let seed = 20; tally.crashPoints < 10_000; seed++)
-    expect((await simulate(seed, tally))?.report).toBeUndefined();
+  // A whole history that is crashed at every effect has tens of thousands of crash points, so this is its first command.
+  const thorough = historyOf(120);
+  expect(await explore({ ...thorough, steps: thorough.steps.slice(0, 1) }, tally)).toBeUndefined();
+  for (let seed = 1; tally.crashPoints < 10_000; seed++)
+    if (historyOf(seed).share < 1) expect((await simulate(seed, tally))?.report).toBeUndefined();
   expect(tally.thorough).toBeGreaterThan(0);
   expect(tally.duringRecovery).toBeGreaterThan(1000);
   expect(tally.mishaps).toBeGreaterThan(50);
