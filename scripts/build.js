@@ -11,6 +11,7 @@ const out = resolve(process.argv[2] ?? join(project, "dist"));
 /** What most runs never need. Each gets a file of its own, which is read only when it is first used. */
 const LIBRARIES = [
   "@hono/node-server",
+  "@kubernetes/client-node/dist/config.js",
   "@peculiar/x509",
   "age-encryption",
   "hono/tiny",
@@ -22,7 +23,7 @@ const LIBRARIES = [
   "yaml",
 ];
 const LIBRARY_FOLDER = "libraries";
-const fileOf = (library) => library.replace(/^@/, "").replace("/", "-");
+const fileOf = (library) => library.replace(/^@/, "").replace(/\.js$/, "").replaceAll("/", "-");
 
 const common = {
   absWorkingDir: project,
@@ -49,6 +50,17 @@ const apart = {
     ),
 };
 
+/** Reading a kubeconfig needs neither the generated API classes nor their HTTP client, which would cost 20 MB. */
+const withoutApiClasses = {
+  name: "kubeconfig-only",
+  setup(esbuild) {
+    esbuild.onResolve({ filter: /^(\.\/gen\/index\.js|node-fetch)$/ }, ({ path, importer }) =>
+      importer.endsWith("client-node/dist/config.js") ? { path, namespace: "unused" } : undefined,
+    );
+    esbuild.onLoad({ filter: /./, namespace: "unused" }, () => ({ contents: "module.exports = {};" }));
+  },
+};
+
 rmSync(join(out, LIBRARY_FOLDER), { recursive: true, force: true });
 rmSync(join(out, "main.cache"), { force: true });
 mkdirSync(out, { recursive: true });
@@ -65,6 +77,7 @@ const results = await Promise.all([
       ...common,
       stdin: { contents: `module.exports = require(${JSON.stringify(library)});`, resolveDir: project },
       outfile: join(out, LIBRARY_FOLDER, `${fileOf(library)}.cjs`),
+      plugins: [withoutApiClasses],
     }),
   ),
 ]);

@@ -1,11 +1,9 @@
-import { errorCode } from "../host/files.ts";
-import { Failure, InputError } from "../model/diagnostic.ts";
-import { StoreError } from "../store/private-files.ts";
 import type { Log } from "../daemon/log.ts";
 import { Loop, type Turn } from "./loop.ts";
 import type { Metrics, PassResult } from "./metrics.ts";
 import { Reporter } from "./reporter.ts";
 import type { Endpoints, Health } from "../daemon/server.ts";
+import { agentTroubleOf } from "./trouble.ts";
 import type { Source } from "./source.ts";
 import { Watcher } from "./watcher.ts";
 
@@ -93,7 +91,7 @@ export class Agent implements Endpoints {
 
   #setBack(error: unknown): Turn {
     const { log, intervalMs } = this.#setting;
-    const { reason, message } = troubleOf(error);
+    const { reason, message } = agentTroubleOf(error);
     const result = WAITS_ITS_TURN.has(reason) ? "waiting" : "error";
     if (result === "error") this.#health = { status: "failing", reason };
     if (message !== this.#setback?.message)
@@ -111,22 +109,4 @@ export class Agent implements Endpoints {
     this.#pollingCauses.add(because);
     this.#setting.log[level]({ event: "polling", folder }, `polling ${folder}, since ${because}`);
   }
-}
-
-function troubleOf(error: unknown): { reason: string; message: string } {
-  if (error instanceof Failure) {
-    // What follows the semicolon tells a person to try again.
-    return {
-      reason: error.reason,
-      message: error.reason === "Locked" ? error.message.replace(/;.*/, "") : error.message,
-    };
-  }
-  if (error instanceof StoreError) return { reason: "StateUnusable", message: error.message };
-  if (error instanceof InputError) return { reason: "BadInput", message: error.message };
-  if (error instanceof Error && "syscall" in error)
-    return { reason: errorCode(error) ?? "SystemError", message: error.message };
-  // Its message may quote anything that the failing code held.
-  const kind = error instanceof Error ? error.name : "error";
-  const details = process.env.LIGHTFOOT_DEBUG && error instanceof Error ? `\n${error.stack}` : "";
-  return { reason: "Bug", message: `an unexpected ${kind}, which is a bug in Lightfoot${details}` };
 }

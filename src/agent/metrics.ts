@@ -1,4 +1,5 @@
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
+import { addProcessMetrics } from "../daemon/process-metrics.ts";
 import { groupBy } from "../model/group-by.ts";
 import type { State } from "../model/plan.ts";
 import type { Pass } from "./source.ts";
@@ -53,10 +54,6 @@ export class Metrics {
   );
   readonly #rotating = this.#gauge("lightfoot_certificate_rotating", "1 during its rotation.", "name");
   readonly #folders = this.#gauge("lightfoot_watched_folders", "Folders, by how they are watched.", "mode");
-  // Not the library's default metrics, whose monitor of the event loop wakes the process 100 times a second.
-  readonly #memory = this.#gauge("process_resident_memory_bytes", "Resident memory.");
-  readonly #heap = this.#gauge("nodejs_heap_size_used_bytes", "The JavaScript heap in use.");
-  readonly #processor = this.#counter("process_cpu_seconds_total", "User and system time.");
   readonly #duration = new Histogram({
     name: "lightfoot_pass_duration_seconds",
     help: "How long passes took.",
@@ -65,8 +62,7 @@ export class Metrics {
   });
 
   constructor(version: string) {
-    this.#gauge("lightfoot_build_info", "The version that is running.", "version").set({ version }, 1);
-    this.#gauge("process_start_time_seconds", "When the agent started.").set(performance.timeOrigin / 1000);
+    addProcessMetrics(this.registry, version);
     for (const result of RESULTS) this.#passes.inc({ result }, 0);
   }
 
@@ -102,12 +98,6 @@ export class Metrics {
 
   text(watcher: Watcher): Promise<string> {
     for (const mode of ["events", "polling"] as const) this.#folders.set({ mode }, watcher.count(mode));
-    const { rss, heapUsed } = process.memoryUsage();
-    const { user, system } = process.cpuUsage();
-    this.#memory.set(rss);
-    this.#heap.set(heapUsed);
-    this.#processor.reset();
-    this.#processor.inc((user + system) / 1e6);
     return this.registry.metrics();
   }
 

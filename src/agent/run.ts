@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { Failure } from "../model/diagnostic.ts";
-import { DEFAULT_ADDRESS, type Address } from "../daemon/address.ts";
+import { AGENT_ADDRESS, type Address } from "../daemon/address.ts";
 import { Agent } from "./agent.ts";
-import { openLog, type Log, type LogLevel } from "../daemon/log.ts";
+import { openLog, type LogLevel } from "../daemon/log.ts";
 import { keepMemorySmall } from "./memory.ts";
 import { Metrics } from "./metrics.ts";
-import { serve, type Serving } from "../daemon/server.ts";
+import { serveAsAsked } from "../daemon/server.ts";
+import { nextSignal } from "../daemon/signals.ts";
 import type { Source } from "./source.ts";
 
 /** A pass may be waiting for systemd to restart this very process. What it leaves open, the next one finishes. */
@@ -27,8 +27,7 @@ export async function runAgent(source: Source, options: RunOptions): Promise<boo
   const log = openLog(options.logLevel);
   const metrics = new Metrics(version);
   const agent = new Agent(source, { root, intervalMs, log, metrics, afterPass: keepMemorySmall() });
-  const serving =
-    listen === "off" ? undefined : await (listen ? serve(listen, agent) : serveAnywhere(agent, log));
+  const serving = await serveAsAsked(listen, AGENT_ADDRESS, agent, log);
   const address = serving?.address;
   log.info(
     { event: "started", version, pid: process.pid, address, intervalMs },
@@ -45,19 +44,4 @@ export async function runAgent(source: Source, options: RunOptions): Promise<boo
   if (isClean) log.info({ event: "stopped" }, "stopped");
   else log.warn({ event: "stopped", interrupted: true }, "stopped amid a pass; the next run finishes it");
   return isClean;
-}
-
-function nextSignal(): Promise<NodeJS.Signals> {
-  return new Promise((resolve) => process.on("SIGTERM", resolve).on("SIGINT", resolve));
-}
-
-/** Nobody asked for the default port, so its being taken is no reason to leave the machine unwatched. */
-async function serveAnywhere(agent: Agent, log: Log): Promise<Serving> {
-  try {
-    return await serve(DEFAULT_ADDRESS, agent);
-  } catch (error) {
-    if (!(error instanceof Failure)) throw error;
-    log.warn({ event: "warning" }, `${error.message}. A free port is used instead`);
-    return serve({ ...DEFAULT_ADDRESS, port: 0 }, agent);
-  }
 }

@@ -5,9 +5,11 @@ import { diagnosticLines } from "../report/diagnostics.ts";
 import { StoreError } from "../store/private-files.ts";
 import { agent } from "./commands/agent.ts";
 import { apply } from "./commands/apply.ts";
+import { controller } from "./commands/controller.ts";
 import { explain } from "./commands/explain.ts";
 import { force } from "./commands/force.ts";
 import { history } from "./commands/history.ts";
+import { install } from "./commands/install.ts";
 import { plan } from "./commands/plan.ts";
 import { release } from "./commands/release.ts";
 import { resume } from "./commands/resume.ts";
@@ -33,6 +35,8 @@ const COMMANDS = [
   secret,
   resume,
   agent,
+  install,
+  controller,
 ];
 
 const MAX_ERRORS_SHOWN = 100;

@@ -4,7 +4,8 @@ export interface Address {
 }
 
 export const LOOPBACK = "127.0.0.1";
-export const DEFAULT_ADDRESS: Address = { host: LOOPBACK, port: 9748 };
+export const AGENT_ADDRESS: Address = { host: LOOPBACK, port: 9748 };
+export const CONTROLLER_ADDRESS: Address = { host: LOOPBACK, port: 9749 };
 
 const MAX_PORT = 65_535;
 

@@ -6,6 +6,7 @@ import { Hono } from "hono/tiny";
 import { Registry } from "prom-client";
 import { Failure } from "../model/diagnostic.ts";
 import { spellAddress, type Address } from "./address.ts";
+import type { Log } from "./log.ts";
 
 /** So that idle clients cannot use up the descriptors that a pass needs. */
 const MAX_CONNECTIONS = 64;
@@ -34,7 +35,24 @@ export interface Serving {
   close(): void;
 }
 
-export async function serve(address: Address, endpoints: Endpoints): Promise<Serving> {
+/** Nobody asked for the usual port, so its being taken is no reason not to run. */
+export async function serveAsAsked(
+  asked: Address | "off" | undefined,
+  usual: Address,
+  endpoints: Endpoints,
+  log: Log,
+): Promise<Serving | undefined> {
+  if (asked === "off") return undefined;
+  try {
+    return await serve(asked ?? usual, endpoints);
+  } catch (error) {
+    if (asked || !(error instanceof Failure)) throw error;
+    log.warn({ event: "warning" }, `${error.message}. A free port is used instead`);
+    return serve({ ...usual, port: 0 }, endpoints);
+  }
+}
+
+async function serve(address: Address, endpoints: Endpoints): Promise<Serving> {
   const app = new Hono()
     .get("/metrics", async (context) =>
       context.body(await endpoints.metrics(), 200, { "content-type": Registry.PROMETHEUS_CONTENT_TYPE }),

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { DAY_MS, millisecondsOf } from "../model/duration.ts";
 
 /** Why a value will not do. Neither text may quote the value, which could be a secret. */
 export class Refusal {
@@ -80,27 +81,18 @@ export const name = once((): z.ZodType<string> =>
   ),
 );
 
-const UNIT_MS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000, y: 31_536_000_000 };
-const DURATION_TERM = /(\d+(?:\.\d+)?) ?(ms|[smhdwy]) ?/g;
-
 /** In milliseconds. */
 export const duration = once((): z.ZodType<number> =>
   converted(z.union([z.string(), z.number()]), (value) => {
-    let total = 0;
-    const rest = String(value)
-      .slice(0, 64)
-      .replace(DURATION_TERM, (_term, count: string, unit: keyof typeof UNIT_MS) => {
-        total += Number(count) * UNIT_MS[unit];
-        return "";
-      });
-    if (rest === "" && total >= 1) return Math.round(total);
+    const ms = millisecondsOf(String(value));
+    if (ms) return ms;
     return new Refusal("must be a length of time with its unit", "Write it like 500ms, 30s, 1h30m or 90d.");
   }),
 );
 
 /** In milliseconds, and short enough for a timer. */
 export const timeout = once((): z.ZodType<number> =>
-  converted(duration(), (ms) => (ms <= UNIT_MS.d ? ms : new Refusal("must be at most 24h"))),
+  converted(duration(), (ms) => (ms <= DAY_MS ? ms : new Refusal("must be at most 24h"))),
 );
 
 const entryFields = once(() => ({

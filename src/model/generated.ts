@@ -1,10 +1,11 @@
+import { DAY_MS } from "./duration.ts";
+
 export const DEFAULT_PASSWORD_LENGTH = 32;
 export const MAX_PASSWORD_LENGTH = 4096;
 
 /** Letters and digits need no quoting in any configuration file or URL. */
 export const DEFAULT_ALPHABET = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
 
-const DAY_MS = 24 * 60 * 60 * 1000;
 export const DEFAULT_LEAF_DURATION_MS = 90 * DAY_MS;
 export const DEFAULT_CA_DURATION_MS = 3650 * DAY_MS;
 export const MIN_DURATION_MS = 3000;

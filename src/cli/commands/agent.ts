@@ -1,23 +1,19 @@
 import { realpathSync } from "node:fs";
-import { InvalidArgumentError, Option } from "commander";
-import { DEFAULT_ADDRESS, parseAddress, spellAddress, type Address } from "../../daemon/address.ts";
-import type { LogLevel } from "../../daemon/log.ts";
+import { Option } from "commander";
+import { AGENT_ADDRESS, spellAddress } from "../../daemon/address.ts";
 import { InputError } from "../../model/diagnostic.ts";
 import type { Level } from "../../model/disruption.ts";
 import type { Register } from "../command.ts";
+import { asDaemon, timeBetween, type DaemonOptions, type Time } from "../daemon-options.ts";
 import { EXIT } from "../exit-codes.ts";
 import { allowOption, onMachine, withExamples, type MachineOptions } from "../options.ts";
 import { print, printJson, Progress } from "../terminal.ts";
 
-const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
-const INTERVAL_MS = { shortest: 100, usual: 60_000, longest: 86_400_000 };
-const LOG_LEVELS: LogLevel[] = ["debug", "info", "warn", "error"];
+const USUAL_INTERVAL_MS = 60_000;
 
-interface AgentOptions extends MachineOptions {
+interface AgentOptions extends MachineOptions, DaemonOptions {
   allow?: Level;
-  interval?: { text: string; ms: number };
-  listen?: Address | "off";
-  logLevel?: LogLevel;
+  interval?: Time;
   install?: boolean;
   uninstall?: boolean;
   dryRun?: boolean;
@@ -27,16 +23,12 @@ export const agent: Register = (program, finish) => {
   const command = program
     .command("agent")
     .description("maintain the kept documents: report or revert drift, and renew certificates");
-  onMachine(command)
+  asDaemon(onMachine(command), AGENT_ADDRESS)
     .addOption(allowOption("never disturb more than this (default: restart)"))
-    .option("--interval <time>", "between full checks, such as 30s or 5m (default: 1m)", interval)
     .option(
-      "--listen <address>",
-      `for /metrics and /healthz, or off (default: ${spellAddress(DEFAULT_ADDRESS)})`,
-      listen,
-    )
-    .addOption(
-      new Option("--log-level <level>", "the least that is logged (default: info)").choices(LOG_LEVELS),
+      "--interval <time>",
+      "between full checks, such as 30s or 5m (default: 1m)",
+      timeBetween("100ms", "24h"),
     )
     .option("--install", "set up a systemd unit that runs the agent with these options, and start it")
     .addOption(new Option("--uninstall", "stop that unit, and remove it").conflicts("install"))
@@ -53,19 +45,6 @@ export const agent: Register = (program, finish) => {
   );
 };
 
-function interval(text: string): AgentOptions["interval"] {
-  const [, count, unit = "s"] = /^(\d+(?:\.\d+)?)(ms|s|m|h)?$/.exec(text) ?? [];
-  const ms = Number(count) * (UNIT_MS[unit] ?? 0);
-  if (ms >= INTERVAL_MS.shortest && ms <= INTERVAL_MS.longest) return { text, ms };
-  throw new InvalidArgumentError("It must be from 100ms to 24h, written like 500ms, 30s, 5m or 1h.");
-}
-
-function listen(text: string): AgentOptions["listen"] {
-  const address = text === "off" ? text : parseAddress(text);
-  if (address) return address;
-  throw new InvalidArgumentError("It must be PORT, HOST:PORT, [IPv6]:PORT or off.");
-}
-
 async function run(options: AgentOptions, version: string): Promise<void> {
   if (options.dryRun) {
     const hint = "To see what a pass would do, use lightfoot plan.";
@@ -75,7 +54,7 @@ async function run(options: AgentOptions, version: string): Promise<void> {
   const { KeptSource } = await import("../../agent/kept-source.ts");
   const { runAgent } = await import("../../agent/run.ts");
   const { root } = realHost(options.root).files;
-  const intervalMs = options.interval?.ms ?? INTERVAL_MS.usual;
+  const intervalMs = options.interval?.ms ?? USUAL_INTERVAL_MS;
   const source = new KeptSource(() => realHost(options.root), options.allow ?? "restart", intervalMs);
   const logLevel = options.logLevel ?? "info";
   if (!(await runAgent(source, { version, root, intervalMs, listen: options.listen, logLevel })))
@@ -87,7 +66,7 @@ async function changeUnit(options: AgentOptions, version: string): Promise<void>
   const { applyUnit, planUnit } = await import("../../agent/install.ts");
   const { unitJson, unitText } = await import("../../agent/install-report.ts");
   const host = realHost(options.root);
-  const { listen: given = DEFAULT_ADDRESS, dryRun } = options;
+  const { listen: given = AGENT_ADDRESS, dryRun } = options;
   const address = given === "off" || given.port === 0 ? undefined : given;
   const wanted = options.install ? { command: commandOf(options), version, address } : undefined;
   const progress = new Progress();

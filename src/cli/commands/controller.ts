@@ -1,0 +1,37 @@
+import type { Settings } from "../../controller/part.ts";
+import { CONTROLLER_ADDRESS } from "../../daemon/address.ts";
+import { onCluster, withSettings, type ClusterOptions } from "../cluster-options.ts";
+import type { Register } from "../command.ts";
+import { asDaemon, timeBetween, type DaemonOptions, type Time } from "../daemon-options.ts";
+import { EXIT } from "../exit-codes.ts";
+import { withExamples } from "../options.ts";
+
+const USUAL_LEASE_MS = 15_000;
+
+interface ControllerOptions extends ClusterOptions, DaemonOptions, Settings {
+  leaseDuration?: Time;
+}
+
+export const controller: Register = (program, finish) => {
+  const command = program
+    .command("controller")
+    .description("roll pools and workloads, and keep Certificates");
+  asDaemon(withSettings(onCluster(command)), CONTROLLER_ADDRESS)
+    .option(
+      "--lease-duration <time>",
+      "how long a silent leader is waited for (default: 15s)",
+      timeBetween("1s", "1h"),
+    )
+    .action(async (options: ControllerOptions) => {
+      const { connect } = await import("../../kube/client.ts");
+      const { runController } = await import("../../controller/run.ts");
+      await runController(await connect(options), options, {
+        version: program.version() ?? "",
+        leaseMs: options.leaseDuration?.ms ?? USUAL_LEASE_MS,
+        listen: options.listen,
+        logLevel: options.logLevel ?? "info",
+      });
+      finish(EXIT.done);
+    });
+  withExamples(command, "controller --kubeconfig admin.yaml", "controller --namespace shop");
+};

@@ -1,0 +1,46 @@
+import { InvalidArgumentError, Option, type Command } from "commander";
+import { parseAddress, spellAddress, type Address } from "../daemon/address.ts";
+import type { LogLevel } from "../daemon/log.ts";
+import { millisecondsOf } from "../model/duration.ts";
+
+const LOG_LEVELS: LogLevel[] = ["debug", "info", "warn", "error"];
+
+export interface DaemonOptions {
+  listen?: Address | "off";
+  logLevel?: LogLevel;
+}
+
+/** As it was typed, to be passed on, and in milliseconds. */
+export interface Time {
+  text: string;
+  ms: number;
+}
+
+export function asDaemon(command: Command, usual: Address): Command {
+  return command
+    .option(
+      "--listen <address>",
+      `for /metrics and /healthz, or off (default: ${spellAddress(usual)})`,
+      listen,
+    )
+    .addOption(
+      new Option("--log-level <level>", "the least that is logged (default: info)").choices(LOG_LEVELS),
+    );
+}
+
+/** A bare number is in seconds. */
+export function timeBetween(shortest: string, longest: string): (text: string) => Time {
+  return (text) => {
+    const ms = millisecondsOf(/^[\d.]+$/.test(text) ? `${text}s` : text) ?? Number.NaN;
+    if (ms >= millisecondsOf(shortest)! && ms <= millisecondsOf(longest)!) return { text, ms };
+    throw new InvalidArgumentError(
+      `It must be from ${shortest} to ${longest}, written like 500ms, 30s, 5m or 1h.`,
+    );
+  };
+}
+
+function listen(text: string): DaemonOptions["listen"] {
+  const address = text === "off" ? text : parseAddress(text);
+  if (address) return address;
+  throw new InvalidArgumentError("It must be PORT, HOST:PORT, [IPv6]:PORT or off.");
+}

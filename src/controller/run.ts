@@ -1,0 +1,39 @@
+import { CONTROLLER_ADDRESS, type Address } from "../daemon/address.ts";
+import { openLog, type LogLevel } from "../daemon/log.ts";
+import { serveAsAsked } from "../daemon/server.ts";
+import { nextSignal } from "../daemon/signals.ts";
+import type { Kube } from "../kube/client.ts";
+import { Election } from "../kube/election.ts";
+import { CONTROLLER_NAME, SYSTEM_NAMESPACE } from "../kube/resources.ts";
+import { Controller } from "./controller.ts";
+import type { Settings } from "./part.ts";
+
+export interface RunOptions {
+  version: string;
+  leaseMs: number;
+  listen: Address | "off" | undefined;
+  logLevel: LogLevel;
+}
+
+/** Runs until SIGTERM or SIGINT. */
+export async function runController(kube: Kube, settings: Settings, options: RunOptions): Promise<void> {
+  const { version } = options;
+  const stop = new AbortController();
+  const log = openLog(options.logLevel);
+  void nextSignal().then((signal) => {
+    log.info({ event: "stopping", signal }, "stopping");
+    stop.abort();
+  });
+  const controller = new Controller(kube, log, settings, version);
+  const lease = { name: CONTROLLER_NAME, namespace: settings.namespace ?? SYSTEM_NAMESPACE };
+  const election = new Election(kube, lease, options.leaseMs);
+  const serving = await serveAsAsked(options.listen, CONTROLLER_ADDRESS, controller, log);
+  const address = serving?.address;
+  log.info(
+    { event: "started", version, pid: process.pid, address, identity: election.identity },
+    address ? `started; /metrics and /healthz are on http://${address}` : "started",
+  );
+  await election.run(controller, stop.signal);
+  serving?.close();
+  log.info({ event: "stopped" }, "stopped");
+}
