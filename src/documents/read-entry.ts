@@ -10,7 +10,7 @@ import type { Reporter } from "./reporter.ts";
 export function readEntry(
   kind: Kind,
   value: unknown,
-  pointer: ["spec", string, number],
+  pointer: ["spec", string, string | number],
   report: Reporter,
 ): Entry {
   const written = isMapping(value) ? value : {};
@@ -38,7 +38,7 @@ export function readEntry(
   if (!checked.problems && marked.length === 0) entry.checked = checked.value;
   for (const problem of checked.problems ?? [])
     if (!marked.some(({ field }) => !problem.unknown && onOnePath(field, problem.field)))
-      report.problem(pointer, problem, { sensitive });
+      report.problem(pointer, kind.short ? { ...problem, field: [] } : problem, { sensitive });
   return entry;
 }
 

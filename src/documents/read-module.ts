@@ -6,14 +6,6 @@ import { isMapping } from "./pointer.ts";
 import { readEntry } from "./read-entry.ts";
 import type { Reporter } from "./reporter.ts";
 
-const UNSUPPORTED_FIELDS = new Map([
-  ["packages", "Install packages by other means."],
-  ["users", "Make accounts by other means."],
-  ["sysctl", "Declare a file in /etc/sysctl.d, which the service systemd-sysctl reads."],
-  ["kernelArguments", "Edit the boot loader's settings by other means."],
-  ["commands", "Declare a service with commands, or a unit of Type=oneshot."],
-]);
-
 const specSchema = once(() => {
   const list = z.array(z.unknown()).optional();
   return z.strictObject({
@@ -21,24 +13,23 @@ const specSchema = once(() => {
     onFound: z.enum(["hold", "take"]).default("hold"),
     onDrift: z.enum(["report", "revert"]).default("report"),
     ...Object.fromEntries(Object.keys(KINDS).map((kind) => [kind, list])),
+    sysctl: z.record(z.string(), z.unknown()).optional(),
   });
 });
 
 export function readModule(body: Mapping, envelope: Envelope, report: Reporter): ModuleDocument | undefined {
   const spec: Mapping = {};
   for (const [field, value] of Object.entries(isMapping(body.spec) ? body.spec : {})) {
-    const instead = UNSUPPORTED_FIELDS.get(field);
-    if (instead) report.say(["spec", field], `spec.${field} is not supported by this version`, instead);
     // A list whose items are all commented out reads as null.
-    else if (value !== null || !Object.hasOwn(specSchema().shape, field)) spec[field] = value;
+    if (value !== null || !Object.hasOwn(specSchema().shape, field)) spec[field] = value;
   }
   const settings = report.check(specSchema(), isMapping(body.spec) ? spec : (body.spec ?? {}), ["spec"]);
 
   const entries: Entry[] = [];
   for (const [field, kind] of Object.entries(KINDS)) {
     const list = spec[field];
-    if (!Array.isArray(list)) continue;
-    list.forEach((value, index) => entries.push(readEntry(kind, value, ["spec", field, index], report)));
+    for (const [place, value] of kind.short?.entries(list) ?? (Array.isArray(list) ? list.entries() : []))
+      entries.push(readEntry(kind, value, ["spec", field, place], report));
   }
   if (!settings) return undefined;
   const { needs, onFound, onDrift } = settings;

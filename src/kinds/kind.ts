@@ -29,6 +29,11 @@ export interface Lowering {
 export interface Kind<Entry = unknown> {
   /** The field that names an entry. It is never a template. */
   identity: string;
+  /** Where `spec` holds bare values, and no list of entries: the whole field, and the entries that it stands for. */
+  short?: {
+    schema(): z.ZodType;
+    entries(written: unknown): [place: string | number, entry: Record<string, unknown>][];
+  };
   /**
    * One entry, made with `entry()`. It is built on first use, so that unused kinds cost nothing at start-up.
    * It sees plain values: an entry that is a template is checked again once rendered.

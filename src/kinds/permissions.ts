@@ -3,7 +3,7 @@ import type { Permissions } from "../model/claim.ts";
 import { converted, once, Refusal } from "./fields.ts";
 
 const MAX_MODE = 0o7777;
-const MAX_ID = 2 ** 32 - 2;
+export const MAX_ID = 2 ** 32 - 2;
 
 /** The owner can read, each class can do no more than the one before, and nobody writes without reading. */
 function isUsual(mode: number): boolean {

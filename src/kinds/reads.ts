@@ -11,16 +11,21 @@ export const keySpelling = once((): z.ZodType<KeySpelling> =>
   z.union([z.string().min(1), z.array(z.string()).min(1)]),
 );
 
+/** What is read, whoever reads it. */
+export const readFields = once(() => ({
+  path: managedPath().describe("A file, or a folder and all the files under it."),
+  keys: z.array(keySpelling()).min(1).optional().describe("Only these keys count."),
+  format: z.enum(FORMAT_NAMES).optional().describe("The file's format, where its path does not tell."),
+}));
+
 export const reads = once((): z.ZodType<ReadEntry[]> =>
   z.array(
     z.strictObject({
-      path: managedPath().describe("A file, or a folder and all the files under it."),
+      ...readFields(),
       onChange: z
         .enum(["restart", "reload", "reboot", "none"])
         .optional()
         .describe("What a change needs. The default is restart."),
-      keys: z.array(keySpelling()).min(1).optional().describe("Only these keys count."),
-      format: z.enum(FORMAT_NAMES).optional().describe("The file's format, where its path does not tell."),
     }),
   ),
 );

@@ -1,6 +1,7 @@
 import type { Bytes } from "./bytes.ts";
 import type { ContainerSpec } from "./container.ts";
 import type { FormatName, KeySpelling, Part } from "./part.ts";
+import type { Setting } from "./setting.ts";
 import type { Value } from "./value.ts";
 
 /** A program and its arguments. Nothing passes through a shell. */
@@ -79,4 +80,15 @@ export interface ContainerClaim {
   spec: ContainerSpec;
 }
 
-export type Claim = PathClaim | PartClaim | RemovalClaim | InstallClaim | RunClaim | ContainerClaim;
+export interface SettingClaim {
+  primitive: "setting";
+  origin: Origin;
+  setting: Setting;
+  /** Undefined for a thing that must be absent. */
+  value: string | undefined;
+  /** For an account, if we have to make it. */
+  system?: boolean;
+}
+
+export type Claim =
+  PathClaim | PartClaim | RemovalClaim | InstallClaim | RunClaim | ContainerClaim | SettingClaim;

@@ -38,13 +38,15 @@ export interface ServiceCommands {
 
 /** Something that runs and reads files. Several modules may describe one; their entries are merged. */
 export interface Consumer {
-  type: "unit" | "commands" | "container";
+  /** `commands` is a service under another supervisor, and `task` an entry of a module's `commands`. */
+  type: "unit" | "commands" | "container" | "task";
   /** A unit's name has its suffix. */
   name: string;
   /** The modules that describe it. Empty for one that we only know from the machine. */
   modules: string[];
   reads: Read[];
   commands?: ServiceCommands;
+  task?: { run: Argv; environment: Record<string, string> };
   validate: Argv[];
   health: Health[];
   /** For each command that we run, and each job that we give to systemd. */
@@ -54,10 +56,11 @@ export interface Consumer {
 
 /** With no status command, a service always looks as if it runs. */
 export function isBlind({ type, commands }: Consumer): boolean {
-  return type === "commands" && !commands?.status;
+  return type === "task" || (type === "commands" && !commands?.status);
 }
 
 /** How reports and the ledger name a consumer: `service:app.service`, `container:web`. */
 export function targetOf(consumer: Pick<Consumer, "type" | "name">): string {
+  if (consumer.type === "task") return `command:${consumer.name}`;
   return `${consumer.type === "container" ? "container" : "service"}:${consumer.name}`;
 }

@@ -12,6 +12,7 @@ import { checkPaths } from "./path-conflicts.ts";
 import { withoutRepeats } from "./repeats.ts";
 import { type GeneratedValues, machinesOf, publicScope, thisMachine, withSecrets } from "./scope.ts";
 import { checkContainers, checkServices } from "./service-conflicts.ts";
+import { checkSettings } from "./setting-conflicts.ts";
 import { warnOfSharedFiles } from "./warnings.ts";
 
 export { editInstead } from "./edit-instead.ts";
@@ -48,6 +49,7 @@ export function buildRevision(
   checkPaths(claims, findings);
   checkServices(claims, findings);
   checkContainers(claims, findings);
+  checkSettings(claims, findings);
   const consumers = mergeConsumers(
     lowered.flatMap((each) => each.consumers),
     modules,

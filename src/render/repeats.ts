@@ -1,5 +1,6 @@
 import { partId } from "../formats/index.ts";
 import type { Claim } from "../model/claim.ts";
+import { settingId } from "../model/setting.ts";
 
 /** A module may say one thing twice. Conflicts have been refused by now, so one of each is enough. */
 export function withoutRepeats(claims: Claim[]): Claim[] {
@@ -28,5 +29,7 @@ function resourceOf(claim: Claim): string {
       return `run:${claim.service}`;
     case "container":
       return `container:${claim.spec.name}`;
+    case "setting":
+      return settingId(claim.setting);
   }
 }

@@ -33,15 +33,6 @@ services:
   ]);
 });
 
-test.each(["packages", "users", "sysctl", "kernelArguments", "commands"])(
-  "spec.%s is not supported",
-  async (field) => {
-    expect(await errorsIn(module("m", `${field}: []`))).toEqual([
-      expect.stringContaining(`site.yaml:6: Module/m: spec.${field} is not supported by this version [`),
-    ]);
-  },
-);
-
 test.each([
   ["kind: Pool", ":1: the kind Pool is not supported"],
   ["kind: Certificate", ":1: the kind Certificate is not supported"],

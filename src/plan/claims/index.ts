@@ -26,6 +26,8 @@ export function judgeClaims(input: PlanInput): Draft {
   const claimsOn = <P extends Claim["primitive"]>(primitive: P): Extract<Claim, { primitive: P }>[] =>
     (byPrimitive.get(primitive) ?? []) as Extract<Claim, { primitive: P }>[];
 
+  for (const { origin, setting } of claimsOn("setting"))
+    draft.block(origin.module, "Unsupported", `this version cannot apply a ${setting.type}`);
   const installs = claimsOn("install");
   const units = installs.length === 0 ? observation.disk : withUnitFiles(draft, claimsOn("path"), installs);
   const links = installs.flatMap(

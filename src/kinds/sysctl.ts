@@ -1,0 +1,43 @@
+import * as z from "zod";
+import { SYSCTL_FILE, sysctlName, sysctlValue } from "../model/setting.ts";
+import { converted, Refusal, word } from "./fields.ts";
+import type { Kind } from "./kind.ts";
+
+const SWITCHES = new Map([
+  ["true", "1"],
+  ["false", "0"],
+]);
+
+function parseName(written: string): string | Refusal {
+  const isName = written.length <= 255 && /^\w+(?:[./][\w@:+-]+)+$/.test(written);
+  return isName ? sysctlName(written) : new Refusal("is not the name of one setting, such as vm.swappiness");
+}
+
+function parseValue(written: string): string | Refusal {
+  const value = sysctlValue(written);
+  if (!/^[\t -~]{1,1024}$/.test(written.trim()) || value.endsWith("\\") || value === "{")
+    return new Refusal("must have a value that is one short line of ASCII text");
+  return SWITCHES.get(value.toLowerCase()) ?? value;
+}
+
+export const sysctl: Kind<{ name: string; value: string }> = {
+  identity: "name",
+  short: {
+    schema: () =>
+      z
+        .record(z.string(), z.union([z.string(), z.number(), z.boolean()]))
+        .describe("Kernel settings and their values, set now and at each boot."),
+    entries: (written) =>
+      typeof written === "object" && written !== null && !Array.isArray(written)
+        ? Object.entries(written).map(([name, value]: [string, unknown]) => [name, { name, value }])
+        : [],
+  },
+  schema: () =>
+    z.strictObject({ name: converted(z.string(), parseName), value: converted(word(), parseValue) }),
+  lower({ name, value }, lowering) {
+    const { origin } = lowering;
+    const part = { type: "key" as const, path: [name] };
+    lowering.claim({ primitive: "part", origin, path: SYSCTL_FILE, format: "ini", part, value });
+    lowering.claim({ primitive: "setting", origin, setting: { type: "sysctl", name }, value });
+  },
+};

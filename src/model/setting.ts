@@ -1,0 +1,60 @@
+/** One fact about the machine that is no file of ours: a package, an account, a field of either, a kernel setting. */
+export interface Setting {
+  type: "package" | "group" | "user" | "sysctl" | "kernelArgument" | "command";
+  name: string;
+  /** Without one, the fact is that the thing is there at all. */
+  field?: SettingField;
+  /** Where the field is a list, whose items are owned one by one. */
+  item?: string;
+}
+
+export const USER_FIELDS = ["uid", "primaryGroup", "home", "shell", "comment", "passwordHash"] as const;
+
+export type SettingField = (typeof USER_FIELDS)[number] | "groups" | "sshAuthorizedKeys" | "gid" | "version";
+
+/** The value of a setting that is only there or not. One that is not there has no value. */
+export const PRESENT = "present";
+
+/** Sorts after 99-sysctl.conf, by which distributions read /etc/sysctl.conf. */
+export const SYSCTL_FILE = "/etc/sysctl.d/99-zz-lightfoot.conf";
+
+/** The consumer of the kernel's arguments. No service can have this name. */
+export const KERNEL = "the kernel";
+
+/** Stored in the ledger, so it must never change. */
+export function settingId({ type, name, field, item }: Setting): string {
+  return `${type}:${name}${field === undefined ? "" : `#${field}`}${item === undefined ? "" : `=${item}`}`;
+}
+
+/** A command's name is its module's own, so the ledger knows it as `MODULE/NAME`. */
+export function resourceOfSetting({ type, name }: Pick<Setting, "type" | "name">): string {
+  return `${type}:${type === "command" ? name.slice(name.indexOf("/") + 1) : name}`;
+}
+
+/** For a sentence. It never holds a value. */
+export function describeSetting(setting: Setting): string {
+  const { type, field, item } = setting;
+  const thing = resourceOfSetting(setting)
+    .replace(":", " ")
+    .replace(/^kernelArgument/, "kernel argument");
+  if (field === "groups") return `the membership of ${thing} in ${item}`;
+  return field === undefined || type === "command" ? thing : `the ${field} of ${thing}`;
+}
+
+/** With dots between its parts. As in sysctl.d(5), a slash then stands for a dot inside one. */
+export function sysctlName(written: string): string {
+  return /^[^./]*\//.test(written) ? swapSeparators(written) : written;
+}
+
+export function sysctlPath(name: string): string {
+  return `/proc/sys/${swapSeparators(name)}`;
+}
+
+/** The kernel prints tabs between the numbers that it was given with spaces. */
+export function sysctlValue(text: string): string {
+  return text.trim().replaceAll(/\s+/g, " ");
+}
+
+function swapSeparators(name: string): string {
+  return name.replaceAll(/[./]/g, (separator) => (separator === "." ? "/" : "."));
+}
