@@ -1,8 +1,12 @@
 import { systemOf } from "../../drivers/controls.ts";
+import { readNode } from "../../drivers/disk.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import { nameOfGroup, type Action, type Group } from "../../model/intent.ts";
+import { satisfies } from "../../model/node.ts";
+import { nameOf } from "../../model/paths.ts";
 import { listed } from "../../model/wording.ts";
 import { nameOfTarget } from "../../plan/statuses.ts";
+import { concernsSystemd } from "../../plan/unit-files.ts";
 import { bringBackOrOwe } from "./bring-back.ts";
 import { controlFor } from "./disturb.ts";
 import { reboot, removeResumeUnit } from "./reboot.ts";
@@ -10,6 +14,7 @@ import { NO_BLAST, startedOnTopOf } from "./recheck.ts";
 import type { Run } from "./run.ts";
 import { holdsWrites, undoWrites } from "./undo-writes.ts";
 import { SETTLE_MS, watchedOf } from "./verify.ts";
+import { changesOf } from "./writes.ts";
 import { endWrites, MACHINE } from "./written.ts";
 
 /** Brings back the state before a failed group, and closes it. What goes wrong is noted, and stops nothing else. */
@@ -28,7 +33,7 @@ export async function undo(run: Run, stage: number, group: Group): Promise<void>
   await run.record();
   if (run.written(scope) === undefined) {
     const idle = (!run.hadFailed(group) && !holdsWrites(run, stage, group)) || undefined;
-    for (const action of actions.toReversed()) await attempt(() => stopWhatWeStarted(run, action));
+    for (const action of actions.toReversed()) await attempt(() => stopWhatWeStarted(run, group, action));
     const kept = await undoWrites(run, stage, group, troubles);
     await run.record({ event: "undone", group: nameOfGroup(group), kept, troubles: [...troubles], idle });
     await endWrites(run, scope, [group], (_, work) => attempt(work));
@@ -60,9 +65,10 @@ export async function undo(run: Run, stage: number, group: Group): Promise<void>
 }
 
 /** Before its files go, since a unit or a command may need them to stop. */
-async function stopWhatWeStarted(run: Run, action: Action): Promise<void> {
+async function stopWhatWeStarted(run: Run, group: Group, action: Action): Promise<void> {
   const { verb, consumer, target } = action;
-  if (verb !== "start" || !run.progressOn(target, false).begun) return;
+  const isStartedByUs = verb === "start" && run.progressOn(target, false).begun;
+  if (!isStartedByUs && !isStartedByOurFiles(run, group, action)) return;
   const isRunning = (await controlFor(run, action, false).look()).instance !== undefined;
   if (isRunning && (consumer.type !== "commands" || consumer.commands?.stop)) {
     const others = await startedOnTopOf(run, action);
@@ -75,4 +81,17 @@ async function stopWhatWeStarted(run: Run, action: Action): Promise<void> {
     await controlFor(run, action, false).act("stop");
   }
   if (consumer.type === "unit") await systemOf(run.host).systemd.resetFailed([consumer.name]);
+}
+
+/** Whether a unit that was down can only be up through the group's writes: its new file, or its enabling and a boot. */
+function isStartedByOurFiles(run: Run, group: Group, { consumer, instance }: Action): boolean {
+  if (consumer.type !== "unit" || instance !== undefined) return false;
+  return changesOf(group).some(
+    ({ path, from, to }) =>
+      from.type === "absent" &&
+      concernsSystemd(path) &&
+      nameOf(path) === consumer.name &&
+      (to.type === "file" || run.hasBooted()) &&
+      satisfies(readNode(run.host.files, path), to),
+  );
 }

@@ -123,6 +123,13 @@ test("a new service that dies leaves nothing behind", async () => {
   expect(await host.run("systemctl list-units --all --no-legend app.service")).toBe("");
 });
 
+test("a new service that others start, and that then fails its validation, is stopped", async () => {
+  const { host, operator } = site;
+  const validate = ["sh", "-c", "systemctl start app.service; exit 1"];
+  await expectFailed(await operator.apply(app(SERVES, "no", { validate })), "app", /validate command/);
+  expect(await host.run("systemctl list-units --all --no-legend app.service")).toBe("");
+});
+
 test.for(["mended", "released"])(
   "a new service that fails is not stopped from under others, and can be %s",
   async (next) => {
