@@ -21,6 +21,8 @@ export function machineAsFound(machine) {
   for (const { module, spot } of machine.found)
     if (!SPOTS[module][spot].isLate) edit(world, { module, spot, how: "write" });
   for (const path of machine.mounted) if (world.disk.at(path)) world.disk.mount(path);
+  // What was written before the first boot is loaded by it, and is no later edit.
+  world.witness.excused = {};
   world.startUp();
   for (const [name, { byHand }] of Object.entries(world.site.services))
     if (byHand) startUnit(world, name, "others");

@@ -31,7 +31,8 @@ const PROMISES = {
     if (witness.othersRan || boot !== before.boot) return;
     for (const { name, action, collateral } of witness.disturbed) {
       const loads = !collateral && (action === "restart" || action === "reload");
-      if (loads && !witness.rewritten.includes(name)) yield `${action} ${name}`;
+      if (loads && !witness.rewritten.includes(name) && !witness.wasForestalled(name))
+        yield `${action} ${name}`;
     }
   },
 
@@ -55,13 +56,16 @@ const PROMISES = {
     }
   },
 
-  "what was running still runs": function* ({ world, before }) {
+  "what was running still runs": function* ({ world, before, statuses }) {
     // Under --root there is no boot ID, so a death at boot looks like someone's stop.
     if (world.witness.toldOfFailedUndo || (world.site.underRoot && world.boot !== before.boot)) return;
     for (const [name, { running, downBy }] of Object.entries(world.services)) {
       const isOurDoing = ["a restart", "a reboot", "its configuration"].includes(downBy);
       // A boot may start what the plan stops, which then need not come up.
       if (downBy === "its configuration" && world.witness.named.includes(`stop ${name}`)) continue;
+      // With no status command, a death at boot cannot be seen, and drift forbids the restart that would mend it.
+      const isUnseen = world.site.services[name].hasNoStatus && world.boot !== before.boot;
+      if (isUnseen && isOwedByDrifted(world, name, statuses)) continue;
       if (!running && isOurDoing && before.services[name].running && !world.witness.othersRan)
         yield `${name} is down after ${downBy}`;
     }
@@ -133,6 +137,11 @@ function isOwed(world, name, statuses) {
   );
 }
 
+function isOwedByDrifted(world, name, statuses = []) {
+  const drifted = statuses.filter(({ state }) => state === "Drifted");
+  return isOwed(world, name, drifted);
+}
+
 /** Throws at the first promise that is broken. */
 export function checkPromises(scene) {
   for (const [promise, check] of Object.entries(PROMISES))
@@ -156,6 +165,8 @@ export function closeCommand(world, statuses) {
     disturbed: [],
     othersRan: false,
     downAfterOthers: [],
+    toRemove: [],
+    removedByOthers: [],
     toldOfFailedUndo: false,
     putOff: false,
   });

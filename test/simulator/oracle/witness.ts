@@ -36,6 +36,9 @@ export class Witness {
   disturbed = [];
   othersRan = false;
   downAfterOthers = [];
+  /** The paths that an intent was to remove, and those that others removed, each with a service that reads it. */
+  toRemove = [];
+  removedByOthers = [];
   toldOfFailedUndo = false;
   /** A restart was left to a later plan, by when there are no old files to go back to. */
   putOff = false;
@@ -73,12 +76,22 @@ export class Witness {
 
   sawWritten(path, bytes) {
     if (path.startsWith(STATE_FOLDER)) {
-      if (bytes.includes('"stages":')) this.named = union(this.named, namedIn(JSON.parse(bytes).body));
+      if (bytes.includes('"stages":')) this.#sawIntent(JSON.parse(bytes).body);
       return;
     }
     const keys = Array.from(bytes.matchAll(SECRET), ([, name, value]) => [name, value]);
     for (const [name, value] of [...keys, ...Array.from(bytes.matchAll(SIGNER), ([, id]) => ["ca", id])])
       this.handedOut = { ...this.handedOut, [name]: union(this.handedOut[name] ?? [], [value]) };
+  }
+
+  #sawIntent({ stages }) {
+    this.named = union(this.named, namedIn(stages.flat()));
+    this.toRemove = union(this.toRemove, removalsIn(stages.flat()));
+  }
+
+  /** Whether others removed an input just as Lightfoot was about to, which it cannot tell from its own work. */
+  wasForestalled(service) {
+    return this.removedByOthers.some(({ name, path }) => name === service && this.toRemove.includes(path));
   }
 
   sawDisturbed(name, action, collateral) {
@@ -126,7 +139,7 @@ export class Witness {
   /** Lightfoot changes a path. */
   watchChange(world, path, change) {
     if (path.startsWith(STATE_FOLDER) || path === FORCE_FILE) return change();
-    const names = changedBy(world, path, change).map(({ name }) => name);
+    const names = readersOf(world, path, change).flatMap(({ name, files }) => (files.length > 0 ? name : []));
     if (names.length > 0) this.rewritten = union(this.rewritten, names);
   }
 
@@ -134,9 +147,15 @@ export class Witness {
   watchOthers(world, module, spot, mark, change) {
     const holds = (each) => world.disk.at(spot.path)?.bytes.includes(each.mark);
     const held = this.marks.filter(holds);
-    for (const { name, index, values, files } of changedBy(world, spot.path, change)) {
-      const id = `${name} ${index}`;
-      this.excused = { ...this.excused, [id]: [...(this.excused[id] ?? []), { values, files }] };
+    for (const { name, index, values, files } of readersOf(world, spot.path, change)) {
+      // To replace a link that leads nowhere changes no value, and yet makes the value theirs.
+      const [id, excuse] = [
+        `${name} ${index}`,
+        spot.isLink && files.length === 0 ? { values } : { values, files },
+      ];
+      this.excused = { ...this.excused, [id]: [...(this.excused[id] ?? []), excuse] };
+      if (!world.disk.at(spot.path))
+        this.removedByOthers = [...this.removedByOthers, { name, path: spot.path }];
     }
     // Their new value of a key would have replaced their old one, had we not come between the two.
     const isSuperseded = (each) => held.includes(each) || (spot.key && each.spot === spot && each.isThere);
@@ -147,23 +166,31 @@ export class Witness {
   }
 }
 
-/** Makes the change, and gives the inputs whose values it changed. */
-function changedBy({ site, disk }, path, change) {
+/** Makes the change, and gives the inputs that cover the path, each with its new values and the `files` that differ. */
+function readersOf({ site, disk }, path, change) {
   const inputs = [];
   for (const [name, service] of Object.entries(site.services)) {
     for (const [index, input] of service.inputs.entries())
       if (path.startsWith(input.path)) inputs.push({ name, index, input, values: valuesOf(disk, input) });
   }
   change();
-  return inputs.flatMap((each) => {
+  return inputs.map((each) => {
     const values = valuesOf(disk, each.input);
-    const files = differing(values, each.values);
-    return files.length === 0 ? [] : { ...each, values, files };
+    return { ...each, values, files: differing(values, each.values) };
   });
 }
 
-function namedIn(intent) {
-  const actions = intent.stages.flat().flatMap((group) => group.actions);
+function removalsIn(groups) {
+  const operations = groups.flatMap(({ steps }) => steps.flatMap(({ operation }) => operation ?? []));
+  return operations
+    .filter(
+      ({ type, before, after }) => type === "path" && before.type !== "absent" && after.type === "absent",
+    )
+    .map(({ path }) => path);
+}
+
+function namedIn(groups) {
+  const actions = groups.flatMap((group) => group.actions);
   const disruptions = actions.flatMap((each) => each.disruptions);
   return disruptions.map(({ action, target }) => `${action} ${target.replace("service:", "")}`);
 }
