@@ -19,6 +19,8 @@ export interface Sight {
   /** Why it does not count as up, to follow its name. */
   down?: string;
   mainPid?: number;
+  /** Docker's own check of a container has no verdict yet. */
+  starting?: boolean;
 }
 
 /** One way to drive units, containers, and services under any other supervisor. */
@@ -105,6 +107,7 @@ function containerControl({ docker }: System, { name }: Consumer): Control {
         instance: instanceOfContainer(container),
         restarts: container?.restartCount ?? 0,
         down: troubleOf(container),
+        starting: container?.status === "running" && container.health === "starting",
       };
     },
     async act(verb) {
@@ -122,5 +125,5 @@ function containerControl({ docker }: System, { name }: Consumer): Control {
 function troubleOf(container: Container | undefined): string | undefined {
   if (container === undefined) return "is gone";
   if (!container.running || container.status === "restarting") return `exited ${container.exitCode}`;
-  return container.health === "unhealthy" ? "is unhealthy, by its image's own check" : undefined;
+  return container.health === "unhealthy" ? "is unhealthy, by Docker's check" : undefined;
 }

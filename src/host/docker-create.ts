@@ -1,11 +1,13 @@
 import type { Attachment, ContainerSpec, Mount, Port, RestartPolicy } from "../model/container.ts";
-import type { ApiEndpoint, ApiHostConfig, ApiMountRequest } from "./docker-api.ts";
+import { OPTION_NAMES, OPTIONS } from "../model/container-options.ts";
+import type { ApiEndpoint, ApiFields, ApiHostConfig, ApiMountRequest } from "./docker-api.ts";
 
 /** The body of a request to create a container. What is undefined is not sent. */
 export function creationOf(spec: ContainerSpec): object {
   const [network] = spec.networks ?? [];
   const host = hostConfigOf(spec);
   return {
+    ...optionsIn("Config", spec),
     Image: spec.image,
     Cmd: spec.command,
     // This is how the API spells "none, not even the image's".
@@ -16,7 +18,7 @@ export function creationOf(spec: ContainerSpec): object {
     Labels: spec.labels,
     StopTimeout: spec.stopSeconds,
     ExposedPorts: Object.fromEntries(Object.keys(host.PortBindings ?? {}).map((port) => [port, {}])),
-    HostConfig: host,
+    HostConfig: { ...optionsIn("HostConfig", spec), ...host },
     NetworkingConfig: network && { EndpointsConfig: { [network.name]: endpointOf(network) } },
   };
 }
@@ -29,6 +31,11 @@ export function endpointOf({ aliases, ipv4, ipv6 }: Attachment): ApiEndpoint {
 export function policyOf(policy: RestartPolicy): ApiHostConfig["RestartPolicy"] {
   const [name, retries = "0"] = policy.split(":");
   return { Name: name, MaximumRetryCount: Number(retries) };
+}
+
+function optionsIn(section: "Config" | "HostConfig", { options = {} }: ContainerSpec): ApiFields {
+  const names = OPTION_NAMES.filter((name) => OPTIONS[name][1] === section);
+  return Object.fromEntries(names.map((name) => [OPTIONS[name][2], options[name]]));
 }
 
 function hostConfigOf(spec: ContainerSpec): ApiHostConfig {

@@ -11,6 +11,7 @@ import {
   type Port,
   type RestartPolicy,
 } from "../model/container.ts";
+import { OPTION_NAMES, OPTIONS, type Options } from "../model/container-options.ts";
 import type {
   ApiConfig,
   ApiContainer,
@@ -93,7 +94,17 @@ function settingsIn(inspected: ApiContainer): ContainerSettings {
     memoryBytes: host.Memory ?? 0,
     nanoCpus: host.NanoCpus ?? 0,
     stopSeconds: config.StopTimeout ?? DEFAULT_STOP_SECONDS,
+    options: optionsOf(inspected),
   };
+}
+
+function optionsOf(inspected: ApiContainer): Options {
+  return Object.fromEntries(
+    OPTION_NAMES.map((name) => {
+      const [, section, field] = OPTIONS[name];
+      return [name, inspected[section][field] ?? null];
+    }),
+  );
 }
 
 function processOf(config: ApiConfig): Omit<Image, "id" | "extras"> {

@@ -9,10 +9,12 @@ import type {
   Port,
   RestartPolicy,
 } from "../model/container.ts";
+import { OPTION_NAMES, type Options } from "../model/container-options.ts";
 import { registryOf } from "../model/image.ts";
 import { withMountedReads } from "./container/mounted-reads.ts";
 import { parseContainerName, parseImage } from "./container/names.ts";
 import { extraHosts, networks } from "./container/networks.ts";
+import { optionFields } from "./container/options.ts";
 import { ports } from "./container/ports.ts";
 import { commandLine, envFiles, environment, labels } from "./container/process.ts";
 import {
@@ -30,7 +32,7 @@ import type { Complain, Kind } from "./kind.ts";
 import { normalisePath } from "./paths.ts";
 import { lowerReads, type ReadEntry, reads } from "./reads.ts";
 
-interface ContainerEntry {
+interface ContainerEntry extends Options {
   name: string;
   image: string;
   command?: string[];
@@ -90,6 +92,7 @@ function schema(): z.ZodType<ContainerEntry> {
     mem_limit: memoryLimit().optional().describe("The most memory that it may use, such as 512m."),
     cpus: cpuLimit().optional().describe("How many CPUs it may use, such as 1.5."),
     stop_grace_period: gracePeriod().optional().describe("How long it may take to stop before it is killed."),
+    ...optionFields(),
     reads: reads().optional().describe("Files on the machine that it reads. To reload is to send SIGHUP."),
     health: health().optional().describe("Checked from the machine, after it is started or disturbed."),
   });
@@ -120,6 +123,7 @@ function check(container: ContainerEntry, refuse: Complain): void {
 
 function specOf(container: ContainerEntry): ContainerSpec {
   const { name, image, logging } = container;
+  const options = OPTION_NAMES.filter((key) => container[key] !== undefined);
   const declared: Omit<ContainerSpec, "name" | "image"> = {
     command: container.command,
     entrypoint: container.entrypoint,
@@ -142,6 +146,7 @@ function specOf(container: ContainerEntry): ContainerSpec {
     memoryBytes: container.mem_limit,
     nanoCpus: container.cpus,
     stopSeconds: container.stop_grace_period,
+    options: options.length > 0 ? Object.fromEntries(options.map((key) => [key, container[key]])) : undefined,
   };
   const given = Object.entries(declared).filter(([, value]) => value !== undefined);
   return { name, image, ...Object.fromEntries(given) };

@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import type { Options } from "./container-options.ts";
 import type { Value } from "./value.ts";
 
 /** Spelled as Compose does. */
@@ -80,6 +81,7 @@ export interface ContainerSettings {
   memoryBytes: number;
   nanoCpus: number;
   stopSeconds: number;
+  options: Options;
 }
 
 /** A field that is not declared is absent: it is left to the image and to Docker, and never compared. */
@@ -110,9 +112,9 @@ export interface Container {
   /** The containers, by name or id, that must run before it can start. */
   dependsOn: string[];
   config: ContainerSettings;
-  /** The limits that `docker update` sets and that we have no field for, by flag. Only those in force. */
+  /** The limits that `docker update` sets, but for memory and CPUs, by flag. Only those in force. */
   limits: Record<string, Value>;
-  /** The other settings that we have no field for, by `docker run` flag. Only those in force. */
+  /** The rarer settings, `options` among them, by `docker run` flag. Only those in force. */
   extras: Record<string, Value>;
 }
 

@@ -45,6 +45,8 @@ async function programValidator({ host }: Run, { program, instance }: Action): P
   return hasFile ? validatorOf(await systemOf(host).docker.info()) : undefined;
 }
 
+const HEALTHCHECK_POLL_MS = 250;
+
 /** Something that we disturbed, which must be up now and still up later. */
 export class Watched {
   readonly #run: Run;
@@ -63,10 +65,20 @@ export class Watched {
   async verify(): Promise<void> {
     const name = nameOfTarget(this.#action);
     await this.#stillUp();
+    if (!this.#undoing && this.#action.container?.spec?.options?.healthcheck) await this.#awaitVerdict(name);
     // The probes are those of the configuration that has just been taken back.
     for (const health of this.#undoing ? [] : this.#action.consumer.health) {
       this.#run.listener.progress(`Waiting for ${name} to be healthy`);
       await awaitHealth(this.#run.host, name, health, () => this.#stillUp());
+    }
+  }
+
+  /** Docker itself ends the wait, once the check has passed or has used up its retries. */
+  async #awaitVerdict(name: string): Promise<void> {
+    this.#run.listener.progress(`Waiting for ${name} to pass its healthcheck`);
+    for (let isStarting = true; isStarting; await this.#stillUp()) {
+      isStarting = (await this.#control.look()).starting === true;
+      if (isStarting) await this.#run.host.clock.sleep(HEALTHCHECK_POLL_MS);
     }
   }
 

@@ -1,4 +1,5 @@
 import {
+  cleanPath,
   type Container,
   type ContainerSpec,
   DEFAULT_STOP_SECONDS,
@@ -8,6 +9,7 @@ import {
   STEP_LABEL,
   VOLUMES_LABEL,
 } from "../../model/container.ts";
+import { OPTION_NAMES, OPTIONS } from "../../model/container-options.ts";
 import { sameValue } from "../../model/value.ts";
 import { portKey } from "./differences.ts";
 
@@ -46,7 +48,10 @@ export function lostSettings(
   const undeclared = (field: string, declared: unknown, actual: unknown, usual: unknown): string[] =>
     declared === undefined && !sameValue(actual, usual) ? [field] : [];
   const kept = mountsAfter(spec, formerOf(found).volumes);
+  const inMemory = Object.keys(spec.options?.tmpfs ?? {}).map(cleanPath);
+  const flags = flagsKept(spec, found);
   const isKept = (mount: Mount): boolean =>
+    (mount.type === "tmpfs" && inMemory.includes(mount.target)) ||
     kept.some(
       ({ type, source, target }) => target === mount.target && type === mount.type && source === mount.source,
     );
@@ -76,9 +81,18 @@ export function lostSettings(
     ...undeclared("cpus", spec.nanoCpus, has.nanoCpus, 0),
     ...undeclared("stop_grace_period", spec.stopSeconds, has.stopSeconds, DEFAULT_STOP_SECONDS),
     ...Object.entries({ ...found.limits, ...found.extras })
-      .filter(([flag, value]) => !sameValue(value, image?.extras[flag]))
+      .filter(([flag, value]) => !flags.includes(flag) && !sameValue(value, image?.extras[flag]))
       .map(([flag]) => flag),
   ];
+}
+
+function flagsKept({ options = {} }: ContainerSpec, { extras }: Container): string[] {
+  const flags = OPTION_NAMES.filter((name) => options[name] !== undefined).map((name) => OPTIONS[name][0]);
+  // Docker adds this by itself to a container that is not confined.
+  const isUnconfined = options.privileged === true || options.pid === "host" || options.ipc === "host";
+  return isUnconfined && sameValue(extras["--security-opt"], ["label=disable"])
+    ? [...flags, "--security-opt"]
+    : flags;
 }
 
 function lostNetworking(spec: ContainerSpec, { config }: Container): string[] {
@@ -87,11 +101,16 @@ function lostNetworking(spec: ContainerSpec, { config }: Container): string[] {
     return spec.networkMode === undefined && spec.networks === undefined ? ["network_mode"] : [];
   }
   const after = spec.networks ?? [{ name: spec.networkMode ?? "bridge", aliases: [] }];
+  // Some versions of Docker make the host name an alias by themselves.
   return config.networks.flatMap(({ name, aliases, ipv4, ipv6 }) => {
     const declared = after.find((network) => network.name === name);
     if (declared === undefined) return [`networks.${name}`];
     return [
-      ...lostItems(`networks.${name}.aliases`, aliases, declared.aliases),
+      ...lostItems(
+        `networks.${name}.aliases`,
+        aliases.filter((alias) => alias !== spec.options?.hostname),
+        declared.aliases,
+      ),
       ...(ipv4 !== undefined && declared.ipv4 === undefined ? [`networks.${name}.ipv4_address`] : []),
       ...(ipv6 !== undefined && declared.ipv6 === undefined ? [`networks.${name}.ipv6_address`] : []),
     ];

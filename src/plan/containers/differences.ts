@@ -6,6 +6,7 @@ import type {
   Mount,
   Port,
 } from "../../model/container.ts";
+import { OPTION_NAMES, type OptionName } from "../../model/container-options.ts";
 import { canonicalImage } from "../../model/image.ts";
 import { canonicalJson, sameValue, type Value } from "../../model/value.ts";
 
@@ -76,7 +77,35 @@ function checksOf(spec: ContainerSpec, environment: Record<string, string>): Che
     ...whole("mem_limit", "memoryBytes"),
     ...whole("cpus", "nanoCpus"),
     ...whole("stop_grace_period", "stopSeconds"),
+    ...OPTION_NAMES.flatMap((name) => optionChecks(name, spec.options?.[name])),
   ];
+}
+
+function optionChecks(name: OptionName, declared: Value | undefined): Check[] {
+  if (declared === undefined) return [];
+  const wanted = entriesOfOption(name, declared);
+  if (wanted === undefined)
+    return [[name, ({ config }) => sameValue(orNothing(declared), orNothing(config.options[name]))]];
+  return [...wanted].map(([key, value]) => [
+    `${name}.${key}`,
+    ({ config }) => sameValue(value, entriesOfOption(name, config.options[name])?.get(key)),
+  ]);
+}
+
+/** Undefined for an option that is compared whole. To the others, the image or the daemon may add. */
+function entriesOfOption(name: OptionName, value: Value | undefined): Map<string, Value> | undefined {
+  if (typeof value !== "object" || value === null) return undefined;
+  if (!Array.isArray(value)) return new Map(Object.entries(value));
+  if (name === "ulimits") return new Map((value as { Name: string }[]).map((limit) => [limit.Name, limit]));
+  // Docker takes `:` for `=`.
+  if (name === "security_opt")
+    return new Map((value as string[]).map((each) => [each.replace(/[:=]/, "="), true]));
+  return undefined;
+}
+
+/** Go makes no difference between false, an empty list and nothing. */
+function orNothing(value: Value | undefined): Value {
+  return value && !(Array.isArray(value) && value.length === 0) ? value : null;
 }
 
 function entryChecks(
