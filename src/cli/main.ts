@@ -10,6 +10,7 @@ import { explain } from "./commands/explain.ts";
 import { force } from "./commands/force.ts";
 import { history } from "./commands/history.ts";
 import { install } from "./commands/install.ts";
+import { importCommand } from "./commands/import.ts";
 import { plan } from "./commands/plan.ts";
 import { release } from "./commands/release.ts";
 import { resume } from "./commands/resume.ts";
@@ -33,6 +34,7 @@ const COMMANDS = [
   history,
   rollback,
   secret,
+  importCommand,
   resume,
   agent,
   install,

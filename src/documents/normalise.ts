@@ -4,8 +4,11 @@ import type { Mapping } from "./document.ts";
 import { inMebibytes, MAX_DEPTH, MAX_EXPANDED_CHARACTERS, MAX_VALUES } from "./limits.ts";
 import { Spelled } from "./scalars.ts";
 
-/** An edit's values are another file's data: their order is kept, and in some formats their types matter. */
-type Style = "ours" | "text" | "typed";
+/**
+ * An edit's values are another file's data: their order is kept, and in some formats their types matter.
+ * `foreign` is for another tool's file, where `True` is true and `1.10` is 1.1.
+ */
+type Style = "ours" | "text" | "typed" | "foreign";
 
 export class TooLarge extends Error {}
 
@@ -32,6 +35,7 @@ export class Normaliser {
         "Binary content goes in base64.",
       );
     if (typeof value !== "object" || value === null) return value;
+    if (value instanceof Spelled && style === "foreign") return value.value ?? value.text;
     if (value instanceof Spelled)
       return style === "typed" ? this.valueOfSpelled(value) : this.textOfSpelled(value);
     if (Array.isArray(value)) return value.map((item, index) => this.copyAt(index, item, style));

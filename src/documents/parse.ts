@@ -38,10 +38,12 @@ export interface SourceText {
   text: string;
   file: string;
   decrypted: boolean;
+  /** It is written for another tool, and is to be read as that tool would. */
+  foreign?: boolean;
 }
 
 /** The documents of one YAML or JSON file. Empty ones are dropped, and lists are opened. */
-export function parseDrafts({ text, file, decrypted }: SourceText, errors: Diagnostic[]): Draft[] {
+export function parseDrafts({ text, file, decrypted, foreign }: SourceText, errors: Diagnostic[]): Draft[] {
   const locate = locatorOf(text, file);
   const draftsAt = (value: unknown, base: Pointer): Draft[] => {
     if (value === null) return [];
@@ -57,7 +59,7 @@ export function parseDrafts({ text, file, decrypted }: SourceText, errors: Diagn
     const normaliser = new Normaliser((at, message, hint) =>
       errors.push(diagnostic(locate(at), message, hint)),
     );
-    return draftsAt(normaliser.copy(parsed), []);
+    return draftsAt(normaliser.copy(parsed, foreign ? "foreign" : "ours"), []);
   } catch (error) {
     if (error instanceof TooLarge)
       errors.push(diagnostic({ file }, `the file ${error.message}`, "Split it, or use fewer aliases."));

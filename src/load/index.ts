@@ -68,7 +68,7 @@ async function parseFile(input: Input, { reader, keyring }: Tools): Promise<Pars
   }
 }
 
-async function bytesOf({ file, type, failure }: Input, reader: FileReader): Promise<Buffer> {
+export async function bytesOf({ file, type, failure }: Input, reader: FileReader): Promise<Buffer> {
   if (failure) throw failure;
   if (type === "stdin") return reader.standardInput();
   return type === "pipe" ? reader.regularOrPipe(file) : reader.regular(file);
