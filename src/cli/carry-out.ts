@@ -7,6 +7,7 @@ import { realHost } from "../host/real-host.ts";
 import { InputError, type Diagnostic } from "../model/diagnostic.ts";
 import type { Outcome } from "../model/outcome.ts";
 import { jsonReport } from "../report/json.ts";
+import { markdownReport } from "../report/markdown.ts";
 import type { Tense } from "../report/summary.ts";
 import { textReport } from "../report/text.ts";
 import { exitOfChange, exitOfPlan } from "./exit-codes.ts";
@@ -41,6 +42,7 @@ export function show(
   invocation?: Omit<Invocation, "root">,
 ): void {
   if (options.json) return printJson(jsonReport(outcome));
+  if (options.format === "markdown") return print(markdownReport(outcome, options.verbose === true));
   const next = invocation ? nextCommands(outcome, tense, { ...invocation, root: options.root }) : [];
   print(
     textReport(outcome, tense, next, { style: styleFor(process.stdout), verbose: options.verbose === true }),

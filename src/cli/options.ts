@@ -14,6 +14,8 @@ export interface DocumentOptions {
 
 export interface ReportOptions extends MachineOptions {
   verbose?: boolean;
+  /** Only `plan` has it. */
+  format?: "text" | "markdown";
 }
 
 export interface ChangeOptions extends ReportOptions {

@@ -126,7 +126,7 @@ const PAST = {
   stop: "stopped",
   reboot: "rebooted",
 };
-const FATES = {
+export const FATES = {
   itself: "returns by itself",
   restored: "Lightfoot starts it again",
   never: "DOES NOT RETURN",

@@ -1,4 +1,5 @@
 import { hostname } from "node:os";
+import { Option } from "commander";
 import { InputError } from "../../model/diagnostic.ts";
 import type { Register } from "../command.ts";
 import { exitOfPlan } from "../exit-codes.ts";
@@ -19,10 +20,20 @@ export const plan: Register = (program, finish) => {
     .option("--prune", "plan to release the modules that are not given")
     .addOption(allowOption("exit 3 above this level, or if a module waits"))
     .option("--exit-code", "exit 3 unless there is nothing to do")
-    .action(async (options: PlanOptions) =>
-      finish(await (options.from ? compareSets(options) : runApply({ ...options, dryRun: true }))),
-    );
-  withExamples(command, "plan -f site/", "plan -f new/ --from old/ --allow reload");
+    .addOption(
+      new Option("--format <format>", "markdown is for a pull request's comment")
+        .choices(["text", "markdown"])
+        .conflicts("json"),
+    )
+    .action(async (options: PlanOptions) => {
+      finish(await (options.from ? compareSets(options) : runApply({ ...options, dryRun: true })));
+    });
+  withExamples(
+    command,
+    "plan -f site/",
+    "plan -f new/ --from old/ --allow reload",
+    "plan -f new/ --from old/ --format markdown > comment.md",
+  );
 };
 
 async function compareSets(options: PlanOptions): Promise<number> {

@@ -1,0 +1,110 @@
+import { groupBy } from "../model/group-by.ts";
+import type { Outcome } from "../model/outcome.ts";
+import type { ModuleStatus } from "../model/plan.ts";
+import { counted } from "../model/wording.ts";
+import { nameOfTarget } from "../plan/statuses.ts";
+import { changeLines, FATES } from "./change-lines.ts";
+import { changesOf, type Change } from "./changes.ts";
+import { diagnosticText } from "./diagnostics.ts";
+import { printable, styleOf } from "./style.ts";
+import { summaryOf } from "./summary.ts";
+
+/** GitHub takes comments of up to 65,536 characters. Each part has its own share, so that none crowds out another. */
+const ROOM = { disruptions: 20_000, waiting: 8000, warnings: 5000, changes: 28_000 };
+
+const HEADLINES = {
+  none: "nothing is disturbed",
+  reload: "something reloads, and nothing stops",
+  restart: "something restarts",
+  cutover: "a cutover, which stops other things too",
+};
+
+/** A plan for a pull request's comment. All text from documents or machines is code, so it can be no markup or mention. */
+export function markdownReport(outcome: Outcome, verbose: boolean): string {
+  const changes = changesOf(outcome);
+  const byModule = groupBy(changes, ({ module }) => module);
+  const within = (part: keyof typeof ROOM, items: string[], noun: string): string[] =>
+    fitted(items, verbose ? Infinity : ROOM[part], noun);
+  const waiting = outcome.modules.filter(({ state }) => state !== "Ready" && state !== "Pending");
+  const details = outcome.modules.flatMap(
+    (status) => detailsOf(outcome, status, byModule.get(status.name) ?? [], verbose) ?? [],
+  );
+  const rows = within("disruptions", outcome.disruptions.map(disruptionRow), "disruption");
+  const paragraphs = [
+    [`### Lightfoot plan: ${HEADLINES[outcome.level]}`],
+    [summaryOf(outcome, changes, "plan")],
+    rows.length > 0
+      ? ["| Action | Target | Because | Afterwards | Module |", "|---|---|---|---|---|", ...rows]
+      : [],
+    within(
+      "waiting",
+      waiting.map(({ name, state, message }) => `- **${state}** ${code(name)}: ${code(message)}`),
+      "module",
+    ),
+    outcome.approval === undefined
+      ? []
+      : [`To approve this plan once: ${code(`--approve ${outcome.approval}`)}`],
+    within(
+      "warnings",
+      outcome.warnings.map((warning) => `- **Warning** ${code(diagnosticText(warning))}`),
+      "warning",
+    ),
+    within("changes", details, "module"),
+  ];
+  return `${paragraphs
+    .filter((lines) => lines.length > 0)
+    .map((lines) => lines.join("\n").trimEnd())
+    .join("\n\n")}\n`;
+}
+
+function disruptionRow(disruption: Outcome["disruptions"][number]): string {
+  const { action, because, returns, modules } = disruption;
+  const fate = returns === "never" ? `**${FATES.never}**` : returns ? FATES[returns] : "";
+  const cells = [action, code(nameOfTarget(disruption)), code(because), fate, modules.map(code).join(", ")];
+  return `| ${cells.map((cell) => cell.replace(/\\*\|/g, (pipe) => `${pipe.slice(0, -1).repeat(2)}\\|`)).join(" | ")} |`;
+}
+
+function detailsOf(
+  { minted, secrets }: Outcome,
+  { name }: ModuleStatus,
+  changes: Change[],
+  verbose: boolean,
+): string | undefined {
+  const made = minted.filter(({ module }) => module === name);
+  const look = { style: styleOf(false), verbose };
+  const items = [
+    ...made.map((each) => printable(`${each.isNew ? "+" : "~"} secret ${each.name}  ${each.because}`)),
+    // A diff is coloured by the first character of each line.
+    ...changes.map((change) =>
+      changeLines(change, secrets, look)
+        .map((line) => line.replace(/^ {6}([-+]?)/, "$1    ").replace(/^ {2}(?! )/, ""))
+        .join("\n"),
+    ),
+  ];
+  if (items.length === 0) return undefined;
+  const body = fitted(items, verbose ? Infinity : ROOM.changes / 2, "change").join("\n");
+  const fence = "`".repeat(Math.max(3, longestRun(body) + 1));
+  // A module's name has no character that means anything in HTML.
+  const summary = `<summary><code>${name}</code>: ${counted(items.length, "change")}</summary>`;
+  return `<details>${summary}\n\n${fence}diff\n${body}\n${fence}\n\n</details>\n`;
+}
+
+function fitted(items: string[], room: number, noun: string): string[] {
+  let used = 0;
+  const shown = items.filter((item) => (used += item.length + 1) <= room);
+  const rest = items.length - shown.length;
+  return rest === 0
+    ? shown
+    : [...shown, "", `... and ${counted(rest, `more ${noun}`)}; --verbose lists them`];
+}
+
+function longestRun(text: string): number {
+  return (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 0);
+}
+
+function code(text: string): string {
+  const line = printable(text).replace(/\s+/g, " ");
+  const ticks = "`".repeat(longestRun(line) + 1);
+  const gap = ticks.length > 1 ? " " : "";
+  return line === "" ? "" : `${ticks}${gap}${line}${gap}${ticks}`;
+}
