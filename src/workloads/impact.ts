@@ -1,0 +1,163 @@
+import type { Bytes } from "../model/bytes.ts";
+import { fingerprinter } from "../model/fingerprint.ts";
+import { groupBy } from "../model/group-by.ts";
+import { type Interest, interestOf } from "./interest.ts";
+import { judge, type Judgement } from "./judge.ts";
+import type { WorkloadKind } from "./manifest.ts";
+import { type Source, sourceOf, type Sources, splitReference } from "./references.ts";
+import type { Catalogue, Marks } from "./reloader.ts";
+import { type SourceId, splitId } from "./uses.ts";
+import { isRolledKind, nameOf, type Workload } from "./workload.ts";
+
+/** These fingerprints are only compared, and never leave the process. */
+const FINGERPRINTS = fingerprinter("00");
+
+export interface DataObject {
+  namespace: string;
+  id: SourceId;
+  data: ReadonlyMap<string, Bytes>;
+  marks: Marks;
+}
+
+export interface Objects {
+  workloads: Workload[];
+  data: DataObject[];
+}
+
+export interface ImpactOptions {
+  honoursReloader: boolean;
+  /** `before` is a cluster's, so what it lacks does not exist. A folder of manifests may just leave it out. */
+  isComplete: boolean;
+}
+
+/** `stale`: a key that it uses changes, and nothing will roll it. */
+export type Effect = "roll" | "pending" | "blocked" | "stale" | "none";
+
+export interface WorkloadImpact {
+  kind: WorkloadKind;
+  namespace: string;
+  name: string;
+  isOptedIn: boolean;
+  effect: Effect;
+  reason?: "Paused" | "OnDelete" | "MissingKey" | "InvalidAnnotation" | "NotOptedIn" | "NeverRolled";
+  changed: string[];
+  missing: string[];
+  /** Of the objects given, or of all if none is. */
+  uses: { object: SourceId; keys: string[]; isWhole: boolean }[];
+}
+
+export interface Impact {
+  workloads: WorkloadImpact[];
+  warnings: string[];
+}
+
+interface Scene {
+  sources: Sources;
+  catalogue: Catalogue | undefined;
+}
+
+/** What the controller would do if each object of `given` replaced the one of its name. With none, what is used. */
+export function impactOf(before: Objects, given: Objects | undefined, options: ImpactOptions): Impact {
+  const workloads = new Map(
+    [...before.workloads, ...(given?.workloads ?? [])].map((each) => [nameOf(each), each]),
+  );
+  const sorted = [...workloads].toSorted(([a], [b]) => (a < b ? -1 : 1)).map(([, workload]) => workload);
+  const byNamespace = groupBy(sorted, ({ metadata }) => metadata.namespace);
+  const namespaces = new Set([
+    ...byNamespace.keys(),
+    ...(given?.data ?? []).map(({ namespace }) => namespace),
+  ]);
+  const parts = [...namespaces].toSorted().map((namespace) => {
+    const within = ({ workloads: all, data }: Objects): Objects => ({
+      workloads: all.filter(({ metadata }) => metadata.namespace === namespace),
+      data: data.filter((object) => object.namespace === namespace),
+    });
+    return impactWithin(byNamespace.get(namespace) ?? [], within(before), given && within(given), options);
+  });
+  return {
+    workloads: parts.flatMap((part) => part.workloads),
+    warnings: parts.flatMap((part) => part.warnings),
+  };
+}
+
+function impactWithin(
+  workloads: Workload[],
+  before: Objects,
+  given: Objects | undefined,
+  options: ImpactOptions,
+): Impact {
+  const givenData = given?.data ?? [];
+  const known = new Set(before.data.map(({ id }) => id));
+  const unknown = options.isComplete ? [] : givenData.filter(({ id }) => !known.has(id));
+  const was = sceneOf([...before.data, ...unknown.map(withOtherValues)], options);
+  const will = sceneOf([...before.data, ...givenData], options);
+  const earlier = new Map(before.workloads.map((workload) => [nameOf(workload), workload]));
+  const givenIds = new Set(givenData.map(({ id }) => id));
+  const impact: Impact = { workloads: [], warnings: [] };
+  for (const workload of workloads) {
+    const interest = interestOf(workload, will.catalogue);
+    const uses = [...interest.followed].filter(([id]) => !given || givenIds.has(id));
+    if (given && uses.length === 0) continue;
+    const old = earlier.get(nameOf(workload)) ?? (options.isComplete ? undefined : workload);
+    const recorded = old
+      ? judge(old, interestOf(old, was.catalogue), was.sources, new Map()).kept
+      : new Map();
+    const judgement = judge(workload, interest, will.sources, recorded);
+    if (!options.isComplete)
+      judgement.missing = judgement.missing.filter((each) => will.sources.has(splitReference(each)[0]));
+    const problems = [interest.error ?? [], interest.warnings, judgement.warnings].flat();
+    impact.warnings.push(...problems.map((problem) => `${nameOf(workload)}: ${problem}`));
+    impact.workloads.push({
+      kind: workload.kind,
+      namespace: workload.metadata.namespace,
+      name: workload.metadata.name,
+      isOptedIn: interest.isOptedIn && isRolledKind(workload.kind),
+      ...effectOn(workload, interest, judgement),
+      changed: judgement.changed,
+      missing: judgement.missing,
+      uses: uses.map(([object, { keys, isWhole }]) => ({ object, keys, isWhole })),
+    });
+  }
+  impact.warnings.push(...doubtsAbout(givenData, unknown, impact));
+  return impact;
+}
+
+function doubtsAbout(given: DataObject[], unknown: DataObject[], { workloads }: Impact): string[] {
+  const used = new Set(workloads.flatMap(({ uses }) => uses.map(({ object }) => object)));
+  return given.flatMap((object) => {
+    const { id, namespace } = object;
+    if (!used.has(id)) return [`No workload in the namespace ${namespace} uses ${id}.`];
+    return unknown.includes(object)
+      ? [`The manifests have no ${id} in ${namespace}, so each of its keys counts as changed.`]
+      : [];
+  });
+}
+
+function withOtherValues(object: DataObject): DataObject {
+  return { ...object, data: new Map(Array.from(object.data, ([key, value]) => [key, `${value}?` as Bytes])) };
+}
+
+function sceneOf(data: DataObject[], { honoursReloader }: ImpactOptions): Scene {
+  const objects = new Map(data.map((object) => [object.id, object]));
+  const sources = new Map<SourceId, Source>();
+  for (const [id, object] of objects)
+    sources.set(id, sourceOf(object.namespace, id, object.data, FINGERPRINTS));
+  const catalogue: Catalogue = {
+    marks: (id) => objects.get(id)?.marks,
+    names: (kind) => [...objects.keys()].map(splitId).flatMap(([own, name]) => (own === kind ? name : [])),
+  };
+  return { sources, catalogue: honoursReloader ? catalogue : undefined };
+}
+
+function effectOn(
+  workload: Workload,
+  interest: Interest,
+  { changed, missing }: Judgement,
+): Pick<WorkloadImpact, "effect" | "reason"> {
+  if (changed.length === 0) return { effect: "none" };
+  if (!isRolledKind(workload.kind)) return { effect: "stale", reason: "NeverRolled" };
+  if (!interest.isOptedIn) return { effect: "stale", reason: "NotOptedIn" };
+  if (interest.error) return { effect: "blocked", reason: "InvalidAnnotation" };
+  if (missing.length > 0) return { effect: "blocked", reason: "MissingKey" };
+  return workload.hold ? { effect: "pending", reason: workload.hold } : { effect: "roll" };
+}
