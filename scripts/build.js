@@ -18,6 +18,7 @@ const LIBRARIES = [
   "liquidjs",
   "pino",
   "prom-client",
+  "re2js",
   "reflect-metadata",
   "toml-eslint-parser",
   "yaml",

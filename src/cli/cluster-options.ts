@@ -1,5 +1,6 @@
 import { InvalidArgumentError, type Command } from "commander";
 import type { Settings } from "../controller/part.ts";
+import { timeBetween } from "./daemon-options.ts";
 
 export type { ClusterOptions } from "../kube/kubeconfig.ts";
 
@@ -14,15 +15,37 @@ export function onCluster(
 
 /** The options that `controller` takes, and `install` passes on to it. */
 export function withSettings(command: Command): Command {
-  return command.option(
-    "--namespace <name>",
-    "only the workloads and Certificates of this namespace, and no pools",
-    namespaceName,
-  );
+  return command
+    .option(
+      "--namespace <name>",
+      "only the workloads and Certificates of this namespace, and no pools",
+      namespaceName,
+    )
+    .option("--reloader-annotations", "also roll the workloads that have Reloader's annotations")
+    .option(
+      "--quiet-period <time>",
+      "how long keys must stay the same before a roll (default: 2s)",
+      timeBetween("100ms", "1h"),
+    )
+    .option("--max-rolls <count>", "how many workloads may roll at once (default: 5)", atLeastOne)
+    .option(
+      "--roll-timeout <time>",
+      "how long an unfinished roll counts toward that (default: 10m)",
+      timeBetween("1s", "24h"),
+    );
 }
 
-export function settingWords({ namespace }: Settings): string[] {
-  return namespace === undefined ? [] : ["--namespace", namespace];
+export function settingWords(settings: Settings): string[] {
+  const values = {
+    "--namespace": settings.namespace,
+    "--quiet-period": settings.quietPeriod?.text,
+    "--max-rolls": settings.maxRolls?.toString(),
+    "--roll-timeout": settings.rollTimeout?.text,
+  };
+  return [
+    ...Object.entries(values).flatMap(([flag, value]) => (value === undefined ? [] : [flag, value])),
+    ...(settings.reloaderAnnotations ? ["--reloader-annotations"] : []),
+  ];
 }
 
 /** The options that reach the same cluster again. */
@@ -30,7 +53,12 @@ export function clusterWords({ kubeconfig, context }: { kubeconfig?: string; con
   return [...(kubeconfig ? ["--kubeconfig", kubeconfig] : []), ...(context ? ["--context", context] : [])];
 }
 
-function namespaceName(text: string): string {
+function atLeastOne(text: string): number {
+  if (/^[1-9]\d{0,8}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError("It must be a whole number, from 1 up.");
+}
+
+export function namespaceName(text: string): string {
   if (/^[a-z\d]([a-z\d-]{0,61}[a-z\d])?$/.test(text)) return text;
   throw new InvalidArgumentError("It must be up to 63 small letters, digits and '-'.");
 }

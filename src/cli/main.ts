@@ -9,6 +9,7 @@ import { controller } from "./commands/controller.ts";
 import { explain } from "./commands/explain.ts";
 import { force } from "./commands/force.ts";
 import { history } from "./commands/history.ts";
+import { impact } from "./commands/impact.ts";
 import { install } from "./commands/install.ts";
 import { importCommand } from "./commands/import.ts";
 import { plan } from "./commands/plan.ts";
@@ -39,6 +40,7 @@ const COMMANDS = [
   agent,
   install,
   controller,
+  impact,
 ];
 
 const MAX_ERRORS_SHOWN = 100;

@@ -7,6 +7,10 @@ import type { Term } from "./term.ts";
 export interface Settings {
   /** Limits the controller to the workloads and Certificates of one namespace, which then holds its Lease too. */
   namespace?: string;
+  reloaderAnnotations?: boolean;
+  quietPeriod?: { text: string; ms: number };
+  maxRolls?: number;
+  rollTimeout?: { text: string; ms: number };
 }
 
 /** A permission that the controller needs. */

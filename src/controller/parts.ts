@@ -1,7 +1,9 @@
+import { certificatesPart } from "./certificates/index.ts";
 import type { Part, Settings } from "./part.ts";
+import { workloadsPart } from "./workloads/index.ts";
 
 const CLUSTER_PARTS: Part[] = [];
-const NAMESPACE_PARTS: Part[] = [];
+const NAMESPACE_PARTS: Part[] = [workloadsPart, certificatesPart];
 
 export function partsFor({ namespace }: Settings): Part[] {
   return namespace === undefined ? [...CLUSTER_PARTS, ...NAMESPACE_PARTS] : NAMESPACE_PARTS;

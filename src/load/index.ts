@@ -46,6 +46,20 @@ export async function loadDocuments(paths: string[], options: { identities: stri
   return [...documents.values()];
 }
 
+/** The same files, parsed and not checked, for documents that need not be ours. */
+export async function loadDrafts(
+  paths: string[],
+  identities: string[],
+  errors: Diagnostic[],
+): Promise<Draft[]> {
+  const reader = new FileReader();
+  const tools = { reader, keyring: new Keyring(identities, reader) };
+  const parsed: ParsedFile[] = [];
+  for (const input of findInputs(paths)) parsed.push(await parseFile(input, tools));
+  for (const error of parsed.flatMap((file) => file.errors)) errors.push(error);
+  return parsed.flatMap(({ drafts }) => drafts.map(({ draft }) => draft));
+}
+
 async function parseFile(input: Input, { reader, keyring }: Tools): Promise<ParsedFile> {
   const { file, type, folder } = input;
   const errors: Diagnostic[] = [];

@@ -1,0 +1,67 @@
+import { Option } from "commander";
+import { InputError } from "../../model/diagnostic.ts";
+import { diagnosticLines } from "../../report/diagnostics.ts";
+import { namespaceName, onCluster, type ClusterOptions } from "../cluster-options.ts";
+import type { Register } from "../command.ts";
+import { EXIT } from "../exit-codes.ts";
+import { repeated, withExamples } from "../options.ts";
+import { print, printJson, styleFor } from "../terminal.ts";
+
+export interface ImpactOptions extends ClusterOptions {
+  file?: string[];
+  from?: string[];
+  identity?: string[];
+  namespace?: string;
+  reloaderAnnotations?: boolean;
+  exitCode?: boolean;
+  json?: boolean;
+}
+
+export const impact: Register = (program, finish) => {
+  const command = program
+    .command("impact")
+    .description("show which workloads new Secrets and ConfigMaps would roll, and for which keys")
+    .option(
+      "-f, --file <path>",
+      "the new manifests: a file, a folder or - (repeats); without it, show what is used",
+      repeated,
+    )
+    .addOption(
+      new Option("--from <path>", "the present manifests, in the place of a cluster (repeats)")
+        .argParser<string[]>(repeated)
+        .conflicts(["kubeconfig", "context"]),
+    );
+  onCluster(command)
+    .option(
+      "-n, --namespace <name>",
+      "of manifests that name none (default: the context's, or default)",
+      namespaceName,
+    )
+    .option("--reloader-annotations", "judge as a controller with this option does")
+    .option("--identity <file>", "an age identity, to decrypt *.age files (repeats)", repeated)
+    .option("--exit-code", "exit 3 if a workload would roll, or its roll would wait")
+    .option("--json", "print the report as JSON")
+    .action(async (options: ImpactOptions) => finish(await run(options)));
+  withExamples(
+    command,
+    "impact -f new-secret.yaml",
+    "impact -f new-secret.yaml --from deploy/ --exit-code",
+    "impact -n shop",
+  );
+};
+
+async function run(options: ImpactOptions): Promise<number> {
+  if (options.file?.includes("-") && options.from?.includes("-"))
+    throw new InputError([{ message: "-f and --from cannot both read standard input" }]);
+  const { findImpact } = await import("../impact/find-impact.ts");
+  const { impactJson, impactText, usesText } = await import("../../report/impact.ts");
+  const found = await findImpact(options);
+  const style = styleFor(process.stdout);
+  if (options.json) printJson(impactJson(found));
+  else {
+    const warnings = found.warnings.flatMap((message) => diagnosticLines({ message }, "warning", style));
+    print(`${[...warnings, ...(options.file ? impactText : usesText)(found, style)].join("\n")}\n`);
+  }
+  const wouldRoll = found.workloads.some(({ effect }) => effect !== "none" && effect !== "stale");
+  return options.exitCode && wouldRoll ? EXIT.waiting : EXIT.done;
+}

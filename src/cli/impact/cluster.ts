@@ -1,0 +1,67 @@
+import { Kube } from "../../kube/client.ts";
+import { DATA_RESOURCES, dataOf } from "../../kube/data.ts";
+import { loadKubeconfig } from "../../kube/kubeconfig.ts";
+import { resource } from "../../kube/resources.ts";
+import { Transport } from "../../kube/transport.ts";
+import { InputError } from "../../model/diagnostic.ts";
+import type { DataObject, Objects } from "../../workloads/impact.ts";
+import { mayFollow } from "../../workloads/interest.ts";
+import { ROLLED_KINDS, type WorkloadObject } from "../../workloads/manifest.ts";
+import { marksOf } from "../../workloads/reloader.ts";
+import { type SourceId, splitId } from "../../workloads/uses.ts";
+import { type Workload, workloadOf } from "../../workloads/workload.ts";
+import type { ImpactOptions } from "../commands/impact.ts";
+
+const OFFLINE = "To do without a cluster, give its manifests with --from.";
+
+/** The cluster, and the namespace of whatever names none. */
+export async function reach(options: ImpactOptions): Promise<{ kube: Kube; namespace: string }> {
+  const config = await loadKubeconfig(options).catch((error: unknown) => {
+    if (!(error instanceof InputError) || options.kubeconfig) throw error;
+    throw new InputError(
+      error.diagnostics.map((each) => ({ ...each, hint: `${each.hint ?? ""} ${OFFLINE}`.trim() })),
+    );
+  });
+  const usual = config.getContextObject(config.getCurrentContext())?.namespace;
+  return { kube: new Kube(new Transport(config)), namespace: options.namespace ?? (usual || "default") };
+}
+
+/** Reads only the namespaces of what is given, and there only the objects that bear on it. */
+export async function objectsInCluster(
+  kube: Kube,
+  given: Objects | undefined,
+  usual: string,
+  honoursReloader: boolean,
+): Promise<Objects> {
+  const objects: Objects = { workloads: [], data: [] };
+  for (const namespace of new Set(given?.data.map((object) => object.namespace) ?? [usual])) {
+    const workloads = await workloadsIn(kube, namespace);
+    const changing = given?.data.filter((object) => object.namespace === namespace).map(({ id }) => id) ?? [];
+    const proposed = given?.workloads.filter(({ metadata }) => metadata.namespace === namespace) ?? [];
+    const users = [...workloads, ...proposed].filter((workload) =>
+      changing.some((id) => mayFollow(workload, id, honoursReloader)),
+    );
+    // Their other objects are needed too, since one that is missing blocks the roll.
+    const needed = new Set([...changing, ...users.flatMap(({ uses }) => [...uses.keys()])]);
+    objects.workloads.push(...workloads);
+    for (const id of needed) objects.data.push(...(await read(kube, namespace, id)));
+  }
+  return objects;
+}
+
+async function workloadsIn(kube: Kube, namespace: string): Promise<Workload[]> {
+  const workloads: Workload[] = [];
+  for (const kind of ROLLED_KINDS)
+    await kube.each(resource<WorkloadObject>("apps/v1", kind), { namespace }, (object) =>
+      workloads.push(workloadOf(kind, object)),
+    );
+  return workloads;
+}
+
+async function read(kube: Kube, namespace: string, id: SourceId): Promise<DataObject[]> {
+  const [kind, name] = splitId(id);
+  const object = await kube.find(DATA_RESOURCES[kind], { namespace, name });
+  return object
+    ? [{ namespace, id, data: dataOf(kind, object), marks: marksOf(object.metadata.annotations) }]
+    : [];
+}
