@@ -1,5 +1,7 @@
 import type { Spinner } from "yocto-spinner";
 import type { Listener } from "../engine/listener.ts";
+import type { Diagnostic } from "../model/diagnostic.ts";
+import { diagnosticLines } from "../report/diagnostics.ts";
 import { printable, styleOf, type Style } from "../report/style.ts";
 
 /** Work that ends sooner than this shows no progress at all. */
@@ -13,6 +15,11 @@ export function styleFor(stream: NodeJS.WriteStream): Style {
 
 export function print(text: string): void {
   process.stdout.write(text);
+}
+
+export function printWarnings(warnings: readonly Diagnostic[]): void {
+  for (const warning of warnings)
+    process.stderr.write(`${diagnosticLines(warning, "warning", styleFor(process.stderr)).join("\n")}\n`);
 }
 
 export function printJson(report: object): void {

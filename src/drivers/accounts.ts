@@ -45,7 +45,7 @@ async function idsOf(
 }
 
 /** Last to first, since the first entry for a name is the one that counts. */
-function entriesIn(text: string): [string, number][] {
+export function entriesIn(text: string): [string, number][] {
   return [...text.matchAll(/^([^:\n]+):[^:\n]*:(\d+):/gm)]
     .map(([, name = "", id]): [string, number] => [name, Number(id)])
     .toReversed();

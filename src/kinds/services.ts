@@ -1,11 +1,12 @@
 import * as z from "zod";
 import type { Argv } from "../model/claim.ts";
 import type { Consumer, Health, ServiceCommands } from "../model/consumer.ts";
+import { unitName } from "../model/unit.ts";
 import { anyText, argv, converted, entry, flag, Refusal, timeout } from "./fields.ts";
 import { health, lowerHealth } from "./health.ts";
 import type { Complain, Kind } from "./kind.ts";
 import { lowerReads, type ReadEntry, reads } from "./reads.ts";
-import { checkUnit, isTemplateUnit, lowerUnit, type UnitFields, unitName } from "./units.ts";
+import { checkUnit, isTemplateUnit, lowerUnit, type UnitFields } from "./units.ts";
 
 export interface ServiceEntry extends UnitFields {
   state?: "running" | "stopped";

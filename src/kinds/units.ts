@@ -1,5 +1,6 @@
 import { bytesOfText } from "../model/bytes.ts";
 import type { InstallClaim } from "../model/claim.ts";
+import { UNIT_SUFFIX, unitName } from "../model/unit.ts";
 import type { Complain, Lowering } from "./kind.ts";
 import type { ServiceEntry } from "./services.ts";
 
@@ -11,12 +12,7 @@ export interface UnitFields {
   masked?: boolean;
 }
 
-const SUFFIX = /\.(service|socket|target|device|mount|automount|swap|timer|path|slice|scope)$/;
 const MAX_NAME_LENGTH = 255;
-
-export function unitName(written: string): string {
-  return SUFFIX.test(written) ? written : `${written}.service`;
-}
 
 export function unitPath(unit: string): string {
   return `/etc/systemd/system/${unit}`;
@@ -24,7 +20,7 @@ export function unitPath(unit: string): string {
 
 /** Such as `getty@.service`. Only its instances run. */
 export function isTemplateUnit(unit: string): boolean {
-  return unit.replace(SUFFIX, "").endsWith("@");
+  return unit.replace(UNIT_SUFFIX, "").endsWith("@");
 }
 
 export function checkUnit(service: ServiceEntry, refuse: Complain): void {

@@ -60,6 +60,12 @@ export interface Unit {
   systemdVersion?: number;
 }
 
+export const UNIT_SUFFIX = /\.(service|socket|target|device|mount|automount|swap|timer|path|slice|scope)$/;
+
+export function unitName(written: string): string {
+  return UNIT_SUFFIX.test(written) ? written : `${written}.service`;
+}
+
 const RUNNING_STATES = new Set(["active", "reloading", "refreshing", "activating"]);
 
 /** Up or on its way up, which includes the wait between two tries of a crash loop. */

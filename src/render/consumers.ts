@@ -2,7 +2,7 @@ import type { ModuleDocument } from "../documents/document.ts";
 import { inferFormat } from "../formats/index.ts";
 import { FORMAT_HINT, formatOfEdit } from "../kinds/edits.ts";
 import { normalisePath } from "../kinds/paths.ts";
-import { unitName } from "../kinds/units.ts";
+import { unitName } from "../model/unit.ts";
 import { type Consumer, type Read, type ServiceCommands, targetOf } from "../model/consumer.ts";
 import type { FormatName } from "../model/part.ts";
 import { canonicalJson, sameValue } from "../model/value.ts";

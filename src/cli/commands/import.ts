@@ -1,6 +1,8 @@
+import { hostname } from "node:os";
 import { resolve } from "node:path";
 import type { Register } from "../command.ts";
 import { repeated, withExamples } from "../options.ts";
+import { print, printWarnings } from "../terminal.ts";
 
 interface ImportOptions {
   skipUnsupported?: boolean;
@@ -29,7 +31,7 @@ export const importCommand: Register = (program) => {
     .action(async (paths: string[], options: ImportOptions) => {
       const { loadForeign, localFiles } = await import("../../load/foreign.ts");
       const { importDocuments } = await import("../../importers/index.ts");
-      const { printDocuments } = await import("../print-documents.ts");
+      const { checkedText } = await import("../../engine/checked-text.ts");
       const { documents, warnings } = importDocuments({
         documents: await loadForeign(paths, options.dir),
         files: localFiles(),
@@ -43,7 +45,9 @@ export const importCommand: Register = (program) => {
           compatibility: options.compatibility === true,
         },
       });
-      printDocuments(documents, warnings);
+      const text = checkedText(documents, hostname());
+      printWarnings(warnings);
+      print(text);
     });
   withExamples(
     command,

@@ -145,7 +145,7 @@ function isLinkFolder(path: string): boolean {
   return parentOf(path) === UNIT_FOLDER && /\.(wants|requires|upholds)$/.test(path);
 }
 
-function linksTo(disk: Disk, unit: string): string[] {
+export function linksTo(disk: Disk, unit: string): string[] {
   if (disk.outline(UNIT_FOLDER).type !== "directory") return [];
   const folders = disk.list(UNIT_FOLDER).map((name) => childOf(UNIT_FOLDER, name));
   return folders

@@ -3,7 +3,14 @@ import { beforeAll, expect, test } from "vitest";
 import { IDLE } from "../../containers/lab-docker.ts";
 import { module } from "../../support/documents.ts";
 import { copyFolder } from "../support/copy.ts";
-import { containerField, IMAGE, idleContainer, livedInHost, pids } from "../support/lived-in.ts";
+import {
+  containerField,
+  IMAGE,
+  idleContainer,
+  livedInHost,
+  pids,
+  unitProperty,
+} from "../support/lived-in.ts";
 import { CACHE, script } from "../support/machine.ts";
 import { exited, expectSettled, succeeded } from "../support/operator.ts";
 import { execute, outputOf } from "../support/processes.ts";
@@ -117,10 +124,36 @@ secrets: {token: {file: token.txt}}
 `,
 };
 
+const NAMES = ["my_stack-app-1", "my_stack-worker-1", "my_stack-worker-2", "the-probe"];
+
+async function startStack() {
+  for (const [name, text] of Object.entries(STACK)) await site.host.write(`/srv/My_Stack/${name}`, text);
+  await site.host.importBusybox("lab.test/busybox:2");
+  await site.host.run("cd /srv/My_Stack; docker-compose up -d --wait");
+}
+
+/** With a newer image, each container is made again, and must lose nothing but Compose's labels. */
+async function expectRemadeWhole(documents: string) {
+  const { host, operator } = site;
+  const newer = documents.replaceAll(IMAGE, "lab.test/busybox:2");
+  const lost = (await operator.plan(newer)).json.changes.flatMap((change) => change.lost ?? []);
+  expect(lost.filter((setting) => !setting.startsWith("labels.com.docker.compose."))).toEqual([]);
+  expect(lost).toContain("labels.com.docker.compose.project");
+  expect((await operator.converge(newer)).disruptions).toEqual(
+    NAMES.map((name) => `recreate container:${name}`),
+  );
+  expect(await containerField(host, "my_stack-app-1", ".State.Health.Status")).toBe("healthy");
+  expect(
+    await host.run("docker exec my_stack-app-1 sh -c 'hostname; ulimit -n; cat /run/secrets/token'"),
+  ).toBe("app-host\n256\na token");
+  await expectSettled(operator);
+  await operator.releaseAll();
+  await host.run("cd /srv/My_Stack; docker-compose down --volumes");
+}
+
 test("a stack with many settings is adopted with the same pids, and loses none when it is made again", async () => {
   const { host, operator } = site;
-  for (const [name, text] of Object.entries(STACK)) await host.write(`/srv/My_Stack/${name}`, text);
-  await host.run("cd /srv/My_Stack; docker-compose up -d --wait");
+  await startStack();
   const before = await pids(host);
   const imported = await host.run("cd /srv/My_Stack; lightfoot import compose.yaml compose.override.yaml");
   const adopted = await operator.converge(imported, "--allow", "none");
@@ -132,22 +165,21 @@ test("a stack with many settings is adopted with the same pids, and loses none w
   expect([...adopted.json.changes, ...adopted.disruptions]).toEqual([]);
   expect(await pids(host)).toEqual(before);
 
-  await host.importBusybox("lab.test/busybox:2");
-  const newer = imported.replaceAll(IMAGE, "lab.test/busybox:2");
-  const lost = (await operator.plan(newer)).json.changes.flatMap((change) => change.lost ?? []);
-  expect(lost.filter((setting) => !setting.startsWith("labels.com.docker.compose."))).toEqual([]);
-  expect(lost).toContain("labels.com.docker.compose.project");
-  const names = ["my_stack-app-1", "my_stack-worker-1", "my_stack-worker-2", "the-probe"];
-  expect((await operator.converge(newer)).disruptions).toEqual(
-    names.map((name) => `recreate container:${name}`),
-  );
-  expect(await containerField(host, "my_stack-app-1", ".State.Health.Status")).toBe("healthy");
-  expect(
-    await host.run("docker exec my_stack-app-1 sh -c 'hostname; ulimit -n; cat /run/secrets/token'"),
-  ).toBe("app-host\n256\na token");
-  await expectSettled(operator);
-  await operator.releaseAll();
-  await host.run("cd /srv/My_Stack; docker-compose down --volumes");
+  await expectRemadeWhole(imported);
+});
+
+test("init declares the same containers, and running units, from what is there", async () => {
+  const { host, operator } = site;
+  await startStack();
+  const before = [await pids(host), await unitProperty(host, "nginx")];
+  const things = [...NAMES.map((name) => `--container ${name}`), "--unit nginx --unit ssh --path /etc/nginx"];
+  await host.run(`lightfoot init first -o /root/first.yaml ${things.join(" ")}`);
+  const written = await host.read("/root/first.yaml");
+  expect(written).toContain("- name: nginx.service\n      enabled: true\n      state: running\n");
+  const adopted = await operator.converge(written, "--allow", "none");
+  expect([...adopted.json.changes, ...adopted.disruptions]).toEqual([]);
+  expect([await pids(host), await unitProperty(host, "nginx")]).toEqual(before);
+  await expectRemadeWhole(written);
 });
 
 test("a new container that fails its healthcheck gives way to the old one", async () => {

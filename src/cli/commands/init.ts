@@ -1,0 +1,91 @@
+import { writeFileSync } from "node:fs";
+import { posix } from "node:path";
+import { errorCode } from "../../host/files.ts";
+import { InputError } from "../../model/diagnostic.ts";
+import { listed } from "../../model/wording.ts";
+import type { Register } from "../command.ts";
+import { shellLine } from "../next.ts";
+import { repeated, withExamples } from "../options.ts";
+import { print, printWarnings } from "../terminal.ts";
+
+interface InitOptions {
+  path?: string[];
+  unit?: string[];
+  container?: string[];
+  output?: string;
+  root?: string;
+}
+
+export const init: Register = (program) => {
+  const command = program
+    .command("init")
+    .description(
+      "write a first module from files, units and containers as they are now, so that its first apply changes nothing",
+    )
+    .argument("<name>", "of the module")
+    .option("--path <path>", "a file, a link, or a folder with all that is under it (repeats)", repeated)
+    .option("--unit <unit>", "a systemd unit (repeats)", repeated)
+    .option("--container <container>", "a running container (repeats)", repeated)
+    .option("-o, --output <file>", "a new file, or - for standard output (default: NAME.yaml)")
+    .option("--root <dir>", "read this folder as if it were /")
+    .action(run);
+  withExamples(
+    command,
+    "init web --path /etc/nginx/sites-enabled --unit nginx",
+    "init shop --container shop --container db -o site/shop.yaml",
+  );
+};
+
+async function run(name: string, options: InitOptions): Promise<void> {
+  const {
+    path: paths = [],
+    unit: units = [],
+    container: containers = [],
+    output = `${name}.yaml`,
+    root,
+  } = options;
+  if (paths.length + units.length + containers.length === 0)
+    throw new InputError([
+      { message: "init needs something to declare", hint: "Name it with --path, --unit or --container." },
+    ]);
+  const relative = paths.find((path) => path === "" || (root !== undefined && !path.startsWith("/")));
+  if (relative !== undefined)
+    throw new InputError([
+      {
+        message: `"${relative}" is not an absolute path`,
+        hint: "Give the path as the machine names it, such as /etc/hosts.",
+      },
+    ]);
+  const { realHost } = await import("../../host/real-host.ts");
+  const { firstModule } = await import("../../engine/init/index.ts");
+  const { asYaml } = await import("../../documents/write.ts");
+  const named = { paths: paths.map((path) => posix.resolve(path)), units, containers };
+  const { document, warnings, confidential } = await firstModule(realHost(root), name, named);
+  if (confidential.length > 0)
+    warnings.push({
+      message: `the module may hold secrets: ${listed(confidential)}`,
+      hint: "Move them into a Secret, or encrypt the file with age, before you commit it.",
+    });
+  if (output === "-") print(asYaml([document]));
+  else writeNew(output, asYaml([document]), confidential.length > 0 ? 0o600 : 0o644);
+  printWarnings(warnings);
+  const next = shellLine([
+    "lightfoot",
+    "apply",
+    "-f",
+    output,
+    ...(root === undefined ? [] : ["--root", root]),
+  ]);
+  if (output !== "-") process.stderr.write(`Wrote ${output}. Applying it changes nothing.\nNext: ${next}\n`);
+}
+
+function writeNew(file: string, text: string, mode: number): void {
+  try {
+    writeFileSync(file, text, { flag: "wx", mode });
+  } catch (error) {
+    const code = errorCode(error);
+    if (code !== "EEXIST" && code !== "ENOENT") throw error;
+    const message = code === "EEXIST" ? `${file} is there already` : `the folder of ${file} does not exist`;
+    throw new InputError([{ message, hint: "Name another file with -o." }]);
+  }
+}

@@ -1,0 +1,89 @@
+import type { Mapping } from "../../documents/document.ts";
+import { inMebibytes } from "../../documents/limits.ts";
+import { compact, contentField, octal } from "../../documents/write.ts";
+import { entriesIn } from "../../drivers/accounts.ts";
+import { MAX_FILE_BYTES } from "../../model/bytes.ts";
+import { type Diagnostic, InputError } from "../../model/diagnostic.ts";
+import type { Disk } from "../../model/disk.ts";
+import { type Access, describeNode } from "../../model/node.ts";
+import { ancestorsOf, childOf, isWithin } from "../../model/paths.ts";
+import { STATE_FOLDER } from "../../model/state-folder.ts";
+
+const MAX_PATHS = 10_000;
+
+export interface Notes {
+  errors: Diagnostic[];
+  warnings: Diagnostic[];
+}
+
+/** Whether other users cannot read the file, because of its own mode or a folder's. */
+export function isHidden(disk: Disk, path: string): boolean {
+  const place = disk.follow(path);
+  const lacks = (each: string, bit: number): boolean => {
+    const node = disk.node(each);
+    return "mode" in node && (node.mode & bit) === 0;
+  };
+  return lacks(place, 0o004) || [...ancestorsOf(place)].some((folder) => lacks(folder, 0o001));
+}
+
+/** The entries that declare files, folders and links as they are. */
+export class PathEntries {
+  readonly lists = { directories: [] as Mapping[], files: [] as Mapping[], links: [] as Mapping[] };
+  readonly #disk: Disk;
+  readonly #notes: Notes;
+  readonly #seen = new Set<string>();
+  #size = 0;
+
+  constructor(disk: Disk, notes: Notes) {
+    this.#disk = disk;
+    this.#notes = notes;
+  }
+
+  /** A folder comes with all that is under it. */
+  add(path: string, isNamed = true): void {
+    if (this.#seen.has(path)) return;
+    this.#admit(path);
+    const node = isWithin(path, STATE_FOLDER)
+      ? ({ type: "other", what: "Lightfoot's own state" } as const)
+      : this.#disk.node(path);
+    if (node.type === "link") this.lists.links.push({ path, target: node.target });
+    else if (node.type === "file") {
+      const sensitive = isHidden(this.#disk, path) || undefined;
+      this.lists.files.push(
+        compact({ path, ...this.#permissionsOf(node), sensitive, ...contentField(node.bytes) }),
+      );
+    } else if (node.type === "directory") {
+      this.lists.directories.push(compact({ path, ...this.#permissionsOf(node) }));
+      for (const name of this.#disk.list(path).toSorted()) this.add(childOf(path, name), false);
+    } else if (!isNamed)
+      this.#notes.warnings.push({ message: `${path} is left out: it is ${describeNode(node)}` });
+    else
+      this.#notes.errors.push({
+        message: node.type === "absent" ? `${path} does not exist` : `${path} is ${node.what}`,
+      });
+  }
+
+  #admit(path: string): void {
+    const { type, size = 0 } = this.#disk.outline(path);
+    this.#size += type === "file" ? size : 0;
+    if (this.#seen.add(path).size <= MAX_PATHS && this.#size <= MAX_FILE_BYTES) return;
+    const message = `${path} takes the module past ${MAX_PATHS} paths or ${inMebibytes(MAX_FILE_BYTES)}`;
+    throw new InputError([{ message, hint: "Name the configuration, and leave out data." }]);
+  }
+
+  /** An owner is left out where it is the user who runs us, and so would own a new file anyway. */
+  #permissionsOf({ mode, uid, gid }: Access): Mapping {
+    const isRoot = this.#disk.self === 0;
+    return {
+      mode: octal(mode),
+      owner: isRoot ? this.#nameOf(uid, "passwd") : undefined,
+      group: isRoot ? this.#nameOf(gid, "group") : undefined,
+    };
+  }
+
+  #nameOf(id: number | undefined, database: string): string | number | undefined {
+    if (!id) return undefined;
+    const file = this.#disk.node(this.#disk.follow(`/etc/${database}`));
+    return entriesIn(file.type === "file" ? file.bytes : "").findLast(([, each]) => each === id)?.[0] ?? id;
+  }
+}
