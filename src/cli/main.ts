@@ -6,12 +6,14 @@ import { StoreError } from "../store/private-files.ts";
 import { agent } from "./commands/agent.ts";
 import { apply } from "./commands/apply.ts";
 import { controller } from "./commands/controller.ts";
+import { completion } from "./commands/completion.ts";
 import { explain } from "./commands/explain.ts";
 import { force } from "./commands/force.ts";
 import { history } from "./commands/history.ts";
 import { impact } from "./commands/impact.ts";
 import { install } from "./commands/install.ts";
 import { importCommand } from "./commands/import.ts";
+import { init } from "./commands/init.ts";
 import { plan } from "./commands/plan.ts";
 import { release } from "./commands/release.ts";
 import { resume } from "./commands/resume.ts";
@@ -35,12 +37,14 @@ const COMMANDS = [
   history,
   rollback,
   secret,
+  init,
   importCommand,
   resume,
   agent,
   install,
   controller,
   impact,
+  completion,
 ];
 
 const MAX_ERRORS_SHOWN = 100;
