@@ -1,5 +1,6 @@
 // Presses Tab in the real shells, on a terminal, and sees what command line they then run.
 import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
@@ -46,7 +47,12 @@ test.each(Object.entries(SHELLS))(
 
     const env = { HOME: home, TERM: "xterm", PATH: `${join(home, "bin")}:${process.env.PATH}` };
     const shell = spawn("script", ["--quiet", "--command", start, "/dev/null"], { cwd: home, env });
-    onTestFinished(() => void shell.kill("SIGKILL"));
+    const ended = once(shell, "close");
+    // A shell writes its history as it ends, which must be before its home is removed.
+    onTestFinished(async () => {
+      shell.stdin.end("exit\n");
+      await ended;
+    });
     let screen = "";
     shell.stdout.setEncoding("utf8").on("data", (text) => (screen += text));
     const ran = () => Array.from(screen.matchAll(/RAN<([^$>]*?)\/?>/g), ([, line]) => line);
