@@ -1,35 +1,11 @@
 // A no-op over 100 units and 50 containers, on a lab host. Needs root.
-import { mkdtempSync, rmSync } from "node:fs";
-import { createRequire } from "node:module";
-import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
-import { pathToFileURL } from "node:url";
-import { build } from "esbuild";
+import { dirname } from "node:path";
+import { loadLab } from "./lab.js";
 import { median, PROGRAM, ROUNDS } from "./measure.js";
 
 const UNITS = 100;
 const CONTAINERS = 50;
-const SUPPORT = join(import.meta.dirname, "../test/lab/support");
 const COUNTING_SYSTEMCTL = '#!/bin/sh\necho >>/run/calls\nexec /usr/bin/systemctl "$@"\n';
-
-/** The lab is TypeScript, which Node 20 cannot import. */
-async function loadLab() {
-  const folder = mkdtempSync(join(tmpdir(), "lightfoot-bench-"));
-  try {
-    await build({
-      entryPoints: [join(SUPPORT, "lab.ts")],
-      outfile: join(folder, "lab.cjs"),
-      bundle: true,
-      platform: "node",
-      external: ["vitest", "esbuild"],
-      define: { "import.meta.url": JSON.stringify(pathToFileURL(join(SUPPORT, "machine.ts")).href) },
-      banner: { js: `require = require("node:module").createRequire(${JSON.stringify(import.meta.url)});` },
-    });
-    return createRequire(import.meta.url)(join(folder, "lab.cjs"));
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
-  }
-}
 
 function moduleOf(image) {
   const services = Array.from({ length: UNITS }, (_, index) => ({

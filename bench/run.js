@@ -1,8 +1,10 @@
 // `npm run bench -- [NAME...]`. With no name, all that need neither root nor the lab.
 import { cpus } from "node:os";
 
-const BENCHMARKS = ["files", "hosts", "agent", "live"];
-const names = process.argv.length > 2 ? process.argv.slice(2) : BENCHMARKS.filter((name) => name !== "live");
+const IN_THE_LAB = ["live", "workloads"];
+const BENCHMARKS = ["files", "hosts", "agent", ...IN_THE_LAB];
+const names =
+  process.argv.length > 2 ? process.argv.slice(2) : BENCHMARKS.filter((name) => !IN_THE_LAB.includes(name));
 
 if (names.some((name) => !BENCHMARKS.includes(name))) {
   console.error(`Usage: npm run bench -- [${BENCHMARKS.join(" | ")}]...`);
