@@ -1,6 +1,7 @@
 import type { Mapping } from "../documents/document.ts";
 import { isMapping } from "../documents/pointer.ts";
 import { type Diagnostic, InputError } from "../model/diagnostic.ts";
+import { groupBy } from "../model/group-by.ts";
 import { importCompose } from "./compose/index.ts";
 import { Field, type Findings } from "./field.ts";
 import { importConfigs, isConfig } from "./ignition/index.ts";
@@ -61,11 +62,10 @@ function withSkipHint(each: Diagnostic, index: number, all: Diagnostic[]): Diagn
 /** By file and line, each once: a service that others extend is read for each of them. */
 function inOrder(diagnostics: Diagnostic[]): Diagnostic[] {
   const distinct = [...new Map(diagnostics.map((each) => [JSON.stringify(each), each])).values()];
-  const files = [...new Set(distinct.map(({ at }) => at?.file))];
-  return distinct.toSorted(
-    (a, b) =>
-      files.indexOf(a.at?.file) - files.indexOf(b.at?.file) ||
-      (a.at?.line ?? 0) - (b.at?.line ?? 0) ||
-      (a.at?.column ?? 0) - (b.at?.column ?? 0),
+  const byFile = groupBy(distinct, ({ at }) => at?.file);
+  return [...byFile.values()].flatMap((own) =>
+    own.toSorted(
+      (a, b) => (a.at?.line ?? 0) - (b.at?.line ?? 0) || (a.at?.column ?? 0) - (b.at?.column ?? 0),
+    ),
   );
 }

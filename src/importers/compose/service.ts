@@ -19,6 +19,7 @@ const SAME = [
   ...OPTION_NAMES,
 ];
 const ONE_OR_MANY = ["dns", "dns_search", "tmpfs"];
+const BLANKS: Record<string, string> = { n: "\n", t: "\t" };
 const POLICIES: Record<string, string> = { none: "no", any: "always", "on-failure": "on-failure" };
 
 /** The containers of a service, under the names that Compose gives them. Undefined where it cannot be imported. */
@@ -92,13 +93,14 @@ function settingOf(field: Field): unknown {
     );
 }
 
-/** Between double quotes Compose drops every backslash, and a shell only those before its own signs. */
+/** Compose reads `\n` and `\t`, and between double quotes drops the backslashes that a shell would keep. */
 function withShellEscapes(line: string): string {
-  return line.replace(/\\.|'[^']*'|"(?:[^"\\]|\\.)*"/gs, (piece) =>
-    piece.startsWith('"')
-      ? piece.replace(/\\(.)/gs, (escape, next: string) => ('$`"\\'.includes(next) ? escape : next))
-      : piece,
-  );
+  const unescaped = (escape: string, next: string): string =>
+    '$`"\\'.includes(next) ? escape : (BLANKS[next] ?? next);
+  return line.replace(/\\(.)|'[^']*'|"(?:[^"\\]|\\.)*"/gs, (piece, next: string | undefined) => {
+    if (next !== undefined) return next in BLANKS ? `"${BLANKS[next]}"` : piece;
+    return piece.startsWith('"') ? piece.replace(/\\(.)/gs, unescaped) : piece;
+  });
 }
 
 /** What Compose takes from `deploy` outside a swarm. */

@@ -55,8 +55,9 @@ function editOf({ entry: { path, ...permissions }, appended = [], from }: Piece)
   if (text === undefined)
     return from.get("append").unsupported("only text can be added to someone else's file");
   if (text === "") return undefined;
-  const line = /^(.*\S.*)\n?$/.exec(text)?.[1];
-  if (line !== undefined) return { path, format: "text", ...permissions, lines: [line] };
+  const line = text.replace(/\n$/, "");
+  if (!/[\r\n]/.test(line) && line.trim() !== "")
+    return { path, format: "text", ...permissions, lines: [line] };
   from.warn(
     `what is added to ${String(path)} stands between two # comments, by which Lightfoot finds it again`,
   );

@@ -108,7 +108,7 @@ services:
     depends_on: [worker]
   worker:
     image: ${IMAGE}
-    entrypoint: sh -c "trap 'exit 0' TERM; true a\b \"c d\"; sleep 1000 & wait"
+    entrypoint: sh -c "trap 'exit 0' TERM; true a\b \"c\td\"; sleep 1000 & wait" e\nf
     env_file: [quoted.env]
     deploy: {replicas: 2, restart_policy: {condition: any}}
   probe:
