@@ -51,7 +51,8 @@ export class AgentService {
     if ((await this.#systemd.states([BOOT_TARGET])).get(BOOT_TARGET) !== "active") {
       // The job waits for the end of the boot, which may be waiting for us.
       const argv = ["systemctl", "restart", "--no-block", AGENT_UNIT];
-      return demand(this.#host.commands, argv, JOB_TIMEOUT_MS, "UnitFailed", argv.join(" "));
+      await demand(this.#host.commands, argv, JOB_TIMEOUT_MS, "UnitFailed", argv.join(" "));
+      return;
     }
     await this.#systemd.act("restart", AGENT_UNIT, JOB_TIMEOUT_MS);
     const stillUp = async (): Promise<void> => {

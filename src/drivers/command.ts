@@ -1,4 +1,4 @@
-import type { Commands } from "../host/commands.ts";
+import type { CommandOptions, Commands } from "../host/commands.ts";
 import type { Argv } from "../model/claim.ts";
 import { Failure } from "../model/diagnostic.ts";
 
@@ -14,14 +14,16 @@ export class ProgramFailure extends Failure {
   }
 }
 
-/** `what` names the command for people, since its arguments may be secret. */
+/** Gives what it printed. `what` names the command for people, since its arguments may be secret. */
 export async function demand(
   commands: Commands,
   argv: Argv,
   timeoutMs: number,
   reason: string,
   what: string,
-): Promise<void> {
-  const { ok, ending, stdout, stderr } = await commands.run(argv, timeoutMs);
+  options?: CommandOptions,
+): Promise<string> {
+  const { ok, ending, stdout, stderr } = await commands.run(argv, timeoutMs, options);
   if (!ok) throw new ProgramFailure(reason, `${what} ${ending}`, `${stdout.trimEnd()}\n${stderr}`);
+  return stdout;
 }

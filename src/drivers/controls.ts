@@ -2,7 +2,8 @@ import type { Host, System } from "../host/host.ts";
 import type { Consumer } from "../model/consumer.ts";
 import type { Container } from "../model/container.ts";
 import { Failure } from "../model/diagnostic.ts";
-import { instanceOfCommands, instanceOfContainer, instanceOfUnit } from "../model/observation.ts";
+import { instanceOfCommands, instanceOfContainer, instanceOfUnit, RAN } from "../model/observation.ts";
+import { describeSetting } from "../model/setting.ts";
 import type { Unit, UnitAction } from "../model/unit.ts";
 import { COMMAND_TIMEOUT_MS, demand, ProgramFailure } from "./command.ts";
 
@@ -33,6 +34,7 @@ export interface Control {
 
 export function controlOf(host: Host, consumer: Consumer): Control {
   if (consumer.type === "commands") return commandsControl(host, consumer);
+  if (consumer.type === "task") return taskControl(host, consumer);
   return (consumer.type === "unit" ? unitControl : containerControl)(systemOf(host), consumer);
 }
 
@@ -65,6 +67,20 @@ function commandsControl(host: Host, consumer: Consumer): Control {
       const reason = `${verb.charAt(0).toUpperCase()}${verb.slice(1)}Failed`;
       if (argv === undefined) throw new Failure(reason, `${name} has no ${verb} command`);
       await demand(host.commands, argv, timeoutMs, reason, `the ${verb} command of ${name}`);
+    },
+    lastWords: () => Promise.resolve(""),
+  };
+}
+
+/** Whatever the verb, it runs. */
+function taskControl({ commands }: Host, { name, task, timeoutMs = COMMAND_TIMEOUT_MS }: Consumer): Control {
+  return {
+    look: () => Promise.resolve({ instance: RAN, restarts: 0 }),
+    async act() {
+      const what = describeSetting({ type: "command", name });
+      await demand(commands, task?.run ?? [], timeoutMs, "CommandFailed", what, {
+        environment: task?.environment,
+      });
     },
     lastWords: () => Promise.resolve(""),
   };

@@ -126,7 +126,9 @@ class Session {
       let prepared = this.#prepare(request, loaded);
       let decisions = this.#decide(request, prepared, round);
       if (round === 1 && this.#options.review) this.#options.review(await this.#plan(prepared, decisions));
-      const isLast = round === MAX_ROUNDS || staleRounds > MAX_STALE_ROUNDS;
+      // A module's packages, and then its accounts, each take a round.
+      const isLast =
+        round >= MAX_ROUNDS + 2 * prepared.rendered.inputs.size || staleRounds > MAX_STALE_ROUNDS;
       const hasMinted = !isLast && (await this.#mint(prepared, request));
       if (hasMinted) prepared = this.#prepare({ ...request, rotate: undefined }, prepared.wanted, true);
       let plan = await this.#plan(prepared, decisions);

@@ -11,6 +11,7 @@ import type { Plan } from "../model/plan.ts";
 import { finishPlan, judgeClaims, needsSurvey } from "../plan/index.ts";
 import type { PlanInput } from "../plan/input.ts";
 import { readOriginal } from "../store/originals.ts";
+import { observeSettings } from "./observe-settings.ts";
 
 /** So many `status` commands run at once. */
 const STATUS_BATCH = 8;
@@ -58,9 +59,9 @@ export async function observe(host: Host, wishes: Wishes): Promise<Observed> {
     original: (name) => readOriginal(files, fingerprint, name),
     accounts: await observeAccounts(
       host,
-      disk,
       revision.modules.flatMap(({ claims }) => claims),
     ),
+    settings: await observeSettings(host, wishes),
     statuses,
     live: system && (await observeLive(system, named)),
   };

@@ -61,6 +61,8 @@ export function wishesOf(
   const rendered = render(wanted.documents, { hostname, now: clock.now(), stored, ledger, fingerprint });
   const groups = open ? unfinished(open) : [];
   const underway = new Set(groups.flatMap(({ actions }) => actions.map(({ target }) => target)));
+  for (const { id, operation } of groups.flatMap(({ steps }) => steps))
+    if (operation?.type === "setting") underway.add(id);
   const decisions = decisionsOf(request, wanted, files);
   // The force file that an open intent has spent may not have been removed yet.
   if (decisions.forceBefore?.changedMs === open?.intent.occasion.forceFile) decisions.forceBefore = undefined;

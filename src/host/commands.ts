@@ -11,7 +11,15 @@ export interface CommandResult {
   stderr: string;
 }
 
+export interface CommandOptions {
+  /** Added to our own. */
+  environment?: Record<string, string>;
+  input?: string;
+  /** It must be able to go on printing if we are killed. All that it prints is then given as `stdout`. */
+  outlivesUs?: boolean;
+}
+
 export interface Commands {
   /** Never rejects, and never takes longer than the timeout. */
-  run(argv: Argv, timeoutMs: number): Promise<CommandResult>;
+  run(argv: Argv, timeoutMs: number, options?: CommandOptions): Promise<CommandResult>;
 }

@@ -1,7 +1,10 @@
 import { spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import fs from "node:fs";
+import { tmpdir } from "node:os";
 import type { Readable } from "node:stream";
 import type { Argv } from "../model/claim.ts";
-import type { CommandResult, Commands } from "./commands.ts";
+import type { CommandOptions, CommandResult, Commands } from "./commands.ts";
 
 const MAX_OUTPUT_BYTES = 32 * 1024 * 1024;
 
@@ -11,23 +14,48 @@ const OUTPUT_GRACE_MS = 50;
 /** Runs programs with `root` as their working folder and in `LIGHTFOOT_ROOT`. */
 export function realCommands(root: string): Commands {
   const unstartable = { ok: false, exitCode: undefined, ending: "could not start", stdout: "", stderr: "" };
-  return { run: (argv, timeoutMs) => run(argv, timeoutMs, root).catch(() => unstartable) };
+  return {
+    run: (argv, timeoutMs, options = {}) =>
+      (options.outlivesUs ? runIntoFile : run)(argv, timeoutMs, { ...options, root }).catch(
+        () => unstartable,
+      ),
+  };
 }
 
-function run([program = "", ...args]: Argv, timeoutMs: number, root: string): Promise<CommandResult> {
+type Launch = CommandOptions & { root: string; output?: number };
+
+/** A pipe would break when we die, and a package manager would die of that amid its work. */
+async function runIntoFile(argv: Argv, timeoutMs: number, launch: Launch): Promise<CommandResult> {
+  const path = `${tmpdir()}/lightfoot-${randomUUID()}`;
+  const output = fs.openSync(path, "ax+", 0o600);
+  try {
+    fs.unlinkSync(path);
+    const result = await run(argv, timeoutMs, { ...launch, output });
+    const { size } = fs.fstatSync(output);
+    const tail = Buffer.alloc(Math.min(size, MAX_OUTPUT_BYTES));
+    fs.readSync(output, tail, 0, tail.length, size - tail.length);
+    return { ...result, stdout: tail.toString("utf8") };
+  } finally {
+    fs.closeSync(output);
+  }
+}
+
+function run([program = "", ...args]: Argv, timeoutMs: number, launch: Launch): Promise<CommandResult> {
+  const { root, environment, input, output = "pipe" } = launch;
   return new Promise((resolve) => {
     // In a process group of its own, so that a timeout ends its children too.
     const child = spawn(program, args, {
       cwd: root,
-      env: { ...process.env, LIGHTFOOT_ROOT: root },
-      stdio: ["ignore", "pipe", "pipe"],
+      env: { ...process.env, ...environment, LIGHTFOOT_ROOT: root },
+      stdio: [input === undefined ? "ignore" : "pipe", output, output],
       detached: true,
     });
+    child.stdin?.on("error", () => undefined).end(input);
     const stdout = collect(child.stdout);
     const stderr = collect(child.stderr);
     const finish = (exitCode: number | undefined, ending: string): void => {
       clearTimeout(timer);
-      for (const stream of [child.stdout, child.stderr]) {
+      for (const stream of [child.stdout, child.stderr].filter((each) => each !== null)) {
         if (exitCode !== undefined && !stream.readableEnded && !stream.destroyed) drain(stream);
         stream.destroy();
       }
@@ -51,10 +79,10 @@ function run([program = "", ...args]: Argv, timeoutMs: number, root: string): Pr
   });
 }
 
-function collect(stream: Readable): () => string {
+function collect(stream: Readable | null): () => string {
   const chunks: Buffer[] = [];
   let size = 0;
-  stream.on("data", (chunk: Buffer) => {
+  stream?.on("data", (chunk: Buffer) => {
     size += chunk.length;
     if (size <= MAX_OUTPUT_BYTES) chunks.push(chunk);
   });

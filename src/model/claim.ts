@@ -92,3 +92,8 @@ export interface SettingClaim {
 
 export type Claim =
   PathClaim | PartClaim | RemovalClaim | InstallClaim | RunClaim | ContainerClaim | SettingClaim;
+
+export function permissionsOfClaim(claim: Claim): Permissions {
+  if (claim.primitive !== "path") return ("permissions" in claim && claim.permissions) || {};
+  return claim.wish.type === "file" || claim.wish.type === "directory" ? claim.wish : {};
+}

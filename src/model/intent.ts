@@ -2,6 +2,7 @@ import type { Bytes } from "./bytes.ts";
 import type { Consumer, Reaction } from "./consumer.ts";
 import type { ContainerStep } from "./container.ts";
 import type { Disruption } from "./disruption.ts";
+import type { Handover } from "./groundwork.ts";
 import type { ConsumerRecord, EditMemory, ModuleFailure } from "./ledger.ts";
 import type { Access } from "./node.ts";
 import type { Step } from "./step.ts";
@@ -50,6 +51,8 @@ export interface Group {
   /** Folders that the steps need and that are not there, or that they give up. */
   folders: string[];
   actions: Action[];
+  /** The group is only its one module's packages or accounts, if any. Its actions are left to packages' scripts. */
+  handover?: Handover;
 }
 
 export interface GroupModule {
@@ -109,6 +112,10 @@ export type Progress =
   | { event: "prepared"; target: string }
   | { event: "acting"; target: string; undoing: boolean; boot?: string; restore: Restorable }
   | { event: "acted"; target: string; undoing: boolean; instance?: string; container?: MadeContainer }
+  /** The scripts of its package did not disturb it after all. */
+  | { event: "spared"; target: string }
+  /** A setting is about to be changed. */
+  | { event: "setting"; id: string }
   | { event: "owed"; target: string; instance?: string; because: string; reaction?: Reaction }
   /** Someone changed its inputs around the time that it loaded them, so what it runs with is not known. */
   | { event: "unsure"; target: string }
@@ -119,7 +126,7 @@ export type Progress =
    * `idle` where there was no write to take back, so nothing can have loaded one.
    */
   | { event: "undone"; group: string; kept: string[]; troubles: string[]; idle?: boolean }
-  | { event: "closed"; group: string; kept?: string[]; trouble?: string };
+  | { event: "closed"; group: string; kept?: string[]; trouble?: string; at?: number };
 
 /** A shared file is about to hold the edits of these groups. */
 export interface Editing {

@@ -1,6 +1,8 @@
 import type { Consumer, Reaction } from "./consumer.ts";
+import type { Groundwork } from "./groundwork.ts";
 import type { Stamp } from "./node.ts";
 import type { FormatName, Part } from "./part.ts";
+import type { Setting } from "./setting.ts";
 
 /** The machine's durable memory. docs/state.md describes it as stored. */
 export interface Ledger {
@@ -13,7 +15,7 @@ export interface Ledger {
   /** The kept documents: `Kind/name`, and the fingerprint that names its file. */
   documents: Map<string, string>;
   modules: Map<string, ModuleRecord>;
-  /** By resource id: `path:PATH`, `part:PATH#PART`, `run:SERVICE`, `container:NAME`. */
+  /** By resource id: `path:PATH`, `part:PATH#PART`, `run:SERVICE`, `container:NAME`, or that of a setting. */
   claims: Map<string, Holding>;
   /** By path: what the file's editor needs to undo our parts exactly. */
   shared: Map<string, EditMemory>;
@@ -37,6 +39,8 @@ export interface ModuleRecord {
   /** What it needed then, so that modules which are released together go in the right order. */
   needs?: string[];
   failure?: ModuleFailure & { inputs: string };
+  /** Its packages or accounts have been seen to, and the rest of it has yet to be applied. */
+  groundwork?: Groundwork;
 }
 
 export interface ModuleFailure {
@@ -53,7 +57,7 @@ export interface Holding {
   reverts?: number[];
 }
 
-export type ClaimRecord = PathRecord | PartRecord | RunRecord | ContainerRecord;
+export type ClaimRecord = PathRecord | PartRecord | RunRecord | ContainerRecord | SettingRecord;
 
 export interface PathRecord {
   primitive: "path";
@@ -96,6 +100,19 @@ export interface ContainerRecord {
   fields: string[];
   /** The one that was there first. While its id is `id`, it has only been adopted. */
   original?: { id: string; running: boolean; restart: string };
+}
+
+export interface SettingRecord {
+  primitive: "setting";
+  setting: Setting;
+  /** Its value as we left it, and as we first found it. Each is absent where the setting was. */
+  wrote?: string;
+  original?: string;
+  /** For a sysctl, the boot in which we last saw it so. */
+  boot?: string;
+  /** It was declared under `--root`, and so never set. */
+  skipped?: boolean;
+  sensitive?: boolean;
 }
 
 export interface ConsumerRecord {

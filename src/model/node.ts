@@ -22,6 +22,9 @@ export type Node =
 /** A node as the ledger remembers it, with a fingerprint in place of the contents. */
 export type Stamp = Exclude<Node, FileNode> | ({ type: "file"; fingerprint: string } & Access);
 
+/** Stands in a plan for the id of an account that has yet to be made. */
+export const FUTURE_ID = -1;
+
 export const ABSENT = { type: "absent" } as const;
 
 export function stampOf(node: Node, fingerprint: Fingerprinter): Stamp {

@@ -1,6 +1,7 @@
 import type { Bytes } from "./bytes.ts";
 import type { Container, Daemon, Image } from "./container.ts";
 import type { Disk } from "./disk.ts";
+import type { SettingsSeen } from "./system.ts";
 import { isRunning, type Unit } from "./unit.ts";
 
 /** The machine, as one plan sees it. */
@@ -11,6 +12,8 @@ export interface Observation {
   original(fingerprint: string): Bytes | undefined;
   /** The ids of the names that claims use. Absent where we may not give files away. */
   accounts?: Accounts;
+  /** Absent where no module names a setting. */
+  settings?: SettingsSeen;
   /** Whether each service that has a `status` command runs. */
   statuses: ReadonlyMap<string, boolean>;
   /** Absent under `--root`. */
@@ -51,6 +54,9 @@ export function instanceOfUnit(unit: Unit | undefined): string | undefined {
 export function instanceOfContainer(container: Container | undefined): string | undefined {
   return container?.running ? container.startedAt : undefined;
 }
+
+/** The instance of a command that has run. No boot makes it run again. */
+export const RAN = "ran";
 
 /** Nothing tells the runs of a `commands` service apart but a reboot. */
 export function instanceOfCommands(running: boolean, boot: string | undefined): string | undefined {

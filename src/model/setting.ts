@@ -18,6 +18,8 @@ export const PRESENT = "present";
 /** Sorts after 99-sysctl.conf, by which distributions read /etc/sysctl.conf. */
 export const SYSCTL_FILE = "/etc/sysctl.d/99-zz-lightfoot.conf";
 
+export const KERNEL_COMMAND_LINE = "/proc/cmdline";
+
 /** The consumer of the kernel's arguments. No service can have this name. */
 export const KERNEL = "the kernel";
 
@@ -31,14 +33,30 @@ export function resourceOfSetting({ type, name }: Pick<Setting, "type" | "name">
   return `${type}:${type === "command" ? name.slice(name.indexOf("/") + 1) : name}`;
 }
 
+/** `package:nginx` as words. */
+export function spelledOut(resource: string): string {
+  return resource.replace(":", " ").replace(/^kernelArgument/, "kernel argument");
+}
+
 /** For a sentence. It never holds a value. */
 export function describeSetting(setting: Setting): string {
   const { type, field, item } = setting;
-  const thing = resourceOfSetting(setting)
-    .replace(":", " ")
-    .replace(/^kernelArgument/, "kernel argument");
+  const thing = spelledOut(resourceOfSetting(setting));
   if (field === "groups") return `the membership of ${thing} in ${item}`;
   return field === undefined || type === "command" ? thing : `the ${field} of ${thing}`;
+}
+
+/** The file in which the system keeps it, where there is one to ask about. */
+export function placeOfSetting(setting: Setting): { path: string; key?: string } | undefined {
+  const { type, name, field } = setting;
+  if (type === "sysctl") return { path: sysctlPath(name) };
+  if (type === "package" || type === "command" || field === "sshAuthorizedKeys") return undefined;
+  const database =
+    type === "group" || field === "groups" ? "group" : field === "passwordHash" ? "shadow" : "passwd";
+  return {
+    path: type === "kernelArgument" ? KERNEL_COMMAND_LINE : `/etc/${database}`,
+    key: describeSetting(setting),
+  };
 }
 
 /** With dots between its parts. As in sysctl.d(5), a slash then stands for a dot inside one. */

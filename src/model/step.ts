@@ -4,6 +4,7 @@ import type { ContainerStep } from "./container.ts";
 import type { ClaimRecord } from "./ledger.ts";
 import type { Access, Node } from "./node.ts";
 import type { FormatName, Part } from "./part.ts";
+import type { SettingOperation } from "./system.ts";
 import { sameValue, type Value } from "./value.ts";
 
 /** The rows of the ownership table. */
@@ -22,12 +23,14 @@ export type Verdict =
 /** What one module does about one resource. Modules that share a resource each have a step for it. */
 export interface Step {
   id: string;
-  /** As reports name it: `file:PATH`, `directory:PATH`, `link:PATH`, `service:NAME` or `container:NAME`. */
+  /** As reports name it: `file:PATH`, `directory:PATH`, `link:PATH`, `service:NAME`, `container:NAME`, `package:NAME`... */
   resource: string;
   module: string;
   verdict: Verdict;
   /** What lets it overwrite something found or drifted. */
   override?: "take" | "force" | "revert";
+  /** The fingerprint of what it overwrites, where the module's own packages or accounts brought that. */
+  brought?: string;
   /** What the ledger holds afterwards. None where the module lets go. */
   record?: ClaimRecord;
   /** Where it lets go of something that others still claim. */
@@ -55,7 +58,7 @@ export interface Keepsake {
   bytes: Bytes;
 }
 
-export type Operation = PathOperation | PartOperation | RunOperation | ContainerOperation;
+export type Operation = PathOperation | PartOperation | RunOperation | ContainerOperation | SettingOperation;
 
 export interface PathOperation {
   type: "path";

@@ -9,8 +9,10 @@ import {
   type Progress,
 } from "../model/intent.ts";
 import type { ClaimRecord, Ledger } from "../model/ledger.ts";
+import { RAN } from "../model/observation.ts";
 import { operationsOf, type Step } from "../model/step.ts";
 import { CONTESTED_REVERTS } from "./claims/ownership.ts";
+import { groundworkAfter } from "./handover.ts";
 import { editFile, forgetParts } from "./shared-edit.ts";
 
 /**
@@ -47,12 +49,12 @@ export function ledgerAfter(before: Ledger, intent: Intent, events: readonly Pro
   for (const group of groups) {
     recordModules(ledger, group, intent, events);
     for (const folder of group.folders) if (!ledger.claims.has(`path:${folder}`)) ledger.folders.add(folder);
-    for (const action of group.actions)
+    for (const action of group.handover ? [] : group.actions)
       recordAction(ledger, action, events, failureOf(events, group) !== undefined);
   }
   for (const folder of ledger.folders) if (ledger.claims.has(`path:${folder}`)) ledger.folders.delete(folder);
   for (const [target, { declared, instance, owed }] of ledger.consumers) {
-    if (!declared && !owed && (instance === undefined || ledger.modules.size === 0))
+    if (!declared && !owed && (instance === undefined || instance === RAN || ledger.modules.size === 0))
       ledger.consumers.delete(target);
   }
   return ledger;
@@ -154,21 +156,20 @@ function recordDeclarations(
   }
 }
 
-function recordModules(
-  ledger: Ledger,
-  group: Group,
-  { sequence }: Intent,
-  events: readonly Progress[],
-): void {
+function recordModules(ledger: Ledger, group: Group, intent: Intent, events: readonly Progress[]): void {
+  const { sequence } = intent;
   const failed = failureOf(events, group);
   const trouble = lastEvent(events, "closed", (event) => event.group === nameOfGroup(group))?.trouble;
   for (const { name, inputs, needs } of group.modules) {
     const known = ledger.modules.get(name);
+    const groundwork = groundworkAfter(known?.groundwork, group, intent, events);
     if (failed) {
       const message = trouble ? `${failed.failure.message}\n${trouble}` : failed.failure.message;
       const failure =
         failed.stale && !trouble ? undefined : { ...failed.failure, message, inputs: inputs ?? "" };
-      ledger.modules.set(name, { ...known, sequence, failure });
+      ledger.modules.set(name, { ...known, sequence, failure, groundwork });
+    } else if (group.handover) {
+      ledger.modules.set(name, { ...known, sequence, failure: undefined, groundwork });
     } else if (inputs === undefined) {
       ledger.modules.delete(name);
       ledger.documents.delete(`Module/${name}`);

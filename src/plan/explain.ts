@@ -5,6 +5,7 @@ import { overlay } from "../model/disk.ts";
 import { levelOf, type Disruption, type Level } from "../model/disruption.ts";
 import { groupBy } from "../model/group-by.ts";
 import { isWithin } from "../model/paths.ts";
+import { placeOfSetting, settingId } from "../model/setting.ts";
 import { verbFor } from "./consumers/demands.ts";
 import { disruptionsOf } from "./consumers/disruptions.ts";
 import { followed, typeAt } from "./consumers/files-read.ts";
@@ -82,6 +83,13 @@ function ownersOf(
     for (const module of modules) add({ module, path: record.path, key });
   }
   for (const claim of revision.modules.flatMap(({ claims }) => claims)) {
+    const kept = claim.primitive === "setting" ? placeOfSetting(claim.setting) : undefined;
+    if (kept && claim.primitive === "setting")
+      add({
+        module: claim.origin.module,
+        ...kept,
+        pending: !ledger.claims.has(settingId(claim.setting)) || undefined,
+      });
     if (!("path" in claim)) continue;
     const key =
       claim.primitive === "part"

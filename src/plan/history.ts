@@ -59,7 +59,10 @@ export function historyEntryOf(
 function overrideOf(step: Step, sequence: number): Override[] {
   const { override: type, module, resource, operation } = step;
   if (type === undefined) return [];
-  const key = operation?.type === "part" ? nameOfStep(step) : undefined;
+  const key =
+    operation?.type === "part" || (operation?.type === "setting" && operation.setting.field)
+      ? nameOfStep(step)
+      : undefined;
   const hadFile =
     operation?.type === "path"
       ? operation.before.type === "file"
@@ -72,7 +75,12 @@ function overrideOf(step: Step, sequence: number): Override[] {
       module,
       resource,
       key,
-      was: operation?.type === "path" ? describeNode(operation.before) : undefined,
+      was: formerOf(step),
     },
   ];
+}
+
+function formerOf({ operation, sensitive }: Step): string | undefined {
+  if (operation?.type === "setting") return sensitive ? undefined : (operation.before ?? "nothing");
+  return operation?.type === "path" ? describeNode(operation.before) : undefined;
 }

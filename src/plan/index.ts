@@ -8,6 +8,8 @@ import { approvalOf, levelToApprove } from "./approval.ts";
 import type { Draft } from "./claims/draft.ts";
 import { effectsOf, type Effects } from "./consumers/index.ts";
 import { consumerRecords } from "./consumers/records.ts";
+import { deferralOf } from "./groundwork.ts";
+import { withoutGranted } from "./handover.ts";
 import type { PlanInput } from "./input.ts";
 import { needsOf, type Needs } from "./needs.ts";
 import { stagesOf } from "./stages.ts";
@@ -38,7 +40,7 @@ export function finishPlan(draft: Draft, input: PlanInput): Plan {
   ]);
   const releasing = [...known].filter((name) => !input.inputs.has(name)).toSorted();
   const names = [...declared, ...releasing];
-  const needs = needsOf(revision.modules, steps);
+  const needs = needsOf(revision.modules, steps, draft.accountMakers);
   const waiting = new Waiting(draft, names, needs, owing);
 
   const all = effectsOf(input, steps, new Set(names));
@@ -56,7 +58,8 @@ export function finishPlan(draft: Draft, input: PlanInput): Plan {
     (waiting.statuses.has(name) ? all : effects).disruptions.get(name) ?? [];
   settle(() => []);
   const approval = approvalOf(input, steps, new Map(names.map((name) => [name, disruptionsOf(name)])));
-  const isAbove = (name: string): boolean => exceeds(levelToApprove(disruptionsOf(name)), decisions.allow);
+  const isAbove = (name: string): boolean =>
+    exceeds(levelToApprove(withoutGranted(input, name, disruptionsOf(name))), decisions.allow);
   const unapproved = (): ModuleStatus[] =>
     [...waiting.going()]
       .filter((name) => isAbove(name) && !approval.covered.has(name))
@@ -64,7 +67,8 @@ export function finishPlan(draft: Draft, input: PlanInput): Plan {
   if (waiting.add(unapproved())) settle(unapproved);
 
   const going = waiting.going();
-  const ownSteps = groupBy(steps, ({ module }) => module);
+  const reruns = [...effects.reruns, ...all.reruns.filter(({ module }) => !going.has(module))];
+  const ownSteps = groupBy([...steps, ...reruns], ({ module }) => module);
   const disruptions = plannedDisruptions(effects, all, going);
   const voided = decisions.approve !== undefined && approval.covered.size === 0 && approval.id !== undefined;
   return {
@@ -74,7 +78,7 @@ export function finishPlan(draft: Draft, input: PlanInput): Plan {
         goingStatus(name, ownSteps.get(name) ?? [], disruptionsOf(name), releasing.includes(name)),
     ),
     releasing,
-    steps,
+    steps: [...steps, ...reruns],
     disruptions,
     level: levelOf(disruptions),
     approval: approval.id,
@@ -86,8 +90,7 @@ export function finishPlan(draft: Draft, input: PlanInput): Plan {
       ...all.warnings,
       ...(voided ? [voidApproval(decisions.approve)] : []),
     ]),
-    work: workOf(draft, effects, going, needs),
-    partial: draft.partial,
+    ...nextWork(draft, effects, going, needs),
   };
 }
 
@@ -100,16 +103,32 @@ function blockWithoutSystemd(draft: Draft, { revision, observation }: PlanInput)
   }
 }
 
+/** All the work, or where packages or accounts must come first, those and what can do without them. */
+function nextWork(
+  draft: Draft,
+  effects: Effects,
+  going: ReadonlySet<string>,
+  needs: Needs,
+): Pick<Plan, "work" | "partial"> {
+  const whole = workOf(draft, effects, going, needs);
+  const deferral = deferralOf(effects, whole.stages.flat(), needs);
+  if (deferral === undefined) return { work: whole, partial: draft.partial };
+  const others = new Set([...going].filter((name) => !deferral.modules.has(name)));
+  const work = workOf(draft, effectsOf(effects.scene.input, draft.steps, others), others, needs);
+  return { work: { ...work, stages: [...work.stages, ...deferral.stages] }, partial: true };
+}
+
 function workOf(draft: Draft, effects: Effects, going: ReadonlySet<string>, needs: Needs): Work {
   const { ledger, inputs } = draft.input;
-  const { steps } = effects;
+  const steps = [...effects.steps, ...effects.reruns];
   const busy = new Set([
     ...steps.map(({ module }) => module),
     ...effects.actions.flatMap(({ modules }) => modules),
   ]);
   const modules = [...going].filter((name) => {
     const record = ledger.modules.get(name);
-    return busy.has(name) || !inputs.has(name) || record?.applied !== inputs.get(name) || record?.failure;
+    const isUnfinished = record?.failure ?? record?.groundwork;
+    return busy.has(name) || !inputs.has(name) || record?.applied !== inputs.get(name) || isUnfinished;
   });
   if (modules.length === 0) return { stages: [], consumers: [], retired: [] };
   return {
@@ -127,7 +146,8 @@ function plannedDisruptions(effects: Effects, all: Effects, going: ReadonlySet<s
     const lead = known && (!known.returns || disruption.returns) ? known : disruption;
     planned.set(key, { ...lead, modules: [...new Set([...(known?.modules ?? []), ...modules])] });
   };
-  for (const { disruptions, modules } of effects.actions) for (const each of disruptions) add(each, modules);
+  for (const { disruptions, modules } of [...effects.scripted, ...effects.actions])
+    for (const each of disruptions) add(each, modules);
   for (const [module, disruptions] of all.disruptions)
     if (!going.has(module)) for (const each of disruptions) add(each, [module]);
   return [...planned.values()];

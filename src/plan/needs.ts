@@ -4,14 +4,20 @@ import type { LoweredModule } from "../model/module.ts";
 import type { Step } from "../model/step.ts";
 import { DAEMON_JSON } from "../programs/docker.ts";
 
-/** By module: each module that it needs, and what for, where it is to pull an image. */
+/** By module: each module that it needs, and what for, where that was not declared. */
 export type Needs = Map<string, Map<string, string | undefined>>;
 
-/** The declared needs, and those that pulling an image implies. */
-export function needsOf(modules: readonly LoweredModule[], steps: readonly Step[]): Needs {
+/** The declared needs, and those that pulling an image or naming a new account implies. */
+export function needsOf(
+  modules: readonly LoweredModule[],
+  steps: readonly Step[],
+  accountMakers: ReadonlyMap<string, ReadonlyMap<string, string>>,
+): Needs {
   const needs: Needs = new Map(
     modules.map(({ name, needs: names }) => [name, new Map(names.map((each) => [each, undefined]))]),
   );
+  for (const [name, makers] of accountMakers)
+    for (const [maker, what] of makers) needs.get(name)?.set(maker, what);
   const pulls = new Map<string, Set<string>>();
   for (const { module, operation } of steps) {
     const image = operation?.type === "container" ? operation.step.spec?.image : undefined;

@@ -12,6 +12,7 @@ export function stepsTaken({ stages }: Intent, events: readonly Progress[]): Ste
 /** Those of a group that was then undone count too: the disturbance happened. */
 export function disruptionsMade({ stages }: Intent, events: readonly Progress[]): PlannedDisruption[] {
   const begun = new Set(events.flatMap((event) => (event.event === "acting" ? event.target : [])));
+  for (const event of events) if (event.event === "spared") begun.delete(event.target);
   return stages.flat().flatMap((group) =>
     group.actions.flatMap(({ target, skipped, disruptions, modules }) => {
       const isMade = skipped ? !failureOf(events, group) : begun.has(target);
@@ -34,6 +35,13 @@ export function statusesAfter({ stages }: Intent, events: readonly Progress[]): 
           name,
           ...failed.failure,
           message: trouble ? `${failed.failure.message}\n${trouble}` : failed.failure.message,
+        };
+      if (group.handover)
+        return {
+          name,
+          state: "Pending",
+          reason: "Groundwork",
+          message: "the rest follows the packages and accounts",
         };
       const debt = debts.find(({ modules }) => modules.includes(name));
       if (debt)

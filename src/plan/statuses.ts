@@ -1,5 +1,6 @@
 import type { Disruption } from "../model/disruption.ts";
 import type { ModuleStatus } from "../model/plan.ts";
+import { describeSetting } from "../model/setting.ts";
 import { altersMachine, type Step } from "../model/step.ts";
 import { counted, listed } from "../model/wording.ts";
 import { levelToApprove } from "./approval.ts";
@@ -47,6 +48,8 @@ export function awaitingApproval(name: string, disruptions: readonly Disruption[
 
 export function nameOfTarget({ target }: Pick<Disruption, "target">): string {
   if (target === "machine") return "the machine";
+  if (target.startsWith("command:"))
+    return describeSetting({ type: "command", name: subjectOf({ resource: target }) });
   return target.startsWith("container:") ? target.replace(":", " ") : subjectOf({ resource: target });
 }
 

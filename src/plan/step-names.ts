@@ -1,4 +1,5 @@
 import { describePart } from "../formats/index.ts";
+import { describeSetting } from "../model/setting.ts";
 import type { Step } from "../model/step.ts";
 
 /** The resource without its type: a path, a service's name or a container's. */
@@ -11,5 +12,6 @@ export function nameOfStep(step: Step): string {
   const { operation, resource } = step;
   if (operation?.type === "part")
     return `${describePart(operation.format, operation.part)} in ${subjectOf(step)}`;
+  if (operation?.type === "setting") return describeSetting(operation.setting);
   return resource.startsWith("container:") ? `container ${subjectOf(step)}` : subjectOf(step);
 }

@@ -102,9 +102,13 @@ function ownStatus(
     const message = `${listed(looping.map(nameOfStep))} keeps going down, so it is no longer started; lightfoot apply starts it`;
     return { state: "Failed", reason: "CrashLoop", message };
   }
-  const failure = input.ledger.modules.get(name)?.failure;
+  const { failure, groundwork } = input.ledger.modules.get(name) ?? {};
   if (failure === undefined || input.decisions.retry.includes(name)) return undefined;
-  const stands = failure.inputs === (input.inputs.get(name) ?? "") && (owes || steps.some(altersMachine));
+  // A package stays although it left its service unwell, so no step is left to tell of that.
+  const isUnwell =
+    groundwork !== undefined && /^(HealthFailed|NotRunning|RestoreFailed)$/.test(failure.reason);
+  const stands =
+    failure.inputs === (input.inputs.get(name) ?? "") && (owes || isUnwell || steps.some(altersMachine));
   return stands ? { state: failure.state, reason: failure.reason, message: failure.message } : undefined;
 }
 

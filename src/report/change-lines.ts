@@ -1,11 +1,13 @@
 import type { Disruption } from "../model/disruption.ts";
-import { describeNode } from "../model/node.ts";
+import { describeNode, FUTURE_ID } from "../model/node.ts";
 import type { PathOperation, Step } from "../model/step.ts";
 import { counted, listed } from "../model/wording.ts";
 import { nameOfTarget } from "../plan/statuses.ts";
+import { spelledOut } from "../model/setting.ts";
 import { subjectOf } from "../plan/step-names.ts";
 import type { Change } from "./changes.ts";
 import { diffOf } from "./diff.ts";
+import { besideLines, settingNotes } from "./settings.ts";
 import { printable, type Paint, type Style } from "./style.ts";
 
 const MAX_DIFF_LINES = { create: 8, update: 40, delete: 4 };
@@ -23,7 +25,7 @@ export function changeLines(change: Change, secrets: readonly string[], { style,
   const [sign, paint] = (
     { create: ["+", style.green], update: ["~", style.yellow], delete: ["-", style.red] } as const
   )[action];
-  const name = resource.startsWith("container:") ? `container ${subjectOf(change)}` : subjectOf(change);
+  const name = /^(file|directory|link|service):/.test(resource) ? subjectOf(change) : spelledOut(resource);
   const notes = [
     ...new Set([
       ...(done && !verbose && change.keys ? [listed(change.keys)] : []),
@@ -48,6 +50,7 @@ export function changeLines(change: Change, secrets: readonly string[], { style,
       (line) => `      ${style.yellow(printable(done ? line.replace("would lose", "lost") : line))}`,
     ),
     ...shown.map((line) => `      ${diffLine(line, style, verbose)}`),
+    ...besideLines(change, verbose).map((line) => `    ${style.yellow(printable(line))}`),
   ];
 }
 
@@ -65,6 +68,7 @@ function diffLine(line: string, style: Style, verbose: boolean): string {
 function notesOf({ operation, verdict, override, skipped, down }: Step, done: boolean): string[] {
   const notes: string[] = [];
   if (operation?.type === "path") notes.push(...pathNotes(operation));
+  if (operation?.type === "setting") notes.push(...settingNotes(operation, done));
   if (operation?.type === "run")
     notes.push(
       operation.running
@@ -113,10 +117,14 @@ function pathNotes({ before, after }: PathOperation): string[] {
   const isUsual = old === undefined && after.mode === (after.type === "file" ? 0o644 : 0o755);
   return [
     ...(isUsual ? [] : differs("mode", old?.mode, after.mode, octal)),
-    ...differs("owner", old?.uid, after.uid, String),
-    ...differs("group", old?.gid, after.gid, String),
+    ...differs("owner", old?.uid, after.uid, spellId),
+    ...differs("group", old?.gid, after.gid, spellId),
     ...was,
   ];
+}
+
+function spellId(id: number): string {
+  return id === FUTURE_ID ? "(to be made)" : String(id);
 }
 
 const PAST = {

@@ -6,6 +6,7 @@ import { withoutSecrets } from "../model/redaction.ts";
 import type { PartOperation, PathOperation, Step } from "../model/step.ts";
 import type { Value } from "../model/value.ts";
 import type { Change } from "./changes.ts";
+import { settingDiff } from "./settings.ts";
 
 const CONTEXT_LINES = 2;
 /** A diff takes time by the square of its length. */
@@ -16,6 +17,7 @@ const MAX_DIFFED_BYTES = 4 * 1024 * 1024;
 export function diffOf({ steps }: Change, secrets: readonly string[]): string[] {
   const lines = steps.flatMap((step) => {
     if (step.operation?.type === "path") return fileDiff(step, step.operation);
+    if (step.operation?.type === "setting") return settingDiff(step.operation, hiddenBecause(step, false));
     return step.operation?.type === "part" ? partDiff(step, step.operation) : [];
   });
   return lines.length === 0 ? lines : withoutSecrets(lines.join("\n"), secrets).split("\n");

@@ -41,8 +41,10 @@ function readerLines(reader: ReaderExplained, all: readonly ReaderExplained[], s
       : "";
   const source =
     { reads: "its reads", unit: "its unit" }[knownFrom] ?? `what Lightfoot knows of ${knownFrom}`;
-  const effect =
-    onChange === "none" ? "a change needs nothing" : running ? `a change is a ${level}` : "it is not running";
+  const [due, idle] = target.startsWith("command:")
+    ? ["a change runs it again", "it has not run yet"]
+    : [`a change is a ${level}`, "it is not running"];
+  const effect = onChange === "none" ? "a change needs nothing" : running ? due : idle;
   return [
     `  ${style.bold(printable(nameOfTarget(reader)))}${printable(what)}: ${effect} ${style.dim(`(by ${source})`)}`,
     ...disruptionLines(disruptions, style).map((line) => `  ${line}`),

@@ -41,7 +41,7 @@ export function jsonDisruption({
 }
 
 function jsonChange(change: Change, { secrets }: Outcome): object {
-  const { module, resource, action, keys, done, steps } = change;
+  const { module, resource, action, keys, also, unresolved, done, steps } = change;
   const any = (test: (step: Step) => unknown): true | undefined => steps.some(test) || undefined;
   const operation = steps[0]?.operation;
   const diff = action === "update" && !done ? diffOf(change, secrets) : [];
@@ -51,6 +51,8 @@ function jsonChange(change: Change, { secrets }: Outcome): object {
     resource,
     action,
     keys,
+    also,
+    unresolved,
     state: operation?.type === "run" ? (operation.running ? "running" : "stopped") : undefined,
     found: any(({ verdict }) => verdict === "found"),
     drifted: any(({ verdict }) => verdict === "drift"),

@@ -42,7 +42,9 @@ function privateText({ operation }: Step): string[] {
 /** What is in the files that we put secrets into. After a rotation that failed, no kept document holds these. */
 export function writtenSecrets(files: Files, { claims }: Ledger): string[] {
   const records = [...claims.values()].map(({ record }) => record);
-  const paths = new Set(records.flatMap((record) => ("sensitive" in record ? record.path : [])));
+  const paths = new Set(
+    records.flatMap((record) => ("sensitive" in record && "path" in record ? record.path : [])),
+  );
   return [...paths].flatMap((path) => piecesOf(readNode(files, path)));
 }
 

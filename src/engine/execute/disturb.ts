@@ -47,13 +47,13 @@ async function reload(run: Run, { program, consumer }: Action, control: Control)
   if (program?.name === "docker") return reloadDocker(run, program.keys);
   const argv = programNamed(program?.name)?.reload;
   if (argv)
-    return demand(
+    return void (await demand(
       run.host.commands,
       argv,
       consumer.timeoutMs ?? COMMAND_TIMEOUT_MS,
       "ReloadFailed",
       argv.join(" "),
-    );
+    ));
   const master = program?.name === "nginx" ? (await control.look()).mainPid : undefined;
   return master === undefined
     ? control.act("reload")

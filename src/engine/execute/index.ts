@@ -5,11 +5,13 @@ import { counted } from "../../model/wording.ts";
 import { act, prepareDocker } from "./actions.ts";
 import { validateFiles } from "./candidates.ts";
 import { endInterim } from "./docker-reload.ts";
+import { layGroundwork } from "./groundwork.ts";
 import { pullImages, pullsLate } from "./pulls.ts";
 import { reboot } from "./reboot.ts";
 import { hasDriftedInput } from "./recheck.ts";
 import { hasDied, revive } from "./revive.ts";
 import { Stale, type Run } from "./run.ts";
+import { changeUsers, followWrites, requireKernelArguments } from "./settings.ts";
 import { sharedFilesOf } from "./shared-file.ts";
 import { undo } from "./undo.ts";
 import { SETTLE_MS, validateConsumer, watchedOf, type Watched } from "./verify.ts";
@@ -25,6 +27,10 @@ export async function execute(run: Run, isResumed: boolean): Promise<void> {
   for (const [stage, groups] of run.intent.stages.entries()) {
     await skipNeedy(run, groups);
     const open = groups.filter((group) => !run.isClosed(group));
+    if (open.some(({ handover }) => handover)) {
+      await layGroundwork(run, open);
+      continue;
+    }
     if (open.length > 0 && run.written(String(stage)) === undefined) await writeStage(run, stage, open);
     // A reboot ends the run, so the others are done with first.
     await finishGroups(
@@ -66,6 +72,7 @@ async function writeStage(run: Run, stage: number, groups: readonly Group[]): Pr
     for (const action of group.actions)
       if (action.verb === "stop") await run.attempt(group, () => act(run, action, {}));
   }
+  for (const group of groups) await run.attempt(group, () => changeUsers(run, group));
   const changes = groups.flatMap(changesOf);
   if (changes.length + sharedFiles.length > 0)
     run.listener.progress(`Writing ${counted(changes.length + sharedFiles.length, "path")}`);
@@ -104,6 +111,7 @@ async function finishGroups(run: Run, stage: number, groups: readonly Group[]): 
 /** Reloads come first: they stop nothing, and a pull may need the trust that one of them loads. */
 async function disturbGroup(run: Run, group: Group, written: Written): Promise<void> {
   const { actions } = group;
+  await followWrites(run, group);
   for (const action of actions) await validateConsumer(run, action);
   for (const action of actions)
     if (!run.progressOn(action.target, false).done && (await hasDied(run, action)))
@@ -113,6 +121,7 @@ async function disturbGroup(run: Run, group: Group, written: Written): Promise<v
   if (pullsLate(group)) await pullImages(run, group);
   for (const action of actions) await act(run, action, written);
   await reboot(run, actions, written[MACHINE], false);
+  requireKernelArguments(run, group);
   const unsure = actions.filter((action) => hasDriftedInput(run, action));
   await run.record(...unsure.map(({ target }) => ({ event: "unsure" as const, target })));
 }

@@ -12,6 +12,7 @@ import { controlFor } from "./disturb.ts";
 import { reboot, removeResumeUnit } from "./reboot.ts";
 import { NO_BLAST, startedOnTopOf } from "./recheck.ts";
 import type { Run } from "./run.ts";
+import { undoSettings } from "./settings.ts";
 import { holdsWrites, undoWrites } from "./undo-writes.ts";
 import { SETTLE_MS, watchedOf } from "./verify.ts";
 import { changesOf } from "./writes.ts";
@@ -28,13 +29,14 @@ export async function undo(run: Run, stage: number, group: Group): Promise<void>
       troubles.push(run.describe(group, error));
     }
   };
-  const actions = group.actions.filter(({ skipped }) => !skipped);
+  const actions = group.actions.filter(({ skipped, consumer }) => !skipped && consumer.type !== "task");
   run.listener.progress(`Undoing ${group.modules.map(({ name }) => name).join(", ")}`);
   await run.record();
   if (run.written(scope) === undefined) {
     const idle = (!run.hadFailed(group) && !holdsWrites(run, stage, group)) || undefined;
     for (const action of actions.toReversed()) await attempt(() => stopWhatWeStarted(run, group, action));
     const kept = await undoWrites(run, stage, group, troubles);
+    kept.push(...(await undoSettings(run, group, attempt)));
     await run.record({ event: "undone", group: nameOfGroup(group), kept, troubles: [...troubles], idle });
     await endWrites(run, scope, [group], (_, work) => attempt(work));
   }

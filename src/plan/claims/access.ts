@@ -1,6 +1,6 @@
 import type { Origin, Permissions } from "../../model/claim.ts";
 import { Failure } from "../../model/diagnostic.ts";
-import type { Access } from "../../model/node.ts";
+import { FUTURE_ID, type Access } from "../../model/node.ts";
 import type { Draft } from "./draft.ts";
 
 export const FOLDER_MODE = 0o755;
@@ -12,37 +12,29 @@ export function defaultFileMode({ sensitive }: Origin): number {
 /** The declared permissions in numbers. */
 export function accessOf(
   draft: Draft,
-  path: string,
+  { path, origin }: { path: string; origin: Origin },
   permissions: Permissions,
   undeclaredMode: number,
 ): Access {
   const { owner, group, mode = undeclaredMode } = permissions;
-  const { accounts, imagined } = draft.input.observation;
+  const { accounts, imagined, live } = draft.input.observation;
   if (owner === undefined && group === undefined) return { mode };
   if (accounts === undefined) {
     if (!imagined) draft.warn("owner and group are left alone, since only root can give a file away");
     return { mode };
   }
-  return {
-    mode,
-    uid: idOf(owner, accounts.users, "user", path),
-    gid: idOf(group, accounts.groups, "group", path),
+  const idOf = (account: string | number | undefined, kind: "user" | "group"): number | undefined => {
+    const id = typeof account === "string" ? accounts[`${kind}s`].get(account) : account;
+    if (id !== undefined || account === undefined) return id;
+    if (!draft.awaited.has(origin.module))
+      throw new Failure(
+        "UnknownAccount",
+        `${path} needs the ${kind} ${account}, which this machine does not have`,
+      );
+    if (!live) draft.warn(`nothing is given to the ${kind} ${account}, which is not made under --root`);
+    return live && FUTURE_ID;
   };
-}
-
-function idOf(
-  account: string | number | undefined,
-  ids: ReadonlyMap<string, number>,
-  kind: "user" | "group",
-  path: string,
-): number | undefined {
-  if (typeof account !== "string") return account;
-  const id = ids.get(account);
-  if (id !== undefined) return id;
-  throw new Failure(
-    "UnknownAccount",
-    `${path} needs the ${kind} ${account}, which this machine does not have`,
-  );
+  return { mode, uid: idOf(owner, "user"), gid: idOf(group, "group") };
 }
 
 export function warnIfExposed(draft: Draft, path: string, { sensitive }: Origin, mode: number): void {

@@ -28,6 +28,8 @@ export function judgeContainers(draft: Draft, claims: readonly ContainerClaim[],
     if (observation.live?.dockerTrouble?.absent && startsDocker) {
       draft.partial = true;
       draft.warn("containers are planned once Docker has been started");
+    } else if (observation.live?.dockerTrouble?.absent && draft.awaitsPackages(claim.origin.module)) {
+      draft.warn("containers are planned once the packages have been installed");
     } else draft.attempt([claim.origin.module], () => judgeContainer(draft, claim, declared));
   }
   for (const lapsed of draft.lapsed("container")) {

@@ -4,8 +4,11 @@ import type { Times } from "../../model/disk.ts";
 import type { ClaimRecord, Holding } from "../../model/ledger.ts";
 import type { LoweredModule } from "../../model/module.ts";
 import type { Step } from "../../model/step.ts";
+import type { Phase } from "../../model/system.ts";
 import { sameValue } from "../../model/value.ts";
+import { applyHandover } from "../handover.ts";
 import type { Obstacle, PlanInput } from "../input.ts";
+import { awaitedOf, type Awaited } from "../settings/awaited.ts";
 import { isContested, overrideOfDrift, overrideOfFound, verdictOf, type Facts } from "./ownership.ts";
 
 /** What a primitive makes of one claim. The operation counts only where the facts call for one. */
@@ -35,11 +38,15 @@ export class Draft {
   readonly folders = new Map<string, Set<string>>();
   /** Some claims cannot be judged until the steps have been taken. */
   partial = false;
+  /** By module: the groundwork that may yet bring a unit or an account which it names. */
+  readonly awaited: ReadonlyMap<string, ReadonlySet<Phase>>;
+  readonly accountMakers: Awaited["makers"];
   readonly #modules: Map<string, LoweredModule>;
   readonly #claimants = new Map<string, string[]>();
 
   constructor(input: PlanInput) {
     this.input = input;
+    ({ phases: this.awaited, makers: this.accountMakers } = awaitedOf(input));
     this.#modules = new Map(input.revision.modules.map((module) => [module.name, module]));
     for (const { name, blocked } of input.revision.modules) if (blocked) this.obstacles.set(name, blocked);
   }
@@ -61,6 +68,10 @@ export class Draft {
 
   warn(message: string, hint?: string): void {
     if (!this.warnings.some((warning) => warning.message === message)) this.warnings.push({ message, hint });
+  }
+
+  awaitsPackages(module: string): boolean {
+    return this.awaited.get(module)?.has("packages") === true;
   }
 
   addFolder(module: string, folder: string): void {
@@ -92,9 +103,10 @@ export class Draft {
     const module = this.#modules.get(origin.module);
     if (origin.sensitive || (holding && "sensitive" in holding.record)) step.sensitive = true;
     if (origin.knownAfterApply) step.knownAfterApply = true;
-    if (module && verdict === "found") step.override = overrideOfFound(module, decisions);
-    if (module && verdict === "drift") {
-      step.override = overrideOfDrift(module, decisions, holding, decisions.forceBefore && driftedAt?.());
+    applyHandover(this.input, step, driftedAt);
+    if (module && step.verdict === "found") step.override ??= overrideOfFound(module, decisions);
+    if (module && step.verdict === "drift") {
+      step.override ??= overrideOfDrift(module, decisions, holding, decisions.forceBefore && driftedAt?.());
       if (!step.override && isContested(holding)) step.contested = true;
     }
     this.steps.push(step);

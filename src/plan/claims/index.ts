@@ -4,6 +4,9 @@ import { groupBy } from "../../model/group-by.ts";
 import { needsOverride } from "../../model/step.ts";
 import { diskAfter } from "../disk-after.ts";
 import type { PlanInput } from "../input.ts";
+import { keyClaims } from "../settings/accounts.ts";
+import { judgeSettings } from "../settings/index.ts";
+import { grubClaims } from "../settings/kernel.ts";
 import { judgeContainers } from "./containers.ts";
 import { Draft } from "./draft.ts";
 import { settleFolders } from "./folders.ts";
@@ -26,8 +29,11 @@ export function judgeClaims(input: PlanInput): Draft {
   const claimsOn = <P extends Claim["primitive"]>(primitive: P): Extract<Claim, { primitive: P }>[] =>
     (byPrimitive.get(primitive) ?? []) as Extract<Claim, { primitive: P }>[];
 
-  for (const { origin, setting } of claimsOn("setting"))
-    draft.block(origin.module, "Unsupported", `this version cannot apply a ${setting.type}`);
+  const settings = claimsOn("setting");
+  judgeSettings(draft, settings);
+  for (const claim of [...keyClaims(draft, settings, claimsOn("path")), ...grubClaims(draft, settings)])
+    byPrimitive.set(claim.primitive, [...claimsOn(claim.primitive), claim]);
+
   const installs = claimsOn("install");
   const units = installs.length === 0 ? observation.disk : withUnitFiles(draft, claimsOn("path"), installs);
   const links = installs.flatMap(

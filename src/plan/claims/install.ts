@@ -84,12 +84,13 @@ function maskWishes(draft: Draft, declared: Disk, { unit, masked }: InstallClaim
 function enablementWishes(
   draft: Draft,
   declared: Disk,
-  { unit, enabled }: InstallClaim,
+  { unit, enabled, origin }: InstallClaim,
 ): [string, PathWish][] {
   if (enabled === undefined) return [];
   const { disk, imagined } = draft.input.observation;
   const links = linksOf(declared, unit, new Set());
-  if (enabled && links.size === 0 && !imagined) explainNoLinks(draft, declared, unit);
+  const mayCome = imagined || draft.awaitsPackages(origin.module);
+  if (enabled && links.size === 0 && !mayCome) explainNoLinks(draft, declared, unit);
   // A link that an earlier [Install] section asked for must go, or this machine would differ from a fresh one.
   const former = [...linksOf(disk, unit, new Set()).keys()].filter(
     (path) => disk.outline(path).type === "link",

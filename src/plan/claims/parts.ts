@@ -84,7 +84,7 @@ function judgePart(
   const access =
     node.type === "file"
       ? undefined
-      : accessOf(draft, claim.path, claim.permissions ?? {}, defaultFileMode(origin));
+      : accessOf(draft, claim, claim.permissions ?? {}, defaultFileMode(origin));
   const operation: PartOperation = {
     type: "part",
     path: place,

@@ -99,7 +99,7 @@ function declaredNode(draft: Draft, { path, wish, origin }: PathClaim, found: No
   const usual = wish.type === "file" ? defaultFileMode(origin) : FOLDER_MODE;
   const access = accessOf(
     draft,
-    path,
+    { path, origin },
     wish,
     found.type === wish.type && "mode" in found ? found.mode : usual,
   );

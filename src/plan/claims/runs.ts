@@ -50,7 +50,8 @@ function judgeRun(draft: Draft, { service, running, origin }: RunClaim, declared
   const boot = observation.live?.boot;
   const state = stateOf(draft.input, service, known?.running, running);
   const asDeclared = state.running === running;
-  if (running && !asDeclared && !state.skipped && consumerOf(draft.input, service)?.type === "unit") {
+  const isCheckable = !state.skipped && !draft.awaitsPackages(origin.module);
+  if (running && !asDeclared && isCheckable && consumerOf(draft.input, service)?.type === "unit") {
     requireStartable(declared(), service, observation.live?.units.get(service));
   }
   const changedByOthers = known?.running === running && known.boot === boot && state.deliberate;
@@ -102,7 +103,9 @@ function requireStartable(declared: Disk, service: string, unit: Unit | undefine
 }
 
 function consumerOf({ revision, ledger }: PlanInput, service: string): Consumer | undefined {
-  const declared = revision.consumers.find(({ type, name }) => type !== "container" && name === service);
+  const declared = revision.consumers.find(
+    ({ type, name }) => (type === "unit" || type === "commands") && name === service,
+  );
   return declared ?? ledger.consumers.get(`service:${service}`)?.declared;
 }
 

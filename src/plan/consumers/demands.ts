@@ -65,6 +65,13 @@ function stateDemand({ input }: Scene, { id, module, verdict, operation, down }:
     const because = going ? "it is no longer declared" : isNew ? "it is declared" : fields;
     return { module, verb: "replace", reaction: "recreate", because, container: operation };
   }
+  if (operation?.type === "setting") {
+    const { type, name } = operation.setting;
+    if (type === "command")
+      return { module, verb: "restart", reaction: "restart", because: "it is declared" };
+    const because = `${name} ${going ? "leaves" : "joins"} the command line`;
+    return { module, verb: "reboot", reaction: "reboot", because };
+  }
   const running = operation?.type === "run" && operation.running;
   const state = running ? "running" : "stopped";
   const because = going

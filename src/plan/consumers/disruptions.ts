@@ -8,7 +8,7 @@ import type { Scene } from "./scene.ts";
 export function disruptionsOf(scene: Scene, reader: Reader, demand: Demand): Disruption[] {
   const { verb, because } = demand;
   const { target, consumer, instance } = reader;
-  if (verb === "watch") return [];
+  if (verb === "watch" || consumer.type === "task") return [];
   const running = scene.running();
   if (verb === "reboot") {
     const reboot: Disruption = {

@@ -2,8 +2,10 @@ import type { Diagnostic } from "../../model/diagnostic.ts";
 import type { Disruption } from "../../model/disruption.ts";
 import { groupBy } from "../../model/group-by.ts";
 import type { Action } from "../../model/intent.ts";
+import { KERNEL } from "../../model/setting.ts";
 import type { Step } from "../../model/step.ts";
 import type { Obstacle, PlanInput } from "../input.ts";
+import { scriptedActions } from "../settings/packages.ts";
 import { demandsOn, type Demand, type Demands } from "./demands.ts";
 import { disruptionsOf } from "./disruptions.ts";
 import { baselineOf, fingerprintOf, fingerprintsOf } from "./due.ts";
@@ -11,6 +13,7 @@ import { guardsOf, obstacleTo, pinnedFileWarnings, warningsOf } from "./hazards.
 import { strength, strongestOf } from "./inputs.ts";
 import type { Reader } from "./readers.ts";
 import { Scene } from "./scene.ts";
+import { rerunSteps, runnableTasks } from "./tasks.ts";
 
 /** What some modules' steps do to the things that are running. */
 export interface Effects {
@@ -18,6 +21,10 @@ export interface Effects {
   /** Those that are taken. */
   steps: Step[];
   actions: Action[];
+  /** What the scripts of packages may do. */
+  scripted: Action[];
+  /** The commands that run again for their inputs. */
+  reruns: Step[];
   /** By module: what its own changes would disturb. */
   disruptions: Map<string, Disruption[]>;
   obstacles: Map<string, Obstacle>;
@@ -34,6 +41,8 @@ export function effectsOf(input: PlanInput, steps: readonly Step[], modules: Rea
     scene,
     steps: own,
     actions: [],
+    scripted: [],
+    reruns: [],
     disruptions: new Map(),
     obstacles: new Map(),
     warnings: pinnedFileWarnings(scene),
@@ -41,7 +50,7 @@ export function effectsOf(input: PlanInput, steps: readonly Step[], modules: Rea
   const taken = new Set(scene.steps.filter(({ verdict }) => verdict === "drift").map(({ id }) => id));
   const drifted = steps.filter(({ id, verdict }) => verdict === "drift" && !taken.has(id));
   const stateSteps = groupBy(scene.steps, (step) => targetOfStep(step, input));
-  const demanded = scene.readers.map((reader) => ({
+  const demanded = runnableTasks(scene.readers, input, modules).map((reader) => ({
     reader,
     ...demandsOn(scene, reader, stateSteps.get(reader.target) ?? [], modules),
   }));
@@ -73,7 +82,24 @@ export function effectsOf(input: PlanInput, steps: readonly Step[], modules: Rea
         effects.obstacles.set(module, obstacle);
     }
   }
+  addScripted(effects, drifted);
+  effects.reruns = rerunSteps(effects.actions, own, input);
   return effects;
+}
+
+/** A service that a package restarts is checked as it is declared, unless a later action will do that. */
+function addScripted(effects: Effects, drifted: readonly Step[]): void {
+  const { scene, actions, disruptions, obstacles } = effects;
+  for (const action of scriptedActions(effects.steps, () => scene.running())) {
+    const [module = ""] = action.modules;
+    const reader = scene.readers.find(({ target }) => target === action.target);
+    const isLast = reader && !actions.some(({ target }) => target === action.target);
+    effects.scripted.push(isLast ? { ...action, consumer: reader.consumer } : action);
+    disruptions.set(module, [...(disruptions.get(module) ?? []), ...action.disruptions]);
+    const obstacle = reader && obstacleTo(scene, reader, action, drifted);
+    if (obstacle && obstacle.reason !== "CannotRestart" && !obstacles.has(module))
+      obstacles.set(module, obstacle);
+  }
 }
 
 /** What several modules give back stays until the last of them can go. */
@@ -85,8 +111,9 @@ function sparingOthers(step: Step, { ledger }: PlanInput, modules: ReadonlySet<s
     : { id: step.id, resource: step.resource, module: step.module, verdict: "leave", heirs };
 }
 
-function targetOfStep({ operation }: Step, { observation }: PlanInput): string | undefined {
+function targetOfStep({ id, operation }: Step, { observation }: PlanInput): string | undefined {
   if (operation?.type === "container") return `container:${operation.step.name}`;
+  if (operation?.type === "setting") return operation.reboots ? `service:${KERNEL}` : id;
   if (operation?.type !== "run") return undefined;
   const unit = observation.live?.units.get(operation.target.replace(/^service:/, ""));
   return unit ? `service:${unit.name}` : operation.target;

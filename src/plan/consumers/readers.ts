@@ -4,6 +4,7 @@ import {
   instanceOfCommands,
   instanceOfContainer,
   instanceOfUnit,
+  RAN,
   type Observation,
 } from "../../model/observation.ts";
 import { isWithin } from "../../model/paths.ts";
@@ -69,7 +70,7 @@ export function readersOf(input: Known, places: ReadonlySet<string>, after: Disk
   }));
 }
 
-function undeclared(name: string): Consumer {
+export function undeclared(name: string): Consumer {
   return { type: "unit", name, modules: [], reads: [], validate: [], health: [], sensitive: false };
 }
 
@@ -134,6 +135,8 @@ function stateOf(
   after: Disk,
 ): Omit<Reader, "target" | "consumer" | "former"> {
   const { live, statuses, disk } = input.observation;
+  if (type === "task")
+    return { instance: input.ledger.claims.has(targetOf({ type, name })) ? RAN : undefined, skipped: false };
   const record = input.ledger.claims.get(type === "container" ? `container:${name}` : runId(name))?.record;
   const left = record?.primitive === "run" ? record.running : undefined;
   if (type === "commands") {

@@ -1,0 +1,159 @@
+import { systemOf } from "../../drivers/controls.ts";
+import { packageManagerOf, transactionFor, wishesOf } from "../../drivers/packages/index.ts";
+import { UNAVAILABLE, type PackageSession } from "../../drivers/packages/manager.ts";
+import { readSettings } from "../../drivers/settings.ts";
+import { Failure } from "../../model/diagnostic.ts";
+import type { Action, Group } from "../../model/intent.ts";
+import { instanceOfUnit } from "../../model/observation.ts";
+import { settingId } from "../../model/setting.ts";
+import { operationsOf } from "../../model/step.ts";
+import { isAs, type SettingOperation, type Transaction } from "../../model/system.ts";
+import { listed } from "../../model/wording.ts";
+import { isSamePackage, servicesOf } from "../../plan/settings/packages.ts";
+import { nameOfTarget } from "../../plan/statuses.ts";
+import { restoreCollateral } from "./disturb.ts";
+import { blastNow, unnamed } from "./recheck.ts";
+import { Impeded, Stale, type Run } from "./run.ts";
+import { SETTLE_MS, Watched } from "./verify.ts";
+
+/** Brings the groups' packages to what is declared, in one batch. Where that fails, each group is tried alone. */
+export async function installPackages(run: Run, groups: readonly Group[]): Promise<void> {
+  if (groups.length === 0) return;
+  const session: PackageSession = {
+    host: run.host,
+    onWait: (holder) => run.listener.notice(`Waiting for ${holder}, which holds the lock on packages.`),
+  };
+  for (const group of groups) await run.attempt(group, () => announce(run, group));
+  const going = groups.filter((group) => !run.hasFailed(group));
+  try {
+    if (going.length > 0) await prepare(run, session, going);
+    await installTogether(run, session, going).catch(async (error: unknown) => {
+      if (going.length === 1 || !(error instanceof Failure)) throw error;
+      for (const group of going) await run.attempt(group, () => installTogether(run, session, [group]));
+    });
+  } catch (error) {
+    for (const group of going) run.fail(group, impeded(error));
+  }
+  for (const group of groups)
+    for (const action of group.actions)
+      await settle(run, action).catch((error: unknown) => run.fail(group, error));
+}
+
+/** Records what the scripts may stop, so that it is started again even if we are killed. */
+async function announce(run: Run, { actions }: Group): Promise<void> {
+  for (const action of actions.filter(({ target }) => !run.progressOn(target, false).begun)) {
+    const verb = action.verb === "stop" ? "stop" : "restart";
+    const blast = await blastNow(run, action, verb);
+    const surprises = unnamed(run, blast);
+    if (surprises.length > 0)
+      throw new Stale(`to ${verb} ${nameOfTarget(action)} would now also stop ${listed(surprises)}`);
+    const { name } = action.consumer;
+    // The last look is the survey of `blastNow`.
+    if (instanceOfUnit(run.survey?.live.units.get(name)) === undefined) continue;
+    const units = [...(verb === "restart" ? [name] : []), ...blast.restore.units];
+    await run.record({
+      event: "acting",
+      target: action.target,
+      undoing: false,
+      restore: { ...blast.restore, units },
+    });
+  }
+}
+
+async function prepare(run: Run, session: PackageSession, groups: readonly Group[]): Promise<void> {
+  const manager = packageManagerOf(run.host);
+  try {
+    run.listener.progress("Fetching the lists of packages");
+    if (operationsIn(groups).some(({ after }) => after !== undefined)) await manager.refresh(session);
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    run.warnings.push({ message: `the lists of packages may be out of date, since ${error.message}` });
+  }
+  await manager.mend(session);
+}
+
+async function installTogether(run: Run, session: PackageSession, groups: readonly Group[]): Promise<void> {
+  const unmet = await unmetOf(run, groups);
+  if (unmet.length === 0) return;
+  const wishes = wishesOf(unmet.map(({ setting, after }) => ({ setting, value: after })));
+  const transaction = await transactionFor(run.host, wishes);
+  if (transaction.refusal !== undefined) throw new Impeded(UNAVAILABLE, transaction.refusal);
+  const virtual = unmet.find(
+    ({ setting, after }) =>
+      after && !transaction.changes.some(({ name }) => isSamePackage(name, setting.name)),
+  );
+  if (virtual)
+    throw new Impeded(
+      "VirtualPackage",
+      `no package is named ${virtual.setting.name}; declare the one that provides it`,
+    );
+  await requirePlanned(run, groups, transaction);
+  run.listener.progress(`Changing ${listed(wishes.map(({ name }) => name))}`);
+  const failure = await packageManagerOf(run.host)
+    .apply(session, wishes)
+    .catch((error: unknown) => impeded(error));
+  const left = (await unmetOf(run, groups)).map(({ setting }) => setting.name);
+  if (left.length > 0)
+    throw failure ?? new Failure("PackagesFailed", `${listed(left)} did not end as declared`);
+  // Someone else's broken package fails every run of the manager.
+  if (failure && groups[0])
+    run.warnings.push({ message: `the packages are as declared, but ${run.describe(groups[0], failure)}` });
+}
+
+/** The lists have been fetched since the plan, and other things may be running. */
+async function requirePlanned(run: Run, groups: readonly Group[], { changes }: Transaction): Promise<void> {
+  const operations = operationsIn(groups);
+  const planned = operations.flatMap(({ transaction }) => transaction?.changes ?? []);
+  const wasPlanned = (name: string, action: string): boolean =>
+    planned.some((each) => each.name === name && each.action === action);
+  const isNamed = (name: string): boolean =>
+    operations.some(({ setting }) => isSamePackage(name, setting.name));
+  const removals = changes.filter(
+    ({ name, action }) => action === "remove" && !wasPlanned(name, action) && !isNamed(name),
+  );
+  if (removals.length > 0)
+    throw new Stale(`the packages would now also remove ${listed(removals.map(({ name }) => name))}`);
+  // What we were installing when we were killed was not running before.
+  const risky = changes.filter(({ name, units }) => units.length > 0 && !wasPlanned(name, "install"));
+  if (risky.length === 0) return;
+  const units = await systemOf(run.host).systemd.survey([]);
+  const named = new Set(groups.flatMap(({ actions }) => actions.map(({ consumer }) => consumer.name)));
+  const others = risky.flatMap((change) => servicesOf(change, units)).filter(({ name }) => !named.has(name));
+  if (others.length > 0)
+    throw new Stale(`the packages may now also restart ${listed(others.map(({ name }) => name))}`);
+}
+
+/** Starts what the scripts left down and sees that it stays up, or notes that they left the service alone. */
+async function settle(run: Run, action: Action): Promise<void> {
+  const { target, consumer, instance } = action;
+  if (!run.progressOn(target, false).begun) return;
+  const unit = (await systemOf(run.host).systemd.show([consumer.name])).get(consumer.name);
+  if (instanceOfUnit(unit) === instance) return run.record({ event: "spared", target });
+  await restoreCollateral(run, action, false);
+  if (action.verb === "stop") return;
+  const watched = new Watched(run, action, false);
+  await watched.verify();
+  await run.host.clock.sleep(SETTLE_MS);
+  await watched.verify();
+}
+
+async function unmetOf(run: Run, groups: readonly Group[]): Promise<SettingOperation[]> {
+  const operations = operationsIn(groups);
+  const states = await readSettings(
+    run.host,
+    operations.map(({ setting }) => setting),
+  );
+  return operations.filter(({ setting, after }) => !isAs(states.get(settingId(setting)), after));
+}
+
+function operationsIn(groups: readonly Group[]): SettingOperation[] {
+  return operationsOf(
+    groups.flatMap(({ steps }) => steps),
+    "setting",
+  );
+}
+
+function impeded(error: unknown): Failure {
+  if (!(error instanceof Failure)) throw error;
+  return error.reason === UNAVAILABLE ? new Impeded(error.reason, error.message) : error;
+}

@@ -1,0 +1,120 @@
+// The settings that are changed together with a module's files, and taken back with them.
+import { changeAccount } from "../../drivers/account-tools.ts";
+import { changeKernelArguments } from "../../drivers/boot-loader.ts";
+import { observeDisk } from "../../drivers/disk.ts";
+import { readSetting } from "../../drivers/settings.ts";
+import { writeSysctl } from "../../drivers/sysctl.ts";
+import { Failure } from "../../model/diagnostic.ts";
+import { lastEvent, type Group } from "../../model/intent.ts";
+import { describeSetting, settingId, type Setting } from "../../model/setting.ts";
+import { operationsOf } from "../../model/step.ts";
+import { isAs, type SettingOperation } from "../../model/system.ts";
+import { listed } from "../../model/wording.ts";
+import { runningArguments } from "../../plan/settings/kernel.ts";
+import { Stale, type Run } from "./run.ts";
+import { runTasks, undoTasks } from "./tasks.ts";
+
+/** Before the files, and after the stops, since a user with processes cannot be deleted. */
+export async function changeUsers(run: Run, group: Group): Promise<void> {
+  for (const operation of operationsOn(group, "user"))
+    await changeSetting(run, operation, () => write(run, operation.setting, operation.after));
+}
+
+/** After the files and before any service. A command may load the kernel module that has a sysctl. */
+export async function followWrites(run: Run, group: Group): Promise<void> {
+  await runTasks(run, group);
+  for (const operation of operationsOn(group, "sysctl"))
+    await changeSetting(run, operation, () => write(run, operation.setting, operation.after));
+  const operations = operationsOn(group, "kernelArgument");
+  if (operations.length === 0) return;
+  run.listener.progress("Setting the kernel's arguments");
+  await run.record(
+    ...operations.map(({ setting }) => ({ event: "setting" as const, id: settingId(setting) })),
+  );
+  await giveArguments(run, operations, "after");
+  for (const { setting, after } of operations) {
+    if (after === undefined || isAs(await readSetting(run.host, setting), after)) continue;
+    throw new Failure("BootLoaderFailed", `the boot loader's first entry did not get ${setting.name}`);
+  }
+}
+
+/** After any reboot. The machine may start from another entry, or by another loader, than the one that we changed. */
+export function requireKernelArguments(run: Run, group: Group): void {
+  const wanted = operationsOn(group, "kernelArgument").filter(({ after }) => after !== undefined);
+  if (wanted.length === 0 || !run.hasBooted()) return;
+  const running = runningArguments(observeDisk(run.host.files, run.host.user.uid));
+  const missing = wanted.map(({ setting }) => setting.name).filter((name) => !running.includes(name));
+  if (missing.length > 0)
+    throw new Failure(
+      "ArgumentsIgnored",
+      `the machine has booted, and its kernel did not get ${listed(missing)}`,
+    );
+}
+
+/** Looks before it acts and afterwards, so that it can be run again. */
+export async function changeSetting(
+  run: Run,
+  operation: SettingOperation,
+  change: () => Promise<void>,
+): Promise<void> {
+  const { setting, before, after } = operation;
+  const name = describeSetting(setting);
+  const state = await readSetting(run.host, setting);
+  if (isAs(state, after)) return;
+  // Unless it is ours, a sysctl's value is the kernel's default, or came with a boot or with one of our commands.
+  if (setting.type !== "sysctl" && !isAs(state, before))
+    throw new Stale(`someone changed ${name} since the plan`);
+  run.listener.progress(`Changing ${name}`);
+  await run.record({ event: "setting", id: settingId(setting) });
+  await change();
+  if (isAs(await readSetting(run.host, setting), after)) return;
+  const advice = setting.type === "sysctl" ? `; write it as sysctl ${setting.name} prints it` : "";
+  throw new Failure("NotAsSet", `${name} does not read back as it was set${advice}`);
+}
+
+/** After the files are back. Gives the steps that stay taken. */
+export async function undoSettings(
+  run: Run,
+  group: Group,
+  attempt: (work: () => Promise<void>) => Promise<void>,
+): Promise<string[]> {
+  const kept = await undoTasks(run, group, attempt);
+  // A boot loads a sysctl from our file.
+  const isBegun = ({ setting }: SettingOperation): boolean =>
+    lastEvent(run.events, "setting", ({ id }) => id === settingId(setting)) !== undefined ||
+    (setting.type === "sysctl" && run.hasBooted());
+  const given = operationsOn(group, "kernelArgument").filter(isBegun);
+  if (given.length > 0) await attempt(() => giveArguments(run, given, "before"));
+  for (const operation of [...operationsOn(group, "user"), ...operationsOn(group, "sysctl")].filter(
+    isBegun,
+  )) {
+    const { setting, before, after } = operation;
+    await attempt(async () => {
+      const state = await readSetting(run.host, setting);
+      const isDeletion = setting.type === "user" && setting.field === undefined;
+      if (isAs(state, before)) return;
+      if (isDeletion || (setting.type === "user" && !isAs(state, after))) kept.push(settingId(setting));
+      else await write(run, setting, before);
+    });
+  }
+  return kept;
+}
+
+async function write({ host }: Run, setting: Setting, value: string | undefined): Promise<void> {
+  if (setting.type !== "sysctl") await changeAccount(host, setting, value);
+  else if (value !== undefined) writeSysctl(host.files, setting.name, value);
+}
+
+function giveArguments(
+  run: Run,
+  operations: readonly SettingOperation[],
+  side: "before" | "after",
+): Promise<void> {
+  const namesOf = (isGiven: boolean): string[] =>
+    operations.filter((each) => (each[side] !== undefined) === isGiven).map(({ setting }) => setting.name);
+  return changeKernelArguments(run.host, { add: namesOf(true), remove: namesOf(false) });
+}
+
+function operationsOn({ steps }: Group, type: Setting["type"]): SettingOperation[] {
+  return operationsOf(steps, "setting").filter(({ setting }) => setting.type === type);
+}

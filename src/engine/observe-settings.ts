@@ -1,0 +1,47 @@
+import { transactionFor, wishesOf } from "../drivers/packages/index.ts";
+import { readSettings } from "../drivers/settings.ts";
+import type { Host } from "../host/host.ts";
+import type { SettingClaim } from "../model/claim.ts";
+import { Failure } from "../model/diagnostic.ts";
+import { groupBy } from "../model/group-by.ts";
+import { settingId, type Setting } from "../model/setting.ts";
+import { isAs, type SettingsSeen, type Transaction } from "../model/system.ts";
+import type { PlanInput } from "../plan/input.ts";
+import { groupNamedBy } from "../plan/settings/accounts.ts";
+import { isGivenBack } from "../plan/settings/release.ts";
+
+/** The package database is asked once. Its manager is asked only for a module whose packages are not as declared. */
+export async function observeSettings(
+  host: Host,
+  { revision, ledger, underway }: Pick<PlanInput, "revision" | "ledger" | "underway">,
+): Promise<SettingsSeen | undefined> {
+  const claims = revision.modules.flatMap((module) =>
+    module.claims.filter((each) => each.primitive === "setting"),
+  );
+  const held = [...ledger.claims.values()].flatMap(({ record }) =>
+    record.primitive === "setting" && isGivenBack(record.setting) ? record.setting : [],
+  );
+  const named = [...claims.flatMap(settingsBehind), ...held];
+  if (named.length === 0) return undefined;
+  const isReadable = ({ type }: Setting): boolean => host.system !== undefined || type === "user";
+  const states = await readSettings(host, named.filter(isReadable));
+
+  const unmet = claims.filter(({ setting, value }) => {
+    const state = setting.type === "package" ? states.get(settingId(setting)) : undefined;
+    return state && !(state instanceof Failure) && !isAs(state, value) && !underway.has(settingId(setting));
+  });
+  const transactions = new Map<string, Transaction>();
+  for (const [module, own] of groupBy(unmet, ({ origin }) => origin.module))
+    transactions.set(module, await transactionFor(host, wishesOf(own)));
+  return { states, transactions };
+}
+
+/** A claim's own setting, and those that it takes to judge it. */
+function settingsBehind(claim: SettingClaim): Setting[] {
+  const { setting } = claim;
+  const { type, name, field } = setting;
+  if (field === "sshAuthorizedKeys")
+    return (["home", "uid", "primaryGroup"] as const).map((each) => ({ type, name, field: each }));
+  const group = groupNamedBy(claim);
+  return group === undefined ? [setting] : [setting, { type: "group", name: group }];
+}

@@ -1,0 +1,111 @@
+import type { PartClaim, PathClaim, Permissions, SettingClaim } from "../../model/claim.ts";
+import { Failure } from "../../model/diagnostic.ts";
+import { groupBy } from "../../model/group-by.ts";
+import { childOf } from "../../model/paths.ts";
+import { PRESENT, settingId, type SettingField } from "../../model/setting.ts";
+import { pathId } from "../../model/step.ts";
+import { isAs, type NewAccount, type SettingState } from "../../model/system.ts";
+import type { Draft } from "../claims/draft.ts";
+
+/** `all` are every module's claims on the account. Undefined unless the claim is to have one. */
+export function newAccountOf(
+  { setting, value }: SettingClaim,
+  all: readonly SettingClaim[],
+): NewAccount | undefined {
+  if ((setting.type !== "user" && setting.type !== "group") || setting.field || value === undefined)
+    return undefined;
+  const system = all.some((claim) => claim.system);
+  const needsHome = all.some(({ setting: { field } }) => field === "home" || field === "sshAuthorizedKeys");
+  const account: NewAccount = { system, hasHome: setting.type === "user" && (!system || needsHome) };
+  for (const { setting: part, value: declared } of all)
+    if (part.field && part.item === undefined && part.field !== "passwordHash")
+      account[part.field] = declared;
+  return account;
+}
+
+/** The group that a claim puts a user into. */
+export function groupNamedBy({ setting, value }: SettingClaim): string | undefined {
+  return setting.field === "groups" ? setting.item : setting.field === "primaryGroup" ? value : undefined;
+}
+
+export function requireGroup(
+  draft: Draft,
+  claim: SettingClaim,
+  declared: ReadonlyMap<string, unknown>,
+): void {
+  const group = groupNamedBy(claim);
+  if (group === undefined || declared.has(`group:${group}`) || declared.has(`user:${group}`)) return;
+  const isThere = isAs(draft.input.observation.settings?.states.get(`group:${group}`), PRESENT);
+  if (isThere || /^\d+$/.test(group) || draft.awaitsPackages(claim.origin.module)) return;
+  throw new Failure(
+    "UnknownAccount",
+    `user ${claim.setting.name} needs the group ${group}, which this machine does not have; declare it in groups`,
+  );
+}
+
+/** Authorized keys, as lines of a file in each user's home, and the folder for it where there is none. */
+export function keyClaims(
+  draft: Draft,
+  claims: readonly SettingClaim[],
+  paths: readonly PathClaim[],
+): (PartClaim | PathClaim)[] {
+  const keys = claims.filter(({ setting }) => setting.field === "sshAuthorizedKeys");
+  if (keys.length === 0) return [];
+  const declared = new Map(claims.map(({ setting, value }) => [settingId(setting), value]));
+  const folders = new Set(paths.map(({ path }) => path));
+  return [...groupBy(keys, ({ origin, setting }) => `${origin.module} ${setting.name}`).values()].flatMap(
+    (own) => {
+      const [{ origin, setting }] = own as [SettingClaim];
+      const lowered = draft.attempt([origin.module], (): (PartClaim | PathClaim)[] => {
+        const { home, ...ids } = accountOf(draft, setting.name, declared);
+        const folder = childOf(home, ".ssh");
+        const lines = own.map((claim) => keyLine(claim, folder, ids));
+        if (folders.has(folder) || isTheirFolder(draft, folder)) return lines;
+        const wish = { type: "directory", mode: 0o700, ...ids } as const;
+        return [{ primitive: "path", origin: { ...origin, sensitive: false }, path: folder, wish }, ...lines];
+      });
+      return lowered ?? [];
+    },
+  );
+}
+
+function keyLine({ origin, setting }: SettingClaim, folder: string, ids: Permissions): PartClaim {
+  return {
+    primitive: "part",
+    origin,
+    path: childOf(folder, "authorized_keys"),
+    format: "text",
+    part: { type: "line", line: setting.item ?? "" },
+    value: true,
+    permissions: { mode: 0o600, ...ids },
+  };
+}
+
+function isTheirFolder({ input }: Draft, folder: string): boolean {
+  const { disk } = input.observation;
+  return disk.outline(folder).type !== "absent" && !input.ledger.claims.has(pathId(disk.place(folder)));
+}
+
+/** Of a user who is not there yet, the home is a guess and the ids are not known. */
+function accountOf(
+  draft: Draft,
+  name: string,
+  declared: ReadonlyMap<string, string | undefined>,
+): { home: string } & Permissions {
+  const { settings, live, imagined } = draft.input.observation;
+  const idOf = (field: SettingField): string => settingId({ type: "user", name, field });
+  const stateOf = (field: SettingField): SettingState | undefined => {
+    const state = settings?.states.get(idOf(field));
+    if (state instanceof Failure) throw state;
+    return state;
+  };
+  const home =
+    declared.get(idOf("home")) ?? stateOf("home")?.value ?? (name === "root" ? "/root" : `/home/${name}`);
+  if (!/^\/(?!.*(?:^|\/)\.\.?(?:\/|$))/.test(home))
+    throw new Failure("NoHome", `user ${name} has no home folder to keep authorized keys in; declare home`);
+  const [uid, gid] = [stateOf("uid")?.value, stateOf("primaryGroup")?.aliases?.[0]];
+  if (uid === undefined && name !== "root" && !live && !imagined)
+    draft.warn(`the keys of ${name} are not given to ${name}, whom /etc/passwd under --root does not have`);
+  const ids = uid === undefined ? {} : { owner: Number(uid), group: Number(gid) };
+  return { home: home.replaceAll(/\/+/g, "/").replace(/(?<=.)\/$/, ""), ...ids };
+}

@@ -1,0 +1,40 @@
+import { Failure } from "../../model/diagnostic.ts";
+import type { SettingRecord } from "../../model/ledger.ts";
+import { describeSetting, resourceOfSetting, type Setting } from "../../model/setting.ts";
+import type { Step } from "../../model/step.ts";
+import { isAs, type SettingOperation } from "../../model/system.ts";
+import type { Draft, Lapsed } from "../claims/draft.ts";
+import { needsReboot } from "./kernel.ts";
+
+/** Packages, accounts and commands are only forgotten: to take one back could lose someone's data. */
+export function isGivenBack({ type, field }: Setting): boolean {
+  return type === "sysctl" || type === "kernelArgument" || field === "groups";
+}
+
+export function releaseSettings(draft: Draft): void {
+  for (const lapsed of draft.lapsed("setting"))
+    draft.attempt(lapsed.owners, () => draft.letGo(lapsed, releaseOf(draft, lapsed)));
+}
+
+function releaseOf(draft: Draft, { id, record, stays }: Lapsed<SettingRecord>): Omit<Step, "id" | "module"> {
+  const { setting, wrote, original } = record;
+  const { live, settings } = draft.input.observation;
+  const resource = resourceOfSetting(setting);
+  if (stays || !isGivenBack(setting) || wrote === original) return { resource, verdict: "leave" };
+
+  const operation: SettingOperation = { type: "setting", setting, before: wrote, after: original };
+  if (setting.type === "kernelArgument")
+    operation.reboots = !live || needsReboot(draft.input, setting, false);
+  if (live === undefined) return { resource, verdict: "giveBack", operation, skipped: true };
+
+  const state = settings?.states.get(id);
+  if (state instanceof Failure && state.reason !== "UnknownSysctl") throw state;
+  const hasNoOriginal = record.skipped || (setting.type === "sysctl" && original === undefined);
+  if (hasNoOriginal || state instanceof Failure) return { resource, verdict: "leave" };
+  if (isAs(state, wrote) || operation.reboots) return { resource, verdict: "giveBack", operation };
+  if (!isAs(state, original))
+    draft.warn(
+      `${describeSetting(setting)} is no longer declared, and is left as it is because someone has changed it`,
+    );
+  return { resource, verdict: "leave" };
+}
