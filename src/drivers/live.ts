@@ -4,6 +4,7 @@ import { Failure } from "../model/diagnostic.ts";
 import type { Live, Trouble } from "../model/observation.ts";
 import { isRunning } from "../model/unit.ts";
 import { DOCKER_UNIT } from "../programs/docker.ts";
+import { olderComposeNames } from "../plan/containers/compose-twin.ts";
 
 /** What the modules name. */
 export interface Named {
@@ -75,6 +76,8 @@ async function askDocker(
   }
   try {
     const [daemon, containers] = await Promise.all([docker.info(), docker.containers(names)]);
+    const missing = names?.filter((name) => !containers.some((each) => each.name === name)) ?? [];
+    containers.push(...(await docker.containers(missing.flatMap(olderComposeNames))));
     const found = containers.filter(
       ({ id, name }: Container) => named.containers.includes(name) && !named.made.has(id),
     );

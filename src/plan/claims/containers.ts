@@ -4,6 +4,7 @@ import { Failure } from "../../model/diagnostic.ts";
 import type { Disk } from "../../model/disk.ts";
 import type { ContainerRecord } from "../../model/ledger.ts";
 import { altersMachine, containerId, placeOf, type ContainerOperation, type Step } from "../../model/step.ts";
+import { refuseComposeTwin } from "../containers/compose-twin.ts";
 import {
   declaredFields,
   differences,
@@ -48,6 +49,7 @@ function judgeContainer(draft: Draft, { spec, origin }: ContainerClaim, declared
   const fields = declaredFields(spec, environment);
   const declaration = fingerprint.value({ spec, environment });
   const there = containerNamed(draft, spec.name);
+  if (!there) refuseComposeTwin(spec.name, observation.live?.containers ?? []);
   const original = known
     ? known.original
     : there && { id: there.id, running: there.running, restart: there.config.restart };

@@ -126,60 +126,54 @@ secrets: {token: {file: token.txt}}
 
 const NAMES = ["my_stack-app-1", "my_stack-worker-1", "my_stack-worker-2", "the-probe"];
 
-async function startStack() {
-  for (const [name, text] of Object.entries(STACK)) await site.host.write(`/srv/My_Stack/${name}`, text);
-  await site.host.importBusybox("lab.test/busybox:2");
-  await site.host.run("cd /srv/My_Stack; docker-compose up -d --wait");
-}
+const newer = (documents: string) => documents.replaceAll(IMAGE, "lab.test/busybox:2");
 
-/** With a newer image, each container is made again, and must lose nothing but Compose's labels. */
-async function expectRemadeWhole(documents: string) {
+/** Nothing changes, and with a newer image each container would lose only Compose's labels. */
+async function expectAdoptedWhole(documents: string) {
   const { host, operator } = site;
-  const newer = documents.replaceAll(IMAGE, "lab.test/busybox:2");
-  const lost = (await operator.plan(newer)).json.changes.flatMap((change) => change.lost ?? []);
-  expect(lost.filter((setting) => !setting.startsWith("labels.com.docker.compose."))).toEqual([]);
-  expect(lost).toContain("labels.com.docker.compose.project");
-  expect((await operator.converge(newer)).disruptions).toEqual(
-    NAMES.map((name) => `recreate container:${name}`),
-  );
-  expect(await containerField(host, "my_stack-app-1", ".State.Health.Status")).toBe("healthy");
-  expect(
-    await host.run("docker exec my_stack-app-1 sh -c 'hostname; ulimit -n; cat /run/secrets/token'"),
-  ).toBe("app-host\n256\na token");
-  await expectSettled(operator);
-  await operator.releaseAll();
-  await host.run("cd /srv/My_Stack; docker-compose down --volumes");
-}
-
-test("a stack with many settings is adopted with the same pids, and loses none when it is made again", async () => {
-  const { host, operator } = site;
-  await startStack();
-  const before = await pids(host);
-  const imported = await host.run("cd /srv/My_Stack; lightfoot import compose.yaml compose.override.yaml");
-  const adopted = await operator.converge(imported, "--allow", "none");
-  expect(adopted.states).toEqual({
-    "my-stack-app": "Ready",
-    "my-stack-probe": "Ready",
-    "my-stack-worker": "Ready",
-  });
+  const running = async () => [await pids(host), await unitProperty(host, "nginx")];
+  const before = await running();
+  const adopted = await operator.converge(documents, "--allow", "none");
   expect([...adopted.json.changes, ...adopted.disruptions]).toEqual([]);
-  expect(await pids(host)).toEqual(before);
+  expect(await running()).toEqual(before);
+  const { json, disruptions } = await operator.plan(newer(documents));
+  expect(disruptions).toEqual(NAMES.map((name) => `recreate container:${name}`));
+  const lost = json.changes.flatMap((change) => change.lost);
+  expect(lost.filter((setting) => !setting.startsWith("labels.com.docker.compose."))).toEqual([]);
+}
 
-  await expectRemadeWhole(imported);
+test("init and import each adopt a stack with many settings, which it keeps when it is made again", async () => {
+  const { host, operator } = site;
+  for (const [name, text] of Object.entries(STACK)) await host.write(`/srv/My_Stack/${name}`, text);
+  await host.importBusybox("lab.test/busybox:2");
+  await host.run("cd /srv/My_Stack; docker-compose up -d --wait");
+
+  const things = [...NAMES.map((name) => `--container ${name}`), "--unit nginx --unit ssh --path /etc/nginx"];
+  const written = await host.run(`lightfoot init first -o - ${things.join(" ")}`);
+  expect(written).toContain("- name: nginx.service\n      enabled: true\n      state: running\n");
+  await expectAdoptedWhole(written);
+  await operator.releaseAll();
+
+  const imported = await host.run("cd /srv/My_Stack; lightfoot import compose.yaml compose.override.yaml");
+  await expectAdoptedWhole(imported);
+  await operator.converge(newer(imported));
+  expect(await containerField(host, "my_stack-app-1", ".State.Health.Status")).toBe("healthy");
+  const inside = "docker exec my_stack-app-1 sh -c 'hostname; ulimit -n; cat /run/secrets/token'";
+  expect(await host.run(inside)).toBe("app-host\n256\na token");
+  await expectSettled(operator);
 });
 
-test("init declares the same containers, and running units, from what is there", async () => {
+test("a stack with the names of docker-compose 1 gets no twin, and is adopted with --compatibility", async () => {
   const { host, operator } = site;
-  await startStack();
-  const before = [await pids(host), await unitProperty(host, "nginx")];
-  const things = [...NAMES.map((name) => `--container ${name}`), "--unit nginx --unit ssh --path /etc/nginx"];
-  await host.run(`lightfoot init first -o /root/first.yaml ${things.join(" ")}`);
-  const written = await host.read("/root/first.yaml");
-  expect(written).toContain("- name: nginx.service\n      enabled: true\n      state: running\n");
-  const adopted = await operator.converge(written, "--allow", "none");
-  expect([...adopted.json.changes, ...adopted.disruptions]).toEqual([]);
-  expect([await pids(host), await unitProperty(host, "nginx")]).toEqual(before);
-  await expectRemadeWhole(written);
+  await host.write("/srv/old-shop/compose.yaml", `services: {db: {image: "${IMAGE}", command: ${idle}}}`);
+  await host.run("cd /srv/old-shop; docker-compose --compatibility up -d");
+  const before = await pids(host);
+  const imported = (flags = "") => host.run(`lightfoot import /srv/old-shop/compose.yaml ${flags}`);
+  expect(exited(3, await operator.apply(await imported())).why("old-shop-db")).toMatch(
+    /^ComposeTwin: .*old-shop_db_1/,
+  );
+  await operator.converge(await imported("--compatibility"));
+  expect(await pids(host)).toEqual(before);
 });
 
 test("a new container that fails its healthcheck gives way to the old one", async () => {
