@@ -23,6 +23,7 @@ import { status } from "./commands/status.ts";
 import { take } from "./commands/take.ts";
 import { validate } from "./commands/validate.ts";
 import { EXIT } from "./exit-codes.ts";
+import { withExamples } from "./options.ts";
 import { printJson, styleFor } from "./terminal.ts";
 
 const COMMANDS = [
@@ -52,6 +53,22 @@ const MAX_ERRORS_SHOWN = 100;
 const EXIT_CODES = `
 Exit codes: 0 done; 1 something failed; 2 bad input, and nothing was touched; 3 a module waits for a person.`;
 
+export function programOf(finish: (code: number) => void): Command {
+  const program = new Command("lightfoot")
+    .description("Keeps a Linux machine in a declared state while it is serving.")
+    .version(version)
+    .addHelpText("after", EXIT_CODES)
+    .exitOverride();
+  for (const register of COMMANDS) register(program, finish);
+  return withExamples(
+    program,
+    "init web --path /etc/nginx --unit nginx",
+    "plan -f web.yaml",
+    "apply -f web.yaml",
+    "help apply",
+  );
+}
+
 /** Gives the exit code. */
 export async function main(args: string[]): Promise<number> {
   // A change may cut the very connection that it came by, and must be finished all the same.
@@ -59,12 +76,7 @@ export async function main(args: string[]): Promise<number> {
   for (const stream of [process.stdout, process.stderr]) stream.on("error", () => undefined);
 
   let code: number = EXIT.done;
-  const program = new Command("lightfoot")
-    .description("Keeps a Linux machine in a declared state while it is serving.")
-    .version(version)
-    .addHelpText("after", EXIT_CODES)
-    .exitOverride();
-  for (const register of COMMANDS) register(program, (given) => void (code = given));
+  const program = programOf((given) => void (code = given));
   try {
     await program.parseAsync(args, { from: "user" });
     return code;

@@ -1,6 +1,6 @@
 import type { Register } from "../command.ts";
 import { exitOfChange } from "../exit-codes.ts";
-import { withReport, type ReportOptions } from "../options.ts";
+import { withReport, type ReportOptions, withExamples } from "../options.ts";
 import { print, Progress } from "../terminal.ts";
 
 /** At boot, the agent may be finishing the same intent. */
@@ -20,4 +20,5 @@ export const resume: Register = (program, finish) => {
     else show(outcome, "applied", options, { words: ["apply"], isUnkept: false });
     finish(exitOfChange(outcome));
   });
+  withExamples(command, "resume");
 };

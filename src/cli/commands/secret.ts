@@ -8,18 +8,33 @@ export const secret: Register = (program, finish) => {
   const command = program
     .command("secret")
     .description("list, get, rotate or delete generated secrets and certificates");
-  const add = (usage: string, description: string): Command =>
-    command.command(usage).description(description);
-  onMachine(add("list", "show each one, without its values")).action(list);
-  onMachine(add("get <name> [key]", "print its values, or one exactly as it is")).action(get);
-  withChanges(add("rotate <name> [keys...]", "make new values, and apply the kept modules")).action(
-    async (name: string, keys: string[], options: ChangeOptions) => {
-      const { carryOut } = await import("../carry-out.ts");
-      const words = ["secret", "rotate", name, ...keys];
-      finish(await carryOut({ command: words.join(" "), rotate: { name, keys } }, options, words, ["apply"]));
-    },
-  );
-  withChanges(add("delete <name>", "delete one that no module declares")).action(remove);
+  const add = (usage: string, description: string, ...examples: string[]): Command =>
+    withExamples(
+      command.command(usage).description(description),
+      ...examples.map((line) => `secret ${line}`),
+    );
+  onMachine(add("list", "show each one, without its values", "list", "list --json")).action(list);
+  onMachine(
+    add(
+      "get <name> [key]",
+      "print its values, or one exactly as it is",
+      "get db password",
+      "get ca ca.crt > ca.pem",
+    ),
+  ).action(get);
+  withChanges(
+    add(
+      "rotate <name> [keys...]",
+      "make new values, and apply the kept modules",
+      "rotate db --dry-run",
+      "rotate db password",
+    ),
+  ).action(async (name: string, keys: string[], options: ChangeOptions) => {
+    const { carryOut } = await import("../carry-out.ts");
+    const words = ["secret", "rotate", name, ...keys];
+    finish(await carryOut({ command: words.join(" "), rotate: { name, keys } }, options, words, ["apply"]));
+  });
+  withChanges(add("delete <name>", "delete one that no module declares", "delete old-db")).action(remove);
   withExamples(command, "secret list", "secret get db password", "secret rotate ca");
 };
 
