@@ -244,6 +244,8 @@ test.each([
   [ignition({ storage: { files: {} } }), "storage.files must be a list"],
   [ignition({ storage: { files: [null, 5] } }), "storage.files[0]"],
   [ignition({ systemd: { units: [{ name: "../a.service" }] } }), "systemd.units[0].name must be"],
+  [ignition({ passwd: { users: [{ name: "--root" }] } }), "passwd.users[0].name must be"],
+  [ignition({ kernelArguments: { shouldExist: ["a=$(id)"] } }), "shouldExist[0] is not supported"],
   [[machineConfig("a"), machineConfig("a")], "has the same name as an earlier one"],
   [{ kind: "KubeletConfig" }, "kind is not supported: it is KubeletConfig"],
   ["a: b", "has none of kind, ignition, variant and services"],
@@ -292,6 +294,38 @@ systemd:
       (await importIn({ ...LOCAL, "x/a.bu": windows }, ["x/a.bu", "--dir", ".", "--name", "my-server"]))
         .stdout,
     ).toBe(result.stdout);
+  });
+
+  test("the openshift variant is a MachineConfig, and accounts keep their fields", async () => {
+    const source = `variant: openshift
+version: 4.16.0
+metadata: {name: 99-a, labels: {role: worker}}
+openshift: {kernel_arguments: [nosmt]}
+passwd:
+  groups: [{name: ops, gid: 900}]
+  users:
+    - {name: core, uid: 1000, home_dir: /var/home/core, gecos: Core, groups: [ops], ssh_authorized_keys_local: [keys]}
+    - {name: old, should_exist: false}`;
+    const [{ metadata, spec }] = accepted(
+      await importIn({ "a.bu": source, keys: "# mine\r\nssh-rsa A\r\n" }, ["a.bu"]),
+    ).documents;
+    expect(metadata).toEqual({ name: "99-a", labels: { role: "worker" } });
+    expect(spec).toEqual({
+      onFound: "take",
+      groups: [{ name: "ops", gid: 900 }],
+      users: [
+        {
+          name: "core",
+          uid: 1000,
+          comment: "Core",
+          home: "/var/home/core",
+          groups: ["ops"],
+          sshAuthorizedKeys: ["ssh-rsa A"],
+        },
+        { name: "old", state: "absent" },
+      ],
+      kernelArguments: ["nosmt"],
+    });
   });
 
   test("a local file must be there, and within the folder", async () => {

@@ -56,3 +56,26 @@ test("a cluster's export is opened, and its rendered configs are left out", asyn
   expect(contentsOf(result)).toEqual({ "10-a": "a" });
   expect(result.stderr).toContain("a rendered MachineConfig is left out");
 });
+
+test("SSH keys and kernel arguments add up, and a user's later field wins", async () => {
+  const config = (name, user, kernelArguments) =>
+    machineConfig(name, { passwd: { users: [{ name: "core", ...user }] } }, { kernelArguments });
+  const { specs, stdout, stderr } = accepted(
+    await importing([
+      config("1", { sshAuthorizedKeys: ["ssh-rsa A\nssh-rsa B\n"], shell: "/bin/sh" }, ["a=1 b", "b"]),
+      config("2", { sshAuthorizedKeys: ["ssh-rsa C"], shell: "/bin/bash" }, ["a=1"]),
+    ]),
+  );
+  expect([specs[1].kernelArguments, specs[1].users[0].shell, specs[2].users[0].shell]).toEqual([
+    ["a=1", "b"],
+    undefined,
+    "/bin/bash",
+  ]);
+  expect(stderr).toContain("the shell of user core in 1 lost to the one in 2");
+  const machine = new Machine({
+    "/etc/passwd": `core:x:${process.getuid()}:${process.getgid()}::/home/core:/bin/bash\n`,
+  });
+  const report = await machine.apply(stdout);
+  expect(report.code, report.output).toBe(0);
+  expect(machine.read("/home/core/.ssh/authorized_keys")).toBe("ssh-rsa A\nssh-rsa B\nssh-rsa C\n");
+});
