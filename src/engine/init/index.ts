@@ -63,15 +63,17 @@ export async function firstModule(host: Host, name: string, named: Named): Promi
     throw new InputError([
       { message: `these cannot be declared as they are: ${listed(changes)}`, hint: "Leave them out." },
     ]);
-  const confidential = [...paths.lists.files, ...services, ...containers].filter(
-    (entry) => entry.sensitive ?? entry.environment,
-  );
+  const confidential = [
+    ...paths.lists.files.filter(({ sensitive }) => sensitive).map(({ path }) => String(path)),
+    ...services.filter(({ sensitive }) => sensitive).map((service) => String(service.name)),
+    ...containers
+      .filter(({ environment }) => environment)
+      .map((each) => `the environment of ${String(each.name)}`),
+  ];
   return {
     document: ourDocument("Module", name, {}, spec),
     warnings: [...notes.warnings, ...outcome.warnings.map(({ message, hint }) => ({ message, hint }))],
-    confidential: confidential.map((entry) =>
-      String(entry.path ?? `the ${entry.environment ? "environment" : "text"} of ${String(entry.name)}`),
-    ),
+    confidential,
   };
 }
 
