@@ -73,7 +73,7 @@ function textOfDatabase({ files }: Host, database: Database): string {
 }
 
 /** The first line for a name is the one that counts. */
-function tableOf(text: string): Table {
+export function tableOf(text: string): Table {
   const table: Table = new Map();
   for (const line of text.split(/\r?\n/)) {
     const fields = line.split(":");

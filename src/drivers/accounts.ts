@@ -26,10 +26,3 @@ async function idsOf(
   );
   return new Map([["root", 0], ...lines.map(([name, line]): [string, number] => [name, Number(line[2])])]);
 }
-
-/** Last to first, since the first entry for a name is the one that counts. */
-export function entriesIn(text: string): [string, number][] {
-  return [...text.matchAll(/^([^:\n]+):[^:\n]*:(\d+):/gm)]
-    .map(([, name = "", id]): [string, number] => [name, Number(id)])
-    .toReversed();
-}

@@ -1,4 +1,5 @@
 import type { CommandResult } from "../../host/commands.ts";
+import type { Host } from "../../host/host.ts";
 import type { Argv } from "../../model/claim.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import type { PackageChange } from "../../model/system.ts";
@@ -35,39 +36,49 @@ const INSTALL = [
   "--yes",
   "--quiet",
   "--allow-downgrades",
+  // Only what is not as declared is ever named, and apt takes a half-installed package for installed.
+  "--reinstall",
   // Or a name with a dot that no package has is taken for a regular expression.
   "--option=APT::Cmd::Pattern-Only=true",
   "--option=APT::Get::AutomaticRemove=false",
   ...KEEP_CONFIGURATION.map((flag) => `--option=Dpkg::Options::=${flag}`),
 ];
 
-const COLUMNS = ["Package", "Architecture", "db:Status-Status", "db:Status-Eflag", "Version"];
+const COLUMNS = [
+  "Package",
+  "Architecture",
+  "db:Status-Status",
+  "db:Status-Eflag",
+  "Version",
+  "db:Status-Want",
+];
 const WORKING = new Set(["installed", "triggers-awaited", "triggers-pending"]);
 
 export const apt: PackageManager = {
-  async installed({ commands }) {
-    const format = `--showformat=${COLUMNS.map((column) => `\${${column}}`).join(" ")}\n`;
-    const argv = ["dpkg-query", "--show", format];
-    return installedIn(await demand(commands, argv, QUERY_TIMEOUT_MS, UNAVAILABLE, "dpkg-query"));
-  },
+  installed: async (host) => installedIn(await listing(host)),
   async filesOf({ commands }, name) {
     return (await commands.run(["dpkg-query", "--listfiles", "--", name], QUERY_TIMEOUT_MS)).stdout.split(
       "\n",
     );
   },
-  async simulate({ commands }, wishes) {
+  async simulate(host, wishes) {
     const argv = [...INSTALL, "--simulate", "--", ...wishes.map(spelled)];
-    const result = await commands.run(argv, QUERY_TIMEOUT_MS, { environment: ENVIRONMENT });
+    const result = await host.commands.run(argv, QUERY_TIMEOUT_MS, { environment: ENVIRONMENT });
     if (!result.ok) throw refusal(result);
-    return changesIn(result.stdout);
+    const changes = changesIn(result.stdout);
+    const torn = (await tornPackages(host)).filter(({ name }) => !changes.some((each) => each.name === name));
+    return [...torn.map((each) => ({ ...each, action: "configure" as const })), ...changes];
   },
   async refresh(session) {
     const result = await whenUnlocked(session, ["apt-get", "update", "--quiet", "--error-on=any"]);
     if (!result.ok) throw refusal(result);
   },
   async mend(session) {
+    const configure = ["dpkg", ...KEEP_CONFIGURATION, "--configure", "--pending"];
     // What cannot be mended may be no concern of ours, and if it is, the install that follows says why.
-    const { ok } = await whenUnlocked(session, ["dpkg", ...KEEP_CONFIGURATION, "--configure", "--pending"]);
+    const { ok } = await whenUnlocked(session, configure);
+    const torn = await tornPackages(session.host);
+    if (torn.length > 0) await whenUnlocked(session, [...INSTALL, "--no-remove", "--", ...torn.map(spelled)]);
     if (!ok) await whenUnlocked(session, [...INSTALL, "--fix-broken", "--no-remove", "--no-upgrade"]);
   },
   async apply(session, wishes) {
@@ -84,14 +95,41 @@ function spelled({ name, version, isAbsent }: PackageWish): string {
   return isAbsent ? `${name}-` : version === undefined ? name : `${name}=${version}`;
 }
 
-function installedIn(listing: string): Map<string, Installed> {
-  const rows = listing.split("\n").map((line) => line.split(" "));
-  const native = rows.find(([name]) => name === "dpkg")?.[1];
+/** A row of `COLUMNS` for each package that dpkg knows. */
+async function listing({ commands }: Host): Promise<string[][]> {
+  const format = `--showformat=${COLUMNS.map((column) => `\${${column}}`).join(" ")}\n`;
+  const text = await demand(
+    commands,
+    ["dpkg-query", "--show", format],
+    QUERY_TIMEOUT_MS,
+    UNAVAILABLE,
+    "dpkg-query",
+  );
+  return text.split("\n").map((line) => line.split(" "));
+}
+
+/** Those that dpkg was unpacking when it was cut short. Neither it nor apt finishes them unasked. */
+async function tornPackages(host: Host): Promise<{ name: string; version?: string }[]> {
+  const rows = await listing(host);
+  return rows
+    .filter(([, , status, , , wanted]) => status === "half-installed" && wanted === "install")
+    .map(([name = "", architecture = "", , , version]) => ({
+      name: nativeIn(rows).includes(architecture) ? name : `${name}:${architecture}`,
+      version: version || undefined,
+    }));
+}
+
+function nativeIn(rows: readonly string[][]): (string | undefined)[] {
+  return ["all", rows.find(([name]) => name === "dpkg")?.[1]];
+}
+
+function installedIn(rows: readonly string[][]): Map<string, Installed> {
+  const native = nativeIn(rows);
   const installed = new Map<string, Installed>();
   for (const [name = "", architecture, status = "not-installed", flag, version = ""] of rows) {
     if (status === "not-installed" || status === "config-files") continue;
     const entry = { versions: [version], unsettled: !WORKING.has(status) || flag !== "ok" };
-    if (architecture === native || architecture === "all") installed.set(name, entry);
+    if (native.includes(architecture)) installed.set(name, entry);
     installed.set(`${name}:${architecture}`, entry);
   }
   return installed;

@@ -1,7 +1,7 @@
 import type { Mapping } from "../../documents/document.ts";
 import { inMebibytes } from "../../documents/limits.ts";
 import { compact, contentField, octal } from "../../documents/write.ts";
-import { entriesIn } from "../../drivers/accounts.ts";
+import { tableOf } from "../../drivers/account-files.ts";
 import { MAX_FILE_BYTES } from "../../model/bytes.ts";
 import { type Diagnostic, InputError } from "../../model/diagnostic.ts";
 import type { Disk } from "../../model/disk.ts";
@@ -84,6 +84,7 @@ export class PathEntries {
   #nameOf(id: number | undefined, database: string): string | number | undefined {
     if (!id) return undefined;
     const file = this.#disk.node(this.#disk.follow(`/etc/${database}`));
-    return entriesIn(file.type === "file" ? file.bytes : "").findLast(([, each]) => each === id)?.[0] ?? id;
+    const lines = [...tableOf(file.type === "file" ? file.bytes : "").values()];
+    return lines.find((line) => line[2] === String(id))?.[0] ?? id;
   }
 }

@@ -24,7 +24,8 @@ beforeAll(async () => {
     ...["1.0", "2.0"].map((version) => daemonPackage("cache", { version })),
     daemonPackage("old-clock"),
     daemonPackage("quiet"),
-    daemonPackage("packed", { beforeInstall: waitsAtGate }),
+    { name: "packed-data", beforeInstall: waitsAtGate },
+    daemonPackage("packed", { fields: "Pre-Depends: packed-data" }),
     daemonPackage("api", { files: { "/usr/share/api/health": "good" } }),
     { name: "new-clock", fields: "Conflicts: old-clock\nProvides: clock" },
     ...["slow", "slower"].map((name) =>
@@ -194,12 +195,12 @@ async function applyUntilGate(name: string): Promise<void> {
 }
 
 test.each([
-  ["packed", "half-installed"],
-  ["slow", "half-configured"],
-])("killed with dpkg while %s is %s, the next run mends it and converges", async (name, status) => {
+  ["packed-data", "half-installed", "packed"],
+  ["slow", "half-configured", "slow"],
+])("killed with dpkg while %s is %s, the next run mends it and converges", async (victim, status, name) => {
   await applyUntilGate(name);
   await host.run(`systemctl kill --signal KILL ${name}-apply; rm /run/gate`);
-  expect(await host.run(["dpkg-query", "-Wf", "${db:Status-Status}", name])).toBe(status);
+  expect(await host.run(["dpkg-query", "-Wf", "${db:Status-Status}", victim])).toBe(status);
   expect(exited(0, await operator.run("status")).why(name)).toMatch(/^Interrupted/);
   exited(0, await operator.run("apply"));
   expect(await host.read(`/run/${name}.loaded`)).toBe("greeting=ours\n");
