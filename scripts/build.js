@@ -62,6 +62,13 @@ const withoutApiClasses = {
   },
 };
 
+/** zod's messages in other languages are 300 KB, which every run would read. It imports English by another path. */
+const withoutLocales = {
+  name: "english-only",
+  setup: (esbuild) =>
+    esbuild.onLoad({ filter: /\/zod\/v4\/locales\/index\.js$/ }, () => ({ contents: "export {};" })),
+};
+
 rmSync(join(out, LIBRARY_FOLDER), { recursive: true, force: true });
 rmSync(join(out, "main.cache"), { force: true });
 mkdirSync(out, { recursive: true });
@@ -71,7 +78,7 @@ const results = await Promise.all([
     entryPoints: ["src/cli/main.ts"],
     outfile: join(out, "main.cjs"),
     define: { LIBRARY_FOLDER: JSON.stringify(LIBRARY_FOLDER), "import.meta.url": "__filename" },
-    plugins: [apart],
+    plugins: [apart, withoutLocales],
   }),
   ...LIBRARIES.map((library) =>
     build({
