@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import { CONTROLLER_ADDRESS, type Address } from "../daemon/address.ts";
 import { openLog, type LogLevel } from "../daemon/log.ts";
 import { serveAsAsked } from "../daemon/server.ts";
@@ -8,6 +9,9 @@ import { CONTROLLER_NAME, SYSTEM_NAMESPACE } from "../kube/resources.ts";
 import { Controller } from "./controller.ts";
 import type { Settings } from "./part.ts";
 
+/** Long lists are garbage as soon as they are read, and V8 would grow its heap to suit them and keep it so. */
+const SMALL_HEAP = ["--semi-space-growth-factor=1", "--heap-growing-percent=20"];
+
 export interface RunOptions {
   version: string;
   leaseMs: number;
@@ -17,6 +21,7 @@ export interface RunOptions {
 
 /** Runs until SIGTERM or SIGINT. */
 export async function runController(kube: Kube, settings: Settings, options: RunOptions): Promise<void> {
+  for (const flag of SMALL_HEAP) setFlagsFromString(flag);
   const { version } = options;
   const stop = new AbortController();
   const log = openLog(options.logLevel);
