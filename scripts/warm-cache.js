@@ -12,6 +12,8 @@ const moduleWith = (port) => `apiVersion: lightfoot.dev/v1
 kind: Module
 metadata: {name: app}
 spec:
+  packages: [{name: app}]
+  users: [{name: root, shell: /bin/sh, sshAuthorizedKeys: [ssh-ed25519 AAAA]}]
   files:
     - path: /etc/app/app.conf
       mode: "0644"

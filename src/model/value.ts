@@ -13,5 +13,22 @@ export function canonicalJson(value: unknown): string {
 }
 
 export function sameValue(a: unknown, b: unknown): boolean {
-  return a === b || (a !== undefined && b !== undefined && canonicalJson(a) === canonicalJson(b));
+  return isAlike(a, b) || (a !== undefined && b !== undefined && canonicalJson(a) === canonicalJson(b));
+}
+
+/** A no-op compares each claim with its record, and this spares it two texts for each. It may miss a likeness. */
+function isAlike(a: unknown, b: unknown): boolean {
+  if (a === b) return true;
+  if (typeof a !== "object" || typeof b !== "object" || a === null || b === null) return false;
+  if (Array.isArray(a) || Array.isArray(b))
+    return (
+      Array.isArray(a) &&
+      Array.isArray(b) &&
+      a.length === b.length &&
+      a.every((item, at) => isAlike(item, b[at]))
+    );
+  for (const key in a)
+    if (!isAlike(Reflect.get(a, key), Object.hasOwn(b, key) ? Reflect.get(b, key) : undefined)) return false;
+  for (const key in b) if (!Object.hasOwn(a, key) && Reflect.get(b, key) !== undefined) return false;
+  return true;
 }
