@@ -56,10 +56,11 @@ export function impactText({ workloads }: Impact, style: Style): string[] {
     withEffect("roll").length,
     withEffect("pending").length + withEffect("blocked").length,
   ];
+  const spared = withEffect("none").length;
   const summary = [
     `${counted(rolls, "workload")} would roll`,
     ...(waits > 0 ? [`${waits} would wait`] : []),
-    `${withEffect("none").length} ${withEffect("none").length === 1 ? "uses" : "use"} no key that changes`,
+    ...(spared > 0 ? [`${spared} ${spared === 1 ? "uses" : "use"} no key that changes`] : []),
   ];
   return [lines, wholeLines(workloads), [style.bold(`${summary.join("; ")}.`)]]
     .filter((part) => part.length > 0)

@@ -1,10 +1,10 @@
 import type { Bytes } from "../model/bytes.ts";
 import { fingerprinter } from "../model/fingerprint.ts";
 import { groupBy } from "../model/group-by.ts";
-import { type Interest, interestOf } from "./interest.ts";
+import { type Followed, type Interest, interestOf } from "./interest.ts";
 import { judge, type Judgement } from "./judge.ts";
 import type { WorkloadKind } from "./manifest.ts";
-import { type Source, sourceOf, type Sources, splitReference } from "./references.ts";
+import { type References, type Source, sourceOf, type Sources, splitReference } from "./references.ts";
 import type { Catalogue, Marks } from "./reloader.ts";
 import { type SourceId, splitId } from "./uses.ts";
 import { isRolledKind, nameOf, type Workload } from "./workload.ts";
@@ -99,31 +99,44 @@ function impactWithin(
     const uses = [...interest.followed].filter(([id]) => !given || givenIds.has(id));
     if (given && uses.length === 0) continue;
     const old = earlier.get(nameOf(workload)) ?? (options.isComplete ? undefined : workload);
-    const recorded = old
-      ? judge(old, interestOf(old, was.catalogue), was.sources, new Map()).kept
-      : new Map();
-    const judgement = judge(workload, interest, will.sources, recorded);
+    const judgement = judge(workload, interest, will.sources, old ? recordedIn(was, old) : new Map());
     if (!options.isComplete)
       judgement.missing = judgement.missing.filter((each) => will.sources.has(splitReference(each)[0]));
     const problems = [interest.error ?? [], interest.warnings, judgement.warnings].flat();
     impact.warnings.push(...problems.map((problem) => `${nameOf(workload)}: ${problem}`));
-    impact.workloads.push({
-      kind: workload.kind,
-      namespace: workload.metadata.namespace,
-      name: workload.metadata.name,
-      isOptedIn: interest.isOptedIn && isRolledKind(workload.kind),
-      ...effectOn(workload, interest, judgement),
-      changed: judgement.changed,
-      missing: judgement.missing,
-      uses: uses.map(([object, { keys, isWhole }]) => ({ object, keys, isWhole })),
-    });
+    impact.workloads.push(impactOn(workload, interest, judgement, uses));
   }
-  impact.warnings.push(...doubtsAbout(givenData, unknown, impact));
+  const used = new Set([
+    ...workloads.flatMap(({ uses }) => [...uses.keys()]),
+    ...impact.workloads.flatMap(({ uses }) => uses.map(({ object }) => object)),
+  ]);
+  impact.warnings.push(...doubtsAbout(givenData, unknown, used));
   return impact;
 }
 
-function doubtsAbout(given: DataObject[], unknown: DataObject[], { workloads }: Impact): string[] {
-  const used = new Set(workloads.flatMap(({ uses }) => uses.map(({ object }) => object)));
+function recordedIn({ catalogue, sources }: Scene, workload: Workload): References {
+  return judge(workload, interestOf(workload, catalogue), sources, new Map()).kept;
+}
+
+function impactOn(
+  workload: Workload,
+  interest: Interest,
+  judgement: Judgement,
+  uses: [SourceId, Followed][],
+): WorkloadImpact {
+  return {
+    kind: workload.kind,
+    namespace: workload.metadata.namespace,
+    name: workload.metadata.name,
+    isOptedIn: interest.isOptedIn && isRolledKind(workload.kind),
+    ...effectOn(workload, interest, judgement),
+    changed: judgement.changed,
+    missing: judgement.missing,
+    uses: uses.map(([object, { keys, isWhole }]) => ({ object, keys, isWhole })),
+  };
+}
+
+function doubtsAbout(given: DataObject[], unknown: DataObject[], used: Set<SourceId>): string[] {
   return given.flatMap((object) => {
     const { id, namespace } = object;
     if (!used.has(id)) return [`No workload in the namespace ${namespace} uses ${id}.`];

@@ -97,7 +97,7 @@ test("it tells what waits, what is left alone and what takes the whole object, a
     These take a whole object, so any key counts. lightfoot.dev/keys narrows that.
       Deployment/default/whole  secret/shared
 
-    1 workload would roll; 4 would wait; 0 use no key that changes.
+    1 workload would roll; 4 would wait.
     "
   `);
 });

@@ -1,5 +1,5 @@
 // What keeps each Certificate of a namespace from being issued or renewed.
-import { describeProblem } from "../../documents/problems.ts";
+import { describeProblem, type Problem } from "../../documents/problems.ts";
 import { checkCertificate } from "../../documents/read-certificate.ts";
 import { ancestorsOf, type Family, familyOf } from "../../mint/family.ts";
 import { type Blocked, blockedWork, type Stored } from "../../mint/index.ts";
@@ -31,7 +31,7 @@ export function survey(certificates: Certificate[], secrets: ReadonlyMap<string,
     const checked = checkCertificate(name, spec);
     const obstacle = checked.problems ? invalid(checked.problems) : occupied(name, secrets.get(name));
     if (obstacle) obstacles.set(name, obstacle);
-    return checked.problems ? [] : [checked.value];
+    return checked.problems ? asIssued(stored.get(name)) : [checked.value];
   });
   const family = familyOf(declared);
   const blocked = blockedWork(declared, stored);
@@ -51,7 +51,23 @@ export function survey(certificates: Certificate[], secrets: ReadonlyMap<string,
   return { specs, family: familyOf(specs), stored, obstacles };
 }
 
-function invalid(problems: Parameters<typeof describeProblem>[0][]): Obstacle {
+/** A slip in a leaf's spec must not hide that its CA has leaves. */
+function asIssued(record: CertificateRecord | undefined): CertificateSpec[] {
+  if (record === undefined) return [];
+  const { subject, issuer, durationMs } = record.current;
+  return [
+    {
+      type: "certificate",
+      name: record.name,
+      module: record.name,
+      ...subject,
+      issuer: issuer?.name,
+      durationMs,
+    },
+  ];
+}
+
+function invalid(problems: Problem[]): Obstacle {
   const sentences = problems.map((problem) =>
     `${describeProblem(problem, ["spec"], false)}. ${problem.hint ?? ""}`.trim(),
   );

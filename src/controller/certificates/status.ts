@@ -1,4 +1,4 @@
-import { type CertificateRecord } from "../../model/generated.ts";
+import type { CertificateRecord } from "../../model/generated.ts";
 import { stampConditions, timestampOf } from "../../model/kube-object.ts";
 import type { Obstacle } from "./obstacles.ts";
 import type { Certificate, CertificateStatus } from "./resource.ts";

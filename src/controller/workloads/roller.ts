@@ -164,7 +164,10 @@ export class Roller {
     const tracker = this.#trackerOf(workload);
     const roll = tracker.openRoll(workload);
     tracker.pending = pending ?? (roll && workload.hold === "OnDelete" ? "OnDelete" : undefined);
-    const overdue = roll?.takesSlot && this.#slotMsLeft(workload) <= 0 ? [happenings.slow()] : [];
+    const overdue =
+      roll?.takesSlot && this.#around.slots.holds(name) && this.#slotMsLeft(workload) <= 0
+        ? [happenings.slow()]
+        : [];
     for (const news of tracker.news([...standing, ...overdue]))
       await this.#around.workloads.tell(workload, news);
   }

@@ -14,6 +14,10 @@ export class Slots {
     return this.#holding.size;
   }
 
+  holds(name: string): boolean {
+    return this.#holding.has(name);
+  }
+
   /** One that is still rolling may roll again in the same slot, as when a bad value is put right. */
   take(name: string): boolean {
     if (this.#holding.has(name)) return true;

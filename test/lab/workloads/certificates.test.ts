@@ -110,6 +110,17 @@ test("a deleted leaf is issued again under the same CA, and a deleted CA is neve
   expect(await site.get("Secret", "ssl-internal")).toEqual(sibling);
 });
 
+test("a CA is not made again while the spec of its only leaf is bad", async () => {
+  const site = await newSite();
+  await site.create(certificate("ca", { isCA: true }), certificate("ssl", { issuer: "ca" }));
+  await site.launch();
+  await becomes(site, "ssl");
+  await site.patch("Certificate", "ssl", { spec: { duration: "soon" } });
+  await becomes(site, "ssl", "InvalidSpec");
+  await site.delete("Secret", "ca");
+  await becomes(site, "ca", "MissingCA");
+});
+
 test("someone else's Secret is held, and so is one of ours that was edited", async () => {
   const site = await newSite();
   await site.create(secret("ssl", { "tls.key": "CANARY" }), ...family());

@@ -275,10 +275,11 @@ test("no more than --max-rolls roll at once, across a restart, and a stuck one i
   await report(site, first, 1);
   await site.settle();
   expect(site.rolls).toHaveLength(3);
+  const last = names.find((name) => !site.rolls.includes(name));
   await site.kill();
   await site.start("--max-rolls", "1", "--roll-timeout", "1s");
   await site.expectRolls(...names);
-  await site.event(second, "RollSlow");
+  await site.event(last, "RollSlow");
 });
 
 test("a malformed annotation or a refused patch gives an Event, harms no other, and loses no change", async () => {
