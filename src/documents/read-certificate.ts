@@ -1,9 +1,13 @@
-import type * as z from "zod";
+import * as z from "zod";
 import { certificates } from "../kinds/certificates.ts";
-import { once } from "../kinds/fields.ts";
+import { name as nameField, once } from "../kinds/fields.ts";
+import type { Diagnostic } from "../model/diagnostic.ts";
 import type { CertificateSpec } from "../model/generated.ts";
-import type { Mapping } from "./document.ts";
+import { API_VERSION } from "../model/kube-object.ts";
+import type { Draft, Mapping } from "./document.ts";
+import { isMapping } from "./pointer.ts";
 import { type Checked, checkEntry, checkShape, schemaOf } from "./problems.ts";
+import { Reporter } from "./reporter.ts";
 
 /** A Certificate's `spec` is a module's certificate, whose name is the document's. */
 export const certificateSpecSchema = once((): z.ZodType =>
@@ -16,4 +20,26 @@ export function checkCertificate(name: string, spec: unknown): Checked<Certifica
   if (checked.problems) return checked;
   // Each is blocked on its own, so it stands for its own module.
   return { value: certificates.generates!(checked.value as { name: string }, name) as CertificateSpec };
+}
+
+const envelopeSchema = once(() =>
+  z.strictObject({
+    apiVersion: z.literal(API_VERSION),
+    kind: z.string(),
+    metadata: z.object({ name: nameField() }),
+    spec: z.unknown().optional(),
+    status: z.unknown().optional(),
+  }),
+);
+
+/** Whether the document is a Certificate. If it is, adds what is wrong with it. */
+export function checkIfCertificate({ value, locate, decrypted }: Draft, errors: Diagnostic[]): boolean {
+  if (!isMapping(value) || value.kind !== "Certificate") return false;
+  const name = nameField().safeParse(isMapping(value.metadata) ? value.metadata.name : undefined).data;
+  const report = new Reporter(name ? `Certificate/${name}` : "Certificate", locate, decrypted);
+  report.check(envelopeSchema(), value, []);
+  for (const problem of checkCertificate(name ?? "unnamed", value.spec).problems ?? [])
+    report.problem(["spec"], problem);
+  errors.push(...report.errors);
+  return true;
 }

@@ -20,8 +20,14 @@ interface ParsedFile {
   errors: Diagnostic[];
 }
 
+interface LoadOptions {
+  identities: string[];
+  /** Is shown each document first. One that it takes, by returning true, is its own to check. */
+  divert?: (draft: Draft, errors: Diagnostic[]) => boolean;
+}
+
 /** Reads files, folders and `-`. Throws one InputError with all that is wrong in them. */
-export async function loadDocuments(paths: string[], options: { identities: string[] }): Promise<Document[]> {
+export async function loadDocuments(paths: string[], options: LoadOptions): Promise<Document[]> {
   const reader = new FileReader();
   const tools = { reader, keyring: new Keyring(options.identities, reader) };
   const parsed: ParsedFile[] = [];
@@ -34,12 +40,15 @@ export async function loadDocuments(paths: string[], options: { identities: stri
     ]);
 
   const documents = new Map<string, Document>();
-  for (const file of files) await readFile(file, tools, documents);
+  for (const file of files) {
+    const drafts = file.drafts.filter(({ draft }) => !options.divert?.(draft, file.errors));
+    await readFile({ ...file, drafts }, tools, documents);
+  }
   const errors = files.flatMap((file) =>
     file.errors.toSorted((a, b) => (a.at?.line ?? 0) - (b.at?.line ?? 0)),
   );
   if (errors.length > 0) throw new InputError(errors);
-  if (documents.size === 0 && paths.length > 0) {
+  if (files.every(({ drafts }) => drafts.length === 0) && paths.length > 0) {
     const hint = "In a folder, documents are in files named .yaml, .yml or .json, or one of those and .age.";
     throw new InputError([{ message: `there are no documents in ${paths.join(", ")}`, hint }]);
   }
