@@ -1,5 +1,6 @@
 import type { Files } from "../host/files.ts";
 import { InputError } from "../model/diagnostic.ts";
+import { GROUNDWORK } from "../model/groundwork.ts";
 import type { HistoryEntry } from "../model/history.ts";
 import { sameValue } from "../model/value.ts";
 import { readHistory } from "../store/history.ts";
@@ -18,12 +19,20 @@ export function previousEntry(files: Files): number {
     ...((ledger && readOpenIntent(files, ledger.sequence)?.intent.documents) ?? ledger?.documents ?? []),
   ];
   const current = Object.fromEntries(kept.filter(([id]) => !id.startsWith("Secret/")));
-  const entry = historyOf(files).findLast(
-    ({ documents, modules }) =>
-      !sameValue(documents, current) && !modules.some(({ state }) => state === "Failed"),
+  const entries = historyOf(files);
+  const entry = entries.findLast(
+    ({ documents }, index) => !sameValue(documents, current) && !hasFailed(entries.slice(index)),
   );
   if (entry) return entry.number;
   throw new InputError([
     { message: "the history has no earlier set of modules to go back to", hint: "See lightfoot history." },
   ]);
+}
+
+/** An entry that only laid groundwork shares the fate of the one that went on with its documents. */
+function hasFailed([entry, ...later]: HistoryEntry[]): boolean {
+  if (entry === undefined) return false;
+  if (entry.modules.some(({ state }) => state === "Failed")) return true;
+  const goesOn = entry.modules.some(({ reason }) => reason === GROUNDWORK);
+  return goesOn && sameValue(later[0]?.documents, entry.documents) && hasFailed(later);
 }

@@ -1,5 +1,8 @@
 import type { Step } from "./step.ts";
 
+/** The reason of a module that has had its packages or accounts seen to, and is planned again. */
+export const GROUNDWORK = "Groundwork";
+
 /** What a module takes with it from the intent that installs its packages, or makes its accounts, to the next. */
 export interface Handover {
   /** The places and accounts among its claims that were there before, and so were brought by nothing. */

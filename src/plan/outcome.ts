@@ -1,4 +1,5 @@
 // What an intent did, read from its events.
+import { GROUNDWORK } from "../model/groundwork.ts";
 import { lastEvent, nameOfGroup, type Intent, type Progress } from "../model/intent.ts";
 import type { ModuleStatus, PlannedDisruption } from "../model/plan.ts";
 import type { Step } from "../model/step.ts";
@@ -40,7 +41,7 @@ export function statusesAfter({ stages }: Intent, events: readonly Progress[]): 
         return {
           name,
           state: "Pending",
-          reason: "Groundwork",
+          reason: GROUNDWORK,
           message: "the rest follows the packages and accounts",
         };
       const debt = debts.find(({ modules }) => modules.includes(name));

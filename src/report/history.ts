@@ -1,3 +1,4 @@
+import { GROUNDWORK } from "../model/groundwork.ts";
 import type { HistoryEntry, Override } from "../model/history.ts";
 import { counted, listed } from "../model/wording.ts";
 import { nameOfTarget } from "../plan/statuses.ts";
@@ -72,7 +73,7 @@ function entryLines(entry: HistoryEntry, root: string, isDetailed: boolean, styl
       ? [`and ${overrides.length - MAX_OVERRIDES} more; see lightfoot history ${number}`]
       : []),
   ];
-  const troubles = entry.modules.filter(({ state }) => state !== "Ready");
+  const troubles = entry.modules.filter(({ state, reason }) => state !== "Ready" && reason !== GROUNDWORK);
   return [
     `${style.bold(String(number).padStart(3))}  ${time.replace("T", " ").replace(/\.\d+Z$/, " UTC")}  ${printable(user)}  ${style.bold(printable(command))}`,
     ...details.flatMap((line) => indented(printable(line), 7)),

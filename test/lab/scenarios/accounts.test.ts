@@ -140,6 +140,16 @@ test("a take outlasts a kill between the account and the rest, for what it saw a
   expect(await host.read("/var/lib/lightfoot/ledger.json")).not.toContain("groundwork");
 });
 
+test("a rollback passes over a version that made its account and then failed", async () => {
+  const note = (content: string, more = {}) =>
+    module("m", { files: [{ path: "/etc/note", content }], ...more });
+  await operator.converge(note("one"));
+  exited(1, await operator.apply(note("two", { users: [{ name: "di" }], ...FAILING })));
+  await operator.converge(note("three"));
+  exited(0, await operator.run("rollback"));
+  expect(await host.read("/etc/note")).toBe("one");
+});
+
 test("a group that nothing makes blocks the module before its user is made", async () => {
   const report = exited(
     3,
