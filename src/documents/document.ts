@@ -2,6 +2,7 @@ import type { Template } from "liquidjs";
 import type { Pointer } from "../kinds/kind.ts";
 import type { Bytes } from "../model/bytes.ts";
 import type { Diagnostic, Position } from "../model/diagnostic.ts";
+import type { PoolSpec } from "../model/pool.ts";
 
 export type Mapping = Record<string, unknown>;
 
@@ -67,7 +68,14 @@ export interface MachineDocument extends Envelope {
   spec: { address?: string; vars: Mapping; adopted: boolean };
 }
 
-export type Document = ModuleDocument | DataDocument | MachineDocument;
+export interface PoolDocument extends Envelope {
+  kind: "Pool";
+  /** As written. */
+  spec: Mapping;
+  settings: PoolSpec;
+}
+
+export type Document = ModuleDocument | DataDocument | MachineDocument | PoolDocument;
 
 export function idOf(document: Pick<Document, "kind" | "name">): string {
   return `${document.kind}/${document.name}`;

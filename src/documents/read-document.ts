@@ -7,6 +7,7 @@ import { isMapping } from "./pointer.ts";
 import { readData } from "./read-data.ts";
 import { readMachine } from "./read-machine.ts";
 import { readModule } from "./read-module.ts";
+import { readPool } from "./read-pool.ts";
 import { Reporter } from "./reporter.ts";
 
 interface Reader {
@@ -20,6 +21,7 @@ const OUR_VERSION = "lightfoot.dev/v1";
 export const READERS: Record<Document["kind"], Reader> = {
   Module: { apiVersion: OUR_VERSION, fields: ["spec", "status"], read: readModule },
   Machine: { apiVersion: OUR_VERSION, fields: ["spec", "status"], read: readMachine },
+  Pool: { apiVersion: OUR_VERSION, fields: ["spec", "status"], read: readPool },
   Secret: {
     apiVersion: "v1",
     fields: ["data", "stringData", "type", "immutable"],
@@ -32,10 +34,7 @@ export const READERS: Record<Document["kind"], Reader> = {
   },
 };
 
-const UNSUPPORTED_KINDS = new Map([
-  ["Pool", "This version manages one machine at a time. Leave the Pool out."],
-  ["Certificate", "Declare it under spec.certificates of a Module."],
-]);
+const UNSUPPORTED_KINDS = new Map([["Certificate", "Declare it under spec.certificates of a Module."]]);
 
 /** What an API server or kubectl adds. It is accepted and dropped: an annotation can repeat a whole Secret. */
 const IGNORED_METADATA = `namespace annotations uid resourceVersion generation generateName selfLink finalizers

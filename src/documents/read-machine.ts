@@ -3,11 +3,11 @@ import { flag, once } from "../kinds/fields.ts";
 import type { Envelope, MachineDocument, Mapping } from "./document.ts";
 import type { Reporter } from "./reporter.ts";
 
-const specSchema = once(() =>
+export const machineSchema = once(() =>
   z.strictObject({
-    address: z.string().min(1).optional(),
-    vars: z.record(z.string(), z.unknown()).nullish(),
-    adopted: flag().default(false),
+    address: z.string().min(1).optional().describe("Templates read it as machine.address."),
+    vars: z.record(z.string(), z.unknown()).nullish().describe("Templates read these as machine.vars."),
+    adopted: flag().default(false).describe("It holds what it finds, whatever a module's onFound says."),
   }),
 );
 
@@ -16,6 +16,6 @@ export function readMachine(
   envelope: Envelope,
   report: Reporter,
 ): MachineDocument | undefined {
-  const spec = report.check(specSchema(), body.spec ?? {}, ["spec"]);
+  const spec = report.check(machineSchema(), body.spec ?? {}, ["spec"]);
   return spec && { ...envelope, kind: "Machine", spec: { ...spec, vars: spec.vars ?? {} } };
 }

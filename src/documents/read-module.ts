@@ -6,12 +6,22 @@ import { isMapping } from "./pointer.ts";
 import { readEntry } from "./read-entry.ts";
 import type { Reporter } from "./reporter.ts";
 
+export const settingFields = once(() => ({
+  needs: z.array(name()).default([]).describe("The modules that are applied first."),
+  onFound: z
+    .enum(["hold", "take"])
+    .default("hold")
+    .describe("For what exists, differs and is not ours: hold (the default) or take."),
+  onDrift: z
+    .enum(["report", "revert"])
+    .default("report")
+    .describe("For what is ours and was changed: report (the default) or revert."),
+}));
+
 const specSchema = once(() => {
   const list = z.array(z.unknown()).optional();
   return z.strictObject({
-    needs: z.array(name()).default([]),
-    onFound: z.enum(["hold", "take"]).default("hold"),
-    onDrift: z.enum(["report", "revert"]).default("report"),
+    ...settingFields(),
     ...Object.fromEntries(Object.keys(KINDS).map((kind) => [kind, list])),
     sysctl: z.record(z.string(), z.unknown()).optional(),
   });

@@ -16,12 +16,12 @@ export interface Kept {
 /** By `Kind/name`. */
 export type Documents = ReadonlyMap<string, Kept>;
 
+/** A Pool means nothing to one machine. */
 export function keep(documents: readonly Document[], fingerprint: Fingerprinter): Map<string, Kept> {
   return new Map(
-    documents.map((document) => [
-      idOf(document),
-      { document, fingerprint: fingerprint.text(storedForm(document)) },
-    ]),
+    documents
+      .filter(({ kind }) => kind !== "Pool")
+      .map((document) => [idOf(document), { document, fingerprint: fingerprint.text(storedForm(document)) }]),
   );
 }
 

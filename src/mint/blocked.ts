@@ -1,4 +1,5 @@
 import type { CertificateSpec, GeneratedSpec } from "../model/generated.ts";
+import { listed } from "../model/wording.ts";
 import { ancestorsOf, descendantsOf, type Family, familyOf, issuerOf } from "./family.ts";
 import { type Stored, storedCertificate } from "./stored.ts";
 
@@ -44,7 +45,7 @@ function lostAuthority(spec: CertificateSpec, family: Family, stored: Stored): O
   return {
     reason: "MissingCA",
     message:
-      `The CA ${spec.name} is missing from the store, but it issued ${orphans.join(", ")}, whose peers would not trust a new one. ` +
+      `The CA ${spec.name} is missing from the store, but it issued ${listed(orphans)}, whose peers would not trust a new one. ` +
       "Restore it from a backup. To start again with a new CA instead, give the CA another name and set issuer to that name.",
   };
 }

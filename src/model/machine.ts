@@ -1,0 +1,131 @@
+// What a machine and the controller tell each other. docs/fleets.md describes the hand-over.
+import type { Disruption, Level } from "./disruption.ts";
+import type { KubeObject } from "./kube-object.ts";
+import type { ModuleStatus, State } from "./plan.ts";
+
+export type OverrideType = "take" | "force";
+
+/** A take or force that a person has asked for, in an annotation of the Machine. */
+export interface RemoteOverride {
+  type: OverrideType;
+  module: string;
+  /** The evidence that the machine had reported. It covers that and nothing else. */
+  saw: string;
+  user: string;
+  reason?: string;
+}
+
+export interface Grant {
+  number: number;
+  revision: string;
+  plan: string;
+  /** The pool has been paused or halted since. The machine declines it, unless it has begun. */
+  withdrawn?: boolean;
+}
+
+/** From the controller. It travels with the revision, in the machine's Secret. */
+export interface Orders {
+  version: 1;
+  pool: string;
+  revision: string;
+  offeredAt: string;
+  grant?: Grant;
+  overrides?: RemoteOverride[];
+  /** It is a canary, and is to keep checking its services' health. */
+  soak?: boolean;
+}
+
+export interface ReportedModule extends ModuleStatus {
+  /** A keyed fingerprint of what a take, or a force, would overwrite. */
+  evidence?: Partial<Record<OverrideType, string>>;
+}
+
+export type ReportedDisruption = Pick<Disruption, "target" | "action" | "collateral" | "returns" | "skipped">;
+
+/** What a machine would do. It names things, and holds no contents. */
+export interface PlanSummary {
+  level: Level;
+  /** How many resources change. */
+  changes: number;
+  /** The first of them. */
+  resources: string[];
+  disruptions: ReportedDisruption[];
+}
+
+export interface ReportedPlan extends PlanSummary {
+  id: string;
+  /** Without what `--root` skips. */
+  levelToApprove: Level;
+}
+
+export interface GrantAnswer {
+  number: number;
+  revision: string;
+  phase: "Applying" | "Rebooting" | "Done" | "Failed" | "Declined";
+  /** The ledger's, when it began. */
+  sequence?: number;
+  message?: string;
+}
+
+/** The answer to `pool plan`. */
+export interface PreviewAnswer extends PlanSummary {
+  id: string;
+  /** The modules that would wait. */
+  waiting: ModuleStatus[];
+  error?: string;
+}
+
+/** Of the generated certificates that a revision holds, the one that is due first. */
+export interface Expiry {
+  /** Two-thirds of its life. */
+  due: string;
+  expires: string;
+}
+
+/** A Machine's status, which only its agent writes. */
+export interface MachineReport {
+  version: 1;
+  agentVersion: string;
+  pool?: string;
+  state: State | "Applying" | "Rebooting";
+  reason: string;
+  message: string;
+  /** The revision that `modules` and `plan` are about. */
+  offered?: string;
+  /** The revision that the machine keeps, if every module of it has been applied. */
+  applied?: string;
+  modules: ReportedModule[];
+  /** What it would do now, if it were granted. */
+  plan?: ReportedPlan;
+  grant?: GrantAnswer;
+  /** Why it cannot serve: something of ours is down, or fails its health check. */
+  unwell?: string;
+  certificate?: Expiry;
+  /** Why the agent cannot work at all. */
+  trouble?: string;
+  previews?: PreviewAnswer[];
+}
+
+export interface MachineObject extends KubeObject {
+  spec?: Record<string, unknown>;
+  status?: MachineReport;
+}
+
+export function isUnderway(
+  answer: GrantAnswer | undefined,
+): answer is GrantAnswer & { phase: "Applying" | "Rebooting" } {
+  return answer?.phase === "Applying" || answer?.phase === "Rebooting";
+}
+
+export function stillApplies(
+  { type, module, saw }: RemoteOverride,
+  modules: readonly ReportedModule[],
+): boolean {
+  return modules.some(({ name, evidence }) => name === module && evidence?.[type] === saw);
+}
+
+/** Marks the kept modules that came from a pool. Only those are released when the pool drops them. */
+export const FLEET_LABEL = "lightfoot.dev/fleet";
+
+/** Of each text and each list in a report. */
+export const REPORT_LIMITS = { text: 1024, items: 500 };

@@ -1,0 +1,36 @@
+import type { Condition } from "./kube-object.ts";
+import type { ReportedPlan } from "./machine.ts";
+import type { ModuleStatus } from "./plan.ts";
+import type { PoolCounts, PoolRevision } from "./pool.ts";
+
+export interface MachineRow {
+  name: string;
+  /** `Waiting` is for its turn, and `Stalled` for something outside. */
+  state: "Updated" | "Updating" | "Waiting" | "Stalled";
+  reason: string;
+  message: string;
+  unready?: { reason: string; message: string };
+  degraded?: { reason: string; message: string };
+  canary?: boolean;
+  applied?: string;
+  modules: ModuleStatus[];
+  plan?: ReportedPlan & { awaitsApproval: boolean };
+}
+
+/** The report of `pool status --json`. Fields may be added; none may go, or change its meaning. */
+export interface PoolReport extends PoolCounts {
+  version: 1;
+  name: string;
+  /** The controller has seen the pool and its modules as they are now. */
+  current: boolean;
+  paused: boolean;
+  revision?: string;
+  /** The revision that is published, where a rollback has set it aside. */
+  rolledBackFrom?: string;
+  revisions: PoolRevision[];
+  conditions: Condition[];
+  machines: MachineRow[];
+  /** Names the plans that wait for an approval. */
+  approval?: string;
+  warnings: string[];
+}

@@ -1,0 +1,120 @@
+import type { Level } from "./disruption.ts";
+import type { Condition, KubeObject } from "./kube-object.ts";
+
+export interface Selector {
+  matchLabels?: Record<string, string>;
+  matchExpressions?: {
+    key: string;
+    operator: "In" | "NotIn" | "Exists" | "DoesNotExist";
+    values?: string[];
+  }[];
+}
+
+/** With its defaults filled in, and its times in milliseconds. */
+export interface PoolSpec {
+  moduleSelector: Selector;
+  machineSelector: Selector;
+  /** A count, or a percentage such as `10%`. */
+  maxUnavailable: number | string;
+  paused: boolean;
+  allow: Level;
+  canary?: { machines: number; soak: number };
+  drainTimeout: number;
+  rebootTimeout: number;
+  /** The IDs of plans. Each is void once it has been used. */
+  approved: string[];
+  /** A new value lifts a halt. */
+  resumed?: string;
+  /** While the selected modules are revision `from`, the pool uses revision `to`. */
+  rollback?: { from: string; to: string };
+}
+
+/** One machine's share of the budget. It is stored before anything is done, and kept until the machine has answered. */
+export interface Slot {
+  machine: string;
+  uid: string;
+  phase: "Draining" | "Granted" | "Returning" | "Uncordoning";
+  /** When the phase began. */
+  since: string;
+  /** Of the grant. One more than the last that the machine answered. */
+  number: number;
+  revision: string;
+  plan: string;
+  level: Level;
+  reboots?: boolean;
+  /** Its Node is drained first. */
+  drains?: boolean;
+  /** The Node's boot before the reboot, since a Node that is rebooting still looks Ready. */
+  boot?: string;
+  /** What a person agreed may stop. A drain may shorten the plan's list, which needs no new approval. */
+  approvedStops?: string[];
+}
+
+export interface Halt {
+  machine: string;
+  revision: string;
+  message: string;
+  /** The pool's `spec.resumed` at the time. */
+  resumed?: string;
+}
+
+/** All that a rollout remembers. It is in the pool's status, so each change is checked against the one before. */
+export interface Rollout {
+  version: 1;
+  /** A fingerprint of the modules and of the shared values that they read. */
+  id: string;
+  slots: Slot[];
+  canaries: string[];
+  soakingSince?: string;
+  /** It needs no canary, or no longer. */
+  proven: boolean;
+  halt?: Halt;
+}
+
+/** A set of modules that the pool has selected. */
+export interface PoolRevision {
+  /** `NUMBER-DIGEST`. */
+  name: string;
+  published: string;
+  /** Every machine once had it. */
+  completed?: boolean;
+}
+
+export interface PoolCounts {
+  machineCount: number;
+  updatedMachineCount: number;
+  updatingMachineCount: number;
+  readyMachineCount: number;
+  unavailableMachineCount: number;
+  degradedMachineCount: number;
+}
+
+export interface Obstacle {
+  reason: string;
+  message: string;
+  /** Without it, every machine. */
+  machines?: string[];
+}
+
+export interface PoolStatus extends PoolCounts {
+  observedGeneration: number;
+  /** Of the selected modules' identities and generations, to tell whether the controller has seen them. */
+  observedModules?: string;
+  /** The last value of the annotation that asks the controller to read everything afresh. */
+  observedSync?: string;
+  /** The one in use. */
+  revision?: string;
+  /** Oldest first. The last is what the selector gives now. */
+  revisions: PoolRevision[];
+  /** What only the controller can know of single machines: that they do not render, or what blocks their drain. */
+  obstacles?: Obstacle[];
+  /** The most pressing of the conditions' reasons. */
+  reason?: string;
+  conditions: Condition[];
+  rollout: Rollout;
+}
+
+export interface PoolObject extends KubeObject {
+  spec?: Record<string, unknown>;
+  status?: PoolStatus;
+}

@@ -1,0 +1,77 @@
+// Who goes next.
+import { exceeds } from "../model/disruption.ts";
+import { isUnderway } from "../model/machine.ts";
+import type { Rollout } from "../model/pool.ts";
+import { mayBeCanary } from "./canary.ts";
+import {
+  currentPlan,
+  failureOf,
+  isAlive,
+  isUpdated,
+  limitOf,
+  needsApproval,
+  type Member,
+  type PoolFacts,
+} from "./facts.ts";
+import { unreadinessOf } from "./readiness.ts";
+import { deadlineOf, openSlot } from "./slots.ts";
+
+/** Why a machine that has a plan is not given a slot. */
+export type Gate = "approval" | "canary" | "budget" | "pace";
+
+export function admit(rollout: Rollout, facts: PoolFacts): { rollout: Rollout; gates: Map<string, Gate> } {
+  const { spec, members, now } = facts;
+  const held = new Map(rollout.slots.map((slot) => [slot.machine, slot]));
+  const unavailable = new Set(
+    members.filter((member) => unreadinessOf(member, held.get(member.name), facts)),
+  );
+  const limit = limitOf(spec, members.filter(({ hasLeft }) => !hasLeft).length);
+  // A stuck slot sets no pace. If it takes its machine down, it is in the budget.
+  let moving = members.filter((member) => {
+    const slot = held.get(member.name);
+    return slot && now < deadlineOf(slot, member, facts);
+  }).length;
+  const [slots, canaries, approved] = [[...rollout.slots], [...rollout.canaries], new Set(spec.approved)];
+  const gates = new Map<string, Gate>();
+  const isStopped = spec.paused || rollout.halt !== undefined;
+  const trialSize = rollout.proven ? undefined : spec.canary?.machines;
+
+  const idle = members.filter(
+    (each) => !held.has(each.name) && isAlive(each, now) && !isUnderway(each.report?.grant),
+  );
+  for (const member of inTurn(idle, unavailable, trialSize !== undefined)) {
+    const plan = currentPlan(member);
+    if (plan === undefined) continue;
+    const takesDown = exceeds(plan.level, "reload");
+    // A repair of a machine that is already updated tries nothing new.
+    const isOnTrial = trialSize !== undefined && !isUpdated(member);
+    if (needsApproval(member, plan, spec) && !approved.has(plan.id)) gates.set(member.name, "approval");
+    else if (isOnTrial && (canaries.length >= trialSize || !mayBeCanary(member, now)))
+      gates.set(member.name, "canary");
+    else if (moving >= limit || isStopped) gates.set(member.name, "pace");
+    else if (takesDown && !unavailable.has(member) && unavailable.size >= limit)
+      gates.set(member.name, "budget");
+    else {
+      slots.push(openSlot(member, plan, facts));
+      moving++;
+      if (takesDown) unavailable.add(member);
+      if (isOnTrial) canaries.push(member.name);
+    }
+  }
+  return { rollout: { ...rollout, slots, canaries }, gates };
+}
+
+/**
+ * A machine that an older revision broke goes first, since this one may mend it. One that failed on this very
+ * revision goes last, so that after a resume it cannot hold the others up again.
+ */
+function inTurn(members: readonly Member[], unavailable: ReadonlySet<Member>, isTrial: boolean): Member[] {
+  const turns: Member[][] = [[], [], [], []];
+  for (const member of members) {
+    const hasFailed = failureOf(member) !== undefined;
+    // Those that are down already cost nothing, but make poor canaries.
+    const usual = unavailable.has(member) === isTrial ? 2 : 1;
+    turns[hasFailed ? (member.report?.grant?.revision === member.target ? 3 : 0) : usual]?.push(member);
+  }
+  return turns.flat();
+}

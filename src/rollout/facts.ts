@@ -1,0 +1,103 @@
+import { exceeds } from "../model/disruption.ts";
+import type { MachineReport, ReportedModule, ReportedPlan } from "../model/machine.ts";
+import { waitsForPerson } from "../model/plan.ts";
+import type { PoolSpec, Rollout } from "../model/pool.ts";
+
+/** How long a live agent may take to answer an offer or a grant. It outlasts a watch that has gone silent. */
+export const HAND_OVER_MS = 120_000;
+
+/** For a Pool whose own spec is bad. Its slots are seen to their end, and nothing begins. */
+export const STOPPED: PoolSpec = {
+  moduleSelector: {},
+  machineSelector: {},
+  maxUnavailable: 1,
+  paused: true,
+  allow: "none",
+  drainTimeout: 0,
+  rebootTimeout: 0,
+  approved: [],
+};
+
+export interface NodeFacts {
+  cordon?: "ours" | "theirs";
+  trouble?: "NotReady" | "NetworkUnavailable" | "DiskPressure";
+  boot?: string;
+}
+
+/** All that is known of one machine. */
+export interface Member {
+  name: string;
+  uid: string;
+  /** It is no longer selected, and is here only because it holds a slot. */
+  hasLeft?: boolean;
+  /** The others that select it, or in which it holds a slot. */
+  otherPools?: string[];
+  /** Its revision, or why it has none. */
+  target?: string;
+  renderFailure?: string;
+  /** When it was offered `target`. */
+  offeredAt?: number;
+  /** Its agent counts as alive until then. Absent if it was never heard of. */
+  aliveUntil?: number;
+  report?: MachineReport;
+  node?: NodeFacts;
+  /** What is still on its Node, once a drain has looked. */
+  podsLeft?: string[];
+}
+
+export interface PoolFacts {
+  spec: PoolSpec;
+  /** Absent while the modules do not render. */
+  rolloutId?: string;
+  /** A cause that concerns no one machine. */
+  renderFailure?: string;
+  /** It goes back to modules that every machine once had. */
+  isKnownGood?: boolean;
+  before?: Rollout;
+  /** Sorted by name. */
+  members: readonly Member[];
+  now: number;
+}
+
+export function isAlive({ aliveUntil }: Member, now: number): boolean {
+  return aliveUntil !== undefined && now < aliveUntil;
+}
+
+export function isUpdated({ target, report, otherPools }: Member): boolean {
+  return target !== undefined && report?.applied === target && !otherPools?.length;
+}
+
+/** Its plan, if that is for the revision that it should have. */
+export function currentPlan({ target, report, otherPools, hasLeft }: Member): ReportedPlan | undefined {
+  if (target === undefined || report?.offered !== target || report.trouble) return undefined;
+  return hasLeft || otherPools?.length ? undefined : report.plan;
+}
+
+/** The cause comes before the modules that only need it. */
+export function waitingModule({ report }: Member): ReportedModule | undefined {
+  const waiting = report?.modules.filter(({ state }) => waitsForPerson(state));
+  return waiting?.find(({ reason }) => reason !== "NeedsModule") ?? waiting?.[0];
+}
+
+export function failureOf({ report }: Member): string | undefined {
+  const failed = report?.modules.find(({ state }) => state === "Failed");
+  if (failed) return `module ${failed.name} failed: ${failed.message}`;
+  return report?.grant?.phase === "Failed" && report.applied === undefined ? report.grant.message : undefined;
+}
+
+export function willDrain({ node }: Member, plan: ReportedPlan): boolean {
+  return node !== undefined && plan.level === "cutover";
+}
+
+/** What `--root` skips waits for no approval, but the drain of a Node is real even then. */
+export function needsApproval(member: Member, plan: ReportedPlan, { allow }: PoolSpec): boolean {
+  return exceeds(willDrain(member, plan) ? plan.level : plan.levelToApprove, allow);
+}
+
+export function limitOf({ maxUnavailable }: PoolSpec, machines: number): number {
+  const given =
+    typeof maxUnavailable === "number"
+      ? maxUnavailable
+      : (Number.parseFloat(maxUnavailable) * machines) / 100;
+  return Math.max(1, Math.floor(given));
+}

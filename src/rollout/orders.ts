@@ -1,0 +1,40 @@
+import { timestampOf } from "../model/kube-object.ts";
+import type { Orders, RemoteOverride } from "../model/machine.ts";
+import type { Rollout, Slot } from "../model/pool.ts";
+import type { Member, PoolFacts } from "./facts.ts";
+
+export interface Addressee {
+  member: Member;
+  slot: Slot | undefined;
+  /** What its Secret says now. */
+  before: Orders | undefined;
+  overrides: RemoteOverride[];
+}
+
+/** What a machine's Secret should say. A grant that was answered stays, since to remove it would cost a write. */
+export function ordersFor(
+  pool: string,
+  { member, slot, before, overrides }: Addressee,
+  rollout: Rollout,
+  facts: PoolFacts,
+): Orders | undefined {
+  const isOurs = !member.hasLeft && !member.otherPools?.length;
+  const revision = (isOurs ? member.target : undefined) ?? before?.revision;
+  const isGranted = slot?.phase === "Granted";
+  // Even with nothing to offer, a slot's grant must be delivered, or it could never be answered.
+  if (!isGranted && (!isOurs || revision === undefined)) return undefined;
+  const isTakenUp = member.report?.grant?.number === slot?.number;
+  const isStopped = facts.spec.paused || rollout.halt !== undefined || !isOurs;
+  const withdrawn = isTakenUp ? before?.grant?.withdrawn : isStopped || undefined;
+  return {
+    version: 1,
+    pool,
+    revision: revision ?? "",
+    offeredAt: before && before.revision === revision ? before.offeredAt : timestampOf(facts.now),
+    grant: isGranted
+      ? { number: slot.number, revision: slot.revision, plan: slot.plan, withdrawn }
+      : before?.grant,
+    overrides: overrides.length > 0 ? overrides : undefined,
+    soak: rollout.canaries.includes(member.name) || undefined,
+  };
+}

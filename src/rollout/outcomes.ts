@@ -1,0 +1,58 @@
+import { LEVELS, type Level } from "../model/disruption.ts";
+import { groupBy } from "../model/group-by.ts";
+import type { PlanSummary, ReportedDisruption } from "../model/machine.ts";
+import type { ModuleStatus } from "../model/plan.ts";
+
+/** What one machine would do, or why that is not known. */
+export interface MachinePlan extends PlanSummary {
+  machine: string;
+  waiting: ModuleStatus[];
+  error?: string;
+}
+
+export interface OutcomeGroup {
+  machines: string[];
+  level: Level;
+  /** The most that any of them changes. */
+  changes: number;
+  resources: string[];
+  disruptions: ReportedDisruption[];
+  waiting: ModuleStatus[];
+  error?: string;
+}
+
+export const NO_PLAN = {
+  level: "none",
+  changes: 0,
+  resources: [],
+  disruptions: [],
+  waiting: [],
+} satisfies Omit<MachinePlan, "machine">;
+
+/** Machines on which the same things would stop or wait. The most disruptive come last, where a reader ends. */
+export function groupOutcomes(plans: readonly MachinePlan[]): OutcomeGroup[] {
+  const outcomeOf = ({ error, changes, disruptions, waiting }: MachinePlan): string =>
+    JSON.stringify([
+      error,
+      changes > 0,
+      disruptions
+        .map(({ target, action, collateral, returns }) => `${target} ${action} ${collateral} ${returns}`)
+        .toSorted(),
+      waiting.map(({ name, state, message }) => `${name} ${state} ${message}`).toSorted(),
+    ]);
+  const groups = Array.from(groupBy(plans, outcomeOf).values(), (own): OutcomeGroup => {
+    const { level, disruptions, waiting, error } = own[0]!;
+    return {
+      machines: own.map(({ machine }) => machine),
+      level,
+      changes: own.reduce((most, { changes }) => Math.max(most, changes), 0),
+      resources: [...new Set(own.flatMap(({ resources }) => resources))],
+      disruptions,
+      waiting,
+      error,
+    };
+  });
+  const rank = ({ level, changes, error }: OutcomeGroup): number =>
+    error ? LEVELS.length + 1 : LEVELS.indexOf(level) + Number(changes > 0) / 2;
+  return groups.toSorted((a, b) => rank(a) - rank(b) || b.machines.length - a.machines.length);
+}

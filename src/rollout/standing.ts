@@ -1,0 +1,142 @@
+// Where one machine stands: what it is doing, or why it is not.
+import { isUnderway } from "../model/machine.ts";
+import type { Rollout, Slot } from "../model/pool.ts";
+import { listed } from "../model/wording.ts";
+import type { Gate } from "./admit.ts";
+import {
+  failureOf,
+  HAND_OVER_MS,
+  isAlive,
+  isUpdated,
+  waitingModule,
+  type Member,
+  type PoolFacts,
+} from "./facts.ts";
+import { illnessOf, unreadinessOf, type Cause, type Unreadiness } from "./readiness.ts";
+import { deadlineOf } from "./slots.ts";
+
+/** Most pressing first. */
+export const MOVING_REASONS = [
+  "Applying",
+  "Rebooting",
+  "Draining",
+  "Returning",
+  "Soaking",
+  "Planning",
+] as const;
+export const STALLED_REASONS = [
+  "RenderFailed",
+  "Halted",
+  "Paused",
+  "DrainBlocked",
+  "BudgetExhausted",
+  "AwaitingApproval",
+  "Held",
+  "Drifted",
+  "Blocked",
+  "AgentUnreachable",
+] as const;
+export const DEGRADED_REASONS = ["RenderFailed", "ApplyFailed", "Drifted"] as const;
+
+export type Stall = Cause<(typeof STALLED_REASONS)[number]>;
+
+export interface Standing {
+  name: string;
+  isUpdated: boolean;
+  holdsSlot: boolean;
+  /** With the time at which it stops counting as that. */
+  moving?: Cause<(typeof MOVING_REASONS)[number]> & { until: number };
+  /** One that is not updated, and neither moving nor stalled, waits for its turn. */
+  stalled?: Stall;
+  unready?: Unreadiness;
+  degraded?: Cause<(typeof DEGRADED_REASONS)[number]>;
+}
+
+type Progress = Pick<Standing, "moving" | "stalled">;
+
+export function standingOf(
+  member: Member,
+  slot: Slot | undefined,
+  gate: Gate | undefined,
+  rollout: Rollout,
+  facts: PoolFacts,
+): Standing {
+  return {
+    name: member.name,
+    isUpdated: isUpdated(member),
+    holdsSlot: slot !== undefined,
+    ...(slot ? progressInSlot(member, slot, facts) : progressOutside(member, gate, rollout, facts)),
+    unready: unreadinessOf(member, slot, facts),
+    degraded: degradationOf(member, rollout),
+  };
+}
+
+const stalled = (reason: Stall["reason"], message: string): Progress => ({ stalled: { reason, message } });
+
+function progressInSlot(member: Member, slot: Slot, facts: PoolFacts): Progress {
+  const until = deadlineOf(slot, member, facts);
+  const { report, podsLeft = [] } = member;
+  const isLive = isAlive(member, facts.now);
+  if (facts.now < until) {
+    if (slot.phase === "Draining")
+      return { moving: { reason: "Draining", message: "its Node is being drained", until } };
+    if (slot.phase !== "Granted")
+      return { moving: { reason: "Returning", message: "its Node is coming back", until } };
+    const isRebooting = slot.reboots && (!isLive || report?.grant?.phase === "Rebooting");
+    if (isRebooting) return { moving: { reason: "Rebooting", message: "it is rebooting", until } };
+    return { moving: { reason: "Applying", message: `it is applying (level ${slot.level})`, until } };
+  }
+  if (slot.phase === "Draining")
+    return stalled("DrainBlocked", `its Node still has ${listed(podsLeft) || "pods"}`);
+  if (slot.phase !== "Granted") return stalled("Blocked", "its Node has not come back since the update");
+  if (isLive && report?.trouble) return stalled("Blocked", report.trouble);
+  if (isLive) return stalled("AgentUnreachable", "its agent has not taken up its grant");
+  return stalled(
+    "AgentUnreachable",
+    slot.reboots ? "it has not come back from its reboot" : "its agent stopped answering amid an update",
+  );
+}
+
+function progressOutside(
+  member: Member,
+  gate: Gate | undefined,
+  rollout: Rollout,
+  facts: PoolFacts,
+): Progress {
+  const { name, report, target, otherPools, renderFailure, aliveUntil = 0 } = member;
+  const { spec, now } = facts;
+  if (isUnderway(report?.grant) && isAlive(member, now))
+    return { moving: { reason: "Applying", message: "it is finishing an earlier grant", until: aliveUntil } };
+  if (otherPools?.length) return stalled("Blocked", `it is also in pool ${listed(otherPools)}`);
+  if (renderFailure) return stalled("RenderFailed", renderFailure);
+  if (target === undefined) return {};
+  const illness = illnessOf(member, now);
+  const lost = illness?.reason === "AgentUnreachable" ? stalled(illness.reason, illness.message) : undefined;
+  if (illness && rollout.canaries.includes(name))
+    return lost ?? stalled("Blocked", `it is the canary, and ${illness.message}`);
+  if (isUpdated(member) && gate === undefined) return {};
+  if (lost) return lost;
+  if (report?.trouble) return stalled("Blocked", report.trouble);
+  if (report?.offered !== target) {
+    if (spec.paused || rollout.halt) return {};
+    const until = Math.min((member.offeredAt ?? now) + HAND_OVER_MS, aliveUntil);
+    if (now < until) return { moving: { reason: "Planning", message: "it is making its plan", until } };
+    return stalled("AgentUnreachable", "its agent has not answered the offer");
+  }
+  if (gate === "approval") return stalled("AwaitingApproval", `its plan is a ${report.plan?.level}`);
+  if (gate === "budget") return stalled("BudgetExhausted", "too many others are unavailable");
+  const waiting = waitingModule(member);
+  if (waiting) {
+    const reason = waiting.state === "Held" || waiting.state === "Drifted" ? waiting.state : "Blocked";
+    return stalled(reason, `module ${waiting.name} is ${reason}: ${waiting.message}`);
+  }
+  return gate ? {} : stalled("Blocked", failureOf(member) ?? report.message);
+}
+
+function degradationOf(member: Member, { halt }: Rollout): Standing["degraded"] {
+  if (member.renderFailure) return { reason: "RenderFailed", message: member.renderFailure };
+  const failure = failureOf(member) ?? (halt?.machine === member.name ? member.report?.unwell : undefined);
+  if (failure) return { reason: "ApplyFailed", message: failure };
+  const drifted = member.report?.modules.find(({ state }) => state === "Drifted");
+  return drifted && { reason: "Drifted", message: `module ${drifted.name} is Drifted: ${drifted.message}` };
+}
