@@ -41,14 +41,22 @@ export class Kube {
   readonly transport: Transport;
   readonly #signal: AbortSignal | undefined;
 
-  constructor(transport: Transport, signal?: AbortSignal) {
+  readonly #isRehearsal: boolean;
+
+  constructor(transport: Transport, signal?: AbortSignal, isRehearsal = false) {
+    this.#isRehearsal = isRehearsal;
     this.transport = transport;
     this.#signal = signal;
   }
 
   /** The same connection, whose requests all end with the signal. */
   until(signal: AbortSignal): Kube {
-    return new Kube(this.transport, signal);
+    return new Kube(this.transport, signal, this.#isRehearsal);
+  }
+
+  /** The same connection, whose writes the server checks and does not make. */
+  rehearsing(): Kube {
+    return new Kube(this.transport, this.#signal, true);
   }
 
   get<T extends KubeObject>(resource: Resource<T>, place: Place, subresource?: string): Promise<T> {
@@ -110,8 +118,8 @@ export class Kube {
   }
 
   /** Server-side apply, which takes over the fields that it names. */
-  apply<T extends KubeObject>(manifest: T, { dryRun = false } = {}): Promise<T> {
-    const query = `?fieldManager=lightfoot&force=true&fieldValidation=Strict${dryRun ? "&dryRun=All" : ""}`;
+  apply<T extends KubeObject>(manifest: T): Promise<T> {
+    const query = "?fieldManager=lightfoot&force=true&fieldValidation=Strict";
     const path = pathOf(resourceOf(manifest), manifest.metadata) + query;
     return this.#write("PATCH", path, manifest, "application/apply-patch+yaml");
   }
@@ -124,7 +132,10 @@ export class Kube {
   /** It is no error if it is gone. A `uid` or `resourceVersion` in the place is a precondition. */
   async delete(resource: Resource, place: Place & Pick<Metadata, "uid" | "resourceVersion">): Promise<void> {
     const preconditions = { uid: place.uid, resourceVersion: place.resourceVersion };
-    await this.#write("DELETE", pathOf(resource, place), { preconditions }).catch(ignoring(404));
+    await this.#write("DELETE", pathOf(resource, place), {
+      preconditions,
+      dryRun: this.#isRehearsal ? ["All"] : undefined,
+    }).catch(ignoring(404));
   }
 
   /** One connection's worth of events. An error inside the stream, such as a 410, rejects. */
@@ -167,7 +178,13 @@ export class Kube {
   }
 
   #write<T>(method: string, path: string, body: object, type = "application/json"): Promise<T> {
-    return this.#json({ method, path, body: JSON.stringify(body), headers: { "content-type": type } });
+    const dryRun = this.#isRehearsal ? `${path.includes("?") ? "&" : "?"}dryRun=All` : "";
+    return this.#json({
+      method,
+      path: path + dryRun,
+      body: JSON.stringify(body),
+      headers: { "content-type": type },
+    });
   }
 
   async #json<T>(call: Omit<Call, "deadlineMs"> & Partial<Call>): Promise<T> {

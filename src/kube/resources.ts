@@ -37,6 +37,9 @@ export const MACHINES_NAMESPACE = "lightfoot-machines";
 /** Of its account, roles, Lease and Deployment. */
 export const CONTROLLER_NAME = "lightfoot-controller";
 
+/** Of the Secret that holds the key of the cluster's fingerprints. */
+export const KEY_TYPE = "lightfoot.dev/key.v1";
+
 export const MANAGED_BY = { "app.kubernetes.io/managed-by": "lightfoot" };
 
 export function resource<T extends KubeObject = KubeObject>(

@@ -70,7 +70,7 @@ export class Transport {
   #lost(cause: string): ApiError {
     // What broke one connection has likely broken the idle ones too.
     for (const sockets of Object.values(this.#agent.freeSockets))
-      for (const socket of [...(sockets ?? [])]) socket.destroy();
+      for (const socket of sockets?.slice() ?? []) socket.destroy();
     const message = `cannot reach the API server at ${this.server.origin}: ${cause}`;
     return new ApiError(0, { reason: "Unreachable", message });
   }

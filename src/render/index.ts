@@ -6,11 +6,18 @@ import type { Revision } from "../model/module.ts";
 import { mergeConsumers } from "./consumers.ts";
 import { Findings } from "./findings.ts";
 import { findGenerated } from "./generated.ts";
-import { lowerModule } from "./lower-module.ts";
+import { lowerModule, type Lowered } from "./lower-module.ts";
 import { orderModules } from "./order.ts";
 import { checkPaths } from "./path-conflicts.ts";
 import { withoutRepeats } from "./repeats.ts";
-import { type GeneratedValues, machinesOf, publicScope, thisMachine, withSecrets } from "./scope.ts";
+import {
+  type GeneratedValues,
+  machinesOf,
+  publicScope,
+  type Scope,
+  thisMachine,
+  withSecrets,
+} from "./scope.ts";
 import { checkContainers, checkServices } from "./service-conflicts.ts";
 import { checkSettings } from "./setting-conflicts.ts";
 import { warnOfSharedFiles } from "./warnings.ts";
@@ -23,9 +30,13 @@ export function declaredGenerated(
   documents: Document[],
   { hostname }: { hostname: string },
 ): GeneratedSpec[] {
+  return generatedIn(documents, publicScope(documents, hostname));
+}
+
+export function generatedIn(documents: Document[], scope: Scope): GeneratedSpec[] {
   const modules = modulesOf(documents);
   const findings = new Findings(modules);
-  const { specs } = findGenerated(modules, documents, publicScope(documents, hostname), findings);
+  const { specs } = findGenerated(modules, documents, scope, findings);
   findings.throwErrors();
   return specs;
 }
@@ -35,9 +46,23 @@ export function buildRevision(
   documents: Document[],
   { hostname, generated }: { hostname: string; generated: GeneratedValues },
 ): Revision {
+  const adopted = thisMachine(machinesOf(documents), hostname)?.spec.adopted;
+  const { lowered, consumers, warnings } = lowerAll(documents, publicScope(documents, hostname), generated);
+  if (adopted) for (const { module } of lowered) module.onFound = "hold";
+  return {
+    modules: lowered.map(({ module }) => module),
+    consumers,
+    warnings: [...unmatchedMachines(documents, hostname), ...warnings],
+  };
+}
+
+export function lowerAll(
+  documents: Document[],
+  withoutSecrets: Scope,
+  generated: GeneratedValues,
+): Omit<Revision, "modules"> & { lowered: Lowered[] } {
   const modules = modulesOf(documents);
   const findings = new Findings(modules);
-  const withoutSecrets = publicScope(documents, hostname);
   const { specs, blocked } = findGenerated(modules, documents, withoutSecrets, findings);
   const scopes = { withoutSecrets, full: withSecrets(withoutSecrets, documents, specs, generated) };
   const lowered = orderModules(
@@ -58,14 +83,11 @@ export function buildRevision(
   findings.throwErrors();
   warnOfSharedFiles(claims, findings);
 
-  const adopted = thisMachine(machinesOf(documents), hostname)?.spec.adopted;
   for (const { module } of lowered) {
     module.claims = withoutRepeats(module.claims);
     if (blocked.has(module.name)) module.blocked = blocked.get(module.name);
-    if (adopted) module.onFound = "hold";
   }
-  const warnings = [...unmatchedMachines(documents, hostname), ...findings.warnings];
-  return { modules: lowered.map(({ module }) => module), consumers, warnings };
+  return { lowered, consumers, warnings: findings.warnings };
 }
 
 function modulesOf(documents: Document[]): ModuleDocument[] {

@@ -21,6 +21,8 @@ export interface Lowered {
   consumers: DeclaredConsumer[];
   provides: Set<string>;
   uses: Map<string, Place>;
+  /** One for each of the document's entries. */
+  resolved: Resolved[];
 }
 
 export interface Scopes {
@@ -31,11 +33,12 @@ export interface Scopes {
 export function lowerModule(document: ModuleDocument, scopes: Scopes, findings: Findings): Lowered {
   const { name, needs, onFound, onDrift, spec } = document;
   const module: LoweredModule = { name, needs, onFound, onDrift, claims: [], inputs: { spec, values: {} } };
-  const lowered: Lowered = { module, consumers: [], provides: new Set(), uses: new Map() };
+  const lowered: Lowered = { module, consumers: [], provides: new Set(), uses: new Map(), resolved: [] };
   for (const entry of document.entries) {
     const kind = KINDS[entry.kind]!;
     if (kind.provides) lowered.provides.add(kind.provides(entry.identity));
     const resolved = resolveEntry(document, entry, kind.generates ? scopes.withoutSecrets : scopes.full);
+    lowered.resolved.push(resolved);
     for (const { pointer, value } of resolved.readings) {
       module.inputs.values[spell(pointer)] = value;
       if (pointer[0] === "secrets") lowered.uses.set(generatedThing(String(pointer[1])), resolved.origin);

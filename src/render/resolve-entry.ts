@@ -17,6 +17,8 @@ export interface Resolved {
   origin: Origin;
   /** Fit for its kind to lower. Of a blocked entry, what is left without the fields at fault. */
   value: unknown;
+  /** As written, with what its templates gave. */
+  rendered: Mapping;
   readings: Reading[];
   blocked?: Blocked;
 }
@@ -27,7 +29,8 @@ export function resolveEntry(module: ModuleDocument, entry: Entry, scope: Scope)
     pointer: entry.pointer,
     sensitive: entry.sensitive || module.decrypted,
   };
-  if (entry.templates.length === 0) return { origin, value: entry.checked, readings: [] };
+  if (entry.templates.length === 0)
+    return { origin, value: entry.checked, rendered: entry.written, readings: [] };
 
   const kind = KINDS[entry.kind]!;
   const { rendered, readings, pending, failed, blocked } = renderFields(entry, scope, origin.sensitive);
@@ -35,13 +38,13 @@ export function resolveEntry(module: ModuleDocument, entry: Entry, scope: Scope)
   if (pending.length > 0) origin.knownAfterApply = true;
 
   const checked = checkEntry(kind, rendered);
-  if (!blocked && !checked.problems) return { origin, readings, value: checked.value };
+  if (!blocked && !checked.problems) return { origin, rendered, readings, value: checked.value };
   const problems = checked.problems ?? [];
   const value = remainderOf(kind, rendered, [...failed, ...problems.map(({ field }) => field)]);
   // A stand-in for a value that is not made yet need not fit its field.
   const real = problems.find((problem) => !pending.some((field) => onOnePath(field, problem.field)));
   const why = blocked ?? (real && invalidValue(real, origin));
-  return why ? { origin, readings, value, blocked: why } : { origin, readings, value };
+  return { origin, rendered, readings, value, ...(why && { blocked: why }) };
 }
 
 export function invalidValue(problem: Problem, { pointer, sensitive }: Origin): Blocked {

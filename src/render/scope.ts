@@ -41,13 +41,22 @@ export function publicScope(documents: Document[], hostname: string): Scope {
   const machines = machinesOf(documents);
   const own = thisMachine(machines, hostname);
   const facts = own ? factsOf(own) : { name: hostname, labels: {} };
+  return scopeOf(documents, own, facts, machines.length > 0 ? machines.map(factsOf) : [facts]);
+}
+
+export function scopeOf(
+  documents: Document[],
+  own: MachineDocument | undefined,
+  facts: Mapping,
+  machines: Mapping[],
+): Scope {
   const configMaps = documents.filter((document): document is DataDocument => document.kind === "ConfigMap");
   const hidden = new Set(configMaps.filter(({ confidential }) => confidential).map(({ name }) => name));
   return {
     values: {
       configs: valuesByName(configMaps),
       machine: { ...facts, vars: own?.spec.vars ?? {} },
-      machines: machines.length > 0 ? machines.map(factsOf) : [facts],
+      machines,
     },
     isSecret: ([root, name]) =>
       root === "secrets" ||
@@ -89,7 +98,7 @@ function placeholder(spec: GeneratedSpec, key: string): string {
   return `-----BEGIN ${label}-----\n${PLACEHOLDER}\n-----END ${label}-----\n`;
 }
 
-function factsOf({ name, labels, spec: { address } }: MachineDocument): Mapping {
+export function factsOf({ name, labels, spec: { address } }: MachineDocument): Mapping {
   return address === undefined ? { name, labels } : { name, address, labels };
 }
 

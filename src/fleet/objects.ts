@@ -1,0 +1,94 @@
+// Documents as the objects that stand for them in a cluster.
+import { diagnostic, idOf, positionOf, type Document, type Mapping } from "../documents/document.ts";
+import { storedForm } from "../documents/stored.ts";
+import { isObjectName, MACHINES, MODULES, POOLS } from "../kube/fleet.ts";
+import { CONFIG_MAPS, SECRETS, SYSTEM_NAMESPACE, type Resource } from "../kube/resources.ts";
+import { InputError, type Diagnostic } from "../model/diagnostic.ts";
+import type { KubeObject } from "../model/kube-object.ts";
+import { isUtf8 } from "node:buffer";
+
+export type FleetObject = KubeObject & {
+  spec?: Mapping;
+  data?: Record<string, string>;
+  binaryData?: Record<string, string>;
+};
+
+/** Each comes after what it may need. */
+export const RESOURCES: Record<Document["kind"], Resource<FleetObject>> = {
+  Secret: SECRETS,
+  ConfigMap: CONFIG_MAPS,
+  Machine: MACHINES,
+  Module: MODULES,
+  Pool: POOLS,
+};
+
+/** Set by the pool commands, and so kept unless the document has them. */
+const STEERING = ["paused", "approved", "resumed", "rollback"];
+
+export function refuseUnfit(documents: readonly Document[]): void {
+  const errors = documents.flatMap((document): Diagnostic[] => {
+    const refuse = (message: string, hint: string): Diagnostic[] => [
+      diagnostic(positionOf(document, ["metadata", "name"]), `${idOf(document)}: ${message}`, hint),
+    ];
+    if (!isObjectName(document.name))
+      return refuse(
+        "Kubernetes does not take this name",
+        "Use up to 200 small letters, digits, '-' and '.'.",
+      );
+    if (document.kind === "Secret" || !document.confidential) return [];
+    return refuse(
+      `it is encrypted or sensitive, and a ${document.kind} is no secret in a cluster`,
+      "Move the values into a Secret, and read them with a template.",
+    );
+  });
+  if (errors.length > 0) throw new InputError(errors);
+}
+
+export function placeOfDocument({ kind, name }: Document): { name: string; namespace?: string } {
+  return { name, namespace: kind === "Secret" || kind === "ConfigMap" ? SYSTEM_NAMESPACE : undefined };
+}
+
+/** The document replaces the object whole, but for what others have noted in its metadata. */
+export function objectFor(document: Document, before: FleetObject | undefined): FleetObject {
+  const labels = Object.keys(document.labels).length > 0 ? document.labels : undefined;
+  return {
+    ...before,
+    metadata: { ...before?.metadata, ...placeOfDocument(document), labels },
+    ...bodyOf(document, before),
+  };
+}
+
+function bodyOf(document: Document, before: FleetObject | undefined): Omit<FleetObject, "metadata"> {
+  if (document.kind === "Module") return { spec: document.spec };
+  if (document.kind === "Machine") {
+    const { address, vars, adopted } = document.spec;
+    return {
+      spec: { address, vars: Object.keys(vars).length > 0 ? vars : undefined, adopted: adopted || undefined },
+    };
+  }
+  if (document.kind === "Pool") {
+    const { moduleSelector, machineSelector, paused } = document.settings;
+    const kept = Object.fromEntries(STEERING.map((field) => [field, before?.spec?.[field]]));
+    return {
+      spec: {
+        ...kept,
+        ...document.spec,
+        moduleSelector,
+        machineSelector,
+        ...("paused" in document.spec && { paused }),
+      },
+    };
+  }
+  const stored = JSON.parse(storedForm(document)) as FleetObject;
+  const entries = Object.entries(stored.data ?? stored.binaryData ?? {});
+  const orNone = (chosen: [string, string][]): Record<string, string> | undefined =>
+    chosen.length > 0 ? Object.fromEntries(chosen) : undefined;
+  if (document.kind === "Secret") return { data: orNone(entries) };
+  const isText = ([, value]: [string, string]): boolean => isUtf8(Buffer.from(value, "base64"));
+  return {
+    data: orNone(
+      entries.filter(isText).map(([key, value]) => [key, Buffer.from(value, "base64").toString()]),
+    ),
+    binaryData: orNone(entries.filter((entry) => !isText(entry))),
+  };
+}

@@ -1,0 +1,128 @@
+import { generationsDigest, placeOfMachine } from "../kube/fleet.ts";
+import { Failure } from "../model/diagnostic.ts";
+import { publicDigest } from "../model/fingerprint.ts";
+import { keyOf } from "../model/kube-object.ts";
+import type { MachineObject } from "../model/machine.ts";
+import type { MachineRow, PoolReport } from "../model/pool-report.ts";
+import type { PoolObject } from "../model/pool.ts";
+import { countsOf } from "../rollout/conditions.ts";
+import {
+  currentPlan,
+  isAlive,
+  needsApproval,
+  STOPPED,
+  type Member,
+  type PoolFacts,
+} from "../rollout/facts.ts";
+import { review } from "../rollout/index.ts";
+import type { Standing } from "../rollout/standing.ts";
+import { CONTROLLER_LEASE, isLed, isObserved } from "./observed.ts";
+import { Selector } from "./revisions/selection.ts";
+import type { FleetWatch } from "./watch.ts";
+
+const selector = new Selector();
+
+/** Every pool, by name. The conditions and counts are the controller's own, and the rows come from the same function. */
+export function poolReports(watch: FleetWatch, now: number): PoolReport[] {
+  return selector
+    .select(watch.pools.values(), watch.modules.values(), watch.machines.values())
+    .map(({ pool, spec, modules, machines }) => {
+      const { metadata, status } = pool;
+      const members = machines.map(({ name, otherPools }) =>
+        memberOf(watch, watch.machines.get(name)!, otherPools),
+      );
+      const facts = { spec: spec instanceof Failure ? STOPPED : spec, before: status?.rollout, members, now };
+      const rows = review(facts).map((standing, index) => rowOf(standing, members[index]!, pool, facts));
+      const current = isObserved(pool) && status?.observedModules === generationsDigest(modules);
+      const awaited = rows.flatMap(({ plan }) => (plan?.awaitsApproval ? plan.id : []));
+      const latest = status?.revisions.at(-1)?.name;
+      const counts = Object.keys(countsOf([])).map((field) => [
+        field,
+        status?.[field as keyof ReturnType<typeof countsOf>] ?? 0,
+      ]);
+      return {
+        version: 1,
+        name: metadata.name,
+        current,
+        paused: pool.spec?.paused === true,
+        revision: status?.revision,
+        rolledBackFrom: latest === status?.revision ? undefined : latest,
+        ...(Object.fromEntries(counts) as ReturnType<typeof countsOf>),
+        conditions: status?.conditions ?? [],
+        revisions: status?.revisions ?? [],
+        machines: rows,
+        approval: awaited.length > 0 ? publicDigest(awaited).slice(0, 12) : undefined,
+        warnings: warningsOf(watch, current, now),
+      };
+    });
+}
+
+function warningsOf(watch: FleetWatch, isCurrent: boolean, now: number): string[] {
+  if (watch.trouble) return [`this may be out of date: ${watch.trouble}`];
+  if (!watch.leader.trouble && !isLed(watch.leader.get(keyOf(CONTROLLER_LEASE)), now))
+    return ["no controller is running, so nothing moves and the conditions may be out of date"];
+  return isCurrent ? [] : ["the controller has not yet seen the latest change"];
+}
+
+function memberOf(
+  watch: FleetWatch,
+  { metadata: { name, uid = "" }, status }: MachineObject,
+  otherPools: string[],
+): Member {
+  const key = keyOf(placeOfMachine(name));
+  const [orders, beat] = [watch.orders.get(key), watch.beats.get(key)];
+  return {
+    name,
+    uid,
+    otherPools,
+    target: orders?.revision || status?.offered,
+    offeredAt: orders && Date.parse(orders.offeredAt),
+    aliveUntil: beat && beat.at + beat.lastsMs,
+    report: status,
+    node: watch.nodes.get(name),
+  };
+}
+
+function rowOf(
+  standing: Standing,
+  member: Member,
+  pool: PoolObject,
+  { spec, before, now }: PoolFacts,
+): MachineRow {
+  const { name, unready, degraded } = standing;
+  const plan = standing.holdsSlot ? undefined : currentPlan(member);
+  const obstacle = pool.status?.obstacles?.find(({ machines }) => machines?.includes(name) ?? true);
+  const stall = obstacle && { reason: obstacle.reason, message: obstacle.message };
+  return {
+    name,
+    ...(stall && !standing.moving ? { state: "Stalled", ...stall } : progressOf(standing, pool)),
+    unready,
+    degraded: stall?.reason === "RenderFailed" ? stall : degraded,
+    canary: before?.canaries.includes(name) || undefined,
+    applied: member.report?.applied,
+    modules: (member.report?.modules ?? []).map(({ evidence: _evidence, ...module }) => module),
+    plan: plan && {
+      ...plan,
+      awaitsApproval:
+        isAlive(member, now) && needsApproval(member, plan, spec) && !spec.approved.includes(plan.id),
+    },
+  };
+}
+
+function progressOf(
+  { name, moving, stalled, isUpdated }: Standing,
+  { spec, status }: PoolObject,
+): Pick<MachineRow, "state" | "reason" | "message"> {
+  if (moving) return { state: "Updating", reason: moving.reason, message: moving.message };
+  if (stalled) return { state: "Stalled", ...stalled };
+  if (isUpdated) return { state: "Updated", reason: "Updated", message: "it has its revision" };
+  const halt = status?.rollout.halt;
+  if (halt)
+    return {
+      state: halt.machine === name ? "Stalled" : "Waiting",
+      reason: "Halted",
+      message: halt.machine === name ? halt.message : `the pool is halted by ${halt.machine}`,
+    };
+  if (spec?.paused) return { state: "Waiting", reason: "Paused", message: "the pool is paused" };
+  return { state: "Waiting", reason: "Queued", message: "it waits for its turn" };
+}

@@ -1,0 +1,84 @@
+// Has the real machines plan for revisions that are not published.
+import { randomBytes } from "node:crypto";
+import { pause } from "../kube/backoff.ts";
+import type { Kube } from "../kube/client.ts";
+import { ignoring } from "../kube/errors.ts";
+import { MACHINES, placeOfMachine, previewPatch, REVISION_TYPE } from "../kube/fleet.ts";
+import { MANAGED_BY, referenceTo, SECRETS } from "../kube/resources.ts";
+import { Failure } from "../model/diagnostic.ts";
+import { keyOf, timestampOf } from "../model/kube-object.ts";
+import type { MachineObject } from "../model/machine.ts";
+import { NO_PLAN, type MachinePlan } from "../rollout/outcomes.ts";
+import type { Targets } from "./revisions/fleet-renderer.ts";
+import type { FleetWatch } from "./watch.ts";
+
+const AT_ONCE = 16;
+const POLL_MS = 50;
+/** After its time is up, the controller takes out a preview that we were killed before removing. */
+const GRACE_MS = 60_000;
+
+export async function previewOnMachines(
+  kube: Kube,
+  watch: FleetWatch,
+  targets: Targets,
+  timeoutMs: number,
+  progress: (answered: number, asked: number) => void,
+): Promise<MachinePlan[]> {
+  const id = randomBytes(6).toString("hex");
+  const plans = new Map<string, Omit<MachinePlan, "machine">>();
+  const asked: { machine: MachineObject; payload: string }[] = [];
+  for (const [name, target] of targets) {
+    const [machine, beat] = [watch.machines.get(name), watch.beats.get(keyOf(placeOfMachine(name)))];
+    if (target instanceof Failure) plans.set(name, { ...NO_PLAN, error: target.message });
+    else if (!machine || !beat || Date.now() > beat.at + beat.lastsMs)
+      plans.set(name, { ...NO_PLAN, error: "its agent is not connected" });
+    else asked.push({ machine, payload: target.payload.toString("base64") });
+  }
+  try {
+    await inBatches(asked, ({ machine, payload }) =>
+      ask(
+        kube,
+        machine,
+        previewPatch(id, { payload, expires: timestampOf(Date.now() + timeoutMs + GRACE_MS) }),
+      ),
+    );
+    for (
+      const deadline = AbortSignal.timeout(timeoutMs);
+      plans.size < targets.size && !deadline.aborted;
+      await pause(POLL_MS, deadline)
+    ) {
+      for (const { machine } of asked) {
+        const { name } = machine.metadata;
+        const answer = watch.machines.get(name)?.status?.previews?.find((each) => each.id === id);
+        if (answer) plans.set(name, answer);
+      }
+      progress(plans.size, targets.size);
+    }
+  } finally {
+    await inBatches(asked, ({ machine }) =>
+      kube
+        .patch(SECRETS, placeOfMachine(machine.metadata.name), previewPatch(id, undefined))
+        .catch(ignoring(404)),
+    );
+  }
+  const silence = (name: string): string =>
+    watch.machines.get(name)?.status?.trouble ?? "its agent did not answer in time";
+  return Array.from(targets.keys(), (machine) => ({
+    machine,
+    ...(plans.get(machine) ?? { ...NO_PLAN, error: silence(machine) }),
+  }));
+}
+
+/** A machine that no pool has selected yet has no Secret. */
+async function ask(kube: Kube, machine: MachineObject, patch: object): Promise<void> {
+  const place = placeOfMachine(machine.metadata.name);
+  if (await kube.patch(SECRETS, place, patch).catch(ignoring(404))) return;
+  const metadata = { ...place, labels: MANAGED_BY, ownerReferences: [referenceTo(MACHINES, machine)] };
+  await kube.create(SECRETS, { metadata, type: REVISION_TYPE }).catch(ignoring(409));
+  await kube.patch(SECRETS, place, patch);
+}
+
+async function inBatches<T>(items: readonly T[], work: (item: T) => Promise<unknown>): Promise<void> {
+  for (let start = 0; start < items.length; start += AT_ONCE)
+    await Promise.all(items.slice(start, start + AT_ONCE).map(work));
+}

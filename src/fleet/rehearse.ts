@@ -1,0 +1,82 @@
+// Renders a fleet as the controller would, but here, and with documents that are not published.
+import { randomBytes } from "node:crypto";
+import type { Document } from "../documents/document.ts";
+import type { Kube } from "../kube/client.ts";
+import { MACHINES, MODULES, POOLS } from "../kube/fleet.ts";
+import { CONFIG_MAPS, SECRETS, SYSTEM_NAMESPACE } from "../kube/resources.ts";
+import { Failure } from "../model/diagnostic.ts";
+import { fingerprinter } from "../model/fingerprint.ts";
+import type { MachineObject } from "../model/machine.ts";
+import { notInstalled } from "./lookup.ts";
+import { objectFor, RESOURCES, type FleetObject } from "./objects.ts";
+import { FleetRenderer, type Targets } from "./revisions/fleet-renderer.ts";
+import { modulesInUse } from "./revisions/in-use.ts";
+import { configSource, secretSource } from "./revisions/readings.ts";
+import { inputOf, Selector, type Selection } from "./revisions/selection.ts";
+
+export type Fleet = Record<Document["kind"], FleetObject[]>;
+
+export interface Rehearsal extends Selection {
+  /** By machine: each that it selects. */
+  targets: Targets;
+}
+
+export async function readFleet(kube: Kube): Promise<Fleet> {
+  const inSystem = { namespace: SYSTEM_NAMESPACE };
+  const [Secret, ConfigMap, Machine, Module, Pool] = await Promise.all([
+    kube.list(SECRETS, inSystem),
+    kube.list(CONFIG_MAPS, inSystem),
+    kube.list(MACHINES),
+    kube.list(MODULES),
+    kube.list(POOLS),
+  ]).catch(notInstalled);
+  return { Secret, ConfigMap, Machine, Module, Pool };
+}
+
+export function withDocuments(
+  fleet: Fleet,
+  documents: readonly Document[],
+  dropped: readonly FleetObject[] = [],
+): Fleet {
+  const entries = (Object.keys(RESOURCES) as Document["kind"][]).map((kind) => {
+    const objects = new Map(
+      fleet[kind].filter((each) => !dropped.includes(each)).map((each) => [each.metadata.name, each]),
+    );
+    for (const document of documents)
+      if (document.kind === kind) objects.set(document.name, objectFor(document, objects.get(document.name)));
+    return [kind, [...objects.values()]];
+  });
+  return Object.fromEntries(entries) as Fleet;
+}
+
+/** Mints nothing: what is still to be made stands as "known after apply". */
+export async function rehearse(kube: Kube, fleet: Fleet): Promise<Rehearsal[]> {
+  const selections = new Selector().select(fleet.Pool, fleet.Module, fleet.Machine);
+  const chosen = await Promise.all(selections.map((selection) => modulesInUse(kube, selection)));
+  const machines = new Map<string, MachineObject>(
+    fleet.Machine.map((machine) => [machine.metadata.name, machine]),
+  );
+  const { targets } = await new FleetRenderer(fingerprinter(randomBytes(32).toString("hex"))).render({
+    pools: chosen.flatMap(({ selection, digest, documents }) =>
+      documents instanceof Failure ? [] : inputOf(selection, digest, documents),
+    ),
+    sources: [...fleet.Secret.map(secretSource), ...fleet.ConfigMap.map(configSource)].filter(
+      (source) => source !== undefined,
+    ),
+    uidOf: (name) => machines.get(name)?.metadata.uid,
+    appliedBy: () => undefined,
+  });
+  return chosen.map(({ selection, documents }) => {
+    const rendered = targets.get(selection.pool.metadata.name);
+    const own = selection.machines.map(({ name, document, otherPools }) => {
+      const refusal = [documents, document].find((each) => each instanceof Failure);
+      return [
+        name,
+        refusal ??
+          rendered?.get(name) ??
+          new Failure("Blocked", `it is also in pool ${otherPools.join(", ")}`),
+      ] as const;
+    });
+    return { ...selection, targets: new Map(own) };
+  });
+}

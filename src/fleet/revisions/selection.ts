@@ -1,0 +1,98 @@
+// What each pool selects.
+import type { Document, MachineDocument, PoolDocument } from "../../documents/document.ts";
+import { fromObject } from "../../documents/stored.ts";
+import type { ModuleObject } from "../../kube/fleet.ts";
+import { Failure } from "../../model/diagnostic.ts";
+import { publicDigest } from "../../model/fingerprint.ts";
+import type { KubeObject } from "../../model/kube-object.ts";
+import type { MachineObject } from "../../model/machine.ts";
+import type { PoolObject, PoolSpec } from "../../model/pool.ts";
+import { selects } from "../../model/selector.ts";
+import { canonicalJson } from "../../model/value.ts";
+import type { PoolInput } from "./fleet-renderer.ts";
+import { attempt, Documents } from "./readings.ts";
+
+/** Modules as they were published, valid or not, each as JSON. */
+export interface ModuleSet {
+  digest: string;
+  modules: string[];
+}
+
+export interface Selection {
+  pool: PoolObject;
+  spec: PoolSpec | Failure;
+  modules: ModuleObject[];
+  /** Sorted by name, with the other pools that select each. */
+  machines: { name: string; otherPools: string[]; document: MachineDocument | Failure }[];
+}
+
+const byName = (a: KubeObject, b: KubeObject): number => (a.metadata.name < b.metadata.name ? -1 : 1);
+
+export class Selector {
+  readonly pools = new Documents<PoolDocument>("Pool");
+  readonly machines = new Documents<MachineDocument>("Machine");
+
+  specOf(pool: PoolObject): PoolSpec | Failure {
+    const document = this.pools.of(pool);
+    return document instanceof Failure ? document : document.settings;
+  }
+
+  select(
+    pools: readonly PoolObject[],
+    modules: readonly ModuleObject[],
+    machines: readonly MachineObject[],
+  ): Selection[] {
+    const [sortedModules, sortedMachines] = [modules.toSorted(byName), machines.toSorted(byName)];
+    const poolsOf = new Map<string, string[]>();
+    const chosen = pools.toSorted(byName).map((pool) => {
+      const spec = this.specOf(pool);
+      const matching = <T extends KubeObject>(
+        objects: T[],
+        selector: "moduleSelector" | "machineSelector",
+      ): T[] =>
+        spec instanceof Failure
+          ? []
+          : objects.filter(({ metadata }) => selects(spec[selector], metadata.labels));
+      const own = matching(sortedMachines, "machineSelector");
+      for (const { metadata } of own)
+        poolsOf.set(metadata.name, [...(poolsOf.get(metadata.name) ?? []), pool.metadata.name]);
+      return { pool, spec, own, modules: matching(sortedModules, "moduleSelector") };
+    });
+    return chosen.map(({ own, ...selection }) => ({
+      ...selection,
+      machines: own.map((machine) => {
+        const { name } = machine.metadata;
+        const otherPools = poolsOf.get(name)!.filter((other) => other !== selection.pool.metadata.name);
+        return { name, otherPools, document: this.machines.of(machine) };
+      }),
+    }));
+  }
+}
+
+/** Its digest has no key: a Module is no secret, and a lost key must not end a rollback. */
+export function moduleSetOf(objects: readonly ModuleObject[]): ModuleSet {
+  const modules = objects.map(({ metadata: { name }, spec }) => JSON.stringify({ name, spec }));
+  return {
+    digest: publicDigest(objects.map(({ metadata, spec }) => canonicalJson([metadata.name, spec]))).slice(
+      0,
+      10,
+    ),
+    modules,
+  };
+}
+
+export function documentsOf({ modules }: ModuleSet): Document[] | Failure {
+  return attempt(() =>
+    modules.map((text) => {
+      const { name, spec } = JSON.parse(text) as { name: string; spec: unknown };
+      return fromObject("Module", { name }, { spec });
+    }),
+  );
+}
+
+export function inputOf({ pool, machines }: Selection, digest: string, modules: Document[]): PoolInput {
+  const own = machines.flatMap(({ document, otherPools }) =>
+    document instanceof Failure || otherPools.length > 0 ? [] : document,
+  );
+  return { name: pool.metadata.name, digest, modules, machines: own };
+}

@@ -1,0 +1,46 @@
+// What a person can tell a pool. Each is a change of its spec, so observedGeneration says when it has been heard.
+import type { PoolDocument } from "../documents/document.ts";
+import { fromObject } from "../documents/stored.ts";
+import type { Kube } from "../kube/client.ts";
+import { Failure, InputError } from "../model/diagnostic.ts";
+import type { PoolObject, PoolRevision, PoolSpec } from "../model/pool.ts";
+import { inUse, numberOf, wayBack } from "../rollout/revisions.ts";
+import { readSnapshot } from "./revisions/in-use.ts";
+
+export function specOf({ metadata, spec }: PoolObject): PoolSpec {
+  return (fromObject("Pool", metadata, { spec }) as PoolDocument).settings;
+}
+
+/** One resume lifts one halt: the controller records the value that it saw when it halted. */
+export function resumeChange({ status }: PoolObject): object {
+  return { paused: false, resumed: status?.rollout.halt ? new Date().toISOString() : undefined };
+}
+
+export async function rollbackChange(
+  kube: Kube,
+  pool: PoolObject,
+  number: number | undefined,
+): Promise<{ change: object; to: PoolRevision }> {
+  const revisions = pool.status?.revisions ?? [];
+  const [latest, current] = [revisions.at(-1), inUse(revisions, specOf(pool))];
+  const to =
+    number === undefined
+      ? current && wayBack(revisions, current)
+      : revisions.find((each) => numberOf(each) === number);
+  if (!to || !latest) {
+    const hint =
+      revisions.length > 0
+        ? `It has ${revisions.map(numberOf).join(", ")}.`
+        : "No controller has seen it yet.";
+    throw new InputError([
+      {
+        message: `pool ${pool.metadata.name} has no ${number === undefined ? "earlier revision" : `revision ${number}`}`,
+        hint,
+      },
+    ]);
+  }
+  if (to === latest) return { change: { rollback: null }, to };
+  const modules = await readSnapshot(kube, pool, to);
+  if (modules instanceof Failure) throw modules;
+  return { change: { rollback: { from: latest.name, to: to.name } }, to };
+}

@@ -1,0 +1,89 @@
+import { Cache, whole, type CacheOptions } from "../kube/cache.ts";
+import type { Kube } from "../kube/client.ts";
+import { hasCode, type ApiError } from "../kube/errors.ts";
+import { MACHINES, MODULES, ORDERS, ordersIn, POOLS, type ModuleObject } from "../kube/fleet.ts";
+import { beatOf, type Beat } from "../kube/heartbeat.ts";
+import { nodeFactsOf, NODES, type NodeObject } from "../kube/nodes.ts";
+import {
+  LEASES,
+  MACHINES_NAMESPACE,
+  SECRETS,
+  type Lease,
+  type Resource,
+  type Secret,
+} from "../kube/resources.ts";
+import type { KubeObject } from "../model/kube-object.ts";
+import type { MachineObject, Orders } from "../model/machine.ts";
+import type { PoolObject } from "../model/pool.ts";
+import { sameValue } from "../model/value.ts";
+import type { NodeFacts } from "../rollout/facts.ts";
+import { notInstalled } from "./lookup.ts";
+import { CONTROLLER_LEASE } from "./observed.ts";
+
+/** A fleet as one who only looks sees it, kept current until the signal. It reads no Secret's values. */
+export class FleetWatch {
+  readonly pools: Cache<PoolObject>;
+  readonly machines: Cache<MachineObject>;
+  readonly modules: Cache<ModuleObject>;
+  readonly beats: Cache<Lease, Beat>;
+  readonly nodes: Cache<NodeObject, NodeFacts>;
+  readonly orders: Cache<Secret, Orders>;
+  readonly leader: Cache<Lease>;
+  readonly #opening: Promise<void>[] = [];
+
+  /** Rejects if the fleet cannot be read. `changed` is not called for a heartbeat, so look again as time passes too. */
+  static async open(
+    kube: Kube,
+    signal: AbortSignal,
+    changed: () => void = () => undefined,
+  ): Promise<FleetWatch> {
+    const watch = new FleetWatch(kube, signal, changed);
+    await Promise.all(watch.#opening).catch(notInstalled);
+    return watch;
+  }
+
+  private constructor(kube: Kube, signal: AbortSignal, changed: () => void) {
+    const follow = <T extends KubeObject, Kept>(
+      resource: Resource<T>,
+      options: CacheOptions<T, Kept>,
+      isOptional = false,
+    ): Cache<T, Kept> => {
+      let failed: (error: ApiError | undefined) => void;
+      const cache = new Cache(kube, resource, signal, {
+        changed: (_key, now, before) => void (sameValue(now, before) || changed()),
+        ...options,
+        trouble: (error) => (failed(error), changed()),
+      });
+      this.#opening.push(
+        new Promise((resolve, reject) => {
+          failed = (error) => (isOptional && hasCode(error, 403) ? resolve() : error && reject(error));
+          void cache.synced.then(resolve);
+        }),
+      );
+      return cache;
+    };
+    const namespace = MACHINES_NAMESPACE;
+    this.pools = follow(POOLS, { keep: whole });
+    this.machines = follow(MACHINES, { keep: whole });
+    this.modules = follow(MODULES, { keep: whole, metadataOnly: true });
+    this.beats = follow(LEASES, { namespace, keep: beatOf, changed: undefined });
+    this.nodes = follow(NODES, { keep: nodeFactsOf });
+    // One who may not list Secrets goes by what each machine says it was offered.
+    this.orders = follow(
+      SECRETS,
+      { namespace, metadataOnly: true, keep: ({ metadata }) => ordersIn(metadata.annotations?.[ORDERS]) },
+      true,
+    );
+    const leader = {
+      namespace: CONTROLLER_LEASE.namespace,
+      fieldSelector: `metadata.name=${CONTROLLER_LEASE.name}`,
+    };
+    this.leader = follow(LEASES, { ...leader, keep: (lease) => lease, changed: undefined }, true);
+  }
+
+  /** Why what it holds may be out of date. */
+  get trouble(): string | undefined {
+    return [this.pools, this.machines, this.modules, this.beats, this.nodes].find(({ trouble }) => trouble)
+      ?.trouble?.message;
+  }
+}

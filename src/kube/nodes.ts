@@ -1,0 +1,74 @@
+import type { KubeObject } from "../model/kube-object.ts";
+import type { NodeFacts } from "../rollout/facts.ts";
+import type { Kube } from "./client.ts";
+import { hasCode } from "./errors.ts";
+import { OUR_CORDON } from "./fleet.ts";
+import { resource } from "./resources.ts";
+
+export interface NodeObject extends KubeObject {
+  spec?: { unschedulable?: boolean };
+  status?: { conditions?: { type: string; status: string }[]; nodeInfo?: { bootID?: string } };
+}
+
+interface Pod extends KubeObject {
+  status?: { phase?: string };
+}
+
+export const NODES = resource<NodeObject>("v1", "Node");
+const PODS = resource<Pod>("v1", "Pod");
+
+export function nodeFactsOf({ metadata, spec, status }: NodeObject): NodeFacts {
+  const said = (type: string): string | undefined =>
+    status?.conditions?.find((each) => each.type === type)?.status;
+  const pressure = (["NetworkUnavailable", "DiskPressure"] as const).find((type) => said(type) === "True");
+  const owner = metadata.annotations?.[OUR_CORDON] ? "ours" : "theirs";
+  return {
+    cordon: spec?.unschedulable ? owner : undefined,
+    // A Node that no kubelet has reported on says nothing either way.
+    trouble: (said("Ready") ?? "True") === "True" ? pressure : "NotReady",
+    boot: status?.nodeInfo?.bootID || undefined,
+  };
+}
+
+/** The mark is in the same write, and the version makes sure that nobody else has cordoned it since. */
+export function cordonPatch(resourceVersion: string | undefined, isCordoned: boolean): object {
+  return {
+    metadata: { resourceVersion, annotations: { [OUR_CORDON]: isCordoned ? "true" : null } },
+    spec: { unschedulable: isCordoned || null },
+  };
+}
+
+/** Asks for each pod to be evicted, and describes those that are still there. Nothing is ever deleted by force. */
+export async function evictPods(kube: Kube, node: string): Promise<string[]> {
+  const pods = (await kube.list(PODS, { fieldSelector: `spec.nodeName=${node}` })).filter(mustGo);
+  const left = await Promise.all(pods.map((pod) => evict(kube, pod)));
+  return left.filter((description) => description !== undefined);
+}
+
+/** A DaemonSet's pod would be put straight back, and a static one is not the API's to end. */
+function mustGo({ metadata, status }: Pod): boolean {
+  if (status?.phase === "Succeeded" || status?.phase === "Failed") return false;
+  if (metadata.annotations?.["kubernetes.io/config.mirror"] !== undefined) return false;
+  return !metadata.ownerReferences?.some(({ kind, controller }) => controller && kind === "DaemonSet");
+}
+
+async function evict(kube: Kube, { metadata }: Pod): Promise<string | undefined> {
+  const { name, namespace, uid, deletionTimestamp } = metadata;
+  const pod = `pod ${namespace}/${name}`;
+  try {
+    const eviction = {
+      apiVersion: "policy/v1",
+      kind: "Eviction",
+      metadata: { name, namespace },
+      deleteOptions: { preconditions: { uid } },
+    };
+    if (!deletionTimestamp) await kube.post(PODS, metadata, "eviction", eviction);
+    return `${pod} (still ending)`;
+  } catch (error) {
+    if (hasCode(error, 404, 409)) return undefined;
+    if (!hasCode(error, 400, 403, 422, 429, 500)) throw error;
+    const causes = (error.status.details?.causes ?? []).map(({ message }) => message).join(" ");
+    const budget = /disruption budget (\S+)/.exec(causes)?.[1];
+    return `${pod} (${budget ? `its PodDisruptionBudget ${budget} allows no eviction` : error.message})`;
+  }
+}
