@@ -1,14 +1,12 @@
 import { randomBytes } from "node:crypto";
 import type { Kube } from "../kube/client.ts";
 import { ignoring } from "../kube/errors.ts";
-import { MANAGED_BY, SECRETS } from "../kube/resources.ts";
+import { KEY_TYPE, MANAGED_BY, SECRETS } from "../kube/resources.ts";
 import { Failure } from "../model/diagnostic.ts";
 import { fingerprinter, type Fingerprinter } from "../model/fingerprint.ts";
 
 const NAME = "lightfoot-key";
 const KEY_BYTES = 32;
-
-export const KEY_TYPE = "lightfoot.dev/key.v1";
 
 /** Fingerprints that let nobody guess a password. The key is made once, and every controller then reads the same. */
 export async function clusterFingerprinter(kube: Kube, namespace: string): Promise<Fingerprinter> {

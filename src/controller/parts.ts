@@ -1,8 +1,9 @@
 import { certificatesPart } from "./certificates/index.ts";
 import type { Part, Settings } from "./part.ts";
+import { pools } from "./pools/index.ts";
 import { workloadsPart } from "./workloads/index.ts";
 
-const CLUSTER_PARTS: Part[] = [];
+const CLUSTER_PARTS: Part[] = [pools];
 const NAMESPACE_PARTS: Part[] = [workloadsPart, certificatesPart];
 
 export function partsFor({ namespace }: Settings): Part[] {

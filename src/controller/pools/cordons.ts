@@ -1,0 +1,83 @@
+import { hasCode } from "../../kube/errors.ts";
+import { cordonPatch, evictPods, NODES } from "../../kube/nodes.ts";
+import { isUnderway } from "../../model/machine.ts";
+import type { Slot } from "../../model/pool.ts";
+import { sameValue } from "../../model/value.ts";
+import { wantsCordon } from "../../rollout/slots.ts";
+import type { Queue } from "../queue.ts";
+import type { Term } from "../term.ts";
+import type { KnownNode, Watched } from "./watched.ts";
+
+const NODES_AT_ONCE = 8;
+/** Between tries of a drain: a tenth of the time that it has taken, within these bounds. */
+const DRAIN_PAUSE_MS = [500, 5000] as const;
+
+/** Cordons and drains the Nodes whose slots ask for it, and lifts our cordon, and only ours, from all others. */
+export class Cordons {
+  readonly queue: Queue;
+  readonly #term: Term;
+  readonly #watched: Watched;
+  readonly #changed: (machine: string) => void;
+  readonly #drains = new Map<string, { since: string; podsLeft: string[] }>();
+
+  constructor(term: Term, watched: Watched, changed: (machine: string) => void) {
+    this.#term = term;
+    this.#watched = watched;
+    this.#changed = changed;
+    this.queue = term.queue("nodes", NODES_AT_ONCE, (name) => this.#reconcile(name));
+  }
+
+  /** Only of the drain that is under way, and not of an earlier one. */
+  podsLeft(name: string): string[] | undefined {
+    const drain = this.#drains.get(name);
+    return drain && drain.since === this.#slotOf(name)?.since ? drain.podsLeft : undefined;
+  }
+
+  #slotOf(name: string): Slot | undefined {
+    const slots = this.#watched.pools.values().flatMap(({ status }) => status?.rollout?.slots ?? []);
+    return slots.find((slot) => slot.machine === name && wantsCordon(slot));
+  }
+
+  async #reconcile(name: string): Promise<number | undefined> {
+    const node = this.#watched.nodes.get(name);
+    const slot = node && this.#slotOf(name);
+    if (node && slot?.phase === "Draining") return this.#drain(name, node, slot);
+    this.#drains.delete(name);
+    if (!node?.isMarked) return undefined;
+    // Its pool may have been deleted in the middle of the update.
+    if (!slot && node.facts.cordon && isUnderway(this.#watched.machines.get(name)?.status?.grant))
+      return DRAIN_PAUSE_MS[1];
+    // Once someone has lifted our cordon, the mark must go, or their next cordon would pass for ours.
+    if (!slot || !node.facts.cordon) await this.#setCordon(name, node, false);
+    return undefined;
+  }
+
+  async #drain(name: string, node: KnownNode, { since }: Slot): Promise<number> {
+    if (!node.facts.cordon) {
+      this.#drains.delete(name);
+      await this.#setCordon(name, node, true);
+    }
+    const before = this.podsLeft(name);
+    const podsLeft = await evictPods(this.#term.kube, name);
+    this.#drains.set(name, { since, podsLeft });
+    if (!sameValue(before, podsLeft)) this.#changed(name);
+    const [least, most] = DRAIN_PAUSE_MS;
+    return Math.min(Math.max((Date.now() - Date.parse(since)) / 10, least), most);
+  }
+
+  async #setCordon(name: string, { resourceVersion }: KnownNode, isCordoned: boolean): Promise<void> {
+    const { nodes } = this.#watched;
+    try {
+      const node = nodes.put(
+        await this.#term.kube.patch(NODES, { name }, cordonPatch(resourceVersion, isCordoned)),
+      );
+      const [reason, message] = isCordoned
+        ? ["Cordoned", "cordoned for a cutover"]
+        : ["Uncordoned", "Lightfoot's cordon is lifted"];
+      void this.#term.event(NODES, node, { type: "Normal", reason, message });
+    } catch (error) {
+      if (hasCode(error, 404, 409)) await nodes.reread(name);
+      throw error;
+    }
+  }
+}

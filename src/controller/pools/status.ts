@@ -1,0 +1,67 @@
+import { Failure } from "../../model/diagnostic.ts";
+import { groupBy } from "../../model/group-by.ts";
+import { stampConditions } from "../../model/kube-object.ts";
+import type { Obstacle, PoolObject, PoolStatus } from "../../model/pool.ts";
+import { sameValue } from "../../model/value.ts";
+import { leadingReason } from "../../rollout/conditions.ts";
+import type { PoolFacts } from "../../rollout/facts.ts";
+import type { Decision } from "../../rollout/index.ts";
+import { inUse, published } from "../../rollout/revisions.ts";
+import type { PoolTargets } from "./targets.ts";
+
+const MAX_OBSTACLES = 20;
+
+export function statusOf(
+  pool: PoolObject,
+  own: PoolTargets,
+  { spec, now }: PoolFacts,
+  decision: Decision,
+  sync: string | undefined,
+): PoolStatus {
+  const { rollout, conditions, counts } = decision;
+  const observedGeneration = pool.metadata.generation ?? 0;
+  const before = pool.status?.revisions ?? [];
+  const revisions = own.spec instanceof Failure ? before : published(before, own.published.digest, now);
+  const used = inUse(revisions, spec);
+  const isComplete =
+    counts.machineCount > 0 && conditions.some(({ type, status }) => type === "Updated" && status === "True");
+  return {
+    ...counts,
+    observedGeneration,
+    observedModules: own.observedModules,
+    observedSync: sync,
+    revision: used?.name,
+    revisions: revisions.map((each) => (each === used && isComplete ? { ...each, completed: true } : each)),
+    obstacles: obstaclesOf(own, decision),
+    reason: leadingReason(conditions),
+    conditions: stampConditions(
+      conditions.map((each) => ({ ...each, observedGeneration })),
+      pool.status?.conditions,
+      now,
+    ),
+    rollout,
+  };
+}
+
+function obstaclesOf({ failure }: PoolTargets, { standings }: Decision): Obstacle[] | undefined {
+  if (failure) return [{ reason: "RenderFailed", message: failure }];
+  const stopped = standings.filter(
+    ({ stalled }) => stalled?.reason === "RenderFailed" || stalled?.reason === "DrainBlocked",
+  );
+  const groups = [...groupBy(stopped, ({ stalled }) => stalled!.message).values()].slice(0, MAX_OBSTACLES);
+  return groups.length > 0
+    ? groups.map((own) => ({ ...own[0]!.stalled!, machines: own.map(({ name }) => name) }))
+    : undefined;
+}
+
+/** What the rollout acts on, and what people wait for, is written at once. Counts and messages can wait. */
+export function urgencyOf(before: PoolStatus | undefined, after: PoolStatus): "now" | "later" | "none" {
+  if (sameValue(before, after)) return "none";
+  const essence = (status: PoolStatus): unknown => [
+    status.rollout,
+    status.revisions,
+    [status.observedGeneration, status.observedModules, status.observedSync],
+    status.conditions?.map((each) => `${each.status} ${each.type === "Updating" ? "" : each.reason}`),
+  ];
+  return before && sameValue(essence(before), essence(after)) ? "later" : "now";
+}

@@ -1,0 +1,180 @@
+import type { Document } from "../../documents/document.ts";
+import { pause } from "../../kube/backoff.ts";
+import { hasCode } from "../../kube/errors.ts";
+import { generationsDigest, MACHINES, POOLS } from "../../kube/fleet.ts";
+import { generatedSecret, type StoredGenerated } from "../../kube/generated-secrets.ts";
+import { referenceTo, SECRETS } from "../../kube/resources.ts";
+import { valuesOfRecord } from "../../mint/index.ts";
+import { Failure } from "../../model/diagnostic.ts";
+import type { Fingerprinter } from "../../model/fingerprint.ts";
+import type { GeneratedSecret } from "../../model/generated.ts";
+import { keyOf } from "../../model/kube-object.ts";
+import type { Term } from "../term.ts";
+import { FleetRenderer, type Targets } from "../../fleet/revisions/fleet-renderer.ts";
+import { inputOf, Selector, type ModuleSet, type Selection } from "../../fleet/revisions/selection.ts";
+import { modulesInUse } from "../../fleet/revisions/in-use.ts";
+import type { Watched } from "./watched.ts";
+
+/** Documents are applied one by one, and a half-applied set must not be rolled out. */
+const QUIET = { afterMs: 500, atMostMs: 10_000 };
+/** So that a warning which time alone brings is not late. */
+const LONGEST_REST_MS = 3_600_000;
+const ROTATION_REST_MS = 1000;
+
+export interface PoolTargets extends Selection {
+  published: ModuleSet;
+  observedModules: string;
+  failure?: string;
+  targets: Targets;
+  /** Absent unless the modules render. */
+  rolloutId?: string;
+}
+
+/** Keeps each machine's revision current. */
+export class FleetTargets {
+  readonly selector = new Selector();
+  /** By machine: the pools that select it. */
+  poolsOf = new Map<string, string[]>();
+  readonly #term: Term;
+  readonly #watched: Watched;
+  readonly #fingerprint: Fingerprinter;
+  readonly #renderer: FleetRenderer;
+  #pools = new Map<string, PoolTargets>();
+  #documents = new Map<string, Document[] | Failure>();
+  #warned = new Set<string>();
+  #rendering: Promise<void> | undefined;
+  #isRotating = false;
+  #publishedAt = -Infinity;
+  /** When it must be rendered again. */
+  staleAt = 0;
+
+  constructor(term: Term, watched: Watched, fingerprint: Fingerprinter) {
+    this.#term = term;
+    this.#watched = watched;
+    this.#fingerprint = fingerprint;
+    this.#renderer = new FleetRenderer(fingerprint);
+  }
+
+  inputsChanged(isPublished: boolean): void {
+    this.staleAt = 0;
+    if (isPublished) this.#publishedAt = performance.now();
+  }
+
+  machineReported(): void {
+    if (this.#isRotating) this.staleAt = Math.min(this.staleAt, Date.now() + ROTATION_REST_MS);
+  }
+
+  /** At least as new as the caches were when it was called. */
+  async of(pool: string): Promise<PoolTargets | undefined> {
+    await this.#rendering;
+    if (Date.now() >= this.staleAt)
+      this.#rendering ??= this.#render().finally(() => (this.#rendering = undefined));
+    await this.#rendering;
+    return this.#pools.get(pool);
+  }
+
+  async #render(): Promise<void> {
+    const latest = performance.now() + QUIET.atMostMs;
+    const waitMs = (): number => Math.min(this.#publishedAt + QUIET.afterMs, latest) - performance.now();
+    while (waitMs() > 0 && !this.#term.signal.aborted) await pause(waitMs(), this.#term.signal);
+    this.staleAt = Date.now() + LONGEST_REST_MS;
+    try {
+      await this.#renderNow();
+    } catch (error) {
+      this.staleAt = 0;
+      throw error;
+    }
+  }
+
+  async #renderNow(): Promise<void> {
+    const { pools, modules, machines, secrets, configs } = this.#watched;
+    const selections = this.selector.select(pools.values(), modules.values(), machines.values());
+    const sources = [...secrets.values(), ...configs.values()];
+    const chosen = await Promise.all(
+      selections.map((selection) => modulesInUse(this.#term.kube, selection, this.#documents)),
+    );
+    this.#documents = new Map(chosen.map(({ digest, documents }) => [digest, documents]));
+    const rendered = await this.#renderer.render({
+      pools: chosen.flatMap(({ selection, digest, documents }) =>
+        documents instanceof Failure ? [] : inputOf(selection, digest, documents),
+      ),
+      sources,
+      uidOf: (name) => machines.get(name)?.metadata.uid,
+      appliedBy: (name) => machines.get(name)?.status?.applied,
+      save: (...given) => this.#save(...given),
+    });
+    this.#isRotating = rendered.isRotating;
+    this.staleAt = Math.min(this.staleAt, rendered.dueAt);
+    this.poolsOf = new Map(
+      selections.flatMap(({ pool, machines: own }) =>
+        own.map(({ name, otherPools }) => [name, [pool.metadata.name, ...otherPools]]),
+      ),
+    );
+    this.#pools = new Map(
+      chosen.map(({ selection, set, digest, documents }) => {
+        const targets: Targets = rendered.targets.get(selection.pool.metadata.name) ?? new Map();
+        const failure = documents instanceof Failure ? documents.message : undefined;
+        const observed = { published: set, observedModules: generationsDigest(selection.modules) };
+        return [
+          selection.pool.metadata.name,
+          {
+            ...selection,
+            ...observed,
+            failure,
+            targets,
+            rolloutId: failure ? undefined : this.#rolloutId(digest, targets),
+          },
+        ];
+      }),
+    );
+    await this.#warn(rendered.warnings);
+  }
+
+  /** A machine that joins, or whose own values change, begins no new rollout. */
+  #rolloutId(digest: string, targets: Targets): string | undefined {
+    const shared = new Set(
+      [...targets.values()].flatMap((target) => (target instanceof Failure ? [] : target.shared)),
+    );
+    return targets.size > 0 && shared.size === 0
+      ? undefined
+      : this.#fingerprint.value([digest, [...shared].toSorted()]).slice(0, 16);
+  }
+
+  /** What is new is only ever created, and what is renewed only at the version that was read, so no key is replaced. */
+  async #save(
+    record: GeneratedSecret,
+    machine: string | undefined,
+    before: StoredGenerated | undefined,
+  ): Promise<void> {
+    const { kube, log } = this.#term;
+    const { secrets, machines } = this.#watched;
+    const owner = machine === undefined ? undefined : machines.get(machine);
+    if (machine !== undefined && !owner)
+      throw new Failure("MachineGone", `the Machine ${machine} was deleted while its certificates were made`);
+    const secret = generatedSecret(
+      record,
+      valuesOfRecord(record),
+      owner && referenceTo(MACHINES, owner),
+      before,
+    );
+    try {
+      secrets.put(await (before ? kube.replace(SECRETS, secret) : kube.create(SECRETS, secret)));
+    } catch (error) {
+      if (hasCode(error, 404, 409)) await secrets.reread(keyOf(secret.metadata));
+      throw error;
+    }
+    log.info({ event: "minted", name: record.name }, `${before ? "renewed" : "made"} ${record.name}`);
+  }
+
+  async #warn(warnings: ReadonlyMap<string, string[]>): Promise<void> {
+    const before = this.#warned;
+    this.#warned = new Set();
+    for (const [name, messages] of warnings)
+      for (const message of messages.slice(0, 3)) {
+        const [key, pool] = [`${name} ${message}`, this.#watched.pools.get(name)];
+        this.#warned.add(key);
+        if (pool && !before.has(key))
+          await this.#term.event(POOLS, pool, { type: "Warning", reason: "SecretNeedsCare", message });
+      }
+  }
+}
