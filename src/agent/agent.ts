@@ -86,7 +86,10 @@ export class Agent implements Endpoints {
     this.#health = { status: "ok" };
     this.#setback = undefined;
     const dueInMs = Math.max((pass.dueAt ?? Infinity) - Date.now(), SHORTEST_DUE_MS);
-    return { isNews: this.#reporter.passed(pass), waitMs: Math.min(intervalMs, dueInMs) };
+    return {
+      isNews: this.#reporter.passed(pass) || pass.isNews === true,
+      waitMs: Math.min(intervalMs, dueInMs),
+    };
   }
 
   #setBack(error: unknown): Turn {

@@ -49,10 +49,10 @@ interface Summary {
 
 /** Maintains the documents that `apply` left on this machine. */
 export class KeptSource implements Source {
+  readonly crashLoops = new CrashLoops();
   readonly #hostNow: () => Host;
   readonly #allow: Level;
   readonly #retries: Retries;
-  readonly #crashLoops = new CrashLoops();
   #host: Host;
   #summary: Summary | undefined;
   #reboot: { sequence: number; seenAt: number } | undefined;
@@ -98,10 +98,10 @@ export class KeptSource implements Source {
       allow: this.#allow,
       forceFile: true,
       retry: this.#retries.takeDue(performance.now()),
-      leaveDown: this.#crashLoops.leaveDown(),
+      leaveDown: this.crashLoops.leaveDown(),
     };
     const outcome = await converge(host, request, { listener });
-    this.#crashLoops.note(outcome, performance.now());
+    this.crashLoops.note(outcome, performance.now());
     const { specs } = this.#summarise(host, request);
     const stored = readGenerated(host.files);
     const generated = specs.flatMap(({ name }) => stored.get(name) ?? []).map(describeGenerated);

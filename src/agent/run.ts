@@ -34,12 +34,15 @@ export async function runAgent(source: Source, options: RunOptions): Promise<boo
     address ? `started; /metrics and /healthz are on http://${address}` : "started",
   );
   process.on("SIGHUP", () => agent.loop.wake("SIGHUP"));
+  const stopped = new AbortController();
+  source.start?.({ log, signal: stopped.signal, wake: (cause) => agent.loop.wake(cause) });
   agent.loop.start();
 
   const signal = await signalled;
   log.info({ event: "stopping", signal }, "stopping");
   const patience = Promise.race([sleep(GRACE_MS, undefined, { ref: false }), nextSignal()]);
   const isClean = await Promise.race([agent.stop().then(() => true), patience.then(() => false)]);
+  stopped.abort();
   serving?.close();
   if (isClean) log.info({ event: "stopped" }, "stopped");
   else log.warn({ event: "stopped", interrupted: true }, "stopped amid a pass; the next run finishes it");

@@ -1,3 +1,4 @@
+import type { Log } from "../daemon/log.ts";
 import type { Listener } from "../engine/listener.ts";
 import type { GeneratedDescription } from "../mint/index.ts";
 import type { Outcome } from "../model/outcome.ts";
@@ -12,6 +13,15 @@ export interface Source {
   pass(changed: readonly string[], listener: PassListener): Promise<Pass>;
   /** The places whose change calls for a pass, as far as they are known. Never throws. */
   places(): ReadonlySet<string>;
+  /** For one that hears of changes by other means than files. */
+  start?(surroundings: Surroundings): void;
+}
+
+export interface Surroundings {
+  log: Log;
+  /** The agent has stopped. */
+  signal: AbortSignal;
+  wake: (cause: string) => void;
 }
 
 export interface PassListener extends Listener {
@@ -24,4 +34,6 @@ export interface Pass {
   generated: GeneratedDescription[];
   /** When time alone next brings work. */
   dueAt?: number;
+  /** What woke it was worth a pass, whatever the outcome shows. */
+  isNews?: boolean;
 }

@@ -1,6 +1,7 @@
 import { InvalidArgumentError, type Command } from "commander";
 import type { Settings } from "../controller/part.ts";
 import { timeBetween } from "./daemon-options.ts";
+import { InputError } from "../model/diagnostic.ts";
 
 export type { ClusterOptions } from "../kube/kubeconfig.ts";
 
@@ -11,6 +12,42 @@ export function onCluster(
   return command
     .option("--kubeconfig <file>", description)
     .option("--context <name>", "the kubeconfig's context (default: its current one)");
+}
+
+/** For a command that works on this machine unless it is given a cluster, which is never guessed. */
+export function requireKubeconfig<Options extends { kubeconfig?: string }>(
+  options: Options,
+  ...dependent: (keyof Options & string)[]
+): void {
+  const given = dependent.find((option) => options[option] !== undefined);
+  if (given && options.kubeconfig === undefined)
+    throw new InputError([
+      {
+        message: `--${given} needs --kubeconfig`,
+        hint: "Without it, this command works on this machine alone.",
+      },
+    ]);
+}
+
+const LOCAL_OPTIONS = {
+  root: "Each agent has its own --root.",
+  allow: "The Pool's spec.allow decides that.",
+  approve: "Use lightfoot pool approve.",
+  take: "Once a module is held, use lightfoot take MODULE --pool NAME.",
+};
+
+/** To pass over `--allow none` in silence could restart a fleet. */
+export function refuseLocalOptions(options: Partial<Record<keyof typeof LOCAL_OPTIONS, unknown>>): void {
+  const given = Object.entries(LOCAL_OPTIONS).filter(
+    ([option]) => options[option as keyof typeof LOCAL_OPTIONS] !== undefined,
+  );
+  if (given.length > 0)
+    throw new InputError(
+      given.map(([option, hint]) => ({
+        message: `--${option} is for one machine, and cannot be used with a cluster`,
+        hint,
+      })),
+    );
 }
 
 /** The options that `controller` takes, and `install` passes on to it. */

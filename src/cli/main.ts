@@ -14,7 +14,9 @@ import { impact } from "./commands/impact.ts";
 import { install } from "./commands/install.ts";
 import { importCommand } from "./commands/import.ts";
 import { init } from "./commands/init.ts";
+import { join } from "./commands/join.ts";
 import { plan } from "./commands/plan.ts";
+import { pool } from "./commands/pool.ts";
 import { release } from "./commands/release.ts";
 import { resume } from "./commands/resume.ts";
 import { rollback } from "./commands/rollback.ts";
@@ -44,6 +46,8 @@ const COMMANDS = [
   agent,
   install,
   controller,
+  join,
+  pool,
   impact,
   completion,
 ];

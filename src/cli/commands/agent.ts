@@ -1,8 +1,12 @@
 import { realpathSync } from "node:fs";
+import { resolve } from "node:path";
 import { Option } from "commander";
+import type { Source } from "../../agent/source.ts";
 import { AGENT_ADDRESS, spellAddress } from "../../daemon/address.ts";
+import type { Host } from "../../host/host.ts";
 import { InputError } from "../../model/diagnostic.ts";
 import type { Level } from "../../model/disruption.ts";
+import { onCluster, requireKubeconfig, type ClusterOptions } from "../cluster-options.ts";
 import type { Register } from "../command.ts";
 import { asDaemon, timeBetween, type DaemonOptions, type Time } from "../daemon-options.ts";
 import { EXIT } from "../exit-codes.ts";
@@ -10,8 +14,11 @@ import { allowOption, onMachine, withExamples, type MachineOptions } from "../op
 import { print, printJson, Progress } from "../terminal.ts";
 
 const USUAL_INTERVAL_MS = 60_000;
+const USUAL_BEAT_MS = 10_000;
 
-interface AgentOptions extends MachineOptions, DaemonOptions {
+interface AgentOptions extends MachineOptions, DaemonOptions, ClusterOptions {
+  machine?: string;
+  heartbeat?: Time;
   allow?: Level;
   interval?: Time;
   install?: boolean;
@@ -22,9 +29,20 @@ interface AgentOptions extends MachineOptions, DaemonOptions {
 export const agent: Register = (program, finish) => {
   const command = program
     .command("agent")
-    .description("maintain the kept documents: report or revert drift, and renew certificates");
-  asDaemon(onMachine(command), AGENT_ADDRESS)
-    .addOption(allowOption("never disturb more than this (default: restart)"))
+    .description(
+      "maintain the kept documents, or those of a pool: report or revert drift, and renew certificates",
+    );
+  asDaemon(
+    onCluster(onMachine(command), "be a machine of a fleet, with the file that lightfoot join printed"),
+    AGENT_ADDRESS,
+  )
+    .option("--machine <name>", "in a fleet: its Machine (default: the one that the credentials are for)")
+    .option(
+      "--heartbeat <time>",
+      "in a fleet: between signs of life (default: 10s)",
+      timeBetween("300ms", "10m"),
+    )
+    .addOption(allowOption("never disturb more than this (default: restart, or in a fleet what is granted)"))
     .option(
       "--interval <time>",
       "between full checks, such as 30s or 5m (default: 1m)",
@@ -34,6 +52,7 @@ export const agent: Register = (program, finish) => {
     .addOption(new Option("--uninstall", "stop that unit, and remove it").conflicts("install"))
     .option("--dry-run", "with --install or --uninstall: show what would be done")
     .action(async (options: AgentOptions) => {
+      requireKubeconfig(options, "context", "machine", "heartbeat");
       await (options.install || options.uninstall ? changeUnit : run)(options, program.version() ?? "");
       finish(EXIT.done);
     });
@@ -41,6 +60,7 @@ export const agent: Register = (program, finish) => {
     command,
     "agent --install",
     "agent --install --allow reload --listen 0.0.0.0:9748",
+    "agent --install --kubeconfig /etc/lightfoot.kubeconfig",
     "agent --root ./machine",
   );
 };
@@ -51,17 +71,36 @@ async function run(options: AgentOptions, version: string): Promise<void> {
     throw new InputError([{ message: "--dry-run needs --install or --uninstall", hint }]);
   }
   const { realHost } = await import("../../host/real-host.ts");
-  const { KeptSource } = await import("../../agent/kept-source.ts");
   const { runAgent } = await import("../../agent/run.ts");
   const { root } = realHost(options.root).files;
   const intervalMs = options.interval?.ms ?? USUAL_INTERVAL_MS;
-  const source = new KeptSource(() => realHost(options.root), options.allow ?? "restart", intervalMs);
+  const source = await sourceOf(() => realHost(options.root), options, intervalMs);
   const logLevel = options.logLevel ?? "info";
   if (!(await runAgent(source, { version, root, intervalMs, listen: options.listen, logLevel })))
     process.exit(EXIT.done);
 }
 
+async function sourceOf(hostNow: () => Host, options: AgentOptions, intervalMs: number): Promise<Source> {
+  if (options.kubeconfig === undefined) {
+    const { KeptSource } = await import("../../agent/kept-source.ts");
+    return new KeptSource(hostNow, options.allow ?? "restart", intervalMs);
+  }
+  const { connect } = await import("../../kube/client.ts");
+  const { machineOfToken } = await import("../../kube/fleet.ts");
+  const { FleetSource } = await import("../../agent/fleet/source.ts");
+  const kube = await connect(options);
+  const machine =
+    options.machine ??
+    machineOfToken(kube.transport.config.getCurrentUser()?.token) ??
+    hostNow().hostname.toLowerCase();
+  const beatMs = options.heartbeat?.ms ?? USUAL_BEAT_MS;
+  return new FleetSource(hostNow, kube, { machine, allow: options.allow ?? "cutover", intervalMs, beatMs });
+}
+
 async function changeUnit(options: AgentOptions, version: string): Promise<void> {
+  // A unit that could never start is worse than none.
+  if (options.install && options.kubeconfig)
+    await (await import("../../kube/kubeconfig.ts")).loadKubeconfig(options);
   const { realHost } = await import("../../host/real-host.ts");
   const { applyUnit, planUnit } = await import("../../agent/install.ts");
   const { unitJson, unitText } = await import("../../agent/install-report.ts");
@@ -80,6 +119,10 @@ async function changeUnit(options: AgentOptions, version: string): Promise<void>
 /** Without `--root`: by the time the unit runs, that folder is `/`. */
 function commandOf(options: AgentOptions): string[] {
   const flags = {
+    "--kubeconfig": options.kubeconfig && resolve(options.kubeconfig),
+    "--context": options.context,
+    "--machine": options.machine,
+    "--heartbeat": options.heartbeat?.text,
     "--allow": options.allow,
     "--interval": options.interval?.text,
     "--listen": typeof options.listen === "object" ? spellAddress(options.listen) : options.listen,

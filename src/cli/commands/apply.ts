@@ -1,4 +1,5 @@
 import { InputError } from "../../model/diagnostic.ts";
+import { onCluster, refuseLocalOptions, requireKubeconfig, type ClusterOptions } from "../cluster-options.ts";
 import type { Register } from "../command.ts";
 import {
   withChanges,
@@ -9,7 +10,7 @@ import {
   type DocumentOptions,
 } from "../options.ts";
 
-export interface ApplyOptions extends ChangeOptions, DocumentOptions {
+export interface ApplyOptions extends ChangeOptions, DocumentOptions, ClusterOptions {
   take?: boolean;
   prune?: boolean;
   exitCode?: boolean;
@@ -19,11 +20,20 @@ export const apply: Register = (program, finish) => {
   const command = program
     .command("apply")
     .description("plan, apply and verify; with no -f, the documents that the machine keeps");
-  withStrict(withChanges(withDocuments(command)))
+  onCluster(
+    withStrict(withChanges(withDocuments(command))),
+    "publish the documents to this cluster, for its pools to roll out",
+  )
     .option("--take", "take what is found, for the modules given")
     .option("--prune", "release the modules that are not given")
     .action(async (options: ApplyOptions) => finish(await runApply(options)));
-  withExamples(command, "apply -f site/", "apply -f secret.yaml", "apply -f site/ --approve 9f2c41d07ab3");
+  withExamples(
+    command,
+    "apply -f site/",
+    "apply -f secret.yaml",
+    "apply -f site/ --kubeconfig admin.yaml",
+    "apply -f site/ --approve 9f2c41d07ab3",
+  );
 };
 
 export async function runApply(options: ApplyOptions): Promise<number> {
@@ -36,8 +46,17 @@ export async function runApply(options: ApplyOptions): Promise<number> {
       },
     ]);
   }
+  requireKubeconfig(options, "context");
+  if (options.kubeconfig !== undefined) {
+    refuseLocalOptions(options);
+    return (await import("../fleet/publish.ts")).publishDocuments(options);
+  }
   const { carryOut, documentsIn, documentWords } = await import("../carry-out.ts");
   const documents = await documentsIn(file, options);
+  if (documents?.some(({ kind }) => kind === "Pool"))
+    process.stderr.write(
+      "A Pool means nothing to one machine, and is left out. With --kubeconfig, apply publishes to a fleet.\n",
+    );
   const given = documents?.flatMap(({ kind, name }) => (kind === "Module" ? name : []));
   const flags = [...(take ? ["--take"] : []), ...(prune ? ["--prune"] : [])];
   const words = ["apply", ...documentWords(options), ...flags];

@@ -1,5 +1,8 @@
 import type { Command } from "commander";
+import type { Kube } from "../../kube/client.ts";
 import { InputError } from "../../model/diagnostic.ts";
+import { listed } from "../../model/wording.ts";
+import { onCluster, refuseLocalOptions, requireKubeconfig, type ClusterOptions } from "../cluster-options.ts";
 import type { Register } from "../command.ts";
 import { onMachine, withChanges, withExamples, type ChangeOptions, type MachineOptions } from "../options.ts";
 import { print, printJson, Progress, styleFor } from "../terminal.ts";
@@ -10,7 +13,10 @@ export const secret: Register = (program, finish) => {
     .description("list, get, rotate or delete generated secrets and certificates");
   const add = (usage: string, description: string, ...examples: string[]): Command =>
     withExamples(
-      command.command(usage).description(description),
+      onCluster(
+        command.command(usage).description(description),
+        "those of this fleet, where a machine's own is NAME@MACHINE",
+      ),
       ...examples.map((line) => `secret ${line}`),
     );
   onMachine(add("list", "show each one, without its values", "list", "list --json")).action(list);
@@ -29,7 +35,9 @@ export const secret: Register = (program, finish) => {
       "rotate db --dry-run",
       "rotate db password",
     ),
-  ).action(async (name: string, keys: string[], options: ChangeOptions) => {
+  ).action(async (name: string, keys: string[], options: ChangeOptions & ClusterOptions) => {
+    const fleet = await fleetOf(options);
+    if (fleet) return tellRotation(await fleet.rotateSecret(fleet.kube, name, keys), options);
     const { carryOut } = await import("../carry-out.ts");
     const words = ["secret", "rotate", name, ...keys];
     finish(await carryOut({ command: words.join(" "), rotate: { name, keys } }, options, words, ["apply"]));
@@ -38,19 +46,46 @@ export const secret: Register = (program, finish) => {
   withExamples(command, "secret list", "secret get db password", "secret rotate ca");
 };
 
-async function list(options: MachineOptions): Promise<void> {
+/** Undefined without `--kubeconfig`. */
+async function fleetOf(
+  options: ChangeOptions & ClusterOptions,
+): Promise<(typeof import("../../fleet/secrets.ts") & { kube: Kube }) | undefined> {
+  requireKubeconfig(options, "context");
+  if (options.kubeconfig === undefined) return undefined;
+  refuseLocalOptions(options);
+  const kube = await (await import("../../kube/client.ts")).connect(options);
+  return { ...(await import("../../fleet/secrets.ts")), kube: options.dryRun ? kube.rehearsing() : kube };
+}
+
+function tellRotation(names: string[], { json, dryRun = false }: ChangeOptions): void {
+  if (json) printJson({ version: 1, names, requested: !dryRun });
+  else
+    print(
+      `${listed(names)} ${dryRun ? "would" : "will"} be made anew by the controller, and rolled out by the pools.\n`,
+    );
+}
+
+async function list(options: MachineOptions & ClusterOptions): Promise<void> {
   const { realHost } = await import("../../host/real-host.ts");
   const { listSecrets } = await import("../../engine/secrets.ts");
   const { secretsText } = await import("../../report/secrets.ts");
-  const secrets = listSecrets(realHost(options.root));
+  const fleet = await fleetOf(options);
+  const secrets = fleet ? await fleet.listSecrets(fleet.kube) : listSecrets(realHost(options.root));
   if (options.json) printJson({ version: 1, secrets });
   else print(secretsText(secrets, styleFor(process.stdout)));
 }
 
-async function get(name: string, key: string | undefined, options: MachineOptions): Promise<void> {
+async function get(
+  name: string,
+  key: string | undefined,
+  options: MachineOptions & ClusterOptions,
+): Promise<void> {
   const { realHost } = await import("../../host/real-host.ts");
   const { secretValuesOf } = await import("../../engine/secrets.ts");
-  const all = Object.entries(secretValuesOf(realHost(options.root), name));
+  const fleet = await fleetOf(options);
+  const all = Object.entries(
+    fleet ? await fleet.secretValuesOf(fleet.kube, name) : secretValuesOf(realHost(options.root), name),
+  );
   const values = all.filter(([each]) => each === (key ?? each));
   if (values.length === 0)
     throw new InputError([
@@ -64,10 +99,14 @@ async function get(name: string, key: string | undefined, options: MachineOption
   }
 }
 
-async function remove(name: string, { root, json, dryRun = false }: ChangeOptions): Promise<void> {
+async function remove(name: string, options: ChangeOptions & ClusterOptions): Promise<void> {
+  const { root, json, dryRun = false } = options;
+  const fleet = await fleetOf(options);
   const { realHost } = await import("../../host/real-host.ts");
   const { deleteSecret } = await import("../../engine/secrets.ts");
-  await deleteSecret(realHost(root), name, new Progress(), dryRun);
+  await (fleet
+    ? fleet.deleteSecret(fleet.kube, name)
+    : deleteSecret(realHost(root), name, new Progress(), dryRun));
   if (json) printJson({ version: 1, name, deleted: !dryRun });
   else print(`${name} ${dryRun ? "would be" : "is"} deleted.\n`);
 }

@@ -1,0 +1,61 @@
+// Carrying a grant out, and saying what came of it.
+import { converge } from "../../engine/converge.ts";
+import type { Listener } from "../../engine/listener.ts";
+import type { Host } from "../../host/host.ts";
+import { Failure } from "../../model/diagnostic.ts";
+import type { Ledger } from "../../model/ledger.ts";
+import type { Grant, GrantAnswer, Orders } from "../../model/machine.ts";
+import type { Outcome } from "../../model/outcome.ts";
+import type { Plan } from "../../model/plan.ts";
+import { evidenceOf } from "./evidence.ts";
+import type { Proposal } from "./survey.ts";
+
+/** Why the grant is not for what the machine would do now. */
+export function objectionTo(
+  grant: Grant,
+  orders: Orders,
+  proposal: Proposal | undefined,
+): string | undefined {
+  if (grant.withdrawn) return "it was withdrawn";
+  if (grant.revision !== orders.revision) return "a newer revision is on offer";
+  return grant.plan === proposal?.reported.id ? undefined : "the plan has changed";
+}
+
+/** The grant stands in for an approval, so the engine itself refuses to stop anything that the plan did not name. */
+export function carryOut(
+  host: Host,
+  pool: string,
+  { request, plan, wishes, overrides }: Proposal,
+  listener: Listener,
+): Promise<Outcome> {
+  const evidence = ({ steps }: Plan): string =>
+    overrides.map(({ type, module }) => evidenceOf(type, module, steps, wishes)).join();
+  const review = (latest: Plan): void => {
+    if (evidence(latest) !== evidence(plan))
+      throw new Failure("Changed", "what was to be overwritten has changed");
+  };
+  const distinct = (texts: (string | undefined)[]): string => [...new Set(texts.filter(Boolean))].join(", ");
+  const command = distinct(overrides.map(({ type, module }) => `${type} ${module}`)) || `pool ${pool}`;
+  const name = distinct(overrides.map(({ user }) => user)) || host.user.name;
+  return converge(
+    { ...host, user: { ...host.user, name } },
+    {
+      ...request,
+      command,
+      reason: distinct(overrides.map(({ reason }) => reason)) || undefined,
+      allow: "none",
+      approve: plan.approval,
+    },
+    { listener, review: overrides.length > 0 ? review : undefined },
+  );
+}
+
+/** From the ledger alone, so that the answer is the same after a crash or a reboot. */
+export function finalAnswer(begun: GrantAnswer, { modules }: Ledger): GrantAnswer {
+  const failures = [...modules].flatMap(([name, { sequence, failure }]) =>
+    failure?.state === "Failed" && sequence > (begun.sequence ?? 0)
+      ? `module ${name} failed: ${failure.message}`
+      : [],
+  );
+  return { ...begun, phase: failures.length > 0 ? "Failed" : "Done", message: failures[0] };
+}

@@ -1,0 +1,42 @@
+import type { Host } from "../../host/host.ts";
+import type { Secret } from "../../kube/resources.ts";
+import type { PreviewAnswer } from "../../model/machine.ts";
+import { waitsForPerson } from "../../model/plan.ts";
+import { agentTroubleOf } from "../trouble.ts";
+import { changeTo, offerIn, type KeptRevision } from "./revision.ts";
+import { planOf, summaryOf } from "./survey.ts";
+
+/** Plans each unpublished revision in the Secret once, and writes nothing. */
+export async function answerPreviews(
+  host: Host,
+  secret: Secret | undefined,
+  kept: KeptRevision,
+  earlier: readonly PreviewAnswer[] = [],
+): Promise<PreviewAnswer[] | undefined> {
+  const answers: PreviewAnswer[] = [];
+  for (const [key, payload] of Object.entries(secret?.data ?? {})) {
+    const id = /^preview-(.+)/.exec(key)?.[1];
+    if (id !== undefined)
+      answers.push(
+        earlier.find((answer) => answer.id === id) ?? { id, ...(await answer(host, payload, kept)) },
+      );
+  }
+  return answers.length > 0 ? answers : undefined;
+}
+
+async function answer(host: Host, payload: string, kept: KeptRevision): Promise<Omit<PreviewAnswer, "id">> {
+  try {
+    const { plan } = await planOf(host, {
+      command: "plan",
+      allow: "cutover",
+      retry: true,
+      ...changeTo(offerIn(payload), kept),
+    });
+    return {
+      ...summaryOf(plan.steps, plan.disruptions),
+      waiting: plan.modules.filter(({ state }) => waitsForPerson(state)),
+    };
+  } catch (error) {
+    return { ...summaryOf([], []), waiting: [], error: agentTroubleOf(error).message };
+  }
+}

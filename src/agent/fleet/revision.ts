@@ -1,0 +1,70 @@
+// A revision as documents that the machine keeps.
+import { fromStored, type Document } from "../../documents/index.ts";
+import { fromObject } from "../../documents/stored.ts";
+import { readKept } from "../../engine/kept.ts";
+import { wishesOf } from "../../engine/preview.ts";
+import type { Request } from "../../engine/request.ts";
+import type { Host } from "../../host/host.ts";
+import { unpack } from "../../kube/packed.ts";
+import { textOf } from "../../model/bytes.ts";
+import type { Consumer } from "../../model/consumer.ts";
+import { FLEET_LABEL, type Expiry } from "../../model/machine.ts";
+
+/** Kept with the modules and in the same write, so that the machine's own disk says which revision it has. */
+const MARKER = "lightfoot-revision";
+
+export interface Offer {
+  id: string;
+  documents: Document[];
+  certificate?: Expiry;
+}
+
+export interface KeptRevision {
+  id?: string;
+  /** Every module of it has been applied, and none of an older one is left. */
+  isApplied: boolean;
+  /** Those that came from a pool. */
+  modules: string[];
+  consumers: Consumer[];
+}
+
+export function offerIn(payload: string | undefined): Offer {
+  const { id, modules, certificate } = unpack(payload);
+  const documents = modules.map(fromStored);
+  const data = {
+    id,
+    modules: documents
+      .map(({ name }) => name)
+      .toSorted()
+      .join(" "),
+  };
+  return { id, certificate, documents: [...documents, fromObject("ConfigMap", { name: MARKER }, { data })] };
+}
+
+export function keptRevision(host: Host): KeptRevision {
+  const { wishes, closed } = wishesOf(host, { command: "agent", allow: "none" });
+  const kept = [...readKept(host.files, closed.documents).values()].map(({ document }) => document);
+  const marker = kept.find(({ kind, name }) => kind === "ConfigMap" && name === MARKER);
+  const marked = new Map(
+    marker && "data" in marker ? Array.from(marker.data, ([key, bytes]) => [key, textOf(bytes)]) : [],
+  );
+  const modules = kept
+    .flatMap(({ kind, name, labels }) => (kind === "Module" && labels[FLEET_LABEL] ? name : []))
+    .toSorted();
+  const owing = new Set([...closed.consumers.values()].flatMap(({ owed }) => owed?.modules ?? []));
+  const isApplied = modules.every(
+    (name) => closed.modules.get(name)?.applied === wishes.inputs.get(name) && !owing.has(name),
+  );
+  return {
+    id: marked.get("id"),
+    isApplied: isApplied && marked.get("modules") === modules.join(" "),
+    modules,
+    consumers: wishes.revision.consumers,
+  };
+}
+
+/** Modules that a person applied on the machine itself are left alone. */
+export function changeTo({ documents }: Offer, kept: KeptRevision): Pick<Request, "documents" | "release"> {
+  const offered = new Set(documents.flatMap(({ kind, name }) => (kind === "Module" ? name : [])));
+  return { documents, release: kept.modules.filter((name) => !offered.has(name)) };
+}

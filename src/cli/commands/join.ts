@@ -1,0 +1,42 @@
+import { InvalidArgumentError } from "commander";
+import { onCluster } from "../cluster-options.ts";
+import type { Register } from "../command.ts";
+import type { JoinOptions } from "../fleet/join.ts";
+import { withExamples, withStrict } from "../options.ts";
+
+export const join: Register = (program, finish) => {
+  const command = program
+    .command("join")
+    .description("add a machine to a fleet, and print the kubeconfig for its agent")
+    .argument("<name>");
+  withStrict(onCluster(command))
+    .option("--label <key=value>", "by which a pool selects it (repeats)", label)
+    .option("--adopt", "it is already serving: hold what it finds, whatever a module's onFound says")
+    .option("--address <address>", "what templates read as machine.address")
+    .option(
+      "--server <url>",
+      "how the machine reaches the API server (default: as this kubeconfig does)",
+      url,
+    )
+    .option("--dry-run", "only show the warnings")
+    .option("--json", "print the kubeconfig as JSON")
+    .action(async (name: string, options: JoinOptions) =>
+      finish(await (await import("../fleet/join.ts")).joinMachine(name, options)),
+    );
+  withExamples(
+    command,
+    "join edge-7 --label role=worker > edge-7.kubeconfig",
+    "join db-1 --label role=db --adopt --address 10.9.0.7",
+  );
+};
+
+function label(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const pairs = text.split(",").map((pair) => /^([^=\s]+)=([^=\s]*)$/.exec(pair.trim()));
+  if (pairs.includes(null)) throw new InvalidArgumentError("It must be written like role=worker.");
+  return { ...earlier, ...Object.fromEntries(pairs.map((pair) => pair!.slice(1))) };
+}
+
+function url(text: string): string {
+  if (/^https?:\/\//.test(text) && URL.canParse(text)) return text;
+  throw new InvalidArgumentError("It must be a URL, such as https://10.9.0.1:6443.");
+}

@@ -1,0 +1,56 @@
+import type { ReportedDisruption } from "../model/machine.ts";
+import { counted, listed } from "../model/wording.ts";
+import { nameOfTarget } from "../plan/statuses.ts";
+import type { OutcomeGroup } from "../rollout/outcomes.ts";
+import { printable, type Style } from "./style.ts";
+
+const FATES = { itself: "comes back by itself", restored: "we start it again", never: "stays down" };
+
+export function outcomesText(
+  groups: readonly OutcomeGroup[],
+  { style, verbose }: { style: Style; verbose: boolean },
+): string {
+  if (groups.length === 0) return "The pool selects no machine.\n";
+  const names = (all: readonly string[]): string => (verbose ? all.join(", ") : listed(all));
+  const sections = groups.map((group) => {
+    const { machines, level, resources, changes, disruptions, waiting, error } = group;
+    const paint =
+      error || level === "cutover"
+        ? style.red
+        : level === "restart" || waiting.length > 0
+          ? style.yellow
+          : style.bold;
+    const more = changes > resources.length ? `, of ${changes}` : "";
+    const details = [
+      `machines: ${names(machines)}`,
+      ...(changes > 0 ? [`changes: ${names(resources)}${more}`] : []),
+      ...disruptions.filter(({ collateral }) => collateral).map(collateralText),
+      ...waiting.map(({ name, state, message }) => `module ${name} is ${state}: ${message}`),
+    ];
+    return [
+      paint(printable(`${machines.length} ${headline(group)}`)),
+      ...details.map((line) => `    ${printable(line)}`),
+    ].join("\n");
+  });
+  const total = groups.reduce((sum, { machines }) => sum + machines.length, 0);
+  return `${sections.join("\n")}\n\n${counted(total, "machine")}, ${counted(groups.length, "outcome")}.\n`;
+}
+
+function headline({ level, changes, disruptions, waiting, error }: OutcomeGroup): string {
+  if (error) return `cannot plan: ${error}`;
+  const own = disruptions
+    .filter(({ collateral }) => !collateral)
+    .map((each) => `${each.action} ${nameOfTarget(each)}`)
+    .join(", ");
+  const waits = waiting.length > 0 ? ", once a person has acted" : "";
+  if (level === "cutover")
+    return `cut over${waits}: ${own}${disruptions.some(({ collateral }) => collateral) ? ", and these stop too" : ""}`;
+  if (own) return own + waits;
+  if (changes > 0) return `change, disturbing nothing${waits}`;
+  return waiting.length > 0 ? "wait for a person" : "stay the same";
+}
+
+function collateralText(disruption: ReportedDisruption): string {
+  const { action, returns } = disruption;
+  return `${action === "reload" ? "reloads" : "stops"}: ${nameOfTarget(disruption)}${returns ? ` (${FATES[returns]})` : ""}`;
+}
