@@ -12,6 +12,8 @@ export interface Disruption {
   because: string;
   /** It is disturbed only because something else is. */
   collateral: boolean;
+  /** For collateral, the target that takes it along. */
+  follows?: string;
   returns?: Return;
   /** It needs the real systemd, Docker or kernel, which `--root` never touches. */
   skipped?: boolean;

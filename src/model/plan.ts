@@ -1,3 +1,4 @@
+import type { Reaction } from "./consumer.ts";
 import type { Diagnostic } from "./diagnostic.ts";
 import type { Disruption, Level } from "./disruption.ts";
 import type { Work } from "./intent.ts";
@@ -16,6 +17,14 @@ export interface ModuleStatus {
 export interface PlannedDisruption extends Disruption {
   /** The modules whose changes cause it. */
   modules: string[];
+  /** The changes that it is needed for. None where it only follows another, or is owed for earlier writes. */
+  causes?: Cause[];
+}
+
+/** A step, and what one consumer needs for it. */
+export interface Cause {
+  step: Step;
+  reaction: Reaction;
 }
 
 /** What a run would do, or did. The steps and disruptions of waiting modules are here too. */

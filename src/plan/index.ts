@@ -144,7 +144,11 @@ function plannedDisruptions(effects: Effects, all: Effects, going: ReadonlySet<s
     const key = `${disruption.target} ${disruption.action}`;
     const known = planned.get(key);
     const lead = known && (!known.returns || disruption.returns) ? known : disruption;
-    planned.set(key, { ...lead, modules: [...new Set([...(known?.modules ?? []), ...modules])] });
+    planned.set(key, {
+      ...lead,
+      modules: [...new Set([...(known?.modules ?? []), ...modules])],
+      causes: all.causes.get(disruption.target),
+    });
   };
   for (const { disruptions, modules } of [...effects.scripted, ...effects.actions])
     for (const each of disruptions) add(each, modules);

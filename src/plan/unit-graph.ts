@@ -98,5 +98,6 @@ function restorable(graph: UnitGraph, { running: afterJob, stopped }: Outcome, r
 
 function collateral({ name }: Unit, cause: Cause | undefined): Omit<Disruption, "action"> {
   const because = cause === undefined ? "" : `${cause.unit.name} ${cause.action}s (${cause.relation})`;
-  return { target: `service:${name}`, because, collateral: true };
+  const follows = cause && `service:${cause.unit.name}`;
+  return { target: `service:${name}`, because, collateral: true, follows };
 }

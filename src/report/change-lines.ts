@@ -65,7 +65,7 @@ function diffLine(line: string, style: Style, verbose: boolean): string {
     : style.dim(text);
 }
 
-function notesOf({ operation, verdict, override, skipped, down }: Step, done: boolean): string[] {
+export function notesOf({ operation, verdict, override, skipped, down }: Step, done: boolean): string[] {
   const notes: string[] = [];
   if (operation?.type === "path") notes.push(...pathNotes(operation));
   if (operation?.type === "setting") notes.push(...settingNotes(operation, done));

@@ -46,7 +46,7 @@ export function changesOf({ steps }: Pick<Outcome, "steps">): Change[] {
   return changes;
 }
 
-function keysOf({ operation }: Step): string[] {
+export function keysOf({ operation }: Step): string[] {
   if (operation?.type === "part") return [describePart(operation.format, operation.part)];
   if (operation?.type === "setting") return [operation.setting.field ?? []].flat();
   return operation?.type === "container" ? operation.fields : [];

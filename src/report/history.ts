@@ -10,8 +10,13 @@ import { paintOf } from "./text.ts";
 const MAX_OVERRIDES = 10;
 const DONE = { take: "took", force: "forced", revert: "reverted" };
 
+export interface HistoryReport {
+  version: number;
+  entries: (Omit<HistoryEntry, "documents"> & { documents: string[] })[];
+}
+
 /** `root` goes before each saved path, so that it can be opened as it is printed. */
-export function historyJson(entries: readonly HistoryEntry[], root: string): object {
+export function historyJson(entries: readonly HistoryEntry[], root: string): HistoryReport {
   const shown = entries.map(({ documents, overrides, ...entry }) => ({
     ...entry,
     overrides: overrides.map((each) => ({ ...each, saved: each.saved && root + each.saved })),

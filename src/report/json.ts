@@ -1,7 +1,11 @@
 import type { Disruption } from "../model/disruption.ts";
+import { groupBy } from "../model/group-by.ts";
 import type { Outcome } from "../model/outcome.ts";
+import type { CauseReport, ChangeReport, PlanReport } from "../model/plan-report.ts";
+import type { Cause } from "../model/plan.ts";
 import type { Step } from "../model/step.ts";
-import { changesOf, type Change } from "./changes.ts";
+import { notesOf } from "./change-lines.ts";
+import { changesOf, keysOf, type Change } from "./changes.ts";
 import { diagnosticText } from "./diagnostics.ts";
 import { diffOf } from "./diff.ts";
 
@@ -9,9 +13,9 @@ export const REPORT_VERSION = 1;
 
 const MAX_DIFF_LINES = 200;
 
-/** The report of `--json`. Fields may be added; none may go, or change its meaning. */
-export function jsonReport(outcome: Outcome): object {
-  const minted = outcome.minted.map(({ module, name, isNew, because, done = false }) => {
+/** The report of `--json`. It has the diffs of updates, and with `hasEveryDiff` those of what comes or goes too. */
+export function jsonReport(outcome: Outcome, hasEveryDiff = false): PlanReport {
+  const minted = outcome.minted.map(({ module, name, isNew, because, done = false }): ChangeReport => {
     return { module, resource: `secret:${name}`, action: isNew ? "create" : "update", because, done };
   });
   return {
@@ -19,10 +23,11 @@ export function jsonReport(outcome: Outcome): object {
     level: outcome.level,
     approval: outcome.approval,
     modules: outcome.modules.map(({ name, state, reason, message }) => ({ name, state, reason, message })),
-    changes: [...minted, ...changesOf(outcome).map((change) => jsonChange(change, outcome))],
+    changes: [...minted, ...changesOf(outcome).map((change) => jsonChange(change, outcome, hasEveryDiff))],
     disruptions: outcome.disruptions.map((each) => ({
       ...jsonDisruption(each),
       modules: each.modules,
+      causes: each.causes?.length ? jsonCauses(each.causes) : undefined,
       done: each.done === true && !each.skipped,
     })),
     warnings: outcome.warnings.map(diagnosticText),
@@ -34,17 +39,30 @@ export function jsonDisruption({
   action,
   because,
   collateral,
+  follows,
   returns,
   skipped,
-}: Disruption): object {
-  return { target, action, because, collateral, returns, skipped };
+}: Disruption): Disruption {
+  return { target, action, because, collateral, follows, returns, skipped };
 }
 
-function jsonChange(change: Change, { secrets }: Outcome): object {
+function jsonCauses(causes: readonly Cause[]): CauseReport[] {
+  return Array.from(
+    groupBy(causes, ({ step, reaction }) => `${reaction} ${step.resource}`).values(),
+    (alike) => {
+      const keys = [...new Set(alike.flatMap(({ step }) => keysOf(step)))];
+      const { step, reaction } = alike[0]!;
+      return { resource: step.resource, keys: keys.length > 0 ? keys : undefined, onChange: reaction };
+    },
+  );
+}
+
+function jsonChange(change: Change, { secrets }: Outcome, hasEveryDiff: boolean): ChangeReport {
   const { module, resource, action, keys, also, unresolved, done, steps } = change;
   const any = (test: (step: Step) => unknown): true | undefined => steps.some(test) || undefined;
   const operation = steps[0]?.operation;
-  const diff = action === "update" && !done ? diffOf(change, secrets) : [];
+  const diff = (action === "update" || hasEveryDiff) && !done ? diffOf(change, secrets) : [];
+  const notes = [...new Set(steps.flatMap((step) => notesOf(step, done)))];
   const skipped = any((step) => step.skipped);
   return {
     module,
@@ -58,6 +76,8 @@ function jsonChange(change: Change, { secrets }: Outcome): object {
     drifted: any(({ verdict }) => verdict === "drift"),
     lost: operation?.type === "container" && operation.lost?.length ? operation.lost : undefined,
     diff: diff.length > 0 ? diff.slice(0, MAX_DIFF_LINES).join("\n") : undefined,
+    diffCut: diff.length > MAX_DIFF_LINES || undefined,
+    notes: notes.length > 0 ? notes : undefined,
     sensitive: any((step) => step.sensitive),
     knownAfterApply: any((step) => step.knownAfterApply),
     skipped,

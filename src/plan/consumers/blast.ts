@@ -24,10 +24,8 @@ export function collateralOf(running: Running, unit: string, action: UnitAction)
   const docker = fateOfDocker([{ target: `service:${unit}`, action }, ...units]);
   if (docker === undefined || running.daemon === undefined) return units;
   const because = `${DOCKER_UNIT} ${docker}s`;
-  return [
-    ...units,
-    ...runtimeBlast(running.daemon, running.containers, docker, running.liveRestore, because),
-  ];
+  const containers = runtimeBlast(running.daemon, running.containers, docker, running.liveRestore, because);
+  return [...units, ...containers.map((each) => ({ ...each, follows: DOCKER_TARGET }))];
 }
 
 export function fateOfDocker(
@@ -59,5 +57,9 @@ export function collateralOfReboot({ units, daemon, containers }: Running): Disr
         returns,
       };
     });
-  return [...services, ...(daemon ? runtimeBlast(daemon, containers, "reboot", false, because) : [])];
+  const stopped = [
+    ...services,
+    ...(daemon ? runtimeBlast(daemon, containers, "reboot", false, because) : []),
+  ];
+  return stopped.map((each) => ({ ...each, follows: "machine" }));
 }

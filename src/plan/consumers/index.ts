@@ -2,13 +2,14 @@ import type { Diagnostic } from "../../model/diagnostic.ts";
 import type { Disruption } from "../../model/disruption.ts";
 import { groupBy } from "../../model/group-by.ts";
 import type { Action } from "../../model/intent.ts";
+import type { Cause } from "../../model/plan.ts";
 import { KERNEL } from "../../model/setting.ts";
-import type { Step } from "../../model/step.ts";
+import { altersMachine, type Step } from "../../model/step.ts";
 import type { Obstacle, PlanInput } from "../input.ts";
 import { scriptedActions } from "../settings/packages.ts";
 import { demandsOn, type Demand, type Demands } from "./demands.ts";
 import { disruptionsOf } from "./disruptions.ts";
-import { baselineOf, fingerprintOf, fingerprintsOf } from "./due.ts";
+import { baselineOf, fingerprintOf, fingerprintsOf, type ChangedInput } from "./due.ts";
 import { guardsOf, obstacleTo, pinnedFileWarnings, warningsOf } from "./hazards.ts";
 import { strength, strongestOf } from "./inputs.ts";
 import type { Reader } from "./readers.ts";
@@ -27,6 +28,8 @@ export interface Effects {
   reruns: Step[];
   /** By module: what its own changes would disturb. */
   disruptions: Map<string, Disruption[]>;
+  /** By target: the steps that disturb it. */
+  causes: Map<string, Cause[]>;
   obstacles: Map<string, Obstacle>;
   warnings: Diagnostic[];
 }
@@ -44,6 +47,7 @@ export function effectsOf(input: PlanInput, steps: readonly Step[], modules: Rea
     scripted: [],
     reruns: [],
     disruptions: new Map(),
+    causes: new Map(),
     obstacles: new Map(),
     warnings: pinnedFileWarnings(scene),
   };
@@ -72,6 +76,7 @@ export function effectsOf(input: PlanInput, steps: readonly Step[], modules: Rea
     if (lead.verb !== "stop" && lead.verb !== "watch" && !action.skipped)
       action.guards = guardsOf(scene, reader, own);
     effects.actions.push(action);
+    addCauses(effects, action, stateSteps.get(reader.target) ?? [], changed);
     effects.warnings.push(...warningsOf(scene, reader, action, changed));
     const obstacle = obstacleTo(scene, reader, action, drifted);
     for (const [module, [demand = lead]] of groupBy(demands, (each) => each.module)) {
@@ -87,6 +92,22 @@ export function effectsOf(input: PlanInput, steps: readonly Step[], modules: Rea
   return effects;
 }
 
+function addCauses(
+  { causes }: Effects,
+  action: Action,
+  direct: readonly Step[],
+  changed: readonly ChangedInput[] = [],
+): void {
+  const target = action.verb === "reboot" ? "machine" : action.target;
+  causes.set(target, [
+    ...(causes.get(target) ?? []),
+    ...direct.map((step) => ({ step, reaction: action.reaction })),
+    ...changed.flatMap(({ steps, reaction }) =>
+      reaction === "none" ? [] : steps.map((step) => ({ step, reaction })),
+    ),
+  ]);
+}
+
 /** A service that a package restarts is checked as it is declared, unless a later action will do that. */
 function addScripted(effects: Effects, drifted: readonly Step[]): void {
   const { scene, actions, disruptions, obstacles } = effects;
@@ -96,6 +117,10 @@ function addScripted(effects: Effects, drifted: readonly Step[]): void {
     const isLast = reader && !actions.some(({ target }) => target === action.target);
     effects.scripted.push(isLast ? { ...action, consumer: reader.consumer } : action);
     disruptions.set(module, [...(disruptions.get(module) ?? []), ...action.disruptions]);
+    const packages = effects.steps.filter(
+      (step) => step.module === module && step.resource.startsWith("package:"),
+    );
+    addCauses(effects, action, packages.filter(altersMachine));
     const obstacle = reader && obstacleTo(scene, reader, action, drifted);
     if (obstacle && obstacle.reason !== "CannotRestart" && !obstacles.has(module))
       obstacles.set(module, obstacle);
