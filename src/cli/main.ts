@@ -20,6 +20,7 @@ import { pool } from "./commands/pool.ts";
 import { release } from "./commands/release.ts";
 import { resume } from "./commands/resume.ts";
 import { rollback } from "./commands/rollback.ts";
+import { schema } from "./commands/schema.ts";
 import { secret } from "./commands/secret.ts";
 import { status } from "./commands/status.ts";
 import { take } from "./commands/take.ts";
@@ -49,6 +50,7 @@ const COMMANDS = [
   join,
   pool,
   impact,
+  schema,
   completion,
 ];
 

@@ -16,7 +16,7 @@ interface Reader {
   read(body: Mapping, envelope: Envelope, report: Reporter): Document | undefined;
 }
 
-const OUR_VERSION = "lightfoot.dev/v1";
+export const OUR_VERSION = "lightfoot.dev/v1";
 
 export const READERS: Record<Document["kind"], Reader> = {
   Module: { apiVersion: OUR_VERSION, fields: ["spec", "status"], read: readModule },
@@ -44,7 +44,7 @@ function anyValues(fields: string[]): Record<string, z.ZodType> {
   return Object.fromEntries(fields.map((field) => [field, z.unknown().optional()]));
 }
 
-const metadataSchema = once(() =>
+export const metadataSchema = once(() =>
   z.strictObject({
     name: name(),
     labels: z.record(z.string(), word()).nullish(),

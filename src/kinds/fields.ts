@@ -40,6 +40,8 @@ const FLAGS = new Map([
   ["off", false],
 ]);
 
+export const FLAG_WORDS = [...FLAGS.keys()];
+
 /** YAML 1.1, which kubectl and Ansible read, has more ways to spell a boolean than YAML 1.2. */
 export function flagOf(value: unknown): boolean | undefined {
   if (typeof value === "string") return FLAGS.get(value.toLowerCase());

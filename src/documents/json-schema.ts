@@ -1,0 +1,107 @@
+// A JSON Schema for editors, made from the schemas that check documents.
+import * as z from "zod";
+import { anyText, flag, FLAG_WORDS, word } from "../kinds/fields.ts";
+import { describedModuleSpec } from "./described.ts";
+import { isMapping } from "./pointer.ts";
+import { certificateSpecSchema } from "./read-certificate.ts";
+import { DATA_FIELDS } from "./read-data.ts";
+import { metadataSchema, OUR_VERSION } from "./read-document.ts";
+import { machineSchema } from "./read-machine.ts";
+import { poolSchema } from "./read-pool.ts";
+
+type Schema = z.core.JSONSchema.JSONSchema;
+
+const TEMPLATE = { $ref: "#/definitions/template" };
+
+function ours(spec: z.ZodType): z.ZodRawShape {
+  const isOptional = spec.safeParse({}).success;
+  return {
+    apiVersion: z.literal(OUR_VERSION),
+    spec: isOptional ? spec.nullish() : spec,
+    status: z.unknown().optional(),
+  };
+}
+
+function data(kind: keyof typeof DATA_FIELDS): z.ZodRawShape {
+  const { plain, encoded } = DATA_FIELDS[kind];
+  return {
+    apiVersion: z.literal("v1"),
+    [plain]: z.record(z.string(), word()).nullish().describe("Keys, and their text."),
+    [encoded]: z.record(z.string(), word()).nullish().describe("Keys, and their bytes in base64."),
+    immutable: z.unknown().optional(),
+  };
+}
+
+function kinds(): Record<string, [description: string, fields: z.ZodRawShape]> {
+  return {
+    Module: ["Things that belong together on a machine.", ours(describedModuleSpec())],
+    Machine: ["One machine's own values.", ours(machineSchema())],
+    Pool: ["Rolls a set of Modules over a set of Machines.", ours(poolSchema())],
+    Certificate: ["Keeps a TLS Secret of the same name, in a cluster.", ours(certificateSpecSchema())],
+    Secret: [
+      "Values that templates read as secrets.NAME.KEY.",
+      { ...data("Secret"), type: z.unknown().optional() },
+    ],
+    ConfigMap: ["Values that templates read as configs.NAME.KEY.", data("ConfigMap")],
+  };
+}
+
+export function documentSchema(): Schema {
+  const all = Object.entries(kinds());
+  const definitions = all.map(([kind, [description, fields]]) => {
+    const shape = z.strictObject({ kind: z.literal(kind), metadata: metadataSchema(), ...fields });
+    return [kind, { ...jsonSchemaOf(shape), description, patternProperties: { "^x-": {} } }];
+  });
+  return {
+    $schema: "http://json-schema.org/draft-07/schema#",
+    title: "A Lightfoot document",
+    type: "object",
+    required: ["apiVersion", "kind", "metadata"],
+    properties: { apiVersion: { enum: [OUR_VERSION, "v1"] }, kind: { enum: all.map(([kind]) => kind) } },
+    allOf: all.map(([kind]) => ({
+      if: { required: ["kind"], properties: { kind: { const: kind } } },
+      // oxlint-disable-next-line unicorn/no-thenable
+      then: { $ref: `#/definitions/${kind}` },
+    })),
+    definitions: { ...Object.fromEntries(definitions), template: { type: "string", pattern: "\\{[{%]" } },
+  };
+}
+
+function jsonSchemaOf(shape: z.ZodType): Schema {
+  const schema = z.toJSONSchema(shape, {
+    target: "draft-7",
+    io: "input",
+    unrepresentable: "any",
+    // These two take more than the type that they end in.
+    override({ zodSchema, jsonSchema }) {
+      const is = (other: z.ZodType): boolean => zodSchema === (other as unknown);
+      if (is(anyText())) Object.assign(jsonSchema, { type: ["string", "number", "boolean"] });
+      if (is(flag()))
+        Object.assign(jsonSchema, { type: ["boolean", "string"], enum: [true, false, ...FLAG_WORDS] });
+    },
+  });
+  delete schema.$schema;
+  return loosened(schema, false) as Schema;
+}
+
+/** In an entry that can be a template, any value can. And a list whose items are all commented out is null. */
+function loosened(schema: unknown, isInEntry: boolean): unknown {
+  if (!isMapping(schema)) return schema;
+  const { description, properties, anyOf, ...rest } = schema;
+  const inner = isInEntry || (isMapping(properties) && "template" in properties);
+  const each = (child: unknown): unknown => loosened(child, inner);
+  const own = {
+    ...rest,
+    ...(rest.items !== undefined && { items: each(rest.items) }),
+    ...(rest.additionalProperties !== undefined && { additionalProperties: each(rest.additionalProperties) }),
+    ...(isMapping(properties) && {
+      properties: Object.fromEntries(Object.entries(properties).map(([name, field]) => [name, each(field)])),
+    }),
+    ...(Array.isArray(anyOf) && { anyOf: anyOf.map(each) }),
+    ...(rest.type === "array" && !isInEntry && { type: ["array", "null"] }),
+  };
+  const takesAnyText =
+    rest.type === undefined ||
+    ([rest.type].flat().includes("string") && !["enum", "const", "pattern"].some((key) => key in rest));
+  return isInEntry && !takesAnyText ? { description, anyOf: [own, TEMPLATE] } : { description, ...own };
+}
