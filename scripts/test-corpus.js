@@ -2,10 +2,11 @@
 import * as fs from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { checkEdits } from "./corpus/edits.js";
+import { checkImports } from "./corpus/imports.js";
 import { checkWorkloads } from "./corpus/workloads.js";
 
 /** Each picks the files that it knows, and gives `{ job, file, problem, note }` for every one. */
-const CHECKS = [checkEdits, checkWorkloads];
+const CHECKS = [checkEdits, checkImports, checkWorkloads];
 
 function filesUnder(folder) {
   const entries = fs

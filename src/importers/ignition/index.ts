@@ -1,12 +1,13 @@
 import type { Mapping } from "../../documents/document.ts";
 import { isMapping } from "../../documents/pointer.ts";
 import { groupBy } from "../../model/group-by.ts";
+import { selects } from "../../model/selector.ts";
 import { Field, type Findings } from "../field.ts";
 import type { ImportRequest } from "../request.ts";
 import { merge, type Selection, selectionsByRole } from "./merge.ts";
 import { modulesOf, notInLabel } from "./modules.ts";
 import type { Config } from "./piece.ts";
-import { type ImportedPool, poolDocument, readPool, selects, separateWorkers } from "./pools.ts";
+import { type ImportedPool, poolDocument, readPool, separateWorkers } from "./pools.ts";
 import { addReads, warnOfBoot } from "./readers.ts";
 import { Resources } from "./resources.ts";
 import { readButane, readMachineConfig, readPlainIgnition } from "./sources.ts";

@@ -1,20 +1,15 @@
 import type { Mapping } from "../../documents/document.ts";
+import { checkShape } from "../../documents/problems.ts";
+import { poolSchema } from "../../documents/read-pool.ts";
 import { compact, ourDocument } from "../../documents/write.ts";
+import type { Selector as OurSelector } from "../../model/pool.ts";
 import type { Field } from "../field.ts";
 import { readMetadata } from "./sources.ts";
 
 const OPPOSITES = { In: "NotIn", NotIn: "In", Exists: "DoesNotExist", DoesNotExist: "Exists" } as const;
 
-interface Requirement {
-  key: string;
-  operator: keyof typeof OPPOSITES;
-  values?: string[];
-}
-
-interface Selector {
-  matchLabels: Record<string, string>;
-  matchExpressions: Requirement[];
-}
+type Selector = Required<OurSelector>;
+type Requirement = Selector["matchExpressions"][number];
 
 export interface ImportedPool {
   name: string;
@@ -32,7 +27,7 @@ export function readPool(document: Field): ImportedPool {
     modules: readSelector(spec.get("machineConfigSelector")),
     machines: readSelector(spec.get("nodeSelector")),
     settings: {
-      maxUnavailable: spec.get("maxUnavailable").value ?? undefined,
+      maxUnavailable: budgetOf(spec.get("maxUnavailable")),
       paused: spec.get("paused").flag(),
     },
     from: document,
@@ -44,6 +39,13 @@ export function readPool(document: Field): ImportedPool {
   spec.finish();
   document.finish();
   return pool;
+}
+
+function budgetOf(field: Field): unknown {
+  const maxUnavailable = field.value ?? undefined;
+  const [problem] =
+    checkShape(poolSchema(), { moduleSelector: {}, machineSelector: {}, maxUnavailable }).problems ?? [];
+  return problem ? field.refuse(problem.message, problem.hint) : maxUnavailable;
 }
 
 function readSelector(field: Field): Selector {
@@ -78,13 +80,6 @@ function requirementsOf({ matchLabels, matchExpressions }: Selector): Requiremen
     values: [value],
   }));
   return [...labels, ...matchExpressions];
-}
-
-export function selects(selector: Selector, labels: Record<string, string>): boolean {
-  return requirementsOf(selector).every(({ key, operator, values }) => {
-    const has = Object.hasOwn(labels, key) && (values === undefined || values.includes(labels[key]!));
-    return has === (operator === "In" || operator === "Exists");
-  });
 }
 
 /** In OpenShift a node leaves the worker pool for any other that selects it. Here, a machine in two pools is Blocked. */
