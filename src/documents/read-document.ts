@@ -34,8 +34,6 @@ export const READERS: Record<Document["kind"], Reader> = {
   },
 };
 
-const UNSUPPORTED_KINDS = new Map([["Certificate", "Declare it under spec.certificates of a Module."]]);
-
 /** What an API server or kubectl adds. It is accepted and dropped: an annotation can repeat a whole Secret. */
 const IGNORED_METADATA = `namespace annotations uid resourceVersion generation generateName selfLink finalizers
   creationTimestamp deletionTimestamp deletionGracePeriodSeconds managedFields ownerReferences`;
@@ -106,9 +104,10 @@ function refuseKind({ value, locate }: Draft): Diagnostic | undefined {
   const { kind } = value;
   if (typeof kind !== "string") return diagnostic(locate(["kind"]), "this document has no kind", choices);
   if (kinds.includes(kind)) return undefined;
-  const instead = UNSUPPORTED_KINDS.get(kind);
-  if (instead)
-    return diagnostic(locate(["kind"]), `the kind ${kind} is not supported by this version`, instead);
+  if (kind === "Certificate") {
+    const hint = "Apply it with kubectl. For a machine, declare it under spec.certificates of a Module.";
+    return diagnostic(locate(["kind"]), "the kind Certificate is for a cluster's workloads", hint);
+  }
   const subject = /^[A-Za-z]{1,63}$/.test(kind) ? `the kind ${kind}` : "this kind";
   return diagnostic(locate(["kind"]), `${subject} is not known`, didYouMean(kind, kinds) ?? choices);
 }

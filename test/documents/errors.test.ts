@@ -35,7 +35,7 @@ services:
 
 test.each([
   ["kind: Pool", ":1: the kind Pool is not supported"],
-  ["kind: Certificate", ":1: the kind Certificate is not supported"],
+  ["kind: Certificate", ":1: the kind Certificate is for a cluster"],
   ["just words", ":1: a document must be a mapping"],
   ["a: 1", ":1: this document has no kind"],
   ["kind: Module\nmetadata: {name: m}\napiVersion: v1", ":3: Module/m: apiVersion must be lightfoot.dev/v1"],
