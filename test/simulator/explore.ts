@@ -7,6 +7,7 @@ import { CRASHES, MISHAPS, Trials } from "./trial.ts";
 const HOUR_MS = 60 * 60 * 1000;
 /** Each mishap is tried once for so many effects of a command. */
 const EFFECTS_A_MISHAP = 8;
+const FAULTS = [...CRASHES, ...MISHAPS];
 
 export const emptyTally = () => ({
   histories: 0,
@@ -20,9 +21,9 @@ export const emptyTally = () => ({
 
 /**
  * Plays a history, and gives the first violation. Steps before `from` are broken only
- * in the one way that the history goes on from.
+ * in the one way that the history goes on from. The others meet only the given faults besides.
  */
-export async function explore({ machine, steps, share }, tally = emptyTally(), from = 0) {
+export async function explore({ machine, steps, share }, tally = emptyTally(), from = 0, faults = FAULTS) {
   let world = machineAsFound(machine);
   tally.histories++;
   if (share === 1) tally.thorough++;
@@ -35,7 +36,7 @@ export async function explore({ machine, steps, share }, tally = emptyTally(), f
     const trials = new Trials(machine, world, step, tally);
     try {
       tally.commands++;
-      world = await play(trials, step, index >= from ? share : 0);
+      world = await play(trials, step, share, index >= from ? faults : []);
     } catch (error) {
       const violation =
         error instanceof Violation ? error : new Violation("every crash converges", error.stack);
@@ -43,6 +44,7 @@ export async function explore({ machine, steps, share }, tally = emptyTally(), f
         index,
         promise: violation.promise,
         message: violation.message,
+        fault: trials.fault,
         story: trials.story,
         trace: traceOf(trials.checked),
       };
@@ -60,21 +62,23 @@ function traceOf(world) {
 }
 
 /** Gives the world to go on from. That is often a recovered one, so that damage which lies hidden shows later. */
-async function play(trials, step, share) {
+async function play(trials, step, share, faults) {
   const unbroken = await trials.unbroken();
   const rounds = Math.ceil(trials.moments.length / EFFECTS_A_MISHAP);
   const ways = [
-    ...trials.moments.flatMap((_, index) => CRASHES.map((crash) => () => trials.crashed(index, crash))),
-    ...MISHAPS.flatMap((mishap) =>
-      Array.from({ length: rounds }, (_, round) => () => trials.troubled(mishap, round)),
+    ...trials.moments.flatMap((_, index) =>
+      CRASHES.map((fault) => ({ fault, meet: () => trials.crashed(index, fault) })),
+    ),
+    ...MISHAPS.flatMap((fault) =>
+      Array.from({ length: rounds }, (_, round) => ({ fault, meet: () => trials.troubled(fault, round) })),
     ),
   ];
   const random = new Random(step.seed);
   const chosen = step.unbroken || random.chance(0.3) ? undefined : random.pick(ways);
   let next = unbroken;
   for (const way of ways) {
-    if (way === chosen) next = await way();
-    else if (random.chance(share)) await way();
+    if (way === chosen) next = await way.meet();
+    else if (random.chance(share) && faults.includes(way.fault)) await way.meet();
   }
   return next;
 }
@@ -96,11 +100,11 @@ function* simpler(history) {
   }
 }
 
-/** The simplest history that we can find which breaks the same promise. */
+/** The simplest history that we can find which breaks the same promise, under the same kind of fault. */
 export async function shrink(history, violation) {
   const cut = { ...history, steps: history.steps.slice(0, violation.index + 1) };
   for (const candidate of simpler(cut)) {
-    const found = await explore(candidate, emptyTally(), candidate.steps.length - 1);
+    const found = await explore(candidate, emptyTally(), candidate.steps.length - 1, [violation.fault]);
     if (found?.promise === violation.promise) return shrink(candidate, found);
   }
   return { history: cut, violation };

@@ -3,7 +3,7 @@ import { STATE_FOLDER } from "../../src/model/state-folder.ts";
 import { editOf, serviceStepOf } from "./history.ts";
 import { comeUp, Command, finishIntent, statusesOf } from "./operator.ts";
 import { checkGivenBack, checkPromises, closeCommand, Violation } from "./oracle/promises.ts";
-import { differenceOf, endState } from "./oracle/state.ts";
+import { differenceOf, endState, ledgerOf } from "./oracle/state.ts";
 import { OTHERS } from "./others.ts";
 import { Random } from "./random.ts";
 
@@ -30,6 +30,8 @@ export class Trials {
   moments = [];
   /** What has befallen the trial that is under way, for the report. */
   story = [];
+  /** The first crash or mishap of that trial. */
+  fault;
   /** The world that was last checked. */
   checked;
   #machine;
@@ -65,7 +67,8 @@ export class Trials {
     const statuses = await statusesOf(world, outcome);
     this.#expected = endState(world, statuses);
     this.#bootChangesNothing &&= startsSame(world);
-    const failures = statuses.filter(({ state }) => state === "Failed").map(({ message }) => message);
+    // From the ledger, since after a reboot `status` calls a failed take Held.
+    const failures = Object.values(ledgerOf(world).modules).flatMap(({ failure }) => failure?.message ?? []);
     this.#failsTogether = new Set(failures).size < failures.length;
     return this.#ended(world, statuses, { heedsForceFile: this.#command.request.forceFile && outcome });
   }
@@ -73,7 +76,7 @@ export class Trials {
   /** Gives the world after the recovery. */
   crashed(index, crash) {
     const random = new Random(this.#command.step.seed, index, CRASHES.indexOf(crash));
-    this.story = [];
+    [this.story, this.fault] = [[], crash];
     return this.#recover({ ...this.moments[index], isComparable: true }, crash, random, 1);
   }
 
@@ -81,7 +84,7 @@ export class Trials {
   async troubled(mishap, round) {
     const random = new Random(this.#command.step.seed, round, CRASHES.length + MISHAPS.indexOf(mishap));
     const world = this.#before.fork();
-    this.story = [];
+    [this.story, this.fault] = [[], mishap];
     this.#tally.mishaps++;
     const sampler = samplerOf(world, random, () => this.story.length > 0);
     const trouble = this.#hooksFor(mishap, world, random);
@@ -194,7 +197,7 @@ export class Trials {
       checkPromises({ world, before: this.#before, machine: this.#machine });
       if (
         crash === "power loss" &&
-        !(startsSame(undisturbed) && this.#bootChangesNothing && !world.witness.putOff)
+        !(startsSame(undisturbed) && this.#bootChangesNothing && world.witness.putOff.length === 0)
       )
         continue;
       this.#tally.compared++;
@@ -211,7 +214,7 @@ export class Trials {
     // What an undo could not bring back has been left to a person.
     isComparable &&= !world.witness.toldOfFailedUndo;
     // A boot that starts a service amid its writes leaves it a restart that no plan named.
-    isComparable &&= !(world.witness.putOff && world.boot !== this.#before.boot);
+    isComparable &&= !(world.witness.putOff.length > 0 && world.boot !== this.#before.boot);
     const heedsForceFile = this.#command.request.forceFile && outcome;
     const ended = this.#ended(world, statuses, { heedsForceFile, isProven: isComparable });
     if (isComparable) await this.#checkSameEnd(world, statuses);

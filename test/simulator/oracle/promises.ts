@@ -66,6 +66,9 @@ const PROMISES = {
       // With no status command, a death at boot cannot be seen, and drift forbids the restart that would mend it.
       const isUnseen = world.site.services[name].hasNoStatus && world.boot !== before.boot;
       if (isUnseen && isOwedByDrifted(world, name, statuses)) continue;
+      // A boot loads the files of a restart that drift has put off, and there are no old ones to go back to.
+      const hasDrifted = statuses?.some(({ state }) => state === "Drifted");
+      if (hasDrifted && world.witness.putOffAtPowerLoss.includes(name)) continue;
       if (!running && isOurDoing && before.services[name].running && !world.witness.othersRan)
         yield `${name} is down after ${downBy}`;
     }
@@ -168,7 +171,8 @@ export function closeCommand(world, statuses) {
     toRemove: [],
     removedByOthers: [],
     toldOfFailedUndo: false,
-    putOff: false,
+    putOff: [],
+    putOffAtPowerLoss: [],
   });
 }
 

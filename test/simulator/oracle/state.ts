@@ -14,7 +14,15 @@ function bodiesIn({ disk }, folder) {
   return all;
 }
 
-const NO_LEDGER = { sequence: 0, documents: {}, claims: {}, shared: {}, folders: [], consumers: {} };
+const NO_LEDGER = {
+  sequence: 0,
+  documents: {},
+  modules: {},
+  claims: {},
+  shared: {},
+  folders: [],
+  consumers: {},
+};
 
 export function ledgerOf({ disk }) {
   const inode = disk.at(`${STATE_FOLDER}/ledger.json`);

@@ -5,6 +5,7 @@ import { machineFiles } from "./state.ts";
 const LEVELS = ["none", "reload", "restart", "cutover"];
 const SECRET = /^secret (\S+)=(\w+)/gm;
 const SIGNER = / by (\w+)$/gm;
+const OWED = /"event":"owed","target":"service:(.+?)"/g;
 
 const union = (list, items) => [...new Set([...list, ...items])];
 
@@ -40,8 +41,9 @@ export class Witness {
   toRemove = [];
   removedByOthers = [];
   toldOfFailedUndo = false;
-  /** A restart was left to a later plan, by when there are no old files to go back to. */
-  putOff = false;
+  /** The services whose restart was left to a later plan, by when there are no old files to go back to. */
+  putOff = [];
+  putOffAtPowerLoss = [];
 
   fork() {
     return Object.assign(new Witness(), this);
@@ -101,11 +103,12 @@ export class Witness {
 
   sawRecorded(bytes) {
     this.toldOfFailedUndo ||= bytes.includes("Undoing it went wrong");
-    this.putOff ||= bytes.includes('"event":"owed"');
+    for (const [, name] of bytes.matchAll(OWED)) this.putOff = union(this.putOff, [name]);
   }
 
-  /** A write in place is not atomic, so whatever starts at the boot may read half of one. */
   sawPowerLost({ disk }) {
+    this.putOffAtPowerLoss = this.putOff;
+    // A write in place is not atomic, so whatever starts at the boot may read half of one.
     disk.walk("/etc", (path, { mounted, synced }) => {
       if (mounted && synced) this.tornAtBoot = union(this.tornAtBoot, [path]);
     });
