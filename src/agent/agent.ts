@@ -5,7 +5,7 @@ import { Reporter } from "./reporter.ts";
 import type { Endpoints, Health } from "../daemon/server.ts";
 import { agentTroubleOf } from "./trouble.ts";
 import type { Source } from "./source.ts";
-import { Watcher } from "./watcher.ts";
+import { Watcher } from "../host/watch/watcher.ts";
 
 /** After a pass that was not done, the wait doubles from the first of these to the second. */
 const BACKOFF_MS = { waiting: [100, 5000], error: [1000, 60_000] } as const;

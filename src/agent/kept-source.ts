@@ -16,7 +16,7 @@ import { intentFiles, readOpenIntent } from "../store/intent.ts";
 import { readLedger, STATE_FILES, stateMark } from "../store/ledger.ts";
 import { CrashLoops } from "./crash-loops.ts";
 import { Glance } from "./glance.ts";
-import { managedPaths, placesOf, type ManagedPath } from "./places.ts";
+import { managedPaths, placesOf, type ManagedPath } from "../host/watch/places.ts";
 import { Retries } from "./retries.ts";
 import type { Pass, PassListener, Source } from "./source.ts";
 

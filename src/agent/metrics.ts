@@ -3,7 +3,7 @@ import { addProcessMetrics } from "../daemon/process-metrics.ts";
 import { groupBy } from "../model/group-by.ts";
 import type { State } from "../model/plan.ts";
 import type { Pass } from "./source.ts";
-import type { Watcher } from "./watcher.ts";
+import type { Watcher } from "../host/watch/watcher.ts";
 
 const STATES: State[] = ["Ready", "Pending", "Held", "Drifted", "Blocked", "AwaitingApproval", "Failed"];
 const RESULTS = ["done", "waiting", "error"] as const;

@@ -11,7 +11,7 @@ import { markdownReport } from "../report/markdown.ts";
 import type { Tense } from "../report/summary.ts";
 import { textReport } from "../report/text.ts";
 import { exitOfChange, exitOfPlan } from "./exit-codes.ts";
-import { nextCommands, type Invocation } from "./next.ts";
+import { nextCommands, type Invocation } from "../report/next.ts";
 import type { ChangeOptions, DocumentOptions, ReportOptions } from "./options.ts";
 import { ask, canAsk, print, printJson, Progress, styleFor } from "./terminal.ts";
 

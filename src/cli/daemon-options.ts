@@ -39,8 +39,14 @@ export function timeBetween(shortest: string, longest: string): (text: string) =
   };
 }
 
+export function address(text: string): Address {
+  const parsed = parseAddress(text);
+  if (parsed) return parsed;
+  throw new InvalidArgumentError("It must be PORT, HOST:PORT or [IPv6]:PORT.");
+}
+
 function listen(text: string): DaemonOptions["listen"] {
-  const address = text === "off" ? text : parseAddress(text);
-  if (address) return address;
+  const parsed = text === "off" ? text : parseAddress(text);
+  if (parsed) return parsed;
   throw new InvalidArgumentError("It must be PORT, HOST:PORT, [IPv6]:PORT or off.");
 }

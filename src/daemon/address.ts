@@ -6,6 +6,7 @@ export interface Address {
 export const LOOPBACK = "127.0.0.1";
 export const AGENT_ADDRESS: Address = { host: LOOPBACK, port: 9748 };
 export const CONTROLLER_ADDRESS: Address = { host: LOOPBACK, port: 9749 };
+export const DASHBOARD_ADDRESS: Address = { host: LOOPBACK, port: 9750 };
 
 const MAX_PORT = 65_535;
 

@@ -20,7 +20,7 @@ import type { Outcome } from "../../model/outcome.ts";
 import { FORCE_FILE } from "../../model/state-folder.ts";
 import { readLedger, stateMark, writeLedger } from "../../store/ledger.ts";
 import { KeptSource } from "../kept-source.ts";
-import { placesOf, type ManagedPath } from "../places.ts";
+import { placesOf, type ManagedPath } from "../../host/watch/places.ts";
 import { Retries } from "../retries.ts";
 import type { Pass, PassListener, Source, Surroundings } from "../source.ts";
 import { agentTroubleOf } from "../trouble.ts";

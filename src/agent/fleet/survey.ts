@@ -15,7 +15,7 @@ import {
 import { waitsForPerson, type Plan } from "../../model/plan.ts";
 import { altersMachine, type Step } from "../../model/step.ts";
 import { levelToApprove } from "../../plan/approval.ts";
-import { managedPaths, type ManagedPath } from "../places.ts";
+import { managedPaths, type ManagedPath } from "../../host/watch/places.ts";
 import { evidenceIn } from "./evidence.ts";
 
 const MAX_RESOURCES_NAMED = 20;

@@ -4,7 +4,7 @@ import { errorCode } from "../../host/files.ts";
 import { InputError } from "../../model/diagnostic.ts";
 import { listed } from "../../model/wording.ts";
 import type { Register } from "../command.ts";
-import { shellLine } from "../next.ts";
+import { shellLine } from "../../report/next.ts";
 import { repeated, withExamples } from "../options.ts";
 import { print, printWarnings } from "../terminal.ts";
 

@@ -4,12 +4,12 @@ import type { FleetWatch } from "../../fleet/watch.ts";
 import { connect } from "../../kube/client.ts";
 import { InputError } from "../../model/diagnostic.ts";
 import type { PoolReport } from "../../model/pool-report.ts";
+import { poolCommands, reasonOf } from "../../report/pool-next.ts";
 import { phaseText, poolText, progressBar } from "../../report/pool.ts";
 import { styleOf } from "../../report/style.ts";
 import { clusterWords, type ClusterOptions } from "../cluster-options.ts";
 import type { Time } from "../daemon-options.ts";
 import { EXIT } from "../exit-codes.ts";
-import { shellLine } from "../next.ts";
 import { print, printJson, styleFor } from "../terminal.ts";
 import { reportOn, watching } from "./watching.ts";
 
@@ -34,17 +34,14 @@ export async function poolStatus(name: string | undefined, options: PoolStatusOp
     if (options.json) printJson(name === undefined ? { version: 1, pools: reports } : reports[0]!);
     else
       print(
-        reports.map((report) => poolText(report, nextCommands(report, options), look)).join("\n") ||
-          "The cluster has no pools.\n",
+        reports
+          .map((report) => poolText(report, poolCommands(report, clusterWords(options)), look))
+          .join("\n") || "The cluster has no pools.\n",
       );
     const codes = reports.map(exitOf);
     if (codes.includes(EXIT.failed)) return EXIT.failed;
     return codes.includes(EXIT.waiting) ? EXIT.waiting : hasEnded ? EXIT.done : EXIT.failed;
   });
-}
-
-function reasonOf({ conditions }: PoolReport, type: string): string | undefined {
-  return conditions.find((each) => each.type === type && each.status === "True")?.reason;
 }
 
 function exitOf(report: PoolReport): number {
@@ -74,35 +71,4 @@ async function follow(watch: FleetWatch, name: string, { timeout }: PoolStatusOp
     if (isTerminal) stderr.write("\r\x1b[K");
     return hasEnded;
   }
-}
-
-function nextCommands(report: PoolReport, options: ClusterOptions): string[] {
-  const { name, machines, approval, paused } = report;
-  const line = (...words: string[]): string => shellLine(["lightfoot", ...words, ...clusterWords(options)]);
-  const overriding = (state: string, verb: string): string[] => {
-    const waiting = machines.flatMap((machine) =>
-      machine.modules.flatMap((module) =>
-        module.state === state ? [[module.name, machine.name] as const] : [],
-      ),
-    );
-    const [module, machine] = waiting[0] ?? [];
-    if (!module || !machine) return [];
-    return [
-      line(
-        verb,
-        module,
-        ...(waiting.filter(([each]) => each === module).length > 1
-          ? ["--pool", name]
-          : ["--machine", machine]),
-      ),
-    ];
-  };
-  const isHalted = reasonOf(report, "Stalled") === "Halted";
-  return [
-    ...(isHalted && report.revisions.length > 1 ? [line("pool", "rollback", name)] : []),
-    ...(isHalted || paused ? [line("pool", "resume", name)] : []),
-    ...(approval ? [line("pool", "plan", name), line("pool", "approve", name, "--approve", approval)] : []),
-    ...overriding("Held", "take"),
-    ...overriding("Drifted", "force"),
-  ];
 }

@@ -1,6 +1,6 @@
 import fs from "node:fs";
-import { errorCode } from "../host/files.ts";
-import { childOf } from "../model/paths.ts";
+import { errorCode } from "../files.ts";
+import { childOf } from "../../model/paths.ts";
 
 /** Past this many events a second that tell nothing new, it is cheaper to poll. */
 const MAX_NOISE_A_SECOND = 500;

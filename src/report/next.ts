@@ -1,6 +1,6 @@
 import type { Outcome } from "../model/outcome.ts";
 import type { State } from "../model/plan.ts";
-import type { Tense } from "../report/summary.ts";
+import type { Tense } from "./summary.ts";
 
 const MAX_SUGGESTIONS = 4;
 

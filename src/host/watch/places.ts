@@ -1,9 +1,9 @@
-import { errorCode, type Files } from "../host/files.ts";
-import type { Claim } from "../model/claim.ts";
-import { Failure } from "../model/diagnostic.ts";
-import type { Ledger } from "../model/ledger.ts";
-import { LinkResolver, type Entry } from "../model/links.ts";
-import type { Revision } from "../model/module.ts";
+import { errorCode, type Files } from "../files.ts";
+import type { Claim } from "../../model/claim.ts";
+import { Failure } from "../../model/diagnostic.ts";
+import type { Ledger } from "../../model/ledger.ts";
+import { LinkResolver, type Entry } from "../../model/links.ts";
+import type { Revision } from "../../model/module.ts";
 
 export interface ManagedPath {
   path: string;

@@ -1,5 +1,5 @@
-import { groupBy } from "../model/group-by.ts";
-import { nameOf, parentOf } from "../model/paths.ts";
+import { groupBy } from "../../model/group-by.ts";
+import { nameOf, parentOf } from "../../model/paths.ts";
 import { FolderWatch, type FolderListener } from "./folder-watch.ts";
 
 /** Polling looks at about a thousand names a second, and at none more often than this. */
