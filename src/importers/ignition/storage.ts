@@ -19,7 +19,7 @@ export function readStorage(storage: Field, dialect: Dialect): Piece[] {
       .get(name)
       .items()
       .flatMap((node) => {
-        const piece = isOnRoot(node, dialect) ? reader(node, dialect) : undefined;
+        const piece = isOnRoot(node) ? reader(node, dialect) : undefined;
         if (piece) node.finish();
         return piece ?? [];
       });
@@ -36,9 +36,9 @@ export function readStorage(storage: Field, dialect: Dialect): Piece[] {
   );
 }
 
-function isOnRoot(node: Field, { major }: Dialect): boolean {
+function isOnRoot(node: Field): boolean {
   const filesystem = node.get("filesystem");
-  if (filesystem.isEmpty || filesystem.value === "root" || major === 3) return true;
+  if (filesystem.isEmpty || filesystem.value === "root") return true;
   filesystem.unsupported("only files on root can be imported, so the whole entry is concerned");
   return false;
 }
