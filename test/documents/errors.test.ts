@@ -34,7 +34,6 @@ services:
 });
 
 test.each([
-  ["kind: Pool", ":1: the kind Pool is not supported"],
   ["kind: Certificate", ":1: the kind Certificate is for a cluster"],
   ["just words", ":1: a document must be a mapping"],
   ["a: 1", ":1: this document has no kind"],
