@@ -16,7 +16,7 @@ export async function loadLab(file = "lab.ts") {
       outfile: join(folder, "lab.cjs"),
       bundle: true,
       platform: "node",
-      external: ["vitest", "esbuild"],
+      external: ["vitest", "esbuild", "playwright-core"],
       define: { "import.meta.url": JSON.stringify(pathToFileURL(join(SUPPORT, "machine.ts")).href) },
       banner: { js: `require = require("node:module").createRequire(${JSON.stringify(import.meta.url)});` },
     });

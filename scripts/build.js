@@ -69,6 +69,20 @@ const withoutLocales = {
     esbuild.onLoad({ filter: /\/zod\/v4\/locales\/index\.js$/ }, () => ({ contents: "export {};" })),
 };
 
+/** The dashboard's side in the browser, which only `lightfoot ui` reads. */
+const page = {
+  absWorkingDir: project,
+  entryPoints: ["page.tsx", "page.css", "index.html", "icon.svg"].map((file) => `src/web/page/${file}`),
+  outdir: join(out, "page"),
+  loader: { ".html": "copy", ".svg": "copy" },
+  bundle: true,
+  minify: true,
+  target: ["chrome123", "firefox126", "safari17.5"],
+  legalComments: "none",
+  metafile: true,
+  logLevel: "warning",
+};
+
 rmSync(join(out, LIBRARY_FOLDER), { recursive: true, force: true });
 rmSync(join(out, "main.cache"), { force: true });
 mkdirSync(out, { recursive: true });
@@ -80,6 +94,7 @@ const results = await Promise.all([
     define: { LIBRARY_FOLDER: JSON.stringify(LIBRARY_FOLDER), "import.meta.url": "__filename" },
     plugins: [apart, withoutLocales],
   }),
+  build(page),
   ...LIBRARIES.map((library) =>
     build({
       ...common,

@@ -24,6 +24,7 @@ import { schema } from "./commands/schema.ts";
 import { secret } from "./commands/secret.ts";
 import { status } from "./commands/status.ts";
 import { take } from "./commands/take.ts";
+import { ui } from "./commands/ui.ts";
 import { validate } from "./commands/validate.ts";
 import { EXIT } from "./exit-codes.ts";
 import { withExamples } from "./options.ts";
@@ -50,6 +51,7 @@ const COMMANDS = [
   join,
   pool,
   impact,
+  ui,
   schema,
   completion,
 ];

@@ -23,7 +23,7 @@ export function exceeds(level: Level, limit: Level): boolean {
   return LEVELS.indexOf(level) > LEVELS.indexOf(limit);
 }
 
-export function levelOf(disruptions: readonly Disruption[]): Level {
+export function levelOf(disruptions: readonly Pick<Disruption, "action" | "collateral">[]): Level {
   let highest: Level = "none";
   for (const { action, collateral } of disruptions) {
     const level = action === "reload" ? "reload" : collateral || action === "reboot" ? "cutover" : "restart";

@@ -1,10 +1,9 @@
-import type { GeneratedDescription } from "../mint/index.ts";
+import type { GeneratedDescription } from "../mint/describe.ts";
 import { printable, table, type Style } from "./style.ts";
 
-export function secretsText(
-  secrets: readonly (GeneratedDescription & { module?: string })[],
-  style: Style,
-): string {
+export type ListedSecret = GeneratedDescription & { module?: string };
+
+export function secretsText(secrets: readonly ListedSecret[], style: Style): string {
   if (secrets.length === 0) return "This machine has no generated secrets or certificates.\n";
   const rows = secrets.map((each) => {
     const module = each.module ?? "(none)";

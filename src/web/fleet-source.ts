@@ -1,0 +1,37 @@
+import { setMaxListeners } from "node:events";
+import { poolReports } from "../fleet/pool-report.ts";
+import { FleetWatch } from "../fleet/watch.ts";
+import type { Kube } from "../kube/client.ts";
+import { REPORT_VERSION } from "../report/json.ts";
+import { poolCommands } from "../report/pool-next.ts";
+import type { OpenSource } from "./source.ts";
+
+/** A heartbeat that stops is no event. */
+const INTERVAL_MS = 2000;
+
+/** `options` make a command reach the same cluster. */
+export function fleetSource(kube: Kube, options: string[]): OpenSource {
+  return async (changed) => {
+    const end = new AbortController();
+    setMaxListeners(0, end.signal);
+    const watch = await FleetWatch.open(kube, end.signal, changed).catch((error: unknown) => {
+      end.abort();
+      throw error;
+    });
+    return {
+      intervalMs: INTERVAL_MS,
+      close: () => end.abort(),
+      look: async () => ({
+        version: REPORT_VERSION,
+        of: "fleet",
+        name: kube.transport.server.host,
+        options,
+        pools: poolReports(watch, Date.now()).map((report) => ({
+          report,
+          next: poolCommands(report, options),
+        })),
+        trouble: watch.trouble,
+      }),
+    };
+  };
+}

@@ -1,0 +1,131 @@
+import { resolve } from "node:path";
+import type { Document } from "../documents/index.ts";
+import { explainPath } from "../engine/explain.ts";
+import { historyOf } from "../engine/history.ts";
+import { preview, wishesOf } from "../engine/preview.ts";
+import type { Request } from "../engine/request.ts";
+import { listSecrets } from "../engine/secrets.ts";
+import { statusOf } from "../engine/status.ts";
+import type { Host } from "../host/host.ts";
+import { realHost } from "../host/real-host.ts";
+import { findInputs } from "../load/find-inputs.ts";
+import { loadDocuments } from "../load/index.ts";
+import type { Outcome } from "../model/outcome.ts";
+import { FORCE_FILE } from "../model/state-folder.ts";
+import { changesOf } from "../report/changes.ts";
+import { explanationJson } from "../report/explanation.ts";
+import { historyJson } from "../report/history.ts";
+import { jsonReport, REPORT_VERSION } from "../report/json.ts";
+import { nextCommands, type Invocation } from "../report/next.ts";
+import { summaryOf, type Tense } from "../report/summary.ts";
+import { STATE_FILES } from "../store/ledger.ts";
+import { managedPaths, placesOf, type ManagedPath } from "../host/watch/places.ts";
+import { Watcher } from "../host/watch/watcher.ts";
+import type { Advised, MachineSnapshot } from "./snapshot.ts";
+import { orErrors, type OpenSource, type Source } from "./source.ts";
+
+const OWN_PATHS: ManagedPath[] = [FORCE_FILE, ...STATE_FILES].map((path) => ({ path }));
+
+export interface MachineSetting {
+  root: string | undefined;
+  /** The documents to preview. */
+  files: string[];
+  identities: string[];
+  prune: boolean;
+  /** The command that applies them. */
+  words: string[];
+}
+
+/** Rejects if the documents or the root are bad at the start. Later mistakes are shown on the page. */
+export function machineSource(setting: MachineSetting): OpenSource {
+  return async (changed) => {
+    const { root, files, identities } = setting;
+    const host = realHost(root);
+    const load = async (): Promise<Document[] | undefined> =>
+      files.length > 0 ? loadDocuments(files, { identities }) : undefined;
+    const isReadOnce = findInputs(files).some(({ type }) => type === "stdin" || type === "pipe");
+    const first = await load();
+    return new MachineSource(setting, host, isReadOnce ? async () => first : load, changed);
+  };
+}
+
+class MachineSource implements Source {
+  /** For units, containers, and documents' sources. */
+  readonly intervalMs = 5000;
+  readonly #setting: MachineSetting;
+  readonly #documents: () => Promise<Document[] | undefined>;
+  readonly #managed: Watcher;
+  readonly #given: Watcher;
+
+  constructor(
+    setting: MachineSetting,
+    { files }: Host,
+    documents: () => Promise<Document[] | undefined>,
+    changed: () => void,
+  ) {
+    this.#setting = setting;
+    this.#documents = documents;
+    const listener = { changed, polling: () => undefined };
+    this.#managed = new Watcher(files.root, listener);
+    this.#given = new Watcher("", listener);
+  }
+
+  async look(): Promise<MachineSnapshot> {
+    const { root, files, words } = this.#setting;
+    const host = realHost(root);
+    const request = this.#request();
+    await orErrors(async () => this.#watch(host, await request.catch(() => undefined)));
+    const status = await orErrors(() => statusOf(host));
+    const plan = await orErrors(async () => preview(host, await request));
+    return {
+      version: REPORT_VERSION,
+      of: "machine",
+      name: root === undefined ? host.hostname : resolve(root),
+      options: root === undefined ? [] : ["--root", root],
+      documents: files,
+      status:
+        "errors" in status ? status : advised(status, "status", { words: ["apply"], root, isUnkept: false }),
+      plan: "errors" in plan ? plan : advised(plan, "plan", { words, root, isUnkept: files.length > 0 }),
+      secrets: await orErrors(() => ({ version: REPORT_VERSION, secrets: listSecrets(host) })),
+      history: await orErrors(() => historyJson(historyOf(host.files), host.files.root)),
+    };
+  }
+
+  async explain(path: string): Promise<object> {
+    return explanationJson(await explainPath(realHost(this.#setting.root), await this.#request(), path));
+  }
+
+  close(): void {
+    this.#managed.close();
+    this.#given.close();
+  }
+
+  /** That of `lightfoot plan`. */
+  async #request(): Promise<Request> {
+    const [documents, { prune }] = [await this.#documents(), this.#setting];
+    return { command: "apply", allow: "restart", documents, prune, retry: true, forceFile: true };
+  }
+
+  /** It comes before the look, so that each change is either seen by it or told of. */
+  #watch(host: Host, request: Request = { command: "status", allow: "restart" }): void {
+    const given = findInputs(this.#setting.files).filter(({ type }) => type === "given" || type === "found");
+    this.#given.follow(new Set(given.map(({ realPath }) => resolve(realPath))));
+    this.#given.arm();
+    const { rendered, closed } = wishesOf(host, request);
+    const paths = [...OWN_PATHS, ...managedPaths(rendered.revision, closed)];
+    this.#managed.follow(placesOf(host.files, host.user.uid, paths));
+    this.#managed.arm();
+  }
+}
+
+function advised(outcome: Outcome, tense: Tense, invocation: Invocation): Advised {
+  return {
+    report: jsonReport(outcome, true),
+    summary: summaryOf(outcome, changesOf(outcome), tense),
+    next: nextCommands(outcome, tense, invocation),
+    nextFor: outcome.modules.flatMap((status) => {
+      const commands = nextCommands({ ...outcome, modules: [status] }, tense, invocation);
+      return commands.length > 0 ? { module: status.name, commands } : [];
+    }),
+  };
+}

@@ -1,0 +1,112 @@
+import type { ComponentChildren } from "preact";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { Link } from "./live.ts";
+import { Icon } from "./parts/icon.tsx";
+import { Notice } from "./parts/notices.tsx";
+import type { Tone, View } from "./parts/view.ts";
+
+export interface Tab {
+  label: string;
+  href: string;
+  isCurrent: boolean;
+  /** How many things there need a look. */
+  count?: number;
+  tone?: Tone;
+}
+
+interface FrameProps {
+  link: Link;
+  title: string;
+  subject?: { kind: string; name: string };
+  tabs: Tab[];
+  children: ComponentChildren;
+}
+
+const LINKS: Record<Link, { label: string; tone: Tone; advice?: string }> = {
+  connecting: { label: "Connecting", tone: "plain" },
+  live: { label: "Live", tone: "good" },
+  lost: {
+    label: "Not live",
+    tone: "bad",
+    advice: "lightfoot ui does not answer, so this may be out of date. The page keeps trying.",
+  },
+  refused: {
+    label: "Not live",
+    tone: "bad",
+    advice: "lightfoot ui has started again, with a new token. Open the address that it printed.",
+  },
+};
+
+export function Frame({ link, title, subject, tabs, children }: FrameProps): View {
+  const { label, tone, advice } = LINKS[link];
+  const main = useRef<HTMLElement>(null);
+  useEffect(() => {
+    document.title = [title, subject?.name, "Lightfoot"].filter(Boolean).join(" · ");
+    // The link that led here may be gone, and the keyboard's place with it.
+    if (location.hash !== "" && document.activeElement === document.body) main.current?.focus();
+  }, [title, subject?.name]);
+  return (
+    <>
+      <button class="skip" onClick={() => main.current?.focus()}>
+        Skip to the content
+      </button>
+      <header class="top">
+        <div class="top-row">
+          <span class="brand">
+            <Icon name="feather" />
+            Lightfoot
+          </span>
+          <span class="subject" title={subject?.name}>
+            {subject?.kind} <b>{subject?.name}</b>
+          </span>
+          <span class={`link ${tone}`} role="status">
+            {label}
+          </span>
+          <ThemeButton />
+        </div>
+        <nav aria-label="Views">{tabs.map(tabLink)}</nav>
+      </header>
+      <main ref={main} tabIndex={-1}>
+        {advice && <Notice tone="bad">{advice}</Notice>}
+        {children}
+      </main>
+    </>
+  );
+}
+
+function tabLink({ label, href, isCurrent, count, tone }: Tab): View {
+  return (
+    <a key={href} href={href} aria-current={isCurrent ? "page" : undefined}>
+      {label}
+      {count ? <span class={`count ${tone}`}>{count}</span> : null}
+    </a>
+  );
+}
+
+/** The system's theme, until a person picks the other. */
+function ThemeButton(): View {
+  const [chosen, setChosen] = useState(() => storage()?.getItem("theme") ?? "");
+  useLayoutEffect(() => {
+    document.documentElement.style.colorScheme = chosen;
+    storage()?.setItem("theme", chosen);
+  }, [chosen]);
+  const toggle = (): void => {
+    const other = matchMedia("(prefers-color-scheme: dark)").matches ? "light" : "dark";
+    setChosen(chosen === other ? "" : other);
+  };
+  const label = "Switch between light and dark";
+  return (
+    <button class="quiet" onClick={toggle} aria-label={label} title={label}>
+      <Icon name="theme" />
+    </button>
+  );
+}
+
+/** A browser that blocks sites' data throws on the very look. */
+function storage(): Storage | undefined {
+  try {
+    return localStorage;
+  } catch {
+    return undefined;
+  }
+}

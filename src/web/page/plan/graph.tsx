@@ -1,0 +1,156 @@
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { Badge, fateOf, LEVEL_MARKS, STAYS_DOWN } from "../parts/badge.tsx";
+import { ChangeList } from "../parts/change.tsx";
+import { Icon } from "../parts/icon.tsx";
+import { moveFocus } from "../parts/arrows.ts";
+import type { View } from "../parts/view.ts";
+import type { Disturbed, PlanGraph, Thing } from "./graph-model.ts";
+import { layOut, type Placed } from "./layout.ts";
+
+/** Smaller is hard to read, so the graph scrolls instead. */
+const SMALLEST_SCALE = 0.8;
+
+const LEGEND = [...Object.values(LEVEL_MARKS), STAYS_DOWN];
+
+export function Graph({ graph }: { graph: PlanGraph }): View {
+  const { width, height, nodes, edges } = useMemo(() => layOut(graph), [graph]);
+  const [chosenId, choose] = useState<string | undefined>(undefined);
+  const chosen = chosenId === undefined ? undefined : graph.things.get(chosenId);
+  const lit = chosen && chainOf(chosen.id, edges);
+  const frame = useRef<HTMLDivElement>(null);
+  const scale = Math.min(Math.max(useWidth(frame) / width, SMALLEST_SCALE), 1);
+  const close = (): void => {
+    frame.current?.querySelector<HTMLElement>("[aria-expanded=true]")?.focus();
+    choose(undefined);
+  };
+  return (
+    <section
+      class="card graph"
+      aria-label="Blast radius"
+      onKeyDown={({ key }) => key === "Escape" && close()}
+    >
+      <header>
+        <h2>Blast radius</h2>
+        <p class="legend">
+          {LEGEND.map((mark) => (
+            <Badge key={mark.label} {...mark} />
+          ))}
+        </p>
+      </header>
+      <div class="canvas" ref={frame} onKeyDown={(event) => moveFocus(event, ".thing")}>
+        <div style={{ width: `${width}px`, height: `${height}px`, zoom: scale }}>
+          <svg width={width} height={height} aria-hidden="true">
+            {edges.toReversed().map(({ from, to, path }) => {
+              const isFaded = lit && !(lit.has(from) && lit.has(to));
+              const [start, end] = [graph.things.get(from)!, graph.things.get(to)!];
+              const { tone } = (end.disruptions.some(({ collateral }) => collateral) ? end : start).mark;
+              return <path key={`${from} ${to}`} d={path} class={`${tone} ${isFaded ? "faded" : ""}`} />;
+            })}
+          </svg>
+          {nodes.map((node) => (
+            <Node
+              key={node.thing.id}
+              {...node}
+              isChosen={node.thing === chosen}
+              isFaded={lit?.has(node.thing.id) === false}
+              onClick={() => choose(node.thing === chosen ? undefined : node.thing.id)}
+            />
+          ))}
+        </div>
+      </div>
+      <div class="sheet" aria-live="polite">
+        {chosen ? (
+          <Details thing={chosen} close={close} />
+        ) : (
+          <p class="hint muted">Pick a box to see its diff, or why it is disturbed.</p>
+        )}
+      </div>
+    </section>
+  );
+}
+
+function Node({
+  thing,
+  box,
+  isChosen,
+  isFaded,
+  onClick,
+}: Placed & { isChosen: boolean; isFaded: boolean; onClick: () => void }): View {
+  const { kind, name, mark } = thing;
+  return (
+    <button
+      class={`thing ${mark.tone} ${isFaded ? "faded" : ""}`}
+      style={{ left: `${box.x}px`, top: `${box.y}px`, width: `${box.width}px`, height: `${box.height}px` }}
+      aria-label={`${kind} ${name}: ${mark.label}`}
+      aria-expanded={isChosen}
+      title={name}
+      onClick={onClick}
+    >
+      <small>{kind}</small>
+      <code>
+        <bdi>{name}</bdi>
+      </code>
+      <span>
+        <Icon name={mark.icon} />
+        {mark.label}
+      </span>
+    </button>
+  );
+}
+
+function Details({ thing, close }: { thing: Thing; close: () => void }): View {
+  const { id, kind, name, mark, changes, disruptions } = thing;
+  return (
+    <section key={id} aria-label="Details">
+      <header>
+        <h3>
+          {kind} <code>{name}</code>
+        </h3>
+        <Badge {...mark} />
+        <button class="quiet" onClick={close} aria-label="Close">
+          <Icon name="cross" />
+        </button>
+      </header>
+      {disruptions.map((each) => (
+        <p key={each.action}>{storyOf(each)}</p>
+      ))}
+      <ChangeList changes={changes} isOpen={changes.length <= 2} />
+    </section>
+  );
+}
+
+function storyOf({ action, because, returns, modules, skipped }: Disturbed): string {
+  const afterwards = {
+    itself: "It returns by itself.",
+    restored: "It would not return by itself, so Lightfoot starts it again.",
+    never: "Nothing starts it again: it stays down.",
+  };
+  return [
+    `It ${fateOf({ action }).toLowerCase()}${because ? ` because ${because}` : ""}.`,
+    returns && afterwards[returns],
+    modules && `The change is in ${modules.join(", ")}.`,
+    skipped && "This is skipped under --root.",
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
+
+/** The thing, all that leads to it, and all that it leads to. */
+function chainOf(id: string, edges: readonly { from: string; to: string }[]): Set<string> {
+  const reach = (near: "from" | "to", far: "from" | "to"): Set<string> => {
+    const found = new Set([id]);
+    for (const each of found) for (const edge of edges) if (edge[near] === each) found.add(edge[far]);
+    return found;
+  };
+  return new Set([...reach("from", "to"), ...reach("to", "from")]);
+}
+
+function useWidth(element: { current: HTMLElement | null }): number {
+  const [width, setWidth] = useState(Infinity);
+  useLayoutEffect(() => {
+    const observer = new ResizeObserver(([entry]) => setWidth(entry!.contentRect.width - 1));
+    observer.observe(element.current!);
+    return () => observer.disconnect();
+  }, [element]);
+  return width;
+}

@@ -1,0 +1,45 @@
+import { randomBytes } from "node:crypto";
+import { hostname } from "node:os";
+import { DASHBOARD_ADDRESS, LOOPBACK, spellAddress, type Address } from "../daemon/address.ts";
+import { listen } from "../daemon/listen.ts";
+import { Failure } from "../model/diagnostic.ts";
+import { appOf } from "./app.ts";
+import { Feed } from "./feed.ts";
+import { guard } from "./guard.ts";
+import type { OpenSource } from "./source.ts";
+
+const TOKEN_BYTES = 24;
+const EVERY_ADDRESS = ["0.0.0.0", "::"];
+
+export interface Dashboard {
+  /** The address to open, with its token. */
+  url: string;
+  /** Other machines can reach it. */
+  isExposed: boolean;
+  close(): void;
+}
+
+export async function serveDashboard(open: OpenSource, asked: Address | undefined): Promise<Dashboard> {
+  let feed: Feed | undefined = undefined;
+  const source = await open(() => feed?.changed());
+  feed = new Feed(source);
+  try {
+    const token = randomBytes(TOKEN_BYTES).toString("hex");
+    const names = ["localhost", hostname(), ...(asked ? [asked.host] : [])];
+    const app = appOf(source, feed, token, guard(token, names));
+    const { address, close } = await listen(app, asked ?? DASHBOARD_ADDRESS).catch((error: unknown) => {
+      // Nobody asked for the usual port, and a second dashboard is a common wish.
+      if (asked || !(error instanceof Failure)) throw error;
+      return listen(app, { ...DASHBOARD_ADDRESS, port: 0 });
+    });
+    const host = EVERY_ADDRESS.includes(address.host) ? LOOPBACK : address.host;
+    return {
+      url: `http://${spellAddress({ ...address, host })}/?token=${token}`,
+      isExposed: !/^(127\.|::1$)/.test(address.host),
+      close: () => (close(), source.close()),
+    };
+  } catch (error) {
+    source.close();
+    throw error;
+  }
+}
