@@ -28,12 +28,22 @@ async function start(term: Term, { namespace }: Settings): Promise<void> {
   const secrets = DataIndex.of(term, "secret", namespace);
   const keeper: Keeper = new Keeper(term, certificates, secrets.reader(readTlsSecret));
   secrets.onChange((key) => certificates.get(key) && wake(key));
-  const help = "When each Certificate's Secret expires.";
-  term.gauge("lightfoot_certificate_expiry_timestamp_seconds", help, ["namespace", "name"], (set) => {
-    for (const { metadata, status } of certificates.values())
-      if (status?.notAfter)
-        set({ namespace: metadata.namespace ?? "", name: metadata.name }, Date.parse(status.notAfter) / 1000);
-  });
+  const timeGauge = (metric: string, help: string, field: "notAfter" | "renewalTime"): void =>
+    term.gauge(metric, help, ["namespace", "name"], (set) => {
+      for (const { metadata, status } of certificates.values())
+        if (status?.[field])
+          set({ namespace: metadata.namespace ?? "", name: metadata.name }, Date.parse(status[field]) / 1000);
+    });
+  timeGauge(
+    "lightfoot_certificate_expiry_timestamp_seconds",
+    "When each Certificate's Secret expires.",
+    "notAfter",
+  );
+  timeGauge(
+    "lightfoot_certificate_renewal_timestamp_seconds",
+    "When each Certificate is due.",
+    "renewalTime",
+  );
   await Promise.all([certificates.synced, secrets.synced]);
   queue.start();
 }

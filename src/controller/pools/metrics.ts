@@ -1,3 +1,4 @@
+import type { Expiry } from "../../model/machine.ts";
 import type { PoolCounts } from "../../model/pool.ts";
 import type { Term } from "../term.ts";
 import type { Watched } from "./watched.ts";
@@ -28,19 +29,21 @@ export function addPoolMetrics(term: Term, { pools, machines }: Watched): void {
       for (const [state, field] of Object.entries(COUNTS))
         set({ pool: metadata.name, state }, status?.[field] ?? 0);
   });
-  term.gauge(
-    "lightfoot_pool_certificate_expiry_timestamp_seconds",
-    "The first expiry among the certificates that a pool's machines have.",
-    ["pool"],
-    (set) => {
+  const firstTime = (metric: string, help: string, field: keyof Expiry): void =>
+    term.gauge(metric, help, ["pool"], (set) => {
       const first = new Map<string, number>();
       for (const { status } of machines.values())
         if (status?.pool && status.certificate)
           first.set(
             status.pool,
-            Math.min(first.get(status.pool) ?? Infinity, Date.parse(status.certificate.expires) / 1000),
+            Math.min(first.get(status.pool) ?? Infinity, Date.parse(status.certificate[field]) / 1000),
           );
       for (const [pool, at] of first) set({ pool }, at);
-    },
+    });
+  firstTime(
+    "lightfoot_pool_certificate_expiry_timestamp_seconds",
+    "The first expiry among the certificates that a pool's machines have.",
+    "expires",
   );
+  firstTime("lightfoot_pool_certificate_renewal_timestamp_seconds", "When the first of them is due.", "due");
 }
