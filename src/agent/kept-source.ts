@@ -2,7 +2,7 @@ import { converge } from "../engine/converge.ts";
 import { SILENT } from "../engine/listener.ts";
 import { wishesOf } from "../engine/preview.ts";
 import type { Request } from "../engine/request.ts";
-import { withLock } from "../engine/state.ts";
+import { alreadyLocked, withLock } from "../engine/state.ts";
 import type { Host } from "../host/host.ts";
 import { describeGenerated, nextDueAt } from "../mint/index.ts";
 import { Failure } from "../model/diagnostic.ts";
@@ -73,9 +73,8 @@ export class KeptSource implements Source {
       return { outcome: NOTHING_KEPT, generated: [] };
     }
     await this.#glanceAt(changed, listener);
-    // The lock also covers what we read before and after, so the engine is told that it has it.
-    const locked: Host = { ...host, lock: () => Promise.resolve(() => undefined) };
-    return withLock(host, SILENT, 0, () => this.#passLocked(locked, listener));
+
+    return withLock(host, SILENT, 0, () => this.#passLocked(alreadyLocked(host), listener));
   }
 
   places(): ReadonlySet<string> {

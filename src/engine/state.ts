@@ -35,3 +35,8 @@ export async function withLock<T>(
     unlock();
   }
 }
+
+/** For the engine, where the caller's lock also covers what it reads before and after. */
+export function alreadyLocked(host: Host): Host {
+  return { ...host, lock: () => Promise.resolve(() => undefined) };
+}

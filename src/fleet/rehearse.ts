@@ -51,7 +51,8 @@ export function withDocuments(
 
 /** Mints nothing: what is still to be made stands as "known after apply". */
 export async function rehearse(kube: Kube, fleet: Fleet): Promise<Rehearsal[]> {
-  const selections = new Selector().select(fleet.Pool, fleet.Module, fleet.Machine);
+  const selector = new Selector();
+  const selections = selector.select(fleet.Pool, fleet.Module, fleet.Machine);
   const chosen = await Promise.all(selections.map((selection) => modulesInUse(kube, selection)));
   const machines = new Map<string, MachineObject>(
     fleet.Machine.map((machine) => [machine.metadata.name, machine]),
@@ -60,6 +61,7 @@ export async function rehearse(kube: Kube, fleet: Fleet): Promise<Rehearsal[]> {
     pools: chosen.flatMap(({ selection, digest, documents }) =>
       documents instanceof Failure ? [] : inputOf(selection, digest, documents),
     ),
+    roster: selector.rosterOf(fleet.Machine),
     sources: [...fleet.Secret.map(secretSource), ...fleet.ConfigMap.map(configSource)].filter(
       (source) => source !== undefined,
     ),

@@ -20,6 +20,8 @@ export const MACHINES = ours<MachineObject>("Machine");
 /** On a machine's Secret. */
 export const ORDERS = "lightfoot.dev/orders";
 export const PREVIEW_PREFIX = "lightfoot.dev/preview-";
+/** Among its values. */
+export const PREVIEW_KEY = "preview-";
 /** On a Machine. */
 export const OVERRIDES = "lightfoot.dev/overrides";
 /** On a Pool. A new value makes the controller read everything afresh, and repeat the value in the status. */
@@ -113,7 +115,7 @@ export function previewPatch(
 ): { metadata: { annotations: object }; data: object } {
   return {
     metadata: { annotations: { [PREVIEW_PREFIX + id]: preview?.expires ?? null } },
-    data: { [`preview-${id}`]: preview?.payload ?? null },
+    data: { [PREVIEW_KEY + id]: preview?.payload ?? null },
   };
 }
 

@@ -135,7 +135,10 @@ function progressOutside(
 
 function degradationOf(member: Member, { halt }: Rollout): Standing["degraded"] {
   if (member.renderFailure) return { reason: "RenderFailed", message: member.renderFailure };
-  const failure = failureOf(member) ?? (halt?.machine === member.name ? member.report?.unwell : undefined);
+  const failure =
+    member.report?.trouble ??
+    failureOf(member) ??
+    (halt?.machine === member.name ? member.report?.unwell : undefined);
   if (failure) return { reason: "ApplyFailed", message: failure };
   const drifted = member.report?.modules.find(({ state }) => state === "Drifted");
   return drifted && { reason: "Drifted", message: `module ${drifted.name} is Drifted: ${drifted.message}` };

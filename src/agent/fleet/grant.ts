@@ -1,23 +1,25 @@
 // Carrying a grant out, and saying what came of it.
 import { converge } from "../../engine/converge.ts";
 import type { Listener } from "../../engine/listener.ts";
+import type { Files } from "../../host/files.ts";
 import type { Host } from "../../host/host.ts";
 import { Failure } from "../../model/diagnostic.ts";
-import type { Ledger } from "../../model/ledger.ts";
-import type { Grant, GrantAnswer, Orders } from "../../model/machine.ts";
+
+import type { Grant, GrantAnswer } from "../../model/machine.ts";
 import type { Outcome } from "../../model/outcome.ts";
 import type { Plan } from "../../model/plan.ts";
+import { readLedger } from "../../store/ledger.ts";
 import { evidenceOf } from "./evidence.ts";
 import type { Proposal } from "./survey.ts";
 
 /** Why the grant is not for what the machine would do now. */
 export function objectionTo(
   grant: Grant,
-  orders: Orders,
+  offered: string | undefined,
   proposal: Proposal | undefined,
 ): string | undefined {
   if (grant.withdrawn) return "it was withdrawn";
-  if (grant.revision !== orders.revision) return "a newer revision is on offer";
+  if (grant.revision !== offered) return "a newer revision is on offer";
   return grant.plan === proposal?.reported.id ? undefined : "the plan has changed";
 }
 
@@ -51,8 +53,8 @@ export function carryOut(
 }
 
 /** From the ledger alone, so that the answer is the same after a crash or a reboot. */
-export function finalAnswer(begun: GrantAnswer, { modules }: Ledger): GrantAnswer {
-  const failures = [...modules].flatMap(([name, { sequence, failure }]) =>
+export function finalAnswer(begun: GrantAnswer, files: Files): GrantAnswer {
+  const failures = [...(readLedger(files)?.modules ?? [])].flatMap(([name, { sequence, failure }]) =>
     failure?.state === "Failed" && sequence > (begun.sequence ?? 0)
       ? `module ${name} failed: ${failure.message}`
       : [],

@@ -1,26 +1,21 @@
 import type { Host } from "../../host/host.ts";
-import type { Secret } from "../../kube/resources.ts";
+
 import type { PreviewAnswer } from "../../model/machine.ts";
 import { waitsForPerson } from "../../model/plan.ts";
 import { agentTroubleOf } from "../trouble.ts";
-import { changeTo, offerIn, type KeptRevision } from "./revision.ts";
+import { changeTo, offerIn, type KeptRevision, type Mail } from "./revision.ts";
 import { planOf, summaryOf } from "./survey.ts";
 
-/** Plans each unpublished revision in the Secret once, and writes nothing. */
+/** Plans each unpublished revision  once, and writes nothing. */
 export async function answerPreviews(
   host: Host,
-  secret: Secret | undefined,
+  previews: Mail["previews"],
   kept: KeptRevision,
   earlier: readonly PreviewAnswer[] = [],
 ): Promise<PreviewAnswer[] | undefined> {
   const answers: PreviewAnswer[] = [];
-  for (const [key, payload] of Object.entries(secret?.data ?? {})) {
-    const id = /^preview-(.+)/.exec(key)?.[1];
-    if (id !== undefined)
-      answers.push(
-        earlier.find((answer) => answer.id === id) ?? { id, ...(await answer(host, payload, kept)) },
-      );
-  }
+  for (const [id, payload] of previews)
+    answers.push(earlier.find((each) => each.id === id) ?? { id, ...(await answer(host, payload, kept)) });
   return answers.length > 0 ? answers : undefined;
 }
 

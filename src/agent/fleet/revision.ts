@@ -5,10 +5,13 @@ import { readKept } from "../../engine/kept.ts";
 import { wishesOf } from "../../engine/preview.ts";
 import type { Request } from "../../engine/request.ts";
 import type { Host } from "../../host/host.ts";
+import { ORDERS, ordersIn, PREVIEW_KEY } from "../../kube/fleet.ts";
 import { unpack } from "../../kube/packed.ts";
+import type { Secret } from "../../kube/resources.ts";
 import { textOf } from "../../model/bytes.ts";
 import type { Consumer } from "../../model/consumer.ts";
-import { FLEET_LABEL, type Expiry } from "../../model/machine.ts";
+import { Failure } from "../../model/diagnostic.ts";
+import { FLEET_LABEL, type Expiry, type Orders } from "../../model/machine.ts";
 
 /** Kept with the modules and in the same write, so that the machine's own disk says which revision it has. */
 const MARKER = "lightfoot-revision";
@@ -26,6 +29,30 @@ export interface KeptRevision {
   /** Those that came from a pool. */
   modules: string[];
   consumers: Consumer[];
+}
+
+/** What the machine's Secret holds at one moment. */
+export interface Mail {
+  orders?: Orders;
+  offer?: Offer;
+  /** Each unpublished revision, by ID. */
+  previews: [string, string][];
+}
+
+export function mailIn(secret: Secret | undefined, before: Mail | undefined): Mail {
+  const text = secret?.metadata.annotations?.[ORDERS];
+  const orders = ordersIn(text);
+  if (text && !orders)
+    throw new Failure("BadOrders", "its orders are from a newer Lightfoot; upgrade the agent");
+  const isKnown = orders?.revision === before?.offer?.id;
+  const previews = Object.entries(secret?.data ?? {}).flatMap(([key, payload]): Mail["previews"] =>
+    key.startsWith(PREVIEW_KEY) ? [[key.slice(PREVIEW_KEY.length), payload]] : [],
+  );
+  return {
+    orders,
+    previews,
+    offer: isKnown ? before?.offer : orders?.revision ? offerIn(secret?.data?.revision) : undefined,
+  };
 }
 
 export function offerIn(payload: string | undefined): Offer {

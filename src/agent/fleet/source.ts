@@ -1,85 +1,59 @@
 import type { Log } from "../../daemon/log.ts";
 import { SILENT } from "../../engine/listener.ts";
-import type { Request } from "../../engine/request.ts";
-import { freshLedger, withLock } from "../../engine/state.ts";
+import { alreadyLocked, freshLedger, withLock } from "../../engine/state.ts";
 import type { Host } from "../../host/host.ts";
 import type { Kube } from "../../kube/client.ts";
-import { ORDERS, ordersIn } from "../../kube/fleet.ts";
 import { Failure } from "../../model/diagnostic.ts";
-import { exceeds, type Level } from "../../model/disruption.ts";
-import type { Ledger } from "../../model/ledger.ts";
-import {
-  isUnderway,
-  stillApplies,
-  type GrantAnswer,
-  type MachineReport,
-  type Orders,
-  type RemoteOverride,
-} from "../../model/machine.ts";
+import { isUnderway, type GrantAnswer, type MachineReport } from "../../model/machine.ts";
 import type { Outcome } from "../../model/outcome.ts";
-import { FORCE_FILE } from "../../model/state-folder.ts";
-import { readLedger, stateMark, writeLedger } from "../../store/ledger.ts";
+import { readLedger, writeLedger } from "../../store/ledger.ts";
 import { KeptSource } from "../kept-source.ts";
-import { placesOf, type ManagedPath } from "../../host/watch/places.ts";
-import { Retries } from "../retries.ts";
+import { placesOf } from "../../host/watch/places.ts";
 import type { Pass, PassListener, Source, Surroundings } from "../source.ts";
 import { agentTroubleOf } from "../trouble.ts";
-import { evidenceOf } from "./evidence.ts";
+import { Appraiser, type Terms } from "./appraiser.ts";
 import { carryOut, finalAnswer, objectionTo } from "./grant.ts";
 import { Link } from "./link.ts";
-import { answerPreviews } from "./previews.ts";
-import { reportOf, whatIsDown, withFailures, type News } from "./report.ts";
-import { changeTo, keptRevision, offerIn, type KeptRevision, type Offer } from "./revision.ts";
-import { SOAK_PAUSE_MS, unhealthyIn } from "./soak.ts";
-import { planOf, survey, type Proposal } from "./survey.ts";
+import { reportOf, type News } from "./report.ts";
+import { mailIn, type Mail } from "./revision.ts";
+import { SOAK_PAUSE_MS } from "./soak.ts";
+import type { Proposal } from "./survey.ts";
 
-export interface FleetOptions {
-  machine: string;
-  /** Whatever the pool grants, nothing above this is done. */
-  allow: Level;
-  intervalMs: number;
-  beatMs: number;
-}
+const CAUSE = "fleet";
 
 /** Keeps the machine at the revision that it has, disturbing nothing, and moves it on only by a grant. */
 export class FleetSource implements Source {
   readonly #hostNow: () => Host;
   readonly #kube: Kube;
-  readonly #options: FleetOptions;
+  readonly #terms: Terms & { beatMs: number };
   readonly #local: KeptSource;
-  readonly #retries: Retries;
-  /** Blocked modules whose time to be tried again has come. */
-  readonly #due = new Set<string>();
+  readonly #appraiser: Appraiser;
   #link!: Link;
   #log!: Log;
+  #mail: Mail | undefined;
   /** As last worked out, which the API may not have yet. */
   #news: News | undefined;
-  #offer: Offer | undefined;
-  #kept: { mark: string; revision: KeptRevision } | undefined;
-  #paths: ManagedPath[] = [];
-  /** What a force file covered. The file is gone, and the grant that it needs is still to come. */
-  #forced: RemoteOverride[] = [];
 
-  constructor(hostNow: () => Host, kube: Kube, options: FleetOptions) {
+  constructor(hostNow: () => Host, kube: Kube, terms: Terms & { beatMs: number }) {
     this.#hostNow = hostNow;
     this.#kube = kube;
-    this.#options = options;
-    this.#local = new KeptSource(hostNow, "none", options.intervalMs);
-    this.#retries = new Retries(options.intervalMs);
+    this.#terms = terms;
+    this.#local = new KeptSource(hostNow, "none", terms.intervalMs);
+    this.#appraiser = new Appraiser(terms, this.#local.crashLoops);
   }
 
   start({ log, signal, wake }: Surroundings): void {
     this.#log = log;
-    this.#link = new Link(this.#kube, this.#options.machine, this.#options.beatMs, {
+    this.#link = new Link(this.#kube, this.#terms.machine, this.#terms.beatMs, {
       log,
       signal,
-      wake: () => wake("fleet"),
+      wake: () => wake(CAUSE),
     });
   }
 
   places(): ReadonlySet<string> {
     const { files, user } = this.#hostNow();
-    return new Set([...this.#local.places(), ...placesOf(files, user.uid, this.#paths)]);
+    return new Set([...this.#local.places(), ...placesOf(files, user.uid, this.#appraiser.paths)]);
   }
 
   async pass(changed: readonly string[], listener: PassListener): Promise<Pass> {
@@ -87,50 +61,41 @@ export class FleetSource implements Source {
     const stored = await this.#link.storedReport();
     if (stored) this.#news ??= newsIn(stored.report);
     try {
-      await this.#noteForceFile(host);
+      if (this.#mail?.offer) await this.#appraiser.noteForceFile(host, this.#mail.offer);
       const local = await this.#local.pass(changed, listener);
       if (!stored) return local;
-      const orders = ordersIn(this.#link.secret?.metadata.annotations?.[ORDERS]);
-      const locked: Host = { ...host, lock: () => Promise.resolve(() => undefined) };
+      const mail = (this.#mail = mailIn(this.#link.secret, this.#mail));
       const outcome = await withLock(host, SILENT, 0, () =>
-        this.#handOver(locked, orders, local.outcome, listener),
+        this.#handOver(alreadyLocked(host), mail, local.outcome, listener),
       );
-      const dueAt = orders?.soak
+      const dueAt = mail.orders?.soak
         ? Math.min(Date.now() + SOAK_PAUSE_MS, local.dueAt ?? Infinity)
         : local.dueAt;
-      return { ...local, outcome, dueAt, isNews: changed.includes("fleet") };
+      return { ...local, outcome, dueAt, isNews: changed.includes(CAUSE) };
     } catch (error) {
-      const { reason, message } = agentTroubleOf(error);
-      if (stored && reason !== "Locked" && reason !== "Rebooting")
-        await this.#send({
-          ...this.#news,
-          modules: this.#news?.modules ?? [],
-          trouble: message,
-          plan: undefined,
-        });
+      const { reason, message: trouble } = agentTroubleOf(error);
+      if (this.#news && reason !== "Locked" && reason !== "Rebooting")
+        await this.#send({ ...this.#news, trouble, plan: undefined });
       throw error;
     }
   }
 
   /** Gives the outcome of the grant, if one was carried out. */
-  async #handOver(
-    host: Host,
-    orders: Orders | undefined,
-    local: Outcome,
-    listener: PassListener,
-  ): Promise<Outcome> {
+  async #handOver(host: Host, mail: Mail, local: Outcome, listener: PassListener): Promise<Outcome> {
     // Evidence is keyed, and the key must be the same on the next pass.
     if (readLedger(host.files) === undefined) await writeLedger(host.files, freshLedger(host));
-    if (local.modules.some(({ reason }) => reason === "Rebooting"))
-      throw new Failure("Rebooting", "the machine is about to reboot");
+    if (isRebooting(local)) throw new Failure("Rebooting", "the machine is about to reboot");
     const earlier = this.#news?.grant;
-    const answer = isUnderway(earlier) ? finalAnswer(earlier, ledgerOf(host)) : earlier;
-    const { news, proposal } = await this.#look(host, orders, local, answer);
-    const grant = orders?.grant && orders.grant.number > (answer?.number ?? 0) ? orders.grant : undefined;
-    if (!orders || !grant) return (await this.#send(news), local);
+    const answer = isUnderway(earlier) ? finalAnswer(earlier, host.files) : earlier;
+    const { news, proposal } = await this.#appraiser.appraise(host, mail, local, this.#news);
+    const grant = mail.orders?.grant;
+    if (!grant || grant.number <= (answer?.number ?? 0)) {
+      await this.#send({ ...news, grant: answer });
+      return local;
+    }
 
     const { number, revision } = grant;
-    const objection = objectionTo(grant, orders, proposal);
+    const objection = objectionTo(grant, mail.offer?.id, proposal);
     if (objection || !proposal) {
       this.#log.info({ event: "declined", grant: number }, `grant ${number} is declined, since ${objection}`);
       await this.#send({ ...news, grant: { number, revision, phase: "Declined", message: objection } });
@@ -144,132 +109,33 @@ export class FleetSource implements Source {
     };
     // Nothing is begun that the controller cannot know of.
     if (!(await this.#send({ ...news, grant: begun }))) return local;
-    this.#log.info(
-      { event: "granted", grant: number, revision, plan: grant.plan },
-      `applying revision ${revision}, at level ${proposal.reported.level}`,
-    );
-    return this.#apply(host, orders, proposal, begun, listener);
+    return this.#apply(host, mail, proposal, begun, listener);
   }
 
   async #apply(
     host: Host,
-    orders: Orders,
+    mail: Mail,
     proposal: Proposal,
     begun: GrantAnswer,
     listener: PassListener,
   ): Promise<Outcome> {
-    this.#due.clear();
-    const outcome = await carryOut(host, orders.pool, proposal, listener);
-    this.#local.crashLoops.note(outcome, performance.now());
-    if (outcome.modules.some(({ reason }) => reason === "Rebooting")) {
+    const { number, revision } = begun;
+    const { id, level } = proposal.reported;
+    this.#log.info(
+      { event: "granted", grant: number, revision, plan: id },
+      `applying revision ${revision}, at level ${level}`,
+    );
+    const outcome = await carryOut(host, mail.orders?.pool ?? "", proposal, listener);
+    this.#appraiser.carriedOut(outcome);
+    if (isRebooting(outcome)) {
       await this.#send({ ...this.#news!, grant: { ...begun, phase: "Rebooting" } });
       return outcome;
     }
-    const { news } = await this.#look(host, orders, outcome, finalAnswer(begun, ledgerOf(host)));
+    const { news } = await this.#appraiser.appraise(host, mail, outcome, this.#news);
     // Or it would be granted again and again.
-    const isInVain = news.plan?.id === proposal.reported.id;
-    await this.#send(
-      isInVain
-        ? { ...news, grant: { ...begun, phase: "Failed", message: "its plan could not be carried out" } }
-        : news,
-    );
+    const inVain: GrantAnswer = { ...begun, phase: "Failed", message: "its plan could not be carried out" };
+    await this.#send({ ...news, grant: news.plan?.id === id ? inVain : finalAnswer(begun, host.files) });
     return outcome;
-  }
-
-  async #look(
-    host: Host,
-    orders: Orders | undefined,
-    local: Outcome,
-    grant: GrantAnswer | undefined,
-  ): Promise<{ news: News; proposal?: Proposal }> {
-    const kept = this.#keptRevision(host);
-    const offer = this.#offerOf(orders);
-    const applied = kept.isApplied ? kept.id : undefined;
-    const news: News = {
-      pool: orders?.pool,
-      offered: offer?.id,
-      applied,
-      modules: local.modules.filter(({ reason }) => reason !== "Released"),
-      grant,
-      unwell:
-        whatIsDown(local) ??
-        (orders?.soak && applied === offer?.id ? await unhealthyIn(host, kept.consumers) : undefined),
-      certificate: applied === offer?.id ? offer?.certificate : this.#news?.certificate,
-      previews: await answerPreviews(host, this.#link.secret, kept, this.#news?.previews),
-    };
-    this.#paths = [];
-    if (!orders || !offer || (applied === offer.id && local.modules.every(({ state }) => state === "Ready")))
-      return { news };
-
-    const { modules, proposal, paths } = await survey(host, {
-      request: this.#requestFor(host, offer),
-      overrides: [...(orders.overrides ?? []), ...this.#forced],
-      isNew: kept.id !== offer.id,
-      salt: `${this.#options.machine} ${offer.id} ${orders.offeredAt}`,
-    });
-    this.#paths = paths;
-    this.#forced = this.#forced.filter((override) => stillApplies(override, modules));
-    const { allow } = this.#options;
-    const level = proposal?.reported.levelToApprove ?? "none";
-    const surveyed = { ...news, modules: withFailures(modules, local) };
-    if (exceeds(level, allow))
-      return {
-        news: { ...surveyed, trouble: `its plan is a ${level}, and its agent runs with --allow ${allow}` },
-      };
-    return { news: { ...surveyed, plan: proposal?.reported }, proposal };
-  }
-
-  /** Only a grant tries a failed module again, and the pool gives none until a person has acted. */
-  #requestFor(host: Host, offer: Offer): Request {
-    const { modules } = ledgerOf(host);
-    this.#retries.note(modules, performance.now());
-    for (const name of this.#retries.takeDue(performance.now())) this.#due.add(name);
-    const failed = [...modules].flatMap(([name, { failure }]) => (failure?.state === "Failed" ? name : []));
-    const leaveDown = this.#local.crashLoops.leaveDown();
-    return {
-      command: "agent",
-      allow: "cutover",
-      retry: [...failed, ...this.#due],
-      leaveDown,
-      ...changeTo(offer, this.#keptRevision(host)),
-    };
-  }
-
-  /** The local pass removes the file, and can itself do only what disturbs nothing. */
-  async #noteForceFile(host: Host): Promise<void> {
-    if (!this.#offer || !host.files.stat(FORCE_FILE)) return;
-    const { plan, wishes } = await planOf(host, { ...this.#requestFor(host, this.#offer), forceFile: true });
-    const modules = new Set(
-      plan.steps.flatMap(({ override, module }) => (override === "force" ? module : [])),
-    );
-    for (const module of modules) {
-      const isWhole = plan.steps.every(
-        (step) => step.module !== module || step.verdict !== "drift" || step.override,
-      );
-      if (isWhole)
-        this.#forced.push({
-          type: "force",
-          module,
-          saw: evidenceOf("force", module, plan.steps, wishes),
-          user: host.user.name,
-          reason: FORCE_FILE,
-        });
-    }
-  }
-
-  #offerOf(orders: Orders | undefined): Offer | undefined {
-    const { metadata, data } = this.#link.secret ?? {};
-    if (!orders && metadata?.annotations?.[ORDERS])
-      throw new Failure("BadOrders", "its orders are from a newer Lightfoot; upgrade the agent");
-    // The Secret may have moved on since the orders were read, and then wakes us for another pass.
-    if (orders?.revision && orders.revision !== this.#offer?.id) this.#offer = offerIn(data?.revision);
-    return orders?.revision === this.#offer?.id ? this.#offer : undefined;
-  }
-
-  #keptRevision(host: Host): KeptRevision {
-    const mark = stateMark(host.files);
-    if (this.#kept?.mark !== mark) this.#kept = { mark, revision: keptRevision(host) };
-    return this.#kept.revision;
   }
 
   #send(news: News): Promise<boolean> {
@@ -278,8 +144,8 @@ export class FleetSource implements Source {
   }
 }
 
-function ledgerOf(host: Host): Ledger {
-  return readLedger(host.files) ?? freshLedger(host);
+function isRebooting({ modules }: Outcome): boolean {
+  return modules.some(({ reason }) => reason === "Rebooting");
 }
 
 function newsIn(report: MachineReport | undefined): News {

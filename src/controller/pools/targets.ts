@@ -89,6 +89,7 @@ export class FleetTargets {
   async #renderNow(): Promise<void> {
     const { pools, modules, machines, secrets, configs } = this.#watched;
     const selections = this.selector.select(pools.values(), modules.values(), machines.values());
+    const roster = this.selector.rosterOf(machines.values());
     const sources = [...secrets.values(), ...configs.values()];
     const chosen = await Promise.all(
       selections.map((selection) => modulesInUse(this.#term.kube, selection, this.#documents)),
@@ -98,6 +99,7 @@ export class FleetTargets {
       pools: chosen.flatMap(({ selection, digest, documents }) =>
         documents instanceof Failure ? [] : inputOf(selection, digest, documents),
       ),
+      roster,
       sources,
       uidOf: (name) => machines.get(name)?.metadata.uid,
       appliedBy: (name) => machines.get(name)?.status?.applied,

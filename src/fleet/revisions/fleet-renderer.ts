@@ -29,6 +29,8 @@ export interface PoolInput {
 
 export interface FleetInput {
   pools: PoolInput[];
+  /** Every machine, in a pool or not. Sorted by name. */
+  roster: MachineDocument[];
   sources: Source[];
   uidOf(machine: string): string | undefined;
   appliedBy(machine: string): string | undefined;
@@ -117,7 +119,7 @@ export class FleetRenderer {
     };
   }
 
-  async #declare({ pools, sources }: FleetInput): Promise<Round[]> {
+  async #declare({ pools, roster, sources }: FleetInput): Promise<Round[]> {
     const given = sources.filter((source) => "document" in source);
     const version = this.#fingerprint.value(
       given.map((source) => `${source.document.kind} ${source.version}`).toSorted(),
@@ -129,7 +131,7 @@ export class FleetRenderer {
     for (const pool of pools) {
       const renderer = this.#renderers.get(pool.name)!;
       const documents = [...pool.modules, ...given.map(({ document }) => document)];
-      const common = { documents, version: `${pool.digest} ${version}`, machines: pool.machines };
+      const common = { documents, version: `${pool.digest} ${version}`, machines: pool.machines, roster };
       rounds.push({ pool, renderer, common, declared: await renderer.declare(common) });
     }
     return rounds;

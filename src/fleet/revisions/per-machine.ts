@@ -7,6 +7,8 @@ export interface Common {
   /** Changes with any of them, and with the fleet's generated values. */
   version: string;
   machines: MachineDocument[];
+  /** The whole fleet's, which templates read as `machines`. */
+  roster: MachineDocument[];
 }
 
 interface Entry<T> {
@@ -23,16 +25,15 @@ interface Entry<T> {
 export class PerMachine<T> {
   #entries = new Map<string, Entry<T>>();
   #earlier = new Map<string, Entry<T>>();
-  #common: Common = { documents: [], version: "", machines: [] };
+  #common: Common = { documents: [], version: "", machines: [], roster: [] };
   #roster: Mapping[] = [];
 
   /** Begins a round. What the last round did not ask for is forgotten. */
   begin(common: Common): void {
-    const before = this.#common.machines;
+    const before = this.#common.roster;
     const isSame =
-      before.length === common.machines.length &&
-      before.every((each, index) => each === common.machines[index]);
-    if (!isSame) this.#roster = common.machines.map(factsOf);
+      before.length === common.roster.length && before.every((each, index) => each === common.roster[index]);
+    if (!isSame) this.#roster = common.roster.map(factsOf);
     [this.#common, this.#earlier, this.#entries] = [common, this.#entries, new Map()];
   }
 

@@ -32,6 +32,13 @@ export class Selector {
   readonly pools = new Documents<PoolDocument>("Pool");
   readonly machines = new Documents<MachineDocument>("Machine");
 
+  rosterOf(machines: readonly MachineObject[]): MachineDocument[] {
+    return machines.toSorted(byName).flatMap((machine) => {
+      const document = this.machines.of(machine);
+      return document instanceof Failure ? [] : document;
+    });
+  }
+
   specOf(pool: PoolObject): PoolSpec | Failure {
     const document = this.pools.of(pool);
     return document instanceof Failure ? document : document.settings;
