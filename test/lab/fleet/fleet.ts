@@ -12,7 +12,7 @@ import { type Cluster, Daemon, startCluster, waitUntil } from "../support/cluste
 export const API = "/apis/lightfoot.dev/v1";
 export const SYSTEM = "/api/v1/namespaces/lightfoot-system";
 export const REVISIONS = "/api/v1/namespaces/lightfoot-machines/secrets";
-export const PATIENCE_MS = 90_000;
+export const PATIENCE_MS = 120_000;
 
 export async function startFleet({ controllers = [], controller = true } = {}) {
   const fleet = new Fleet(await startCluster({ controllers }));

@@ -117,10 +117,15 @@ export class Cluster {
     return this.kubectl(["apply", "-f", "-"], typeof objects === "string" ? objects : JSON.stringify(list));
   }
 
-  /** As the administrator, and far quicker than kubectl. A PATCH is a merge patch. A refusal rejects, with `status`. */
-  async request(method: string, path: string, body?: unknown): Promise<any> {
+  /** As the administrator unless given a token, and far quicker than kubectl. A PATCH is a merge patch. A refusal rejects, with `status`. */
+  async request(
+    method: string,
+    path: string,
+    body?: unknown,
+    token = this.credentials.tokens.admin,
+  ): Promise<any> {
     const headers = {
-      authorization: `Bearer ${this.credentials.tokens.admin}`,
+      authorization: `Bearer ${token}`,
       "content-type": method === "PATCH" ? "application/merge-patch+json" : "application/json",
       "content-length": Buffer.byteLength(JSON.stringify(body) ?? ""),
     };
