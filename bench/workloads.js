@@ -5,6 +5,7 @@ import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { loadLab } from "./lab.js";
 import { median, PROGRAM, ROUNDS } from "./measure.js";
+import { inParallel } from "./parallel.js";
 
 const OBJECTS = 9000;
 const TOTAL_BYTES = 200e6;
@@ -45,15 +46,6 @@ function deployment(index) {
     metadata: { name: labels.app, annotations },
     spec: { selector: { matchLabels: labels }, template },
   };
-}
-
-async function inParallel(count, work) {
-  const indexes = range(count).values();
-  await Promise.all(
-    range(8).map(async () => {
-      for (const index of indexes) await work(index);
-    }),
-  );
 }
 
 async function fill(cluster) {
