@@ -16,7 +16,7 @@ spec:
 const CONTAINERS = { web: "--restart=always", db: "--restart=no", "import-job": "--rm" };
 
 const TERMINAL = `<style>
-  pre { display: inline-block; max-width: 118ch; margin: 0; padding: 22px 26px; border-radius: 10px;
+  pre { display: inline-block; max-width: 126ch; margin: 0; padding: 22px 26px; border-radius: 10px;
     background: #171a20; color: #e6e9ef; font: 14px/1.55 "DejaVu Sans Mono", monospace; white-space: pre-wrap }
   .c1 { font-weight: bold } .c2 { opacity: 0.65 } .c31 { color: #ff8a80 } .c32 { color: #5ccb8a }
   .c33 { color: #eab550 } .c35 { color: #c3a0fa } .c36 { color: #7db2ff }

@@ -44,11 +44,11 @@ export function CertificatesView({ secrets, options }: MachineSnapshot): View {
             title={
               due.length > 0 ? `${counted(due.length, "certificate")} to renew` : "No certificate is due"
             }
-            note="The agent, or the next apply, renews each at two-thirds of its life."
+            note="The agent, or the next apply, renews each when its time comes."
           />
           <Commands commands={due.length > 0 ? [commandOf(options, "apply")] : []} />
           <div class="card">
-            <Table heads={["Certificate", "State", "Expires", "Renewal", "Module"]}>
+            <Table heads={["Certificate", "State", "Expires", "Renewal"]}>
               {certificates.map((each) => certificateRow(each, now))}
             </Table>
           </div>
@@ -65,6 +65,7 @@ function certificateRow(certificate: Certificate, now: number): View {
     isCA && "CA",
     [...dnsNames, ...ipAddresses].join(", "),
     issuer ? `issued by ${issuer}` : "signs itself",
+    module && `module ${module}`,
   ];
   return (
     <tr key={name}>
@@ -76,12 +77,11 @@ function certificateRow(certificate: Certificate, now: number): View {
         <Badge {...markOfCertificate(certificate, now)} />
       </td>
       {[expiresAt, renewsAt].map((time) => (
-        <td class="unbroken">
+        <td>
           <Relative time={time} />
-          <p class="muted">{exactly(time)}</p>
+          <p class="muted wide-only">{exactly(time)}</p>
         </td>
       ))}
-      <td>{module}</td>
     </tr>
   );
 }

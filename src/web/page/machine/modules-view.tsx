@@ -26,12 +26,13 @@ export function ModulesView({ status, options, documents }: MachineSnapshot): Vi
   return (
     <>
       <Heading title={headlineOf(report.modules)} note={summary} />
-      <Warnings warnings={report.warnings} />
+
       <ModuleList
         modules={report.modules}
         changes={report.changes}
         commandsFor={({ name }) => nextFor.find(({ module }) => module === name)?.commands ?? []}
       />
+      <Warnings warnings={report.warnings} />
     </>
   );
 }

@@ -58,7 +58,9 @@ export function Command({ command }: { command: string }): View {
   };
   return (
     <div class="command">
-      <code ref={code}>{command}</code>
+      <code ref={code}>
+        {command.split(/( )/).map((word) => (word === " " ? word : <span>{word}</span>))}
+      </code>
       <button onClick={() => void copy()} aria-live="polite">
         <Icon name={said === "Copied" ? "check" : "copy"} />
         {said}

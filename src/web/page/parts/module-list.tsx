@@ -28,7 +28,8 @@ export function ModuleList({ modules, changes = [], commandsFor }: ModulesProps)
           </header>
           <div>
             <p class={status.state === "Ready" ? "message muted" : "message"}>
-              {status.message} {status.state !== "Ready" && <code class="reason">{status.reason}</code>}
+              {status.state !== "Ready" && <span class="reason">Reason: {status.reason}</span>}
+              {status.message}
             </p>
             <ChangeList changes={changes.filter(({ module }) => module === status.name)} />
             <Commands commands={commandsFor?.(status) ?? []} />

@@ -2,7 +2,10 @@ import type { ComponentChildren } from "preact";
 import { diagnosticText } from "../../../report/diagnostics.ts";
 import type { Errors } from "../../snapshot.ts";
 import { Icon, type IconName } from "./icon.tsx";
+import { usePaged } from "./paged.tsx";
 import type { Tone, View } from "./view.ts";
+
+const MOST_LINES_OPEN = 2;
 
 export function Heading({
   title,
@@ -36,22 +39,32 @@ export function Notice({ tone, children }: { tone: Tone; children: ComponentChil
 /** A diagnostic's lines after the first say what to do, and may be YAML. */
 function Diagnosis({ text }: { text: string }): View {
   const [first, ...rest] = text.split("\n");
+  const hint = <pre>{rest.join("\n")}</pre>;
+  if (rest.length > MOST_LINES_OPEN)
+    return (
+      <details>
+        <summary>{first}</summary>
+        {hint}
+      </details>
+    );
   return (
     <>
       <p>{first}</p>
-      {rest.length > 0 && <pre>{rest.join("\n")}</pre>}
+      {rest.length > 0 && hint}
     </>
   );
 }
 
 export function Warnings({ warnings }: { warnings: readonly string[] }): View {
+  const [shown, more] = usePaged(warnings);
   return (
     <>
-      {warnings.map((text) => (
+      {shown.map((text) => (
         <Notice key={text} tone="warn">
           <Diagnosis text={text} />
         </Notice>
       ))}
+      {more}
     </>
   );
 }

@@ -18,6 +18,7 @@ export interface Thing {
   id: string;
   kind: string;
   name: string;
+  isKey?: boolean;
   /** Its label is the thing's fate. */
   mark: Mark;
   changes: ChangeReport[];
@@ -96,7 +97,7 @@ export class PlanGraph {
       const name = own.length > 1 ? counted(own.length, "more key") : own[0]!;
       const needs = level === "none" ? "Disturbs nothing" : `Needs a ${level}`;
       this.#add(
-        { id, kind: resource.startsWith("file:") ? "Key" : "Field", name, changes },
+        { id, kind: resource.startsWith("file:") ? "Key" : "Field", name, isKey: true, changes },
         needs,
         effectsOn(own),
       );

@@ -1,4 +1,4 @@
-import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { Badge, fateOf, LEVEL_MARKS, STAYS_DOWN } from "../parts/badge.tsx";
 import { ChangeList } from "../parts/change.tsx";
 import { Icon } from "../parts/icon.tsx";
@@ -19,8 +19,12 @@ export function Graph({ graph }: { graph: PlanGraph }): View {
   const lit = chosen && chainOf(chosen.id, edges);
   const frame = useRef<HTMLDivElement>(null);
   const scale = Math.min(Math.max(useWidth(frame) / width, SMALLEST_SCALE), 1);
+  const chosenNode = (): HTMLElement | null | undefined =>
+    frame.current?.querySelector("[aria-expanded=true]");
+  // The details may have opened over it.
+  useEffect(() => void chosenNode()?.scrollIntoView({ block: "nearest", inline: "nearest" }), [chosenId]);
   const close = (): void => {
-    frame.current?.querySelector<HTMLElement>("[aria-expanded=true]")?.focus();
+    chosenNode()?.focus();
     choose(undefined);
   };
   return (

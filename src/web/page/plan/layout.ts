@@ -25,15 +25,23 @@ export interface Layout {
 
 export function layOut({ things, edges }: PlanGraph): Layout {
   // Of all that has no order of its own, dagre puts the last on top.
-  const all = [...things.values()].toSorted((a, b) => urgency(b) - urgency(a));
+  const all = [...things.values()].toSorted((a, b) => urgency(a) - urgency(b));
   // Users' names never become the library's keys.
   const keys = new Map(all.map(({ id }, index) => [id, `n${index}`]));
   const pairs = [...edges]
     .flatMap(([from, own]) => Array.from(own, (to) => ({ from, to })))
-    .toSorted((a, b) => urgency(things.get(b.to)!) - urgency(things.get(a.to)!));
+    .toSorted((a, b) => urgency(things.get(a.to)!) - urgency(things.get(b.to)!));
   const graph = new graphlib.Graph().setGraph({ rankdir: "LR", ...GAPS });
   for (const thing of all) graph.setNode(keys.get(thing.id)!, { width: widthOf(thing), height: NODE.height });
   for (const { from, to } of pairs) graph.setEdge(keys.get(from)!, keys.get(to)!, {});
+  // Keys have the first column to themselves, so a file with none gets one that is not drawn.
+  const led = new Set(pairs.map(({ to }) => to));
+  for (const { id } of all.some(({ isKey }) => isKey)
+    ? all.filter(({ id, isKey }) => !isKey && !led.has(id))
+    : [])
+    graph
+      .setNode(`before ${keys.get(id)}`, { width: 1, height: NODE.height })
+      .setEdge(`before ${keys.get(id)}`, keys.get(id)!, {});
   layout(graph);
 
   const centres = all.map((thing) => ({ thing, ...(graph.node(keys.get(thing.id)!) as Placed["box"]) }));
