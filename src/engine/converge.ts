@@ -16,7 +16,7 @@ import { sweepScratch, syncFolders, unusable, writePrivate } from "../store/priv
 import { tidyStore } from "../store/tidy.ts";
 import { Account } from "./account.ts";
 import { begin, finish, removeForceFile, type Finished } from "./intents.ts";
-import { unstoredFiles } from "./kept.ts";
+import { outgoingValues, unstoredFiles } from "./kept.ts";
 import { SILENT, type Listener } from "./listener.ts";
 import { planOn } from "./observe.ts";
 import { render, type Rendered } from "./render.ts";
@@ -202,6 +202,7 @@ class Session {
       fingerprint,
       asStored: isMinted,
     });
+    rendered.secrets.push(...outgoingValues(files, ledger.documents, wanted.documents));
     return { ledger, wanted, stored, rendered };
   }
 

@@ -80,3 +80,11 @@ export function secretValues(files: Files, listed: Iterable<[string, string]>): 
     throw error;
   }
 }
+
+/** The values of the kept Secrets that `wanted` replaces or drops. Until it is applied, they are the ones in use. */
+export function outgoingValues(files: Files, kept: ReadonlyMap<string, string>, wanted: Documents): string[] {
+  const outgoing = [...kept].filter(
+    ([id, fingerprint]) => id.startsWith("Secret/") && wanted.get(id)?.fingerprint !== fingerprint,
+  );
+  return outgoing.length === 0 ? [] : secretValues(files, outgoing);
+}

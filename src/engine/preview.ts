@@ -14,6 +14,7 @@ import { readOpenIntent, type OpenIntent } from "../store/intent.ts";
 import { readLedger, stateMark } from "../store/ledger.ts";
 import { StoreError, unusable } from "../store/private-files.ts";
 import { diskUndone } from "./execute/disk-undone.ts";
+import { outgoingValues } from "./kept.ts";
 import { planOn, type Wishes } from "./observe.ts";
 import { render, type Rendered } from "./render.ts";
 import { decisionsOf, wantedBy, type Request } from "./request.ts";
@@ -59,6 +60,7 @@ export function wishesOf(
   const wanted = wantedBy(request, files, ledger, fingerprint);
   const stored = withRotation(readGenerated(files), request.rotate);
   const rendered = render(wanted.documents, { hostname, now: clock.now(), stored, ledger, fingerprint });
+  rendered.secrets.push(...outgoingValues(files, ledger.documents, wanted.documents));
   const groups = open ? unfinished(open) : [];
   const underway = new Set(groups.flatMap(({ actions }) => actions.map(({ target }) => target)));
   for (const { id, operation } of groups.flatMap(({ steps }) => steps))

@@ -77,6 +77,8 @@ class MachineSource implements Source {
     await orErrors(async () => this.#watch(host, await request.catch(() => undefined)));
     const status = await orErrors(() => statusOf(host));
     const plan = await orErrors(async () => preview(host, await request));
+    // The plan knows the secrets of the given documents too.
+    if (!("errors" in status || "errors" in plan)) status.secrets = [...status.secrets, ...plan.secrets];
     return {
       version: REPORT_VERSION,
       of: "machine",

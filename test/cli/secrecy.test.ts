@@ -152,3 +152,14 @@ test("a secret gets mode 0600, and a warning where it would be world-readable", 
     [expect.stringContaining("lets every user read /etc/b")],
   ]);
 });
+
+test("a secret that is being replaced is still hidden where someone has pasted it", async () => {
+  const machine = new Machine();
+  const notes = module("notes", { files: [{ path: "/etc/notes", content: "plain\n" }] });
+  await machine.apply([secret("shared", { password: "CANARY-1" }), notes]);
+  machine.write("/etc/notes", "pasted CANARY-1\n");
+  for (const command of ["plan", "apply"]) {
+    const { output } = await machine.given(command, secret("shared", { password: "CANARY-2" }));
+    expect(output).toContain("pasted [hidden]");
+  }
+});

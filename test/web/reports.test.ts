@@ -117,7 +117,7 @@ test("no response holds a secret: given, generated, found, drifted, previewed or
     app([{ path: "/etc/app/new", template: true, mode: "0644", content: password }]),
   ]);
   await look();
-  machine.write("/etc/app/public", `pasted CANARY-1 and ${generated}\n`);
+  machine.write("/etc/app/public", `pasted CANARY-1 and ${generated} CANARY-2\n`);
   machine.write("/etc/app/private", "CANARY-edited\n");
   machine.remove("/etc/app/key");
   await look();
@@ -132,6 +132,6 @@ test("no response holds a secret: given, generated, found, drifted, previewed or
   await look();
 
   expect(shown).toMatch(/Held[^]*holds a secret[^]*pasted \[hidden\] and \[hidden\][^]*errors[^]*Blocked/);
-  for (const value of ["CANARY", generated, keyLine, "PRIVATE KEY"])
-    expect(shown + ui.text.stderr).not.toContain(value);
+  const values = ["CANARY", generated, keyLine, "PRIVATE KEY"];
+  expect(values.filter((value) => (shown + ui.text.stderr).includes(value))).toEqual([]);
 });
