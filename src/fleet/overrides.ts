@@ -1,7 +1,9 @@
+import { didYouMean } from "../documents/nearest.ts";
 import type { Kube } from "../kube/client.ts";
 import { hasCode } from "../kube/errors.ts";
 import { MACHINES, overridesOf, overridesPatch, POOLS } from "../kube/fleet.ts";
 import { resource } from "../kube/resources.ts";
+import { InputError } from "../model/diagnostic.ts";
 import type { KubeObject } from "../model/kube-object.ts";
 import {
   stillApplies,
@@ -10,7 +12,7 @@ import {
   type RemoteOverride,
 } from "../model/machine.ts";
 import { selects } from "../model/selector.ts";
-import { named, unknown } from "./lookup.ts";
+import { named } from "./lookup.ts";
 import { specOf } from "./steer.ts";
 
 const SELF_REVIEWS = resource<KubeObject & { status?: { userInfo?: { username?: string } } }>(
@@ -39,7 +41,13 @@ export async function requestOverrides(kube: Kube, request: OverrideRequest): Pr
   const machines = await machinesOf(kube, request);
   const known = new Set(machines.flatMap(({ status }) => status?.modules.map(({ name }) => name) ?? []));
   const stray = modules.find((module) => !known.has(module));
-  if (stray) throw unknown(`machine here with a module`, stray, [...known]);
+  if (stray)
+    throw new InputError([
+      {
+        message: `no machine there has reported a module ${stray}`,
+        hint: didYouMean(stray, known) ?? "See lightfoot pool status.",
+      },
+    ]);
   const user =
     (await kube.create(SELF_REVIEWS, { metadata: { name: "" } })).status?.userInfo?.username ?? "unknown";
 

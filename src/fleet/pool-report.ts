@@ -1,8 +1,8 @@
-import { generationsDigest, placeOfMachine } from "../kube/fleet.ts";
+import { generationsDigest, overridesOf, placeOfMachine } from "../kube/fleet.ts";
 import { Failure } from "../model/diagnostic.ts";
 import { publicDigest } from "../model/fingerprint.ts";
 import { keyOf } from "../model/kube-object.ts";
-import type { MachineObject } from "../model/machine.ts";
+import { stillApplies, type MachineObject } from "../model/machine.ts";
 import type { MachineRow, PoolReport } from "../model/pool-report.ts";
 import type { PoolObject } from "../model/pool.ts";
 import { countsOf } from "../rollout/conditions.ts";
@@ -32,7 +32,9 @@ export function poolReports(watch: FleetWatch, now: number): PoolReport[] {
         memberOf(watch, watch.machines.get(name)!, otherPools),
       );
       const facts = { spec: spec instanceof Failure ? STOPPED : spec, before: status?.rollout, members, now };
-      const rows = review(facts).map((standing, index) => rowOf(standing, members[index]!, pool, facts));
+      const rows = review(facts).map((standing, index) =>
+        rowOf(standing, members[index]!, watch.machines.get(standing.name)!, pool, facts),
+      );
       const current = isObserved(pool) && status?.observedModules === generationsDigest(modules);
       const awaited = rows.flatMap(({ plan }) => (plan?.awaitsApproval ? plan.id : []));
       const latest = status?.revisions.at(-1)?.name;
@@ -86,6 +88,7 @@ function memberOf(
 function rowOf(
   standing: Standing,
   member: Member,
+  machine: MachineObject,
   pool: PoolObject,
   { spec, before, now }: PoolFacts,
 ): MachineRow {
@@ -100,7 +103,7 @@ function rowOf(
     degraded: stall?.reason === "RenderFailed" ? stall : degraded,
     canary: before?.canaries.includes(name) || undefined,
     applied: member.report?.applied,
-    modules: (member.report?.modules ?? []).map(({ evidence: _evidence, ...module }) => module),
+    modules: modulesOf(machine),
     plan: plan && {
       ...plan,
       awaitsApproval:
@@ -109,13 +112,21 @@ function rowOf(
   };
 }
 
+function modulesOf(machine: MachineObject): MachineRow["modules"] {
+  const overrides = overridesOf(machine);
+  return (machine.status?.modules ?? []).map((reported) => {
+    const { evidence: _evidence, ...module } = reported;
+    return { ...module, requested: overrides.find((override) => stillApplies(override, [reported]))?.type };
+  });
+}
+
 function progressOf(
   { name, moving, stalled, isUpdated }: Standing,
   { spec, status }: PoolObject,
 ): Pick<MachineRow, "state" | "reason" | "message"> {
   if (moving) return { state: "Updating", reason: moving.reason, message: moving.message };
   if (stalled) return { state: "Stalled", ...stalled };
-  if (isUpdated) return { state: "Updated", reason: "Updated", message: "it has its revision" };
+  if (isUpdated) return { state: "Updated", reason: "Updated", message: "at the current revision" };
   const halt = status?.rollout.halt;
   if (halt)
     return {
@@ -124,5 +135,5 @@ function progressOf(
       message: halt.machine === name ? halt.message : `the pool is halted by ${halt.machine}`,
     };
   if (spec?.paused) return { state: "Waiting", reason: "Paused", message: "the pool is paused" };
-  return { state: "Waiting", reason: "Queued", message: "it waits for its turn" };
+  return { state: "Waiting", reason: "Queued", message: "waiting for a turn" };
 }

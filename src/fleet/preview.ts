@@ -31,7 +31,7 @@ export async function previewOnMachines(
     const [machine, beat] = [watch.machines.get(name), watch.beats.get(keyOf(placeOfMachine(name)))];
     if (target instanceof Failure) plans.set(name, { ...NO_PLAN, error: target.message });
     else if (!machine || !beat || Date.now() > beat.at + beat.lastsMs)
-      plans.set(name, { ...NO_PLAN, error: "its agent is not connected" });
+      plans.set(name, { ...NO_PLAN, error: "the agent is not connected" });
     else asked.push({ machine, payload: target.payload.toString("base64") });
   }
   try {
@@ -62,7 +62,7 @@ export async function previewOnMachines(
     );
   }
   const silence = (name: string): string =>
-    watch.machines.get(name)?.status?.trouble ?? "its agent did not answer in time";
+    watch.machines.get(name)?.status?.trouble ?? "the agent did not answer in time";
   return Array.from(targets.keys(), (machine) => ({
     machine,
     ...(plans.get(machine) ?? { ...NO_PLAN, error: silence(machine) }),

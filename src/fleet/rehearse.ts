@@ -74,9 +74,7 @@ export async function rehearse(kube: Kube, fleet: Fleet): Promise<Rehearsal[]> {
       const refusal = [documents, document].find((each) => each instanceof Failure);
       return [
         name,
-        refusal ??
-          rendered?.get(name) ??
-          new Failure("Blocked", `it is also in pool ${otherPools.join(", ")}`),
+        refusal ?? rendered?.get(name) ?? new Failure("Blocked", `also in pool ${otherPools.join(", ")}`),
       ] as const;
     });
     return { ...selection, targets: new Map(own) };

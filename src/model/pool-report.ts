@@ -1,5 +1,5 @@
 import type { Condition } from "./kube-object.ts";
-import type { ReportedPlan } from "./machine.ts";
+import type { OverrideType, ReportedPlan } from "./machine.ts";
 import type { ModuleStatus } from "./plan.ts";
 import type { PoolCounts, PoolRevision } from "./pool.ts";
 
@@ -13,7 +13,8 @@ export interface MachineRow {
   degraded?: { reason: string; message: string };
   canary?: boolean;
   applied?: string;
-  modules: ModuleStatus[];
+  /** `requested` is an override that has been given, and waits for its turn. */
+  modules: (ModuleStatus & { requested?: OverrideType })[];
   plan?: ReportedPlan & { awaitsApproval: boolean };
 }
 

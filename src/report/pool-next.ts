@@ -13,7 +13,7 @@ export function poolCommands(report: PoolReport, options: readonly string[]): st
   const overriding = (state: string, verb: string): string[] => {
     const waiting = machines.flatMap((machine) =>
       machine.modules.flatMap((module) =>
-        module.state === state ? [[module.name, machine.name] as const] : [],
+        module.state === state && module.requested !== verb ? [[module.name, machine.name] as const] : [],
       ),
     );
     const [module, machine] = waiting[0] ?? [];

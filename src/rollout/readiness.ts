@@ -23,9 +23,9 @@ export interface Cause<Reason extends string = string> {
 export type Unreadiness = Cause<(typeof UNREADY_REASONS)[number]>;
 
 const NODE_TROUBLES = {
-  NotReady: "its Node is not ready",
-  NetworkUnavailable: "its Node has no network",
-  DiskPressure: "its Node is short of disk",
+  NotReady: "the Node is not ready",
+  NetworkUnavailable: "the Node has no network",
+  DiskPressure: "the Node is short of disk",
 };
 
 /** Why a machine cannot serve. Such a one is unavailable, and uses the budget. */
@@ -37,7 +37,7 @@ export function unreadinessOf(
   const { node, report } = member;
   // One that works on another pool's grant may be doing anything.
   const isDisrupted = slot ? exceeds(slot.level, "reload") : isUnderway(report?.grant);
-  const disrupted = { reason: "Disrupted", message: "it is being updated" } as const;
+  const disrupted = { reason: "Disrupted", message: "being updated" } as const;
   if (isDisrupted && slot && facts.now < deadlineOf(slot, member, facts)) return disrupted;
   const illness = illnessOf(member, facts.now);
   if (illness) return illness;
@@ -51,7 +51,7 @@ export function illnessOf(member: Member, now: number): Unreadiness | undefined 
   if (!isAlive(member, now))
     return {
       reason: "AgentUnreachable",
-      message: `its agent ${aliveUntil === undefined ? "has never connected" : "has stopped answering"}`,
+      message: `the agent ${aliveUntil === undefined ? "has never connected" : "has stopped answering"}`,
     };
   if (node?.trouble) return { reason: node.trouble, message: NODE_TROUBLES[node.trouble] };
   return report?.unwell ? { reason: "NotReady", message: report.unwell } : undefined;

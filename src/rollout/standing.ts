@@ -79,21 +79,21 @@ function progressInSlot(member: Member, slot: Slot, facts: PoolFacts): Progress 
   const isLive = isAlive(member, facts.now);
   if (facts.now < until) {
     if (slot.phase === "Draining")
-      return { moving: { reason: "Draining", message: "its Node is being drained", until } };
+      return { moving: { reason: "Draining", message: "the Node is being drained", until } };
     if (slot.phase !== "Granted")
-      return { moving: { reason: "Returning", message: "its Node is coming back", until } };
+      return { moving: { reason: "Returning", message: "the Node is coming back", until } };
     const isRebooting = slot.reboots && (!isLive || report?.grant?.phase === "Rebooting");
-    if (isRebooting) return { moving: { reason: "Rebooting", message: "it is rebooting", until } };
-    return { moving: { reason: "Applying", message: `it is applying (level ${slot.level})`, until } };
+    if (isRebooting) return { moving: { reason: "Rebooting", message: "rebooting", until } };
+    return { moving: { reason: "Applying", message: `applying (level ${slot.level})`, until } };
   }
   if (slot.phase === "Draining")
-    return stalled("DrainBlocked", `its Node still has ${listed(podsLeft) || "pods"}`);
-  if (slot.phase !== "Granted") return stalled("Blocked", "its Node has not come back since the update");
+    return stalled("DrainBlocked", `the Node still has ${listed(podsLeft) || "pods"}`);
+  if (slot.phase !== "Granted") return stalled("Blocked", "the Node has not come back since the update");
   if (isLive && report?.trouble) return stalled("Blocked", report.trouble);
-  if (isLive) return stalled("AgentUnreachable", "its agent has not taken up its grant");
+  if (isLive) return stalled("AgentUnreachable", "the agent has not taken up the grant");
   return stalled(
     "AgentUnreachable",
-    slot.reboots ? "it has not come back from its reboot" : "its agent stopped answering amid an update",
+    slot.reboots ? "not back from the reboot" : "the agent stopped answering amid an update",
   );
 }
 
@@ -106,24 +106,24 @@ function progressOutside(
   const { name, report, target, otherPools, renderFailure, aliveUntil = 0 } = member;
   const { spec, now } = facts;
   if (isUnderway(report?.grant) && isAlive(member, now))
-    return { moving: { reason: "Applying", message: "it is finishing an earlier grant", until: aliveUntil } };
-  if (otherPools?.length) return stalled("Blocked", `it is also in pool ${listed(otherPools)}`);
+    return { moving: { reason: "Applying", message: "finishing an earlier grant", until: aliveUntil } };
+  if (otherPools?.length) return stalled("Blocked", `also in pool ${listed(otherPools)}`);
   if (renderFailure) return stalled("RenderFailed", renderFailure);
   if (target === undefined) return {};
   const illness = illnessOf(member, now);
   const lost = illness?.reason === "AgentUnreachable" ? stalled(illness.reason, illness.message) : undefined;
   if (illness && rollout.canaries.includes(name))
-    return lost ?? stalled("Blocked", `it is the canary, and ${illness.message}`);
+    return lost ?? stalled("Blocked", `as a canary, ${illness.message}`);
   if (isUpdated(member) && gate === undefined) return {};
   if (lost) return lost;
   if (report?.trouble) return stalled("Blocked", report.trouble);
   if (report?.offered !== target) {
     if (spec.paused || rollout.halt) return {};
     const until = Math.min((member.offeredAt ?? now) + HAND_OVER_MS, aliveUntil);
-    if (now < until) return { moving: { reason: "Planning", message: "it is making its plan", until } };
-    return stalled("AgentUnreachable", "its agent has not answered the offer");
+    if (now < until) return { moving: { reason: "Planning", message: "planning", until } };
+    return stalled("AgentUnreachable", "the agent has not answered the offer");
   }
-  if (gate === "approval") return stalled("AwaitingApproval", `its plan is a ${report.plan?.level}`);
+  if (gate === "approval") return stalled("AwaitingApproval", `the plan is a ${report.plan?.level}`);
   if (gate === "budget") return stalled("BudgetExhausted", "too many others are unavailable");
   const waiting = waitingModule(member);
   if (waiting) {

@@ -195,7 +195,7 @@ test("a drain is Updating until its deadline, and then names what blocks it", ()
   expect(phaseAfter(SPEC.drainTimeout)).toMatchObject({
     type: "Stalled",
     reason: "DrainBlocked",
-    message: "m: its Node still has pod a/b",
+    message: "m: the Node still has pod a/b",
   });
 });
 

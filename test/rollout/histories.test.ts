@@ -22,6 +22,7 @@ const ACTS = {
   control: (world) => world.control(),
   crash: (world) => world.control(false),
   work: (world, machine) => world.work(machine),
+  allWork: (world) => world.machines.forEach((machine) => world.work(machine)),
   publish: (world, _machine, pick) => world.publish(LEVELS[pick % 4], pick % 5 === 0),
   pass: (world, _machine, pick) => world.pass(pick * 2000),
   partition: (_world, machine) => (machine.isAlive = !machine.isAlive),
@@ -32,7 +33,7 @@ const ACTS = {
     machine.node && !machine.node.cordon && (machine.node = { ...machine.node, cordon: "theirs" }),
 };
 const act = fc.oneof(
-  { weight: 3, arbitrary: fc.constantFrom("control", "work", "work") },
+  { weight: 5, arbitrary: fc.constantFrom("control", "work", "allWork") },
   { weight: 1, arbitrary: fc.constantFrom(...Object.keys(ACTS)) },
 );
 

@@ -50,7 +50,7 @@ test("a cordon in a finished pool is a cordon, and so is each other trouble itse
 
   // The one that is down costs nothing more, and leaves the others no budget. A reload needs none.
   await fleet.apply(pool.app("v2"));
-  const starved = await pool.until("Stalled", "BudgetExhausted", "nodes-1: its Node is not ready");
+  const starved = await pool.until("Stalled", "BudgetExhausted", "nodes-1: the Node is not ready");
   expect(starved.updatedMachineCount).toBe(1);
   expect(pool.contents()).toEqual(["v2", "v1", "v1", "v1"]);
   await fleet.apply(pool.app("v3", { onChange: "reload" }));
@@ -241,7 +241,7 @@ test("what does not render reaches no machine, and its fix does not queue behind
 
   const rival = pool.document({ moduleSelector: { matchLabels: { pool: "none" } } });
   await fleet.apply({ ...rival, metadata: { name: "rival" } });
-  await pool.until("Stalled", "Blocked", "render-1: it is also in pool rival");
+  await pool.until("Stalled", "Blocked", "render-1: also in pool rival");
   await fleet.cluster.kubectl(["delete", "pool", "rival"]);
   await pool.until("Updated");
   await fleet.cluster.kubectl(["delete", "machine", "render-1"]);

@@ -160,7 +160,7 @@ test("with a missed event, and with watches that expire", async () => {
     metadata: { name: "spare", labels: { pool: "web" } },
   };
   await fleet.cluster.request("POST", `${API}/machines`, spare);
-  await pool.until("Stalled", "AgentUnreachable", "spare: its agent has never connected");
+  await pool.until("Stalled", "AgentUnreachable", "spare: the agent has never connected");
   const ofMachines = ({ path }) => path.endsWith("/machines");
   let isLost = false;
   proxy.faults.onEvent = ({ type }) => (type === "DELETED" && (isLost = true) ? "drop" : undefined);
@@ -214,7 +214,7 @@ test("a machine that is cut off keeps its slot and its state, and a silent watch
   );
   proxy.partition();
   rmSync(`${machine.root}/stuck`);
-  await pool.until("Stalled", "AgentUnreachable", "web-1: its agent stopped answering amid an update");
+  await pool.until("Stalled", "AgentUnreachable", "web-1: the agent stopped answering amid an update");
   expect(pool.contents()).toEqual([content, ...before.slice(1)]);
   proxy.heal();
   await expectRolled(content);

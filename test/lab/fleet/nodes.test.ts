@@ -4,11 +4,20 @@ import { program } from "../../support/cli.ts";
 import { module } from "../../support/documents.ts";
 import { POD_IMAGE } from "../support/kubelet.ts";
 import { type Lab, startLab } from "../support/lab.ts";
+import { waitUntil } from "../support/processes.ts";
 import { installUnits, SLEEPER } from "../support/systemd.ts";
 import { API, byType, headline } from "./fleet.ts";
 
 const PATIENCE_MS = 400_000;
 const labels = { app: "web" };
+
+const CONTROLLER = ["--namespace=lightfoot-system", "deployment/lightfoot-controller"];
+const IMAGE = "lab.test/lightfoot:1";
+/** What the Dockerfile makes, from the host's own Node, since the lab has no registry to pull that from. */
+const IMPORT_IMAGE = `
+  tar -ch /usr/local/bin/node /opt/lightfoot $(ldd /usr/local/bin/node | grep -o '/[^ ]*') 2>/dev/null |
+    docker import --change 'ENTRYPOINT ["node", "/opt/lightfoot/lightfoot.cjs"]' --change 'ENV PATH=/usr/local/bin' - ${IMAGE}
+  docker save ${IMAGE} | ctr --namespace k8s.io images import -`;
 
 let lab: Lab;
 beforeAll(async () => {
@@ -56,7 +65,7 @@ const pool = (spec) => ({
   spec: { moduleSelector: {}, machineSelector: {}, ...spec },
 });
 
-test("the example is served with TLS, a reboot rolls through two real Nodes within a disruption budget, and someone else's cordon stays", async () => {
+test("the example is served with TLS, a reboot rolls through the controller's own two Nodes within a disruption budget, and someone else's cordon stays", async () => {
   const [cluster, ...hosts] = await Promise.all([
     lab.cluster(),
     lab.host({ forKubelet: true }),
@@ -73,17 +82,20 @@ test("the example is served with TLS, a reboot rolls through two real Nodes with
     expect(result.code, result.stderr).toBe(0);
     return result.stdout;
   };
-  await admin("install");
-  const controller = lab.start([
-    process.execPath,
-    program(),
-    "controller",
-    "--kubeconfig",
-    await cluster.kubeconfigFor("lightfoot-system", "lightfoot-controller"),
-  ]);
+  await admin("install", "--image", IMAGE);
+  // The lab has no Service network, so the Pods reach the API server directly.
+  const env = [
+    { name: "KUBERNETES_SERVICE_HOST", value: "10.77.0.1" },
+    { name: "KUBERNETES_SERVICE_PORT", value: "6443" },
+  ];
+  const direct = {
+    spec: { template: { spec: { hostNetwork: true, containers: [{ name: "controller", env }] } } },
+  };
+  await cluster.kubectl(["patch", ...CONTROLLER, "-p", JSON.stringify(direct)]);
   await Promise.all(
     hosts.map(async (host) => {
       await cluster.addNode(host);
+      await host.run(IMPORT_IMAGE);
       await installUnits(host, { "tuner.service": `${SLEEPER}[Install]\nWantedBy=multi-user.target\n` });
       await host.write(
         "/etc/lightfoot.kubeconfig",
@@ -97,11 +109,9 @@ test("the example is served with TLS, a reboot rolls through two real Nodes with
   );
   const status = async () => byType((await cluster.request("GET", `${API}/pools/nodes`)).status);
   const until = (what, holds) =>
-    controller
-      .waitUntil(what, async () => holds(await status()), PATIENCE_MS)
-      .catch(async (error) => {
-        throw new Error(`${error.message}\n${await cluster.kubectl(["get", "lightfoot", "-o", "yaml"])}`);
-      });
+    waitUntil(what, async () => holds(await status()), PATIENCE_MS).catch(async (error) => {
+      throw new Error(`${error.message}\n${await cluster.kubectl(["get", "lightfoot", "-o", "yaml"])}`);
+    });
   const serving = async () => {
     const { items } = await cluster.request("GET", "/api/v1/namespaces/default/pods");
     return items.filter(
@@ -112,8 +122,9 @@ test("the example is served with TLS, a reboot rolls through two real Nodes with
   const cordons = async () =>
     (await cluster.request("GET", "/api/v1/nodes")).items.map(({ spec }) => spec.unschedulable === true);
 
+  await cluster.kubectl(["rollout", "status", ...CONTROLLER, "--timeout=5m"]);
   const example = join(import.meta.dirname, "../../../examples/fleet");
-  await controller.waitUntil("both agents have reported", async () =>
+  await waitUntil("both agents have reported", async () =>
     (await cluster.request("GET", `${API}/machines`)).items.every((each) => each.status),
   );
   expect(await admin("pool", "plan", "worker", "-f", example)).toMatch(/reload nginx.service/);
@@ -128,7 +139,7 @@ test("the example is served with TLS, a reboot rolls through two real Nodes with
   await cluster.kubectl(["delete", "pool", "worker"]);
 
   await cluster.apply([web, budget, tuning("one\n"), pool({})]);
-  await controller.waitUntil("both Pods serve", async () => (await serving()) === 2, PATIENCE_MS);
+  await waitUntil("both Pods serve", async () => (await serving()) === 2, PATIENCE_MS);
   await until(
     "both wait for an approval",
     ({ Stalled }) => Stalled?.reason === "AwaitingApproval" && Stalled.message.includes(" and "),
