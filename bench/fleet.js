@@ -28,12 +28,12 @@ const ours = (kind, spec) => ({ apiVersion: "lightfoot.dev/v1", kind, metadata: 
 const peakMegabytes = (pid) =>
   Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) / 1024;
 
-function processorSeconds(pid) {
+export function processorSeconds(pid) {
   const [user, system] = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ").slice(11, 13);
   return (Number(user) + Number(system)) / CLOCK_TICKS;
 }
 
-async function untilUpdated(cluster, size, revision) {
+export async function untilUpdated(cluster, size, revision) {
   for (; ; await sleep(100)) {
     const { status } = await cluster.request("GET", `${API}/pools/all`);
     const isUpdated = status?.conditions.some(
@@ -69,36 +69,35 @@ function writeBare(cluster, agents, writes) {
   );
 }
 
+/** Publishes a first revision to the pretend agents, and gives the controller that rolls it out. */
+export async function startPool(cluster, fleet, Daemon) {
+  execFileSync(process.execPath, [PROGRAM, "install", "--kubeconfig", cluster.kubeconfig]);
+  await fleet.start();
+  await cluster.apply([
+    ours("Module", moduleSpec("one")),
+    ours("Pool", { moduleSelector: {}, machineSelector: {}, maxUnavailable: "10%" }),
+  ]);
+  const kubeconfig = await cluster.kubeconfigFor("lightfoot-system", "lightfoot-controller");
+  return new Daemon([process.execPath, PROGRAM, "controller", "--kubeconfig", kubeconfig, "--listen", "off"]);
+}
+
+export async function rollOut(cluster, size) {
+  await cluster.request("PATCH", `${API}/modules/all`, { spec: moduleSpec("two") });
+  await untilUpdated(cluster, size, 2);
+}
+
 async function measure({ startCluster, Daemon }, size) {
   const cluster = await startCluster();
   const fleet = new PretendAgents(cluster, size);
   let controller;
   try {
-    execFileSync(process.execPath, [PROGRAM, "install", "--kubeconfig", cluster.kubeconfig]);
-    await fleet.start();
-    await cluster.apply([
-      ours("Module", moduleSpec("one")),
-      ours("Pool", { moduleSelector: {}, machineSelector: {}, maxUnavailable: "10%" }),
-    ]);
-    const kubeconfig = await cluster.kubeconfigFor("lightfoot-system", "lightfoot-controller");
-    controller = new Daemon([
-      process.execPath,
-      PROGRAM,
-      "controller",
-      "--kubeconfig",
-      kubeconfig,
-      "--listen",
-      "off",
-    ]);
+    controller = await startPool(cluster, fleet, Daemon);
     await untilUpdated(cluster, size, 1);
     await sleep(2000);
 
     const processorBefore = processorSeconds(controller.pid);
     fleet.mostDown = 0;
-    const roll = await counting(cluster, async () => {
-      await cluster.request("PATCH", `${API}/modules/all`, { spec: moduleSpec("two") });
-      await untilUpdated(cluster, size, 2);
-    });
+    const roll = await counting(cluster, () => rollOut(cluster, size));
     const processor = processorSeconds(controller.pid) - processorBefore;
     if (fleet.mostDown > size / 10 || fleet.agents.some(({ applies }) => applies !== 2))
       throw new Error("The rollout went wrong.");

@@ -34,6 +34,7 @@ function installAndApply(name, source) {
   run(folder, "node_modules/.bin/lightfoot", "apply", "-f", "web.yaml", "--root", "root");
   assert.match(fs.readFileSync(join(folder, "root/etc/ca.crt"), "utf8"), /^-----BEGIN CERTIFICATE-----/);
   assert.equal(fs.readFileSync(join(folder, "root/etc/a.toml"), "utf8"), "a = 1\n");
+  assert.ok(fs.existsSync(join(folder, "node_modules/lightfoot/dist/page/page.js")));
   console.log(`ok  installed from ${name}, and applied`);
 }
 

@@ -56,6 +56,7 @@ class MachineSource implements Source {
   readonly #documents: () => Promise<Document[] | undefined>;
   readonly #managed: Watcher;
   readonly #given: Watcher;
+  #isClosed = false;
 
   constructor(
     setting: MachineSetting,
@@ -98,6 +99,7 @@ class MachineSource implements Source {
   }
 
   close(): void {
+    this.#isClosed = true;
     this.#managed.close();
     this.#given.close();
   }
@@ -110,6 +112,8 @@ class MachineSource implements Source {
 
   /** It comes before the look, so that each change is either seen by it or told of. */
   #watch(host: Host, request: Request = { command: "status", allow: "restart" }): void {
+    // A watch would keep the process from ending.
+    if (this.#isClosed) return;
     const given = findInputs(this.#setting.files).filter(({ type }) => type === "given" || type === "found");
     this.#given.follow(new Set(given.map(({ realPath }) => resolve(realPath))));
     this.#given.arm();

@@ -43,7 +43,9 @@ export function Frame({ link, title, subject, tabs, children }: FrameProps): Vie
   useEffect(() => {
     document.title = [title, subject?.name, "Lightfoot"].filter(Boolean).join(" · ");
     // The link that led here may be gone, and the keyboard's place with it.
-    if (location.hash !== "" && document.activeElement === document.body) main.current?.focus();
+    if (location.hash === "" || document.activeElement !== document.body) return;
+    main.current?.focus({ preventScroll: true });
+    scrollTo(0, 0);
   }, [title, subject?.name]);
   return (
     <>

@@ -26,6 +26,7 @@ export function useSnapshot(): { snapshot: OrErrors<Snapshot> | undefined; link:
     // A hidden tab lets the machine rest, and frees one of the six connections that a browser allows.
     const follow = (): void => {
       events?.close();
+      setLink("connecting");
       if (document.hidden) return;
       const own = (events = new EventSource(addressOf("events")));
       own.addEventListener("message", ({ data }: MessageEvent<string>) => {

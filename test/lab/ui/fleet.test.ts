@@ -65,7 +65,7 @@ test("a cordon shows as a cordon, and not as an update", async () => {
   await shows(condition("Ready"), "Yes");
   await fleet.cluster.kubectl(["cordon", "edge-2"]);
   await tile("edge-2: Updated, Cordoned").waitFor();
-  await shows(condition("Ready"), /No.*Cordoned\. edge-2: someone has cordoned its Node/);
+  await shows(condition("Ready"), /No.*Cordoned · edge-2: someone has cordoned its Node/);
   const answers = await page.getByRole("list", { name: "Conditions" }).locator(".badge").allTextContents();
   expect(answers).toEqual(["No", "Yes", "No", "No", "No"]);
   await shows(page.getByRole("main"), "3 of 3 machines updated, 2 ready");

@@ -58,7 +58,7 @@ export function Conditions({ conditions }: PoolReport): View {
               label={{ True: "Yes", False: "No", Unknown: "Unknown" }[status]}
             />
             <span class="message">
-              {hasCause(condition) && <b>{inWords(reason)}. </b>}
+              {hasCause(condition) && <b>{inWords(reason)} · </b>}
               {look && message}
             </span>
             <span class="muted since">{look && <Relative time={lastTransitionTime} />}</span>

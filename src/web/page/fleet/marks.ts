@@ -10,11 +10,11 @@ export const PROGRESS_MARKS: Record<MachineRow["state"], Mark> = {
 };
 
 /** Whether it is updated, whether it is degraded and whether it can serve are three questions, with a mark each. */
-export function marksOf({ state, degraded, unready }: MachineRow): Mark[] {
+export function marksOf(row: MachineRow): Mark[] {
+  const [{ state, degraded }, unready] = [row, unreadinessOf(row)];
   const marks = [PROGRESS_MARKS[state]];
   if (degraded) marks.push({ label: inWords(degraded.reason), icon: "alert", tone: "bad" });
-  // Being down for its own update is part of Updating.
-  if (unready && !(unready.reason === "Disrupted" && state === "Updating"))
+  if (unready)
     marks.push({
       label: inWords(unready.reason),
       icon: unready.reason === "Cordoned" ? "barred" : "down",
@@ -28,7 +28,14 @@ export function leadingMark(marks: readonly Mark[]): Mark {
   return marks[1] ?? marks[0]!;
 }
 
-export function causesOf({ state, message, degraded, unready }: MachineRow): string[] {
-  const causes = [degraded?.message, unready?.message, state === "Updated" ? undefined : message];
+export function causesOf(row: MachineRow): string[] {
+  const { state, reason, message, degraded } = row;
+  const progress = reason === "AwaitingApproval" ? `${message}, and needs an approval` : message;
+  const causes = [degraded?.message, unreadinessOf(row)?.message, state === "Updated" ? undefined : progress];
   return [...new Set(causes.filter((each) => each !== undefined))];
+}
+
+/** Being down for its own update is part of Updating. */
+function unreadinessOf({ state, unready }: MachineRow): MachineRow["unready"] {
+  return unready?.reason === "Disrupted" && state === "Updating" ? undefined : unready;
 }

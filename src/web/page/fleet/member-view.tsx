@@ -28,7 +28,7 @@ export function MemberView({ pool, row, next, options }: MemberProps): View {
   const facts = [
     ...causesOf(row),
     ...(canary ? ["it is a canary"] : []),
-    ...(applied ? [`it has applied ${applied}`] : []),
+    ...(applied ? [`it has revision ${applied}`] : []),
   ];
   const overriding = ({ name: module, state }: ModuleStatus): string[] => {
     const verb = state === "Held" ? "take" : state === "Drifted" ? "force" : undefined;
@@ -55,7 +55,7 @@ export function MemberView({ pool, row, next, options }: MemberProps): View {
         <Empty icon="ring" title="It has reported no modules" />
       )}
       <p class="muted">
-        A machine sends the cluster names, and no contents. For diffs, owners and history, run{" "}
+        A machine reports states and names, and no file's contents. For diffs, owners and history, run{" "}
         <code>lightfoot ui</code> on it.
       </p>
     </>

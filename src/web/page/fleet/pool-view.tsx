@@ -20,7 +20,7 @@ export function PoolView({ report, next, options }: Pool & { options: string[] }
         {badgesOf(report)}
       </Heading>
       <Warnings warnings={warnings.map(capitalised)} />
-      <Progress {...report} />
+      {machines.length > 0 && <Progress {...report} />}
       <Conditions {...report} />
       {machines.length > 0 ? (
         <Grid key={name} pool={name} machines={machines} />
@@ -32,6 +32,7 @@ export function PoolView({ report, next, options }: Pool & { options: string[] }
           <Command command={commandOf(options, "join", "NAME", "--label", "KEY=VALUE")} />
         </Empty>
       )}
+      {next.length + pause.length > 0 && <h2>Decisions</h2>}
       <Commands commands={[...next, ...pause]} />
     </>
   );

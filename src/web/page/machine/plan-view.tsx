@@ -48,6 +48,7 @@ function Work({ plan: { report, summary, next }, source }: { plan: Advised; sour
       {loss && <Notice tone="bad">{loss}</Notice>}
       {graph.things.size > 0 && <Graph graph={graph} />}
       <Warnings warnings={warnings} />
+      {next.length > 0 && <h2>To go ahead</h2>}
       <Commands commands={next} />
       <h2>Changes by module</h2>
       <ModuleList

@@ -66,7 +66,7 @@ export function Graph({ graph }: { graph: PlanGraph }): View {
         {chosen ? (
           <Details thing={chosen} close={close} />
         ) : (
-          <p class="hint muted">Pick a box to see its diff, or why it is disturbed.</p>
+          <p class="hint muted">Pick a box to see what changes there, or why it is disturbed.</p>
         )}
       </div>
     </section>
