@@ -1,7 +1,7 @@
 import { CONTROLLER_ADDRESS } from "../daemon/address.ts";
 import { definitionOf } from "../kube/crd.ts";
 import { roleAndBinding } from "../kube/rbac.ts";
-import { CONTROLLER_NAME as NAME, MANAGED_BY, SYSTEM_NAMESPACE } from "../kube/resources.ts";
+import { CONTROLLER_NAME as NAME, MANAGED_BY, NAME_LABEL, SYSTEM_NAMESPACE } from "../kube/resources.ts";
 import { groupBy } from "../model/group-by.ts";
 import type { KubeObject } from "../model/kube-object.ts";
 import type { Rule, Settings } from "./part.ts";
@@ -52,12 +52,12 @@ function leaseRules(namespace: string): Rule[] {
   ];
 }
 
-/** Two replicas on different nodes, since a rollout drains the leader's node too. */
+/** Two replicas on different nodes, since a rollout reboots the leader's node too. */
 function deploymentOf(
   namespace: string,
   { image, args }: NonNullable<Installation["deployment"]>,
 ): KubeObject {
-  const matchLabels = { "app.kubernetes.io/name": NAME };
+  const matchLabels = { [NAME_LABEL]: NAME };
   const { port } = CONTROLLER_ADDRESS;
   const container = {
     name: "controller",

@@ -3,7 +3,7 @@ import type { NodeFacts } from "../rollout/facts.ts";
 import type { Kube } from "./client.ts";
 import { hasCode } from "./errors.ts";
 import { OUR_CORDON } from "./fleet.ts";
-import { resource } from "./resources.ts";
+import { CONTROLLER_NAME, NAME_LABEL, resource } from "./resources.ts";
 
 export interface NodeObject extends KubeObject {
   spec?: { unschedulable?: boolean };
@@ -45,8 +45,12 @@ export async function evictPods(kube: Kube, node: string): Promise<string[]> {
   return left.filter((description) => description !== undefined);
 }
 
-/** A DaemonSet's pod would be put straight back, and a static one is not the API's to end. */
+/**
+ * A DaemonSet's pod would be put straight back, and a static one is not the API's to end. The controller's own may have
+ * nowhere else to go, and then nobody would be left to lift the cordon.
+ */
 function mustGo({ metadata, status }: Pod): boolean {
+  if (metadata.labels?.[NAME_LABEL] === CONTROLLER_NAME) return false;
   if (status?.phase === "Succeeded" || status?.phase === "Failed") return false;
   if (metadata.annotations?.["kubernetes.io/config.mirror"] !== undefined) return false;
   return !metadata.ownerReferences?.some(({ kind, controller }) => controller && kind === "DaemonSet");

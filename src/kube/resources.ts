@@ -40,6 +40,7 @@ export const CONTROLLER_NAME = "lightfoot-controller";
 /** Of the Secret that holds the key of the cluster's fingerprints. */
 export const KEY_TYPE = "lightfoot.dev/key.v1";
 
+export const NAME_LABEL = "app.kubernetes.io/name";
 export const MANAGED_BY = { "app.kubernetes.io/managed-by": "lightfoot" };
 
 export function resource<T extends KubeObject = KubeObject>(
