@@ -125,7 +125,9 @@ function progressOf(
   { spec, status }: PoolObject,
 ): Pick<MachineRow, "state" | "reason" | "message"> {
   if (moving) return { state: "Updating", reason: moving.reason, message: moving.message };
-  if (stalled) return { state: "Stalled", ...stalled };
+  // While the rollout moves, the budget comes free by itself.
+  const isMoving = status?.conditions.some((each) => each.type === "Updating" && each.status === "True");
+  if (stalled && !(isMoving && stalled.reason === "BudgetExhausted")) return { state: "Stalled", ...stalled };
   if (isUpdated) return { state: "Updated", reason: "Updated", message: "at the current revision" };
   const halt = status?.rollout.halt;
   if (halt)

@@ -38,22 +38,33 @@ test("the grid follows a rollout, from its approval to its end, and no response 
   const page = await open(ui.url);
   const { condition, tile } = partsOf(page);
   await shows(condition("Updated"), "Yes");
-  for (const machine of pool.machines) machine.write("/stuck", "");
-  await fleet.apply([app("v2"), pool.document({ allow: "reload" })]);
+  pool.machines[1].write("/stuck", "");
+  await fleet.apply([app("v2"), pool.document({ allow: "reload", maxUnavailable: 2 })]);
   for (const { name } of pool.machines) await tile(`${name}: Stalled`).waitFor();
   await shows(condition("Stalled"), /Yes.*Awaiting approval/);
   await tile("edge-2: Stalled").click();
   await page.getByRole("button", { name: "Service app: Restarts" }).waitFor();
   const approve = await page.locator(".command code", { hasText: "pool approve" }).textContent();
   await page.goBack();
+  // It uses some of the budget, which is no stall for the others while the rollout moves.
+  await pool.machines[0].setNode({ spec: { unschedulable: true } });
+  await shows(condition("Ready"), "Cordoned");
   await fleet.must(...approve.split(" ").slice(1));
 
-  await tile("edge-1: Updating").waitFor();
+  for (const name of ["edge-1: Updated, Cordoned", "edge-2: Updating"]) await tile(name).waitFor();
+  await waitUntil(
+    "only one has a slot",
+    async () => (await pool.status()).rollout.slots.length === 1,
+    PATIENCE_MS,
+  );
+  expect((await pool.command("status", "--json")).json.machines[2].state).toBe("Waiting");
   await tile("edge-3: Waiting").waitFor();
+  await fleet.cluster.kubectl(["uncordon", "edge-1"]);
   await shows(condition("Updating"), "Yes");
   expect((await ui.get("/api/state")).body).not.toMatch(/CANARY|BEGIN/);
-  for (const { root } of pool.machines) rmSync(`${root}/stuck`);
+  rmSync(`${pool.machines[1].root}/stuck`);
   await shows(condition("Updated"), /Yes.*3 of 3 machines updated/);
+  await shows(condition("Ready"), "Yes");
   const { pools } = await ui.json("/api/state");
   expect(pools[0].report).toEqual((await pool.command("status", "--json")).json);
 });
