@@ -48,6 +48,14 @@ test("each key has the level that it needs, and collateral hangs on what takes i
     "mild > /a",
     "unread > /a",
   ]);
+  const chain = (name) => {
+    const things = [...graph.things.values()];
+    const ids = graph.chainOf(things.find((thing) => thing.name === name));
+    return things.flatMap((thing) => (ids.has(thing.id) ? thing.name : [])).toSorted();
+  };
+  expect(chain("unread")).toEqual(["/a", "unread"]);
+  for (const name of ["c", "/a"]) expect(chain(name).includes("unread")).toBe(name === "/a");
+  expect(chain("loud")).toEqual(["/a", "a", "b", "c", "loud"]);
 });
 
 test("a container that is changed and recreated is one box, and a unit that starts leads to what it stops", () => {

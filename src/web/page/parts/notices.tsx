@@ -72,7 +72,7 @@ export function Warnings({ warnings }: { warnings: readonly string[] }): View {
 export function ErrorList({ title, errors }: Errors & { title: string }): View {
   return (
     <>
-      <Heading title={title} note="This page changes by itself once that is mended." />
+      <Heading title={title} note="Mend what is below, and this page changes by itself." />
       {errors.map(diagnosticText).map((text) => (
         <Notice key={text} tone="bad">
           <Diagnosis text={text} />

@@ -18,7 +18,8 @@ export interface Thing {
   id: string;
   kind: string;
   name: string;
-  isKey?: boolean;
+  /** Only a key has it: the targets that read the key, of all that read its file. */
+  affects?: string[];
   /** Its label is the thing's fate. */
   mark: Mark;
   changes: ChangeReport[];
@@ -39,9 +40,27 @@ export class PlanGraph {
     for (const [target, own] of groupBy(disruptions, (each) => each.target))
       for (const effect of this.#addTarget(target, own))
         loud.set(effect.resource, [...(loud.get(effect.resource) ?? []), effect]);
-    const quiet = [...this.#changes.keys()].filter((each) => !loud.has(each) && !this.things.has(each));
+    // A new secret may well be why a file changes, so it is not said to disturb nothing.
+    const quiet = [...this.#changes.keys()].filter(
+      (each) => !loud.has(each) && !this.things.has(each) && !(loud.size > 0 && each.startsWith("secret:")),
+    );
     this.#addChanges(loud, quiet);
     for (const { target, follows } of disruptions) if (follows) this.#addFollowed(follows, target);
+  }
+
+  /** The thing, all that leads to it, and all that it leads to. */
+  chainOf({ id, affects }: Thing): Set<string> {
+    const after = new Set([id, ...(this.edges.get(id) ?? []), ...(affects ?? [])]);
+    for (const each of after)
+      if (!affects || !this.edges.get(id)?.has(each) || affects.includes(each))
+        for (const next of this.edges.get(each) ?? []) after.add(next);
+    const before = new Set([id]);
+    for (const each of before)
+      for (const [from, own] of this.edges) {
+        const isCause = each === id || (this.things.get(from)?.affects?.some((to) => before.has(to)) ?? true);
+        if (own.has(each) && isCause) before.add(from);
+      }
+    return new Set([...before, ...after]);
   }
 
   /** Gives what each of its causes does. */
@@ -49,7 +68,8 @@ export class PlanGraph {
     // Docker may reload first, to turn live-restore on, and then restart.
     const lead = disruptions.find(({ action }) => action !== "reload") ?? disruptions[0]!;
     const level = levelOf([...disruptions, ...(this.#followers.get(target) ?? [])]);
-    const mark = lead.returns === "never" ? STAYS_DOWN : { ...LEVEL_MARKS[level], label: fateOf(lead) };
+    const label = `${fateOf(lead)}${lead.skipped ? " (skipped)" : ""}`;
+    const mark = lead.returns === "never" ? STAYS_DOWN : { ...LEVEL_MARKS[level], label };
     const changes = this.#changes.get(target) ?? [];
     this.things.set(target, { id: target, ...partsOf(target), mark, changes, disruptions });
     return (lead.causes ?? []).map((cause) => {
@@ -71,7 +91,7 @@ export class PlanGraph {
         rest.flatMap((resource) => loud.get(resource) ?? []),
       );
     }
-    const [shown, rest] = split(quiet, MOST.quiet);
+    const [shown, rest] = split(quiet, this.things.size > 0 ? 0 : MOST.quiet);
     for (const resource of shown) this.#addResource(resource, []);
     this.#addRest(rest, []);
   }
@@ -97,7 +117,13 @@ export class PlanGraph {
       const name = own.length > 1 ? counted(own.length, "more key") : own[0]!;
       const needs = level === "none" ? "Disturbs nothing" : `Needs a ${level}`;
       this.#add(
-        { id, kind: resource.startsWith("file:") ? "Key" : "Field", name, isKey: true, changes },
+        {
+          id,
+          kind: resource.startsWith("file:") ? "Key" : "Field",
+          name,
+          affects: effectsOn(own).map(({ target }) => target),
+          changes,
+        },
         needs,
         effectsOn(own),
       );

@@ -16,7 +16,7 @@ export function Graph({ graph }: { graph: PlanGraph }): View {
   const { width, height, nodes, edges } = useMemo(() => layOut(graph), [graph]);
   const [chosenId, choose] = useState<string | undefined>(undefined);
   const chosen = chosenId === undefined ? undefined : graph.things.get(chosenId);
-  const lit = chosen && chainOf(chosen.id, edges);
+  const lit = chosen && graph.chainOf(chosen);
   const frame = useRef<HTMLDivElement>(null);
   const scale = Math.min(Math.max(useWidth(frame) / width, SMALLEST_SCALE), 1);
   const chosenNode = (): HTMLElement | null | undefined =>
@@ -44,12 +44,13 @@ export function Graph({ graph }: { graph: PlanGraph }): View {
       <div class="canvas" ref={frame} onKeyDown={(event) => moveFocus(event, ".thing")}>
         <div style={{ width: `${width}px`, height: `${height}px`, zoom: scale }}>
           <svg width={width} height={height} aria-hidden="true">
-            {edges.toReversed().map(({ from, to, path }) => {
-              const isFaded = lit && !(lit.has(from) && lit.has(to));
-              const [start, end] = [graph.things.get(from)!, graph.things.get(to)!];
-              const { tone } = (end.disruptions.some(({ collateral }) => collateral) ? end : start).mark;
-              return <path key={`${from} ${to}`} d={path} class={`${tone} ${isFaded ? "faded" : ""}`} />;
-            })}
+            {edges.map(({ from, to, path, tone }) => (
+              <path
+                key={`${from} ${to}`}
+                d={path}
+                class={lit && !(lit.has(from) && lit.has(to)) ? `${tone} faded` : tone}
+              />
+            ))}
           </svg>
           {nodes.map((node) => (
             <Node
@@ -132,21 +133,11 @@ function storyOf({ action, because, returns, modules, skipped }: Disturbed): str
   return [
     `It ${fateOf({ action }).toLowerCase()}${because ? ` because ${because}` : ""}.`,
     returns && afterwards[returns],
-    modules && `The change is in ${modules.join(", ")}.`,
+    modules && `The change is in module ${modules.join(", ")}.`,
     skipped && "This is skipped under --root.",
   ]
     .filter(Boolean)
     .join(" ");
-}
-
-/** The thing, all that leads to it, and all that it leads to. */
-function chainOf(id: string, edges: readonly { from: string; to: string }[]): Set<string> {
-  const reach = (near: "from" | "to", far: "from" | "to"): Set<string> => {
-    const found = new Set([id]);
-    for (const each of found) for (const edge of edges) if (edge[near] === each) found.add(edge[far]);
-    return found;
-  };
-  return new Set([...reach("from", "to"), ...reach("to", "from")]);
 }
 
 function useWidth(element: { current: HTMLElement | null }): number {

@@ -1,4 +1,5 @@
 import { graphlib, layout } from "@dagrejs/dagre";
+import type { Tone } from "../parts/view.ts";
 import type { PlanGraph, Thing } from "./graph-model.ts";
 
 /** In pixels, to match the styles of `.thing`. */
@@ -10,9 +11,11 @@ interface Point {
   y: number;
 }
 
+type Box = Point & { width: number; height: number };
+
 export interface Placed {
   thing: Thing;
-  box: Point & { width: number; height: number };
+  box: Box;
 }
 
 export interface Layout {
@@ -20,31 +23,30 @@ export interface Layout {
   height: number;
   /** By column, then from the top: the order in which the keyboard visits them. */
   nodes: Placed[];
-  edges: { from: string; to: string; path: string }[];
+  edges: { from: string; to: string; path: string; tone: Tone }[];
 }
 
 export function layOut({ things, edges }: PlanGraph): Layout {
-  // Of all that has no order of its own, dagre puts the last on top.
-  const all = [...things.values()].toSorted((a, b) => urgency(a) - urgency(b));
+  // The worst is to be on top, where dagre puts the first of the nodes and the last of a node's edges.
+  const all = [...things.values()].toSorted((a, b) => urgency(b) - urgency(a));
   // Users' names never become the library's keys.
   const keys = new Map(all.map(({ id }, index) => [id, `n${index}`]));
   const pairs = [...edges]
     .flatMap(([from, own]) => Array.from(own, (to) => ({ from, to })))
     .toSorted((a, b) => urgency(things.get(a.to)!) - urgency(things.get(b.to)!));
   const graph = new graphlib.Graph().setGraph({ rankdir: "LR", ...GAPS });
-  for (const thing of all) graph.setNode(keys.get(thing.id)!, { width: widthOf(thing), height: NODE.height });
-  for (const { from, to } of pairs) graph.setEdge(keys.get(from)!, keys.get(to)!, {});
   // Keys have the first column to themselves, so a file with none gets one that is not drawn.
-  const led = new Set(pairs.map(({ to }) => to));
-  for (const { id } of all.some(({ isKey }) => isKey)
-    ? all.filter(({ id, isKey }) => !isKey && !led.has(id))
-    : [])
-    graph
-      .setNode(`before ${keys.get(id)}`, { width: 1, height: NODE.height })
-      .setEdge(`before ${keys.get(id)}`, keys.get(id)!, {});
+  const [led, hasKeys] = [new Set(pairs.map(({ to }) => to)), all.some(({ affects }) => affects)];
+  for (const thing of all) {
+    const key = keys.get(thing.id)!;
+    graph.setNode(key, { width: widthOf(thing), height: NODE.height });
+    if (hasKeys && !thing.affects && !led.has(thing.id))
+      graph.setNode(`before ${key}`, { width: 1, height: NODE.height }).setEdge(`before ${key}`, key, {});
+  }
+  for (const { from, to } of pairs) graph.setEdge(keys.get(from)!, keys.get(to)!, {});
   layout(graph);
 
-  const centres = all.map((thing) => ({ thing, ...(graph.node(keys.get(thing.id)!) as Placed["box"]) }));
+  const centres = all.map((thing) => ({ thing, ...(graph.node(keys.get(thing.id)!) as Box) }));
   const columns = new Map<number, number>();
   for (const { x, width } of centres) columns.set(x, Math.max(columns.get(x) ?? 0, width));
   const boxes = new Map(
@@ -53,7 +55,7 @@ export function layOut({ things, edges }: PlanGraph): Layout {
       return [thing.id, { x: x - width / 2, y: y - height / 2, width, height }];
     }),
   );
-  const { width = 0, height = 0 } = graph.graph() as Partial<Placed["box"]>;
+  const { width = 0, height = 0 } = graph.graph() as Partial<Box>;
   return {
     width,
     height,
@@ -61,25 +63,28 @@ export function layOut({ things, edges }: PlanGraph): Layout {
       .map((thing) => ({ thing, box: boxes.get(thing.id)! }))
       .toSorted((a, b) => a.box.x - b.box.x || a.box.y - b.box.y),
     edges: pairs.map(({ from, to }) => {
-      const [start, end] = [boxes.get(from)!, boxes.get(to)!];
       const { points } = graph.edge(keys.get(from)!, keys.get(to)!) as { points: Point[] };
-      // An edge that skips a column passes it in the lane that was left for it.
-      const lanes = points.slice(1, -1).flatMap(({ x, y }) => {
-        const half = (columns.get(x) ?? 0) / 2;
-        return half > 0 && x > start.x && x < end.x
-          ? [
-              { x: x - half, y },
-              { x: x + half, y },
-            ]
-          : [];
-      });
-      const [first, last] = [
-        { x: start.x + start.width, y: start.y + start.height / 2 },
-        { x: end.x, y: end.y + end.height / 2 },
-      ];
-      return { from, to, path: curveThrough([first, ...lanes, last]) };
+      const [start, end] = [things.get(from)!, things.get(to)!];
+      // Collateral has its own fate, and a cause carries no more than its effect needs.
+      const shown =
+        end.disruptions.some(({ collateral }) => collateral) || urgency(end) < urgency(start) ? end : start;
+      const path = curveThrough(routeOf(boxes.get(from)!, boxes.get(to)!, points, columns));
+      return { from, to, path, tone: shown.mark.tone };
     }),
   };
+}
+
+/** An edge that skips a column passes it in the lane that was left for it. `columns` has each one's width, by its middle. */
+function routeOf(start: Box, end: Box, points: Point[], columns: Map<number, number>): Point[] {
+  const lanes = points.slice(1, -1).flatMap(({ x, y }) => {
+    const half = (columns.get(x) ?? 0) / 2;
+    return half > 0 && x > start.x && x < end.x ? [x - half, x + half].map((side) => ({ x: side, y })) : [];
+  });
+  return [
+    { x: start.x + start.width, y: start.y + start.height / 2 },
+    ...lanes,
+    { x: end.x, y: end.y + end.height / 2 },
+  ];
 }
 
 function urgency({ mark }: Thing): number {
