@@ -6,6 +6,7 @@ import { sameValue } from "../model/value.ts";
 import { readHistory } from "../store/history.ts";
 import { readOpenIntent } from "../store/intent.ts";
 import { readLedger } from "../store/ledger.ts";
+import { sentByPool } from "./kept.ts";
 
 /** Oldest first. */
 export function historyOf(files: Files): HistoryEntry[] {
@@ -18,7 +19,8 @@ export function previousEntry(files: Files): number {
   const kept = [
     ...((ledger && readOpenIntent(files, ledger.sequence)?.intent.documents) ?? ledger?.documents ?? []),
   ];
-  const current = Object.fromEntries(kept.filter(([id]) => !id.startsWith("Secret/")));
+  const sent = sentByPool(files, new Map(kept));
+  const current = Object.fromEntries(kept.filter(([id]) => !id.startsWith("Secret/") && !sent.has(id)));
   const entries = historyOf(files);
   const entry = entries.findLast(
     ({ documents }, index) => !sameValue(documents, current) && !hasFailed(entries.slice(index)),

@@ -22,7 +22,7 @@ import { writtenSecrets } from "./execute/conceal.ts";
 import { execute } from "./execute/index.ts";
 import { Rebooting } from "./execute/reboot.ts";
 import { Run } from "./execute/run.ts";
-import { secretValues, unstoredFiles } from "./kept.ts";
+import { secretValues, sentByPool, unstoredFiles } from "./kept.ts";
 import type { Listener } from "./listener.ts";
 import type { Wanted } from "./request.ts";
 
@@ -101,7 +101,10 @@ export async function finish(
   for (const folder of gone) ledger.folders.delete(folder);
   if (gone.length > 0) await syncFolders(files, gone.map(parentOf));
   const entry = historyEntryOf(before, ledger, intent, events);
-  if (entry) await writeHistoryEntry(files, entry);
+  if (entry) {
+    for (const id of sentByPool(files, ledger.documents)) delete entry.documents[id];
+    await writeHistoryEntry(files, entry);
+  }
   await writeLedger(files, ledger);
   await tidyStore(files, ledger);
   return { intent, events, ledger, warnings: run.warnings };

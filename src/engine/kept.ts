@@ -3,6 +3,7 @@ import type { Files } from "../host/files.ts";
 import type { Stored } from "../mint/index.ts";
 import { textOf, type Bytes } from "../model/bytes.ts";
 import type { Fingerprinter } from "../model/fingerprint.ts";
+import { FLEET_LABEL, REVISION_MARKER } from "../model/machine.ts";
 import { documentFile, readKeptDocument, storedDocuments } from "../store/documents.ts";
 import { readGenerated } from "../store/generated.ts";
 import { StoreError } from "../store/private-files.ts";
@@ -87,4 +88,15 @@ export function outgoingValues(files: Files, kept: ReadonlyMap<string, string>, 
     ([id, fingerprint]) => id.startsWith("Secret/") && wanted.get(id)?.fingerprint !== fingerprint,
   );
   return outgoing.length === 0 ? [] : secretValues(files, outgoing);
+}
+
+/**
+ * The IDs of the documents that a pool sent. They have their secrets written out, so the history holds none of them,
+ * and only the pool rolls them back.
+ */
+export function sentByPool(files: Files, listed: ReadonlyMap<string, string>): Set<string> {
+  const marker = `ConfigMap/${REVISION_MARKER}`;
+  if (!listed.has(marker)) return new Set();
+  const sent = [...readKept(files, listed)].filter(([, { document }]) => document.labels[FLEET_LABEL]);
+  return new Set([marker, ...sent.map(([id]) => id)]);
 }

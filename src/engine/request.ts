@@ -8,7 +8,7 @@ import type { Ledger } from "../model/ledger.ts";
 import type { Decisions } from "../model/plan.ts";
 import { FORCE_FILE } from "../model/state-folder.ts";
 import { readHistory } from "../store/history.ts";
-import { keep, readKept, type Documents } from "./kept.ts";
+import { keep, readKept, sentByPool, type Documents } from "./kept.ts";
 
 /** What a person or the agent asks for. Every command that plans is one of these. */
 export interface Request {
@@ -126,8 +126,9 @@ function rolledBack(files: Files, ledger: Ledger, number: number): Map<string, s
   const entry = readHistory(files, ledger.sequence).find((each) => each.number === number);
   if (!entry)
     throw new InputError([{ message: `the history has no entry ${number}`, hint: "See lightfoot history." }]);
+  const sent = sentByPool(files, ledger.documents);
   return new Map([
     ...Object.entries(entry.documents),
-    ...[...ledger.documents].filter(([id]) => id.startsWith("Secret/")),
+    ...[...ledger.documents].filter(([id]) => id.startsWith("Secret/") || sent.has(id)),
   ]);
 }

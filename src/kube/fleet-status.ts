@@ -59,7 +59,11 @@ export function machineStatusSchema(): z.ZodType<MachineReport> {
         "Each module's state.",
       ),
       plan: z
-        .object({ ...summary, levelToApprove: level("Its level without what --root skips.") })
+        .object({
+          ...summary,
+          isWhole: flag("No module would be left waiting."),
+          levelToApprove: level("Its level without what --root skips."),
+        })
         .optional()
         .describe("What it would do if it were granted."),
       grant: z
@@ -111,6 +115,7 @@ export function poolStatusSchema(): z.ZodType<PoolStatus> {
     machine: text("The Machine that failed."),
     revision: text("Its revision."),
     message: z.string().describe("How it failed."),
+    modules: text("The digest of the modules at the time.").optional(),
     resumed: z.string().optional().describe("spec.resumed at the time."),
   });
   const revision = z.object({
@@ -144,6 +149,10 @@ export function poolStatusSchema(): z.ZodType<PoolStatus> {
         )
         .optional()
         .describe("What does not render, and what blocks a drain."),
+      generated: z
+        .array(z.string())
+        .optional()
+        .describe("The fleet-wide secrets that were made for it. One that goes missing is not made again."),
       reason: text("The most pressing of the conditions' reasons.").optional(),
       conditions: conditionsSchema().describe(
         "Updating, Updated, Stalled, Degraded and Ready. Of the first three, exactly one is true.",

@@ -39,9 +39,11 @@ export function cordonPatch(resourceVersion: string | undefined, isCordoned: boo
 }
 
 /** Asks for each pod to be evicted, and describes those that are still there. Nothing is ever deleted by force. */
-export async function evictPods(kube: Kube, node: string): Promise<string[]> {
+export async function evictPods(kube: Kube, node: string, isDown: boolean): Promise<string[]> {
   const pods = (await kube.list(PODS, { fieldSelector: `spec.nodeName=${node}` })).filter(mustGo);
-  const left = await Promise.all(pods.map((pod) => evict(kube, pod)));
+  const left = await Promise.all(
+    pods.filter((pod) => !(isDown && isOverdue(pod))).map((pod) => evict(kube, pod)),
+  );
   return left.filter((description) => description !== undefined);
 }
 
@@ -54,6 +56,11 @@ function mustGo({ metadata, status }: Pod): boolean {
   if (status?.phase === "Succeeded" || status?.phase === "Failed") return false;
   if (metadata.annotations?.["kubernetes.io/config.mirror"] !== undefined) return false;
   return !metadata.ownerReferences?.some(({ kind, controller }) => controller && kind === "DaemonSet");
+}
+
+/** Only a kubelet can say that a pod has ended, and the update may be what brings this one back. */
+function isOverdue({ metadata: { deletionTimestamp } }: Pod): boolean {
+  return deletionTimestamp !== undefined && Date.parse(deletionTimestamp) <= Date.now();
 }
 
 async function evict(kube: Kube, { metadata }: Pod): Promise<string | undefined> {
@@ -69,8 +76,8 @@ async function evict(kube: Kube, { metadata }: Pod): Promise<string | undefined>
     if (!deletionTimestamp) await kube.post(PODS, metadata, "eviction", eviction);
     return `${pod} (still ending)`;
   } catch (error) {
-    if (hasCode(error, 404, 409)) return undefined;
-    if (!hasCode(error, 400, 403, 422, 429, 500)) throw error;
+    if (hasCode(error, 404)) return undefined;
+    if (!hasCode(error, 400, 403, 409, 422, 429, 500)) throw error;
     const causes = (error.status.details?.causes ?? []).map(({ message }) => message).join(" ");
     const budget = /disruption budget (\S+)/.exec(causes)?.[1];
     return `${pod} (${budget ? `its PodDisruptionBudget ${budget} allows no eviction` : error.message})`;

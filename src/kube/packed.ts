@@ -12,6 +12,8 @@ export interface Packed {
   id: string;
   /** Each in its stored form. */
   modules: string[];
+  /** The secret values that stand in them, for the machine to keep out of what it reports. */
+  secrets?: string[];
   certificate?: Expiry;
 }
 

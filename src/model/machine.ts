@@ -56,6 +56,8 @@ export interface ReportedPlan extends PlanSummary {
   id: string;
   /** Without what `--root` skips. */
   levelToApprove: Level;
+  /** With the overrides that were given, no module would be left waiting. */
+  isWhole?: boolean;
 }
 
 export interface GrantAnswer {
@@ -129,3 +131,6 @@ export const FLEET_LABEL = "lightfoot.dev/fleet";
 
 /** Of each text and each list in a report. */
 export const REPORT_LIMITS = { text: 1024, items: 500 };
+
+/** A ConfigMap that is kept with them and in the same write, so that the machine's own disk says which revision it has. */
+export const REVISION_MARKER = "lightfoot-revision";

@@ -25,6 +25,7 @@ export interface PoolReport extends PoolCounts {
   /** The controller has seen the pool and its modules as they are now. */
   current: boolean;
   paused: boolean;
+  halted: boolean;
   revision?: string;
   /** The revision that is published, where a rollback has set it aside. */
   rolledBackFrom?: string;

@@ -54,6 +54,8 @@ export interface Halt {
   machine: string;
   revision: string;
   message: string;
+  /** The digest of the pool's modules at the time. */
+  modules?: string;
   /** The pool's `spec.resumed` at the time. */
   resumed?: string;
 }
@@ -108,6 +110,8 @@ export interface PoolStatus extends PoolCounts {
   revisions: PoolRevision[];
   /** What only the controller can know of single machines: that they do not render, or what blocks their drain. */
   obstacles?: Obstacle[];
+  /** The fleet-wide secrets that were made for it. One that goes missing is not made again. */
+  generated?: string[];
   /** The most pressing of the conditions' reasons. */
   reason?: string;
   conditions: Condition[];

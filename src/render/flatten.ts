@@ -12,6 +12,8 @@ export interface Flattened {
   /** Each in its stored form. They need no other document. */
   modules: string[];
   readings: Reading[];
+  /** The secret values that stand in them as they are. One that was only hashed or compared is not sent. */
+  secrets: string[];
 }
 
 /**
@@ -30,9 +32,19 @@ export function flatten(
   );
   if (blocked.length > 0) throw new InputError(blocked);
   const byName = new Map(documents.filter((each) => each.kind === "Module").map((each) => [each.name, each]));
+  const modules = lowered.map((each) =>
+    storedForm(plainModule(byName.get(each.module.name)!, each, isAdopted)),
+  );
+  const readings = lowered.flatMap(({ resolved }) => resolved.flatMap((each) => each.readings));
+  const values = readings.flatMap(({ pointer, value }) =>
+    scope.isSecret(pointer) && typeof value === "string" ? value.trim() : [],
+  );
+  const isSent = (value: string): boolean =>
+    modules.some((text) => text.includes(JSON.stringify(value).slice(1, -1)));
   return {
-    modules: lowered.map((each) => storedForm(plainModule(byName.get(each.module.name)!, each, isAdopted))),
-    readings: lowered.flatMap(({ resolved }) => resolved.flatMap(({ readings }) => readings)),
+    modules,
+    readings,
+    secrets: [...new Set(values)].filter((value) => value !== "" && isSent(value)),
   };
 }
 

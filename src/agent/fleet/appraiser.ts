@@ -91,9 +91,9 @@ export class Appraiser {
   }
 
   /** The local pass removes the file, and can itself do only what disturbs nothing. */
-  async noteForceFile(host: Host, offer: Offer): Promise<void> {
+  async noteForceFile(host: Host): Promise<void> {
     if (!host.files.stat(FORCE_FILE)) return;
-    const { plan, wishes } = await planOf(host, { ...this.#requestFor(host, offer), forceFile: true });
+    const { plan, wishes } = await planOf(host, { command: "agent", allow: "cutover", forceFile: true });
     const drift = plan.steps.filter(({ verdict }) => verdict === "drift");
     for (const module of new Set(drift.map((step) => step.module))) {
       if (drift.some((step) => step.module === module && !step.override)) continue;

@@ -54,7 +54,10 @@ export function carryOut(
 
 /** From the ledger alone, so that the answer is the same after a crash or a reboot. */
 export function finalAnswer(begun: GrantAnswer, files: Files): GrantAnswer {
-  const failures = [...(readLedger(files)?.modules ?? [])].flatMap(([name, { sequence, failure }]) =>
+  const ledger = readLedger(files);
+  if (ledger?.sequence === begun.sequence)
+    return { ...begun, phase: "Declined", message: "it was never begun" };
+  const failures = [...(ledger?.modules ?? [])].flatMap(([name, { sequence, failure }]) =>
     failure?.state === "Failed" && sequence > (begun.sequence ?? 0)
       ? `module ${name} failed: ${failure.message}`
       : [],

@@ -11,10 +11,7 @@ import type { Secret } from "../../kube/resources.ts";
 import { textOf } from "../../model/bytes.ts";
 import type { Consumer } from "../../model/consumer.ts";
 import { Failure } from "../../model/diagnostic.ts";
-import { FLEET_LABEL, type Expiry, type Orders } from "../../model/machine.ts";
-
-/** Kept with the modules and in the same write, so that the machine's own disk says which revision it has. */
-const MARKER = "lightfoot-revision";
+import { FLEET_LABEL, REVISION_MARKER, type Expiry, type Orders } from "../../model/machine.ts";
 
 export interface Offer {
   id: string;
@@ -56,7 +53,7 @@ export function mailIn(secret: Secret | undefined, before: Mail | undefined): Ma
 }
 
 export function offerIn(payload: string | undefined): Offer {
-  const { id, modules, certificate } = unpack(payload);
+  const { id, modules, secrets = [], certificate } = unpack(payload);
   const documents = modules.map(fromStored);
   const data = {
     id,
@@ -65,13 +62,20 @@ export function offerIn(payload: string | undefined): Offer {
       .toSorted()
       .join(" "),
   };
-  return { id, certificate, documents: [...documents, fromObject("ConfigMap", { name: MARKER }, { data })] };
+  const marker = fromObject("ConfigMap", { name: REVISION_MARKER }, { data });
+  // The engine keeps the values of every Secret out of what programs print.
+  const hidden = fromObject(
+    "Secret",
+    { name: REVISION_MARKER },
+    { stringData: Object.fromEntries(secrets.entries()) },
+  );
+  return { id, certificate, documents: [...documents, marker, hidden] };
 }
 
 export function keptRevision(host: Host): KeptRevision {
   const { wishes, closed } = wishesOf(host, { command: "agent", allow: "none" });
   const kept = [...readKept(host.files, closed.documents).values()].map(({ document }) => document);
-  const marker = kept.find(({ kind, name }) => kind === "ConfigMap" && name === MARKER);
+  const marker = kept.find(({ kind, name }) => kind === "ConfigMap" && name === REVISION_MARKER);
   const marked = new Map(
     marker && "data" in marker ? Array.from(marker.data, ([key, bytes]) => [key, textOf(bytes)]) : [],
   );

@@ -61,7 +61,7 @@ export class FleetSource implements Source {
     const stored = await this.#link.storedReport();
     if (stored) this.#news ??= newsIn(stored.report);
     try {
-      if (this.#mail?.offer) await this.#appraiser.noteForceFile(host, this.#mail.offer);
+      await this.#appraiser.noteForceFile(host);
       const local = await this.#local.pass(changed, listener);
       if (!stored) return local;
       const mail = (this.#mail = mailIn(this.#link.secret, this.#mail));

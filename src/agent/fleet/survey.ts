@@ -104,7 +104,12 @@ function reportedPlan(
     summary.disruptions,
     overrides.map(({ saw }) => saw),
   ]).slice(0, 12);
-  return { id, ...summary, levelToApprove: levelToApprove(disruptions) };
+  return {
+    id,
+    ...summary,
+    levelToApprove: levelToApprove(disruptions),
+    isWhole: going.size === plan.modules.length,
+  };
 }
 
 export function summaryOf(steps: readonly Step[], disruptions: readonly Disruption[]): PlanSummary {
