@@ -66,6 +66,8 @@ export interface DataDocument extends Envelope {
 export interface MachineDocument extends Envelope {
   kind: "Machine";
   spec: { address?: string; vars: Mapping; adopted: boolean };
+  /** The fields of `spec` that were written. */
+  given: string[];
 }
 
 export interface PoolDocument extends Envelope {

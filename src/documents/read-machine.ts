@@ -17,5 +17,12 @@ export function readMachine(
   report: Reporter,
 ): MachineDocument | undefined {
   const spec = report.check(machineSchema(), body.spec ?? {}, ["spec"]);
-  return spec && { ...envelope, kind: "Machine", spec: { ...spec, vars: spec.vars ?? {} } };
+  return (
+    spec && {
+      ...envelope,
+      kind: "Machine",
+      given: Object.keys(body.spec ?? {}),
+      spec: { ...spec, vars: spec.vars ?? {} },
+    }
+  );
 }

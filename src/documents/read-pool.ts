@@ -13,19 +13,24 @@ function selector(): z.ZodType<Selector> {
     operator: z.enum(["In", "NotIn", "Exists", "DoesNotExist"]).describe("How it is compared."),
     values: z.array(word()).optional().describe("For In and NotIn."),
   });
-  return z.strictObject({
-    matchLabels: z.record(z.string(), word()).optional().describe("Labels that must all match."),
-    matchExpressions: z
-      .array(
-        converted(expression, (given) =>
-          given.operator.endsWith("In") === Boolean(given.values?.length)
-            ? given
-            : new Refusal("must have values with In and NotIn, and none with Exists and DoesNotExist"),
-        ),
-      )
-      .optional()
-      .describe("Conditions that must all hold."),
-  });
+  return (
+    z
+      .strictObject({
+        matchLabels: z.record(z.string(), word()).optional().describe("Labels that must all match."),
+        matchExpressions: z
+          .array(
+            converted(expression, (given) =>
+              given.operator.endsWith("In") === Boolean(given.values?.length)
+                ? given
+                : new Refusal("must have values with In and NotIn, and none with Exists and DoesNotExist"),
+            ),
+          )
+          .optional()
+          .describe("Conditions that must all hold."),
+      })
+      // An API server would drop a label that was put outside matchLabels, and the selector would then take everything.
+      .meta({ "x-kubernetes-preserve-unknown-fields": true })
+  );
 }
 
 function budgetOf(given: number | string): number | string | Refusal {

@@ -4,6 +4,7 @@ import { storedForm } from "../documents/stored.ts";
 import { isObjectName, MACHINES, MODULES, POOLS } from "../kube/fleet.ts";
 import { CONFIG_MAPS, SECRETS, SYSTEM_NAMESPACE, type Resource } from "../kube/resources.ts";
 import { InputError, type Diagnostic } from "../model/diagnostic.ts";
+import { groupBy } from "../model/group-by.ts";
 import type { KubeObject } from "../model/kube-object.ts";
 import { isUtf8 } from "node:buffer";
 
@@ -44,13 +45,39 @@ export function refuseUnfit(documents: readonly Document[]): void {
   if (errors.length > 0) throw new InputError(errors);
 }
 
+/** The API server sorts every mapping's keys, and in a hosts file the first name of an address is its canonical one. */
+export function orderWarnings(documents: readonly Document[]): Diagnostic[] {
+  return documents.flatMap((document) =>
+    (document.kind === "Module" ? document.entries : []).flatMap(({ kind, written, pointer }) => {
+      if (kind !== "edits" || (written.format ?? String(written.path).split("/").at(-1)) !== "hosts")
+        return [];
+      const names = [
+        ...groupBy(Object.entries(written.set ?? {}), ([, address]) => String(address)).values(),
+      ].map((own) => own.map(([name]) => name));
+      const [first] = names.find((own) => own[0] !== own.toSorted()[0]) ?? [];
+      if (!first) return [];
+      const message = `${idOf(document)}: a cluster sorts the keys of set, so ${first} will not be the first name of its address`;
+      return diagnostic(
+        positionOf(document, pointer),
+        message,
+        "Give it an edit of its own, before the others.",
+      );
+    }),
+  );
+}
+
 export function placeOfDocument({ kind, name }: Document): { name: string; namespace?: string } {
   return { name, namespace: kind === "Secret" || kind === "ConfigMap" ? SYSTEM_NAMESPACE : undefined };
 }
 
 /** The document replaces the object whole, but for what others have noted in its metadata. */
 export function objectFor(document: Document, before: FleetObject | undefined): FleetObject {
-  const labels = Object.keys(document.labels).length > 0 ? document.labels : undefined;
+  const labels =
+    Object.keys(document.labels).length > 0
+      ? document.labels
+      : document.kind === "Machine"
+        ? before?.metadata.labels
+        : undefined;
   return {
     ...before,
     metadata: { ...before?.metadata, ...placeOfDocument(document), labels },
@@ -61,7 +88,9 @@ export function objectFor(document: Document, before: FleetObject | undefined): 
 function bodyOf(document: Document, before: FleetObject | undefined): Omit<FleetObject, "metadata"> {
   if (document.kind === "Module") return { spec: document.spec };
   if (document.kind === "Machine") {
-    const { address, vars, adopted } = document.spec;
+    // What `join` set stays, unless the document speaks of it.
+    const { address = before?.spec?.address, vars } = document.spec;
+    const adopted = document.given.includes("adopted") ? document.spec.adopted : before?.spec?.adopted;
     return {
       spec: { address, vars: Object.keys(vars).length > 0 ? vars : undefined, adopted: adopted || undefined },
     };

@@ -47,6 +47,7 @@ export function poolReports(watch: FleetWatch, now: number): PoolReport[] {
         name: metadata.name,
         current,
         paused: pool.spec?.paused === true,
+        halted: status?.rollout.halt !== undefined,
         revision: status?.revision,
         rolledBackFrom: latest === status?.revision ? undefined : latest,
         ...(Object.fromEntries(counts) as ReturnType<typeof countsOf>),

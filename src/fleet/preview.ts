@@ -9,10 +9,10 @@ import { Failure } from "../model/diagnostic.ts";
 import { keyOf, timestampOf } from "../model/kube-object.ts";
 import type { MachineObject } from "../model/machine.ts";
 import { NO_PLAN, type MachinePlan } from "../rollout/outcomes.ts";
+import { inBatches } from "./batches.ts";
 import type { Targets } from "./revisions/fleet-renderer.ts";
 import type { FleetWatch } from "./watch.ts";
 
-const AT_ONCE = 16;
 const POLL_MS = 50;
 /** After its time is up, the controller takes out a preview that we were killed before removing. */
 const GRACE_MS = 60_000;
@@ -76,9 +76,4 @@ async function ask(kube: Kube, machine: MachineObject, patch: object): Promise<v
   const metadata = { ...place, labels: MANAGED_BY, ownerReferences: [referenceTo(MACHINES, machine)] };
   await kube.create(SECRETS, { metadata, type: REVISION_TYPE }).catch(ignoring(409));
   await kube.patch(SECRETS, place, patch);
-}
-
-async function inBatches<T>(items: readonly T[], work: (item: T) => Promise<unknown>): Promise<void> {
-  for (let start = 0; start < items.length; start += AT_ONCE)
-    await Promise.all(items.slice(start, start + AT_ONCE).map(work));
 }

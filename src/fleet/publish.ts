@@ -9,6 +9,7 @@ import { groupBy } from "../model/group-by.ts";
 import { keyOf } from "../model/kube-object.ts";
 import { sameValue } from "../model/value.ts";
 import { listed } from "../model/wording.ts";
+import { inBatches } from "./batches.ts";
 import { objectFor, placeOfDocument, RESOURCES, type FleetObject } from "./objects.ts";
 import type { Fleet, Rehearsal } from "./rehearse.ts";
 
@@ -38,14 +39,15 @@ export async function publish(
   const ordered = Object.keys(RESOURCES).flatMap((kind) =>
     documents.filter((document) => document.kind === kind),
   );
+  const stored = ({ kind, name }: Document): FleetObject | undefined =>
+    fleet[kind].find(({ metadata }) => metadata.name === name);
   const errors: Diagnostic[] = [];
   const publications: Publication[] = [];
   for (const document of ordered) {
-    const before = fleet[document.kind].find(({ metadata }) => metadata.name === document.name);
     try {
       publications.push({
         object: `${document.kind}/${keyOf(placeOfDocument(document))}`,
-        action: await write(kube.rehearsing(), document, before),
+        action: await write(kube.rehearsing(), document, stored(document)),
       });
     } catch (error) {
       if (!hasCode(error, 400, 413, 422) && !(error instanceof InputError)) throw error;
@@ -57,9 +59,18 @@ export async function publish(
   }
   if (errors.length > 0) throw new InputError(errors);
   if (!isDryRun) {
-    for (const [index, document] of ordered.entries())
-      if (publications[index]?.action !== "none") await write(kube, document, undefined);
-    for (const { metadata } of pruned) await kube.delete(MODULES, { name: metadata.name, uid: metadata.uid });
+    // Together, so that however far away the cluster is, the controller takes them as one change.
+    const writes = [
+      ...ordered.flatMap((document, index) =>
+        publications[index]?.action === "none" ? [] : () => write(kube, document, stored(document)),
+      ),
+      ...pruned.map(
+        ({ metadata: { name, uid } }) =>
+          () =>
+            kube.delete(MODULES, { name, uid }),
+      ),
+    ];
+    await inBatches(writes, (each): Promise<unknown> => each());
   }
   return [
     ...publications,

@@ -12,7 +12,7 @@ import { objectFor, RESOURCES, type FleetObject } from "./objects.ts";
 import { FleetRenderer, type Targets } from "./revisions/fleet-renderer.ts";
 import { modulesInUse } from "./revisions/in-use.ts";
 import { configSource, secretSource } from "./revisions/readings.ts";
-import { inputOf, Selector, type Selection } from "./revisions/selection.ts";
+import { Selector, type Selection } from "./revisions/selection.ts";
 
 export type Fleet = Record<Document["kind"], FleetObject[]>;
 
@@ -57,10 +57,8 @@ export async function rehearse(kube: Kube, fleet: Fleet): Promise<Rehearsal[]> {
   const machines = new Map<string, MachineObject>(
     fleet.Machine.map((machine) => [machine.metadata.name, machine]),
   );
-  const { targets } = await new FleetRenderer(fingerprinter(randomBytes(32).toString("hex"))).render({
-    pools: chosen.flatMap(({ selection, digest, documents }) =>
-      documents instanceof Failure ? [] : inputOf(selection, digest, documents),
-    ),
+  const { pools } = await new FleetRenderer(fingerprinter(randomBytes(32).toString("hex"))).render({
+    pools: chosen,
     roster: selector.rosterOf(fleet.Machine),
     sources: [...fleet.Secret.map(secretSource), ...fleet.ConfigMap.map(configSource)].filter(
       (source) => source !== undefined,
@@ -69,7 +67,7 @@ export async function rehearse(kube: Kube, fleet: Fleet): Promise<Rehearsal[]> {
     appliedBy: () => undefined,
   });
   return chosen.map(({ selection, documents }) => {
-    const rendered = targets.get(selection.pool.metadata.name);
+    const rendered = pools.get(selection.pool.metadata.name)?.targets;
     const own = selection.machines.map(({ name, document, otherPools }) => {
       const refusal = [documents, document].find((each) => each instanceof Failure);
       return [

@@ -31,7 +31,7 @@ export function poolCommands(report: PoolReport, options: readonly string[]): st
   const isHalted = reasonOf(report, "Stalled") === "Halted";
   return [
     ...(isHalted && report.revisions.length > 1 ? [line("pool", "rollback", name)] : []),
-    ...(isHalted || paused ? [line("pool", "resume", name)] : []),
+    ...(isHalted || report.halted || paused ? [line("pool", "resume", name)] : []),
     ...(approval ? [line("pool", "plan", name), line("pool", "approve", name, "--approve", approval)] : []),
     ...overriding("Held", "take"),
     ...overriding("Drifted", "force"),

@@ -44,6 +44,7 @@ export function poolText(
     revision && `revision ${revision}`,
     rolledBackFrom && `rolled back from ${rolledBackFrom}`,
     paused && "paused",
+    report.halted && "halted",
   ].filter(Boolean);
   const counts = `${report.readyMachineCount} ready, ${report.degradedMachineCount} degraded`;
   const revisions = report.revisions.map((each) => [

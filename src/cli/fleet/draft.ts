@@ -1,6 +1,6 @@
 import type { Document } from "../../documents/index.ts";
 import { validateByPool } from "../../engine/validate.ts";
-import { refuseUnfit, type FleetObject } from "../../fleet/objects.ts";
+import { orderWarnings, refuseUnfit, type FleetObject } from "../../fleet/objects.ts";
 import { prunedBy } from "../../fleet/publish.ts";
 import { readFleet, rehearse, withDocuments, type Fleet, type Rehearsal } from "../../fleet/rehearse.ts";
 import type { Kube } from "../../kube/client.ts";
@@ -29,6 +29,6 @@ export async function draftOf(kube: Kube, options: DocumentOptions & { prune?: b
     fleet,
     pruned,
     rehearsals,
-    warnings: validateByPool(documents, selectors, { isWhole: false }),
+    warnings: [...validateByPool(documents, selectors, { isWhole: false }), ...orderWarnings(documents)],
   };
 }

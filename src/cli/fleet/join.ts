@@ -47,7 +47,7 @@ export async function joinMachine(name: string, options: JoinOptions): Promise<n
   const say = (line: string): void => void process.stderr.write(`${line}\n`);
   for (const warning of warnings) diagnosticLines(warning, "warning", styleFor(process.stderr)).forEach(say);
   if (options.dryRun)
-    return (say(`Machine ${name} would be ${before ? "given new credentials" : "made"}.`), EXIT.done);
+    return (say(`Machine ${name} would be ${before ? "given another token" : "made"}.`), EXIT.done);
 
   const token = await credentialsFor(kube, await writeMachine(kube, wanted));
   const kubeconfig = JSON.parse(JSON.stringify(kubeconfigFor(kube, name, token, options.server))) as object;

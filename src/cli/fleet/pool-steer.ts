@@ -57,7 +57,7 @@ export async function approve(name: string, options: SteerOptions): Promise<numb
       : "No plan waits for an approval.";
     if (options.json) printJson({ version: 1, pool: name, done: false, ...details });
     else print(`${why}\n`);
-    return isVoid && waiting.length > 0 ? EXIT.waiting : EXIT.done;
+    return isVoid ? EXIT.waiting : EXIT.done;
   }
   // Those of plans that are no longer on offer are dropped, so the list does not grow.
   const kept = report.machines.flatMap(({ plan }) =>

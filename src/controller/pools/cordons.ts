@@ -58,7 +58,7 @@ export class Cordons {
       await this.#setCordon(name, node, true);
     }
     const before = this.podsLeft(name);
-    const podsLeft = await evictPods(this.#term.kube, name);
+    const podsLeft = await evictPods(this.#term.kube, name, node.facts.trouble === "NotReady");
     this.#drains.set(name, { since, podsLeft });
     if (!sameValue(before, podsLeft)) this.#changed(name);
     const [least, most] = DRAIN_PAUSE_MS;

@@ -68,6 +68,7 @@ export class Deliveries {
   }
 
   forget(pool: string): void {
+    for (const name of this.#byPool.get(pool)?.keys() ?? []) this.queue.add(name);
     this.#byPool.delete(pool);
   }
 
@@ -96,6 +97,7 @@ export class Deliveries {
       const machine = machines.get(name);
       if (!machine) return undefined;
       await this.#writeOrders(machine);
+      await this.#withdrawIfAbandoned(machine);
       await this.#dropSpentOverrides(machine);
       return await this.#dropExpiredPreviews(name);
     } catch (error) {
@@ -152,6 +154,26 @@ export class Deliveries {
           : kube.create(SECRETS, { metadata: fresh, type: REVISION_TYPE, data })),
       );
     }
+  }
+
+  /** A grant whose pool was deleted is in nobody's budget, and its Node is about to be given back. */
+  async #withdrawIfAbandoned({ metadata: { name }, status }: MachineObject): Promise<void> {
+    const { orders, resourceVersion } = this.#envelope(name) ?? {};
+    const { grant } = orders ?? {};
+    if (
+      !orders ||
+      !grant ||
+      grant.withdrawn ||
+      grant.number <= (status?.grant?.number ?? 0) ||
+      this.#watched.pools.get(orders.pool)
+    )
+      return;
+    const annotations = { [ORDERS]: JSON.stringify({ ...orders, grant: { ...grant, withdrawn: true } }) };
+    this.#watched.envelopes.put(
+      await this.#term.kube.patch(SECRETS, placeOfMachine(name), {
+        metadata: { resourceVersion, annotations },
+      }),
+    );
   }
 
   /** One that was used, or whose drift was mended by hand, must not lie in wait for the next. */

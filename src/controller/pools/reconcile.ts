@@ -129,6 +129,7 @@ export class PoolReconciler {
       spec,
       before,
       rolloutId: own.rolloutId,
+      modulesDigest: own.modulesDigest,
       renderFailure: own.failure,
       isKnownGood,
       members: [...members, ...leavers],

@@ -32,6 +32,7 @@ export function statusOf(
     observedSync: sync,
     revision: used?.name,
     revisions: revisions.map((each) => (each === used && isComplete ? { ...each, completed: true } : each)),
+    generated: generatedOf(pool, own),
     obstacles: obstaclesOf(own, decision),
     reason: leadingReason(conditions),
     conditions: stampConditions(
@@ -41,6 +42,19 @@ export function statusOf(
     ),
     rollout,
   };
+}
+
+/** What does not render may still declare what it did before. */
+function generatedOf(
+  { status }: PoolObject,
+  { generated, machines, targets }: PoolTargets,
+): string[] | undefined {
+  const isSure =
+    generated &&
+    machines.length === targets.size &&
+    ![...targets.values()].some((target) => target instanceof Failure);
+  const names = new Set([...(generated ?? []), ...(isSure ? [] : (status?.generated ?? []))]);
+  return names.size > 0 ? [...names].toSorted() : undefined;
 }
 
 function obstaclesOf({ failure }: PoolTargets, { standings }: Decision): Obstacle[] | undefined {
@@ -60,6 +74,7 @@ export function urgencyOf(before: PoolStatus | undefined, after: PoolStatus): "n
   const essence = (status: PoolStatus): unknown => [
     status.rollout,
     status.revisions,
+    status.generated,
     [status.observedGeneration, status.observedModules, status.observedSync],
     status.conditions?.map((each) => `${each.status} ${each.type === "Updating" ? "" : each.reason}`),
   ];

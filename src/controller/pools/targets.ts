@@ -10,8 +10,8 @@ import type { Fingerprinter } from "../../model/fingerprint.ts";
 import type { GeneratedSecret } from "../../model/generated.ts";
 import { keyOf } from "../../model/kube-object.ts";
 import type { Term } from "../term.ts";
-import { FleetRenderer, type Targets } from "../../fleet/revisions/fleet-renderer.ts";
-import { inputOf, Selector, type ModuleSet, type Selection } from "../../fleet/revisions/selection.ts";
+import { FleetRenderer, type PoolRender, type Targets } from "../../fleet/revisions/fleet-renderer.ts";
+import { Selector, type ModuleSet, type Selection } from "../../fleet/revisions/selection.ts";
 import { modulesInUse } from "../../fleet/revisions/in-use.ts";
 import type { Watched } from "./watched.ts";
 
@@ -26,6 +26,9 @@ export interface PoolTargets extends Selection {
   observedModules: string;
   failure?: string;
   targets: Targets;
+  generated?: string[];
+  /** Of the modules in use. */
+  modulesDigest?: string;
   /** Absent unless the modules render. */
   rolloutId?: string;
 }
@@ -96,9 +99,7 @@ export class FleetTargets {
     );
     this.#documents = new Map(chosen.map(({ digest, documents }) => [digest, documents]));
     const rendered = await this.#renderer.render({
-      pools: chosen.flatMap(({ selection, digest, documents }) =>
-        documents instanceof Failure ? [] : inputOf(selection, digest, documents),
-      ),
+      pools: chosen,
       roster,
       sources,
       uidOf: (name) => machines.get(name)?.metadata.uid,
@@ -114,7 +115,8 @@ export class FleetTargets {
     );
     this.#pools = new Map(
       chosen.map(({ selection, set, digest, documents }) => {
-        const targets: Targets = rendered.targets.get(selection.pool.metadata.name) ?? new Map();
+        const { targets = new Map() as Targets, generated } =
+          rendered.pools.get(selection.pool.metadata.name) ?? {};
         const failure = documents instanceof Failure ? documents.message : undefined;
         const observed = { published: set, observedModules: generationsDigest(selection.modules) };
         return [
@@ -124,15 +126,17 @@ export class FleetTargets {
             ...observed,
             failure,
             targets,
+            generated,
+            modulesDigest: failure ? undefined : digest,
             rolloutId: failure ? undefined : this.#rolloutId(digest, targets),
           },
         ];
       }),
     );
-    await this.#warn(rendered.warnings);
+    await this.#warn(rendered.pools);
   }
 
-  /** A machine that joins, or whose own values change, begins no new rollout. */
+  /** A machine's own values are no part of it, so their change calls for no new canary. */
   #rolloutId(digest: string, targets: Targets): string | undefined {
     const shared = new Set(
       [...targets.values()].flatMap((target) => (target instanceof Failure ? [] : target.shared)),
@@ -168,11 +172,11 @@ export class FleetTargets {
     log.info({ event: "minted", name: record.name }, `${before ? "renewed" : "made"} ${record.name}`);
   }
 
-  async #warn(warnings: ReadonlyMap<string, string[]>): Promise<void> {
+  async #warn(pools: ReadonlyMap<string, PoolRender>): Promise<void> {
     const before = this.#warned;
     this.#warned = new Set();
-    for (const [name, messages] of warnings)
-      for (const message of messages.slice(0, 3)) {
+    for (const [name, { warnings }] of pools)
+      for (const message of warnings.slice(0, 3)) {
         const [key, pool] = [`${name} ${message}`, this.#watched.pools.get(name)];
         this.#warned.add(key);
         if (pool && !before.has(key))

@@ -80,7 +80,9 @@ export class Watched {
       relistMs,
       keep: whole,
       changed: (name, now, before) => {
-        if (hasNewSpec(now, before)) listener.inputs(false);
+        // A new pool, or a new selector, may have come just ahead of its modules.
+        if (hasNewSpec(now, before))
+          listener.inputs(!sameValue(now?.spec?.moduleSelector, before?.spec?.moduleSelector));
         listener.pool(name);
         for (const { machine } of [now, before].flatMap((pool) => pool?.status?.rollout?.slots ?? []))
           listener.node(machine);

@@ -4,7 +4,7 @@ import { factsOf, scopeOf, type Scope } from "../../render/scope.ts";
 /** What a pool's machines are all rendered from. Documents are compared by identity. */
 export interface Common {
   documents: Document[];
-  /** Changes with any of them, and with the fleet's generated values. */
+  /** Changes with any of them. */
   version: string;
   machines: MachineDocument[];
   /** The whole fleet's, which templates read as `machines`. */

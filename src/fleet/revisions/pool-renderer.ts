@@ -9,7 +9,7 @@ import type { Fingerprinter } from "../../model/fingerprint.ts";
 import { MAX_COMMON_NAME_LENGTH, type GeneratedSpec } from "../../model/generated.ts";
 import { timestampOf } from "../../model/kube-object.ts";
 import type { Expiry } from "../../model/machine.ts";
-import { flatten } from "../../render/flatten.ts";
+import { flatten, type Flattened } from "../../render/flatten.ts";
 import { generatedIn } from "../../render/index.ts";
 import type { GeneratedValues } from "../../render/scope.ts";
 import type { Reading } from "../../render/watch.ts";
@@ -87,7 +87,7 @@ export class PoolRenderer {
     });
   }
 
-  #targetOf({ modules, readings }: ReturnType<typeof flatten>, names: ReadonlyMap<string, string>): Target {
+  #targetOf({ modules, readings, secrets }: Flattened, names: ReadonlyMap<string, string>): Target {
     const storedName = ({ pointer: [root, name] }: Reading): string | undefined =>
       root === "secrets" ? names.get(String(name)) : undefined;
     const generated = readings.filter(storedName);
@@ -99,7 +99,7 @@ export class PoolRenderer {
     const id = this.#fingerprint.text(modules.join("\n")).slice(0, 16);
     return {
       id,
-      payload: Buffer.from(pack({ id, modules, certificate: firstDue(generated) }), "base64"),
+      payload: Buffer.from(pack({ id, modules, secrets, certificate: firstDue(generated) }), "base64"),
       reads: [...new Set(generated.map((reading) => storedName(reading)!))],
       shared: this.#fingerprint.value(shared),
     };

@@ -9,7 +9,7 @@ import type { MachineObject } from "../../model/machine.ts";
 import type { PoolObject, PoolSpec } from "../../model/pool.ts";
 import { selects } from "../../model/selector.ts";
 import { canonicalJson } from "../../model/value.ts";
-import type { PoolInput } from "./fleet-renderer.ts";
+
 import { attempt, Documents } from "./readings.ts";
 
 /** Modules as they were published, valid or not, each as JSON. */
@@ -53,13 +53,14 @@ export class Selector {
     const poolsOf = new Map<string, string[]>();
     const chosen = pools.toSorted(byName).map((pool) => {
       const spec = this.specOf(pool);
+      const selectors = spec instanceof Failure ? selectorsOf(pool) : spec;
       const matching = <T extends KubeObject>(
         objects: T[],
         selector: "moduleSelector" | "machineSelector",
       ): T[] =>
-        spec instanceof Failure
+        selectors instanceof Failure
           ? []
-          : objects.filter(({ metadata }) => selects(spec[selector], metadata.labels));
+          : objects.filter(({ metadata }) => selects(selectors[selector], metadata.labels));
       const own = matching(sortedMachines, "machineSelector");
       for (const { metadata } of own)
         poolsOf.set(metadata.name, [...(poolsOf.get(metadata.name) ?? []), pool.metadata.name]);
@@ -74,6 +75,12 @@ export class Selector {
       }),
     }));
   }
+}
+
+/** A mistake elsewhere in its spec does not make a pool's machines vanish. */
+function selectorsOf({ metadata, spec }: PoolObject): PoolSpec | Failure {
+  const selectors = { moduleSelector: spec?.moduleSelector, machineSelector: spec?.machineSelector };
+  return attempt(() => (fromObject("Pool", metadata, { spec: selectors }) as PoolDocument).settings);
 }
 
 /** Its digest has no key: a Module is no secret, and a lost key must not end a rollback. */
@@ -95,11 +102,4 @@ export function documentsOf({ modules }: ModuleSet): Document[] | Failure {
       return fromObject("Module", { name }, { spec });
     }),
   );
-}
-
-export function inputOf({ pool, machines }: Selection, digest: string, modules: Document[]): PoolInput {
-  const own = machines.flatMap(({ document, otherPools }) =>
-    document instanceof Failure || otherPools.length > 0 ? [] : document,
-  );
-  return { name: pool.metadata.name, digest, modules, machines: own };
 }

@@ -1,0 +1,138 @@
+import { randomBytes } from "node:crypto";
+import { hasCode } from "../../kube/errors.ts";
+import type { StoredGenerated } from "../../kube/generated-secrets.ts";
+import { SYSTEM_NAMESPACE } from "../../kube/resources.ts";
+import {
+  blockedWork,
+  dueWork,
+  mintDue,
+  nextDueAt,
+  valuesOf,
+  warningsOf,
+  type Due,
+  type Moment,
+} from "../../mint/index.ts";
+import type { GeneratedSecret, GeneratedSpec } from "../../model/generated.ts";
+import type { Declaration } from "./declarations.ts";
+import type { Generated } from "./pool-renderer.ts";
+import type { Source } from "./readings.ts";
+
+const REFUSED_PAUSE_MS = 30_000;
+
+export type Save = (
+  record: GeneratedSecret,
+  machine: string | undefined,
+  before: StoredGenerated | undefined,
+) => Promise<void>;
+
+export interface Holdings {
+  sources: readonly Source[];
+  uidOf: (machine: string) => string | undefined;
+  /** The fleet-wide ones that machines may already have. */
+  madeBefore: ReadonlySet<string>;
+}
+
+/** The fleet's generated secrets and certificates: what is declared, against what is stored. */
+export class Vault {
+  readonly #declarations: Declaration[];
+  readonly #specs: GeneratedSpec[];
+  readonly #kept = new Map<string, StoredGenerated>();
+  readonly #stored = new Map<string, GeneratedSecret>();
+  /** Stops all minting, since what cannot be read might be anything. */
+  readonly #damage: string | undefined;
+  #refusal: string | undefined;
+  #foreseen: Due[] = [];
+
+  constructor(declarations: ReadonlyMap<string, Declaration>, { sources, uidOf, madeBefore }: Holdings) {
+    for (const source of sources) {
+      if ("failure" in source) this.#damage ??= source.failure.message;
+      if (!("generated" in source)) continue;
+      const { owner, record } = source.generated;
+      // The leaf of a machine that was revoked is not for a new one of the same name.
+      if (owner && uidOf(owner.name) !== owner.uid) continue;
+      this.#kept.set(record.name, source.generated);
+      this.#stored.set(record.name, record);
+    }
+    this.#declarations = Array.from(declarations, ([name, declaration]) =>
+      madeBefore.has(name) && !this.#stored.has(name)
+        ? { ...declaration, objection: lossOf(declaration.spec) }
+        : declaration,
+    );
+    this.#specs = this.#declarations.flatMap(({ spec, objection }) => (objection ? [] : spec));
+  }
+
+  get isRotating(): boolean {
+    return this.#specs.some(
+      ({ name }) => (this.#stored.get(name) as { rotation?: unknown } | undefined)?.rotation,
+    );
+  }
+
+  /** When time alone next brings work. */
+  get dueAt(): number {
+    if (this.#damage) return Infinity;
+    return this.#refusal ? Date.now() + REFUSED_PAUSE_MS : (nextDueAt(this.#specs, this.#stored) ?? Infinity);
+  }
+
+  /** Without `save` nothing is made, and what is due stands as "known after apply". */
+  async mint(moment: Moment, save: Save | undefined): Promise<void> {
+    const due = this.#damage ? [] : dueWork(this.#specs, this.#stored, moment);
+    if (!save) this.#foreseen = due;
+    if (!save || due.length === 0) return;
+    const machines = new Map(this.#declarations.map(({ spec, machine }) => [spec.name, machine]));
+    const store = async (record: GeneratedSecret): Promise<void> => {
+      await save(record, machines.get(record.name), this.#kept.get(record.name));
+      this.#stored.set(record.name, record);
+    };
+    await mintDue(this.#specs, new Map(this.#stored), moment, { randomBytes, save: store }).catch(
+      (error: unknown) => {
+        // A quota or a policy must not stop the pools that need nothing new.
+        if (!hasCode(error, 400, 403, 422)) throw error;
+        this.#refusal = `a generated Secret could not be stored: ${error.message}`;
+      },
+    );
+  }
+
+  generated(): Generated {
+    const values = valuesOf(this.#specs, this.#stored, this.#foreseen);
+    const blocked = new Map(
+      blockedWork(this.#specs, this.#stored).map(({ module, message }) => [module, message]),
+    );
+    const objections = new Map(this.#declarations.map(({ spec, objection }) => [spec.name, objection]));
+    const obstacles = new Map<string, string>();
+    for (const { spec, objection } of this.#declarations) {
+      const own = values.get(spec.name);
+      const lacksKey =
+        spec.type === "secret" &&
+        typeof own === "object" &&
+        Object.keys(spec.generate).some((key) => !(key in own));
+      const unmade =
+        own === undefined || (lacksKey && this.#refusal)
+          ? (this.#refusal ?? `${spec.name} has not been made`)
+          : undefined;
+      const ofIssuer = spec.type === "certificate" ? objections.get(spec.issuer ?? "") : undefined;
+      const obstacle = this.#damage ?? objection ?? ofIssuer ?? blocked.get(spec.module) ?? unmade;
+      if (obstacle) obstacles.set(spec.name, obstacle);
+    }
+    return { values, obstacles };
+  }
+
+  /** The fleet-wide ones of a pool that are stored, or should be. */
+  madeFor(pool: string, madeBefore: ReadonlySet<string>): string[] {
+    const names = this.#declarations.flatMap(({ spec, machine, pools }) =>
+      machine === undefined && pools.has(pool) ? spec.name : [],
+    );
+    return names.filter((name) => this.#stored.has(name) || madeBefore.has(name)).toSorted();
+  }
+
+  warningsFor(pool: string, now: number): string[] {
+    const own = this.#declarations.flatMap(({ spec, pools, objection }) =>
+      pools.has(pool) && !objection ? spec : [],
+    );
+    const refusals = this.#refusal && own.length > 0 ? [this.#refusal] : [];
+    return [...refusals, ...warningsOf(own, this.#stored, now).map(({ message }) => message)];
+  }
+}
+
+function lossOf({ type, name }: GeneratedSpec): string {
+  return `the ${type === "secret" ? "generated secret" : "CA"} ${name} is missing from ${SYSTEM_NAMESPACE}, but machines have it. Restore its Secret from a backup, or declare it under another name to start again`;
+}
