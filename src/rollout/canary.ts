@@ -1,11 +1,19 @@
 import { timestampOf } from "../model/kube-object.ts";
 import type { Rollout } from "../model/pool.ts";
-import { failureOf, isAlive, isUpdated, waitingModule, type Member, type PoolFacts } from "./facts.ts";
+import {
+  failureOf,
+  haltAt,
+  isAlive,
+  isUpdated,
+  waitingModule,
+  type Member,
+  type PoolFacts,
+} from "./facts.ts";
 import { illnessOf } from "./readiness.ts";
 
 export function mayBeCanary(member: Member, now: number): boolean {
   const { target, report, otherPools, hasLeft } = member;
-  const waits = report?.offered === target && waitingModule(member) !== undefined;
+  const waits = report?.offered === target && waitingModule(member) !== undefined && !report?.plan?.isWhole;
   return (
     target !== undefined &&
     !hasLeft &&
@@ -32,12 +40,7 @@ export function afterTrial(rollout: Rollout, byName: ReadonlyMap<string, Member>
   for (const member of canaries) {
     const trouble = busy.has(member.name) ? undefined : (failureOf(member) ?? member.report?.unwell);
     if (trouble === undefined) continue;
-    const halt = {
-      machine: member.name,
-      revision: member.target ?? "",
-      message: trouble,
-      resumed: spec.resumed,
-    };
+    const halt = haltAt(member, member.target ?? "", trouble, facts);
     return { ...trial, halt: rollout.halt ?? halt };
   }
 

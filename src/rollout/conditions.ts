@@ -44,7 +44,12 @@ export function conditionsOf(
   const cause =
     moving || isDone ? undefined : summary([...unrendered, ...stalls(all, rollout, facts)], STALLED_REASONS);
   const stall = cause && { ...cause, message: [cause.message, ...expiryWarning(facts)].join(". ") };
-  const degraded = summary([...unrendered, ...findings(standings, "degraded")], DEGRADED_REASONS);
+  const harm = summary([...unrendered, ...findings(standings, "degraded")], DEGRADED_REASONS);
+  // A repair that failed halts a pool that is Updated, and so not Stalled.
+  const degraded =
+    harm && isDone && rollout.halt
+      ? { ...harm, message: `${harm.message}. The pool is halted until lightfoot pool resume` }
+      : harm;
   const unready =
     standings.length === 0
       ? { reason: "NoMachines", message: "the pool selects no machine" }

@@ -1,7 +1,7 @@
 import { exceeds } from "../model/disruption.ts";
 import type { MachineReport, ReportedModule, ReportedPlan } from "../model/machine.ts";
 import { waitsForPerson } from "../model/plan.ts";
-import type { PoolSpec, Rollout } from "../model/pool.ts";
+import type { Halt, PoolSpec, Rollout } from "../model/pool.ts";
 
 /** How long a live agent may take to answer an offer or a grant. It outlasts a watch that has gone silent. */
 export const HAND_OVER_MS = 120_000;
@@ -49,6 +49,8 @@ export interface PoolFacts {
   spec: PoolSpec;
   /** Absent while the modules do not render. */
   rolloutId?: string;
+  /** Of the modules in use, if they can be read. */
+  modulesDigest?: string;
   /** A cause that concerns no one machine. */
   renderFailure?: string;
   /** It goes back to modules that every machine once had. */
@@ -83,6 +85,10 @@ export function failureOf({ report }: Member): string | undefined {
   const failed = report?.modules.find(({ state }) => state === "Failed");
   if (failed) return `module ${failed.name} failed: ${failed.message}`;
   return report?.grant?.phase === "Failed" && report.applied === undefined ? report.grant.message : undefined;
+}
+
+export function haltAt({ name }: Member, revision: string, message: string, facts: PoolFacts): Halt {
+  return { machine: name, revision, message, modules: facts.modulesDigest, resumed: facts.spec.resumed };
 }
 
 export function willDrain({ node }: Member, plan: ReportedPlan): boolean {

@@ -1,4 +1,4 @@
-import type { PoolCounts, Rollout } from "../model/pool.ts";
+import type { Halt, PoolCounts, Rollout } from "../model/pool.ts";
 import { admit } from "./admit.ts";
 import { afterTrial, soakEnd } from "./canary.ts";
 import { conditionsOf, countsOf, type Verdict } from "./conditions.ts";
@@ -58,15 +58,28 @@ export function review(facts: PoolFacts): Standing[] {
   });
 }
 
-/** A new revision, or a resume, lifts a halt. Slots outlast both, whatever revision they are for. */
-function carriedOver(byName: ReadonlyMap<string, Member>, { before, rolloutId, spec }: PoolFacts): Rollout {
+/** Slots outlast a new revision, whatever revision they are for. */
+function carriedOver(byName: ReadonlyMap<string, Member>, facts: PoolFacts): Rollout {
+  const { before, rolloutId } = facts;
   const id = rolloutId ?? before?.id ?? "";
-  if (before?.id !== id) return { version: 1, id, slots: before?.slots ?? [], canaries: [], proven: false };
-  const { halt } = before;
-  if (halt === undefined) return before;
-  const target = byName.get(halt.machine)?.target;
-  if (spec.resumed === halt.resumed && (target === undefined || target === halt.revision)) return before;
-  return { ...before, halt: undefined, canaries: before.canaries.filter((name) => name !== halt.machine) };
+  const rollout: Rollout =
+    before?.id === id
+      ? before
+      : { version: 1, id, slots: before?.slots ?? [], canaries: [], proven: false, halt: before?.halt };
+  const { halt, canaries } = rollout;
+  if (halt === undefined || !isLifted(halt, byName.get(halt.machine), facts)) return rollout;
+  return { ...rollout, halt: undefined, canaries: canaries.filter((name) => name !== halt.machine) };
+}
+
+/** By a resume, by other modules, or by new values for the machine that failed. Never by a machine coming or going. */
+function isLifted(halt: Halt, failed: Member | undefined, { spec, modulesDigest }: PoolFacts): boolean {
+  const differs = (now: string | undefined, then: string | undefined): boolean =>
+    now !== undefined && now !== then;
+  return (
+    differs(spec.resumed, halt.resumed) ||
+    differs(modulesDigest, halt.modules) ||
+    differs(failed?.target, halt.revision)
+  );
 }
 
 function withAnswers(rollout: Rollout, byName: ReadonlyMap<string, Member>, facts: PoolFacts): Rollout {

@@ -4,6 +4,7 @@ import { isUnderway, type ReportedPlan } from "../model/machine.ts";
 import type { Halt, Slot } from "../model/pool.ts";
 import {
   currentPlan,
+  haltAt,
   HAND_OVER_MS,
   isAlive,
   needsApproval,
@@ -72,7 +73,10 @@ export function nextPhase(
     case "Returning": {
       const awaitsBoot =
         slot.boot !== undefined && slot.boot === node?.boot && report?.grant?.phase === "Done";
-      return awaitsBoot || node?.trouble === "NotReady" ? slot : enter("Uncordoning");
+      const isDown = node?.trouble === "NotReady";
+      // A new plan may be the very fix, and needs a slot of its own. A Node that is down stays in the budget.
+      const mustYield = currentPlan(member) && (isDown || facts.now >= deadlineOf(slot, member, facts));
+      return (awaitsBoot || isDown) && !mustYield ? slot : enter("Uncordoning");
     }
     case "Uncordoning":
       return node?.cordon === "ours" ? slot : undefined;
@@ -93,17 +97,12 @@ function isAnswered({ number }: Slot, { report }: Member): boolean {
 }
 
 /** A failure of a revision that has been replaced since halts nothing: the new one may be the fix. */
-export function haltBy(slot: Slot, member: Member, { spec }: PoolFacts): Halt | undefined {
+export function haltBy(slot: Slot, member: Member, facts: PoolFacts): Halt | undefined {
   const answer = member.report?.grant;
   if (slot.phase !== "Granted" || answer?.phase !== "Failed" || answer.number !== slot.number)
     return undefined;
   if (member.target !== undefined && member.target !== slot.revision) return undefined;
-  return {
-    machine: member.name,
-    revision: slot.revision,
-    message: answer.message ?? "it failed",
-    resumed: spec.resumed,
-  };
+  return haltAt(member, slot.revision, answer.message ?? "it failed", facts);
 }
 
 /** Until then the slot is moving by itself. Afterwards it is stuck. */

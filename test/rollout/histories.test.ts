@@ -1,7 +1,7 @@
 import assert from "node:assert";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { World } from "./world.ts";
+import { decide, SPEC, World } from "./world.ts";
 
 const RUNS = { seed: 6, numRuns: 150 };
 const LEVELS = ["none", "reload", "restart", "cutover"];
@@ -124,4 +124,30 @@ test("a bad revision is tried by no more machines than the canary, or else the b
     }),
     { ...RUNS, numRuns: 100 },
   );
+});
+
+test("a fix reaches a machine whose Node an earlier revision left down", () => {
+  const world = new World(2, {}, true);
+  const [first] = world.machines;
+  world.publish("cutover");
+  runToEnd(world, () => first.report.grant && (first.node = { ...first.node, trouble: "NotReady" }));
+  expect([world.phase(), world.rollout.slots[0].phase]).toEqual(["Stalled", "Returning"]);
+  world.publish("restart");
+  runToEnd(world);
+  expect(world.machines.map(({ report }) => report.applied)).toEqual(["r2", "r0"]);
+});
+
+test("a halt outlasts a machine's coming or going, and the removal of spec.resumed", () => {
+  const world = new World(3, { resumed: "once" }, false);
+  world.publish("restart", true);
+  runToEnd(world);
+  const facts = world.facts();
+  const { rollout } = decide({
+    ...facts,
+    rolloutId: "other members",
+    members: facts.members.slice(1),
+    spec: SPEC,
+  });
+  expect([rollout.halt.machine, rollout.slots]).toEqual([world.machines[0].name, []]);
+  expect(decide({ ...facts, spec: { ...SPEC, resumed: "twice" } }).rollout.halt).toBeUndefined();
 });

@@ -153,7 +153,13 @@ test("an adopted machine holds what it finds, keeps no slot, and gets its other 
   for (const machine of pool.machines) machine.write("/etc/app.conf", "theirs\n");
   await Promise.all(pool.machines.map((machine) => machine.start()));
   const hosts = pool.module("hosts", { edits: [{ path: "/etc/hosts", set: { db: "10.0.0.5" } }] });
-  await fleet.apply([pool.app("v1", { onFound: "take" }), hosts, pool.document()]);
+  const vars = {
+    apiVersion: "lightfoot.dev/v1",
+    kind: "Machine",
+    metadata: { name: adopted.name },
+    spec: { vars: { a: 1 } },
+  };
+  await fleet.apply([pool.app("v1", { onFound: "take" }), hosts, vars, pool.document()]);
   const held = await pool.until("Stalled", "Held", "held-1: module held-app is Held");
   expect(headline(held)).toBe("Stalled:Held");
   expect(held.rollout.slots).toEqual([]);
@@ -163,6 +169,8 @@ test("an adopted machine holds what it finds, keeps no slot, and gets its other 
     "lightfoot take held-app --machine held-1",
   );
 
+  // It can be the canary only once it no longer waits.
+  await fleet.apply([pool.module("hosts", {}), pool.document({ canary: { machines: 2 } })]);
   await fleet.must("take", "held-app", "--machine", "held-1");
   await pool.until("Updated");
   await fleet.cluster.kubectl(["delete", "module", "held-app"]);
@@ -238,6 +246,16 @@ test("what does not render reaches no machine, and its fix does not queue behind
   await fleet.apply(pool.app("v3"));
   expect(headline(await pool.until("Updated"))).toBe("Updated");
   expect(pool.contents()).toEqual(["v3"]);
+
+  await fleet.cluster.request("PATCH", `${API}/pools/render`, { spec: { maxUnavailable: 0 } });
+  expect(headline(await pool.until("Stalled", "RenderFailed", "maxUnavailable"))).toBe(
+    "Stalled:RenderFailed Degraded:RenderFailed",
+  );
+  await fleet.cluster.request("PATCH", `${API}/pools/render`, {
+    spec: { maxUnavailable: 1, moduleSelector: { matchLabels: null, pool: "render" } },
+  });
+  await pool.until("Stalled", "RenderFailed", "moduleSelector.pool is not a known field");
+  await fleet.apply(pool.document());
 
   const rival = pool.document({ moduleSelector: { matchLabels: { pool: "none" } } });
   await fleet.apply({ ...rival, metadata: { name: "rival" } });

@@ -226,6 +226,49 @@ test("a machine that is cut off keeps its slot and its state, and a silent watch
   await machine.start();
 });
 
+test("a Secret that the cluster refuses is reported, and the grant of a deleted pool is withdrawn", async () => {
+  await restartController();
+  proxy.faults.refuse = ({ method, path }) =>
+    method === "POST" && path === `${SYSTEM}/secrets` ? 403 : undefined;
+  await fleet.apply(pool.module("db", { secrets: [{ name: "db", generate: { password: {} } }] }));
+  await pool.until("Stalled", "RenderFailed", "could not be stored");
+  await fleet.cluster.kubectl(["delete", "module", "web-db"]);
+  await pool.until("Updated");
+  proxy.heal();
+
+  const [machine] = pool.machines;
+  const before = pool.contents();
+  await pool.command("pause");
+  const content = await publish();
+  await waitUntil(
+    "all have planned",
+    async () => (await Promise.all(pool.machines.map((each) => each.status()))).every(({ plan }) => plan),
+    PATIENCE_MS,
+  );
+  process.kill(machine.agent.pid, "SIGSTOP");
+  const grant = async () =>
+    JSON.parse(
+      (await fleet.cluster.request("GET", `${REVISIONS}/machine-web-1`)).metadata.annotations[
+        "lightfoot.dev/orders"
+      ],
+    ).grant;
+  const { number } = await grant();
+  await fleet.cluster.request("PATCH", `${API}/pools/web`, { spec: { paused: false } });
+  await waitUntil("it is granted", async () => (await grant()).number > number, PATIENCE_MS);
+  await machine.agent.stop();
+  await fleet.cluster.request("DELETE", `${API}/pools/web`);
+  await waitUntil("that is withdrawn", async () => (await grant()).withdrawn, PATIENCE_MS);
+  await machine.start();
+  await waitUntil(
+    "it declines",
+    async () => (await machine.status()).grant.phase === "Declined",
+    PATIENCE_MS,
+  );
+  expect(pool.contents()).toEqual(before);
+  await fleet.apply(pool.document());
+  await expectRolled(content);
+});
+
 test("an agent that is killed in its restart finishes it, and deleted revisions and machines hold nobody up", async () => {
   const killed = await holdOne();
   await killed.held.agent.stop();

@@ -1,5 +1,6 @@
 import { X509Certificate } from "node:crypto";
-import { rmSync, statSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { gunzipSync } from "node:zlib";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { secret } from "../../support/documents.ts";
@@ -74,6 +75,29 @@ test("a machine gets only the values that it uses, and is touched only when one 
     "machines",
     "machines",
   ]);
+
+  const state = `${pool.machines[0].root}/var/lib/lightfoot`;
+  const kept = readdirSync(state, { recursive: true, withFileTypes: true }).filter((each) => each.isFile());
+  expect(
+    kept.filter(({ parentPath, name }) =>
+      readFileSync(`${parentPath}/${name}`, "utf8").includes("CANARY-used"),
+    ),
+  ).toEqual([]);
+
+  // A program may print a secret that the change in hand has nothing to do with.
+  const url = pool.module("url", {
+    files: [{ path: "/etc/url", template: true, content: "url = db://u:{{ secrets.url.pw }}@h" }],
+  });
+  await fleet.apply([url, secret("url", { pw: "CANARY-in-a-url" })]);
+  await pool.until("Updated");
+  const tattle = ["sh", "-c", "echo refused $(cut -d: -f3 etc/url | cut -d@ -f1) >&2; exit 1"];
+  await fleet.apply(
+    pool.module("tattler", {
+      files: [{ path: "/etc/tattler", content: "" }],
+      services: [{ name: "tattler", commands: { restart: tattle }, reads: [{ path: "/etc/tattler" }] }],
+    }),
+  );
+  await pool.until("Stalled", "Halted", "refused [hidden]");
 
   const shown = [
     await fleet.cluster.kubectl(["get", "lightfoot,events", "-o", "yaml"]),
@@ -210,7 +234,9 @@ test("passwords and CAs are the fleet's, leaves are each machine's, and a rotati
   const trusts = (peer, machine) =>
     roots(peer).some((root) => new X509Certificate(machine.read("/tls.crt")).verify(root.publicKey));
   expect(new X509Certificate(second.read("/tls.crt")).subjectAltName).toBe("DNS:tls-2.mesh");
-  expect((await revisionText("tls-1")).match(/BEGIN PRIVATE KEY/g)).toHaveLength(1);
+  expect(new Set((await revisionText("tls-1")).match(/(?<=BEGIN PRIVATE KEY-----\\+n)[\w+/]+/g)).size).toBe(
+    1,
+  );
 
   const [oldRoot] = roots(first);
   await second.agent.stop();
@@ -218,15 +244,29 @@ test("passwords and CAs are the fleet's, leaves are each machine's, and a rotati
   await waitUntil("the first trusts both", () => roots(first).length === 2, PATIENCE_MS);
   await pool.until("Stalled", "AgentUnreachable");
   expect([trusts(first, second), trusts(second, first)]).toEqual([true, true]);
+  // Nor may it go on while a pool does not render, whose machines might read anything.
+  const other = await fleet.pool("typo", 1, { start: false });
+  await fleet.cluster.apply([other.module("app", { filez: [] }), other.document()]);
+  await other.until("Degraded", "RenderFailed");
   await second.start();
+  await pool.until("Updated");
+  await sleep(2500);
+  expect(
+    (await fleet.must("secret", "list", "--json")).json.secrets.find(({ name }) => name === "ca").rotation,
+  ).toBe("trusting");
+  await fleet.cluster.kubectl(["delete", "pool", "typo"]);
   const isRotated = (machine) =>
     roots(machine).length === 1 && roots(machine)[0].fingerprint !== oldRoot.fingerprint;
   await waitUntil("both have only the new CA", () => pool.machines.every(isRotated), PATIENCE_MS);
   expect([trusts(first, second), trusts(second, first)]).toEqual([true, true]);
 
-  await fleet.cluster.request("DELETE", `${SYSTEM}/secrets/ca`);
-  await pool.until("Degraded", "RenderFailed", "The CA ca is missing");
-  await expect(fleet.cluster.request("GET", `${SYSTEM}/secrets/ca`)).rejects.toMatchObject({ status: 404 });
+  for (const name of ["ca", "db"]) {
+    await fleet.cluster.request("DELETE", `${SYSTEM}/secrets/${name}`);
+    await pool.until("Degraded", "RenderFailed", `${name} is missing`);
+    await expect(fleet.cluster.request("GET", `${SYSTEM}/secrets/${name}`)).rejects.toMatchObject({
+      status: 404,
+    });
+  }
   await pool.stop();
 });
 
