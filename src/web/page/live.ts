@@ -15,6 +15,8 @@ function addressOf(name: string, query: Record<string, string> = {}): string {
 
 /** As in a terminal, no character of a name may hide or reorder the others. */
 function parse<T>(text: string): T {
+  // To visit every value of a thousand machines is slow, and seldom needed.
+  if (!/\\[bfru]/.test(text) && printable(text) === text) return JSON.parse(text) as T;
   return JSON.parse(text, (_, value: unknown) => (typeof value === "string" ? printable(value) : value)) as T;
 }
 

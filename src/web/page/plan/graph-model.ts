@@ -136,8 +136,8 @@ export class PlanGraph {
     const [id, name] = [`rest:${resources[0]}`, counted(resources.length, "more change")];
     const changes = resources.flatMap((resource) => this.#changes.get(resource) ?? []);
     this.#add(
-      { id, kind: "Others", name, changes },
-      effects.length > 0 ? "Change" : "Disturb nothing",
+      { id, kind: "And", name, changes },
+      effects.length > 0 ? `Need a ${highest(effects)}` : "Disturb nothing",
       effects,
     );
     for (const { target } of effects) this.#link(id, target);

@@ -1,4 +1,5 @@
 import { graphlib, layout } from "@dagrejs/dagre";
+import { groupBy } from "../../../model/group-by.ts";
 import type { Tone } from "../parts/view.ts";
 import type { PlanGraph, Thing } from "./graph-model.ts";
 
@@ -28,12 +29,17 @@ export interface Layout {
 
 export function layOut({ things, edges }: PlanGraph): Layout {
   // The worst is to be on top, where dagre puts the first of the nodes and the last of a node's edges.
-  const all = [...things.values()].toSorted((a, b) => urgency(b) - urgency(a));
+  const all = byCluster(
+    [...things.values()].toSorted((a, b) => urgency(b) - urgency(a)),
+    edges,
+  );
   // Users' names never become the library's keys.
   const keys = new Map(all.map(({ id }, index) => [id, `n${index}`]));
+  const rank = (id: string): number => urgency(things.get(id)!);
   const pairs = [...edges]
     .flatMap(([from, own]) => Array.from(own, (to) => ({ from, to })))
-    .toSorted((a, b) => urgency(things.get(a.to)!) - urgency(things.get(b.to)!));
+    .toSorted((a, b) => rank(b.to) - rank(a.to) || rank(b.from) - rank(a.from))
+    .toReversed();
   const graph = new graphlib.Graph().setGraph({ rankdir: "LR", ...GAPS });
   // Keys have the first column to themselves, so a file with none gets one that is not drawn.
   const [led, hasKeys] = [new Set(pairs.map(({ to }) => to)), all.some(({ affects }) => affects)];
@@ -72,6 +78,29 @@ export function layOut({ things, edges }: PlanGraph): Layout {
       return { from, to, path, tone: shown.mark.tone };
     }),
   };
+}
+
+/** Things that are connected come together, or dagre would leave edges of unrelated ones crossing. */
+function byCluster(things: Thing[], edges: PlanGraph["edges"]): Thing[] {
+  const links = [...edges].flatMap(([from, own]) =>
+    [...own].flatMap(
+      (to) =>
+        [
+          [from, to],
+          [to, from],
+        ] as const,
+    ),
+  );
+  const neighbours = groupBy(links, ([id]) => id);
+  const clusters = new Map<string, string>();
+  for (const { id } of things) {
+    const found = new Set(clusters.has(id) ? [] : [id]);
+    for (const each of found) {
+      clusters.set(each, id);
+      for (const [, next] of neighbours.get(each) ?? []) found.add(next);
+    }
+  }
+  return [...groupBy(things, ({ id }) => clusters.get(id)).values()].flat();
 }
 
 /** An edge that skips a column passes it in the lane that was left for it. `columns` has each one's width, by its middle. */
