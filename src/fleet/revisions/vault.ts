@@ -98,6 +98,11 @@ export class Vault {
       blockedWork(this.#specs, this.#stored).map(({ module, message }) => [module, message]),
     );
     const objections = new Map(this.#declarations.map(({ spec, objection }) => [spec.name, objection]));
+    // Its CA is declared all right, so the cause is told in place of "no such issuer".
+    for (const spec of this.#specs) {
+      const objection = spec.type === "certificate" && objections.get(spec.issuer ?? "");
+      if (objection) blocked.set(spec.module, objection);
+    }
     const obstacles = new Map<string, string>();
     for (const { spec, objection } of this.#declarations) {
       const own = values.get(spec.name);
@@ -109,8 +114,8 @@ export class Vault {
         own === undefined || (lacksKey && this.#refusal)
           ? (this.#refusal ?? `${spec.name} has not been made`)
           : undefined;
-      const ofIssuer = spec.type === "certificate" ? objections.get(spec.issuer ?? "") : undefined;
-      const obstacle = this.#damage ?? objection ?? ofIssuer ?? blocked.get(spec.module) ?? unmade;
+
+      const obstacle = this.#damage ?? objection ?? blocked.get(spec.module) ?? unmade;
       if (obstacle) obstacles.set(spec.name, obstacle);
     }
     return { values, obstacles };
