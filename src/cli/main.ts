@@ -26,11 +26,12 @@ import { status } from "./commands/status.ts";
 import { take } from "./commands/take.ts";
 import { ui } from "./commands/ui.ts";
 import { validate } from "./commands/validate.ts";
+import type { Register } from "./command.ts";
 import { EXIT } from "./exit-codes.ts";
 import { withExamples } from "./options.ts";
 import { printJson, styleFor } from "./terminal.ts";
 
-const COMMANDS = [
+const COMMANDS: Record<string, Register> = {
   validate,
   plan,
   apply,
@@ -43,7 +44,7 @@ const COMMANDS = [
   rollback,
   secret,
   init,
-  importCommand,
+  import: importCommand,
   resume,
   agent,
   install,
@@ -54,20 +55,22 @@ const COMMANDS = [
   ui,
   schema,
   completion,
-];
+};
 
 const MAX_ERRORS_SHOWN = 100;
 
 const EXIT_CODES = `
 Exit codes: 0 done; 1 something failed; 2 bad input, and nothing was touched; 3 a module waits for a person.`;
 
-export function programOf(finish: (code: number) => void): Command {
+/** With the name of a command, only that one is set up, so that a run does not pay for all the others. */
+export function programOf(finish: (code: number) => void, only = ""): Command {
   const program = new Command("lightfoot")
     .description("Keeps a Linux machine in a declared state while it is serving.")
     .version(version)
     .addHelpText("after", EXIT_CODES)
     .exitOverride();
-  for (const register of COMMANDS) register(program, finish);
+  for (const register of Object.hasOwn(COMMANDS, only) ? [COMMANDS[only]!] : Object.values(COMMANDS))
+    register(program, finish);
   return withExamples(
     program,
     "init web --path /etc/nginx --unit nginx",
@@ -84,7 +87,7 @@ export async function main(args: string[]): Promise<number> {
   for (const stream of [process.stdout, process.stderr]) stream.on("error", () => undefined);
 
   let code: number = EXIT.done;
-  const program = programOf((given) => void (code = given));
+  const program = programOf((given) => void (code = given), args[0]);
   try {
     await program.parseAsync(args, { from: "user" });
     return code;
