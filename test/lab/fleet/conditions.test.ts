@@ -38,11 +38,12 @@ test("a cordon in a finished pool is a cordon, and so is each other trouble itse
   );
   await fleet.cluster.kubectl(["uncordon", second.name]);
 
-  for (const [reason, condition] of [
-    ["DiskPressure", { DiskPressure: "True" }],
-    ["NetworkUnavailable", { NetworkUnavailable: "True" }],
-    ["NotReady", { Ready: "Unknown" }],
-  ]) {
+  const troubles = {
+    DiskPressure: { DiskPressure: "True" },
+    NetworkUnavailable: { NetworkUnavailable: "True" },
+    NotReady: { Ready: "Unknown" },
+  };
+  for (const [reason, condition] of Object.entries(troubles)) {
     await first.setNode(condition);
     expect(headline(await pool.until("Ready", reason, "nodes-1"))).toBe(`Updated !Ready:${reason}`);
   }
