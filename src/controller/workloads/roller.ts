@@ -57,6 +57,7 @@ export class Roller {
       return this.#settleSlot(name);
     }
     try {
+      await this.#tellOfRoll(workload);
       const standing = await this.#advance(workload);
       await this.#report(name, standing);
       const times = [standing.againMs, this.#settleSlot(name)].filter((ms) => ms !== undefined);
@@ -100,9 +101,8 @@ export class Roller {
 
   /** A record that was left behind would roll the workload when it next opts in. */
   async #letGo(workload: Workload): Promise<void> {
-    if (!(ANNOTATIONS.record in workload.annotations)) return;
-    await this.#around.workloads.write(workload, null);
-    this.trackers.delete(nameOf(workload));
+    if (ANNOTATIONS.record in workload.annotations) await this.#around.workloads.write(workload, null);
+    this.#trackerOf(workload).forgetRecord();
   }
 
   async #decide(workload: Workload, interest: Interest, isFresh: boolean): Promise<Decision> {
@@ -146,10 +146,17 @@ export class Roller {
     const record = { references: judgement.rolled, lastRoll: { at: Date.now(), takesSlot } };
     // Never the same twice, or a value that comes back would bring back an old template and its surviving Pods.
     const stamp = publicDigest([Object.fromEntries(record.references), workload.metadata.resourceVersion]);
+    this.#trackerOf(workload).rolling(happenings.rolled(workload, judgement));
     await this.#write(workload, record, stamp.slice(0, STAMP_DIGITS));
-    this.#trackerOf(workload).endBurst();
+    await this.#tellOfRoll(workload);
+  }
+
+  /** Where the answer to the patch was lost, a later turn finds that it landed. */
+  async #tellOfRoll(workload: Workload): Promise<void> {
+    const happening = this.#trackerOf(workload).landedRoll(workload);
+    if (happening === undefined) return;
     this.#around.countRoll(workload);
-    await this.#around.workloads.tell(workload, happenings.rolled(workload, judgement));
+    await this.#around.workloads.tell(workload, happening);
   }
 
   async #write(workload: Workload, record: WorkloadRecord, stamp?: string): Promise<void> {

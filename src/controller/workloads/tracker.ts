@@ -16,8 +16,11 @@ export class Tracker {
   #record: WorkloadRecord | undefined;
   #sent: string | undefined;
   #sentAt = -Infinity;
+  /** In milliseconds since 1970. A roll from before then is no news. */
+  #since = Date.now();
+  #untold: { happening: Happening; rollBefore: number | undefined } | undefined;
   #endedRoll: number | undefined;
-  #burst: { signature: string; firstAt: number; lastAt: number } | undefined;
+  #burst: { signature: string; firstAt: number; lastAt: number; wentQuiet: boolean } | undefined;
   #standing = new Set<string>();
 
   constructor(seal: string) {
@@ -26,13 +29,33 @@ export class Tracker {
 
   /**
    * What was last seen or written, whatever the annotation says by now: `kubectl replace` strips it, and
-   * `kubectl rollout undo` brings back an old one.
+   * `kubectl rollout undo` brings back an old one. Only a later roll, whose answer was lost, is taken from there.
    */
   recordOf({ annotations }: Workload): WorkloadRecord | undefined {
     const text = annotations[ANNOTATIONS.record];
-    if (this.#record === undefined || (text !== undefined && text === this.#sent))
-      this.#record = parseRecord(text, this.seal);
+    const seen = parseRecord(text, this.seal);
+    const isLater = (seen?.lastRoll?.at ?? 0) > Math.max(this.#since, this.#record?.lastRoll?.at ?? 0);
+    if (this.#record === undefined || isLater || (text !== undefined && text === this.#sent))
+      this.#record = seen;
     return this.#record;
+  }
+
+  forgetRecord(): void {
+    this.#record = this.#sent = this.#burst = this.#untold = undefined;
+    this.#since = Date.now();
+  }
+
+  /** Call it before the write of a roll, with the Event that is owed if that lands. */
+  rolling(happening: Happening): void {
+    this.#untold = { happening, rollBefore: this.#record?.lastRoll?.at };
+  }
+
+  /** Gives that Event once, when the roll is known to have landed. */
+  landedRoll(workload: Workload): Happening | undefined {
+    const untold = this.#untold;
+    if (untold === undefined || this.recordOf(workload)?.lastRoll?.at === untold.rollBefore) return undefined;
+    this.#untold = this.#burst = undefined;
+    return untold.happening;
   }
 
   /** Call it before the write, whose answer may be lost. Gives the text to write. */
@@ -52,8 +75,12 @@ export class Tracker {
   /** How much longer to wait for more changes. The signature differs whenever a followed value does. */
   quietMsLeft(signature: string, quietMs: number): number {
     const now = performance.now();
-    if (this.#burst?.signature !== signature)
-      this.#burst = { signature, firstAt: this.#burst?.firstAt ?? now, lastAt: now };
+    if (this.#burst?.signature !== signature) {
+      // One that went quiet is over, though its roll may have waited since for something else.
+      const firstAt = this.#burst?.wentQuiet === false ? this.#burst.firstAt : now;
+      this.#burst = { signature, firstAt, lastAt: now, wentQuiet: false };
+    }
+    this.#burst.wentQuiet = now - this.#burst.lastAt >= quietMs;
     return Math.min(this.#burst.lastAt + quietMs, this.#burst.firstAt + quietMs * MAX_QUIET_PERIODS) - now;
   }
 

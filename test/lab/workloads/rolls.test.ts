@@ -122,6 +122,12 @@ test("opting in, out and in again rolls nothing, and neither does a deploy that 
   await site.set("s", { A: "new" });
   await site.annotate("app", OPTED_IN);
   await site.recorded("app");
+  // As `kubectl replace` leaves it.
+  await site.annotate("app", { "lightfoot.dev/reload": "false", [RECORD]: null });
+  await site.settle();
+  await site.set("s", { A: "newer" });
+  await site.annotate("app", OPTED_IN);
+  await site.recorded("app");
   await site.set("s", { E: "new" });
   await site.patch("Deployment", "app", { spec: { template: { spec: reading("s", "A", "E") } } });
   await site.expectRolls();
@@ -151,9 +157,13 @@ test("killed as its patch lands, or never told that it did, it rolls once", asyn
   await site.start();
   await site.expectRolls("app");
 
+  let losses = 1;
   site.proxy.faults.afterWrite = ({ path }) =>
-    path.endsWith("/app") && Promise.reject(new Error("the answer is lost"));
+    path.endsWith("/app") && losses-- > 0 && Promise.reject(new Error("the answer is lost"));
+  // What loses an answer is likely to stall the watch too.
+  site.proxy.faults.onEvent = ({ object }) => object.metadata.name === "app" && "drop";
   await site.set("s", { A: "2" });
+  await site.event("app", "Rolled");
   await site.expectRolls("app", "app");
 });
 
