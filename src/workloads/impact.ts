@@ -4,7 +4,14 @@ import { groupBy } from "../model/group-by.ts";
 import { type Followed, type Interest, interestOf } from "./interest.ts";
 import { judge, type Judgement } from "./judge.ts";
 import type { WorkloadKind } from "./manifest.ts";
-import { type References, type Source, sourceOf, type Sources, splitReference } from "./references.ts";
+import {
+  type References,
+  type Source,
+  sourceOf,
+  type Sources,
+  spellReferences,
+  splitReference,
+} from "./references.ts";
 import type { Catalogue, Marks } from "./reloader.ts";
 import { type SourceId, splitId } from "./uses.ts";
 import { isRolledKind, nameOf, type Workload } from "./workload.ts";
@@ -89,7 +96,10 @@ function impactWithin(
   const givenData = given?.data ?? [];
   const known = new Set(before.data.map(({ id }) => id));
   const unknown = options.isComplete ? [] : givenData.filter(({ id }) => !known.has(id));
-  const was = sceneOf([...before.data, ...unknown.map(withOtherValues)], options);
+  const was = sceneOf(
+    [...before.data, ...unknown.map((object) => predecessorOf(object, before.workloads))],
+    options,
+  );
   const will = sceneOf([...before.data, ...givenData], options);
   const earlier = new Map(before.workloads.map((workload) => [nameOf(workload), workload]));
   const givenIds = new Set(givenData.map(({ id }) => id));
@@ -103,6 +113,8 @@ function impactWithin(
     if (!options.isComplete)
       judgement.missing = judgement.missing.filter((each) => will.sources.has(splitReference(each)[0]));
     const problems = [interest.error ?? [], interest.warnings, judgement.warnings].flat();
+    if (given && judgement.changed.length === 0 && judgement.missing.length > 0)
+      problems.push(`its new Pods would lack ${spellReferences(judgement.missing)}.`);
     impact.warnings.push(...problems.map((problem) => `${nameOf(workload)}: ${problem}`));
     impact.workloads.push(impactOn(workload, interest, judgement, uses));
   }
@@ -146,8 +158,11 @@ function doubtsAbout(given: DataObject[], unknown: DataObject[], used: Set<Sourc
   });
 }
 
-function withOtherValues(object: DataObject): DataObject {
-  return { ...object, data: new Map(Array.from(object.data, ([key, value]) => [key, `${value}?` as Bytes])) };
+/** Stands for an object that the manifests leave out: it had other values, and all that its users cannot do without. */
+function predecessorOf(object: DataObject, workloads: Workload[]): DataObject {
+  const required = workloads.flatMap(({ uses }) => [...(uses.get(object.id)?.requiredKeys ?? [])]);
+  const keys = [...object.data.keys(), ...required];
+  return { ...object, data: new Map(keys.map((key) => [key, `${object.data.get(key) ?? ""}?` as Bytes])) };
 }
 
 function sceneOf(data: DataObject[], { honoursReloader }: ImpactOptions): Scene {

@@ -133,6 +133,33 @@ test("a Secret that the folder leaves out counts as all new, and blocks nothing"
   expect(result.json.warnings).toEqual([expect.stringContaining("have no secret/s")]);
 });
 
+test("a required key that is dropped from a Secret that the folder leaves out is still missed", async () => {
+  const result = await impact(
+    [workload("w", reading("s", "B"))],
+    [secret("s", { A: "1" })],
+    "--json",
+    "--exit-code",
+  );
+  expect([result.code, effects(result)]).toEqual([3, ["w blocked MissingKey"]]);
+});
+
+test("a deploy whose Pods would lack a key draws a warning, though nothing changes", async () => {
+  const present = [secret("s", { A: "1" }), workload("w", reading("s", "A"))];
+  const { json } = await impact(present, [present[0], workload("w", reading("s", "A", "B"))], "--json");
+  expect(json.warnings).toEqual(["Deployment/default/w: its new Pods would lack secret/s (B)."]);
+});
+
+test("a hook that has only generateName is skipped", async () => {
+  const hook = {
+    apiVersion: "batch/v1",
+    kind: "Job",
+    metadata: { generateName: "migrate-" },
+    spec: { template: { spec: reading("s", "A") } },
+  };
+  const present = [secret("s", { A: "1" }), workload("w", reading("s", "A")), hook, hook];
+  expect(effects(await impact(present, [secret("s", { A: "2" })], "--json"))).toEqual(["w roll"]);
+});
+
 test("namespaces are kept apart, and a slip between them draws a warning", async () => {
   const inShop = (object) => ({ ...object, metadata: { ...object.metadata, namespace: "shop" } });
   const present = [secret("s", { A: "1" }), workload("w", reading("s", "A"))].map(inShop);

@@ -33,6 +33,8 @@ export async function objectsInFiles(
     const { value } = draft;
     if (!isMapping(value) || typeof value.kind !== "string" || !KINDS.includes(value.kind)) continue;
     if (typeof value.apiVersion === "string" && !BUILT_IN.test(value.apiVersion)) continue;
+    // Such as a sync tool's hook. It is a new object each time, so nothing uses it or rolls it.
+    if (isMapping(value.metadata) && value.metadata.generateName && !value.metadata.name) continue;
     const object = read(draft, value, namespace, errors);
     if (object === undefined) continue;
     const name =
