@@ -14,7 +14,7 @@ export type TlsSecret = { resourceVersion: string | undefined } & (
 
 interface Written {
   version: number;
-  /** Of the three keys. A private key cannot be guessed, so it needs no secret of its own. */
+  /** Of the three keys and the record. A private key cannot be guessed, so it needs no secret of its own. */
   digest: string;
   record: CertificateRecord;
 }
@@ -23,15 +23,16 @@ function withKey(record: CertificateRecord, pem: string): CertificateRecord {
   return { ...record, current: { ...record.current, key: { ...record.current.key, pem } } };
 }
 
-function digestOf(data: Secret["data"] = {}): string {
-  return publicDigest(CERTIFICATE_KEYS.map((key) => data[key]));
+function digestOf(data: Record<string, unknown>, record: CertificateRecord): string {
+  return publicDigest([CERTIFICATE_KEYS.map((key) => data[key]), record]);
 }
 
 /** Both a whole new Secret and a merge patch, which leaves others' keys, labels and annotations alone. */
 export function secretFor(namespace: string, record: CertificateRecord): Secret {
   const values = Object.entries(valuesOfRecord(record));
   const data = Object.fromEntries(values.map(([key, text]) => [key, Buffer.from(text).toString("base64")]));
-  const written: Written = { version: VERSION, digest: digestOf(data), record: withKey(record, "") };
+  const keyless = withKey(record, "");
+  const written: Written = { version: VERSION, digest: digestOf(data, keyless), record: keyless };
   const annotations = { [ANNOTATION]: JSON.stringify(written) };
   return {
     metadata: { name: record.name, namespace, labels: MANAGED_BY, annotations },
@@ -49,7 +50,7 @@ export function readTlsSecret({ metadata, data = {} }: Secret): TlsSecret {
       const pem = Buffer.from(data["tls.key"] ?? "", "base64").toString();
       return {
         resourceVersion,
-        state: digest === digestOf(data) ? "ours" : "edited",
+        state: digest === digestOf(data, record) ? "ours" : "edited",
         record: withKey(record, pem),
       };
     }

@@ -138,6 +138,12 @@ test("someone else's Secret is held, and so is one of ours that was edited", asy
   ]);
   await site.delete("Secret", "ssl");
   await becomes(site, "ssl");
+
+  const annotation = "lightfoot.dev/certificate";
+  const written = JSON.parse((await site.get("Secret", "ssl")).metadata.annotations[annotation]);
+  delete written.record.current.subject;
+  await site.patch("Secret", "ssl", { metadata: { annotations: { [annotation]: JSON.stringify(written) } } });
+  await becomes(site, "ssl", "Drifted");
 });
 
 test("new names keep the key and others' additions, and a root keeps its name", async () => {
