@@ -8,6 +8,8 @@ export interface Foreign {
   folder: string;
   /** Its file's name. Absent for standard input. */
   fileName?: string;
+  /** Its file was not named, but is in a folder that was. */
+  isFound: boolean;
 }
 
 /** Why a file cannot be read. The message follows the file's name. */

@@ -14,6 +14,7 @@ export interface Imported {
 }
 
 const SKIP_HINT = "To import the rest without it, add --skip-unsupported.";
+const FOLDER_HINT = "In a folder, only .yaml, .yml and .json are read. Name .bu and .ign files yourself.";
 
 /** Throws one InputError with all that is wrong, and all that is unsupported unless that is to be skipped. */
 export function importDocuments(request: ImportRequest): Imported {
@@ -22,6 +23,12 @@ export function importDocuments(request: ImportRequest): Imported {
   const stacks = request.documents.filter(({ draft }) => !isConfig(draft.value) && isCompose(draft.value));
   const known = new Set([...configs, ...stacks]);
   for (const stranger of request.documents.filter((each) => !known.has(each))) turnAway(stranger, findings);
+  const { services, profiles, envFiles, compatibility } = request.compose;
+  if (stacks.length === 0 && (compatibility || [...services, ...profiles, ...envFiles].length > 0))
+    findings.errors.push({
+      message:
+        "--service, --profile, --env-file and --compatibility are for Compose, and no Compose file is given",
+    });
 
   const documents = [
     ...importConfigs({ ...request, documents: configs }, findings),
@@ -32,7 +39,10 @@ export function importDocuments(request: ImportRequest): Imported {
   const errors = [...inOrder(findings.errors), ...refused];
   if (errors.length > 0) throw new InputError(errors);
   const skipped = unsupported.map((each) => ({ ...each, message: `left out: ${each.message}` }));
-  if (documents.length === 0) throw new InputError([...skipped, { message: "there is nothing to import" }]);
+  if (documents.length === 0) {
+    const hint = request.documents.length === 0 ? FOLDER_HINT : undefined;
+    throw new InputError([...skipped, { message: "there is nothing to import", hint }]);
+  }
   return { documents, warnings: [...skipped, ...inOrder(findings.warnings)] };
 }
 

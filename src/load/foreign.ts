@@ -30,7 +30,8 @@ export async function loadForeign(paths: string[], folder: string | undefined): 
       errors.push(diagnostic({ file, line }, `${file} ${message}`, hint));
     }
     const fileName = type === "stdin" || type === "pipe" ? undefined : basename(file);
-    for (const draft of drafts) documents.push({ draft, folder: resolve(folder ?? input.folder), fileName });
+    const place = { folder: resolve(folder ?? input.folder), fileName, isFound: type === "found" };
+    for (const draft of drafts) documents.push({ draft, ...place });
   }
   if (documents.length > MAX_DOCUMENTS)
     errors.push({ message: `there are more than ${MAX_DOCUMENTS} documents` });

@@ -121,10 +121,40 @@ test.each([
   ["image: '${'", "has a ${ that does not start a variable"],
   ["extends: web", "goes round in a circle"],
   ["image: x, container_name: one, scale: 2", "more than one replica"],
+  ["image: x, depends_on: {web: {condition: healthy}}", "must be one of service_started"],
+  ["image: x, env_file: [{path: a, format: json}]", "must be raw"],
+  ["extends: {service: db, flie: base.yaml}", "Did you mean file?"],
   ["user: app", "services.web.image is required"],
 ])("{%s} is refused", async (fields, message) => {
   const result = await compose(`services:\n  web: {${fields}}`);
   expect(refusals(result)).toContainEqual(expect.stringMatching(/^2: /));
   expect(result.stderr).toContain(message);
   expect(result.stderr).not.toContain("hunter2");
+});
+
+test("in a folder the override wins, though its name sorts first, and two projects are not merged", async () => {
+  const web = (image) => `services: {web: {image: ${image}}}`;
+  const pair = { "docker-compose.yml": web("base"), "docker-compose.override.yml": web("override") };
+  expect(containerOf(await importIn(pair, ["."])).image).toBe("override");
+  expect(accepted(await importIn(pair, Object.keys(pair).toSorted())).stderr).toContain(
+    "docker-compose.yml overrides docker-compose.override.yml",
+  );
+  const two = { "a/compose.yaml": web("a"), "b/compose.yaml": web("b") };
+  expect(refusals(await importIn(two, ["."]))).toEqual([expect.stringContaining("may not be one project")]);
+  expect(accepted(await importIn(two, Object.keys(two))).stderr).toContain("is merged into a/compose.yaml");
+});
+
+test("a $PWD that is not the project's folder is named", async () => {
+  const stack = 'services: {web: {image: x, volumes: ["$PWD/data:/data"]}}';
+  const warned = async (...args) => accepted(await compose(stack, {}, args, { PWD: "/home/me" })).stderr;
+  expect(await warned()).toContain("PWD stands for /home/me");
+  expect(await warned("--dir", "/home/me")).toBe("");
+});
+
+test("a secret's other fields, and Compose's options with no Compose file, are not passed over", async () => {
+  const stack = "services: {web: {image: x, secrets: [s]}}\nsecrets: {s: {file: s, template_driver: golang}}";
+  expect(refusals(await compose(stack))).toEqual([expect.stringContaining("2: secrets.s.template_driver")]);
+  expect(refusals(await compose("ignition: {version: 3.2.0}", {}, ["--service", "web"]))).toEqual([
+    expect.stringContaining("no Compose file is given"),
+  ]);
 });

@@ -337,3 +337,8 @@ passwd:
     ]);
   });
 });
+
+test("a folder of Butane files says how to import them", async () => {
+  const { code, stderr } = await importIn({ "a.bu": "variant: fcos\nversion: 1.5.0\n" }, ["."]);
+  expect([code, stderr]).toEqual([2, expect.stringContaining("Name .bu and .ign files yourself")]);
+});

@@ -58,7 +58,9 @@ function envFilesOf(project: Project, { service, folder }: Layer): EnvFile[] {
     .oneOrMany()
     .flatMap((from) => {
       const path = (isMapping(from.value) ? from.get("path") : from).required();
-      const [required, isRaw] = [from.get("required").flag() ?? true, from.get("format").text() === "raw"];
+      const [required, format] = [from.get("required").flag() ?? true, from.get("format")];
+      const isRaw = format.value === "raw";
+      if (!isRaw && !format.isEmpty) format.refuse("must be raw, or left out");
       if (isMapping(from.value)) from.finish();
       return path === undefined ? [] : [{ path: project.pathOf(path, folder), required, isRaw, from }];
     });

@@ -6,8 +6,12 @@ import { flagOf } from "../../kinds/fields.ts";
 import type { Field, Findings } from "../field.ts";
 import type { ImportRequest } from "../request.ts";
 import { lastOf, type Layer, layersOf } from "./layers.ts";
+import { inMergeOrder } from "./order.ts";
 import { Project } from "./project.ts";
 import { containersOf } from "./service.ts";
+
+const CONDITIONS = ["service_started", "service_healthy", "service_completed_successfully"];
+const NO_SECRETS = ["COMPOSE_PROJECT_NAME", "HOME", "PWD"];
 
 interface Dependency {
   name: string;
@@ -15,7 +19,8 @@ interface Dependency {
 }
 
 /** One module for each service, so that a stack can be taken over a service at a time. */
-export function importCompose(request: ImportRequest, findings: Findings): Mapping[] {
+export function importCompose(given: ImportRequest, findings: Findings): Mapping[] {
+  const request = { ...given, documents: inMergeOrder(given.documents, findings) };
   const project = new Project(request, findings);
   const names = new Set(project.documents.flatMap(serviceNames));
   const all = new Map([...names].map((name) => [name, layersOf(project, name)]));
@@ -108,7 +113,10 @@ function dependenciesOf(layers: Layer[]): Dependency[] {
     const awaited = (isList ? field.items() : field.members()).map((from) => {
       if (isList) return { name: from.text() ?? "", from };
       from.get("restart").unsupportedIfSet("Lightfoot restarts a container only when its own inputs change");
-      from.ignore("condition", "required");
+      const condition = from.get("condition");
+      if (!CONDITIONS.includes(condition.text() ?? CONDITIONS[0]!))
+        condition.refuse(`must be one of ${CONDITIONS.join(", ")}`);
+      from.ignore("required");
       from.finish();
       return { name: from.key, from };
     });
@@ -127,10 +135,16 @@ function dependenciesOf(layers: Layer[]): Dependency[] {
 
 function warnOfSurroundings(project: Project, { documents }: ImportRequest): void {
   const [first] = project.documents;
-  if (project.used.size > 0)
+  const used = [...project.used].filter((name) => !NO_SECRETS.includes(name));
+  if (used.length > 0)
     first!.warn(
-      `the output may hold the values of ${[...project.used].toSorted().join(", ")}`,
+      `the output may hold the values of ${used.toSorted().join(", ")}`,
       "Move those that are secret into a Secret before you commit it.",
+    );
+  if (project.used.has("PWD") && project.setting("PWD") !== project.folder)
+    first!.warn(
+      `PWD stands for ${project.setting("PWD")}, which is not the project's folder`,
+      "Run import from the folder that Compose was run from.",
     );
   const stem = /^((?:docker-)?compose)\.ya?ml$/.exec(documents[0]!.fileName ?? "")?.[1];
   const overrides =

@@ -33,6 +33,7 @@ function withBases(layer: Layer, document: Field, project: Project, depth: numbe
   if (depth === MAX_EXTENDS) return field.refuse("goes round in a circle") ?? [layer];
   const name = (isMapping(field.value) ? field.get("service") : field).required();
   const file = field.get("file").text();
+  if (isMapping(field.value)) field.finish();
   const path = file === undefined ? undefined : project.pathOf(file, layer.folder);
   const holder = path === undefined ? document : project.extended(path, field.get("file"));
   if (name === undefined || holder === undefined) return [layer];

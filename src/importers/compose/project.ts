@@ -42,7 +42,7 @@ export class Project {
 
   variable(name: string): string | undefined {
     const value = this.#variables.get(name);
-    if (value !== undefined && !["COMPOSE_PROJECT_NAME", "HOME", "PWD"].includes(name)) this.used.add(name);
+    if (value !== undefined) this.used.add(name);
     return value;
   }
 

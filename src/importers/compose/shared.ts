@@ -120,6 +120,10 @@ function mountedFile(project: Project, section: "secrets" | "configs", use: Fiel
       `only ${section} with a file can be mounted`,
       "Declare it under files, and mount that.",
     );
+  // Only a swarm has a use for these.
+  declaration.ignore("name", "labels");
+  declaration.get("external").unsupportedIfSet(`only a swarm keeps ${section}`);
+  declaration.finish();
   const inside = posix.resolve(section === "secrets" ? "/run/secrets" : "/", target ?? key);
   return { type: "bind", source: project.pathOf(file, project.folder), target: inside, read_only: true };
 }

@@ -7,7 +7,7 @@ import type { Field } from "../field.ts";
 import type { Dialect, Piece } from "./piece.ts";
 
 export const enablingOf = (unit: string): string => `whether ${unit} is enabled`;
-export const maskingOf = (unit: string): string => `whether ${unit} is masked`;
+const maskingOf = (unit: string): string => `whether ${unit} is masked`;
 
 export function readSystemd(systemd: Field, dialect: Dialect): Piece[] {
   const pieces = systemd
