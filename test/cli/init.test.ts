@@ -91,6 +91,7 @@ test("what cannot be declared is refused, and no file is written or replaced", a
     [["a", "--path", "/gone", "--unit", "gone"], /\/gone does not exist\n.*no unit gone.service/],
     [["a", "--path", "/etc/app/pipe"], "is a pipe"],
     [["a", "--path", "etc/motd"], "not an absolute path"],
+    [["a", "--path", "/"], "/ is the whole machine"],
     [["a", "--container", "web"], "cannot be used with --root"],
     [["a", "--path", "/etc/hosts"], "Module/hosts"],
     [["a b", "--path", "/etc/motd"], "metadata.name must be"],
@@ -102,4 +103,36 @@ test("what cannot be declared is refused, and no file is written or replaced", a
   }
   expect(existsSync(join(machine.outside, "a.yaml"))).toBe(false);
   expect(readFileSync(join(machine.outside, "there.yaml"), "utf8")).toBe("mine");
+});
+
+test("a unit's file is declared once, when a path or another unit brings it too", async () => {
+  const machine = livedIn();
+  machine.write(`${UNITS}/job@.service`, `[Service]\nExecStart=/bin/job %i\n${INSTALL}`);
+  for (const args of [
+    ["--path", UNITS, "--unit", "app", "--unit", "vendor", "--unit", "masked"],
+    ["--unit", "job@", "--unit", "job@one"],
+  ]) {
+    const { code, stdout, stderr } = await init(machine, "a", ...args, "-o", "-");
+    expect(code, stderr).toBe(0);
+    expect(stdout.match(/ExecStart=\/bin\/job/g)).toHaveLength(1);
+  }
+});
+
+test("an odd name in a folder is left out, and a named link says that it is not followed", async () => {
+  const machine = new Machine({ "/etc/app/ok": "", "/etc/app/new\nline": "" });
+  writeFileSync(Buffer.concat([Buffer.from(machine.path("/etc/app/x")), Buffer.from([255])]), "");
+  machine.link("/etc/current", "motd");
+  const { stdout, stderr } = await init(
+    machine,
+    "a",
+    "--path",
+    "/etc/app",
+    "--path",
+    "/etc/current",
+    "-o",
+    "-",
+  );
+  expect(parse(stdout).spec.files.map(({ path }) => path)).toEqual(["/etc/app/ok"]);
+  expect(stderr.match(/is left out: it is named with characters/g)).toHaveLength(2);
+  expect(stderr).toContain("/etc/current is a link");
 });

@@ -31,7 +31,7 @@ export const init: Register = (program) => {
     .action(run);
   withExamples(
     command,
-    "init web --path /etc/nginx/sites-enabled --unit nginx",
+    "init web --path /etc/nginx --unit nginx",
     "init shop --container shop --container db -o site/shop.yaml",
   );
 };

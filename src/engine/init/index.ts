@@ -13,7 +13,7 @@ import { declarationOf, undeclarableFlags } from "../../plan/containers/declarat
 import { preview } from "../preview.ts";
 import { statusOf } from "../status.ts";
 import { type Notes, PathEntries } from "./paths.ts";
-import { serviceOf } from "./units.ts";
+import { loosePathsOf, serviceOf } from "./units.ts";
 
 export interface Named {
   paths: string[];
@@ -39,6 +39,7 @@ export async function firstModule(host: Host, name: string, named: Named): Promi
   const paths = new PathEntries(disk, notes);
   for (const path of named.paths) paths.add(path);
   const units = [...new Set(named.units.map(unitName))];
+  for (const path of units.flatMap((unit) => loosePathsOf(disk, unit))) paths.add(path, false);
   const live =
     units.length > 0 ? await host.system?.systemd.show(units.filter((unit) => !isTemplate(unit))) : undefined;
   const services = units.flatMap((unit): Mapping[] => {

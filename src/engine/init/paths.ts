@@ -26,6 +26,14 @@ export function isHidden(disk: Disk, path: string): boolean {
   return lacks(place, 0o004) || [...ancestorsOf(place)].some((folder) => lacks(folder, 0o001));
 }
 
+/** What the path is, if that keeps it out of a module. */
+function objectionTo(path: string): string | undefined {
+  if (path === "/") return "the whole machine";
+  if (isWithin(path, STATE_FOLDER)) return "Lightfoot's own state";
+  // The second stands for bytes that are not UTF-8.
+  return /[\p{Cc}\ufffd]/u.test(path) ? "named with characters that a document cannot hold" : undefined;
+}
+
 /** The entries that declare files, folders and links as they are. */
 export class PathEntries {
   readonly lists = { directories: [] as Mapping[], files: [] as Mapping[], links: [] as Mapping[] };
@@ -39,15 +47,23 @@ export class PathEntries {
     this.#notes = notes;
   }
 
+  has(path: string): boolean {
+    return this.#seen.has(path);
+  }
+
   /** A folder comes with all that is under it. */
   add(path: string, isNamed = true): void {
     if (this.#seen.has(path)) return;
     this.#admit(path);
-    const node = isWithin(path, STATE_FOLDER)
-      ? ({ type: "other", what: "Lightfoot's own state" } as const)
-      : this.#disk.node(path);
-    if (node.type === "link") this.lists.links.push({ path, target: node.target });
-    else if (node.type === "file") {
+    const what = objectionTo(path);
+    const node = what === undefined ? this.#disk.node(path) : ({ type: "other", what } as const);
+    if (node.type === "link") {
+      this.lists.links.push({ path, target: node.target });
+      if (isNamed)
+        this.#notes.warnings.push({
+          message: `${path} is a link, so what it leads to is declared only if you name that too`,
+        });
+    } else if (node.type === "file") {
       const sensitive = isHidden(this.#disk, path) || undefined;
       this.lists.files.push(
         compact({ path, ...this.#permissionsOf(node), sensitive, ...contentField(node.bytes) }),

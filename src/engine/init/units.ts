@@ -7,24 +7,36 @@ import { linksTo } from "../../plan/claims/install.ts";
 import { settingOf, UNIT_FOLDER, unitFilesOf } from "../../plan/unit-files.ts";
 import { isHidden, type PathEntries } from "./paths.ts";
 
-/** Undefined if there is no such unit. A package's own unit file is left to the package. */
+/** The unit's files in /etc, each with its text if the unit's own entry can hold that. */
+function localFilesOf(disk: Disk, name: string): [path: string, text: string | undefined][] {
+  const { masked, paths } = unitFilesOf(disk, name);
+  const own = childOf(UNIT_FOLDER, name);
+  return paths
+    .filter((path) => !masked && isWithin(path, UNIT_FOLDER))
+    .map((path) => {
+      const node = disk.node(path);
+      const isOwn = path === own || parentOf(path) === `${own}.d`;
+      return [path, isOwn && node.type === "file" ? readableText(node.bytes) : undefined];
+    });
+}
+
+/** Those that must be declared as paths, such as the template of an instance. */
+export function loosePathsOf(disk: Disk, name: string): string[] {
+  return localFilesOf(disk, name).flatMap(([path, text]) => (text === undefined ? path : []));
+}
+
+/** Undefined if there is no such unit. A package's own unit file is left to the package, and what is in `paths` to them. */
 export function serviceOf(
   disk: Disk,
   name: string,
   live: Unit | undefined,
   paths: PathEntries,
 ): Mapping | undefined {
-  const { fragment, masked, paths: files, sections } = unitFilesOf(disk, name);
-  if (masked) return { name, masked };
-  if (fragment === undefined) return undefined;
+  const { fragment, masked, sections } = unitFilesOf(disk, name);
   const own = childOf(UNIT_FOLDER, name);
-  const texts = new Map<string, string>();
-  for (const path of files.filter((each) => isWithin(each, UNIT_FOLDER))) {
-    const node = disk.node(path);
-    const text = node.type === "file" ? readableText(node.bytes) : undefined;
-    if (text !== undefined && (path === own || parentOf(path) === `${own}.d`)) texts.set(path, text);
-    else paths.add(path);
-  }
+  if (masked) return paths.has(own) ? { name } : { name, masked };
+  if (fragment === undefined) return undefined;
+  const texts = new Map(localFilesOf(disk, name).filter(([path]) => !paths.has(path)));
   const dropins = [...texts].filter(([path]) => path !== own).map(([path, text]) => [nameOf(path), text]);
   const words = settingOf(sections, "Service", "ExecStart").flatMap(
     (line) => line.match(/\/[^\s"';=]+/g) ?? [],
