@@ -27,17 +27,23 @@ export function deferralOf(effects: Effects, groups: readonly Group[], needs: Ne
   const next = [...modules].filter(isNext);
   const steps = groupBy(effects.steps, ({ module }) => module);
   const { input } = effects.scene;
-  const groupOf = (name: string, own: Step[], after: string[]): Group => ({
-    modules: [{ name, inputs: input.inputs.get(name) }],
-    needs: after,
-    steps: own,
-    folders: [],
-    actions: own.length > 0 ? effects.scripted.filter((action) => action.modules.includes(name)) : [],
-    handover: handoverOf(input, steps.get(name) ?? [], effects.disruptions.get(name) ?? []),
-  });
+  const groupOf = (name: string, own: Step[]): Group => {
+    const actions = own.length > 0 ? effects.scripted.filter((action) => action.modules.includes(name)) : [];
+    return {
+      modules: [{ name, inputs: input.inputs.get(name) }],
+      needs: reach(name),
+      steps: own,
+      folders: [],
+      actions,
+      handover: handoverOf(input, steps.get(name) ?? [], effects.disruptions.get(name) ?? [], {
+        steps: own,
+        actions,
+      }),
+    };
+  };
   const stages = [
-    next.map((name) => groupOf(name, firstPhase(groundwork.get(name) ?? []), reach(name))),
-    [...modules].filter((name) => !next.includes(name)).map((name) => groupOf(name, [], reach(name))),
+    next.map((name) => groupOf(name, firstPhase(groundwork.get(name) ?? []))),
+    [...modules].filter((name) => !next.includes(name)).map((name) => groupOf(name, [])),
   ];
   return { modules, stages: stages.filter(({ length }) => length > 0) };
 }

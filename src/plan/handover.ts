@@ -9,25 +9,27 @@ import type { PlanInput } from "./input.ts";
 /** Some file systems keep whole seconds. */
 const SECOND_MS = 1000;
 
-/** `steps` are all the module's, and `disruptions` what the plan lets it cause. */
+/** `steps` are all the module's, and `disruptions` what the plan lets it cause. What is done `now` spends its leave. */
 export function handoverOf(
   input: PlanInput,
   steps: readonly Step[],
   disruptions: readonly Disruption[],
+  now: Pick<Group, "steps" | "actions">,
 ): Handover {
   const overrides: Handover["overrides"] = {};
-  for (const { id, override, operation } of steps)
+  for (const { id, override, operation } of steps.filter((step) => !now.steps.includes(step)))
     if (override) overrides[id] = { type: override, seen: seenBy(input, operation) };
   const made = new Set(steps.flatMap(({ resource, operation }) => (makesAccount(operation) ? resource : [])));
   const existed = steps.flatMap(({ record, resource }) => {
     if (record && "path" in record) return input.observation.disk.times(record.path) ? record.path : [];
     return /^(user|group):/.test(resource) && !made.has(resource) ? resource : [];
   });
+  const caused = new Set(now.actions.flatMap((action) => action.disruptions));
   return {
     existed: [...new Set(existed)],
     brought: broughtBy(steps),
     overrides,
-    disruptions: disruptions.map(nameOfDisruption),
+    disruptions: disruptions.filter((each) => !caused.has(each)).map(nameOfDisruption),
   };
 }
 
