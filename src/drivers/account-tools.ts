@@ -53,5 +53,8 @@ export function changeAccount(host: Host, setting: Setting, value: string | unde
 }
 
 async function runTool({ commands }: Host, argv: Argv, input?: string): Promise<void> {
-  await demand(commands, argv, COMMAND_TIMEOUT_MS, "AccountFailed", argv[0] ?? "", { input });
+  await demand(commands, argv, COMMAND_TIMEOUT_MS, "AccountFailed", argv[0] ?? "", {
+    input,
+    needsSbin: true,
+  });
 }

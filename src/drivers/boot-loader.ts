@@ -83,5 +83,8 @@ function loaderOf({ files, user }: Host): BootLoader {
 }
 
 function ask({ commands }: Host, argv: Argv): Promise<string> {
-  return demand(commands, argv, TIMEOUT_MS, "BootLoaderFailed", argv[0] ?? "", { outlivesUs: true });
+  return demand(commands, argv, TIMEOUT_MS, "BootLoaderFailed", argv[0] ?? "", {
+    outlivesUs: true,
+    needsSbin: true,
+  });
 }

@@ -15,6 +15,8 @@ export interface CommandOptions {
   /** Added to our own. */
   environment?: Record<string, string>;
   input?: string;
+  /** It, or what it runs, is in an sbin folder, which the PATH of cron or of a plain `su` lacks. */
+  needsSbin?: boolean;
   /** It must be able to go on printing if we are killed. All that it prints is then given as `stdout`. */
   outlivesUs?: boolean;
 }

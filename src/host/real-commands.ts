@@ -42,11 +42,12 @@ async function runIntoFile(argv: Argv, timeoutMs: number, launch: Launch): Promi
 
 function run([program = "", ...args]: Argv, timeoutMs: number, launch: Launch): Promise<CommandResult> {
   const { root, environment, input, output = "pipe" } = launch;
+  const path = launch.needsSbin && { PATH: `${process.env.PATH ?? "/usr/bin:/bin"}:/usr/sbin:/sbin` };
   return new Promise((resolve) => {
     // In a process group of its own, so that a timeout ends its children too.
     const child = spawn(program, args, {
       cwd: root,
-      env: { ...process.env, ...environment, LIGHTFOOT_ROOT: root },
+      env: { ...process.env, ...path, ...environment, LIGHTFOOT_ROOT: root },
       stdio: [input === undefined ? "ignore" : "pipe", output, output],
       detached: true,
     });

@@ -160,6 +160,7 @@ async function whenUnlocked({ host, onWait }: PackageSession, argv: Argv): Promi
     const result = await host.commands.run(argv, WORK_TIMEOUT_MS, {
       environment: ENVIRONMENT,
       outlivesUs: true,
+      needsSbin: true,
     });
     const complaint = result.ok ? undefined : LOCKED.exec(result.stdout)?.[0];
     if (complaint === undefined) return result;
