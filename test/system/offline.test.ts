@@ -1,4 +1,4 @@
-import { writeFileSync } from "node:fs";
+import { chmodSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { lightfoot } from "../support/cli.ts";
@@ -59,6 +59,15 @@ test("two modules share a user and a key, which stays until the last lets go", a
   expect(machine.read(KEYS)).toBe("ssh-rsa BOTH\n");
   await machine.run("release", "b");
   expect(machine.has("/var/home/core/.ssh")).toBe(false);
+});
+
+test("keys in a file that their user cannot read are warned of", async () => {
+  const machine = new Machine({ "/etc/passwd": "core:x:54321:54321::/var/home/core:/bin/sh\n", [KEYS]: "" });
+  const keys = module("m", { users: [{ name: "core", sshAuthorizedKeys: ["ssh-rsa A"] }] });
+  const warning = `core cannot read ${KEYS}`;
+  expect((await machine.plan(keys)).output).not.toContain(warning);
+  chmodSync(machine.path(KEYS), 0o600);
+  expect((await machine.plan(keys)).output).toContain(warning);
 });
 
 test("a sysctl that someone's file sets otherwise is found, or shadowed where that file is read later", async () => {

@@ -87,8 +87,18 @@ export async function transactionFor(host: Host, wishes: readonly PackageWish[])
           ? []
           : [{ name, action: "upgrade", version }],
     );
-    return { changes: await withUnits(named), refusal: error.message };
+    const mended = (await unsettledOf(host)).filter(({ name }) => !named.some((each) => each.name === name));
+    return { changes: await withUnits([...named, ...mended]), refusal: error.message };
   }
+}
+
+/** Any run finishes what an interrupted one left, and so runs those packages' scripts. */
+async function unsettledOf(host: Host): Promise<PackageChange[]> {
+  const installed = [...(await packageManagerOf(host).installed(host))];
+  // A package is there under each of its names, the usual one first.
+  return installed
+    .filter(([name, entry]) => entry.unsettled && installed.find(([, each]) => each === entry)?.[0] === name)
+    .map(([name]) => ({ name, action: "configure" }));
 }
 
 function serviceOf(path: string): string[] {

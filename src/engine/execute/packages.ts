@@ -9,11 +9,12 @@ import { settingId } from "../../model/setting.ts";
 import { operationsOf } from "../../model/step.ts";
 import { isAs, type SettingOperation, type Transaction } from "../../model/system.ts";
 import { listed } from "../../model/wording.ts";
-import { isSamePackage, servicesOf } from "../../plan/settings/packages.ts";
+import { goesAgainst, isSamePackage, servicesOf } from "../../plan/settings/packages.ts";
 import { nameOfTarget } from "../../plan/statuses.ts";
 import { restoreCollateral } from "./disturb.ts";
 import { blastNow, unnamed } from "./recheck.ts";
 import { Impeded, Stale, type Run } from "./run.ts";
+import { settingsOwned } from "./settings.ts";
 import { SETTLE_MS, Watched } from "./verify.ts";
 
 /** Brings the groups' packages to what is declared, in one batch. Where that fails, each group is tried alone. */
@@ -113,6 +114,14 @@ async function requirePlanned(run: Run, groups: readonly Group[], { changes }: T
   );
   if (removals.length > 0)
     throw new Stale(`the packages would now also remove ${listed(removals.map(({ name }) => name))}`);
+  const owned = settingsOwned(run);
+  const contrary = changes.filter(
+    (change) => !wasPlanned(change.name, change.action) && owned.some((each) => goesAgainst(change, each)),
+  );
+  if (contrary.length > 0)
+    throw new Stale(
+      `the packages would now change ${listed(contrary.map(({ name }) => name))}, against what is declared`,
+    );
   // What we were installing when we were killed was not running before.
   const risky = changes.filter(({ name, units }) => units.length > 0 && !wasPlanned(name, "install"));
   if (risky.length === 0) return;

@@ -2,8 +2,9 @@
 import { changeAccount } from "../../drivers/account-tools.ts";
 import { changeKernelArguments } from "../../drivers/boot-loader.ts";
 import { observeDisk } from "../../drivers/disk.ts";
-import { readSetting } from "../../drivers/settings.ts";
+import { readSetting, readSettings } from "../../drivers/settings.ts";
 import { writeSysctl } from "../../drivers/sysctl.ts";
+import type { SettingClaim } from "../../model/claim.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import { lastEvent, type Group } from "../../model/intent.ts";
 import { describeSetting, settingId, type Setting } from "../../model/setting.ts";
@@ -23,8 +24,7 @@ export async function changeUsers(run: Run, group: Group): Promise<void> {
 /** After the files and before any service. A command may load the kernel module that has a sysctl. */
 export async function followWrites(run: Run, group: Group): Promise<void> {
   await runTasks(run, group);
-  for (const operation of operationsOn(group, "sysctl"))
-    await changeSetting(run, operation, () => write(run, operation.setting, operation.after));
+  await setSysctls(run, operationsOn(group, "sysctl"));
   const operations = operationsOn(group, "kernelArgument");
   if (operations.length === 0) return;
   run.listener.progress("Setting the kernel's arguments");
@@ -36,6 +36,38 @@ export async function followWrites(run: Run, group: Group): Promise<void> {
     if (after === undefined || isAs(await readSetting(run.host, setting), after)) continue;
     throw new Failure("BootLoaderFailed", `the boot loader's first entry did not get ${setting.name}`);
   }
+}
+
+/** To set one key can reset others, as ip_forward does accept_redirects. Those of ours are set again. */
+async function setSysctls(run: Run, operations: readonly SettingOperation[]): Promise<void> {
+  if (operations.length === 0) return;
+  const changing = new Set(operations.map(({ setting }) => setting.name));
+  const others = settingsOwned(run).filter(
+    ({ setting }) => setting.type === "sysctl" && !changing.has(setting.name),
+  );
+  const states = await readSettings(
+    run.host,
+    others.map(({ setting }) => setting),
+  );
+  const intact = others
+    .filter(({ setting, value }) => isAs(states.get(settingId(setting)), value))
+    .map(({ setting, value }): SettingOperation => ({
+      type: "setting",
+      setting,
+      before: value,
+      after: value,
+    }));
+  for (const operation of [...operations, ...operations, ...intact])
+    await changeSetting(run, operation, () => write(run, operation.setting, operation.after));
+}
+
+/** Every module's, with the values that they have once the intent is done. */
+export function settingsOwned({ ledger, intent }: Run): Pick<SettingClaim, "setting" | "value">[] {
+  const owned = new Map<string, Pick<SettingClaim, "setting" | "value">>();
+  for (const { record } of [...ledger.claims.values(), ...intent.stages.flat().flatMap(({ steps }) => steps)])
+    if (record?.primitive === "setting")
+      owned.set(settingId(record.setting), { setting: record.setting, value: record.wrote });
+  return [...owned.values()];
 }
 
 /** After any reboot. The machine may start from another entry, or by another loader, than the one that we changed. */

@@ -7,6 +7,10 @@ import { pathId } from "../../model/step.ts";
 import { isAs, type NewAccount, type SettingState } from "../../model/system.ts";
 import type { Draft } from "../claims/draft.ts";
 
+/** The home of accounts that have none. They all share it, so it must never be made. */
+const NO_HOME = "/nonexistent";
+const KEYS_FILE = "authorized_keys";
+
 /** `all` are every module's claims on the account. Undefined unless the claim is to have one. */
 export function newAccountOf(
   { setting, value }: SettingClaim,
@@ -20,7 +24,7 @@ export function newAccountOf(
   for (const { setting: part, value: declared } of all)
     if (part.field && part.item === undefined && part.field !== "passwordHash")
       account[part.field] = declared;
-  return account;
+  return account.home === NO_HOME ? { ...account, hasHome: false } : account;
 }
 
 /** The group that a claim puts a user into. */
@@ -60,6 +64,7 @@ export function keyClaims(
         const { home, ...ids } = accountOf(draft, setting.name, declared);
         const folder = childOf(home, ".ssh");
         const lines = own.map((claim) => keyLine(claim, folder, ids));
+        warnIfUnreadable(draft, setting.name, childOf(folder, KEYS_FILE), ids);
         if (folders.has(folder) || isTheirFolder(draft, folder)) return lines;
         const wish = { type: "directory", mode: 0o700, ...ids } as const;
         return [{ primitive: "path", origin: { ...origin, sensitive: false }, path: folder, wish }, ...lines];
@@ -73,12 +78,28 @@ function keyLine({ origin, setting }: SettingClaim, folder: string, ids: Permiss
   return {
     primitive: "part",
     origin,
-    path: childOf(folder, "authorized_keys"),
+    path: childOf(folder, KEYS_FILE),
     format: "text",
     part: { type: "line", line: setting.item ?? "" },
     value: true,
     permissions: { mode: 0o600, ...ids },
   };
+}
+
+/** sshd reads the file as the user, and an edit never changes the owner of a file that is there. */
+function warnIfUnreadable(draft: Draft, name: string, path: string, { owner, group }: Permissions): void {
+  const file = draft.input.observation.disk.node(path);
+  if (
+    file.type !== "file" ||
+    !owner ||
+    file.uid === owner ||
+    file.mode & (file.gid === group ? 0o040 : 0o004)
+  )
+    return;
+  draft.warn(
+    `${name} cannot read ${path}, so sshd will accept none of its keys`,
+    `Give the file to ${name} with chown.`,
+  );
 }
 
 function isTheirFolder({ input }: Draft, folder: string): boolean {
@@ -101,7 +122,7 @@ function accountOf(
   };
   const home =
     declared.get(idOf("home")) ?? stateOf("home")?.value ?? (name === "root" ? "/root" : `/home/${name}`);
-  if (!/^\/(?!.*(?:^|\/)\.\.?(?:\/|$))/.test(home))
+  if (home === NO_HOME || !/^\/(?!.*(?:^|\/)\.\.?(?:\/|$))/.test(home))
     throw new Failure("NoHome", `user ${name} has no home folder to keep authorized keys in; declare home`);
   const [uid, gid] = [stateOf("uid")?.value, stateOf("primaryGroup")?.aliases?.[0]];
   if (uid === undefined && name !== "root" && !live && !imagined)

@@ -126,7 +126,7 @@ function recordFor(input: PlanInput, { setting, value, origin }: SettingClaim): 
   return origin.sensitive ? { ...record, sensitive: true } : record;
 }
 
-/** The ledger holds neither a password's hash nor a command's arguments. */
+/** A claim's record holds neither a password's hash nor a command's arguments. */
 function stampOf(
   { fingerprint }: PlanInput,
   setting: Setting,

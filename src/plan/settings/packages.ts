@@ -38,7 +38,10 @@ export function checkTransactions(draft: Draft, claims: readonly SettingClaim[])
   }
 }
 
-function goesAgainst({ name, action, version = "" }: Change, { setting, value }: SettingClaim): boolean {
+export function goesAgainst(
+  { name, action, version = "" }: Change,
+  { setting, value }: Pick<SettingClaim, "setting" | "value">,
+): boolean {
   if (setting.type !== "package" || !isSamePackage(name, setting.name)) return false;
   if (setting.field === undefined) return action === (value === undefined ? "install" : "remove");
   const bare = (text: string): string => `${text.replace(/^\d+:/, "")}-`;

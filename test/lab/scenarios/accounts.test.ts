@@ -159,6 +159,14 @@ test("a group that nothing makes blocks the module before its user is made", asy
   expect((await host.attempt("id cy")).code).toBe(1);
 });
 
+test("with cron's PATH an account is made, and /nonexistent never is", async () => {
+  const cron = new Operator(host, ["PATH=/usr/local/bin:/usr/bin"]);
+  await cron.converge(module("m", { users: [{ name: "homeless", system: true, home: "/nonexistent" }] }));
+  const keyed = module("m", { users: [{ name: "nobody", sshAuthorizedKeys: ["ssh-ed25519 OURS"] }] });
+  expect(exited(3, await operator.apply(keyed)).why("m")).toMatch(/^NoHome/);
+  expect(await host.exists("/nonexistent")).toBe(false);
+});
+
 const PORTS = "net.ipv4.ip_local_port_range";
 const live = (name: string) => host.run(`sysctl -n ${name} | xargs`);
 
@@ -197,6 +205,13 @@ test("a sysctl takes effect, is loaded by systemd as at a boot, drifts, and is g
     original,
     false,
   ]);
+});
+
+test("a sysctl of ours that another one resets is set again", async () => {
+  await host.run("sysctl -w net.ipv4.ip_forward=1");
+  const sysctl = { "net.ipv4.conf.all.accept_redirects": 0, "net.ipv4.ip_forward": 0 };
+  await operator.converge(module("hard", { sysctl }));
+  expect(await live("net.ipv4.conf.all.accept_redirects")).toBe("0");
 });
 
 test("a sysctl that the kernel lacks is Blocked, unless a command of the module may bring it", async () => {

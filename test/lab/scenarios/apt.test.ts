@@ -161,6 +161,42 @@ test("a package that pushes out another's running service is a cutover, and one 
   expect(await installedDebs(host, "new-clock")).toEqual({});
 });
 
+test("a take and an approval that an upgrade has spent cover no second one", async () => {
+  await host.run("apt-get install -y --allow-downgrades cache=1.0; systemctl start front");
+  await host.write("/etc/apt/apt.conf.d/meddle", 'DPkg::Post-Invoke { "echo theirs >/etc/meddled"; };');
+  await operator.converge(module("cache", { files: [{ path: "/etc/meddled", content: "ours" }] }));
+  const pinned = packages("cache", [{ name: "cache", version: "2.0" }], {
+    files: [{ path: "/etc/meddled", content: "ours" }],
+  });
+  // The drift that the upgrade brings keeps the module between its rounds.
+  expect((await operator.apply(pinned, "--take", "--allow", "cutover")).states.cache).toBe("Drifted");
+  await host.run("rm /etc/apt/apt.conf.d/meddle; printf ours >/etc/meddled");
+  await host.run("apt-get install -y --allow-downgrades cache=1.0");
+  expect((await operator.run("plan")).states.cache).toBe("Drifted");
+  expect((await operator.run("force", "cache", "--dry-run")).states.cache).toBe("AwaitingApproval");
+  await host.run("systemctl stop front");
+});
+
+test("lists that are out of date hide neither a pinned package's upgrade nor the service of a half-configured one", async () => {
+  await publishDebs(host, [
+    { name: "lib" },
+    daemonPackage("stuck", { afterInstall: "test ! -e /run/stuck" }),
+  ]);
+  await operator.converge(packages("pin", [{ name: "lib", version: "1.0" }, "stuck"]));
+  await publishDebs(host, [
+    { name: "lib", version: "2.0" },
+    { name: "greedy", fields: "Depends: lib (>= 2.0)" },
+  ]);
+  await host.run("systemctl start stuck; touch /run/stuck; ! dpkg -i /srv/debs/stuck_1.0.deb");
+  const greedy = packages("greedy", ["greedy"]);
+  const withoutStuck = [greedy, packages("pin", [{ name: "lib", version: "1.0" }])];
+  expect((await operator.plan(withoutStuck)).disruptions).toEqual(["restart service:stuck.service itself"]);
+  await host.run("rm /run/stuck; dpkg --configure stuck");
+
+  expect(exited(3, await operator.apply(greedy)).why("greedy")).toMatch(/^PackageConflict: package lib/);
+  expect(await installedDebs(host, "lib", "greedy")).toEqual({ lib: "1.0" });
+});
+
 test("a service that its package starts and enables can be declared off", async () => {
   await operator.converge(
     packages("quiet", ["quiet"], { services: [{ name: "quiet", enabled: false, state: "stopped" }] }),
@@ -223,7 +259,8 @@ test("killed alone, its apt goes on, and the next run waits for dpkg's lock", as
 test("a module can add the repository that another installs from", async () => {
   await host.run("mv /etc/apt/sources.list.d/lab.list /root; apt-get update");
   const source = { path: "/etc/apt/sources.list.d/lab.list", content: await host.read("/root/lab.list") };
-  await operator.converge([
+  // As under cron, where dpkg would not find ldconfig.
+  await new Operator(host, ["PATH=/usr/local/bin:/usr/bin"]).converge([
     module("repository", { files: [source] }),
     packages("tools", ["four"], { needs: ["repository"] }),
   ]);
