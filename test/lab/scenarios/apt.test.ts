@@ -53,6 +53,8 @@ const configured = (name: string, greeting = "ours") => ({
   edits: [{ path: `/etc/${name}.conf`, format: "env", set: { greeting } }],
   services: [{ name, enabled: true, state: "running", reads: [{ path: `/etc/${name}.conf` }] }],
 });
+/** The lists of a repository on disk are links to it, and so are never out of date. */
+const forgetLists = () => host.run("rm -rf /var/lib/apt/lists/*");
 const runsOfApt = async () => Number(await host.run("grep -c ^Start-Date /var/log/apt/history.log"));
 
 test("with no lists yet, one apply installs two modules' packages in a batch, and builds on what they bring", async () => {
@@ -130,6 +132,7 @@ test("a version that the lists lack still names its restart, fails for its healt
   await publishDebs(host, [
     daemonPackage("api", { version: "2.0", files: { "/usr/share/api/health": "bad" } }),
   ]);
+  await forgetLists();
   expect((await operator.plan(api("2.0"))).disruptions).toEqual(["restart service:api.service"]);
   expect(exited(1, await operator.apply(api("2.0"))).why("api")).toMatch(/^HealthFailed/);
   expect(exited(1, await operator.run("status")).why("api")).toMatch(/^HealthFailed/);
@@ -188,6 +191,7 @@ test("lists that are out of date hide neither a pinned package's upgrade nor the
     { name: "greedy", fields: "Depends: lib (>= 2.0)" },
   ]);
   await host.run("systemctl start stuck; touch /run/stuck; ! dpkg -i /srv/debs/stuck_1.0.deb");
+  await forgetLists();
   const greedy = packages("greedy", ["greedy"]);
   const withoutStuck = [greedy, packages("pin", [{ name: "lib", version: "1.0" }])];
   expect((await operator.plan(withoutStuck)).disruptions).toEqual(["restart service:stuck.service itself"]);
@@ -259,8 +263,7 @@ test("killed alone, its apt goes on, and the next run waits for dpkg's lock", as
 test("a module can add the repository that another installs from", async () => {
   await host.run("mv /etc/apt/sources.list.d/lab.list /root; apt-get update");
   const source = { path: "/etc/apt/sources.list.d/lab.list", content: await host.read("/root/lab.list") };
-  // As under cron, where dpkg would not find ldconfig.
-  await new Operator(host, ["PATH=/usr/local/bin:/usr/bin"]).converge([
+  await operator.converge([
     module("repository", { files: [source] }),
     packages("tools", ["four"], { needs: ["repository"] }),
   ]);
