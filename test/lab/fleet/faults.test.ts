@@ -31,6 +31,12 @@ async function restartController(...flags) {
   );
 }
 
+/** Each test's proxy ends with it. */
+async function restartDirectly() {
+  await fleet.controller.stop("SIGTERM");
+  fleet.controller = fleet.startController();
+}
+
 /** Not through `apply`, which would have the controller read everything afresh. */
 async function publish(more = {}) {
   await fleet.cluster.request("PATCH", `${API}/modules/web-app`, {
@@ -175,8 +181,7 @@ test("with a missed event, and with watches that expire", async () => {
 });
 
 test("a new target in mid-rollout waits for the machine in flight, across a restart of the API server", async () => {
-  await fleet.controller.stop("SIGTERM");
-  fleet.controller = fleet.startController();
+  await restartDirectly();
   const { held, release, content: older } = await holdOne();
   const content = await publish();
   await fleet.cluster.restartApiServer();
@@ -270,6 +275,7 @@ test("a Secret that the cluster refuses is reported, and the grant of a deleted 
 });
 
 test("an agent that is killed in its restart finishes it, and deleted revisions and machines hold nobody up", async () => {
+  await restartDirectly();
   const killed = await holdOne();
   await killed.held.agent.stop();
   for (const { metadata } of (await fleet.cluster.request("GET", REVISIONS)).items)
