@@ -56,7 +56,7 @@ function pairs(): z.ZodType<Pair[]> {
 export function environment(): z.ZodType<Record<string, string>> {
   return converted(pairs(), (all) => {
     if (all.every((pair): pair is [string, string] => pair[1] !== null)) return Object.fromEntries(all);
-    const hint = `Lightfoot never passes on its own environment. Give a value, or "" for an empty one.`;
+    const hint = `A name alone takes no value from where Lightfoot runs. Give a value, or "" for an empty one.`;
     return new Refusal("has a variable with no value", hint);
   });
 }

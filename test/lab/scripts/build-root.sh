@@ -34,21 +34,9 @@ is_built() {
   [ -d "$root" ] && [ "$(cat "$marker" 2>/dev/null)" = "$recipe" ]
 }
 
-# The mirror that this machine's own apt uses.
-mirror() {
-  local codename
-  codename=$(. /etc/os-release && echo "$VERSION_CODENAME")
-  # shellcheck disable=SC2016 # apt expands these itself.
-  apt-get indextargets --format '$(REPO_URI) $(RELEASE)' | awk -v want="$codename" '$2 == want && !found++ { print $1 }'
-}
-
 bootstrap() {
   local tools=$root.tools from
-  from=$(mirror)
-  if [ -z "$from" ]; then
-    echo "apt knows no Debian mirror. Run apt-get update, then try again." >&2
-    exit 1
-  fi
+  from=$(bash "$(dirname "$0")/debian-mirror.sh")
   rm -rf "$tools"
   mkdir "$tools"
   (cd "$tools" && apt-get download debootstrap && dpkg -x debootstrap_*.deb .)
