@@ -2,7 +2,7 @@
 import { ProgramFailure } from "../drivers/command.ts";
 import { readNode } from "../drivers/disk.ts";
 import { writePaths, type PathChange } from "../drivers/path-writer.ts";
-import type { Listener } from "../engine/listener.ts";
+import type { Listener } from "../model/listener.ts";
 import { DEFAULT_LOCK_WAIT_MS, withLock } from "../engine/state.ts";
 import type { Files } from "../host/files.ts";
 import type { Host } from "../host/host.ts";

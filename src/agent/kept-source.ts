@@ -1,5 +1,5 @@
 import { converge } from "../engine/converge.ts";
-import { SILENT } from "../engine/listener.ts";
+import { SILENT } from "../model/listener.ts";
 import { wishesOf } from "../engine/preview.ts";
 import type { Request } from "../engine/request.ts";
 import { alreadyLocked, withLock } from "../engine/state.ts";

@@ -1,5 +1,5 @@
 import type { Spinner } from "yocto-spinner";
-import type { Listener } from "../engine/listener.ts";
+import type { Listener } from "../model/listener.ts";
 import type { Diagnostic } from "../model/diagnostic.ts";
 import { diagnosticLines } from "../report/diagnostics.ts";
 import { printable, styleOf, type Style } from "../report/style.ts";

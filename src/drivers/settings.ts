@@ -3,7 +3,7 @@ import { Failure } from "../model/diagnostic.ts";
 import { groupBy } from "../model/group-by.ts";
 import { settingId, type Setting } from "../model/setting.ts";
 import type { SettingState } from "../model/system.ts";
-import { readAccounts } from "./account-files.ts";
+import { readAccounts } from "./accounts/files.ts";
 import { readKernelArguments } from "./boot-loader.ts";
 import { readPackages } from "./packages/index.ts";
 import { readSysctl } from "./sysctl.ts";

@@ -14,10 +14,10 @@ import { intentFiles, readOpenIntent } from "../store/intent.ts";
 import { readLedger, writeLedger } from "../store/ledger.ts";
 import { sweepScratch, syncFolders, unusable, writePrivate } from "../store/private-files.ts";
 import { tidyStore } from "../store/tidy.ts";
-import { Account } from "./account.ts";
+import { Tally } from "./tally.ts";
 import { begin, finish, removeForceFile, type Finished } from "./intents.ts";
 import { outgoingValues, unstoredFiles } from "./kept.ts";
-import { SILENT, type Listener } from "./listener.ts";
+import { SILENT, type Listener } from "../model/listener.ts";
 import { planOn } from "./observe.ts";
 import { render, type Rendered } from "./render.ts";
 import { decisionsOf, wantedBy, type Request, type Wanted } from "./request.ts";
@@ -55,10 +55,10 @@ export async function converge(host: Host, request: Request, options: Options = 
 /** Only finishes an open intent, as after a reboot. */
 export async function resume(host: Host, options: Options = {}): Promise<Outcome> {
   const session = new Session(host, { command: "resume", allow: "none" }, options);
-  if (readLedger(host.files) === undefined) return session.account.outcome(undefined, false);
+  if (readLedger(host.files) === undefined) return session.tally.outcome(undefined, false);
   return withLock(host, session.listener, options.lockWaitMs ?? DEFAULT_LOCK_WAIT_MS, async () => {
     await session.recover();
-    return session.account.outcome(undefined, false);
+    return session.tally.outcome(undefined, false);
   });
 }
 
@@ -71,7 +71,7 @@ interface Prepared {
 
 class Session {
   readonly listener: Listener;
-  readonly account = new Account();
+  readonly tally = new Tally();
   readonly #host: Host;
   readonly #request: Request;
   readonly #options: Options;
@@ -136,7 +136,7 @@ class Session {
         plan = await this.#plan(prepared, (decisions = { ...decisions, approve: plan.approval }));
 
       const finished = isLast ? undefined : await this.#carryOut(plan, prepared, decisions, request);
-      if (finished && !this.#took(finished)) return this.account.outcome(plan, true);
+      if (finished && !this.#took(finished)) return this.tally.outcome(plan, true);
       const troubles = finished?.events.filter(({ event }) => event === "failed" || event === "owed") ?? [];
       if (troubles.some((event) => event.event === "owed" || (event.event === "failed" && event.stale)))
         staleRounds++;
@@ -144,10 +144,10 @@ class Session {
         (hasMinted || finished) &&
         [...prepared.stored.values()].some((record) => "rotation" in record && record.rotation);
       if (isLast || !(troubles.length > 0 || isRotating || (finished && plan.partial)))
-        return this.account.outcome(plan, finished !== undefined, this.#failedWith(prepared));
+        return this.tally.outcome(plan, finished !== undefined, this.#failedWith(prepared));
 
       // Every override was spent by the intent, or lapses now. What is being released still is.
-      this.account.addWarnings(plan.warnings);
+      this.tally.addWarnings(plan.warnings);
       const leaving = prepared.wanted.leaving.filter(([id]) => this.#ledger.documents.has(id));
       loaded = { documents: prepared.wanted.documents, leaving };
       request = {
@@ -161,14 +161,14 @@ class Session {
   }
 
   #took(finished: Finished): boolean {
-    this.account.add(finished);
+    this.tally.add(finished);
     this.#ledger = finished.ledger ?? this.#ledger;
     return finished.ledger !== undefined;
   }
 
   /** The modules that this command has seen fail with the inputs that they have now. */
   #failedWith({ rendered }: Prepared): string[] {
-    return this.account
+    return this.tally
       .failed()
       .filter(
         (name) => this.#ledger.modules.get(name)?.failure?.inputs === (rendered.inputs.get(name) ?? ""),
@@ -218,13 +218,13 @@ class Session {
       save: (record) => writeGenerated(files, record),
       issuer: this.#options.issuer,
     });
-    this.account.addMinted(rendered.due);
+    this.tally.addMinted(rendered.due);
     return true;
   }
 
   #plan({ rendered, ledger }: Prepared, decisions: Decisions): Promise<Plan> {
     this.listener.progress("Planning");
-    for (const secret of rendered.secrets) this.account.secrets.add(secret);
+    for (const secret of rendered.secrets) this.tally.secrets.add(secret);
     return planOn(this.#host, {
       ...rendered,
       ledger,
@@ -239,8 +239,8 @@ class Session {
     return (
       waits &&
       (await this.#options.confirm?.({
-        ...new Account().outcome(plan, false),
-        secrets: [...this.account.secrets],
+        ...new Tally().outcome(plan, false),
+        secrets: [...this.tally.secrets],
       })) === true
     );
   }

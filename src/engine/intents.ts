@@ -23,7 +23,7 @@ import { execute } from "./execute/index.ts";
 import { Rebooting } from "./execute/reboot.ts";
 import { Run } from "./execute/run.ts";
 import { secretValues, sentByPool, unstoredFiles } from "./kept.ts";
-import type { Listener } from "./listener.ts";
+import type { Listener } from "../model/listener.ts";
 import type { Wanted } from "./request.ts";
 
 /** An intent that has been taken as far as this process can. */

@@ -7,8 +7,8 @@ import { groupBy } from "../model/group-by.ts";
 import { settingId, type Setting } from "../model/setting.ts";
 import { isAs, type SettingsSeen, type Transaction } from "../model/system.ts";
 import type { PlanInput } from "../plan/input.ts";
-import { groupNamedBy } from "../plan/settings/accounts.ts";
-import { isGivenBack } from "../plan/settings/release.ts";
+import { groupNamedBy } from "../plan/claims/settings/accounts.ts";
+import { isGivenBack } from "../plan/claims/settings/release.ts";
 
 /** The package database is asked once. Its manager is asked only for a module whose packages are not as declared. */
 export async function observeSettings(

@@ -1,4 +1,4 @@
-import { observeAccounts } from "../drivers/accounts.ts";
+import { observeAccounts } from "../drivers/accounts/ids.ts";
 import { statusOf } from "../drivers/controls.ts";
 import { observeDisk } from "../drivers/disk.ts";
 import { observeLive, surveyLive, type Named } from "../drivers/live.ts";

@@ -14,7 +14,7 @@ import { deleteGenerated, readGenerated } from "../store/generated.ts";
 import { readOpenIntent } from "../store/intent.ts";
 import { readLedger } from "../store/ledger.ts";
 import { readKept } from "./kept.ts";
-import type { Listener } from "./listener.ts";
+import type { Listener } from "../model/listener.ts";
 import { DEFAULT_LOCK_WAIT_MS, withLock } from "./state.ts";
 
 export function generatedNamed(stored: Stored, name: string): GeneratedSecret {

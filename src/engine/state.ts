@@ -2,7 +2,7 @@ import type { Host } from "../host/host.ts";
 import { emptyLedger, type Ledger } from "../model/ledger.ts";
 import { STATE_FOLDER } from "../model/state-folder.ts";
 import { makePrivateFolder, unusable } from "../store/private-files.ts";
-import type { Listener } from "./listener.ts";
+import type { Listener } from "../model/listener.ts";
 
 const KEY_BYTES = 32;
 

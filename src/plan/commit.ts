@@ -13,7 +13,7 @@ import { RAN } from "../model/observation.ts";
 import { operationsOf, type Step } from "../model/step.ts";
 import { CONTESTED_REVERTS } from "./claims/ownership.ts";
 import { groundworkAfter } from "./handover.ts";
-import { editFile, forgetParts } from "./shared-edit.ts";
+import { editFile, forgetParts } from "./disk/shared-edit.ts";
 
 /**
  * The ledger once an intent is closed. A group that has no `failed` event counts as done, so with no events

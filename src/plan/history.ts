@@ -4,7 +4,7 @@ import type { Ledger } from "../model/ledger.ts";
 import { describeNode } from "../model/node.ts";
 import { savedPath } from "../model/state-folder.ts";
 import { altersMachine, placeOf, type Step } from "../model/step.ts";
-import { disruptionsMade, statusesAfter, stepsTaken } from "./outcome.ts";
+import { disruptionsMade, statusesAfter, stepsTaken } from "./progress.ts";
 import { nameOfStep } from "./step-names.ts";
 
 /** An entry stays small however many files a run wrote. */

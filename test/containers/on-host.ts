@@ -1,8 +1,8 @@
 // What the lab's Docker tests run on a host, through `onHost`.
 import { existsSync, readFileSync } from "node:fs";
-import { finishContainer, replaceContainer, undoContainer } from "../../src/drivers/container.ts";
-import { restoreContainers } from "../../src/drivers/container-restore.ts";
-import { ensureImage } from "../../src/drivers/image.ts";
+import { finishContainer, replaceContainer, undoContainer } from "../../src/drivers/containers/replace.ts";
+import { restoreContainers } from "../../src/drivers/containers/restore.ts";
+import { ensureImage } from "../../src/drivers/containers/image.ts";
 import type { Docker } from "../../src/host/docker.ts";
 import { realDocker } from "../../src/host/real-docker.ts";
 import { bytesOfBuffer } from "../../src/model/bytes.ts";

@@ -1,6 +1,6 @@
 // Carrying a grant out, and saying what came of it.
 import { converge } from "../../engine/converge.ts";
-import type { Listener } from "../../engine/listener.ts";
+import type { Listener } from "../../model/listener.ts";
 import type { Files } from "../../host/files.ts";
 import type { Host } from "../../host/host.ts";
 import { Failure } from "../../model/diagnostic.ts";

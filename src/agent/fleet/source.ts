@@ -1,5 +1,5 @@
 import type { Log } from "../../daemon/log.ts";
-import { SILENT } from "../../engine/listener.ts";
+import { SILENT } from "../../model/listener.ts";
 import { alreadyLocked, freshLedger, withLock } from "../../engine/state.ts";
 import type { Host } from "../../host/host.ts";
 import type { Kube } from "../../kube/client.ts";

@@ -3,7 +3,7 @@ import type { Host } from "../../host/host.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import { PRESENT, type Setting } from "../../model/setting.ts";
 import type { PackageChange, SettingState, Transaction } from "../../model/system.ts";
-import { bytesOf } from "../../plan/shared-edit.ts";
+import { bytesOf } from "../../plan/disk/shared-edit.ts";
 import { readNode } from "../disk.ts";
 import { apt } from "./apt.ts";
 import { dnf } from "./dnf.ts";

@@ -1,4 +1,4 @@
-import { replaceContainer } from "../../drivers/container.ts";
+import { replaceContainer } from "../../drivers/containers/replace.ts";
 import { systemOf } from "../../drivers/controls.ts";
 import { isBlind } from "../../model/consumer.ts";
 import type { ContainerStep } from "../../model/container.ts";

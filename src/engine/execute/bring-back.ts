@@ -1,5 +1,5 @@
 // The second half of an undo: once the files are as they were, each consumer must run as it did.
-import { undoContainer } from "../../drivers/container.ts";
+import { undoContainer } from "../../drivers/containers/replace.ts";
 import { systemOf } from "../../drivers/controls.ts";
 import { isBlind } from "../../model/consumer.ts";
 import { Failure } from "../../model/diagnostic.ts";

@@ -1,5 +1,5 @@
 import { COMMAND_TIMEOUT_MS, demand } from "../../drivers/command.ts";
-import { restoreContainers } from "../../drivers/container-restore.ts";
+import { restoreContainers } from "../../drivers/containers/restore.ts";
 import { controlOf, systemOf, type Control } from "../../drivers/controls.ts";
 import { provingNginxReload } from "../../drivers/nginx.ts";
 import { Failure } from "../../model/diagnostic.ts";

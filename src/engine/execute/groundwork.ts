@@ -1,4 +1,4 @@
-import { changeAccount, ensureHome, makeAccount } from "../../drivers/account-tools.ts";
+import { changeAccount, ensureHome, makeAccount } from "../../drivers/accounts/tools.ts";
 import { readSetting, readSettings } from "../../drivers/settings.ts";
 import { nameOfGroup, type Group } from "../../model/intent.ts";
 import { describeSetting, settingId } from "../../model/setting.ts";

@@ -1,4 +1,4 @@
-import { finishContainer } from "../../drivers/container.ts";
+import { finishContainer } from "../../drivers/containers/replace.ts";
 import { systemOf } from "../../drivers/controls.ts";
 import { nameOfGroup, type Group } from "../../model/intent.ts";
 import { counted } from "../../model/wording.ts";

@@ -9,7 +9,7 @@ import { settingId } from "../../model/setting.ts";
 import { operationsOf } from "../../model/step.ts";
 import { isAs, type SettingOperation, type Transaction } from "../../model/system.ts";
 import { listed } from "../../model/wording.ts";
-import { goesAgainst, isSamePackage, servicesOf } from "../../plan/settings/packages.ts";
+import { goesAgainst, isSamePackage, servicesOf } from "../../plan/claims/settings/packages.ts";
 import { nameOfTarget } from "../../plan/statuses.ts";
 import { restoreCollateral } from "./disturb.ts";
 import { blastNow, unnamed } from "./recheck.ts";

@@ -17,7 +17,7 @@ import {
   type Running,
 } from "../../plan/consumers/blast.ts";
 import { restorable } from "../../plan/containers/index.ts";
-import { bytesOf, openFile } from "../../plan/shared-edit.ts";
+import { bytesOf, openFile } from "../../plan/disk/shared-edit.ts";
 import { nameOfTarget } from "../../plan/statuses.ts";
 import { Stale, type Run } from "./run.ts";
 

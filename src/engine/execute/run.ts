@@ -8,7 +8,7 @@ import type { Ledger } from "../../model/ledger.ts";
 import type { Live } from "../../model/observation.ts";
 import { withoutSecrets } from "../../model/redaction.ts";
 import type { OpenIntent } from "../../store/intent.ts";
-import type { Listener } from "../listener.ts";
+import type { Listener } from "../../model/listener.ts";
 import { shownOutput } from "./conceal.ts";
 
 /** The machine is not as it was planned for, which is no fault of the module's. */

@@ -1,5 +1,5 @@
 // The settings that are changed together with a module's files, and taken back with them.
-import { changeAccount } from "../../drivers/account-tools.ts";
+import { changeAccount } from "../../drivers/accounts/tools.ts";
 import { changeKernelArguments } from "../../drivers/boot-loader.ts";
 import { observeDisk } from "../../drivers/disk.ts";
 import { readSetting, readSettings } from "../../drivers/settings.ts";
@@ -11,7 +11,7 @@ import { describeSetting, settingId, type Setting } from "../../model/setting.ts
 import { operationsOf } from "../../model/step.ts";
 import { isAs, type SettingOperation } from "../../model/system.ts";
 import { listed } from "../../model/wording.ts";
-import { runningArguments } from "../../plan/settings/kernel.ts";
+import { runningArguments } from "../../plan/claims/settings/kernel.ts";
 import { Stale, type Run } from "./run.ts";
 import { runTasks, undoTasks } from "./tasks.ts";
 

@@ -7,12 +7,12 @@ import { editsMade, nameOfGroup, type Editing, type Group } from "../../model/in
 import type { Node } from "../../model/node.ts";
 import { parentOf } from "../../model/paths.ts";
 import type { PartOperation } from "../../model/step.ts";
-import { withBytes } from "../../plan/disk-after.ts";
-import { bytesOf, editFile } from "../../plan/shared-edit.ts";
+import { withBytes } from "../../plan/disk/after.ts";
+import { bytesOf, editFile } from "../../plan/disk/shared-edit.ts";
 import { syncFolders } from "../../store/private-files.ts";
 import { validateCandidate } from "./candidates.ts";
 import { Stale, type Run } from "./run.ts";
-import { alters, editsOf, holds, reversed } from "./shared-edits.ts";
+import { alters, editsOf, holds, reversed } from "../../plan/disk/group-edits.ts";
 import { tornPaths, writeOne } from "./writes.ts";
 
 /** A file that changes under us this often in a row has a busier writer than we can outrun. */

@@ -6,7 +6,7 @@ import { satisfies } from "../../model/node.ts";
 import { nameOf } from "../../model/paths.ts";
 import { listed } from "../../model/wording.ts";
 import { nameOfTarget } from "../../plan/statuses.ts";
-import { concernsSystemd } from "../../plan/unit-files.ts";
+import { concernsSystemd } from "../../plan/units/files.ts";
 import { bringBackOrOwe } from "./bring-back.ts";
 import { controlFor } from "./disturb.ts";
 import { reboot, removeResumeUnit } from "./reboot.ts";

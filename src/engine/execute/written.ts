@@ -5,7 +5,7 @@ import type { Group } from "../../model/intent.ts";
 import { instanceOfUnit } from "../../model/observation.ts";
 import { parentOf } from "../../model/paths.ts";
 import { altersMachine, placeOf } from "../../model/step.ts";
-import { BOOT_LINK_FOLDER, concernsSystemd, UNIT_FOLDER } from "../../plan/unit-files.ts";
+import { BOOT_LINK_FOLDER, concernsSystemd, UNIT_FOLDER } from "../../plan/units/files.ts";
 import { removeTree, syncFolders } from "../../store/private-files.ts";
 import { candidatePath } from "./candidates.ts";
 import { controlFor } from "./disturb.ts";

@@ -1,7 +1,7 @@
 import type { Mapping } from "../../documents/document.ts";
 import { inMebibytes } from "../../documents/limits.ts";
 import { compact, contentField, octal } from "../../documents/write.ts";
-import { tableOf } from "../../drivers/account-files.ts";
+import { tableOf } from "../../drivers/accounts/files.ts";
 import { MAX_FILE_BYTES } from "../../model/bytes.ts";
 import { type Diagnostic, InputError } from "../../model/diagnostic.ts";
 import type { Disk } from "../../model/disk.ts";

@@ -4,7 +4,7 @@ import type { Disk } from "../../model/disk.ts";
 import { childOf, isWithin, nameOf, parentOf } from "../../model/paths.ts";
 import type { Unit } from "../../model/unit.ts";
 import { linksTo } from "../../plan/claims/install.ts";
-import { settingOf, UNIT_FOLDER, unitFilesOf } from "../../plan/unit-files.ts";
+import { settingOf, UNIT_FOLDER, unitFilesOf } from "../../plan/units/files.ts";
 import { isHidden, type PathEntries } from "./paths.ts";
 
 /** The unit's files in /etc, each with its text if the unit's own entry can hold that. */

@@ -13,7 +13,7 @@ import {
   lostSettings,
   settingsOf,
 } from "../containers/index.ts";
-import { bytesOf } from "../shared-edit.ts";
+import { bytesOf } from "../disk/shared-edit.ts";
 import type { Draft, Lapsed } from "./draft.ts";
 
 /** Judges each container against its declaration. `declared` is the disk with our env files. */

@@ -8,7 +8,7 @@ import type { Phase } from "../../model/system.ts";
 import { sameValue } from "../../model/value.ts";
 import { applyHandover } from "../handover.ts";
 import type { Obstacle, PlanInput } from "../input.ts";
-import { awaitedOf, type Awaited } from "../settings/awaited.ts";
+import { awaitedOf, type Awaited } from "./awaited.ts";
 import { isContested, overrideOfDrift, overrideOfFound, verdictOf, type Facts } from "./ownership.ts";
 
 /** What a primitive makes of one claim. The operation counts only where the facts call for one. */

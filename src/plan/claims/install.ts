@@ -11,7 +11,7 @@ import {
   templateOf,
   UNIT_FOLDER,
   unitFilesOf,
-} from "../unit-files.ts";
+} from "../units/files.ts";
 import type { Draft } from "./draft.ts";
 
 const MASK = "/dev/null";

@@ -6,7 +6,7 @@ import type { RunRecord } from "../../model/ledger.ts";
 import { runId } from "../../model/step.ts";
 import { isRunning, type Unit } from "../../model/unit.ts";
 import type { PlanInput } from "../input.ts";
-import { unitFilesOf } from "../unit-files.ts";
+import { unitFilesOf } from "../units/files.ts";
 import type { Draft } from "./draft.ts";
 
 interface RunState {

@@ -7,7 +7,7 @@ import type { Ledger } from "../../model/ledger.ts";
 import { describeNode, type Node } from "../../model/node.ts";
 import type { Part } from "../../model/part.ts";
 import { pathId, type Step } from "../../model/step.ts";
-import { bytesOf, explained, openFile } from "../shared-edit.ts";
+import { bytesOf, explained, openFile } from "../disk/shared-edit.ts";
 import type { Draft } from "./draft.ts";
 import { generatorBehindLink } from "./evidence.ts";
 import { nodeAt } from "./layout.ts";

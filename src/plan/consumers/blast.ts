@@ -3,7 +3,7 @@ import type { Live } from "../../model/observation.ts";
 import { isRunning, type Unit, type UnitAction } from "../../model/unit.ts";
 import { DOCKER_UNIT } from "../../programs/docker.ts";
 import { runtimeBlast } from "../containers/index.ts";
-import { unitBlast } from "../unit-graph.ts";
+import { unitBlast } from "../units/blast.ts";
 
 export const DOCKER_TARGET = `service:${DOCKER_UNIT}`;
 

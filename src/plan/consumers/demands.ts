@@ -2,7 +2,7 @@ import type { Reaction } from "../../model/consumer.ts";
 import type { Action } from "../../model/intent.ts";
 import type { ContainerOperation, Step } from "../../model/step.ts";
 import { listed } from "../../model/wording.ts";
-import { unitFilesOf } from "../unit-files.ts";
+import { unitFilesOf } from "../units/files.ts";
 import { baselineOf, changedInputs, type ChangedInput } from "./due.ts";
 import { strength, strongestOf } from "./inputs.ts";
 import type { Reader } from "./readers.ts";

@@ -8,8 +8,8 @@ import { counted } from "../../model/wording.ts";
 import { DAEMON_JSON, DOCKER_UNIT, flagFor } from "../../programs/docker.ts";
 import { runtimeBlast, wokenByRestart } from "../containers/index.ts";
 import type { Obstacle } from "../input.ts";
-import { bytesOf, openFile } from "../shared-edit.ts";
-import { commandLineOf } from "../unit-command.ts";
+import { bytesOf, openFile } from "../disk/shared-edit.ts";
+import { commandLineOf } from "../units/command-line.ts";
 import { fateOfDocker } from "./blast.ts";
 import { followed } from "./files-read.ts";
 

@@ -6,7 +6,7 @@ import { placeOf, type Step } from "../../model/step.ts";
 import { listed } from "../../model/wording.ts";
 import { guestsOf } from "../containers/index.ts";
 import type { Obstacle } from "../input.ts";
-import { contradictsItself } from "../unit-graph.ts";
+import { contradictsItself } from "../units/blast.ts";
 import { fateOfDocker } from "./blast.ts";
 import { dockerWarnings, fatalSetting } from "./docker-daemon.ts";
 import { baselineOf, coversPart, fingerprintOf, partOf, type ChangedInput, type Inputs } from "./due.ts";

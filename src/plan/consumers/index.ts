@@ -6,7 +6,7 @@ import type { Cause } from "../../model/plan.ts";
 import { KERNEL } from "../../model/setting.ts";
 import { altersMachine, type Step } from "../../model/step.ts";
 import type { Obstacle, PlanInput } from "../input.ts";
-import { scriptedActions } from "../settings/packages.ts";
+import { scriptedActions } from "../claims/settings/packages.ts";
 import { demandsOn, type Demand, type Demands } from "./demands.ts";
 import { disruptionsOf } from "./disruptions.ts";
 import { baselineOf, fingerprintOf, fingerprintsOf, type ChangedInput } from "./due.ts";

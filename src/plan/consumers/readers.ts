@@ -14,8 +14,8 @@ import { sameValue } from "../../model/value.ts";
 import { programOf, PROGRAMS } from "../../programs/index.ts";
 import type { Program } from "../../programs/program.ts";
 import type { PlanInput } from "../input.ts";
-import { commandLineOf } from "../unit-command.ts";
-import { templateOf, unitFilesOf, unitNamedBy } from "../unit-files.ts";
+import { commandLineOf } from "../units/command-line.ts";
+import { templateOf, unitFilesOf, unitNamedBy } from "../units/files.ts";
 import { followed } from "./files-read.ts";
 
 /** The instance of something that we cannot ask, and so take to be running. */

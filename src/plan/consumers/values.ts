@@ -4,7 +4,7 @@ import { Failure } from "../../model/diagnostic.ts";
 import type { Fingerprinter } from "../../model/fingerprint.ts";
 import type { FormatName, KeySpelling } from "../../model/part.ts";
 import type { Value } from "../../model/value.ts";
-import { openFile } from "../shared-edit.ts";
+import { openFile } from "../disk/shared-edit.ts";
 
 export const ABSENT_INPUT = "absent";
 

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { isRunning, type Unit } from "../../../src/model/unit.ts";
-import { unitBlast, unitsStarted, withDeclared } from "../../../src/plan/unit-graph.ts";
+import { unitBlast, unitsStarted, withDeclared } from "../../../src/plan/units/blast.ts";
 import { type Lab, startLab } from "../support/lab.ts";
 import { chosenSuite } from "../support/machine.ts";
 import { askSystemd } from "../support/systemd.ts";

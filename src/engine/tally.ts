@@ -2,12 +2,12 @@ import type { Diagnostic } from "../model/diagnostic.ts";
 import { levelOf } from "../model/disruption.ts";
 import type { Outcome } from "../model/outcome.ts";
 import type { ModuleStatus, Plan } from "../model/plan.ts";
-import { disruptionsMade, statusesAfter, stepsTaken } from "../plan/outcome.ts";
+import { disruptionsMade, statusesAfter, stepsTaken } from "../plan/progress.ts";
 import type { Finished } from "./intents.ts";
 import type { Rendered } from "./render.ts";
 
 /** Adds up the intents of one command, which may finish an old one and then need several of its own. */
-export class Account {
+export class Tally {
   readonly secrets = new Set<string>();
   readonly #steps: Outcome["steps"] = [];
   readonly #disruptions: Outcome["disruptions"] = [];

@@ -5,7 +5,7 @@ import { Failure } from "../../model/diagnostic.ts";
 import type { Group } from "../../model/intent.ts";
 import { operationsOf, type PartOperation } from "../../model/step.ts";
 import { sameValue, type Value } from "../../model/value.ts";
-import { editFile, openFile, type PartEdit } from "../../plan/shared-edit.ts";
+import { editFile, openFile, type PartEdit } from "./shared-edit.ts";
 
 /** The edits that go through the file itself. The others change only what the ledger remembers. */
 export function editsOf(groups: readonly Group[], path?: string): PartOperation[] {

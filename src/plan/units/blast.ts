@@ -1,12 +1,12 @@
 // What one job does to the other units. systemd has no dry run for a restart, so we work it out as it would.
-import type { Disruption, Return } from "../model/disruption.ts";
-import { isRunning, type Unit, type UnitAction } from "../model/unit.ts";
-import { UnitGraph, type Units } from "./units/graph.ts";
-import { gatherJobs } from "./units/jobs.ts";
-import { type Outcome, outcomeOf } from "./units/outcome.ts";
-import { transactionOf, type Cause } from "./units/transaction.ts";
+import type { Disruption, Return } from "../../model/disruption.ts";
+import { isRunning, type Unit, type UnitAction } from "../../model/unit.ts";
+import { UnitGraph, type Units } from "./graph.ts";
+import { gatherJobs } from "./jobs.ts";
+import { type Outcome, outcomeOf } from "./outcome.ts";
+import { transactionOf, type Cause } from "./transaction.ts";
 
-export { type DeclaredChange, type UnitSections, withDeclared } from "./units/declared.ts";
+export { type DeclaredChange, type UnitSections, withDeclared } from "./declared.ts";
 
 /**
  * The other running units that the job stops, restarts or reloads. None if systemd would refuse the job.

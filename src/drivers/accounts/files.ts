@@ -1,9 +1,9 @@
-import type { Host } from "../host/host.ts";
-import { textOf } from "../model/bytes.ts";
-import { Failure } from "../model/diagnostic.ts";
-import { PRESENT, type Setting } from "../model/setting.ts";
-import type { SettingState } from "../model/system.ts";
-import { readNode } from "./disk.ts";
+import type { Host } from "../../host/host.ts";
+import { textOf } from "../../model/bytes.ts";
+import { Failure } from "../../model/diagnostic.ts";
+import { PRESENT, type Setting } from "../../model/setting.ts";
+import type { SettingState } from "../../model/system.ts";
+import { readNode } from "../disk.ts";
 
 const GETENT_TIMEOUT_MS = 10_000;
 const NOT_THERE: SettingState = { value: undefined };

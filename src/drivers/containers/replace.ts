@@ -1,4 +1,4 @@
-import type { Docker } from "../host/docker.ts";
+import type { Docker } from "../../host/docker.ts";
 import {
   type Container,
   type ContainerSpec,
@@ -6,10 +6,10 @@ import {
   type FormerContainer,
   STEP_LABEL,
   VOLUMES_LABEL,
-} from "../model/container.ts";
-import { Failure } from "../model/diagnostic.ts";
-import { mountsAfter } from "../plan/containers/adoption.ts";
-import { differences } from "../plan/containers/differences.ts";
+} from "../../model/container.ts";
+import { Failure } from "../../model/diagnostic.ts";
+import { mountsAfter } from "../../plan/containers/adoption.ts";
+import { differences } from "../../plan/containers/differences.ts";
 
 // Each function looks before it acts, so a run that was killed can call it again with the same step.
 

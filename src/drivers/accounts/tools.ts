@@ -1,12 +1,12 @@
 // Accounts are changed by the machine's own tools, which take its locks and follow its login.defs.
-import type { Host } from "../host/host.ts";
-import type { Argv } from "../model/claim.ts";
-import { parentOf } from "../model/paths.ts";
-import type { Setting, SettingField } from "../model/setting.ts";
-import type { NewAccount } from "../model/system.ts";
-import { accountTable } from "./account-files.ts";
-import { COMMAND_TIMEOUT_MS, demand } from "./command.ts";
-import { makeFolders } from "./folders.ts";
+import type { Host } from "../../host/host.ts";
+import type { Argv } from "../../model/claim.ts";
+import { parentOf } from "../../model/paths.ts";
+import type { Setting, SettingField } from "../../model/setting.ts";
+import type { NewAccount } from "../../model/system.ts";
+import { accountTable } from "./files.ts";
+import { COMMAND_TIMEOUT_MS, demand } from "../command.ts";
+import { makeFolders } from "../folders.ts";
 
 /** No password matches it. `!` would do too, but an sshd without PAM then refuses keys as well. */
 const NO_PASSWORD = "*";

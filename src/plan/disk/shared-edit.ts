@@ -1,11 +1,11 @@
-import { FormatError, type Edit, type Edited, type SharedFile } from "../formats/editing.ts";
-import { openShared } from "../formats/index.ts";
-import type { Bytes } from "../model/bytes.ts";
-import { Failure } from "../model/diagnostic.ts";
-import type { EditMemory } from "../model/ledger.ts";
-import type { Node } from "../model/node.ts";
-import type { FormatName } from "../model/part.ts";
-import type { PartOperation } from "../model/step.ts";
+import { FormatError, type Edit, type Edited, type SharedFile } from "../../formats/editing.ts";
+import { openShared } from "../../formats/index.ts";
+import type { Bytes } from "../../model/bytes.ts";
+import { Failure } from "../../model/diagnostic.ts";
+import type { EditMemory } from "../../model/ledger.ts";
+import type { Node } from "../../model/node.ts";
+import type { FormatName } from "../../model/part.ts";
+import type { PartOperation } from "../../model/step.ts";
 
 /** What goes comes out first, since what comes may take its place. */
 const ORDER: PartOperation["edit"][] = ["restore", "forget", "adopt", "drop", "put"];

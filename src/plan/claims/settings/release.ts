@@ -1,9 +1,9 @@
-import { Failure } from "../../model/diagnostic.ts";
-import type { SettingRecord } from "../../model/ledger.ts";
-import { describeSetting, resourceOfSetting, type Setting } from "../../model/setting.ts";
-import type { Step } from "../../model/step.ts";
-import { isAs, type SettingOperation } from "../../model/system.ts";
-import type { Draft, Lapsed } from "../claims/draft.ts";
+import { Failure } from "../../../model/diagnostic.ts";
+import type { SettingRecord } from "../../../model/ledger.ts";
+import { describeSetting, resourceOfSetting, type Setting } from "../../../model/setting.ts";
+import type { Step } from "../../../model/step.ts";
+import { isAs, type SettingOperation } from "../../../model/system.ts";
+import type { Draft, Lapsed } from "../draft.ts";
 import { needsReboot } from "./kernel.ts";
 
 /** Packages, accounts and commands are only forgotten: to take one back could lose someone's data. */

@@ -1,11 +1,11 @@
-import type { PartClaim, PathClaim, Permissions, SettingClaim } from "../../model/claim.ts";
-import { Failure } from "../../model/diagnostic.ts";
-import { groupBy } from "../../model/group-by.ts";
-import { childOf } from "../../model/paths.ts";
-import { PRESENT, settingId, type SettingField } from "../../model/setting.ts";
-import { pathId } from "../../model/step.ts";
-import { isAs, type NewAccount, type SettingState } from "../../model/system.ts";
-import type { Draft } from "../claims/draft.ts";
+import type { PartClaim, PathClaim, Permissions, SettingClaim } from "../../../model/claim.ts";
+import { Failure } from "../../../model/diagnostic.ts";
+import { groupBy } from "../../../model/group-by.ts";
+import { childOf } from "../../../model/paths.ts";
+import { PRESENT, settingId, type SettingField } from "../../../model/setting.ts";
+import { pathId } from "../../../model/step.ts";
+import { isAs, type NewAccount, type SettingState } from "../../../model/system.ts";
+import type { Draft } from "../draft.ts";
 
 /** The home of accounts that have none. They all share it, so it must never be made. */
 const NO_HOME = "/nonexistent";

@@ -1,9 +1,9 @@
-import { Failure } from "../model/diagnostic.ts";
-import { overlay, type Disk } from "../model/disk.ts";
-import type { Ledger } from "../model/ledger.ts";
-import { ABSENT, type Node } from "../model/node.ts";
-import { altersMachine, operationsOf, type PartOperation, type Step } from "../model/step.ts";
-import { groupBy } from "../model/group-by.ts";
+import { Failure } from "../../model/diagnostic.ts";
+import { overlay, type Disk } from "../../model/disk.ts";
+import type { Ledger } from "../../model/ledger.ts";
+import { ABSENT, type Node } from "../../model/node.ts";
+import { altersMachine, operationsOf, type PartOperation, type Step } from "../../model/step.ts";
+import { groupBy } from "../../model/group-by.ts";
 import { bytesOf, editFile } from "./shared-edit.ts";
 
 /** The disk as it would be once the steps were taken. */

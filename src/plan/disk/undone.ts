@@ -3,9 +3,9 @@ import { overlay, type Disk } from "../../model/disk.ts";
 import { editsMade, nameOfGroup, type Group, type Progress } from "../../model/intent.ts";
 import type { Node } from "../../model/node.ts";
 import { operationsOf } from "../../model/step.ts";
-import { withBytes } from "../../plan/disk-after.ts";
-import { bytesOf } from "../../plan/shared-edit.ts";
-import { editsOf, reversed } from "./shared-edits.ts";
+import { withBytes } from "./after.ts";
+import { bytesOf } from "./shared-edit.ts";
+import { editsOf, reversed } from "./group-edits.ts";
 
 /** The disk as it will be once the writes of the failed groups are taken back. */
 export function diskUndone(disk: Disk, failed: readonly Group[], events: readonly Progress[]): Disk {

@@ -1,7 +1,7 @@
-import { Failure } from "../model/diagnostic.ts";
-import type { Disk } from "../model/disk.ts";
-import { bytesOf, openFile } from "./shared-edit.ts";
-import { environmentFilesOf, settingOf, unitFilesOf } from "./unit-files.ts";
+import { Failure } from "../../model/diagnostic.ts";
+import type { Disk } from "../../model/disk.ts";
+import { bytesOf, openFile } from "../disk/shared-edit.ts";
+import { environmentFilesOf, settingOf, unitFilesOf } from "./files.ts";
 
 /** A service's `ExecStart` with its variables filled in, since distributions keep a daemon's flags in those. */
 export function commandLineOf(disk: Disk, unit: string): string {

@@ -1,14 +1,14 @@
-import type { SettingClaim } from "../../model/claim.ts";
-import type { Disruption } from "../../model/disruption.ts";
-import { groupBy } from "../../model/group-by.ts";
-import type { Action } from "../../model/intent.ts";
-import { operationsOf, type Step } from "../../model/step.ts";
-import type { Transaction } from "../../model/system.ts";
-import { isRunning, type Unit } from "../../model/unit.ts";
-import type { Draft } from "../claims/draft.ts";
-import { collateralOf, type Running } from "../consumers/blast.ts";
-import { undeclared } from "../consumers/readers.ts";
-import { templateOf } from "../unit-files.ts";
+import type { SettingClaim } from "../../../model/claim.ts";
+import type { Disruption } from "../../../model/disruption.ts";
+import { groupBy } from "../../../model/group-by.ts";
+import type { Action } from "../../../model/intent.ts";
+import { operationsOf, type Step } from "../../../model/step.ts";
+import type { Transaction } from "../../../model/system.ts";
+import { isRunning, type Unit } from "../../../model/unit.ts";
+import type { Draft } from "../draft.ts";
+import { collateralOf, type Running } from "../../consumers/blast.ts";
+import { undeclared } from "../../consumers/readers.ts";
+import { templateOf } from "../../units/files.ts";
 
 type Change = Transaction["changes"][number];
 

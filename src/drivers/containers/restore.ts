@@ -1,7 +1,7 @@
-import type { Docker } from "../host/docker.ts";
-import type { Container } from "../model/container.ts";
-import { Failure } from "../model/diagnostic.ts";
-import { findContainer } from "../plan/containers/blast.ts";
+import type { Docker } from "../../host/docker.ts";
+import type { Container } from "../../model/container.ts";
+import { Failure } from "../../model/diagnostic.ts";
+import { findContainer } from "../../plan/containers/blast.ts";
 
 const POLL_MS = 250;
 

@@ -1,7 +1,7 @@
-import type { Host } from "../host/host.ts";
-import { permissionsOfClaim, type Claim } from "../model/claim.ts";
-import type { Accounts } from "../model/observation.ts";
-import { accountTable } from "./account-files.ts";
+import type { Host } from "../../host/host.ts";
+import { permissionsOfClaim, type Claim } from "../../model/claim.ts";
+import type { Accounts } from "../../model/observation.ts";
+import { accountTable } from "./files.ts";
 
 /** The ids of the owners and groups that the claims name. Undefined unless we are root. */
 export async function observeAccounts(host: Host, claims: readonly Claim[]): Promise<Accounts | undefined> {

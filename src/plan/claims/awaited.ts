@@ -4,7 +4,7 @@ import type { LoweredModule } from "../../model/module.ts";
 import { settingId } from "../../model/setting.ts";
 import { isAs, phaseOf, type Phase } from "../../model/system.ts";
 import type { PlanInput } from "../input.ts";
-import { groupNamedBy } from "./accounts.ts";
+import { groupNamedBy } from "./settings/accounts.ts";
 
 export interface Awaited {
   /** By module: what it, or a module that it needs, has yet to do. */

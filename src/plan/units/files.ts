@@ -1,9 +1,9 @@
 import { posix } from "node:path";
-import { Failure } from "../model/diagnostic.ts";
-import type { Disk } from "../model/disk.ts";
-import { childOf, isWithin, nameOf, parentOf } from "../model/paths.ts";
-import { openFile } from "./shared-edit.ts";
-import type { UnitSections } from "./unit-graph.ts";
+import { Failure } from "../../model/diagnostic.ts";
+import type { Disk } from "../../model/disk.ts";
+import { childOf, isWithin, nameOf, parentOf } from "../../model/paths.ts";
+import { openFile } from "../disk/shared-edit.ts";
+import type { UnitSections } from "./blast.ts";
 
 export const UNIT_FOLDER = "/etc/systemd/system";
 /** Where Lightfoot links its own units, to have them started at boot. */

@@ -1,13 +1,13 @@
-import { partId } from "../../formats/index.ts";
-import type { PartClaim, SettingClaim } from "../../model/claim.ts";
-import type { Disk } from "../../model/disk.ts";
-import type { Part } from "../../model/part.ts";
-import { KERNEL_COMMAND_LINE, PRESENT, settingId, type Setting } from "../../model/setting.ts";
-import { argumentsIn, isAs, keyOfArgument, type BootLoaderName } from "../../model/system.ts";
-import type { Draft } from "../claims/draft.ts";
-import { followed, typeAt } from "../consumers/files-read.ts";
-import type { PlanInput } from "../input.ts";
-import { bytesOf } from "../shared-edit.ts";
+import { partId } from "../../../formats/index.ts";
+import type { PartClaim, SettingClaim } from "../../../model/claim.ts";
+import type { Disk } from "../../../model/disk.ts";
+import type { Part } from "../../../model/part.ts";
+import { KERNEL_COMMAND_LINE, PRESENT, settingId, type Setting } from "../../../model/setting.ts";
+import { argumentsIn, isAs, keyOfArgument, type BootLoaderName } from "../../../model/system.ts";
+import type { Draft } from "../draft.ts";
+import { followed, typeAt } from "../../consumers/files-read.ts";
+import type { PlanInput } from "../../input.ts";
+import { bytesOf } from "../../disk/shared-edit.ts";
 
 export const GRUB_MENU = "/boot/grub/grub.cfg";
 
