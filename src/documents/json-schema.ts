@@ -26,28 +26,31 @@ function data(kind: keyof typeof DATA_FIELDS): z.ZodRawShape {
   const { plain, encoded } = DATA_FIELDS[kind];
   return {
     apiVersion: z.literal("v1"),
-    [plain]: z.record(z.string(), word()).nullish().describe("Keys, and their text."),
+    [plain]: z
+      .record(z.string(), word())
+      .nullish()
+      .describe("Keys, and their text. A key that is in both fields gets this value."),
     [encoded]: z.record(z.string(), word()).nullish().describe("Keys, and their bytes in base64."),
     immutable: z.unknown().optional(),
   };
 }
 
-function kinds(): Record<string, [description: string, fields: z.ZodRawShape]> {
+export function documentKinds(): Record<string, [description: string, fields: z.ZodRawShape]> {
   return {
     Module: ["Things that belong together on a machine.", ours(describedModuleSpec())],
-    Machine: ["One machine's own values.", ours(machineSchema())],
+    Machine: ["One machine's own values. It is optional outside a fleet.", ours(machineSchema())],
     Pool: ["Rolls a set of Modules over a set of Machines.", ours(poolSchema())],
     Certificate: ["Keeps a TLS Secret of the same name, in a cluster.", ours(certificateSpecSchema())],
     Secret: [
-      "Values that templates read as secrets.NAME.KEY.",
+      "Values that templates read as `secrets.NAME.KEY`, as in Kubernetes.",
       { ...data("Secret"), type: z.unknown().optional() },
     ],
-    ConfigMap: ["Values that templates read as configs.NAME.KEY.", data("ConfigMap")],
+    ConfigMap: ["Values that templates read as `configs.NAME.KEY`, as in Kubernetes.", data("ConfigMap")],
   };
 }
 
 export function documentSchema(): Schema {
-  const all = Object.entries(kinds());
+  const all = Object.entries(documentKinds());
   const definitions = all.map(([kind, [description, fields]]) => {
     const shape = z.strictObject({ kind: z.literal(kind), metadata: metadataSchema(), ...fields });
     return [kind, { ...jsonSchemaOf(shape), description, patternProperties: { "^x-": {} } }];

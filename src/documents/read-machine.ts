@@ -5,9 +5,14 @@ import type { Reporter } from "./reporter.ts";
 
 export const machineSchema = once(() =>
   z.strictObject({
-    address: z.string().min(1).optional().describe("Templates read it as machine.address."),
-    vars: z.record(z.string(), z.unknown()).nullish().describe("Templates read these as machine.vars."),
-    adopted: flag().default(false).describe("It holds what it finds, whatever a module's onFound says."),
+    address: z.string().min(1).optional().describe("Templates read it as `machine.address`."),
+    vars: z
+      .record(z.string(), z.unknown())
+      .nullish()
+      .describe("Any values. Templates read them as `machine.vars`."),
+    adopted: flag()
+      .default(false)
+      .describe("Hold whatever is found on this machine, even for a module with `onFound: take`."),
   }),
 );
 

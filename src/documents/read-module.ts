@@ -7,15 +7,20 @@ import { readEntry } from "./read-entry.ts";
 import type { Reporter } from "./reporter.ts";
 
 export const settingFields = once(() => ({
-  needs: z.array(name()).default([]).describe("The modules that are applied first."),
+  needs: z
+    .array(name())
+    .default([])
+    .describe(
+      "Modules to apply first. An unknown name blocks this module, and a cycle is an error. Using another module's generated secret, CA or registry adds that module.",
+    ),
   onFound: z
     .enum(["hold", "take"])
     .default("hold")
-    .describe("For what exists, differs and is not ours: hold (the default) or take."),
+    .describe("What to do about something that was there first and differs. The default is `hold`."),
   onDrift: z
     .enum(["report", "revert"])
     .default("report")
-    .describe("For what is ours and was changed: report (the default) or revert."),
+    .describe("What to do when someone changes what the module owns. The default is `report`."),
 }));
 
 const specSchema = once(() => {

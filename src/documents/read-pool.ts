@@ -11,7 +11,7 @@ function selector(): z.ZodType<Selector> {
   const expression = z.strictObject({
     key: z.string().min(1).describe("The label."),
     operator: z.enum(["In", "NotIn", "Exists", "DoesNotExist"]).describe("How it is compared."),
-    values: z.array(word()).optional().describe("For In and NotIn."),
+    values: z.array(word()).optional().describe("For `In` and `NotIn`."),
   });
   return (
     z
@@ -46,45 +46,58 @@ export const poolSchema = once((): z.ZodType<PoolSpec> => {
   const noTime = converted(z.literal([0, "0", "0s", "0m"]), () => 0);
   return z.strictObject({
     moduleSelector: selector().describe("The Modules that its machines get. An empty selector takes all."),
-    machineSelector: selector().describe("Its Machines. One that is in two pools is Blocked."),
+    machineSelector: selector().describe(
+      "Its Machines. An empty selector takes all. A machine in two pools is Blocked.",
+    ),
     maxUnavailable: converted(z.union([z.number(), z.string()]), budgetOf)
       .default(1)
       .describe(
-        "How many machines may be unavailable: a count, or a percentage that is rounded down. At least 1.",
+        "How many machines may be unavailable at once: a count, or a percentage that is rounded down to no less than 1. The default is 1.",
       ),
-    paused: flag().default(false).describe("No machine begins an update."),
+    paused: flag()
+      .default(false)
+      .describe("No machine begins an update, and a drain that is under way is given up."),
     allow: z
       .enum(LEVELS)
       .default("restart")
-      .describe("Above this level, a plan waits for lightfoot pool approve."),
+      .describe("A plan above this level waits for `lightfoot pool approve`. The default is `restart`."),
     canary: z
       .strictObject({
-        machines: z.int().min(1).default(1).describe("How many go first."),
+        machines: z.int().min(1).default(1).describe("How many go first. The default is 1."),
         soak: z
           .union([noTime, duration()])
           .default(0)
-          .describe("How long they must stay well before the rest go, such as 5m."),
+          .describe(
+            "How long they must stay healthy before the rest follow, such as `5m`. The default is 0.",
+          ),
       })
       .optional()
       .describe("Try each change on a few machines first."),
     drainTimeout: duration()
       .default(2 * MINUTE_MS)
-      .describe("After this long, a drain is reported as blocked. By default 2m."),
+      .describe("A drain that takes longer stalls the pool, and keeps trying. The default is `2m`."),
     rebootTimeout: duration()
       .default(10 * MINUTE_MS)
-      .describe("After this long, a machine that has not come back is reported. By default 10m."),
+      .describe("A machine or Node that takes longer to come back stalls the pool. The default is `10m`."),
     approved: z
       .array(z.string())
       .default([])
-      .describe("The plans that may go above allow, once. Set by lightfoot pool approve."),
-    resumed: z.string().optional().describe("A new value lifts a halt. Set by lightfoot pool resume."),
+      .describe(
+        "Set by `lightfoot pool approve`: the plans that may go above `allow`, once. Leave it out of your documents.",
+      ),
+    resumed: z
+      .string()
+      .optional()
+      .describe("Set by `lightfoot pool resume`: a new value lifts a halt. Leave it out of your documents."),
     rollback: z
       .strictObject({
         from: z.string().describe("The revision that is published."),
-        to: z.string().describe("The revision to use while it is."),
+        to: z.string().describe("The revision to use in its place."),
       })
       .optional()
-      .describe("Set by lightfoot pool rollback. It lapses when other modules are published."),
+      .describe(
+        "Set by `lightfoot pool rollback`, until other modules are published. Leave it out of your documents.",
+      ),
   });
 });
 

@@ -60,18 +60,43 @@ export const certificates: Kind<CertificateEntry> = {
   identity: "name",
   schema: () =>
     entry({
-      name: name().describe("Templates read it as a secret with tls.crt, tls.key and ca.crt."),
-      isCA: flag().optional().describe("It can sign others."),
-      issuer: name().optional().describe("The CA that signs it. Without one, it signs itself."),
-      commonName: z.string().min(1).max(MAX_COMMON_NAME_LENGTH).optional().describe("By default, its name."),
-      dnsNames: z.array(converted(z.string(), parseDnsName)).optional().describe("The host names it is for."),
+      name: name().describe("Templates read it as a secret with the keys `tls.crt`, `tls.key` and `ca.crt`."),
+      isCA: flag()
+        .optional()
+        .describe(
+          "It can issue other certificates. A CA with an `issuer` is an intermediate, and one without is a root.",
+        ),
+      issuer: name().optional().describe("The name of the CA that signs it. Without one, it signs itself."),
+      commonName: z
+        .string()
+        .min(1)
+        .max(MAX_COMMON_NAME_LENGTH)
+        .optional()
+        .describe(
+          "Up to 64 characters. The default is its name. Clients match hosts by `dnsNames` and `ipAddresses` instead.",
+        ),
+      dnsNames: z
+        .array(converted(z.string(), parseDnsName))
+        .optional()
+        .describe("The host names that it is for. The first label may be `*`."),
       ipAddresses: z
         .array(converted(z.string(), parseAddress))
         .optional()
-        .describe("The addresses it is for."),
-      duration: converted(duration(), parseLife).optional().describe("By default 90d, and 3650d for a CA."),
-      renewBefore: duration().optional().describe("By default, a third of its life."),
-      keyAlgorithm: z.enum(KEY_ALGORITHMS).optional().describe("For the next key that is made."),
+        .describe("The IPv4 or IPv6 addresses that it is for."),
+      duration: converted(duration(), parseLife)
+        .optional()
+        .describe(
+          "Its life, from 3 seconds to 100 years, and never past its issuer's. The default is `90d`, or `3650d` for a CA.",
+        ),
+      renewBefore: duration()
+        .optional()
+        .describe("How long before its end it is renewed. The default is a third of its life."),
+      keyAlgorithm: z
+        .enum(KEY_ALGORITHMS)
+        .optional()
+        .describe(
+          "The default is `ecdsa-p256`. A change draws a warning until the next rotation applies it.",
+        ),
     }),
   check(certificate, refuse) {
     if (certificate.issuer === certificate.name)

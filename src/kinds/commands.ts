@@ -19,7 +19,7 @@ export const commands: Kind<CommandEntry> = {
   schema: () =>
     entry({
       name: name().describe("Tells it from the module's other commands."),
-      run: argv().describe("It runs once, and again when it or what it reads changes."),
+      run: argv().describe("What to run. It must be safe to repeat."),
       environment: converted(environment(), (variables) =>
         "LIGHTFOOT_ROOT" in variables ? new Refusal("must not set LIGHTFOOT_ROOT") : variables,
       )
@@ -29,7 +29,7 @@ export const commands: Kind<CommandEntry> = {
         .array(z.strictObject(readFields()))
         .optional()
         .describe("The files whose changes make it run again."),
-      timeout: timeout().optional().describe("How long it may take. The default is 2m."),
+      timeout: timeout().optional().describe("How long it may take, up to `24h`. The default is `2m`."),
     }),
   lower(command, lowering) {
     const { origin } = lowering;

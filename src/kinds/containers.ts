@@ -66,35 +66,95 @@ function parseUser(user: string): string | Refusal {
 
 function schema(): z.ZodType<ContainerEntry> {
   const logging = z.strictObject({
-    driver: z.string().min(1).optional(),
-    options: z.record(z.string(), word()).optional(),
+    driver: z.string().min(1).optional().describe("Such as `local`."),
+    options: z.record(z.string(), word()).optional().describe("Such as `{ max-size: 10m }`."),
   });
   return entry({
-    name: converted(z.string(), parseContainerName).describe("The container's name in Docker."),
-    image: converted(z.string(), parseImage).describe("Pulled if the machine does not have it."),
-    command: commandLine().optional().describe("Replaces the image's command."),
-    entrypoint: commandLine().optional().describe("Replaces the image's entrypoint, and drops its command."),
-    environment: environment().optional().describe("Variables, as a map or a list of NAME=value."),
-    env_file: envFiles().optional().describe("Files of variables on the machine. A change recreates it."),
-    ports: ports().optional().describe('Published ports, such as "8080:80".'),
-    volumes: volumes().optional().describe("Volumes, and paths on the machine, which count as reads."),
-    networks: networks().optional().describe("The networks to join. Missing ones are made."),
-    network_mode: z.enum(["bridge", "host", "none"]).optional().describe("Instead of networks."),
-    restart: restartPolicy().optional().describe("Docker's restart policy."),
-    user: converted(word(), parseUser).optional().describe("A user, or user:group."),
+    name: converted(z.string(), parseContainerName).describe(
+      "Its name in Docker, with no project prefix: 2 to 200 letters, digits, `-`, `_` and `.`.",
+    ),
+    image: converted(z.string(), parseImage).describe(
+      "A name, such as `nginx:1.27` or `nginx@sha256:...`, and not an id. It is pulled if the machine lacks it.",
+    ),
+    command: commandLine()
+      .optional()
+      .describe(
+        "Replaces the image's command. Text is split as a shell would split it, but nothing is expanded, and an unquoted `;`, `&`, `|`, `<` or `>` is refused.",
+      ),
+    entrypoint: commandLine()
+      .optional()
+      .describe(
+        "Replaces the image's entrypoint, and drops its command. Written like `command`. `[]` clears the image's.",
+      ),
+    environment: environment()
+      .optional()
+      .describe(
+        "Variables, as `{ PORT: 80 }` or `[PORT=80]`. Each needs a value: Lightfoot's own environment is never passed on.",
+      ),
+    env_file: envFiles()
+      .optional()
+      .describe(
+        "Files on the machine, read as `docker run --env-file` reads them: quotes are part of a value. A bare name is skipped. A later file wins, and `environment` wins over all. A changed variable recreates the container.",
+      ),
+    ports: ports()
+      .optional()
+      .describe('Published ports, such as `"8080:80"`, `"127.0.0.1:53:53/udp"` or `"9000-9002:9000-9002"`.'),
+    volumes: volumes()
+      .optional()
+      .describe(
+        "`/etc/shop:/etc/shop` mounts an absolute path of the machine, `uploads:/data` a named volume, and `/data` an anonymous one. A missing path is made as a folder, and a missing volume is made. The text may end in `:ro`, `rw`, `z`, `Z`, `nocopy` or a propagation, joined by commas.",
+      ),
+    networks: networks()
+      .optional()
+      .describe(
+        "The networks to join, as `[front]` or `{ front: { aliases: [www] } }`. A missing one is made with Docker's defaults, and is never removed.",
+      ),
+    network_mode: z.enum(["bridge", "host", "none"]).optional().describe("Instead of `networks`."),
+    restart: restartPolicy()
+      .optional()
+      .describe("`no`, `always`, `unless-stopped`, `on-failure` or `on-failure:COUNT`."),
+    user: converted(word(), parseUser)
+      .optional()
+      .describe('A user, or a user and a group: `app`, `"1000:1000"`.'),
     working_dir: converted(z.string(), normalisePath).optional().describe("The folder that it starts in."),
-    labels: labels().optional().describe("A map, or a list of name=value."),
-    cap_add: capabilities().optional().describe("Capabilities to add."),
+    labels: labels()
+      .optional()
+      .describe("As `{ team: web }` or `[team=web]`. Names that start with `dev.lightfoot.` are reserved."),
+    cap_add: capabilities()
+      .optional()
+      .describe("Capabilities to add, such as `NET_ADMIN`: with or without `CAP_`, in either case."),
     cap_drop: capabilities().optional().describe("Capabilities to take away."),
-    devices: devices().optional().describe("The machine's devices that it may use."),
-    extra_hosts: extraHosts().optional().describe("Lines for its /etc/hosts."),
+    devices: devices()
+      .optional()
+      .describe("Devices of the machine that it may use, such as `/dev/ttyUSB0:/dev/modem:rw`."),
+    extra_hosts: extraHosts()
+      .optional()
+      .describe("Names for its `/etc/hosts`, as `[db.mesh=10.9.0.2]` or `{ gateway: host-gateway }`."),
     logging: logging.optional().describe("The logging driver and its options."),
-    mem_limit: memoryLimit().optional().describe("The most memory that it may use, such as 512m."),
-    cpus: cpuLimit().optional().describe("How many CPUs it may use, such as 1.5."),
-    stop_grace_period: gracePeriod().optional().describe("How long it may take to stop before it is killed."),
+    mem_limit: memoryLimit()
+      .optional()
+      .describe(
+        "The most memory that it may use, such as `512m`. At least `6m`, or 0 for no limit. A bare number is bytes.",
+      ),
+    cpus: cpuLimit()
+      .optional()
+      .describe("How many CPUs it may use, such as `1.5`. At least 0.01, or 0 for no limit."),
+    stop_grace_period: gracePeriod()
+      .optional()
+      .describe(
+        "How long it may take to stop before it is killed, such as `1m30s`. Rounded up to whole seconds.",
+      ),
     ...optionFields(),
-    reads: reads().optional().describe("Files on the machine that it reads. To reload is to send SIGHUP."),
-    health: health().optional().describe("Checked from the machine, after it is started or disturbed."),
+    reads: reads()
+      .optional()
+      .describe(
+        "Files on the machine that it reads. Bind mounts count already. A reload sends SIGHUP to its main process.",
+      ),
+    health: health()
+      .optional()
+      .describe(
+        "Must pass after it is started or disturbed. It is checked from the machine, not from inside the container.",
+      ),
   });
 }
 

@@ -37,17 +37,23 @@ export const edits: Kind<FileEdit> = {
   schema() {
     const keys = z.record(z.string(), z.custom<Value>()).optional();
     return entry({
-      path: managedPath().describe("The shared file. It is made if it is missing."),
-      format: z.enum(FORMAT_NAMES).optional().describe("Its format, where its path does not tell."),
+      path: managedPath().describe(
+        "The shared file. If it is missing it is made, and only then do `mode`, `owner` and `group` apply.",
+      ),
+      format: z.enum(FORMAT_NAMES).optional().describe("Its format. Required where the path does not tell."),
       set: keys.describe("Keys and their values. Each leaf is owned."),
       add: keys.describe("Keys and items of their lists. Each item is owned."),
       remove: z.array(keySpelling()).optional().describe("Keys that must be absent."),
       lines: z.array(anyText()).optional().describe("Whole lines that must be there."),
-      block: anyText().optional().describe("Text to keep between two comments that name the module."),
+      block: anyText()
+        .optional()
+        .describe(
+          "Text to keep between two comments that name the module. A module has one block in a file.",
+        ),
       ...permissionFields(),
       validate: argv()
         .optional()
-        .describe("Must accept the candidate, named by {}, before it is put in place."),
+        .describe("Must accept the edited file before it is put in place. `{}` stands for its path."),
     });
   },
   check(edit, refuse) {

@@ -98,8 +98,12 @@ export const timeout = once((): z.ZodType<number> =>
 );
 
 const entryFields = once(() => ({
-  template: flag().optional().describe("The entry's values, but not its path or name, are Liquid templates."),
-  sensitive: flag().optional().describe("Never show the entry's values, as if it had read a secret."),
+  template: flag()
+    .optional()
+    .describe("Treat the entry's values, but not its path or name, as Liquid templates."),
+  sensitive: flag()
+    .optional()
+    .describe("Never show the entry's values or its commands' output, as if it had read a secret."),
 }));
 
 /** The schema of an entry: its own fields, and those that every entry has. */

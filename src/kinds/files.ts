@@ -24,16 +24,29 @@ export const files: Kind<FileEntry> = {
   schema: () =>
     entry({
       path: managedPath().describe("The file. Missing parent folders are made."),
-      state: z.enum(["present", "absent"]).optional().describe("With absent, nothing may be at the path."),
-      content: anyText().optional().describe("Its text."),
+      state: z
+        .enum(["present", "absent"])
+        .optional()
+        .describe(
+          "With `absent`, the file is removed, and the entry takes no contents, permissions or `validate`.",
+        ),
+      content: anyText()
+        .optional()
+        .describe("Its text. Give exactly one of `content`, `base64` and `source`."),
       base64: converted(z.string(), (text) => decodeBase64(text) ?? new Refusal("is not base64"))
         .optional()
         .describe("Its bytes."),
-      source: z.string().min(1).optional().describe("A file to copy, relative to this document."),
+      source: z
+        .string()
+        .min(1)
+        .optional()
+        .describe(
+          "A file to copy, byte for byte. A relative path starts beside the document, or in the working folder for a pipe. One named `*.age` is decrypted, and makes the entry sensitive.",
+        ),
       ...permissionFields(),
       validate: argv()
         .optional()
-        .describe("Must accept the candidate, named by {}, before it is put in place."),
+        .describe("Must accept the new file before it is put in place. `{}` stands for its path."),
     }),
   check(file, refuse) {
     if (file.state === "absent") {

@@ -28,7 +28,9 @@ export const groups: Kind<GroupEntry> = {
   identity: "name",
   schema: () =>
     entry({
-      name: accountName().describe("The group. It is made if it is missing."),
+      name: accountName().describe(
+        "Up to 32 letters, digits, `_`, `.`, `@` and `-`. The group is made if it is missing.",
+      ),
       gid: converted(word(), parseId).optional().describe("Its numeric id."),
       system: flag().optional().describe("If it has to be made, it gets an id from the system's range."),
     }),

@@ -21,9 +21,9 @@ export const health = once((): z.ZodType<Health> => {
     http: converted(z.string(), parseUrl).optional().describe("A URL that must answer with success."),
     tcp: converted(z.union([z.string(), z.number()]), parseAddress)
       .optional()
-      .describe("A port, or host:port, that must accept a connection."),
+      .describe("A `PORT` or `HOST:PORT` that must accept a connection."),
     command: argv().optional().describe("A command that must exit 0."),
-    timeout: timeout().optional().describe("How long it may take to become healthy. The default is 30s."),
+    timeout: timeout().optional().describe("How long it may take to become healthy. The default is `30s`."),
   });
   return converted(written, ({ http, tcp, command, timeout: timeoutMs = DEFAULT_TIMEOUT_MS }) => {
     const probes: Probe[] = [

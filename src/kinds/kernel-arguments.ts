@@ -16,7 +16,11 @@ export const kernelArguments: Kind<{ argument: string }> = {
   identity: "argument",
   short: {
     schema: () =>
-      z.array(z.string()).describe("Arguments of the kernel's command line. Others are left alone."),
+      z
+        .array(z.string())
+        .describe(
+          "Arguments of the kernel's command line, one an item, such as `[nosmt, console=ttyS0]`. Others are left alone. Spaces, quotes, a leading `-` and what a shell or GRUB would expand, such as `$`, are refused.",
+        ),
     entries: (written) =>
       Array.isArray(written) ? written.map((argument: unknown, index) => [index, { argument }]) : [],
   },

@@ -28,11 +28,15 @@ export const packages: Kind<PackageEntry> = {
   identity: "name",
   schema: () =>
     entry({
-      name: converted(z.string(), parseName).describe("As apt or dnf names it."),
+      name: converted(z.string(), parseName).describe(
+        "One real package, as apt or dnf names it: not a pattern, file, group or virtual package.",
+      ),
       version: converted(word(), parseVersion)
         .optional()
-        .describe("The exact version. Without it any will do, and none is upgraded."),
-      state: z.enum(["present", "absent"]).optional().describe("With absent, it is removed."),
+        .describe(
+          "The exact version. For dnf, the epoch and release may be left out. Without it any version will do, and none is upgraded.",
+        ),
+      state: z.enum(["present", "absent"]).optional().describe("With `absent`, it is removed."),
     }),
   check({ version, state }, refuse) {
     if (state === "absent" && version !== undefined)

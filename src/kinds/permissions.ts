@@ -42,7 +42,11 @@ export const permissionFields = once((): PermissionFields => {
   const textOrNumber = z.union([z.string(), z.number()]);
   const account = converted(textOrNumber, parseAccount).optional();
   return {
-    mode: converted(textOrNumber, parseMode).optional().describe('Permission bits in octal, such as "0644".'),
+    mode: converted(textOrNumber, parseMode)
+      .optional()
+      .describe(
+        'Permission bits, such as `"0644"`. If you leave it out, what exists keeps its own, and a new file gets `0644`, or `0600` if the entry is sensitive.',
+      ),
     owner: account.describe("The user's name or id."),
     group: account.describe("The group's name or id."),
   };

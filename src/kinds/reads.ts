@@ -15,7 +15,10 @@ export const keySpelling = once((): z.ZodType<KeySpelling> =>
 export const readFields = once(() => ({
   path: managedPath().describe("A file, or a folder and all the files under it."),
   keys: z.array(keySpelling()).min(1).optional().describe("Only these keys count."),
-  format: z.enum(FORMAT_NAMES).optional().describe("The file's format, where its path does not tell."),
+  format: z
+    .enum(FORMAT_NAMES)
+    .optional()
+    .describe("The file's format. Needed with `keys`, unless the path or an edit of the file tells."),
 }));
 
 export const reads = once((): z.ZodType<ReadEntry[]> =>
@@ -25,7 +28,7 @@ export const reads = once((): z.ZodType<ReadEntry[]> =>
       onChange: z
         .enum(["restart", "reload", "reboot", "none"])
         .optional()
-        .describe("What a change needs. The default is restart."),
+        .describe("What a change needs. The default is `restart`."),
     }),
   ),
 );

@@ -64,10 +64,10 @@ export const registries: Kind<RegistryEntry> = {
   schema: () =>
     entry({
       host: converted(z.string(), parseRegistryHost).describe(
-        "As an image's name begins: host or host:port.",
+        "`HOST` or `HOST:PORT`, as an image's name begins.",
       ),
       insecure: flag().optional().describe("Allow plain HTTP, and TLS that cannot be verified."),
-      ca: converted(z.string(), parseCa).optional().describe("The certificate to trust for it, in PEM form."),
+      ca: converted(z.string(), parseCa).optional().describe("The certificate to trust for it, as PEM text."),
       username: converted(word(), parseUsername).optional().describe("Who to log in as."),
       password: converted(word(), parsePassword).optional().describe("Their password or token."),
     }),

@@ -21,8 +21,14 @@ function parseAlphabet(alphabet: string): string | Refusal {
 
 function passwordSchema(): z.ZodType<PasswordSpec> {
   const written = z.strictObject({
-    length: converted(z.union([z.number(), z.string()]), parseLength).optional(),
-    alphabet: converted(z.string(), parseAlphabet).optional(),
+    length: converted(z.union([z.number(), z.string()]), parseLength)
+      .optional()
+      .describe("How many characters, up to 4,096. The default is 32."),
+    alphabet: converted(z.string(), parseAlphabet)
+      .optional()
+      .describe(
+        "Two or more different characters, written out in full, from which each is drawn uniformly. Repeats count once. The default is `A` to `Z`, `a` to `z` and `0` to `9`.",
+      ),
   });
   return converted(written.nullable(), (given) => ({
     ...given,
@@ -34,8 +40,10 @@ export const secrets: Kind<{ name: string; generate: Record<string, PasswordSpec
   identity: "name",
   schema: () =>
     entry({
-      name: name().describe("Templates read it as secrets.NAME.KEY."),
-      generate: z.record(name(), passwordSchema()).describe("A password for each key, made once."),
+      name: name().describe("Templates read it as `secrets.NAME.KEY`."),
+      generate: z
+        .record(name(), passwordSchema())
+        .describe("One password for each key, such as `{ password: { length: 32 } }`."),
     }),
   check({ generate }, refuse) {
     if (Object.keys(generate).length === 0)

@@ -27,20 +27,41 @@ export const services: Kind<ServiceEntry> = {
   schema() {
     const command = argv().optional();
     return entry({
-      name: converted(z.string(), parseName).describe("A systemd unit, unless commands is given."),
-      unit: z.string().optional().describe("The text of its unit file."),
-      dropins: z.record(z.string(), anyText()).optional().describe("The text of each drop-in, by name."),
-      enabled: flag().optional().describe("Whether it starts at boot."),
-      masked: flag().optional().describe("Whether nothing can start it."),
+      name: converted(z.string(), parseName).describe(
+        "A systemd unit, unless `commands` is given. `.service` is added if it has no suffix.",
+      ),
+      unit: z.string().optional().describe("The text of `/etc/systemd/system/NAME`."),
+      dropins: z
+        .record(z.string(), anyText())
+        .optional()
+        .describe(
+          "The names and texts of files in `/etc/systemd/system/NAME.d/`. `.conf` is added if it is missing.",
+        ),
+      enabled: flag().optional().describe("Whether it starts at boot. Left alone when not given."),
+      masked: flag()
+        .optional()
+        .describe(
+          "Whether nothing can start it. Left alone when not given. A masked unit cannot have `unit`, be enabled or be running.",
+        ),
       state: z.enum(["running", "stopped"]).optional().describe("Left alone when not given."),
       commands: z
-        .strictObject({ restart: command, reload: command, start: command, stop: command, status: command })
+        .strictObject({
+          restart: command.describe("Needed by a read with `onChange: restart`."),
+          reload: command.describe("Needed by a read with `onChange: reload`."),
+          start: command.describe("Needed by `state: running`."),
+          stop: command.describe("Needed by `state: stopped`, along with `status`."),
+          status: command.describe("Exits 0 if it is running. Without this, it counts as running."),
+        })
         .optional()
-        .describe("How to control it under another supervisor."),
-      reads: reads().optional().describe("The files whose changes it must be told of."),
+        .describe("How to control it, under a supervisor other than systemd."),
+      reads: reads().optional().describe("The files that it reads, and what a change to each needs."),
       validate: command.describe("Must succeed after the writes, before it is disturbed."),
-      health: health().optional().describe("Must pass after it is disturbed."),
-      timeout: timeout().optional().describe("For each of its commands and systemd jobs."),
+      health: health()
+        .optional()
+        .describe("Must pass after it is disturbed. Give one of `http`, `tcp` and `command`."),
+      timeout: timeout()
+        .optional()
+        .describe("How long each of its commands and systemd jobs may take, up to `24h`."),
     });
   },
   check(service, refuse) {

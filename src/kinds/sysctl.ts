@@ -26,7 +26,9 @@ export const sysctl: Kind<{ name: string; value: string }> = {
     schema: () =>
       z
         .record(z.string(), z.union([z.string(), z.number(), z.boolean()]))
-        .describe("Kernel settings and their values, set now and at each boot."),
+        .describe(
+          "Kernel settings, set now and at each boot, such as `{ net.ipv4.ip_forward: 1 }`. Write a dot inside a name as a slash: `net.ipv4.conf.eth0/7.rp_filter`. Patterns are refused.",
+        ),
     entries: (written) =>
       typeof written === "object" && written !== null && !Array.isArray(written)
         ? Object.entries(written).map(([name, value]: [string, unknown]) => [name, { name, value }])

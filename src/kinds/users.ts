@@ -52,20 +52,34 @@ export const users: Kind<UserEntry> = {
     const path = converted(z.string(), parsePath).optional();
     const group = converted(word(), (text) => (/^\d+$/.test(text) ? parseId : parseAccountName)(text));
     return entry({
-      name: accountName().describe("The user. It is made if it is missing."),
-      state: z.enum(["present", "absent"]).optional().describe("With absent, it is deleted. Its home stays."),
+      name: accountName().describe(
+        "Up to 32 letters, digits, `_`, `.`, `@` and `-`. The user is made if it is missing.",
+      ),
+      state: z
+        .enum(["present", "absent"])
+        .optional()
+        .describe("With `absent`, it is deleted, and the entry takes no other field. Its home stays."),
       uid: converted(word(), parseId).optional().describe("Its numeric id."),
-      primaryGroup: group.optional().describe("A group's name or id. A new user gets one of its own name."),
-      groups: z.array(accountName()).optional().describe("Groups that it is in. Others are left alone."),
+      primaryGroup: group
+        .optional()
+        .describe("A group's name or id. Without it, a new user gets a group of its own name."),
+      groups: z
+        .array(accountName())
+        .optional()
+        .describe(
+          "Groups that it is in. Each must exist, be declared, or come with a package of the module. Other memberships are left alone.",
+        ),
       home: path.describe("Its home folder. Changing it moves no files."),
       shell: path.describe("Its login shell."),
       comment: converted(word(), parseField).optional().describe("Its full name."),
-      passwordHash: converted(z.string(), parseHash).optional().describe("As /etc/shadow holds it."),
+      passwordHash: converted(z.string(), parseHash)
+        .optional()
+        .describe('As `/etc/shadow` holds it: from `openssl passwd -6`, or `"!"` for no password.'),
       system: flag().optional().describe("If it has to be made, it is a system account."),
       sshAuthorizedKeys: z
         .array(converted(z.string(), parseKey))
         .optional()
-        .describe("Lines of its ~/.ssh/authorized_keys. Other lines are left alone."),
+        .describe("Lines of its `~/.ssh/authorized_keys`, options and all. Other lines are left alone."),
     });
   },
   check(user, refuse) {

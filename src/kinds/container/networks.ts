@@ -25,8 +25,8 @@ export function networks(): z.ZodType<Attachment[]> {
   );
   const settings = z.strictObject({
     aliases: z.array(alias).optional().describe("More names for the container on this network."),
-    ipv4_address: z.ipv4().optional(),
-    ipv6_address: z.ipv6().optional(),
+    ipv4_address: z.ipv4().optional().describe("A fixed address. Make the network, with its subnet, first."),
+    ipv6_address: z.ipv6().optional().describe("The same, for IPv6."),
   });
   return converted(z.union([z.array(z.string()), z.record(z.string(), settings.nullable())]), (written) => {
     const attachments = Array.isArray(written)

@@ -39,12 +39,14 @@ function healthcheck(): z.ZodType<Value> {
     return new Refusal("must be a length of time with its unit, up to 24h", "Write it like 10s or 1m30s.");
   }).optional();
   const written = z.strictObject({
-    test: converted(z.union([z.string(), z.array(word())]), parseTest).optional(),
-    interval: length,
-    timeout: length,
-    start_period: length,
-    start_interval: length,
-    retries: wholeNumber(0).optional(),
+    test: converted(z.union([z.string(), z.array(word())]), parseTest)
+      .optional()
+      .describe("Such as `[CMD, pg_isready]`, or text for the image's shell."),
+    interval: length.describe("The time between checks."),
+    timeout: length.describe("How long a check may take."),
+    start_period: length.describe("How long failures are forgiven after a start."),
+    start_interval: length.describe("The time between checks in that period."),
+    retries: wholeNumber(0).optional().describe("How many failures in a row make it unhealthy."),
     disable: flag().optional().describe("Turns the image's own check off."),
   });
   return converted(written, (check) => {
@@ -72,7 +74,13 @@ function tmpfs(): z.ZodType<Value> {
 
 function ulimits(): z.ZodType<Value> {
   const limit = wholeNumber(-1);
-  const limits = z.record(z.string(), z.union([limit, z.strictObject({ soft: limit, hard: limit })]));
+  const limits = z.record(
+    z.string(),
+    z.union([
+      limit,
+      z.strictObject({ soft: limit.describe("The soft limit."), hard: limit.describe("The hard limit.") }),
+    ]),
+  );
   return converted(limits, (all) =>
     Object.entries(all).map(([Name, each]) =>
       typeof each === "number"
@@ -109,23 +117,29 @@ export function optionFields(): Record<OptionName, z.ZodOptional<z.ZodType<Value
     dns_search: field(oneOrMany(plain), "Its search domains."),
     domainname: field(hostName, "Its domain name."),
     group_add: field(z.array(plain), "More groups for its user."),
-    healthcheck: field(healthcheck(), "Docker's own check, inside it. A new container must pass it."),
+    healthcheck: field(
+      healthcheck(),
+      "Docker's own check, inside the container. A new container must pass it, or the old one returns.",
+    ),
     hostname: field(hostName, "Its host name."),
     init: field(flag(), "Run an init process in it, to reap children."),
     ipc: field(z.enum(["host", "private", "shareable", "none"]), "Its IPC namespace."),
     mem_reservation: field(byteSize(), "A soft limit on its memory."),
-    pid: field(z.enum(["host"]), "With host, it sees the machine's processes."),
+    pid: field(z.enum(["host"]), "With `host`, it sees the machine's processes."),
     pids_limit: field(wholeNumber(1), "The most processes that it may have."),
     privileged: field(flag(), "Give it every capability and device."),
     read_only: field(flag(), "Mount its root read-only."),
     runtime: field(plain, "One of the daemon's runtimes."),
-    security_opt: field(z.array(securityOption()), "Such as no-new-privileges:true."),
-    shm_size: field(byteSize(), "The size of its /dev/shm."),
+    security_opt: field(
+      z.array(securityOption()),
+      "Such as `no-new-privileges:true`. A seccomp profile's file and `systempaths` are refused.",
+    ),
+    shm_size: field(byteSize(), "The size of its `/dev/shm`."),
     stdin_open: field(flag(), "Keep its standard input open."),
     stop_signal: field(plain, "The signal that stops it."),
     sysctls: field(environment(), "Kernel settings of its own namespaces."),
-    tmpfs: field(tmpfs(), "Folders in memory, such as /run or /tmp:size=64m."),
+    tmpfs: field(tmpfs(), "Folders in memory, such as `/run` or `/tmp:size=64m`."),
     tty: field(flag(), "Give it a terminal."),
-    ulimits: field(ulimits(), "Each is a number, or soft and hard."),
+    ulimits: field(ulimits(), "Each is a number, or two: `{ nofile: { soft: 1024, hard: 4096 } }`."),
   };
 }

@@ -64,7 +64,7 @@ export function ports(): z.ZodType<Port[][]> {
     target: textOrNumber.describe("The container's port."),
     published: textOrNumber.optional().describe("The machine's port, or a range to choose one from."),
     host_ip: z.string().optional().describe("The address to listen on. The default is all of them."),
-    protocol: z.enum(PROTOCOLS).optional(),
+    protocol: z.enum(PROTOCOLS).optional().describe("The default is `tcp`."),
     mode: z.enum(["host", "ingress"]).optional().describe("Has no effect outside a swarm."),
     name: z.string().optional().describe("For the reader only."),
     app_protocol: z.string().optional().describe("For the reader only."),

@@ -71,8 +71,8 @@ export function labels(): z.ZodType<Record<string, string>> {
 
 export function envFiles(): z.ZodType<EnvFile[]> {
   const long = z.strictObject({
-    path: managedPath(),
-    required: flag().optional().describe("Whether a missing file is an error. The default is true."),
+    path: managedPath().describe("The file."),
+    required: flag().optional().describe("Whether a missing file is an error. The default is `true`."),
     format: z.literal("raw").optional().describe("Values are always read as they stand, quotes and all."),
   });
   return converted(z.union([managedPath(), z.array(z.union([managedPath(), long]))]), (written) =>

@@ -83,9 +83,9 @@ function deviceOf(written: { source: string; target?: string; permissions?: stri
 
 export function devices(): z.ZodType<Device[]> {
   const long = z.strictObject({
-    source: z.string(),
-    target: z.string().optional(),
-    permissions: z.string().optional(),
+    source: z.string().describe("The device on the machine."),
+    target: z.string().optional().describe("Its path in the container. The default is the same."),
+    permissions: z.string().optional().describe("Some of `r`, `w` and `m`. The default is all three."),
   });
   return z.array(
     converted(z.union([z.string(), long]), (device) => {

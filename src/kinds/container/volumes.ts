@@ -63,20 +63,30 @@ function parseShort(text: string): Mount | Refusal {
 
 function longSyntax(): z.ZodType<Mount> {
   const written = z.strictObject({
-    type: z.enum(["bind", "volume", "tmpfs"]),
-    source: z.string().optional().describe("A path on the machine, or a volume's name."),
+    type: z.enum(["bind", "volume", "tmpfs"]).describe("A path of the machine, a volume, or memory."),
+    source: z.string().optional().describe("A path on the machine, which must exist, or a volume's name."),
     target: z.string().describe("The path in the container."),
-    read_only: flag().optional(),
+    read_only: flag().optional().describe("Mount it read-only."),
     consistency: z.enum(CONSISTENCIES).optional().describe("Has no effect on Linux."),
     bind: z
       .strictObject({
-        propagation: z.enum(PROPAGATIONS).optional(),
+        propagation: z.enum(PROPAGATIONS).optional().describe("How mounts under it are shared."),
         create_host_path: flag().optional().describe("Make a missing source, as a folder."),
-        selinux: z.enum(["z", "Z"]).optional(),
+        selinux: z.enum(["z", "Z"]).optional().describe("Relabel it, as shared or as private."),
       })
-      .optional(),
-    volume: z.strictObject({ nocopy: flag().optional(), subpath: z.string().min(1).optional() }).optional(),
-    tmpfs: z.strictObject({ size: byteSize().optional() }).optional(),
+      .optional()
+      .describe("For `type: bind`."),
+    volume: z
+      .strictObject({
+        nocopy: flag().optional().describe("Do not fill a new volume from the image."),
+        subpath: z.string().min(1).optional().describe("Mount only this part of it."),
+      })
+      .optional()
+      .describe("For `type: volume`."),
+    tmpfs: z
+      .strictObject({ size: byteSize().optional().describe("Such as `64m`.") })
+      .optional()
+      .describe("For `type: tmpfs`."),
   });
   return converted(written, ({ type, source, target, read_only: readOnly = false, bind, volume, tmpfs }) => {
     const [stray] =
