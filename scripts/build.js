@@ -91,7 +91,8 @@ const results = await Promise.all([
     ...common,
     entryPoints: ["src/cli/main.ts"],
     outfile: join(out, "main.cjs"),
-    define: { LIBRARY_FOLDER: JSON.stringify(LIBRARY_FOLDER), "import.meta.url": "__filename" },
+    // Only the sources, when they run unbuilt, ask where they are.
+    define: { "import.meta.url": "undefined" },
     plugins: [apart, withoutLocales],
   }),
   build(page),

@@ -5,7 +5,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 
 const out = process.argv[2];
-const { script, main } = createRequire(import.meta.url)(join(out, "lightfoot.cjs")).load();
+const { load, loaded, cacheNameOf } = createRequire(import.meta.url)(join(out, "lightfoot.cjs"));
+const { main } = load("main.cjs");
 const scratch = mkdtempSync(join(tmpdir(), "lightfoot-warm-"));
 const [root, documents] = [join(scratch, "root"), join(scratch, "module.yaml")];
 const moduleWith = (port) => `apiVersion: lightfoot.dev/v1
@@ -36,7 +37,8 @@ try {
     if ((await main([command, "-f", documents, "--root", root])) !== 0) throw new Error(`${command} failed`);
   }
   await main(["status", "--json", "--root", root]);
-  writeFileSync(join(out, "main.cache"), script.createCachedData());
+  for (const [name, { script }] of loaded)
+    writeFileSync(join(out, cacheNameOf(name)), script.createCachedData());
 } finally {
   rmSync(scratch, { recursive: true, force: true });
 }

@@ -15,6 +15,7 @@ import { install } from "./commands/install.ts";
 import { importCommand } from "./commands/import.ts";
 import { init } from "./commands/init.ts";
 import { join } from "./commands/join.ts";
+import { licenses } from "./commands/licenses.ts";
 import { plan } from "./commands/plan.ts";
 import { pool } from "./commands/pool.ts";
 import { release } from "./commands/release.ts";
@@ -55,6 +56,7 @@ const COMMANDS: Record<string, Register> = {
   ui,
   schema,
   completion,
+  licenses,
 };
 
 const MAX_ERRORS_SHOWN = 100;

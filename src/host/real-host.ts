@@ -4,6 +4,7 @@ import os from "node:os";
 import { InputError } from "../model/diagnostic.ts";
 import type { Commands } from "./commands.ts";
 import type { Host, System } from "./host.ts";
+import { ownCommand } from "./own-command.ts";
 import { realCommands } from "./real-commands.ts";
 import { realDocker } from "./real-docker.ts";
 import { RealFiles } from "./real-files.ts";
@@ -35,7 +36,7 @@ function realSystem(commands: Commands): System {
     systemd: realSystemd(commands),
     docker: realDocker("/var/run/docker.sock"),
     bootId: () => fs.readFileSync("/proc/sys/kernel/random/boot_id", "utf8").trim(),
-    self: [process.execPath, ...process.argv.slice(1, 2).map((script) => fs.realpathSync(script))],
+    self: ownCommand(),
   };
 }
 

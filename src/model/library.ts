@@ -7,13 +7,18 @@ interface Libraries {
   yaml: typeof import("yaml");
 }
 
-/** Set by the build: the folder, beside the program, that holds them. */
-declare const LIBRARY_FOLDER: string | undefined;
+/** The files of the built program, from the launcher. Only it knows whether they are on disk or in the executable. */
+declare const BUILD: { load(name: string): unknown; read(name: string): Buffer } | undefined;
 
 /** Loads a library on first use, for code that cannot wait for an `import()`. */
 export function loadLibrary<Name extends keyof Libraries>(name: Name): Libraries[Name] {
-  const isBuilt = typeof LIBRARY_FOLDER === "string";
-  return createRequire(import.meta.url)(
-    isBuilt ? `./${LIBRARY_FOLDER}/${name}.cjs` : name,
+  return (
+    typeof BUILD === "object" ? BUILD.load(`libraries/${name}.cjs`) : createRequire(import.meta.url)(name)
   ) as Libraries[Name];
+}
+
+/** The text of a file that the build made, by its path there. */
+export function builtFile(name: string): string {
+  if (typeof BUILD !== "object") throw new Error(`${name} exists only in the built program`);
+  return BUILD.read(name).toString();
 }

@@ -1,8 +1,7 @@
-import { readFileSync } from "node:fs";
-import { createRequire } from "node:module";
 import { posix } from "node:path";
 import type { MiddlewareHandler } from "hono";
 import { Hono } from "hono/tiny";
+import { builtFile } from "../model/library.ts";
 import type { Feed } from "./feed.ts";
 import { errorsOf, type Source } from "./source.ts";
 
@@ -16,7 +15,7 @@ const TYPES = {
 const KEEP_ALIVE_MS = 10_000;
 
 export function appOf(source: Source, feed: Feed, token: string, guard: MiddlewareHandler): Hono {
-  const page = builtFile("index.html").replaceAll("TOKEN", token);
+  const page = builtFile("page/index.html").replaceAll("TOKEN", token);
   const app = new Hono()
     .use(guard)
     .get("/", (context) => context.html(page))
@@ -35,15 +34,10 @@ export function appOf(source: Source, feed: Feed, token: string, guard: Middlewa
     })
     .onError((error, context) => context.json(errorsOf(error), 500));
   for (const [name, type] of Object.entries(TYPES)) {
-    const text = builtFile(name);
+    const text = builtFile(`page/${name}`);
     app.get(`/${name}`, (context) => context.body(text, 200, { "content-type": type }));
   }
   return app;
-}
-
-/** The build puts them beside the program. */
-function builtFile(name: string): string {
-  return readFileSync(createRequire(import.meta.url).resolve(`./page/${name}`), "utf8");
 }
 
 /** Server-sent events, each a whole snapshot. A slow reader gets the latest, and skips those between. */

@@ -108,10 +108,11 @@ test("an address is on loopback unless it names a host", () => {
 
 test("other commands read none of the agent's libraries", async () => {
   const machine = new Machine({
-    "/spy.cjs": 'process.on("exit", () => console.error(Object.keys(require.cache)));',
+    "/spy.cjs": `const fs = require("node:fs"), { readFileSync } = fs;
+      fs.readFileSync = (path, ...rest) => (console.error(path), readFileSync(path, ...rest));`,
   });
   const options = { node: ["--require", machine.path("/spy.cjs")], input: JSON.stringify(app) };
   const { code, stderr } = await machine.start(["apply", "-f", "-"], options).result;
-  expect([code, stderr]).toEqual([0, expect.stringContaining("lightfoot.cjs")]);
+  expect([code, stderr]).toEqual([0, expect.stringContaining("main.cjs")]);
   expect(stderr).not.toMatch(/hono|pino|prom-client/);
 });

@@ -1,4 +1,3 @@
-import { realpathSync } from "node:fs";
 import { resolve } from "node:path";
 import { Option } from "commander";
 import type { Source } from "../../agent/source.ts";
@@ -102,12 +101,15 @@ async function changeUnit(options: AgentOptions, version: string): Promise<void>
   if (options.install && options.kubeconfig)
     await (await import("../../kube/kubeconfig.ts")).loadKubeconfig(options);
   const { realHost } = await import("../../host/real-host.ts");
+  const { ownCommand } = await import("../../host/own-command.ts");
   const { applyUnit, planUnit } = await import("../../agent/install.ts");
   const { unitJson, unitText } = await import("../../agent/install-report.ts");
   const host = realHost(options.root);
   const { listen: given = AGENT_ADDRESS, dryRun } = options;
   const address = given === "off" || given.port === 0 ? undefined : given;
-  const wanted = options.install ? { command: commandOf(options), version, address } : undefined;
+  const wanted = options.install
+    ? { command: [...ownCommand(), ...argumentsOf(options)], version, address }
+    : undefined;
   const progress = new Progress();
   const plan = await (dryRun
     ? planUnit(host, wanted)
@@ -117,7 +119,7 @@ async function changeUnit(options: AgentOptions, version: string): Promise<void>
 }
 
 /** Without `--root`: by the time the unit runs, that folder is `/`. */
-function commandOf(options: AgentOptions): string[] {
+function argumentsOf(options: AgentOptions): string[] {
   const flags = {
     "--kubeconfig": options.kubeconfig && resolve(options.kubeconfig),
     "--context": options.context,
@@ -129,8 +131,6 @@ function commandOf(options: AgentOptions): string[] {
     "--log-level": options.logLevel,
   };
   return [
-    process.execPath,
-    ...process.argv.slice(1, 2).map((script) => realpathSync(script)),
     "agent",
     ...Object.entries(flags).flatMap(([flag, value]) => (value === undefined ? [] : [flag, value])),
   ];
