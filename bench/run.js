@@ -2,7 +2,7 @@
 import { cpus } from "node:os";
 
 const IN_THE_LAB = ["live", "system", "workloads", "fleet", "dashboard"];
-const BENCHMARKS = ["files", "hosts", "agent", "rollout", ...IN_THE_LAB];
+const BENCHMARKS = ["files", "start", "hosts", "agent", "rollout", ...IN_THE_LAB];
 const names =
   process.argv.length > 2 ? process.argv.slice(2) : BENCHMARKS.filter((name) => !IN_THE_LAB.includes(name));
 
@@ -13,5 +13,5 @@ if (names.some((name) => !BENCHMARKS.includes(name))) {
 console.log(`Node ${process.version} on ${cpus().length} cores of ${cpus()[0].model}`);
 for (const name of names) {
   console.log(`\n${name}`);
-  await (await import(`./${name}.js`)).run();
+  await (await import(name === "files" ? "./files/index.js" : `./${name}.js`)).run();
 }
