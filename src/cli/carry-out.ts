@@ -8,11 +8,17 @@ import { InputError, type Diagnostic } from "../model/diagnostic.ts";
 import type { Outcome } from "../model/outcome.ts";
 import { jsonReport } from "../report/json.ts";
 import { markdownReport } from "../report/markdown.ts";
+import { nextCommands, type Invocation } from "../report/next.ts";
 import type { Tense } from "../report/summary.ts";
 import { textReport } from "../report/text.ts";
 import { exitOfChange, exitOfPlan } from "./exit-codes.ts";
-import { nextCommands, type Invocation } from "../report/next.ts";
-import type { ChangeOptions, DocumentOptions, ReportOptions } from "./options.ts";
+import {
+  lockWaitMs,
+  optionWords,
+  type ChangeOptions,
+  type DocumentOptions,
+  type ReportOptions,
+} from "./options.ts";
 import { ask, canAsk, print, printJson, Progress, styleFor } from "./terminal.ts";
 
 export type Wish = Omit<Request, "allow" | "approve" | "reason">;
@@ -27,8 +33,8 @@ export async function documentsIn(
 }
 
 /** The options that give the same documents again. */
-export function documentWords({ file = [], identity = [] }: DocumentOptions): string[] {
-  return [...file.flatMap((path) => ["-f", path]), ...identity.flatMap((path) => ["--identity", path])];
+export function documentWords({ file, identity }: DocumentOptions): string[] {
+  return optionWords({ "-f": file, "--identity": identity });
 }
 
 export function refuseWarnings({ warnings }: { warnings: Diagnostic[] }): void {
@@ -56,7 +62,7 @@ export async function carryOut(
   words: string[],
   afterwards = words,
 ): Promise<number> {
-  const { allow, approve, reason, strict, lockWait } = options;
+  const { allow, approve, reason, strict } = options;
   const host = realHost(options.root);
   const request: Request = {
     ...wish,
@@ -64,7 +70,7 @@ export async function carryOut(
     approve: approve?.trim().toLowerCase(),
     reason,
   };
-  const given = [...(allow ? ["--allow", allow] : []), ...(reason ? ["--reason", reason] : [])];
+  const given = optionWords({ "--allow": allow, "--reason": reason });
   if (options.dryRun) {
     const outcome = await preview(host, request);
     if (strict) refuseWarnings(outcome);
@@ -81,7 +87,7 @@ export async function carryOut(
   };
   const outcome = await converge(host, request, {
     listener,
-    lockWaitMs: lockWait === undefined ? undefined : lockWait * 1000,
+    lockWaitMs: lockWaitMs(options),
     review: strict ? refuseWarnings : undefined,
     confirm: canAsk() && !options.json ? confirm : undefined,
   }).finally(() => listener.stop());

@@ -1,7 +1,8 @@
 import { InvalidArgumentError, type Command } from "commander";
 import type { Settings } from "../controller/part.ts";
-import { timeBetween } from "./daemon-options.ts";
 import { InputError } from "../model/diagnostic.ts";
+import { timeBetween } from "./daemon-options.ts";
+import { optionWords } from "./options.ts";
 
 export type { ClusterOptions } from "../kube/kubeconfig.ts";
 
@@ -55,39 +56,36 @@ export function withSettings(command: Command): Command {
   return command
     .option(
       "--namespace <name>",
-      "only the workloads and Certificates of this namespace, and no pools",
+      "watch only the workloads and Certificates of this namespace, and run no pools",
       namespaceName,
     )
     .option("--reloader-annotations", "also roll the workloads that have Reloader's annotations")
     .option(
       "--quiet-period <time>",
-      "how long keys must stay the same before a roll (default: 2s)",
+      "how long a workload's keys must stay the same before it rolls (default: 2s)",
       timeBetween("100ms", "1h"),
     )
     .option("--max-rolls <count>", "how many workloads may roll at once (default: 5)", atLeastOne)
     .option(
       "--roll-timeout <time>",
-      "how long an unfinished roll counts toward that (default: 10m)",
+      "how long an unfinished roll counts toward --max-rolls (default: 10m)",
       timeBetween("1s", "24h"),
     );
 }
 
 export function settingWords(settings: Settings): string[] {
-  const values = {
+  return optionWords({
     "--namespace": settings.namespace,
     "--quiet-period": settings.quietPeriod?.text,
     "--max-rolls": settings.maxRolls?.toString(),
     "--roll-timeout": settings.rollTimeout?.text,
-  };
-  return [
-    ...Object.entries(values).flatMap(([flag, value]) => (value === undefined ? [] : [flag, value])),
-    ...(settings.reloaderAnnotations ? ["--reloader-annotations"] : []),
-  ];
+    "--reloader-annotations": settings.reloaderAnnotations,
+  });
 }
 
 /** The options that reach the same cluster again. */
 export function clusterWords({ kubeconfig, context }: { kubeconfig?: string; context?: string }): string[] {
-  return [...(kubeconfig ? ["--kubeconfig", kubeconfig] : []), ...(context ? ["--context", context] : [])];
+  return optionWords({ "--kubeconfig": kubeconfig, "--context": context });
 }
 
 function atLeastOne(text: string): number {

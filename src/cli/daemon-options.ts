@@ -20,11 +20,11 @@ export function asDaemon(command: Command, usual: Address): Command {
   return command
     .option(
       "--listen <address>",
-      `for /metrics and /healthz, or off (default: ${spellAddress(usual)})`,
+      `where to serve /metrics and /healthz: PORT, HOST:PORT or off (default: ${spellAddress(usual)})`,
       listen,
     )
     .addOption(
-      new Option("--log-level <level>", "the least that is logged (default: info)").choices(LOG_LEVELS),
+      new Option("--log-level <level>", "the lowest level to log (default: info)").choices(LOG_LEVELS),
     );
 }
 

@@ -1,4 +1,6 @@
+import { posix } from "node:path";
 import { InvalidArgumentError, Option, type Command } from "commander";
+import { InputError } from "../model/diagnostic.ts";
 import { LEVELS, type Level } from "../model/disruption.ts";
 
 export interface MachineOptions {
@@ -36,9 +38,11 @@ export function wholeNumber(text: string): number {
 }
 
 export function onMachine(command: Command): Command {
-  return command
-    .option("--root <dir>", "manage this folder as if it were /")
-    .option("--json", "print the report as JSON");
+  return withJson(command.option("--root <dir>", "manage this folder as if it were /"));
+}
+
+export function withJson(command: Command): Command {
+  return command.option("--json", "print the report as JSON");
 }
 
 export function withReport(command: Command): Command {
@@ -46,9 +50,46 @@ export function withReport(command: Command): Command {
 }
 
 export function withDocuments(command: Command): Command {
-  return command
-    .option("-f, --file <path>", "documents: a file, a folder or - for standard input (repeats)", repeated)
-    .option("--identity <file>", "an age identity, to decrypt *.age files (repeats)", repeated);
+  return withIdentity(
+    command.option(
+      "-f, --file <path>",
+      "documents: a file, a folder or - for standard input (repeats)",
+      repeated,
+    ),
+  );
+}
+
+export function withIdentity(command: Command): Command {
+  return command.option("--identity <file>", "an age identity, to decrypt *.age files (repeats)", repeated);
+}
+
+export function refuseBarePrune({ prune, file }: DocumentOptions & { prune?: boolean }): void {
+  if (prune && file === undefined)
+    throw new InputError([
+      {
+        message: "--prune needs -f, or it would release every module",
+        hint: "Give the documents to keep, or use lightfoot release.",
+      },
+    ]);
+}
+
+/** A relative path starts in the working folder, which under `--root` is no part of the machine. */
+export function machinePath(given: string, { root }: MachineOptions): string {
+  if (given.startsWith("/") || (given !== "" && root === undefined)) return posix.resolve(given);
+  throw new InputError([
+    {
+      message: `"${given}" is not an absolute path`,
+      hint: "Give the path as the machine names it, such as /etc/hosts.",
+    },
+  ]);
+}
+
+/** Options as they would be typed again, without those that have no value. */
+export function optionWords(values: Record<string, string | string[] | boolean | undefined>): string[] {
+  return Object.entries(values).flatMap(([flag, value]) => {
+    if (typeof value === "boolean") return value ? [flag] : [];
+    return [value ?? []].flat().flatMap((each) => [flag, each]);
+  });
 }
 
 export function withStrict(command: Command): Command {
@@ -64,8 +105,12 @@ export function withChanges(command: Command): Command {
     .option("--dry-run", "show the plan, and change nothing")
     .addOption(allowOption("disturb no more than this without an approval (default: restart)"))
     .option("--approve <id>", "approve the plan that printed this ID, once")
-    .option("--reason <text>", "why, for the history")
+    .option("--reason <text>", "why you are doing this, for the history")
     .option("--lock-wait <seconds>", "how long to wait for another run to end (default: 60)", wholeNumber);
+}
+
+export function lockWaitMs({ lockWait }: ChangeOptions): number | undefined {
+  return lockWait === undefined ? undefined : lockWait * 1000;
 }
 
 export function withExamples(command: Command, ...examples: string[]): Command {

@@ -15,9 +15,11 @@ export function overrideCommand(
   description: string,
   finish: (code: number) => void,
 ): Command {
-  return onCluster(withChanges(program.command(type).description(description).argument("<module...>")))
-    .option("--machine <name>", "on this machine of a fleet")
-    .addOption(new Option("--pool <name>", "on every machine of this pool").conflicts("machine"))
+  return onCluster(
+    withChanges(program.command(type).description(description).argument("<module...>", "the modules' names")),
+  )
+    .option("--machine <name>", "do it on this machine of a fleet")
+    .addOption(new Option("--pool <name>", "do it on every machine of this pool").conflicts("machine"))
     .action(async (modules: string[], options: OverrideOptions) => {
       if ((options.machine ?? options.pool ?? options.kubeconfig ?? options.context) !== undefined) {
         refuseLocalOptions(options);

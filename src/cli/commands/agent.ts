@@ -9,7 +9,7 @@ import { onCluster, requireKubeconfig, type ClusterOptions } from "../cluster-op
 import type { Register } from "../command.ts";
 import { asDaemon, timeBetween, type DaemonOptions, type Time } from "../daemon-options.ts";
 import { EXIT } from "../exit-codes.ts";
-import { allowOption, onMachine, withExamples, type MachineOptions } from "../options.ts";
+import { allowOption, onMachine, optionWords, withExamples, type MachineOptions } from "../options.ts";
 import { print, printJson, Progress } from "../terminal.ts";
 
 const USUAL_INTERVAL_MS = 60_000;
@@ -29,22 +29,25 @@ export const agent: Register = (program, finish) => {
   const command = program
     .command("agent")
     .description(
-      "maintain the kept documents, or those of a pool: report or revert drift, and renew certificates",
+      "keep this machine as declared: report or revert drift, renew certificates, and in a fleet apply what its pool sends",
     );
   asDaemon(
-    onCluster(onMachine(command), "be a machine of a fleet, with the file that lightfoot join printed"),
+    onCluster(onMachine(command), "take modules from a fleet, with the file that lightfoot join printed"),
     AGENT_ADDRESS,
   )
-    .option("--machine <name>", "in a fleet: its Machine (default: the one that the credentials are for)")
+    .option(
+      "--machine <name>",
+      "in a fleet: this machine's name (default: the one that the credentials are for)",
+    )
     .option(
       "--heartbeat <time>",
-      "in a fleet: between signs of life (default: 10s)",
+      "in a fleet: the time between signs of life (default: 10s)",
       timeBetween("300ms", "10m"),
     )
     .addOption(allowOption("never disturb more than this (default: restart, or in a fleet what is granted)"))
     .option(
       "--interval <time>",
-      "between full checks, such as 30s or 5m (default: 1m)",
+      "the time between full checks, from 100ms to 24h (default: 1m)",
       timeBetween("100ms", "24h"),
     )
     .option("--install", "set up a systemd unit that runs the agent with these options, and start it")
@@ -130,8 +133,5 @@ function argumentsOf(options: AgentOptions): string[] {
     "--listen": typeof options.listen === "object" ? spellAddress(options.listen) : options.listen,
     "--log-level": options.logLevel,
   };
-  return [
-    "agent",
-    ...Object.entries(flags).flatMap(([flag, value]) => (value === undefined ? [] : [flag, value])),
-  ];
+  return ["agent", ...optionWords(flags)];
 }

@@ -1,7 +1,8 @@
-import { InputError } from "../../model/diagnostic.ts";
 import { onCluster, refuseLocalOptions, requireKubeconfig, type ClusterOptions } from "../cluster-options.ts";
 import type { Register } from "../command.ts";
 import {
+  optionWords,
+  refuseBarePrune,
   withChanges,
   withDocuments,
   withExamples,
@@ -19,13 +20,13 @@ export interface ApplyOptions extends ChangeOptions, DocumentOptions, ClusterOpt
 export const apply: Register = (program, finish) => {
   const command = program
     .command("apply")
-    .description("plan, apply and verify; with no -f, the documents that the machine keeps");
+    .description("bring the machine in line with the documents; with no -f, with those applied before");
   onCluster(
     withStrict(withChanges(withDocuments(command))),
     "publish the documents to this cluster, for its pools to roll out",
   )
-    .option("--take", "take what is found, for the modules given")
-    .option("--prune", "release the modules that are not given")
+    .option("--take", "take over what was there first and differs, for the modules given")
+    .option("--prune", "release the modules that -f does not give")
     .action(async (options: ApplyOptions) => finish(await runApply(options)));
   withExamples(
     command,
@@ -38,14 +39,7 @@ export const apply: Register = (program, finish) => {
 
 export async function runApply(options: ApplyOptions): Promise<number> {
   const { file, take, prune } = options;
-  if (prune && file === undefined) {
-    throw new InputError([
-      {
-        message: "--prune needs -f, or it would release every module",
-        hint: "Give the documents to keep, or use lightfoot release.",
-      },
-    ]);
-  }
+  refuseBarePrune(options);
   requireKubeconfig(options, "context");
   if (options.kubeconfig !== undefined) {
     refuseLocalOptions(options);
@@ -58,7 +52,7 @@ export async function runApply(options: ApplyOptions): Promise<number> {
       "A Pool means nothing to one machine, and is left out. With --kubeconfig, apply publishes to a fleet.\n",
     );
   const given = documents?.flatMap(({ kind, name }) => (kind === "Module" ? name : []));
-  const flags = [...(take ? ["--take"] : []), ...(prune ? ["--prune"] : [])];
+  const flags = optionWords({ "--take": take, "--prune": prune });
   const words = ["apply", ...documentWords(options), ...flags];
   const wish = {
     command: ["apply", ...flags].join(" "),

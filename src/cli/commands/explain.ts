@@ -1,7 +1,6 @@
-import { posix } from "node:path";
-import { InputError } from "../../model/diagnostic.ts";
 import type { Register } from "../command.ts";
 import {
+  machinePath,
   onMachine,
   withDocuments,
   withExamples,
@@ -21,20 +20,13 @@ export const explain: Register = (program) => {
       const { explainPath } = await import("../../engine/explain.ts");
       const { explanationJson, explanationText } = await import("../../report/explanation.ts");
       const { documentsIn } = await import("../carry-out.ts");
-      if (options.root !== undefined && !given.startsWith("/")) {
-        throw new InputError([
-          {
-            message: `${given} is not an absolute path`,
-            hint: "Under --root, give the path as that machine names it, such as /etc/hosts.",
-          },
-        ]);
-      }
+      const path = machinePath(given, options);
       const request = {
         command: "explain",
         allow: "restart" as const,
         documents: await documentsIn(options.file, options),
       };
-      const explanation = await explainPath(realHost(options.root), request, posix.resolve(given));
+      const explanation = await explainPath(realHost(options.root), request, path);
       if (options.json) printJson(explanationJson(explanation));
       else print(explanationText(explanation, styleFor(process.stdout)));
     },

@@ -6,7 +6,7 @@ export const force: Register = (program, finish) => {
   const command = overrideCommand(
     program,
     "force",
-    "overwrite the drift that is there now, once, saving it first",
+    "save and overwrite what someone changed in a Drifted module, this once",
     finish,
   );
   withExamples(command, 'force web --reason "the hotfix is in git now"', "force web --machine edge-7");

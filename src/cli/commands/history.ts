@@ -7,7 +7,7 @@ export const history: Register = (program) => {
   const command = program
     .command("history")
     .description("show what was done, by whom and why")
-    .argument("[entry]", "show this one in full", wholeNumber);
+    .argument("[entry]", "the number of an entry to show in full", wholeNumber);
   onMachine(command).action(async (number: number | undefined, options: MachineOptions) => {
     const { realHost } = await import("../../host/real-host.ts");
     const { historyOf } = await import("../../engine/history.ts");

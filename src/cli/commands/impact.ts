@@ -4,7 +4,7 @@ import { diagnosticLines } from "../../report/diagnostics.ts";
 import { namespaceName, onCluster, type ClusterOptions } from "../cluster-options.ts";
 import type { Register } from "../command.ts";
 import { EXIT } from "../exit-codes.ts";
-import { repeated, withExamples } from "../options.ts";
+import { repeated, withExamples, withIdentity, withJson } from "../options.ts";
 import { print, printJson, styleFor } from "../terminal.ts";
 
 export interface ImpactOptions extends ClusterOptions {
@@ -23,24 +23,22 @@ export const impact: Register = (program, finish) => {
     .description("show which workloads new Secrets and ConfigMaps would roll, and for which keys")
     .option(
       "-f, --file <path>",
-      "the new manifests: a file, a folder or - (repeats); without it, show what is used",
+      "the new manifests: a file, a folder or - (repeats); without it, show the keys that each workload uses",
       repeated,
     )
     .addOption(
-      new Option("--from <path>", "the present manifests, in the place of a cluster (repeats)")
+      new Option("--from <path>", "compare with these manifests instead of a cluster (repeats)")
         .argParser<string[]>(repeated)
         .conflicts(["kubeconfig", "context"]),
     );
-  onCluster(command)
+  withJson(withIdentity(onCluster(command)))
     .option(
       "-n, --namespace <name>",
-      "of manifests that name none (default: the context's, or default)",
+      "the namespace of manifests that name none (default: the context's, or default)",
       namespaceName,
     )
-    .option("--reloader-annotations", "judge as a controller with this option does")
-    .option("--identity <file>", "an age identity, to decrypt *.age files (repeats)", repeated)
+    .option("--reloader-annotations", "honour Reloader's annotations, as a controller with this option does")
     .option("--exit-code", "exit 3 if a workload would roll, or its roll would wait")
-    .option("--json", "print the report as JSON")
     .action(async (options: ImpactOptions) => finish(await run(options)));
   withExamples(
     command,

@@ -22,8 +22,14 @@ export const importCommand: Register = (program) => {
     )
     .argument("<file...>", "a file, a folder or - for standard input; several are merged")
     .option("--skip-unsupported", "leave out what cannot be imported, with a warning, instead of exiting 2")
-    .option("--name <name>", "the module's name, or the Compose project's (default: as the source has it)")
-    .option("--dir <dir>", "where the source's relative paths start (default: its own folder)")
+    .option(
+      "--name <name>",
+      "the name of the module, for one config, or of the Compose project (default: as the source has it)",
+    )
+    .option(
+      "--dir <dir>",
+      "where relative paths start, like Butane's --files-dir or Compose's --project-directory (default: the file's own folder)",
+    )
     .option("--service <name>", "Compose: import only this service (repeats)", repeated)
     .option("--profile <name>", "Compose: also import the services of this profile (repeats)", repeated)
     .option("--env-file <file>", "Compose: read variables from this file instead of .env (repeats)", repeated)

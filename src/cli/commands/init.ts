@@ -1,11 +1,10 @@
 import { writeFileSync } from "node:fs";
-import { posix } from "node:path";
 import { errorCode } from "../../host/files.ts";
 import { InputError } from "../../model/diagnostic.ts";
 import { listed } from "../../model/wording.ts";
-import type { Register } from "../command.ts";
 import { shellLine } from "../../report/next.ts";
-import { repeated, withExamples } from "../options.ts";
+import type { Register } from "../command.ts";
+import { machinePath, optionWords, repeated, withExamples } from "../options.ts";
 import { print, printWarnings } from "../terminal.ts";
 
 interface InitOptions {
@@ -22,11 +21,15 @@ export const init: Register = (program) => {
     .description(
       "write a first module from files, units and containers as they are now, so that its first apply changes nothing",
     )
-    .argument("<name>", "of the module")
-    .option("--path <path>", "a file, a link, or a folder with all that is under it (repeats)", repeated)
-    .option("--unit <unit>", "a systemd unit (repeats)", repeated)
-    .option("--container <container>", "a running container (repeats)", repeated)
-    .option("-o, --output <file>", "a new file, or - for standard output (default: NAME.yaml)")
+    .argument("<name>", "the module's name")
+    .option(
+      "--path <path>",
+      "declare a file, a link, or a folder with all that is under it (repeats)",
+      repeated,
+    )
+    .option("--unit <unit>", "declare a systemd unit (repeats)", repeated)
+    .option("--container <container>", "declare a running container (repeats)", repeated)
+    .option("-o, --output <file>", "the new file to write, or - for standard output (default: NAME.yaml)")
     .option("--root <dir>", "read this folder as if it were /")
     .action(run);
   withExamples(
@@ -48,18 +51,10 @@ async function run(name: string, options: InitOptions): Promise<void> {
     throw new InputError([
       { message: "init needs something to declare", hint: "Name it with --path, --unit or --container." },
     ]);
-  const relative = paths.find((path) => path === "" || (root !== undefined && !path.startsWith("/")));
-  if (relative !== undefined)
-    throw new InputError([
-      {
-        message: `"${relative}" is not an absolute path`,
-        hint: "Give the path as the machine names it, such as /etc/hosts.",
-      },
-    ]);
+  const named = { paths: paths.map((path) => machinePath(path, options)), units, containers };
   const { realHost } = await import("../../host/real-host.ts");
   const { firstModule } = await import("../../engine/init/index.ts");
   const { asYaml } = await import("../../documents/write.ts");
-  const named = { paths: paths.map((path) => posix.resolve(path)), units, containers };
   const { document, warnings, confidential } = await firstModule(realHost(root), name, named);
   if (confidential.length > 0)
     warnings.push({
@@ -69,13 +64,7 @@ async function run(name: string, options: InitOptions): Promise<void> {
   if (output === "-") print(asYaml([document]));
   else writeNew(output, asYaml([document]), confidential.length > 0 ? 0o600 : 0o644);
   printWarnings(warnings);
-  const next = shellLine([
-    "lightfoot",
-    "apply",
-    "-f",
-    output,
-    ...(root === undefined ? [] : ["--root", root]),
-  ]);
+  const next = shellLine(["lightfoot", "apply", ...optionWords({ "-f": output, "--root": root })]);
   if (output !== "-") process.stderr.write(`Wrote ${output}. Applying it changes nothing.\nNext: ${next}\n`);
 }
 

@@ -18,7 +18,7 @@ export const install: Register = (program, finish) => {
   withSettings(onCluster(command))
     .option("--image <reference>", "also run the controller there, from this image")
     .option("--dry-run", "print the manifests, and reach no cluster")
-    .option("--json", "print JSON")
+    .option("--json", "print the manifests, or what was installed, as JSON")
     .action(async (options: InstallOptions) => {
       await run(options);
       finish(EXIT.done);

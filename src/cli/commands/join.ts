@@ -8,17 +8,17 @@ export const join: Register = (program, finish) => {
   const command = program
     .command("join")
     .description("add a machine to a fleet, and print the kubeconfig for its agent")
-    .argument("<name>");
+    .argument("<name>", "the machine's name; joining it again relabels it");
   withStrict(onCluster(command))
-    .option("--label <key=value>", "by which a pool selects it (repeats)", label)
-    .option("--adopt", "it is already serving: hold what it finds, whatever a module's onFound says")
+    .option("--label <key=value>", "a label, by which a pool selects it (repeats)", label)
+    .option("--adopt", "hold whatever is found on it, even for a module with onFound: take")
     .option("--address <address>", "what templates read as machine.address")
     .option(
       "--server <url>",
       "how the machine reaches the API server (default: as this kubeconfig does)",
       url,
     )
-    .option("--dry-run", "only show the warnings")
+    .option("--dry-run", "show the warnings, and change nothing")
     .option("--json", "print the kubeconfig as JSON")
     .action(async (name: string, options: JoinOptions) =>
       finish(await (await import("../fleet/join.ts")).joinMachine(name, options)),

@@ -13,15 +13,18 @@ interface PlanOptions extends ApplyOptions {
 export const plan: Register = (program, finish) => {
   const command = program
     .command("plan")
-    .description("show the changes and what they would disturb; write nothing");
+    .description("show what apply would change and what that would disturb, and write nothing");
   withStrict(withReport(withDocuments(command)))
-    .option("--from <path>", "compare with these documents, and with no machine (repeats)", repeated)
+    .option("--from <path>", "compare with these documents instead of a machine (repeats)", repeated)
     .option("--take", "plan as if what is found were taken")
-    .option("--prune", "plan to release the modules that are not given")
+    .option("--prune", "plan to release the modules that -f does not give")
     .addOption(allowOption("exit 3 above this level, or if a module waits"))
     .option("--exit-code", "exit 3 unless there is nothing to do")
     .addOption(
-      new Option("--format <format>", "markdown is for a pull request's comment")
+      new Option(
+        "--format <format>",
+        "markdown is for a pull request's comment, and is cut to fit GitHub's limit unless -v is given",
+      )
         .choices(["text", "markdown"])
         .conflicts("json"),
     )

@@ -5,43 +5,44 @@ import { timeBetween } from "../daemon-options.ts";
 import type { PoolPlanOptions } from "../fleet/pool-plan.ts";
 import type { PoolStatusOptions } from "../fleet/pool-status.ts";
 import type { SteerOptions } from "../fleet/pool-steer.ts";
-import { allowOption, wholeNumber, withDocuments, withExamples } from "../options.ts";
+import { allowOption, wholeNumber, withDocuments, withExamples, withJson } from "../options.ts";
 
 export const pool: Register = (program, finish) => {
   const command = program
     .command("pool")
     .description("watch, preview and steer the rollout of a pool of machines");
-  const add = (usage: string, description: string, ...examples: string[]): Command =>
-    withExamples(
-      onCluster(command.command(usage).description(description)).option("--json", "print the report as JSON"),
-      ...examples,
-    );
-  const steering = (usage: string, description: string, ...examples: string[]): Command =>
-    add(usage, description, ...examples).option("--dry-run", "show what would be done");
+  const add = (verb: string, description: string, ...examples: string[]): Command => {
+    const below = withJson(onCluster(command.command(verb).description(description)));
+    if (verb === "status") below.argument("[name]", "the pool (default: every pool)");
+    else below.argument("<name>", "the pool");
+    return withExamples(below, ...examples);
+  };
+  const steering = (verb: string, description: string, ...examples: string[]): Command =>
+    add(verb, description, ...examples).option("--dry-run", "show what would be done, and change nothing");
   const steer = (): Promise<typeof import("../fleet/pool-steer.ts")> => import("../fleet/pool-steer.ts");
   const time = timeBetween("1s", "7d");
 
   add(
-    "status [name]",
-    "its conditions, and where each machine stands; with no name, every pool",
+    "status",
+    "show a pool's conditions, where each machine stands, and what to do next",
     "pool status worker",
     "pool status worker --watch --timeout 30m",
   )
     .option("-w, --watch", "follow it until it is updated, or has failed")
     .option("--timeout <time>", "with --watch: give up after this long", time)
-    .option("-v, --verbose", "a row for every machine, and the revisions")
+    .option("-v, --verbose", "show a row for every machine, and the revisions")
     .action(async (name: string | undefined, options: PoolStatusOptions) =>
       finish(await (await import("../fleet/pool-status.ts")).poolStatus(name, options)),
     );
   withDocuments(
     add(
-      "plan <name>",
-      "what its machines would do, grouped by outcome; with -f, for unpublished documents",
+      "plan",
+      "show what a pool's machines would do, grouped by outcome; with -f, for unpublished documents",
       "pool plan worker -f site/",
       "pool plan worker -f site/ --allow reload",
     ),
   )
-    .option("--prune", "plan to delete the applied modules that are not given")
+    .option("--prune", "plan to delete the published modules that -f does not give")
     .addOption(allowOption("exit 3 above this level, or if a module waits or a machine cannot plan"))
     .option("--exit-code", "exit 3 unless there is nothing to do")
     .option("--timeout <time>", "how long to wait for the machines (default: 1m)", time)
@@ -50,29 +51,33 @@ export const pool: Register = (program, finish) => {
       finish(await (await import("../fleet/pool-plan.ts")).poolPlan(name, options)),
     );
   steering(
-    "approve <name>",
-    "approve, once, the plans that its machines have reported so far",
+    "approve",
+    "approve, once, the plans that a pool's machines have reported so far",
     "pool approve worker --dry-run",
     "pool approve worker --approve 9f2c41d07ab3",
   )
-    .option("--approve <id>", "only if they are still the plans that printed this ID")
+    .option("--approve <id>", "approve only if they are still the plans that printed this ID")
     .option("-v, --verbose", "name every machine")
     .action(async (name: string, options: SteerOptions) =>
       finish(await (await steer()).approve(name, options)),
     );
-  steering("pause <name>", "let no machine begin an update", "pool pause worker").action(
+  steering("pause", "let no machine begin an update", "pool pause worker").action(
     async (name: string, options: SteerOptions) => finish(await (await steer()).pause(name, options)),
   );
-  steering("resume <name>", "go on after a pause or a failure", "pool resume worker").action(
+  steering("resume", "go on after a pause or a failure", "pool resume worker").action(
     async (name: string, options: SteerOptions) => finish(await (await steer()).resume(name, options)),
   );
   steering(
-    "rollback <name>",
+    "rollback",
     "go back to earlier modules, until others are published",
     "pool rollback worker",
     "pool rollback worker --to 4",
   )
-    .option("--to <number>", "the revision (default: the last that every machine had)", wholeNumber)
+    .option(
+      "--to <number>",
+      "the revision to go back to (default: the last that every machine had)",
+      wholeNumber,
+    )
     .action(async (name: string, options: SteerOptions) =>
       finish(await (await steer()).rollback(name, options)),
     );

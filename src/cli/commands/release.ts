@@ -1,16 +1,16 @@
 import type { Register } from "../command.ts";
-import { withChanges, withExamples, type ChangeOptions } from "../options.ts";
+import { optionWords, withChanges, withExamples, type ChangeOptions } from "../options.ts";
 
 export const release: Register = (program, finish) => {
   const command = program
     .command("release")
-    .description("give back what was found, and forget the module")
+    .description("put back what was there before a module, and forget the module")
     .argument("<module...>", "modules, or other kept documents as Kind/name");
   withChanges(command)
-    .option("--keep", "only forget: leave everything as it is")
+    .option("--keep", "only forget the module, and leave the machine as it is")
     .action(async (modules: string[], options: ChangeOptions & { keep?: boolean }) => {
       const { carryOut } = await import("../carry-out.ts");
-      const words = ["release", ...modules, ...(options.keep ? ["--keep"] : [])];
+      const words = ["release", ...modules, ...optionWords({ "--keep": options.keep })];
       finish(
         await carryOut({ command: words.join(" "), release: modules, keep: options.keep }, options, words),
       );

@@ -5,7 +5,11 @@ export const rollback: Register = (program, finish) => {
   const command = program
     .command("rollback")
     .description("go back to the modules of a history entry; secrets keep their values")
-    .argument("[entry]", "its number (default: the latest with other modules)", wholeNumber);
+    .argument(
+      "[entry]",
+      "the entry's number (default: the latest with different modules, none of which failed)",
+      wholeNumber,
+    );
   withChanges(command).action(async (entry: number | undefined, options: ChangeOptions) => {
     const { realHost } = await import("../../host/real-host.ts");
     const { previousEntry } = await import("../../engine/history.ts");

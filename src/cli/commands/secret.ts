@@ -11,38 +11,44 @@ export const secret: Register = (program, finish) => {
   const command = program
     .command("secret")
     .description("list, get, rotate or delete generated secrets and certificates");
-  const add = (usage: string, description: string, ...examples: string[]): Command =>
+  const add = (verb: string, description: string, ...examples: string[]): Command =>
     withExamples(
       onCluster(
-        command.command(usage).description(description),
-        "those of this fleet, where a machine's own is NAME@MACHINE",
+        command.command(verb).description(description),
+        "work on this fleet's secrets, where a machine's own certificate is NAME@MACHINE",
       ),
-      ...examples.map((line) => `secret ${line}`),
+      ...examples.map((words) => `secret ${verb} ${words}`.trim()),
     );
-  onMachine(add("list", "show each one, without its values", "list", "list --json")).action(list);
+  const named = (...given: Parameters<typeof add>): Command =>
+    add(...given).argument("<secret>", "the name of a generated secret or a certificate");
+
   onMachine(
-    add(
-      "get <name> [key]",
-      "print its values, or one exactly as it is",
-      "get db password",
-      "get ca ca.crt > ca.pem",
-    ),
-  ).action(get);
+    add("list", "show each one's keys, names, issuer, expiry and renewal, but no value", "", "--json"),
+  ).action(list);
+  onMachine(
+    named("get", "print a secret's values; no other command prints one", "db password", "ca ca.crt > ca.pem"),
+  )
+    .argument("[key]", "print only this value, exactly as it is")
+    .action(get);
   withChanges(
-    add(
-      "rotate <name> [keys...]",
-      "make new values, and apply the kept modules",
-      "rotate db --dry-run",
-      "rotate db password",
+    named(
+      "rotate",
+      "replace passwords or a private key, and apply the result",
+      "db --dry-run",
+      "db password",
     ),
-  ).action(async (name: string, keys: string[], options: ChangeOptions & ClusterOptions) => {
-    const fleet = await fleetOf(options);
-    if (fleet) return tellRotation(await fleet.rotateSecret(fleet.kube, name, keys), options);
-    const { carryOut } = await import("../carry-out.ts");
-    const words = ["secret", "rotate", name, ...keys];
-    finish(await carryOut({ command: words.join(" "), rotate: { name, keys } }, options, words, ["apply"]));
-  });
-  withChanges(add("delete <name>", "delete one that no module declares", "delete old-db")).action(remove);
+  )
+    .argument("[key...]", "replace only these passwords; a certificate is rotated whole")
+    .action(async (name: string, keys: string[], options: ChangeOptions & ClusterOptions) => {
+      const fleet = await fleetOf(options);
+      if (fleet) return tellRotation(await fleet.rotateSecret(fleet.kube, name, keys), options);
+      const { carryOut } = await import("../carry-out.ts");
+      const words = ["secret", "rotate", name, ...keys];
+      finish(await carryOut({ command: words.join(" "), rotate: { name, keys } }, options, words, ["apply"]));
+    });
+  withChanges(
+    named("delete", "delete a secret that no module declares; nothing else deletes one", "old-db"),
+  ).action(remove);
   withExamples(command, "secret list", "secret get db password", "secret rotate ca");
 };
 

@@ -6,7 +6,7 @@ export const take: Register = (program, finish) => {
   const command = overrideCommand(
     program,
     "take",
-    "take what is found there now, and apply the module",
+    "take over what a Held module found, keeping the original, and apply the module",
     finish,
   );
   withExamples(command, "take web --dry-run", "take web", "take web --pool worker");

@@ -4,7 +4,13 @@ import type { OpenSource } from "../../web/source.ts";
 import { clusterWords, onCluster, type ClusterOptions } from "../cluster-options.ts";
 import type { Register } from "../command.ts";
 import { address } from "../daemon-options.ts";
-import { withDocuments, withExamples, type DocumentOptions } from "../options.ts";
+import {
+  optionWords,
+  refuseBarePrune,
+  withDocuments,
+  withExamples,
+  type DocumentOptions,
+} from "../options.ts";
 import { print, printWarnings } from "../terminal.ts";
 
 interface UiOptions extends DocumentOptions, ClusterOptions {
@@ -23,10 +29,14 @@ export const ui: Register = (program) => {
     .command("ui")
     .description("serve a read-only dashboard of this machine, or of a fleet");
   withDocuments(command)
-    .option("--prune", "plan to release the modules that are not given")
+    .option("--prune", "plan to release the modules that -f does not give")
     .option("--root <dir>", "show this folder as if it were /");
   onCluster(command, "show the pools of this cluster")
-    .option("--listen <address>", `where to serve it (default: ${spellAddress(DASHBOARD_ADDRESS)})`, address)
+    .option(
+      "--listen <address>",
+      `where to serve it (default: ${spellAddress(DASHBOARD_ADDRESS)}, or a free port)`,
+      address,
+    )
     .action(async (options: UiOptions) => {
       const { serveDashboard } = await import("../../web/serve.ts");
       const { nextSignal } = await import("../../daemon/signals.ts");
@@ -44,11 +54,11 @@ export const ui: Register = (program) => {
 };
 
 async function ofMachine(options: UiOptions): Promise<OpenSource> {
+  refuseBarePrune(options);
   const { root, file: files = [], identity: identities = [], prune = false } = options;
-  if (prune && files.length === 0) throw new InputError([{ message: "--prune needs -f" }]);
   const { machineSource } = await import("../../web/machine-source.ts");
   const { documentWords } = await import("../carry-out.ts");
-  const words = ["apply", ...documentWords(options), ...(prune ? ["--prune"] : [])];
+  const words = ["apply", ...documentWords(options), ...optionWords({ "--prune": prune })];
   return machineSource({ root, files, identities, prune, words });
 }
 

@@ -15,7 +15,7 @@ import {
 import { print, printJson, styleFor } from "../terminal.ts";
 
 export const validate: Register = (program) => {
-  const command = program.command("validate").description("check documents, with no machine");
+  const command = program.command("validate").description("check documents without looking at any machine");
   onMachine(withStrict(withDocuments(command))).action(async (options: DocumentOptions & MachineOptions) => {
     const { refuseWarnings } = await import("../carry-out.ts");
     if (!options.file)

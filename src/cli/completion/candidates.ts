@@ -5,53 +5,75 @@ export interface Candidate {
   description?: string;
 }
 
-/** What can come next: some words, or something that is looked up. */
-export type Expected = Candidate[] | "files" | "folders" | "modules";
+export type Stored = "modules" | "secrets" | "keys" | "entries";
+
+/** Names from the state folder, and what the line has said so far. */
+export interface LookUp {
+  stored: Stored;
+  operands: string[];
+  options: Map<string, string>;
+}
+
+/** What can come next: some words, a path that the shell finds, or something that is looked up. */
+export type Expected = Candidate[] | "files" | "folders" | LookUp;
 
 /** By the name that a value has in the help. */
-const LOOK_UPS: Record<string, Expected> = {
-  file: "files",
-  path: "files",
-  dir: "folders",
+const PATHS: Record<string, "files" | "folders"> = { file: "files", path: "files", dir: "folders" };
+const STORED: Record<string, Stored> = {
   module: "modules",
-  modules: "modules",
+  secret: "secrets",
+  key: "keys",
+  entry: "entries",
 };
 
-/** Walks the program as its parser would. `before` are the finished words, and `current` is being typed. */
+interface Line extends Omit<LookUp, "stored"> {
+  command: Command;
+  takesOptions: boolean;
+  /** The option whose value comes next. */
+  awaiting?: Option;
+}
+
+/** `before` are the finished words, and `current` is being typed. */
 export function expectedAfter(program: Command, before: readonly string[], current: string): Expected {
-  let command = program;
-  let [operands, takesOptions] = [0, true];
-  let awaiting: Option | undefined;
-  for (const word of before) {
-    const below = operands === 0 ? command.commands.find((each) => each.name() === word) : undefined;
-    if (awaiting) awaiting = undefined;
-    else if (word === "--") takesOptions = false;
-    else if (takesOptions && /^-./.test(word))
-      awaiting = optionOf(command, word, (option) => option.required);
-    else if (below) command = below;
-    else if (word !== "help" || command.commands.length === 0) operands++;
-  }
-  if (awaiting) return valuesOf(awaiting);
+  const { command, takesOptions, awaiting, operands, options } = readLine(program, before);
+  if (awaiting) return valuesOf(awaiting, /[<[](\w+)/.exec(awaiting.flags)?.[1] ?? "");
   const help = command.createHelp();
   if (takesOptions && current.startsWith("-"))
     return help
       .visibleOptions(command)
       .map(({ long, short, description }) => ({ word: long ?? short!, description }));
-  if (command.commands.length > 0 && operands === 0)
+  if (command.commands.length > 0 && operands.length === 0)
     return help
       .visibleCommands(command)
       .map((each) => ({ word: each.name(), description: each.description() }));
   const all = command.registeredArguments;
-  const argument = all[operands] ?? all.find(({ variadic }) => variadic);
-  return argument ? valuesOf(argument) : [];
+  const argument = all[operands.length] ?? all.find(({ variadic }) => variadic);
+  if (!argument) return [];
+  const stored = STORED[argument.name()];
+  return stored ? { stored, operands, options } : valuesOf(argument, argument.name());
 }
 
-function optionOf(command: Command, word: string, fits: (option: Option) => boolean): Option | undefined {
-  return command.options.find((option) => (option.long === word || option.short === word) && fits(option));
+/** Walks the program as its parser would. */
+function readLine(program: Command, words: readonly string[]): Line {
+  const line: Line = { command: program, takesOptions: true, operands: [], options: new Map() };
+  for (const word of words) {
+    const { command, awaiting, operands } = line;
+    const below = operands.length === 0 ? command.commands.find((each) => each.name() === word) : undefined;
+    if (awaiting) {
+      line.options.set(awaiting.long!, word);
+      line.awaiting = undefined;
+    } else if (word === "--") line.takesOptions = false;
+    else if (line.takesOptions && /^-./.test(word)) {
+      const [flag = "", value] = word.split(/=(.*)/s);
+      const option = command.options.find(({ long, short }) => long === flag || short === flag);
+      if (value !== undefined) line.options.set(flag, value);
+      else if (option?.required) line.awaiting = option;
+    } else if (below) line.command = below;
+    else if (word !== "help" || command.commands.length === 0) operands.push(word);
+  }
+  return line;
 }
 
-function valuesOf(taker: Option | Argument): Expected {
-  if (taker.argChoices) return taker.argChoices.map((word) => ({ word }));
-  const name = "flags" in taker ? /[<[](\w+)/.exec(taker.flags)?.[1] : taker.name();
-  return LOOK_UPS[name ?? ""] ?? [];
+function valuesOf({ argChoices }: Option | Argument, name: string): Expected {
+  return argChoices?.map((word) => ({ word })) ?? PATHS[name] ?? [];
 }
