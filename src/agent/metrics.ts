@@ -11,7 +11,7 @@ const PASS_BUCKETS = [0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30, 300];
 
 export type PassResult = (typeof RESULTS)[number];
 
-/** What `/metrics` serves. docs/agent.md lists them. */
+/** What `/metrics` serves. docs/monitoring.md lists them. */
 export class Metrics {
   readonly registry = new Registry();
   readonly drift = this.#counter("lightfoot_drift_total", "Resources that were seen to drift.", "module");

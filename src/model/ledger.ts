@@ -4,7 +4,7 @@ import type { Stamp } from "./node.ts";
 import type { FormatName, Part } from "./part.ts";
 import type { Setting } from "./setting.ts";
 
-/** The machine's durable memory. docs/state.md describes it as stored. */
+/** The machine's durable memory. docs/stored-formats.md describes it as stored. */
 export interface Ledger {
   /** For fingerprints. Kept here, so that it cannot be lost while they remain. */
   key: string;

@@ -12,7 +12,7 @@ const COUNTS: Record<string, keyof PoolCounts> = {
   degraded: "degradedMachineCount",
 };
 
-/** docs/fleets.md lists them. */
+/** docs/monitoring.md lists them. */
 export function addPoolMetrics(term: Term, { pools, machines }: Watched): void {
   term.gauge(
     "lightfoot_pool_condition",

@@ -1,0 +1,11 @@
+// `npm run docs` runs this file with --update, which writes the pages.
+import { expect, test } from "vitest";
+import { commandReference } from "./reference/commands.ts";
+import { fieldReference } from "./reference/fields.ts";
+
+test.each([
+  ["command-reference.md", commandReference],
+  ["field-reference.md", fieldReference],
+])("docs/%s is up to date; if it is not, run: npm run docs", async (file, generate) => {
+  await expect(generate()).toMatchFileSnapshot(`../../docs/${file}`);
+});
