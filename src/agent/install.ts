@@ -83,7 +83,7 @@ export async function applyUnit(
 }
 
 function changeAt(files: Files, path: string, to: Node): PathChange {
-  const place = files.outside(path).slice(files.root.length);
+  const place = files.place(path);
   return { path: place, from: readNode(files, place), to };
 }
 

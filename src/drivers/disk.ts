@@ -23,10 +23,7 @@ export function observeDisk(files: Files, self: number): Disk {
     if (entry !== undefined) return entry;
     try {
       const stat = files.stat(place);
-      entry = {
-        stat,
-        outline: stat?.type === "link" ? { ...stat, target: files.readLink(place) } : (stat ?? ABSENT),
-      };
+      entry = { stat, outline: stat ?? ABSENT };
     } catch (error) {
       const node = unreadable(error);
       entry = { outline: node, node };
@@ -65,7 +62,7 @@ export function observeDisk(files: Files, self: number): Disk {
 function nodeOf(files: Files, place: string, stat: Stat | undefined): Node {
   if (stat === undefined) return ABSENT;
   const { type, mode, uid, gid, size } = stat;
-  if (type === "link") return { type, target: files.readLink(place), uid };
+  if (type === "link") return { type, target: stat.target!, uid };
   if (type === "directory") return { type, mode, uid, gid };
   if (type === "other") return { type, what: "a pipe, a socket or a device" };
   if (size > MAX_FILE_BYTES)

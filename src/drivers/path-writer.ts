@@ -159,7 +159,7 @@ class PathWriter<Change extends PathChange> {
 
   /** The plan resolved every link, so one on the way now leads to something that is not ours. */
   #isBehindLink(path: string): boolean {
-    return this.#files.outside(path) !== this.#files.root + path;
+    return this.#files.place(path) !== path;
   }
 
   #look(path: string): Node {

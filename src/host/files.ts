@@ -5,23 +5,27 @@ import type { Access } from "../model/node.ts";
 export interface Stat extends Required<Access>, Times {
   type: "file" | "directory" | "link" | "other";
   size: number;
+  /** Present for a link. */
+  target?: string;
 }
 
 /**
  * The files under the managed root, by their paths on that machine. Links among a path's folders resolve
- * inside the root, and a link at its end is never followed. Nothing is durable until it is synced.
+ * inside the root, and a link at its end is never followed. No other user can turn a call aside by swapping a
+ * folder for a link. Nothing is durable until it is synced.
  * Errors carry the system's `code`.
  */
 export interface Files {
   /** What goes before a path to name it outside the root: empty for `/`. */
   readonly root: string;
+  /** The path with the links among its folders resolved. */
+  place(path: string): string;
   /** The path with every link resolved. */
   follow(path: string): string;
   /** Undefined where nothing is there. */
   stat(path: string): Stat | undefined;
   /** Refuses anything but a regular file of at most `limit` bytes. */
   read(path: string, limit: number): Bytes;
-  readLink(path: string): string;
   list(folder: string): string[];
   /** A new file, which only we can read until it has its owner and mode. */
   create(path: string, bytes: Bytes, access: Access): void;
@@ -38,8 +42,6 @@ export interface Files {
   remove(path: string): void;
   /** Makes the files' contents and the folders' entries durable. */
   sync(paths: string[]): Promise<void>;
-  /** The path by which another process reaches it. */
-  outside(path: string): string;
   /** Forgets where links led, since others may have changed them. */
   refresh(): void;
 }

@@ -27,7 +27,7 @@ export function realHost(folder: string | undefined): Host {
     clock: { now: () => Date.now(), sleep: (ms) => new Promise((resolve) => setTimeout(resolve, ms)) },
     system: folder === undefined ? realSystem(commands) : undefined,
     randomBytes,
-    lock: (path, waitMs, onWait) => lockFile(files.outside(path), waitMs, onWait),
+    lock: (path, waitMs, onWait) => lockFile(files, path, waitMs, onWait),
   };
 }
 

@@ -1,8 +1,9 @@
 import { spawn } from "node:child_process";
 import fs from "node:fs";
 import { Failure } from "../model/diagnostic.ts";
+import type { RealFiles } from "./real-files.ts";
 
-const { O_RDONLY, O_CREAT, O_NOFOLLOW, O_NONBLOCK } = fs.constants;
+const { O_RDONLY, O_CREAT } = fs.constants;
 const RETRY_MS = 100;
 const FLOCK_TIMEOUT_MS = 30_000;
 
@@ -11,11 +12,13 @@ const FLOCK_TIMEOUT_MS = 30_000;
  * belongs to that open file, and the kernel frees it when we close it or die.
  */
 export async function lockFile(
-  outside: string,
+  files: RealFiles,
+  path: string,
   waitMs: number,
   onWait: (holder: string) => void,
 ): Promise<() => void> {
-  const descriptor = fs.openSync(outside, O_RDONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK, 0o600);
+  const outside = files.root + files.place(path);
+  const descriptor = files.open(path, O_RDONLY | O_CREAT);
   try {
     const deadline = Date.now() + waitMs;
     for (let attempt = 0; !(await tryLock(descriptor)); attempt++) {

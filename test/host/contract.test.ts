@@ -81,7 +81,7 @@ describe.each(Object.entries(HOSTS))("the %s host", (_, makeHost) => {
     expect(files.list("/absolute")).toEqual(["climbing", "f"]);
     expect(files.follow("/absolute/climbing")).toBe("/d/f");
     expect(files.stat("/absolute").type).toBe("link");
-    expect(files.readLink("/d/climbing")).toBe("../../../d/f");
+    expect(files.stat("/d/climbing").target).toBe("../../../d/f");
     files.remove("/absolute");
     expect(files.stat("/d/f")).toBeDefined();
   });
@@ -109,7 +109,6 @@ describe.each(Object.entries(HOSTS))("the %s host", (_, makeHost) => {
     ["ELOOP", "reading a link", (files) => files.read("/dangling", 100)],
     ["ELOOP", "setting a link's mode", (files) => files.setAccess("/dangling", { mode: 0o600 })],
     ["EFBIG", "reading past the limit", (files) => files.read("/d/f", 2)],
-    ["EINVAL", "reading a file as a link", (files) => files.readLink("/d/f")],
     ["UnsafeLink", "a loop of links", (files) => files.follow("/loop")],
   ])("gives %s for %s", (code, __, work) => {
     const files = furnished();

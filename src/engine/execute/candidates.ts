@@ -2,6 +2,7 @@ import { COMMAND_TIMEOUT_MS, demand } from "../../drivers/command.ts";
 import { readNode } from "../../drivers/disk.ts";
 import { makeFolders } from "../../drivers/folders.ts";
 import type { Argv } from "../../model/claim.ts";
+import { Failure } from "../../model/diagnostic.ts";
 import type { Group } from "../../model/intent.ts";
 import { satisfies, type FileNode } from "../../model/node.ts";
 import { childOf, nameOf, parentOf } from "../../model/paths.ts";
@@ -31,9 +32,24 @@ export async function validateCandidate(
   removeTree(files, candidate);
   try {
     files.create(candidate, node.bytes, node);
+    const made = files.stat(candidate);
     for (const validator of validators) {
-      const argv = validator.map((word) => word.replaceAll("{}", () => files.outside(candidate)));
-      await demand(commands, argv, COMMAND_TIMEOUT_MS, "ValidateFailed", `the validate command of ${path}`);
+      const argv = validator.map((word) => word.replaceAll("{}", () => files.root + files.place(candidate)));
+      await demand(
+        commands,
+        argv,
+        COMMAND_TIMEOUT_MS,
+        "ValidateFailed",
+        `the validate command of ${path}`,
+      ).catch((error: unknown) => {
+        // A user who can write the folder may have had it read another file, and its output may quote that.
+        const now = files.stat(candidate);
+        if (now?.type === "file" && now.changedMs === made?.changedMs) throw error;
+        throw new Failure(
+          "UnsafeLink",
+          `the validate command of ${path} failed, and the copy that it was given was changed meanwhile`,
+        );
+      });
     }
   } finally {
     removeTree(files, candidate);

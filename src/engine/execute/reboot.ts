@@ -73,7 +73,7 @@ export async function removeResumeUnit(run: Run): Promise<void> {
 
 async function setPath(run: Run, path: string, to: Node): Promise<void> {
   const { files } = run.host;
-  const place = files.outside(path).slice(files.root.length);
+  const place = files.place(path);
   await writeOne(run, { path: place, from: readNode(files, place), to });
 }
 

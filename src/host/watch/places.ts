@@ -29,8 +29,7 @@ export function placesOf(files: Files, self: number, paths: Iterable<ManagedPath
   const places = new Set<string>();
   const look = (place: string): Entry | undefined => {
     places.add(place);
-    const stat = files.stat(place);
-    return stat && { uid: stat.uid, target: stat.type === "link" ? files.readLink(place) : undefined };
+    return files.stat(place);
   };
   const links = new LinkResolver(look, self);
   files.refresh();

@@ -20,26 +20,21 @@ export class SimulatedFiles {
     }, 0);
   }
 
-  outside = (path) => this.#links.place(path);
+  place = (path) => this.#links.place(path);
   follow = (path) => this.#links.follow(path);
   refresh = () => this.#links.forget();
 
   stat(path) {
-    const inode = this.#disk.at(this.outside(path));
+    const inode = this.#disk.at(this.place(path));
     if (inode === undefined) return undefined;
     const { type, mode, uid, gid, modifiedMs, changedMs } = inode;
-    return { type, mode, uid, gid, size: inode.bytes.length, modifiedMs, changedMs };
+    const target = type === "link" ? inode.bytes : undefined;
+    return { type, mode, uid, gid, size: inode.bytes.length, modifiedMs, changedMs, target };
   }
 
   read(path, limit) {
     const { bytes } = this.#disk.inodes[this.#openFile(path)];
     if (bytes.length > limit) throw systemError("EFBIG", path);
-    return bytes;
-  }
-
-  readLink(path) {
-    const { type, bytes } = this.#disk.inodes[this.#find(path)];
-    if (type !== "link") throw systemError("EINVAL", path);
     return bytes;
   }
 
@@ -110,7 +105,7 @@ export class SimulatedFiles {
   }
 
   rename(from, to) {
-    const [number, place] = [this.#find(from), this.outside(to)];
+    const [number, place] = [this.#find(from), this.place(to)];
     const [moved, replaced] = [this.#disk.inodes[number], this.#disk.at(place)];
     this.#disk.folderOf(place);
     if (replaced?.mounted) throw systemError("EBUSY", to);
@@ -119,7 +114,7 @@ export class SimulatedFiles {
     if (replaced?.entries?.size > 0) throw systemError("ENOTEMPTY", to);
     if (replaced) this.#process.effect("rename to", to);
     else this.#allocating("rename to", to);
-    this.#disk.setEntry(this.outside(from), undefined, this.#world.now);
+    this.#disk.setEntry(this.place(from), undefined, this.#world.now);
     this.#altering(place, () => this.#disk.setEntry(place, number, this.#world.now));
     this.#links.moved(to);
   }
@@ -129,7 +124,7 @@ export class SimulatedFiles {
     if (mounted) throw systemError("EBUSY", path);
     if (entries?.size > 0) throw systemError("ENOTEMPTY", path);
     this.#process.effect("remove", path);
-    this.#altering(path, () => this.#disk.setEntry(this.outside(path), undefined, this.#world.now));
+    this.#altering(path, () => this.#disk.setEntry(this.place(path), undefined, this.#world.now));
     this.#links.moved(path);
   }
 
@@ -144,9 +139,9 @@ export class SimulatedFiles {
   }
 
   #find(path) {
-    const number = this.#disk.numberAt(this.outside(path));
+    const number = this.#disk.numberAt(this.place(path));
     if (number !== undefined) return number;
-    this.#disk.folderOf(this.outside(path));
+    this.#disk.folderOf(this.place(path));
     throw systemError("ENOENT", path);
   }
 
@@ -163,7 +158,7 @@ export class SimulatedFiles {
   }
 
   #make(verb, path, node) {
-    const place = this.outside(path);
+    const place = this.place(path);
     this.#disk.folderOf(place);
     if (this.#disk.at(place)) throw systemError("EEXIST", path);
     this.#allocating(verb, path);
