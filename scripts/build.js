@@ -1,6 +1,6 @@
 // Builds the program into `dist`, or into the folder that is given.
 import { spawnSync } from "node:child_process";
-import { chmodSync, copyFileSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { build } from "esbuild";
 import { noticesFor } from "./notices.js";
@@ -62,11 +62,13 @@ const withoutApiClasses = {
   },
 };
 
-/** zod's messages in other languages are 300 KB, which every run would read. It imports English by another path. */
-const withoutLocales = {
-  name: "english-only",
+/** zod's namespaces hold all of it, 300 KB of translations too, and a bundler cannot drop them. We use none. */
+const withoutZodNamespaces = {
+  name: "zod-without-namespaces",
   setup: (esbuild) =>
-    esbuild.onLoad({ filter: /\/zod\/v4\/locales\/index\.js$/ }, () => ({ contents: "export {};" })),
+    esbuild.onLoad({ filter: /\/zod\/v4\/(classic\/external|core\/index)\.js$/ }, ({ path }) => ({
+      contents: readFileSync(path, "utf8").replaceAll(/^export \* as (core|locales|iso|coerce) .*$/gm, ""),
+    })),
 };
 
 /** The dashboard's side in the browser, which only `lightfoot ui` reads. */
@@ -93,7 +95,7 @@ const results = await Promise.all([
     outfile: join(out, "main.cjs"),
     // Only the sources, when they run unbuilt, ask where they are.
     define: { "import.meta.url": "undefined" },
-    plugins: [apart, withoutLocales],
+    plugins: [apart, withoutZodNamespaces],
   }),
   build(page),
   ...LIBRARIES.map((library) =>

@@ -27,7 +27,7 @@ interface CertificateEntry {
 }
 
 function isAddress(text: string): boolean {
-  return z.core.regexes.ipv4.test(text) || (/^[\da-f:.]+$/i.test(text) && URL.canParse(`http://[${text}]`));
+  return z.regexes.ipv4.test(text) || (/^[\da-f:.]+$/i.test(text) && URL.canParse(`http://[${text}]`));
 }
 
 function parseDnsName(written: string): string | Refusal {
