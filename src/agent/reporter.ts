@@ -1,12 +1,11 @@
+import type { Log, LogLevel } from "../daemon/log.ts";
 import { groupBy } from "../model/group-by.ts";
 import type { Outcome } from "../model/outcome.ts";
 import type { ModuleStatus } from "../model/plan.ts";
 import { withoutSecrets } from "../model/redaction.ts";
 import { altersMachine, type Step } from "../model/step.ts";
 import { listed } from "../model/wording.ts";
-import { nameOfTarget } from "../plan/statuses.ts";
-import { subjectOf } from "../plan/step-names.ts";
-import type { Log, LogLevel } from "../daemon/log.ts";
+import { nameOfTarget, subjectOf } from "../plan/step-names.ts";
 import type { Metrics } from "./metrics.ts";
 import type { Pass, PassListener } from "./source.ts";
 

@@ -4,7 +4,7 @@ import type { Argv } from "../model/claim.ts";
 import { Failure } from "../model/diagnostic.ts";
 import { PRESENT, type Setting } from "../model/setting.ts";
 import { argumentsIn, keyOfArgument, type BootLoaderName, type SettingState } from "../model/system.ts";
-import { bootLoaderOf, GRUB_MENU } from "../plan/claims/settings/kernel.ts";
+import { bootLoaderOf, GRUB_MENU } from "../plan/disk/boot.ts";
 import { demand } from "./command.ts";
 import { observeDisk, readNode } from "./disk.ts";
 

@@ -1,14 +1,13 @@
-import { transactionFor, wishesOf } from "../drivers/packages/index.ts";
+import { packageWishesOf, transactionFor } from "../drivers/packages/transaction.ts";
 import { readSettings } from "../drivers/settings.ts";
 import type { Host } from "../host/host.ts";
-import type { SettingClaim } from "../model/claim.ts";
+import { groupNamedBy, type SettingClaim } from "../model/claim.ts";
 import { Failure } from "../model/diagnostic.ts";
 import { groupBy } from "../model/group-by.ts";
 import { settingId, type Setting } from "../model/setting.ts";
 import { isAs, type SettingsSeen, type Transaction } from "../model/system.ts";
-import type { PlanInput } from "../plan/input.ts";
-import { groupNamedBy } from "../plan/claims/settings/accounts.ts";
 import { isGivenBack } from "../plan/claims/settings/release.ts";
+import type { PlanInput } from "../plan/input.ts";
 
 /** The package database is asked once. Its manager is asked only for a module whose packages are not as declared. */
 export async function observeSettings(
@@ -32,7 +31,7 @@ export async function observeSettings(
   });
   const transactions = new Map<string, Transaction>();
   for (const [module, own] of groupBy(unmet, ({ origin }) => origin.module))
-    transactions.set(module, await transactionFor(host, wishesOf(own)));
+    transactions.set(module, await transactionFor(host, packageWishesOf(own)));
   return { states, transactions };
 }
 

@@ -1,25 +1,20 @@
 import type { Host } from "../host/host.ts";
-import { levelOf } from "../model/disruption.ts";
 import { fingerprinter } from "../model/fingerprint.ts";
-import { nameOfGroup, type Group } from "../model/intent.ts";
 import type { Ledger } from "../model/ledger.ts";
-import type { Observation } from "../model/observation.ts";
 import type { Outcome } from "../model/outcome.ts";
 import type { ModuleStatus, Plan } from "../model/plan.ts";
-import { altersMachine } from "../model/step.ts";
-import { failureOf, ledgerAfter } from "../plan/commit.ts";
-import { diskAfter } from "../plan/disk/after.ts";
+import { ledgerAfter } from "../plan/commit.ts";
 import { readGenerated } from "../store/generated.ts";
 import { readOpenIntent, type OpenIntent } from "../store/intent.ts";
 import { readLedger, stateMark } from "../store/ledger.ts";
 import { StoreError, unusable } from "../store/private-files.ts";
-import { diskUndone } from "../plan/disk/undone.ts";
 import { outgoingValues } from "./kept.ts";
 import { planOn, type Wishes } from "./observe.ts";
 import { render, type Rendered } from "./render.ts";
 import { decisionsOf, wantedBy, type Request } from "./request.ts";
 import { withRotation } from "./secrets.ts";
 import { freshLedger } from "./state.ts";
+import { onceFinished, unfinishedGroups, withInterrupted } from "./unfinished.ts";
 
 /** A run that holds the lock may close its intent while we look, and what we saw is then a mixture. */
 const MAX_LOOKS = 5;
@@ -44,7 +39,7 @@ export async function preview(host: Host, request: Request): Promise<Outcome> {
 /** The machine as it will be once an open intent has been finished, which every run does first. */
 async function look(host: Host, request: Request): Promise<Outcome> {
   const { wishes, rendered, closed, open } = wishesOf(host, request);
-  const plan = await planOn(host, wishes, (seen) => (open ? finishing(seen, closed, open) : seen));
+  const plan = await planOn(host, wishes, (seen) => (open ? onceFinished(seen, closed, open) : seen));
   return open ? withInterrupted(outcomeOf(plan, rendered), open) : outcomeOf(plan, rendered);
 }
 
@@ -61,7 +56,7 @@ export function wishesOf(
   const stored = withRotation(readGenerated(files), request.rotate);
   const rendered = render(wanted.documents, { hostname, now: clock.now(), stored, ledger, fingerprint });
   rendered.secrets.push(...outgoingValues(files, ledger.documents, wanted.documents));
-  const groups = open ? unfinished(open) : [];
+  const groups = open ? unfinishedGroups(open) : [];
   const underway = new Set(groups.flatMap(({ actions }) => actions.map(({ target }) => target)));
   for (const { id, operation } of groups.flatMap(({ steps }) => steps))
     if (operation?.type === "setting") underway.add(id);
@@ -89,42 +84,5 @@ export function outcomeOf(
     approval,
     warnings,
     secrets,
-  };
-}
-
-function unfinished({ intent, events }: OpenIntent): Group[] {
-  const closed = new Set(events.flatMap((event) => (event.event === "closed" ? event.group : [])));
-  return intent.stages.flat().filter((group) => !closed.has(nameOfGroup(group)));
-}
-
-function finishing(seen: Observation, ledger: Ledger, open: OpenIntent): Observation {
-  const groups = unfinished(open);
-  const failed = groups.filter((group) => failureOf(open.events, group));
-  const taken = groups.filter((group) => !failureOf(open.events, group)).flatMap(({ steps }) => steps);
-  return { ...seen, disk: diskAfter(diskUndone(seen.disk, failed, open.events), ledger.shared, taken) };
-}
-
-function withInterrupted(outcome: Outcome, open: OpenIntent): Outcome {
-  const groups = unfinished(open);
-  const message = `"${open.intent.occasion.command}" is running, or was interrupted; the next apply finishes it first`;
-  const interrupted = groups.flatMap(({ modules }) =>
-    modules.map(({ name }): ModuleStatus => ({ name, state: "Pending", reason: "Interrupted", message })),
-  );
-  const acted = new Set(open.events.flatMap((event) => (event.event === "acted" ? event.target : [])));
-  const going = groups.filter((group) => !failureOf(open.events, group));
-  const owed = going.flatMap(({ actions }) =>
-    actions.flatMap(({ target, disruptions, modules }) =>
-      acted.has(target) ? [] : disruptions.map((each) => ({ ...each, modules })),
-    ),
-  );
-  const disruptions = [...owed, ...outcome.disruptions];
-  return {
-    ...outcome,
-    modules: [
-      ...new Map([...outcome.modules, ...interrupted].map((status) => [status.name, status])).values(),
-    ],
-    steps: [...going.flatMap(({ steps }) => steps.filter(altersMachine)), ...outcome.steps],
-    disruptions,
-    level: levelOf(disruptions),
   };
 }

@@ -9,15 +9,15 @@ import {
 } from "../mint/index.ts";
 import { InputError } from "../model/diagnostic.ts";
 import type { GeneratedSecret, GeneratedSpec } from "../model/generated.ts";
+import type { Listener } from "../model/listener.ts";
 import { declaredGenerated } from "../render/index.ts";
 import { deleteGenerated, readGenerated } from "../store/generated.ts";
 import { readOpenIntent } from "../store/intent.ts";
 import { readLedger } from "../store/ledger.ts";
 import { readKept } from "./kept.ts";
-import type { Listener } from "../model/listener.ts";
 import { DEFAULT_LOCK_WAIT_MS, withLock } from "./state.ts";
 
-export function generatedNamed(stored: Stored, name: string): GeneratedSecret {
+function generatedNamed(stored: Stored, name: string): GeneratedSecret {
   const record = stored.get(name);
   if (record) return record;
   const hint =
@@ -33,7 +33,7 @@ export function withRotation(stored: Stored, rotate: { name: string; keys: strin
 }
 
 /** What the kept modules declare, those of an open intent among them. */
-export function keptSpecs({ files, hostname }: Host): GeneratedSpec[] {
+function keptSpecs({ files, hostname }: Host): GeneratedSpec[] {
   const ledger = readLedger(files);
   if (ledger === undefined) return [];
   const listed = readOpenIntent(files, ledger.sequence)?.intent.documents ?? ledger.documents;

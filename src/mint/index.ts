@@ -2,7 +2,7 @@ export { type Blocked, blockedWork } from "./blocked.ts";
 export { describeGenerated, type GeneratedDescription } from "./describe.ts";
 export { type Due, dueWork, nextDueAt } from "./due.ts";
 export type { Issuer } from "./issuer.ts";
-export { mintDue, type MintTools } from "./mint.ts";
+export { mintDue } from "./mint.ts";
 export { requestRotation } from "./request.ts";
 export type { Moment, Stored } from "./stored.ts";
 export { valuesOf, valuesOfRecord } from "./values.ts";

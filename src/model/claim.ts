@@ -97,3 +97,8 @@ export function permissionsOfClaim(claim: Claim): Permissions {
   if (claim.primitive !== "path") return ("permissions" in claim && claim.permissions) || {};
   return claim.wish.type === "file" || claim.wish.type === "directory" ? claim.wish : {};
 }
+
+/** The group that a claim puts a user into. */
+export function groupNamedBy({ setting, value }: SettingClaim): string | undefined {
+  return setting.field === "groups" ? setting.item : setting.field === "primaryGroup" ? value : undefined;
+}

@@ -74,3 +74,7 @@ function grants(there: Access, wanted: Access): boolean {
     (wanted.gid === undefined || there.gid === wanted.gid)
   );
 }
+
+export function bytesOf(node: Node): Bytes | undefined {
+  return node.type === "file" ? node.bytes : undefined;
+}

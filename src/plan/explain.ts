@@ -8,10 +8,10 @@ import { isWithin } from "../model/paths.ts";
 import { placeOfSetting, settingId } from "../model/setting.ts";
 import { verbFor } from "./consumers/demands.ts";
 import { disruptionsOf } from "./consumers/disruptions.ts";
-import { followed, typeAt } from "./consumers/files-read.ts";
 import { strength, type Input } from "./consumers/inputs.ts";
 import type { Reader } from "./consumers/readers.ts";
 import { Scene } from "./consumers/scene.ts";
+import { followed, typeAt } from "./disk/lookups.ts";
 import type { PlanInput } from "./input.ts";
 
 export interface Explanation {

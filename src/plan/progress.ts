@@ -4,7 +4,8 @@ import { lastEvent, nameOfGroup, type Intent, type Progress } from "../model/int
 import type { ModuleStatus, PlannedDisruption } from "../model/plan.ts";
 import type { Step } from "../model/step.ts";
 import { failureOf } from "./commit.ts";
-import { nameOfTarget, readyStatus } from "./statuses.ts";
+import { readyStatus } from "./statuses.ts";
+import { nameOfTarget } from "./step-names.ts";
 
 export function stepsTaken({ stages }: Intent, events: readonly Progress[]): Step[] {
   return stages.flat().flatMap((group) => (failureOf(events, group) ? [] : group.steps));

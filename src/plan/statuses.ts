@@ -1,10 +1,9 @@
 import type { Disruption } from "../model/disruption.ts";
 import type { ModuleStatus } from "../model/plan.ts";
-import { describeSetting } from "../model/setting.ts";
 import { altersMachine, type Step } from "../model/step.ts";
 import { counted, listed } from "../model/wording.ts";
 import { levelToApprove } from "./approval.ts";
-import { nameOfStep, subjectOf } from "./step-names.ts";
+import { nameOfStep, nameOfTarget } from "./step-names.ts";
 
 export function readyStatus(name: string): ModuleStatus {
   return { name, state: "Ready", reason: "AsDeclared", message: "as declared" };
@@ -44,13 +43,6 @@ export function awaitingApproval(name: string, disruptions: readonly Disruption[
   const too = others.length > 0 ? `, which also stops ${listed(others.map(nameOfTarget))}` : "";
   const reason = `${level.charAt(0).toUpperCase()}${level.slice(1)}`;
   return { name, state: "AwaitingApproval", reason, message: `${sentenceOf(disruptions)}${too}` };
-}
-
-export function nameOfTarget({ target }: Pick<Disruption, "target">): string {
-  if (target === "machine") return "the machine";
-  if (target.startsWith("command:"))
-    return describeSetting({ type: "command", name: subjectOf({ resource: target }) });
-  return target.startsWith("container:") ? target.replace(":", " ") : subjectOf({ resource: target });
 }
 
 function sentenceOf(disruptions: readonly Disruption[]): string {

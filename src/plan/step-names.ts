@@ -1,4 +1,5 @@
 import { describePart } from "../formats/index.ts";
+import type { Disruption } from "../model/disruption.ts";
 import { describeSetting } from "../model/setting.ts";
 import type { Step } from "../model/step.ts";
 
@@ -14,4 +15,12 @@ export function nameOfStep(step: Step): string {
     return `${describePart(operation.format, operation.part)} in ${subjectOf(step)}`;
   if (operation?.type === "setting") return describeSetting(operation.setting);
   return resource.startsWith("container:") ? `container ${subjectOf(step)}` : subjectOf(step);
+}
+
+/** For a sentence. */
+export function nameOfTarget({ target }: Pick<Disruption, "target">): string {
+  if (target === "machine") return "the machine";
+  if (target.startsWith("command:"))
+    return describeSetting({ type: "command", name: subjectOf({ resource: target }) });
+  return target.startsWith("container:") ? target.replace(":", " ") : subjectOf({ resource: target });
 }

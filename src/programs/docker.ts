@@ -3,6 +3,7 @@ import type { Value } from "../model/value.ts";
 import type { Program } from "./program.ts";
 
 export const DOCKER_UNIT = "docker.service";
+export const DOCKER_TARGET = `service:${DOCKER_UNIT}`;
 export const DAEMON_JSON = "/etc/docker/daemon.json";
 
 interface ReloadedKey {

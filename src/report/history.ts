@@ -1,8 +1,7 @@
 import { GROUNDWORK } from "../model/groundwork.ts";
 import type { HistoryEntry, Override } from "../model/history.ts";
 import { counted, listed } from "../model/wording.ts";
-import { nameOfTarget } from "../plan/statuses.ts";
-import { subjectOf } from "../plan/step-names.ts";
+import { nameOfTarget, subjectOf } from "../plan/step-names.ts";
 import { REPORT_VERSION } from "./json.ts";
 import { indented, printable, type Style } from "./style.ts";
 import { paintOf } from "./text.ts";

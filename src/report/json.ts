@@ -1,13 +1,13 @@
 import type { Disruption } from "../model/disruption.ts";
 import { groupBy } from "../model/group-by.ts";
 import type { Outcome } from "../model/outcome.ts";
-import type { CauseReport, ChangeReport, PlanReport } from "../model/plan-report.ts";
 import type { Cause } from "../model/plan.ts";
+import type { CauseReport, ChangeReport, PlanReport } from "../model/plan-report.ts";
 import type { Step } from "../model/step.ts";
-import { notesOf } from "./change-lines.ts";
 import { changesOf, keysOf, type Change } from "./changes.ts";
 import { diagnosticText } from "./diagnostics.ts";
 import { diffOf } from "./diff.ts";
+import { notesOf } from "./notes.ts";
 
 export const REPORT_VERSION = 1;
 

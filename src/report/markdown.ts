@@ -2,10 +2,11 @@ import { groupBy } from "../model/group-by.ts";
 import type { Outcome } from "../model/outcome.ts";
 import type { ModuleStatus } from "../model/plan.ts";
 import { counted } from "../model/wording.ts";
-import { nameOfTarget } from "../plan/statuses.ts";
-import { changeLines, FATES } from "./change-lines.ts";
+import { nameOfTarget } from "../plan/step-names.ts";
+import { changeLines } from "./change-lines.ts";
 import { changesOf, type Change } from "./changes.ts";
 import { diagnosticText } from "./diagnostics.ts";
+import { FATES } from "./disruption-lines.ts";
 import { printable, styleOf } from "./style.ts";
 import { summaryOf } from "./summary.ts";
 

@@ -1,6 +1,6 @@
 import type { ReportedDisruption } from "../model/machine.ts";
 import { counted, listed } from "../model/wording.ts";
-import { nameOfTarget } from "../plan/statuses.ts";
+import { nameOfTarget } from "../plan/step-names.ts";
 import type { OutcomeGroup } from "../rollout/outcomes.ts";
 import { printable, type Style } from "./style.ts";
 

@@ -2,9 +2,10 @@ import { groupBy } from "../model/group-by.ts";
 import type { Outcome } from "../model/outcome.ts";
 import type { ModuleStatus, State } from "../model/plan.ts";
 import { counted } from "../model/wording.ts";
-import { changeLines, disruptionLines, type Look } from "./change-lines.ts";
+import { changeLines, type Look } from "./change-lines.ts";
 import { changesOf, type Change } from "./changes.ts";
 import { diagnosticLines } from "./diagnostics.ts";
+import { disruptionLines } from "./disruption-lines.ts";
 import { indented, printable, table, type Paint, type Style } from "./style.ts";
 import { summaryOf, type Tense } from "./summary.ts";
 

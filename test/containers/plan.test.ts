@@ -1,8 +1,16 @@
 import { describe, expect, test } from "vitest";
 import { bytesOfText } from "../../src/model/bytes.ts";
-import { type Mount, VOLUMES_LABEL } from "../../src/model/container.ts";
-import { mountsAfter } from "../../src/plan/containers/adoption.ts";
-import * as plan from "../../src/plan/containers/index.ts";
+import { VOLUMES_LABEL, type Mount } from "../../src/model/container.ts";
+import { formerOf, lostSettings, mountsAfter } from "../../src/plan/containers/adoption.ts";
+import {
+  guestsOf,
+  restorable,
+  runtimeBlast,
+  wokenByRestart,
+  type RuntimeAction,
+} from "../../src/plan/containers/blast.ts";
+import { declaredFields, differences, settingsOf } from "../../src/plan/containers/differences.ts";
+import { environmentOf } from "../../src/plan/containers/environment.ts";
 import { inspected } from "./inspected.ts";
 import { specOf } from "./lowering.ts";
 
@@ -25,7 +33,7 @@ describe("differences", () => {
       environment: { PATH: "/bin", A: "1" },
       restart: "always",
     });
-    expect(plan.differences(spec, { A: "1" }, container)).toEqual([]);
+    expect(differences(spec, { A: "1" }, container)).toEqual([]);
   });
 
   test("each declared field that differs is named, with no value", () => {
@@ -48,14 +56,14 @@ describe("differences", () => {
       "logging.options.max-file",
       "cpus",
     ];
-    expect(plan.differences(spec, { A: "hunter2" }, container)).toEqual(fields);
-    expect(plan.declaredFields(spec, { A: "hunter2" })).toEqual(fields);
+    expect(differences(spec, { A: "hunter2" }, container)).toEqual(fields);
+    expect(declaredFields(spec, { A: "hunter2" })).toEqual(fields);
   });
 
   test("settings follow docker update, and not a restart", () => {
-    const settings = plan.settingsOf(inspected("web"));
-    expect(plan.settingsOf(inspected("web", {}, { pid: 9, startedAt: "later" }))).toEqual(settings);
-    expect(plan.settingsOf(inspected("web", {}, { limits: { "--pids-limit": 5 } }))).not.toEqual(settings);
+    const settings = settingsOf(inspected("web"));
+    expect(settingsOf(inspected("web", {}, { pid: 9, startedAt: "later" }))).toEqual(settings);
+    expect(settingsOf(inspected("web", {}, { limits: { "--pids-limit": 5 } }))).not.toEqual(settings);
   });
 });
 
@@ -72,7 +80,7 @@ describe("adoption", () => {
   test("a volume that was mounted only because it was declared is not carried over", () => {
     const volumes = [volume("anonymous", "/data"), volume("db", "/data/db")];
     const ours = inspected("web", { volumes, labels: { [VOLUMES_LABEL]: '["/data/db"]' } });
-    expect(plan.formerOf(ours).volumes).toEqual([volume("anonymous", "/data")]);
+    expect(formerOf(ours).volumes).toEqual([volume("anonymous", "/data")]);
   });
 
   test("what would be lost is named, but not what the image gave or what is declared", () => {
@@ -92,16 +100,9 @@ describe("adoption", () => {
       },
       { extras: { "--privileged": true } },
     );
-    expect(
-      plan.lostSettings(specOf({ environment: { KEPT: "new" }, volumes: ["new:/b"] }), found, image),
-    ).toEqual([
-      "environment.TOKEN",
-      "ports.81:80/tcp",
-      "volumes./b",
-      "volumes./c",
-      "restart",
-      "--privileged",
-    ]);
+    expect(lostSettings(specOf({ environment: { KEPT: "new" }, volumes: ["new:/b"] }), found, image)).toEqual(
+      ["environment.TOKEN", "ports.81:80/tcp", "volumes./b", "volumes./c", "restart", "--privileged"],
+    );
   });
 });
 
@@ -118,10 +119,10 @@ describe("the blast of the runtime", () => {
     inspected("asleep", { restart: "always" }, stopped),
     inspected("unborn", { restart: "always" }, { ...stopped, startedAt: undefined }),
   ];
-  const fates = (action: plan.RuntimeAction, liveRestore: boolean, swarm = false, version = "26.1.5+dfsg1") =>
-    plan
-      .runtimeBlast({ swarm, version }, all, action, liveRestore, "why")
-      .map(({ target, returns }) => `${target} ${returns}`);
+  const fates = (action: RuntimeAction, liveRestore: boolean, swarm = false, version = "26.1.5+dfsg1") =>
+    runtimeBlast({ swarm, version }, all, action, liveRestore, "why").map(
+      ({ target, returns }) => `${target} ${returns}`,
+    );
 
   test("each running container has a fate, which follows those that it depends on", () => {
     expect(fates("restart", false)).toEqual([
@@ -153,7 +154,7 @@ describe("the blast of the runtime", () => {
   });
 
   test("we restore neither an orchestrator's containers nor the lost", () => {
-    const ids = plan.restorable(all);
+    const ids = restorable(all);
     expect(all.filter(({ id }) => ids.includes(id)).map(({ name }) => name)).toEqual([
       "always",
       "no",
@@ -163,11 +164,11 @@ describe("the blast of the runtime", () => {
   });
 
   test("a restart wakes a stopped container with the policy always, if it ever ran", () => {
-    expect(plan.wokenByRestart(all)).toEqual(["asleep"]);
+    expect(wokenByRestart(all)).toEqual(["asleep"]);
   });
 
   test("a container's guests are those in its network", () => {
-    expect(plan.guestsOf(inspected("no"), all).map(({ name }) => name)).toEqual(["needs-no"]);
+    expect(guestsOf(inspected("no"), all).map(({ name }) => name)).toEqual(["needs-no"]);
   });
 });
 
@@ -176,14 +177,14 @@ describe("the environment", () => {
     ["/a.env", '\uFEFF# note\r\nA=1\r\nB=1\r\nQUOTED="x y"\r\nBARE\r\n'],
     ["/b.env", "B=2\nC=2"],
   ]);
-  const environmentOf = (fields: object) =>
-    plan.environmentOf(specOf(fields), (path) =>
+  const variablesOf = (fields: object) =>
+    environmentOf(specOf(fields), (path) =>
       files.has(path) ? bytesOfText(files.get(path) ?? "") : undefined,
     );
 
   test("each env file is over the one before, and declared variables are over all", () => {
     const env_file = ["/a.env", "/b.env", { path: "/none.env", required: false }];
-    expect(environmentOf({ env_file, environment: { C: 3 } })).toEqual({
+    expect(variablesOf({ env_file, environment: { C: 3 } })).toEqual({
       A: "1",
       B: "2",
       C: "3",
@@ -192,18 +193,6 @@ describe("the environment", () => {
   });
 
   test("a missing env file is named", () => {
-    expect(() => environmentOf({ env_file: "/none.env" })).toThrow("/none.env, an env_file of container web");
+    expect(() => variablesOf({ env_file: "/none.env" })).toThrow("/none.env, an env_file of container web");
   });
-});
-
-test.each([
-  ["registry.mesh:5000", true],
-  ["registry.mesh:5001", false],
-  ["localhost:5000", true],
-  ["[::1]:5000", true],
-  ["10.9.255.1:5000", true],
-  ["10.10.0.1", false],
-])("trust in %s is %s", (host, trusted) => {
-  const insecureRegistries = ["127.0.0.0/8", "::1/128", "10.9.0.0/16", "registry.mesh:5000"];
-  expect(plan.trusts({ insecureRegistries }, host)).toBe(trusted);
 });

@@ -1,11 +1,11 @@
 import type { Docker } from "../../host/docker.ts";
 import {
+  STEP_LABEL,
+  VOLUMES_LABEL,
   type Container,
   type ContainerSpec,
   type ContainerStep,
   type FormerContainer,
-  STEP_LABEL,
-  VOLUMES_LABEL,
 } from "../../model/container.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import { mountsAfter } from "../../plan/containers/adoption.ts";
@@ -58,7 +58,7 @@ export async function finishContainer(docker: Docker, step: ContainerStep): Prom
 }
 
 /** The id makes the name one that no other container has. */
-export function asideName(name: string, id: string, isOriginal: boolean): string {
+function asideName(name: string, id: string, isOriginal: boolean): string {
   return `${name}.lightfoot-${isOriginal ? "original" : "former"}-${id.slice(0, 12)}`;
 }
 

@@ -33,7 +33,7 @@ export async function restoreContainers(
 }
 
 /** The daemon answers only after it has started the containers that return by themselves. */
-export async function waitForDaemon(docker: Docker, waitMs: number): Promise<void> {
+async function waitForDaemon(docker: Docker, waitMs: number): Promise<void> {
   const deadline = performance.now() + waitMs;
   for (;;) {
     try {

@@ -4,9 +4,10 @@ import { isBlind } from "../../model/consumer.ts";
 import type { ContainerStep } from "../../model/container.ts";
 import type { Action } from "../../model/intent.ts";
 import { listed } from "../../model/wording.ts";
-import { DOCKER_TARGET, fateOfDocker } from "../../plan/consumers/blast.ts";
-import { settingsOf } from "../../plan/containers/index.ts";
-import { nameOfTarget } from "../../plan/statuses.ts";
+import { fateOfDocker } from "../../plan/consumers/blast.ts";
+import { settingsOf } from "../../plan/containers/differences.ts";
+import { nameOfTarget } from "../../plan/step-names.ts";
+import { DOCKER_TARGET, DOCKER_UNIT } from "../../programs/docker.ts";
 import { programNamed } from "../../programs/index.ts";
 import { controlFor, disturb, recordActed, restoreCollateral } from "./disturb.ts";
 import { reloadBeforeRestart } from "./docker-reload.ts";
@@ -39,8 +40,8 @@ export async function prepareDocker(run: Run, action: Action, undoing: boolean):
     run.progressOn(action.target, undoing).begun
   )
     return;
-  const states = await systemOf(run.host).systemd.states(["docker.service"]);
-  if (states.get("docker.service") !== "active" || (!undoing && hasDriftedInput(run, action))) return;
+  const states = await systemOf(run.host).systemd.states([DOCKER_UNIT]);
+  if (states.get(DOCKER_UNIT) !== "active" || (!undoing && hasDriftedInput(run, action))) return;
   await run.record({ event: "prepared", target: action.target });
   await reloadBeforeRestart(run, action.target === DOCKER_TARGET ? (action.program?.keys ?? []) : []);
   run.survey = undefined;

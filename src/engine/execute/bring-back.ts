@@ -6,7 +6,7 @@ import { Failure } from "../../model/diagnostic.ts";
 import { lastEvent, type Action } from "../../model/intent.ts";
 import type { UnitAction } from "../../model/unit.ts";
 import { listed } from "../../model/wording.ts";
-import { nameOfTarget } from "../../plan/statuses.ts";
+import { nameOfTarget } from "../../plan/step-names.ts";
 import { prepareDocker } from "./actions.ts";
 import { controlFor, disturb, recordActed, restoreCollateral } from "./disturb.ts";
 import { blastNow, NO_BLAST, unnamed } from "./recheck.ts";

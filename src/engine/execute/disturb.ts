@@ -5,7 +5,8 @@ import { provingNginxReload } from "../../drivers/nginx.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import type { Action, Restorable } from "../../model/intent.ts";
 import type { UnitAction } from "../../model/unit.ts";
-import { nameOfTarget } from "../../plan/statuses.ts";
+import { nameOfTarget } from "../../plan/step-names.ts";
+import { DOCKER_TARGET } from "../../programs/docker.ts";
 import { programNamed } from "../../programs/index.ts";
 import { reloadDocker } from "./docker-reload.ts";
 import type { Run } from "./run.ts";
@@ -79,8 +80,7 @@ export async function restoreCollateral(
     (name) => undoing || !staysDown.has(`service:${name}`),
   );
   const dockerStaysDown =
-    !undoing &&
-    disruptions.some((each) => each.target === "service:docker.service" && each.action === "stop");
+    !undoing && disruptions.some((each) => each.target === DOCKER_TARGET && each.action === "stop");
   const containers = dockerStaysDown ? [] : [...new Set(recorded.flatMap((each) => each.containers))];
   if (units.length + containers.length === 0) return;
   run.listener.progress("Starting what stopped with it");

@@ -1,6 +1,7 @@
 import { systemOf } from "../../drivers/controls.ts";
-import { packageManagerOf, transactionFor, wishesOf } from "../../drivers/packages/index.ts";
+import { packageManagerOf } from "../../drivers/packages/index.ts";
 import { UNAVAILABLE, type PackageSession } from "../../drivers/packages/manager.ts";
+import { packageWishesOf, transactionFor } from "../../drivers/packages/transaction.ts";
 import { readSettings } from "../../drivers/settings.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import type { Action, Group } from "../../model/intent.ts";
@@ -9,8 +10,8 @@ import { settingId } from "../../model/setting.ts";
 import { operationsOf } from "../../model/step.ts";
 import { isAs, type SettingOperation, type Transaction } from "../../model/system.ts";
 import { listed } from "../../model/wording.ts";
-import { goesAgainst, isSamePackage, servicesOf } from "../../plan/claims/settings/packages.ts";
-import { nameOfTarget } from "../../plan/statuses.ts";
+import { goesAgainst, isSamePackage, servicesOf } from "../../plan/packages.ts";
+import { nameOfTarget } from "../../plan/step-names.ts";
 import { restoreCollateral } from "./disturb.ts";
 import { blastNow, unnamed } from "./recheck.ts";
 import { Impeded, Stale, type Run } from "./run.ts";
@@ -76,7 +77,7 @@ async function prepare(run: Run, session: PackageSession, groups: readonly Group
 async function installTogether(run: Run, session: PackageSession, groups: readonly Group[]): Promise<void> {
   const unmet = await unmetOf(run, groups);
   if (unmet.length === 0) return;
-  const wishes = wishesOf(unmet.map(({ setting, after }) => ({ setting, value: after })));
+  const wishes = packageWishesOf(unmet.map(({ setting, after }) => ({ setting, value: after })));
   const transaction = await transactionFor(run.host, wishes);
   if (transaction.refusal !== undefined) throw new Impeded(UNAVAILABLE, transaction.refusal);
   const virtual = unmet.find(

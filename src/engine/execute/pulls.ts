@@ -1,12 +1,12 @@
+import { ensureImage } from "../../drivers/containers/image.ts";
 import { systemOf } from "../../drivers/controls.ts";
 import { readNode } from "../../drivers/disk.ts";
-import { ensureImage } from "../../drivers/containers/image.ts";
 import type { Bytes } from "../../model/bytes.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import { DOCKER_LOGINS } from "../../model/image.ts";
 import type { Group } from "../../model/intent.ts";
+import { bytesOf } from "../../model/node.ts";
 import { altersMachine, placeOf } from "../../model/step.ts";
-import { bytesOf } from "../../plan/disk/shared-edit.ts";
 import { Impeded, type Run } from "./run.ts";
 
 const PULL_SETTINGS = /^\/etc\/(docker\/|hosts$|resolv\.conf$|systemd\/system\/docker\.)/;

@@ -6,9 +6,8 @@ import { Failure } from "../../model/diagnostic.ts";
 import type { Disruption } from "../../model/disruption.ts";
 import type { Action, Restorable } from "../../model/intent.ts";
 import type { ClaimRecord } from "../../model/ledger.ts";
-import { sameSubstance, stampOf } from "../../model/node.ts";
+import { bytesOf, sameSubstance, stampOf } from "../../model/node.ts";
 import type { UnitAction } from "../../model/unit.ts";
-import { partStamp } from "../../plan/claims/part-release.ts";
 import {
   collateralOf,
   collateralOfReboot,
@@ -16,9 +15,9 @@ import {
   pulledInBy,
   type Running,
 } from "../../plan/consumers/blast.ts";
-import { restorable } from "../../plan/containers/index.ts";
-import { bytesOf, openFile } from "../../plan/disk/shared-edit.ts";
-import { nameOfTarget } from "../../plan/statuses.ts";
+import { restorable } from "../../plan/containers/blast.ts";
+import { openFile, partStamp } from "../../plan/disk/shared-edit.ts";
+import { nameOfTarget } from "../../plan/step-names.ts";
 import { Stale, type Run } from "./run.ts";
 
 /** A survey takes a good part of a second, so many restarts in a row share one. */

@@ -11,7 +11,7 @@ import { describeSetting, settingId, type Setting } from "../../model/setting.ts
 import { operationsOf } from "../../model/step.ts";
 import { isAs, type SettingOperation } from "../../model/system.ts";
 import { listed } from "../../model/wording.ts";
-import { runningArguments } from "../../plan/claims/settings/kernel.ts";
+import { runningArguments } from "../../plan/disk/boot.ts";
 import { Stale, type Run } from "./run.ts";
 import { runTasks, undoTasks } from "./tasks.ts";
 

@@ -4,15 +4,15 @@ import { describePart } from "../../formats/index.ts";
 import type { Bytes } from "../../model/bytes.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import { editsMade, nameOfGroup, type Editing, type Group } from "../../model/intent.ts";
-import type { Node } from "../../model/node.ts";
+import { bytesOf, type Node } from "../../model/node.ts";
 import { parentOf } from "../../model/paths.ts";
 import type { PartOperation } from "../../model/step.ts";
 import { withBytes } from "../../plan/disk/after.ts";
-import { bytesOf, editFile } from "../../plan/disk/shared-edit.ts";
+import { alters, editsOf, holds, reversed } from "../../plan/disk/group-edits.ts";
+import { editFile } from "../../plan/disk/shared-edit.ts";
 import { syncFolders } from "../../store/private-files.ts";
 import { validateCandidate } from "./candidates.ts";
 import { Stale, type Run } from "./run.ts";
-import { alters, editsOf, holds, reversed } from "../../plan/disk/group-edits.ts";
 import { tornPaths, writeOne } from "./writes.ts";
 
 /** A file that changes under us this often in a row has a busier writer than we can outrun. */

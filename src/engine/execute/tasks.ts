@@ -4,7 +4,7 @@ import type { Action, Group } from "../../model/intent.ts";
 import { RAN } from "../../model/observation.ts";
 import { isWithin } from "../../model/paths.ts";
 import { altersMachine, placeOf } from "../../model/step.ts";
-import { nameOfTarget } from "../../plan/statuses.ts";
+import { nameOfTarget } from "../../plan/step-names.ts";
 import { NO_BLAST } from "./recheck.ts";
 import type { Run } from "./run.ts";
 

@@ -5,7 +5,7 @@ import { nameOfGroup, type Action, type Group } from "../../model/intent.ts";
 import { satisfies } from "../../model/node.ts";
 import { nameOf } from "../../model/paths.ts";
 import { listed } from "../../model/wording.ts";
-import { nameOfTarget } from "../../plan/statuses.ts";
+import { nameOfTarget } from "../../plan/step-names.ts";
 import { concernsSystemd } from "../../plan/units/files.ts";
 import { bringBackOrOwe } from "./bring-back.ts";
 import { controlFor } from "./disturb.ts";

@@ -4,8 +4,8 @@ import { awaitHealth } from "../../drivers/health.ts";
 import type { Argv } from "../../model/claim.ts";
 import { isBlind } from "../../model/consumer.ts";
 import { lastEvent, type Action, type Group } from "../../model/intent.ts";
-import { nameOfTarget } from "../../plan/statuses.ts";
-import { validatorOf } from "../../programs/docker.ts";
+import { nameOfTarget } from "../../plan/step-names.ts";
+import { DAEMON_JSON, validatorOf } from "../../programs/docker.ts";
 import { programNamed } from "../../programs/index.ts";
 import { controlFor } from "./disturb.ts";
 import type { Run } from "./run.ts";
@@ -41,7 +41,7 @@ export async function validateConsumer(run: Run, action: Action): Promise<void> 
 async function programValidator({ host }: Run, { program, instance }: Action): Promise<Argv | undefined> {
   if (program === undefined || instance === undefined) return undefined;
   if (program.name !== "docker") return programNamed(program.name)?.validate;
-  const hasFile = host.files.stat(host.files.follow("/etc/docker/daemon.json")) !== undefined;
+  const hasFile = host.files.stat(host.files.follow(DAEMON_JSON)) !== undefined;
   return hasFile ? validatorOf(await systemOf(host).docker.info()) : undefined;
 }
 

@@ -3,8 +3,8 @@ import { compact, readableText } from "../../documents/write.ts";
 import type { Disk } from "../../model/disk.ts";
 import { childOf, isWithin, nameOf, parentOf } from "../../model/paths.ts";
 import type { Unit } from "../../model/unit.ts";
-import { linksTo } from "../../plan/claims/install.ts";
 import { settingOf, UNIT_FOLDER, unitFilesOf } from "../../plan/units/files.ts";
+import { linksTo } from "../../plan/units/links.ts";
 import { isHidden, type PathEntries } from "./paths.ts";
 
 /** The unit's files in /etc, each with its text if the unit's own entry can hold that. */

@@ -1,10 +1,9 @@
 // Which modules cannot be judged whole yet, since packages or accounts must come first.
-import { permissionsOfClaim, type Claim } from "../../model/claim.ts";
+import { groupNamedBy, permissionsOfClaim, type Claim } from "../../model/claim.ts";
 import type { LoweredModule } from "../../model/module.ts";
 import { settingId } from "../../model/setting.ts";
 import { isAs, phaseOf, type Phase } from "../../model/system.ts";
 import type { PlanInput } from "../input.ts";
-import { groupNamedBy } from "./settings/accounts.ts";
 
 export interface Awaited {
   /** By module: what it, or a module that it needs, has yet to do. */

@@ -3,25 +3,20 @@ import type { Container, ContainerStep, RestartPolicy } from "../../model/contai
 import { Failure } from "../../model/diagnostic.ts";
 import type { Disk } from "../../model/disk.ts";
 import type { ContainerRecord } from "../../model/ledger.ts";
+import { bytesOf } from "../../model/node.ts";
 import { altersMachine, containerId, placeOf, type ContainerOperation, type Step } from "../../model/step.ts";
+import { DOCKER_TARGET } from "../../programs/docker.ts";
+import { formerOf, lostSettings } from "../containers/adoption.ts";
 import { refuseComposeTwin } from "../containers/compose-twin.ts";
-import {
-  declaredFields,
-  differences,
-  environmentOf,
-  formerOf,
-  lostSettings,
-  settingsOf,
-} from "../containers/index.ts";
-import { bytesOf } from "../disk/shared-edit.ts";
+import { declaredFields, differences, settingsOf } from "../containers/differences.ts";
+import { environmentOf } from "../containers/environment.ts";
 import type { Draft, Lapsed } from "./draft.ts";
 
 /** Judges each container against its declaration. `declared` is the disk with our env files. */
 export function judgeContainers(draft: Draft, claims: readonly ContainerClaim[], declared: () => Disk): void {
   const { observation, underway } = draft.input;
   const startsDocker = draft.steps.some(
-    ({ operation }) =>
-      operation?.type === "run" && operation.running && operation.target === "service:docker.service",
+    ({ operation }) => operation?.type === "run" && operation.running && operation.target === DOCKER_TARGET,
   );
   for (const claim of claims) {
     const id = containerId(claim.spec.name);

@@ -4,18 +4,11 @@ import { overlay, type Disk } from "../../model/disk.ts";
 import { ABSENT, type Node } from "../../model/node.ts";
 import { childOf, nameOf, parentOf } from "../../model/paths.ts";
 import { pathId } from "../../model/step.ts";
-import {
-  concernsSystemd,
-  expandSpecifiers,
-  settingOf,
-  templateOf,
-  UNIT_FOLDER,
-  unitFilesOf,
-} from "../units/files.ts";
+import { concernsSystemd, UNIT_FOLDER, unitFilesOf } from "../units/files.ts";
+import { isLinkFolder, linksOf, linksTo } from "../units/links.ts";
 import type { Draft } from "./draft.ts";
 
 const MASK = "/dev/null";
-const LINK_FOLDERS = { WantedBy: "wants", RequiredBy: "requires", UpheldBy: "upholds" };
 
 /**
  * Enabling and masking, as claims on the links that systemctl would make. So they work with no systemd
@@ -88,13 +81,11 @@ function enablementWishes(
 ): [string, PathWish][] {
   if (enabled === undefined) return [];
   const { disk, imagined } = draft.input.observation;
-  const links = linksOf(declared, unit, new Set());
+  const links = linksOf(declared, unit);
   const mayCome = imagined || draft.awaitsPackages(origin.module);
   if (enabled && links.size === 0 && !mayCome) explainNoLinks(draft, declared, unit);
   // A link that an earlier [Install] section asked for must go, or this machine would differ from a fresh one.
-  const former = [...linksOf(disk, unit, new Set()).keys()].filter(
-    (path) => disk.outline(path).type === "link",
-  );
+  const former = [...linksOf(disk, unit).keys()].filter((path) => disk.outline(path).type === "link");
   const unwanted = [
     ...former,
     ...heldLinks(draft, unit),
@@ -119,40 +110,6 @@ function explainNoLinks(draft: Draft, declared: Disk, unit: string): void {
   if (!fragment)
     throw new Failure("UnitNotFound", `${unit} cannot be enabled: it has no unit file. Give it a unit`);
   draft.warn(`${unit} has nothing in an [Install] section, so enabling it does nothing`);
-}
-
-/** Each link that the unit's [Install] section asks for, with the unit file that it leads to. */
-function linksOf(disk: Disk, unit: string, seen: Set<string>): Map<string, string> {
-  const links = new Map<string, string>();
-  const { fragment, sections } = unitFilesOf(disk, unit);
-  if (fragment === undefined || seen.has(unit)) return links;
-  seen.add(unit);
-  const target = disk.outline(fragment).type === "link" ? disk.follow(fragment) : fragment;
-  const [instance] = settingOf(sections, "Install", "DefaultInstance").slice(-1);
-  const real = templateOf(unit).length > 0 ? unit : nameOf(target);
-  const name = instance ? real.replace("@.", `@${instance}.`) : real;
-  const names = (key: string): string[] =>
-    settingOf(sections, "Install", key)
-      .flatMap((value) => expandSpecifiers(value, name).split(/\s+/))
-      .filter((word) => /^[\w:@\\][\w:.@\\-]*\.[a-z]+$/.test(word));
-  for (const [key, suffix] of Object.entries(LINK_FOLDERS)) {
-    for (const other of names(key)) links.set(`${UNIT_FOLDER}/${other}.${suffix}/${name}`, target);
-  }
-  for (const alias of names("Alias")) if (alias !== real) links.set(childOf(UNIT_FOLDER, alias), target);
-  return new Map([...links, ...names("Also").flatMap((other) => [...linksOf(disk, other, seen)])]);
-}
-
-function isLinkFolder(path: string): boolean {
-  return parentOf(path) === UNIT_FOLDER && /\.(wants|requires|upholds)$/.test(path);
-}
-
-export function linksTo(disk: Disk, unit: string): string[] {
-  if (disk.outline(UNIT_FOLDER).type !== "directory") return [];
-  const folders = disk.list(UNIT_FOLDER).map((name) => childOf(UNIT_FOLDER, name));
-  return folders
-    .filter(isLinkFolder)
-    .map((folder) => childOf(folder, unit))
-    .filter((path) => disk.outline(path).type === "link");
 }
 
 /** Links that were there before us, and so would come back if our claim on them lapsed. */

@@ -1,21 +1,16 @@
 import { describePart } from "../../formats/index.ts";
 import type { Bytes } from "../../model/bytes.ts";
 import { Failure } from "../../model/diagnostic.ts";
-import type { Fingerprinter } from "../../model/fingerprint.ts";
 import type { PartRecord } from "../../model/ledger.ts";
-import { isPrivate, type Node } from "../../model/node.ts";
+import { bytesOf, isPrivate, type Node } from "../../model/node.ts";
 import { abandonedPath } from "../../model/state-folder.ts";
 import { pathId, type PartOperation, type Step } from "../../model/step.ts";
-import { sameValue, type Value } from "../../model/value.ts";
+import { sameValue } from "../../model/value.ts";
 import { withBytes } from "../disk/after.ts";
-import { bytesOf, editFile, openFile } from "../disk/shared-edit.ts";
+import { editFile, openFile, partStamp } from "../disk/shared-edit.ts";
 import type { Draft, Lapsed } from "./draft.ts";
 import { nodeAt } from "./layout.ts";
 import type { Unedited } from "./paths.ts";
-
-export function partStamp(value: Value | undefined, fingerprint: Fingerprinter): string {
-  return value === undefined ? "absent" : fingerprint.value(value);
-}
 
 /** Gives back the parts of one file that are no longer declared. One that someone has changed stays. */
 export function releaseParts(

@@ -2,16 +2,16 @@ import type { Edited } from "../../formats/editing.ts";
 import type { Argv, PartClaim, RemovalClaim } from "../../model/claim.ts";
 import type { Fingerprinter } from "../../model/fingerprint.ts";
 import type { PartRecord } from "../../model/ledger.ts";
-import { isPrivate, type Node } from "../../model/node.ts";
+import { bytesOf, isPrivate, type Node } from "../../model/node.ts";
 import type { Part } from "../../model/part.ts";
 import { altersMachine, type PartOperation, type Step } from "../../model/step.ts";
 import type { Value } from "../../model/value.ts";
 import { withBytes } from "../disk/after.ts";
-import { bytesOf, editFile, openFile } from "../disk/shared-edit.ts";
+import { editFile, openFile, partStamp } from "../disk/shared-edit.ts";
 import { accessOf, defaultFileMode, warnIfExposed } from "./access.ts";
 import type { Draft, Lapsed } from "./draft.ts";
 import { changedAt } from "./layout.ts";
-import { partStamp, releaseParts } from "./part-release.ts";
+import { releaseParts } from "./part-release.ts";
 
 export interface PartWish {
   id: string;

@@ -3,7 +3,8 @@ import type { Bytes } from "../../model/bytes.ts";
 import type { PartClaim } from "../../model/claim.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import type { Disk } from "../../model/disk.ts";
-import { bytesOf, explained } from "../disk/shared-edit.ts";
+import { bytesOf } from "../../model/node.ts";
+import { explained } from "../disk/shared-edit.ts";
 import type { Draft } from "./draft.ts";
 
 /** sshd takes the first value that it reads, so ours may be in the file and have no effect. */

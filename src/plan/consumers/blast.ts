@@ -1,11 +1,9 @@
 import type { Disruption } from "../../model/disruption.ts";
 import type { Live } from "../../model/observation.ts";
 import { isRunning, type Unit, type UnitAction } from "../../model/unit.ts";
-import { DOCKER_UNIT } from "../../programs/docker.ts";
-import { runtimeBlast } from "../containers/index.ts";
+import { DOCKER_TARGET, DOCKER_UNIT } from "../../programs/docker.ts";
+import { runtimeBlast } from "../containers/blast.ts";
 import { unitBlast } from "../units/blast.ts";
-
-export const DOCKER_TARGET = `service:${DOCKER_UNIT}`;
 
 const PULLS = ["Requires", "BindsTo", "Wants", "Upholds", "Triggers"] as const;
 

@@ -2,16 +2,17 @@ import type { SharedFile } from "../../formats/editing.ts";
 import { Failure, type Diagnostic } from "../../model/diagnostic.ts";
 import type { Disk } from "../../model/disk.ts";
 import type { Disruption } from "../../model/disruption.ts";
+import { bytesOf } from "../../model/node.ts";
 import type { Live } from "../../model/observation.ts";
 import type { Value } from "../../model/value.ts";
 import { counted } from "../../model/wording.ts";
 import { DAEMON_JSON, DOCKER_UNIT, flagFor } from "../../programs/docker.ts";
-import { runtimeBlast, wokenByRestart } from "../containers/index.ts";
+import { runtimeBlast, wokenByRestart } from "../containers/blast.ts";
+import { followed } from "../disk/lookups.ts";
+import { openFile } from "../disk/shared-edit.ts";
 import type { Obstacle } from "../input.ts";
-import { bytesOf, openFile } from "../disk/shared-edit.ts";
 import { commandLineOf } from "../units/command-line.ts";
 import { fateOfDocker } from "./blast.ts";
-import { followed } from "./files-read.ts";
 
 export function daemonSetting(disk: Disk, key: string): Value | undefined {
   return askDaemonJson(disk, (file) => file.read({ type: "key", path: [key] }));

@@ -4,7 +4,7 @@ import { overlay, type Disk } from "../../model/disk.ts";
 import type { ConsumerRecord } from "../../model/ledger.ts";
 import type { Part } from "../../model/part.ts";
 import type { Step } from "../../model/step.ts";
-import { followed } from "./files-read.ts";
+import { followed } from "../disk/lookups.ts";
 import type { Input } from "./inputs.ts";
 import type { Reader } from "./readers.ts";
 import { ABSENT_INPUT } from "./values.ts";

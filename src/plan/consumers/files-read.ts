@@ -1,7 +1,7 @@
 import type { Read } from "../../model/consumer.ts";
-import { Failure } from "../../model/diagnostic.ts";
 import type { Disk } from "../../model/disk.ts";
 import { childOf, isWithin, nameOf } from "../../model/paths.ts";
+import { followed, typeAt } from "../disk/lookups.ts";
 
 /** In a larger folder, only the files that we manage are looked at. */
 const MAX_ENTRIES = 20_000;
@@ -13,16 +13,6 @@ export interface Covered {
   files: Map<string, string>;
   /** The folder that it reaches, where that was not looked through. */
   unlisted?: string;
-}
-
-/** A consumer may follow a link that we will not. What is behind it is then none of our writes. */
-export function followed(disk: Disk, path: string): string {
-  try {
-    return disk.follow(path);
-  } catch (error) {
-    if (error instanceof Failure) return path;
-    throw error;
-  }
 }
 
 /** `ours` are the places that we manage. */
@@ -62,13 +52,4 @@ function walk(
       return false;
   }
   return true;
-}
-
-export function typeAt(disk: Disk, place: string): ReturnType<Disk["outline"]>["type"] {
-  try {
-    return disk.outline(place).type;
-  } catch (error) {
-    if (error instanceof Failure) return "other";
-    throw error;
-  }
 }

@@ -1,16 +1,13 @@
-// What forbids disturbing a consumer, and what a person should know before it is disturbed.
-import type { Diagnostic } from "../../model/diagnostic.ts";
+// What forbids disturbing a consumer.
 import type { Disk } from "../../model/disk.ts";
 import type { Action } from "../../model/intent.ts";
 import { placeOf, type Step } from "../../model/step.ts";
-import { listed } from "../../model/wording.ts";
-import { guestsOf } from "../containers/index.ts";
+import { typeAt } from "../disk/lookups.ts";
 import type { Obstacle } from "../input.ts";
 import { contradictsItself } from "../units/blast.ts";
 import { fateOfDocker } from "./blast.ts";
-import { dockerWarnings, fatalSetting } from "./docker-daemon.ts";
-import { baselineOf, coversPart, fingerprintOf, partOf, type ChangedInput, type Inputs } from "./due.ts";
-import { followed, typeAt } from "./files-read.ts";
+import { fatalSetting } from "./docker-daemon.ts";
+import { coversPart, partOf, type Inputs } from "./due.ts";
 import { looksAt, type Input } from "./inputs.ts";
 import type { Reader } from "./readers.ts";
 import type { Scene } from "./scene.ts";
@@ -99,66 +96,6 @@ function isUnlistedInput(disk: Disk, reader: Reader, place: string | undefined):
   return (
     place !== undefined && ["link", "absent"].includes(typeAt(disk, place)) && looksAt(reader, disk, place)
   );
-}
-
-export function warningsOf(
-  scene: Scene,
-  reader: Reader,
-  action: Action,
-  changed: readonly ChangedInput[],
-): Diagnostic[] {
-  const { live } = scene.input.observation;
-  const warnings = live ? dockerWarnings(live, action.disruptions) : [];
-  const edited = loadsInputs(action) ? editedByOthers(scene, reader, changed) : [];
-  if (edited.length > 0) {
-    warnings.push({
-      message: `${action.consumer.name} will also load someone else's change to ${listed(edited)}`,
-    });
-  }
-  const container =
-    action.disruptions.length > 0 && action.verb !== "reload" && action.consumer.type === "container"
-      ? live?.containers.find(({ name }) => name === action.consumer.name)
-      : undefined;
-  const guests = container && live ? guestsOf(container, live.containers).map(({ name }) => name) : [];
-  if (guests.length > 0) {
-    warnings.push({
-      message: `${listed(guests)} will lose the network of container ${action.consumer.name}, and must then be made again`,
-    });
-  }
-  return warnings;
-}
-
-/** Containers that are not declared, and that will go on seeing a file which we replace. */
-export function pinnedFileWarnings({ input, writes, readers }: Scene): Diagnostic[] {
-  const declared = new Set(readers.map(({ target }) => target));
-  const others = (input.observation.live?.containers ?? []).filter(
-    ({ name, running }) => running && !declared.has(`container:${name}`),
-  );
-  return others.flatMap(({ name, config }) =>
-    config.volumes.flatMap(({ type, source }) => {
-      const place = type === "bind" && source ? followed(writes.before, source) : undefined;
-      if (place === undefined || !writes.byPlace.has(place) || writes.before.outline(place).type !== "file")
-        return [];
-      return [
-        {
-          message: `container ${name} mounts ${source} as a single file, and will see the old one until it restarts`,
-        },
-      ];
-    }),
-  );
-}
-
-function editedByOthers(scene: Scene, reader: Reader, changed: readonly ChangedInput[]): string[] {
-  const baseline = baselineOf(reader, scene.input.ledger.consumers.get(reader.target)) ?? {};
-  const { before, after } = scene.inputsOf(reader);
-  const overwritten = new Set(
-    changed.filter(({ steps }) => steps.some(({ override }) => override)).map(({ id }) => id),
-  );
-  return [...after].flatMap(([id, { label, key, paths }]) => {
-    const loaded = baseline[id];
-    const isEdited = loaded !== undefined && !overwritten.has(id) && loaded !== fingerprintOf(before, id);
-    return isEdited ? [key ? `${label} in ${paths[0]}` : label] : [];
-  });
 }
 
 function inputsAt(inputs: Inputs, place: string | undefined): Input[] {

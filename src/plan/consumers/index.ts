@@ -6,15 +6,16 @@ import type { Cause } from "../../model/plan.ts";
 import { KERNEL } from "../../model/setting.ts";
 import { altersMachine, type Step } from "../../model/step.ts";
 import type { Obstacle, PlanInput } from "../input.ts";
-import { scriptedActions } from "../claims/settings/packages.ts";
-import { demandsOn, type Demand, type Demands } from "./demands.ts";
+import { actionOf } from "./action.ts";
+import { demandsOn, type Demand } from "./demands.ts";
 import { disruptionsOf } from "./disruptions.ts";
-import { baselineOf, fingerprintOf, fingerprintsOf, type ChangedInput } from "./due.ts";
-import { guardsOf, obstacleTo, pinnedFileWarnings, warningsOf } from "./hazards.ts";
-import { strength, strongestOf } from "./inputs.ts";
+import type { ChangedInput } from "./due.ts";
+import { guardsOf, obstacleTo } from "./hazards.ts";
+import { scriptedActions } from "./package-scripts.ts";
 import type { Reader } from "./readers.ts";
 import { Scene } from "./scene.ts";
 import { rerunSteps, runnableTasks } from "./tasks.ts";
+import { pinnedFileWarnings, warningsOf } from "./warnings.ts";
 
 /** What some modules' steps do to the things that are running. */
 export interface Effects {
@@ -142,54 +143,4 @@ function targetOfStep({ id, operation }: Step, { observation }: PlanInput): stri
   if (operation?.type !== "run") return undefined;
   const unit = observation.live?.units.get(operation.target.replace(/^service:/, ""));
   return unit ? `service:${unit.name}` : operation.target;
-}
-
-function actionOf(
-  scene: Scene,
-  reader: Reader,
-  lead: Demand,
-  { demands, changed }: Demands,
-  disruptions: Disruption[],
-): Action {
-  const { target, consumer, instance, program } = reader;
-  const { verb, reaction, because } = lead;
-  const action: Action = {
-    target,
-    verb,
-    consumer,
-    because,
-    modules: [...new Set(demands.map(({ module }) => module))],
-    instance,
-    reaction,
-    disruptions,
-    inputs: inputsAfter(scene, reader, lead),
-    guards: [],
-    container: lead.container?.step,
-    skipped: reader.skipped || (verb === "reboot" && !scene.input.observation.live) || undefined,
-  };
-  const strongest = strongestOf(changed.map(({ input }) => input.reaction));
-  if (verb !== "stop" && verb !== "replace" && strength(strongest) > strength(reaction))
-    action.ifStarted = strongest;
-  if (program) {
-    const keys = changed.flatMap(({ input }) => input.key?.slice(0, 1) ?? []);
-    action.program = {
-      name: program.name,
-      keys: [...new Set([...keys, ...(scene.input.ledger.consumers.get(target)?.owed?.keys ?? [])])],
-    };
-  }
-  return action;
-}
-
-function inputsAfter(scene: Scene, reader: Reader, { verb }: Demand): Record<string, string> {
-  if (verb === "stop" || verb === "watch" || reader.skipped) return {};
-  const { before, after } = scene.inputsOf(reader);
-  if (verb !== "reload") return fingerprintsOf(after);
-  // A reload leaves what is read only at start as it was.
-  const loaded = {
-    ...fingerprintsOf(before),
-    ...baselineOf(reader, scene.input.ledger.consumers.get(reader.target)),
-  };
-  for (const [id, { reaction }] of [...before, ...after])
-    if (reaction === "reload") loaded[id] = fingerprintOf(after, id);
-  return loaded;
 }

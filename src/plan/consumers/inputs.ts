@@ -3,12 +3,13 @@ import { REACTIONS, type Reaction, type Read } from "../../model/consumer.ts";
 import type { Disk } from "../../model/disk.ts";
 import type { Fingerprinter } from "../../model/fingerprint.ts";
 import { groupBy } from "../../model/group-by.ts";
+import { bytesOf } from "../../model/node.ts";
 import type { FormatName } from "../../model/part.ts";
 import { isWithin } from "../../model/paths.ts";
 import type { ProgramRead } from "../../programs/program.ts";
-import { bytesOf } from "../disk/shared-edit.ts";
+import { followed, typeAt } from "../disk/lookups.ts";
 import { definitionOf, environmentFilesOf, unitFilesOf } from "../units/files.ts";
-import { filesRead, followed, typeAt } from "./files-read.ts";
+import { filesRead } from "./files-read.ts";
 import type { Reader } from "./readers.ts";
 import { valuesIn } from "./values.ts";
 

@@ -13,10 +13,10 @@ import { isRunning, isTemplate, type Unit } from "../../model/unit.ts";
 import { sameValue } from "../../model/value.ts";
 import { programOf, PROGRAMS } from "../../programs/index.ts";
 import type { Program } from "../../programs/program.ts";
+import { followed } from "../disk/lookups.ts";
 import type { PlanInput } from "../input.ts";
 import { commandLineOf } from "../units/command-line.ts";
 import { templateOf, unitFilesOf, unitNamedBy } from "../units/files.ts";
-import { followed } from "./files-read.ts";
 
 /** The instance of something that we cannot ask, and so take to be running. */
 const ASSUMED = "assumed";

@@ -1,10 +1,11 @@
+import type { Bytes } from "../../model/bytes.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import { overlay, type Disk } from "../../model/disk.ts";
-import type { Ledger } from "../../model/ledger.ts";
-import { ABSENT, type Node } from "../../model/node.ts";
-import { altersMachine, operationsOf, type PartOperation, type Step } from "../../model/step.ts";
 import { groupBy } from "../../model/group-by.ts";
-import { bytesOf, editFile } from "./shared-edit.ts";
+import type { Ledger } from "../../model/ledger.ts";
+import { ABSENT, bytesOf, type Node } from "../../model/node.ts";
+import { altersMachine, operationsOf, type PartOperation, type Step } from "../../model/step.ts";
+import { editFile } from "./shared-edit.ts";
 
 /** The disk as it would be once the steps were taken. */
 export function diskAfter(disk: Disk, memories: Ledger["shared"], steps: readonly Step[]): Disk {
@@ -27,11 +28,7 @@ function editedNode(path: string, node: Node, memories: Ledger["shared"], operat
 }
 
 /** A shared file keeps its mode and owner. One that we make gets the tightest that its editors ask for. */
-export function withBytes(
-  node: Node,
-  bytes: ReturnType<typeof bytesOf>,
-  operations: readonly PartOperation[],
-): Node {
+export function withBytes(node: Node, bytes: Bytes | undefined, operations: readonly PartOperation[]): Node {
   if (bytes === undefined) return ABSENT;
   if (node.type === "file") return { ...node, bytes };
   const accesses = operations.flatMap(({ access }) => access ?? []);

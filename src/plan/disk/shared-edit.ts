@@ -2,19 +2,16 @@ import { FormatError, type Edit, type Edited, type SharedFile } from "../../form
 import { openShared } from "../../formats/index.ts";
 import type { Bytes } from "../../model/bytes.ts";
 import { Failure } from "../../model/diagnostic.ts";
+import type { Fingerprinter } from "../../model/fingerprint.ts";
 import type { EditMemory } from "../../model/ledger.ts";
-import type { Node } from "../../model/node.ts";
 import type { FormatName } from "../../model/part.ts";
 import type { PartOperation } from "../../model/step.ts";
+import type { Value } from "../../model/value.ts";
 
 /** What goes comes out first, since what comes may take its place. */
 const ORDER: PartOperation["edit"][] = ["restore", "forget", "adopt", "drop", "put"];
 
 export type PartEdit = Pick<PartOperation, "format" | "part" | "edit" | "after" | "stays">;
-
-export function bytesOf(node: Node): Bytes | undefined {
-  return node.type === "file" ? node.bytes : undefined;
-}
 
 /** One apply makes the same edit three times: to see that it can be made, to see who reads it, and to write it. */
 let lastEdit: { start: Edited; request: string; result: Edited } | undefined;
@@ -88,4 +85,9 @@ export function explained<T>(path: string, reason: string, work: () => T): T {
 
 function editOf({ edit, part, after }: PartEdit): Edit {
   return edit === "put" ? { op: edit, part, value: after ?? null } : { op: edit, part };
+}
+
+/** A part's value as the ledger remembers it. */
+export function partStamp(value: Value | undefined, fingerprint: Fingerprinter): string {
+  return value === undefined ? "absent" : fingerprint.value(value);
 }

@@ -1,10 +1,9 @@
 import { Failure } from "../../model/diagnostic.ts";
 import { overlay, type Disk } from "../../model/disk.ts";
 import { editsMade, nameOfGroup, type Group, type Progress } from "../../model/intent.ts";
-import type { Node } from "../../model/node.ts";
+import { bytesOf, type Node } from "../../model/node.ts";
 import { operationsOf } from "../../model/step.ts";
 import { withBytes } from "./after.ts";
-import { bytesOf } from "./shared-edit.ts";
 import { editsOf, reversed } from "./group-edits.ts";
 
 /** The disk as it will be once the writes of the failed groups are taken back. */

@@ -3,10 +3,8 @@ import type { Disruption, Return } from "../../model/disruption.ts";
 import { isRunning, type Unit, type UnitAction } from "../../model/unit.ts";
 import { UnitGraph, type Units } from "./graph.ts";
 import { gatherJobs } from "./jobs.ts";
-import { type Outcome, outcomeOf } from "./outcome.ts";
+import { outcomeOf, type Outcome } from "./outcome.ts";
 import { transactionOf, type Cause } from "./transaction.ts";
-
-export { type DeclaredChange, type UnitSections, withDeclared } from "./declared.ts";
 
 /**
  * The other running units that the job stops, restarts or reloads. None if systemd would refuse the job.
@@ -33,15 +31,6 @@ export function unitBlast(units: Units, name: string, action: UnitAction): Disru
   return [...reloads.map((reload): Disruption => ({ ...reload, action: "reload" })), ...stops];
 }
 
-/** The other units that are not running, and that the job starts. */
-export function unitsStarted(units: Units, name: string, action: UnitAction): string[] {
-  const { unit, outcome } = simulate(units, name, action);
-  return [...outcome.started]
-    .filter((each) => each !== unit && !isRunning(each))
-    .map((each) => each.name)
-    .toSorted();
-}
-
 /** Whether the job would have to both stop and start some unit, which systemd refuses. */
 export function contradictsItself(units: Units, name: string, action: UnitAction): boolean {
   return (["ascending", "descending"] as const).every((order) => {
@@ -61,7 +50,7 @@ interface Simulation {
  * systemd walks a unit's dependencies in the order of a hash table, and in a few tangled graphs the outcome depends
  * on it. We walk them both ways, and tell of the way that stops more.
  */
-function simulate(units: Units, name: string, action: UnitAction): Simulation {
+export function simulate(units: Units, name: string, action: UnitAction): Simulation {
   const simulateOn = (graph: UnitGraph): Simulation => {
     const unit = graph.unit(name);
     const running = new Set(graph.units.filter(isRunning));

@@ -1,6 +1,7 @@
 import { Failure } from "../../model/diagnostic.ts";
 import type { Disk } from "../../model/disk.ts";
-import { bytesOf, openFile } from "../disk/shared-edit.ts";
+import { bytesOf } from "../../model/node.ts";
+import { openFile } from "../disk/shared-edit.ts";
 import { environmentFilesOf, settingOf, unitFilesOf } from "./files.ts";
 
 /** A service's `ExecStart` with its variables filled in, since distributions keep a daemon's flags in those. */

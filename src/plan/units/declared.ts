@@ -7,10 +7,8 @@ import {
   type Relation,
   type Unit,
 } from "../../model/unit.ts";
+import type { UnitSections } from "./files.ts";
 import type { Units } from "./graph.ts";
-
-/** A unit file or a drop-in, by section and key. A repeated key holds its values in order. */
-export type UnitSections = Record<string, Record<string, string | string[]>>;
 
 /** A unit's file and then its drop-ins, in the order that systemd reads them. */
 export interface DeclaredChange {

@@ -3,7 +3,6 @@ import { Failure } from "../../model/diagnostic.ts";
 import type { Disk } from "../../model/disk.ts";
 import { childOf, isWithin, nameOf, parentOf } from "../../model/paths.ts";
 import { openFile } from "../disk/shared-edit.ts";
-import type { UnitSections } from "./blast.ts";
 
 export const UNIT_FOLDER = "/etc/systemd/system";
 /** Where Lightfoot links its own units, to have them started at boot. */
@@ -27,6 +26,9 @@ const SEARCH_PATH = [
 const UNIT_NAME = /^[^/]+\.(service|socket|timer|path|mount|automount|swap|target|slice)$/;
 const WITHOUT_EFFECT = /^(Install\.|X-|Unit\.(Description|Documentation)$|\w+\.X-)/;
 const MANAGER_SETTINGS = /^\/(etc|run|usr\/lib)\/systemd\/system\.conf(\.d\/|$)/;
+
+/** A unit file or a drop-in, by section and key. A repeated key holds its values in order. */
+export type UnitSections = Record<string, Record<string, string | string[]>>;
 
 /** A unit as its files describe it. */
 export interface UnitFiles {

@@ -1,14 +1,9 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
-import {
-  declaredFields,
-  differences,
-  formerOf,
-  lostSettings,
-  settingsOf,
-} from "../../../src/plan/containers/index.ts";
+import { formerOf, lostSettings } from "../../../src/plan/containers/adoption.ts";
+import { declaredFields, differences, settingsOf } from "../../../src/plan/containers/differences.ts";
 import { IDLE, inspect, onHost, stepFor } from "../../containers/lab-docker.ts";
 import { specOf } from "../../containers/lowering.ts";
-import { type Host, type Lab, startLab, waitUntil } from "../support/lab.ts";
+import { startLab, waitUntil, type Host, type Lab } from "../support/lab.ts";
 
 const IMAGE = "lab.test/db:1";
 

@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { restorable, runtimeBlast, wokenByRestart } from "../../../src/plan/containers/index.ts";
+import { restorable, runtimeBlast, wokenByRestart } from "../../../src/plan/containers/blast.ts";
 import { IDLE, onHost } from "../../containers/lab-docker.ts";
 import { reloadDocker, restartDocker } from "../support/docker.ts";
-import { type Host, type Lab, startLab } from "../support/lab.ts";
+import { startLab, type Host, type Lab } from "../support/lab.ts";
 
 let lab: Lab;
 

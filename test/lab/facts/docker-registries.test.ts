@@ -1,10 +1,9 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { registries } from "../../../src/kinds/registries.ts";
-import { trusts } from "../../../src/plan/containers/index.ts";
 import { IDLE, inspect, onHost } from "../../containers/lab-docker.ts";
 import { lower } from "../../containers/lowering.ts";
 import { reloadDocker } from "../support/docker.ts";
-import { type Host, type Lab, type Registry, startLab } from "../support/lab.ts";
+import { startLab, type Host, type Lab, type Registry } from "../support/lab.ts";
 
 let lab: Lab;
 let host: Host;
@@ -25,7 +24,7 @@ test("plain HTTP needs a reload to be trusted, and an empty list to be distruste
   const bystander = await inspect(host, "bystander");
   expect(await pull(`${plain}/busybox:1`)).toMatch(/^RegistryUntrusted/);
 
-  expect(trusts(await reload({ "insecure-registries": [plain] }), plain)).toBe(true);
+  expect((await reload({ "insecure-registries": [plain] })).insecureRegistries).toContain(plain);
   expect(await pull(`${plain}/busybox:1`)).toBe("pulled");
   expect(await pull(`${plain}/busybox:1`)).toBe("present");
   expect(await pull(`${plain}/busybox:2`)).toMatch(/^ImageNotFound/);
@@ -34,9 +33,9 @@ test("plain HTTP needs a reload to be trusted, and an empty list to be distruste
   expect(await pull(pinned.replace("@", ":1@"))).toBe("pulled");
   expect(await pull(pinned.replace("@", ":1@"))).toBe("present");
 
-  expect(trusts(await reload({}), plain)).toBe(true);
-  expect(trusts(await reload('{"insecure-registries": [], '), plain)).toBe(true);
-  expect(trusts(await reload({ "insecure-registries": [] }), plain)).toBe(false);
+  expect((await reload({})).insecureRegistries).toContain(plain);
+  expect((await reload('{"insecure-registries": [], ')).insecureRegistries).toContain(plain);
+  expect((await reload({ "insecure-registries": [] })).insecureRegistries).not.toContain(plain);
   expect(await pull(`${plain}/busybox:2`)).toMatch(/^RegistryUntrusted/);
   expect(await inspect(host, "bystander")).toEqual(bystander);
 });

@@ -1,17 +1,18 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { isRunning, type Unit } from "../../../src/model/unit.ts";
-import { unitBlast, unitsStarted, withDeclared } from "../../../src/plan/units/blast.ts";
-import { type Lab, startLab } from "../support/lab.ts";
+import { simulate, unitBlast } from "../../../src/plan/units/blast.ts";
+import { withDeclared } from "../../../src/plan/units/declared.ts";
+import { startLab, type Lab } from "../support/lab.ts";
 import { chosenSuite } from "../support/machine.ts";
 import { askSystemd } from "../support/systemd.ts";
 import {
   inRounds,
   setScenes,
   sight,
-  type Sighting,
-  type UnitGraph,
   unitGraph,
   unitText,
+  type Sighting,
+  type UnitGraph,
 } from "../support/unit-graphs.ts";
 
 const FIRST_SEED = Number(process.env.LAB_FIRST_SEED || 1);
@@ -87,7 +88,9 @@ test("the units said to start are those that started", () => {
   const started = (name: string) =>
     !before.running.has(name) && (afterJob.running.has(name) || afterJob.ran.has(name));
   for (const graph of graphs) {
-    expectSame(graph, unitsStarted(units, graph.subject, graph.action), others(graph, started));
+    const { unit, outcome } = simulate(units, graph.subject, graph.action);
+    const said = [...outcome.started].filter((each) => each !== unit && !isRunning(each));
+    expectSame(graph, said.map(({ name }) => name).toSorted(), others(graph, started));
   }
 });
 

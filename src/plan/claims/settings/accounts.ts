@@ -1,4 +1,10 @@
-import type { PartClaim, PathClaim, Permissions, SettingClaim } from "../../../model/claim.ts";
+import {
+  groupNamedBy,
+  type PartClaim,
+  type PathClaim,
+  type Permissions,
+  type SettingClaim,
+} from "../../../model/claim.ts";
 import { Failure } from "../../../model/diagnostic.ts";
 import { groupBy } from "../../../model/group-by.ts";
 import { childOf } from "../../../model/paths.ts";
@@ -25,11 +31,6 @@ export function newAccountOf(
     if (part.field && part.item === undefined && part.field !== "passwordHash")
       account[part.field] = declared;
   return account.home === NO_HOME ? { ...account, hasHome: false } : account;
-}
-
-/** The group that a claim puts a user into. */
-export function groupNamedBy({ setting, value }: SettingClaim): string | undefined {
-  return setting.field === "groups" ? setting.item : setting.field === "primaryGroup" ? value : undefined;
 }
 
 export function requireGroup(

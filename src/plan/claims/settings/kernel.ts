@@ -1,33 +1,15 @@
 import { partId } from "../../../formats/index.ts";
 import type { PartClaim, SettingClaim } from "../../../model/claim.ts";
-import type { Disk } from "../../../model/disk.ts";
 import type { Part } from "../../../model/part.ts";
-import { KERNEL_COMMAND_LINE, PRESENT, settingId, type Setting } from "../../../model/setting.ts";
-import { argumentsIn, isAs, keyOfArgument, type BootLoaderName } from "../../../model/system.ts";
-import type { Draft } from "../draft.ts";
-import { followed, typeAt } from "../../consumers/files-read.ts";
+import { PRESENT, settingId, type Setting } from "../../../model/setting.ts";
+import { isAs, keyOfArgument } from "../../../model/system.ts";
+import { bootLoaderOf, runningArguments } from "../../disk/boot.ts";
+import { followed } from "../../disk/lookups.ts";
 import type { PlanInput } from "../../input.ts";
-import { bytesOf } from "../../disk/shared-edit.ts";
-
-export const GRUB_MENU = "/boot/grub/grub.cfg";
+import type { Draft } from "../draft.ts";
 
 /** Last, since some images have a drop-in that sets the command line anew. */
 const GRUB_DROP_IN = "/etc/default/grub.d/zz-lightfoot.cfg";
-
-/** The first that the machine shows a sign of. Fedora has /etc/default/grub too, but reads no drop-ins. */
-const SIGNS: [BootLoaderName, string[]][] = [
-  ["rpm-ostree", ["/run/ostree-booted"]],
-  ["grubby", ["/usr/sbin/grubby", "/usr/bin/grubby", "/sbin/grubby"]],
-  ["grub", [GRUB_MENU, "/etc/default/grub", "/etc/default/grub.d"]],
-];
-
-export function bootLoaderOf(disk: Disk): BootLoaderName | undefined {
-  return SIGNS.find(([, paths]) => paths.some((path) => typeAt(disk, path) !== "absent"))?.[0];
-}
-
-export function runningArguments(disk: Disk): string[] {
-  return argumentsIn(bytesOf(disk.node(KERNEL_COMMAND_LINE)) ?? "");
-}
 
 export function needsReboot({ observation }: PlanInput, { name }: Setting, isWanted: boolean): boolean {
   return runningArguments(observation.disk).includes(name) !== isWanted;

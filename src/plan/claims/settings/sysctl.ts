@@ -1,12 +1,12 @@
 import type { SettingClaim } from "../../../model/claim.ts";
 import { Failure } from "../../../model/diagnostic.ts";
 import type { Disk } from "../../../model/disk.ts";
+import { bytesOf } from "../../../model/node.ts";
 import { childOf, nameOf } from "../../../model/paths.ts";
 import { SYSCTL_FILE, sysctlName, sysctlValue } from "../../../model/setting.ts";
 import { altersMachine } from "../../../model/step.ts";
+import { followed, typeAt } from "../../disk/lookups.ts";
 import type { Draft } from "../draft.ts";
-import { followed, typeAt } from "../../consumers/files-read.ts";
-import { bytesOf } from "../../disk/shared-edit.ts";
 
 const FOLDER = "/etc/sysctl.d";
 const OLD_FILE = "/etc/sysctl.conf";

@@ -1,0 +1,51 @@
+// An intent that is still open, as a preview must show it.
+import { levelOf } from "../model/disruption.ts";
+import { nameOfGroup, type Group } from "../model/intent.ts";
+import type { Ledger } from "../model/ledger.ts";
+import type { Observation } from "../model/observation.ts";
+import type { Outcome } from "../model/outcome.ts";
+import type { ModuleStatus } from "../model/plan.ts";
+import { altersMachine } from "../model/step.ts";
+import { failureOf } from "../plan/commit.ts";
+import { diskAfter } from "../plan/disk/after.ts";
+import { diskUndone } from "../plan/disk/undone.ts";
+import type { OpenIntent } from "../store/intent.ts";
+
+export function unfinishedGroups({ intent, events }: OpenIntent): Group[] {
+  const closed = new Set(events.flatMap((event) => (event.event === "closed" ? event.group : [])));
+  return intent.stages.flat().filter((group) => !closed.has(nameOfGroup(group)));
+}
+
+/** The machine once the intent has been finished, or undone where it has failed. */
+export function onceFinished(seen: Observation, ledger: Ledger, open: OpenIntent): Observation {
+  const groups = unfinishedGroups(open);
+  const failed = groups.filter((group) => failureOf(open.events, group));
+  const taken = groups.filter((group) => !failureOf(open.events, group)).flatMap(({ steps }) => steps);
+  return { ...seen, disk: diskAfter(diskUndone(seen.disk, failed, open.events), ledger.shared, taken) };
+}
+
+/** Adds what the intent has yet to do. */
+export function withInterrupted(outcome: Outcome, open: OpenIntent): Outcome {
+  const groups = unfinishedGroups(open);
+  const message = `"${open.intent.occasion.command}" is running, or was interrupted; the next apply finishes it first`;
+  const interrupted = groups.flatMap(({ modules }) =>
+    modules.map(({ name }): ModuleStatus => ({ name, state: "Pending", reason: "Interrupted", message })),
+  );
+  const acted = new Set(open.events.flatMap((event) => (event.event === "acted" ? event.target : [])));
+  const going = groups.filter((group) => !failureOf(open.events, group));
+  const owed = going.flatMap(({ actions }) =>
+    actions.flatMap(({ target, disruptions, modules }) =>
+      acted.has(target) ? [] : disruptions.map((each) => ({ ...each, modules })),
+    ),
+  );
+  const disruptions = [...owed, ...outcome.disruptions];
+  return {
+    ...outcome,
+    modules: [
+      ...new Map([...outcome.modules, ...interrupted].map((status) => [status.name, status])).values(),
+    ],
+    steps: [...going.flatMap(({ steps }) => steps.filter(altersMachine)), ...outcome.steps],
+    disruptions,
+    level: levelOf(disruptions),
+  };
+}
