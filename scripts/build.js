@@ -62,6 +62,15 @@ const withoutApiClasses = {
   },
 };
 
+/** `debug` would look for this package when it runs, in every folder above the program. */
+const withoutColours = {
+  name: "no-optional-packages",
+  setup(esbuild) {
+    esbuild.onResolve({ filter: /^supports-color$/ }, ({ path }) => ({ path, namespace: "optional" }));
+    esbuild.onLoad({ filter: /./, namespace: "optional" }, () => ({ contents: "module.exports = false;" }));
+  },
+};
+
 /** zod's namespaces hold all of it, 300 KB of translations too, and a bundler cannot drop them. We use none. */
 const withoutZodNamespaces = {
   name: "zod-without-namespaces",
@@ -103,7 +112,7 @@ const results = await Promise.all([
       ...common,
       stdin: { contents: `module.exports = require(${JSON.stringify(library)});`, resolveDir: project },
       outfile: join(out, LIBRARY_FOLDER, `${fileOf(library)}.cjs`),
-      plugins: [withoutApiClasses],
+      plugins: [withoutApiClasses, withoutColours],
     }),
   ),
 ]);

@@ -8,7 +8,7 @@
 # HOST_CGROUP             a new cgroup for this boot
 # HOST_V1_CGROUPS         for cgroup v1, a word CONTROLLERS:PREFIX for each hierarchy. New cgroups begin with PREFIX
 # LAB_NETWORK             the lab's network namespace, as a path
-# LAB_NODE                the Node.js program that the host gets
+# LAB_NODE                the Node.js program that the host gets, if any
 # LAB_CAPABILITIES        what to take out of the bounding set
 set -euo pipefail
 umask 022
@@ -55,8 +55,10 @@ mount_disks() {
     mkdir -p "$HOST_FOLDER/$runtime" "$root/var/lib/$runtime"
     mount --bind "$HOST_FOLDER/$runtime" "$root/var/lib/$runtime"
   done
-  touch "$root/usr/local/bin/node"
-  mount --bind -o ro "$LAB_NODE" "$root/usr/local/bin/node"
+  if [ -n "$LAB_NODE" ]; then
+    touch "$root/usr/local/bin/node"
+    mount --bind -o ro "$LAB_NODE" "$root/usr/local/bin/node"
+  fi
   mount -t tmpfs -o mode=755 tmpfs "$root/run"
 }
 

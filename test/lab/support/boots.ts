@@ -57,7 +57,6 @@ export class Boots {
           ...settings,
           PATH: process.env.PATH,
           HOST_CGROUP: `${cgroup}-${this.count}`,
-          LAB_NODE: process.execPath,
           LAB_CAPABILITIES: DROPPED_CAPABILITIES,
         },
         stdio: ["ignore", "pipe", "pipe"],

@@ -41,6 +41,8 @@ interface HostOptions {
   suite?: Suite;
   /** Gives it the memory and CPU controllers that a kubelet needs. */
   forKubelet?: boolean;
+  /** A single executable, which it gets in the place of Node and the build. */
+  executable?: string;
 }
 
 /** Starts a network of its own for hosts. Outside vitest, give `dist`, the folder of the build to put on them. */
@@ -144,11 +146,12 @@ export class Lab {
   }
 
   async #boot(name: string, number: number, options: HostOptions = {}): Promise<Host> {
-    const { suite = chosenSuite(), forKubelet } = options;
+    const { suite = chosenSuite(), forKubelet, executable } = options;
     const v1Cgroups = forKubelet ? this.#place.v1Cgroups : [];
     const base = await rootOf(suite);
     const folder = join(this.#place.folder, `host${number}`);
-    installBuild(this.#place.dist, join(folder, "upper"));
+    if (executable) cpSync(executable, join(folder, "upper/usr/local/bin/lightfoot"));
+    else installBuild(this.#place.dist, join(folder, "upper"));
     const settings = {
       HOST_NAME: name,
       HOST_NUMBER: String(number),
@@ -156,6 +159,7 @@ export class Lab {
       HOST_BASE: base,
       HOST_V1_CGROUPS: v1Cgroups.map(({ controllers, prefix }) => `${controllers}:${prefix}`).join(" "),
       LAB_NETWORK: this.#place.network,
+      LAB_NODE: executable ? "" : process.execPath,
     };
     const boots = new Boots(settings, join(this.#place.cgroup, `host${number}`));
     const host = new Host({ name, address: `10.77.0.${number}`, suite }, boots);
