@@ -2,6 +2,7 @@ import { loadAll, YAMLException } from "js-yaml";
 import type { Pointer } from "../kinds/kind.ts";
 import type { Diagnostic } from "../model/diagnostic.ts";
 import { diagnostic, type Draft } from "./document.ts";
+import { loadWithBlocksLifted } from "./lifted-blocks.ts";
 import { MAX_DEPTH, MAX_VALUES } from "./limits.ts";
 import { locatorOf } from "./locate.ts";
 import { Normaliser, TooLarge } from "./normalise.ts";
@@ -53,9 +54,7 @@ export function parseDrafts({ text, file, decrypted, foreign }: SourceText, erro
   };
   try {
     const json = parsePlainJson(text);
-    const parsed = json
-      ? [json]
-      : loadAll(text, { schema: yamlSchema(), maxDepth: MAX_DEPTH, maxTotalMergeKeys: MAX_VALUES });
+    const parsed = json ? [json] : parseYaml(text);
     const normaliser = new Normaliser((at, message, hint) =>
       errors.push(diagnostic(locate(at), message, hint)),
     );
@@ -67,6 +66,11 @@ export function parseDrafts({ text, file, decrypted, foreign }: SourceText, erro
     else throw error;
     return [];
   }
+}
+
+function parseYaml(text: string): unknown[] {
+  const options = { schema: yamlSchema(), maxDepth: MAX_DEPTH, maxTotalMergeKeys: MAX_VALUES };
+  return loadWithBlocksLifted(text, options) ?? loadAll(text, options);
 }
 
 /** What `kubectl get` prints for several objects. With a SOPS key it stays whole, to be refused. */
