@@ -5,6 +5,7 @@ import { Failure } from "../model/diagnostic.ts";
 import { instanceOfCommands, instanceOfContainer, instanceOfUnit, RAN } from "../model/observation.ts";
 import { describeSetting } from "../model/setting.ts";
 import type { Unit, UnitAction } from "../model/unit.ts";
+import { capitalised } from "../model/wording.ts";
 import { COMMAND_TIMEOUT_MS, demand, ProgramFailure } from "./command.ts";
 
 const STATUS_TIMEOUT_MS = 30_000;
@@ -43,6 +44,10 @@ export function systemOf({ system }: Host): System {
   throw new Failure("NoSystem", "this was begun on the running machine, and cannot be finished under --root");
 }
 
+export async function showUnit(host: Host, name: string): Promise<Unit | undefined> {
+  return (await systemOf(host).systemd.show([name])).get(name);
+}
+
 /** Whether a service with a `status` command runs. Undefined where it has none. */
 export async function statusOf(
   host: Host,
@@ -64,7 +69,7 @@ function commandsControl(host: Host, consumer: Consumer): Control {
     },
     async act(verb) {
       const argv = commands[verb] ?? (verb === "stop" ? undefined : (commands.restart ?? commands.start));
-      const reason = `${verb.charAt(0).toUpperCase()}${verb.slice(1)}Failed`;
+      const reason = `${capitalised(verb)}Failed`;
       if (argv === undefined) throw new Failure(reason, `${name} has no ${verb} command`);
       await demand(host.commands, argv, timeoutMs, reason, `the ${verb} command of ${name}`);
     },

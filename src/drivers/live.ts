@@ -3,8 +3,8 @@ import type { Container, Image } from "../model/container.ts";
 import { Failure } from "../model/diagnostic.ts";
 import type { Live, Trouble } from "../model/observation.ts";
 import { isRunning } from "../model/unit.ts";
-import { DOCKER_UNIT } from "../programs/docker.ts";
 import { olderComposeNames } from "../plan/containers/compose-twin.ts";
+import { DOCKER_UNIT } from "../programs/docker.ts";
 
 /** What the modules name. */
 export interface Named {
@@ -37,12 +37,9 @@ export async function surveyLive(
   const units = known?.systemdTrouble
     ? known
     : await askSystemd(() => system.systemd.survey([...named.units, DOCKER_UNIT]));
-  const docker = known?.dockerTrouble
-    ? known
-    : withDocker
-      ? await askDocker(system, units, named, undefined)
-      : NO_CONTAINERS;
-  const { daemon, containers, images, dockerTrouble } = docker;
+  const ask = async (): Promise<DockerSeen> =>
+    withDocker ? askDocker(system, units, named, undefined) : NO_CONTAINERS;
+  const { daemon, containers, images, dockerTrouble } = known?.dockerTrouble ? known : await ask();
   return {
     boot: system.bootId(),
     units: units.units,

@@ -2,7 +2,7 @@ import type { Host } from "../host/host.ts";
 import { Failure } from "../model/diagnostic.ts";
 import { groupBy } from "../model/group-by.ts";
 import { settingId, type Setting } from "../model/setting.ts";
-import type { SettingState } from "../model/system.ts";
+import { isAs, type SettingOperation, type SettingState } from "../model/system.ts";
 import { readAccounts } from "./accounts/files.ts";
 import { readKernelArguments } from "./boot-loader.ts";
 import { readPackages } from "./packages/index.ts";
@@ -38,6 +38,18 @@ export async function readSettings(
   };
   await Promise.all([...groupBy(settings, ({ type }) => READERS[type])].map(read));
   return states;
+}
+
+/** Those whose setting the machine has as they would leave it. */
+export async function alreadyMet(
+  host: Host,
+  operations: readonly SettingOperation[],
+): Promise<SettingOperation[]> {
+  const states = await readSettings(
+    host,
+    operations.map(({ setting }) => setting),
+  );
+  return operations.filter(({ setting, after }) => isAs(states.get(settingId(setting)), after));
 }
 
 export async function readSetting(host: Host, setting: Setting): Promise<SettingState> {

@@ -1,16 +1,17 @@
 import type { Document } from "../documents/index.ts";
 import type { Disk } from "../model/disk.ts";
 import { fingerprinter } from "../model/fingerprint.ts";
-import type { Intent } from "../model/intent.ts";
+import { stepsOfGroups, type Intent } from "../model/intent.ts";
 import { emptyLedger, type Ledger } from "../model/ledger.ts";
 import { ABSENT } from "../model/node.ts";
 import type { Outcome } from "../model/outcome.ts";
 import type { Plan } from "../model/plan.ts";
 import { ledgerAfter } from "../plan/commit.ts";
 import { diskAfter } from "../plan/disk/after.ts";
-import { finishPlan, judgeClaims } from "../plan/index.ts";
-import { editFile } from "../plan/disk/shared-edit.ts";
 import { editsOf } from "../plan/disk/group-edits.ts";
+import { editFile } from "../plan/disk/shared-edit.ts";
+import { finishPlan, judgeClaims } from "../plan/index.ts";
+import type { PlanInput } from "../plan/input.ts";
 import { keep } from "./kept.ts";
 import { outcomeOf } from "./preview.ts";
 import { render, type Rendered } from "./render.ts";
@@ -28,59 +29,20 @@ const EMPTY_DISK: Disk = {
   follow: (path) => path,
 };
 
+interface Setting {
+  hostname: string;
+  now: number;
+}
+
+interface ImaginedMachine {
+  ledger: Ledger;
+  disk: Disk;
+}
+
 /** What going from one set of documents to another would do to a machine that has only the first. */
-export function compare(
-  from: Document[],
-  to: Document[],
-  setting: { hostname: string; now: number },
-): Outcome {
-  const fingerprint = fingerprinter(KEY);
-  const planFor = (documents: Document[], ledger: Ledger, disk: Disk): { plan: Plan; rendered: Rendered } => {
-    const rendered = render(keep(documents, fingerprint), {
-      ...setting,
-      stored: new Map(),
-      ledger,
-      fingerprint,
-    });
-    const observation = {
-      disk,
-      now: setting.now,
-      original: () => undefined,
-      statuses: new Map(),
-      imagined: true,
-    };
-    const decisions = {
-      allow: "cutover" as const,
-      take: [...rendered.inputs.keys()],
-      force: [],
-      keep: [],
-      retry: [],
-    };
-    const input = { ...rendered, ledger, fingerprint, observation, decisions, underway: new Set<string>() };
-    return { plan: finishPlan(judgeClaims(input), input), rendered };
-  };
-  const first = planFor(from, emptyLedger(KEY), EMPTY_DISK);
-  const intent: Intent = {
-    ...first.plan.work,
-    sequence: 1,
-    documents: [],
-    occasion: { command: "", user: "", time: setting.now },
-  };
-  const groups = intent.stages.flat();
-  const ledger = ledgerAfter(emptyLedger(KEY), intent, []);
-  for (const path of new Set(editsOf(groups).map((operation) => operation.path))) {
-    const { memory } = editFile(path, { bytes: undefined, memory: undefined }, editsOf(groups, path));
-    if (memory) ledger.shared.set(path, memory);
-  }
-  const { plan, rendered } = planFor(
-    to,
-    ledger,
-    diskAfter(
-      EMPTY_DISK,
-      new Map(),
-      groups.flatMap(({ steps }) => steps),
-    ),
-  );
+export function compare(from: Document[], to: Document[], setting: Setting): Outcome {
+  const first = planFor(from, { ledger: emptyLedger(KEY), disk: EMPTY_DISK }, setting);
+  const { plan, rendered } = planFor(to, machineAfter(first.plan, setting), setting);
   const due = rendered.due.filter(({ name }) => !first.rendered.due.some((each) => each.name === name));
   const outcome = outcomeOf(plan, { ...rendered, due });
   return {
@@ -89,4 +51,44 @@ export function compare(
     disruptions: outcome.disruptions.map((disruption) => ({ ...disruption, skipped: undefined })),
     approval: undefined,
   };
+}
+
+function planFor(
+  documents: Document[],
+  { ledger, disk }: ImaginedMachine,
+  setting: Setting,
+): { plan: Plan; rendered: Rendered } {
+  const fingerprint = fingerprinter(KEY);
+  const rendered = render(keep(documents, fingerprint), {
+    ...setting,
+    stored: new Map(),
+    ledger,
+    fingerprint,
+  });
+  const input: PlanInput = {
+    ...rendered,
+    ledger,
+    fingerprint,
+    observation: { disk, now: setting.now, original: () => undefined, statuses: new Map(), imagined: true },
+    decisions: { allow: "cutover", take: [...rendered.inputs.keys()], force: [], keep: [], retry: [] },
+    underway: new Set(),
+  };
+  return { plan: finishPlan(judgeClaims(input), input), rendered };
+}
+
+/** An empty machine, once the plan has been carried out on it. */
+function machineAfter({ work }: Plan, { now }: Setting): ImaginedMachine {
+  const intent: Intent = {
+    ...work,
+    sequence: 1,
+    documents: [],
+    occasion: { command: "", user: "", time: now },
+  };
+  const groups = work.stages.flat();
+  const ledger = ledgerAfter(emptyLedger(KEY), intent, []);
+  for (const path of new Set(editsOf(groups).map((operation) => operation.path))) {
+    const { memory } = editFile(path, { bytes: undefined, memory: undefined }, editsOf(groups, path));
+    if (memory) ledger.shared.set(path, memory);
+  }
+  return { ledger, disk: diskAfter(EMPTY_DISK, new Map(), stepsOfGroups(groups)) };
 }

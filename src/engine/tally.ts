@@ -1,10 +1,18 @@
 import type { Diagnostic } from "../model/diagnostic.ts";
-import { levelOf } from "../model/disruption.ts";
+import { keyOfDisruption, levelOf } from "../model/disruption.ts";
+import { distinctBy } from "../model/distinct.ts";
+import { modulesOfGroup } from "../model/intent.ts";
 import type { Outcome } from "../model/outcome.ts";
 import type { ModuleStatus, Plan } from "../model/plan.ts";
 import { disruptionsMade, statusesAfter, stepsTaken } from "../plan/progress.ts";
 import type { Finished } from "./intents.ts";
 import type { Rendered } from "./render.ts";
+
+const REBOOTING = {
+  state: "Pending",
+  reason: "Rebooting",
+  message: "it is finished after the reboot",
+} as const;
 
 /** Adds up the intents of one command, which may finish an old one and then need several of its own. */
 export class Tally {
@@ -38,13 +46,8 @@ export class Tally {
     for (const disruption of disruptionsMade(intent, events))
       this.#disruptions.push({ ...disruption, done: true });
     for (const status of statusesAfter(intent, events)) {
-      const rebooting = {
-        state: "Pending",
-        reason: "Rebooting",
-        message: "it is finished after the reboot",
-      } as const;
       const isOpen = ledger === undefined && !isClosed(status.name, { intent, events });
-      this.#statuses.set(status.name, isOpen ? { ...status, ...rebooting } : status);
+      this.#statuses.set(status.name, isOpen ? { ...status, ...REBOOTING } : status);
     }
     this.addWarnings(warnings);
   }
@@ -54,36 +57,16 @@ export class Tally {
    * whose failure stands, although a plan with no override left would call them Held or Drifted.
    */
   outcome(last: Plan | undefined, wasCarriedOut: boolean, failed: readonly string[] = []): Outcome {
-    const planned = last?.modules ?? [];
-    const worked = new Set(
-      wasCarriedOut ? last?.work.stages.flat().flatMap(({ modules }) => modules.map(({ name }) => name)) : [],
-    );
-    const modules = new Map(this.#statuses);
-    for (const status of planned) {
-      const earlier = modules.get(status.name);
-      // A release that failed leaves its module declared, and as it was.
-      const stands =
-        worked.has(status.name) ||
-        // A failed write of an earlier command is tried again, and that try may wait for an approval.
-        (failed.includes(status.name) && status.state !== "AwaitingApproval") ||
-        (earlier?.state === "Failed" && status.state === "Ready");
-      modules.delete(status.name);
-      modules.set(status.name, stands && earlier ? earlier : status);
-    }
+    const worked = new Set(wasCarriedOut ? last?.work.stages.flat().flatMap(modulesOfGroup) : []);
+    const modules = this.#statusesBeside(last?.modules ?? [], worked, failed);
     const left = (last?.disruptions ?? []).filter((each) => each.modules.some((name) => !worked.has(name)));
-    const made = [
-      ...new Map(this.#disruptions.map((each) => [`${each.target} ${each.action}`, each])).values(),
-    ];
-    const disruptions = [
-      ...made,
-      ...left.filter(
-        (each) => !made.some(({ target, action }) => target === each.target && action === each.action),
-      ),
-    ];
+    const made = distinctBy(this.#disruptions, keyOfDisruption);
+    const madeKeys = new Set(made.map(keyOfDisruption));
+    const disruptions = [...made, ...left.filter((each) => !madeKeys.has(keyOfDisruption(each)))];
     this.addWarnings(last?.warnings ?? []);
-    const waits = [...modules.values()].some(({ state }) => state !== "Ready");
+    const waits = modules.some(({ state }) => state !== "Ready");
     return {
-      modules: [...modules.values()],
+      modules,
       steps: [...this.#steps, ...(last?.steps ?? []).filter(({ module }) => !worked.has(module))],
       disruptions,
       minted: this.#minted,
@@ -92,6 +75,27 @@ export class Tally {
       warnings: this.#warnings,
       secrets: [...this.secrets],
     };
+  }
+
+  /** The plan's word on each module, unless what an intent made of it stands. */
+  #statusesBeside(
+    planned: readonly ModuleStatus[],
+    worked: ReadonlySet<string>,
+    failed: readonly string[],
+  ): ModuleStatus[] {
+    const modules = new Map(this.#statuses);
+    for (const status of planned) {
+      const earlier = modules.get(status.name);
+      const stands =
+        worked.has(status.name) ||
+        // A failed write of an earlier command is tried again, and that try may wait for an approval.
+        (failed.includes(status.name) && status.state !== "AwaitingApproval") ||
+        // A release that failed leaves its module declared, and as it was.
+        (earlier?.state === "Failed" && status.state === "Ready");
+      modules.delete(status.name);
+      modules.set(status.name, stands && earlier ? earlier : status);
+    }
+    return [...modules.values()];
   }
 }
 

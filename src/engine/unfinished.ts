@@ -1,6 +1,7 @@
 // An intent that is still open, as a preview must show it.
 import { levelOf } from "../model/disruption.ts";
-import { nameOfGroup, type Group } from "../model/intent.ts";
+import { distinctBy } from "../model/distinct.ts";
+import { modulesOfGroup, nameOfGroup, type Group } from "../model/intent.ts";
 import type { Ledger } from "../model/ledger.ts";
 import type { Observation } from "../model/observation.ts";
 import type { Outcome } from "../model/outcome.ts";
@@ -28,9 +29,9 @@ export function onceFinished(seen: Observation, ledger: Ledger, open: OpenIntent
 export function withInterrupted(outcome: Outcome, open: OpenIntent): Outcome {
   const groups = unfinishedGroups(open);
   const message = `"${open.intent.occasion.command}" is running, or was interrupted; the next apply finishes it first`;
-  const interrupted = groups.flatMap(({ modules }) =>
-    modules.map(({ name }): ModuleStatus => ({ name, state: "Pending", reason: "Interrupted", message })),
-  );
+  const interrupted = groups
+    .flatMap(modulesOfGroup)
+    .map((name): ModuleStatus => ({ name, state: "Pending", reason: "Interrupted", message }));
   const acted = new Set(open.events.flatMap((event) => (event.event === "acted" ? event.target : [])));
   const going = groups.filter((group) => !failureOf(open.events, group));
   const owed = going.flatMap(({ actions }) =>
@@ -41,9 +42,7 @@ export function withInterrupted(outcome: Outcome, open: OpenIntent): Outcome {
   const disruptions = [...owed, ...outcome.disruptions];
   return {
     ...outcome,
-    modules: [
-      ...new Map([...outcome.modules, ...interrupted].map((status) => [status.name, status])).values(),
-    ],
+    modules: distinctBy([...outcome.modules, ...interrupted], ({ name }) => name),
     steps: [...going.flatMap(({ steps }) => steps.filter(altersMachine)), ...outcome.steps],
     disruptions,
     level: levelOf(disruptions),

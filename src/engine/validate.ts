@@ -1,5 +1,6 @@
 import { positionOf, type Document } from "../documents/index.ts";
 import type { Diagnostic } from "../model/diagnostic.ts";
+import { distinctBy } from "../model/distinct.ts";
 import type { Selector } from "../model/pool.ts";
 import { selects } from "../model/selector.ts";
 import { buildRevision, declaredGenerated } from "../render/index.ts";
@@ -60,5 +61,5 @@ export function validateByPool(
     message: `no pool selects module ${module.name}`,
     at: positionOf(module, ["metadata", "name"]),
   }));
-  return [...new Map([...warnings, ...unselected].map((warning) => [warning.message, warning])).values()];
+  return distinctBy([...warnings, ...unselected], ({ message }) => message);
 }

@@ -1,7 +1,8 @@
+import { distinctBy } from "../model/distinct.ts";
 import type { CertificateSpec, GeneratedSpec } from "../model/generated.ts";
 import { listed } from "../model/wording.ts";
-import { ancestorsOf, descendantsOf, type Family, familyOf, issuerOf } from "./family.ts";
-import { type Stored, storedCertificate } from "./stored.ts";
+import { ancestorsOf, descendantsOf, familyOf, issuerOf, type Family } from "./family.ts";
+import { storedCertificate, type Stored } from "./stored.ts";
 
 export interface Blocked {
   module: string;
@@ -67,7 +68,7 @@ export function blockedWork(specs: GeneratedSpec[], stored: Stored): Blocked[] {
     const obstacle = obstacleTo(spec, family, stored);
     return obstacle === undefined ? [] : [{ module: spec.module, ...obstacle }];
   });
-  return [...new Map(blocked.map((entry) => [`${entry.module} ${entry.message}`, entry])).values()];
+  return distinctBy(blocked, ({ module, message }) => `${module} ${message}`);
 }
 
 /** What is not blocked, with every issuer before what it issues. */

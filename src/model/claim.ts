@@ -100,5 +100,6 @@ export function permissionsOfClaim(claim: Claim): Permissions {
 
 /** The group that a claim puts a user into. */
 export function groupNamedBy({ setting, value }: SettingClaim): string | undefined {
-  return setting.field === "groups" ? setting.item : setting.field === "primaryGroup" ? value : undefined;
+  if (setting.field === "groups") return setting.item;
+  return setting.field === "primaryGroup" ? value : undefined;
 }

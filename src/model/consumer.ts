@@ -54,7 +54,7 @@ export interface Consumer {
   sensitive: boolean;
 }
 
-/** With no status command, a service always looks as if it runs. */
+/** Whether we cannot see it run. With no status command, a service always looks as if it does. */
 export function isBlind({ type, commands }: Consumer): boolean {
   return type === "task" || (type === "commands" && !commands?.status);
 }

@@ -32,3 +32,13 @@ export class Failure extends Error {
     this.reason = reason;
   }
 }
+
+/** Undefined where the work throws a Failure. */
+export function unlessFailure<T>(work: () => T): T | undefined {
+  try {
+    return work();
+  } catch (error) {
+    if (error instanceof Failure) return undefined;
+    throw error;
+  }
+}

@@ -1,5 +1,6 @@
+import type { Bytes } from "./bytes.ts";
 import { LinkResolver } from "./links.ts";
-import { ABSENT, type Node } from "./node.ts";
+import { ABSENT, bytesOf, type Node } from "./node.ts";
 import { childOf, nameOf, parentOf } from "./paths.ts";
 
 export interface Times {
@@ -31,6 +32,11 @@ export interface Outline {
   uid?: number;
   target?: string;
   size?: number;
+}
+
+/** What a program that opens the path would read. */
+export function bytesAt(disk: Disk, path: string): Bytes | undefined {
+  return bytesOf(disk.node(disk.follow(path)));
 }
 
 /** The disk as it will be once each place holds its node. */

@@ -23,6 +23,11 @@ export function exceeds(level: Level, limit: Level): boolean {
   return LEVELS.indexOf(level) > LEVELS.indexOf(limit);
 }
 
+/** Two with the same key are one disruption, whatever their causes. Stored in the ledger. */
+export function keyOfDisruption({ target, action }: Disruption): string {
+  return `${target} ${action}`;
+}
+
 export function levelOf(disruptions: readonly Pick<Disruption, "action" | "collateral">[]): Level {
   let highest: Level = "none";
   for (const { action, collateral } of disruptions) {

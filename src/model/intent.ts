@@ -164,6 +164,18 @@ export function nameOfGroup(group: Group): string {
   return group.modules[0]?.name ?? "";
 }
 
+export function modulesOfGroup({ modules }: Group): string[] {
+  return modules.map(({ name }) => name);
+}
+
+export function stepsOfGroups(groups: readonly Group[]): Step[] {
+  return groups.flatMap(({ steps }) => steps);
+}
+
+export function actionsOfIntent({ stages }: Intent): Action[] {
+  return stages.flat().flatMap(({ actions }) => actions);
+}
+
 /** The last event of a type that passes the test. */
 export function lastEvent<T extends Progress["event"]>(
   events: readonly Progress[],

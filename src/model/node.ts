@@ -52,8 +52,12 @@ export function sameSubstance<T extends Node | Stamp>(a: T, b: T): boolean {
   return a.type === b.type && substanceOf(a) === substanceOf(b);
 }
 
+export function isWorldReadable(mode: number): boolean {
+  return (mode & 0o004) !== 0;
+}
+
 export function isPrivate(node: Node | Stamp): boolean {
-  return node.type === "file" && (node.mode & 0o004) === 0;
+  return node.type === "file" && !isWorldReadable(node.mode);
 }
 
 export function describeNode(node: Node | Stamp): string {

@@ -1,5 +1,6 @@
 import { describePart } from "../formats/index.ts";
 import { NO_BYTES } from "../model/bytes.ts";
+import type { Claim } from "../model/claim.ts";
 import type { Reaction } from "../model/consumer.ts";
 import { overlay } from "../model/disk.ts";
 import { levelOf, type Disruption, type Level } from "../model/disruption.ts";
@@ -83,29 +84,28 @@ function ownersOf(
     for (const module of modules) add({ module, path: record.path, key });
   }
   for (const claim of revision.modules.flatMap(({ claims }) => claims)) {
-    const kept = claim.primitive === "setting" ? placeOfSetting(claim.setting) : undefined;
-    if (kept && claim.primitive === "setting")
-      add({
-        module: claim.origin.module,
-        ...kept,
-        pending: !ledger.claims.has(settingId(claim.setting)) || undefined,
-      });
-    if (!("path" in claim)) continue;
-    const key =
-      claim.primitive === "part"
-        ? describePart(claim.format, claim.part)
-        : claim.primitive === "removal"
-          ? [claim.key].flat().join(".")
-          : undefined;
-    const isLink = claim.primitive === "path" && typeAt(observation.disk, claim.path) === "link";
-    add({
-      module: claim.origin.module,
-      path: isLink ? claim.path : followed(observation.disk, claim.path),
-      key,
-      pending: true,
-    });
+    const { module } = claim.origin;
+    if (claim.primitive === "setting") {
+      const place = placeOfSetting(claim.setting);
+      if (place)
+        add({ module, ...place, pending: !ledger.claims.has(settingId(claim.setting)) || undefined });
+    } else if ("path" in claim) {
+      const isLink = claim.primitive === "path" && typeAt(observation.disk, claim.path) === "link";
+      const path = isLink ? claim.path : followed(observation.disk, claim.path);
+      add({ module, path, key: keyClaimed(claim), pending: true });
+    }
   }
   return [...owners].toSorted(([a], [b]) => (a < b ? -1 : 1)).map(([, owner]) => owner);
+}
+
+function keyClaimed(claim: Claim): string | undefined {
+  if (claim.primitive === "part") return describePart(claim.format, claim.part);
+  return claim.primitive === "removal" ? [claim.key].flat().join(".") : undefined;
+}
+
+function knownFrom(source: Input["source"], { program }: Reader): string {
+  if (source === "program") return program?.name ?? source;
+  return source === "unit" ? source : "reads";
 }
 
 function explainReader(
@@ -130,8 +130,7 @@ function explainReader(
       target: reader.target,
       keys: alike.every(({ key }) => key) ? alike.map(({ label }) => label) : undefined,
       onChange: reaction,
-      knownFrom:
-        source === "program" ? (reader.program?.name ?? source) : source === "unit" ? source : "reads",
+      knownFrom: knownFrom(source, reader),
       running: reader.instance !== undefined,
       level: levelOf(disruptions),
       disruptions,

@@ -1,6 +1,6 @@
 // Packages and accounts come first, in an intent of their own. All that depends on them is planned again afterwards.
 import { groupBy } from "../model/group-by.ts";
-import type { Group } from "../model/intent.ts";
+import { modulesOfGroup, type Group } from "../model/intent.ts";
 import type { Step } from "../model/step.ts";
 import { phaseOf, type Phase } from "../model/system.ts";
 import type { Effects } from "./consumers/index.ts";
@@ -67,14 +67,13 @@ function deferredModules(
   owners: ReadonlySet<string>,
   reach: (name: string) => string[],
 ): Set<string> {
-  const namesOf = ({ modules }: Group): string[] => modules.map(({ name }) => name);
   const deferred = new Set(
-    groups.flatMap(namesOf).filter((name) => [name, ...reach(name)].some((each) => owners.has(each))),
+    groups.flatMap(modulesOfGroup).filter((name) => [name, ...reach(name)].some((each) => owners.has(each))),
   );
   const needed = new Set([...owners].flatMap(reach));
   for (const group of groups) {
-    if (![...namesOf(group), ...group.needs].some((name) => deferred.has(name))) continue;
-    for (const name of namesOf(group)) if (!needed.has(name)) deferred.add(name);
+    if (![...modulesOfGroup(group), ...group.needs].some((name) => deferred.has(name))) continue;
+    for (const name of modulesOfGroup(group)) if (!needed.has(name)) deferred.add(name);
   }
   return deferred;
 }

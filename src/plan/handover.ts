@@ -1,7 +1,7 @@
 // A module with packages or accounts to make takes several intents. This is what passes from one to the next.
 import type { Times } from "../model/disk.ts";
+import { keyOfDisruption, type Disruption } from "../model/disruption.ts";
 import type { Groundwork, Handover } from "../model/groundwork.ts";
-import type { Disruption } from "../model/disruption.ts";
 import { lastEvent, nameOfGroup, type Group, type Intent, type Progress } from "../model/intent.ts";
 import type { Operation, Step } from "../model/step.ts";
 import type { PlanInput } from "./input.ts";
@@ -9,7 +9,7 @@ import type { PlanInput } from "./input.ts";
 /** Some file systems keep whole seconds. */
 const SECOND_MS = 1000;
 
-/** `steps` are all the module's, and `disruptions` what the plan lets it cause. What is done `now` spends its leave. */
+/** `steps` are all the module's, and `disruptions` what the plan lets it cause. What is done `now` is not handed over. */
 export function handoverOf(
   input: PlanInput,
   steps: readonly Step[],
@@ -29,7 +29,7 @@ export function handoverOf(
     existed: [...new Set(existed)],
     brought: broughtBy(steps),
     overrides,
-    disruptions: disruptions.filter((each) => !caused.has(each)).map(nameOfDisruption),
+    disruptions: disruptions.filter((each) => !caused.has(each)).map(keyOfDisruption),
   };
 }
 
@@ -74,10 +74,10 @@ export function applyHandover(
   else if (isBrought && step.verdict === "found") Object.assign(step, { verdict: "update", brought: seen });
 }
 
-/** Those that the intent before did not already have leave for. */
+/** The disruptions that were not already allowed or approved for the intent before. */
 export function withoutGranted(input: PlanInput, module: string, disruptions: Disruption[]): Disruption[] {
   const granted = freshGroundwork(input, module)?.disruptions;
-  return granted ? disruptions.filter((each) => !granted.includes(nameOfDisruption(each))) : disruptions;
+  return granted ? disruptions.filter((each) => !granted.includes(keyOfDisruption(each))) : disruptions;
 }
 
 function freshGroundwork({ ledger, inputs }: PlanInput, module: string): Groundwork | undefined {
@@ -117,8 +117,4 @@ function broughtBy(steps: readonly Step[]): Record<string, string> {
   return Object.fromEntries(
     steps.flatMap(({ id, brought }) => (brought === undefined ? [] : [[id, brought]])),
   );
-}
-
-function nameOfDisruption({ target, action }: Disruption): string {
-  return `${target} ${action}`;
 }

@@ -1,5 +1,6 @@
+import { distinctBy } from "../model/distinct.ts";
 import type { HistoryEntry, Override } from "../model/history.ts";
-import type { Intent, Progress } from "../model/intent.ts";
+import { stepsOfGroups, type Intent, type Progress } from "../model/intent.ts";
 import type { Ledger } from "../model/ledger.ts";
 import { describeNode } from "../model/node.ts";
 import { savedPath } from "../model/state-folder.ts";
@@ -23,19 +24,16 @@ export function historyEntryOf(
     .filter((id) => before.documents.get(id) !== after.documents.get(id))
     .toSorted();
   const changed = stepsTaken(intent, events).filter((step) => altersMachine(step) && !step.skipped);
-  const changes = [
-    ...new Map(
-      changed.map(({ module, resource }) => [`${module} ${resource}`, { module, resource }]),
-    ).values(),
-  ];
+  const changes = distinctBy(
+    changed.map(({ module, resource }) => ({ module, resource })),
+    ({ module, resource }) => `${module} ${resource}`,
+  );
   const disruptions = disruptionsMade(intent, events)
     .filter(({ skipped }) => !skipped)
     .map(({ target, action }) => ({ target, action }));
   const modules = statusesAfter(intent, events);
   // An override is spent, and may have overwritten something for a while, even where its module was undone.
-  const overrides = intent.stages
-    .flat()
-    .flatMap(({ steps }) => steps.flatMap((step) => overrideOf(step, intent.sequence)));
+  const overrides = stepsOfGroups(intent.stages.flat()).flatMap((step) => overrideOf(step, intent.sequence));
   const hasFailure = modules.some(({ state }) => state !== "Ready");
   if (changedDocuments.length + changes.length + disruptions.length === 0 && !hasFailure) return undefined;
   return {
@@ -69,18 +67,10 @@ function overrideOf(step: Step, sequence: number): Override[] {
       : operation?.type === "part" && !operation.access;
   if (type !== "take" && hadFile)
     return [{ type, module, resource, key, saved: savedPath(sequence, placeOf(step)) }];
-  return [
-    {
-      type,
-      module,
-      resource,
-      key,
-      was: formerOf(step),
-    },
-  ];
+  return [{ type, module, resource, key, was: describeFormer(step) }];
 }
 
-function formerOf({ operation, sensitive }: Step): string | undefined {
+function describeFormer({ operation, sensitive }: Step): string | undefined {
   if (operation?.type === "setting") return sensitive ? undefined : (operation.before ?? "nothing");
   return operation?.type === "path" ? describeNode(operation.before) : undefined;
 }

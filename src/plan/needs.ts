@@ -1,4 +1,4 @@
-import type { Claim } from "../model/claim.ts";
+import type { Claim, PartClaim, PathClaim } from "../model/claim.ts";
 import { registryOf } from "../model/image.ts";
 import type { LoweredModule } from "../model/module.ts";
 import type { Step } from "../model/step.ts";
@@ -37,19 +37,19 @@ export function needsOf(
   return needs;
 }
 
+/** What the claim gives that a pull from the registry needs, if anything. */
 function wayTo(registry: string, claim: Claim): string | undefined {
   if (claim.primitive !== "path" && claim.primitive !== "part") return undefined;
   const { path } = claim;
   if (path.startsWith(`/etc/docker/certs.d/${registry}/`)) return `trust in ${registry}`;
   if (path !== DAEMON_JSON && path !== "/etc/hosts") return undefined;
-  const text =
-    claim.primitive === "part"
-      ? JSON.stringify([claim.part, claim.value])
-      : claim.wish.type === "file"
-        ? claim.wish.bytes
-        : "";
-  const words = text.split(/[\s",[\]]+/);
+  const words = textWritten(claim).split(/[\s",[\]]+/);
   const host = registry.replace(/:\d+$/, "");
   if (path === DAEMON_JSON) return words.includes(registry) ? `trust in ${registry}` : undefined;
   return words.includes(host) && !/^([\d.]+|localhost)$/.test(host) ? `the address of ${host}` : undefined;
+}
+
+function textWritten(claim: PathClaim | PartClaim): string {
+  if (claim.primitive === "part") return JSON.stringify([claim.part, claim.value]);
+  return claim.wish.type === "file" ? claim.wish.bytes : "";
 }

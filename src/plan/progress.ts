@@ -1,10 +1,17 @@
 // What an intent did, read from its events.
 import { GROUNDWORK } from "../model/groundwork.ts";
-import { lastEvent, nameOfGroup, type Intent, type Progress } from "../model/intent.ts";
+import {
+  lastEvent,
+  nameOfGroup,
+  type Group,
+  type GroupModule,
+  type Intent,
+  type Progress,
+} from "../model/intent.ts";
 import type { ModuleStatus, PlannedDisruption } from "../model/plan.ts";
 import type { Step } from "../model/step.ts";
 import { failureOf } from "./commit.ts";
-import { readyStatus } from "./statuses.ts";
+import { pendingStatus, readyStatus } from "./statuses.ts";
 import { nameOfTarget } from "./step-names.ts";
 
 export function stepsTaken({ stages }: Intent, events: readonly Progress[]): Step[] {
@@ -24,38 +31,23 @@ export function disruptionsMade({ stages }: Intent, events: readonly Progress[])
 }
 
 export function statusesAfter({ stages }: Intent, events: readonly Progress[]): ModuleStatus[] {
-  return stages.flat().flatMap((group) => {
-    const failed = failureOf(events, group);
+  return stages.flat().flatMap((group) => group.modules.map((module) => statusAfter(module, group, events)));
+}
+
+function statusAfter({ name, inputs }: GroupModule, group: Group, events: readonly Progress[]): ModuleStatus {
+  const failed = failureOf(events, group);
+  if (failed) {
     const trouble = lastEvent(events, "closed", (event) => event.group === nameOfGroup(group))?.trouble;
-    const debts = group.actions.filter(({ target }) =>
-      lastEvent(events, "owed", (event) => event.target === target),
-    );
-    return group.modules.map(({ name, inputs }): ModuleStatus => {
-      if (failed?.stale && !trouble) return { name, ...failed.failure, state: "Pending" };
-      if (failed)
-        return {
-          name,
-          ...failed.failure,
-          message: trouble ? `${failed.failure.message}\n${trouble}` : failed.failure.message,
-        };
-      if (group.handover)
-        return {
-          name,
-          state: "Pending",
-          reason: GROUNDWORK,
-          message: "the rest follows the packages and accounts",
-        };
-      const debt = debts.find(({ modules }) => modules.includes(name));
-      if (debt)
-        return {
-          name,
-          state: "Pending",
-          reason: "RestartOwed",
-          message: `${nameOfTarget(debt)} has yet to load its files`,
-        };
-      return inputs === undefined
-        ? { name, state: "Ready", reason: "Released", message: "released" }
-        : readyStatus(name);
-    });
-  });
+    if (trouble) return { name, ...failed.failure, message: `${failed.failure.message}\n${trouble}` };
+    return failed.stale ? { name, ...failed.failure, state: "Pending" } : { name, ...failed.failure };
+  }
+  if (group.handover) return pendingStatus(name, GROUNDWORK, "the rest follows the packages and accounts");
+  const debt = group.actions.find(
+    ({ target, modules }) =>
+      modules.includes(name) && lastEvent(events, "owed", (event) => event.target === target),
+  );
+  if (debt) return pendingStatus(name, "RestartOwed", `${nameOfTarget(debt)} has yet to load its files`);
+  return inputs === undefined
+    ? { name, state: "Ready", reason: "Released", message: "released" }
+    : readyStatus(name);
 }

@@ -5,7 +5,7 @@ import type { Draft } from "./claims/draft.ts";
 import type { Needs } from "./needs.ts";
 
 /** Sets of modules, which can only grow. */
-class Unions {
+class DisjointSets {
   readonly #leaders = new Map<string, string>();
 
   leaderOf(name: string): string {
@@ -28,12 +28,12 @@ export function stagesOf(
   needs: Needs,
 ): Group[][] {
   const working = new Set(modules);
-  const unions = boundTogether(steps, actions, working);
+  const bound = boundTogether(steps, actions, working);
   const needed = new Map(modules.map((name) => [name, workNeededBy(name, needs, working, draft)]));
   const edges = (): Map<string, Set<string>> => {
-    const members = groupBy(modules, (name) => unions.leaderOf(name));
+    const members = groupBy(modules, (name) => bound.leaderOf(name));
     const leadersOf = (names: string[]): string[] =>
-      names.flatMap((name) => needed.get(name) ?? []).map((name) => unions.leaderOf(name));
+      names.flatMap((name) => needed.get(name) ?? []).map((name) => bound.leaderOf(name));
     return new Map(
       [...members].map(([leader, names]) => [
         leader,
@@ -43,10 +43,10 @@ export function stagesOf(
   };
   // Joining two modules can put a third both after and before them.
   let layers = layersOf(edges());
-  for (; "cycle" in layers; layers = layersOf(edges())) unions.join(layers.cycle);
+  for (; "cycle" in layers; layers = layersOf(edges())) bound.join(layers.cycle);
 
   const byLeader = <T>(items: readonly T[], moduleOf: (item: T) => string): Map<string, T[]> =>
-    groupBy(items, (item) => unions.leaderOf(moduleOf(item)));
+    groupBy(items, (item) => bound.leaderOf(moduleOf(item)));
   const members = byLeader(modules, (name) => name);
   const ownSteps = byLeader(steps, (step) => step.module);
   const ownActions = byLeader(actions, (action) => action.modules[0] ?? "");
@@ -74,9 +74,9 @@ function boundTogether(
   steps: readonly Step[],
   actions: readonly Action[],
   working: ReadonlySet<string>,
-): Unions {
-  const unions = new Unions();
-  const join = (names: readonly string[]): void => unions.join(names.filter((name) => working.has(name)));
+): DisjointSets {
+  const bound = new DisjointSets();
+  const join = (names: readonly string[]): void => bound.join(names.filter((name) => working.has(name)));
   const firstOwners = new Map<string, string>();
   for (const { id, module, with: partners, heirs } of steps) {
     const other = firstOwners.get(id);
@@ -90,7 +90,7 @@ function boundTogether(
   }
   for (const { modules } of actions) join(modules);
   join(acting.filter(({ verb }) => verb === "reboot").flatMap(({ modules }) => modules));
-  return unions;
+  return bound;
 }
 
 /** Looks through the modules that have nothing to do. What is being released goes in the reverse of its old order. */

@@ -1,12 +1,16 @@
 import type { Disruption } from "../model/disruption.ts";
 import type { ModuleStatus } from "../model/plan.ts";
 import { altersMachine, type Step } from "../model/step.ts";
-import { counted, listed } from "../model/wording.ts";
+import { capitalised, counted, listed } from "../model/wording.ts";
 import { levelToApprove } from "./approval.ts";
 import { nameOfStep, nameOfTarget } from "./step-names.ts";
 
 export function readyStatus(name: string): ModuleStatus {
   return { name, state: "Ready", reason: "AsDeclared", message: "as declared" };
+}
+
+export function pendingStatus(name: string, reason: string, message: string): ModuleStatus {
+  return { name, state: "Pending", reason, message };
 }
 
 /** A module that nothing holds up, before it is applied. */
@@ -16,24 +20,19 @@ export function goingStatus(
   disruptions: readonly Disruption[],
   releasing: boolean,
 ): ModuleStatus {
-  const pending = (reason: string, message: string): ModuleStatus => ({
-    name,
-    state: "Pending",
-    reason,
-    message,
-  });
   const changes = steps.filter(altersMachine);
   const down = changes.filter((step) => step.down);
-  if (releasing) return pending("Releasing", "no longer declared");
+  if (releasing) return pendingStatus(name, "Releasing", "no longer declared");
   if (down.length > 0)
-    return pending("NotRunning", `${listed(down.map(nameOfStep))} should be running, and is not`);
+    return pendingStatus(name, "NotRunning", `${listed(down.map(nameOfStep))} should be running, and is not`);
   if (changes.length > 0)
-    return pending(
+    return pendingStatus(
+      name,
       "Changes",
       `${counted(new Set(changes.map(({ resource }) => resource)).size, "change")} to make`,
     );
   return disruptions.length > 0
-    ? pending("RestartOwed", `${sentenceOf(disruptions)} to load what was written`)
+    ? pendingStatus(name, "RestartOwed", `${sentenceOf(disruptions)} to load what was written`)
     : readyStatus(name);
 }
 
@@ -41,8 +40,12 @@ export function awaitingApproval(name: string, disruptions: readonly Disruption[
   const level = levelToApprove(disruptions);
   const others = disruptions.filter(({ collateral, action }) => collateral && action !== "reload");
   const too = others.length > 0 ? `, which also stops ${listed(others.map(nameOfTarget))}` : "";
-  const reason = `${level.charAt(0).toUpperCase()}${level.slice(1)}`;
-  return { name, state: "AwaitingApproval", reason, message: `${sentenceOf(disruptions)}${too}` };
+  return {
+    name,
+    state: "AwaitingApproval",
+    reason: capitalised(level),
+    message: `${sentenceOf(disruptions)}${too}`,
+  };
 }
 
 function sentenceOf(disruptions: readonly Disruption[]): string {

@@ -2,9 +2,10 @@ import type { ModuleDocument } from "../documents/document.ts";
 import { inferFormat } from "../formats/index.ts";
 import { FORMAT_HINT, formatOfEdit } from "../kinds/edits.ts";
 import { normalisePath } from "../kinds/paths.ts";
-import { unitName } from "../model/unit.ts";
-import { type Consumer, type Read, type ServiceCommands, targetOf } from "../model/consumer.ts";
+import { targetOf, type Consumer, type Read, type ServiceCommands } from "../model/consumer.ts";
+import { distinctBy } from "../model/distinct.ts";
 import type { FormatName } from "../model/part.ts";
+import { unitName } from "../model/unit.ts";
 import { canonicalJson, sameValue } from "../model/value.ts";
 import type { Findings } from "./findings.ts";
 import type { DeclaredConsumer } from "./lower-module.ts";
@@ -107,5 +108,5 @@ function merge(group: Consumer[]): Consumer {
 }
 
 function distinct<T>(items: T[]): T[] {
-  return [...new Map(items.map((item) => [canonicalJson(item), item])).values()];
+  return distinctBy(items, canonicalJson);
 }

@@ -1,34 +1,34 @@
 import {
   diagnostic,
-  type Document,
   idOf,
-  type ModuleDocument,
   placeOf,
   positionOf,
+  type Document,
+  type ModuleDocument,
 } from "../documents/document.ts";
 import { spell } from "../documents/pointer.ts";
 import type { Pointer } from "../kinds/kind.ts";
 import type { Origin } from "../model/claim.ts";
-import { type Diagnostic, InputError } from "../model/diagnostic.ts";
+import { InputError, type Diagnostic } from "../model/diagnostic.ts";
 
 export type Place = Pick<Origin, "module" | "pointer">;
 
 /** The errors and warnings of one revision, each placed in the module that it comes from. */
 export class Findings {
   readonly warnings: Diagnostic[] = [];
-  private readonly errors = new Map<string, Diagnostic>();
-  private readonly modules: ReadonlyMap<string, ModuleDocument>;
+  readonly #errors = new Map<string, Diagnostic>();
+  readonly #modules: ReadonlyMap<string, ModuleDocument>;
 
   constructor(modules: ModuleDocument[]) {
-    this.modules = new Map(modules.map((module) => [module.name, module]));
+    this.#modules = new Map(modules.map((module) => [module.name, module]));
   }
 
   refuse(place: Place, field: Pointer, message: string, hint?: string): void {
-    this.add(this.about(place, field, message, hint));
+    this.#add(this.#about(place, field, message, hint));
   }
 
   warn(place: Place, field: Pointer, message: string, hint?: string): void {
-    this.warnings.push(this.about(place, field, message, hint));
+    this.warnings.push(this.#about(place, field, message, hint));
   }
 
   /** An error that takes two declarations, and names both. */
@@ -38,31 +38,31 @@ export class Findings {
   }
 
   fail(place: Place, message: string, hint: string): void {
-    this.add(diagnostic(positionOf(this.documentOf(place), place.pointer), message, hint));
+    this.#add(diagnostic(positionOf(this.#documentOf(place), place.pointer), message, hint));
   }
 
   name(place: Place): string {
-    const document = this.documentOf(place);
+    const document = this.#documentOf(place);
     const hasLines = positionOf(document, place.pointer).line !== undefined;
     const where = placeOf(document, place.pointer) + (hasLines ? "" : `, ${spell(place.pointer)}`);
     return `module ${place.module} (${where})`;
   }
 
   throwErrors(): void {
-    if (this.errors.size > 0) throw new InputError([...this.errors.values()]);
+    if (this.#errors.size > 0) throw new InputError([...this.#errors.values()]);
   }
 
-  private add(error: Diagnostic): void {
-    this.errors.set(error.message, error);
+  #add(error: Diagnostic): void {
+    this.#errors.set(error.message, error);
   }
 
-  private about(place: Place, field: Pointer, message: string, hint?: string): Diagnostic {
-    const document = this.documentOf(place);
+  #about(place: Place, field: Pointer, message: string, hint?: string): Diagnostic {
+    const document = this.#documentOf(place);
     const pointer = [...place.pointer, ...field];
     return diagnostic(positionOf(document, pointer), `${idOf(document)}: ${spell(pointer)} ${message}`, hint);
   }
 
-  private documentOf({ module }: Place): ModuleDocument {
-    return this.modules.get(module)!;
+  #documentOf({ module }: Place): ModuleDocument {
+    return this.#modules.get(module)!;
   }
 }

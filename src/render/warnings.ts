@@ -4,19 +4,18 @@ import { markedFields } from "../documents/read-entry.ts";
 import { flagOf } from "../kinds/fields.ts";
 import { KINDS } from "../kinds/index.ts";
 import type { Claim, Origin, Permissions } from "../model/claim.ts";
+import { isWorldReadable } from "../model/node.ts";
 import { editInstead } from "./edit-instead.ts";
 import type { Findings } from "./findings.ts";
 import type { Resolved } from "./resolve-entry.ts";
 import type { Scope } from "./scope.ts";
 import { isWellKnownShared } from "./shared-files.ts";
 
-const WORLD_READABLE = 0o004;
-
 export function warnOfSharedFiles(claims: Claim[], findings: Findings): void {
   for (const claim of claims) {
     if (claim.primitive !== "path" || claim.wish.type !== "file" || !isWellKnownShared(claim.path)) continue;
     const { origin, path, wish } = claim;
-    const canShow = !origin.sensitive && ((wish.mode ?? WORLD_READABLE) & WORLD_READABLE) !== 0;
+    const canShow = !origin.sensitive && (wish.mode === undefined || isWorldReadable(wish.mode));
     const hint = editInstead(path, canShow ? wish.bytes : undefined);
     findings.warn(origin, [], `owns the whole of ${path}, which other software also writes`, hint);
   }
@@ -58,7 +57,7 @@ export function warnOfExposure(
   const readsSecret = readings.some(
     ({ pointer }) => scope.isSecret(pointer) && !String(pointer.at(-1)).endsWith(".crt"),
   );
-  if ((mode & WORLD_READABLE) !== 0 && (entry.sensitive || readsSecret))
+  if (isWorldReadable(mode) && (entry.sensitive || readsSecret))
     findings.warn(
       origin,
       ["mode"],

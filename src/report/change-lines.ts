@@ -5,16 +5,10 @@ import type { Change } from "./changes.ts";
 import { diffOf } from "./diff.ts";
 import { notesOf } from "./notes.ts";
 import { besideLines } from "./settings.ts";
-import { printable, type Paint, type Style } from "./style.ts";
+import { printable, type Look, type Paint, type Style } from "./style.ts";
 
 const MAX_DIFF_LINES = { create: 8, update: 40, delete: 4 };
 const MAX_LINE_LENGTH = 200;
-
-export interface Look {
-  style: Style;
-  /** Every change, and every diff whole. */
-  verbose: boolean;
-}
 
 export function changeLines(change: Change, secrets: readonly string[], { style, verbose }: Look): string[] {
   const { action, resource, steps, done } = change;

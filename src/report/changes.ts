@@ -55,13 +55,11 @@ export function keysOf({ operation }: Step): string[] {
 function actionOf({ operation, verdict }: Step): Change["action"] {
   switch (operation?.type) {
     case "path":
-      return operation.before.type === "absent"
-        ? "create"
-        : operation.after.type === "absent"
-          ? "delete"
-          : "update";
+      if (operation.before.type === "absent") return "create";
+      return operation.after.type === "absent" ? "delete" : "update";
     case "part":
-      return operation.access ? "create" : operation.removesFile ? "delete" : "update";
+      if (operation.access) return "create";
+      return operation.removesFile ? "delete" : "update";
     case "container":
       if (operation.step.spec === undefined) return operation.step.original ? "update" : "delete";
       return verdict === "create" || (verdict === "drift" && !operation.step.before) ? "create" : "update";

@@ -34,11 +34,8 @@ export function explanationText({ path, resolved, owners, readers }: Explanation
 function readerLines(reader: ReaderExplained, all: readonly ReaderExplained[], style: Style): string[] {
   const { target, keys, onChange, knownFrom, running, level, disruptions } = reader;
   const hasKeys = all.some((other) => other.target === target && other.keys);
-  const what = keys
-    ? `, ${keys.length > 1 ? "the keys" : "the key"} ${listed(keys)}`
-    : hasKeys
-      ? ", any other key"
-      : "";
+  const unkeyed = hasKeys ? ", any other key" : "";
+  const what = keys ? `, ${keys.length > 1 ? "the keys" : "the key"} ${listed(keys)}` : unkeyed;
   const source =
     { reads: "its reads", unit: "its unit" }[knownFrom] ?? `what Lightfoot knows of ${knownFrom}`;
   const [due, idle] = target.startsWith("command:")

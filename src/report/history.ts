@@ -35,56 +35,42 @@ export function historyText(
 }
 
 function entryLines(entry: HistoryEntry, root: string, isDetailed: boolean, style: Style): string[] {
-  const {
-    number,
-    time,
-    user,
-    command,
-    reason,
-    approval,
-    allow,
-    changeCount,
-    changes,
-    disruptions,
-    overrides,
-  } = entry;
-  const made = [
-    ...(changeCount > 0
-      ? [`${counted(changeCount, "change")} in ${listed(changes.map(({ module }) => module))}`]
-      : []),
-    ...(disruptions.length > 0
-      ? [listed(disruptions.map((each) => `${each.action} ${nameOfTarget(each)}`))]
-      : []),
-  ];
-  const unlisted = changeCount - changes.length;
+  const { number, user, command, reason, approval, allow, changedDocuments, overrides } = entry;
+  const time = entry.time.replace("T", " ").replace(/\.\d+Z$/, " UTC");
+  const documents = isDetailed ? changedDocuments.join(", ") : listed(changedDocuments);
+  const labelled = Object.entries({ reason, approved: approval, allowed: allow, documents });
+  const shown = isDetailed ? overrides : overrides.slice(0, MAX_OVERRIDES);
+  const unshown = overrides.length - shown.length;
   const details = [
-    ...(reason ? [`reason: ${reason}`] : []),
-    ...(approval ? [`approved: ${approval}`] : []),
-    ...(allow ? [`allowed: ${allow}`] : []),
-    ...(entry.changedDocuments.length > 0
-      ? [`documents: ${isDetailed ? entry.changedDocuments.join(", ") : listed(entry.changedDocuments)}`]
-      : []),
-    ...(made.length > 0 ? [made.join("; ")] : []),
-    ...(isDetailed
-      ? [
-          ...changes.map(({ module, resource }) => `  ${module}: ${resource}`),
-          ...(unlisted > 0 ? [`  and ${unlisted} more`] : []),
-        ]
-      : []),
-    ...(isDetailed ? disruptions.map((each) => `  ${each.action} ${nameOfTarget(each)}`) : []),
-    ...overrides.slice(0, isDetailed ? undefined : MAX_OVERRIDES).map((each) => overrideLine(each, root)),
-    ...(!isDetailed && overrides.length > MAX_OVERRIDES
-      ? [`and ${overrides.length - MAX_OVERRIDES} more; see lightfoot history ${number}`]
-      : []),
+    ...labelled.flatMap(([label, text]) => (text ? `${label}: ${text}` : [])),
+    ...workLines(entry, isDetailed),
+    ...shown.map((each) => overrideLine(each, root)),
+    ...(unshown > 0 ? [`and ${unshown} more; see lightfoot history ${number}`] : []),
   ];
   const troubles = entry.modules.filter(({ state, reason }) => state !== "Ready" && reason !== GROUNDWORK);
   return [
-    `${style.bold(String(number).padStart(3))}  ${time.replace("T", " ").replace(/\.\d+Z$/, " UTC")}  ${printable(user)}  ${style.bold(printable(command))}`,
+    `${style.bold(String(number).padStart(3))}  ${time}  ${printable(user)}  ${style.bold(printable(command))}`,
     ...details.flatMap((line) => indented(printable(line), 7)),
     ...troubles.flatMap(({ name, state, message }) =>
       indented(`${name} ${paintOf(state, style)(state)}: ${printable(message)}`, 7),
     ),
   ];
+}
+
+function workLines({ changeCount, changes, disruptions }: HistoryEntry, isDetailed: boolean): string[] {
+  const disturbed = disruptions.map((each) => `${each.action} ${nameOfTarget(each)}`);
+  const modules = listed(changes.map(({ module }) => module));
+  const made = [
+    ...(changeCount > 0 ? [`${counted(changeCount, "change")} in ${modules}`] : []),
+    ...(disturbed.length > 0 ? [listed(disturbed)] : []),
+  ];
+  const unlisted = changeCount - changes.length;
+  const items = [
+    ...changes.map(({ module, resource }) => `${module}: ${resource}`),
+    ...(unlisted > 0 ? [`and ${unlisted} more`] : []),
+    ...disturbed,
+  ];
+  return made.length === 0 ? [] : [made.join("; "), ...(isDetailed ? items.map((item) => `  ${item}`) : [])];
 }
 
 function overrideLine(override: Override, root: string): string {

@@ -5,33 +5,34 @@ import { settingNotes } from "./settings.ts";
 
 export const SKIPPED = "skipped under --root";
 
-export function notesOf({ operation, verdict, override, skipped, down }: Step, done: boolean): string[] {
-  const notes: string[] = [];
-  if (operation?.type === "path") notes.push(...pathNotes(operation));
-  if (operation?.type === "setting") notes.push(...settingNotes(operation, done));
-  if (operation?.type === "run")
-    notes.push(
-      operation.running
-        ? done && !skipped
-          ? "started"
-          : down
-            ? "start again"
-            : "start"
-        : done && !skipped
-          ? "stopped"
-          : "stop",
-    );
-  if (operation?.type === "container" && operation.fields.length > 0 && !done)
-    notes.push(listed(operation.fields));
-  if (verdict === "found") notes.push(override ? "taken over" : "found here, and different");
-  if (verdict === "drift")
-    notes.push(
-      override
-        ? `someone else's change is ${override === "force" ? "forced" : "reverted"}`
-        : "changed by someone else",
-    );
-  if (verdict === "giveBack") notes.push("no longer declared");
-  return skipped ? [...notes, SKIPPED] : notes;
+export function notesOf(step: Step, done: boolean): string[] {
+  const notes = [...operationNotes(step, done), ...verdictNotes(step)];
+  return step.skipped ? [...notes, SKIPPED] : notes;
+}
+
+function operationNotes({ operation, skipped, down }: Step, done: boolean): string[] {
+  switch (operation?.type) {
+    case "path":
+      return pathNotes(operation);
+    case "setting":
+      return settingNotes(operation, done);
+    case "container":
+      return operation.fields.length > 0 && !done ? [listed(operation.fields)] : [];
+    case "run":
+      if (done && !skipped) return [operation.running ? "started" : "stopped"];
+      if (!operation.running) return ["stop"];
+      return [down ? "start again" : "start"];
+    default:
+      return [];
+  }
+}
+
+function verdictNotes({ verdict, override }: Step): string[] {
+  if (verdict === "found") return [override ? "taken over" : "found here, and different"];
+  if (verdict === "giveBack") return ["no longer declared"];
+  if (verdict !== "drift") return [];
+  if (!override) return ["changed by someone else"];
+  return [`someone else's change is ${override === "force" ? "forced" : "reverted"}`];
 }
 
 function pathNotes({ before, after }: PathOperation): string[] {

@@ -2,24 +2,16 @@ import type { ReportedDisruption } from "../model/machine.ts";
 import { counted, listed } from "../model/wording.ts";
 import { nameOfTarget } from "../plan/step-names.ts";
 import type { OutcomeGroup } from "../rollout/outcomes.ts";
-import { printable, type Style } from "./style.ts";
+import { printable, type Look, type Style } from "./style.ts";
 
 const FATES = { itself: "comes back by itself", restored: "we start it again", never: "stays down" };
 
-export function outcomesText(
-  groups: readonly OutcomeGroup[],
-  { style, verbose }: { style: Style; verbose: boolean },
-): string {
+export function outcomesText(groups: readonly OutcomeGroup[], { style, verbose }: Look): string {
   if (groups.length === 0) return "The pool selects no machine.\n";
   const names = (all: readonly string[]): string => (verbose ? all.join(", ") : listed(all));
   const sections = groups.map((group) => {
-    const { machines, level, resources, changes, disruptions, waiting, error } = group;
-    const paint =
-      error || level === "cutover"
-        ? style.red
-        : level === "restart" || waiting.length > 0
-          ? style.yellow
-          : style.bold;
+    const { machines, resources, changes, disruptions, waiting } = group;
+
     const more = changes > resources.length ? `, of ${changes}` : "";
     const details = [
       `machines: ${names(machines)}`,
@@ -28,12 +20,17 @@ export function outcomesText(
       ...waiting.map(({ name, state, message }) => `module ${name} is ${state}: ${message}`),
     ];
     return [
-      paint(printable(`${machines.length} ${headline(group)}`)),
+      style[colourOf(group)](printable(`${machines.length} ${headline(group)}`)),
       ...details.map((line) => `    ${printable(line)}`),
     ].join("\n");
   });
   const total = groups.reduce((sum, { machines }) => sum + machines.length, 0);
   return `${sections.join("\n")}\n\n${counted(total, "machine")}, ${counted(groups.length, "outcome")}.\n`;
+}
+
+function colourOf({ error, level, waiting }: OutcomeGroup): keyof Style {
+  if (error || level === "cutover") return "red";
+  return level === "restart" || waiting.length > 0 ? "yellow" : "bold";
 }
 
 function headline({ level, changes, disruptions, waiting, error }: OutcomeGroup): string {

@@ -2,7 +2,7 @@ import { groupBy } from "../model/group-by.ts";
 import type { Condition } from "../model/kube-object.ts";
 import type { MachineRow, PoolReport } from "../model/pool-report.ts";
 import { counted, listed } from "../model/wording.ts";
-import { printable, table, type Paint, type Style } from "./style.ts";
+import { joinParagraphs, printable, table, type Look, type Paint, type Style } from "./style.ts";
 
 const BAR_WIDTH = 30;
 /** A larger pool has a row for each group of machines that stand alike. */
@@ -34,11 +34,7 @@ export function phaseText(conditions: readonly Condition[]): string {
   );
 }
 
-export function poolText(
-  report: PoolReport,
-  next: readonly string[],
-  { style, verbose }: { style: Style; verbose: boolean },
-): string {
+export function poolText(report: PoolReport, next: readonly string[], { style, verbose }: Look): string {
   const { name, revision, rolledBackFrom, paused, machines, warnings } = report;
   const notes = [
     revision && `revision ${revision}`,
@@ -64,10 +60,7 @@ export function poolText(
     warnings.map((warning) => `${style.yellow("warning")}: ${printable(warning)}`),
     next.length > 0 ? ["Next:", ...next.map((command) => `  ${command}`)] : [],
   ];
-  return `${sections
-    .filter((lines) => lines.length > 0)
-    .map((lines) => lines.join("\n"))
-    .join("\n\n")}\n`;
+  return joinParagraphs(sections);
 }
 
 function conditionLines(conditions: readonly Condition[], style: Style): string[] {
@@ -104,7 +97,7 @@ function machineLines(machines: readonly MachineRow[], verbose: boolean, style: 
     verbose || machines.length <= MAX_ROWS ? row.name : cellsOf(row).join(),
   );
   const rows = Array.from(groups.values(), (own) => [
-    own.length > 4 ? `${counted(own.length, "machine")}` : listed(own.map(({ name }) => name)),
+    own.length > 4 ? counted(own.length, "machine") : listed(own.map(({ name }) => name)),
     ...cellsOf(own[0]!),
   ]);
   return table([["MACHINE", "STATE", "SERVING", ""], ...rows], (cell, _column, row) =>

@@ -29,6 +29,12 @@ export function indented(text: string, depth: number): string[] {
   return text.split("\n").map((line) => " ".repeat(depth) + line);
 }
 
+/** The paragraphs that have any lines, with a blank line between them. */
+export function joinParagraphs(paragraphs: readonly (readonly string[])[]): string {
+  const texts = paragraphs.filter((lines) => lines.length > 0).map((lines) => lines.join("\n"));
+  return `${texts.join("\n\n")}\n`;
+}
+
 /** Rows in columns, two spaces apart. `paint` colours a cell after it has been measured. */
 export function table(
   rows: readonly string[][],
@@ -43,4 +49,10 @@ export function table(
       .join("  ")
       .trimEnd(),
   );
+}
+
+export interface Look {
+  style: Style;
+  /** Nothing is cut short. */
+  verbose: boolean;
 }

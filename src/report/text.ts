@@ -2,14 +2,15 @@ import { groupBy } from "../model/group-by.ts";
 import type { Outcome } from "../model/outcome.ts";
 import type { ModuleStatus, State } from "../model/plan.ts";
 import { counted } from "../model/wording.ts";
-import { changeLines, type Look } from "./change-lines.ts";
+import { changeLines } from "./change-lines.ts";
 import { changesOf, type Change } from "./changes.ts";
 import { diagnosticLines } from "./diagnostics.ts";
 import { disruptionLines } from "./disruption-lines.ts";
-import { indented, printable, table, type Paint, type Style } from "./style.ts";
+import { indented, joinParagraphs, printable, table, type Look, type Paint, type Style } from "./style.ts";
 import { summaryOf, type Tense } from "./summary.ts";
 
 const MAX_CHANGES_A_MODULE = 25;
+const COLOURS: Partial<Record<State, keyof Style>> = { Ready: "green", Pending: "cyan", Failed: "red" };
 
 /** The report for people: each module that has something to tell, the warnings, a summary and what to run next. */
 export function textReport(outcome: Outcome, tense: Tense, next: readonly string[], look: Look): string {
@@ -35,20 +36,11 @@ export function textReport(outcome: Outcome, tense: Tense, next: readonly string
       ...next.map((command, index) => `${index === 0 ? "Next:" : "     "} ${style.cyan(printable(command))}`),
     ],
   ];
-  return `${paragraphs
-    .filter((lines) => lines.length > 0)
-    .map((lines) => lines.join("\n"))
-    .join("\n\n")}\n`;
+  return joinParagraphs(paragraphs);
 }
 
 export function paintOf(state: State, style: Style): Paint {
-  return state === "Ready"
-    ? style.green
-    : state === "Pending"
-      ? style.cyan
-      : state === "Failed"
-        ? style.red
-        : style.yellow;
+  return style[COLOURS[state] ?? "yellow"];
 }
 
 function moduleLines(

@@ -30,13 +30,10 @@ export async function readAccounts(
     const line = (type === "user" ? users : groups).get(name);
     if (line === undefined) return NOT_THERE;
     if (field === undefined) return { value: PRESENT };
-    if (field === "groups")
-      return groups
-        .get(item ?? "")?.[3]
-        ?.split(",")
-        .includes(name)
-        ? { value: PRESENT }
-        : NOT_THERE;
+    if (field === "groups") {
+      const members = groups.get(item ?? "")?.[3]?.split(",");
+      return members?.includes(name) ? { value: PRESENT } : NOT_THERE;
+    }
     if (field === "primaryGroup") return groupWithId(groups, line[3] ?? "");
     if (field === "passwordHash")
       return unlessBlank((shadow ??= tableOf(textOfDatabase(host, "shadow"))).get(name)?.[1], /^[!*]*$/);

@@ -1,3 +1,4 @@
+// Each function looks before it acts, so a run that was killed can call it again with the same step.
 import type { Docker } from "../../host/docker.ts";
 import {
   STEP_LABEL,
@@ -11,7 +12,8 @@ import { Failure } from "../../model/diagnostic.ts";
 import { mountsAfter } from "../../plan/containers/adoption.ts";
 import { differences } from "../../plan/containers/differences.ts";
 
-// Each function looks before it acts, so a run that was killed can call it again with the same step.
+const CREATION_POLL_MS = 200;
+const CREATION_POLLS = 50;
 
 /**
  * Puts the step's container in place of the one that was there, which is set aside, stopped, until
@@ -111,9 +113,6 @@ async function confirm(
   const message = `Docker made container ${spec.name} without its ${dropped.join(", ")}, which this kernel or version of Docker does not support. See the warnings of docker info`;
   throw new Failure("SettingUnsupported", message);
 }
-
-const CREATION_POLL_MS = 200;
-const CREATION_POLLS = 50;
 
 async function create(docker: Docker, step: ContainerStep, spec: ContainerSpec): Promise<string> {
   const named = (spec.volumes ?? []).filter(({ type, source }) => type === "volume" && source !== undefined);

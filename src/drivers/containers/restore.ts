@@ -3,19 +3,16 @@ import type { Container } from "../../model/container.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import { findContainer } from "../../plan/containers/blast.ts";
 
+const DAEMON_WAIT_MS = 60_000;
 const POLL_MS = 250;
 
 /**
  * Waits for the daemon, then starts those of these containers that are not running, and gives their names.
  * One that is gone is passed over. One that will not start is reported after all the others were tried.
  */
-export async function restoreContainers(
-  docker: Docker,
-  ids: readonly string[],
-  waitMs = 60_000,
-): Promise<string[]> {
+export async function restoreContainers(docker: Docker, ids: readonly string[]): Promise<string[]> {
   if (ids.length === 0) return [];
-  await waitForDaemon(docker, waitMs);
+  await waitForDaemon(docker);
   const started: string[] = [];
   const refusals: string[] = [];
   for (const { id, name, running } of inStartOrder(await docker.containers(ids))) {
@@ -33,8 +30,8 @@ export async function restoreContainers(
 }
 
 /** The daemon answers only after it has started the containers that return by themselves. */
-async function waitForDaemon(docker: Docker, waitMs: number): Promise<void> {
-  const deadline = performance.now() + waitMs;
+async function waitForDaemon(docker: Docker): Promise<void> {
+  const deadline = performance.now() + DAEMON_WAIT_MS;
   for (;;) {
     try {
       await docker.info();

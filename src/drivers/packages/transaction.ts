@@ -36,16 +36,15 @@ export async function transactionFor(host: Host, wishes: readonly PackageWish[])
   } catch (error) {
     if (!(error instanceof Failure) || error.reason !== UNAVAILABLE) throw error;
     // Whatever else it takes, the services of the packages that are named are concerned.
-    const named = wishes.flatMap(({ name, version, isAbsent }): PackageChange[] =>
-      isAbsent
-        ? [{ name, action: "remove" }]
-        : version === undefined
-          ? []
-          : [{ name, action: "upgrade", version }],
-    );
+    const named = wishes.flatMap(changeToInstalled);
     const mended = (await unsettledOf(host)).filter(({ name }) => !named.some((each) => each.name === name));
     return { changes: await withUnits([...named, ...mended]), refusal: error.message };
   }
+}
+
+function changeToInstalled({ name, version, isAbsent }: PackageWish): PackageChange[] {
+  if (isAbsent) return [{ name, action: "remove" }];
+  return version === undefined ? [] : [{ name, action: "upgrade", version }];
 }
 
 /** Any run finishes what an interrupted one left, and so runs those packages' scripts. */

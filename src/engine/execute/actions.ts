@@ -3,7 +3,6 @@ import { systemOf } from "../../drivers/controls.ts";
 import { isBlind } from "../../model/consumer.ts";
 import type { ContainerStep } from "../../model/container.ts";
 import type { Action } from "../../model/intent.ts";
-import { listed } from "../../model/wording.ts";
 import { fateOfDocker } from "../../plan/consumers/blast.ts";
 import { settingsOf } from "../../plan/containers/differences.ts";
 import { nameOfTarget } from "../../plan/step-names.ts";
@@ -11,7 +10,14 @@ import { DOCKER_TARGET, DOCKER_UNIT } from "../../programs/docker.ts";
 import { programNamed } from "../../programs/index.ts";
 import { controlFor, disturb, recordActed, restoreCollateral } from "./disturb.ts";
 import { reloadBeforeRestart } from "./docker-reload.ts";
-import { blastNow, hasDriftedInput, NO_BLAST, refuseIfUntouched, unnamed } from "./recheck.ts";
+import {
+  blastAsPlanned,
+  blastNow,
+  hasDriftedInput,
+  NO_BLAST,
+  refuseIfUntouched,
+  unplannedStops,
+} from "./recheck.ts";
 import { Stale, type Run } from "./run.ts";
 import { precedes, type Written } from "./written.ts";
 
@@ -57,10 +63,7 @@ async function changeState(
   const { begun } = run.progressOn(action.target, false);
   const isThere = !isBlind(action.consumer) && (instance !== undefined) === (verb === "start");
   if (!isThere || (begun && action.consumer.type === "unit")) {
-    const blast = await blastNow(run, action, verb);
-    const surprises = unnamed(run, blast);
-    if (surprises.length > 0)
-      throw new Stale(`to ${verb} ${nameOfTarget(action)} would now also stop ${listed(surprises)}`);
+    const blast = await blastAsPlanned(run, action, verb);
     await disturb(run, action, verb, blast.restore, false);
   } else if (verb === "start" && !begun && precedes(instance, written, action.target)) {
     await run.record({
@@ -92,7 +95,7 @@ async function makeLoad(
     const isOwnReload = verb === "reload" && programNamed(action.program?.name)?.reload !== undefined;
     const blast = isOwnReload ? NO_BLAST : await blastNow(run, action, verb);
     const mayBeDown = instance === undefined || (begun && verb === "restart" && isBlind(action.consumer));
-    if (!mayBeDown && (unnamed(run, blast).length > 0 || hasDriftedInput(run, action))) {
+    if (!mayBeDown && (unplannedStops(run, blast).length > 0 || hasDriftedInput(run, action))) {
       if (instance === action.instance) refuseIfUntouched(run, action);
       await run.record({ event: "owed", target, instance, because });
       return;

@@ -5,11 +5,10 @@ import { isBlind } from "../../model/consumer.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import { lastEvent, type Action } from "../../model/intent.ts";
 import type { UnitAction } from "../../model/unit.ts";
-import { listed } from "../../model/wording.ts";
 import { nameOfTarget } from "../../plan/step-names.ts";
 import { prepareDocker } from "./actions.ts";
 import { controlFor, disturb, recordActed, restoreCollateral } from "./disturb.ts";
-import { blastNow, NO_BLAST, unnamed } from "./recheck.ts";
+import { blastNow, leftRunning, NO_BLAST, unplannedStops } from "./recheck.ts";
 import { hasDied, revive } from "./revive.ts";
 import type { Run } from "./run.ts";
 import { precedes, type Written } from "./written.ts";
@@ -103,12 +102,8 @@ async function runAsBefore(run: Run, action: Action, job: UnitAction | undefined
 async function restartAgain(run: Run, action: Action): Promise<void> {
   await prepareDocker(run, action, true);
   const blast = await blastNow(run, action, "restart");
-  const others = unnamed(run, blast).map((target) => nameOfTarget({ target }));
-  if (others.length > 0)
-    throw new Failure(
-      "LeftRunning",
-      `${nameOfTarget(action)} is left running, since to restart it would now also stop ${listed(others)}`,
-    );
+  const others = unplannedStops(run, blast).map((target) => nameOfTarget({ target }));
+  if (others.length > 0) throw leftRunning(action, "restart", others);
   await disturb(run, action, "restart", blast.restore, true);
 }
 

@@ -1,6 +1,6 @@
 import { COMMAND_TIMEOUT_MS, demand } from "../../drivers/command.ts";
 import { restoreContainers } from "../../drivers/containers/restore.ts";
-import { controlOf, systemOf, type Control } from "../../drivers/controls.ts";
+import { controlOf, showUnit, systemOf, type Control } from "../../drivers/controls.ts";
 import { provingNginxReload } from "../../drivers/nginx.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import type { Action, Restorable } from "../../model/intent.ts";
@@ -47,14 +47,11 @@ export async function disturb(
 async function reload(run: Run, { program, consumer }: Action, control: Control): Promise<void> {
   if (program?.name === "docker") return reloadDocker(run, program.keys);
   const argv = programNamed(program?.name)?.reload;
-  if (argv)
-    return void (await demand(
-      run.host.commands,
-      argv,
-      consumer.timeoutMs ?? COMMAND_TIMEOUT_MS,
-      "ReloadFailed",
-      argv.join(" "),
-    ));
+  if (argv) {
+    const timeoutMs = consumer.timeoutMs ?? COMMAND_TIMEOUT_MS;
+    await demand(run.host.commands, argv, timeoutMs, "ReloadFailed", argv.join(" "));
+    return;
+  }
   const master = program?.name === "nginx" ? (await control.look()).mainPid : undefined;
   return master === undefined
     ? control.act("reload")
@@ -95,7 +92,7 @@ async function restoreUnits({ host }: Run, names: readonly string[]): Promise<st
   const refusals: string[] = [];
   for (const name of names) {
     // To start one whose job is still queued is to wait for that job.
-    const unit = (await systemd.show([name])).get(name);
+    const unit = await showUnit(host, name);
     if (unit?.activeState === "active" || unit?.loadState !== "loaded" || !unit.canStart) continue;
     try {
       await systemd.resetFailed([name]);

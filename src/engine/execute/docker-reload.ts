@@ -1,5 +1,5 @@
 import { ProgramFailure } from "../../drivers/command.ts";
-import { systemOf } from "../../drivers/controls.ts";
+import { showUnit, systemOf } from "../../drivers/controls.ts";
 import { observeDisk, readNode } from "../../drivers/disk.ts";
 import { commandLineOfProcess } from "../../drivers/processes.ts";
 import { bytesOf } from "../../model/node.ts";
@@ -27,7 +27,7 @@ export async function reloadDocker(run: Run, keys: readonly string[]): Promise<v
   const { files } = run.host;
   const path = files.follow(DAEMON_JSON);
   const disk = observeDisk(files, run.host.user.uid);
-  const unit = (await systemOf(run.host).systemd.show([DOCKER_UNIT])).get(DOCKER_UNIT);
+  const unit = await showUnit(run.host, DOCKER_UNIT);
   const commandLine = commandLineOfProcess(files, unit?.mainPid) ?? unit?.execStart.join(" ") ?? "";
   const wanted = new Map<string, Value>();
   const deleted = new Map<string, Value>();

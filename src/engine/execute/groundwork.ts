@@ -1,27 +1,26 @@
 import { changeAccount, ensureHome, makeAccount } from "../../drivers/accounts/tools.ts";
-import { readSetting, readSettings } from "../../drivers/settings.ts";
+import { alreadyMet, readSetting } from "../../drivers/settings.ts";
 import { nameOfGroup, type Group } from "../../model/intent.ts";
 import { describeSetting, settingId } from "../../model/setting.ts";
 import { operationsOf } from "../../model/step.ts";
-import { isAs, type SettingOperation } from "../../model/system.ts";
+import type { SettingOperation } from "../../model/system.ts";
 import { installPackages } from "./packages.ts";
 import type { Run } from "./run.ts";
-import { changeSetting } from "./settings.ts";
+import { changeSetting, operationsOn } from "./settings.ts";
 
 /** Takes a stage of groundwork to its end. What it has done stays, also in a group that fails. */
 export async function layGroundwork(run: Run, groups: readonly Group[]): Promise<void> {
-  const operationsOn = (group: Group, type: string): SettingOperation[] =>
-    operationsOf(group.steps, "setting").filter(({ setting }) => setting.type === type);
   await installPackages(
     run,
     groups.filter((group) => !run.hasFailed(group) && operationsOn(group, "package").length > 0),
   );
-  for (const type of ["group", "user"])
+  for (const type of ["group", "user"] as const)
     for (const group of groups)
       for (const operation of operationsOn(group, type))
         await run.attempt(group, () => provide(run, operation));
   run.host.files.refresh();
   run.survey = undefined;
+  // Rounded up, since the times of files are finer than the clock's.
   const at = Math.ceil(run.host.clock.now()) + 1;
   for (const group of groups) {
     const kept = run.hasFailed(group) ? await doneAnyway(run, group) : undefined;
@@ -31,14 +30,8 @@ export async function layGroundwork(run: Run, groups: readonly Group[]): Promise
 
 /** These are ours although their group failed, or to go back to the former version would look like drift. */
 async function doneAnyway({ host }: Run, { steps }: Group): Promise<string[]> {
-  const operations = operationsOf(steps, "setting");
-  const states = await readSettings(
-    host,
-    operations.map(({ setting }) => setting),
-  );
-  return operations.flatMap(({ setting, after }) =>
-    isAs(states.get(settingId(setting)), after) ? settingId(setting) : [],
-  );
+  const done = await alreadyMet(host, operationsOf(steps, "setting"));
+  return done.map(({ setting }) => settingId(setting));
 }
 
 async function provide(run: Run, operation: SettingOperation): Promise<void> {

@@ -1,19 +1,17 @@
-import { systemOf } from "../../drivers/controls.ts";
+import { showUnit, systemOf } from "../../drivers/controls.ts";
 import { packageManagerOf } from "../../drivers/packages/index.ts";
 import { UNAVAILABLE, type PackageSession } from "../../drivers/packages/manager.ts";
 import { packageWishesOf, transactionFor } from "../../drivers/packages/transaction.ts";
-import { readSettings } from "../../drivers/settings.ts";
+import { alreadyMet } from "../../drivers/settings.ts";
 import { Failure } from "../../model/diagnostic.ts";
-import type { Action, Group } from "../../model/intent.ts";
+import { stepsOfGroups, type Action, type Group } from "../../model/intent.ts";
 import { instanceOfUnit } from "../../model/observation.ts";
-import { settingId } from "../../model/setting.ts";
 import { operationsOf } from "../../model/step.ts";
-import { isAs, type SettingOperation, type Transaction } from "../../model/system.ts";
+import type { SettingOperation, Transaction } from "../../model/system.ts";
 import { listed } from "../../model/wording.ts";
 import { goesAgainst, isSamePackage, servicesOf } from "../../plan/packages.ts";
-import { nameOfTarget } from "../../plan/step-names.ts";
 import { restoreCollateral } from "./disturb.ts";
-import { blastNow, unnamed } from "./recheck.ts";
+import { blastAsPlanned } from "./recheck.ts";
 import { Impeded, Stale, type Run } from "./run.ts";
 import { settingsOwned } from "./settings.ts";
 import { SETTLE_MS, Watched } from "./verify.ts";
@@ -45,12 +43,9 @@ export async function installPackages(run: Run, groups: readonly Group[]): Promi
 async function announce(run: Run, { actions }: Group): Promise<void> {
   for (const action of actions.filter(({ target }) => !run.progressOn(target, false).begun)) {
     const verb = action.verb === "stop" ? "stop" : "restart";
-    const blast = await blastNow(run, action, verb);
-    const surprises = unnamed(run, blast);
-    if (surprises.length > 0)
-      throw new Stale(`to ${verb} ${nameOfTarget(action)} would now also stop ${listed(surprises)}`);
+    const blast = await blastAsPlanned(run, action, verb);
     const { name } = action.consumer;
-    // The last look is the survey of `blastNow`.
+    // The survey that has just been made tells whether it still runs.
     if (instanceOfUnit(run.survey?.live.units.get(name)) === undefined) continue;
     const units = [...(verb === "restart" ? [name] : []), ...blast.restore.units];
     await run.record({
@@ -137,7 +132,7 @@ async function requirePlanned(run: Run, groups: readonly Group[], { changes }: T
 async function settle(run: Run, action: Action): Promise<void> {
   const { target, consumer, instance } = action;
   if (!run.progressOn(target, false).begun) return;
-  const unit = (await systemOf(run.host).systemd.show([consumer.name])).get(consumer.name);
+  const unit = await showUnit(run.host, consumer.name);
   if (instanceOfUnit(unit) === instance) return run.record({ event: "spared", target });
   await restoreCollateral(run, action, false);
   if (action.verb === "stop") return;
@@ -149,18 +144,12 @@ async function settle(run: Run, action: Action): Promise<void> {
 
 async function unmetOf(run: Run, groups: readonly Group[]): Promise<SettingOperation[]> {
   const operations = operationsIn(groups);
-  const states = await readSettings(
-    run.host,
-    operations.map(({ setting }) => setting),
-  );
-  return operations.filter(({ setting, after }) => !isAs(states.get(settingId(setting)), after));
+  const met = await alreadyMet(run.host, operations);
+  return operations.filter((operation) => !met.includes(operation));
 }
 
 function operationsIn(groups: readonly Group[]): SettingOperation[] {
-  return operationsOf(
-    groups.flatMap(({ steps }) => steps),
-    "setting",
-  );
+  return operationsOf(stepsOfGroups(groups), "setting");
 }
 
 function impeded(error: unknown): Failure {

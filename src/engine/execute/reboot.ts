@@ -3,10 +3,10 @@ import { readNode } from "../../drivers/disk.ts";
 import { bytesOfText } from "../../model/bytes.ts";
 import { lastEvent, type Action } from "../../model/intent.ts";
 import { ABSENT, type Node } from "../../model/node.ts";
-import { BOOT_LINK_FOLDER, UNIT_FOLDER } from "../../plan/units/files.ts";
 import { execStartOf } from "../../plan/units/exec-start.ts";
+import { BOOT_LINK_FOLDER, UNIT_FOLDER } from "../../plan/units/files.ts";
 import { controlFor, recordActed, restoreCollateral } from "./disturb.ts";
-import { blastNow, hasDriftedInput, refuseIfUntouched, unnamed } from "./recheck.ts";
+import { blastNow, hasDriftedInput, refuseIfUntouched, unplannedStops } from "./recheck.ts";
 import type { Run } from "./run.ts";
 import { writeOne } from "./writes.ts";
 
@@ -44,7 +44,7 @@ export async function reboot(
   if (
     !undoing &&
     !isBegun &&
-    (unnamed(run, blast).length > 0 || pending.some((action) => hasDriftedInput(run, action)))
+    (unplannedStops(run, blast).length > 0 || pending.some((action) => hasDriftedInput(run, action)))
   ) {
     if (!run.hasBooted()) refuseIfUntouched(run, first);
     for (const action of pending) {

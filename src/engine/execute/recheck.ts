@@ -1,13 +1,14 @@
 // The last look before something is disturbed: the plan may be minutes old, or from before a crash.
-import { systemOf } from "../../drivers/controls.ts";
+import { showUnit, systemOf } from "../../drivers/controls.ts";
 import { readNode } from "../../drivers/disk.ts";
 import { surveyLive } from "../../drivers/live.ts";
-import { Failure } from "../../model/diagnostic.ts";
+import { Failure, unlessFailure } from "../../model/diagnostic.ts";
 import type { Disruption } from "../../model/disruption.ts";
-import type { Action, Restorable } from "../../model/intent.ts";
+import { actionsOfIntent, type Action, type Restorable } from "../../model/intent.ts";
 import type { ClaimRecord } from "../../model/ledger.ts";
 import { bytesOf, sameSubstance, stampOf } from "../../model/node.ts";
 import type { UnitAction } from "../../model/unit.ts";
+import { listed } from "../../model/wording.ts";
 import {
   collateralOf,
   collateralOfReboot,
@@ -39,7 +40,7 @@ export async function blastNow(
   if (consumer.type !== "unit" && verb !== "reboot") return NO_BLAST;
   const { clock } = run.host;
   if (run.survey === undefined || clock.now() - run.survey.at > SURVEY_LIFE_MS) {
-    const actions = run.intent.stages.flat().flatMap((group) => group.actions);
+    const actions = actionsOfIntent(run.intent);
     const units = actions.flatMap((each) => (each.consumer.type === "unit" ? each.consumer.name : []));
     const live = await surveyLive(
       systemOf(run.host),
@@ -72,8 +73,8 @@ function reachesDocker({ verb, disruptions }: Action): boolean {
 }
 
 /** What would be disturbed although the plan did not name it. What we started ourselves was not running then. */
-export function unnamed({ intent }: Run, { collateral }: Blast): string[] {
-  const actions = intent.stages.flat().flatMap((group) => group.actions);
+export function unplannedStops({ intent }: Run, { collateral }: Blast): string[] {
+  const actions = actionsOfIntent(intent);
   const ours = new Set(
     actions.filter(({ verb }) => verb === "start" || verb === "replace").map(({ target }) => target),
   );
@@ -84,13 +85,26 @@ export function unnamed({ intent }: Run, { collateral }: Blast): string[] {
   return collateral.filter((each) => !isNamed(each)).map(({ target }) => target);
 }
 
+/** The blast of a job that must be planned again if it would stop more than the plan named. */
+export async function blastAsPlanned(run: Run, action: Action, verb: UnitAction): Promise<Blast> {
+  const blast = await blastNow(run, action, verb);
+  const surprises = unplannedStops(run, blast);
+  if (surprises.length === 0) return blast;
+  throw new Stale(`to ${verb} ${nameOfTarget(action)} would now also stop ${listed(surprises)}`);
+}
+
+/** Why an undo spares it. `others` are named as in a sentence. */
+export function leftRunning(action: Action, verb: UnitAction, others: readonly string[]): Failure {
+  const message = `${nameOfTarget(action)} is left running, since to ${verb} it would now also stop ${listed(others)}`;
+  return new Failure("LeftRunning", message);
+}
+
 /** What others, or a boot, have started since we started a unit, and would stop with it. What it pulls in is ours. */
 export async function startedOnTopOf(run: Run, action: Action): Promise<string[]> {
   run.survey = undefined;
-  const others = unnamed(run, await blastNow(run, action, "stop"));
+  const others = unplannedStops(run, await blastNow(run, action, "stop"));
   if (others.length === 0) return [];
-  const { name } = action.consumer;
-  const unit = (await systemOf(run.host).systemd.show([name])).get(name);
+  const unit = await showUnit(run.host, action.consumer.name);
   const pulled = unit ? pulledInBy(unit) : [];
   return others.map((target) => nameOfTarget({ target })).filter((other) => !pulled.includes(other));
 }
@@ -126,13 +140,8 @@ function isAsRecorded({ host, fingerprint }: Run, record: ClaimRecord): boolean 
   if (record.primitive !== "path" && record.primitive !== "part") return true;
   const node = readNode(host.files, record.path);
   if (record.primitive === "path") return sameSubstance(stampOf(node, fingerprint), record.wrote);
-  try {
-    return (
-      partStamp(openFile(record.path, record.format, bytesOf(node)).read(record.part), fingerprint) ===
-      record.wrote
-    );
-  } catch (error) {
-    if (error instanceof Failure) return false;
-    throw error;
-  }
+  const { path, format, part, wrote } = record;
+  return (
+    unlessFailure(() => partStamp(openFile(path, format, bytesOf(node)).read(part), fingerprint)) === wrote
+  );
 }

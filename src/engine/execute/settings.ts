@@ -2,11 +2,11 @@
 import { changeAccount } from "../../drivers/accounts/tools.ts";
 import { changeKernelArguments } from "../../drivers/boot-loader.ts";
 import { observeDisk } from "../../drivers/disk.ts";
-import { readSetting, readSettings } from "../../drivers/settings.ts";
+import { alreadyMet, readSetting } from "../../drivers/settings.ts";
 import { writeSysctl } from "../../drivers/sysctl.ts";
 import type { SettingClaim } from "../../model/claim.ts";
 import { Failure } from "../../model/diagnostic.ts";
-import { lastEvent, type Group } from "../../model/intent.ts";
+import { lastEvent, stepsOfGroups, type Group } from "../../model/intent.ts";
 import { describeSetting, settingId, type Setting } from "../../model/setting.ts";
 import { operationsOf } from "../../model/step.ts";
 import { isAs, type SettingOperation } from "../../model/system.ts";
@@ -42,21 +42,16 @@ export async function followWrites(run: Run, group: Group): Promise<void> {
 async function setSysctls(run: Run, operations: readonly SettingOperation[]): Promise<void> {
   if (operations.length === 0) return;
   const changing = new Set(operations.map(({ setting }) => setting.name));
-  const others = settingsOwned(run).filter(
-    ({ setting }) => setting.type === "sysctl" && !changing.has(setting.name),
-  );
-  const states = await readSettings(
-    run.host,
-    others.map(({ setting }) => setting),
-  );
-  const intact = others
-    .filter(({ setting, value }) => isAs(states.get(settingId(setting)), value))
+  const others = settingsOwned(run)
+    .filter(({ setting }) => setting.type === "sysctl" && !changing.has(setting.name))
     .map(({ setting, value }): SettingOperation => ({
       type: "setting",
       setting,
       before: value,
       after: value,
     }));
+  const intact = await alreadyMet(run.host, others);
+  // Twice over, since a later key may reset an earlier one.
   for (const operation of [...operations, ...operations, ...intact])
     await changeSetting(run, operation, () => write(run, operation.setting, operation.after));
 }
@@ -64,7 +59,7 @@ async function setSysctls(run: Run, operations: readonly SettingOperation[]): Pr
 /** Every module's, with the values that they have once the intent is done. */
 export function settingsOwned({ ledger, intent }: Run): Pick<SettingClaim, "setting" | "value">[] {
   const owned = new Map<string, Pick<SettingClaim, "setting" | "value">>();
-  for (const { record } of [...ledger.claims.values(), ...intent.stages.flat().flatMap(({ steps }) => steps)])
+  for (const { record } of [...ledger.claims.values(), ...stepsOfGroups(intent.stages.flat())])
     if (record?.primitive === "setting")
       owned.set(settingId(record.setting), { setting: record.setting, value: record.wrote });
   return [...owned.values()];
@@ -117,9 +112,8 @@ export async function undoSettings(
     (setting.type === "sysctl" && run.hasBooted());
   const given = operationsOn(group, "kernelArgument").filter(isBegun);
   if (given.length > 0) await attempt(() => giveArguments(run, given, "before"));
-  for (const operation of [...operationsOn(group, "user"), ...operationsOn(group, "sysctl")].filter(
-    isBegun,
-  )) {
+  const others = [...operationsOn(group, "user"), ...operationsOn(group, "sysctl")];
+  for (const operation of others.filter(isBegun)) {
     const { setting, before, after } = operation;
     await attempt(async () => {
       const state = await readSetting(run.host, setting);
@@ -147,6 +141,6 @@ function giveArguments(
   return changeKernelArguments(run.host, { add: namesOf(true), remove: namesOf(false) });
 }
 
-function operationsOn({ steps }: Group, type: Setting["type"]): SettingOperation[] {
+export function operationsOn({ steps }: Group, type: Setting["type"]): SettingOperation[] {
   return operationsOf(steps, "setting").filter(({ setting }) => setting.type === type);
 }

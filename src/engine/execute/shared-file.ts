@@ -3,7 +3,7 @@ import type { Edited } from "../../formats/editing.ts";
 import { describePart } from "../../formats/index.ts";
 import type { Bytes } from "../../model/bytes.ts";
 import { Failure } from "../../model/diagnostic.ts";
-import { editsMade, nameOfGroup, type Editing, type Group } from "../../model/intent.ts";
+import { editsMade, nameOfGroup, type Editing, type Group, type Progress } from "../../model/intent.ts";
 import { bytesOf, type Node } from "../../model/node.ts";
 import { parentOf } from "../../model/paths.ts";
 import type { PartOperation } from "../../model/step.ts";
@@ -17,6 +17,7 @@ import { tornPaths, writeOne } from "./writes.ts";
 
 /** A file that changes under us this often in a row has a busier writer than we can outrun. */
 const MAX_TRIES = 5;
+const EDIT_EVENTS = new Set<Progress["event"]>(["editing", "edited", "unedited"]);
 
 /** One shared file in one stage. All the groups' edits are one write, and each group's can be taken back alone. */
 export class SharedFileWrite {
@@ -164,7 +165,7 @@ export class SharedFileWrite {
   async #settleDoubt(): Promise<void> {
     const path = this.path;
     const last = this.#run.events.findLast(
-      (event) => event.event.includes("edit") && "path" in event && event.path === path,
+      (event) => EDIT_EVENTS.has(event.event) && "path" in event && event.path === path,
     );
     if (last?.event !== "editing") return;
     const previous = (last.previous ?? last.base)?.bytes;
@@ -175,14 +176,10 @@ export class SharedFileWrite {
     }
     const bytes = bytesOf(now);
     const before = this.#made()?.groups ?? [];
-    const arriving = editsOf(
-      this.#groupsNamed(last.groups.filter((name) => !before.includes(name))),
-      path,
-    ).filter(alters);
-    const leaving = editsOf(
-      this.#groupsNamed(before.filter((name) => !last.groups.includes(name))),
-      path,
-    ).filter(alters);
+    const alteringEditsOf = (names: string[]): PartOperation[] =>
+      editsOf(this.#groupsNamed(names), path).filter(alters);
+    const arriving = alteringEditsOf(last.groups.filter((name) => !before.includes(name)));
+    const leaving = alteringEditsOf(before.filter((name) => !last.groups.includes(name)));
     const showsEdit = (): boolean =>
       arriving.some((each) => holds(bytes, each, each.after)) ||
       leaving.some((each) => holds(bytes, each, each.before));

@@ -3,10 +3,10 @@ import { errorCode } from "../../host/files.ts";
 import { lastEvent, nameOfGroup, type Group } from "../../model/intent.ts";
 import { satisfies } from "../../model/node.ts";
 import { abandonedPath } from "../../model/state-folder.ts";
-import { pathId } from "../../model/step.ts";
+import { pathId, type PartOperation } from "../../model/step.ts";
 import { StoreError, writePrivate } from "../../store/private-files.ts";
 import type { Run } from "./run.ts";
-import { sharedFilesOf } from "./shared-file.ts";
+import { sharedFilesOf, SharedFileWrite } from "./shared-file.ts";
 import { changesOf, tornPaths, write } from "./writes.ts";
 
 /** Gives the steps that stay taken, since the write could not be taken back. */
@@ -19,23 +19,7 @@ export async function undoWrites(
   const kept: string[] = [];
   const changedByOthers = new Set<string>();
   for (const file of sharedFilesOf(run, stage, [group])) {
-    try {
-      const theirs = new Set(await file.undo(group));
-      kept.push(
-        ...group.steps.flatMap(({ id, operation }) =>
-          operation?.type === "part" && theirs.has(operation) ? id : [],
-        ),
-      );
-    } catch (error) {
-      postponeIfFull(error, file.path);
-      troubles.push(run.describe(group, error, file.path));
-      if (file.holdsEditsOf(group))
-        kept.push(
-          ...group.steps.flatMap(({ id, operation }) =>
-            operation?.type === "part" && operation.path === file.path ? id : [],
-          ),
-        );
-    }
+    kept.push(...(await undoEdits(run, file, group, troubles)));
   }
   const changes = changesOf(group).map(({ path, from, to }) => ({ path, from: to, to: from }));
   await write(run, changes, {
@@ -50,6 +34,24 @@ export async function undoWrites(
   if (hadWritten(run, stage, group)) kept.push(...[...changedByOthers].map(pathId));
   else await saveDoubtful(run, group, changedByOthers);
   return kept;
+}
+
+async function undoEdits(
+  run: Run,
+  file: SharedFileWrite,
+  group: Group,
+  troubles: string[],
+): Promise<string[]> {
+  const stepsWhere = (isKept: (operation: PartOperation) => boolean): string[] =>
+    group.steps.flatMap(({ id, operation }) => (operation?.type === "part" && isKept(operation) ? id : []));
+  try {
+    const theirs = new Set(await file.undo(group));
+    return stepsWhere((operation) => theirs.has(operation));
+  } catch (error) {
+    postponeIfFull(error, file.path);
+    troubles.push(run.describe(group, error, file.path));
+    return file.holdsEditsOf(group) ? stepsWhere(({ path }) => path === file.path) : [];
+  }
 }
 
 /** Space can be freed, so the intent stays open and the next run finishes the undo. */

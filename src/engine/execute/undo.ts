@@ -1,16 +1,13 @@
 import { systemOf } from "../../drivers/controls.ts";
 import { readNode } from "../../drivers/disk.ts";
-import { Failure } from "../../model/diagnostic.ts";
-import { nameOfGroup, type Action, type Group } from "../../model/intent.ts";
+import { modulesOfGroup, nameOfGroup, type Action, type Group } from "../../model/intent.ts";
 import { satisfies } from "../../model/node.ts";
 import { nameOf } from "../../model/paths.ts";
-import { listed } from "../../model/wording.ts";
-import { nameOfTarget } from "../../plan/step-names.ts";
 import { concernsSystemd } from "../../plan/units/files.ts";
 import { bringBackOrOwe } from "./bring-back.ts";
 import { controlFor } from "./disturb.ts";
 import { reboot, removeResumeUnit } from "./reboot.ts";
-import { NO_BLAST, startedOnTopOf } from "./recheck.ts";
+import { leftRunning, NO_BLAST, startedOnTopOf } from "./recheck.ts";
 import type { Run } from "./run.ts";
 import { undoSettings } from "./settings.ts";
 import { holdsWrites, undoWrites } from "./undo-writes.ts";
@@ -30,7 +27,8 @@ export async function undo(run: Run, stage: number, group: Group): Promise<void>
     }
   };
   const actions = group.actions.filter(({ skipped, consumer }) => !skipped && consumer.type !== "task");
-  run.listener.progress(`Undoing ${group.modules.map(({ name }) => name).join(", ")}`);
+  run.listener.progress(`Undoing ${modulesOfGroup(group).join(", ")}`);
+  // The failure must be durable before any write is taken back.
   await run.record();
   if (run.written(scope) === undefined) {
     const idle = (!run.hadFailed(group) && !holdsWrites(run, stage, group)) || undefined;
@@ -74,11 +72,7 @@ async function stopWhatWeStarted(run: Run, group: Group, action: Action): Promis
   const isRunning = (await controlFor(run, action, false).look()).instance !== undefined;
   if (isRunning && (consumer.type !== "commands" || consumer.commands?.stop)) {
     const others = await startedOnTopOf(run, action);
-    if (others.length > 0)
-      throw new Failure(
-        "LeftRunning",
-        `${nameOfTarget(action)} is left running, since to stop it would now also stop ${listed(others)}`,
-      );
+    if (others.length > 0) throw leftRunning(action, "stop", others);
     await run.record({ event: "acting", target, undoing: true, restore: NO_BLAST.restore });
     await controlFor(run, action, false).act("stop");
   }

@@ -12,6 +12,7 @@ import type { Run } from "./run.ts";
 
 /** A start exits 0 for a process that dies a moment later, so nothing counts as up until it has lasted this long. */
 export const SETTLE_MS = 1000;
+const HEALTHCHECK_POLL_MS = 250;
 
 /** Runs the consumer's validators, and its program's, on the files in place. */
 export async function validateConsumer(run: Run, action: Action): Promise<void> {
@@ -44,8 +45,6 @@ async function programValidator({ host }: Run, { program, instance }: Action): P
   const hasFile = host.files.stat(host.files.follow(DAEMON_JSON)) !== undefined;
   return hasFile ? validatorOf(await systemOf(host).docker.info()) : undefined;
 }
-
-const HEALTHCHECK_POLL_MS = 250;
 
 /** Something that we disturbed, which must be up now and still up later. */
 export class Watched {

@@ -1,18 +1,17 @@
 import type { Mapping } from "../../documents/document.ts";
-import { didYouMean } from "../../documents/nearest.ts";
 import { readBack } from "../../documents/read-back.ts";
-import { compact, ourDocument } from "../../documents/write.ts";
+import { ourDocument } from "../../documents/write.ts";
 import { observeDisk } from "../../drivers/disk.ts";
 import type { Host } from "../../host/host.ts";
-import { type Diagnostic, InputError } from "../../model/diagnostic.ts";
+import { InputError, type Diagnostic } from "../../model/diagnostic.ts";
 import type { Outcome } from "../../model/outcome.ts";
 import { altersMachine } from "../../model/step.ts";
 import { isTemplate, unitName } from "../../model/unit.ts";
 import { listed } from "../../model/wording.ts";
-import { declarationOf, undeclarableFlags } from "../../plan/containers/declaration.ts";
 import { preview } from "../preview.ts";
 import { statusOf } from "../status.ts";
-import { type Notes, PathEntries } from "./paths.ts";
+import { containersOf } from "./containers.ts";
+import { PathEntries, type Notes } from "./paths.ts";
 import { loosePathsOf, serviceOf } from "./units.ts";
 
 export interface Named {
@@ -89,41 +88,4 @@ function changesIn({ steps, modules }: Outcome, name: string): string[] {
     .map(({ resource }) => resource);
   const status = modules.find((module) => module.name === name);
   return changed.length > 0 || status?.state === "Ready" ? changed : [status?.message ?? name];
-}
-
-async function containersOf({ system }: Host, names: string[], notes: Notes): Promise<Mapping[]> {
-  if (names.length === 0) return [];
-  if (!system)
-    throw new InputError([
-      { message: "--container cannot be used with --root, where Docker is never asked" },
-    ]);
-  const [all, { loggingDriver }] = await Promise.all([system.docker.containers(), system.docker.info()]);
-  const entries: Mapping[] = [];
-  for (const name of names) {
-    const container = all.find((each) => each.name === name);
-    if (!container)
-      notes.errors.push({
-        message: `there is no container ${name}`,
-        hint: didYouMean(
-          name,
-          all.map((each) => each.name),
-        ),
-      });
-    else if (!container.running)
-      notes.errors.push({
-        message: `container ${name} is stopped, and an apply would start it`,
-        hint: "Start it, or leave it out.",
-      });
-    if (!container) continue;
-    const image = await system.docker.image(container.imageId);
-    const flags = undeclarableFlags(container, image);
-    if (flags.length > 0)
-      notes.warnings.push({
-        message: `container ${name} has ${flags.join(", ")}, which cannot be declared, and would be lost if it were made again`,
-      });
-    // An empty entrypoint clears the image's.
-    const { entrypoint, ...fields } = declarationOf(container, image, loggingDriver);
-    entries.push({ ...compact(fields), ...(entrypoint !== undefined && { entrypoint }) });
-  }
-  return entries;
 }

@@ -3,9 +3,9 @@ import { inMebibytes } from "../../documents/limits.ts";
 import { compact, contentField, octal } from "../../documents/write.ts";
 import { tableOf } from "../../drivers/accounts/files.ts";
 import { MAX_FILE_BYTES } from "../../model/bytes.ts";
-import { type Diagnostic, InputError } from "../../model/diagnostic.ts";
-import type { Disk } from "../../model/disk.ts";
-import { type Access, describeNode } from "../../model/node.ts";
+import { InputError, type Diagnostic } from "../../model/diagnostic.ts";
+import { bytesAt, type Disk } from "../../model/disk.ts";
+import { describeNode, type Access } from "../../model/node.ts";
 import { ancestorsOf, childOf, isWithin } from "../../model/paths.ts";
 import { STATE_FOLDER } from "../../model/state-folder.ts";
 
@@ -30,7 +30,7 @@ export function isHidden(disk: Disk, path: string): boolean {
 function objectionTo(path: string): string | undefined {
   if (path === "/") return "the whole machine";
   if (isWithin(path, STATE_FOLDER)) return "Lightfoot's own state";
-  // The second stands for bytes that are not UTF-8.
+  // U+FFFD stands for bytes that are not UTF-8.
   return /[\p{Cc}\ufffd]/u.test(path) ? "named with characters that a document cannot hold" : undefined;
 }
 
@@ -99,8 +99,7 @@ export class PathEntries {
 
   #nameOf(id: number | undefined, database: string): string | number | undefined {
     if (!id) return undefined;
-    const file = this.#disk.node(this.#disk.follow(`/etc/${database}`));
-    const lines = [...tableOf(file.type === "file" ? file.bytes : "").values()];
+    const lines = [...tableOf(bytesAt(this.#disk, `/etc/${database}`) ?? "").values()];
     return lines.find((line) => line[2] === String(id))?.[0] ?? id;
   }
 }

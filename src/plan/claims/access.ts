@@ -1,6 +1,6 @@
 import type { Origin, Permissions } from "../../model/claim.ts";
 import { Failure } from "../../model/diagnostic.ts";
-import { FUTURE_ID, type Access } from "../../model/node.ts";
+import { FUTURE_ID, isWorldReadable, type Access } from "../../model/node.ts";
 import type { Draft } from "./draft.ts";
 
 export const FOLDER_MODE = 0o755;
@@ -38,7 +38,7 @@ export function accessOf(
 }
 
 export function warnIfExposed(draft: Draft, path: string, { sensitive }: Origin, mode: number): void {
-  if (!sensitive || (mode & 0o004) === 0) return;
+  if (!sensitive || !isWorldReadable(mode)) return;
   draft.warn(
     `${path} gets a secret, and is world-readable`,
     "A file that is already there keeps its mode. Tighten it, for example with chmod o-r.",

@@ -1,10 +1,9 @@
 import type { ContainerClaim } from "../../model/claim.ts";
-import type { Container, ContainerStep, RestartPolicy } from "../../model/container.ts";
+import type { Container, ContainerSpec, ContainerStep, RestartPolicy } from "../../model/container.ts";
 import { Failure } from "../../model/diagnostic.ts";
-import type { Disk } from "../../model/disk.ts";
+import { bytesAt, type Disk } from "../../model/disk.ts";
 import type { ContainerRecord } from "../../model/ledger.ts";
-import { bytesOf } from "../../model/node.ts";
-import { altersMachine, containerId, placeOf, type ContainerOperation, type Step } from "../../model/step.ts";
+import { altersMachine, containerId, placeOf, type Step } from "../../model/step.ts";
 import { DOCKER_TARGET } from "../../programs/docker.ts";
 import { formerOf, lostSettings } from "../containers/adoption.ts";
 import { refuseComposeTwin } from "../containers/compose-twin.ts";
@@ -35,82 +34,78 @@ export function judgeContainers(draft: Draft, claims: readonly ContainerClaim[],
 
 function judgeContainer(draft: Draft, { spec, origin }: ContainerClaim, declared: () => Disk): void {
   const { ledger, fingerprint, observation } = draft.input;
-  const id = containerId(spec.name);
+  const { name, envFiles = [] } = spec;
+  const id = containerId(name);
   const known = ledger.claims.get(id)?.record as ContainerRecord | undefined;
-  const envFiles = spec.envFiles?.map((file) => (observation.imagined ? { ...file, required: false } : file));
-  const environment = environmentOf({ ...spec, envFiles }, (path) =>
-    bytesOf(declared().node(declared().follow(path))),
-  );
-  const fields = declaredFields(spec, environment);
-  const declaration = fingerprint.value({ spec, environment });
-  const there = containerNamed(draft, spec.name);
-  if (!there) refuseComposeTwin(spec.name, observation.live?.containers ?? []);
-  const original = known
-    ? known.original
-    : there && { id: there.id, running: there.running, restart: there.config.restart };
-  const isOriginal = there !== undefined && there.id === original?.id;
+  const environment = environmentFor(draft, spec, declared);
+  const there = containerNamed(draft, name);
+  if (!there) refuseComposeTwin(name, observation.live?.containers ?? []);
+
+  const found = there && { id: there.id, running: there.running, restart: there.config.restart };
+  const record: ContainerRecord = {
+    primitive: "container",
+    name,
+    id: there?.id,
+    declared: fingerprint.value({ spec, environment }),
+    settings: there && fingerprint.value(settingsOf(there)),
+    fields: declaredFields(spec, environment),
+    original: known ? known.original : found,
+  };
+  const isOriginal = there !== undefined && there.id === record.original?.id;
   // What we put into a container stays in it until it is made again.
-  const dropped = isOriginal ? [] : (known?.fields.filter((field) => !fields.includes(field)) ?? []);
+  const dropped = isOriginal ? [] : (known?.fields.filter((field) => !record.fields.includes(field)) ?? []);
   const differing = there ? [...differences(spec, environment, there), ...dropped] : [];
   const skipped = observation.live === undefined;
   const asDeclared = skipped
-    ? known?.declared === declaration
+    ? known?.declared === record.declared
     : there !== undefined && differing.length === 0;
-  const settings = there && fingerprint.value(settingsOf(there));
   const asWeLeft =
-    skipped || known?.id === undefined || (there?.id === known.id && settings === known.settings);
+    skipped || known?.id === undefined || (record.id === known.id && record.settings === known.settings);
+  const facts = { ours: known !== undefined, exists: there !== undefined, asDeclared, asWeLeft };
+  const proposal = { id, resource: id, facts, record, skipped: skipped || undefined };
 
-  const step: ContainerStep = {
-    name: spec.name,
-    token: fingerprint.text(`${ledger.sequence + 1}:${spec.name}`),
-    spec,
-    environment,
-    before: there && formerOf(there),
-    keepBefore: isOriginal,
-  };
-  const image = there && observation.live?.images.get(there.imageId);
-  const lost = isOriginal
-    ? lostSettings({ ...spec, environment }, there, image, observation.live?.daemon?.loggingDriver)
-    : [];
-  const replace: ContainerOperation = { type: "container", step, fields: differing, lost };
-  const isDown = asDeclared && there?.running === false;
-  draft.propose(origin, {
-    id,
-    resource: id,
-    facts: { ours: known !== undefined, exists: there !== undefined, asDeclared, asWeLeft },
-    record: {
-      primitive: "container",
-      name: spec.name,
-      id: there?.id,
-      declared: declaration,
-      settings,
-      fields,
-      original,
-    },
-    operation: isDown ? { type: "run", target: id, running: true } : asDeclared ? undefined : replace,
-    with: asDeclared
-      ? undefined
-      : writersOf(
-          draft,
-          (spec.envFiles ?? []).map(({ path }) => declared().follow(path)),
-        ),
-    down: (isDown && known !== undefined) || undefined,
-    skipped: skipped || undefined,
-  });
+  if (!asDeclared) {
+    const before = there && formerOf(there);
+    const step = { name, token: tokenOf(draft, name), spec, environment, before, keepBefore: isOriginal };
+    const lost = isOriginal ? lostByTaking(draft, { ...spec, environment }, there) : [];
+    draft.propose(origin, {
+      ...proposal,
+      operation: { type: "container", step, fields: differing, lost },
+      with: writersOf(
+        draft,
+        envFiles.map(({ path }) => declared().follow(path)),
+      ),
+    });
+  } else if (there?.running === false) {
+    const operation = { type: "run", target: id, running: true } as const;
+    draft.propose(origin, { ...proposal, operation, down: facts.ours || undefined });
+  } else draft.propose(origin, proposal);
+}
+
+/** With no machine to look at, no env file is known to be missing. */
+function environmentFor({ input }: Draft, spec: ContainerSpec, declared: () => Disk): Record<string, string> {
+  const envFiles = spec.envFiles?.map((file) =>
+    input.observation.imagined ? { ...file, required: false } : file,
+  );
+  return environmentOf({ ...spec, envFiles }, (path) => bytesAt(declared(), path));
+}
+
+function lostByTaking({ input }: Draft, spec: ContainerSpec, found: Container): string[] {
+  const { live } = input.observation;
+  return lostSettings(spec, found, live?.images.get(found.imageId), live?.daemon?.loggingDriver);
+}
+
+function tokenOf({ input }: Draft, name: string): string {
+  return input.fingerprint.text(`${input.ledger.sequence + 1}:${name}`);
 }
 
 function releaseOf(
   draft: Draft,
   { id: resource, record, stays }: Lapsed<ContainerRecord>,
 ): Omit<Step, "id" | "module"> {
-  const { fingerprint, observation, ledger } = draft.input;
+  const { fingerprint, observation } = draft.input;
   const { name, original } = record;
-  const step: ContainerStep = {
-    name,
-    token: fingerprint.text(`${ledger.sequence + 1}:${name}`),
-    environment: {},
-    keepBefore: false,
-  };
+  const step: ContainerStep = { name, token: tokenOf(draft, name), environment: {}, keepBefore: false };
   if (!stays && observation.live === undefined) {
     return {
       resource,

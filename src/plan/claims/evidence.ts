@@ -1,4 +1,4 @@
-import { textOf } from "../../model/bytes.ts";
+import { textOf, type Bytes } from "../../model/bytes.ts";
 import type { Disk } from "../../model/disk.ts";
 import { isPrivate, type Node } from "../../model/node.ts";
 import { isWithin } from "../../model/paths.ts";
@@ -26,7 +26,7 @@ export function generatorBehindLink(disk: Disk, path: string): string | undefine
 /** The program that a file's opening comments name as its author. */
 export function generatorInHeader(node: Node): string | undefined {
   if (node.type !== "file") return undefined;
-  const name = GENERATED.exec(textOf(node.bytes.slice(0, HEADER_BYTES) as typeof node.bytes))?.[1];
+  const name = GENERATED.exec(textOf(node.bytes.slice(0, HEADER_BYTES) as Bytes))?.[1];
   if (name === undefined || /^(lightfoot|hand)/i.test(name)) return undefined;
   return isPrivate(node) ? "another program" : name.replace(/\.$/, "");
 }

@@ -6,6 +6,7 @@ import { childOf, nameOf, parentOf } from "../../model/paths.ts";
 import { pathId } from "../../model/step.ts";
 import { concernsSystemd, UNIT_FOLDER, unitFilesOf } from "../units/files.ts";
 import { isLinkFolder, linksOf, linksTo } from "../units/links.ts";
+import { FOLDER_MODE } from "./access.ts";
 import type { Draft } from "./draft.ts";
 
 const MASK = "/dev/null";
@@ -46,15 +47,14 @@ export function withUnitFiles(
       nodes.set(observation.disk.place(path), ABSENT);
   }
   for (const { path, wish, origin } of claims.filter((claim) => concernsSystemd(claim.path))) {
-    const node: Node =
-      wish.type === "file"
-        ? { type: "file", bytes: wish.bytes, mode: 0o644 }
-        : wish.type === "directory"
-          ? { type: "directory", mode: 0o755 }
-          : wish;
-    draft.attempt([origin.module], () => nodes.set(observation.disk.place(path), node));
+    draft.attempt([origin.module], () => nodes.set(observation.disk.place(path), nodeWished(wish)));
   }
   return overlay(observation.disk, nodes);
+}
+
+function nodeWished(wish: PathWish): Node {
+  if (wish.type === "file") return { type: "file", bytes: wish.bytes, mode: 0o644 };
+  return wish.type === "directory" ? { type: "directory", mode: FOLDER_MODE } : wish;
 }
 
 function maskWishes(draft: Draft, declared: Disk, { unit, masked }: InstallClaim): [string, PathWish][] {

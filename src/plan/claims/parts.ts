@@ -1,11 +1,12 @@
 import type { Edited } from "../../formats/editing.ts";
 import type { Argv, PartClaim, RemovalClaim } from "../../model/claim.ts";
+import { distinctBy } from "../../model/distinct.ts";
 import type { Fingerprinter } from "../../model/fingerprint.ts";
 import type { PartRecord } from "../../model/ledger.ts";
-import { bytesOf, isPrivate, type Node } from "../../model/node.ts";
+import { bytesOf, isPrivate, isWorldReadable, type Node } from "../../model/node.ts";
 import type { Part } from "../../model/part.ts";
-import { altersMachine, type PartOperation, type Step } from "../../model/step.ts";
-import type { Value } from "../../model/value.ts";
+import { altersMachine, operationsOf, type PartOperation, type Step } from "../../model/step.ts";
+import { canonicalJson, type Value } from "../../model/value.ts";
 import { withBytes } from "../disk/after.ts";
 import { editFile, openFile, partStamp } from "../disk/shared-edit.ts";
 import { accessOf, defaultFileMode, warnIfExposed } from "./access.ts";
@@ -45,7 +46,10 @@ export function judgeParts(
   ].filter((step): step is PartStep => step.operation?.type === "part" && step.operation.edit !== "forget");
   if (steps.length === 0) return;
 
-  const validate = distinct(wishes.flatMap(({ claim }) => (claim.validate ? [claim.validate] : [])));
+  const validate = distinctBy(
+    wishes.flatMap(({ claim }) => (claim.validate ? [claim.validate] : [])),
+    canonicalJson,
+  );
   const { bytes } = tryEdits(draft, shared, steps);
   for (const step of steps) {
     readBack(
@@ -71,43 +75,29 @@ function judgePart(
   const before = file.read(part);
   const asDeclared = value === undefined ? before === undefined : file.holds(part, value);
   const stays = (known ? known.stays : asDeclared && origin.sensitive) || undefined;
-  const record: PartRecord = {
-    primitive: "part",
-    path: place,
-    format,
-    part,
-    wrote: partStamp(before, fingerprint),
-    stays,
-  };
+  const wrote = partStamp(before, fingerprint);
+  const record: PartRecord = { primitive: "part", path: place, format, part, wrote, stays };
   if (origin.sensitive) record.sensitive = true;
 
-  const access =
-    node.type === "file"
-      ? undefined
-      : accessOf(draft, claim, claim.permissions ?? {}, defaultFileMode(origin));
+  const editIfOtherwise = value === undefined ? "drop" : "put";
   const operation: PartOperation = {
     type: "part",
     path: place,
     format,
     part,
-    edit: asDeclared ? "adopt" : value === undefined ? "drop" : "put",
+    edit: asDeclared ? "adopt" : editIfOtherwise,
     wasOurs: known !== undefined,
     stays,
     before,
     after: asDeclared ? before : value,
-    private:
-      isPrivate(node) || (access && isPrivate({ type: "file", fingerprint: "", ...access })) || undefined,
-    access,
+    ...accessFor(draft, claim, node),
   };
+  const asWeLeft = wrote === known?.wrote;
+
   const step = draft.propose(origin, {
     id,
     resource: `file:${claim.path}`,
-    facts: {
-      ours: known !== undefined,
-      exists: before !== undefined,
-      asDeclared,
-      asWeLeft: record.wrote === known?.wrote,
-    },
+    facts: { ours: known !== undefined, exists: before !== undefined, asDeclared, asWeLeft },
     record,
     operation: asDeclared && (known || stays) ? undefined : operation,
     driftedAt: () => changedAt(observation.disk, place),
@@ -119,14 +109,23 @@ function judgePart(
   return step;
 }
 
+/** A file that is there keeps its permissions. */
+function accessFor(
+  draft: Draft,
+  claim: PartWish["claim"],
+  node: Node,
+): Pick<PartOperation, "private" | "access"> {
+  if (node.type === "file") return { private: isPrivate(node) || undefined };
+  const access = accessOf(draft, claim, claim.permissions ?? {}, defaultFileMode(claim.origin));
+  return { private: !isWorldReadable(access.mode) || undefined, access };
+}
+
 /** An edit that is refused blocks the module that wants it, and the rest are tried again. */
 function tryEdits(draft: Draft, { place, node }: SharedPlace, steps: readonly PartStep[]): Edited {
   const start = { bytes: bytesOf(node), memory: draft.input.ledger.shared.get(place) };
   const edit = (modules: readonly string[]): Edited => {
-    const operations = steps
-      .filter(({ module }) => modules.includes(module))
-      .map((step) => [step.id, step.operation] as const);
-    return editFile(place, start, [...new Map(operations).values()]);
+    const own = steps.filter(({ module }) => modules.includes(module));
+    return editFile(place, start, operationsOf(own, "part"));
   };
   const modules = [...new Set(steps.map(({ module }) => module))];
   return (
@@ -161,8 +160,4 @@ function joinGiveBack(
     step.operation = { ...step.operation, after: withBytes(node, bytes, operations), validate };
     step.sensitive ||= steps.some(({ sensitive }) => sensitive);
   }
-}
-
-function distinct(commands: readonly Argv[]): Argv[] {
-  return [...new Map(commands.map((argv) => [argv.join("\0"), argv])).values()];
 }

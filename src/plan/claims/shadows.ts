@@ -2,14 +2,13 @@ import { sshdShadow } from "../../formats/index.ts";
 import type { Bytes } from "../../model/bytes.ts";
 import type { PartClaim } from "../../model/claim.ts";
 import { Failure } from "../../model/diagnostic.ts";
-import type { Disk } from "../../model/disk.ts";
-import { bytesOf } from "../../model/node.ts";
+import { bytesAt, type Disk } from "../../model/disk.ts";
 import { explained } from "../disk/shared-edit.ts";
 import type { Draft } from "./draft.ts";
 
 /** sshd takes the first value that it reads, so ours may be in the file and have no effect. */
 export function blockShadowed(draft: Draft, claims: readonly PartClaim[], declared: () => Disk): void {
-  const read = (path: string): Bytes | undefined => bytesOf(declared().node(declared().follow(path)));
+  const read = (path: string): Bytes | undefined => bytesAt(declared(), path);
   const list = (folder: string): string[] =>
     declared().outline(declared().follow(folder)).type === "directory" ? declared().list(folder) : [];
   for (const { format, part, path, origin } of claims) {

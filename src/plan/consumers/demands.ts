@@ -23,6 +23,7 @@ export interface Demands {
   changed: ChangedInput[];
 }
 
+/** Each covers those before it. */
 const VERBS: Action["verb"][] = ["watch", "reload", "restart", "start", "reboot", "replace", "stop"];
 
 /** `stateSteps` start, stop or replace it. `modules` are those that may go ahead. */
@@ -56,30 +57,35 @@ export function demandsOn(
   return { demands: ordered, changed };
 }
 
-function stateDemand({ input }: Scene, { id, module, verdict, operation, down }: Step): Demand {
-  const going = verdict === "giveBack";
+function stateDemand({ input }: Scene, step: Step): Demand {
+  const { id, module, verdict, operation } = step;
+  const isReleased = verdict === "giveBack";
   if (operation?.type === "container") {
-    const fields =
-      operation.fields.length > 0 ? `${listed(operation.fields)} changed` : "its declaration changed";
-    const isNew = !operation.step.before && !input.ledger.claims.has(id);
-    const because = going ? "it is no longer declared" : isNew ? "it is declared" : fields;
+    const because = isReleased
+      ? "it is no longer declared"
+      : whyReplace(operation, input.ledger.claims.has(id));
     return { module, verb: "replace", reaction: "recreate", because, container: operation };
   }
   if (operation?.type === "setting") {
     const { type, name } = operation.setting;
     if (type === "command")
       return { module, verb: "restart", reaction: "restart", because: "it is declared" };
-    const because = `${name} ${going ? "leaves" : "joins"} the command line`;
+    const because = `${name} ${isReleased ? "leaves" : "joins"} the command line`;
     return { module, verb: "reboot", reaction: "reboot", because };
   }
   const running = operation?.type === "run" && operation.running;
-  const state = running ? "running" : "stopped";
-  const because = going
-    ? `it was ${state} before it was declared`
-    : down
-      ? "it is down"
-      : `it is declared ${state}`;
+  const because = whyBecome(running ? "running" : "stopped", step);
   return { module, verb: running ? "start" : "stop", reaction: "restart", because };
+}
+
+function whyReplace({ step, fields }: ContainerOperation, isOurs: boolean): string {
+  if (!step.before && !isOurs) return "it is declared";
+  return fields.length > 0 ? `${listed(fields)} changed` : "its declaration changed";
+}
+
+function whyBecome(state: "running" | "stopped", { verdict, down }: Step): string {
+  if (verdict === "giveBack") return `it was ${state} before it was declared`;
+  return down ? "it is down" : `it is declared ${state}`;
 }
 
 function inputDemands(scene: Scene, reader: Reader, changed: readonly ChangedInput[]): Demand[] {

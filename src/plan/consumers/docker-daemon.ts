@@ -1,5 +1,5 @@
 import type { SharedFile } from "../../formats/editing.ts";
-import { Failure, type Diagnostic } from "../../model/diagnostic.ts";
+import { unlessFailure, type Diagnostic } from "../../model/diagnostic.ts";
 import type { Disk } from "../../model/disk.ts";
 import type { Disruption } from "../../model/disruption.ts";
 import { bytesOf } from "../../model/node.ts";
@@ -19,12 +19,9 @@ export function daemonSetting(disk: Disk, key: string): Value | undefined {
 }
 
 function askDaemonJson<T>(disk: Disk, ask: (file: SharedFile) => T): T | undefined {
-  try {
-    return ask(openFile(DAEMON_JSON, "json", bytesOf(disk.node(followed(disk, DAEMON_JSON)))));
-  } catch (error) {
-    if (error instanceof Failure) return undefined;
-    throw error;
-  }
+  return unlessFailure(() =>
+    ask(openFile(DAEMON_JSON, "json", bytesOf(disk.node(followed(disk, DAEMON_JSON))))),
+  );
 }
 
 /**

@@ -54,8 +54,17 @@ export function effectsOf(input: PlanInput, steps: readonly Step[], modules: Rea
   };
   const taken = new Set(scene.steps.filter(({ verdict }) => verdict === "drift").map(({ id }) => id));
   const drifted = steps.filter(({ id, verdict }) => verdict === "drift" && !taken.has(id));
-  const stateSteps = groupBy(scene.steps, (step) => targetOfStep(step, input));
-  const demanded = runnableTasks(scene.readers, input, modules).map((reader) => ({
+  addActions(effects, modules, drifted);
+  addScripted(effects, drifted);
+  effects.reruns = rerunSteps(effects.actions, own, input);
+  return effects;
+}
+
+/** One action for each consumer that any module makes a demand on. */
+function addActions(effects: Effects, modules: ReadonlySet<string>, drifted: readonly Step[]): void {
+  const { scene, steps } = effects;
+  const stateSteps = groupBy(scene.steps, (step) => targetOfStep(step, scene.input));
+  const demanded = runnableTasks(scene.readers, scene.input, modules).map((reader) => ({
     reader,
     ...demandsOn(scene, reader, stateSteps.get(reader.target) ?? [], modules),
   }));
@@ -75,22 +84,29 @@ export function effectsOf(input: PlanInput, steps: readonly Step[], modules: Rea
     if (lead === undefined) continue;
     const action = actionOf(scene, reader, lead, { demands, changed }, disturbed(reader, lead));
     if (lead.verb !== "stop" && lead.verb !== "watch" && !action.skipped)
-      action.guards = guardsOf(scene, reader, own);
+      action.guards = guardsOf(scene, reader, steps);
     effects.actions.push(action);
     addCauses(effects, action, stateSteps.get(reader.target) ?? [], changed);
     effects.warnings.push(...warningsOf(scene, reader, action, changed));
+
     const obstacle = obstacleTo(scene, reader, action, drifted);
     for (const [module, [demand = lead]] of groupBy(demands, (each) => each.module)) {
       const isMoot = lead.verb === "stop" && demand.verb !== "stop";
-      const disruptions = demand === lead ? action.disruptions : isMoot ? [] : disturbed(reader, demand);
-      effects.disruptions.set(module, [...(effects.disruptions.get(module) ?? []), ...disruptions]);
-      if (obstacle && demand.verb === lead.verb && !effects.obstacles.has(module))
-        effects.obstacles.set(module, obstacle);
+      const own = demand === lead ? action.disruptions : isMoot ? [] : disturbed(reader, demand);
+      charge(effects, module, own, demand.verb === lead.verb ? obstacle : undefined);
     }
   }
-  addScripted(effects, drifted);
-  effects.reruns = rerunSteps(effects.actions, own, input);
-  return effects;
+}
+
+/** Puts the disruptions down to the module. Its first obstacle is the one that is reported. */
+function charge(
+  { disruptions, obstacles }: Effects,
+  module: string,
+  own: readonly Disruption[],
+  obstacle: Obstacle | undefined,
+): void {
+  disruptions.set(module, [...(disruptions.get(module) ?? []), ...own]);
+  if (obstacle && !obstacles.has(module)) obstacles.set(module, obstacle);
 }
 
 function addCauses(
@@ -111,20 +127,19 @@ function addCauses(
 
 /** A service that a package restarts is checked as it is declared, unless a later action will do that. */
 function addScripted(effects: Effects, drifted: readonly Step[]): void {
-  const { scene, actions, disruptions, obstacles } = effects;
+  const { scene, actions } = effects;
   for (const action of scriptedActions(effects.steps, () => scene.running())) {
     const [module = ""] = action.modules;
     const reader = scene.readers.find(({ target }) => target === action.target);
     const isLast = reader && !actions.some(({ target }) => target === action.target);
     effects.scripted.push(isLast ? { ...action, consumer: reader.consumer } : action);
-    disruptions.set(module, [...(disruptions.get(module) ?? []), ...action.disruptions]);
+
     const packages = effects.steps.filter(
       (step) => step.module === module && step.resource.startsWith("package:"),
     );
     addCauses(effects, action, packages.filter(altersMachine));
     const obstacle = reader && obstacleTo(scene, reader, action, drifted);
-    if (obstacle && obstacle.reason !== "CannotRestart" && !obstacles.has(module))
-      obstacles.set(module, obstacle);
+    charge(effects, module, action.disruptions, obstacle?.reason === "CannotRestart" ? undefined : obstacle);
   }
 }
 

@@ -2,7 +2,6 @@ import { inferFormat } from "../../formats/index.ts";
 import { REACTIONS, type Reaction, type Read } from "../../model/consumer.ts";
 import type { Disk } from "../../model/disk.ts";
 import type { Fingerprinter } from "../../model/fingerprint.ts";
-import { groupBy } from "../../model/group-by.ts";
 import { bytesOf } from "../../model/node.ts";
 import type { FormatName } from "../../model/part.ts";
 import { isWithin } from "../../model/paths.ts";
@@ -33,6 +32,13 @@ export interface Input {
 type Source = "declared" | "former" | "program" | "unit";
 type SourcedRead = ProgramRead & { source: Source };
 
+/** A file, and the reads that cover it. */
+interface FileRead {
+  path: string;
+  place: string;
+  reads: SourcedRead[];
+}
+
 export interface Reading {
   disk: Disk;
   fingerprint: Fingerprinter;
@@ -45,11 +51,14 @@ export interface Reading {
 /** All that the consumer uses, by ids that the ledger stores. What is absent is left out. */
 export function inputsOf(reader: Reader, reading: Reading): Map<string, Input> {
   const inputs = new Map<string, Input>();
-  const reads = readsOf(reader, reading.disk);
-  const covering: { path: string; place: string; read: SourcedRead }[] = [];
-  for (const read of reads) {
+  const covered = new Map<string, FileRead>();
+  for (const read of readsOf(reader, reading.disk)) {
     const { files, unlisted } = filesRead(reading.disk, read, reading.ours);
-    for (const [path, place] of files) covering.push({ path, place, read });
+    for (const [path, place] of files) {
+      const known = covered.get(path);
+      if (known) known.reads.push(read);
+      else covered.set(path, { path, place, reads: [read] });
+    }
     if (unlisted !== undefined && unlisted !== read.path && read.onChange !== "none") {
       // We do not know what is in it, but we do know when a link swaps it for another.
       const moved = { paths: [read.path], places: [unlisted], label: read.path, source: read.source };
@@ -60,17 +69,7 @@ export function inputsOf(reader: Reader, reading: Reading): Map<string, Input> {
       });
     }
   }
-  for (const [path, covers] of groupBy(covering, (each) => each.path)) {
-    const place = covers[0]?.place ?? path;
-    addFile(
-      inputs,
-      reading,
-      reader,
-      path,
-      place,
-      covers.map(({ read }) => read),
-    );
-  }
+  for (const file of covered.values()) addFile(inputs, reading, reader, file);
   const definition = definitionInput(reader, reading);
   if (definition) inputs.set("unit", definition);
   return inputs;
@@ -116,24 +115,24 @@ export function strongestOf(reactions: readonly Reaction[]): Reaction {
   return reactions.toSorted((a, b) => strength(b) - strength(a))[0] ?? "none";
 }
 
+/** Named keys are taken out of a file, and the `rest` is left to a read of the same path, or to the program. */
+function readsThatCount(reads: readonly SourcedRead[]): { keyed: SourcedRead[]; rest?: SourcedRead } {
+  const [first, ...others] = reads.toSorted(byPrecedence);
+  if (first === undefined) return { keyed: [] };
+  const peers = [first, ...others.filter((read) => read.source === first.source && read.path === first.path)];
+  const leavesRest = first.source !== "program" && peers.every((read) => read.keys);
+  const counting = leavesRest ? [...peers, ...others.filter((read) => read.source === "program")] : peers;
+  return { keyed: counting.filter((read) => read.keys), rest: counting.find((read) => !read.keys) };
+}
+
 function addFile(
   inputs: Map<string, Input>,
   reading: Reading,
   reader: Reader,
-  path: string,
-  place: string,
-  reads: SourcedRead[],
+  { path, place, reads }: FileRead,
 ): void {
-  const [first, ...others] = reads.toSorted(byPrecedence);
-  if (first === undefined || typeAt(reading.disk, place) !== "file") return;
-  // Named keys are taken out of the file, and the rest is left to a read of the same path, or to the program.
-  const peers = [first, ...others.filter((read) => read.source === first.source && read.path === first.path)];
-  const ownRest = peers.find((read) => !read.keys);
-  const fallback = ownRest
-    ? []
-    : others.filter((read) => read.source === "program" && first.source !== "program");
-  const keyed = [...peers, ...fallback].filter((read) => read.keys);
-  const rest = ownRest ?? fallback.find((read) => !read.keys);
+  if (typeAt(reading.disk, place) !== "file") return;
+  const { keyed, rest } = readsThatCount(reads);
   const format =
     reads.find((read) => read.format)?.format ??
     reading.formats.get(place) ??
@@ -180,10 +179,11 @@ function addFile(
 function definitionInput({ consumer, former }: Reader, { disk, fingerprint }: Reading): Input | undefined {
   if (consumer.type !== "unit" || /\.(target|slice|scope|device)$/.test(consumer.name)) return undefined;
   const files = unitFilesOf(disk, consumer.name);
-  const isOurs = (path: string): boolean =>
+  // A file that a read names counts as that read says.
+  const isUnnamed = (path: string): boolean =>
     ![...consumer.reads, ...former].some((read) => isWithin(path, read.path));
-  const paths = files.paths.filter(isOurs);
-  const definition = definitionOf(files.sections.filter((_, index) => isOurs(files.paths[index] ?? "")));
+  const paths = files.paths.filter(isUnnamed);
+  const definition = definitionOf(files.sections.filter((_, index) => isUnnamed(files.paths[index] ?? "")));
   return {
     paths,
     places: paths.map((path) => followed(disk, path)),

@@ -11,13 +11,14 @@ import { undeclared } from "./readers.ts";
 export function scriptedActions(steps: readonly Step[], running: () => Running | undefined): Action[] {
   const ofPackages = steps.filter(({ operation }) => operation?.type === "setting" && operation.transaction);
   return [...groupBy(ofPackages, ({ module }) => module)].flatMap(([module, own]) => {
-    const operations = operationsOf(own, "setting");
     const now = running();
+    if (now === undefined) return [];
+    const operations = operationsOf(own, "setting");
     const actions = new Map<Unit, Action>();
     for (const change of operations[0]?.transaction?.changes ?? []) {
       const isNamed = operations.some(({ setting }) => isSamePackage(change.name, setting.name));
-      for (const unit of now ? servicesOf(change, now.units) : [])
-        if (now && !actions.has(unit)) actions.set(unit, actionOn(unit, change, { module, isNamed, now }));
+      for (const unit of servicesOf(change, now.units))
+        if (!actions.has(unit)) actions.set(unit, actionOn(unit, change, { module, isNamed, now }));
     }
     return [...actions.values()];
   });
@@ -31,8 +32,14 @@ function actionOn(
   const target = `service:${name}`;
   const verb = change.action === "remove" ? "stop" : "restart";
   const because = `package ${change.name} is ${DONE_TO[change.action]}${verb === "stop" ? "" : ", and its scripts may restart it"}`;
-  const returns = isNamed ? undefined : verb === "stop" ? "never" : "itself";
-  const own: Disruption = { target, action: verb, because, collateral: !isNamed, returns };
+  const fate = verb === "stop" ? "never" : "itself";
+  const own: Disruption = {
+    target,
+    action: verb,
+    because,
+    collateral: !isNamed,
+    returns: isNamed ? undefined : fate,
+  };
   return {
     target,
     verb,

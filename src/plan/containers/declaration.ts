@@ -1,6 +1,6 @@
 // From a container that is there to the entry that declares it.
-import { type Container, DEFAULT_STOP_SECONDS, type Image, type Mount } from "../../model/container.ts";
-import { OPTION_NAMES, type OptionName, OPTIONS } from "../../model/container-options.ts";
+import { DEFAULT_STOP_SECONDS, type Container, type Image, type Mount } from "../../model/container.ts";
+import { OPTION_NAMES, OPTIONS, type OptionName } from "../../model/container-options.ts";
 import { sameValue, type Value } from "../../model/value.ts";
 import { portKey } from "./differences.ts";
 
@@ -11,6 +11,7 @@ const MIB = 1024 * 1024;
 const TOOL_LABEL = /^(com\.docker\.compose|dev\.lightfoot)\./;
 
 const unless = <T>(value: T, usual: unknown): T | undefined => (sameValue(value, usual) ? undefined : value);
+const durationOf = (ns: number): string => (ns % 1e9 === 0 ? `${ns / 1e9}s` : `${ns / 1e6}ms`);
 const sizeOf = (bytes: number): string | number => (bytes % MIB === 0 ? `${bytes / MIB}m` : bytes);
 
 /** Without what its image or the daemon gave it. Fields that are left out are undefined or empty lists. */
@@ -117,11 +118,7 @@ function optionOf(name: OptionName, value: Value): unknown {
     .filter(([, each]) => each)
     .map(([key, each]) => [
       key.replace(/(?<=.)[A-Z]/g, "_$&").toLowerCase(),
-      typeof each === "number" && key !== "Retries"
-        ? each % 1e9 === 0
-          ? `${each / 1e9}s`
-          : `${each / 1e6}ms`
-        : each,
+      typeof each === "number" && key !== "Retries" ? durationOf(each) : each,
     ]);
   return Object.fromEntries(fields);
 }

@@ -145,9 +145,9 @@ function attachmentChecks({ name, aliases, ipv4, ipv6 }: Attachment): Check[] {
 
 /** As `docker run -p` spells it. Some clients write 0.0.0.0 where none was given. */
 export function portKey({ hostIp, published, target, protocol }: Port): string {
-  const address =
-    hostIp === "" || hostIp === "0.0.0.0" ? "" : hostIp.includes(":") ? `[${hostIp}]:` : `${hostIp}:`;
-  return `${address}${address === "" && published === "" ? "" : `${published}:`}${target}/${protocol}`;
+  const port = `${target}/${protocol}`;
+  if (hostIp === "" || hostIp === "0.0.0.0") return published === "" ? port : `${published}:${port}`;
+  return `${hostIp.includes(":") ? `[${hostIp}]` : hostIp}:${published}:${port}`;
 }
 
 function asSet(items: readonly unknown[]): string[] {

@@ -1,8 +1,8 @@
-import { FormatError, type SharedFile } from "../../formats/editing.ts";
 import { openShared } from "../../formats/index.ts";
 import type { Bytes } from "../../model/bytes.ts";
 import type { ContainerSpec } from "../../model/container.ts";
 import { Failure } from "../../model/diagnostic.ts";
+import { explained } from "../disk/shared-edit.ts";
 
 /**
  * The variables that a container is made with: each env file over the one before, and `environment` over
@@ -19,7 +19,7 @@ export function environmentOf(
       throw new Failure("EnvFileMissing", `${path}, an env_file of container ${spec.name}, does not exist`);
     }
     if (bytes === undefined) continue;
-    const file = open(path, bytes);
+    const file = explained(path, "EnvFileInvalid", () => openShared("docker-env", bytes));
     for (const name of file.topKeys()) {
       const value = file.read({ type: "key", path: [name] });
       // A bare name asks for the caller's own variable, which would differ between a terminal and the agent.
@@ -27,16 +27,4 @@ export function environmentOf(
     }
   }
   return { ...Object.fromEntries(variables), ...spec.environment };
-}
-
-function open(path: string, bytes: Bytes): SharedFile {
-  try {
-    return openShared("docker-env", bytes);
-  } catch (error) {
-    if (!(error instanceof FormatError)) throw error;
-    throw new Failure(
-      "EnvFileInvalid",
-      `${path}${error.line === undefined ? "" : `:${error.line}`}: ${error.message}`,
-    );
-  }
 }

@@ -2,17 +2,14 @@
 import type { Edited } from "../../formats/editing.ts";
 import type { Bytes } from "../../model/bytes.ts";
 import { Failure } from "../../model/diagnostic.ts";
-import type { Group } from "../../model/intent.ts";
+import { stepsOfGroups, type Group } from "../../model/intent.ts";
 import { operationsOf, type PartOperation } from "../../model/step.ts";
 import { sameValue, type Value } from "../../model/value.ts";
 import { editFile, openFile, type PartEdit } from "./shared-edit.ts";
 
 /** The edits that go through the file itself. The others change only what the ledger remembers. */
 export function editsOf(groups: readonly Group[], path?: string): PartOperation[] {
-  const operations = operationsOf(
-    groups.flatMap(({ steps }) => steps),
-    "part",
-  );
+  const operations = operationsOf(stepsOfGroups(groups), "part");
   return operations.filter(
     (each) => (path ?? each.path) === each.path && each.edit !== "forget" && !each.from,
   );

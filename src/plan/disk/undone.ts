@@ -1,6 +1,6 @@
 import { Failure } from "../../model/diagnostic.ts";
 import { overlay, type Disk } from "../../model/disk.ts";
-import { editsMade, nameOfGroup, type Group, type Progress } from "../../model/intent.ts";
+import { editsMade, nameOfGroup, stepsOfGroups, type Group, type Progress } from "../../model/intent.ts";
 import { bytesOf, type Node } from "../../model/node.ts";
 import { operationsOf } from "../../model/step.ts";
 import { withBytes } from "./after.ts";
@@ -8,7 +8,7 @@ import { editsOf, reversed } from "./group-edits.ts";
 
 /** The disk as it will be once the writes of the failed groups are taken back. */
 export function diskUndone(disk: Disk, failed: readonly Group[], events: readonly Progress[]): Disk {
-  const steps = failed.flatMap((group) => group.steps);
+  const steps = stepsOfGroups(failed);
   const nodes = new Map<string, Node>(operationsOf(steps, "path").map(({ path, before }) => [path, before]));
   for (const path of new Set(editsOf(failed).map((each) => each.path))) {
     const made = editsMade(events, path).at(-1);

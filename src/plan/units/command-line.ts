@@ -1,6 +1,5 @@
-import { Failure } from "../../model/diagnostic.ts";
-import type { Disk } from "../../model/disk.ts";
-import { bytesOf } from "../../model/node.ts";
+import { unlessFailure } from "../../model/diagnostic.ts";
+import { bytesAt, type Disk } from "../../model/disk.ts";
 import { openFile } from "../disk/shared-edit.ts";
 import { environmentFilesOf, settingOf, unitFilesOf } from "./files.ts";
 
@@ -21,12 +20,8 @@ export function commandLineOf(disk: Disk, unit: string): string {
 }
 
 function variableIn(disk: Disk, path: string, name: string): string | undefined {
-  try {
-    const file = openFile(path, "env", bytesOf(disk.node(disk.follow(path))));
-    const value = file.read({ type: "key", path: [name] });
-    return typeof value === "string" ? value : undefined;
-  } catch (error) {
-    if (error instanceof Failure) return undefined;
-    throw error;
-  }
+  const value = unlessFailure(() =>
+    openFile(path, "env", bytesAt(disk, path)).read({ type: "key", path: [name] }),
+  );
+  return typeof value === "string" ? value : undefined;
 }

@@ -7,7 +7,7 @@ import {
   type Relation,
   type Unit,
 } from "../../model/unit.ts";
-import type { UnitSections } from "./files.ts";
+import { expandSpecifiers, partsOfName, type UnitSections } from "./files.ts";
 import type { Units } from "./graph.ts";
 
 /** A unit's file and then its drop-ins, in the order that systemd reads them. */
@@ -140,10 +140,7 @@ function valuesOf(files: readonly UnitSections[], section: string, key: string):
 
 /** Fills in the specifiers that come from a unit's name. A bare template gets the unit's instance. */
 function expand(word: string, name: string): string {
-  const stem = name.slice(0, name.lastIndexOf("."));
-  const [, prefix = "", instance = ""] = /^([^@]*)@?(.*)$/.exec(stem) ?? [];
-  const last = prefix.slice(prefix.lastIndexOf("-") + 1);
-  const specifiers: Record<string, string> = { n: name, N: stem, p: prefix, i: instance, j: last };
-  const expanded = word.replaceAll(/%(.)/g, (whole, letter: string) => specifiers[letter] ?? whole);
+  const { prefix, instance } = partsOfName(name);
+  const expanded = expandSpecifiers(word, name);
   return isTemplate(expanded) ? expanded.replace("@", () => `@${instance || prefix}`) : expanded;
 }

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
-import { Failure } from "../../model/diagnostic.ts";
-import type { Disk } from "../../model/disk.ts";
+import { unlessFailure } from "../../model/diagnostic.ts";
+import { bytesAt, type Disk } from "../../model/disk.ts";
 import { childOf, isWithin, nameOf, parentOf } from "../../model/paths.ts";
 import { openFile } from "../disk/shared-edit.ts";
 
@@ -109,18 +109,25 @@ export function environmentFilesOf({ sections }: UnitFiles, unit: string): strin
 
 /** The specifiers that a unit's name alone can fill in. */
 export function expandSpecifiers(text: string, unit: string): string {
-  const stem = unit.slice(0, unit.lastIndexOf("."));
-  const [prefix = "", instance = ""] = stem.split("@");
+  const { stem, prefix, instance } = partsOfName(unit);
   const meanings: Record<string, string> = {
     n: unit,
     N: stem,
     p: prefix,
     i: instance,
+    j: prefix.slice(prefix.lastIndexOf("-") + 1),
     E: "/etc",
     t: "/run",
     "%": "%",
   };
   return text.replace(/%(.)/g, (specifier, letter: string) => meanings[letter] ?? specifier);
+}
+
+/** `PREFIX@INSTANCE.TYPE`, whose stem is all but the type. */
+export function partsOfName(unit: string): { stem: string; prefix: string; instance: string } {
+  const stem = unit.slice(0, unit.lastIndexOf("."));
+  const [, prefix = "", instance = ""] = /^([^@]*)@?(.*)$/.exec(stem) ?? [];
+  return { stem, prefix, instance };
 }
 
 function dropInsOf(disk: Disk, folders: readonly string[], unit: string): string[] {
@@ -142,13 +149,9 @@ function dropInsOf(disk: Disk, folders: readonly string[], unit: string): string
 }
 
 function sectionsOf(disk: Disk, path: string): UnitSections {
-  const node = disk.node(disk.follow(path));
-  if (node.type !== "file") return {};
-  try {
-    return openFile(path, "ini", node.bytes).meaning() as UnitSections;
-  } catch (error) {
-    if (!(error instanceof Failure)) throw error;
-    // Whatever systemd makes of it, any change may matter.
-    return { "": { unparsed: node.bytes } };
-  }
+  const bytes = bytesAt(disk, path);
+  if (bytes === undefined) return {};
+  const sections = unlessFailure(() => openFile(path, "ini", bytes).meaning() as UnitSections);
+  // Whatever systemd makes of a file that we cannot parse, any change to it may matter.
+  return sections ?? { "": { unparsed: bytes } };
 }
