@@ -57,8 +57,8 @@ export const importCommand: Register = (program) => {
     });
   withExamples(
     command,
-    "import /srv/shop/compose.yaml > shop.yaml",
-    "import /srv/shop/compose.yaml --service web | lightfoot plan -f -",
+    "import shop/compose.yaml > shop.yaml",
+    "import shop/compose.yaml --service web | lightfoot plan -f -",
     "import machineconfigs/ --skip-unsupported > cluster.yaml",
     "import server.bu --dir files/ > server.yaml",
   );
