@@ -62,7 +62,7 @@ export class Progress implements Listener {
 }
 
 export function canAsk(): boolean {
-  return process.stdin.isTTY && process.stderr.isTTY;
+  return process.stderr.isTTY && process.stdin.isTTY;
 }
 
 /** Anything but a yes is a no, and so is the end of input. */

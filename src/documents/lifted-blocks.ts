@@ -50,12 +50,13 @@ function lift(text: string): { skeleton: string; blocks: string[] } {
   for (let header = HEADER.exec(text); header; header = HEADER.exec(text)) {
     const [, indicator, indent = ""] = header;
     if (!patterns.has(indent)) patterns.set(indent, patternsOf(indent));
-    const { lines, margins } = patterns.get(indent)!;
+    const { lines, margin } = patterns.get(indent)!;
     const start = HEADER.lastIndex;
     lines.lastIndex = start - indent.length;
     if (!lines.test(text)) continue;
     pieces.push(text.slice(copied, header.index), `: ${TAG} ${indicator}${indent}${blocks.length}\n`);
-    blocks.push(text.slice(start, lines.lastIndex).replace(margins, "\n"));
+    // Unlike `replace`, this gives one string, and not a tree of them for the collector to walk.
+    blocks.push(text.slice(start, lines.lastIndex).split(margin).join("\n"));
     HEADER.lastIndex = copied = lines.lastIndex;
   }
   pieces.push(text.slice(copied));
@@ -65,12 +66,12 @@ function lift(text: string): { skeleton: string; blocks: string[] } {
 interface Patterns {
   /** Whole lines, up to one that is not empty. Their number is bounded, since each takes room on a stack. */
   lines: RegExp;
-  margins: RegExp;
+  margin: string;
 }
 
 function patternsOf(indent: string): Patterns {
   return {
     lines: new RegExp(`(?:(?:(?:${indent})?\n){0,9}${indent}${PRINTABLE}+\n){1,10000}`, "y"),
-    margins: new RegExp(`\n${indent}`, "g"),
+    margin: `\n${indent}`,
   };
 }

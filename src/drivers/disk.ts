@@ -3,6 +3,7 @@ import { MAX_FILE_BYTES } from "../model/bytes.ts";
 import type { Disk, Outline } from "../model/disk.ts";
 import { LinkResolver } from "../model/links.ts";
 import { ABSENT, type Node } from "../model/node.ts";
+import { parentOf } from "../model/paths.ts";
 
 /** What is at a place now. */
 export function readNode(files: Files, place: string): Node {
@@ -22,7 +23,7 @@ export function observeDisk(files: Files, self: number): Disk {
     let entry = entries.get(place);
     if (entry !== undefined) return entry;
     try {
-      const stat = files.stat(place);
+      const stat = entries.get(parentOf(place))?.outline === ABSENT ? undefined : files.stat(place);
       entry = { stat, outline: stat ?? ABSENT };
     } catch (error) {
       const node = unreadable(error);

@@ -1,7 +1,7 @@
 import { fromStored, idOf, storedForm, type Document } from "../documents/index.ts";
 import type { Files } from "../host/files.ts";
 import type { Stored } from "../mint/index.ts";
-import { textOf, type Bytes } from "../model/bytes.ts";
+import { bytesOfText, textOf, type Bytes } from "../model/bytes.ts";
 import type { Fingerprinter } from "../model/fingerprint.ts";
 import { FLEET_LABEL, REVISION_MARKER } from "../model/machine.ts";
 import { documentFile, readKeptDocument, storedDocuments } from "../store/documents.ts";
@@ -12,6 +12,8 @@ import { StoreError } from "../store/private-files.ts";
 export interface Kept {
   document: Document;
   fingerprint: string;
+  /** Its stored form, where that has been made already. */
+  json?: Bytes;
 }
 
 /** By `Kind/name`. */
@@ -22,7 +24,10 @@ export function keep(documents: readonly Document[], fingerprint: Fingerprinter)
   return new Map(
     documents
       .filter(({ kind }) => kind !== "Pool")
-      .map((document) => [idOf(document), { document, fingerprint: fingerprint.text(storedForm(document)) }]),
+      .map((document) => {
+        const json = bytesOfText(storedForm(document));
+        return [idOf(document), { document, json, fingerprint: fingerprint.bytes(json) }];
+      }),
   );
 }
 
@@ -50,8 +55,8 @@ export function unstoredFiles(files: Files, documents: Documents): [string, Byte
   const stored = storedDocuments(files);
   return [...documents.values()]
     .filter(({ fingerprint }) => !stored.has(fingerprint))
-    .map(({ document, fingerprint }) =>
-      documentFile(fingerprint, storedForm(document), document.confidential),
+    .map(({ document, fingerprint, json = bytesOfText(storedForm(document)) }) =>
+      documentFile(fingerprint, json, document.confidential),
     );
 }
 

@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import { promisify } from "node:util";
-import { bytesOfBuffer, type Bytes } from "../model/bytes.ts";
+import { bytesOfBuffer, piecesOf, type Bytes } from "../model/bytes.ts";
 import { Failure } from "../model/diagnostic.ts";
 import { groupBy } from "../model/group-by.ts";
 import type { Access } from "../model/node.ts";
@@ -202,8 +202,9 @@ function* batches<T>(items: T[], size: number): Generator<T[]> {
 }
 
 function writeAll(descriptor: number, bytes: Bytes): void {
-  for (let done = 0; done < bytes.length;)
-    done += fs.writeSync(descriptor, bytes.slice(done), null, "latin1");
+  for (const piece of piecesOf(bytes))
+    for (let done = 0; done < piece.length;)
+      done += fs.writeSync(descriptor, piece.slice(done), null, "latin1");
 }
 
 function grant(descriptor: number, { mode, uid, gid }: Access): void {

@@ -9,6 +9,8 @@ export const NO_BYTES = "" as Bytes;
 /** The largest file that Lightfoot reads or writes. */
 export const MAX_FILE_BYTES = 64 * 1024 * 1024;
 
+const PIECE_BYTES = 96 * 1024;
+
 export function bytesOfText(text: string): Bytes {
   return isAscii(text) ? (text as Bytes) : bytesOfBuffer(Buffer.from(text, "utf8"));
 }
@@ -24,6 +26,15 @@ export function bufferOf(bytes: Bytes): Buffer {
 /** Lossy where the bytes are not UTF-8: for showing and comparing, never for writing back. */
 export function textOf(bytes: Bytes): string {
   return isAscii(bytes) ? bytes : bufferOf(bytes).toString("utf8");
+}
+
+/** Node copies a string whole before it hashes or writes it. A piece's copy needs no fresh memory. */
+export function piecesOf(bytes: Bytes): Bytes[] {
+  if (bytes.length <= PIECE_BYTES) return [bytes];
+  return Array.from(
+    { length: Math.ceil(bytes.length / PIECE_BYTES) },
+    (_, index) => bytes.slice(index * PIECE_BYTES, (index + 1) * PIECE_BYTES) as Bytes,
+  );
 }
 
 function isAscii(text: string): boolean {

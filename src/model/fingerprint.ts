@@ -1,5 +1,5 @@
-import { createHash, createHmac, createSecretKey } from "node:crypto";
-import type { Bytes } from "./bytes.ts";
+import { createHash, createHmac, createSecretKey, type Hash, type Hmac } from "node:crypto";
+import { bytesOfText, piecesOf, type Bytes } from "./bytes.ts";
 import { canonicalJson } from "./value.ts";
 
 /**
@@ -14,16 +14,24 @@ export interface Fingerprinter {
 
 export function fingerprinter(hexKey: string): Fingerprinter {
   const key = createSecretKey(hexKey, "hex");
-  const of = (data: string, encoding: "latin1" | "utf8"): string =>
-    createHmac("sha256", key).update(data, encoding).digest("hex").slice(0, 32);
+  const of = (bytes: Bytes): string => digestOf(createHmac("sha256", key), bytes).slice(0, 32);
   return {
-    bytes: (bytes) => of(bytes, "latin1"),
-    text: (text) => of(text, "utf8"),
-    value: (value) => of(canonicalJson(value), "utf8"),
+    bytes: of,
+    text: (text) => of(bytesOfText(text)),
+    value: (value) => of(bytesOfText(canonicalJson(value))),
   };
+}
+
+export function checksumOf(bytes: Bytes): string {
+  return digestOf(createHash("sha256"), bytes);
 }
 
 /** For what holds no secret, and must be the same on a machine that has no key yet. */
 export function publicDigest(value: unknown): string {
-  return createHash("sha256").update(canonicalJson(value)).digest("hex");
+  return checksumOf(bytesOfText(canonicalJson(value)));
+}
+
+function digestOf(hash: Hash | Hmac, bytes: Bytes): string {
+  for (const piece of piecesOf(bytes)) hash.update(piece, "latin1");
+  return hash.digest("hex");
 }

@@ -1,15 +1,15 @@
 import type { Files } from "../host/files.ts";
 import type { Bytes } from "../model/bytes.ts";
 import { STATE_FOLDER } from "../model/state-folder.ts";
-import { damaged, readSealedText, seal } from "./envelope.ts";
+import { damaged, readSealedText, sealBytes } from "./envelope.ts";
 import { listPrivate, syncFolders } from "./private-files.ts";
 
 const PLAIN = `${STATE_FOLDER}/documents`;
 const CONFIDENTIAL = `${STATE_FOLDER}/secrets/documents`;
 
 /** A document's file is named by its fingerprint, so it is written before anything refers to it and never changes. */
-export function documentFile(fingerprint: string, json: string, confidential: boolean): [string, Bytes] {
-  return [`${confidential ? CONFIDENTIAL : PLAIN}/${fingerprint}.json`, seal(json)];
+export function documentFile(fingerprint: string, json: Bytes, confidential: boolean): [string, Bytes] {
+  return [`${confidential ? CONFIDENTIAL : PLAIN}/${fingerprint}.json`, sealBytes(json)];
 }
 
 export function readKeptDocument(files: Files, id: string, fingerprint: string): string {

@@ -1,6 +1,6 @@
-import { createHash } from "node:crypto";
 import type { Files } from "../host/files.ts";
 import { bytesOfText, textOf, type Bytes } from "../model/bytes.ts";
+import { checksumOf } from "../model/fingerprint.ts";
 import { STATE_FOLDER } from "../model/state-folder.ts";
 import { readPrivate, StoreError } from "./private-files.ts";
 
@@ -11,8 +11,11 @@ const HEAD = /^\{"version":(\d+),"checksum":"([0-9a-f]{16})","body":/;
 
 /** JSON with a version and a checksum, on one line. `body` is JSON already. */
 export function seal(body: string): Bytes {
-  const bytes = bytesOfText(body);
-  return `{"version":${VERSION},"checksum":"${checksumOf(bytes)}","body":${bytes}}\n` as Bytes;
+  return sealBytes(bytesOfText(body));
+}
+
+export function sealBytes(bytes: Bytes): Bytes {
+  return `{"version":${VERSION},"checksum":"${checksumOf(bytes).slice(0, 16)}","body":${bytes}}\n` as Bytes;
 }
 
 /** Undefined where the bytes are not whole. */
@@ -25,7 +28,7 @@ function bodyOf(sealed: string): string | undefined {
   const [head, version, checksum] = HEAD.exec(sealed) ?? [];
   if (head === undefined || Number(version) !== VERSION) return undefined;
   const body = sealed.slice(head.length, sealed.lastIndexOf("}")) as Bytes;
-  return checksumOf(body) === checksum ? textOf(body) : undefined;
+  return checksumOf(body).slice(0, 16) === checksum ? textOf(body) : undefined;
 }
 
 /** Undefined where the file is missing. The checksum vouches for its shape, since only we write it. */
@@ -54,8 +57,4 @@ export function damaged(files: Files, path: string, problem: string, advice?: st
     "What matches them is adopted and what differs is held. Copy its folder secrets/generated back first, " +
     "to keep your passwords and keys.";
   return new StoreError(`${files.root}${path} ${problem}. Nothing was changed.\n${advice ?? startAgain}`);
-}
-
-function checksumOf(bytes: Bytes): string {
-  return createHash("sha256").update(bytes, "latin1").digest("hex").slice(0, 16);
 }
