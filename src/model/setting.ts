@@ -38,16 +38,20 @@ export function spelledOut(resource: string): string {
   return resource.replace(":", " ").replace(/^kernelArgument/, "kernel argument");
 }
 
-/** For a sentence. It never holds a value. */
-export function describeSetting(setting: Setting): string {
+/** For a sentence. It never holds a value, and names no group of an entry that read a secret. */
+export function describeSetting(setting: Setting, sensitive = false): string {
   const { type, field, item } = setting;
   const thing = spelledOut(resourceOfSetting(setting));
-  if (field === "groups") return `the membership of ${thing} in ${item}`;
+  if (field === "groups")
+    return sensitive ? `a membership of ${thing}` : `the membership of ${thing} in ${item}`;
   return field === undefined || type === "command" ? thing : `the ${field} of ${thing}`;
 }
 
 /** The file in which the system keeps it, where there is one to ask about. */
-export function placeOfSetting(setting: Setting): { path: string; key?: string } | undefined {
+export function placeOfSetting(
+  setting: Setting,
+  sensitive: boolean,
+): { path: string; key?: string } | undefined {
   const { type, name, field } = setting;
   if (type === "sysctl") return { path: sysctlPath(name) };
   if (type === "package" || type === "command" || field === "sshAuthorizedKeys") return undefined;
@@ -55,7 +59,7 @@ export function placeOfSetting(setting: Setting): { path: string; key?: string }
     type === "group" || field === "groups" ? "group" : field === "passwordHash" ? "shadow" : "passwd";
   return {
     path: type === "kernelArgument" ? KERNEL_COMMAND_LINE : `/etc/${database}`,
-    key: describeSetting(setting),
+    key: describeSetting(setting, sensitive),
   };
 }
 

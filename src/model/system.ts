@@ -46,6 +46,8 @@ export interface SettingOperation {
   reboots?: boolean;
   /** For a command that has not changed: why it runs again. */
   because?: string;
+  /** Its entry read a secret. */
+  sensitive?: boolean;
 }
 
 export type NewAccount = Partial<Record<SettingField, string>> & { system?: boolean; hasHome?: boolean };

@@ -71,7 +71,10 @@ function changeOf(
   hide: (value: unknown) => string | undefined,
 ): unknown {
   // The id of a list's item holds the item.
-  if (sensitive) return operation?.type === "part" ? resource : id;
+  if (sensitive)
+    return operation?.type === "part" || (operation?.type === "setting" && operation.setting.item)
+      ? resource
+      : id;
   if (operation?.type === "path") {
     const shown = (node: Node): unknown => (isPrivate(node) ? hide(node) : node);
     return [id, shown(operation.before), shown(operation.after)];

@@ -86,7 +86,7 @@ function ownersOf(
   for (const claim of revision.modules.flatMap(({ claims }) => claims)) {
     const { module } = claim.origin;
     if (claim.primitive === "setting") {
-      const place = placeOfSetting(claim.setting);
+      const place = placeOfSetting(claim.setting, claim.origin.sensitive);
       if (place)
         add({ module, ...place, pending: !ledger.claims.has(settingId(claim.setting)) || undefined });
     } else if ("path" in claim) {

@@ -6,6 +6,9 @@ import { templateOf } from "./units/files.ts";
 
 export type TransactionChange = Transaction["changes"][number];
 
+export const HIDDEN_REFUSAL =
+  "the package manager refuses (its words are not shown, since they may hold a secret)";
+
 export const DONE_TO = {
   install: "installed",
   upgrade: "replaced",

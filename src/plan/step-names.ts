@@ -13,7 +13,7 @@ export function nameOfStep(step: Step): string {
   const { operation, resource } = step;
   if (operation?.type === "part")
     return `${describePart(operation.format, operation.part)} in ${subjectOf(step)}`;
-  if (operation?.type === "setting") return describeSetting(operation.setting);
+  if (operation?.type === "setting") return describeSetting(operation.setting, step.sensitive);
   return resource.startsWith("container:") ? `container ${subjectOf(step)}` : subjectOf(step);
 }
 

@@ -39,6 +39,7 @@ export function settingDiff(
   if (field === undefined && type !== "sysctl") return [];
   const label = field === undefined ? "" : `${field}: `;
   if (hidden && item === undefined) return [` ${label}${hidden}`];
+  if (hidden) return [`${after === undefined ? "-" : "+"}${label}${hidden}`];
   const side = (sign: string, value: string | undefined): string[] =>
     value === undefined ? [] : [`${sign}${label}${item === undefined ? value : `[${item}]`}`];
   return [...side("-", before), ...side("+", after)];

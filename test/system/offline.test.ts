@@ -2,7 +2,7 @@ import { chmodSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { lightfoot } from "../support/cli.ts";
-import { asText, disruptionsOf, module, statesOf } from "../support/documents.ts";
+import { asText, disruptionsOf, module, secret, statesOf } from "../support/documents.ts";
 import { traced } from "../support/faults.ts";
 import { Machine, scratchFolder } from "../support/machine.ts";
 
@@ -103,4 +103,21 @@ test("plan --from tells a kernel argument's reboot from a package, a user or a s
     const loud = await compared({ kernelArguments }, "--allow", "restart");
     expect([loud.code, disruptionsOf(loud)]).toEqual([3, ["reboot machine"]]);
   }
+});
+
+test("a group that is rendered from a secret is in no report", async () => {
+  const machine = new Machine({ "/etc/passwd": PASSWD });
+  const member = (group) => [
+    secret("s", { group }),
+    module("m", { users: [{ name: "core", template: true, groups: ["{{ secrets.s.group | downcase }}"] }] }),
+  ];
+  const results = [
+    await machine.given("apply", member("CANARY1"), "-v"),
+    await machine.given("plan", member("CANARY2")),
+    await machine.plan(member("CANARY2")),
+    await machine.run("explain", "/etc/group"),
+  ];
+  expect(results.map(({ code }) => code)).toEqual([0, 0, 0, 0]);
+  expect(results[1].output).toContain("groups: (not shown: it holds a secret)");
+  expect(results.map(({ output }) => output).join()).not.toMatch(/canary/i);
 });

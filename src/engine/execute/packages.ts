@@ -9,7 +9,7 @@ import { instanceOfUnit } from "../../model/observation.ts";
 import { operationsOf } from "../../model/step.ts";
 import type { SettingOperation, Transaction } from "../../model/system.ts";
 import { listed } from "../../model/wording.ts";
-import { goesAgainst, isSamePackage, servicesOf } from "../../plan/packages.ts";
+import { goesAgainst, HIDDEN_REFUSAL, isSamePackage, servicesOf } from "../../plan/packages.ts";
 import { restoreCollateral } from "./disturb.ts";
 import { blastAsPlanned } from "./recheck.ts";
 import { Impeded, Stale, type Run } from "./run.ts";
@@ -32,7 +32,7 @@ export async function installPackages(run: Run, groups: readonly Group[]): Promi
       for (const group of going) await run.attempt(group, () => installTogether(run, session, [group]));
     });
   } catch (error) {
-    for (const group of going) run.fail(group, impeded(error));
+    for (const group of going) run.fail(group, impeded(error, [group]));
   }
   for (const group of groups)
     for (const action of group.actions)
@@ -74,7 +74,7 @@ async function installTogether(run: Run, session: PackageSession, groups: readon
   if (unmet.length === 0) return;
   const wishes = packageWishesOf(unmet.map(({ setting, after }) => ({ setting, value: after })));
   const transaction = await transactionFor(run.host, wishes);
-  if (transaction.refusal !== undefined) throw new Impeded(UNAVAILABLE, transaction.refusal);
+  if (transaction.refusal !== undefined) throw refused(transaction.refusal, groups);
   const virtual = unmet.find(
     ({ setting, after }) =>
       after && !transaction.changes.some(({ name }) => isSamePackage(name, setting.name)),
@@ -88,7 +88,7 @@ async function installTogether(run: Run, session: PackageSession, groups: readon
   run.listener.progress(`Changing ${listed(wishes.map(({ name }) => name))}`);
   const failure = await packageManagerOf(run.host)
     .apply(session, wishes)
-    .catch((error: unknown) => impeded(error));
+    .catch((error: unknown) => impeded(error, groups));
   const left = (await unmetOf(run, groups)).map(({ setting }) => setting.name);
   if (left.length > 0)
     throw failure ?? new Failure("PackagesFailed", `${listed(left)} did not end as declared`);
@@ -152,7 +152,15 @@ function operationsIn(groups: readonly Group[]): SettingOperation[] {
   return operationsOf(stepsOfGroups(groups), "setting");
 }
 
-function impeded(error: unknown): Failure {
+function impeded(error: unknown, groups: readonly Group[]): Failure {
   if (!(error instanceof Failure)) throw error;
-  return error.reason === UNAVAILABLE ? new Impeded(error.reason, error.message) : error;
+  return error.reason === UNAVAILABLE ? refused(error.message, groups) : error;
+}
+
+/** The manager's words may quote a version. */
+function refused(words: string, groups: readonly Group[]): Impeded {
+  return new Impeded(
+    UNAVAILABLE,
+    operationsIn(groups).some(({ sensitive }) => sensitive) ? HIDDEN_REFUSAL : words,
+  );
 }

@@ -85,7 +85,7 @@ export async function changeSetting(
   change: () => Promise<void>,
 ): Promise<void> {
   const { setting, before, after } = operation;
-  const name = describeSetting(setting);
+  const name = describeSetting(setting, operation.sensitive);
   const state = await readSetting(run.host, setting);
   if (isAs(state, after)) return;
   // Unless it is ours, a sysctl's value is the kernel's default, or came with a boot or with one of our commands.

@@ -1,6 +1,6 @@
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
-import { asText, module } from "../../support/documents.ts";
-import { type Host, type Lab, startLab, waitUntil } from "../support/lab.ts";
+import { asText, module, secret } from "../../support/documents.ts";
+import { startLab, waitUntil, type Host, type Lab } from "../support/lab.ts";
 import { unitProperty } from "../support/lived-in.ts";
 import { exited, expectSettled, Operator } from "../support/operator.ts";
 import { alsoOf, changesOf, daemonPackage, installedDebs, publishDebs } from "../support/packages.ts";
@@ -22,6 +22,7 @@ beforeAll(async () => {
     { name: "shop-data", afterInstall: "useradd --system shopper" },
     shop,
     ...["1.0", "2.0"].map((version) => daemonPackage("cache", { version })),
+    { name: "discreet", version: "7.7.7" },
     daemonPackage("old-clock"),
     daemonPackage("quiet"),
     { name: "packed-data", beforeInstall: waitsAtGate },
@@ -283,4 +284,18 @@ test("any other manager is Blocked, by name", async () => {
     "UnknownPackageManager: packages need apt or dnf, and this machine's packages are managed by zypper",
   );
   expect(report.states.motd).toBe("Ready");
+});
+
+test("a version that is rendered from a secret is in no report, whether or not apt has it", async () => {
+  const pinned = (version: string) => [
+    secret("s", { version }),
+    packages("m", [{ name: "discreet", template: true, version: "{{ secrets.s.version }}" }]),
+  ];
+  const reports = [
+    exited(3, await operator.apply(pinned("7.7.8"))),
+    exited(0, await operator.plan(pinned("7.7.9"))),
+    exited(0, await operator.apply(pinned("7.7.7"))),
+  ];
+  expect(await installedDebs(host, "discreet")).toEqual({ discreet: "7.7.7" });
+  expect(JSON.stringify(reports.map(({ json }) => json))).not.toContain("7.7.");
 });

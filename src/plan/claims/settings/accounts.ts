@@ -42,9 +42,10 @@ export function requireGroup(
   if (group === undefined || declared.has(`group:${group}`) || declared.has(`user:${group}`)) return;
   const isThere = isAs(draft.input.observation.settings?.states.get(`group:${group}`), PRESENT);
   if (isThere || /^\d+$/.test(group) || draft.awaitsPackages(claim.origin.module)) return;
+  const needed = claim.origin.sensitive ? "a group" : `the group ${group}`;
   throw new Failure(
     "UnknownAccount",
-    `user ${claim.setting.name} needs the group ${group}, which this machine does not have; declare it in groups`,
+    `user ${claim.setting.name} needs ${needed}, which this machine does not have; declare it in groups`,
   );
 }
 

@@ -3,12 +3,12 @@ import { Failure } from "../../../model/diagnostic.ts";
 import { groupBy } from "../../../model/group-by.ts";
 import type { SettingRecord } from "../../../model/ledger.ts";
 import { resourceOfSetting, settingId, type Setting } from "../../../model/setting.ts";
-import { isAs, type SettingOperation, type SettingState } from "../../../model/system.ts";
-import type { Draft, Proposal } from "../draft.ts";
+import { isAs, type SettingOperation, type SettingState, type Transaction } from "../../../model/system.ts";
 import type { PlanInput } from "../../input.ts";
+import type { Draft, Proposal } from "../draft.ts";
 import { newAccountOf, requireGroup } from "./accounts.ts";
 import { needsReboot, ownsGrubLine } from "./kernel.ts";
-import { checkTransactions } from "./packages.ts";
+import { checkTransactions, transactionsToShow } from "./packages.ts";
 import { releaseSettings } from "./release.ts";
 import { isSetByOthers, mayAppear } from "./sysctl.ts";
 
@@ -21,6 +21,7 @@ interface Judged extends Pick<Proposal, "facts" | "skipped"> {
 /** Holds each setting against the machine. Authorized keys are lines of a file, and are judged as those. */
 export function judgeSettings(draft: Draft, claims: readonly SettingClaim[]): void {
   const byThing = groupBy(claims, ({ setting }) => resourceOfSetting(setting));
+  const transactions = transactionsToShow(draft, claims);
   for (const claim of claims) {
     const { setting, origin } = claim;
     const id = settingId(setting);
@@ -30,24 +31,30 @@ export function judgeSettings(draft: Draft, claims: readonly SettingClaim[]): vo
       draft.input.underway.has(id)
     )
       continue;
-    draft.attempt([origin.module], () => judge(draft, claim, byThing));
+    draft.attempt([origin.module], () => judge(draft, claim, byThing, transactions));
   }
   checkTransactions(draft, claims);
   releaseSettings(draft);
 }
 
-function judge(draft: Draft, claim: SettingClaim, byThing: ReadonlyMap<string, SettingClaim[]>): void {
+function judge(
+  draft: Draft,
+  claim: SettingClaim,
+  byThing: ReadonlyMap<string, SettingClaim[]>,
+  transactions: ReadonlyMap<string, Transaction>,
+): void {
   const { setting, value, origin } = claim;
-  const { live, settings } = draft.input.observation;
+  const { live } = draft.input.observation;
   const resource = resourceOfSetting(setting);
   const { before, ...judged } =
     live && setting.type !== "command" ? byMachine(draft, claim) : byLedger(draft, claim);
   const operation: SettingOperation = { type: "setting", setting, before, after: value };
+  if (origin.sensitive) operation.sensitive = true;
   if (setting.type === "kernelArgument")
     operation.reboots = live ? needsReboot(draft.input, setting, true) : !judged.facts.asDeclared;
   if (!judged.facts.asDeclared) {
     if (live) requireGroup(draft, claim, byThing);
-    if (setting.type === "package") operation.transaction = settings?.transactions.get(origin.module);
+    if (setting.type === "package") operation.transaction = transactions.get(origin.module);
     operation.account = newAccountOf(claim, byThing.get(resource) ?? []);
   }
   const hasWork = !judged.facts.asDeclared || operation.reboots;

@@ -17,12 +17,12 @@ export function releaseSettings(draft: Draft): void {
 }
 
 function releaseOf(draft: Draft, { id, record, stays }: Lapsed<SettingRecord>): Omit<Step, "id" | "module"> {
-  const { setting, wrote, original } = record;
+  const { setting, wrote, original, sensitive } = record;
   const { live, settings } = draft.input.observation;
   const resource = resourceOfSetting(setting);
   if (stays || !isGivenBack(setting) || wrote === original) return { resource, verdict: "leave" };
 
-  const operation: SettingOperation = { type: "setting", setting, before: wrote, after: original };
+  const operation: SettingOperation = { type: "setting", setting, before: wrote, after: original, sensitive };
   if (setting.type === "kernelArgument")
     operation.reboots = !live || needsReboot(draft.input, setting, false);
   if (live === undefined) return { resource, verdict: "giveBack", operation, skipped: true };
@@ -34,7 +34,7 @@ function releaseOf(draft: Draft, { id, record, stays }: Lapsed<SettingRecord>): 
   if (isAs(state, wrote) || operation.reboots) return { resource, verdict: "giveBack", operation };
   if (!isAs(state, original))
     draft.warn(
-      `${describeSetting(setting)} is no longer declared, and is left as it is because someone has changed it`,
+      `${describeSetting(setting, sensitive)} is no longer declared, and is left as it is because someone has changed it`,
     );
   return { resource, verdict: "leave" };
 }
