@@ -1,11 +1,11 @@
-import type { Cache } from "../../kube/cache.ts";
-import type { Place } from "../../kube/client.ts";
-import { DATA_RESOURCES, SMALL_PAGE } from "../../kube/data.ts";
-import type { ConfigMap, Secret } from "../../kube/resources.ts";
-import { keyOf } from "../../model/kube-object.ts";
-import { type Marks, marksOf } from "../../workloads/reloader.ts";
-import type { SourceKind } from "../../workloads/uses.ts";
-import type { Term } from "../term.ts";
+import type { Cache } from "../kube/cache.ts";
+import type { Place } from "../kube/client.ts";
+import { DATA_RESOURCES, SMALL_PAGE } from "../kube/data.ts";
+import type { ConfigMap, Secret } from "../kube/resources.ts";
+import { keyOf } from "../model/kube-object.ts";
+import { type Marks, marksOf } from "../workloads/reloader.ts";
+import type { SourceKind } from "../workloads/uses.ts";
+import type { Term } from "./term.ts";
 
 type Data = Secret & ConfigMap;
 
