@@ -1,15 +1,14 @@
 import type { Log } from "../daemon/log.ts";
+import type { Endpoints, Health } from "../daemon/server.ts";
+import { Watcher } from "../host/watch/watcher.ts";
 import { Loop, type Turn } from "./loop.ts";
 import type { Metrics, PassResult } from "./metrics.ts";
 import { Reporter } from "./reporter.ts";
-import type { Endpoints, Health } from "../daemon/server.ts";
-import { agentTroubleOf } from "./trouble.ts";
 import type { Source } from "./source.ts";
-import { Watcher } from "../host/watch/watcher.ts";
+import { agentTroubleOf, waitsItsTurn } from "./trouble.ts";
 
 /** After a pass that was not done, the wait doubles from the first of these to the second. */
 const BACKOFF_MS = { waiting: [100, 5000], error: [1000, 60_000] } as const;
-const WAITS_ITS_TURN = new Set(["Locked", "Rebooting"]);
 
 /** A timer may fire a moment early, and a clock may be wrong. Neither may make us spin. */
 const SHORTEST_DUE_MS = 250;
@@ -95,7 +94,7 @@ export class Agent implements Endpoints {
   #setBack(error: unknown): Turn {
     const { log, intervalMs } = this.#setting;
     const { reason, message } = agentTroubleOf(error);
-    const result = WAITS_ITS_TURN.has(reason) ? "waiting" : "error";
+    const result = waitsItsTurn(reason) ? "waiting" : "error";
     if (result === "error") this.#health = { status: "failing", reason };
     if (message !== this.#setback?.message)
       log[result === "error" ? "error" : "info"]({ event: result, reason }, message);

@@ -1,18 +1,18 @@
 // The agent's unit is no module, so no prune, rollback or release can take it away.
+import type { Address } from "../daemon/address.ts";
 import { ProgramFailure } from "../drivers/command.ts";
 import { readNode } from "../drivers/disk.ts";
 import { writePaths, type PathChange } from "../drivers/path-writer.ts";
-import type { Listener } from "../model/listener.ts";
 import { DEFAULT_LOCK_WAIT_MS, withLock } from "../engine/state.ts";
 import type { Files } from "../host/files.ts";
 import type { Host } from "../host/host.ts";
 import { bytesOfText } from "../model/bytes.ts";
 import { Failure, InputError } from "../model/diagnostic.ts";
+import type { Listener } from "../model/listener.ts";
 import { ABSENT, describeNode, satisfies, type Node } from "../model/node.ts";
 import { pathId } from "../model/step.ts";
 import { listed } from "../model/wording.ts";
 import { readLedger } from "../store/ledger.ts";
-import type { Address } from "../daemon/address.ts";
 import { AgentService, type Job } from "./service.ts";
 import { AGENT_UNIT, agentUnit, LINK_PATH, UNIT_HEADER, UNIT_PATH } from "./unit.ts";
 

@@ -1,32 +1,31 @@
 import { converge } from "../engine/converge.ts";
-import { SILENT } from "../model/listener.ts";
 import { wishesOf } from "../engine/preview.ts";
 import type { Request } from "../engine/request.ts";
 import { alreadyLocked, withLock } from "../engine/state.ts";
+import { placesToWatch } from "../engine/watched-places.ts";
 import type { Host } from "../host/host.ts";
+import { managedPaths, type ManagedPath } from "../host/watch/places.ts";
 import { describeGenerated, nextDueAt } from "../mint/index.ts";
-import { Failure } from "../model/diagnostic.ts";
 import type { Level } from "../model/disruption.ts";
 import type { GeneratedSpec } from "../model/generated.ts";
 import { lastEvent } from "../model/intent.ts";
+import { SILENT } from "../model/listener.ts";
 import type { Outcome } from "../model/outcome.ts";
 import { FORCE_FILE, STATE_FOLDER } from "../model/state-folder.ts";
 import { readGenerated } from "../store/generated.ts";
 import { intentFiles, readOpenIntent } from "../store/intent.ts";
-import { readLedger, STATE_FILES, stateMark } from "../store/ledger.ts";
+import { readLedger, stateMark } from "../store/ledger.ts";
 import { CrashLoops } from "./crash-loops.ts";
 import { Glance } from "./glance.ts";
-import { managedPaths, placesOf, type ManagedPath } from "../host/watch/places.ts";
 import { Retries } from "./retries.ts";
 import type { Pass, PassListener, Source } from "./source.ts";
+import { aboutToReboot } from "./trouble.ts";
 
 /** If the machine is still up after this long, the reboot is not coming, and is asked for again. */
 const REBOOT_PATIENCE_MS = 120_000;
 
 /** Past this many places, a glance saves too little. */
 const MAX_GLANCED = 50;
-
-const OWN_PATHS: ManagedPath[] = [FORCE_FILE, ...STATE_FILES].map((path) => ({ path }));
 
 const NOTHING_KEPT: Outcome = {
   modules: [],
@@ -78,7 +77,7 @@ export class KeptSource implements Source {
   }
 
   places(): ReadonlySet<string> {
-    return placesOf(this.#host.files, this.#host.user.uid, [...OWN_PATHS, ...(this.#summary?.paths ?? [])]);
+    return placesToWatch(this.#host, this.#summary?.paths ?? []);
   }
 
   /** Takes no lock. A run opens its intent before it writes, so while the mark stands, no change is a run's. */
@@ -114,8 +113,7 @@ export class KeptSource implements Source {
     if (!open || !lastEvent(open.events, "acting", ({ boot }) => boot === system.bootId())) return;
     const { sequence } = open.intent;
     if (this.#reboot?.sequence !== sequence) this.#reboot = { sequence, seenAt: performance.now() };
-    if (performance.now() - this.#reboot.seenAt < REBOOT_PATIENCE_MS)
-      throw new Failure("Rebooting", "the machine is about to reboot");
+    if (performance.now() - this.#reboot.seenAt < REBOOT_PATIENCE_MS) throw aboutToReboot();
     this.#reboot = undefined;
   }
 

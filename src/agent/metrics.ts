@@ -1,11 +1,10 @@
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
 import { addProcessMetrics } from "../daemon/process-metrics.ts";
-import { groupBy } from "../model/group-by.ts";
-import type { State } from "../model/plan.ts";
-import type { Pass } from "./source.ts";
 import type { Watcher } from "../host/watch/watcher.ts";
+import { groupBy } from "../model/group-by.ts";
+import { STATES } from "../model/plan.ts";
+import type { Pass } from "./source.ts";
 
-const STATES: State[] = ["Ready", "Pending", "Held", "Drifted", "Blocked", "AwaitingApproval", "Failed"];
 const RESULTS = ["done", "waiting", "error"] as const;
 const PASS_BUCKETS = [0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30, 300];
 

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { AGENT_ADDRESS, type Address } from "../daemon/address.ts";
-import { Agent } from "./agent.ts";
 import { openLog, type LogLevel } from "../daemon/log.ts";
+import { logStart, serveAsAsked } from "../daemon/server.ts";
+import { nextSignal } from "../daemon/signals.ts";
+import { Agent } from "./agent.ts";
 import { keepMemorySmall } from "./memory.ts";
 import { Metrics } from "./metrics.ts";
-import { serveAsAsked } from "../daemon/server.ts";
-import { nextSignal } from "../daemon/signals.ts";
 import type { Source } from "./source.ts";
 
 /** A pass may be waiting for systemd to restart this very process. What it leaves open, the next one finishes. */
@@ -28,11 +28,7 @@ export async function runAgent(source: Source, options: RunOptions): Promise<boo
   const metrics = new Metrics(version);
   const agent = new Agent(source, { root, intervalMs, log, metrics, afterPass: keepMemorySmall() });
   const serving = await serveAsAsked(listen, AGENT_ADDRESS, agent, log);
-  const address = serving?.address;
-  log.info(
-    { event: "started", version, pid: process.pid, address, intervalMs },
-    address ? `started; /metrics and /healthz are on http://${address}` : "started",
-  );
+  logStart(log, version, serving, { intervalMs });
   process.on("SIGHUP", () => agent.loop.wake("SIGHUP"));
   const stopped = new AbortController();
   source.start?.({ log, signal: stopped.signal, wake: (cause) => agent.loop.wake(cause) });

@@ -1,3 +1,4 @@
+import type { Address } from "../daemon/address.ts";
 import { demand, ProgramFailure } from "../drivers/command.ts";
 import { systemOf } from "../drivers/controls.ts";
 import { awaitHealth } from "../drivers/health.ts";
@@ -7,7 +8,6 @@ import type { Systemd } from "../host/systemd.ts";
 import { textOf } from "../model/bytes.ts";
 import { absentUnit, isRunning, type Unit } from "../model/unit.ts";
 import { readPrivate } from "../store/private-files.ts";
-import type { Address } from "../daemon/address.ts";
 import { AGENT_UNIT } from "./unit.ts";
 
 const JOB_TIMEOUT_MS = 60_000;

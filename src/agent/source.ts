@@ -1,6 +1,6 @@
 import type { Log } from "../daemon/log.ts";
-import type { Listener } from "../model/listener.ts";
 import type { GeneratedDescription } from "../mint/index.ts";
+import type { Listener } from "../model/listener.ts";
 import type { Outcome } from "../model/outcome.ts";
 import type { Step } from "../model/step.ts";
 

@@ -1,5 +1,5 @@
-import { BOOT_LINK_FOLDER, UNIT_FOLDER } from "../plan/units/files.ts";
 import { execStartOf } from "../plan/units/exec-start.ts";
+import { BOOT_LINK_FOLDER, UNIT_FOLDER } from "../plan/units/files.ts";
 
 export const AGENT_UNIT = "lightfoot-agent.service";
 export const UNIT_PATH = `${UNIT_FOLDER}/${AGENT_UNIT}`;

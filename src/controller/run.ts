@@ -1,7 +1,7 @@
 import { setFlagsFromString } from "node:v8";
 import { CONTROLLER_ADDRESS, type Address } from "../daemon/address.ts";
 import { openLog, type LogLevel } from "../daemon/log.ts";
-import { serveAsAsked } from "../daemon/server.ts";
+import { logStart, serveAsAsked } from "../daemon/server.ts";
 import { nextSignal } from "../daemon/signals.ts";
 import type { Kube } from "../kube/client.ts";
 import { Election } from "../kube/election.ts";
@@ -33,11 +33,7 @@ export async function runController(kube: Kube, settings: Settings, options: Run
   const lease = { name: CONTROLLER_NAME, namespace: settings.namespace ?? SYSTEM_NAMESPACE };
   const election = new Election(kube, lease, options.leaseMs);
   const serving = await serveAsAsked(options.listen, CONTROLLER_ADDRESS, controller, log);
-  const address = serving?.address;
-  log.info(
-    { event: "started", version, pid: process.pid, address, identity: election.identity },
-    address ? `started; /metrics and /healthz are on http://${address}` : "started",
-  );
+  logStart(log, version, serving, { identity: election.identity });
   await election.run(controller, stop.signal);
   serving?.close();
   log.info({ event: "stopped" }, "stopped");

@@ -22,8 +22,30 @@ export interface Listening {
   close: () => void;
 }
 
-/** `choices` are what else the command's `--listen` takes, for the error. */
-export async function listen(app: Hono, address: Address, choices = "another address"): Promise<Listening> {
+export interface ListenOptions {
+  usual: Address;
+  /** What else the command's `--listen` takes, for the error. */
+  choices: string;
+  /** Told why the usual port is not used. */
+  moved?(why: string): void;
+}
+
+/** Nobody asked for the usual port, so where that is taken a free one will do. */
+export async function listenAsAsked(
+  app: Hono,
+  asked: Address | undefined,
+  options: ListenOptions,
+): Promise<Listening> {
+  try {
+    return await listen(app, asked ?? options.usual, options.choices);
+  } catch (error) {
+    if (asked || !(error instanceof Failure)) throw error;
+    options.moved?.(error.message);
+    return listen(app, { ...options.usual, port: 0 }, options.choices);
+  }
+}
+
+async function listen(app: Hono, address: Address, choices: string): Promise<Listening> {
   const server = createAdaptorServer({ fetch: app.fetch }) as Server;
   server.maxConnections = MAX_CONNECTIONS;
   server.timeout = SILENCE_MS;

@@ -1,8 +1,7 @@
 import { Hono } from "hono/tiny";
 import { Registry } from "prom-client";
-import { Failure } from "../model/diagnostic.ts";
 import { spellAddress, type Address } from "./address.ts";
-import { listen } from "./listen.ts";
+import { listenAsAsked } from "./listen.ts";
 import type { Log } from "./log.ts";
 
 /** Whether the daemon can do its work, which says nothing of the modules. */
@@ -21,7 +20,6 @@ export interface Serving {
   close(): void;
 }
 
-/** Nobody asked for the usual port, so its being taken is no reason not to run. */
 export async function serveAsAsked(
   asked: Address | "off" | undefined,
   usual: Address,
@@ -29,16 +27,6 @@ export async function serveAsAsked(
   log: Log,
 ): Promise<Serving | undefined> {
   if (asked === "off") return undefined;
-  try {
-    return await serve(asked ?? usual, endpoints);
-  } catch (error) {
-    if (asked || !(error instanceof Failure)) throw error;
-    log.warn({ event: "warning" }, `${error.message}. A free port is used instead`);
-    return serve({ ...usual, port: 0 }, endpoints);
-  }
-}
-
-async function serve(address: Address, endpoints: Endpoints): Promise<Serving> {
   const app = new Hono()
     .get("/metrics", async (context) =>
       context.body(await endpoints.metrics(), 200, { "content-type": Registry.PROMETHEUS_CONTENT_TYPE }),
@@ -47,6 +35,18 @@ async function serve(address: Address, endpoints: Endpoints): Promise<Serving> {
       const health = endpoints.health();
       return context.json(health, health.status === "failing" ? 503 : 200);
     });
-  const { address: bound, close } = await listen(app, address, "another address, or off");
-  return { address: spellAddress(bound), close };
+  const { address, close } = await listenAsAsked(app, asked, {
+    usual,
+    choices: "another address, or off",
+    moved: (why) => log.warn({ event: "warning" }, `${why}. A free port is used instead`),
+  });
+  return { address: spellAddress(address), close };
+}
+
+export function logStart(log: Log, version: string, serving: Serving | undefined, more: object): void {
+  const address = serving?.address;
+  log.info(
+    { event: "started", version, pid: process.pid, address, ...more },
+    address ? `started; /metrics and /healthz are on http://${address}` : "started",
+  );
 }

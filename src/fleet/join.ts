@@ -4,7 +4,7 @@ import type { Kube } from "../kube/client.ts";
 import { ignoring } from "../kube/errors.ts";
 import { MACHINES, objectName, ownerUid, placeOfMachine } from "../kube/fleet.ts";
 import { accessFor } from "../kube/machine-access.ts";
-import { MANAGED_BY, referenceTo, resource, resourceOf, SECRETS } from "../kube/resources.ts";
+import { ownedBy, resource, resourceOf, SECRETS } from "../kube/resources.ts";
 import { Failure } from "../model/diagnostic.ts";
 import { DAY_MS } from "../model/duration.ts";
 import type { MachineObject } from "../model/machine.ts";
@@ -72,12 +72,7 @@ async function lastingToken(kube: Kube, machine: MachineObject): Promise<string>
     namespace: account.namespace,
   };
   const annotations = { "kubernetes.io/service-account.name": account.name };
-  const metadata = {
-    ...place,
-    annotations,
-    labels: MANAGED_BY,
-    ownerReferences: [referenceTo(MACHINES, machine)],
-  };
+  const metadata = { ...place, annotations, ...ownedBy(MACHINES, machine) };
   await kube.create(SECRETS, { metadata, type: "kubernetes.io/service-account-token" }).catch(ignoring(409));
   for (let tries = 0; tries < FILLED.tries; tries++, await sleep(FILLED.pauseMs)) {
     const token = (await kube.get(SECRETS, place)).data?.token;

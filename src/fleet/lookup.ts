@@ -21,14 +21,14 @@ export async function named<T extends KubeObject>(
   const found = name === "" ? undefined : await kube.find(resource, { name });
   if (found) return found;
   const others = await kube.list(resource, { metadataOnly: true }).catch(notInstalled);
-  throw unknown(
+  throw noSuch(
     resource.kind,
     name,
     others.map(({ metadata }) => metadata.name),
   );
 }
 
-export function unknown(kind: string, name: string, known: readonly string[]): InputError {
+export function noSuch(kind: string, name: string, known: readonly string[]): InputError {
   const hint = didYouMean(name, known) ?? (known.length > 0 ? `It has ${listed(known)}.` : "It has none.");
   return new InputError([{ message: `the cluster has no ${kind} ${name}`, hint }]);
 }

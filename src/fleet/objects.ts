@@ -1,4 +1,5 @@
 // Documents as the objects that stand for them in a cluster.
+import { isUtf8 } from "node:buffer";
 import { diagnostic, idOf, positionOf, type Document, type Mapping } from "../documents/document.ts";
 import { storedForm } from "../documents/stored.ts";
 import { isObjectName, MACHINES, MODULES, POOLS } from "../kube/fleet.ts";
@@ -6,7 +7,6 @@ import { CONFIG_MAPS, SECRETS, SYSTEM_NAMESPACE, type Resource } from "../kube/r
 import { InputError, type Diagnostic } from "../model/diagnostic.ts";
 import { groupBy } from "../model/group-by.ts";
 import type { KubeObject } from "../model/kube-object.ts";
-import { isUtf8 } from "node:buffer";
 
 export type FleetObject = KubeObject & {
   spec?: Mapping;

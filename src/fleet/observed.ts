@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Kube } from "../kube/client.ts";
 import { ignoring } from "../kube/errors.ts";
 import { POOLS, SYNC } from "../kube/fleet.ts";
-import { beatOf } from "../kube/heartbeat.ts";
+import { beatOf, lapseOf } from "../kube/heartbeat.ts";
 import { CONTROLLER_NAME, LEASES, SYSTEM_NAMESPACE, type Lease } from "../kube/resources.ts";
 import type { PoolObject } from "../model/pool.ts";
 
@@ -17,7 +17,7 @@ export const CONTROLLER_LEASE = { name: CONTROLLER_NAME, namespace: SYSTEM_NAMES
 
 export function isLed(lease: Lease | undefined, now: number): boolean {
   const beat = lease?.spec?.holderIdentity ? beatOf(lease) : undefined;
-  return beat !== undefined && now < beat.at + beat.lastsMs + SKEW_MS;
+  return beat !== undefined && now < lapseOf(beat) + SKEW_MS;
 }
 
 /** The pool once its status is about its present spec, or undefined if no controller gets that far. */

@@ -1,19 +1,15 @@
 import { didYouMean } from "../documents/nearest.ts";
 import type { Kube } from "../kube/client.ts";
 import { hasCode } from "../kube/errors.ts";
-import { MACHINES, overridesOf, overridesPatch, POOLS } from "../kube/fleet.ts";
+import { MACHINES, POOLS } from "../kube/fleet.ts";
+import { liveOverrides, overridesPatch } from "../kube/overrides.ts";
 import { resource } from "../kube/resources.ts";
 import { InputError } from "../model/diagnostic.ts";
 import type { KubeObject } from "../model/kube-object.ts";
-import {
-  stillApplies,
-  type MachineObject,
-  type OverrideType,
-  type RemoteOverride,
-} from "../model/machine.ts";
+import { type MachineObject, type OverrideType, type RemoteOverride } from "../model/machine.ts";
 import { selects } from "../model/selector.ts";
 import { named } from "./lookup.ts";
-import { specOf } from "./steer.ts";
+import { specOf } from "./revisions/readings.ts";
 
 const SELF_REVIEWS = resource<KubeObject & { status?: { userInfo?: { username?: string } } }>(
   "authentication.k8s.io/v1",
@@ -82,9 +78,7 @@ async function machinesOf(kube: Kube, { machine, pool = "" }: OverrideRequest): 
 async function add(kube: Kube, machine: MachineObject, added: readonly RemoteOverride[]): Promise<void> {
   const isReplaced = (old: RemoteOverride): boolean =>
     added.some(({ type, module }) => type === old.type && module === old.module);
-  const kept = overridesOf(machine).filter(
-    (old) => !isReplaced(old) && stillApplies(old, machine.status?.modules ?? []),
-  );
+  const kept = liveOverrides(machine).filter((old) => !isReplaced(old));
   try {
     await kube.patch(MACHINES, machine.metadata, overridesPatch(machine, [...kept, ...added]));
   } catch (error) {

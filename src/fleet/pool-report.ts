@@ -1,11 +1,12 @@
-import { generationsDigest, overridesOf, placeOfMachine } from "../kube/fleet.ts";
+import { generationsDigest, placeOfMachine } from "../kube/fleet.ts";
+import { lapseOf } from "../kube/heartbeat.ts";
+import { overridesOf } from "../kube/overrides.ts";
 import { Failure } from "../model/diagnostic.ts";
 import { publicDigest } from "../model/fingerprint.ts";
-import { keyOf } from "../model/kube-object.ts";
+import { isTrue, keyOf } from "../model/kube-object.ts";
 import { stillApplies, type MachineObject } from "../model/machine.ts";
 import type { MachineRow, PoolReport } from "../model/pool-report.ts";
 import type { PoolObject } from "../model/pool.ts";
-import { countsOf } from "../rollout/conditions.ts";
 import {
   currentPlan,
   isAlive,
@@ -17,7 +18,7 @@ import {
 import { review } from "../rollout/index.ts";
 import type { Standing } from "../rollout/standing.ts";
 import { CONTROLLER_LEASE, isLed, isObserved } from "./observed.ts";
-import { Selector } from "./revisions/selection.ts";
+import { Selector, type Selection } from "./revisions/selection.ts";
 import type { FleetWatch } from "./watch.ts";
 
 const selector = new Selector();
@@ -26,38 +27,41 @@ const selector = new Selector();
 export function poolReports(watch: FleetWatch, now: number): PoolReport[] {
   return selector
     .select(watch.pools.values(), watch.modules.values(), watch.machines.values())
-    .map(({ pool, spec, modules, machines }) => {
-      const { metadata, status } = pool;
-      const members = machines.map(({ name, otherPools }) =>
-        memberOf(watch, watch.machines.get(name)!, otherPools),
-      );
-      const facts = { spec: spec instanceof Failure ? STOPPED : spec, before: status?.rollout, members, now };
-      const rows = review(facts).map((standing, index) =>
-        rowOf(standing, members[index]!, watch.machines.get(standing.name)!, pool, facts),
-      );
-      const current = isObserved(pool) && status?.observedModules === generationsDigest(modules);
-      const awaited = rows.flatMap(({ plan }) => (plan?.awaitsApproval ? plan.id : []));
-      const latest = status?.revisions.at(-1)?.name;
-      const counts = Object.keys(countsOf([])).map((field) => [
-        field,
-        status?.[field as keyof ReturnType<typeof countsOf>] ?? 0,
-      ]);
-      return {
-        version: 1,
-        name: metadata.name,
-        current,
-        paused: pool.spec?.paused === true,
-        halted: status?.rollout.halt !== undefined,
-        revision: status?.revision,
-        rolledBackFrom: latest === status?.revision ? undefined : latest,
-        ...(Object.fromEntries(counts) as ReturnType<typeof countsOf>),
-        conditions: status?.conditions ?? [],
-        revisions: status?.revisions ?? [],
-        machines: rows,
-        approval: awaited.length > 0 ? publicDigest(awaited).slice(0, 12) : undefined,
-        warnings: warningsOf(watch, current, now),
-      };
-    });
+    .map((selection) => reportOf(watch, selection, now));
+}
+
+function reportOf(watch: FleetWatch, { pool, spec, modules, machines }: Selection, now: number): PoolReport {
+  const { metadata, status } = pool;
+  const members = machines.map(({ name, otherPools }) =>
+    memberOf(watch, watch.machines.get(name)!, otherPools),
+  );
+  const facts = { spec: spec instanceof Failure ? STOPPED : spec, before: status?.rollout, members, now };
+  const rows = review(facts).map((standing, index) =>
+    rowOf(standing, members[index]!, watch.machines.get(standing.name)!, pool, facts),
+  );
+  const current = isObserved(pool) && status?.observedModules === generationsDigest(modules);
+  const awaited = rows.flatMap(({ plan }) => (plan?.awaitsApproval ? plan.id : []));
+  const latest = status?.revisions.at(-1)?.name;
+  return {
+    version: 1,
+    name: metadata.name,
+    current,
+    paused: pool.spec?.paused === true,
+    halted: status?.rollout.halt !== undefined,
+    revision: status?.revision,
+    rolledBackFrom: latest === status?.revision ? undefined : latest,
+    machineCount: status?.machineCount ?? 0,
+    updatedMachineCount: status?.updatedMachineCount ?? 0,
+    updatingMachineCount: status?.updatingMachineCount ?? 0,
+    readyMachineCount: status?.readyMachineCount ?? 0,
+    unavailableMachineCount: status?.unavailableMachineCount ?? 0,
+    degradedMachineCount: status?.degradedMachineCount ?? 0,
+    conditions: status?.conditions ?? [],
+    revisions: status?.revisions ?? [],
+    machines: rows,
+    approval: awaited.length > 0 ? publicDigest(awaited).slice(0, 12) : undefined,
+    warnings: warningsOf(watch, current, now),
+  };
 }
 
 function warningsOf(watch: FleetWatch, isCurrent: boolean, now: number): string[] {
@@ -80,7 +84,7 @@ function memberOf(
     otherPools,
     target: orders?.revision || status?.offered,
     offeredAt: orders && Date.parse(orders.offeredAt),
-    aliveUntil: beat && beat.at + beat.lastsMs,
+    aliveUntil: beat && lapseOf(beat),
     report: status,
     node: watch.nodes.get(name),
   };
@@ -127,7 +131,7 @@ function progressOf(
 ): Pick<MachineRow, "state" | "reason" | "message"> {
   if (moving) return { state: "Updating", reason: moving.reason, message: moving.message };
   // While the rollout moves, the budget comes free by itself.
-  const isMoving = status?.conditions.some((each) => each.type === "Updating" && each.status === "True");
+  const isMoving = isTrue(status?.conditions, "Updating");
   if (stalled && !(isMoving && stalled.reason === "BudgetExhausted")) return { state: "Stalled", ...stalled };
   if (isUpdated) return { state: "Updated", reason: "Updated", message: "at the current revision" };
   const halt = status?.rollout.halt;

@@ -3,8 +3,9 @@ import { randomBytes } from "node:crypto";
 import { pause } from "../kube/backoff.ts";
 import type { Kube } from "../kube/client.ts";
 import { ignoring } from "../kube/errors.ts";
-import { MACHINES, placeOfMachine, previewPatch, REVISION_TYPE } from "../kube/fleet.ts";
-import { MANAGED_BY, referenceTo, SECRETS } from "../kube/resources.ts";
+import { placeOfMachine, previewPatch, revisionSecretOf } from "../kube/fleet.ts";
+import { lapseOf } from "../kube/heartbeat.ts";
+import { SECRETS } from "../kube/resources.ts";
 import { Failure } from "../model/diagnostic.ts";
 import { keyOf, timestampOf } from "../model/kube-object.ts";
 import type { MachineObject } from "../model/machine.ts";
@@ -30,36 +31,28 @@ export async function previewOnMachines(
   for (const [name, target] of targets) {
     const [machine, beat] = [watch.machines.get(name), watch.beats.get(keyOf(placeOfMachine(name)))];
     if (target instanceof Failure) plans.set(name, { ...NO_PLAN, error: target.message });
-    else if (!machine || !beat || Date.now() > beat.at + beat.lastsMs)
+    else if (!machine || !beat || Date.now() > lapseOf(beat))
       plans.set(name, { ...NO_PLAN, error: "the agent is not connected" });
     else asked.push({ machine, payload: target.payload.toString("base64") });
   }
+  const names = asked.map(({ machine }) => machine.metadata.name);
   try {
-    await inBatches(asked, ({ machine, payload }) =>
-      ask(
-        kube,
-        machine,
-        previewPatch(id, { payload, expires: timestampOf(Date.now() + timeoutMs + GRACE_MS) }),
-      ),
-    );
-    for (
-      const deadline = AbortSignal.timeout(timeoutMs);
-      plans.size < targets.size && !deadline.aborted;
-      await pause(POLL_MS, deadline)
-    ) {
-      for (const { machine } of asked) {
-        const { name } = machine.metadata;
+    await inBatches(asked, ({ machine, payload }) => {
+      const expires = timestampOf(Date.now() + timeoutMs + GRACE_MS);
+      return ask(kube, machine, previewPatch(id, { payload, expires }));
+    });
+    const deadline = AbortSignal.timeout(timeoutMs);
+    while (plans.size < targets.size && !deadline.aborted) {
+      for (const name of names) {
         const answer = watch.machines.get(name)?.status?.previews?.find((each) => each.id === id);
         if (answer) plans.set(name, answer);
       }
       progress(plans.size, targets.size);
+      await pause(POLL_MS, deadline);
     }
   } finally {
-    await inBatches(asked, ({ machine }) =>
-      kube
-        .patch(SECRETS, placeOfMachine(machine.metadata.name), previewPatch(id, undefined))
-        .catch(ignoring(404)),
-    );
+    const removal = previewPatch(id, undefined);
+    await inBatches(names, (name) => kube.patch(SECRETS, placeOfMachine(name), removal).catch(ignoring(404)));
   }
   const silence = (name: string): string =>
     watch.machines.get(name)?.status?.trouble ?? "the agent did not answer in time";
@@ -73,7 +66,6 @@ export async function previewOnMachines(
 async function ask(kube: Kube, machine: MachineObject, patch: object): Promise<void> {
   const place = placeOfMachine(machine.metadata.name);
   if (await kube.patch(SECRETS, place, patch).catch(ignoring(404))) return;
-  const metadata = { ...place, labels: MANAGED_BY, ownerReferences: [referenceTo(MACHINES, machine)] };
-  await kube.create(SECRETS, { metadata, type: REVISION_TYPE }).catch(ignoring(409));
+  await kube.create(SECRETS, revisionSecretOf(machine)).catch(ignoring(409));
   await kube.patch(SECRETS, place, patch);
 }

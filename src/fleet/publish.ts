@@ -41,41 +41,45 @@ export async function publish(
   );
   const stored = ({ kind, name }: Document): FleetObject | undefined =>
     fleet[kind].find(({ metadata }) => metadata.name === name);
-  const errors: Diagnostic[] = [];
-  const publications: Publication[] = [];
-  for (const document of ordered) {
-    try {
-      publications.push({
-        object: `${document.kind}/${keyOf(placeOfDocument(document))}`,
-        action: await write(kube.rehearsing(), document, stored(document)),
-      });
-    } catch (error) {
-      if (!hasCode(error, 400, 413, 422) && !(error instanceof InputError)) throw error;
-      errors.push({
-        message: `${idOf(document)}: ${error.message}`,
-        at: positionOf(document, ["metadata", "name"]),
-      });
-    }
-  }
-  if (errors.length > 0) throw new InputError(errors);
-  if (!isDryRun) {
-    // Together, so that however far away the cluster is, the controller takes them as one change.
-    const writes = [
-      ...ordered.flatMap((document, index) =>
-        publications[index]?.action === "none" ? [] : () => write(kube, document, stored(document)),
-      ),
-      ...pruned.map(
-        ({ metadata: { name, uid } }) =>
-          () =>
-            kube.delete(MODULES, { name, uid }),
-      ),
-    ];
-    await inBatches(writes, (each): Promise<unknown> => each());
-  }
+  const publications = await check(ordered, (document) =>
+    write(kube.rehearsing(), document, stored(document)),
+  );
+  const changed = ordered.filter((_document, index) => publications[index]?.action !== "none");
+  const writes = [
+    ...changed.map((document) => () => write(kube, document, stored(document))),
+    ...pruned.map(
+      ({ metadata }) =>
+        () =>
+          kube.delete(MODULES, { name: metadata.name, uid: metadata.uid }),
+    ),
+  ];
+  // Together, so that however far away the cluster is, the controller takes them as one change.
+  if (!isDryRun) await inBatches(writes, (each): Promise<unknown> => each());
   return [
     ...publications,
     ...pruned.map(({ metadata }) => ({ object: `Module/${metadata.name}`, action: "delete" as const })),
   ];
+}
+
+/** Throws one InputError with all that was refused. */
+async function check(
+  documents: readonly Document[],
+  rehearseWrite: (document: Document) => Promise<Publication["action"]>,
+): Promise<Publication[]> {
+  const errors: Diagnostic[] = [];
+  const publications: Publication[] = [];
+  for (const document of documents) {
+    try {
+      const object = `${document.kind}/${keyOf(placeOfDocument(document))}`;
+      publications.push({ object, action: await rehearseWrite(document) });
+    } catch (error) {
+      if (!hasCode(error, 400, 413, 422) && !(error instanceof InputError)) throw error;
+      const at = positionOf(document, ["metadata", "name"]);
+      errors.push({ message: `${idOf(document)}: ${error.message}`, at });
+    }
+  }
+  if (errors.length > 0) throw new InputError(errors);
+  return publications;
 }
 
 async function write(

@@ -15,7 +15,7 @@ import {
   type GeneratedDescription,
 } from "../mint/index.ts";
 import { Failure, InputError } from "../model/diagnostic.ts";
-import { notInstalled, unknown } from "./lookup.ts";
+import { notInstalled, noSuch } from "./lookup.ts";
 
 const declaredName = (name: string): string => name.replace(/@.*/, "");
 
@@ -35,7 +35,7 @@ async function matching(kube: Kube, name: string): Promise<StoredGenerated[]> {
   const all = await readAll(kube);
   const chosen = all.filter(({ record }) => record.name === name || declaredName(record.name) === name);
   if (chosen.length === 0)
-    throw unknown(
+    throw noSuch(
       "generated secret or certificate",
       name,
       all.map(({ record }) => record.name),

@@ -1,15 +1,10 @@
 // What a person can tell a pool. Each is a change of its spec, so observedGeneration says when it has been heard.
-import type { PoolDocument } from "../documents/document.ts";
-import { fromObject } from "../documents/stored.ts";
 import type { Kube } from "../kube/client.ts";
 import { Failure, InputError } from "../model/diagnostic.ts";
-import type { PoolObject, PoolRevision, PoolSpec } from "../model/pool.ts";
+import type { PoolObject, PoolRevision } from "../model/pool.ts";
 import { inUse, numberOf, wayBack } from "../rollout/revisions.ts";
 import { readSnapshot } from "./revisions/in-use.ts";
-
-export function specOf({ metadata, spec }: PoolObject): PoolSpec {
-  return (fromObject("Pool", metadata, { spec }) as PoolDocument).settings;
-}
+import { specOf } from "./revisions/readings.ts";
 
 /** One resume lifts one halt: the controller records the value that it saw when it halted. */
 export function resumeChange({ status }: PoolObject): object {

@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { Cache, whole, type CacheOptions } from "../kube/cache.ts";
 import type { Kube } from "../kube/client.ts";
 import { hasCode, type ApiError } from "../kube/errors.ts";
@@ -20,7 +21,7 @@ import type { NodeFacts } from "../rollout/facts.ts";
 import { notInstalled } from "./lookup.ts";
 import { CONTROLLER_LEASE } from "./observed.ts";
 
-/** A fleet as one who only looks sees it, kept current until the signal. It reads no Secret's values. */
+/** A fleet as one who only looks sees it, kept current until it is closed. It reads no Secret's values. */
 export class FleetWatch {
   readonly pools: Cache<PoolObject>;
   readonly machines: Cache<MachineObject>;
@@ -30,19 +31,21 @@ export class FleetWatch {
   readonly orders: Cache<Secret, Orders>;
   readonly leader: Cache<Lease>;
   readonly #opening: Promise<void>[] = [];
+  readonly #end = new AbortController();
 
   /** Rejects if the fleet cannot be read. `changed` is not called for a heartbeat, so look again as time passes too. */
-  static async open(
-    kube: Kube,
-    signal: AbortSignal,
-    changed: () => void = () => undefined,
-  ): Promise<FleetWatch> {
-    const watch = new FleetWatch(kube, signal, changed);
-    await Promise.all(watch.#opening).catch(notInstalled);
+  static async open(kube: Kube, changed: () => void = () => undefined): Promise<FleetWatch> {
+    const watch = new FleetWatch(kube, changed);
+    await Promise.all(watch.#opening).catch((error: unknown) => {
+      watch.close();
+      notInstalled(error);
+    });
     return watch;
   }
 
-  private constructor(kube: Kube, signal: AbortSignal, changed: () => void) {
+  private constructor(kube: Kube, changed: () => void) {
+    const { signal } = this.#end;
+    setMaxListeners(0, signal);
     const follow = <T extends KubeObject, Kept>(
       resource: Resource<T>,
       options: CacheOptions<T, Kept>,
@@ -79,6 +82,10 @@ export class FleetWatch {
       fieldSelector: `metadata.name=${CONTROLLER_LEASE.name}`,
     };
     this.leader = follow(LEASES, { ...leader, keep: (lease) => lease, changed: undefined }, true);
+  }
+
+  close(): void {
+    this.#end.abort();
   }
 
   /** Why what it holds may be out of date. */

@@ -1,6 +1,6 @@
 import { keyOf, type KubeObject } from "../model/kube-object.ts";
 import { backoffMs, pause } from "./backoff.ts";
-import type { Kube, Selection, WatchEvent } from "./client.ts";
+import type { Kube, Place, Selection, WatchEvent } from "./client.ts";
 import { ApiError, hasCode } from "./errors.ts";
 import type { Resource } from "./resources.ts";
 
@@ -63,11 +63,21 @@ export class Cache<T extends KubeObject, Kept = T> {
     return object;
   }
 
+  /** Takes in the answer to a write. If that is refused for what we held, the next try will have the object afresh. */
+  async write(place: Place, request: Promise<T>): Promise<T> {
+    try {
+      return this.put(await request);
+    } catch (error) {
+      if (hasCode(error, 404, 409)) await this.reread(place);
+      throw error;
+    }
+  }
+
   /** Reads one object afresh, as after a conflict. */
-  async reread(key: string): Promise<void> {
-    const [name = "", namespace] = key.split("/").toReversed();
+  async reread(place: Place): Promise<void> {
+    const key = keyOf(place);
     const before = this.#entries.get(key);
-    const object = await this.#kube.find(this.#resource, { name, namespace });
+    const object = await this.#kube.find(this.#resource, place);
     if (object) this.put(object);
     else if (before) this.#set(key, before.version, undefined);
   }
@@ -97,12 +107,8 @@ export class Cache<T extends KubeObject, Kept = T> {
 
   #set(key: string, version: bigint, kept: Kept | undefined): void {
     const before = this.#entries.get(key);
-    if (
-      before
-        ? before.version > version || (before.version === version && kept !== undefined)
-        : kept === undefined
-    )
-      return;
+    const isKnown = before && (kept === undefined ? before.version > version : before.version >= version);
+    if (isKnown || (!before && kept === undefined)) return;
     if (kept === undefined) this.#entries.delete(key);
     else this.#entries.set(key, { version, kept });
     this.#options.changed?.(key, kept, before?.kept);

@@ -1,5 +1,6 @@
 import type { IncomingMessage } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
+import { objectInJson } from "../model/json.ts";
 import type { KubeObject, Metadata } from "../model/kube-object.ts";
 import { ApiError, ignoring, type Status } from "./errors.ts";
 import { loadKubeconfig, type ClusterOptions } from "./kubeconfig.ts";
@@ -40,7 +41,6 @@ export async function connect(options: ClusterOptions): Promise<Kube> {
 export class Kube {
   readonly transport: Transport;
   readonly #signal: AbortSignal | undefined;
-
   readonly #isRehearsal: boolean;
 
   constructor(transport: Transport, signal?: AbortSignal, isRehearsal = false) {
@@ -168,7 +168,7 @@ export class Kube {
         lines[0] = rest + lines[0];
         rest = lines.pop() ?? "";
         for (const line of lines) {
-          const event = parsed(line) as WatchEvent<T> | { type: "ERROR"; object: Status } | undefined;
+          const event = objectInJson(line) as WatchEvent<T> | { type: "ERROR"; object: Status } | undefined;
           if (event === undefined) throw notJson();
           if (event.type === "ERROR") throw new ApiError(event.object.code ?? 500, event.object);
           listener.heard(event);
@@ -240,20 +240,10 @@ function acceptOf({ metadataOnly }: Selection, kind: string): Record<string, str
 async function bodyOf<T>(answer: IncomingMessage): Promise<T> {
   let text = "";
   for await (const chunk of answer as AsyncIterable<string>) text += chunk;
-  const [code, value] = [answer.statusCode ?? 0, parsed(text)];
+  const [code, value] = [answer.statusCode ?? 0, objectInJson(text)];
   if (code >= 300) throw new ApiError(code, value ?? {});
   if (value === undefined) throw notJson();
   return value as T;
-}
-
-function parsed(text: string): object | undefined {
-  try {
-    const value: unknown = JSON.parse(text);
-    return typeof value === "object" && value !== null ? value : undefined;
-  } catch {
-    // The parser's message quotes the text, which may be a Secret.
-    return undefined;
-  }
 }
 
 function notJson(): ApiError {

@@ -1,7 +1,7 @@
 import * as z from "zod";
+import { describedModuleSpec } from "../documents/described.ts";
 import { machineSchema } from "../documents/read-machine.ts";
 import { poolSchema } from "../documents/read-pool.ts";
-import { describedModuleSpec } from "../documents/described.ts";
 import { conditionColumn, type Column, type CustomResource } from "./crd.ts";
 import { machineStatusSchema, poolStatusSchema } from "./fleet-status.ts";
 import { MACHINES, MODULES, POOLS } from "./fleet.ts";

@@ -1,28 +1,29 @@
 // The schemas of what the controller and the agents write. The API server holds an agent to its limits.
 import * as z from "zod";
-import { LEVELS } from "../model/disruption.ts";
+import { LEVELS, type Level } from "../model/disruption.ts";
 import { REPORT_LIMITS, type MachineReport } from "../model/machine.ts";
+import { STATES } from "../model/plan.ts";
 import type { PoolStatus } from "../model/pool.ts";
 import { conditionsSchema } from "./crd.ts";
 
-const STATES = ["Ready", "Pending", "Held", "Drifted", "Blocked", "AwaitingApproval", "Failed"] as const;
-
 const text = (description: string): z.ZodString => z.string().max(REPORT_LIMITS.text).describe(description);
 const count = (description: string): z.ZodInt => z.int().min(0).describe(description);
-const level = (description: string): z.ZodType<(typeof LEVELS)[number]> =>
-  z.enum(LEVELS).describe(description);
+const level = (description: string): z.ZodType<Level> => z.enum(LEVELS).describe(description);
 const flag = (description: string): z.ZodOptional<z.ZodBoolean> =>
   z.boolean().optional().describe(description);
 const list = <T extends z.ZodType>(item: T, description: string): z.ZodArray<T> =>
   z.array(item).max(REPORT_LIMITS.items).describe(description);
 
-export function machineStatusSchema(): z.ZodType<MachineReport> {
-  const module = {
+function moduleFields() {
+  return {
     name: text("The module."),
     state: z.enum(STATES).describe("Its state."),
     reason: text("Why, as one word."),
     message: text("Why, for people."),
   };
+}
+
+function summaryFields() {
   const disruption = z.object({
     target: text("service:NAME, container:NAME or machine."),
     action: z.enum(["reload", "restart", "recreate", "stop", "reboot"]).describe("What happens to it."),
@@ -30,13 +31,26 @@ export function machineStatusSchema(): z.ZodType<MachineReport> {
     returns: z.enum(["itself", "restored", "never"]).optional().describe("How it comes back."),
     skipped: flag("The agent runs with --root, and leaves it alone."),
   });
-  const summary = {
+  return {
     id: text("Its ID."),
     level: level("The most that it disturbs."),
     changes: count("How many resources change."),
     resources: list(z.string().max(REPORT_LIMITS.text), "The first of them."),
     disruptions: list(disruption, "What it disturbs."),
   };
+}
+
+function grantAnswer() {
+  return z.object({
+    number: count("The grant's number."),
+    revision: text("The revision that it was for."),
+    phase: z.enum(["Applying", "Rebooting", "Done", "Failed", "Declined"]).describe("What came of it."),
+    sequence: count("The last entry of its history when it began.").optional(),
+    message: text("Why it failed or was declined.").optional(),
+  });
+}
+
+export function machineStatusSchema(): z.ZodType<MachineReport> {
   const evidence = z.object({
     take: text("Of what is found.").optional(),
     force: text("Of the drift.").optional(),
@@ -53,29 +67,20 @@ export function machineStatusSchema(): z.ZodType<MachineReport> {
       applied: text("The revision that it keeps, if every module of it has been applied.").optional(),
       modules: list(
         z.object({
-          ...module,
+          ...moduleFields(),
           evidence: evidence.optional().describe("Fingerprints, by which an override names what it covers."),
         }),
         "Each module's state.",
       ),
       plan: z
         .object({
-          ...summary,
+          ...summaryFields(),
           isWhole: flag("No module would be left waiting."),
           levelToApprove: level("Its level without what --root skips."),
         })
         .optional()
         .describe("What it would do if it were granted."),
-      grant: z
-        .object({
-          number: count("The grant's number."),
-          revision: text("The revision that it was for."),
-          phase: z.enum(["Applying", "Rebooting", "Done", "Failed", "Declined"]).describe("What came of it."),
-          sequence: count("The last entry of its history when it began.").optional(),
-          message: text("Why it failed or was declined.").optional(),
-        })
-        .optional()
-        .describe("Its answer to the last grant."),
+      grant: grantAnswer().optional().describe("Its answer to the last grant."),
       unwell: text("Why it cannot serve.").optional(),
       certificate: z
         .object({ due: text("Two-thirds of its life."), expires: text("Its end.") })
@@ -84,8 +89,8 @@ export function machineStatusSchema(): z.ZodType<MachineReport> {
       trouble: text("Why the agent cannot work.").optional(),
       previews: list(
         z.object({
-          ...summary,
-          waiting: list(z.object(module), "The modules that would wait."),
+          ...summaryFields(),
+          waiting: list(z.object(moduleFields()), "The modules that would wait."),
           error: text("Why it could not plan.").optional(),
         }),
         "Its answers to lightfoot pool plan.",
@@ -96,7 +101,7 @@ export function machineStatusSchema(): z.ZodType<MachineReport> {
     );
 }
 
-export function poolStatusSchema(): z.ZodType<PoolStatus> {
+function rolloutRecord() {
   const slot = z.object({
     machine: text("The Machine."),
     uid: text("Its uid."),
@@ -118,6 +123,18 @@ export function poolStatusSchema(): z.ZodType<PoolStatus> {
     modules: text("The digest of the modules at the time.").optional(),
     resumed: z.string().optional().describe("spec.resumed at the time."),
   });
+  return z.object({
+    version: z.int().describe("Of this format.") as z.ZodType as z.ZodType<1>,
+    id: text("A fingerprint of the modules and the shared values that they read."),
+    slots: z.array(slot).describe("The machines that may be changing now."),
+    canaries: z.array(z.string()).describe("The machines that go first."),
+    soakingSince: text("Since when they have all been updated and well.").optional(),
+    proven: z.boolean().describe("No canary is needed, or no longer."),
+    halt: halt.optional().describe("The failure that stops the pool, until a new revision or a resume."),
+  });
+}
+
+export function poolStatusSchema(): z.ZodType<PoolStatus> {
   const revision = z.object({
     name: text("Its number and digest."),
     published: text("When it was first seen."),
@@ -157,19 +174,7 @@ export function poolStatusSchema(): z.ZodType<PoolStatus> {
       conditions: conditionsSchema().describe(
         "Updating, Updated, Stalled, Degraded and Ready. Of the first three, exactly one is true.",
       ) as z.ZodType<PoolStatus["conditions"]>,
-      rollout: z
-        .object({
-          version: z.int().describe("Of this format.") as z.ZodType as z.ZodType<1>,
-          id: text("A fingerprint of the modules and the shared values that they read."),
-          slots: z.array(slot).describe("The machines that may be changing now."),
-          canaries: z.array(z.string()).describe("The machines that go first."),
-          soakingSince: text("Since when they have all been updated and well.").optional(),
-          proven: z.boolean().describe("No canary is needed, or no longer."),
-          halt: halt
-            .optional()
-            .describe("The failure that stops the pool, until a new revision or a resume."),
-        })
-        .describe("The controller's own record."),
+      rollout: rolloutRecord().describe("The controller's own record."),
     })
     .describe("Written by the controller.");
 }

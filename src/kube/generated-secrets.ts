@@ -1,8 +1,9 @@
 // The fleet's passwords and certificates, one Secret each, so that a key and its certificate are stored together.
 import { Failure } from "../model/diagnostic.ts";
 import type { GeneratedSecret } from "../model/generated.ts";
+import { objectInJson } from "../model/json.ts";
 import type { Metadata, OwnerReference } from "../model/kube-object.ts";
-import { jsonOf, objectName } from "./fleet.ts";
+import { objectName } from "./fleet.ts";
 import { MANAGED_BY, SYSTEM_NAMESPACE, type Secret } from "./resources.ts";
 
 export const GENERATED_TYPE = "lightfoot.dev/generated";
@@ -42,7 +43,7 @@ export function generatedSecret(
 
 /** A Failure for one that cannot be read, since to pass over it would mint another in its place. */
 export function storedGeneratedOf({ metadata, data }: Secret): StoredGenerated | Failure {
-  const stored = jsonOf(Buffer.from(data?.[RECORD] ?? "", "base64").toString()) as
+  const stored = objectInJson(Buffer.from(data?.[RECORD] ?? "", "base64").toString()) as
     { version?: number; record: GeneratedSecret } | undefined;
   if (stored?.version === 1)
     return {

@@ -22,3 +22,5 @@ export function beatOf({ metadata, spec }: Lease): Beat | undefined {
     lastsMs: (spec.leaseDurationSeconds ?? 0) * 1000,
   };
 }
+
+export const lapseOf = ({ at, lastsMs }: Beat): number => at + lastsMs;

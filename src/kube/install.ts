@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Failure } from "../model/diagnostic.ts";
-import { keyOf, type Condition, type KubeObject } from "../model/kube-object.ts";
+import { isTrue, keyOf, type Condition, type KubeObject } from "../model/kube-object.ts";
 import type { Kube } from "./client.ts";
 import { resourceOf } from "./resources.ts";
 
@@ -34,7 +34,7 @@ async function established(kube: Kube, definition: KubeObject): Promise<void> {
     const { status } = (await kube.get(resourceOf(definition), definition.metadata)) as {
       status?: { conditions?: Condition[] };
     };
-    if (status?.conditions?.some((each) => each.type === "Established" && each.status === "True")) return;
+    if (isTrue(status?.conditions, "Established")) return;
     await sleep(ESTABLISH.pauseMs);
   }
   const { name } = definition.metadata;

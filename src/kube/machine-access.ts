@@ -2,12 +2,12 @@
 import { API_GROUP, type KubeObject } from "../model/kube-object.ts";
 import { MACHINES, placeOfMachine } from "./fleet.ts";
 import { roleAndBinding } from "./rbac.ts";
-import { MACHINES_NAMESPACE, MANAGED_BY, referenceTo } from "./resources.ts";
+import { MACHINES_NAMESPACE, MANAGED_BY, ownedBy } from "./resources.ts";
 
 /** The Machine owns all of it, so to delete the Machine revokes it. The account comes first. */
 export function accessFor(machine: KubeObject): KubeObject[] {
   const place = placeOfMachine(machine.metadata.name);
-  const owned = { labels: MANAGED_BY, ownerReferences: [referenceTo(MACHINES, machine)] };
+  const owned = ownedBy(MACHINES, machine);
   const metadata = { ...place, ...owned };
   const resourceNames = [place.name];
   const account = { apiVersion: "v1", kind: "ServiceAccount", metadata, automountServiceAccountToken: false };

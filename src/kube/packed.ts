@@ -2,8 +2,8 @@
 import { gunzipSync, gzipSync } from "node:zlib";
 import { inMebibytes, MAX_TOTAL_BYTES } from "../documents/limits.ts";
 import { Failure } from "../model/diagnostic.ts";
+import { objectInJson } from "../model/json.ts";
 import type { Expiry } from "../model/machine.ts";
-import { jsonOf } from "./fleet.ts";
 
 /** What the API server allows a Secret. */
 const MAX_PACKED_BYTES = 1024 * 1024;
@@ -26,7 +26,7 @@ export function pack(packed: Packed): string {
 }
 
 export function unpack(base64: string | undefined): Packed {
-  const packed = jsonOf(inflated(base64 ?? "")) as (Packed & { version: number }) | undefined;
+  const packed = objectInJson(inflated(base64 ?? "")) as (Packed & { version: number }) | undefined;
   if (packed?.version === 1) return packed;
   throw new Failure(
     "BadRevision",

@@ -1,4 +1,4 @@
-import { API_VERSION, type KubeObject, type OwnerReference } from "../model/kube-object.ts";
+import { API_VERSION, type KubeObject, type Metadata, type OwnerReference } from "../model/kube-object.ts";
 
 /** A kind of object, and where the API keeps it. */
 export interface Resource<T extends KubeObject = KubeObject> {
@@ -64,6 +64,11 @@ export function resourceOf({ apiVersion = "", kind = "" }: KubeObject): Resource
 
 export function referenceTo({ apiVersion, kind }: Resource, { metadata }: KubeObject): OwnerReference {
   return { apiVersion, kind, name: metadata.name, uid: metadata.uid ?? "" };
+}
+
+/** For the metadata of what we make, and the garbage collector is to delete with its owner. */
+export function ownedBy(kind: Resource, owner: KubeObject): Pick<Metadata, "labels" | "ownerReferences"> {
+  return { labels: MANAGED_BY, ownerReferences: [referenceTo(kind, owner)] };
 }
 
 /** A Lease's times must have exactly six fraction digits. */

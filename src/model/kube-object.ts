@@ -48,6 +48,13 @@ export function timestampOf(ms: number): string {
   return new Date(ms).toISOString().replace(/\.\d+Z$/, "Z");
 }
 
+export function isTrue(
+  conditions: readonly Pick<Condition, "type" | "status">[] | undefined,
+  type: string,
+): boolean {
+  return conditions?.some((each) => each.type === type && each.status === "True") ?? false;
+}
+
 /** Keeps the time of each condition whose status has not changed, so that an unchanged object needs no write. */
 export function stampConditions(
   conditions: readonly Omit<Condition, "lastTransitionTime">[],

@@ -4,7 +4,17 @@ import type { Disruption, Level } from "./disruption.ts";
 import type { Work } from "./intent.ts";
 import type { Step } from "./step.ts";
 
-export type State = "Ready" | "Pending" | "Held" | "Drifted" | "Blocked" | "AwaitingApproval" | "Failed";
+export const STATES = [
+  "Ready",
+  "Pending",
+  "Held",
+  "Drifted",
+  "Blocked",
+  "AwaitingApproval",
+  "Failed",
+] as const;
+
+export type State = (typeof STATES)[number];
 
 export interface ModuleStatus {
   name: string;

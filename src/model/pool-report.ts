@@ -36,3 +36,13 @@ export interface PoolReport extends PoolCounts {
   approval?: string;
   warnings: string[];
 }
+
+/** It is not just the absence of news. */
+export function isNotable({ type, status }: Condition): boolean {
+  return (type === "Ready") !== (status === "True");
+}
+
+/** Its reason says more than its type does. */
+export function hasCause(condition: Condition): boolean {
+  return isNotable(condition) && condition.type !== "Updated";
+}

@@ -1,6 +1,6 @@
 import { groupBy } from "../model/group-by.ts";
 import type { Condition } from "../model/kube-object.ts";
-import type { MachineRow, PoolReport } from "../model/pool-report.ts";
+import { hasCause, isNotable, type MachineRow, type PoolReport } from "../model/pool-report.ts";
 import { counted, listed } from "../model/wording.ts";
 import { joinParagraphs, printable, table, type Look, type Paint, type Style } from "./style.ts";
 
@@ -64,11 +64,10 @@ export function poolText(report: PoolReport, next: readonly string[], { style, v
 }
 
 function conditionLines(conditions: readonly Condition[], style: Style): string[] {
-  const isNotable = ({ type, status }: Condition): boolean => (type === "Ready") !== (status === "True");
   const rows = conditions.map((each) => [
     each.type,
     each.status,
-    isNotable(each) && each.type !== "Updated" ? oneLine(`${each.reason}: ${each.message}`) : "",
+    hasCause(each) ? oneLine(`${each.reason}: ${each.message}`) : "",
   ]);
   return table(rows, (cell, column, row) => {
     const condition = conditions[row]!;

@@ -56,11 +56,6 @@ export function conditionsOf(
       : summary(findings(standings, "unready"), UNREADY_REASONS);
 
   const phase = { reason: moving ? "Updating" : (stall?.reason ?? "Updated"), message: tally };
-  const verdict = (type: string, isTrue: boolean, cause: Cause): Verdict => ({
-    type,
-    status: isTrue ? "True" : "False",
-    ...cause,
-  });
   return [
     verdict("Updating", moving !== undefined, moving ?? phase),
     verdict("Updated", isDone, phase),
@@ -76,6 +71,10 @@ export function conditionsOf(
       unready ?? { reason: "AllReady", message: "every machine can serve" },
     ),
   ];
+}
+
+function verdict(type: string, isTrue: boolean, cause: Cause): Verdict {
+  return { type, status: isTrue ? "True" : "False", ...cause };
 }
 
 function findings(

@@ -1,5 +1,5 @@
 import { timestampOf } from "../model/kube-object.ts";
-import type { Grant, Orders, RemoteOverride } from "../model/machine.ts";
+import type { Grant, MachineReport, Orders, RemoteOverride } from "../model/machine.ts";
 import type { Rollout, Slot } from "../model/pool.ts";
 import type { Member, PoolFacts } from "./facts.ts";
 
@@ -33,13 +33,13 @@ export function ordersFor(
     offeredAt: before && before.revision === revision ? before.offeredAt : timestampOf(facts.now),
     grant: isGranted
       ? { number: slot.number, revision: slot.revision, plan: slot.plan, withdrawn }
-      : leftOver(before?.grant, member),
+      : before?.grant && withdrawnUnlessAnswered(before.grant, member.report),
     overrides: overrides.length > 0 ? overrides : undefined,
     soak: rollout.canaries.includes(member.name) || undefined,
   };
 }
 
 /** One with no slot and no answer is from a pool that was deleted, and is in nobody's budget. */
-function leftOver(grant: Grant | undefined, { report }: Member): Grant | undefined {
-  return grant && grant.number > (report?.grant?.number ?? 0) ? { ...grant, withdrawn: true } : grant;
+export function withdrawnUnlessAnswered(grant: Grant, report: MachineReport | undefined): Grant {
+  return grant.number > (report?.grant?.number ?? 0) ? { ...grant, withdrawn: true } : grant;
 }

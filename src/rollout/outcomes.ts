@@ -1,7 +1,8 @@
 import { LEVELS, type Level } from "../model/disruption.ts";
 import { groupBy } from "../model/group-by.ts";
 import type { PlanSummary, ReportedDisruption } from "../model/machine.ts";
-import type { ModuleStatus } from "../model/plan.ts";
+import { waitsForPerson, type ModuleStatus } from "../model/plan.ts";
+import type { MachineRow } from "../model/pool-report.ts";
 
 /** What one machine would do, or why that is not known. */
 export interface MachinePlan extends PlanSummary {
@@ -28,6 +29,17 @@ export const NO_PLAN = {
   disruptions: [],
   waiting: [],
 } satisfies Omit<MachinePlan, "machine">;
+
+export function reportedPlanOf({ name, plan, modules, state, reason, message }: MachineRow): MachinePlan {
+  const isUnknown = state === "Updating" || reason === "AgentUnreachable" || reason === "RenderFailed";
+  if (isUnknown) return { machine: name, ...NO_PLAN, error: message };
+  return {
+    machine: name,
+    ...NO_PLAN,
+    ...plan,
+    waiting: modules.filter((module) => waitsForPerson(module.state)),
+  };
+}
 
 /** Machines on which the same things would stop or wait. The most disruptive come last, where a reader ends. */
 export function groupOutcomes(plans: readonly MachinePlan[]): OutcomeGroup[] {

@@ -1,4 +1,3 @@
-import { setMaxListeners } from "node:events";
 import { poolReports } from "../fleet/pool-report.ts";
 import { FleetWatch } from "../fleet/watch.ts";
 import type { Kube } from "../kube/client.ts";
@@ -12,15 +11,10 @@ const INTERVAL_MS = 2000;
 /** `options` make a command reach the same cluster. */
 export function fleetSource(kube: Kube, options: string[]): OpenSource {
   return async (changed) => {
-    const end = new AbortController();
-    setMaxListeners(0, end.signal);
-    const watch = await FleetWatch.open(kube, end.signal, changed).catch((error: unknown) => {
-      end.abort();
-      throw error;
-    });
+    const watch = await FleetWatch.open(kube, changed);
     return {
       intervalMs: INTERVAL_MS,
-      close: () => end.abort(),
+      close: () => watch.close(),
       look: async () => ({
         version: REPORT_VERSION,
         of: "fleet",

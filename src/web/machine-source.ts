@@ -6,25 +6,22 @@ import { preview, wishesOf } from "../engine/preview.ts";
 import type { Request } from "../engine/request.ts";
 import { listSecrets } from "../engine/secrets.ts";
 import { statusOf } from "../engine/status.ts";
+import { placesToWatch } from "../engine/watched-places.ts";
 import type { Host } from "../host/host.ts";
 import { realHost } from "../host/real-host.ts";
+import { managedPaths } from "../host/watch/places.ts";
+import { Watcher } from "../host/watch/watcher.ts";
 import { findInputs } from "../load/find-inputs.ts";
 import { loadDocuments } from "../load/index.ts";
 import type { Outcome } from "../model/outcome.ts";
-import { FORCE_FILE } from "../model/state-folder.ts";
 import { changesOf } from "../report/changes.ts";
 import { explanationJson } from "../report/explanation.ts";
 import { historyJson } from "../report/history.ts";
 import { jsonReport, REPORT_VERSION } from "../report/json.ts";
 import { nextCommands, type Invocation } from "../report/next.ts";
 import { summaryOf, type Tense } from "../report/summary.ts";
-import { STATE_FILES } from "../store/ledger.ts";
-import { managedPaths, placesOf, type ManagedPath } from "../host/watch/places.ts";
-import { Watcher } from "../host/watch/watcher.ts";
 import type { Advised, MachineSnapshot } from "./snapshot.ts";
 import { orErrors, type OpenSource, type Source } from "./source.ts";
-
-const OWN_PATHS: ManagedPath[] = [FORCE_FILE, ...STATE_FILES].map((path) => ({ path }));
 
 export interface MachineSetting {
   root: string | undefined;
@@ -118,8 +115,7 @@ class MachineSource implements Source {
     this.#given.follow(new Set(given.map(({ realPath }) => resolve(realPath))));
     this.#given.arm();
     const { rendered, closed } = wishesOf(host, request);
-    const paths = [...OWN_PATHS, ...managedPaths(rendered.revision, closed)];
-    this.#managed.follow(placesOf(host.files, host.user.uid, paths));
+    this.#managed.follow(placesToWatch(host, managedPaths(rendered.revision, closed)));
     this.#managed.arm();
   }
 }

@@ -1,8 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
 import { DASHBOARD_ADDRESS, LOOPBACK, spellAddress, type Address } from "../daemon/address.ts";
-import { listen } from "../daemon/listen.ts";
-import { Failure } from "../model/diagnostic.ts";
+import { listenAsAsked } from "../daemon/listen.ts";
 import { appOf } from "./app.ts";
 import { Feed } from "./feed.ts";
 import { guard } from "./guard.ts";
@@ -27,10 +26,9 @@ export async function serveDashboard(open: OpenSource, asked: Address | undefine
     const token = randomBytes(TOKEN_BYTES).toString("hex");
     const names = ["localhost", hostname(), ...(asked ? [asked.host] : [])];
     const app = appOf(source, feed, token, guard(token, names));
-    const { address, close } = await listen(app, asked ?? DASHBOARD_ADDRESS).catch((error: unknown) => {
-      // Nobody asked for the usual port, and a second dashboard is a common wish.
-      if (asked || !(error instanceof Failure)) throw error;
-      return listen(app, { ...DASHBOARD_ADDRESS, port: 0 });
+    const { address, close } = await listenAsAsked(app, asked, {
+      usual: DASHBOARD_ADDRESS,
+      choices: "another address",
     });
     const host = EVERY_ADDRESS.includes(address.host) ? LOOPBACK : address.host;
     return {

@@ -13,7 +13,7 @@ export type Sources = ReadonlyMap<SourceId, Source>;
 /** A fingerprint for each `secret/NAME/KEY`. `secret/NAME/*` stands for the keys that are not listed. */
 export type References = ReadonlyMap<string, string>;
 
-export const OTHER_KEYS = "*";
+const OTHER_KEYS = "*";
 export const ABSENT = "-";
 
 const DIGITS = 16;

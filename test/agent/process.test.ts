@@ -106,6 +106,26 @@ test("an address is on loopback unless it names a host", () => {
     expect(parseAddress(text), text).toBeUndefined();
 });
 
+test("in a fleet, it outlasts its root folder going away, and notices its return", async () => {
+  const api = createServer((socket) => socket.destroy()).listen(0, "127.0.0.1");
+  onTestFinished(() => void api.close());
+  await once(api, "listening");
+  const machine = await keeping(app);
+  const kubeconfig = {
+    clusters: [{ name: "a", cluster: { server: `http://127.0.0.1:${api.address().port}` } }],
+    users: [{ name: "a", user: { token: "a" } }],
+    contexts: [{ name: "a", context: { cluster: "a", user: "a" } }],
+    "current-context": "a",
+  };
+  fs.writeFileSync(`${machine.outside}/kubeconfig`, JSON.stringify(kubeconfig));
+  const agent = await watching(machine, "--kubeconfig", `${machine.outside}/kubeconfig`);
+  fs.renameSync(machine.root, `${machine.root}.away`);
+  expect(await agent.pass()).toMatchObject({ result: "error" });
+  fs.renameSync(`${machine.root}.away`, machine.root);
+  expect(await agent.pass()).toMatchObject({ result: "done" });
+  expect(await agent.stop()).toMatchObject({ code: 0, stderr: "" });
+});
+
 test("other commands read none of the agent's libraries", async () => {
   const machine = new Machine({
     "/spy.cjs": `const fs = require("node:fs"), { readFileSync } = fs;

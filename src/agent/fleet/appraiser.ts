@@ -1,12 +1,12 @@
 import type { Request } from "../../engine/request.ts";
 import type { Host } from "../../host/host.ts";
+import type { ManagedPath } from "../../host/watch/places.ts";
 import { exceeds, type Level } from "../../model/disruption.ts";
 import { stillApplies, type RemoteOverride, type ReportedModule } from "../../model/machine.ts";
 import type { Outcome } from "../../model/outcome.ts";
 import { FORCE_FILE } from "../../model/state-folder.ts";
 import { readLedger, stateMark } from "../../store/ledger.ts";
 import type { CrashLoops } from "../crash-loops.ts";
-import type { ManagedPath } from "../../host/watch/places.ts";
 import { Retries } from "../retries.ts";
 import { evidenceOf } from "./evidence.ts";
 import { answerPreviews } from "./previews.ts";

@@ -1,10 +1,9 @@
 // Carrying a grant out, and saying what came of it.
 import { converge } from "../../engine/converge.ts";
-import type { Listener } from "../../model/listener.ts";
 import type { Files } from "../../host/files.ts";
 import type { Host } from "../../host/host.ts";
 import { Failure } from "../../model/diagnostic.ts";
-
+import type { Listener } from "../../model/listener.ts";
 import type { Grant, GrantAnswer } from "../../model/machine.ts";
 import type { Outcome } from "../../model/outcome.ts";
 import type { Plan } from "../../model/plan.ts";

@@ -1,12 +1,11 @@
 import type { Host } from "../../host/host.ts";
-
 import type { PreviewAnswer } from "../../model/machine.ts";
 import { waitsForPerson } from "../../model/plan.ts";
 import { agentTroubleOf } from "../trouble.ts";
 import { changeTo, offerIn, type KeptRevision, type Mail } from "./revision.ts";
 import { planOf, summaryOf } from "./survey.ts";
 
-/** Plans each unpublished revision  once, and writes nothing. */
+/** Plans each unpublished revision once, and writes nothing. */
 export async function answerPreviews(
   host: Host,
   previews: Mail["previews"],

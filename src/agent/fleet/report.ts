@@ -4,15 +4,22 @@ import type { State } from "../../model/plan.ts";
 import { listed } from "../../model/wording.ts";
 import { nameOfStep } from "../../plan/step-names.ts";
 
-/** Most pressing first. */
-const STATES: State[] = ["Failed", "Drifted", "Held", "Blocked", "AwaitingApproval", "Pending", "Ready"];
+const MOST_PRESSING_FIRST: State[] = [
+  "Failed",
+  "Drifted",
+  "Held",
+  "Blocked",
+  "AwaitingApproval",
+  "Pending",
+  "Ready",
+];
 
 export type News = Omit<MachineReport, "version" | "agentVersion" | "state" | "reason" | "message">;
 
 /** With its headline, and within the limits that the API server holds it to. */
 export function reportOf(news: News): Omit<MachineReport, "version" | "agentVersion"> {
   const rank = ({ state, reason }: ReportedModule): number =>
-    STATES.indexOf(state) + (reason === "NeedsModule" ? 0.5 : 0);
+    MOST_PRESSING_FIRST.indexOf(state) + (reason === "NeedsModule" ? 0.5 : 0);
   const modules = news.modules.toSorted((a, b) => rank(a) - rank(b));
   const text = JSON.stringify(
     { ...news, modules, ...headlineOf(news, modules[0]) },

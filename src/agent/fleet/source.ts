@@ -1,16 +1,15 @@
 import type { Log } from "../../daemon/log.ts";
-import { SILENT } from "../../model/listener.ts";
 import { alreadyLocked, freshLedger, withLock } from "../../engine/state.ts";
 import type { Host } from "../../host/host.ts";
+import { placesOf } from "../../host/watch/places.ts";
 import type { Kube } from "../../kube/client.ts";
-import { Failure } from "../../model/diagnostic.ts";
+import { SILENT } from "../../model/listener.ts";
 import { isUnderway, type GrantAnswer, type MachineReport } from "../../model/machine.ts";
 import type { Outcome } from "../../model/outcome.ts";
 import { readLedger, writeLedger } from "../../store/ledger.ts";
 import { KeptSource } from "../kept-source.ts";
-import { placesOf } from "../../host/watch/places.ts";
 import type { Pass, PassListener, Source, Surroundings } from "../source.ts";
-import { agentTroubleOf } from "../trouble.ts";
+import { aboutToReboot, agentTroubleOf, waitsItsTurn } from "../trouble.ts";
 import { Appraiser, type Terms } from "./appraiser.ts";
 import { carryOut, finalAnswer, objectionTo } from "./grant.ts";
 import { Link } from "./link.ts";
@@ -28,6 +27,8 @@ export class FleetSource implements Source {
   readonly #terms: Terms & { beatMs: number };
   readonly #local: KeptSource;
   readonly #appraiser: Appraiser;
+  /** That of the last pass, since to make one may fail. */
+  #host: Host;
   #link!: Link;
   #log!: Log;
   #mail: Mail | undefined;
@@ -36,6 +37,7 @@ export class FleetSource implements Source {
 
   constructor(hostNow: () => Host, kube: Kube, terms: Terms & { beatMs: number }) {
     this.#hostNow = hostNow;
+    this.#host = hostNow();
     this.#kube = kube;
     this.#terms = terms;
     this.#local = new KeptSource(hostNow, "none", terms.intervalMs);
@@ -52,12 +54,12 @@ export class FleetSource implements Source {
   }
 
   places(): ReadonlySet<string> {
-    const { files, user } = this.#hostNow();
+    const { files, user } = this.#host;
     return new Set([...this.#local.places(), ...placesOf(files, user.uid, this.#appraiser.paths)]);
   }
 
   async pass(changed: readonly string[], listener: PassListener): Promise<Pass> {
-    const host = this.#hostNow();
+    const host = (this.#host = this.#hostNow());
     const stored = await this.#link.storedReport();
     if (stored) this.#news ??= newsIn(stored.report);
     try {
@@ -74,8 +76,7 @@ export class FleetSource implements Source {
       return { ...local, outcome, dueAt, isNews: changed.includes(CAUSE) };
     } catch (error) {
       const { reason, message: trouble } = agentTroubleOf(error);
-      if (this.#news && reason !== "Locked" && reason !== "Rebooting")
-        await this.#send({ ...this.#news, trouble, plan: undefined });
+      if (this.#news && !waitsItsTurn(reason)) await this.#send({ ...this.#news, trouble, plan: undefined });
       throw error;
     }
   }
@@ -84,7 +85,7 @@ export class FleetSource implements Source {
   async #handOver(host: Host, mail: Mail, local: Outcome, listener: PassListener): Promise<Outcome> {
     // Evidence is keyed, and the key must be the same on the next pass.
     if (readLedger(host.files) === undefined) await writeLedger(host.files, freshLedger(host));
-    if (isRebooting(local)) throw new Failure("Rebooting", "the machine is about to reboot");
+    if (isRebooting(local)) throw aboutToReboot();
     const earlier = this.#news?.grant;
     const answer = isUnderway(earlier) ? finalAnswer(earlier, host.files) : earlier;
     const { news, proposal } = await this.#appraiser.appraise(host, mail, local, this.#news);

@@ -3,6 +3,7 @@ import { planOn, type Wishes } from "../../engine/observe.ts";
 import { wishesOf } from "../../engine/preview.ts";
 import type { Request } from "../../engine/request.ts";
 import type { Host } from "../../host/host.ts";
+import { managedPaths, type ManagedPath } from "../../host/watch/places.ts";
 import { levelOf, type Disruption } from "../../model/disruption.ts";
 import { publicDigest } from "../../model/fingerprint.ts";
 import {
@@ -15,7 +16,6 @@ import {
 import { waitsForPerson, type Plan } from "../../model/plan.ts";
 import { altersMachine, type Step } from "../../model/step.ts";
 import { levelToApprove } from "../../plan/approval.ts";
-import { managedPaths, type ManagedPath } from "../../host/watch/places.ts";
 import { evidenceIn } from "./evidence.ts";
 
 const MAX_RESOURCES_NAMED = 20;

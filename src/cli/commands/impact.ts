@@ -1,18 +1,14 @@
 import { Option } from "commander";
 import { InputError } from "../../model/diagnostic.ts";
 import { diagnosticLines } from "../../report/diagnostics.ts";
-import { namespaceName, onCluster, type ClusterOptions } from "../cluster-options.ts";
+import { namespaceName, onCluster } from "../cluster-options.ts";
 import type { Register } from "../command.ts";
 import { EXIT } from "../exit-codes.ts";
+import type { ImpactQuestion } from "../impact/find-impact.ts";
 import { repeated, withExamples, withIdentity, withJson } from "../options.ts";
 import { print, printJson, styleFor } from "../terminal.ts";
 
-export interface ImpactOptions extends ClusterOptions {
-  file?: string[];
-  from?: string[];
-  identity?: string[];
-  namespace?: string;
-  reloaderAnnotations?: boolean;
+interface ImpactOptions extends ImpactQuestion {
   exitCode?: boolean;
   json?: boolean;
 }

@@ -33,10 +33,8 @@ async function run(options: InstallOptions): Promise<void> {
   const manifests = manifestsFor({ ...options, deployment });
   if (options.dryRun) {
     if (json) return printJson({ apiVersion: "v1", kind: "List", items: manifests });
-    const { dump } = await import("js-yaml");
-    return print(
-      manifests.map((each) => dump(JSON.parse(JSON.stringify(each)), { lineWidth: 120 })).join("---\n"),
-    );
+    const { yamlOf } = await import("../../kube/yaml.ts");
+    return print(yamlOf(manifests));
   }
   const { connect } = await import("../../kube/client.ts");
   const { applyAll } = await import("../../kube/install.ts");

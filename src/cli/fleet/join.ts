@@ -1,16 +1,15 @@
-import { dump } from "js-yaml";
 import { joinWarnings } from "../../fleet/join-warnings.ts";
 import { credentialsFor, kubeconfigFor, machineFor, writeMachine } from "../../fleet/join.ts";
 import { readFleet, rehearse } from "../../fleet/rehearse.ts";
 import { connect } from "../../kube/client.ts";
 import { hasCode } from "../../kube/errors.ts";
 import { isObjectName, placeOfMachine } from "../../kube/fleet.ts";
+import { yamlOf } from "../../kube/yaml.ts";
 import { InputError } from "../../model/diagnostic.ts";
-import { diagnosticLines } from "../../report/diagnostics.ts";
 import { refuseWarnings } from "../carry-out.ts";
 import type { ClusterOptions } from "../cluster-options.ts";
 import { EXIT } from "../exit-codes.ts";
-import { print, printJson, styleFor } from "../terminal.ts";
+import { print, printJson, printWarnings } from "../terminal.ts";
 
 export interface JoinOptions extends ClusterOptions {
   label?: Record<string, string>;
@@ -45,14 +44,16 @@ export async function joinMachine(name: string, options: JoinOptions): Promise<n
   );
   if (options.strict) refuseWarnings({ warnings });
   const say = (line: string): void => void process.stderr.write(`${line}\n`);
-  for (const warning of warnings) diagnosticLines(warning, "warning", styleFor(process.stderr)).forEach(say);
-  if (options.dryRun)
-    return (say(`Machine ${name} would be ${before ? "given another token" : "made"}.`), EXIT.done);
+  printWarnings(warnings);
+  if (options.dryRun) {
+    say(`Machine ${name} would be ${before ? "given another token" : "made"}.`);
+    return EXIT.done;
+  }
 
   const token = await credentialsFor(kube, await writeMachine(kube, wanted));
-  const kubeconfig = JSON.parse(JSON.stringify(kubeconfigFor(kube, name, token, options.server))) as object;
+  const kubeconfig = kubeconfigFor(kube, name, token, options.server);
   if (options.json) printJson(kubeconfig);
-  else print(dump(kubeconfig, { lineWidth: -1 }));
+  else print(yamlOf([kubeconfig]));
   say(
     `Machine ${name} has joined. Put the kubeconfig on it, for root alone, and run: lightfoot agent --install --kubeconfig FILE`,
   );

@@ -3,15 +3,23 @@ import { connect } from "../../kube/client.ts";
 import { InputError } from "../../model/diagnostic.ts";
 import type { OverrideType } from "../../model/machine.ts";
 import { printable, table } from "../../report/style.ts";
-import type { OverrideOptions } from "../override-command.ts";
+import type { ClusterOptions } from "../cluster-options.ts";
 import { EXIT } from "../exit-codes.ts";
 import { print, printJson } from "../terminal.ts";
+
+export interface FleetOverrideOptions extends ClusterOptions {
+  machine?: string;
+  pool?: string;
+  reason?: string;
+  dryRun?: boolean;
+  json?: boolean;
+}
 
 /** `take` and `force`, for machines of a fleet. */
 export async function overrideInFleet(
   type: OverrideType,
   modules: string[],
-  options: OverrideOptions,
+  options: FleetOverrideOptions,
 ): Promise<number> {
   const { machine, pool, reason, dryRun = false } = options;
   if (machine === undefined && pool === undefined)

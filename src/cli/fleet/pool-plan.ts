@@ -1,12 +1,10 @@
-import { unknown } from "../../fleet/lookup.ts";
+import { noSuch } from "../../fleet/lookup.ts";
 import { previewOnMachines } from "../../fleet/preview.ts";
 import { connect, type Kube } from "../../kube/client.ts";
 import { InputError } from "../../model/diagnostic.ts";
 import { exceeds, LEVELS, type Level } from "../../model/disruption.ts";
-import { waitsForPerson } from "../../model/plan.ts";
-import type { MachineRow } from "../../model/pool-report.ts";
 import { outcomesText } from "../../report/outcomes.ts";
-import { groupOutcomes, NO_PLAN, type MachinePlan } from "../../rollout/outcomes.ts";
+import { groupOutcomes, reportedPlanOf, type MachinePlan } from "../../rollout/outcomes.ts";
 import type { ClusterOptions } from "../cluster-options.ts";
 import type { Time } from "../daemon-options.ts";
 import { EXIT } from "../exit-codes.ts";
@@ -44,22 +42,11 @@ export async function poolPlan(name: string, options: PoolPlanOptions): Promise<
   return options.exitCode && hasWork ? EXIT.waiting : EXIT.done;
 }
 
-export function reportedPlanOf({ name, plan, modules, state, reason, message }: MachineRow): MachinePlan {
-  const isUnknown = state === "Updating" || reason === "AgentUnreachable" || reason === "RenderFailed";
-  if (isUnknown) return { machine: name, ...NO_PLAN, error: message };
-  return {
-    machine: name,
-    ...NO_PLAN,
-    ...plan,
-    waiting: modules.filter((module) => waitsForPerson(module.state)),
-  };
-}
-
 async function previewed(kube: Kube, name: string, options: PoolPlanOptions): Promise<MachinePlan[]> {
   const { rehearsals } = await draftOf(kube, options);
   const own = rehearsals.find(({ pool }) => pool.metadata.name === name);
   if (!own)
-    throw unknown(
+    throw noSuch(
       "Pool",
       name,
       rehearsals.map(({ pool }) => pool.metadata.name),

@@ -6,11 +6,10 @@ import { POOLS } from "../../kube/fleet.ts";
 import { counted } from "../../model/wording.ts";
 import { outcomesText } from "../../report/outcomes.ts";
 import { phaseText } from "../../report/pool.ts";
-import { groupOutcomes } from "../../rollout/outcomes.ts";
+import { groupOutcomes, reportedPlanOf } from "../../rollout/outcomes.ts";
 import type { ClusterOptions } from "../cluster-options.ts";
 import { EXIT } from "../exit-codes.ts";
 import { print, printJson, styleFor } from "../terminal.ts";
-import { reportedPlanOf } from "./pool-plan.ts";
 import { reportOn, watching } from "./watching.ts";
 
 export interface SteerOptions extends ClusterOptions {

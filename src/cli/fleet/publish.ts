@@ -6,13 +6,21 @@ import { appliedText } from "../../report/applied.ts";
 import { diagnosticLines, diagnosticText } from "../../report/diagnostics.ts";
 import { phaseText } from "../../report/pool.ts";
 import { refuseWarnings } from "../carry-out.ts";
-import type { ApplyOptions } from "../commands/apply.ts";
+import type { ClusterOptions } from "../cluster-options.ts";
 import { EXIT } from "../exit-codes.ts";
+import type { DocumentOptions } from "../options.ts";
 import { print, printJson, styleFor } from "../terminal.ts";
 import { draftOf } from "./draft.ts";
 
+export interface PublishOptions extends ClusterOptions, DocumentOptions {
+  prune?: boolean;
+  strict?: boolean;
+  dryRun?: boolean;
+  json?: boolean;
+}
+
 /** `apply --kubeconfig`. It returns once each pool's status is about these documents. */
-export async function publishDocuments(options: ApplyOptions): Promise<number> {
+export async function publishDocuments(options: PublishOptions): Promise<number> {
   if (options.file === undefined)
     throw new InputError([
       { message: "apply --kubeconfig needs documents", hint: "Give a file, a folder or - with -f." },

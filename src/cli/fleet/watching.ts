@@ -1,22 +1,20 @@
-import { setMaxListeners } from "node:events";
-import { unknown } from "../../fleet/lookup.ts";
+import { noSuch } from "../../fleet/lookup.ts";
 import { poolReports } from "../../fleet/pool-report.ts";
 import { FleetWatch } from "../../fleet/watch.ts";
 import type { Kube } from "../../kube/client.ts";
 import type { PoolReport } from "../../model/pool-report.ts";
 
 export async function watching<T>(kube: Kube, work: (watch: FleetWatch) => Promise<T> | T): Promise<T> {
-  const end = new AbortController();
-  setMaxListeners(0, end.signal);
+  const watch = await FleetWatch.open(kube);
   try {
-    return await work(await FleetWatch.open(kube, end.signal));
+    return await work(watch);
   } finally {
-    end.abort();
+    watch.close();
   }
 }
 
 export function reportOn(watch: FleetWatch, name: string): PoolReport {
   const report = poolReports(watch, Date.now()).find((each) => each.name === name);
   if (report) return report;
-  throw unknown("Pool", name, watch.pools.keys());
+  throw noSuch("Pool", name, watch.pools.keys());
 }

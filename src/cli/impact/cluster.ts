@@ -1,8 +1,6 @@
-import { Kube } from "../../kube/client.ts";
+import { connect, type Kube } from "../../kube/client.ts";
 import { DATA_RESOURCES, dataOf } from "../../kube/data.ts";
-import { loadKubeconfig } from "../../kube/kubeconfig.ts";
 import { resource } from "../../kube/resources.ts";
-import { Transport } from "../../kube/transport.ts";
 import { InputError } from "../../model/diagnostic.ts";
 import type { DataObject, Objects } from "../../workloads/impact.ts";
 import { mayFollow } from "../../workloads/interest.ts";
@@ -10,20 +8,23 @@ import { ROLLED_KINDS, type WorkloadObject } from "../../workloads/manifest.ts";
 import { marksOf } from "../../workloads/reloader.ts";
 import { type SourceId, splitId } from "../../workloads/uses.ts";
 import { type Workload, workloadOf } from "../../workloads/workload.ts";
-import type { ImpactOptions } from "../commands/impact.ts";
+import type { ClusterOptions } from "../cluster-options.ts";
 
 const OFFLINE = "To do without a cluster, give its manifests with --from.";
 
 /** The cluster, and the namespace of whatever names none. */
-export async function reach(options: ImpactOptions): Promise<{ kube: Kube; namespace: string }> {
-  const config = await loadKubeconfig(options).catch((error: unknown) => {
+export async function reach(
+  options: ClusterOptions & { namespace?: string },
+): Promise<{ kube: Kube; namespace: string }> {
+  const kube = await connect(options).catch((error: unknown) => {
     if (!(error instanceof InputError) || options.kubeconfig) throw error;
     throw new InputError(
       error.diagnostics.map((each) => ({ ...each, hint: `${each.hint ?? ""} ${OFFLINE}`.trim() })),
     );
   });
+  const { config } = kube.transport;
   const usual = config.getContextObject(config.getCurrentContext())?.namespace;
-  return { kube: new Kube(new Transport(config)), namespace: options.namespace ?? (usual || "default") };
+  return { kube, namespace: options.namespace ?? (usual || "default") };
 }
 
 /** Reads only the namespaces of what is given, and there only the objects that bear on it. */

@@ -1,9 +1,20 @@
 import { InputError } from "../../model/diagnostic.ts";
 import { type Impact, impactOf, type Objects } from "../../workloads/impact.ts";
-import type { ImpactOptions } from "../commands/impact.ts";
+import type { ClusterOptions } from "../cluster-options.ts";
 import { objectsInFiles } from "./files.ts";
 
-export async function findImpact(options: ImpactOptions): Promise<Impact> {
+const RENDER_FIRST =
+  "If they are made by Helm or Kustomize, give what helm template or kustomize build prints.";
+
+export interface ImpactQuestion extends ClusterOptions {
+  file?: string[];
+  from?: string[];
+  identity?: string[];
+  namespace?: string;
+  reloaderAnnotations?: boolean;
+}
+
+export async function findImpact(options: ImpactQuestion): Promise<Impact> {
   const { from, identity = [], reloaderAnnotations: honoursReloader = false } = options;
   if (from) {
     const namespace = options.namespace ?? "default";
@@ -22,11 +33,8 @@ export async function findImpact(options: ImpactOptions): Promise<Impact> {
   return impactOf(before, given, { honoursReloader, isComplete: true });
 }
 
-const RENDER_FIRST =
-  "If they are made by Helm or Kustomize, give what helm template or kustomize build prints.";
-
 async function givenObjects(
-  { file, identity = [] }: ImpactOptions,
+  { file, identity = [] }: ImpactQuestion,
   namespace: string,
 ): Promise<Objects | undefined> {
   if (file === undefined) return undefined;

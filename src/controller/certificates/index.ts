@@ -1,8 +1,8 @@
 import { whole } from "../../kube/cache.ts";
 import { API_GROUP } from "../../model/kube-object.ts";
+import { DataIndex } from "../data-index.ts";
 import type { Part, Settings } from "../part.ts";
 import type { Term } from "../term.ts";
-import { DataIndex } from "../workloads/data-index.ts";
 import { Keeper } from "./keeper.ts";
 import { certificateResource, CERTIFICATES } from "./resource.ts";
 import { readTlsSecret } from "./tls-secret.ts";

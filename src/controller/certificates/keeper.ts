@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { troubleOf } from "../../daemon/trouble.ts";
+import { backoffMs } from "../../kube/backoff.ts";
 import type { Cache } from "../../kube/cache.ts";
 import { hasCode, ignoring } from "../../kube/errors.ts";
 import { SECRETS } from "../../kube/resources.ts";
@@ -7,16 +8,16 @@ import { ancestorsOf } from "../../mint/family.ts";
 import { type Due, dueWork, mintDue, type Moment, nextDueAt, type Stored } from "../../mint/index.ts";
 import { storedCertificate } from "../../mint/stored.ts";
 import type { CertificateRecord, GeneratedSecret } from "../../model/generated.ts";
-import { keyOf, timestampOf } from "../../model/kube-object.ts";
+import { timestampOf } from "../../model/kube-object.ts";
 import { sameValue } from "../../model/value.ts";
+import type { Reader } from "../data-index.ts";
 import type { Term } from "../term.ts";
-import type { Reader } from "../workloads/data-index.ts";
 import { behindIssuer, type Obstacle, survey, type Survey } from "./obstacles.ts";
 import { type Certificate, CERTIFICATES } from "./resource.ts";
 import { statusOf } from "./status.ts";
 import { secretFor, type TlsSecret } from "./tls-secret.ts";
 
-const RETRY_MS = 5000;
+const FIRST_RETRY_MS = 1000;
 /** Timers do not follow the clock when it is set, or when the machine sleeps. */
 const LONGEST_WAIT_MS = 60_000;
 
@@ -32,6 +33,8 @@ export class Keeper {
   readonly #term: Term;
   readonly #certificates: Cache<Certificate>;
   readonly #readSecret: Reader<TlsSecret>;
+  /** By namespace: how many turns in a row have failed to issue something. */
+  readonly #failedTurns = new Map<string, number>();
 
   constructor(term: Term, certificates: Cache<Certificate>, readSecret: Reader<TlsSecret>) {
     this.#term = term;
@@ -43,7 +46,6 @@ export class Keeper {
     let scene = await this.#look(namespace, false);
     // A watch may be behind, and nothing is signed on its word: the CA, or its leaves, may have come or gone.
     if (scene.due.length > 0) scene = await this.#look(namespace, true);
-    if (scene.certificates.length === 0) return undefined;
     const { stored, failures } = await this.#issueDue(namespace, scene);
     for (const certificate of scene.certificates) {
       const { name } = certificate.metadata;
@@ -51,8 +53,23 @@ export class Keeper {
         scene.secrets.get(name)?.state === "edited" ? undefined : storedCertificate(stored, name);
       await this.#report(certificate, record, failures.get(name) ?? scene.obstacles.get(name));
     }
-    if (failures.size > 0) return RETRY_MS;
-    return Math.max(0, Math.min((nextDueAt(scene.specs, stored) ?? Infinity) - Date.now(), LONGEST_WAIT_MS));
+    const retryMs = this.#retryMs(namespace, failures.size > 0);
+    if (scene.certificates.length === 0) return undefined;
+    // What failed is still due, and must not make us spin. The others are renewed on time.
+    const sound = scene.specs.filter(({ name }) => !failures.has(name));
+    const dueMs = (nextDueAt(sound, stored) ?? Infinity) - Date.now();
+    return Math.max(0, Math.min(retryMs, dueMs, LONGEST_WAIT_MS));
+  }
+
+  /** The queue's own backoff would hold up every other Certificate of the namespace. */
+  #retryMs(namespace: string, hasFailed: boolean): number {
+    if (!hasFailed) {
+      this.#failedTurns.delete(namespace);
+      return Infinity;
+    }
+    const turns = (this.#failedTurns.get(namespace) ?? 0) + 1;
+    this.#failedTurns.set(namespace, turns);
+    return backoffMs(turns, FIRST_RETRY_MS, LONGEST_WAIT_MS);
   }
 
   async #look(namespace: string, isFresh: boolean): Promise<Scene> {
@@ -142,7 +159,7 @@ export class Keeper {
     const answer = await this.#term.kube
       .patch(CERTIFICATES, certificate.metadata, replacement, "status")
       .catch(ignoring(404, 422));
-    if (answer === undefined) return this.#certificates.reread(keyOf(certificate.metadata));
+    if (answer === undefined) return this.#certificates.reread(certificate.metadata);
     this.#certificates.put(answer);
     if (obstacle && obstacle.message !== certificate.status?.conditions?.[0]?.message)
       await this.#term.event(CERTIFICATES, certificate, { type: "Warning", ...obstacle });

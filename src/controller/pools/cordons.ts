@@ -1,4 +1,3 @@
-import { hasCode } from "../../kube/errors.ts";
 import { cordonPatch, evictPods, NODES } from "../../kube/nodes.ts";
 import { isUnderway } from "../../model/machine.ts";
 import type { Slot } from "../../model/pool.ts";
@@ -66,18 +65,11 @@ export class Cordons {
   }
 
   async #setCordon(name: string, { resourceVersion }: KnownNode, isCordoned: boolean): Promise<void> {
-    const { nodes } = this.#watched;
-    try {
-      const node = nodes.put(
-        await this.#term.kube.patch(NODES, { name }, cordonPatch(resourceVersion, isCordoned)),
-      );
-      const [reason, message] = isCordoned
-        ? ["Cordoned", "cordoned for a cutover"]
-        : ["Uncordoned", "Lightfoot's cordon is lifted"];
-      void this.#term.event(NODES, node, { type: "Normal", reason, message });
-    } catch (error) {
-      if (hasCode(error, 404, 409)) await nodes.reread(name);
-      throw error;
-    }
+    const patch = cordonPatch(resourceVersion, isCordoned);
+    const node = await this.#watched.nodes.write({ name }, this.#term.kube.patch(NODES, { name }, patch));
+    const [reason, message] = isCordoned
+      ? ["Cordoned", "cordoned for a cutover"]
+      : ["Uncordoned", "Lightfoot's cordon is lifted"];
+    void this.#term.event(NODES, node, { type: "Normal", reason, message });
   }
 }

@@ -1,6 +1,6 @@
 import { fleetResources } from "../../kube/fleet-crds.ts";
-import { OVERRIDES } from "../../kube/fleet.ts";
 import { heartbeatPolicy } from "../../kube/machine-access.ts";
+import { OVERRIDES } from "../../kube/overrides.ts";
 import { MACHINES_NAMESPACE, SYSTEM_NAMESPACE } from "../../kube/resources.ts";
 import { API_GROUP } from "../../model/kube-object.ts";
 import { clusterFingerprinter } from "../key.ts";
@@ -43,7 +43,7 @@ const RULES: Rule[] = [
   { namespace: MACHINES_NAMESPACE, apiGroups: ["coordination.k8s.io"], resources: ["leases"], verbs: READ },
 ];
 
-export const pools: Part = {
+export const poolsPart: Part = {
   name: "pools",
   customResources: fleetResources,
   rules: () => RULES,

@@ -1,7 +1,6 @@
-import { hasCode } from "../../kube/errors.ts";
-import { MACHINES, placeOfMachine, POOLS, SYNC } from "../../kube/fleet.ts";
+import { MACHINES, POOLS, SYNC } from "../../kube/fleet.ts";
 import { Failure } from "../../model/diagnostic.ts";
-import { keyOf } from "../../model/kube-object.ts";
+import { isTrue } from "../../model/kube-object.ts";
 import type { PoolObject } from "../../model/pool.ts";
 import { STOPPED, type Member, type PoolFacts } from "../../rollout/facts.ts";
 import { decide, type Decision } from "../../rollout/index.ts";
@@ -76,11 +75,8 @@ export class PoolReconciler {
     const isAsked =
       metadata.generation !== status?.observedGeneration ||
       metadata.annotations?.[SYNC] !== status?.observedSync;
-    const isMoving = status?.conditions?.some((each) => each.type === "Updating" && each.status === "True");
-    if (
-      isAsked ||
-      (isMoving && performance.now() - Math.max(timing.writtenAt, timing.checkedAt) >= SILENCE_MS)
-    ) {
+    const isSilent = performance.now() - Math.max(timing.writtenAt, timing.checkedAt) >= SILENCE_MS;
+    if (isAsked || (isSilent && isTrue(status?.conditions, "Updating"))) {
       await Promise.all(watched.all.map((cache) => cache.refresh()));
       timing.checkedAt = performance.now();
     }
@@ -142,7 +138,7 @@ export class PoolReconciler {
     const machine = watched.machines.get(name);
     if (!machine) return [];
     const { uid = "" } = machine.metadata;
-    const orders = watched.envelopes.get(keyOf(placeOfMachine(name)))?.orders;
+    const orders = watched.envelopeOf(name)?.orders;
     return [
       {
         name,
@@ -175,13 +171,10 @@ export class PoolReconciler {
 
     if (!(own.spec instanceof Failure)) await keepSnapshot(term.kube, watched, pool, own.published);
     // The version that was read is a precondition, so two controllers cannot both hand out the last slot.
-    const stored = await term.kube
-      .replace(POOLS, { ...pool, status }, "status")
-      .catch(async (error: unknown) => {
-        if (hasCode(error, 404, 409)) await watched.pools.reread(pool.metadata.name);
-        throw error;
-      });
-    watched.pools.put(stored);
+    const stored = await watched.pools.write(
+      pool.metadata,
+      term.kube.replace(POOLS, { ...pool, status }, "status"),
+    );
     timing.writtenAt = performance.now();
     for (const happening of poolEvents(pool.status, status)) void term.event(POOLS, pool, happening);
     for (const [name, happening] of grantEvents(pool.status, status, facts))

@@ -1,16 +1,16 @@
 // The modules of a pool's past revisions, kept for a rollback.
+import { placeOfSnapshot } from "../../fleet/revisions/in-use.ts";
+import { attempt } from "../../fleet/revisions/readings.ts";
+import type { ModuleSet } from "../../fleet/revisions/selection.ts";
+import type { Kube } from "../../kube/client.ts";
 import { ignoring } from "../../kube/errors.ts";
 import { POOLS } from "../../kube/fleet.ts";
 import { pack } from "../../kube/packed.ts";
-import type { Kube } from "../../kube/client.ts";
-import { MACHINES_NAMESPACE, MANAGED_BY, referenceTo, SECRETS } from "../../kube/resources.ts";
+import { MACHINES_NAMESPACE, ownedBy, SECRETS } from "../../kube/resources.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import { keyOf } from "../../model/kube-object.ts";
 import type { PoolObject } from "../../model/pool.ts";
 import { digestOf } from "../../rollout/revisions.ts";
-import { placeOfSnapshot } from "../../fleet/revisions/in-use.ts";
-import { attempt } from "../../fleet/revisions/readings.ts";
-import type { ModuleSet } from "../../fleet/revisions/selection.ts";
 import type { Watched } from "./watched.ts";
 
 export async function keepSnapshot(
@@ -24,11 +24,11 @@ export async function keepSnapshot(
   // Modules that are too large to keep are too large to offer, which is reported.
   const packed = attempt(() => pack({ id: digest, modules }));
   if (packed instanceof Failure) return;
-  const metadata = { ...place, labels: MANAGED_BY, ownerReferences: [referenceTo(POOLS, pool)] };
+  const metadata = { ...place, ...ownedBy(POOLS, pool) };
   const made = await kube
     .create(SECRETS, { metadata, type: "lightfoot.dev/modules.v1", data: { modules: packed } })
     .catch(ignoring(409));
-  await (made ? envelopes.put(made) : envelopes.reread(keyOf(place)));
+  await (made ? envelopes.put(made) : envelopes.reread(place));
 }
 
 /** Only those that the stored status no longer lists, so the one in use is never among them. */

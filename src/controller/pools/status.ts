@@ -1,6 +1,6 @@
 import { Failure } from "../../model/diagnostic.ts";
 import { groupBy } from "../../model/group-by.ts";
-import { stampConditions } from "../../model/kube-object.ts";
+import { isTrue, stampConditions } from "../../model/kube-object.ts";
 import type { Obstacle, PoolObject, PoolStatus } from "../../model/pool.ts";
 import { sameValue } from "../../model/value.ts";
 import { leadingReason } from "../../rollout/conditions.ts";
@@ -23,8 +23,7 @@ export function statusOf(
   const before = pool.status?.revisions ?? [];
   const revisions = own.spec instanceof Failure ? before : published(before, own.published.digest, now);
   const used = inUse(revisions, spec);
-  const isComplete =
-    counts.machineCount > 0 && conditions.some(({ type, status }) => type === "Updated" && status === "True");
+  const isComplete = counts.machineCount > 0 && isTrue(conditions, "Updated");
   return {
     ...counts,
     observedGeneration,

@@ -1,6 +1,8 @@
 import type { Document } from "../../documents/document.ts";
+import { FleetRenderer, type PoolRender, type Targets } from "../../fleet/revisions/fleet-renderer.ts";
+import { modulesInUse, type InUse } from "../../fleet/revisions/in-use.ts";
+import { Selector, type ModuleSet, type Selection } from "../../fleet/revisions/selection.ts";
 import { pause } from "../../kube/backoff.ts";
-import { hasCode } from "../../kube/errors.ts";
 import { generationsDigest, MACHINES, POOLS } from "../../kube/fleet.ts";
 import { generatedSecret, type StoredGenerated } from "../../kube/generated-secrets.ts";
 import { referenceTo, SECRETS } from "../../kube/resources.ts";
@@ -8,11 +10,7 @@ import { valuesOfRecord } from "../../mint/index.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import type { Fingerprinter } from "../../model/fingerprint.ts";
 import type { GeneratedSecret } from "../../model/generated.ts";
-import { keyOf } from "../../model/kube-object.ts";
 import type { Term } from "../term.ts";
-import { FleetRenderer, type PoolRender, type Targets } from "../../fleet/revisions/fleet-renderer.ts";
-import { Selector, type ModuleSet, type Selection } from "../../fleet/revisions/selection.ts";
-import { modulesInUse } from "../../fleet/revisions/in-use.ts";
 import type { Watched } from "./watched.ts";
 
 /** Documents are applied one by one, and a half-applied set must not be rolled out. */
@@ -114,26 +112,27 @@ export class FleetTargets {
       ),
     );
     this.#pools = new Map(
-      chosen.map(({ selection, set, digest, documents }) => {
-        const { targets = new Map() as Targets, generated } =
-          rendered.pools.get(selection.pool.metadata.name) ?? {};
-        const failure = documents instanceof Failure ? documents.message : undefined;
-        const observed = { published: set, observedModules: generationsDigest(selection.modules) };
-        return [
-          selection.pool.metadata.name,
-          {
-            ...selection,
-            ...observed,
-            failure,
-            targets,
-            generated,
-            modulesDigest: failure ? undefined : digest,
-            rolloutId: failure ? undefined : this.#rolloutId(digest, targets),
-          },
-        ];
+      chosen.map((used) => {
+        const { name } = used.selection.pool.metadata;
+        return [name, this.#targetsOf(used, rendered.pools.get(name))];
       }),
     );
     await this.#warn(rendered.pools);
+  }
+
+  #targetsOf({ selection, set, digest, documents }: InUse, rendered: PoolRender | undefined): PoolTargets {
+    const targets: Targets = rendered?.targets ?? new Map();
+    const failure = documents instanceof Failure ? documents.message : undefined;
+    return {
+      ...selection,
+      published: set,
+      observedModules: generationsDigest(selection.modules),
+      failure,
+      targets,
+      generated: rendered?.generated,
+      modulesDigest: failure ? undefined : digest,
+      rolloutId: failure ? undefined : this.#rolloutId(digest, targets),
+    };
   }
 
   /** A machine's own values are no part of it, so their change calls for no new canary. */
@@ -163,12 +162,10 @@ export class FleetTargets {
       owner && referenceTo(MACHINES, owner),
       before,
     );
-    try {
-      secrets.put(await (before ? kube.replace(SECRETS, secret) : kube.create(SECRETS, secret)));
-    } catch (error) {
-      if (hasCode(error, 404, 409)) await secrets.reread(keyOf(secret.metadata));
-      throw error;
-    }
+    await secrets.write(
+      secret.metadata,
+      before ? kube.replace(SECRETS, secret) : kube.create(SECRETS, secret),
+    );
     log.info({ event: "minted", name: record.name }, `${before ? "renewed" : "made"} ${record.name}`);
   }
 

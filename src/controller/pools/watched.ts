@@ -1,3 +1,4 @@
+import { configSource, secretSource, specVersion, type Source } from "../../fleet/revisions/readings.ts";
 import { whole, type Cache } from "../../kube/cache.ts";
 import {
   MACHINES,
@@ -5,7 +6,7 @@ import {
   ORDERS,
   ordersIn,
   OUR_CORDON,
-  ownerUid,
+  placeOfMachine,
   POOLS,
   PREVIEW_PREFIX,
   type ModuleObject,
@@ -22,13 +23,12 @@ import {
   type Lease,
   type Secret,
 } from "../../kube/resources.ts";
-import type { OwnerReference } from "../../model/kube-object.ts";
+import { keyOf, type KubeObject, type OwnerReference } from "../../model/kube-object.ts";
 import type { MachineObject, Orders } from "../../model/machine.ts";
 import type { PoolObject } from "../../model/pool.ts";
 import { sameValue } from "../../model/value.ts";
 import type { NodeFacts } from "../../rollout/facts.ts";
 import type { Term } from "../term.ts";
-import { configSource, secretSource, specVersion, type Source } from "../../fleet/revisions/readings.ts";
 
 /** Should an event be lost all the same, it is made up for this soon. */
 const RELIST_MS = 50_000;
@@ -68,26 +68,13 @@ export class Watched {
   readonly configs: Cache<ConfigMap, Source>;
   readonly envelopes: Cache<Secret, Envelope>;
   readonly nodes: Cache<NodeObject, KnownNode>;
-  readonly beats: Cache<Lease, Beat & { machine: string; uid?: string }>;
+  readonly beats: Cache<Lease, Beat & { machine: string; uid: string }>;
   /** By the Machine's uid. */
   readonly aliveUntil = new Map<string | undefined, number>();
 
   constructor(term: Term, listener: Listener) {
     const relistMs = RELIST_MS;
-    const hasNewSpec = (now?: ModuleObject, before?: ModuleObject): boolean =>
-      (now && specVersion(now)) !== (before && specVersion(before));
-    this.pools = term.cache(POOLS, {
-      relistMs,
-      keep: whole,
-      changed: (name, now, before) => {
-        // A new pool, or a new selector, may have come just ahead of its modules.
-        if (hasNewSpec(now, before))
-          listener.inputs(!sameValue(now?.spec?.moduleSelector, before?.spec?.moduleSelector));
-        listener.pool(name);
-        for (const { machine } of [now, before].flatMap((pool) => pool?.status?.rollout?.slots ?? []))
-          listener.node(machine);
-      },
-    });
+    this.pools = watchPools(term, listener);
     this.modules = term.cache(MODULES, {
       relistMs,
       keep: whole,
@@ -113,39 +100,15 @@ export class Watched {
       relistMs,
       namespace: MACHINES_NAMESPACE,
       metadataOnly: true,
-      keep: envelopeOf,
+      keep: asEnvelope,
       changed: (_key, now, before) => listener.secret((now ?? before)!),
     });
-    this.nodes = term.cache(NODES, {
-      relistMs,
-      pageSize: 100,
-      keep: (node) => ({
-        facts: nodeFactsOf(node),
-        isMarked: node.metadata.annotations?.[OUR_CORDON] !== undefined,
-        resourceVersion: node.metadata.resourceVersion,
-      }),
-      changed: (name, now, before) => {
-        if (sameValue(now?.facts, before?.facts) && now?.isMarked === before?.isMarked) return;
-        listener.node(name);
-        listener.machine(name);
-      },
-    });
-    this.beats = term.cache(LEASES, {
-      namespace: MACHINES_NAMESPACE,
-      keep: (lease) => {
-        const [beat, owner] = [beatOf(lease), lease.metadata.ownerReferences?.[0]];
-        return beat && owner && { ...beat, machine: owner.name, uid: ownerUid(lease) };
-      },
-      changed: (_key, beat, before) => {
-        if (!beat) return void this.aliveUntil.delete(before?.uid);
-        if (beat.mark === before?.mark) return;
-        const now = Date.now();
-        const wasAlive = now < (this.aliveUntil.get(beat.uid) ?? 0);
-        // Only a beat that we did not see happen is judged by another's clock.
-        this.aliveUntil.set(beat.uid, (before ? now : Math.min(now, beat.at)) + beat.lastsMs);
-        if (!wasAlive || beat.lastsMs !== before?.lastsMs) listener.machine(beat.machine);
-      },
-    });
+    this.nodes = watchNodes(term, listener);
+    this.beats = watchBeats(term, listener, this.aliveUntil);
+  }
+
+  envelopeOf(machine: string): Envelope | undefined {
+    return this.envelopes.get(keyOf(placeOfMachine(machine)));
   }
 
   get all(): Pick<Cache<Secret>, "synced" | "trouble" | "refresh">[] {
@@ -162,7 +125,62 @@ export class Watched {
   }
 }
 
-export function envelopeOf({ metadata }: Secret): Envelope {
+function hasNewSpec(now: KubeObject | undefined, before: KubeObject | undefined): boolean {
+  return (now && specVersion(now)) !== (before && specVersion(before));
+}
+
+function watchPools(term: Term, listener: Listener): Watched["pools"] {
+  return term.cache(POOLS, {
+    relistMs: RELIST_MS,
+    keep: whole,
+    changed: (name, now, before) => {
+      // A new pool, or a new selector, may have come just ahead of its modules.
+      if (hasNewSpec(now, before))
+        listener.inputs(!sameValue(now?.spec?.moduleSelector, before?.spec?.moduleSelector));
+      listener.pool(name);
+      for (const { machine } of [now, before].flatMap((pool) => pool?.status?.rollout?.slots ?? []))
+        listener.node(machine);
+    },
+  });
+}
+
+function watchNodes(term: Term, listener: Listener): Watched["nodes"] {
+  return term.cache(NODES, {
+    relistMs: RELIST_MS,
+    pageSize: 100,
+    keep: (node): KnownNode => ({
+      facts: nodeFactsOf(node),
+      isMarked: node.metadata.annotations?.[OUR_CORDON] !== undefined,
+      resourceVersion: node.metadata.resourceVersion,
+    }),
+    changed: (name, now, before) => {
+      if (sameValue(now?.facts, before?.facts) && now?.isMarked === before?.isMarked) return;
+      listener.node(name);
+      listener.machine(name);
+    },
+  });
+}
+
+function watchBeats(term: Term, listener: Listener, aliveUntil: Watched["aliveUntil"]): Watched["beats"] {
+  return term.cache(LEASES, {
+    namespace: MACHINES_NAMESPACE,
+    keep: (lease) => {
+      const [beat, owner] = [beatOf(lease), lease.metadata.ownerReferences?.[0]];
+      return beat && owner && { ...beat, machine: owner.name, uid: owner.uid };
+    },
+    changed: (_key, beat, before) => {
+      if (!beat) return void aliveUntil.delete(before?.uid);
+      if (beat.mark === before?.mark) return;
+      const now = Date.now();
+      const wasAlive = now < (aliveUntil.get(beat.uid) ?? 0);
+      // Only a beat that we did not see happen is judged by another's clock.
+      aliveUntil.set(beat.uid, (before ? now : Math.min(now, beat.at)) + beat.lastsMs);
+      if (!wasAlive || beat.lastsMs !== before?.lastsMs) listener.machine(beat.machine);
+    },
+  });
+}
+
+function asEnvelope({ metadata }: Secret): Envelope {
   const { name, resourceVersion, annotations = {}, ownerReferences } = metadata;
   const previews = Object.entries(annotations).flatMap(([key, expires]): [string, number][] =>
     key.startsWith(PREVIEW_PREFIX) ? [[key.slice(PREVIEW_PREFIX.length), Date.parse(expires) || 0]] : [],

@@ -3,8 +3,8 @@ import type { Fingerprinter } from "../../model/fingerprint.ts";
 import { type Source, sourceOf, type Sources } from "../../workloads/references.ts";
 import type { Catalogue } from "../../workloads/reloader.ts";
 import { type SourceId, type SourceKind, splitId } from "../../workloads/uses.ts";
+import { DataIndex, type Reader } from "../data-index.ts";
 import type { Term } from "../term.ts";
-import { DataIndex, type Reader } from "./data-index.ts";
 
 /** The Secrets and ConfigMaps, as fingerprints. No value is held. */
 export class Inputs {

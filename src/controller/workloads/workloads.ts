@@ -1,9 +1,7 @@
 import type { Cache } from "../../kube/cache.ts";
 import { SMALL_PAGE } from "../../kube/data.ts";
-import { hasCode } from "../../kube/errors.ts";
 import type { Happening } from "../../kube/events.ts";
 import { type Resource, resource } from "../../kube/resources.ts";
-import { keyOf } from "../../model/kube-object.ts";
 import { isOfConcern } from "../../workloads/interest.ts";
 import { ROLLED_KINDS, type WorkloadObject } from "../../workloads/manifest.ts";
 import { ANNOTATIONS, type Workload, workloadOf } from "../../workloads/workload.ts";
@@ -59,12 +57,7 @@ export class Workloads {
       metadata: { resourceVersion: metadata.resourceVersion, annotations: { [ANNOTATIONS.record]: record } },
       ...(stamp && { spec: { template: { metadata: { annotations: { [ANNOTATIONS.stamp]: stamp } } } } }),
     };
-    try {
-      cache.put(await this.#term.kube.patch(resourceFor(kind), metadata, patch));
-    } catch (error) {
-      if (hasCode(error, 404, 409)) await cache.reread(keyOf(metadata));
-      throw error;
-    }
+    await cache.write(metadata, this.#term.kube.patch(resourceFor(kind), metadata, patch));
   }
 
   tell(workload: Workload, happening: Happening): Promise<void> {

@@ -1,10 +1,11 @@
 // The API's objects as documents, each read once for each of its versions.
-import type { Document, Mapping } from "../../documents/document.ts";
+import type { Document, Mapping, PoolDocument } from "../../documents/document.ts";
 import { fromObject } from "../../documents/stored.ts";
 import { GENERATED_TYPE, storedGeneratedOf, type StoredGenerated } from "../../kube/generated-secrets.ts";
 import { KEY_TYPE, type ConfigMap, type Secret } from "../../kube/resources.ts";
 import { Failure, InputError } from "../../model/diagnostic.ts";
 import type { KubeObject } from "../../model/kube-object.ts";
+import type { PoolObject, PoolSpec } from "../../model/pool.ts";
 
 const MAX_ERRORS = 3;
 
@@ -47,6 +48,11 @@ export class Documents<D extends Document> {
   forget(name: string): void {
     this.#read.delete(name);
   }
+}
+
+/** Throws an InputError if it is not valid. */
+export function specOf({ metadata, spec }: PoolObject): PoolSpec {
+  return (fromObject("Pool", metadata, { spec }) as PoolDocument).settings;
 }
 
 export function specVersion({ metadata: { uid, generation, labels } }: KubeObject): string {

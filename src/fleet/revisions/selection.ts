@@ -9,8 +9,7 @@ import type { MachineObject } from "../../model/machine.ts";
 import type { PoolObject, PoolSpec } from "../../model/pool.ts";
 import { selects } from "../../model/selector.ts";
 import { canonicalJson } from "../../model/value.ts";
-
-import { attempt, Documents } from "./readings.ts";
+import { attempt, Documents, specOf } from "./readings.ts";
 
 /** Modules as they were published, valid or not, each as JSON. */
 export interface ModuleSet {
@@ -80,7 +79,7 @@ export class Selector {
 /** A mistake elsewhere in its spec does not make a pool's machines vanish. */
 function selectorsOf({ metadata, spec }: PoolObject): PoolSpec | Failure {
   const selectors = { moduleSelector: spec?.moduleSelector, machineSelector: spec?.machineSelector };
-  return attempt(() => (fromObject("Pool", metadata, { spec: selectors }) as PoolDocument).settings);
+  return attempt(() => specOf({ metadata, spec: selectors }));
 }
 
 /** Its digest has no key: a Module is no secret, and a lost key must not end a rollback. */

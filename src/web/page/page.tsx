@@ -4,8 +4,8 @@ import { Frame } from "./frame.tsx";
 import { useSnapshot } from "./live.ts";
 import { MachineView } from "./machine/machine-view.tsx";
 import { Empty, ErrorList } from "./parts/notices.tsx";
-import { useRoute } from "./route.ts";
 import type { View } from "./parts/view.ts";
+import { useRoute } from "./route.ts";
 
 function Dashboard(): View {
   const { snapshot, link } = useSnapshot();

@@ -1,6 +1,14 @@
 import { createPrivateKey, X509Certificate } from "node:crypto";
 import { readFileSync } from "node:fs";
-import { expect, test } from "vitest";
+import pino from "pino";
+import { expect, onTestFinished, test } from "vitest";
+import { Keeper } from "../../../src/controller/certificates/keeper.ts";
+import { CERTIFICATES } from "../../../src/controller/certificates/resource.ts";
+import { readTlsSecret } from "../../../src/controller/certificates/tls-secret.ts";
+import { DataIndex } from "../../../src/controller/data-index.ts";
+import { Term } from "../../../src/controller/term.ts";
+import { whole } from "../../../src/kube/cache.ts";
+import { connect } from "../../../src/kube/client.ts";
 import { base64, items, mounting, secret, workload } from "../../workloads/objects.ts";
 import { sharedCluster, type Site } from "./site.ts";
 
@@ -211,6 +219,39 @@ test("a bad spec, a circle or a refused write holds up no other Certificate", as
     JSON.stringify(certificate("typo", { dnsName: ["a"] })),
   );
   expect(misspelt.stderr).toContain('unknown field "spec.dnsName"');
+});
+
+test("a refused write is tried ever more rarely, and promptly again after a success", async () => {
+  const site = await newSite();
+  const refuse = ({ method, path }) => (method === "POST" && path.endsWith("/secrets") ? 403 : undefined);
+  const end = new AbortController();
+  onTestFinished(() => end.abort());
+  const term = new Term(
+    await connect({ kubeconfig: site.proxy.kubeconfig() }),
+    pino({ level: "silent" }),
+    end.signal,
+  );
+  const certificates = term.cache(CERTIFICATES, { namespace: site.namespace, keep: whole });
+  const secrets = DataIndex.of(term, "secret", site.namespace);
+  const keeper = new Keeper(term, certificates, secrets.reader(readTlsSecret));
+  const waitsAfterRefusing = async (name, turns) => {
+    site.proxy.faults.refuse = refuse;
+    await site.create(certificate(name, {}));
+    await certificates.refresh();
+    const waits: number[] = [];
+    while (waits.length < turns) waits.push((await keeper.reconcile(site.namespace))!);
+    return waits;
+  };
+
+  const waits = await waitsAfterRefusing("first", 8);
+  expect(waits[0]).toBeLessThanOrEqual(1000);
+  expect(waits[3]).toBeGreaterThanOrEqual(4000);
+  expect(waits[7]).toBeGreaterThanOrEqual(30_000);
+  expect(waits[7]).toBeLessThanOrEqual(60_000);
+  site.proxy.heal();
+  await keeper.reconcile(site.namespace);
+  expect(await site.find("Secret", "first")).toBeDefined();
+  expect((await waitsAfterRefusing("second", 1))[0]).toBeLessThanOrEqual(1000);
 });
 
 test("the example works, and an issuer is not found in another namespace", async () => {

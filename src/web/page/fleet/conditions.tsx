@@ -1,10 +1,10 @@
-import type { Condition } from "../../../model/kube-object.ts";
-import type { PoolReport } from "../../../model/pool-report.ts";
-import { counted } from "../../../model/wording.ts";
 import { groupBy } from "../../../model/group-by.ts";
+import { hasCause, type PoolReport } from "../../../model/pool-report.ts";
+import { counted } from "../../../model/wording.ts";
 import { Badge, type Mark } from "../parts/badge.tsx";
 import { Relative } from "../parts/time.tsx";
-import { inWords, type View } from "../parts/view.ts";
+import { type View } from "../parts/view.ts";
+import { inWords } from "../parts/words.ts";
 import { PROGRESS_MARKS } from "./marks.ts";
 
 const QUESTIONS: Record<string, string> = {
@@ -24,10 +24,6 @@ const NOTABLE: Record<string, Omit<Mark, "label">> = {
   "Ready True": { icon: "check", tone: "good" },
   "Ready False": { icon: "barred", tone: "severe" },
 };
-
-function hasCause({ type, status }: Condition): boolean {
-  return type !== "Updated" && (type === "Ready") !== (status === "True");
-}
 
 /** Such as `Updated` and `Not ready: cordoned`. */
 export function marksOfPool({ conditions }: PoolReport): Mark[] {

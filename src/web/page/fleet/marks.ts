@@ -1,6 +1,6 @@
 import type { MachineRow } from "../../../model/pool-report.ts";
 import type { Mark } from "../parts/badge.tsx";
-import { inWords } from "../parts/view.ts";
+import { inWords } from "../parts/words.ts";
 
 export const PROGRESS_MARKS: Record<MachineRow["state"], Mark> = {
   Updated: { label: "Updated", icon: "check", tone: "good" },

@@ -5,11 +5,11 @@ import type { Explanation, Owner, ReaderExplained } from "../../../plan/explain.
 import type { MachineSnapshot } from "../../snapshot.ts";
 import { useExplanation } from "../live.ts";
 import { Badge, LEVEL_MARKS } from "../parts/badge.tsx";
-import { partsOf } from "../parts/change.tsx";
 import { Empty, ErrorList, Heading, Notice } from "../parts/notices.tsx";
 import { usePaged } from "../parts/paged.tsx";
 import { Table } from "../parts/table.tsx";
 import type { View } from "../parts/view.ts";
+import { partsOf } from "../parts/words.ts";
 import { lossOf, verdictOf } from "../plan/verdict.ts";
 import { hrefOf } from "../route.ts";
 

@@ -3,12 +3,12 @@ import { counted } from "../../../model/wording.ts";
 import type { HistoryReport } from "../../../report/history.ts";
 import type { MachineSnapshot } from "../../snapshot.ts";
 import { Badge, markOfState } from "../parts/badge.tsx";
-import { partsOf } from "../parts/change.tsx";
 import { commandOf, Commands } from "../parts/commands.tsx";
 import { Empty, ErrorList, Heading } from "../parts/notices.tsx";
 import { usePaged } from "../parts/paged.tsx";
 import { exactly, Relative } from "../parts/time.tsx";
 import type { View } from "../parts/view.ts";
+import { partsOf } from "../parts/words.ts";
 
 type Entry = HistoryReport["entries"][number];
 

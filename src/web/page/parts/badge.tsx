@@ -1,7 +1,8 @@
 import type { Disruption, Level } from "../../../model/disruption.ts";
 import type { State } from "../../../model/plan.ts";
 import { Icon, type IconName } from "./icon.tsx";
-import { inWords, type Tone, type View } from "./view.ts";
+import { type Tone, type View } from "./view.ts";
+import { inWords } from "./words.ts";
 
 /** How a state is shown: by a word, a shape and a colour together. */
 export interface Mark {

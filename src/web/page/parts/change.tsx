@@ -1,17 +1,11 @@
 import type { ChangeReport } from "../../../model/plan-report.ts";
 import { listed } from "../../../model/wording.ts";
 import { usePaged } from "./paged.tsx";
-import { capitalised, inWords, type View } from "./view.ts";
+import { type View } from "./view.ts";
+import { capitalised, partsOf } from "./words.ts";
 
 const SIGNS = { create: ["+", "good"], update: ["~", "warn"], delete: ["−", "bad"] } as const;
 const LINE_CLASSES: Record<string, string> = { "+": "good", "-": "bad", " ": "" };
-
-/** `file:/etc/hosts` as `File` and `/etc/hosts`. */
-export function partsOf(resource: string): { kind: string; name: string } {
-  const colon = resource.indexOf(":");
-  if (colon < 0) return { kind: "Machine", name: "the machine" };
-  return { kind: inWords(resource.slice(0, colon)), name: resource.slice(colon + 1) };
-}
 
 /** What needs a decision comes first, and is open. */
 export function ChangeList({

@@ -5,7 +5,7 @@ import type { ReportedDisruption } from "../../../model/machine.ts";
 import type { CauseReport, ChangeReport, DisruptionReport } from "../../../model/plan-report.ts";
 import { counted } from "../../../model/wording.ts";
 import { fateOf, LEVEL_MARKS, STAYS_DOWN, type Mark } from "../parts/badge.tsx";
-import { partsOf } from "../parts/change.tsx";
+import { partsOf } from "../parts/words.ts";
 
 /** Past these, changes share a node. What is disturbed never does. */
 const MOST = { causes: 6, keys: 4, quiet: 4 };

@@ -1,11 +1,11 @@
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { moveFocus } from "../parts/arrows.ts";
 import { Badge, fateOf, LEVEL_MARKS, STAYS_DOWN } from "../parts/badge.tsx";
 import { ChangeList } from "../parts/change.tsx";
 import { Icon } from "../parts/icon.tsx";
-import { moveFocus } from "../parts/arrows.ts";
 import type { View } from "../parts/view.ts";
 import type { Disturbed, PlanGraph, Thing } from "./graph-model.ts";
-import { layOut, type Placed } from "./layout.ts";
+import { layOut, type Layout, type Placed } from "./layout.ts";
 
 /** Smaller is hard to read, so the graph scrolls instead. */
 const SMALLEST_SCALE = 0.8;
@@ -33,24 +33,11 @@ export function Graph({ graph }: { graph: PlanGraph }): View {
       aria-label="Blast radius"
       onKeyDown={({ key }) => key === "Escape" && close()}
     >
-      <header>
-        <h2>Blast radius</h2>
-        <p class="legend">
-          {LEGEND.map((mark) => (
-            <Badge key={mark.label} {...mark} />
-          ))}
-        </p>
-      </header>
+      <Legend />
       <div class="canvas" ref={frame} onKeyDown={(event) => moveFocus(event, ".thing")}>
         <div style={{ width: `${width}px`, height: `${height}px`, zoom: scale }}>
           <svg width={width} height={height} aria-hidden="true">
-            {edges.map(({ from, to, path, tone }) => (
-              <path
-                key={`${from} ${to}`}
-                d={path}
-                class={lit && !(lit.has(from) && lit.has(to)) ? `${tone} faded` : tone}
-              />
-            ))}
+            {edges.map((edge) => edgeOf(edge, lit))}
           </svg>
           {nodes.map((node) => (
             <Node
@@ -72,6 +59,24 @@ export function Graph({ graph }: { graph: PlanGraph }): View {
       </div>
     </section>
   );
+}
+
+function Legend(): View {
+  return (
+    <header>
+      <h2>Blast radius</h2>
+      <p class="legend">
+        {LEGEND.map((mark) => (
+          <Badge key={mark.label} {...mark} />
+        ))}
+      </p>
+    </header>
+  );
+}
+
+function edgeOf({ from, to, path, tone }: Layout["edges"][number], lit: Set<string> | undefined): View {
+  const isFaded = lit && !(lit.has(from) && lit.has(to));
+  return <path key={`${from} ${to}`} d={path} class={isFaded ? `${tone} faded` : tone} />;
 }
 
 function Node({

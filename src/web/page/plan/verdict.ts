@@ -1,7 +1,6 @@
 import type { Level } from "../../../model/disruption.ts";
 import { counted, listed } from "../../../model/wording.ts";
-import { partsOf } from "../parts/change.tsx";
-import { capitalised } from "../parts/view.ts";
+import { capitalised, partsOf } from "../parts/words.ts";
 import type { Disturbed } from "./graph-model.ts";
 
 /** A plan in one sentence: the worst that it does. */
