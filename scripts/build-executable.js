@@ -69,7 +69,7 @@ function inject(blob, program) {
 }
 
 checkThatNodeStandsAlone();
-const notice = `${BETWEEN_NOTICES}Node.js ${process.versions.node}\n\n${licenceOfNode()}`;
+const notice = `${BETWEEN_NOTICES}Node.js ${process.versions.node}\n\n` + licenceOfNode();
 const scratch = fs.mkdtempSync(join(tmpdir(), "lightfoot-executable-"));
 const unfinished = `${executable}.unfinished`;
 try {

@@ -4,6 +4,6 @@ const fs = require("node:fs");
 const { readFileSync } = fs;
 
 fs.readFileSync = (path, ...rest) => {
-  if (String(path).endsWith(".cjs")) fs.appendFileSync(process.env.CHUNKS_READ, `${path}\n`);
+  if (String(path).endsWith(".cjs")) fs.appendFileSync(process.env.CHUNKS_READ, `${String(path)}\n`);
   return readFileSync(path, ...rest);
 };
