@@ -21,5 +21,5 @@ export const history: Register = (program) => {
     if (options.json) printJson(historyJson(entries, files.root));
     else print(historyText(entries, files.root, number !== undefined, styleFor(process.stdout)));
   });
-  withExamples(command, "history", "history 12");
+  withExamples(command, "history", "history 2");
 };

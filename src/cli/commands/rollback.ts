@@ -18,5 +18,5 @@ export const rollback: Register = (program, finish) => {
     const words = ["rollback", String(number)];
     finish(await carryOut({ command: words.join(" "), rollback: number, retry: true }, options, words));
   });
-  withExamples(command, "rollback --dry-run", "rollback 12");
+  withExamples(command, "rollback --dry-run", "rollback 2");
 };
