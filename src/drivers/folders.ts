@@ -2,7 +2,7 @@ import { errorCode, type Files } from "../host/files.ts";
 import { Failure } from "../model/diagnostic.ts";
 import { childOf, parentOf } from "../model/paths.ts";
 
-const FOLDER_ACCESS = { mode: 0o755 };
+export const FOLDER_ACCESS = { mode: 0o755 };
 
 export function makeFolders(files: Files, folder: string): void {
   const type = files.stat(folder)?.type;

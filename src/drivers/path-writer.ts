@@ -2,12 +2,10 @@ import { errorCode, type Files } from "../host/files.ts";
 import type { Bytes } from "../model/bytes.ts";
 import { groupBy } from "../model/group-by.ts";
 import { ABSENT, sameSubstance, satisfies, type Access, type FileNode, type Node } from "../model/node.ts";
-import { ancestorsOf, childOf, nameOf, parentOf } from "../model/paths.ts";
-import { removeTree } from "../store/private-files.ts";
+import { ancestorsOf, parentOf } from "../model/paths.ts";
 import { readNode } from "./disk.ts";
 import { makeFolders, removeEmptyTree } from "./folders.ts";
-
-const SET_GROUP_ID = 0o2000;
+import { Staging } from "./staging.ts";
 
 export interface PathChange {
   path: string;
@@ -29,10 +27,6 @@ export interface Writing<Change extends PathChange> {
   inPlace(path: string, from: Bytes, to: Bytes, write: () => Promise<void>): Promise<void>;
 }
 
-export function stagingFolderOf(folder: string, sequence: number): string {
-  return childOf(folder, `.lightfoot-${sequence}`);
-}
-
 /**
  * Brings each path from one node to the other, durably, and with two syncs however many there are.
  * It looks before it writes, so a run that was killed can call it again.
@@ -42,12 +36,13 @@ export async function writePaths<Change extends PathChange>(
   writing: Writing<Change>,
 ): Promise<void> {
   if (changes.length === 0) return;
-  const writer = new PathWriter(writing);
+  const staging = new Staging(writing.files, writing.sequence);
+  const writer = new PathWriter(writing, staging);
   writing.files.refresh();
   try {
     await writer.write(changes);
   } finally {
-    writer.removeStaging();
+    staging.remove();
   }
   await writer.syncFolders(changes);
 }
@@ -55,12 +50,13 @@ export async function writePaths<Change extends PathChange>(
 class PathWriter<Change extends PathChange> {
   readonly #writing: Writing<Change>;
   readonly #files: Files;
-  readonly #staging = new Set<string>();
+  readonly #staging: Staging;
   readonly #seen = new Map<Change, Node>();
   /** The folders that the changes are in. */
   readonly #above = new Set<string>();
 
-  constructor(writing: Writing<Change>) {
+  constructor(writing: Writing<Change>, staging: Staging) {
+    this.#staging = staging;
     this.#writing = writing;
     this.#files = writing.files;
   }
@@ -93,14 +89,16 @@ class PathWriter<Change extends PathChange> {
       await this.#all(replaced, (wanted) =>
         this.#files.copyAttributes(
           wanted.map(({ path }) => path),
-          this.#stagingFolder(folder),
+          this.#staging.folderFor(folder),
         ),
       );
       this.#each(replaced, (change) =>
-        this.#files.setAccess(this.#stagedPath(change), this.#accessOf(change)),
+        this.#files.setAccess(this.#staging.pathFor(change.path), this.#accessOf(change)),
       );
     }
-    await this.#all(staged, (wanted) => this.#files.sync(wanted.map((change) => this.#stagedPath(change))));
+    const stagedPaths = (some: readonly Change[]): string[] =>
+      some.map(({ path }) => this.#staging.pathFor(path));
+    await this.#all(staged, (wanted) => this.#files.sync(stagedPaths(wanted)));
 
     const mountPoints: Change[] = [];
     // What goes is removed last, deepest first, unless a file or a link is waiting for its folder's place.
@@ -108,19 +106,14 @@ class PathWriter<Change extends PathChange> {
       (change) => change.to.type !== "absent" && this.#seen.get(change)?.type === "directory",
     );
     const removals = due.filter(({ to }) => to.type === "absent").toReversed();
-    const arrivals = due.filter((change) => change.to.type !== "absent" && !clearing.includes(change));
+    const arrivals = this.#putNewFolders(others).filter(
+      (change) => this.#seen.has(change) && change.to.type !== "absent" && !clearing.includes(change),
+    );
     this.#each(arrivals, (change) => this.#isStillDue(change) && this.#put(change, mountPoints));
     for (const change of mountPoints) await this.#all([change], () => this.#overwrite(change));
-    this.removeStaging((folder) => !clearing.some(({ path }) => parentOf(path) === parentOf(folder)));
+    this.#staging.remove((folder) => !clearing.some(({ path }) => parentOf(path) === folder));
     this.#each(removals, (change) => this.#isStillDue(change) && this.#remove(change));
     this.#each(clearing, (change) => this.#isStillDue(change) && this.#put(change, []));
-  }
-
-  removeStaging(isDone: (folder: string) => boolean = () => true): void {
-    for (const folder of [...this.#staging].filter(isDone)) {
-      removeTree(this.#files, folder);
-      this.#staging.delete(folder);
-    }
   }
 
   /** Also for what was found done, since the run that did it may not have synced it. */
@@ -138,7 +131,7 @@ class PathWriter<Change extends PathChange> {
 
   #isDue(change: Change): boolean {
     const { path, from, to } = change;
-    const there = this.#look(path);
+    const there = this.#staging.newFolderAbove(path) ? ABSENT : this.#look(path);
     const isTorn = there.type === "file" && this.#writing.isTorn(path);
     if (satisfies(there, to) && !isTorn) return false;
     if (this.#isBehindLink(path)) {
@@ -186,16 +179,36 @@ class PathWriter<Change extends PathChange> {
 
   #stage(change: Change): void {
     const { to } = change;
-    if (to.type === "link") this.#files.makeLink(this.#stagedPath(change), to.target);
+    if (to.type === "link") this.#files.makeLink(this.#staging.pathFor(change.path), to.target);
     if (to.type === "file" && !this.#onlyAccess(change))
-      this.#files.create(this.#stagedPath(change), to.bytes, this.#accessOf(change));
+      this.#files.create(this.#staging.pathFor(change.path), to.bytes, this.#accessOf(change));
+  }
+
+  /** Gives the changes that are left, to be put one by one. */
+  #putNewFolders(changes: readonly Change[]): Change[] {
+    const isReady = (change: Change): boolean =>
+      change.to.type === "absent" || (this.#seen.has(change) && this.#writing.isWanted(change));
+    return [...groupBy(changes, ({ path }) => this.#staging.newFolderAbove(path))].flatMap(
+      ([folder, own]) => {
+        try {
+          if (!folder || !own.every(isReady) || this.#isBehindLink(folder) || this.#files.stat(folder))
+            return own;
+          this.#files.rename(this.#staging.folderFor(folder), folder);
+          return [];
+        } catch {
+          // Each then meets the trouble itself, and fails no module but its own.
+          return own;
+        }
+      },
+    );
   }
 
   #put(change: Change, mountPoints: Change[]): void {
     if (this.#onlyAccess(change)) return this.#files.setAccess(change.path, this.#accessOf(change));
     if (this.#seen.get(change)?.type === "directory") removeEmptyTree(this.#files, change.path);
+    if (this.#staging.newFolderAbove(change.path)) makeFolders(this.#files, parentOf(change.path));
     try {
-      this.#files.rename(this.#stagedPath(change), change.path);
+      this.#files.rename(this.#staging.pathFor(change.path), change.path);
     } catch (error) {
       if (errorCode(error) !== "EBUSY" || change.to.type !== "file") throw error;
       mountPoints.push(change);
@@ -243,21 +256,6 @@ class PathWriter<Change extends PathChange> {
     const seen = this.#seen.get(change);
     const kept = seen?.type === change.to.type && "mode" in seen ? seen : undefined;
     return { mode, uid: uid ?? kept?.uid, gid: gid ?? kept?.gid };
-  }
-
-  #stagedPath({ path }: Change): string {
-    return childOf(this.#stagingFolder(parentOf(path)), nameOf(path));
-  }
-
-  /** Inside the file's own folder, so that it inherits the same group, ACL and label, and no glob sees it. */
-  #stagingFolder(folder: string): string {
-    const staging = stagingFolderOf(folder, this.#writing.sequence);
-    if (this.#staging.has(staging)) return staging;
-    makeFolders(this.#files, folder);
-    removeTree(this.#files, staging);
-    this.#files.makeFolder(staging, { mode: 0o700 | ((this.#files.stat(folder)?.mode ?? 0) & SET_GROUP_ID) });
-    this.#staging.add(staging);
-    return staging;
   }
 
   #each(changes: readonly Change[], work: (change: Change) => unknown): void {

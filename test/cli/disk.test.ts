@@ -206,3 +206,26 @@ test("a pipe where a file should be blocks its module, and hangs nothing", async
   execFileSync("mkfifo", [machine.path("/etc/app.conf")]);
   expect(statesOf(await machine.apply(app("x"), "--take"))).toEqual({ app: "Blocked" });
 });
+
+test("a new folder arrives whole, with one rename, once its files are durable", async () => {
+  const machine = new Machine();
+  const paths = ["/opt/app/a.conf", "/opt/app/conf.d/b.conf", "/opt/app/z.conf"];
+  const files = paths.map((path) => ({ path, content: path }));
+  const { steps } = await traced(machine, ["apply"], module("app", { files }), { everySync: true });
+  const renames = steps.filter((step) => /^rename (?!\/var\/lib)/.test(step));
+  expect(renames).toEqual(["rename /opt "]);
+  const synced = steps.slice(0, steps.indexOf(renames[0])).filter((step) => /^fsync .*\.conf /.test(step));
+  expect(synced).toEqual(paths.map((path) => `fsync /.lightfoot-1${path} `));
+  expect(paths.map((path) => machine.read(path))).toEqual(paths);
+});
+
+test("where a module fails, its files stay out of a new folder that another's fill", async () => {
+  const machine = new Machine();
+  const modules = ["good", "bad"].map((name) =>
+    module(name, { files: [{ path: `/opt/app/${name}.conf`, content: "more than ten bytes" }] }),
+  );
+  const result = await withFaults(machine, ["apply"], modules, { FAULT_FAIL: "write:bad.conf$:ENOSPC" });
+  expect(statesOf(result)).toEqual({ bad: "Failed", good: "Ready" });
+  expect(readdirSync(machine.path("/opt/app"))).toEqual(["good.conf"]);
+  expect(readdirSync(machine.root).filter((name) => name.startsWith("."))).toEqual([]);
+});

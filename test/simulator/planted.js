@@ -7,7 +7,7 @@ export const PLANTED = [
     patches: [
       [
         "src/drivers/path-writer.ts",
-        "await this.#all(staged, (wanted) => this.#files.sync(wanted.map((change) => this.#stagedPath(change))));",
+        "await this.#all(staged, (wanted) => this.#files.sync(stagedPaths(wanted)));",
         "",
       ],
     ],

@@ -1,9 +1,9 @@
 import { systemOf } from "../../drivers/controls.ts";
-import { stagingFolderOf } from "../../drivers/path-writer.ts";
+import { stagingFolderOf } from "../../drivers/staging.ts";
 import { isBlind } from "../../model/consumer.ts";
 import type { Group } from "../../model/intent.ts";
 import { instanceOfUnit } from "../../model/observation.ts";
-import { parentOf } from "../../model/paths.ts";
+import { ancestorsOf, parentOf } from "../../model/paths.ts";
 import { altersMachine, placeOf } from "../../model/step.ts";
 import { BOOT_LINK_FOLDER, concernsSystemd, UNIT_FOLDER } from "../../plan/units/files.ts";
 import { removeTree, syncFolders } from "../../store/private-files.ts";
@@ -84,7 +84,9 @@ export async function sweepTemporaries(run: Run): Promise<void> {
   const reboots = run.events.some((event) => event.event === "acting" && event.boot !== undefined);
   const resumers = reboots ? [UNIT_FOLDER, BOOT_LINK_FOLDER] : [];
   const written = [...steps.flatMap((step) => placeOf(step) ?? []), ...interims];
-  const folders = new Set([...written.map(parentOf), ...resumers.map((folder) => files.follow(folder))]);
+  const parents = new Set([...written.map(parentOf), ...resumers.map((folder) => files.follow(folder))]);
+  // A new folder is staged in the nearest one above it that was there.
+  const folders = new Set([...parents].flatMap((folder) => [folder, ...ancestorsOf(folder), "/"]));
   const validated = steps.flatMap(({ operation }) =>
     operation && "validate" in operation ? operation.path : [],
   );

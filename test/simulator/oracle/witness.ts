@@ -174,7 +174,8 @@ function readersOf({ site, disk }, path, change) {
   const inputs = [];
   for (const [name, service] of Object.entries(site.services)) {
     for (const [index, input] of service.inputs.entries())
-      if (path.startsWith(input.path)) inputs.push({ name, index, input, values: valuesOf(disk, input) });
+      if (path.startsWith(input.path) || input.path.startsWith(`${path}/`))
+        inputs.push({ name, index, input, values: valuesOf(disk, input) });
   }
   change();
   return inputs.map((each) => {
