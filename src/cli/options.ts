@@ -50,6 +50,7 @@ export function withReport(command: Command): Command {
 }
 
 export function withDocuments(command: Command): Command {
+  command.allowExcessArguments().hook("preAction", refuseBarePaths);
   return withIdentity(
     command.option(
       "-f, --file <path>",
@@ -57,6 +58,18 @@ export function withDocuments(command: Command): Command {
       repeated,
     ),
   );
+}
+
+/** As in `apply site/`, or `apply -f *.yaml`. The parser would only count the arguments. */
+function refuseBarePaths({ args, registeredArguments }: Command): void {
+  const [extra] = args.slice(registeredArguments.length);
+  if (extra !== undefined)
+    throw new InputError([
+      {
+        message: `the argument ${extra} was not expected`,
+        hint: `Each file or folder of documents needs a -f of its own: -f ${extra}`,
+      },
+    ]);
 }
 
 export function withIdentity(command: Command): Command {

@@ -58,8 +58,11 @@ export function secretValuesOf(host: Host, name: string): Record<string, string>
 export async function deleteSecret(
   host: Host,
   name: string,
-  listener: Listener,
-  dryRun: boolean,
+  {
+    listener,
+    dryRun,
+    lockWaitMs = DEFAULT_LOCK_WAIT_MS,
+  }: { listener: Listener; dryRun: boolean; lockWaitMs?: number },
 ): Promise<void> {
   const check = (): void => {
     generatedNamed(readGenerated(host.files), name);
@@ -72,7 +75,7 @@ export async function deleteSecret(
   };
   check();
   if (dryRun) return;
-  await withLock(host, listener, DEFAULT_LOCK_WAIT_MS, async () => {
+  await withLock(host, listener, lockWaitMs, async () => {
     check();
     await deleteGenerated(host.files, name);
   });

@@ -198,8 +198,7 @@ test("a module is applied after those that it needs", async () => {
 });
 
 describe("a second apply at the same moment", () => {
-  async function holding() {
-    const machine = new Machine();
+  async function holding(machine = new Machine()) {
     const validate = ["sh", "-c", "touch waiting; until [ -e go ]; do sleep 0.05; done"];
     const first = machine.start(["apply", "-f", "-"], {
       input: asText(module("a", { files: [{ path: "/etc/a", content: "1", validate }] })),
@@ -232,6 +231,17 @@ describe("a second apply at the same moment", () => {
     const { machine, first } = await holding();
     const second = await machine.run("apply", "--lock-wait", "0");
     expect([second.code, second.stderr]).toEqual([1, expect.stringContaining(`process ${first.child.pid}`)]);
+    machine.write("/go", "");
+    await first.result;
+  });
+
+  test("and so does secret delete", async () => {
+    const machine = new Machine();
+    await machine.apply(module("a", { secrets: [{ name: "old", generate: { password: {} } }] }));
+    await machine.apply(module("a", {}));
+    const { first } = await holding(machine);
+    const second = await machine.run("secret", "delete", "old", "--lock-wait", "0");
+    expect([second.code, second.stderr]).toEqual([1, expect.not.stringMatching(/waiting/i)]);
     machine.write("/go", "");
     await first.result;
   });

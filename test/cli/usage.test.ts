@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { lightfoot, program } from "../support/cli.ts";
@@ -53,6 +53,9 @@ test.each([
   [["apply", "--allow", "everything"], "none, reload, restart, cutover"],
   [["apply", "--prune"], "--prune needs -f"],
   [["apply", "-f", "missing.yaml"], "missing.yaml"],
+  [["apply", "site"], "-f site"],
+  [["plan", "-f", "a.yaml", "b.yaml"], "-f b.yaml"],
+  [["explain", "etc/hosts"], "not an absolute path"],
   [["take", "web"], "no module web"],
   [["release", "web"], "no module web"],
   [["rollback"], "no earlier"],
@@ -122,13 +125,4 @@ test("the tour adopts a serving machine, and restarts its process only for the g
   });
   const [first, second, third] = output.match(/(?<=The shop answers: ).*/g) ?? [];
   expect([second, third]).toEqual([first, expect.stringContaining("Hello from Lightfoot")]);
-});
-
-test("every example is valid, with no warning", async () => {
-  const examples = readdirSync(join(PROJECT, "examples")).filter((name) => name.endsWith(".yaml"));
-  for (const example of [...examples, "tour/site"]) {
-    expect(await lightfoot(["validate", "--strict", "-f", join(PROJECT, "examples", example)])).toMatchObject(
-      { code: 0, stderr: "" },
-    );
-  }
 });

@@ -1,11 +1,12 @@
 import { Argument, type Command } from "commander";
-import type { Register } from "../command.ts";
+import { GROUPS, type Register } from "../command.ts";
 import { withExamples } from "../options.ts";
 import { print } from "../terminal.ts";
 
 export const completion: Register = (program) => {
   const command = program
     .command("completion")
+    .helpGroup(GROUPS.tools)
     .description("print the script that makes a shell complete commands, options and names")
     .addArgument(new Argument("<shell>", "your shell").choices(["bash", "zsh", "fish"]))
     .action(async (shell: string) => print((await import("../completion/scripts.ts")).scriptFor(shell)));

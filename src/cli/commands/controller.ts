@@ -1,7 +1,7 @@
 import type { Settings } from "../../controller/part.ts";
 import { CONTROLLER_ADDRESS } from "../../daemon/address.ts";
 import { onCluster, withSettings, type ClusterOptions } from "../cluster-options.ts";
-import type { Register } from "../command.ts";
+import { GROUPS, type Register } from "../command.ts";
 import { asDaemon, timeBetween, type DaemonOptions, type Time } from "../daemon-options.ts";
 import { EXIT } from "../exit-codes.ts";
 import { withExamples } from "../options.ts";
@@ -15,6 +15,7 @@ interface ControllerOptions extends ClusterOptions, DaemonOptions, Settings {
 export const controller: Register = (program, finish) => {
   const command = program
     .command("controller")
+    .helpGroup(GROUPS.cluster)
     .description("roll pools and workloads, and keep Certificates");
   asDaemon(withSettings(onCluster(command)), CONTROLLER_ADDRESS)
     .option(

@@ -2,7 +2,7 @@ import { Option } from "commander";
 import { InputError } from "../../model/diagnostic.ts";
 import { diagnosticLines } from "../../report/diagnostics.ts";
 import { namespaceName, onCluster } from "../cluster-options.ts";
-import type { Register } from "../command.ts";
+import { GROUPS, type Register } from "../command.ts";
 import { EXIT } from "../exit-codes.ts";
 import type { ImpactQuestion } from "../impact/find-impact.ts";
 import { repeated, withExamples, withIdentity, withJson } from "../options.ts";
@@ -16,6 +16,7 @@ interface ImpactOptions extends ImpactQuestion {
 export const impact: Register = (program, finish) => {
   const command = program
     .command("impact")
+    .helpGroup(GROUPS.cluster)
     .description("show which workloads new Secrets and ConfigMaps would roll, and for which keys")
     .option(
       "-f, --file <path>",

@@ -1,6 +1,6 @@
 import { hostname } from "node:os";
 import { resolve } from "node:path";
-import type { Register } from "../command.ts";
+import { GROUPS, type Register } from "../command.ts";
 import { repeated, withExamples } from "../options.ts";
 import { print, printWarnings } from "../terminal.ts";
 
@@ -17,6 +17,7 @@ interface ImportOptions {
 export const importCommand: Register = (program) => {
   const command = program
     .command("import")
+    .helpGroup(GROUPS.start)
     .description(
       "print MachineConfig, MachineConfigPool, Ignition, Butane or Compose files as Lightfoot's documents",
     )

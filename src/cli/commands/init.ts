@@ -3,7 +3,7 @@ import { errorCode } from "../../host/files.ts";
 import { InputError } from "../../model/diagnostic.ts";
 import { listed } from "../../model/wording.ts";
 import { shellLine } from "../../report/next.ts";
-import type { Register } from "../command.ts";
+import { GROUPS, type Register } from "../command.ts";
 import { machinePath, optionWords, repeated, withExamples } from "../options.ts";
 import { print, printWarnings } from "../terminal.ts";
 
@@ -18,6 +18,7 @@ interface InitOptions {
 export const init: Register = (program) => {
   const command = program
     .command("init")
+    .helpGroup(GROUPS.start)
     .description(
       "write a first module from files, units and containers as they are now, so that its first apply changes nothing",
     )

@@ -1,6 +1,6 @@
 import type { Settings } from "../../controller/part.ts";
 import { onCluster, settingWords, withSettings, type ClusterOptions } from "../cluster-options.ts";
-import type { Register } from "../command.ts";
+import { GROUPS, type Register } from "../command.ts";
 import { EXIT } from "../exit-codes.ts";
 import { withExamples } from "../options.ts";
 import { print, printJson } from "../terminal.ts";
@@ -14,6 +14,7 @@ interface InstallOptions extends ClusterOptions, Settings {
 export const install: Register = (program, finish) => {
   const command = program
     .command("install")
+    .helpGroup(GROUPS.cluster)
     .description("put Lightfoot's CRDs and RBAC into a cluster, or upgrade them");
   withSettings(onCluster(command))
     .option("--image <reference>", "also run the controller there, from this image")

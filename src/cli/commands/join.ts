@@ -1,12 +1,13 @@
 import { InvalidArgumentError } from "commander";
 import { onCluster } from "../cluster-options.ts";
-import type { Register } from "../command.ts";
+import { GROUPS, type Register } from "../command.ts";
 import type { JoinOptions } from "../fleet/join.ts";
 import { withExamples, withStrict } from "../options.ts";
 
 export const join: Register = (program, finish) => {
   const command = program
     .command("join")
+    .helpGroup(GROUPS.cluster)
     .description("add a machine to a fleet, and print the kubeconfig for its agent")
     .argument("<name>", "the machine's name; joining it again relabels it");
   withStrict(onCluster(command))

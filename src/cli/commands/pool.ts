@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { onCluster } from "../cluster-options.ts";
-import type { Register } from "../command.ts";
+import { GROUPS, type Register } from "../command.ts";
 import { timeBetween } from "../daemon-options.ts";
 import type { PoolPlanOptions } from "../fleet/pool-plan.ts";
 import type { PoolStatusOptions } from "../fleet/pool-status.ts";
@@ -10,6 +10,7 @@ import { allowOption, wholeNumber, withDocuments, withExamples, withJson } from 
 export const pool: Register = (program, finish) => {
   const command = program
     .command("pool")
+    .helpGroup(GROUPS.cluster)
     .description("watch, preview and steer the rollout of a pool of machines");
   const add = (verb: string, description: string, ...examples: string[]): Command => {
     const below = withJson(onCluster(command.command(verb).description(description)));

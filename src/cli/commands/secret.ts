@@ -4,7 +4,14 @@ import { InputError } from "../../model/diagnostic.ts";
 import { listed } from "../../model/wording.ts";
 import { onCluster, refuseLocalOptions, requireKubeconfig, type ClusterOptions } from "../cluster-options.ts";
 import type { Register } from "../command.ts";
-import { onMachine, withChanges, withExamples, type ChangeOptions, type MachineOptions } from "../options.ts";
+import {
+  lockWaitMs,
+  onMachine,
+  withChanges,
+  withExamples,
+  type ChangeOptions,
+  type MachineOptions,
+} from "../options.ts";
 import { print, printJson, Progress, styleFor } from "../terminal.ts";
 
 export const secret: Register = (program, finish) => {
@@ -112,7 +119,11 @@ async function remove(name: string, options: ChangeOptions & ClusterOptions): Pr
   const { deleteSecret } = await import("../../engine/secrets.ts");
   await (fleet
     ? fleet.deleteSecret(fleet.kube, name)
-    : deleteSecret(realHost(root), name, new Progress(), dryRun));
+    : deleteSecret(realHost(root), name, {
+        listener: new Progress(),
+        dryRun,
+        lockWaitMs: lockWaitMs(options),
+      }));
   if (json) printJson({ version: 1, name, deleted: !dryRun });
   else print(`${name} ${dryRun ? "would be" : "is"} deleted.\n`);
 }
