@@ -3,17 +3,29 @@ const MIB = 1024 * 1024;
 export const MAX_DEPTH = 64;
 export const MAX_DOCUMENTS = 10_000;
 
-/** In one file, once its aliases are expanded. */
+/** Of one file of documents. Values are counted with its aliases expanded. */
+export const MAX_DOCUMENT_BYTES = 192 * MIB;
+export const MAX_LINES = 10_000_000;
 export const MAX_VALUES = 1_000_000;
-export const MAX_EXPANDED_CHARACTERS = 128 * MIB;
 
-/** Of all the documents and sources of one run. */
+/** Of all the documents and sources of one run, and again of their text with its aliases expanded. */
 export const MAX_TOTAL_BYTES = 256 * MIB;
+export const MAX_TOTAL_VALUES = 4_000_000;
+
+/** Checking stops here, since an error costs far more than a good entry. */
+export const MAX_ERRORS = 1000;
 
 export const MAX_TEMPLATE_CHARACTERS = 4 * MIB;
-/** The characters and list items that one template's filters and ranges may make. */
+/** Liquid's time to parse grows with the square of this. */
+export const MAX_TEMPLATE_TAGS = 50_000;
+/** The characters and list items that one template's filters, ranges and captures may make. */
 export const MAX_TEMPLATE_MEMORY = 16 * MIB;
 export const MAX_TEMPLATE_MS = 5000;
+/** Of all the templates of one machine. A step is a text, an output, a tag or a turn of a loop. */
+export const MAX_TOTAL_TEMPLATE_STEPS = 10_000_000;
+
+/** The message follows "the file". */
+export class TooLarge extends Error {}
 
 export function inMebibytes(bytes: number): string {
   return `${bytes / MIB} MiB`;

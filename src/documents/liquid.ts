@@ -1,7 +1,13 @@
 import type { Context, FilterImplOptions, Liquid, Template, Value } from "liquidjs";
 import { once, Refusal } from "../kinds/fields.ts";
 import { loadLibrary } from "../model/library.ts";
-import { MAX_TEMPLATE_CHARACTERS, MAX_TEMPLATE_MEMORY, MAX_TEMPLATE_MS, inMebibytes } from "./limits.ts";
+import {
+  MAX_TEMPLATE_CHARACTERS,
+  MAX_TEMPLATE_MEMORY,
+  MAX_TEMPLATE_MS,
+  MAX_TEMPLATE_TAGS,
+  inMebibytes,
+} from "./limits.ts";
 import { didYouMean } from "./nearest.ts";
 
 /** They read files, or print without the check on each output. */
@@ -48,6 +54,7 @@ export const liquid = once((): Liquid => {
   for (const filter of Object.keys(engine.filters))
     if (REMOVED_FILTERS.test(filter)) delete engine.filters[filter];
   tightenAssign(engine);
+  limitCapture(engine);
   tightenFilters(engine);
   loosenConditions(engine);
   return engine;
@@ -73,6 +80,24 @@ function tightenAssign(engine: Liquid): void {
         const [value] = this.arguments() as Iterable<Value>;
         const [name] = this.localScope();
         Reflect.set(context.bottom(), name!.content, yield value!.value(context, false));
+      }
+    },
+  );
+}
+
+/** Liquid does not count what is captured, and a loop can double it at each turn. */
+function limitCapture(engine: Liquid): void {
+  engine.registerTag(
+    "capture",
+    class extends loadLibrary("liquidjs").CaptureTag {
+      override *render(context: Context): Generator<unknown, void, string> {
+        const length = (): number => {
+          const text: unknown = Reflect.get(context.bottom(), this.variable);
+          return typeof text === "string" ? text.length : 0;
+        };
+        const before = length();
+        yield* super.render(context);
+        context.memoryLimit.use(length() - before);
       }
     },
   );
@@ -123,6 +148,8 @@ export function lineOfError(error: unknown): number {
 export function compile(text: string): Template[] | { refusal: Refusal; line: number } {
   if (text.length > MAX_TEMPLATE_CHARACTERS)
     return { refusal: new Refusal(`it is longer than ${inMebibytes(MAX_TEMPLATE_CHARACTERS)}`), line: 1 };
+  if (hasTooManyTags(text))
+    return { refusal: new Refusal(`it has more than ${MAX_TEMPLATE_TAGS} tags and outputs`), line: 1 };
   try {
     return liquid().parse(text);
   } catch (error) {
@@ -130,7 +157,15 @@ export function compile(text: string): Template[] | { refusal: Refusal; line: nu
   }
 }
 
+/** Inside `{% liquid %}`, each line is a tag. */
+function hasTooManyTags(text: string): boolean {
+  if (text.length <= MAX_TEMPLATE_TAGS) return false;
+  const start = /\{%-?\s*liquid\b/.test(text) ? /\{[{%]|\n/ : /\{[{%]/;
+  return text.split(start, MAX_TEMPLATE_TAGS + 2).length > MAX_TEMPLATE_TAGS + 1;
+}
+
 function syntaxRefusal(message: string): Refusal {
+  if (message.startsWith("Maximum call stack")) return new Refusal("its tags are nested too deeply");
   const { filters, tags } = liquid();
   const asText = "To keep {{ or {% as text, put it between {% raw %} and {% endraw %}.";
   const filter = /^undefined filter: ([\w-]*)/.exec(message)?.[1];

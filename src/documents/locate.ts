@@ -35,12 +35,17 @@ export function locatorOf(text: string, file: string): Locator {
   };
 }
 
-function childOf(spot: Spot, step: string | number): Spot | undefined {
-  const own = spot.children?.get(step);
-  const merged = spot.children?.get("<<");
-  if (own || !merged?.children) return own;
-  const sources = merged.children.has(0) ? [...merged.children.values()] : [merged];
-  return sources.map((source) => childOf(source, step)).find((child) => child !== undefined);
+/** `seen` are the mappings that have been tried: aliases can merge one along very many ways. */
+function childOf({ children }: Spot, step: string | number, seen = new Set<unknown>()): Spot | undefined {
+  const own = children?.get(step);
+  const merged = children?.get("<<");
+  if (own || !merged?.children || seen.has(children)) return own;
+  seen.add(children);
+  for (const source of merged.children.has(0) ? merged.children.values() : [merged]) {
+    const child = childOf(source, step, seen);
+    if (child) return child;
+  }
+  return undefined;
 }
 
 function lineAt(starts: number[], offset: number): number {

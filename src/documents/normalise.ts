@@ -1,7 +1,15 @@
 import { holdsTypedValues } from "../kinds/edits.ts";
 import type { Complain, Pointer } from "../kinds/kind.ts";
 import type { Mapping } from "./document.ts";
-import { inMebibytes, MAX_DEPTH, MAX_EXPANDED_CHARACTERS, MAX_VALUES } from "./limits.ts";
+import {
+  inMebibytes,
+  MAX_DEPTH,
+  MAX_ERRORS,
+  MAX_TOTAL_BYTES,
+  MAX_TOTAL_VALUES,
+  MAX_VALUES,
+  TooLarge,
+} from "./limits.ts";
 import { Spelled } from "./scalars.ts";
 
 /**
@@ -10,7 +18,17 @@ import { Spelled } from "./scalars.ts";
  */
 type Style = "ours" | "text" | "typed" | "foreign";
 
-export class TooLarge extends Error {}
+/** What the files of one run have come to so far, with their aliases expanded. */
+export class Allowance {
+  values = 0;
+  characters = 0;
+
+  /** The limit that has been passed, if any. */
+  get excess(): string | undefined {
+    if (this.values > MAX_TOTAL_VALUES) return `more than ${MAX_TOTAL_VALUES} values`;
+    return this.characters > MAX_TOTAL_BYTES ? `more than ${inMebibytes(MAX_TOTAL_BYTES)}` : undefined;
+  }
+}
 
 /**
  * Copies a file's values into one form, so that a document means the same when it is kept and read again:
@@ -18,22 +36,20 @@ export class TooLarge extends Error {}
  */
 export class Normaliser {
   private values = 0;
-  private characters = 0;
+  private refusals = 0;
   private readonly pointer: Pointer = [];
-  private readonly refuse: Complain;
+  private readonly complain: Complain;
+  private readonly allowance: Allowance;
 
-  constructor(refuse: Complain) {
-    this.refuse = refuse;
+  constructor(complain: Complain, allowance: Allowance) {
+    this.complain = complain;
+    this.allowance = allowance;
   }
 
   copy(value: unknown, style: Style = "ours"): unknown {
     this.count(value);
     if (typeof value === "string" && /\p{Cs}/u.test(value))
-      this.refuse(
-        [...this.pointer],
-        "this text holds half of a surrogate pair",
-        "Binary content goes in base64.",
-      );
+      this.refuse("this text holds half of a surrogate pair", "Binary content goes in base64.");
     if (typeof value !== "object" || value === null) return value;
     if (value instanceof Spelled && style === "foreign") return value.value ?? value.text;
     if (value instanceof Spelled)
@@ -45,7 +61,7 @@ export class Normaliser {
     const dataStyle = isEdit && holdsTypedValues(mapping) ? "typed" : "text";
     const copy: Mapping = {};
     for (const key of style === "ours" ? Object.keys(mapping).toSorted() : Object.keys(mapping)) {
-      this.characters += key.length;
+      this.allowance.characters += key.length;
       copy[key] = this.copyAt(
         key,
         mapping[key],
@@ -62,14 +78,17 @@ export class Normaliser {
     return copy;
   }
 
+  private refuse(message: string, hint: string): void {
+    if (++this.refusals <= MAX_ERRORS) this.complain([...this.pointer], message, hint);
+  }
+
   private count(value: unknown): void {
-    if (typeof value === "string") this.characters += value.length;
+    if (typeof value === "string") this.allowance.characters += value.length;
     if (++this.values > MAX_VALUES)
       throw new TooLarge(`holds more than ${MAX_VALUES} values, with its aliases expanded`);
-    if (this.characters > MAX_EXPANDED_CHARACTERS)
-      throw new TooLarge(
-        `holds more than ${inMebibytes(MAX_EXPANDED_CHARACTERS)}, with its aliases expanded`,
-      );
+    this.allowance.values++;
+    const { excess } = this.allowance;
+    if (excess) throw new TooLarge(`holds ${excess}, with its aliases expanded`);
     if (this.pointer.length > MAX_DEPTH)
       throw new TooLarge(`is nested more than ${MAX_DEPTH} deep, with its aliases expanded`);
   }
@@ -83,7 +102,6 @@ export class Normaliser {
   private valueOfSpelled({ text, value }: Spelled): unknown {
     if (value === undefined)
       this.refuse(
-        [...this.pointer],
         "this number has a leading zero, or is too large to be kept exactly",
         "Put it in quotes if it is text. Otherwise write it in decimal, with at most 15 digits.",
       );

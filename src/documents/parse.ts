@@ -3,9 +3,10 @@ import type { Pointer } from "../kinds/kind.ts";
 import type { Diagnostic } from "../model/diagnostic.ts";
 import { diagnostic, type Draft } from "./document.ts";
 import { loadWithBlocksLifted } from "./lifted-blocks.ts";
-import { MAX_DEPTH, MAX_VALUES } from "./limits.ts";
+import { MAX_DEPTH, MAX_VALUES, TooLarge } from "./limits.ts";
 import { locatorOf } from "./locate.ts";
-import { Normaliser, TooLarge } from "./normalise.ts";
+import { Allowance, Normaliser } from "./normalise.ts";
+import { countingMaxDepth, refuseManyLines } from "./parse-limits.ts";
 import { parsePlainJson } from "./plain-json.ts";
 import { isMapping } from "./pointer.ts";
 import { yamlSchema } from "./scalars.ts";
@@ -44,7 +45,11 @@ export interface SourceText {
 }
 
 /** The documents of one YAML or JSON file. Empty ones are dropped, and lists are opened. */
-export function parseDrafts({ text, file, decrypted, foreign }: SourceText, errors: Diagnostic[]): Draft[] {
+export function parseDrafts(
+  { text, file, decrypted, foreign }: SourceText,
+  errors: Diagnostic[],
+  allowance = new Allowance(),
+): Draft[] {
   const locate = locatorOf(text, file);
   const draftsAt = (value: unknown, base: Pointer): Draft[] => {
     if (value === null) return [];
@@ -53,24 +58,31 @@ export function parseDrafts({ text, file, decrypted, foreign }: SourceText, erro
     return [{ value, decrypted, locate: (pointer, line) => locate([...base, ...pointer], line) }];
   };
   try {
+    refuseManyLines(text);
     const json = parsePlainJson(text);
     const parsed = json ? [json] : parseYaml(text);
-    const normaliser = new Normaliser((at, message, hint) =>
-      errors.push(diagnostic(locate(at), message, hint)),
+    const normaliser = new Normaliser(
+      (at, message, hint) => errors.push(diagnostic(locate(at), message, hint)),
+      allowance,
     );
     return draftsAt(normaliser.copy(parsed, foreign ? "foreign" : "ours"), []);
   } catch (error) {
-    if (error instanceof TooLarge)
+    if (error instanceof TooLarge) {
+      // Also where the parser stopped before anything was counted, so that a folder of such files ends too.
+      allowance.values += MAX_VALUES;
       errors.push(diagnostic({ file }, `the file ${error.message}`, "Split it, or use fewer aliases."));
-    else if (error instanceof YAMLException) errors.push(syntaxError(error, text, file));
+    } else if (error instanceof YAMLException) errors.push(syntaxError(error, text, file));
     else throw error;
     return [];
   }
 }
 
 function parseYaml(text: string): unknown[] {
-  const options = { schema: yamlSchema(), maxDepth: MAX_DEPTH, maxTotalMergeKeys: MAX_VALUES };
-  return loadWithBlocksLifted(text, options) ?? loadAll(text, options);
+  const options = { schema: yamlSchema(), maxTotalMergeKeys: MAX_VALUES };
+  return (
+    loadWithBlocksLifted(text, { ...options, maxDepth: countingMaxDepth() }) ??
+    loadAll(text, { ...options, maxDepth: countingMaxDepth() })
+  );
 }
 
 /** What `kubectl get` prints for several objects. With a SOPS key it stays whole, to be refused. */

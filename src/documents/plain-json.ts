@@ -1,22 +1,49 @@
-const STRINGS = /"[^"\\]*(?:\\.[^"\\]*)*"/g;
-const NUMBERS = /-?\d[\d.eE+-]*/g;
+import { MAX_VALUES } from "./limits.ts";
+
+const NUMBER = /-?\d[\d.eE+-]*/y;
 
 /**
  * The value of a text that is one JSON document, read several times faster than as YAML. Undefined wherever
  * `JSON.parse` would hide something (a repeated key, a number's spelling), or the text has an error to place.
  */
 export function parsePlainJson(text: string): unknown {
-  if (!/^\s*[[{]/.test(text)) return undefined;
+  const keys = /^\s*[[{]/.test(text) ? keysWritten(text) : undefined;
+  if (keys === undefined) return undefined;
   try {
     const value: unknown = JSON.parse(text);
-    const skeleton = text.replace(STRINGS, "");
-    const numbers = skeleton.match(NUMBERS) ?? [];
-    if (numbers.some((number) => String(Number(number)) !== number)) return undefined;
-    return skeleton.split(":").length - 1 === countKeys(value) ? value : undefined;
+    return keys === countKeys(value) ? value : undefined;
   } catch {
     // Also where the text is nested too deeply for the stack.
     return undefined;
   }
+}
+
+/** Undefined at a number that would not print as written, and at too many values, since `JSON.parse` cannot be stopped. */
+function keysWritten(text: string): number | undefined {
+  let [keys, values] = [0, 0];
+  for (let at = 0; at < text.length; at++) {
+    const character = text[at]!;
+    if (character === '"') at = closingQuote(text, at);
+    else if (character === ":") keys++;
+    else if (character === "," || character === "[" || character === "{") {
+      if (++values > MAX_VALUES) return undefined;
+    } else if (character === "-" || (character >= "0" && character <= "9")) {
+      NUMBER.lastIndex = at;
+      const number = NUMBER.exec(text)?.[0];
+      if (String(Number(number)) !== number) return undefined;
+      at += number.length - 1;
+    }
+  }
+  return keys;
+}
+
+function closingQuote(text: string, opening: number): number {
+  for (let at = text.indexOf('"', opening + 1); at !== -1; at = text.indexOf('"', at + 1)) {
+    let backslashes = 0;
+    while (text[at - 1 - backslashes] === "\\") backslashes++;
+    if (backslashes % 2 === 0) return at;
+  }
+  return text.length;
 }
 
 /** Leaves out `__proto__`, so that the YAML reader gets to refuse it. */

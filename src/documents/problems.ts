@@ -1,5 +1,6 @@
 import type * as z from "zod";
 import type { Kind, Pointer } from "../kinds/kind.ts";
+import { MAX_ERRORS } from "./limits.ts";
 import { didYouMean } from "./nearest.ts";
 import { spell } from "./pointer.ts";
 
@@ -31,7 +32,7 @@ export function checkShape<T>(schema: z.ZodType<T>, value: unknown): Checked<T> 
   const quick = schema.safeParse(value);
   if (quick.success) return { value: quick.data };
   const issues = schema.safeParse(value, WORDING).error?.issues ?? [];
-  return { problems: issues.flatMap((issue) => problemsOf(issue, [])) };
+  return { problems: issues.slice(0, MAX_ERRORS).flatMap((issue) => problemsOf(issue, [])) };
 }
 
 const schemas = new Map<Kind, z.ZodType>();
@@ -70,7 +71,9 @@ export function describeProblem(
 function problemsOf(issue: z.core.$ZodIssue, base: Pointer): Problem[] {
   const field = [...base, ...(issue.path as Pointer)];
   if (issue.code === "unrecognized_keys")
-    return issue.keys.map((key) => unknownField([...field, key], issue.message.split(" ")));
+    return issue.keys
+      .slice(0, MAX_ERRORS)
+      .map((key) => unknownField([...field, key], issue.message.split(" ")));
   if (issue.code === "invalid_key") return issue.issues.flatMap((inner) => problemsOf(inner, field));
   if (issue.code === "invalid_union") {
     const meant = issue.errors.find((branch) => expectedBy(branch).length === 0);

@@ -1,8 +1,7 @@
-import { MAX_FILE_BYTES } from "../model/bytes.ts";
 import { type Diagnostic, InputError } from "../model/diagnostic.ts";
 import { groupBy } from "../model/group-by.ts";
 import { type Document, idOf, type Mapping } from "./document.ts";
-import { inMebibytes } from "./limits.ts";
+import { inMebibytes, MAX_DOCUMENT_BYTES } from "./limits.ts";
 import { parseDrafts } from "./parse.ts";
 import { readDocument } from "./read-document.ts";
 import { asYaml } from "./write.ts";
@@ -10,8 +9,8 @@ import { asYaml } from "./write.ts";
 /** Writes documents that we made, and reads them as `apply` would. Throws if it would refuse them. */
 export function readBack(made: readonly Mapping[]): { text: string; documents: Document[] } {
   const text = asYaml(made);
-  if (Buffer.byteLength(text) > MAX_FILE_BYTES) {
-    const message = `the output would be larger than ${inMebibytes(MAX_FILE_BYTES)}, the limit for a file of documents`;
+  if (Buffer.byteLength(text) > MAX_DOCUMENT_BYTES) {
+    const message = `the output would be larger than ${inMebibytes(MAX_DOCUMENT_BYTES)}, the limit for a file of documents`;
     throw new InputError([{ message, hint: "Give fewer or smaller files." }]);
   }
   const errors: Diagnostic[] = [];

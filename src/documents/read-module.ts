@@ -44,7 +44,7 @@ export function readModule(body: Mapping, envelope: Envelope, report: Reporter):
   for (const [field, kind] of Object.entries(KINDS)) {
     const list = spec[field];
     for (const [place, value] of kind.short?.entries(list) ?? (Array.isArray(list) ? list.entries() : []))
-      entries.push(readEntry(kind, value, ["spec", field, place], report));
+      if (!report.isFull) entries.push(readEntry(kind, value, ["spec", field, place], report));
   }
   if (!settings) return undefined;
   const { needs, onFound, onDrift } = settings;

@@ -2,6 +2,7 @@ import type * as z from "zod";
 import type { Pointer } from "../kinds/kind.ts";
 import type { Diagnostic } from "../model/diagnostic.ts";
 import { diagnostic, type Locator } from "./document.ts";
+import { MAX_ERRORS } from "./limits.ts";
 import { checkShape, describeProblem, type Problem } from "./problems.ts";
 
 /** Collects the errors of one document, each with its place. */
@@ -17,7 +18,12 @@ export class Reporter {
     this.confidential = confidential;
   }
 
+  get isFull(): boolean {
+    return this.errors.length >= MAX_ERRORS;
+  }
+
   say(pointer: Pointer, sentence: string, hint?: string, line?: number): void {
+    if (this.isFull) return;
     this.errors.push(diagnostic(this.locate(pointer, line), `${this.subject}: ${sentence}`, hint));
   }
 

@@ -1,9 +1,11 @@
 import type { Decrypter } from "age-encryption";
 import { decodeText } from "./decode.ts";
-import { asUnreadable, type FileReader, Unreadable } from "./read-file.ts";
+import type { FileReader } from "./read-file.ts";
+import { asUnreadable, Unreadable } from "./unreadable.ts";
 
 const BINARY_START = "age-encryption.org/v1";
 const ARMOR_START = "-----BEGIN AGE ENCRYPTED FILE-----";
+const MAX_IDENTITY_BYTES = 1024 * 1024;
 
 export function isAge(bytes: Buffer): boolean {
   const start = bytes.toString("utf8", 0, 128).trimStart();
@@ -45,7 +47,7 @@ export class Keyring {
     const decrypter = new (await import("age-encryption")).Decrypter();
     for (const path of this.paths) {
       try {
-        addIdentities(decrypter, await this.reader.regularOrPipe(path));
+        addIdentities(decrypter, await this.reader.regularOrPipe(path, MAX_IDENTITY_BYTES));
       } catch (error) {
         const { message, hint } = asUnreadable(error);
         throw new Unreadable(`cannot be decrypted: the identity file ${path} ${message}`, hint);

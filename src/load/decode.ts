@@ -1,16 +1,27 @@
 import { isUtf8 } from "node:buffer";
-import { Unreadable } from "./read-file.ts";
+import { MAX_LINES } from "../documents/limits.ts";
+import { Unreadable } from "./unreadable.ts";
 
 const SAVE_AS = "Save it as UTF-8.";
 
 /** UTF-8 or UTF-16, with or without a byte-order mark. */
 export function decodeText(bytes: Buffer): string {
-  const [first, second] = bytes;
+  const [first, second, third, fourth] = bytes;
+  if ((first === 0 && second === 0) || (third === 0 && fourth === 0))
+    throw new Unreadable("is not UTF-8 or UTF-16 text", SAVE_AS);
   if ((first === 0xff && second === 0xfe) || (first && second === 0)) return decodeWide(bytes, false);
   if ((first === 0xfe && second === 0xff) || (first === 0 && second)) return decodeWide(bytes, true);
   if (isUtf8(bytes)) return withoutMarks(bytes.toString("utf8"));
-  const line = bytes.toString("utf8").split("\uFFFD", 1)[0]!.split("\n").length;
-  throw new Unreadable("is not UTF-8 text", SAVE_AS, line);
+  throw new Unreadable("is not UTF-8 text", SAVE_AS, firstBadLine(bytes));
+}
+
+function firstBadLine(bytes: Buffer): number | undefined {
+  for (let line = 1, start = 0; line <= MAX_LINES; line++) {
+    const end = bytes.indexOf(0x0a, start) + 1 || bytes.length;
+    if (!isUtf8(bytes.subarray(start, end))) return line;
+    start = end;
+  }
+  return undefined;
 }
 
 function decodeWide(bytes: Buffer, bigEndian: boolean): string {

@@ -1,10 +1,11 @@
-import { readdirSync, realpathSync, statSync } from "node:fs";
+import { realpathSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { MAX_DOCUMENTS } from "../documents/limits.ts";
-import { asUnreadable, Unreadable } from "./read-file.ts";
+import { InputOpener } from "./open-input.ts";
+import { asUnreadable, Unreadable } from "./unreadable.ts";
 
 const DOCUMENT_NAME = /\.(ya?ml|json)(\.age)?$/i;
-const MAX_NAMES_SEEN = 200_000;
+export const MAX_NAMES_SEEN = 200_000;
 
 export interface Input {
   /** As it is shown. */
@@ -53,6 +54,7 @@ function fileInput(file: string, type: Input["type"]): Input {
 
 function inputsUnder(top: string): Input[] {
   const inputs: Input[] = [];
+  const opener = new InputOpener();
   const visited = new Set<string>();
   let seen = 0;
 
@@ -60,9 +62,9 @@ function inputsUnder(top: string): Input[] {
     const realPath = realPathOf(folder);
     if (visited.has(realPath)) return;
     visited.add(realPath);
-    const children = readdirSync(folder, { withFileTypes: true }).filter(({ name }) => !name.startsWith("."));
+    const children = opener.list(folder).filter(({ name }) => !name.startsWith("."));
     seen += children.length;
-    for (const child of children.toSorted((a, b) => (a.name < b.name ? -1 : 1))) {
+    for (const child of children) {
       const path = join(folder, child.name);
       if (child.isDirectory() || (child.isSymbolicLink() && leadsToFolder(path))) visitOrReport(path);
       else if (DOCUMENT_NAME.test(child.name)) inputs.push(fileInput(path, "found"));

@@ -1,71 +1,102 @@
-import { createReadStream, readFileSync, statSync } from "node:fs";
-import type { Readable } from "node:stream";
-import { inMebibytes, MAX_TOTAL_BYTES } from "../documents/limits.ts";
+import fs from "node:fs";
+import { inMebibytes, MAX_DOCUMENT_BYTES, MAX_TOTAL_BYTES } from "../documents/limits.ts";
+import { errorCode } from "../host/files.ts";
 import { MAX_FILE_BYTES } from "../model/bytes.ts";
+import type { Input } from "./find-inputs.ts";
+import { InputOpener } from "./open-input.ts";
+import { Unreadable } from "./unreadable.ts";
 
-/** Why a file cannot be used. The message follows the file's name. */
-export class Unreadable extends Error {
-  readonly hint: string | undefined;
-  readonly line: number | undefined;
+const CHUNK_BYTES = 64 * 1024;
 
-  constructor(message: string, hint?: string, line?: number) {
-    super(message);
-    this.hint = hint;
-    this.line = line;
-  }
-}
-
-const SYSTEM_ERRORS = new Map([
-  ["ENOENT", "does not exist"],
-  ["ENOTDIR", "does not exist"],
-  ["EACCES", "cannot be read: permission denied"],
-  ["ELOOP", "is a loop of symbolic links"],
-]);
-
-/** Anything but a failure to read is thrown again. */
-export function asUnreadable(error: unknown): Unreadable {
-  if (error instanceof Unreadable) return error;
-  const { code } = error as NodeJS.ErrnoException;
-  if (code === undefined) throw error;
-  return new Unreadable(SYSTEM_ERRORS.get(code) ?? `cannot be read (${code})`);
-}
+/** The other end of a named pipe may be started a moment after us. Once it is there, it may take its time. */
+const WAIT_FOR_WRITER_MS = 2000;
+const LONGEST_PAUSE_MS = 50;
 
 /** Reads within the limits on one file and on all together. */
 export class FileReader {
-  private total = 0;
+  readonly #opener = new InputOpener();
+  readonly #scratch = Buffer.allocUnsafeSlow(CHUNK_BYTES);
+  #total = 0;
 
-  regular(path: string): Buffer {
-    const stats = statSync(path);
-    if (!stats.isFile()) throw new Unreadable(stats.isDirectory() ? "is a folder" : "is not a regular file");
-    this.admit(stats.size, stats.size);
-    return readFileSync(path);
+  async documents({ file, type, failure }: Input): Promise<Buffer> {
+    if (failure) throw failure;
+    if (type === "pipe") return this.#gathered(this.#chunksOfPipe(file), MAX_DOCUMENT_BYTES);
+    if (type !== "stdin") return this.regular(file, MAX_DOCUMENT_BYTES);
+    if (process.stdin.isTTY) throw new Unreadable("is a terminal", "Pipe the documents in, or name a file.");
+    return this.#gathered(process.stdin, MAX_DOCUMENT_BYTES);
+  }
+
+  regular(path: string, limit = MAX_FILE_BYTES): Buffer {
+    const descriptor = this.#opener.regular(path);
+    try {
+      const { size } = fs.fstatSync(descriptor);
+      this.#admit(size, size, limit);
+      if (size > 0) return fs.readFileSync(descriptor);
+      // The files of /proc give no size, and some have no end.
+      const chunks: Buffer[] = [];
+      for (let chunk = this.#next(descriptor), read = 0; chunk?.length; chunk = this.#next(descriptor)) {
+        this.#admit(chunk.length, (read += chunk.length), limit);
+        chunks.push(chunk);
+      }
+      return Buffer.concat(chunks);
+    } finally {
+      fs.closeSync(descriptor);
+    }
   }
 
   /** Only for a path that a person gave: a pipe that is merely found could be waited on for ever. */
-  async regularOrPipe(path: string): Promise<Buffer> {
-    return statSync(path).isFIFO() ? this.stream(createReadStream(path)) : this.regular(path);
+  async regularOrPipe(path: string, limit: number): Promise<Buffer> {
+    if (path === "/dev/stdin" && !process.stdin.isTTY) return this.#gathered(process.stdin, limit);
+    return fs.statSync(path).isFIFO()
+      ? this.#gathered(this.#chunksOfPipe(path), limit)
+      : this.regular(path, limit);
   }
 
-  async standardInput(): Promise<Buffer> {
-    if (process.stdin.isTTY) throw new Unreadable("is a terminal", "Pipe the documents in, or name a file.");
-    return this.stream(process.stdin);
+  /** Polls, since a thread that waited in `open` for a writer could never be called back. */
+  async *#chunksOfPipe(path: string): AsyncGenerator<Buffer> {
+    const descriptor = this.#opener.pipe(path);
+    try {
+      let hasWriter = /^\/(dev|proc)\//.test(path) && !fs.lstatSync(path).isFIFO();
+      for (let idleMs = 0; ;) {
+        const chunk = this.#next(descriptor);
+        if (chunk?.length !== 0) hasWriter = true;
+        else if (hasWriter) return;
+        else if (idleMs > WAIT_FOR_WRITER_MS)
+          throw new Unreadable("is a pipe that nothing writes to", "Start what feeds it first.");
+        if (chunk?.length) yield chunk;
+        const pauseMs = chunk?.length ? 0 : Math.min(idleMs + 1, LONGEST_PAUSE_MS);
+        idleMs = pauseMs && idleMs + pauseMs;
+        if (pauseMs) await new Promise((resolve) => setTimeout(resolve, pauseMs));
+      }
+    } finally {
+      fs.closeSync(descriptor);
+    }
   }
 
-  private async stream(input: Readable): Promise<Buffer> {
+  /** Empty at the end, and undefined where more may come. */
+  #next(descriptor: number): Buffer | undefined {
+    try {
+      return Buffer.from(this.#scratch.subarray(0, fs.readSync(descriptor, this.#scratch)));
+    } catch (error) {
+      if (errorCode(error) === "EAGAIN") return undefined;
+      throw error;
+    }
+  }
+
+  async #gathered(input: AsyncIterable<Buffer>, limit: number): Promise<Buffer> {
     const chunks: Buffer[] = [];
     let size = 0;
-    for await (const chunk of input as AsyncIterable<Buffer>) {
-      size += chunk.length;
-      this.admit(chunk.length, size);
+    for await (const chunk of input) {
+      this.#admit(chunk.length, (size += chunk.length), limit);
       chunks.push(chunk);
     }
     return Buffer.concat(chunks);
   }
 
-  private admit(more: number, fileSize: number): void {
-    if (fileSize > MAX_FILE_BYTES) throw new Unreadable(`is larger than ${inMebibytes(MAX_FILE_BYTES)}`);
-    if (this.total + more > MAX_TOTAL_BYTES)
+  #admit(more: number, fileSize: number, limit: number): void {
+    if (fileSize > limit) throw new Unreadable(`is larger than ${inMebibytes(limit)}`);
+    if (this.#total + more > MAX_TOTAL_BYTES)
       throw new Unreadable(`takes the documents and their sources past ${inMebibytes(MAX_TOTAL_BYTES)}`);
-    this.total += more;
+    this.#total += more;
   }
 }

@@ -4,8 +4,8 @@ import { diagnostic, type Draft, type Mapping } from "../documents/document.ts";
 import { isMapping, spell, withSortedKeys } from "../documents/pointer.ts";
 import { flagOf } from "../kinds/fields.ts";
 import type { Diagnostic } from "../model/diagnostic.ts";
-import type { Keyring } from "./age.ts";
-import { asUnreadable, type FileReader, Unreadable } from "./read-file.ts";
+import type { Tools } from "./parse-files.ts";
+import { asUnreadable, Unreadable } from "./unreadable.ts";
 
 /** A file that an entry of `spec.files` names. */
 export interface Source {
@@ -29,7 +29,7 @@ export function sourcesOf(draft: Draft, folder: string): Source[] {
 /** Turns `source` into `content` or `base64`, so that the document needs no other file from here on. */
 export async function inlineSources(
   sources: Source[],
-  { reader, keyring }: { reader: FileReader; keyring: Keyring },
+  { reader, keyring }: Required<Tools>,
   errors: Diagnostic[],
 ): Promise<void> {
   for (const { path, draft, files, index } of sources) {

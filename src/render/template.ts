@@ -8,6 +8,7 @@ import { MAX_FILE_BYTES } from "../model/bytes.ts";
 import { loadLibrary } from "../model/library.ts";
 import { describeMissing } from "./missing.ts";
 import type { Scope } from "./scope.ts";
+import { workIn, type TemplateWork } from "./template-work.ts";
 import { type Reading, watched } from "./watch.ts";
 
 export type Rendered = { value: unknown } | { reason: string; message: string; line: number };
@@ -19,6 +20,12 @@ const strictContext = once(
         // Liquid would answer a missing key named `size` with the number of keys.
         if (key === "size" && isMapping(holder) && !Object.hasOwn(holder, key)) return undefined;
         return super.readProperty(holder, key) ?? undefined;
+      }
+
+      /** Filters such as `where_exp` come here for each item, and look at no clock. */
+      override push(scope: object): number {
+        this.renderLimit.check();
+        return super.push(scope);
       }
     },
 );
@@ -36,35 +43,41 @@ export function renderTemplate(
     { sync: true },
     { liquid: engine },
   );
+  const work = workIn(scope);
+  work.meter(context);
   try {
-    return { value: evaluate(template, context) };
+    return { value: evaluate(template, context, work) };
   } catch (error) {
     return { ...explain(error, template.text, scope, confidential), line: lineOfError(error) };
   }
 }
 
-function evaluate({ parts }: TemplateField, context: Context): unknown {
+function evaluate({ parts }: TemplateField, context: Context, work: TemplateWork): unknown {
   const { Output, toValueSync, Value } = loadLibrary("liquidjs");
   const [only] = parts;
   if (parts.length === 1 && only instanceof Output) {
-    const value = plainCopy(toValueSync(new Value(only.token.content, liquid()).value(context)));
+    const value = plainCopy(toValueSync(new Value(only.token.content, liquid()).value(context)), context);
     if (value === null) throw new TemplateFailure("gives a value that is empty");
+    if (typeof value === "string") work.made(value.length);
     return value;
   }
   const text = String(liquid().renderSync(parts, context));
   if (text.length > MAX_FILE_BYTES)
     throw new TemplateFailure(`gives more than ${inMebibytes(MAX_FILE_BYTES)}`);
+  work.made(text.length);
   return text;
 }
 
-function plainCopy(given: unknown): unknown {
+/** A list that holds another twice, and so on, is small until it is copied. */
+function plainCopy(given: unknown, context: Context): unknown {
+  context.memoryLimit.use(1);
   const value: unknown = loadLibrary("liquidjs").toValue(given);
   if (value instanceof Binary) return value.toString();
   if (typeof value === "number" && !Number.isFinite(value))
     throw new TemplateFailure("gives a number that is not finite");
-  if (Array.isArray(value)) return value.map(plainCopy);
+  if (Array.isArray(value)) return value.map((item) => plainCopy(item, context));
   if (typeof value !== "object" || value === null) return value ?? null;
-  return Object.fromEntries(Object.entries(value).map(([key, member]) => [key, plainCopy(member)]));
+  return Object.fromEntries(Object.entries(value).map(([key, member]) => [key, plainCopy(member, context)]));
 }
 
 function explain(

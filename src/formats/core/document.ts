@@ -112,6 +112,12 @@ export interface Put {
   value: Value;
 }
 
+export interface SizeLimit {
+  mebibytes: number;
+  /** What the parser's time and memory grow with. `pattern` is global. */
+  marks: { pattern: RegExp; name: string; most: number };
+}
+
 export interface Format {
   /** The text has no byte-order mark, and is empty or ends with a line end. */
   parse(text: string, eol: string): Document;
@@ -120,6 +126,8 @@ export interface Format {
   add(values: Record<string, Value>): Put[];
   /** A key's path as the format's reader sees it. Throws if the format can have no such key. */
   path?(path: string[]): string[];
+  /** How large a file it takes, where that is not `LINE_BY_LINE`. */
+  limit?: SizeLimit;
   /** False where the lines of a file do not stand on their own. */
   hasLines: boolean;
   /** Throws if the line cannot be owned by itself. */

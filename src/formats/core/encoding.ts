@@ -1,6 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { bufferOf, bytesOfText, textOf, type Bytes } from "../../model/bytes.ts";
 import { FormatError } from "../editing.ts";
+import { exceeds, MAX_HIGH_BYTES } from "./limits.ts";
 
 const STRAY_BASE = 0xdc00;
 const STRAY = /([\udc80-\udcff])/u;
@@ -11,7 +12,12 @@ const SEQUENCE_OR_STRAY =
 /** Loses nothing: a byte that is not UTF-8 becomes a lone surrogate, which no real text holds. */
 export function decode(bytes: Bytes): string {
   if (isUtf8(bufferOf(bytes))) return textOf(bytes);
+  if (exceeds(bytes, /[\x80-\xff]/g, MAX_HIGH_BYTES))
+    throw new FormatError(
+      `it is not UTF-8, and has more than ${MAX_HIGH_BYTES} bytes that are not ASCII: save it as UTF-8`,
+    );
   return bytes.replace(SEQUENCE_OR_STRAY, (sequence) => {
+    if (sequence.length === 1) return String.fromCharCode(STRAY_BASE + sequence.charCodeAt(0));
     const buffer = bufferOf(sequence as Bytes);
     if (isUtf8(buffer)) return buffer.toString("utf8");
     return Array.from(buffer, (byte) => String.fromCharCode(STRAY_BASE + byte)).join("");

@@ -1,4 +1,4 @@
-import { MAX_FILE_BYTES, NO_BYTES, type Bytes } from "../../model/bytes.ts";
+import { NO_BYTES, type Bytes } from "../../model/bytes.ts";
 import type { EditMemory } from "../../model/ledger.ts";
 import type { FormatName, KeySpelling, Part } from "../../model/part.ts";
 import type { Value } from "../../model/value.ts";
@@ -9,7 +9,8 @@ import { Draft, type Syntax } from "./draft.ts";
 import { decode, encode } from "./encoding.ts";
 import { endMark, isEndMark } from "./graves.ts";
 import { LinedDocument } from "./lined-document.ts";
-import { lineNumber, usualLineEnd } from "./lines.ts";
+import { excessOf, refuseUnfit } from "./limits.ts";
+import { usualLineEnd } from "./lines.ts";
 import { amended, checked, memoryOf, recall } from "./memory.ts";
 import { tidy } from "./tidying.ts";
 
@@ -26,13 +27,8 @@ export class OpenFile implements SharedFile {
   readonly #draft: Draft;
 
   constructor(formats: Record<FormatName, Format>, name: FormatName, bytes: Bytes | undefined) {
+    refuseUnfit(bytes ?? NO_BYTES, formats[name].limit);
     const whole = decode(bytes ?? NO_BYTES);
-    if (whole.includes("\0")) {
-      throw new FormatError(
-        "it is binary or UTF-16: save it as UTF-8",
-        lineNumber(whole, whole.indexOf("\0")),
-      );
-    }
     this.#formats = formats;
     this.#format = formats[name];
     this.#bytes = bytes;
@@ -100,7 +96,7 @@ export class OpenFile implements SharedFile {
     const created = memory.created || isMissing;
     const text = endedAsBefore(draft);
     const bytes = created && text === "" ? undefined : encode(this.#bom + text);
-    if (bytes && bytes.length > MAX_FILE_BYTES)
+    if (bytes && excessOf(bytes, this.#format.limit))
       throw new FormatError("the edit would make the file too large");
     return { bytes, memory: memoryOf(draft, created) };
   }
@@ -149,6 +145,8 @@ function withinDepth<T>(work: () => T): T {
   try {
     return work();
   } catch (error) {
-    throw error instanceof RangeError ? new FormatError("it is nested too deeply") : error;
+    throw error instanceof RangeError
+      ? new FormatError("it is nested too deeply, or has a value that is too long")
+      : error;
   }
 }

@@ -1,6 +1,7 @@
 import type { Value } from "../../model/value.ts";
 import { isTable, nested, once } from "../core/collections.ts";
 import { deletion, insertion, type Change, type Format, type Surroundings } from "../core/document.ts";
+import { treeLimit } from "../core/limits.ts";
 import { indentAt, nextLine, startsLine } from "../core/lines.ts";
 import type { Layout } from "../tree/brackets.ts";
 import { TreeDocument } from "../tree/document.ts";
@@ -78,6 +79,7 @@ function spell(value: Value, indent: string | undefined, style: Style): string {
 
 export const json: Format = {
   ...treeParts,
+  limit: treeLimit(16, 500_000),
   hasLines: false,
   parse: (text, eol) =>
     new Json(text, eol, parseJson(text) ?? scalar({ start: text.length, end: text.length }, null)),

@@ -12,6 +12,8 @@ const library = once(() => loadLibrary("yaml"));
 export const MERGE = "<<";
 /** How many values aliases may stand for. A few lines of them could otherwise fill the memory. */
 const MAX_ALIASED = 100_000;
+/** A long text counts as several values. */
+const CHARACTERS_A_VALUE = 160;
 const TRIVIA = new Set(["space", "newline", "comment", "comma"]);
 
 /** The root of each document that is not empty. */
@@ -54,6 +56,7 @@ class Builder {
       throw new FormatError("it is nested too deeply", lineNumber(this.#text, parsed.range[0]));
     if (isAlias(parsed)) return this.#reference(parsed);
     const sizeBefore = this.#size++;
+    if (isScalar(parsed)) this.#size += Math.floor(parsed.source.length / CHARACTERS_A_VALUE);
     const node = isScalar(parsed) ? this.#scalar(parsed) : this.#collection(parsed, depth);
     const isTagged =
       parsed.tag !== undefined && !/^tag:yaml.org,2002:(str|int|float|bool|null|map|seq)$/.test(parsed.tag);

@@ -1,0 +1,47 @@
+import { MAX_FILE_BYTES, type Bytes } from "../../model/bytes.ts";
+import { FormatError } from "../editing.ts";
+import type { SizeLimit } from "./document.ts";
+import { lineNumber } from "./lines.ts";
+
+const MIB = 1024 * 1024;
+
+/** In a file that is not UTF-8, each such byte is decoded by itself. */
+export const MAX_HIGH_BYTES = 1_000_000;
+
+const lines = (most: number): SizeLimit["marks"] => ({ pattern: /\n/g, name: "lines", most });
+
+/** For formats that hold a few objects for each line or word. */
+const LINE_BY_LINE: SizeLimit = { mebibytes: 8, marks: lines(200_000) };
+
+/** For formats that are searched in place. A list of hosts to block can have a million lines. */
+export const SEARCHED: SizeLimit = { mebibytes: MAX_FILE_BYTES / MIB, marks: lines(2_000_000) };
+
+/** A tree's values cannot be counted without parsing it, but each needs one of these marks. */
+export function treeLimit(mebibytes: number, most: number): SizeLimit {
+  return { mebibytes, marks: { pattern: /[\n,[\]{}]|[-?] /g, name: "lines, commas and brackets", most } };
+}
+
+/** Refuses, before any parsing, what is no text or would take too long. */
+export function refuseUnfit(bytes: Bytes, limit: SizeLimit | undefined): void {
+  const zero = bytes.indexOf("\0");
+  if (zero !== -1) throw new FormatError("it is binary or UTF-16: save it as UTF-8", lineNumber(bytes, zero));
+  const excess = excessOf(bytes, limit);
+  if (excess)
+    throw new FormatError(
+      `it has ${excess}, which is too much to edit in this format: own it whole, or split it`,
+    );
+}
+
+export function excessOf(bytes: Bytes, { mebibytes, marks }: SizeLimit = LINE_BY_LINE): string | undefined {
+  if (bytes.length > mebibytes * MIB) return `more than ${mebibytes} MiB`;
+  return exceeds(bytes, marks.pattern, marks.most) ? `more than ${marks.most} ${marks.name}` : undefined;
+}
+
+/** Whether a global pattern matches more often than that. */
+export function exceeds(text: string, pattern: RegExp, most: number): boolean {
+  if (text.length <= most) return false;
+  pattern.lastIndex = 0;
+  let count = 0;
+  while (count <= most && pattern.test(text)) count++;
+  return count > most;
+}
