@@ -39,7 +39,8 @@ const IGNORED_METADATA = `namespace annotations uid resourceVersion generation g
   creationTimestamp deletionTimestamp deletionGracePeriodSeconds managedFields ownerReferences`;
 
 function anyValues(fields: string[]): Record<string, z.ZodType> {
-  return Object.fromEntries(fields.map((field) => [field, z.unknown().optional()]));
+  const anything = z.unknown().optional();
+  return Object.fromEntries(fields.map((field) => [field, anything]));
 }
 
 export const metadataSchema = once(() =>

@@ -1,5 +1,5 @@
 import { errorCode, type Files, type Stat } from "../host/files.ts";
-import { MAX_FILE_BYTES } from "../model/bytes.ts";
+import { MAX_FILE_BYTES, type Bytes } from "../model/bytes.ts";
 import type { Disk, Outline } from "../model/disk.ts";
 import { LinkResolver } from "../model/links.ts";
 import { ABSENT, type Node } from "../model/node.ts";
@@ -42,11 +42,11 @@ export function observeDisk(files: Files, self: number): Disk {
     follow: (path) => links.follow(path),
     outline: (path) => entryAt(links.place(path)).outline,
     times: (path) => entryAt(links.place(path)).stat,
-    node(path) {
+    node(path, likely) {
       const place = links.place(path);
       const entry = entryAt(place);
       try {
-        return (entry.node ??= nodeOf(files, place, entry.stat));
+        return (entry.node ??= nodeOf(files, place, entry.stat, likely));
       } catch (error) {
         return (entry.node = unreadable(error));
       }
@@ -60,7 +60,7 @@ export function observeDisk(files: Files, self: number): Disk {
   };
 }
 
-function nodeOf(files: Files, place: string, stat: Stat | undefined): Node {
+function nodeOf(files: Files, place: string, stat: Stat | undefined, likely?: Bytes): Node {
   if (stat === undefined) return ABSENT;
   const { type, mode, uid, gid, size } = stat;
   if (type === "link") return { type, target: stat.target!, uid };
@@ -68,7 +68,8 @@ function nodeOf(files: Files, place: string, stat: Stat | undefined): Node {
   if (type === "other") return { type, what: "a pipe, a socket or a device" };
   if (size > MAX_FILE_BYTES)
     return { type: "other", what: `larger than the limit of ${MAX_FILE_BYTES / 1024 / 1024} MiB` };
-  return { type, bytes: files.read(place, MAX_FILE_BYTES), mode, uid, gid };
+  const bytes = files.read(place, MAX_FILE_BYTES);
+  return { type, bytes: bytes === likely ? likely : bytes, mode, uid, gid };
 }
 
 function unreadable(error: unknown): Node {

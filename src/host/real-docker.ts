@@ -1,4 +1,4 @@
-import { readFile } from "node:fs/promises";
+import { readFileSync } from "node:fs";
 import type {
   Attachment,
   Container,
@@ -180,9 +180,7 @@ function pathOf(container: string): string {
 /** Only where the process's cgroup shows that its pid means the same to us as to the daemon. */
 async function signalDirectly({ id, pid }: Container, signal: string): Promise<boolean> {
   try {
-    return (
-      pid > 0 && (await readFile(`/proc/${pid}/cgroup`, "utf8")).includes(id) && process.kill(pid, signal)
-    );
+    return pid > 0 && readFileSync(`/proc/${pid}/cgroup`, "utf8").includes(id) && process.kill(pid, signal);
   } catch {
     return false;
   }

@@ -13,8 +13,11 @@ export interface Times {
  * planner needs no list of the paths that links and folders will lead it to.
  */
 export interface Disk {
-  /** Follows no link at the end of the path. Like the rest, throws a Failure at an unsafe link. */
-  node(path: string): Node;
+  /**
+   * Follows no link at the end of the path. Like the rest, throws a Failure at an unsafe link. A file that holds
+   * the `likely` bytes shares them, so that memory holds each of many files once.
+   */
+  node(path: string, likely?: Bytes): Node;
   /** As `node`, but a file's contents are not read. */
   outline(path: string): Outline;
   list(folder: string): string[];

@@ -1,3 +1,4 @@
+import type { Bytes } from "../../model/bytes.ts";
 import type { PathClaim } from "../../model/claim.ts";
 import { overlay, type Disk, type Times } from "../../model/disk.ts";
 import { ABSENT, type Node } from "../../model/node.ts";
@@ -25,8 +26,8 @@ export function layoutOf(draft: Draft, claims: readonly PathClaim[]): Disk {
 }
 
 /** What is at a place of the layout now. Nothing is, under a link that is about to go. */
-export function nodeAt(disk: Disk, place: string): Node {
-  return disk.place(place) === place ? disk.node(place) : ABSENT;
+export function nodeAt(disk: Disk, place: string, likely?: Bytes): Node {
+  return disk.place(place) === place ? disk.node(place, likely) : ABSENT;
 }
 
 /** When the place last changed. A deletion shows only in the folder that it was deleted from. */

@@ -49,7 +49,7 @@ export function judgePath(draft: Draft, { claim, place }: PlacedClaim, unedited:
   const { ledger, observation, fingerprint } = draft.input;
   const id = pathId(place);
   const known = ledger.claims.get(id)?.record as PathRecord | undefined;
-  const there = nodeAt(observation.disk, place);
+  const there = nodeAt(observation.disk, place, claim.wish.type === "file" ? claim.wish.bytes : undefined);
   if (there.type === "other") throw new Failure("Unmanageable", `${claim.path} is ${there.what}`);
 
   const theirs = unedited?.node ?? (ledger.folders.has(place) && there.type === "directory" ? ABSENT : there);
