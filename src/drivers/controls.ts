@@ -2,11 +2,12 @@ import type { Host, System } from "../host/host.ts";
 import type { Consumer } from "../model/consumer.ts";
 import type { Container } from "../model/container.ts";
 import { Failure } from "../model/diagnostic.ts";
+import { SILENT, type Listener } from "../model/listener.ts";
 import { instanceOfCommands, instanceOfContainer, instanceOfUnit, RAN } from "../model/observation.ts";
-import { describeSetting } from "../model/setting.ts";
 import type { Unit, UnitAction } from "../model/unit.ts";
 import { capitalised } from "../model/wording.ts";
 import { COMMAND_TIMEOUT_MS, demand, ProgramFailure } from "./command.ts";
+import { runTaskAlone } from "./task.ts";
 
 const STATUS_TIMEOUT_MS = 30_000;
 const JOB_TIMEOUT_MS = 300_000;
@@ -33,9 +34,9 @@ export interface Control {
   lastWords(): Promise<string>;
 }
 
-export function controlOf(host: Host, consumer: Consumer): Control {
+export function controlOf(host: Host, consumer: Consumer, listener = SILENT): Control {
   if (consumer.type === "commands") return commandsControl(host, consumer);
-  if (consumer.type === "task") return taskControl(host, consumer);
+  if (consumer.type === "task") return taskControl(host, consumer, listener);
   return (consumer.type === "unit" ? unitControl : containerControl)(systemOf(host), consumer);
 }
 
@@ -78,15 +79,10 @@ function commandsControl(host: Host, consumer: Consumer): Control {
 }
 
 /** Whatever the verb, it runs. */
-function taskControl({ commands }: Host, { name, task, timeoutMs = COMMAND_TIMEOUT_MS }: Consumer): Control {
+function taskControl(host: Host, consumer: Consumer, listener: Listener): Control {
   return {
     look: () => Promise.resolve({ instance: RAN, restarts: 0 }),
-    async act() {
-      const what = describeSetting({ type: "command", name });
-      await demand(commands, task?.run ?? [], timeoutMs, "CommandFailed", what, {
-        environment: task?.environment,
-      });
-    },
+    act: () => runTaskAlone(host, consumer, listener),
     lastWords: () => Promise.resolve(""),
   };
 }

@@ -19,6 +19,10 @@ export interface CommandOptions {
   needsSbin?: boolean;
   /** It must be able to go on printing if we are killed. All that it prints is then given as `stdout`. */
   outlivesUs?: boolean;
+  /** It starts only once this process, as `onStart` named it, has ended. One that outlasts the timeout is killed. */
+  after?: { process: string; onWait: (pid: number) => void };
+  /** Is given a name for its process that no other will ever have. */
+  onStart?: (process: string) => void;
 }
 
 export interface Commands {

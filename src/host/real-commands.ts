@@ -1,10 +1,11 @@
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import fs from "node:fs";
 import { tmpdir } from "node:os";
 import type { Readable } from "node:stream";
 import type { Argv } from "../model/claim.ts";
 import type { CommandOptions, CommandResult, Commands } from "./commands.ts";
+import { awaitEnd, nameOfProcess } from "./process-names.ts";
+import fs from "node:fs";
 
 const MAX_OUTPUT_BYTES = 32 * 1024 * 1024;
 
@@ -16,13 +17,16 @@ export function realCommands(root: string): Commands {
   const unstartable = { ok: false, exitCode: undefined, ending: "could not start", stdout: "", stderr: "" };
   return {
     run: (argv, timeoutMs, options = {}) =>
-      (options.outlivesUs ? runIntoFile : run)(argv, timeoutMs, { ...options, root }).catch(
-        () => unstartable,
-      ),
+      runAsAsked(argv, timeoutMs, { ...options, root }).catch(() => unstartable),
   };
 }
 
 type Launch = CommandOptions & { root: string; output?: number };
+
+async function runAsAsked(argv: Argv, timeoutMs: number, launch: Launch): Promise<CommandResult> {
+  if (launch.after) await awaitEnd(launch.after, timeoutMs);
+  return (launch.outlivesUs ? runIntoFile : run)(argv, timeoutMs, launch);
+}
 
 /** A pipe would break when we die, and a package manager would die of that amid its work. */
 async function runIntoFile(argv: Argv, timeoutMs: number, launch: Launch): Promise<CommandResult> {
@@ -51,6 +55,7 @@ function run([program = "", ...args]: Argv, timeoutMs: number, launch: Launch): 
       stdio: [input === undefined ? "ignore" : "pipe", output, output],
       detached: true,
     });
+    if (child.pid !== undefined) launch.onStart?.(nameOfProcess(child.pid));
     child.stdin?.on("error", () => undefined).end(input);
     const stdout = collect(child.stdout);
     const stderr = collect(child.stderr);

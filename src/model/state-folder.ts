@@ -1,4 +1,6 @@
 export const STATE_FOLDER = "/var/lib/lightfoot";
+/** Names the process of an entry of `commands` while that runs. */
+export const RUNNING_NOTE = `${STATE_FOLDER}/running`;
 export const FORCE_FILE = "/run/lightfoot-force";
 
 /** Where an intent keeps what it forces over. Pruned with the history. */

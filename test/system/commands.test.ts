@@ -1,7 +1,9 @@
+import { spawnSync } from "node:child_process";
 import { expect, test } from "vitest";
-import { loggingService, module, secret, statesOf } from "../support/documents.ts";
+import { until } from "../agent/running.ts";
+import { asText, loggingService, module, secret, statesOf } from "../support/documents.ts";
 import { killedAtEachStep } from "../support/faults.ts";
-import { Machine } from "../support/machine.ts";
+import { Machine, STATE } from "../support/machine.ts";
 
 const CERTS = "/etc/certs";
 const logging = (name, more = {}, text = name) => ({
@@ -125,4 +127,35 @@ test("killed before each step, no run is lost, and none is made more than twice"
     ]);
   });
   expect(steps).toBeGreaterThan(20);
+});
+
+/** Kills an apply amid a command that goes on until `gate` is removed. Gives the next apply, which is under way. */
+async function afterKillAmid(machine, more = {}) {
+  // More than a pipe holds, so the command goes no further until Lightfoot is listening to it.
+  const script = `head -c 1000000 /dev/zero; echo start >> log
+    test -e once || { touch once; while test -e gate; do sleep 0.05; done; }; echo end >> log`;
+  const input = asText(module("m", { commands: [{ name: "migrate", run: ["sh", "-c", script], ...more }] }));
+  const first = machine.start(["apply", "-f", "-"], { input });
+  await until(() => machine.has("/once"));
+  first.child.kill("SIGKILL");
+  await first.result;
+  return machine.start(["apply"]);
+}
+
+test("a command that outlives a killed run is waited for before it runs again", async () => {
+  const machine = new Machine({ "/gate": "" });
+  const second = await afterKillAmid(machine);
+  await until(() => second.text.stderr.includes("Waiting for process") || second.child.exitCode !== null);
+  machine.remove("/gate");
+  expect((await second.result).code).toBe(0);
+  expect(machine.takeLog()).toEqual(["start", "end", "start", "end"]);
+  expect(machine.has(`${STATE}/running`)).toBe(false);
+});
+
+test("one that outlives its timeout too is ended first", async () => {
+  const machine = new Machine({ "/gate": "" });
+  const second = await afterKillAmid(machine, { timeout: "4s" });
+  const [, pid] = /Waiting for process (\d+)/.exec((await second.result).stderr);
+  expect(machine.takeLog()).toEqual(["start", "start", "end"]);
+  expect(spawnSync("grep", ["-s", "^State:.[^Z]", `/proc/${pid}/status`]).status).not.toBe(0);
 });

@@ -42,7 +42,7 @@ async function runTask(run: Run, action: Action, consumer: Consumer, undoing: bo
   if (run.progressOn(target, undoing).done) return;
   run.listener.progress(`Running ${nameOfTarget(action)}`);
   await run.record({ event: "acting", target, undoing, restore: NO_BLAST.restore });
-  await controlOf(run.host, consumer).act("start");
+  await controlOf(run.host, consumer, run.listener).act("start");
   await run.record({ event: "acted", target, undoing, instance: RAN });
   run.host.files.refresh();
   run.survey = undefined;

@@ -271,6 +271,20 @@ test("a module can add the repository that another installs from", async () => {
   expect(await installedDebs(host, "four")).toEqual({ four: "1.0" });
 });
 
+test("a version that is rendered from a secret is in no report, whether or not apt has it", async () => {
+  const pinned = (version: string) => [
+    secret("s", { version }),
+    packages("m", [{ name: "discreet", template: true, version: "{{ secrets.s.version }}" }]),
+  ];
+  const reports = [
+    exited(3, await operator.apply(pinned("7.7.8"))),
+    exited(0, await operator.plan(pinned("7.7.9"))),
+    exited(0, await operator.apply(pinned("7.7.7"))),
+  ];
+  expect(await installedDebs(host, "discreet")).toEqual({ discreet: "7.7.7" });
+  expect(JSON.stringify(reports.map(({ json }) => json))).not.toContain("7.7.");
+});
+
 test("any other manager is Blocked, by name", async () => {
   await host.run("rm /etc/os-release; echo ID=opensuse-leap >/etc/os-release; touch /usr/bin/zypper");
   const report = exited(
@@ -284,18 +298,4 @@ test("any other manager is Blocked, by name", async () => {
     "UnknownPackageManager: packages need apt or dnf, and this machine's packages are managed by zypper",
   );
   expect(report.states.motd).toBe("Ready");
-});
-
-test("a version that is rendered from a secret is in no report, whether or not apt has it", async () => {
-  const pinned = (version: string) => [
-    secret("s", { version }),
-    packages("m", [{ name: "discreet", template: true, version: "{{ secrets.s.version }}" }]),
-  ];
-  const reports = [
-    exited(3, await operator.apply(pinned("7.7.8"))),
-    exited(0, await operator.plan(pinned("7.7.9"))),
-    exited(0, await operator.apply(pinned("7.7.7"))),
-  ];
-  expect(await installedDebs(host, "discreet")).toEqual({ discreet: "7.7.7" });
-  expect(JSON.stringify(reports.map(({ json }) => json))).not.toContain("7.7.");
 });
