@@ -1,8 +1,8 @@
 // The YAML parser holds all of a text's events before it makes one value, so it has to be stopped from inside.
 import { MAX_DEPTH, MAX_LINES, MAX_VALUES, TooLarge } from "./limits.ts";
 
-/** A value and its key are a node each, and the parser tries some nodes twice. */
-const MAX_NODES = 3 * MAX_VALUES;
+/** A value and its key are a node each, and the parser tries an item of a list twice. */
+const MAX_NODES = 2.1 * MAX_VALUES;
 
 /** The parser has no limit on nodes, but at each it compares its depth with `maxDepth`, which can count them. */
 export function countingMaxDepth(): number {

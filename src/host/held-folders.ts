@@ -95,7 +95,7 @@ export class HeldFolders {
 
   #described(at: string, { dev: device, uid, gid, mode }: fs.Stats): Folder {
     // With a umask of 002, all of a user's folders can be written by a group that has only that user.
-    const isOurGroup = this.#self !== 0 && gid === process.getgid?.();
+    const isOurGroup = process.getuid?.() !== 0 && gid === process.getgid?.();
     const isOpen = (mode & (isOurGroup ? 0o002 : 0o022)) !== 0;
     return {
       at,

@@ -55,12 +55,12 @@ describe("finding documents", () => {
     });
     symlinkSync("gone", join(folder, "in/dangling.yaml"));
     execFileSync("mkfifo", [join(folder, "in/pipe.yaml")]);
-    truncateSync(join(folder, "big.yaml"), 64 * 2 ** 20 + 1);
+    truncateSync(join(folder, "big.yaml"), 192 * 2 ** 20 + 1);
     expect(
       await errorsOf(loadPaths(...["none.yaml", "big.yaml", "in"].map((name) => join(folder, name)))),
     ).toEqual([
       "none.yaml: none.yaml does not exist",
-      "big.yaml: big.yaml is larger than 64 MiB",
+      "big.yaml: big.yaml is larger than 192 MiB",
       "in/dangling.yaml: in/dangling.yaml does not exist",
       "in/latin.yaml:2: in/latin.yaml is not UTF-8 text [Save it as UTF-8.]",
       "in/pipe.yaml: in/pipe.yaml is not a regular file",
@@ -152,7 +152,7 @@ describe("limits", () => {
 
   test.each([
     ["aliases that multiply values", doubling("1"), "more than 1000000 values"],
-    ["aliases that multiply text", doubling("x".repeat(100_000)), "more than 128 MiB"],
+    ["aliases that multiply text", doubling("x".repeat(100_000)), "more than 256 MiB"],
     ["an alias inside itself", "a: &a [*a]", "nested more than 64 deep"],
     ["deep YAML", `a: ${"[".repeat(100_000)}`, "nested more than 64 deep"],
     ["deep JSON", "[".repeat(100) + "]".repeat(100), "nested more than 64 deep"],

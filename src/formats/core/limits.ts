@@ -22,7 +22,7 @@ export function treeLimit(mebibytes: number, most: number): SizeLimit {
 }
 
 /** Refuses, before any parsing, what is no text or would take too long. */
-export function refuseUnfit(bytes: Bytes, limit: SizeLimit | undefined): void {
+export function refuseUnfit(bytes: Bytes, limit?: SizeLimit): void {
   const zero = bytes.indexOf("\0");
   if (zero !== -1) throw new FormatError("it is binary or UTF-16: save it as UTF-8", lineNumber(bytes, zero));
   const excess = excessOf(bytes, limit);

@@ -3,6 +3,7 @@ import type { Value } from "../../model/value.ts";
 import { listOf } from "../core/collections.ts";
 import { itemPuts, keyPut, plainTexts } from "../core/declared.ts";
 import type { Format } from "../core/document.ts";
+import { SEARCHED } from "../core/limits.ts";
 import { FormatError } from "../editing.ts";
 import { canonicalAddress, FAMILIES, familyOf } from "./addresses.ts";
 import { addressOf, Hosts } from "./document.ts";
@@ -35,6 +36,7 @@ function declared(values: Record<string, Value>): { path: string[]; addresses: s
 }
 
 export const hosts: Format = {
+  limit: SEARCHED,
   hasLines: true,
   path: checkedPath,
   set: (values) =>

@@ -1,5 +1,6 @@
 import type { Bytes } from "../../model/bytes.ts";
 import { decode } from "../core/encoding.ts";
+import { refuseUnfit } from "../core/limits.ts";
 import { FormatError } from "../editing.ts";
 import { accumulates, folded } from "./keywords.ts";
 import { MATCH, parseSshd, type Directive } from "./parse.ts";
@@ -9,6 +10,7 @@ type List = (folder: string) => string[];
 
 /** sshd's own limit. */
 const MAX_INCLUDE_DEPTH = 16;
+const MAX_INCLUDES = 10_000;
 
 /**
  * The file whose value of a global keyword sshd takes instead of the one in `ours`, if there is one. That is
@@ -25,9 +27,11 @@ export function sshdShadow(
   const folder = main.slice(0, main.lastIndexOf("/"));
   const givers: { file: string; overrides: boolean }[] = [];
   const visited = new Set<string>();
+  let visits = 0;
   const visit = (file: string, depth: number, isInMatch: boolean): void => {
     if (depth > MAX_INCLUDE_DEPTH)
       throw new FormatError(`${file} includes itself, or Includes nest too deeply`);
+    if (++visits > MAX_INCLUDES) throw new FormatError(`${main} includes more than ${MAX_INCLUDES} files`);
     visited.add(file);
     for (const { path, words } of directivesOf(file, read)) {
       const overrides = isInMatch || path[0] === MATCH;
@@ -56,10 +60,12 @@ export function sshdShadow(
 function directivesOf(file: string, read: Read): Directive[] {
   const bytes = read(file);
   try {
-    return bytes === undefined ? [] : parseSshd(decode(bytes).replace(/^\ufeff/, ""));
+    if (bytes === undefined) return [];
+    refuseUnfit(bytes);
+    return parseSshd(decode(bytes).replace(/^\ufeff/, ""));
   } catch (error) {
     throw error instanceof FormatError
-      ? new FormatError(`sshd also reads ${file}:${error.line}: ${error.message}`)
+      ? new FormatError(`sshd also reads ${file}${error.line ? `:${error.line}` : ""}: ${error.message}`)
       : error;
   }
 }

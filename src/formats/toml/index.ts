@@ -11,6 +11,7 @@ import {
   type Surroundings,
 } from "../core/document.ts";
 import { gravesUnder } from "../core/graves.ts";
+import { treeLimit } from "../core/limits.ts";
 import { lineNumber } from "../core/lines.ts";
 import { FormatError } from "../editing.ts";
 import type { Layout } from "../tree/brackets.ts";
@@ -100,6 +101,7 @@ function writable(puts: Put[]): Put[] {
 }
 
 export const toml: Format = {
+  limit: treeLimit(2, 100_000),
   hasLines: true,
   set: (values) => writable(treeParts.set(values)),
   add: (values) => writable(treeParts.add(values)),

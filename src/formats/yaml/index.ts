@@ -2,6 +2,7 @@ import { sameValue, type Value } from "../../model/value.ts";
 import { listOf, nested, once, valueAt } from "../core/collections.ts";
 import { deletion, insertion, NO_CHANGE, replacement } from "../core/document.ts";
 import type { Change, Format, Member, Note, Span, Surroundings } from "../core/document.ts";
+import { treeLimit } from "../core/limits.ts";
 import { indentAt, lineNumber } from "../core/lines.ts";
 import { FormatError } from "../editing.ts";
 import type { Layout } from "../tree/brackets.ts";
@@ -144,6 +145,7 @@ function styleOf(text: string, eol: string, root: Node): Style {
 
 export const yaml: Format = {
   ...treeParts,
+  limit: treeLimit(8, 100_000),
   hasLines: true,
   parse: (text, eol) => new Yaml(text, eol, text === "" ? [] : parseYaml(text)),
 };
