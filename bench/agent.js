@@ -6,6 +6,7 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
+import { processorSeconds, residentMegabytes } from "./measure.js";
 
 const FILES = 1000;
 const FOLDERS = 20;
@@ -94,22 +95,15 @@ class Agent {
     for (let before; before !== (before = await this.passes());) await sleep(2000);
   }
 
-  /** Its own time, and that of the programs which it has run. The kernel counts in hundredths of a second. */
-  processorMs() {
-    const fields = fs.readFileSync(`/proc/${this.child.pid}/stat`, "utf8").split(") ")[1].split(" ");
-    return fields.slice(11, 15).reduce((sum, ticks) => sum + Number(ticks) * 10, 0);
-  }
-
-  megabytes(field = "VmRSS") {
-    const status = fs.readFileSync(`/proc/${this.child.pid}/status`, "utf8");
-    return (Number(new RegExp(`${field}:\\s*(\\d+)`).exec(status)[1]) * 1024) / 1e6;
+  megabytes(field) {
+    return residentMegabytes(this.child.pid, field);
   }
 
   /** The percentage of one core that it uses meanwhile. */
   async shareDuring(work) {
-    const [began, used] = [performance.now(), this.processorMs()];
+    const [began, used] = [performance.now(), processorSeconds(this.child.pid)];
     await work();
-    return (100 * (this.processorMs() - used)) / (performance.now() - began);
+    return (100 * 1000 * (processorSeconds(this.child.pid) - used)) / (performance.now() - began);
   }
 
   write = (path, content) => fs.writeFileSync(this.root + path, content);

@@ -1,8 +1,8 @@
 // The dashboard's grid through a rollout over 1,000 machines, on a real API server. Needs the lab's Kubernetes and Chromium.
 import { PretendAgents } from "./fleet-agents.js";
-import { processorSeconds, rollOut, startPool, untilUpdated } from "./fleet.js";
+import { rollOut, startPool, untilUpdated } from "./fleet.js";
 import { loadLab } from "./lab.js";
-import { PROGRAM } from "./measure.js";
+import { PROGRAM, processorSeconds } from "./measure.js";
 
 const SIZE = 1000;
 

@@ -1,17 +1,15 @@
 // A rollout over 100 and 1,000 machines on a real API server, with pretend agents. Needs the lab's Kubernetes.
 import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { API, PretendAgents, REVISIONS } from "./fleet-agents.js";
 import { loadLab } from "./lab.js";
-import { PROGRAM } from "./measure.js";
+import { PROGRAM, processorSeconds, residentMegabytes } from "./measure.js";
 
 import { inParallel } from "./parallel.js";
 
 const SIZES = (process.env.BENCH_MACHINES ?? "100,1000").split(",").map(Number);
 const BARE_AT_ONCE = 32;
 const IDLE_MS = 30_000;
-const CLOCK_TICKS = 100;
 
 const moduleSpec = (version) => ({
   files: [
@@ -24,14 +22,6 @@ const moduleSpec = (version) => ({
   services: [{ name: "app", reads: [{ path: "/etc/app.conf" }] }],
 });
 const ours = (kind, spec) => ({ apiVersion: "lightfoot.dev/v1", kind, metadata: { name: "all" }, spec });
-
-const peakMegabytes = (pid) =>
-  Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) / 1024;
-
-export function processorSeconds(pid) {
-  const [user, system] = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ").slice(11, 13);
-  return (Number(user) + Number(system)) / CLOCK_TICKS;
-}
 
 export async function untilUpdated(cluster, size, revision) {
   for (; ; await sleep(100)) {
@@ -103,7 +93,7 @@ async function measure({ startCluster, Daemon }, size) {
       throw new Error("The rollout went wrong.");
     await sleep(2000);
     const idle = await counting(cluster, () => sleep(IDLE_MS));
-    const megabytes = peakMegabytes(controller.pid);
+    const megabytes = residentMegabytes(controller.pid, "VmHWM");
     await controller.stop();
     fleet.stopWatching();
     const bare = await counting(cluster, () => writeBare(cluster, fleet.agents, roll.writes));

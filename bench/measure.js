@@ -27,6 +27,18 @@ export function inScratch(work) {
   }
 }
 
+/** A running process's own time, and that of the programs which it has run. The kernel counts in hundredths. */
+export function processorSeconds(pid) {
+  const fields = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ");
+  return fields.slice(11, 15).reduce((sum, ticks) => sum + Number(ticks) / 100, 0);
+}
+
+/** What a running process holds now, or with `VmHWM`, at its highest. */
+export function residentMegabytes(pid, field = "VmRSS") {
+  const status = readFileSync(`/proc/${pid}/status`, "utf8");
+  return (Number(new RegExp(`${field}:\\s*(\\d+)`).exec(status)[1]) * 1024) / 1e6;
+}
+
 /** Wall seconds and peak megabytes of one command. `wrapper` goes around the timer, so it is not timed. */
 export function timed(argv, { env = {}, wrapper = [] } = {}) {
   // The variable makes every start of Node 70 ms slower.
@@ -42,7 +54,7 @@ export function timed(argv, { env = {}, wrapper = [] } = {}) {
     const [code, seconds, kilobytes] =
       status === 0 ? readFileSync(join(folder, "result"), "utf8").split(" ").map(Number) : [status];
     if (code !== 0) throw new Error(`${argv.join(" ")} exited ${code}`);
-    return { seconds, megabytes: kilobytes / 1024 };
+    return { seconds, megabytes: (kilobytes * 1024) / 1e6 };
   });
 }
 

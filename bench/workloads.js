@@ -1,10 +1,9 @@
 // The controller in a cluster of 9,000 Secrets and ConfigMaps: its memory, and how soon a roll starts. Needs the lab's Kubernetes.
 import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { loadLab } from "./lab.js";
-import { median, PROGRAM, ROUNDS } from "./measure.js";
+import { median, PROGRAM, ROUNDS, residentMegabytes } from "./measure.js";
 import { inParallel } from "./parallel.js";
 
 const OBJECTS = 9000;
@@ -57,8 +56,7 @@ async function fill(cluster) {
 }
 
 function memoryOf({ pid }) {
-  const status = readFileSync(`/proc/${pid}/status`, "utf8");
-  const megabytes = (field) => Math.round((new RegExp(`${field}:\\s*(\\d+)`).exec(status)[1] * 1024) / 1e6);
+  const megabytes = (field) => Math.round(residentMegabytes(pid, field));
   return `${megabytes("VmRSS")} MB now, ${megabytes("VmHWM")} MB at its peak`;
 }
 
