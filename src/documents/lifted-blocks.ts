@@ -22,6 +22,7 @@ export function loadWithBlocksLifted(
   if (blocks.length === 0) return undefined;
   let returned = 0;
   const tag = yaml.defineScalarTag(TAG, {
+    identify: () => false,
     resolve(left) {
       const [number, block = ""] = [String(returned), blocks[returned]];
       if (left !== number && !left.startsWith(`${number}\n`)) return yaml.NOT_RESOLVED;

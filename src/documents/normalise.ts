@@ -48,7 +48,7 @@ export class Normaliser {
 
   copy(value: unknown, style: Style = "ours"): unknown {
     this.count(value);
-    if (typeof value === "string" && /\p{Cs}/u.test(value))
+    if (typeof value === "string" && !value.isWellFormed())
       this.refuse("this text holds half of a surrogate pair", "Binary content goes in base64.");
     if (typeof value !== "object" || value === null) return value;
     if (value instanceof Spelled && style === "foreign") return value.value ?? value.text;

@@ -28,8 +28,12 @@ const TYPE_NAMES: Record<string, string> = {
 
 const WORDING = { error: wordIssue };
 
+/** zod generates code for a schema when it is first used, which pays only after about this many values. */
+const CHECKS_WITHOUT_CODE = 300;
+let checks = 0;
+
 export function checkShape<T>(schema: z.ZodType<T>, value: unknown): Checked<T> {
-  const quick = schema.safeParse(value);
+  const quick = schema.safeParse(value, ++checks > CHECKS_WITHOUT_CODE ? undefined : { jitless: true });
   if (quick.success) return { value: quick.data };
   const issues = schema.safeParse(value, WORDING).error?.issues ?? [];
   return { problems: issues.slice(0, MAX_ERRORS).flatMap((issue) => problemsOf(issue, [])) };

@@ -1,7 +1,7 @@
 import { fromStored, idOf, storedForm, type Document } from "../documents/index.ts";
 import type { Files } from "../host/files.ts";
 import type { Stored } from "../mint/index.ts";
-import { bytesOfText, textOf, type Bytes } from "../model/bytes.ts";
+import { bytesOfText, textOf, type Bytes, type Contents } from "../model/bytes.ts";
 import type { Fingerprinter } from "../model/fingerprint.ts";
 import { FLEET_LABEL, REVISION_MARKER } from "../model/machine.ts";
 import { documentFile, readKeptDocument, storedDocuments } from "../store/documents.ts";
@@ -51,7 +51,7 @@ export function readKept(
 }
 
 /** The files to write so that all the documents are stored. */
-export function unstoredFiles(files: Files, documents: Documents): [string, Bytes][] {
+export function unstoredFiles(files: Files, documents: Documents): [string, Contents][] {
   const stored = storedDocuments(files);
   return [...documents.values()]
     .filter(({ fingerprint }) => !stored.has(fingerprint))

@@ -1,4 +1,4 @@
-import type { Bytes } from "../model/bytes.ts";
+import type { Bytes, Contents } from "../model/bytes.ts";
 import type { Times } from "../model/disk.ts";
 import type { Access } from "../model/node.ts";
 
@@ -28,7 +28,7 @@ export interface Files {
   read(path: string, limit: number): Bytes;
   list(folder: string): string[];
   /** A new file, which only we can read until it has its owner and mode. */
-  create(path: string, bytes: Bytes, access: Access): void;
+  create(path: string, bytes: Contents, access: Access): void;
   /** Replaces the contents of the same inode. Not atomic. */
   overwrite(path: string, bytes: Bytes): void;
   append(path: string, bytes: Bytes): void;

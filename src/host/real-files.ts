@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import { promisify } from "node:util";
-import { bytesOfBuffer, piecesOf, type Bytes } from "../model/bytes.ts";
+import { bytesOfBuffer, piecesOf, type Bytes, type Contents } from "../model/bytes.ts";
 import { Failure } from "../model/diagnostic.ts";
 import { groupBy } from "../model/group-by.ts";
 import type { Access } from "../model/node.ts";
@@ -80,7 +80,7 @@ export class RealFiles implements Files {
     return this.#paths.inside(folder, ({ at }) => fs.readdirSync(at)).toSorted();
   }
 
-  create(path: string, bytes: Bytes, access: Access): void {
+  create(path: string, bytes: Contents, access: Access): void {
     this.#withOpen(path, O_WRONLY | O_CREAT | O_EXCL, (descriptor) => {
       writeAll(descriptor, bytes);
       grant(descriptor, access);
@@ -201,7 +201,7 @@ function* batches<T>(items: T[], size: number): Generator<T[]> {
   for (let start = 0; start < items.length; start += size) yield items.slice(start, start + size);
 }
 
-function writeAll(descriptor: number, bytes: Bytes): void {
+function writeAll(descriptor: number, bytes: Contents): void {
   for (const piece of piecesOf(bytes))
     for (let done = 0; done < piece.length;)
       done += fs.writeSync(descriptor, piece.slice(done), null, "latin1");

@@ -4,6 +4,9 @@
  */
 export type Bytes = string & { readonly brand: "Bytes" };
 
+/** In one piece, or in several that are never joined, which would copy them. */
+export type Contents = Bytes | readonly Bytes[];
+
 export const NO_BYTES = "" as Bytes;
 
 /** The largest file that Lightfoot reads or writes. */
@@ -29,7 +32,8 @@ export function textOf(bytes: Bytes): string {
 }
 
 /** Node copies a string whole before it hashes or writes it. A piece's copy needs no fresh memory. */
-export function piecesOf(bytes: Bytes): Bytes[] {
+export function piecesOf(bytes: Contents): Bytes[] {
+  if (typeof bytes !== "string") return bytes.flatMap(piecesOf);
   if (bytes.length <= PIECE_BYTES) return [bytes];
   return Array.from(
     { length: Math.ceil(bytes.length / PIECE_BYTES) },

@@ -1,5 +1,5 @@
 import type { Files } from "../host/files.ts";
-import type { Bytes } from "../model/bytes.ts";
+import type { Bytes, Contents } from "../model/bytes.ts";
 import { STATE_FOLDER } from "../model/state-folder.ts";
 import { damaged, readSealedText, sealBytes } from "./envelope.ts";
 import { listPrivate, syncFolders } from "./private-files.ts";
@@ -8,7 +8,7 @@ const PLAIN = `${STATE_FOLDER}/documents`;
 const CONFIDENTIAL = `${STATE_FOLDER}/secrets/documents`;
 
 /** A document's file is named by its fingerprint, so it is written before anything refers to it and never changes. */
-export function documentFile(fingerprint: string, json: Bytes, confidential: boolean): [string, Bytes] {
+export function documentFile(fingerprint: string, json: Bytes, confidential: boolean): [string, Contents] {
   return [`${confidential ? CONFIDENTIAL : PLAIN}/${fingerprint}.json`, sealBytes(json)];
 }
 

@@ -7,15 +7,19 @@ import { readPrivate, StoreError } from "./private-files.ts";
 /** The version of every format in the state folder. */
 const VERSION = 1;
 
+/** To copy a smaller body costs less than two more writes. */
+const MIN_UNJOINED_BYTES = 64 * 1024;
+
 const HEAD = /^\{"version":(\d+),"checksum":"([0-9a-f]{16})","body":/;
 
 /** JSON with a version and a checksum, on one line. `body` is JSON already. */
-export function seal(body: string): Bytes {
+export function seal(body: string): Bytes[] {
   return sealBytes(bytesOfText(body));
 }
 
-export function sealBytes(bytes: Bytes): Bytes {
-  return `{"version":${VERSION},"checksum":"${checksumOf(bytes).slice(0, 16)}","body":${bytes}}\n` as Bytes;
+export function sealBytes(bytes: Bytes): Bytes[] {
+  const head = `{"version":${VERSION},"checksum":"${checksumOf(bytes).slice(0, 16)}","body":`;
+  return (bytes.length < MIN_UNJOINED_BYTES ? [`${head}${bytes}}\n`] : [head, bytes, "}\n"]) as Bytes[];
 }
 
 /** Undefined where the bytes are not whole. */

@@ -27,7 +27,7 @@ export class OpenIntent {
     const journal = journalOf(this.intent.sequence);
     try {
       // The first line end keeps this record apart from one that a crash tore.
-      this.#files.append(journal, `\n${seal(JSON.stringify(events))}` as Bytes);
+      this.#files.append(journal, `\n${seal(JSON.stringify(events)).join("")}` as Bytes);
       await this.#files.sync([journal]);
     } catch (error) {
       throw unusable(this.#files, error);

@@ -1,5 +1,5 @@
 import { errorCode, type Files } from "../host/files.ts";
-import type { Bytes } from "../model/bytes.ts";
+import type { Bytes, Contents } from "../model/bytes.ts";
 import { ancestorsOf, childOf, isWithin, parentOf } from "../model/paths.ts";
 import { STATE_FOLDER } from "../model/state-folder.ts";
 
@@ -22,7 +22,7 @@ export function readPrivate(files: Files, path: string): Bytes | undefined {
 }
 
 /** Replaces each file whole and durably, making the folders that it needs. */
-export async function writePrivate(files: Files, contents: ReadonlyMap<string, Bytes>): Promise<void> {
+export async function writePrivate(files: Files, contents: ReadonlyMap<string, Contents>): Promise<void> {
   if (contents.size === 0) return;
   const moves = [...contents].map(([path, bytes], index) => ({
     path,

@@ -44,7 +44,8 @@ export class SimulatedFiles {
     return [...entries.keys()].toSorted();
   }
 
-  create(path, bytes, access) {
+  create(path, contents, access) {
+    const bytes = [contents].flat().join("");
     const number = this.#make("create", path, { type: "file", mode: 0o600 });
     this.#disk.change(number, { bytes: bytes.slice(0, bytes.length >> 1) }, this.#world.now);
     this.#allocating("fill", path);
