@@ -34,8 +34,7 @@ const common = {
   target: "node20.19",
   mainFields: ["module", "main"],
   supported: { "dynamic-import": false },
-  minifyWhitespace: true,
-  minifySyntax: true,
+  minify: true,
   legalComments: "none",
   metafile: true,
   logLevel: "warning",
@@ -95,7 +94,7 @@ const page = {
 };
 
 rmSync(join(out, LIBRARY_FOLDER), { recursive: true, force: true });
-rmSync(join(out, "main.cache"), { force: true });
+for (const cache of ["main.cache", "readers.cache"]) rmSync(join(out, cache), { force: true });
 mkdirSync(out, { recursive: true });
 const results = await Promise.all([
   build({

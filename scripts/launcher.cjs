@@ -16,13 +16,17 @@ const read = isExecutable
 
 const cacheNameOf = (name) => name.replace(/\.cjs$/, ".cache");
 
+/** A cache is read whole, so these have one without the code that parses documents and changes a machine. */
+const READERS = new Set(["--version", "-V", "status"]);
+const READERS_CACHE = "readers.cache";
+
 /** What has been loaded, by name: its `script`, from which a cache can be made, and its `exports`. */
 const loaded = new Map();
 
-function load(name) {
+function load(name, cacheName = cacheNameOf(name)) {
   let chunk = loaded.get(name);
   if (chunk === undefined) {
-    chunk = { script: compile(name), exports: {} };
+    chunk = { script: compile(name, cacheName), exports: {} };
     loaded.set(name, chunk);
     const requireBeside = (id) =>
       id.startsWith(".") ? load(posix.join(posix.dirname(name), id)) : require(id);
@@ -31,10 +35,10 @@ function load(name) {
   return chunk.exports;
 }
 
-function compile(name) {
+function compile(name, cacheName) {
   let cachedData;
   try {
-    cachedData = read(cacheNameOf(name));
+    cachedData = read(cacheName);
   } catch {
     // It only starts more slowly.
   }
@@ -50,7 +54,7 @@ function compile(name) {
 if (isExecutable || require.main === module) {
   // Should the work ever stall with nothing left to wait for, that must not look like success.
   process.exitCode = 1;
-  void load("main.cjs")
+  void load("main.cjs", READERS.has(process.argv[2]) ? READERS_CACHE : undefined)
     .main(process.argv.slice(2))
     .then((code) => (process.exitCode = code));
-} else module.exports = { load, loaded, cacheNameOf };
+} else module.exports = { load, loaded, cacheNameOf, READERS_CACHE };

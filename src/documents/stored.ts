@@ -1,8 +1,6 @@
 import { bufferOf } from "../model/bytes.ts";
 import { type Diagnostic, InputError } from "../model/diagnostic.ts";
-import type { Metadata } from "../model/kube-object.ts";
 import type { Document, Mapping } from "./document.ts";
-import { parseDrafts } from "./parse.ts";
 import { isMapping } from "./pointer.ts";
 import { DATA_FIELDS } from "./read-data.ts";
 import { readDocument, READERS } from "./read-document.ts";
@@ -25,25 +23,11 @@ function bodyOf(document: Document): Mapping {
 export function fromStored(text: string): Document {
   const value = parseMapping(text);
   if (!value || !isMapping(value.metadata)) throw new InputError([{ message: "a kept document is damaged" }]);
-  return checked(value, `kept ${String(value.kind)}/${String(value.metadata.name)}`, []);
+  return checkedDocument(value, `kept ${String(value.kind)}/${String(value.metadata.name)}`, []);
 }
 
-/** Reads an object of the Kubernetes API. Throws an InputError. */
-export function fromObject(kind: Document["kind"], { name, labels }: Metadata, body: Mapping): Document {
-  const file = `${kind}/${name}`;
-  const text = JSON.stringify({
-    apiVersion: READERS[kind].apiVersion,
-    kind,
-    metadata: { name, labels },
-    ...body,
-  });
-  const errors: Diagnostic[] = [];
-  const [draft] = parseDrafts({ text, file, decrypted: false }, errors);
-  if (!draft) throw new InputError(errors);
-  return checked(draft.value as Mapping, file, errors);
-}
-
-function checked(value: Mapping, file: string, errors: Diagnostic[]): Document {
+/** For what has no lines to point at. Throws an InputError, with any `errors` that were found before. */
+export function checkedDocument(value: Mapping, file: string, errors: Diagnostic[]): Document {
   const document = readDocument(
     { value, decrypted: value[DECRYPTED] === true, locate: () => ({ file }) },
     errors,

@@ -1,6 +1,6 @@
 // A revision as documents that the machine keeps.
 import { fromStored, type Document } from "../../documents/index.ts";
-import { fromObject } from "../../documents/stored.ts";
+import { fromObject } from "../../documents/from-object.ts";
 import { readKept } from "../../engine/kept.ts";
 import { wishesOf } from "../../engine/preview.ts";
 import type { Request } from "../../engine/request.ts";

@@ -1,5 +1,6 @@
 import { onCluster, refuseLocalOptions, requireKubeconfig, type ClusterOptions } from "../cluster-options.ts";
 import type { Register } from "../command.ts";
+import { documentsIn, documentWords } from "../given-documents.ts";
 import {
   optionWords,
   refuseBarePrune,
@@ -45,7 +46,7 @@ export async function runApply(options: ApplyOptions): Promise<number> {
     refuseLocalOptions(options);
     return (await import("../fleet/publish.ts")).publishDocuments(options);
   }
-  const { carryOut, documentsIn, documentWords } = await import("../carry-out.ts");
+  const { carryOut } = await import("../carry-out.ts");
   const documents = await documentsIn(file, options);
   if (documents?.some(({ kind }) => kind === "Pool"))
     process.stderr.write(

@@ -1,4 +1,5 @@
 import type { Register } from "../command.ts";
+import { documentsIn } from "../given-documents.ts";
 import {
   machinePath,
   onMachine,
@@ -19,7 +20,6 @@ export const explain: Register = (program) => {
       const { realHost } = await import("../../host/real-host.ts");
       const { explainPath } = await import("../../engine/explain.ts");
       const { explanationJson, explanationText } = await import("../../report/explanation.ts");
-      const { documentsIn } = await import("../carry-out.ts");
       const path = machinePath(given, options);
       const request = {
         command: "explain",

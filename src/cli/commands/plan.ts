@@ -3,6 +3,7 @@ import { Option } from "commander";
 import { InputError } from "../../model/diagnostic.ts";
 import type { Register } from "../command.ts";
 import { exitOfPlan } from "../exit-codes.ts";
+import { documentsIn, refuseWarnings } from "../given-documents.ts";
 import { allowOption, repeated, withDocuments, withExamples, withReport, withStrict } from "../options.ts";
 import { runApply, type ApplyOptions } from "./apply.ts";
 
@@ -40,7 +41,7 @@ export const plan: Register = (program, finish) => {
 };
 
 async function compareSets(options: PlanOptions): Promise<number> {
-  const { documentsIn, refuseWarnings, show } = await import("../carry-out.ts");
+  const { show } = await import("../show.ts");
   const { compare } = await import("../../engine/compare.ts");
   const [from, to] = [await documentsIn(options.from, options), await documentsIn(options.file, options)];
   if (!from || !to) throw new InputError([{ message: "--from needs -f, for the documents to compare with" }]);

@@ -11,7 +11,7 @@ export const resume: Register = (program, finish) => {
   withReport(command).action(async (options: ReportOptions) => {
     const { realHost } = await import("../../host/real-host.ts");
     const engine = await import("../../engine/converge.ts");
-    const { show } = await import("../carry-out.ts");
+    const { show } = await import("../show.ts");
     const listener = new Progress();
     const outcome = await engine
       .resume(realHost(options.root), { listener, lockWaitMs: LOCK_WAIT_MS })

@@ -7,7 +7,7 @@ export const status: Register = (program, finish) => {
   withReport(command).action(async (options: ReportOptions) => {
     const { realHost } = await import("../../host/real-host.ts");
     const { statusOf } = await import("../../engine/status.ts");
-    const { show } = await import("../carry-out.ts");
+    const { show } = await import("../show.ts");
     const outcome = await statusOf(realHost(options.root));
     show(outcome, "status", options, { words: ["apply"], isUnkept: false });
     finish(exitOfStatus(outcome));

@@ -4,6 +4,7 @@ import type { OpenSource } from "../../web/source.ts";
 import { clusterWords, onCluster, type ClusterOptions } from "../cluster-options.ts";
 import type { Register } from "../command.ts";
 import { address } from "../daemon-options.ts";
+import { documentWords } from "../given-documents.ts";
 import {
   optionWords,
   refuseBarePrune,
@@ -57,7 +58,6 @@ async function ofMachine(options: UiOptions): Promise<OpenSource> {
   refuseBarePrune(options);
   const { root, file: files = [], identity: identities = [], prune = false } = options;
   const { machineSource } = await import("../../web/machine-source.ts");
-  const { documentWords } = await import("../carry-out.ts");
   const words = ["apply", ...documentWords(options), ...optionWords({ "--prune": prune })];
   return machineSource({ root, files, identities, prune, words });
 }

@@ -4,6 +4,7 @@ import { InputError } from "../../model/diagnostic.ts";
 import { counted } from "../../model/wording.ts";
 import { diagnosticLines, diagnosticText } from "../../report/diagnostics.ts";
 import type { Register } from "../command.ts";
+import { refuseWarnings } from "../given-documents.ts";
 import {
   onMachine,
   withDocuments,
@@ -17,7 +18,6 @@ import { print, printJson, styleFor } from "../terminal.ts";
 export const validate: Register = (program) => {
   const command = program.command("validate").description("check documents without looking at any machine");
   onMachine(withStrict(withDocuments(command))).action(async (options: DocumentOptions & MachineOptions) => {
-    const { refuseWarnings } = await import("../carry-out.ts");
     if (!options.file)
       throw new InputError([
         { message: "validate needs documents", hint: "Give a file, a folder or - with -f." },

@@ -5,7 +5,7 @@ import { prunedBy } from "../../fleet/publish.ts";
 import { readFleet, rehearse, withDocuments, type Fleet, type Rehearsal } from "../../fleet/rehearse.ts";
 import type { Kube } from "../../kube/client.ts";
 import { Failure, type Diagnostic } from "../../model/diagnostic.ts";
-import { documentsIn } from "../carry-out.ts";
+import { documentsIn } from "../given-documents.ts";
 import type { DocumentOptions } from "../options.ts";
 
 /** Documents that are to be published, and the fleet as they would leave it. */

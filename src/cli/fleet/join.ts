@@ -6,7 +6,7 @@ import { hasCode } from "../../kube/errors.ts";
 import { isObjectName, placeOfMachine } from "../../kube/fleet.ts";
 import { yamlOf } from "../../kube/yaml.ts";
 import { InputError } from "../../model/diagnostic.ts";
-import { refuseWarnings } from "../carry-out.ts";
+import { refuseWarnings } from "../given-documents.ts";
 import type { ClusterOptions } from "../cluster-options.ts";
 import { EXIT } from "../exit-codes.ts";
 import { print, printJson, printWarnings } from "../terminal.ts";

@@ -5,7 +5,7 @@ import { InputError } from "../../model/diagnostic.ts";
 import { appliedText } from "../../report/applied.ts";
 import { diagnosticLines, diagnosticText } from "../../report/diagnostics.ts";
 import { phaseText } from "../../report/pool.ts";
-import { refuseWarnings } from "../carry-out.ts";
+import { refuseWarnings } from "../given-documents.ts";
 import type { ClusterOptions } from "../cluster-options.ts";
 import { EXIT } from "../exit-codes.ts";
 import type { DocumentOptions } from "../options.ts";

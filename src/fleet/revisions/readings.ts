@@ -1,6 +1,6 @@
 // The API's objects as documents, each read once for each of its versions.
 import type { Document, Mapping, PoolDocument } from "../../documents/document.ts";
-import { fromObject } from "../../documents/stored.ts";
+import { fromObject } from "../../documents/from-object.ts";
 import { GENERATED_TYPE, storedGeneratedOf, type StoredGenerated } from "../../kube/generated-secrets.ts";
 import { KEY_TYPE, type ConfigMap, type Secret } from "../../kube/resources.ts";
 import { Failure, InputError } from "../../model/diagnostic.ts";

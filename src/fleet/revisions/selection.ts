@@ -1,6 +1,6 @@
 // What each pool selects.
 import type { Document, MachineDocument, PoolDocument } from "../../documents/document.ts";
-import { fromObject } from "../../documents/stored.ts";
+import { fromObject } from "../../documents/from-object.ts";
 import type { ModuleObject } from "../../kube/fleet.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import { publicDigest } from "../../model/fingerprint.ts";
