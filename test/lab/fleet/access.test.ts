@@ -60,7 +60,7 @@ test("a machine's credentials reach its own revision, status and heartbeat, and 
 test("kubectl explains every kind, and installing again changes nothing", async () => {
   const explain = (path) => fleet.cluster.kubectl(["explain", path]);
   expect(await explain("module.spec.files.mode")).toContain("Permission bits");
-  expect(await explain("pool.spec.canary.soak")).toContain("stay well");
+  expect(await explain("pool.spec.canary.soak")).toContain("stay healthy");
   expect(await explain("machine.status.plan")).toContain("if it were granted");
   expect(
     (await fleet.must("install", "--json")).json.objects.filter(({ action }) => action !== "none"),
