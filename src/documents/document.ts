@@ -3,6 +3,7 @@ import type { Pointer } from "../kinds/kind.ts";
 import type { Bytes } from "../model/bytes.ts";
 import type { Diagnostic, Position } from "../model/diagnostic.ts";
 import type { PoolSpec } from "../model/pool.ts";
+import type { Placed } from "./doubts.ts";
 
 export type Mapping = Record<string, unknown>;
 
@@ -15,9 +16,13 @@ export interface Draft {
   locate: Locator;
   /** It came out of an encrypted file, so all of it is secret. */
   decrypted: boolean;
+  /** What may not be read as it was meant. Absent where nobody typed it. */
+  doubts?: () => Placed[];
 }
 
 export interface Envelope {
+  /** Of how it was typed, so a kept document has none. */
+  warnings?: Diagnostic[];
   name: string;
   labels: Record<string, string>;
   /** A Secret, or decrypted, or with a sensitive entry such as one with a decrypted source. */

@@ -1,6 +1,7 @@
 import { holdsTypedValues } from "../kinds/edits.ts";
 import type { Complain, Pointer } from "../kinds/kind.ts";
 import type { Mapping } from "./document.ts";
+import { type Doubt, doubtOfKey, type Placed, Unquoted } from "./doubts.ts";
 import {
   inMebibytes,
   MAX_DEPTH,
@@ -35,6 +36,7 @@ export class Allowance {
  * no shared nodes, keys in order, and only what JSON can hold.
  */
 export class Normaliser {
+  readonly doubts: Placed[] = [];
   private values = 0;
   private refusals = 0;
   private readonly pointer: Pointer = [];
@@ -51,6 +53,10 @@ export class Normaliser {
     if (typeof value === "string" && !value.isWellFormed())
       this.refuse("this text holds half of a surrogate pair", "Binary content goes in base64.");
     if (typeof value !== "object" || value === null) return value;
+    if (value instanceof Unquoted) {
+      this.doubt(value.doubt(style === "typed" ? style : this.isInVariables() ? "variable" : "other"));
+      return this.copy(value.text, style);
+    }
     if (value instanceof Spelled && style === "foreign") return value.value ?? value.text;
     if (value instanceof Spelled)
       return style === "typed" ? this.valueOfSpelled(value) : this.textOfSpelled(value);
@@ -62,6 +68,7 @@ export class Normaliser {
     const copy: Mapping = {};
     for (const key of style === "ours" ? Object.keys(mapping).toSorted() : Object.keys(mapping)) {
       this.allowance.characters += key.length;
+      this.doubt(doubtOfKey(key, mapping[key], style === "text" || style === "typed"), key);
       copy[key] = this.copyAt(
         key,
         mapping[key],
@@ -76,6 +83,15 @@ export class Normaliser {
     const copy = this.copy(value, style);
     this.pointer.pop();
     return copy;
+  }
+
+  private doubt(doubt: Doubt | undefined, key?: string): void {
+    if (!doubt || this.doubts.length >= MAX_ERRORS || this.pointer.includes("annotations")) return;
+    this.doubts.push({ ...doubt, pointer: key === undefined ? [...this.pointer] : [...this.pointer, key] });
+  }
+
+  private isInVariables(): boolean {
+    return this.pointer[this.pointer.indexOf("spec") + 1] === "vars";
   }
 
   private refuse(message: string, hint: string): void {
@@ -95,8 +111,7 @@ export class Normaliser {
 
   /** As text, a Machine's `False` would count as true in a template's conditions. */
   private textOfSpelled({ text, value }: Spelled): unknown {
-    const isVariable = this.pointer[this.pointer.indexOf("spec") + 1] === "vars";
-    return isVariable && typeof value === "boolean" ? value : text;
+    return this.isInVariables() && typeof value === "boolean" ? value : text;
   }
 
   private valueOfSpelled({ text, value }: Spelled): unknown {

@@ -2,13 +2,15 @@ import { loadAll, YAMLException } from "js-yaml";
 import type { Pointer } from "../kinds/kind.ts";
 import type { Diagnostic } from "../model/diagnostic.ts";
 import { diagnostic, type Draft } from "./document.ts";
+import type { Placed } from "./doubts.ts";
+import { itemsOfList, withUsualCase } from "./envelope.ts";
 import { loadWithBlocksLifted } from "./lifted-blocks.ts";
 import { MAX_DEPTH, MAX_VALUES, TooLarge } from "./limits.ts";
 import { locatorOf } from "./locate.ts";
 import { Allowance, Normaliser } from "./normalise.ts";
 import { countingMaxDepth, refuseManyLines } from "./parse-limits.ts";
 import { parsePlainJson } from "./plain-json.ts";
-import { isMapping } from "./pointer.ts";
+import { isMapping, onOnePath } from "./pointer.ts";
 import { yamlSchema } from "./scalars.ts";
 
 const QUOTE_IT = "If this is text, put it in quotes.";
@@ -51,20 +53,26 @@ export function parseDrafts(
   allowance = new Allowance(),
 ): Draft[] {
   const locate = locatorOf(text, file);
-  const draftsAt = (value: unknown, base: Pointer): Draft[] => {
-    if (value === null) return [];
-    if (Array.isArray(value)) return value.flatMap((item, index) => draftsAt(item, [...base, index]));
-    if (isList(value)) return draftsAt(value.items, [...base, "items"]);
-    return [{ value, decrypted, locate: (pointer, line) => locate([...base, ...pointer], line) }];
+  const normaliser = new Normaliser(
+    (at, message, hint) => errors.push(diagnostic(locate(at), message, hint)),
+    allowance,
+  );
+  const draftsAt = (written: unknown, base: Pointer): Draft[] => {
+    if (written === null) return [];
+    if (Array.isArray(written)) return written.flatMap((item, index) => draftsAt(item, [...base, index]));
+    const value = isMapping(written) ? withUsualCase(written) : written;
+    const items = isMapping(value) && itemsOfList(value);
+    if (items) return draftsAt(items, [...base, "items"]);
+    const doubts = (): Placed[] =>
+      normaliser.doubts
+        .filter(({ pointer }) => onOnePath(base, pointer))
+        .map((doubt) => ({ ...doubt, pointer: doubt.pointer.slice(base.length) }));
+    return [{ value, decrypted, doubts, locate: (pointer, line) => locate([...base, ...pointer], line) }];
   };
   try {
     refuseManyLines(text);
     const json = parsePlainJson(text);
     const parsed = json ? [json] : parseYaml(text);
-    const normaliser = new Normaliser(
-      (at, message, hint) => errors.push(diagnostic(locate(at), message, hint)),
-      allowance,
-    );
     return draftsAt(normaliser.copy(parsed, foreign ? "foreign" : "ours"), []);
   } catch (error) {
     if (error instanceof TooLarge) {
@@ -85,12 +93,6 @@ function parseYaml(text: string): unknown[] {
   );
 }
 
-/** What `kubectl get` prints for several objects. With a SOPS key it stays whole, to be refused. */
-function isList(value: unknown): value is { items: unknown } {
-  if (!isMapping(value) || "sops" in value || typeof value.kind !== "string") return false;
-  return value.kind.endsWith("List") && (Array.isArray(value.items) || value.items === null);
-}
-
 /** What comes along when a document is copied from a web page is hard to see. */
 function hintFor(text: string, line: number): string {
   const nearby = text
@@ -99,6 +101,7 @@ function hintFor(text: string, line: number): string {
     .join("\n");
   if (nearby.includes("\u00a0"))
     return "There is a no-break space here or on the line before. Type a plain one.";
+  if (/[“”‘’]/.test(nearby)) return "There are curly quotes here or on the line before. Type straight ones.";
   if (/^```/m.test(nearby)) return "Remove the lines that start with ```.";
   return "Check the indentation, quotes and brackets here and on the line before.";
 }

@@ -1,5 +1,6 @@
 import * as yaml from "js-yaml";
 import { once } from "../kinds/fields.ts";
+import { Unquoted } from "./doubts.ts";
 
 /**
  * A number or a boolean that would not be printed the way it was written: `0644`, `1.10`, `True`.
@@ -36,7 +37,15 @@ function joined(text: string): string {
   return Number.isNaN(text.charCodeAt(0)) ? "" : text;
 }
 
-const keyOf = (key: unknown): unknown => (key instanceof Spelled ? key.text : key);
+export function unquotedTag(): yaml.TagDefinition {
+  return yaml.defineScalarTag("!unquoted", {
+    implicit: true,
+    resolve: (text) => (Unquoted.isDoubtful(text) ? new Unquoted(text) : yaml.NOT_RESOLVED),
+    identify: () => false,
+  });
+}
+
+const keyOf = (key: unknown): unknown => (key instanceof Spelled || key instanceof Unquoted ? key.text : key);
 
 export const yamlSchema = once((): yaml.Schema => {
   const { mapTag } = yaml;
@@ -47,5 +56,8 @@ export const yamlSchema = once((): yaml.Schema => {
       key === "__proto__" ? "a key cannot be named __proto__" : mapTag.addPair(mapping, keyOf(key), value),
   };
   const scalars = [yaml.boolCoreTag, yaml.intCoreTag, yaml.floatCoreTag].map(keepingSpelling);
-  return yaml.CORE_SCHEMA.withTags(yaml.mergeTag, mappings, scalars, { ...yaml.strTag, resolve: joined });
+  return yaml.CORE_SCHEMA.withTags(yaml.mergeTag, mappings, scalars, unquotedTag(), {
+    ...yaml.strTag,
+    resolve: joined,
+  });
 });

@@ -1,8 +1,9 @@
 // Documents as a person would have written them.
 import { isUtf8 } from "node:buffer";
-import { dump } from "js-yaml";
+import { dump, DUMP_SCHEMA } from "js-yaml";
 import { bufferOf, type Bytes, textOf } from "../model/bytes.ts";
 import type { Mapping } from "./document.ts";
+import { unquotedTag } from "./scalars.ts";
 
 const BASE64_LINE = /.{1,76}/g;
 
@@ -47,7 +48,9 @@ export function octal(mode: number): string {
 }
 
 export function asYaml(documents: readonly Mapping[]): string {
+  // So that what we would doubt is put in quotes.
+  const schema = DUMP_SCHEMA.withTags(unquotedTag());
   return documents
-    .map((each) => dump(each, { lineWidth: -1, noRefs: true, quoteStyle: "double" }))
+    .map((each) => dump(each, { schema, lineWidth: -1, noRefs: true, quoteStyle: "double" }))
     .join("---\n");
 }

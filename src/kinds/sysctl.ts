@@ -1,12 +1,7 @@
 import * as z from "zod";
 import { SYSCTL_FILE, sysctlName, sysctlValue } from "../model/setting.ts";
-import { converted, Refusal, word } from "./fields.ts";
+import { converted, flagOf, Refusal, word } from "./fields.ts";
 import type { Kind } from "./kind.ts";
-
-const SWITCHES = new Map([
-  ["true", "1"],
-  ["false", "0"],
-]);
 
 function parseName(written: string): string | Refusal {
   const isName = written.length <= 255 && /^\w+(?:[./][\w@:+-]+)+$/.test(written);
@@ -17,7 +12,8 @@ function parseValue(written: string): string | Refusal {
   const value = sysctlValue(written);
   if (!/^[\t -~]{1,1024}$/.test(written.trim()) || value.endsWith("\\") || value === "{")
     return new Refusal("must have a value that is one short line of ASCII text");
-  return SWITCHES.get(value.toLowerCase()) ?? value;
+  // A few settings take the words on and off.
+  return /^(true|false|yes|no)$/i.test(value) ? String(Number(flagOf(value))) : value;
 }
 
 export const sysctl: Kind<{ name: string; value: string }> = {

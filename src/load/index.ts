@@ -1,4 +1,5 @@
 import { diagnostic, type Document, type Draft, idOf, placeOf, positionOf } from "../documents/document.ts";
+import type { Placed } from "../documents/doubts.ts";
 import { MAX_ERRORS } from "../documents/limits.ts";
 import { readDocument } from "../documents/read-document.ts";
 import { type Diagnostic, InputError } from "../model/diagnostic.ts";
@@ -28,7 +29,7 @@ export async function loadDocuments(paths: string[], options: LoadOptions): Prom
       if (options.divert?.(draft, file.errors)) continue;
       const sources = sourcesOf(draft, file.input.folder);
       await inlineSources(sources, tools, file.errors);
-      const document = readDocument(locatingSources(draft, sources), file.errors);
+      const document = readTyped(locatingSources(draft, sources), file.errors);
       const first = document && documents.get(idOf(document));
       if (first) file.errors.push(declaredTwice(first, document));
       else if (document) documents.set(idOf(document), document);
@@ -53,6 +54,17 @@ export async function loadDrafts(
   const files = await parseFiles(paths, toolsWith(identities));
   for (const error of files.flatMap((file) => file.errors)) errors.push(error);
   return files.flatMap(({ drafts }) => drafts);
+}
+
+/** A slip of typing is the cause of the errors that follow from it, so it is told alone. */
+function readTyped(draft: Draft, errors: Diagnostic[]): Document | undefined {
+  const doubts = draft.doubts?.() ?? [];
+  const told = ({ pointer, message, hint }: Placed): Diagnostic =>
+    diagnostic(draft.locate(pointer), `this ${message}`, hint);
+  const slips = doubts.filter(({ isError }) => isError).map(told);
+  errors.push(...slips);
+  const document = slips.length > 0 ? undefined : readDocument(draft, errors);
+  return document && doubts.length > 0 ? { ...document, warnings: doubts.map(told) } : document;
 }
 
 function toolsWith(identities: string[]): Required<Tools> {

@@ -52,7 +52,11 @@ export function buildRevision(
   return {
     modules: lowered.map(({ module }) => module),
     consumers,
-    warnings: [...unmatchedMachines(documents, hostname), ...warnings],
+    warnings: [
+      ...documents.flatMap((document) => document.warnings ?? []),
+      ...unmatchedMachines(documents, hostname),
+      ...warnings,
+    ],
   };
 }
 

@@ -1,9 +1,9 @@
 import { execFileSync, spawnSync } from "node:child_process";
-import { symlinkSync, truncateSync } from "node:fs";
+import { lchownSync, symlinkSync, truncateSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { buildSync } from "esbuild";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { idOf, storedForm } from "../../src/documents/index.ts";
 import { loadDocuments } from "../../src/load/index.ts";
 import { errorsOf, folderWith, load, loadFolder, module, revisionOf, secret } from "./support.ts";
@@ -143,6 +143,35 @@ describe("source", () => {
     expect(errors[0]).toMatch(/^m.yaml:7: /);
   });
 });
+
+describe.skipIf(process.getuid() !== 0 && !process.env.CI)(
+  "as root, a user's link to a file of root's",
+  () => {
+    function planted(name) {
+      const folder = folderWith({
+        "theirs/m.yaml": copying("a"),
+        "vault/a": "x",
+        "vault/b.yaml": empty("b"),
+      });
+      symlinkSync("../vault/b.yaml", join(folder, "theirs", name));
+      for (const path of ["theirs", `theirs/${name}`]) lchownSync(join(folder, path), 4242, 4242);
+      return join(folder, "theirs");
+    }
+
+    test.each(["a", "found.yaml"])("is not followed: %s", async (name) => {
+      vi.stubEnv("SUDO_UID", undefined);
+      expect((await errorsOf(loadPaths(planted(name)))).join()).toContain(
+        `${name} is a link that user 4242 owns`,
+      );
+    });
+
+    test("is followed if that user ran sudo", async () => {
+      vi.stubEnv("SUDO_UID", "4242");
+      onTestFinished(() => void vi.unstubAllEnvs());
+      expect(bytesOf(await loadPaths(planted("a")))).toBe(empty("b"));
+    });
+  },
+);
 
 describe("limits", () => {
   const doubling = (first) =>

@@ -4,7 +4,8 @@ import { dump, load as parseYaml } from "js-yaml";
 import { describe, expect, test } from "vitest";
 import { fromStored, storedForm } from "../../src/documents/index.ts";
 import { parsePlainJson } from "../../src/documents/plain-json.ts";
-import { errorsOf, load, machine, module, revisionOf, secret } from "./support.ts";
+import { asYaml } from "../../src/documents/write.ts";
+import { errorsOf, load, machine, module, revisionOf, secret, shown } from "./support.ts";
 
 const MODULE = module(
   "m",
@@ -45,8 +46,74 @@ test.each([
     "JSON documents between separators",
     VALUES.map((value) => JSON.stringify(value, null, "\t")).join("\n---\n"),
   ],
+  ["JSON documents one after another", VALUES.map((value) => JSON.stringify(value, null, 1)).join("\n")],
+  [
+    "other cases",
+    CLEAN.replaceAll("kind:", "Kind:").replaceAll("apiVersion", "apiversion").replace("Module", "module"),
+  ],
+  ["Kind: List", dump({ apiVersion: "v1", Kind: "List", Items: VALUES })],
+  [
+    "a list as the API server gives it",
+    `{kind: SecretList, apiVersion: v1, items: [{metadata: {name: s}, stringData: {k: v}}]}\n${CLEAN.slice(CLEAN.indexOf("---", 1))}`,
+  ],
 ])("%s gives the same documents", async (_name, text) => {
   expect(await stored(text)).toEqual(await stored(CLEAN));
+});
+
+describe("what would be read, but not as it was meant,", () => {
+  const editing = (set, path = "/a.json") => module("m", `edits:\n- path: ${path}\n  set: ${set}`);
+
+  test.each([
+    ["curly quotes", editing("{a: “no”}"), 8, "curly quotes"],
+    ["curly quotes around a key", editing("{“a”: 1}"), 8, "curly quotes"],
+    ["a password in curly quotes", secret("s", "{k: ‘hunter2’}"), 5, "curly quotes"],
+    ["no-break spaces as indentation", editing("\n    a:\n    \u00a0\u00a0b: 1"), 10, "no-break"],
+    ["a no-break space after a colon", editing("{a:\u00a01}"), 8, "no-break"],
+    ["a zero-width space after a path", editing("{a: 1}", "/a.json\u200b"), 7, "zero-width"],
+    ["no space after a colon", editing("{a:1}"), 8, "a key with no value"],
+    ["a long dash", module("m", "commands: [{name: a, run: [nginx, –t]}]"), 6, "long dash"],
+  ])("is refused: %s", async (_name, text, line, cause) => {
+    const errors = await errorsOf(load(text));
+    expect(errors).toEqual([expect.stringMatching(new RegExp(`^site.yaml:${line}: .*${cause}`))]);
+    expect(errors[0]).not.toContain("hunter2");
+  });
+
+  test("is taken as it is in straight quotes, or inside a text", async () => {
+    const [{ data }] = await load(secret("s", `{a: "“x”", b: say “x”, c: “Big” Bob, d: "\u00a0"}`));
+    expect([...data.values()].map((bytes) => Buffer.from(bytes, "latin1").toString())).toEqual([
+      "“x”",
+      "say “x”",
+      "“Big” Bob",
+      "\u00a0",
+    ]);
+  });
+
+  test("is in quotes in what we write", async () => {
+    const document = {
+      apiVersion: "v1",
+      kind: "ConfigMap",
+      metadata: { name: "c" },
+      data: { a: "“x”", b: "–t" },
+    };
+    expect(await errorsOf(load(asYaml([document])))).toEqual([]);
+  });
+
+  test("is warned of where yes or no could be a boolean or a word", async () => {
+    const text = editing("\n    a: yes\n    b: 'no'") + machine("edge", "{vars: {tls: off, on: yes}}");
+    expect(revisionOf(await load(text)).warnings.map(shown)).toEqual([
+      expect.stringMatching(/^site.yaml:9: .*as text, not as a boolean \[Write true/),
+      expect.stringMatching(/^site.yaml:15: .*condition takes for true \[Write false/),
+    ]);
+  });
+
+  test("is spelled as its reader needs, for sshd and the kernel", async () => {
+    const text = `${editing("{UseDNS: False, X11Forwarding: on, ForceCommand: 'false'}", "/etc/ssh/sshd_config")}  sysctl: {net.ipv4.ip_forward: yes}`;
+    const { modules, warnings } = revisionOf(await load(text));
+    expect([modules[0].claims.map(({ value }) => value), warnings]).toEqual([
+      ["no", "yes", "false", "1", "1"],
+      [],
+    ]);
+  });
 });
 
 test("a Secret's values keep their spelling", async () => {

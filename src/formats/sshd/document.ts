@@ -13,7 +13,7 @@ import {
 import { aboveComments, indentAt } from "../core/lines.ts";
 import { Settings, UNKNOWN } from "../keyed/settings.ts";
 import { removeWord } from "../keyed/words.ts";
-import { accumulates, folded, listsWords, usualSpelling } from "./keywords.ts";
+import { accumulates, folded, listsWords, takesRestOfLine, usualSpelling } from "./keywords.ts";
 import { MATCH, plainArguments, type Directive } from "./parse.ts";
 
 /** Only global keys are edited: a Match block is someone's deliberate exception. */
@@ -118,10 +118,16 @@ export class Sshd extends Settings<Directive> {
 }
 
 export function argumentText(path: string[], value: Value): string {
-  const text = typeof value === "boolean" ? (value ? "yes" : "no") : plainText(path, value);
+  const text = typeof value === "boolean" ? (value ? "yes" : "no") : asSwitch(path, plainText(path, value));
   if (text === "" || text !== text.trim())
     throw unwritable(path, "it is empty, or starts or ends with a blank");
   return text;
+}
+
+/** sshd knows only `yes` and `no`. Elsewhere `false` may be a command, and `on` a user. */
+function asSwitch([keyword = ""]: string[], text: string): string {
+  if (takesRestOfLine(keyword) || accumulates(keyword)) return text;
+  return /^(true|on)$/i.test(text) ? "yes" : /^(false|off)$/i.test(text) ? "no" : text;
 }
 
 function tableOf(directives: Directive[]): Table {
