@@ -1,8 +1,5 @@
 import { Command, CommanderError } from "commander";
 import { version } from "../../package.json";
-import { Failure, InputError, type Diagnostic } from "../model/diagnostic.ts";
-import { diagnosticLines } from "../report/diagnostics.ts";
-import { StoreError } from "../store/private-files.ts";
 import { agent } from "./commands/agent.ts";
 import { apply } from "./commands/apply.ts";
 import { controller } from "./commands/controller.ts";
@@ -28,9 +25,9 @@ import { take } from "./commands/take.ts";
 import { ui } from "./commands/ui.ts";
 import { validate } from "./commands/validate.ts";
 import type { Register } from "./command.ts";
+import { complainOf, guardProcess } from "./complaints.ts";
 import { EXIT } from "./exit-codes.ts";
 import { withExamples } from "./options.ts";
-import { printJson, styleFor } from "./terminal.ts";
 
 const COMMANDS: Record<string, Register> = {
   validate,
@@ -59,8 +56,6 @@ const COMMANDS: Record<string, Register> = {
   licenses,
 };
 
-const MAX_ERRORS_SHOWN = 100;
-
 const EXIT_CODES = `
 Exit codes: 0 done; 1 something failed; 2 bad input, and nothing was touched; 3 a module waits for a person.`;
 
@@ -86,7 +81,7 @@ export function programOf(finish: (code: number) => void, only = ""): Command {
 export async function main(args: string[]): Promise<number> {
   // A change may cut the very connection that it came by, and must be finished all the same.
   process.on("SIGHUP", () => undefined);
-  for (const stream of [process.stdout, process.stderr]) stream.on("error", () => undefined);
+  guardProcess();
 
   let code: number = EXIT.done;
   const program = programOf((given) => void (code = given), args[0]);
@@ -95,33 +90,6 @@ export async function main(args: string[]): Promise<number> {
     return code;
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.done : EXIT.badInput;
-    complain(
-      error instanceof InputError ? error.diagnostics : [diagnosticOf(error)],
-      args.includes("--json"),
-    );
-    return error instanceof InputError ? EXIT.badInput : EXIT.failed;
+    return complainOf(error, args.includes("--json"));
   }
-}
-
-function diagnosticOf(error: unknown): Diagnostic {
-  if (error instanceof Failure || error instanceof StoreError) return { message: error.message };
-  // The system's own errors name a call and a path, and no contents.
-  if (error instanceof Error && "syscall" in error) return { message: error.message };
-  if (process.env.LIGHTFOOT_DEBUG) throw error;
-  // Its message may quote anything that the failing code held.
-  const kind = error instanceof Error ? error.name : "error";
-  return {
-    message: `an unexpected ${kind}, which is a bug in Lightfoot`,
-    hint: "The next apply finishes what was begun. LIGHTFOOT_DEBUG=1 prints the details, which may hold secrets.",
-  };
-}
-
-function complain(errors: readonly Diagnostic[], isJson: boolean): void {
-  const lines = errors
-    .slice(0, MAX_ERRORS_SHOWN)
-    .flatMap((error) => diagnosticLines(error, "error", styleFor(process.stderr)));
-  if (errors.length > MAX_ERRORS_SHOWN) lines.push(`... and ${errors.length - MAX_ERRORS_SHOWN} more errors`);
-  process.stderr.write(`${lines.join("\n")}\n`);
-  if (isJson)
-    printJson({ version: 1, errors: errors.map(({ at, message, hint }) => ({ ...at, message, hint })) });
 }

@@ -1,3 +1,4 @@
+import { fstatSync, writeFileSync } from "node:fs";
 import type { Spinner } from "yocto-spinner";
 import type { Listener } from "../model/listener.ts";
 import type { Diagnostic } from "../model/diagnostic.ts";
@@ -14,7 +15,13 @@ export function styleFor(stream: NodeJS.WriteStream): Style {
 }
 
 export function print(text: string): void {
-  process.stdout.write(text);
+  // Node's stream for a file takes a write that a full disk cut short for a whole one.
+  if (!fstatSync(1).isFile()) return void process.stdout.write(text);
+  try {
+    writeFileSync(1, text);
+  } catch (error) {
+    process.stdout.emit("error", error);
+  }
 }
 
 export function printWarnings(warnings: readonly Diagnostic[]): void {

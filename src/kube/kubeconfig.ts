@@ -1,8 +1,13 @@
-import { existsSync, readFileSync, statSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
 import type { KubeConfig } from "@kubernetes/client-node/dist/config.js";
 import { load, YAMLException } from "js-yaml";
+import { Allowance, Normaliser } from "../documents/normalise.ts";
+import { countingMaxDepth } from "../documents/parse-limits.ts";
+import { decodeText } from "../load/decode.ts";
+import { FileReader } from "../load/read-file.ts";
+import { asUnreadable } from "../load/unreadable.ts";
 import { InputError, type Position } from "../model/diagnostic.ts";
 
 const MAX_BYTES = 16 * 1024 * 1024;
@@ -28,7 +33,9 @@ export async function loadKubeconfig({ kubeconfig, context }: ClusterOptions): P
   const listed = (KUBECONFIG || join(homedir(), ".kube/config")).split(delimiter).filter(existsSync);
   const files = kubeconfig === undefined ? listed : [kubeconfig];
   if (files[0] === undefined) refuse("there is no kubeconfig", "Give one with --kubeconfig FILE.");
-  const parts = files.map((file) => read(new library.KubeConfig(), file));
+  const parts = await Promise.all(
+    files.map(async (file) => parse(new library.KubeConfig(), file, await read(file))),
+  );
   // Where two files use one name, the first is found.
   config.loadFromOptions({
     clusters: parts.flatMap(({ clusters }) => clusters),
@@ -40,11 +47,21 @@ export async function loadKubeconfig({ kubeconfig, context }: ClusterOptions): P
   return config;
 }
 
-function read(config: KubeConfig, file: string): KubeConfig {
+async function read(file: string): Promise<string> {
+  try {
+    return decodeText(await new FileReader().regularOrPipe(file, MAX_BYTES));
+  } catch (error) {
+    const { message, hint = "Check it with kubectl config view.", line } = asUnreadable(error);
+    return refuse(`this kubeconfig ${message}`, hint, { file, line });
+  }
+}
+
+function parse(config: KubeConfig, file: string, text: string): KubeConfig {
   const folder = dirname(resolve(file));
   try {
-    if (statSync(file).size > MAX_BYTES) throw new RangeError();
-    const written = load(readFileSync(file, "utf8")) as Written;
+    const parsed = load(text, { maxDepth: countingMaxDepth() });
+    // The copy refuses aliases that would fill the memory.
+    const written = new Normaliser(() => undefined, new Allowance()).copy(parsed, "foreign") as Written;
     // The library ignores `tokenFile`, but reads the file of an auth provider, and does so again as it rotates.
     for (const { user } of written.users ?? [])
       if (user?.tokenFile)
@@ -54,10 +71,8 @@ function read(config: KubeConfig, file: string): KubeConfig {
     return config;
   } catch (error) {
     // The parser's own message would quote a token.
-    const { code } = error as NodeJS.ErrnoException;
     const line = error instanceof YAMLException && error.mark ? error.mark.line + 1 : undefined;
-    const problem = code === "ENOENT" ? "does not exist" : code ? `cannot be read (${code})` : "is not valid";
-    return refuse(`this kubeconfig ${problem}`, "Check it with kubectl config view.", { file, line });
+    return refuse("this kubeconfig is not valid", "Check it with kubectl config view.", { file, line });
   }
 }
 

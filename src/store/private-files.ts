@@ -17,7 +17,7 @@ export function readPrivate(files: Files, path: string): Bytes | undefined {
   } catch (error) {
     // A run that holds the lock may remove a file while we, who only read, look at it.
     if (errorCode(error) === "ENOENT") return undefined;
-    throw unusable(files, error);
+    throw unusable(files, error, path);
   }
 }
 
@@ -73,7 +73,7 @@ export function sweepScratch(files: Files): void {
   for (const name of listPrivate(files, SCRATCH)) files.remove(childOf(SCRATCH, name));
 }
 
-export function unusable(files: Files, error: unknown): unknown {
+export function unusable(files: Files, error: unknown, path?: string): unknown {
   const code = errorCode(error);
   if (code === undefined) return error;
   const advice: Record<string, string> = {
@@ -82,5 +82,10 @@ export function unusable(files: Files, error: unknown): unknown {
     ENOENT: "it is gone, or is a link to a folder that is not there; mount or make that folder",
     EROFS: "the file system is read-only",
   };
-  return new StoreError(`cannot use the state folder ${files.root}${STATE_FOLDER}: ${advice[code] ?? code}`);
+  const misfit = /^(ESPIPE|ENXIO|EISDIR|ENOTDIR|ELOOP|EFBIG|EINVAL)$/.test(code)
+    ? `${path ?? "something in it"} is not the file or folder that Lightfoot made (${code}); put that back`
+    : code;
+  return new StoreError(
+    `cannot use the state folder ${files.root}${STATE_FOLDER}: ${advice[code] ?? misfit}`,
+  );
 }

@@ -1,4 +1,4 @@
-import { writeFileSync } from "node:fs";
+import { rmSync, writeFileSync } from "node:fs";
 import { errorCode } from "../../host/files.ts";
 import { InputError } from "../../model/diagnostic.ts";
 import { listed } from "../../model/wording.ts";
@@ -69,13 +69,25 @@ async function run(name: string, options: InitOptions): Promise<void> {
   if (output !== "-") process.stderr.write(`Wrote ${output}. Applying it changes nothing.\nNext: ${next}\n`);
 }
 
+const REFUSALS: Record<string, (file: string) => string> = {
+  EEXIST: (file) => `${file} is there already`,
+  ENOENT: (file) => `the folder of ${file} does not exist`,
+  ENOTDIR: (file) => `the folder of ${file} is not a folder`,
+  EISDIR: (file) => `${file} names a folder`,
+  ELOOP: (file) => `the folder of ${file} is a loop of links`,
+  ENAMETOOLONG: (file) => `the name ${file} is too long`,
+  EACCES: (file) => `this user may not write ${file}`,
+  EROFS: (file) => `${file} is on a read-only file system`,
+};
+
 function writeNew(file: string, text: string, mode: number): void {
   try {
     writeFileSync(file, text, { flag: "wx", mode });
   } catch (error) {
-    const code = errorCode(error);
-    if (code !== "EEXIST" && code !== "ENOENT") throw error;
-    const message = code === "EEXIST" ? `${file} is there already` : `the folder of ${file} does not exist`;
-    throw new InputError([{ message, hint: "Name another file with -o." }]);
+    const message = REFUSALS[errorCode(error) ?? ""]?.(file);
+    if (message) throw new InputError([{ message, hint: "Name another file with -o." }]);
+    // Half a module would be applied as if it were whole.
+    if ((error as NodeJS.ErrnoException).syscall === "write") rmSync(file);
+    throw error;
   }
 }

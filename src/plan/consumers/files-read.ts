@@ -1,3 +1,4 @@
+import { MAX_FILE_BYTES } from "../../model/bytes.ts";
 import type { Read } from "../../model/consumer.ts";
 import type { Disk } from "../../model/disk.ts";
 import { childOf, isWithin, nameOf } from "../../model/paths.ts";
@@ -5,6 +6,7 @@ import { followed, typeAt } from "../disk/lookups.ts";
 
 /** In a larger folder, only the files that we manage are looked at. */
 const MAX_ENTRIES = 20_000;
+const MAX_BYTES = 256 * 1024 * 1024;
 const MAX_DEPTH = 32;
 
 /** What a read covers. */
@@ -21,7 +23,10 @@ export function filesRead(disk: Disk, { path, mounted }: Read, ours: Iterable<st
   const type = typeAt(disk, reached);
   if (type !== "directory" && type !== "absent") return { files: new Map([[path, reached]]) };
   const files = new Map<string, string>();
-  if (type === "absent" || (!mounted && walk(disk, path, reached, files, { left: MAX_ENTRIES }, [])))
+  if (
+    type === "absent" ||
+    (!mounted && walk(disk, path, reached, files, { entries: MAX_ENTRIES, bytes: MAX_BYTES }, []))
+  )
     return { files };
   files.clear();
   for (const place of ours) {
@@ -32,22 +37,27 @@ export function filesRead(disk: Disk, { path, mounted }: Read, ours: Iterable<st
   return { files, unlisted: reached };
 }
 
-/** False once it has met too many entries. */
+/** False once it has met too many entries, or too much in them. */
 function walk(
   disk: Disk,
   path: string,
   folder: string,
   files: Map<string, string>,
-  budget: { left: number },
+  budget: { entries: number; bytes: number },
   above: readonly string[],
 ): boolean {
   if (above.includes(folder) || above.length > MAX_DEPTH) return true;
   const names = disk.list(folder);
-  if ((budget.left -= names.length) < 0) return false;
+  if ((budget.entries -= names.length) < 0) return false;
   for (const name of names) {
     const reached = followed(disk, childOf(folder, name));
     const type = nameOf(reached).startsWith(".lightfoot-") ? "absent" : typeAt(disk, reached);
-    if (type === "file") files.set(childOf(path, name), reached);
+    if (type === "file") {
+      files.set(childOf(path, name), reached);
+      const { size = 0 } = disk.outline(reached);
+      // A file past the limit on one is never read.
+      if (size <= MAX_FILE_BYTES && (budget.bytes -= size) < 0) return false;
+    }
     if (type === "directory" && !walk(disk, childOf(path, name), reached, files, budget, [...above, folder]))
       return false;
   }
