@@ -2,6 +2,7 @@ import type * as z from "zod";
 import type { Kind, Pointer } from "../kinds/kind.ts";
 import { MAX_ERRORS } from "./limits.ts";
 import { didYouMean } from "./nearest.ts";
+import { parseQuickly } from "./parse-quickly.ts";
 import { spell } from "./pointer.ts";
 
 /** What is wrong with a field. The message follows the field's name, and quotes no value. */
@@ -28,12 +29,8 @@ const TYPE_NAMES: Record<string, string> = {
 
 const WORDING = { error: wordIssue };
 
-/** zod generates code for a schema when it is first used, which pays only after about this many values. */
-const CHECKS_WITHOUT_CODE = 300;
-let checks = 0;
-
 export function checkShape<T>(schema: z.ZodType<T>, value: unknown): Checked<T> {
-  const quick = schema.safeParse(value, ++checks > CHECKS_WITHOUT_CODE ? undefined : { jitless: true });
+  const quick = parseQuickly(schema, value);
   if (quick.success) return { value: quick.data };
   const issues = schema.safeParse(value, WORDING).error?.issues ?? [];
   return { problems: issues.slice(0, MAX_ERRORS).flatMap((issue) => problemsOf(issue, [])) };

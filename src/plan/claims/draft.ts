@@ -92,13 +92,14 @@ export class Draft {
   }
 
   /** Applies the ownership table. Gives the step, unless there is nothing to do or to record. */
-  propose(origin: Origin, { facts, driftedAt, ...fields }: Proposal): Step | undefined {
+  propose(origin: Origin, proposal: Proposal): Step | undefined {
     const { ledger, decisions } = this.input;
-    const holding = ledger.claims.get(fields.id);
-    const verdict = verdictOf(facts);
-    const recorded = holding?.owners.includes(origin.module) && sameValue(holding.record, fields.record);
-    if (verdict === "keep" && !fields.operation && recorded) return undefined;
+    const holding = ledger.claims.get(proposal.id);
+    const verdict = verdictOf(proposal.facts);
+    const recorded = holding?.owners.includes(origin.module) && sameValue(holding.record, proposal.record);
+    if (verdict === "keep" && !proposal.operation && recorded) return undefined;
 
+    const { facts: _, driftedAt, ...fields } = proposal;
     const step: Step = { ...fields, module: origin.module, verdict };
     const module = this.#modules.get(origin.module);
     if (origin.sensitive || (holding && "sensitive" in holding.record)) step.sensitive = true;

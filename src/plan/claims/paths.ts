@@ -14,6 +14,7 @@ import { changedAt, nodeAt } from "./layout.ts";
 export interface PlacedClaim {
   claim: PathClaim;
   place: string;
+  id: string;
 }
 
 /** A file that was edited and is now claimed whole: what it is without our parts, and who owned those. */
@@ -40,14 +41,18 @@ export function placePaths(draft: Draft, layout: Disk, claims: readonly PathClai
         `are both ${place} on this machine, and differ`;
       for (const module of [other.origin.module, origin.module]) draft.block(module, "Conflict", message);
     }
-    if (draft.claim(pathId(place), origin.module)) placed.push({ claim, place });
+    const id = pathId(place);
+    if (draft.claim(id, origin.module)) placed.push({ claim, place, id });
   }
   return placed;
 }
 
-export function judgePath(draft: Draft, { claim, place }: PlacedClaim, unedited: Unedited | undefined): void {
+export function judgePath(
+  draft: Draft,
+  { claim, place, id }: PlacedClaim,
+  unedited: Unedited | undefined,
+): void {
   const { ledger, observation, fingerprint } = draft.input;
-  const id = pathId(place);
   const known = ledger.claims.get(id)?.record as PathRecord | undefined;
   const there = nodeAt(observation.disk, place, claim.wish.type === "file" ? claim.wish.bytes : undefined);
   if (there.type === "other") throw new Failure("Unmanageable", `${claim.path} is ${there.what}`);
