@@ -3,7 +3,7 @@ import type { OverrideType } from "../model/machine.ts";
 import { onCluster, refuseLocalOptions, type ClusterOptions } from "./cluster-options.ts";
 import { withChanges, type ChangeOptions } from "./options.ts";
 
-export interface OverrideOptions extends ChangeOptions, ClusterOptions {
+interface OverrideOptions extends ChangeOptions, ClusterOptions {
   machine?: string;
   pool?: string;
 }

@@ -1,7 +1,7 @@
 const MAX_LENGTH = 64;
 
 /** The known name that a mistyped one most likely means, if any is close. */
-export function nearest(written: string, known: Iterable<string>): string | undefined {
+function nearest(written: string, known: Iterable<string>): string | undefined {
   if (written.length > MAX_LENGTH) return undefined;
   const word = simplified(written);
   let best: string | undefined;

@@ -14,7 +14,7 @@ const JOB_TIMEOUT_MS = 300_000;
 const LOG_LINES = 20;
 
 /** A consumer at one moment. */
-export interface Sight {
+interface Sight {
   /** Undefined where it is not running. */
   instance: string | undefined;
   /** How often its supervisor has started it again. */

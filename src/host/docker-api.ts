@@ -100,7 +100,4 @@ export interface ApiInfo {
   ExperimentalBuild?: boolean;
   Runtimes?: Record<string, unknown> | null;
   DefaultRuntime: string;
-  Driver: string;
-  CgroupDriver: string;
-  DockerRootDir: string;
 }

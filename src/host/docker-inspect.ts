@@ -40,9 +40,6 @@ export function daemonOf(info: ApiInfo): Daemon {
     experimental: info.ExperimentalBuild ?? false,
     runtimes: Object.keys(info.Runtimes ?? {}).toSorted(),
     defaultRuntime: info.DefaultRuntime,
-    storageDriver: info.Driver,
-    cgroupDriver: info.CgroupDriver,
-    dataRoot: info.DockerRootDir,
   };
 }
 

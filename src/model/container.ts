@@ -44,7 +44,7 @@ export interface Device {
   permissions: string;
 }
 
-export interface Logging {
+interface Logging {
   driver?: string;
   options: Record<string, string>;
 }
@@ -143,9 +143,6 @@ export interface Daemon {
   experimental: boolean;
   runtimes: string[];
   defaultRuntime: string;
-  storageDriver: string;
-  cgroupDriver: string;
-  dataRoot: string;
 }
 
 /** Enough to put a container back as it was. Made by `formerOf`. */

@@ -145,7 +145,7 @@ export interface Editing {
   memory?: EditMemory;
 }
 
-export interface MadeContainer {
+interface MadeContainer {
   id: string;
   settings: string;
 }

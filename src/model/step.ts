@@ -52,7 +52,7 @@ export interface Step {
 }
 
 /** Someone else's bytes: an original, an edit that is forced over, or an original that cannot go back. */
-export interface Keepsake {
+interface Keepsake {
   shelf: "originals" | "saved" | "abandoned";
   path: string;
   bytes: Bytes;
@@ -93,7 +93,7 @@ export interface PartOperation {
   from?: { bytes?: Bytes };
 }
 
-export interface RunOperation {
+interface RunOperation {
   type: "run";
   target: string;
   running: boolean;

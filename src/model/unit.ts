@@ -37,8 +37,6 @@ export interface Unit {
   /** New with each start. Empty if it has not run, and on some versions once it has stopped. */
   invocationId: string;
   mainPid: number | undefined;
-  fragmentPath: string | undefined;
-  dropInPaths: string[];
   environmentFiles: string[];
   /** Each `ExecStart` command's arguments, joined by spaces, with variables unexpanded. May hold secrets. */
   execStart: string[];
@@ -106,8 +104,6 @@ export function absentUnit(name: string): Unit {
     result: "success",
     invocationId: "",
     mainPid: undefined,
-    fragmentPath: undefined,
-    dropInPaths: [],
     environmentFiles: [],
     execStart: [],
     canStart: false,

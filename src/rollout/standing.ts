@@ -38,7 +38,7 @@ export const STALLED_REASONS = [
 ] as const;
 export const DEGRADED_REASONS = ["RenderFailed", "ApplyFailed", "Drifted"] as const;
 
-export type Stall = Cause<(typeof STALLED_REASONS)[number]>;
+type Stall = Cause<(typeof STALLED_REASONS)[number]>;
 
 export interface Standing {
   name: string;

@@ -2,7 +2,7 @@ import { poolReports } from "../fleet/pool-report.ts";
 import { FleetWatch } from "../fleet/watch.ts";
 import type { Kube } from "../kube/client.ts";
 import { REPORT_VERSION } from "../report/json.ts";
-import { poolCommands } from "../report/pool-next.ts";
+import { poolCommands } from "../report/pool/next.ts";
 import type { OpenSource } from "./source.ts";
 
 /** A heartbeat that stops is no event. */

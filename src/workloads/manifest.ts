@@ -6,7 +6,7 @@ export const ROLLED_KINDS = ["Deployment", "StatefulSet", "DaemonSet"] as const;
 /** Each new Pod of theirs reads the values of its day, and to start one is to do their work again. */
 export const UNROLLED_KINDS = ["CronJob", "Job", "Pod"] as const;
 
-export type RolledKind = (typeof ROLLED_KINDS)[number];
+type RolledKind = (typeof ROLLED_KINDS)[number];
 export type WorkloadKind = RolledKind | (typeof UNROLLED_KINDS)[number];
 
 const listOf = <Item extends z.ZodType>(item: Item): z.ZodOptional<z.ZodNullable<z.ZodArray<Item>>> =>

@@ -6,7 +6,7 @@ export type SourceKind = "secret" | "configmap";
 export type SourceId = `${SourceKind}/${string}`;
 
 /** How a Pod uses one Secret or ConfigMap. */
-export interface Use {
+interface Use {
   /** Those that it reads by name. */
   keys: Set<string>;
   /** It reads whatever keys there are. */

@@ -11,7 +11,7 @@ export const ANNOTATIONS = {
   stamp: "lightfoot.dev/inputs",
 } as const;
 
-export type Annotations = Readonly<Record<string, string>>;
+type Annotations = Readonly<Record<string, string>>;
 
 /** All that is held of a workload. Of its annotations, those are ours and Reloader's. */
 export interface Workload {

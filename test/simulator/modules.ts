@@ -146,7 +146,7 @@ function cacheFolder(version) {
 
 export const MODULES = Object.keys(SPECS);
 
-export function specOf(variant, machine) {
+function specOf(variant, machine) {
   const policy = machine.insistent.includes(variant.name) ? { onFound: "take", onDrift: "revert" } : {};
   return { ...policy, ...SPECS[variant.name](variant, machine) };
 }

@@ -3,7 +3,7 @@ import { previewOnMachines } from "../../fleet/preview.ts";
 import { connect, type Kube } from "../../kube/client.ts";
 import { InputError } from "../../model/diagnostic.ts";
 import { exceeds, LEVELS, type Level } from "../../model/disruption.ts";
-import { outcomesText } from "../../report/outcomes.ts";
+import { outcomesText } from "../../report/pool/outcomes.ts";
 import { groupOutcomes, reportedPlanOf, type MachinePlan } from "../../rollout/outcomes.ts";
 import type { ClusterOptions } from "../cluster-options.ts";
 import type { Time } from "../daemon-options.ts";

@@ -4,7 +4,7 @@ import { connect } from "../../kube/client.ts";
 import { InputError } from "../../model/diagnostic.ts";
 import { appliedText } from "../../report/applied.ts";
 import { diagnosticLines, diagnosticText } from "../../report/diagnostics.ts";
-import { phaseText } from "../../report/pool.ts";
+import { phaseText } from "../../report/pool/status.ts";
 import { refuseWarnings } from "../given-documents.ts";
 import type { ClusterOptions } from "../cluster-options.ts";
 import { EXIT } from "../exit-codes.ts";

@@ -42,8 +42,6 @@ test("a unit is read whole, whatever its command and its paths hold", async () =
     type: "simple",
     mainPid: Number(await host.run("systemctl show -P MainPID odd")),
     invocationId: await host.run("systemctl show -P InvocationID odd"),
-    fragmentPath: "/etc/systemd/system/odd.service",
-    dropInPaths: ["/etc/systemd/system/odd.service.d/a b.conf"],
     environmentFiles: ["/etc/odd one.env", "/etc/odd.env"],
     execStart: ["/bin/sh -c true\n\nId=other.service\nexec sleep infinity $WORD"],
     canReload: false,

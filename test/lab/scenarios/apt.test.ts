@@ -84,6 +84,20 @@ test("with no lists yet, one apply installs two modules' packages in a batch, an
   expect(exited(3, await operator.apply(documents)).why("shop")).toMatch(/^Found: .*shop.conf/);
 });
 
+test("a version that is rendered from a secret is in no report, whether or not apt has it", async () => {
+  const pinned = (version: string) => [
+    secret("s", { version }),
+    packages("m", [{ name: "discreet", template: true, version: "{{ secrets.s.version }}" }]),
+  ];
+  const reports = [
+    exited(3, await operator.apply(pinned("7.7.8"))),
+    exited(0, await operator.plan(pinned("7.7.9"))),
+    exited(0, await operator.apply(pinned("7.7.7"))),
+  ];
+  expect(await installedDebs(host, "discreet")).toEqual({ discreet: "7.7.7" });
+  expect(JSON.stringify(reports.map(({ json }) => json))).not.toContain("7.7.");
+});
+
 test("a no-op asks the package database once, and apt never", async () => {
   await operator.converge([
     packages("a", ["one", "bash"]),
@@ -269,20 +283,6 @@ test("a module can add the repository that another installs from", async () => {
     packages("tools", ["four"], { needs: ["repository"] }),
   ]);
   expect(await installedDebs(host, "four")).toEqual({ four: "1.0" });
-});
-
-test("a version that is rendered from a secret is in no report, whether or not apt has it", async () => {
-  const pinned = (version: string) => [
-    secret("s", { version }),
-    packages("m", [{ name: "discreet", template: true, version: "{{ secrets.s.version }}" }]),
-  ];
-  const reports = [
-    exited(3, await operator.apply(pinned("7.7.8"))),
-    exited(0, await operator.plan(pinned("7.7.9"))),
-    exited(0, await operator.apply(pinned("7.7.7"))),
-  ];
-  expect(await installedDebs(host, "discreet")).toEqual({ discreet: "7.7.7" });
-  expect(JSON.stringify(reports.map(({ json }) => json))).not.toContain("7.7.");
 });
 
 test("any other manager is Blocked, by name", async () => {

@@ -24,7 +24,7 @@ export interface ApiRequest {
 
 export type Choice = (request: ApiRequest) => boolean;
 
-export interface WatchEvent {
+interface WatchEvent {
   type: string;
   object: any;
 }

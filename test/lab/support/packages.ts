@@ -5,8 +5,8 @@ import type { Host } from "./host.ts";
 import { CACHE, script } from "./machine.ts";
 import { execute, outputOf } from "./processes.ts";
 
-export const DEBS = "/srv/debs";
-export const RPMS = "/srv/rpms";
+const DEBS = "/srv/debs";
+const RPMS = "/srv/rpms";
 
 /** Gives apt some of Debian's real packages in place of its mirror, and no lists, as on a fresh cloud image. */
 export async function serveDebianPackages(host: Host): Promise<void> {

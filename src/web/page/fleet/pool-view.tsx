@@ -1,5 +1,5 @@
 import type { PoolReport } from "../../../model/pool-report.ts";
-import { reasonOf } from "../../../report/pool-next.ts";
+import { reasonOf } from "../../../report/pool/next.ts";
 import type { FleetSnapshot } from "../../snapshot.ts";
 import { Badge } from "../parts/badge.tsx";
 import { Command, commandOf, Commands } from "../parts/commands.tsx";

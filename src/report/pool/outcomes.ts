@@ -1,8 +1,8 @@
-import type { ReportedDisruption } from "../model/machine.ts";
-import { counted, listed } from "../model/wording.ts";
-import { nameOfTarget } from "../plan/step-names.ts";
-import type { OutcomeGroup } from "../rollout/outcomes.ts";
-import { printable, type Look, type Style } from "./style.ts";
+import type { ReportedDisruption } from "../../model/machine.ts";
+import { counted, listed } from "../../model/wording.ts";
+import { nameOfTarget } from "../../plan/step-names.ts";
+import type { OutcomeGroup } from "../../rollout/outcomes.ts";
+import { printable, type Look, type Style } from "../style.ts";
 
 const FATES = { itself: "comes back by itself", restored: "we start it again", never: "stays down" };
 

@@ -1,5 +1,5 @@
-import type { PoolReport } from "../model/pool-report.ts";
-import { shellLine } from "./next.ts";
+import type { PoolReport } from "../../model/pool-report.ts";
+import { shellLine } from "../next.ts";
 
 /** The reason of a condition that is true. */
 export function reasonOf({ conditions }: PoolReport, type: string): string | undefined {

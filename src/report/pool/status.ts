@@ -1,8 +1,8 @@
-import { groupBy } from "../model/group-by.ts";
-import type { Condition } from "../model/kube-object.ts";
-import { hasCause, isNotable, type MachineRow, type PoolReport } from "../model/pool-report.ts";
-import { counted, listed } from "../model/wording.ts";
-import { joinParagraphs, printable, table, type Look, type Paint, type Style } from "./style.ts";
+import { groupBy } from "../../model/group-by.ts";
+import type { Condition } from "../../model/kube-object.ts";
+import { hasCause, isNotable, type MachineRow, type PoolReport } from "../../model/pool-report.ts";
+import { counted, listed } from "../../model/wording.ts";
+import { joinParagraphs, printable, table, type Look, type Paint, type Style } from "../style.ts";
 
 const BAR_WIDTH = 30;
 /** A larger pool has a row for each group of machines that stand alike. */
