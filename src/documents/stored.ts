@@ -1,5 +1,6 @@
 import { bufferOf } from "../model/bytes.ts";
 import { type Diagnostic, InputError } from "../model/diagnostic.ts";
+import { objectInJson } from "../model/json.ts";
 import type { Document, Mapping } from "./document.ts";
 import { isMapping } from "./pointer.ts";
 import { DATA_FIELDS } from "./read-data.ts";
@@ -37,11 +38,6 @@ export function checkedDocument(value: Mapping, file: string, errors: Diagnostic
 }
 
 function parseMapping(text: string): Mapping | undefined {
-  try {
-    const value: unknown = JSON.parse(text);
-    return isMapping(value) ? value : undefined;
-  } catch {
-    // The parser's message quotes the text.
-    return undefined;
-  }
+  const value = objectInJson(text);
+  return isMapping(value) ? value : undefined;
 }

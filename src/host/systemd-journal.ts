@@ -1,5 +1,6 @@
 // Reads what `journalctl --output=json` prints about one unit.
 import { stripVTControlCharacters } from "node:util";
+import { objectInJson } from "../model/json.ts";
 
 const MAX_LINES = 10;
 const MAX_LINE_LENGTH = 1000;
@@ -39,12 +40,8 @@ function runsOf(entries: readonly Entry[]): Entry[][] {
 }
 
 function entryOf(line: string): Entry[] {
-  try {
-    const entry: unknown = JSON.parse(line);
-    return typeof entry === "object" && entry !== null ? [{ ...entry }] : [];
-  } catch {
-    return [];
-  }
+  const entry = objectInJson(line);
+  return entry ? [{ ...entry }] : [];
 }
 
 /** A message with colours, or that is not UTF-8, comes as a list of bytes. */
