@@ -5,6 +5,9 @@ import { asUnreadable, Unreadable } from "./unreadable.ts";
 
 const BINARY_START = "age-encryption.org/v1";
 const ARMOR_START = "-----BEGIN AGE ENCRYPTED FILE-----";
+const HEADER_END = "\n--- ";
+/** Room for over 2,000 recipients, each of which has to be tried. */
+const MAX_HEADER_BYTES = 256 * 1024;
 const MAX_IDENTITY_BYTES = 1024 * 1024;
 
 export function isAge(bytes: Buffer): boolean {
@@ -32,7 +35,9 @@ export class Keyring {
     const decrypter = await (this.decrypter ??= this.readIdentities());
     try {
       const isArmored = bytes.toString("latin1", 0, BINARY_START.length) !== BINARY_START;
-      return Buffer.from(await decrypter.decrypt(isArmored ? armor.decode(decodeText(bytes)) : bytes));
+      const binary = isArmored ? Buffer.from(armor.decode(decodeText(bytes))) : bytes;
+      if (!binary.subarray(0, MAX_HEADER_BYTES).includes(HEADER_END)) throw new RangeError();
+      return Buffer.from(await decrypter.decrypt(binary));
     } catch (error) {
       if (error instanceof Error && error.message.includes("no identity matched"))
         throw new Unreadable(

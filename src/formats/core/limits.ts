@@ -16,9 +16,9 @@ const LINE_BY_LINE: SizeLimit = { mebibytes: 8, marks: lines(200_000) };
 /** For formats that are searched in place. A list of hosts to block can have a million lines. */
 export const SEARCHED: SizeLimit = { mebibytes: MAX_FILE_BYTES / MIB, marks: lines(2_000_000) };
 
-/** A tree's values cannot be counted without parsing it, but each needs one of these marks. */
-export function treeLimit(mebibytes: number, most: number): SizeLimit {
-  return { mebibytes, marks: { pattern: /[\n,[\]{}]|[-?] /g, name: "lines, commas and brackets", most } };
+/** A tree's values cannot be counted without parsing it, but each needs some punctuation. */
+export function treeLimit(mebibytes: number, most: number, pattern = /[\n,[{]/g): SizeLimit {
+  return { mebibytes, marks: { pattern, name: "lines and marks of punctuation", most } };
 }
 
 /** Refuses, before any parsing, what is no text or would take too long. */

@@ -145,7 +145,7 @@ function styleOf(text: string, eol: string, root: Node): Style {
 
 export const yaml: Format = {
   ...treeParts,
-  limit: treeLimit(8, 100_000),
+  limit: treeLimit(8, 150_000, /[\n,[\]{}"'&*!]|[-?:] /g),
   hasLines: true,
   parse: (text, eol) => new Yaml(text, eol, text === "" ? [] : parseYaml(text)),
 };

@@ -29,6 +29,8 @@ export function parseYaml(text: string): Node[] {
   return library()
     .parseAllDocuments(text, options)
     .flatMap(({ errors: [error], contents }) => {
+      if (error?.code === "RESOURCE_EXHAUSTION")
+        throw new FormatError("it is nested too deeply", lineNumber(text, error.pos[0]));
       // The library's own message can quote the file.
       if (error) throw invalid(error.code.toLowerCase().replaceAll("_", " "), text, error.pos[0]);
       const root = contents && new Builder(text).node(contents, 0);

@@ -1,6 +1,9 @@
+import { inMebibytes } from "../../documents/limits.ts";
 import { Refusal } from "../../kinds/fields.ts";
 import { interpolate, type Variables } from "./interpolate.ts";
 
+/** More than the kernel passes to a process. */
+const MAX_LENGTH = 2 * 1024 * 1024;
 const GAP = /(?:\s+|#.*)*/y;
 const NAME = /(?:export[ \t]+)?([\w.[\]-]+)[ \t]*(?:([=:])[ \t]*|$)/my;
 const VALUE = /"((?:[^"\\]|\\[^])*)"|'((?:[^'\\]|\\[^])*)'|(?!["'])(.*)/y;
@@ -19,11 +22,12 @@ const ESCAPES: Record<string, string> = {
 
 /** An env file as Compose reads it, with quotes, escapes, comments and variables. `outer` wins over its earlier lines. */
 export function parseDotenv(written: string, outer: Variables): Map<string, string> | Refusal {
+  if (written.length > MAX_LENGTH) return new Refusal(`is larger than ${inMebibytes(MAX_LENGTH)}`);
   const text = written.replaceAll("\r\n", "\n");
   const values = new Map<string, string>();
   const variables: Variables = {
+    ...outer,
     get: (name) => outer.get(name) ?? values.get(name),
-    unset: (name) => outer.unset(name),
   };
   let at = 0;
   const take = (pattern: RegExp): RegExpExecArray | null => {

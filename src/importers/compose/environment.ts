@@ -100,6 +100,7 @@ function asComposeReads(
   const values = parseDotenv(text, {
     get: (name) => project.setting(name) ?? (Object.hasOwn(earlier, name) ? earlier[name] : undefined),
     unset: (name) => from.warn(`the variable ${name}, in ${path}, is not set, and counts as empty`),
+    filled: project.filled,
   });
   return values instanceof Refusal
     ? from.refuse(`names ${path}, which ${values.message}`, values.hint)

@@ -3,6 +3,7 @@ import type { Mapping } from "../../documents/document.ts";
 import { didYouMean } from "../../documents/nearest.ts";
 import { documentName, ourDocument } from "../../documents/write.ts";
 import { flagOf } from "../../kinds/fields.ts";
+import { InputError } from "../../model/diagnostic.ts";
 import type { Field, Findings } from "../field.ts";
 import type { ImportRequest } from "../request.ts";
 import { lastOf, type Layer, layersOf } from "./layers.ts";
@@ -10,6 +11,7 @@ import { inMergeOrder } from "./order.ts";
 import { Project } from "./project.ts";
 import { containersOf } from "./service.ts";
 
+const MAX_CONTAINERS = 10_000;
 const CONDITIONS = ["service_started", "service_healthy", "service_completed_successfully"];
 const NO_SECRETS = ["COMPOSE_PROJECT_NAME", "HOME", "PWD"];
 
@@ -28,9 +30,17 @@ export function importCompose(given: ImportRequest, findings: Findings): Mapping
   const chosen = chosenAmong(all, request, project, findings);
   const jobs = jobsAmong(all, chosen);
   const imported = new Map<string, Mapping[]>();
+  let count = 0;
   for (const name of chosen.filter((each) => !jobs.has(each))) {
     const containers = containersOf(project, name, all.get(name)!, isOld ? "_" : "-");
     if (containers) imported.set(name, containers);
+    if ((count += containers?.length ?? 0) > MAX_CONTAINERS)
+      throw new InputError([
+        {
+          message: `the project has more than ${MAX_CONTAINERS} containers`,
+          hint: "Choose some with --service.",
+        },
+      ]);
   }
   warnOfSurroundings(project, request);
 

@@ -10,9 +10,11 @@ const MALFORMED = new Refusal(
 );
 
 export interface Variables {
-  get(name: string): string | undefined;
+  get: (name: string) => string | undefined;
   /** Called for one that is used with no default, and is not set. */
-  unset(name: string): void;
+  unset: (name: string) => void;
+  /** Called for each value that is filled in. */
+  filled?: (value: string) => void;
 }
 
 function matchAt(pattern: RegExp, text: string, index: number): string | undefined {
@@ -32,6 +34,7 @@ export function interpolate(text: string, variables: Variables, depth = 0): stri
     const expression = isBraced ? text.slice(at + 2, end) : name;
     const value = expression === undefined ? "$" : evaluate(expression, variables, depth);
     if (value instanceof Refusal) return value;
+    variables.filled?.(value);
     result += text.slice(done, at) + value;
     if (result.length > MAX_LENGTH) return new Refusal("is longer than 4 MiB with its variables filled in");
     done = end + 1;

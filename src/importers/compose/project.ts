@@ -1,11 +1,15 @@
 import { posix } from "node:path";
 import { diagnostic, type Draft } from "../../documents/document.ts";
+import type { LocalFiles } from "../../documents/foreign.ts";
+import { inMebibytes } from "../../documents/limits.ts";
+import { Allowance } from "../../documents/normalise.ts";
 import { parseDrafts } from "../../documents/parse.ts";
 import { isMapping, spell } from "../../documents/pointer.ts";
 import { Refusal } from "../../kinds/fields.ts";
 import type { Pointer } from "../../kinds/kind.ts";
+import { MAX_FILE_BYTES } from "../../model/bytes.ts";
+import { InputError } from "../../model/diagnostic.ts";
 import { Field, type Findings } from "../field.ts";
-import type { LocalFiles } from "../../documents/foreign.ts";
 import type { ImportRequest } from "../request.ts";
 import { parseDotenv } from "./dotenv.ts";
 import { interpolate, type Variables } from "./interpolate.ts";
@@ -23,6 +27,8 @@ export class Project {
   readonly #variables = new Map<string, string>();
   readonly #extended = new Map<string, Field | undefined>();
   readonly #findings: Findings;
+  readonly #allowance = new Allowance();
+  #filledCharacters = 0;
 
   constructor(request: ImportRequest, findings: Findings) {
     this.files = request.files;
@@ -46,6 +52,16 @@ export class Project {
     return value;
   }
 
+  /** Variables that hold each other can make much of little. */
+  readonly filled = (value: string): void => {
+    if ((this.#filledCharacters += value.length) <= MAX_FILE_BYTES) return;
+    throw new InputError([
+      {
+        message: `the project's variables, once filled in, come to more than ${inMebibytes(MAX_FILE_BYTES)}`,
+      },
+    ]);
+  };
+
   pathOf(written: string, folder: string): string {
     const expanded = written.replace(/^~(?=\/|$)/, () => this.setting("HOME") ?? "/root");
     return posix.resolve(folder, expanded);
@@ -63,7 +79,11 @@ export class Project {
     if (this.#extended.has(path)) return this.#extended.get(path);
     const text = this.files.text(path);
     if (typeof text !== "string") return by.refuse(`names ${path}, which ${text.message}`);
-    const [draft] = parseDrafts({ text, file: path, decrypted: false, foreign: true }, this.#findings.errors);
+    const [draft] = parseDrafts(
+      { text, file: path, decrypted: false, foreign: true },
+      this.#findings.errors,
+      this.#allowance,
+    );
     this.#extended.set(path, draft && this.#filledIn(draft));
     return this.#extended.get(path);
   }
@@ -95,7 +115,7 @@ export class Project {
       void this.#findings.warnings.push(
         diagnostic(at, `the variable ${name} is not set, and counts as empty`, hint),
       );
-    return { get, unset };
+    return { get, unset, filled: this.filled };
   }
 
   #nameOf(given: string | undefined, drafts: Draft[]): string {

@@ -2,6 +2,7 @@ import { posix } from "node:path";
 import { unlessFailure } from "../../model/diagnostic.ts";
 import { bytesAt, type Disk } from "../../model/disk.ts";
 import { childOf, isWithin, nameOf, parentOf } from "../../model/paths.ts";
+import { followed } from "../disk/lookups.ts";
 import { openFile } from "../disk/shared-edit.ts";
 
 export const UNIT_FOLDER = "/etc/systemd/system";
@@ -55,7 +56,7 @@ function findUnitFiles(disk: Disk, unit: string): UnitFiles {
   const fragment = [unit, ...templateOf(unit)]
     .flatMap((name) => folders.map((folder) => childOf(folder, name)))
     .find((path) => disk.outline(path).type !== "absent");
-  const reached = fragment === undefined ? undefined : disk.follow(fragment);
+  const reached = fragment === undefined ? undefined : followed(disk, fragment);
   const node = reached === undefined || reached === "/dev/null" ? undefined : disk.node(reached);
   const masked = reached === "/dev/null" || (node?.type === "file" && node.bytes === "");
   const own = fragment === undefined || masked || node?.type !== "file" ? [] : [fragment];
@@ -139,7 +140,7 @@ function dropInsOf(disk: Disk, folders: readonly string[], unit: string): string
   for (const folder of folders) {
     for (const name of [unit, ...templateOf(unit), ...prefixes, type]) {
       const dropIns = childOf(folder, `${name}.d`);
-      if (disk.outline(disk.follow(dropIns)).type !== "directory") continue;
+      if (disk.outline(followed(disk, dropIns)).type !== "directory") continue;
       for (const file of disk.list(dropIns)) {
         if (file.endsWith(".conf") && !byName.has(file)) byName.set(file, childOf(dropIns, file));
       }
