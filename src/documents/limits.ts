@@ -1,4 +1,4 @@
-const MIB = 1024 * 1024;
+import { MIB } from "../model/bytes.ts";
 
 export const MAX_DEPTH = 64;
 export const MAX_DOCUMENTS = 10_000;
@@ -26,7 +26,3 @@ export const MAX_TOTAL_TEMPLATE_STEPS = 10_000_000;
 
 /** The message follows "the file". */
 export class TooLarge extends Error {}
-
-export function inMebibytes(bytes: number): string {
-  return `${bytes / MIB} MiB`;
-}

@@ -1,12 +1,13 @@
 import type { Context, FilterImplOptions, Liquid, Template, Value } from "liquidjs";
-import { once, Refusal } from "../kinds/fields.ts";
+import { Refusal } from "../kinds/fields.ts";
+import { inMebibytes } from "../model/bytes.ts";
 import { loadLibrary } from "../model/library.ts";
+import { once } from "../model/once.ts";
 import {
   MAX_TEMPLATE_CHARACTERS,
   MAX_TEMPLATE_MEMORY,
   MAX_TEMPLATE_MS,
   MAX_TEMPLATE_TAGS,
-  inMebibytes,
 } from "./limits.ts";
 import { didYouMean } from "./nearest.ts";
 

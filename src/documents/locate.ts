@@ -1,5 +1,5 @@
 import { EVENT_ID, type Event, getScalarValue, parseEvents, SCALAR_STYLE } from "js-yaml";
-import { once } from "../kinds/fields.ts";
+import { once } from "../model/once.ts";
 import type { Locator } from "./document.ts";
 
 interface Spot {

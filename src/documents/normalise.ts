@@ -1,16 +1,9 @@
 import { holdsTypedValues } from "../kinds/edits.ts";
 import type { Complain, Pointer } from "../kinds/kind.ts";
+import type { Allowance } from "./allowance.ts";
 import type { Mapping } from "./document.ts";
 import { type Doubt, doubtOfKey, type Placed, Unquoted } from "./doubts.ts";
-import {
-  inMebibytes,
-  MAX_DEPTH,
-  MAX_ERRORS,
-  MAX_TOTAL_BYTES,
-  MAX_TOTAL_VALUES,
-  MAX_VALUES,
-  TooLarge,
-} from "./limits.ts";
+import { MAX_DEPTH, MAX_ERRORS, MAX_VALUES, TooLarge } from "./limits.ts";
 import { Spelled } from "./scalars.ts";
 
 /**
@@ -19,57 +12,45 @@ import { Spelled } from "./scalars.ts";
  */
 type Style = "ours" | "text" | "typed" | "foreign";
 
-/** What the files of one run have come to so far, with their aliases expanded. */
-export class Allowance {
-  values = 0;
-  characters = 0;
-
-  /** The limit that has been passed, if any. */
-  get excess(): string | undefined {
-    if (this.values > MAX_TOTAL_VALUES) return `more than ${MAX_TOTAL_VALUES} values`;
-    return this.characters > MAX_TOTAL_BYTES ? `more than ${inMebibytes(MAX_TOTAL_BYTES)}` : undefined;
-  }
-}
-
 /**
  * Copies a file's values into one form, so that a document means the same when it is kept and read again:
  * no shared nodes, keys in order, and only what JSON can hold.
  */
 export class Normaliser {
   readonly doubts: Placed[] = [];
-  private values = 0;
-  private refusals = 0;
-  private readonly pointer: Pointer = [];
-  private readonly complain: Complain;
-  private readonly allowance: Allowance;
+  #values = 0;
+  #refusals = 0;
+  readonly #pointer: Pointer = [];
+  readonly #complain: Complain;
+  readonly #allowance: Allowance;
 
   constructor(complain: Complain, allowance: Allowance) {
-    this.complain = complain;
-    this.allowance = allowance;
+    this.#complain = complain;
+    this.#allowance = allowance;
   }
 
   copy(value: unknown, style: Style = "ours"): unknown {
-    this.count(value);
+    this.#count(value);
     if (typeof value === "string" && !value.isWellFormed())
-      this.refuse("this text holds half of a surrogate pair", "Binary content goes in base64.");
+      this.#refuse("this text holds half of a surrogate pair", "Binary content goes in base64.");
     if (typeof value !== "object" || value === null) return value;
     if (value instanceof Unquoted) {
-      this.doubt(value.doubt(style === "typed" ? style : this.isInVariables() ? "variable" : "other"));
+      this.#doubt(value.doubt(style === "typed" ? style : this.#isInVariables() ? "variable" : "other"));
       return this.copy(value.text, style);
     }
     if (value instanceof Spelled && style === "foreign") return value.value ?? value.text;
     if (value instanceof Spelled)
-      return style === "typed" ? this.valueOfSpelled(value) : this.textOfSpelled(value);
-    if (Array.isArray(value)) return value.map((item, index) => this.copyAt(index, item, style));
+      return style === "typed" ? this.#valueOfSpelled(value) : this.#textOfSpelled(value);
+    if (Array.isArray(value)) return value.map((item, index) => this.#copyAt(index, item, style));
 
     const mapping = value as Mapping;
-    const isEdit = style === "ours" && this.pointer.at(-2) === "edits" && this.pointer.at(-3) === "spec";
+    const isEdit = style === "ours" && this.#pointer.at(-2) === "edits" && this.#pointer.at(-3) === "spec";
     const dataStyle = isEdit && holdsTypedValues(mapping) ? "typed" : "text";
     const copy: Mapping = {};
     for (const key of style === "ours" ? Object.keys(mapping).toSorted() : Object.keys(mapping)) {
-      this.allowance.characters += key.length;
-      this.doubt(doubtOfKey(key, mapping[key], style === "text" || style === "typed"), key);
-      copy[key] = this.copyAt(
+      this.#allowance.characters += key.length;
+      this.#doubt(doubtOfKey(key, mapping[key], style === "text" || style === "typed"), key);
+      copy[key] = this.#copyAt(
         key,
         mapping[key],
         isEdit && (key === "set" || key === "add") ? dataStyle : style,
@@ -78,45 +59,45 @@ export class Normaliser {
     return copy;
   }
 
-  private copyAt(step: string | number, value: unknown, style: Style): unknown {
-    this.pointer.push(step);
+  #copyAt(step: string | number, value: unknown, style: Style): unknown {
+    this.#pointer.push(step);
     const copy = this.copy(value, style);
-    this.pointer.pop();
+    this.#pointer.pop();
     return copy;
   }
 
-  private doubt(doubt: Doubt | undefined, key?: string): void {
-    if (!doubt || this.doubts.length >= MAX_ERRORS || this.pointer.includes("annotations")) return;
-    this.doubts.push({ ...doubt, pointer: key === undefined ? [...this.pointer] : [...this.pointer, key] });
+  #doubt(doubt: Doubt | undefined, key?: string): void {
+    if (!doubt || this.doubts.length >= MAX_ERRORS || this.#pointer.includes("annotations")) return;
+    this.doubts.push({ ...doubt, pointer: key === undefined ? [...this.#pointer] : [...this.#pointer, key] });
   }
 
-  private isInVariables(): boolean {
-    return this.pointer[this.pointer.indexOf("spec") + 1] === "vars";
+  #isInVariables(): boolean {
+    return this.#pointer[this.#pointer.indexOf("spec") + 1] === "vars";
   }
 
-  private refuse(message: string, hint: string): void {
-    if (++this.refusals <= MAX_ERRORS) this.complain([...this.pointer], message, hint);
+  #refuse(message: string, hint: string): void {
+    if (++this.#refusals <= MAX_ERRORS) this.#complain([...this.#pointer], message, hint);
   }
 
-  private count(value: unknown): void {
-    if (typeof value === "string") this.allowance.characters += value.length;
-    if (++this.values > MAX_VALUES)
+  #count(value: unknown): void {
+    if (typeof value === "string") this.#allowance.characters += value.length;
+    if (++this.#values > MAX_VALUES)
       throw new TooLarge(`holds more than ${MAX_VALUES} values, with its aliases expanded`);
-    this.allowance.values++;
-    const { excess } = this.allowance;
+    this.#allowance.values++;
+    const { excess } = this.#allowance;
     if (excess) throw new TooLarge(`holds ${excess}, with its aliases expanded`);
-    if (this.pointer.length > MAX_DEPTH)
+    if (this.#pointer.length > MAX_DEPTH)
       throw new TooLarge(`is nested more than ${MAX_DEPTH} deep, with its aliases expanded`);
   }
 
   /** As text, a Machine's `False` would count as true in a template's conditions. */
-  private textOfSpelled({ text, value }: Spelled): unknown {
-    return this.isInVariables() && typeof value === "boolean" ? value : text;
+  #textOfSpelled({ text, value }: Spelled): unknown {
+    return this.#isInVariables() && typeof value === "boolean" ? value : text;
   }
 
-  private valueOfSpelled({ text, value }: Spelled): unknown {
+  #valueOfSpelled({ text, value }: Spelled): unknown {
     if (value === undefined)
-      this.refuse(
+      this.#refuse(
         "this number has a leading zero, or is too large to be kept exactly",
         "Put it in quotes if it is text. Otherwise write it in decimal, with at most 15 digits.",
       );

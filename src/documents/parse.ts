@@ -1,13 +1,14 @@
 import { loadAll, YAMLException } from "js-yaml";
 import type { Pointer } from "../kinds/kind.ts";
 import type { Diagnostic } from "../model/diagnostic.ts";
+import { Allowance } from "./allowance.ts";
 import { diagnostic, type Draft } from "./document.ts";
 import type { Placed } from "./doubts.ts";
 import { itemsOfList, withUsualCase } from "./envelope.ts";
 import { loadWithBlocksLifted } from "./lifted-blocks.ts";
 import { MAX_DEPTH, MAX_VALUES, TooLarge } from "./limits.ts";
 import { locatorOf } from "./locate.ts";
-import { Allowance, Normaliser } from "./normalise.ts";
+import { Normaliser } from "./normalise.ts";
 import { countingMaxDepth, refuseManyLines } from "./parse-limits.ts";
 import { parsePlainJson } from "./plain-json.ts";
 import { isMapping, onOnePath } from "./pointer.ts";
@@ -38,7 +39,7 @@ const SYNTAX_ERRORS: [RegExp, string, string][] = [
   [/^tab characters/, "a tab is used for indentation", "Indent with spaces."],
 ];
 
-export interface SourceText {
+interface SourceText {
   text: string;
   file: string;
   decrypted: boolean;

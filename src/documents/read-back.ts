@@ -1,7 +1,8 @@
+import { inMebibytes } from "../model/bytes.ts";
 import { type Diagnostic, InputError } from "../model/diagnostic.ts";
 import { groupBy } from "../model/group-by.ts";
 import { type Document, idOf, type Mapping } from "./document.ts";
-import { inMebibytes, MAX_DOCUMENT_BYTES } from "./limits.ts";
+import { MAX_DOCUMENT_BYTES } from "./limits.ts";
 import { parseDrafts } from "./parse.ts";
 import { readDocument } from "./read-document.ts";
 import { asYaml } from "./write.ts";

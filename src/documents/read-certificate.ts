@@ -1,9 +1,10 @@
 import * as z from "zod";
 import { certificates } from "../kinds/certificates.ts";
-import { name as nameField, once } from "../kinds/fields.ts";
+import { name as nameField } from "../kinds/fields.ts";
 import type { Diagnostic } from "../model/diagnostic.ts";
 import type { CertificateSpec } from "../model/generated.ts";
 import { API_VERSION } from "../model/kube-object.ts";
+import { once } from "../model/once.ts";
 import type { Draft, Mapping } from "./document.ts";
 import { isMapping } from "./pointer.ts";
 import { type Checked, checkEntry, checkShape, schemaOf } from "./problems.ts";

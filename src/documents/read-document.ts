@@ -1,6 +1,7 @@
 import * as z from "zod";
-import { name, once, word } from "../kinds/fields.ts";
+import { name, word } from "../kinds/fields.ts";
 import type { Diagnostic } from "../model/diagnostic.ts";
+import { once } from "../model/once.ts";
 import { diagnostic, type Document, type Draft, type Envelope, type Mapping } from "./document.ts";
 import { didYouMean } from "./nearest.ts";
 import { isMapping } from "./pointer.ts";

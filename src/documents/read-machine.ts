@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { flag, once } from "../kinds/fields.ts";
+import { flag } from "../kinds/fields.ts";
+import { once } from "../model/once.ts";
 import type { Envelope, MachineDocument, Mapping } from "./document.ts";
 import type { Reporter } from "./reporter.ts";
 

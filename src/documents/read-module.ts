@@ -1,6 +1,7 @@
 import * as z from "zod";
-import { name, once } from "../kinds/fields.ts";
+import { name } from "../kinds/fields.ts";
 import { KINDS } from "../kinds/index.ts";
+import { once } from "../model/once.ts";
 import type { Entry, Envelope, Mapping, ModuleDocument } from "./document.ts";
 import { isMapping } from "./pointer.ts";
 import { readEntry } from "./read-entry.ts";

@@ -8,14 +8,14 @@ import { checkShape, describeProblem, type Problem } from "./problems.ts";
 /** Collects the errors of one document, each with its place. */
 export class Reporter {
   readonly errors: Diagnostic[] = [];
-  private readonly subject: string;
-  private readonly locate: Locator;
-  private readonly confidential: boolean;
+  readonly #subject: string;
+  readonly #locate: Locator;
+  readonly #confidential: boolean;
 
   constructor(subject: string, locate: Locator, confidential: boolean) {
-    this.subject = subject;
-    this.locate = locate;
-    this.confidential = confidential;
+    this.#subject = subject;
+    this.#locate = locate;
+    this.#confidential = confidential;
   }
 
   get isFull(): boolean {
@@ -24,7 +24,7 @@ export class Reporter {
 
   say(pointer: Pointer, sentence: string, hint?: string, line?: number): void {
     if (this.isFull) return;
-    this.errors.push(diagnostic(this.locate(pointer, line), `${this.subject}: ${sentence}`, hint));
+    this.errors.push(diagnostic(this.#locate(pointer, line), `${this.#subject}: ${sentence}`, hint));
   }
 
   problem(
@@ -32,7 +32,7 @@ export class Reporter {
     problem: Problem,
     { line, sensitive = false }: { line?: number; sensitive?: boolean } = {},
   ): void {
-    const sentence = describeProblem(problem, base, this.confidential || sensitive);
+    const sentence = describeProblem(problem, base, this.#confidential || sensitive);
     this.say([...base, ...problem.field], sentence, problem.hint, line);
   }
 

@@ -1,5 +1,5 @@
 import * as yaml from "js-yaml";
-import { once } from "../kinds/fields.ts";
+import { once } from "../model/once.ts";
 import { Unquoted } from "./doubts.ts";
 
 /**

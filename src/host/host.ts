@@ -27,7 +27,7 @@ export interface System {
   self: string[];
 }
 
-export interface Clock {
+interface Clock {
   now(): number;
   sleep(ms: number): Promise<void>;
 }

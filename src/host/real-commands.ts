@@ -69,7 +69,7 @@ function run([program = "", ...args]: Argv, timeoutMs: number, launch: Launch): 
       resolve({ ok: exitCode === 0, exitCode, ending, stdout: stdout(), stderr: stderr() });
     };
     let timer = setTimeout(() => {
-      if (child.pid !== undefined) process.kill(-child.pid, "SIGKILL");
+      if (child.pid !== undefined) killGroup(child.pid);
       finish(undefined, `timed out after ${timeoutMs / 1000}s`);
     }, timeoutMs);
     child.on("error", (error: NodeJS.ErrnoException) => {
@@ -83,6 +83,14 @@ function run([program = "", ...args]: Argv, timeoutMs: number, launch: Launch): 
       child.on("close", ended);
     });
   });
+}
+
+function killGroup(pid: number): void {
+  try {
+    process.kill(-pid, "SIGKILL");
+  } catch {
+    // It has become another user's, as under sudo. We stop waiting all the same.
+  }
 }
 
 function collect(stream: Readable | null): () => string {

@@ -9,13 +9,14 @@ import type {
 } from "../model/container.ts";
 import { Failure } from "../model/diagnostic.ts";
 import { canonicalImage, loginKeyOf, registryOf } from "../model/image.ts";
+import { objectInJson } from "../model/json.ts";
 import type { ApiContainer, ApiImage, ApiInfo } from "./docker-api.ts";
 import { creationOf, endpointOf, policyOf } from "./docker-create.ts";
 import { containerOf, daemonOf, imageOf } from "./docker-inspect.ts";
 import { type Answer, type Call, dockerSocket, type Send } from "./docker-socket.ts";
 import type { Docker, Login } from "./docker.ts";
 
-export interface DockerTimeouts {
+interface DockerTimeouts {
   /** Also how long the daemon may ignore a ping during any longer call. */
   readMs: number;
   /** A stop has the container's grace period on top. */
@@ -210,11 +211,7 @@ function errorIn(line: string): string | undefined {
 }
 
 function jsonIn<T>(text: string): T | undefined {
-  try {
-    return (JSON.parse(text) as T | null) ?? undefined;
-  } catch {
-    return undefined;
-  }
+  return objectInJson(text) as T | undefined;
 }
 
 /** Unless the container has a terminal, each piece of its log follows a stream number and a length. */

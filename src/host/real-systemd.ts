@@ -1,5 +1,5 @@
 import { Failure } from "../model/diagnostic.ts";
-import { absentUnit, isTemplate, type Unit, type UnitAction } from "../model/unit.ts";
+import { absentUnit, isTemplate, type Unit, UNIT_SUFFIX, type UnitAction } from "../model/unit.ts";
 import type { CommandResult, Commands } from "./commands.ts";
 import { JOURNAL_FIELDS, lastWordsIn } from "./systemd-journal.ts";
 import { parseUnits, shownProperties } from "./systemd-show.ts";
@@ -11,8 +11,7 @@ const BULK_TIMEOUT_MS = 90_000;
 const FEW_UNITS = 200;
 
 const MAX_NAME_LENGTH = 255;
-const UNIT_NAME =
-  /^[\w:.\\-][\w:.\\@-]*\.(service|socket|target|device|mount|automount|swap|timer|path|slice|scope)$/;
+const UNIT_NAME = new RegExp(String.raw`^[\w:.\\-][\w:.\\@-]*${UNIT_SUFFIX.source}`);
 
 /** In a chroot, systemctl does nothing and exits 0. */
 const IGNORED = /^Running in chroot, ignoring/m;

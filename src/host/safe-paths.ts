@@ -125,7 +125,7 @@ export class SafePaths {
   }
 }
 
-export interface Lender {
+interface Lender {
   file(path: string): string;
   folder(path: string): Pick<Folder, "at" | "isShared">;
 }

@@ -8,7 +8,7 @@ import { importConfigs, isConfig } from "./ignition/index.ts";
 import type { Foreign } from "../documents/foreign.ts";
 import type { ImportRequest } from "./request.ts";
 
-export interface Imported {
+interface Imported {
   documents: Mapping[];
   warnings: Diagnostic[];
 }

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { DAY_MS, millisecondsOf } from "../model/duration.ts";
+import { once } from "../model/once.ts";
 
 /** Why a value will not do. Neither text may quote the value, which could be a secret. */
 export class Refusal {
@@ -23,12 +24,6 @@ export function converted<In, Out>(
     context.issues.push({ code: "custom", input, message: result.message, params: { hint: result.hint } });
     return z.NEVER;
   });
-}
-
-/** Builds on first use, once. */
-export function once<T>(build: () => T): () => T {
-  let built: T | undefined;
-  return () => (built ??= build());
 }
 
 const FLAGS = new Map([

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { type Bytes, bytesOfText, MAX_FILE_BYTES, NO_BYTES } from "../model/bytes.ts";
+import { type Bytes, bytesOfText, inMebibytes, MAX_FILE_BYTES, NO_BYTES } from "../model/bytes.ts";
 import type { Argv, PathWish, Permissions } from "../model/claim.ts";
 import { decodeBase64 } from "./base64.ts";
 import { anyText, argv, converted, entry, Refusal } from "./fields.ts";
@@ -64,7 +64,7 @@ export const files: Kind<FileEntry> = {
   lower(file, lowering) {
     const wish = wishOf(file);
     if (wish.type === "file" && wish.bytes.length > MAX_FILE_BYTES)
-      lowering.refuse([], `is larger than ${MAX_FILE_BYTES / 2 ** 20} MiB`);
+      lowering.refuse([], `is larger than ${inMebibytes(MAX_FILE_BYTES)}`);
     else lowering.claim({ primitive: "path", origin: lowering.origin, path: file.path, wish });
   },
 };

@@ -1,6 +1,7 @@
 import * as z from "zod";
+import { once } from "../model/once.ts";
 import { PRESENT } from "../model/setting.ts";
-import { converted, entry, flag, once, Refusal, word } from "./fields.ts";
+import { converted, entry, flag, Refusal, word } from "./fields.ts";
 import type { Kind } from "./kind.ts";
 import { MAX_ID } from "./permissions.ts";
 

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import type { Health, Probe } from "../model/consumer.ts";
-import { argv, converted, once, Refusal, timeout } from "./fields.ts";
+import { once } from "../model/once.ts";
+import { argv, converted, Refusal, timeout } from "./fields.ts";
 
 const DEFAULT_TIMEOUT_MS = 30_000;
 

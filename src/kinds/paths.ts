@@ -1,6 +1,7 @@
 import * as z from "zod";
+import { once } from "../model/once.ts";
 import { STATE_FOLDER } from "../model/state-folder.ts";
-import { converted, once, Refusal } from "./fields.ts";
+import { converted, Refusal } from "./fields.ts";
 
 const MAX_PATH_BYTES = 4095;
 const MAX_NAME_BYTES = 255;

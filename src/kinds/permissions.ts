@@ -1,6 +1,7 @@
 import * as z from "zod";
 import type { Permissions } from "../model/claim.ts";
-import { converted, once, Refusal } from "./fields.ts";
+import { once } from "../model/once.ts";
+import { converted, Refusal } from "./fields.ts";
 
 const MAX_MODE = 0o7777;
 export const MAX_ID = 2 ** 32 - 2;

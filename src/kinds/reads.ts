@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { Reaction, Read } from "../model/consumer.ts";
+import { once } from "../model/once.ts";
 import { FORMAT_NAMES, type KeySpelling } from "../model/part.ts";
-import { once } from "./fields.ts";
 import { managedPath } from "./paths.ts";
 
 /** A read as users write it. What a change needs by default depends on who reads. */

@@ -1,14 +1,14 @@
 import * as z from "zod";
 import type { Argv } from "../model/claim.ts";
 import type { Consumer, Health, ServiceCommands } from "../model/consumer.ts";
-import { unitName } from "../model/unit.ts";
+import { isTemplate, unitName } from "../model/unit.ts";
 import { anyText, argv, converted, entry, flag, Refusal, timeout } from "./fields.ts";
 import { health, lowerHealth } from "./health.ts";
 import type { Complain, Kind } from "./kind.ts";
 import { lowerReads, type ReadEntry, reads } from "./reads.ts";
-import { checkUnit, isTemplateUnit, lowerUnit, type UnitFields } from "./units.ts";
+import { checkUnit, lowerUnit, type UnitFields } from "./units.ts";
 
-export interface ServiceEntry extends UnitFields {
+interface ServiceEntry extends UnitFields {
   state?: "running" | "stopped";
   commands?: ServiceCommands;
   reads?: ReadEntry[];
@@ -72,7 +72,7 @@ export const services: Kind<ServiceEntry> = {
     const { origin } = lowering;
     const name = service.commands ? service.name : unitName(service.name);
     if (!service.commands) lowerUnit(service, lowering);
-    if (!service.commands && isTemplateUnit(name)) return;
+    if (!service.commands && isTemplate(name)) return;
     if (service.state)
       lowering.claim({ primitive: "run", origin, service: name, running: service.state === "running" });
     const consumer: Consumer = {

@@ -1,8 +1,7 @@
 import { bytesOfText } from "../model/bytes.ts";
 import type { InstallClaim } from "../model/claim.ts";
-import { UNIT_SUFFIX, unitName } from "../model/unit.ts";
+import { isTemplate, unitName } from "../model/unit.ts";
 import type { Complain, Lowering } from "./kind.ts";
-import type { ServiceEntry } from "./services.ts";
 
 export interface UnitFields {
   name: string;
@@ -18,12 +17,12 @@ export function unitPath(unit: string): string {
   return `/etc/systemd/system/${unit}`;
 }
 
-/** Such as `getty@.service`. Only its instances run. */
-export function isTemplateUnit(unit: string): boolean {
-  return unit.replace(UNIT_SUFFIX, "").endsWith("@");
-}
+/** The fields that are for a unit that runs. */
+const RUNNING_FIELDS = ["state", "reads", "validate", "health"] as const;
 
-export function checkUnit(service: ServiceEntry, refuse: Complain): void {
+type CheckedUnit = UnitFields & Partial<Record<(typeof RUNNING_FIELDS)[number], unknown>>;
+
+export function checkUnit(service: CheckedUnit, refuse: Complain): void {
   const name = unitName(service.name);
   if (name.startsWith("@") || `${name}${service.dropins ? ".d" : ""}`.length > MAX_NAME_LENGTH)
     refuse(
@@ -37,7 +36,7 @@ export function checkUnit(service: ServiceEntry, refuse: Complain): void {
     if (!/^[\w@:][\w@:.+-]{0,249}$/.test(dropin))
       refuse(["dropins", dropin], "must be named like a file, such as 10-limits or 10-limits.conf");
   if (service.masked) checkMask(service, refuse);
-  for (const field of isTemplateUnit(name) ? (["state", "reads", "validate", "health"] as const) : [])
+  for (const field of isTemplate(name) ? RUNNING_FIELDS : [])
     if (service[field] !== undefined)
       refuse(
         [field],
@@ -46,7 +45,7 @@ export function checkUnit(service: ServiceEntry, refuse: Complain): void {
       );
 }
 
-function checkMask({ unit, enabled, state }: ServiceEntry, refuse: Complain): void {
+function checkMask({ unit, enabled, state }: CheckedUnit, refuse: Complain): void {
   if (unit !== undefined)
     refuse(
       ["masked"],

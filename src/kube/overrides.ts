@@ -1,9 +1,9 @@
 // The takes and forces that wait on a Machine, in an annotation.
 import * as z from "zod";
-import { once } from "../kinds/fields.ts";
 import { objectInJson } from "../model/json.ts";
 import type { KubeObject } from "../model/kube-object.ts";
 import { stillApplies, type MachineObject, type RemoteOverride } from "../model/machine.ts";
+import { once } from "../model/once.ts";
 
 export const OVERRIDES = "lightfoot.dev/overrides";
 

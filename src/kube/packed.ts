@@ -1,6 +1,7 @@
 // Sets of modules, as a Secret's values.
 import { gunzipSync, gzipSync } from "node:zlib";
-import { inMebibytes, MAX_TOTAL_BYTES } from "../documents/limits.ts";
+import { MAX_TOTAL_BYTES } from "../documents/limits.ts";
+import { inMebibytes } from "../model/bytes.ts";
 import { Failure } from "../model/diagnostic.ts";
 import { objectInJson } from "../model/json.ts";
 import type { Expiry } from "../model/machine.ts";

@@ -17,22 +17,22 @@ export function isAge(bytes: Buffer): boolean {
 
 /** Decrypts age files. Neither the library nor the identity files are read until the first one. */
 export class Keyring {
-  private readonly paths: string[];
-  private readonly reader: FileReader;
-  private decrypter: Promise<Decrypter> | undefined;
+  readonly #paths: string[];
+  readonly #reader: FileReader;
+  #decrypter: Promise<Decrypter> | undefined;
 
   constructor(paths: string[], reader: FileReader) {
-    this.paths = paths;
-    this.reader = reader;
+    this.#paths = paths;
+    this.#reader = reader;
   }
 
   async decrypt(bytes: Buffer): Promise<Buffer> {
     if (!isAge(bytes))
       throw new Unreadable("is not an age file", "Encrypt it with age, or drop .age from its name.");
-    if (this.paths.length === 0)
+    if (this.#paths.length === 0)
       throw new Unreadable("is encrypted with age", "Give the key with --identity FILE.");
     const { armor } = await import("age-encryption");
-    const decrypter = await (this.decrypter ??= this.readIdentities());
+    const decrypter = await (this.#decrypter ??= this.#readIdentities());
     try {
       const isArmored = bytes.toString("latin1", 0, BINARY_START.length) !== BINARY_START;
       const binary = isArmored ? Buffer.from(armor.decode(decodeText(bytes))) : bytes;
@@ -41,18 +41,18 @@ export class Keyring {
     } catch (error) {
       if (error instanceof Error && error.message.includes("no identity matched"))
         throw new Unreadable(
-          `is not encrypted to any key in ${this.paths.join(", ")}`,
+          `is not encrypted to any key in ${this.#paths.join(", ")}`,
           "Encrypt it to the recipient that age-keygen -y prints for the identity. Passphrases are not supported.",
         );
       throw new Unreadable("is damaged, and cannot be decrypted", "Encrypt it again from the original.");
     }
   }
 
-  private async readIdentities(): Promise<Decrypter> {
+  async #readIdentities(): Promise<Decrypter> {
     const decrypter = new (await import("age-encryption")).Decrypter();
-    for (const path of this.paths) {
+    for (const path of this.#paths) {
       try {
-        addIdentities(decrypter, await this.reader.regularOrPipe(path, MAX_IDENTITY_BYTES));
+        addIdentities(decrypter, await this.#reader.regularOrPipe(path, MAX_IDENTITY_BYTES));
       } catch (error) {
         const { message, hint } = asUnreadable(error);
         throw new Unreadable(`cannot be decrypted: the identity file ${path} ${message}`, hint);

@@ -1,6 +1,6 @@
+import { Allowance } from "../documents/allowance.ts";
 import { diagnostic, type Draft } from "../documents/document.ts";
 import { MAX_DOCUMENTS } from "../documents/limits.ts";
-import { Allowance } from "../documents/normalise.ts";
 import { parseDrafts } from "../documents/parse.ts";
 import { type Diagnostic, InputError } from "../model/diagnostic.ts";
 import { isAge, type Keyring } from "./age.ts";

@@ -1,7 +1,7 @@
 import fs from "node:fs";
-import { inMebibytes, MAX_DOCUMENT_BYTES, MAX_TOTAL_BYTES } from "../documents/limits.ts";
+import { MAX_DOCUMENT_BYTES, MAX_TOTAL_BYTES } from "../documents/limits.ts";
 import { errorCode } from "../host/files.ts";
-import { MAX_FILE_BYTES } from "../model/bytes.ts";
+import { inMebibytes, MAX_FILE_BYTES } from "../model/bytes.ts";
 import type { Input } from "./find-inputs.ts";
 import { InputOpener } from "./open-input.ts";
 import { Unreadable } from "./unreadable.ts";

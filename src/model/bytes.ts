@@ -9,8 +9,14 @@ export type Contents = Bytes | readonly Bytes[];
 
 export const NO_BYTES = "" as Bytes;
 
+export const MIB = 1024 * 1024;
+
 /** The largest file that Lightfoot reads or writes. */
-export const MAX_FILE_BYTES = 64 * 1024 * 1024;
+export const MAX_FILE_BYTES = 64 * MIB;
+
+export function inMebibytes(bytes: number): string {
+  return `${bytes / MIB} MiB`;
+}
 
 const PIECE_BYTES = 96 * 1024;
 

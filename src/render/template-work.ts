@@ -1,6 +1,7 @@
 import type { Context } from "liquidjs";
-import { inMebibytes, MAX_TOTAL_BYTES, MAX_TOTAL_TEMPLATE_STEPS } from "../documents/limits.ts";
+import { MAX_TOTAL_BYTES, MAX_TOTAL_TEMPLATE_STEPS } from "../documents/limits.ts";
 import { TemplateFailure } from "../documents/liquid.ts";
+import { inMebibytes } from "../model/bytes.ts";
 import type { Scope } from "./scope.ts";
 
 /** What all the templates of one machine have cost, since many can each stay within the limits on one. */

@@ -1,11 +1,10 @@
 import type { Context } from "liquidjs";
 import type { TemplateField } from "../documents/document.ts";
-import { inMebibytes } from "../documents/limits.ts";
 import { Binary, lineOfError, liquid, TemplateFailure } from "../documents/liquid.ts";
 import { isMapping } from "../documents/pointer.ts";
-import { once } from "../kinds/fields.ts";
-import { MAX_FILE_BYTES } from "../model/bytes.ts";
+import { inMebibytes, MAX_FILE_BYTES } from "../model/bytes.ts";
 import { loadLibrary } from "../model/library.ts";
+import { once } from "../model/once.ts";
 import { describeMissing } from "./missing.ts";
 import type { Scope } from "./scope.ts";
 import { workIn, type TemplateWork } from "./template-work.ts";

@@ -1,8 +1,7 @@
 import type { Mapping } from "../../documents/document.ts";
-import { inMebibytes } from "../../documents/limits.ts";
 import { compact, contentField, octal } from "../../documents/write.ts";
 import { tableOf } from "../../drivers/accounts/files.ts";
-import { MAX_FILE_BYTES } from "../../model/bytes.ts";
+import { inMebibytes, MAX_FILE_BYTES } from "../../model/bytes.ts";
 import { InputError, type Diagnostic } from "../../model/diagnostic.ts";
 import { bytesAt, type Disk } from "../../model/disk.ts";
 import { describeNode, type Access } from "../../model/node.ts";

@@ -4,7 +4,7 @@ import { partId } from "../parts.ts";
 import { memoryId } from "./digests.ts";
 import type { Draft } from "./draft.ts";
 import { clear, forget, isIntact, originalOf, remember, restore, write } from "./steps.ts";
-import { tidy, untidy } from "./tidying.ts";
+import { tidyAround, untidy } from "./tidying.ts";
 import { refuseOverlaps, refuseSideEffects, refuseTrespass, subjectOf } from "./verify.ts";
 
 /** Applies the edits, as many at a time as can be made and checked together. */
@@ -50,7 +50,7 @@ function claim(before: Draft, batch: Edit[], coming: Part[]): Draft {
   clear(draft, drops);
   write(draft, due);
   const changed = [...due.map(({ part }) => part), ...drops];
-  tidy(draft, coming, changed);
+  tidyAround(draft, changed, coming);
   const failed =
     puts.find(({ part, value }) => !draft.document.holds(part, value))?.part ??
     drops.find((part) => draft.document.read(part) !== undefined);
@@ -88,7 +88,7 @@ function restored(before: Draft, parts: Part[], coming: Part[], exactly: boolean
   untidy(draft);
   restore(draft, originals, exactly);
   forget(draft, parts);
-  tidy(draft, coming, parts);
+  tidyAround(draft, parts, coming);
   const failed = originals.find((original) => !isIntact(draft, original));
   if (failed) throw new FormatError(`${subjectOf(failed.part)} cannot be given back as it was`);
   refuseSideEffects(before, draft, parts);

@@ -57,11 +57,6 @@ export function memoized<K extends object, V>(compute: (key: K) => V): (key: K) 
   };
 }
 
-export function once<T>(compute: () => T): () => T {
-  let result: { value: T } | undefined;
-  return () => (result ??= { value: compute() }).value;
-}
-
 /** The index of the first item that passes, in a list where all that fail come before all that pass. */
 export function firstIndex<T>(items: readonly T[], passes: (item: T) => boolean): number {
   let [low, high] = [0, items.length];

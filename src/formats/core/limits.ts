@@ -1,9 +1,7 @@
-import { MAX_FILE_BYTES, type Bytes } from "../../model/bytes.ts";
+import { MAX_FILE_BYTES, MIB, type Bytes } from "../../model/bytes.ts";
 import { FormatError } from "../editing.ts";
 import type { SizeLimit } from "./document.ts";
 import { lineNumber } from "./lines.ts";
-
-const MIB = 1024 * 1024;
 
 /** In a file that is not UTF-8, each such byte is decoded by itself. */
 export const MAX_HIGH_BYTES = 1_000_000;

@@ -1,9 +1,9 @@
 import { groupBy } from "../../model/group-by.ts";
+import { once } from "../../model/once.ts";
 import type { Part } from "../../model/part.ts";
 import type { Value } from "../../model/value.ts";
 import { FormatError } from "../editing.ts";
 import { blockAround, blockText, brokenBlock, findBlocks, marker, type Block } from "./blocks.ts";
-import { once } from "./collections.ts";
 import { deletion, insertion, replacement } from "./document.ts";
 import type { Change, Document, Grave, Landmark, Member, Note, Span, Surroundings } from "./document.ts";
 import { linesOf, type Line } from "./lines.ts";

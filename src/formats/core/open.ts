@@ -108,7 +108,7 @@ export class OpenFile implements SharedFile {
       if (name === undefined || name === edited.syntax.name) continue;
       try {
         const other = draft.copy(this.#syntax(name));
-        tidy(other, []);
+        tidy(other, () => true);
         draft = other.copy(edited.syntax);
       } catch (error) {
         if (!(error instanceof FormatError)) throw error;

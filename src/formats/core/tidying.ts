@@ -1,5 +1,6 @@
+import { once } from "../../model/once.ts";
 import type { Part } from "../../model/part.ts";
-import { once, pathKey, prefixes } from "./collections.ts";
+import { pathKey, prefixes } from "./collections.ts";
 import type { Note } from "./document.ts";
 import type { Draft } from "./draft.ts";
 import { gravesUnder } from "./graves.ts";
@@ -8,17 +9,17 @@ export function untidy(draft: Draft): void {
   draft.changeEach(notesOf(draft, ["empty"]), ([, note]) => draft.document.untidy?.(note));
 }
 
-/**
- * Removes the containers that we made, unless a coming part needs them, and mends spacing and commas. Given the
- * `edited` keys, it leaves the containers elsewhere that others have emptied.
- */
-export function tidy(draft: Draft, coming: Part[], edited?: Part[]): void {
+/** After an edit of these parts. Containers elsewhere that others have emptied are left. */
+export function tidyAround(draft: Draft, edited: Part[], coming: Part[]): void {
   const needed = once(() => new Set(coming.flatMap(containersOf).map(pathKey)));
   const isConcerned = concernOf(edited);
+  tidy(draft, (path) => !needed().has(pathKey(path)) && isConcerned(path));
+}
+
+/** Removes the empty containers that we made, where they may go, and mends spacing and commas. */
+export function tidy(draft: Draft, mayGo: (path: string[]) => boolean): void {
   const unneeded = (): [string, Note][] =>
-    notesOf(draft, ["made", "header", "override"]).filter(
-      ([, { path }]) => !needed().has(pathKey(path)) && isConcerned(path),
-    );
+    notesOf(draft, ["made", "header", "override"]).filter(([, { path }]) => mayGo(path));
   // Removing one container can leave the one around it empty.
   for (let done = settle(draft, unneeded()); done.length > 0; done = settle(draft, unneeded())) {
     for (const [id] of done) draft.notes.delete(id);
@@ -33,8 +34,8 @@ export function tidy(draft: Draft, coming: Part[], edited?: Part[]): void {
 }
 
 /** Whether a path is around or inside one of the parts. A line or a block may be in any container. */
-function concernOf(parts: Part[] | undefined): (path: string[]) => boolean {
-  if (!parts?.every((part) => "path" in part)) return () => true;
+function concernOf(parts: Part[]): (path: string[]) => boolean {
+  if (!parts.every((part) => "path" in part)) return () => true;
   const own = once(() => new Set(parts.map(({ path }) => pathKey(path))));
   const around = once(() => new Set(parts.flatMap(({ path }) => prefixes(path)).map(pathKey)));
   return (path) =>

@@ -1,5 +1,6 @@
+import { once } from "../../model/once.ts";
 import type { Value } from "../../model/value.ts";
-import { isTable, once, valueAt } from "../core/collections.ts";
+import { isTable, valueAt } from "../core/collections.ts";
 import { plainText } from "../core/declared.ts";
 import { insertion, type Change, type Format, type Member, type Surroundings } from "../core/document.ts";
 import { Settings, UNKNOWN, unknownLine, type Setting } from "../keyed/settings.ts";

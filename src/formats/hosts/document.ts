@@ -1,5 +1,6 @@
+import { once } from "../../model/once.ts";
 import { sameValue, type Value } from "../../model/value.ts";
-import { append, isTable, listOf, once, oneOrAll, type Table } from "../core/collections.ts";
+import { append, isTable, listOf, oneOrAll, type Table } from "../core/collections.ts";
 import { unwritable } from "../core/declared.ts";
 import { insertion, replacement } from "../core/document.ts";
 import type { Change, Document, Landmark, Member, Surroundings } from "../core/document.ts";

@@ -1,6 +1,7 @@
 import { groupBy } from "../../model/group-by.ts";
+import { once } from "../../model/once.ts";
 import type { Value } from "../../model/value.ts";
-import { isTable, nested, once, pathKey, prefixes, valueAt } from "../core/collections.ts";
+import { isTable, nested, pathKey, prefixes, valueAt } from "../core/collections.ts";
 import { plainText, unwritable } from "../core/declared.ts";
 import { deletion, insertion, NO_CHANGE, replacement } from "../core/document.ts";
 import type { Change, Landmark, LineRules, Member, Note, Span, Surroundings } from "../core/document.ts";

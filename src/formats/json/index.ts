@@ -1,5 +1,6 @@
+import { once } from "../../model/once.ts";
 import type { Value } from "../../model/value.ts";
-import { isTable, nested, once } from "../core/collections.ts";
+import { isTable, nested } from "../core/collections.ts";
 import { deletion, insertion, type Change, type Format, type Surroundings } from "../core/document.ts";
 import { treeLimit } from "../core/limits.ts";
 import { indentAt, nextLine, startsLine } from "../core/lines.ts";

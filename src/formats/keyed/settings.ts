@@ -1,6 +1,7 @@
 import { groupBy } from "../../model/group-by.ts";
+import { once } from "../../model/once.ts";
 import { sameValue, type Value } from "../../model/value.ts";
-import { listOf, once, oneOrAll, pathKey } from "../core/collections.ts";
+import { listOf, oneOrAll, pathKey } from "../core/collections.ts";
 import { deletion, replacement } from "../core/document.ts";
 import type {
   Change,

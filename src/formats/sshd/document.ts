@@ -1,6 +1,7 @@
 import type { Value } from "../../model/value.ts";
 import { groupBy } from "../../model/group-by.ts";
-import { once, oneOrAll, type Table } from "../core/collections.ts";
+import { once } from "../../model/once.ts";
+import { oneOrAll, type Table } from "../core/collections.ts";
 import { plainText, unwritable } from "../core/declared.ts";
 import {
   insertion,

@@ -1,7 +1,8 @@
 import type { AST } from "toml-eslint-parser";
 import { loadLibrary } from "../../model/library.ts";
+import { once } from "../../model/once.ts";
 import type { Value } from "../../model/value.ts";
-import { firstIndex, once, setAt, valueAt, type Table } from "../core/collections.ts";
+import { firstIndex, setAt, valueAt, type Table } from "../core/collections.ts";
 import type { Span } from "../core/document.ts";
 import { lineNumber, lineStart, nextLine } from "../core/lines.ts";
 import { FormatError } from "../editing.ts";

@@ -1,6 +1,7 @@
 import { groupBy } from "../../model/group-by.ts";
+import { once } from "../../model/once.ts";
 import type { Value } from "../../model/value.ts";
-import { once, pathKey, prefixes, type Table } from "../core/collections.ts";
+import { pathKey, prefixes, type Table } from "../core/collections.ts";
 import {
   deletion,
   insertion,

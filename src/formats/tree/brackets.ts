@@ -1,5 +1,6 @@
+import { once } from "../../model/once.ts";
 import type { Value } from "../../model/value.ts";
-import { firstIndex, once, pathKey } from "../core/collections.ts";
+import { firstIndex, pathKey } from "../core/collections.ts";
 import { deletion, insertion } from "../core/document.ts";
 import type { Change, Grave, Note, Splice, Surroundings } from "../core/document.ts";
 import { gravesAlong } from "../core/graves.ts";

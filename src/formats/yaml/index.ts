@@ -1,5 +1,6 @@
+import { once } from "../../model/once.ts";
 import { sameValue, type Value } from "../../model/value.ts";
-import { listOf, nested, once, valueAt } from "../core/collections.ts";
+import { listOf, nested, valueAt } from "../core/collections.ts";
 import { deletion, insertion, NO_CHANGE, replacement } from "../core/document.ts";
 import type { Change, Format, Member, Note, Span, Surroundings } from "../core/document.ts";
 import { treeLimit } from "../core/limits.ts";

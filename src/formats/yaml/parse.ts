@@ -1,7 +1,8 @@
 import type * as Yaml from "yaml";
 import { loadLibrary } from "../../model/library.ts";
+import { once } from "../../model/once.ts";
 import type { Value } from "../../model/value.ts";
-import { isTable, listOf, once } from "../core/collections.ts";
+import { isTable, listOf } from "../core/collections.ts";
 import { beforeLineEnd, lineNumber } from "../core/lines.ts";
 import { FormatError } from "../editing.ts";
 import { scalar, withCommas, type Entry, type Node } from "../tree/nodes.ts";

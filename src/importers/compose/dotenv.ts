@@ -1,5 +1,5 @@
-import { inMebibytes } from "../../documents/limits.ts";
 import { Refusal } from "../../kinds/fields.ts";
+import { inMebibytes } from "../../model/bytes.ts";
 import { interpolate, type Variables } from "./interpolate.ts";
 
 /** More than the kernel passes to a process. */

@@ -1,13 +1,12 @@
 import { posix } from "node:path";
+import { Allowance } from "../../documents/allowance.ts";
 import { diagnostic, type Draft } from "../../documents/document.ts";
 import type { LocalFiles } from "../../documents/foreign.ts";
-import { inMebibytes } from "../../documents/limits.ts";
-import { Allowance } from "../../documents/normalise.ts";
 import { parseDrafts } from "../../documents/parse.ts";
 import { isMapping, spell } from "../../documents/pointer.ts";
 import { Refusal } from "../../kinds/fields.ts";
 import type { Pointer } from "../../kinds/kind.ts";
-import { MAX_FILE_BYTES } from "../../model/bytes.ts";
+import { inMebibytes, MAX_FILE_BYTES } from "../../model/bytes.ts";
 import { InputError } from "../../model/diagnostic.ts";
 import { Field, type Findings } from "../field.ts";
 import type { ImportRequest } from "../request.ts";

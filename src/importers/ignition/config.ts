@@ -57,6 +57,7 @@ function readEmbedded(resource: Field, { resources, filesFolder }: Dialect, dept
   const drafts = parseDrafts(
     { text: textOf(bytes), file: "config.json", decrypted: false, foreign: true },
     errors,
+    resources.allowance,
   );
   if (errors.length > 0 || drafts.length !== 1)
     return resource.refuse("does not hold one Ignition config", errors[0]?.message) ?? [];

@@ -1,6 +1,6 @@
 // OpenShift reboots after nearly every change, so its configs never say who reads a file. Here we tell what is known.
 import type { Mapping } from "../../documents/document.ts";
-import { isTemplateUnit } from "../../kinds/units.ts";
+import { isTemplate, unitName } from "../../model/unit.ts";
 import { isWithin } from "../../model/paths.ts";
 import { listed } from "../../model/wording.ts";
 import { PROGRAMS } from "../../programs/index.ts";
@@ -20,7 +20,7 @@ function pathsIn({ unit, dropins }: Mapping): [path: string, directive: string][
 /** Makes each service read the imported files that its command lines name. Gives the files that a service reads. */
 export function addReads(services: Mapping[], imported: ReadonlySet<unknown>): string[] {
   return services.flatMap((service) => {
-    if (service.masked === true || isTemplateUnit(String(service.name))) return [];
+    if (service.masked === true || isTemplate(unitName(String(service.name)))) return [];
     const named = pathsIn(service).filter(([path]) => imported.has(path));
     // The planner finds an EnvironmentFile by itself.
     const paths = new Set(

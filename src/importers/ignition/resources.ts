@@ -1,9 +1,16 @@
 import { createHash } from "node:crypto";
 import { posix } from "node:path";
 import { gunzipSync } from "node:zlib";
-import { inMebibytes } from "../../documents/limits.ts";
+import { Allowance } from "../../documents/allowance.ts";
 import { decodeBase64 } from "../../kinds/base64.ts";
-import { bufferOf, type Bytes, bytesOfBuffer, bytesOfText, MAX_FILE_BYTES } from "../../model/bytes.ts";
+import {
+  bufferOf,
+  type Bytes,
+  bytesOfBuffer,
+  bytesOfText,
+  inMebibytes,
+  MAX_FILE_BYTES,
+} from "../../model/bytes.ts";
 import { isWithin } from "../../model/paths.ts";
 import type { Field } from "../field.ts";
 import type { LocalFiles, TreeEntry } from "../../documents/foreign.ts";
@@ -16,8 +23,10 @@ export function hasContents(resource: Field): boolean {
   return ["source", "inline", "local"].some((key) => given[key] !== undefined && given[key] !== null);
 }
 
-/** Turns Ignition's resources into bytes. They all end up in one file of documents, and so share its limit. */
+/** Turns Ignition's resources into bytes. They all end up in one file of documents, and so share a limit. */
 export class Resources {
+  /** For the configs that resources hold. */
+  readonly allowance = new Allowance();
   readonly #files: LocalFiles;
   #room = MAX_FILE_BYTES;
 

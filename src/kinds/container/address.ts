@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { once } from "../fields.ts";
+import { once } from "../../model/once.ts";
 
 const ipAddress = once(() => z.union([z.ipv4(), z.ipv6()]));
 

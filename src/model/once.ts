@@ -1,0 +1,5 @@
+/** Computes on first use, once. */
+export function once<T>(compute: () => T): () => T {
+  let result: { value: T } | undefined;
+  return () => (result ??= { value: compute() }).value;
+}
