@@ -1,5 +1,5 @@
 import { errorCode, type Files, type Stat } from "../host/files.ts";
-import { MAX_FILE_BYTES, type Bytes } from "../model/bytes.ts";
+import { inMebibytes, MAX_FILE_BYTES, type Bytes } from "../model/bytes.ts";
 import type { Disk, Outline } from "../model/disk.ts";
 import { LinkResolver } from "../model/links.ts";
 import { ABSENT, type Node } from "../model/node.ts";
@@ -65,9 +65,9 @@ function nodeOf(files: Files, place: string, stat: Stat | undefined, likely?: By
   const { type, mode, uid, gid, size } = stat;
   if (type === "link") return { type, target: stat.target!, uid };
   if (type === "directory") return { type, mode, uid, gid };
-  if (type === "other") return { type, what: "a pipe, a socket or a device" };
+  if (type === "other") return { type, what: stat.what ?? "a pipe, a socket or a device" };
   if (size > MAX_FILE_BYTES)
-    return { type: "other", what: `larger than the limit of ${MAX_FILE_BYTES / 1024 / 1024} MiB` };
+    return { type: "other", what: `larger than the limit of ${inMebibytes(MAX_FILE_BYTES)}` };
   const bytes = files.read(place, MAX_FILE_BYTES);
   return { type, bytes: bytes === likely ? likely : bytes, mode, uid, gid };
 }

@@ -7,6 +7,8 @@ export interface Stat extends Required<Access>, Times {
   size: number;
   /** Present for a link. */
   target?: string;
+  /** Why it counts as `other`, where it is no pipe, socket or device. */
+  what?: string;
 }
 
 /**

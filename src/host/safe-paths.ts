@@ -61,7 +61,9 @@ export class SafePaths {
       if (!folder.isShared || flags & O_EXCL) return descriptor;
       try {
         const stats = fs.fstatSync(descriptor);
-        if (!stats.isDirectory()) refuseHardLink(path, at, folder, stats);
+        const what = stats.isDirectory() ? undefined : plantedAs(folder, stats, () => lstat(at));
+        // With a code, so that whoever only looks takes it for a file that cannot be read.
+        if (what) throw Object.assign(new Failure("UnsafeLink", `${path} is ${what}`), { code: "EMLINK" });
         return descriptor;
       } catch (error) {
         fs.closeSync(descriptor);
@@ -149,11 +151,11 @@ function statIn(folder: Folder, place: string): Stat | undefined {
     modifiedMs,
     changedMs,
   };
-  if (stat.type !== "link") return stat;
-  stat.target = fs.readlinkSync(at);
-  // The owner decides whether the link is followed, so owner and target must be those of one link.
-  if (folder.isShared) refuseHardLink(place, at, folder, stats);
-  return stat;
+  if (stat.type === "link") stat.target = fs.readlinkSync(at);
+  if (!folder.isShared || stat.type === "directory") return stat;
+  // The owner decides whether a link is followed, so owner and target must be those of one link.
+  const what = plantedAs(folder, stats, () => (stat.type === "link" ? lstat(at) : stats));
+  return what ? { ...stat, type: "other", target: undefined, what } : stat;
 }
 
 function typeOf(stats: fs.Stats): Stat["type"] {
@@ -171,16 +173,20 @@ function lstat(at: string): fs.Stats | undefined {
   }
 }
 
-/** Looks by name again, since a user who removes the link once we have it open leaves a file with one name. */
-function refuseHardLink(path: string, at: string, folder: Folder, used: fs.Stats): void {
-  if (used.uid === folder.uid && !folder.isOpen) return;
-  const now = lstat(at);
+/**
+ * What is wrong with a thing in a shared folder, if a user may have put it there though it is not theirs. It is
+ * looked up by name again, since one who removes a hard link once we have it open leaves a file with one name.
+ */
+function plantedAs(
+  folder: Folder,
+  used: fs.Stats,
+  lookAgain: () => fs.Stats | undefined,
+): string | undefined {
+  if (used.uid === folder.uid && !folder.isOpen) return undefined;
+  const now = lookAgain();
   const isSame = now?.ino === used.ino && (!used.isSymbolicLink() || now.ctimeMs === used.ctimeMs);
-  if (!isSame) throw new Failure("UnsafeLink", `${path} was replaced while it was being opened; run again`);
-  if (now.nlink > 1) {
-    throw new Failure(
-      "UnsafeLink",
-      `${path} is a hard link to a file of user ${now.uid}, in a folder that another user can write; remove it, or put a copy in its place`,
-    );
-  }
+  if (!isSame) return "being replaced by someone else";
+  return now.nlink > 1
+    ? `a hard link to a file of user ${now.uid}, in a folder that another user can write`
+    : undefined;
 }

@@ -27,6 +27,7 @@ export class InputOpener {
     let place = absolute(paths, path);
     let stat = paths.stat(place);
     if (stat?.type === "link") stat = paths.stat((place = paths.links.follow(place)));
+    if (stat?.what) throw new Unreadable(`is ${stat.what}`, "Put a copy in its place.");
     if (stat) refuseIrregular(stat.type === "file", stat.type === "directory");
     return paths.open(place, READ);
   }

@@ -7,7 +7,7 @@ import { describe, expect, test } from "vitest";
 import { readNode } from "../../src/drivers/disk.ts";
 import { writePaths } from "../../src/drivers/path-writer.ts";
 import { realHost } from "../../src/host/real-host.ts";
-import { module, statesOf } from "../support/documents.ts";
+import { loggingService, module, statesOf } from "../support/documents.ts";
 import { Machine } from "../support/machine.ts";
 
 const USER = 4242;
@@ -168,15 +168,21 @@ describe.skipIf(process.getuid() !== 0 && !process.env.CI)("as root", () => {
     },
   );
 
-  test("a hard link in a user's folder blocks its module, unless the file is theirs", async () => {
+  test("a hard link in a user's folder blocks only the module that would write it, unless the file is theirs", async () => {
     const machine = furnished();
     fs.linkSync(machine.path("/vault/keys"), machine.path(`${SSH}/planted`));
     fs.linkSync(machine.path(`${SSH}/keys`), machine.path(`${SSH}/own`));
+    fs.symlinkSync("/vault", machine.path("/vault/link"));
+    fs.linkSync(machine.path("/vault/link"), machine.path(`${SSH}/link`));
     const editing = (name) =>
       module(name, { edits: [{ path: `${SSH}/${name}`, format: "text", lines: ["x"] }] });
-    const result = await machine.apply([editing("planted"), editing("own")]);
-    expect(statesOf(result)).toEqual({ planted: "Blocked", own: "Ready" });
-    expect(result.output).toContain("planted is a hard link to a file of user 0");
+    const result = await machine.apply([
+      editing("planted"),
+      editing("own"),
+      module("reader", { services: [loggingService("s", [{ path: SSH }])] }),
+    ]);
+    expect(statesOf(result)).toEqual({ planted: "Blocked", own: "Ready", reader: "Ready" });
+    expect(result.output).toContain("it is a hard link to a file of user 0");
   });
 
   test("what a validator prints of a file that was swapped in for the candidate is not shown", async () => {
