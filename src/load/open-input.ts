@@ -8,7 +8,9 @@ const { O_RDONLY, O_NONBLOCK, O_NOCTTY } = fs.constants;
 const READ = O_RDONLY | O_NONBLOCK | O_NOCTTY;
 
 /** What the shell opened for us. It may have no other name. */
-const INHERITED = /^\/(dev|proc\/self)\/(fd\/\d+|stdin)$/;
+export function isInherited(path: string): boolean {
+  return /^\/(dev|proc\/self)\/(fd\/\d+|stdin)$/.test(path);
+}
 
 /** Opens what a person or a document names. As root, it follows links by the rule for managed paths. */
 export class InputOpener {
@@ -18,7 +20,7 @@ export class InputOpener {
 
   /** The caller closes it. Looks first, since to open a device can set it going. */
   regular(path: string): number {
-    const paths = INHERITED.test(path) ? undefined : this.#paths;
+    const paths = isInherited(path) ? undefined : this.#paths;
     if (!paths) {
       const stats = fs.statSync(path);
       refuseIrregular(stats.isFile(), stats.isDirectory());
@@ -33,7 +35,7 @@ export class InputOpener {
   }
 
   pipe(path: string): number {
-    const paths = INHERITED.test(path) ? undefined : this.#paths;
+    const paths = isInherited(path) ? undefined : this.#paths;
     return paths ? paths.open(paths.links.follow(absolute(paths, path)), READ) : fs.openSync(path, READ);
   }
 

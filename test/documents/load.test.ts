@@ -6,7 +6,7 @@ import { buildSync } from "esbuild";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { idOf, storedForm } from "../../src/documents/index.ts";
 import { loadDocuments } from "../../src/load/index.ts";
-import { errorsOf, folderWith, load, loadFolder, module, revisionOf, secret } from "./support.ts";
+import { configMap, errorsOf, folderWith, load, loadFolder, module, revisionOf, secret } from "./support.ts";
 
 const loadPaths = (...paths) => loadDocuments(paths, { identities: [] });
 const empty = (name) => module(name, "files: []");
@@ -179,6 +179,20 @@ describe("limits", () => {
       "\n",
     );
 
+  const merging = Array.from(
+    { length: 40 },
+    (_, n) => `x-${n + 1}: &a${n + 1} {<<: [*a${n}, *a${n}]}\n`,
+  ).join("");
+
+  test("the templates of a machine share a limit on what they make", async () => {
+    const content = "{% for i in (1..60) %}{{ configs.c.big }}{% endfor %}";
+    const files = [0, 1, 2, 3, 4].map((n) => `- {path: /${n}, template: true, content: "${content}"}`);
+    const text = configMap("c", `{big: ${"x".repeat(2 ** 20)}}`) + module("m", `files:\n${files.join("\n")}`);
+    expect(revisionOf(await load(text)).modules[0].blocked.message).toBe(
+      "spec.files[4].content takes this machine's templates past 256 MiB in all",
+    );
+  });
+
   test.each([
     ["aliases that multiply values", doubling("1"), "more than 1000000 values"],
     ["aliases that multiply text", doubling("x".repeat(100_000)), "more than 256 MiB"],
@@ -186,6 +200,12 @@ describe("limits", () => {
     ["deep YAML", `a: ${"[".repeat(100_000)}`, "nested more than 64 deep"],
     ["deep JSON", "[".repeat(100) + "]".repeat(100), "nested more than 64 deep"],
     ["very deep JSON", "[".repeat(100_000) + "]".repeat(100_000), "nested more than 64 deep"],
+    ["one mapping merged along very many ways", `x-0: &a0 {k: 1}\n${merging}<<: *a40`, "has no kind"],
+    [
+      "a template of too many outputs",
+      module("m", `files: [{path: /a, template: true, content: "${"{{1}}".repeat(50_001)}"}]`),
+      "more than 50000 tags",
+    ],
     ["too many documents", secret("a", "{}").repeat(10_001), "more than 10000 documents"],
   ])("%s", async (_name, text, error) => {
     expect(await errorsOf(load(text))).toEqual([expect.stringContaining(error)]);
