@@ -5,7 +5,7 @@ import { Allowance } from "./allowance.ts";
 import { diagnostic, type Draft } from "./document.ts";
 import type { Placed } from "./doubts.ts";
 import { itemsOfList, withUsualCase } from "./envelope.ts";
-import { loadWithBlocksLifted } from "./lifted-blocks.ts";
+import { parsePlainYaml } from "./plain-yaml.ts";
 import { MAX_DEPTH, MAX_VALUES, TooLarge } from "./limits.ts";
 import { locatorOf } from "./locate.ts";
 import { Normaliser } from "./normalise.ts";
@@ -88,10 +88,7 @@ export function parseDrafts(
 
 function parseYaml(text: string): unknown[] {
   const options = { schema: yamlSchema(), maxTotalMergeKeys: MAX_VALUES };
-  return (
-    loadWithBlocksLifted(text, { ...options, maxDepth: countingMaxDepth() }) ??
-    loadAll(text, { ...options, maxDepth: countingMaxDepth() })
-  );
+  return parsePlainYaml(text, options.schema) ?? loadAll(text, { ...options, maxDepth: countingMaxDepth() });
 }
 
 /** What comes along when a document is copied from a web page is hard to see. */
