@@ -36,14 +36,13 @@ function readerLines(reader: ReaderExplained, all: readonly ReaderExplained[], s
   const hasKeys = all.some((other) => other.target === target && other.keys);
   const unkeyed = hasKeys ? ", any other key" : "";
   const what = keys ? `, ${keys.length > 1 ? "the keys" : "the key"} ${listed(keys)}` : unkeyed;
-  const source =
-    { reads: "its reads", unit: "its unit" }[knownFrom] ?? `what Lightfoot knows of ${knownFrom}`;
+  const source = { reads: "its reads", unit: "its unit" }[knownFrom] ?? `the built-in rules for ${knownFrom}`;
   const [due, idle] = target.startsWith("command:")
     ? ["a change runs it again", "it has not run yet"]
     : [`a change is a ${level}`, "it is not running"];
   const effect = onChange === "none" ? "a change needs nothing" : running ? due : idle;
   return [
-    `  ${style.bold(printable(nameOfTarget(reader)))}${printable(what)}: ${effect} ${style.dim(`(by ${source})`)}`,
+    `  ${style.bold(printable(nameOfTarget(reader)))}${printable(what)}: ${effect} ${style.dim(`(known from ${source})`)}`,
     ...disruptionLines(disruptions, style).map((line) => `  ${line}`),
   ];
 }

@@ -74,7 +74,9 @@ function detailsOf(
   const made = minted.filter(({ module }) => module === name);
   const look = { style: styleOf(false), verbose };
   const items = [
-    ...made.map((each) => printable(`${each.isNew ? "+" : "~"} secret ${each.name}  ${each.because}`)),
+    ...made.map((each) =>
+      printable(each.isNew ? `+ secret ${each.name}` : `~ secret ${each.name}  ${each.because}`),
+    ),
     // A diff is coloured by the first character of each line.
     ...changes.map((change) =>
       changeLines(change, secrets, look)

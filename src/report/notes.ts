@@ -32,7 +32,7 @@ function verdictNotes({ verdict, override }: Step): string[] {
   if (verdict === "giveBack") return ["no longer declared"];
   if (verdict !== "drift") return [];
   if (!override) return ["changed by someone else"];
-  return [`someone else's change is ${override === "force" ? "forced" : "reverted"}`];
+  return [override === "force" ? "forced over someone else's change" : "someone else's change is reverted"];
 }
 
 function pathNotes({ before, after }: PathOperation): string[] {

@@ -63,9 +63,10 @@ function moduleLines(
   return [
     `${style.bold(printable(name))}  ${paintOf(state, style)(state)}${why}`,
     ...rest.flatMap((line) => indented(line, 4)),
-    ...minted.map(
-      (each) =>
-        `  ${each.isNew ? style.green("+") : style.yellow("~")} secret ${each.name}  ${style.dim(printable(each.because))}`,
+    ...minted.map((each) =>
+      each.isNew
+        ? `  ${style.green("+")} secret ${each.name}`
+        : `  ${style.yellow("~")} secret ${each.name}  ${style.dim(printable(each.because))}`,
     ),
     ...shown.flatMap((change) => changeLines(change, outcome.secrets, look)),
     ...(isCut
