@@ -20,7 +20,7 @@ export class Glance {
   constructor(wishes: Wishes) {
     const modules = wishes.revision.modules.map((module) => ({
       ...withClaims(module, (claim) => "path" in claim && sizeOf(claim) <= MAX_KEPT_BYTES),
-      inputs: { spec: undefined, values: {} },
+      readings: {},
     }));
     this.#wishes = {
       ...wishes,

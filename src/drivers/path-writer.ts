@@ -79,8 +79,13 @@ class PathWriter<Change extends PathChange> {
     );
     const others = byDepth.filter((change) => change.to.type !== "directory" && !givesWay(change));
     this.#each(others, (change) => this.#isDue(change) && this.#stage(change));
-
     const due = others.filter((change) => this.#seen.has(change));
+    await this.#finishStaged(due);
+    await this.#putInPlace(others, due);
+  }
+
+  /** Each staged file gets the attributes of the one that it replaces, and is made durable. */
+  async #finishStaged(due: readonly Change[]): Promise<void> {
     const staged = due.filter((change) => change.to.type === "file" && !this.#onlyAccess(change));
     for (const [folder, replaced] of groupBy(
       staged.filter((change) => this.#seen.get(change)?.type === "file"),
@@ -99,14 +104,16 @@ class PathWriter<Change extends PathChange> {
     const stagedPaths = (some: readonly Change[]): string[] =>
       some.map(({ path }) => this.#staging.pathFor(path));
     await this.#all(staged, (wanted) => this.#files.sync(stagedPaths(wanted)));
+  }
 
+  async #putInPlace(changes: readonly Change[], due: readonly Change[]): Promise<void> {
     const mountPoints: Change[] = [];
     // What goes is removed last, deepest first, unless a file or a link is waiting for its folder's place.
     const clearing = due.filter(
       (change) => change.to.type !== "absent" && this.#seen.get(change)?.type === "directory",
     );
     const removals = due.filter(({ to }) => to.type === "absent").toReversed();
-    const arrivals = this.#putNewFolders(others).filter(
+    const arrivals = this.#putNewFolders(changes).filter(
       (change) => this.#seen.has(change) && change.to.type !== "absent" && !clearing.includes(change),
     );
     this.#each(arrivals, (change) => this.#isStillDue(change) && this.#put(change, mountPoints));

@@ -69,7 +69,7 @@ function planFor(
     ...rendered,
     ledger,
     fingerprint,
-    observation: { disk, now: setting.now, original: () => undefined, statuses: new Map(), imagined: true },
+    observation: { disk, original: () => undefined, statuses: new Map(), imagined: true },
     decisions: { allow: "cutover", take: [...rendered.inputs.keys()], force: [], keep: [], retry: [] },
     underway: new Set(),
   };

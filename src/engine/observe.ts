@@ -5,6 +5,7 @@ import { observeLive, surveyLive, type Named } from "../drivers/live.ts";
 import type { Host } from "../host/host.ts";
 import { targetOf, type Consumer } from "../model/consumer.ts";
 import { Failure } from "../model/diagnostic.ts";
+import { distinctBy } from "../model/distinct.ts";
 import type { Ledger } from "../model/ledger.ts";
 import type { Live, Observation } from "../model/observation.ts";
 import type { Plan } from "../model/plan.ts";
@@ -47,15 +48,12 @@ export async function observe(host: Host, wishes: Wishes): Promise<Observed> {
   const { revision, ledger, fingerprint } = wishes;
   const { files, system } = host;
   const former = [...ledger.consumers.values()].flatMap(({ declared }) => declared ?? []);
-  const consumers = [
-    ...new Map([...former, ...revision.consumers].map((each) => [targetOf(each), each])).values(),
-  ];
+  const consumers = distinctBy([...former, ...revision.consumers], targetOf);
   const named = namedBy(consumers, ledger);
   const disk = observeDisk(files, host.user.uid);
   const { statuses, failures } = await statusesOf(host, consumers);
   const seen: Observation = {
     disk,
-    now: host.clock.now(),
     original: (name) => readOriginal(files, fingerprint, name),
     accounts: await observeAccounts(
       host,

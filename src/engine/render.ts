@@ -42,14 +42,14 @@ export function render(documents: Documents, setting: Setting): Rendered {
   const specs = declaredGenerated(all, { hostname });
   const revisionWith = (due: Due[]): Revision =>
     buildRevision(all, { hostname, generated: valuesOf(specs, stored, due) });
-  const inputsOf = ({ name, inputs }: LoweredModule, values = inputs.values): string =>
+  const inputsOf = ({ name, readings }: LoweredModule, values = readings): string =>
     fingerprint.value({ document: documents.get(`Module/${name}`)?.fingerprint, values });
 
   let asStored: Revision | undefined;
   const owing = new Set([...ledger.consumers.values()].flatMap(({ owed }) => owed?.modules ?? []));
   const delivered = (secret: string): boolean =>
     (asStored ??= revisionWith([])).modules
-      .filter(({ inputs }) => Object.keys(inputs.values).some((reading) => reads(reading, secret)))
+      .filter(({ readings }) => Object.keys(readings).some((reading) => reads(reading, secret)))
       .every(
         (module) => ledger.modules.get(module.name)?.applied === inputsOf(module) && !owing.has(module.name),
       );
@@ -64,7 +64,7 @@ export function render(documents: Documents, setting: Setting): Rendered {
 
   const givenInputs = (name: string): string => {
     const module = revision.modules.find((each) => each.name === name);
-    const given = Object.entries(module?.inputs.values ?? {}).filter(
+    const given = Object.entries(module?.readings ?? {}).filter(
       ([reading]) => !specs.some((spec) => reads(reading, spec.name)),
     );
     return module ? inputsOf(module, Object.fromEntries(given)) : "";

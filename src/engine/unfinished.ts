@@ -1,13 +1,12 @@
 // An intent that is still open, as a preview must show it.
 import { levelOf } from "../model/disruption.ts";
 import { distinctBy } from "../model/distinct.ts";
-import { modulesOfGroup, nameOfGroup, type Group } from "../model/intent.ts";
+import { failureOf, modulesOfGroup, nameOfGroup, type Group } from "../model/intent.ts";
 import type { Ledger } from "../model/ledger.ts";
 import type { Observation } from "../model/observation.ts";
 import type { Outcome } from "../model/outcome.ts";
 import type { ModuleStatus } from "../model/plan.ts";
 import { altersMachine } from "../model/step.ts";
-import { failureOf } from "../plan/commit.ts";
 import { diskAfter } from "../plan/disk/after.ts";
 import { diskUndone } from "../plan/disk/undone.ts";
 import type { OpenIntent } from "../store/intent.ts";

@@ -176,6 +176,13 @@ export function actionsOfIntent({ stages }: Intent): Action[] {
   return stages.flat().flatMap(({ actions }) => actions);
 }
 
+export function failureOf(
+  events: readonly Progress[],
+  group: Group,
+): (Progress & { event: "failed" }) | undefined {
+  return lastEvent(events, "failed", (event) => event.group === nameOfGroup(group));
+}
+
 /** The last event of a type that passes the test. */
 export function lastEvent<T extends Progress["event"]>(
   events: readonly Progress[],

@@ -12,8 +12,8 @@ export interface LoweredModule {
   claims: Claim[];
   /** Why it cannot be applied whatever the machine looks like, such as a missing secret. */
   blocked?: { reason: string; message: string };
-  /** All that it was rendered from: its `spec` and the values that its templates read. Holds secrets. */
-  inputs: { spec: unknown; values: Record<string, unknown> };
+  /** The values that its templates read, by name. Holds secrets. */
+  readings: Record<string, unknown>;
 }
 
 /** What one machine should be. */

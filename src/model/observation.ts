@@ -7,7 +7,6 @@ import { isRunning, type Unit } from "./unit.ts";
 /** The machine, as one plan sees it. */
 export interface Observation {
   disk: Disk;
-  now: number;
   /** A stored original, by its fingerprint. Undefined where it is missing or damaged. */
   original(fingerprint: string): Bytes | undefined;
   /** The ids of the names that claims use. Absent where we may not give files away. */

@@ -1,7 +1,9 @@
 import { groupBy } from "../model/group-by.ts";
 import {
   editsMade,
+  failureOf,
   lastEvent,
+  modulesOfGroup,
   nameOfGroup,
   type Action,
   type Group,
@@ -32,11 +34,7 @@ export function ledgerAfter(before: Ledger, intent: Intent, events: readonly Pro
     consumers: new Map([...before.consumers, ...intent.consumers]),
   };
   const groups = intent.stages.flat();
-  const undone = new Set(
-    groups
-      .filter((group) => failureOf(events, group))
-      .flatMap(({ modules }) => modules.map(({ name }) => name)),
-  );
+  const undone = new Set(groups.filter((group) => failureOf(events, group)).flatMap(modulesOfGroup));
   const taken = groups.flatMap((group) => {
     if (!failureOf(events, group)) return group.steps;
     const kept = new Set(lastEvent(events, "closed", (event) => event.group === nameOfGroup(group))?.kept);
@@ -58,13 +56,6 @@ export function ledgerAfter(before: Ledger, intent: Intent, events: readonly Pro
       ledger.consumers.delete(target);
   }
   return ledger;
-}
-
-export function failureOf(
-  events: readonly Progress[],
-  group: Group,
-): (Progress & { event: "failed" }) | undefined {
-  return lastEvent(events, "failed", (event) => event.group === nameOfGroup(group));
 }
 
 function recordStep(ledger: Ledger, step: Step, { occasion }: Intent, events: readonly Progress[]): void {

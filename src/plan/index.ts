@@ -1,5 +1,6 @@
 import type { Diagnostic } from "../model/diagnostic.ts";
-import { exceeds, levelOf, type Disruption } from "../model/disruption.ts";
+import { exceeds, keyOfDisruption, levelOf, type Disruption } from "../model/disruption.ts";
+import { distinctBy } from "../model/distinct.ts";
 import { groupBy } from "../model/group-by.ts";
 import type { Work } from "../model/intent.ts";
 import type { ModuleStatus, Plan, PlannedDisruption } from "../model/plan.ts";
@@ -29,17 +30,8 @@ export function finishPlan(draft: Draft, input: PlanInput): Plan {
   const { steps } = draft;
   blockWithoutSystemd(draft, input);
   const owing = new Set([...ledger.consumers.values()].flatMap(({ owed }) => owed?.modules ?? []));
-  const declared = revision.modules.map(({ name }) => name);
-  const known = new Set([
-    ...ledger.modules.keys(),
-    // One that has only ever waited has a document, and no record.
-    ...[...ledger.documents.keys()].flatMap((id) => /^Module\/(.+)/.exec(id)?.[1] ?? []),
-    ...steps.map(({ module }) => module),
-    ...draft.obstacles.keys(),
-    ...owing,
-  ]);
-  const releasing = [...known].filter((name) => !input.inputs.has(name)).toSorted();
-  const names = [...declared, ...releasing];
+  const releasing = releasingOf(draft, owing);
+  const names = [...revision.modules.map(({ name }) => name), ...releasing];
   const needs = needsOf(revision.modules, steps, draft.accountMakers);
   const waiting = new Waiting(draft, names, needs, owing);
 
@@ -70,7 +62,9 @@ export function finishPlan(draft: Draft, input: PlanInput): Plan {
   const reruns = [...effects.reruns, ...all.reruns.filter(({ module }) => !going.has(module))];
   const ownSteps = groupBy([...steps, ...reruns], ({ module }) => module);
   const disruptions = plannedDisruptions(effects, all, going);
-  const voided = decisions.approve !== undefined && approval.covered.size === 0 && approval.id !== undefined;
+  const warnings = [revision, draft, effects, all].flatMap((each) => each.warnings);
+  if (decisions.approve !== undefined && approval.covered.size === 0 && approval.id !== undefined)
+    warnings.push(voidApproval(decisions.approve));
   return {
     modules: names.map(
       (name) =>
@@ -83,15 +77,22 @@ export function finishPlan(draft: Draft, input: PlanInput): Plan {
     level: levelOf(disruptions),
     approval: approval.id,
     approved: [...approval.covered].some((name) => going.has(name)),
-    warnings: distinct([
-      ...revision.warnings,
-      ...draft.warnings,
-      ...effects.warnings,
-      ...all.warnings,
-      ...(voided ? [voidApproval(decisions.approve)] : []),
-    ]),
+    warnings: distinctBy(warnings, ({ at, message }) => `${at?.file}:${at?.line} ${message}`),
     ...nextWork(draft, effects, going, needs),
   };
+}
+
+/** The modules that the machine knows of, and that are no longer declared. */
+function releasingOf({ input, steps, obstacles }: Draft, owing: ReadonlySet<string>): string[] {
+  const known = new Set([
+    ...input.ledger.modules.keys(),
+    // One that has only ever waited has a document, and no record.
+    ...[...input.ledger.documents.keys()].flatMap((id) => /^Module\/(.+)/.exec(id)?.[1] ?? []),
+    ...steps.map(({ module }) => module),
+    ...obstacles.keys(),
+    ...owing,
+  ]);
+  return [...known].filter((name) => !input.inputs.has(name)).toSorted();
 }
 
 function blockWithoutSystemd(draft: Draft, { revision, observation }: PlanInput): void {
@@ -141,7 +142,7 @@ function workOf(draft: Draft, effects: Effects, going: ReadonlySet<string>, need
 function plannedDisruptions(effects: Effects, all: Effects, going: ReadonlySet<string>): PlannedDisruption[] {
   const planned = new Map<string, PlannedDisruption>();
   const add = (disruption: Disruption, modules: readonly string[]): void => {
-    const key = `${disruption.target} ${disruption.action}`;
+    const key = keyOfDisruption(disruption);
     const known = planned.get(key);
     const lead = known && (!known.returns || disruption.returns) ? known : disruption;
     planned.set(key, {
@@ -157,16 +158,8 @@ function plannedDisruptions(effects: Effects, all: Effects, going: ReadonlySet<s
   return [...planned.values()];
 }
 
-function voidApproval(id: string | undefined): Diagnostic {
+function voidApproval(id: string): Diagnostic {
   return {
     message: `approval ${id} is void: it was used, or the changes differ, or what would stop differs`,
   };
-}
-
-function distinct(warnings: readonly Diagnostic[]): Diagnostic[] {
-  return [
-    ...new Map(
-      warnings.map((warning) => [`${warning.at?.file}:${warning.at?.line} ${warning.message}`, warning]),
-    ).values(),
-  ];
 }

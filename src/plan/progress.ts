@@ -1,6 +1,7 @@
 // What an intent did, read from its events.
 import { GROUNDWORK } from "../model/groundwork.ts";
 import {
+  failureOf,
   lastEvent,
   nameOfGroup,
   type Group,
@@ -10,7 +11,6 @@ import {
 } from "../model/intent.ts";
 import type { ModuleStatus, PlannedDisruption } from "../model/plan.ts";
 import type { Step } from "../model/step.ts";
-import { failureOf } from "./commit.ts";
 import { pendingStatus, readyStatus } from "./statuses.ts";
 import { nameOfTarget } from "./step-names.ts";
 

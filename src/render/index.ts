@@ -4,6 +4,7 @@ import type { Diagnostic } from "../model/diagnostic.ts";
 import type { GeneratedSpec } from "../model/generated.ts";
 import type { Revision } from "../model/module.ts";
 import { mergeConsumers } from "./consumers.ts";
+import { checkContainers } from "./container-conflicts.ts";
 import { Findings } from "./findings.ts";
 import { findGenerated } from "./generated.ts";
 import { lowerModule, type Lowered } from "./lower-module.ts";
@@ -18,7 +19,7 @@ import {
   thisMachine,
   withSecrets,
 } from "./scope.ts";
-import { checkContainers, checkServices } from "./service-conflicts.ts";
+import { checkServices } from "./service-conflicts.ts";
 import { checkSettings } from "./setting-conflicts.ts";
 import { warnOfSharedFiles } from "./warnings.ts";
 

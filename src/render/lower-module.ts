@@ -31,8 +31,8 @@ export interface Scopes {
 }
 
 export function lowerModule(document: ModuleDocument, scopes: Scopes, findings: Findings): Lowered {
-  const { name, needs, onFound, onDrift, spec } = document;
-  const module: LoweredModule = { name, needs, onFound, onDrift, claims: [], inputs: { spec, values: {} } };
+  const { name, needs, onFound, onDrift } = document;
+  const module: LoweredModule = { name, needs, onFound, onDrift, claims: [], readings: {} };
   const lowered: Lowered = { module, consumers: [], provides: new Set(), uses: new Map(), resolved: [] };
   for (const entry of document.entries) {
     const kind = KINDS[entry.kind]!;
@@ -40,7 +40,7 @@ export function lowerModule(document: ModuleDocument, scopes: Scopes, findings: 
     const resolved = resolveEntry(document, entry, kind.generates ? scopes.withoutSecrets : scopes.full);
     lowered.resolved.push(resolved);
     for (const { pointer, value } of resolved.readings) {
-      module.inputs.values[spell(pointer)] = value;
+      module.readings[spell(pointer)] = value;
       if (pointer[0] === "secrets") lowered.uses.set(generatedThing(String(pointer[1])), resolved.origin);
     }
     if (resolved.blocked) module.blocked ??= resolved.blocked;

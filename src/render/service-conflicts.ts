@@ -1,6 +1,5 @@
 import { unitPath } from "../kinds/units.ts";
 import type { Claim, Origin } from "../model/claim.ts";
-import { sameValue } from "../model/value.ts";
 import type { Findings } from "./findings.ts";
 
 const CONTRADICTIONS = [
@@ -43,21 +42,6 @@ export function checkServices(claims: Claim[], findings: Findings): void {
         mask,
         `${unitPath(service)} is declared, and a mask would take its place`,
         "A unit whose file is in /etc cannot be masked. Write enabled: false and state: stopped.",
-      );
-  }
-}
-
-export function checkContainers(claims: Claim[], findings: Findings): void {
-  const containers = claims.filter((claim) => claim.primitive === "container");
-  const firsts = new Map(containers.toReversed().map((claim) => [claim.spec.name, claim]));
-  for (const { spec, origin } of containers) {
-    const first = firsts.get(spec.name);
-    if (first && !sameValue(first.spec, spec))
-      findings.conflict(
-        first.origin,
-        origin,
-        `the container ${spec.name} is declared twice, and differs`,
-        "Rename or remove one.",
       );
   }
 }

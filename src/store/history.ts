@@ -7,7 +7,7 @@ import { listPrivate, removeTree, writePrivate } from "./private-files.ts";
 const HISTORY = `${STATE_FOLDER}/history`;
 const ADVICE = "Remove that file: only `history` and `rollback` read it.";
 
-export const KEPT_ENTRIES = 100;
+const KEPT_ENTRIES = 100;
 
 const entryPath = (number: number): string => `${HISTORY}/${number}.json`;
 

@@ -129,7 +129,7 @@ describe("what an entry reads", () => {
 
   test("is all that the module depends on", async () => {
     const before = await moduleOf(spec);
-    expect(before.inputs.values).toEqual({ "secrets.s.password": "hunter2", "configs.c.port": "80" });
+    expect(before.readings).toEqual({ "secrets.s.password": "hunter2", "configs.c.port": "80" });
     expect(await moduleOf(spec, VALUES.replace("tls.key: KEY", "tls.key: NEW, more: x"))).toEqual(before);
   });
 

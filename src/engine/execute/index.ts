@@ -1,6 +1,6 @@
 import { finishContainer } from "../../drivers/containers/replace.ts";
 import { systemOf } from "../../drivers/controls.ts";
-import { nameOfGroup, type Group } from "../../model/intent.ts";
+import { modulesOfGroup, nameOfGroup, type Group } from "../../model/intent.ts";
 import { counted } from "../../model/wording.ts";
 import { act, prepareDocker } from "./actions.ts";
 import { validateFiles } from "./candidates.ts";
@@ -13,10 +13,11 @@ import { hasDied, revive } from "./revive.ts";
 import { Stale, type Run } from "./run.ts";
 import { changeUsers, followWrites, requireKernelArguments } from "./settings.ts";
 import { sharedFilesOf } from "./shared-file.ts";
+import { sweepTemporaries } from "./temporaries.ts";
 import { undo } from "./undo.ts";
 import { SETTLE_MS, validateConsumer, watchedOf, type Watched } from "./verify.ts";
 import { changesOf, writeForward } from "./writes.ts";
-import { endWrites, MACHINE, sweepTemporaries, type Written } from "./written.ts";
+import { endWrites, MACHINE, type Written } from "./written.ts";
 
 /** Takes every group of an open intent to its end, done or undone. Each part looks before it acts. */
 export async function execute(run: Run, isResumed: boolean): Promise<void> {
@@ -49,9 +50,7 @@ function reboots({ actions }: Group): boolean {
 
 async function skipNeedy(run: Run, groups: readonly Group[]): Promise<void> {
   const failed = new Set(
-    run.intent.stages
-      .flat()
-      .flatMap((group) => (run.hasFailed(group) ? group.modules.map(({ name }) => name) : [])),
+    run.intent.stages.flat().flatMap((group) => (run.hasFailed(group) ? modulesOfGroup(group) : [])),
   );
   for (const group of groups) {
     const need = group.needs.find((name) => failed.has(name));

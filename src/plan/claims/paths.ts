@@ -2,7 +2,15 @@ import type { PathClaim } from "../../model/claim.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import type { Disk } from "../../model/disk.ts";
 import type { PathRecord } from "../../model/ledger.ts";
-import { ABSENT, isPrivate, satisfies, stampOf, type Node, type Stamp } from "../../model/node.ts";
+import {
+  ABSENT,
+  isPrivate,
+  isWorldReadable,
+  satisfies,
+  stampOf,
+  type Node,
+  type Stamp,
+} from "../../model/node.ts";
 import { pathId, type Step } from "../../model/step.ts";
 import { sameValue } from "../../model/value.ts";
 import { editInstead, isWellKnownShared } from "../../render/index.ts";
@@ -137,7 +145,7 @@ function warnIfShared(draft: Draft, { path, wish, origin }: PathClaim, { verdict
     `module ${origin.module} owns the whole of ${path}, which ${generator} also writes (${evidence})`,
     editInstead(
       path,
-      origin.sensitive || isPrivate(there) || ((wish.mode ?? 0o644) & 0o004) === 0 ? undefined : wish.bytes,
+      origin.sensitive || isPrivate(there) || !isWorldReadable(wish.mode ?? 0o644) ? undefined : wish.bytes,
     ),
   );
 }
