@@ -30,7 +30,9 @@ export function execute([program = "", ...args]: readonly string[], input: strin
   const child = spawn(program, args);
   // A program need not read its input.
   child.stdin.on("error", () => {}).end(input);
-  return outcomeOf(child);
+  // A host that shuts down pauses all its processes. nsenter then pauses too, and the host waits for it for ever.
+  const waking = program === "nsenter" ? setInterval(() => child.kill("SIGCONT"), 1000) : undefined;
+  return outcomeOf(child).finally(() => clearInterval(waking));
 }
 
 export function outputOf(command: Command, { code, stdout, stderr }: Outcome): string {
