@@ -93,6 +93,12 @@ const page = {
   logLevel: "warning",
 };
 
+/** esbuild leaves such characters in regular expressions, and one is enough to make every start decode the file as UTF-8. */
+function escapeNonAscii(file) {
+  const escaped = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  writeFileSync(file, readFileSync(file, "utf8").replaceAll(/[\u0080-\uffff]/g, escaped));
+}
+
 rmSync(join(out, LIBRARY_FOLDER), { recursive: true, force: true });
 for (const cache of ["main.cache", "readers.cache"]) rmSync(join(out, cache), { force: true });
 mkdirSync(out, { recursive: true });
@@ -115,6 +121,7 @@ const results = await Promise.all([
     }),
   ),
 ]);
+escapeNonAscii(join(out, "main.cjs"));
 copyFileSync(join(project, "scripts/launcher.cjs"), join(out, "lightfoot.cjs"));
 chmodSync(join(out, "lightfoot.cjs"), 0o755);
 writeFileSync(

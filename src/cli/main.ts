@@ -59,15 +59,19 @@ const COMMANDS: Record<string, Register> = {
 const EXIT_CODES = `
 Exit codes: 0 done; 1 something failed; 2 bad input, and nothing was touched; 3 a module waits for a person.`;
 
-/** With the name of a command, only that one is set up, so that a run does not pay for all the others. */
-export function programOf(finish: (code: number) => void, only = ""): Command {
+/** Only these are set up, so that a run does not pay for all the others. */
+function commandsFor(firstWord: string): Register[] {
+  if (firstWord === "--version" || firstWord === "-V") return [];
+  return Object.hasOwn(COMMANDS, firstWord) ? [COMMANDS[firstWord]!] : Object.values(COMMANDS);
+}
+
+export function programOf(finish: (code: number) => void, firstWord = ""): Command {
   const program = new Command("lightfoot")
     .description("Keeps a Linux machine in a declared state while it is serving.")
     .version(version)
     .addHelpText("after", EXIT_CODES)
     .exitOverride();
-  for (const register of Object.hasOwn(COMMANDS, only) ? [COMMANDS[only]!] : Object.values(COMMANDS))
-    register(program, finish);
+  for (const register of commandsFor(firstWord)) register(program, finish);
   return withExamples(
     program,
     "init web --path /etc/nginx --unit nginx",
