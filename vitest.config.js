@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 const project = (name, test) => ({ test: { name, globalSetup: "test/support/build-once.ts", ...test } });
@@ -13,7 +14,7 @@ export default defineConfig({
       }),
       project("lab", { include: ["test/lab/**/*.test.ts"], testTimeout: 600_000, hookTimeout: 900_000 }),
     ],
-    // The tests spend much of their time waiting for other processes, so they can have every core.
-    maxWorkers: "100%",
+    // The tests spend much of their time waiting for other processes, so one worker for each core leaves cores idle.
+    maxWorkers: availableParallelism() + 1,
   },
 });
