@@ -29,20 +29,33 @@ interface Found {
 
 /** What could not be brought back may still run with the files that were taken away. What is down gets a second try. */
 export async function bringBackOrOwe(run: Run, action: Action, takenBack: TakenBack): Promise<void> {
-  const { target, verb } = action;
   try {
     await bringBack(run, action, takenBack);
   } catch (error) {
-    if (!(error instanceof Failure) || error.reason === "RestoreFailed" || verb === "replace") throw error;
-    const acted = lastEvent(run.events, "acted", (event) => event.target === target);
-    const { instance } = await controlFor(run, action, true)
-      .look()
-      .catch(() => acted ?? action);
+    if (!(error instanceof Failure) || error.reason === "RestoreFailed" || action.verb === "replace")
+      throw error;
+    const instance = await instanceLeft(run, action);
     if (instance === undefined) return bringBack(run, action, takenBack);
-    if (takenBack.wasWritten)
-      await run.record({ event: "owed", target, instance, because: "an undo did not reach it" });
+    if (takenBack.wasWritten) await oweAfterUndo(run, action, instance);
     throw error;
   }
+}
+
+/** What runs after a job has failed. If the consumer gives no answer, it is the last that we knew of. */
+export async function instanceLeft(run: Run, action: Action): Promise<string | undefined> {
+  const acted = lastEvent(run.events, "acted", ({ target }) => target === action.target);
+  const { instance } = await controlFor(run, action, true)
+    .look()
+    .catch(() => acted ?? action);
+  return instance;
+}
+
+export async function oweAfterUndo(
+  run: Run,
+  { target }: Action,
+  instance: string | undefined,
+): Promise<void> {
+  await run.record({ event: "owed", target, instance, because: "an undo did not reach it" });
 }
 
 async function bringBack(run: Run, action: Action, takenBack: TakenBack): Promise<void> {

@@ -1,14 +1,18 @@
 import { systemOf } from "../../drivers/controls.ts";
 import { readNode } from "../../drivers/disk.ts";
 import { bytesOfText } from "../../model/bytes.ts";
+import { Failure } from "../../model/diagnostic.ts";
+import { errorCode } from "../../host/files.ts";
 import { lastEvent, type Action } from "../../model/intent.ts";
 import { ABSENT, type Node } from "../../model/node.ts";
 import { execStartOf } from "../../plan/units/exec-start.ts";
 import { BOOT_LINK_FOLDER, UNIT_FOLDER } from "../../plan/units/files.ts";
+import { instanceLeft, oweAfterUndo } from "./bring-back.ts";
 import { controlFor, recordActed, restoreCollateral } from "./disturb.ts";
 import { blastNow, hasDriftedInput, refuseIfUntouched, unplannedStops } from "./recheck.ts";
 import type { Run } from "./run.ts";
 import { writeOne } from "./writes.ts";
+import { MACHINE, type Written } from "./written.ts";
 
 const RESUME_UNIT = `${UNIT_FOLDER}/lightfoot-resume.service`;
 const RESUME_LINK = `${BOOT_LINK_FOLDER}/lightfoot-resume.service`;
@@ -65,6 +69,19 @@ export async function reboot(
   run.listener.notice("Rebooting. The change is finished after the boot; see lightfoot status.");
   await system.systemd.reboot();
   throw new Rebooting();
+}
+
+/** A machine that cannot be rebooted for an undo still runs with the files that were taken away. */
+export async function rebootBackOrOwe(run: Run, actions: readonly Action[], written: Written): Promise<void> {
+  try {
+    await reboot(run, actions, written[MACHINE], true);
+  } catch (error) {
+    const isRefused = error instanceof Failure || errorCode(error) !== undefined;
+    if (!isRefused || systemOf(run.host).bootId() !== written[MACHINE]) throw error;
+    for (const action of actions) await oweAfterUndo(run, action, await instanceLeft(run, action));
+    await removeResumeUnit(run);
+    throw error;
+  }
 }
 
 export async function removeResumeUnit(run: Run): Promise<void> {

@@ -6,7 +6,7 @@ import { nameOf } from "../../model/paths.ts";
 import { concernsSystemd } from "../../plan/units/files.ts";
 import { bringBackOrOwe } from "./bring-back.ts";
 import { controlFor } from "./disturb.ts";
-import { reboot, removeResumeUnit } from "./reboot.ts";
+import { rebootBackOrOwe, removeResumeUnit } from "./reboot.ts";
 import { leftRunning, NO_BLAST, startedOnTopOf } from "./recheck.ts";
 import type { Run } from "./run.ts";
 import { undoSettings } from "./settings.ts";
@@ -47,7 +47,7 @@ export async function undo(run: Run, stage: number, group: Group): Promise<void>
   const reboots = actions.filter(({ verb }) => verb === "reboot");
   // A boot has loaded the writes whether or not we asked for it.
   if (wasWritten && written[MACHINE] !== run.intent.occasion.boot)
-    await attempt(() => reboot(run, reboots, written[MACHINE], true));
+    await attempt(() => rebootBackOrOwe(run, reboots, written));
   else if (reboots.some(({ target }) => run.progressOn(target, false).begun))
     await attempt(() => removeResumeUnit(run));
   const watched = watchedOf(run, group, true);

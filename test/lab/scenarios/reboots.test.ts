@@ -9,14 +9,14 @@ const site = livedInHost();
 const PATH = "/etc/tuning.conf";
 const RESUME_UNIT = "/etc/systemd/system/lightfoot-resume.service";
 
-const tuning = (content: string) =>
+const tuning = (content: string, command = ["grep", "-q", "good", PATH]) =>
   module("tuning", {
     files: [{ path: PATH, content }],
     services: [
       {
         name: "tuner",
         reads: [{ path: PATH, onChange: "reboot" }],
-        health: { command: ["grep", "-q", "good", PATH], timeout: "1s" },
+        health: { command, timeout: "1s" },
       },
     ],
   });
@@ -59,5 +59,18 @@ test("a reboot waits for its approval, and is finished after the boot with all t
   expect(await host.read(PATH)).toBe("good\n");
   expect(Object.keys(await pids(host)).toSorted()).toEqual(THEIR_SURVIVORS);
   expect(await host.exists(RESUME_UNIT)).toBe(false);
-  await operator.run("release", "tuning", "--keep");
+
+  // If that second reboot is refused, the machine still runs with the change, so the old document needs a reboot too.
+  const failsAndForbidsReboot = ["sh", "-c", "systemctl mask --runtime reboot.target; false"];
+  await operator.apply(tuning("worse\n", failsAndForbidsReboot), "--allow", "cutover");
+  await host.waitForBoot();
+  await untilStatus(/Undoing it went wrong too/);
+  await host.run("systemctl unmask --runtime reboot.target");
+  expect(await host.read(PATH)).toBe("good\n");
+  expect(await host.exists(RESUME_UNIT)).toBe(false);
+  expect(exited(3, await operator.apply(tuning("good\n"))).disruptions).toContain("reboot machine");
+  await host.reboot();
+  await host.run(["docker", "start", ...THEIR_SURVIVORS]);
+  expect((await operator.converge(tuning("good\n"))).disruptions).toEqual([]);
+  exited(0, await operator.run("release", "tuning", "--keep"));
 });
