@@ -44,9 +44,13 @@ const PROMISES = {
         if (world.witness.tornAtBoot.includes(input.path)) continue;
         const values = valuesOf(world.disk, input);
         // An undo may put someone's edit back, beside a service that runs as it did.
+        // Under --root, it cannot be seen that a boot has started it with other values since.
+        const isBootUnseen = world.site.underRoot && world.boot !== before.boot;
+        const held = before.services[name].loaded[index];
         const isAsBefore = (file) =>
           values[file] === valuesOf(before.disk, input)[file] &&
-          loaded[index][file] === before.services[name].loaded[index]?.[file] &&
+          (loaded[index][file] === held?.[file] ||
+            (isBootUnseen && before.services[name].running && values[file] === held?.[file])) &&
           !isOwed(before, name);
         const isExcused = (file) =>
           world.witness.isExcused(name, index, file, values[file]) || isAsBefore(file);
