@@ -177,6 +177,33 @@ test("modules that make one service due are undone together, key by key, and oth
   expect(machine.read("/etc/app.json")).toBe('{"theirs": 1, "c": 1}\n');
 });
 
+test("an undo keeps what someone has meanwhile written to a key that the change left as it was", async () => {
+  const machine = new Machine({ "/etc/app.json": "{}\n" });
+  const app = (size, service) =>
+    module("app", {
+      edits: [{ path: "/etc/app.json", set: { size, mode: "ours" }, remove: [["debug"]] }],
+      services: [loggingService("app", [{ path: "/etc/app.json", keys: ["size"] }], service)],
+    });
+  expect((await machine.apply(app(1))).code).toBe(0);
+  const meddleAndFail = `echo '{"size": 2, "mode": "theirs", "debug": true}' > etc/app.json; false`;
+  expect((await machine.apply(app(2, { validate: ["sh", "-c", meddleAndFail] }))).code).toBe(1);
+  expect(JSON.parse(machine.read("/etc/app.json"))).toEqual({ size: 1, mode: "theirs", debug: true });
+  expect(statesOf(await machine.apply(app(1)))).toEqual({ app: "Drifted" });
+});
+
+test("an undo keeps what someone has meanwhile written to a key that the change gave up", async () => {
+  const machine = new Machine({ "/etc/app.json": "{}\n" });
+  const app = (edit, service) =>
+    module("app", {
+      edits: [{ path: "/etc/app.json", ...edit }],
+      services: [loggingService("app", [{ path: "/etc/app.json", keys: ["size"] }], service)],
+    });
+  expect((await machine.apply(app({ set: { size: 1 }, remove: [["debug"]] }))).code).toBe(0);
+  const validate = ["sh", "-c", `echo '{"size": 2, "debug": true}' > etc/app.json; false`];
+  expect((await machine.apply(app({ set: { size: 2 } }, { validate }))).code).toBe(1);
+  expect(JSON.parse(machine.read("/etc/app.json"))).toEqual({ size: 1, debug: true });
+});
+
 test("a module is applied after those that it needs", async () => {
   const machine = new Machine();
   const step = (name, needs) =>

@@ -41,8 +41,11 @@ export function reversed(
   now: Edited,
   operations: readonly PartOperation[],
 ): Edited & { kept: PartOperation[] } {
+  // Even an edit that altered nothing has an inverse that would write over their value, unless it only forgets.
   const kept = operations.filter(
-    (operation) => alters(operation) && !holds(now.bytes, operation, operation.after),
+    (operation) =>
+      (alters(operation) || inverseOf(operation).edit !== "forget") &&
+      !holds(now.bytes, operation, operation.after),
   );
   const inverses = operations.filter((operation) => !kept.includes(operation)).map(inverseOf);
   return { ...(inverses.length > 0 ? editFile(path, now, inverses) : now), kept };
