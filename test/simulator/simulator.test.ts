@@ -27,6 +27,14 @@ test("no promise is broken at 10,000 crash points", async () => {
   expect(tally.mishaps).toBeGreaterThan(50);
 });
 
+test.for([
+  { seed: 2804, when: "a boot starts a unit that was stopped for the change" },
+  { seed: 2880, when: "others restart a service that was waiting for a reboot" },
+])("an undo loses no restart when $when", async ({ seed }) => {
+  const { simulate, emptyTally } = await simulatorWith();
+  expect((await simulate(seed, emptyTally()))?.report).toBeUndefined();
+});
+
 test.for(PLANTED)("it is caught, and shrunk, when $bug", async ({ patches, seed, promise }) => {
   const { simulate, emptyTally } = await simulatorWith(...patches);
   const violation = await simulate(seed, emptyTally());

@@ -1,7 +1,7 @@
 // The second half of an undo: once the files are as they were, each consumer must run as it did.
 import { undoContainer } from "../../drivers/containers/replace.ts";
 import { systemOf } from "../../drivers/controls.ts";
-import { isBlind } from "../../model/consumer.ts";
+import { isBlind, type Reaction } from "../../model/consumer.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import { lastEvent, type Action } from "../../model/intent.ts";
 import type { UnitAction } from "../../model/unit.ts";
@@ -11,7 +11,7 @@ import { controlFor, disturb, recordActed, restoreCollateral } from "./disturb.t
 import { blastNow, leftRunning, NO_BLAST, unplannedStops } from "./recheck.ts";
 import { hasDied, revive } from "./revive.ts";
 import type { Run } from "./run.ts";
-import { precedes, type Written } from "./written.ts";
+import { MACHINE, precedes, type Written } from "./written.ts";
 
 export interface TakenBack {
   /** The instances that were running when the last write had been taken back. */
@@ -54,21 +54,38 @@ export async function oweAfterUndo(
   run: Run,
   { target }: Action,
   instance: string | undefined,
+  reaction?: Reaction,
 ): Promise<void> {
-  await run.record({ event: "owed", target, instance, because: "an undo did not reach it" });
+  await run.record({ event: "owed", target, instance, because: "an undo did not reach it", reaction });
 }
 
 async function bringBack(run: Run, action: Action, takenBack: TakenBack): Promise<void> {
   const { verb, target, reaction, because } = action;
-  if (run.progressOn(target, true).done || verb === "reboot") return;
+  if (run.progressOn(target, true).done) return;
+  if (verb === "reboot") return oweIfRestarted(run, action, takenBack);
   if (verb === "replace") return bringContainerBack(run, action);
   // A boot may have loaded a write that others have since replaced, leaving no sign of it.
   const mayHaveDiedOfWrites = takenBack.wasWritten || run.hasBooted();
   if (mayHaveDiedOfWrites && (await hasDied(run, action))) await revive(run, action, true);
   const found = await find(run, action, takenBack);
-  if (mayDisturb(run, action, found)) await runAsBefore(run, action, jobFor(run, action, found));
+  if (verb === "stop" && isUpAgain(action, found, takenBack)) {
+    await restoreCollateral(run, action, true);
+    await oweAfterUndo(run, action, found.instance, "restart");
+  } else if (mayDisturb(run, action, found)) await runAsBefore(run, action, jobFor(run, action, found));
   else if (found.hasLoaded && reaction !== "none")
     await run.record({ event: "owed", target, instance: found.instance, because });
+}
+
+/** Whether others, or a boot, started it with the writes. The plan named its stop, and no restart. */
+function isUpAgain(action: Action, { instance, hasLoaded }: Found, { wasWritten }: TakenBack): boolean {
+  return wasWritten && hasLoaded && instance !== action.instance && !isBlind(action.consumer);
+}
+
+/** What a boot has loaded, a reboot takes back. What others loaded with a restart needs only another. */
+async function oweIfRestarted(run: Run, action: Action, takenBack: TakenBack): Promise<void> {
+  if (takenBack.written[MACHINE] !== run.intent.occasion.boot) return;
+  const found = await find(run, action, takenBack);
+  if (isUpAgain(action, found, takenBack)) await oweAfterUndo(run, action, found.instance, "restart");
 }
 
 async function bringContainerBack(run: Run, action: Action): Promise<void> {
