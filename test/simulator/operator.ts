@@ -92,7 +92,12 @@ export class Command {
     if (approve) world.witness.sawAllowed(plan.level);
     const outcome = await run(world, { ...this.request, approve }, hooks);
     if (outcome && !waits(outcome)) world.witness.usedApproval = approve ?? world.witness.usedApproval;
-    return waits(outcome) && triesLeft > 1 ? this.#approve(world, hooks, triesLeft - 1) : outcome;
+    // A plan gives no ID for a module whose undo a full disk has put off. The next one does.
+    const wasFull =
+      !hooks?.isFull && outcome?.modules.some(({ message }) => message.includes("disk is full"));
+    return (waits(outcome) || wasFull) && triesLeft > 1
+      ? this.#approve(world, hooks, triesLeft - 1)
+      : outcome;
   }
 
   #secretIn(world) {
