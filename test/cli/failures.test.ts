@@ -204,6 +204,26 @@ test("an undo keeps what someone has meanwhile written to a key that the change 
   expect(JSON.parse(machine.read("/etc/app.json"))).toEqual({ size: 1, debug: true });
 });
 
+test("a service that an undo could not stop is restarted by the next apply", async () => {
+  const machine = new Machine();
+  const commands = {
+    start: ["touch", "running"],
+    stop: ["false"],
+    status: ["test", "-e", "running"],
+    restart: ["sh", "-c", "echo restart >> log"],
+  };
+  const app = (content, service) =>
+    module("app", {
+      files: [{ path: "/etc/app.conf", content }],
+      services: [{ name: "app", commands, reads: [{ path: "/etc/app.conf" }], ...service }],
+    });
+  expect((await machine.apply(app("good"))).code).toBe(0);
+  const unhealthy = { state: "running", health: { command: ["false"], timeout: "1s" } };
+  expect((await machine.apply(app("bad", unhealthy))).code).toBe(1);
+  expect([machine.read("/etc/app.conf"), machine.takeLog()]).toEqual(["good", []]);
+  expect([(await machine.apply(app("good"))).code, machine.takeLog()]).toEqual([0, ["restart"]]);
+});
+
 test("a module is applied after those that it needs", async () => {
   const machine = new Machine();
   const step = (name, needs) =>

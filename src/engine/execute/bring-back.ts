@@ -104,10 +104,10 @@ async function find(run: Run, action: Action, { written, wasWritten }: TakenBack
   return { instance, hasLoaded: followsWrites && precedes(instance, written, action.target) };
 }
 
-/** No plan named the restart of what others started, or of a new unit that had to be left running. */
+/** No plan named the restart of what others started, or of what we started and that had to be left running. */
 function mayDisturb(run: Run, action: Action, { hasLoaded }: Found): boolean {
   if (action.verb !== "start") return action.verb !== "watch";
-  const isLeftRunning = action.consumer.type === "unit" && hasLoaded;
+  const isLeftRunning = hasLoaded && !isBlind(action.consumer);
   return isBegun(run, action) && !isLeftRunning;
 }
 
