@@ -197,7 +197,11 @@ export class Trials {
       checkPromises({ world, before: this.#before, machine: this.#machine });
       if (
         crash === "power loss" &&
-        !(startsSame(undisturbed) && this.#bootChangesNothing && world.witness.putOff.length === 0)
+        !(
+          startsSame(undisturbed) &&
+          this.#bootChangesNothing &&
+          [world, undisturbed].every(({ witness }) => witness.putOff.length === 0)
+        )
       )
         continue;
       this.#tally.compared++;
