@@ -168,6 +168,23 @@ export class Disk {
       const lasting = { mode, uid, gid, bytes, entries, synced: undefined, earlier: undefined };
       this.inodes[number] = inodeLike(inode, lasting);
     }
+    this.#leaveEachFolderOneName();
+  }
+
+  /** A renamed file may be left with both names, but no file system gives a folder two. The one nearer the root stays. */
+  #leaveEachFolderOneName() {
+    const reached = new Set([ROOT]);
+    for (const folder of reached) {
+      for (const [name, number] of this.inodes[folder].entries) {
+        if (!this.inodes[number].entries) continue;
+        if (reached.has(number)) {
+          const entries = new Map(this.inodes[folder].entries);
+          entries.delete(name);
+          this.inodes[folder] = inodeLike(this.inodes[folder], { entries });
+        }
+        reached.add(number);
+      }
+    }
   }
 }
 
