@@ -1,4 +1,4 @@
-import { errorCode, type Files } from "../host/files.ts";
+import { isRefusal, type Files } from "../host/files.ts";
 import { Failure } from "../model/diagnostic.ts";
 import { childOf, parentOf } from "../model/paths.ts";
 
@@ -32,7 +32,7 @@ export function removeIfEmpty(files: Files, folders: Iterable<string>): string[]
         files.remove(folder);
         return true;
       } catch (error) {
-        if (errorCode(error) === undefined && !(error instanceof Failure)) throw error;
+        if (!isRefusal(error)) throw error;
         return false;
       }
     });

@@ -1,4 +1,5 @@
 import type { Bytes, Contents } from "../model/bytes.ts";
+import { Failure } from "../model/diagnostic.ts";
 import type { Times } from "../model/disk.ts";
 import type { Access } from "../model/node.ts";
 
@@ -50,6 +51,11 @@ export interface Files {
 
 export function errorCode(error: unknown): string | undefined {
   return error instanceof Error && "code" in error && typeof error.code === "string" ? error.code : undefined;
+}
+
+/** Whether the machine refused something. Any other error is a bug, or ends the run on purpose. */
+export function isRefusal(error: unknown): boolean {
+  return error instanceof Failure || errorCode(error) !== undefined;
 }
 
 export function systemError(code: string, message: string): Error {

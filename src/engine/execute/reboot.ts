@@ -1,8 +1,7 @@
 import { systemOf } from "../../drivers/controls.ts";
 import { readNode } from "../../drivers/disk.ts";
+import { isRefusal } from "../../host/files.ts";
 import { bytesOfText } from "../../model/bytes.ts";
-import { Failure } from "../../model/diagnostic.ts";
-import { errorCode } from "../../host/files.ts";
 import { lastEvent, type Action } from "../../model/intent.ts";
 import { ABSENT, type Node } from "../../model/node.ts";
 import { execStartOf } from "../../plan/units/exec-start.ts";
@@ -76,8 +75,7 @@ export async function rebootBackOrOwe(run: Run, actions: readonly Action[], writ
   try {
     await reboot(run, actions, written[MACHINE], true);
   } catch (error) {
-    const isRefused = error instanceof Failure || errorCode(error) !== undefined;
-    if (!isRefused || systemOf(run.host).bootId() !== written[MACHINE]) throw error;
+    if (!isRefusal(error) || systemOf(run.host).bootId() !== written[MACHINE]) throw error;
     for (const action of actions) await oweAfterUndo(run, action, await instanceLeft(run, action));
     await removeResumeUnit(run);
     throw error;

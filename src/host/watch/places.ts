@@ -1,6 +1,5 @@
-import { errorCode, type Files } from "../files.ts";
+import { isRefusal, type Files } from "../files.ts";
 import type { Claim } from "../../model/claim.ts";
-import { Failure } from "../../model/diagnostic.ts";
 import type { Ledger } from "../../model/ledger.ts";
 import { LinkResolver, type Entry } from "../../model/links.ts";
 import type { Revision } from "../../model/module.ts";
@@ -38,7 +37,7 @@ export function placesOf(files: Files, self: number, paths: Iterable<ManagedPath
       places.add(followsLink ? links.follow(path) : links.place(path));
     } catch (error) {
       // The plan reports it, and the way is watched as far as it goes.
-      if (!(error instanceof Failure) && errorCode(error) === undefined) throw error;
+      if (!isRefusal(error)) throw error;
     }
   }
   places.delete("/");
