@@ -1,96 +1,86 @@
-import { existsSync } from "node:fs";
+// Finds a cluster by the rules of client-go, which kubectl uses.
+import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
-import { delimiter, dirname, join, resolve } from "node:path";
+import { delimiter, join } from "node:path";
 import type { KubeConfig } from "@kubernetes/client-node/dist/config.js";
-import { load, YAMLException } from "js-yaml";
-import { Allowance } from "../documents/allowance.ts";
-import { Normaliser } from "../documents/normalise.ts";
-import { countingMaxDepth } from "../documents/parse-limits.ts";
-import { decodeText } from "../load/decode.ts";
-import { FileReader } from "../load/read-file.ts";
-import { asUnreadable } from "../load/unreadable.ts";
-import { InputError, type Position } from "../model/diagnostic.ts";
+import { CHECK_IT, type KubeconfigFile, readKubeconfig, refuse } from "./kubeconfig-file.ts";
 
-const MAX_BYTES = 16 * 1024 * 1024;
+const POD_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount";
 
 export interface ClusterOptions {
   kubeconfig?: string;
   context?: string;
 }
 
-interface Written {
-  users?: { user?: { tokenFile?: string; "auth-provider"?: unknown } }[];
-}
-
-/** As kubectl finds it: the given file, $KUBECONFIG, a Pod's own account, or ~/.kube/config. */
+/**
+ * The given file, else those of $KUBECONFIG, else ~/.kube/config. A Pod's own account comes last, and never stands
+ * in for a file or a context that an option named.
+ */
 export async function loadKubeconfig({ kubeconfig, context }: ClusterOptions): Promise<KubeConfig> {
-  const library = await import("@kubernetes/client-node/dist/config.js");
-  const config = new library.KubeConfig();
-  const { KUBECONFIG, KUBERNETES_SERVICE_HOST } = process.env;
-  if (!kubeconfig && !KUBECONFIG && KUBERNETES_SERVICE_HOST) {
+  const config = new (await import("@kubernetes/client-node/dist/config.js")).KubeConfig();
+  const isGiven = kubeconfig !== undefined;
+  const paths = isGiven ? [kubeconfig] : usualPaths();
+  const files = await Promise.all(paths.map((path) => readKubeconfig(path, { mayBeEmpty: !isGiven })));
+  const name = context ?? files.map((file) => file["current-context"]).find(Boolean) ?? undefined;
+  if (name === undefined && !isGiven && isInPod()) {
     config.loadFromCluster();
-    return config;
-  }
-  const listed = (KUBECONFIG || join(homedir(), ".kube/config")).split(delimiter).filter(existsSync);
-  const files = kubeconfig === undefined ? listed : [kubeconfig];
-  if (files[0] === undefined) refuse("there is no kubeconfig", "Give one with --kubeconfig FILE.");
-  const parts = await Promise.all(
-    files.map(async (file) => parse(new library.KubeConfig(), file, await read(file))),
-  );
-  // Where two files use one name, the first is found.
-  config.loadFromOptions({
-    clusters: parts.flatMap(({ clusters }) => clusters),
-    users: parts.flatMap(({ users }) => users),
-    contexts: parts.flatMap(({ contexts }) => contexts),
-    currentContext: context ?? parts.find((part) => part.currentContext)?.currentContext,
-  });
-  checkContext(config, { file: files[0] });
+    config.contexts = config.contexts.map((own) => ({ ...own, namespace: podNamespace() }));
+  } else config.loadFromString(JSON.stringify(onlyContext(files, name)));
   return config;
 }
 
-async function read(file: string): Promise<string> {
-  try {
-    return decodeText(await new FileReader().regularOrPipe(file, MAX_BYTES));
-  } catch (error) {
-    const { message, hint = "Check it with kubectl config view.", line } = asUnreadable(error);
-    return refuse(`this kubeconfig ${message}`, hint, { file, line });
-  }
+/** The namespace of an object that names none. */
+export function usualNamespace(config: KubeConfig): string {
+  const own = config.getContextObject(config.getCurrentContext())?.namespace;
+  return own ?? (isInPod() ? podNamespace() : "default");
 }
 
-function parse(config: KubeConfig, file: string, text: string): KubeConfig {
-  const folder = dirname(resolve(file));
-  try {
-    const parsed = load(text, { maxDepth: countingMaxDepth() });
-    // The copy refuses aliases that would fill the memory.
-    const written = new Normaliser(() => undefined, new Allowance()).copy(parsed, "foreign") as Written;
-    // The library ignores `tokenFile`, but reads the file of an auth provider, and does so again as it rotates.
-    for (const { user } of written.users ?? [])
-      if (user?.tokenFile)
-        user["auth-provider"] = { name: "tokenFile", config: { tokenFile: resolve(folder, user.tokenFile) } };
-    config.loadFromString(JSON.stringify(written));
-    config.makePathsAbsolute(folder);
-    return config;
-  } catch (error) {
-    // The parser's own message would quote a token.
-    const line = error instanceof YAMLException && error.mark ? error.mark.line + 1 : undefined;
-    return refuse("this kubeconfig is not valid", "Check it with kubectl config view.", { file, line });
-  }
+function podNamespace(): string {
+  const file = `${POD_ACCOUNT}/namespace`;
+  return process.env.POD_NAMESPACE || (existsSync(file) && readFileSync(file, "utf8").trim()) || "default";
 }
 
-function checkContext(config: KubeConfig, at: Position): void {
-  const name = config.getCurrentContext();
-  const names = config.contexts.map((each) => each.name);
-  const hint = names.length > 0 ? `Give --context one of ${names.join(", ")}.` : "It has no contexts.";
-  if (!names.includes(name))
+function usualPaths(): string[] {
+  const { KUBECONFIG } = process.env;
+  return (KUBECONFIG ? KUBECONFIG.split(delimiter) : [join(homedir(), ".kube/config")]).filter(existsSync);
+}
+
+function isInPod(): boolean {
+  const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = process.env;
+  return Boolean(host && port) && existsSync(`${POD_ACCOUNT}/token`);
+}
+
+/**
+ * A kubeconfig of this context alone, since the library would refuse a flaw in an entry that is not used. Where two
+ * files use one name, the first wins.
+ */
+function onlyContext(files: KubeconfigFile[], name: string | undefined): object {
+  if (files[0] === undefined) {
+    const lack = name ? `, and so no context ${name}` : "";
+    const hint =
+      process.env.KUBERNETES_SERVICE_HOST && !name ? `, or mount this Pod's token in ${POD_ACCOUNT}` : "";
+    refuse(`there is no kubeconfig${lack}`, `Give one with --kubeconfig FILE${hint}.`);
+  }
+  const at = { file: files[0].path };
+  const contexts = files.flatMap((file) => file.contexts);
+  const found = contexts.find((each) => each.name === name);
+  if (!name || found === undefined) {
+    const names = [...new Set(contexts.map((each) => each.name))];
+    const hint = names.length > 0 ? `Give --context one of ${names.join(", ")}.` : "It has no contexts.";
     refuse(`the kubeconfig has no ${name ? `context ${name}` : "current context"}`, hint, at);
-  if (!URL.canParse(config.getCurrentCluster()?.server ?? ""))
-    refuse(
-      `the context ${name} has no cluster with a server's URL`,
-      "Check it with kubectl config view.",
-      at,
-    );
-}
-
-function refuse(message: string, hint: string, at?: Position): never {
-  throw new InputError([{ message, hint, at }]);
+  }
+  const { context } = found;
+  const cluster = files
+    .flatMap((file) => file.clusters)
+    .find((each) => each.name === context?.cluster)?.cluster;
+  if (!/^https?:\/\//i.test(cluster?.server ?? "") || !URL.canParse(cluster?.server ?? ""))
+    refuse(`the context ${name} has no cluster with a server's URL`, CHECK_IT, at);
+  // With no user, kubectl goes on without credentials. The library would then forget the cluster's CA too.
+  const user = files.flatMap((file) => file.users).find((each) => each.name === context?.user)?.user ?? {};
+  return {
+    "current-context": name,
+    contexts: [{ name, context: { cluster: name, user: name, namespace: context?.namespace } }],
+    clusters: [{ name, cluster }],
+    users: [{ name, user }],
+  };
 }

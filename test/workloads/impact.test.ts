@@ -215,7 +215,9 @@ test.each([
 });
 
 test("with no kubeconfig, it points to --from", async () => {
-  const { code, stderr } = await lightfoot(["impact"], { env: { KUBECONFIG: "/nonexistent" } });
+  const { code, stderr } = await lightfoot(["impact"], {
+    env: { KUBECONFIG: "/nonexistent", KUBERNETES_SERVICE_HOST: "" },
+  });
   expect([code, stderr]).toEqual([2, expect.stringContaining("--from")]);
 });
 

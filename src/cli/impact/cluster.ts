@@ -1,5 +1,6 @@
 import { connect, type Kube } from "../../kube/client.ts";
 import { DATA_RESOURCES, dataOf } from "../../kube/data.ts";
+import { usualNamespace } from "../../kube/kubeconfig.ts";
 import { resource } from "../../kube/resources.ts";
 import { InputError } from "../../model/diagnostic.ts";
 import type { DataObject, Objects } from "../../workloads/impact.ts";
@@ -22,9 +23,7 @@ export async function reach(
       error.diagnostics.map((each) => ({ ...each, hint: `${each.hint ?? ""} ${OFFLINE}`.trim() })),
     );
   });
-  const { config } = kube.transport;
-  const usual = config.getContextObject(config.getCurrentContext())?.namespace;
-  return { kube, namespace: options.namespace ?? (usual || "default") };
+  return { kube, namespace: options.namespace ?? usualNamespace(kube.transport.config) };
 }
 
 /** Reads only the namespaces of what is given, and there only the objects that bear on it. */
