@@ -1,6 +1,7 @@
-import type { Log } from "../daemon/log.ts";
+import { redactedLog, type Log } from "../daemon/log.ts";
 import type { Endpoints, Health } from "../daemon/server.ts";
 import { Watcher } from "../host/watch/watcher.ts";
+import { Redactor } from "../model/redaction.ts";
 import { Loop, type Turn } from "./loop.ts";
 import type { Metrics, PassResult } from "./metrics.ts";
 import { Reporter } from "./reporter.ts";
@@ -31,13 +32,15 @@ export class Agent implements Endpoints {
   readonly #reporter: Reporter;
   readonly #watcher: Watcher;
   readonly #pollingCauses = new Set<string>();
+  /** That of the last pass. The places that are watched, and the drift in them, may be named after a secret. */
+  #redactor = new Redactor();
   #health: Health = { status: "starting" };
   #setback: { result: PassResult; message: string; count: number } | undefined;
 
   constructor(source: Source, setting: Setting) {
     this.#source = source;
-    this.#setting = setting;
-    this.#reporter = new Reporter(setting.log, setting.metrics);
+    this.#setting = { ...setting, log: redactedLog(setting.log, () => this.#redactor) };
+    this.#reporter = new Reporter(this.#setting.log, setting.metrics);
     this.#watcher = new Watcher(setting.root, {
       changed: (place) => {
         setting.metrics.events.inc();
@@ -81,6 +84,7 @@ export class Agent implements Endpoints {
   async #pass(causes: string[]): Promise<Turn> {
     const { log, intervalMs } = this.#setting;
     const pass = await this.#source.pass(causes, this.#reporter);
+    this.#redactor = pass.outcome.redactor;
     if (this.#health.status === "failing") log.info({ event: "recovered" }, "passes work again");
     this.#health = { status: "ok" };
     this.#setback = undefined;

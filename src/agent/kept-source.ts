@@ -11,6 +11,7 @@ import type { GeneratedSpec } from "../model/generated.ts";
 import { lastEvent } from "../model/intent.ts";
 import { SILENT } from "../model/listener.ts";
 import type { Outcome } from "../model/outcome.ts";
+import { Redactor } from "../model/redaction.ts";
 import { FORCE_FILE, STATE_FOLDER } from "../model/state-folder.ts";
 import { readGenerated } from "../store/generated.ts";
 import { intentFiles, readOpenIntent } from "../store/intent.ts";
@@ -34,7 +35,7 @@ const NOTHING_KEPT: Outcome = {
   minted: [],
   level: "none",
   warnings: [],
-  secrets: [],
+  redactor: new Redactor(),
 };
 
 /** What we remember of the kept documents, which holds until the state folder's mark changes. */

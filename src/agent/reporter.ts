@@ -2,7 +2,6 @@ import type { Log, LogLevel } from "../daemon/log.ts";
 import { groupBy } from "../model/group-by.ts";
 import type { Outcome } from "../model/outcome.ts";
 import type { ModuleStatus } from "../model/plan.ts";
-import { withoutSecrets } from "../model/redaction.ts";
 import { altersMachine, type Step } from "../model/step.ts";
 import { listed } from "../model/wording.ts";
 import { nameOfTarget, subjectOf } from "../plan/step-names.ts";
@@ -88,14 +87,14 @@ export class Reporter implements PassListener {
     }
   }
 
-  #tellStatuses({ modules, secrets }: Outcome): void {
+  #tellStatuses({ modules, redactor }: Outcome): void {
     const known = this.#statuses;
     this.#statuses = new Map(modules.map((status) => [status.name, status]));
     for (const { name: module, state, reason, message } of modules) {
       const was = known.get(module);
       if (was?.state === state && was.reason === reason && was.message === message) continue;
       const level = state === "Failed" ? "error" : state === "Ready" || state === "Pending" ? "info" : "warn";
-      const text = `${module} is ${state}: ${withoutSecrets(message, secrets)}`;
+      const text = `${module} is ${state}: ${redactor.quote(message)}`;
       this.#tell(level, { event: "state", module, state, reason, was: was?.state }, text);
     }
     for (const module of known.keys())
@@ -104,11 +103,11 @@ export class Reporter implements PassListener {
   }
 
   /** Without their hints, which may quote a file. */
-  #tellWarnings({ warnings, secrets }: Outcome): void {
+  #tellWarnings({ warnings, redactor }: Outcome): void {
     const known = this.#warnings;
     this.#warnings = new Set(warnings.map(({ message }) => message));
     for (const message of this.#warnings)
-      if (!known.has(message)) this.#tell("warn", { event: "warning" }, withoutSecrets(message, secrets));
+      if (!known.has(message)) this.#tell("warn", { event: "warning" }, redactor.quote(message));
   }
 
   #tell(level: LogLevel, fields: object, message: string): void {

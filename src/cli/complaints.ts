@@ -1,4 +1,5 @@
 // The last words of a command that could not do its work. No stack trace is among them unless it is asked for.
+import { describeBug } from "../model/bug.ts";
 import { Failure, InputError, type Diagnostic } from "../model/diagnostic.ts";
 import { diagnosticLines } from "../report/diagnostics.ts";
 import { StoreError } from "../store/private-files.ts";
@@ -22,12 +23,10 @@ export function complainOf(error: unknown, isJson: boolean): number {
 /** Covers what no command can catch: an error in a timer or a listener, and output that cannot be written. */
 export function guardProcess(): void {
   // To end here is as safe as a kill, and to go on is not.
-  if (!process.env.LIGHTFOOT_DEBUG) {
-    process.on("uncaughtException", (error) => {
-      complainOf(error, false);
-      process.exit(EXIT.failed);
-    });
-  }
+  process.on("uncaughtException", (error) => {
+    complainOf(error, false);
+    process.exit(EXIT.failed);
+  });
   // A change is finished whatever becomes of its output, but output that is cut short must not pass for whole.
   let lost: string | undefined;
   process.stderr.on("error", () => undefined);
@@ -47,12 +46,9 @@ function diagnosticOf(error: unknown): Diagnostic {
   if (error instanceof Failure || error instanceof StoreError) return { message: error.message };
   // The system's own errors name a call and a path, and no contents.
   if (error instanceof Error && "syscall" in error) return { message: error.message };
-  if (process.env.LIGHTFOOT_DEBUG) throw error;
-  // Its message may quote anything that the failing code held.
-  const kind = error instanceof Error ? error.name : "error";
   return {
-    message: `an unexpected ${kind}, which is a bug in Lightfoot`,
-    hint: "The next apply finishes what was begun. LIGHTFOOT_DEBUG=1 prints the details, which may hold secrets.",
+    message: describeBug(error, Boolean(process.env.LIGHTFOOT_DEBUG)),
+    hint: "The next apply finishes what was begun. LIGHTFOOT_DEBUG=1 prints where it happened.",
   };
 }
 

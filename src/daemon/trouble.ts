@@ -1,3 +1,4 @@
+import { describeBug } from "../model/bug.ts";
 import { Failure, InputError } from "../model/diagnostic.ts";
 
 /** What may be logged of an error. */
@@ -12,8 +13,5 @@ export function troubleOf(error: unknown): { reason: string; message: string } {
   if (error instanceof InputError) return { reason: "BadInput", message: error.message };
   if (error instanceof Error && "syscall" in error)
     return { reason: (error as NodeJS.ErrnoException).code ?? "SystemError", message: error.message };
-  // Its message may quote anything that the failing code held.
-  const kind = error instanceof Error ? error.name : "error";
-  const details = process.env.LIGHTFOOT_DEBUG && error instanceof Error ? `\n${error.stack}` : "";
-  return { reason: "Bug", message: `an unexpected ${kind}, which is a bug in Lightfoot${details}` };
+  return { reason: "Bug", message: describeBug(error, Boolean(process.env.LIGHTFOOT_DEBUG)) };
 }

@@ -14,6 +14,7 @@ import { finishPlan, judgeClaims } from "../plan/index.ts";
 import type { PlanInput } from "../plan/input.ts";
 import { keep } from "./kept.ts";
 import { outcomeOf } from "./preview.ts";
+import { redactedPlan } from "./redaction.ts";
 import { render, type Rendered } from "./render.ts";
 
 /** Nothing that is fingerprinted with it is stored or shown. */
@@ -44,7 +45,8 @@ export function compare(from: Document[], to: Document[], setting: Setting): Out
   const first = planFor(from, { ledger: emptyLedger(KEY), disk: EMPTY_DISK }, setting);
   const { plan, rendered } = planFor(to, machineAfter(first.plan, setting), setting);
   const due = rendered.due.filter(({ name }) => !first.rendered.due.some((each) => each.name === name));
-  const outcome = outcomeOf(plan, { ...rendered, due });
+  const redactor = rendered.redactor.and(first.rendered.redactor);
+  const outcome = outcomeOf(redactedPlan(plan, redactor), { ...rendered, due, redactor });
   return {
     ...outcome,
     steps: outcome.steps.map((step) => ({ ...step, skipped: undefined })),

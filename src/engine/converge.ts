@@ -16,9 +16,10 @@ import { sweepScratch, syncFolders, unusable, writePrivate } from "../store/priv
 import { tidyStore } from "../store/tidy.ts";
 import { Tally } from "./tally.ts";
 import { begin, finish, removeForceFile, type Finished } from "./intents.ts";
-import { outgoingValues, unstoredFiles } from "./kept.ts";
+import { unstoredFiles } from "./kept.ts";
 import { SILENT, type Listener } from "../model/listener.ts";
 import { planOn } from "./observe.ts";
+import { redactorOfIntent, withFormerSecrets } from "./redaction.ts";
 import { render, type Rendered } from "./render.ts";
 import { decisionsOf, wantedBy, type Request, type Wanted } from "./request.ts";
 import { withRotation } from "./secrets.ts";
@@ -111,7 +112,9 @@ class Session {
       return true;
     }
     this.listener.notice(`Finishing "${open.intent.occasion.command}", which was interrupted.`);
-    return this.#took(await finish(this.#host, stored, open, this.listener, true));
+    const redactor = (this.tally.redactor = redactorOfIntent(this.#host, stored, open.intent.documents));
+    const { listener } = this;
+    return this.#took(await finish(this.#host, stored, open, { listener, redactor, isResumed: true }));
   }
 
   async run(): Promise<Outcome> {
@@ -202,8 +205,9 @@ class Session {
       fingerprint,
       asStored: isMinted,
     });
-    rendered.secrets.push(...outgoingValues(files, ledger.documents, wanted.documents));
-    return { ledger, wanted, stored, rendered };
+    const known = withFormerSecrets(rendered, this.#host, ledger, wanted.documents);
+    this.tally.redactor = this.tally.redactor.and(known.redactor);
+    return { ledger, wanted, stored, rendered: known };
   }
 
   async #mint({ rendered, stored }: Prepared, { rotate }: Request): Promise<boolean> {
@@ -224,9 +228,9 @@ class Session {
 
   #plan({ rendered, ledger }: Prepared, decisions: Decisions): Promise<Plan> {
     this.listener.progress("Planning");
-    for (const secret of rendered.secrets) this.tally.secrets.add(secret);
     return planOn(this.#host, {
       ...rendered,
+      redactor: this.tally.redactor,
       ledger,
       fingerprint: fingerprinter(ledger.key),
       decisions,
@@ -240,7 +244,7 @@ class Session {
       waits &&
       (await this.#options.confirm?.({
         ...new Tally().outcome(plan, false),
-        secrets: [...this.tally.secrets],
+        redactor: this.tally.redactor,
       })) === true
     );
   }
@@ -278,12 +282,8 @@ class Session {
       allow: exceeds(decisions.allow, "restart") ? decisions.allow : undefined,
       forceFile,
     };
-    return finish(
-      this.#host,
-      this.#ledger,
-      await begin(files, this.#ledger, plan.work, wanted, occasion),
-      this.listener,
-      false,
-    );
+    const open = await begin(files, this.#ledger, plan.work, wanted, occasion);
+    const { listener, tally } = this;
+    return finish(this.#host, this.#ledger, open, { listener, redactor: tally.redactor, isResumed: false });
   }
 }

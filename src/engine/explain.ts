@@ -7,5 +7,6 @@ import type { Request } from "./request.ts";
 export async function explainPath(host: Host, request: Request, path: string): Promise<Explanation> {
   const { wishes } = wishesOf(host, request);
   const { seen, surveyed } = await observe(host, wishes);
-  return explain({ ...wishes, observation: { ...seen, live: await surveyed() } }, path);
+  const explanation = explain({ ...wishes, observation: { ...seen, live: await surveyed() } }, path);
+  return wishes.redactor.report(explanation);
 }

@@ -8,6 +8,7 @@ import { fingerprinter } from "../model/fingerprint.ts";
 import type { Intent, Occasion, Progress, Work } from "../model/intent.ts";
 import type { Ledger } from "../model/ledger.ts";
 import { parentOf } from "../model/paths.ts";
+import type { Redactor } from "../model/redaction.ts";
 import { abandonedPath, FORCE_FILE, savedPath } from "../model/state-folder.ts";
 import { ledgerAfter } from "../plan/commit.ts";
 import { historyEntryOf } from "../plan/history.ts";
@@ -18,11 +19,10 @@ import { writeLedger } from "../store/ledger.ts";
 import { originalPath } from "../store/originals.ts";
 import { removeTree, syncFolders, writePrivate } from "../store/private-files.ts";
 import { tidyStore } from "../store/tidy.ts";
-import { writtenSecrets } from "./execute/conceal.ts";
 import { execute } from "./execute/index.ts";
 import { Rebooting } from "./execute/reboot.ts";
 import { Run } from "./execute/run.ts";
-import { secretValues, sentByPool, unstoredFiles } from "./kept.ts";
+import { sentByPool, unstoredFiles } from "./kept.ts";
 import type { Listener } from "../model/listener.ts";
 import type { Wanted } from "./request.ts";
 
@@ -79,22 +79,18 @@ export async function finish(
   host: Host,
   before: Ledger,
   open: OpenIntent,
-  listener: Listener,
-  isResumed: boolean,
+  { listener, redactor, isResumed }: { listener: Listener; redactor: Redactor; isResumed: boolean },
 ): Promise<Finished> {
   const { files } = host;
   const { intent, events } = open;
   if (isResumed) await open.makeDurable();
   await removeForceFile(files, intent.occasion.forceFile);
-  const run = new Run(host, before, open, listener, () => [
-    ...secretValues(files, [...before.documents, ...intent.documents]),
-    ...writtenSecrets(files, before),
-  ]);
+  const run = new Run(host, before, open, listener, redactor);
   try {
     await execute(run, isResumed);
   } catch (error) {
     if (error instanceof Rebooting) return { intent, events, ledger: undefined, warnings: run.warnings };
-    throw error;
+    redactor.rethrow(error);
   }
   const ledger = ledgerAfter(before, intent, events);
   const gone = removeIfEmpty(files, ledger.folders);
@@ -103,7 +99,7 @@ export async function finish(
   const entry = historyEntryOf(before, ledger, intent, events);
   if (entry) {
     for (const id of sentByPool(files, ledger.documents)) delete entry.documents[id];
-    await writeHistoryEntry(files, entry);
+    await writeHistoryEntry(files, redactor.report(entry));
   }
   await writeLedger(files, ledger);
   await tidyStore(files, ledger);

@@ -87,14 +87,6 @@ export function secretValues(files: Files, listed: Iterable<[string, string]>): 
   }
 }
 
-/** The values of the kept Secrets that `wanted` replaces or drops. Until it is applied, they are the ones in use. */
-export function outgoingValues(files: Files, kept: ReadonlyMap<string, string>, wanted: Documents): string[] {
-  const outgoing = [...kept].filter(
-    ([id, fingerprint]) => id.startsWith("Secret/") && wanted.get(id)?.fingerprint !== fingerprint,
-  );
-  return outgoing.length === 0 ? [] : secretValues(files, outgoing);
-}
-
 /**
  * The IDs of the documents that a pool sent. They have their secrets written out, so the history holds none of them,
  * and only the pool rolls them back.

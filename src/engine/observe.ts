@@ -9,22 +9,30 @@ import { distinctBy } from "../model/distinct.ts";
 import type { Ledger } from "../model/ledger.ts";
 import type { Live, Observation } from "../model/observation.ts";
 import type { Plan } from "../model/plan.ts";
+import type { Redactor } from "../model/redaction.ts";
 import { finishPlan, judgeClaims, needsSurvey } from "../plan/index.ts";
 import type { PlanInput } from "../plan/input.ts";
 import { readOriginal } from "../store/originals.ts";
 import { observeSettings } from "./observe-settings.ts";
+import { redactedPlan } from "./redaction.ts";
 
 /** So many `status` commands run at once. */
 const STATUS_BATCH = 8;
 
-export type Wishes = Omit<PlanInput, "observation">;
+export type Wishes = Omit<PlanInput, "observation"> & { redactor: Redactor };
+
+type Adjust = (seen: Observation) => Observation;
 
 /** Looks at the machine, no further than the plan needs, and plans. `adjust` changes what is seen. */
-export async function planOn(
-  host: Host,
-  wishes: Wishes,
-  adjust = (seen: Observation): Observation => seen,
-): Promise<Plan> {
+export function planOn(host: Host, wishes: Wishes, adjust: Adjust = (seen) => seen): Promise<Plan> {
+  const { redactor } = wishes;
+  return unredactedPlan(host, wishes, adjust).then(
+    (plan) => redactedPlan(plan, redactor),
+    (error: unknown) => redactor.rethrow(error),
+  );
+}
+
+async function unredactedPlan(host: Host, wishes: Wishes, adjust: Adjust): Promise<Plan> {
   const { seen, failures, surveyed } = await observe(host, wishes);
   const observation = adjust(seen);
   const draft = judgeClaims({ ...wishes, observation });

@@ -8,8 +8,8 @@ import { readGenerated } from "../store/generated.ts";
 import { readOpenIntent, type OpenIntent } from "../store/intent.ts";
 import { readLedger, stateMark } from "../store/ledger.ts";
 import { StoreError, unusable } from "../store/private-files.ts";
-import { outgoingValues } from "./kept.ts";
 import { planOn, type Wishes } from "./observe.ts";
+import { redactedPlan, redactorOfIntent, withFormerSecrets } from "./redaction.ts";
 import { render, type Rendered } from "./render.ts";
 import { decisionsOf, wantedBy, type Request } from "./request.ts";
 import { withRotation } from "./secrets.ts";
@@ -40,7 +40,10 @@ export async function preview(host: Host, request: Request): Promise<Outcome> {
 async function look(host: Host, request: Request): Promise<Outcome> {
   const { wishes, rendered, closed, open } = wishesOf(host, request);
   const plan = await planOn(host, wishes, (seen) => (open ? onceFinished(seen, closed, open) : seen));
-  return open ? withInterrupted(outcomeOf(plan, rendered), open) : outcomeOf(plan, rendered);
+  const outcome = outcomeOf(plan, rendered);
+  if (!open) return outcome;
+  const redactor = rendered.redactor.and(redactorOfIntent(host, closed, open.intent.documents));
+  return redactedPlan({ ...withInterrupted(outcome, open), redactor }, redactor);
 }
 
 export function wishesOf(
@@ -54,8 +57,8 @@ export function wishesOf(
   const fingerprint = fingerprinter(ledger.key);
   const wanted = wantedBy(request, files, ledger, fingerprint);
   const stored = withRotation(readGenerated(files), request.rotate);
-  const rendered = render(wanted.documents, { hostname, now: clock.now(), stored, ledger, fingerprint });
-  rendered.secrets.push(...outgoingValues(files, ledger.documents, wanted.documents));
+  const current = render(wanted.documents, { hostname, now: clock.now(), stored, ledger, fingerprint });
+  const rendered = withFormerSecrets(current, host, closed, wanted.documents);
   const groups = open ? unfinishedGroups(open) : [];
   const underway = new Set(groups.flatMap(({ actions }) => actions.map(({ target }) => target)));
   for (const { id, operation } of groups.flatMap(({ steps }) => steps))
@@ -68,7 +71,7 @@ export function wishesOf(
 
 export function outcomeOf(
   { modules, steps, disruptions, level, approval, warnings }: Plan,
-  { due, secrets }: Rendered,
+  { due, redactor }: Rendered,
 ): Outcome {
   const minting = ({ name, state }: ModuleStatus): ModuleStatus | undefined => {
     const work = state === "Ready" ? due.find(({ module }) => module === name) : undefined;
@@ -83,6 +86,6 @@ export function outcomeOf(
     level,
     approval,
     warnings,
-    secrets,
+    redactor,
   };
 }

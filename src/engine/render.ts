@@ -12,6 +12,7 @@ import type { Fingerprinter } from "../model/fingerprint.ts";
 import type { GeneratedSpec } from "../model/generated.ts";
 import type { Ledger } from "../model/ledger.ts";
 import type { LoweredModule, Revision } from "../model/module.ts";
+import { Redactor } from "../model/redaction.ts";
 import type { PlanInput } from "../plan/input.ts";
 import { buildRevision, declaredGenerated } from "../render/index.ts";
 import { valuesIn, type Documents } from "./kept.ts";
@@ -32,15 +33,14 @@ export interface Rendered extends Pick<PlanInput, "revision" | "inputs" | "given
   moment: Moment;
   /** The generated values that are still to be made, and so stand in the revision as "known after apply". */
   due: (Due & { isNew: boolean })[];
-  /** Every secret value, to keep them out of what others wrote. */
-  secrets: string[];
+  redactor: Redactor;
 }
 
 export function render(documents: Documents, setting: Setting): Rendered {
   const { hostname, now, stored, ledger, fingerprint } = setting;
   const all = [...documents.values()].map(({ document }) => document);
   const specs = declaredGenerated(all, { hostname });
-  const revisionWith = (due: Due[]): Revision =>
+  const revisionWith = (due: Due[]): ReturnType<typeof buildRevision> =>
     buildRevision(all, { hostname, generated: valuesOf(specs, stored, due) });
   const inputsOf = ({ name, readings }: LoweredModule, values = readings): string =>
     fingerprint.value({ document: documents.get(`Module/${name}`)?.fingerprint, values });
@@ -55,7 +55,7 @@ export function render(documents: Documents, setting: Setting): Rendered {
       );
   const moment = { now, delivered };
   const due = setting.asStored ? [] : dueWork(specs, stored, moment);
-  const revision = revisionWith(due);
+  const { redactor, ...revision } = revisionWith(due);
   for (const { module: name, reason, message } of blockedWork(specs, stored)) {
     const module = revision.modules.find((each) => each.name === name);
     if (module) module.blocked = { reason, message };
@@ -76,7 +76,7 @@ export function render(documents: Documents, setting: Setting): Rendered {
     specs,
     moment,
     due: due.map((work) => ({ ...work, isNew: !stored.has(work.name) })),
-    secrets: valuesIn(all, stored),
+    redactor: redactor.and(new Redactor({ secrets: valuesIn(all, stored), values: [], open: [] })),
   };
 }
 

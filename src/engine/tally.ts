@@ -4,8 +4,10 @@ import { distinctBy } from "../model/distinct.ts";
 import { modulesOfGroup } from "../model/intent.ts";
 import type { Outcome } from "../model/outcome.ts";
 import type { ModuleStatus, Plan } from "../model/plan.ts";
+import { Redactor } from "../model/redaction.ts";
 import { disruptionsMade, statusesAfter, stepsTaken } from "../plan/progress.ts";
 import type { Finished } from "./intents.ts";
+import { redactedPlan } from "./redaction.ts";
 import type { Rendered } from "./render.ts";
 
 const REBOOTING = {
@@ -16,7 +18,8 @@ const REBOOTING = {
 
 /** Adds up the intents of one command, which may finish an old one and then need several of its own. */
 export class Tally {
-  readonly secrets = new Set<string>();
+  /** Knows the secrets of every round, since a later one may tell of what an earlier one replaced. */
+  redactor = new Redactor();
   readonly #steps: Outcome["steps"] = [];
   readonly #disruptions: Outcome["disruptions"] = [];
   readonly #minted: Outcome["minted"] = [];
@@ -65,7 +68,7 @@ export class Tally {
     const disruptions = [...made, ...left.filter((each) => !madeKeys.has(keyOfDisruption(each)))];
     this.addWarnings(last?.warnings ?? []);
     const waits = modules.some(({ state }) => state !== "Ready");
-    return {
+    const outcome = {
       modules,
       steps: [...this.#steps, ...(last?.steps ?? []).filter(({ module }) => !worked.has(module))],
       disruptions,
@@ -73,8 +76,9 @@ export class Tally {
       level: levelOf(disruptions),
       approval: waits && left.length > 0 ? last?.approval : undefined,
       warnings: this.#warnings,
-      secrets: [...this.secrets],
+      redactor: this.redactor,
     };
+    return redactedPlan(outcome, this.redactor);
   }
 
   /** The plan's word on each module, unless what an intent made of it stands. */

@@ -1,6 +1,7 @@
 import type { Diagnostic } from "./diagnostic.ts";
 import type { Level } from "./disruption.ts";
 import type { ModuleStatus, PlannedDisruption } from "./plan.ts";
+import type { Redactor } from "./redaction.ts";
 import type { Step } from "./step.ts";
 
 /** What a command did or would do. Every report is made from one. */
@@ -14,6 +15,6 @@ export interface Outcome {
   level: Level;
   approval?: string;
   warnings: Diagnostic[];
-  /** Values that no report may show, should someone have put one where no template did. */
-  secrets: string[];
+  /** For what a report makes of the steps, whose operations hold the true values. The rest is redacted already. */
+  redactor: Redactor;
 }

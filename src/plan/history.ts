@@ -72,5 +72,6 @@ function overrideOf(step: Step, sequence: number): Override[] {
 
 function describeFormer({ operation, sensitive }: Step): string | undefined {
   if (operation?.type === "setting") return sensitive ? undefined : (operation.before ?? "nothing");
-  return operation?.type === "path" ? describeNode(operation.before) : undefined;
+  if (operation?.type !== "path") return undefined;
+  return sensitive && operation.before.type === "link" ? "a link" : describeNode(operation.before);
 }

@@ -10,6 +10,7 @@ import { spell } from "../documents/pointer.ts";
 import type { Pointer } from "../kinds/kind.ts";
 import type { Origin } from "../model/claim.ts";
 import { InputError, type Diagnostic } from "../model/diagnostic.ts";
+import { Redactor } from "../model/redaction.ts";
 
 export type Place = Pick<Origin, "module" | "pointer">;
 
@@ -48,8 +49,8 @@ export class Findings {
     return `module ${place.module} (${where})`;
   }
 
-  throwErrors(): void {
-    if (this.#errors.size > 0) throw new InputError([...this.#errors.values()]);
+  throwErrors(redactor = new Redactor()): void {
+    if (this.#errors.size > 0) throw new InputError(redactor.report([...this.#errors.values()]));
   }
 
   #add(error: Diagnostic): void {

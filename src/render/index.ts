@@ -3,10 +3,12 @@ import type { Claim } from "../model/claim.ts";
 import type { Diagnostic } from "../model/diagnostic.ts";
 import type { GeneratedSpec } from "../model/generated.ts";
 import type { Revision } from "../model/module.ts";
+import type { Redactor } from "../model/redaction.ts";
 import { mergeConsumers } from "./consumers.ts";
 import { checkContainers } from "./container-conflicts.ts";
 import { Findings } from "./findings.ts";
 import { findGenerated } from "./generated.ts";
+import { redactorOf } from "./hidden.ts";
 import { lowerModule, type Lowered } from "./lower-module.ts";
 import { orderModules } from "./order.ts";
 import { checkPaths } from "./path-conflicts.ts";
@@ -46,13 +48,18 @@ export function generatedIn(documents: Document[], scope: Scope): GeneratedSpec[
 export function buildRevision(
   documents: Document[],
   { hostname, generated }: { hostname: string; generated: GeneratedValues },
-): Revision {
+): Revision & { redactor: Redactor } {
   const adopted = thisMachine(machinesOf(documents), hostname)?.spec.adopted;
-  const { lowered, consumers, warnings } = lowerAll(documents, publicScope(documents, hostname), generated);
+  const { lowered, consumers, warnings, redactor } = lowerAll(
+    documents,
+    publicScope(documents, hostname),
+    generated,
+  );
   if (adopted) for (const { module } of lowered) module.onFound = "hold";
   return {
     modules: lowered.map(({ module }) => module),
     consumers,
+    redactor,
     warnings: [
       ...documents.flatMap((document) => document.warnings ?? []),
       ...unmatchedMachines(documents, hostname),
@@ -65,7 +72,7 @@ export function lowerAll(
   documents: Document[],
   withoutSecrets: Scope,
   generated: GeneratedValues,
-): Omit<Revision, "modules"> & { lowered: Lowered[] } {
+): Omit<Revision, "modules"> & { lowered: Lowered[]; redactor: Redactor } {
   const modules = modulesOf(documents);
   const findings = new Findings(modules);
   const { specs, blocked } = findGenerated(modules, documents, withoutSecrets, findings);
@@ -85,14 +92,16 @@ export function lowerAll(
     modules,
     findings,
   );
-  findings.throwErrors();
+  const redactor = redactorOf(documents, lowered, scopes.full);
+  findings.throwErrors(redactor);
   warnOfSharedFiles(claims, findings);
 
   for (const { module } of lowered) {
     module.claims = withoutRepeats(module.claims);
-    if (blocked.has(module.name)) module.blocked = blocked.get(module.name);
+    const cause = blocked.get(module.name) ?? module.blocked;
+    if (cause) module.blocked = redactor.report(cause);
   }
-  return { lowered, consumers, warnings: findings.warnings };
+  return { lowered, consumers, redactor, warnings: redactor.report(findings.warnings) };
 }
 
 function modulesOf(documents: Document[]): ModuleDocument[] {

@@ -21,7 +21,8 @@ export interface Lowered {
   consumers: DeclaredConsumer[];
   provides: Set<string>;
   uses: Map<string, Place>;
-  /** One for each of the document's entries. */
+  entries: Entry[];
+  /** One for each entry. */
   resolved: Resolved[];
 }
 
@@ -31,10 +32,17 @@ export interface Scopes {
 }
 
 export function lowerModule(document: ModuleDocument, scopes: Scopes, findings: Findings): Lowered {
-  const { name, needs, onFound, onDrift } = document;
+  const { name, needs, onFound, onDrift, entries } = document;
   const module: LoweredModule = { name, needs, onFound, onDrift, claims: [], readings: {} };
-  const lowered: Lowered = { module, consumers: [], provides: new Set(), uses: new Map(), resolved: [] };
-  for (const entry of document.entries) {
+  const lowered: Lowered = {
+    module,
+    consumers: [],
+    provides: new Set(),
+    uses: new Map(),
+    entries,
+    resolved: [],
+  };
+  for (const entry of entries) {
     const kind = KINDS[entry.kind]!;
     if (kind.provides) lowered.provides.add(kind.provides(entry.identity));
     const resolved = resolveEntry(document, entry, kind.generates ? scopes.withoutSecrets : scopes.full);

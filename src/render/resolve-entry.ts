@@ -20,31 +20,39 @@ export interface Resolved {
   /** As written, with what its templates gave. */
   rendered: Mapping;
   readings: Reading[];
+  /** All of it is secret, since it says so or was encrypted. Otherwise only the fields that read a secret are. */
+  isMarked: boolean;
+  secretFields: Pointer[];
   blocked?: Blocked;
 }
 
 export function resolveEntry(module: ModuleDocument, entry: Entry, scope: Scope): Resolved {
-  const origin: Origin = {
-    module: module.name,
-    pointer: entry.pointer,
-    sensitive: entry.sensitive || module.decrypted,
-  };
+  const isMarked = entry.sensitive || module.decrypted;
+  const origin: Origin = { module: module.name, pointer: entry.pointer, sensitive: isMarked };
   if (entry.templates.length === 0)
-    return { origin, value: entry.checked, rendered: entry.written, readings: [] };
+    return {
+      origin,
+      value: entry.checked,
+      rendered: entry.written,
+      readings: [],
+      isMarked,
+      secretFields: [],
+    };
 
   const kind = KINDS[entry.kind]!;
-  const { rendered, readings, pending, failed, blocked } = renderFields(entry, scope, origin.sensitive);
-  origin.sensitive ||= readings.some(({ pointer }) => scope.isSecret(pointer));
+  const { rendered, readings, secretFields, pending, failed, blocked } = renderFields(entry, scope, isMarked);
+  const resolved = { origin, rendered, readings, isMarked, secretFields };
+  origin.sensitive ||= secretFields.length > 0;
   if (pending.length > 0) origin.knownAfterApply = true;
 
   const checked = checkEntry(kind, rendered);
-  if (!blocked && !checked.problems) return { origin, rendered, readings, value: checked.value };
+  if (!blocked && !checked.problems) return { ...resolved, value: checked.value };
   const problems = checked.problems ?? [];
   const value = remainderOf(kind, rendered, [...failed, ...problems.map(({ field }) => field)]);
   // A stand-in for a value that is not made yet need not fit its field.
   const real = problems.find((problem) => !pending.some((field) => onOnePath(field, problem.field)));
   const why = blocked ?? (real && invalidValue(real, origin));
-  return { origin, rendered, readings, value, ...(why && { blocked: why }) };
+  return { ...resolved, value, ...(why && { blocked: why }) };
 }
 
 export function invalidValue(problem: Problem, { pointer, sensitive }: Origin): Blocked {
@@ -59,6 +67,7 @@ export function invalidValue(problem: Problem, { pointer, sensitive }: Origin): 
 interface RenderedFields {
   rendered: Mapping;
   readings: Reading[];
+  secretFields: Pointer[];
   /** The fields that read a secret which is not made yet. */
   pending: Pointer[];
   failed: Pointer[];
@@ -68,12 +77,14 @@ interface RenderedFields {
 function renderFields(entry: Entry, scope: Scope, confidential: boolean): RenderedFields {
   const rendered = structuredClone(entry.written);
   const readings = new Map<string, Reading>();
+  const secretFields = new Set<Pointer>();
   const pending = new Set<Pointer>();
   const failed: Pointer[] = [];
   let blocked: Blocked | undefined;
   for (const template of entry.templates) {
     const report = (reading: Reading): void => {
       readings.set(reading.pointer.join("\0"), reading);
+      if (scope.isSecret(reading.pointer)) secretFields.add(template.field);
       if (scope.isPending(reading.pointer)) pending.add(template.field);
     };
     const result = renderTemplate(template, scope, { confidential, report });
@@ -85,7 +96,14 @@ function renderFields(entry: Entry, scope: Scope, confidential: boolean): Render
       failed.push(template.field);
     }
   }
-  return { rendered, readings: [...readings.values()], pending: [...pending], failed, blocked };
+  return {
+    rendered,
+    readings: [...readings.values()],
+    secretFields: [...secretFields],
+    pending: [...pending],
+    failed,
+    blocked,
+  };
 }
 
 function put(entry: Mapping, field: Pointer, value: unknown): void {

@@ -1,3 +1,4 @@
+import type { Redactor } from "../model/redaction.ts";
 import { spelledOut } from "../model/setting.ts";
 import { counted, listed } from "../model/wording.ts";
 import { subjectOf } from "../plan/step-names.ts";
@@ -10,8 +11,9 @@ import { printable, type Look, type Paint, type Style } from "./style.ts";
 const MAX_DIFF_LINES = { create: 8, update: 40, delete: 4 };
 const MAX_LINE_LENGTH = 200;
 
-export function changeLines(change: Change, secrets: readonly string[], { style, verbose }: Look): string[] {
+export function changeLines(change: Change, redactor: Redactor, { style, verbose }: Look): string[] {
   const { action, resource, steps, done } = change;
+  const safe = (text: string): string => printable(redactor.sentence(text));
   const [sign, paint] = (
     { create: ["+", style.green], update: ["~", style.yellow], delete: ["-", style.red] } as const
   )[action];
@@ -22,25 +24,23 @@ export function changeLines(change: Change, secrets: readonly string[], { style,
       ...steps.flatMap((step) => notesOf(step, done)),
     ]),
   ];
-  const head = `  ${paint(sign)} ${printable(name)}${resource.startsWith("directory:") ? "/" : ""}`;
+  const head = `  ${paint(sign)} ${safe(name)}${resource.startsWith("directory:") ? "/" : ""}`;
   const lost = steps.flatMap(({ operation }) =>
     operation?.type === "container" && operation.lost?.length
       ? [`would lose: ${operation.lost.join(", ")}`]
       : [],
   );
-  const diff = done && !verbose ? [] : diffOf(change, secrets);
+  const diff = done && !verbose ? [] : diffOf(change, redactor);
   const limit = change.keys ? MAX_DIFF_LINES.update : MAX_DIFF_LINES[action];
   const shown =
     verbose || diff.length <= limit + 1
       ? diff
       : [...diff.slice(0, limit), `(${counted(diff.length - limit, "more line")})`];
   return [
-    notes.length > 0 ? `${head}  ${style.dim(printable(notes.join("; ")))}` : head,
-    ...lost.map(
-      (line) => `      ${style.yellow(printable(done ? line.replace("would lose", "lost") : line))}`,
-    ),
+    notes.length > 0 ? `${head}  ${style.dim(safe(notes.join("; ")))}` : head,
+    ...lost.map((line) => `      ${style.yellow(safe(done ? line.replace("would lose", "lost") : line))}`),
     ...shown.map((line) => `      ${diffLine(line, style, verbose)}`),
-    ...besideLines(change, verbose).map((line) => `    ${style.yellow(printable(line))}`),
+    ...besideLines(change, verbose).map((line) => `    ${style.yellow(safe(line))}`),
   ];
 }
 

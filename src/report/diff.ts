@@ -2,7 +2,7 @@ import { structuredPatch } from "diff";
 import { describePart } from "../formats/index.ts";
 import { NO_BYTES, textOf } from "../model/bytes.ts";
 import { isPrivate, type Node } from "../model/node.ts";
-import { withoutSecrets } from "../model/redaction.ts";
+import type { Redactor } from "../model/redaction.ts";
 import type { PartOperation, PathOperation, Step } from "../model/step.ts";
 import type { Value } from "../model/value.ts";
 import type { Change } from "./changes.ts";
@@ -14,13 +14,13 @@ const MAX_EDIT_LENGTH = 2000;
 const MAX_DIFFED_BYTES = 4 * 1024 * 1024;
 
 /** Lines that start with `-`, `+`, a space or `@@`, or a note in brackets. None holds a secret. */
-export function diffOf({ steps }: Change, secrets: readonly string[]): string[] {
+export function diffOf({ steps }: Change, redactor: Redactor): string[] {
   const lines = steps.flatMap((step) => {
     if (step.operation?.type === "path") return fileDiff(step, step.operation);
     if (step.operation?.type === "setting") return settingDiff(step.operation, hiddenBecause(step, false));
     return step.operation?.type === "part" ? partDiff(step, step.operation) : [];
   });
-  return lines.length === 0 ? lines : withoutSecrets(lines.join("\n"), secrets).split("\n");
+  return lines.length === 0 ? lines : redactor.quote(lines.join("\n")).split("\n");
 }
 
 function hiddenBecause(

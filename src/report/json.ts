@@ -18,7 +18,7 @@ export function jsonReport(outcome: Outcome, hasEveryDiff = false): PlanReport {
   const minted = outcome.minted.map(({ module, name, isNew, because, done = false }): ChangeReport => {
     return { module, resource: `secret:${name}`, action: isNew ? "create" : "update", because, done };
   });
-  return {
+  return outcome.redactor.report({
     version: REPORT_VERSION,
     level: outcome.level,
     approval: outcome.approval,
@@ -31,7 +31,7 @@ export function jsonReport(outcome: Outcome, hasEveryDiff = false): PlanReport {
       done: each.done === true && !each.skipped,
     })),
     warnings: outcome.warnings.map(diagnosticText),
-  };
+  });
 }
 
 export function jsonDisruption({
@@ -57,11 +57,11 @@ function jsonCauses(causes: readonly Cause[]): CauseReport[] {
   );
 }
 
-function jsonChange(change: Change, { secrets }: Outcome, hasEveryDiff: boolean): ChangeReport {
+function jsonChange(change: Change, { redactor }: Outcome, hasEveryDiff: boolean): ChangeReport {
   const { module, resource, action, keys, also, unresolved, done, steps } = change;
   const any = (test: (step: Step) => unknown): true | undefined => steps.some(test) || undefined;
   const operation = steps[0]?.operation;
-  const diff = (action === "update" || hasEveryDiff) && !done ? diffOf(change, secrets) : [];
+  const diff = (action === "update" || hasEveryDiff) && !done ? diffOf(change, redactor) : [];
   const notes = [...new Set(steps.flatMap((step) => notesOf(step, done)))];
   const skipped = any((step) => step.skipped);
   return {

@@ -66,7 +66,7 @@ function disruptionRow(disruption: Outcome["disruptions"][number]): string {
 }
 
 function detailsOf(
-  { minted, secrets }: Outcome,
+  { minted, redactor }: Outcome,
   { name }: ModuleStatus,
   changes: Change[],
   verbose: boolean,
@@ -79,7 +79,7 @@ function detailsOf(
     ),
     // A diff is coloured by the first character of each line.
     ...changes.map((change) =>
-      changeLines(change, secrets, look)
+      changeLines(change, redactor, look)
         .map((line) => line.replace(/^ {6}([-+]?)/, "$1    ").replace(/^ {2}(?! )/, ""))
         .join("\n"),
     ),

@@ -10,10 +10,10 @@ export function notesOf(step: Step, done: boolean): string[] {
   return step.skipped ? [...notes, SKIPPED] : notes;
 }
 
-function operationNotes({ operation, skipped, down }: Step, done: boolean): string[] {
+function operationNotes({ operation, skipped, down, sensitive }: Step, done: boolean): string[] {
   switch (operation?.type) {
     case "path":
-      return pathNotes(operation);
+      return sensitive ? hiddenPathNotes(operation) : pathNotes(operation);
     case "setting":
       return settingNotes(operation, done);
     case "container":
@@ -62,6 +62,13 @@ function pathNotes({ before, after }: PathOperation): string[] {
     ...differs("group", old?.gid, after.gid, spellId),
     ...was,
   ];
+}
+
+/** Says what differs, and not how. The mode that a secret gets by default tells nothing. */
+function hiddenPathNotes(operation: PathOperation): string[] {
+  return pathNotes(operation).map((note) =>
+    note === "mode 0600" ? note : note.replace(/^(mode|owner|group|->|was a link to) .*/s, "$1 [hidden]"),
+  );
 }
 
 function spellId(id: number): string {

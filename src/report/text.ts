@@ -68,7 +68,7 @@ function moduleLines(
         ? `  ${style.green("+")} secret ${each.name}`
         : `  ${style.yellow("~")} secret ${each.name}  ${style.dim(printable(each.because))}`,
     ),
-    ...shown.flatMap((change) => changeLines(change, outcome.secrets, look)),
+    ...shown.flatMap((change) => changeLines(change, outcome.redactor, look)),
     ...(isCut
       ? [
           style.dim(

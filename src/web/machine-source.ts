@@ -76,7 +76,7 @@ class MachineSource implements Source {
     const status = await orErrors(() => statusOf(host));
     const plan = await orErrors(async () => preview(host, await request));
     // The plan knows the secrets of the given documents too.
-    if (!("errors" in status || "errors" in plan)) status.secrets = [...status.secrets, ...plan.secrets];
+    if (!("errors" in status || "errors" in plan)) status.redactor = status.redactor.and(plan.redactor);
     return {
       version: REPORT_VERSION,
       of: "machine",

@@ -4,17 +4,20 @@ import { textOf } from "../../model/bytes.ts";
 import type { Group } from "../../model/intent.ts";
 import type { Ledger } from "../../model/ledger.ts";
 import { isPrivate, type Node } from "../../model/node.ts";
-import { withoutSecrets } from "../../model/redaction.ts";
 import { altersMachine, type Step } from "../../model/step.ts";
 
 const MAX_LINES = 12;
 const MAX_LINE_LENGTH = 400;
 
-/** A program's output, fit to show and to store. `secrets` are the values that the machine keeps. */
-export function shownOutput(output: string, group: Group, secrets: () => string[]): string {
+/** A program's output, fit to show and to store. `quote` takes out the machine's secrets, and those given. */
+export function shownOutput(
+  output: string,
+  group: Group,
+  quote: (text: string, secrets: string[]) => string,
+): string {
   if (output.trim() === "") return "";
   if (readsSecrets(group)) return "(its output is not shown, since it may hold a secret)";
-  const lines = withoutSecrets(output, [...secrets(), ...group.steps.flatMap(privateText)]).split(/\r?\n/);
+  const lines = quote(output, group.steps.flatMap(privateText)).split(/\r?\n/);
   return lines
     .filter((line) => line.trim() !== "")
     .slice(-MAX_LINES)

@@ -6,10 +6,10 @@ import { fingerprinter, type Fingerprinter } from "../../model/fingerprint.ts";
 import { lastEvent, nameOfGroup, type Group, type Intent, type Progress } from "../../model/intent.ts";
 import type { Ledger } from "../../model/ledger.ts";
 import type { Live } from "../../model/observation.ts";
-import { withoutSecrets } from "../../model/redaction.ts";
+import type { Redactor } from "../../model/redaction.ts";
 import type { OpenIntent } from "../../store/intent.ts";
 import type { Listener } from "../../model/listener.ts";
-import { shownOutput } from "./conceal.ts";
+import { shownOutput, writtenSecrets } from "./conceal.ts";
 
 /** The machine is not as it was planned for, which is no fault of the module's. */
 export class Stale extends Failure {
@@ -32,18 +32,21 @@ export class Run {
   /** The last survey, while it can be relied on. */
   survey: { live: Live; at: number } | undefined;
   readonly #open: OpenIntent;
-  readonly #secrets: () => string[];
+  readonly #redactor: Redactor;
   readonly #failed = new Set<string>();
   readonly #failedEarlier: ReadonlySet<string>;
   #unrecorded: Progress[] = [];
 
-  constructor(host: Host, ledger: Ledger, open: OpenIntent, listener: Listener, secrets: () => string[]) {
+  constructor(host: Host, ledger: Ledger, open: OpenIntent, listener: Listener, redactor: Redactor) {
     this.host = host;
     this.ledger = ledger;
     this.fingerprint = fingerprinter(ledger.key);
-    this.listener = listener;
+    this.listener = {
+      progress: (activity) => listener.progress(redactor.sentence(activity)),
+      notice: (message) => listener.notice(redactor.sentence(message)),
+    };
     this.#open = open;
-    this.#secrets = secrets;
+    this.#redactor = redactor;
     for (const event of open.events) if (event.event === "failed") this.#failed.add(event.group);
     this.#failedEarlier = new Set(this.#failed);
   }
@@ -124,15 +127,18 @@ export class Run {
 
   /** The error in words that hold no secret. */
   describe(group: Group, error: unknown, path = "a file"): string {
+    const redactor = this.#redactor;
     if (error instanceof Failure) {
-      const output = error instanceof ProgramFailure ? shownOutput(error.output, group, this.#secrets) : "";
+      const quote = (text: string, more: string[] = []): string =>
+        redactor.sentence(redactor.quote(text, [...more, ...writtenSecrets(this.host.files, this.ledger)]));
+      const output = error instanceof ProgramFailure ? shownOutput(error.output, group, quote) : "";
       const quotesOthers = /^(Docker|Unit|Restore)/.test(error.reason);
-      const message = quotesOthers ? withoutSecrets(error.message, this.#secrets()) : error.message;
+      const message = quotesOthers ? quote(error.message) : redactor.sentence(error.message);
       return output ? `${message}:\n${output}` : message;
     }
     const code = errorCode(error);
     if (code === undefined) throw error;
-    return `cannot write ${path}: ${CAUSES[code] ?? "the system refused"} (${code})`;
+    return `cannot write ${redactor.sentence(path)}: ${CAUSES[code] ?? "the system refused"} (${code})`;
   }
 }
 
