@@ -1,16 +1,5 @@
 import { isRefusal, type Files } from "../host/files.ts";
-import { Failure } from "../model/diagnostic.ts";
-import { childOf, parentOf } from "../model/paths.ts";
-
-export const FOLDER_ACCESS = { mode: 0o755 };
-
-export function makeFolders(files: Files, folder: string): void {
-  const type = files.stat(folder)?.type;
-  if (type === "directory") return;
-  if (type !== undefined) throw new Failure("NotAFolder", `${folder} is not a folder`);
-  makeFolders(files, parentOf(folder));
-  files.makeFolder(folder, FOLDER_ACCESS);
-}
+import { childOf } from "../model/paths.ts";
 
 /** Throws ENOTEMPTY at anything but folders. */
 export function removeEmptyTree(files: Files, folder: string): void {

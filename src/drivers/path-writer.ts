@@ -4,7 +4,8 @@ import { groupBy } from "../model/group-by.ts";
 import { ABSENT, sameSubstance, satisfies, type Access, type FileNode, type Node } from "../model/node.ts";
 import { ancestorsOf, parentOf } from "../model/paths.ts";
 import { readNode } from "./disk.ts";
-import { makeFolders, removeEmptyTree } from "./folders.ts";
+import { removeEmptyTree } from "./folders.ts";
+import { makeFolders } from "./new-folders.ts";
 import { Staging } from "./staging.ts";
 
 export interface PathChange {
@@ -180,7 +181,7 @@ class PathWriter<Change extends PathChange> {
     const type = this.#seen.get(change)?.type;
     if (type === "directory") return this.#files.setAccess(path, this.#accessOf(change));
     if (type !== "absent") this.#files.remove(path);
-    makeFolders(this.#files, parentOf(path));
+    makeFolders(this.#files, parentOf(path), this.#accessOf(change).uid);
     this.#files.makeFolder(path, this.#accessOf(change));
   }
 
@@ -188,7 +189,7 @@ class PathWriter<Change extends PathChange> {
     const { to } = change;
     if (to.type === "link") this.#files.makeLink(this.#staging.pathFor(change.path), to.target);
     if (to.type === "file" && !this.#onlyAccess(change))
-      this.#files.create(this.#staging.pathFor(change.path), to.bytes, this.#accessOf(change));
+      this.#files.create(this.#staging.pathFor(change.path, to.uid), to.bytes, this.#accessOf(change));
   }
 
   /** Gives the changes that are left, to be put one by one. */
@@ -213,7 +214,8 @@ class PathWriter<Change extends PathChange> {
   #put(change: Change, mountPoints: Change[]): void {
     if (this.#onlyAccess(change)) return this.#files.setAccess(change.path, this.#accessOf(change));
     if (this.#seen.get(change)?.type === "directory") removeEmptyTree(this.#files, change.path);
-    if (this.#staging.newFolderAbove(change.path)) makeFolders(this.#files, parentOf(change.path));
+    if (this.#staging.newFolderAbove(change.path))
+      makeFolders(this.#files, parentOf(change.path), this.#accessOf(change).uid);
     try {
       this.#files.rename(this.#staging.pathFor(change.path), change.path);
     } catch (error) {

@@ -1,9 +1,8 @@
 import type { Files } from "../host/files.ts";
+import { SET_GROUP_ID } from "../model/node.ts";
 import { childOf, nameOf, parentOf } from "../model/paths.ts";
 import { removeTree } from "../store/private-files.ts";
-import { FOLDER_ACCESS, makeFolders } from "./folders.ts";
-
-const SET_GROUP_ID = 0o2000;
+import { accessIn, makeFolder, makeFolders } from "./new-folders.ts";
 
 export function stagingFolderOf(folder: string, sequence: number): string {
   return childOf(folder, `.lightfoot-${sequence}`);
@@ -27,12 +26,13 @@ export class Staging {
     this.#sequence = sequence;
   }
 
-  pathFor(path: string): string {
-    return childOf(this.folderFor(parentOf(path)), nameOf(path));
+  /** `owner` is the path's own, who may also get the folders that are made for it. */
+  pathFor(path: string, owner?: number): string {
+    return childOf(this.folderFor(parentOf(path), owner), nameOf(path));
   }
 
-  folderFor(folder: string): string {
-    return this.#hidden.get(folder) ?? this.#new.get(folder)?.staged ?? this.#make(folder);
+  folderFor(folder: string, owner?: number): string {
+    return this.#hidden.get(folder) ?? this.#new.get(folder)?.staged ?? this.#make(folder, owner);
   }
 
   /** The outermost folder above the path that was not there, and is staged in its place. */
@@ -49,11 +49,12 @@ export class Staging {
     }
   }
 
-  #make(folder: string): string {
+  #make(folder: string, owner: number | undefined): string {
     const there = this.#files.stat(folder);
     if (there === undefined) {
-      const staged = this.pathFor(folder);
-      this.#files.makeFolder(staged, FOLDER_ACCESS);
+      const staged = this.pathFor(folder, owner);
+      const parent = this.#new.get(parentOf(folder))?.staged ?? parentOf(folder);
+      makeFolder(this.#files, staged, accessIn(this.#files, parent, owner));
       this.#new.set(folder, { staged, top: this.newFolderAbove(folder) ?? folder });
       return staged;
     }

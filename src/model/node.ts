@@ -25,6 +25,9 @@ export type Stamp = Exclude<Node, FileNode> | ({ type: "file"; fingerprint: stri
 /** Stands in a plan for the id of an account that has yet to be made. */
 export const FUTURE_ID = -1;
 
+/** On a folder, it gives what is made there the folder's group. */
+export const SET_GROUP_ID = 0o2000;
+
 export const ABSENT = { type: "absent" } as const;
 
 export function stampOf(node: Node, fingerprint: Fingerprinter): Stamp {

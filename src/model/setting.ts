@@ -15,6 +15,12 @@ export type SettingField = (typeof USER_FIELDS)[number] | "groups" | "sshAuthori
 /** The value of a setting that is only there or not. One that is not there has no value. */
 export const PRESENT = "present";
 
+/** The home of accounts that have none. They all share it, so it must never be made. */
+export const NO_HOME = "/nonexistent";
+
+/** The files of `~/.ssh` that sshd takes keys from by default. */
+export const KEY_FILES = ["authorized_keys", "authorized_keys2"] as const;
+
 /** Sorts after 99-sysctl.conf, by which distributions read /etc/sysctl.conf. */
 export const SYSCTL_FILE = "/etc/sysctl.d/99-zz-lightfoot.conf";
 

@@ -40,6 +40,8 @@ export interface SettingOperation {
   after: string | undefined;
   /** For an account that is made: all that is declared of it, but for its lists and its password. */
   account?: NewAccount;
+  /** For a home that changes: nothing is at the new path yet, and usermod does not make it. */
+  makesHome?: boolean;
   /** For a package: the whole of its module's transaction. */
   transaction?: Transaction;
   /** For a kernel argument: the running kernel is not as it will be. */

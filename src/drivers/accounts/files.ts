@@ -1,3 +1,4 @@
+import type { Files } from "../../host/files.ts";
 import type { Host } from "../../host/host.ts";
 import { textOf } from "../../model/bytes.ts";
 import { Failure } from "../../model/diagnostic.ts";
@@ -36,7 +37,7 @@ export async function readAccounts(
     }
     if (field === "primaryGroup") return groupWithId(groups, line[3] ?? "");
     if (field === "passwordHash")
-      return unlessBlank((shadow ??= tableOf(textOfDatabase(host, "shadow"))).get(name)?.[1], /^[!*]*$/);
+      return unlessBlank((shadow ??= localTable(host.files, "shadow")).get(name)?.[1], /^[!*]*$/);
     const column = { uid: 2, gid: 2, comment: 4, home: 5, shell: 6 }[field as string];
     return unlessBlank(line[column ?? -1], /^$/);
   };
@@ -44,7 +45,7 @@ export async function readAccounts(
 
 /** The file's accounts, and those among `names` that only a directory service knows. */
 export async function accountTable(host: Host, database: Database, names: readonly string[]): Promise<Table> {
-  const table = tableOf(textOfDatabase(host, database));
+  const table = localTable(host.files, database);
   const missing = [...new Set(names)].filter((name) => !table.has(name));
   // A directory service is that of the running system.
   if (missing.length === 0 || host.system === undefined) return table;
@@ -62,11 +63,11 @@ function unlessBlank(text = "", blank: RegExp): SettingState {
   return blank.test(text) ? { value: undefined, aliases: [text] } : { value: text };
 }
 
-function textOfDatabase({ files }: Host, database: Database): string {
+export function localTable(files: Files, database: Database): Table {
   const node = readNode(files, files.follow(`/etc/${database}`));
   if (node.type === "other" && database === "shadow")
     throw new Failure("Unmanageable", `/etc/shadow is ${node.what}`);
-  return node.type === "file" ? textOf(node.bytes) : "";
+  return tableOf(node.type === "file" ? textOf(node.bytes) : "");
 }
 
 /** The first line for a name is the one that counts. */

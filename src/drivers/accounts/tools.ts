@@ -6,7 +6,7 @@ import type { Setting, SettingField } from "../../model/setting.ts";
 import type { NewAccount } from "../../model/system.ts";
 import { accountTable } from "./files.ts";
 import { COMMAND_TIMEOUT_MS, demand } from "../command.ts";
-import { makeFolders } from "../folders.ts";
+import { makeFolders, makeWhole } from "../new-folders.ts";
 
 /** No password matches it. `!` would do too, but an sshd without PAM then refuses keys as well. */
 const NO_PASSWORD = "*";
@@ -34,12 +34,14 @@ export async function makeAccount(host: Host, { type, name }: Setting, account: 
   await runTool(host, [`${type}add`, ...flags, "--", name]);
 }
 
-/** useradd makes the home last, so a crash can leave a user without one. */
-export async function ensureHome(host: Host, name: string): Promise<void> {
-  const [, , uid, gid, , home] = (await accountTable(host, "passwd", [name])).get(name) ?? [];
-  if (!home?.startsWith("/") || host.files.stat(home) !== undefined) return;
-  makeFolders(host.files, host.files.follow(parentOf(home)));
-  host.files.makeFolder(home, { mode: 0o700, uid: Number(uid), gid: Number(gid) });
+/** Makes the user's home, or the folder that is to become it, unless that is there. */
+export async function ensureHome(host: Host, name: string, coming?: string): Promise<void> {
+  const { files } = host;
+  const [, , uid, gid, , present] = (await accountTable(host, "passwd", [name])).get(name) ?? [];
+  const home = coming ?? present;
+  if (uid === undefined || !home?.startsWith("/") || files.stat(home) !== undefined) return;
+  makeFolders(files, files.follow(parentOf(home)));
+  makeWhole(files, files.place(home), { mode: 0o700, uid: Number(uid), gid: Number(gid) });
 }
 
 export function changeAccount(host: Host, setting: Setting, value: string | undefined): Promise<void> {

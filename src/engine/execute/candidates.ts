@@ -1,6 +1,6 @@
 import { COMMAND_TIMEOUT_MS, demand } from "../../drivers/command.ts";
 import { readNode } from "../../drivers/disk.ts";
-import { makeFolders } from "../../drivers/folders.ts";
+import { makeFolders } from "../../drivers/new-folders.ts";
 import type { Argv } from "../../model/claim.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import type { Group } from "../../model/intent.ts";
@@ -28,7 +28,7 @@ export async function validateCandidate(
   const { files, commands } = run.host;
   const candidate = candidatePath(path, run.intent.sequence);
   run.listener.progress(`Validating ${path}`);
-  makeFolders(files, parentOf(path));
+  makeFolders(files, parentOf(path), node.uid);
   removeTree(files, candidate);
   try {
     files.create(candidate, node.bytes, node);

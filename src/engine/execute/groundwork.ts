@@ -42,5 +42,6 @@ async function provide(run: Run, operation: SettingOperation): Promise<void> {
     run.listener.progress(`Making ${describeSetting(setting)}`);
     await makeAccount(host, setting, account);
   }
+  // useradd makes the home last, so a crash can leave a user without one.
   if (account.hasHome) await ensureHome(host, setting.name);
 }

@@ -11,7 +11,7 @@ import { reboot } from "./reboot.ts";
 import { hasDriftedInput } from "./recheck.ts";
 import { hasDied, revive } from "./revive.ts";
 import { Stale, type Run } from "./run.ts";
-import { changeUsers, followWrites, requireKernelArguments } from "./settings.ts";
+import { changeUsers, followWrites, makeHomes, requireKernelArguments } from "./settings.ts";
 import { sharedFilesOf } from "./shared-file.ts";
 import { sweepTemporaries } from "./temporaries.ts";
 import { undo } from "./undo.ts";
@@ -64,6 +64,7 @@ async function skipNeedy(run: Run, groups: readonly Group[]): Promise<void> {
 async function writeStage(run: Run, stage: number, groups: readonly Group[]): Promise<void> {
   const sharedFiles = sharedFilesOf(run, stage, groups);
   for (const group of groups) if (!pullsLate(group)) await run.attempt(group, () => pullImages(run, group));
+  for (const group of groups) await run.attempt(group, () => makeHomes(run, group));
   for (const group of groups) await run.attempt(group, () => validateFiles(run, group));
   for (const file of sharedFiles) await file.check();
   // A service is stopped by the unit file or the script that it was started with.

@@ -1,9 +1,11 @@
 // The settings that are changed together with a module's files, and taken back with them.
-import { changeAccount } from "../../drivers/accounts/tools.ts";
+import { changeAccount, ensureHome } from "../../drivers/accounts/tools.ts";
 import { changeKernelArguments } from "../../drivers/boot-loader.ts";
 import { observeDisk } from "../../drivers/disk.ts";
+import { removeEmptyTree } from "../../drivers/folders.ts";
 import { alreadyMet, readSetting } from "../../drivers/settings.ts";
 import { writeSysctl } from "../../drivers/sysctl.ts";
+import { isRefusal } from "../../host/files.ts";
 import type { SettingClaim } from "../../model/claim.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import { lastEvent, stepsOfGroups, type Group } from "../../model/intent.ts";
@@ -14,6 +16,23 @@ import { listed } from "../../model/wording.ts";
 import { runningArguments } from "../../plan/disk/boot.ts";
 import { Stale, type Run } from "./run.ts";
 import { runTasks, undoTasks } from "./tasks.ts";
+
+/** Before any file is validated or written, since the folders made for one go by whose folder they are in. */
+export async function makeHomes({ host }: Run, group: Group): Promise<void> {
+  for (const { setting, after, makesHome } of operationsOn(group, "user"))
+    if (makesHome) await ensureHome(host, setting.name, after);
+}
+
+function removeUnusedHomes({ host }: Run, group: Group, kept: readonly string[]): void {
+  for (const { setting, after, makesHome } of operationsOn(group, "user")) {
+    try {
+      if (makesHome && after && !kept.includes(settingId(setting))) removeEmptyTree(host.files, after);
+    } catch (error) {
+      // It was never made, or someone has put something in it.
+      if (!isRefusal(error)) throw error;
+    }
+  }
+}
 
 /** Before the files, and after the stops, since a user with processes cannot be deleted. */
 export async function changeUsers(run: Run, group: Group): Promise<void> {
@@ -123,6 +142,7 @@ export async function undoSettings(
       else await write(run, setting, before);
     });
   }
+  removeUnusedHomes(run, group, kept);
   return kept;
 }
 

@@ -1,6 +1,13 @@
 import { describeNode } from "../../model/node.ts";
 import { childOf, parentOf } from "../../model/paths.ts";
-import { altersMachine, pathId, placeOf, type PathOperation, type Step } from "../../model/step.ts";
+import {
+  altersMachine,
+  operationsOf,
+  pathId,
+  placeOf,
+  type PathOperation,
+  type Step,
+} from "../../model/step.ts";
 import type { Draft } from "./draft.ts";
 import { nodeAt } from "./layout.ts";
 
@@ -11,12 +18,16 @@ export function settleFolders(draft: Draft): void {
   const pathSteps = draft.steps.filter((step): step is PathStep => step.operation?.type === "path");
   const byPlace = new Map(pathSteps.map((step) => [step.operation.path, step]));
   const needed = new Set<string>();
+  // A home is the account's, so it stays when it is empty.
+  const homes = operationsOf(draft.steps, "setting").flatMap(({ makesHome, after }) =>
+    makesHome ? after : [],
+  );
   for (const step of draft.steps) {
     const place = placeOf(step);
     if (place === undefined || !altersMachine(step) || byPlace.get(place)?.operation.after.type === "absent")
       continue;
     for (let folder = parentOf(place); folder !== "/"; folder = parentOf(folder)) {
-      if (needed.has(`${step.module}:${folder}`)) break;
+      if (needed.has(`${step.module}:${folder}`) || homes.includes(folder)) break;
       needed.add(`${step.module}:${folder}`);
       draft.attempt([step.module], () => needFolder(draft, step, folder, byPlace.get(folder)));
     }

@@ -8,13 +8,12 @@ import {
 import { Failure } from "../../../model/diagnostic.ts";
 import { groupBy } from "../../../model/group-by.ts";
 import { childOf } from "../../../model/paths.ts";
-import { PRESENT, settingId, type SettingField } from "../../../model/setting.ts";
+import { NO_HOME, PRESENT, settingId, type SettingField } from "../../../model/setting.ts";
 import { pathId } from "../../../model/step.ts";
 import { isAs, type NewAccount, type SettingState } from "../../../model/system.ts";
+import { typeAt } from "../../disk/lookups.ts";
 import type { Draft } from "../draft.ts";
 
-/** The home of accounts that have none. They all share it, so it must never be made. */
-const NO_HOME = "/nonexistent";
 const KEYS_FILE = "authorized_keys";
 
 /** `all` are every module's claims on the account. Undefined unless the claim is to have one. */
@@ -31,6 +30,17 @@ export function newAccountOf(
     if (part.field && part.item === undefined && part.field !== "passwordHash")
       account[part.field] = declared;
   return account.home === NO_HOME ? { ...account, hasHome: false } : account;
+}
+
+/** Whether a user who is there already is given a home that is not. */
+export function lacksHome(
+  { input }: Draft,
+  { setting, value }: SettingClaim,
+  present: string | undefined,
+): boolean {
+  if (setting.field !== "home" || value === undefined || value === NO_HOME || present === undefined)
+    return false;
+  return typeAt(input.observation.disk, value) === "absent";
 }
 
 export function requireGroup(

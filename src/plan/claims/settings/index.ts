@@ -6,7 +6,7 @@ import { resourceOfSetting, settingId, type Setting } from "../../../model/setti
 import { isAs, type SettingOperation, type SettingState, type Transaction } from "../../../model/system.ts";
 import type { PlanInput } from "../../input.ts";
 import type { Draft, Proposal } from "../draft.ts";
-import { newAccountOf, requireGroup } from "./accounts.ts";
+import { lacksHome, newAccountOf, requireGroup } from "./accounts.ts";
 import { needsReboot, ownsGrubLine } from "./kernel.ts";
 import { checkTransactions, transactionsToShow } from "./packages.ts";
 import { releaseSettings } from "./release.ts";
@@ -54,6 +54,7 @@ function judge(
     operation.reboots = live ? needsReboot(draft.input, setting, true) : !judged.facts.asDeclared;
   if (!judged.facts.asDeclared) {
     if (live) requireGroup(draft, claim, byThing);
+    if (live && lacksHome(draft, claim, before)) operation.makesHome = true;
     if (setting.type === "package") operation.transaction = transactions.get(origin.module);
     operation.account = newAccountOf(claim, byThing.get(resource) ?? []);
   }
