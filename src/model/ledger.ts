@@ -65,6 +65,8 @@ export interface PathRecord {
   /** What was there first. None where that already held our secret, which must not outlive its rotation. */
   original?: Stamp;
   wrote: Stamp;
+  /** Where a boot clears the place: the boot in which we last saw it so. */
+  boot?: string;
   sensitive?: boolean;
 }
 
@@ -77,6 +79,8 @@ export interface PartRecord {
   wrote: string;
   /** It held our secret when we first met it, so there is no original to give back. */
   stays?: boolean;
+  /** As for a whole path. */
+  boot?: string;
   sensitive?: boolean;
 }
 

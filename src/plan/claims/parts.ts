@@ -6,13 +6,14 @@ import type { PartRecord } from "../../model/ledger.ts";
 import { bytesOf, isPrivate, isWorldReadable, type Node } from "../../model/node.ts";
 import type { Part } from "../../model/part.ts";
 import { altersMachine, operationsOf, type PartOperation, type Step } from "../../model/step.ts";
-import { canonicalJson, type Value } from "../../model/value.ts";
+import { canonicalJson, sameValue, type Value } from "../../model/value.ts";
 import { withBytes } from "../disk/after.ts";
 import { editFile, openFile, partStamp } from "../disk/shared-edit.ts";
+import { bootOfPlace } from "../disk/volatile.ts";
 import { accessOf, defaultFileMode, warnIfExposed } from "./access.ts";
 import type { Draft, Lapsed } from "./draft.ts";
 import { changedAt } from "./layout.ts";
-import { releaseParts } from "./part-release.ts";
+import { originalOf, releaseParts } from "./part-release.ts";
 
 export interface PartWish {
   id: string;
@@ -76,7 +77,8 @@ function judgePart(
   const asDeclared = value === undefined ? before === undefined : file.holds(part, value);
   const stays = (known ? known.stays : asDeclared && origin.sensitive) || undefined;
   const wrote = partStamp(before, fingerprint);
-  const record: PartRecord = { primitive: "part", path: place, format, part, wrote, stays };
+  const boot = bootOfPlace(observation, place);
+  const record: PartRecord = { primitive: "part", path: place, format, part, wrote, stays, boot };
   if (origin.sensitive) record.sensitive = true;
 
   const editIfOtherwise = value === undefined ? "drop" : "put";
@@ -92,7 +94,10 @@ function judgePart(
     after: asDeclared ? before : value,
     ...accessFor(draft, claim, node),
   };
-  const asWeLeft = wrote === known?.wrote;
+  const isAfterClearing = known !== undefined && boot !== undefined && boot !== known.boot;
+  const asWeLeft =
+    wrote === known?.wrote ||
+    (isAfterClearing && (before === undefined || sameValue(before, originalOf(draft, node, known))));
 
   const step = draft.propose(origin, {
     id,

@@ -1,5 +1,5 @@
 import type { PathRecord } from "../../model/ledger.ts";
-import { satisfies, stampOf, type Node } from "../../model/node.ts";
+import { describeNode, satisfies, stampOf, type Node } from "../../model/node.ts";
 import { abandonedPath } from "../../model/state-folder.ts";
 import type { Step } from "../../model/step.ts";
 import type { Draft, Lapsed } from "./draft.ts";
@@ -37,11 +37,16 @@ function releaseOf(draft: Draft, { record, stays }: Lapsed<PathRecord>): Omit<St
       operation: { type: "path", path, before: there, after: original },
     };
   }
-  const kept =
-    original.type === "file" ? `; its original is in ${abandonedPath(ledger.sequence + 1, path)}` : "";
-  draft.warn(`${path} is no longer declared, and is left as it is because someone has changed it${kept}`);
+  const why = there.type === "absent" ? "it is not there" : "someone has changed it";
+  const kept = whereabouts(original, abandonedPath(ledger.sequence + 1, path));
+  draft.warn(`${path} is no longer declared, and is left as it is because ${why}${kept}`);
   if (original.type !== "file") return { resource, verdict: "leave" };
   return { resource, verdict: "leave", keepsake: { shelf: "abandoned", path, bytes: original.bytes } };
+}
+
+function whereabouts(original: Node, shelved: string): string {
+  if (original.type === "file") return `; its original is in ${shelved}`;
+  return original.type === "link" ? `; its original was ${describeNode(original)}` : "";
 }
 
 function originalOf(draft: Draft, { original }: PathRecord): Node | undefined {

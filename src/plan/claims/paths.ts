@@ -14,6 +14,7 @@ import {
 import { pathId, type Step } from "../../model/step.ts";
 import { sameValue } from "../../model/value.ts";
 import { editInstead, isWellKnownShared } from "../../render/index.ts";
+import { bootOfPlace } from "../disk/volatile.ts";
 import { accessOf, defaultFileMode, FOLDER_MODE, warnIfExposed } from "./access.ts";
 import type { Draft } from "./draft.ts";
 import { generatorBehindLink, generatorInHeader } from "./evidence.ts";
@@ -69,7 +70,8 @@ export function judgePath(
   const declared = declaredNode(draft, claim, known ? (known.original ?? known.wrote) : theirs);
   const after = withFormerOwner(declared, known, observation.disk.self);
   const asDeclared = satisfies(there, after);
-  const asWeLeft = !asDeclared && known !== undefined && satisfies(stampOf(there, fingerprint), known.wrote);
+  const boot = bootOfPlace(observation, place);
+  const asWeLeft = !asDeclared && known !== undefined && isAsLeft(stampOf(there, fingerprint), known, boot);
   const holdsOurSecret = claim.origin.sensitive && asDeclared && unedited === undefined;
   const original = known ? known.original : holdsOurSecret ? undefined : stampOf(theirs, fingerprint);
   const sensitive = claim.origin.sensitive || undefined;
@@ -78,6 +80,7 @@ export function judgePath(
     path: place,
     original,
     wrote: stampOf(declared, fingerprint),
+    boot,
   };
   const validate = claim.wish.type === "file" && claim.wish.validate ? [claim.wish.validate] : undefined;
 
@@ -100,6 +103,13 @@ export function judgePath(
     if (claim.wish.mode === undefined) warnIfExposed(draft, claim.path, claim.origin, after.mode);
     warnIfShared(draft, claim, step, there);
   }
+}
+
+/** As we left it, or as a boot that cleared it leaves it. Docker makes a folder where a bind mount's source is missing. */
+function isAsLeft(there: Stamp, known: PathRecord, boot: string | undefined): boolean {
+  if (satisfies(there, known.wrote)) return true;
+  if (boot === undefined || boot === known.boot) return false;
+  return there.type === "absent" || there.type === "directory" || satisfies(there, known.original ?? ABSENT);
 }
 
 export function resourceOf(path: string, after: Node | Stamp, before: Node | Stamp): string {
