@@ -1,14 +1,17 @@
 import type { Document } from "../documents/index.ts";
+import { requireModule } from "../documents/prune.ts";
 import { InputError, type Diagnostic } from "../model/diagnostic.ts";
 import { optionWords, type DocumentOptions } from "./options.ts";
 
 export async function documentsIn(
   paths: string[] | undefined,
-  { identity = [] }: DocumentOptions,
+  { identity = [], prune }: DocumentOptions & { prune?: boolean },
 ): Promise<Document[] | undefined> {
   if (paths === undefined) return undefined;
   const { loadDocuments } = await import("../load/index.ts");
-  return loadDocuments(paths, { identities: identity });
+  const documents = await loadDocuments(paths, { identities: identity });
+  if (prune) requireModule(documents);
+  return documents;
 }
 
 /** The options that give the same documents again. */

@@ -17,8 +17,10 @@ export interface Request {
   reason?: string;
   /** Each replaces the kept one of its kind and name. */
   documents?: Document[];
-  /** Releases the modules that are not among `documents`. */
+  /** Leaves out the modules that are not among `documents`. */
   prune?: boolean;
+  /** Leaves out these modules. */
+  omit?: string[];
   /** Modules, or other kept documents as `Kind/name`. */
   release?: string[];
   /** What is released is only forgotten. */
@@ -44,6 +46,8 @@ export interface Wanted {
   documents: Documents;
   /** Those of the modules to release, which the machine keeps until that succeeds. */
   leaving: [string, string][];
+  /** The names of those whose release was asked for. The others were only left out. */
+  released?: string[];
 }
 
 /** The kept documents as the request changes them. Throws an InputError where it names what is not there. */
@@ -67,16 +71,15 @@ export function wantedBy(request: Request, files: Files, ledger: Ledger, fingerp
     ],
     [...listed.keys()],
   );
-  for (const id of release) listed.delete(id);
-  return {
-    documents: readKept(files, listed, given),
-    leaving: [...ledger.documents].filter(([id]) => isModule(id) && !listed.has(id)),
-  };
+  for (const id of [...release, ...(request.omit ?? []).map((name) => `Module/${name}`)]) listed.delete(id);
+  const documents = readKept(files, listed, given);
+  const leaving = [...ledger.documents].filter(([id]) => isModule(id) && !listed.has(id));
+  const released = namesIn(request.rollback === undefined ? release : leaving.map(([id]) => id));
+  return { documents, leaving, released };
 }
 
-export function decisionsOf(request: Request, { documents, leaving }: Wanted, files: Files): Decisions {
-  const namesIn = (ids: string[]): string[] => ids.filter(isModule).map((id) => id.slice("Module/".length));
-  const released = namesIn(leaving.map(([id]) => id));
+export function decisionsOf(request: Request, wanted: Wanted, files: Files): Decisions {
+  const { documents, leaving, released } = wanted;
   const { allow, approve, force = [], retry, leaveDown } = request;
   const take = request.take === "all" ? namesIn([...documents.keys()]) : (request.take ?? []);
   const forceFile = request.forceFile ? files.stat(FORCE_FILE) : undefined;
@@ -89,12 +92,13 @@ export function decisionsOf(request: Request, { documents, leaving }: Wanted, fi
       forceFile?.type === "file"
         ? { modifiedMs: forceFile.modifiedMs, changedMs: forceFile.changedMs }
         : undefined,
-    keep: request.keep ? released : [],
+    released,
+    keep: request.keep ? namesIn(leaving.map(([id]) => id)) : [],
     retry: [
       ...(retry === true ? namesIn([...documents.keys()]) : retry || []),
       ...take,
       ...force,
-      ...released,
+      ...namesIn(leaving.map(([id]) => id)),
     ],
     leaveDown,
   };
@@ -104,8 +108,12 @@ function isModule(id: string): boolean {
   return id.startsWith("Module/");
 }
 
+function namesIn(ids: readonly string[]): string[] {
+  return ids.filter(isModule).map((id) => id.slice("Module/".length));
+}
+
 function requireKnown(ids: readonly string[], known: readonly string[]): void {
-  const modules = known.filter(isModule).map((id) => id.slice("Module/".length));
+  const modules = namesIn(known);
   const errors = ids
     .filter((id) => !known.includes(id))
     .map((id) => {

@@ -15,6 +15,8 @@ export interface Disruption {
   /** For collateral, the target that takes it along. */
   follows?: string;
   returns?: Return;
+  /** It stops because a module was left out, which may be a mistake. */
+  omitted?: boolean;
   /** It needs the real systemd, Docker or kernel, which `--root` never touches. */
   skipped?: boolean;
 }
@@ -28,10 +30,13 @@ export function keyOfDisruption({ target, action }: Disruption): string {
   return `${target} ${action}`;
 }
 
-export function levelOf(disruptions: readonly Pick<Disruption, "action" | "collateral">[]): Level {
+export function levelOf(
+  disruptions: readonly Pick<Disruption, "action" | "collateral" | "omitted">[],
+): Level {
   let highest: Level = "none";
-  for (const { action, collateral } of disruptions) {
-    const level = action === "reload" ? "reload" : collateral || action === "reboot" ? "cutover" : "restart";
+  for (const { action, collateral, omitted } of disruptions) {
+    const isCutover = collateral || omitted || action === "reboot";
+    const level = action === "reload" ? "reload" : isCutover ? "cutover" : "restart";
     if (exceeds(level, highest)) highest = level;
   }
   return highest;

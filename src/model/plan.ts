@@ -42,6 +42,8 @@ export interface Plan {
   modules: ModuleStatus[];
   /** The modules among them that are no longer declared. */
   releasing: string[];
+  /** Those of them that were only left out: nobody asked for their release. */
+  omitted: string[];
   steps: Step[];
   disruptions: PlannedDisruption[];
   level: Level;
@@ -63,6 +65,10 @@ export interface Decisions {
   force: readonly string[];
   /** The force file's times: it forces all drift that is older. */
   forceBefore?: { modifiedMs: number; changedMs: number };
+  /** Modules whose release was asked for by name, or by a rollback. */
+  released?: readonly string[];
+  /** Modules that can be applied only once those that were left out are gone. */
+  successors?: readonly string[];
   /** Modules to forget without giving anything back. */
   keep: readonly string[];
   /** Modules to try again although they failed with the same inputs. */

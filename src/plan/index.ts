@@ -13,6 +13,7 @@ import { deferralOf } from "./groundwork.ts";
 import { withoutGranted } from "./handover.ts";
 import type { PlanInput } from "./input.ts";
 import { needsOf, type Needs } from "./needs.ts";
+import { omittedAmong, waitingWithOmitted, withOmissions } from "./omission.ts";
 import { stagesOf } from "./stages.ts";
 import { awaitingApproval, goingStatus } from "./statuses.ts";
 import { Waiting } from "./waiting.ts";
@@ -35,15 +36,20 @@ export function finishPlan(draft: Draft, input: PlanInput): Plan {
   const needs = needsOf(revision.modules, steps, draft.accountMakers);
   const waiting = new Waiting(draft, names, needs, owing);
 
-  const all = effectsOf(input, steps, new Set(names));
+  const omitted = omittedAmong(releasing, input);
+  const effectsFor = (modules: ReadonlySet<string>): Effects =>
+    withOmissions(effectsOf(input, steps, modules), omitted);
+
+  const all = effectsFor(new Set(names));
   let effects = all;
   const settle = (statusesOf: () => ModuleStatus[]): void => {
-    do effects = waiting.statuses.size === 0 ? all : effectsOf(input, steps, waiting.going());
+    do effects = waiting.statuses.size === 0 ? all : effectsFor(waiting.going());
     while (
       waiting.add(
         [...effects.obstacles].map(([name, obstacle]) => ({ name, state: "Blocked", ...obstacle })),
       ) ||
-      waiting.add(statusesOf())
+      waiting.add(statusesOf()) ||
+      waiting.add(waitingWithOmitted(omitted, waiting.statuses, input))
     );
   };
   const disruptionsOf = (name: string): Disruption[] =>
@@ -72,13 +78,14 @@ export function finishPlan(draft: Draft, input: PlanInput): Plan {
         goingStatus(name, ownSteps.get(name) ?? [], disruptionsOf(name), releasing.includes(name)),
     ),
     releasing,
+    omitted,
     steps: [...steps, ...reruns],
     disruptions,
     level: levelOf(disruptions),
     approval: approval.id,
     approved: [...approval.covered].some((name) => going.has(name)),
     warnings: distinctBy(warnings, ({ at, message }) => `${at?.file}:${at?.line} ${message}`),
-    ...nextWork(draft, effects, going, needs),
+    ...nextWork(draft, effectsFor, effects, going, needs),
   };
 }
 
@@ -107,6 +114,7 @@ function blockWithoutSystemd(draft: Draft, { revision, observation }: PlanInput)
 /** All the work, or where packages or accounts must come first, those and what can do without them. */
 function nextWork(
   draft: Draft,
+  effectsFor: (modules: ReadonlySet<string>) => Effects,
   effects: Effects,
   going: ReadonlySet<string>,
   needs: Needs,
@@ -115,7 +123,7 @@ function nextWork(
   const deferral = deferralOf(effects, whole.stages.flat(), needs);
   if (deferral === undefined) return { work: whole, partial: draft.partial };
   const others = new Set([...going].filter((name) => !deferral.modules.has(name)));
-  const work = workOf(draft, effectsOf(effects.scene.input, draft.steps, others), others, needs);
+  const work = workOf(draft, effectsFor(others), others, needs);
   return { work: { ...work, stages: [...work.stages, ...deferral.stages] }, partial: true };
 }
 
@@ -147,6 +155,7 @@ function plannedDisruptions(effects: Effects, all: Effects, going: ReadonlySet<s
     const lead = known && (!known.returns || disruption.returns) ? known : disruption;
     planned.set(key, {
       ...lead,
+      omitted: known?.omitted ?? disruption.omitted,
       modules: [...new Set([...(known?.modules ?? []), ...modules])],
       causes: all.causes.get(disruption.target),
     });

@@ -40,11 +40,12 @@ export function awaitingApproval(name: string, disruptions: readonly Disruption[
   const level = levelToApprove(disruptions);
   const others = disruptions.filter(({ collateral, action }) => collateral && action !== "reload");
   const too = others.length > 0 ? `, which also stops ${listed(others.map(nameOfTarget))}` : "";
+  const why = disruptions.some(({ omitted }) => omitted) ? "is left out, and its release " : "";
   return {
     name,
     state: "AwaitingApproval",
     reason: capitalised(level),
-    message: `${sentenceOf(disruptions)}${too}`,
+    message: `${why}${sentenceOf(disruptions)}${too}`,
   };
 }
 

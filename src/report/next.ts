@@ -1,3 +1,4 @@
+import { levelOf } from "../model/disruption.ts";
 import type { Outcome } from "../model/outcome.ts";
 import type { State } from "../model/plan.ts";
 import type { Tense } from "./summary.ts";
@@ -32,9 +33,7 @@ export function nextCommands(
   const approve = approval === undefined ? [] : ["--approve", approval];
   const cutsOver = (name: string): boolean =>
     level === "cutover" &&
-    disruptions.some(
-      (each) => each.modules.includes(name) && !each.skipped && (each.collateral || each.action === "reboot"),
-    );
+    levelOf(disruptions.filter((each) => each.modules.includes(name) && !each.skipped)) === "cutover";
   const approving = (names: string[]): string[] => (names.some(cutsOver) ? approve : []);
   const [held, drifted, awaiting] = [named("Held"), named("Drifted"), named("AwaitingApproval")];
   const isOpen = modules.some(

@@ -43,7 +43,8 @@ export const plan: Register = (program, finish) => {
 async function compareSets(options: PlanOptions): Promise<number> {
   const { show } = await import("../show.ts");
   const { compare } = await import("../../engine/compare.ts");
-  const [from, to] = [await documentsIn(options.from, options), await documentsIn(options.file, options)];
+  const from = await documentsIn(options.from, { identity: options.identity });
+  const to = await documentsIn(options.file, options);
   if (!from || !to) throw new InputError([{ message: "--from needs -f, for the documents to compare with" }]);
   const outcome = compare(from, to, { hostname: hostname(), now: Date.now() });
   if (options.strict) refuseWarnings(outcome);
