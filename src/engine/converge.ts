@@ -21,9 +21,10 @@ import { SILENT, type Listener } from "../model/listener.ts";
 import { planOn } from "./observe.ts";
 import { redactorOfIntent, withFormerSecrets } from "./redaction.ts";
 import { render, type Rendered } from "./render.ts";
-import { decisionsOf, wantedBy, type Request, type Wanted } from "./request.ts";
+import { decisionsOf, keptModules, wantedBy, type Request, type Wanted } from "./request.ts";
 import { withRotation } from "./secrets.ts";
 import { DEFAULT_LOCK_WAIT_MS, freshLedger, withLock } from "./state.ts";
+import { documentsToKeep } from "./successors.ts";
 
 /** Enough for a CA's three phases, each planned again twice because the machine moved. */
 const MAX_ROUNDS = 10;
@@ -152,7 +153,7 @@ class Session {
       // Every override was spent by the intent, or lapses now. What is being released still is.
       this.tally.addWarnings(plan.warnings);
       const leaving = prepared.wanted.leaving.filter(([id]) => this.#ledger.documents.has(id));
-      loaded = { documents: prepared.wanted.documents, leaving };
+      loaded = { ...prepared.wanted, leaving };
       request = {
         command: request.command,
         reason: request.reason,
@@ -196,7 +197,7 @@ class Session {
     this.#rehearsed = undefined;
     if (rehearsed?.ledger === ledger && stored.size === 0) return rehearsed;
     const fingerprint = fingerprinter(ledger.key);
-    const wanted = loaded ?? wantedBy(request, files, ledger, fingerprint);
+    const wanted = loaded ?? wantedBy(request, this.#host, ledger, fingerprint);
     const rendered = render(wanted.documents, {
       hostname,
       now: clock.now(),
@@ -252,11 +253,13 @@ class Session {
   /** Undefined where there is nothing to do or to record. */
   async #carryOut(
     plan: Plan,
-    { wanted, stored }: Prepared,
+    { wanted: planned, stored }: Prepared,
     decisions: Decisions,
     request: Request,
   ): Promise<Finished | undefined> {
     const { files, user, clock, system } = this.#host;
+    const toKeep = documentsToKeep(planned, plan, () => keptModules(files, this.#ledger));
+    const wanted = { ...planned, documents: toKeep };
     const forceFile = decisions.forceBefore?.changedMs;
     const documents = Object.fromEntries([
       ...[...wanted.documents].map(([id, kept]) => [id, kept.fingerprint] as const),

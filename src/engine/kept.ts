@@ -2,6 +2,7 @@ import { fromStored, idOf, storedForm, type Document } from "../documents/index.
 import type { Files } from "../host/files.ts";
 import type { Stored } from "../mint/index.ts";
 import { bytesOfText, textOf, type Bytes, type Contents } from "../model/bytes.ts";
+import { InputError } from "../model/diagnostic.ts";
 import type { Fingerprinter } from "../model/fingerprint.ts";
 import { FLEET_LABEL, REVISION_MARKER } from "../model/machine.ts";
 import { documentFile, readKeptDocument, storedDocuments } from "../store/documents.ts";
@@ -48,6 +49,19 @@ export function readKept(
     );
   }
   return documents;
+}
+
+/** Leaves out those that are damaged or refused, since the command at hand may be about to replace them. */
+export function readableKept(files: Files, listed: Iterable<[string, string]>): Documents {
+  const read = (entry: [string, string]): [string, Kept][] => {
+    try {
+      return [...readKept(files, [entry])];
+    } catch (error) {
+      if (error instanceof StoreError || error instanceof InputError) return [];
+      throw error;
+    }
+  };
+  return new Map([...listed].flatMap(read));
 }
 
 /** The files to write so that all the documents are stored. */

@@ -55,7 +55,7 @@ export function wishesOf(
   const open = readOpenIntent(files, closed.sequence);
   const ledger = open ? ledgerAfter(closed, open.intent, open.events) : closed;
   const fingerprint = fingerprinter(ledger.key);
-  const wanted = wantedBy(request, files, ledger, fingerprint);
+  const wanted = wantedBy(request, host, ledger, fingerprint);
   const stored = withRotation(readGenerated(files), request.rotate);
   const current = render(wanted.documents, { hostname, now: clock.now(), stored, ledger, fingerprint });
   const rendered = withFormerSecrets(current, host, closed, wanted.documents);

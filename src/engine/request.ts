@@ -1,6 +1,7 @@
 import { didYouMean } from "../documents/nearest.ts";
 import type { Document } from "../documents/index.ts";
 import type { Files } from "../host/files.ts";
+import type { Host } from "../host/host.ts";
 import { InputError } from "../model/diagnostic.ts";
 import type { Level } from "../model/disruption.ts";
 import type { Fingerprinter } from "../model/fingerprint.ts";
@@ -8,7 +9,8 @@ import type { Ledger } from "../model/ledger.ts";
 import type { Decisions } from "../model/plan.ts";
 import { FORCE_FILE } from "../model/state-folder.ts";
 import { readHistory } from "../store/history.ts";
-import { keep, readKept, sentByPool, type Documents } from "./kept.ts";
+import { keep, readableKept, readKept, sentByPool, type Documents } from "./kept.ts";
+import { successorsIn } from "./successors.ts";
 
 /** What a person or the agent asks for. Every command that plans is one of these. */
 export interface Request {
@@ -47,11 +49,18 @@ export interface Wanted {
   /** Those of the modules to release, which the machine keeps until that succeeds. */
   leaving: [string, string][];
   /** The names of those whose release was asked for. The others were only left out. */
-  released?: string[];
+  released: string[];
+  /** The modules that contradict those that were left out. */
+  successors: string[];
 }
 
 /** The kept documents as the request changes them. Throws an InputError where it names what is not there. */
-export function wantedBy(request: Request, files: Files, ledger: Ledger, fingerprint: Fingerprinter): Wanted {
+export function wantedBy(
+  request: Request,
+  { files, hostname }: Host,
+  ledger: Ledger,
+  fingerprint: Fingerprinter,
+): Wanted {
   const given = keep(request.documents ?? [], fingerprint);
   const listed =
     request.rollback === undefined ? new Map(ledger.documents) : rolledBack(files, ledger, request.rollback);
@@ -75,11 +84,20 @@ export function wantedBy(request: Request, files: Files, ledger: Ledger, fingerp
   const documents = readKept(files, listed, given);
   const leaving = [...ledger.documents].filter(([id]) => isModule(id) && !listed.has(id));
   const released = namesIn(request.rollback === undefined ? release : leaving.map(([id]) => id));
-  return { documents, leaving, released };
+  const omits = namesIn(leaving.map(([id]) => id)).some((name) => !released.includes(name));
+  const successors = omits ? successorsIn(documents, keptModules(files, ledger), hostname) : [];
+  return { documents, leaving, released, successors };
+}
+
+export function keptModules(files: Files, ledger: Ledger): Documents {
+  return readableKept(
+    files,
+    [...ledger.documents].filter(([id]) => isModule(id)),
+  );
 }
 
 export function decisionsOf(request: Request, wanted: Wanted, files: Files): Decisions {
-  const { documents, leaving, released } = wanted;
+  const { documents, leaving, released, successors } = wanted;
   const { allow, approve, force = [], retry, leaveDown } = request;
   const take = request.take === "all" ? namesIn([...documents.keys()]) : (request.take ?? []);
   const forceFile = request.forceFile ? files.stat(FORCE_FILE) : undefined;
@@ -93,7 +111,8 @@ export function decisionsOf(request: Request, wanted: Wanted, files: Files): Dec
         ? { modifiedMs: forceFile.modifiedMs, changedMs: forceFile.changedMs }
         : undefined,
     released,
-    keep: request.keep ? namesIn(leaving.map(([id]) => id)) : [],
+    successors,
+    keep: request.keep ? released : [],
     retry: [
       ...(retry === true ? namesIn([...documents.keys()]) : retry || []),
       ...take,

@@ -41,9 +41,10 @@ export function jsonDisruption({
   collateral,
   follows,
   returns,
+  omitted,
   skipped,
 }: Disruption): Disruption {
-  return { target, action, because, collateral, follows, returns, skipped };
+  return { target, action, because, collateral, follows, returns, omitted, skipped };
 }
 
 function jsonCauses(causes: readonly Cause[]): CauseReport[] {

@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import type { Document } from "../documents/index.ts";
+import { requireModule } from "../documents/prune.ts";
 import { explainPath } from "../engine/explain.ts";
 import { historyOf } from "../engine/history.ts";
 import { preview, wishesOf } from "../engine/preview.ts";
@@ -38,8 +39,11 @@ export function machineSource(setting: MachineSetting): OpenSource {
   return async (changed) => {
     const { root, files, identities } = setting;
     const host = realHost(root);
-    const load = async (): Promise<Document[] | undefined> =>
-      files.length > 0 ? loadDocuments(files, { identities }) : undefined;
+    const load = async (): Promise<Document[] | undefined> => {
+      const documents = files.length > 0 ? await loadDocuments(files, { identities }) : undefined;
+      if (setting.prune) requireModule(documents ?? []);
+      return documents;
+    };
     const isReadOnce = findInputs(files).some(({ type }) => type === "stdin" || type === "pipe");
     const first = await load();
     return new MachineSource(setting, host, isReadOnce ? async () => first : load, changed);
