@@ -9,7 +9,7 @@ import type { Outcome } from "../model/outcome.ts";
 import type { Decisions, Plan } from "../model/plan.ts";
 import { STATE_FOLDER } from "../model/state-folder.ts";
 import { sameValue } from "../model/value.ts";
-import { readGenerated, syncGenerated, writeGenerated } from "../store/generated.ts";
+import { syncGenerated, writeGenerated } from "../store/generated.ts";
 import { intentFiles, readOpenIntent } from "../store/intent.ts";
 import { readLedger, writeLedger } from "../store/ledger.ts";
 import { sweepScratch, syncFolders, unusable, writePrivate } from "../store/private-files.ts";
@@ -18,6 +18,7 @@ import { Tally } from "./tally.ts";
 import { begin, finish, removeForceFile, type Finished } from "./intents.ts";
 import { unstoredFiles } from "./kept.ts";
 import { SILENT, type Listener } from "../model/listener.ts";
+import { lossMarker } from "./lost-secrets.ts";
 import { planOn } from "./observe.ts";
 import { redactorOfIntent, withFormerSecrets } from "./redaction.ts";
 import { render, type Rendered } from "./render.ts";
@@ -190,9 +191,9 @@ class Session {
 
   /** `isMinted` takes the stored values as they are, although a rotation may have its next phase due. */
   #prepare(request: Request, loaded?: Wanted, isMinted = false): Prepared {
-    const { files, hostname, clock } = this.#host;
+    const { hostname, clock } = this.#host;
     const ledger = this.#ledger;
-    const stored = withRotation(readGenerated(files), request.rotate);
+    const stored = withRotation(this.#host, request.rotate);
     const rehearsed = this.#rehearsed;
     this.#rehearsed = undefined;
     if (rehearsed?.ledger === ledger && stored.size === 0) return rehearsed;
@@ -205,6 +206,7 @@ class Session {
       ledger,
       fingerprint,
       asStored: isMinted,
+      markLost: lossMarker(this.#host, ledger, stored, request.rotate?.name),
     });
     const known = withFormerSecrets(rendered, this.#host, ledger, wanted.documents);
     this.tally.redactor = this.tally.redactor.and(known.redactor);

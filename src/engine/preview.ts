@@ -4,10 +4,10 @@ import type { Ledger } from "../model/ledger.ts";
 import type { Outcome } from "../model/outcome.ts";
 import type { ModuleStatus, Plan } from "../model/plan.ts";
 import { ledgerAfter } from "../plan/commit.ts";
-import { readGenerated } from "../store/generated.ts";
 import { readOpenIntent, type OpenIntent } from "../store/intent.ts";
 import { readLedger, stateMark } from "../store/ledger.ts";
 import { StoreError, unusable } from "../store/private-files.ts";
+import { lossMarker } from "./lost-secrets.ts";
 import { planOn, type Wishes } from "./observe.ts";
 import { redactedPlan, redactorOfIntent, withFormerSecrets } from "./redaction.ts";
 import { render, type Rendered } from "./render.ts";
@@ -56,8 +56,16 @@ export function wishesOf(
   const ledger = open ? ledgerAfter(closed, open.intent, open.events) : closed;
   const fingerprint = fingerprinter(ledger.key);
   const wanted = wantedBy(request, host, ledger, fingerprint);
-  const stored = withRotation(readGenerated(files), request.rotate);
-  const current = render(wanted.documents, { hostname, now: clock.now(), stored, ledger, fingerprint });
+  const stored = withRotation(host, request.rotate);
+  const markLost = lossMarker(host, ledger, stored, request.rotate?.name);
+  const current = render(wanted.documents, {
+    hostname,
+    now: clock.now(),
+    stored,
+    ledger,
+    fingerprint,
+    markLost,
+  });
   const rendered = withFormerSecrets(current, host, closed, wanted.documents);
   const groups = open ? unfinishedGroups(open) : [];
   const underway = new Set(groups.flatMap(({ actions }) => actions.map(({ target }) => target)));

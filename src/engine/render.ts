@@ -25,6 +25,7 @@ export interface Setting {
   fingerprint: Fingerprinter;
   /** Takes the generated values as they are, although more may be due. */
   asStored?: boolean;
+  markLost?: (specs: GeneratedSpec[]) => GeneratedSpec[];
 }
 
 /** What the documents ask of this machine. */
@@ -39,7 +40,8 @@ export interface Rendered extends Pick<PlanInput, "revision" | "inputs" | "given
 export function render(documents: Documents, setting: Setting): Rendered {
   const { hostname, now, stored, ledger, fingerprint } = setting;
   const all = [...documents.values()].map(({ document }) => document);
-  const specs = declaredGenerated(all, { hostname });
+  const declared = declaredGenerated(all, { hostname });
+  const specs = setting.markLost?.(declared) ?? declared;
   const revisionWith = (due: Due[]): ReturnType<typeof buildRevision> =>
     buildRevision(all, { hostname, generated: valuesOf(specs, stored, due) });
   const inputsOf = ({ name, readings }: LoweredModule, values = readings): string =>

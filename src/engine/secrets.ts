@@ -26,9 +26,11 @@ function generatedNamed(stored: Stored, name: string): GeneratedSecret {
   throw new InputError([{ message: `this machine has no generated secret or certificate ${name}`, hint }]);
 }
 
-/** What is stored, with a rotation asked for. */
-export function withRotation(stored: Stored, rotate: { name: string; keys: string[] } | undefined): Stored {
+/** What is stored, with a rotation asked for. One that is declared and lost has no record to mark. */
+export function withRotation(host: Host, rotate: { name: string; keys: string[] } | undefined): Stored {
+  const stored = readGenerated(host.files);
   if (rotate === undefined) return stored;
+  if (!stored.has(rotate.name) && keptSpecs(host).some(({ name }) => name === rotate.name)) return stored;
   return new Map(stored).set(rotate.name, requestRotation(generatedNamed(stored, rotate.name), rotate.keys));
 }
 

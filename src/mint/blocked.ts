@@ -6,7 +6,7 @@ import { storedCertificate, type Stored } from "./stored.ts";
 
 export interface Blocked {
   module: string;
-  reason: "MissingCA" | "UnknownIssuer" | "IssuerCycle" | "SecretTypeChanged";
+  reason: "MissingCA" | "MissingSecret" | "UnknownIssuer" | "IssuerCycle" | "SecretTypeChanged";
   message: string;
 }
 
@@ -51,12 +51,26 @@ function lostAuthority(spec: CertificateSpec, family: Family, stored: Stored): O
   };
 }
 
+function lostValue({ name, lost }: GeneratedSpec, stored: Stored): Obstacle | undefined {
+  if (!lost || stored.has(name)) return undefined;
+  return {
+    reason: "MissingSecret",
+    message:
+      `${name} is missing from the store, but this machine may be using it. Restore it from a backup. ` +
+      `To replace it with a new one instead, run \`lightfoot secret rotate ${name}\`.`,
+  };
+}
+
 /** A certificate is held up by what holds up any CA above it. */
 function obstacleTo(spec: GeneratedSpec, family: Family, stored: Stored): Obstacle | undefined {
-  if (spec.type === "secret") return typeChanged(spec, stored);
+  if (spec.type === "secret") return typeChanged(spec, stored) ?? lostValue(spec, stored);
   return [spec, ...ancestorsOf(spec, family)]
     .map(
-      (link) => typeChanged(link, stored) ?? badIssuer(link, family) ?? lostAuthority(link, family, stored),
+      (link) =>
+        typeChanged(link, stored) ??
+        badIssuer(link, family) ??
+        lostAuthority(link, family, stored) ??
+        lostValue(link, stored),
     )
     .find((obstacle) => obstacle !== undefined);
 }

@@ -1,4 +1,4 @@
-export { type Blocked, blockedWork } from "./blocked.ts";
+export { type Blocked, blockedWork, workableSpecs } from "./blocked.ts";
 export { describeGenerated, type GeneratedDescription } from "./describe.ts";
 export { type Due, dueWork, nextDueAt } from "./due.ts";
 export type { Issuer } from "./issuer.ts";

@@ -33,6 +33,8 @@ export interface SecretSpec {
   type: "secret";
   name: string;
   module: string;
+  /** It was made once, and is no longer stored. */
+  lost?: boolean;
   /** One password for each key. */
   generate: Record<string, PasswordSpec>;
 }
@@ -41,6 +43,8 @@ export interface CertificateSpec {
   type: "certificate";
   name: string;
   module: string;
+  /** It was made once, and is no longer stored. */
+  lost?: boolean;
   isCA: boolean;
   /** The name of a CA among the specs. Without it, the certificate signs itself. */
   issuer?: string;

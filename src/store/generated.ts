@@ -5,7 +5,7 @@ import { readSealed, seal } from "./envelope.ts";
 import { listPrivate, syncFolders, writePrivate } from "./private-files.ts";
 
 const GENERATED = `${STATE_FOLDER}/secrets/generated`;
-const ADVICE = "Restore it from a backup. If you remove it, the next apply makes a new secret in its place.";
+const ADVICE = "Restore it from a backup. Or remove it, and make a new secret with lightfoot secret rotate.";
 
 const pathOf = (name: string): string => `${GENERATED}/${name}.json`;
 
