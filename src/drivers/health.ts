@@ -27,7 +27,7 @@ export async function awaitHealth(
   }
 }
 
-async function probe(
+export async function probe(
   { network, commands }: Host,
   { probe: target, sensitive }: Health,
   timeoutMs: number,

@@ -17,6 +17,7 @@ import {
 } from "../rollout/facts.ts";
 import { review } from "../rollout/index.ts";
 import type { Standing } from "../rollout/standing.ts";
+import { withWayBack } from "../rollout/way-back.ts";
 import { CONTROLLER_LEASE, isLed, isObserved } from "./observed.ts";
 import { Selector, type Selection } from "./revisions/selection.ts";
 import type { FleetWatch } from "./watch.ts";
@@ -37,7 +38,13 @@ function reportOf(watch: FleetWatch, { pool, spec, modules, machines }: Selectio
   );
   const facts = { spec: spec instanceof Failure ? STOPPED : spec, before: status?.rollout, members, now };
   const rows = review(facts).map((standing, index) =>
-    rowOf(standing, members[index]!, watch.machines.get(standing.name)!, pool, facts),
+    rowOf(
+      standing,
+      withWayBack(members[index]!, status?.rollout),
+      watch.machines.get(standing.name)!,
+      pool,
+      facts,
+    ),
   );
   const current = isObserved(pool) && status?.observedModules === generationsDigest(modules);
   const awaited = rows.flatMap(({ plan }) => (plan?.awaitsApproval ? plan.id : []));
@@ -50,6 +57,7 @@ function reportOf(watch: FleetWatch, { pool, spec, modules, machines }: Selectio
     halted: status?.rollout.halt !== undefined,
     revision: status?.revision,
     rolledBackFrom: latest === status?.revision ? undefined : latest,
+    rolledBack: status?.rolledBack,
     machineCount: status?.machineCount ?? 0,
     updatedMachineCount: status?.updatedMachineCount ?? 0,
     updatingMachineCount: status?.updatingMachineCount ?? 0,

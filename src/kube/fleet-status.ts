@@ -65,6 +65,7 @@ export function machineStatusSchema(): z.ZodType<MachineReport> {
       message: text("Why, for people."),
       offered: text("The revision that modules and plan are about.").optional(),
       applied: text("The revision that it keeps, if every module of it has been applied.").optional(),
+      previous: text("The revision that it had before it became a canary.").optional(),
       modules: list(
         z.object({
           ...moduleFields(),
@@ -82,6 +83,14 @@ export function machineStatusSchema(): z.ZodType<MachineReport> {
         .describe("What it would do if it were granted."),
       grant: grantAnswer().optional().describe("Its answer to the last grant."),
       unwell: text("Why it cannot serve.").optional(),
+      soak: z
+        .object({
+          since: text("When the soak began."),
+          failure: text("The first failure in it.").optional(),
+          passed: flag("It was healthy to the end."),
+        })
+        .optional()
+        .describe("What it has seen of its soak, as a canary."),
       certificate: z
         .object({ due: text("Two-thirds of its life."), expires: text("Its end.") })
         .optional()
@@ -122,6 +131,11 @@ function rolloutRecord() {
     message: z.string().describe("How it failed."),
     modules: text("The digest of the modules at the time.").optional(),
     resumed: z.string().optional().describe("spec.resumed at the time."),
+    soakFailedAt: text("When a canary failed its health, and the canaries were sent back.").optional(),
+  });
+  const unwell = z.object({
+    machine: text("The Machine."),
+    isSuspect: flag("It fell ill after its update, while the rollout went on."),
   });
   return z.object({
     version: z.int().describe("Of this format.") as z.ZodType as z.ZodType<1>,
@@ -131,6 +145,7 @@ function rolloutRecord() {
     soakingSince: text("Since when they have all been updated and well.").optional(),
     proven: z.boolean().describe("No canary is needed, or no longer."),
     halt: halt.optional().describe("The failure that stops the pool, until a new revision or a resume."),
+    unwell: z.array(unwell).optional().describe("The machines that fail their health."),
   });
 }
 
@@ -155,6 +170,10 @@ export function poolStatusSchema(): z.ZodType<PoolStatus> {
         .optional()
         .describe("The last value seen of the annotation lightfoot.dev/sync."),
       revision: text("The set of modules in use.").optional(),
+      rolledBack: z
+        .array(z.string())
+        .optional()
+        .describe("The modules that a rollback keeps as they were earlier."),
       revisions: z.array(revision).describe("The sets of modules that it can go back to, oldest first."),
       obstacles: z
         .array(

@@ -31,8 +31,12 @@ export interface Orders {
   offeredAt: string;
   grant?: Grant;
   overrides?: RemoteOverride[];
-  /** It is a canary, and is to keep checking its services' health. */
+  /** It is a canary. It checks its health more often, and keeps the revision that it had before. */
   soak?: boolean;
+  /** The soak that is under way. Once that is over, the canary checks its health a last time and answers. */
+  soaking?: { since: string; isOver?: boolean };
+  /** The soak failed, so what is on offer is the revision that the machine had before. */
+  goBack?: boolean;
 }
 
 export interface ReportedModule extends ModuleStatus {
@@ -69,6 +73,16 @@ export interface GrantAnswer {
   message?: string;
 }
 
+/** What a canary has seen of one soak. */
+export interface SoakAnswer {
+  /** Names the soak. */
+  since: string;
+  /** The first failure in it, which stays even if the machine has recovered. */
+  failure?: string;
+  /** It was healthy throughout, and in a check that began after the end. */
+  passed?: boolean;
+}
+
 /** The answer to `pool plan`. */
 export interface PreviewAnswer extends PlanSummary {
   id: string;
@@ -96,12 +110,15 @@ export interface MachineReport {
   offered?: string;
   /** The revision that the machine keeps, if every module of it has been applied. */
   applied?: string;
+  /** The revision that it had before it became a canary, and can go back to. */
+  previous?: string;
   modules: ReportedModule[];
   /** What it would do now, if it were granted. */
   plan?: ReportedPlan;
   grant?: GrantAnswer;
   /** Why it cannot serve: something of ours is down, or fails its health check. */
   unwell?: string;
+  soak?: SoakAnswer;
   certificate?: Expiry;
   /** Why the agent cannot work at all. */
   trouble?: string;

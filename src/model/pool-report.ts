@@ -29,6 +29,8 @@ export interface PoolReport extends PoolCounts {
   revision?: string;
   /** The revision that is published, where a rollback has set it aside. */
   rolledBackFrom?: string;
+  /** The modules that the rollback keeps as they were earlier. */
+  rolledBack?: string[];
   revisions: PoolRevision[];
   conditions: Condition[];
   machines: MachineRow[];

@@ -25,7 +25,7 @@ export interface PoolSpec {
   approved: string[];
   /** A new value lifts a halt. */
   resumed?: string;
-  /** While the selected modules are revision `from`, the pool uses revision `to`. */
+  /** Asks for the modules of revision `to`. It is taken up while the selected modules are revision `from`. */
   rollback?: { from: string; to: string };
 }
 
@@ -58,6 +58,15 @@ export interface Halt {
   modules?: string;
   /** The pool's `spec.resumed` at the time. */
   resumed?: string;
+  /** When a canary failed its health. From then on the canaries go back to what they had. */
+  soakFailedAt?: string;
+}
+
+/** A machine that fails its health. */
+export interface Unwell {
+  machine: string;
+  /** It fell ill after its update, while the rollout went on, so the revision may be the cause. */
+  isSuspect?: boolean;
 }
 
 /** All that a rollout remembers. It is in the pool's status, so each change is checked against the one before. */
@@ -71,9 +80,10 @@ export interface Rollout {
   /** It needs no canary, or no longer. */
   proven: boolean;
   halt?: Halt;
+  unwell?: Unwell[];
 }
 
-/** A set of modules that the pool has selected. */
+/** A set of modules that the pool has selected, or that a rollback has made of those. */
 export interface PoolRevision {
   /** `NUMBER-DIGEST`. */
   name: string;
@@ -106,6 +116,8 @@ export interface PoolStatus extends PoolCounts {
   observedSync?: string;
   /** The one in use. */
   revision?: string;
+  /** The modules that a rollback keeps as they were earlier. */
+  rolledBack?: string[];
   /** Oldest first. The last is what the selector gives now. */
   revisions: PoolRevision[];
   /** What only the controller can know of single machines: that they do not render, or what blocks their drain. */

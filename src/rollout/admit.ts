@@ -7,9 +7,11 @@ import {
   currentPlan,
   failureOf,
   isAlive,
+  isStopped,
   isUpdated,
   limitOf,
   needsApproval,
+  willDrain,
   type Member,
   type PoolFacts,
 } from "./facts.ts";
@@ -33,7 +35,7 @@ export function admit(rollout: Rollout, facts: PoolFacts): { rollout: Rollout; g
   }).length;
   const [slots, canaries, approved] = [[...rollout.slots], [...rollout.canaries], new Set(spec.approved)];
   const gates = new Map<string, Gate>();
-  const isStopped = spec.paused || rollout.halt !== undefined;
+  const suspects = (rollout.unwell ?? []).filter(({ machine, isSuspect }) => isSuspect && !held.has(machine));
   const trialSize = rollout.proven ? undefined : spec.canary?.machines;
 
   const idle = members.filter(
@@ -44,18 +46,21 @@ export function admit(rollout: Rollout, facts: PoolFacts): { rollout: Rollout; g
     if (plan === undefined) continue;
     const takesDown = exceeds(plan.level, "reload");
     // A repair of a machine that is already updated tries nothing new.
-    const isOnTrial = trialSize !== undefined && !isUpdated(member);
+    const isNew = !isUpdated(member) && member.wayBack === undefined;
+    const joinsTrial = trialSize !== undefined && isNew && !canaries.includes(member.name);
+    // A reload takes nothing down, unless the revision itself does, as it may have done to the suspects.
+    const isOverBudget = takesDown ? unavailable.size >= limit : isNew && moving + suspects.length >= limit;
     if (needsApproval(member, plan, spec) && !approved.has(plan.id)) gates.set(member.name, "approval");
-    else if (isOnTrial && (canaries.length >= trialSize || !mayBeCanary(member, now)))
+    else if (joinsTrial && (canaries.length >= trialSize || !mayBeCanary(member, now)))
       gates.set(member.name, "canary");
-    else if (moving >= limit || isStopped) gates.set(member.name, "pace");
-    else if (takesDown && !unavailable.has(member) && unavailable.size >= limit)
-      gates.set(member.name, "budget");
+    else if (moving >= limit || isStopped(member, willDrain(member, plan), rollout, spec))
+      gates.set(member.name, "pace");
+    else if (isOverBudget && !unavailable.has(member)) gates.set(member.name, "budget");
     else {
       slots.push(openSlot(member, plan, facts));
       moving++;
       if (takesDown) unavailable.add(member);
-      if (isOnTrial) canaries.push(member.name);
+      if (joinsTrial) canaries.push(member.name);
     }
   }
   return { rollout: { ...rollout, slots, canaries }, gates };

@@ -1,8 +1,10 @@
 import { timestampOf } from "../model/kube-object.ts";
+import type { SoakAnswer } from "../model/machine.ts";
 import type { Rollout } from "../model/pool.ts";
 import {
   failureOf,
   haltAt,
+  HAND_OVER_MS,
   isAlive,
   isUpdated,
   waitingModule,
@@ -10,6 +12,7 @@ import {
   type PoolFacts,
 } from "./facts.ts";
 import { illnessOf } from "./readiness.ts";
+import { earlierRevisionOf } from "./way-back.ts";
 
 export function mayBeCanary(member: Member, now: number): boolean {
   const { target, report, otherPools, hasLeft } = member;
@@ -26,33 +29,82 @@ export function mayBeCanary(member: Member, now: number): boolean {
 
 /** Moves the canaries' trial on. The soak is an unbroken time in which all of them are updated and well. */
 export function afterTrial(rollout: Rollout, byName: ReadonlyMap<string, Member>, facts: PoolFacts): Rollout {
-  const { spec, members, now } = facts;
+  const { spec, members, now, rolloutId } = facts;
   const behind = members.filter((member) => !member.hasLeft && !isUpdated(member));
   const proven = { ...rollout, canaries: [], soakingSince: undefined, proven: true };
-  if (rollout.proven || facts.isKnownGood || (behind.length === 0 && facts.rolloutId)) return proven;
-  if (spec.canary === undefined) return { ...proven, proven: false };
+  if (rollout.proven || (facts.isKnownGood && rolloutId)) return proven;
 
   const busy = new Set(rollout.slots.map(({ machine }) => machine));
-  const canaries = rollout.canaries
+  // A pool that does not render says nothing of its canary, and those that are on trial stay so.
+  const isCalledOff = spec.canary === undefined && rolloutId !== undefined && !rollout.halt?.soakFailedAt;
+  const canaries = (isCalledOff ? [] : rollout.canaries)
     .flatMap((name) => byName.get(name) ?? [])
-    .filter((member) => !member.hasLeft && (busy.has(member.name) || isUpdated(member)));
+    .filter((member) => !member.hasLeft && (busy.has(member.name) || isOnTrial(member, rollout)));
+  if (canaries.length === 0) return { ...proven, proven: behind.length === 0 && rolloutId !== undefined };
+
   const trial = { ...rollout, canaries: canaries.map(({ name }) => name), soakingSince: undefined };
   for (const member of canaries) {
-    const trouble = busy.has(member.name) ? undefined : (failureOf(member) ?? member.report?.unwell);
-    if (trouble === undefined) continue;
-    const halt = haltAt(member, member.target ?? "", trouble, facts);
-    return { ...trial, halt: rollout.halt ?? halt };
+    const failure = busy.has(member.name) ? undefined : soakFailureOf(member, rollout);
+    if (failure === undefined) continue;
+    const halt = rollout.halt ?? haltAt(member, member.target ?? "", failure, facts);
+    return { ...trial, halt: { ...halt, soakFailedAt: halt.soakFailedAt ?? timestampOf(now) } };
   }
 
+  if (spec.canary === undefined || rollout.halt) return trial;
   const isFull =
     canaries.length >= spec.canary.machines || !behind.some((member) => mayBeCanary(member, now));
-  const areWell = canaries.every((member) => !busy.has(member.name) && !illnessOf(member, now));
-  if (canaries.length === 0 || !isFull || !areWell || rollout.halt) return trial;
+  const areWell = canaries.every(
+    (member) =>
+      isUpdated(member) && !busy.has(member.name) && !illnessOf(member, now) && !member.report?.trouble,
+  );
+  if (!isFull || !areWell) return trial;
   // Rounded up, since a timestamp has whole seconds and the soak must not be cut short.
   const soaking = { ...trial, soakingSince: rollout.soakingSince ?? timestampOf(now + 999) };
-  return spec.canary.soak === 0 || now >= soakEnd(soaking, facts)! ? proven : soaking;
+  // Time alone proves nothing: a canary may have been cut off, or be about to report a failure.
+  const hasPassed = canaries.every((member) => soakAnswerOf(member, soaking)?.passed);
+  return spec.canary.soak === 0 || (hasPassed && now >= soakEnd(soaking, facts)!) ? proven : soaking;
+}
+
+/** It runs something that is not proven: this revision, or an earlier one whose trial this one cut short. */
+function isOnTrial(member: Member, { halt }: Rollout): boolean {
+  const { target, report } = member;
+  if (isUpdated(member)) return true;
+  if (report?.previous === undefined) return target === undefined;
+  return halt !== undefined || (report.applied !== report.previous && failureOf(member) === undefined);
+}
+
+/** One that has a newer revision still to try has not failed, since that may be the fix. */
+function soakFailureOf(member: Member, rollout: Rollout): string | undefined {
+  const { target, report } = member;
+  if (isUpdated(member)) return failureOf(member) ?? soakAnswerOf(member, rollout)?.failure ?? report?.unwell;
+  return target === undefined || rollout.halt ? report?.unwell : undefined;
+}
+
+function soakAnswerOf({ report }: Member, { soakingSince }: Rollout): SoakAnswer | undefined {
+  return report?.soak?.since === soakingSince ? report?.soak : undefined;
+}
+
+/** One that is broken and cannot go back makes room for another, and uses the budget until it is well. */
+export function canariesAfterHalt({ canaries }: Rollout, byName: ReadonlyMap<string, Member>): string[] {
+  return canaries.filter((name) => {
+    const member = byName.get(name);
+    return member && !failureOf(member) && !(member.report?.unwell && !earlierRevisionOf(member));
+  });
+}
+
+/** A Pool that was deleted and made again has lost its record, but the canaries know what they are. */
+export function canariesFound({ members }: PoolFacts): string[] {
+  return members.flatMap(({ name, report }) =>
+    report?.previous === undefined || report.previous === report.applied ? [] : name,
+  );
 }
 
 export function soakEnd({ soakingSince }: Rollout, { spec }: PoolFacts): number | undefined {
   return soakingSince === undefined ? undefined : Date.parse(soakingSince) + (spec.canary?.soak ?? 0);
+}
+
+/** By then the canaries must have answered for their soak. */
+export function soakDeadline(rollout: Rollout, facts: PoolFacts): number | undefined {
+  const end = soakEnd(rollout, facts);
+  return end === undefined ? undefined : end + HAND_OVER_MS;
 }

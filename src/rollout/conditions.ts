@@ -3,6 +3,7 @@ import { groupBy } from "../model/group-by.ts";
 import type { Condition } from "../model/kube-object.ts";
 import type { PoolCounts, Rollout } from "../model/pool.ts";
 import { counted, listed } from "../model/wording.ts";
+import { soakDeadline } from "./canary.ts";
 import { isUpdated, limitOf, type PoolFacts } from "./facts.ts";
 import { UNREADY_REASONS, type Cause } from "./readiness.ts";
 import { DEGRADED_REASONS, MOVING_REASONS, STALLED_REASONS, type Standing } from "./standing.ts";
@@ -38,9 +39,11 @@ export function conditionsOf(
   const all = [...standings, ...leavers];
   const unrendered = facts.renderFailure ? [{ reason: "RenderFailed", message: facts.renderFailure }] : [];
   const updated = standings.filter((each) => each.isUpdated).length;
-  const tally = `${updated} of ${counted(standings.length, "machine")} updated`;
+  const rollback = facts.rolledBack?.length ? `, with ${listed([...facts.rolledBack])} rolled back` : "";
+  const tally = `${updated} of ${counted(standings.length, "machine")} updated${rollback}`;
   const moving = summary([...findings(all, "moving"), ...soaking(rollout, facts)], MOVING_REASONS);
-  const isDone = !moving && unrendered.length === 0 && updated === standings.length;
+  const isDone =
+    !moving && unrendered.length === 0 && updated === standings.length && rollout.canaries.length === 0;
   const cause =
     moving || isDone ? undefined : summary([...unrendered, ...stalls(all, rollout, facts)], STALLED_REASONS);
   const stall = cause && { ...cause, message: [cause.message, ...expiryWarning(facts)].join(". ") };
@@ -55,7 +58,10 @@ export function conditionsOf(
       ? { reason: "NoMachines", message: "the pool selects no machine" }
       : summary(findings(standings, "unready"), UNREADY_REASONS);
 
-  const phase = { reason: moving ? "Updating" : (stall?.reason ?? "Updated"), message: tally };
+  const phase = {
+    reason: moving ? "Updating" : (stall?.reason ?? (rollback ? "RolledBack" : "Updated")),
+    message: tally,
+  };
   return [
     verdict("Updating", moving !== undefined, moving ?? phase),
     verdict("Updated", isDone, phase),
@@ -100,9 +106,10 @@ function expiryWarning({ members, now }: PoolFacts): string[] {
     : [];
 }
 
-function soaking({ soakingSince, canaries }: Rollout, { spec }: PoolFacts): Finding[] {
+function soaking(rollout: Rollout, facts: PoolFacts): Finding[] {
+  const { soakingSince, canaries } = rollout;
   const message = `the canary soaks, since ${soakingSince}`;
-  return soakingSince === undefined || spec.paused
+  return facts.now >= (soakDeadline(rollout, facts) ?? 0) || facts.spec.paused
     ? []
     : canaries.map((name) => ({ name, reason: "Soaking", message }));
 }
@@ -153,7 +160,12 @@ function summary(found: readonly Finding[], order: readonly string[]): Cause | u
 export function leadingReason(verdicts: readonly Verdict[]): string | undefined {
   const when = (type: string, status: string): string | undefined =>
     verdicts.find((each) => each.type === type && each.status === status)?.reason;
+  const rolledBack = verdicts.find(({ reason }) => reason === "RolledBack")?.reason;
   return (
-    when("Stalled", "True") ?? when("Degraded", "True") ?? when("Updating", "True") ?? when("Ready", "False")
+    when("Stalled", "True") ??
+    when("Degraded", "True") ??
+    when("Updating", "True") ??
+    when("Ready", "False") ??
+    rolledBack
   );
 }

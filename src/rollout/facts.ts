@@ -35,6 +35,8 @@ export interface Member {
   /** Its revision, or why it has none. */
   target?: string;
   renderFailure?: string;
+  /** The revision that it is to go back to instead, after a failed soak. `withWaysBack` works it out. */
+  wayBack?: string;
   /** When it was offered `target`. */
   offeredAt?: number;
   /** Its agent counts as alive until then. Absent if it was never heard of. */
@@ -53,8 +55,10 @@ export interface PoolFacts {
   modulesDigest?: string;
   /** A cause that concerns no one machine. */
   renderFailure?: string;
-  /** It goes back to modules that every machine once had. */
+  /** It is turning back, just now, to modules that every machine once had. */
   isKnownGood?: boolean;
+  /** The modules that a rollback keeps as they were earlier. */
+  rolledBack?: readonly string[];
   before?: Rollout;
   /** Sorted by name. */
   members: readonly Member[];
@@ -69,10 +73,27 @@ export function isUpdated({ target, report, otherPools }: Member): boolean {
   return target !== undefined && report?.applied === target && !otherPools?.length;
 }
 
+/** The revision that it is to move to now. */
+export function destinationOf({ wayBack, target }: Member): string | undefined {
+  return wayBack ?? target;
+}
+
 /** Its plan, if that is for the revision that it should have. */
-export function currentPlan({ target, report, otherPools, hasLeft }: Member): ReportedPlan | undefined {
-  if (target === undefined || report?.offered !== target || report.trouble) return undefined;
-  return hasLeft || otherPools?.length ? undefined : report.plan;
+export function currentPlan(member: Member): ReportedPlan | undefined {
+  const { report, otherPools, hasLeft } = member;
+  const destination = destinationOf(member);
+  if (destination === undefined || report?.offered !== destination || report.trouble) return undefined;
+  return hasLeft || otherPools?.length || hasFailedToGoBack(member) ? undefined : report.plan;
+}
+
+/** It is not tried again until a person has acted. */
+export function hasFailedToGoBack({ wayBack, report }: Member): boolean {
+  return report?.grant?.phase === "Failed" && report.grant.revision === wayBack;
+}
+
+/** A pause or a halt stops every update. Going back is an undo, of which a pause stops only the drain. */
+export function isStopped(member: Member, drains: boolean, { halt }: Rollout, { paused }: PoolSpec): boolean {
+  return member.wayBack === undefined ? paused || halt !== undefined : paused && drains;
 }
 
 /** The cause comes before the modules that only need it. */

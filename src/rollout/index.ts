@@ -1,10 +1,12 @@
 import type { Halt, PoolCounts, Rollout } from "../model/pool.ts";
 import { admit } from "./admit.ts";
-import { afterTrial, soakEnd } from "./canary.ts";
+import { afterTrial, canariesAfterHalt, canariesFound, soakDeadline, soakEnd } from "./canary.ts";
 import { conditionsOf, countsOf, type Verdict } from "./conditions.ts";
-import { currentPlan, type Member, type PoolFacts } from "./facts.ts";
+import { currentPlan, isStopped, type Member, type PoolFacts } from "./facts.ts";
 import { haltBy, nextPhase } from "./slots.ts";
 import { standingOf, type Standing } from "./standing.ts";
+import { unwellOf } from "./suspects.ts";
+import { withWayBack, withWaysBack } from "./way-back.ts";
 
 export interface Decision {
   rollout: Rollout;
@@ -16,11 +18,12 @@ export interface Decision {
 }
 
 /** From a pool and its machines, who goes next and what the conditions are. */
-export function decide(facts: PoolFacts): Decision {
+export function decide(given: PoolFacts): Decision {
+  const byName = new Map(given.members.map((member) => [member.name, member]));
+  const tried = afterTrial(withAnswers(carriedOver(byName, given), byName, given), byName, given);
+  const facts = withWaysBack(given, tried);
   const { members, now } = facts;
-  const byName = new Map(members.map((member) => [member.name, member]));
-  const settled = withAnswers(carriedOver(byName, facts), byName, facts);
-  const { rollout, gates } = admit(afterTrial(settled, byName, facts), facts);
+  const { rollout, gates } = admit({ ...tried, unwell: unwellOf(tried, facts) }, facts);
 
   const slots = new Map(rollout.slots.map((slot) => [slot.machine, slot]));
   const standingsOf = (chosen: Member[]): Standing[] =>
@@ -31,6 +34,7 @@ export function decide(facts: PoolFacts): Decision {
   const leavers = standingsOf(members.filter(({ hasLeft, name }) => hasLeft && slots.has(name)));
   const times = [
     soakEnd(rollout, facts),
+    soakDeadline(rollout, facts),
     ...members.map(({ aliveUntil }) => aliveUntil),
     ...members.map(({ report }) => report?.certificate && Date.parse(report.certificate.due)),
     ...[...standings, ...leavers].map(({ moving }) => moving?.until),
@@ -48,8 +52,9 @@ export function decide(facts: PoolFacts): Decision {
 }
 
 /** Where each machine stands in the rollout as it is stored, for those who only look. */
-export function review(facts: PoolFacts): Standing[] {
-  const rollout = facts.before ?? { version: 1, id: "", slots: [], canaries: [], proven: false };
+export function review(given: PoolFacts): Standing[] {
+  const rollout = given.before ?? { version: 1, id: "", slots: [], canaries: [], proven: false };
+  const facts = withWaysBack(given, rollout);
   const { gates } = admit(rollout, facts);
   const slots = new Map(rollout.slots.map((slot) => [slot.machine, slot]));
   return facts.members.map((member) => {
@@ -58,17 +63,16 @@ export function review(facts: PoolFacts): Standing[] {
   });
 }
 
-/** Slots outlast a new revision, whatever revision they are for. */
+/** Slots outlast a new revision, whatever revision they are for. So do canaries, which still run what is unproven. */
 function carriedOver(byName: ReadonlyMap<string, Member>, facts: PoolFacts): Rollout {
   const { before, rolloutId } = facts;
   const id = rolloutId ?? before?.id ?? "";
-  const rollout: Rollout =
-    before?.id === id
-      ? before
-      : { version: 1, id, slots: before?.slots ?? [], canaries: [], proven: false, halt: before?.halt };
-  const { halt, canaries } = rollout;
+  if (before === undefined)
+    return { version: 1, id, slots: [], canaries: canariesFound(facts), proven: false };
+  const rollout = before.id === id ? before : { ...before, id, soakingSince: undefined, proven: false };
+  const { halt } = rollout;
   if (halt === undefined || !isLifted(halt, byName.get(halt.machine), facts)) return rollout;
-  return { ...rollout, halt: undefined, canaries: canaries.filter((name) => name !== halt.machine) };
+  return { ...rollout, halt: undefined, canaries: canariesAfterHalt(rollout, byName) };
 }
 
 /** By a resume, by other modules, or by new values for the machine that failed. Never by a machine coming or going. */
@@ -86,13 +90,12 @@ function withAnswers(rollout: Rollout, byName: ReadonlyMap<string, Member>, fact
   // A machine that was deleted frees its slot, even if another now has its name.
   const held = rollout.slots.flatMap((slot) => {
     const member = byName.get(slot.machine);
-    return member?.uid === slot.uid ? { slot, member } : [];
+    return member?.uid === slot.uid ? { slot, member: withWayBack(member, rollout) } : [];
   });
   const halt = rollout.halt ?? held.map(({ slot, member }) => haltBy(slot, member, facts)).find(Boolean);
-  const isStopped = facts.spec.paused || halt !== undefined;
-  return {
-    ...rollout,
-    halt,
-    slots: held.flatMap(({ slot, member }) => nextPhase(slot, member, facts, isStopped) ?? []),
-  };
+  const halted = { ...rollout, halt };
+  const slots = held.flatMap(
+    ({ slot, member }) => nextPhase(slot, member, facts, isStopped(member, true, halted, facts.spec)) ?? [],
+  );
+  return { ...halted, slots };
 }

@@ -1,7 +1,9 @@
 import { timestampOf } from "../model/kube-object.ts";
 import type { Grant, MachineReport, Orders, RemoteOverride } from "../model/machine.ts";
 import type { Rollout, Slot } from "../model/pool.ts";
-import type { Member, PoolFacts } from "./facts.ts";
+import { soakEnd } from "./canary.ts";
+import { isStopped, type Member, type PoolFacts } from "./facts.ts";
+import { withWayBack } from "./way-back.ts";
 
 export interface Addressee {
   member: Member;
@@ -24,8 +26,11 @@ export function ordersFor(
   // Even with nothing to offer, a slot's grant must be delivered, or it could never be answered.
   if (!isGranted && (!isOurs || revision === undefined)) return undefined;
   const isTakenUp = member.report?.grant?.number === slot?.number;
-  const isStopped = facts.spec.paused || rollout.halt !== undefined || !isOurs;
-  const withdrawn = isTakenUp ? before?.grant?.withdrawn : isStopped || undefined;
+  const aimed = withWayBack(member, rollout);
+  const isWithdrawn = !isOurs || isStopped(aimed, false, rollout, facts.spec);
+  const withdrawn = isTakenUp ? before?.grant?.withdrawn : isWithdrawn || undefined;
+  const isCanary = rollout.canaries.includes(member.name);
+  const since = isCanary ? rollout.soakingSince : undefined;
   return {
     version: 1,
     pool,
@@ -35,7 +40,9 @@ export function ordersFor(
       ? { number: slot.number, revision: slot.revision, plan: slot.plan, withdrawn }
       : before?.grant && withdrawnUnlessAnswered(before.grant, member.report),
     overrides: overrides.length > 0 ? overrides : undefined,
-    soak: rollout.canaries.includes(member.name) || undefined,
+    soak: isCanary || undefined,
+    soaking: since ? { since, isOver: facts.now >= soakEnd(rollout, facts)! || undefined } : undefined,
+    goBack: aimed.wayBack !== undefined || undefined,
   };
 }
 

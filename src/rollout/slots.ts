@@ -4,6 +4,7 @@ import { isUnderway, type ReportedPlan } from "../model/machine.ts";
 import type { Halt, Slot } from "../model/pool.ts";
 import {
   currentPlan,
+  destinationOf,
   haltAt,
   HAND_OVER_MS,
   isAlive,
@@ -20,7 +21,7 @@ export function openSlot(member: Member, plan: ReportedPlan, { spec, now }: Pool
     uid: member.uid,
     phase: drains ? "Draining" : "Granted",
     since: timestampOf(now),
-    revision: member.target ?? "",
+    revision: destinationOf(member) ?? "",
     ...termsOf(member, plan),
     ...(drains && { drains }),
     ...(drains && needsApproval(member, plan, spec) && { approvedStops: stopsOf(plan) }),
@@ -85,7 +86,7 @@ export function nextPhase(
 
 function coveredPlan(slot: Slot, member: Member, { spec, now }: PoolFacts): ReportedPlan | undefined {
   const plan = currentPlan(member);
-  if (!plan || member.target !== slot.revision || !isAlive(member, now) || !willDrain(member, plan))
+  if (!plan || destinationOf(member) !== slot.revision || !isAlive(member, now) || !willDrain(member, plan))
     return undefined;
   const isCovered = !needsApproval(member, plan, spec) || spec.approved.includes(plan.id);
   return isCovered || stopsOf(plan).every((stop) => slot.approvedStops?.includes(stop)) ? plan : undefined;

@@ -1,11 +1,13 @@
 // Where one machine stands: what it is doing, or why it is not.
-import { isUnderway } from "../model/machine.ts";
+import { isUnderway, type MachineReport } from "../model/machine.ts";
 import type { Rollout, Slot } from "../model/pool.ts";
 import { listed } from "../model/wording.ts";
 import type { Gate } from "./admit.ts";
+import { soakDeadline } from "./canary.ts";
 import {
   failureOf,
   HAND_OVER_MS,
+  hasFailedToGoBack,
   isAlive,
   isUpdated,
   waitingModule,
@@ -36,7 +38,7 @@ export const STALLED_REASONS = [
   "Blocked",
   "AgentUnreachable",
 ] as const;
-export const DEGRADED_REASONS = ["RenderFailed", "ApplyFailed", "Drifted"] as const;
+export const DEGRADED_REASONS = ["RenderFailed", "ApplyFailed", "Drifted", "Unhealthy"] as const;
 
 type Stall = Cause<(typeof STALLED_REASONS)[number]>;
 
@@ -84,7 +86,8 @@ function progressInSlot(member: Member, slot: Slot, facts: PoolFacts): Progress 
       return { moving: { reason: "Returning", message: "the Node is coming back", until } };
     const isRebooting = slot.reboots && (!isLive || report?.grant?.phase === "Rebooting");
     if (isRebooting) return { moving: { reason: "Rebooting", message: "rebooting", until } };
-    return { moving: { reason: "Applying", message: `applying (level ${slot.level})`, until } };
+    const doing = slot.revision === member.wayBack ? "going back after a failed soak" : "applying";
+    return { moving: { reason: "Applying", message: `${doing} (level ${slot.level})`, until } };
   }
   if (slot.phase === "Draining")
     return stalled("DrainBlocked", `the Node still has ${listed(podsLeft) || "pods"}`);
@@ -108,12 +111,20 @@ function progressOutside(
   if (isUnderway(report?.grant) && isAlive(member, now))
     return { moving: { reason: "Applying", message: "finishing an earlier grant", until: aliveUntil } };
   if (otherPools?.length) return stalled("Blocked", `also in pool ${listed(otherPools)}`);
+  const isCanary = rollout.canaries.includes(name);
+  if (isCanary && rollout.halt?.soakFailedAt)
+    return progressBack(member, gate, Date.parse(rollout.halt.soakFailedAt), now);
   if (renderFailure) return stalled("RenderFailed", renderFailure);
   if (target === undefined) return {};
   const illness = illnessOf(member, now);
   const lost = illness?.reason === "AgentUnreachable" ? stalled(illness.reason, illness.message) : undefined;
-  if (illness && rollout.canaries.includes(name))
-    return lost ?? stalled("Blocked", `as a canary, ${illness.message}`);
+  const obstacle = isCanary && isUpdated(member) ? (illness?.message ?? report?.trouble) : undefined;
+  if (obstacle) return lost ?? stalled("Blocked", `as a canary, ${obstacle}`);
+  if (isCanary && now >= (soakDeadline(rollout, facts) ?? Infinity) && !report?.soak?.passed)
+    return stalled(
+      "AgentUnreachable",
+      "the agent has not answered for its soak; upgrade it if it is older than the controller",
+    );
   if (isUpdated(member) && gate === undefined) return {};
   if (lost) return lost;
   if (report?.trouble) return stalled("Blocked", report.trouble);
@@ -123,6 +134,24 @@ function progressOutside(
     if (now < until) return { moving: { reason: "Planning", message: "planning", until } };
     return stalled("AgentUnreachable", "the agent has not answered the offer");
   }
+  return progressWithPlan(member, report, gate);
+}
+
+/** Of a canary, since a soak failed. */
+function progressBack(member: Member, gate: Gate | undefined, since: number, now: number): Progress {
+  const { wayBack, report, aliveUntil = 0 } = member;
+  if (!report || wayBack === undefined) return stalled("Blocked", "it has no earlier revision to go back to");
+  if (report.applied === wayBack) return {};
+  if (hasFailedToGoBack(member)) return stalled("Blocked", `it could not go back: ${report.grant?.message}`);
+  if (report.trouble) return stalled("Blocked", report.trouble);
+  if (report.offered === wayBack && now < aliveUntil) return progressWithPlan(member, report, gate);
+  const until = Math.min(since + HAND_OVER_MS, aliveUntil);
+  if (now < until) return { moving: { reason: "Planning", message: "planning to go back", until } };
+  return stalled("AgentUnreachable", "the agent has not answered the order to go back");
+}
+
+/** Of one that has answered its offer, and was given no slot. */
+function progressWithPlan(member: Member, report: MachineReport, gate: Gate | undefined): Progress {
   if (gate === "approval") return stalled("AwaitingApproval", `the plan is a ${report.plan?.level}`);
   if (gate === "budget") return stalled("BudgetExhausted", "too many others are unavailable");
   const waiting = waitingModule(member);
@@ -135,11 +164,10 @@ function progressOutside(
 
 function degradationOf(member: Member, { halt }: Rollout): Standing["degraded"] {
   if (member.renderFailure) return { reason: "RenderFailed", message: member.renderFailure };
-  const failure =
-    member.report?.trouble ??
-    failureOf(member) ??
-    (halt?.machine === member.name ? member.report?.unwell : undefined);
+  const failedSoak = halt?.machine === member.name && halt.soakFailedAt ? halt.message : undefined;
+  const failure = member.report?.trouble ?? failureOf(member) ?? failedSoak;
   if (failure) return { reason: "ApplyFailed", message: failure };
   const drifted = member.report?.modules.find(({ state }) => state === "Drifted");
-  return drifted && { reason: "Drifted", message: `module ${drifted.name} is Drifted: ${drifted.message}` };
+  if (drifted) return { reason: "Drifted", message: `module ${drifted.name} is Drifted: ${drifted.message}` };
+  return member.report?.unwell ? { reason: "Unhealthy", message: member.report.unwell } : undefined;
 }

@@ -24,6 +24,11 @@ export function planAt(level, id = "plan") {
   return { id, level, levelToApprove: level, changes: 1, resources: [], disruptions };
 }
 
+function soakAnswer(soaking, before, unwell) {
+  const failure = (before?.since === soaking?.since && before?.failure) || unwell;
+  return soaking && { since: soaking.since, failure, passed: !failure && soaking.isOver };
+}
+
 export class World {
   now = START;
   revision = { id: "r0", level: "restart", isBad: false };
@@ -35,6 +40,8 @@ export class World {
     this.machines = Array.from({ length: size }, (_, index) => ({
       name: `m${String(index).padStart(6, "0")}`,
       isAlive: true,
+      runs: "r0",
+      breaksAt: Infinity,
       aliveUntil: START + 30_000,
       node: hasNodes ? { boot: "0" } : undefined,
       report: { offered: "r0", applied: "r0", modules: [] },
@@ -43,9 +50,19 @@ export class World {
     this.control();
   }
 
-  publish(level, isBad = false) {
-    this.revision = { id: `r${this.revisions.size}`, level, isBad };
+  /** A bad one fails as it is applied. With `failsAfterMs` it is applied, and fails its health that much later. */
+  publish(level, isBad = false, failsAfterMs?) {
+    this.revision = { id: `r${this.revisions.size}`, level, isBad, failsAfterMs };
     this.revisions.set(this.revision.id, this.revision);
+    this.isKnownGood = false;
+  }
+
+  /** To the last other revision that every machine ran. */
+  rollBack() {
+    const earlier = [...this.revisions.values()].filter((each) => each !== this.revision);
+    this.revision =
+      earlier.findLast(({ id, wasEverywhere }) => wasEverywhere || id === "r0") ?? this.revision;
+    this.isKnownGood = true;
   }
 
   pass(ms) {
@@ -64,7 +81,8 @@ export class World {
       node,
       podsLeft,
     }));
-    return { spec: this.spec, rolloutId: this.revision.id, before: this.rollout, members, now: this.now };
+    const { spec, revision, isKnownGood, rollout: before, now } = this;
+    return { spec, rolloutId: revision.id, modulesDigest: revision.id, isKnownGood, before, members, now };
   }
 
   /** One reconcile. Without `acts`, the controller dies once its decision is stored. */
@@ -72,6 +90,8 @@ export class World {
     const facts = this.facts();
     this.decision = decide(facts);
     this.rollout = JSON.parse(JSON.stringify(this.decision.rollout));
+    this.isKnownGood = false;
+    if (this.phase() === "Updated") this.revision.wasEverywhere = true;
     const slots = new Map(this.rollout.slots.map((slot) => [slot.machine, slot]));
     for (const [index, machine] of acts ? this.machines.entries() : []) {
       const slot = slots.get(machine.name);
@@ -93,29 +113,42 @@ export class World {
   work(machine) {
     const { orders, report } = machine;
     if (!machine.isAlive) return;
-    let { applied, grant, modules } = report;
+    let { applied, previous, grant, modules } = report;
+    const offered = (orders.goBack && previous) || orders.revision;
     if (grant?.phase === "Applying") {
-      const { isBad, level } = this.revisions.get(grant.revision);
-      modules = isBad
+      const hasFailed = !this.#apply(machine, this.revisions.get(grant.revision));
+      modules = hasFailed
         ? [{ name: "app", state: "Failed", reason: "RestartFailed", message: "it fell over" }]
         : [];
-      applied = isBad ? undefined : grant.revision;
-      grant = { ...grant, phase: isBad ? "Failed" : "Done" };
-      if (level === "cutover" && machine.node)
-        machine.node = { ...machine.node, boot: `${machine.node.boot}+` };
+      applied = hasFailed ? undefined : grant.revision;
+      grant = { ...grant, phase: hasFailed ? "Failed" : "Done" };
     } else if (orders.grant && orders.grant.number > (grant?.number ?? 0)) {
       const { number, revision, withdrawn } = orders.grant;
-      grant = {
-        number,
-        revision,
-        phase: withdrawn || revision !== orders.revision ? "Declined" : "Applying",
-      };
+      grant = { number, revision, phase: withdrawn || revision !== offered ? "Declined" : "Applying" };
+      if (grant.phase === "Applying") previous ??= machine.runs;
     }
+    if (!orders.soak && applied !== undefined && grant?.phase !== "Applying") previous = undefined;
     const plan =
-      applied === orders.revision
+      applied === offered
         ? undefined
-        : planAt(this.revisions.get(orders.revision).level, `${machine.name} ${orders.revision}`);
-    machine.report = { offered: orders.revision, applied, grant, modules, plan };
+        : planAt(this.revisions.get(offered).level, `${machine.name} ${offered}`);
+    const unwell = this.isFailing(machine) ? "app was not healthy" : undefined;
+    const soak = soakAnswer(orders.soaking, report.soak, unwell);
+    machine.report = { offered, applied, previous, grant, modules, plan, unwell, soak };
+  }
+
+  /** False if it failed, and was undone. */
+  #apply(machine, { id, level, isBad, failsAfterMs = Infinity }) {
+    if (level === "cutover" && machine.node)
+      machine.node = { ...machine.node, boot: `${machine.node.boot}+` };
+    if (isBad || machine.isStuck) return false;
+    Object.assign(machine, { runs: id, breaksAt: this.now + failsAfterMs });
+    return true;
+  }
+
+  /** By a cause of its own, or by the revision that it runs. */
+  isFailing({ isSick, breaksAt }) {
+    return isSick === true || this.now >= breaksAt;
   }
 
   /** Those that Lightfoot has taken down at this moment, in truth. */

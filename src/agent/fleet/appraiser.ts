@@ -12,7 +12,6 @@ import { evidenceOf } from "./evidence.ts";
 import { answerPreviews } from "./previews.ts";
 import { whatIsDown, withFailures, type News } from "./report.ts";
 import { changeTo, keptRevision, type KeptRevision, type Mail, type Offer } from "./revision.ts";
-import { unhealthyIn } from "./soak.ts";
 import { planOf, survey, type Proposal } from "./survey.ts";
 
 export interface Terms {
@@ -61,9 +60,7 @@ export class Appraiser {
       offered: offer?.id,
       applied,
       modules: local.modules.filter(({ reason }) => reason !== "Released"),
-      unwell:
-        whatIsDown(local) ??
-        (orders?.soak && isCurrent ? await unhealthyIn(host, kept.consumers) : undefined),
+      unwell: whatIsDown(local),
       certificate: isCurrent ? offer?.certificate : before?.certificate,
       previews: await answerPreviews(host, previews, kept, before?.previews),
     };

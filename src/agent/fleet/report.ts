@@ -32,7 +32,7 @@ export function reportOf(news: News): Omit<MachineReport, "version" | "agentVers
 }
 
 function headlineOf(
-  { grant, trouble, offered, plan }: News,
+  { grant, trouble, offered, plan, unwell }: News,
   first: ReportedModule | undefined,
 ): Pick<MachineReport, "state" | "reason" | "message"> {
   if (trouble) return { state: "Blocked", reason: "AgentTrouble", message: trouble };
@@ -40,6 +40,7 @@ function headlineOf(
     return { state: grant.phase, reason: "Granted", message: `moving to revision ${grant.revision}` };
   if (first && first.state !== "Ready" && first.state !== "Pending")
     return { state: first.state, reason: first.reason, message: `module ${first.name}: ${first.message}` };
+  if (unwell) return { state: "Failed", reason: "Unhealthy", message: unwell };
   if (plan)
     return { state: "Pending", reason: "AwaitingGrant", message: `its plan is at level ${plan.level}` };
   if (offered === undefined)
@@ -58,4 +59,11 @@ export function withFailures(modules: readonly ReportedModule[], local: Outcome)
 export function whatIsDown({ steps }: Outcome): string | undefined {
   const down = steps.filter((step) => step.down && !step.done && !step.skipped);
   return down.length > 0 ? `${listed(down.map(nameOfStep))} should be running, and is not` : undefined;
+}
+
+export function whatWasStartedAgain({ steps }: Outcome): string | undefined {
+  const started = steps.filter((step) => step.down && step.done);
+  return started.length > 0
+    ? `${listed(started.map(nameOfStep))} went down, and was started again`
+    : undefined;
 }

@@ -9,7 +9,6 @@ import { ORDERS, ordersIn, PREVIEW_KEY } from "../../kube/fleet.ts";
 import { unpack } from "../../kube/packed.ts";
 import type { Secret } from "../../kube/resources.ts";
 import { textOf } from "../../model/bytes.ts";
-import type { Consumer } from "../../model/consumer.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import { FLEET_LABEL, REVISION_MARKER, type Expiry, type Orders } from "../../model/machine.ts";
 
@@ -25,7 +24,6 @@ export interface KeptRevision {
   isApplied: boolean;
   /** Those that came from a pool. */
   modules: string[];
-  consumers: Consumer[];
 }
 
 /** What the machine's Secret holds at one moment. */
@@ -75,10 +73,7 @@ export function offerIn(payload: string | undefined): Offer {
 export function keptRevision(host: Host): KeptRevision {
   const { wishes, closed } = wishesOf(host, { command: "agent", allow: "none" });
   const kept = [...readKept(host.files, closed.documents).values()].map(({ document }) => document);
-  const marker = kept.find(({ kind, name }) => kind === "ConfigMap" && name === REVISION_MARKER);
-  const marked = new Map(
-    marker && "data" in marker ? Array.from(marker.data, ([key, bytes]) => [key, textOf(bytes)]) : [],
-  );
+  const marked = markerIn(kept);
   const modules = kept
     .flatMap(({ kind, name, labels }) => (kind === "Module" && labels[FLEET_LABEL] ? name : []))
     .toSorted();
@@ -90,8 +85,15 @@ export function keptRevision(host: Host): KeptRevision {
     id: marked.get("id"),
     isApplied: isApplied && marked.get("modules") === modules.join(" "),
     modules,
-    consumers: wishes.revision.consumers,
   };
+}
+
+/** What the marker among them says: the revision's `id`, and its `modules`. */
+export function markerIn(documents: readonly Document[]): Map<string, string> {
+  const marker = documents.find(({ kind, name }) => kind === "ConfigMap" && name === REVISION_MARKER);
+  return new Map(
+    marker && "data" in marker ? Array.from(marker.data, ([key, bytes]) => [key, textOf(bytes)]) : [],
+  );
 }
 
 /** Modules that a person applied on the machine itself are left alone. */

@@ -1,26 +1,28 @@
-import { awaitHealth } from "../../drivers/health.ts";
-import type { Host } from "../../host/host.ts";
-import type { Consumer } from "../../model/consumer.ts";
-import { Failure } from "../../model/diagnostic.ts";
+import type { Orders, SoakAnswer } from "../../model/machine.ts";
 
 export const SOAK_PAUSE_MS = 2000;
-/** Long enough to forgive a blip, and short enough to be heard of before a soak ends. */
-const PATIENCE_MS = 3000;
 
-/** The first health check that fails, of what the machine runs. */
-export async function unhealthyIn(host: Host, consumers: readonly Consumer[]): Promise<string | undefined> {
-  const checks = consumers
-    .filter(({ type }) => host.system !== undefined || type === "commands")
-    .flatMap(({ name, health }) =>
-      health.map((each) =>
-        awaitHealth(host, name, { ...each, timeoutMs: Math.min(each.timeoutMs, PATIENCE_MS) }, () =>
-          Promise.resolve(),
-        ),
-      ),
-    );
-  const failure: unknown = (await Promise.allSettled(checks)).find(
-    (result) => result.status === "rejected",
-  )?.reason;
-  if (failure === undefined || failure instanceof Failure) return failure?.message;
-  throw failure;
+/** Remembers the first failure of a soak, since the controller may not be listening while it lasts. */
+export class Soak {
+  #soaking: Orders["soaking"];
+  #failure: string | undefined;
+
+  /** `reported` carries a failure over a restart of the agent. */
+  follow(soaking: Orders["soaking"], reported: SoakAnswer | undefined): void {
+    if (soaking?.since !== this.#soaking?.since)
+      this.#failure = reported?.since === soaking?.since ? reported?.failure : undefined;
+    this.#soaking = soaking;
+  }
+
+  note(failure: string | undefined): void {
+    this.#failure ??= failure;
+  }
+
+  /** Once the soak is over, the last check must have been noted first. Until there is news, nothing is written. */
+  answer(): SoakAnswer | undefined {
+    if (this.#soaking === undefined) return undefined;
+    const { since, isOver } = this.#soaking;
+    if (this.#failure !== undefined) return { since, failure: this.#failure };
+    return isOver ? { since, passed: true } : undefined;
+  }
 }

@@ -14,7 +14,7 @@ import { print, printJson, styleFor } from "../terminal.ts";
 import { reportOn, watching } from "./watching.ts";
 
 const REDRAW_MS = 250;
-const FAILURES = ["Halted", "RenderFailed", "ApplyFailed"];
+const FAILURES = ["Halted", "RenderFailed", "ApplyFailed", "Unhealthy"];
 
 export interface PoolStatusOptions extends ClusterOptions {
   json?: boolean;
