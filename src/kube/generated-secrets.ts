@@ -3,6 +3,7 @@ import { Failure } from "../model/diagnostic.ts";
 import type { GeneratedSecret } from "../model/generated.ts";
 import { objectInJson } from "../model/json.ts";
 import type { Metadata, OwnerReference } from "../model/kube-object.ts";
+import { digestsOf, lineagesAfter, type Lineages } from "../model/lineage.ts";
 import { objectName } from "./fleet.ts";
 import { MANAGED_BY, SYSTEM_NAMESPACE, type Secret } from "./resources.ts";
 
@@ -11,6 +12,7 @@ const RECORD = ".record";
 
 export interface StoredGenerated {
   record: GeneratedSecret;
+  lineages: Lineages;
   /** The Machine whose leaf it is. */
   owner?: OwnerReference;
   metadata: Metadata;
@@ -33,7 +35,8 @@ export function generatedSecret(
     labels: MANAGED_BY,
     ownerReferences: owner && [owner],
   };
-  const data = Object.entries({ ...values, [RECORD]: JSON.stringify({ version: 1, record }) });
+  const lineages = lineagesAfter(record, before?.lineages);
+  const data = Object.entries({ ...values, [RECORD]: JSON.stringify({ version: 1, record, lineages }) });
   return {
     metadata: before?.metadata ?? fresh,
     type: GENERATED_TYPE,
@@ -41,13 +44,18 @@ export function generatedSecret(
   };
 }
 
+function withUnknownPast(record: GeneratedSecret): Lineages {
+  return Object.fromEntries(Object.entries(digestsOf(record)).map(([name, digest]) => [name, { digest }]));
+}
+
 /** A Failure for one that cannot be read, since to pass over it would mint another in its place. */
 export function storedGeneratedOf({ metadata, data }: Secret): StoredGenerated | Failure {
   const stored = objectInJson(Buffer.from(data?.[RECORD] ?? "", "base64").toString()) as
-    { version?: number; record: GeneratedSecret } | undefined;
+    { version?: number; record: GeneratedSecret; lineages?: Lineages } | undefined;
   if (stored?.version === 1)
     return {
       record: stored.record,
+      lineages: stored.lineages ?? withUnknownPast(stored.record),
       owner: metadata.ownerReferences?.find(({ kind }) => kind === "Machine"),
       metadata,
     };

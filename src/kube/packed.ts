@@ -4,6 +4,7 @@ import { MAX_TOTAL_BYTES } from "../documents/limits.ts";
 import { inMebibytes } from "../model/bytes.ts";
 import { Failure } from "../model/diagnostic.ts";
 import { objectInJson } from "../model/json.ts";
+import type { Lineages } from "../model/lineage.ts";
 import type { Expiry } from "../model/machine.ts";
 
 /** What the API server allows a Secret. */
@@ -15,6 +16,8 @@ export interface Packed {
   modules: string[];
   /** The secret values that stand in them, for the machine to keep out of what it reports. */
   secrets?: string[];
+  /** Of the generated values that they were rendered with. */
+  lineages?: Lineages;
   certificate?: Expiry;
 }
 

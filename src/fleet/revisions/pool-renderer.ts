@@ -8,6 +8,7 @@ import { Failure } from "../../model/diagnostic.ts";
 import type { Fingerprinter } from "../../model/fingerprint.ts";
 import { MAX_COMMON_NAME_LENGTH, type GeneratedSpec } from "../../model/generated.ts";
 import { timestampOf } from "../../model/kube-object.ts";
+import type { Lineages } from "../../model/lineage.ts";
 import type { Expiry } from "../../model/machine.ts";
 import { flatten, type Flattened } from "../../render/flatten.ts";
 import { generatedIn } from "../../render/index.ts";
@@ -35,6 +36,7 @@ export interface Generated {
   values: GeneratedValues;
   /** By the same: why there is none. */
   obstacles: ReadonlyMap<string, string>;
+  lineagesOf: (name: string, key: string) => Lineages;
 }
 
 export const isLeaf = (spec: GeneratedSpec): boolean => spec.type === "certificate" && !spec.isCA;
@@ -82,12 +84,18 @@ export class PoolRenderer {
       );
       const own = `${machine.spec.adopted} ${names.size > 0 ? this.#fingerprint.value([[...names], [...values]]) : ""}`;
       return this.#targets.get(machine, own, (scope) =>
-        attempt(() => this.#targetOf(flatten(common.documents, scope, values, machine.spec.adopted), names)),
+        attempt(() =>
+          this.#targetOf(flatten(common.documents, scope, values, machine.spec.adopted), names, generated),
+        ),
       );
     });
   }
 
-  #targetOf({ modules, readings, secrets }: Flattened, names: ReadonlyMap<string, string>): Target {
+  #targetOf(
+    { modules, readings, secrets }: Flattened,
+    names: ReadonlyMap<string, string>,
+    { lineagesOf }: Generated,
+  ): Target {
     const storedName = ({ pointer: [root, name] }: Reading): string | undefined =>
       root === "secrets" ? names.get(String(name)) : undefined;
     const generated = readings.filter(storedName);
@@ -96,10 +104,16 @@ export class PoolRenderer {
     const shared = Object.fromEntries(
       readings.filter((each) => !isOwn(each)).map(({ pointer, value }) => [spell(pointer), value]),
     );
+    const lineages = Object.fromEntries(
+      generated.flatMap((each) => Object.entries(lineagesOf(storedName(each)!, String(each.pointer[2])))),
+    );
     const id = this.#fingerprint.text(modules.join("\n")).slice(0, 16);
     return {
       id,
-      payload: Buffer.from(pack({ id, modules, secrets, certificate: firstDue(generated) }), "base64"),
+      payload: Buffer.from(
+        pack({ id, modules, secrets, lineages, certificate: firstDue(generated) }),
+        "base64",
+      ),
       reads: [...new Set(generated.map((reading) => storedName(reading)!))],
       shared: this.#fingerprint.value(shared),
     };

@@ -13,6 +13,7 @@ import {
   type Moment,
 } from "../../mint/index.ts";
 import type { GeneratedSecret, GeneratedSpec } from "../../model/generated.ts";
+import { lineagesAfter, type Lineages } from "../../model/lineage.ts";
 import type { Declaration } from "./declarations.ts";
 import type { Generated } from "./pool-renderer.ts";
 import type { Source } from "./readings.ts";
@@ -118,7 +119,19 @@ export class Vault {
       const obstacle = this.#damage ?? objection ?? blocked.get(spec.module) ?? unmade;
       if (obstacle) obstacles.set(spec.name, obstacle);
     }
-    return { values, obstacles };
+    return { values, obstacles, lineagesOf: (name, key) => this.#lineagesOf(name, key) };
+  }
+
+  /** What a machine holds by reading that key. `ca.crt` stands for the root, whatever certificate it came with. */
+  #lineagesOf(name: string, key: string): Lineages {
+    const record = this.#stored.get(name);
+    if (record === undefined) return {};
+    const issuer = record.type === "certificate" ? record.current.issuer?.name : undefined;
+    if (key === "ca.crt" && issuer !== undefined) return this.#lineagesOf(issuer, key);
+    const all = Object.entries(lineagesAfter(record, this.#kept.get(name)?.lineages));
+    return Object.fromEntries(
+      all.filter(([value]) => record.type !== "secret" || value === `${name}.${key}`),
+    );
   }
 
   /** The fleet-wide ones of a pool that are stored, or should be. */
