@@ -112,6 +112,7 @@ function write(files: Files, changes: readonly PathChange[]): Promise<void> {
     sequence: 0,
     isWanted: () => true,
     isTorn: () => false,
+    isMounted: () => false,
     inPlace: (_path, _from, _to, overwrite) => overwrite(),
     failed(_, error) {
       throw error;

@@ -9,15 +9,19 @@ export function removeEmptyTree(files: Files, folder: string): void {
   files.remove(folder);
 }
 
-/** Removes those of the folders that are empty, deepest first, and gives all that are no longer there. */
-export function removeIfEmpty(files: Files, folders: Iterable<string>): string[] {
+/** Removes those of the folders that are empty and not mounted, deepest first, and gives all that are no longer there. */
+export function removeIfEmpty(
+  files: Files,
+  folders: Iterable<string>,
+  isMounted: (folder: string) => boolean,
+): string[] {
   return [...folders]
     .toSorted()
     .toReversed()
     .filter((folder) => {
       try {
         if (files.follow(folder) !== folder || files.stat(folder)?.type !== "directory") return true;
-        if (files.list(folder).length > 0) return false;
+        if (files.list(folder).length > 0 || isMounted(folder)) return false;
         files.remove(folder);
         return true;
       } catch (error) {

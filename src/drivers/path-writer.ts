@@ -8,6 +8,10 @@ import { removeEmptyTree } from "./folders.ts";
 import { makeFolders } from "./new-folders.ts";
 import { Staging } from "./staging.ts";
 
+/** An executable, a library, a script or a jar is read while it runs, and would crash if it were overwritten. */
+// oxlint-disable-next-line no-control-regex
+const PROGRAM = /^(\x7fELF|#!|PK\x03\x04)/;
+
 export interface PathChange {
   path: string;
   from: Node;
@@ -25,6 +29,8 @@ export interface Writing<Change extends PathChange> {
   changedByOthers(change: Change, there: Node): void;
   /** An earlier write in place was cut short, so whatever the file holds is ours. */
   isTorn(path: string): boolean;
+  /** The file itself is mounted somewhere, as in a container, which would keep the old one after a rename. */
+  isMounted(path: string): boolean;
   inPlace(path: string, from: Bytes, to: Bytes, write: () => Promise<void>): Promise<void>;
 }
 
@@ -216,12 +222,19 @@ class PathWriter<Change extends PathChange> {
     if (this.#seen.get(change)?.type === "directory") removeEmptyTree(this.#files, change.path);
     if (this.#staging.newFolderAbove(change.path))
       makeFolders(this.#files, parentOf(change.path), this.#accessOf(change).uid);
+    if (this.#keepsInode(change)) return void mountPoints.push(change);
     try {
       this.#files.rename(this.#staging.pathFor(change.path), change.path);
     } catch (error) {
       if (errorCode(error) !== "EBUSY" || change.to.type !== "file") throw error;
       mountPoints.push(change);
     }
+  }
+
+  #keepsInode(change: Change): boolean {
+    const seen = this.#seen.get(change);
+    if (seen?.type !== "file" || change.to.type !== "file" || PROGRAM.test(seen.bytes)) return false;
+    return this.#writing.isMounted(change.path);
   }
 
   async #overwrite(change: Change): Promise<void> {

@@ -7,6 +7,7 @@ import type { Diagnostic } from "../model/diagnostic.ts";
 import { fingerprinter } from "../model/fingerprint.ts";
 import type { Intent, Occasion, Progress, Work } from "../model/intent.ts";
 import type { Ledger } from "../model/ledger.ts";
+import { once } from "../model/once.ts";
 import { parentOf } from "../model/paths.ts";
 import type { Redactor } from "../model/redaction.ts";
 import { abandonedPath, FORCE_FILE, savedPath } from "../model/state-folder.ts";
@@ -93,7 +94,8 @@ export async function finish(
     redactor.rethrow(error);
   }
   const ledger = ledgerAfter(before, intent, events);
-  const gone = removeIfEmpty(files, ledger.folders);
+  const mounted = once(() => host.system?.mountedPlaces());
+  const gone = removeIfEmpty(files, ledger.folders, (folder) => mounted()?.(folder) === true);
   for (const folder of gone) ledger.folders.delete(folder);
   if (gone.length > 0) await syncFolders(files, gone.map(parentOf));
   const entry = historyEntryOf(before, ledger, intent, events);

@@ -23,6 +23,10 @@ export interface System {
   systemd: Systemd;
   docker: Docker;
   bootId(): string;
+  /** Gives a test of whether a file or a folder is itself mounted somewhere now, as in a container. */
+  mountedPlaces(): (place: string) => boolean;
+  /** Each is like `80/tcp`. */
+  listeningPorts(): Set<string>;
   /** How a unit can run this same Lightfoot. */
   self: string[];
 }

@@ -4,7 +4,9 @@ import os from "node:os";
 import { InputError } from "../model/diagnostic.ts";
 import type { Commands } from "./commands.ts";
 import type { Host, System } from "./host.ts";
+import { mountedPlaces } from "./mounts.ts";
 import { ownCommand } from "./own-command.ts";
+import { listeningPorts } from "./ports.ts";
 import { realCommands } from "./real-commands.ts";
 import { realDocker } from "./real-docker.ts";
 import { RealFiles } from "./real-files.ts";
@@ -36,6 +38,8 @@ function realSystem(commands: Commands): System {
     systemd: realSystemd(commands),
     docker: realDocker("/var/run/docker.sock"),
     bootId: () => fs.readFileSync("/proc/sys/kernel/random/boot_id", "utf8").trim(),
+    mountedPlaces,
+    listeningPorts,
     self: ownCommand(),
   };
 }

@@ -3,6 +3,7 @@ import { writePaths, type PathChange, type Writing } from "../../drivers/path-wr
 import type { Bytes } from "../../model/bytes.ts";
 import type { Group } from "../../model/intent.ts";
 import type { Node } from "../../model/node.ts";
+import { once } from "../../model/once.ts";
 import { operationsOf } from "../../model/step.ts";
 import { Stale, type Run } from "./run.ts";
 
@@ -19,18 +20,20 @@ export async function write<Change extends PathChange>(
   verdicts: Verdicts<Change>,
 ): Promise<void> {
   const torn = tornPaths(run);
+  const mounted = once(() => run.host.system?.mountedPlaces());
   await writePaths(changes, {
     ...verdicts,
     files: run.host.files,
     sequence: run.intent.sequence,
     isTorn: (path) => torn.has(path),
+    isMounted: (path) => mounted()?.(path) === true,
     async inPlace(path, from, to, overwrite) {
       await run.record({ event: "inPlace", path, from, to });
       await overwrite();
       await run.record({ event: "inPlaceDone", path });
       torn.delete(path);
       run.warnings.push({
-        message: `${path} is a mount point, so it was written in place, which is not atomic`,
+        message: `${path} is a mount point here or in a container, so it was written in place, which is not atomic`,
       });
     },
   });

@@ -41,6 +41,11 @@ export function changedInputs(
     const counted = input.source === "former" ? steps.filter(({ verdict }) => verdict === "giveBack") : steps;
     if (counted.length === 0) continue;
     const result = fingerprintOf(after, id);
+    // An editor puts a new file in place of the old, so a container that mounts the old one must start again.
+    if (input.isPinned && counted.some(({ verdict }) => verdict === "drift")) {
+      changed.push({ id, input, steps: counted, reaction: input.reaction });
+      continue;
+    }
     if (result === fingerprintOf(before, id)) continue;
     // Anyone may have reloaded a unit or a container, and its instance would not show it.
     const isKnown = reader.consumer.type === "commands" || input.reaction !== "reload";

@@ -24,6 +24,8 @@ export interface Input {
   /** Keys of the file that are inputs of their own. */
   without?: string[][];
   reaction: Reaction;
+  /** A container mounts the file on its own. */
+  isPinned?: boolean;
   /** Whose knowledge it is. */
   source: Source;
   fingerprint(): string;
@@ -140,7 +142,7 @@ function addFile(
     inferFormat(place);
   const values = valuesIn(() => bytesOf(reading.disk.node(place)), format, reading.fingerprint);
 
-  // A container keeps the inode of a file that it mounts, so no signal can show it the new one.
+  // A container keeps the inode of a file that it mounts. If anyone has replaced the file, no signal shows it the new one.
   const isPinned =
     reader.consumer.type === "container" && reads.some((read) => read.mounted && read.path === path);
   const add = (
@@ -150,7 +152,8 @@ function addFile(
     fields: Pick<Input, "label" | "key" | "without" | "fingerprint">,
   ): void => {
     const reaction = isPinned && wanted === "reload" ? "restart" : wanted;
-    if (!inputs.has(id)) inputs.set(id, { paths: [path], places: [place], reaction, source, ...fields });
+    if (!inputs.has(id))
+      inputs.set(id, { paths: [path], places: [place], reaction, isPinned, source, ...fields });
   };
   const without: string[][] = [];
   for (const read of keyed) {

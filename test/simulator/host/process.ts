@@ -40,6 +40,8 @@ export class Process {
       systemd: simulatedSystemd(this),
       docker: { info: noDocker, containers: noDocker },
       bootId: () => `boot-${world.boot}`,
+      mountedPlaces: () => () => false,
+      listeningPorts: () => new Set(),
       self: ["/usr/bin/lightfoot"],
     };
     return {
