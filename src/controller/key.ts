@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import type { Kube } from "../kube/client.ts";
 import { ignoring } from "../kube/errors.ts";
-import { KEY_TYPE, MANAGED_BY, SECRETS } from "../kube/resources.ts";
+import { KEY_TYPE, MANAGED_BY, type Secret, SECRETS } from "../kube/resources.ts";
 import { Failure } from "../model/diagnostic.ts";
 import { fingerprinter, type Fingerprinter } from "../model/fingerprint.ts";
 
@@ -20,11 +20,22 @@ export async function clusterFingerprinter(kube: Kube, namespace: string): Promi
     (await kube.find(SECRETS, place)) ??
     (await kube.create(SECRETS, fresh).catch(ignoring(409))) ??
     (await kube.get(SECRETS, place));
-  const key = Buffer.from(secret.data?.key ?? "", "base64");
-  if (key.length < KEY_BYTES)
+  const fingerprints = fingerprinterOf(secret);
+  if (!fingerprints)
     throw new Failure(
       "BadKey",
       `the Secret ${namespace}/${NAME} holds no key; delete it, and a new one is made`,
     );
-  return fingerprinter(key.toString("hex"));
+  return fingerprints;
+}
+
+/** For a command that only looks. Undefined where there is no key, or no right to read it. */
+export async function findFingerprinter(kube: Kube, namespace: string): Promise<Fingerprinter | undefined> {
+  const secret = await kube.find(SECRETS, { name: NAME, namespace }).catch(ignoring(403));
+  return secret && fingerprinterOf(secret);
+}
+
+function fingerprinterOf({ data }: Secret): Fingerprinter | undefined {
+  const key = Buffer.from(data?.key ?? "", "base64");
+  return key.length < KEY_BYTES ? undefined : fingerprinter(key.toString("hex"));
 }

@@ -1,23 +1,20 @@
 import type { Bytes } from "../model/bytes.ts";
-import { fingerprinter } from "../model/fingerprint.ts";
+import { type Fingerprinter, fingerprinter } from "../model/fingerprint.ts";
 import { groupBy } from "../model/group-by.ts";
 import { type Followed, type Interest, interestOf } from "./interest.ts";
 import { judge, type Judgement } from "./judge.ts";
 import type { WorkloadKind } from "./manifest.ts";
-import {
-  type References,
-  type Source,
-  sourceOf,
-  type Sources,
-  spellReferences,
-  splitReference,
-} from "./references.ts";
+import { parseRecord, sealFor, type WorkloadRecord } from "./record.ts";
+import { type Source, sourceOf, type Sources, spellReferences, splitReference } from "./references.ts";
 import type { Catalogue, Marks } from "./reloader.ts";
 import { type SourceId, splitId } from "./uses.ts";
-import { isRolledKind, nameOf, type Workload } from "./workload.ts";
+import { ANNOTATIONS, isRolledKind, nameOf, type Workload } from "./workload.ts";
 
 /** These fingerprints are only compared, and never leave the process. */
 const FINGERPRINTS = fingerprinter("00");
+
+const UNKNOWN_PAST =
+  "it also rolls if a key that now counts has changed since its Pods started. To tell that takes the right to read the Secret lightfoot-key.";
 
 export interface DataObject {
   namespace: string;
@@ -29,6 +26,8 @@ export interface DataObject {
 export interface Objects {
   workloads: Workload[];
   data: DataObject[];
+  /** The controller's, by namespace. With one, a workload's record tells which values its Pods have. */
+  fingerprinters?: ReadonlyMap<string, Fingerprinter>;
 }
 
 export interface ImpactOptions {
@@ -58,6 +57,8 @@ export interface Impact {
   warnings: string[];
 }
 
+type Setting = ImpactOptions & { fingerprints: Fingerprinter };
+
 interface Scene {
   sources: Sources;
   catalogue: Catalogue | undefined;
@@ -79,7 +80,11 @@ export function impactOf(before: Objects, given: Objects | undefined, options: I
       workloads: all.filter(({ metadata }) => metadata.namespace === namespace),
       data: data.filter((object) => object.namespace === namespace),
     });
-    return impactWithin(byNamespace.get(namespace) ?? [], within(before), given && within(given), options);
+    const fingerprints = before.fingerprinters?.get(namespace) ?? FINGERPRINTS;
+    return impactWithin(byNamespace.get(namespace) ?? [], within(before), given && within(given), {
+      ...options,
+      fingerprints,
+    });
   });
   return {
     workloads: parts.flatMap((part) => part.workloads),
@@ -91,7 +96,7 @@ function impactWithin(
   workloads: Workload[],
   before: Objects,
   given: Objects | undefined,
-  options: ImpactOptions,
+  options: Setting,
 ): Impact {
   const givenData = given?.data ?? [];
   const known = new Set(before.data.map(({ id }) => id));
@@ -109,12 +114,19 @@ function impactWithin(
     const uses = [...interest.followed].filter(([id]) => !given || givenIds.has(id));
     if (given && uses.length === 0) continue;
     const old = earlier.get(nameOf(workload)) ?? (options.isComplete ? undefined : workload);
-    const judgement = judge(workload, interest, will.sources, old ? recordedIn(was, old) : new Map());
+    const stored =
+      old && parseRecord(old.annotations[ANNOTATIONS.record], sealFor(old, options.fingerprints));
+    const { references, snapshots } = old ? recordedIn(was, old) : { references: new Map<string, string>() };
+    const judgement = judge(workload, interest, will.sources, references, {
+      ...snapshots,
+      ...stored?.snapshots,
+    });
     if (!options.isComplete)
       judgement.missing = judgement.missing.filter((each) => will.sources.has(splitReference(each)[0]));
     const problems = [interest.error ?? [], interest.warnings, judgement.warnings].flat();
     if (given && judgement.changed.length === 0 && judgement.missing.length > 0)
       problems.push(`its new Pods would lack ${spellReferences(judgement.missing)}.`);
+    if (options.isComplete && old && !stored && changesNamedKeys(old, workload)) problems.push(UNKNOWN_PAST);
     impact.warnings.push(...problems.map((problem) => `${nameOf(workload)}: ${problem}`));
     impact.workloads.push(impactOn(workload, interest, judgement, uses));
   }
@@ -126,8 +138,14 @@ function impactWithin(
   return impact;
 }
 
-function recordedIn({ catalogue, sources }: Scene, workload: Workload): References {
-  return judge(workload, interestOf(workload, catalogue), sources, new Map()).kept;
+function recordedIn({ catalogue, sources }: Scene, workload: Workload): WorkloadRecord {
+  const { kept, snapshots } = judge(workload, interestOf(workload, catalogue), sources, new Map());
+  return { references: kept, snapshots: snapshots.kept };
+}
+
+function changesNamedKeys({ annotations: before }: Workload, { annotations: after }: Workload): boolean {
+  const { keys, record } = ANNOTATIONS;
+  return record in before && keys in before && before[keys] !== after[keys];
 }
 
 function impactOn(
@@ -165,11 +183,11 @@ function predecessorOf(object: DataObject, workloads: Workload[]): DataObject {
   return { ...object, data: new Map(keys.map((key) => [key, `${object.data.get(key) ?? ""}?` as Bytes])) };
 }
 
-function sceneOf(data: DataObject[], { honoursReloader }: ImpactOptions): Scene {
+function sceneOf(data: DataObject[], { honoursReloader, fingerprints }: Setting): Scene {
   const objects = new Map(data.map((object) => [object.id, object]));
   const sources = new Map<SourceId, Source>();
   for (const [id, object] of objects)
-    sources.set(id, sourceOf(object.namespace, id, object.data, FINGERPRINTS));
+    sources.set(id, sourceOf(object.namespace, id, object.data, fingerprints));
   const catalogue: Catalogue = {
     marks: (id) => objects.get(id)?.marks,
     names: (kind) => [...objects.keys()].map(splitId).flatMap(([own, name]) => (own === kind ? name : [])),

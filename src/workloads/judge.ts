@@ -8,6 +8,8 @@ import {
   spellReferences,
   splitReference,
 } from "./references.ts";
+import { type Snapshots, snapshotsOf, withNewlyNamed } from "./snapshots.ts";
+import type { SourceId } from "./uses.ts";
 import { ANNOTATIONS, type Workload } from "./workload.ts";
 
 export interface Judgement {
@@ -19,16 +21,21 @@ export interface Judgement {
   rolled: References;
   /** What to record without one: new references are added, and no change is forgotten. */
   kept: References;
+  /** The snapshots that go with each of those. */
+  snapshots: { rolled: Snapshots; kept: Snapshots };
   warnings: string[];
 }
 
-/** A reference that is not in `recorded` is seen for the first time, and is no change. */
+/** A reference of which neither `references` nor `snapshots` tells is seen for the first time, and is no change. */
 export function judge(
   workload: Workload,
   interest: Interest,
   sources: Sources,
-  recorded: References,
+  references: References,
+  snapshots: Snapshots = {},
 ): Judgement {
+  const started = { ...snapshotsOf(workload, interest, sources, references), ...snapshots };
+  const recorded = withNewlyNamed(workload, interest, sources, references, started);
   const now = currentReferences(interest, sources, recorded);
   const changed = [...new Set([...recorded.keys(), ...now.keys()])].toSorted().filter((reference) => {
     const [before, after] = [fingerprintIn(recorded, reference), fingerprintIn(now, reference)];
@@ -44,7 +51,20 @@ export function judge(
     const isAwaited = fingerprint === ABSENT && (missing.includes(reference) || missing.includes(id));
     if (isKnown ? !unsettled.has(id) : !isAwaited) kept.set(reference, fingerprint);
   }
-  return { changed, missing, rolled: now, kept, warnings: unknownKeys(interest, sources) };
+  const stillNamed = Object.entries(started).filter(
+    ([id]) => interest.followed.get(id as SourceId)?.narrowedTo.length,
+  );
+  return {
+    changed,
+    missing,
+    rolled: now,
+    kept,
+    snapshots: {
+      rolled: snapshotsOf(workload, interest, sources),
+      kept: Object.fromEntries(stillNamed),
+    },
+    warnings: unknownKeys(interest, sources),
+  };
 }
 
 function currentReferences({ followed }: Interest, sources: Sources, recorded: References): References {

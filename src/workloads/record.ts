@@ -1,6 +1,7 @@
 import type { Fingerprinter } from "../model/fingerprint.ts";
 import { canonicalJson } from "../model/value.ts";
 import type { References } from "./references.ts";
+import type { Snapshots } from "./snapshots.ts";
 import type { Workload } from "./workload.ts";
 
 /** Covers the formula of the fingerprints too. */
@@ -9,6 +10,8 @@ const VERSION = 1;
 /** What a workload's Pods were last started with. It is kept in an annotation. */
 export interface WorkloadRecord {
   references: References;
+  /** Where one is missing, the Pods are taken to have the present values. */
+  snapshots?: Snapshots;
   lastRoll?: {
     /** In milliseconds since 1970. */
     at: number;
@@ -22,8 +25,14 @@ export function sealFor({ metadata }: Workload, fingerprints: Fingerprinter): st
   return fingerprints.value(["workload", metadata.uid]).slice(0, 8);
 }
 
-export function recordText({ references, lastRoll }: WorkloadRecord, seal: string): string {
-  return canonicalJson({ version: VERSION, seal, lastRoll, references: Object.fromEntries(references) });
+export function recordText({ references, snapshots = {}, lastRoll }: WorkloadRecord, seal: string): string {
+  return canonicalJson({
+    version: VERSION,
+    seal,
+    lastRoll,
+    references: Object.fromEntries(references),
+    snapshots: Object.keys(snapshots).length > 0 ? snapshots : undefined,
+  });
 }
 
 /** One that cannot be compared is as good as none: the workload is recorded afresh, and does not roll. */
@@ -36,7 +45,14 @@ export function parseRecord(text: string | undefined, seal: string): WorkloadRec
     };
     if (written.version !== VERSION || written.seal !== seal) return undefined;
     const lastRoll = typeof written.lastRoll?.at === "number" ? written.lastRoll : undefined;
-    return { references: new Map(Object.entries(written.references)), lastRoll };
+    const snapshots = Object.entries(written.snapshots ?? {}).filter(
+      ([, own]) => own && ("keys" in own ? own.keys : own.groups),
+    );
+    return {
+      references: new Map(Object.entries(written.references)),
+      snapshots: Object.fromEntries(snapshots),
+      lastRoll,
+    };
   } catch {
     return undefined;
   }

@@ -13,12 +13,12 @@ export type Sources = ReadonlyMap<SourceId, Source>;
 /** A fingerprint for each `secret/NAME/KEY`. `secret/NAME/*` stands for the keys that are not listed. */
 export type References = ReadonlyMap<string, string>;
 
-const OTHER_KEYS = "*";
+export const OTHER_KEYS = "*";
 export const ABSENT = "-";
 
 const DIGITS = 16;
 /** An object's annotations may take 256 KiB in all, so the keys of a larger object share one fingerprint. */
-const MAX_KEYS_LISTED = 100;
+export const MAX_KEYS_LISTED = 100;
 
 /** The place is part of each fingerprint, so nobody can test a guess by putting it into a Secret of their own. */
 export function sourceOf(
@@ -40,8 +40,11 @@ export function referencesTo(
   const entry = (key: string): [string, string] => [`${id}/${key}`, source.get(key) ?? ABSENT];
   if (!isWhole) return keys.map(entry);
   if (source.size <= MAX_KEYS_LISTED) return [...keys, ...source.keys(), OTHER_KEYS].map(entry);
-  const all = publicDigest(Object.fromEntries(source)).slice(0, DIGITS);
-  return [...keys.map(entry), [`${id}/${OTHER_KEYS}`, all]];
+  return [...keys.map(entry), [`${id}/${OTHER_KEYS}`, digestOfAll(source)]];
+}
+
+export function digestOfAll(source: Source): string {
+  return publicDigest(Object.fromEntries(source)).slice(0, DIGITS);
 }
 
 /** A reference is `secret/NAME/KEY`, or `secret/NAME` for the object itself. */

@@ -1,3 +1,4 @@
+import { publicDigest } from "../model/fingerprint.ts";
 import type { Metadata } from "../model/kube-object.ts";
 import { ROLLED_KINDS, type Template, type WorkloadKind, type WorkloadObject } from "./manifest.ts";
 import { type Uses, usesOf } from "./uses.ts";
@@ -20,6 +21,8 @@ export interface Workload {
   annotations: Annotations;
   podAnnotations: Annotations;
   uses: Uses;
+  /** Changes with each deploy, and not with a roll of ours. */
+  templateDigest: string;
   /** Why a new template would replace no Pod. */
   hold: "Paused" | "OnDelete" | undefined;
   /** A StatefulSet's Pods below this number are not replaced. */
@@ -49,11 +52,17 @@ export function workloadOf(kind: WorkloadKind, object: WorkloadObject): Workload
     annotations: relevant(metadata.annotations),
     podAnnotations: relevant(template.metadata?.annotations),
     uses: usesOf(template.spec ?? {}),
+    templateDigest: digestOf(template),
     hold: spec.paused ? "Paused" : onDelete,
     partition,
     isServing: (status?.readyReplicas ?? status?.numberReady ?? 0) > 0,
     isRolledOut: isRolledOut(object, partition),
   };
+}
+
+function digestOf({ metadata, spec }: Template): string {
+  const { [ANNOTATIONS.stamp]: _stamp, ...annotations } = metadata?.annotations ?? {};
+  return publicDigest([{ ...metadata, annotations }, spec ?? {}]);
 }
 
 function relevant(annotations: NonNullable<Template["metadata"]>["annotations"]): Annotations {

@@ -196,6 +196,44 @@ describe("lightfoot.dev/keys", () => {
     expect(judged(whole, { s: changed }, judged(narrowed("secret/s=A"), { s: changed }).kept).keys).toBe("");
   });
 
+  test.each([0, 150])(
+    "beside %i other keys, a change is owed exactly while the Pods lack a value that counts",
+    (count) => {
+      const KEYS = ["A", "B", "__proto__"];
+      const others = Array.from({ length: count }, (_, index) => [`other${index}`, "1"]);
+      const values = fc
+        .array(fc.tuple(fc.constantFrom(...KEYS), fc.constantFrom("", "1")), { maxLength: 4 })
+        .map((pairs) => new Map(pairs));
+      // With no key named, all count.
+      const step = fc.tuple(values, fc.subarray(KEYS));
+      const property = fc.property(fc.array(step, { minLength: 2 }), (steps) => {
+        let [running, text] = [steps[0][0], undefined];
+        let wasWhole = false;
+        for (const [now, named] of steps) {
+          const object = narrowed(named.length > 0 ? `secret/s=${named.join()}` : "");
+          const subject = workloadOf(object.kind, object);
+          const sources = new Map([
+            ["secret/s", sourceOf("shop", "secret/s", new Map([...others, ...now]), FINGERPRINTS)],
+          ]);
+          const { references = new Map(), snapshots } = parseRecord(text, "seal") ?? {};
+          const judgement = judge(subject, interestOf(subject, undefined), sources, references, snapshots);
+          const differs = (key) => now.get(key) !== running.get(key);
+          const rolls = judgement.changed.length > 0;
+          // A large object that counted whole has one fingerprint, which does not tell which key has changed.
+          if (count > 0 && wasWhole && named.length > 0 && KEYS.some(differs)) expect(rolls).toBe(true);
+          else expect(rolls).toBe((named.length > 0 ? named : KEYS).some(differs));
+          const outcome = rolls ? "rolled" : "kept";
+          text = recordText(
+            { references: judgement[outcome], snapshots: judgement.snapshots[outcome] },
+            "seal",
+          );
+          [running, wasWhole] = [rolls ? now : running, named.length === 0];
+        }
+      });
+      fc.assert(property, { seed: 1, numRuns: count > 0 ? 100 : 500 });
+    },
+  );
+
   test.each([
     "s=A",
     "secret/s",

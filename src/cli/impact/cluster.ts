@@ -1,14 +1,16 @@
+import { findFingerprinter } from "../../controller/key.ts";
 import { connect, type Kube } from "../../kube/client.ts";
 import { DATA_RESOURCES, dataOf } from "../../kube/data.ts";
 import { usualNamespace } from "../../kube/kubeconfig.ts";
-import { resource } from "../../kube/resources.ts";
+import { resource, SYSTEM_NAMESPACE } from "../../kube/resources.ts";
 import { InputError } from "../../model/diagnostic.ts";
+import type { Fingerprinter } from "../../model/fingerprint.ts";
 import type { DataObject, Objects } from "../../workloads/impact.ts";
 import { mayFollow } from "../../workloads/interest.ts";
 import { ROLLED_KINDS, type WorkloadObject } from "../../workloads/manifest.ts";
 import { marksOf } from "../../workloads/reloader.ts";
 import { type SourceId, splitId } from "../../workloads/uses.ts";
-import { type Workload, workloadOf } from "../../workloads/workload.ts";
+import { ANNOTATIONS, type Workload, workloadOf } from "../../workloads/workload.ts";
 import type { ClusterOptions } from "../cluster-options.ts";
 
 const OFFLINE = "To do without a cluster, give its manifests with --from.";
@@ -33,7 +35,8 @@ export async function objectsInCluster(
   usual: string,
   honoursReloader: boolean,
 ): Promise<Objects> {
-  const objects: Objects = { workloads: [], data: [] };
+  const fingerprinters = new Map<string, Fingerprinter>();
+  const objects: Objects = { workloads: [], data: [], fingerprinters };
   for (const namespace of new Set(given?.data.map((object) => object.namespace) ?? [usual])) {
     const workloads = await workloadsIn(kube, namespace);
     const changing = given?.data.filter((object) => object.namespace === namespace).map(({ id }) => id) ?? [];
@@ -45,6 +48,11 @@ export async function objectsInCluster(
     const needed = new Set([...changing, ...users.flatMap(({ uses }) => [...uses.keys()])]);
     objects.workloads.push(...workloads);
     for (const id of needed) objects.data.push(...(await read(kube, namespace, id)));
+    if (proposed.length > 0 && users.some(({ annotations }) => ANNOTATIONS.keys in annotations)) {
+      const found =
+        (await findFingerprinter(kube, namespace)) ?? (await findFingerprinter(kube, SYSTEM_NAMESPACE));
+      if (found) fingerprinters.set(namespace, found);
+    }
   }
   return objects;
 }

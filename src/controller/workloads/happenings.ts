@@ -28,6 +28,12 @@ export const queued = (judgement: Judgement): Happening =>
 export const refused = (why: string): Happening =>
   warning("PatchRefused", `It cannot be recorded or rolled: ${why}`);
 
+export const recordLost = (): Happening =>
+  warning(
+    "RecordLost",
+    "Its fingerprints are damaged, or were made with another lightfoot-key or for another workload, so it is recorded afresh. If a value that it uses changed while no controller ran, use kubectl rollout restart.",
+  );
+
 export const slow = (): Happening =>
   warning(
     "RollSlow",

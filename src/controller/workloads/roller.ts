@@ -89,6 +89,8 @@ export class Roller {
       await this.#letGo(workload);
       return { happenings: interest.warnings.map(happenings.doubtful) };
     }
+    const isLost =
+      ANNOTATIONS.record in workload.annotations && !this.#trackerOf(workload).recordOf(workload);
     let decision = await this.#decide(workload, interest, false);
     // A watch may be behind. To record an old value, or to roll for one, would cost a second roll.
     if (decision.write) decision = await this.#decide(workload, interest, true);
@@ -96,7 +98,8 @@ export class Roller {
     if (decision.write === "record")
       await this.#write(workload, this.#keptRecord(workload, decision.judgement));
     const doubts = [...interest.warnings, ...decision.judgement.warnings].map(happenings.doubtful);
-    return { ...decision, happenings: [...doubts, ...(decision.happenings ?? [])] };
+    const losses = isLost ? [happenings.recordLost()] : [];
+    return { ...decision, happenings: [...doubts, ...losses, ...(decision.happenings ?? [])] };
   }
 
   /** A record that was left behind would roll the workload when it next opts in. */
@@ -110,7 +113,14 @@ export class Roller {
     const tracker = this.#trackerOf(workload);
     const sources = await inputs.read(workload.metadata.namespace, sourcesOf(workload, interest), isFresh);
     const record = tracker.recordOf(workload);
-    const judgement = judge(workload, interest, sources, record?.references ?? new Map());
+    const judgement = judge(
+      workload,
+      interest,
+      sources,
+      record?.references ?? new Map(),
+      tracker.snapshotsOf(workload),
+    );
+    tracker.saw(workload, judgement.snapshots.rolled);
     if (judgement.changed.length === 0) tracker.endBurst();
     const wait = judgement.changed.length > 0 ? this.#reasonToWait(workload, judgement) : {};
     if (wait === undefined) return { judgement, write: "roll" };
@@ -137,13 +147,21 @@ export class Roller {
     return undefined;
   }
 
-  #keptRecord(workload: Workload, { kept }: Judgement): WorkloadRecord {
-    return { references: kept, lastRoll: this.#trackerOf(workload).recordOf(workload)?.lastRoll };
+  #keptRecord(workload: Workload, { kept, snapshots }: Judgement): WorkloadRecord {
+    return {
+      references: kept,
+      snapshots: snapshots.kept,
+      lastRoll: this.#trackerOf(workload).recordOf(workload)?.lastRoll,
+    };
   }
 
   async #roll(workload: Workload, judgement: Judgement): Promise<void> {
     const takesSlot = disturbs(workload) || this.#slotMsLeft(workload) > 0;
-    const record = { references: judgement.rolled, lastRoll: { at: Date.now(), takesSlot } };
+    const record = {
+      references: judgement.rolled,
+      snapshots: judgement.snapshots.rolled,
+      lastRoll: { at: Date.now(), takesSlot },
+    };
     // Never the same twice, or a value that comes back would bring back an old template and its surviving Pods.
     const stamp = publicDigest([Object.fromEntries(record.references), workload.metadata.resourceVersion]);
     this.#trackerOf(workload).rolling(happenings.rolled(workload, judgement));

@@ -1,5 +1,6 @@
 import type { Happening } from "../../kube/events.ts";
 import { parseRecord, recordText, type WorkloadRecord } from "../../workloads/record.ts";
+import type { Snapshots } from "../../workloads/snapshots.ts";
 import { ANNOTATIONS, type Workload } from "../../workloads/workload.ts";
 
 /** Keys that never stop changing still roll, after this many quiet periods. */
@@ -21,6 +22,10 @@ export class Tracker {
   #untold: { happening: Happening; rollBefore: number | undefined } | undefined;
   #endedRoll: number | undefined;
   #burst: { signature: string; firstAt: number; lastAt: number; wentQuiet: boolean } | undefined;
+  /** The objects as they last were under this template. */
+  #seen: { templateDigest: string; snapshots: Snapshots } | undefined;
+  /** The objects as they were just before a deploy, until that is recorded. */
+  #deployed: Snapshots | undefined;
   #standing = new Set<string>();
 
   constructor(seal: string) {
@@ -40,8 +45,19 @@ export class Tracker {
     return this.#record;
   }
 
+  /** A deploy makes Pods that have every value from before it, so to name one of those keys later is no change. */
+  snapshotsOf(workload: Workload): Snapshots {
+    if (this.#seen && this.#seen.templateDigest !== workload.templateDigest)
+      this.#deployed = this.#seen.snapshots;
+    return { ...this.recordOf(workload)?.snapshots, ...this.#deployed };
+  }
+
+  saw({ templateDigest }: Workload, snapshots: Snapshots): void {
+    this.#seen = { templateDigest, snapshots };
+  }
+
   forgetRecord(): void {
-    this.#record = this.#sent = this.#burst = this.#untold = undefined;
+    this.#record = this.#sent = this.#burst = this.#untold = this.#seen = this.#deployed = undefined;
     this.#since = Date.now();
   }
 
@@ -54,7 +70,7 @@ export class Tracker {
   landedRoll(workload: Workload): Happening | undefined {
     const untold = this.#untold;
     if (untold === undefined || this.recordOf(workload)?.lastRoll?.at === untold.rollBefore) return undefined;
-    this.#untold = this.#burst = undefined;
+    this.#untold = this.#burst = this.#deployed = undefined;
     return untold.happening;
   }
 
@@ -66,6 +82,7 @@ export class Tracker {
 
   written(record: WorkloadRecord): void {
     this.#record = record;
+    this.#deployed = undefined;
   }
 
   get msSinceWrite(): number {
