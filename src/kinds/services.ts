@@ -41,7 +41,7 @@ export const services: Kind<ServiceEntry> = {
       masked: flag()
         .optional()
         .describe(
-          "Whether nothing can start it. Left alone when not given. A masked unit cannot have `unit`, be enabled or be running.",
+          "Whether nothing can start it. Left alone when not given. `true` implies `state: stopped`, and cannot be given with `unit` or `enabled: true`.",
         ),
       state: z.enum(["running", "stopped"]).optional().describe("Left alone when not given."),
       commands: z
@@ -73,7 +73,8 @@ export const services: Kind<ServiceEntry> = {
     const name = service.commands ? service.name : unitName(service.name);
     if (!service.commands) lowerUnit(service, lowering);
     if (!service.commands && isTemplate(name)) return;
-    if (service.state)
+    // A mask only keeps a unit from starting, so one that runs must be stopped too.
+    if (service.state ?? service.masked)
       lowering.claim({ primitive: "run", origin, service: name, running: service.state === "running" });
     const consumer: Consumer = {
       type: service.commands ? "commands" : "unit",

@@ -6,6 +6,7 @@ import type { Handover } from "./groundwork.ts";
 import type { ConsumerRecord, EditMemory, ModuleFailure } from "./ledger.ts";
 import type { Access } from "./node.ts";
 import type { Step } from "./step.ts";
+import type { PackageChange } from "./system.ts";
 
 /**
  * All that a run is about to do, stored before it does any of it. It holds the contents to write and those
@@ -116,6 +117,10 @@ export type Progress =
   | { event: "spared"; target: string }
   /** A setting is about to be changed. */
   | { event: "setting"; id: string }
+  /** The package manager is about to make these changes for these groups. */
+  | { event: "packages"; groups: string[]; changes: PackageChange[] }
+  /** By resource id: the fingerprint of each thing that the groundwork was seen to have brought. */
+  | { event: "brought"; group: string; brought: Handover["brought"] }
   | { event: "owed"; target: string; instance?: string; because: string; reaction?: Reaction }
   /** Someone changed its inputs around the time that it loaded them, so what it runs with is not known. */
   | { event: "unsure"; target: string }
@@ -126,7 +131,13 @@ export type Progress =
    * `idle` where there was no write to take back, so nothing can have loaded one.
    */
   | { event: "undone"; group: string; kept: string[]; troubles: string[]; idle?: boolean }
-  | { event: "closed"; group: string; kept?: string[]; trouble?: string; at?: number };
+  | { event: "closed"; group: string; kept?: string[]; trouble?: string; left?: Leftover[] };
+
+/** What a failure has changed, other than by a step that was taken whole. */
+export interface Leftover {
+  resource?: string;
+  message: string;
+}
 
 /** A shared file is about to hold the edits of these groups. */
 export interface Editing {

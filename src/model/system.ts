@@ -9,6 +9,8 @@ export interface SettingState {
   aliases?: string[];
   /** A package that is neither installed nor removed, since a run of its manager was cut short or failed. */
   unsettled?: boolean;
+  /** A package that came as a dependency, which the manager removes once nothing needs it. */
+  automatic?: boolean;
 }
 
 /** The settings that modules name, as one plan sees them. */
@@ -44,6 +46,8 @@ export interface SettingOperation {
   makesHome?: boolean;
   /** For a package: the whole of its module's transaction. */
   transaction?: Transaction;
+  /** For a package that is as declared: it only has to be marked as wanted for its own sake. */
+  marks?: boolean;
   /** For a kernel argument: the running kernel is not as it will be. */
   reboots?: boolean;
   /** For a command that has not changed: why it runs again. */

@@ -1,11 +1,13 @@
 // Packages and accounts come first, in an intent of their own. All that depends on them is planned again afterwards.
 import { groupBy } from "../model/group-by.ts";
 import { modulesOfGroup, type Group } from "../model/intent.ts";
+import { nameOf } from "../model/paths.ts";
 import type { Step } from "../model/step.ts";
 import { phaseOf, type Phase } from "../model/system.ts";
 import type { Effects } from "./consumers/index.ts";
 import { handoverOf } from "./handover.ts";
 import type { Needs } from "./needs.ts";
+import { concernsSystemd } from "./units/files.ts";
 
 export interface Deferral {
   /** The modules that cannot be applied whole in this intent. */
@@ -42,7 +44,7 @@ export function deferralOf(effects: Effects, groups: readonly Group[], needs: Ne
     };
   };
   const stages = [
-    next.map((name) => groupOf(name, firstPhase(groundwork.get(name) ?? []))),
+    next.map((name) => groupOf(name, firstPhase(steps.get(name) ?? []))),
     [...modules].filter((name) => !next.includes(name)).map((name) => groupOf(name, [])),
   ];
   return { modules, stages: stages.filter(({ length }) => length > 0) };
@@ -50,7 +52,7 @@ export function deferralOf(effects: Effects, groups: readonly Group[], needs: Ne
 
 /** A new account's id is a field of the step that makes it. */
 function phaseOfStep({ operation, skipped }: Step): Phase | undefined {
-  if (operation?.type !== "setting" || skipped) return undefined;
+  if (operation?.type !== "setting" || operation.marks || skipped) return undefined;
   const phase = phaseOf(operation.setting, operation.after);
   return phase === "accounts" && !operation.account && operation.before === undefined ? undefined : phase;
 }
@@ -58,7 +60,19 @@ function phaseOfStep({ operation, skipped }: Step): Phase | undefined {
 /** A package may make the very account that is declared. */
 function firstPhase(steps: Step[]): Step[] {
   const packages = steps.filter((step) => phaseOfStep(step) === "packages");
-  return packages.length > 0 ? packages : steps;
+  return packages.length > 0 ? [...masksAmong(steps), ...packages] : steps.filter(phaseOfStep);
+}
+
+/** A mask comes before the package whose scripts would start the unit. One that runs now needs its file to stop by. */
+function masksAmong(steps: readonly Step[]): Step[] {
+  const stopped = steps.flatMap(({ operation }) => (operation?.type === "run" ? operation.target : []));
+  return steps.filter(({ verdict, operation }) => {
+    if (verdict !== "create" || operation?.type !== "path" || !concernsSystemd(operation.path)) return false;
+    const { path, after } = operation;
+    return (
+      after.type === "link" && after.target === "/dev/null" && !stopped.includes(`service:${nameOf(path)}`)
+    );
+  });
 }
 
 /** A module that shares a restart with a deferred one waits for it, so that there is one, unless the groundwork needs it. */

@@ -1,13 +1,11 @@
 // A module with packages or accounts to make takes several intents. This is what passes from one to the next.
-import type { Times } from "../model/disk.ts";
 import { keyOfDisruption, type Disruption } from "../model/disruption.ts";
-import type { Groundwork, Handover } from "../model/groundwork.ts";
+import type { Groundwork, Handover, Missing } from "../model/groundwork.ts";
 import { lastEvent, nameOfGroup, type Group, type Intent, type Progress } from "../model/intent.ts";
-import type { Operation, Step } from "../model/step.ts";
+import { ancestorsOf } from "../model/paths.ts";
+import { pathId, type Operation, type Step } from "../model/step.ts";
+import { typeAt } from "./disk/lookups.ts";
 import type { PlanInput } from "./input.ts";
-
-/** Some file systems keep whole seconds. */
-const SECOND_MS = 1000;
 
 /** `steps` are all the module's, and `disruptions` what the plan lets it cause. What is done `now` is not handed over. */
 export function handoverOf(
@@ -19,14 +17,9 @@ export function handoverOf(
   const overrides: Handover["overrides"] = {};
   for (const { id, override, operation } of steps.filter((step) => !now.steps.includes(step)))
     if (override) overrides[id] = { type: override, seen: seenBy(input, operation) };
-  const made = new Set(steps.flatMap(({ resource, operation }) => (makesAccount(operation) ? resource : [])));
-  const existed = steps.flatMap(({ record, resource }) => {
-    if (record && "path" in record) return input.observation.disk.times(record.path) ? record.path : [];
-    return /^(user|group):/.test(resource) && !made.has(resource) ? resource : [];
-  });
   const caused = new Set(now.actions.flatMap((action) => action.disruptions));
   return {
-    existed: [...new Set(existed)],
+    missing: missingOf(input, steps),
     brought: broughtBy(steps),
     overrides,
     disruptions: disruptions.filter((each) => !caused.has(each)).map(keyOfDisruption),
@@ -37,38 +30,34 @@ export function handoverOf(
 export function groundworkAfter(
   known: Groundwork | undefined,
   group: Group,
-  { sequence, occasion }: Intent,
+  { sequence }: Intent,
   events: readonly Progress[],
 ): Groundwork | undefined {
   const isOwn = (event: { group: string }): boolean => event.group === nameOfGroup(group);
   const hasFailed = lastEvent(events, "failed", isOwn) !== undefined;
   const spent = { overrides: {}, disruptions: [], sequence: undefined, inputs: undefined };
-  // An undo puts back what was brought, but not its times.
   if (!group.handover)
     return hasFailed && known
       ? { ...known, ...spent, brought: { ...known.brought, ...broughtBy(group.steps) } }
       : undefined;
-  const closed = lastEvent(events, "closed", isOwn);
+  const { missing: _, ...handover } = group.handover;
+  const brought = events.flatMap((event) =>
+    event.event === "brought" && isOwn(event) ? Object.entries(event.brought) : [],
+  );
   return {
-    ...group.handover,
-    from: occasion.time - (occasion.time % SECOND_MS),
-    until: closed ? (closed.at ?? 0) : Number.MAX_SAFE_INTEGER,
+    ...handover,
+    brought: { ...handover.brought, ...Object.fromEntries(brought) },
     ...(hasFailed ? spent : { sequence, inputs: group.modules[0]?.inputs }),
   };
 }
 
 /** Lets through a step that is found or drifted, if groundwork brought what is there, or an override has seen it. */
-export function applyHandover(
-  input: PlanInput,
-  step: Step,
-  changedAt: (() => Times | undefined) | undefined,
-): void {
+export function applyHandover(input: PlanInput, step: Step): void {
   const groundwork = input.ledger.modules.get(step.module)?.groundwork;
   if (groundwork === undefined || (step.verdict !== "found" && step.verdict !== "drift")) return;
   const seen = seenBy(input, step.operation);
   const isFresh = freshGroundwork(input, step.module) !== undefined;
-  const isBrought =
-    groundwork.brought[step.id] === seen || hasAppeared(groundwork, step, changedAt?.(), isFresh);
+  const isBrought = groundwork.brought[step.id] === seen || isInBroughtFile(input, groundwork, step);
   const override = isFresh ? groundwork.overrides[step.id] : undefined;
   if (override && (override.seen === seen || isBrought)) step.override = override.type;
   else if (isBrought && step.verdict === "found") Object.assign(step, { verdict: "update", brought: seen });
@@ -87,21 +76,31 @@ function freshGroundwork({ ledger, inputs }: PlanInput, module: string): Groundw
     : undefined;
 }
 
-/** Nothing tells when a service was started or an account was made, so those count only straight afterwards. */
-function hasAppeared(
-  { existed, from, until }: Groundwork,
-  { resource, operation }: Step,
-  times: Times | undefined,
-  isFresh: boolean,
+function isInBroughtFile(
+  { fingerprint, observation }: PlanInput,
+  { brought }: Groundwork,
+  { operation }: Step,
 ): boolean {
-  if (operation && "path" in operation)
-    return (
-      !existed.includes(operation.path) &&
-      times !== undefined &&
-      times.changedMs >= from &&
-      times.changedMs <= until
-    );
-  return isFresh && /^(service|user|group|sysctl):/.test(resource) && !existed.includes(resource);
+  if (operation?.type !== "part") return false;
+  return brought[pathId(operation.path)] === fingerprint.value(observation.disk.node(operation.path));
+}
+
+function missingOf({ observation: { disk } }: PlanInput, steps: readonly Step[]): Missing {
+  const records = steps.flatMap(({ record }) => record ?? []);
+  const places = records.flatMap((record) =>
+    "path" in record ? [record.path, ...ancestorsOf(record.path)] : [],
+  );
+  return {
+    places: [...new Set(places)].filter((place) => typeAt(disk, place) === "absent"),
+    settings: steps.flatMap(({ record, operation }) =>
+      record?.primitive === "setting" && (makesAccount(operation) || record.setting.type === "sysctl")
+        ? record.setting
+        : [],
+    ),
+    services: records.flatMap((record) =>
+      record.primitive === "run" && !record.running ? record.service : [],
+    ),
+  };
 }
 
 function seenBy({ fingerprint }: PlanInput, operation: Operation | undefined): string {

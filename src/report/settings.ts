@@ -14,13 +14,14 @@ export function actionOfSetting({ setting, before, after }: SettingOperation): C
 }
 
 export function settingNotes(
-  { setting, before, after, because, transaction }: SettingOperation,
+  { setting, before, after, because, transaction, marks }: SettingOperation,
   done: boolean,
 ): string[] {
   if (setting.type === "command")
     return [
       `${done ? "ran" : "run"}${before === undefined ? "" : ` again, because ${because ?? "it changed"}`}`,
     ];
+  if (marks) return [`${done ? "marked" : "mark"} as manually installed`];
   if (setting.type === "kernelArgument" && before === after) return ["the running kernel lacks it"];
   const version = transaction?.changes.find(({ name }) => isSamePackage(name, setting.name))?.version;
   return version === undefined ? [] : [version];

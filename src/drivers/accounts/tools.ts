@@ -1,11 +1,13 @@
 // Accounts are changed by the machine's own tools, which take its locks and follow its login.defs.
 import type { Host } from "../../host/host.ts";
 import type { Argv } from "../../model/claim.ts";
+import { bytesOf } from "../../model/node.ts";
 import { parentOf } from "../../model/paths.ts";
-import type { Setting, SettingField } from "../../model/setting.ts";
-import type { NewAccount } from "../../model/system.ts";
-import { accountTable } from "./files.ts";
+import { NO_HOME, type Setting, type SettingField } from "../../model/setting.ts";
+import { isAs, type NewAccount } from "../../model/system.ts";
+import { accountTable, readAccounts } from "./files.ts";
 import { COMMAND_TIMEOUT_MS, demand } from "../command.ts";
+import { readNode } from "../disk.ts";
 import { makeFolders, makeWhole } from "../new-folders.ts";
 
 /** No password matches it. `!` would do too, but an sshd without PAM then refuses keys as well. */
@@ -32,6 +34,29 @@ export async function makeAccount(host: Host, { type, name }: Setting, account: 
   if (type === "user")
     flags.push("--password", NO_PASSWORD, account.hasHome ? "--create-home" : "--no-create-home");
   await runTool(host, [`${type}add`, ...flags, "--", name]);
+}
+
+/** Whether an account that is there is just what `makeAccount` leaves, as opposed to one that someone else made. */
+export async function wasMadeAs(host: Host, setting: Setting, account: NewAccount): Promise<boolean> {
+  const read = await readAccounts(host, [setting]);
+  const fields = (Object.keys(FLAGS) as SettingField[]).filter((field) => account[field] !== undefined);
+  // The password is blank where useradd was cut short between its two files.
+  const hasOurPassword = (): boolean =>
+    [NO_PASSWORD, ""].some((hash) => isAs(read({ ...setting, field: "passwordHash" }), hash));
+  return (
+    fields.every((field) => isAs(read({ ...setting, field }), account[field])) &&
+    (setting.type === "group" || hasOurPassword())
+  );
+}
+
+/** The user's home, and the folder that useradd fills a new home from. */
+export async function skeletonOf(host: Host, name: string): Promise<{ home: string; skeleton: string }> {
+  const { files } = host;
+  const defaults = bytesOf(readNode(files, files.follow("/etc/default/useradd"))) ?? "";
+  return {
+    home: (await accountTable(host, "passwd", [name])).get(name)?.[5] ?? NO_HOME,
+    skeleton: /^SKEL=(\/\S*[^\s/])/m.exec(defaults)?.[1] ?? "/etc/skel",
+  };
 }
 
 /** Makes the user's home, or the folder that is to become it, unless that is there. */

@@ -2,9 +2,12 @@ import type { CommandResult } from "../../host/commands.ts";
 import type { Host } from "../../host/host.ts";
 import type { Argv } from "../../model/claim.ts";
 import { Failure } from "../../model/diagnostic.ts";
+import { bytesOf } from "../../model/node.ts";
 import type { PackageChange } from "../../model/system.ts";
 import { demand, ProgramFailure } from "../command.ts";
+import { readNode } from "../disk.ts";
 import {
+  alteredAmong,
   QUERY_TIMEOUT_MS,
   UNAVAILABLE,
   WORK_TIMEOUT_MS,
@@ -44,6 +47,9 @@ const INSTALL = [
   ...KEEP_CONFIGURATION.map((flag) => `--option=Dpkg::Options::=${flag}`),
 ];
 
+const SCRIPTS = "/var/lib/dpkg/info";
+const MARKS = "/var/lib/apt/extended_states";
+
 const COLUMNS = [
   "Package",
   "Architecture",
@@ -55,10 +61,34 @@ const COLUMNS = [
 const WORKING = new Set(["installed", "triggers-awaited", "triggers-pending"]);
 
 export const apt: PackageManager = {
-  installed: async (host) => installedIn(await listing(host)),
+  installed: async (host) => installedIn(await listing(host), automaticOf(host)),
   async filesOf({ commands }, name) {
     return (await commands.run(["dpkg-query", "--listfiles", "--", name], QUERY_TIMEOUT_MS)).stdout.split(
       "\n",
+    );
+  },
+  async contentsOf(host, names) {
+    const ask = (...argv: Argv): Promise<CommandResult> =>
+      host.commands.run([...argv, "--", ...names], QUERY_TIMEOUT_MS);
+    const files = (await ask("dpkg-query", "--listfiles")).stdout.match(/^\/(?!\.$).+/gm) ?? [];
+    const bare = names.map((name) => name.replace(/:.*/, ""));
+    const scripts = host.files
+      .list(SCRIPTS)
+      .filter((name) => bare.includes(/^([^:]+).*\.(?:pre|post)inst$/.exec(name)?.[1] ?? ""))
+      .map((name) => textAt(host, `${SCRIPTS}/${name}`));
+    return {
+      files,
+      altered: alteredAmong(files, await ask("dpkg", "--verify")),
+      scripts: scripts.join("\n"),
+    };
+  },
+  async markManual({ commands }, name) {
+    await demand(
+      commands,
+      ["apt-mark", "manual", "--", name],
+      QUERY_TIMEOUT_MS,
+      "PackagesFailed",
+      "apt-mark",
     );
   },
   async simulate(host, wishes) {
@@ -123,12 +153,33 @@ function nativeIn(rows: readonly string[][]): (string | undefined)[] {
   return ["all", rows.find(([name]) => name === "dpkg")?.[1]];
 }
 
-function installedIn(rows: readonly string[][]): Map<string, Installed> {
+function textAt({ files }: Host, path: string): string {
+  return bytesOf(readNode(files, files.follow(path))) ?? "";
+}
+
+/** Each is `NAME:ARCHITECTURE`. `apt-mark showauto` reads the same file, but loads every list of packages first. */
+function automaticOf(host: Host): Set<string> {
+  const marked = textAt(host, MARKS)
+    .split("\n\n")
+    .filter((stanza) => /^Auto-Installed: 1$/m.test(stanza));
+  return new Set(
+    marked.map(
+      (stanza) => `${/^Package: (.+)/m.exec(stanza)?.[1]}:${/^Architecture: (.+)/m.exec(stanza)?.[1]}`,
+    ),
+  );
+}
+
+function installedIn(rows: readonly string[][], automatic: ReadonlySet<string>): Map<string, Installed> {
   const native = nativeIn(rows);
   const installed = new Map<string, Installed>();
   for (const [name = "", architecture, status = "not-installed", flag, version = ""] of rows) {
     if (status === "not-installed" || status === "config-files") continue;
-    const entry = { versions: [version], unsettled: !WORKING.has(status) || flag !== "ok" };
+    const entry = {
+      versions: [version],
+      unsettled: !WORKING.has(status) || flag !== "ok",
+      // apt files a package for all architectures under the machine's own.
+      automatic: automatic.has(`${name}:${architecture === "all" ? native[1] : architecture}`),
+    };
     if (native.includes(architecture)) installed.set(name, entry);
     installed.set(`${name}:${architecture}`, entry);
   }

@@ -4,6 +4,7 @@ import { Failure } from "../../model/diagnostic.ts";
 import type { PackageChange } from "../../model/system.ts";
 import { demand, ProgramFailure } from "../command.ts";
 import {
+  alteredAmong,
   QUERY_TIMEOUT_MS,
   UNAVAILABLE,
   WORK_TIMEOUT_MS,
@@ -13,6 +14,9 @@ import {
 } from "./manager.ts";
 
 const environment = { LC_ALL: "C" };
+
+/** For what concerns only installed packages. */
+const OFFLINE = ["dnf", "--disablerepo=*", "--noplugins", "--assumeyes"];
 
 /** By the first word of a heading in the table of a transaction. */
 const ACTIONS: Record<string, PackageChange["action"]> = {
@@ -32,11 +36,39 @@ export const dnf: PackageManager = {
       "--all",
       "--queryformat=%{NAME} %{ARCH} %{EPOCHNUM} %{VERSION} %{RELEASE}\n",
     ];
-    return installedIn(await demand(commands, argv, QUERY_TIMEOUT_MS, UNAVAILABLE, "rpm"));
+    const reasons = [...OFFLINE, "repoquery", "--installed", "--queryformat=%{name} %{reason}\n"];
+    return installedIn(
+      await demand(commands, argv, QUERY_TIMEOUT_MS, UNAVAILABLE, "rpm"),
+      await demand(commands, reasons, QUERY_TIMEOUT_MS, UNAVAILABLE, "dnf", { environment }),
+    );
   },
   async filesOf({ commands }, name) {
     return (await commands.run(["rpm", "--query", "--list", "--", name], QUERY_TIMEOUT_MS)).stdout.split(
       "\n",
+    );
+  },
+  async contentsOf({ commands }, names) {
+    const ask = (...flags: Argv): Promise<CommandResult> =>
+      commands.run(["rpm", ...flags, "--", ...names], QUERY_TIMEOUT_MS, { environment });
+    const { stdout } = await ask("--query", "--queryformat=[%{FILEFLAGS:fflags} %{FILENAMES}\n]");
+    const rows = Array.from(stdout.matchAll(/^(\w*) (\/.+)$/gm), ([, flags = "", path = ""]) => ({
+      flags,
+      path,
+    }));
+    const files = rows.map(({ path }) => path);
+    // A ghost is a name that the package reserves, with no contents to verify.
+    const ghosts = rows.flatMap(({ flags, path }) => (flags.includes("g") ? path : []));
+    const altered = [...ghosts, ...alteredAmong(files, await ask("--verify", "--nodeps", "--noscripts"))];
+    return { files, altered, scripts: (await ask("--query", "--scripts")).stdout };
+  },
+  async markManual({ commands, files }, name) {
+    const reason = files.follow("/usr/bin/dnf").endsWith("dnf5") ? "user" : "install";
+    await demand(
+      commands,
+      [...OFFLINE, "mark", reason, name],
+      QUERY_TIMEOUT_MS,
+      "PackagesFailed",
+      "dnf mark",
     );
   },
   async simulate({ commands }, wishes) {
@@ -81,7 +113,8 @@ function commandsFor(wishes: readonly PackageWish[]): Argv[] {
 }
 
 /** Some packages, such as the kernel, are installed in several versions at once. */
-function installedIn(listing: string): Map<string, Installed> {
+function installedIn(listing: string, reasons: string): Map<string, Installed> {
+  const automatic = new Set(reasons.match(/^\S+(?= (?:weak.)?dependency$| clean$)/gim));
   const installed = new Map<string, Installed>();
   for (const line of listing.split("\n").filter(Boolean)) {
     const [name = "", architecture, epoch, version = "", release] = line.split(" ");
@@ -92,7 +125,10 @@ function installedIn(listing: string): Map<string, Installed> {
       `${epoch}:${version}`,
     ];
     for (const key of [name, `${name}.${architecture}`])
-      installed.set(key, { versions: [...(installed.get(key)?.versions ?? []), ...versions] });
+      installed.set(key, {
+        versions: [...(installed.get(key)?.versions ?? []), ...versions],
+        automatic: automatic.has(name),
+      });
   }
   return installed;
 }

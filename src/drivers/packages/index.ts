@@ -41,10 +41,10 @@ function hasProgram(files: Files, program: string): boolean {
 export async function readPackages(host: Host): Promise<(setting: Setting) => SettingState> {
   const installed = await packageManagerOf(host).installed(host);
   return ({ name, field }) => {
-    const { versions, unsettled } = installed.get(name) ?? {};
+    const { versions, unsettled, automatic } = installed.get(name) ?? {};
     if (versions === undefined) return { value: undefined };
     return field === "version"
       ? { value: versions[0], aliases: versions, unsettled }
-      : { value: PRESENT, unsettled };
+      : { value: PRESENT, unsettled, automatic };
   };
 }

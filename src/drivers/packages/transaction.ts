@@ -5,7 +5,8 @@ import type { PackageChange, Transaction } from "../../model/system.ts";
 import { packageManagerOf } from "./index.ts";
 import { UNAVAILABLE, type PackageWish } from "./manager.ts";
 
-const SERVICE_FILE = /\/systemd\/system\/([^/]+\.service)$|^\/etc\/(?:rc\.d\/)?init\.d\/([^/]+)$/;
+const UNIT_FILE =
+  /\/systemd\/system\/([^/]+\.(?:service|socket|timer|path|mount|automount|target))$|^\/etc\/(?:rc\.d\/)?init\.d\/([^/]+)$/;
 
 /** A package and its version are two settings, and one wish. */
 export function packageWishesOf(
@@ -27,7 +28,10 @@ export async function transactionFor(host: Host, wishes: readonly PackageWish[])
     const all: Transaction["changes"] = [];
     for (const change of changes) {
       const files = change.action === "install" ? [] : await manager.filesOf(host, change.name);
-      all.push({ ...change, units: [...new Set(files.flatMap(serviceOf))] });
+      all.push({
+        ...change,
+        units: [...new Set(files.flatMap(unitOfFile).filter((unit) => unit.endsWith(".service")))],
+      });
     }
     return all;
   };
@@ -48,7 +52,7 @@ function changeToInstalled({ name, version, isAbsent }: PackageWish): PackageCha
 }
 
 /** Any run finishes what an interrupted one left, and so runs those packages' scripts. */
-async function unsettledOf(host: Host): Promise<PackageChange[]> {
+export async function unsettledOf(host: Host): Promise<PackageChange[]> {
   const installed = [...(await packageManagerOf(host).installed(host))];
   // A package is there under each of its names, the usual one first.
   return installed
@@ -56,7 +60,7 @@ async function unsettledOf(host: Host): Promise<PackageChange[]> {
     .map(([name]) => ({ name, action: "configure" }));
 }
 
-function serviceOf(path: string): string[] {
-  const [, unit, script] = SERVICE_FILE.exec(path) ?? [];
+export function unitOfFile(path: string): string[] {
+  const [, unit, script] = UNIT_FILE.exec(path) ?? [];
   return unit ? [unit] : script ? [`${script}.service`] : [];
 }

@@ -1,37 +1,62 @@
-import { changeAccount, ensureHome, makeAccount } from "../../drivers/accounts/tools.ts";
+import { changeAccount, ensureHome, makeAccount, wasMadeAs } from "../../drivers/accounts/tools.ts";
+import { readNode } from "../../drivers/disk.ts";
 import { alreadyMet, readSetting } from "../../drivers/settings.ts";
-import { nameOfGroup, type Group } from "../../model/intent.ts";
+import { isRefusal } from "../../host/files.ts";
+import { nameOfGroup, stepsOfGroups, type Group } from "../../model/intent.ts";
+import { satisfies } from "../../model/node.ts";
 import { describeSetting, settingId } from "../../model/setting.ts";
-import { operationsOf } from "../../model/step.ts";
+import { operationsOf, pathId } from "../../model/step.ts";
 import type { SettingOperation } from "../../model/system.ts";
+import { recordBrought, thereAlready } from "./brought.ts";
+import { packagesLeft } from "./packages-left.ts";
 import { installPackages } from "./packages.ts";
-import type { Run } from "./run.ts";
+import { Stale, type Run } from "./run.ts";
 import { changeSetting, operationsOn } from "./settings.ts";
+import { changesOf, writeForward } from "./writes.ts";
+import { reloadSystemd } from "./written.ts";
 
 /** Takes a stage of groundwork to its end. What it has done stays, also in a group that fails. */
 export async function layGroundwork(run: Run, groups: readonly Group[]): Promise<void> {
+  if (stepsOfGroups(groups).length > 0) await takeSteps(run, groups);
+  for (const group of groups) {
+    const outcome = run.hasFailed(group) && {
+      kept: await doneAnyway(run, group),
+      left: await packagesLeft(run, group),
+    };
+    await run.record({ event: "closed", group: nameOfGroup(group), ...outcome });
+  }
+}
+
+async function takeSteps(run: Run, groups: readonly Group[]): Promise<void> {
+  const masking = groups.filter((group) => changesOf(group).length > 0);
+  await writeForward(run, masking.flatMap(changesOf));
+  for (const group of masking) await run.attempt(group, () => reloadSystemd(run));
+  const before = await thereAlready(run);
   await installPackages(
     run,
     groups.filter((group) => !run.hasFailed(group) && operationsOn(group, "package").length > 0),
   );
+  const homed: string[] = [];
   for (const type of ["group", "user"] as const)
     for (const group of groups)
-      for (const operation of operationsOn(group, type))
+      for (const operation of operationsOn(group, type)) {
         await run.attempt(group, () => provide(run, operation));
-  run.host.files.refresh();
+        if (operation.account?.hasHome && !run.hasFailed(group)) homed.push(operation.setting.name);
+      }
   run.survey = undefined;
-  // Rounded up, since the times of files are finer than the clock's.
-  const at = Math.ceil(run.host.clock.now()) + 1;
-  for (const group of groups) {
-    const kept = run.hasFailed(group) ? await doneAnyway(run, group) : undefined;
-    await run.record({ event: "closed", group: nameOfGroup(group), kept, at });
-  }
+  await recordBrought(run, before, homed).catch((error: unknown) => {
+    // What cannot be looked at is not known to have been brought, so it holds its module.
+    if (!isRefusal(error)) throw error;
+  });
 }
 
 /** These are ours although their group failed, or to go back to the former version would look like drift. */
-async function doneAnyway({ host }: Run, { steps }: Group): Promise<string[]> {
-  const done = await alreadyMet(host, operationsOf(steps, "setting"));
-  return done.map(({ setting }) => settingId(setting));
+async function doneAnyway({ host }: Run, group: Group): Promise<string[]> {
+  const masks = changesOf(group).filter(({ path, to }) => satisfies(readNode(host.files, path), to));
+  const done = masks.map(({ path }) => pathId(path));
+  for (const { setting, account } of await alreadyMet(host, operationsOf(group.steps, "setting")))
+    if (account === undefined || (await wasMadeAs(host, setting, account))) done.push(settingId(setting));
+  return done;
 }
 
 async function provide(run: Run, operation: SettingOperation): Promise<void> {
@@ -41,7 +66,8 @@ async function provide(run: Run, operation: SettingOperation): Promise<void> {
   if ((await readSetting(host, setting)).value === undefined) {
     run.listener.progress(`Making ${describeSetting(setting)}`);
     await makeAccount(host, setting, account);
-  }
+  } else if (!(await wasMadeAs(host, setting, account)))
+    throw new Stale(`someone made ${describeSetting(setting)} since the plan`);
   // useradd makes the home last, so a crash can leave a user without one.
   if (account.hasHome) await ensureHome(host, setting.name);
 }

@@ -1,13 +1,13 @@
 import { showUnit, systemOf } from "../../drivers/controls.ts";
 import { packageManagerOf } from "../../drivers/packages/index.ts";
 import { UNAVAILABLE, type PackageSession } from "../../drivers/packages/manager.ts";
-import { packageWishesOf, transactionFor } from "../../drivers/packages/transaction.ts";
+import { packageWishesOf, transactionFor, unsettledOf } from "../../drivers/packages/transaction.ts";
 import { alreadyMet } from "../../drivers/settings.ts";
 import { Failure } from "../../model/diagnostic.ts";
-import { stepsOfGroups, type Action, type Group } from "../../model/intent.ts";
+import { nameOfGroup, stepsOfGroups, type Action, type Group } from "../../model/intent.ts";
 import { instanceOfUnit } from "../../model/observation.ts";
 import { operationsOf } from "../../model/step.ts";
-import type { SettingOperation, Transaction } from "../../model/system.ts";
+import type { PackageChange, SettingOperation, Transaction } from "../../model/system.ts";
 import { listed } from "../../model/wording.ts";
 import { goesAgainst, HIDDEN_REFUSAL, isSamePackage, servicesOf } from "../../plan/packages.ts";
 import { restoreCollateral } from "./disturb.ts";
@@ -66,7 +66,13 @@ async function prepare(run: Run, session: PackageSession, groups: readonly Group
     if (!(error instanceof Failure)) throw error;
     run.warnings.push({ message: `the lists of packages may be out of date, since ${error.message}` });
   }
+  await recordChanges(run, groups, await unsettledOf(run.host));
   await manager.mend(session);
+}
+
+/** After a kill or a failure, nothing else tells which packages the manager was at. */
+async function recordChanges(run: Run, groups: readonly Group[], changes: PackageChange[]): Promise<void> {
+  if (changes.length > 0) await run.record({ event: "packages", groups: groups.map(nameOfGroup), changes });
 }
 
 async function installTogether(run: Run, session: PackageSession, groups: readonly Group[]): Promise<void> {
@@ -85,6 +91,7 @@ async function installTogether(run: Run, session: PackageSession, groups: readon
       `no package is named ${virtual.setting.name}; declare the one that provides it`,
     );
   await requirePlanned(run, groups, transaction);
+  await recordChanges(run, groups, transaction.changes);
   run.listener.progress(`Changing ${listed(wishes.map(({ name }) => name))}`);
   const failure = await packageManagerOf(run.host)
     .apply(session, wishes)

@@ -3,6 +3,7 @@ import { changeAccount, ensureHome } from "../../drivers/accounts/tools.ts";
 import { changeKernelArguments } from "../../drivers/boot-loader.ts";
 import { observeDisk } from "../../drivers/disk.ts";
 import { removeEmptyTree } from "../../drivers/folders.ts";
+import { packageManagerOf } from "../../drivers/packages/index.ts";
 import { alreadyMet, readSetting } from "../../drivers/settings.ts";
 import { writeSysctl } from "../../drivers/sysctl.ts";
 import { isRefusal } from "../../host/files.ts";
@@ -42,6 +43,7 @@ export async function changeUsers(run: Run, group: Group): Promise<void> {
 
 /** After the files and before any service. A command may load the kernel module that has a sysctl. */
 export async function followWrites(run: Run, group: Group): Promise<void> {
+  await markPackages(run, group);
   await runTasks(run, group);
   await setSysctls(run, operationsOn(group, "sysctl"));
   const operations = operationsOn(group, "kernelArgument");
@@ -54,6 +56,15 @@ export async function followWrites(run: Run, group: Group): Promise<void> {
   for (const { setting, after } of operations) {
     if (after === undefined || isAs(await readSetting(run.host, setting), after)) continue;
     throw new Failure("BootLoaderFailed", `the boot loader's first entry did not get ${setting.name}`);
+  }
+}
+
+/** Before the commands, since one of them may be an `autoremove`. */
+async function markPackages({ host }: Run, group: Group): Promise<void> {
+  for (const { setting } of operationsOn(group, "package")) {
+    await packageManagerOf(host).markManual(host, setting.name);
+    if ((await readSetting(host, setting)).automatic)
+      throw new Failure("NotAsSet", `${describeSetting(setting)} is still marked as a dependency`);
   }
 }
 
@@ -142,6 +153,10 @@ export async function undoSettings(
       else await write(run, setting, before);
     });
   }
+  for (const { setting } of operationsOn(group, "package"))
+    await attempt(async () => {
+      if ((await readSetting(run.host, setting)).automatic === false) kept.push(settingId(setting));
+    });
   removeUnusedHomes(run, group, kept);
   return kept;
 }

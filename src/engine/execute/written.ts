@@ -47,7 +47,7 @@ export async function endWrites(
   await run.record({ event: "written", scope, instances });
 }
 
-async function reloadSystemd({ host, listener }: Run): Promise<void> {
+export async function reloadSystemd({ host, listener }: Run): Promise<void> {
   // As sd_booted(3) tells it. A systemd that is not running reads the files when it starts.
   if (host.files.stat("/run/systemd/system") === undefined) return;
   listener.progress("Reloading systemd");

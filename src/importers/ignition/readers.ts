@@ -49,7 +49,7 @@ export function warnOfBoot(config: Config, pieces: Piece[], read: ReadonlySet<st
       ),
       `${boot}. Name each under reads of the service that uses it, with onChange: reboot if need be.`,
     );
-  const units = pieces.filter(({ entry }) => entry.enabled !== undefined || entry.masked === true);
+  const units = pieces.filter(({ entry }) => entry.enabled !== undefined && entry.masked !== true);
   if (units.length > 0)
     config.from.warn(
       `${config.name}: an apply does not start or stop ${listed(units.map(({ entry }) => String(entry.name)))}`,

@@ -25,6 +25,8 @@ export interface Lapsed<Record extends ClaimRecord> {
   owners: string[];
   /** Its owners are only being forgotten, so it stays as it is. */
   stays: boolean;
+  /** The release of all its owners was asked for, which alone leaves access that was there first. */
+  isReleased: boolean;
 }
 
 /** Every module's steps, before it is known which modules can go ahead. */
@@ -104,7 +106,7 @@ export class Draft {
     const module = this.#modules.get(origin.module);
     if (origin.sensitive || (holding && "sensitive" in holding.record)) step.sensitive = true;
     if (origin.knownAfterApply) step.knownAfterApply = true;
-    applyHandover(this.input, step, driftedAt);
+    applyHandover(this.input, step);
     if (module && step.verdict === "found") step.override ??= overrideOfFound(module, decisions);
     if (module && step.verdict === "drift") {
       step.override ??= overrideOfDrift(module, decisions, holding, decisions.forceBefore && driftedAt?.());
@@ -121,7 +123,8 @@ export class Draft {
       if (holding.record.primitive !== primitive || this.#passOn(id, holding)) continue;
       const stays = holding.owners.some((owner) => this.input.decisions.keep.includes(owner));
       const record = holding.record as Extract<ClaimRecord, { primitive: P }>;
-      lapsed.push({ id, record, owners: holding.owners, stays });
+      const isReleased = holding.owners.every((owner) => this.input.decisions.released?.includes(owner));
+      lapsed.push({ id, record, owners: holding.owners, stays, isReleased });
     }
     return lapsed;
   }

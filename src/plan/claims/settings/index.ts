@@ -16,6 +16,7 @@ import { isSetByOthers, mayAppear } from "./sysctl.ts";
 interface Judged extends Pick<Proposal, "facts" | "skipped"> {
   record: SettingRecord;
   before: string | undefined;
+  automatic?: boolean;
 }
 
 /** Holds each setting against the machine. Authorized keys are lines of a file, and are judged as those. */
@@ -46,7 +47,7 @@ function judge(
   const { setting, value, origin } = claim;
   const { live } = draft.input.observation;
   const resource = resourceOfSetting(setting);
-  const { before, ...judged } =
+  const { before, automatic, ...judged } =
     live && setting.type !== "command" ? byMachine(draft, claim) : byLedger(draft, claim);
   const operation: SettingOperation = { type: "setting", setting, before, after: value };
   if (origin.sensitive) operation.sensitive = true;
@@ -58,7 +59,8 @@ function judge(
     if (setting.type === "package") operation.transaction = transactions.get(origin.module);
     operation.account = newAccountOf(claim, byThing.get(resource) ?? []);
   }
-  const hasWork = !judged.facts.asDeclared || operation.reboots;
+  if (judged.facts.asDeclared && automatic) operation.marks = true;
+  const hasWork = !judged.facts.asDeclared || operation.reboots || operation.marks;
   draft.propose(origin, {
     id: settingId(setting),
     resource,
@@ -89,6 +91,7 @@ function byMachine(draft: Draft, claim: SettingClaim): Judged {
     facts: { ours: known !== undefined, exists: isTheirs(draft, claim, state), asDeclared, asWeLeft },
     record: { ...recordFor(input, claim), original, boot },
     before: state.value,
+    automatic: state.automatic,
   };
 }
 
