@@ -7,10 +7,12 @@ import {
   isPrivate,
   isWorldReadable,
   satisfies,
+  SET_GROUP_ID,
   stampOf,
   type Node,
   type Stamp,
 } from "../../model/node.ts";
+import { ancestorsOf } from "../../model/paths.ts";
 import { pathId, type Step } from "../../model/step.ts";
 import { sameValue } from "../../model/value.ts";
 import { editInstead, isWellKnownShared } from "../../render/index.ts";
@@ -24,6 +26,8 @@ export interface PlacedClaim {
   claim: PathClaim;
   place: string;
   id: string;
+  /** For a folder: whether `mkdir` would give it the setgid bit of the folder above. */
+  inheritsGroup?: boolean;
 }
 
 /** A file that was edited and is now claimed whole: what it is without our parts, and who owned those. */
@@ -53,12 +57,19 @@ export function placePaths(draft: Draft, layout: Disk, claims: readonly PathClai
     const id = pathId(place);
     if (draft.claim(id, origin.module)) placed.push({ claim, place, id });
   }
+  const isSetgid = (folder: string): boolean | undefined => {
+    const { wish } = first.get(folder) ?? {};
+    const node = wish?.type === "directory" && wish.mode !== undefined ? wish : layout.node(folder);
+    return node.type === "directory" ? ((node.mode ?? 0) & SET_GROUP_ID) !== 0 : undefined;
+  };
+  for (const each of placed.filter(({ claim }) => claim.wish.type === "directory"))
+    each.inheritsGroup = [...ancestorsOf(each.place)].map(isSetgid).find((bit) => bit !== undefined);
   return placed;
 }
 
 export function judgePath(
   draft: Draft,
-  { claim, place, id }: PlacedClaim,
+  { claim, place, id, inheritsGroup }: PlacedClaim,
   unedited: Unedited | undefined,
 ): void {
   const { ledger, observation, fingerprint } = draft.input;
@@ -67,7 +78,11 @@ export function judgePath(
   if (there.type === "other") throw new Failure("Unmanageable", `${claim.path} is ${there.what}`);
 
   const theirs = unedited?.node ?? (ledger.folders.has(place) && there.type === "directory" ? ABSENT : there);
-  const declared = declaredNode(draft, claim, known ? (known.original ?? known.wrote) : theirs);
+  // A folder inherits the bit only when it is made.
+  const inherited = inheritsGroup
+    ? SET_GROUP_ID & (known && "mode" in known.wrote ? known.wrote.mode : SET_GROUP_ID)
+    : 0;
+  const declared = declaredNode(draft, claim, known ? (known.original ?? known.wrote) : theirs, inherited);
   const after = withFormerOwner(declared, known, observation.disk.self);
   const asDeclared = satisfies(there, after);
   const boot = bootOfPlace(observation, place);
@@ -117,9 +132,14 @@ export function resourceOf(path: string, after: Node | Stamp, before: Node | Sta
   return `${type === "directory" || type === "link" ? type : "file"}:${path}`;
 }
 
-function declaredNode(draft: Draft, { path, wish, origin }: PathClaim, found: Node | Stamp): Node {
+function declaredNode(
+  draft: Draft,
+  { path, wish, origin }: PathClaim,
+  found: Node | Stamp,
+  inherited: number,
+): Node {
   if (wish.type === "link" || wish.type === "absent") return wish;
-  const usual = wish.type === "file" ? defaultFileMode(origin) : FOLDER_MODE;
+  const usual = wish.type === "file" ? defaultFileMode(origin) : FOLDER_MODE | inherited;
   const access = accessOf(
     draft,
     { path, origin },
