@@ -5,7 +5,7 @@ import { modulesOfGroup } from "../model/intent.ts";
 import type { Outcome } from "../model/outcome.ts";
 import type { ModuleStatus, Plan } from "../model/plan.ts";
 import { Redactor } from "../model/redaction.ts";
-import { disruptionsMade, statusesAfter, stepsTaken } from "../plan/progress.ts";
+import { disruptionsMade, leftovers, statusesAfter, stepsTaken } from "../plan/progress.ts";
 import type { Finished } from "./intents.ts";
 import { redactedPlan } from "./redaction.ts";
 import type { Rendered } from "./render.ts";
@@ -23,6 +23,7 @@ export class Tally {
   readonly #steps: Outcome["steps"] = [];
   readonly #disruptions: Outcome["disruptions"] = [];
   readonly #minted: Outcome["minted"] = [];
+  readonly #leftovers: NonNullable<Outcome["leftovers"]> = [];
   readonly #warnings: Diagnostic[] = [];
   readonly #statuses = new Map<string, ModuleStatus>();
 
@@ -46,6 +47,7 @@ export class Tally {
 
   add({ intent, events, ledger, warnings }: Finished): void {
     for (const step of stepsTaken(intent, events)) this.#steps.push({ ...step, done: true });
+    this.#leftovers.push(...leftovers(intent, events));
     for (const disruption of disruptionsMade(intent, events))
       this.#disruptions.push({ ...disruption, done: true });
     for (const status of statusesAfter(intent, events)) {
@@ -73,6 +75,7 @@ export class Tally {
       steps: [...this.#steps, ...(last?.steps ?? []).filter(({ module }) => !worked.has(module))],
       disruptions,
       minted: this.#minted,
+      leftovers: this.redactor.report(distinctBy(this.#leftovers, ({ message }) => message)),
       level: levelOf(disruptions),
       approval: waits && left.length > 0 ? last?.approval : undefined,
       warnings: this.#warnings,

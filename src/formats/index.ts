@@ -16,6 +16,7 @@ import { toml } from "./toml/index.ts";
 import { yaml } from "./yaml/index.ts";
 
 export type { EditEntry } from "./declaration.ts";
+export { wasAdded } from "./core/memory.ts";
 export { inferFormat } from "./infer.ts";
 export { describePart, overlap, partId } from "./parts.ts";
 export { sshdShadow } from "./sshd/shadow.ts";

@@ -50,6 +50,8 @@ export interface PartClaim {
   validate?: Argv;
   /** For the file, if we have to create it. */
   permissions?: Permissions;
+  /** For a line of an authorized key. A `rival` gives the key other options, so it must go, and counts as that. */
+  authorizedKey?: { name: string; rival?: "found" | "drift" };
 }
 
 /** A key that must be absent. Only the file itself can tell which path a dotted spelling means. */

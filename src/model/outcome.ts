@@ -1,5 +1,6 @@
 import type { Diagnostic } from "./diagnostic.ts";
 import type { Level } from "./disruption.ts";
+import type { Leftover } from "./intent.ts";
 import type { ModuleStatus, PlannedDisruption } from "./plan.ts";
 import type { Redactor } from "./redaction.ts";
 import type { Step } from "./step.ts";
@@ -12,6 +13,8 @@ export interface Outcome {
   disruptions: (PlannedDisruption & { done?: boolean })[];
   /** Generated secrets and certificates that are made, or are to be. */
   minted: { module: string; name: string; because: string; isNew: boolean; done?: boolean }[];
+  /** What failures have left changed, beside the steps that are done. */
+  leftovers?: (Leftover & { module: string })[];
   level: Level;
   approval?: string;
   warnings: Diagnostic[];

@@ -11,7 +11,17 @@ export interface PlanReport {
   modules: ModuleStatus[];
   changes: ChangeReport[];
   disruptions: DisruptionReport[];
+  /** Each is absent where it would be empty. */
+  staying?: StayingReport[];
+  leftovers?: { module: string; resource?: string; message: string }[];
   warnings: string[];
+}
+
+export interface StayingReport {
+  module: string;
+  resource: string;
+  what: string;
+  because: string;
 }
 
 export interface ChangeReport {

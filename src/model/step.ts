@@ -43,12 +43,21 @@ export interface Step {
   keepsake?: Keepsake;
   /** It starts what we had started, and what has gone down by no declaration of ours. */
   down?: boolean;
+  /** It takes away a key or a membership that was there first. */
+  revokes?: boolean;
+  /** It lets go of something that stays as it was declared. */
+  staying?: Staying;
   /** Its drift came back so often that we no longer revert it. */
   contested?: boolean;
   sensitive?: boolean;
   knownAfterApply?: boolean;
   /** It needs the real systemd or Docker, which `--root` never touches. */
   skipped?: boolean;
+}
+
+export interface Staying {
+  what: string;
+  because: string;
 }
 
 /** Someone else's bytes: an original, an edit that is forced over, or an original that cannot go back. */
@@ -73,6 +82,8 @@ export interface PartOperation {
   path: string;
   format: FormatName;
   part: Part;
+  /** For sentences, where the part is an authorized key. */
+  name?: string;
   edit: "put" | "drop" | "adopt" | "restore" | "forget";
   /** Whether the part was ours before this step. */
   wasOurs: boolean;

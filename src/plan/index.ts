@@ -7,13 +7,14 @@ import type { ModuleStatus, Plan, PlannedDisruption } from "../model/plan.ts";
 import { altersMachine } from "../model/step.ts";
 import { approvalOf, levelToApprove } from "./approval.ts";
 import type { Draft } from "./claims/draft.ts";
+import { markStaying } from "./claims/staying.ts";
 import { effectsOf, type Effects } from "./consumers/index.ts";
 import { consumerRecords } from "./consumers/records.ts";
 import { deferralOf } from "./groundwork.ts";
 import { withoutGranted } from "./handover.ts";
 import type { PlanInput } from "./input.ts";
 import { needsOf, type Needs } from "./needs.ts";
-import { omittedAmong, waitingWithOmitted, withOmissions } from "./omission.ts";
+import { accessLostWith, omittedAmong, waitingWithOmitted, withOmissions } from "./omission.ts";
 import { stagesOf } from "./stages.ts";
 import { awaitingApproval, goingStatus } from "./statuses.ts";
 import { Waiting } from "./waiting.ts";
@@ -30,6 +31,7 @@ export function finishPlan(draft: Draft, input: PlanInput): Plan {
   const { revision, ledger, decisions } = input;
   const { steps } = draft;
   blockWithoutSystemd(draft, input);
+  markStaying(draft);
   const owing = new Set([...ledger.consumers.values()].flatMap(({ owed }) => owed?.modules ?? []));
   const releasing = releasingOf(draft, owing);
   const names = [...revision.modules.map(({ name }) => name), ...releasing];
@@ -67,7 +69,7 @@ export function finishPlan(draft: Draft, input: PlanInput): Plan {
   const going = waiting.going();
   const reruns = [...effects.reruns, ...all.reruns.filter(({ module }) => !going.has(module))];
   const ownSteps = groupBy([...steps, ...reruns], ({ module }) => module);
-  const disruptions = plannedDisruptions(effects, all, going);
+  const disruptions = plannedDisruptions(effects, all, going, omitted);
   const warnings = [revision, draft, effects, all].flatMap((each) => each.warnings);
   if (decisions.approve !== undefined && approval.covered.size === 0 && approval.id !== undefined)
     warnings.push(voidApproval(decisions.approve));
@@ -147,7 +149,12 @@ function workOf(draft: Draft, effects: Effects, going: ReadonlySet<string>, need
 }
 
 /** Each once, with the modules that cause it. A waiting module's are those that it would cause. */
-function plannedDisruptions(effects: Effects, all: Effects, going: ReadonlySet<string>): PlannedDisruption[] {
+function plannedDisruptions(
+  effects: Effects,
+  all: Effects,
+  going: ReadonlySet<string>,
+  omitted: readonly string[],
+): PlannedDisruption[] {
   const planned = new Map<string, PlannedDisruption>();
   const add = (disruption: Disruption, modules: readonly string[]): void => {
     const key = keyOfDisruption(disruption);
@@ -164,6 +171,11 @@ function plannedDisruptions(effects: Effects, all: Effects, going: ReadonlySet<s
     for (const each of disruptions) add(each, modules);
   for (const [module, disruptions] of all.disruptions)
     if (!going.has(module)) for (const each of disruptions) add(each, [module]);
+  // No action takes access away, since the steps themselves do.
+  for (const module of omitted) {
+    const lost = accessLostWith(module, effects);
+    if (lost) add(lost, [module]);
+  }
   return [...planned.values()];
 }
 

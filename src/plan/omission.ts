@@ -1,8 +1,10 @@
 // A module that is no longer given, and that nobody asked to release, may have been left out by mistake.
 import { keyOfDisruption, type Disruption } from "../model/disruption.ts";
 import type { ModuleStatus } from "../model/plan.ts";
+import { listed } from "../model/wording.ts";
 import type { Effects } from "./consumers/index.ts";
 import type { PlanInput } from "./input.ts";
+import { nameOfStep } from "./step-names.ts";
 
 /** One that was released earlier, and only owes a restart, is no longer kept and so is not among them. */
 export function omittedAmong(releasing: readonly string[], { ledger, decisions }: PlanInput): string[] {
@@ -23,14 +25,27 @@ export function withOmissions(effects: Effects, omitted: readonly string[]): Eff
     modules.some((name) => omitted.includes(name))
       ? disruptions.map((each) => (stops.has(keyOfDisruption(each)) ? { ...each, omitted: true } : each))
       : disruptions;
+  const disruptions = new Map(Array.from(effects.disruptions, ([name, own]) => [name, marked([name], own)]));
+  for (const name of omitted) {
+    const lost = accessLostWith(name, effects);
+    if (lost) disruptions.set(name, [...(disruptions.get(name) ?? []), lost]);
+  }
   return {
     ...effects,
-    disruptions: new Map(Array.from(effects.disruptions, ([name, own]) => [name, marked([name], own)])),
+    disruptions,
     actions: effects.actions.map((action) => ({
       ...action,
       disruptions: marked(action.modules, action.disruptions),
     })),
   };
+}
+
+/** To revoke what people logged in with before Lightfoot came can lock them out, so no slip may do it. */
+export function accessLostWith(module: string, { steps }: Effects): Disruption | undefined {
+  const revoked = steps.filter((step) => step.module === module && step.revokes);
+  if (revoked.length === 0) return undefined;
+  const because = `it revokes what was there first: ${listed([...new Set(revoked.map(nameOfStep))])}`;
+  return { target: `access:${module}`, action: "stop", because, collateral: false, omitted: true };
 }
 
 /** While an omitted module waits, so do the omitted ones that it needs, and those that would take its place. */

@@ -7,15 +7,52 @@ import {
   type Group,
   type GroupModule,
   type Intent,
+  type Leftover,
   type Progress,
 } from "../model/intent.ts";
 import type { ModuleStatus, PlannedDisruption } from "../model/plan.ts";
 import type { Step } from "../model/step.ts";
 import { pendingStatus, readyStatus } from "./statuses.ts";
-import { nameOfTarget } from "./step-names.ts";
+import { nameOfStep, nameOfTarget } from "./step-names.ts";
 
+/** Of a group that failed, those that were not taken back. */
 export function stepsTaken({ stages }: Intent, events: readonly Progress[]): Step[] {
-  return stages.flat().flatMap((group) => (failureOf(events, group) ? [] : group.steps));
+  return stages.flat().flatMap((group) => {
+    if (!failureOf(events, group)) return group.steps;
+    const kept = closingOf(events, group)?.kept ?? [];
+    return group.steps.filter(({ id }) => kept.includes(id));
+  });
+}
+
+/** What else the groups that failed have left changed. */
+export function leftovers(
+  { stages }: Intent,
+  events: readonly Progress[],
+): (Leftover & { module: string })[] {
+  const failed = stages.flat().filter((group) => failureOf(events, group));
+  return failed.flatMap((group) => {
+    const module = nameOfGroup(group);
+    const { kept = [], left = [], trouble } = closingOf(events, group) ?? {};
+    const commands = group.steps.filter(
+      ({ id }) =>
+        id.startsWith("command:") &&
+        !kept.includes(id) &&
+        lastEvent(events, "acting", ({ target }) => target === id),
+    );
+    return [
+      ...left.map((each) => ({ module, ...each })),
+      ...commands.map((step) => ({
+        module: step.module,
+        resource: step.resource,
+        message: `${nameOfStep(step)} ran`,
+      })),
+      ...(trouble ? [{ module, message: `the undo of module ${module} went wrong` }] : []),
+    ];
+  });
+}
+
+function closingOf(events: readonly Progress[], group: Group): (Progress & { event: "closed" }) | undefined {
+  return lastEvent(events, "closed", (event) => event.group === nameOfGroup(group));
 }
 
 /** Those of a group that was then undone count too: the disturbance happened. */
@@ -37,7 +74,7 @@ export function statusesAfter({ stages }: Intent, events: readonly Progress[]): 
 function statusAfter({ name, inputs }: GroupModule, group: Group, events: readonly Progress[]): ModuleStatus {
   const failed = failureOf(events, group);
   if (failed) {
-    const trouble = lastEvent(events, "closed", (event) => event.group === nameOfGroup(group))?.trouble;
+    const trouble = closingOf(events, group)?.trouble;
     if (trouble) return { name, ...failed.failure, message: `${failed.failure.message}\n${trouble}` };
     return failed.stale ? { name, ...failed.failure, state: "Pending" } : { name, ...failed.failure };
   }

@@ -12,7 +12,7 @@ export function subjectOf({ resource }: Pick<Step, "resource">): string {
 export function nameOfStep(step: Step): string {
   const { operation, resource } = step;
   if (operation?.type === "part")
-    return `${describePart(operation.format, operation.part)} in ${subjectOf(step)}`;
+    return `${operation.name ?? describePart(operation.format, operation.part)} in ${subjectOf(step)}`;
   if (operation?.type === "setting") return describeSetting(operation.setting, step.sensitive);
   return resource.startsWith("container:") ? `container ${subjectOf(step)}` : subjectOf(step);
 }
@@ -20,6 +20,7 @@ export function nameOfStep(step: Step): string {
 /** For a sentence. */
 export function nameOfTarget({ target }: Pick<Disruption, "target">): string {
   if (target === "machine") return "the machine";
+  if (target.startsWith("access:")) return `the access that ${subjectOf({ resource: target })} gives`;
   if (target.startsWith("command:"))
     return describeSetting({ type: "command", name: subjectOf({ resource: target }) });
   return target.startsWith("container:") ? target.replace(":", " ") : subjectOf({ resource: target });

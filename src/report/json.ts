@@ -8,6 +8,7 @@ import { changesOf, keysOf, type Change } from "./changes.ts";
 import { diagnosticText } from "./diagnostics.ts";
 import { diffOf } from "./diff.ts";
 import { notesOf } from "./notes.ts";
+import { stayingOf } from "./staying.ts";
 
 export const REPORT_VERSION = 1;
 
@@ -18,6 +19,7 @@ export function jsonReport(outcome: Outcome, hasEveryDiff = false): PlanReport {
   const minted = outcome.minted.map(({ module, name, isNew, because, done = false }): ChangeReport => {
     return { module, resource: `secret:${name}`, action: isNew ? "create" : "update", because, done };
   });
+  const staying = stayingOf(outcome);
   return outcome.redactor.report({
     version: REPORT_VERSION,
     level: outcome.level,
@@ -30,6 +32,8 @@ export function jsonReport(outcome: Outcome, hasEveryDiff = false): PlanReport {
       causes: each.causes?.length ? jsonCauses(each.causes) : undefined,
       done: each.done === true && !each.skipped,
     })),
+    staying: staying.length > 0 ? staying : undefined,
+    leftovers: outcome.leftovers?.length ? outcome.leftovers : undefined,
     warnings: outcome.warnings.map(diagnosticText),
   });
 }

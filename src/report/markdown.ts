@@ -7,6 +7,7 @@ import { changeLines } from "./change-lines.ts";
 import { changesOf, type Change } from "./changes.ts";
 import { diagnosticText } from "./diagnostics.ts";
 import { FATES } from "./disruption-lines.ts";
+import { stayingLines } from "./staying.ts";
 import { printable, styleOf } from "./style.ts";
 import { summaryOf } from "./summary.ts";
 
@@ -66,11 +67,12 @@ function disruptionRow(disruption: Outcome["disruptions"][number]): string {
 }
 
 function detailsOf(
-  { minted, redactor }: Outcome,
+  outcome: Outcome,
   { name }: ModuleStatus,
   changes: Change[],
   verbose: boolean,
 ): string | undefined {
+  const { minted, redactor } = outcome;
   const made = minted.filter(({ module }) => module === name);
   const look = { style: styleOf(false), verbose };
   const items = [
@@ -83,6 +85,7 @@ function detailsOf(
         .map((line) => line.replace(/^ {6}([-+]?)/, "$1    ").replace(/^ {2}(?! )/, ""))
         .join("\n"),
     ),
+    ...stayingLines(outcome, name, look.style).map((line) => line.trimStart()),
   ];
   if (items.length === 0) return undefined;
   const body = fitted(items, verbose ? Infinity : ROOM.changes / 2, "change").join("\n");

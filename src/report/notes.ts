@@ -14,6 +14,11 @@ function operationNotes({ operation, skipped, down, sensitive }: Step, done: boo
   switch (operation?.type) {
     case "path":
       return sensitive ? hiddenPathNotes(operation) : pathNotes(operation);
+    case "part":
+      if (operation.name === undefined) return [];
+      return [
+        `${operation.after === undefined ? (done ? "removed" : "remove") : done ? "added" : "add"} ${operation.name}`,
+      ];
     case "setting":
       return settingNotes(operation, done);
     case "container":

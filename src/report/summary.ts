@@ -1,7 +1,8 @@
 import { groupBy } from "../model/group-by.ts";
 import type { Outcome } from "../model/outcome.ts";
-import { counted } from "../model/wording.ts";
+import { counted, listed } from "../model/wording.ts";
 import type { Change } from "./changes.ts";
+import { printable } from "./style.ts";
 
 export type Tense = "plan" | "applied" | "status";
 
@@ -29,11 +30,15 @@ export function summaryOf(outcome: Outcome, changes: readonly Change[], tense: T
   );
   const skipped = outcome.disruptions.filter((each) => each.skipped && each.done).length;
   if (skipped > 0) stops.push(`${counted(skipped, "disruption")} skipped`);
+  const leftovers = (outcome.leftovers ?? []).map(({ message }) => message);
+  const ending = leftovers.length > 0 ? `Not undone: ${printable(listed(leftovers))}. ${tally}` : tally;
   if (made.length + stops.length === 0)
-    return `${isPlan ? "Nothing to change" : "Nothing was changed"}. ${tally}`;
+    return leftovers.length > 0
+      ? ending
+      : `${isPlan ? "Nothing to change" : "Nothing was changed"}. ${tally}`;
   const disturbance =
     stops.length > 0
       ? `${stops.join(", ")}${isPlan ? ` (level ${level})` : ""}`
       : `nothing ${isPlan ? "is" : "was"} disturbed`;
-  return `${isPlan ? "Plan" : "Done"}: ${[...(made.length > 0 ? [made.join(", ")] : []), disturbance].join("; ")}. ${tally}`;
+  return `${isPlan ? "Plan" : "Done"}: ${[...(made.length > 0 ? [made.join(", ")] : []), disturbance].join("; ")}. ${ending}`;
 }

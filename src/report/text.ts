@@ -6,6 +6,7 @@ import { changeLines } from "./change-lines.ts";
 import { changesOf, type Change } from "./changes.ts";
 import { diagnosticLines } from "./diagnostics.ts";
 import { disruptionLines } from "./disruption-lines.ts";
+import { stayingLines } from "./staying.ts";
 import { indented, joinParagraphs, printable, table, type Look, type Paint, type Style } from "./style.ts";
 import { summaryOf, type Tense } from "./summary.ts";
 
@@ -76,6 +77,7 @@ function moduleLines(
           ),
         ]
       : []),
+    ...stayingLines(outcome, name, style),
     ...disruptionLines(
       outcome.disruptions.filter(({ modules }) => modules.includes(name)),
       style,

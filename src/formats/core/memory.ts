@@ -2,6 +2,7 @@ import type { EditMemory } from "../../model/ledger.ts";
 import type { Part } from "../../model/part.ts";
 import { FormatError } from "../editing.ts";
 import { Anchors, type Anchor } from "./anchors.ts";
+import { memoryId } from "./digests.ts";
 import type { Grave, Note } from "./document.ts";
 import type { Draft, Original } from "./draft.ts";
 import { ownedOnlyBy } from "./graves.ts";
@@ -21,6 +22,12 @@ export function checked(stored: EditMemory | undefined): Memory {
   if (!stored) return { version: 1, created: false, originals: [], graves: [], notes: [] };
   if (stored.version !== 1) throw new FormatError("its edits were recorded by a newer version of Lightfoot");
   return stored as Memory;
+}
+
+/** Whether the part is remembered as one that the file did not have before it was ours. */
+export function wasAdded(stored: EditMemory | undefined, part: Part): boolean {
+  const originals = stored?.version === 1 ? checked(stored).originals : [];
+  return originals.some(([id, { value }]) => id === memoryId(part) && value === undefined);
 }
 
 /** Loads the memory into a new draft, and finds each grave's place in the file as it is now. */

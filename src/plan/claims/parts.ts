@@ -14,6 +14,7 @@ import { accessOf, defaultFileMode, warnIfExposed } from "./access.ts";
 import type { Draft, Lapsed } from "./draft.ts";
 import { changedAt } from "./layout.ts";
 import { originalOf, releaseParts } from "./part-release.ts";
+import { revokeKeys } from "./revocation.ts";
 
 export interface PartWish {
   id: string;
@@ -39,8 +40,10 @@ export function judgeParts(
   wishes: readonly PartWish[],
   lapsed: readonly Lapsed<PartRecord>[],
 ): void {
+  const revoked = revokeKeys(draft, shared, lapsed);
   const steps = [
-    ...releaseParts(draft, shared, lapsed),
+    ...revoked.steps,
+    ...releaseParts(draft, shared, revoked.others),
     ...wishes.flatMap(
       (wish) => draft.attempt([wish.claim.origin.module], () => judgePart(draft, shared, wish)) ?? [],
     ),
@@ -70,12 +73,14 @@ function judgePart(
   { id, claim, part, value }: PartWish,
 ): Step | undefined {
   const { ledger, fingerprint, observation } = draft.input;
-  const { format, origin } = claim;
+  const { format, origin, authorizedKey } = claim;
   const file = openFile(claim.path, format, bytesOf(node));
   const known = ledger.claims.get(id)?.record as PartRecord | undefined;
   const before = file.read(part);
   const asDeclared = value === undefined ? before === undefined : file.holds(part, value);
-  const stays = (known ? known.stays : asDeclared && origin.sensitive) || undefined;
+  // What someone made of our line is no original, and must not come back on release.
+  const isOursChanged = authorizedKey?.rival === "drift";
+  const stays = (known ? known.stays : isOursChanged || (asDeclared && origin.sensitive)) || undefined;
   const wrote = partStamp(before, fingerprint);
   const boot = bootOfPlace(observation, place);
   const record: PartRecord = { primitive: "part", path: place, format, part, wrote, stays, boot };
@@ -87,6 +92,7 @@ function judgePart(
     path: place,
     format,
     part,
+    name: authorizedKey?.name,
     edit: asDeclared ? "adopt" : editIfOtherwise,
     wasOurs: known !== undefined,
     stays,
@@ -102,7 +108,7 @@ function judgePart(
   const step = draft.propose(origin, {
     id,
     resource: `file:${claim.path}`,
-    facts: { ours: known !== undefined, exists: before !== undefined, asDeclared, asWeLeft },
+    facts: { ours: known !== undefined || isOursChanged, exists: before !== undefined, asDeclared, asWeLeft },
     record,
     operation: asDeclared && (known || stays) ? undefined : operation,
     driftedAt: () => changedAt(observation.disk, place),

@@ -93,7 +93,7 @@ function claimPart(draft: Draft, { place, node }: SharedPlace, claim: EditClaim)
           path: explained(claim.path, "EditRefused", () => file.pathOf(claim.key)),
         });
   const id = `part:${place}#${partId(part)}`;
-  const value = claim.primitive === "part" ? claim.value : undefined;
+  const value = claim.primitive === "part" && !claim.authorizedKey?.rival ? claim.value : undefined;
   return draft.claim(id, claim.origin.module) ? [{ id, claim, part, value }] : [];
 }
 

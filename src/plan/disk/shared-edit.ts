@@ -87,7 +87,10 @@ function editOf({ edit, part, after }: PartEdit): Edit {
   return edit === "put" ? { op: edit, part, value: after ?? null } : { op: edit, part };
 }
 
+/** The stamp of a part that is absent. */
+export const NO_PART = "absent";
+
 /** A part's value as the ledger remembers it. */
 export function partStamp(value: Value | undefined, fingerprint: Fingerprinter): string {
-  return value === undefined ? "absent" : fingerprint.value(value);
+  return value === undefined ? NO_PART : fingerprint.value(value);
 }

@@ -16,8 +16,13 @@ export function releaseSettings(draft: Draft): void {
     draft.attempt(lapsed.owners, () => draft.letGo(lapsed, releaseOf(draft, lapsed)));
 }
 
-function releaseOf(draft: Draft, { id, record, stays }: Lapsed<SettingRecord>): Omit<Step, "id" | "module"> {
-  const { setting, wrote, original, sensitive } = record;
+function releaseOf(
+  draft: Draft,
+  { id, record, stays, isReleased }: Lapsed<SettingRecord>,
+): Omit<Step, "id" | "module"> {
+  const { setting, wrote, sensitive } = record;
+  const revokes = (setting.field === "groups" && record.original !== undefined && !isReleased) || undefined;
+  const original = revokes ? undefined : record.original;
   const { live, settings } = draft.input.observation;
   const resource = resourceOfSetting(setting);
   if (stays || !isGivenBack(setting) || wrote === original) return { resource, verdict: "leave" };
@@ -31,7 +36,7 @@ function releaseOf(draft: Draft, { id, record, stays }: Lapsed<SettingRecord>): 
   if (state instanceof Failure && state.reason !== "UnknownSysctl") throw state;
   const hasNoOriginal = record.skipped || (setting.type === "sysctl" && original === undefined);
   if (hasNoOriginal || state instanceof Failure) return { resource, verdict: "leave" };
-  if (isAs(state, wrote) || operation.reboots) return { resource, verdict: "giveBack", operation };
+  if (isAs(state, wrote) || operation.reboots) return { resource, verdict: "giveBack", operation, revokes };
   if (!isAs(state, original))
     draft.warn(
       `${describeSetting(setting, sensitive)} is no longer declared, and is left as it is because someone has changed it`,
