@@ -97,7 +97,7 @@ export const poolSchema = once((): z.ZodType<PoolSpec> => {
       })
       .optional()
       .describe(
-        "Set by `lightfoot pool rollback`, until other modules are published. Leave it out of your documents.",
+        "Set by `lightfoot pool rollback`. Removing it does not end the rollback. Leave it out of your documents.",
       ),
   });
 });

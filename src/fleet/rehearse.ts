@@ -2,6 +2,7 @@
 import { randomBytes } from "node:crypto";
 import type { Document } from "../documents/document.ts";
 import type { Kube } from "../kube/client.ts";
+import { ignoring } from "../kube/errors.ts";
 import { MACHINES, MODULES, POOLS } from "../kube/fleet.ts";
 import { CONFIG_MAPS, SECRETS, SYSTEM_NAMESPACE } from "../kube/resources.ts";
 import { Failure } from "../model/diagnostic.ts";
@@ -13,6 +14,7 @@ import { FleetRenderer, type Targets } from "./revisions/fleet-renderer.ts";
 import { modulesInUse } from "./revisions/in-use.ts";
 import { configSource, secretSource } from "./revisions/readings.ts";
 import { Selector, type Selection } from "./revisions/selection.ts";
+import { findPins, pinsIn } from "./revisions/stored-pins.ts";
 
 export type Fleet = Record<Document["kind"], FleetObject[]>;
 
@@ -53,7 +55,14 @@ export function withDocuments(
 export async function rehearse(kube: Kube, fleet: Fleet): Promise<Rehearsal[]> {
   const selector = new Selector();
   const selections = selector.select(fleet.Pool, fleet.Module, fleet.Machine);
-  const chosen = await Promise.all(selections.map((selection) => modulesInUse(kube, selection)));
+  const chosen = await Promise.all(
+    selections.map(async (selection) => {
+      // One who only publishes may have no right to that Secret, and needs none unless a rollback is in force.
+      const mayIgnore = selection.pool.status?.rolledBack ? [] : [403];
+      const stored = await findPins(kube, selection.pool).catch(ignoring(...mayIgnore));
+      return modulesInUse(kube, selection, pinsIn(stored));
+    }),
+  );
   const machines = new Map<string, MachineObject>(
     fleet.Machine.map((machine) => [machine.metadata.name, machine]),
   );

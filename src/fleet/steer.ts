@@ -2,7 +2,7 @@
 import type { Kube } from "../kube/client.ts";
 import { Failure, InputError } from "../model/diagnostic.ts";
 import type { PoolObject, PoolRevision } from "../model/pool.ts";
-import { inUse, numberOf, wayBack } from "../rollout/revisions.ts";
+import { numberOf, requested, wayBack } from "../rollout/revisions.ts";
 import { readSnapshot } from "./revisions/in-use.ts";
 import { specOf } from "./revisions/readings.ts";
 
@@ -17,7 +17,9 @@ export async function rollbackChange(
   number: number | undefined,
 ): Promise<{ change: object; to: PoolRevision }> {
   const revisions = pool.status?.revisions ?? [];
-  const [latest, current] = [revisions.at(-1), inUse(revisions, specOf(pool))];
+  const latest = revisions.at(-1);
+  const current =
+    requested(revisions, specOf(pool)) ?? revisions.find(({ name }) => name === pool.status?.revision);
   const to =
     number === undefined
       ? current && wayBack(revisions, current)
@@ -34,8 +36,7 @@ export async function rollbackChange(
       },
     ]);
   }
-  if (to === latest) return { change: { rollback: null }, to };
-  const modules = await readSnapshot(kube, pool, to);
+  const modules = to === latest ? undefined : await readSnapshot(kube, pool, to);
   if (modules instanceof Failure) throw modules;
   return { change: { rollback: { from: latest.name, to: to.name } }, to };
 }

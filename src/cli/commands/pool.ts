@@ -70,7 +70,7 @@ export const pool: Register = (program, finish) => {
   );
   steering(
     "rollback",
-    "go back to earlier modules, until others are published",
+    "go back to earlier modules, each until it is changed",
     "pool rollback worker",
     "pool rollback worker --to 4",
   )

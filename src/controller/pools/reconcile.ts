@@ -4,13 +4,12 @@ import { isTrue } from "../../model/kube-object.ts";
 import type { PoolObject } from "../../model/pool.ts";
 import { STOPPED, type Member, type PoolFacts } from "../../rollout/facts.ts";
 import { decide, type Decision } from "../../rollout/index.ts";
-import { digestOf, inUse, published } from "../../rollout/revisions.ts";
 import type { Term } from "../term.ts";
 import type { Cordons } from "./cordons.ts";
 import type { Deliveries } from "./deliveries.ts";
 import { grantEvents, poolEvents } from "./events.ts";
 import { keepSnapshot, pruneSnapshots } from "./snapshots.ts";
-import { statusOf, urgencyOf } from "./status.ts";
+import { statusOf, turnsToKnownGood, urgencyOf } from "./status.ts";
 import type { FleetTargets, PoolTargets } from "./targets.ts";
 import type { Watched } from "./watched.ts";
 
@@ -118,16 +117,14 @@ export class PoolReconciler {
     const leavers = (before?.slots ?? []).flatMap(({ machine }) =>
       selected.has(machine) ? [] : this.#memberOf(machine, { hasLeft: true }),
     );
-    const revisions = published(pool.status?.revisions ?? [], own.published.digest, 0);
-    const used = inUse(revisions, spec)!;
-    const isKnownGood = used.completed === true && digestOf(used) !== own.published.digest;
     return {
       spec,
       before,
       rolloutId: own.rolloutId,
       modulesDigest: own.modulesDigest,
       renderFailure: own.failure,
-      isKnownGood,
+      isKnownGood: turnsToKnownGood(pool, own),
+      rolledBack: own.pinned?.rolledBack ?? pool.status?.rolledBack,
       members: [...members, ...leavers],
       now: this.#beatsCheckedAt,
     };
@@ -169,7 +166,8 @@ export class PoolReconciler {
     const waitMs = timing.writtenAt + STATUS_PAUSE_MS - performance.now();
     if (urgency === "later" && waitMs > 0) return waitMs;
 
-    if (!(own.spec instanceof Failure)) await keepSnapshot(term.kube, watched, pool, own.published);
+    for (const set of own.pinned ? [own.published, own.pinned.used] : [])
+      await keepSnapshot(term.kube, watched, pool, set);
     // The version that was read is a precondition, so two controllers cannot both hand out the last slot.
     const stored = await watched.pools.write(
       pool.metadata,

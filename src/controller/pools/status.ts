@@ -6,7 +6,7 @@ import { sameValue } from "../../model/value.ts";
 import { leadingReason } from "../../rollout/conditions.ts";
 import type { PoolFacts } from "../../rollout/facts.ts";
 import type { Decision } from "../../rollout/index.ts";
-import { inUse, published } from "../../rollout/revisions.ts";
+import { digestOf, recorded, withCompleted } from "../../rollout/revisions.ts";
 import type { PoolTargets } from "./targets.ts";
 
 const MAX_OBSTACLES = 20;
@@ -14,33 +14,53 @@ const MAX_OBSTACLES = 20;
 export function statusOf(
   pool: PoolObject,
   own: PoolTargets,
-  { spec, now }: PoolFacts,
+  facts: PoolFacts,
   decision: Decision,
   sync: string | undefined,
 ): PoolStatus {
   const { rollout, conditions, counts } = decision;
   const observedGeneration = pool.metadata.generation ?? 0;
-  const before = pool.status?.revisions ?? [];
-  const revisions = own.spec instanceof Failure ? before : published(before, own.published.digest, now);
-  const used = inUse(revisions, spec);
-  const isComplete = counts.machineCount > 0 && isTrue(conditions, "Updated");
+  const isComplete =
+    counts.machineCount > 0 &&
+    isTrue(conditions, "Updated") &&
+    !rollout.unwell?.some(({ isSuspect }) => isSuspect);
   return {
     ...counts,
     observedGeneration,
     observedModules: own.observedModules,
     observedSync: sync,
-    revision: used?.name,
-    revisions: revisions.map((each) => (each === used && isComplete ? { ...each, completed: true } : each)),
+    ...revisionsOf(pool, own, facts, isComplete),
+    rolledBack: facts.rolledBack?.length ? [...facts.rolledBack] : undefined,
     generated: generatedOf(pool, own),
     obstacles: obstaclesOf(own, decision),
     reason: leadingReason(conditions),
     conditions: stampConditions(
       conditions.map((each) => ({ ...each, observedGeneration })),
       pool.status?.conditions,
-      now,
+      facts.now,
     ),
     rollout,
   };
+}
+
+function revisionsOf(
+  { status }: PoolObject,
+  { published, pinned }: PoolTargets,
+  { spec, now }: PoolFacts,
+  isComplete: boolean,
+): Pick<PoolStatus, "revision" | "revisions"> {
+  const before = status?.revisions ?? [];
+  if (pinned === undefined) return { revision: status?.revision, revisions: before };
+  const digests = { published: published.digest, used: pinned.used.digest };
+  const { revisions, used } = recorded(before, digests, spec, now);
+  return { revision: used.name, revisions: withCompleted(revisions, used, isComplete) };
+}
+
+/** Only the rollback itself needs no canary. A Secret that changes while it holds is tried like any change. */
+export function turnsToKnownGood({ status }: PoolObject, { pinned }: PoolTargets): boolean {
+  if (!pinned?.rolledBack.length) return false;
+  const same = (status?.revisions ?? []).filter((each) => digestOf(each) === pinned.used.digest);
+  return same.some(({ completed }) => completed) && !same.some(({ name }) => name === status?.revision);
 }
 
 /** What does not render may still declare what it did before. */
@@ -72,7 +92,7 @@ export function urgencyOf(before: PoolStatus | undefined, after: PoolStatus): "n
   if (sameValue(before, after)) return "none";
   const essence = (status: PoolStatus): unknown => [
     status.rollout,
-    status.revisions,
+    [status.revision, status.revisions],
     status.generated,
     [status.observedGeneration, status.observedModules, status.observedSync],
     status.conditions?.map((each) => `${each.status} ${each.type === "Updating" ? "" : each.reason}`),

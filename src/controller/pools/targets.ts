@@ -1,7 +1,9 @@
 import type { Document } from "../../documents/document.ts";
 import { FleetRenderer, type PoolRender, type Targets } from "../../fleet/revisions/fleet-renderer.ts";
 import { modulesInUse, type InUse } from "../../fleet/revisions/in-use.ts";
+import type { Pinned } from "../../fleet/revisions/pins.ts";
 import { Selector, type ModuleSet, type Selection } from "../../fleet/revisions/selection.ts";
+import { findPins, pinsIn, storePins } from "../../fleet/revisions/stored-pins.ts";
 import { pause } from "../../kube/backoff.ts";
 import { generationsDigest, MACHINES, POOLS } from "../../kube/fleet.ts";
 import { generatedSecret, type StoredGenerated } from "../../kube/generated-secrets.ts";
@@ -21,6 +23,7 @@ const ROTATION_REST_MS = 1000;
 
 export interface PoolTargets extends Selection {
   published: ModuleSet;
+  pinned?: Pinned;
   observedModules: string;
   failure?: string;
   targets: Targets;
@@ -92,9 +95,7 @@ export class FleetTargets {
     const selections = this.selector.select(pools.values(), modules.values(), machines.values());
     const roster = this.selector.rosterOf(machines.values());
     const sources = [...secrets.values(), ...configs.values()];
-    const chosen = await Promise.all(
-      selections.map((selection) => modulesInUse(this.#term.kube, selection, this.#documents)),
-    );
+    const chosen = await Promise.all(selections.map((selection) => this.#modulesInUse(selection)));
     this.#documents = new Map(chosen.map(({ digest, documents }) => [digest, documents]));
     const rendered = await this.#renderer.render({
       pools: chosen,
@@ -120,12 +121,25 @@ export class FleetTargets {
     await this.#warn(rendered.pools);
   }
 
-  #targetsOf({ selection, set, digest, documents }: InUse, rendered: PoolRender | undefined): PoolTargets {
+  /** A rollback is stored before any machine is sent what it gives. */
+  async #modulesInUse(selection: Selection): Promise<InUse> {
+    const { kube } = this.#term;
+    const stored = await findPins(kube, selection.pool);
+    const inUse = await modulesInUse(kube, selection, pinsIn(stored), this.#documents);
+    if (inUse.pinned) await storePins(kube, selection.pool, inUse.pinned.pins, stored);
+    return inUse;
+  }
+
+  #targetsOf(
+    { selection, set, pinned, digest, documents }: InUse,
+    rendered: PoolRender | undefined,
+  ): PoolTargets {
     const targets: Targets = rendered?.targets ?? new Map();
     const failure = documents instanceof Failure ? documents.message : undefined;
     return {
       ...selection,
       published: set,
+      pinned,
       observedModules: generationsDigest(selection.modules),
       failure,
       targets,

@@ -1,12 +1,13 @@
-// The modules that a pool uses: those that it selects, or after a rollback those that were kept.
+// The modules that a pool uses: those that it selects, but for those that a rollback has pinned.
 import type { Document } from "../../documents/document.ts";
 import type { Kube, Place } from "../../kube/client.ts";
 import { objectName } from "../../kube/fleet.ts";
 import { unpack } from "../../kube/packed.ts";
 import { MACHINES_NAMESPACE, SECRETS } from "../../kube/resources.ts";
 import { Failure } from "../../model/diagnostic.ts";
-import type { PoolObject, PoolRevision } from "../../model/pool.ts";
-import { digestOf, inUse, published } from "../../rollout/revisions.ts";
+import type { PoolObject, PoolRevision, PoolSpec } from "../../model/pool.ts";
+import { digestOf, requested } from "../../rollout/revisions.ts";
+import { pinsBetween, withPins, type Pin, type Pinned } from "./pins.ts";
 import { attempt } from "./readings.ts";
 import { documentsOf, moduleSetOf, type ModuleSet, type Selection } from "./selection.ts";
 
@@ -14,6 +15,8 @@ export interface InUse {
   selection: Selection;
   /** What it selects. */
   set: ModuleSet;
+  /** Absent where its spec or its rollback cannot be read. */
+  pinned?: Pinned;
   /** Of what it uses. */
   digest: string;
   documents: Document[] | Failure;
@@ -23,21 +26,36 @@ export function placeOfSnapshot({ metadata }: PoolObject, digest: string): Place
   return { name: objectName(`pool-${metadata.name}-${digest}`, metadata.uid), namespace: MACHINES_NAMESPACE };
 }
 
-/** `known` are the sets that have been read before, by digest. */
+/** `stored` are the pool's pins so far, and `known` the sets that have been read before, by digest. */
 export async function modulesInUse(
   kube: Kube,
   selection: Selection,
+  stored: Pin[] | Failure,
   known?: ReadonlyMap<string, Document[] | Failure>,
 ): Promise<InUse> {
   const { pool, spec } = selection;
   const set = moduleSetOf(selection.modules);
-  if (spec instanceof Failure) return { selection, set, digest: "", documents: spec };
-  const revision = inUse(published(pool.status?.revisions ?? [], set.digest, 0), spec)!;
-  const digest = digestOf(revision);
-  const documents = known?.get(digest);
-  if (documents && !(documents instanceof Failure)) return { selection, set, digest, documents };
-  const used = digest === set.digest ? set : await readSnapshot(kube, pool, revision);
-  return { selection, set, digest, documents: used instanceof Failure ? used : documentsOf(used) };
+  const given = spec instanceof Failure ? spec : ((await requestedPins(kube, pool, spec, set)) ?? stored);
+  if (given instanceof Failure) return { selection, set, digest: "", documents: given };
+  const pinned = withPins(set, given);
+  const { digest } = pinned.used;
+  return { selection, set, pinned, digest, documents: known?.get(digest) ?? documentsOf(pinned.used) };
+}
+
+async function requestedPins(
+  kube: Kube,
+  pool: PoolObject,
+  spec: PoolSpec,
+  published: ModuleSet,
+): Promise<Pin[] | Failure | undefined> {
+  const revisions = pool.status?.revisions ?? [];
+  const wanted = requested(revisions, spec);
+  if (wanted === undefined) return undefined;
+  const read = async (revision: PoolRevision): Promise<ModuleSet | Failure> =>
+    digestOf(revision) === published.digest ? published : readSnapshot(kube, pool, revision);
+  const [from, to] = await Promise.all([read(revisions.at(-1)!), read(wanted)]);
+  if (from instanceof Failure) return from;
+  return to instanceof Failure ? to : pinsBetween(from, to);
 }
 
 export async function readSnapshot(

@@ -35,10 +35,10 @@ export function phaseText(conditions: readonly Condition[]): string {
 }
 
 export function poolText(report: PoolReport, next: readonly string[], { style, verbose }: Look): string {
-  const { name, revision, rolledBackFrom, paused, machines, warnings } = report;
+  const { name, revision, rolledBackFrom, rolledBack, paused, machines, warnings } = report;
   const notes = [
     revision && `revision ${revision}`,
-    rolledBackFrom && `rolled back from ${rolledBackFrom}`,
+    rolledBackFrom && `rolled back from ${rolledBackFrom}${rolledBack ? ` (${listed(rolledBack)})` : ""}`,
     paused && "paused",
     report.halted && "halted",
   ].filter(Boolean);

@@ -1,0 +1,114 @@
+// What ends a pool's rollback, and what does not.
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { secret } from "../../support/documents.ts";
+import { waitUntil } from "../support/cluster.ts";
+import { API, PATIENCE_MS, startFleet } from "./fleet.ts";
+
+let fleet;
+beforeAll(async () => {
+  fleet = await startFleet({ controllers: ["garbagecollector"] });
+});
+afterAll(() => fleet.stop());
+
+const note = (pool, name, content) => pool.module(name, { files: [{ path: `/etc/${name}`, content }] });
+const startedWith = (pool) => pool.entries("down").map(([, , content]) => content);
+
+/** Every machine has had `regretted`, and is back at `good`. */
+async function rolledBackPool(name) {
+  const pool = await fleet.pool(name, 1);
+  await pool.settle([pool.app("good"), note(pool, "motd", "one")]);
+  await fleet.apply([pool.app("regretted"), note(pool, "motd", "two")]);
+  await pool.until("Updated");
+  await pool.command("rollback");
+  await pool.until("Updated");
+  expect(startedWith(pool)).toEqual(["regretted", "good"]);
+  return pool;
+}
+
+test("a rollback holds for each module until that module changes, and the conditions say so", async () => {
+  const pool = await rolledBackPool("hold");
+  const contents = () => ["app.conf", "motd", "other"].map((name) => pool.contents(`/etc/${name}`)[0]);
+
+  await fleet.apply(note(pool, "other", "new"));
+  const held = await pool.until("Updated");
+  expect(contents()).toEqual(["good", "one", "new"]);
+  expect(held).toMatchObject({
+    reason: "RolledBack",
+    Updated: { reason: "RolledBack", message: expect.stringContaining("hold-app and hold-motd rolled back") },
+  });
+
+  await fleet.apply(note(pool, "motd", "three"));
+  await pool.until("Updated");
+  expect(contents()).toEqual(["good", "three", "new"]);
+  expect((await pool.command("status", "--json")).json.rolledBack).toEqual(["hold-app"]);
+  expect((await pool.command("status")).stdout).toMatch(/rolled back from \d+-\w+ \(hold-app\)/);
+
+  // What was rejected goes out when it is published anew, after a change.
+  await fleet.apply(note(pool, "motd", "two"));
+  await pool.until("Updated");
+  expect(contents()).toEqual(["good", "two", "new"]);
+
+  for (const flags of [[], ["--force"]]) {
+    await fleet.cluster.kubectl(["replace", "-f", "-", ...flags], JSON.stringify(pool.document()));
+    await fleet.apply(pool.document());
+    await pool.until("Updated", "RolledBack", "hold-app");
+  }
+
+  await pool.command("pause");
+  await fleet.cluster.kubectl(["delete", "module", "hold-app"]);
+  await fleet.apply(note(pool, "other", "newer"));
+  await fleet.apply(pool.app("regretted"));
+  await pool.command("resume");
+  const { revisions } = await pool.until("Updated", "RolledBack", "hold-app");
+  expect(startedWith(pool)).toEqual(["regretted", "good"]);
+
+  await pool.command("rollback", "--to", String(Number.parseInt(revisions.at(-1).name)));
+  expect((await pool.until("Updated", "Updated")).rolledBack).toBeUndefined();
+  expect(contents()).toEqual(["regretted", "two", "newer"]);
+  await pool.stop();
+});
+
+test("a second rollback never lands on what the first rejected", async () => {
+  const pool = await rolledBackPool("twice");
+  await fleet.apply(pool.app("bad"));
+  await pool.until("Stalled", "Halted");
+  await pool.command("rollback");
+  await pool.until("Updated");
+  expect([...pool.contents(), ...pool.contents("/etc/motd")]).toEqual(["good", "one"]);
+  await pool.stop();
+});
+
+test("a Secret that changes while a rollback holds goes to the canary first", async () => {
+  const pool = await fleet.pool("secret", 2);
+  const app = (word) => pool.app(`${word}-{{ secrets.word.value }}`, { file: { template: true } });
+  await pool.settle([app("good"), secret("word", { value: "a" })], { canary: { soak: "1h" } });
+  await fleet.apply(app("regretted"));
+  await pool.until("Updating", "Soaking");
+  await pool.command("rollback");
+  await pool.until("Updated");
+  await fleet.apply(secret("word", { value: "b" }));
+  await pool.until("Updating", "Soaking");
+  expect(pool.contents().toSorted()).toEqual(["good-a", "good-b"]);
+  await pool.stop();
+});
+
+test("a rollback that is only in the Pool's spec, as the first release kept it, is taken over with no restart", async () => {
+  const pool = await rolledBackPool("stored");
+  const { cluster } = fleet;
+  await fleet.controller.stop();
+  await cluster.kubectl([
+    "delete",
+    "secret",
+    "rollback-stored",
+    "-n",
+    "lightfoot-machines",
+    "--ignore-not-found",
+  ]);
+  await cluster.request("PATCH", `${API}/pools/stored/status`, { status: { rolledBack: null } });
+  fleet.controller = fleet.startController();
+  await waitUntil("it is taken over", async () => (await pool.status()).rolledBack, PATIENCE_MS);
+  await fleet.apply(note(pool, "other", "new"));
+  await pool.until("Updated", "RolledBack");
+  expect(startedWith(pool)).toEqual(["regretted", "good"]);
+  await pool.stop();
+});
