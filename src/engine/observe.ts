@@ -10,8 +10,10 @@ import type { Ledger } from "../model/ledger.ts";
 import type { Live, Observation } from "../model/observation.ts";
 import type { Plan } from "../model/plan.ts";
 import type { Redactor } from "../model/redaction.ts";
+import { socketsToSee } from "../plan/claims/sshd-socket.ts";
 import { finishPlan, judgeClaims, needsSurvey } from "../plan/index.ts";
 import type { PlanInput } from "../plan/input.ts";
+import { servicesLeftDown } from "../plan/left-down.ts";
 import { readOriginal } from "../store/originals.ts";
 import { observeSettings } from "./observe-settings.ts";
 import { redactedPlan } from "./redaction.ts";
@@ -57,7 +59,7 @@ export async function observe(host: Host, wishes: Wishes): Promise<Observed> {
   const { files, system } = host;
   const former = [...ledger.consumers.values()].flatMap(({ declared }) => declared ?? []);
   const consumers = distinctBy([...former, ...revision.consumers], targetOf);
-  const named = namedBy(consumers, ledger);
+  const named = namedBy(consumers, ledger, socketsToSee(revision));
   const disk = observeDisk(files, host.user.uid);
   const { statuses, failures } = await statusesOf(host, consumers);
   const seen: Observation = {
@@ -74,14 +76,14 @@ export async function observe(host: Host, wishes: Wishes): Promise<Observed> {
   return { seen, failures, surveyed: async () => system && surveyLive(system, named, { known: seen.live }) };
 }
 
-function namedBy(consumers: readonly Consumer[], ledger: Ledger): Named {
+function namedBy(consumers: readonly Consumer[], ledger: Ledger, sockets: readonly string[]): Named {
   const namesOf = (type: Consumer["type"]): string[] =>
     consumers.flatMap((each) => (each.type === type ? each.name : []));
   const records = [...ledger.claims.values()].flatMap(({ record }) =>
     record.primitive === "container" ? record : [],
   );
   return {
-    units: namesOf("unit"),
+    units: [...namesOf("unit"), ...servicesLeftDown(ledger), ...sockets],
     containers: [...new Set([...namesOf("container"), ...records.map(({ name }) => name)])],
     made: new Set(records.flatMap(({ id, original }) => (id !== undefined && id !== original?.id ? id : []))),
   };

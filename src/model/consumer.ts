@@ -49,6 +49,8 @@ export interface Consumer {
   task?: { run: Argv; environment: Record<string, string> };
   validate: Argv[];
   health: Health[];
+  /** In an action only: the TCP ports that it must listen on once it has loaded the change. */
+  ports?: number[];
   /** For each command that we run, and each job that we give to systemd. */
   timeoutMs?: number;
   sensitive: boolean;

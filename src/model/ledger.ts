@@ -39,6 +39,8 @@ export interface ModuleRecord {
   /** What it needed then, so that modules which are released together go in the right order. */
   needs?: string[];
   failure?: ModuleFailure & { inputs: string };
+  /** The targets that an undo of it may have left down. They are started when it is next applied. */
+  leftDown?: string[];
   /** Its packages or accounts have been seen to, and the rest of it has yet to be applied. */
   groundwork?: Groundwork;
 }
@@ -91,6 +93,8 @@ export interface RunRecord {
   running: boolean;
   /** The boot in which we last set it: what a reboot changes is nobody's drift. */
   boot?: string;
+  /** Why it stopped along with another unit that we stopped or started. */
+  stoppedBecause?: string;
 }
 
 export interface ContainerRecord {

@@ -15,6 +15,7 @@ import { RAN } from "../model/observation.ts";
 import { operationsOf, type Step } from "../model/step.ts";
 import { CONTESTED_REVERTS } from "./claims/ownership.ts";
 import { groundworkAfter } from "./handover.ts";
+import { leftDownBy, recordStoppedAlong } from "./left-down.ts";
 import { editFile, forgetParts } from "./disk/shared-edit.ts";
 
 /**
@@ -46,6 +47,7 @@ export function ledgerAfter(before: Ledger, intent: Intent, events: readonly Pro
   recordDeclarations(ledger, before, intent, undone);
   for (const group of groups) {
     recordModules(ledger, group, intent, events);
+    recordStoppedAlong(ledger, group, events);
     for (const folder of group.folders) if (!ledger.claims.has(`path:${folder}`)) ledger.folders.add(folder);
     for (const action of group.handover ? [] : group.actions)
       recordAction(ledger, action, events, failureOf(events, group) !== undefined);
@@ -158,7 +160,9 @@ function recordModules(ledger: Ledger, group: Group, intent: Intent, events: rea
       const message = trouble ? `${failed.failure.message}\n${trouble}` : failed.failure.message;
       const failure =
         failed.stale && !trouble ? undefined : { ...failed.failure, message, inputs: inputs ?? "" };
-      ledger.modules.set(name, { ...known, sequence, failure, groundwork });
+      const down = [...new Set([...(known?.leftDown ?? []), ...leftDownBy(group, events)])];
+      const leftDown = down.length > 0 ? down : undefined;
+      ledger.modules.set(name, { ...known, sequence, failure, groundwork, leftDown });
     } else if (group.handover) {
       ledger.modules.set(name, { ...known, sequence, failure: undefined, groundwork });
     } else if (inputs === undefined) {

@@ -72,6 +72,9 @@ export const docker: Program = {
     { path: DAEMON_JSON, onChange: "restart", byKey: (key) => (RELOADED.has(key) ? "reload" : "restart") },
   ],
   configFlag: /\s--config-file[= ](\/\S+)/,
+  validate: ["dockerd", "--validate"],
+  // The option came with version 23.
+  noValidator: /unknown flag: --validate/,
 };
 
 export function neutralValueOf(key: string): Value | undefined {
@@ -81,13 +84,6 @@ export function neutralValueOf(key: string): Value | undefined {
 /** False only where the daemon is seen to have another value. */
 export function daemonShows(daemon: Daemon, key: string, value: Value): boolean {
   return RELOADED.get(key)?.shows?.(daemon, value) ?? true;
-}
-
-/** The option came with version 23. */
-export function validatorOf({ version }: Daemon): string[] | undefined {
-  return Number.parseInt(version, 10) >= 23
-    ? ["dockerd", "--validate", "--config-file", DAEMON_JSON]
-    : undefined;
 }
 
 /** The keys whose flags have other names. */

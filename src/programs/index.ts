@@ -5,9 +5,18 @@ import { docker } from "./docker.ts";
 import { journald } from "./journald.ts";
 import { nginx } from "./nginx.ts";
 import type { Program } from "./program.ts";
-import { sshd } from "./sshd.ts";
+import { sshd, sshdSocket } from "./sshd.ts";
 
-export const PROGRAMS: readonly Program[] = [chrony, containerd, crio, docker, journald, nginx, sshd];
+export const PROGRAMS: readonly Program[] = [
+  chrony,
+  containerd,
+  crio,
+  docker,
+  journald,
+  nginx,
+  sshd,
+  sshdSocket,
+];
 
 export function programNamed(name: string | undefined): Program | undefined {
   return PROGRAMS.find((program) => program.name === name);

@@ -12,6 +12,16 @@ export interface Program {
   configFlag?: RegExp;
   /** Checks the files in place. Passed over where the machine does not have it. */
   validate?: Argv;
+  /** What the validator prints where this version has none. */
+  noValidator?: RegExp;
+  /** A folder that the validator needs, and that the unit makes only while it runs. */
+  runtimeFolder?: string;
+  /** It is this program only where this systemd generator exists, which makes the unit from the files. */
+  generator?: string;
+  /** The TCP ports that one of its files makes it listen on. */
+  portsIn?: (text: string) => number[];
+  /** While one of these units runs, a reload may end it, so it is restarted. */
+  reloadFailsUnder?: string[];
   /** In place of the unit's own reload. */
   reload?: Argv;
 }

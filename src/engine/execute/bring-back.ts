@@ -6,9 +6,10 @@ import { Failure } from "../../model/diagnostic.ts";
 import { lastEvent, type Action } from "../../model/intent.ts";
 import type { UnitAction } from "../../model/unit.ts";
 import { nameOfTarget } from "../../plan/step-names.ts";
+import { isSocket } from "../../plan/units/sockets.ts";
 import { prepareDocker } from "./actions.ts";
 import { controlFor, disturb, recordActed, restoreCollateral } from "./disturb.ts";
-import { blastNow, leftRunning, NO_BLAST, unplannedStops } from "./recheck.ts";
+import { activatedBy, blastNow, leftRunning, NO_BLAST, unplannedStops } from "./recheck.ts";
 import { hasDied, revive } from "./revive.ts";
 import type { Run } from "./run.ts";
 import { MACHINE, precedes, type Written } from "./written.ts";
@@ -101,7 +102,9 @@ async function find(run: Run, action: Action, { written, wasWritten }: TakenBack
   const isUnreached = action.verb === "restart" && action.consumer.type !== "commands" && !isNew;
   // An instance that started between the writes and their undoing has loaded them, whoever started it.
   const followsWrites = isBegun(run, action) ? !isUnreached : wasWritten && isNew;
-  return { instance, hasLoaded: followsWrites && precedes(instance, written, action.target) };
+  // A socket takes its new files at the daemon-reload, which closes its old ports until it is restarted.
+  const isReloaded = wasWritten && action.verb === "restart" && isSocket(action.target) && !action.program;
+  return { instance, hasLoaded: (followsWrites || isReloaded) && precedes(instance, written, action.target) };
 }
 
 /** No plan named the restart of what others started, or of what we started and that had to be left running. */
@@ -132,7 +135,10 @@ async function runAsBefore(run: Run, action: Action, job: UnitAction | undefined
 async function restartAgain(run: Run, action: Action): Promise<void> {
   await prepareDocker(run, action, true);
   const blast = await blastNow(run, action, "restart");
-  const others = unplannedStops(run, blast).map((target) => nameOfTarget({ target }));
+  const activated = await activatedBy(run, action);
+  const others = unplannedStops(run, blast)
+    .map((target) => nameOfTarget({ target }))
+    .filter((name) => !activated.includes(name));
   if (others.length > 0) throw leftRunning(action, "restart", others);
   await disturb(run, action, "restart", blast.restore, true);
 }

@@ -6,6 +6,7 @@ import { Failure } from "../../model/diagnostic.ts";
 import type { Action, Restorable } from "../../model/intent.ts";
 import type { UnitAction } from "../../model/unit.ts";
 import { nameOfTarget } from "../../plan/step-names.ts";
+import { isSocket, servicesInTheWay } from "../../plan/units/sockets.ts";
 import { DOCKER_TARGET } from "../../programs/docker.ts";
 import { programNamed } from "../../programs/index.ts";
 import { reloadDocker } from "./docker-reload.ts";
@@ -33,15 +34,27 @@ export async function disturb(
   const { target, consumer } = action;
   const control = controlFor(run, action, undoing);
   run.listener.progress(`${DOING[verb]} ${nameOfTarget(action)}`);
-  await run.record({ event: "acting", target, undoing, restore });
-  if (verb === "stop" || restore.units.length + restore.containers.length > 0) run.survey = undefined;
+  const inTheWay = await runningInTheWay(run, action, verb);
+  const units = [...restore.units, ...inTheWay];
+  await run.record({ event: "acting", target, undoing, restore: { ...restore, units } });
+  if (verb === "stop" || units.length + restore.containers.length > 0) run.survey = undefined;
   if (verb === "reload") return reload(run, action, control);
   // A unit that has used up its starts refuses even a repaired one. Docker's allows three a minute.
   if (consumer.type === "unit" && verb !== "stop") {
     const socket = consumer.name.replace(/\.service$/, ".socket");
     await systemOf(run.host).systemd.resetFailed([consumer.name, socket, ...restore.units]);
   }
-  await control.act(verb);
+  if (programNamed(action.program?.name)?.generator) await systemOf(run.host).systemd.daemonReload();
+  if (inTheWay.length === 0) return control.act(verb);
+  // The socket closes first, or the next connection would start its service again.
+  await control.act("stop");
+  for (const name of inTheWay) await systemOf(run.host).systemd.act("stop", name, RESTORE_TIMEOUT_MS);
+  await control.act("start");
+}
+
+async function runningInTheWay({ host }: Run, { consumer }: Action, verb: UnitAction): Promise<string[]> {
+  if (consumer.type !== "unit" || !isSocket(consumer.name)) return [];
+  return servicesInTheWay(await systemOf(host).systemd.survey([consumer.name]), consumer.name, verb);
 }
 
 async function reload(run: Run, { program, consumer }: Action, control: Control): Promise<void> {

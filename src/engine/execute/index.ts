@@ -15,7 +15,8 @@ import { changeUsers, followWrites, makeHomes, requireKernelArguments } from "./
 import { sharedFilesOf } from "./shared-file.ts";
 import { sweepTemporaries } from "./temporaries.ts";
 import { undo } from "./undo.ts";
-import { SETTLE_MS, validateConsumer, watchedOf, type Watched } from "./verify.ts";
+import { validateConsumer } from "./validators.ts";
+import { SETTLE_MS, watchedOf, type Watched } from "./verify.ts";
 import { changesOf, writeForward } from "./writes.ts";
 import { endWrites, MACHINE, type Written } from "./written.ts";
 

@@ -19,6 +19,7 @@ import {
 import { restorable } from "../../plan/containers/blast.ts";
 import { openFile, partStamp } from "../../plan/disk/shared-edit.ts";
 import { nameOfTarget } from "../../plan/step-names.ts";
+import { isSocket } from "../../plan/units/sockets.ts";
 import { Stale, type Run } from "./run.ts";
 
 /** A survey takes a good part of a second, so many restarts in a row share one. */
@@ -144,4 +145,10 @@ function isAsRecorded({ host, fingerprint }: Run, record: ClaimRecord): boolean 
   return (
     unlessFailure(() => partStamp(openFile(path, format, bytesOf(node)).read(part), fingerprint)) === wrote
   );
+}
+
+/** What a connection to our new socket may have started, as a health check's does. It holds the new ports. */
+export async function activatedBy(run: Run, action: Action): Promise<string[]> {
+  if (!isSocket(action.target) || !run.progressOn(action.target, false).begun) return [];
+  return (await showUnit(run.host, action.consumer.name))?.dependencies.Triggers ?? [];
 }

@@ -1,13 +1,14 @@
-import { systemOf } from "../../drivers/controls.ts";
+import { controlOf, systemOf } from "../../drivers/controls.ts";
 import { readNode } from "../../drivers/disk.ts";
 import { modulesOfGroup, nameOfGroup, type Action, type Group } from "../../model/intent.ts";
 import { satisfies } from "../../model/node.ts";
 import { nameOf } from "../../model/paths.ts";
+import { undeclared } from "../../plan/consumers/readers.ts";
 import { concernsSystemd } from "../../plan/units/files.ts";
 import { bringBackOrOwe } from "./bring-back.ts";
 import { controlFor } from "./disturb.ts";
 import { rebootBackOrOwe, removeResumeUnit } from "./reboot.ts";
-import { leftRunning, NO_BLAST, startedOnTopOf } from "./recheck.ts";
+import { activatedBy, leftRunning, NO_BLAST, startedOnTopOf } from "./recheck.ts";
 import type { Run } from "./run.ts";
 import { undoSettings } from "./settings.ts";
 import { holdsWrites, undoWrites } from "./undo-writes.ts";
@@ -75,6 +76,8 @@ async function stopWhatWeStarted(run: Run, group: Group, action: Action): Promis
     if (others.length > 0) throw leftRunning(action, "stop", others);
     await run.record({ event: "acting", target, undoing: true, restore: NO_BLAST.restore });
     await controlFor(run, action, false).act("stop");
+    for (const name of await activatedBy(run, action))
+      await controlOf(run.host, undeclared(name)).act("stop");
   }
   if (consumer.type === "unit") await systemOf(run.host).systemd.resetFailed([consumer.name]);
 }

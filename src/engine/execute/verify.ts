@@ -1,50 +1,16 @@
-import { COMMAND_TIMEOUT_MS, demand, ProgramFailure } from "../../drivers/command.ts";
-import { systemOf, type Control } from "../../drivers/controls.ts";
+import { ProgramFailure } from "../../drivers/command.ts";
+import { type Control } from "../../drivers/controls.ts";
 import { awaitHealth } from "../../drivers/health.ts";
-import type { Argv } from "../../model/claim.ts";
+import { awaitListening } from "../../drivers/ports.ts";
 import { isBlind } from "../../model/consumer.ts";
 import { lastEvent, type Action, type Group } from "../../model/intent.ts";
 import { nameOfTarget } from "../../plan/step-names.ts";
-import { DAEMON_JSON, validatorOf } from "../../programs/docker.ts";
-import { programNamed } from "../../programs/index.ts";
 import { controlFor } from "./disturb.ts";
 import type { Run } from "./run.ts";
 
 /** A start exits 0 for a process that dies a moment later, so nothing counts as up until it has lasted this long. */
 export const SETTLE_MS = 1000;
 const HEALTHCHECK_POLL_MS = 250;
-
-/** Runs the consumer's validators, and its program's, on the files in place. */
-export async function validateConsumer(run: Run, action: Action): Promise<void> {
-  const { consumer, verb, skipped, target, modules } = action;
-  const { begun, done } = run.progressOn(target, false);
-  if (skipped || begun || done || verb === "stop" || modules.length === 0) return;
-  const timeoutMs = consumer.timeoutMs ?? COMMAND_TIMEOUT_MS;
-  const own = verb === "watch" ? undefined : await programValidator(run, action);
-  if (own ?? consumer.validate.length > 0) run.listener.progress(`Validating ${nameOfTarget(action)}`);
-  for (const argv of consumer.validate) {
-    await demand(
-      run.host.commands,
-      argv,
-      timeoutMs,
-      "ValidateFailed",
-      `the validate command of ${consumer.name}`,
-    );
-  }
-  if (own === undefined) return;
-  const { ok, ending, stdout, stderr } = await run.host.commands.run(own, timeoutMs);
-  if (ok || ending === "was not found") return;
-  // What these print when all is well is the whole configuration.
-  throw new ProgramFailure("ValidateFailed", `${own.join(" ")} ${ending}`, stderr || stdout);
-}
-
-/** Only for a program that is running: some validators need what its unit sets up, such as sshd's folder in /run. */
-async function programValidator({ host }: Run, { program, instance }: Action): Promise<Argv | undefined> {
-  if (program === undefined || instance === undefined) return undefined;
-  if (program.name !== "docker") return programNamed(program.name)?.validate;
-  const hasFile = host.files.stat(host.files.follow(DAEMON_JSON)) !== undefined;
-  return hasFile ? validatorOf(await systemOf(host).docker.info()) : undefined;
-}
 
 /** Something that we disturbed, which must be up now and still up later. */
 export class Watched {
@@ -65,6 +31,8 @@ export class Watched {
     const name = nameOfTarget(this.#action);
     await this.#stillUp();
     if (!this.#undoing && this.#action.container?.spec?.options?.healthcheck) await this.#awaitVerdict(name);
+    const ports = this.#undoing ? undefined : this.#action.consumer.ports;
+    if (ports) await awaitListening(this.#run.host, name, ports);
     // The probes are those of the configuration that has just been taken back.
     for (const health of this.#undoing ? [] : this.#action.consumer.health) {
       this.#run.listener.progress(`Waiting for ${name} to be healthy`);

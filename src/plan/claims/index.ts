@@ -17,6 +17,7 @@ import { judgePath, placePaths } from "./paths.ts";
 import { judgeRuns } from "./runs.ts";
 import { blockShadowed } from "./shadows.ts";
 import { judgeSharedFiles } from "./shared-files.ts";
+import { blockIgnoredEndpoints } from "./sshd-socket.ts";
 
 /** Holds every claim against the machine and the ledger. */
 export function judgeClaims(input: PlanInput): Draft {
@@ -55,6 +56,7 @@ export function judgeClaims(input: PlanInput): Draft {
   let after: Disk | undefined;
   const declared = (): Disk => (after ??= diskAfter(observation.disk, ledger.shared, draft.steps));
   blockShadowed(draft, claimsOn("part"), declared);
+  blockIgnoredEndpoints(draft, declared);
   judgeRuns(draft, claimsOn("run"), declared);
   judgeContainers(draft, claimsOn("container"), declared);
   shareOverrides(draft);

@@ -6,6 +6,7 @@ import type { RunRecord } from "../../model/ledger.ts";
 import { runId } from "../../model/step.ts";
 import { isRunning, type Unit } from "../../model/unit.ts";
 import type { PlanInput } from "../input.ts";
+import { leftDownIn } from "../left-down.ts";
 import { unitFilesOf } from "../units/files.ts";
 import type { Draft } from "./draft.ts";
 
@@ -24,6 +25,8 @@ export function judgeRuns(draft: Draft, claims: readonly RunClaim[], declared: (
       continue;
     draft.attempt([claim.origin.module], () => judgeRun(draft, claim, declared));
   }
+  for (const { name } of draft.input.revision.modules)
+    draft.attempt([name], () => startLeftDown(draft, name, declared));
   for (const lapsed of draft.lapsed("run")) {
     const { service, running, wasRunning } = lapsed.record;
     const target = `service:${service}`;
@@ -45,7 +48,7 @@ export function judgeRuns(draft: Draft, claims: readonly RunClaim[], declared: (
 }
 
 function judgeRun(draft: Draft, { service, running, origin }: RunClaim, declared: () => Disk): void {
-  const { ledger, observation } = draft.input;
+  const { ledger, observation, decisions } = draft.input;
   const known = ledger.claims.get(runId(service))?.record as RunRecord | undefined;
   const boot = observation.live?.boot;
   const state = stateOf(draft.input, service, known?.running, running);
@@ -54,8 +57,19 @@ function judgeRun(draft: Draft, { service, running, origin }: RunClaim, declared
   if (running && !asDeclared && isCheckable && consumerOf(draft.input, service)?.type === "unit") {
     requireStartable(declared(), service, observation.live?.units.get(service));
   }
-  const changedByOthers = known?.running === running && known.boot === boot && state.deliberate;
   const target = `service:${service}`;
+  const changedByOthers =
+    known?.running === running &&
+    known.boot === boot &&
+    state.deliberate &&
+    !leftDownIn(ledger).includes(target);
+  if (changedByOthers && !asDeclared && known.stoppedBecause && !decisions.force.includes(origin.module)) {
+    const way = `start it, declare it stopped, or run lightfoot force ${origin.module}`;
+    throw new Failure(
+      "StoppedAlong",
+      `Lightfoot stopped ${service}, because ${known.stoppedBecause}; ${way}`,
+    );
+  }
   draft.propose(
     { ...origin, sensitive: false },
     {
@@ -68,6 +82,22 @@ function judgeRun(draft: Draft, { service, running, origin }: RunClaim, declared
       skipped: state.skipped,
     },
   );
+}
+
+/** A service whose state nobody declares, and which ran until an undo of the module could not bring it back. */
+function startLeftDown({ input, steps }: Draft, module: string, declared: () => Disk): void {
+  for (const target of input.ledger.modules.get(module)?.leftDown ?? []) {
+    const service = /^service:(.+)/.exec(target)?.[1];
+    if (service === undefined || input.underway.has(target)) continue;
+    const id = runId(service);
+    if (input.ledger.claims.has(id) || steps.some((step) => step.id === id)) continue;
+    const consumer = consumerOf(input, service);
+    const isStartable =
+      consumer?.type === "commands" ? canBecome(consumer, true) : unitFilesOf(declared(), service).fragment;
+    if (!isStartable || stateOf(input, service, true).running) continue;
+    const operation = { type: "run" as const, target, running: true };
+    steps.push({ id, resource: target, module, verdict: "update", operation, down: true });
+  }
 }
 
 /** `left` is how we last left it, and `wanted` what is declared now. */

@@ -1,5 +1,7 @@
+import { bytesAt, type Disk } from "../../model/disk.ts";
 import type { Disruption } from "../../model/disruption.ts";
 import type { Action } from "../../model/intent.ts";
+import type { Program } from "../../programs/program.ts";
 import type { Demand, Demands } from "./demands.ts";
 import { baselineOf, fingerprintOf, fingerprintsOf } from "./due.ts";
 import { strength, strongestOf } from "./inputs.ts";
@@ -33,6 +35,7 @@ export function actionOf(
   if (verb !== "stop" && verb !== "replace" && strength(strongest) > strength(reaction))
     action.ifStarted = strongest;
   if (program) {
+    action.consumer = { ...consumer, ports: newPorts(scene, program, changed) };
     const keys = changed.flatMap(({ input }) => input.key?.slice(0, 1) ?? []);
     action.program = {
       name: program.name,
@@ -40,6 +43,16 @@ export function actionOf(
     };
   }
   return action;
+}
+
+/** The ports that the changed files name, and did not name before. */
+function newPorts(scene: Scene, { portsIn }: Program, changed: Demands["changed"]): number[] | undefined {
+  if (portsIn === undefined) return undefined;
+  const portsOn = (disk: Disk): number[] =>
+    changed.flatMap(({ input }) => input.paths).flatMap((path) => portsIn(bytesAt(disk, path) ?? ""));
+  const before = portsOn(scene.writes.before);
+  const ports = portsOn(scene.after).filter((port) => !before.includes(port));
+  return ports.length > 0 ? ports : undefined;
 }
 
 function inputsAfter(scene: Scene, reader: Reader, { verb }: Demand): Record<string, string> {

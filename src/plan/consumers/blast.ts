@@ -4,6 +4,7 @@ import { isRunning, type Unit, type UnitAction } from "../../model/unit.ts";
 import { DOCKER_TARGET, DOCKER_UNIT } from "../../programs/docker.ts";
 import { runtimeBlast } from "../containers/blast.ts";
 import { unitBlast } from "../units/blast.ts";
+import { servicesInTheWay } from "../units/sockets.ts";
 
 const PULLS = ["Requires", "BindsTo", "Wants", "Upholds", "Triggers"] as const;
 
@@ -18,7 +19,7 @@ export interface Running extends Pick<Live, "units" | "daemon" | "containers"> {
 
 /** What else a job on a unit disturbs: other units, and the containers under a runtime among them. */
 export function collateralOf(running: Running, unit: string, action: UnitAction): Disruption[] {
-  const units = unitBlast(running.units, unit, action);
+  const units = unitBlast(running.units, unit, action, servicesInTheWay(running.units, unit, action));
   const docker = fateOfDocker([{ target: `service:${unit}`, action }, ...units]);
   if (docker === undefined || running.daemon === undefined) return units;
   const because = `${DOCKER_UNIT} ${docker}s`;

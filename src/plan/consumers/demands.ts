@@ -1,10 +1,11 @@
 import type { Reaction } from "../../model/consumer.ts";
 import type { Action } from "../../model/intent.ts";
+import { instanceOfUnit } from "../../model/observation.ts";
 import type { ContainerOperation, Step } from "../../model/step.ts";
 import { listed } from "../../model/wording.ts";
 import { unitFilesOf } from "../units/files.ts";
 import { baselineOf, changedInputs, type ChangedInput } from "./due.ts";
-import { strength, strongestOf } from "./inputs.ts";
+import { looksAt, strength, strongestOf } from "./inputs.ts";
 import type { Reader } from "./readers.ts";
 import type { Scene } from "./scene.ts";
 
@@ -43,6 +44,7 @@ export function demandsOn(
   const demands = [
     ...stateSteps.map((step) => stateDemand(scene, step)),
     ...inputDemands(scene, reader, changed),
+    ...validationDemands(scene, reader),
   ];
   const owed = baseline && record?.owed;
   if (owed) {
@@ -101,6 +103,16 @@ function inputDemands(scene: Scene, reader: Reader, changed: readonly ChangedInp
   });
 }
 
+/** A read with `onChange: none` spares a known program its reload, but not the check of its files. */
+function validationDemands({ writes, after }: Scene, reader: Reader): Demand[] {
+  const { consumer, program } = reader;
+  if (!program?.validate || !consumer.reads.some(({ onChange }) => onChange === "none")) return [];
+  const asKnown = { ...reader, consumer: { ...consumer, reads: [] }, former: [] };
+  return [...writes.byPlace]
+    .flatMap(([place, steps]) => (looksAt(asKnown, after, place) ? steps : []))
+    .map(({ module }) => ({ module, verb: "watch", reaction: "none", because: "its files changed" }));
+}
+
 /** The mildest action that works. */
 export function verbFor(scene: Scene, reader: Reader, reaction: Reaction): Action["verb"] {
   const { consumer, instance, program } = reader;
@@ -116,6 +128,8 @@ export function verbFor(scene: Scene, reader: Reader, reaction: Reaction): Actio
   if (reaction !== "reload") return "restart";
   if (consumer.type === "commands") return consumer.commands?.reload ? "reload" : "restart";
   const unit = consumer.type === "unit" ? scene.running()?.units.get(consumer.name) : undefined;
+  if (program?.reloadFailsUnder?.some((name) => instanceOfUnit(scene.running()?.units.get(name))))
+    return "restart";
   return unit?.canReload === false && !program?.reload ? "restart" : "reload";
 }
 

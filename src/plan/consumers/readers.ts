@@ -13,8 +13,9 @@ import { isRunning, isTemplate, type Unit } from "../../model/unit.ts";
 import { sameValue } from "../../model/value.ts";
 import { programOf, PROGRAMS } from "../../programs/index.ts";
 import type { Program } from "../../programs/program.ts";
-import { followed } from "../disk/lookups.ts";
+import { followed, typeAt } from "../disk/lookups.ts";
 import type { PlanInput } from "../input.ts";
+import { servicesLeftDown } from "../left-down.ts";
 import { commandLineOf } from "../units/command-line.ts";
 import { templateOf, unitFilesOf, unitNamedBy } from "../units/files.ts";
 
@@ -61,7 +62,11 @@ export function readersOf(input: Known, places: ReadonlySet<string>, after: Disk
       consumer.type === "commands" ? [consumer.name, `${consumer.name}.service`] : [],
     ),
   );
-  const found = [...programUnits(input, places, after, supervised), ...unitsDefinedBy(observation, places)];
+  const found = [
+    ...programUnits(input, places, after, supervised),
+    ...unitsDefinedBy(observation, places),
+    ...servicesLeftDown(ledger),
+  ];
   for (const name of found) if (!supervised.has(name)) add(undeclared(name));
   return [...consumers].map(([target, each]) => ({
     target,
@@ -92,7 +97,10 @@ function merged(a: Consumer, b: Consumer): Consumer {
   };
 }
 
-/** With no systemd to ask, a program counts only where one of its own paths is written. */
+/**
+ * A program that is not running counts only where one of its own paths is written, so that the file is validated.
+ * With no systemd to ask, that goes for every program.
+ */
 function programUnits(
   input: Known,
   places: ReadonlySet<string>,
@@ -104,10 +112,21 @@ function programUnits(
     const reached = followed(after, path);
     return [...places].some((place) => isWithin(place, reached) || isWithin(place, path));
   };
-  return PROGRAMS.flatMap(({ name, units, reads }) => {
+  // The copy of the program that reads such a path may be another one, as in a container.
+  const isReadElsewhere = ({ path }: Read): boolean =>
+    input.revision.consumers.some(
+      ({ type, reads }) =>
+        (type === "container" || type === "commands") &&
+        reads.some((read) => isWithin(read.path, path) || isWithin(path, read.path)),
+    );
+  return PROGRAMS.flatMap((program) => {
+    const { name, units, reads, generator } = program;
     if (places.size === 0 || [name, ...units].some((each) => supervised.has(each))) return [];
-    if (live && !live.systemdTrouble)
-      return units.filter((unit) => instanceOfUnit(live.units.get(unit)) !== undefined);
+    if (!isInstalled(program, disk)) return [];
+    if (live && !live.systemdTrouble) {
+      const running = units.filter((unit) => instanceOfUnit(live.units.get(unit)) !== undefined);
+      if (running.length > 0 || generator || reads.some(isReadElsewhere)) return running;
+    }
     if (live?.systemdTrouble?.absent || !reads.some(isTouched)) return [];
     const declared = units.find((unit) => input.revision.consumers.some((each) => each.name === unit));
     return declared ?? units.find((unit) => unitFilesOf(disk, unit).fragment) ?? units.slice(0, 1);
@@ -155,7 +174,7 @@ function stateOf(
     const isNew = !unitFilesOf(disk, name).fragment && unitFilesOf(after, name).fragment !== undefined;
     return {
       instance: (left ?? !isNew) ? ASSUMED : undefined,
-      program: programOf(name),
+      program: programBehind(disk, name),
       skipped: live === undefined,
     };
   }
@@ -165,7 +184,17 @@ function stateOf(
   return {
     unit,
     instance: isJob ? undefined : instanceOfUnit(unit),
-    program: programOf(name) && programOf(name, [commandLineOf(disk, name), ...(unit?.execStart ?? [])]),
+    program:
+      programBehind(disk, name) && programOf(name, [commandLineOf(disk, name), ...(unit?.execStart ?? [])]),
     skipped: false,
   };
+}
+
+function programBehind(disk: Disk, unit: string): Program | undefined {
+  const program = programOf(unit);
+  return program && isInstalled(program, disk) ? program : undefined;
+}
+
+function isInstalled({ generator }: Program, disk: Disk): boolean {
+  return generator === undefined || typeAt(disk, generator) !== "absent";
 }

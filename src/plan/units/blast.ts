@@ -3,15 +3,20 @@ import type { Disruption, Return } from "../../model/disruption.ts";
 import { isRunning, type Unit, type UnitAction } from "../../model/unit.ts";
 import { UnitGraph, type Units } from "./graph.ts";
 import { gatherJobs } from "./jobs.ts";
-import { outcomeOf, type Outcome } from "./outcome.ts";
+import { outcomeOf, type Outcome, type Request } from "./outcome.ts";
 import { transactionOf, type Cause } from "./transaction.ts";
 
 /**
  * The other running units that the job stops, restarts or reloads. None if systemd would refuse the job.
- * Those that are `restored` come last, in the order in which to start them.
+ * Those that are `restored` come last, in the order in which to start them. `inTheWay` are stopped before the unit starts.
  */
-export function unitBlast(units: Units, name: string, action: UnitAction): Disruption[] {
-  const { graph, unit, outcome } = simulate(units, name, action);
+export function unitBlast(
+  units: Units,
+  name: string,
+  action: UnitAction,
+  inTheWay: readonly string[] = [],
+): Disruption[] {
+  const { graph, unit, outcome } = simulate(units, name, action, inTheWay);
   const restored = restorable(graph, outcome, unit);
   const others = (affected: ReadonlyMap<Unit, unknown>): Unit[] =>
     graph.units.filter((each) => each !== unit && isRunning(each) && affected.has(each));
@@ -50,11 +55,22 @@ interface Simulation {
  * systemd walks a unit's dependencies in the order of a hash table, and in a few tangled graphs the outcome depends
  * on it. We walk them both ways, and tell of the way that stops more.
  */
-export function simulate(units: Units, name: string, action: UnitAction): Simulation {
+export function simulate(
+  units: Units,
+  name: string,
+  action: UnitAction,
+  inTheWay: readonly string[] = [],
+): Simulation {
   const simulateOn = (graph: UnitGraph): Simulation => {
     const unit = graph.unit(name);
     const running = new Set(graph.units.filter(isRunning));
-    return { graph, unit, outcome: outcomeOf(graph, running, { unit, action }) };
+    const cause: Cause = { unit, action, relation: "Triggers" };
+    const stops = inTheWay.map((each): Request => ({ unit: graph.unit(each), action: "stop", cause }));
+    const requests: Request[] =
+      stops.length === 0
+        ? [{ unit, action }]
+        : [{ unit, action: "stop" }, ...stops, { unit, action: "start" }];
+    return { graph, unit, outcome: outcomeOf(graph, running, ...requests) };
   };
   const one = simulateOn(new UnitGraph(units, "ascending"));
   const other = simulateOn(new UnitGraph(units, "descending"));

@@ -13,13 +13,14 @@ export interface Outcome {
   started: Set<Unit>;
 }
 
-interface Request {
+export interface Request {
   unit: Unit;
   action: UnitAction;
   cause?: Cause;
 }
 
-export function outcomeOf(graph: UnitGraph, running: ReadonlySet<Unit>, request: Request): Outcome {
+/** Each request is made once the one before it has run its course. */
+export function outcomeOf(graph: UnitGraph, running: ReadonlySet<Unit>, ...requests: Request[]): Outcome {
   const outcome: Outcome = {
     running: new Set(running),
     stopped: new Map(),
@@ -29,10 +30,12 @@ export function outcomeOf(graph: UnitGraph, running: ReadonlySet<Unit>, request:
   // Each sort of follow-up happens once to a unit, since units can be made to stop and start each other for ever.
   const done = new Set<string>();
   const keyOf = ({ unit, cause }: Request): string => `${cause?.relation} ${unit.name}`;
-  for (let next: Request | undefined = request; next !== undefined;) {
-    done.add(keyOf(next));
-    run(graph, outcome, next);
-    next = followUps(graph, outcome).find((each) => !done.has(keyOf(each)));
+  for (const request of requests) {
+    for (let next: Request | undefined = request; next !== undefined;) {
+      done.add(keyOf(next));
+      run(graph, outcome, next);
+      next = followUps(graph, outcome).find((each) => !done.has(keyOf(each)));
+    }
   }
   return outcome;
 }
@@ -83,7 +86,7 @@ function failedJobs(graph: UnitGraph, running: ReadonlySet<Unit>, transaction: T
 }
 
 /** Leaves out the instances that a socket with `Accept=yes` starts, one for each connection. */
-function servicesOf(graph: UnitGraph, socket: Unit): Unit[] {
+export function servicesOf(graph: UnitGraph, socket: Unit): Unit[] {
   if (!socket.name.endsWith(".socket")) return [];
   const instances = socket.name.replace(/\.socket$/, "@");
   return graph
