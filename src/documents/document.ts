@@ -18,6 +18,8 @@ export interface Draft {
   decrypted: boolean;
   /** What may not be read as it was meant. Absent where nobody typed it. */
   doubts?: () => Placed[];
+  /** Whether a value, or its key, was typed with no quotes and no tag. */
+  isBare?: (pointer: Pointer, part: "key" | "value") => boolean;
 }
 
 export interface Envelope {

@@ -1,17 +1,19 @@
 import { EVENT_ID, type Event, getScalarValue, parseEvents, SCALAR_STYLE } from "js-yaml";
 import { once } from "../model/once.ts";
-import type { Locator } from "./document.ts";
+import type { Draft, Locator } from "./document.ts";
 
 interface Spot {
   /** Of the key, for a value that has one. */
   offset: number;
   /** Where the first line of a `|` block starts. */
   blockOffset?: number;
+  isBare?: boolean;
+  hasBareKey?: boolean;
   children?: Map<string | number, Spot>;
 }
 
-/** One locator for a whole file: a pointer's first step is the number of the document. */
-export function locatorOf(text: string, file: string): Locator {
+/** For a whole file: a pointer's first step is the number of the document. */
+export function layoutOf(text: string, file: string): Required<Pick<Draft, "locate" | "isBare">> {
   const root = once((): Spot => {
     const events = eventsOf(text);
     return events ? outline(text, events) : { offset: 0 };
@@ -20,7 +22,7 @@ export function locatorOf(text: string, file: string): Locator {
     0,
     ...Array.from(text.matchAll(/\r?\n|\r/g), (end) => end.index + end[0].length),
   ]);
-  return (pointer, lineInValue) => {
+  const locate: Locator = (pointer, lineInValue) => {
     let spot = root();
     if (!spot.children) return { file };
     for (const step of pointer) {
@@ -33,6 +35,11 @@ export function locatorOf(text: string, file: string): Locator {
     const line = lineAt(lineStarts(), spot.offset);
     return { file, line, column: spot.offset - lineStarts()[line - 1]! + 1 };
   };
+  const isBare: Draft["isBare"] = (pointer, part) => {
+    const spot = pointer.reduce<Spot | undefined>((parent, step) => parent && childOf(parent, step), root());
+    return (part === "key" ? spot?.hasBareKey : spot?.isBare) === true;
+  };
+  return { locate, isBare };
 }
 
 /** `seen` are the mappings that have been tried: aliases can merge one along very many ways. */
@@ -90,7 +97,10 @@ function outline(text: string, events: Event[]): Spot {
     for (let event = events[next]; event && event.type !== EVENT_ID.POP; event = events[next]) {
       const first = readNode(offset);
       const key = keyed && event.type === EVENT_ID.SCALAR ? getScalarValue(text, event) : children.size;
-      children.set(key, keyed ? { ...readNode(offset), offset: first.offset } : first);
+      children.set(
+        key,
+        keyed ? { ...readNode(offset), offset: first.offset, hasBareKey: first.isBare } : first,
+      );
     }
     next++;
     return children;
@@ -101,5 +111,6 @@ function outline(text: string, events: Event[]): Spot {
 
 function scalarSpot(event: Extract<Event, { type: typeof EVENT_ID.SCALAR }>, fallback: number): Spot {
   const offset = event.valueStart < 0 ? fallback : event.valueStart;
-  return event.style === SCALAR_STYLE.LITERAL_BLOCK ? { offset, blockOffset: offset } : { offset };
+  if (event.style === SCALAR_STYLE.LITERAL_BLOCK) return { offset, blockOffset: offset };
+  return { offset, isBare: event.style === SCALAR_STYLE.PLAIN && event.tagStart < 0 };
 }

@@ -7,7 +7,7 @@ import type { Placed } from "./doubts.ts";
 import { itemsOfList, withUsualCase } from "./envelope.ts";
 import { parsePlainYaml } from "./plain-yaml.ts";
 import { MAX_DEPTH, MAX_VALUES, TooLarge } from "./limits.ts";
-import { locatorOf } from "./locate.ts";
+import { layoutOf } from "./locate.ts";
 import { Normaliser } from "./normalise.ts";
 import { countingMaxDepth, refuseManyLines } from "./parse-limits.ts";
 import { parsePlainJson } from "./plain-json.ts";
@@ -53,7 +53,7 @@ export function parseDrafts(
   errors: Diagnostic[],
   allowance = new Allowance(),
 ): Draft[] {
-  const locate = locatorOf(text, file);
+  const { locate, isBare } = layoutOf(text, file);
   const normaliser = new Normaliser(
     (at, message, hint) => errors.push(diagnostic(locate(at), message, hint)),
     allowance,
@@ -68,7 +68,15 @@ export function parseDrafts(
       normaliser.doubts
         .filter(({ pointer }) => onOnePath(base, pointer))
         .map((doubt) => ({ ...doubt, pointer: doubt.pointer.slice(base.length) }));
-    return [{ value, decrypted, doubts, locate: (pointer, line) => locate([...base, ...pointer], line) }];
+    return [
+      {
+        value,
+        decrypted,
+        doubts,
+        locate: (pointer, line) => locate([...base, ...pointer], line),
+        isBare: (pointer, part) => isBare([...base, ...pointer], part),
+      },
+    ];
   };
   try {
     refuseManyLines(text);

@@ -1,6 +1,7 @@
 // Documents as the objects that stand for them in a cluster.
 import { isUtf8 } from "node:buffer";
 import { diagnostic, idOf, positionOf, type Document, type Mapping } from "../documents/document.ts";
+import { spelledOut } from "../documents/spelling.ts";
 import { storedForm } from "../documents/stored.ts";
 import { isObjectName, MACHINES, MODULES, POOLS } from "../kube/fleet.ts";
 import { CONFIG_MAPS, SECRETS, SYSTEM_NAMESPACE, type Resource } from "../kube/resources.ts";
@@ -86,7 +87,7 @@ export function objectFor(document: Document, before: FleetObject | undefined): 
 }
 
 function bodyOf(document: Document, before: FleetObject | undefined): Omit<FleetObject, "metadata"> {
-  if (document.kind === "Module") return { spec: document.spec };
+  if (document.kind === "Module") return { spec: spelledOut(document.spec) };
   if (document.kind === "Machine") {
     // What `join` set stays, unless the document speaks of it.
     const { address = before?.spec?.address, vars } = document.spec;

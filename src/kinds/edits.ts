@@ -32,6 +32,13 @@ export function holdsTypedValues(edit: { path?: unknown; format?: unknown }): bo
   return format === "json" || format === "yaml" || format === "toml";
 }
 
+/** The parts that `data`, a `set` or an `add`, would own in this edit's file. Undefined if it cannot be used. */
+export function partsOfData(edit: { path?: unknown; format?: unknown }, data: EditEntry): object | undefined {
+  const format = formatOfEdit(edit);
+  const parts = format && tryParts(format, data, "module");
+  return parts instanceof FormatError ? undefined : parts;
+}
+
 export const edits: Kind<FileEdit> = {
   identity: "path",
   schema() {

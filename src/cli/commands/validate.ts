@@ -1,6 +1,6 @@
 import { hostname } from "node:os";
-import type { Document } from "../../documents/index.ts";
-import { InputError } from "../../model/diagnostic.ts";
+import type { Document, Draft, Mapping } from "../../documents/document.ts";
+import { type Diagnostic, InputError } from "../../model/diagnostic.ts";
 import { counted } from "../../model/wording.ts";
 import { diagnosticLines, diagnosticText } from "../../report/diagnostics.ts";
 import type { Register } from "../command.ts";
@@ -22,14 +22,17 @@ export const validate: Register = (program) => {
       throw new InputError([
         { message: "validate needs documents", hint: "Give a file, a folder or - with -f." },
       ]);
-    const { documents, count } = await load(options.file, options.identity ?? []);
-    const warnings = (await import("../../engine/validate.ts")).validate(documents, hostname());
+    const { documents, drafts } = await load(options.file, options.identity ?? []);
+    const warnings = [
+      ...(await import("../../engine/validate.ts")).validate(documents, hostname()),
+      ...(await kubectlWarnings(drafts)),
+    ];
     if (options.strict) refuseWarnings({ warnings });
     if (options.json) return printJson({ version: 1, errors: [], warnings: warnings.map(diagnosticText) });
     const lines = warnings.flatMap((warning) =>
       diagnosticLines(warning, "warning", styleFor(process.stdout)),
     );
-    const verdict = `${counted(count, "document")}, no errors${warnings.length > 0 ? `, ${counted(warnings.length, "warning")}` : ""}.`;
+    const verdict = `${counted(drafts.length, "document")}, no errors${warnings.length > 0 ? `, ${counted(warnings.length, "warning")}` : ""}.`;
     print(`${[...lines, verdict].join("\n")}\n`);
   });
   withExamples(command, "validate -f site/ --strict");
@@ -39,16 +42,27 @@ export const validate: Register = (program) => {
 async function load(
   paths: string[],
   identities: string[],
-): Promise<{ documents: Document[]; count: number }> {
+): Promise<{ documents: Document[]; drafts: Draft[] }> {
   const { loadDocuments } = await import("../../load/index.ts");
   const { checkIfCertificate } = await import("../../documents/read-certificate.ts");
-  let count = 0;
+  const drafts: Draft[] = [];
   const documents = await loadDocuments(paths, {
     identities,
     divert(draft, errors) {
-      count++;
+      drafts.push(draft);
       return checkIfCertificate(draft, errors);
     },
   });
-  return { documents, count };
+  return { documents, drafts };
+}
+
+/** A bare `true` or `1.5` is right on one machine, so it is named only where a Pool shows that a fleet is meant. */
+async function kubectlWarnings(drafts: Draft[]): Promise<Diagnostic[]> {
+  const { changedByKubectl, unspelledIn } = await import("../../documents/spelling.ts");
+  const isFleet = drafts.some(({ value }) => (value as Mapping).kind === "Pool");
+  const refused = ({ value, locate, decrypted }: Draft): Diagnostic[] =>
+    isFleet && !decrypted
+      ? unspelledIn(value as Mapping, locate, "so the controller refuses it from kubectl")
+      : [];
+  return drafts.flatMap((draft) => [...changedByKubectl(draft), ...refused(draft)]);
 }

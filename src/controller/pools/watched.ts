@@ -1,3 +1,4 @@
+import { withManagers } from "../../fleet/revisions/lost-spelling.ts";
 import { configSource, secretSource, specVersion, type Source } from "../../fleet/revisions/readings.ts";
 import { whole, type Cache } from "../../kube/cache.ts";
 import {
@@ -77,7 +78,7 @@ export class Watched {
     this.pools = watchPools(term, listener);
     this.modules = term.cache(MODULES, {
       relistMs,
-      keep: whole,
+      keep: withManagers,
       changed: (_name, now, before) => void (hasNewSpec(now, before) && listener.inputs(true)),
     });
     this.machines = term.cache(MACHINES, {

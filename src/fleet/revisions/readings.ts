@@ -6,6 +6,7 @@ import { KEY_TYPE, type ConfigMap, type Secret } from "../../kube/resources.ts";
 import { Failure, InputError } from "../../model/diagnostic.ts";
 import type { KubeObject } from "../../model/kube-object.ts";
 import type { PoolObject, PoolSpec } from "../../model/pool.ts";
+import { refuseLostSpelling } from "./lost-spelling.ts";
 
 const MAX_ERRORS = 3;
 
@@ -40,7 +41,11 @@ export class Documents<D extends Document> {
     const version = specVersion(object);
     const known = this.#read.get(metadata.name);
     if (known?.version === version) return known.document;
-    const document = attempt(() => fromObject(this.#kind, metadata, { spec }) as D);
+    const document = attempt(() => {
+      const read = fromObject(this.#kind, metadata, { spec }) as D;
+      if (this.#kind === "Pool") refuseLostSpelling("Pool", [object]);
+      return read;
+    });
     this.#read.set(metadata.name, { version, document });
     return document;
   }
