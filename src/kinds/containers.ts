@@ -153,7 +153,7 @@ function schema(): z.ZodType<ContainerEntry> {
     health: health()
       .optional()
       .describe(
-        "Must pass after it is started or disturbed. It is checked from the machine, not from inside the container.",
+        "Must pass after it is started or disturbed, and in a fleet at all times. It is checked from the machine, not from inside the container.",
       ),
   });
 }

@@ -58,7 +58,9 @@ export const services: Kind<ServiceEntry> = {
       validate: command.describe("Must succeed after the writes, before it is disturbed."),
       health: health()
         .optional()
-        .describe("Must pass after it is disturbed. Give one of `http`, `tcp` and `command`."),
+        .describe(
+          "Must pass after it is disturbed, and in a fleet at all times. Give one of `http`, `tcp` and `command`.",
+        ),
       timeout: timeout()
         .optional()
         .describe("How long each of its commands and systemd jobs may take, up to `24h`."),
