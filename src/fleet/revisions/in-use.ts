@@ -7,6 +7,7 @@ import { MACHINES_NAMESPACE, SECRETS } from "../../kube/resources.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import type { PoolObject, PoolRevision, PoolSpec } from "../../model/pool.ts";
 import { digestOf, requested } from "../../rollout/revisions.ts";
+import { refuseLostSpelling } from "./lost-spelling.ts";
 import { pinsBetween, withPins, type Pin, type Pinned } from "./pins.ts";
 import { attempt } from "./readings.ts";
 import { documentsOf, moduleSetOf, type ModuleSet, type Selection } from "./selection.ts";
@@ -39,7 +40,14 @@ export async function modulesInUse(
   if (given instanceof Failure) return { selection, set, digest: "", documents: given };
   const pinned = withPins(set, given);
   const { digest } = pinned.used;
-  return { selection, set, pinned, digest, documents: known?.get(digest) ?? documentsOf(pinned.used) };
+  return { selection, set, pinned, digest, documents: known?.get(digest) ?? checked(selection, pinned) };
+}
+
+function checked({ modules }: Selection, { used, rolledBack }: Pinned): Document[] | Failure {
+  const documents = documentsOf(used);
+  if (documents instanceof Failure) return documents;
+  const published = modules.filter(({ metadata }) => !rolledBack.includes(metadata.name));
+  return attempt(() => refuseLostSpelling("Module", published)) ?? documents;
 }
 
 async function requestedPins(
