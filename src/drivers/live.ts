@@ -12,10 +12,16 @@ export interface Named {
   containers: string[];
   /** The ids of the containers that we made. */
   made: ReadonlySet<string>;
+  /** The ids of the originals that we set aside, and the volumes that our containers have had. */
+  originals?: string[];
+  volumes?: string[];
 }
 
 type UnitsSeen = Pick<Live, "units" | "systemdTrouble">;
-type DockerSeen = Pick<Live, "daemon" | "containers" | "images" | "dockerTrouble">;
+type DockerSeen = Pick<
+  Live,
+  "daemon" | "containers" | "images" | "askedToStop" | "deletedVolumes" | "dockerTrouble"
+>;
 
 const NO_CONTAINERS: DockerSeen = { containers: [], images: new Map() };
 
@@ -39,15 +45,12 @@ export async function surveyLive(
     : await askSystemd(() => system.systemd.survey([...named.units, DOCKER_UNIT]));
   const ask = async (): Promise<DockerSeen> =>
     withDocker ? askDocker(system, units, named, undefined) : NO_CONTAINERS;
-  const { daemon, containers, images, dockerTrouble } = known?.dockerTrouble ? known : await ask();
   return {
+    ...(known?.dockerTrouble ? known : await ask()),
     boot: system.bootId(),
     units: units.units,
     systemdTrouble: units.systemdTrouble,
-    daemon,
-    containers,
-    images,
-    dockerTrouble,
+    listening: named.containers.length > 0 ? system.listeningPorts() : undefined,
   };
 }
 
@@ -74,7 +77,8 @@ async function askDocker(
   try {
     const [daemon, containers] = await Promise.all([docker.info(), docker.containers(names)]);
     const missing = names?.filter((name) => !containers.some((each) => each.name === name)) ?? [];
-    containers.push(...(await docker.containers(missing.flatMap(olderComposeNames))));
+    const originals = names ? (named.originals ?? []) : [];
+    containers.push(...(await docker.containers([...missing.flatMap(olderComposeNames), ...originals])));
     const found = containers.filter(
       ({ id, name }: Container) => named.containers.includes(name) && !named.made.has(id),
     );
@@ -83,7 +87,15 @@ async function askDocker(
       const image = await docker.image(id);
       if (image) images.set(id, image);
     }
-    return { daemon, containers, images };
+    const stopped = containers.filter(({ name, running }) => !running && named.containers.includes(name));
+    const askedToStop = new Set(
+      stopped.filter((each) => docker.wasAskedToStop(daemon, each)).map(({ id }) => id),
+    );
+    const deletedVolumes = new Set<string>();
+    const inUse = new Set(containers.flatMap(({ config }) => config.volumes.map(({ source }) => source)));
+    for (const volume of names ? [] : (named.volumes ?? []))
+      if (!inUse.has(volume) && !(await docker.hasVolume(volume))) deletedVolumes.add(volume);
+    return { daemon, containers, images, askedToStop, deletedVolumes };
   } catch (error) {
     const trouble = troubleOf(error);
     return {

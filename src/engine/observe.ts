@@ -11,6 +11,8 @@ import type { Live, Observation } from "../model/observation.ts";
 import type { Plan } from "../model/plan.ts";
 import type { Redactor } from "../model/redaction.ts";
 import { socketsToSee } from "../plan/claims/sshd-socket.ts";
+import type { Draft } from "../plan/claims/draft.ts";
+import { unlinks } from "../plan/claims/mounted-paths.ts";
 import { finishPlan, judgeClaims, needsSurvey } from "../plan/index.ts";
 import type { PlanInput } from "../plan/input.ts";
 import { servicesLeftDown } from "../plan/left-down.ts";
@@ -36,14 +38,20 @@ export function planOn(host: Host, wishes: Wishes, adjust: Adjust = (seen) => se
 
 async function unredactedPlan(host: Host, wishes: Wishes, adjust: Adjust): Promise<Plan> {
   const { seen, failures, surveyed } = await observe(host, wishes);
-  const observation = adjust(seen);
-  const draft = judgeClaims({ ...wishes, observation });
-  for (const [{ modules }, { reason, message }] of failures)
-    for (const module of modules) draft.block(module, reason, message);
-  return finishPlan(
-    draft,
-    needsSurvey(draft) ? { ...wishes, observation: { ...observation, live: await surveyed() } } : draft.input,
-  );
+  const judge = (observation: Observation): Draft => {
+    const draft = judgeClaims({ ...wishes, observation: adjust(observation) });
+    for (const [{ modules }, { reason, message }] of failures)
+      for (const module of modules) draft.block(module, reason, message);
+    return draft;
+  };
+  const draft = judge(seen);
+  if (!needsSurvey(draft)) return finishPlan(draft, draft.input);
+  const live = await surveyed();
+  const input = { ...wishes, observation: { ...draft.input.observation, live } };
+  // The first look saw only the containers that modules name, and others may have a say in these steps.
+  const isJudgedAgain =
+    live?.daemon && draft.steps.some((step) => step.id.startsWith("container:") || unlinks(step));
+  return finishPlan(isJudgedAgain ? judge({ ...seen, live }) : draft, input);
 }
 
 interface Observed {
@@ -82,9 +90,14 @@ function namedBy(consumers: readonly Consumer[], ledger: Ledger, sockets: readon
   const records = [...ledger.claims.values()].flatMap(({ record }) =>
     record.primitive === "container" ? record : [],
   );
+  const containers = [...new Set([...namesOf("container"), ...records.map(({ name }) => name)])];
   return {
     units: [...namesOf("unit"), ...servicesLeftDown(ledger), ...sockets],
-    containers: [...new Set([...namesOf("container"), ...records.map(({ name }) => name)])],
+    containers,
+    originals: records.flatMap(({ id, original }) => (original && original.id !== id ? original.id : [])),
+    volumes: containers
+      .flatMap((name) => ledger.volumes.get(name) ?? [])
+      .flatMap(({ source }) => source ?? []),
     made: new Set(records.flatMap(({ id, original }) => (id !== undefined && id !== original?.id ? id : []))),
   };
 }

@@ -72,6 +72,7 @@ export interface ApiContainer {
     Pid: number;
     ExitCode: number;
     StartedAt: string;
+    Error?: string;
     Health?: { Status: string } | null;
   };
   Config: ApiConfig & ApiFields;
@@ -100,4 +101,8 @@ export interface ApiInfo {
   ExperimentalBuild?: boolean;
   Runtimes?: Record<string, unknown> | null;
   DefaultRuntime: string;
+  DockerRootDir: string;
+  Driver: string;
+  DriverStatus?: string[][] | null;
+  SecurityOptions?: string[] | null;
 }

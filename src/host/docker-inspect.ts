@@ -40,6 +40,12 @@ export function daemonOf(info: ApiInfo): Daemon {
     experimental: info.ExperimentalBuild ?? false,
     runtimes: Object.keys(info.Runtimes ?? {}).toSorted(),
     defaultRuntime: info.DefaultRuntime,
+    storage: {
+      root: info.DockerRootDir,
+      driver: info.Driver,
+      remapsUsers: info.SecurityOptions?.includes("name=userns") ?? false,
+      inContainerd: info.DriverStatus?.flat().includes("io.containerd.snapshotter.v1") ?? false,
+    },
   };
 }
 
@@ -62,6 +68,7 @@ export function containerOf(inspected: ApiContainer): Container {
     restartCount: inspected.RestartCount,
     health: state.Health?.Status,
     autoRemove: host.AutoRemove ?? false,
+    startError: state.Error || undefined,
     dependsOn: dependenciesOf(host),
     config: settingsIn(inspected),
     limits: limitsOf(inspected),

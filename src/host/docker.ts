@@ -21,6 +21,9 @@ export interface Docker {
   hasReloaded(since: number, until: number): Promise<boolean>;
   /** Those with exactly these names or full ids, or all, running or not. Missing ones are left out. */
   containers(names?: readonly string[]): Promise<Container[]>;
+  /** Whether a stopped container was asked to stop, as opposed to ending by itself, or with the daemon or the machine. */
+  wasAskedToStop(daemon: Daemon, container: Container): boolean;
+  hasVolume(name: string): Promise<boolean>;
   image(reference: string): Promise<Image | undefined>;
   pull(reference: string, login: Login | undefined): Promise<void>;
   ensureNetwork(name: string): Promise<void>;

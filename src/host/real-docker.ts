@@ -15,6 +15,7 @@ import { creationOf, endpointOf, policyOf } from "./docker-create.ts";
 import { containerOf, daemonOf, imageOf } from "./docker-inspect.ts";
 import { type Answer, type Call, dockerSocket, type Send } from "./docker-socket.ts";
 import type { Docker, Login } from "./docker.ts";
+import { errorCode } from "./files.ts";
 
 interface DockerTimeouts {
   /** Also how long the daemon may ignore a ping during any longer call. */
@@ -63,6 +64,24 @@ class EngineClient implements Docker {
     const found = await Promise.all(wanted.map((name) => this.#container(name)));
     const byId = new Map(found.filter((each) => each !== undefined).map((each) => [each.id, each]));
     return [...byId.values()];
+  }
+
+  /** The API does not tell. Docker keeps the fact on disk, for the policy `unless-stopped`. */
+  wasAskedToStop({ storage }: Daemon, { id, startError }: Container): boolean {
+    // Only a start that succeeds clears it.
+    if (startError !== undefined) return false;
+    try {
+      const stored = readFileSync(`${storage.root}/containers/${id}/config.v2.json`, "utf8");
+      return jsonIn<{ HasBeenManuallyStopped?: boolean }>(stored)?.HasBeenManuallyStopped === true;
+    } catch (error) {
+      // It has been removed meanwhile.
+      if (errorCode(error) === "ENOENT") return false;
+      throw new Failure("DockerUnavailable", `cannot read Docker's record of a container in ${storage.root}`);
+    }
+  }
+
+  async hasVolume(name: string): Promise<boolean> {
+    return (await this.#get(`/volumes/${encodeURIComponent(name)}`)).status !== NOT_FOUND;
   }
 
   async image(reference: string): Promise<Image | undefined> {

@@ -109,6 +109,8 @@ export interface Container {
   health?: string;
   /** Run with `--rm`: Docker deletes it when it stops, so it can be neither kept nor brought back. */
   autoRemove: boolean;
+  /** Docker's words, where its last start failed. */
+  startError?: string;
   /** The containers, by name or id, that must run before it can start. */
   dependsOn: string[];
   config: ContainerSettings;
@@ -143,6 +145,7 @@ export interface Daemon {
   experimental: boolean;
   runtimes: string[];
   defaultRuntime: string;
+  storage: { root: string; driver: string; remapsUsers: boolean; inContainerd: boolean };
 }
 
 /** Enough to put a container back as it was. Made by `formerOf`. */
@@ -152,6 +155,8 @@ export interface FormerContainer {
   restart: RestartPolicy;
   /** The volumes that its successor inherits, wherever that declares nothing else. */
   volumes: Mount[];
+  /** For an original, the ids of the containers that stopped because it was set aside. */
+  guests?: string[];
 }
 
 /** One change of the container that bears a name. Stored in the intent, and holds secrets. */
@@ -169,6 +174,13 @@ export interface ContainerStep {
   keepBefore: boolean;
   /** On release, the kept original: the `before` of the step that set it aside. */
   original?: FormerContainer;
+  /** Volumes that an earlier container of this name left behind, and that are mounted again. */
+  returning?: Mount[];
+  /** Another container takes a port, an address, a volume or a device that `before` has. */
+  handsOver?: boolean;
+  /** It gives up a port that no container takes; or it takes one that a service has now. */
+  freesPort?: boolean;
+  awaitsPort?: boolean;
 }
 
 /** On each container that we make: the token of the step that made it. */

@@ -17,6 +17,8 @@ export interface Disruption {
   returns?: Return;
   /** It stops because a module was left out, which may be a mistake. */
   omitted?: boolean;
+  /** Docker comes back with other storage, and so without its containers, images and volumes. */
+  hidesData?: boolean;
   /** It needs the real systemd, Docker or kernel, which `--root` never touches. */
   skipped?: boolean;
 }
@@ -31,11 +33,11 @@ export function keyOfDisruption({ target, action }: Disruption): string {
 }
 
 export function levelOf(
-  disruptions: readonly Pick<Disruption, "action" | "collateral" | "omitted">[],
+  disruptions: readonly Pick<Disruption, "action" | "collateral" | "omitted" | "hidesData">[],
 ): Level {
   let highest: Level = "none";
-  for (const { action, collateral, omitted } of disruptions) {
-    const isCutover = collateral || omitted || action === "reboot";
+  for (const { action, collateral, omitted, hidesData } of disruptions) {
+    const isCutover = collateral || omitted || hidesData || action === "reboot";
     const level = action === "reload" ? "reload" : isCutover ? "cutover" : "restart";
     if (exceeds(level, highest)) highest = level;
   }

@@ -1,6 +1,6 @@
 import type { Bytes } from "./bytes.ts";
 import type { Consumer, Reaction } from "./consumer.ts";
-import type { ContainerStep } from "./container.ts";
+import type { ContainerStep, Mount } from "./container.ts";
 import type { Disruption } from "./disruption.ts";
 import type { Handover } from "./groundwork.ts";
 import type { ConsumerRecord, EditMemory, ModuleFailure } from "./ledger.ts";
@@ -87,6 +87,8 @@ export interface Action {
   /** The known program that it runs, and the keys of its configuration that change. */
   program?: { name: string; keys: string[] };
   container?: ContainerStep;
+  /** Docker starts again with other storage. */
+  movesStorage?: boolean;
   skipped?: boolean;
 }
 
@@ -94,6 +96,9 @@ export interface Action {
 export interface Restorable {
   units: string[];
   containers: string[];
+  /** The containers that we stop beforehand, and those that only an undo can start again. */
+  stopFirst?: string[];
+  lost?: string[];
 }
 
 /** How far an intent has got. Each is durable before what it announces begins. */
@@ -113,6 +118,8 @@ export type Progress =
   | { event: "prepared"; target: string }
   | { event: "acting"; target: string; undoing: boolean; boot?: string; restore: Restorable }
   | { event: "acted"; target: string; undoing: boolean; instance?: string; container?: MadeContainer }
+  /** By target, whether each container that the group disturbed was running afterwards. */
+  | { event: "seen"; group: string; running: Record<string, boolean> }
   /** The scripts of its package did not disturb it after all. */
   | { event: "spared"; target: string }
   /** A setting is about to be changed. */
@@ -159,6 +166,7 @@ export interface Editing {
 interface MadeContainer {
   id: string;
   settings: string;
+  volumes?: Mount[];
 }
 
 /** The edits of a file that took effect, in order. */

@@ -1,4 +1,5 @@
 import type { Consumer, Reaction } from "./consumer.ts";
+import type { Mount } from "./container.ts";
 import type { Groundwork } from "./groundwork.ts";
 import type { Stamp } from "./node.ts";
 import type { FormatName, Part } from "./part.ts";
@@ -21,6 +22,8 @@ export interface Ledger {
   shared: Map<string, EditMemory>;
   /** Folders that we made only to hold something. Each goes when it is empty and unclaimed. */
   folders: Set<string>;
+  /** By a container's name: the volume that it last had at each place, where no declaration named one. */
+  volumes: Map<string, Mount[]>;
   /** By target. */
   consumers: Map<string, ConsumerRecord>;
 }
@@ -107,7 +110,12 @@ export interface ContainerRecord {
   settings?: string;
   fields: string[];
   /** The one that was there first. While its id is `id`, it has only been adopted. */
-  original?: { id: string; running: boolean; restart: string };
+  original?: { id: string; running: boolean; restart: string; guests?: string[] };
+  /** Where Docker kept it, and its volumes that no declaration names. */
+  storage?: string;
+  volumes?: Mount[];
+  /** A change of ours left it stopped, which is nobody's drift. */
+  leftDown?: boolean;
 }
 
 export interface SettingRecord {
@@ -144,6 +152,7 @@ export function emptyLedger(key: string): Ledger {
     claims: new Map(),
     shared: new Map(),
     folders: new Set(),
+    volumes: new Map(),
     consumers: new Map(),
   };
 }

@@ -35,6 +35,11 @@ export interface Live {
   containers: readonly Container[];
   /** By id: those of the containers that we did not make. */
   images: ReadonlyMap<string, Image>;
+  /** The ids of the named containers that were asked to stop. */
+  askedToStop?: ReadonlySet<string>;
+  /** After a survey: the remembered volumes that someone has deleted, and the ports that are listened on. */
+  deletedVolumes?: ReadonlySet<string>;
+  listening?: ReadonlySet<string>;
   systemdTrouble?: Trouble;
   dockerTrouble?: Trouble;
 }

@@ -5,6 +5,7 @@ import {
   lastEvent,
   modulesOfGroup,
   nameOfGroup,
+  stepsOfGroups,
   type Action,
   type Group,
   type Intent,
@@ -14,6 +15,8 @@ import type { ClaimRecord, Ledger } from "../model/ledger.ts";
 import { RAN } from "../model/observation.ts";
 import { operationsOf, type Step } from "../model/step.ts";
 import { CONTESTED_REVERTS } from "./claims/ownership.ts";
+import { rememberVolumes } from "./containers/volumes.ts";
+import { containersSeen } from "./progress.ts";
 import { groundworkAfter } from "./handover.ts";
 import { leftDownBy, recordStoppedAlong } from "./left-down.ts";
 import { editFile, forgetParts } from "./disk/shared-edit.ts";
@@ -32,6 +35,7 @@ export function ledgerAfter(before: Ledger, intent: Intent, events: readonly Pro
     claims: new Map(before.claims),
     shared: new Map(before.shared),
     folders: new Set(before.folders),
+    volumes: new Map(before.volumes),
     consumers: new Map([...before.consumers, ...intent.consumers]),
   };
   const groups = intent.stages.flat();
@@ -43,6 +47,7 @@ export function ledgerAfter(before: Ledger, intent: Intent, events: readonly Pro
   });
   for (const step of taken.toSorted((a, b) => Number(!a.record) - Number(!b.record)))
     recordStep(ledger, step, intent, events);
+  recordContainers(ledger, groups, events);
   recordMemories(ledger, groups, taken, events);
   recordDeclarations(ledger, before, intent, undone);
   for (const group of groups) {
@@ -87,6 +92,25 @@ function asMade(record: ClaimRecord, target: string, events: readonly Progress[]
     ...record,
     ...lastEvent(events, "acted", (event) => event.target === target && !event.undoing)?.container,
   };
+}
+
+/** Notes each container's volumes, which outlast it, and the containers that are down by our own doing. */
+function recordContainers(ledger: Ledger, groups: readonly Group[], events: readonly Progress[]): void {
+  const steps = stepsOfGroups(groups);
+  for (const { step } of operationsOf(steps, "container"))
+    rememberVolumes(ledger, step.name, step.before?.volumes);
+  for (const { id } of steps) {
+    const record = ledger.claims.get(id)?.record;
+    if (record?.primitive === "container") rememberVolumes(ledger, record.name, record.volumes);
+  }
+  for (const [target, isRunning] of containersSeen(events)) {
+    const holding = ledger.claims.get(target);
+    if (holding?.record.primitive === "container")
+      ledger.claims.set(target, {
+        ...holding,
+        record: { ...holding.record, leftDown: !isRunning || undefined },
+      });
+  }
 }
 
 function recordMemories(

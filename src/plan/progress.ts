@@ -1,4 +1,5 @@
 // What an intent did, read from its events.
+import type { Disruption } from "../model/disruption.ts";
 import { GROUNDWORK } from "../model/groundwork.ts";
 import {
   failureOf,
@@ -59,12 +60,33 @@ function closingOf(events: readonly Progress[], group: Group): (Progress & { eve
 export function disruptionsMade({ stages }: Intent, events: readonly Progress[]): PlannedDisruption[] {
   const begun = new Set(events.flatMap((event) => (event.event === "acting" ? event.target : [])));
   for (const event of events) if (event.event === "spared") begun.delete(event.target);
+  const running = containersSeen(events);
   return stages.flat().flatMap((group) =>
     group.actions.flatMap(({ target, skipped, disruptions, modules }) => {
       const isMade = skipped ? !failureOf(events, group) : begun.has(target);
-      return isMade ? disruptions.map((disruption) => ({ ...disruption, modules })) : [];
+      return isMade
+        ? disruptions.map((disruption) => ({
+            ...asSeen(disruption, running.get(disruption.target)),
+            modules,
+          }))
+        : [];
     }),
   );
+}
+
+/** By target, whether each container that was disturbed ran when we last looked. */
+export function containersSeen(events: readonly Progress[]): Map<string, boolean> {
+  return new Map(events.flatMap((event) => (event.event === "seen" ? Object.entries(event.running) : [])));
+}
+
+/** A container's fate as it turned out, where that is not what the plan said. */
+function asSeen(disruption: Disruption, isRunning: boolean | undefined): Disruption {
+  const { action, returns, collateral } = disruption;
+  if (isRunning === false && action !== "stop")
+    return { ...disruption, action: "stop", returns: returns && "never" };
+  return isRunning && collateral && returns === "never"
+    ? { ...disruption, action: "restart", returns: "restored" }
+    : disruption;
 }
 
 export function statusesAfter({ stages }: Intent, events: readonly Progress[]): ModuleStatus[] {

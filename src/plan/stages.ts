@@ -2,6 +2,7 @@ import { groupBy } from "../model/group-by.ts";
 import type { Action, Group } from "../model/intent.ts";
 import type { Step } from "../model/step.ts";
 import type { Draft } from "./claims/draft.ts";
+import { mayMovePorts } from "./containers/exclusive.ts";
 import type { Needs } from "./needs.ts";
 
 /** Sets of modules, which can only grow. */
@@ -90,6 +91,16 @@ function boundTogether(
   }
   for (const { modules } of actions) join(modules);
   join(acting.filter(({ verb }) => verb === "reboot").flatMap(({ modules }) => modules));
+  const isOfContainer = ({ consumer }: Action): boolean => consumer.type === "container";
+  const joinWith = (leads: readonly Action[], isPartner: (action: Action) => boolean): void => {
+    if (leads.length > 0) join([...leads, ...acting.filter(isPartner)].flatMap(({ modules }) => modules));
+  };
+  const passing = acting.filter(({ container }) => container?.freesPort ?? container?.awaitsPort);
+  if (acting.some(mayMovePorts)) joinWith(passing, mayMovePorts);
+  joinWith(
+    acting.filter(({ movesStorage }) => movesStorage),
+    isOfContainer,
+  );
   return bound;
 }
 
@@ -126,7 +137,10 @@ function layersOf(edges: ReadonlyMap<string, ReadonlySet<string>>): string[][] |
   return layers;
 }
 
-/** A restart that takes others with it goes first, since that pays what those owe. Then by module, services first. */
+/**
+ * A restart that takes others with it goes first, since that pays what those owe. Then by module, services first.
+ * No container is made before Docker has its new storage, or takes a port before the services have given it up.
+ */
 function inOrder(actions: readonly Action[], modules: readonly string[]): Action[] {
   const reach = ({ verb, disruptions }: Action): number =>
     verb === "restart" ? Math.max(disruptions.length, 1) : 1;
@@ -134,5 +148,8 @@ function inOrder(actions: readonly Action[], modules: readonly string[]): Action
     const own = consumer.modules.map((name) => modules.indexOf(name)).filter((index) => index >= 0);
     return own.length > 0 ? Math.min(...own) : modules.indexOf(causes[0] ?? "");
   };
-  return actions.toSorted((a, b) => reach(b) - reach(a) || position(a) - position(b));
+  const awaitsPort = actions.some(({ container }) => container?.awaitsPort);
+  const turn = (action: Action): number =>
+    action.movesStorage ? 0 : awaitsPort && mayMovePorts(action) ? 1 : 2;
+  return actions.toSorted((a, b) => turn(a) - turn(b) || reach(b) - reach(a) || position(a) - position(b));
 }

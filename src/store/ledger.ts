@@ -33,6 +33,7 @@ export function readLedger(files: Files): Ledger | undefined {
       claims: new Map(Object.entries(stored.claims)),
       shared: new Map(Object.entries(stored.shared)),
       folders: new Set(stored.folders),
+      volumes: new Map(Object.entries(stored.volumes ?? {})),
       consumers: new Map(Object.entries(stored.consumers)),
     }
   );
@@ -46,6 +47,7 @@ export async function writeLedger(files: Files, ledger: Ledger): Promise<void> {
     claims: Object.fromEntries(ledger.claims),
     shared: Object.fromEntries(ledger.shared),
     folders: [...ledger.folders],
+    volumes: Object.fromEntries(ledger.volumes),
     consumers: Object.fromEntries(ledger.consumers),
   };
   await writePrivate(files, new Map([[LEDGER, seal(JSON.stringify(stored))]]));

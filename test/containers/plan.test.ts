@@ -3,7 +3,6 @@ import { bytesOfText } from "../../src/model/bytes.ts";
 import { VOLUMES_LABEL, type Mount } from "../../src/model/container.ts";
 import { formerOf, lostSettings, mountsAfter } from "../../src/plan/containers/adoption.ts";
 import {
-  guestsOf,
   restorable,
   runtimeBlast,
   wokenByRestart,
@@ -11,6 +10,7 @@ import {
 } from "../../src/plan/containers/blast.ts";
 import { declaredFields, differences, settingsOf } from "../../src/plan/containers/differences.ts";
 import { environmentOf } from "../../src/plan/containers/environment.ts";
+import { guestsOf } from "../../src/plan/containers/guests.ts";
 import { inspected } from "./inspected.ts";
 import { specOf } from "./lowering.ts";
 
@@ -168,7 +168,7 @@ describe("the blast of the runtime", () => {
   });
 
   test("a container's guests are those in its network", () => {
-    expect(guestsOf(inspected("no"), all).map(({ name }) => name)).toEqual(["needs-no"]);
+    expect(guestsOf("no", all, "restart").map(({ container }) => container.name)).toEqual(["needs-no"]);
   });
 });
 

@@ -7,49 +7,107 @@ import {
   type ContainerSpec,
   type ContainerStep,
   type FormerContainer,
+  type Mount,
 } from "../../model/container.ts";
 import { Failure } from "../../model/diagnostic.ts";
-import { mountsAfter } from "../../plan/containers/adoption.ts";
+import { formerOf, mountsAfter } from "../../plan/containers/adoption.ts";
 import { differences } from "../../plan/containers/differences.ts";
+import { stopContainers } from "./restore.ts";
 
-const CREATION_POLL_MS = 200;
+const POLL_MS = 200;
 const CREATION_POLLS = 50;
+const PORT_POLLS = 25;
 
 /**
  * Puts the step's container in place of the one that was there, which is set aside, stopped, until
  * `finishContainer` or `undoContainer`. With no spec, the kept original takes the place, if there is one.
  */
-export async function replaceContainer(docker: Docker, step: ContainerStep): Promise<void> {
+export async function replaceContainer(
+  docker: Docker,
+  step: ContainerStep,
+  guests: readonly string[] = [],
+): Promise<void> {
+  const { id, original } = await makeWay(docker, step, guests);
+  if (id !== undefined) await oncePortsAreFree(step.awaitsPort, () => docker.start(id));
+  else if (original !== undefined && step.original) {
+    const as = step.original;
+    await oncePortsAreFree(step.awaitsPort, () => reinstate(docker, original.id, step.name, as));
+  }
+}
+
+/** All of a replacement but the start. Gives the new container's id, or the original that is to return. */
+export async function makeWay(
+  docker: Docker,
+  step: ContainerStep,
+  guests: readonly string[],
+): Promise<{ id?: string; original?: Container }> {
   const { before, original, made, stranger } = await survey(docker, step);
   if (stranger !== undefined && (step.spec ?? original) !== undefined) throw inTheWay(step.name);
+  if (step.original && original === undefined)
+    throw new Failure(
+      "ContainerGone",
+      `someone has removed the original of container ${step.name} since the plan`,
+    );
   for (const { name } of step.spec?.networks ?? []) await docker.ensureNetwork(name);
 
   if (before !== undefined) await rename(docker, before, asideName(step.name, before.id, step.keepBefore));
   // Made before the old one stops: a spec that Docker refuses then stops nothing, and the volumes of
   // a `--rm` container are in use, and so spared, when Docker deletes it.
   const id = step.spec && (await make(docker, step, step.spec, made));
+  await stopContainers(docker, guests);
   if (before !== undefined) await retire(docker, before);
-
-  if (id !== undefined) await docker.start(id);
-  else if (original !== undefined && step.original)
-    await reinstate(docker, original, step.name, step.original);
+  return { id, original };
 }
 
-/** Brings back the former container, with its name, restart policy and running state. */
-export async function undoContainer(docker: Docker, step: ContainerStep): Promise<void> {
-  const { before, original, made, stranger } = await survey(docker, step);
-  if (made !== undefined) await discard(docker, made);
+/**
+ * Takes away what the step put in place, and gives the anonymous volumes that only it had. Where the former
+ * container is gone, one that runs is left: it is all that there is.
+ */
+export async function withdrawContainer(docker: Docker, step: ContainerStep): Promise<Mount[]> {
+  const { before, original, made } = await survey(docker, step);
+  if (step.before && before === undefined && (made ?? original)?.status === "running") return [];
   if (original !== undefined) {
     await retire(docker, original);
     await rename(docker, original, asideName(step.name, original.id, true));
   }
-  if (step.before === undefined) return;
+  if (made === undefined) return [];
+  await discard(docker, made);
+  const inherited = new Set(inheritedBy(step).map(({ source }) => source));
+  return made.startedAt ? formerOf(made).volumes.filter(({ source }) => !inherited.has(source)) : [];
+}
+
+/** Brings back the former container, with its name, restart policy and running state. */
+export async function undoContainer(docker: Docker, step: ContainerStep): Promise<void> {
+  await withdrawContainer(docker, step);
+  const as = step.before;
+  if (as === undefined) return;
+  const { before, stranger } = await survey(docker, step);
   if (before === undefined) {
     const message = `the former container ${step.name} cannot be brought back: it was run with --rm, or someone removed it`;
     throw new Failure("ContainerGone", message);
   }
   if (stranger !== undefined) throw inTheWay(step.name);
-  await reinstate(docker, before, step.name, step.before);
+  await oncePortsAreFree(step.freesPort, () => reinstate(docker, before.id, step.name, as));
+}
+
+/** A service that was reloaded closes its old ports a moment after the reload has returned. */
+async function oncePortsAreFree(
+  isHandedOver: boolean | undefined,
+  start: () => Promise<void>,
+): Promise<void> {
+  for (let polls = 0; ; polls++) {
+    try {
+      return await start();
+    } catch (error) {
+      const isBusy = error instanceof Failure && error.message.includes("address already in use");
+      if (!isHandedOver || !isBusy || polls === PORT_POLLS) throw error;
+    }
+    await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+  }
+}
+
+function inheritedBy({ returning = [], before }: ContainerStep): Mount[] {
+  return [...returning, ...(before?.volumes ?? [])];
 }
 
 /** Removes the container that was set aside, without its volumes, unless it is the original. */
@@ -121,7 +179,7 @@ async function create(docker: Docker, step: ContainerStep, spec: ContainerSpec):
     [STEP_LABEL]: step.token,
     [VOLUMES_LABEL]: JSON.stringify(named.map(({ target }) => target)),
   };
-  const volumes = mountsAfter(spec, step.before?.volumes ?? []);
+  const volumes = mountsAfter(spec, inheritedBy(step));
   for (let polls = 0; ; polls++) {
     try {
       return await docker.create({
@@ -136,7 +194,7 @@ async function create(docker: Docker, step: ContainerStep, spec: ContainerSpec):
       if (!isConflict || polls === CREATION_POLLS) throw error;
     }
     // The daemon may still be making the one that a killed run asked for: its name is taken before it can be seen.
-    await new Promise((resolve) => setTimeout(resolve, CREATION_POLL_MS));
+    await new Promise((resolve) => setTimeout(resolve, POLL_MS));
     const { made, stranger } = await survey(docker, step);
     if (made !== undefined) return made.id;
     if (stranger !== undefined) throw inTheWay(step.name);
@@ -154,15 +212,12 @@ async function discard(docker: Docker, container: Container): Promise<void> {
   await docker.remove(container.id);
 }
 
-async function reinstate(
-  docker: Docker,
-  container: Container,
-  name: string,
-  as: FormerContainer,
-): Promise<void> {
-  await rename(docker, container, name);
-  if (container.config.restart !== as.restart) await docker.setRestartPolicy(container.id, as.restart);
-  if (as.running && !container.running) await docker.start(container.id);
+async function reinstate(docker: Docker, id: string, name: string, as: FormerContainer): Promise<void> {
+  for (const container of await docker.containers([id])) {
+    await rename(docker, container, name);
+    if (container.config.restart !== as.restart) await docker.setRestartPolicy(id, as.restart);
+    if (as.running && !container.running) await docker.start(id);
+  }
 }
 
 async function rename(docker: Docker, container: Container, name: string): Promise<void> {

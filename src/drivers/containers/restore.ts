@@ -9,16 +9,23 @@ const POLL_MS = 250;
 /**
  * Waits for the daemon, then starts those of these containers that are not running, and gives their names.
  * One that is gone is passed over. One that will not start is reported after all the others were tried.
+ * Where they are the guests of a `host`, one that started before it has the old namespaces, and is restarted.
  */
-export async function restoreContainers(docker: Docker, ids: readonly string[]): Promise<string[]> {
+export async function restoreContainers(
+  docker: Docker,
+  ids: readonly string[],
+  host?: string,
+): Promise<string[]> {
   if (ids.length === 0) return [];
   await waitForDaemon(docker);
   const started: string[] = [];
   const refusals: string[] = [];
-  for (const { id, name, running } of inStartOrder(await docker.containers(ids))) {
-    if (running) continue;
+  const [{ startedAt: since = "" } = {}] = host === undefined ? [] : await docker.containers([host]);
+  for (const { id, name, running, startedAt = "" } of inStartOrder(await docker.containers(ids))) {
+    const isCutOff = Date.parse(startedAt) < Date.parse(since);
+    if (running && !isCutOff) continue;
     try {
-      await docker.start(id);
+      await (running ? docker.restart(id) : docker.start(id));
       started.push(name);
     } catch (error) {
       if (!(error instanceof Failure) || error.reason === "DockerUnavailable") throw error;
@@ -27,6 +34,12 @@ export async function restoreContainers(docker: Docker, ids: readonly string[]):
   }
   if (refusals.length > 0) throw new Failure("RestoreFailed", refusals.join("\n"));
   return started;
+}
+
+/** Stops each before those that it depends on, so that none is killed before its grace period. */
+export async function stopContainers(docker: Docker, ids: readonly string[]): Promise<void> {
+  if (ids.length === 0) return;
+  for (const { id } of inStartOrder(await docker.containers(ids)).toReversed()) await docker.stop(id);
 }
 
 /** The daemon answers only after it has started the containers that return by themselves. */

@@ -1,13 +1,10 @@
-import { replaceContainer } from "../../drivers/containers/replace.ts";
 import { systemOf } from "../../drivers/controls.ts";
 import { isBlind } from "../../model/consumer.ts";
-import type { ContainerStep } from "../../model/container.ts";
 import type { Action } from "../../model/intent.ts";
 import { fateOfDocker } from "../../plan/consumers/blast.ts";
-import { settingsOf } from "../../plan/containers/differences.ts";
-import { nameOfTarget } from "../../plan/step-names.ts";
 import { DOCKER_TARGET, DOCKER_UNIT } from "../../programs/docker.ts";
 import { programNamed } from "../../programs/index.ts";
+import { replace } from "./containers.ts";
 import { controlFor, disturb, recordActed, restoreCollateral } from "./disturb.ts";
 import { reloadBeforeRestart } from "./docker-reload.ts";
 import {
@@ -18,7 +15,7 @@ import {
   refuseIfUntouched,
   unplannedStops,
 } from "./recheck.ts";
-import { Stale, type Run } from "./run.ts";
+import type { Run } from "./run.ts";
 import { precedes, type Written } from "./written.ts";
 
 /** Takes one action, or finishes one that a killed run began. */
@@ -115,21 +112,4 @@ async function watch(
   const instance = written[target];
   if (instance === undefined || instance === planned) return;
   if (reaction !== "none") await run.record({ event: "owed", target, instance, because });
-}
-
-async function replace(run: Run, action: Action, step: ContainerStep): Promise<void> {
-  const { docker } = systemOf(run.host);
-  const { target } = action;
-  run.listener.progress(`${step.spec ? "Making" : "Removing"} ${nameOfTarget(action)}`);
-  if (!run.progressOn(target, false).begun) {
-    const [there] = await docker.containers([step.name]);
-    if (there?.id !== step.before?.id || (there?.running && !step.before?.running)) {
-      throw new Stale(`someone changed container ${step.name} since the plan`);
-    }
-    await run.record({ event: "acting", target, undoing: false, restore: NO_BLAST.restore });
-  }
-  await replaceContainer(docker, step);
-  const [made] = step.spec ? await docker.containers([step.name]) : [];
-  const container = made && { id: made.id, settings: run.fingerprint.value(settingsOf(made)) };
-  await run.record({ event: "acted", target, undoing: false, instance: made?.startedAt, container });
 }

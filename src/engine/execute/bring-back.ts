@@ -1,6 +1,4 @@
 // The second half of an undo: once the files are as they were, each consumer must run as it did.
-import { undoContainer } from "../../drivers/containers/replace.ts";
-import { systemOf } from "../../drivers/controls.ts";
 import { isBlind, type Reaction } from "../../model/consumer.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import { lastEvent, type Action } from "../../model/intent.ts";
@@ -8,6 +6,7 @@ import type { UnitAction } from "../../model/unit.ts";
 import { nameOfTarget } from "../../plan/step-names.ts";
 import { isSocket } from "../../plan/units/sockets.ts";
 import { prepareDocker } from "./actions.ts";
+import { bringContainerBack } from "./containers.ts";
 import { controlFor, disturb, recordActed, restoreCollateral } from "./disturb.ts";
 import { activatedBy, blastNow, leftRunning, NO_BLAST, unplannedStops } from "./recheck.ts";
 import { hasDied, revive } from "./revive.ts";
@@ -64,7 +63,7 @@ async function bringBack(run: Run, action: Action, takenBack: TakenBack): Promis
   const { verb, target, reaction, because } = action;
   if (run.progressOn(target, true).done) return;
   if (verb === "reboot") return oweIfRestarted(run, action, takenBack);
-  if (verb === "replace") return bringContainerBack(run, action);
+  if (verb === "replace") return bringContainerBack(run, action, takenBack.wasWritten);
   // A boot may have loaded a write that others have since replaced, leaving no sign of it.
   const mayHaveDiedOfWrites = takenBack.wasWritten || run.hasBooted();
   if (mayHaveDiedOfWrites && (await hasDied(run, action))) await revive(run, action, true);
@@ -87,12 +86,6 @@ async function oweIfRestarted(run: Run, action: Action, takenBack: TakenBack): P
   if (takenBack.written[MACHINE] !== run.intent.occasion.boot) return;
   const found = await find(run, action, takenBack);
   if (isUpAgain(action, found, takenBack)) await oweAfterUndo(run, action, found.instance, "restart");
-}
-
-async function bringContainerBack(run: Run, action: Action): Promise<void> {
-  if (!isBegun(run, action) || action.container === undefined) return;
-  await undoContainer(systemOf(run.host).docker, action.container);
-  await recordActed(run, action, true);
 }
 
 async function find(run: Run, action: Action, { written, wasWritten }: TakenBack): Promise<Found> {

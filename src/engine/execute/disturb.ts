@@ -1,5 +1,5 @@
 import { COMMAND_TIMEOUT_MS, demand } from "../../drivers/command.ts";
-import { restoreContainers } from "../../drivers/containers/restore.ts";
+import { restoreContainers, stopContainers } from "../../drivers/containers/restore.ts";
 import { controlOf, showUnit, systemOf, type Control } from "../../drivers/controls.ts";
 import { provingNginxReload } from "../../drivers/nginx.ts";
 import { Failure } from "../../model/diagnostic.ts";
@@ -39,6 +39,7 @@ export async function disturb(
   await run.record({ event: "acting", target, undoing, restore: { ...restore, units } });
   if (verb === "stop" || units.length + restore.containers.length > 0) run.survey = undefined;
   if (verb === "reload") return reload(run, action, control);
+  if (restore.stopFirst) await stopContainers(systemOf(run.host).docker, restore.stopFirst);
   // A unit that has used up its starts refuses even a repaired one. Docker's allows three a minute.
   if (consumer.type === "unit" && verb !== "stop") {
     const socket = consumer.name.replace(/\.service$/, ".socket");
@@ -77,12 +78,10 @@ async function reload(run: Run, { program, consumer }: Action, control: Control)
  */
 export async function restoreCollateral(
   run: Run,
-  { target, disruptions }: Action,
+  { target, disruptions, consumer }: Action,
   undoing: boolean,
 ): Promise<void> {
-  const recorded = run.events.flatMap((event) =>
-    event.event === "acting" && event.target === target ? event.restore : [],
-  );
+  const recorded = recordedFor(run, target);
   const staysDown = new Set(
     disruptions.filter(({ returns }) => returns === "never").map((each) => each.target),
   );
@@ -91,13 +90,23 @@ export async function restoreCollateral(
   );
   const dockerStaysDown =
     !undoing && disruptions.some((each) => each.target === DOCKER_TARGET && each.action === "stop");
-  const containers = dockerStaysDown ? [] : [...new Set(recorded.flatMap((each) => each.containers))];
+  const lost = undoing ? [] : recorded.flatMap((each) => each.lost ?? []);
+  const stopped = new Set(dockerStaysDown ? [] : recorded.flatMap((each) => each.containers));
+  const containers = [...stopped].filter((id) => !lost.includes(id));
   if (units.length + containers.length === 0) return;
   run.listener.progress("Starting what stopped with it");
   const refusals = await restoreUnits(run, units);
-  await restoreContainers(systemOf(run.host).docker, containers);
+  const host = consumer.type === "container" ? consumer.name : undefined;
+  await restoreContainers(systemOf(run.host).docker, containers, host);
   run.survey = undefined;
   if (refusals.length > 0) throw new Failure("RestoreFailed", refusals.join("\n"));
+}
+
+/** What each job on the target was about to take down. */
+export function recordedFor({ events }: Run, target: string): Restorable[] {
+  return events.flatMap((event) =>
+    event.event === "acting" && event.target === target ? event.restore : [],
+  );
 }
 
 async function restoreUnits({ host }: Run, names: readonly string[]): Promise<string[]> {

@@ -2,8 +2,10 @@ import { finishContainer } from "../../drivers/containers/replace.ts";
 import { systemOf } from "../../drivers/controls.ts";
 import { modulesOfGroup, nameOfGroup, type Group } from "../../model/intent.ts";
 import { counted } from "../../model/wording.ts";
+import { makesWay } from "../../plan/containers/exclusive.ts";
 import { act, prepareDocker } from "./actions.ts";
 import { validateFiles } from "./candidates.ts";
+import { lookAtContainers, restoreOriginalsGuests, stopWhatGoes } from "./containers.ts";
 import { endInterim } from "./docker-reload.ts";
 import { layGroundwork } from "./groundwork.ts";
 import { pullImages, pullsLate } from "./pulls.ts";
@@ -42,6 +44,7 @@ export async function execute(run: Run, isResumed: boolean): Promise<void> {
     );
     await finishGroups(run, stage, open.filter(reboots));
     for (const group of groups) await discardFormerContainers(run, group);
+    for (const group of groups) await restoreOriginalsGuests(run, group);
   }
 }
 
@@ -103,13 +106,17 @@ async function finishGroups(run: Run, stage: number, groups: readonly Group[]): 
   }
   for (const [group, own] of watched) {
     for (const each of own) await run.attempt(group, () => each.verify());
+    await run.attempt(group, () => lookAtContainers(run, group, false));
     if (run.hasFailed(group)) await undo(run, stage, group);
   }
   const done = [...watched.keys()].filter((group) => !run.hasFailed(group));
   await run.record(...done.map((group) => ({ event: "closed" as const, group: nameOfGroup(group) })));
 }
 
-/** Reloads come first: they stop nothing, and a pull may need the trust that one of them loads. */
+/**
+ * Reloads come first: they stop nothing, and a pull may need the trust that one of them loads. But a service
+ * that is reloaded may want a container's port, so then only Docker's own reload comes before that container's stop.
+ */
 async function disturbGroup(run: Run, group: Group, written: Written): Promise<void> {
   const { actions } = group;
   await followWrites(run, group);
@@ -117,10 +124,18 @@ async function disturbGroup(run: Run, group: Group, written: Written): Promise<v
   for (const action of actions)
     if (!run.progressOn(action.target, false).done && (await hasDied(run, action)))
       await revive(run, action, false);
-  for (const action of actions) if (action.verb === "reload") await act(run, action, written);
+  const reloads = actions.filter(({ verb }) => verb === "reload");
+  const isMakingWay = actions.some((action) => makesWay(action, actions));
+  for (const action of reloads)
+    if (!isMakingWay || action.program?.name === "docker") await act(run, action, written);
   for (const action of actions) await prepareDocker(run, action, false);
   if (pullsLate(group)) await pullImages(run, group);
-  for (const action of actions) await act(run, action, written);
+  await stopWhatGoes(run, group);
+  for (const action of new Set([...reloads, ...actions])) {
+    await act(run, action, written);
+    // The images that were pulled are in the former storage.
+    if (action.movesStorage && action.verb !== "reboot") await pullImages(run, group);
+  }
   await reboot(run, actions, written[MACHINE], false);
   requireKernelArguments(run, group);
   const unsure = actions.filter((action) => hasDriftedInput(run, action));

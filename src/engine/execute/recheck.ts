@@ -17,6 +17,7 @@ import {
   type Running,
 } from "../../plan/consumers/blast.ts";
 import { restorable } from "../../plan/containers/blast.ts";
+import { guestDisruptions, guestsOf } from "../../plan/containers/guests.ts";
 import { openFile, partStamp } from "../../plan/disk/shared-edit.ts";
 import { nameOfTarget } from "../../plan/step-names.ts";
 import { isSocket } from "../../plan/units/sockets.ts";
@@ -33,11 +34,10 @@ export interface Blast {
 export const NO_BLAST: Blast = { collateral: [], restore: { units: [], containers: [] } };
 
 /** What else the job would disturb now. */
-export async function blastNow(
-  run: Run,
-  { consumer, target }: Action,
-  verb: UnitAction | "reboot",
-): Promise<Blast> {
+export async function blastNow(run: Run, action: Action, verb: UnitAction | "reboot"): Promise<Blast> {
+  const { consumer, target, movesStorage } = action;
+  if (consumer.type === "container" && (verb === "restart" || verb === "stop"))
+    return guestsNow(run, action, verb);
   if (consumer.type !== "unit" && verb !== "reboot") return NO_BLAST;
   const { clock } = run.host;
   if (run.survey === undefined || clock.now() - run.survey.at > SURVEY_LIFE_MS) {
@@ -52,7 +52,9 @@ export async function blastNow(
   }
   const { live } = run.survey;
   if (live.systemdTrouble) throw new Failure("SystemdUnavailable", live.systemdTrouble.message);
-  const running: Running = { ...live, liveRestore: live.daemon?.liveRestore === true };
+  const running: Running = { ...live, liveRestore: live.daemon?.liveRestore === true && !movesStorage };
+  // With live-restore they would run on, holding their ports, where no command can reach them.
+  const isOrphaning = movesStorage && verb !== "reboot" && live.daemon?.liveRestore;
   const collateral =
     verb === "reboot" ? collateralOfReboot(running) : collateralOf(running, consumer.name, verb);
   const stopsDocker =
@@ -65,6 +67,28 @@ export async function blastNow(
     restore: {
       units: units.map((each) => each.target.slice("service:".length)),
       containers: stopsDocker ? restorable(live.containers) : [],
+      stopFirst: isOrphaning ? live.containers.flatMap((each) => (each.running ? each.id : [])) : undefined,
+    },
+  };
+}
+
+async function guestsNow(
+  run: Run,
+  { consumer, container }: Action,
+  verb: "restart" | "stop",
+): Promise<Blast> {
+  if (container && !container.before?.running) return NO_BLAST;
+  const containers = await systemOf(run.host).docker.containers();
+  const guests = guestsOf(consumer.name, containers, container?.spec ? "recreate" : verb);
+  const idsOf = (some: typeof guests): string[] => some.map((guest) => guest.container.id);
+  return {
+    collateral: guestDisruptions(guests),
+    restore: {
+      units: [],
+      containers: idsOf(guests),
+      // A stop would delete one that was run with --rm, and a restart afterwards does not.
+      stopFirst: idsOf(guests.filter((guest) => guest.isLost || !guest.container.autoRemove)),
+      lost: idsOf(guests.filter(({ isLost }) => isLost)),
     },
   };
 }
@@ -105,7 +129,7 @@ export async function startedOnTopOf(run: Run, action: Action): Promise<string[]
   run.survey = undefined;
   const others = unplannedStops(run, await blastNow(run, action, "stop"));
   if (others.length === 0) return [];
-  const unit = await showUnit(run.host, action.consumer.name);
+  const unit = action.consumer.type === "unit" ? await showUnit(run.host, action.consumer.name) : undefined;
   const pulled = unit ? pulledInBy(unit) : [];
   return others.map((target) => nameOfTarget({ target })).filter((other) => !pulled.includes(other));
 }

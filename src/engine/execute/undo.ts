@@ -4,8 +4,10 @@ import { modulesOfGroup, nameOfGroup, type Action, type Group } from "../../mode
 import { satisfies } from "../../model/node.ts";
 import { nameOf } from "../../model/paths.ts";
 import { undeclared } from "../../plan/consumers/readers.ts";
+import { makesWay } from "../../plan/containers/exclusive.ts";
 import { concernsSystemd } from "../../plan/units/files.ts";
 import { bringBackOrOwe } from "./bring-back.ts";
+import { lookAtContainers, withdraw } from "./containers.ts";
 import { controlFor } from "./disturb.ts";
 import { rebootBackOrOwe, removeResumeUnit } from "./reboot.ts";
 import { activatedBy, leftRunning, NO_BLAST, startedOnTopOf } from "./recheck.ts";
@@ -44,7 +46,10 @@ export async function undo(run: Run, stage: number, group: Group): Promise<void>
     event.event === "undone" && event.group === nameOfGroup(group) ? event : [],
   );
   const wasWritten = !undone.some(({ idle }) => idle);
-  for (const action of actions) await attempt(() => bringBackOrOwe(run, action, { written, wasWritten }));
+  // What made way comes back last, once its ports are free again.
+  const isLast = (action: Action): number => Number(makesWay(action, actions));
+  for (const action of actions.toSorted((a, b) => isLast(a) - isLast(b)))
+    await attempt(() => bringBackOrOwe(run, action, { written, wasWritten }));
   const reboots = actions.filter(({ verb }) => verb === "reboot");
   // A boot has loaded the writes whether or not we asked for it.
   if (wasWritten && written[MACHINE] !== run.intent.occasion.boot)
@@ -54,6 +59,7 @@ export async function undo(run: Run, stage: number, group: Group): Promise<void>
   const watched = watchedOf(run, group, true);
   if (watched.length > 0) await run.host.clock.sleep(SETTLE_MS);
   for (const each of watched) await attempt(() => each.verify());
+  await attempt(() => lookAtContainers(run, group, true));
 
   const all = new Set([...undone.flatMap((event) => event.troubles), ...troubles]);
   const trouble = all.size > 0 ? `Undoing it went wrong too: ${[...all].join("\n")}` : undefined;
@@ -68,6 +74,7 @@ export async function undo(run: Run, stage: number, group: Group): Promise<void>
 /** Before its files go, since a unit or a command may need them to stop. */
 async function stopWhatWeStarted(run: Run, group: Group, action: Action): Promise<void> {
   const { verb, consumer, target } = action;
+  if (verb === "replace") return withdraw(run, action);
   const isStartedByUs = verb === "start" && run.progressOn(target, false).begun;
   if (!isStartedByUs && !isStartedByOurFiles(run, group, action)) return;
   const isRunning = (await controlFor(run, action, false).look()).instance !== undefined;

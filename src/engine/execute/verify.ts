@@ -73,7 +73,7 @@ export function watchedOf(run: Run, { actions }: Group, undoing: boolean): Watch
     );
     const shouldRun = undoing
       ? action.instance !== undefined
-      : verb !== "stop" && (verb !== "replace" || container?.spec);
+      : verb !== "stop" && (verb !== "replace" || (container?.spec ?? container?.original?.running));
     const wasStarted =
       acted?.instance !== undefined || (verb !== "reboot" && run.progressOn(target, undoing).begun);
     const isVisible = !isBlind(consumer) || (!undoing && consumer.health.length > 0);

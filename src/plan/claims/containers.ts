@@ -1,14 +1,18 @@
 import type { ContainerClaim } from "../../model/claim.ts";
-import type { Container, ContainerSpec, ContainerStep, RestartPolicy } from "../../model/container.ts";
+import type { Container, ContainerSpec, ContainerStep, Mount, RestartPolicy } from "../../model/container.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import { bytesAt, type Disk } from "../../model/disk.ts";
 import type { ContainerRecord } from "../../model/ledger.ts";
 import { altersMachine, containerId, placeOf, type Step } from "../../model/step.ts";
+import { listed } from "../../model/wording.ts";
 import { DOCKER_TARGET } from "../../programs/docker.ts";
-import { formerOf, lostSettings } from "../containers/adoption.ts";
+import { formerOf, lostSettings, mountsAfter } from "../containers/adoption.ts";
 import { refuseComposeTwin } from "../containers/compose-twin.ts";
 import { declaredFields, differences, settingsOf } from "../containers/differences.ts";
 import { environmentOf } from "../containers/environment.ts";
+import { guestsOf } from "../containers/guests.ts";
+import { nameOfStorage } from "../containers/storage.ts";
+import { volumesLeft, volumesToReturn } from "../containers/volumes.ts";
 import type { Draft, Lapsed } from "./draft.ts";
 
 /** Judges each container against its declaration. `declared` is the disk with our env files. */
@@ -39,7 +43,10 @@ function judgeContainer(draft: Draft, { spec, origin }: ContainerClaim, declared
   const known = ledger.claims.get(id)?.record as ContainerRecord | undefined;
   const environment = environmentFor(draft, spec, declared);
   const there = containerNamed(draft, name);
-  if (!there) refuseComposeTwin(name, observation.live?.containers ?? []);
+  const { containers = [], daemon, askedToStop } = observation.live ?? {};
+  if (!there) refuseComposeTwin(name, containers);
+  const storage = daemon && nameOfStorage(daemon);
+  if (!there && known && !draft.input.decisions.force.includes(origin.module)) refuseIfHidden(known, storage);
 
   const found = there && { id: there.id, running: there.running, restart: there.config.restart };
   const record: ContainerRecord = {
@@ -50,6 +57,8 @@ function judgeContainer(draft: Draft, { spec, origin }: ContainerClaim, declared
     settings: there && fingerprint.value(settingsOf(there)),
     fields: declaredFields(spec, environment),
     original: known ? known.original : found,
+    storage,
+    volumes: there && formerOf(there).volumes,
   };
   const isOriginal = there !== undefined && there.id === record.original?.id;
   // What we put into a container stays in it until it is made again.
@@ -59,14 +68,25 @@ function judgeContainer(draft: Draft, { spec, origin }: ContainerClaim, declared
   const asDeclared = skipped
     ? known?.declared === record.declared
     : there !== undefined && differing.length === 0;
-  const asWeLeft =
-    skipped || known?.id === undefined || (record.id === known.id && record.settings === known.settings);
-  const facts = { ours: known !== undefined, exists: there !== undefined, asDeclared, asWeLeft };
+  const isStoppedByHand = there && there.id === known?.id && askedToStop?.has(there.id) && !known.leftDown;
+  const isUnchanged =
+    known?.id === undefined || (record.id === known.id && record.settings === known.settings);
+  const facts = {
+    ours: known !== undefined,
+    exists: there !== undefined,
+    asDeclared: asDeclared && !isStoppedByHand,
+    asWeLeft: skipped || (isUnchanged && !isStoppedByHand),
+  };
   const proposal = { id, resource: id, facts, record, skipped: skipped || undefined };
 
   if (!asDeclared) {
     const before = there && formerOf(there);
-    const step = { name, token: tokenOf(draft, name), spec, environment, before, keepBefore: isOriginal };
+    const returning = planVolumes(draft, spec, there);
+    const token = tokenOf(draft, name);
+    const step = { name, token, spec, environment, before, keepBefore: isOriginal, returning };
+    const guests = isOriginal ? guestsOf(name, containers, "recreate").filter(({ isLost }) => isLost) : [];
+    if (record.original && guests.length > 0)
+      record.original = { ...record.original, guests: guests.map(({ container }) => container.id) };
     const lost = isOriginal ? lostByTaking(draft, { ...spec, environment }, there) : [];
     draft.propose(origin, {
       ...proposal,
@@ -78,8 +98,44 @@ function judgeContainer(draft: Draft, { spec, origin }: ContainerClaim, declared
     });
   } else if (there?.running === false) {
     const operation = { type: "run", target: id, running: true } as const;
-    draft.propose(origin, { ...proposal, operation, down: facts.ours || undefined });
+    draft.propose(origin, { ...proposal, operation, down: (facts.ours && !isStoppedByHand) || undefined });
   } else draft.propose(origin, proposal);
+}
+
+/** One that is made anew would have empty volumes, and would look healthy. */
+function refuseIfHidden({ name, id, storage: former }: ContainerRecord, storage: string | undefined): void {
+  if (id === undefined || former === undefined || storage === undefined || former === storage) return;
+  throw new Failure(
+    "StorageChanged",
+    `container ${name} and its volumes are in Docker's former storage, ${former}; put that back, or force the module to make it anew with empty volumes`,
+  );
+}
+
+/** Names the volumes that are left behind, and gives those that an earlier container left and this one gets back. */
+function planVolumes(draft: Draft, spec: ContainerSpec, there: Container | undefined): Mount[] | undefined {
+  const { ledger, observation } = draft.input;
+  if (observation.live === undefined) return undefined;
+  const returning: Mount[] = [];
+  for (const volume of volumesToReturn(ledger, spec, there)) {
+    const what = `${volume.source}, which it had at ${volume.target} before`;
+    if (observation.live.deletedVolumes?.has(volume.source ?? "")) {
+      draft.warn(`container ${spec.name} does not get back its volume ${what}: someone has deleted it`);
+    } else {
+      draft.warn(`container ${spec.name} gets back its volume ${what}`);
+      returning.push(volume);
+    }
+  }
+  if (there) warnOfVolumesLeft(draft, there, mountsAfter(spec, formerOf(there).volumes));
+  return returning.length > 0 ? returning : undefined;
+}
+
+function warnOfVolumesLeft(draft: Draft, there: Container, after: readonly Mount[]): void {
+  for (const { source, target } of volumesLeft(there, after)) {
+    draft.warn(
+      `container ${there.name} leaves its volume ${source} behind, with all that is in ${target}`,
+      "It is not deleted, and going back mounts it again.",
+    );
+  }
 }
 
 /** With no machine to look at, no env file is known to be missing. */
@@ -123,9 +179,28 @@ function releaseOf(
     );
     return { resource, verdict: "leave" };
   }
-  if (!there && !original) return { resource, verdict: "giveBack" };
+  const containers = observation.live?.containers ?? [];
+  const kept = containers.find(({ id }) => id === original?.id);
+  if (there && original && !kept) {
+    throw new Failure(
+      "OriginalGone",
+      `the original of container ${name} is gone, so nothing would take its place; to leave it running, release the module with --keep, and to be rid of it, run docker rm --force ${name} and release again`,
+    );
+  }
+  if (!there && !kept) return { resource, verdict: "giveBack" };
+  if (there) warnOfVolumesLeft(draft, there, kept?.config.volumes ?? []);
+  const guests = original?.running ? containers.filter(({ id }) => original.guests?.includes(id)) : [];
+  if (guests.length > 0)
+    draft.warn(
+      `${listed(guests.map((each) => each.name))} will start again with the original of container ${name}`,
+    );
   step.before = there && formerOf(there);
-  step.original = original && { ...original, restart: original.restart as RestartPolicy, volumes: [] };
+  step.original = original && {
+    ...original,
+    restart: original.restart as RestartPolicy,
+    volumes: [],
+    guests: guests.map(({ id }) => id),
+  };
   return { resource, verdict: "giveBack", operation: { type: "container", step, fields: [] } };
 }
 

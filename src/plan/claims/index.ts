@@ -8,10 +8,12 @@ import { keyClaims } from "./settings/accounts.ts";
 import { judgeSettings } from "./settings/index.ts";
 import { grubClaims } from "./settings/kernel.ts";
 import { judgeContainers } from "./containers.ts";
+import { settleMoves } from "./container-moves.ts";
 import { Draft } from "./draft.ts";
 import { settleFolders } from "./folders.ts";
 import { installClaims, withUnitFiles } from "./install.ts";
 import { layoutOf } from "./layout.ts";
+import { spareMounted } from "./mounted-paths.ts";
 import { releasePaths } from "./path-release.ts";
 import { judgePath, placePaths } from "./paths.ts";
 import { judgeRuns } from "./runs.ts";
@@ -59,6 +61,8 @@ export function judgeClaims(input: PlanInput): Draft {
   blockIgnoredEndpoints(draft, declared);
   judgeRuns(draft, claimsOn("run"), declared);
   judgeContainers(draft, claimsOn("container"), declared);
+  settleMoves(draft);
+  spareMounted(draft);
   shareOverrides(draft);
   return draft;
 }

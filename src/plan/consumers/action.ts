@@ -31,6 +31,8 @@ export function actionOf(
     container: lead.container?.step,
     skipped: reader.skipped || (verb === "reboot" && !scene.input.observation.live) || undefined,
   };
+  const startsDocker = verb === "reboot" || disruptions.some(({ hidesData }) => hidesData);
+  if (startsDocker && scene.running()?.newStorage) action.movesStorage = true;
   const strongest = strongestOf(changed.map(({ input }) => input.reaction));
   if (verb !== "stop" && verb !== "replace" && strength(strongest) > strength(reaction))
     action.ifStarted = strongest;

@@ -2,7 +2,7 @@ import type { Disruption } from "../../model/disruption.ts";
 import type { Live } from "../../model/observation.ts";
 import { isRunning, type Unit, type UnitAction } from "../../model/unit.ts";
 import { DOCKER_TARGET, DOCKER_UNIT } from "../../programs/docker.ts";
-import { runtimeBlast } from "../containers/blast.ts";
+import { runtimeBlast, storageBlast } from "../containers/blast.ts";
 import { unitBlast } from "../units/blast.ts";
 import { servicesInTheWay } from "../units/sockets.ts";
 
@@ -15,6 +15,8 @@ export function pulledInBy({ dependencies }: Unit): string[] {
 /** What is running, and Docker's live-restore as it will be when the daemon stops. */
 export interface Running extends Pick<Live, "units" | "daemon" | "containers"> {
   liveRestore: boolean;
+  /** The setting that gives Docker other storage when it next starts. */
+  newStorage?: string;
 }
 
 /** What else a job on a unit disturbs: other units, and the containers under a runtime among them. */
@@ -23,7 +25,10 @@ export function collateralOf(running: Running, unit: string, action: UnitAction)
   const docker = fateOfDocker([{ target: `service:${unit}`, action }, ...units]);
   if (docker === undefined || running.daemon === undefined) return units;
   const because = `${DOCKER_UNIT} ${docker}s`;
-  const containers = runtimeBlast(running.daemon, running.containers, docker, running.liveRestore, because);
+  const containers =
+    docker === "restart" && running.newStorage
+      ? storageBlast(running.containers, running.newStorage)
+      : runtimeBlast(running.daemon, running.containers, docker, running.liveRestore, because);
   return [...units, ...containers.map((each) => ({ ...each, follows: DOCKER_TARGET }))];
 }
 
@@ -35,7 +40,7 @@ export function fateOfDocker(
 }
 
 /** A reboot stops everything. This names what a person would not expect back: containers, and units that are not enabled. */
-export function collateralOfReboot({ units, daemon, containers }: Running): Disruption[] {
+export function collateralOfReboot({ units, daemon, containers, newStorage }: Running): Disruption[] {
   const because = "the machine reboots";
   const running = [...new Set(units.values())].filter(isRunning);
   const pulledIn = new Set(running.flatMap(pulledInBy));
@@ -58,7 +63,8 @@ export function collateralOfReboot({ units, daemon, containers }: Running): Disr
     });
   const stopped = [
     ...services,
-    ...(daemon ? runtimeBlast(daemon, containers, "reboot", false, because) : []),
+    ...(newStorage ? storageBlast(containers, newStorage) : []),
+    ...(daemon && !newStorage ? runtimeBlast(daemon, containers, "reboot", false, because) : []),
   ];
   return stopped.map((each) => ({ ...each, follows: "machine" }));
 }

@@ -1,5 +1,7 @@
 import type { Disruption } from "../../model/disruption.ts";
-import { collateralOf, collateralOfReboot } from "./blast.ts";
+import { DOCKER_TARGET } from "../../programs/docker.ts";
+import { guestDisruptions, guestsOf } from "../containers/guests.ts";
+import { collateralOf, collateralOfReboot, fateOfDocker } from "./blast.ts";
 import type { Demand } from "./demands.ts";
 import type { Reader } from "./readers.ts";
 import type { Scene } from "./scene.ts";
@@ -23,11 +25,19 @@ export function disruptionsOf(scene: Scene, reader: Reader, demand: Demand): Dis
   const own: Disruption[] =
     action === "start" || instance === undefined ? [] : [{ target, action, because, collateral: false }];
   if (reader.skipped) return own.map((disruption) => ({ ...disruption, skipped: true }));
+  if (running && consumer.type === "container" && action !== "start" && action !== "reload") {
+    // An original that returns is another container, which none of the guests can join.
+    const fate = demand.container && !demand.container.step.spec ? "stop" : action;
+    return [...own, ...guestDisruptions(guestsOf(consumer.name, running.containers, fate))];
+  }
   const hasJob =
     consumer.type === "unit" && verb !== "replace" && !(verb === "reload" && reader.program?.reload);
-  return running && hasJob ? [...own, ...collateralOf(running, consumer.name, verb)] : own;
+  if (!running || !hasJob) return own;
+  const all = [...own, ...collateralOf(running, consumer.name, verb)];
+  const hidesData = running.newStorage !== undefined && fateOfDocker(all) === "restart";
+  return hidesData ? all.map((each) => (each.target === DOCKER_TARGET ? { ...each, hidesData } : each)) : all;
 }
 
 function replacement({ container }: Demand): "recreate" | "stop" {
-  return (container?.step.spec ?? container?.step.original) ? "recreate" : "stop";
+  return (container?.step.spec ?? container?.step.original?.running) ? "recreate" : "stop";
 }

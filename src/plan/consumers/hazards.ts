@@ -61,6 +61,19 @@ export function obstacleTo(
   return { reason: "InputDrifted", message };
 }
 
+/** By module. A container that is made again while Docker's storage changes would start without its data. */
+export function storageObstacles(actions: readonly Action[]): [string, Obstacle][] {
+  const move = actions.find(({ movesStorage }) => movesStorage);
+  return actions.flatMap(({ container, verb, modules, consumer }) => {
+    const needsFormer = container
+      ? ((container.spec && container.before) ?? container.original)
+      : verb === "start";
+    if (!move || consumer.type !== "container" || !needsFormer) return [];
+    const message = `container ${consumer.name} and its volumes would be out of Docker's sight once module ${move.modules.join(", ")} has changed its storage; make one of the two changes first`;
+    return modules.map((module): [string, Obstacle] => [module, { reason: "StorageChanged", message }]);
+  });
+}
+
 function restartRefusal(scene: Scene, name: string): string | undefined {
   const units = scene.running()?.units;
   const unit = units?.get(name);

@@ -10,7 +10,7 @@ import { actionOf } from "./action.ts";
 import { demandsOn, type Demand } from "./demands.ts";
 import { disruptionsOf } from "./disruptions.ts";
 import type { ChangedInput } from "./due.ts";
-import { guardsOf, obstacleTo } from "./hazards.ts";
+import { guardsOf, obstacleTo, storageObstacles } from "./hazards.ts";
 import { scriptedActions } from "./package-scripts.ts";
 import type { Reader } from "./readers.ts";
 import { Scene } from "./scene.ts";
@@ -56,6 +56,7 @@ export function effectsOf(input: PlanInput, steps: readonly Step[], modules: Rea
   const drifted = steps.filter(({ id, verdict }) => verdict === "drift" && !taken.has(id));
   addActions(effects, modules, drifted);
   addScripted(effects, drifted);
+  for (const [module, obstacle] of storageObstacles(effects.actions)) charge(effects, module, [], obstacle);
   effects.reruns = rerunSteps(effects.actions, own, input);
   return effects;
 }
@@ -73,11 +74,17 @@ function addActions(effects: Effects, modules: ReadonlySet<string>, drifted: rea
       .filter(({ demands }) => demands[0]?.verb === "restart" || demands[0]?.verb === "replace")
       .map(({ reader }) => reader.target),
   );
+  const replaced = new Map(
+    demanded.flatMap(({ reader, demands: [lead] }) =>
+      lead?.verb === "replace" ? [[reader.target, disruptionsOf(scene, reader, lead)[0]] as const] : [],
+    ),
+  );
   // What is due anyway is nobody's collateral.
   const disturbed = (reader: Reader, demand: Demand): Disruption[] =>
-    disruptionsOf(scene, reader, demand).map((each) =>
-      each.action === "restart" && restarting.has(each.target) ? { ...each, collateral: false } : each,
-    );
+    disruptionsOf(scene, reader, demand).map((each) => {
+      if (each.action === "restart" && restarting.has(each.target)) return { ...each, collateral: false };
+      return (reader.consumer.type === "container" && replaced.get(each.target)) || each;
+    });
 
   for (const { reader, demands, changed } of demanded) {
     const [lead] = demands;

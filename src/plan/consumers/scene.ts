@@ -2,6 +2,7 @@ import type { Disk } from "../../model/disk.ts";
 import { groupBy } from "../../model/group-by.ts";
 import type { FormatName } from "../../model/part.ts";
 import { altersMachine, placeOf, type Step } from "../../model/step.ts";
+import { newStorageOf } from "../containers/storage.ts";
 import { diskAfter } from "../disk/after.ts";
 import type { PlanInput } from "../input.ts";
 import { withDeclared, type DeclaredChange } from "../units/declared.ts";
@@ -55,6 +56,7 @@ export class Scene {
       ...live,
       units: withDeclared(live.units, this.#unitChanges()),
       liveRestore: liveRestoreAfter(live, disk, this.after),
+      newStorage: live.daemon && newStorageOf(live.daemon, disk, this.after),
     });
   }
 

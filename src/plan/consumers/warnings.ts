@@ -2,7 +2,7 @@
 import type { Diagnostic } from "../../model/diagnostic.ts";
 import type { Action } from "../../model/intent.ts";
 import { listed } from "../../model/wording.ts";
-import { guestsOf } from "../containers/blast.ts";
+import { strandedBy } from "../containers/guests.ts";
 import { followed } from "../disk/lookups.ts";
 import { dockerWarnings } from "./docker-daemon.ts";
 import { baselineOf, fingerprintOf, type ChangedInput } from "./due.ts";
@@ -17,27 +17,30 @@ export function warningsOf(
   changed: readonly ChangedInput[],
 ): Diagnostic[] {
   const { live } = scene.input.observation;
-  const warnings = live ? dockerWarnings(live, action.disruptions) : [];
+  const warnings = live && !action.movesStorage ? dockerWarnings(live, action.disruptions) : [];
   const edited = loadsInputs(action) ? editedByOthers(scene, reader, changed) : [];
   if (edited.length > 0) {
     warnings.push({
       message: `${action.consumer.name} will also load someone else's change to ${listed(edited)}`,
     });
   }
-  const container =
-    action.disruptions.length > 0 && action.verb !== "reload" && action.consumer.type === "container"
-      ? live?.containers.find(({ name }) => name === action.consumer.name)
-      : undefined;
-  const guests = container && live ? guestsOf(container, live.containers).map(({ name }) => name) : [];
-  if (guests.length > 0) {
+  const { name } = action.consumer;
+  const stranded = live && action.container ? strandedBy(name, live.containers).map((each) => each.name) : [];
+  if (stranded.length > 0) {
     warnings.push({
-      message: `${listed(guests)} will lose the network of container ${action.consumer.name}, and must then be made again`,
+      message: `${listed(stranded)}, stopped now, cannot start without this very container ${name}, and must be made again`,
+    });
+  }
+  if (action.movesStorage) {
+    warnings.push({
+      message: `with the new ${scene.running()?.newStorage}, Docker will not see the containers, images and volumes that it has now`,
+      hint: "Nothing is deleted: they are there again once the setting is put back.",
     });
   }
   return warnings;
 }
 
-/** Containers that are not declared, and that will go on seeing a file which we replace. */
+/** Containers that are not declared, and so are not told when a file that they mount changes. */
 export function pinnedFileWarnings({ input, writes, readers }: Scene): Diagnostic[] {
   const declared = new Set(readers.map(({ target }) => target));
   const others = (input.observation.live?.containers ?? []).filter(
@@ -50,7 +53,7 @@ export function pinnedFileWarnings({ input, writes, readers }: Scene): Diagnosti
         return [];
       return [
         {
-          message: `container ${name} mounts ${source} as a single file, and will see the old one until it restarts`,
+          message: `container ${name} mounts ${source} as a single file, and may use the old contents until it restarts`,
         },
       ];
     }),

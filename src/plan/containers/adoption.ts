@@ -26,6 +26,7 @@ export function formerOf({ id, running, config }: Container): FormerContainer {
 /** The declared mounts, and the former container's volumes wherever the declaration names no other. */
 export function mountsAfter(spec: ContainerSpec, inherited: readonly Mount[]): Mount[] {
   const mounts = new Map(inherited.map((mount) => [mount.target, mount]));
+  for (const target of Object.keys(spec.options?.tmpfs ?? {})) mounts.delete(cleanPath(target));
   for (const mount of spec.volumes ?? []) {
     const source = mount.type === "volume" ? (mount.source ?? mounts.get(mount.target)?.source) : undefined;
     mounts.set(mount.target, source === undefined ? mount : { ...mount, source });

@@ -32,6 +32,15 @@ export function runtimeBlast(
     });
 }
 
+/** Every container, stopped ones too, is out of Docker's sight once it starts with other storage. */
+export function storageBlast(containers: readonly Container[], setting: string): Disruption[] {
+  const because = `${setting} changes Docker's storage`;
+  return containers
+    .map(({ name }) => `container:${name}`)
+    .toSorted()
+    .map((target) => ({ target, action: "stop", because, collateral: true, returns: "never" }));
+}
+
 /** The ids to record before the daemon restarts or the machine reboots, for `restoreContainers`. */
 export function restorable(containers: readonly Container[]): string[] {
   return containers
@@ -45,15 +54,6 @@ export function wokenByRestart(containers: readonly Container[]): string[] {
     .filter((each) => !each.running && each.config.restart === "always" && each.startedAt !== undefined)
     .map((container) => container.name)
     .toSorted();
-}
-
-/** The running containers that live in this one's network, and so are cut off when it stops. */
-export function guestsOf(host: Container, containers: readonly Container[]): Container[] {
-  return containers.filter(({ running, config }) => {
-    const [kind, reference] = config.networkMode.split(":");
-    if (!running || kind !== "container" || reference === undefined) return false;
-    return findContainer(reference, containers)?.id === host.id;
-  });
 }
 
 /** As Docker looks one up: by name, then by the start of its id. */
