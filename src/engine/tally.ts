@@ -67,7 +67,12 @@ export class Tally {
     const left = (last?.disruptions ?? []).filter((each) => each.modules.some((name) => !worked.has(name)));
     const made = distinctBy(this.#disruptions, keyOfDisruption);
     const madeKeys = new Set(made.map(keyOfDisruption));
-    const disruptions = [...made, ...left.filter((each) => !madeKeys.has(keyOfDisruption(each)))];
+    // What became of a failed module's target may differ from what the next plan says of it.
+    const isTold = (each: (typeof left)[number]): boolean =>
+      madeKeys.has(keyOfDisruption(each)) ||
+      (each.modules.every((name) => failed.includes(name)) &&
+        made.some(({ target }) => target === each.target));
+    const disruptions = [...made, ...left.filter((each) => !isTold(each))];
     this.addWarnings(last?.warnings ?? []);
     const waits = modules.some(({ state }) => state !== "Ready");
     const outcome = {
