@@ -23,6 +23,7 @@ export async function carryOut(
   const { allow, approve, reason, strict } = options;
   const host = realHost(options.root);
   const request: Request = {
+    about: [],
     ...wish,
     allow: allow ?? "restart",
     approve: approve?.trim().toLowerCase(),

@@ -159,6 +159,7 @@ class Session {
         command: request.command,
         reason: request.reason,
         allow: request.allow,
+        about: request.about,
         keep: request.keep,
         leaveDown: request.leaveDown,
       };
@@ -267,7 +268,8 @@ class Session {
       ...[...wanted.documents].map(([id, kept]) => [id, kept.fingerprint] as const),
       ...wanted.leaving,
     ]);
-    if (plan.work.stages.length === 0 && sameValue(documents, Object.fromEntries(this.#ledger.documents))) {
+    const isIdle = plan.work.stages.length === 0 && plan.work.heldBack === undefined;
+    if (isIdle && sameValue(documents, Object.fromEntries(this.#ledger.documents))) {
       // Nothing, unless a kept document was lost and has been given again.
       await writePrivate(files, new Map(unstoredFiles(files, wanted.documents)));
       await removeForceFile(files, forceFile);

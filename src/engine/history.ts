@@ -31,6 +31,15 @@ export function previousEntry(files: Files): number {
   ]);
 }
 
+/** The modules whose latest outcome, as of that entry, was no failure. To go back there is no reason to try the others. */
+export function modulesWorkingAt(files: Files, number: number): string[] {
+  const earlier = historyOf(files).filter((entry) => entry.number <= number);
+  const states = new Map(earlier.flatMap(({ modules }) => modules.map(({ name, state }) => [name, state])));
+  return Object.keys(earlier.at(-1)?.documents ?? {})
+    .flatMap((id) => /^Module\/(.+)/.exec(id)?.[1] ?? [])
+    .filter((name) => states.get(name) !== "Failed");
+}
+
 /** An entry that only laid groundwork shares the fate of the one that went on with its documents. */
 function hasFailed([entry, ...later]: HistoryEntry[]): boolean {
   if (entry === undefined) return false;

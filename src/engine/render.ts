@@ -29,7 +29,7 @@ export interface Setting {
 }
 
 /** What the documents ask of this machine. */
-export interface Rendered extends Pick<PlanInput, "revision" | "inputs" | "givenInputs"> {
+export interface Rendered extends Pick<PlanInput, "revision" | "inputs" | "givenInputs" | "reads"> {
   specs: GeneratedSpec[];
   moment: Moment;
   /** The generated values that are still to be made, and so stand in the revision as "known after apply". */
@@ -51,7 +51,9 @@ export function render(documents: Documents, setting: Setting): Rendered {
   const owing = new Set([...ledger.consumers.values()].flatMap(({ owed }) => owed?.modules ?? []));
   const delivered = (secret: string): boolean =>
     (asStored ??= revisionWith([])).modules
-      .filter(({ readings }) => Object.keys(readings).some((reading) => reads(reading, secret)))
+      .filter(({ readings }) =>
+        Object.keys(readings).some((reading) => isOfDocument(reading, `Secret/${secret}`)),
+      )
       .every(
         (module) => ledger.modules.get(module.name)?.applied === inputsOf(module) && !owing.has(module.name),
       );
@@ -67,7 +69,7 @@ export function render(documents: Documents, setting: Setting): Rendered {
   const givenInputs = (name: string): string => {
     const module = revision.modules.find((each) => each.name === name);
     const given = Object.entries(module?.readings ?? {}).filter(
-      ([reading]) => !specs.some((spec) => reads(reading, spec.name)),
+      ([reading]) => !specs.some((spec) => isOfDocument(reading, `Secret/${spec.name}`)),
     );
     return module ? inputsOf(module, Object.fromEntries(given)) : "";
   };
@@ -75,6 +77,10 @@ export function render(documents: Documents, setting: Setting): Rendered {
     revision,
     inputs: new Map(revision.modules.map((module) => [module.name, inputsOf(module)])),
     givenInputs,
+    reads: (module, document) =>
+      Object.keys(revision.modules.find(({ name }) => name === module)?.readings ?? {}).some((reading) =>
+        isOfDocument(reading, document),
+      ),
     specs,
     moment,
     due: due.map((work) => ({ ...work, isNew: !stored.has(work.name) })),
@@ -82,10 +88,12 @@ export function render(documents: Documents, setting: Setting): Rendered {
   };
 }
 
-/** Whether what a template read, such as `secrets.db.password`, is of that secret. */
-function reads(reading: string, secret: string): boolean {
-  const prefix = spell(["secrets", secret]);
-  return (
-    reading === "secrets" || (reading.startsWith(prefix) && /^($|[.[])/.test(reading.slice(prefix.length)))
-  );
+/** Whether what a template read, such as `secrets.db.password`, is of the document `Kind/name`. */
+function isOfDocument(reading: string, document: string): boolean {
+  const [kind, name = ""] = document.split("/");
+  if (kind === "Machine") return reading.startsWith("machine");
+  if (kind !== "Secret" && kind !== "ConfigMap") return false;
+  const scope = kind === "Secret" ? "secrets" : "configs";
+  const prefix = spell([scope, name]);
+  return reading === scope || (reading.startsWith(prefix) && /^($|[.[])/.test(reading.slice(prefix.length)));
 }

@@ -1,5 +1,5 @@
 import { didYouMean } from "../documents/nearest.ts";
-import type { Document } from "../documents/index.ts";
+import { idOf, type Document } from "../documents/index.ts";
 import type { Files } from "../host/files.ts";
 import type { Host } from "../host/host.ts";
 import { InputError } from "../model/diagnostic.ts";
@@ -33,6 +33,8 @@ export interface Request {
   force?: string[];
   /** Asks for new values of a generated secret, or of some of its keys. */
   rotate?: { name: string; keys: string[] };
+  /** The documents, as `Kind/name`, that a person's command is about. It frees the modules that were held back. */
+  about?: string[] | "all";
   /** Tries again all the modules, or these, although they failed with the same inputs. */
   retry?: boolean | string[];
   /** Services and containers, by target, that keep going down and are not to be started again. */
@@ -52,6 +54,16 @@ export interface Wanted {
   released: string[];
   /** The modules that contradict those that were left out. */
   successors: string[];
+}
+
+/** An `apply` is about the documents that it is given, or else about the plan that it approves, or else about all. */
+export function applying(
+  documents: Document[] | undefined,
+  approve?: string,
+): Pick<Request, "documents" | "about" | "retry"> {
+  if (documents === undefined && approve === undefined) return { about: "all", retry: true };
+  const about = (documents ?? []).map(idOf);
+  return { documents, about, retry: namesIn(about) };
 }
 
 /** The kept documents as the request changes them. Throws an InputError where it names what is not there. */
@@ -104,6 +116,7 @@ export function decisionsOf(request: Request, wanted: Wanted, files: Files): Dec
   return {
     allow,
     approve,
+    about: request.about,
     take,
     force,
     forceBefore:

@@ -3,7 +3,7 @@ import type { Consumer, Reaction } from "./consumer.ts";
 import type { ContainerStep, Mount } from "./container.ts";
 import type { Disruption } from "./disruption.ts";
 import type { Handover } from "./groundwork.ts";
-import type { ConsumerRecord, EditMemory, ModuleFailure } from "./ledger.ts";
+import type { ConsumerRecord, EditMemory, HeldBack, ModuleFailure } from "./ledger.ts";
 import type { Access } from "./node.ts";
 import type { Step } from "./step.ts";
 import type { PackageChange } from "./system.ts";
@@ -26,6 +26,8 @@ export interface Work {
   consumers: [string, ConsumerRecord][];
   /** Consumers to forget, once these modules have succeeded. */
   retired: [string, string[]][];
+  /** All that is held back from now on, where that changes. */
+  heldBack?: [string, HeldBack][];
 }
 
 /** Who asked for what, and why. */

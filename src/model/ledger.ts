@@ -1,5 +1,6 @@
 import type { Consumer, Reaction } from "./consumer.ts";
 import type { Mount } from "./container.ts";
+import type { Level } from "./disruption.ts";
 import type { Groundwork } from "./groundwork.ts";
 import type { Stamp } from "./node.ts";
 import type { FormatName, Part } from "./part.ts";
@@ -16,6 +17,8 @@ export interface Ledger {
   /** The kept documents: `Kind/name`, and the fingerprint that names its file. */
   documents: Map<string, string>;
   modules: Map<string, ModuleRecord>;
+  /** By module: those that a person left waiting. */
+  heldBack: Map<string, HeldBack>;
   /** By resource id: `path:PATH`, `part:PATH#PART`, `run:SERVICE`, `container:NAME`, or that of a setting. */
   claims: Map<string, Holding>;
   /** By path: what the file's editor needs to undo our parts exactly. */
@@ -46,6 +49,13 @@ export interface ModuleRecord {
   leftDown?: string[];
   /** Its packages or accounts have been seen to, and the rest of it has yet to be applied. */
   groundwork?: Groundwork;
+}
+
+export interface HeldBack {
+  /** What that person allowed. */
+  allow: Level;
+  /** The ID that they were shown. */
+  approval?: string;
 }
 
 export interface ModuleFailure {
@@ -149,6 +159,7 @@ export function emptyLedger(key: string): Ledger {
     approvals: 0,
     documents: new Map(),
     modules: new Map(),
+    heldBack: new Map(),
     claims: new Map(),
     shared: new Map(),
     folders: new Set(),

@@ -22,6 +22,8 @@ export interface ModuleStatus {
   /** One word in CamelCase, for programs. */
   reason: string;
   message: string;
+  /** It is to be tried again with the very inputs that it failed with. */
+  failedBefore?: true;
 }
 
 export interface PlannedDisruption extends Disruption {
@@ -71,6 +73,8 @@ export interface Decisions {
   successors?: readonly string[];
   /** Modules to forget without giving anything back. */
   keep: readonly string[];
+  /** The documents, as `Kind/name`, that a person's command is about. Absent for the agent. */
+  about?: readonly string[] | "all";
   /** Modules to try again although they failed with the same inputs. */
   retry: readonly string[];
   /** Services and containers, by target, that keep going down and are not to be started again. */

@@ -2,6 +2,7 @@ import { exceeds, levelOf, LEVELS, type Disruption, type Level } from "../model/
 import { publicDigest } from "../model/fingerprint.ts";
 import { isPrivate, type Node } from "../model/node.ts";
 import { altersMachine, type Step } from "../model/step.ts";
+import { allowOf, isHeldBack } from "./held-back.ts";
 import type { PlanInput } from "./input.ts";
 
 const ID_LENGTH = 12;
@@ -21,11 +22,13 @@ export function levelToApprove(disruptions: readonly Disruption[] | undefined): 
 /**
  * An ID names the modules above some level, their changes and what those would stop. So a plan made with one
  * `--allow` can be approved under another, and a change to a module that disturbs nothing voids nothing.
+ * It leaves out what failed or was held back earlier, so that to approve one change never sets off another.
  */
 export function approvalOf(
   input: PlanInput,
   steps: readonly Step[],
   disruptions: ReadonlyMap<string, Disruption[]>,
+  { going, failed }: { going: ReadonlySet<string>; failed: readonly string[] },
 ): Approval {
   const { allow, approve } = input.decisions;
   const above = (limit: Level): string[] =>
@@ -40,8 +43,19 @@ export function approvalOf(
     names.length === 0
       ? undefined
       : publicDigest([input.ledger.approvals, names.map(digestOf)]).slice(0, ID_LENGTH);
-  const covered = approve === undefined ? [] : LEVELS.map(above).find((names) => idOf(names) === approve);
-  return { id: idOf(above(allow)) ?? idOf(above("none")), covered: new Set(covered) };
+  const isEarlier = (name: string): boolean => failed.includes(name) || isHeldBack(input, name);
+  const wasShown = (name: string): boolean => input.ledger.heldBack.get(name)?.approval === approve;
+  const fresh = above(allow).filter((name) => !isEarlier(name));
+  const waiting = above("none").filter(
+    (name) => !failed.includes(name) && exceeds(levelToApprove(disruptions.get(name)), allowOf(input, name)),
+  );
+  const id = idOf(fresh.some((name) => going.has(name)) ? fresh : waiting) ?? idOf(above("none"));
+  if (approve === undefined) return { id, covered: new Set() };
+  const narrow = LEVELS.map((limit) => above(limit).filter((name) => !isEarlier(name) || wasShown(name)));
+  return {
+    id,
+    covered: new Set([...narrow, waiting, ...LEVELS.map(above)].find((names) => idOf(names) === approve)),
+  };
 }
 
 /** The ID is shown to anyone, so no secret may enter it unkeyed, and a machine has no key before its first apply. */

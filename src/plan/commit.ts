@@ -32,6 +32,7 @@ export function ledgerAfter(before: Ledger, intent: Intent, events: readonly Pro
     approvals: before.approvals + (intent.occasion.approval === undefined ? 0 : 1),
     documents: new Map(intent.documents),
     modules: new Map(before.modules),
+    heldBack: new Map(intent.heldBack ?? before.heldBack),
     claims: new Map(before.claims),
     shared: new Map(before.shared),
     folders: new Set(before.folders),
@@ -180,6 +181,7 @@ function recordModules(ledger: Ledger, group: Group, intent: Intent, events: rea
   for (const { name, inputs, needs } of group.modules) {
     const known = ledger.modules.get(name);
     const groundwork = groundworkAfter(known?.groundwork, group, intent, events);
+    if (!failed && !group.handover) ledger.heldBack.delete(name);
     if (failed) {
       const message = trouble ? `${failed.failure.message}\n${trouble}` : failed.failure.message;
       const failure =

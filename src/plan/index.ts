@@ -12,11 +12,12 @@ import { effectsOf, type Effects } from "./consumers/index.ts";
 import { consumerRecords } from "./consumers/records.ts";
 import { deferralOf } from "./groundwork.ts";
 import { withoutGranted } from "./handover.ts";
+import { allowOf, heldBackAfter } from "./held-back.ts";
 import type { PlanInput } from "./input.ts";
 import { needsOf, type Needs } from "./needs.ts";
 import { accessLostWith, omittedAmong, waitingWithOmitted, withOmissions } from "./omission.ts";
 import { stagesOf } from "./stages.ts";
-import { awaitingApproval, goingStatus } from "./statuses.ts";
+import { awaitingApproval, goingStatus, withEarlierFailure } from "./statuses.ts";
 import { Waiting } from "./waiting.ts";
 
 export { judgeClaims } from "./claims/index.ts";
@@ -36,7 +37,7 @@ export function finishPlan(draft: Draft, input: PlanInput): Plan {
   const releasing = releasingOf(draft, owing);
   const names = [...revision.modules.map(({ name }) => name), ...releasing];
   const needs = needsOf(revision.modules, steps, draft.accountMakers);
-  const waiting = new Waiting(draft, names, needs, owing);
+  const waiting = new Waiting(draft, names, needs, owing, decisions.retry);
 
   const omitted = omittedAmong(releasing, input);
   const effectsFor = (modules: ReadonlySet<string>): Effects =>
@@ -57,9 +58,17 @@ export function finishPlan(draft: Draft, input: PlanInput): Plan {
   const disruptionsOf = (name: string): Disruption[] =>
     (waiting.statuses.has(name) ? all : effects).disruptions.get(name) ?? [];
   settle(() => []);
-  const approval = approvalOf(input, steps, new Map(names.map((name) => [name, disruptionsOf(name)])));
+  const failed = [...waiting.failures.keys()].filter((name) => !decisions.retry.includes(name));
+  const approval = approvalOf(input, steps, new Map(names.map((name) => [name, disruptionsOf(name)])), {
+    going: waiting.going(),
+    failed,
+  });
+  // To approve a plan that has a failed module in it is to ask for another try.
+  const retry = [...decisions.retry, ...failed.filter((name) => approval.covered.has(name))];
+  if (retry.length > decisions.retry.length)
+    return finishPlan(draft, { ...input, decisions: { ...decisions, retry } });
   const isAbove = (name: string): boolean =>
-    exceeds(levelToApprove(withoutGranted(input, name, disruptionsOf(name))), decisions.allow);
+    exceeds(levelToApprove(withoutGranted(input, name, disruptionsOf(name))), allowOf(input, name));
   const unapproved = (): ModuleStatus[] =>
     [...waiting.going()]
       .filter((name) => isAbove(name) && !approval.covered.has(name))
@@ -73,12 +82,16 @@ export function finishPlan(draft: Draft, input: PlanInput): Plan {
   const warnings = [revision, draft, effects, all].flatMap((each) => each.warnings);
   if (decisions.approve !== undefined && approval.covered.size === 0 && approval.id !== undefined)
     warnings.push(voidApproval(decisions.approve));
-  return {
-    modules: names.map(
-      (name) =>
-        waiting.statuses.get(name) ??
+  const modules = names.map((name) =>
+    withEarlierFailure(
+      waiting.statuses.get(name) ??
         goingStatus(name, ownSteps.get(name) ?? [], disruptionsOf(name), releasing.includes(name)),
+      waiting.failures.get(name),
     ),
+  );
+  const { work, partial } = nextWork(draft, effectsFor, effects, going, needs);
+  return {
+    modules,
     releasing,
     omitted,
     steps: [...steps, ...reruns],
@@ -87,7 +100,8 @@ export function finishPlan(draft: Draft, input: PlanInput): Plan {
     approval: approval.id,
     approved: [...approval.covered].some((name) => going.has(name)),
     warnings: distinctBy(warnings, ({ at, message }) => `${at?.file}:${at?.line} ${message}`),
-    ...nextWork(draft, effectsFor, effects, going, needs),
+    work: { ...work, heldBack: heldBackAfter(input, modules, approval.id) },
+    partial,
   };
 }
 
@@ -147,7 +161,7 @@ function workOf(draft: Draft, effects: Effects, going: ReadonlySet<string>, need
   ]);
   const modules = [...going].filter((name) => {
     const record = ledger.modules.get(name);
-    const isUnfinished = record?.failure ?? record?.groundwork;
+    const isUnfinished = record?.failure ?? record?.groundwork ?? ledger.heldBack.get(name);
     return busy.has(name) || !inputs.has(name) || record?.applied !== inputs.get(name) || isUnfinished;
   });
   if (modules.length === 0) return { stages: [], consumers: [], retired: [] };

@@ -11,6 +11,8 @@ export interface PlanInput {
   inputs: ReadonlyMap<string, string>;
   /** The same without generated values, which a plan cannot know before they are made. */
   givenInputs(module: string): string;
+  /** Whether the module's templates read the document `Kind/name`. */
+  reads(module: string, document: string): boolean;
   ledger: Ledger;
   fingerprint: Fingerprinter;
   observation: Observation;

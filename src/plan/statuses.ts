@@ -1,4 +1,5 @@
 import type { Disruption } from "../model/disruption.ts";
+import type { ModuleFailure } from "../model/ledger.ts";
 import type { ModuleStatus } from "../model/plan.ts";
 import { altersMachine, type Step } from "../model/step.ts";
 import { capitalised, counted, listed } from "../model/wording.ts";
@@ -47,6 +48,14 @@ export function awaitingApproval(name: string, disruptions: readonly Disruption[
     reason: capitalised(level),
     message: `${why}${sentenceOf(disruptions)}${too}`,
   };
+}
+
+/** Whoever reads a plan must know that it repeats what has failed. */
+export function withEarlierFailure(status: ModuleStatus, failure: ModuleFailure | undefined): ModuleStatus {
+  if (failure?.state !== "Failed" || (status.state !== "Pending" && status.state !== "AwaitingApproval"))
+    return status;
+  const message = `${status.message}; it failed before with the same inputs: ${failure.message}`;
+  return { ...status, message, failedBefore: true };
 }
 
 function sentenceOf(disruptions: readonly Disruption[]): string {

@@ -1,28 +1,41 @@
 import { groupBy } from "../model/group-by.ts";
+import type { ModuleFailure } from "../model/ledger.ts";
 import type { ModuleStatus } from "../model/plan.ts";
 import { altersMachine, needsOverride, type Step } from "../model/step.ts";
 import { listed } from "../model/wording.ts";
 import { CONTESTED_MINUTES, CONTESTED_REVERTS } from "./claims/ownership.ts";
 import type { Draft } from "./claims/draft.ts";
+import type { PlanInput } from "./input.ts";
 import type { Needs } from "./needs.ts";
 import { nameOfStep } from "./step-names.ts";
 
 /** The modules that cannot go ahead, and why. One that waits stops those that cannot do without it. */
 export class Waiting {
   readonly statuses = new Map<string, ModuleStatus>();
+  /** By module: a failure with the inputs that it has now, whether or not it is to be tried again. */
+  readonly failures = new Map<string, ModuleFailure>();
   readonly #names: readonly string[];
   readonly #needs: Needs;
   readonly #partners = new Map<string, Set<string>>();
 
   /** `owing` are the modules that owe a consumer its restart. */
-  constructor(draft: Draft, names: readonly string[], needs: Needs, owing: ReadonlySet<string>) {
+  constructor(
+    draft: Draft,
+    names: readonly string[],
+    needs: Needs,
+    owing: ReadonlySet<string>,
+    retry: readonly string[],
+  ) {
     this.#names = names;
     this.#needs = needs;
     const steps = groupBy(draft.steps, ({ module }) => module);
     for (const name of names) {
       const own = steps.get(name) ?? [];
       this.#partners.set(name, new Set(own.flatMap((step) => step.with ?? [])));
-      const status = ownStatus(draft, name, own, owing.has(name)) ?? missingNeed(name, needs);
+      const obstacle = ownStatus(draft, name, own);
+      const failure = obstacle ? undefined : standingFailure(draft.input, name, own, owing.has(name));
+      if (failure) this.failures.set(name, failure);
+      const status = obstacle ?? (retry.includes(name) ? undefined : failure) ?? missingNeed(name, needs);
       if (status) this.statuses.set(name, { name, ...status });
     }
     this.#spread();
@@ -68,12 +81,7 @@ export class Waiting {
 
 type Status = Omit<ModuleStatus, "name">;
 
-function ownStatus(
-  { input, obstacles }: Draft,
-  name: string,
-  steps: readonly Step[],
-  owes: boolean,
-): Status | undefined {
+function ownStatus({ input, obstacles }: Draft, name: string, steps: readonly Step[]): Status | undefined {
   const obstacle = obstacles.get(name);
   if (obstacle) return { state: "Blocked", ...obstacle };
   const undecided = groupBy(steps.filter(needsOverride), (step) =>
@@ -102,8 +110,17 @@ function ownStatus(
     const message = `${listed(looping.map(nameOfStep))} keeps going down, so it is no longer started; lightfoot apply starts it`;
     return { state: "Failed", reason: "CrashLoop", message };
   }
+  return undefined;
+}
+
+function standingFailure(
+  input: PlanInput,
+  name: string,
+  steps: readonly Step[],
+  owes: boolean,
+): ModuleFailure | undefined {
   const { failure, groundwork } = input.ledger.modules.get(name) ?? {};
-  if (failure === undefined || input.decisions.retry.includes(name)) return undefined;
+  if (failure === undefined) return undefined;
   // A package stays although it left its service unwell, so no step is left to tell of that.
   const isUnwell =
     groundwork !== undefined && /^(HealthFailed|NotRunning|RestoreFailed)$/.test(failure.reason);

@@ -24,7 +24,13 @@ export function jsonReport(outcome: Outcome, hasEveryDiff = false): PlanReport {
     version: REPORT_VERSION,
     level: outcome.level,
     approval: outcome.approval,
-    modules: outcome.modules.map(({ name, state, reason, message }) => ({ name, state, reason, message })),
+    modules: outcome.modules.map(({ name, state, reason, message, failedBefore }) => ({
+      name,
+      state,
+      reason,
+      message,
+      failedBefore,
+    })),
     changes: [...minted, ...changesOf(outcome).map((change) => jsonChange(change, outcome, hasEveryDiff))],
     disruptions: outcome.disruptions.map((each) => ({
       ...jsonDisruption(each),

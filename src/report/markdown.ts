@@ -27,7 +27,9 @@ export function markdownReport(outcome: Outcome, verbose: boolean): string {
   const byModule = groupBy(changes, ({ module }) => module);
   const within = (part: keyof typeof ROOM, items: string[], noun: string): string[] =>
     fitted(items, verbose ? Infinity : ROOM[part], noun);
-  const waiting = outcome.modules.filter(({ state }) => state !== "Ready" && state !== "Pending");
+  const waiting = outcome.modules.filter(
+    ({ state, failedBefore }) => failedBefore ?? (state !== "Ready" && state !== "Pending"),
+  );
   const details = outcome.modules.flatMap(
     (status) => detailsOf(outcome, status, byModule.get(status.name) ?? [], verbose) ?? [],
   );

@@ -46,13 +46,13 @@ export function paintOf(state: State, style: Style): Paint {
 
 function moduleLines(
   outcome: Outcome,
-  { name, state, reason, message }: ModuleStatus,
+  { name, state, reason, message, failedBefore }: ModuleStatus,
   changes: readonly Change[],
   look: Look,
 ): string[] {
   const { style, verbose } = look;
   const [first = "", ...rest] = printable(message).split("\n");
-  const why = reason === "AsDeclared" || reason === "Changes" ? "" : `: ${first}`;
+  const why = reason === "AsDeclared" || (reason === "Changes" && !failedBefore) ? "" : `: ${first}`;
   const minted = outcome.minted.filter(({ module }) => module === name);
   // What needs a decision must not be among those that are cut.
   const isUsual = ({ steps }: Change): number =>

@@ -4,7 +4,7 @@ import { requireModule } from "../documents/prune.ts";
 import { explainPath } from "../engine/explain.ts";
 import { historyOf } from "../engine/history.ts";
 import { preview, wishesOf } from "../engine/preview.ts";
-import type { Request } from "../engine/request.ts";
+import { applying, type Request } from "../engine/request.ts";
 import { listSecrets } from "../engine/secrets.ts";
 import { statusOf } from "../engine/status.ts";
 import { placesToWatch } from "../engine/watched-places.ts";
@@ -108,7 +108,7 @@ class MachineSource implements Source {
   /** That of `lightfoot plan`. */
   async #request(): Promise<Request> {
     const [documents, { prune }] = [await this.#documents(), this.#setting];
-    return { command: "apply", allow: "restart", documents, prune, retry: true, forceFile: true };
+    return { command: "apply", allow: "restart", ...applying(documents), prune, forceFile: true };
   }
 
   /** It comes before the look, so that each change is either seen by it or told of. */

@@ -47,6 +47,7 @@ export async function runApply(options: ApplyOptions): Promise<number> {
     return (await import("../fleet/publish.ts")).publishDocuments(options);
   }
   const { carryOut } = await import("../carry-out.ts");
+  const { applying } = await import("../../engine/request.ts");
   const documents = await documentsIn(file, options);
   if (documents?.some(({ kind }) => kind === "Pool"))
     process.stderr.write(
@@ -57,10 +58,9 @@ export async function runApply(options: ApplyOptions): Promise<number> {
   const words = ["apply", ...documentWords(options), ...flags];
   const wish = {
     command: ["apply", ...flags].join(" "),
-    documents,
+    ...applying(documents, options.approve),
     prune,
     take: take ? (given ?? ("all" as const)) : [],
-    retry: true,
     forceFile: true,
   };
   return carryOut(wish, options, words, flags.length > 0 ? words : ["apply"]);

@@ -12,11 +12,15 @@ export const rollback: Register = (program, finish) => {
     );
   withChanges(command).action(async (entry: number | undefined, options: ChangeOptions) => {
     const { realHost } = await import("../../host/real-host.ts");
-    const { previousEntry } = await import("../../engine/history.ts");
+    const { modulesWorkingAt, previousEntry } = await import("../../engine/history.ts");
     const { carryOut } = await import("../carry-out.ts");
-    const number = entry ?? previousEntry(realHost(options.root).files);
+    const { files } = realHost(options.root);
+    const number = entry ?? previousEntry(files);
+    const retry = modulesWorkingAt(files, number);
     const words = ["rollback", String(number)];
-    finish(await carryOut({ command: words.join(" "), rollback: number, retry: true }, options, words));
+    finish(
+      await carryOut({ command: words.join(" "), rollback: number, about: "all", retry }, options, words),
+    );
   });
   withExamples(command, "rollback --dry-run", "rollback 2");
 };

@@ -51,7 +51,14 @@ export const secret: Register = (program, finish) => {
       if (fleet) return tellRotation(await fleet.rotateSecret(fleet.kube, name, keys), options);
       const { carryOut } = await import("../carry-out.ts");
       const words = ["secret", "rotate", name, ...keys];
-      finish(await carryOut({ command: words.join(" "), rotate: { name, keys } }, options, words, ["apply"]));
+      finish(
+        await carryOut(
+          { command: words.join(" "), rotate: { name, keys }, about: [`Secret/${name}`] },
+          options,
+          words,
+          ["apply"],
+        ),
+      );
     });
   withChanges(
     named("delete", "delete a secret that no module declares; nothing else deletes one", "old-db"),

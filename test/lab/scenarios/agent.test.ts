@@ -2,7 +2,7 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { module } from "../../support/documents.ts";
 import { type Host, type Lab, startLab } from "../support/lab.ts";
 import { unitProperty } from "../support/lived-in.ts";
-import { Operator, succeeded } from "../support/operator.ts";
+import { exited, Operator, succeeded } from "../support/operator.ts";
 
 let lab: Lab;
 let host: Host;
@@ -57,6 +57,16 @@ test("installing it again restarts nothing", async () => {
   const instance = await unitProperty(host, AGENT);
   succeeded(await operator.run("agent", "--install"));
   expect(await unitProperty(host, AGENT)).toBe(instance);
+});
+
+test("a restart that a person held back waits for a person", async () => {
+  const instance = await unitProperty(host, "app");
+  exited(3, await operator.apply(app("held\n"), "--allow", "none"));
+  await eventually(() => served("/metrics")).toMatch(/module="app",state="AwaitingApproval"} 1/);
+  expect([await unitProperty(host, "app"), await host.read("/run/loaded")]).toEqual([instance, "one\n"]);
+  succeeded(await operator.run("apply"));
+  expect(await host.read("/run/loaded")).toBe("held\n");
+  await operator.converge(app("one\n"));
 });
 
 test("it comes back after a reboot, and finds nothing to do", async () => {

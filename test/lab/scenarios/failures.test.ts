@@ -207,3 +207,17 @@ test("modules that restart Docker together are undone together, and another goes
   expect(exited(1, report).states).toEqual({ bad: "Failed", good: "Failed", motd: "Ready" });
   expect(await host.read(DAEMON_JSON)).toBe(THEIR_DAEMON_JSON);
 });
+
+test("a container's failed release is not deployed again by an apply of something else", async () => {
+  const { host, operator } = site;
+  const web = (more = {}) => module("web", { containers: [idleContainer("web", more)] });
+  await operator.converge(web());
+  exited(1, await operator.apply(web({ command: ["false"] })));
+  const before = await pids(host);
+  const report = await operator.apply(
+    module("motd", { files: [{ path: "/etc/unrelated", content: "hi\n" }] }),
+  );
+  expect(report.states).toEqual({ motd: "Ready", web: "Failed" });
+  expect(await pids(host)).toEqual(before);
+  expect((await operator.run("plan")).why("web")).toMatch(/failed before .*exited 1/);
+});
