@@ -17,6 +17,7 @@ import { yaml } from "./yaml/index.ts";
 
 export type { EditEntry } from "./declaration.ts";
 export { wasAdded } from "./core/memory.ts";
+export { envShadows } from "./env/shadows.ts";
 export { inferFormat } from "./infer.ts";
 export { describePart, overlap, partId } from "./parts.ts";
 export { sshdShadow } from "./sshd/shadow.ts";

@@ -12,10 +12,10 @@ interface Assignment extends Setting {
   isExported?: boolean;
 }
 
-const ASSIGNMENT = /^([A-Za-z_]\w*)=/;
+export const ASSIGNMENT = /^([A-Za-z_]\w*)=/;
 const OPENERS = new Set(["if", "case", "for", "while", "until", "{"]);
 const CLOSERS = new Set(["fi", "esac", "done", "}"]);
-const BEFORE_COMMAND = new Set([";", "&", "|", "(", ")", "{", "then", "else", "do", "!"]);
+export const BEFORE_COMMAND = new Set([";", "&", "|", "(", ")", "{", "then", "else", "do", "!"]);
 
 /** Variables as a shell or systemd's `EnvironmentFile=` reads them. */
 class Env extends Settings<Assignment> {
@@ -61,7 +61,7 @@ class Env extends Settings<Assignment> {
 }
 
 /** An assignment inside `if` or a function may never run, so it is no key. */
-function settingsOf(text: string): Assignment[] {
+export function settingsOf(text: string): Assignment[] {
   const settings: Assignment[] = [];
   let [depth, isChained] = [0, false];
   for (const statement of statementsOf(text)) {

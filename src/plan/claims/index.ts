@@ -17,7 +17,7 @@ import { spareMounted } from "./mounted-paths.ts";
 import { releasePaths } from "./path-release.ts";
 import { judgePath, placePaths } from "./paths.ts";
 import { judgeRuns } from "./runs.ts";
-import { blockShadowed } from "./shadows.ts";
+import { blockReassigned, blockShadowed } from "./shadows.ts";
 import { judgeSharedFiles } from "./shared-files.ts";
 import { blockIgnoredEndpoints } from "./sshd-socket.ts";
 
@@ -58,6 +58,7 @@ export function judgeClaims(input: PlanInput): Draft {
   let after: Disk | undefined;
   const declared = (): Disk => (after ??= diskAfter(observation.disk, ledger.shared, draft.steps));
   blockShadowed(draft, claimsOn("part"), declared);
+  blockReassigned(draft, [...claimsOn("part"), ...claimsOn("removal")], declared);
   blockIgnoredEndpoints(draft, declared);
   judgeRuns(draft, claimsOn("run"), declared);
   judgeContainers(draft, claimsOn("container"), declared);

@@ -1,8 +1,10 @@
-import { sshdShadow } from "../../formats/index.ts";
-import type { Bytes } from "../../model/bytes.ts";
-import type { PartClaim } from "../../model/claim.ts";
+import { envShadows, sshdShadow } from "../../formats/index.ts";
+import { type Bytes, NO_BYTES } from "../../model/bytes.ts";
+import type { PartClaim, RemovalClaim } from "../../model/claim.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import { bytesAt, type Disk } from "../../model/disk.ts";
+import { once } from "../../model/once.ts";
+import { groupBy } from "../../model/group-by.ts";
 import { explained } from "../disk/shared-edit.ts";
 import type { Draft } from "./draft.ts";
 
@@ -23,5 +25,34 @@ export function blockShadowed(draft: Draft, claims: readonly PartClaim[], declar
         `${keyword} in ${path} is shadowed by ${winner}, which sshd reads first; edit it in that file instead`,
       );
     });
+  }
+}
+
+/** A shell takes the last value, which may stand in a line of script that no edit touches. */
+export function blockReassigned(
+  draft: Draft,
+  claims: readonly (PartClaim | RemovalClaim)[],
+  declared: () => Disk,
+): void {
+  for (const [path, own] of groupBy(
+    claims.filter(({ format }) => format === "env"),
+    (claim) => claim.path,
+  )) {
+    const lineOf = once(() =>
+      explained(path, "Unparsable", () => envShadows(bytesAt(declared(), path) ?? NO_BYTES)),
+    );
+    for (const claim of own) {
+      const [name] =
+        claim.primitive === "removal" ? [claim.key].flat() : claim.part.type === "key" ? claim.part.path : [];
+      if (name === undefined) continue;
+      draft.attempt([claim.origin.module], () => {
+        const line = lineOf()(name);
+        if (line === undefined) return;
+        throw new Failure(
+          "Shadowed",
+          `${name} in ${path} is assigned by the script on line ${line}, which Lightfoot does not edit; take it out there`,
+        );
+      });
+    }
   }
 }
