@@ -137,18 +137,19 @@ function nextWork(
 ): Pick<Plan, "work" | "partial"> {
   const whole = workOf(draft, effects, going, needs);
   const deferral = deferralOf(effects, whole.stages.flat(), needs);
-  if (deferral === undefined) return { work: whole, partial: draft.partial || losesOurContainer(effects) };
+  if (deferral === undefined) return { work: whole, partial: draft.partial || changesOurContainers(effects) };
   const others = new Set([...going].filter((name) => !deferral.modules.has(name)));
   const work = workOf(draft, effectsFor(others), others, needs);
   return { work: { ...work, stages: [...work.stages, ...deferral.stages] }, partial: true };
 }
 
-/** The module that declares such a container is no longer as it was judged, so it must be judged again. */
-function losesOurContainer({ actions, scene }: Effects): boolean {
-  const isOurs = (target: string): boolean =>
-    scene.input.ledger.claims.get(target)?.record.primitive === "container";
-  return actions.some(({ disruptions }) =>
-    disruptions.some(({ target, returns }) => returns === "never" && isOurs(target)),
+/** Whether a container of ours may be lost, or found again, so that its module must be judged once more. */
+function changesOurContainers({ actions, scene }: Effects): boolean {
+  const ours = [...scene.input.ledger.claims.keys()].filter((id) => id.startsWith("container:"));
+  return actions.some(
+    ({ disruptions, movesStorage }) =>
+      (movesStorage && ours.length > 0) ||
+      disruptions.some(({ target, returns }) => returns === "never" && ours.includes(target)),
   );
 }
 

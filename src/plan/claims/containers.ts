@@ -1,18 +1,18 @@
 import type { ContainerClaim } from "../../model/claim.ts";
-import type { Container, ContainerSpec, ContainerStep, Mount, RestartPolicy } from "../../model/container.ts";
+import type { Container, ContainerSpec, ContainerStep, RestartPolicy } from "../../model/container.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import { bytesAt, type Disk } from "../../model/disk.ts";
 import type { ContainerRecord } from "../../model/ledger.ts";
 import { altersMachine, containerId, placeOf, type Step } from "../../model/step.ts";
 import { listed } from "../../model/wording.ts";
 import { DOCKER_TARGET } from "../../programs/docker.ts";
-import { formerOf, lostSettings, mountsAfter } from "../containers/adoption.ts";
+import { formerOf, lostSettings } from "../containers/adoption.ts";
 import { refuseComposeTwin } from "../containers/compose-twin.ts";
 import { declaredFields, differences, settingsOf } from "../containers/differences.ts";
 import { environmentOf } from "../containers/environment.ts";
 import { guestsOf } from "../containers/guests.ts";
 import { nameOfStorage } from "../containers/storage.ts";
-import { volumesLeft, volumesToReturn } from "../containers/volumes.ts";
+import { planVolumes, volumesDisplaced, warnOfVolumesLeft } from "./container-volumes.ts";
 import type { Draft, Lapsed } from "./draft.ts";
 
 /** Judges each container against its declaration. `declared` is the disk with our env files. */
@@ -63,7 +63,9 @@ function judgeContainer(draft: Draft, { spec, origin }: ContainerClaim, declared
   const isOriginal = there !== undefined && there.id === record.original?.id;
   // What we put into a container stays in it until it is made again.
   const dropped = isOriginal ? [] : (known?.fields.filter((field) => !record.fields.includes(field)) ?? []);
-  const differing = there ? [...differences(spec, environment, there), ...dropped] : [];
+  const differing = there
+    ? [...differences(spec, environment, there), ...volumesDisplaced(draft, spec, there), ...dropped]
+    : [];
   const skipped = observation.live === undefined;
   const asDeclared = skipped
     ? known?.declared === record.declared
@@ -109,33 +111,6 @@ function refuseIfHidden({ name, id, storage: former }: ContainerRecord, storage:
     "StorageChanged",
     `container ${name} and its volumes are in Docker's former storage, ${former}; put that back, or force the module to make it anew with empty volumes`,
   );
-}
-
-/** Names the volumes that are left behind, and gives those that an earlier container left and this one gets back. */
-function planVolumes(draft: Draft, spec: ContainerSpec, there: Container | undefined): Mount[] | undefined {
-  const { ledger, observation } = draft.input;
-  if (observation.live === undefined) return undefined;
-  const returning: Mount[] = [];
-  for (const volume of volumesToReturn(ledger, spec, there)) {
-    const what = `${volume.source}, which it had at ${volume.target} before`;
-    if (observation.live.deletedVolumes?.has(volume.source ?? "")) {
-      draft.warn(`container ${spec.name} does not get back its volume ${what}: someone has deleted it`);
-    } else {
-      draft.warn(`container ${spec.name} gets back its volume ${what}`);
-      returning.push(volume);
-    }
-  }
-  if (there) warnOfVolumesLeft(draft, there, mountsAfter(spec, formerOf(there).volumes));
-  return returning.length > 0 ? returning : undefined;
-}
-
-function warnOfVolumesLeft(draft: Draft, there: Container, after: readonly Mount[]): void {
-  for (const { source, target } of volumesLeft(there, after)) {
-    draft.warn(
-      `container ${there.name} leaves its volume ${source} behind, with all that is in ${target}`,
-      "It is not deleted, and going back mounts it again.",
-    );
-  }
 }
 
 /** With no machine to look at, no env file is known to be missing. */

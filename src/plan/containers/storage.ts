@@ -1,5 +1,5 @@
 // The settings that decide which containers, images and volumes Docker sees.
-import type { Daemon } from "../../model/container.ts";
+import { cleanPath, type Daemon } from "../../model/container.ts";
 import { unlessFailure } from "../../model/diagnostic.ts";
 import { bytesAt, type Disk } from "../../model/disk.ts";
 import { sameValue, type Value } from "../../model/value.ts";
@@ -26,7 +26,7 @@ const SETTINGS: StorageSetting[] = [
     keys: ["data-root", "graph"],
     flags: ["--data-root", "--graph", "-g"],
     shows: ({ storage }, value, disk) =>
-      followed(disk, textOr(value, "/var/lib/docker")) ===
+      followed(disk, cleanPath(textOr(value, "/var/lib/docker"))) ===
       // With remapped users, the data is in a folder that is named after their ids.
       followed(disk, storage.remapsUsers ? storage.root.replace(/\/\d+\.\d+$/, "") : storage.root),
   },

@@ -12,10 +12,11 @@ export function volumesToReturn(ledger: Ledger, spec: ContainerSpec, there: Cont
   return earlier.filter((volume) => after.some((mount) => isSameMount(mount, volume)));
 }
 
-/** The container's volumes that are not among these mounts. */
-export function volumesLeft({ config }: Container, after: readonly Mount[]): Mount[] {
-  return config.volumes.filter(
-    (volume) => volume.type === "volume" && !after.some(({ source }) => source === volume.source),
+/** The container's volumes at the places where the declaration asks for one, and does not say which. */
+export function volumesUnnamed(spec: ContainerSpec, there: Container | undefined): Mount[] {
+  const unnamed = spec.volumes?.filter(({ type, source }) => type === "volume" && source === undefined) ?? [];
+  return (there?.config.volumes ?? []).filter(
+    ({ type, target }) => type === "volume" && unnamed.some((mount) => mount.target === target),
   );
 }
 

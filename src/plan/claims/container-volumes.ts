@@ -1,0 +1,44 @@
+import type { Container, ContainerSpec, Mount } from "../../model/container.ts";
+import { formerOf, mountsAfter } from "../containers/adoption.ts";
+import { volumesToReturn, volumesUnnamed } from "../containers/volumes.ts";
+import type { Draft } from "./draft.ts";
+
+/** Any volume meets a declaration that names none, unless it stands where the container's own one was. Gives fields. */
+export function volumesDisplaced(draft: Draft, spec: ContainerSpec, there: Container): string[] {
+  const own = volumesToReturn(draft.input.ledger, spec, there).filter((volume) => !isDeleted(draft, volume));
+  return volumesUnnamed(spec, there)
+    .filter(({ source, target }) =>
+      own.some((volume) => volume.target === target && volume.source !== source),
+    )
+    .map(({ target }) => `volumes.${target}`);
+}
+
+/** Names the volumes that are left behind or come back, and gives those that the new container does not inherit. */
+export function planVolumes(draft: Draft, spec: ContainerSpec, there: Container | undefined): Mount[] {
+  const returning = volumesUnnamed(spec, there);
+  for (const volume of volumesToReturn(draft.input.ledger, spec, there)) {
+    const what = `its volume ${volume.source}, which it had at ${volume.target} before`;
+    if (isDeleted(draft, volume)) {
+      draft.warn(`container ${spec.name} does not get back ${what}: someone has deleted it`);
+    } else {
+      draft.warn(`container ${spec.name} gets back ${what}`);
+      returning.push(volume);
+    }
+  }
+  if (there) warnOfVolumesLeft(draft, there, mountsAfter(spec, [...returning, ...formerOf(there).volumes]));
+  return returning;
+}
+
+export function warnOfVolumesLeft(draft: Draft, { name, config }: Container, after: readonly Mount[]): void {
+  for (const { type, source, target } of config.volumes) {
+    if (type !== "volume" || after.some((mount) => mount.source === source)) continue;
+    draft.warn(
+      `container ${name} leaves its volume ${source} behind, with all that is in ${target}`,
+      "It is not deleted, and going back mounts it again.",
+    );
+  }
+}
+
+function isDeleted({ input }: Draft, { source = "" }: Mount): boolean {
+  return input.observation.live?.deletedVolumes?.has(source) === true;
+}
