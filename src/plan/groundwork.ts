@@ -63,7 +63,7 @@ function firstPhase(steps: Step[]): Step[] {
   return packages.length > 0 ? [...masksAmong(steps), ...packages] : steps.filter(phaseOfStep);
 }
 
-/** A mask comes before the package whose scripts would start the unit. One that runs now needs its file to stop by. */
+/** A mask goes with the package whose scripts would start the unit. One that runs now needs its file to stop by. */
 function masksAmong(steps: readonly Step[]): Step[] {
   const stopped = steps.flatMap(({ operation }) => (operation?.type === "run" ? operation.target : []));
   return steps.filter(({ verdict, operation }) => {

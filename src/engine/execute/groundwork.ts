@@ -8,12 +8,12 @@ import { describeSetting, settingId } from "../../model/setting.ts";
 import { operationsOf, pathId } from "../../model/step.ts";
 import type { SettingOperation } from "../../model/system.ts";
 import { recordBrought, thereAlready } from "./brought.ts";
+import { withMasks } from "./masks.ts";
 import { packagesLeft } from "./packages-left.ts";
 import { installPackages } from "./packages.ts";
 import { Stale, type Run } from "./run.ts";
 import { changeSetting, operationsOn } from "./settings.ts";
-import { changesOf, writeForward } from "./writes.ts";
-import { reloadSystemd } from "./written.ts";
+import { changesOf } from "./writes.ts";
 
 /** Takes a stage of groundwork to its end. What it has done stays, also in a group that fails. */
 export async function layGroundwork(run: Run, groups: readonly Group[]): Promise<void> {
@@ -28,13 +28,12 @@ export async function layGroundwork(run: Run, groups: readonly Group[]): Promise
 }
 
 async function takeSteps(run: Run, groups: readonly Group[]): Promise<void> {
-  const masking = groups.filter((group) => changesOf(group).length > 0);
-  await writeForward(run, masking.flatMap(changesOf));
-  for (const group of masking) await run.attempt(group, () => reloadSystemd(run));
   const before = await thereAlready(run);
-  await installPackages(
-    run,
-    groups.filter((group) => !run.hasFailed(group) && operationsOn(group, "package").length > 0),
+  await withMasks(run, groups, () =>
+    installPackages(
+      run,
+      groups.filter((group) => !run.hasFailed(group) && operationsOn(group, "package").length > 0),
+    ),
   );
   const homed: string[] = [];
   for (const type of ["group", "user"] as const)
