@@ -94,6 +94,8 @@ export interface PartRecord {
   wrote: string;
   /** It held our secret when we first met it, so there is no original to give back. */
   stays?: boolean;
+  /** It is an authorized key, in a file whose name does not tell so. */
+  isKey?: boolean;
   /** As for a whole path. */
   boot?: string;
   sensitive?: boolean;

@@ -14,7 +14,7 @@ import { accessOf, defaultFileMode, warnIfExposed } from "./access.ts";
 import type { Draft, Lapsed } from "./draft.ts";
 import { changedAt } from "./layout.ts";
 import { originalOf, releaseParts } from "./part-release.ts";
-import { revokeKeys } from "./revocation.ts";
+import { isKeyFile, revokeKeys } from "./revocation.ts";
 
 export interface PartWish {
   id: string;
@@ -85,6 +85,7 @@ function judgePart(
   const boot = bootOfPlace(observation, place);
   const record: PartRecord = { primitive: "part", path: place, format, part, wrote, stays, boot };
   if (origin.sensitive) record.sensitive = true;
+  if (authorizedKey && !isKeyFile(place)) record.isKey = true;
 
   const editIfOtherwise = value === undefined ? "drop" : "put";
   const operation: PartOperation = {

@@ -12,8 +12,8 @@ import type { Draft, Lapsed } from "./draft.ts";
 type LapsedPart = Lapsed<PartRecord>;
 
 /** The key that an owned line holds, if the line is in a file that sshd takes keys from. */
-export function keyOf({ path, part }: PartRecord): KeyLine | undefined {
-  return part.type === "line" && isKeyFile(path) ? parseKeyLine(part.line) : undefined;
+export function keyOf({ path, part, isKey }: PartRecord): KeyLine | undefined {
+  return part.type === "line" && (isKey || isKeyFile(path)) ? parseKeyLine(part.line) : undefined;
 }
 
 export function isKeyFile(path: string): boolean {

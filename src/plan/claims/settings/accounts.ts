@@ -47,5 +47,3 @@ export function requireGroup(
     `user ${claim.setting.name} needs ${needed}, which this machine does not have; declare it in groups`,
   );
 }
-
-export { keyClaims } from "./keys.ts";
