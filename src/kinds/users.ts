@@ -67,9 +67,9 @@ export const users: Kind<UserEntry> = {
         .array(accountName())
         .optional()
         .describe(
-          "Groups that it is in. Each must exist, be declared, or come with a package of the module. Other memberships are left alone.",
+          "Groups that it is in. Each must exist, be declared, or come with a package of the module. Other memberships are left alone, and one that is taken out of the list is revoked.",
         ),
-      home: path.describe("Its home folder. Changing it moves no files."),
+      home: path.describe("Its home folder. A new one is made for the user, and no files are moved."),
       shell: path.describe("Its login shell."),
       comment: converted(word(), parseField).optional().describe("Its full name."),
       passwordHash: converted(z.string(), parseHash)
@@ -79,7 +79,9 @@ export const users: Kind<UserEntry> = {
       sshAuthorizedKeys: z
         .array(converted(z.string(), parseKey))
         .optional()
-        .describe("Lines of its `~/.ssh/authorized_keys`, options and all. Other lines are left alone."),
+        .describe(
+          "Lines of its `~/.ssh/authorized_keys`, options and all. Other keys are left alone, and one that is taken out of the list is revoked.",
+        ),
     });
   },
   check(user, refuse) {
