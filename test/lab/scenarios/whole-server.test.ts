@@ -69,6 +69,13 @@ test("dnf installs, upgrades, replaces and removes, and its plans name what else
     ...["1.0", "2.0"].map((version) => daemonPackage("shop", { version, fields: `Requires: ${data}` })),
     { name: "bazaar", fields: "Obsoletes: stall" },
     { name: "stall" },
+    { name: "awning" },
+    {
+      name: "kiosk",
+      fields: "Requires: awning",
+      files: { "/etc/kiosk.conf": "shipped\n", "/etc/kiosk.theirs": "shipped\n" },
+      afterInstall: "echo made >/etc/kiosk.made",
+    },
   ]);
   const shop = (entry: object, more = {}) =>
     module("shop", { packages: [{ name: "shop", ...entry }], ...more });
@@ -94,4 +101,27 @@ test("dnf installs, upgrades, replaces and removes, and its plans name what else
 
   const typo = exited(3, await operator.apply(module("typo", { packages: [{ name: "shoq" }] })));
   expect(typo.why("typo")).toMatch(/^PackagesUnavailable: dnf says: No match for argument: shoq/);
+});
+
+test("with dnf too, only what a package brought is overwritten, and a declared dependency outlasts autoremove", async () => {
+  await operator.releaseAll();
+  // Someone makes two of the declared files just before dnf installs.
+  await host.write(
+    "/run/meddler/dnf",
+    `#!/bin/sh
+    case "$*" in "--assumeyes install"*) echo theirs | tee /etc/kiosk.theirs /etc/by-hand;; esac
+    exec /usr/bin/dnf "$@"\n`,
+    0o755,
+  );
+  const meddled = new Operator(host, ["PATH=/run/meddler:/usr/local/bin:/usr/sbin:/usr/bin"]);
+  const paths = ["/etc/by-hand", "/etc/kiosk.conf", "/etc/kiosk.made", "/etc/kiosk.theirs"];
+  const files = paths.map((path) => ({ path, content: "ours\n" }));
+  const { json } = exited(3, await meddled.apply(module("kiosk", { packages: [{ name: "kiosk" }], files })));
+  expect(json.changes.flatMap(({ found, resource }: any) => (found ? resource : []))).toEqual([
+    "file:/etc/by-hand",
+    "file:/etc/kiosk.theirs",
+  ]);
+
+  await operator.converge(module("kiosk", { packages: [{ name: "awning" }] }));
+  await host.run("dnf -y remove kiosk; dnf -y autoremove; rpm -q awning");
 });
