@@ -2,19 +2,14 @@ import { generationsDigest, placeOfMachine } from "../kube/fleet.ts";
 import { lapseOf } from "../kube/heartbeat.ts";
 import { overridesOf } from "../kube/overrides.ts";
 import { Failure } from "../model/diagnostic.ts";
+import { lossesOf, type Drain } from "../model/drain.ts";
 import { publicDigest } from "../model/fingerprint.ts";
 import { isTrue, keyOf } from "../model/kube-object.ts";
 import { stillApplies, type MachineObject } from "../model/machine.ts";
 import type { MachineRow, PoolReport } from "../model/pool-report.ts";
 import type { PoolObject } from "../model/pool.ts";
-import {
-  currentPlan,
-  isAlive,
-  needsApproval,
-  STOPPED,
-  type Member,
-  type PoolFacts,
-} from "../rollout/facts.ts";
+import { approvalsOf, awaitsApproval } from "../rollout/approvals.ts";
+import { currentPlan, isAlive, STOPPED, willDrain, type Member, type PoolFacts } from "../rollout/facts.ts";
 import { review } from "../rollout/index.ts";
 import type { Standing } from "../rollout/standing.ts";
 import { withWayBack } from "../rollout/way-back.ts";
@@ -38,16 +33,13 @@ function reportOf(watch: FleetWatch, { pool, spec, modules, machines }: Selectio
   );
   const facts = { spec: spec instanceof Failure ? STOPPED : spec, before: status?.rollout, members, now };
   const rows = review(facts).map((standing, index) =>
-    rowOf(
-      standing,
-      withWayBack(members[index]!, status?.rollout),
-      watch.machines.get(standing.name)!,
-      pool,
-      facts,
-    ),
+    rowOf(standing, withWayBack(members[index]!, status?.rollout), watch.machines.get(standing.name)!, pool, {
+      ...facts,
+      drain: watch.drains.of(standing.name),
+    }),
   );
   const current = isObserved(pool) && status?.observedModules === generationsDigest(modules);
-  const awaited = rows.flatMap(({ plan }) => (plan?.awaitsApproval ? plan.id : []));
+  const awaited = rows.flatMap(({ plan }) => (plan?.awaitsApproval ? approvalsOfRow(plan) : []));
   const latest = status?.revisions.at(-1)?.name;
   return {
     version: 1,
@@ -70,6 +62,11 @@ function reportOf(watch: FleetWatch, { pool, spec, modules, machines }: Selectio
     approval: awaited.length > 0 ? publicDigest(awaited).slice(0, 12) : undefined,
     warnings: warningsOf(watch, current, now),
   };
+}
+
+/** The entries of `spec.approved` for a plan as it is shown. */
+export function approvalsOfRow(plan: NonNullable<MachineRow["plan"]>): string[] {
+  return approvalsOf(plan, lossesOf(plan.drain?.pods ?? []));
 }
 
 function warningsOf(watch: FleetWatch, isCurrent: boolean, now: number): string[] {
@@ -95,6 +92,7 @@ function memberOf(
     aliveUntil: beat && lapseOf(beat),
     report: status,
     node: watch.nodes.get(name),
+    losses: lossesOf(watch.drains.of(name).pods ?? []),
   };
 }
 
@@ -103,7 +101,7 @@ function rowOf(
   member: Member,
   machine: MachineObject,
   pool: PoolObject,
-  { spec, before, now }: PoolFacts,
+  { spec, before, now, drain }: PoolFacts & { drain: Drain },
 ): MachineRow {
   const { name, unready, degraded } = standing;
   const plan = standing.holdsSlot ? undefined : currentPlan(member);
@@ -119,8 +117,8 @@ function rowOf(
     modules: modulesOf(machine),
     plan: plan && {
       ...plan,
-      awaitsApproval:
-        isAlive(member, now) && needsApproval(member, plan, spec) && !spec.approved.includes(plan.id),
+      awaitsApproval: isAlive(member, now) && awaitsApproval(member, plan, spec),
+      drain: willDrain(member, plan) ? drain : undefined,
     },
   };
 }

@@ -17,7 +17,8 @@ import type { KubeObject } from "../model/kube-object.ts";
 import type { MachineObject, Orders } from "../model/machine.ts";
 import type { PoolObject } from "../model/pool.ts";
 import { sameValue } from "../model/value.ts";
-import type { NodeFacts } from "../rollout/facts.ts";
+import { willDrain, type NodeFacts } from "../rollout/facts.ts";
+import { Drains } from "./drains.ts";
 import { notInstalled } from "./lookup.ts";
 import { CONTROLLER_LEASE } from "./observed.ts";
 
@@ -30,6 +31,7 @@ export class FleetWatch {
   readonly nodes: Cache<NodeObject, NodeFacts>;
   readonly orders: Cache<Secret, Orders>;
   readonly leader: Cache<Lease>;
+  readonly drains: Drains;
   readonly #opening: Promise<void>[] = [];
   readonly #end = new AbortController();
 
@@ -66,6 +68,7 @@ export class FleetWatch {
       return cache;
     };
     const namespace = MACHINES_NAMESPACE;
+    this.drains = new Drains(kube.until(signal));
     this.pools = follow(POOLS, { keep: whole });
     this.machines = follow(MACHINES, { keep: whole });
     this.modules = follow(MODULES, { keep: whole, metadataOnly: true });
@@ -82,6 +85,17 @@ export class FleetWatch {
       fieldSelector: `metadata.name=${CONTROLLER_LEASE.name}`,
     };
     this.leader = follow(LEASES, { ...leader, keep: (lease) => lease, changed: undefined }, true);
+  }
+
+  /** Pods are not watched, so call this before a report that is to name them. */
+  lookAtDrains(): Promise<void> {
+    const drained = this.machines
+      .values()
+      .filter(
+        ({ metadata, status }) =>
+          status?.plan && willDrain({ node: this.nodes.get(metadata.name) }, status.plan),
+      );
+    return this.drains.look(drained.map(({ metadata }) => metadata.name));
   }
 
   close(): void {

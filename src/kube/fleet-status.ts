@@ -24,6 +24,7 @@ function moduleFields() {
 }
 
 function summaryFields() {
+  const name = z.string().max(REPORT_LIMITS.text);
   const disruption = z.object({
     target: text("service:NAME, container:NAME or machine."),
     action: z.enum(["reload", "restart", "recreate", "stop", "reboot"]).describe("What happens to it."),
@@ -35,8 +36,11 @@ function summaryFields() {
     id: text("Its ID."),
     level: level("The most that it disturbs."),
     changes: count("How many resources change."),
-    resources: list(z.string().max(REPORT_LIMITS.text), "The first of them."),
+    resources: list(name, "The first of them."),
     disruptions: list(disruption, "What it disturbs."),
+    omitted: list(name, "The modules that it releases because the pool no longer gives them.").optional(),
+    lostValues: list(name, "The generated values that it gives up with no rotation.").optional(),
+    disruptionLevel: level("Its level by what it disturbs alone, where those have raised it.").optional(),
   };
 }
 

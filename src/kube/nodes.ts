@@ -1,3 +1,4 @@
+import type { DrainedPod } from "../model/drain.ts";
 import type { KubeObject } from "../model/kube-object.ts";
 import type { NodeFacts } from "../rollout/facts.ts";
 import type { Kube } from "./client.ts";
@@ -10,7 +11,8 @@ export interface NodeObject extends KubeObject {
   status?: { conditions?: { type: string; status: string }[]; nodeInfo?: { bootID?: string } };
 }
 
-interface Pod extends KubeObject {
+export interface Pod extends KubeObject {
+  spec?: { volumes?: { emptyDir?: object; ephemeral?: object }[] };
   status?: { phase?: string };
 }
 
@@ -38,9 +40,23 @@ export function cordonPatch(resourceVersion: string | undefined, isCordoned: boo
   };
 }
 
+export async function podsToEvict(kube: Kube, node: string): Promise<Pod[]> {
+  return (await kube.list(PODS, { fieldSelector: `spec.nodeName=${node}` })).filter(mustGo);
+}
+
+/** What becomes of each. One that is ending already loses nothing by a drain. */
+export function drainedAmong(pods: readonly Pod[]): DrainedPod[] {
+  return pods
+    .filter(({ metadata }) => metadata.deletionTimestamp === undefined)
+    .map(({ metadata, spec }) => ({
+      pod: `${metadata.namespace}/${metadata.name}`,
+      returns: metadata.ownerReferences?.some(({ controller }) => controller) ? "itself" : "never",
+      losesData: spec?.volumes?.some(({ emptyDir, ephemeral }) => emptyDir ?? ephemeral) || undefined,
+    }));
+}
+
 /** Asks for each pod to be evicted, and describes those that are still there. Nothing is ever deleted by force. */
-export async function evictPods(kube: Kube, node: string, isDown: boolean): Promise<string[]> {
-  const pods = (await kube.list(PODS, { fieldSelector: `spec.nodeName=${node}` })).filter(mustGo);
+export async function evictPods(kube: Kube, pods: readonly Pod[], isDown: boolean): Promise<string[]> {
   const left = await Promise.all(
     pods.filter((pod) => !(isDown && isOverdue(pod))).map((pod) => evict(kube, pod)),
   );

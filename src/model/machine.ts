@@ -37,6 +37,8 @@ export interface Orders {
   soaking?: { since: string; isOver?: boolean };
   /** The soak failed, so what is on offer is the revision that the machine had before. */
   goBack?: boolean;
+  /** The modules that `pool rollback` has set back. One of them that the revision lacks was not merely left out. */
+  rolledBack?: readonly string[];
 }
 
 export interface ReportedModule extends ModuleStatus {
@@ -54,6 +56,12 @@ export interface PlanSummary {
   /** The first of them. */
   resources: string[];
   disruptions: ReportedDisruption[];
+  /** The modules that it releases because the pool no longer gives them. That makes it a cutover. */
+  omitted?: string[];
+  /** The generated values that it drops, or replaces other than by a rotation. That makes it one too. */
+  lostValues?: string[];
+  /** Its level by what it disturbs alone, where those have raised it. Only this calls for a drain. */
+  disruptionLevel?: Level;
 }
 
 export interface ReportedPlan extends PlanSummary {

@@ -1,3 +1,4 @@
+import type { Drain } from "./drain.ts";
 import type { Condition } from "./kube-object.ts";
 import type { OverrideType, ReportedPlan } from "./machine.ts";
 import type { ModuleStatus } from "./plan.ts";
@@ -15,7 +16,7 @@ export interface MachineRow {
   applied?: string;
   /** `requested` is an override that has been given, and waits for its turn. */
   modules: (ModuleStatus & { requested?: OverrideType })[];
-  plan?: ReportedPlan & { awaitsApproval: boolean };
+  plan?: ReportedPlan & { awaitsApproval: boolean; drain?: Drain };
 }
 
 /** The report of `pool status --json`. Fields may be added; none may go, or change its meaning. */

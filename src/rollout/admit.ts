@@ -2,6 +2,7 @@
 import { exceeds } from "../model/disruption.ts";
 import { isUnderway } from "../model/machine.ts";
 import type { Rollout } from "../model/pool.ts";
+import { awaitsApproval } from "./approvals.ts";
 import { mayBeCanary } from "./canary.ts";
 import {
   currentPlan,
@@ -10,7 +11,6 @@ import {
   isStopped,
   isUpdated,
   limitOf,
-  needsApproval,
   willDrain,
   type Member,
   type PoolFacts,
@@ -33,7 +33,7 @@ export function admit(rollout: Rollout, facts: PoolFacts): { rollout: Rollout; g
     const slot = held.get(member.name);
     return slot && now < deadlineOf(slot, member, facts);
   }).length;
-  const [slots, canaries, approved] = [[...rollout.slots], [...rollout.canaries], new Set(spec.approved)];
+  const [slots, canaries] = [[...rollout.slots], [...rollout.canaries]];
   const gates = new Map<string, Gate>();
   const suspects = (rollout.unwell ?? []).filter(({ machine, isSuspect }) => isSuspect && !held.has(machine));
   const trialSize = rollout.proven ? undefined : spec.canary?.machines;
@@ -50,7 +50,7 @@ export function admit(rollout: Rollout, facts: PoolFacts): { rollout: Rollout; g
     const joinsTrial = trialSize !== undefined && isNew && !canaries.includes(member.name);
     // A reload takes nothing down, unless the revision itself does, as it may have done to the suspects.
     const isOverBudget = takesDown ? unavailable.size >= limit : isNew && moving + suspects.length >= limit;
-    if (needsApproval(member, plan, spec) && !approved.has(plan.id)) gates.set(member.name, "approval");
+    if (awaitsApproval(member, plan, spec)) gates.set(member.name, "approval");
     else if (joinsTrial && (canaries.length >= trialSize || !mayBeCanary(member, now)))
       gates.set(member.name, "canary");
     else if (moving >= limit || isStopped(member, willDrain(member, plan), rollout, spec))

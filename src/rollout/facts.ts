@@ -1,5 +1,4 @@
-import { exceeds } from "../model/disruption.ts";
-import type { MachineReport, ReportedModule, ReportedPlan } from "../model/machine.ts";
+import type { MachineReport, PlanSummary, ReportedModule, ReportedPlan } from "../model/machine.ts";
 import { waitsForPerson } from "../model/plan.ts";
 import type { Halt, PoolSpec, Rollout } from "../model/pool.ts";
 
@@ -45,6 +44,8 @@ export interface Member {
   node?: NodeFacts;
   /** What is still on its Node, once a drain has looked. */
   podsLeft?: string[];
+  /** What a drain of its Node would lose, where that has been looked at. */
+  losses?: string[];
 }
 
 export interface PoolFacts {
@@ -112,13 +113,8 @@ export function haltAt({ name }: Member, revision: string, message: string, fact
   return { machine: name, revision, message, modules: facts.modulesDigest, resumed: facts.spec.resumed };
 }
 
-export function willDrain({ node }: Member, plan: ReportedPlan): boolean {
-  return node !== undefined && plan.level === "cutover";
-}
-
-/** What `--root` skips waits for no approval, but the drain of a Node is real even then. */
-export function needsApproval(member: Member, plan: ReportedPlan, { allow }: PoolSpec): boolean {
-  return exceeds(willDrain(member, plan) ? plan.level : plan.levelToApprove, allow);
+export function willDrain({ node }: Pick<Member, "node">, plan: PlanSummary): boolean {
+  return node !== undefined && (plan.disruptionLevel ?? plan.level) === "cutover";
 }
 
 export function limitOf({ maxUnavailable }: PoolSpec, machines: number): number {

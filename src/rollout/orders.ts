@@ -43,6 +43,7 @@ export function ordersFor(
     soak: isCanary || undefined,
     soaking: since ? { since, isOver: facts.now >= soakEnd(rollout, facts)! || undefined } : undefined,
     goBack: aimed.wayBack !== undefined || undefined,
+    rolledBack: facts.rolledBack?.length ? facts.rolledBack : undefined,
   };
 }
 

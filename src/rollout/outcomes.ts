@@ -1,4 +1,5 @@
 import { LEVELS, type Level } from "../model/disruption.ts";
+import type { Drain } from "../model/drain.ts";
 import { groupBy } from "../model/group-by.ts";
 import type { PlanSummary, ReportedDisruption } from "../model/machine.ts";
 import { waitsForPerson, type ModuleStatus } from "../model/plan.ts";
@@ -7,17 +8,20 @@ import type { MachineRow } from "../model/pool-report.ts";
 /** What one machine would do, or why that is not known. */
 export interface MachinePlan extends PlanSummary {
   machine: string;
+  drain?: Drain;
   waiting: ModuleStatus[];
   error?: string;
 }
 
-export interface OutcomeGroup {
+export interface OutcomeGroup extends Pick<PlanSummary, "omitted" | "lostValues"> {
   machines: string[];
   level: Level;
   /** The most that any of them changes. */
   changes: number;
   resources: string[];
   disruptions: ReportedDisruption[];
+  /** One for each of them, where their Nodes are drained first. */
+  drains?: Drain[];
   waiting: ModuleStatus[];
   error?: string;
 }
@@ -43,23 +47,35 @@ export function reportedPlanOf({ name, plan, modules, state, reason, message }: 
 
 /** Machines on which the same things would stop or wait. The most disruptive come last, where a reader ends. */
 export function groupOutcomes(plans: readonly MachinePlan[]): OutcomeGroup[] {
-  const outcomeOf = ({ error, changes, disruptions, waiting }: MachinePlan): string =>
+  const outcomeOf = ({
+    error,
+    changes,
+    disruptions,
+    waiting,
+    omitted,
+    lostValues,
+    drain,
+  }: MachinePlan): string =>
     JSON.stringify([
       error,
       changes > 0,
+      [omitted, lostValues, drain !== undefined],
       disruptions
         .map(({ target, action, collateral, returns }) => `${target} ${action} ${collateral} ${returns}`)
         .toSorted(),
       waiting.map(({ name, state, message }) => `${name} ${state} ${message}`).toSorted(),
     ]);
   const groups = Array.from(groupBy(plans, outcomeOf).values(), (own): OutcomeGroup => {
-    const { level, disruptions, waiting, error } = own[0]!;
+    const { level, disruptions, waiting, error, omitted, lostValues, drain } = own[0]!;
     return {
       machines: own.map(({ machine }) => machine),
       level,
       changes: own.reduce((most, { changes }) => Math.max(most, changes), 0),
       resources: [...new Set(own.flatMap(({ resources }) => resources))],
       disruptions,
+      omitted,
+      lostValues,
+      drains: drain && own.flatMap((each) => each.drain ?? []),
       waiting,
       error,
     };

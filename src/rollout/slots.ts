@@ -2,13 +2,13 @@
 import { timestampOf } from "../model/kube-object.ts";
 import { isUnderway, type ReportedPlan } from "../model/machine.ts";
 import type { Halt, Slot } from "../model/pool.ts";
+import { approvedLosses, awaitsApproval, needsApproval } from "./approvals.ts";
 import {
   currentPlan,
   destinationOf,
   haltAt,
   HAND_OVER_MS,
   isAlive,
-  needsApproval,
   willDrain,
   type Member,
   type PoolFacts,
@@ -24,7 +24,10 @@ export function openSlot(member: Member, plan: ReportedPlan, { spec, now }: Pool
     revision: destinationOf(member) ?? "",
     ...termsOf(member, plan),
     ...(drains && { drains }),
-    ...(drains && needsApproval(member, plan, spec) && { approvedStops: stopsOf(plan) }),
+    ...(drains &&
+      needsApproval(member, plan, spec) && {
+        approvedStops: [...stopsOf(plan), ...approvedLosses(plan, spec)],
+      }),
   };
 }
 
@@ -42,8 +45,12 @@ function termsOf(
   };
 }
 
-function stopsOf({ disruptions }: ReportedPlan): string[] {
-  return disruptions.map(({ action, target }) => `${action} ${target}`);
+function stopsOf({ disruptions, omitted = [], lostValues = [] }: ReportedPlan): string[] {
+  return [
+    ...disruptions.map(({ action, target }) => `${action} ${target}`),
+    ...omitted.map((name) => `release ${name}`),
+    ...lostValues.map((name) => `lose ${name}`),
+  ];
 }
 
 /**
@@ -88,8 +95,14 @@ function coveredPlan(slot: Slot, member: Member, { spec, now }: PoolFacts): Repo
   const plan = currentPlan(member);
   if (!plan || destinationOf(member) !== slot.revision || !isAlive(member, now) || !willDrain(member, plan))
     return undefined;
-  const isCovered = !needsApproval(member, plan, spec) || spec.approved.includes(plan.id);
-  return isCovered || stopsOf(plan).every((stop) => slot.approvedStops?.includes(stop)) ? plan : undefined;
+  if (!allowsLosses(slot, member.losses ?? [])) return undefined;
+  const stopsNoMore = slot.approvedStops && stopsOf(plan).every((stop) => slot.approvedStops?.includes(stop));
+  return stopsNoMore || !awaitsApproval(member, plan, spec) ? plan : undefined;
+}
+
+/** A drain that the pool's `allow` covers needed no approval, and so has none to exceed. */
+export function allowsLosses({ approvedStops }: Slot, losses: readonly string[]): boolean {
+  return approvedStops === undefined || losses.every((loss) => approvedStops.includes(loss));
 }
 
 function isAnswered({ number }: Slot, { report }: Member): boolean {

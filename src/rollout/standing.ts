@@ -1,5 +1,5 @@
 // Where one machine stands: what it is doing, or why it is not.
-import { isUnderway, type MachineReport } from "../model/machine.ts";
+import { isUnderway, type MachineReport, type ReportedPlan } from "../model/machine.ts";
 import type { Rollout, Slot } from "../model/pool.ts";
 import { listed } from "../model/wording.ts";
 import type { Gate } from "./admit.ts";
@@ -11,6 +11,7 @@ import {
   isAlive,
   isUpdated,
   waitingModule,
+  willDrain,
   type Member,
   type PoolFacts,
 } from "./facts.ts";
@@ -152,7 +153,8 @@ function progressBack(member: Member, gate: Gate | undefined, since: number, now
 
 /** Of one that has answered its offer, and was given no slot. */
 function progressWithPlan(member: Member, report: MachineReport, gate: Gate | undefined): Progress {
-  if (gate === "approval") return stalled("AwaitingApproval", `the plan is a ${report.plan?.level}`);
+  if (gate === "approval" && report.plan)
+    return stalled("AwaitingApproval", whatNeedsApproval(member, report.plan));
   if (gate === "budget") return stalled("BudgetExhausted", "too many others are unavailable");
   const waiting = waitingModule(member);
   if (waiting) {
@@ -160,6 +162,16 @@ function progressWithPlan(member: Member, report: MachineReport, gate: Gate | un
     return stalled(reason, `module ${waiting.name} is ${reason}: ${waiting.message}`);
   }
   return gate ? {} : stalled("Blocked", failureOf(member) ?? report.message);
+}
+
+function whatNeedsApproval(member: Member, plan: ReportedPlan): string {
+  const { level, omitted, lostValues } = plan;
+  const deeds = [
+    ...(omitted ? [`releases the left-out module ${listed(omitted)}`] : []),
+    ...(lostValues ? [`loses the generated value ${listed(lostValues)}`] : []),
+    ...(willDrain(member, plan) ? ["drains the Node"] : []),
+  ];
+  return `the plan is a ${level}${deeds.length > 0 ? `, which ${deeds.join(", and ")}` : ""}`;
 }
 
 function degradationOf(member: Member, { halt }: Rollout): Standing["degraded"] {

@@ -1,6 +1,7 @@
 import { poolReports } from "../fleet/pool-report.ts";
 import { FleetWatch } from "../fleet/watch.ts";
 import type { Kube } from "../kube/client.ts";
+import { ApiError } from "../kube/errors.ts";
 import { REPORT_VERSION } from "../report/json.ts";
 import { poolCommands } from "../report/pool/next.ts";
 import type { OpenSource } from "./source.ts";
@@ -15,17 +16,23 @@ export function fleetSource(kube: Kube, options: string[]): OpenSource {
     return {
       intervalMs: INTERVAL_MS,
       close: () => watch.close(),
-      look: async () => ({
-        version: REPORT_VERSION,
-        of: "fleet",
-        name: kube.transport.server.host,
-        options,
-        pools: poolReports(watch, Date.now()).map((report) => ({
-          report,
-          next: poolCommands(report, options),
-        })),
-        trouble: watch.trouble,
-      }),
+      look: async () => {
+        // Lost contact is shown as the watch's trouble, beside what was last seen.
+        await watch.lookAtDrains().catch((error: unknown) => {
+          if (!(error instanceof ApiError)) throw error;
+        });
+        return {
+          version: REPORT_VERSION,
+          of: "fleet",
+          name: kube.transport.server.host,
+          options,
+          pools: poolReports(watch, Date.now()).map((report) => ({
+            report,
+            next: poolCommands(report, options),
+          })),
+          trouble: watch.trouble,
+        };
+      },
     };
   };
 }

@@ -11,7 +11,7 @@ import { Retries } from "../retries.ts";
 import { evidenceOf } from "./evidence.ts";
 import { answerPreviews } from "./previews.ts";
 import { whatIsDown, withFailures, type News } from "./report.ts";
-import { changeTo, keptRevision, type KeptRevision, type Mail, type Offer } from "./revision.ts";
+import { changeTo, keptRevision, type KeptRevision, type Mail } from "./revision.ts";
 import { planOf, survey, type Proposal } from "./survey.ts";
 
 export interface Terms {
@@ -62,14 +62,16 @@ export class Appraiser {
       modules: local.modules.filter(({ reason }) => reason !== "Released"),
       unwell: whatIsDown(local),
       certificate: isCurrent ? offer?.certificate : before?.certificate,
-      previews: await answerPreviews(host, previews, kept, before?.previews),
+      previews: await answerPreviews(host, { orders, previews }, kept, before?.previews),
     };
     this.paths = [];
     if (!orders || !offer || (isCurrent && local.modules.every(({ state }) => state === "Ready")))
       return { news };
 
+    const { request, lostValues } = changeTo(offer, kept, orders);
     const { modules, proposal, paths } = await survey(host, {
-      request: this.#requestFor(host, offer),
+      request: { ...this.#requestFor(host), ...request },
+      lostValues,
       overrides: [...(orders.overrides ?? []), ...this.#forced],
       isNew: kept.id !== offer.id,
       salt: `${this.#terms.machine} ${offer.id} ${orders.offeredAt}`,
@@ -100,7 +102,7 @@ export class Appraiser {
   }
 
   /** Only a grant tries a failed module again, and the pool gives none until a person has acted. */
-  #requestFor(host: Host, offer: Offer): Request {
+  #requestFor(host: Host): Request {
     const modules = readLedger(host.files)?.modules ?? new Map<string, never>();
     this.#retries.note(modules, performance.now());
     for (const name of this.#retries.takeDue(performance.now())) this.#due.add(name);
@@ -111,7 +113,6 @@ export class Appraiser {
       allow: "cutover",
       retry: [...failed, ...this.#due],
       leaveDown,
-      ...changeTo(offer, this.#keptRevision(host)),
     };
   }
 

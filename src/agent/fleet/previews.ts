@@ -8,26 +8,29 @@ import { planOf, summaryOf } from "./survey.ts";
 /** Plans each unpublished revision once, and writes nothing. */
 export async function answerPreviews(
   host: Host,
-  previews: Mail["previews"],
+  { orders, previews }: Mail,
   kept: KeptRevision,
   earlier: readonly PreviewAnswer[] = [],
 ): Promise<PreviewAnswer[] | undefined> {
   const answers: PreviewAnswer[] = [];
   for (const [id, payload] of previews)
-    answers.push(earlier.find((each) => each.id === id) ?? { id, ...(await answer(host, payload, kept)) });
+    answers.push(
+      earlier.find((each) => each.id === id) ?? { id, ...(await answer(host, payload, kept, orders)) },
+    );
   return answers.length > 0 ? answers : undefined;
 }
 
-async function answer(host: Host, payload: string, kept: KeptRevision): Promise<Omit<PreviewAnswer, "id">> {
+async function answer(
+  host: Host,
+  payload: string,
+  kept: KeptRevision,
+  orders: Mail["orders"],
+): Promise<Omit<PreviewAnswer, "id">> {
   try {
-    const { plan } = await planOf(host, {
-      command: "plan",
-      allow: "cutover",
-      retry: true,
-      ...changeTo(offerIn(payload), kept),
-    });
+    const { request, lostValues } = changeTo(offerIn(payload), kept, { rolledBack: orders?.rolledBack });
+    const { plan } = await planOf(host, { command: "plan", allow: "cutover", retry: true, ...request });
     return {
-      ...summaryOf(plan.steps, plan.disruptions),
+      ...summaryOf(plan.steps, plan.disruptions, { omitted: plan.omitted, lostValues }),
       waiting: plan.modules.filter(({ state }) => waitsForPerson(state)),
     };
   } catch (error) {

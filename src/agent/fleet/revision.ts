@@ -1,5 +1,5 @@
 // A revision as documents that the machine keeps.
-import { fromStored, type Document } from "../../documents/index.ts";
+import { fromStored, storedForm, type Document } from "../../documents/index.ts";
 import { fromObject } from "../../documents/from-object.ts";
 import { readKept } from "../../engine/kept.ts";
 import { wishesOf } from "../../engine/preview.ts";
@@ -11,6 +11,8 @@ import type { Secret } from "../../kube/resources.ts";
 import { textOf } from "../../model/bytes.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import { FLEET_LABEL, REVISION_MARKER, type Expiry, type Orders } from "../../model/machine.ts";
+import { readGenerated } from "../../store/generated.ts";
+import { heldValues, lineagesEntry, valuesLost, type HeldValues } from "./held-values.ts";
 
 export interface Offer {
   id: string;
@@ -24,6 +26,14 @@ export interface KeptRevision {
   isApplied: boolean;
   /** Those that came from a pool. */
   modules: string[];
+  documents: Document[];
+  held: HeldValues;
+}
+
+/** What it takes to move from the kept revision to another. */
+export interface Change {
+  request: Pick<Request, "documents" | "release" | "omit">;
+  lostValues: string[];
 }
 
 /** What the machine's Secret holds at one moment. */
@@ -51,7 +61,7 @@ export function mailIn(secret: Secret | undefined, before: Mail | undefined): Ma
 }
 
 export function offerIn(payload: string | undefined): Offer {
-  const { id, modules, secrets = [], certificate } = unpack(payload);
+  const { id, modules, secrets = [], lineages, certificate } = unpack(payload);
   const documents = modules.map(fromStored);
   const data = {
     id,
@@ -65,13 +75,13 @@ export function offerIn(payload: string | undefined): Offer {
   const hidden = fromObject(
     "Secret",
     { name: REVISION_MARKER },
-    { stringData: Object.fromEntries(secrets.entries()) },
+    { stringData: { ...Object.fromEntries(secrets.entries()), ...lineagesEntry(lineages) } },
   );
   return { id, certificate, documents: [...documents, marker, hidden] };
 }
 
 export function keptRevision(host: Host): KeptRevision {
-  const { wishes, closed } = wishesOf(host, { command: "agent", allow: "none" });
+  const { wishes, rendered, closed } = wishesOf(host, { command: "agent", allow: "none" });
   const kept = [...readKept(host.files, closed.documents).values()].map(({ document }) => document);
   const marked = markerIn(kept);
   const modules = kept
@@ -85,6 +95,8 @@ export function keptRevision(host: Host): KeptRevision {
     id: marked.get("id"),
     isApplied: isApplied && marked.get("modules") === modules.join(" "),
     modules,
+    documents: kept,
+    held: heldValues(kept, rendered.specs, readGenerated(host.files)),
   };
 }
 
@@ -97,7 +109,29 @@ export function markerIn(documents: readonly Document[]): Map<string, string> {
 }
 
 /** Modules that a person applied on the machine itself are left alone. */
-export function changeTo({ documents }: Offer, kept: KeptRevision): Pick<Request, "documents" | "release"> {
-  const offered = new Set(documents.flatMap(({ kind, name }) => (kind === "Module" ? name : [])));
-  return { documents, release: kept.modules.filter((name) => !offered.has(name)) };
+export function changeTo(
+  { documents }: Offer,
+  kept: KeptRevision,
+  orders: Pick<Orders, "goBack" | "rolledBack"> = {},
+): Change {
+  const [offered, had] = [modulesByName(documents), modulesByName(kept.documents)];
+  const dropped = kept.modules.filter((name) => !offered.has(name));
+  // A canary that goes back only undoes what it was last granted.
+  if (orders.goBack) return { request: { documents, release: dropped }, lostValues: [] };
+  const isRolledBack = (name: string): boolean => orders.rolledBack?.includes(name) === true;
+  const isRollback = kept.modules.every((name) => isRolledBack(name) || offered.get(name) === had.get(name));
+  return {
+    request: {
+      documents,
+      release: dropped.filter(isRolledBack),
+      omit: dropped.filter((name) => !isRolledBack(name)),
+    },
+    lostValues: valuesLost(kept.held, documents, orders.rolledBack !== undefined && isRollback),
+  };
+}
+
+function modulesByName(documents: readonly Document[]): Map<string, string> {
+  return new Map(
+    documents.flatMap((each) => (each.kind === "Module" ? [[each.name, storedForm(each)]] : [])),
+  );
 }

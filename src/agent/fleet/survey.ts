@@ -42,6 +42,8 @@ export interface Question {
   /** With nothing above what it allows. */
   request: Request;
   overrides: readonly RemoteOverride[];
+  /** The generated values that the machine gives up by keeping these documents. */
+  lostValues: string[];
   /** The machine does not keep these documents yet. */
   isNew: boolean;
   /** Sets this offer's plans apart from those of every other. */
@@ -68,7 +70,7 @@ export async function survey(host: Host, question: Question): Promise<Survey> {
     // Until an override is carried out, its module is still held or drifted.
     modules: withEvidence(plain),
     proposal: hasWork
-      ? { ...planned, request, overrides, reported: reportedPlan(planned, overrides, question.salt) }
+      ? { ...planned, request, overrides, reported: reportedPlan(planned, overrides, question) }
       : undefined,
     paths: managedPaths(plain.wishes.revision, plain.wishes.ledger),
   };
@@ -84,7 +86,7 @@ function onlyUnchangedWait({ plan, wishes: { ledger, inputs } }: Planned): boole
 function reportedPlan(
   { plan, wishes }: Planned,
   overrides: readonly RemoteOverride[],
-  salt: string,
+  { salt, lostValues }: Question,
 ): ReportedPlan {
   const going = new Set(
     plan.modules.flatMap(({ name, state }) => (waitsForPerson(state) || state === "Failed" ? [] : name)),
@@ -93,6 +95,7 @@ function reportedPlan(
   const summary = summaryOf(
     plan.steps.filter(({ module }) => going.has(module)),
     disruptions,
+    { omitted: plan.omitted.filter((name) => going.has(name)), lostValues },
   );
   const worked = plan.work.stages
     .flat()
@@ -102,20 +105,30 @@ function reportedPlan(
     plan.approval,
     worked,
     summary.disruptions,
+    ...(summary.omitted ?? []),
+    ...lostValues,
     overrides.map(({ saw }) => saw),
   ]).slice(0, 12);
   return {
     id,
     ...summary,
-    levelToApprove: levelToApprove(disruptions),
+    levelToApprove: summary.disruptionLevel ? "cutover" : levelToApprove(disruptions),
     isWhole: going.size === plan.modules.length,
   };
 }
 
-export function summaryOf(steps: readonly Step[], disruptions: readonly Disruption[]): PlanSummary {
+/** In a pool, to leave a module out is a cutover even where it stops nothing, and so is the loss of a generated value. */
+export function summaryOf(
+  steps: readonly Step[],
+  disruptions: readonly Disruption[],
+  { omitted = [], lostValues = [] }: Pick<PlanSummary, "omitted" | "lostValues"> = {},
+): PlanSummary {
+  const level = levelOf(disruptions.map((each) => ({ ...each, omitted: false })));
   const resources = [...new Set(steps.filter(altersMachine).map(({ resource }) => resource))];
   return {
-    level: levelOf(disruptions),
+    ...(omitted.length + lostValues.length > 0 ? { level: "cutover", disruptionLevel: level } : { level }),
+    ...(omitted.length > 0 && { omitted }),
+    ...(lostValues.length > 0 && { lostValues }),
     changes: resources.length,
     resources: resources.slice(0, MAX_RESOURCES_NAMED),
     // Should the list be cut short, what causes the rest is still in it.

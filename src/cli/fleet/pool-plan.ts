@@ -4,6 +4,7 @@ import { connect, type Kube } from "../../kube/client.ts";
 import { InputError } from "../../model/diagnostic.ts";
 import { exceeds, LEVELS, type Level } from "../../model/disruption.ts";
 import { outcomesText } from "../../report/pool/outcomes.ts";
+import { willDrain } from "../../rollout/facts.ts";
 import { groupOutcomes, reportedPlanOf, type MachinePlan } from "../../rollout/outcomes.ts";
 import type { ClusterOptions } from "../cluster-options.ts";
 import type { Time } from "../daemon-options.ts";
@@ -53,9 +54,12 @@ async function previewed(kube: Kube, name: string, options: PoolPlanOptions): Pr
     );
   const progress = new Progress();
   const timeoutMs = options.timeout?.ms ?? USUAL_TIMEOUT_MS;
-  return watching(kube, (watch) =>
-    previewOnMachines(kube, watch, own.targets, timeoutMs, (answered, asked) =>
+  return watching(kube, async (watch) => {
+    const plans = await previewOnMachines(kube, watch, own.targets, timeoutMs, (answered, asked) =>
       progress.progress(`${answered} of ${asked} machines have planned`),
-    ),
-  ).finally(() => progress.stop());
+    );
+    const drains = (plan: MachinePlan): boolean => willDrain({ node: watch.nodes.get(plan.machine) }, plan);
+    await watch.drains.look(plans.filter(drains).map(({ machine }) => machine));
+    return plans.map((plan) => (drains(plan) ? { ...plan, drain: watch.drains.of(plan.machine) } : plan));
+  }).finally(() => progress.stop());
 }

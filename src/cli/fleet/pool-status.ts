@@ -29,6 +29,7 @@ export async function poolStatus(name: string | undefined, options: PoolStatusOp
   if (options.timeout && !options.watch) throw new InputError([{ message: "--timeout needs --watch" }]);
   return watching(await connect(options), async (watch) => {
     const hasEnded = name !== undefined && options.watch ? await follow(watch, name, options) : true;
+    await watch.lookAtDrains();
     const reports = name === undefined ? poolReports(watch, Date.now()) : [reportOn(watch, name)];
     const look = { style: styleFor(process.stdout), verbose: options.verbose === true };
     if (options.json) printJson(name === undefined ? { version: 1, pools: reports } : reports[0]!);

@@ -1,5 +1,6 @@
 import { named } from "../../fleet/lookup.ts";
 import { observed } from "../../fleet/observed.ts";
+import { approvalsOfRow } from "../../fleet/pool-report.ts";
 import { resumeChange, rollbackChange } from "../../fleet/steer.ts";
 import { connect, type Kube } from "../../kube/client.ts";
 import { POOLS } from "../../kube/fleet.ts";
@@ -59,10 +60,10 @@ export async function approve(name: string, options: SteerOptions): Promise<numb
     return isVoid ? EXIT.waiting : EXIT.done;
   }
   // Those of plans that are no longer on offer are dropped, so the list does not grow.
-  const kept = report.machines.flatMap(({ plan }) =>
-    plan && Array.isArray(earlier) && earlier.includes(plan.id) ? plan.id : [],
-  );
-  const approved = [...kept, ...waiting.map(({ plan }) => plan!.id)];
+  const kept = report.machines
+    .flatMap(({ plan }) => (plan && !plan.awaitsApproval ? approvalsOfRow(plan) : []))
+    .filter((each) => Array.isArray(earlier) && earlier.includes(each));
+  const approved = [...kept, ...waiting.flatMap(({ plan }) => approvalsOfRow(plan!))];
   return change(
     kube,
     name,

@@ -7,6 +7,7 @@ import type { PoolReport } from "../../model/pool-report.ts";
 export async function watching<T>(kube: Kube, work: (watch: FleetWatch) => Promise<T> | T): Promise<T> {
   const watch = await FleetWatch.open(kube);
   try {
+    await watch.lookAtDrains();
     return await work(watch);
   } finally {
     watch.close();

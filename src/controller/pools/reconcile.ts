@@ -146,6 +146,7 @@ export class PoolReconciler {
         report: machine.status,
         node: watched.nodes.get(name)?.facts,
         podsLeft: cordons.podsLeft(name),
+        losses: cordons.losses(name),
       },
     ];
   }

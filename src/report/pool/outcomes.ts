@@ -3,6 +3,7 @@ import { counted, listed } from "../../model/wording.ts";
 import { nameOfTarget } from "../../plan/step-names.ts";
 import type { OutcomeGroup } from "../../rollout/outcomes.ts";
 import { printable, type Look, type Style } from "../style.ts";
+import { drainLines, removalLines } from "./consequences.ts";
 
 const FATES = { itself: "comes back by itself", restored: "we start it again", never: "stays down" };
 
@@ -17,6 +18,8 @@ export function outcomesText(groups: readonly OutcomeGroup[], { style, verbose }
       `machines: ${names(machines)}`,
       ...(changes > 0 ? [`changes: ${names(resources)}${more}`] : []),
       ...disruptions.filter(({ collateral }) => collateral).map(collateralText),
+      ...removalLines(group),
+      ...(group.drains ?? []).flatMap(drainLines),
       ...waiting.map(({ name, state, message }) => `module ${name} is ${state}: ${message}`),
     ];
     return [
@@ -41,7 +44,7 @@ function headline({ level, changes, disruptions, waiting, error }: OutcomeGroup)
     .join(", ");
   const waits = waiting.length > 0 ? ", once a person has acted" : "";
   if (level === "cutover")
-    return `cut over${waits}: ${own}${disruptions.some(({ collateral }) => collateral) ? ", and these stop too" : ""}`;
+    return `cut over${waits}: ${own || "no service is disturbed"}${disruptions.some(({ collateral }) => collateral) ? ", and these stop too" : ""}`;
   if (own) return own + waits;
   if (changes > 0) return `change, disturbing nothing${waits}`;
   return waiting.length > 0 ? "wait for a person" : "stay the same";

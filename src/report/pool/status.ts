@@ -3,6 +3,7 @@ import type { Condition } from "../../model/kube-object.ts";
 import { hasCause, isNotable, type MachineRow, type PoolReport } from "../../model/pool-report.ts";
 import { counted, listed } from "../../model/wording.ts";
 import { joinParagraphs, printable, table, type Look, type Paint, type Style } from "../style.ts";
+import { drainLines } from "./consequences.ts";
 
 const BAR_WIDTH = 30;
 /** A larger pool has a row for each group of machines that stand alike. */
@@ -56,6 +57,7 @@ export function poolText(report: PoolReport, next: readonly string[], { style, v
     ],
     conditionLines(report.conditions, style),
     machineLines(machines, verbose, style),
+    drainsAhead(machines, verbose),
     verbose && revisions.length > 0 ? table([["REVISION", "PUBLISHED", "", ""], ...revisions]) : [],
     warnings.map((warning) => `${style.yellow("warning")}: ${printable(warning)}`),
     next.length > 0 ? ["Next:", ...next.map((command) => `  ${command}`)] : [],
@@ -102,6 +104,14 @@ function machineLines(machines: readonly MachineRow[], verbose: boolean, style: 
   return table([["MACHINE", "STATE", "SERVING", ""], ...rows], (cell, _column, row) =>
     row === 0 ? style.dim(cell) : cell,
   );
+}
+
+function drainsAhead(machines: readonly MachineRow[], verbose: boolean): string[] {
+  const drains = machines.flatMap(({ plan }) => plan?.drain ?? []);
+  if (drains.length === 0) return [];
+  if (drains.length > MAX_ROWS && !verbose)
+    return [`The update drains ${counted(drains.length, "Node")}; --verbose lists their Pods.`];
+  return ["The update", ...drains.flatMap(drainLines).map((line) => `  ${printable(line)}`)];
 }
 
 function oneLine(text: string): string {

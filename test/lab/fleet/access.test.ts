@@ -114,6 +114,7 @@ test("apply inlines sources, and prunes only the modules that it published", asy
   });
   await lightfoot(["apply", "-f", "-", "--root", pool.machines[0].root], { input: local });
   await fleet.must("apply", "-f", join(folder, "site.json"), "--prune");
+  await pool.approveWhenAsked();
   await pool.until("Updated");
   expect([...readFileSync(`${pool.machines[0].root}/etc/motd`)]).toEqual([0xff, 0x00, 0x41]);
   expect(["/etc/app.conf", "/etc/theirs", "/etc/local"].map((path) => pool.machines[0].read(path))).toEqual([

@@ -175,6 +175,7 @@ test("an adopted machine holds what it finds, keeps no slot, and gets its other 
   await fleet.must("take", "held-app", "--machine", "held-1");
   await pool.until("Updated");
   await fleet.cluster.kubectl(["delete", "module", "held-app"]);
+  await pool.approveWhenAsked();
   await pool.command("status", "--watch");
   expect(pool.contents()).toEqual(["theirs", "theirs"]);
   await pool.stop();

@@ -208,6 +208,21 @@ export class Pool {
     });
   }
 
+  /** Approves once every machine's plan waits for it. */
+  async approveWhenAsked() {
+    await this.command("approve", "--approve", (await this.awaitingApproval()).approval);
+  }
+
+  /** Gives the report of `pool status` once every machine's plan waits for an approval. */
+  async awaitingApproval() {
+    await this.until("Stalled", "AwaitingApproval");
+    const waiting = async () => {
+      const { json } = await this.fleet.run(["pool", "status", this.name, "--json"]);
+      return json.machines.every(({ plan }) => plan?.awaitsApproval) && json;
+    };
+    return waitUntil("every plan waits for an approval", waiting, PATIENCE_MS);
+  }
+
   contents(path = "/etc/app.conf") {
     return this.machines.map((machine) => machine.read(path)?.trim());
   }

@@ -3,6 +3,7 @@ import type { ReportedPlan } from "../../../model/machine.ts";
 import type { ModuleStatus } from "../../../model/plan.ts";
 import type { MachineRow } from "../../../model/pool-report.ts";
 import { counted } from "../../../model/wording.ts";
+import { drainLines, removalLines } from "../../../report/pool/consequences.ts";
 import { Badge, LEVEL_MARKS } from "../parts/badge.tsx";
 import { commandOf, Commands } from "../parts/commands.tsx";
 import { ModuleList } from "../parts/module-list.tsx";
@@ -62,15 +63,17 @@ export function MemberView({ pool, row, next, options }: MemberProps): View {
   );
 }
 
-function ReportedWork({ plan }: { plan: ReportedPlan }): View {
+function ReportedWork({ plan }: { plan: NonNullable<MachineRow["plan"]> }): View {
   const { id, level, changes, resources, disruptions } = plan;
   const graph = useMemo(() => new PlanGraph([], withFollowed(disruptions)), [id]);
   const loss = lossOf(disruptions);
+  const consequences = [...removalLines(plan), ...(plan.drain ? drainLines(plan.drain) : [])];
   const unnamed = changes - resources.length;
   return (
     <>
       <h2>
-        Its plan: {verdictOf(level, disruptions).replace(/^./, (first) => first.toLowerCase())}{" "}
+        Its plan:{" "}
+        {verdictOf(plan.disruptionLevel ?? level, disruptions).replace(/^./, (first) => first.toLowerCase())}{" "}
         <Badge {...LEVEL_MARKS[level]} />
       </h2>
       <p class="muted">
@@ -80,6 +83,11 @@ function ReportedWork({ plan }: { plan: ReportedPlan }): View {
         {unnamed > 0 && ` and ${unnamed} more`}
       </p>
       {loss && <Notice tone="bad">{loss}</Notice>}
+      {consequences.map((line) => (
+        <Notice key={line} tone="bad">
+          {line}
+        </Notice>
+      ))}
       {graph.things.size > 0 && <Graph graph={graph} />}
     </>
   );
