@@ -1,4 +1,4 @@
-// Replacing a container, taking that back, and seeing which containers run afterwards.
+// Replacing a container, and taking that back.
 import {
   makeWay,
   replaceContainer,
@@ -7,18 +7,15 @@ import {
 } from "../../drivers/containers/replace.ts";
 import { restoreContainers } from "../../drivers/containers/restore.ts";
 import { systemOf } from "../../drivers/controls.ts";
-import type { Container, ContainerStep } from "../../model/container.ts";
-import { Failure } from "../../model/diagnostic.ts";
-import { nameOfGroup, type Action, type Group } from "../../model/intent.ts";
+import type { ContainerStep } from "../../model/container.ts";
+import type { Action, Group } from "../../model/intent.ts";
 import { isWithin } from "../../model/paths.ts";
 import { placeOf } from "../../model/step.ts";
-import { listed } from "../../model/wording.ts";
 import { unlinks } from "../../plan/claims/mounted-paths.ts";
-import { fateOfDocker } from "../../plan/consumers/blast.ts";
 import { settingsOf } from "../../plan/containers/differences.ts";
 import { formerOf } from "../../plan/containers/adoption.ts";
 import { makesWay } from "../../plan/containers/exclusive.ts";
-import { nameOfTarget, subjectOf } from "../../plan/step-names.ts";
+import { nameOfTarget } from "../../plan/step-names.ts";
 import { disturb, recordActed, recordedFor, restoreCollateral } from "./disturb.ts";
 import { blastAsPlanned, blastNow, leftRunning, unplannedStops } from "./recheck.ts";
 import { Stale, type Run } from "./run.ts";
@@ -113,58 +110,4 @@ export async function restoreOriginalsGuests(run: Run, group: Group): Promise<vo
   } catch (error) {
     run.warnings.push({ message: run.describe(group, error) });
   }
-}
-
-/**
- * Records which of the containers that the group disturbed are running now. Going forward, it is a failure that
- * one is down which the plan promised back.
- */
-export async function lookAtContainers(run: Run, group: Group, undoing: boolean): Promise<void> {
-  const begun = group.actions.filter(
-    ({ target, verb }) => verb !== "reload" && run.progressOn(target, false).begun,
-  );
-  const disruptions = begun.flatMap((action) => action.disruptions);
-  // To ask a daemon that was stopped would start it.
-  if (!undoing && fateOfDocker(disruptions) === "stop") return;
-  const unnamed = begun.flatMap(({ target, movesStorage, consumer }) =>
-    movesStorage || consumer.type === "container"
-      ? []
-      : recordedFor(run, target).flatMap((each) => each.containers),
-  );
-  const targets = new Set([...begun, ...disruptions].map(({ target }) => target).filter(isContainer));
-  if (targets.size + unnamed.length === 0) return;
-
-  const names = [...targets].map((resource) => subjectOf({ resource }));
-  const found = await systemOf(run.host).docker.containers([...names, ...unnamed]);
-  const seen = (target: string): Container | undefined =>
-    found.find(({ name }) => `container:${name}` === target);
-  const running = Object.fromEntries(
-    [...targets].map((target) => [
-      target,
-      seen(target)?.status === "running" || seen(target)?.status === "paused",
-    ]),
-  );
-  await run.record({ event: "seen", group: nameOfGroup(group), running });
-  if (undoing) return;
-
-  const restored = new Set(
-    begun.flatMap(({ target }) => recordedFor(run, target).flatMap((each) => each.containers)),
-  );
-  const ownTargets = new Set(group.actions.flatMap(({ verb, target }) => (verb === "replace" ? target : [])));
-  const failed = disruptions.filter(({ target, returns }) => {
-    const container = seen(target);
-    if (!isContainer(target) || !returns || returns === "never" || ownTargets.has(target)) return false;
-    // One that had stopped before its turn was not ours to start, and one that exited 0 has done its job.
-    return (
-      container !== undefined && restored.has(container.id) && !container.running && container.exitCode !== 0
-    );
-  });
-  if (failed.length > 0)
-    throw new Failure("RestoreFailed", `${listed(failed.map(nameOfTarget))} did not stay up`);
-  if (unnamed.length > 0 && !found.some(({ id }) => unnamed.includes(id)))
-    throw new Failure("RestoreFailed", "Docker came back without any of the containers that it was running");
-}
-
-function isContainer(target: string): boolean {
-  return target.startsWith("container:");
 }

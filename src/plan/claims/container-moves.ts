@@ -16,10 +16,12 @@ interface Move {
 export function settleMoves({ steps, input }: Draft): void {
   const { containers = [], listening } = input.observation.live ?? {};
   const moves = steps.flatMap((step) => moveOf(step, containers) ?? []);
-  const published = containers.flatMap(({ running, config }) => (running ? holdsOf(config) : []));
+  if (moves.length === 0) return;
+  const held = containers.flatMap(({ running, config }) => (running ? holdsOf(config) : []));
+  const published = new Set(held.map(({ thing }) => thing));
   const ofServices = [...(listening ?? [])]
     .map((port) => ({ thing: `port ${port}` }))
-    .filter(({ thing }) => !published.some((hold) => hold.thing === thing));
+    .filter(({ thing }) => !published.has(thing));
   for (const { step, change, gives, takes } of moves) {
     if (change === undefined) continue;
     const takers = moves.filter((other) => other.step.id !== step.id && clash(gives, other.takes));

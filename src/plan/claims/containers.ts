@@ -46,7 +46,7 @@ function judgeContainer(draft: Draft, { spec, origin }: ContainerClaim, declared
   const { containers = [], daemon, askedToStop } = observation.live ?? {};
   if (!there) refuseComposeTwin(name, containers);
   const storage = daemon && nameOfStorage(daemon);
-  if (!there && known && !draft.input.decisions.force.includes(origin.module)) refuseIfHidden(known, storage);
+  if (!there && known && !draft.input.decisions.force.includes(origin.module)) refuseIfLost(known, storage);
 
   const found = there && { id: there.id, running: there.running, restart: there.config.restart };
   const record: ContainerRecord = {
@@ -104,13 +104,20 @@ function judgeContainer(draft: Draft, { spec, origin }: ContainerClaim, declared
   } else draft.propose(origin, proposal);
 }
 
-/** One that is made anew would have empty volumes, and would look healthy. */
-function refuseIfHidden({ name, id, storage: former }: ContainerRecord, storage: string | undefined): void {
-  if (id === undefined || former === undefined || storage === undefined || former === storage) return;
-  throw new Failure(
-    "StorageChanged",
-    `container ${name} and its volumes are in Docker's former storage, ${former}; put that back, or force the module to make it anew with empty volumes`,
-  );
+/** No person removed such a container, so it is no drift. One made anew could lack its data, and would look healthy. */
+function refuseIfLost(known: ContainerRecord, storage: string | undefined): void {
+  const { name, id, storage: former, leftDown } = known;
+  if (id === undefined || storage === undefined) return;
+  if (former !== undefined && former !== storage) {
+    throw new Failure(
+      "StorageChanged",
+      `container ${name} and its volumes are in Docker's former storage, ${former}; put that back, or force the module to make it anew with empty volumes`,
+    );
+  }
+  if (leftDown) {
+    const message = `container ${name} was stopped by a change, and is gone; force the module to make it anew`;
+    throw new Failure("ContainerGone", message);
+  }
 }
 
 /** With no machine to look at, no env file is known to be missing. */

@@ -155,11 +155,12 @@ test.for([
   await expectSettled(operator);
 });
 
-test("one that has stopped is started, not made again", async () => {
+test("one that has ended by itself is started, not made again", async () => {
   const { host, operator } = site;
   await operator.converge(web());
   const id = await idOf("web");
-  await host.run("docker stop web");
+  await inside("web", "kill 1");
+  await host.run("docker wait web");
   expect((await operator.run("status")).why("web")).toMatch(/^NotRunning/);
   succeeded(await operator.run("apply"));
   expect(await containerField(host, "web", ".Id}} {{.State.Running")).toBe(`${id} true`);
