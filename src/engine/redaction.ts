@@ -46,7 +46,8 @@ export function redactedPlan<T extends Pick<Plan, "modules" | "steps" | "disrupt
   return { ...plan, ...redactor.report({ modules, disruptions, warnings }), steps };
 }
 
-function redactorOfKept(
+/** `loaded` are not read again. */
+export function redactorOfKept(
   { files, hostname, clock }: Host,
   ledger: Ledger,
   listed: Iterable<[string, string]>,

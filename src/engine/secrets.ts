@@ -15,6 +15,7 @@ import { deleteGenerated, readGenerated } from "../store/generated.ts";
 import { readOpenIntent } from "../store/intent.ts";
 import { readLedger } from "../store/ledger.ts";
 import { readKept } from "./kept.ts";
+import { redactorOfKept } from "./redaction.ts";
 import { DEFAULT_LOCK_WAIT_MS, withLock } from "./state.ts";
 
 function generatedNamed(stored: Stored, name: string): GeneratedSecret {
@@ -47,10 +48,12 @@ function keptSpecs({ files, hostname }: Host): GeneratedSpec[] {
 
 export function listSecrets(host: Host): (GeneratedDescription & { module?: string })[] {
   const modules = new Map(keptSpecs(host).map(({ name, module }) => [name, module]));
-  return [...readGenerated(host.files).values()].map((record) => ({
+  const listed = [...readGenerated(host.files).values()].map((record) => ({
     ...describeGenerated(record),
     module: modules.get(record.name),
   }));
+  const ledger = readLedger(host.files);
+  return ledger ? redactorOfKept(host, ledger, ledger.documents).report(listed) : listed;
 }
 
 export function secretValuesOf(host: Host, name: string): Record<string, string> {

@@ -8,9 +8,8 @@ const OWN_WORDS = new Set(
   install upgrade check validate health healthy failed exited changed change always never default hidden secret
   file folder directory link path line block key mode owner user group home shell module service unit command
   container image volume volumes network networks host bind port ports tcp udp http https environment package
-  json yaml toml ini env text root docker systemd systemctl apt lightfoot etc var lib usr bin sbin system`.split(
-    /\s+/,
-  ),
+  json yaml toml ini env text root docker systemd systemctl apt lightfoot etc var lib usr bin sbin system
+  certificate multi-user.target`.split(/\s+/),
 );
 
 export function isOwnWord(text: string): boolean {

@@ -25,7 +25,9 @@ const LONGEST_PATTERN = 1024;
 /** These fields hold our own keywords, or the names of entries, which programs act on. Every other field is redacted. */
 const OPEN_FIELDS = new Set(
   `name module modules target follows documents changedDocuments at step diff
-  type state reason action returns onChange level approval allow event time user command`.split(/\s+/),
+  type state reason action returns onChange level approval allow event time user command expiresAt renewsAt`.split(
+    /\s+/,
+  ),
 );
 
 /** Takes secrets out of text, whoever wrote the text. */
@@ -117,16 +119,24 @@ function linesOf(secrets: readonly string[]): string[] {
   return spellingsOf(lines.filter((line) => line.length >= SHORTEST_SECRET));
 }
 
-/** Programs take a name apart, as Docker does an image's. Of prose or a script, the ordinary words tell nothing. */
+/** Programs take a name apart, as Docker does an image's. */
 function piecesOf(written: string): string[] {
   const value = written.trim();
-  const pieces =
-    value.length <= LONGEST_NAME && !/\s/.test(value)
-      ? [value, ...value.split(/[/:@=,;?&#[\]]/)]
-      : [...value.split("\n"), ...(value.match(/\b(?=\w*\d)\w+|\w{16,}/g) ?? [])]
-          .map((piece) => piece.trim())
-          .filter((piece) => piece.length >= DISTINCT_LENGTH || piece === value);
+  const isName = value.length <= LONGEST_NAME && !/\s/.test(value);
+  const pieces = [value, ...(isName ? value.split(/[/:@=,;?&#[\]]/) : tellingPiecesOf(value))];
   return pieces.filter((piece) => piece.length > 1 && /[\p{L}\p{N}]/u.test(piece));
+}
+
+/** Of prose, a script or a unit, the ordinary words tell nothing. Its lines, paths, dotted names and odd words do. */
+function tellingPiecesOf(text: string): string[] {
+  const words = text.match(/[\w/][\w@+./-]*\w/g) ?? [];
+  return [
+    ...[
+      ...text.split("\n").map((line) => line.trim()),
+      ...words.filter((word) => /\d|\w{16}/.test(word)),
+    ].filter(({ length }) => length >= DISTINCT_LENGTH),
+    ...words.filter((word) => /[./]/.test(word)),
+  ];
 }
 
 /** Each as it is, as JSON holds it and as a URL does. Case never counts. */

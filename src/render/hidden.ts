@@ -40,6 +40,8 @@ function hiddenIn(entry: Entry, resolved: Resolved, scope: Scope): unknown[] {
     fields.flatMap((field) =>
       field[0] === identity ? [] : [valueAt(rendered, field), valueAt(value, field.slice(0, 1))],
     ),
+    // A filter may have changed a secret that stands in a longer text. The template's own words are open.
+    secretFields.flatMap((field) => leavesOf(valueAt(rendered, field))).map((text) => text.match(/\w{8,}/g)),
     // A template that gives a whole mapping chooses its keys too.
     secretFields.map((field) => keysOf(valueAt(rendered, field))),
   ];
