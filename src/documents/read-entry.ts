@@ -38,7 +38,10 @@ export function readEntry(
   if (!checked.problems && marked.length === 0) entry.checked = checked.value;
   for (const problem of checked.problems ?? [])
     if (!marked.some(({ field }) => !problem.unknown && onOnePath(field, problem.field)))
-      report.problem(pointer, kind.short ? { ...problem, field: [] } : problem, { sensitive });
+      report.problem(pointer, kind.short ? { ...problem, field: [] } : problem, {
+        sensitive,
+        value: written[problem.field[0] ?? ""],
+      });
   return entry;
 }
 

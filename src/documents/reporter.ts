@@ -1,6 +1,7 @@
 import type * as z from "zod";
 import type { Pointer } from "../kinds/kind.ts";
 import type { Diagnostic } from "../model/diagnostic.ts";
+import { leavesOf } from "../model/redaction.ts";
 import { diagnostic, type Locator } from "./document.ts";
 import { MAX_ERRORS } from "./limits.ts";
 import { checkShape, describeProblem, type Problem } from "./problems.ts";
@@ -30,10 +31,13 @@ export class Reporter {
   problem(
     base: Pointer,
     problem: Problem,
-    { line, sensitive = false }: { line?: number; sensitive?: boolean } = {},
+    { line, sensitive = false, value }: { line?: number; sensitive?: boolean; value?: unknown } = {},
   ): void {
-    const sentence = describeProblem(problem, base, this.#confidential || sensitive);
-    this.say([...base, ...problem.field], sentence, problem.hint, line);
+    const isHidden = this.#confidential || sensitive;
+    // A hint may be built from the value.
+    const tells = isHidden && leavesOf(value).some((text) => text.length > 2 && problem.hint?.includes(text));
+    const sentence = describeProblem(problem, base, isHidden);
+    this.say([...base, ...problem.field], sentence, tells ? undefined : problem.hint, line);
   }
 
   /** Undefined once the value's problems are reported. */

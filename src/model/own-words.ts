@@ -9,7 +9,7 @@ const OWN_WORDS = new Set(
   file folder directory link path line block key mode owner user group home shell module service unit command
   container image volume volumes network networks host bind port ports tcp udp http https environment package
   json yaml toml ini env text root docker systemd systemctl apt lightfoot etc var lib usr bin sbin system
-  certificate multi-user.target`.split(/\s+/),
+  certificate multi-user.target [install] [service]`.split(/\s+/),
 );
 
 export function isOwnWord(text: string): boolean {

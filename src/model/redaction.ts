@@ -12,7 +12,7 @@ export interface Hidden {
   open: readonly string[];
 }
 
-const HIDDEN = "[hidden]";
+export const HIDDEN = "[hidden]";
 
 /** Shorter text turns up everywhere in a file, and hiding it would give it away. */
 const SHORTEST_SECRET = 4;

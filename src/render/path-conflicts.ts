@@ -85,5 +85,9 @@ function checkWishes(claims: PathClaim[], findings: Findings): void {
     return findings.conflict(first.origin, other.origin, message, hint);
   }
   const shared = claims.map(({ wish }) => wish).reduce((all, wish) => ({ ...all, ...wish }));
-  for (const claim of claims) claim.wish = shared;
+  const isSensitive = isFolder && claims.some(({ origin }) => origin.sensitive);
+  for (const claim of claims) {
+    claim.wish = shared;
+    if (isSensitive) claim.origin = { ...claim.origin, sensitive: true };
+  }
 }

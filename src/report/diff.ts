@@ -18,7 +18,9 @@ export function diffOf({ steps }: Change, redactor: Redactor): string[] {
   const lines = steps.flatMap((step) => {
     if (step.operation?.type === "path") return fileDiff(step, step.operation);
     if (step.operation?.type === "setting") return settingDiff(step.operation, hiddenBecause(step, false));
-    return step.operation?.type === "part" ? partDiff(step, step.operation) : [];
+    if (step.operation?.type !== "part") return [];
+    // A key to remove may itself come from a secret.
+    return partDiff(step, step.operation).map((line) => (step.sensitive ? redactor.sentence(line) : line));
   });
   return lines.length === 0 ? lines : redactor.quote(lines.join("\n")).split("\n");
 }

@@ -1,6 +1,7 @@
 import type { Origin, Permissions } from "../../model/claim.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import { FUTURE_ID, isWorldReadable, type Access } from "../../model/node.ts";
+import { HIDDEN } from "../../model/redaction.ts";
 import type { Draft } from "./draft.ts";
 
 export const FOLDER_MODE = 0o755;
@@ -26,12 +27,14 @@ export function accessOf(
   const idOf = (account: string | number | undefined, kind: "user" | "group"): number | undefined => {
     const id = typeof account === "string" ? accounts[`${kind}s`].get(account) : account;
     if (id !== undefined || account === undefined) return id;
+    // The name may well be a module's too, or an everyday word, which no redaction would take out.
+    const name = origin.sensitive ? HIDDEN : account;
     if (!draft.awaited.has(origin.module))
       throw new Failure(
         "UnknownAccount",
-        `${path} needs the ${kind} ${account}, which this machine does not have`,
+        `${path} needs the ${kind} ${name}, which this machine does not have`,
       );
-    if (!live) draft.warn(`nothing is given to the ${kind} ${account}, which is not made under --root`);
+    if (!live) draft.warn(`nothing is given to the ${kind} ${name}, which is not made under --root`);
     return live && FUTURE_ID;
   };
   return { mode, uid: idOf(owner, "user"), gid: idOf(group, "group") };

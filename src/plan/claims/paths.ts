@@ -1,7 +1,7 @@
 import type { PathClaim } from "../../model/claim.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import type { Disk } from "../../model/disk.ts";
-import type { PathRecord } from "../../model/ledger.ts";
+import type { Ledger, PathRecord } from "../../model/ledger.ts";
 import {
   ABSENT,
   isPrivate,
@@ -109,6 +109,8 @@ export function judgePath(
     driftedAt: () => changedAt(observation.disk, place),
   });
   if (step === undefined) return;
+  // The file that it replaces still has the parts that were edited into it.
+  if (unedited && hasSensitivePart(ledger, place)) step.sensitive = true;
   if (!known && original && theirs.type === "file") {
     step.keepsake = { shelf: "originals", path: place, bytes: theirs.bytes };
   } else if (step.verdict === "drift" && there.type === "file") {
@@ -125,6 +127,12 @@ function isAsLeft(there: Stamp, known: PathRecord, boot: string | undefined): bo
   if (satisfies(there, known.wrote)) return true;
   if (boot === undefined || boot === known.boot) return false;
   return there.type === "absent" || there.type === "directory" || satisfies(there, known.original ?? ABSENT);
+}
+
+function hasSensitivePart({ claims }: Ledger, place: string): boolean {
+  return [...claims.values()].some(
+    ({ record }) => record.primitive === "part" && record.path === place && record.sensitive,
+  );
 }
 
 export function resourceOf(path: string, after: Node | Stamp, before: Node | Stamp): string {
