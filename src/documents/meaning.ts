@@ -46,9 +46,10 @@ function inField(
 ): string | undefined {
   const fields: Record<string, z.ZodType> = (schema as z.ZodObject | undefined)?.shape ?? {};
   if (!Object.hasOwn(fields, field)) return undefined;
+  // Alone first, or each item of a long list would cost a check of the whole list.
   return (
-    meaningOf(fields[field]!, replaced(holder[field], steps, value)) ??
-    meaningOf(fields[field]!, alone(holder[field], steps, value))
+    meaningOf(fields[field]!, alone(holder[field], steps, value)) ??
+    meaningOf(fields[field]!, replaced(holder[field], steps, value))
   );
 }
 

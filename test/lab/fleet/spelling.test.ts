@@ -184,6 +184,29 @@ test("a Module that was stored with a bare boolean restarts and releases nothing
   expect(pool.contents("/etc/app.env")).toEqual(["DEBUG=false"]);
 });
 
+test("beside a Pool, validate names each boolean and fraction that stands for text, in any field", async () => {
+  const text = `${moduleText(
+    "any",
+    `  files:
+    - { path: /etc/a, content: 1.5 } # refused
+    - { path: /etc/b, content: 15, template: false }
+  edits:
+    - { path: /etc/a.ini, set: { s: { k: true } } } # refused
+    - { path: /etc/a.toml, set: { k: true, l: 1.5 } }
+    - { path: /etc/ssh/sshd_config, set: { PasswordAuthentication: false } }
+  sysctl: { net.ipv4.ip_forward: true }
+  packages: [{ name: app, version: 1.5 }] # refused
+  commands: [{ name: a, run: [sleep, 0.5] }] # refused
+  containers:
+    - { name: one, image: app, restart: false, cpus: 1.5, read_only: true }
+    - { name: two, image: app, environment: { DEBUG: false } } # refused
+    - { name: three, image: app, healthcheck: { test: [CMD, true] } } # refused`,
+  )}---
+{ apiVersion: lightfoot.dev/v1, kind: Pool, metadata: { name: any }, spec: { moduleSelector: {}, machineSelector: {}, paused: true } }
+`;
+  expect(await namedLines(text)).toEqual(text.split("\n").filter((line) => line.endsWith("# refused")));
+});
+
 test("a Pool's selector is text too", async () => {
   await fleet.cluster.apply(`apiVersion: lightfoot.dev/v1
 kind: Pool
