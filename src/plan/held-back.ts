@@ -1,7 +1,7 @@
 // A module that a person left waiting goes on waiting, for the agent and for commands that are about other modules.
 import { exceeds, type Level } from "../model/disruption.ts";
 import type { HeldBack } from "../model/ledger.ts";
-import type { ModuleStatus } from "../model/plan.ts";
+import { waitsForPerson, type ModuleStatus } from "../model/plan.ts";
 import { sameValue } from "../model/value.ts";
 import type { PlanInput } from "./input.ts";
 
@@ -31,8 +31,9 @@ export function heldBackAfter(
   const held = new Map(ledger.heldBack);
   for (const { name, state } of statuses) {
     if (isHeldBack(input, name)) continue;
-    // An omission that waits is not kept, so there is nothing for the agent to go on with.
+    // While a release waits, the machine keeps the module and its successors as they were, and so held as they were.
     const isKept = input.inputs.has(name);
+    if (waitsForPerson(state) && (!isKept || decisions.successors?.includes(name))) continue;
     const isLow = exceeds("restart", allow) && state !== "Ready" && isAbout(input, name);
     if (isKept && state === "AwaitingApproval") held.set(name, { allow, approval });
     else if (isKept && isLow) held.set(name, { allow });

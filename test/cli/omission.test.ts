@@ -1,6 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { watching } from "../agent/running.ts";
 import { lightfoot } from "../support/cli.ts";
 import { asText, loggingService, module, secret, statesOf } from "../support/documents.ts";
 import { Machine, scratchFolder } from "../support/machine.ts";
@@ -56,6 +57,15 @@ test("a left-out module of files waits if a service must restart without them, w
 
   expect((await machine.apply(app, "--prune", "--approve", plan.json.approval)).code).toBe(0);
   expect([machine.has("/etc/app.conf"), machine.takeLog()]).toEqual([false, ["restart app"]]);
+});
+
+test("the agent carries out neither an omission that waits, nor a change of that module that was held back", async () => {
+  const machine = await machineWith(app, settings);
+  const changed = module("settings", { files: [file("/etc/app.conf", "v2")] });
+  expect((await machine.apply(changed, "--allow", "none")).code).toBe(3);
+  expect((await machine.apply(app, "--prune")).code).toBe(3);
+  await watching(machine, "--allow", "cutover");
+  expect([machine.read("/etc/app.conf"), machine.takeLog()]).toEqual(["v1", []]);
 });
 
 test("an omission that only reloads goes ahead, and so does a rollback that restarts", async () => {
