@@ -1,11 +1,15 @@
 // Folders that are made only to hold something, and that suit the place where they are made.
-import type { Files, Stat } from "../host/files.ts";
+import { errorCode, type Files, type Stat } from "../host/files.ts";
 import { Failure } from "../model/diagnostic.ts";
 import { SET_GROUP_ID, type Access } from "../model/node.ts";
-import { childOf, parentOf } from "../model/paths.ts";
+import { childOf, nameOf, parentOf } from "../model/paths.ts";
+import { removeTree } from "../store/private-files.ts";
 import { localTable } from "./accounts/files.ts";
 
-const UNFINISHED = ".lightfoot-folder";
+/** Where a folder inside this one is made before it is given away. */
+export function privateFolderIn(folder: string): string {
+  return childOf(folder, ".lightfoot-folder");
+}
 
 /** Makes the folder and its missing parents. `owner` is the owner of what they are made for. */
 export function makeFolders(files: Files, folder: string, owner?: number): void {
@@ -16,19 +20,29 @@ export function makeFolders(files: Files, folder: string, owner?: number): void 
   makeWhole(files, folder, accessIn(files, parentOf(folder), owner));
 }
 
-/** A folder that is given away takes two calls, and nothing would mend it after a kill between them. */
+/**
+ * To give a folder away takes a second call. That is made in a private folder, so that a kill leaves no folder
+ * of root's in its place, and the user can swap nothing else in for it.
+ */
 export function makeWhole(files: Files, folder: string, access: Access): void {
   if (access.uid === undefined) return files.makeFolder(folder, access);
-  const unfinished = childOf(parentOf(folder), UNFINISHED);
-  if (files.stat(unfinished)) files.remove(unfinished);
-  makeFolder(files, unfinished, access);
-  files.rename(unfinished, folder);
+  const hidden = privateFolderIn(parentOf(folder));
+  const made = childOf(hidden, nameOf(folder));
+  removeTree(files, hidden);
+  files.makeFolder(hidden, { mode: 0o700 });
+  makeFolder(files, made, access);
+  files.rename(made, folder);
+  files.remove(hidden);
 }
 
 /** Only root can give a folder away. Any other user keeps it. */
 export function makeFolder(files: Files, folder: string, access: Access): void {
-  files.makeFolder(folder, { mode: access.mode });
-  if (access.uid !== undefined && files.stat(folder)?.uid === 0) files.setAccess(folder, access);
+  try {
+    files.makeFolder(folder, access);
+  } catch (error) {
+    if (errorCode(error) !== "EPERM" || files.stat(folder) === undefined) throw error;
+    files.setAccess(folder, { mode: access.mode });
+  }
 }
 
 /** What `mkdir` would give a new folder in `parent`, run by the user whose place that is. */

@@ -107,10 +107,11 @@ async function everything(files, seen) {
     { path: `${SSH}/gone`, from: file, to: { type: "absent" } },
     { path: `${SSH}/link`, from: { type: "absent" }, to: { type: "link", target: "keys" } },
     { path: `${SSH}/sub`, from: { type: "absent" }, to: { type: "directory", mode: 0o777, uid: USER } },
+    { path: `${SSH}/sub/missing/deep`, from: { type: "absent" }, to: { type: "directory", mode: 0o755 } },
   ];
   // Durability is not in question here, and is most of the cost.
   files.sync = async () => undefined;
-  const writing = { files, sequence: 1, isWanted: () => true, isTorn: () => false };
+  const writing = { files, sequence: 1, isWanted: () => true, isTorn: () => false, isMounted: () => false };
   for (const step of [
     () => seen.push(readNode(files, files.follow(`${SSH}/keys`)).bytes),
     () => seen.push(...files.list(SSH)),

@@ -1,3 +1,4 @@
+import { privateFolderIn } from "../../drivers/new-folders.ts";
 import { stagingFolderOf } from "../../drivers/staging.ts";
 import { stepsOfGroups } from "../../model/intent.ts";
 import { ancestorsOf, parentOf } from "../../model/paths.ts";
@@ -23,7 +24,7 @@ export async function sweepTemporaries(run: Run): Promise<void> {
     operation && "validate" in operation ? operation.path : [],
   );
   const temporaries = [
-    ...[...folders].map((folder) => stagingFolderOf(folder, sequence)),
+    ...[...folders].flatMap((folder) => [stagingFolderOf(folder, sequence), privateFolderIn(folder)]),
     ...validated.map((path) => candidatePath(path, sequence)),
   ];
   const left = temporaries.filter((path) => files.stat(path));
