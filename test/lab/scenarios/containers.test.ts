@@ -159,7 +159,7 @@ test("one that has ended by itself is started, not made again", async () => {
   const { host, operator } = site;
   await operator.converge(web());
   const id = await idOf("web");
-  await inside("web", "kill 1");
+  await host.run(["kill", await containerField(host, "web", ".State.Pid")]);
   await host.run("docker wait web");
   expect((await operator.run("status")).why("web")).toMatch(/^NotRunning/);
   succeeded(await operator.run("apply"));
