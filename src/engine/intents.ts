@@ -13,6 +13,7 @@ import type { Redactor } from "../model/redaction.ts";
 import { abandonedPath, FORCE_FILE, savedPath } from "../model/state-folder.ts";
 import { ledgerAfter } from "../plan/commit.ts";
 import { historyEntryOf } from "../plan/history.ts";
+import { statusesAfter } from "../plan/progress.ts";
 import { syncDocuments } from "../store/documents.ts";
 import { writeHistoryEntry } from "../store/history.ts";
 import { openIntent, type OpenIntent } from "../store/intent.ts";
@@ -25,6 +26,7 @@ import { Rebooting } from "./execute/reboot.ts";
 import { Run } from "./execute/run.ts";
 import { sentByPool, unstoredFiles } from "./kept.ts";
 import type { Listener } from "../model/listener.ts";
+import { rememberFormerValues } from "./redaction.ts";
 import type { Wanted } from "./request.ts";
 
 /** An intent that has been taken as far as this process can. */
@@ -94,6 +96,7 @@ export async function finish(
     redactor.rethrow(error);
   }
   const ledger = ledgerAfter(before, intent, events);
+  rememberFormerValues(ledger, statusesAfter(intent, events), redactor);
   const mounted = once(() => host.system?.mountedPlaces());
   const gone = removeIfEmpty(files, ledger.folders, (folder) => mounted()?.(folder) === true);
   for (const folder of gone) ledger.folders.delete(folder);

@@ -2,9 +2,9 @@
 import type { Host } from "../host/host.ts";
 import { InputError } from "../model/diagnostic.ts";
 import { fingerprinter } from "../model/fingerprint.ts";
-import type { ClaimRecord, Ledger } from "../model/ledger.ts";
-import type { Plan } from "../model/plan.ts";
-import { leavesOf, Redactor } from "../model/redaction.ts";
+import type { Ledger } from "../model/ledger.ts";
+import type { ModuleStatus, Plan } from "../model/plan.ts";
+import { Redactor } from "../model/redaction.ts";
 import { readGenerated } from "../store/generated.ts";
 import { StoreError } from "../store/private-files.ts";
 import { readKept, secretValues, type Documents } from "./kept.ts";
@@ -19,20 +19,37 @@ export function withFormerSecrets(
 ): Rendered {
   const outgoing = [...ledger.documents].filter(([id, kept]) => wanted.get(id)?.fingerprint !== kept);
   const secrets = outgoing.some(([id]) => id.startsWith("Secret/")) ? secretValues(host.files, outgoing) : [];
-  const redactor = rendered.redactor.and(new Redactor({ secrets, values: recordedIn(ledger), open: [] }));
+  const redactor = rendered.redactor
+    .and(new Redactor({ secrets, values: [], open: [] }))
+    .and(recordedIn(ledger));
   const wasSensitive = [...ledger.consumers.values()].some(({ declared }) => declared?.sensitive);
   const isNeeded = outgoing.length > 0 && (redactor.hasValues || wasSensitive || hasSensitiveClaim(ledger));
   return {
     ...rendered,
-    redactor: isNeeded ? redactor.and(redactorOfKept(host, ledger, ledger.documents, wanted)) : redactor,
+    redactor: isNeeded
+      ? redactor.and(redactorOfKept(host, ledger, ledger.documents, wanted).asFormer())
+      : redactor,
   };
 }
 
 /** For an intent that an earlier process opened. */
 export function redactorOfIntent(host: Host, ledger: Ledger, documents: [string, string][]): Redactor {
-  return new Redactor({ secrets: [], values: recordedIn(ledger), open: [] })
-    .and(redactorOfKept(host, ledger, ledger.documents))
+  return redactorOfKept(host, ledger, ledger.documents)
+    .asFormer()
     .and(redactorOfKept(host, ledger, documents));
+}
+
+/** The former documents are about to go, but a module that has not been applied still has their values. */
+export function rememberFormerValues(
+  { modules }: Ledger,
+  statuses: ModuleStatus[],
+  redactor: Redactor,
+): void {
+  const applied = new Set(statuses.flatMap(({ name, state }) => (state === "Ready" ? name : [])));
+  for (const [name, record] of redactor.hasValues ? modules : []) {
+    const formerValues = applied.has(name) ? [] : redactor.formerValuesOf(name);
+    if (formerValues.length > 0) modules.set(name, { ...record, formerValues });
+  }
 }
 
 /** The plan as it may be shown. Its work keeps the true values. */
@@ -55,8 +72,10 @@ export function redactorOfKept(
 ): Redactor {
   try {
     const setting = { hostname, now: clock.now(), stored: readGenerated(files), ledger, asStored: true };
-    return render(readKept(files, listed, loaded), { ...setting, fingerprint: fingerprinter(ledger.key) })
-      .redactor;
+    return render(readKept(files, listed, loaded), {
+      ...setting,
+      fingerprint: fingerprinter(ledger.key),
+    }).redactor.and(recordedIn(ledger));
   } catch (error) {
     // Kept documents that are damaged or at odds must not stop the run that replaces them.
     if (error instanceof StoreError || error instanceof InputError) return new Redactor();
@@ -68,21 +87,9 @@ function hasSensitiveClaim({ claims }: Ledger): boolean {
   return [...claims.values()].some(({ record }) => "sensitive" in record);
 }
 
-/** A change that failed or waits leaves the machine with values that no kept document holds. */
-function recordedIn({ claims, consumers }: Ledger): string[] {
-  return [...claims].flatMap(([id, { record }]) =>
-    "sensitive" in record || (record.primitive === "container" && consumers.get(id)?.declared?.sensitive)
-      ? leavesOf(valuesOf(record))
-      : [],
+function recordedIn({ modules }: Ledger): Redactor {
+  const sources = [...modules].flatMap(([module, { formerValues: values }]) =>
+    values ? { module, isFormer: true, secrets: [], values, open: [] } : [],
   );
-}
-
-function valuesOf(record: ClaimRecord): unknown {
-  if (record.primitive === "path") return record.wrote.type === "link" ? record.wrote.target : [];
-  if (record.primitive === "setting") return [record.wrote, record.setting.item];
-  if (record.primitive !== "container") return [];
-  // The variables are named by their keys, and the other fields by a value, as in `volumes./data`.
-  return record.fields.flatMap(
-    (field) => /^(?!environment\.)\w+\.(.*)/.exec(field)?.[1]?.split(".aliases.") ?? [],
-  );
+  return new Redactor(...sources);
 }

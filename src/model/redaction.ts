@@ -10,6 +10,9 @@ export interface Hidden {
   values: readonly string[];
   /** What the documents say openly. To hide it would garble a message, and tell that a secret is the same. */
   open: readonly string[];
+  /** Whose entries hold the values, and whether those entries are being replaced. */
+  module?: string;
+  isFormer?: boolean;
 }
 
 export const HIDDEN = "[hidden]";
@@ -55,6 +58,20 @@ export class Redactor {
     return new Redactor(...new Set([...this.#sources, ...other.#sources]));
   }
 
+  asFormer(): Redactor {
+    return new Redactor(...this.#sources.map((source) => ({ ...source, isFormer: true })));
+  }
+
+  /** What the module's entries held, and hold no longer. */
+  formerValuesOf(module: string): string[] {
+    const valuesOf = (isFormer: boolean): string[] =>
+      this.#sources.flatMap((each) =>
+        each.module === module && Boolean(each.isFormer) === isFormer ? each.values : [],
+      );
+    const current = new Set(valuesOf(false));
+    return [...new Set(valuesOf(true))].filter((value) => !current.has(value) && !this.#isOpen(value));
+  }
+
   /** For a message. A short value, such as a user's name or a port, is hidden where it stands as a word. */
   sentence(text: string): string {
     if (this.#isEmpty) return text;
@@ -95,7 +112,7 @@ export class Redactor {
     throw error;
   }
 
-  #all(field: keyof Hidden): string[] {
+  #all(field: "secrets" | "values" | "open"): string[] {
     return this.#sources.flatMap((source) => source[field]);
   }
 

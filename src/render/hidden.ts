@@ -15,17 +15,23 @@ const LONGEST_TEXT = 64 * 1024;
  * an entry and the keys that it spells out are never secret.
  */
 export function redactorOf(documents: Document[], lowered: Lowered[], scope: Scope): Redactor {
-  const values: unknown[] = [];
+  const values = new Map<string, unknown[]>();
   const open: unknown[] = documents.map((document) => [document.name, openDataOf(document)]);
-  for (const { resolved, entries } of lowered)
+  for (const { module, resolved, entries } of lowered) {
+    const hidden: unknown[] = [];
     for (const [index, entry] of entries.entries()) {
       const own = resolved[index]!;
       open.push(entry.identity, keysOf(entry.written), own.isMarked ? [] : entry.written);
-      if (own.origin.sensitive) values.push(hiddenIn(entry, own, scope));
+      if (own.origin.sensitive) hidden.push(hiddenIn(entry, own, scope));
       else if (entry.templates.length > 0) open.push(own.rendered);
     }
+    if (hidden.length > 0) values.set(module.name, hidden);
+  }
   const textsOf = (data: unknown): string[] => leavesOf(data).filter(({ length }) => length <= LONGEST_TEXT);
-  return new Redactor({ secrets: [], values: textsOf(values), open: textsOf(open) });
+  return new Redactor(
+    { secrets: [], values: [], open: textsOf(open) },
+    ...Array.from(values, ([module, own]) => ({ module, secrets: [], values: textsOf(own), open: [] })),
+  );
 }
 
 /** A kind may spell a value in another way, such as a path with no `..`, so what its schema gave counts too. */
