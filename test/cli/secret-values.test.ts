@@ -180,3 +180,15 @@ test("ordinary words, and names that a secret happens to equal, are left as they
   expect(stdout).toMatch(/restart db +because \/etc\/postgres\/conf changed/);
   expect(stdout).not.toContain("[hidden]");
 });
+
+test("LIGHTFOOT_DEBUG tells where a bug is, and not what its error holds", async () => {
+  const preload = join(new Machine().outside, "fault.cjs");
+  const error = 'Object.assign(new TypeError(["qzheld", "    at qzheld"].join("\\n")), { input: "qzheld" })';
+  writeFileSync(preload, `setTimeout(() => { throw ${error}; });`);
+  const { code, stderr } = await lightfoot(["schema"], {
+    node: ["--require", preload],
+    env: { LIGHTFOOT_DEBUG: "1" },
+  });
+  expect([code, stderr]).toEqual([1, expect.stringContaining("fault.cjs:1")]);
+  expect(stderr).not.toContain("qzheld");
+});
