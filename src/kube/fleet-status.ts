@@ -126,6 +126,7 @@ function rolloutRecord() {
     level: level("The plan's level."),
     reboots: flag("The plan reboots."),
     drains: flag("Its Node is drained first."),
+    fromUnproven: flag("The machine runs a revision whose soak was cut short."),
     boot: text("The Node's boot ID before the reboot.").optional(),
     approvedStops: z.array(z.string()).optional().describe("What a person agreed may stop."),
   });

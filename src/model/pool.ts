@@ -48,6 +48,8 @@ export interface Slot {
   boot?: string;
   /** What a person agreed may stop. A drain may shorten the plan's list, which needs no new approval. */
   approvedStops?: string[];
+  /** The machine runs a revision that was never proven, so the undo of a failure does not take it far enough back. */
+  fromUnproven?: boolean;
 }
 
 export interface Halt {

@@ -41,6 +41,10 @@ export function admit(rollout: Rollout, facts: PoolFacts): { rollout: Rollout; g
   const idle = members.filter(
     (each) => !held.has(each.name) && isAlive(each, now) && !isUnderway(each.report?.grant),
   );
+  // In a rollback, a canary still runs what was rejected and may fail at any moment, so its turn is kept for it.
+  const reserved = new Set(
+    idle.filter((each) => rollout.proven && canaries.includes(each.name) && canMoveSoon(each, facts)),
+  );
   for (const member of inTurn(idle, unavailable, trialSize !== undefined)) {
     const plan = currentPlan(member);
     if (plan === undefined) continue;
@@ -50,20 +54,29 @@ export function admit(rollout: Rollout, facts: PoolFacts): { rollout: Rollout; g
     const joinsTrial = trialSize !== undefined && isNew && !canaries.includes(member.name);
     // A reload takes nothing down, unless the revision itself does, as it may have done to the suspects.
     const isOverBudget = takesDown ? unavailable.size >= limit : isNew && moving + suspects.length >= limit;
+    const yields = !reserved.has(member) && !unavailable.has(member);
+    const busy = moving + (yields ? reserved.size : 0);
     if (awaitsApproval(member, plan, spec)) gates.set(member.name, "approval");
     else if (joinsTrial && (canaries.length >= trialSize || !mayBeCanary(member, now)))
       gates.set(member.name, "canary");
-    else if (moving >= limit || isStopped(member, willDrain(member, plan), rollout, spec))
+    else if (busy >= limit || isStopped(member, willDrain(member, plan), rollout, spec))
       gates.set(member.name, "pace");
     else if (isOverBudget && !unavailable.has(member)) gates.set(member.name, "budget");
     else {
       slots.push(openSlot(member, plan, facts));
       moving++;
+      reserved.delete(member);
       if (takesDown) unavailable.add(member);
       if (joinsTrial) canaries.push(member.name);
     }
   }
   return { rollout: { ...rollout, slots, canaries }, gates };
+}
+
+function canMoveSoon(member: Member, { spec, now }: PoolFacts): boolean {
+  const plan = currentPlan(member);
+  if (plan) return !awaitsApproval(member, plan, spec);
+  return member.report?.offered !== member.target && mayBeCanary(member, now);
 }
 
 /**

@@ -5,6 +5,7 @@ import {
   failureOf,
   haltAt,
   HAND_OVER_MS,
+  hasFailedToGoBack,
   isAlive,
   isUpdated,
   waitingModule,
@@ -12,7 +13,7 @@ import {
   type PoolFacts,
 } from "./facts.ts";
 import { illnessOf } from "./readiness.ts";
-import { earlierRevisionOf } from "./way-back.ts";
+import { hasMovedOn } from "./way-back.ts";
 
 export function mayBeCanary(member: Member, now: number): boolean {
   const { target, report, otherPools, hasLeft } = member;
@@ -31,18 +32,20 @@ export function mayBeCanary(member: Member, now: number): boolean {
 export function afterTrial(rollout: Rollout, byName: ReadonlyMap<string, Member>, facts: PoolFacts): Rollout {
   const { spec, members, now, rolloutId } = facts;
   const behind = members.filter((member) => !member.hasLeft && !isUpdated(member));
-  const proven = { ...rollout, canaries: [], soakingSince: undefined, proven: true };
-  if (rollout.proven || (facts.isKnownGood && rolloutId)) return proven;
-
   const busy = new Set(rollout.slots.map(({ machine }) => machine));
+  const proven = rollout.proven || (facts.isKnownGood === true && rolloutId !== undefined);
   // A pool that does not render says nothing of its canary, and those that are on trial stay so.
   const isCalledOff = spec.canary === undefined && rolloutId !== undefined && !rollout.halt?.soakFailedAt;
+  // A canary stays one until a rollback has reached it, since something else may be published first.
+  const stays = (member: Member): boolean =>
+    busy.has(member.name) || (isOnTrial(member, rollout) && !(proven && isUpdated(member)));
   const canaries = (isCalledOff ? [] : rollout.canaries)
     .flatMap((name) => byName.get(name) ?? [])
-    .filter((member) => !member.hasLeft && (busy.has(member.name) || isOnTrial(member, rollout)));
-  if (canaries.length === 0) return { ...proven, proven: behind.length === 0 && rolloutId !== undefined };
+    .filter((member) => !member.hasLeft && stays(member));
+  const trial = { ...rollout, canaries: canaries.map(({ name }) => name), soakingSince: undefined, proven };
+  if (canaries.length === 0)
+    return { ...trial, proven: proven || (behind.length === 0 && rolloutId !== undefined) };
 
-  const trial = { ...rollout, canaries: canaries.map(({ name }) => name), soakingSince: undefined };
   for (const member of canaries) {
     const failure = busy.has(member.name) ? undefined : soakFailureOf(member, rollout);
     if (failure === undefined) continue;
@@ -50,7 +53,7 @@ export function afterTrial(rollout: Rollout, byName: ReadonlyMap<string, Member>
     return { ...trial, halt: { ...halt, soakFailedAt: halt.soakFailedAt ?? timestampOf(now) } };
   }
 
-  if (spec.canary === undefined || rollout.halt) return trial;
+  if (proven || spec.canary === undefined || rollout.halt) return trial;
   const isFull =
     canaries.length >= spec.canary.machines || !behind.some((member) => mayBeCanary(member, now));
   const areWell = canaries.every(
@@ -62,7 +65,8 @@ export function afterTrial(rollout: Rollout, byName: ReadonlyMap<string, Member>
   const soaking = { ...trial, soakingSince: rollout.soakingSince ?? timestampOf(now + 999) };
   // Time alone proves nothing: a canary may have been cut off, or be about to report a failure.
   const hasPassed = canaries.every((member) => soakAnswerOf(member, soaking)?.passed);
-  return spec.canary.soak === 0 || (hasPassed && now >= soakEnd(soaking, facts)!) ? proven : soaking;
+  const isOver = spec.canary.soak === 0 || (hasPassed && now >= soakEnd(soaking, facts)!);
+  return isOver ? { ...trial, canaries: [], proven: true } : soaking;
 }
 
 /** It runs something that is not proven: this revision, or an earlier one whose trial this one cut short. */
@@ -70,7 +74,7 @@ function isOnTrial(member: Member, { halt }: Rollout): boolean {
   const { target, report } = member;
   if (isUpdated(member)) return true;
   if (report?.previous === undefined) return target === undefined;
-  return halt !== undefined || (report.applied !== report.previous && failureOf(member) === undefined);
+  return halt !== undefined || hasMovedOn(member);
 }
 
 /** One that has a newer revision still to try has not failed, since that may be the fix. */
@@ -84,19 +88,23 @@ function soakAnswerOf({ report }: Member, { soakingSince }: Rollout): SoakAnswer
   return report?.soak?.since === soakingSince ? report?.soak : undefined;
 }
 
-/** One that is broken and cannot go back makes room for another, and uses the budget until it is well. */
-export function canariesAfterHalt({ canaries }: Rollout, byName: ReadonlyMap<string, Member>): string[] {
-  return canaries.filter((name) => {
+/** One that has failed and is not going back makes room for another, and uses the budget while it is ill. */
+export function canariesAfterHalt(rollout: Rollout, byName: ReadonlyMap<string, Member>): string[] {
+  const granted = new Set(
+    rollout.slots.flatMap(({ machine, phase }) => (phase === "Granted" ? machine : [])),
+  );
+  return rollout.canaries.filter((name) => {
     const member = byName.get(name);
-    return member && !failureOf(member) && !(member.report?.unwell && !earlierRevisionOf(member));
+    if (member === undefined || granted.has(name)) return member !== undefined;
+    if (rollout.halt?.soakFailedAt && hasMovedOn(member))
+      return !hasFailedToGoBack({ ...member, wayBack: member.report?.previous });
+    return !failureOf(member) && (hasMovedOn(member) || !member.report?.unwell);
   });
 }
 
 /** A Pool that was deleted and made again has lost its record, but the canaries know what they are. */
 export function canariesFound({ members }: PoolFacts): string[] {
-  return members.flatMap(({ name, report }) =>
-    report?.previous === undefined || report.previous === report.applied ? [] : name,
-  );
+  return members.flatMap((member) => (hasMovedOn(member) && !failureOf(member) ? member.name : []));
 }
 
 export function soakEnd({ soakingSince }: Rollout, { spec }: PoolFacts): number | undefined {

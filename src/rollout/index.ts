@@ -92,7 +92,11 @@ function withAnswers(rollout: Rollout, byName: ReadonlyMap<string, Member>, fact
     const member = byName.get(slot.machine);
     return member?.uid === slot.uid ? { slot, member: withWayBack(member, rollout) } : [];
   });
-  const halt = rollout.halt ?? held.map(({ slot, member }) => haltBy(slot, member, facts)).find(Boolean);
+  const halts = [
+    rollout.halt ?? [],
+    held.flatMap(({ slot, member }) => haltBy(slot, member, facts) ?? []),
+  ].flat();
+  const halt = halts.find(({ soakFailedAt }) => soakFailedAt) ?? halts[0];
   const halted = { ...rollout, halt };
   const slots = held.flatMap(
     ({ slot, member }) => nextPhase(slot, member, facts, isStopped(member, true, halted, facts.spec)) ?? [],

@@ -13,6 +13,7 @@ import {
   type Member,
   type PoolFacts,
 } from "./facts.ts";
+import { hasMovedOn } from "./way-back.ts";
 
 export function openSlot(member: Member, plan: ReportedPlan, { spec, now }: PoolFacts): Slot {
   const drains = willDrain(member, plan);
@@ -24,6 +25,7 @@ export function openSlot(member: Member, plan: ReportedPlan, { spec, now }: Pool
     revision: destinationOf(member) ?? "",
     ...termsOf(member, plan),
     ...(drains && { drains }),
+    ...(hasMovedOn(member) && { fromUnproven: true }),
     ...(drains &&
       needsApproval(member, plan, spec) && {
         approvedStops: [...stopsOf(plan), ...approvedLosses(plan, spec)],
@@ -116,7 +118,8 @@ export function haltBy(slot: Slot, member: Member, facts: PoolFacts): Halt | und
   if (slot.phase !== "Granted" || answer?.phase !== "Failed" || answer.number !== slot.number)
     return undefined;
   if (member.target !== undefined && member.target !== slot.revision) return undefined;
-  return haltAt(member, slot.revision, answer.message ?? "it failed", facts);
+  const halt = haltAt(member, slot.revision, answer.message ?? "it failed", facts);
+  return slot.fromUnproven ? { ...halt, soakFailedAt: timestampOf(facts.now) } : halt;
 }
 
 /** Until then the slot is moving by itself. Afterwards it is stuck. */

@@ -1,13 +1,12 @@
 // Tells the machines that a revision may have made ill from those that were ill without it.
 import type { Rollout, Unwell } from "../model/pool.ts";
-import { mayBeCanary } from "./canary.ts";
 import { isUpdated, type PoolFacts } from "./facts.ts";
 
 /** Each is judged once, when it falls ill, and cleared only by recovering or by going back. */
 export function unwellOf({ unwell = [], canaries, slots }: Rollout, facts: PoolFacts): Unwell[] | undefined {
-  const { members, now, isKnownGood } = facts;
+  const { members, isKnownGood } = facts;
   const known = new Map(unwell.map(({ machine, isSuspect }) => [machine, isSuspect === true]));
-  const isRolling = members.some((member) => !isUpdated(member) && mayBeCanary(member, now));
+  const isRolling = members.some((member) => !member.hasLeft && !isUpdated(member));
   const wasUpdating = new Set([...canaries, ...(facts.before?.slots ?? slots).map(({ machine }) => machine)]);
   const ill = members.flatMap((member): Unwell[] => {
     const { name, report, wayBack, hasLeft } = member;

@@ -2,13 +2,14 @@
 import type { Rollout } from "../model/pool.ts";
 import type { Member, PoolFacts } from "./facts.ts";
 
-export function earlierRevisionOf({ report, target }: Member): string | undefined {
-  return report?.previous === target ? undefined : report?.previous;
+/** It has left the revision that it can go back to. */
+export function hasMovedOn({ report }: Member): boolean {
+  return report?.previous !== undefined && report.previous !== report.applied;
 }
 
 export function withWayBack(member: Member, rollout: Rollout | undefined): Member {
   const goesBack = rollout?.halt?.soakFailedAt !== undefined && rollout.canaries.includes(member.name);
-  return goesBack ? { ...member, wayBack: earlierRevisionOf(member) } : member;
+  return goesBack ? { ...member, wayBack: member.report?.previous } : member;
 }
 
 export function withWaysBack(facts: PoolFacts, rollout: Rollout): PoolFacts {
