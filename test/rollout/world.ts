@@ -35,7 +35,9 @@ export class World {
   rollout = undefined;
   decision = undefined;
 
-  constructor(size, spec, hasNodes) {
+  /** `decider` is for planting a fault. */
+  constructor(size, spec, hasNodes, decider = decide) {
+    this.decider = decider;
     this.spec = { ...SPEC, ...spec };
     this.machines = Array.from({ length: size }, (_, index) => ({
       name: `m${String(index).padStart(6, "0")}`,
@@ -88,7 +90,7 @@ export class World {
   /** One reconcile. Without `acts`, the controller dies once its decision is stored. */
   control(acts = true) {
     const facts = this.facts();
-    this.decision = decide(facts);
+    this.decision = this.decider(facts);
     this.rollout = JSON.parse(JSON.stringify(this.decision.rollout));
     this.isKnownGood = false;
     if (this.phase() === "Updated") this.revision.wasEverywhere = true;
@@ -127,14 +129,19 @@ export class World {
       grant = { number, revision, phase: withdrawn || revision !== offered ? "Declined" : "Applying" };
       if (grant.phase === "Applying") previous ??= machine.runs;
     }
+    machine.applying = grant?.phase === "Applying" ? this.revisions.get(grant.revision) : undefined;
     if (!orders.soak && applied !== undefined && grant?.phase !== "Applying") previous = undefined;
     const plan =
       applied === offered
         ? undefined
         : planAt(this.revisions.get(offered).level, `${machine.name} ${offered}`);
-    const unwell = this.isFailing(machine) ? "app was not healthy" : undefined;
+    const unwell = this.checksHealth(machine) && this.isFailing(machine) ? "app was not healthy" : undefined;
     const soak = soakAnswer(orders.soaking, report.soak, unwell);
     machine.report = { offered, applied, previous, grant, modules, plan, unwell, soak };
+  }
+
+  checksHealth(_machine) {
+    return true;
   }
 
   /** False if it failed, and was undone. */

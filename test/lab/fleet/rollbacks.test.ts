@@ -95,7 +95,7 @@ test("a Secret that changes while a rollback holds goes to the canary first", as
 test("a rollback that is only in the Pool's spec, as the first release kept it, is taken over with no restart", async () => {
   const pool = await rolledBackPool("stored");
   const { cluster } = fleet;
-  await fleet.controller.stop();
+  await fleet.controller.stop("SIGTERM");
   await cluster.kubectl([
     "delete",
     "secret",

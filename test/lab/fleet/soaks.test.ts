@@ -119,7 +119,7 @@ test("a canary stays the canary through other modules, restarts and a new Pool, 
   expect(await soakingCanary(pool)).toBe(canary);
 
   // The failure comes and goes while no controller listens.
-  await fleet.controller.stop();
+  await fleet.controller.stop("SIGTERM");
   canary.write("/trigger", "");
   await until("it has said so", async () => (await canary.status()).unwell);
   rmSync(`${canary.root}/trigger`);
