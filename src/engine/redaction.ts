@@ -4,7 +4,7 @@ import { InputError } from "../model/diagnostic.ts";
 import { fingerprinter } from "../model/fingerprint.ts";
 import type { Ledger } from "../model/ledger.ts";
 import type { ModuleStatus, Plan } from "../model/plan.ts";
-import { Redactor } from "../model/redaction.ts";
+import { leavesOf, Redactor } from "../model/redaction.ts";
 import { readGenerated } from "../store/generated.ts";
 import { StoreError } from "../store/private-files.ts";
 import { readKept, secretValues, type Documents } from "./kept.ts";
@@ -39,12 +39,11 @@ export function redactorOfIntent(host: Host, ledger: Ledger, documents: [string,
     .and(redactorOfKept(host, ledger, documents));
 }
 
-/** The former documents are about to go, but a module that has not been applied still has their values. */
-export function rememberFormerValues(
-  { modules }: Ledger,
-  statuses: ModuleStatus[],
-  redactor: Redactor,
-): void {
+/** The former documents are about to go, but their values last in volumes, and in a module that has not been applied. */
+export function rememberFormerValues(ledger: Ledger, statuses: ModuleStatus[], redactor: Redactor): void {
+  const { modules, volumes } = ledger;
+  const secret = leavesOf([...volumes.values()]).filter((text) => redactor.sentence(text) !== text);
+  ledger.secretVolumes = secret.length > 0 ? [...new Set(secret)] : undefined;
   const applied = new Set(statuses.flatMap(({ name, state }) => (state === "Ready" ? name : [])));
   for (const [name, record] of redactor.hasValues ? modules : []) {
     const formerValues = applied.has(name) ? [] : redactor.formerValuesOf(name);
@@ -87,9 +86,9 @@ function hasSensitiveClaim({ claims }: Ledger): boolean {
   return [...claims.values()].some(({ record }) => "sensitive" in record);
 }
 
-function recordedIn({ modules }: Ledger): Redactor {
+function recordedIn({ modules, secretVolumes = [] }: Ledger): Redactor {
   const sources = [...modules].flatMap(([module, { formerValues: values }]) =>
     values ? { module, isFormer: true, secrets: [], values, open: [] } : [],
   );
-  return new Redactor(...sources);
+  return new Redactor({ secrets: [], values: secretVolumes, open: [] }, ...sources);
 }

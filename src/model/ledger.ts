@@ -27,6 +27,8 @@ export interface Ledger {
   folders: Set<string>;
   /** By a container's name: the volume that it last had at each place, where no declaration named one. */
   volumes: Map<string, Mount[]>;
+  /** The names and places among those that came from a secret, since they outlast their module. */
+  secretVolumes?: string[];
   /** By target. */
   consumers: Map<string, ConsumerRecord>;
 }
