@@ -56,6 +56,7 @@ test("through GRUB, only an argument that the running kernel lacks needs a reboo
   expect((await operator.converge(kernel("theirs=1"))).json.changes).toEqual([]);
   expect((await operator.converge(kernel("theirs=1", "typed=by-hand"))).json.level).toBe("none");
   expect(await menu()).toBe("theirs=1 typed=by-hand");
+  expect((await operator.plan(kernel())).json.staying).toMatchObject([{ what: "kernel argument theirs=1" }]);
 
   const waiting = exited(3, await operator.apply(kernel("theirs=1", "typed=by-hand", "z=(1,2)", "nosmt")));
   expect([waiting.json.level, waiting.disruptions]).toEqual([
