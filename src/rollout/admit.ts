@@ -29,13 +29,16 @@ export function admit(rollout: Rollout, facts: PoolFacts): { rollout: Rollout; g
   );
   const limit = limitOf(spec, members.filter(({ hasLeft }) => !hasLeft).length);
   // A stuck slot sets no pace. If it takes its machine down, it is in the budget.
-  let moving = members.filter((member) => {
-    const slot = held.get(member.name);
-    return slot && now < deadlineOf(slot, member, facts);
-  }).length;
+  const moving = new Set(
+    members.flatMap((member) => {
+      const slot = held.get(member.name);
+      return slot && now < deadlineOf(slot, member, facts) ? member.name : [];
+    }),
+  );
   const [slots, canaries] = [[...rollout.slots], [...rollout.canaries]];
   const gates = new Map<string, Gate>();
-  const suspects = (rollout.unwell ?? []).filter(({ machine, isSuspect }) => isSuspect && !held.has(machine));
+  const suspects = (rollout.unwell ?? []).flatMap(({ machine, isSuspect }) => (isSuspect ? machine : []));
+  const atRisk = new Set([...moving, ...suspects]);
   const trialSize = rollout.proven ? undefined : spec.canary?.machines;
 
   const idle = members.filter(
@@ -53,9 +56,9 @@ export function admit(rollout: Rollout, facts: PoolFacts): { rollout: Rollout; g
     const isNew = !isUpdated(member) && member.wayBack === undefined;
     const joinsTrial = trialSize !== undefined && isNew && !canaries.includes(member.name);
     // A reload takes nothing down, unless the revision itself does, as it may have done to the suspects.
-    const isOverBudget = takesDown ? unavailable.size >= limit : isNew && moving + suspects.length >= limit;
+    const isOverBudget = takesDown ? unavailable.size >= limit : isNew && atRisk.size >= limit;
     const yields = !reserved.has(member) && !unavailable.has(member);
-    const busy = moving + (yields ? reserved.size : 0);
+    const busy = moving.size + (yields ? reserved.size : 0);
     if (awaitsApproval(member, plan, spec)) gates.set(member.name, "approval");
     else if (joinsTrial && (canaries.length >= trialSize || !mayBeCanary(member, now)))
       gates.set(member.name, "canary");
@@ -64,7 +67,8 @@ export function admit(rollout: Rollout, facts: PoolFacts): { rollout: Rollout; g
     else if (isOverBudget && !unavailable.has(member)) gates.set(member.name, "budget");
     else {
       slots.push(openSlot(member, plan, facts));
-      moving++;
+      moving.add(member.name);
+      atRisk.add(member.name);
       reserved.delete(member);
       if (takesDown) unavailable.add(member);
       if (joinsTrial) canaries.push(member.name);
