@@ -17,6 +17,7 @@ export function volumesDisplaced(draft: Draft, spec: ContainerSpec, there: Conta
 export function planVolumes(draft: Draft, spec: ContainerSpec, there: Container | undefined): Mount[] {
   const returning = volumesUnnamed(spec, there);
   for (const volume of volumesToReturn(draft.input.ledger, spec, there)) {
+    if (returning.some(({ source }) => source === volume.source)) continue;
     const what = `its volume ${volume.source}, which it had at ${volume.target} before`;
     if (isDeleted(draft, volume)) {
       draft.warn(`container ${spec.name} does not get back ${what}: someone has deleted it`);

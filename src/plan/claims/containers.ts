@@ -2,6 +2,7 @@ import type { ContainerClaim } from "../../model/claim.ts";
 import type { Container, ContainerSpec, ContainerStep, RestartPolicy } from "../../model/container.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import { bytesAt, type Disk } from "../../model/disk.ts";
+import { distinctBy } from "../../model/distinct.ts";
 import type { ContainerRecord } from "../../model/ledger.ts";
 import { altersMachine, containerId, placeOf, type Step } from "../../model/step.ts";
 import { listed } from "../../model/wording.ts";
@@ -12,6 +13,7 @@ import { declaredFields, differences, settingsOf } from "../containers/differenc
 import { environmentOf } from "../containers/environment.ts";
 import { guestsOf } from "../containers/guests.ts";
 import { nameOfStorage } from "../containers/storage.ts";
+import { volumesUnnamed } from "../containers/volumes.ts";
 import { planVolumes, volumesDisplaced, warnOfVolumesLeft } from "./container-volumes.ts";
 import type { Draft, Lapsed } from "./draft.ts";
 
@@ -58,7 +60,9 @@ function judgeContainer(draft: Draft, { spec, origin }: ContainerClaim, declared
     fields: declaredFields(spec, environment),
     original: known ? known.original : found,
     storage,
-    volumes: there && formerOf(there).volumes,
+    volumes:
+      there &&
+      distinctBy([...formerOf(there).volumes, ...volumesUnnamed(spec, there)], ({ target }) => target),
   };
   const isOriginal = there !== undefined && there.id === record.original?.id;
   // What we put into a container stays in it until it is made again.

@@ -38,8 +38,14 @@ test("a volume that is no longer named stays where the declaration still asks fo
   const { operator } = site;
   await operator.converge(declare("queue", { volumes: ["jobs:/data"] }));
   await inside("queue", "echo rows >/data/table");
-  await operator.converge(declare("queue", { volumes: ["/data"], user: "1" }));
+  expect((await operator.converge(declare("queue", { volumes: ["/data"] }))).disruptions).toEqual([]);
+  await operator.releaseAll();
+  await operator.converge(declare("queue", { volumes: ["/data"] }));
   expect(await inside("queue", "cat /data/table")).toBe("rows");
+
+  await operator.converge(declare("cache", { volumes: ["jobs:/data"] }));
+  await operator.converge(declare("cache", { volumes: ["/data"], user: "1" }));
+  expect(await inside("cache", "cat /data/table")).toBe("rows");
 });
 
 test("a container that someone removed gets its image's volume back, unless that is gone too", async () => {

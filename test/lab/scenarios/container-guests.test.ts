@@ -1,6 +1,6 @@
 import { afterEach, expect, test } from "vitest";
 import { IDLE } from "../../containers/lab-docker.ts";
-import { module } from "../../support/documents.ts";
+import { asText, module } from "../../support/documents.ts";
 import {
   containerField,
   idleContainer,
@@ -144,4 +144,17 @@ test("a guest that another module has adopted is not called Ready, or drifted, o
   const report = exited(1, await operator.apply(relabelled(), "--allow", "cutover"));
   expect(report.states).toEqual({ app: "Ready", guest: "Failed" });
   expect(report.why("guest")).toMatch(/^DockerRefused/);
+});
+
+test("killed once a guest has stopped, the next run starts it in the new namespace", async () => {
+  const { host, operator } = site;
+  const slow = { command: ["sh", "-c", "trap 'sleep 1; exit 0' TERM; sleep 1000 & wait"] };
+  await operator.converge(app("one", slow));
+  await runGuests("in-net");
+  await host.write("/srv/app.yaml", asText(app("two", slow)));
+  await host.run(
+    "lightfoot apply -f /srv/app.yaml --allow cutover & timeout 100 docker wait in-net; kill -KILL $!",
+  );
+  succeeded(await operator.run("apply"));
+  await expectJoined({ "in-net": "net" });
 });

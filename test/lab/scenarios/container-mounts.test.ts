@@ -148,7 +148,7 @@ test("a file goes with our own container's mount, and an undo gives the containe
   await operator.converge(app);
   const id = await containerField(host, "app", ".Id");
   const refused = module("app", {
-    containers: [idleContainer("app", { logging: { driver: "unheard-of" } })],
+    containers: [idleContainer("app", { runtime: "unheard-of" })],
   });
   expect(exited(1, await operator.apply(refused)).why("app")).toMatch(/^DockerRefused/);
   expect(await containerField(host, "app", ".Id")).toBe(id);
