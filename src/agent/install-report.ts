@@ -1,4 +1,4 @@
-import type { PathChange } from "../drivers/path-writer.ts";
+import type { PathChange } from "../drivers/path-change.ts";
 import { textOf } from "../model/bytes.ts";
 import type { UnitPlan } from "./install.ts";
 import { AGENT_UNIT } from "./unit.ts";

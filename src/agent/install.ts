@@ -2,7 +2,8 @@
 import type { Address } from "../daemon/address.ts";
 import { ProgramFailure } from "../drivers/command.ts";
 import { readNode } from "../drivers/disk.ts";
-import { writePaths, type PathChange } from "../drivers/path-writer.ts";
+import type { PathChange } from "../drivers/path-change.ts";
+import { writePaths } from "../drivers/path-writer.ts";
 import { DEFAULT_LOCK_WAIT_MS, withLock } from "../engine/state.ts";
 import type { Files } from "../host/files.ts";
 import type { Host } from "../host/host.ts";

@@ -1,38 +1,16 @@
 import { errorCode, type Files } from "../host/files.ts";
-import type { Bytes } from "../model/bytes.ts";
 import { groupBy } from "../model/group-by.ts";
 import { ABSENT, sameSubstance, satisfies, type Access, type FileNode, type Node } from "../model/node.ts";
 import { ancestorsOf, parentOf } from "../model/paths.ts";
 import { readNode } from "./disk.ts";
 import { removeEmptyTree } from "./folders.ts";
 import { makeFolders } from "./new-folders.ts";
+import type { PathChange, Writing } from "./path-change.ts";
 import { Staging } from "./staging.ts";
 
 /** An executable, a library, a script or a jar is read while it runs, and would crash if it were overwritten. */
 // oxlint-disable-next-line no-control-regex
 const PROGRAM = /^(\x7fELF|#!|PK\x03\x04)/;
-
-export interface PathChange {
-  path: string;
-  from: Node;
-  to: Node;
-}
-
-/** Whoever asked for the changes, and decides what a failure means for the rest. */
-export interface Writing<Change extends PathChange> {
-  files: Files;
-  /** Names the staging folders, so that a later run finds them. */
-  sequence: number;
-  isWanted(change: Change): boolean;
-  failed(change: Change, error: unknown): void;
-  /** It holds neither what it should nor what it did. */
-  changedByOthers(change: Change, there: Node): void;
-  /** An earlier write in place was cut short, so whatever the file holds is ours. */
-  isTorn(path: string): boolean;
-  /** The file itself is mounted somewhere, as in a container, which would keep the old one after a rename. */
-  isMounted(path: string): boolean;
-  inPlace(path: string, from: Bytes, to: Bytes, write: () => Promise<void>): Promise<void>;
-}
 
 /**
  * Brings each path from one node to the other, durably, and with two syncs however many there are.

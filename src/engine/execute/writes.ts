@@ -1,5 +1,6 @@
 import { readNode } from "../../drivers/disk.ts";
-import { writePaths, type PathChange, type Writing } from "../../drivers/path-writer.ts";
+import type { PathChange, Writing } from "../../drivers/path-change.ts";
+import { writePaths } from "../../drivers/path-writer.ts";
 import type { Bytes } from "../../model/bytes.ts";
 import type { Group } from "../../model/intent.ts";
 import type { Node } from "../../model/node.ts";
