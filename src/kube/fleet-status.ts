@@ -148,8 +148,9 @@ function rolloutRecord() {
     slots: z.array(slot).describe("The machines that may be changing now."),
     canaries: z.array(z.string()).describe("The machines that go first."),
     soakingSince: text("Since when they have all been updated and well.").optional(),
+    passed: count("How many canaries have passed their soak, while more are to come.").optional(),
     proven: z.boolean().describe("No canary is needed, or no longer."),
-    halt: halt.optional().describe("The failure that stops the pool, until a new revision or a resume."),
+    halt: halt.optional().describe("The failure that stops the pool, until a fix or a resume."),
     unwell: z.array(unwell).optional().describe("The machines that fail their health."),
   });
 }

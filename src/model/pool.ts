@@ -79,6 +79,8 @@ export interface Rollout {
   slots: Slot[];
   canaries: string[];
   soakingSince?: string;
+  /** How many canaries have passed their soak, while more are to come. */
+  passed?: number;
   /** It needs no canary, or no longer. */
   proven: boolean;
   halt?: Halt;

@@ -3,7 +3,7 @@ import { exceeds } from "../model/disruption.ts";
 import { isUnderway } from "../model/machine.ts";
 import type { Rollout } from "../model/pool.ts";
 import { awaitsApproval } from "./approvals.ts";
-import { mayBeCanary } from "./canary.ts";
+import { mayBeCanary, trialSizeOf } from "./canary.ts";
 import {
   currentPlan,
   failureOf,
@@ -39,7 +39,7 @@ export function admit(rollout: Rollout, facts: PoolFacts): { rollout: Rollout; g
   const gates = new Map<string, Gate>();
   const suspects = (rollout.unwell ?? []).flatMap(({ machine, isSuspect }) => (isSuspect ? machine : []));
   const atRisk = new Set([...moving, ...suspects]);
-  const trialSize = rollout.proven ? undefined : spec.canary?.machines;
+  const trialSize = trialSizeOf(rollout, facts);
 
   const idle = members.filter(
     (each) => !held.has(each.name) && isAlive(each, now) && !isUnderway(each.report?.grant),

@@ -8,6 +8,7 @@ import {
   hasFailedToGoBack,
   isAlive,
   isUpdated,
+  limitOf,
   waitingModule,
   type Member,
   type PoolFacts,
@@ -54,8 +55,8 @@ export function afterTrial(rollout: Rollout, byName: ReadonlyMap<string, Member>
   }
 
   if (proven || spec.canary === undefined || rollout.halt) return trial;
-  const isFull =
-    canaries.length >= spec.canary.machines || !behind.some((member) => mayBeCanary(member, now));
+  const hasMore = behind.some((member) => mayBeCanary(member, now));
+  const isFull = canaries.length >= trialSizeOf(trial, facts)! || !hasMore;
   const areWell = canaries.every(
     (member) =>
       isUpdated(member) && !busy.has(member.name) && !illnessOf(member, now) && !member.report?.trouble,
@@ -66,7 +67,21 @@ export function afterTrial(rollout: Rollout, byName: ReadonlyMap<string, Member>
   // Time alone proves nothing: a canary may have been cut off, or be about to report a failure.
   const hasPassed = canaries.every((member) => soakAnswerOf(member, soaking)?.passed);
   const isOver = spec.canary.soak === 0 || (hasPassed && now >= soakEnd(soaking, facts)!);
-  return isOver ? { ...trial, canaries: [], proven: true } : soaking;
+  if (!isOver) return soaking;
+  const passed = (rollout.passed ?? 0) + canaries.length;
+  const needsMore = hasMore && passed < spec.canary.machines;
+  return { ...trial, canaries: [], passed: needsMore ? passed : undefined, proven: !needsMore };
+}
+
+/** Canaries that soak together may fail together, so more than the budget take turns. Undefined where none is needed. */
+export function trialSizeOf(
+  { proven, passed = 0 }: Rollout,
+  { spec, members }: PoolFacts,
+): number | undefined {
+  if (proven || spec.canary === undefined) return undefined;
+  const left = Math.max(spec.canary.machines - passed, 1);
+  const limit = limitOf(spec, members.filter(({ hasLeft }) => !hasLeft).length);
+  return spec.canary.soak === 0 ? left : Math.min(left, limit);
 }
 
 /** It runs something that is not proven: this revision, or an earlier one whose trial this one cut short. */

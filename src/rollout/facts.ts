@@ -54,6 +54,8 @@ export interface PoolFacts {
   rolloutId?: string;
   /** Of the modules in use, if they can be read. */
   modulesDigest?: string;
+  /** The modules differ from those of the halt, but only in ones that cannot have caused it. */
+  repeatsFailure?: boolean;
   /** A cause that concerns no one machine. */
   renderFailure?: string;
   /** It is turning back, just now, to modules that every machine once had. */

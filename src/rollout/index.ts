@@ -69,21 +69,20 @@ function carriedOver(byName: ReadonlyMap<string, Member>, facts: PoolFacts): Rol
   const id = rolloutId ?? before?.id ?? "";
   if (before === undefined)
     return { version: 1, id, slots: [], canaries: canariesFound(facts), proven: false };
-  const rollout = before.id === id ? before : { ...before, id, soakingSince: undefined, proven: false };
+  const rollout =
+    before.id === id ? before : { ...before, id, soakingSince: undefined, passed: undefined, proven: false };
   const { halt } = rollout;
   if (halt === undefined || !isLifted(halt, byName.get(halt.machine), facts)) return rollout;
-  return { ...rollout, halt: undefined, canaries: canariesAfterHalt(rollout, byName) };
+  return { ...rollout, halt: undefined, passed: undefined, canaries: canariesAfterHalt(rollout, byName) };
 }
 
-/** By a resume, by other modules, or by new values for the machine that failed. Never by a machine coming or going. */
-function isLifted(halt: Halt, failed: Member | undefined, { spec, modulesDigest }: PoolFacts): boolean {
+/** By a resume, by modules that may be the fix, or by new values for the machine that failed. Never by a machine coming or going. */
+function isLifted(halt: Halt, failed: Member | undefined, facts: PoolFacts): boolean {
+  const { spec, modulesDigest, repeatsFailure } = facts;
   const differs = (now: string | undefined, then: string | undefined): boolean =>
     now !== undefined && now !== then;
-  return (
-    differs(spec.resumed, halt.resumed) ||
-    differs(modulesDigest, halt.modules) ||
-    differs(failed?.target, halt.revision)
-  );
+  const isNew = differs(modulesDigest, halt.modules) || differs(failed?.target, halt.revision);
+  return differs(spec.resumed, halt.resumed) || (isNew && !repeatsFailure);
 }
 
 function withAnswers(rollout: Rollout, byName: ReadonlyMap<string, Member>, facts: PoolFacts): Rollout {

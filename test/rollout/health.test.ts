@@ -188,3 +188,17 @@ test("a canary that is deleted amid its soak is replaced, and the soak begins ag
   rounds(9);
   expect(world.phase()).toBe("Updated");
 });
+
+test("more canaries than the budget soak in turns, and the rest wait for the last of them", () => {
+  const world = new World(4, { canary: { machines: 2, soak: SOAK_MS } }, false);
+  const run = { world, judge: new Judge(world) };
+  const updatedAt = new Map();
+  world.publish("restart");
+  for (let round = 0; round < 100; round++) {
+    act(run, "round", undefined, 10);
+    for (const { name, runs } of world.machines)
+      if (runs === "r1" && !updatedAt.has(name)) updatedAt.set(name, world.now);
+  }
+  const times = [...updatedAt.values()];
+  expect(times.slice(1).map((at, index) => at - times[index] >= SOAK_MS)).toEqual([true, true, false]);
+});

@@ -93,16 +93,12 @@ export class Judge {
     if (!spec.canary?.soak) return;
     const tried = machines.filter(({ runs }) => revisions.get(runs).failsAfterMs !== undefined);
     if (tried.some(({ breaksAt }) => now < breaksAt)) this.reached.add("a soak that is bound to fail");
-    // Canaries that are on trial together may fail together, which is the one way past the budget.
     const ours = this.#truths.filter(
       ({ machine, wasServing, tookWhileDown }) =>
         (broken.includes(machine) && !tookWhileDown[machine.runs]) ||
         (wasServing && disrupts(machine.applying)),
     );
-    assert(
-      ours.length < spec.maxUnavailable + spec.canary.machines,
-      "more machines are down by our doing than the budget",
-    );
+    assert(ours.length <= spec.maxUnavailable, "more machines are down by our doing than the budget");
   }
 
   /** Once everything has had its time, with nobody steering. */

@@ -122,6 +122,7 @@ export class PoolReconciler {
       before,
       rolloutId: own.rolloutId,
       modulesDigest: own.modulesDigest,
+      repeatsFailure: own.repeatsFailure,
       renderFailure: own.failure,
       isKnownGood: turnsToKnownGood(pool, own),
       rolledBack: own.pinned?.rolledBack ?? pool.status?.rolledBack,

@@ -1,4 +1,5 @@
 import type { Document } from "../../documents/document.ts";
+import { repeatsFailure } from "../../fleet/revisions/failed-set.ts";
 import { FleetRenderer, type PoolRender, type Targets } from "../../fleet/revisions/fleet-renderer.ts";
 import { modulesInUse, type InUse } from "../../fleet/revisions/in-use.ts";
 import type { Pinned } from "../../fleet/revisions/pins.ts";
@@ -30,9 +31,12 @@ export interface PoolTargets extends Selection {
   generated?: string[];
   /** Of the modules in use. */
   modulesDigest?: string;
+  repeatsFailure: boolean;
   /** Absent unless the modules render. */
   rolloutId?: string;
 }
+
+type Chosen = InUse & Pick<PoolTargets, "repeatsFailure">;
 
 /** Keeps each machine's revision current. */
 export class FleetTargets {
@@ -122,16 +126,17 @@ export class FleetTargets {
   }
 
   /** A rollback is stored before any machine is sent what it gives. */
-  async #modulesInUse(selection: Selection): Promise<InUse> {
+  async #modulesInUse(selection: Selection): Promise<Chosen> {
     const { kube } = this.#term;
     const stored = await findPins(kube, selection.pool);
     const inUse = await modulesInUse(kube, selection, pinsIn(stored), this.#documents);
-    if (inUse.pinned) await storePins(kube, selection.pool, inUse.pinned.pins, stored);
-    return inUse;
+    if (!inUse.pinned) return { ...inUse, repeatsFailure: false };
+    await storePins(kube, selection.pool, inUse.pinned.pins, stored);
+    return { ...inUse, repeatsFailure: await repeatsFailure(kube, selection.pool, inUse.pinned.used) };
   }
 
   #targetsOf(
-    { selection, set, pinned, digest, documents }: InUse,
+    { selection, set, pinned, digest, documents, repeatsFailure: repeats }: Chosen,
     rendered: PoolRender | undefined,
   ): PoolTargets {
     const targets: Targets = rendered?.targets ?? new Map();
@@ -145,6 +150,7 @@ export class FleetTargets {
       targets,
       generated: rendered?.generated,
       modulesDigest: failure ? undefined : digest,
+      repeatsFailure: repeats,
       rolloutId: failure ? undefined : this.#rolloutId(digest, targets),
     };
   }

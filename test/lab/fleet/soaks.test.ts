@@ -204,3 +204,27 @@ test("with no canary and no rollout, a machine that fails its health is unavaila
   expect(headline(await pool.until("Updated"))).toBe("Updated");
   await pool.stop();
 });
+
+test("a halt outlasts the publishing of an unrelated module, and ends with a fix", async () => {
+  const pool = await fleet.pool("halt", 2);
+  await pool.settle(checked(pool, "v1"));
+  for (const machine of pool.machines) machine.write("/trigger", "");
+  await fleet.apply(checked(pool, "late"));
+  await pool.until("Stalled", "Halted");
+  const downs = pool.entries("down").length;
+  const offers = () => Promise.all(pool.machines.map(async (machine) => (await machine.status()).offered));
+  const before = await offers();
+
+  await fleet.apply(pool.module("motd", { files: [{ path: "/etc/motd", content: "hello" }] }));
+  await until("each has planned", async () => (await offers()).every((id) => !before.includes(id)));
+  await pool.until("Stalled", "Halted");
+  expect([pool.entries("down").length, pool.contents()]).toEqual([downs, ["v1", "v1"]]);
+
+  await fleet.apply(checked(pool, "v2"));
+  await pool.until("Updated");
+  expect([pool.contents(), pool.contents("/etc/motd")]).toEqual([
+    ["v2", "v2"],
+    ["hello", "hello"],
+  ]);
+  await pool.stop();
+});
