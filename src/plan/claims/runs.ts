@@ -70,7 +70,7 @@ function judgeRun(draft: Draft, { service, running, origin }: RunClaim, declared
       `Lightfoot stopped ${service}, because ${known.stoppedBecause}; ${way}`,
     );
   }
-  draft.propose(
+  const step = draft.propose(
     { ...origin, sensitive: false },
     {
       id: runId(service),
@@ -82,6 +82,9 @@ function judgeRun(draft: Draft, { service, running, origin }: RunClaim, declared
       skipped: state.skipped,
     },
   );
+  // An applied module gains a claim only by an upgrade of Lightfoot, which must stop nothing unless a person takes it.
+  const isApplied = ledger.modules.get(origin.module)?.applied === draft.input.inputs.get(origin.module);
+  if (step?.verdict === "found" && isApplied && !decisions.take.includes(origin.module)) delete step.override;
 }
 
 /** A service whose state nobody declares, and which ran until an undo of the module could not bring it back. */

@@ -1,6 +1,8 @@
 import type { Disruption } from "../../model/disruption.ts";
-import { DOCKER_TARGET } from "../../programs/docker.ts";
+import { DOCKER_TARGET, DOCKER_UNIT } from "../../programs/docker.ts";
 import { guestDisruptions, guestsOf } from "../containers/guests.ts";
+import { changedStorageOf } from "../containers/storage.ts";
+import { unitFilesOf } from "../units/files.ts";
 import { collateralOf, collateralOfReboot, fateOfDocker } from "./blast.ts";
 import type { Demand } from "./demands.ts";
 import type { Reader } from "./readers.ts";
@@ -36,6 +38,19 @@ export function disruptionsOf(scene: Scene, reader: Reader, demand: Demand): Dis
   const all = [...own, ...collateralOf(running, consumer.name, verb)];
   const hidesData = running.newStorage !== undefined && fateOfDocker(all) === "restart";
   return hidesData ? all.map((each) => (each.target === DOCKER_TARGET ? { ...each, hidesData } : each)) : all;
+}
+
+/** A stopped Docker loses sight of its containers just the same, at its next start. No job of ours does that. */
+export function storageLeftBehind(
+  { writes, after }: Scene,
+  { target, instance, skipped }: Reader,
+): Disruption[] {
+  if (target !== DOCKER_TARGET || instance !== undefined || skipped) return [];
+  const isInstalled = unitFilesOf(writes.before, DOCKER_UNIT).fragment !== undefined;
+  const setting = isInstalled ? changedStorageOf(writes.before, after) : undefined;
+  if (setting === undefined) return [];
+  const because = `it is stopped, and with the new ${setting} it will not see its containers, images and volumes`;
+  return [{ target, action: "restart", because, collateral: false, hidesData: true }];
 }
 
 function replacement({ container }: Demand): "recreate" | "stop" {

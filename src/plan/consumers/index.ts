@@ -8,7 +8,7 @@ import { altersMachine, type Step } from "../../model/step.ts";
 import type { Obstacle, PlanInput } from "../input.ts";
 import { actionOf } from "./action.ts";
 import { demandsOn, type Demand } from "./demands.ts";
-import { disruptionsOf } from "./disruptions.ts";
+import { disruptionsOf, storageLeftBehind } from "./disruptions.ts";
 import type { ChangedInput } from "./due.ts";
 import { guardsOf, obstacleTo, storageObstacles } from "./hazards.ts";
 import { scriptedActions } from "./package-scripts.ts";
@@ -100,7 +100,12 @@ function addActions(effects: Effects, modules: ReadonlySet<string>, drifted: rea
     for (const [module, [demand = lead]] of groupBy(demands, (each) => each.module)) {
       const isMoot = lead.verb === "stop" && demand.verb !== "stop";
       const own = demand === lead ? action.disruptions : isMoot ? [] : disturbed(reader, demand);
-      charge(effects, module, own, demand.verb === lead.verb ? obstacle : undefined);
+      charge(
+        effects,
+        module,
+        [...own, ...storageLeftBehind(scene, reader)],
+        demand.verb === lead.verb ? obstacle : undefined,
+      );
     }
   }
 }

@@ -73,6 +73,15 @@ export function newStorageOf(daemon: Daemon, before: Disk, after: Disk): string 
   })?.keys[0];
 }
 
+/** The same for a daemon that is not running, of which only the files tell. */
+export function changedStorageOf(before: Disk, after: Disk): string | undefined {
+  const [was, will] = [settingsOn(before), settingsOn(after)];
+  return SETTINGS.find((setting) => {
+    const { part = (value): Value => value ?? null } = setting;
+    return !sameValue(part(was(setting)), part(will(setting)));
+  })?.keys[0];
+}
+
 /** Tells one storage from another, in words that a person can look for. */
 export function nameOfStorage({ storage }: Daemon): string {
   return `${storage.root} (${storage.driver})`;

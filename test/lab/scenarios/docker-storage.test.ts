@@ -51,6 +51,18 @@ test("each setting that changes the storage loses every container, and one that 
   await host.write(DAEMON_JSON, THEIR_DAEMON_JSON);
 });
 
+test("a new data-root waits for an approval while Docker is stopped too", async () => {
+  const { host, operator } = site;
+  await host.run("systemctl stop docker.socket docker");
+  const waiting = exited(3, await operator.apply(daemon({ "data-root": ELSEWHERE })));
+  expect([waiting.json.level, await host.read(DAEMON_JSON)]).toEqual(["cutover", THEIR_DAEMON_JSON]);
+  succeeded(await operator.run("apply", "--approve", waiting.json.approval));
+  expect(await host.run("systemctl is-active docker || true")).toBe("inactive");
+  await operator.releaseAll();
+  await host.run("systemctl reset-failed; systemctl start docker; docker start their-no their-on-failure");
+  expect(Object.keys(await pids(host)).toSorted()).toEqual(THEIR_SURVIVORS);
+});
+
 test("with live-restore, a new data-root waits for an approval, leaves no orphan, and so does its release", async () => {
   const { host, operator } = site;
   const db = (fields = {}) =>

@@ -56,3 +56,22 @@ test("a service that an approved change stopped for good is blocked by name, unt
   succeeded(await operator.run("force", "shop"));
   expect([await state("shop"), await state("store")]).toEqual(["active", "inactive"]);
 });
+
+test("a masked unit that runs is held, not stopped, where the ledger is from before a mask implied a stop", async () => {
+  const { host, operator } = site;
+  await host.write("/usr/lib/systemd/system/old.service", SLEEPER);
+  await host.run("systemctl daemon-reload");
+  await operator.converge(module("old", { onFound: "take", services: [{ name: "old", masked: true }] }));
+  await host.run("systemctl unmask old; systemctl start old; systemctl mask old");
+  await host.evaluate(`
+    import { realHost } from "./src/host/real-host.ts";
+    import { readLedger, writeLedger } from "./src/store/ledger.ts";
+    const { files } = realHost(undefined);
+    const ledger = readLedger(files);
+    export default ledger.claims.delete("run:old.service");
+    await writeLedger(files, ledger);`);
+  expect(exited(3, await operator.run("apply")).states).toEqual({ old: "Held" });
+  expect(await state("old")).toBe("active");
+  succeeded(await operator.run("take", "old"));
+  expect(await state("old")).toBe("inactive");
+});
