@@ -23,9 +23,12 @@ export function pageOf(path, text = readFileSync(join(PROJECT, path), "utf8")) {
   return { path, blocks, prose, spans };
 }
 
-export const PAGES = ["README.md", ...filesIn("docs", /\.md$/), ...filesIn("examples", /\.md$/)].map((path) =>
-  pageOf(path),
-);
+export const PAGES = [
+  "README.md",
+  "CHANGELOG.md",
+  ...filesIn("docs", /\.md$/),
+  ...filesIn("examples", /\.md$/),
+].map((path) => pageOf(path));
 
 /** A page that exists only to show that a check can fail. */
 export const madeUp = (...lines) => pageOf("docs/made-up.md", lines.join("\n"));
