@@ -15,6 +15,9 @@ const LONGEST_TEXT = 64 * 1024;
  * an entry and the keys that it spells out are never secret.
  */
 export function redactorOf(documents: Document[], lowered: Lowered[], scope: Scope): Redactor {
+  const isSensitive = lowered.some(({ resolved }) => resolved.some(({ origin }) => origin.sensitive));
+  // To list what is open takes a pass over every entry, which is wasted where nothing is secret.
+  if (!isSensitive && !documents.some(({ kind }) => kind === "Secret")) return new Redactor();
   const values = new Map<string, unknown[]>();
   const open: unknown[] = documents.map((document) => [document.name, openDataOf(document)]);
   for (const { module, resolved, entries } of lowered) {
