@@ -96,7 +96,7 @@ export async function finish(
     redactor.rethrow(error);
   }
   const ledger = ledgerAfter(before, intent, events);
-  rememberFormerValues(ledger, statusesAfter(intent, events), redactor);
+  await rememberFormerValues(files, ledger, statusesAfter(intent, events), redactor);
   const mounted = once(() => host.system?.mountedPlaces());
   const gone = removeIfEmpty(files, ledger.folders, (folder) => mounted()?.(folder) === true);
   for (const folder of gone) ledger.folders.delete(folder);

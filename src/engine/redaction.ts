@@ -1,10 +1,12 @@
 // What a machine must hide beside the secrets of the documents in hand: those that it still has from earlier ones.
+import type { Files } from "../host/files.ts";
 import type { Host } from "../host/host.ts";
 import { InputError } from "../model/diagnostic.ts";
 import { fingerprinter } from "../model/fingerprint.ts";
 import type { Ledger } from "../model/ledger.ts";
 import type { ModuleStatus, Plan } from "../model/plan.ts";
 import { leavesOf, Redactor } from "../model/redaction.ts";
+import { readFormerValues, writeFormerValues } from "../store/former-values.ts";
 import { readGenerated } from "../store/generated.ts";
 import { StoreError } from "../store/private-files.ts";
 import { readKept, secretValues, type Documents } from "./kept.ts";
@@ -21,7 +23,7 @@ export function withFormerSecrets(
   const secrets = outgoing.some(([id]) => id.startsWith("Secret/")) ? secretValues(host.files, outgoing) : [];
   const redactor = rendered.redactor
     .and(new Redactor({ secrets, values: [], open: [] }))
-    .and(recordedIn(ledger));
+    .and(recordedIn(host.files, ledger));
   const wasSensitive = [...ledger.consumers.values()].some(({ declared }) => declared?.sensitive);
   const isNeeded = outgoing.length > 0 && (redactor.hasValues || wasSensitive || hasSensitiveClaim(ledger));
   return {
@@ -40,15 +42,19 @@ export function redactorOfIntent(host: Host, ledger: Ledger, documents: [string,
 }
 
 /** The former documents are about to go, but their values last in volumes, and in a module that has not been applied. */
-export function rememberFormerValues(ledger: Ledger, statuses: ModuleStatus[], redactor: Redactor): void {
+export async function rememberFormerValues(
+  files: Files,
+  ledger: Ledger,
+  statuses: ModuleStatus[],
+  redactor: Redactor,
+): Promise<void> {
   const { modules, volumes } = ledger;
   const secret = leavesOf([...volumes.values()]).filter((text) => redactor.sentence(text) !== text);
   ledger.secretVolumes = secret.length > 0 ? [...new Set(secret)] : undefined;
   const applied = new Set(statuses.flatMap(({ name, state }) => (state === "Ready" ? name : [])));
-  for (const [name, record] of redactor.hasValues ? modules : []) {
-    const formerValues = applied.has(name) ? [] : redactor.formerValuesOf(name);
-    if (formerValues.length > 0) modules.set(name, { ...record, formerValues });
-  }
+  const waiting = [...modules.keys()].filter((name) => redactor.hasValues && !applied.has(name));
+  const former = waiting.map((name) => [name, redactor.formerValuesOf(name)] as const);
+  await writeFormerValues(files, Object.fromEntries(former.filter(([, values]) => values.length > 0)));
 }
 
 /** The plan as it may be shown. Its work keeps the true values. */
@@ -74,7 +80,7 @@ export function redactorOfKept(
     return render(readKept(files, listed, loaded), {
       ...setting,
       fingerprint: fingerprinter(ledger.key),
-    }).redactor.and(recordedIn(ledger));
+    }).redactor.and(recordedIn(files, ledger));
   } catch (error) {
     // Kept documents that are damaged or at odds must not stop the run that replaces them.
     if (error instanceof StoreError || error instanceof InputError) return new Redactor();
@@ -86,9 +92,13 @@ function hasSensitiveClaim({ claims }: Ledger): boolean {
   return [...claims.values()].some(({ record }) => "sensitive" in record);
 }
 
-function recordedIn({ modules, secretVolumes = [] }: Ledger): Redactor {
-  const sources = [...modules].flatMap(([module, { formerValues: values }]) =>
-    values ? { module, isFormer: true, secrets: [], values, open: [] } : [],
-  );
+function recordedIn(files: Files, { secretVolumes = [] }: Ledger): Redactor {
+  const sources = Object.entries(readFormerValues(files)).map(([module, values]) => ({
+    module,
+    isFormer: true,
+    secrets: [],
+    values,
+    open: [],
+  }));
   return new Redactor({ secrets: [], values: secretVolumes, open: [] }, ...sources);
 }
