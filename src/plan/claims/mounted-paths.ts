@@ -24,7 +24,7 @@ export function unlinks(step: Step): step is Step & { operation: PathOperation |
 
 /** A container would go on using what was deleted, and lose all that it writes there. So what it mounts stays. */
 export function spareMounted(draft: Draft): void {
-  const steps = draft.steps.filter(unlinks);
+  const steps = draft.steps.filter(unlinks).filter((step) => !replacesPlaceholder(draft, step));
   const mounters = steps.length === 0 ? [] : mountersOf(draft);
   for (const step of steps) {
     const { operation, module } = step;
@@ -45,6 +45,13 @@ export function spareMounted(draft: Draft): void {
       leave(step);
     }
   }
+}
+
+/** Docker makes an empty folder where a mount's source is missing, as after a boot. Our file takes its place again. */
+function replacesPlaceholder({ input }: Draft, { id, operation }: Step): boolean {
+  if (operation?.type !== "path" || operation.before.type !== "directory") return false;
+  const record = input.ledger.claims.get(id)?.record;
+  return operation.after.type === "file" && record?.primitive === "path" && record.wrote.type === "file";
 }
 
 function leave(step: Step): void {

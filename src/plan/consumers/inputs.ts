@@ -66,7 +66,8 @@ export function inputsOf(reader: Reader, reading: Reading): Map<string, Input> {
       const moved = { paths: [read.path], places: [unlisted], label: read.path, source: read.source };
       inputs.set(`${read.path}/`, {
         ...moved,
-        reaction: read.onChange,
+        // A container keeps the folder that the link led to when it started, whatever signal it gets.
+        reaction: read.mounted ? strongestOf([read.onChange, "restart"]) : read.onChange,
         fingerprint: () => reading.fingerprint.text(unlisted),
       });
     }

@@ -158,3 +158,17 @@ test("a file goes with our own container's mount, and an undo gives the containe
   await operator.releaseAll();
   expect(await host.exists("/etc/own")).toBe(false);
 });
+
+test("a mounted link that moves restarts its container, since no reload would show it the new folder", async () => {
+  const { host, operator } = site;
+  for (const name of ["r1", "r2"]) await host.write(`/srv/${name}/version`, name);
+  const reads = [{ path: "/srv/current", onChange: "reload" }];
+  const app = (target: string) =>
+    module("app", {
+      links: [{ path: "/srv/current", target }],
+      containers: mounting("/srv/current", { reads }),
+    });
+  await operator.converge(app("/srv/r1"));
+  await operator.converge(app("/srv/r2"));
+  expect(await inside("app", "cat /srv/current/version")).toBe("r2");
+});

@@ -21,6 +21,10 @@ test("what a boot clears is made again, and what a person then deletes is drift"
     containers: [
       idleContainer("by-us", { volumes }),
       idleContainer("by-docker", { volumes, restart: "always" }),
+      idleContainer("fails-at-boot", {
+        volumes: ["/run/app/token:/etc/hostname:ro", ...volumes],
+        restart: "always",
+      }),
     ],
   });
   await operator.converge(app, "--take");
@@ -29,7 +33,7 @@ test("what a boot clears is made again, and what a person then deletes is drift"
   await host.run("docker start their-no their-on-failure");
   expect(await host.run("cat /run/theirs.env; ls /dev/shm")).toBe("MODE=theirs");
   succeeded(await operator.run("apply"));
-  for (const name of ["by-us", "by-docker"]) {
+  for (const name of ["by-us", "by-docker", "fails-at-boot"]) {
     expect(await containerField(host, name, ".State.Running")).toBe("true");
     expect(await host.run(["docker", "exec", name, "cat", "/etc/token"])).toBe("one");
   }
