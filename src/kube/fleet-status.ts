@@ -160,6 +160,8 @@ export function poolStatusSchema(): z.ZodType<PoolStatus> {
     name: text("Its number and digest."),
     published: text("When it was first seen."),
     completed: flag("Every machine once had it."),
+    rollout: text("The ID of the rollout that completed it.").optional(),
+    generated: z.array(z.string()).optional().describe("The fleet-wide secrets that had been made for it."),
   });
   return z
     .object({

@@ -94,6 +94,10 @@ export interface PoolRevision {
   published: string;
   /** Every machine once had it. */
   completed?: boolean;
+  /** The ID of the rollout that completed it, which stands for the shared values too. */
+  rollout?: string;
+  /** The fleet-wide secrets that had been made for it. */
+  generated?: string[];
 }
 
 export interface PoolCounts {

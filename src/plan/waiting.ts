@@ -107,7 +107,7 @@ function ownStatus({ input, obstacles }: Draft, name: string, steps: readonly St
       operation?.type === "run" && operation.running && input.decisions.leaveDown?.includes(operation.target),
   );
   if (looping.length > 0) {
-    const message = `${listed(looping.map(nameOfStep))} keeps going down, so it is no longer started; lightfoot apply starts it`;
+    const message = `${listed(looping.map(nameOfStep))} keeps going down, so it is no longer started; lightfoot apply, run on that machine, starts it`;
     return { state: "Failed", reason: "CrashLoop", message };
   }
   return undefined;

@@ -48,10 +48,10 @@ export function requested(
 export function withCompleted(
   revisions: readonly PoolRevision[],
   used: PoolRevision,
-  isComplete: boolean,
+  completion: Pick<PoolRevision, "rollout" | "generated"> | undefined,
 ): PoolRevision[] {
   return revisions.map((each) => {
-    if (each === used && isComplete) return { ...each, completed: true };
+    if (each === used && completion) return { ...each, ...completion, completed: true };
     return numberOf(each) > numberOf(used) ? { name: each.name, published: each.published } : each;
   });
 }

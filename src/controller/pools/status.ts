@@ -45,7 +45,7 @@ export function statusOf(
 
 function revisionsOf(
   { status }: PoolObject,
-  { published, pinned }: PoolTargets,
+  { published, pinned, rolloutId, generated }: PoolTargets,
   { spec, now }: PoolFacts,
   isComplete: boolean,
 ): Pick<PoolStatus, "revision" | "revisions"> {
@@ -53,14 +53,18 @@ function revisionsOf(
   if (pinned === undefined) return { revision: status?.revision, revisions: before };
   const digests = { published: published.digest, used: pinned.used.digest };
   const { revisions, used } = recorded(before, digests, spec, now);
-  return { revision: used.name, revisions: withCompleted(revisions, used, isComplete) };
+  const completion = isComplete ? { rollout: rolloutId, ...(generated?.length && { generated }) } : undefined;
+  return { revision: used.name, revisions: withCompleted(revisions, used, completion) };
 }
 
-/** Only the rollback itself needs no canary. A Secret that changes while it holds is tried like any change. */
-export function turnsToKnownGood({ status }: PoolObject, { pinned }: PoolTargets): boolean {
+/** A rollback needs no canary only if every machine once had these modules with the values that they read now. */
+export function turnsToKnownGood({ status }: PoolObject, { pinned, rolloutId }: PoolTargets): boolean {
   if (!pinned?.rolledBack.length) return false;
   const same = (status?.revisions ?? []).filter((each) => digestOf(each) === pinned.used.digest);
-  return same.some(({ completed }) => completed) && !same.some(({ name }) => name === status?.revision);
+  return (
+    same.some(({ completed, rollout }) => completed && rollout === rolloutId) &&
+    !same.some(({ name }) => name === status?.revision)
+  );
 }
 
 /** What does not render may still declare what it did before. */

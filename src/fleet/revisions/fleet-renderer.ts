@@ -53,9 +53,7 @@ export class FleetRenderer {
 
   async render(input: FleetInput): Promise<FleetRender> {
     const rounds = await this.#declare(input);
-    const madeBefore = new Set(
-      input.pools.flatMap(({ selection }) => selection.pool.status?.generated ?? []),
-    );
+    const madeBefore = new Set(input.pools.flatMap(madeBeforeIn));
     const vault = new Vault(declarationsOf(rounds), { ...input, madeBefore });
     const delivered = vault.isRotating ? deliveredIn(await renderAll(rounds, vault), input) : () => false;
     const now = Date.now();
@@ -87,6 +85,12 @@ export class FleetRenderer {
     this.#renderers = new Map(rounds.map(({ pool, renderer }) => [pool, renderer]));
     return rounds;
   }
+}
+
+/** A rollback must bring back the values that its modules had, and never new ones in their place. */
+function madeBeforeIn({ selection: { pool }, pinned }: InUse): string[] {
+  const earlier = pinned?.rolledBack.length ? (pool.status?.revisions ?? []) : [];
+  return [pool.status, ...earlier].flatMap((each) => each?.generated ?? []);
 }
 
 async function renderAll(rounds: readonly Round[], vault: Vault): Promise<Map<string, Targets>> {

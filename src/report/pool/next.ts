@@ -29,8 +29,10 @@ export function poolCommands(report: PoolReport, options: readonly string[]): st
     ];
   };
   const isHalted = reasonOf(report, "Stalled") === "Halted";
+  // Where every machine has had these modules, a value is the cause, and a rollback leaves values as they are.
+  const areModulesNew = !report.revisions.find((each) => each.name === report.revision)?.completed;
   return [
-    ...(isHalted && report.revisions.length > 1 ? [line("pool", "rollback", name)] : []),
+    ...(isHalted && areModulesNew && report.revisions.length > 1 ? [line("pool", "rollback", name)] : []),
     ...(isHalted || report.halted || paused ? [line("pool", "resume", name)] : []),
     ...(approval ? [line("pool", "plan", name), line("pool", "approve", name, "--approve", approval)] : []),
     ...overriding("Held", "take"),

@@ -112,3 +112,39 @@ test("a rollback that is only in the Pool's spec, as the first release kept it, 
   expect(startedWith(pool)).toEqual(["regretted", "good"]);
   await pool.stop();
 });
+
+test("a rollback takes a value that no machine has passed to the canary alone", async () => {
+  const pool = await fleet.pool("value", 2);
+  const app = pool.app("{{ secrets.setting.value }}", { file: { template: true } });
+  await pool.settle([app, note(pool, "motd", "one"), secret("setting", { value: "fine" })]);
+  await fleet.apply(note(pool, "motd", "two"));
+  await pool.until("Updated");
+  await fleet.apply(pool.document({ canary: { soak: "1h" } }));
+  await fleet.apply(secret("setting", { value: "untried" }));
+  await pool.until("Updating", "Soaking");
+  await pool.command("rollback");
+  await waitUntil("the canary has it", () => pool.contents("/etc/motd").includes("one"), PATIENCE_MS);
+  await pool.until("Updating", "Soaking");
+  expect(pool.contents().toSorted()).toEqual(["fine", "untried"]);
+  await pool.stop();
+});
+
+test("a rollback makes no new password in the place of one that is gone", async () => {
+  const pool = await fleet.pool("gone", 1);
+  const app = (name) =>
+    pool.app(`{{ secrets.${name}.password }}`, {
+      file: { template: true },
+      secrets: [{ name, generate: { password: {} } }],
+    });
+  await pool.settle(app("first"));
+  await fleet.apply(app("second"));
+  await pool.until("Stalled", "AwaitingApproval");
+  await pool.command("approve");
+  await pool.until("Updated");
+  const held = pool.contents();
+  await fleet.cluster.kubectl(["delete", "secret", "first", "-n", "lightfoot-system"]);
+  await pool.command("rollback");
+  await pool.until("Stalled", "RenderFailed", "first is missing");
+  expect(pool.contents()).toEqual(held);
+  await pool.stop();
+});
