@@ -18,7 +18,7 @@ export async function observeSettings(
     module.claims.filter((each) => each.primitive === "setting"),
   );
   const held = [...ledger.claims.values()].flatMap(({ record }) =>
-    record.primitive === "setting" && isGivenBack(record.setting) ? record.setting : [],
+    record.primitive === "setting" ? settingsToRelease(record.setting) : [],
   );
   const named = [...claims.flatMap(settingsBehind), ...held];
   if (named.length === 0) return undefined;
@@ -33,6 +33,13 @@ export async function observeSettings(
   for (const [module, own] of groupBy(unmet, ({ origin }) => origin.module))
     transactions.set(module, await transactionFor(host, packageWishesOf(own)));
   return { states, transactions };
+}
+
+/** A user's keys are revoked in the home that it has now. */
+function settingsToRelease(setting: Setting): Setting[] {
+  if (setting.type === "user" && setting.field === undefined)
+    return (["home", "uid"] as const).map((field) => ({ ...setting, field }));
+  return isGivenBack(setting) ? [setting] : [];
 }
 
 /** A claim's own setting, and those that it takes to judge it. */

@@ -21,6 +21,7 @@ export { envShadows } from "./env/shadows.ts";
 export { inferFormat } from "./infer.ts";
 export { describePart, overlap, partId } from "./parts.ts";
 export { sshdShadow } from "./sshd/shadow.ts";
+export { sshdValues, type Given } from "./sshd/values.ts";
 
 const FORMATS: Record<FormatName, Format> = {
   json,

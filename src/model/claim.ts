@@ -51,7 +51,7 @@ export interface PartClaim {
   /** For the file, if we have to create it. */
   permissions?: Permissions;
   /** For a line of an authorized key. A `rival` gives the key other options, so it must go, and counts as that. */
-  authorizedKey?: { name: string; rival?: "found" | "drift" };
+  authorizedKey?: { name: string; rival?: "found" | "drift"; isNew?: boolean };
 }
 
 /** A key that must be absent. Only the file itself can tell which path a dotted spelling means. */

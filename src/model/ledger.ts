@@ -29,6 +29,8 @@ export interface Ledger {
   volumes: Map<string, Mount[]>;
   /** The names and places among those that came from a secret, since they outlast their module. */
   secretVolumes?: string[];
+  /** By resource id: the keys and memberships that were there first and were revoked, in case they are declared again. */
+  revoked?: Record<string, Revoked>;
   /** By target. */
   consumers: Map<string, ConsumerRecord>;
 }
@@ -53,6 +55,12 @@ export interface ModuleRecord {
   groundwork?: Groundwork;
   /** What its sensitive entries held before a change that failed or waits. The machine may still have these. */
   formerValues?: string[];
+}
+
+export interface Revoked {
+  module: string;
+  /** For a key. */
+  line?: string;
 }
 
 export interface HeldBack {
@@ -100,6 +108,8 @@ export interface PartRecord {
   stays?: boolean;
   /** It is an authorized key, in a file whose name does not tell so. */
   isKey?: boolean;
+  /** Its key was in none of the user's files until we added it, so no line of it was there first. */
+  isNewKey?: boolean;
   /** As for a whole path. */
   boot?: string;
   sensitive?: boolean;

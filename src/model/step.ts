@@ -1,7 +1,7 @@
 import type { Bytes } from "./bytes.ts";
 import type { Argv } from "./claim.ts";
 import type { ContainerStep } from "./container.ts";
-import type { ClaimRecord } from "./ledger.ts";
+import type { ClaimRecord, Revoked } from "./ledger.ts";
 import type { Access, Node } from "./node.ts";
 import type { FormatName, Part } from "./part.ts";
 import type { SettingOperation } from "./system.ts";
@@ -45,6 +45,8 @@ export interface Step {
   down?: boolean;
   /** It takes away a key or a membership that was there first. */
   revokes?: boolean;
+  /** What the ledger's `revoked` has for it afterwards. False drops what it has. */
+  revoked?: Revoked | false;
   /** It lets go of something that stays as it was declared. */
   staying?: Staying;
   /** Its drift came back so often that we no longer revert it. */

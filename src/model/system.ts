@@ -11,6 +11,8 @@ export interface SettingState {
   unsettled?: boolean;
   /** A package that came as a dependency, which the manager removes once nothing needs it. */
   automatic?: boolean;
+  /** A membership that the user also has by its primary group, whatever the group's own line says. */
+  primary?: boolean;
 }
 
 /** The settings that modules name, as one plan sees them. */

@@ -68,6 +68,11 @@ export function ledgerAfter(before: Ledger, intent: Intent, events: readonly Pro
 
 function recordStep(ledger: Ledger, step: Step, { occasion }: Intent, events: readonly Progress[]): void {
   const { id, module, heirs = [], override } = step;
+  if (step.revoked !== undefined) {
+    const { [id]: _, ...rest } = ledger.revoked ?? {};
+    const revoked = step.revoked ? { ...rest, [id]: step.revoked } : rest;
+    ledger.revoked = Object.keys(revoked).length > 0 ? revoked : undefined;
+  }
   const holding = ledger.claims.get(id);
   const others = holding?.owners.filter((owner) => owner !== module) ?? [];
   if (step.record === undefined) {

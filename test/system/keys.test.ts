@@ -58,3 +58,24 @@ test("a key from a Secret that was there first is revoked, also in a file behind
   expect(machine.read("/etc/ssh/keys/root")).toBe("ssh-rsa OTHER\n");
   expect(output).not.toMatch(/CANARY|SHA256/);
 });
+
+test.each([
+  ["Match User root\nAuthorizedKeysFile none", "Blocked"],
+  ["Match User *,!root\nAuthorizedKeysFile none", "Ready"],
+  ["Match Address 10.0.0.0/8\nAuthorizedKeysFile none", "Ready"],
+  ["AuthorizedKeysFile /keys/%u\nMatch User r*\nAuthorizedKeysFile %h/.ssh/authorized_keys", "Ready"],
+  ["AuthorizedKeysFile .ssh/authorized_keys2\nAuthorizedKeysFile .ssh/authorized_keys", "Blocked"],
+])("a key under the sshd configuration %j is %s", async (config, state) => {
+  const machine = new Machine({
+    "/etc/ssh/sshd_config": "Include sshd_config.d/*.conf\n",
+    "/etc/ssh/sshd_config.d/keys.conf": `${config}\n`,
+  });
+  expect(statesOf(await machine.apply(keys("m", "ssh-rsa KEY")))).toEqual({ m: state });
+});
+
+test("a release leaves the line that stood beside one which the released version added", async () => {
+  const machine = new Machine(RECORDED);
+  await machine.run("release", "backup");
+  expect(machine.read(KEYS)).toMatch(/^ssh-ed25519 BACKUP/m);
+  expect(machine.read(KEYS)).not.toContain("restrict");
+});

@@ -32,8 +32,9 @@ export async function readAccounts(
     if (line === undefined) return NOT_THERE;
     if (field === undefined) return { value: PRESENT };
     if (field === "groups") {
-      const members = groups.get(item ?? "")?.[3]?.split(",");
-      return members?.includes(name) ? { value: PRESENT } : NOT_THERE;
+      const [, , gid, members] = groups.get(item ?? "") ?? [];
+      const state = members?.split(",").includes(name) ? { value: PRESENT } : NOT_THERE;
+      return gid === line[3] ? { ...state, primary: true } : state;
     }
     if (field === "primaryGroup") return groupWithId(groups, line[3] ?? "");
     if (field === "passwordHash")

@@ -5,8 +5,8 @@ import { FormatError } from "../editing.ts";
 import { accumulates, folded } from "./keywords.ts";
 import { MATCH, parseSshd, type Directive } from "./parse.ts";
 
-type Read = (path: string) => Bytes | undefined;
-type List = (folder: string) => string[];
+export type Read = (path: string) => Bytes | undefined;
+export type List = (folder: string) => string[];
 
 /** sshd's own limit. */
 const MAX_INCLUDE_DEPTH = 16;
@@ -24,30 +24,19 @@ export function sshdShadow(
   ours = main,
 ): string | undefined {
   if (accumulates(keyword)) return undefined;
-  const folder = main.slice(0, main.lastIndexOf("/"));
   const givers: { file: string; overrides: boolean }[] = [];
   const visited = new Set<string>();
-  let visits = 0;
-  const visit = (file: string, depth: number, isInMatch: boolean): void => {
-    if (depth > MAX_INCLUDE_DEPTH)
-      throw new FormatError(`${file} includes itself, or Includes nest too deeply`);
-    if (++visits > MAX_INCLUDES) throw new FormatError(`${main} includes more than ${MAX_INCLUDES} files`);
-    visited.add(file);
-    for (const { path, words } of directivesOf(file, read)) {
-      const overrides = isInMatch || path[0] === MATCH;
-      if (path[0] === MATCH && path[1]?.toLowerCase() !== "all") continue;
-      if (path.at(-1) === folded(keyword)) givers.push({ file, overrides });
-      if (path.at(-1) !== "include") continue;
-      const patterns = words
-        .map(({ text }) => text.replace(/["']/g, ""))
-        .map((each) => (each.startsWith("/") ? each : `${folder}/${each}`));
-      for (const included of patterns.flatMap((pattern) => expand(pattern, list)))
-        visit(included, depth + 1, overrides);
-    }
-    // Where our value is yet to be written, it will be the last of the file's global lines.
-    if (file === ours) givers.push({ file, overrides: isInMatch });
-  };
-  visit(main, 0, false);
+  walkSshd(main, read, list, {
+    enters: (criteria) => criteria.toLowerCase() === "all",
+    directive(file, { path }, criteria) {
+      if (path.at(-1) === folded(keyword)) givers.push({ file, overrides: criteria.length > 0 });
+    },
+    end(file, criteria) {
+      visited.add(file);
+      // Where our value is yet to be written, it will be the last of the file's global lines.
+      if (file === ours) givers.push({ file, overrides: criteria.length > 0 });
+    },
+  });
   const override = givers.find(({ overrides }) => overrides)?.file;
   const winner = override ?? givers[0]?.file;
   if (!visited.has(ours)) return undefined;
@@ -55,6 +44,39 @@ export function sshdShadow(
   return givers.some(({ file, overrides }) => file === ours && !overrides) && override
     ? `the Match all block of ${ours}`
     : undefined;
+}
+
+/** `criteria` are those of each Match block that the place is in, here or in a file that includes this one. */
+interface Visitor {
+  enters(criteria: string): boolean;
+  directive(file: string, directive: Directive, criteria: readonly string[]): void;
+  end?(file: string, criteria: readonly string[]): void;
+}
+
+/** Visits the directives in the order in which sshd reads them. */
+export function walkSshd(main: string, read: Read, list: List, visitor: Visitor): void {
+  const folder = main.slice(0, main.lastIndexOf("/"));
+  let visits = 0;
+  const visit = (file: string, depth: number, outer: readonly string[]): void => {
+    if (depth > MAX_INCLUDE_DEPTH)
+      throw new FormatError(`${file} includes itself, or Includes nest too deeply`);
+    if (++visits > MAX_INCLUDES) throw new FormatError(`${main} includes more than ${MAX_INCLUDES} files`);
+    for (const directive of directivesOf(file, read)) {
+      const { path, words } = directive;
+      const own = path[0] === MATCH ? [path[1] ?? ""] : [];
+      if (!own.every((each) => visitor.enters(each))) continue;
+      const criteria = [...outer, ...own];
+      visitor.directive(file, directive, criteria);
+      if (path.at(-1) !== "include") continue;
+      const patterns = words
+        .map(({ text }) => text.replace(/["']/g, ""))
+        .map((each) => (each.startsWith("/") ? each : `${folder}/${each}`));
+      for (const included of patterns.flatMap((pattern) => expand(pattern, list)))
+        visit(included, depth + 1, criteria);
+    }
+    visitor.end?.(file, outer);
+  };
+  visit(main, 0, []);
 }
 
 function directivesOf(file: string, read: Read): Directive[] {

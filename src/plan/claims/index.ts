@@ -6,7 +6,7 @@ import { diskAfter } from "../disk/after.ts";
 import type { PlanInput } from "../input.ts";
 import { judgeSettings } from "./settings/index.ts";
 import { grubClaims } from "./settings/kernel.ts";
-import { keyClaims } from "./settings/keys.ts";
+import { blockUnheededKeys, keyClaims } from "./settings/keys.ts";
 import { judgeContainers } from "./containers.ts";
 import { settleMoves } from "./container-moves.ts";
 import { Draft } from "./draft.ts";
@@ -16,6 +16,8 @@ import { layoutOf } from "./layout.ts";
 import { spareMounted } from "./mounted-paths.ts";
 import { releasePaths } from "./path-release.ts";
 import { judgePath, placePaths } from "./paths.ts";
+import { noteRevoked } from "./revocation.ts";
+import { blockUnrevoked } from "./revoked-keys.ts";
 import { judgeRuns } from "./runs.ts";
 import { blockReassigned, blockShadowed } from "./shadows.ts";
 import { judgeSharedFiles } from "./shared-files.ts";
@@ -45,7 +47,7 @@ export function judgeClaims(input: PlanInput): Draft {
   const pathClaims = [...claimsOn("path"), ...links];
   const layout = layoutOf(draft, pathClaims);
   const placed = placePaths(draft, layout, pathClaims);
-  const unedited = judgeSharedFiles(
+  const { unedited, keys } = judgeSharedFiles(
     draft,
     layout,
     [...claimsOn("part"), ...claimsOn("removal")],
@@ -54,12 +56,15 @@ export function judgeClaims(input: PlanInput): Draft {
   for (const each of placed)
     draft.attempt([each.claim.origin.module], () => judgePath(draft, each, unedited.get(each.place)));
   settleFolders(draft);
+  noteRevoked(draft, keys);
 
   let after: Disk | undefined;
   const declared = (): Disk => (after ??= diskAfter(observation.disk, ledger.shared, draft.steps));
   blockShadowed(draft, claimsOn("part"), declared);
   blockReassigned(draft, [...claimsOn("part"), ...claimsOn("removal")], declared);
   blockIgnoredEndpoints(draft, declared);
+  blockUnrevoked(draft, keys, declared);
+  blockUnheededKeys(draft, settings, declared);
   judgeRuns(draft, claimsOn("run"), declared);
   judgeContainers(draft, claimsOn("container"), declared);
   settleMoves(draft);

@@ -14,7 +14,8 @@ import { accessOf, defaultFileMode, warnIfExposed } from "./access.ts";
 import type { Draft, Lapsed } from "./draft.ts";
 import { changedAt } from "./layout.ts";
 import { originalOf, releaseParts } from "./part-release.ts";
-import { isKeyFile, revokeKeys } from "./revocation.ts";
+import { revokeKeys } from "./revocation.ts";
+import { isKeyFile, type LapsedKey } from "./revoked-keys.ts";
 
 export interface PartWish {
   id: string;
@@ -39,8 +40,9 @@ export function judgeParts(
   shared: SharedPlace,
   wishes: readonly PartWish[],
   lapsed: readonly Lapsed<PartRecord>[],
+  keys: readonly LapsedKey[],
 ): void {
-  const revoked = revokeKeys(draft, shared, lapsed);
+  const revoked = revokeKeys(draft, shared, lapsed, keys);
   const steps = [
     ...revoked.steps,
     ...releaseParts(draft, shared, revoked.others),
@@ -86,6 +88,7 @@ function judgePart(
   const record: PartRecord = { primitive: "part", path: place, format, part, wrote, stays, boot };
   if (origin.sensitive) record.sensitive = true;
   if (authorizedKey && !isKeyFile(place)) record.isKey = true;
+  if (authorizedKey?.isNew) record.isNewKey = true;
 
   const editIfOtherwise = value === undefined ? "drop" : "put";
   const operation: PartOperation = {

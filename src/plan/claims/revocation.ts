@@ -1,79 +1,109 @@
 // A key that is no longer declared must stop working, whoever put it there and however often.
-import { describeKey, keyLinesIn, parseKeyLine, type KeyLine } from "../../formats/authorized-keys.ts";
-import { partId, wasAdded } from "../../formats/index.ts";
-import type { PartRecord } from "../../model/ledger.ts";
-import { isPrivate, type Node } from "../../model/node.ts";
-import { nameOf } from "../../model/paths.ts";
-import { KEY_FILES } from "../../model/setting.ts";
+import { describeKey } from "../../formats/authorized-keys.ts";
+import { wasAdded } from "../../formats/index.ts";
+import { isPrivate, type FileNode, type Node } from "../../model/node.ts";
 import type { PartOperation, Step } from "../../model/step.ts";
-import { openFile } from "../disk/shared-edit.ts";
-import type { Draft, Lapsed } from "./draft.ts";
+import { NO_PART, openFile } from "../disk/shared-edit.ts";
+import type { Draft } from "./draft.ts";
+import { idOfLine, isThere, linesOfKey, type LapsedKey, type LapsedPart } from "./revoked-keys.ts";
 
-type LapsedPart = Lapsed<PartRecord>;
-
-/** The key that an owned line holds, if the line is in a file that sshd takes keys from. */
-export function keyOf({ path, part, isKey }: PartRecord): KeyLine | undefined {
-  return part.type === "line" && (isKey || isKeyFile(path)) ? parseKeyLine(part.line) : undefined;
+interface KeyFile {
+  place: string;
+  node: FileNode;
 }
 
-export function isKeyFile(path: string): boolean {
-  return KEY_FILES.some((name) => name === nameOf(path));
-}
-
-/** Removes every line of each key among the lapsed parts of a file. Gives the steps, and the parts that are left. */
+/** Takes the lapsed keys out of one file. Gives the steps, and the lapsed parts that are left to give back. */
 export function revokeKeys(
   draft: Draft,
   { place, node }: { place: string; node: Node },
   lapsed: readonly LapsedPart[],
+  keys: readonly LapsedKey[],
 ): { steps: Step[]; others: LapsedPart[] } {
-  const keys = lapsed.flatMap((each) => {
-    const key = each.stays || each.isReleased ? undefined : keyOf(each.record);
-    return key ? { ...each, key } : [];
-  });
-  if (keys.length === 0 || node.type !== "file") return { steps: [], others: [...lapsed] };
-
-  const { ledger } = draft.input;
-  const file = openFile(place, "text", node.bytes);
-  const lines = keyLinesIn(node.bytes).filter(({ line }) => file.read({ type: "line", line }));
-  const idOf = ({ line }: KeyLine): string => `part:${place}#${partId({ type: "line", line })}`;
-  // A blocked module claims nothing, and yet gives nothing up.
-  const isOwned = (id: string): boolean =>
-    draft.claimantsOf(id).length > 0 || (ledger.claims.has(id) && !lapsed.some((each) => each.id === id));
-  const wanted = new Set(lines.flatMap((key) => (isOwned(idOf(key)) ? key.blob : [])));
-  const revoked = keys.filter(({ key }) => !wanted.has(key.blob));
-
-  const steps = new Map<string, Step[]>();
-  const resource = `file:${place}`;
-  for (const key of lines) {
-    const cause =
-      revoked.find(({ id }) => id === idOf(key)) ?? revoked.find((each) => each.key.blob === key.blob);
-    if (cause === undefined) continue;
-    const part = { type: "line", line: key.line } as const;
-    const isAdded = wasAdded(ledger.shared.get(place), part);
-    const operation: PartOperation = {
-      type: "part",
-      path: place,
-      format: "text",
-      part,
-      ...(isAdded ? { edit: "restore" } : { edit: "drop", stays: true }),
-      wasOurs: true,
-      before: true,
-      private: isPrivate(node) || undefined,
-      name: describeKey(key, cause.record.sensitive),
-    };
-    const keepsake = isAdded ? undefined : ({ shelf: "saved", path: place, bytes: node.bytes } as const);
-    const step = {
-      resource,
-      verdict: "giveBack",
-      operation,
-      keepsake,
-      revokes: !isAdded || undefined,
-    } as const;
-    steps.set(idOf(key), draft.letGo({ ...cause, id: idOf(key) }, step));
-  }
+  if (node.type !== "file") return { steps: [], others: [...lapsed] };
+  const steps = keys.flatMap((key) =>
+    (key.isRevoked ? removeLines : returnFormer)(draft, { place, node }, key),
+  );
   // A line that a take removed, or that is gone already, is only forgotten.
+  const revoked = keys.flatMap(({ isRevoked, parts }) => (isRevoked ? parts : []));
   const others = lapsed
-    .filter(({ id }) => !steps.has(id))
-    .map((each) => (revoked.some(({ id }) => id === each.id) ? { ...each, stays: true } : each));
-  return { steps: [...steps.values()].flat(), others };
+    .filter(({ id }) => !steps.some((step) => step.id === id))
+    .map((each) => (revoked.includes(each) ? { ...each, stays: true } : each));
+  return { steps, others };
+}
+
+function removeLines(draft: Draft, file: KeyFile, lapsed: LapsedKey): Step[] {
+  const { ledger, observation } = draft.input;
+  const { place, node } = file;
+  const { key, parts, first, former } = lapsed;
+  return linesOfKey(observation.disk, place, key).flatMap(({ line }) => {
+    if (!hasLine(file, line)) return [];
+    const isAdded = wasAdded(ledger.shared.get(place), { type: "line", line });
+    const wasFirst = first.length + former.length > 0 || !(isAdded || parts[0].record.isNewKey);
+    return letGo(draft, file, lapsed, line, {
+      edit: isAdded ? { edit: "restore", before: true } : { edit: "drop", stays: true, before: true },
+      keepsake: isAdded ? undefined : { shelf: "saved", path: place, bytes: node.bytes },
+      revokes: wasFirst || undefined,
+    });
+  });
+}
+
+/** A key that was revoked and then declared again is released to the lines that it had at first. */
+function returnFormer(draft: Draft, file: KeyFile, lapsed: LapsedKey): Step[] {
+  const { disk } = draft.input.observation;
+  const { key, parts, former } = lapsed;
+  const ours = parts.find((each) => isThere(disk, each));
+  if (ours === undefined) return [];
+  return former.flatMap(({ place, line }) => {
+    if ((disk.outline(place).type === "file" ? place : ours.record.path) !== file.place) return [];
+    const what = `${describeKey(key, ours.record.sensitive)} in ${file.place}`;
+    return letGo(draft, file, lapsed, line, {
+      edit: hasLine(file, line) ? { edit: "forget" } : { edit: "put", stays: true, after: true },
+      staying: { what, because: "it was there first" },
+    });
+  });
+}
+
+function letGo(
+  draft: Draft,
+  { place, node }: KeyFile,
+  { key, parts }: LapsedKey,
+  line: string,
+  { edit, ...step }: Partial<Step> & { edit: Pick<PartOperation, "edit" | "stays" | "before" | "after"> },
+): Step[] {
+  const id = idOfLine(place, line);
+  const cause = parts.find((each) => each.id === id) ?? parts[0];
+  const operation: PartOperation = {
+    type: "part",
+    path: place,
+    format: "text",
+    part: { type: "line", line },
+    wasOurs: true,
+    private: isPrivate(node) || undefined,
+    name: describeKey(key, cause.record.sensitive),
+    ...edit,
+  };
+  const verdict = edit.edit === "forget" ? "leave" : "giveBack";
+  return draft.letGo({ ...cause, id }, { resource: `file:${place}`, verdict, operation, ...step });
+}
+
+function hasLine({ place, node }: KeyFile, line: string): boolean {
+  return openFile(place, "text", node.bytes).read({ type: "line", line }) !== undefined;
+}
+
+/** Has the ledger note the lines that were there first as they are revoked, and drop a module's notes at its release. */
+export function noteRevoked(draft: Draft, keys: readonly LapsedKey[]): void {
+  const { ledger, decisions, observation } = draft.input;
+  for (const each of keys.flatMap(({ isRevoked, first }) => (isRevoked ? first : []))) {
+    const { part, wrote } = each.record;
+    const step = draft.steps.find(({ id }) => id === each.id);
+    if (step && part.type === "line" && (wrote === NO_PART || isThere(observation.disk, each)))
+      step.revoked = { module: step.module, line: part.line };
+  }
+  const released = decisions.released ?? [];
+  for (const [id, { module }] of Object.entries(ledger.revoked ?? {})) {
+    const step = draft.steps.find((each) => each.id === id && released.includes(each.module));
+    if (step) step.revoked = false;
+    else if (released.includes(module))
+      draft.steps.push({ id, resource: id, module, verdict: "leave", revoked: false });
+  }
 }

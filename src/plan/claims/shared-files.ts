@@ -14,19 +14,20 @@ import { nodeAt } from "./layout.ts";
 import { leaveToWholeFile } from "./part-release.ts";
 import { judgeParts, type PartWish, type SharedPlace } from "./parts.ts";
 import type { Unedited } from "./paths.ts";
+import { lapsedKeys, linesOfKey, ownersOf, type LapsedKey } from "./revoked-keys.ts";
 
 type EditClaim = PartClaim | RemovalClaim;
 
 /**
  * Judges every edit, file by file. `released` holds the steps that give whole files back, and the result
- * has the files that go the other way, from edited to owned whole.
+ * has the files that go the other way, from edited to owned whole, and the keys that are no longer declared.
  */
 export function judgeSharedFiles(
   draft: Draft,
   layout: Disk,
   claims: readonly EditClaim[],
   released: ReadonlyMap<string, Step[]>,
-): Map<string, Unedited> {
+): { unedited: Map<string, Unedited>; keys: LapsedKey[] } {
   const wishes = new Map<string, PartWish[]>();
   for (const [path, edits] of groupBy(claims, (claim) => claim.path)) {
     draft.attempt(modulesOf(edits), () => {
@@ -35,19 +36,30 @@ export function judgeSharedFiles(
       wishes.set(shared.place, [...(wishes.get(shared.place) ?? []), ...claimed]);
     });
   }
-  const lapsed = groupBy(draft.lapsed("part"), ({ record }) => record.path);
+  const lapsedParts = draft.lapsed("part");
+  const lapsed = groupBy(lapsedParts, ({ record }) => record.path);
+  const keys = lapsedKeys(draft, lapsedParts, wishes);
+  const keyPlaces = keys.flatMap(({ key, places, former }) => [
+    ...places.filter((place) => linesOfKey(draft.input.observation.disk, place, key).length > 0),
+    ...former.map(({ place }) => place),
+  ]);
+  const edited = keyPlaces.filter(
+    (place) => draft.claimantsOf(pathId(place)).length === 0 && !released.has(place),
+  );
   const unedited = new Map<string, Unedited>();
-  for (const place of new Set([...wishes.keys(), ...lapsed.keys()])) {
+  for (const place of new Set([...wishes.keys(), ...lapsed.keys(), ...edited])) {
     const wished = wishes.get(place) ?? [];
     const gone = lapsed.get(place) ?? [];
-    const modules = [...modulesOf(wished.map(({ claim }) => claim)), ...gone.flatMap(({ owners }) => owners)];
+    const keysHere = keys.filter(({ places }) => places.includes(place));
+    const leaving = ownersOf([...gone, ...keysHere.flatMap(({ parts }) => parts)]);
+    const modules = [...modulesOf(wished.map(({ claim }) => claim)), ...leaving];
     const wholeOwners = draft.claimantsOf(pathId(place));
     draft.attempt([...modules, ...wholeOwners], () => {
       if (wholeOwners.length > 0) unedited.set(place, leaveToWholeFile(draft, place, gone));
-      else judgeParts(draft, sharedPlace(draft, place, released), wished, gone);
+      else judgeParts(draft, sharedPlace(draft, place, released), wished, gone, keysHere);
     });
   }
-  return unedited;
+  return { unedited, keys };
 }
 
 function modulesOf(claims: readonly EditClaim[]): string[] {

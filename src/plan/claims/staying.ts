@@ -8,7 +8,7 @@ import { altersMachine, type Staying, type Step } from "../../model/step.ts";
 import { isAs } from "../../model/system.ts";
 import { NO_PART } from "../disk/shared-edit.ts";
 import type { Draft } from "./draft.ts";
-import { keyOf } from "./revocation.ts";
+import { keyOf } from "./revoked-keys.ts";
 
 const WAS_FIRST = "it was there first";
 

@@ -17,7 +17,9 @@ let bare: string;
 beforeEach(async () => {
   [key, other] = [loginKey(site.lab, site.host), loginKey(site.lab, site.host)];
   bare = key.line.split(" ").slice(0, 2).join(" ");
-  await site.host.run("id ada || useradd -m -p '*' ada; usermod -G sudo,adm ada; rm -rf ~ada/.ssh");
+  await site.host.run(
+    "id ada || useradd -m -p '*' ada; usermod -g ada -G sudo,adm ada; chmod 755 ~ada; rm -rf ~ada/.ssh",
+  );
 });
 
 const authorize = (text: string, file = KEYS) =>
@@ -127,6 +129,90 @@ test("a release leaves the access that was there first and says so, and a prune 
   await operator.converge(module("else", {}), "--prune", "--approve", waiting.json.approval);
   expect([await access(), await site.host.run("id -Gn ada")]).toEqual(["denied", "ada adm"]);
 });
+
+test("a release revokes a key that was added, whatever its options are now, and saves the file", async () => {
+  const { host, operator } = site;
+  await authorize(other.line);
+  await operator.converge(keyed(key.line, other.line));
+  await host.run(`sed -i 's/^/no-pty /' ${KEYS}`);
+  exited(0, await operator.run("release", "ada"));
+  expect([await access(), await access(other)]).toEqual(["denied", "shell"]);
+  expect(await host.run(`cat /var/lib/lightfoot/saved/*${KEYS}`)).toContain(`no-pty ${bare}`);
+});
+
+test("a copy in authorized_keys2 is revoked too, also one that an apply has seen since", async () => {
+  const { host, operator } = site;
+  await operator.converge(keyed(key.line, other.line));
+  await host.run(`cp -p ${KEYS} ${KEYS}2; sed -i '1s/^/no-pty /' ${KEYS}2`);
+  await operator.converge(keyed(other.line));
+  expect([await access(), await access(other)]).toEqual(["denied", "shell"]);
+  exited(0, await operator.run("release", "ada"));
+  expect(await access(other)).toBe("denied");
+});
+
+test("keys are blocked where sshd reads another file, and so is revoking one that stands there", async () => {
+  const { host, operator } = site;
+  const conf = "/etc/ssh/sshd_config.d/keys.conf";
+  const reading = (files: string) =>
+    module("sshd", { files: [{ path: conf, content: `AuthorizedKeysFile ${files}\n` }] });
+  await operator.converge(reading("/etc/ssh/keys/%u"));
+  expect((await operator.apply(keyed(key.line))).why("ada")).toMatch(/^Shadowed: .*keys\.conf/);
+  await operator.converge([reading("/etc/ssh/keys/%u .ssh/authorized_keys"), keyed(key.line)]);
+  expect(await access()).toBe("shell");
+
+  await host.run("mkdir -p /etc/ssh/keys; cat >/etc/ssh/keys/ada", key.line);
+  expect((await operator.apply(keyed())).why("ada")).toMatch(/^Shadowed: .*\/etc\/ssh\/keys\/ada/);
+  await host.run("rm -r /etc/ssh/keys");
+  await operator.converge(keyed());
+  expect(await access()).toBe("denied");
+});
+
+test("keys are blocked just where StrictModes refuses them", async () => {
+  const { host, operator } = site;
+  await authorize(other.line);
+  await host.run("chmod 700 ~ada/.ssh");
+  await operator.converge(keyed(key.line));
+  for (const [change, state, login] of [
+    ["chmod 775 ~ada", "Ready", "shell"],
+    ["chgrp users ~ada", "Blocked", "denied"],
+    ["chgrp ada ~ada; chmod 707 ~ada/.ssh", "Blocked", "denied"],
+    ["chmod 700 ~ada/.ssh", "Ready", "shell"],
+  ]) {
+    await host.run(change!);
+    expect([(await operator.run("status")).states.ada, await access()], change).toEqual([state, login]);
+  }
+});
+
+test("a membership in the primary group is not revoked until that group changes", async () => {
+  const { host, operator } = site;
+  await host.run("usermod -g sudo -G adm ada");
+  await operator.converge(ada({ groups: ["sudo"] }));
+  expect((await operator.apply(ada({ groups: [] }))).why("ada")).toMatch(/^PrimaryGroup: /);
+  await operator.converge(ada({ primaryGroup: "ada" }), "--take");
+  expect(await host.run("id -Gn ada")).toBe("ada adm");
+});
+
+test.each([
+  ["as it was", ""],
+  ["with other options", `${FORCED} `],
+])(
+  "a release after a revocation and a rollback leaves what was there first, declared %s",
+  async (_, options) => {
+    const { host, operator } = site;
+    await authorize(key.line);
+    const granting = ada({ groups: ["sudo"], sshAuthorizedKeys: [options + key.line, other.line] });
+    await operator.converge(granting, "--take");
+    await operator.converge(ada({}));
+    exited(0, await operator.run("rollback"));
+    exited(0, await operator.run("release", "ada"));
+    expect([await access(key, "id -Gn"), await host.read(KEYS)]).toEqual(["ada adm sudo", key.line]);
+
+    await host.run(`gpasswd -d ada sudo; rm ${KEYS}`);
+    await operator.converge(granting);
+    exited(0, await operator.run("release", "ada"));
+    expect([await access(), await host.run("id -Gn ada")]).toEqual(["denied", "ada adm"]);
+  },
+);
 
 test("a user who is made absent leaves no declared key in its home for a namesake", async () => {
   await authorize(key.line);

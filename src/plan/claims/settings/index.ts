@@ -86,7 +86,8 @@ function byMachine(draft: Draft, claim: SettingClaim): Judged {
   const isItem = setting.item !== undefined || setting.type === "kernelArgument";
   const isOurItem = (isItem && !asDeclared) || ownsGrubLine(input, setting);
   const first = state.unsettled ? undefined : stampOf(input, setting, state.value);
-  const original = isOurItem ? undefined : known ? known.original : first;
+  const wasRevoked = input.ledger.revoked?.[settingId(setting)] !== undefined;
+  const original = wasRevoked ? value : isOurItem ? undefined : known ? known.original : first;
   return {
     facts: { ours: known !== undefined, exists: isTheirs(draft, claim, state), asDeclared, asWeLeft },
     record: { ...recordFor(input, claim), original, boot },

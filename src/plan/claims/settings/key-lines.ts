@@ -14,7 +14,7 @@ export interface KeyFile {
   /** What it holds now. `isAdded` where we wrote the line, and did not find it. */
   lines: (KeyLine & { isAdded: boolean; isInBlock: boolean })[];
   /** What the ledger says that we own in it. */
-  held: (KeyLine & { isAdded: boolean; isAbsent: boolean })[];
+  held: (KeyLine & { isAdded: boolean; isAbsent: boolean; isNew: boolean })[];
 }
 
 export type LineWish = Pick<PartClaim, "path" | "part" | "authorizedKey">;
@@ -36,26 +36,31 @@ export function readKeyFile(
       isAdded: isAdded(key.line),
       isInBlock: file.read({ type: "line", line: key.line }) === undefined,
     })),
-    held: (records.get(place) ?? []).flatMap(({ part, wrote }) => {
+    held: (records.get(place) ?? []).flatMap(({ part, wrote, isNewKey: isNew = false }) => {
       const key = part.type === "line" ? parseKeyLine(part.line) : undefined;
-      return key ? { ...key, isAdded: isAdded(key.line), isAbsent: wrote === NO_PART } : [];
+      return key ? { ...key, isAdded: isAdded(key.line), isAbsent: wrote === NO_PART, isNew } : [];
     }),
   };
 }
 
 /**
  * `declared` are all the declarations of this one key for the user. The key is added only to the first file, but
- * sshd lets it in by any line of either.
+ * sshd lets it in by any line of either. `elsewhere` are the lines of any other files that it reads.
  */
 export function linesFor(
   key: KeyLine,
   declared: readonly KeyLine[],
   files: readonly KeyFile[],
+  elsewhere: readonly KeyLine[],
   sensitive: boolean,
 ): LineWish[] {
   const name = describeKey(key, sensitive);
   const isOfKey = ({ blob }: KeyLine): boolean => blob === key.blob;
   const isWanted = ({ options }: KeyLine): boolean => declared.some((each) => each.options === options);
+  const known = files.flatMap(({ lines, held }) => [...lines, ...held]).filter(isOfKey);
+  const isNew =
+    files.some(({ held }) => held.some((each) => isOfKey(each) && each.isNew)) ||
+    (known.every(({ isAdded }) => isAdded) && !elsewhere.some(isOfKey));
   return files.flatMap((file, index) => {
     const [path, lines, held] = [file.path, file.lines.filter(isOfKey), file.held.filter(isOfKey)];
     if (lines.some((each) => each.isInBlock && !isWanted(each)))
@@ -68,10 +73,10 @@ export function linesFor(
     const removed = held.filter((each) => each.isAbsent && !hasLine([...lines, ...declared], each));
     const hasDrifted = index === 0 && held.some((each) => !each.isAbsent && !hasLine(lines, each));
     const rival = { name: `${name} with other options`, rival: hasDrifted ? "drift" : "found" } as const;
-    const wish = ({ line }: KeyLine, authorizedKey: LineWish["authorizedKey"]): LineWish => ({
+    const wish = ({ line }: KeyLine, authorizedKey: NonNullable<LineWish["authorizedKey"]>): LineWish => ({
       path,
       part: { type: "line", line },
-      authorizedKey,
+      authorizedKey: { ...authorizedKey, isNew },
     });
     return [
       ...present.map((each) => wish(each, { name })),

@@ -1,13 +1,17 @@
 // Authorized keys, as lines of the files in each user's home.
-import { describeKey, parseKeyLine, type KeyLine } from "../../../formats/authorized-keys.ts";
+import { describeKey, keyLinesIn, parseKeyLine, type KeyLine } from "../../../formats/authorized-keys.ts";
 import type { PartClaim, PathClaim, Permissions, SettingClaim } from "../../../model/claim.ts";
 import { Failure } from "../../../model/diagnostic.ts";
+import { bytesAt, type Disk } from "../../../model/disk.ts";
 import { groupBy } from "../../../model/group-by.ts";
 import { childOf } from "../../../model/paths.ts";
 import { KEY_FILES, NO_HOME, settingId, type SettingField } from "../../../model/setting.ts";
 import { pathId } from "../../../model/step.ts";
 import type { SettingState } from "../../../model/system.ts";
+import { followed } from "../../disk/lookups.ts";
+import { explained } from "../../disk/shared-edit.ts";
 import type { Draft } from "../draft.ts";
+import { placesSshdReads, requireHeeded, type KeyUser } from "../sshd-keys.ts";
 import { linesFor, readKeyFile, type KeyFile, type LineWish } from "./key-lines.ts";
 
 type DeclaredKey = KeyLine & Pick<SettingClaim, "origin">;
@@ -17,6 +21,7 @@ interface Account {
   /** The home that it has now, where that is another. */
   formerHome?: string;
   ids: Permissions;
+  login: KeyUser;
 }
 
 /** The lines for each key, and the folder for them where there is none. */
@@ -39,14 +44,15 @@ export function keyClaims(
     const all = ofUser.map(declaredKey);
     return [...groupBy(all, ({ origin }) => origin.module)].flatMap(([module, own]) => {
       const lowered = draft.attempt([module], (): (PartClaim | PathClaim)[] => {
-        const { home, formerHome, ids } = accountOf(draft, user, declared);
+        const { home, formerHome, ids, login } = accountOf(draft, user, declared);
         const filesIn = (place: string): KeyFile[] =>
           KEY_FILES.map((name) => readKeyFile(draft.input, records, childOf(childOf(place, ".ssh"), name)));
         const [folder, files] = [childOf(home, ".ssh"), filesIn(home)];
         requireReadable(draft, user, childOf(folder, KEY_FILES[0]), ids);
         if (formerHome) warnOfKeysLeft(draft, user, filesIn(formerHome), [...all, ...files.flatMap(linesIn)]);
+        const elsewhere = keysElsewhere(draft, login, files);
         const lines = own.flatMap((key) =>
-          linesFor(key, declarationsOf(key, user, all), files, key.origin.sensitive).map((wish) =>
+          linesFor(key, declarationsOf(key, user, all), files, elsewhere, key.origin.sensitive).map((wish) =>
             lineClaim(wish, key, ids),
           ),
         );
@@ -58,6 +64,28 @@ export function keyClaims(
       return lowered ?? [];
     });
   });
+}
+
+/** Blocks the modules whose keys sshd would not heed. `disk` has our files. */
+export function blockUnheededKeys(draft: Draft, claims: readonly SettingClaim[], disk: () => Disk): void {
+  const keys = claims.filter(({ setting }) => setting.field === "sshAuthorizedKeys");
+  const declared = new Map(claims.map(({ setting, value }) => [settingId(setting), value]));
+  for (const [user, own] of groupBy(keys, ({ setting }) => setting.name))
+    draft.attempt(
+      own.map(({ origin }) => origin.module),
+      () => requireHeeded(draft, disk(), accountOf(draft, user, declared).login),
+    );
+}
+
+function keysElsewhere(draft: Draft, user: KeyUser, files: readonly KeyFile[]): KeyLine[] {
+  const { disk } = draft.input.observation;
+  // A configuration that cannot be read may be the very one that a module is about to replace.
+  const lines = draft.attempt([], () =>
+    placesSshdReads(draft, disk, user)
+      .filter((place) => !files.some(({ path }) => followed(disk, path) === place))
+      .flatMap((place) => explained(place, "Unparsable", () => keyLinesIn(bytesAt(disk, place)))),
+  );
+  return lines ?? [];
 }
 
 /** A line with a type of key that we do not know is its own identity. */
@@ -139,6 +167,7 @@ function accountOf(draft: Draft, name: string, declared: ReadonlyMap<string, str
     home,
     formerHome: formerHome === home ? undefined : formerHome,
     ids: uid === undefined ? {} : { owner: Number(uid), group: Number(gid) },
+    login: { name, home, uid: uid === undefined ? undefined : Number(uid) },
   };
 }
 
