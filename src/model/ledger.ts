@@ -53,8 +53,6 @@ export interface ModuleRecord {
   leftDown?: string[];
   /** Its packages or accounts have been seen to, and the rest of it has yet to be applied. */
   groundwork?: Groundwork;
-  /** What its sensitive entries held before a change that failed or waits. The machine may still have these. */
-  formerValues?: string[];
 }
 
 export interface Revoked {
