@@ -1,6 +1,6 @@
 import type { Container, ContainerSpec, Mount } from "../../model/container.ts";
 import { formerOf, mountsAfter } from "../containers/adoption.ts";
-import { volumesToReturn, volumesUnnamed } from "../containers/volumes.ts";
+import { volumesInTheWay, volumesToReturn, volumesUnnamed } from "../containers/volumes.ts";
 import type { Draft } from "./draft.ts";
 
 /** Any volume meets a declaration that names none, unless it stands where the container's own one was. Gives fields. */
@@ -27,6 +27,12 @@ export function planVolumes(draft: Draft, spec: ContainerSpec, there: Container 
     }
   }
   if (there) warnOfVolumesLeft(draft, there, mountsAfter(spec, [...returning, ...formerOf(there).volumes]));
+  for (const { source, target } of there ? [] : volumesInTheWay(draft.input.ledger, spec)) {
+    draft.warn(
+      `container ${spec.name} does not get back its volume ${source}: ${target} is inside or above a declared mount`,
+      `It is not deleted. To mount it all the same, declare ${source}:${target}.`,
+    );
+  }
   return returning;
 }
 

@@ -116,3 +116,33 @@ test("a release whose original does not stay up is undone", async () => {
   expect(await containerField(host, "gated", ".Id}} {{.State.Running")).toBe(`${id} true`);
   await host.run("touch /srv/gate/open");
 });
+
+test.each(["adopted", "taken"])(
+  "an earlier container's volumes are not mounted in someone else's of that name, once it is %s",
+  async (how) => {
+    const { host, operator } = site;
+    await runContainer(host, how, "-v", `${how}:/data/db`, "-v", "/spool");
+    await operator.converge(declare(how, { user: "0" }), "--take");
+    await operator.releaseAll();
+    await host.run(`docker rm --force ${how}; mkdir -p /srv/prod/db; echo live >/srv/prod/db/table`);
+    await runContainer(host, how, "-v", "/srv/prod:/data");
+    const volumes = ["/srv/prod:/data"];
+    if (how === "adopted") await operator.converge(declare(how, { volumes }));
+    for (const A of ["1", "2"]) {
+      const flags = how === "taken" ? ["--take"] : [];
+      await operator.converge(declare(how, { volumes, environment: { A } }), ...flags);
+      expect(await inside(how, "cat /data/db/table")).toBe("live");
+      expect(await containerField(host, how, "len .Mounts")).toBe("1");
+    }
+  },
+);
+
+test("a remembered volume is not mounted inside a declared mount", async () => {
+  const { host, operator } = site;
+  await operator.converge(declare("nested", { volumes: ["/data/db"] }));
+  await operator.releaseAll();
+  await host.run("mkdir -p /srv/prod/db; echo live >/srv/prod/db/table");
+  const { json } = await operator.converge(declare("nested", { volumes: ["/srv/prod:/data"] }));
+  expect(json.warnings.join()).toContain("/data/db is inside or above a declared mount");
+  expect(await inside("nested", "cat /data/db/table")).toBe("live");
+});
