@@ -1,6 +1,8 @@
 import type { Container, ContainerSpec, Mount } from "../../model/container.ts";
+import type { ContainerRecord } from "../../model/ledger.ts";
+import { listed } from "../../model/wording.ts";
 import { formerOf, mountsAfter } from "../containers/adoption.ts";
-import { volumesInTheWay, volumesToReturn, volumesUnnamed } from "../containers/volumes.ts";
+import { placesTaken, volumesInTheWay, volumesToReturn, volumesUnnamed } from "../containers/volumes.ts";
 import type { Draft } from "./draft.ts";
 
 /** Any volume meets a declaration that names none, unless it stands where the container's own one was. Gives fields. */
@@ -34,6 +36,25 @@ export function planVolumes(draft: Draft, spec: ContainerSpec, there: Container 
     );
   }
   return returning;
+}
+
+/** Whether to recreate an adopted container would drop a mount that no declaration has spoken of. It warns if so. */
+export function losesMounts(
+  draft: Draft,
+  spec: ContainerSpec,
+  there: Container,
+  known: ContainerRecord,
+): boolean {
+  const kept = placesTaken(spec, formerOf(there).volumes);
+  const lost = there.config.volumes
+    .map(({ target }) => target)
+    .filter((target) => !kept.includes(target) && !known.fields.includes(`volumes.${target}`));
+  if (lost.length === 0) return false;
+  draft.warn(
+    `container ${spec.name} was adopted, and its replacement lacks what it mounts at ${listed(lost)}`,
+    "Declare the mount to keep it. A rollback does not bring it back; a release does.",
+  );
+  return true;
 }
 
 export function warnOfVolumesLeft(draft: Draft, { name, config }: Container, after: readonly Mount[]): void {

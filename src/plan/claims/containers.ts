@@ -14,7 +14,7 @@ import { environmentOf } from "../containers/environment.ts";
 import { guestsOf } from "../containers/guests.ts";
 import { nameOfStorage } from "../containers/storage.ts";
 import { volumesUnnamed } from "../containers/volumes.ts";
-import { planVolumes, volumesDisplaced, warnOfVolumesLeft } from "./container-volumes.ts";
+import { losesMounts, planVolumes, volumesDisplaced, warnOfVolumesLeft } from "./container-volumes.ts";
 import type { Draft, Lapsed } from "./draft.ts";
 
 /** Judges each container against its declaration. `declared` is the disk with our env files. */
@@ -77,8 +77,15 @@ function judgeContainer(draft: Draft, { spec, origin }: ContainerClaim, declared
   const isStoppedByHand = there && there.id === known?.id && askedToStop?.has(there.id) && !known.leftDown;
   const isUnchanged =
     known?.id === undefined || (record.id === known.id && record.settings === known.settings);
+  // To adopt a container is no consent to lose its mounts, so it counts as found until it is taken.
+  const needsTake =
+    known &&
+    isOriginal &&
+    !asDeclared &&
+    losesMounts(draft, spec, there, known) &&
+    !takesAll(draft, origin.module);
   const facts = {
-    ours: known !== undefined,
+    ours: known !== undefined && !needsTake,
     exists: there !== undefined,
     asDeclared: asDeclared && !isStoppedByHand,
     asWeLeft: skipped || (isUnchanged && !isStoppedByHand),
@@ -106,6 +113,10 @@ function judgeContainer(draft: Draft, { spec, origin }: ContainerClaim, declared
     const operation = { type: "run", target: id, running: true } as const;
     draft.propose(origin, { ...proposal, operation, down: (facts.ours && !isStoppedByHand) || undefined });
   } else draft.propose(origin, proposal);
+}
+
+function takesAll({ input }: Draft, module: string): boolean {
+  return input.revision.modules.some(({ name, onFound }) => name === module && onFound === "take");
 }
 
 /** No person removed such a container, so it is no drift. One made anew could lack its data, and would look healthy. */

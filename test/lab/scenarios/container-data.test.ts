@@ -146,3 +146,26 @@ test("a remembered volume is not mounted inside a declared mount", async () => {
   expect(json.warnings.join()).toContain("/data/db is inside or above a declared mount");
   expect(await inside("nested", "cat /data/db/table")).toBe("live");
 });
+
+test("an adopted container loses a mount only when it is taken", async () => {
+  const { host, operator } = site;
+  await host.run("mkdir -p /srv/pages; echo home >/srv/pages/index");
+  for (const name of ["pages", "bare"]) await runContainer(host, name, "-v", "/srv/pages:/www");
+  await operator.converge([declare("pages"), declare("bare")]);
+  const before = await pids(host);
+  const environment = { A: "1" };
+  const held = exited(
+    3,
+    await operator.apply([declare("pages", { environment }), declare("bare", { environment })]),
+  );
+  expect(held.states).toEqual({ pages: "Held", bare: "Held" });
+  expect(held.json.warnings.join()).toContain("lacks what it mounts at /www");
+  expect(await pids(host)).toEqual(before);
+
+  await operator.apply(declare("pages", { environment, volumes: ["/srv/pages:/www"] }));
+  expect(await inside("pages", "echo $A; cat /www/index")).toBe("1\nhome");
+  succeeded(await operator.run("take", "bare"));
+  expect(await containerField(host, "bare", "len .Mounts")).toBe("0");
+  succeeded(await operator.run("release", "bare"));
+  expect(await inside("bare", "cat /www/index")).toBe("home");
+});
