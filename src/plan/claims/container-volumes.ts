@@ -19,7 +19,8 @@ export function volumesDisplaced(draft: Draft, spec: ContainerSpec, there: Conta
 export function planVolumes(draft: Draft, spec: ContainerSpec, there: Container | undefined): Mount[] {
   const returning = volumesUnnamed(spec, there);
   for (const volume of volumesToReturn(draft.input.ledger, spec, there)) {
-    if (returning.some(({ source }) => source === volume.source)) continue;
+    const present = returning.find(({ target }) => target === volume.target);
+    if (present && (present.source === volume.source || isDeleted(draft, volume))) continue;
     const what = `its volume ${volume.source}, which it had at ${volume.target} before`;
     if (isDeleted(draft, volume)) {
       draft.warn(`container ${spec.name} does not get back ${what}: someone has deleted it`);
@@ -36,6 +37,27 @@ export function planVolumes(draft: Draft, spec: ContainerSpec, there: Container 
     );
   }
   return returning;
+}
+
+/** Says, once, that a volume which is no longer named stays, and why the container's own does not take its place. */
+export function warnOfVolumesKept(
+  draft: Draft,
+  spec: ContainerSpec,
+  there: Container,
+  known: ContainerRecord,
+): void {
+  const earlier = volumesToReturn(draft.input.ledger, spec, there);
+  for (const { source, target } of volumesUnnamed(spec, there)) {
+    const own = earlier.find((volume) => volume.target === target && volume.source !== source);
+    const keeps = `keeps volume ${source} at ${target}`;
+    if (own && isDeleted(draft, own)) {
+      draft.warn(
+        `container ${spec.name} does not get back its volume ${own.source}: someone has deleted it, so it ${keeps}`,
+      );
+    } else if (!own && known.volumes?.every((volume) => volume.source !== source)) {
+      draft.warn(`container ${spec.name} ${keeps}, since the declaration names no other`);
+    }
+  }
 }
 
 /** Whether to recreate an adopted container would drop a mount that no declaration has spoken of. It warns if so. */

@@ -14,7 +14,13 @@ import { environmentOf } from "../containers/environment.ts";
 import { guestsOf } from "../containers/guests.ts";
 import { nameOfStorage } from "../containers/storage.ts";
 import { volumesUnnamed } from "../containers/volumes.ts";
-import { losesMounts, planVolumes, volumesDisplaced, warnOfVolumesLeft } from "./container-volumes.ts";
+import {
+  losesMounts,
+  planVolumes,
+  volumesDisplaced,
+  warnOfVolumesKept,
+  warnOfVolumesLeft,
+} from "./container-volumes.ts";
 import type { Draft, Lapsed } from "./draft.ts";
 
 /** Judges each container against its declaration. `declared` is the disk with our env files. */
@@ -92,6 +98,7 @@ function judgeContainer(draft: Draft, { spec, origin }: ContainerClaim, declared
   };
   const proposal = { id, resource: id, facts, record, skipped: skipped || undefined };
 
+  if (there && known) warnOfVolumesKept(draft, spec, there, known);
   if (!asDeclared) {
     const before = there && formerOf(there);
     const returning = planVolumes(draft, spec, there);

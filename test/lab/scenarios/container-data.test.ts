@@ -38,7 +38,10 @@ test("a volume that is no longer named stays where the declaration still asks fo
   const { operator } = site;
   await operator.converge(declare("queue", { volumes: ["jobs:/data"] }));
   await inside("queue", "echo rows >/data/table");
-  expect((await operator.converge(declare("queue", { volumes: ["/data"] }))).disruptions).toEqual([]);
+  const unnamed = declare("queue", { volumes: ["/data"] });
+  expect((await operator.plan(unnamed)).json.warnings.join()).toContain("keeps volume jobs at /data");
+  expect((await operator.converge(unnamed)).disruptions).toEqual([]);
+  expect((await operator.plan(unnamed)).json.warnings).toEqual([]);
   await operator.releaseAll();
   await operator.converge(declare("queue", { volumes: ["/data"] }));
   expect(await inside("queue", "cat /data/table")).toBe("rows");
@@ -168,4 +171,17 @@ test("an adopted container loses a mount only when it is taken", async () => {
   expect(await containerField(host, "bare", "len .Mounts")).toBe("0");
   succeeded(await operator.run("release", "bare"));
   expect(await inside("bare", "cat /www/index")).toBe("home");
+});
+
+test("a rollback says that the volume which it was to mount again has been deleted", async () => {
+  const { host, operator } = site;
+  await operator.converge(declare("ledger", { volumes: ["/data"] }));
+  const [volume, entry] = [await volumeOf("ledger"), await lastEntry()];
+  await operator.converge(declare("ledger", { volumes: ["books:/data"] }));
+  await host.run(`docker volume rm ${volume}`);
+  expect(succeeded(await operator.run("rollback", entry)).json.warnings.join()).toContain(
+    `does not get back its volume ${volume}: someone has deleted it, so it keeps volume books at /data`,
+  );
+  expect(await volumeOf("ledger")).toBe("books");
+  expect(succeeded(await operator.run("apply")).json.warnings).toEqual([]);
 });
