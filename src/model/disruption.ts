@@ -33,11 +33,11 @@ export function keyOfDisruption({ target, action }: Disruption): string {
 }
 
 export function levelOf(
-  disruptions: readonly Pick<Disruption, "action" | "collateral" | "omitted" | "hidesData">[],
+  disruptions: readonly Pick<Disruption, "action" | "collateral" | "omitted" | "hidesData" | "returns">[],
 ): Level {
   let highest: Level = "none";
-  for (const { action, collateral, omitted, hidesData } of disruptions) {
-    const isCutover = collateral || omitted || hidesData || action === "reboot";
+  for (const { action, collateral, omitted, hidesData, returns } of disruptions) {
+    const isCutover = collateral || omitted || hidesData || returns === "never" || action === "reboot";
     const level = action === "reload" ? "reload" : isCutover ? "cutover" : "restart";
     if (exceeds(level, highest)) highest = level;
   }

@@ -30,7 +30,11 @@ export function disruptionsOf(scene: Scene, reader: Reader, demand: Demand): Dis
   if (running && consumer.type === "container" && action !== "start" && action !== "reload") {
     // An original that returns is another container, which none of the guests can join.
     const fate = demand.container && !demand.container.step.spec ? "stop" : action;
-    return [...own, ...guestDisruptions(guestsOf(consumer.name, running.containers, fate))];
+    const former = running.containers.find(({ id }) => id === demand.container?.step.before?.id);
+    return [
+      ...(former?.autoRemove ? own.map(withNoWayBack) : own),
+      ...guestDisruptions(guestsOf(consumer.name, running.containers, fate)),
+    ];
   }
   const hasJob =
     consumer.type === "unit" && verb !== "replace" && !(verb === "reload" && reader.program?.reload);
@@ -51,6 +55,11 @@ export function storageLeftBehind(
   if (setting === undefined) return [];
   const because = `it is stopped, and with the new ${setting} it will not see its containers, images and volumes`;
   return [{ target, action: "restart", because, collateral: false, hidesData: true }];
+}
+
+function withNoWayBack(disruption: Disruption): Disruption {
+  const because = `${disruption.because}; the original was run with --rm, so no undo or release can bring it back`;
+  return { ...disruption, because, returns: "never" };
 }
 
 function replacement({ container }: Demand): "recreate" | "stop" {

@@ -67,11 +67,18 @@ test("a container that someone removed gets its image's volume back, unless that
   );
 });
 
-test("the volume of a --rm container that a failed take could not bring back is mounted by the next try", async () => {
+test("to take a --rm container is a cutover, and if that fails, the next try mounts its volume", async () => {
   const { host, operator } = site;
   await runContainer(host, "fleeting", "--rm", "-v", "/data");
   await inside("fleeting", "echo rows >/data/table");
-  exited(1, await operator.apply(declare("fleeting", { command: ["/nothing"] }), "--take"));
+  const broken = declare("fleeting", { command: ["/nothing"] });
+  const before = await pids(host);
+  const waiting = exited(3, await operator.apply(broken, "--take"));
+  expect(waiting.why("fleeting")).toMatch(/^Cutover/);
+  expect(waiting.disruptions).toEqual(["recreate container:fleeting never"]);
+  expect(waiting.json.disruptions[0].because).toContain("the original was run with --rm");
+  expect(await pids(host)).toEqual(before);
+  exited(1, await operator.apply(broken, "--take", "--allow", "cutover"));
   await operator.converge(declare("fleeting"));
   expect(await inside("fleeting", "cat /data/table")).toBe("rows");
 });
