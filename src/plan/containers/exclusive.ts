@@ -49,6 +49,23 @@ export function clash(some: readonly Hold[], others: readonly Hold[]): boolean {
   );
 }
 
+/** A port or a fixed address that Docker would surely refuse to give to both containers. */
+export function wantedByBoth(
+  a: Partial<ContainerSettings>,
+  b: Partial<ContainerSettings>,
+): string | undefined {
+  const [some = [], others = []] = [a, b].map(({ ports, networks }) =>
+    // From a range, Docker picks a port that is free.
+    holdsOf({ networks, ports: ports?.filter(({ published }) => !published.includes("-")) }),
+  );
+  return some.find((one) => others.some((other) => one.thing === other.thing && shareAddress(one, other)))
+    ?.thing;
+}
+
+function shareAddress(a: Hold, b: Hold): boolean {
+  return a.address === b.address || [a, b].some(({ address }) => !address || address === "0.0.0.0");
+}
+
 /** Nothing tells which ports a service will open or close, so any that is disturbed may be the other party. */
 export function mayMovePorts({ consumer, verb, skipped }: Action): boolean {
   return (consumer.type === "unit" || consumer.type === "commands") && verb !== "watch" && !skipped;

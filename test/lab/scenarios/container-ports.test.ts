@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { module } from "../../support/documents.ts";
-import { IMAGE, livedInHost, pids } from "../support/lived-in.ts";
+import { IMAGE, livedInHost, pids, runContainer } from "../support/lived-in.ts";
 import { exited, expectSettled, succeeded } from "../support/operator.ts";
 
 const site = livedInHost();
@@ -83,4 +83,26 @@ test("a port passes both ways between nginx, by a reload, and another module's c
   expect(await answers()).toEqual(["proxy", "shop"]);
   await operator.converge([serving("app", server("shop", 8090)), proxy(8091)]);
   expect(await answers()).toEqual(["shop", "proxy"]);
+});
+
+test("a taken container's rename is blocked while its original needs the port, and each way on works", async () => {
+  const { host, operator } = site;
+  await runContainer(host, "first", "-p", "8086:80", "--restart", "always");
+  await operator.converge(serving("web", server("first", 8086)), "--take");
+  const before = await pids(host);
+  const renamed = serving("web", server("second", 8086));
+  expect((await operator.plan(renamed)).states).toEqual({ web: "Blocked" });
+  expect(exited(3, await operator.apply(renamed)).why("web")).toMatch(
+    /^OriginalClashes: .*needs port 8086\/tcp, as container second does/,
+  );
+  expect(await pids(host)).toEqual(before);
+  await operator.converge(serving("web", server("second", 8087)));
+  expect(await answer(8087)).toBe("second");
+
+  await operator.converge(serving("web", server("first", 8086)), "--take");
+  const blocked = exited(3, await operator.apply(renamed));
+  await host.run(blocked.why("web").replace(/.* run (docker .*) and try again$/, "$1"));
+  succeeded(await operator.run("apply"));
+  expect(await answer(8086)).toBe("second");
+  await expectSettled(operator);
 });
