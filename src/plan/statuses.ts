@@ -60,7 +60,8 @@ export function withEarlierFailure(status: ModuleStatus, failure: ModuleFailure 
 
 function sentenceOf(disruptions: readonly Disruption[]): string {
   const own = disruptions.filter(({ collateral }) => !collateral);
+  const host = disruptions.find(({ follows }) => follows?.startsWith("container:"))?.follows;
   return own.length === 0
-    ? "must start a unit"
+    ? `must start ${host ? nameOfTarget({ target: host }) : "a unit"}`
     : `must ${listed(own.map((each) => `${each.action} ${nameOfTarget(each)}`))}`;
 }

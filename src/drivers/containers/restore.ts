@@ -20,7 +20,8 @@ export async function restoreContainers(
   await waitForDaemon(docker);
   const started: string[] = [];
   const refusals: string[] = [];
-  const [{ startedAt: since = "" } = {}] = host === undefined ? [] : await docker.containers([host]);
+  const [hosting] = host === undefined ? [] : await docker.containers([host]);
+  const since = hosting?.running ? (hosting.startedAt ?? "") : "";
   for (const { id, name, running, startedAt = "" } of inStartOrder(await docker.containers(ids))) {
     const isCutOff = Date.parse(startedAt) < Date.parse(since);
     if (running && !isCutOff) continue;

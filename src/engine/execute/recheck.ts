@@ -36,8 +36,8 @@ export const NO_BLAST: Blast = { collateral: [], restore: { units: [], container
 /** What else the job would disturb now. */
 export async function blastNow(run: Run, action: Action, verb: UnitAction | "reboot"): Promise<Blast> {
   const { consumer, target, movesStorage } = action;
-  if (consumer.type === "container" && (verb === "restart" || verb === "stop"))
-    return guestsNow(run, action, verb);
+  if (consumer.type === "container" && verb !== "reload" && verb !== "reboot")
+    return guestsNow(run, action, verb === "stop" ? verb : "restart");
   if (consumer.type !== "unit" && verb !== "reboot") return NO_BLAST;
   const { clock } = run.host;
   if (run.survey === undefined || clock.now() - run.survey.at > SURVEY_LIFE_MS) {
@@ -77,9 +77,11 @@ async function guestsNow(
   { consumer, container }: Action,
   verb: "restart" | "stop",
 ): Promise<Blast> {
-  if (container && !container.before?.running) return NO_BLAST;
+  if (container && !container.before) return NO_BLAST;
   const containers = await systemOf(run.host).docker.containers();
   const guests = guestsOf(consumer.name, containers, container?.spec ? "recreate" : verb);
+  // If a stopped container then failed to start, guests that were stopped for it could not start either.
+  const early = containers.some(({ name, running }) => name === consumer.name && running) ? guests : [];
   const idsOf = (some: typeof guests): string[] => some.map((guest) => guest.container.id);
   return {
     collateral: guestDisruptions(guests),
@@ -87,7 +89,7 @@ async function guestsNow(
       units: [],
       containers: idsOf(guests),
       // A stop would delete one that was run with --rm, and a restart afterwards does not.
-      stopFirst: idsOf(guests.filter((guest) => guest.isLost || !guest.container.autoRemove)),
+      stopFirst: idsOf(early.filter((guest) => guest.isLost || !guest.container.autoRemove)),
       lost: idsOf(guests.filter(({ isLost }) => isLost)),
     },
   };

@@ -27,9 +27,10 @@ export function disruptionsOf(scene: Scene, reader: Reader, demand: Demand): Dis
   const own: Disruption[] =
     action === "start" || instance === undefined ? [] : [{ target, action, because, collateral: false }];
   if (reader.skipped) return own.map((disruption) => ({ ...disruption, skipped: true }));
-  if (running && consumer.type === "container" && action !== "start" && action !== "reload") {
+  if (running && consumer.type === "container" && action !== "reload") {
     // An original that returns is another container, which none of the guests can join.
-    const fate = demand.container && !demand.container.step.spec ? "stop" : action;
+    const fate =
+      demand.container && !demand.container.step.spec ? "stop" : action === "start" ? "restart" : action;
     const former = running.containers.find(({ id }) => id === demand.container?.step.before?.id);
     return [
       ...(former?.autoRemove ? own.map(withNoWayBack) : own),

@@ -13,15 +13,20 @@ export interface Guest {
   isLost: boolean;
 }
 
-/** The running containers that an action on the named one kills or cuts off, directly or through each other. */
+/**
+ * The running containers that an action on the named one kills or cuts off, directly or through each other.
+ * Those of a stopped one hold its dead namespaces, so for them its start is a restart.
+ */
 export function guestsOf(name: string, containers: readonly Container[], action: HostAction): Guest[] {
-  const first = containers.find((each) => each.name === name && each.running);
+  const first = containers.find((each) => each.name === name);
   const actions = new Map<Container, HostAction>(first ? [[first, action]] : []);
   const guests = new Map<Container, Guest>();
   // A Map's loop also visits what is added to it meanwhile.
   for (const [host, fate] of actions) {
     for (const container of containers.filter((each) => each.running && each !== first)) {
       const result = fateOf(container, host, fate, containers);
+      // It is cut off already, and nothing is gained by stopping it.
+      if (result === "stop" && !host.running) continue;
       const known = actions.get(container);
       if (result === undefined || known === result || known === "stop") continue;
       actions.delete(container);
@@ -65,7 +70,9 @@ function fateOf(
   const followsName = shared.every(([, reference]) => reference === host.name);
   const canJoin = action === "restart" || (action === "recreate" && followsName);
   const isDeleted = guest.autoRemove && shared.some(([kind]) => kind === "processes");
-  const hasOthers = guest.dependsOn.every((reference) => findContainer(reference, all)?.running);
+  const hasOthers = guest.dependsOn
+    .map((reference) => findContainer(reference, all))
+    .every((other) => other === host || other?.running);
   return canJoin && hasOthers && !isDeleted ? "restart" : "stop";
 }
 

@@ -158,3 +158,29 @@ test("killed once a guest has stopped, the next run starts it in the new namespa
   succeeded(await operator.run("apply"));
   await expectJoined({ "in-net": "net" });
 });
+
+test("a start is a cutover for those in its dead namespaces, and one that fails leaves them running", async () => {
+  const { host, operator } = site;
+  await host.run("mkdir -p /srv/gate");
+  const gate = { type: "bind", source: "/srv/gate", target: "/gate" };
+  await operator.converge(app("one", { volumes: [gate] }));
+  await runGuests("in-net", "in-chain", "in-rm", "in-link");
+  await host.run("docker stop app");
+  const before = await pids(host);
+  const waiting = exited(3, await operator.run("force", "app"));
+  expect(waiting.why("app")).toMatch(/^Cutover: must start container app/);
+  expect(waiting.disruptions).toEqual([
+    "restart container:in-chain restored",
+    "restart container:in-net restored",
+    "restart container:in-rm restored",
+  ]);
+  await host.run("mv /srv/gate /srv/away");
+  exited(1, await operator.run("force", "app", "--allow", "cutover"));
+  expect(await pids(host)).toEqual(before);
+
+  await host.run("mv /srv/away /srv/gate");
+  const done = succeeded(await operator.run("force", "app", "--allow", "cutover"));
+  expect(done.disruptions).toEqual(waiting.disruptions);
+  await expectJoined({ "in-net": "net", "in-chain": "net", "in-rm": "net" });
+  expect((await pids(host))["in-link"]).toBe(before["in-link"]);
+});
