@@ -46,6 +46,7 @@ export function ledgerAfter(before: Ledger, intent: Intent, events: readonly Pro
     const kept = new Set(lastEvent(events, "closed", (event) => event.group === nameOfGroup(group))?.kept);
     return group.steps.filter(({ id, record }) => record && kept.has(id));
   });
+  for (const step of taken) forgetNamesakes(ledger, before, step);
   for (const step of taken.toSorted((a, b) => Number(!a.record) - Number(!b.record)))
     recordStep(ledger, step, intent, events);
   recordContainers(ledger, groups, events);
@@ -98,6 +99,13 @@ function asMade(record: ClaimRecord, target: string, events: readonly Progress[]
     ...record,
     ...lastEvent(events, "acted", (event) => event.target === target && !event.undoing)?.container,
   };
+}
+
+/** A container that someone else made is no heir to the volumes of those that bore its name before. */
+function forgetNamesakes(ledger: Ledger, before: Ledger, { id, record }: Step): void {
+  if (record?.primitive !== "container" || record.id === undefined) return;
+  const known = before.claims.get(id)?.record;
+  if (known?.primitive !== "container" || known.id !== record.id) ledger.volumes.delete(record.name);
 }
 
 /** Notes each container's volumes, which outlast it, and the containers that are down by our own doing. */
