@@ -37,6 +37,8 @@ export interface Request {
   about?: string[] | "all";
   /** Tries again all the modules, or these, although they failed with the same inputs. */
   retry?: boolean | string[];
+  /** Also tries again those that something outside blocked, such as a registry, which stopped nothing. */
+  retryBlocked?: boolean;
   /** Services and containers, by target, that keep going down and are not to be started again. */
   leaveDown?: readonly string[];
   /** Heeds the force file, and removes it. */
@@ -54,16 +56,18 @@ export interface Wanted {
   released: string[];
   /** The modules that contradict those that were left out. */
   successors: string[];
+  /** Those that something outside blocked when they were last tried. */
+  blocked: string[];
 }
 
 /** An `apply` is about the documents that it is given, or else about the plan that it approves, or else about all. */
 export function applying(
   documents: Document[] | undefined,
   approve?: string,
-): Pick<Request, "documents" | "about" | "retry"> {
+): Pick<Request, "documents" | "about" | "retry" | "retryBlocked"> {
   if (documents === undefined && approve === undefined) return { about: "all", retry: true };
   const about = (documents ?? []).map(idOf);
-  return { documents, about, retry: namesIn(about) };
+  return { documents, about, retry: namesIn(about), retryBlocked: true };
 }
 
 /** The kept documents as the request changes them. Throws an InputError where it names what is not there. */
@@ -98,7 +102,10 @@ export function wantedBy(
   const released = namesIn(request.rollback === undefined ? release : leaving.map(([id]) => id));
   const omits = namesIn(leaving.map(([id]) => id)).some((name) => !released.includes(name));
   const successors = omits ? successorsIn(documents, keptModules(files, ledger), hostname) : [];
-  return { documents, leaving, released, successors };
+  const blocked = [...ledger.modules].flatMap(([name, { failure }]) =>
+    failure?.state === "Blocked" ? name : [],
+  );
+  return { documents, leaving, released, successors, blocked };
 }
 
 export function keptModules(files: Files, ledger: Ledger): Documents {
@@ -128,6 +135,7 @@ export function decisionsOf(request: Request, wanted: Wanted, files: Files): Dec
     keep: request.keep ? released : [],
     retry: [
       ...(retry === true ? namesIn([...documents.keys()]) : retry || []),
+      ...(request.retryBlocked ? wanted.blocked : []),
       ...take,
       ...force,
       ...namesIn(leaving.map(([id]) => id)),
