@@ -158,8 +158,10 @@ test("init and import each adopt a stack with many settings, which it keeps when
   await expectAdoptedWhole(imported);
   await operator.converge(newer(imported));
   expect(await containerField(host, "my_stack-app-1", ".State.Health.Status")).toBe("healthy");
-  const inside = "docker exec my_stack-app-1 sh -c 'hostname; ulimit -n; cat /run/secrets/token'";
-  expect(await host.run(inside)).toBe("app-host\n256\na token");
+  const inside = (command) => host.run(`docker exec my_stack-app-1 sh -c '${command}'`);
+  expect(await inside("hostname; cat /run/secrets/token")).toBe("app-host\na token");
+  // The container's own process is asked: runc before 1.1.13 sometimes gives an exec the wrong limit on open files.
+  expect(await inside("cat /proc/1/limits")).toMatch(/^Max open files +256 +512 /m);
   await expectSettled(operator);
 });
 
