@@ -82,7 +82,7 @@ const withoutZodNamespaces = {
 /** The dashboard's side in the browser, which only `lightfoot ui` reads. */
 const page = {
   absWorkingDir: project,
-  entryPoints: ["page.tsx", "page.css", "index.html", "icon.svg"].map((file) => `src/web/page/${file}`),
+  entryPoints: ["page.tsx", "page.css", "index.html", "icon.svg"].map((file) => `src/apps/web/page/${file}`),
   outdir: join(out, "page"),
   loader: { ".html": "copy", ".svg": "copy" },
   bundle: true,
@@ -105,7 +105,7 @@ mkdirSync(out, { recursive: true });
 const results = await Promise.all([
   build({
     ...common,
-    entryPoints: ["src/cli/main.ts"],
+    entryPoints: ["src/apps/cli/main.ts"],
     outfile: join(out, "main.cjs"),
     // Only the sources, when they run unbuilt, ask where they are.
     define: { "import.meta.url": "undefined" },

@@ -1,6 +1,6 @@
-import type { Kube } from "../kube/client.ts";
-import { ignoring } from "../kube/errors.ts";
-import { drainedAmong, podsToEvict } from "../kube/nodes.ts";
+import type { Kube } from "../kubernetes/client/client.ts";
+import { ignoring } from "../kubernetes/client/errors.ts";
+import { drainedAmong, podsToEvict } from "../kubernetes/client/nodes.ts";
 import type { Drain } from "../model/drain.ts";
 import { inBatches } from "./batches.ts";
 

@@ -1,7 +1,7 @@
 // What would keep a new machine from its modules, told before it joins.
-import type { Document, ModuleDocument } from "../documents/document.ts";
-import { fromStored } from "../documents/stored.ts";
-import { unpack } from "../kube/packed.ts";
+import type { Document, ModuleDocument } from "../config/documents/document.ts";
+import { fromStored } from "../config/documents/stored.ts";
+import { unpack } from "../kubernetes/client/packed.ts";
 import { Failure, type Diagnostic } from "../model/diagnostic.ts";
 import { canonicalRegistry, registryOf } from "../model/image.ts";
 import type { MachineObject } from "../model/machine.ts";

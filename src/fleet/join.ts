@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Kube } from "../kube/client.ts";
-import { ignoring } from "../kube/errors.ts";
-import { MACHINES, objectName, ownerUid, placeOfMachine } from "../kube/fleet.ts";
-import { accessFor } from "../kube/machine-access.ts";
-import { ownedBy, resource, resourceOf, SECRETS } from "../kube/resources.ts";
+import type { Kube } from "../kubernetes/client/client.ts";
+import { ignoring } from "../kubernetes/client/errors.ts";
+import { MACHINES, objectName, ownerUid, placeOfMachine } from "../kubernetes/client/fleet.ts";
+import { accessFor } from "../kubernetes/client/machine-access.ts";
+import { ownedBy, resource, resourceOf, SECRETS } from "../kubernetes/client/resources.ts";
 import { Failure } from "../model/diagnostic.ts";
 import { DAY_MS } from "../model/duration.ts";
 import type { MachineObject } from "../model/machine.ts";

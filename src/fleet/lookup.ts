@@ -1,7 +1,7 @@
-import { didYouMean } from "../documents/nearest.ts";
-import type { Kube } from "../kube/client.ts";
-import { hasCode } from "../kube/errors.ts";
-import type { Resource } from "../kube/resources.ts";
+import { didYouMean } from "../config/documents/nearest.ts";
+import type { Kube } from "../kubernetes/client/client.ts";
+import { hasCode } from "../kubernetes/client/errors.ts";
+import type { Resource } from "../kubernetes/client/resources.ts";
 import { Failure, InputError } from "../model/diagnostic.ts";
 import type { KubeObject } from "../model/kube-object.ts";
 import { listed } from "../model/wording.ts";

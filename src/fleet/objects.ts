@@ -1,10 +1,10 @@
 // Documents as the objects that stand for them in a cluster.
 import { isUtf8 } from "node:buffer";
-import { diagnostic, idOf, positionOf, type Document, type Mapping } from "../documents/document.ts";
-import { spelledOut } from "../documents/spelling.ts";
-import { storedForm } from "../documents/stored.ts";
-import { isObjectName, MACHINES, MODULES, POOLS } from "../kube/fleet.ts";
-import { CONFIG_MAPS, SECRETS, SYSTEM_NAMESPACE, type Resource } from "../kube/resources.ts";
+import { diagnostic, idOf, positionOf, type Document, type Mapping } from "../config/documents/document.ts";
+import { spelledOut } from "../config/documents/spelling.ts";
+import { storedForm } from "../config/documents/stored.ts";
+import { isObjectName, MACHINES, MODULES, POOLS } from "../kubernetes/client/fleet.ts";
+import { CONFIG_MAPS, SECRETS, SYSTEM_NAMESPACE, type Resource } from "../kubernetes/client/resources.ts";
 import { InputError, type Diagnostic } from "../model/diagnostic.ts";
 import { groupBy } from "../model/group-by.ts";
 import type { KubeObject } from "../model/kube-object.ts";

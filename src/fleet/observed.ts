@@ -1,11 +1,11 @@
 // Waiting for the controller, so that what a command leaves behind can be trusted by the next.
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Kube } from "../kube/client.ts";
-import { ignoring } from "../kube/errors.ts";
-import { POOLS, SYNC } from "../kube/fleet.ts";
-import { beatOf, lapseOf } from "../kube/heartbeat.ts";
-import { CONTROLLER_NAME, LEASES, SYSTEM_NAMESPACE, type Lease } from "../kube/resources.ts";
+import type { Kube } from "../kubernetes/client/client.ts";
+import { ignoring } from "../kubernetes/client/errors.ts";
+import { POOLS, SYNC } from "../kubernetes/client/fleet.ts";
+import { beatOf, lapseOf } from "../kubernetes/client/heartbeat.ts";
+import { CONTROLLER_NAME, LEASES, SYSTEM_NAMESPACE, type Lease } from "../kubernetes/client/resources.ts";
 import type { PoolObject } from "../model/pool.ts";
 
 const PATIENCE_MS = 20_000;

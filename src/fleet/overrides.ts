@@ -1,9 +1,9 @@
-import { didYouMean } from "../documents/nearest.ts";
-import type { Kube } from "../kube/client.ts";
-import { hasCode } from "../kube/errors.ts";
-import { MACHINES, POOLS } from "../kube/fleet.ts";
-import { liveOverrides, overridesPatch } from "../kube/overrides.ts";
-import { resource } from "../kube/resources.ts";
+import { didYouMean } from "../config/documents/nearest.ts";
+import type { Kube } from "../kubernetes/client/client.ts";
+import { hasCode } from "../kubernetes/client/errors.ts";
+import { MACHINES, POOLS } from "../kubernetes/client/fleet.ts";
+import { liveOverrides, overridesPatch } from "../kubernetes/client/overrides.ts";
+import { resource } from "../kubernetes/client/resources.ts";
 import { InputError } from "../model/diagnostic.ts";
 import type { KubeObject } from "../model/kube-object.ts";
 import { type MachineObject, type OverrideType, type RemoteOverride } from "../model/machine.ts";

@@ -1,15 +1,15 @@
 // Has the real machines plan for revisions that are not published.
 import { randomBytes } from "node:crypto";
-import { pause } from "../kube/backoff.ts";
-import type { Kube } from "../kube/client.ts";
-import { ignoring } from "../kube/errors.ts";
-import { placeOfMachine, previewPatch, revisionSecretOf } from "../kube/fleet.ts";
-import { lapseOf } from "../kube/heartbeat.ts";
-import { SECRETS } from "../kube/resources.ts";
+import { pause } from "../kubernetes/client/backoff.ts";
+import type { Kube } from "../kubernetes/client/client.ts";
+import { ignoring } from "../kubernetes/client/errors.ts";
+import { placeOfMachine, previewPatch, revisionSecretOf } from "../kubernetes/client/fleet.ts";
+import { lapseOf } from "../kubernetes/client/heartbeat.ts";
+import { SECRETS } from "../kubernetes/client/resources.ts";
 import { Failure } from "../model/diagnostic.ts";
 import { keyOf, timestampOf } from "../model/kube-object.ts";
 import type { MachineObject } from "../model/machine.ts";
-import { NO_PLAN, type MachinePlan } from "../rollout/outcomes.ts";
+import { NO_PLAN, type MachinePlan } from "./rollout/outcomes.ts";
 import { inBatches } from "./batches.ts";
 import type { Targets } from "./revisions/fleet-renderer.ts";
 import type { FleetWatch } from "./watch.ts";

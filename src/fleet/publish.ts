@@ -1,9 +1,9 @@
-import { idOf, positionOf, type Document } from "../documents/document.ts";
-import type { Kube } from "../kube/client.ts";
-import { hasCode } from "../kube/errors.ts";
-import { MODULES } from "../kube/fleet.ts";
-import { GENERATED_TYPE } from "../kube/generated-secrets.ts";
-import { KEY_TYPE, type Secret } from "../kube/resources.ts";
+import { idOf, positionOf, type Document } from "../config/documents/document.ts";
+import type { Kube } from "../kubernetes/client/client.ts";
+import { hasCode } from "../kubernetes/client/errors.ts";
+import { MODULES } from "../kubernetes/client/fleet.ts";
+import { GENERATED_TYPE } from "../kubernetes/client/generated-secrets.ts";
+import { KEY_TYPE, type Secret } from "../kubernetes/client/resources.ts";
 import { Failure, InputError, type Diagnostic } from "../model/diagnostic.ts";
 import { groupBy } from "../model/group-by.ts";
 import { keyOf } from "../model/kube-object.ts";

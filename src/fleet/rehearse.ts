@@ -1,10 +1,10 @@
 // Renders a fleet as the controller would, but here, and with documents that are not published.
 import { randomBytes } from "node:crypto";
-import type { Document } from "../documents/document.ts";
-import type { Kube } from "../kube/client.ts";
-import { ignoring } from "../kube/errors.ts";
-import { MACHINES, MODULES, POOLS } from "../kube/fleet.ts";
-import { CONFIG_MAPS, SECRETS, SYSTEM_NAMESPACE } from "../kube/resources.ts";
+import type { Document } from "../config/documents/document.ts";
+import type { Kube } from "../kubernetes/client/client.ts";
+import { ignoring } from "../kubernetes/client/errors.ts";
+import { MACHINES, MODULES, POOLS } from "../kubernetes/client/fleet.ts";
+import { CONFIG_MAPS, SECRETS, SYSTEM_NAMESPACE } from "../kubernetes/client/resources.ts";
 import { Failure } from "../model/diagnostic.ts";
 import { fingerprinter } from "../model/fingerprint.ts";
 import type { MachineObject } from "../model/machine.ts";

@@ -1,19 +1,19 @@
 // The `secret` command, for a fleet. A machine's own leaf is NAME@MACHINE.
-import type { Kube } from "../kube/client.ts";
-import { MODULES } from "../kube/fleet.ts";
+import type { Kube } from "../kubernetes/client/client.ts";
+import { MODULES } from "../kubernetes/client/fleet.ts";
 import {
   GENERATED_TYPE,
   generatedSecret,
   storedGeneratedOf,
   type StoredGenerated,
-} from "../kube/generated-secrets.ts";
-import { SECRETS, SYSTEM_NAMESPACE } from "../kube/resources.ts";
+} from "../kubernetes/client/generated-secrets.ts";
+import { SECRETS, SYSTEM_NAMESPACE } from "../kubernetes/client/resources.ts";
 import {
   describeGenerated,
   requestRotation,
   valuesOfRecord,
   type GeneratedDescription,
-} from "../mint/index.ts";
+} from "../secrets/index.ts";
 import { Failure, InputError } from "../model/diagnostic.ts";
 import { notInstalled, noSuch } from "./lookup.ts";
 

@@ -1,8 +1,8 @@
 // What a person can tell a pool. Each is a change of its spec, so observedGeneration says when it has been heard.
-import type { Kube } from "../kube/client.ts";
+import type { Kube } from "../kubernetes/client/client.ts";
 import { Failure, InputError } from "../model/diagnostic.ts";
 import type { PoolObject, PoolRevision } from "../model/pool.ts";
-import { numberOf, requested, wayBack } from "../rollout/revisions.ts";
+import { numberOf, requested, wayBack } from "./rollout/revisions.ts";
 import { readSnapshot } from "./revisions/in-use.ts";
 import { specOf } from "./revisions/readings.ts";
 

@@ -1,10 +1,10 @@
 import { setMaxListeners } from "node:events";
-import { Cache, whole, type CacheOptions } from "../kube/cache.ts";
-import type { Kube } from "../kube/client.ts";
-import { hasCode, type ApiError } from "../kube/errors.ts";
-import { MACHINES, MODULES, ORDERS, ordersIn, POOLS, type ModuleObject } from "../kube/fleet.ts";
-import { beatOf, type Beat } from "../kube/heartbeat.ts";
-import { nodeFactsOf, NODES, type NodeObject } from "../kube/nodes.ts";
+import { Cache, whole, type CacheOptions } from "../kubernetes/client/cache.ts";
+import type { Kube } from "../kubernetes/client/client.ts";
+import { hasCode, type ApiError } from "../kubernetes/client/errors.ts";
+import { MACHINES, MODULES, ORDERS, ordersIn, POOLS, type ModuleObject } from "../kubernetes/client/fleet.ts";
+import { beatOf, type Beat } from "../kubernetes/client/heartbeat.ts";
+import { nodeFactsOf, NODES, type NodeObject } from "../kubernetes/client/nodes.ts";
 import {
   LEASES,
   MACHINES_NAMESPACE,
@@ -12,12 +12,12 @@ import {
   type Lease,
   type Resource,
   type Secret,
-} from "../kube/resources.ts";
+} from "../kubernetes/client/resources.ts";
 import type { KubeObject } from "../model/kube-object.ts";
 import type { MachineObject, Orders } from "../model/machine.ts";
 import type { PoolObject } from "../model/pool.ts";
 import { sameValue } from "../model/value.ts";
-import { willDrain, type NodeFacts } from "../rollout/facts.ts";
+import { willDrain, type NodeFacts } from "./rollout/facts.ts";
 import { Drains } from "./drains.ts";
 import { notInstalled } from "./lookup.ts";
 import { CONTROLLER_LEASE } from "./observed.ts";

@@ -1,6 +1,6 @@
 import type { Bytes } from "./bytes.ts";
 import { LinkResolver } from "./links.ts";
-import { ABSENT, bytesOf, type Node } from "./node.ts";
+import { ABSENT, bytesOf, type Access, type Node } from "./node.ts";
 import { childOf, nameOf, parentOf } from "./paths.ts";
 
 export interface Times {
@@ -86,4 +86,13 @@ function foldersOf(nodes: ReadonlyMap<string, Node>): Map<string, Set<string>> {
     }
   }
   return folders;
+}
+
+export interface Stat extends Required<Access>, Times {
+  type: "file" | "directory" | "link" | "other";
+  size: number;
+  /** Present for a link. */
+  target?: string;
+  /** Why it counts as `other`, where it is no pipe, socket or device. */
+  what?: string;
 }

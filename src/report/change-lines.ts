@@ -1,7 +1,7 @@
 import type { Redactor } from "../model/redaction.ts";
 import { spelledOut } from "../model/setting.ts";
 import { counted, listed } from "../model/wording.ts";
-import { subjectOf } from "../plan/step-names.ts";
+import { subjectOf } from "../machine/primitives/step-names.ts";
 import type { Change } from "./changes.ts";
 import { diffOf } from "./diff.ts";
 import { notesOf } from "./notes.ts";

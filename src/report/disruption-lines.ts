@@ -1,5 +1,5 @@
 import type { Disruption } from "../model/disruption.ts";
-import { nameOfTarget } from "../plan/step-names.ts";
+import { nameOfTarget } from "../machine/primitives/step-names.ts";
 import { SKIPPED } from "./notes.ts";
 import { printable, type Style } from "./style.ts";
 

@@ -1,6 +1,6 @@
 import { listed } from "../model/wording.ts";
-import type { Explanation, ReaderExplained } from "../plan/explain.ts";
-import { nameOfTarget } from "../plan/step-names.ts";
+import type { Explanation, ReaderExplained } from "../machine/plan/explain.ts";
+import { nameOfTarget } from "../machine/primitives/step-names.ts";
 import { disruptionLines } from "./disruption-lines.ts";
 import { jsonDisruption, REPORT_VERSION } from "./json.ts";
 import { printable, table, type Style } from "./style.ts";

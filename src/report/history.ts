@@ -1,7 +1,7 @@
 import { GROUNDWORK } from "../model/groundwork.ts";
 import type { HistoryEntry, Override } from "../model/history.ts";
 import { counted, listed } from "../model/wording.ts";
-import { nameOfTarget, subjectOf } from "../plan/step-names.ts";
+import { nameOfTarget, subjectOf } from "../machine/primitives/step-names.ts";
 import { REPORT_VERSION } from "./json.ts";
 import { indented, printable, type Style } from "./style.ts";
 import { paintOf } from "./text.ts";

@@ -2,7 +2,7 @@ import { groupBy } from "../model/group-by.ts";
 import type { Outcome } from "../model/outcome.ts";
 import type { ModuleStatus } from "../model/plan.ts";
 import { counted } from "../model/wording.ts";
-import { nameOfTarget } from "../plan/step-names.ts";
+import { nameOfTarget } from "../machine/primitives/step-names.ts";
 import { changeLines } from "./change-lines.ts";
 import { changesOf, type Change } from "./changes.ts";
 import { diagnosticText } from "./diagnostics.ts";

@@ -2,7 +2,7 @@
 import { groupBy } from "../model/group-by.ts";
 import type { Step } from "../model/step.ts";
 import type { SettingOperation } from "../model/system.ts";
-import { isSamePackage } from "../plan/packages.ts";
+import { isSamePackage } from "../machine/primitives/setting/package-changes.ts";
 import type { Change } from "./changes.ts";
 
 const MAX_LISTED = 30;

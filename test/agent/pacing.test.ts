@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { CrashLoops } from "../../src/agent/crash-loops.ts";
-import { Loop } from "../../src/agent/loop.ts";
-import { Retries } from "../../src/agent/retries.ts";
+import { CrashLoops } from "../../src/apps/agent/crash-loops.ts";
+import { Loop } from "../../src/apps/agent/loop.ts";
+import { Retries } from "../../src/apps/agent/retries.ts";
 
 const MINUTE = 60_000;
 

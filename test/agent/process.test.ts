@@ -2,7 +2,7 @@ import { once } from "node:events";
 import * as fs from "node:fs";
 import { createServer } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
-import { parseAddress } from "../../src/daemon/address.ts";
+import { parseAddress } from "../../src/os/daemon/address.ts";
 import { module } from "../support/documents.ts";
 import { Machine, STATE } from "../support/machine.ts";
 import { keeping, RunningAgent, until, watching } from "./running.ts";

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { containers } from "../../src/kinds/containers.ts";
+import { containers } from "../../src/config/kinds/containers.ts";
 import { lower, specOf } from "./lowering.ts";
 
 const port = (published: string, target: number, hostIp = "", protocol = "tcp") => ({

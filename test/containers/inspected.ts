@@ -1,4 +1,4 @@
-import { containerOf } from "../../src/host/docker-inspect.ts";
+import { containerOf } from "../../src/machine/host/docker-inspect.ts";
 import type { Container, ContainerSettings } from "../../src/model/container.ts";
 
 /** A running container with nothing set, but for what is given. */

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { Container, ContainerSpec, ContainerStep } from "../../src/model/container.ts";
-import { formerOf } from "../../src/plan/containers/adoption.ts";
+import { formerOf } from "../../src/machine/primitives/container/adoption.ts";
 import type { Host } from "../lab/support/lab.ts";
 import type * as scenarios from "./on-host.ts";
 

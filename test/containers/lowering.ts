@@ -1,5 +1,5 @@
-import { containers } from "../../src/kinds/containers.ts";
-import type { Kind, Pointer } from "../../src/kinds/kind.ts";
+import { containers } from "../../src/config/kinds/containers.ts";
+import type { Kind, Pointer } from "../../src/config/kinds/kind.ts";
 import type { Claim } from "../../src/model/claim.ts";
 import type { Consumer } from "../../src/model/consumer.ts";
 import type { ContainerSpec } from "../../src/model/container.ts";

@@ -1,10 +1,14 @@
 // What the lab's Docker tests run on a host, through `onHost`.
 import { existsSync, readFileSync } from "node:fs";
-import { finishContainer, replaceContainer, undoContainer } from "../../src/drivers/containers/replace.ts";
-import { restoreContainers } from "../../src/drivers/containers/restore.ts";
-import { ensureImage } from "../../src/drivers/containers/image.ts";
-import type { Docker } from "../../src/host/docker.ts";
-import { realDocker } from "../../src/host/real-docker.ts";
+import {
+  finishContainer,
+  replaceContainer,
+  undoContainer,
+} from "../../src/machine/primitives/container/driver/replace.ts";
+import { restoreContainers } from "../../src/machine/primitives/container/driver/restore.ts";
+import { ensureImage } from "../../src/machine/primitives/container/driver/image.ts";
+import type { Docker } from "../../src/machine/host/docker.ts";
+import { realDocker } from "../../src/machine/host/real-docker.ts";
 import { bytesOfBuffer } from "../../src/model/bytes.ts";
 import type { ContainerStep } from "../../src/model/container.ts";
 import { Failure } from "../../src/model/diagnostic.ts";

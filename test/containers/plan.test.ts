@@ -1,16 +1,20 @@
 import { describe, expect, test } from "vitest";
 import { bytesOfText } from "../../src/model/bytes.ts";
 import { VOLUMES_LABEL, type Mount } from "../../src/model/container.ts";
-import { formerOf, lostSettings, mountsAfter } from "../../src/plan/containers/adoption.ts";
+import { formerOf, lostSettings, mountsAfter } from "../../src/machine/primitives/container/adoption.ts";
 import {
   restorable,
   runtimeBlast,
   wokenByRestart,
   type RuntimeAction,
-} from "../../src/plan/containers/blast.ts";
-import { declaredFields, differences, settingsOf } from "../../src/plan/containers/differences.ts";
-import { environmentOf } from "../../src/plan/containers/environment.ts";
-import { guestsOf } from "../../src/plan/containers/guests.ts";
+} from "../../src/machine/primitives/container/blast.ts";
+import {
+  declaredFields,
+  differences,
+  settingsOf,
+} from "../../src/machine/primitives/container/differences.ts";
+import { environmentOf } from "../../src/machine/primitives/container/environment.ts";
+import { guestsOf } from "../../src/machine/primitives/container/guests.ts";
 import { inspected } from "./inspected.ts";
 import { specOf } from "./lowering.ts";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { registries } from "../../src/kinds/registries.ts";
+import { registries } from "../../src/config/kinds/registries.ts";
 import { lower } from "./lowering.ts";
 
 const PEM = "-----BEGIN CERTIFICATE-----\nTUlJQg==\n-----END CERTIFICATE-----\n";

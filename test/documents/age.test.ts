@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { armor, Encrypter, generateIdentity, identityToRecipient } from "age-encryption";
 import { expect, test } from "vitest";
-import { fromStored, storedForm } from "../../src/documents/index.ts";
-import { loadDocuments } from "../../src/load/index.ts";
+import { fromStored, storedForm } from "../../src/config/documents/index.ts";
+import { loadDocuments } from "../../src/config/load/index.ts";
 import { configMap, errorsOf, folderWith, module, revisionOf, secret } from "./support.ts";
 
 const identity = await generateIdentity();

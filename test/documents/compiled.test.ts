@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { USES_WITHOUT_CODE } from "../../src/documents/parse-quickly.ts";
-import { checkEntry } from "../../src/documents/problems.ts";
-import { KINDS } from "../../src/kinds/index.ts";
-import { loadDocuments } from "../../src/load/index.ts";
+import { USES_WITHOUT_CODE } from "../../src/config/documents/parse-quickly.ts";
+import { checkEntry } from "../../src/config/documents/problems.ts";
+import { KINDS } from "../../src/config/kinds/index.ts";
+import { loadDocuments } from "../../src/config/load/index.ts";
 
 const EXAMPLES = ["docker-host.yaml", "web-server.yaml", "debian-server"];
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { fromStored, storedForm } from "../../src/documents/index.ts";
+import { fromStored, storedForm } from "../../src/config/documents/index.ts";
 import { claimsOf, errorsIn, load, machine, module, render, revisionOf, secret } from "./support.ts";
 
 const partsIn = async (edit, ...others) =>

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { positionOf } from "../../src/documents/index.ts";
-import { parseDrafts } from "../../src/documents/parse.ts";
-import { readDocument } from "../../src/documents/read-document.ts";
+import { positionOf } from "../../src/config/documents/index.ts";
+import { parseDrafts } from "../../src/config/documents/parse.ts";
+import { readDocument } from "../../src/config/documents/read-document.ts";
 import { errorsIn, errorsOf, load, loadFolder, module, revisionOf, secret } from "./support.ts";
 
 test("every error of every file comes in one go, each with its line and what to do", async () => {

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { declaredGenerated } from "../../src/render/index.ts";
+import { declaredGenerated } from "../../src/config/render/index.ts";
 import { claimsOf, errorsIn, load, module, render } from "./support.ts";
 
 const withMode = (mode) => `files: [{path: /a, content: "", mode: ${mode}}]`;

@@ -4,8 +4,8 @@ import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { buildSync } from "esbuild";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { idOf, storedForm } from "../../src/documents/index.ts";
-import { loadDocuments } from "../../src/load/index.ts";
+import { idOf, storedForm } from "../../src/config/documents/index.ts";
+import { loadDocuments } from "../../src/config/load/index.ts";
 import { configMap, errorsOf, folderWith, load, loadFolder, module, revisionOf, secret } from "./support.ts";
 
 const loadPaths = (...paths) => loadDocuments(paths, { identities: [] });
@@ -88,7 +88,7 @@ describe("finding documents", () => {
 
   test("standard input is read with its sources in the working folder, and refused when empty", () => {
     const cwd = folderWith({ "a.txt": "beside" });
-    const contents = `import { loadDocuments } from "../../src/load/index.ts";
+    const contents = `import { loadDocuments } from "../../src/config/load/index.ts";
       loadDocuments(["-"], { identities: [] }).then(([m]) => m.spec.files[0].content, (e) => e.message).then(console.log);`;
     const stdin = { contents, resolveDir: import.meta.dirname };
     buildSync({

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { fromStored, storedForm } from "../../src/documents/index.ts";
+import { fromStored, storedForm } from "../../src/config/documents/index.ts";
 import { errorsIn, errorsOf, load, machine, module, render, revisionOf, secret, shown } from "./support.ts";
 
 const file = (fields, path = "/a") => `files: [{path: ${path}, ${fields}}]`;

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { loadAll } from "js-yaml";
 import { expect, test } from "vitest";
-import { parsePlainYaml } from "../../src/documents/plain-yaml.ts";
-import { yamlSchema } from "../../src/documents/scalars.ts";
+import { parsePlainYaml } from "../../src/config/documents/plain-yaml.ts";
+import { yamlSchema } from "../../src/config/documents/scalars.ts";
 
 const schema = yamlSchema();
 

@@ -2,9 +2,9 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
-import { loadDocuments } from "../../src/load/index.ts";
+import { loadDocuments } from "../../src/config/load/index.ts";
 import { InputError } from "../../src/model/diagnostic.ts";
-import { buildRevision } from "../../src/render/index.ts";
+import { buildRevision } from "../../src/config/render/index.ts";
 
 /** A scratch folder with these files, removed when the test ends. */
 export function folderWith(files) {

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { declaredGenerated } from "../../src/render/index.ts";
+import { declaredGenerated } from "../../src/config/render/index.ts";
 import {
   claimsOf,
   configMap,

@@ -2,9 +2,9 @@ import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { dump, load as parseYaml } from "js-yaml";
 import { describe, expect, test } from "vitest";
-import { fromStored, storedForm } from "../../src/documents/index.ts";
-import { parsePlainJson } from "../../src/documents/plain-json.ts";
-import { asYaml } from "../../src/documents/write.ts";
+import { fromStored, storedForm } from "../../src/config/documents/index.ts";
+import { parsePlainJson } from "../../src/config/documents/plain-json.ts";
+import { asYaml } from "../../src/config/documents/write.ts";
 import { errorsOf, load, machine, module, revisionOf, secret, shown } from "./support.ts";
 
 const MODULE = module(

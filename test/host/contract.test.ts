@@ -1,6 +1,6 @@
 // What the engine relies on of a host. The simulated one must pass the same, or its crashes prove nothing.
 import { describe, expect, test } from "vitest";
-import { realHost } from "../../src/host/real-host.ts";
+import { realHost } from "../../src/machine/host/real-host.ts";
 import { Process } from "../simulator/host/process.ts";
 import { World } from "../simulator/host/world.ts";
 import { scratchFolder } from "../support/machine.ts";

@@ -4,9 +4,9 @@ import fs from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
 import { setImmediate } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
-import { readNode } from "../../src/drivers/disk.ts";
-import { writePaths } from "../../src/drivers/path-writer.ts";
-import { realHost } from "../../src/host/real-host.ts";
+import { readNode } from "../../src/machine/primitives/path/driver/disk.ts";
+import { writePaths } from "../../src/machine/primitives/path/driver/path-writer.ts";
+import { realHost } from "../../src/machine/host/real-host.ts";
 import { loggingService, module, statesOf } from "../support/documents.ts";
 import { Machine } from "../support/machine.ts";
 

@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { loadDocuments } from "../../src/load/index.ts";
+import { loadDocuments } from "../../src/config/load/index.ts";
 import { errorsOf, folderWith, module, revisionOf, secret } from "../documents/support.ts";
 
 function newKey() {

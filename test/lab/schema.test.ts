@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { beforeAll, expect, test } from "vitest";
 import { parseAllDocuments } from "yaml";
-import { READERS } from "../../src/documents/read-document.ts";
+import { READERS } from "../../src/config/documents/read-document.ts";
 import { lightfoot } from "../support/cli.ts";
 import { asText, module } from "../support/documents.ts";
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { dueWork } from "../../src/mint/index.ts";
+import { dueWork } from "../../src/secrets/index.ts";
 import { handshake, verify } from "./peers.ts";
 import { at, ca, faked, fakeTrusts, leaf, secret, START, Vault } from "./support.ts";
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { dueWork, mintDue, valuesOf, warningsOf } from "../../src/mint/index.ts";
+import { dueWork, mintDue, valuesOf, warningsOf } from "../../src/secrets/index.ts";
 import { at, faked, secret, seededBytes, START } from "./support.ts";
 
 const two = [secret("db", { admin: { length: 32 }, reader: { length: 12 } })];

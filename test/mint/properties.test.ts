@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { dueWork, nextDueAt } from "../../src/mint/index.ts";
+import { dueWork, nextDueAt } from "../../src/secrets/index.ts";
 import { at, ca, DAY, faked, fakeTrusts, HOUR, leaf, SECOND, START } from "./support.ts";
 
 const NAMES = ["root", "middle", "near", "far"];

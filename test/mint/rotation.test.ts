@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { dueWork, warningsOf } from "../../src/mint/index.ts";
+import { dueWork, warningsOf } from "../../src/secrets/index.ts";
 import { handshake, verify } from "./peers.ts";
 import { at, ca, DAY, faked, fakeTrusts, HOUR, leaf, minted, MINUTE, START } from "./support.ts";
 

@@ -6,7 +6,7 @@ import {
   nextDueAt,
   valuesOf,
   warningsOf,
-} from "../../src/mint/index.ts";
+} from "../../src/secrets/index.ts";
 import { at, ca, DAY, faked, fakeIssuer, HOUR, leaf, minted, MINUTE, secret, START } from "./support.ts";
 
 const due = (vault, now) => dueWork(vault.specs, vault.stored, at(now));

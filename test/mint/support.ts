@@ -1,5 +1,5 @@
 import { createHash, randomBytes } from "node:crypto";
-import { mintDue, requestRotation, valuesOfRecord } from "../../src/mint/index.ts";
+import { mintDue, requestRotation, valuesOfRecord } from "../../src/secrets/index.ts";
 
 export const SECOND = 1000;
 export const MINUTE = 60 * SECOND;

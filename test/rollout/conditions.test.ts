@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { decide } from "../../src/rollout/index.ts";
+import { decide } from "../../src/fleet/rollout/index.ts";
 import { planAt, SPEC, START } from "./world.ts";
 
 const ago = (ms) => new Date(START - ms).toISOString();

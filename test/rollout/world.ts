@@ -1,7 +1,7 @@
 // A pool of pretend machines around the real `decide`, for the property tests and the benchmark.
-import { decide } from "../../src/rollout/index.ts";
-import { ordersFor } from "../../src/rollout/orders.ts";
-import { wantsCordon } from "../../src/rollout/slots.ts";
+import { decide } from "../../src/fleet/rollout/index.ts";
+import { ordersFor } from "../../src/fleet/rollout/orders.ts";
+import { wantsCordon } from "../../src/fleet/rollout/slots.ts";
 
 export { decide };
 export const START = Date.parse("2030-01-01T00:00:00Z");

@@ -1,5 +1,5 @@
 // The modules that histories are made of. A variant gives one its version, its flaw and its optional entries.
-import { fromStored } from "../../src/documents/index.ts";
+import { fromStored } from "../../src/config/documents/index.ts";
 import { SHARED } from "./site.ts";
 
 /** What each module can suffer from: a refused candidate, a refused service, a failed probe, a death at start. */

@@ -6,7 +6,7 @@ export const PLANTED = [
     promise: "status tells the truth",
     patches: [
       [
-        "src/drivers/path-writer.ts",
+        "src/machine/primitives/path/driver/path-writer.ts",
         "await this.#all(staged, (wanted) => this.#files.sync(stagedPaths(wanted)));",
         "",
       ],
@@ -18,7 +18,7 @@ export const PLANTED = [
     promise: "no restart is lost",
     patches: [
       [
-        "src/store/intent.ts",
+        "src/machine/store/intent.ts",
         "return new OpenIntent(files, intent, events);",
         "for (const group of intent.stages.flat()) group.actions = [];\nreturn new OpenIntent(files, intent, events);",
       ],
@@ -30,12 +30,12 @@ export const PLANTED = [
     promise: "no override covers later drift",
     patches: [
       [
-        "src/plan/commit.ts",
+        "src/machine/plan/commit.ts",
         "    reverts,\n",
         '    reverts,\n    forced: holding?.forced || override === "force",\n',
       ],
       [
-        "src/plan/claims/ownership.ts",
+        "src/machine/primitives/ownership.ts",
         "force.includes(module.name))",
         "force.includes(module.name) || holding?.forced)",
       ],
@@ -47,7 +47,7 @@ export const PLANTED = [
     promise: "the end state equals an unbroken run's",
     patches: [
       [
-        "src/mint/mint.ts",
+        "src/secrets/mint.ts",
         "const before = minted.get(spec.name);",
         'const before = minted.get(spec.name);\nif (spec.name === "ssl-internal" && stored.has("ssl") && !before) continue;',
       ],

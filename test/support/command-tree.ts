@@ -1,4 +1,4 @@
-import { programOf } from "../../src/cli/main.ts";
+import { programOf } from "../../src/apps/cli/main.ts";
 
 /** Each visible command of a program whose actions only tell that they were reached. */
 export function commandsOf(reached = (_path: string) => {}) {

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { PlanGraph } from "../../src/web/page/plan/graph-model.ts";
-import { layOut } from "../../src/web/page/plan/layout.ts";
+import { PlanGraph } from "../../src/apps/web/page/plan/graph-model.ts";
+import { layOut } from "../../src/apps/web/page/plan/layout.ts";
 
 const change = (resource, more = {}) => ({ module: "m", resource, action: "update", ...more });
 const restart = (target, causes) => ({ target, action: "restart", collateral: false, causes });

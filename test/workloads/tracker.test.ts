@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { Tracker } from "../../src/controller/workloads/tracker.ts";
+import { Tracker } from "../../src/kubernetes/controller/workloads/tracker.ts";
 
 const QUIET_MS = 2000;
 

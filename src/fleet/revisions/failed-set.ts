@@ -1,8 +1,8 @@
 // To publish something unrelated must not lift a halt, since that would try the modules that failed all over again.
-import type { Kube } from "../../kube/client.ts";
+import type { Kube } from "../../kubernetes/client/client.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import type { PoolObject } from "../../model/pool.ts";
-import { digestOf } from "../../rollout/revisions.ts";
+import { digestOf } from "../rollout/revisions.ts";
 import { readSnapshot } from "./in-use.ts";
 import { pinsBetween } from "./pins.ts";
 import type { ModuleSet } from "./selection.ts";

@@ -1,4 +1,4 @@
-import type { MachineDocument } from "../../documents/document.ts";
+import type { MachineDocument } from "../../config/documents/document.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import type { Fingerprinter } from "../../model/fingerprint.ts";
 import { declarationsOf, type Declared } from "./declarations.ts";

@@ -1,12 +1,12 @@
 // The modules that a pool uses: those that it selects, but for those that a rollback has pinned.
-import type { Document } from "../../documents/document.ts";
-import type { Kube, Place } from "../../kube/client.ts";
-import { objectName } from "../../kube/fleet.ts";
-import { unpack } from "../../kube/packed.ts";
-import { MACHINES_NAMESPACE, SECRETS } from "../../kube/resources.ts";
+import type { Document } from "../../config/documents/document.ts";
+import type { Kube, Place } from "../../kubernetes/client/client.ts";
+import { objectName } from "../../kubernetes/client/fleet.ts";
+import { unpack } from "../../kubernetes/client/packed.ts";
+import { MACHINES_NAMESPACE, SECRETS } from "../../kubernetes/client/resources.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import type { PoolObject, PoolRevision, PoolSpec } from "../../model/pool.ts";
-import { digestOf, requested } from "../../rollout/revisions.ts";
+import { digestOf, requested } from "../rollout/revisions.ts";
 import { refuseLostSpelling } from "./lost-spelling.ts";
 import { pinsBetween, withPins, type Pin, type Pinned } from "./pins.ts";
 import { attempt } from "./readings.ts";

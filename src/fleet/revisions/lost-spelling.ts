@@ -1,6 +1,6 @@
-import { unspelledIn } from "../../documents/spelling.ts";
-import { whole } from "../../kube/cache.ts";
-import type { ModuleObject } from "../../kube/fleet.ts";
+import { unspelledIn } from "../../config/documents/spelling.ts";
+import { whole } from "../../kubernetes/client/cache.ts";
+import type { ModuleObject } from "../../kubernetes/client/fleet.ts";
 import { InputError } from "../../model/diagnostic.ts";
 
 /** The API server names a client that asks for no name after its user agent. */

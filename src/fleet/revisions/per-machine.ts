@@ -1,5 +1,5 @@
-import type { Document, MachineDocument, Mapping } from "../../documents/document.ts";
-import { factsOf, scopeOf, type Scope } from "../../render/scope.ts";
+import type { Document, MachineDocument, Mapping } from "../../config/documents/document.ts";
+import { factsOf, scopeOf, type Scope } from "../../config/render/scope.ts";
 
 /** What a pool's machines are all rendered from. Documents are compared by identity. */
 export interface Common {

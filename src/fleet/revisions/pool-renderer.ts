@@ -1,19 +1,19 @@
 import { X509Certificate } from "node:crypto";
 import { setImmediate as breathe } from "node:timers/promises";
-import type { MachineDocument } from "../../documents/document.ts";
-import { spell } from "../../documents/pointer.ts";
-import { leafName } from "../../kube/generated-secrets.ts";
-import { pack } from "../../kube/packed.ts";
+import type { MachineDocument } from "../../config/documents/document.ts";
+import { spell } from "../../config/documents/pointer.ts";
+import { leafName } from "../../kubernetes/client/generated-secrets.ts";
+import { pack } from "../../kubernetes/client/packed.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import type { Fingerprinter } from "../../model/fingerprint.ts";
 import { MAX_COMMON_NAME_LENGTH, type GeneratedSpec } from "../../model/generated.ts";
 import { timestampOf } from "../../model/kube-object.ts";
 import type { Lineages } from "../../model/lineage.ts";
 import type { Expiry } from "../../model/machine.ts";
-import { flatten, type Flattened } from "../../render/flatten.ts";
-import { generatedIn } from "../../render/index.ts";
-import type { GeneratedValues } from "../../render/scope.ts";
-import type { Reading } from "../../render/watch.ts";
+import { flatten, type Flattened } from "../../config/render/flatten.ts";
+import { generatedIn } from "../../config/render/index.ts";
+import type { GeneratedValues } from "../../config/render/scope.ts";
+import type { Reading } from "../../config/render/watch.ts";
 import { PerMachine, type Common } from "./per-machine.ts";
 import { attempt } from "./readings.ts";
 

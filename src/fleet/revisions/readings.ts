@@ -1,8 +1,12 @@
 // The API's objects as documents, each read once for each of its versions.
-import type { Document, Mapping, PoolDocument } from "../../documents/document.ts";
-import { fromObject } from "../../documents/from-object.ts";
-import { GENERATED_TYPE, storedGeneratedOf, type StoredGenerated } from "../../kube/generated-secrets.ts";
-import { KEY_TYPE, type ConfigMap, type Secret } from "../../kube/resources.ts";
+import type { Document, Mapping, PoolDocument } from "../../config/documents/document.ts";
+import { fromObject } from "../../config/documents/from-object.ts";
+import {
+  GENERATED_TYPE,
+  storedGeneratedOf,
+  type StoredGenerated,
+} from "../../kubernetes/client/generated-secrets.ts";
+import { KEY_TYPE, type ConfigMap, type Secret } from "../../kubernetes/client/resources.ts";
 import { Failure, InputError } from "../../model/diagnostic.ts";
 import type { KubeObject } from "../../model/kube-object.ts";
 import type { PoolObject, PoolSpec } from "../../model/pool.ts";

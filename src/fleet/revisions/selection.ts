@@ -1,7 +1,7 @@
 // What each pool selects.
-import type { Document, MachineDocument, PoolDocument } from "../../documents/document.ts";
-import { fromObject } from "../../documents/from-object.ts";
-import type { ModuleObject } from "../../kube/fleet.ts";
+import type { Document, MachineDocument, PoolDocument } from "../../config/documents/document.ts";
+import { fromObject } from "../../config/documents/from-object.ts";
+import type { ModuleObject } from "../../kubernetes/client/fleet.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import { publicDigest } from "../../model/fingerprint.ts";
 import type { KubeObject } from "../../model/kube-object.ts";

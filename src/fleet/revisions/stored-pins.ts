@@ -1,8 +1,8 @@
 // A pool's pins are in a Secret that the Pool does not own, so a rollback outlasts a Pool that is replaced.
-import type { Kube, Place } from "../../kube/client.ts";
-import { objectName } from "../../kube/fleet.ts";
-import { pack, unpack } from "../../kube/packed.ts";
-import { MACHINES_NAMESPACE, MANAGED_BY, SECRETS, type Secret } from "../../kube/resources.ts";
+import type { Kube, Place } from "../../kubernetes/client/client.ts";
+import { objectName } from "../../kubernetes/client/fleet.ts";
+import { pack, unpack } from "../../kubernetes/client/packed.ts";
+import { MACHINES_NAMESPACE, MANAGED_BY, SECRETS, type Secret } from "../../kubernetes/client/resources.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import type { PoolObject } from "../../model/pool.ts";
 import { sameValue } from "../../model/value.ts";

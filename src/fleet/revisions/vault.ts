@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
-import { hasCode } from "../../kube/errors.ts";
-import type { StoredGenerated } from "../../kube/generated-secrets.ts";
-import { SYSTEM_NAMESPACE } from "../../kube/resources.ts";
+import { hasCode } from "../../kubernetes/client/errors.ts";
+import type { StoredGenerated } from "../../kubernetes/client/generated-secrets.ts";
+import { SYSTEM_NAMESPACE } from "../../kubernetes/client/resources.ts";
 import {
   blockedWork,
   dueWork,
@@ -11,7 +11,7 @@ import {
   warningsOf,
   type Due,
   type Moment,
-} from "../../mint/index.ts";
+} from "../../secrets/index.ts";
 import type { GeneratedSecret, GeneratedSpec } from "../../model/generated.ts";
 import { lineagesAfter, type Lineages } from "../../model/lineage.ts";
 import type { Declaration } from "./declarations.ts";

@@ -1,10 +1,10 @@
 // docs/field-reference.md, from the schemas that check documents.
-import { describedModuleSpec } from "../../../src/documents/described.ts";
-import { documentKinds } from "../../../src/documents/json-schema.ts";
-import { anyText, argv, duration, entry, flag, timeout, word } from "../../../src/kinds/fields.ts";
-import { managedPath } from "../../../src/kinds/paths.ts";
-import { permissionFields } from "../../../src/kinds/permissions.ts";
-import { keySpelling } from "../../../src/kinds/reads.ts";
+import { describedModuleSpec } from "../../../src/config/documents/described.ts";
+import { documentKinds } from "../../../src/config/documents/json-schema.ts";
+import { anyText, argv, duration, entry, flag, timeout, word } from "../../../src/config/kinds/fields.ts";
+import { managedPath } from "../../../src/config/kinds/paths.ts";
+import { permissionFields } from "../../../src/config/kinds/permissions.ts";
+import { keySpelling } from "../../../src/config/kinds/reads.ts";
 import { anchorOf, code, NOTICE, page, seeAlso, table } from "./markdown.ts";
 
 /** The types that docs/documents.md explains. */

@@ -1,6 +1,10 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { formerOf, lostSettings } from "../../../src/plan/containers/adoption.ts";
-import { declaredFields, differences, settingsOf } from "../../../src/plan/containers/differences.ts";
+import { formerOf, lostSettings } from "../../../src/machine/primitives/container/adoption.ts";
+import {
+  declaredFields,
+  differences,
+  settingsOf,
+} from "../../../src/machine/primitives/container/differences.ts";
 import { IDLE, inspect, onHost, stepFor } from "../../containers/lab-docker.ts";
 import { specOf } from "../../containers/lowering.ts";
 import { startLab, waitUntil, type Host, type Lab } from "../support/lab.ts";

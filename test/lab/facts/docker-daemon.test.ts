@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { restorable, runtimeBlast, wokenByRestart } from "../../../src/plan/containers/blast.ts";
+import { restorable, runtimeBlast, wokenByRestart } from "../../../src/machine/primitives/container/blast.ts";
 import { IDLE, onHost } from "../../containers/lab-docker.ts";
 import { reloadDocker, restartDocker } from "../support/docker.ts";
 import { startLab, type Host, type Lab } from "../support/lab.ts";

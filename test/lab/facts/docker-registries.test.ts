@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { registries } from "../../../src/kinds/registries.ts";
+import { registries } from "../../../src/config/kinds/registries.ts";
 import { IDLE, inspect, onHost } from "../../containers/lab-docker.ts";
 import { lower } from "../../containers/lowering.ts";
 import { reloadDocker } from "../support/docker.ts";

@@ -1,6 +1,6 @@
 // What a reload of Docker does with the keys of daemon.json.
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
-import { daemonShows } from "../../../src/programs/docker.ts";
+import { daemonShows } from "../../../src/config/programs/docker.ts";
 import { onHost } from "../../containers/lab-docker.ts";
 import { DAEMON_JSON, reloadDocker, restartDocker } from "../support/docker.ts";
 import { type Host, type Lab, startLab, waitUntil } from "../support/lab.ts";

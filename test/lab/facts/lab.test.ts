@@ -43,7 +43,7 @@ test("the registry serves an image over plain HTTP, and over TLS only after a lo
 
 test("a snippet runs on the host, with the project's sources", async () => {
   const printed = await host.evaluate(`
-    import { realCommands } from "./src/host/real-commands.ts";
+    import { realCommands } from "./src/machine/host/real-commands.ts";
     export default (await realCommands("/").run(["hostname"], 60_000)).stdout;`);
   expect(printed).toBe(`${host.name}\n`);
 });

@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { isRunning, type Unit } from "../../../src/model/unit.ts";
-import { simulate, unitBlast } from "../../../src/plan/units/blast.ts";
-import { withDeclared } from "../../../src/plan/units/declared.ts";
+import { simulate, unitBlast } from "../../../src/machine/primitives/service/units/blast.ts";
+import { withDeclared } from "../../../src/machine/primitives/service/units/declared.ts";
 import { startLab, type Lab } from "../support/lab.ts";
 import { chosenSuite } from "../support/machine.ts";
 import { askSystemd } from "../support/systemd.ts";

@@ -1,6 +1,6 @@
 // What Lightfoot relies on systemd to do.
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { unitBlast } from "../../../src/plan/units/blast.ts";
+import { unitBlast } from "../../../src/machine/primitives/service/units/blast.ts";
 import { type Host, type Lab, startLab, waitUntil } from "../support/lab.ts";
 import { askSystemd, installUnits, SLEEPER, untilIdle } from "../support/systemd.ts";
 

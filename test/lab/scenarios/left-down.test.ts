@@ -64,8 +64,8 @@ test("a masked unit that runs is held, not stopped, where the ledger is from bef
   await operator.converge(module("old", { onFound: "take", services: [{ name: "old", masked: true }] }));
   await host.run("systemctl unmask old; systemctl start old; systemctl mask old");
   await host.evaluate(`
-    import { realHost } from "./src/host/real-host.ts";
-    import { readLedger, writeLedger } from "./src/store/ledger.ts";
+    import { realHost } from "./src/machine/host/real-host.ts";
+    import { readLedger, writeLedger } from "./src/machine/store/ledger.ts";
     const { files } = realHost(undefined);
     const ledger = readLedger(files);
     export default ledger.claims.delete("run:old.service");

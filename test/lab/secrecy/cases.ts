@@ -1,5 +1,5 @@
 // A module for each text field, whose one entry has a secret in that field and in no other.
-import { KINDS } from "../../../src/kinds/index.ts";
+import { KINDS } from "../../../src/config/kinds/index.ts";
 import { module, secret } from "../../support/documents.ts";
 import { type Field, withValue } from "./fields.ts";
 import { CONTEXTS, FIELD_SAMPLES, KIND_SAMPLES, type Sample } from "./samples.ts";

@@ -60,7 +60,7 @@ export class Host {
     return (await this.attempt(["test", "-e", path])).code === 0;
   }
 
-  /** Runs a TypeScript module on the host and returns its default export. It imports as "./src/host/...". */
+  /** Runs a TypeScript module on the host and returns its default export. It imports as "./src/machine/host/...". */
   async evaluate<T>(source: string): Promise<T> {
     const { outputFiles } = await build({
       stdin: { contents: source, loader: "ts", resolveDir: PROJECT },

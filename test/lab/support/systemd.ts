@@ -1,4 +1,4 @@
-import { realSystemd } from "../../../src/host/real-systemd.ts";
+import { realSystemd } from "../../../src/machine/host/real-systemd.ts";
 import type { Host } from "./host.ts";
 import { waitUntil } from "./processes.ts";
 
@@ -22,8 +22,8 @@ export async function installUnits(host: Host, files: Record<string, string>): P
  */
 export function askSystemd(host: Host, expression: string, patience = 1): Promise<any> {
   return host.evaluate(`
-    import { realCommands } from "./src/host/real-commands.ts";
-    import { realSystemd } from "./src/host/real-systemd.ts";
+    import { realCommands } from "./src/machine/host/real-commands.ts";
+    import { realSystemd } from "./src/machine/host/real-systemd.ts";
     const calls = [];
     const systemd = realSystemd({
       run: (argv, timeoutMs) => (calls.push(argv), realCommands("/").run(argv, timeoutMs * ${patience})),

@@ -1,4 +1,4 @@
-import { systemError } from "../../../src/host/files.ts";
+import { systemError } from "../../../src/os/errors.ts";
 import { childOf, nameOf, parentOf } from "../../../src/model/paths.ts";
 
 const ROOT = 0;

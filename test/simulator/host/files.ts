@@ -1,4 +1,4 @@
-import { systemError } from "../../../src/host/files.ts";
+import { systemError } from "../../../src/os/errors.ts";
 import { LinkResolver } from "../../../src/model/links.ts";
 import { childOf, nameOf } from "../../../src/model/paths.ts";
 

@@ -1,0 +1,72 @@
+// A machine is the last place that a generated value is known to be, so it gives none up unasked.
+import type { Document } from "../../../config/documents/index.ts";
+import type { Stored } from "../../../secrets/index.ts";
+import { textOf } from "../../../model/bytes.ts";
+import type { GeneratedSpec } from "../../../model/generated.ts";
+import { digestsOf, type Lineages } from "../../../model/lineage.ts";
+import { REVISION_MARKER } from "../../../model/machine.ts";
+
+/** In the Secret that is kept with a revision. Its other keys are the numbers of the secret values. */
+const LINEAGES_KEY = "lineages";
+
+/** Every value of that Secret is hidden wherever it turns up, so this one must not be as common as `{}`. */
+export function lineagesEntry(lineages: Lineages | undefined): Record<string, string> {
+  return lineages ? { [LINEAGES_KEY]: JSON.stringify({ lineages }) } : {};
+}
+
+/** What a revision's documents say of its secrets. */
+interface Sent {
+  /** Absent where an older Lightfoot rendered or kept it. */
+  lineages?: Lineages;
+  values: string[];
+}
+
+export interface HeldValues extends Sent {
+  /** Those that modules generated on the machine itself. */
+  local: { module: string; name: string; digest: string }[];
+}
+
+export function heldValues(kept: readonly Document[], specs: GeneratedSpec[], stored: Stored): HeldValues {
+  const local = specs.flatMap(({ module, name: secret }) => {
+    const record = stored.get(secret);
+    return Object.entries(record ? digestsOf(record) : {}).map(([name, digest]) => ({
+      module,
+      name,
+      digest,
+    }));
+  });
+  return { ...sentIn(kept), local };
+}
+
+/**
+ * The names of the values that the offer would drop, or replace other than by a rotation. A rollback may drop
+ * what it takes back, but it replaces nothing.
+ */
+export function valuesLost(held: HeldValues, offer: readonly Document[], isRollback: boolean): string[] {
+  const { lineages, values } = sentIn(offer);
+  const replaced = new Set(offer.flatMap(({ kind, name }) => (kind === "Module" ? name : [])));
+  const known = [
+    ...held.local.filter(({ module }) => replaced.has(module)),
+    ...Object.entries((lineages && held.lineages) ?? {}).map(([name, { digest }]) => ({ name, digest })),
+  ];
+  const lost = known.filter(({ name, digest }) => {
+    const offered = lineages?.[name];
+    return offered ? offered.digest !== digest && !offered.replaces?.includes(digest) : !isRollback;
+  });
+  // Without lineages, any secret that goes may be a generated one, whose place a newly made one has taken.
+  const isUnsure = !held.lineages && held.values.some((value) => !values.includes(value));
+  const suspects = Object.entries(isUnsure ? (lineages ?? {}) : {}).flatMap(([name, { replaces }]) =>
+    replaces?.length === 0 ? name : [],
+  );
+  return [...new Set([...lost.map(({ name }) => name), ...suspects])].toSorted();
+}
+
+function sentIn(documents: readonly Document[]): Sent {
+  const secret = documents.find(({ kind, name }) => kind === "Secret" && name === REVISION_MARKER);
+  const data = secret && "data" in secret ? [...secret.data] : [];
+  const lineages = data.find(([key]) => key === LINEAGES_KEY)?.[1];
+  return {
+    lineages: lineages === undefined ? undefined : (JSON.parse(textOf(lineages)) as Sent).lineages,
+    values: data.flatMap(([key, bytes]) => (key === LINEAGES_KEY ? [] : textOf(bytes))),
+  };
+}

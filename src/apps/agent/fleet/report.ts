@@ -1,0 +1,74 @@
+import {
+  isUnderway,
+  REPORT_LIMITS,
+  type MachineReport,
+  type ReportedModule,
+} from "../../../model/machine.ts";
+import type { Outcome } from "../../../model/outcome.ts";
+import type { State } from "../../../model/plan.ts";
+import { listed } from "../../../model/wording.ts";
+import { nameOfStep } from "../../../machine/primitives/step-names.ts";
+
+const MOST_PRESSING_FIRST: State[] = [
+  "Failed",
+  "Drifted",
+  "Held",
+  "Blocked",
+  "AwaitingApproval",
+  "Pending",
+  "Ready",
+];
+
+export type News = Omit<MachineReport, "version" | "agentVersion" | "state" | "reason" | "message">;
+
+/** With its headline, and within the limits that the API server holds it to. */
+export function reportOf(news: News): Omit<MachineReport, "version" | "agentVersion"> {
+  const rank = ({ state, reason }: ReportedModule): number =>
+    MOST_PRESSING_FIRST.indexOf(state) + (reason === "NeedsModule" ? 0.5 : 0);
+  const modules = news.modules.toSorted((a, b) => rank(a) - rank(b));
+  const text = JSON.stringify(
+    { ...news, modules, ...headlineOf(news, modules[0]) },
+    (_key, value: unknown) => {
+      if (typeof value === "string") return value.slice(0, REPORT_LIMITS.text).replace(/\p{Cs}/gu, "\ufffd");
+      return Array.isArray(value) ? value.slice(0, REPORT_LIMITS.items) : value;
+    },
+  );
+  return JSON.parse(text) as MachineReport;
+}
+
+function headlineOf(
+  { grant, trouble, offered, plan, unwell }: News,
+  first: ReportedModule | undefined,
+): Pick<MachineReport, "state" | "reason" | "message"> {
+  if (trouble) return { state: "Blocked", reason: "AgentTrouble", message: trouble };
+  if (isUnderway(grant))
+    return { state: grant.phase, reason: "Granted", message: `moving to revision ${grant.revision}` };
+  if (first && first.state !== "Ready" && first.state !== "Pending")
+    return { state: first.state, reason: first.reason, message: `module ${first.name}: ${first.message}` };
+  if (unwell) return { state: "Failed", reason: "Unhealthy", message: unwell };
+  if (plan)
+    return { state: "Pending", reason: "AwaitingGrant", message: `its plan is at level ${plan.level}` };
+  if (offered === undefined)
+    return { state: "Pending", reason: "NoRevision", message: "no pool has offered it a revision" };
+  return { state: "Ready", reason: "AsDeclared", message: "as declared" };
+}
+
+/** To a plan for a grant, a module that failed is only work to try again. */
+export function withFailures(modules: readonly ReportedModule[], local: Outcome): ReportedModule[] {
+  const failed = new Map(
+    local.modules.flatMap((status) => (status.state === "Failed" ? [[status.name, status] as const] : [])),
+  );
+  return modules.map((module) => (module.state === "Pending" && failed.get(module.name)) || module);
+}
+
+export function whatIsDown({ steps }: Outcome): string | undefined {
+  const down = steps.filter((step) => step.down && !step.done && !step.skipped);
+  return down.length > 0 ? `${listed(down.map(nameOfStep))} should be running, and is not` : undefined;
+}
+
+export function whatWasStartedAgain({ steps }: Outcome): string | undefined {
+  const started = steps.filter((step) => step.down && step.done);
+  return started.length > 0
+    ? `${listed(started.map(nameOfStep))} went down, and was started again`
+    : undefined;
+}

@@ -1,0 +1,137 @@
+// A revision as documents that the machine keeps.
+import { fromStored, storedForm, type Document } from "../../../config/documents/index.ts";
+import { fromObject } from "../../../config/documents/from-object.ts";
+import { readKept } from "../../../machine/kept.ts";
+import { wishesOf } from "../../../machine/preview.ts";
+import type { Request } from "../../../machine/request.ts";
+import type { Host } from "../../../machine/host/host.ts";
+import { ORDERS, ordersIn, PREVIEW_KEY } from "../../../kubernetes/client/fleet.ts";
+import { unpack } from "../../../kubernetes/client/packed.ts";
+import type { Secret } from "../../../kubernetes/client/resources.ts";
+import { textOf } from "../../../model/bytes.ts";
+import { Failure } from "../../../model/diagnostic.ts";
+import { FLEET_LABEL, REVISION_MARKER, type Expiry, type Orders } from "../../../model/machine.ts";
+import { readGenerated } from "../../../machine/store/generated.ts";
+import { heldValues, lineagesEntry, valuesLost, type HeldValues } from "./held-values.ts";
+
+export interface Offer {
+  id: string;
+  documents: Document[];
+  certificate?: Expiry;
+}
+
+export interface KeptRevision {
+  id?: string;
+  /** Every module of it has been applied, and none of an older one is left. */
+  isApplied: boolean;
+  /** Those that came from a pool. */
+  modules: string[];
+  documents: Document[];
+  held: HeldValues;
+}
+
+/** What it takes to move from the kept revision to another. */
+export interface Change {
+  request: Pick<Request, "documents" | "release" | "omit">;
+  lostValues: string[];
+}
+
+/** What the machine's Secret holds at one moment. */
+export interface Mail {
+  orders?: Orders;
+  offer?: Offer;
+  /** Each unpublished revision, by ID. */
+  previews: [string, string][];
+}
+
+export function mailIn(secret: Secret | undefined, before: Mail | undefined): Mail {
+  const text = secret?.metadata.annotations?.[ORDERS];
+  const orders = ordersIn(text);
+  if (text && !orders)
+    throw new Failure("BadOrders", "its orders are from a newer Lightfoot; upgrade the agent");
+  const isKnown = orders?.revision === before?.offer?.id;
+  const previews = Object.entries(secret?.data ?? {}).flatMap(([key, payload]): Mail["previews"] =>
+    key.startsWith(PREVIEW_KEY) ? [[key.slice(PREVIEW_KEY.length), payload]] : [],
+  );
+  return {
+    orders,
+    previews,
+    offer: isKnown ? before?.offer : orders?.revision ? offerIn(secret?.data?.revision) : undefined,
+  };
+}
+
+export function offerIn(payload: string | undefined): Offer {
+  const { id, modules, secrets = [], lineages, certificate } = unpack(payload);
+  const documents = modules.map(fromStored);
+  const data = {
+    id,
+    modules: documents
+      .map(({ name }) => name)
+      .toSorted()
+      .join(" "),
+  };
+  const marker = fromObject("ConfigMap", { name: REVISION_MARKER }, { data });
+  // The engine keeps the values of every Secret out of what programs print.
+  const hidden = fromObject(
+    "Secret",
+    { name: REVISION_MARKER },
+    { stringData: { ...Object.fromEntries(secrets.entries()), ...lineagesEntry(lineages) } },
+  );
+  return { id, certificate, documents: [...documents, marker, hidden] };
+}
+
+export function keptRevision(host: Host): KeptRevision {
+  const { wishes, rendered, closed } = wishesOf(host, { command: "agent", allow: "none" });
+  const kept = [...readKept(host.files, closed.documents).values()].map(({ document }) => document);
+  const marked = markerIn(kept);
+  const modules = kept
+    .flatMap(({ kind, name, labels }) => (kind === "Module" && labels[FLEET_LABEL] ? name : []))
+    .toSorted();
+  const owing = new Set([...closed.consumers.values()].flatMap(({ owed }) => owed?.modules ?? []));
+  const isApplied = modules.every(
+    (name) => closed.modules.get(name)?.applied === wishes.inputs.get(name) && !owing.has(name),
+  );
+  return {
+    id: marked.get("id"),
+    isApplied: isApplied && marked.get("modules") === modules.join(" "),
+    modules,
+    documents: kept,
+    held: heldValues(kept, rendered.specs, readGenerated(host.files)),
+  };
+}
+
+/** What the marker among them says: the revision's `id`, and its `modules`. */
+export function markerIn(documents: readonly Document[]): Map<string, string> {
+  const marker = documents.find(({ kind, name }) => kind === "ConfigMap" && name === REVISION_MARKER);
+  return new Map(
+    marker && "data" in marker ? Array.from(marker.data, ([key, bytes]) => [key, textOf(bytes)]) : [],
+  );
+}
+
+/** Modules that a person applied on the machine itself are left alone. */
+export function changeTo(
+  { documents }: Offer,
+  kept: KeptRevision,
+  orders: Pick<Orders, "goBack" | "rolledBack"> = {},
+): Change {
+  const [offered, had] = [modulesByName(documents), modulesByName(kept.documents)];
+  const dropped = kept.modules.filter((name) => !offered.has(name));
+  // A canary that goes back only undoes what it was last granted.
+  if (orders.goBack) return { request: { documents, release: dropped }, lostValues: [] };
+  const isRolledBack = (name: string): boolean => orders.rolledBack?.includes(name) === true;
+  const isRollback = kept.modules.every((name) => isRolledBack(name) || offered.get(name) === had.get(name));
+  return {
+    request: {
+      documents,
+      release: dropped.filter(isRolledBack),
+      omit: dropped.filter((name) => !isRolledBack(name)),
+    },
+    lostValues: valuesLost(kept.held, documents, orders.rolledBack !== undefined && isRollback),
+  };
+}
+
+function modulesByName(documents: readonly Document[]): Map<string, string> {
+  return new Map(
+    documents.flatMap((each) => (each.kind === "Module" ? [[each.name, storedForm(each)]] : [])),
+  );
+}

@@ -1,0 +1,46 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { AGENT_ADDRESS, type Address } from "../../os/daemon/address.ts";
+import { openLog, type LogLevel } from "../../os/daemon/log.ts";
+import { logStart, serveAsAsked } from "../../os/daemon/server.ts";
+import { nextSignal } from "../../os/daemon/signals.ts";
+import { Agent } from "./agent.ts";
+import { keepMemorySmall } from "./memory.ts";
+import { Metrics } from "./metrics.ts";
+import type { Source } from "./source.ts";
+
+/** A pass may be waiting for systemd to restart this very process. What it leaves open, the next one finishes. */
+const GRACE_MS = 5000;
+
+export interface RunOptions {
+  version: string;
+  /** What goes before a path to name it outside the managed root. */
+  root: string;
+  intervalMs: number;
+  listen: Address | "off" | undefined;
+  logLevel: LogLevel;
+}
+
+/** Runs until SIGTERM or SIGINT. False where a pass is still under way, which only the end of the process stops. */
+export async function runAgent(source: Source, options: RunOptions): Promise<boolean> {
+  const { version, root, intervalMs, listen } = options;
+  const signalled = nextSignal();
+  const log = openLog(options.logLevel);
+  const metrics = new Metrics(version);
+  const agent = new Agent(source, { root, intervalMs, log, metrics, afterPass: keepMemorySmall() });
+  const serving = await serveAsAsked(listen, AGENT_ADDRESS, agent, log);
+  logStart(log, version, serving, { intervalMs });
+  process.on("SIGHUP", () => agent.loop.wake("SIGHUP"));
+  const stopped = new AbortController();
+  source.start?.({ log, signal: stopped.signal, wake: (cause) => agent.loop.wake(cause) });
+  agent.loop.start();
+
+  const signal = await signalled;
+  log.info({ event: "stopping", signal }, "stopping");
+  const patience = Promise.race([sleep(GRACE_MS, undefined, { ref: false }), nextSignal()]);
+  const isClean = await Promise.race([agent.stop().then(() => true), patience.then(() => false)]);
+  stopped.abort();
+  serving?.close();
+  if (isClean) log.info({ event: "stopped" }, "stopped");
+  else log.warn({ event: "stopped", interrupted: true }, "stopped amid a pass; the next run finishes it");
+  return isClean;
+}

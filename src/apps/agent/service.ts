@@ -1,0 +1,74 @@
+import type { Address } from "../../os/daemon/address.ts";
+import { demand, ProgramFailure } from "../../machine/host/demand.ts";
+import { systemOf } from "../../machine/primitives/service/driver/controls.ts";
+import { awaitHealth } from "../../machine/primitives/service/driver/health.ts";
+import { SETTLE_MS } from "../../machine/execute/verify.ts";
+import type { Host } from "../../machine/host/host.ts";
+import type { Systemd } from "../../machine/host/systemd.ts";
+import { textOf } from "../../model/bytes.ts";
+import { absentUnit, isRunning, type Unit } from "../../model/unit.ts";
+import { readPrivate } from "../../machine/store/private-files.ts";
+import { AGENT_UNIT } from "./unit.ts";
+
+const JOB_TIMEOUT_MS = 60_000;
+const BOOT_TARGET = "multi-user.target";
+const ANY_ADDRESS: Record<string, string> = { "0.0.0.0": "127.0.0.1", "::": "::1" };
+
+export type Job = "start" | "restart" | "stop";
+
+/** The agent's unit, as the running systemd has it. */
+export class AgentService {
+  readonly #host: Host;
+  readonly #systemd: Systemd;
+
+  constructor(host: Host) {
+    this.#host = host;
+    this.#systemd = systemOf(host).systemd;
+  }
+
+  /** What makes it run this command, or with none, not run. */
+  async jobFor(command: readonly string[] | undefined, isUnitChanged: boolean): Promise<Job | undefined> {
+    const unit = await this.#look();
+    if (command === undefined) return isRunning(unit) ? "stop" : undefined;
+    if (!isRunning(unit)) return "start";
+    // An install that was killed may have written the unit, and not restarted it.
+    const running = unit.mainPid && readPrivate(this.#host.files, `/proc/${unit.mainPid}/cmdline`);
+    const isCurrent = running && textOf(running) === `${command.join("\0")}\0`;
+    return isUnitChanged || unit.needDaemonReload || !isCurrent ? "restart" : undefined;
+  }
+
+  async loadUnit(): Promise<void> {
+    await this.#systemd.daemonReload();
+    await this.#systemd.resetFailed([AGENT_UNIT]);
+  }
+
+  stop(): Promise<void> {
+    return this.#systemd.act("stop", AGENT_UNIT, JOB_TIMEOUT_MS);
+  }
+
+  /** Starts it afresh, and sees that it stays up. */
+  async restart(address: Address | undefined): Promise<void> {
+    if ((await this.#systemd.states([BOOT_TARGET])).get(BOOT_TARGET) !== "active") {
+      // The job waits for the end of the boot, which may be waiting for us.
+      const argv = ["systemctl", "restart", "--no-block", AGENT_UNIT];
+      await demand(this.#host.commands, argv, JOB_TIMEOUT_MS, "UnitFailed", argv.join(" "));
+      return;
+    }
+    await this.#systemd.act("restart", AGENT_UNIT, JOB_TIMEOUT_MS);
+    const stillUp = async (): Promise<void> => {
+      if ((await this.#look()).subState === "running") return;
+      const lastWords = await this.#systemd.lastWords(AGENT_UNIT);
+      throw new ProgramFailure("NotRunning", `${AGENT_UNIT} did not stay up`, lastWords);
+    };
+    if (address) {
+      const tcp = { ...address, host: ANY_ADDRESS[address.host] ?? address.host };
+      await awaitHealth(this.#host, AGENT_UNIT, { probe: { tcp }, timeoutMs: JOB_TIMEOUT_MS }, stillUp);
+    }
+    await this.#host.clock.sleep(SETTLE_MS);
+    await stillUp();
+  }
+
+  async #look(): Promise<Unit> {
+    return (await this.#systemd.show([AGENT_UNIT])).get(AGENT_UNIT) ?? absentUnit(AGENT_UNIT);
+  }
+}

@@ -1,0 +1,55 @@
+// What the commands that change a machine have in common: from a request to a report and an exit code.
+import { converge } from "../../machine/converge.ts";
+import { preview } from "../../machine/preview.ts";
+import type { Request } from "../../machine/request.ts";
+import { realHost } from "../../machine/host/real-host.ts";
+import type { Outcome } from "../../model/outcome.ts";
+import { textReport } from "../../report/text.ts";
+import { exitOfChange, exitOfPlan } from "./exit-codes.ts";
+import { refuseWarnings } from "./given-documents.ts";
+import { lockWaitMs, optionWords, type ChangeOptions } from "./options.ts";
+import { show } from "./show.ts";
+import { ask, canAsk, Progress, styleFor } from "./terminal.ts";
+
+export type Wish = Omit<Request, "allow" | "approve" | "reason">;
+
+/** `words` ask for the same again, and `afterwards` for what is left once it has run. */
+export async function carryOut(
+  wish: Wish,
+  options: ChangeOptions & { strict?: boolean; exitCode?: boolean },
+  words: string[],
+  afterwards = words,
+): Promise<number> {
+  const { allow, approve, reason, strict } = options;
+  const host = realHost(options.root);
+  const request: Request = {
+    about: [],
+    ...wish,
+    allow: allow ?? "restart",
+    approve: approve?.trim().toLowerCase(),
+    reason,
+  };
+  const given = optionWords({ "--allow": allow, "--reason": reason });
+  if (options.dryRun) {
+    const outcome = await preview(host, request);
+    if (strict) refuseWarnings(outcome);
+    show(outcome, "plan", options, { words: [...words, ...given], isUnkept: wish.documents !== undefined });
+    return exitOfPlan(outcome, options);
+  }
+  const listener = new Progress();
+  const confirm = (plan: Outcome): Promise<boolean> => {
+    listener.stop();
+    process.stderr.write(
+      `${textReport(plan, "plan", [], { style: styleFor(process.stderr), verbose: options.verbose === true })}\n`,
+    );
+    return ask(`Go ahead with this ${plan.level}?`);
+  };
+  const outcome = await converge(host, request, {
+    listener,
+    lockWaitMs: lockWaitMs(options),
+    review: strict ? refuseWarnings : undefined,
+    confirm: canAsk() && !options.json ? confirm : undefined,
+  }).finally(() => listener.stop());
+  show(outcome, "applied", options, { words: [...afterwards, ...given], isUnkept: false });
+  return exitOfChange(outcome);
+}

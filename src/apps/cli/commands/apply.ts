@@ -1,0 +1,67 @@
+import { onCluster, refuseLocalOptions, requireKubeconfig, type ClusterOptions } from "../cluster-options.ts";
+import type { Register } from "../command.ts";
+import { documentsIn, documentWords } from "../given-documents.ts";
+import {
+  optionWords,
+  refuseBarePrune,
+  withChanges,
+  withDocuments,
+  withExamples,
+  withStrict,
+  type ChangeOptions,
+  type DocumentOptions,
+} from "../options.ts";
+
+export interface ApplyOptions extends ChangeOptions, DocumentOptions, ClusterOptions {
+  take?: boolean;
+  prune?: boolean;
+  exitCode?: boolean;
+}
+
+export const apply: Register = (program, finish) => {
+  const command = program
+    .command("apply")
+    .description("bring the machine in line with the documents; with no -f, with those applied before");
+  onCluster(
+    withStrict(withChanges(withDocuments(command))),
+    "publish the documents to this cluster, for its pools to roll out",
+  )
+    .option("--take", "take over what was there first and differs, for the modules given")
+    .option("--prune", "release the modules that -f does not give")
+    .action(async (options: ApplyOptions) => finish(await runApply(options)));
+  withExamples(
+    command,
+    "apply -f site/",
+    "apply -f secret.yaml",
+    "apply -f site/ --kubeconfig admin.yaml",
+    "apply -f site/ --approve 9f2c41d07ab3",
+  );
+};
+
+export async function runApply(options: ApplyOptions): Promise<number> {
+  const { file, take, prune } = options;
+  refuseBarePrune(options);
+  requireKubeconfig(options, "context");
+  if (options.kubeconfig !== undefined) {
+    refuseLocalOptions(options);
+    return (await import("../fleet/publish.ts")).publishDocuments(options);
+  }
+  const { carryOut } = await import("../carry-out.ts");
+  const { applying } = await import("../../../machine/request.ts");
+  const documents = await documentsIn(file, options);
+  if (documents?.some(({ kind }) => kind === "Pool"))
+    process.stderr.write(
+      "A Pool means nothing to one machine, and is left out. With --kubeconfig, apply publishes to a fleet.\n",
+    );
+  const given = documents?.flatMap(({ kind, name }) => (kind === "Module" ? name : []));
+  const flags = optionWords({ "--take": take, "--prune": prune });
+  const words = ["apply", ...documentWords(options), ...flags];
+  const wish = {
+    command: ["apply", ...flags].join(" "),
+    ...applying(documents, options.approve),
+    prune,
+    take: take ? (given ?? ("all" as const)) : [],
+    forceFile: true,
+  };
+  return carryOut(wish, options, words, flags.length > 0 ? words : ["apply"]);
+}

@@ -1,0 +1,38 @@
+import type { Settings } from "../../../kubernetes/controller/part.ts";
+import { CONTROLLER_ADDRESS } from "../../../os/daemon/address.ts";
+import { onCluster, withSettings, type ClusterOptions } from "../cluster-options.ts";
+import { GROUPS, type Register } from "../command.ts";
+import { asDaemon, timeBetween, type DaemonOptions, type Time } from "../daemon-options.ts";
+import { EXIT } from "../exit-codes.ts";
+import { withExamples } from "../options.ts";
+
+const USUAL_LEASE_MS = 15_000;
+
+interface ControllerOptions extends ClusterOptions, DaemonOptions, Settings {
+  leaseDuration?: Time;
+}
+
+export const controller: Register = (program, finish) => {
+  const command = program
+    .command("controller")
+    .helpGroup(GROUPS.cluster)
+    .description("roll pools and workloads, and keep Certificates");
+  asDaemon(withSettings(onCluster(command)), CONTROLLER_ADDRESS)
+    .option(
+      "--lease-duration <time>",
+      "how long a silent leader is waited for (default: 15s)",
+      timeBetween("1s", "1h"),
+    )
+    .action(async (options: ControllerOptions) => {
+      const { connect } = await import("../../../kubernetes/client/client.ts");
+      const { runController } = await import("../../../kubernetes/controller/run.ts");
+      await runController(await connect(options), options, {
+        version: program.version() ?? "",
+        leaseMs: options.leaseDuration?.ms ?? USUAL_LEASE_MS,
+        listen: options.listen,
+        logLevel: options.logLevel ?? "info",
+      });
+      finish(EXIT.done);
+    });
+  withExamples(command, "controller --kubeconfig admin.yaml", "controller --namespace shop");
+};

@@ -1,0 +1,24 @@
+import type { Register } from "../command.ts";
+import { exitOfChange } from "../exit-codes.ts";
+import { withReport, type ReportOptions, withExamples } from "../options.ts";
+import { print, Progress } from "../terminal.ts";
+
+/** At boot, the agent may be finishing the same intent. */
+const LOCK_WAIT_MS = 3_600_000;
+
+export const resume: Register = (program, finish) => {
+  const command = program.command("resume").description("finish an interrupted change, and do nothing else");
+  withReport(command).action(async (options: ReportOptions) => {
+    const { realHost } = await import("../../../machine/host/real-host.ts");
+    const engine = await import("../../../machine/converge.ts");
+    const { show } = await import("../show.ts");
+    const listener = new Progress();
+    const outcome = await engine
+      .resume(realHost(options.root), { listener, lockWaitMs: LOCK_WAIT_MS })
+      .finally(() => listener.stop());
+    if (outcome.modules.length === 0 && !options.json) print("Nothing was interrupted.\n");
+    else show(outcome, "applied", options, { words: ["apply"], isUnkept: false });
+    finish(exitOfChange(outcome));
+  });
+  withExamples(command, "resume");
+};

@@ -1,0 +1,61 @@
+import { joinWarnings } from "../../../fleet/join-warnings.ts";
+import { credentialsFor, kubeconfigFor, machineFor, writeMachine } from "../../../fleet/join.ts";
+import { readFleet, rehearse } from "../../../fleet/rehearse.ts";
+import { connect } from "../../../kubernetes/client/client.ts";
+import { hasCode } from "../../../kubernetes/client/errors.ts";
+import { isObjectName, placeOfMachine } from "../../../kubernetes/client/fleet.ts";
+import { yamlOf } from "../../../kubernetes/client/yaml.ts";
+import { InputError } from "../../../model/diagnostic.ts";
+import { refuseWarnings } from "../given-documents.ts";
+import type { ClusterOptions } from "../cluster-options.ts";
+import { EXIT } from "../exit-codes.ts";
+import { print, printJson, printWarnings } from "../terminal.ts";
+
+export interface JoinOptions extends ClusterOptions {
+  label?: Record<string, string>;
+  adopt?: boolean;
+  address?: string;
+  server?: string;
+  strict?: boolean;
+  dryRun?: boolean;
+  json?: boolean;
+}
+
+/** Only the kubeconfig goes to standard output, so that it can be redirected. */
+export async function joinMachine(name: string, options: JoinOptions): Promise<number> {
+  if (!isObjectName(name) || placeOfMachine(name).name !== `machine-${name}`)
+    throw new InputError([
+      {
+        message: "Kubernetes does not take this name",
+        hint: "Use up to 192 small letters, digits, '-' and '.'.",
+      },
+    ]);
+  const kube = await connect(options);
+  const fleet = await readFleet(kube);
+  const before = fleet.Machine.find(({ metadata }) => metadata.name === name);
+  const wanted = machineFor({ ...options, name, labels: options.label ?? {} }, before);
+  await writeMachine(kube.rehearsing(), wanted).catch((error: unknown) => {
+    throw hasCode(error, 422) ? new InputError([{ message: error.message }]) : error;
+  });
+  const warnings = joinWarnings(
+    wanted,
+    await rehearse(kube, { ...fleet, Machine: [...fleet.Machine.filter((each) => each !== before), wanted] }),
+    fleet,
+  );
+  if (options.strict) refuseWarnings({ warnings });
+  const say = (line: string): void => void process.stderr.write(`${line}\n`);
+  printWarnings(warnings);
+  if (options.dryRun) {
+    say(`Machine ${name} would be ${before ? "given another token" : "made"}.`);
+    return EXIT.done;
+  }
+
+  const token = await credentialsFor(kube, await writeMachine(kube, wanted));
+  const kubeconfig = kubeconfigFor(kube, name, token, options.server);
+  if (options.json) printJson(kubeconfig);
+  else print(yamlOf([kubeconfig]));
+  say(
+    `Machine ${name} has joined. Put the kubeconfig on it, for root alone, and run: lightfoot agent --install --kubeconfig FILE`,
+  );
+  return EXIT.done;
+}

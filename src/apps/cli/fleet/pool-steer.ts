@@ -1,0 +1,94 @@
+import { named } from "../../../fleet/lookup.ts";
+import { observed } from "../../../fleet/observed.ts";
+import { approvalsOfRow } from "../../../fleet/pool-report.ts";
+import { resumeChange, rollbackChange } from "../../../fleet/steer.ts";
+import { connect, type Kube } from "../../../kubernetes/client/client.ts";
+import { POOLS } from "../../../kubernetes/client/fleet.ts";
+import { counted } from "../../../model/wording.ts";
+import { outcomesText } from "../../../report/pool/outcomes.ts";
+import { phaseText } from "../../../report/pool/status.ts";
+import { groupOutcomes, reportedPlanOf } from "../../../fleet/rollout/outcomes.ts";
+import type { ClusterOptions } from "../cluster-options.ts";
+import { EXIT } from "../exit-codes.ts";
+import { print, printJson, styleFor } from "../terminal.ts";
+import { reportOn, watching } from "./watching.ts";
+
+export interface SteerOptions extends ClusterOptions {
+  json?: boolean;
+  verbose?: boolean;
+  dryRun?: boolean;
+  approve?: string;
+  to?: number;
+}
+
+export async function pause(name: string, options: SteerOptions): Promise<number> {
+  const kube = await connect(options);
+  await named(kube, POOLS, name);
+  return change(kube, name, { paused: true }, "paused", options);
+}
+
+export async function resume(name: string, options: SteerOptions): Promise<number> {
+  const kube = await connect(options);
+  return change(kube, name, resumeChange(await named(kube, POOLS, name)), "resumed", options);
+}
+
+export async function rollback(name: string, options: SteerOptions): Promise<number> {
+  const kube = await connect(options);
+  const pool = await named(kube, POOLS, name);
+  const { change: spec, to } = await rollbackChange(kube, pool, options.to);
+  return change(kube, name, spec, `set to revision ${to.name}`, options, { revision: to.name });
+}
+
+export async function approve(name: string, options: SteerOptions): Promise<number> {
+  const kube = await connect(options);
+  const { report, earlier } = await watching(kube, (watch) => ({
+    report: reportOn(watch, name),
+    earlier: watch.pools.get(name)?.spec?.approved,
+  }));
+  const waiting = report.machines.filter(({ plan }) => plan?.awaitsApproval);
+  const groups = groupOutcomes(waiting.map(reportedPlanOf));
+  const isVoid = options.approve !== undefined && options.approve.trim().toLowerCase() !== report.approval;
+  if (!options.json && groups.length > 0)
+    print(outcomesText(groups, { style: styleFor(process.stdout), verbose: options.verbose === true }));
+  const details = { approval: report.approval, groups };
+  if (isVoid || waiting.length === 0) {
+    const why = isVoid
+      ? `Approval ${options.approve} is void: it was used, or the plans differ.`
+      : "No plan waits for an approval.";
+    if (options.json) printJson({ version: 1, pool: name, done: false, ...details });
+    else print(`${why}\n`);
+    return isVoid ? EXIT.waiting : EXIT.done;
+  }
+  // Those of plans that are no longer on offer are dropped, so the list does not grow.
+  const kept = report.machines
+    .flatMap(({ plan }) => (plan && !plan.awaitsApproval ? approvalsOfRow(plan) : []))
+    .filter((each) => Array.isArray(earlier) && earlier.includes(each));
+  const approved = [...kept, ...waiting.flatMap(({ plan }) => approvalsOfRow(plan!))];
+  return change(
+    kube,
+    name,
+    { approved },
+    `approved for ${counted(waiting.length, "plan")} (${report.approval})`,
+    options,
+    details,
+  );
+}
+
+async function change(
+  kube: Kube,
+  name: string,
+  spec: object,
+  result: string,
+  { json, dryRun }: SteerOptions,
+  details: object = {},
+): Promise<number> {
+  await (dryRun ? kube.rehearsing() : kube).patch(POOLS, { name }, { spec });
+  const conditions = dryRun ? undefined : (await observed(kube, name))?.status?.conditions;
+  if (json) printJson({ version: 1, pool: name, done: !dryRun, ...details, conditions });
+  else if (dryRun) print(`Pool ${name} would be ${result}.\n`);
+  else
+    print(
+      `Pool ${name} is ${result}.\n${conditions ? phaseText(conditions) : "No controller has taken this up yet."}\n`,
+    );
+  return EXIT.done;
+}

@@ -1,0 +1,92 @@
+import { diagnostic, type Draft, type Mapping } from "../../../config/documents/document.ts";
+import { isMapping } from "../../../config/documents/pointer.ts";
+import { readDocument } from "../../../config/documents/read-document.ts";
+import { Reporter } from "../../../config/documents/reporter.ts";
+import { loadDrafts } from "../../../config/load/index.ts";
+import { type Diagnostic, InputError } from "../../../model/diagnostic.ts";
+import type { DataObject, Objects } from "../../../kubernetes/workloads/impact.ts";
+import {
+  metadataSchema,
+  ROLLED_KINDS,
+  UNROLLED_KINDS,
+  type WorkloadKind,
+  type WorkloadObject,
+  workloadSchema,
+} from "../../../kubernetes/workloads/manifest.ts";
+import { marksOf } from "../../../kubernetes/workloads/reloader.ts";
+import { type Workload, workloadOf } from "../../../kubernetes/workloads/workload.ts";
+
+const KINDS: readonly string[] = [...ROLLED_KINDS, ...UNROLLED_KINDS, "Secret", "ConfigMap"];
+/** Other API groups use some of the same kinds' names. */
+const BUILT_IN = /^((apps|batch|extensions)\/)?v\d\w*$/;
+
+/** Skips whatever is no workload, Secret or ConfigMap. Throws one InputError with all that is wrong in the rest. */
+export async function objectsInFiles(
+  paths: string[],
+  identities: string[],
+  namespace: string,
+): Promise<Objects> {
+  const errors: Diagnostic[] = [];
+  const objects: Objects = { workloads: [], data: [] };
+  const seen = new Map<string, Draft>();
+  for (const draft of await loadDrafts(paths, identities, errors)) {
+    const { value } = draft;
+    if (!isMapping(value) || typeof value.kind !== "string" || !KINDS.includes(value.kind)) continue;
+    if (typeof value.apiVersion === "string" && !BUILT_IN.test(value.apiVersion)) continue;
+    // Such as a sync tool's hook. It is a new object each time, so nothing uses it or rolls it.
+    if (isMapping(value.metadata) && value.metadata.generateName && !value.metadata.name) continue;
+    const object = read(draft, value, namespace, errors);
+    if (object === undefined) continue;
+    const name =
+      "id" in object
+        ? `${object.id} in ${object.namespace}`
+        : `${object.kind}/${object.metadata.name} in ${object.metadata.namespace}`;
+    const first = seen.get(name);
+    if (first) errors.push(declaredTwice(name, first, draft));
+    seen.set(name, first ?? draft);
+    if ("id" in object) objects.data.push(object);
+    else objects.workloads.push(object);
+  }
+  if (errors.length > 0) throw new InputError(errors);
+  return objects;
+}
+
+function read(
+  draft: Draft,
+  value: Mapping,
+  namespace: string,
+  errors: Diagnostic[],
+): DataObject | Workload | undefined {
+  const kind = String(value.kind);
+  const report = new Reporter(kind, draft.locate, kind === "Secret" || draft.decrypted);
+  if (kind !== "Secret" && kind !== "ConfigMap") {
+    const object = report.check(workloadSchema, value, []);
+    errors.push(...report.errors);
+    const metadata = { ...object?.metadata, namespace: object?.metadata.namespace || namespace };
+    return object && workloadOf(kind as WorkloadKind, { ...object, metadata } as WorkloadObject);
+  }
+  const errorsBefore = errors.length;
+  const document = readDocument(draft, errors);
+  if (errors.length > errorsBefore || !document || !("data" in document)) return undefined;
+  const metadata = report.check(metadataSchema, value.metadata, ["metadata"]);
+  errors.push(...report.errors);
+  const id = `${kind === "Secret" ? "secret" : "configmap"}/${document.name}` as const;
+  return (
+    metadata && {
+      namespace: metadata.namespace || namespace,
+      id,
+      data: document.data,
+      marks: marksOf(metadata.annotations),
+    }
+  );
+}
+
+function declaredTwice(name: string, first: Draft, second: Draft): Diagnostic {
+  const { file, line } = first.locate(["metadata", "name"]);
+  const hint = "Give one version of it. If one is a patch of the other, give what kustomize build prints.";
+  return diagnostic(
+    second.locate(["metadata", "name"]),
+    `${name} is declared twice, here and at ${file}:${line}`,
+    hint,
+  );
+}

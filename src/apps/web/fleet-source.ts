@@ -1,0 +1,38 @@
+import { poolReports } from "../../fleet/pool-report.ts";
+import { FleetWatch } from "../../fleet/watch.ts";
+import type { Kube } from "../../kubernetes/client/client.ts";
+import { ApiError } from "../../kubernetes/client/errors.ts";
+import { REPORT_VERSION } from "../../report/json.ts";
+import { poolCommands } from "../../report/pool/next.ts";
+import type { OpenSource } from "./source.ts";
+
+/** A heartbeat that stops is no event. */
+const INTERVAL_MS = 2000;
+
+/** `options` make a command reach the same cluster. */
+export function fleetSource(kube: Kube, options: string[]): OpenSource {
+  return async (changed) => {
+    const watch = await FleetWatch.open(kube, changed);
+    return {
+      intervalMs: INTERVAL_MS,
+      close: () => watch.close(),
+      look: async () => {
+        // Lost contact is shown as the watch's trouble, beside what was last seen.
+        await watch.lookAtDrains().catch((error: unknown) => {
+          if (!(error instanceof ApiError)) throw error;
+        });
+        return {
+          version: REPORT_VERSION,
+          of: "fleet",
+          name: kube.transport.server.host,
+          options,
+          pools: poolReports(watch, Date.now()).map((report) => ({
+            report,
+            next: poolCommands(report, options),
+          })),
+          trouble: watch.trouble,
+        };
+      },
+    };
+  };
+}

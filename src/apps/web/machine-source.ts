@@ -1,0 +1,137 @@
+import { resolve } from "node:path";
+import type { Document } from "../../config/documents/index.ts";
+import { requireModule } from "../../config/documents/prune.ts";
+import { explainPath } from "../../machine/explain.ts";
+import { historyOf } from "../../machine/history.ts";
+import { preview, wishesOf } from "../../machine/preview.ts";
+import { applying, type Request } from "../../machine/request.ts";
+import { listSecrets } from "../../machine/secrets.ts";
+import { statusOf } from "../../machine/status.ts";
+import { placesToWatch } from "../../machine/watched-places.ts";
+import type { Host } from "../../machine/host/host.ts";
+import { realHost } from "../../machine/host/real-host.ts";
+import { managedPaths } from "../../machine/host/watch/places.ts";
+import { Watcher } from "../../machine/host/watch/watcher.ts";
+import { findInputs } from "../../config/load/find-inputs.ts";
+import { loadDocuments } from "../../config/load/index.ts";
+import type { Outcome } from "../../model/outcome.ts";
+import { changesOf } from "../../report/changes.ts";
+import { explanationJson } from "../../report/explanation.ts";
+import { historyJson } from "../../report/history.ts";
+import { jsonReport, REPORT_VERSION } from "../../report/json.ts";
+import { nextCommands, type Invocation } from "../../report/next.ts";
+import { summaryOf, type Tense } from "../../report/summary.ts";
+import type { Advised, MachineSnapshot } from "./snapshot.ts";
+import { orErrors, type OpenSource, type Source } from "./source.ts";
+
+export interface MachineSetting {
+  root: string | undefined;
+  /** The documents to preview. */
+  files: string[];
+  identities: string[];
+  prune: boolean;
+  /** The command that applies them. */
+  words: string[];
+}
+
+/** Rejects if the documents or the root are bad at the start. Later mistakes are shown on the page. */
+export function machineSource(setting: MachineSetting): OpenSource {
+  return async (changed) => {
+    const { root, files, identities } = setting;
+    const host = realHost(root);
+    const load = async (): Promise<Document[] | undefined> => {
+      const documents = files.length > 0 ? await loadDocuments(files, { identities }) : undefined;
+      if (setting.prune) requireModule(documents ?? []);
+      return documents;
+    };
+    const isReadOnce = findInputs(files).some(({ type }) => type === "stdin" || type === "pipe");
+    const first = await load();
+    return new MachineSource(setting, host, isReadOnce ? async () => first : load, changed);
+  };
+}
+
+class MachineSource implements Source {
+  /** For units, containers, and documents' sources. */
+  readonly intervalMs = 5000;
+  readonly #setting: MachineSetting;
+  readonly #documents: () => Promise<Document[] | undefined>;
+  readonly #managed: Watcher;
+  readonly #given: Watcher;
+  #isClosed = false;
+
+  constructor(
+    setting: MachineSetting,
+    { files }: Host,
+    documents: () => Promise<Document[] | undefined>,
+    changed: () => void,
+  ) {
+    this.#setting = setting;
+    this.#documents = documents;
+    const listener = { changed, polling: () => undefined };
+    this.#managed = new Watcher(files.root, listener);
+    this.#given = new Watcher("", listener);
+  }
+
+  async look(): Promise<MachineSnapshot> {
+    const { root, files, words } = this.#setting;
+    const host = realHost(root);
+    const request = this.#request();
+    await orErrors(async () => this.#watch(host, await request.catch(() => undefined)));
+    const status = await orErrors(() => statusOf(host));
+    const plan = await orErrors(async () => preview(host, await request));
+    // The plan knows the secrets of the given documents too.
+    if (!("errors" in status || "errors" in plan)) status.redactor = status.redactor.and(plan.redactor);
+    return {
+      version: REPORT_VERSION,
+      of: "machine",
+      name: root === undefined ? host.hostname : resolve(root),
+      options: root === undefined ? [] : ["--root", root],
+      documents: files,
+      status:
+        "errors" in status ? status : advised(status, "status", { words: ["apply"], root, isUnkept: false }),
+      plan: "errors" in plan ? plan : advised(plan, "plan", { words, root, isUnkept: files.length > 0 }),
+      secrets: await orErrors(() => ({ version: REPORT_VERSION, secrets: listSecrets(host) })),
+      history: await orErrors(() => historyJson(historyOf(host.files), host.files.root)),
+    };
+  }
+
+  async explain(path: string): Promise<object> {
+    return explanationJson(await explainPath(realHost(this.#setting.root), await this.#request(), path));
+  }
+
+  close(): void {
+    this.#isClosed = true;
+    this.#managed.close();
+    this.#given.close();
+  }
+
+  /** That of `lightfoot plan`. */
+  async #request(): Promise<Request> {
+    const [documents, { prune }] = [await this.#documents(), this.#setting];
+    return { command: "apply", allow: "restart", ...applying(documents), prune, forceFile: true };
+  }
+
+  /** It comes before the look, so that each change is either seen by it or told of. */
+  #watch(host: Host, request: Request = { command: "status", allow: "restart" }): void {
+    // A watch would keep the process from ending.
+    if (this.#isClosed) return;
+    const given = findInputs(this.#setting.files).filter(({ type }) => type === "given" || type === "found");
+    this.#given.follow(new Set(given.map(({ realPath }) => resolve(realPath))));
+    this.#given.arm();
+    const { rendered, closed } = wishesOf(host, request);
+    this.#managed.follow(placesToWatch(host, managedPaths(rendered.revision, closed)));
+    this.#managed.arm();
+  }
+}
+
+function advised(outcome: Outcome, tense: Tense, invocation: Invocation): Advised {
+  return {
+    report: jsonReport(outcome, true),
+    summary: summaryOf(outcome, changesOf(outcome), tense),
+    next: nextCommands(outcome, tense, invocation),
+    nextFor: outcome.modules.flatMap((status) => {
+      const commands = nextCommands({ ...outcome, modules: [status] }, tense, invocation);
+      return commands.length > 0 ? { module: status.name, commands } : [];
+    }),
+  };
+}

@@ -1,0 +1,101 @@
+import type { ComponentChildren } from "preact";
+import { diagnosticText } from "../../../../report/diagnostics.ts";
+import type { Errors } from "../../snapshot.ts";
+import { Icon, type IconName } from "./icon.tsx";
+import { usePaged } from "./paged.tsx";
+import type { Tone, View } from "./view.ts";
+
+const MOST_LINES_OPEN = 2;
+
+export function Heading({
+  title,
+  note,
+  children,
+}: {
+  title: string;
+  note?: ComponentChildren;
+  children?: ComponentChildren;
+}): View {
+  return (
+    <div class="heading">
+      <div>
+        <h1>{title}</h1>
+        {children}
+      </div>
+      {note && <p class="muted">{note}</p>}
+    </div>
+  );
+}
+
+export function Notice({ tone, children }: { tone: Tone; children: ComponentChildren }): View {
+  return (
+    <div class={`notice ${tone}`} role={tone === "bad" ? "alert" : undefined}>
+      <Icon name="alert" />
+      <div>{children}</div>
+    </div>
+  );
+}
+
+/** A diagnostic's lines after the first say what to do, and may be YAML. */
+function Diagnosis({ text }: { text: string }): View {
+  const [first, ...rest] = text.split("\n");
+  const hint = <pre>{rest.join("\n")}</pre>;
+  if (rest.length > MOST_LINES_OPEN)
+    return (
+      <details>
+        <summary>{first}</summary>
+        {hint}
+      </details>
+    );
+  return (
+    <>
+      <p>{first}</p>
+      {rest.length > 0 && hint}
+    </>
+  );
+}
+
+export function Warnings({ warnings }: { warnings: readonly string[] }): View {
+  const [shown, more] = usePaged(warnings);
+  return (
+    <>
+      {shown.map((text) => (
+        <Notice key={text} tone="warn">
+          <Diagnosis text={text} />
+        </Notice>
+      ))}
+      {more}
+    </>
+  );
+}
+
+export function ErrorList({ title, errors }: Errors & { title: string }): View {
+  return (
+    <>
+      <Heading title={title} note="Mend what is below, and this page changes by itself." />
+      {errors.map(diagnosticText).map((text) => (
+        <Notice key={text} tone="bad">
+          <Diagnosis text={text} />
+        </Notice>
+      ))}
+    </>
+  );
+}
+
+export function Empty({
+  icon,
+  title,
+  children,
+}: {
+  icon: IconName;
+  title: string;
+  children?: ComponentChildren;
+}): View {
+  return (
+    <div class="card empty">
+      <Icon name={icon} />
+      <h2>{title}</h2>
+      {children}
+    </div>
+  );
+}

@@ -1,0 +1,182 @@
+// A plan as nodes and edges: key, to file, to service, to all that stops with it.
+import { exceeds, levelOf, type Level } from "../../../../model/disruption.ts";
+import { groupBy } from "../../../../model/group-by.ts";
+import type { ReportedDisruption } from "../../../../model/machine.ts";
+import type { CauseReport, ChangeReport, DisruptionReport } from "../../../../model/plan-report.ts";
+import { counted } from "../../../../model/wording.ts";
+import { fateOf, LEVEL_MARKS, STAYS_DOWN, type Mark } from "../parts/badge.tsx";
+import { partsOf } from "../parts/words.ts";
+
+/** Past these, changes share a node. What is disturbed never does. */
+const MOST = { causes: 6, keys: 4, quiet: 4 };
+const VERBS = { create: "Is created", update: "Changes", delete: "Is deleted" };
+
+/** A fleet's machines report less of a disruption than a plan has. */
+export type Disturbed = ReportedDisruption & Partial<DisruptionReport>;
+
+export interface Thing {
+  id: string;
+  kind: string;
+  name: string;
+  /** Only a key has it: the targets that read the key, of all that read its file. */
+  affects?: string[];
+  /** Its label is the thing's fate. */
+  mark: Mark;
+  changes: ChangeReport[];
+  disruptions: Disturbed[];
+}
+
+export class PlanGraph {
+  readonly things = new Map<string, Thing>();
+  /** From each thing to those that it leads to. */
+  readonly edges = new Map<string, Set<string>>();
+  readonly #changes: Map<string, ChangeReport[]>;
+  readonly #followers: Map<string | undefined, Disturbed[]>;
+
+  constructor(changes: readonly ChangeReport[], disruptions: readonly Disturbed[]) {
+    this.#changes = groupBy(changes, ({ resource }) => resource);
+    this.#followers = groupBy(disruptions, ({ follows }) => follows);
+    const loud = new Map<string, Effect[]>();
+    for (const [target, own] of groupBy(disruptions, (each) => each.target))
+      for (const effect of this.#addTarget(target, own))
+        loud.set(effect.resource, [...(loud.get(effect.resource) ?? []), effect]);
+    // A new secret may well be why a file changes, so it is not said to disturb nothing.
+    const quiet = [...this.#changes.keys()].filter(
+      (each) => !loud.has(each) && !this.things.has(each) && !(loud.size > 0 && each.startsWith("secret:")),
+    );
+    this.#addChanges(loud, quiet);
+    for (const { target, follows } of disruptions) if (follows) this.#addFollowed(follows, target);
+  }
+
+  /** The thing, all that leads to it, and all that it leads to. */
+  chainOf({ id, affects }: Thing): Set<string> {
+    const after = new Set([id, ...(this.edges.get(id) ?? []), ...(affects ?? [])]);
+    for (const each of after)
+      if (!affects || !this.edges.get(id)?.has(each) || affects.includes(each))
+        for (const next of this.edges.get(each) ?? []) after.add(next);
+    const before = new Set([id]);
+    for (const each of before)
+      for (const [from, own] of this.edges) {
+        const isCause = each === id || (this.things.get(from)?.affects?.some((to) => before.has(to)) ?? true);
+        if (own.has(each) && isCause) before.add(from);
+      }
+    return new Set([...before, ...after]);
+  }
+
+  /** Gives what each of its causes does. */
+  #addTarget(target: string, disruptions: Disturbed[]): Effect[] {
+    // Docker may reload first, to turn live-restore on, and then restart.
+    const lead = disruptions.find(({ action }) => action !== "reload") ?? disruptions[0]!;
+    const level = levelOf([...disruptions, ...(this.#followers.get(target) ?? [])]);
+    const label = `${fateOf(lead)}${lead.skipped ? " (skipped)" : ""}`;
+    const mark = lead.returns === "never" ? STAYS_DOWN : { ...LEVEL_MARKS[level], label };
+    const changes = this.#changes.get(target) ?? [];
+    this.things.set(target, { id: target, ...partsOf(target), mark, changes, disruptions });
+    return (lead.causes ?? []).map((cause) => {
+      const isMilder =
+        cause.onChange === "reload" && lead.causes?.some(({ onChange }) => onChange !== "reload");
+      return { ...cause, target, level: isMilder ? "reload" : level };
+    });
+  }
+
+  #addChanges(loud: Map<string, Effect[]>, quiet: string[]): void {
+    const byTargets = groupBy(loud.keys(), (resource) =>
+      JSON.stringify([...new Set(loud.get(resource)?.map(({ target }) => target))]),
+    );
+    for (const resources of byTargets.values()) {
+      const [shown, rest] = split(resources, MOST.causes);
+      for (const resource of shown) this.#addResource(resource, loud.get(resource) ?? []);
+      this.#addRest(
+        rest,
+        rest.flatMap((resource) => loud.get(resource) ?? []),
+      );
+    }
+    const [shown, rest] = split(quiet, this.things.size > 0 ? 0 : MOST.quiet);
+    for (const resource of shown) this.#addResource(resource, []);
+    this.#addRest(rest, []);
+  }
+
+  #addResource(resource: string, effects: Effect[]): void {
+    const changes = this.#changes.get(resource) ?? [];
+    const { action = "update", state } = changes[0] ?? {};
+    const label = state ? (state === "running" ? "Starts" : "Stops") : VERBS[action];
+    if (!this.things.has(resource))
+      this.#add({ id: resource, ...partsOf(resource), changes }, label, effects);
+    for (const { target } of effects) this.#link(resource, target);
+
+    const effectsOn = (keys: string[]): Effect[] =>
+      effects.filter((effect) => effect.keys?.some((key) => keys.includes(key)));
+    const isLoud = (key: string): number => Math.sign(effectsOn([key]).length);
+    const keys = [...new Set(changes.flatMap((change) => change.keys ?? []))];
+    const [shown, rest] = split(
+      keys.toSorted((a, b) => isLoud(b) - isLoud(a)),
+      MOST.keys,
+    );
+    for (const own of [...shown.map((key) => [key]), ...(rest.length > 0 ? [rest] : [])]) {
+      const [id, level] = [JSON.stringify([resource, own[0]]), highest(effectsOn(own))];
+      const name = own.length > 1 ? counted(own.length, "more key") : own[0]!;
+      const needs = level === "none" ? "Disturbs nothing" : `Needs a ${level}`;
+      this.#add(
+        {
+          id,
+          kind: resource.startsWith("file:") ? "Key" : "Field",
+          name,
+          affects: effectsOn(own).map(({ target }) => target),
+          changes,
+        },
+        needs,
+        effectsOn(own),
+      );
+      this.#link(id, resource);
+    }
+  }
+
+  #addRest(resources: string[], effects: Effect[]): void {
+    if (resources.length === 0) return;
+    const [id, name] = [`rest:${resources[0]}`, counted(resources.length, "more change")];
+    const changes = resources.flatMap((resource) => this.#changes.get(resource) ?? []);
+    this.#add(
+      { id, kind: "And", name, changes },
+      effects.length > 0 ? `Need a ${highest(effects)}` : "Disturb nothing",
+      effects,
+    );
+    for (const { target } of effects) this.#link(id, target);
+  }
+
+  /** A unit that starts is not disturbed itself, and may stop others all the same. */
+  #addFollowed(id: string, follower: string): void {
+    const known = this.things.get(id);
+    if (!known?.disruptions.length) {
+      const { changes = [], mark = { label: "Starts" } } = known ?? {};
+      const level = levelOf(this.#followers.get(id) ?? []);
+      this.#add({ id, ...partsOf(id), changes }, mark.label, [{ level }]);
+    }
+    this.#link(id, follower);
+  }
+
+  #add(thing: Omit<Thing, "mark" | "disruptions">, label: string, effects: { level: Level }[]): void {
+    this.things.set(thing.id, {
+      ...thing,
+      mark: { ...LEVEL_MARKS[highest(effects)], label },
+      disruptions: [],
+    });
+  }
+
+  #link(from: string, to: string): void {
+    if (from !== to) this.edges.set(from, (this.edges.get(from) ?? new Set<string>()).add(to));
+  }
+}
+
+interface Effect extends CauseReport {
+  target: string;
+  level: Level;
+}
+
+function highest(effects: readonly { level: Level }[]): Level {
+  return effects.reduce<Level>((most, { level }) => (exceeds(level, most) ? level : most), "none");
+}
+
+/** The rest is never just one. */
+function split<T>(items: T[], most: number): [T[], T[]] {
+  return items.length > most + 1 ? [items.slice(0, most), items.slice(most)] : [items, []];
+}

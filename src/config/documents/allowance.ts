@@ -1,0 +1,14 @@
+import { inMebibytes } from "../../model/bytes.ts";
+import { MAX_TOTAL_BYTES, MAX_TOTAL_VALUES } from "./limits.ts";
+
+/** What the files of one run have come to so far, with their aliases expanded. */
+export class Allowance {
+  values = 0;
+  characters = 0;
+
+  /** The limit that has been passed, if any. */
+  get excess(): string | undefined {
+    if (this.values > MAX_TOTAL_VALUES) return `more than ${MAX_TOTAL_VALUES} values`;
+    return this.characters > MAX_TOTAL_BYTES ? `more than ${inMebibytes(MAX_TOTAL_BYTES)}` : undefined;
+  }
+}

@@ -1,0 +1,106 @@
+import type { Template } from "liquidjs";
+import type { Pointer } from "../kinds/kind.ts";
+import type { Bytes } from "../../model/bytes.ts";
+import type { Diagnostic, Position } from "../../model/diagnostic.ts";
+import type { PoolSpec } from "../../model/pool.ts";
+import type { Placed } from "./doubts.ts";
+
+export type Mapping = Record<string, unknown>;
+
+/** Finds a value, or a line of the text that it holds. Where it is missing, finds what should hold it. */
+export type Locator = (pointer: Pointer, line?: number) => Position;
+
+/** A document that is parsed, and not yet checked. */
+export interface Draft {
+  value: unknown;
+  locate: Locator;
+  /** It came out of an encrypted file, so all of it is secret. */
+  decrypted: boolean;
+  /** What may not be read as it was meant. Absent where nobody typed it. */
+  doubts?: () => Placed[];
+  /** Whether a value, or its key, was typed with no quotes and no tag. */
+  isBare?: (pointer: Pointer, part: "key" | "value") => boolean;
+}
+
+export interface Envelope {
+  /** Of how it was typed, so a kept document has none. */
+  warnings?: Diagnostic[];
+  name: string;
+  labels: Record<string, string>;
+  /** A Secret, or decrypted, or with a sensitive entry such as one with a decrypted source. */
+  confidential: boolean;
+  decrypted: boolean;
+  locate: Locator;
+}
+
+export interface TemplateField {
+  /** From the entry. */
+  field: Pointer;
+  text: string;
+  parts: Template[];
+}
+
+/** One item of a list in a module's `spec`. */
+export interface Entry {
+  /** The list's name. */
+  kind: string;
+  pointer: Pointer;
+  identity: string;
+  written: Mapping;
+  /** It was declared so, or its source was decrypted. */
+  sensitive: boolean;
+  templates: TemplateField[];
+  /** What its kind's schema made of it. An entry with templates has to be rendered first. */
+  checked?: unknown;
+}
+
+export interface ModuleDocument extends Envelope {
+  kind: "Module";
+  /** As written, with sources inlined. */
+  spec: Mapping;
+  needs: string[];
+  onFound: "hold" | "take";
+  onDrift: "report" | "revert";
+  entries: Entry[];
+}
+
+export interface DataDocument extends Envelope {
+  kind: "Secret" | "ConfigMap";
+  /** Sorted by key. */
+  data: ReadonlyMap<string, Bytes>;
+}
+
+export interface MachineDocument extends Envelope {
+  kind: "Machine";
+  spec: { address?: string; vars: Mapping; adopted: boolean };
+  /** The fields of `spec` that were written. */
+  given: string[];
+}
+
+export interface PoolDocument extends Envelope {
+  kind: "Pool";
+  /** As written. */
+  spec: Mapping;
+  settings: PoolSpec;
+}
+
+export type Document = ModuleDocument | DataDocument | MachineDocument | PoolDocument;
+
+export function idOf(document: Pick<Document, "kind" | "name">): string {
+  return `${document.kind}/${document.name}`;
+}
+
+/** The first call for a file parses it again, so ask only for what will be shown. */
+export function positionOf(document: Document, pointer: Pointer): Position {
+  return document.locate(pointer);
+}
+
+/** For naming a second place inside a message. */
+export function placeOf(document: Document, pointer: Pointer): string {
+  const { file, line } = positionOf(document, pointer);
+  return line === undefined ? file : `${file}:${line}`;
+}
+
+export function diagnostic(at: Position, message: string, hint?: string): Diagnostic {
+  return hint === undefined ? { message, at } : { message, hint, at };
+}

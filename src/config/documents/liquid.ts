@@ -1,0 +1,187 @@
+import type { Context, FilterImplOptions, Liquid, Template, Value } from "liquidjs";
+import { Refusal } from "../kinds/fields.ts";
+import { inMebibytes } from "../../model/bytes.ts";
+import { loadLibrary } from "../../model/library.ts";
+import { once } from "../../model/once.ts";
+import {
+  MAX_TEMPLATE_CHARACTERS,
+  MAX_TEMPLATE_MEMORY,
+  MAX_TEMPLATE_MS,
+  MAX_TEMPLATE_TAGS,
+} from "./limits.ts";
+import { didYouMean } from "./nearest.ts";
+
+/** They read files, or print without the check on each output. */
+const REMOVED_TAGS = ["include", "render", "layout", "block", "echo", "cycle"];
+/** They would give another result on each run, or skip that check. */
+const REMOVED_FILTERS = /^(date.*|sample|raw)$/;
+
+/** A failure in our own words. Liquid's errors quote the template and its values, so none is passed on. */
+export class TemplateFailure extends Error {}
+
+/** A value of a Secret or ConfigMap that is not UTF-8. Only `base64_encode` can take it. */
+export class Binary {
+  readonly #base64: string;
+
+  constructor(base64: string) {
+    this.#base64 = base64;
+  }
+
+  get base64(): string {
+    return this.#base64;
+  }
+
+  toString(): never {
+    throw new TemplateFailure('uses binary data as text. Write base64: "{{ VALUE | base64_encode }}"');
+  }
+
+  toJSON(): never {
+    return this.toString();
+  }
+}
+
+export const liquid = once((): Liquid => {
+  const engine = new (loadLibrary("liquidjs").Liquid)({
+    strictVariables: true,
+    strictFilters: true,
+    lenientIf: true,
+    templates: {},
+    locale: "en-US",
+    outputEscape: printed,
+    memoryLimit: MAX_TEMPLATE_MEMORY,
+    renderLimit: MAX_TEMPLATE_MS,
+  });
+  for (const tag of REMOVED_TAGS) delete engine.tags[tag];
+  for (const filter of Object.keys(engine.filters))
+    if (REMOVED_FILTERS.test(filter)) delete engine.filters[filter];
+  tightenAssign(engine);
+  limitCapture(engine);
+  tightenFilters(engine);
+  loosenConditions(engine);
+  return engine;
+});
+
+function printed(output: unknown): string {
+  const value: unknown = loadLibrary("liquidjs").toValue(output);
+  if (typeof value === "string" || typeof value === "boolean" || value instanceof Binary)
+    return String(value);
+  if (typeof value === "number" && Number.isFinite(value)) return String(value);
+  if (typeof value === "number") throw new TemplateFailure("prints a number that is not finite");
+  if (value === null || value === undefined) throw new TemplateFailure("prints a value that is empty");
+  throw new TemplateFailure("prints a list or a mapping into text. Pass it through join or json");
+}
+
+/** Liquid is as lenient in `assign` as in `if`, so a filter there would turn a missing password into "". */
+function tightenAssign(engine: Liquid): void {
+  const { AssignTag } = loadLibrary("liquidjs");
+  engine.registerTag(
+    "assign",
+    class extends AssignTag {
+      override *render(context: Context): Generator<unknown, void, unknown> {
+        const [value] = this.arguments() as Iterable<Value>;
+        const [name] = this.localScope();
+        Reflect.set(context.bottom(), name!.content, yield value!.value(context, false));
+      }
+    },
+  );
+}
+
+/** Liquid does not count what is captured, and a loop can double it at each turn. */
+function limitCapture(engine: Liquid): void {
+  engine.registerTag(
+    "capture",
+    class extends loadLibrary("liquidjs").CaptureTag {
+      override *render(context: Context): Generator<unknown, void, string> {
+        const length = (): number => {
+          const text: unknown = Reflect.get(context.bottom(), this.variable);
+          return typeof text === "string" ? text.length : 0;
+        };
+        const before = length();
+        yield* super.render(context);
+        context.memoryLimit.use(length() - before);
+      }
+    },
+  );
+}
+
+type Filter = Extract<FilterImplOptions, (...args: never[]) => unknown>;
+
+function tightenFilters(engine: Liquid): void {
+  const { map, base64_encode: encode } = engine.filters as { map: Filter; base64_encode: Filter };
+  engine.registerFilter("map", function* (list: unknown, key: unknown): Generator<
+    unknown,
+    unknown[],
+    unknown[]
+  > {
+    const items = yield map.call(this, list, key);
+    if (items.includes(undefined) || items.includes(null))
+      throw new TemplateFailure("maps a key that is missing from an item");
+    return items;
+  });
+  engine.registerFilter("base64_encode", function (value: unknown): unknown {
+    return value instanceof Binary ? value.base64 : encode.call(this, value);
+  });
+}
+
+/** As in `if`, a missing key is false in a filter's condition: not every machine has every label. */
+function loosenConditions(engine: Liquid): void {
+  for (const [name, filter] of Object.entries(engine.filters as Record<string, Filter>)) {
+    if (!/^(where|reject|has|find|find_index)(_exp)?$/.test(name)) continue;
+    engine.registerFilter(name, function* (...given: Parameters<Filter>): Generator<unknown, unknown> {
+      const { strictVariables } = this.context;
+      this.context.strictVariables = false;
+      const result: unknown = yield filter.apply(this, given);
+      this.context.strictVariables = strictVariables;
+      return result;
+    });
+  }
+}
+
+export function hasMarkup(text: string): boolean {
+  return text.includes("{{") || text.includes("{%");
+}
+
+/** The line of the template at which Liquid gave up. */
+export function lineOfError(error: unknown): number {
+  return error instanceof loadLibrary("liquidjs").LiquidError ? (error.token.getPosition()[0] ?? 1) : 1;
+}
+
+export function compile(text: string): Template[] | { refusal: Refusal; line: number } {
+  if (text.length > MAX_TEMPLATE_CHARACTERS)
+    return { refusal: new Refusal(`it is longer than ${inMebibytes(MAX_TEMPLATE_CHARACTERS)}`), line: 1 };
+  if (hasTooManyTags(text))
+    return { refusal: new Refusal(`it has more than ${MAX_TEMPLATE_TAGS} tags and outputs`), line: 1 };
+  try {
+    return liquid().parse(text);
+  } catch (error) {
+    return { refusal: syntaxRefusal(error instanceof Error ? error.message : ""), line: lineOfError(error) };
+  }
+}
+
+/** Inside `{% liquid %}`, each line is a tag. */
+function hasTooManyTags(text: string): boolean {
+  if (text.length <= MAX_TEMPLATE_TAGS) return false;
+  const start = /\{%-?\s*liquid\b/.test(text) ? /\{[{%]|\n/ : /\{[{%]/;
+  return text.split(start, MAX_TEMPLATE_TAGS + 2).length > MAX_TEMPLATE_TAGS + 1;
+}
+
+function syntaxRefusal(message: string): Refusal {
+  if (message.startsWith("Maximum call stack")) return new Refusal("its tags are nested too deeply");
+  const { filters, tags } = liquid();
+  const asText = "To keep {{ or {% as text, put it between {% raw %} and {% endraw %}.";
+  const filter = /^undefined filter: ([\w-]*)/.exec(message)?.[1];
+  if (filter !== undefined) {
+    if (REMOVED_FILTERS.test(filter))
+      return new Refusal("the filters date, sample and raw are not available");
+    return new Refusal("a filter is unknown", didYouMean(filter, Object.keys(filters)) ?? asText);
+  }
+  const tag = /^tag "(.*?)" not found/.exec(message)?.[1];
+  if (tag !== undefined) {
+    if (REMOVED_TAGS.includes(tag)) return new Refusal(`the tag ${tag} is not available`);
+    const guess = didYouMean(tag, [...Object.keys(tags), "elsif"]);
+    return new Refusal("a tag is unknown or out of place", guess ?? asText);
+  }
+  if (/^output .* not closed/s.test(message)) return new Refusal("a {{ has no }}", asText);
+  if (/^(tag|raw) .* not closed/s.test(message)) return new Refusal("a tag is not closed", asText);
+  return new Refusal("an expression cannot be read", asText);
+}

@@ -1,0 +1,43 @@
+import { bufferOf } from "../../model/bytes.ts";
+import { type Diagnostic, InputError } from "../../model/diagnostic.ts";
+import { objectInJson } from "../../model/json.ts";
+import type { Document, Mapping } from "./document.ts";
+import { isMapping } from "./pointer.ts";
+import { DATA_FIELDS } from "./read-data.ts";
+import { readDocument, READERS } from "./read-document.ts";
+
+const DECRYPTED = "x-decrypted";
+
+/** The document as JSON. Its keys were put in order when it was parsed, so equal documents give equal text. */
+export function storedForm(document: Document): string {
+  const { kind, name, labels, decrypted } = document;
+  const head = { apiVersion: READERS[kind].apiVersion, kind, metadata: { name, labels } };
+  return JSON.stringify({ ...head, [DECRYPTED]: decrypted || undefined, ...bodyOf(document) });
+}
+
+function bodyOf(document: Document): Mapping {
+  if (!("data" in document)) return { spec: document.spec };
+  const encoded = Array.from(document.data, ([key, bytes]) => [key, bufferOf(bytes).toString("base64")]);
+  return { [DATA_FIELDS[document.kind].encoded]: Object.fromEntries(encoded) };
+}
+
+export function fromStored(text: string): Document {
+  const value = parseMapping(text);
+  if (!value || !isMapping(value.metadata)) throw new InputError([{ message: "a kept document is damaged" }]);
+  return checkedDocument(value, `kept ${String(value.kind)}/${String(value.metadata.name)}`, []);
+}
+
+/** For what has no lines to point at. Throws an InputError, with any `errors` that were found before. */
+export function checkedDocument(value: Mapping, file: string, errors: Diagnostic[]): Document {
+  const document = readDocument(
+    { value, decrypted: value[DECRYPTED] === true, locate: () => ({ file }) },
+    errors,
+  );
+  if (!document || errors.length > 0) throw new InputError(errors);
+  return document;
+}
+
+function parseMapping(text: string): Mapping | undefined {
+  const value = objectInJson(text);
+  return isMapping(value) ? value : undefined;
+}

@@ -1,0 +1,86 @@
+import { parseDrafts } from "../../documents/parse.ts";
+import { checkEntry } from "../../documents/problems.ts";
+import { KINDS } from "../../kinds/index.ts";
+import { textOf } from "../../../model/bytes.ts";
+import type { Diagnostic } from "../../../model/diagnostic.ts";
+import type { Field } from "../field.ts";
+import { readPasswd } from "./accounts.ts";
+import type { Dialect, Piece } from "./piece.ts";
+import { hasContents, type Resources } from "./resources.ts";
+import { readStorage } from "./storage.ts";
+import { readNetworkd, readSystemd } from "./units.ts";
+
+const VERSIONS = /^(2\.[2-4]|3\.[0-5])\.0$/;
+const MAX_NESTING = 10;
+
+/** A config in Ignition's own spelling, which tells its version. */
+export function readIgnition(config: Field, resources: Resources, depth = 0): Piece[] {
+  const field = config.get("ignition").get("version");
+  const version = field.required();
+  if (version === undefined) return [];
+  if (!VERSIONS.test(version))
+    return field.refuse("must be from 2.2.0 to 2.4.0, or from 3.0.0 to 3.5.0") ?? [];
+  return readSections(config, { major: version.startsWith("2") ? 2 : 3, resources }, depth);
+}
+
+/** In the order in which they override each other. */
+export function readSections(config: Field, dialect: Dialect, depth = 0): Piece[] {
+  const ignition = config.get("ignition");
+  const others = ignition.get("config");
+  const replacement = others.get("replace");
+  if (hasContents(replacement)) {
+    replacement.warn("this config replaces the one that holds it, as in Ignition");
+    return readEmbedded(replacement, dialect, depth);
+  }
+  const pieces = [
+    ...readPasswd(config.get("passwd"), dialect),
+    ...readStorage(config.get("storage"), dialect),
+    ...readSystemd(config.get("systemd"), dialect),
+    ...(dialect.major === 2 ? readNetworkd(config.get("networkd"), dialect) : []),
+    ...readKernelSection(config.get("kernelArguments")),
+    ...others
+      .get(dialect.major === 2 ? "append" : "merge")
+      .items()
+      .flatMap((each) => readEmbedded(each, dialect, depth)),
+  ];
+  // These only tell Ignition how to fetch what is remote.
+  ignition.ignore("timeouts", "security", "proxy");
+  for (const section of [others, ignition, config]) section.finish();
+  return pieces;
+}
+
+function readEmbedded(resource: Field, { resources, filesFolder }: Dialect, depth: number): Piece[] {
+  if (depth === MAX_NESTING) return resource.refuse(`is nested in more than ${MAX_NESTING} configs`) ?? [];
+  const bytes = resources.bytesOf(resource, filesFolder);
+  if (bytes === undefined) return [];
+  const errors: Diagnostic[] = [];
+  const drafts = parseDrafts(
+    { text: textOf(bytes), file: "config.json", decrypted: false, foreign: true },
+    errors,
+    resources.allowance,
+  );
+  if (errors.length > 0 || drafts.length !== 1)
+    return resource.refuse("does not hold one Ignition config", errors[0]?.message) ?? [];
+  return readIgnition(resource.embedded(drafts[0]!.value), resources, depth + 1);
+}
+
+function readKernelSection(section: Field): Piece[] {
+  section.get("shouldNotExist").unsupportedIfSet("Lightfoot removes only the arguments that it added");
+  const pieces = readKernelArguments(section.get("shouldExist"));
+  section.finish();
+  return pieces;
+}
+
+/** One item may hold several, as on the kernel's command line. */
+export function readKernelArguments(list: Field): Piece[] {
+  return list.items().flatMap((item) => {
+    const text = item.text() ?? "";
+    if (text.split('"').length % 2 === 0) return item.refuse("has an unclosed quote") ?? [];
+    const words = text.match(/(?:[^\s"]|"[^"]*")+/g) ?? [];
+    return words.flatMap((argument): Piece[] => {
+      const [problem] = checkEntry(KINDS.kernelArguments!, { argument }).problems ?? [];
+      if (problem) return item.unsupported(`it ${problem.message}`) ?? [];
+      return [{ list: "kernelArguments", entry: { argument }, from: item }];
+    });
+  });
+}

@@ -1,0 +1,77 @@
+import * as z from "zod";
+import { type Bytes, bytesOfText, inMebibytes, MAX_FILE_BYTES, NO_BYTES } from "../../model/bytes.ts";
+import type { Argv, PathWish, Permissions } from "../../model/claim.ts";
+import { decodeBase64 } from "./base64.ts";
+import { anyText, argv, converted, entry, Refusal } from "./fields.ts";
+import type { Kind } from "./kind.ts";
+import { managedPath } from "./paths.ts";
+import { permissionFields, permissionsOf } from "./permissions.ts";
+
+interface FileEntry extends Permissions {
+  path: string;
+  state?: "present" | "absent";
+  content?: string;
+  base64?: Bytes;
+  source?: string;
+  validate?: Argv;
+}
+
+const CONTENT_FIELDS = ["content", "base64", "source"] as const;
+const PRESENT_FIELDS = [...CONTENT_FIELDS, "mode", "owner", "group", "validate"] as const;
+
+export const files: Kind<FileEntry> = {
+  identity: "path",
+  schema: () =>
+    entry({
+      path: managedPath().describe("The file. Missing parent folders are made."),
+      state: z
+        .enum(["present", "absent"])
+        .optional()
+        .describe(
+          "With `absent`, the file is removed, and the entry takes no contents, permissions or `validate`.",
+        ),
+      content: anyText()
+        .optional()
+        .describe("Its text. Give exactly one of `content`, `base64` and `source`."),
+      base64: converted(z.string(), (text) => decodeBase64(text) ?? new Refusal("is not base64"))
+        .optional()
+        .describe("Its bytes."),
+      source: z
+        .string()
+        .min(1)
+        .optional()
+        .describe(
+          "A file to copy, byte for byte. A relative path starts beside the document, or in the working folder for a pipe. One named `*.age` is decrypted, and makes the entry sensitive.",
+        ),
+      ...permissionFields(),
+      validate: argv()
+        .optional()
+        .describe("Must accept the new file before it is put in place. `{}` stands for its path."),
+    }),
+  check(file, refuse) {
+    if (file.state === "absent") {
+      for (const field of PRESENT_FIELDS)
+        if (file[field] !== undefined)
+          refuse([field], "cannot be given with state: absent", "Remove one of the two.");
+      return;
+    }
+    const [first, second] = CONTENT_FIELDS.filter((field) => file[field] !== undefined);
+    if (!first)
+      refuse(["content"], "is required, or else base64 or source", 'For an empty file, write content: "".');
+    else if (second) refuse([second], `cannot be given with ${first}`, "Remove one of the two.");
+    else if (first === "source") refuse([first], "can be used only in a document that is read from a file");
+  },
+  lower(file, lowering) {
+    const wish = wishOf(file);
+    if (wish.type === "file" && wish.bytes.length > MAX_FILE_BYTES)
+      lowering.refuse([], `is larger than ${inMebibytes(MAX_FILE_BYTES)}`);
+    else lowering.claim({ primitive: "path", origin: lowering.origin, path: file.path, wish });
+  },
+};
+
+function wishOf(file: FileEntry): PathWish {
+  if (file.state === "absent") return { type: "absent" };
+  const bytes = file.content === undefined ? (file.base64 ?? NO_BYTES) : bytesOfText(file.content);
+  const wish = { type: "file", bytes, ...permissionsOf(file) } as const;
+  return file.validate ? { ...wish, validate: file.validate } : wish;
+}

@@ -1,0 +1,49 @@
+import type * as z from "zod";
+import type { Claim, Origin } from "../../model/claim.ts";
+import type { Consumer } from "../../model/consumer.ts";
+import type { GeneratedSpec } from "../../model/generated.ts";
+
+/** The way to a value, such as `["reads", 0, "path"]`. */
+export type Pointer = (string | number)[];
+
+/**
+ * Reports a field of the entry, or with `[]` the entry itself. The message follows the field's name
+ * ("must be absolute"). Neither text may quote a value, which could be a secret.
+ */
+export type Complain = (field: Pointer, message: string, hint?: string) => void;
+
+/** What a kind turns one entry into. */
+export interface Lowering {
+  /** To be put on each claim. */
+  readonly origin: Origin;
+  claim(claim: Claim): void;
+  /** Consumers of one target are merged, across modules. */
+  consumer(consumer: Consumer): void;
+  /** This module comes after the others that provide the thing. It is no error if none does. */
+  uses(thing: string): void;
+  refuse: Complain;
+  warn: Complain;
+}
+
+/** One list in a module's `spec`. */
+export interface Kind<Entry = unknown> {
+  /** The field that names an entry. It is never a template. */
+  identity: string;
+  /** Where `spec` holds bare values, and no list of entries: the whole field, and the entries that it stands for. */
+  short?: {
+    schema(): z.ZodType;
+    entries(written: unknown): [place: string | number, entry: Record<string, unknown>][];
+  };
+  /**
+   * One entry, made with `entry()`. It is built on first use, so that unused kinds cost nothing at start-up.
+   * It sees plain values: an entry that is a template is checked again once rendered.
+   */
+  schema(): z.ZodType<Entry>;
+  /** Refuses fields that contradict each other. It runs with the schema, so its errors come with all others. */
+  check?(entry: Entry, refuse: Complain): void;
+  /** What others can use, such as `registry HOST`. It takes the identity alone, so a blocked entry provides too. */
+  provides?(identity: string): string;
+  /** What must be minted for it before any template can read it. */
+  generates?(entry: Entry, module: string): GeneratedSpec;
+  lower?(entry: Entry, lowering: Lowering): void;
+}

@@ -1,0 +1,52 @@
+import * as z from "zod";
+import { PRESENT } from "../../model/setting.ts";
+import { converted, entry, Refusal, word } from "./fields.ts";
+import type { Kind } from "./kind.ts";
+
+interface PackageEntry {
+  name: string;
+  version?: string;
+  state?: "present" | "absent";
+}
+
+/** To apt a last `-` means "remove", and to dnf a name that ends in `.rpm` is a file. */
+function parseName(name: string): string | Refusal {
+  if (/^[A-Za-z0-9][\w+.-]{0,199}(:[a-z0-9-]{1,30})?$/.test(name) && !/(-|\.rpm)(:|$)/.test(name))
+    return name;
+  return new Refusal(
+    "must be one package's name: letters, digits and + . _ -, with no - at either end",
+    "Give each package an entry of its own, and its version in version.",
+  );
+}
+
+function parseVersion(version: string): string | Refusal {
+  if (/^[A-Za-z0-9][\w+.:~^-]{0,199}$/.test(version) && !version.endsWith("-")) return version;
+  return new Refusal("must be one exact version, such as 4.3-2+deb12u1", "For any version, leave it out.");
+}
+
+export const packages: Kind<PackageEntry> = {
+  identity: "name",
+  schema: () =>
+    entry({
+      name: converted(z.string(), parseName).describe(
+        "One real package, as apt or dnf names it: not a pattern, file, group or virtual package.",
+      ),
+      version: converted(word(), parseVersion)
+        .optional()
+        .describe(
+          "The exact version. For dnf, the epoch and release may be left out. Without it any version will do, and none is upgraded.",
+        ),
+      state: z.enum(["present", "absent"]).optional().describe("With `absent`, it is removed."),
+    }),
+  check({ version, state }, refuse) {
+    if (state === "absent" && version !== undefined)
+      refuse(["version"], "cannot be given with state: absent", "Remove one of the two.");
+  },
+  lower({ name, version, state }, lowering) {
+    const claim = { primitive: "setting", origin: lowering.origin } as const;
+    const setting = { type: "package", name } as const;
+    lowering.claim({ ...claim, setting, value: state === "absent" ? undefined : PRESENT });
+    if (version !== undefined)
+      lowering.claim({ ...claim, setting: { ...setting, field: "version" }, value: version });
+  },
+};

@@ -1,0 +1,38 @@
+import * as z from "zod";
+import type { Reaction, Read } from "../../model/consumer.ts";
+import { once } from "../../model/once.ts";
+import { FORMAT_NAMES, type KeySpelling } from "../../model/part.ts";
+import { managedPath } from "./paths.ts";
+
+/** A read as users write it. What a change needs by default depends on who reads. */
+export type ReadEntry = Omit<Read, "onChange" | "mounted"> & { onChange?: Exclude<Reaction, "recreate"> };
+
+export const keySpelling = once((): z.ZodType<KeySpelling> =>
+  z.union([z.string().min(1), z.array(z.string()).min(1)]),
+);
+
+/** What is read, whoever reads it. */
+export const readFields = once(() => ({
+  path: managedPath().describe("A file, or a folder and all the files under it."),
+  keys: z.array(keySpelling()).min(1).optional().describe("Only these keys count."),
+  format: z
+    .enum(FORMAT_NAMES)
+    .optional()
+    .describe("The file's format. Needed with `keys`, unless the path or an edit of the file tells."),
+}));
+
+export const reads = once((): z.ZodType<ReadEntry[]> =>
+  z.array(
+    z.strictObject({
+      ...readFields(),
+      onChange: z
+        .enum(["restart", "reload", "reboot", "none"])
+        .optional()
+        .describe("What a change needs. The default is `restart`."),
+    }),
+  ),
+);
+
+export function lowerReads(entries: readonly ReadEntry[] = []): Read[] {
+  return entries.map((read) => ({ ...read, onChange: read.onChange ?? "restart" }));
+}

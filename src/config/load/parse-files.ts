@@ -1,0 +1,64 @@
+import { Allowance } from "../documents/allowance.ts";
+import { diagnostic, type Draft } from "../documents/document.ts";
+import { MAX_DOCUMENTS } from "../documents/limits.ts";
+import { parseDrafts } from "../documents/parse.ts";
+import { type Diagnostic, InputError } from "../../model/diagnostic.ts";
+import { isAge, type Keyring } from "./age.ts";
+import { decodeText } from "./decode.ts";
+import { findInputs, type Input } from "./find-inputs.ts";
+import type { FileReader } from "./read-file.ts";
+import { Unreadable, unreadableFile } from "./unreadable.ts";
+
+export interface ParsedFile {
+  input: Input;
+  drafts: Draft[];
+  errors: Diagnostic[];
+}
+
+export interface Tools {
+  reader: FileReader;
+  /** Absent for other tools' files, which are read as those tools would read them. */
+  keyring?: Keyring;
+}
+
+/** Reads files, folders and `-`. Each file keeps its own errors, but past a limit on them all it throws at once. */
+export async function parseFiles(paths: string[], tools: Tools): Promise<ParsedFile[]> {
+  const allowance = new Allowance();
+  const files: ParsedFile[] = [];
+  for (const input of findInputs(paths)) {
+    files.push(await parseFile(input, tools, allowance));
+    const { excess } = allowance;
+    if (excess) {
+      const message = `the documents up to here hold ${excess}, with their aliases expanded`;
+      throw new InputError([diagnostic({ file: input.file }, message, "Give fewer, or use fewer aliases.")]);
+    }
+  }
+  return files;
+}
+
+export function refuseManyDocuments(files: { drafts: unknown[] }[]): void {
+  if (files.reduce((count, { drafts }) => count + drafts.length, 0) <= MAX_DOCUMENTS) return;
+  const message = `there are more than ${MAX_DOCUMENTS} documents`;
+  throw new InputError([{ message, hint: "Use fewer, larger modules." }]);
+}
+
+async function parseFile(
+  input: Input,
+  { reader, keyring }: Tools,
+  allowance: Allowance,
+): Promise<ParsedFile> {
+  const { file, type } = input;
+  const errors: Diagnostic[] = [];
+  try {
+    const bytes = await reader.documents(input);
+    const decrypted = keyring !== undefined && (file.endsWith(".age") || isAge(bytes));
+    const text = decodeText(decrypted ? await keyring.decrypt(bytes) : bytes);
+    // Going on without what a failed command was to print could release modules.
+    if ((type === "pipe" || type === "stdin") && text.trim() === "")
+      throw new Unreadable("is empty", "Check the command that feeds it.");
+    const source = { text, file, decrypted, foreign: keyring === undefined };
+    return { input, errors, drafts: parseDrafts(source, errors, allowance) };
+  } catch (error) {
+    return { input, drafts: [], errors: [unreadableFile(file, error)] };
+  }
+}

@@ -1,0 +1,73 @@
+import { isUtf8 } from "node:buffer";
+import { isAbsolute, join } from "node:path";
+import { diagnostic, type Draft, type Mapping } from "../documents/document.ts";
+import { isMapping, spell, withSortedKeys } from "../documents/pointer.ts";
+import { flagOf } from "../kinds/fields.ts";
+import type { Diagnostic } from "../../model/diagnostic.ts";
+import type { Tools } from "./parse-files.ts";
+import { asUnreadable, Unreadable } from "./unreadable.ts";
+
+/** A file that an entry of `spec.files` names. */
+export interface Source {
+  path: string;
+  draft: Draft;
+  files: Mapping[];
+  index: number;
+}
+
+export function sourcesOf(draft: Draft, folder: string): Source[] {
+  const { value } = draft;
+  const files = isMapping(value) && value.kind === "Module" && isMapping(value.spec) && value.spec.files;
+  if (!Array.isArray(files)) return [];
+  return files.flatMap((file: unknown, index) => {
+    if (!isMapping(file) || typeof file.source !== "string" || file.source === "") return [];
+    const path = isAbsolute(file.source) ? file.source : join(folder, file.source);
+    return [{ path, draft, files: files as Mapping[], index }];
+  });
+}
+
+/** Turns `source` into `content` or `base64`, so that the document needs no other file from here on. */
+export async function inlineSources(
+  sources: Source[],
+  { reader, keyring }: Required<Tools>,
+  errors: Diagnostic[],
+): Promise<void> {
+  for (const { path, draft, files, index } of sources) {
+    const { source: _source, ...file } = files[index]!;
+    // The schema refuses these beside a source.
+    if ("content" in file || "base64" in file || file.state === "absent") continue;
+    try {
+      const encrypted = path.endsWith(".age");
+      const bytes = encrypted ? await keyring.decrypt(reader.regular(path)) : reader.regular(path);
+      files[index] = withSortedKeys({
+        ...file,
+        ...contentOf(bytes, file),
+        ...(encrypted && { sensitive: true }),
+      });
+    } catch (error) {
+      const { message, hint = "A relative source is looked for beside its document." } = asUnreadable(error);
+      const pointer = ["spec", "files", index, "source"];
+      errors.push(diagnostic(draft.locate(pointer), `${spell(pointer)}: ${path} ${message}`, hint));
+      files[index] = { ...file, content: "" };
+    }
+  }
+}
+
+function contentOf(bytes: Buffer, file: Mapping): Mapping {
+  if (isUtf8(bytes) && !bytes.includes(0)) return { content: bytes.toString("utf8") };
+  if (!flagOf(file.template)) return { base64: bytes.toString("base64") };
+  throw new Unreadable(
+    "is not UTF-8 text, so it cannot be a template",
+    "Save it as UTF-8, or remove template.",
+  );
+}
+
+/** A line of an inlined template is a line of its source. */
+export function locatingSources(draft: Draft, sources: Source[]): Draft {
+  const paths = new Map(sources.map(({ index, path }) => [spell(["spec", "files", index, "content"]), path]));
+  const locate: Draft["locate"] = (pointer, line) => {
+    const file = line === undefined ? undefined : paths.get(spell(pointer));
+    return file === undefined ? draft.locate(pointer, line) : { file, line };
+  };
+  return { ...draft, locate };
+}

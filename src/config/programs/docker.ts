@@ -1,0 +1,111 @@
+import type { Daemon } from "../../model/container.ts";
+import type { Value } from "../../model/value.ts";
+import type { Program } from "./program.ts";
+
+export const DOCKER_UNIT = "docker.service";
+export const DOCKER_TARGET = `service:${DOCKER_UNIT}`;
+export const DAEMON_JSON = "/etc/docker/daemon.json";
+
+interface ReloadedKey {
+  /** A reload overlooks most keys that were deleted, so such a key is first given this value, which is Docker's default. */
+  neutral?: Value;
+  /** Whether the running daemon has the value. Absent where `docker info` does not tell. */
+  shows?: (daemon: Daemon, value: Value) => boolean;
+}
+
+const wordsIn = (value: Value): string[] =>
+  Array.isArray(value) ? value.filter((item) => typeof item === "string") : [];
+const sameSet = (a: string[], b: string[]): boolean =>
+  a.every((item) => b.includes(item)) && b.every((item) => a.includes(item));
+
+/** Docker adds the loopback ranges, drops a scheme, and spells a range by its first address. */
+const registryNames = (entries: string[]): string[] =>
+  entries
+    .map((entry) => entry.replace(/^https?:\/\//i, "").replace(/^.*\//, "/"))
+    .filter((entry) => entry !== "/8" && entry !== "/128");
+
+const RELOADED = new Map<string, ReloadedKey>([
+  ["debug", { neutral: false, shows: (daemon, value) => daemon.debug === value }],
+  ["default-cgroupns-mode", { neutral: "private" }],
+  ["default-ipc-mode", { neutral: "private" }],
+  ["default-runtime", { neutral: "runc", shows: (daemon, value) => daemon.defaultRuntime === value }],
+  ["default-shm-size", { neutral: "64M" }],
+  [
+    "insecure-registries",
+    {
+      neutral: [],
+      shows: (daemon, value) =>
+        sameSet(registryNames(daemon.insecureRegistries), registryNames(wordsIn(value))),
+    },
+  ],
+  ["labels", { neutral: [], shows: (daemon, value) => sameSet(daemon.labels, wordsIn(value)) }],
+  ["live-restore", { neutral: false, shows: (daemon, value) => daemon.liveRestore === value }],
+  ["max-concurrent-downloads", {}],
+  ["max-concurrent-uploads", {}],
+  ["max-download-attempts", {}],
+  [
+    "registry-mirrors",
+    {
+      neutral: [],
+      shows: (daemon, value) =>
+        sameSet(
+          daemon.mirrors,
+          wordsIn(value).map((url) => url.replace(/\/?$/, "/")),
+        ),
+    },
+  ],
+  [
+    "runtimes",
+    {
+      neutral: {},
+      shows: (daemon, value) => Object.keys(value ?? {}).every((name) => daemon.runtimes.includes(name)),
+    },
+  ],
+  ["shutdown-timeout", { neutral: 15 }],
+]);
+
+/** `certs.d` is read at each pull, and so needs nothing. */
+export const docker: Program = {
+  name: "docker",
+  units: [DOCKER_UNIT],
+  reads: [
+    { path: DAEMON_JSON, onChange: "restart", byKey: (key) => (RELOADED.has(key) ? "reload" : "restart") },
+  ],
+  configFlag: /\s--config-file[= ](\/\S+)/,
+  validate: ["dockerd", "--validate"],
+  // The option came with version 23.
+  noValidator: /unknown flag: --validate/,
+};
+
+export function neutralValueOf(key: string): Value | undefined {
+  return RELOADED.get(key)?.neutral;
+}
+
+/** False only where the daemon is seen to have another value. */
+export function daemonShows(daemon: Daemon, key: string, value: Value): boolean {
+  return RELOADED.get(key)?.shows?.(daemon, value) ?? true;
+}
+
+/** The keys whose flags have other names. */
+const FLAGS: Record<string, string[]> = {
+  hosts: ["-H", "--host"],
+  debug: ["-D", "--debug"],
+  "log-level": ["-l", "--log-level"],
+  "storage-driver": ["-s", "--storage-driver"],
+  "insecure-registries": ["--insecure-registry"],
+  "registry-mirrors": ["--registry-mirror"],
+  labels: ["--label"],
+  "log-opts": ["--log-opt"],
+  "storage-opts": ["--storage-opt"],
+  "exec-opts": ["--exec-opt"],
+  "dns-opts": ["--dns-opt"],
+  "default-ulimits": ["--default-ulimit"],
+  "default-address-pools": ["--default-address-pool"],
+  runtimes: ["--add-runtime"],
+};
+
+/** The flag that sets a key on the command line. Docker refuses to start when the file sets it too. */
+export function flagFor(key: string, commandLine: string): string | undefined {
+  const given = commandLine.split(/\s+/).map((word) => word.split("=")[0]);
+  return (Object.hasOwn(FLAGS, key) ? FLAGS[key] : [`--${key}`])?.find((flag) => given.includes(flag));
+}

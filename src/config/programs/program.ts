@@ -1,0 +1,32 @@
+import type { Argv } from "../../model/claim.ts";
+import type { Reaction, Read } from "../../model/consumer.ts";
+
+/** What we know of a program, so that nobody has to declare it. */
+export interface Program {
+  name: string;
+  /** The names that distributions give its unit. */
+  units: string[];
+  /** The most specific one that covers a file counts. */
+  reads: ProgramRead[];
+  /** Matches a command line that names its main file, and captures the path. */
+  configFlag?: RegExp;
+  /** Checks the files in place. Passed over where the machine does not have it. */
+  validate?: Argv;
+  /** What the validator prints where this version has none. */
+  noValidator?: RegExp;
+  /** A folder that the validator needs, and that the unit makes only while it runs. */
+  runtimeFolder?: string;
+  /** It is this program only where this systemd generator exists, which makes the unit from the files. */
+  generator?: string;
+  /** The TCP ports that one of its files makes it listen on. */
+  portsIn?: (text: string) => number[];
+  /** While one of these units runs, a reload may end it, so it is restarted. */
+  reloadFailsUnder?: string[];
+  /** In place of the unit's own reload. */
+  reload?: Argv;
+}
+
+export interface ProgramRead extends Read {
+  /** Each top-level key counts on its own, and needs this. */
+  byKey?: (key: string) => Reaction;
+}

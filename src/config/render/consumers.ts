@@ -1,0 +1,112 @@
+import type { ModuleDocument } from "../documents/document.ts";
+import { inferFormat } from "../../formats/index.ts";
+import { FORMAT_HINT, formatOfEdit } from "../kinds/edits.ts";
+import { normalisePath } from "../kinds/paths.ts";
+import { targetOf, type Consumer, type Read, type ServiceCommands } from "../../model/consumer.ts";
+import { distinctBy } from "../../model/distinct.ts";
+import type { FormatName } from "../../model/part.ts";
+import { unitName } from "../../model/unit.ts";
+import { canonicalJson, sameValue } from "../../model/value.ts";
+import type { Findings } from "./findings.ts";
+import type { DeclaredConsumer } from "./lower-module.ts";
+
+/** One consumer for each target, services before containers. */
+export function mergeConsumers(
+  declared: DeclaredConsumer[],
+  modules: ModuleDocument[],
+  findings: Findings,
+): Consumer[] {
+  const edited = editedFormats(modules);
+  const groups = new Map<string, DeclaredConsumer[]>();
+  for (const { consumer, origin } of declared) {
+    const reads = consumer.reads.map((read) => withFormat(read, edited));
+    for (const [index, { keys, format }] of reads.entries())
+      if (keys && (format === undefined || format === "text"))
+        findings.refuse(
+          origin,
+          ["reads", index, "keys"],
+          "needs a format that has keys, which the path does not tell",
+          FORMAT_HINT,
+        );
+    // `legacy` with commands and `legacy` without are grouped, to be refused: the second would be another service.
+    const target = targetOf(
+      consumer.type === "commands" ? { ...consumer, name: unitName(consumer.name) } : consumer,
+    );
+    const group = groups.get(target) ?? [];
+    group.push({ consumer: { ...consumer, reads }, origin });
+    groups.set(target, group);
+  }
+  for (const group of groups.values()) checkAgreement(group, findings);
+  const merged = [...groups.values()].map((group) => merge(group.map(({ consumer }) => consumer)));
+  return merged.toSorted((a, b) => Number(a.type === "container") - Number(b.type === "container"));
+}
+
+/** From the entries as written, so that an edit that is blocked still tells its file's format. */
+function editedFormats(modules: ModuleDocument[]): Map<unknown, FormatName> {
+  const formats = new Map<unknown, FormatName>();
+  for (const { entries } of modules)
+    for (const { kind, identity, written } of entries) {
+      const format = kind === "edits" && formatOfEdit(written);
+      if (format && format !== "text") formats.set(normalisePath(identity), format);
+    }
+  return formats;
+}
+
+function withFormat(read: Read, edited: ReadonlyMap<unknown, FormatName>): Read {
+  const format = read.keys && (read.format ?? edited.get(read.path) ?? inferFormat(read.path));
+  return format ? { ...read, format } : read;
+}
+
+function checkAgreement([first, ...others]: DeclaredConsumer[], findings: Findings): void {
+  if (!first) return;
+  const { type, name } = first.consumer;
+  for (const { consumer, origin } of others) {
+    if (consumer.type !== type)
+      findings.conflict(
+        first.origin,
+        origin,
+        `the service ${name} is declared both as a systemd unit and with commands`,
+        "Give the same commands in both places, or rename one.",
+      );
+    else if (consumer.name !== name)
+      findings.conflict(
+        first.origin,
+        origin,
+        `the service ${name} is also named ${consumer.name}`,
+        "Use one name.",
+      );
+  }
+  for (const verb of ["restart", "reload", "start", "stop", "status"] satisfies (keyof ServiceCommands)[]) {
+    const [one, ...rest] = [first, ...others].filter(({ consumer }) => consumer.commands?.[verb]);
+    const other = rest.find(
+      ({ consumer }) => !sameValue(consumer.commands?.[verb], one?.consumer.commands?.[verb]),
+    );
+    if (one && other)
+      findings.conflict(
+        one.origin,
+        other.origin,
+        `the service ${name} has two ${verb} commands`,
+        "Make them the same.",
+      );
+  }
+}
+
+function merge(group: Consumer[]): Consumer {
+  const merged: Consumer = {
+    ...group[0]!,
+    modules: distinct(group.flatMap(({ modules }) => modules)),
+    reads: distinct(group.flatMap(({ reads }) => reads)),
+    validate: distinct(group.flatMap(({ validate }) => validate)),
+    health: distinct(group.flatMap(({ health }) => health)),
+    sensitive: group.some(({ sensitive }) => sensitive),
+  };
+  for (const { commands, timeoutMs } of group) {
+    if (commands) merged.commands = { ...merged.commands, ...commands };
+    if (timeoutMs !== undefined) merged.timeoutMs = Math.max(merged.timeoutMs ?? 0, timeoutMs);
+  }
+  return merged;
+}
+
+function distinct<T>(items: T[]): T[] {
+  return distinctBy(items, canonicalJson);
+}

@@ -1,0 +1,112 @@
+import type { Document, ModuleDocument } from "../documents/document.ts";
+import { didYouMean } from "../documents/nearest.ts";
+import { KINDS } from "../kinds/index.ts";
+import type { GeneratedSpec } from "../../model/generated.ts";
+import type { Findings, Place } from "./findings.ts";
+import { type Blocked, resolveEntry } from "./resolve-entry.ts";
+import type { Scope } from "./scope.ts";
+
+interface Declaration {
+  place: Place;
+  /** Undefined where a template's value is missing. */
+  spec: GeneratedSpec | undefined;
+}
+
+export interface Generated {
+  /** Those that can be minted. */
+  specs: GeneratedSpec[];
+  /** By module: a certificate of it has no issuer. */
+  blocked: Map<string, Blocked>;
+}
+
+export function findGenerated(
+  modules: ModuleDocument[],
+  documents: Document[],
+  scope: Scope,
+  findings: Findings,
+): Generated {
+  const declared = declarationsOf(modules, scope, findings);
+  for (const secret of documents) {
+    const clash = secret.kind === "Secret" && declared.get(secret.name);
+    if (clash)
+      findings.conflict(
+        secret,
+        clash.place,
+        `the secret ${secret.name} is both given and generated`,
+        "Rename one.",
+      );
+  }
+
+  const generated: Generated = { specs: [], blocked: new Map() };
+  for (const { place, spec } of declared.values()) {
+    if (!spec) continue;
+    const missing = missingIssuer(spec, place, declared, findings);
+    if (missing === undefined) generated.specs.push(spec);
+    else if (!generated.blocked.has(place.module)) {
+      const cause = declared.has(missing) ? "cannot be rendered" : "no module declares";
+      const guess = declared.has(missing) ? undefined : didYouMean(missing, declared.keys());
+      const message = `the certificate ${spec.name} needs the issuer ${missing}, which ${cause}`;
+      generated.blocked.set(place.module, {
+        reason: "MissingIssuer",
+        message: guess ? `${message}. ${guess}` : message,
+      });
+    }
+  }
+  return generated;
+}
+
+function declarationsOf(
+  modules: ModuleDocument[],
+  scope: Scope,
+  findings: Findings,
+): Map<string, Declaration> {
+  const declared = new Map<string, Declaration>();
+  for (const module of modules)
+    for (const entry of module.entries) {
+      const kind = KINDS[entry.kind]!;
+      if (!kind.generates) continue;
+      const { origin: place, value, blocked } = resolveEntry(module, entry, scope);
+      const first = declared.get(entry.identity);
+      const hint = "Declare it once. Every module can read it.";
+      if (first)
+        findings.conflict(first.place, place, `the secret ${entry.identity} is generated twice`, hint);
+      else
+        declared.set(entry.identity, {
+          place,
+          spec: blocked ? undefined : kind.generates(value, module.name),
+        });
+    }
+  return declared;
+}
+
+/** Follows the chain up to a root, and gives the name at which it breaks off. */
+function missingIssuer(
+  leaf: GeneratedSpec,
+  place: Place,
+  declared: ReadonlyMap<string, Declaration>,
+  findings: Findings,
+): string | undefined {
+  const chain = new Set([leaf.name]);
+  for (let spec = leaf; spec.type === "certificate" && spec.issuer !== undefined;) {
+    const issuer = declared.get(spec.issuer);
+    if (!issuer?.spec) return spec.issuer;
+    const isCA = issuer.spec.type === "certificate" && issuer.spec.isCA;
+    if (!isCA && spec === leaf)
+      findings.conflict(
+        issuer.place,
+        place,
+        `${spec.issuer} issues ${leaf.name}, but is not a CA`,
+        "Give it isCA: true.",
+      );
+    if (spec.issuer === leaf.name) {
+      const other = declared.get(spec.name)!.place;
+      const message = `the certificates ${[...chain].toSorted().join(", ")} issue each other`;
+      if ([...chain].every((name) => name >= leaf.name))
+        findings.conflict(place, other, message, "Leave issuer out of the one that is the root.");
+    }
+    if (!isCA || chain.has(spec.issuer)) return spec.issuer;
+    chain.add(spec.issuer);
+    spec = issuer.spec;
+  }
+  return undefined;
+}

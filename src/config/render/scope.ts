@@ -1,0 +1,113 @@
+import { isUtf8 } from "node:buffer";
+import type { DataDocument, Document, MachineDocument, Mapping } from "../documents/document.ts";
+import { Binary } from "../documents/liquid.ts";
+import { withSortedKeys } from "../documents/pointer.ts";
+import type { Pointer } from "../kinds/kind.ts";
+import { bufferOf } from "../../model/bytes.ts";
+import { CERTIFICATE_KEYS, type GeneratedSpec } from "../../model/generated.ts";
+
+export type GeneratedValues = ReadonlyMap<string, Record<string, string> | "pending">;
+
+/** All that templates can read on one machine. */
+export interface Scope {
+  values: {
+    secrets?: Record<string, Mapping>;
+    configs: Record<string, Mapping>;
+    machine: Mapping;
+    machines: Mapping[];
+  };
+  isSecret(pointer: Pointer): boolean;
+  isPending(pointer: Pointer): boolean;
+}
+
+/** Letters and digits, like the passwords that it stands for, and valid base64 too. */
+const PLACEHOLDER = "KnownAfterApply0";
+
+export function machinesOf(documents: Document[]): MachineDocument[] {
+  return documents
+    .filter((document) => document.kind === "Machine")
+    .toSorted((a, b) => (a.name < b.name ? -1 : 1));
+}
+
+export function thisMachine(machines: MachineDocument[], hostname: string): MachineDocument | undefined {
+  if (machines.length === 1) return machines[0];
+  const named = (wanted: string): MachineDocument | undefined =>
+    machines.find(({ name }) => name.toLowerCase() === wanted.toLowerCase());
+  return named(hostname) ?? named(hostname.replace(/\..*/, ""));
+}
+
+/** Without secrets, since what is to be generated must be known before any of them is. */
+export function publicScope(documents: Document[], hostname: string): Scope {
+  const machines = machinesOf(documents);
+  const own = thisMachine(machines, hostname);
+  const facts = own ? factsOf(own) : { name: hostname, labels: {} };
+  return scopeOf(documents, own, facts, machines.length > 0 ? machines.map(factsOf) : [facts]);
+}
+
+export function scopeOf(
+  documents: Document[],
+  own: MachineDocument | undefined,
+  facts: Mapping,
+  machines: Mapping[],
+): Scope {
+  const configMaps = documents.filter((document): document is DataDocument => document.kind === "ConfigMap");
+  const hidden = new Set(configMaps.filter(({ confidential }) => confidential).map(({ name }) => name));
+  return {
+    values: {
+      configs: valuesByName(configMaps),
+      machine: { ...facts, vars: own?.spec.vars ?? {} },
+      machines,
+    },
+    isSecret: ([root, name]) =>
+      root === "secrets" ||
+      (root === "configs" && hidden.has(String(name))) ||
+      (root === "machine" && name === "vars" && own?.confidential === true),
+    isPending: () => false,
+  };
+}
+
+export function withSecrets(
+  scope: Scope,
+  documents: Document[],
+  specs: GeneratedSpec[],
+  made: GeneratedValues,
+): Scope {
+  const secrets = valuesByName(
+    documents.filter((document): document is DataDocument => document.kind === "Secret"),
+  );
+  const pending = new Set<string>();
+  for (const spec of specs) {
+    const record = made.get(spec.name);
+    const values = new Map(typeof record === "object" ? Object.entries(record) : []);
+    const keys = (spec.type === "secret" ? Object.keys(spec.generate) : [...CERTIFICATE_KEYS]).toSorted();
+    for (const key of keys) if (!values.has(key)) pending.add(`${spec.name}/${key}`);
+    secrets[spec.name] = Object.fromEntries(
+      keys.map((key) => [key, values.get(key) ?? placeholder(spec, key)]),
+    );
+  }
+  return {
+    ...scope,
+    values: { ...scope.values, secrets: withSortedKeys(secrets) },
+    isPending: ([root, name, key]) => root === "secrets" && pending.has(`${name}/${key}`),
+  };
+}
+
+function placeholder(spec: GeneratedSpec, key: string): string {
+  if (spec.type === "secret") return PLACEHOLDER;
+  const label = key === "tls.key" ? "PRIVATE KEY" : "CERTIFICATE";
+  return `-----BEGIN ${label}-----\n${PLACEHOLDER}\n-----END ${label}-----\n`;
+}
+
+export function factsOf({ name, labels, spec: { address } }: MachineDocument): Mapping {
+  return address === undefined ? { name, labels } : { name, address, labels };
+}
+
+function valuesByName(documents: DataDocument[]): Record<string, Mapping> {
+  const valuesOf = ({ data }: DataDocument): Mapping =>
+    Object.fromEntries(Array.from(data, ([key, bytes]) => [key, textOrBinary(bufferOf(bytes))]));
+  return withSortedKeys(Object.fromEntries(documents.map((document) => [document.name, valuesOf(document)])));
+}
+
+function textOrBinary(bytes: Buffer): string | Binary {
+  return isUtf8(bytes) ? bytes.toString("utf8") : new Binary(bytes.toString("base64"));
+}

@@ -1,0 +1,86 @@
+import { LEVELS, type Level } from "../../model/disruption.ts";
+import type { Drain } from "../../model/drain.ts";
+import { groupBy } from "../../model/group-by.ts";
+import type { PlanSummary, ReportedDisruption } from "../../model/machine.ts";
+import { waitsForPerson, type ModuleStatus } from "../../model/plan.ts";
+import type { MachineRow } from "../../model/pool-report.ts";
+
+/** What one machine would do, or why that is not known. */
+export interface MachinePlan extends PlanSummary {
+  machine: string;
+  drain?: Drain;
+  waiting: ModuleStatus[];
+  error?: string;
+}
+
+export interface OutcomeGroup extends Pick<PlanSummary, "omitted" | "lostValues"> {
+  machines: string[];
+  level: Level;
+  /** The most that any of them changes. */
+  changes: number;
+  resources: string[];
+  disruptions: ReportedDisruption[];
+  /** One for each of them, where their Nodes are drained first. */
+  drains?: Drain[];
+  waiting: ModuleStatus[];
+  error?: string;
+}
+
+export const NO_PLAN = {
+  level: "none",
+  changes: 0,
+  resources: [],
+  disruptions: [],
+  waiting: [],
+} satisfies Omit<MachinePlan, "machine">;
+
+export function reportedPlanOf({ name, plan, modules, state, reason, message }: MachineRow): MachinePlan {
+  const isUnknown = state === "Updating" || reason === "AgentUnreachable" || reason === "RenderFailed";
+  if (isUnknown) return { machine: name, ...NO_PLAN, error: message };
+  return {
+    machine: name,
+    ...NO_PLAN,
+    ...plan,
+    waiting: modules.filter((module) => waitsForPerson(module.state)),
+  };
+}
+
+/** Machines on which the same things would stop or wait. The most disruptive come last, where a reader ends. */
+export function groupOutcomes(plans: readonly MachinePlan[]): OutcomeGroup[] {
+  const outcomeOf = ({
+    error,
+    changes,
+    disruptions,
+    waiting,
+    omitted,
+    lostValues,
+    drain,
+  }: MachinePlan): string =>
+    JSON.stringify([
+      error,
+      changes > 0,
+      [omitted, lostValues, drain !== undefined],
+      disruptions
+        .map(({ target, action, collateral, returns }) => `${target} ${action} ${collateral} ${returns}`)
+        .toSorted(),
+      waiting.map(({ name, state, message }) => `${name} ${state} ${message}`).toSorted(),
+    ]);
+  const groups = Array.from(groupBy(plans, outcomeOf).values(), (own): OutcomeGroup => {
+    const { level, disruptions, waiting, error, omitted, lostValues, drain } = own[0]!;
+    return {
+      machines: own.map(({ machine }) => machine),
+      level,
+      changes: own.reduce((most, { changes }) => Math.max(most, changes), 0),
+      resources: [...new Set(own.flatMap(({ resources }) => resources))],
+      disruptions,
+      omitted,
+      lostValues,
+      drains: drain && own.flatMap((each) => each.drain ?? []),
+      waiting,
+      error,
+    };
+  });
+  const rank = ({ level, changes, error }: OutcomeGroup): number =>
+    error ? LEVELS.length + 1 : LEVELS.indexOf(level) + Number(changes > 0) / 2;
+  return groups.toSorted((a, b) => rank(a) - rank(b) || b.machines.length - a.machines.length);
+}

@@ -1,0 +1,139 @@
+// The life of a slot, from its drain to the machine's return.
+import { timestampOf } from "../../model/kube-object.ts";
+import { isUnderway, type ReportedPlan } from "../../model/machine.ts";
+import type { Halt, Slot } from "../../model/pool.ts";
+import { approvedLosses, awaitsApproval, needsApproval } from "./approvals.ts";
+import {
+  currentPlan,
+  destinationOf,
+  haltAt,
+  HAND_OVER_MS,
+  isAlive,
+  willDrain,
+  type Member,
+  type PoolFacts,
+} from "./facts.ts";
+import { hasMovedOn } from "./way-back.ts";
+
+export function openSlot(member: Member, plan: ReportedPlan, { spec, now }: PoolFacts): Slot {
+  const drains = willDrain(member, plan);
+  return {
+    machine: member.name,
+    uid: member.uid,
+    phase: drains ? "Draining" : "Granted",
+    since: timestampOf(now),
+    revision: destinationOf(member) ?? "",
+    ...termsOf(member, plan),
+    ...(drains && { drains }),
+    ...(hasMovedOn(member) && { fromUnproven: true }),
+    ...(drains &&
+      needsApproval(member, plan, spec) && {
+        approvedStops: [...stopsOf(plan), ...approvedLosses(plan, spec)],
+      }),
+  };
+}
+
+function termsOf(
+  { report, node }: Member,
+  plan: ReportedPlan,
+): Pick<Slot, "number" | "plan" | "level" | "reboots" | "boot"> {
+  const reboots = plan.disruptions.some(({ action, skipped }) => action === "reboot" && !skipped);
+  return {
+    number: (report?.grant?.number ?? 0) + 1,
+    plan: plan.id,
+    level: plan.level,
+    ...(reboots && { reboots }),
+    ...(reboots && node?.boot && { boot: node.boot }),
+  };
+}
+
+function stopsOf({ disruptions, omitted = [], lostValues = [] }: ReportedPlan): string[] {
+  return [
+    ...disruptions.map(({ action, target }) => `${action} ${target}`),
+    ...omitted.map((name) => `release ${name}`),
+    ...lostValues.map((name) => `lose ${name}`),
+  ];
+}
+
+/**
+ * Undefined once it is free. A grant cannot be taken back, since the machine may have read it, so only the
+ * machine's answer ends that phase.
+ */
+export function nextPhase(
+  slot: Slot,
+  member: Member,
+  facts: PoolFacts,
+  isStopped: boolean,
+): Slot | undefined {
+  const enter = (phase: Slot["phase"], more?: Partial<Slot>): Slot | undefined =>
+    nextPhase({ ...slot, ...more, phase, since: timestampOf(facts.now) }, member, facts, isStopped);
+  const { node, report } = member;
+  switch (slot.phase) {
+    case "Draining": {
+      const plan = isStopped ? undefined : coveredPlan(slot, member, facts);
+      if (plan === undefined) return enter("Uncordoning");
+      const isEmpty = node?.cordon !== undefined && member.podsLeft?.length === 0;
+      return isEmpty ? enter("Granted", termsOf(member, plan)) : slot;
+    }
+    case "Granted":
+      if (!isAnswered(slot, member)) return slot;
+      return slot.drains
+        ? enter(report?.grant?.phase === "Declined" ? "Uncordoning" : "Returning")
+        : undefined;
+    case "Returning": {
+      const awaitsBoot =
+        slot.boot !== undefined && slot.boot === node?.boot && report?.grant?.phase === "Done";
+      const isDown = node?.trouble === "NotReady";
+      // A new plan may be the very fix, and needs a slot of its own. A Node that is down stays in the budget.
+      const mustYield = currentPlan(member) && (isDown || facts.now >= deadlineOf(slot, member, facts));
+      return (awaitsBoot || isDown) && !mustYield ? slot : enter("Uncordoning");
+    }
+    case "Uncordoning":
+      return node?.cordon === "ours" ? slot : undefined;
+  }
+}
+
+function coveredPlan(slot: Slot, member: Member, { spec, now }: PoolFacts): ReportedPlan | undefined {
+  const plan = currentPlan(member);
+  if (!plan || destinationOf(member) !== slot.revision || !isAlive(member, now) || !willDrain(member, plan))
+    return undefined;
+  if (!allowsLosses(slot, member.losses ?? [])) return undefined;
+  const stopsNoMore = slot.approvedStops && stopsOf(plan).every((stop) => slot.approvedStops?.includes(stop));
+  return stopsNoMore || !awaitsApproval(member, plan, spec) ? plan : undefined;
+}
+
+/** A drain that the pool's `allow` covers needed no approval, and so has none to exceed. */
+export function allowsLosses({ approvedStops }: Slot, losses: readonly string[]): boolean {
+  return approvedStops === undefined || losses.every((loss) => approvedStops.includes(loss));
+}
+
+function isAnswered({ number }: Slot, { report }: Member): boolean {
+  const answer = report?.grant;
+  return answer !== undefined && answer.number >= number && !isUnderway(answer);
+}
+
+/** A failure of a revision that has been replaced since halts nothing: the new one may be the fix. */
+export function haltBy(slot: Slot, member: Member, facts: PoolFacts): Halt | undefined {
+  const answer = member.report?.grant;
+  if (slot.phase !== "Granted" || answer?.phase !== "Failed" || answer.number !== slot.number)
+    return undefined;
+  if (member.target !== undefined && member.target !== slot.revision) return undefined;
+  const halt = haltAt(member, slot.revision, answer.message ?? "it failed", facts);
+  return slot.fromUnproven ? { ...halt, soakFailedAt: timestampOf(facts.now) } : halt;
+}
+
+/** Until then the slot is moving by itself. Afterwards it is stuck. */
+export function deadlineOf(slot: Slot, member: Member, { spec }: PoolFacts): number {
+  const since = Date.parse(slot.since);
+  if (slot.phase === "Draining") return since + spec.drainTimeout;
+  if (slot.phase === "Returning") return since + spec.rebootTimeout;
+  if (slot.phase === "Uncordoning") return since + HAND_OVER_MS;
+  const { aliveUntil = 0, report } = member;
+  if (report?.trouble) return 0;
+  if (report?.grant?.number !== slot.number) return Math.min(aliveUntil, since + HAND_OVER_MS);
+  return aliveUntil + (slot.reboots ? spec.rebootTimeout : 0);
+}
+
+export function wantsCordon({ drains, phase }: Slot): boolean {
+  return drains === true && phase !== "Uncordoning";
+}

@@ -1,0 +1,168 @@
+import { keyOf, type KubeObject } from "../../model/kube-object.ts";
+import { backoffMs, pause } from "./backoff.ts";
+import type { Kube, Place, Selection, WatchEvent } from "./client.ts";
+import { ApiError, hasCode } from "./errors.ts";
+import type { Resource } from "./resources.ts";
+
+const RETRY_MS = [250, 10_000] as const;
+/** A watch that ends sooner than this counts as a failure, so that nothing can make us spin. */
+const SOUND_WATCH_MS = 2000;
+/** A watch loses no event unless something between us and the server does. This bounds the harm. */
+const RELIST_MS = 10 * 60_000;
+
+export interface CacheOptions<T, Kept> extends Selection {
+  /** What to hold of each object, or undefined to hold nothing. */
+  keep(object: T): Kept | undefined;
+  /** Either is undefined where the object is not held. */
+  changed?(key: string, now: Kept | undefined, before: Kept | undefined): void;
+  /** Called with an error when contact is lost or its cause changes, and with none when it is back. */
+  trouble?(error: ApiError | undefined): void;
+  relistMs?: number;
+}
+
+/** A copy of some objects, by `NAME` or `NAMESPACE/NAME`, which a watch keeps current until the signal. */
+export class Cache<T extends KubeObject, Kept = T> {
+  /** Resolves once the first list is in, and never if the signal comes first. */
+  readonly synced: Promise<void>;
+  readonly #kube: Kube;
+  readonly #resource: Resource<T>;
+  readonly #options: CacheOptions<T, Kept>;
+  readonly #entries = new Map<string, { version: bigint; kept: Kept }>();
+  /** All that happened up to this resourceVersion has been heard of. */
+  #version = 0n;
+  #listedAt = -Infinity;
+  #trouble: ApiError | undefined;
+
+  constructor(kube: Kube, resource: Resource<T>, signal: AbortSignal, options: CacheOptions<T, Kept>) {
+    this.#kube = kube.until(signal);
+    this.#resource = resource;
+    this.#options = options;
+    this.synced = new Promise((resolve) => void this.#follow(signal, resolve));
+  }
+
+  get trouble(): ApiError | undefined {
+    return this.#trouble;
+  }
+
+  get(key: string): Kept | undefined {
+    return this.#entries.get(key)?.kept;
+  }
+
+  keys(): string[] {
+    return [...this.#entries.keys()];
+  }
+
+  values(): Kept[] {
+    return Array.from(this.#entries.values(), ({ kept }) => kept);
+  }
+
+  /** Takes in the answer to a write or a read of our own, so that the next decision does not wait for the watch. */
+  put(object: T): T {
+    if (versionOf(object) > this.#version)
+      this.#set(keyOf(object.metadata), versionOf(object), this.#options.keep(object));
+    return object;
+  }
+
+  /** Takes in the answer to a write. If that is refused for what we held, the next try will have the object afresh. */
+  async write(place: Place, request: Promise<T>): Promise<T> {
+    try {
+      return this.put(await request);
+    } catch (error) {
+      if (hasCode(error, 404, 409)) await this.reread(place);
+      throw error;
+    }
+  }
+
+  /** Reads one object afresh, as after a conflict. */
+  async reread(place: Place): Promise<void> {
+    const key = keyOf(place);
+    const before = this.#entries.get(key);
+    const object = await this.#kube.find(this.#resource, place);
+    if (object) this.put(object);
+    else if (before) this.#set(key, before.version, undefined);
+  }
+
+  /** Reads them all afresh. Afterwards the cache is at least as new as the moment of the call. */
+  async refresh(): Promise<void> {
+    const before = new Map(this.#entries);
+    const versionBefore = this.#version;
+    const listed = new Map<string, { version: bigint; kept: Kept | undefined }>();
+    const listVersion = await this.#kube.each(this.#resource, this.#options, (object) => {
+      const [key, version] = [keyOf(object.metadata), versionOf(object)];
+      const known = before.get(key);
+      listed.set(key, known?.version === version ? known : { version, kept: this.#options.keep(object) });
+    });
+    const version = BigInt(listVersion);
+    // Versions go back only when etcd has been restored, and what we hold is then of another history.
+    if (version < versionBefore) for (const entry of this.#entries.values()) entry.version = 0n;
+    const isOvertaken = version >= versionBefore && version <= this.#version && this.#version > versionBefore;
+    this.#listedAt = performance.now();
+    // The watch went past the list while it was read, so it may have seen the end of what the list still has.
+    for (const [key, entry] of listed)
+      if (!isOvertaken || this.#entries.has(key) || !before.has(key))
+        this.#set(key, entry.version, entry.kept);
+    for (const key of this.keys()) if (!listed.has(key)) this.#set(key, version, undefined);
+    if (!isOvertaken) this.#version = version;
+  }
+
+  #set(key: string, version: bigint, kept: Kept | undefined): void {
+    const before = this.#entries.get(key);
+    const isKnown = before && (kept === undefined ? before.version > version : before.version >= version);
+    if (isKnown || (!before && kept === undefined)) return;
+    if (kept === undefined) this.#entries.delete(key);
+    else this.#entries.set(key, { version, kept });
+    this.#options.changed?.(key, kept, before?.kept);
+  }
+
+  #heard({ type, object }: WatchEvent<T>): void {
+    const version = versionOf(object);
+    if (version <= this.#version) return;
+    this.#version = version;
+    if (type !== "BOOKMARK")
+      this.#set(keyOf(object.metadata), version, type === "DELETED" ? undefined : this.#options.keep(object));
+  }
+
+  async #follow(signal: AbortSignal, onSynced: () => void): Promise<void> {
+    const listener = {
+      opened: () => this.#tell(undefined),
+      heard: (event: WatchEvent<T>) => this.#heard(event),
+    };
+    for (let failures = 0; !signal.aborted;) {
+      let openedAt = Infinity;
+      try {
+        if (performance.now() - this.#listedAt > (this.#options.relistMs ?? RELIST_MS)) await this.refresh();
+        onSynced();
+        openedAt = performance.now();
+        await this.#kube.watch(this.#resource, this.#options, String(this.#version), listener);
+      } catch (error) {
+        if (signal.aborted) return;
+        if (!(error instanceof ApiError)) throw error;
+        // 504 is for a version that the server has not reached.
+        if (hasCode(error, 410, 504)) this.#listedAt = -Infinity;
+        else this.#tell(error);
+      }
+      failures = performance.now() - openedAt > SOUND_WATCH_MS ? 0 : failures + 1;
+      if (failures > 0) await pause(backoffMs(failures, ...RETRY_MS), signal);
+    }
+  }
+
+  #tell(trouble: ApiError | undefined): void {
+    const isNews = trouble?.message !== this.#trouble?.message;
+    this.#trouble = trouble;
+    if (isNews) this.#options.trouble?.(trouble);
+  }
+}
+
+/** The objects as they are, less the bookkeeping that is often the larger part of them. */
+export function whole<T extends KubeObject>(object: T): T {
+  const { managedFields: _fields, ...metadata } = object.metadata as T["metadata"] & {
+    managedFields?: unknown;
+  };
+  delete metadata.annotations?.["kubectl.kubernetes.io/last-applied-configuration"];
+  return { ...object, metadata };
+}
+
+/** Those of one resource are numbers that only grow. */
+function versionOf({ metadata }: KubeObject): bigint {
+  return BigInt(metadata.resourceVersion ?? 0);
+}

@@ -1,0 +1,64 @@
+import * as z from "zod";
+import { describedModuleSpec } from "../../config/documents/described.ts";
+import { machineSchema } from "../../config/documents/read-machine.ts";
+import { poolSchema } from "../../config/documents/read-pool.ts";
+import { conditionColumn, type Column, type CustomResource } from "./crd.ts";
+import { machineStatusSchema, poolStatusSchema } from "./fleet-status.ts";
+import { MACHINES, MODULES, POOLS } from "./fleet.ts";
+
+const statusColumn = (name: string, field: string, type: Column["type"] = "string"): Column => ({
+  name,
+  type,
+  jsonPath: `.status.${field}`,
+});
+
+export function fleetResources(): CustomResource[] {
+  const counts = ["machineCount", "readyMachineCount", "updatedMachineCount", "degradedMachineCount"];
+  return [
+    {
+      resource: MODULES,
+      scope: "Cluster",
+      shortNames: ["lfmod"],
+      description:
+        "Files, services, containers and more that belong together on a machine. A Pool selects it by its labels.",
+      spec: describedModuleSpec().describe(
+        "What it keeps. A mistake in it is reported by each Pool that selects it.",
+      ),
+      isSpecOpen: true,
+      status: z.object({}).describe("Empty: a module has a state only on a machine."),
+      columns: [{ name: "Needs", type: "string", jsonPath: ".spec.needs", priority: 1 }],
+    },
+    {
+      resource: POOLS,
+      scope: "Cluster",
+      shortNames: ["lfp"],
+      description: "Rolls a set of Modules over a set of Machines.",
+      spec: poolSchema().describe("What goes where, and how fast."),
+      status: poolStatusSchema(),
+      columns: [
+        statusColumn("Config", "revision"),
+        ...["Updated", "Updating", "Degraded"].map((type) => conditionColumn(type)),
+        ...counts.map((field) => statusColumn(field, field, "integer")),
+        statusColumn("Reason", "reason"),
+      ],
+    },
+    {
+      resource: MACHINES,
+      scope: "Cluster",
+      shortNames: ["lfm"],
+      description:
+        "A Linux machine with an agent. lightfoot join makes it, and to delete it revokes its credentials.",
+      spec: machineSchema().describe("Its own values."),
+      status: machineStatusSchema(),
+      columns: [
+        statusColumn("Pool", "pool"),
+        statusColumn("State", "state"),
+        statusColumn("Reason", "reason"),
+        statusColumn("Applied", "applied"),
+        { ...statusColumn("Offered", "offered"), priority: 1 },
+        { ...statusColumn("Agent", "agentVersion"), priority: 1 },
+        { ...statusColumn("Message", "message"), priority: 1 },
+      ],
+    },
+  ];
+}

@@ -1,0 +1,45 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { Failure } from "../../model/diagnostic.ts";
+import { isTrue, keyOf, type Condition, type KubeObject } from "../../model/kube-object.ts";
+import type { Kube } from "./client.ts";
+import { resourceOf } from "./resources.ts";
+
+const ESTABLISH = { tries: 300, pauseMs: 100 };
+
+export interface Applied {
+  /** `Kind/name` or `Kind/namespace/name`. */
+  object: string;
+  action: "create" | "update" | "none";
+}
+
+/** Applies each in turn, and returns once any new kind can be used. */
+export async function applyAll(kube: Kube, manifests: readonly KubeObject[]): Promise<Applied[]> {
+  const applied: Applied[] = [];
+  for (const manifest of manifests) {
+    const before = await kube.find(resourceOf(manifest), manifest.metadata);
+    const { metadata } = await kube.apply(manifest);
+    const isSame = metadata.resourceVersion === before?.metadata.resourceVersion;
+    applied.push({
+      object: `${manifest.kind}/${keyOf(metadata)}`,
+      action: isSame ? "none" : before ? "update" : "create",
+    });
+  }
+  for (const manifest of manifests)
+    if (manifest.kind === "CustomResourceDefinition") await established(kube, manifest);
+  return applied;
+}
+
+async function established(kube: Kube, definition: KubeObject): Promise<void> {
+  for (let tries = 0; tries < ESTABLISH.tries; tries++) {
+    const { status } = (await kube.get(resourceOf(definition), definition.metadata)) as {
+      status?: { conditions?: Condition[] };
+    };
+    if (isTrue(status?.conditions, "Established")) return;
+    await sleep(ESTABLISH.pauseMs);
+  }
+  const { name } = definition.metadata;
+  throw new Failure(
+    "NotEstablished",
+    `the API server does not serve ${name}; see kubectl describe crd ${name}`,
+  );
+}

@@ -1,0 +1,77 @@
+import { API_VERSION, type KubeObject, type Metadata, type OwnerReference } from "../../model/kube-object.ts";
+
+/** A kind of object, and where the API keeps it. */
+export interface Resource<T extends KubeObject = KubeObject> {
+  apiVersion: string;
+  kind: string;
+  plural: string;
+  /** Never set. It ties the objects' type to the resource. */
+  type?: T;
+}
+
+export interface Secret extends KubeObject {
+  type?: string;
+  data?: Record<string, string>;
+}
+
+export interface ConfigMap extends KubeObject {
+  data?: Record<string, string>;
+  binaryData?: Record<string, string>;
+}
+
+export interface Lease extends KubeObject {
+  spec?: {
+    holderIdentity?: string;
+    leaseDurationSeconds?: number;
+    acquireTime?: string;
+    renewTime?: string;
+    leaseTransitions?: number;
+  };
+}
+
+/** Holds the controller, and the Secrets and ConfigMaps that modules read. */
+export const SYSTEM_NAMESPACE = "lightfoot-system";
+/** Holds each machine's account, revision and heartbeat. */
+export const MACHINES_NAMESPACE = "lightfoot-machines";
+
+/** Of its account, roles, Lease and Deployment. */
+export const CONTROLLER_NAME = "lightfoot-controller";
+
+/** Of the Secret that holds the key of the cluster's fingerprints. */
+export const KEY_TYPE = "lightfoot.dev/key.v1";
+
+export const NAME_LABEL = "app.kubernetes.io/name";
+export const MANAGED_BY = { "app.kubernetes.io/managed-by": "lightfoot" };
+
+export function resource<T extends KubeObject = KubeObject>(
+  apiVersion: string,
+  kind: string,
+  plural = `${kind.toLowerCase()}s`,
+): Resource<T> {
+  return { apiVersion, kind, plural };
+}
+
+export const ours = <T extends KubeObject>(kind: string): Resource<T> => resource(API_VERSION, kind);
+
+export const SECRETS = resource<Secret>("v1", "Secret");
+export const CONFIG_MAPS = resource<ConfigMap>("v1", "ConfigMap");
+export const LEASES = resource<Lease>("coordination.k8s.io/v1", "Lease");
+
+/** For a manifest, of a kind whose plural follows the usual rule. */
+export function resourceOf({ apiVersion = "", kind = "" }: KubeObject): Resource {
+  return resource(apiVersion, kind, `${kind.toLowerCase().replace(/y$/, "ie")}s`);
+}
+
+export function referenceTo({ apiVersion, kind }: Resource, { metadata }: KubeObject): OwnerReference {
+  return { apiVersion, kind, name: metadata.name, uid: metadata.uid ?? "" };
+}
+
+/** For the metadata of what we make, and the garbage collector is to delete with its owner. */
+export function ownedBy(kind: Resource, owner: KubeObject): Pick<Metadata, "labels" | "ownerReferences"> {
+  return { labels: MANAGED_BY, ownerReferences: [referenceTo(kind, owner)] };
+}
+
+/** A Lease's times must have exactly six fraction digits. */
+export function microTime(ms: number): string {
+  return new Date(ms).toISOString().replace("Z", "000Z");
+}

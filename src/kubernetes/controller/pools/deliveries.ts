@@ -1,0 +1,171 @@
+import type { Targets } from "../../../fleet/revisions/fleet-renderer.ts";
+import type { Target } from "../../../fleet/revisions/pool-renderer.ts";
+import { MACHINES, ORDERS, placeOfMachine, previewPatch, revisionSecretOf } from "../../client/fleet.ts";
+import { liveOverrides, OVERRIDES, overridesOf, overridesPatch } from "../../client/overrides.ts";
+import { SECRETS } from "../../client/resources.ts";
+import { Failure } from "../../../model/diagnostic.ts";
+import { type MachineObject, type Orders } from "../../../model/machine.ts";
+import type { Rollout, Slot } from "../../../model/pool.ts";
+import type { Member, PoolFacts } from "../../../fleet/rollout/facts.ts";
+import { ordersFor, withdrawnUnlessAnswered } from "../../../fleet/rollout/orders.ts";
+import type { Queue } from "../queue.ts";
+import type { Term } from "../term.ts";
+import type { Envelope, Watched } from "./watched.ts";
+
+const WRITES_AT_ONCE = 16;
+
+/** What has been decided for a pool, and stored. */
+export interface Ruling {
+  facts: PoolFacts;
+  rollout: Rollout;
+  targets: Targets;
+}
+
+interface Addressed {
+  pool: string;
+  ruling: Ruling;
+  member: Member;
+  slot: Slot | undefined;
+}
+
+/** Keeps each machine's Secret as its pool has decided: the revision on offer, the grant and the overrides. */
+export class Deliveries {
+  readonly queue: Queue;
+  readonly #term: Term;
+  readonly #watched: Watched;
+  readonly #byPool = new Map<string, Map<string, Addressed>>();
+
+  constructor(term: Term, watched: Watched) {
+    this.#term = term;
+    this.#watched = watched;
+    this.queue = term.queue("machines", WRITES_AT_ONCE, (name) => this.#deliver(name));
+  }
+
+  order(pool: string, ruling: Ruling): void {
+    const slots = new Map(ruling.rollout.slots.map((slot) => [slot.machine, slot]));
+    const own = new Map(
+      ruling.facts.members.map((member) => [
+        member.name,
+        { pool, ruling, member, slot: slots.get(member.name) },
+      ]),
+    );
+    this.#byPool.set(pool, own);
+    for (const [name, addressed] of own) {
+      const machine = this.#watched.machines.get(name);
+      const envelope = this.#watched.envelopeOf(name);
+      const orders = machine && this.#ordersOf(addressed, machine, envelope);
+      if (orders && JSON.stringify(orders) !== envelope?.text) this.queue.add(name);
+    }
+  }
+
+  forget(pool: string): void {
+    for (const name of this.#byPool.get(pool)?.keys() ?? []) this.queue.add(name);
+    this.#byPool.delete(pool);
+  }
+
+  #ordersOf(
+    { pool, ruling, member, slot }: Addressed,
+    machine: MachineObject,
+    envelope: Envelope | undefined,
+  ): Orders | undefined {
+    if (member.uid !== machine.metadata.uid) return undefined;
+    return ordersFor(
+      pool,
+      { member, slot, before: envelope?.orders, overrides: liveOverrides(machine) },
+      ruling.rollout,
+      ruling.facts,
+    );
+  }
+
+  async #deliver(name: string): Promise<number | undefined> {
+    await this.#removeIfOrphan(name);
+    const machine = this.#watched.machines.get(name);
+    if (!machine) return undefined;
+    await this.#writeOrders(machine);
+    await this.#withdrawIfAbandoned(machine);
+    await this.#dropSpentOverrides(machine);
+    return this.#dropExpiredPreviews(name);
+  }
+
+  /** The garbage collector does this too, but a new Machine of the same name must never read the old one's revision. */
+  async #removeIfOrphan(name: string): Promise<void> {
+    const { machines, envelopes } = this.#watched;
+    const orphan = (): Envelope | undefined => {
+      const envelope = this.#watched.envelopeOf(name);
+      return envelope?.owner?.uid === machines.get(name)?.metadata.uid ? undefined : envelope;
+    };
+    if (orphan()) await machines.reread({ name });
+    const [place, left] = [placeOfMachine(name), orphan()];
+    if (!left) return;
+    await this.#term.kube
+      .delete(SECRETS, { ...place, resourceVersion: left.resourceVersion })
+      .finally(() => envelopes.reread(place));
+  }
+
+  async #writeOrders(machine: MachineObject): Promise<void> {
+    const { name } = machine.metadata;
+    const envelope = this.#watched.envelopeOf(name);
+    for (const own of this.#byPool.values()) {
+      const addressed = own.get(name);
+      const orders = addressed && this.#ordersOf(addressed, machine, envelope);
+      if (orders) return this.#send(machine, envelope, orders, addressed.ruling.targets.get(name));
+    }
+  }
+
+  /** A grant whose pool was deleted is in nobody's budget, and its Node is about to be given back. */
+  async #withdrawIfAbandoned(machine: MachineObject): Promise<void> {
+    const envelope = this.#watched.envelopeOf(machine.metadata.name);
+    const orders = envelope?.orders;
+    if (!orders?.grant || this.#watched.pools.get(orders.pool)) return;
+    const grant = withdrawnUnlessAnswered(orders.grant, machine.status);
+    if (grant.withdrawn !== orders.grant.withdrawn) await this.#send(machine, envelope, { ...orders, grant });
+  }
+
+  /** Refused if the Secret is no longer as in `envelope`. The revision goes along when the orders first name it. */
+  async #send(
+    machine: MachineObject,
+    envelope: Envelope | undefined,
+    orders: Orders,
+    target?: Target | Failure,
+  ): Promise<void> {
+    const annotations = { [ORDERS]: JSON.stringify(orders) };
+    if (annotations[ORDERS] === envelope?.text) return;
+    const isNew =
+      orders.revision !== envelope?.orders?.revision &&
+      !(target instanceof Failure) &&
+      target?.id === orders.revision;
+    const data = isNew ? { revision: target.payload.toString("base64") } : undefined;
+    const [{ kube }, place] = [this.#term, placeOfMachine(machine.metadata.name)];
+    const request = envelope
+      ? kube.patch(SECRETS, place, {
+          metadata: { resourceVersion: envelope.resourceVersion, annotations },
+          data,
+        })
+      : kube.create(SECRETS, { ...revisionSecretOf(machine, annotations), data });
+    await this.#watched.envelopes.write(place, request);
+  }
+
+  /** One that was used, or whose drift was mended by hand, must not lie in wait for the next. */
+  async #dropSpentOverrides(machine: MachineObject): Promise<void> {
+    if (machine.metadata.annotations?.[OVERRIDES] === undefined) return;
+    const live = liveOverrides(machine);
+    if (live.length > 0 && live.length === overridesOf(machine).length) return;
+    const request = this.#term.kube.patch(MACHINES, machine.metadata, overridesPatch(machine, live));
+    await this.#watched.machines.write(machine.metadata, request);
+  }
+
+  /** `pool plan` removes its own, unless it is killed. Gives how long until the next expires. */
+  async #dropExpiredPreviews(name: string): Promise<number | undefined> {
+    const previews = this.#watched.envelopeOf(name)?.previews ?? [];
+    const expired = previews.filter(([, expires]) => expires <= Date.now()).map(([id]) => id);
+    const place = placeOfMachine(name);
+    for (const id of expired)
+      await this.#watched.envelopes.write(
+        place,
+        this.#term.kube.patch(SECRETS, place, previewPatch(id, undefined)),
+      );
+    return previews.length > expired.length
+      ? Math.max(0, Math.min(...previews.map(([, expires]) => expires)) - Date.now())
+      : undefined;
+  }
+}

@@ -1,0 +1,54 @@
+// What is worth an Event in a change of a pool's status.
+import type { Happening } from "../../client/events.ts";
+import { exceeds } from "../../../model/disruption.ts";
+import type { PoolStatus } from "../../../model/pool.ts";
+import { listed } from "../../../model/wording.ts";
+import type { PoolFacts } from "../../../fleet/rollout/facts.ts";
+
+export function poolEvents(before: PoolStatus | undefined, after: PoolStatus): Happening[] {
+  const isNews = ({ type, reason }: PoolStatus["conditions"][number]): boolean =>
+    !before?.conditions?.some(
+      (each) =>
+        each.type === type && each.status === "True" && (type === "Updating" || each.reason === reason),
+    );
+  const events = after.conditions
+    .filter((condition) => condition.status === "True" && condition.type !== "Ready" && isNews(condition))
+    .map(({ type, reason, message }): Happening => {
+      if (type === "Updating")
+        return { type: "Normal", reason: type, message: `moving to revision ${after.revision}` };
+      return { type: type === "Updated" || reason === "Paused" ? "Normal" : "Warning", reason, message };
+    });
+  return [...new Map(events.map((each) => [each.reason, each])).values()];
+}
+
+/** By machine. A grant that takes nothing down has none, which spares a large pool a write for each machine. */
+export function grantEvents(
+  before: PoolStatus | undefined,
+  after: PoolStatus,
+  { members }: PoolFacts,
+): [string, Happening][] {
+  const known = new Set(
+    before?.rollout?.slots.map(({ machine, number, phase }) => `${machine} ${number} ${phase}`),
+  );
+  const fresh = new Map(
+    after.rollout.slots
+      .filter(
+        ({ machine, number, phase, level }) =>
+          phase === "Granted" && exceeds(level, "reload") && !known.has(`${machine} ${number} ${phase}`),
+      )
+      .map((slot) => [slot.machine, slot]),
+  );
+  return members.flatMap(({ name, report }): [string, Happening][] => {
+    const slot = fresh.get(name);
+    if (!slot) return [];
+    const disruptions = listed(
+      report?.plan?.disruptions.map(({ action, target }) => `${action} ${target}`) ?? [],
+    );
+    return [
+      [
+        name,
+        { type: "Normal", reason: "Granted", message: `plan ${slot.plan} may go ahead: ${disruptions}` },
+      ],
+    ];
+  });
+}

@@ -1,0 +1,98 @@
+import { fleetResources } from "../../client/fleet-crds.ts";
+import { heartbeatPolicy } from "../../client/machine-access.ts";
+import { OVERRIDES } from "../../client/overrides.ts";
+import { MACHINES_NAMESPACE, SYSTEM_NAMESPACE } from "../../client/resources.ts";
+import { API_GROUP } from "../../../model/kube-object.ts";
+import { clusterFingerprinter } from "../key.ts";
+import type { Part, Rule } from "../part.ts";
+import type { Term } from "../term.ts";
+import { Cordons } from "./cordons.ts";
+import { Deliveries } from "./deliveries.ts";
+import { addPoolMetrics } from "./metrics.ts";
+import { PoolReconciler } from "./reconcile.ts";
+import { FleetTargets } from "./targets.ts";
+import { Watched } from "./watched.ts";
+
+const POOLS_AT_ONCE = 4;
+/** A pool is decided as a whole, so reports are gathered for longer the more machines there are. */
+const GATHER_MS_PER_MACHINE = 0.05;
+
+const READ = ["get", "list", "watch"];
+const RULES: Rule[] = [
+  { apiGroups: [API_GROUP], resources: ["modules", "pools", "machines"], verbs: READ },
+  { apiGroups: [API_GROUP], resources: ["pools/status"], verbs: ["update"] },
+  // To remove an override once it is spent.
+  { apiGroups: [API_GROUP], resources: ["machines"], verbs: ["patch"] },
+  { apiGroups: [""], resources: ["nodes"], verbs: [...READ, "patch"] },
+  { apiGroups: [""], resources: ["pods"], verbs: ["list"] },
+  { apiGroups: [""], resources: ["pods/eviction"], verbs: ["create"] },
+  { namespace: "default", apiGroups: [""], resources: ["events"], verbs: ["create"] },
+  { namespace: SYSTEM_NAMESPACE, apiGroups: [""], resources: ["configmaps"], verbs: READ },
+  {
+    namespace: SYSTEM_NAMESPACE,
+    apiGroups: [""],
+    resources: ["secrets"],
+    verbs: [...READ, "create", "update"],
+  },
+  {
+    namespace: MACHINES_NAMESPACE,
+    apiGroups: [""],
+    resources: ["secrets"],
+    verbs: [...READ, "create", "patch", "delete"],
+  },
+  { namespace: MACHINES_NAMESPACE, apiGroups: ["coordination.k8s.io"], resources: ["leases"], verbs: READ },
+];
+
+export const poolsPart: Part = {
+  name: "pools",
+  customResources: fleetResources,
+  rules: () => RULES,
+  manifests: heartbeatPolicy,
+  start,
+};
+
+async function start(term: Term): Promise<void> {
+  const fingerprint = await clusterFingerprinter(term.kube, SYSTEM_NAMESPACE);
+  const queue = term.queue("pools", POOLS_AT_ONCE, (name) => reconciler.reconcile(name));
+  const wakeAll = (): void => watched.pools.keys().forEach((name) => queue.add(name));
+  const wakePoolsOf = (machine: string): void => {
+    const holders = watched.pools
+      .values()
+      .filter(({ status }) => status?.rollout?.slots.some((slot) => slot.machine === machine));
+    const gatherMs = targets.poolsOf.size * GATHER_MS_PER_MACHINE;
+    for (const pool of [
+      ...(targets.poolsOf.get(machine) ?? []),
+      ...holders.map(({ metadata }) => metadata.name),
+    ])
+      queue.add(pool, gatherMs);
+  };
+  const watched: Watched = new Watched(term, {
+    inputs: (isPublished) => {
+      targets.inputsChanged(isPublished);
+      wakeAll();
+    },
+    // A slot that one pool frees may be what a machine waits for in another.
+    pool: (name) =>
+      [name, ...watched.pools.keys()].forEach((each) =>
+        queue.add(each, targets.poolsOf.size * GATHER_MS_PER_MACHINE),
+      ),
+    machine: (name) => {
+      const machine = watched.machines.get(name);
+      if (!machine) targets.selector.machines.forget(name);
+      if (!machine || machine.metadata.annotations?.[OVERRIDES] !== undefined) deliveries.queue.add(name);
+      targets.machineReported();
+      wakePoolsOf(name);
+    },
+    node: (name) => cordons.queue.add(name),
+    secret: ({ owner }) => {
+      if (owner?.kind === "Machine") deliveries.queue.add(owner.name);
+    },
+  });
+  const targets = new FleetTargets(term, watched, fingerprint);
+  const cordons = new Cordons(term, watched, wakePoolsOf);
+  const deliveries = new Deliveries(term, watched);
+  const reconciler = new PoolReconciler({ term, watched, targets, cordons, deliveries });
+  addPoolMetrics(term, watched);
+  await Promise.all(watched.all.map(({ synced }) => synced));
+  for (const each of [queue, cordons.queue, deliveries.queue]) each.start();
+}

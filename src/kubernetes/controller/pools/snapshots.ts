@@ -1,0 +1,44 @@
+// The modules of a pool's past revisions, kept for a rollback.
+import { placeOfSnapshot } from "../../../fleet/revisions/in-use.ts";
+import { attempt } from "../../../fleet/revisions/readings.ts";
+import type { ModuleSet } from "../../../fleet/revisions/selection.ts";
+import type { Kube } from "../../client/client.ts";
+import { ignoring } from "../../client/errors.ts";
+import { POOLS } from "../../client/fleet.ts";
+import { pack } from "../../client/packed.ts";
+import { MACHINES_NAMESPACE, ownedBy, SECRETS } from "../../client/resources.ts";
+import { Failure } from "../../../model/diagnostic.ts";
+import { keyOf } from "../../../model/kube-object.ts";
+import type { PoolObject } from "../../../model/pool.ts";
+import { digestOf } from "../../../fleet/rollout/revisions.ts";
+import type { Watched } from "./watched.ts";
+
+export async function keepSnapshot(
+  kube: Kube,
+  { envelopes }: Watched,
+  pool: PoolObject,
+  { digest, modules }: ModuleSet,
+): Promise<void> {
+  const place = placeOfSnapshot(pool, digest);
+  if (envelopes.get(keyOf(place))) return;
+  // Modules that are too large to keep are too large to offer, which is reported.
+  const packed = attempt(() => pack({ id: digest, modules }));
+  if (packed instanceof Failure) return;
+  const metadata = { ...place, ...ownedBy(POOLS, pool) };
+  const made = await kube
+    .create(SECRETS, { metadata, type: "lightfoot.dev/modules.v1", data: { modules: packed } })
+    .catch(ignoring(409));
+  await (made ? envelopes.put(made) : envelopes.reread(place));
+}
+
+/** Only those that the stored status no longer lists, so the one in use is never among them. */
+export async function pruneSnapshots(kube: Kube, { envelopes }: Watched, pool: PoolObject): Promise<void> {
+  const wanted = new Set(
+    pool.status?.revisions.map((revision) => placeOfSnapshot(pool, digestOf(revision)).name),
+  );
+  for (const { name, owner, resourceVersion } of envelopes.values())
+    if (owner?.uid === pool.metadata.uid && !wanted.has(name))
+      await kube
+        .delete(SECRETS, { name, namespace: MACHINES_NAMESPACE, resourceVersion })
+        .catch(ignoring(409));
+}

@@ -1,0 +1,191 @@
+import { withManagers } from "../../../fleet/revisions/lost-spelling.ts";
+import { configSource, secretSource, specVersion, type Source } from "../../../fleet/revisions/readings.ts";
+import { whole, type Cache } from "../../client/cache.ts";
+import {
+  MACHINES,
+  MODULES,
+  ORDERS,
+  ordersIn,
+  OUR_CORDON,
+  placeOfMachine,
+  POOLS,
+  PREVIEW_PREFIX,
+  type ModuleObject,
+} from "../../client/fleet.ts";
+import { beatOf, type Beat } from "../../client/heartbeat.ts";
+import { nodeFactsOf, NODES, type NodeObject } from "../../client/nodes.ts";
+import {
+  CONFIG_MAPS,
+  LEASES,
+  MACHINES_NAMESPACE,
+  SECRETS,
+  SYSTEM_NAMESPACE,
+  type ConfigMap,
+  type Lease,
+  type Secret,
+} from "../../client/resources.ts";
+import { keyOf, type KubeObject, type OwnerReference } from "../../../model/kube-object.ts";
+import type { MachineObject, Orders } from "../../../model/machine.ts";
+import type { PoolObject } from "../../../model/pool.ts";
+import { sameValue } from "../../../model/value.ts";
+import type { NodeFacts } from "../../../fleet/rollout/facts.ts";
+import type { Term } from "../term.ts";
+
+/** Should an event be lost all the same, it is made up for this soon. */
+const RELIST_MS = 50_000;
+
+/** A Secret of the machines' namespace, without its values. */
+export interface Envelope {
+  name: string;
+  resourceVersion?: string;
+  owner?: OwnerReference;
+  text?: string;
+  orders?: Orders;
+  /** By ID: when each preview expires. */
+  previews: [string, number][];
+}
+
+export interface KnownNode {
+  facts: NodeFacts;
+  isMarked: boolean;
+  resourceVersion?: string;
+}
+
+export interface Listener {
+  /** What revisions are rendered from has changed. A burst of `isPublished` changes is one publication. */
+  inputs(isPublished: boolean): void;
+  pool(name: string): void;
+  machine(name: string): void;
+  node(name: string): void;
+  secret(envelope: Envelope): void;
+}
+
+/** The caches of all that pools depend on. */
+export class Watched {
+  readonly pools: Cache<PoolObject>;
+  readonly modules: Cache<ModuleObject>;
+  readonly machines: Cache<MachineObject>;
+  readonly secrets: Cache<Secret, Source>;
+  readonly configs: Cache<ConfigMap, Source>;
+  readonly envelopes: Cache<Secret, Envelope>;
+  readonly nodes: Cache<NodeObject, KnownNode>;
+  readonly beats: Cache<Lease, Beat & { machine: string; uid: string }>;
+  /** By the Machine's uid. */
+  readonly aliveUntil = new Map<string | undefined, number>();
+
+  constructor(term: Term, listener: Listener) {
+    const relistMs = RELIST_MS;
+    this.pools = watchPools(term, listener);
+    this.modules = term.cache(MODULES, {
+      relistMs,
+      keep: withManagers,
+      changed: (_name, now, before) => void (hasNewSpec(now, before) && listener.inputs(true)),
+    });
+    this.machines = term.cache(MACHINES, {
+      relistMs,
+      keep: whole,
+      changed: (name, now, before) => {
+        if (hasNewSpec(now, before)) listener.inputs(false);
+        listener.machine(name);
+      },
+    });
+    const sources = {
+      relistMs,
+      namespace: SYSTEM_NAMESPACE,
+      changed: (_key: string, now?: Source, before?: Source) =>
+        listener.inputs("document" in (now ?? before)!),
+    };
+    this.secrets = term.cache(SECRETS, { ...sources, keep: (secret) => secretSource(whole(secret)) });
+    this.configs = term.cache(CONFIG_MAPS, { ...sources, keep: configSource });
+    this.envelopes = term.cache(SECRETS, {
+      relistMs,
+      namespace: MACHINES_NAMESPACE,
+      metadataOnly: true,
+      keep: asEnvelope,
+      changed: (_key, now, before) => listener.secret((now ?? before)!),
+    });
+    this.nodes = watchNodes(term, listener);
+    this.beats = watchBeats(term, listener, this.aliveUntil);
+  }
+
+  envelopeOf(machine: string): Envelope | undefined {
+    return this.envelopes.get(keyOf(placeOfMachine(machine)));
+  }
+
+  get all(): Pick<Cache<Secret>, "synced" | "trouble" | "refresh">[] {
+    return [
+      this.pools,
+      this.modules,
+      this.machines,
+      this.secrets,
+      this.configs,
+      this.envelopes,
+      this.nodes,
+      this.beats,
+    ];
+  }
+}
+
+function hasNewSpec(now: KubeObject | undefined, before: KubeObject | undefined): boolean {
+  return (now && specVersion(now)) !== (before && specVersion(before));
+}
+
+function watchPools(term: Term, listener: Listener): Watched["pools"] {
+  return term.cache(POOLS, {
+    relistMs: RELIST_MS,
+    keep: whole,
+    changed: (name, now, before) => {
+      // A new pool, or a new selector, may have come just ahead of its modules.
+      if (hasNewSpec(now, before))
+        listener.inputs(!sameValue(now?.spec?.moduleSelector, before?.spec?.moduleSelector));
+      listener.pool(name);
+      for (const { machine } of [now, before].flatMap((pool) => pool?.status?.rollout?.slots ?? []))
+        listener.node(machine);
+    },
+  });
+}
+
+function watchNodes(term: Term, listener: Listener): Watched["nodes"] {
+  return term.cache(NODES, {
+    relistMs: RELIST_MS,
+    pageSize: 100,
+    keep: (node): KnownNode => ({
+      facts: nodeFactsOf(node),
+      isMarked: node.metadata.annotations?.[OUR_CORDON] !== undefined,
+      resourceVersion: node.metadata.resourceVersion,
+    }),
+    changed: (name, now, before) => {
+      if (sameValue(now?.facts, before?.facts) && now?.isMarked === before?.isMarked) return;
+      listener.node(name);
+      listener.machine(name);
+    },
+  });
+}
+
+function watchBeats(term: Term, listener: Listener, aliveUntil: Watched["aliveUntil"]): Watched["beats"] {
+  return term.cache(LEASES, {
+    namespace: MACHINES_NAMESPACE,
+    keep: (lease) => {
+      const [beat, owner] = [beatOf(lease), lease.metadata.ownerReferences?.[0]];
+      return beat && owner && { ...beat, machine: owner.name, uid: owner.uid };
+    },
+    changed: (_key, beat, before) => {
+      if (!beat) return void aliveUntil.delete(before?.uid);
+      if (beat.mark === before?.mark) return;
+      const now = Date.now();
+      const wasAlive = now < (aliveUntil.get(beat.uid) ?? 0);
+      // Only a beat that we did not see happen is judged by another's clock.
+      aliveUntil.set(beat.uid, (before ? now : Math.min(now, beat.at)) + beat.lastsMs);
+      if (!wasAlive || beat.lastsMs !== before?.lastsMs) listener.machine(beat.machine);
+    },
+  });
+}
+
+function asEnvelope({ metadata }: Secret): Envelope {
+  const { name, resourceVersion, annotations = {}, ownerReferences } = metadata;
+  const previews = Object.entries(annotations).flatMap(([key, expires]): [string, number][] =>
+    key.startsWith(PREVIEW_PREFIX) ? [[key.slice(PREVIEW_PREFIX.length), Date.parse(expires) || 0]] : [],
+  );
+  const text = annotations[ORDERS];
+  return { name, resourceVersion, owner: ownerReferences?.[0], text, orders: ordersIn(text), previews };
+}

@@ -1,0 +1,112 @@
+import { Counter, Gauge, Registry } from "prom-client";
+import type { Log } from "../../os/daemon/log.ts";
+import { troubleOf } from "../../os/daemon/trouble.ts";
+import { Cache, type CacheOptions } from "../client/cache.ts";
+import type { Kube } from "../client/client.ts";
+import { hasCode } from "../client/errors.ts";
+import { recordEvent, type Happening } from "../client/events.ts";
+import type { Resource } from "../client/resources.ts";
+import { keyOf, type KubeObject } from "../../model/kube-object.ts";
+import { Queue, type QueueOptions } from "./queue.ts";
+
+/** What the reconcilers work with while this controller leads. All of it ends with the signal. */
+export class Term {
+  readonly kube: Kube;
+  readonly log: Log;
+  readonly signal: AbortSignal;
+  readonly registry = new Registry();
+  readonly #queues = new Map<string, Queue>();
+  readonly #troubles = new Map<object, string>();
+  readonly #reconciles = new Counter({
+    name: "lightfoot_reconciles_total",
+    help: "Reconciles, by how they ended.",
+    labelNames: ["queue", "result"],
+    registers: [this.registry],
+  });
+
+  constructor(kube: Kube, log: Log, signal: AbortSignal) {
+    this.kube = kube.until(signal);
+    this.log = log;
+    this.signal = signal;
+    this.gauge("lightfoot_queue_depth", "Keys that wait for their turn.", ["queue"], (set) => {
+      for (const [queue, { depth }] of this.#queues) set({ queue }, depth);
+    });
+  }
+
+  /** Why some watch is not working, if one is not. */
+  get trouble(): string | undefined {
+    return [...this.#troubles.values()][0];
+  }
+
+  cache<T extends KubeObject, Kept>(resource: Resource<T>, options: CacheOptions<T, Kept>): Cache<T, Kept> {
+    return new Cache(this.kube, resource, this.signal, {
+      ...options,
+      trouble: (error) => {
+        const about = { event: "watch", resource: resource.plural };
+        if (error) {
+          const hint = error.code === 404 ? "; run lightfoot install" : "";
+          this.#troubles.set(options, error.reason);
+          this.log.warn(
+            { ...about, reason: error.reason },
+            `cannot watch ${resource.plural}: ${error.message}${hint}`,
+          );
+        } else {
+          this.#troubles.delete(options);
+          this.log.info(about, `watching ${resource.plural} again`);
+        }
+        options.trouble?.(error);
+      },
+    });
+  }
+
+  queue(name: string, concurrency: number, reconcile: QueueOptions["reconcile"]): Queue {
+    const queue = new Queue({
+      concurrency,
+      signal: this.signal,
+      reconcile: (key) =>
+        reconcile(key).then((again) => (this.#reconciles.inc({ queue: name, result: "done" }), again)),
+      failed: (key, error) => {
+        // A conflict only means that the cache was behind.
+        const result = hasCode(error, 409) ? "conflict" : "error";
+        const { reason, message } = troubleOf(error);
+        this.#reconciles.inc({ queue: name, result });
+        this.log[result === "error" ? "error" : "debug"](
+          { event: result, queue: name, key, reason },
+          message,
+        );
+      },
+    });
+    this.#queues.set(name, queue);
+    return queue;
+  }
+
+  /** Logs it, and leaves an Event. To lose one is no reason to fail. */
+  async event(kind: Resource, about: KubeObject, happening: Happening): Promise<void> {
+    const { type, reason, message } = happening;
+    const object = `${kind.kind}/${keyOf(about.metadata)}`;
+    this.log[type === "Warning" ? "warn" : "info"]({ event: reason, object }, message);
+    await recordEvent(this.kube, kind, about, happening).catch((error: unknown) => {
+      if (!this.signal.aborted)
+        this.log.warn({ event: "warning", object }, `no Event was left: ${troubleOf(error).message}`);
+    });
+  }
+
+  /** A gauge that is read from the caches at each scrape, so that nothing deleted lingers in it. */
+  gauge(
+    name: string,
+    help: string,
+    labelNames: string[],
+    read: (set: (labels: Record<string, string>, value: number) => void) => void,
+  ): void {
+    const gauge: Gauge = new Gauge({
+      name,
+      help,
+      labelNames,
+      registers: [this.registry],
+      collect() {
+        gauge.reset();
+        read((labels, value) => gauge.set(labels, value));
+      },
+    });
+  }
+}

@@ -1,0 +1,296 @@
+import type { Host } from "./host/host.ts";
+import { mintDue, type Issuer, type Stored } from "../secrets/index.ts";
+import { Failure } from "../model/diagnostic.ts";
+import { exceeds } from "../model/disruption.ts";
+import { fingerprinter } from "../model/fingerprint.ts";
+import type { Occasion } from "../model/intent.ts";
+import type { Ledger } from "../model/ledger.ts";
+import type { Outcome } from "../model/outcome.ts";
+import type { Decisions, Plan } from "../model/plan.ts";
+import { STATE_FOLDER } from "../model/state-folder.ts";
+import { sameValue } from "../model/value.ts";
+import { syncGenerated, writeGenerated } from "./store/generated.ts";
+import { intentFiles, readOpenIntent } from "./store/intent.ts";
+import { readLedger, writeLedger } from "./store/ledger.ts";
+import { sweepScratch, syncFolders, unusable, writePrivate } from "./store/private-files.ts";
+import { tidyStore } from "./store/tidy.ts";
+import { Tally } from "./tally.ts";
+import { begin, finish, removeForceFile, type Finished } from "./intents.ts";
+import { unstoredFiles } from "./kept.ts";
+import { SILENT, type Listener } from "../model/listener.ts";
+import { lossMarker } from "./lost-secrets.ts";
+import { planOn } from "./observe/index.ts";
+import { redactorOfIntent, withFormerSecrets } from "./redaction.ts";
+import { render, type Rendered } from "./render.ts";
+import { decisionsOf, keptModules, wantedBy, type Request, type Wanted } from "./request.ts";
+import { withRotation } from "./secrets.ts";
+import { DEFAULT_LOCK_WAIT_MS, freshLedger, withLock } from "./state.ts";
+import { documentsToKeep } from "./successors.ts";
+
+/** Enough for a CA's three phases, each planned again twice because the machine moved. */
+const MAX_ROUNDS = 10;
+const MAX_STALE_ROUNDS = 2;
+
+export interface Options {
+  listener?: Listener;
+  lockWaitMs?: number;
+  issuer?: Issuer;
+  /** Looks at the plan before anything is written, and throws to refuse it. */
+  review?: (plan: Plan) => void;
+  /** Asks a person about modules that wait for an approval. */
+  confirm?: (plan: Outcome) => Promise<boolean>;
+}
+
+/** Finishes any open intent, and then brings the machine as near to the request as it may go. */
+export async function converge(host: Host, request: Request, options: Options = {}): Promise<Outcome> {
+  const session = new Session(host, request, options);
+  try {
+    // Bad input must not even leave a state folder behind.
+    if (host.files.stat(host.files.follow(STATE_FOLDER)) === undefined) await session.rehearse();
+    return await withLock(host, session.listener, options.lockWaitMs ?? DEFAULT_LOCK_WAIT_MS, () =>
+      session.run(),
+    );
+  } catch (error) {
+    throw unusable(host.files, error);
+  }
+}
+
+/** Only finishes an open intent, as after a reboot. */
+export async function resume(host: Host, options: Options = {}): Promise<Outcome> {
+  const session = new Session(host, { command: "resume", allow: "none" }, options);
+  if (readLedger(host.files) === undefined) return session.tally.outcome(undefined, false);
+  return withLock(host, session.listener, options.lockWaitMs ?? DEFAULT_LOCK_WAIT_MS, async () => {
+    await session.recover();
+    return session.tally.outcome(undefined, false);
+  });
+}
+
+interface Prepared {
+  ledger: Ledger;
+  wanted: Wanted;
+  stored: Stored;
+  rendered: Rendered;
+}
+
+class Session {
+  readonly listener: Listener;
+  readonly tally = new Tally();
+  readonly #host: Host;
+  readonly #request: Request;
+  readonly #options: Options;
+  #ledger: Ledger;
+  #isStored = false;
+  #rehearsed: Prepared | undefined;
+
+  constructor(host: Host, request: Request, options: Options) {
+    this.#host = host;
+    this.#request = request;
+    this.#options = options;
+    this.listener = options.listener ?? SILENT;
+    this.#ledger = freshLedger(host);
+  }
+
+  async rehearse(): Promise<void> {
+    const prepared = (this.#rehearsed = this.#prepare(this.#request));
+    if (this.#options.review)
+      this.#options.review(
+        await this.#plan(prepared, decisionsOf(this.#request, prepared.wanted, this.#host.files)),
+      );
+  }
+
+  /** False where the open intent needs a reboot first. */
+  async recover(): Promise<boolean> {
+    const { files } = this.#host;
+    const stored = readLedger(files);
+    sweepScratch(files);
+    if (stored === undefined) return true;
+    [this.#ledger, this.#isStored] = [stored, true];
+    const open = readOpenIntent(files, stored.sequence);
+    if (open === undefined) {
+      if (intentFiles(files).length === 0) return true;
+      // The ledger that closed it may not be durable yet.
+      await syncFolders(files, [STATE_FOLDER]);
+      await tidyStore(files, stored);
+      return true;
+    }
+    this.listener.notice(`Finishing "${open.intent.occasion.command}", which was interrupted.`);
+    const redactor = (this.tally.redactor = redactorOfIntent(this.#host, stored, open.intent.documents));
+    const { listener } = this;
+    return this.#took(await finish(this.#host, stored, open, { listener, redactor, isResumed: true }));
+  }
+
+  async run(): Promise<Outcome> {
+    if (!(await this.recover())) {
+      const message =
+        "the machine is rebooting for an earlier change, so this one was not begun; run it again after the boot";
+      throw new Failure("Rebooting", message);
+    }
+    let request = this.#request;
+    let loaded: Wanted | undefined;
+    for (let round = 1, staleRounds = 0; ; round++) {
+      let prepared = this.#prepare(request, loaded);
+      let decisions = this.#decide(request, prepared, round);
+      if (round === 1 && this.#options.review) this.#options.review(await this.#plan(prepared, decisions));
+      // A module's packages, and then its accounts, each take a round.
+      const isLast =
+        round >= MAX_ROUNDS + 2 * prepared.rendered.inputs.size || staleRounds > MAX_STALE_ROUNDS;
+      const hasMinted = !isLast && (await this.#mint(prepared, request));
+      if (hasMinted) prepared = this.#prepare({ ...request, rotate: undefined }, prepared.wanted, true);
+      let plan = await this.#plan(prepared, decisions);
+      if (await this.#isConfirmed(plan))
+        plan = await this.#plan(prepared, (decisions = { ...decisions, approve: plan.approval }));
+
+      const finished = isLast ? undefined : await this.#carryOut(plan, prepared, decisions, request);
+      if (finished && !this.#took(finished)) return this.tally.outcome(plan, true);
+      const troubles = finished?.events.filter(({ event }) => event === "failed" || event === "owed") ?? [];
+      if (troubles.some((event) => event.event === "owed" || (event.event === "failed" && event.stale)))
+        staleRounds++;
+      const isRotating =
+        (hasMinted || finished) &&
+        [...prepared.stored.values()].some((record) => "rotation" in record && record.rotation);
+      if (isLast || !(troubles.length > 0 || isRotating || (finished && plan.partial)))
+        return this.tally.outcome(plan, finished !== undefined, this.#failedWith(prepared));
+
+      // Every override was spent by the intent, or lapses now. What is being released still is.
+      this.tally.addWarnings(plan.warnings);
+      const leaving = prepared.wanted.leaving.filter(([id]) => this.#ledger.documents.has(id));
+      loaded = { ...prepared.wanted, leaving };
+      request = {
+        command: request.command,
+        reason: request.reason,
+        allow: request.allow,
+        about: request.about,
+        keep: request.keep,
+        leaveDown: request.leaveDown,
+      };
+    }
+  }
+
+  #took(finished: Finished): boolean {
+    this.tally.add(finished);
+    this.#ledger = finished.ledger ?? this.#ledger;
+    return finished.ledger !== undefined;
+  }
+
+  /** The modules that this command has seen fail with the inputs that they have now. */
+  #failedWith({ rendered }: Prepared): string[] {
+    return this.tally
+      .failed()
+      .filter(
+        (name) => this.#ledger.modules.get(name)?.failure?.inputs === (rendered.inputs.get(name) ?? ""),
+      );
+  }
+
+  #decide(request: Request, prepared: Prepared, round: number): Decisions {
+    const decisions = decisionsOf(request, prepared.wanted, this.#host.files);
+    // A write that failed for an earlier command disturbed nothing, and its cause may have been mended since.
+    const isForgiven = (name: string): boolean =>
+      round === 1 && this.#ledger.modules.get(name)?.failure?.reason === "WriteFailed";
+    const failed = this.#failedWith(prepared).filter((name) => !isForgiven(name));
+    return { ...decisions, retry: decisions.retry.filter((name) => !failed.includes(name)) };
+  }
+
+  /** `isMinted` takes the stored values as they are, although a rotation may have its next phase due. */
+  #prepare(request: Request, loaded?: Wanted, isMinted = false): Prepared {
+    const { hostname, clock } = this.#host;
+    const ledger = this.#ledger;
+    const stored = withRotation(this.#host, request.rotate);
+    const rehearsed = this.#rehearsed;
+    this.#rehearsed = undefined;
+    if (rehearsed?.ledger === ledger && stored.size === 0) return rehearsed;
+    const fingerprint = fingerprinter(ledger.key);
+    const wanted = loaded ?? wantedBy(request, this.#host, ledger, fingerprint);
+    const rendered = render(wanted.documents, {
+      hostname,
+      now: clock.now(),
+      stored,
+      ledger,
+      fingerprint,
+      asStored: isMinted,
+      markLost: lossMarker(this.#host, ledger, stored, request.rotate?.name),
+    });
+    const known = withFormerSecrets(rendered, this.#host, ledger, wanted.documents);
+    this.tally.redactor = this.tally.redactor.and(known.redactor);
+    return { ledger, wanted, stored, rendered: known };
+  }
+
+  async #mint({ rendered, stored }: Prepared, { rotate }: Request): Promise<boolean> {
+    const { files } = this.#host;
+    const requested = rotate && stored.get(rotate.name);
+    if (requested) await writeGenerated(files, requested);
+    if (rendered.due.length === 0) return false;
+    this.listener.progress("Making secrets and certificates");
+    await syncGenerated(files);
+    await mintDue(rendered.specs, stored, rendered.moment, {
+      randomBytes: (count) => this.#host.randomBytes(count),
+      save: (record) => writeGenerated(files, record),
+      issuer: this.#options.issuer,
+    });
+    this.tally.addMinted(rendered.due);
+    return true;
+  }
+
+  #plan({ rendered, ledger }: Prepared, decisions: Decisions): Promise<Plan> {
+    this.listener.progress("Planning");
+    return planOn(this.#host, {
+      ...rendered,
+      redactor: this.tally.redactor,
+      ledger,
+      fingerprint: fingerprinter(ledger.key),
+      decisions,
+      underway: new Set(),
+    });
+  }
+
+  async #isConfirmed(plan: Plan): Promise<boolean> {
+    const waits = plan.modules.some(({ state }) => state === "AwaitingApproval");
+    return (
+      waits &&
+      (await this.#options.confirm?.({
+        ...new Tally().outcome(plan, false),
+        redactor: this.tally.redactor,
+      })) === true
+    );
+  }
+
+  /** Undefined where there is nothing to do or to record. */
+  async #carryOut(
+    plan: Plan,
+    { wanted: planned, stored }: Prepared,
+    decisions: Decisions,
+    request: Request,
+  ): Promise<Finished | undefined> {
+    const { files, user, clock, system } = this.#host;
+    const toKeep = documentsToKeep(planned, plan, () => keptModules(files, this.#ledger));
+    const wanted = { ...planned, documents: toKeep };
+    const forceFile = decisions.forceBefore?.changedMs;
+    const documents = Object.fromEntries([
+      ...[...wanted.documents].map(([id, kept]) => [id, kept.fingerprint] as const),
+      ...wanted.leaving,
+    ]);
+    const isIdle = plan.work.stages.length === 0 && plan.work.heldBack === undefined;
+    if (isIdle && sameValue(documents, Object.fromEntries(this.#ledger.documents))) {
+      // Nothing, unless a kept document was lost and has been given again.
+      await writePrivate(files, new Map(unstoredFiles(files, wanted.documents)));
+      await removeForceFile(files, forceFile);
+      return undefined;
+    }
+    // A killed run may have stored a key that is not durable yet, and none may be handed out until it is.
+    if (stored.size > 0) await syncGenerated(files);
+    if (!this.#isStored) await writeLedger(files, this.#ledger);
+    this.#isStored = true;
+    const occasion: Occasion = {
+      command: request.command,
+      user: user.name,
+      time: clock.now(),
+      boot: system?.bootId(),
+      reason: request.reason,
+      approval: plan.approved ? decisions.approve : undefined,
+      allow: exceeds(decisions.allow, "restart") ? decisions.allow : undefined,
+      forceFile,
+    };
+    const open = await begin(files, this.#ledger, plan.work, wanted, occasion);
+    const { listener, tally } = this;
+    return finish(this.#host, this.#ledger, open, { listener, redactor: tally.redactor, isResumed: false });
+  }
+}

@@ -1,0 +1,57 @@
+import { readNode } from "../primitives/path/driver/disk.ts";
+import type { Files } from "../host/files.ts";
+import { textOf } from "../../model/bytes.ts";
+import type { Group } from "../../model/intent.ts";
+import type { Ledger } from "../../model/ledger.ts";
+import { isPrivate, type Node } from "../../model/node.ts";
+import { altersMachine, type Step } from "../../model/step.ts";
+
+const MAX_LINES = 12;
+const MAX_LINE_LENGTH = 400;
+
+/** A program's output, fit to show and to store. `quote` takes out the machine's secrets, and those given. */
+export function shownOutput(
+  output: string,
+  group: Group,
+  quote: (text: string, secrets: string[]) => string,
+): string {
+  if (output.trim() === "") return "";
+  if (readsSecrets(group)) return "(its output is not shown, since it may hold a secret)";
+  const lines = quote(output, group.steps.flatMap(privateText)).split(/\r?\n/);
+  return lines
+    .filter((line) => line.trim() !== "")
+    .slice(-MAX_LINES)
+    .map((line) => line.slice(0, MAX_LINE_LENGTH))
+    .join("\n");
+}
+
+function readsSecrets({ steps, actions }: Group): boolean {
+  return (
+    steps.some((step) => step.sensitive && altersMachine(step)) ||
+    actions.some(({ consumer }) => consumer.sensitive)
+  );
+}
+
+/** What the group writes into files that not everyone may read, by line and by the value after a key. */
+function privateText({ operation }: Step): string[] {
+  if (operation?.type === "part" && operation.private) {
+    return [operation.before, operation.after].flatMap((value) => (typeof value === "string" ? value : []));
+  }
+  return operation?.type === "path"
+    ? [operation.before, operation.after].filter(isPrivate).flatMap(piecesOf)
+    : [];
+}
+
+/** What is in the files that we put secrets into. After a rotation that failed, no kept document holds these. */
+export function writtenSecrets(files: Files, { claims }: Ledger): string[] {
+  const records = [...claims.values()].map(({ record }) => record);
+  const paths = new Set(
+    records.flatMap((record) => ("sensitive" in record && "path" in record ? record.path : [])),
+  );
+  return [...paths].flatMap((path) => piecesOf(readNode(files, path)));
+}
+
+function piecesOf(node: Node): string[] {
+  const lines = node.type === "file" ? textOf(node.bytes).split("\n") : [];
+  return lines.flatMap((line) => [line, line.replace(/^[^=:]*[=:]\s*["']?|["';,]*\s*$/g, "")]);
+}

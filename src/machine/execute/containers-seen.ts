@@ -1,0 +1,56 @@
+import { systemOf } from "../primitives/service/driver/controls.ts";
+import { Failure } from "../../model/diagnostic.ts";
+import { nameOfGroup, type Action, type Group } from "../../model/intent.ts";
+import { containerId } from "../../model/step.ts";
+import { listed } from "../../model/wording.ts";
+import { fateOfDocker } from "../plan/consumers/blast.ts";
+import { subjectOf } from "../primitives/step-names.ts";
+import { recordedFor } from "./disturb.ts";
+import type { Run } from "./run.ts";
+
+/**
+ * Records which of the containers that the group disturbed are running now. Going forward, it is a failure that
+ * one has died which was to come back, or that Docker has none of those that it was to keep.
+ */
+export async function lookAtContainers(run: Run, group: Group, undoing: boolean): Promise<void> {
+  const begun = group.actions.filter(
+    ({ target, verb }) => verb !== "reload" && run.progressOn(target, false).begun,
+  );
+  const disruptions = begun.flatMap((action) => action.disruptions);
+  // To ask a daemon that was stopped would start it.
+  if (!undoing && fateOfDocker(disruptions) === "stop") return;
+  const idsOf = (actions: readonly Action[]): string[] =>
+    actions.flatMap(({ target }) => recordedFor(run, target)).flatMap(({ containers }) => containers);
+  const underDocker = idsOf(
+    begun.filter(({ movesStorage, consumer }) => !movesStorage && consumer.type !== "container"),
+  );
+  const names = [...begun, ...disruptions].flatMap(({ target }) =>
+    target.startsWith("container:") ? subjectOf({ resource: target }) : [],
+  );
+  if (names.length + underDocker.length === 0) return;
+
+  const found = await systemOf(run.host).docker.containers([...new Set([...names, ...underDocker])]);
+  const up = new Set(
+    found.filter(({ running, status }) => running && status !== "restarting").map(({ name }) => name),
+  );
+  const running = Object.fromEntries(names.map((name) => [containerId(name), up.has(name)]));
+  await run.record({ event: "seen", group: nameOfGroup(group), running });
+  if (undoing) return;
+
+  const promised = new Set(
+    disruptions.flatMap(({ target, returns }) => (returns && returns !== "never" ? target : [])),
+  );
+  const ranBefore = new Set(idsOf(begun));
+  // One that exited 0 has done its job.
+  const dead = found.filter(
+    (each) =>
+      ranBefore.has(each.id) && promised.has(containerId(each.name)) && !each.running && each.exitCode !== 0,
+  );
+  if (dead.length > 0)
+    throw new Failure(
+      "RestoreFailed",
+      `${listed(dead.map(({ name }) => `container ${name}`))} did not stay up`,
+    );
+  if (underDocker.length > 0 && !found.some(({ id }) => underDocker.includes(id)))
+    throw new Failure("RestoreFailed", "Docker came back without any of the containers that it was running");
+}

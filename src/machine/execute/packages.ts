@@ -1,0 +1,182 @@
+import { showUnit, systemOf } from "../primitives/service/driver/controls.ts";
+import { packageManagerOf } from "../primitives/setting/driver/packages/index.ts";
+import { UNAVAILABLE, type PackageSession } from "../primitives/setting/driver/packages/manager.ts";
+import {
+  packageWishesOf,
+  transactionFor,
+  unsettledOf,
+} from "../primitives/setting/driver/packages/transaction.ts";
+import { alreadyMet } from "../primitives/setting/driver/read.ts";
+import { Failure } from "../../model/diagnostic.ts";
+import { nameOfGroup, stepsOfGroups, type Action, type Group } from "../../model/intent.ts";
+import { instanceOfUnit } from "../../model/observation.ts";
+import { operationsOf } from "../../model/step.ts";
+import type { PackageChange, SettingOperation, Transaction } from "../../model/system.ts";
+import { listed } from "../../model/wording.ts";
+import {
+  goesAgainst,
+  HIDDEN_REFUSAL,
+  isSamePackage,
+  servicesOf,
+} from "../primitives/setting/package-changes.ts";
+import { restoreCollateral } from "./disturb.ts";
+import { blastAsPlanned } from "./recheck.ts";
+import { Impeded, Stale, type Run } from "./run.ts";
+import { settingsOwned } from "./settings.ts";
+import { SETTLE_MS, Watched } from "./verify.ts";
+
+/** Brings the groups' packages to what is declared, in one batch. Where that fails, each group is tried alone. */
+export async function installPackages(run: Run, groups: readonly Group[]): Promise<void> {
+  if (groups.length === 0) return;
+  const session: PackageSession = {
+    host: run.host,
+    onWait: (holder) => run.listener.notice(`Waiting for ${holder}, which holds the lock on packages.`),
+  };
+  for (const group of groups) await run.attempt(group, () => announce(run, group));
+  const going = groups.filter((group) => !run.hasFailed(group));
+  try {
+    if (going.length > 0) await prepare(run, session, going);
+    await installTogether(run, session, going).catch(async (error: unknown) => {
+      if (going.length === 1 || !(error instanceof Failure)) throw error;
+      for (const group of going) await run.attempt(group, () => installTogether(run, session, [group]));
+    });
+  } catch (error) {
+    for (const group of going) run.fail(group, impeded(error, [group]));
+  }
+  for (const group of groups)
+    for (const action of group.actions)
+      await settle(run, action).catch((error: unknown) => run.fail(group, error));
+}
+
+/** Records what the scripts may stop, so that it is started again even if we are killed. */
+async function announce(run: Run, { actions }: Group): Promise<void> {
+  for (const action of actions.filter(({ target }) => !run.progressOn(target, false).begun)) {
+    const verb = action.verb === "stop" ? "stop" : "restart";
+    const blast = await blastAsPlanned(run, action, verb);
+    const { name } = action.consumer;
+    // The survey that has just been made tells whether it still runs.
+    if (instanceOfUnit(run.survey?.live.units.get(name)) === undefined) continue;
+    const units = [...(verb === "restart" ? [name] : []), ...blast.restore.units];
+    await run.record({
+      event: "acting",
+      target: action.target,
+      undoing: false,
+      restore: { ...blast.restore, units },
+    });
+  }
+}
+
+async function prepare(run: Run, session: PackageSession, groups: readonly Group[]): Promise<void> {
+  const manager = packageManagerOf(run.host);
+  try {
+    run.listener.progress("Fetching the lists of packages");
+    if (operationsIn(groups).some(({ after }) => after !== undefined)) await manager.refresh(session);
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    run.warnings.push({ message: `the lists of packages may be out of date, since ${error.message}` });
+  }
+  await recordChanges(run, groups, await unsettledOf(run.host));
+  await manager.mend(session);
+}
+
+/** After a kill or a failure, nothing else tells which packages the manager was at. */
+async function recordChanges(run: Run, groups: readonly Group[], changes: PackageChange[]): Promise<void> {
+  if (changes.length > 0) await run.record({ event: "packages", groups: groups.map(nameOfGroup), changes });
+}
+
+async function installTogether(run: Run, session: PackageSession, groups: readonly Group[]): Promise<void> {
+  const unmet = await unmetOf(run, groups);
+  if (unmet.length === 0) return;
+  const wishes = packageWishesOf(unmet.map(({ setting, after }) => ({ setting, value: after })));
+  const transaction = await transactionFor(run.host, wishes);
+  if (transaction.refusal !== undefined) throw refused(transaction.refusal, groups);
+  const virtual = unmet.find(
+    ({ setting, after }) =>
+      after && !transaction.changes.some(({ name }) => isSamePackage(name, setting.name)),
+  );
+  if (virtual)
+    throw new Impeded(
+      "VirtualPackage",
+      `no package is named ${virtual.setting.name}; declare the one that provides it`,
+    );
+  await requirePlanned(run, groups, transaction);
+  await recordChanges(run, groups, transaction.changes);
+  run.listener.progress(`Changing ${listed(wishes.map(({ name }) => name))}`);
+  const failure = await packageManagerOf(run.host)
+    .apply(session, wishes)
+    .catch((error: unknown) => impeded(error, groups));
+  const left = (await unmetOf(run, groups)).map(({ setting }) => setting.name);
+  if (left.length > 0)
+    throw failure ?? new Failure("PackagesFailed", `${listed(left)} did not end as declared`);
+  // Someone else's broken package fails every run of the manager.
+  if (failure && groups[0])
+    run.warnings.push({ message: `the packages are as declared, but ${run.describe(groups[0], failure)}` });
+}
+
+/** The lists have been fetched since the plan, and other things may be running. */
+async function requirePlanned(run: Run, groups: readonly Group[], { changes }: Transaction): Promise<void> {
+  const operations = operationsIn(groups);
+  const planned = operations.flatMap(({ transaction }) => transaction?.changes ?? []);
+  const wasPlanned = (name: string, action: string): boolean =>
+    planned.some((each) => each.name === name && each.action === action);
+  const isNamed = (name: string): boolean =>
+    operations.some(({ setting }) => isSamePackage(name, setting.name));
+  const removals = changes.filter(
+    ({ name, action }) => action === "remove" && !wasPlanned(name, action) && !isNamed(name),
+  );
+  if (removals.length > 0)
+    throw new Stale(`the packages would now also remove ${listed(removals.map(({ name }) => name))}`);
+  const owned = settingsOwned(run);
+  const contrary = changes.filter(
+    (change) => !wasPlanned(change.name, change.action) && owned.some((each) => goesAgainst(change, each)),
+  );
+  if (contrary.length > 0)
+    throw new Stale(
+      `the packages would now change ${listed(contrary.map(({ name }) => name))}, against what is declared`,
+    );
+  // What we were installing when we were killed was not running before.
+  const risky = changes.filter(({ name, units }) => units.length > 0 && !wasPlanned(name, "install"));
+  if (risky.length === 0) return;
+  const units = await systemOf(run.host).systemd.survey([]);
+  const named = new Set(groups.flatMap(({ actions }) => actions.map(({ consumer }) => consumer.name)));
+  const others = risky.flatMap((change) => servicesOf(change, units)).filter(({ name }) => !named.has(name));
+  if (others.length > 0)
+    throw new Stale(`the packages may now also restart ${listed(others.map(({ name }) => name))}`);
+}
+
+/** Starts what the scripts left down and sees that it stays up, or notes that they left the service alone. */
+async function settle(run: Run, action: Action): Promise<void> {
+  const { target, consumer, instance } = action;
+  if (!run.progressOn(target, false).begun) return;
+  const unit = await showUnit(run.host, consumer.name);
+  if (instanceOfUnit(unit) === instance) return run.record({ event: "spared", target });
+  await restoreCollateral(run, action, false);
+  if (action.verb === "stop") return;
+  const watched = new Watched(run, action, false);
+  await watched.verify();
+  await run.host.clock.sleep(SETTLE_MS);
+  await watched.verify();
+}
+
+async function unmetOf(run: Run, groups: readonly Group[]): Promise<SettingOperation[]> {
+  const operations = operationsIn(groups);
+  const met = await alreadyMet(run.host, operations);
+  return operations.filter((operation) => !met.includes(operation));
+}
+
+function operationsIn(groups: readonly Group[]): SettingOperation[] {
+  return operationsOf(stepsOfGroups(groups), "setting");
+}
+
+function impeded(error: unknown, groups: readonly Group[]): Failure {
+  if (!(error instanceof Failure)) throw error;
+  return error.reason === UNAVAILABLE ? refused(error.message, groups) : error;
+}
+
+/** The manager's words may quote a version. */
+function refused(words: string, groups: readonly Group[]): Impeded {
+  return new Impeded(
+    UNAVAILABLE,
+    operationsIn(groups).some(({ sensitive }) => sensitive) ? HIDDEN_REFUSAL : words,
+  );
+}

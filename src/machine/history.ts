@@ -1,0 +1,49 @@
+import type { Files } from "./host/files.ts";
+import { InputError } from "../model/diagnostic.ts";
+import { GROUNDWORK } from "../model/groundwork.ts";
+import type { HistoryEntry } from "../model/history.ts";
+import { sameValue } from "../model/value.ts";
+import { readHistory } from "./store/history.ts";
+import { readOpenIntent } from "./store/intent.ts";
+import { readLedger } from "./store/ledger.ts";
+import { sentByPool } from "./kept.ts";
+
+/** Oldest first. */
+export function historyOf(files: Files): HistoryEntry[] {
+  return readHistory(files, readLedger(files)?.sequence ?? 0);
+}
+
+/** The latest entry with other modules than the machine keeps now, and in which none failed. */
+export function previousEntry(files: Files): number {
+  const ledger = readLedger(files);
+  const kept = [
+    ...((ledger && readOpenIntent(files, ledger.sequence)?.intent.documents) ?? ledger?.documents ?? []),
+  ];
+  const sent = sentByPool(files, new Map(kept));
+  const current = Object.fromEntries(kept.filter(([id]) => !id.startsWith("Secret/") && !sent.has(id)));
+  const entries = historyOf(files);
+  const entry = entries.findLast(
+    ({ documents }, index) => !sameValue(documents, current) && !hasFailed(entries.slice(index)),
+  );
+  if (entry) return entry.number;
+  throw new InputError([
+    { message: "the history has no earlier set of modules to go back to", hint: "See lightfoot history." },
+  ]);
+}
+
+/** The modules whose latest outcome, as of that entry, was no failure. To go back there is no reason to try the others. */
+export function modulesWorkingAt(files: Files, number: number): string[] {
+  const earlier = historyOf(files).filter((entry) => entry.number <= number);
+  const states = new Map(earlier.flatMap(({ modules }) => modules.map(({ name, state }) => [name, state])));
+  return Object.keys(earlier.at(-1)?.documents ?? {})
+    .flatMap((id) => /^Module\/(.+)/.exec(id)?.[1] ?? [])
+    .filter((name) => states.get(name) !== "Failed");
+}
+
+/** An entry that only laid groundwork shares the fate of the one that went on with its documents. */
+function hasFailed([entry, ...later]: HistoryEntry[]): boolean {
+  if (entry === undefined) return false;
+  if (entry.modules.some(({ state }) => state === "Failed")) return true;
+  const goesOn = entry.modules.some(({ reason }) => reason === GROUNDWORK);
+  return goesOn && sameValue(later[0]?.documents, entry.documents) && hasFailed(later);
+}

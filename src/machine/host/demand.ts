@@ -1,0 +1,29 @@
+import type { CommandOptions, Commands } from "./commands.ts";
+import type { Argv } from "../../model/claim.ts";
+import { Failure } from "../../model/diagnostic.ts";
+
+export const COMMAND_TIMEOUT_MS = 120_000;
+
+/** A failure with a program's own words, which may hold secrets and so are kept apart from the message. */
+export class ProgramFailure extends Failure {
+  readonly output: string;
+
+  constructor(reason: string, message: string, output: string) {
+    super(reason, message);
+    this.output = output;
+  }
+}
+
+/** Gives what it printed. `what` names the command for people, since its arguments may be secret. */
+export async function demand(
+  commands: Commands,
+  argv: Argv,
+  timeoutMs: number,
+  reason: string,
+  what: string,
+  options?: CommandOptions,
+): Promise<string> {
+  const { ok, ending, stdout, stderr } = await commands.run(argv, timeoutMs, options);
+  if (!ok) throw new ProgramFailure(reason, `${what} ${ending}`, `${stdout.trimEnd()}\n${stderr}`);
+  return stdout;
+}

@@ -1,0 +1,111 @@
+import { spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { tmpdir } from "node:os";
+import type { Readable } from "node:stream";
+import type { Argv } from "../../model/claim.ts";
+import type { CommandOptions, CommandResult, Commands } from "./commands.ts";
+import { awaitEnd, nameOfProcess } from "./process-names.ts";
+import fs from "node:fs";
+
+const MAX_OUTPUT_BYTES = 32 * 1024 * 1024;
+
+/** A daemon that the command started may hold its output open for ever, so we wait only this long for it. */
+const OUTPUT_GRACE_MS = 50;
+
+/** Runs programs with `root` as their working folder and in `LIGHTFOOT_ROOT`. */
+export function realCommands(root: string): Commands {
+  const unstartable = { ok: false, exitCode: undefined, ending: "could not start", stdout: "", stderr: "" };
+  return {
+    run: (argv, timeoutMs, options = {}) =>
+      runAsAsked(argv, timeoutMs, { ...options, root }).catch(() => unstartable),
+  };
+}
+
+type Launch = CommandOptions & { root: string; output?: number };
+
+async function runAsAsked(argv: Argv, timeoutMs: number, launch: Launch): Promise<CommandResult> {
+  if (launch.after) await awaitEnd(launch.after, timeoutMs);
+  return (launch.outlivesUs ? runIntoFile : run)(argv, timeoutMs, launch);
+}
+
+/** A pipe would break when we die, and a package manager would die of that amid its work. */
+async function runIntoFile(argv: Argv, timeoutMs: number, launch: Launch): Promise<CommandResult> {
+  const path = `${tmpdir()}/lightfoot-${randomUUID()}`;
+  const output = fs.openSync(path, "ax+", 0o600);
+  try {
+    fs.unlinkSync(path);
+    const result = await run(argv, timeoutMs, { ...launch, output });
+    const { size } = fs.fstatSync(output);
+    const tail = Buffer.alloc(Math.min(size, MAX_OUTPUT_BYTES));
+    fs.readSync(output, tail, 0, tail.length, size - tail.length);
+    return { ...result, stdout: tail.toString("utf8") };
+  } finally {
+    fs.closeSync(output);
+  }
+}
+
+function run([program = "", ...args]: Argv, timeoutMs: number, launch: Launch): Promise<CommandResult> {
+  const { root, environment, input, output = "pipe" } = launch;
+  const path = launch.needsSbin && { PATH: `${process.env.PATH ?? "/usr/bin:/bin"}:/usr/sbin:/sbin` };
+  return new Promise((resolve) => {
+    // In a process group of its own, so that a timeout ends its children too.
+    const child = spawn(program, args, {
+      cwd: root,
+      env: { ...process.env, ...path, ...environment, LIGHTFOOT_ROOT: root },
+      stdio: [input === undefined ? "ignore" : "pipe", output, output],
+      detached: true,
+    });
+    if (child.pid !== undefined) launch.onStart?.(nameOfProcess(child.pid));
+    child.stdin?.on("error", () => undefined).end(input);
+    const stdout = collect(child.stdout);
+    const stderr = collect(child.stderr);
+    const finish = (exitCode: number | undefined, ending: string): void => {
+      clearTimeout(timer);
+      for (const stream of [child.stdout, child.stderr].filter((each) => each !== null)) {
+        if (exitCode !== undefined && !stream.readableEnded && !stream.destroyed) drain(stream);
+        stream.destroy();
+      }
+      child.unref();
+      resolve({ ok: exitCode === 0, exitCode, ending, stdout: stdout(), stderr: stderr() });
+    };
+    let timer = setTimeout(() => {
+      if (child.pid !== undefined) killGroup(child.pid);
+      finish(undefined, `timed out after ${timeoutMs / 1000}s`);
+    }, timeoutMs);
+    child.on("error", (error: NodeJS.ErrnoException) => {
+      finish(undefined, error.code === "ENOENT" ? "was not found" : `could not start (${error.code})`);
+    });
+    child.on("exit", (code, signal) => {
+      const ended = (): void =>
+        finish(code ?? undefined, code === null ? `was killed by ${signal}` : `exited ${code}`);
+      clearTimeout(timer);
+      timer = setTimeout(() => setImmediate(ended), OUTPUT_GRACE_MS);
+      child.on("close", ended);
+    });
+  });
+}
+
+function killGroup(pid: number): void {
+  try {
+    process.kill(-pid, "SIGKILL");
+  } catch {
+    // It has become another user's, as under sudo. We stop waiting all the same.
+  }
+}
+
+function collect(stream: Readable | null): () => string {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  stream?.on("data", (chunk: Buffer) => {
+    size += chunk.length;
+    if (size <= MAX_OUTPUT_BYTES) chunks.push(chunk);
+  });
+  return () => Buffer.concat(chunks).toString("utf8");
+}
+
+/** A daemon that still holds the pipe would die of SIGPIPE at its next line, so a reader outlives us. */
+function drain(stream: Readable): void {
+  spawn("cat", { cwd: "/", stdio: [stream, "ignore", "ignore"], detached: true })
+    .on("error", () => undefined)
+    .unref();
+}

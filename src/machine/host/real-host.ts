@@ -1,0 +1,62 @@
+import { randomBytes } from "node:crypto";
+import fs from "node:fs";
+import os from "node:os";
+import { InputError } from "../../model/diagnostic.ts";
+import type { Commands } from "./commands.ts";
+import type { Host, System } from "./host.ts";
+import { mountedPlaces } from "./mounts.ts";
+import { ownCommand } from "./own-command.ts";
+import { listeningPorts } from "./ports.ts";
+import { realCommands } from "./real-commands.ts";
+import { realDocker } from "./real-docker.ts";
+import { RealFiles } from "./real-files.ts";
+import { lockFile } from "./real-lock.ts";
+import { realNetwork } from "./real-network.ts";
+import { realSystemd } from "./real-systemd.ts";
+
+/** This machine, or with `folder`, that folder as if it were a machine with nothing running the system. */
+export function realHost(folder: string | undefined): Host {
+  const root = folder === undefined ? "/" : existingFolder(folder);
+  const commands = realCommands(root);
+  const files = new RealFiles(root, commands);
+  const uid = process.getuid?.() ?? 0;
+  return {
+    hostname: os.hostname(),
+    user: { uid, name: process.env.SUDO_USER ?? nameOf(uid) },
+    files,
+    commands,
+    network: realNetwork,
+    clock: { now: () => Date.now(), sleep: (ms) => new Promise((resolve) => setTimeout(resolve, ms)) },
+    system: folder === undefined ? realSystem(commands) : undefined,
+    randomBytes,
+    lock: (path, waitMs, onWait) => lockFile(files, path, waitMs, onWait),
+  };
+}
+
+function realSystem(commands: Commands): System {
+  return {
+    systemd: realSystemd(commands),
+    docker: realDocker("/var/run/docker.sock"),
+    bootId: () => fs.readFileSync("/proc/sys/kernel/random/boot_id", "utf8").trim(),
+    mountedPlaces,
+    listeningPorts,
+    self: ownCommand(),
+  };
+}
+
+function existingFolder(folder: string): string {
+  // An unset variable in a script gives an empty name, which must not come to mean the working folder.
+  if (folder !== "" && fs.statSync(folder, { throwIfNoEntry: false })?.isDirectory())
+    return fs.realpathSync(folder);
+  throw new InputError([
+    { message: `--root "${folder}" is not a folder`, hint: "Make it first, with mkdir -p." },
+  ]);
+}
+
+function nameOf(uid: number): string {
+  try {
+    return os.userInfo().username;
+  } catch {
+    return `user ${uid}`;
+  }
+}

@@ -1,0 +1,46 @@
+import type { Files } from "../files.ts";
+import { isRefusal } from "../../../os/errors.ts";
+import type { Claim } from "../../../model/claim.ts";
+import type { Ledger } from "../../../model/ledger.ts";
+import { LinkResolver, type Entry } from "../../../model/links.ts";
+import type { Revision } from "../../../model/module.ts";
+
+export interface ManagedPath {
+  path: string;
+  /** A link at its end leads to what is managed, as for an edited file. */
+  followsLink?: boolean;
+}
+
+/** As declared, which covers what is held, and as recorded, which covers the links that enable units. */
+export function managedPaths({ modules }: Revision, ledger: Ledger): ManagedPath[] {
+  const recorded = [...ledger.claims.values()].flatMap(({ record }) => ("path" in record ? record.path : []));
+  const declared = modules.flatMap(({ claims }) => claims.flatMap(pathOf));
+  const spelled = new Set(declared.map(({ path }) => path));
+  return [...declared, ...recorded.filter((path) => !spelled.has(path)).map((path) => ({ path }))];
+}
+
+function pathOf(claim: Claim): ManagedPath[] {
+  if (!("path" in claim)) return [];
+  return [{ path: claim.path, followsLink: claim.primitive !== "path" || claim.wish.type === "directory" }];
+}
+
+/** Where the paths are now, and every folder and link on the way there: a change to any of them may be drift. */
+export function placesOf(files: Files, self: number, paths: Iterable<ManagedPath>): Set<string> {
+  const places = new Set<string>();
+  const look = (place: string): Entry | undefined => {
+    places.add(place);
+    return files.stat(place);
+  };
+  const links = new LinkResolver(look, self);
+  files.refresh();
+  for (const { path, followsLink } of paths) {
+    try {
+      places.add(followsLink ? links.follow(path) : links.place(path));
+    } catch (error) {
+      // The plan reports it, and the way is watched as far as it goes.
+      if (!isRefusal(error)) throw error;
+    }
+  }
+  places.delete("/");
+  return places;
+}

@@ -1,0 +1,91 @@
+import type { Mapping } from "../../config/documents/document.ts";
+import { readBack } from "../../config/documents/read-back.ts";
+import { ourDocument } from "../../config/documents/write.ts";
+import { observeDisk } from "../primitives/path/driver/disk.ts";
+import type { Host } from "../host/host.ts";
+import { InputError, type Diagnostic } from "../../model/diagnostic.ts";
+import type { Outcome } from "../../model/outcome.ts";
+import { altersMachine } from "../../model/step.ts";
+import { isTemplate, unitName } from "../../model/unit.ts";
+import { listed } from "../../model/wording.ts";
+import { preview } from "../preview.ts";
+import { statusOf } from "../status.ts";
+import { containersOf } from "./containers.ts";
+import { PathEntries, type Notes } from "./paths.ts";
+import { loosePathsOf, serviceOf } from "./units.ts";
+
+export interface Named {
+  paths: string[];
+  units: string[];
+  containers: string[];
+}
+
+export interface FirstModule {
+  document: Mapping;
+  warnings: Diagnostic[];
+  /** The entries that hold what other users of the machine cannot read. */
+  confidential: string[];
+}
+
+/** A module that declares these things as they are now. The planner has found that applying it changes nothing. */
+export async function firstModule(host: Host, name: string, named: Named): Promise<FirstModule> {
+  if ((await statusOf(host)).modules.some((module) => module.name === name))
+    throw new InputError([
+      { message: `this machine has a module ${name} already`, hint: "Choose another name." },
+    ]);
+  const notes: Notes = { errors: [], warnings: [] };
+  const disk = observeDisk(host.files, host.user.uid);
+  const paths = new PathEntries(disk, notes);
+  for (const path of named.paths) paths.add(path);
+  const units = [...new Set(named.units.map(unitName))];
+  for (const path of units.flatMap((unit) => loosePathsOf(disk, unit))) paths.add(path, false);
+  const live =
+    units.length > 0 ? await host.system?.systemd.show(units.filter((unit) => !isTemplate(unit))) : undefined;
+  const services = units.flatMap((unit): Mapping[] => {
+    const service = serviceOf(disk, unit, live?.get(unit), paths);
+    if (service === undefined) notes.errors.push({ message: `there is no unit ${unit}` });
+    return service ? [service] : [];
+  });
+  const containers = await containersOf(host, [...new Set(named.containers)], notes);
+  if (notes.errors.length > 0) throw new InputError(notes.errors);
+
+  for (const service of services.filter(({ enabled }) => enabled !== undefined))
+    if (changesIn(await planOf(host, name, { services: [service] }), name).length > 0) {
+      delete service.enabled;
+      notes.warnings.push({
+        message: `${String(service.name)} has only some of the links that enable it, so enabled is left out`,
+      });
+    }
+  const spec = { ...paths.lists, services, containers };
+  const outcome = await planOf(host, name, spec);
+  const changes = changesIn(outcome, name);
+  if (changes.length > 0)
+    throw new InputError([
+      { message: `these cannot be declared as they are: ${listed(changes)}`, hint: "Leave them out." },
+    ]);
+  const confidential = [
+    ...paths.lists.files.filter(({ sensitive }) => sensitive).map(({ path }) => String(path)),
+    ...services.filter(({ sensitive }) => sensitive).map((service) => String(service.name)),
+    ...containers
+      .filter(({ environment }) => environment)
+      .map((each) => `the environment of ${String(each.name)}`),
+  ];
+  return {
+    document: ourDocument("Module", name, {}, spec),
+    warnings: [...notes.warnings, ...outcome.warnings.map(({ message, hint }) => ({ message, hint }))],
+    confidential,
+  };
+}
+
+function planOf(host: Host, name: string, spec: Mapping): Promise<Outcome> {
+  const { documents } = readBack([ourDocument("Module", name, {}, spec)]);
+  return preview(host, { command: "init", allow: "restart", documents });
+}
+
+function changesIn({ steps, modules }: Outcome, name: string): string[] {
+  const changed = steps
+    .filter((step) => step.module === name && altersMachine(step))
+    .map(({ resource }) => resource);
+  const status = modules.find((module) => module.name === name);
+  return changed.length > 0 || status?.state === "Ready" ? changed : [status?.message ?? name];
+}

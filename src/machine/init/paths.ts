@@ -1,0 +1,104 @@
+import type { Mapping } from "../../config/documents/document.ts";
+import { compact, contentField, octal } from "../../config/documents/write.ts";
+import { tableOf } from "../primitives/setting/driver/accounts/files.ts";
+import { inMebibytes, MAX_FILE_BYTES } from "../../model/bytes.ts";
+import { InputError, type Diagnostic } from "../../model/diagnostic.ts";
+import { bytesAt, type Disk } from "../../model/disk.ts";
+import { describeNode, type Access } from "../../model/node.ts";
+import { ancestorsOf, childOf, isWithin } from "../../model/paths.ts";
+import { STATE_FOLDER } from "../../model/state-folder.ts";
+
+const MAX_PATHS = 10_000;
+
+export interface Notes {
+  errors: Diagnostic[];
+  warnings: Diagnostic[];
+}
+
+/** Whether other users cannot read the file, because of its own mode or a folder's. */
+export function isHidden(disk: Disk, path: string): boolean {
+  const place = disk.follow(path);
+  const lacks = (each: string, bit: number): boolean => {
+    const node = disk.node(each);
+    return "mode" in node && (node.mode & bit) === 0;
+  };
+  return lacks(place, 0o004) || [...ancestorsOf(place)].some((folder) => lacks(folder, 0o001));
+}
+
+/** What the path is, if that keeps it out of a module. */
+function objectionTo(path: string): string | undefined {
+  if (path === "/") return "the whole machine";
+  if (isWithin(path, STATE_FOLDER)) return "Lightfoot's own state";
+  // U+FFFD stands for bytes that are not UTF-8.
+  return /[\p{Cc}\ufffd]/u.test(path) ? "named with characters that a document cannot hold" : undefined;
+}
+
+/** The entries that declare files, folders and links as they are. */
+export class PathEntries {
+  readonly lists = { directories: [] as Mapping[], files: [] as Mapping[], links: [] as Mapping[] };
+  readonly #disk: Disk;
+  readonly #notes: Notes;
+  readonly #seen = new Set<string>();
+  #size = 0;
+
+  constructor(disk: Disk, notes: Notes) {
+    this.#disk = disk;
+    this.#notes = notes;
+  }
+
+  has(path: string): boolean {
+    return this.#seen.has(path);
+  }
+
+  /** A folder comes with all that is under it. */
+  add(path: string, isNamed = true): void {
+    if (this.#seen.has(path)) return;
+    this.#admit(path);
+    const what = objectionTo(path);
+    const node = what === undefined ? this.#disk.node(path) : ({ type: "other", what } as const);
+    if (node.type === "link") {
+      this.lists.links.push({ path, target: node.target });
+      if (isNamed)
+        this.#notes.warnings.push({
+          message: `${path} is a link, so what it leads to is declared only if you name that too`,
+        });
+    } else if (node.type === "file") {
+      const sensitive = isHidden(this.#disk, path) || undefined;
+      this.lists.files.push(
+        compact({ path, ...this.#permissionsOf(node), sensitive, ...contentField(node.bytes) }),
+      );
+    } else if (node.type === "directory") {
+      this.lists.directories.push(compact({ path, ...this.#permissionsOf(node) }));
+      for (const name of this.#disk.list(path).toSorted()) this.add(childOf(path, name), false);
+    } else if (!isNamed)
+      this.#notes.warnings.push({ message: `${path} is left out: it is ${describeNode(node)}` });
+    else
+      this.#notes.errors.push({
+        message: node.type === "absent" ? `${path} does not exist` : `${path} is ${node.what}`,
+      });
+  }
+
+  #admit(path: string): void {
+    const { type, size = 0 } = this.#disk.outline(path);
+    this.#size += type === "file" ? size : 0;
+    if (this.#seen.add(path).size <= MAX_PATHS && this.#size <= MAX_FILE_BYTES) return;
+    const message = `${path} takes the module past ${MAX_PATHS} paths or ${inMebibytes(MAX_FILE_BYTES)}`;
+    throw new InputError([{ message, hint: "Name the configuration, and leave out data." }]);
+  }
+
+  /** An owner is left out where it is the user who runs us, and so would own a new file anyway. */
+  #permissionsOf({ mode, uid, gid }: Access): Mapping {
+    const isRoot = this.#disk.self === 0;
+    return {
+      mode: octal(mode),
+      owner: isRoot ? this.#nameOf(uid, "passwd") : undefined,
+      group: isRoot ? this.#nameOf(gid, "group") : undefined,
+    };
+  }
+
+  #nameOf(id: number | undefined, database: string): string | number | undefined {
+    if (!id) return undefined;
+    const lines = [...tableOf(bytesAt(this.#disk, `/etc/${database}`) ?? "").values()];
+    return lines.find((line) => line[2] === String(id))?.[0] ?? id;
+  }
+}

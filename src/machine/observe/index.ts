@@ -1,0 +1,125 @@
+import { observeAccounts } from "../primitives/setting/driver/accounts/ids.ts";
+import { statusOf } from "../primitives/service/driver/controls.ts";
+import { observeDisk } from "../primitives/path/driver/disk.ts";
+import { observeLive, surveyLive, type Named } from "./live.ts";
+import type { Host } from "../host/host.ts";
+import { targetOf, type Consumer } from "../../model/consumer.ts";
+import { Failure } from "../../model/diagnostic.ts";
+import { distinctBy } from "../../model/distinct.ts";
+import type { Ledger } from "../../model/ledger.ts";
+import type { Live, Observation } from "../../model/observation.ts";
+import type { Plan } from "../../model/plan.ts";
+import type { Redactor } from "../../model/redaction.ts";
+import { socketsToSee } from "../primitives/service/sshd-socket.ts";
+import type { Draft } from "../primitives/draft.ts";
+import { unlinks } from "../primitives/path/mounted-paths.ts";
+import { finishPlan, judgeClaims, needsSurvey } from "../plan/index.ts";
+import type { PlanInput } from "../primitives/input.ts";
+import { servicesLeftDown } from "../primitives/left-down.ts";
+import { readOriginal } from "../store/originals.ts";
+import { observeSettings } from "./settings.ts";
+import { redactedPlan } from "../redaction.ts";
+
+/** So many `status` commands run at once. */
+const STATUS_BATCH = 8;
+
+export type Wishes = Omit<PlanInput, "observation"> & { redactor: Redactor };
+
+type Adjust = (seen: Observation) => Observation;
+
+/** Looks at the machine, no further than the plan needs, and plans. `adjust` changes what is seen. */
+export function planOn(host: Host, wishes: Wishes, adjust: Adjust = (seen) => seen): Promise<Plan> {
+  const { redactor } = wishes;
+  return unredactedPlan(host, wishes, adjust).then(
+    (plan) => redactedPlan(plan, redactor),
+    (error: unknown) => redactor.rethrow(error),
+  );
+}
+
+async function unredactedPlan(host: Host, wishes: Wishes, adjust: Adjust): Promise<Plan> {
+  const { seen, failures, surveyed } = await observe(host, wishes);
+  const judge = (observation: Observation): Draft => {
+    const draft = judgeClaims({ ...wishes, observation: adjust(observation) });
+    for (const [{ modules }, { reason, message }] of failures)
+      for (const module of modules) draft.block(module, reason, message);
+    return draft;
+  };
+  const draft = judge(seen);
+  if (!needsSurvey(draft)) return finishPlan(draft, draft.input);
+  const live = await surveyed();
+  const input = { ...wishes, observation: { ...draft.input.observation, live } };
+  // The first look saw only the containers that modules name, and others may have a say in these steps.
+  const isJudgedAgain =
+    live?.daemon && draft.steps.some((step) => step.id.startsWith("container:") || unlinks(step));
+  return finishPlan(isJudgedAgain ? judge({ ...seen, live }) : draft, input);
+}
+
+interface Observed {
+  seen: Observation;
+  /** The services whose `status` command gave no answer. */
+  failures: Map<Consumer, Failure>;
+  /** All that is running, which takes longer to find out. */
+  surveyed: () => Promise<Live | undefined>;
+}
+
+export async function observe(host: Host, wishes: Wishes): Promise<Observed> {
+  const { revision, ledger, fingerprint } = wishes;
+  const { files, system } = host;
+  const former = [...ledger.consumers.values()].flatMap(({ declared }) => declared ?? []);
+  const consumers = distinctBy([...former, ...revision.consumers], targetOf);
+  const named = namedBy(consumers, ledger, socketsToSee(revision));
+  const disk = observeDisk(files, host.user.uid);
+  const { statuses, failures } = await statusesOf(host, consumers);
+  const seen: Observation = {
+    disk,
+    original: (name) => readOriginal(files, fingerprint, name),
+    accounts: await observeAccounts(
+      host,
+      revision.modules.flatMap(({ claims }) => claims),
+    ),
+    settings: await observeSettings(host, wishes),
+    statuses,
+    live: system && (await observeLive(system, named)),
+  };
+  return { seen, failures, surveyed: async () => system && surveyLive(system, named, { known: seen.live }) };
+}
+
+function namedBy(consumers: readonly Consumer[], ledger: Ledger, sockets: readonly string[]): Named {
+  const namesOf = (type: Consumer["type"]): string[] =>
+    consumers.flatMap((each) => (each.type === type ? each.name : []));
+  const records = [...ledger.claims.values()].flatMap(({ record }) =>
+    record.primitive === "container" ? record : [],
+  );
+  const containers = [...new Set([...namesOf("container"), ...records.map(({ name }) => name)])];
+  return {
+    units: [...namesOf("unit"), ...servicesLeftDown(ledger), ...sockets],
+    containers,
+    originals: records.flatMap(({ id, original }) => (original && original.id !== id ? original.id : [])),
+    volumes: containers
+      .flatMap((name) => ledger.volumes.get(name) ?? [])
+      .flatMap(({ source }) => source ?? []),
+    made: new Set(records.flatMap(({ id, original }) => (id !== undefined && id !== original?.id ? id : []))),
+  };
+}
+
+async function statusesOf(
+  host: Host,
+  consumers: readonly Consumer[],
+): Promise<{ statuses: Map<string, boolean>; failures: Map<Consumer, Failure> }> {
+  const statuses = new Map<string, boolean>();
+  const failures = new Map<Consumer, Failure>();
+  const ask = async (consumer: Consumer): Promise<void> => {
+    try {
+      statuses.set(consumer.name, (await statusOf(host, consumer)) === true);
+    } catch (error) {
+      if (!(error instanceof Failure)) throw error;
+      // A program that is not there yet, as when the module itself brings it, is not running.
+      if (error.message.endsWith("was not found")) statuses.set(consumer.name, false);
+      else failures.set(consumer, error);
+    }
+  };
+  const asked = consumers.filter(({ commands }) => commands?.status);
+  for (let start = 0; start < asked.length; start += STATUS_BATCH)
+    await Promise.all(asked.slice(start, start + STATUS_BATCH).map(ask));
+  return { statuses, failures };
+}

@@ -1,0 +1,53 @@
+import { packageWishesOf, transactionFor } from "../primitives/setting/driver/packages/transaction.ts";
+import { readSettings } from "../primitives/setting/driver/read.ts";
+import type { Host } from "../host/host.ts";
+import { groupNamedBy, type SettingClaim } from "../../model/claim.ts";
+import { Failure } from "../../model/diagnostic.ts";
+import { groupBy } from "../../model/group-by.ts";
+import { settingId, type Setting } from "../../model/setting.ts";
+import { isAs, type SettingsSeen, type Transaction } from "../../model/system.ts";
+import { isGivenBack } from "../primitives/setting/release.ts";
+import type { PlanInput } from "../primitives/input.ts";
+
+/** The package database is asked once. Its manager is asked only for a module whose packages are not as declared. */
+export async function observeSettings(
+  host: Host,
+  { revision, ledger, underway }: Pick<PlanInput, "revision" | "ledger" | "underway">,
+): Promise<SettingsSeen | undefined> {
+  const claims = revision.modules.flatMap((module) =>
+    module.claims.filter((each) => each.primitive === "setting"),
+  );
+  const held = [...ledger.claims.values()].flatMap(({ record }) =>
+    record.primitive === "setting" ? settingsToRelease(record.setting) : [],
+  );
+  const named = [...claims.flatMap(settingsBehind), ...held];
+  if (named.length === 0) return undefined;
+  const isReadable = ({ type }: Setting): boolean => host.system !== undefined || type === "user";
+  const states = await readSettings(host, named.filter(isReadable));
+
+  const unmet = claims.filter(({ setting, value }) => {
+    const state = setting.type === "package" ? states.get(settingId(setting)) : undefined;
+    return state && !(state instanceof Failure) && !isAs(state, value) && !underway.has(settingId(setting));
+  });
+  const transactions = new Map<string, Transaction>();
+  for (const [module, own] of groupBy(unmet, ({ origin }) => origin.module))
+    transactions.set(module, await transactionFor(host, packageWishesOf(own)));
+  return { states, transactions };
+}
+
+/** A user's keys are revoked in the home that it has now. */
+function settingsToRelease(setting: Setting): Setting[] {
+  if (setting.type === "user" && setting.field === undefined)
+    return (["home", "uid"] as const).map((field) => ({ ...setting, field }));
+  return isGivenBack(setting) ? [setting] : [];
+}
+
+/** A claim's own setting, and those that it takes to judge it. */
+function settingsBehind(claim: SettingClaim): Setting[] {
+  const { setting } = claim;
+  const { type, name, field } = setting;
+  if (field === "sshAuthorizedKeys")
+    return (["home", "uid", "primaryGroup"] as const).map((each) => ({ type, name, field: each }));
+  const group = groupNamedBy(claim);
+  return group === undefined ? [setting] : [setting, { type: "group", name: group }];
+}

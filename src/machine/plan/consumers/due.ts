@@ -1,0 +1,111 @@
+import { startsWith } from "../../../formats/parts.ts";
+import type { Reaction } from "../../../model/consumer.ts";
+import { overlay, type Disk } from "../../../model/disk.ts";
+import type { ConsumerRecord } from "../../../model/ledger.ts";
+import type { Part } from "../../../model/part.ts";
+import type { Step } from "../../../model/step.ts";
+import { followed } from "../../primitives/disk/lookups.ts";
+import type { Input } from "./inputs.ts";
+import type { Reader } from "./readers.ts";
+import { ABSENT_INPUT } from "./values.ts";
+
+/** The steps that alter the disk. */
+export interface Writes {
+  before: Disk;
+  byPlace: ReadonlyMap<string, Step[]>;
+  /** Those that make, move or remove a link. */
+  links: readonly Step[];
+}
+
+/** An input that our writes change. */
+export interface ChangedInput {
+  id: string;
+  input: Input;
+  steps: Step[];
+  /** `none` where it changes back to what the consumer has loaded. */
+  reaction: Reaction;
+}
+
+export type Inputs = ReadonlyMap<string, Input>;
+
+export function changedInputs(
+  reader: Reader,
+  baseline: Readonly<Record<string, string>>,
+  before: Inputs,
+  after: Inputs,
+  writes: Writes,
+): ChangedInput[] {
+  const changed: ChangedInput[] = [];
+  for (const [id, input] of new Map([...before, ...after])) {
+    const steps = input.reaction === "none" ? [] : causesOf(before.get(id), after.get(id), writes);
+    const counted = input.source === "former" ? steps.filter(({ verdict }) => verdict === "giveBack") : steps;
+    if (counted.length === 0) continue;
+    const result = fingerprintOf(after, id);
+    // An editor puts a new file in place of the old, so a container that mounts the old one must start again.
+    if (input.isPinned && counted.some(({ verdict }) => verdict === "drift")) {
+      changed.push({ id, input, steps: counted, reaction: input.reaction });
+      continue;
+    }
+    if (result === fingerprintOf(before, id)) continue;
+    // Anyone may have reloaded a unit or a container, and its instance would not show it.
+    const isKnown = reader.consumer.type === "commands" || input.reaction !== "reload";
+    changed.push({
+      id,
+      input,
+      steps: counted,
+      reaction: isKnown && baseline[id] === result ? "none" : input.reaction,
+    });
+  }
+  return changed;
+}
+
+/** What the running instance is known to have loaded. Undefined for one that we have not met. */
+export function baselineOf(
+  reader: Reader,
+  record: ConsumerRecord | undefined,
+): Record<string, string> | undefined {
+  const isMet = !reader.skipped && reader.instance !== undefined && record?.instance === reader.instance;
+  return isMet ? record?.inputs : undefined;
+}
+
+export function fingerprintOf(inputs: Inputs, id: string): string {
+  return inputs.get(id)?.fingerprint() ?? ABSENT_INPUT;
+}
+
+export function fingerprintsOf(inputs: Inputs): Record<string, string> {
+  const used = [...inputs].filter(([, input]) => input.reaction !== "none");
+  return Object.fromEntries(used.map(([id, input]) => [id, input.fingerprint()]));
+}
+
+/** Whether the input covers that part of its file. Nobody can tell which keys a line or a block holds. */
+export function coversPart({ key, without = [] }: Input, part: Part | undefined): boolean {
+  if (part === undefined || !("path" in part)) return true;
+  const inLowerCase = (path: string[]): string[] => path.map((name) => name.toLowerCase());
+  const path = inLowerCase(part.path);
+  if (without.some((other) => startsWith(path, inLowerCase(other)))) return false;
+  return key === undefined || startsWith(path, inLowerCase(key)) || startsWith(inLowerCase(key), path);
+}
+
+export function partOf({ operation }: Step): Part | undefined {
+  return operation?.type === "part" ? operation.part : undefined;
+}
+
+function causesOf(before: Input | undefined, after: Input | undefined, writes: Writes): Step[] {
+  const sides = [before, after].filter((input) => input !== undefined);
+  const there = [...new Set(sides.flatMap(({ places }) => places))].flatMap(
+    (place) => writes.byPlace.get(place) ?? [],
+  );
+  const covered = there.filter((step) => sides.some((input) => coversPart(input, partOf(step))));
+  // An edit can change a key that it does not name, as through a YAML anchor. The fingerprints decide.
+  const direct = covered.length > 0 ? covered : there;
+  if (writes.links.length === 0 || before?.places.join() === after?.places.join()) return direct;
+  const paths = sides.flatMap((input) => input.paths);
+  const links = writes.links.filter((step) => redirects(step, paths, writes.before));
+  return links.length + direct.length > 0 ? [...direct, ...links] : [...writes.links];
+}
+
+function redirects({ operation }: Step, paths: readonly string[], disk: Disk): boolean {
+  if (operation?.type !== "path") return false;
+  const moved = overlay(disk, new Map([[operation.path, operation.after]]));
+  return paths.some((path) => followed(moved, path) !== followed(disk, path));
+}

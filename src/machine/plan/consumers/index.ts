@@ -1,0 +1,173 @@
+import type { Diagnostic } from "../../../model/diagnostic.ts";
+import type { Disruption } from "../../../model/disruption.ts";
+import { groupBy } from "../../../model/group-by.ts";
+import type { Action } from "../../../model/intent.ts";
+import type { Cause } from "../../../model/plan.ts";
+import { KERNEL } from "../../../model/setting.ts";
+import { altersMachine, type Step } from "../../../model/step.ts";
+import type { Obstacle, PlanInput } from "../../primitives/input.ts";
+import { actionOf } from "./action.ts";
+import { demandsOn, type Demand } from "./demands.ts";
+import { disruptionsOf, storageLeftBehind } from "./disruptions.ts";
+import type { ChangedInput } from "./due.ts";
+import { guardsOf, obstacleTo, storageObstacles } from "./hazards.ts";
+import { scriptedActions } from "./package-scripts.ts";
+import type { Reader } from "./readers.ts";
+import { Scene } from "./scene.ts";
+import { rerunSteps, runnableTasks } from "./tasks.ts";
+import { pinnedFileWarnings, warningsOf } from "./warnings.ts";
+
+/** What some modules' steps do to the things that are running. */
+export interface Effects {
+  scene: Scene;
+  /** Those that are taken. */
+  steps: Step[];
+  actions: Action[];
+  /** What the scripts of packages may do. */
+  scripted: Action[];
+  /** The commands that run again for their inputs. */
+  reruns: Step[];
+  /** By module: what its own changes would disturb. */
+  disruptions: Map<string, Disruption[]>;
+  /** By target: the steps that disturb it. */
+  causes: Map<string, Cause[]>;
+  obstacles: Map<string, Obstacle>;
+  warnings: Diagnostic[];
+}
+
+/** `steps` are all the steps. Only those of `modules` are taken. */
+export function effectsOf(input: PlanInput, steps: readonly Step[], modules: ReadonlySet<string>): Effects {
+  const own = steps
+    .filter(({ module }) => modules.has(module))
+    .map((step) => sparingOthers(step, input, modules));
+  const scene = new Scene(input, own);
+  const effects: Effects = {
+    scene,
+    steps: own,
+    actions: [],
+    scripted: [],
+    reruns: [],
+    disruptions: new Map(),
+    causes: new Map(),
+    obstacles: new Map(),
+    warnings: pinnedFileWarnings(scene),
+  };
+  const taken = new Set(scene.steps.filter(({ verdict }) => verdict === "drift").map(({ id }) => id));
+  const drifted = steps.filter(({ id, verdict }) => verdict === "drift" && !taken.has(id));
+  addActions(effects, modules, drifted);
+  addScripted(effects, drifted);
+  for (const [module, obstacle] of storageObstacles(effects.actions)) charge(effects, module, [], obstacle);
+  effects.reruns = rerunSteps(effects.actions, own, input);
+  return effects;
+}
+
+/** One action for each consumer that any module makes a demand on. */
+function addActions(effects: Effects, modules: ReadonlySet<string>, drifted: readonly Step[]): void {
+  const { scene, steps } = effects;
+  const stateSteps = groupBy(scene.steps, (step) => targetOfStep(step, scene.input));
+  const demanded = runnableTasks(scene.readers, scene.input, modules).map((reader) => ({
+    reader,
+    ...demandsOn(scene, reader, stateSteps.get(reader.target) ?? [], modules),
+  }));
+  const restarting = new Set(
+    demanded
+      .filter(({ demands }) => demands[0]?.verb === "restart" || demands[0]?.verb === "replace")
+      .map(({ reader }) => reader.target),
+  );
+  const replaced = new Map(
+    demanded.flatMap(({ reader, demands: [lead] }) =>
+      lead?.verb === "replace" ? [[reader.target, disruptionsOf(scene, reader, lead)[0]] as const] : [],
+    ),
+  );
+  // What is due anyway is nobody's collateral.
+  const disturbed = (reader: Reader, demand: Demand): Disruption[] =>
+    disruptionsOf(scene, reader, demand).map((each) => {
+      if (each.action === "restart" && restarting.has(each.target)) return { ...each, collateral: false };
+      return (reader.consumer.type === "container" && replaced.get(each.target)) || each;
+    });
+
+  for (const { reader, demands, changed } of demanded) {
+    const [lead] = demands;
+    if (lead === undefined) continue;
+    const action = actionOf(scene, reader, lead, { demands, changed }, disturbed(reader, lead));
+    if (lead.verb !== "stop" && lead.verb !== "watch" && !action.skipped)
+      action.guards = guardsOf(scene, reader, steps);
+    effects.actions.push(action);
+    addCauses(effects, action, stateSteps.get(reader.target) ?? [], changed);
+    effects.warnings.push(...warningsOf(scene, reader, action, changed));
+
+    const obstacle = obstacleTo(scene, reader, action, drifted);
+    for (const [module, [demand = lead]] of groupBy(demands, (each) => each.module)) {
+      const isMoot = lead.verb === "stop" && demand.verb !== "stop";
+      const own = demand === lead ? action.disruptions : isMoot ? [] : disturbed(reader, demand);
+      charge(
+        effects,
+        module,
+        [...own, ...storageLeftBehind(scene, reader)],
+        demand.verb === lead.verb ? obstacle : undefined,
+      );
+    }
+  }
+}
+
+/** Puts the disruptions down to the module. Its first obstacle is the one that is reported. */
+function charge(
+  { disruptions, obstacles }: Effects,
+  module: string,
+  own: readonly Disruption[],
+  obstacle: Obstacle | undefined,
+): void {
+  disruptions.set(module, [...(disruptions.get(module) ?? []), ...own]);
+  if (obstacle && !obstacles.has(module)) obstacles.set(module, obstacle);
+}
+
+function addCauses(
+  { causes }: Effects,
+  action: Action,
+  direct: readonly Step[],
+  changed: readonly ChangedInput[] = [],
+): void {
+  const target = action.verb === "reboot" ? "machine" : action.target;
+  causes.set(target, [
+    ...(causes.get(target) ?? []),
+    ...direct.map((step) => ({ step, reaction: action.reaction })),
+    ...changed.flatMap(({ steps, reaction }) =>
+      reaction === "none" ? [] : steps.map((step) => ({ step, reaction })),
+    ),
+  ]);
+}
+
+/** A service that a package restarts is checked as it is declared, unless a later action will do that. */
+function addScripted(effects: Effects, drifted: readonly Step[]): void {
+  const { scene, actions } = effects;
+  for (const action of scriptedActions(effects.steps, () => scene.running())) {
+    const [module = ""] = action.modules;
+    const reader = scene.readers.find(({ target }) => target === action.target);
+    const isLast = reader && !actions.some(({ target }) => target === action.target);
+    effects.scripted.push(isLast ? { ...action, consumer: reader.consumer } : action);
+
+    const packages = effects.steps.filter(
+      (step) => step.module === module && step.resource.startsWith("package:"),
+    );
+    addCauses(effects, action, packages.filter(altersMachine));
+    const obstacle = reader && obstacleTo(scene, reader, action, drifted);
+    charge(effects, module, action.disruptions, obstacle?.reason === "CannotRestart" ? undefined : obstacle);
+  }
+}
+
+/** What several modules give back stays until the last of them can go. */
+function sparingOthers(step: Step, { ledger }: PlanInput, modules: ReadonlySet<string>): Step {
+  if (step.record ?? step.heirs) return step;
+  const heirs = ledger.claims.get(step.id)?.owners.filter((owner) => !modules.has(owner)) ?? [];
+  return heirs.length === 0
+    ? step
+    : { id: step.id, resource: step.resource, module: step.module, verdict: "leave", heirs };
+}
+
+function targetOfStep({ id, operation }: Step, { observation }: PlanInput): string | undefined {
+  if (operation?.type === "container") return `container:${operation.step.name}`;
+  if (operation?.type === "setting") return operation.reboots ? `service:${KERNEL}` : id;
+  if (operation?.type !== "run") return undefined;
+  const unit = observation.live?.units.get(operation.target.replace(/^service:/, ""));
+  return unit ? `service:${unit.name}` : operation.target;
+}

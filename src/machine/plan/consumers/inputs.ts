@@ -1,0 +1,199 @@
+import { inferFormat } from "../../../formats/index.ts";
+import { REACTIONS, type Reaction, type Read } from "../../../model/consumer.ts";
+import type { Disk } from "../../../model/disk.ts";
+import type { Fingerprinter } from "../../../model/fingerprint.ts";
+import { bytesOf } from "../../../model/node.ts";
+import type { FormatName } from "../../../model/part.ts";
+import { isWithin } from "../../../model/paths.ts";
+import type { ProgramRead } from "../../../config/programs/program.ts";
+import { followed, typeAt } from "../../primitives/disk/lookups.ts";
+import { definitionOf, environmentFilesOf, unitFilesOf } from "../../primitives/service/units/files.ts";
+import { filesRead } from "./files-read.ts";
+import type { Reader } from "./readers.ts";
+import { valuesIn } from "./values.ts";
+
+/** One value that a consumer uses. */
+export interface Input {
+  /** The path that the consumer opens, and where that leads. A unit's definition has several. */
+  paths: string[];
+  places: string[];
+  /** For people: the key, or the path. */
+  label: string;
+  /** Where it is one key of the file. */
+  key?: string[];
+  /** Keys of the file that are inputs of their own. */
+  without?: string[][];
+  reaction: Reaction;
+  /** A container mounts the file on its own. */
+  isPinned?: boolean;
+  /** Whose knowledge it is. */
+  source: Source;
+  fingerprint(): string;
+}
+
+type Source = "declared" | "former" | "program" | "unit";
+type SourcedRead = ProgramRead & { source: Source };
+
+/** A file, and the reads that cover it. */
+interface FileRead {
+  path: string;
+  place: string;
+  reads: SourcedRead[];
+}
+
+export interface Reading {
+  disk: Disk;
+  fingerprint: Fingerprinter;
+  /** The places that we manage. */
+  ours: ReadonlySet<string>;
+  /** By place: the format in which it is edited. */
+  formats: ReadonlyMap<string, FormatName>;
+}
+
+/** All that the consumer uses, by ids that the ledger stores. What is absent is left out. */
+export function inputsOf(reader: Reader, reading: Reading): Map<string, Input> {
+  const inputs = new Map<string, Input>();
+  const covered = new Map<string, FileRead>();
+  for (const read of readsOf(reader, reading.disk)) {
+    const { files, unlisted } = filesRead(reading.disk, read, reading.ours);
+    for (const [path, place] of files) {
+      const known = covered.get(path);
+      if (known) known.reads.push(read);
+      else covered.set(path, { path, place, reads: [read] });
+    }
+    if (unlisted !== undefined && unlisted !== read.path && read.onChange !== "none") {
+      // We do not know what is in it, but we do know when a link swaps it for another.
+      const moved = { paths: [read.path], places: [unlisted], label: read.path, source: read.source };
+      inputs.set(`${read.path}/`, {
+        ...moved,
+        // A container keeps the folder that the link led to when it started, whatever signal it gets.
+        reaction: read.mounted ? strongestOf([read.onChange, "restart"]) : read.onChange,
+        fingerprint: () => reading.fingerprint.text(unlisted),
+      });
+    }
+  }
+  for (const file of covered.values()) addFile(inputs, reading, reader, file);
+  const definition = definitionInput(reader, reading);
+  if (definition) inputs.set("unit", definition);
+  return inputs;
+}
+
+function readsOf({ consumer, former, program }: Reader, disk: Disk): SourcedRead[] {
+  const from = (source: Source, reads: readonly ProgramRead[]): SourcedRead[] =>
+    reads.map((read) => ({ ...read, source }));
+  const environment =
+    consumer.type === "unit" ? environmentFilesOf(unitFilesOf(disk, consumer.name), consumer.name) : [];
+  return [
+    ...from("declared", consumer.reads),
+    ...from("former", former),
+    ...from("program", program?.reads ?? []),
+    ...from(
+      "unit",
+      environment.map((path): Read => ({ path, onChange: "restart", format: "env" })),
+    ),
+  ];
+}
+
+/** Whether the consumer would miss a file that is gone from the place, or would go through a link that is there. */
+export function looksAt(reader: Reader, disk: Disk, place: string): boolean {
+  const [first] = readsOf(reader, disk)
+    .filter(
+      ({ path }) => isWithin(path, place) || isWithin(place, path) || isWithin(place, followed(disk, path)),
+    )
+    .toSorted(byPrecedence);
+  return first !== undefined && first.onChange !== "none";
+}
+
+/** A person's word beats ours, then the longer path wins, and then the stronger reaction. */
+function byPrecedence(a: SourcedRead, b: SourcedRead): number {
+  const rank = ({ source }: SourcedRead): number => ["declared", "former", "unit", "program"].indexOf(source);
+  return rank(a) - rank(b) || b.path.length - a.path.length || strength(b.onChange) - strength(a.onChange);
+}
+
+export function strength(reaction: Reaction): number {
+  return REACTIONS.indexOf(reaction);
+}
+
+export function strongestOf(reactions: readonly Reaction[]): Reaction {
+  return reactions.toSorted((a, b) => strength(b) - strength(a))[0] ?? "none";
+}
+
+/** Named keys are taken out of a file, and the `rest` is left to a read of the same path, or to the program. */
+function readsThatCount(reads: readonly SourcedRead[]): { keyed: SourcedRead[]; rest?: SourcedRead } {
+  const [first, ...others] = reads.toSorted(byPrecedence);
+  if (first === undefined) return { keyed: [] };
+  const peers = [first, ...others.filter((read) => read.source === first.source && read.path === first.path)];
+  const leavesRest = first.source !== "program" && peers.every((read) => read.keys);
+  const counting = leavesRest ? [...peers, ...others.filter((read) => read.source === "program")] : peers;
+  return { keyed: counting.filter((read) => read.keys), rest: counting.find((read) => !read.keys) };
+}
+
+function addFile(
+  inputs: Map<string, Input>,
+  reading: Reading,
+  reader: Reader,
+  { path, place, reads }: FileRead,
+): void {
+  if (typeAt(reading.disk, place) !== "file") return;
+  const { keyed, rest } = readsThatCount(reads);
+  const format =
+    reads.find((read) => read.format)?.format ??
+    reading.formats.get(place) ??
+    inferFormat(path) ??
+    inferFormat(place);
+  const values = valuesIn(() => bytesOf(reading.disk.node(place)), format, reading.fingerprint);
+
+  // A container keeps the inode of a file that it mounts. If anyone has replaced the file, no signal shows it the new one.
+  const isPinned =
+    reader.consumer.type === "container" && reads.some((read) => read.mounted && read.path === path);
+  const add = (
+    id: string,
+    { source }: SourcedRead,
+    wanted: Reaction,
+    fields: Pick<Input, "label" | "key" | "without" | "fingerprint">,
+  ): void => {
+    const reaction = isPinned && wanted === "reload" ? "restart" : wanted;
+    if (!inputs.has(id))
+      inputs.set(id, { paths: [path], places: [place], reaction, isPinned, source, ...fields });
+  };
+  const without: string[][] = [];
+  for (const read of keyed) {
+    for (const spelling of read.keys ?? []) {
+      const key = values.pathOf(spelling);
+      const label = typeof spelling === "string" ? spelling : spelling.join(".");
+      if (key) without.push(key);
+      add(`${path}#${label}`, read, read.onChange, { label, key, fingerprint: () => values.key(key) });
+    }
+  }
+  if (rest === undefined) return;
+  const remainder = values.without(without);
+  const keys = rest.byKey && remainder.topKeys();
+  if (!keys) add(path, rest, rest.onChange, { label: path, without, fingerprint: () => remainder.whole() });
+  for (const key of keys ?? []) {
+    add(`${path}#${key}`, rest, rest.byKey?.(key) ?? rest.onChange, {
+      label: key,
+      key: [key],
+      without,
+      fingerprint: () => remainder.key([key]),
+    });
+  }
+}
+
+/** Targets and slices have no process, and take their new settings from the daemon-reload. */
+function definitionInput({ consumer, former }: Reader, { disk, fingerprint }: Reading): Input | undefined {
+  if (consumer.type !== "unit" || /\.(target|slice|scope|device)$/.test(consumer.name)) return undefined;
+  const files = unitFilesOf(disk, consumer.name);
+  // A file that a read names counts as that read says.
+  const isUnnamed = (path: string): boolean =>
+    ![...consumer.reads, ...former].some((read) => isWithin(path, read.path));
+  const paths = files.paths.filter(isUnnamed);
+  const definition = definitionOf(files.sections.filter((_, index) => isUnnamed(files.paths[index] ?? "")));
+  return {
+    paths,
+    places: paths.map((path) => followed(disk, path)),
+    label: "its unit",
+    reaction: "restart",
+    source: "unit",
+    fingerprint: () => fingerprint.value(definition),
+  };
+}

@@ -1,0 +1,200 @@
+import { targetOf, type Consumer, type Read } from "../../../model/consumer.ts";
+import type { Disk } from "../../../model/disk.ts";
+import {
+  instanceOfCommands,
+  instanceOfContainer,
+  instanceOfUnit,
+  RAN,
+  type Observation,
+} from "../../../model/observation.ts";
+import { isWithin } from "../../../model/paths.ts";
+import { runId } from "../../../model/step.ts";
+import { isRunning, isTemplate, type Unit } from "../../../model/unit.ts";
+import { sameValue } from "../../../model/value.ts";
+import { programOf, PROGRAMS } from "../../../config/programs/index.ts";
+import type { Program } from "../../../config/programs/program.ts";
+import { followed, typeAt } from "../../primitives/disk/lookups.ts";
+import type { PlanInput } from "../../primitives/input.ts";
+import { servicesLeftDown } from "../../primitives/left-down.ts";
+import { commandLineOf } from "../../primitives/service/units/command-line.ts";
+import { templateOf, unitFilesOf, unitNamedBy } from "../../primitives/service/units/files.ts";
+
+/** The instance of something that we cannot ask, and so take to be running. */
+const ASSUMED = "assumed";
+
+/** A consumer, with what the machine and the ledger tell of it. */
+export interface Reader {
+  target: string;
+  consumer: Consumer;
+  /** Reads that are no longer declared. They count only for what is being given back. */
+  former: Read[];
+  program?: Program;
+  unit?: Unit;
+  /** Undefined where it is not running. */
+  instance: string | undefined;
+  /** It needs the real systemd or Docker, which `--root` never touches. */
+  skipped: boolean;
+}
+
+type Known = Pick<PlanInput, "revision" | "ledger" | "observation">;
+
+/** Every consumer that is or was declared, and each that the machine shows to read one of the places. */
+export function readersOf(input: Known, places: ReadonlySet<string>, after: Disk): Reader[] {
+  const { revision, ledger, observation } = input;
+  const consumers = new Map<string, { consumer: Consumer; former: Read[] }>();
+  const add = (given: Consumer, former: Read[] = []): void => {
+    const consumer = withOwnName(given, observation);
+    const known = consumers.get(targetOf(consumer));
+    if (known === undefined) consumers.set(targetOf(consumer), { consumer, former });
+    else {
+      known.consumer = merged(known.consumer, consumer);
+      known.former = former.filter((read) => !known.consumer.reads.some((each) => sameValue(each, read)));
+    }
+  };
+  for (const consumer of revision.consumers) add(consumer);
+  for (const [target, { declared, owed }] of ledger.consumers) {
+    // Its checks were for the configuration that is going away.
+    if (declared) add({ ...declared, modules: [], reads: [], validate: [], health: [] }, declared.reads);
+    else if (owed && target.startsWith("service:")) add(undeclared(target.slice("service:".length)));
+  }
+  const supervised = new Set(
+    [...consumers.values()].flatMap(({ consumer }) =>
+      consumer.type === "commands" ? [consumer.name, `${consumer.name}.service`] : [],
+    ),
+  );
+  const found = [
+    ...programUnits(input, places, after, supervised),
+    ...unitsDefinedBy(observation, places),
+    ...servicesLeftDown(ledger),
+  ];
+  for (const name of found) if (!supervised.has(name)) add(undeclared(name));
+  return [...consumers].map(([target, each]) => ({
+    target,
+    ...each,
+    ...stateOf(input, each.consumer, after),
+  }));
+}
+
+export function undeclared(name: string): Consumer {
+  return { type: "unit", name, modules: [], reads: [], validate: [], health: [], sensitive: false };
+}
+
+/** `sshd.service` and `ssh.service` are one unit, which must be restarted once. */
+function withOwnName(consumer: Consumer, { live }: Observation): Consumer {
+  const name = consumer.type === "unit" ? live?.units.get(consumer.name)?.name : undefined;
+  return name === undefined || name === consumer.name ? consumer : { ...consumer, name };
+}
+
+function merged(a: Consumer, b: Consumer): Consumer {
+  if (b.modules.length === 0) return a;
+  return {
+    ...a,
+    modules: [...new Set([...a.modules, ...b.modules])],
+    reads: [...a.reads, ...b.reads],
+    validate: [...a.validate, ...b.validate],
+    health: [...a.health, ...b.health],
+    sensitive: a.sensitive || b.sensitive,
+  };
+}
+
+/**
+ * A program that is not running counts only where one of its own paths is written, so that the file is validated.
+ * With no systemd to ask, that goes for every program.
+ */
+function programUnits(
+  input: Known,
+  places: ReadonlySet<string>,
+  after: Disk,
+  supervised: Set<string>,
+): string[] {
+  const { live, disk } = input.observation;
+  const isTouched = ({ path }: Read): boolean => {
+    const reached = followed(after, path);
+    return [...places].some((place) => isWithin(place, reached) || isWithin(place, path));
+  };
+  // The copy of the program that reads such a path may be another one, as in a container.
+  const isReadElsewhere = ({ path }: Read): boolean =>
+    input.revision.consumers.some(
+      ({ type, reads }) =>
+        (type === "container" || type === "commands") &&
+        reads.some((read) => isWithin(read.path, path) || isWithin(path, read.path)),
+    );
+  return PROGRAMS.flatMap((program) => {
+    const { name, units, reads, generator } = program;
+    if (places.size === 0 || [name, ...units].some((each) => supervised.has(each))) return [];
+    if (!isInstalled(program, disk)) return [];
+    if (live && !live.systemdTrouble) {
+      const running = units.filter((unit) => instanceOfUnit(live.units.get(unit)) !== undefined);
+      if (running.length > 0 || generator || reads.some(isReadElsewhere)) return running;
+    }
+    if (live?.systemdTrouble?.absent || !reads.some(isTouched)) return [];
+    const declared = units.find((unit) => input.revision.consumers.some((each) => each.name === unit));
+    return declared ?? units.find((unit) => unitFilesOf(disk, unit).fragment) ?? units.slice(0, 1);
+  });
+}
+
+/** A drop-in for every service, or for a prefix, restarts only the declared ones. */
+function unitsDefinedBy({ live, disk }: Observation, places: ReadonlySet<string>): string[] {
+  const named = new Set(
+    [...places].flatMap((place) => (place.includes("/systemd/") && unitNamedBy(place)) || []),
+  );
+  if (live?.systemdTrouble?.absent) return [];
+  if (live === undefined || live.systemdTrouble) return [...named].filter((name) => !isTemplate(name));
+  const isConcerned = ({ name, aliases, environmentFiles }: Unit): boolean =>
+    [name, ...aliases, ...templateOf(name)].some((each) => named.has(each)) ||
+    environmentFiles.some((path) => places.has(followed(disk, path)));
+  return [...new Set(live.units.values())]
+    .filter((unit) => isRunning(unit) && isConcerned(unit))
+    .map(({ name }) => name);
+}
+
+function stateOf(
+  input: Known,
+  { type, name }: Consumer,
+  after: Disk,
+): Omit<Reader, "target" | "consumer" | "former"> {
+  const { live, statuses, disk } = input.observation;
+  if (type === "task")
+    return { instance: input.ledger.claims.has(targetOf({ type, name })) ? RAN : undefined, skipped: false };
+  const record = input.ledger.claims.get(type === "container" ? `container:${name}` : runId(name))?.record;
+  const left = record?.primitive === "run" ? record.running : undefined;
+  if (type === "commands") {
+    return { instance: instanceOfCommands(statuses.get(name) ?? left ?? true, live?.boot), skipped: false };
+  }
+  if (type === "container") {
+    if (live === undefined || (live.dockerTrouble && !live.dockerTrouble.absent)) {
+      return { instance: record && ASSUMED, skipped: live === undefined };
+    }
+    return {
+      instance: instanceOfContainer(live.containers.find((each) => each.name === name)),
+      skipped: false,
+    };
+  }
+  if (live === undefined || live.systemdTrouble) {
+    const isNew = !unitFilesOf(disk, name).fragment && unitFilesOf(after, name).fragment !== undefined;
+    return {
+      instance: (left ?? !isNew) ? ASSUMED : undefined,
+      program: programBehind(disk, name),
+      skipped: live === undefined,
+    };
+  }
+  const unit = live.units.get(name);
+  // A job that is running now reads everything afresh next time, and a restart would only cut it short.
+  const isJob = unit?.type === "oneshot" && !unit.remainAfterExit;
+  return {
+    unit,
+    instance: isJob ? undefined : instanceOfUnit(unit),
+    program:
+      programBehind(disk, name) && programOf(name, [commandLineOf(disk, name), ...(unit?.execStart ?? [])]),
+    skipped: false,
+  };
+}
+
+function programBehind(disk: Disk, unit: string): Program | undefined {
+  const program = programOf(unit);
+  return program && isInstalled(program, disk) ? program : undefined;
+}
+
+function isInstalled({ generator }: Program, disk: Disk): boolean {
+  return generator === undefined || typeAt(disk, generator) !== "absent";
+}

@@ -1,0 +1,51 @@
+import { targetOf } from "../../../model/consumer.ts";
+import type { Work } from "../../../model/intent.ts";
+import type { ConsumerRecord } from "../../../model/ledger.ts";
+import { sameValue } from "../../../model/value.ts";
+import { hasNoUnitFile } from "./demands.ts";
+import { baselineOf, fingerprintsOf } from "./due.ts";
+import type { Effects } from "./index.ts";
+
+/** What the ledger should hold of each consumer before anything is written. */
+export function consumerRecords(
+  { scene, actions }: Effects,
+  going: ReadonlySet<string>,
+): Pick<Work, "consumers" | "retired"> {
+  const { ledger, revision } = scene.input;
+  const records = new Map<string, ConsumerRecord>();
+  const acted = new Set(actions.map(({ target }) => target));
+  for (const reader of scene.readers) {
+    const known = ledger.consumers.get(reader.target);
+    if (reader.consumer.modules.length === 0 && known === undefined && !acted.has(reader.target)) continue;
+    const baseline = baselineOf(reader, known);
+    const isRunning = reader.instance !== undefined && !reader.skipped;
+    const inputs = isRunning ? { ...fingerprintsOf(scene.inputsOf(reader).before), ...baseline } : {};
+    const instance = isRunning ? reader.instance : undefined;
+    records.set(reader.target, {
+      declared: known?.declared,
+      instance,
+      inputs,
+      owed: baseline && known?.owed && !hasNoUnitFile(scene, reader) ? known.owed : undefined,
+    });
+  }
+  const declared = new Set<string>();
+  for (const consumer of revision.consumers) {
+    const target = targetOf(consumer);
+    const record = records.get(target) ?? { inputs: {}, ...ledger.consumers.get(target) };
+    // A module that waits may yet give back what its old reads cover.
+    const concerned = [...consumer.modules, ...(record.declared?.modules ?? [])];
+    const isSettled = record.declared
+      ? concerned.every((name) => going.has(name))
+      : concerned.some((name) => going.has(name));
+    records.set(target, isSettled ? { ...record, declared: consumer } : record);
+    declared.add(target);
+  }
+  const retired = [...ledger.consumers].flatMap(([target, record]): [string, string[]][] => {
+    const modules = declared.has(target) ? undefined : record.declared?.modules;
+    return modules?.every((name) => going.has(name) || !ledger.modules.has(name)) ? [[target, modules]] : [];
+  });
+  return {
+    consumers: [...records].filter(([target, record]) => !sameValue(record, ledger.consumers.get(target))),
+    retired,
+  };
+}

@@ -1,0 +1,101 @@
+import type { Disk } from "../../../model/disk.ts";
+import { groupBy } from "../../../model/group-by.ts";
+import type { FormatName } from "../../../model/part.ts";
+import { altersMachine, placeOf, type Step } from "../../../model/step.ts";
+import { newStorageOf } from "../../primitives/container/storage.ts";
+import { diskAfter } from "../../primitives/disk/after.ts";
+import type { PlanInput } from "../../primitives/input.ts";
+import { withDeclared, type DeclaredChange } from "../../primitives/service/units/declared.ts";
+import { unitFilesOf, unitNamedBy } from "../../primitives/service/units/files.ts";
+import type { Running } from "./blast.ts";
+import { liveRestoreAfter } from "./docker-daemon.ts";
+import type { Inputs, Writes } from "./due.ts";
+import { inputsOf, type Reading } from "./inputs.ts";
+import { readersOf, type Reader } from "./readers.ts";
+
+/** The machine before and after some steps, as its consumers see it. */
+export class Scene {
+  readonly input: PlanInput;
+  readonly steps: readonly Step[];
+  readonly after: Disk;
+  readonly writes: Writes;
+  readonly readers: Reader[];
+  #known: Pick<Reading, "ours" | "formats"> | undefined;
+  #running: Running | undefined;
+  readonly #inputs = new Map<Reader, { before: Inputs; after: Inputs }>();
+
+  /** `asked` are places whose readers are wanted although no step writes them. */
+  constructor(input: PlanInput, steps: readonly Step[], asked: readonly string[] = []) {
+    const { disk } = input.observation;
+    this.input = input;
+    this.steps = steps.filter(altersMachine);
+    this.after = diskAfter(disk, input.ledger.shared, this.steps);
+    const onDisk = this.steps.filter((step) => placeOf(step) !== undefined);
+    const byPlace = groupBy(onDisk, (step) => placeOf(step) ?? "");
+    this.writes = { before: disk, byPlace, links: onDisk.filter(changesLink) };
+    this.readers = readersOf(input, new Set([...byPlace.keys(), ...asked]), this.after);
+  }
+
+  inputsOf(reader: Reader): { before: Inputs; after: Inputs } {
+    let inputs = this.#inputs.get(reader);
+    if (inputs === undefined) {
+      const reading = { ...(this.#known ??= this.#managed()), fingerprint: this.input.fingerprint };
+      const before = inputsOf(reader, { ...reading, disk: this.writes.before });
+      const after =
+        this.writes.byPlace.size === 0 ? before : inputsOf(reader, { ...reading, disk: this.after });
+      this.#inputs.set(reader, (inputs = { before, after }));
+    }
+    return inputs;
+  }
+
+  /** What is running, with the dependencies that systemd will have once it has read our unit files. */
+  running(): Running | undefined {
+    const { live, disk } = this.input.observation;
+    if (live === undefined) return undefined;
+    return (this.#running ??= {
+      ...live,
+      units: withDeclared(live.units, this.#unitChanges()),
+      liveRestore: liveRestoreAfter(live, disk, this.after),
+      newStorage: live.daemon && newStorageOf(live.daemon, disk, this.after),
+    });
+  }
+
+  #unitChanges(): Map<string, DeclaredChange> {
+    const changes = new Map<string, DeclaredChange>();
+    const change = (unit: string, enabled?: boolean): void => {
+      const [before, after] = [this.writes.before, this.after].map(
+        (disk) => unitFilesOf(disk, unit).sections,
+      );
+      changes.set(unit, {
+        before: before ?? [],
+        after: after ?? [],
+        enabled: enabled ?? changes.get(unit)?.enabled,
+      });
+    };
+    for (const [place, [step]] of this.writes.byPlace) {
+      if (!place.includes("/systemd/")) continue;
+      const linked = /\.(?:wants|requires|upholds)\/([^/]+)$/.exec(place)?.[1];
+      const defined = unitNamedBy(place);
+      if (defined !== undefined) change(defined);
+      if (linked !== undefined && step?.operation?.type === "path") {
+        change(linked, step.operation.after.type === "link" || changes.get(linked)?.enabled === true);
+      }
+    }
+    return changes;
+  }
+
+  #managed(): Pick<Reading, "ours" | "formats"> {
+    const ours = new Set(this.writes.byPlace.keys());
+    const formats = new Map<string, FormatName>();
+    const records = [...this.input.ledger.claims.values(), ...this.steps].map(({ record }) => record);
+    for (const record of records) {
+      if (record?.primitive === "path" || record?.primitive === "part") ours.add(record.path);
+      if (record?.primitive === "part" && record.format !== "text") formats.set(record.path, record.format);
+    }
+    return { ours, formats };
+  }
+}
+
+function changesLink({ operation }: Step): boolean {
+  return operation?.type === "path" && (operation.before.type === "link" || operation.after.type === "link");
+}

@@ -1,0 +1,48 @@
+// A module's `commands` are consumers that nothing stops: when their inputs change, they run again.
+import type { Action } from "../../../model/intent.ts";
+import { resourceOfSetting } from "../../../model/setting.ts";
+import type { Step } from "../../../model/step.ts";
+import type { PlanInput } from "../../primitives/input.ts";
+import type { Reader } from "./readers.ts";
+
+/**
+ * A command that is no longer declared never runs, since its program may go with it. One whose module waits runs
+ * as it was last applied.
+ */
+export function runnableTasks(
+  readers: readonly Reader[],
+  input: PlanInput,
+  going: ReadonlySet<string>,
+): Reader[] {
+  return readers.flatMap((reader) => {
+    const { type, modules } = reader.consumer;
+    if (type !== "task" || modules.some((name) => going.has(name))) return reader;
+    const consumer = input.ledger.consumers.get(reader.target)?.declared;
+    return modules.length > 0 && consumer ? { ...reader, consumer } : [];
+  });
+}
+
+/** Steps that only tell of the commands which run again for their inputs. They leave the ledger's claims as they are. */
+export function rerunSteps(
+  actions: readonly Action[],
+  steps: readonly Step[],
+  { ledger }: PlanInput,
+): Step[] {
+  return actions.flatMap(({ consumer, verb, target: id, modules: [module = ""], because }): Step[] => {
+    const holding = consumer.type === "task" && verb === "restart" ? ledger.claims.get(id) : undefined;
+    if (holding?.record.primitive !== "setting" || steps.some((step) => step.id === id && step.operation))
+      return [];
+    const { setting, wrote } = holding.record;
+    const operation = { type: "setting", setting, before: wrote, after: wrote, because } as const;
+    return [
+      {
+        id,
+        resource: resourceOfSetting(setting),
+        module,
+        verdict: "update",
+        heirs: holding.owners,
+        operation,
+      },
+    ];
+  });
+}

@@ -1,0 +1,67 @@
+import { FormatError, type SharedFile } from "../../../formats/editing.ts";
+import type { Bytes } from "../../../model/bytes.ts";
+import { Failure } from "../../../model/diagnostic.ts";
+import type { Fingerprinter } from "../../../model/fingerprint.ts";
+import type { FormatName, KeySpelling } from "../../../model/part.ts";
+import type { Value } from "../../../model/value.ts";
+import { openFile } from "../../primitives/disk/shared-edit.ts";
+
+export const ABSENT_INPUT = "absent";
+
+/** Fingerprints of what a file means to its reader. Where it does not parse, every byte counts for every key. */
+export interface FileValues {
+  /** Undefined where the file cannot tell. */
+  pathOf(spelling: KeySpelling): string[] | undefined;
+  topKeys(): string[] | undefined;
+  key(path: string[] | undefined): string;
+  whole(): string;
+  without(keys: string[][]): FileValues;
+}
+
+export function valuesIn(
+  read: () => Bytes | undefined,
+  format: FormatName | undefined,
+  fingerprint: Fingerprinter,
+  isRemainder = false,
+): FileValues {
+  const parsed = <T>(ask: (file: SharedFile) => T): T | undefined => {
+    if (format === undefined || format === "text") return undefined;
+    try {
+      return ask(openFile("", format, read()));
+    } catch (error) {
+      if (error instanceof Failure || error instanceof FormatError) return undefined;
+      throw error;
+    }
+  };
+  const ofBytes = (): string => {
+    const bytes = read();
+    return bytes === undefined ? ABSENT_INPUT : fingerprint.bytes(bytes);
+  };
+  const ofMeaning = (meaning: Value | undefined): string => {
+    const value = isRemainder ? withoutEmptyTables(meaning) : meaning;
+    return value === undefined ? ABSENT_INPUT : fingerprint.value(value);
+  };
+  const values: FileValues = {
+    pathOf: (spelling) => parsed((file) => file.pathOf(spelling)),
+    topKeys: () => parsed((file) => file.topKeys()),
+    key: (path) => (path && parsed((file) => ofMeaning(file.meaning(path)))) ?? ofBytes(),
+    whole: () => parsed((file) => ofMeaning(file.meaning())) ?? ofBytes(),
+    without(keys) {
+      if (keys.length === 0) return values;
+      const drops = keys.map((path) => ({ op: "drop" as const, part: { type: "key" as const, path } }));
+      const edited = parsed((file) => file.edit(drops, undefined));
+      return edited ? valuesIn(() => edited.bytes, format, fingerprint, true) : values;
+    },
+  };
+  return values;
+}
+
+/** A table that held only the keys which were taken out is no change to the rest. */
+function withoutEmptyTables(value: Value | undefined): Value | undefined {
+  if (typeof value !== "object" || value === null || Array.isArray(value)) return value;
+  const members = Object.entries(value).flatMap(([key, member]) => {
+    const kept = withoutEmptyTables(member);
+    return kept === undefined ? [] : [[key, kept] as const];
+  });
+  return members.length === 0 ? undefined : Object.fromEntries(members);
+}

@@ -1,0 +1,139 @@
+import { describePart } from "../../formats/index.ts";
+import { NO_BYTES } from "../../model/bytes.ts";
+import type { Claim } from "../../model/claim.ts";
+import type { Reaction } from "../../model/consumer.ts";
+import { overlay } from "../../model/disk.ts";
+import { levelOf, type Disruption, type Level } from "../../model/disruption.ts";
+import { groupBy } from "../../model/group-by.ts";
+import { isWithin } from "../../model/paths.ts";
+import { placeOfSetting, settingId } from "../../model/setting.ts";
+import { verbFor } from "./consumers/demands.ts";
+import { disruptionsOf } from "./consumers/disruptions.ts";
+import { strength, type Input } from "./consumers/inputs.ts";
+import type { Reader } from "./consumers/readers.ts";
+import { Scene } from "./consumers/scene.ts";
+import { followed, typeAt } from "../primitives/disk/lookups.ts";
+import type { PlanInput } from "../primitives/input.ts";
+
+export interface Explanation {
+  path: string;
+  /** Where the path leads, if a link takes it elsewhere. */
+  resolved?: string;
+  owners: Owner[];
+  readers: ReaderExplained[];
+}
+
+export interface Owner {
+  module: string;
+  path: string;
+  /** Absent where it owns the whole. */
+  key?: string;
+  /** Declared, and not the module's yet. */
+  pending?: boolean;
+}
+
+export interface ReaderExplained {
+  target: string;
+  /** Absent where it is the whole, or all the keys that no other entry names. */
+  keys?: string[];
+  onChange: Reaction;
+  /** `reads`, `unit`, or the name of the known program. */
+  knownFrom: string;
+  running: boolean;
+  level: Level;
+  disruptions: Disruption[];
+}
+
+/** Who owns a file or a folder, who reads it, and what a change to it would disturb. */
+export function explain(input: PlanInput, path: string): Explanation {
+  const { disk } = input.observation;
+  const reached = followed(disk, path);
+  const concerns = (place: string): boolean => isWithin(place, reached) || isWithin(place, path);
+  // A file that is not there yet has its readers all the same.
+  const isMissing = typeAt(disk, reached) === "absent";
+  const seen = isMissing
+    ? overlay(disk, new Map([[reached, { type: "file", bytes: NO_BYTES, mode: 0o644 }]]))
+    : disk;
+  const scene = new Scene({ ...input, observation: { ...input.observation, disk: seen } }, [], [reached]);
+  const readers = scene.readers.flatMap((reader) => {
+    const inputs = [...scene.inputsOf(reader).before.values()].filter(
+      (each) => each.source !== "former" && each.places.some(concerns),
+    );
+    return explainReader(scene, reader, inputs, concerns);
+  });
+  return {
+    path,
+    resolved: reached === path ? undefined : reached,
+    owners: ownersOf(input, concerns),
+    readers,
+  };
+}
+
+function ownersOf(
+  { ledger, revision, observation }: PlanInput,
+  concerns: (place: string) => boolean,
+): Owner[] {
+  const owners = new Map<string, Owner>();
+  const add = (owner: Owner): void => {
+    const id = JSON.stringify([owner.path, owner.key, owner.module]);
+    if (concerns(owner.path) && !owners.has(id)) owners.set(id, owner);
+  };
+  for (const { record, owners: modules } of ledger.claims.values()) {
+    if (record.primitive !== "path" && record.primitive !== "part") continue;
+    const key = record.primitive === "part" ? describePart(record.format, record.part) : undefined;
+    for (const module of modules) add({ module, path: record.path, key });
+  }
+  for (const claim of revision.modules.flatMap(({ claims }) => claims)) {
+    const { module } = claim.origin;
+    if (claim.primitive === "setting") {
+      const place = placeOfSetting(claim.setting, claim.origin.sensitive);
+      if (place)
+        add({ module, ...place, pending: !ledger.claims.has(settingId(claim.setting)) || undefined });
+    } else if ("path" in claim) {
+      const isLink = claim.primitive === "path" && typeAt(observation.disk, claim.path) === "link";
+      const path = isLink ? claim.path : followed(observation.disk, claim.path);
+      add({ module, path, key: keyClaimed(claim), pending: true });
+    }
+  }
+  return [...owners].toSorted(([a], [b]) => (a < b ? -1 : 1)).map(([, owner]) => owner);
+}
+
+function keyClaimed(claim: Claim): string | undefined {
+  if (claim.primitive === "part") return describePart(claim.format, claim.part);
+  return claim.primitive === "removal" ? [claim.key].flat().join(".") : undefined;
+}
+
+function knownFrom(source: Input["source"], { program }: Reader): string {
+  if (source === "program") return program?.name ?? source;
+  return source === "unit" ? source : "reads";
+}
+
+function explainReader(
+  scene: Scene,
+  reader: Reader,
+  inputs: readonly Input[],
+  concerns: (place: string) => boolean,
+): ReaderExplained[] {
+  const uses: Pick<Input, "reaction" | "source" | "key" | "label">[] = inputs.toSorted(
+    (a, b) => strength(a.reaction) - strength(b.reaction),
+  );
+  const splits = reader.program?.reads.find(
+    ({ byKey, path }) => byKey && concerns(followed(scene.after, path)),
+  );
+  if (splits && !inputs.some(({ key }) => key === undefined))
+    uses.push({ reaction: splits.onChange, source: "program", label: "" });
+  return [...groupBy(uses, ({ reaction, source }) => `${reaction} ${source}`).values()].flatMap((alike) => {
+    const [{ reaction, source } = { reaction: "none", source: "declared" } as const] = alike;
+    const verb = verbFor(scene, reader, reaction);
+    const disruptions = disruptionsOf(scene, reader, { module: "", verb, reaction, because: "it changes" });
+    return {
+      target: reader.target,
+      keys: alike.every(({ key }) => key) ? alike.map(({ label }) => label) : undefined,
+      onChange: reaction,
+      knownFrom: knownFrom(source, reader),
+      running: reader.instance !== undefined,
+      level: levelOf(disruptions),
+      disruptions,
+    };
+  });
+}

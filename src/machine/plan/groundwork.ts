@@ -1,0 +1,99 @@
+// Packages and accounts come first, in an intent of their own. All that depends on them is planned again afterwards.
+import { groupBy } from "../../model/group-by.ts";
+import { modulesOfGroup, type Group } from "../../model/intent.ts";
+import { nameOf } from "../../model/paths.ts";
+import type { Step } from "../../model/step.ts";
+import { phaseOf, type Phase } from "../../model/system.ts";
+import type { Effects } from "./consumers/index.ts";
+import { handoverOf } from "../primitives/handover.ts";
+import type { Needs } from "./needs.ts";
+import { concernsSystemd } from "../primitives/service/units/files.ts";
+
+export interface Deferral {
+  /** The modules that cannot be applied whole in this intent. */
+  modules: Set<string>;
+  /** Their groundwork, and then the handovers of those that have none to do yet. */
+  stages: Group[][];
+}
+
+/** `groups` are the work as it would be if there were no groundwork, in order. Undefined where there is none. */
+export function deferralOf(effects: Effects, groups: readonly Group[], needs: Needs): Deferral | undefined {
+  const groundwork = groupBy(effects.steps.filter(phaseOfStep), ({ module }) => module);
+  if (groundwork.size === 0) return undefined;
+  const reach = (name: string): string[] => neededBy(name, needs);
+  const modules = deferredModules(groups, new Set(groundwork.keys()), reach);
+  // Modules that each name the other's account go together.
+  const isNext = (name: string): boolean =>
+    groundwork.has(name) &&
+    reach(name).every((other) => !groundwork.has(other) || reach(other).includes(name));
+  const next = [...modules].filter(isNext);
+  const steps = groupBy(effects.steps, ({ module }) => module);
+  const { input } = effects.scene;
+  const groupOf = (name: string, own: Step[]): Group => {
+    const actions = own.length > 0 ? effects.scripted.filter((action) => action.modules.includes(name)) : [];
+    return {
+      modules: [{ name, inputs: input.inputs.get(name) }],
+      needs: reach(name),
+      steps: own,
+      folders: [],
+      actions,
+      handover: handoverOf(input, steps.get(name) ?? [], effects.disruptions.get(name) ?? [], {
+        steps: own,
+        actions,
+      }),
+    };
+  };
+  const stages = [
+    next.map((name) => groupOf(name, firstPhase(steps.get(name) ?? []))),
+    [...modules].filter((name) => !next.includes(name)).map((name) => groupOf(name, [])),
+  ];
+  return { modules, stages: stages.filter(({ length }) => length > 0) };
+}
+
+/** A new account's id is a field of the step that makes it. */
+function phaseOfStep({ operation, skipped }: Step): Phase | undefined {
+  if (operation?.type !== "setting" || operation.marks || skipped) return undefined;
+  const phase = phaseOf(operation.setting, operation.after);
+  return phase === "accounts" && !operation.account && operation.before === undefined ? undefined : phase;
+}
+
+/** A package may make the very account that is declared. */
+function firstPhase(steps: Step[]): Step[] {
+  const packages = steps.filter((step) => phaseOfStep(step) === "packages");
+  return packages.length > 0 ? [...masksAmong(steps), ...packages] : steps.filter(phaseOfStep);
+}
+
+/** A mask goes with the package whose scripts would start the unit. One that runs now needs its file to stop by. */
+function masksAmong(steps: readonly Step[]): Step[] {
+  const stopped = steps.flatMap(({ operation }) => (operation?.type === "run" ? operation.target : []));
+  return steps.filter(({ verdict, operation }) => {
+    if (verdict !== "create" || operation?.type !== "path" || !concernsSystemd(operation.path)) return false;
+    const { path, after } = operation;
+    return (
+      after.type === "link" && after.target === "/dev/null" && !stopped.includes(`service:${nameOf(path)}`)
+    );
+  });
+}
+
+/** A module that shares a restart with a deferred one waits for it, so that there is one, unless the groundwork needs it. */
+function deferredModules(
+  groups: readonly Group[],
+  owners: ReadonlySet<string>,
+  reach: (name: string) => string[],
+): Set<string> {
+  const deferred = new Set(
+    groups.flatMap(modulesOfGroup).filter((name) => [name, ...reach(name)].some((each) => owners.has(each))),
+  );
+  const needed = new Set([...owners].flatMap(reach));
+  for (const group of groups) {
+    if (![...modulesOfGroup(group), ...group.needs].some((name) => deferred.has(name))) continue;
+    for (const name of modulesOfGroup(group)) if (!needed.has(name)) deferred.add(name);
+  }
+  return deferred;
+}
+
+function neededBy(name: string, needs: Needs): string[] {
+  const reached = new Set([name]);
+  for (const each of reached) for (const other of needs.get(each)?.keys() ?? []) reached.add(other);
+  return [...reached].slice(1);
+}

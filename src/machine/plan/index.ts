@@ -1,0 +1,210 @@
+import type { Diagnostic } from "../../model/diagnostic.ts";
+import { exceeds, keyOfDisruption, levelOf, type Disruption } from "../../model/disruption.ts";
+import { distinctBy } from "../../model/distinct.ts";
+import { groupBy } from "../../model/group-by.ts";
+import type { Work } from "../../model/intent.ts";
+import type { ModuleStatus, Plan, PlannedDisruption } from "../../model/plan.ts";
+import { altersMachine } from "../../model/step.ts";
+import { approvalOf, levelToApprove } from "./approval.ts";
+import type { Draft } from "../primitives/draft.ts";
+import { markStaying } from "../primitives/part/staying.ts";
+import { effectsOf, type Effects } from "./consumers/index.ts";
+import { consumerRecords } from "./consumers/records.ts";
+import { deferralOf } from "./groundwork.ts";
+import { withoutGranted } from "../primitives/handover.ts";
+import { allowOf, heldBackAfter } from "./held-back.ts";
+import type { PlanInput } from "../primitives/input.ts";
+import { needsOf, type Needs } from "./needs.ts";
+import { accessLostWith, omittedAmong, waitingWithOmitted, withOmissions } from "./omission.ts";
+import { stagesOf } from "./stages.ts";
+import { awaitingApproval, goingStatus, withEarlierFailure } from "./statuses.ts";
+import { Waiting } from "./waiting.ts";
+
+export { judgeClaims } from "./claims.ts";
+
+/** Whether the plan may disturb something, and so needs to know all that is running. */
+export function needsSurvey({ steps, input }: Draft): boolean {
+  return steps.some(altersMachine) || [...input.ledger.consumers.values()].some(({ owed }) => owed);
+}
+
+/** Decides which modules go ahead, and what that disturbs. `input` is the draft's, after any survey. */
+export function finishPlan(draft: Draft, input: PlanInput): Plan {
+  const { revision, ledger, decisions } = input;
+  const { steps } = draft;
+  blockWithoutSystemd(draft, input);
+  markStaying(draft);
+  const owing = new Set([...ledger.consumers.values()].flatMap(({ owed }) => owed?.modules ?? []));
+  const releasing = releasingOf(draft, owing);
+  const names = [...revision.modules.map(({ name }) => name), ...releasing];
+  const needs = needsOf(revision.modules, steps, draft.accountMakers);
+  const waiting = new Waiting(draft, names, needs, owing, decisions.retry);
+
+  const omitted = omittedAmong(releasing, input);
+  const effectsFor = (modules: ReadonlySet<string>): Effects =>
+    withOmissions(effectsOf(input, steps, modules), omitted);
+
+  const all = effectsFor(new Set(names));
+  let effects = all;
+  const settle = (statusesOf: () => ModuleStatus[]): void => {
+    do effects = waiting.statuses.size === 0 ? all : effectsFor(waiting.going());
+    while (
+      waiting.add(
+        [...effects.obstacles].map(([name, obstacle]) => ({ name, state: "Blocked", ...obstacle })),
+      ) ||
+      waiting.add(statusesOf()) ||
+      waiting.add(waitingWithOmitted(omitted, waiting.statuses, input))
+    );
+  };
+  const disruptionsOf = (name: string): Disruption[] =>
+    (waiting.statuses.has(name) ? all : effects).disruptions.get(name) ?? [];
+  settle(() => []);
+  const failed = [...waiting.failures.keys()].filter((name) => !decisions.retry.includes(name));
+  const approval = approvalOf(input, steps, new Map(names.map((name) => [name, disruptionsOf(name)])), {
+    going: waiting.going(),
+    failed,
+  });
+  // To approve a plan that has a failed module in it is to ask for another try.
+  const retry = [...decisions.retry, ...failed.filter((name) => approval.covered.has(name))];
+  if (retry.length > decisions.retry.length)
+    return finishPlan(draft, { ...input, decisions: { ...decisions, retry } });
+  const isAbove = (name: string): boolean =>
+    exceeds(levelToApprove(withoutGranted(input, name, disruptionsOf(name))), allowOf(input, name));
+  const unapproved = (): ModuleStatus[] =>
+    [...waiting.going()]
+      .filter((name) => isAbove(name) && !approval.covered.has(name))
+      .map((name) => awaitingApproval(name, disruptionsOf(name)));
+  if (waiting.add(unapproved())) settle(unapproved);
+
+  const going = waiting.going();
+  const reruns = [...effects.reruns, ...all.reruns.filter(({ module }) => !going.has(module))];
+  const ownSteps = groupBy([...steps, ...reruns], ({ module }) => module);
+  const disruptions = plannedDisruptions(effects, all, going, omitted);
+  const warnings = [revision, draft, effects, all].flatMap((each) => each.warnings);
+  if (decisions.approve !== undefined && approval.covered.size === 0 && approval.id !== undefined)
+    warnings.push(voidApproval(decisions.approve));
+  const modules = names.map((name) =>
+    withEarlierFailure(
+      waiting.statuses.get(name) ??
+        goingStatus(name, ownSteps.get(name) ?? [], disruptionsOf(name), releasing.includes(name)),
+      waiting.failures.get(name),
+    ),
+  );
+  const { work, partial } = nextWork(draft, effectsFor, effects, going, needs);
+  return {
+    modules,
+    releasing,
+    omitted,
+    steps: [...steps, ...reruns],
+    disruptions,
+    level: levelOf(disruptions),
+    approval: approval.id,
+    approved: [...approval.covered].some((name) => going.has(name)),
+    warnings: distinctBy(warnings, ({ at, message }) => `${at?.file}:${at?.line} ${message}`),
+    work: { ...work, heldBack: heldBackAfter(input, modules, approval.id) },
+    partial,
+  };
+}
+
+/** The modules that the machine knows of, and that are no longer declared. */
+function releasingOf({ input, steps, obstacles }: Draft, owing: ReadonlySet<string>): string[] {
+  const known = new Set([
+    ...input.ledger.modules.keys(),
+    // One that has only ever waited has a document, and no record.
+    ...[...input.ledger.documents.keys()].flatMap((id) => /^Module\/(.+)/.exec(id)?.[1] ?? []),
+    ...steps.map(({ module }) => module),
+    ...obstacles.keys(),
+    ...owing,
+  ]);
+  return [...known].filter((name) => !input.inputs.has(name)).toSorted();
+}
+
+function blockWithoutSystemd(draft: Draft, { revision, observation }: PlanInput): void {
+  const trouble = observation.live?.systemdTrouble;
+  if (trouble === undefined) return;
+  for (const { type, modules } of revision.consumers) {
+    for (const module of type === "unit" ? modules : [])
+      draft.block(module, "SystemdUnavailable", trouble.message);
+  }
+}
+
+/** All the work, or where packages or accounts must come first, those and what can do without them. */
+function nextWork(
+  draft: Draft,
+  effectsFor: (modules: ReadonlySet<string>) => Effects,
+  effects: Effects,
+  going: ReadonlySet<string>,
+  needs: Needs,
+): Pick<Plan, "work" | "partial"> {
+  const whole = workOf(draft, effects, going, needs);
+  const deferral = deferralOf(effects, whole.stages.flat(), needs);
+  if (deferral === undefined) return { work: whole, partial: draft.partial || changesOurContainers(effects) };
+  const others = new Set([...going].filter((name) => !deferral.modules.has(name)));
+  const work = workOf(draft, effectsFor(others), others, needs);
+  return { work: { ...work, stages: [...work.stages, ...deferral.stages] }, partial: true };
+}
+
+/** Whether a container of ours may be lost, or found again, so that its module must be judged once more. */
+function changesOurContainers({ actions, scene }: Effects): boolean {
+  const ours = [...scene.input.ledger.claims.keys()].filter((id) => id.startsWith("container:"));
+  return actions.some(
+    ({ disruptions, movesStorage }) =>
+      (movesStorage && ours.length > 0) ||
+      disruptions.some(({ target, returns }) => returns === "never" && ours.includes(target)),
+  );
+}
+
+function workOf(draft: Draft, effects: Effects, going: ReadonlySet<string>, needs: Needs): Work {
+  const { ledger, inputs } = draft.input;
+  const steps = [...effects.steps, ...effects.reruns];
+  const busy = new Set([
+    ...steps.map(({ module }) => module),
+    ...effects.actions.flatMap(({ modules }) => modules),
+  ]);
+  const modules = [...going].filter((name) => {
+    const record = ledger.modules.get(name);
+    const isUnfinished = record?.failure ?? record?.groundwork ?? ledger.heldBack.get(name);
+    return busy.has(name) || !inputs.has(name) || record?.applied !== inputs.get(name) || isUnfinished;
+  });
+  if (modules.length === 0) return { stages: [], consumers: [], retired: [] };
+  return {
+    stages: stagesOf(draft, modules, steps, effects.actions, needs),
+    ...consumerRecords(effects, going),
+  };
+}
+
+/** Each once, with the modules that cause it. A waiting module's are those that it would cause. */
+function plannedDisruptions(
+  effects: Effects,
+  all: Effects,
+  going: ReadonlySet<string>,
+  omitted: readonly string[],
+): PlannedDisruption[] {
+  const planned = new Map<string, PlannedDisruption>();
+  const add = (disruption: Disruption, modules: readonly string[]): void => {
+    const key = keyOfDisruption(disruption);
+    const known = planned.get(key);
+    const lead = known && (!known.returns || disruption.returns) ? known : disruption;
+    planned.set(key, {
+      ...lead,
+      omitted: known?.omitted ?? disruption.omitted,
+      modules: [...new Set([...(known?.modules ?? []), ...modules])],
+      causes: all.causes.get(disruption.target),
+    });
+  };
+  for (const { disruptions, modules } of [...effects.scripted, ...effects.actions])
+    for (const each of disruptions) add(each, modules);
+  for (const [module, disruptions] of all.disruptions)
+    if (!going.has(module)) for (const each of disruptions) add(each, [module]);
+  // No action takes access away, since the steps themselves do.
+  for (const module of omitted) {
+    const lost = accessLostWith(module, effects);
+    if (lost) add(lost, [module]);
+  }
+  return [...planned.values()];
+}
+
+function voidApproval(id: string): Diagnostic {
+  return {
+    message: `approval ${id} is void: it was used, or the changes differ, or what would stop differs`,
+  };
+}

@@ -1,0 +1,74 @@
+// A module that is no longer given, and that nobody asked to release, may have been left out by mistake.
+import { keyOfDisruption, type Disruption } from "../../model/disruption.ts";
+import type { ModuleStatus } from "../../model/plan.ts";
+import { listed } from "../../model/wording.ts";
+import type { Effects } from "./consumers/index.ts";
+import type { PlanInput } from "../primitives/input.ts";
+import { nameOfStep } from "../primitives/step-names.ts";
+
+/** One that was released earlier, and only owes a restart, is no longer kept and so is not among them. */
+export function omittedAmong(releasing: readonly string[], { ledger, decisions }: PlanInput): string[] {
+  const isKept = (name: string): boolean =>
+    ledger.documents.has(`Module/${name}`) || ledger.modules.get(name)?.applied !== undefined;
+  return releasing.filter((name) => isKept(name) && !decisions.released?.includes(name));
+}
+
+/** Marks what the omitted modules would stop, which makes each of those a cutover. */
+export function withOmissions(effects: Effects, omitted: readonly string[]): Effects {
+  const stops = new Set(
+    omitted
+      .flatMap((name) => effects.disruptions.get(name) ?? [])
+      .filter(({ action }) => action !== "reload")
+      .map(keyOfDisruption),
+  );
+  const marked = (modules: readonly string[], disruptions: Disruption[]): Disruption[] =>
+    modules.some((name) => omitted.includes(name))
+      ? disruptions.map((each) => (stops.has(keyOfDisruption(each)) ? { ...each, omitted: true } : each))
+      : disruptions;
+  const disruptions = new Map(Array.from(effects.disruptions, ([name, own]) => [name, marked([name], own)]));
+  for (const name of omitted) {
+    const lost = accessLostWith(name, effects);
+    if (lost) disruptions.set(name, [...(disruptions.get(name) ?? []), lost]);
+  }
+  return {
+    ...effects,
+    disruptions,
+    actions: effects.actions.map((action) => ({
+      ...action,
+      disruptions: marked(action.modules, action.disruptions),
+    })),
+  };
+}
+
+/** To revoke what people logged in with before Lightfoot came can lock them out, so no slip may do it. */
+export function accessLostWith(module: string, { steps }: Effects): Disruption | undefined {
+  const revoked = steps.filter((step) => step.module === module && step.revokes);
+  if (revoked.length === 0) return undefined;
+  const because = `it revokes what was there first: ${listed([...new Set(revoked.map(nameOfStep))])}`;
+  return { target: `access:${module}`, action: "stop", because, collateral: false, omitted: true };
+}
+
+/** While an omitted module waits, so do the omitted ones that it needs, and those that would take its place. */
+export function waitingWithOmitted(
+  omitted: readonly string[],
+  waiting: ReadonlyMap<string, ModuleStatus>,
+  { ledger, decisions }: PlanInput,
+): ModuleStatus[] {
+  return omitted.flatMap((name) => {
+    const state = waiting.get(name)?.state;
+    if (state === undefined) return [];
+    const blocked =
+      (relation: string) =>
+      (other: string): ModuleStatus => ({
+        name: other,
+        state: "Blocked",
+        reason: "NeedsModule",
+        message: `${relation} module ${name}, which is left out and is ${state}`,
+      });
+    const needed = (ledger.modules.get(name)?.needs ?? []).filter((other) => omitted.includes(other));
+    return [
+      ...needed.map(blocked("is needed by")),
+      ...(decisions.successors ?? []).map(blocked("waits for the release of")),
+    ];
+  });
+}

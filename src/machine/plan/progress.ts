@@ -1,0 +1,112 @@
+// What an intent did, read from its events.
+import type { Disruption } from "../../model/disruption.ts";
+import { GROUNDWORK } from "../../model/groundwork.ts";
+import {
+  failureOf,
+  lastEvent,
+  nameOfGroup,
+  type Group,
+  type GroupModule,
+  type Intent,
+  type Leftover,
+  type Progress,
+} from "../../model/intent.ts";
+import type { ModuleStatus, PlannedDisruption } from "../../model/plan.ts";
+import type { Step } from "../../model/step.ts";
+import { pendingStatus, readyStatus } from "./statuses.ts";
+import { nameOfStep, nameOfTarget } from "../primitives/step-names.ts";
+
+/** Of a group that failed, those that were not taken back. */
+export function stepsTaken({ stages }: Intent, events: readonly Progress[]): Step[] {
+  return stages.flat().flatMap((group) => {
+    if (!failureOf(events, group)) return group.steps;
+    const kept = closingOf(events, group)?.kept ?? [];
+    return group.steps.filter(({ id }) => kept.includes(id));
+  });
+}
+
+/** What else the groups that failed have left changed. */
+export function leftovers(
+  { stages }: Intent,
+  events: readonly Progress[],
+): (Leftover & { module: string })[] {
+  const failed = stages.flat().filter((group) => failureOf(events, group));
+  return failed.flatMap((group) => {
+    const module = nameOfGroup(group);
+    const { kept = [], left = [], trouble } = closingOf(events, group) ?? {};
+    const commands = group.steps.filter(
+      ({ id }) =>
+        id.startsWith("command:") &&
+        !kept.includes(id) &&
+        lastEvent(events, "acting", ({ target }) => target === id),
+    );
+    return [
+      ...left.map((each) => ({ module, ...each })),
+      ...commands.map((step) => ({
+        module: step.module,
+        resource: step.resource,
+        message: `${nameOfStep(step)} ran`,
+      })),
+      ...(trouble ? [{ module, message: `the undo of module ${module} went wrong` }] : []),
+    ];
+  });
+}
+
+function closingOf(events: readonly Progress[], group: Group): (Progress & { event: "closed" }) | undefined {
+  return lastEvent(events, "closed", (event) => event.group === nameOfGroup(group));
+}
+
+/** Those of a group that was then undone count too: the disturbance happened. */
+export function disruptionsMade({ stages }: Intent, events: readonly Progress[]): PlannedDisruption[] {
+  const begun = new Set(events.flatMap((event) => (event.event === "acting" ? event.target : [])));
+  for (const event of events) if (event.event === "spared") begun.delete(event.target);
+  const running = containersSeen(events);
+  return stages.flat().flatMap((group) =>
+    group.actions.flatMap(({ target, skipped, disruptions, modules }) => {
+      const isMade = skipped ? !failureOf(events, group) : begun.has(target);
+      return isMade
+        ? disruptions.map((disruption) => ({
+            ...asSeen(disruption, running.get(disruption.target)),
+            modules,
+          }))
+        : [];
+    }),
+  );
+}
+
+/** By target, whether each container that was disturbed ran when we last looked. */
+export function containersSeen(events: readonly Progress[]): Map<string, boolean> {
+  return new Map(events.flatMap((event) => (event.event === "seen" ? Object.entries(event.running) : [])));
+}
+
+/** A container's fate as it turned out, where that is not what the plan said. */
+function asSeen(disruption: Disruption, isRunning: boolean | undefined): Disruption {
+  const { action, returns, collateral } = disruption;
+  if (isRunning === false && action !== "stop")
+    return { ...disruption, action: "stop", returns: returns && "never" };
+  return isRunning && collateral && returns === "never"
+    ? { ...disruption, action: "restart", returns: "restored" }
+    : disruption;
+}
+
+export function statusesAfter({ stages }: Intent, events: readonly Progress[]): ModuleStatus[] {
+  return stages.flat().flatMap((group) => group.modules.map((module) => statusAfter(module, group, events)));
+}
+
+function statusAfter({ name, inputs }: GroupModule, group: Group, events: readonly Progress[]): ModuleStatus {
+  const failed = failureOf(events, group);
+  if (failed) {
+    const trouble = closingOf(events, group)?.trouble;
+    if (trouble) return { name, ...failed.failure, message: `${failed.failure.message}\n${trouble}` };
+    return failed.stale ? { name, ...failed.failure, state: "Pending" } : { name, ...failed.failure };
+  }
+  if (group.handover) return pendingStatus(name, GROUNDWORK, "the rest follows the packages and accounts");
+  const debt = group.actions.find(
+    ({ target, modules }) =>
+      modules.includes(name) && lastEvent(events, "owed", (event) => event.target === target),
+  );
+  if (debt) return pendingStatus(name, "RestartOwed", `${nameOfTarget(debt)} has yet to load its files`);
+  return inputs === undefined
+    ? { name, state: "Ready", reason: "Released", message: "released" }
+    : readyStatus(name);
+}

@@ -1,0 +1,155 @@
+import { groupBy } from "../../model/group-by.ts";
+import type { Action, Group } from "../../model/intent.ts";
+import type { Step } from "../../model/step.ts";
+import type { Draft } from "../primitives/draft.ts";
+import { mayMovePorts } from "../primitives/container/exclusive.ts";
+import type { Needs } from "./needs.ts";
+
+/** Sets of modules, which can only grow. */
+class DisjointSets {
+  readonly #leaders = new Map<string, string>();
+
+  leaderOf(name: string): string {
+    const next = this.#leaders.get(name);
+    return next === undefined ? name : this.leaderOf(next);
+  }
+
+  join(names: readonly string[]): void {
+    const [leader = "", ...others] = new Set(names.map((name) => this.leaderOf(name)));
+    for (const other of others) this.#leaders.set(other, leader);
+  }
+}
+
+/** Puts the modules that have work into groups, and each group after those that it needs. */
+export function stagesOf(
+  draft: Draft,
+  modules: readonly string[],
+  steps: readonly Step[],
+  actions: readonly Action[],
+  needs: Needs,
+): Group[][] {
+  const working = new Set(modules);
+  const bound = boundTogether(steps, actions, working);
+  const needed = new Map(modules.map((name) => [name, workNeededBy(name, needs, working, draft)]));
+  const edges = (): Map<string, Set<string>> => {
+    const members = groupBy(modules, (name) => bound.leaderOf(name));
+    const leadersOf = (names: string[]): string[] =>
+      names.flatMap((name) => needed.get(name) ?? []).map((name) => bound.leaderOf(name));
+    return new Map(
+      [...members].map(([leader, names]) => [
+        leader,
+        new Set(leadersOf(names).filter((other) => other !== leader)),
+      ]),
+    );
+  };
+  // Joining two modules can put a third both after and before them.
+  let layers = layersOf(edges());
+  for (; "cycle" in layers; layers = layersOf(edges())) bound.join(layers.cycle);
+
+  const byLeader = <T>(items: readonly T[], moduleOf: (item: T) => string): Map<string, T[]> =>
+    groupBy(items, (item) => bound.leaderOf(moduleOf(item)));
+  const members = byLeader(modules, (name) => name);
+  const ownSteps = byLeader(steps, (step) => step.module);
+  const ownActions = byLeader(actions, (action) => action.modules[0] ?? "");
+  return layers.map((leaders) =>
+    leaders.map((leader): Group => {
+      const names = members.get(leader) ?? [];
+      return {
+        modules: names.map((name) => ({
+          name,
+          inputs: draft.input.inputs.get(name),
+          needs: [...(needs.get(name)?.keys() ?? [])],
+        })),
+        needs: [...new Set(names.flatMap((name) => needed.get(name) ?? []))].filter(
+          (name) => !names.includes(name),
+        ),
+        steps: ownSteps.get(leader) ?? [],
+        folders: [...new Set(names.flatMap((name) => [...(draft.folders.get(name) ?? [])]))].toSorted(),
+        actions: inOrder(ownActions.get(leader) ?? [], names),
+      };
+    }),
+  );
+}
+
+function boundTogether(
+  steps: readonly Step[],
+  actions: readonly Action[],
+  working: ReadonlySet<string>,
+): DisjointSets {
+  const bound = new DisjointSets();
+  const join = (names: readonly string[]): void => bound.join(names.filter((name) => working.has(name)));
+  const firstOwners = new Map<string, string>();
+  for (const { id, module, with: partners, heirs } of steps) {
+    const other = firstOwners.get(id);
+    if (other === undefined) firstOwners.set(id, module);
+    if (other ?? partners ?? heirs) join([module, other ?? module, ...(partners ?? []), ...(heirs ?? [])]);
+  }
+  const acting = actions.filter(({ verb }) => verb !== "watch");
+  const byTarget = new Map(acting.map((action) => [action.target, action]));
+  for (const { modules, disruptions } of acting) {
+    join([...modules, ...disruptions.flatMap(({ target }) => byTarget.get(target)?.modules ?? [])]);
+  }
+  for (const { modules } of actions) join(modules);
+  join(acting.filter(({ verb }) => verb === "reboot").flatMap(({ modules }) => modules));
+  const isOfContainer = ({ consumer }: Action): boolean => consumer.type === "container";
+  const joinWith = (leads: readonly Action[], isPartner: (action: Action) => boolean): void => {
+    if (leads.length > 0) join([...leads, ...acting.filter(isPartner)].flatMap(({ modules }) => modules));
+  };
+  const passing = acting.filter(({ container }) => container?.freesPort ?? container?.awaitsPort);
+  if (acting.some(mayMovePorts)) joinWith(passing, mayMovePorts);
+  joinWith(
+    acting.filter(({ movesStorage }) => movesStorage),
+    isOfContainer,
+  );
+  return bound;
+}
+
+/** Looks through the modules that have nothing to do. What is being released goes in the reverse of its old order. */
+function workNeededBy(name: string, needs: Needs, working: ReadonlySet<string>, { input }: Draft): string[] {
+  if (!needs.has(name))
+    return [...working].filter(
+      (other) => !needs.has(other) && input.ledger.modules.get(other)?.needs?.includes(name),
+    );
+  const reached = new Set([name]);
+  for (const each of reached) {
+    if (each === name || !working.has(each))
+      for (const other of needs.get(each)?.keys() ?? []) reached.add(other);
+  }
+  return [...reached].filter((other) => other !== name && working.has(other));
+}
+
+function layersOf(edges: ReadonlyMap<string, ReadonlySet<string>>): string[][] | { cycle: string[] } {
+  const layers: string[][] = [];
+  const left = new Set(edges.keys());
+  const blockerOf = (name: string): string | undefined =>
+    [...(edges.get(name) ?? [])].find((other) => left.has(other));
+  while (left.size > 0) {
+    const layer = [...left].filter((name) => blockerOf(name) === undefined);
+    if (layer.length === 0) {
+      const walked: string[] = [];
+      let [name = ""] = left;
+      for (; !walked.includes(name); name = blockerOf(name) ?? name) walked.push(name);
+      return { cycle: walked.slice(walked.indexOf(name)) };
+    }
+    for (const name of layer) left.delete(name);
+    layers.push(layer);
+  }
+  return layers;
+}
+
+/**
+ * A restart that takes others with it goes first, since that pays what those owe. Then by module, services first.
+ * No container is made before Docker has its new storage, or takes a port before the services have given it up.
+ */
+function inOrder(actions: readonly Action[], modules: readonly string[]): Action[] {
+  const reach = ({ verb, disruptions }: Action): number =>
+    verb === "restart" ? Math.max(disruptions.length, 1) : 1;
+  const position = ({ consumer, modules: causes }: Action): number => {
+    const own = consumer.modules.map((name) => modules.indexOf(name)).filter((index) => index >= 0);
+    return own.length > 0 ? Math.min(...own) : modules.indexOf(causes[0] ?? "");
+  };
+  const awaitsPort = actions.some(({ container }) => container?.awaitsPort);
+  const turn = (action: Action): number =>
+    action.movesStorage ? 0 : awaitsPort && mayMovePorts(action) ? 1 : 2;
+  return actions.toSorted((a, b) => turn(a) - turn(b) || reach(b) - reach(a) || position(a) - position(b));
+}

@@ -1,0 +1,67 @@
+import type { Disruption } from "../../model/disruption.ts";
+import type { ModuleFailure } from "../../model/ledger.ts";
+import type { ModuleStatus } from "../../model/plan.ts";
+import { altersMachine, type Step } from "../../model/step.ts";
+import { capitalised, counted, listed } from "../../model/wording.ts";
+import { levelToApprove } from "./approval.ts";
+import { nameOfStep, nameOfTarget } from "../primitives/step-names.ts";
+
+export function readyStatus(name: string): ModuleStatus {
+  return { name, state: "Ready", reason: "AsDeclared", message: "as declared" };
+}
+
+export function pendingStatus(name: string, reason: string, message: string): ModuleStatus {
+  return { name, state: "Pending", reason, message };
+}
+
+/** A module that nothing holds up, before it is applied. */
+export function goingStatus(
+  name: string,
+  steps: readonly Step[],
+  disruptions: readonly Disruption[],
+  releasing: boolean,
+): ModuleStatus {
+  const changes = steps.filter(altersMachine);
+  const down = changes.filter((step) => step.down);
+  if (releasing) return pendingStatus(name, "Releasing", "no longer declared");
+  if (down.length > 0)
+    return pendingStatus(name, "NotRunning", `${listed(down.map(nameOfStep))} should be running, and is not`);
+  if (changes.length > 0)
+    return pendingStatus(
+      name,
+      "Changes",
+      `${counted(new Set(changes.map(({ resource }) => resource)).size, "change")} to make`,
+    );
+  return disruptions.length > 0
+    ? pendingStatus(name, "RestartOwed", `${sentenceOf(disruptions)} to load what was written`)
+    : readyStatus(name);
+}
+
+export function awaitingApproval(name: string, disruptions: readonly Disruption[]): ModuleStatus {
+  const level = levelToApprove(disruptions);
+  const others = disruptions.filter(({ collateral, action }) => collateral && action !== "reload");
+  const too = others.length > 0 ? `, which also stops ${listed(others.map(nameOfTarget))}` : "";
+  const why = disruptions.some(({ omitted }) => omitted) ? "is left out, and its release " : "";
+  return {
+    name,
+    state: "AwaitingApproval",
+    reason: capitalised(level),
+    message: `${why}${sentenceOf(disruptions)}${too}`,
+  };
+}
+
+/** Whoever reads a plan must know that it repeats what has failed. */
+export function withEarlierFailure(status: ModuleStatus, failure: ModuleFailure | undefined): ModuleStatus {
+  if (failure?.state !== "Failed" || (status.state !== "Pending" && status.state !== "AwaitingApproval"))
+    return status;
+  const message = `${status.message}; it failed before with the same inputs: ${failure.message}`;
+  return { ...status, message, failedBefore: true };
+}
+
+function sentenceOf(disruptions: readonly Disruption[]): string {
+  const own = disruptions.filter(({ collateral }) => !collateral);
+  const host = disruptions.find(({ follows }) => follows?.startsWith("container:"))?.follows;
+  return own.length === 0
+    ? `must start ${host ? nameOfTarget({ target: host }) : "a unit"}`
+    : `must ${listed(own.map((each) => `${each.action} ${nameOfTarget(each)}`))}`;
+}

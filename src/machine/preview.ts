@@ -1,0 +1,99 @@
+import type { Host } from "./host/host.ts";
+import { fingerprinter } from "../model/fingerprint.ts";
+import type { Ledger } from "../model/ledger.ts";
+import type { Outcome } from "../model/outcome.ts";
+import type { ModuleStatus, Plan } from "../model/plan.ts";
+import { ledgerAfter } from "./plan/commit.ts";
+import { readOpenIntent, type OpenIntent } from "./store/intent.ts";
+import { readLedger, stateMark } from "./store/ledger.ts";
+import { StoreError, unusable } from "./store/private-files.ts";
+import { lossMarker } from "./lost-secrets.ts";
+import { planOn, type Wishes } from "./observe/index.ts";
+import { redactedPlan, redactorOfIntent, withFormerSecrets } from "./redaction.ts";
+import { render, type Rendered } from "./render.ts";
+import { decisionsOf, wantedBy, type Request } from "./request.ts";
+import { withRotation } from "./secrets.ts";
+import { freshLedger } from "./state.ts";
+import { onceFinished, unfinishedGroups, withInterrupted } from "./unfinished.ts";
+
+/** A run that holds the lock may close its intent while we look, and what we saw is then a mixture. */
+const MAX_LOOKS = 5;
+
+/** What the request would do. Takes no lock, and writes nothing. */
+export async function preview(host: Host, request: Request): Promise<Outcome> {
+  for (let looks = 1; ; looks++) {
+    try {
+      const mark = stateMark(host.files);
+      const outcome = await look(host, request).catch((error: unknown) =>
+        error instanceof StoreError ? error : Promise.reject(error),
+      );
+      if (looks < MAX_LOOKS && stateMark(host.files) !== mark) continue;
+      if (outcome instanceof StoreError) throw outcome;
+      return outcome;
+    } catch (error) {
+      throw unusable(host.files, error);
+    }
+  }
+}
+
+/** The machine as it will be once an open intent has been finished, which every run does first. */
+async function look(host: Host, request: Request): Promise<Outcome> {
+  const { wishes, rendered, closed, open } = wishesOf(host, request);
+  const plan = await planOn(host, wishes, (seen) => (open ? onceFinished(seen, closed, open) : seen));
+  const outcome = outcomeOf(plan, rendered);
+  if (!open) return outcome;
+  const redactor = rendered.redactor.and(redactorOfIntent(host, closed, open.intent.documents));
+  return redactedPlan({ ...withInterrupted(outcome, open), redactor }, redactor);
+}
+
+export function wishesOf(
+  host: Host,
+  request: Request,
+): { wishes: Wishes; rendered: Rendered; closed: Ledger; open?: OpenIntent } {
+  const { files, hostname, clock } = host;
+  const closed = readLedger(files) ?? freshLedger(host);
+  const open = readOpenIntent(files, closed.sequence);
+  const ledger = open ? ledgerAfter(closed, open.intent, open.events) : closed;
+  const fingerprint = fingerprinter(ledger.key);
+  const wanted = wantedBy(request, host, ledger, fingerprint);
+  const stored = withRotation(host, request.rotate);
+  const markLost = lossMarker(host, ledger, stored, request.rotate?.name);
+  const current = render(wanted.documents, {
+    hostname,
+    now: clock.now(),
+    stored,
+    ledger,
+    fingerprint,
+    markLost,
+  });
+  const rendered = withFormerSecrets(current, host, closed, wanted.documents);
+  const groups = open ? unfinishedGroups(open) : [];
+  const underway = new Set(groups.flatMap(({ actions }) => actions.map(({ target }) => target)));
+  for (const { id, operation } of groups.flatMap(({ steps }) => steps))
+    if (operation?.type === "setting") underway.add(id);
+  const decisions = decisionsOf(request, wanted, files);
+  // The force file that an open intent has spent may not have been removed yet.
+  if (decisions.forceBefore?.changedMs === open?.intent.occasion.forceFile) decisions.forceBefore = undefined;
+  return { wishes: { ...rendered, ledger, fingerprint, decisions, underway }, rendered, closed, open };
+}
+
+export function outcomeOf(
+  { modules, steps, disruptions, level, approval, warnings }: Plan,
+  { due, redactor }: Rendered,
+): Outcome {
+  const minting = ({ name, state }: ModuleStatus): ModuleStatus | undefined => {
+    const work = state === "Ready" ? due.find(({ module }) => module === name) : undefined;
+    return work && { name, state: "Pending", reason: "SecretDue", message: `${work.name}: ${work.because}` };
+  };
+  const minted = due.map(({ module, name, because, isNew }) => ({ module, name, because, isNew }));
+  return {
+    modules: modules.map((status) => minting(status) ?? status),
+    steps,
+    disruptions,
+    minted,
+    level,
+    approval,
+    warnings,
+    redactor,
+  };
+}

@@ -1,0 +1,60 @@
+// Which modules cannot be judged whole yet, since packages or accounts must come first.
+import { groupNamedBy, permissionsOfClaim, type Claim } from "../../model/claim.ts";
+import type { LoweredModule } from "../../model/module.ts";
+import { settingId } from "../../model/setting.ts";
+import { isAs, phaseOf, type Phase } from "../../model/system.ts";
+import type { PlanInput } from "./input.ts";
+
+export interface Awaited {
+  /** By module: what it, or a module that it needs, has yet to do. */
+  phases: Map<string, Set<Phase>>;
+  /** By module: each other that is to make an account which it names, and that account. */
+  makers: Map<string, Map<string, string>>;
+}
+
+/** Under `--root` no package or account is ever made, so they are awaited for good. */
+export function awaitedOf({ revision, observation }: PlanInput): Awaited {
+  const awaited: Awaited = { phases: new Map(), makers: new Map() };
+  const makers = new Map<string, string[]>();
+  const add = (module: string, phases: Iterable<Phase>): void => {
+    for (const phase of phases)
+      awaited.phases.set(module, (awaited.phases.get(module) ?? new Set<Phase>()).add(phase));
+  };
+  for (const claim of revision.modules.flatMap(({ claims }) => claims)) {
+    if (claim.primitive !== "setting") continue;
+    const { setting, value, origin } = claim;
+    const phase = phaseOf(setting, value);
+    if (!phase || isAs(observation.settings?.states.get(settingId(setting)), value)) continue;
+    add(origin.module, [phase]);
+    if (phase === "accounts") makers.set(setting.name, [...(makers.get(setting.name) ?? []), origin.module]);
+  }
+  if (awaited.phases.size === 0) return awaited;
+
+  for (const module of revision.modules) awaited.makers.set(module.name, makersFor(module, makers));
+  const count = (): number => [...awaited.phases.values()].reduce((sum, { size }) => sum + size, 0);
+  for (let before = 0; before < count();) {
+    before = count();
+    for (const { name, needs } of revision.modules)
+      for (const other of [...needs, ...(awaited.makers.get(name)?.keys() ?? [])])
+        add(name, awaited.phases.get(other) ?? []);
+  }
+  return awaited;
+}
+
+function makersFor(
+  { name, claims }: LoweredModule,
+  makers: ReadonlyMap<string, string[]>,
+): Map<string, string> {
+  const found = new Map<string, string>();
+  for (const account of makers.size > 0 ? new Set(claims.flatMap(accountsNamedBy)) : []) {
+    const modules = makers.get(account) ?? [];
+    for (const maker of modules.includes(name) ? [] : modules) found.set(maker, `the account ${account}`);
+  }
+  return found;
+}
+
+function accountsNamedBy(claim: Claim): string[] {
+  if (claim.primitive === "setting") return [groupNamedBy(claim) ?? []].flat();
+  const { owner, group } = permissionsOfClaim(claim);
+  return [owner, group].filter((account) => typeof account === "string");
+}

@@ -1,0 +1,89 @@
+import type { Container, Daemon } from "../../../model/container.ts";
+import type { Disruption, Return } from "../../../model/disruption.ts";
+
+export type RuntimeAction = "restart" | "stop" | "reboot";
+
+/** Swarm and the kubelet replace their containers themselves. Starting one again would make a stray twin. */
+const ORCHESTRATOR_LABELS = ["com.docker.swarm.task.id", "io.kubernetes.pod.uid"];
+
+/** An older daemon deletes the `--rm` containers when it starts, even with live-restore on. */
+const KEEPS_AUTO_REMOVED_FROM = [24, 0, 8];
+
+/**
+ * The running containers that stop with the daemon, and how each returns. `liveRestore` is the setting at the
+ * moment that the daemon stops, which is the file's if it is reloaded first.
+ */
+export function runtimeBlast(
+  daemon: Pick<Daemon, "swarm" | "version">,
+  containers: readonly Container[],
+  action: RuntimeAction,
+  liveRestore: boolean,
+  because: string,
+): Disruption[] {
+  const isLive = liveRestore && !daemon.swarm && action !== "reboot";
+  const losesAutoRemoved = action === "restart" && isOlder(daemon.version, KEEPS_AUTO_REMOVED_FROM);
+  return containers
+    .filter(({ running, autoRemove }) => running && (!isLive || (autoRemove && losesAutoRemoved)))
+    .toSorted((a, b) => (a.name < b.name ? -1 : 1))
+    .map((container) => {
+      const returns = action === "stop" ? "never" : fateOf(container, containers);
+      const target = `container:${container.name}`;
+      return { target, action: returns === "never" ? "stop" : "restart", because, collateral: true, returns };
+    });
+}
+
+/** Every container, stopped ones too, is out of Docker's sight once it starts with other storage. */
+export function storageBlast(containers: readonly Container[], setting: string): Disruption[] {
+  const because = `${setting} changes Docker's storage`;
+  return containers
+    .map(({ name }) => `container:${name}`)
+    .toSorted()
+    .map((target) => ({ target, action: "stop", because, collateral: true, returns: "never" }));
+}
+
+/** The ids to record before the daemon restarts or the machine reboots, for `restoreContainers`. */
+export function restorable(containers: readonly Container[]): string[] {
+  return containers
+    .filter((each) => each.running && !isOrchestrated(each) && fateOf(each, containers) !== "never")
+    .map((container) => container.id);
+}
+
+/** The names of the stopped containers that the daemon starts when it does, with live-restore or without. */
+export function wokenByRestart(containers: readonly Container[]): string[] {
+  return containers
+    .filter((each) => !each.running && each.config.restart === "always" && each.startedAt !== undefined)
+    .map((container) => container.name)
+    .toSorted();
+}
+
+/** As Docker looks one up: by name, then by the start of its id. */
+export function findContainer(reference: string, containers: readonly Container[]): Container | undefined {
+  return (
+    containers.find(({ name }) => name === reference) ?? containers.find(({ id }) => id.startsWith(reference))
+  );
+}
+
+function fateOf(container: Container, all: readonly Container[], waiting: string[] = []): Return {
+  if (isOrchestrated(container)) return "itself";
+  if (container.autoRemove) return "never";
+  const needed = container.dependsOn.map((reference): Return => {
+    const other = findContainer(reference, all);
+    if (other === undefined || !other.running) return "never";
+    return waiting.includes(other.id) ? "itself" : fateOf(other, all, [...waiting, container.id]);
+  });
+  if (needed.includes("never")) return "never";
+  // Whether `on-failure` returns depends on the exit code, which nobody knows beforehand.
+  const byPolicy = container.config.restart === "always" || container.config.restart === "unless-stopped";
+  return byPolicy && !needed.includes("restored") ? "itself" : "restored";
+}
+
+/** A version that is no number, as of a build from source, counts as older. */
+function isOlder(version: string, than: readonly number[]): boolean {
+  const parts = version.split(".").map((part) => Number.parseInt(part, 10) || 0);
+  const gaps = than.map((part, index) => (parts[index] ?? 0) - part);
+  return (gaps.find((gap) => gap !== 0) ?? 0) < 0;
+}
+
+function isOrchestrated(container: Container): boolean {
+  return ORCHESTRATOR_LABELS.some((label) => label in container.config.labels);
+}

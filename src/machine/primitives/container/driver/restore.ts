@@ -1,0 +1,68 @@
+import type { Docker } from "../../../host/docker.ts";
+import type { Container } from "../../../../model/container.ts";
+import { Failure } from "../../../../model/diagnostic.ts";
+import { findContainer } from "../blast.ts";
+
+const DAEMON_WAIT_MS = 60_000;
+const POLL_MS = 250;
+
+/**
+ * Waits for the daemon, then starts those of these containers that are not running, and gives their names.
+ * One that is gone is passed over. One that will not start is reported after all the others were tried.
+ * Where they are the guests of a `host`, one that started before it has the old namespaces, and is restarted.
+ */
+export async function restoreContainers(
+  docker: Docker,
+  ids: readonly string[],
+  host?: string,
+): Promise<string[]> {
+  if (ids.length === 0) return [];
+  await waitForDaemon(docker);
+  const started: string[] = [];
+  const refusals: string[] = [];
+  const [hosting] = host === undefined ? [] : await docker.containers([host]);
+  const since = hosting?.running ? (hosting.startedAt ?? "") : "";
+  for (const { id, name, running, startedAt = "" } of inStartOrder(await docker.containers(ids))) {
+    const isCutOff = Date.parse(startedAt) < Date.parse(since);
+    if (running && !isCutOff) continue;
+    try {
+      await (running ? docker.restart(id) : docker.start(id));
+      started.push(name);
+    } catch (error) {
+      if (!(error instanceof Failure) || error.reason === "DockerUnavailable") throw error;
+      refusals.push(`container ${name} did not start again: ${error.message}`);
+    }
+  }
+  if (refusals.length > 0) throw new Failure("RestoreFailed", refusals.join("\n"));
+  return started;
+}
+
+/** Stops each before those that it depends on, so that none is killed before its grace period. */
+export async function stopContainers(docker: Docker, ids: readonly string[]): Promise<void> {
+  if (ids.length === 0) return;
+  for (const { id } of inStartOrder(await docker.containers(ids)).toReversed()) await docker.stop(id);
+}
+
+/** The daemon answers only after it has started the containers that return by themselves. */
+async function waitForDaemon(docker: Docker): Promise<void> {
+  const deadline = performance.now() + DAEMON_WAIT_MS;
+  for (;;) {
+    try {
+      await docker.info();
+      return;
+    } catch (error) {
+      if (performance.now() >= deadline) throw error;
+    }
+    await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+  }
+}
+
+function inStartOrder(containers: readonly Container[]): Container[] {
+  const seen = new Set<Container>();
+  const visit = (container: Container | undefined): Container[] => {
+    if (container === undefined || seen.has(container)) return [];
+    seen.add(container);
+    return [...container.dependsOn.flatMap((each) => visit(findContainer(each, containers))), container];
+  };
+  return containers.flatMap(visit);
+}

@@ -1,0 +1,222 @@
+import type { ContainerClaim } from "../../../model/claim.ts";
+import type { Container, ContainerSpec, ContainerStep, RestartPolicy } from "../../../model/container.ts";
+import { Failure } from "../../../model/diagnostic.ts";
+import { bytesAt, type Disk } from "../../../model/disk.ts";
+import { distinctBy } from "../../../model/distinct.ts";
+import type { ContainerRecord } from "../../../model/ledger.ts";
+import { altersMachine, containerId, placeOf, type Step } from "../../../model/step.ts";
+import { listed } from "../../../model/wording.ts";
+import { DOCKER_TARGET } from "../../../config/programs/docker.ts";
+import { formerOf, lostSettings } from "./adoption.ts";
+import { refuseComposeTwin } from "./compose-twin.ts";
+import { declaredFields, differences, settingsOf } from "./differences.ts";
+import { environmentOf } from "./environment.ts";
+import { guestsOf } from "./guests.ts";
+import { nameOfStorage } from "./storage.ts";
+import { volumesUnnamed } from "./volumes.ts";
+import {
+  losesMounts,
+  planVolumes,
+  volumesDisplaced,
+  warnOfVolumesKept,
+  warnOfVolumesLeft,
+} from "./judge-volumes.ts";
+import type { Draft, Lapsed } from "../draft.ts";
+
+/** Judges each container against its declaration. `declared` is the disk with our env files. */
+export function judgeContainers(draft: Draft, claims: readonly ContainerClaim[], declared: () => Disk): void {
+  const { observation, underway } = draft.input;
+  const startsDocker = draft.steps.some(
+    ({ operation }) => operation?.type === "run" && operation.running && operation.target === DOCKER_TARGET,
+  );
+  for (const claim of claims) {
+    const id = containerId(claim.spec.name);
+    if (!draft.claim(id, claim.origin.module) || underway.has(id)) continue;
+    if (observation.live?.dockerTrouble?.absent && startsDocker) {
+      draft.partial = true;
+      draft.warn("containers are planned once Docker has been started");
+    } else if (observation.live?.dockerTrouble?.absent && draft.awaitsPackages(claim.origin.module)) {
+      draft.warn("containers are planned once the packages have been installed");
+    } else draft.attempt([claim.origin.module], () => judgeContainer(draft, claim, declared));
+  }
+  for (const lapsed of draft.lapsed("container")) {
+    draft.attempt(lapsed.owners, () => draft.letGo(lapsed, releaseOf(draft, lapsed)));
+  }
+}
+
+function judgeContainer(draft: Draft, { spec, origin }: ContainerClaim, declared: () => Disk): void {
+  const { ledger, fingerprint, observation } = draft.input;
+  const { name, envFiles = [] } = spec;
+  const id = containerId(name);
+  const known = ledger.claims.get(id)?.record as ContainerRecord | undefined;
+  const environment = environmentFor(draft, spec, declared);
+  const there = containerNamed(draft, name);
+  const { containers = [], daemon, askedToStop } = observation.live ?? {};
+  if (!there) refuseComposeTwin(name, containers);
+  const storage = daemon && nameOfStorage(daemon);
+  if (!there && known && !draft.input.decisions.force.includes(origin.module)) refuseIfLost(known, storage);
+
+  const found = there && { id: there.id, running: there.running, restart: there.config.restart };
+  const record: ContainerRecord = {
+    primitive: "container",
+    name,
+    id: there?.id,
+    declared: fingerprint.value({ spec, environment }),
+    settings: there && fingerprint.value(settingsOf(there)),
+    fields: declaredFields(spec, environment),
+    original: known ? known.original : found,
+    storage,
+    volumes:
+      there &&
+      distinctBy([...formerOf(there).volumes, ...volumesUnnamed(spec, there)], ({ target }) => target),
+  };
+  const isOriginal = there !== undefined && there.id === record.original?.id;
+  // What we put into a container stays in it until it is made again.
+  const dropped = isOriginal ? [] : (known?.fields.filter((field) => !record.fields.includes(field)) ?? []);
+  const differing = there
+    ? [...differences(spec, environment, there), ...volumesDisplaced(draft, spec, there), ...dropped]
+    : [];
+  const skipped = observation.live === undefined;
+  const asDeclared = skipped
+    ? known?.declared === record.declared
+    : there !== undefined && differing.length === 0;
+  const isStoppedByHand = there && there.id === known?.id && askedToStop?.has(there.id) && !known.leftDown;
+  const isUnchanged =
+    known?.id === undefined || (record.id === known.id && record.settings === known.settings);
+  // To adopt a container is no consent to lose its mounts, so it counts as found until it is taken.
+  const needsTake =
+    known &&
+    isOriginal &&
+    !asDeclared &&
+    losesMounts(draft, spec, there, known) &&
+    !takesAll(draft, origin.module);
+  const facts = {
+    ours: known !== undefined && !needsTake,
+    exists: there !== undefined,
+    asDeclared: asDeclared && !isStoppedByHand,
+    asWeLeft: skipped || (isUnchanged && !isStoppedByHand),
+  };
+  const proposal = { id, resource: id, facts, record, skipped: skipped || undefined };
+
+  if (there && known) warnOfVolumesKept(draft, spec, there, known);
+  if (!asDeclared) {
+    const before = there && formerOf(there);
+    const returning = planVolumes(draft, spec, there);
+    const token = tokenOf(draft, name);
+    const step = { name, token, spec, environment, before, keepBefore: isOriginal, returning };
+    const guests = isOriginal ? guestsOf(name, containers, "recreate").filter(({ isLost }) => isLost) : [];
+    if (record.original && guests.length > 0)
+      record.original = { ...record.original, guests: guests.map(({ container }) => container.id) };
+    const lost = isOriginal ? lostByTaking(draft, { ...spec, environment }, there) : [];
+    draft.propose(origin, {
+      ...proposal,
+      operation: { type: "container", step, fields: differing, lost },
+      with: writersOf(
+        draft,
+        envFiles.map(({ path }) => declared().follow(path)),
+      ),
+    });
+  } else if (there?.running === false) {
+    const operation = { type: "run", target: id, running: true } as const;
+    draft.propose(origin, { ...proposal, operation, down: (facts.ours && !isStoppedByHand) || undefined });
+  } else draft.propose(origin, proposal);
+}
+
+function takesAll({ input }: Draft, module: string): boolean {
+  return input.revision.modules.some(({ name, onFound }) => name === module && onFound === "take");
+}
+
+/** No person removed such a container, so it is no drift. One made anew could lack its data, and would look healthy. */
+function refuseIfLost(known: ContainerRecord, storage: string | undefined): void {
+  const { name, id, storage: former, leftDown } = known;
+  if (id === undefined || storage === undefined) return;
+  if (former !== undefined && former !== storage) {
+    throw new Failure(
+      "StorageChanged",
+      `container ${name} and its volumes are in Docker's former storage, ${former}; put that back, or force the module to make it anew with empty volumes`,
+    );
+  }
+  if (leftDown) {
+    const message = `container ${name} was stopped by a change, and is gone; force the module to make it anew`;
+    throw new Failure("ContainerGone", message);
+  }
+}
+
+/** With no machine to look at, no env file is known to be missing. */
+function environmentFor({ input }: Draft, spec: ContainerSpec, declared: () => Disk): Record<string, string> {
+  const envFiles = spec.envFiles?.map((file) =>
+    input.observation.imagined ? { ...file, required: false } : file,
+  );
+  return environmentOf({ ...spec, envFiles }, (path) => bytesAt(declared(), path));
+}
+
+function lostByTaking({ input }: Draft, spec: ContainerSpec, found: Container): string[] {
+  const { live } = input.observation;
+  return lostSettings(spec, found, live?.images.get(found.imageId), live?.daemon?.loggingDriver);
+}
+
+function tokenOf({ input }: Draft, name: string): string {
+  return input.fingerprint.text(`${input.ledger.sequence + 1}:${name}`);
+}
+
+function releaseOf(
+  draft: Draft,
+  { id: resource, record, stays }: Lapsed<ContainerRecord>,
+): Omit<Step, "id" | "module"> {
+  const { fingerprint, observation } = draft.input;
+  const { name, original } = record;
+  const step: ContainerStep = { name, token: tokenOf(draft, name), environment: {}, keepBefore: false };
+  if (!stays && observation.live === undefined) {
+    return {
+      resource,
+      verdict: "giveBack",
+      operation: { type: "container", step, fields: [] },
+      skipped: true,
+    };
+  }
+  if (stays || record.id === undefined || record.id === original?.id) return { resource, verdict: "leave" };
+  const there = containerNamed(draft, name);
+  if (there && (there.id !== record.id || fingerprint.value(settingsOf(there)) !== record.settings)) {
+    const kept = original ? `; the original, ${original.id.slice(0, 12)}, stays stopped` : "";
+    draft.warn(
+      `container ${name} is no longer declared, and is left as it is because someone has changed it${kept}`,
+    );
+    return { resource, verdict: "leave" };
+  }
+  const containers = observation.live?.containers ?? [];
+  const kept = containers.find(({ id }) => id === original?.id);
+  if (there && original && !kept) {
+    throw new Failure(
+      "OriginalGone",
+      `the original of container ${name} is gone, so nothing would take its place; to leave it running, release the module with --keep, and to be rid of it, run docker rm --force ${name} and release again`,
+    );
+  }
+  if (!there && !kept) return { resource, verdict: "giveBack" };
+  if (there) warnOfVolumesLeft(draft, there, kept?.config.volumes ?? []);
+  const guests = original?.running ? containers.filter(({ id }) => original.guests?.includes(id)) : [];
+  if (guests.length > 0)
+    draft.warn(
+      `${listed(guests.map((each) => each.name))} will start again with the original of container ${name}`,
+    );
+  step.before = there && formerOf(there);
+  step.original = original && {
+    ...original,
+    restart: original.restart as RestartPolicy,
+    volumes: [],
+    guests: guests.map(({ id }) => id),
+  };
+  return { resource, verdict: "giveBack", operation: { type: "container", step, fields: [] } };
+}
+
+function containerNamed(draft: Draft, name: string): Container | undefined {
+  const { live } = draft.input.observation;
+  if (live?.dockerTrouble) throw new Failure("DockerUnavailable", live.dockerTrouble.message);
+  return live?.containers.find((container) => container.name === name);
+}
+
+/** The container is made from what these modules write, so it cannot be made without them. */
+function writersOf(draft: Draft, places: readonly string[]): string[] | undefined {
+  if (places.length === 0) return undefined;
+  const steps = draft.steps.filter((step) => places.includes(placeOf(step) ?? "") && altersMachine(step));
+  return [...new Set(steps.map(({ module }) => module))];
+}

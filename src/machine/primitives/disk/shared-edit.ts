@@ -1,0 +1,96 @@
+import { FormatError, type Edit, type Edited, type SharedFile } from "../../../formats/editing.ts";
+import { openShared } from "../../../formats/index.ts";
+import type { Bytes } from "../../../model/bytes.ts";
+import { Failure } from "../../../model/diagnostic.ts";
+import type { Fingerprinter } from "../../../model/fingerprint.ts";
+import type { EditMemory } from "../../../model/ledger.ts";
+import type { FormatName } from "../../../model/part.ts";
+import type { PartOperation } from "../../../model/step.ts";
+import type { Value } from "../../../model/value.ts";
+
+/** What goes comes out first, since what comes may take its place. */
+const ORDER: PartOperation["edit"][] = ["restore", "forget", "adopt", "drop", "put"];
+
+export type PartEdit = Pick<PartOperation, "format" | "part" | "edit" | "after" | "stays">;
+
+/** One apply makes the same edit three times: to see that it can be made, to see who reads it, and to write it. */
+let lastEdit: { start: Edited; request: string; result: Edited } | undefined;
+
+/** The file after the operations. */
+export function editFile(path: string, start: Edited, operations: readonly PartEdit[]): Edited {
+  const ordered = operations.toSorted((a, b) => ORDER.indexOf(a.edit) - ORDER.indexOf(b.edit));
+  const request = JSON.stringify(ordered.map((each) => [each.format, each.stays, editOf(each)]));
+  if (
+    lastEdit?.request !== request ||
+    lastEdit.start.bytes !== start.bytes ||
+    lastEdit.start.memory !== start.memory
+  )
+    lastEdit = { start, request, result: editInOrder(path, start, ordered) };
+  return lastEdit.result;
+}
+
+/** One pass for each format among the operations. */
+function editInOrder(path: string, start: Edited, ordered: readonly PartEdit[]): Edited {
+  let { bytes, memory } = start;
+  for (const format of new Set(ordered.map((operation) => operation.format))) {
+    const edits = ordered.filter((operation) => operation.format === format).map(editOf);
+    const file = openFile(path, format, bytes);
+    ({ bytes, memory } = explained(path, "EditRefused", () => file.edit(edits, memory)));
+  }
+  const unremembered = ordered.filter(({ stays }) => stays);
+  return { bytes, memory: forgetParts(path, memory, unremembered) };
+}
+
+/** The memory without these parts. The file is not needed, since it may no longer parse. */
+export function forgetParts(
+  path: string,
+  memory: EditMemory | undefined,
+  parts: readonly PartEdit[],
+): Edited["memory"] {
+  const [first] = parts;
+  if (first === undefined) return memory;
+  const edits = parts.map(({ part }): Edit => ({ op: "forget", part }));
+  return explained(path, "EditRefused", () => openShared(first.format, undefined).edit(edits, memory)).memory;
+}
+
+/** A plan asks for the same file several times in a row, and parsing a large one is most of its cost. */
+let lastOpened: { format: FormatName; bytes: Bytes | undefined; file: SharedFile }[] = [];
+
+export function openFile(path: string, format: FormatName, bytes: Bytes | undefined): SharedFile {
+  const known = lastOpened.find((each) => each.format === format && each.bytes === bytes)?.file;
+  const file = known ?? explained(path, "Unparsable", () => openShared(format, bytes));
+  // Even where it was known: equal strings are compared byte by byte unless they are the very same one.
+  lastOpened = [{ format, bytes, file }, ...lastOpened.filter((each) => each.file !== file).slice(0, 1)];
+  // A file that parses may still be unable to tell what one key holds.
+  const ask = <T>(question: () => T): T => explained(path, "EditRefused", question);
+  return {
+    read: (part) => ask(() => file.read(part)),
+    holds: (part, value) => ask(() => file.holds(part, value)),
+    pathOf: (key) => ask(() => file.pathOf(key)),
+    meaning: (key) => ask(() => file.meaning(key)),
+    topKeys: () => ask(() => file.topKeys()),
+    edit: (edits, memory) => ask(() => file.edit(edits, memory)),
+  };
+}
+
+/** Turns a FormatError into a Failure that names the file and the line. */
+export function explained<T>(path: string, reason: string, work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    if (!(error instanceof FormatError)) throw error;
+    throw new Failure(reason, `${path}${error.line === undefined ? "" : `:${error.line}`}: ${error.message}`);
+  }
+}
+
+function editOf({ edit, part, after }: PartEdit): Edit {
+  return edit === "put" ? { op: edit, part, value: after ?? null } : { op: edit, part };
+}
+
+/** The stamp of a part that is absent. */
+export const NO_PART = "absent";
+
+/** A part's value as the ledger remembers it. */
+export function partStamp(value: Value | undefined, fingerprint: Fingerprinter): string {
+  return value === undefined ? NO_PART : fingerprint.value(value);
+}

@@ -1,0 +1,28 @@
+import type { Fingerprinter } from "../../model/fingerprint.ts";
+import type { Ledger } from "../../model/ledger.ts";
+import type { Revision } from "../../model/module.ts";
+import type { Observation } from "../../model/observation.ts";
+import type { Decisions } from "../../model/plan.ts";
+
+/** All that a plan depends on. */
+export interface PlanInput {
+  revision: Revision;
+  /** By module: the fingerprint of all that it was rendered from. */
+  inputs: ReadonlyMap<string, string>;
+  /** The same without generated values, which a plan cannot know before they are made. */
+  givenInputs(module: string): string;
+  /** Whether the module's templates read the document `Kind/name`. */
+  reads(module: string, document: string): boolean;
+  ledger: Ledger;
+  fingerprint: Fingerprinter;
+  observation: Observation;
+  decisions: Decisions;
+  /** The services and containers that an open intent is still working on, which are nobody's drift. */
+  underway: ReadonlySet<string>;
+}
+
+/** Why a module cannot be applied, whatever anyone decides. */
+export interface Obstacle {
+  reason: string;
+  message: string;
+}

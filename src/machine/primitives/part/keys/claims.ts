@@ -1,0 +1,177 @@
+// Authorized keys, as lines of the files in each user's home.
+import { describeKey, keyLinesIn, parseKeyLine, type KeyLine } from "../../../../formats/authorized-keys.ts";
+import type { PartClaim, PathClaim, Permissions, SettingClaim } from "../../../../model/claim.ts";
+import { Failure } from "../../../../model/diagnostic.ts";
+import { bytesAt, type Disk } from "../../../../model/disk.ts";
+import { groupBy } from "../../../../model/group-by.ts";
+import { childOf } from "../../../../model/paths.ts";
+import { KEY_FILES, NO_HOME, settingId, type SettingField } from "../../../../model/setting.ts";
+import { pathId } from "../../../../model/step.ts";
+import type { SettingState } from "../../../../model/system.ts";
+import { followed } from "../../disk/lookups.ts";
+import { explained } from "../../disk/shared-edit.ts";
+import type { Draft } from "../../draft.ts";
+import { placesSshdReads, requireHeeded, type KeyUser } from "./sshd-keys.ts";
+import { linesFor, readKeyFile, type KeyFile, type LineWish } from "./key-lines.ts";
+
+type DeclaredKey = KeyLine & Pick<SettingClaim, "origin">;
+
+interface Account {
+  home: string;
+  /** The home that it has now, where that is another. */
+  formerHome?: string;
+  ids: Permissions;
+  login: KeyUser;
+}
+
+/** The lines for each key, and the folder for them where there is none. */
+export function keyClaims(
+  draft: Draft,
+  claims: readonly SettingClaim[],
+  paths: readonly PathClaim[],
+): (PartClaim | PathClaim)[] {
+  const keys = claims.filter(({ setting }) => setting.field === "sshAuthorizedKeys");
+  if (keys.length === 0) return [];
+  const declared = new Map(claims.map(({ setting, value }) => [settingId(setting), value]));
+  const folders = new Set(paths.map(({ path }) => path));
+  const records = groupBy(
+    [...draft.input.ledger.claims.values()].flatMap(({ record }) =>
+      record.primitive === "part" ? record : [],
+    ),
+    ({ path }) => path,
+  );
+  return [...groupBy(keys, ({ setting }) => setting.name)].flatMap(([user, ofUser]) => {
+    const all = ofUser.map(declaredKey);
+    return [...groupBy(all, ({ origin }) => origin.module)].flatMap(([module, own]) => {
+      const lowered = draft.attempt([module], (): (PartClaim | PathClaim)[] => {
+        const { home, formerHome, ids, login } = accountOf(draft, user, declared);
+        const filesIn = (place: string): KeyFile[] =>
+          KEY_FILES.map((name) => readKeyFile(draft.input, records, childOf(childOf(place, ".ssh"), name)));
+        const [folder, files] = [childOf(home, ".ssh"), filesIn(home)];
+        requireReadable(draft, user, childOf(folder, KEY_FILES[0]), ids);
+        if (formerHome) warnOfKeysLeft(draft, user, filesIn(formerHome), [...all, ...files.flatMap(linesIn)]);
+        const elsewhere = keysElsewhere(draft, login, files);
+        const lines = own.flatMap((key) =>
+          linesFor(key, declarationsOf(key, user, all), files, elsewhere, key.origin.sensitive).map((wish) =>
+            lineClaim(wish, key, ids),
+          ),
+        );
+        if (folders.has(folder) || isTheirFolder(draft, folder)) return lines;
+        const origin = { ...own[0]!.origin, sensitive: false };
+        const wish = { type: "directory", mode: 0o700, ...ids } as const;
+        return [{ primitive: "path", origin, path: folder, wish }, ...lines];
+      });
+      return lowered ?? [];
+    });
+  });
+}
+
+/** Blocks the modules whose keys sshd would not heed. `disk` has our files. */
+export function blockUnheededKeys(draft: Draft, claims: readonly SettingClaim[], disk: () => Disk): void {
+  const keys = claims.filter(({ setting }) => setting.field === "sshAuthorizedKeys");
+  const declared = new Map(claims.map(({ setting, value }) => [settingId(setting), value]));
+  for (const [user, own] of groupBy(keys, ({ setting }) => setting.name))
+    draft.attempt(
+      own.map(({ origin }) => origin.module),
+      () => requireHeeded(draft, disk(), accountOf(draft, user, declared).login),
+    );
+}
+
+function keysElsewhere(draft: Draft, user: KeyUser, files: readonly KeyFile[]): KeyLine[] {
+  const { disk } = draft.input.observation;
+  // A configuration that cannot be read may be the very one that a module is about to replace.
+  const lines = draft.attempt([], () =>
+    placesSshdReads(draft, disk, user)
+      .filter((place) => !files.some(({ path }) => followed(disk, path) === place))
+      .flatMap((place) => explained(place, "Unparsable", () => keyLinesIn(bytesAt(disk, place)))),
+  );
+  return lines ?? [];
+}
+
+/** A line with a type of key that we do not know is its own identity. */
+function declaredKey({ origin, setting: { item = "" } }: SettingClaim): DeclaredKey {
+  return { origin, ...(parseKeyLine(item) ?? { line: item, blob: item, options: "" }) };
+}
+
+/** One module may give a key several lines, as for each `from=`. Another's line would defeat its restrictions. */
+function declarationsOf(key: DeclaredKey, user: string, all: readonly DeclaredKey[]): DeclaredKey[] {
+  const alike = all.filter(({ blob }) => blob === key.blob);
+  const optionsIn = ({ origin }: DeclaredKey): string => {
+    const own = alike.filter((each) => each.origin.module === origin.module);
+    return [...new Set(own.map(({ options }) => options))].toSorted().join("\n");
+  };
+  const rival = alike.find((other) => optionsIn(other) !== optionsIn(key));
+  if (rival === undefined) return alike;
+  const name = describeKey(key, key.origin.sensitive || rival.origin.sensitive);
+  throw new Failure(
+    "Conflict",
+    `module ${rival.origin.module} gives ${name} of user ${user} other options; make them the same, or remove one`,
+  );
+}
+
+function lineClaim(wish: LineWish, { origin }: DeclaredKey, ids: Permissions): PartClaim {
+  const permissions = { mode: 0o600, ...ids };
+  return { primitive: "part", origin, format: "text", value: true, permissions, ...wish };
+}
+
+function linesIn({ lines }: KeyFile): KeyLine[] {
+  return lines;
+}
+
+function warnOfKeysLeft(draft: Draft, user: string, former: KeyFile[], coming: readonly KeyLine[]): void {
+  for (const { path, lines } of former) {
+    if (lines.every((key) => coming.some(({ blob }) => blob === key.blob))) continue;
+    draft.warn(
+      `the other keys in ${path} no longer let anyone in once the home of ${user} has changed`,
+      "Declare those that should, or copy them to the new home.",
+    );
+  }
+}
+
+/** sshd reads the file as the user, and an edit never changes the owner of a file that is there. */
+function requireReadable(draft: Draft, user: string, path: string, { owner, group }: Permissions): void {
+  const file = draft.input.observation.disk.node(path);
+  if (file.type !== "file" || !owner || file.uid === owner) return;
+  if (file.mode & (file.gid === group ? 0o040 : 0o004)) return;
+  const message = `${user} cannot read ${path}, so sshd will accept none of its keys`;
+  // With the group's bit set, another group of the user or an ACL may still allow it.
+  if (file.mode & 0o040) draft.warn(message, `Give the file to ${user} with chown.`);
+  else throw new Failure("KeysUnreadable", `${message}; give the file to ${user} with chown`);
+}
+
+function isTheirFolder({ input }: Draft, folder: string): boolean {
+  const { disk } = input.observation;
+  return disk.outline(folder).type !== "absent" && !input.ledger.claims.has(pathId(disk.place(folder)));
+}
+
+/** Of a user who is not there yet, the home is a guess and the ids are not known. */
+function accountOf(draft: Draft, name: string, declared: ReadonlyMap<string, string | undefined>): Account {
+  const { settings, live, imagined } = draft.input.observation;
+  const idOf = (field: SettingField): string => settingId({ type: "user", name, field });
+  const stateOf = (field: SettingField): SettingState | undefined => {
+    const state = settings?.states.get(idOf(field));
+    if (state instanceof Failure) throw state;
+    return state;
+  };
+  const present = stateOf("home")?.value;
+  const home = usableHome(
+    declared.get(idOf("home")) ?? present ?? (name === "root" ? "/root" : `/home/${name}`),
+  );
+  if (home === undefined)
+    throw new Failure("NoHome", `user ${name} has no home folder to keep authorized keys in; declare home`);
+  const [uid, gid] = [stateOf("uid")?.value, stateOf("primaryGroup")?.aliases?.[0]];
+  if (uid === undefined && name !== "root" && !live && !imagined)
+    draft.warn(`the keys of ${name} are not given to ${name}, whom /etc/passwd under --root does not have`);
+  const formerHome = usableHome(present ?? home);
+  return {
+    home,
+    formerHome: formerHome === home ? undefined : formerHome,
+    ids: uid === undefined ? {} : { owner: Number(uid), group: Number(gid) },
+    login: { name, home, uid: uid === undefined ? undefined : Number(uid) },
+  };
+}
+
+function usableHome(home: string): string | undefined {
+  if (home === NO_HOME || !/^\/(?!.*(?:^|\/)\.\.?(?:\/|$))/.test(home)) return undefined;
+  return home.replaceAll(/\/+/g, "/").replace(/(?<=.)\/$/, "");
+}

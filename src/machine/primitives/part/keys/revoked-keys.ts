@@ -1,0 +1,156 @@
+// Which keys are no longer declared, and what is to become of each in all the files of its user.
+import { describeKey, keyLinesIn, parseKeyLine, type KeyLine } from "../../../../formats/authorized-keys.ts";
+import { partId, wasAdded } from "../../../../formats/index.ts";
+import { Failure } from "../../../../model/diagnostic.ts";
+import { bytesAt, type Disk } from "../../../../model/disk.ts";
+import { groupBy } from "../../../../model/group-by.ts";
+import type { PartRecord } from "../../../../model/ledger.ts";
+import { once } from "../../../../model/once.ts";
+import { childOf, nameOf, parentOf } from "../../../../model/paths.ts";
+import { KEY_FILES, settingId } from "../../../../model/setting.ts";
+import { pathId } from "../../../../model/step.ts";
+import { followed } from "../../disk/lookups.ts";
+import { explained, NO_PART, openFile } from "../../disk/shared-edit.ts";
+import type { Draft, Lapsed } from "../../draft.ts";
+import { placesSshdReads, type KeyUser } from "./sshd-keys.ts";
+
+export type LapsedPart = Lapsed<PartRecord>;
+
+export interface LapsedKey {
+  key: KeyLine;
+  /** The holdings of its lines. The first speaks for any line that has none. */
+  parts: [LapsedPart, ...LapsedPart[]];
+  users: KeyUser[];
+  /** The key files in the home that it was in. */
+  places: string[];
+  /** Otherwise it was there first, and its release was asked for. */
+  isRevoked: boolean;
+  /** The holdings of the lines that were there before ours. */
+  first: LapsedPart[];
+  /** The lines that were there first, and that an earlier revocation removed. */
+  former: { place: string; line: string }[];
+}
+
+/** The key that an owned line holds, if the line is in a file that sshd takes keys from. */
+export function keyOf({ path, part, isKey }: PartRecord): KeyLine | undefined {
+  return part.type === "line" && (isKey || isKeyFile(path)) ? parseKeyLine(part.line) : undefined;
+}
+
+export function isKeyFile(path: string): boolean {
+  return KEY_FILES.some((name) => name === nameOf(path));
+}
+
+export function idOfLine(place: string, line: string): string {
+  return `part:${place}#${partId({ type: "line", line })}`;
+}
+
+export function linesOfKey(disk: Disk, place: string, { blob }: KeyLine): KeyLine[] {
+  const lines = explained(place, "Unparsable", () => keyLinesIn(bytesAt(disk, place)));
+  return lines.filter((each) => each.blob === blob);
+}
+
+/** `wishes` are the parts that modules claim, by file. */
+export function lapsedKeys(
+  draft: Draft,
+  lapsed: readonly LapsedPart[],
+  wishes: ReadonlyMap<string, readonly { part: PartRecord["part"] }[]>,
+): LapsedKey[] {
+  const { ledger, observation } = draft.input;
+  const { disk } = observation;
+  const filesIn = (folder: string): string[] =>
+    KEY_FILES.map((name) => followed(disk, childOf(folder, name)));
+  const filesOf = ({ home }: KeyUser): string[] => filesIn(childOf(home, ".ssh"));
+  const homes = once(() => heldUsers(draft).map((user) => ({ user, files: filesOf(user) })));
+  const lines = lapsed.flatMap((each) => {
+    const [key, { path }] = [each.stays ? undefined : keyOf(each.record), each.record];
+    if (key === undefined) return [];
+    const users = homes().flatMap(({ user, files }) => (files.includes(path) ? user : []));
+    const files = users.length === 0 && isKeyFile(path) ? filesIn(parentOf(path)) : users.flatMap(filesOf);
+    return { each, key, users, places: [...new Set([...files, path])] };
+  });
+  return [...groupBy(lines, ({ key, places }) => `${key.blob} ${places.join()}`).values()].flatMap(
+    (alike) => {
+      const { key, users, places } = alike[0]!;
+      const parts = alike.map(({ each }) => each) as LapsedKey["parts"];
+      const isOfKey = (line: string): boolean => parseKeyLine(line)?.blob === key.blob;
+      // A blocked module claims nothing, and yet gives nothing up.
+      const isHeld = (id: string): boolean => ledger.claims.has(id) && !lapsed.some((each) => each.id === id);
+      const isWanted = (place: string): boolean =>
+        wishes.get(place)?.some(({ part }) => part.type === "line" && isOfKey(part.line)) === true ||
+        linesOfKey(disk, place, key).some(({ line }) => isHeld(idOfLine(place, line)));
+      const judged = draft.attempt(ownersOf(parts), (): LapsedKey[] => {
+        if (places.some(isWanted)) return [];
+        const isNew = parts.some(({ record }) => record.isNewKey);
+        const first = isNew ? [] : parts.filter((each) => isFound(draft, each));
+        const former = Object.entries(ledger.revoked ?? {}).flatMap(([id, { line = "" }]) =>
+          places.flatMap((place) => (isOfKey(line) && id === idOfLine(place, line) ? { place, line } : [])),
+        );
+        // An older record cannot tell whether the key was new, but a line that has replaced ours was not there first.
+        const isOurs = isNew || (first.length === 0 && !parts.some((each) => isThere(disk, each)));
+        const isRevoked = !parts.every(({ isReleased }) => isReleased) || (isOurs && former.length === 0);
+        return [{ key, parts, users, places, isRevoked, first, former }];
+      });
+      return judged ?? [];
+    },
+  );
+}
+
+export function ownersOf(parts: readonly LapsedPart[]): string[] {
+  return [...new Set(parts.flatMap(({ owners }) => owners))];
+}
+
+/** Blocks a revocation that would leave the key working. `declared` is the disk with our files. */
+export function blockUnrevoked(draft: Draft, keys: readonly LapsedKey[], declared: () => Disk): void {
+  for (const { key, parts, users, places, isRevoked } of keys)
+    draft.attempt(ownersOf(parts), () => {
+      const disk = declared();
+      const name = describeKey(key, parts[0].record.sensitive);
+      const losers = users.filter((user) => !isDeclaredFor(draft, user, key));
+      for (const place of new Set(losers.flatMap((user) => placesSshdReads(draft, disk, user)))) {
+        const lines = linesOfKey(disk, place, key);
+        if (lines.length === 0 || (!isRevoked && places.includes(place))) continue;
+        const file = openFile(place, "text", bytesAt(disk, place));
+        // A line that cannot be read as a line is in a module's block.
+        const isDeclared = ({ line }: KeyLine): boolean =>
+          draft.claimantsOf(idOfLine(place, line)).length > 0 || !file.read({ type: "line", line });
+        if (isRevoked && draft.claimantsOf(pathId(place)).length === 0 && !lines.some(isDeclared))
+          throw new Failure(
+            "Shadowed",
+            `${name} cannot be revoked while it is in ${place}, which sshd also reads; take it out there`,
+          );
+        draft.warn(`${name} still logs in, since it stays in ${place}`);
+      }
+    });
+}
+
+function isDeclaredFor({ input }: Draft, { name }: KeyUser, { blob }: KeyLine): boolean {
+  return input.revision.modules
+    .flatMap(({ claims }) => claims)
+    .flatMap((claim) => (claim.primitive === "setting" ? claim.setting : []))
+    .some((each) => each.name === name && parseKeyLine(each.item ?? "")?.blob === blob);
+}
+
+/** What someone made of our own line is owned as absent, with no original. */
+function isFound({ input }: Draft, { record }: LapsedPart): boolean {
+  if (record.wrote === NO_PART) return !record.stays;
+  return !wasAdded(input.ledger.shared.get(record.path), record.part);
+}
+
+export function isThere(disk: Disk, { record: { path, part } }: LapsedPart): boolean {
+  return openFile(path, "text", bytesAt(disk, path)).read(part) !== undefined;
+}
+
+/** The users that modules had declared, as they are now. */
+function heldUsers({ input: { ledger, observation } }: Draft): KeyUser[] {
+  return [...ledger.claims.values()].flatMap(({ record }) => {
+    if (record.primitive !== "setting" || record.setting.type !== "user" || record.setting.field) return [];
+    const { name } = record.setting;
+    const [home = name === "root" ? "/root" : `/home/${name}`, uid] = (["home", "uid"] as const).map(
+      (field) => {
+        const state = observation.settings?.states.get(settingId({ type: "user", name, field }));
+        return state instanceof Failure ? undefined : state?.value;
+      },
+    );
+    return { name, home: home.replace(/(?<=.)\/+$/, ""), uid: uid === undefined ? undefined : Number(uid) };
+  });
+}

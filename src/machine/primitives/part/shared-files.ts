@@ -1,0 +1,120 @@
+import { partId } from "../../../formats/index.ts";
+import type { PartClaim, RemovalClaim } from "../../../model/claim.ts";
+import { Failure } from "../../../model/diagnostic.ts";
+import type { Disk } from "../../../model/disk.ts";
+import { groupBy } from "../../../model/group-by.ts";
+import type { Ledger } from "../../../model/ledger.ts";
+import { bytesOf, describeNode, type Node } from "../../../model/node.ts";
+import type { Part } from "../../../model/part.ts";
+import { pathId, type Step } from "../../../model/step.ts";
+import { explained, openFile } from "../disk/shared-edit.ts";
+import type { Draft } from "../draft.ts";
+import { generatorBehindLink } from "../evidence.ts";
+import { nodeAt } from "../path/layout.ts";
+import { leaveToWholeFile } from "./release.ts";
+import { judgeParts, type PartWish, type SharedPlace } from "./judge.ts";
+import type { Unedited } from "../path/judge.ts";
+import { lapsedKeys, linesOfKey, ownersOf, type LapsedKey } from "./keys/revoked-keys.ts";
+
+type EditClaim = PartClaim | RemovalClaim;
+
+/**
+ * Judges every edit, file by file. `released` holds the steps that give whole files back, and the result
+ * has the files that go the other way, from edited to owned whole, and the keys that are no longer declared.
+ */
+export function judgeSharedFiles(
+  draft: Draft,
+  layout: Disk,
+  claims: readonly EditClaim[],
+  released: ReadonlyMap<string, Step[]>,
+): { unedited: Map<string, Unedited>; keys: LapsedKey[] } {
+  const wishes = new Map<string, PartWish[]>();
+  for (const [path, edits] of groupBy(claims, (claim) => claim.path)) {
+    draft.attempt(modulesOf(edits), () => {
+      const shared = sharedPlace(draft, placeOfEdit(draft, layout, path), released);
+      const claimed = edits.flatMap((claim) => claimPart(draft, shared, claim));
+      wishes.set(shared.place, [...(wishes.get(shared.place) ?? []), ...claimed]);
+    });
+  }
+  const lapsedParts = draft.lapsed("part");
+  const lapsed = groupBy(lapsedParts, ({ record }) => record.path);
+  const keys = lapsedKeys(draft, lapsedParts, wishes);
+  const keyPlaces = keys.flatMap(({ key, places, former }) => [
+    ...places.filter((place) => linesOfKey(draft.input.observation.disk, place, key).length > 0),
+    ...former.map(({ place }) => place),
+  ]);
+  const edited = keyPlaces.filter(
+    (place) => draft.claimantsOf(pathId(place)).length === 0 && !released.has(place),
+  );
+  const unedited = new Map<string, Unedited>();
+  for (const place of new Set([...wishes.keys(), ...lapsed.keys(), ...edited])) {
+    const wished = wishes.get(place) ?? [];
+    const gone = lapsed.get(place) ?? [];
+    const keysHere = keys.filter(({ places }) => places.includes(place));
+    const leaving = ownersOf([...gone, ...keysHere.flatMap(({ parts }) => parts)]);
+    const modules = [...modulesOf(wished.map(({ claim }) => claim)), ...leaving];
+    const wholeOwners = draft.claimantsOf(pathId(place));
+    draft.attempt([...modules, ...wholeOwners], () => {
+      if (wholeOwners.length > 0) unedited.set(place, leaveToWholeFile(draft, place, gone));
+      else judgeParts(draft, sharedPlace(draft, place, released), wished, gone, keysHere);
+    });
+  }
+  return { unedited, keys };
+}
+
+function modulesOf(claims: readonly EditClaim[]): string[] {
+  return [...new Set(claims.map(({ origin }) => origin.module))];
+}
+
+function placeOfEdit(draft: Draft, layout: Disk, path: string): string {
+  const generator = generatorBehindLink(layout, path);
+  const place = layout.follow(path);
+  if (generator !== undefined) {
+    const advice = `an edit would be lost, so configure ${generator} instead`;
+    throw new Failure("Generated", `${path} is a link to ${place}, which ${generator} generates: ${advice}`);
+  }
+  const [owner] = draft.claimantsOf(pathId(place));
+  if (owner !== undefined) throw ownedWhole(path, owner);
+  return place;
+}
+
+function sharedPlace(draft: Draft, place: string, released: ReadonlyMap<string, Step[]>): SharedPlace {
+  const { ledger, observation } = draft.input;
+  const [owner] = ledger.claims.get(pathId(place))?.owners ?? [];
+  if (owner !== undefined && !released.has(place)) throw ownedWhole(place, owner);
+  const givenBack = (released.get(place) ?? []).filter(({ operation }) => operation !== undefined);
+  const operation = givenBack[0]?.operation;
+  const node: Node = operation?.type === "path" ? operation.after : nodeAt(observation.disk, place);
+  return { place, node, givenBack };
+}
+
+function ownedWhole(path: string, owner: string): Failure {
+  return new Failure("Conflict", `${path} cannot be edited while module ${owner} owns the whole of it`);
+}
+
+function claimPart(draft: Draft, { place, node }: SharedPlace, claim: EditClaim): PartWish[] {
+  if (node.type !== "file" && node.type !== "absent") {
+    throw new Failure("Unmanageable", `${claim.path} cannot be edited: it is ${describeNode(node)}`);
+  }
+  const file = openFile(claim.path, claim.format, bytesOf(node));
+  const part: Part =
+    claim.primitive === "part"
+      ? claim.part
+      : (removedBefore(draft.input.ledger, place, claim) ?? {
+          type: "key",
+          path: explained(claim.path, "EditRefused", () => file.pathOf(claim.key)),
+        });
+  const id = `part:${place}#${partId(part)}`;
+  const value = claim.primitive === "part" && !claim.authorizedKey?.rival ? claim.value : undefined;
+  return draft.claim(id, claim.origin.module) ? [{ id, claim, part, value }] : [];
+}
+
+/** Once a key is gone, the file can no longer tell which of its dots divide it. */
+function removedBefore(ledger: Ledger, place: string, { key }: RemovalClaim): Part | undefined {
+  if (typeof key !== "string" || !key.includes(".")) return undefined;
+  for (const { record } of ledger.claims.values()) {
+    if (record.primitive !== "part" || record.path !== place || record.part.type !== "key") continue;
+    if (record.part.path.join(".") === key) return record.part;
+  }
+  return undefined;
+}

@@ -1,0 +1,123 @@
+import type { InstallClaim, PathClaim, PathWish } from "../../../model/claim.ts";
+import { Failure } from "../../../model/diagnostic.ts";
+import { overlay, type Disk } from "../../../model/disk.ts";
+import { ABSENT, type Node } from "../../../model/node.ts";
+import { childOf, nameOf, parentOf } from "../../../model/paths.ts";
+import { pathId } from "../../../model/step.ts";
+import { concernsSystemd, UNIT_FOLDER, unitFilesOf } from "./units/files.ts";
+import { isLinkFolder, linksOf, linksTo } from "./units/links.ts";
+import { FOLDER_MODE } from "../path/access.ts";
+import type { Draft } from "../draft.ts";
+
+const MASK = "/dev/null";
+
+/**
+ * Enabling and masking, as claims on the links that systemctl would make. So they work with no systemd
+ * running, and are held, undone and given back like any link. `declared` is the disk with our unit files.
+ */
+export function installClaims(draft: Draft, declared: Disk, claim: InstallClaim): PathClaim[] {
+  const wishes = new Map([
+    ...enablementWishes(draft, declared, claim),
+    ...maskWishes(draft, declared, claim),
+  ]);
+  const origin = { ...claim.origin, sensitive: false };
+  return [...wishes].map(([path, wish]) => ({ primitive: "path", origin, path, wish }));
+}
+
+/** The disk with systemd's folders as they are declared, which is what enabling a unit goes by. */
+export function withUnitFiles(
+  draft: Draft,
+  claims: readonly PathClaim[],
+  installs: readonly InstallClaim[],
+): Disk {
+  const { ledger, observation } = draft.input;
+  const nodes = new Map<string, Node>();
+  for (const { record } of ledger.claims.values()) {
+    if (
+      record.primitive === "path" &&
+      record.original?.type === "absent" &&
+      record.wrote.type !== "directory" &&
+      concernsSystemd(record.path)
+    )
+      nodes.set(record.path, ABSENT);
+  }
+  for (const { unit, masked } of installs) {
+    const path = childOf(UNIT_FOLDER, unit);
+    if (masked === false && observation.disk.outline(path).target === MASK)
+      nodes.set(observation.disk.place(path), ABSENT);
+  }
+  for (const { path, wish, origin } of claims.filter((claim) => concernsSystemd(claim.path))) {
+    draft.attempt([origin.module], () => nodes.set(observation.disk.place(path), nodeWished(wish)));
+  }
+  return overlay(observation.disk, nodes);
+}
+
+function nodeWished(wish: PathWish): Node {
+  if (wish.type === "file") return { type: "file", bytes: wish.bytes, mode: 0o644 };
+  return wish.type === "directory" ? { type: "directory", mode: FOLDER_MODE } : wish;
+}
+
+function maskWishes(draft: Draft, declared: Disk, { unit, masked }: InstallClaim): [string, PathWish][] {
+  const { disk } = draft.input.observation;
+  const path = childOf(UNIT_FOLDER, unit);
+  if (masked === undefined) return [];
+  if (!masked) {
+    const { type, target } = declared.outline(path);
+    return type === "absent" || target === MASK ? [[path, { type: "absent" }]] : [];
+  }
+  if (disk.outline(path).type === "file" && !draft.input.ledger.claims.has(pathId(disk.place(path)))) {
+    throw new Failure(
+      "CannotMask",
+      `${unit} cannot be masked: its own file is ${path}, where the mask would go`,
+    );
+  }
+  return [[path, { type: "link", target: MASK }]];
+}
+
+function enablementWishes(
+  draft: Draft,
+  declared: Disk,
+  { unit, enabled, origin }: InstallClaim,
+): [string, PathWish][] {
+  if (enabled === undefined) return [];
+  const { disk, imagined } = draft.input.observation;
+  const links = linksOf(declared, unit);
+  const mayCome = imagined || draft.awaitsPackages(origin.module);
+  if (enabled && links.size === 0 && !mayCome) explainNoLinks(draft, declared, unit);
+  // A link that an earlier [Install] section asked for must go, or this machine would differ from a fresh one.
+  const former = [...linksOf(disk, unit).keys()].filter((path) => disk.outline(path).type === "link");
+  const unwanted = [
+    ...former,
+    ...heldLinks(draft, unit),
+    ...(enabled ? [] : [...links.keys(), ...linksTo(disk, unit)]),
+  ];
+  const wishes = new Map<string, PathWish>(unwanted.map((path) => [path, { type: "absent" }]));
+  for (const [path, fragment] of enabled ? links : []) {
+    // systemd goes by a link's name, so one that reaches the unit by another way is as good.
+    const { target } = disk.outline(path);
+    wishes.set(path, {
+      type: "link",
+      target: target && nameOf(target) === nameOf(fragment) ? target : fragment,
+    });
+  }
+  return [...wishes];
+}
+
+function explainNoLinks(draft: Draft, declared: Disk, unit: string): void {
+  const { fragment, masked } = unitFilesOf(declared, unit);
+  if (masked)
+    throw new Failure("UnitMasked", `${unit} cannot be enabled while it is masked; declare masked: false`);
+  if (!fragment)
+    throw new Failure("UnitNotFound", `${unit} cannot be enabled: it has no unit file. Give it a unit`);
+  draft.warn(`${unit} has nothing in an [Install] section, so enabling it does nothing`);
+}
+
+/** Links that were there before us, and so would come back if our claim on them lapsed. */
+function heldLinks(draft: Draft, unit: string): string[] {
+  const paths: string[] = [];
+  for (const { record } of draft.input.ledger.claims.values()) {
+    if (record.primitive !== "path" || record.original?.type !== "link") continue;
+    if (nameOf(record.path) === unit && isLinkFolder(parentOf(record.path))) paths.push(record.path);
+  }
+  return paths;
+}

@@ -1,0 +1,151 @@
+import type { RunClaim } from "../../../model/claim.ts";
+import type { Consumer } from "../../../model/consumer.ts";
+import { Failure } from "../../../model/diagnostic.ts";
+import type { Disk } from "../../../model/disk.ts";
+import type { RunRecord } from "../../../model/ledger.ts";
+import { runId } from "../../../model/step.ts";
+import { isRunning, type Unit } from "../../../model/unit.ts";
+import type { PlanInput } from "../input.ts";
+import { leftDownIn } from "../left-down.ts";
+import { unitFilesOf } from "./units/files.ts";
+import type { Draft } from "../draft.ts";
+
+interface RunState {
+  running: boolean;
+  /** A person or a program asked for this state, as opposed to a crash. */
+  deliberate: boolean;
+  skipped?: boolean;
+}
+
+/** Whether each service runs as declared. `declared` is the disk with our unit files. */
+export function judgeRuns(draft: Draft, claims: readonly RunClaim[], declared: () => Disk): void {
+  for (const claim of claims) {
+    const id = runId(claim.service);
+    if (!draft.claim(id, claim.origin.module) || draft.input.underway.has(`service:${claim.service}`))
+      continue;
+    draft.attempt([claim.origin.module], () => judgeRun(draft, claim, declared));
+  }
+  for (const { name } of draft.input.revision.modules)
+    draft.attempt([name], () => startLeftDown(draft, name, declared));
+  for (const lapsed of draft.lapsed("run")) {
+    const { service, running, wasRunning } = lapsed.record;
+    const target = `service:${service}`;
+    draft.attempt(lapsed.owners, () => {
+      const state =
+        lapsed.stays || running === wasRunning ? undefined : stateOf(draft.input, service, running);
+      if (state?.running !== running || !canBecome(consumerOf(draft.input, service), wasRunning)) {
+        return draft.letGo(lapsed, { resource: target, verdict: "leave" });
+      }
+      const operation = { type: "run" as const, target, running: wasRunning };
+      return draft.letGo(lapsed, {
+        resource: target,
+        verdict: "giveBack",
+        operation,
+        skipped: state.skipped,
+      });
+    });
+  }
+}
+
+function judgeRun(draft: Draft, { service, running, origin }: RunClaim, declared: () => Disk): void {
+  const { ledger, observation, decisions } = draft.input;
+  const known = ledger.claims.get(runId(service))?.record as RunRecord | undefined;
+  const boot = observation.live?.boot;
+  const state = stateOf(draft.input, service, known?.running, running);
+  const asDeclared = state.running === running;
+  const isCheckable = !state.skipped && !draft.awaitsPackages(origin.module);
+  if (running && !asDeclared && isCheckable && consumerOf(draft.input, service)?.type === "unit") {
+    requireStartable(declared(), service, observation.live?.units.get(service));
+  }
+  const target = `service:${service}`;
+  const changedByOthers =
+    known?.running === running &&
+    known.boot === boot &&
+    state.deliberate &&
+    !leftDownIn(ledger).includes(target);
+  if (changedByOthers && !asDeclared && known.stoppedBecause && !decisions.force.includes(origin.module)) {
+    const way = `start it, declare it stopped, or run lightfoot force ${origin.module}`;
+    throw new Failure(
+      "StoppedAlong",
+      `Lightfoot stopped ${service}, because ${known.stoppedBecause}; ${way}`,
+    );
+  }
+  const step = draft.propose(
+    { ...origin, sensitive: false },
+    {
+      id: runId(service),
+      resource: target,
+      facts: { ours: known !== undefined, exists: state.running, asDeclared, asWeLeft: !changedByOthers },
+      record: { primitive: "run", service, wasRunning: known?.wasRunning ?? state.running, running, boot },
+      operation: asDeclared ? undefined : { type: "run", target, running },
+      down: (!asDeclared && running && known?.running && !changedByOthers) || undefined,
+      skipped: state.skipped,
+    },
+  );
+  // An applied module gains a claim only by an upgrade of Lightfoot, which must stop nothing unless a person takes it.
+  const isApplied = ledger.modules.get(origin.module)?.applied === draft.input.inputs.get(origin.module);
+  if (step?.verdict === "found" && isApplied && !decisions.take.includes(origin.module)) delete step.override;
+}
+
+/** A service whose state nobody declares, and which ran until an undo of the module could not bring it back. */
+function startLeftDown({ input, steps }: Draft, module: string, declared: () => Disk): void {
+  for (const target of input.ledger.modules.get(module)?.leftDown ?? []) {
+    const service = /^service:(.+)/.exec(target)?.[1];
+    if (service === undefined || input.underway.has(target)) continue;
+    const id = runId(service);
+    if (input.ledger.claims.has(id) || steps.some((step) => step.id === id)) continue;
+    const consumer = consumerOf(input, service);
+    const isStartable =
+      consumer?.type === "commands" ? canBecome(consumer, true) : unitFilesOf(declared(), service).fragment;
+    if (!isStartable || stateOf(input, service, true).running) continue;
+    const operation = { type: "run" as const, target, running: true };
+    steps.push({ id, resource: target, module, verdict: "update", operation, down: true });
+  }
+}
+
+/** `left` is how we last left it, and `wanted` what is declared now. */
+function stateOf(input: PlanInput, service: string, left: boolean | undefined, wanted = left): RunState {
+  const { live, statuses, disk } = input.observation;
+  if (consumerOf(input, service)?.type === "commands") {
+    const running = statuses.get(service) ?? left ?? true;
+    return { running, deliberate: running };
+  }
+  if (live === undefined) {
+    // With no systemd to ask, a unit that was there before us is taken to be as declared.
+    const isNew = unitFilesOf(disk, service).fragment === undefined;
+    return { running: left ?? (wanted === true && !isNew), deliberate: false, skipped: true };
+  }
+  if (live.systemdTrouble) throw new Failure("SystemdUnavailable", live.systemdTrouble.message);
+  const unit = live.units.get(service);
+  if (unit === undefined) return { running: false, deliberate: false };
+  const hasRun =
+    left === true && wanted === true && unit.type === "oneshot" && unit.activeState === "inactive";
+  return { running: isRunning(unit) || hasRun, deliberate: unit.activeState !== "failed" };
+}
+
+function requireStartable(declared: Disk, service: string, unit: Unit | undefined): void {
+  const { fragment, masked } = unitFilesOf(declared, service);
+  if (masked)
+    throw new Failure("UnitMasked", `${service} cannot run while it is masked; declare masked: false`);
+  if (fragment === undefined && unit?.loadState !== "loaded") {
+    throw new Failure(
+      "UnitNotFound",
+      `${service} cannot run: it has no unit file. Give it a unit, or commands`,
+    );
+  }
+}
+
+function consumerOf({ revision, ledger }: PlanInput, service: string): Consumer | undefined {
+  const declared = revision.consumers.find(
+    ({ type, name }) => (type === "unit" || type === "commands") && name === service,
+  );
+  return declared ?? ledger.consumers.get(`service:${service}`)?.declared;
+}
+
+function canBecome(consumer: Consumer | undefined, running: boolean): boolean {
+  if (consumer?.type !== "commands") return consumer !== undefined;
+  return (
+    (running ? (consumer.commands?.start ?? consumer.commands?.restart) : consumer.commands?.stop) !==
+    undefined
+  );
+}

@@ -1,0 +1,49 @@
+import { groupNamedBy, type SettingClaim } from "../../../model/claim.ts";
+import { Failure } from "../../../model/diagnostic.ts";
+import { NO_HOME, PRESENT } from "../../../model/setting.ts";
+import { isAs, type NewAccount } from "../../../model/system.ts";
+import { typeAt } from "../disk/lookups.ts";
+import type { Draft } from "../draft.ts";
+
+/** `all` are every module's claims on the account. Undefined unless the claim is to have one. */
+export function newAccountOf(
+  { setting, value }: SettingClaim,
+  all: readonly SettingClaim[],
+): NewAccount | undefined {
+  if ((setting.type !== "user" && setting.type !== "group") || setting.field || value === undefined)
+    return undefined;
+  const system = all.some((claim) => claim.system);
+  const needsHome = all.some(({ setting: { field } }) => field === "home" || field === "sshAuthorizedKeys");
+  const account: NewAccount = { system, hasHome: setting.type === "user" && (!system || needsHome) };
+  for (const { setting: part, value: declared } of all)
+    if (part.field && part.item === undefined && part.field !== "passwordHash")
+      account[part.field] = declared;
+  return account.home === NO_HOME ? { ...account, hasHome: false } : account;
+}
+
+/** Whether a user who is there already is given a home that is not. */
+export function lacksHome(
+  { input }: Draft,
+  { setting, value }: SettingClaim,
+  present: string | undefined,
+): boolean {
+  if (setting.field !== "home" || value === undefined || value === NO_HOME || present === undefined)
+    return false;
+  return typeAt(input.observation.disk, value) === "absent";
+}
+
+export function requireGroup(
+  draft: Draft,
+  claim: SettingClaim,
+  declared: ReadonlyMap<string, unknown>,
+): void {
+  const group = groupNamedBy(claim);
+  if (group === undefined || declared.has(`group:${group}`) || declared.has(`user:${group}`)) return;
+  const isThere = isAs(draft.input.observation.settings?.states.get(`group:${group}`), PRESENT);
+  if (isThere || /^\d+$/.test(group) || draft.awaitsPackages(claim.origin.module)) return;
+  const needed = claim.origin.sensitive ? "a group" : `the group ${group}`;
+  throw new Failure(
+    "UnknownAccount",
+    `user ${claim.setting.name} needs ${needed}, which this machine does not have; declare it in groups`,
+  );
+}

@@ -1,0 +1,155 @@
+import type { CommandResult } from "../../../../host/commands.ts";
+import type { Argv } from "../../../../../model/claim.ts";
+import { Failure } from "../../../../../model/diagnostic.ts";
+import type { PackageChange } from "../../../../../model/system.ts";
+import { demand, ProgramFailure } from "../../../../host/demand.ts";
+import {
+  alteredAmong,
+  QUERY_TIMEOUT_MS,
+  UNAVAILABLE,
+  WORK_TIMEOUT_MS,
+  type Installed,
+  type PackageManager,
+  type PackageWish,
+} from "./manager.ts";
+
+const environment = { LC_ALL: "C" };
+
+/** For what concerns only installed packages. */
+const OFFLINE = ["dnf", "--disablerepo=*", "--noplugins", "--assumeyes"];
+
+/** By the first word of a heading in the table of a transaction. */
+const ACTIONS: Record<string, PackageChange["action"]> = {
+  Installing: "install",
+  Upgrading: "upgrade",
+  Downgrading: "upgrade",
+  Reinstalling: "upgrade",
+  Removing: "remove",
+};
+
+/** dnf waits for its own locks, and rpm has no half-configured state to mend. */
+export const dnf: PackageManager = {
+  async installed({ commands }) {
+    const argv = [
+      "rpm",
+      "--query",
+      "--all",
+      "--queryformat=%{NAME} %{ARCH} %{EPOCHNUM} %{VERSION} %{RELEASE}\n",
+    ];
+    const reasons = [...OFFLINE, "repoquery", "--installed", "--queryformat=%{name} %{reason}\n"];
+    return installedIn(
+      await demand(commands, argv, QUERY_TIMEOUT_MS, UNAVAILABLE, "rpm"),
+      await demand(commands, reasons, QUERY_TIMEOUT_MS, UNAVAILABLE, "dnf", { environment }),
+    );
+  },
+  async filesOf({ commands }, name) {
+    return (await commands.run(["rpm", "--query", "--list", "--", name], QUERY_TIMEOUT_MS)).stdout.split(
+      "\n",
+    );
+  },
+  async contentsOf({ commands }, names) {
+    const ask = (...flags: Argv): Promise<CommandResult> =>
+      commands.run(["rpm", ...flags, "--", ...names], QUERY_TIMEOUT_MS, { environment });
+    const { stdout } = await ask("--query", "--queryformat=[%{FILEFLAGS:fflags} %{FILENAMES}\n]");
+    const rows = Array.from(stdout.matchAll(/^(\w*) (\/.+)$/gm), ([, flags = "", path = ""]) => ({
+      flags,
+      path,
+    }));
+    const files = rows.map(({ path }) => path);
+    // A ghost is a name that the package reserves, with no contents to verify.
+    const ghosts = rows.flatMap(({ flags, path }) => (flags.includes("g") ? path : []));
+    const altered = [...ghosts, ...alteredAmong(files, await ask("--verify", "--nodeps", "--noscripts"))];
+    return { files, altered, scripts: (await ask("--query", "--scripts")).stdout };
+  },
+  async markManual({ commands, files }, name) {
+    const reason = files.follow("/usr/bin/dnf").endsWith("dnf5") ? "user" : "install";
+    await demand(
+      commands,
+      [...OFFLINE, "mark", reason, name],
+      QUERY_TIMEOUT_MS,
+      "PackagesFailed",
+      "dnf mark",
+    );
+  },
+  async simulate({ commands }, wishes) {
+    const changes: PackageChange[] = [];
+    for (const words of commandsFor(wishes)) {
+      const argv = ["dnf", "--assumeno", "--cacheonly", ...words];
+      const result = await commands.run(argv, QUERY_TIMEOUT_MS, { environment });
+      // To be told no is an error to dnf.
+      if (!result.ok && !/^Transaction Summary/m.test(result.stdout)) throw refusal(result);
+      changes.push(...changesIn(result.stdout));
+    }
+    return changes;
+  },
+  async refresh({ host }) {
+    const argv = ["dnf", "--assumeyes", "--refresh", "makecache"];
+    const result = await host.commands.run(argv, WORK_TIMEOUT_MS, { environment, outlivesUs: true });
+    if (!result.ok) throw refusal(result);
+  },
+  mend: () => Promise.resolve(),
+  async apply({ host }, wishes) {
+    for (const words of commandsFor(wishes)) {
+      const argv = ["dnf", "--assumeyes", ...words];
+      const result = await host.commands.run(argv, WORK_TIMEOUT_MS, { environment, outlivesUs: true });
+      if (result.ok) continue;
+      const hasBegun = result.exitCode === undefined || /^Running transaction$/m.test(result.stdout);
+      throw hasBegun
+        ? new ProgramFailure("PackagesFailed", `dnf ${result.ending}`, result.stdout)
+        : refusal(result);
+    }
+  },
+};
+
+function commandsFor(wishes: readonly PackageWish[]): Argv[] {
+  const unwanted = wishes.filter(({ isAbsent }) => isAbsent).map(({ name }) => name);
+  const wanted = wishes
+    .filter(({ isAbsent }) => !isAbsent)
+    .map(({ name, version }) => (version === undefined ? name : `${name}-${version}`));
+  return [
+    ...(unwanted.length > 0 ? [["--setopt=clean_requirements_on_remove=False", "remove", ...unwanted]] : []),
+    ...(wanted.length > 0 ? [["install", ...wanted]] : []),
+  ];
+}
+
+/** Some packages, such as the kernel, are installed in several versions at once. */
+function installedIn(listing: string, reasons: string): Map<string, Installed> {
+  const automatic = new Set(reasons.match(/^\S+(?= (?:weak.)?dependency$| clean$)/gim));
+  const installed = new Map<string, Installed>();
+  for (const line of listing.split("\n").filter(Boolean)) {
+    const [name = "", architecture, epoch, version = "", release] = line.split(" ");
+    const versions = [
+      `${version}-${release}`,
+      version,
+      `${epoch}:${version}-${release}`,
+      `${epoch}:${version}`,
+    ];
+    for (const key of [name, `${name}.${architecture}`])
+      installed.set(key, {
+        versions: [...(installed.get(key)?.versions ?? []), ...versions],
+        automatic: automatic.has(name),
+      });
+  }
+  return installed;
+}
+
+/** A row is ` NAME ARCH VERSION ...`, and goes on in the next line where the name is long. */
+function changesIn(output: string): PackageChange[] {
+  const changes = new Map<string, PackageChange>();
+  const table = output.split(/^Transaction Summary/m)[0] ?? "";
+  for (const [, heading = "", rows = ""] of table.matchAll(/^(\w+)[\w /]*:\n((?: .*\n)+)/gm)) {
+    const action = ACTIONS[heading];
+    if (action === undefined) continue;
+    for (const [, name = "", version] of rows.matchAll(/^ (\S+)\s+\S+\s+(\S+)/gm))
+      changes.set(name, { name, action, version: action === "remove" ? undefined : version });
+    for (const [, name = ""] of rows.matchAll(/^ +replacing +(\S+?)(?:\.(?:noarch|\w+64\w*|[is]\d+x?))? /gm))
+      if (!changes.has(name)) changes.set(name, { name, action: "remove" });
+  }
+  return [...changes.values()];
+}
+
+function refusal({ ending, stdout, stderr }: CommandResult): Failure {
+  const reasons = `${stdout}\n${stderr}`.match(/^(?:Error: \S|No match| ?Problem| {2}- ).*/gm) ?? [];
+  const words = reasons.slice(0, 4).map((line) => line.trim());
+  return new Failure(UNAVAILABLE, words.length > 0 ? `dnf says: ${words.join("; ")}` : `dnf ${ending}`);
+}

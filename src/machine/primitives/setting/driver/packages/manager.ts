@@ -1,0 +1,57 @@
+import type { CommandResult } from "../../../../host/commands.ts";
+import type { Host } from "../../../../host/host.ts";
+import type { PackageChange } from "../../../../../model/system.ts";
+
+export interface PackageWish {
+  name: string;
+  version?: string;
+  isAbsent?: boolean;
+}
+
+export interface Installed {
+  /** Each way to spell its version, the usual one first. */
+  versions: string[];
+  unsettled?: boolean;
+  automatic?: boolean;
+}
+
+export interface PackageContents {
+  files: string[];
+  /** Those of the files that the database cannot vouch for, since they differ or were never shipped. */
+  altered: string[];
+  /** The text of the scripts that run when they are installed. */
+  scripts: string;
+}
+
+/** The machine, and someone to tell when another program holds the manager's lock. */
+export interface PackageSession {
+  host: Host;
+  onWait?: (holder: string) => void;
+}
+
+/** Each method throws a Failure. Its reason is `PackagesUnavailable` where nothing was changed, and a later try may work. */
+export interface PackageManager {
+  /** Every package, under each of its names, and how it came. */
+  installed(host: Host): Promise<Map<string, Installed>>;
+  filesOf(host: Host, name: string): Promise<string[]>;
+  contentsOf(host: Host, names: readonly string[]): Promise<PackageContents>;
+  /** Keeps `autoremove` from taking a package that came as a dependency. */
+  markManual(host: Host, name: string): Promise<void>;
+  /** Changes nothing, and fetches nothing. */
+  simulate(host: Host, wishes: readonly PackageWish[]): Promise<PackageChange[]>;
+  /** Fetches the lists of packages. */
+  refresh(session: PackageSession): Promise<void>;
+  /** Finishes what a run that was cut short left half done. */
+  mend(session: PackageSession): Promise<void>;
+  apply(session: PackageSession, wishes: readonly PackageWish[]): Promise<void>;
+}
+
+export const UNAVAILABLE = "PackagesUnavailable";
+export const QUERY_TIMEOUT_MS = 120_000;
+export const WORK_TIMEOUT_MS = 3_600_000;
+
+/** The files whose contents differ, by `--verify` of dpkg or rpm. All of them, where it did not run to its end. */
+export function alteredAmong(files: string[], { exitCode, stdout }: CommandResult): string[] {
+  if (exitCode === undefined) return files;
+  return Array.from(stdout.matchAll(/^(?:..5|....L)[^/\n]*(\/.*)$/gm), ([, path = ""]) => path);
+}

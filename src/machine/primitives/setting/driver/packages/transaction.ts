@@ -1,0 +1,66 @@
+import type { Host } from "../../../../host/host.ts";
+import { Failure } from "../../../../../model/diagnostic.ts";
+import type { Setting } from "../../../../../model/setting.ts";
+import type { PackageChange, Transaction } from "../../../../../model/system.ts";
+import { packageManagerOf } from "./index.ts";
+import { UNAVAILABLE, type PackageWish } from "./manager.ts";
+
+const UNIT_FILE =
+  /\/systemd\/system\/([^/]+\.(?:service|socket|timer|path|mount|automount|target))$|^\/etc\/(?:rc\.d\/)?init\.d\/([^/]+)$/;
+
+/** A package and its version are two settings, and one wish. */
+export function packageWishesOf(
+  settings: readonly { setting: Setting; value: string | undefined }[],
+): PackageWish[] {
+  const wishes = new Map<string, PackageWish>();
+  for (const { setting, value } of settings) {
+    const { name, field } = setting;
+    const wish = field === "version" ? { version: value } : { isAbsent: value === undefined };
+    wishes.set(name, { ...wishes.get(name), name, ...wish });
+  }
+  return [...wishes.values()];
+}
+
+/** What it would take, by the lists of packages that the machine has now. */
+export async function transactionFor(host: Host, wishes: readonly PackageWish[]): Promise<Transaction> {
+  const manager = packageManagerOf(host);
+  const withUnits = async (changes: readonly PackageChange[]): Promise<Transaction["changes"]> => {
+    const all: Transaction["changes"] = [];
+    for (const change of changes) {
+      const files = change.action === "install" ? [] : await manager.filesOf(host, change.name);
+      all.push({
+        ...change,
+        units: [...new Set(files.flatMap(unitOfFile).filter((unit) => unit.endsWith(".service")))],
+      });
+    }
+    return all;
+  };
+  try {
+    return { changes: await withUnits(await manager.simulate(host, wishes)) };
+  } catch (error) {
+    if (!(error instanceof Failure) || error.reason !== UNAVAILABLE) throw error;
+    // Whatever else it takes, the services of the packages that are named are concerned.
+    const named = wishes.flatMap(changeToInstalled);
+    const mended = (await unsettledOf(host)).filter(({ name }) => !named.some((each) => each.name === name));
+    return { changes: await withUnits([...named, ...mended]), refusal: error.message };
+  }
+}
+
+function changeToInstalled({ name, version, isAbsent }: PackageWish): PackageChange[] {
+  if (isAbsent) return [{ name, action: "remove" }];
+  return version === undefined ? [] : [{ name, action: "upgrade", version }];
+}
+
+/** Any run finishes what an interrupted one left, and so runs those packages' scripts. */
+export async function unsettledOf(host: Host): Promise<PackageChange[]> {
+  const installed = [...(await packageManagerOf(host).installed(host))];
+  // A package is there under each of its names, the usual one first.
+  return installed
+    .filter(([name, entry]) => entry.unsettled && installed.find(([, each]) => each === entry)?.[0] === name)
+    .map(([name]) => ({ name, action: "configure" }));
+}
+
+export function unitOfFile(path: string): string[] {
+  const [, unit, script] = UNIT_FILE.exec(path) ?? [];
+  return unit ? [unit] : script ? [`${script}.service`] : [];
+}

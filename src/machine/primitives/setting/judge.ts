@@ -1,0 +1,149 @@
+import type { SettingClaim } from "../../../model/claim.ts";
+import { Failure } from "../../../model/diagnostic.ts";
+import { groupBy } from "../../../model/group-by.ts";
+import type { SettingRecord } from "../../../model/ledger.ts";
+import { resourceOfSetting, settingId, type Setting } from "../../../model/setting.ts";
+import { isAs, type SettingOperation, type SettingState, type Transaction } from "../../../model/system.ts";
+import type { PlanInput } from "../input.ts";
+import type { Draft, Proposal } from "../draft.ts";
+import { lacksHome, newAccountOf, requireGroup } from "./accounts.ts";
+import { needsReboot, ownsGrubLine } from "./kernel.ts";
+import { checkTransactions, transactionsToShow } from "./packages.ts";
+import { releaseSettings } from "./release.ts";
+import { isSetByOthers, mayAppear } from "./sysctl.ts";
+
+/** What a setting's own kind makes of a claim. */
+interface Judged extends Pick<Proposal, "facts" | "skipped"> {
+  record: SettingRecord;
+  before: string | undefined;
+  automatic?: boolean;
+}
+
+/** Holds each setting against the machine. Authorized keys are lines of a file, and are judged as those. */
+export function judgeSettings(draft: Draft, claims: readonly SettingClaim[]): void {
+  const byThing = groupBy(claims, ({ setting }) => resourceOfSetting(setting));
+  const transactions = transactionsToShow(draft, claims);
+  for (const claim of claims) {
+    const { setting, origin } = claim;
+    const id = settingId(setting);
+    if (
+      setting.field === "sshAuthorizedKeys" ||
+      !draft.claim(id, origin.module) ||
+      draft.input.underway.has(id)
+    )
+      continue;
+    draft.attempt([origin.module], () => judge(draft, claim, byThing, transactions));
+  }
+  checkTransactions(draft, claims);
+  releaseSettings(draft);
+}
+
+function judge(
+  draft: Draft,
+  claim: SettingClaim,
+  byThing: ReadonlyMap<string, SettingClaim[]>,
+  transactions: ReadonlyMap<string, Transaction>,
+): void {
+  const { setting, value, origin } = claim;
+  const { live } = draft.input.observation;
+  const resource = resourceOfSetting(setting);
+  const { before, automatic, ...judged } =
+    live && setting.type !== "command" ? byMachine(draft, claim) : byLedger(draft, claim);
+  const operation: SettingOperation = { type: "setting", setting, before, after: value };
+  if (origin.sensitive) operation.sensitive = true;
+  if (setting.type === "kernelArgument")
+    operation.reboots = live ? needsReboot(draft.input, setting, true) : !judged.facts.asDeclared;
+  if (!judged.facts.asDeclared) {
+    if (live) requireGroup(draft, claim, byThing);
+    if (live && lacksHome(draft, claim, before)) operation.makesHome = true;
+    if (setting.type === "package") operation.transaction = transactions.get(origin.module);
+    operation.account = newAccountOf(claim, byThing.get(resource) ?? []);
+  }
+  if (judged.facts.asDeclared && automatic) operation.marks = true;
+  const hasWork = !judged.facts.asDeclared || operation.reboots || operation.marks;
+  draft.propose(origin, {
+    id: settingId(setting),
+    resource,
+    ...judged,
+    operation: hasWork ? operation : undefined,
+  });
+}
+
+function byMachine(draft: Draft, claim: SettingClaim): Judged {
+  const { input } = draft;
+  const { setting, value } = claim;
+  const held = recordOf(input, setting);
+  const known = held?.skipped ? undefined : held;
+  const state = stateOf(draft, claim);
+  const asDeclared = isAs(state, value);
+  // The kernel forgets at each boot, so what it has after one is nobody's drift.
+  const boot = setting.type === "sysctl" ? input.observation.live?.boot : undefined;
+  const spellings = [state.value, ...(state.aliases ?? [])];
+  const asWeLeft =
+    state.unsettled === true ||
+    known?.boot !== boot ||
+    spellings.some((each) => stampOf(input, setting, each) === known?.wrote);
+  const isItem = setting.item !== undefined || setting.type === "kernelArgument";
+  const isOurItem = (isItem && !asDeclared) || ownsGrubLine(input, setting);
+  const first = state.unsettled ? undefined : stampOf(input, setting, state.value);
+  const wasRevoked = input.ledger.revoked?.[settingId(setting)] !== undefined;
+  const original = wasRevoked ? value : isOurItem ? undefined : known ? known.original : first;
+  return {
+    facts: { ours: known !== undefined, exists: isTheirs(draft, claim, state), asDeclared, asWeLeft },
+    record: { ...recordFor(input, claim), original, boot },
+    before: state.value,
+    automatic: state.automatic,
+  };
+}
+
+/** A command leaves no trace that we could look at, and under `--root` there is no machine to ask. */
+function byLedger(draft: Draft, claim: SettingClaim): Judged {
+  const { setting } = claim;
+  const known = recordOf(draft.input, setting);
+  const skipped = setting.type !== "command" || undefined;
+  const record = { ...recordFor(draft.input, claim), skipped };
+  const asDeclared = known !== undefined && known.wrote === record.wrote;
+  const exists = setting.type === "sysctl" && isSetByOthers(draft, claim);
+  return {
+    facts: { ours: known !== undefined, exists, asDeclared, asWeLeft: true },
+    record: asDeclared ? known : record,
+    before: known?.wrote,
+    skipped,
+  };
+}
+
+function stateOf(draft: Draft, claim: SettingClaim): SettingState {
+  const state = draft.input.observation.settings?.states.get(settingId(claim.setting));
+  if (!(state instanceof Failure)) return state ?? { value: undefined };
+  if (state.reason === "UnknownSysctl" && mayAppear(draft, claim)) return { value: undefined };
+  throw state;
+}
+
+/** Whether there is a value that someone else chose. The kernel's defaults are nobody's, and nor are those of what we made. */
+function isTheirs(draft: Draft, claim: SettingClaim, state: SettingState): boolean {
+  const { type, name, field } = claim.setting;
+  if (type === "sysctl") return isSetByOthers(draft, claim);
+  if (state.value === undefined || (state.unsettled && claim.value !== undefined)) return false;
+  const whole = field === undefined ? undefined : recordOf(draft.input, { type, name });
+  return whole === undefined || whole.skipped === true || whole.original !== undefined;
+}
+
+function recordOf({ ledger }: PlanInput, setting: Setting): SettingRecord | undefined {
+  const record = ledger.claims.get(settingId(setting))?.record;
+  return record?.primitive === "setting" ? record : undefined;
+}
+
+function recordFor(input: PlanInput, { setting, value, origin }: SettingClaim): SettingRecord {
+  const record: SettingRecord = { primitive: "setting", setting, wrote: stampOf(input, setting, value) };
+  return origin.sensitive ? { ...record, sensitive: true } : record;
+}
+
+/** A claim's record holds neither a password's hash nor a command's arguments. */
+function stampOf(
+  { fingerprint }: PlanInput,
+  setting: Setting,
+  value: string | undefined,
+): string | undefined {
+  const isHidden = setting.field === "passwordHash" || setting.type === "command";
+  return isHidden && value !== undefined ? fingerprint.text(value) : value;
+}

@@ -1,0 +1,49 @@
+// What a package manager's transaction means for declarations, and for what is running.
+import type { SettingClaim } from "../../../model/claim.ts";
+import type { Transaction } from "../../../model/system.ts";
+import { isRunning, type Unit } from "../../../model/unit.ts";
+import { templateOf } from "../service/units/files.ts";
+
+export type TransactionChange = Transaction["changes"][number];
+
+export const HIDDEN_REFUSAL =
+  "the package manager refuses (its words are not shown, since they may hold a secret)";
+
+export const DONE_TO = {
+  install: "installed",
+  upgrade: "replaced",
+  remove: "removed",
+  configure: "configured",
+};
+
+/** apt and dnf leave the architecture out where it is the machine's own. */
+export function isSamePackage(a: string, b: string): boolean {
+  return a === b || [`${a}:`, `${a}.`].some((start) => isArchitecture(b, start));
+}
+
+function isArchitecture(name: string, start: string): boolean {
+  return (
+    name.startsWith(start) &&
+    (start.endsWith(":") || /^(noarch|\w+64\w*|i686|s390x)$/.test(name.slice(start.length)))
+  );
+}
+
+export function goesAgainst(
+  { name, action, version = "" }: TransactionChange,
+  { setting, value }: Pick<SettingClaim, "setting" | "value">,
+): boolean {
+  if (setting.type !== "package" || !isSamePackage(name, setting.name)) return false;
+  if (setting.field === undefined) return action === (value === undefined ? "install" : "remove");
+  const bare = (text: string): string => `${text.replace(/^\d+:/, "")}-`;
+  return (action === "install" || action === "upgrade") && !bare(version).startsWith(bare(value ?? ""));
+}
+
+/** The running services that a change's package brought, and that its scripts may therefore restart or stop. */
+export function servicesOf({ units }: TransactionChange, running: ReadonlyMap<string, Unit>): Unit[] {
+  if (units.length === 0) return [];
+  return [...new Set(running.values())].filter(
+    (unit) =>
+      isRunning(unit) &&
+      [unit.name, ...unit.aliases, ...templateOf(unit.name)].some((name) => units.includes(name)),
+  );
+}

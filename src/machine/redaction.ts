@@ -1,0 +1,104 @@
+// What a machine must hide beside the secrets of the documents in hand: those that it still has from earlier ones.
+import type { Files } from "./host/files.ts";
+import type { Host } from "./host/host.ts";
+import { InputError } from "../model/diagnostic.ts";
+import { fingerprinter } from "../model/fingerprint.ts";
+import type { Ledger } from "../model/ledger.ts";
+import type { ModuleStatus, Plan } from "../model/plan.ts";
+import { leavesOf, Redactor } from "../model/redaction.ts";
+import { readFormerValues, writeFormerValues } from "./store/former-values.ts";
+import { readGenerated } from "./store/generated.ts";
+import { StoreError } from "./store/private-files.ts";
+import { readKept, secretValues, type Documents } from "./kept.ts";
+import { render, type Rendered } from "./render.ts";
+
+/** Until the wanted documents are applied, the values in use are those of the kept ones, or older still. */
+export function withFormerSecrets(
+  rendered: Rendered,
+  host: Host,
+  ledger: Ledger,
+  wanted: Documents,
+): Rendered {
+  const outgoing = [...ledger.documents].filter(([id, kept]) => wanted.get(id)?.fingerprint !== kept);
+  const secrets = outgoing.some(([id]) => id.startsWith("Secret/")) ? secretValues(host.files, outgoing) : [];
+  const redactor = rendered.redactor
+    .and(new Redactor({ secrets, values: [], open: [] }))
+    .and(recordedIn(host.files, ledger));
+  const wasSensitive = [...ledger.consumers.values()].some(({ declared }) => declared?.sensitive);
+  const isNeeded = outgoing.length > 0 && (redactor.hasValues || wasSensitive || hasSensitiveClaim(ledger));
+  return {
+    ...rendered,
+    redactor: isNeeded
+      ? redactor.and(redactorOfKept(host, ledger, ledger.documents, wanted).asFormer())
+      : redactor,
+  };
+}
+
+/** For an intent that an earlier process opened. */
+export function redactorOfIntent(host: Host, ledger: Ledger, documents: [string, string][]): Redactor {
+  return redactorOfKept(host, ledger, ledger.documents)
+    .asFormer()
+    .and(redactorOfKept(host, ledger, documents));
+}
+
+/** The former documents are about to go, but their values last in volumes, and in a module that has not been applied. */
+export async function rememberFormerValues(
+  files: Files,
+  ledger: Ledger,
+  statuses: ModuleStatus[],
+  redactor: Redactor,
+): Promise<void> {
+  const { modules, volumes } = ledger;
+  const secret = leavesOf([...volumes.values()]).filter((text) => redactor.sentence(text) !== text);
+  ledger.secretVolumes = secret.length > 0 ? [...new Set(secret)] : undefined;
+  const applied = new Set(statuses.flatMap(({ name, state }) => (state === "Ready" ? name : [])));
+  const waiting = [...modules.keys()].filter((name) => redactor.hasValues && !applied.has(name));
+  const former = waiting.map((name) => [name, redactor.formerValuesOf(name)] as const);
+  await writeFormerValues(files, Object.fromEntries(former.filter(([, values]) => values.length > 0)));
+}
+
+/** The plan as it may be shown. Its work keeps the true values. */
+export function redactedPlan<T extends Pick<Plan, "modules" | "steps" | "disruptions" | "warnings">>(
+  plan: T,
+  redactor: Redactor,
+): T {
+  const { modules, disruptions, warnings } = plan;
+  // A path may come from a value, as that of a user's keys comes from the home.
+  const steps = plan.steps.map((step) => ({ ...step, resource: redactor.sentence(step.resource) }));
+  return { ...plan, ...redactor.report({ modules, disruptions, warnings }), steps };
+}
+
+/** `loaded` are not read again. */
+export function redactorOfKept(
+  { files, hostname, clock }: Host,
+  ledger: Ledger,
+  listed: Iterable<[string, string]>,
+  loaded?: Documents,
+): Redactor {
+  try {
+    const setting = { hostname, now: clock.now(), stored: readGenerated(files), ledger, asStored: true };
+    return render(readKept(files, listed, loaded), {
+      ...setting,
+      fingerprint: fingerprinter(ledger.key),
+    }).redactor.and(recordedIn(files, ledger));
+  } catch (error) {
+    // Kept documents that are damaged or at odds must not stop the run that replaces them.
+    if (error instanceof StoreError || error instanceof InputError) return new Redactor();
+    throw error;
+  }
+}
+
+function hasSensitiveClaim({ claims }: Ledger): boolean {
+  return [...claims.values()].some(({ record }) => "sensitive" in record);
+}
+
+function recordedIn(files: Files, { secretVolumes = [] }: Ledger): Redactor {
+  const sources = Object.entries(readFormerValues(files)).map(([module, values]) => ({
+    module,
+    isFormer: true,
+    secrets: [],
+    values,
+    open: [],
+  }));
+  return new Redactor({ secrets: [], values: secretVolumes, open: [] }, ...sources);
+}

@@ -1,0 +1,99 @@
+import { spell } from "../config/documents/pointer.ts";
+import {
+  blockedWork,
+  dueWork,
+  valuesOf,
+  warningsOf,
+  type Due,
+  type Moment,
+  type Stored,
+} from "../secrets/index.ts";
+import type { Fingerprinter } from "../model/fingerprint.ts";
+import type { GeneratedSpec } from "../model/generated.ts";
+import type { Ledger } from "../model/ledger.ts";
+import type { LoweredModule, Revision } from "../model/module.ts";
+import { Redactor } from "../model/redaction.ts";
+import type { PlanInput } from "./primitives/input.ts";
+import { buildRevision, declaredGenerated } from "../config/render/index.ts";
+import { valuesIn, type Documents } from "./kept.ts";
+
+export interface Setting {
+  hostname: string;
+  now: number;
+  stored: Stored;
+  ledger: Ledger;
+  fingerprint: Fingerprinter;
+  /** Takes the generated values as they are, although more may be due. */
+  asStored?: boolean;
+  markLost?: (specs: GeneratedSpec[]) => GeneratedSpec[];
+}
+
+/** What the documents ask of this machine. */
+export interface Rendered extends Pick<PlanInput, "revision" | "inputs" | "givenInputs" | "reads"> {
+  specs: GeneratedSpec[];
+  moment: Moment;
+  /** The generated values that are still to be made, and so stand in the revision as "known after apply". */
+  due: (Due & { isNew: boolean })[];
+  redactor: Redactor;
+}
+
+export function render(documents: Documents, setting: Setting): Rendered {
+  const { hostname, now, stored, ledger, fingerprint } = setting;
+  const all = [...documents.values()].map(({ document }) => document);
+  const declared = declaredGenerated(all, { hostname });
+  const specs = setting.markLost?.(declared) ?? declared;
+  const revisionWith = (due: Due[]): ReturnType<typeof buildRevision> =>
+    buildRevision(all, { hostname, generated: valuesOf(specs, stored, due) });
+  const inputsOf = ({ name, readings }: LoweredModule, values = readings): string =>
+    fingerprint.value({ document: documents.get(`Module/${name}`)?.fingerprint, values });
+
+  let asStored: Revision | undefined;
+  const owing = new Set([...ledger.consumers.values()].flatMap(({ owed }) => owed?.modules ?? []));
+  const delivered = (secret: string): boolean =>
+    (asStored ??= revisionWith([])).modules
+      .filter(({ readings }) =>
+        Object.keys(readings).some((reading) => isOfDocument(reading, `Secret/${secret}`)),
+      )
+      .every(
+        (module) => ledger.modules.get(module.name)?.applied === inputsOf(module) && !owing.has(module.name),
+      );
+  const moment = { now, delivered };
+  const due = setting.asStored ? [] : dueWork(specs, stored, moment);
+  const { redactor, ...revision } = revisionWith(due);
+  for (const { module: name, reason, message } of blockedWork(specs, stored)) {
+    const module = revision.modules.find((each) => each.name === name);
+    if (module) module.blocked = { reason, message };
+  }
+  revision.warnings.push(...warningsOf(specs, stored, now));
+
+  const givenInputs = (name: string): string => {
+    const module = revision.modules.find((each) => each.name === name);
+    const given = Object.entries(module?.readings ?? {}).filter(
+      ([reading]) => !specs.some((spec) => isOfDocument(reading, `Secret/${spec.name}`)),
+    );
+    return module ? inputsOf(module, Object.fromEntries(given)) : "";
+  };
+  return {
+    revision,
+    inputs: new Map(revision.modules.map((module) => [module.name, inputsOf(module)])),
+    givenInputs,
+    reads: (module, document) =>
+      Object.keys(revision.modules.find(({ name }) => name === module)?.readings ?? {}).some((reading) =>
+        isOfDocument(reading, document),
+      ),
+    specs,
+    moment,
+    due: due.map((work) => ({ ...work, isNew: !stored.has(work.name) })),
+    redactor: redactor.and(new Redactor({ secrets: valuesIn(all, stored), values: [], open: [] })),
+  };
+}
+
+/** Whether what a template read, such as `secrets.db.password`, is of the document `Kind/name`. */
+function isOfDocument(reading: string, document: string): boolean {
+  const [kind, name = ""] = document.split("/");
+  if (kind === "Machine") return reading.startsWith("machine");
+  if (kind !== "Secret" && kind !== "ConfigMap") return false;
+  const scope = kind === "Secret" ? "secrets" : "configs";
+  const prefix = spell([scope, name]);
+  return reading === scope || (reading.startsWith(prefix) && /^($|[.[])/.test(reading.slice(prefix.length)));
+}

@@ -1,0 +1,182 @@
+import { didYouMean } from "../config/documents/nearest.ts";
+import { idOf, type Document } from "../config/documents/index.ts";
+import type { Files } from "./host/files.ts";
+import type { Host } from "./host/host.ts";
+import { InputError } from "../model/diagnostic.ts";
+import type { Level } from "../model/disruption.ts";
+import type { Fingerprinter } from "../model/fingerprint.ts";
+import type { Ledger } from "../model/ledger.ts";
+import type { Decisions } from "../model/plan.ts";
+import { FORCE_FILE } from "../model/state-folder.ts";
+import { readHistory } from "./store/history.ts";
+import { keep, readableKept, readKept, sentByPool, type Documents } from "./kept.ts";
+import { successorsIn } from "./successors.ts";
+
+/** What a person or the agent asks for. Every command that plans is one of these. */
+export interface Request {
+  /** For the history: `apply`, `force web`. */
+  command: string;
+  reason?: string;
+  /** Each replaces the kept one of its kind and name. */
+  documents?: Document[];
+  /** Leaves out the modules that are not among `documents`. */
+  prune?: boolean;
+  /** Leaves out these modules. */
+  omit?: string[];
+  /** Modules, or other kept documents as `Kind/name`. */
+  release?: string[];
+  /** What is released is only forgotten. */
+  keep?: boolean;
+  /** Goes back to the modules of a history entry. */
+  rollback?: number;
+  take?: string[] | "all";
+  force?: string[];
+  /** Asks for new values of a generated secret, or of some of its keys. */
+  rotate?: { name: string; keys: string[] };
+  /** The documents, as `Kind/name`, that a person's command is about. It frees the modules that were held back. */
+  about?: string[] | "all";
+  /** Tries again all the modules, or these, although they failed with the same inputs. */
+  retry?: boolean | string[];
+  /** Also tries again those that something outside blocked, such as a registry, which stopped nothing. */
+  retryBlocked?: boolean;
+  /** Services and containers, by target, that keep going down and are not to be started again. */
+  leaveDown?: readonly string[];
+  /** Heeds the force file, and removes it. */
+  forceFile?: boolean;
+  allow: Level;
+  approve?: string;
+}
+
+export interface Wanted {
+  /** The documents to plan for. */
+  documents: Documents;
+  /** Those of the modules to release, which the machine keeps until that succeeds. */
+  leaving: [string, string][];
+  /** The names of those whose release was asked for. The others were only left out. */
+  released: string[];
+  /** The modules that contradict those that were left out. */
+  successors: string[];
+  /** Those that something outside blocked when they were last tried. */
+  blocked: string[];
+}
+
+/** An `apply` is about the documents that it is given, or else about the plan that it approves, or else about all. */
+export function applying(
+  documents: Document[] | undefined,
+  approve?: string,
+): Pick<Request, "documents" | "about" | "retry" | "retryBlocked"> {
+  if (documents === undefined && approve === undefined) return { about: "all", retry: true };
+  const about = (documents ?? []).map(idOf);
+  return { documents, about, retry: namesIn(about), retryBlocked: true };
+}
+
+/** The kept documents as the request changes them. Throws an InputError where it names what is not there. */
+export function wantedBy(
+  request: Request,
+  { files, hostname }: Host,
+  ledger: Ledger,
+  fingerprint: Fingerprinter,
+): Wanted {
+  const given = keep(request.documents ?? [], fingerprint);
+  const listed =
+    request.rollback === undefined ? new Map(ledger.documents) : rolledBack(files, ledger, request.rollback);
+  for (const [id, kept] of given) listed.set(id, kept.fingerprint);
+  if (request.prune) {
+    const givesMachine = [...given.keys()].some((id) => id.startsWith("Machine/"));
+    for (const id of listed.keys())
+      if (!given.has(id) && (isModule(id) || (givesMachine && id.startsWith("Machine/")))) listed.delete(id);
+  }
+  const release = (request.release ?? []).map((name) => (name.includes("/") ? name : `Module/${name}`));
+  requireKnown(
+    [
+      ...release,
+      ...[...(Array.isArray(request.take) ? request.take : []), ...(request.force ?? [])].map(
+        (name) => `Module/${name}`,
+      ),
+    ],
+    [...listed.keys()],
+  );
+  for (const id of [...release, ...(request.omit ?? []).map((name) => `Module/${name}`)]) listed.delete(id);
+  const documents = readKept(files, listed, given);
+  const leaving = [...ledger.documents].filter(([id]) => isModule(id) && !listed.has(id));
+  const released = namesIn(request.rollback === undefined ? release : leaving.map(([id]) => id));
+  const omits = namesIn(leaving.map(([id]) => id)).some((name) => !released.includes(name));
+  const successors = omits ? successorsIn(documents, keptModules(files, ledger), hostname) : [];
+  const blocked = [...ledger.modules].flatMap(([name, { failure }]) =>
+    failure?.state === "Blocked" ? name : [],
+  );
+  return { documents, leaving, released, successors, blocked };
+}
+
+export function keptModules(files: Files, ledger: Ledger): Documents {
+  return readableKept(
+    files,
+    [...ledger.documents].filter(([id]) => isModule(id)),
+  );
+}
+
+export function decisionsOf(request: Request, wanted: Wanted, files: Files): Decisions {
+  const { documents, leaving, released, successors } = wanted;
+  const { allow, approve, force = [], retry, leaveDown } = request;
+  const take = request.take === "all" ? namesIn([...documents.keys()]) : (request.take ?? []);
+  const forceFile = request.forceFile ? files.stat(FORCE_FILE) : undefined;
+  return {
+    allow,
+    approve,
+    about: request.about,
+    take,
+    force,
+    forceBefore:
+      forceFile?.type === "file"
+        ? { modifiedMs: forceFile.modifiedMs, changedMs: forceFile.changedMs }
+        : undefined,
+    released,
+    successors,
+    keep: request.keep ? released : [],
+    retry: [
+      ...(retry === true ? namesIn([...documents.keys()]) : retry || []),
+      ...(request.retryBlocked ? wanted.blocked : []),
+      ...take,
+      ...force,
+      ...namesIn(leaving.map(([id]) => id)),
+    ],
+    leaveDown,
+  };
+}
+
+function isModule(id: string): boolean {
+  return id.startsWith("Module/");
+}
+
+function namesIn(ids: readonly string[]): string[] {
+  return ids.filter(isModule).map((id) => id.slice("Module/".length));
+}
+
+function requireKnown(ids: readonly string[], known: readonly string[]): void {
+  const modules = namesIn(known);
+  const errors = ids
+    .filter((id) => !known.includes(id))
+    .map((id) => {
+      const name = isModule(id) ? id.slice("Module/".length) : id;
+      const choices = isModule(id) ? modules : known;
+      const listing =
+        choices.length > 0 ? `It has ${choices.join(", ")}.` : "Give it one with lightfoot apply -f PATH.";
+      return {
+        message: `this machine has no ${isModule(id) ? "module" : "document"} ${name}`,
+        hint: didYouMean(name, choices) ?? listing,
+      };
+    });
+  if (errors.length > 0) throw new InputError(errors);
+}
+
+/** Secrets keep their current values. */
+function rolledBack(files: Files, ledger: Ledger, number: number): Map<string, string> {
+  const entry = readHistory(files, ledger.sequence).find((each) => each.number === number);
+  if (!entry)
+    throw new InputError([{ message: `the history has no entry ${number}`, hint: "See lightfoot history." }]);
+  const sent = sentByPool(files, ledger.documents);
+  return new Map([
+    ...Object.entries(entry.documents),
+    ...[...ledger.documents].filter(([id]) => id.startsWith("Secret/") || sent.has(id)),
+  ]);
+}

@@ -1,0 +1,87 @@
+import { didYouMean } from "../config/documents/nearest.ts";
+import type { Host } from "./host/host.ts";
+import {
+  describeGenerated,
+  requestRotation,
+  valuesOfRecord,
+  type GeneratedDescription,
+  type Stored,
+} from "../secrets/index.ts";
+import { InputError } from "../model/diagnostic.ts";
+import type { GeneratedSecret, GeneratedSpec } from "../model/generated.ts";
+import type { Listener } from "../model/listener.ts";
+import { declaredGenerated } from "../config/render/index.ts";
+import { deleteGenerated, readGenerated } from "./store/generated.ts";
+import { readOpenIntent } from "./store/intent.ts";
+import { readLedger } from "./store/ledger.ts";
+import { readKept } from "./kept.ts";
+import { redactorOfKept } from "./redaction.ts";
+import { DEFAULT_LOCK_WAIT_MS, withLock } from "./state.ts";
+
+function generatedNamed(stored: Stored, name: string): GeneratedSecret {
+  const record = stored.get(name);
+  if (record) return record;
+  const hint =
+    didYouMean(name, stored.keys()) ??
+    "See lightfoot secret list. A Secret document is changed by applying it again.";
+  throw new InputError([{ message: `this machine has no generated secret or certificate ${name}`, hint }]);
+}
+
+/** What is stored, with a rotation asked for. One that is declared and lost has no record to mark. */
+export function withRotation(host: Host, rotate: { name: string; keys: string[] } | undefined): Stored {
+  const stored = readGenerated(host.files);
+  if (rotate === undefined) return stored;
+  if (!stored.has(rotate.name) && keptSpecs(host).some(({ name }) => name === rotate.name)) return stored;
+  return new Map(stored).set(rotate.name, requestRotation(generatedNamed(stored, rotate.name), rotate.keys));
+}
+
+/** What the kept modules declare, those of an open intent among them. */
+function keptSpecs({ files, hostname }: Host): GeneratedSpec[] {
+  const ledger = readLedger(files);
+  if (ledger === undefined) return [];
+  const listed = readOpenIntent(files, ledger.sequence)?.intent.documents ?? ledger.documents;
+  return declaredGenerated(
+    [...readKept(files, listed).values()].map(({ document }) => document),
+    { hostname },
+  );
+}
+
+export function listSecrets(host: Host): (GeneratedDescription & { module?: string })[] {
+  const modules = new Map(keptSpecs(host).map(({ name, module }) => [name, module]));
+  const listed = [...readGenerated(host.files).values()].map((record) => ({
+    ...describeGenerated(record),
+    module: modules.get(record.name),
+  }));
+  const ledger = readLedger(host.files);
+  return ledger ? redactorOfKept(host, ledger, ledger.documents).report(listed) : listed;
+}
+
+export function secretValuesOf(host: Host, name: string): Record<string, string> {
+  return valuesOfRecord(generatedNamed(readGenerated(host.files), name));
+}
+
+export async function deleteSecret(
+  host: Host,
+  name: string,
+  {
+    listener,
+    dryRun,
+    lockWaitMs = DEFAULT_LOCK_WAIT_MS,
+  }: { listener: Listener; dryRun: boolean; lockWaitMs?: number },
+): Promise<void> {
+  const check = (): void => {
+    generatedNamed(readGenerated(host.files), name);
+    const spec = keptSpecs(host).find((each) => each.name === name);
+    if (spec === undefined) return;
+    const hint = `Apply ${spec.module} without it, or release ${spec.module}. To replace its value, use lightfoot secret rotate ${name}.`;
+    throw new InputError([
+      { message: `${name} cannot be deleted while module ${spec.module} declares it`, hint },
+    ]);
+  };
+  check();
+  if (dryRun) return;
+  await withLock(host, listener, lockWaitMs, async () => {
+    check();
+    await deleteGenerated(host.files, name);
+  });
+}

@@ -1,0 +1,47 @@
+// A module that is left out stays until its release goes ahead, and the machine cannot keep two that contradict each other.
+import { InputError } from "../model/diagnostic.ts";
+import type { Plan } from "../model/plan.ts";
+import { buildRevision, declaredGenerated } from "../config/render/index.ts";
+import type { Documents } from "./kept.ts";
+
+/** The wanted modules that cannot stand beside the kept ones, as when they take over an entry and change it. */
+export function successorsIn(wanted: Documents, keptModules: Documents, hostname: string): string[] {
+  const all = [...wanted].filter(([, { document }]) => document.kind === "Module");
+  const values = [...wanted].filter(([, { document }]) => document.kind !== "Module");
+  const fit = (modules: typeof all): boolean =>
+    areConsistent(new Map([...values, ...keptModules, ...modules]), hostname);
+  if (fit(all)) return [];
+  return all
+    .filter(([id, { fingerprint }]) => keptModules.get(id)?.fingerprint !== fingerprint)
+    .filter((module) => !fit([module]))
+    .map(([, { document }]) => document.name);
+}
+
+/** The documents to keep. While a left-out module stays, each successor keeps its former document, if it had one. */
+export function documentsToKeep(
+  { documents, successors }: { documents: Documents; successors: readonly string[] },
+  { omitted, work }: Plan,
+  keptModules: () => Documents,
+): Documents {
+  const worked = new Set(work.stages.flat().flatMap(({ modules }) => modules.map(({ name }) => name)));
+  if (successors.length === 0 || omitted.every((name) => worked.has(name))) return documents;
+  const [kept, toKeep] = [keptModules(), new Map(documents)];
+  for (const id of successors.map((name) => `Module/${name}`)) {
+    const former = kept.get(id);
+    if (former) toKeep.set(id, former);
+    else toKeep.delete(id);
+  }
+  return toKeep;
+}
+
+function areConsistent(kept: Documents, hostname: string): boolean {
+  const documents = [...kept.values()].map(({ document }) => document);
+  try {
+    const specs = declaredGenerated(documents, { hostname });
+    buildRevision(documents, { hostname, generated: new Map(specs.map(({ name }) => [name, "pending"])) });
+    return true;
+  } catch (error) {
+    if (error instanceof InputError) return false;
+    throw error;
+  }
+}

@@ -1,0 +1,11 @@
+import type { Host } from "./host/host.ts";
+import { placesOf, type ManagedPath } from "./host/watch/places.ts";
+import { FORCE_FILE } from "../model/state-folder.ts";
+import { STATE_FILES } from "./store/ledger.ts";
+
+const OWN_PATHS: ManagedPath[] = [FORCE_FILE, ...STATE_FILES].map((path) => ({ path }));
+
+/** Where a change may alter the plan: at these paths, in our own state, or by the force file. */
+export function placesToWatch({ files, user }: Host, paths: readonly ManagedPath[]): Set<string> {
+  return placesOf(files, user.uid, [...OWN_PATHS, ...paths]);
+}

@@ -1,0 +1,26 @@
+// An address is `TYPE:NAME`. It is a string because reports show it and the ledger stores it.
+
+export type Address<Type extends string> = `${Type}:${string}`;
+
+export const MACHINE = "machine";
+
+/** What a change can disturb. `access` is what a key or a membership lets someone do. */
+export type Target = Address<"service" | "container" | "command" | "access"> | typeof MACHINE;
+
+export function addressOf<Type extends string>(type: Type, name: string): Address<Type> {
+  return `${type}:${name}`;
+}
+
+export function hasType<Type extends string>(address: string, type: Type): address is Address<Type> {
+  return address.startsWith(`${type}:`);
+}
+
+/** The address without its type. */
+export function nameIn(address: Address<string> | typeof MACHINE): string {
+  return address.slice(address.indexOf(":") + 1);
+}
+
+/** The names of those that have the type. */
+export function namesOfType(addresses: readonly string[], type: string): string[] {
+  return addresses.flatMap((address) => (hasType(address, type) ? nameIn(address) : []));
+}
