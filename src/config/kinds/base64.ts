@@ -1,6 +1,6 @@
 import { type Bytes, bytesOfBuffer } from "../../model/bytes.ts";
 
-/** Undefined for what is not base64, which Node would decode without a word. Line breaks and spaces may be anywhere. */
+/** Returns undefined for invalid base64, which Node would accept silently. Whitespace is allowed anywhere. */
 export function decodeBase64(text: string): Bytes | undefined {
   const digits = text.replace(/\s+/g, "").replace(/={1,2}$/, "");
   if (digits.length % 4 === 1 || /[^A-Za-z0-9+/]/.test(digits)) return undefined;

@@ -57,6 +57,7 @@ function lifeOf(certificate: CertificateEntry): number {
 }
 
 export const certificates: Kind<CertificateEntry> = {
+  description: "Certificate authorities and certificates that Lightfoot issues and renews.",
   identity: "name",
   schema: () =>
     entry({

@@ -15,6 +15,7 @@ interface CommandEntry {
 }
 
 export const commands: Kind<CommandEntry> = {
+  description: "Commands that run once, and again when they or their inputs change.",
   identity: "name",
   schema: () =>
     entry({

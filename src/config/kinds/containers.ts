@@ -1,5 +1,6 @@
 import * as z from "zod";
 import type { Health } from "../../model/consumer.ts";
+import { OPTION_NAMES, type Options } from "../../model/container-options.ts";
 import type {
   Attachment,
   ContainerSpec,
@@ -9,9 +10,7 @@ import type {
   Port,
   RestartPolicy,
 } from "../../model/container.ts";
-import { OPTION_NAMES, type Options } from "../../model/container-options.ts";
 import { registryOf } from "../../model/image.ts";
-import { withMountedReads } from "./container/mounted-reads.ts";
 import { parseContainerName, parseImage } from "./container/names.ts";
 import { extraHosts, networks } from "./container/networks.ts";
 import { optionFields } from "./container/options.ts";
@@ -25,12 +24,12 @@ import {
   memoryLimit,
   restartPolicy,
 } from "./container/resources.ts";
-import { volumes } from "./container/volumes.ts";
+import { volumes, withMountedReads } from "./container/volumes.ts";
 import { converted, entry, Refusal, word } from "./fields.ts";
 import { health, lowerHealth } from "./health.ts";
 import type { Complain, Kind } from "./kind.ts";
 import { normalisePath } from "./paths.ts";
-import { lowerReads, type ReadEntry, reads } from "./reads.ts";
+import { lowerReads, reads, type ReadEntry } from "./reads.ts";
 
 interface ContainerEntry extends Options {
   name: string;
@@ -218,6 +217,8 @@ function keyed(port: Port): [string, Port] {
 }
 
 export const containers: Kind<ContainerEntry> = {
+  description:
+    "Docker containers, with Compose's field names. A field that you leave out is left to the image and to Docker.",
   identity: "name",
   schema,
   check,

@@ -1,6 +1,6 @@
-import * as z from "zod";
 import { FormatError } from "../../formats/editing.ts";
-import { type EditEntry, inferFormat, partsOf } from "../../formats/index.ts";
+import { inferFormat, partsOf, type EditEntry } from "../../formats/index.ts";
+import { must } from "../../model/bug.ts";
 import type { Argv, Permissions } from "../../model/claim.ts";
 import { FORMAT_NAMES, type FormatName } from "../../model/part.ts";
 import type { Value } from "../../model/value.ts";
@@ -9,6 +9,7 @@ import type { Kind } from "./kind.ts";
 import { managedPath } from "./paths.ts";
 import { permissionFields, permissionsOf } from "./permissions.ts";
 import { keySpelling } from "./reads.ts";
+import * as z from "zod";
 
 interface FileEdit extends EditEntry, Permissions {
   path: string;
@@ -40,6 +41,7 @@ export function partsOfData(edit: { path?: unknown; format?: unknown }, data: Ed
 }
 
 export const edits: Kind<FileEdit> = {
+  description: "Parts of files that others also write. Every other byte stays.",
   identity: "path",
   schema() {
     const keys = z.record(z.string(), z.custom<Value>()).optional();
@@ -76,7 +78,7 @@ export const edits: Kind<FileEdit> = {
   },
   lower(edit, lowering) {
     const { origin } = lowering;
-    const format = formatOfEdit(edit) ?? "text";
+    const format = must(formatOfEdit(edit), "the format of a checked edit");
     const parts = tryParts(format, edit, origin.module);
     if (parts instanceof FormatError) return lowering.refuse([], `cannot be used: ${parts.message}`);
     const permissions = permissionsOf(edit);

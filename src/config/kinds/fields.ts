@@ -2,7 +2,7 @@ import * as z from "zod";
 import { DAY_MS, millisecondsOf } from "../../model/duration.ts";
 import { once } from "../../model/once.ts";
 
-/** Why a value will not do. Neither text may quote the value, which could be a secret. */
+/** Why a value is invalid. Neither text may quote the value, which could be a secret. */
 export class Refusal {
   readonly message: string;
   readonly hint: string | undefined;

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { type Bytes, bytesOfText, inMebibytes, MAX_FILE_BYTES, NO_BYTES } from "../../model/bytes.ts";
+import { bytesOfText, inMebibytes, MAX_FILE_BYTES, NO_BYTES, type Bytes } from "../../model/bytes.ts";
 import type { Argv, PathWish, Permissions } from "../../model/claim.ts";
 import { decodeBase64 } from "./base64.ts";
 import { anyText, argv, converted, entry, Refusal } from "./fields.ts";
@@ -20,6 +20,7 @@ const CONTENT_FIELDS = ["content", "base64", "source"] as const;
 const PRESENT_FIELDS = [...CONTENT_FIELDS, "mode", "owner", "group", "validate"] as const;
 
 export const files: Kind<FileEntry> = {
+  description: "Files that the module owns whole.",
   identity: "path",
   schema: () =>
     entry({
@@ -75,3 +76,34 @@ function wishOf(file: FileEntry): PathWish {
   const wish = { type: "file", bytes, ...permissionsOf(file) } as const;
   return file.validate ? { ...wish, validate: file.validate } : wish;
 }
+
+export const directories: Kind<{ path: string } & Permissions> = {
+  description: "Folders.",
+  identity: "path",
+  schema: () =>
+    entry({ path: managedPath().describe("The folder. Missing parents are made."), ...permissionFields() }),
+  lower(directory, lowering) {
+    const wish = { type: "directory", ...permissionsOf(directory) } as const;
+    lowering.claim({ primitive: "path", origin: lowering.origin, path: directory.path, wish });
+  },
+};
+
+function parseTarget(target: string): string | Refusal {
+  if (/^\P{Cc}+$/u.test(target) && Buffer.byteLength(target) <= 4095) return target;
+  return new Refusal("must be a path of 1 to 4095 bytes, with no control characters");
+}
+
+export const links: Kind<{ path: string; target: string }> = {
+  description: "Symbolic links.",
+  identity: "path",
+  schema: () =>
+    entry({
+      path: managedPath().describe("The symbolic link."),
+      target: converted(z.string(), parseTarget).describe(
+        "What it points to, absolute or relative to its folder.",
+      ),
+    }),
+  lower({ path, target }, lowering) {
+    lowering.claim({ primitive: "path", origin: lowering.origin, path, wish: { type: "link", target } });
+  },
+};

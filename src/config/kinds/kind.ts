@@ -3,7 +3,7 @@ import type { Claim, Origin } from "../../model/claim.ts";
 import type { Consumer } from "../../model/consumer.ts";
 import type { GeneratedSpec } from "../../model/generated.ts";
 
-/** The way to a value, such as `["reads", 0, "path"]`. */
+/** The path to a value, such as `["reads", 0, "path"]`. */
 export type Pointer = (string | number)[];
 
 /**
@@ -12,14 +12,14 @@ export type Pointer = (string | number)[];
  */
 export type Complain = (field: Pointer, message: string, hint?: string) => void;
 
-/** What a kind turns one entry into. */
+/** Collects what a kind turns one entry into. */
 export interface Lowering {
   /** To be put on each claim. */
   readonly origin: Origin;
   claim(claim: Claim): void;
   /** Consumers of one target are merged, across modules. */
   consumer(consumer: Consumer): void;
-  /** This module comes after the others that provide the thing. It is no error if none does. */
+  /** Orders this module after those that provide the thing. It is no error if none does. */
   uses(thing: string): void;
   refuse: Complain;
   warn: Complain;
@@ -27,9 +27,11 @@ export interface Lowering {
 
 /** One list in a module's `spec`. */
 export interface Kind<Entry = unknown> {
+  /** What the list holds. Editors and the field reference show it. */
+  description: string;
   /** The field that names an entry. It is never a template. */
   identity: string;
-  /** Where `spec` holds bare values, and no list of entries: the whole field, and the entries that it stands for. */
+  /** For a field of `spec` that holds bare values instead of entries: its schema, and how to turn it into entries. */
   short?: {
     schema(): z.ZodType;
     entries(written: unknown): [place: string | number, entry: Record<string, unknown>][];
@@ -41,9 +43,12 @@ export interface Kind<Entry = unknown> {
   schema(): z.ZodType<Entry>;
   /** Refuses fields that contradict each other. It runs with the schema, so its errors come with all others. */
   check?(entry: Entry, refuse: Complain): void;
-  /** What others can use, such as `registry HOST`. It takes the identity alone, so a blocked entry provides too. */
+  /**
+   * What other modules can use, such as `registry HOST`. It needs only the identity, so it also works for a blocked
+   * entry.
+   */
   provides?(identity: string): string;
-  /** What must be minted for it before any template can read it. */
+  /** The password or certificate to generate before any template can read it. */
   generates?(entry: Entry, module: string): GeneratedSpec;
   lower?(entry: Entry, lowering: Lowering): void;
 }

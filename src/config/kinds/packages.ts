@@ -25,6 +25,7 @@ function parseVersion(version: string): string | Refusal {
 }
 
 export const packages: Kind<PackageEntry> = {
+  description: "Packages to install or remove.",
   identity: "name",
   schema: () =>
     entry({

@@ -10,7 +10,7 @@ export function normalisePath(path: string): string | Refusal {
   if (!path.startsWith("/")) return new Refusal("must be an absolute path", "Start it with /.");
   if (/\p{Cc}/u.test(path))
     return new Refusal("must not hold NUL, a line break or another control character");
-  // No character takes more than three bytes for each of its UTF-16 units.
+  // A fast path for short, clean paths. A UTF-16 unit takes at most three bytes, so no name can be too long.
   if (path.length * 3 <= MAX_NAME_BYTES && !/\/(?:\.{0,2})(?:\/|$)/.test(path)) return path;
 
   const names = path.split("/").filter((name) => name !== "" && name !== ".");

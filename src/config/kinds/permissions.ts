@@ -13,7 +13,10 @@ function isUsual(mode: number): boolean {
   return owner >= 4 && (group & ~owner) === 0 && (other & ~group) === 0 && !writesBlind;
 }
 
-/** `420` is how kubectl and Ignition write 0644, whereas `644` is a slip. `511`, their 0777, could be either. */
+/**
+ * Guesses whether a number is octal that lacks its zero. `644` is such a mistake, while `420` is how kubectl and
+ * Ignition write 0644. `511` could be either, and is taken as their 0777.
+ */
 function looksLikeOctal(mode: number): boolean {
   if (mode === 0 || mode === 0o777 || !/^[0-7]{1,4}$/.test(String(mode))) return false;
   return isUsual(Number.parseInt(String(mode), 8)) || !isUsual(mode);
@@ -53,7 +56,7 @@ export const permissionFields = once((): PermissionFields => {
   };
 });
 
-/** Only those that were given. */
+/** Copies the permissions that were given, and leaves out the other keys. */
 export function permissionsOf({ mode, owner, group }: Permissions): Permissions {
   const permissions: Permissions = {};
   if (mode !== undefined) permissions.mode = mode;

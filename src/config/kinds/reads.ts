@@ -4,14 +4,14 @@ import { once } from "../../model/once.ts";
 import { FORMAT_NAMES, type KeySpelling } from "../../model/part.ts";
 import { managedPath } from "./paths.ts";
 
-/** A read as users write it. What a change needs by default depends on who reads. */
+/** A read as users write it. The default for `onChange` depends on the consumer. */
 export type ReadEntry = Omit<Read, "onChange" | "mounted"> & { onChange?: Exclude<Reaction, "recreate"> };
 
 export const keySpelling = once((): z.ZodType<KeySpelling> =>
   z.union([z.string().min(1), z.array(z.string()).min(1)]),
 );
 
-/** What is read, whoever reads it. */
+/** The fields that the reads of services, containers and commands share. */
 export const readFields = once(() => ({
   path: managedPath().describe("A file, or a folder and all the files under it."),
   keys: z.array(keySpelling()).min(1).optional().describe("Only these keys count."),

@@ -14,7 +14,7 @@ interface RegistryEntry {
   password?: string;
 }
 
-/** Gives the same bytes however the text was saved or indented, since Docker skips what it cannot parse. */
+/** Normalises indentation and line endings, since Docker silently skips a certificate that it cannot parse. */
 function parseCa(written: string): string | Refusal {
   if (written.includes("PRIVATE KEY-----")) {
     return new Refusal("holds a private key", "Give only the authority's certificate.");
@@ -49,7 +49,7 @@ function caClaim(origin: Origin, host: string, pem: string): Claim {
 function loginClaim(origin: Origin, host: string, login: string): Claim {
   return {
     primitive: "part",
-    // Also where the password was written out, and came from no secret.
+    // A login is sensitive even if its password was written in the document.
     origin: { ...origin, sensitive: true },
     path: DOCKER_LOGINS,
     format: "json",
@@ -60,6 +60,7 @@ function loginClaim(origin: Origin, host: string, login: string): Claim {
 }
 
 export const registries: Kind<RegistryEntry> = {
+  description: "Container registries to trust or log in to.",
   identity: "host",
   schema: () =>
     entry({

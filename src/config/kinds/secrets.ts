@@ -37,6 +37,7 @@ function passwordSchema(): z.ZodType<PasswordSpec> {
 }
 
 export const secrets: Kind<{ name: string; generate: Record<string, PasswordSpec> }> = {
+  description: "Passwords that Lightfoot generates once. Templates read them as `secrets.NAME.KEY`.",
   identity: "name",
   schema: () =>
     entry({

@@ -1,12 +1,80 @@
-import * as z from "zod";
-import type { Argv } from "../../model/claim.ts";
+import { bytesOfText } from "../../model/bytes.ts";
+import type { Argv, InstallClaim } from "../../model/claim.ts";
 import type { Consumer, Health, ServiceCommands } from "../../model/consumer.ts";
 import { isTemplate, unitName } from "../../model/unit.ts";
 import { anyText, argv, converted, entry, flag, Refusal, timeout } from "./fields.ts";
 import { health, lowerHealth } from "./health.ts";
-import type { Complain, Kind } from "./kind.ts";
-import { lowerReads, type ReadEntry, reads } from "./reads.ts";
-import { checkUnit, lowerUnit, type UnitFields } from "./units.ts";
+import type { Complain, Kind, Lowering } from "./kind.ts";
+import { lowerReads, reads, type ReadEntry } from "./reads.ts";
+import * as z from "zod";
+
+interface UnitFields {
+  name: string;
+  unit?: string;
+  dropins?: Record<string, string>;
+  enabled?: boolean;
+  masked?: boolean;
+}
+
+const MAX_NAME_LENGTH = 255;
+
+export function unitPath(unit: string): string {
+  return `/etc/systemd/system/${unit}`;
+}
+
+/** The fields that are for a unit that runs. */
+const RUNNING_FIELDS = ["state", "reads", "validate", "health"] as const;
+
+type CheckedUnit = UnitFields & Partial<Record<(typeof RUNNING_FIELDS)[number], unknown>>;
+
+function checkUnit(service: CheckedUnit, refuse: Complain): void {
+  const name = unitName(service.name);
+  if (name.startsWith("@") || `${name}${service.dropins ? ".d" : ""}`.length > MAX_NAME_LENGTH)
+    refuse(
+      ["name"],
+      "is not a unit's name",
+      `It must not start with @, and has ${MAX_NAME_LENGTH} characters at most.`,
+    );
+  if (service.unit?.trim() === "")
+    refuse(["unit"], "is empty, which systemd would take for a mask", "Leave it out, or write masked: true.");
+  for (const dropin of Object.keys(service.dropins ?? {}))
+    if (!/^[\w@:][\w@:.+-]{0,249}$/.test(dropin))
+      refuse(["dropins", dropin], "must be named like a file, such as 10-limits or 10-limits.conf");
+  if (service.masked) checkMask(service, refuse);
+  for (const field of isTemplate(name) ? RUNNING_FIELDS : [])
+    if (service[field] !== undefined)
+      refuse(
+        [field],
+        "cannot be given for a template unit",
+        `Give it for an instance: ${name.replace("@.", "@NAME.")}.`,
+      );
+}
+
+function checkMask({ unit, enabled, state }: CheckedUnit, refuse: Complain): void {
+  if (unit !== undefined)
+    refuse(
+      ["masked"],
+      "cannot be given with unit: a unit whose file is in /etc cannot be masked",
+      "Remove unit, or write enabled: false and state: stopped.",
+    );
+  if (enabled) refuse(["masked"], "cannot be given with enabled: true", "Remove one of the two.");
+  if (state === "running")
+    refuse(["masked"], "cannot be given with state: running", "Remove one of the two.");
+}
+
+function lowerUnit({ name, unit, dropins = {}, enabled, masked }: UnitFields, lowering: Lowering): void {
+  const { origin } = lowering;
+  const install: InstallClaim = { primitive: "install", origin, unit: unitName(name) };
+  const claimFile = (path: string, text: string): void =>
+    lowering.claim({ primitive: "path", origin, path, wish: { type: "file", bytes: bytesOfText(text) } });
+
+  if (unit !== undefined) claimFile(unitPath(install.unit), unit);
+  for (const [dropin, text] of Object.entries(dropins))
+    claimFile(`${unitPath(install.unit)}.d/${dropin.replace(/\.conf$/, "")}.conf`, text);
+  if (enabled !== undefined) install.enabled = enabled;
+  if (masked !== undefined) install.masked = masked;
+  if (enabled !== undefined || masked !== undefined) lowering.claim(install);
+}
 
 interface ServiceEntry extends UnitFields {
   state?: "running" | "stopped";
@@ -23,6 +91,8 @@ function parseName(name: string): string | Refusal {
 }
 
 export const services: Kind<ServiceEntry> = {
+  description:
+    "Services, and the files that they read. A template unit such as `worker@` takes only `unit`, `dropins`, `enabled` and `masked`: give the rest for its instances.",
   identity: "name",
   schema() {
     const command = argv().optional();

@@ -28,7 +28,8 @@ export function mergeConsumers(
           "needs a format that has keys, which the path does not tell",
           FORMAT_HINT,
         );
-    // `legacy` with commands and `legacy` without are grouped, to be refused: the second would be another service.
+    // `legacy` with commands is grouped with the unit `legacy.service`, so that declaring both is reported as a
+    // conflict.
     const target = targetOf(
       consumer.type === "commands" ? { ...consumer, name: unitName(consumer.name) } : consumer,
     );

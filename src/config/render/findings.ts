@@ -12,7 +12,7 @@ import type { Origin } from "../../model/claim.ts";
 import { InputError, type Diagnostic } from "../../model/diagnostic.ts";
 import { Redactor } from "../../model/redaction.ts";
 
-export type Place = Pick<Origin, "module" | "pointer">;
+export type EntryPlace = Pick<Origin, "module" | "pointer">;
 
 /** The errors and warnings of one revision, each placed in the module that it comes from. */
 export class Findings {
@@ -24,25 +24,25 @@ export class Findings {
     this.#modules = new Map(modules.map((module) => [module.name, module]));
   }
 
-  refuse(place: Place, field: Pointer, message: string, hint?: string): void {
+  refuse(place: EntryPlace, field: Pointer, message: string, hint?: string): void {
     this.#add(this.#about(place, field, message, hint));
   }
 
-  warn(place: Place, field: Pointer, message: string, hint?: string): void {
+  warn(place: EntryPlace, field: Pointer, message: string, hint?: string): void {
     this.warnings.push(this.#about(place, field, message, hint));
   }
 
-  /** An error that takes two declarations, and names both. */
-  conflict(first: Place | Document, second: Place, message: string, hint: string): void {
+  /** Reports an error that involves two declarations, and names both. */
+  conflict(first: EntryPlace | Document, second: EntryPlace, message: string, hint: string): void {
     const one = "kind" in first ? `${idOf(first)} (${placeOf(first, [])})` : this.name(first);
     this.fail(second, `${message}: in ${one} and in ${this.name(second)}`, hint);
   }
 
-  fail(place: Place, message: string, hint: string): void {
+  fail(place: EntryPlace, message: string, hint: string): void {
     this.#add(diagnostic(positionOf(this.#documentOf(place), place.pointer), message, hint));
   }
 
-  name(place: Place): string {
+  name(place: EntryPlace): string {
     const document = this.#documentOf(place);
     const hasLines = positionOf(document, place.pointer).line !== undefined;
     const where = placeOf(document, place.pointer) + (hasLines ? "" : `, ${spell(place.pointer)}`);
@@ -57,13 +57,13 @@ export class Findings {
     this.#errors.set(error.message, error);
   }
 
-  #about(place: Place, field: Pointer, message: string, hint?: string): Diagnostic {
+  #about(place: EntryPlace, field: Pointer, message: string, hint?: string): Diagnostic {
     const document = this.#documentOf(place);
     const pointer = [...place.pointer, ...field];
     return diagnostic(positionOf(document, pointer), `${idOf(document)}: ${spell(pointer)} ${message}`, hint);
   }
 
-  #documentOf({ module }: Place): ModuleDocument {
+  #documentOf({ module }: EntryPlace): ModuleDocument {
     return this.#modules.get(module)!;
   }
 }

@@ -9,10 +9,10 @@ import type { GeneratedValues, Scope } from "./scope.ts";
 import type { Reading } from "./watch.ts";
 
 export interface Flattened {
-  /** Each in its stored form. They need no other document. */
+  /** Each module in its stored form, with no reference to any other document. */
   modules: string[];
   readings: Reading[];
-  /** The secret values that stand in them as they are. One that was only hashed or compared is not sent. */
+  /** The secret values that appear verbatim in the modules. One that was only hashed or compared is not sent. */
   secrets: string[];
 }
 
@@ -63,7 +63,7 @@ function plainModule(
     const entry = { ...rendered, template: undefined, sensitive: origin.sensitive || undefined };
     (spec[kind] as unknown[])[pointer[2] as number] = entry;
   }
-  // What a secret implied is written out, since the machine cannot see who made it.
+  // Needs that come from reading a secret are written out, since the machine no longer sees the templates.
   const settings = { needs: module.needs, onFound: isAdopted ? "hold" : module.onFound };
   return { ...document, labels: { [FLEET_LABEL]: "true" }, spec: { ...spec, ...settings } };
 }

@@ -2,21 +2,21 @@ import type { Document, ModuleDocument } from "../documents/document.ts";
 import { didYouMean } from "../documents/nearest.ts";
 import { KINDS } from "../kinds/index.ts";
 import type { GeneratedSpec } from "../../model/generated.ts";
-import type { Findings, Place } from "./findings.ts";
-import { type Blocked, resolveEntry } from "./resolve-entry.ts";
+import type { Findings, EntryPlace } from "./findings.ts";
+import { type ModuleBlock, resolveEntry } from "./resolve-entry.ts";
 import type { Scope } from "./scope.ts";
 
 interface Declaration {
-  place: Place;
+  place: EntryPlace;
   /** Undefined where a template's value is missing. */
   spec: GeneratedSpec | undefined;
 }
 
-export interface Generated {
+interface GeneratedSpecs {
   /** Those that can be minted. */
   specs: GeneratedSpec[];
-  /** By module: a certificate of it has no issuer. */
-  blocked: Map<string, Blocked>;
+  /** The modules that are blocked because one of their certificates has no issuer. */
+  blocked: Map<string, ModuleBlock>;
 }
 
 export function findGenerated(
@@ -24,7 +24,7 @@ export function findGenerated(
   documents: Document[],
   scope: Scope,
   findings: Findings,
-): Generated {
+): GeneratedSpecs {
   const declared = declarationsOf(modules, scope, findings);
   for (const secret of documents) {
     const clash = secret.kind === "Secret" && declared.get(secret.name);
@@ -37,7 +37,7 @@ export function findGenerated(
       );
   }
 
-  const generated: Generated = { specs: [], blocked: new Map() };
+  const generated: GeneratedSpecs = { specs: [], blocked: new Map() };
   for (const { place, spec } of declared.values()) {
     if (!spec) continue;
     const missing = missingIssuer(spec, place, declared, findings);
@@ -79,10 +79,10 @@ function declarationsOf(
   return declared;
 }
 
-/** Follows the chain up to a root, and gives the name at which it breaks off. */
+/** Follows the chain of issuers up to a root, and returns the name at which it breaks off, if it does. */
 function missingIssuer(
   leaf: GeneratedSpec,
-  place: Place,
+  place: EntryPlace,
   declared: ReadonlyMap<string, Declaration>,
   findings: Findings,
 ): string | undefined {

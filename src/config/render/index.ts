@@ -1,34 +1,32 @@
-import { diagnostic, type Document, type ModuleDocument, positionOf } from "../documents/document.ts";
 import type { Claim } from "../../model/claim.ts";
 import type { Diagnostic } from "../../model/diagnostic.ts";
 import type { GeneratedSpec } from "../../model/generated.ts";
 import type { Revision } from "../../model/module.ts";
 import type { Redactor } from "../../model/redaction.ts";
+import { diagnostic, positionOf, type Document, type ModuleDocument } from "../documents/document.ts";
+import { checkContainers, checkPaths, checkServices, checkSettings, withoutRepeats } from "./conflicts.ts";
 import { mergeConsumers } from "./consumers.ts";
-import { checkContainers } from "./container-conflicts.ts";
 import { Findings } from "./findings.ts";
 import { findGenerated } from "./generated.ts";
-import { redactorOf } from "./hidden.ts";
 import { lowerModule, type Lowered } from "./lower-module.ts";
 import { orderModules } from "./order.ts";
-import { checkPaths } from "./path-conflicts.ts";
-import { withoutRepeats } from "./repeats.ts";
+import { redactorOf } from "./redactor.ts";
 import {
-  type GeneratedValues,
   machinesOf,
   publicScope,
-  type Scope,
   thisMachine,
   withSecrets,
+  type GeneratedValues,
+  type Scope,
 } from "./scope.ts";
-import { checkServices } from "./service-conflicts.ts";
-import { checkSettings } from "./setting-conflicts.ts";
 import { warnOfSharedFiles } from "./warnings.ts";
 
-export { editInstead } from "./edit-instead.ts";
-export { isWellKnownShared } from "./shared-files.ts";
+export { editInstead, isWellKnownShared } from "./shared-files.ts";
 
-/** What must be minted. Leaves out what cannot be yet, for which `buildRevision` blocks the module. */
+/**
+ * The secrets and certificates to generate. Those that cannot be yet are left out, and `buildRevision` blocks their
+ * modules.
+ */
 export function declaredGenerated(
   documents: Document[],
   { hostname }: { hostname: string },

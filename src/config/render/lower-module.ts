@@ -5,7 +5,7 @@ import { generatedThing } from "../kinds/secrets.ts";
 import type { Origin } from "../../model/claim.ts";
 import type { Consumer } from "../../model/consumer.ts";
 import type { LoweredModule } from "../../model/module.ts";
-import type { Findings, Place } from "./findings.ts";
+import type { Findings, EntryPlace } from "./findings.ts";
 import { invalidValue, type Resolved, resolveEntry } from "./resolve-entry.ts";
 import type { Scope } from "./scope.ts";
 import { warnOfExposure, warnOfPlainBraces } from "./warnings.ts";
@@ -20,13 +20,13 @@ export interface Lowered {
   module: LoweredModule;
   consumers: DeclaredConsumer[];
   provides: Set<string>;
-  uses: Map<string, Place>;
+  uses: Map<string, EntryPlace>;
   entries: Entry[];
   /** One for each entry. */
   resolved: Resolved[];
 }
 
-export interface Scopes {
+interface Scopes {
   full: Scope;
   withoutSecrets: Scope;
 }
@@ -69,7 +69,7 @@ function lowerEntry(
   const { module } = lowered;
   KINDS[entry.kind]!.lower?.(value, {
     origin,
-    // What is left of a blocked entry still tells what its consumer reads, but is not what was asked for.
+    // A blocked entry is incomplete, so its claims are dropped. Its consumer is still needed, to know what it reads.
     claim: (claim) => void (blocked ?? module.claims.push(claim)),
     consumer: (consumer) => void lowered.consumers.push({ consumer, origin }),
     uses: (thing) => void (blocked ?? lowered.uses.set(thing, origin)),

@@ -1,11 +1,12 @@
+import { must } from "../../model/bug.ts";
 import { groupBy } from "../../model/group-by.ts";
-import type { Findings, Place } from "./findings.ts";
+import type { Findings, EntryPlace } from "./findings.ts";
 import type { Lowered } from "./lower-module.ts";
 
-/** By module: each that it needs, and the declaration that makes it so. */
-type Needs = Map<string, Map<string, Place>>;
+/** For each module, the modules that it needs, and the declaration that causes each need. */
+type Needs = Map<string, Map<string, EntryPlace>>;
 
-/** Adds the implied needs. Given the modules by name, puts each after those that it needs. */
+/** Adds the implied needs, and puts each module after those that it needs. `all` must be sorted by name. */
 export function orderModules(all: Lowered[], findings: Findings): Lowered[] {
   const needs = needsOf(all);
   for (const { module } of all) module.needs = [...needs.get(module.name)!.keys()].toSorted();
@@ -15,7 +16,7 @@ export function orderModules(all: Lowered[], findings: Findings): Lowered[] {
   const dependents = groupBy(links, ({ needed }) => needed);
   const isReady = (name: string): boolean =>
     waiting.get(name)?.module.needs.every((needed) => !waiting.has(needed)) ?? false;
-  // The last is the first by name.
+  // This is in reverse order of name, so that the next module is at the end.
   const ready = [...waiting.keys()].filter(isReady).toReversed();
   const ordered: Lowered[] = [];
   while (waiting.size > 0) {
@@ -40,7 +41,7 @@ function needsOf(all: Lowered[]): Needs {
 
   const needs: Needs = new Map();
   for (const { module, uses, provides } of all) {
-    const own = new Map<string, Place>();
+    const own = new Map<string, EntryPlace>();
     for (const [thing, place] of uses)
       if (!provides.has(thing)) for (const provider of providers.get(thing) ?? []) own.set(provider, place);
     module.needs.forEach((name, index) =>
@@ -51,10 +52,10 @@ function needsOf(all: Lowered[]): Needs {
   return needs;
 }
 
-/** Every module that is left waits for another that is left, so following them must come round. */
+/** Every remaining module waits for another remaining one, so following their needs must reach a cycle. */
 function findCycle(waiting: ReadonlyMap<string, Lowered>): string[] {
   const walked = new Set<string>();
-  let [name = ""] = waiting.keys();
+  let name = must(waiting.keys().next().value, "a waiting module");
   while (!walked.has(name)) {
     walked.add(name);
     name = waiting.get(name)!.module.needs.find((needed) => waiting.has(needed))!;

@@ -1,47 +1,50 @@
-import type { Entry, Mapping, ModuleDocument } from "../documents/document.ts";
-import { onOnePath, spell } from "../documents/pointer.ts";
-import { checkEntry, describeProblem, type Problem } from "../documents/problems.ts";
-import { KINDS } from "../kinds/index.ts";
-import type { Pointer } from "../kinds/kind.ts";
 import type { Origin } from "../../model/claim.ts";
 import type { LoweredModule } from "../../model/module.ts";
-import { remainderOf } from "./remainder.ts";
+import type { Entry, Mapping, ModuleDocument } from "../documents/document.ts";
+import { isMapping, onOnePath, spell } from "../documents/pointer.ts";
+import { checkEntry, checkShape, describeProblem, schemaOf, type Problem } from "../documents/problems.ts";
+import { KINDS } from "../kinds/index.ts";
+import type { Kind, Pointer } from "../kinds/kind.ts";
 import type { Scope } from "./scope.ts";
 import { renderTemplate } from "./template.ts";
 import type { Reading } from "./watch.ts";
 
-export type Blocked = NonNullable<LoweredModule["blocked"]>;
+export type ModuleBlock = NonNullable<LoweredModule["blocked"]>;
 
 /** An entry with its templates filled in. */
 export interface Resolved {
   origin: Origin;
-  /** Fit for its kind to lower. Of a blocked entry, what is left without the fields at fault. */
+  /** The value to lower. For a blocked entry, it lacks the invalid fields. */
   value: unknown;
   /** As written, with what its templates gave. */
   rendered: Mapping;
   readings: Reading[];
-  /** All of it is secret, since it says so or was encrypted. Otherwise only the fields that read a secret are. */
-  isMarked: boolean;
+  /** Whether the whole entry is secret, by its flag or because it was encrypted. Otherwise only `secretFields` are. */
+  isAllSecret: boolean;
   secretFields: Pointer[];
-  blocked?: Blocked;
+  blocked?: ModuleBlock;
 }
 
 export function resolveEntry(module: ModuleDocument, entry: Entry, scope: Scope): Resolved {
-  const isMarked = entry.sensitive || module.decrypted;
-  const origin: Origin = { module: module.name, pointer: entry.pointer, sensitive: isMarked };
+  const isAllSecret = entry.sensitive || module.decrypted;
+  const origin: Origin = { module: module.name, pointer: entry.pointer, sensitive: isAllSecret };
   if (entry.templates.length === 0)
     return {
       origin,
       value: entry.checked,
       rendered: entry.written,
       readings: [],
-      isMarked,
+      isAllSecret,
       secretFields: [],
     };
 
   const kind = KINDS[entry.kind]!;
-  const { rendered, readings, secretFields, pending, failed, blocked } = renderFields(entry, scope, isMarked);
-  const resolved = { origin, rendered, readings, isMarked, secretFields };
+  const { rendered, readings, secretFields, pending, failed, blocked } = renderFields(
+    entry,
+    scope,
+    isAllSecret,
+  );
+  const resolved = { origin, rendered, readings, isAllSecret, secretFields };
   origin.sensitive ||= secretFields.length > 0;
   if (pending.length > 0) origin.knownAfterApply = true;
 
@@ -49,13 +52,13 @@ export function resolveEntry(module: ModuleDocument, entry: Entry, scope: Scope)
   if (!blocked && !checked.problems) return { ...resolved, value: checked.value };
   const problems = checked.problems ?? [];
   const value = remainderOf(kind, rendered, [...failed, ...problems.map(({ field }) => field)]);
-  // A stand-in for a value that is not made yet need not fit its field.
+  // The placeholder for a secret that is not generated yet need not be valid for its field.
   const real = problems.find((problem) => !pending.some((field) => onOnePath(field, problem.field)));
   const why = blocked ?? (real && invalidValue(real, origin));
   return { ...resolved, value, ...(why && { blocked: why }) };
 }
 
-export function invalidValue(problem: Problem, { pointer, sensitive }: Origin): Blocked {
+export function invalidValue(problem: Problem, { pointer, sensitive }: Origin): ModuleBlock {
   // A hint may be built from the value.
   const hint = problem.hint && !sensitive ? `. ${problem.hint}` : "";
   return {
@@ -71,7 +74,7 @@ interface RenderedFields {
   /** The fields that read a secret which is not made yet. */
   pending: Pointer[];
   failed: Pointer[];
-  blocked: Blocked | undefined;
+  blocked: ModuleBlock | undefined;
 }
 
 function renderFields(entry: Entry, scope: Scope, confidential: boolean): RenderedFields {
@@ -80,7 +83,7 @@ function renderFields(entry: Entry, scope: Scope, confidential: boolean): Render
   const secretFields = new Set<Pointer>();
   const pending = new Set<Pointer>();
   const failed: Pointer[] = [];
-  let blocked: Blocked | undefined;
+  let blocked: ModuleBlock | undefined;
   for (const template of entry.templates) {
     const report = (reading: Reading): void => {
       readings.set(reading.pointer.join("\0"), reading);
@@ -109,4 +112,35 @@ function renderFields(entry: Entry, scope: Scope, confidential: boolean): Render
 function put(entry: Mapping, field: Pointer, value: unknown): void {
   const holder = field.slice(0, -1).reduce((outer: Mapping, step) => outer[step] as Mapping, entry);
   holder[field.at(-1)!] = value;
+}
+
+/** In these fields each member is independent, so an invalid one is dropped alone. */
+const ITEMISED = new Set(["reads", "commands", "volumes", "env_file"]);
+
+/** Placeholders for required fields. Only the consumer of a blocked entry is used, so they are never acted on. */
+const PLACEHOLDERS: Mapping = { image: "unknown" };
+
+/**
+ * An entry without the fields at fault. A service or container that is already running still reads its files
+ * while its module is blocked, and another module may change them.
+ */
+function remainderOf(kind: Kind, entry: Mapping, faults: Pointer[]): unknown {
+  const rest: Mapping = {};
+  for (const [field, value] of Object.entries(entry)) {
+    const members = new Set(faults.filter(([first]) => first === field).map(([, member]) => member));
+    if (members.size === 0) rest[field] = value;
+    else if (Object.hasOwn(PLACEHOLDERS, field)) rest[field] = PLACEHOLDERS[field];
+    else if (ITEMISED.has(field) && !members.has(undefined)) rest[field] = without(value, members);
+    // Without any commands, a service would be taken for a systemd unit.
+    else if (field === "commands") rest[field] = {};
+  }
+  const checked = checkShape(schemaOf(kind), rest);
+  return checked.problems ? undefined : checked.value;
+}
+
+function without(value: unknown, members: ReadonlySet<unknown>): unknown {
+  if (Array.isArray(value)) return value.filter((_item, index) => !members.has(index));
+  return isMapping(value)
+    ? Object.fromEntries(Object.entries(value).filter(([key]) => !members.has(key)))
+    : value;
 }

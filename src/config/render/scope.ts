@@ -36,7 +36,7 @@ export function thisMachine(machines: MachineDocument[], hostname: string): Mach
   return named(hostname) ?? named(hostname.replace(/\..*/, ""));
 }
 
-/** Without secrets, since what is to be generated must be known before any of them is. */
+/** The scope without secrets, which is used to work out which secrets to generate. */
 export function publicScope(documents: Document[], hostname: string): Scope {
   const machines = machinesOf(documents);
   const own = thisMachine(machines, hostname);

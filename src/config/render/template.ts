@@ -1,16 +1,16 @@
 import type { Context } from "liquidjs";
-import type { TemplateField } from "../documents/document.ts";
-import { Binary, lineOfError, liquid, TemplateFailure } from "../documents/liquid.ts";
-import { isMapping } from "../documents/pointer.ts";
 import { inMebibytes, MAX_FILE_BYTES } from "../../model/bytes.ts";
 import { loadLibrary } from "../../model/library.ts";
 import { once } from "../../model/once.ts";
-import { describeMissing } from "./missing.ts";
+import type { TemplateField } from "../documents/document.ts";
+import { MAX_TOTAL_BYTES, MAX_TOTAL_TEMPLATE_STEPS } from "../documents/limits.ts";
+import { Binary, lineOfError, liquid, TemplateFailure } from "../documents/liquid.ts";
+import { didYouMean } from "../documents/nearest.ts";
+import { isMapping, spell } from "../documents/pointer.ts";
 import type { Scope } from "./scope.ts";
-import { workIn, type TemplateWork } from "./template-work.ts";
-import { type Reading, watched } from "./watch.ts";
+import { watched, type Reading } from "./watch.ts";
 
-export type Rendered = { value: unknown } | { reason: string; message: string; line: number };
+type TemplateResult = { value: unknown } | { reason: string; message: string; line: number };
 
 const strictContext = once(
   (): typeof Context =>
@@ -21,7 +21,7 @@ const strictContext = once(
         return super.readProperty(holder, key) ?? undefined;
       }
 
-      /** Filters such as `where_exp` come here for each item, and look at no clock. */
+      /** Filters such as `where_exp` call this for each item, and never check the time limit themselves. */
       override push(scope: object): number {
         this.renderLimit.check();
         return super.push(scope);
@@ -33,7 +33,7 @@ export function renderTemplate(
   template: TemplateField,
   scope: Scope,
   { confidential, report }: { confidential: boolean; report: (reading: Reading) => void },
-): Rendered {
+): TemplateResult {
   const engine = liquid();
   const context = new (strictContext())(
     // A copy, since `increment` keeps its counters here.
@@ -67,7 +67,7 @@ function evaluate({ parts }: TemplateField, context: Context, work: TemplateWork
   return text;
 }
 
-/** A list that holds another twice, and so on, is small until it is copied. */
+/** The copy is metered, since nested references to one list are small in memory but huge once copied. */
 function plainCopy(given: unknown, context: Context): unknown {
   context.memoryLimit.use(1);
   const value: unknown = loadLibrary("liquidjs").toValue(given);
@@ -103,4 +103,82 @@ function explain(
     reason,
     message: isLimit ? "takes too much time or memory" : "has a filter or tag that failed on its input",
   };
+}
+
+/** Limits the total cost of one machine's templates, since many templates can each stay within their own limits. */
+class TemplateWork {
+  #steps = 0;
+  #characters = 0;
+
+  /** Hooks into Liquid's limits: it checks one at every step, and the other for each filter's output. */
+  meter({ renderLimit, memoryLimit }: Context): void {
+    const [check, use] = [renderLimit.check.bind(renderLimit), memoryLimit.use.bind(memoryLimit)];
+    renderLimit.check = () => {
+      if (++this.#steps > MAX_TOTAL_TEMPLATE_STEPS) throw exhausted(`${MAX_TOTAL_TEMPLATE_STEPS} steps`);
+      check();
+    };
+    memoryLimit.use = (count) => {
+      use(count);
+      if (count > 0) this.made(count);
+    };
+  }
+
+  made(characters: number): void {
+    if ((this.#characters += characters) > MAX_TOTAL_BYTES) throw exhausted(inMebibytes(MAX_TOTAL_BYTES));
+  }
+}
+
+function exhausted(limit: string): TemplateFailure {
+  return new TemplateFailure(`takes this machine's templates past ${limit} in all`);
+}
+
+const works = new WeakMap<Scope, TemplateWork>();
+
+/** A scope lasts for one rendering of one machine. */
+function workIn(scope: Scope): TemplateWork {
+  if (!works.has(scope)) works.set(scope, new TemplateWork());
+  return works.get(scope)!;
+}
+
+const STEP = /\.([\w-]+)|\[\s*(?:"([^"]*)"|'([^']*)'|(-?\d+))\s*\]/g;
+const REFERENCE = new RegExp(`(?<![\\w.-])([A-Za-z_][\\w-]*)((?:${STEP.source})*)`, "g");
+
+/**
+ * Names the value that a template could not find. Liquid's own name for it holds the keys that were looked
+ * up, and one of them may be a secret's value, so only a reference that the template spells out is shown.
+ */
+function describeMissing(variable: string, source: string, scope: Scope): string {
+  const references = Array.from(source.matchAll(REFERENCE), ([, root = "", steps = ""]) => [
+    root,
+    ...Array.from(steps.matchAll(STEP), (step) => step[1] ?? step[2] ?? step[3] ?? step[4] ?? ""),
+  ]);
+  const spelled = references.find((steps) => `${steps.join(".")}.`.startsWith(`${variable}.`));
+  if (spelled) {
+    const name = spell(spelled.map((step) => (/^-?\d+$/.test(step) ? Number(step) : step)));
+    return `needs ${name}, which is missing${causeOf(spelled, scope)}`;
+  }
+  const holder = references.find((steps) => variable.startsWith(`${steps.join(".")}.`));
+  return `looks up a key${holder ? ` of ${spell(holder)}` : ""} that is missing`;
+}
+
+function causeOf(steps: string[], { values }: Scope): string {
+  const [root, name] = steps;
+  if (root === "secrets" && !values.secrets) return ": what is generated cannot depend on secrets";
+  let holder: unknown = values;
+  for (const [depth, step] of steps.entries()) {
+    if (!isMapping(holder)) break;
+    if (!Object.hasOwn(holder, step)) {
+      const kind = root === "secrets" ? "Secret or generated secret" : root === "configs" && "ConfigMap";
+      const cause = depth === 1 && kind ? `: there is no ${kind} named ${name}` : "";
+      const guess = guessAt(steps.slice(depth), Object.keys(holder));
+      return guess ? `${cause}. ${guess}` : cause;
+    }
+    holder = holder[step];
+  }
+  return "";
+}
+
+function guessAt(steps: string[], known: string[]): string | undefined {
+  const dotted = steps.join(".");
+  return known.includes(dotted) ? `Did you mean ["${dotted}"]?` : didYouMean(steps[0] ?? "", known);
 }

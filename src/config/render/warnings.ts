@@ -1,15 +1,14 @@
+import type { Claim, Origin, Permissions } from "../../model/claim.ts";
+import { isWorldReadable } from "../../model/node.ts";
 import type { Entry } from "../documents/document.ts";
 import { hasMarkup } from "../documents/liquid.ts";
 import { markedFields } from "../documents/read-entry.ts";
 import { flagOf } from "../kinds/fields.ts";
 import { KINDS } from "../kinds/index.ts";
-import type { Claim, Origin, Permissions } from "../../model/claim.ts";
-import { isWorldReadable } from "../../model/node.ts";
-import { editInstead } from "./edit-instead.ts";
 import type { Findings } from "./findings.ts";
 import type { Resolved } from "./resolve-entry.ts";
 import type { Scope } from "./scope.ts";
-import { isWellKnownShared } from "./shared-files.ts";
+import { editInstead, isWellKnownShared } from "./shared-files.ts";
 
 export function warnOfSharedFiles(claims: Claim[], findings: Findings): void {
   for (const claim of claims) {
@@ -23,7 +22,7 @@ export function warnOfSharedFiles(claims: Claim[], findings: Findings): void {
 
 const REFERENCE = /(?<!\$)\{\{-?\s*(secrets|configs|machine)\.([\w-]+)/;
 
-/** Braces that the author most likely meant as a template. `template: false` says that they are not. */
+/** Warns of braces that were probably meant as a template. `template: false` silences it. */
 export function warnOfPlainBraces(entry: Entry, origin: Origin, scope: Scope, findings: Findings): void {
   const kind = KINDS[entry.kind]!;
   const { template } = entry.written;
@@ -53,7 +52,7 @@ export function warnOfExposure(
 ): void {
   if (!origin.sensitive || (entry.kind !== "files" && entry.kind !== "edits")) return;
   const { path, mode = 0 } = value as Permissions & { path: string };
-  // Certificates are kept among the secrets, but are made to be shown.
+  // Certificates are stored with the secrets, but are public.
   const readsSecret = readings.some(
     ({ pointer }) => scope.isSecret(pointer) && !String(pointer.at(-1)).endsWith(".crt"),
   );

@@ -12,7 +12,7 @@ function refuseAsText(): never {
   throw new TemplateFailure("uses a mapping as text. Name one of its keys, or pass it through json");
 }
 
-/** The same data, which reports each leaf that is read from it. */
+/** Wraps the data in a proxy that reports each leaf that is read. */
 export function watched<T extends object>(
   data: T,
   report: (reading: Reading) => void,

@@ -1,4 +1,4 @@
-import { unitPath } from "../../kinds/units.ts";
+import { unitPath } from "../../kinds/services.ts";
 import type { Config, Piece } from "./piece.ts";
 import { enablingOf } from "./units.ts";
 

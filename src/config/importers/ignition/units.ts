@@ -1,8 +1,8 @@
-import type { Mapping } from "../../documents/document.ts";
-import { readableText } from "../../documents/write.ts";
-import { unitPath } from "../../kinds/units.ts";
 import { bytesOfText } from "../../../model/bytes.ts";
 import { unitName } from "../../../model/unit.ts";
+import type { Mapping } from "../../documents/document.ts";
+import { readableText } from "../../documents/write.ts";
+import { unitPath } from "../../kinds/services.ts";
 import type { Field } from "../field.ts";
 import type { Dialect, Piece } from "./piece.ts";
 

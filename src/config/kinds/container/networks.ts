@@ -1,9 +1,16 @@
 import * as z from "zod";
 import type { Attachment } from "../../../model/container.ts";
+import { once } from "../../../model/once.ts";
 import { converted, Refusal } from "../fields.ts";
-import { addressIn } from "./address.ts";
 
-const HOST_NAME = /^\w[\w.-]{0,252}$/;
+const ipAddress = once(() => z.union([z.ipv4(), z.ipv6()]));
+
+/** An IP address without the brackets that may enclose it, or undefined for anything else. */
+export function addressIn(text: string): string | undefined {
+  return ipAddress().safeParse(text.replace(/^\[(.*)]$/, "$1")).data;
+}
+
+export const HOST_NAME = /^\w[\w.-]{0,252}$/;
 
 function refusalOf({ name, aliases, ipv4, ipv6 }: Attachment): Refusal | undefined {
   if (!HOST_NAME.test(name))

@@ -1,11 +1,11 @@
-import * as z from "zod";
 import type { OptionName } from "../../../model/container-options.ts";
 import type { Value } from "../../../model/value.ts";
-import { converted, flag, Refusal, timeout, word } from "../fields.ts";
+import { converted, flag, Refusal, word } from "../fields.ts";
 import { normalisePath } from "../paths.ts";
-import { addressIn } from "./address.ts";
+import { addressIn, HOST_NAME } from "./networks.ts";
 import { environment } from "./process.ts";
-import { byteSize } from "./resources.ts";
+import { byteSize, timeoutOrZero } from "./resources.ts";
+import * as z from "zod";
 
 const NANOSECONDS_PER_MS = 1e6;
 
@@ -33,11 +33,7 @@ function parseTest(test: string | string[]): string[] | Refusal {
 }
 
 function healthcheck(): z.ZodType<Value> {
-  const length = converted(z.union([z.string(), z.number()]), (written) => {
-    const ms = /^0s?$/.test(String(written)) ? 0 : timeout().safeParse(written).data;
-    if (ms !== undefined) return ms * NANOSECONDS_PER_MS;
-    return new Refusal("must be a length of time with its unit, up to 24h", "Write it like 10s or 1m30s.");
-  }).optional();
+  const length = converted(timeoutOrZero(), (ms) => ms * NANOSECONDS_PER_MS).optional();
   const written = z.strictObject({
     test: converted(z.union([z.string(), z.array(word())]), parseTest)
       .optional()
@@ -103,9 +99,9 @@ function securityOption(): z.ZodType<string> {
   );
 }
 
-/** Each gives its value as the Engine API has it. */
+/** Each schema outputs its value in the form that Docker's Engine API takes. */
 export function optionFields(): Record<OptionName, z.ZodOptional<z.ZodType<Value>>> {
-  const hostName = matching(/^\w[\w.-]{0,252}$/, "must be a host name");
+  const hostName = matching(HOST_NAME, "must be a host name");
   const address = converted(z.string(), (text) => addressIn(text) ?? new Refusal("must be an IP address"));
   const plain = matching(/^\S+$/, "must be one word");
   const field = (schema: z.ZodType<Value>, description: string): z.ZodOptional<z.ZodType<Value>> =>

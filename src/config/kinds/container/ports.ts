@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { Port } from "../../../model/container.ts";
 import { converted, Refusal } from "../fields.ts";
-import { addressIn } from "./address.ts";
+import { addressIn } from "./networks.ts";
 
 const PROTOCOLS = ["tcp", "udp", "sctp"] as const;
 const HINT = 'Write it like "8080:80", "127.0.0.1:8080:80", "9000-9002:9000-9002" or "53:53/udp".';

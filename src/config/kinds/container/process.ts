@@ -3,7 +3,7 @@ import type { EnvFile } from "../../../model/container.ts";
 import { converted, flag, Refusal, word } from "../fields.ts";
 import { managedPath } from "../paths.ts";
 
-/** One piece of a word: quoted either way, an escaped character, or plain text. Or else a gap. */
+/** Matches one piece of a word (quoted, escaped or plain text), or the whitespace between words. */
 const PIECE = /'([^']*)'|"((?:[^"\\]|\\.)*)"|\\(.)|([^\s'"\\]+)|(\s+)/gsy;
 
 /** Splits as a shell would, and as Compose does, but expands nothing. */

@@ -41,9 +41,14 @@ export function cpuLimit(): z.ZodType<number> {
 
 /** In whole seconds, which is all that Docker takes. */
 export function gracePeriod(): z.ZodType<number> {
+  return converted(timeoutOrZero(), (ms) => Math.ceil(ms / 1000));
+}
+
+/** In milliseconds. */
+export function timeoutOrZero(): z.ZodType<number> {
   return converted(textOrNumber(), (written) => {
     const ms = /^0s?$/.test(String(written)) ? 0 : timeout().safeParse(written).data;
-    if (ms !== undefined) return Math.ceil(ms / 1000);
+    if (ms !== undefined) return ms;
     return new Refusal("must be a length of time with its unit, up to 24h", "Write it like 10s or 1m30s.");
   });
 }

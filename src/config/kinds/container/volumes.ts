@@ -1,5 +1,8 @@
 import * as z from "zod";
+import type { Read } from "../../../model/consumer.ts";
 import type { Mount } from "../../../model/container.ts";
+import { isWithin } from "../../../model/paths.ts";
+import { STATE_FOLDER } from "../../../model/state-folder.ts";
 import { converted, flag, Refusal } from "../fields.ts";
 import { normalisePath } from "../paths.ts";
 import { byteSize } from "./resources.ts";
@@ -52,7 +55,7 @@ function parseShort(text: string): Mount | Refusal {
   const propagation = PROPAGATIONS.find((each) => options.includes(each));
   const noCopy = options.includes("nocopy") || undefined;
   if (!/^[/.~]/.test(source)) {
-    // Docker labels every volume for sharing, so `z` says nothing new.
+    // Docker relabels every volume as shared anyway, so `z` can be ignored.
     if (!propagation && !options.includes("Z")) return checked({ type: "volume", ...common, noCopy });
     return new Refusal("is a volume, and only a path on the machine takes Z or a propagation");
   }
@@ -109,4 +112,23 @@ function longSyntax(): z.ZodType<Mount> {
 
 export function volumes(): z.ZodType<Mount[]> {
   return z.array(z.union([converted(z.string(), parseShort), longSyntax()]));
+}
+
+/** These folders hold no configuration. */
+const UNREAD_FOLDERS = ["/proc", "/sys", "/dev", STATE_FOLDER];
+
+function isRead(path: string): boolean {
+  // A monitoring agent mounts / to look at the machine, and would otherwise restart for every file on it.
+  if (path === "/" || /\.sock(et)?$/.test(path)) return false;
+  return !UNREAD_FOLDERS.some((folder) => isWithin(path, folder));
+}
+
+/** A container's declared reads, plus one for each bind mount that they do not already name. */
+export function withMountedReads(own: readonly Read[], volumes: readonly Mount[]): Read[] {
+  const mounted = new Set(volumes.flatMap(({ type, source }) => (type === "bind" && source ? [source] : [])));
+  const implied = [...mounted].filter((path) => isRead(path) && !own.some((read) => read.path === path));
+  return [
+    ...own.map((read) => (mounted.has(read.path) ? { ...read, mounted: true } : read)),
+    ...implied.map((path): Read => ({ path, onChange: "restart", mounted: true })),
+  ];
 }

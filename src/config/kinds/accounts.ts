@@ -1,9 +1,49 @@
 import * as z from "zod";
+import { once } from "../../model/once.ts";
 import { PRESENT, USER_FIELDS, type Setting } from "../../model/setting.ts";
 import { converted, entry, flag, Refusal, word } from "./fields.ts";
-import { accountName, parseAccountName, parseId } from "./groups.ts";
 import type { Kind } from "./kind.ts";
 import { normalisePath } from "./paths.ts";
+import { MAX_ID } from "./permissions.ts";
+
+interface GroupEntry {
+  name: string;
+  gid?: string;
+  system?: boolean;
+}
+
+function parseAccountName(name: string): string | Refusal {
+  if (/^\w[\w.@-]{0,31}$/.test(name) && !/^\d+$/.test(name)) return name;
+  return new Refusal(
+    "must be up to 32 letters, digits and _ . @ -, not only digits, and not start with . @ or -",
+  );
+}
+
+function parseId(id: string): string | Refusal {
+  if (/^(0|[1-9]\d*)$/.test(id) && Number(id) <= MAX_ID) return id;
+  return new Refusal(`must be a whole number from 0 to ${MAX_ID}`);
+}
+
+const accountName = once((): z.ZodType<string> => converted(z.string(), parseAccountName));
+
+export const groups: Kind<GroupEntry> = {
+  description: "Groups of users.",
+  identity: "name",
+  schema: () =>
+    entry({
+      name: accountName().describe(
+        "Up to 32 letters, digits, `_`, `.`, `@` and `-`. The group is made if it is missing.",
+      ),
+      gid: converted(word(), parseId).optional().describe("Its numeric id."),
+      system: flag().optional().describe("If it has to be made, it gets an id from the system's range."),
+    }),
+  lower({ name, gid, system }, lowering) {
+    const claim = { primitive: "setting", origin: lowering.origin } as const;
+    const setting = { type: "group", name } as const;
+    lowering.claim({ ...claim, setting, value: PRESENT, system });
+    if (gid !== undefined) lowering.claim({ ...claim, setting: { ...setting, field: "gid" }, value: gid });
+  },
+};
 
 interface UserEntry extends Partial<Record<(typeof USER_FIELDS)[number], string>> {
   name: string;
@@ -25,7 +65,7 @@ function parsePath(text: string): string | Refusal {
   return path instanceof Refusal ? path : parseField(path);
 }
 
-/** A password in the clear would be stored as if it were a hash, and nobody could log in with it. */
+/** Refuses a plain password: it would be stored as if it were a hash, and nobody could log in with it. */
 function parseHash(written: string): string | Refusal {
   const hash = written.trim();
   if (/^(?:[!*]+|!*\$[^\s:\p{Cc}]{1,500})$/u.test(hash)) return hash;
@@ -47,6 +87,7 @@ function parseKey(written: string): string | Refusal {
 }
 
 export const users: Kind<UserEntry> = {
+  description: "Accounts, with their groups and SSH keys. A field that you leave out is left alone.",
   identity: "name",
   schema() {
     const path = converted(z.string(), parsePath).optional();

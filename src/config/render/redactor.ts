@@ -1,22 +1,22 @@
+import { leavesOf, Redactor } from "../../model/redaction.ts";
 import type { Document, Entry, Mapping } from "../documents/document.ts";
 import { isMapping } from "../documents/pointer.ts";
 import { KINDS } from "../kinds/index.ts";
 import type { Pointer } from "../kinds/kind.ts";
-import { leavesOf, Redactor } from "../../model/redaction.ts";
 import type { Lowered } from "./lower-module.ts";
 import type { Resolved } from "./resolve-entry.ts";
 import type { Scope } from "./scope.ts";
 
-/** Longer text is a file's contents, which no message names. To keep it would cost the agent its memory. */
+/** Longer text is a file's contents, which no message quotes, and remembering it would waste the agent's memory. */
 const LONGEST_TEXT = 64 * 1024;
 
 /**
- * Hides whatever a sensitive entry holds. It knows no kind and no field, so a new one is covered as it is. The name of
- * an entry and the keys that it spells out are never secret.
+ * Builds the redactor for all that sensitive entries hold. It names no kind or field, so new ones are covered too. An
+ * entry's name and its literal keys are never secret.
  */
 export function redactorOf(documents: Document[], lowered: Lowered[], scope: Scope): Redactor {
   const isSensitive = lowered.some(({ resolved }) => resolved.some(({ origin }) => origin.sensitive));
-  // To list what is open takes a pass over every entry, which is wasted where nothing is secret.
+  // Listing the public text takes a pass over every entry, so it is skipped when nothing is secret.
   if (!isSensitive && !documents.some(({ kind }) => kind === "Secret")) return new Redactor();
   const values = new Map<string, unknown[]>();
   const open: unknown[] = documents.map((document) => [document.name, openDataOf(document)]);
@@ -24,7 +24,7 @@ export function redactorOf(documents: Document[], lowered: Lowered[], scope: Sco
     const hidden: unknown[] = [];
     for (const [index, entry] of entries.entries()) {
       const own = resolved[index]!;
-      open.push(entry.identity, keysOf(entry.written), own.isMarked ? [] : entry.written);
+      open.push(entry.identity, keysOf(entry.written), own.isAllSecret ? [] : entry.written);
       if (own.origin.sensitive) hidden.push(hiddenIn(entry, own, scope));
       else if (entry.templates.length > 0) open.push(own.rendered);
     }
@@ -37,11 +37,11 @@ export function redactorOf(documents: Document[], lowered: Lowered[], scope: Sco
   );
 }
 
-/** A kind may spell a value in another way, such as a path with no `..`, so what its schema gave counts too. */
+/** A kind may normalise a value, such as a path, so the schema's output is hidden as well as the rendered text. */
 function hiddenIn(entry: Entry, resolved: Resolved, scope: Scope): unknown[] {
-  const { rendered, value, readings, isMarked, secretFields } = resolved;
+  const { rendered, value, readings, isAllSecret, secretFields } = resolved;
   const identity = KINDS[entry.kind]!.identity;
-  const fields = isMarked ? Object.keys(rendered).map((name) => [name]) : secretFields;
+  const fields = isAllSecret ? Object.keys(rendered).map((name) => [name]) : secretFields;
   return [
     readings.flatMap((reading) =>
       scope.isSecret(reading.pointer) && reading.pointer.at(-1) !== "*" ? [reading.value] : [],
@@ -49,9 +49,10 @@ function hiddenIn(entry: Entry, resolved: Resolved, scope: Scope): unknown[] {
     fields.flatMap((field) =>
       field[0] === identity ? [] : [valueAt(rendered, field), valueAt(value, field.slice(0, 1))],
     ),
-    // A filter may have changed a secret that stands in a longer text. The template's own words are open.
+    // A filter may have transformed a secret inside a longer text, so each long word is hidden. The template's literal
+    // words stay public.
     secretFields.flatMap((field) => leavesOf(valueAt(rendered, field))).map((text) => text.match(/\w{8,}/g)),
-    // A template that gives a whole mapping chooses its keys too.
+    // If a template gives a whole mapping, its keys may be secret too.
     secretFields.map((field) => keysOf(valueAt(rendered, field))),
   ];
 }

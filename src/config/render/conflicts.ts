@@ -1,0 +1,214 @@
+import { partId } from "../../formats/index.ts";
+import { addressOf } from "../../model/address.ts";
+import type {
+  Claim,
+  Origin,
+  PartClaim,
+  PathClaim,
+  PathWish,
+  RemovalClaim,
+  SettingClaim,
+} from "../../model/claim.ts";
+import { parentOf } from "../../model/paths.ts";
+import { describeSetting, settingId } from "../../model/setting.ts";
+import { sameValue } from "../../model/value.ts";
+import { unitPath } from "../kinds/services.ts";
+import type { Findings } from "./findings.ts";
+import { checkParts } from "./part-conflicts.ts";
+
+type DiskClaim = PathClaim | PartClaim | RemovalClaim;
+
+const TYPE_NAMES = { file: "a whole file", directory: "a folder", link: "a link", absent: "absent" };
+
+export function checkPaths(claims: Claim[], findings: Findings): void {
+  const byPath = new Map<string, [DiskClaim, ...DiskClaim[]]>();
+  for (const claim of claims) {
+    if (!("path" in claim)) continue;
+    const group = byPath.get(claim.path);
+    if (group) group.push(claim);
+    else byPath.set(claim.path, [claim]);
+  }
+
+  const obstacles = new Map<string, DiskClaim | undefined>([["/", undefined]]);
+  const obstacleAt = (folder: string): DiskClaim | undefined => {
+    if (!obstacles.has(folder)) {
+      const claim = byPath.get(folder)?.[0];
+      obstacles.set(folder, claim && typeOf(claim) !== "directory" ? claim : obstacleAt(parentOf(folder)));
+    }
+    return obstacles.get(folder);
+  };
+  for (const [path, group] of byPath) {
+    if (group.length > 1) checkOnePath(group, findings);
+    const above = obstacleAt(parentOf(path));
+    if (!above || (typeOf(above) === "absent" && typeOf(group[0]) === "absent")) continue;
+    const message = `${path} lies under ${above.path}, which is declared as ${describe(above)}`;
+    const hint =
+      typeOf(above) === "link" ? "Use the path that the link leads to." : "Change one of the paths.";
+    findings.conflict(above.origin, group[0].origin, message, hint);
+  }
+}
+
+function typeOf(claim: DiskClaim): PathWish["type"] | "edit" {
+  return claim.primitive === "path" ? claim.wish.type : "edit";
+}
+
+function describe(claim: DiskClaim): string {
+  return claim.primitive === "path" ? TYPE_NAMES[claim.wish.type] : "a file to edit";
+}
+
+function checkOnePath(group: [DiskClaim, ...DiskClaim[]], findings: Findings): void {
+  const [first] = group;
+  const other = group.find((claim) => typeOf(claim) !== typeOf(first));
+  if (other) {
+    const message = `${first.path} is declared both as ${describe(first)} and as ${describe(other)}`;
+    const hasEdit = typeOf(first) === "edit" || typeOf(other) === "edit";
+    return findings.conflict(
+      first.origin,
+      other.origin,
+      message,
+      hasEdit ? "Use edits in both places." : "Remove one.",
+    );
+  }
+  if (first.primitive === "path")
+    checkWholePaths(
+      group.filter((claim) => claim.primitive === "path"),
+      findings,
+    );
+  else
+    checkParts(
+      group.filter((claim) => claim.primitive !== "path"),
+      findings,
+    );
+}
+
+/** Modules that share a folder may each declare some of its permissions. Every claim then gets all of them. */
+function checkWholePaths(claims: PathClaim[], findings: Findings): void {
+  const isFolder = claims[0]?.wish.type === "directory";
+  for (const field of ["bytes", "target", "mode", "owner", "group", "validate"]) {
+    const valueOf = ({ wish }: PathClaim): unknown => Reflect.get(wish, field);
+    const [first, ...others] = claims.filter((claim) => !isFolder || valueOf(claim) !== undefined);
+    const other = first && others.find((claim) => !sameValue(valueOf(claim), valueOf(first)));
+    if (!other) continue;
+    const message = `${first.path} is declared twice, and its ${field === "bytes" ? "content" : field} differs`;
+    const hint =
+      field === "bytes"
+        ? "Remove one, or let each own its keys with edits."
+        : "Make them the same, or remove one.";
+    return findings.conflict(first.origin, other.origin, message, hint);
+  }
+  const shared = claims.map(({ wish }) => wish).reduce((all, wish) => ({ ...all, ...wish }));
+  const isSensitive = isFolder && claims.some(({ origin }) => origin.sensitive);
+  for (const claim of claims) {
+    claim.wish = shared;
+    if (isSensitive) claim.origin = { ...claim.origin, sensitive: true };
+  }
+}
+
+const CONTRADICTIONS = [
+  ["enabled", "disabled"],
+  ["masked", "unmasked"],
+  ["running", "stopped"],
+  ["masked", "enabled"],
+  ["masked", "running"],
+] as const;
+
+type ServiceState = (typeof CONTRADICTIONS)[number][number];
+
+export function checkServices(claims: Claim[], findings: Findings): void {
+  const services = new Map<string, Map<ServiceState, Origin>>();
+  const note = (service: string, state: ServiceState, origin: Origin): void =>
+    void services.set(service, (services.get(service) ?? new Map<ServiceState, Origin>()).set(state, origin));
+  for (const claim of claims) {
+    if (claim.primitive === "run") note(claim.service, claim.running ? "running" : "stopped", claim.origin);
+    if (claim.primitive !== "install") continue;
+    if (claim.enabled !== undefined) note(claim.unit, claim.enabled ? "enabled" : "disabled", claim.origin);
+    if (claim.masked !== undefined) note(claim.unit, claim.masked ? "masked" : "unmasked", claim.origin);
+  }
+
+  for (const [service, states] of services) {
+    for (const [one, other] of CONTRADICTIONS) {
+      const [first, second] = [states.get(one), states.get(other)];
+      if (first && second)
+        findings.conflict(
+          first,
+          second,
+          `${service} is declared both ${one} and ${other}`,
+          "Leave it out of one.",
+        );
+    }
+    const mask = states.get("masked");
+    const file = mask && claims.find((claim) => "path" in claim && claim.path === unitPath(service));
+    if (mask && file)
+      findings.conflict(
+        file.origin,
+        mask,
+        `${unitPath(service)} is declared, and a mask would take its place`,
+        "A unit whose file is in /etc cannot be masked. Write enabled: false and state: stopped.",
+      );
+  }
+}
+
+export function checkContainers(claims: Claim[], findings: Findings): void {
+  const containers = claims.filter((claim) => claim.primitive === "container");
+  const firsts = new Map(containers.toReversed().map((claim) => [claim.spec.name, claim]));
+  for (const { spec, origin } of containers) {
+    const first = firsts.get(spec.name);
+    if (first && !sameValue(first.spec, spec))
+      findings.conflict(
+        first.origin,
+        origin,
+        `the container ${spec.name} is declared twice, and differs`,
+        "Rename or remove one.",
+      );
+  }
+}
+
+export function checkSettings(claims: Claim[], findings: Findings): void {
+  const firsts = new Map<string, SettingClaim>();
+  for (const claim of claims) {
+    // A sysctl is also a key of a file, whose conflicts are reported there.
+    if (claim.primitive !== "setting" || claim.setting.type === "sysctl") continue;
+    const first = firsts.get(settingId(claim.setting)) ?? claim;
+    firsts.set(settingId(claim.setting), first);
+    if (first.value === claim.value) continue;
+    const how = first.value === undefined || claim.value === undefined ? "present and absent" : "in two ways";
+    findings.conflict(
+      first.origin,
+      claim.origin,
+      `${describeSetting(claim.setting)} is declared ${how}`,
+      "Make them the same, or remove one.",
+    );
+  }
+}
+
+/** Merges claims that a module makes twice. Conflicts have been refused by now, so they agree. */
+export function withoutRepeats(claims: Claim[]): Claim[] {
+  const byResource = new Map<string, Claim>();
+  for (const claim of claims) {
+    const resource = resourceOf(claim);
+    const first = byResource.get(resource);
+    // Either may be the one that has `validate` or `masked`, or that read a secret.
+    const origin = first && !claim.origin.sensitive ? first.origin : claim.origin;
+    byResource.set(resource, first ? { ...first, ...claim, origin } : claim);
+  }
+  return [...byResource.values()];
+}
+
+function resourceOf(claim: Claim): string {
+  switch (claim.primitive) {
+    case "path":
+      return claim.path;
+    case "part":
+      return `${claim.path}\0${partId(claim.part)}`;
+    case "removal":
+      return `${claim.path}\0${JSON.stringify(claim.key)}`;
+    case "install":
+      return addressOf("install", claim.unit);
+    case "run":
+      return addressOf("run", claim.service);
+    case "container":
+      return addressOf("container", claim.spec.name);
+    case "setting":
+      return settingId(claim.setting);
+  }
+}
