@@ -1,10 +1,11 @@
 // What a person can tell a pool. Each is a change of its spec, so observedGeneration says when it has been heard.
 import type { Kube } from "../kubernetes/client/client.ts";
+import { specOf } from "../kubernetes/fleet/reading.ts";
+import type { PoolObject } from "../kubernetes/fleet/resources.ts";
 import { Failure, InputError } from "../model/diagnostic.ts";
-import type { PoolObject, PoolRevision } from "../model/pool.ts";
-import { numberOf, requested, wayBack } from "./rollout/revisions.ts";
+import type { PoolRevision } from "../model/pool.ts";
+import { numberOf, requested, wayBack } from "./revisions/history.ts";
 import { readSnapshot } from "./revisions/in-use.ts";
-import { specOf } from "./revisions/readings.ts";
 
 /** One resume lifts one halt: the controller records the value that it saw when it halted. */
 export function resumeChange({ status }: PoolObject): object {

@@ -1,6 +1,5 @@
 // What a machine and the controller tell each other. docs/fleets.md describes the hand-over.
 import type { Disruption, Level } from "./disruption.ts";
-import type { KubeObject } from "./kube-object.ts";
 import type { ModuleStatus, State } from "./plan.ts";
 
 export type OverrideType = "take" | "force";
@@ -131,11 +130,6 @@ export interface MachineReport {
   /** Why the agent cannot work at all. */
   trouble?: string;
   previews?: PreviewAnswer[];
-}
-
-export interface MachineObject extends KubeObject {
-  spec?: Record<string, unknown>;
-  status?: MachineReport;
 }
 
 export function isUnderway(

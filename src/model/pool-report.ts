@@ -1,5 +1,5 @@
+import type { Condition } from "./condition.ts";
 import type { Drain } from "./drain.ts";
-import type { Condition } from "./kube-object.ts";
 import type { OverrideType, ReportedPlan } from "./machine.ts";
 import type { ModuleStatus } from "./plan.ts";
 import type { PoolCounts, PoolRevision } from "./pool.ts";

@@ -1,5 +1,5 @@
+import type { Condition } from "./condition.ts";
 import type { Level } from "./disruption.ts";
-import type { Condition, KubeObject } from "./kube-object.ts";
 
 export interface Selector {
   matchLabels?: Record<string, string>;
@@ -117,11 +117,6 @@ export interface Obstacle {
 }
 
 export interface PoolStatus extends PoolCounts {
-  observedGeneration: number;
-  /** Of the selected modules' identities and generations, to tell whether the controller has seen them. */
-  observedModules?: string;
-  /** The last value of the annotation that asks the controller to read everything afresh. */
-  observedSync?: string;
   /** The one in use. */
   revision?: string;
   /** The modules that a rollback keeps as they were earlier. */
@@ -136,9 +131,4 @@ export interface PoolStatus extends PoolCounts {
   reason?: string;
   conditions: Condition[];
   rollout: Rollout;
-}
-
-export interface PoolObject extends KubeObject {
-  spec?: Record<string, unknown>;
-  status?: PoolStatus;
 }

@@ -1,11 +1,11 @@
 import { redactedLog, type Log } from "../../os/daemon/log.ts";
-import type { Endpoints, Health } from "../../os/daemon/server.ts";
+import type { Endpoints, DaemonHealth } from "../../os/daemon/server.ts";
 import { Watcher } from "../../machine/host/watch/watcher.ts";
 import { Redactor } from "../../model/redaction.ts";
 import { Loop, type Turn } from "./loop.ts";
 import type { Metrics, PassResult } from "./metrics.ts";
 import { Reporter } from "./reporter.ts";
-import type { Source } from "./source.ts";
+import type { ModuleSource } from "./source.ts";
 import { agentTroubleOf, waitsItsTurn } from "./trouble.ts";
 
 /** After a pass that was not done, the wait doubles from the first of these to the second. */
@@ -27,17 +27,17 @@ export interface Setting {
 /** Gives a source a pass whenever one of its places changes, its time comes, or the interval is over. */
 export class Agent implements Endpoints {
   readonly loop = new Loop((causes) => this.#turn(causes));
-  readonly #source: Source;
+  readonly #source: ModuleSource;
   readonly #setting: Setting;
   readonly #reporter: Reporter;
   readonly #watcher: Watcher;
   readonly #pollingCauses = new Set<string>();
   /** That of the last pass. The places that are watched, and the drift in them, may be named after a secret. */
   #redactor = new Redactor();
-  #health: Health = { status: "starting" };
+  #health: DaemonHealth = { status: "starting" };
   #setback: { result: PassResult; message: string; count: number } | undefined;
 
-  constructor(source: Source, setting: Setting) {
+  constructor(source: ModuleSource, setting: Setting) {
     this.#source = source;
     this.#setting = { ...setting, log: redactedLog(setting.log, () => this.#redactor) };
     this.#reporter = new Reporter(this.#setting.log, setting.metrics);
@@ -51,7 +51,7 @@ export class Agent implements Endpoints {
     this.#watcher.follow(source.places());
   }
 
-  health(): Health {
+  health(): DaemonHealth {
     return this.#health;
   }
 

@@ -1,5 +1,5 @@
 // The agent's unit is no module, so no prune, rollback or release can take it away.
-import type { Address } from "../../os/daemon/address.ts";
+import type { ListenAddress } from "../../os/daemon/address.ts";
 import { ProgramFailure } from "../../machine/host/demand.ts";
 import { readNode } from "../../machine/primitives/path/driver/disk.ts";
 import type { PathChange } from "../../machine/primitives/path/driver/path-change.ts";
@@ -21,7 +21,7 @@ export interface Installation {
   command: string[];
   version: string;
   /** Where it will answer once it is up, if that is known. */
-  address: Address | undefined;
+  address: ListenAddress | undefined;
 }
 
 export interface UnitPlan {

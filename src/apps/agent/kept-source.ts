@@ -19,7 +19,7 @@ import { readLedger, stateMark } from "../../machine/store/ledger.ts";
 import { CrashLoops } from "./crash-loops.ts";
 import { Glance } from "./glance.ts";
 import { Retries } from "./retries.ts";
-import type { Pass, PassListener, Source } from "./source.ts";
+import type { Pass, PassListener, ModuleSource } from "./source.ts";
 import { aboutToReboot } from "./trouble.ts";
 
 /** If the machine is still up after this long, the reboot is not coming, and is asked for again. */
@@ -48,7 +48,7 @@ interface Summary {
 }
 
 /** Maintains the documents that `apply` left on this machine. */
-export class KeptSource implements Source {
+export class KeptSource implements ModuleSource {
   readonly crashLoops = new CrashLoops();
   readonly #hostNow: () => Host;
   readonly #allow: Level;

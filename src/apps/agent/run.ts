@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { AGENT_ADDRESS, type Address } from "../../os/daemon/address.ts";
+import { AGENT_ADDRESS, type ListenAddress } from "../../os/daemon/address.ts";
 import { openLog, type LogLevel } from "../../os/daemon/log.ts";
 import { logStart, serveAsAsked } from "../../os/daemon/server.ts";
-import { nextSignal } from "../../os/daemon/signals.ts";
+import { nextSignal } from "../../os/daemon/waiting.ts";
 import { Agent } from "./agent.ts";
 import { keepMemorySmall } from "./memory.ts";
 import { Metrics } from "./metrics.ts";
-import type { Source } from "./source.ts";
+import type { ModuleSource } from "./source.ts";
 
 /** A pass may be waiting for systemd to restart this very process. What it leaves open, the next one finishes. */
 const GRACE_MS = 5000;
@@ -16,12 +16,12 @@ export interface RunOptions {
   /** What goes before a path to name it outside the managed root. */
   root: string;
   intervalMs: number;
-  listen: Address | "off" | undefined;
+  listen: ListenAddress | "off" | undefined;
   logLevel: LogLevel;
 }
 
 /** Runs until SIGTERM or SIGINT. False where a pass is still under way, which only the end of the process stops. */
-export async function runAgent(source: Source, options: RunOptions): Promise<boolean> {
+export async function runAgent(source: ModuleSource, options: RunOptions): Promise<boolean> {
   const { version, root, intervalMs, listen } = options;
   const signalled = nextSignal();
   const log = openLog(options.logLevel);

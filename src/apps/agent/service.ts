@@ -1,4 +1,4 @@
-import type { Address } from "../../os/daemon/address.ts";
+import type { ListenAddress } from "../../os/daemon/address.ts";
 import { demand, ProgramFailure } from "../../machine/host/demand.ts";
 import { systemOf } from "../../machine/primitives/service/driver/controls.ts";
 import { awaitHealth } from "../../machine/primitives/service/driver/health.ts";
@@ -47,7 +47,7 @@ export class AgentService {
   }
 
   /** Starts it afresh, and sees that it stays up. */
-  async restart(address: Address | undefined): Promise<void> {
+  async restart(address: ListenAddress | undefined): Promise<void> {
     if ((await this.#systemd.states([BOOT_TARGET])).get(BOOT_TARGET) !== "active") {
       // The job waits for the end of the boot, which may be waiting for us.
       const argv = ["systemctl", "restart", "--no-block", AGENT_UNIT];

@@ -5,7 +5,7 @@ import type { Outcome } from "../../model/outcome.ts";
 import type { Step } from "../../model/step.ts";
 
 /** Where the agent's modules come from, and what one pass over them does. The rest of the agent knows no more. */
-export interface Source {
+export interface ModuleSource {
   /**
    * `changed` are the places that were heard of since the last pass. Throws a Failure with the reason `Locked` or
    * `Rebooting` where the pass must wait its turn.

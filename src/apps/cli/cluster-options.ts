@@ -1,5 +1,5 @@
 import { InvalidArgumentError, type Command } from "commander";
-import type { Settings } from "../../kubernetes/controller/part.ts";
+import type { ControllerSettings } from "../../kubernetes/controller/part.ts";
 import { InputError } from "../../model/diagnostic.ts";
 import { timeBetween } from "./daemon-options.ts";
 import { optionWords } from "./options.ts";
@@ -73,7 +73,7 @@ export function withSettings(command: Command): Command {
     );
 }
 
-export function settingWords(settings: Settings): string[] {
+export function settingWords(settings: ControllerSettings): string[] {
   return optionWords({
     "--namespace": settings.namespace,
     "--quiet-period": settings.quietPeriod?.text,

@@ -1,12 +1,12 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
-import { parseAddress, spellAddress, type Address } from "../../os/daemon/address.ts";
+import { parseAddress, spellAddress, type ListenAddress } from "../../os/daemon/address.ts";
 import type { LogLevel } from "../../os/daemon/log.ts";
 import { millisecondsOf } from "../../model/duration.ts";
 
 const LOG_LEVELS: LogLevel[] = ["debug", "info", "warn", "error"];
 
 export interface DaemonOptions {
-  listen?: Address | "off";
+  listen?: ListenAddress | "off";
   logLevel?: LogLevel;
 }
 
@@ -16,7 +16,7 @@ export interface Time {
   ms: number;
 }
 
-export function asDaemon(command: Command, usual: Address): Command {
+export function asDaemon(command: Command, usual: ListenAddress): Command {
   return command
     .option(
       "--listen <address>",
@@ -39,7 +39,7 @@ export function timeBetween(shortest: string, longest: string): (text: string) =
   };
 }
 
-export function address(text: string): Address {
+export function address(text: string): ListenAddress {
   const parsed = parseAddress(text);
   if (parsed) return parsed;
   throw new InvalidArgumentError("It must be PORT, HOST:PORT or [IPv6]:PORT.");

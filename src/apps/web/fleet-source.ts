@@ -1,5 +1,5 @@
-import { poolReports } from "../../fleet/pool-report.ts";
-import { FleetWatch } from "../../fleet/watch.ts";
+import { poolReports } from "../../kubernetes/fleet/pool-report.ts";
+import { FleetWatch } from "../../kubernetes/fleet/watch.ts";
 import type { Kube } from "../../kubernetes/client/client.ts";
 import { ApiError } from "../../kubernetes/client/errors.ts";
 import { REPORT_VERSION } from "../../report/json.ts";

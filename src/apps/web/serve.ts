@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
-import { DASHBOARD_ADDRESS, LOOPBACK, spellAddress, type Address } from "../../os/daemon/address.ts";
+import { DASHBOARD_ADDRESS, LOOPBACK, spellAddress, type ListenAddress } from "../../os/daemon/address.ts";
 import { listenAsAsked } from "../../os/daemon/listen.ts";
 import { appOf } from "./app.ts";
 import { Feed } from "./feed.ts";
@@ -18,7 +18,7 @@ export interface Dashboard {
   close(): void;
 }
 
-export async function serveDashboard(open: OpenSource, asked: Address | undefined): Promise<Dashboard> {
+export async function serveDashboard(open: OpenSource, asked: ListenAddress | undefined): Promise<Dashboard> {
   let feed: Feed | undefined = undefined;
   const source = await open(() => feed?.changed());
   feed = new Feed(source);

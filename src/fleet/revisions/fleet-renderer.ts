@@ -1,12 +1,11 @@
 import type { MachineDocument } from "../../config/documents/document.ts";
+import type { Source } from "../../kubernetes/fleet/reading.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import type { Fingerprinter } from "../../model/fingerprint.ts";
-import { declarationsOf, type Declared } from "./declarations.ts";
 import type { InUse } from "./in-use.ts";
 import type { Common } from "./per-machine.ts";
 import { PoolRenderer, type Target } from "./pool-renderer.ts";
-import type { Source } from "./readings.ts";
-import { Vault, type Save } from "./vault.ts";
+import { declarationsOf, type Declared, Vault, type Save } from "./vault.ts";
 
 export interface FleetInput {
   pools: readonly InUse[];

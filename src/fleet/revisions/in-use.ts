@@ -1,15 +1,14 @@
 // The modules that a pool uses: those that it selects, but for those that a rollback has pinned.
 import type { Document } from "../../config/documents/document.ts";
 import type { Kube, Place } from "../../kubernetes/client/client.ts";
-import { objectName } from "../../kubernetes/client/fleet.ts";
-import { unpack } from "../../kubernetes/client/packed.ts";
 import { MACHINES_NAMESPACE, SECRETS } from "../../kubernetes/client/resources.ts";
+import { unpack } from "../../kubernetes/fleet/packed.ts";
+import { refuseLostSpelling, attempt } from "../../kubernetes/fleet/reading.ts";
+import { objectName, type PoolObject } from "../../kubernetes/fleet/resources.ts";
 import { Failure } from "../../model/diagnostic.ts";
-import type { PoolObject, PoolRevision, PoolSpec } from "../../model/pool.ts";
-import { digestOf, requested } from "../rollout/revisions.ts";
-import { refuseLostSpelling } from "./lost-spelling.ts";
+import type { PoolRevision, PoolSpec } from "../../model/pool.ts";
+import { digestOf, requested } from "./history.ts";
 import { pinsBetween, withPins, type Pin, type Pinned } from "./pins.ts";
-import { attempt } from "./readings.ts";
 import { documentsOf, moduleSetOf, type ModuleSet, type Selection } from "./selection.ts";
 
 export interface InUse {
@@ -75,4 +74,24 @@ export async function readSnapshot(
   const secret = await kube.find(SECRETS, placeOfSnapshot(pool, digest));
   if (secret) return attempt(() => ({ digest, modules: unpack(secret.data?.modules).modules }));
   return new Failure("RenderFailed", `the modules of revision ${revision.name} are gone. Publish them again`);
+}
+
+// To publish something unrelated must not lift a halt, since that would try the modules that failed all over again.
+
+/** Whether the pool is halted, and has been given other modules since that leave the suspect ones as they were. */
+export async function repeatsFailure(kube: Kube, pool: PoolObject, used: ModuleSet): Promise<boolean> {
+  const { rollout, revisions = [] } = pool.status ?? {};
+  const halted = revisions.findLast((each) => digestOf(each) === rollout?.halt?.modules);
+  if (halted === undefined || digestOf(halted) === used.digest) return false;
+  const lastGood = revisions.findLast(({ completed }) => completed) ?? halted;
+  const [failed, good] = await Promise.all([
+    readSnapshot(kube, pool, halted),
+    readSnapshot(kube, pool, lastGood),
+  ]);
+  if (failed instanceof Failure || good instanceof Failure) return false;
+  const suspects = pinsBetween(failed, good).map(({ name }) => name);
+  // Where no module had changed, a value was the cause, and a change to any module that was there may mend it.
+  return !pinsBetween(failed, used).some(({ name, rejected }) =>
+    suspects.length > 0 ? suspects.includes(name) : rejected !== undefined,
+  );
 }

@@ -1,15 +1,14 @@
 // What each pool selects.
 import type { Document, MachineDocument, PoolDocument } from "../../config/documents/document.ts";
 import { fromObject } from "../../config/documents/from-object.ts";
-import type { ModuleObject } from "../../kubernetes/client/fleet.ts";
+import type { KubeObject } from "../../kubernetes/object.ts";
+import { attempt, Documents, specOf } from "../../kubernetes/fleet/reading.ts";
+import type { ModuleObject, MachineObject, PoolObject } from "../../kubernetes/fleet/resources.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import { publicDigest } from "../../model/fingerprint.ts";
-import type { KubeObject } from "../../model/kube-object.ts";
-import type { MachineObject } from "../../model/machine.ts";
-import type { PoolObject, PoolSpec } from "../../model/pool.ts";
+import type { PoolSpec } from "../../model/pool.ts";
 import { selects } from "../../model/selector.ts";
 import { canonicalJson } from "../../model/value.ts";
-import { attempt, Documents, specOf } from "./readings.ts";
 
 /** Modules as they were published, valid or not, each as JSON. */
 export interface ModuleSet {

@@ -1,7 +1,12 @@
 import { randomBytes } from "node:crypto";
 import { hasCode } from "../../kubernetes/client/errors.ts";
-import type { StoredGenerated } from "../../kubernetes/client/generated-secrets.ts";
 import { SYSTEM_NAMESPACE } from "../../kubernetes/client/resources.ts";
+import type { StoredGenerated } from "../../kubernetes/fleet/generated-secrets.ts";
+import type { Source } from "../../kubernetes/fleet/reading.ts";
+import { Failure } from "../../model/diagnostic.ts";
+import type { GeneratedSecret, GeneratedSpec } from "../../model/generated.ts";
+import { lineagesAfter, type Lineages } from "../../model/lineage.ts";
+import { canonicalJson } from "../../model/value.ts";
 import {
   blockedWork,
   dueWork,
@@ -12,11 +17,7 @@ import {
   type Due,
   type Moment,
 } from "../../secrets/index.ts";
-import type { GeneratedSecret, GeneratedSpec } from "../../model/generated.ts";
-import { lineagesAfter, type Lineages } from "../../model/lineage.ts";
-import type { Declaration } from "./declarations.ts";
-import type { Generated } from "./pool-renderer.ts";
-import type { Source } from "./readings.ts";
+import { type Generated, inFleet, isLeaf } from "./pool-renderer.ts";
 
 const REFUSED_PAUSE_MS = 30_000;
 
@@ -153,4 +154,47 @@ export class Vault {
 
 function lossOf({ type, name }: GeneratedSpec): string {
   return `the ${type === "secret" ? "generated secret" : "CA"} ${name} is missing from ${SYSTEM_NAMESPACE}, but machines have it. Restore its Secret from a backup, or declare it under another name to start again`;
+}
+
+export interface Declared {
+  pool: string;
+  /** By machine. */
+  specs: ReadonlyMap<string, GeneratedSpec[] | Failure>;
+}
+
+/** One secret or certificate, under its name in the fleet. */
+export interface Declaration {
+  spec: GeneratedSpec;
+  /** Whose leaf it is. */
+  machine?: string;
+  pools: Set<string>;
+  /** Why it must not be minted. */
+  objection?: string;
+}
+
+export function declarationsOf(all: readonly Declared[]): Map<string, Declaration> {
+  const declarations = new Map<string, Declaration>();
+  for (const { pool, specs } of all)
+    for (const [machine, own] of specs)
+      for (const spec of own instanceof Failure ? [] : own.map((each) => inFleet(each, machine))) {
+        const first = declarations.get(spec.name) ?? {
+          spec,
+          machine: isLeaf(spec) ? machine : undefined,
+          pools: new Set(),
+        };
+        declarations.set(spec.name, first);
+        first.pools.add(pool);
+        first.objection ??= conflictOf(first.spec, spec);
+      }
+  return declarations;
+}
+
+function conflictOf(first: GeneratedSpec, second: GeneratedSpec): string | undefined {
+  const meaning = (spec: GeneratedSpec): string => canonicalJson({ ...spec, module: undefined });
+  if (first === second || meaning(first) === meaning(second)) return undefined;
+  const places =
+    first.module === second.module
+      ? `module ${first.module} declares it differently for two machines`
+      : `modules ${first.module} and ${second.module} declare it differently`;
+  return `the secret ${first.name} is one for the whole fleet, but ${places}. Declare it alike, or under two names`;
 }

@@ -1,4 +1,4 @@
-import { timestampOf } from "../../model/kube-object.ts";
+import { timestampOf } from "../../model/condition.ts";
 import type { SoakAnswer } from "../../model/machine.ts";
 import type { Rollout } from "../../model/pool.ts";
 import {
@@ -12,9 +12,9 @@ import {
   waitingModule,
   type Member,
   type PoolFacts,
+  hasMovedOn,
 } from "./facts.ts";
 import { illnessOf } from "./readiness.ts";
-import { hasMovedOn } from "./way-back.ts";
 
 export function mayBeCanary(member: Member, now: number): boolean {
   const { target, report, otherPools, hasLeft } = member;

@@ -2,11 +2,10 @@ import type { Halt, PoolCounts, Rollout } from "../../model/pool.ts";
 import { admit } from "./admit.ts";
 import { afterTrial, canariesAfterHalt, canariesFound, soakDeadline, soakEnd } from "./canary.ts";
 import { conditionsOf, countsOf, type Verdict } from "./conditions.ts";
-import { currentPlan, isStopped, type Member, type PoolFacts } from "./facts.ts";
+import { currentPlan, isStopped, type Member, type PoolFacts, withWayBack, withWaysBack } from "./facts.ts";
+import { unwellOf } from "./readiness.ts";
 import { haltBy, nextPhase } from "./slots.ts";
 import { standingOf, type Standing } from "./standing.ts";
-import { unwellOf } from "./suspects.ts";
-import { withWayBack, withWaysBack } from "./way-back.ts";
 
 export interface Decision {
   rollout: Rollout;

@@ -1,9 +1,8 @@
-import { timestampOf } from "../../model/kube-object.ts";
+import { timestampOf } from "../../model/condition.ts";
 import type { Grant, MachineReport, Orders, RemoteOverride } from "../../model/machine.ts";
 import type { Rollout, Slot } from "../../model/pool.ts";
 import { soakEnd } from "./canary.ts";
-import { isStopped, type Member, type PoolFacts } from "./facts.ts";
-import { withWayBack } from "./way-back.ts";
+import { isStopped, type Member, type PoolFacts, withWayBack } from "./facts.ts";
 
 export interface Addressee {
   member: Member;

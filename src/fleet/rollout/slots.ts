@@ -1,5 +1,5 @@
 // The life of a slot, from its drain to the machine's return.
-import { timestampOf } from "../../model/kube-object.ts";
+import { timestampOf } from "../../model/condition.ts";
 import { isUnderway, type ReportedPlan } from "../../model/machine.ts";
 import type { Halt, Slot } from "../../model/pool.ts";
 import { approvedLosses, awaitsApproval, needsApproval } from "./approvals.ts";
@@ -12,8 +12,8 @@ import {
   willDrain,
   type Member,
   type PoolFacts,
+  hasMovedOn,
 } from "./facts.ts";
-import { hasMovedOn } from "./way-back.ts";
 
 export function openSlot(member: Member, plan: ReportedPlan, { spec, now }: PoolFacts): Slot {
   const drains = willDrain(member, plan);

@@ -1,6 +1,6 @@
-import { keyOf, type KubeObject } from "../../model/kube-object.ts";
-import { backoffMs, pause } from "./backoff.ts";
-import type { Kube, Place, Selection, WatchEvent } from "./client.ts";
+import { keyOf, type KubeObject } from "../object.ts";
+import { backoffMs, pause } from "../../os/daemon/waiting.ts";
+import type { Kube, Place, ListOptions, WatchEvent } from "./client.ts";
 import { ApiError, hasCode } from "./errors.ts";
 import type { Resource } from "./resources.ts";
 
@@ -10,7 +10,7 @@ const SOUND_WATCH_MS = 2000;
 /** A watch loses no event unless something between us and the server does. This bounds the harm. */
 const RELIST_MS = 10 * 60_000;
 
-export interface CacheOptions<T, Kept> extends Selection {
+export interface CacheOptions<T, Kept> extends ListOptions {
   /** What to hold of each object, or undefined to hold nothing. */
   keep(object: T): Kept | undefined;
   /** Either is undefined where the object is not held. */

@@ -1,7 +1,7 @@
 import type { IncomingMessage } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import { objectInJson } from "../../model/json.ts";
-import type { KubeObject, Metadata } from "../../model/kube-object.ts";
+import type { KubeObject, Metadata } from "../object.ts";
 import { ApiError, ignoring, type Status } from "./errors.ts";
 import { loadKubeconfig, type ClusterOptions } from "./kubeconfig.ts";
 import { resourceOf, type Resource } from "./resources.ts";
@@ -18,7 +18,7 @@ const WATCH = { leastS: 25, spreadS: 10, graceS: 5 };
 
 export type Place = Pick<Metadata, "name" | "namespace">;
 
-export interface Selection {
+export interface ListOptions {
   /** Without one, every namespace. */
   namespace?: string;
   labelSelector?: string;
@@ -67,7 +67,7 @@ export class Kube {
     return this.get(resource, place).catch(ignoring(404));
   }
 
-  async list<T extends KubeObject>(resource: Resource<T>, selection: Selection = {}): Promise<T[]> {
+  async list<T extends KubeObject>(resource: Resource<T>, selection: ListOptions = {}): Promise<T[]> {
     const items: T[] = [];
     await this.each(resource, selection, (item) => items.push(item));
     return items;
@@ -76,7 +76,7 @@ export class Kube {
   /** Goes through a list a page at a time, and gives its resourceVersion. */
   async each<T extends KubeObject>(
     resource: Resource<T>,
-    selection: Selection,
+    selection: ListOptions,
     take: (item: T) => void,
   ): Promise<string> {
     for (let next: string | undefined; ;) {
@@ -141,7 +141,7 @@ export class Kube {
   /** One connection's worth of events. An error inside the stream, such as a 410, rejects. */
   watch<T extends KubeObject>(
     resource: Resource<T>,
-    selection: Selection,
+    selection: ListOptions,
     resourceVersion: string,
     listener: { opened(): void; heard(event: WatchEvent<T>): void },
   ): Promise<void> {
@@ -224,7 +224,7 @@ function pathOf(
 }
 
 function queryOf(
-  { labelSelector, fieldSelector }: Selection,
+  { labelSelector, fieldSelector }: ListOptions,
   more: Record<string, string | number | boolean | undefined>,
 ): string {
   const given = Object.entries({ labelSelector, fieldSelector, ...more }).filter(
@@ -233,7 +233,7 @@ function queryOf(
   return `?${new URLSearchParams(given.map(([name, value]): [string, string] => [name, String(value)])).toString()}`;
 }
 
-function acceptOf({ metadataOnly }: Selection, kind: string): Record<string, string> {
+function acceptOf({ metadataOnly }: ListOptions, kind: string): Record<string, string> {
   return { accept: `application/json${metadataOnly ? `;as=${kind};g=meta.k8s.io;v=v1` : ""}` };
 }
 
@@ -251,4 +251,11 @@ function notJson(): ApiError {
     reason: "BadAnswer",
     message: "the server's answer is not that of a Kubernetes API",
   });
+}
+
+const AT_ONCE = 32;
+
+export async function inBatches<T>(items: readonly T[], work: (item: T) => Promise<unknown>): Promise<void> {
+  for (let start = 0; start < items.length; start += AT_ONCE)
+    await Promise.all(items.slice(start, start + AT_ONCE).map(work));
 }

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { API_GROUP, type KubeObject } from "../../model/kube-object.ts";
+import { API_GROUP, type KubeObject } from "../object.ts";
 import { MANAGED_BY, type Resource } from "./resources.ts";
 
 type Schema = z.core.JSONSchema.JSONSchema;

@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
-import { timestampOf, type KubeObject } from "../../model/kube-object.ts";
+import { timestampOf } from "../../model/condition.ts";
 import type { Kube } from "./client.ts";
+import type { KubeObject } from "../object.ts";
 import { referenceTo, resource, type Resource } from "./resources.ts";
 
 const EVENTS = resource("v1", "Event");

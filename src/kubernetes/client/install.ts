@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { isTrue, type Condition } from "../../model/condition.ts";
 import { Failure } from "../../model/diagnostic.ts";
-import { isTrue, keyOf, type Condition, type KubeObject } from "../../model/kube-object.ts";
 import type { Kube } from "./client.ts";
+import { keyOf, type KubeObject } from "../object.ts";
 import { resourceOf } from "./resources.ts";
 
 const ESTABLISH = { tries: 300, pauseMs: 100 };

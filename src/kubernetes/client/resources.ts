@@ -1,4 +1,6 @@
-import { API_VERSION, type KubeObject, type Metadata, type OwnerReference } from "../../model/kube-object.ts";
+import { type Bytes, bytesOfBuffer, bytesOfText } from "../../model/bytes.ts";
+import type { Place } from "./client.ts";
+import { API_VERSION, type KubeObject, type Metadata, type OwnerReference } from "../object.ts";
 
 /** A kind of object, and where the API keeps it. */
 export interface Resource<T extends KubeObject = KubeObject> {
@@ -74,4 +76,46 @@ export function ownedBy(kind: Resource, owner: KubeObject): Pick<Metadata, "labe
 /** A Lease's times must have exactly six fraction digits. */
 export function microTime(ms: number): string {
   return new Date(ms).toISOString().replace("Z", "000Z");
+}
+
+const GROUP = "rbac.authorization.k8s.io";
+
+export interface PolicyRule {
+  apiGroups: string[];
+  resources: string[];
+  resourceNames?: string[];
+  verbs: string[];
+}
+
+/** Gives a service account these rules: in the metadata's namespace, or with none in the whole cluster. */
+export function roleAndBinding(metadata: Metadata, rules: PolicyRule[], account: Place): KubeObject[] {
+  const [apiVersion, kind] = [`${GROUP}/v1`, metadata.namespace ? "Role" : "ClusterRole"];
+  const role = { apiVersion, kind, metadata, rules };
+  const binding = {
+    apiVersion,
+    kind: `${kind}Binding`,
+    metadata,
+    roleRef: { apiGroup: GROUP, kind, name: metadata.name },
+    subjects: [{ kind: "ServiceAccount", ...account }],
+  };
+  return [role, binding];
+}
+
+/** By the names that annotations give them. */
+export const DATA_RESOURCES = { secret: SECRETS, configmap: CONFIG_MAPS } as Record<
+  "secret" | "configmap",
+  Resource<Secret & ConfigMap>
+>;
+
+/** Even a list of metadata can be large: kubectl repeats each object in an annotation. */
+export const SMALL_PAGE = 50;
+
+/** Each key's bytes, whichever field holds them. */
+export function dataOf(kind: keyof typeof DATA_RESOURCES, object: Secret & ConfigMap): Map<string, Bytes> {
+  const [encoded, plain] = kind === "secret" ? [object.data] : [object.binaryData, object.data];
+  const data = new Map<string, Bytes>();
+  for (const [key, value] of Object.entries(encoded ?? {}))
+    data.set(key, bytesOfBuffer(Buffer.from(value ?? "", "base64")));
+  for (const [key, value] of Object.entries(plain ?? {})) data.set(key, bytesOfText(value));
+  return data;
 }

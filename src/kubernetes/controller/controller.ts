@@ -2,13 +2,13 @@ import { setMaxListeners } from "node:events";
 import { Gauge, Registry } from "prom-client";
 import type { Log } from "../../os/daemon/log.ts";
 import { addProcessMetrics } from "../../os/daemon/process-metrics.ts";
-import type { Endpoints, Health } from "../../os/daemon/server.ts";
+import type { Endpoints, DaemonHealth } from "../../os/daemon/server.ts";
 import { troubleOf } from "../../os/daemon/trouble.ts";
-import { backoffMs, pause } from "../client/backoff.ts";
+import { backoffMs, pause } from "../../os/daemon/waiting.ts";
 import type { Kube } from "../client/client.ts";
 import type { Candidate } from "../client/election.ts";
-import type { Part, Settings } from "./part.ts";
-import { partsFor } from "./parts.ts";
+import type { ControllerPart, ControllerSettings } from "./part.ts";
+import { partsFor } from "./manifests.ts";
 import { Term } from "./term.ts";
 
 const LEASE_FAILURES_TOLERATED = 2;
@@ -18,19 +18,19 @@ const START_RETRY_MS = [500, 30_000] as const;
 export class Controller implements Candidate, Endpoints {
   readonly #kube: Kube;
   readonly #log: Log;
-  readonly #settings: Settings;
+  readonly #settings: ControllerSettings;
   readonly #registry = new Registry();
   readonly #leading = new Gauge({
     name: "lightfoot_leader",
     help: "1 while it leads.",
     registers: [this.#registry],
   });
-  readonly #unstarted = new Map<Part, string | undefined>();
+  readonly #unstarted = new Map<ControllerPart, string | undefined>();
   #term: Term | undefined;
-  #lease: Health = { status: "starting" };
+  #lease: DaemonHealth = { status: "starting" };
   #lastSaid: string | undefined;
 
-  constructor(kube: Kube, log: Log, settings: Settings, version: string) {
+  constructor(kube: Kube, log: Log, settings: ControllerSettings, version: string) {
     this.#kube = kube;
     this.#log = log;
     this.#settings = settings;
@@ -64,7 +64,7 @@ export class Controller implements Candidate, Endpoints {
     else this.#sayOnce("info", `standing by, while ${result.leader} leads`);
   }
 
-  health(): Health {
+  health(): DaemonHealth {
     const reason = this.#term?.trouble ?? [...this.#unstarted.values()].find(Boolean);
     if (this.#lease.status !== "ok") return this.#lease;
     if (reason) return { status: "failing", reason };
@@ -75,7 +75,7 @@ export class Controller implements Candidate, Endpoints {
     return `${await this.#registry.metrics()}\n${(await this.#term?.registry.metrics()) ?? ""}`;
   }
 
-  async #start(part: Part, term: Term): Promise<void> {
+  async #start(part: ControllerPart, term: Term): Promise<void> {
     this.#unstarted.set(part, undefined);
     for (let failures = 1; !term.signal.aborted; failures++) {
       try {

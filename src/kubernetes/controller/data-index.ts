@@ -1,8 +1,7 @@
 import type { Cache } from "../client/cache.ts";
 import type { Place } from "../client/client.ts";
-import { DATA_RESOURCES, SMALL_PAGE } from "../client/data.ts";
-import type { ConfigMap, Secret } from "../client/resources.ts";
-import { keyOf } from "../../model/kube-object.ts";
+import { keyOf } from "../object.ts";
+import { DATA_RESOURCES, SMALL_PAGE, type ConfigMap, type Secret } from "../client/resources.ts";
 import { type Marks, marksOf } from "../workloads/reloader.ts";
 import type { SourceKind } from "../workloads/uses.ts";
 import type { Term } from "./term.ts";

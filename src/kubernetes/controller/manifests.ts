@@ -1,16 +1,23 @@
-import { CONTROLLER_ADDRESS } from "../../os/daemon/address.ts";
 import { definitionOf } from "../client/crd.ts";
-import { roleAndBinding } from "../client/rbac.ts";
-import { CONTROLLER_NAME as NAME, MANAGED_BY, NAME_LABEL, SYSTEM_NAMESPACE } from "../client/resources.ts";
+import type { KubeObject } from "../object.ts";
+import {
+  roleAndBinding,
+  CONTROLLER_NAME as NAME,
+  MANAGED_BY,
+  NAME_LABEL,
+  SYSTEM_NAMESPACE,
+} from "../client/resources.ts";
 import { groupBy } from "../../model/group-by.ts";
-import type { KubeObject } from "../../model/kube-object.ts";
-import type { Rule, Settings } from "./part.ts";
-import { partsFor } from "./parts.ts";
+import { CONTROLLER_ADDRESS } from "../../os/daemon/address.ts";
+import { certificatesPart } from "./certificates/index.ts";
+import type { Rule, ControllerSettings, ControllerPart } from "./part.ts";
+import { poolsPart } from "./pools/index.ts";
+import { workloadsPart } from "./workloads/index.ts";
 
 /** The user of the Dockerfile's base image. */
 const NODE_UID = 1000;
 
-export interface Installation extends Settings {
+export interface Installation extends ControllerSettings {
   /** With the arguments that its controller gets. */
   deployment?: { image: string; args: string[] };
 }
@@ -94,4 +101,11 @@ function deploymentOf(
     },
   };
   return deployment;
+}
+
+const CLUSTER_PARTS: ControllerPart[] = [poolsPart];
+const NAMESPACE_PARTS: ControllerPart[] = [workloadsPart, certificatesPart];
+
+export function partsFor({ namespace }: ControllerSettings): ControllerPart[] {
+  return namespace === undefined ? [...CLUSTER_PARTS, ...NAMESPACE_PARTS] : NAMESPACE_PARTS;
 }

@@ -1,10 +1,10 @@
 import type { CustomResource } from "../client/crd.ts";
-import type { PolicyRule } from "../client/rbac.ts";
-import type { KubeObject } from "../../model/kube-object.ts";
+import type { PolicyRule } from "../client/resources.ts";
+import type { KubeObject } from "../object.ts";
 import type { Term } from "./term.ts";
 
 /** What both `controller` and `install` are told. */
-export interface Settings {
+export interface ControllerSettings {
   /** Limits the controller to the workloads and Certificates of one namespace, which then holds its Lease too. */
   namespace?: string;
   reloaderAnnotations?: boolean;
@@ -20,12 +20,12 @@ export interface Rule extends PolicyRule {
 }
 
 /** One job of the controller. */
-export interface Part {
+export interface ControllerPart {
   name: string;
   customResources(): CustomResource[];
-  rules(settings: Settings): Rule[];
+  rules(settings: ControllerSettings): Rule[];
   /** What else `install` applies for it. */
   manifests?(): KubeObject[];
   /** Resolves once it is at work. If it rejects, it is started again, so it must open no cache before it might. */
-  start(term: Term, settings: Settings): Promise<void>;
+  start(term: Term, settings: ControllerSettings): Promise<void>;
 }

@@ -1,13 +1,13 @@
 import { setFlagsFromString } from "node:v8";
-import { CONTROLLER_ADDRESS, type Address } from "../../os/daemon/address.ts";
+import { CONTROLLER_ADDRESS, type ListenAddress } from "../../os/daemon/address.ts";
 import { openLog, type LogLevel } from "../../os/daemon/log.ts";
 import { logStart, serveAsAsked } from "../../os/daemon/server.ts";
-import { nextSignal } from "../../os/daemon/signals.ts";
+import { nextSignal } from "../../os/daemon/waiting.ts";
 import type { Kube } from "../client/client.ts";
 import { Election } from "../client/election.ts";
 import { CONTROLLER_NAME, SYSTEM_NAMESPACE } from "../client/resources.ts";
 import { Controller } from "./controller.ts";
-import type { Settings } from "./part.ts";
+import type { ControllerSettings } from "./part.ts";
 
 /** Long lists are garbage as soon as they are read, and V8 would grow its heap to suit them and keep it so. */
 const SMALL_HEAP = ["--semi-space-growth-factor=1", "--heap-growing-percent=20"];
@@ -15,12 +15,16 @@ const SMALL_HEAP = ["--semi-space-growth-factor=1", "--heap-growing-percent=20"]
 export interface RunOptions {
   version: string;
   leaseMs: number;
-  listen: Address | "off" | undefined;
+  listen: ListenAddress | "off" | undefined;
   logLevel: LogLevel;
 }
 
 /** Runs until SIGTERM or SIGINT. */
-export async function runController(kube: Kube, settings: Settings, options: RunOptions): Promise<void> {
+export async function runController(
+  kube: Kube,
+  settings: ControllerSettings,
+  options: RunOptions,
+): Promise<void> {
   for (const flag of SMALL_HEAP) setFlagsFromString(flag);
   const { version } = options;
   const stop = new AbortController();

@@ -6,7 +6,7 @@ import type { Kube } from "../client/client.ts";
 import { hasCode } from "../client/errors.ts";
 import { recordEvent, type Happening } from "../client/events.ts";
 import type { Resource } from "../client/resources.ts";
-import { keyOf, type KubeObject } from "../../model/kube-object.ts";
+import { keyOf, type KubeObject } from "../object.ts";
 import { Queue, type QueueOptions } from "./queue.ts";
 
 /** What the reconcilers work with while this controller leads. All of it ends with the signal. */

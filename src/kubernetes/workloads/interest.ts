@@ -1,7 +1,6 @@
-import { BadAnnotation, parseNarrowing, quoted } from "./narrowing.ts";
 import { asksForReloader, type Catalogue, type Choice, namesObjects, reloaderChoice } from "./reloader.ts";
 import { type SourceId, splitId } from "./uses.ts";
-import { ANNOTATIONS, type Workload } from "./workload.ts";
+import { BadAnnotation, parseNarrowing, quoted, ANNOTATIONS, type Workload } from "./workload.ts";
 
 /** The part of one Secret or ConfigMap whose change would roll a workload. */
 export interface Followed {

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { Metadata } from "../../model/kube-object.ts";
+import type { Metadata } from "../object.ts";
 
 export const ROLLED_KINDS = ["Deployment", "StatefulSet", "DaemonSet"] as const;
 

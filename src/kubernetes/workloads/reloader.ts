@@ -1,8 +1,7 @@
 // Reloader's annotations choose the objects that count. Which of their keys count is still told by the Pod.
 import { RE2JS } from "re2js";
-import { BadAnnotation, quoted } from "./narrowing.ts";
 import { type SourceId, type SourceKind, splitId } from "./uses.ts";
-import type { Workload } from "./workload.ts";
+import { BadAnnotation, quoted, type Workload } from "./workload.ts";
 
 const DOMAIN = "reloader.stakater.com";
 const KINDS: SourceKind[] = ["secret", "configmap"];

@@ -4,7 +4,7 @@ import type { AddressInfo } from "node:net";
 import { createAdaptorServer } from "@hono/node-server";
 import type { Hono } from "hono/tiny";
 import { Failure } from "../../model/diagnostic.ts";
-import { spellAddress, type Address } from "./address.ts";
+import { spellAddress, type ListenAddress } from "./address.ts";
 
 /** So that idle clients cannot use up the descriptors that a pass needs. */
 const MAX_CONNECTIONS = 64;
@@ -18,12 +18,12 @@ const REFUSALS: Record<string, string> = {
 };
 
 export interface Listening {
-  address: Address;
+  address: ListenAddress;
   close: () => void;
 }
 
 export interface ListenOptions {
-  usual: Address;
+  usual: ListenAddress;
   /** What else the command's `--listen` takes, for the error. */
   choices: string;
   /** Told why the usual port is not used. */
@@ -33,7 +33,7 @@ export interface ListenOptions {
 /** Nobody asked for the usual port, so where that is taken a free one will do. */
 export async function listenAsAsked(
   app: Hono,
-  asked: Address | undefined,
+  asked: ListenAddress | undefined,
   options: ListenOptions,
 ): Promise<Listening> {
   try {
@@ -45,7 +45,7 @@ export async function listenAsAsked(
   }
 }
 
-async function listen(app: Hono, address: Address, choices: string): Promise<Listening> {
+async function listen(app: Hono, address: ListenAddress, choices: string): Promise<Listening> {
   const server = createAdaptorServer({ fetch: app.fetch }) as Server;
   server.maxConnections = MAX_CONNECTIONS;
   server.timeout = SILENCE_MS;

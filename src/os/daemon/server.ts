@@ -1,18 +1,18 @@
 import { Hono } from "hono/tiny";
 import { Registry } from "prom-client";
-import { spellAddress, type Address } from "./address.ts";
+import { spellAddress, type ListenAddress } from "./address.ts";
 import { listenAsAsked } from "./listen.ts";
 import type { Log } from "./log.ts";
 
 /** Whether the daemon can do its work, which says nothing of the modules. */
-export interface Health {
+export interface DaemonHealth {
   status: "starting" | "ok" | "failing";
   reason?: string;
 }
 
 export interface Endpoints {
   metrics(): Promise<string>;
-  health(): Health;
+  health(): DaemonHealth;
 }
 
 export interface Serving {
@@ -21,8 +21,8 @@ export interface Serving {
 }
 
 export async function serveAsAsked(
-  asked: Address | "off" | undefined,
-  usual: Address,
+  asked: ListenAddress | "off" | undefined,
+  usual: ListenAddress,
   endpoints: Endpoints,
   log: Log,
 ): Promise<Serving | undefined> {

@@ -1,5 +1,5 @@
+import type { Condition } from "../../model/condition.ts";
 import { groupBy } from "../../model/group-by.ts";
-import type { Condition } from "../../model/kube-object.ts";
 import { hasCause, isNotable, type MachineRow, type PoolReport } from "../../model/pool-report.ts";
 import { counted, listed } from "../../model/wording.ts";
 import { joinParagraphs, printable, table, type Look, type Paint, type Style } from "../style.ts";

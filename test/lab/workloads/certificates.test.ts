@@ -2,7 +2,7 @@ import { createPrivateKey, X509Certificate } from "node:crypto";
 import { readFileSync } from "node:fs";
 import pino from "pino";
 import { expect, onTestFinished, test } from "vitest";
-import { Keeper } from "../../../src/kubernetes/controller/certificates/keeper.ts";
+import { CertificateReconciler } from "../../../src/kubernetes/controller/certificates/keeper.ts";
 import { CERTIFICATES } from "../../../src/kubernetes/controller/certificates/resource.ts";
 import { readTlsSecret } from "../../../src/kubernetes/controller/certificates/tls-secret.ts";
 import { DataIndex } from "../../../src/kubernetes/controller/data-index.ts";
@@ -233,7 +233,7 @@ test("a refused write is tried ever more rarely, and promptly again after a succ
   );
   const certificates = term.cache(CERTIFICATES, { namespace: site.namespace, keep: whole });
   const secrets = DataIndex.of(term, "secret", site.namespace);
-  const keeper = new Keeper(term, certificates, secrets.reader(readTlsSecret));
+  const keeper = new CertificateReconciler(term, certificates, secrets.reader(readTlsSecret));
   const waitsAfterRefusing = async (name, turns) => {
     site.proxy.faults.refuse = refuse;
     await site.create(certificate(name, {}));

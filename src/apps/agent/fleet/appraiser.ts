@@ -11,7 +11,7 @@ import { Retries } from "../retries.ts";
 import { evidenceOf } from "./evidence.ts";
 import { answerPreviews } from "./previews.ts";
 import { whatIsDown, withFailures, type News } from "./report.ts";
-import { changeTo, keptRevision, type KeptRevision, type Mail } from "./revision.ts";
+import { changeTo, keptRevision, type KeptRevision, type Inbox } from "./revision.ts";
 import { planOf, survey, type Proposal } from "./survey.ts";
 
 export interface Terms {
@@ -48,7 +48,7 @@ export class Appraiser {
   /** `local` is the latest outcome for the documents that the machine keeps. */
   async appraise(
     host: Host,
-    { orders, offer, previews }: Mail,
+    { orders, offer, previews }: Inbox,
     local: Outcome,
     before: News | undefined,
   ): Promise<Appraisal> {

@@ -1,6 +1,6 @@
 import { probe } from "../../../machine/primitives/service/driver/health.ts";
 import type { Host } from "../../../machine/host/host.ts";
-import { pause } from "../../../kubernetes/client/backoff.ts";
+import { pause } from "../../../os/daemon/waiting.ts";
 import type { Consumer, Health } from "../../../model/consumer.ts";
 import type { Ledger } from "../../../model/ledger.ts";
 import { runId } from "../../../model/step.ts";

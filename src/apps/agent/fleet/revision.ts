@@ -1,17 +1,14 @@
 // A revision as documents that the machine keeps.
-import { fromStored, storedForm, type Document } from "../../../config/documents/index.ts";
 import { fromObject } from "../../../config/documents/from-object.ts";
+import { fromStored, storedForm, type Document } from "../../../config/documents/index.ts";
+import type { Delivery, Payload } from "../../../fleet/link.ts";
+import type { Host } from "../../../machine/host/host.ts";
 import { readKept } from "../../../machine/kept.ts";
 import { wishesOf } from "../../../machine/preview.ts";
 import type { Request } from "../../../machine/request.ts";
-import type { Host } from "../../../machine/host/host.ts";
-import { ORDERS, ordersIn, PREVIEW_KEY } from "../../../kubernetes/client/fleet.ts";
-import { unpack } from "../../../kubernetes/client/packed.ts";
-import type { Secret } from "../../../kubernetes/client/resources.ts";
-import { textOf } from "../../../model/bytes.ts";
-import { Failure } from "../../../model/diagnostic.ts";
-import { FLEET_LABEL, REVISION_MARKER, type Expiry, type Orders } from "../../../model/machine.ts";
 import { readGenerated } from "../../../machine/store/generated.ts";
+import { textOf } from "../../../model/bytes.ts";
+import { FLEET_LABEL, REVISION_MARKER, type Expiry, type Orders } from "../../../model/machine.ts";
 import { heldValues, lineagesEntry, valuesLost, type HeldValues } from "./held-values.ts";
 
 export interface Offer {
@@ -36,32 +33,18 @@ export interface Change {
   lostValues: string[];
 }
 
-/** What the machine's Secret holds at one moment. */
-export interface Mail {
-  orders?: Orders;
+/** A delivery with its revision decoded. */
+export interface Inbox extends Omit<Delivery, "revision"> {
   offer?: Offer;
-  /** Each unpublished revision, by ID. */
-  previews: [string, string][];
 }
 
-export function mailIn(secret: Secret | undefined, before: Mail | undefined): Mail {
-  const text = secret?.metadata.annotations?.[ORDERS];
-  const orders = ordersIn(text);
-  if (text && !orders)
-    throw new Failure("BadOrders", "its orders are from a newer Lightfoot; upgrade the agent");
-  const isKnown = orders?.revision === before?.offer?.id;
-  const previews = Object.entries(secret?.data ?? {}).flatMap(([key, payload]): Mail["previews"] =>
-    key.startsWith(PREVIEW_KEY) ? [[key.slice(PREVIEW_KEY.length), payload]] : [],
-  );
-  return {
-    orders,
-    previews,
-    offer: isKnown ? before?.offer : orders?.revision ? offerIn(secret?.data?.revision) : undefined,
-  };
+export function openDelivery(delivery: Delivery, before: Inbox | undefined): Inbox {
+  const { orders, previews } = delivery;
+  if (orders?.revision === before?.offer?.id) return { orders, previews, offer: before?.offer };
+  return { orders, previews, offer: orders?.revision ? offerIn(delivery.revision()) : undefined };
 }
 
-export function offerIn(payload: string | undefined): Offer {
-  const { id, modules, secrets = [], lineages, certificate } = unpack(payload);
+export function offerIn({ id, modules, secrets = [], lineages, certificate }: Payload): Offer {
   const documents = modules.map(fromStored);
   const data = {
     id,

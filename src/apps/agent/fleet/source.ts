@@ -1,22 +1,21 @@
-import type { Log } from "../../../os/daemon/log.ts";
-import { alreadyLocked, freshLedger, withLock } from "../../../machine/state.ts";
+import { KeptSource } from "../kept-source.ts";
+import type { Pass, PassListener, ModuleSource, Surroundings } from "../source.ts";
+import { aboutToReboot, agentTroubleOf, waitsItsTurn } from "../trouble.ts";
+import type { Link } from "../../../fleet/link.ts";
 import type { Host } from "../../../machine/host/host.ts";
 import { placesOf } from "../../../machine/host/watch/places.ts";
-import type { Kube } from "../../../kubernetes/client/client.ts";
+import { alreadyLocked, freshLedger, withLock } from "../../../machine/state.ts";
+import { readLedger, writeLedger } from "../../../machine/store/ledger.ts";
 import { SILENT } from "../../../model/listener.ts";
 import { isUnderway, type GrantAnswer, type MachineReport } from "../../../model/machine.ts";
 import type { Outcome } from "../../../model/outcome.ts";
-import { readLedger, writeLedger } from "../../../machine/store/ledger.ts";
-import { KeptSource } from "../kept-source.ts";
-import type { Pass, PassListener, Source, Surroundings } from "../source.ts";
-import { aboutToReboot, agentTroubleOf, waitsItsTurn } from "../trouble.ts";
+import type { Log } from "../../../os/daemon/log.ts";
 import { Appraiser, type Appraisal, type Terms } from "./appraiser.ts";
 import { carryOut, finalAnswer, objectionTo } from "./grant.ts";
 import { HealthWatch } from "./health.ts";
-import { Link } from "./link.ts";
 import { forgetPrevious, keepPrevious, readPrevious } from "./previous.ts";
 import { reportOf, whatIsDown, whatWasStartedAgain, type News } from "./report.ts";
-import { mailIn, type Mail } from "./revision.ts";
+import { type Inbox, openDelivery } from "./revision.ts";
 import { Soak, SOAK_PAUSE_MS } from "./soak.ts";
 import type { Proposal } from "./survey.ts";
 
@@ -25,11 +24,14 @@ const CAUSE = "fleet";
 const HEALTH_CAUSE = "health";
 const HEALTH_PAUSE_MS = 10_000;
 
+/** The link calls `wake` when it has something to read, or can send again. */
+type OpenLink = (around: Omit<Surroundings, "wake"> & { wake(): void }) => Link;
+
 /** Keeps the machine at the revision that it has, disturbing nothing, and moves it on only by a grant. */
-export class FleetSource implements Source {
+export class FleetSource implements ModuleSource {
   readonly #hostNow: () => Host;
-  readonly #kube: Kube;
-  readonly #terms: Terms & { beatMs: number };
+  readonly #openLink: OpenLink;
+  readonly #terms: Terms;
   readonly #local: KeptSource;
   readonly #appraiser: Appraiser;
   readonly #health = new HealthWatch();
@@ -38,14 +40,14 @@ export class FleetSource implements Source {
   #host: Host;
   #link!: Link;
   #log!: Log;
-  #mail: Mail | undefined;
+  #inbox: Inbox | undefined;
   /** As last worked out, which the API may not have yet. */
   #news: News | undefined;
 
-  constructor(hostNow: () => Host, kube: Kube, terms: Terms & { beatMs: number }) {
+  constructor(hostNow: () => Host, openLink: OpenLink, terms: Terms) {
     this.#hostNow = hostNow;
     this.#host = hostNow();
-    this.#kube = kube;
+    this.#openLink = openLink;
     this.#terms = terms;
     this.#local = new KeptSource(hostNow, "none", terms.intervalMs);
     this.#appraiser = new Appraiser(terms, this.#local.crashLoops);
@@ -53,13 +55,9 @@ export class FleetSource implements Source {
 
   start({ log, signal, wake }: Surroundings): void {
     this.#log = log;
-    this.#link = new Link(this.#kube, this.#terms.machine, this.#terms.beatMs, {
-      log,
-      signal,
-      wake: () => wake(CAUSE),
-    });
+    this.#link = this.#openLink({ log, signal, wake: () => wake(CAUSE) });
     const pauseMs = (): number =>
-      this.#mail?.orders?.soak ? SOAK_PAUSE_MS : Math.min(HEALTH_PAUSE_MS, this.#terms.intervalMs);
+      this.#inbox?.orders?.soak ? SOAK_PAUSE_MS : Math.min(HEALTH_PAUSE_MS, this.#terms.intervalMs);
     void this.#health.watch(pauseMs, signal, (failure) => {
       this.#soak.note(failure);
       wake(HEALTH_CAUSE);
@@ -79,16 +77,16 @@ export class FleetSource implements Source {
       await this.#appraiser.noteForceFile(host);
       const local = await this.#local.pass(changed, listener);
       if (stored) {
-        this.#mail = mailIn(this.#link.secret, this.#mail);
-        this.#soak.follow(this.#mail.orders?.soaking, stored.report?.soak);
+        this.#inbox = openDelivery(this.#link.delivery(), this.#inbox);
+        this.#soak.follow(this.#inbox.orders?.soaking, stored.report?.soak);
       }
       this.#soak.note(whatIsDown(local.outcome) ?? whatWasStartedAgain(local.outcome));
-      const mail = this.#mail;
-      if (!stored || !mail) return local;
+      const inbox = this.#inbox;
+      if (!stored || !inbox) return local;
       const outcome = await withLock(host, SILENT, 0, () =>
-        this.#handOver(alreadyLocked(host), withWayBack(mail, host), local.outcome, listener),
+        this.#handOver(alreadyLocked(host), withWayBack(inbox, host), local.outcome, listener),
       );
-      const dueAt = mail.orders?.soak
+      const dueAt = inbox.orders?.soak
         ? Math.min(Date.now() + SOAK_PAUSE_MS, local.dueAt ?? Infinity)
         : local.dueAt;
       return { ...local, outcome, dueAt, isNews: changed.includes(CAUSE) };
@@ -102,21 +100,21 @@ export class FleetSource implements Source {
   }
 
   /** Gives the outcome of the grant, if one was carried out. */
-  async #handOver(host: Host, mail: Mail, local: Outcome, listener: PassListener): Promise<Outcome> {
+  async #handOver(host: Host, inbox: Inbox, local: Outcome, listener: PassListener): Promise<Outcome> {
     // Evidence is keyed, and the key must be the same on the next pass.
     if (readLedger(host.files) === undefined) await writeLedger(host.files, freshLedger(host));
     if (isRebooting(local)) throw aboutToReboot();
     const earlier = this.#news?.grant;
     const answer = isUnderway(earlier) ? finalAnswer(earlier, host.files) : earlier;
-    const { news, proposal } = await this.#appraise(host, mail, local, answer);
-    const grant = mail.orders?.grant;
+    const { news, proposal } = await this.#appraise(host, inbox, local, answer);
+    const grant = inbox.orders?.grant;
     if (!grant || grant.number <= (answer?.number ?? 0)) {
       await this.#send({ ...news, grant: answer });
       return local;
     }
 
     const { number, revision } = grant;
-    const objection = objectionTo(grant, mail.offer?.id, proposal);
+    const objection = objectionTo(grant, inbox.offer?.id, proposal);
     if (objection || !proposal) {
       this.#log.info({ event: "declined", grant: number }, `grant ${number} is declined, since ${objection}`);
       await this.#send({ ...news, grant: { number, revision, phase: "Declined", message: objection } });
@@ -131,12 +129,12 @@ export class FleetSource implements Source {
     await keepPrevious(host.files, news.certificate);
     // Nothing is begun that the controller cannot know of.
     if (!(await this.#send({ ...news, grant: begun }))) return local;
-    return this.#apply(host, mail, proposal, begun, listener);
+    return this.#apply(host, inbox, proposal, begun, listener);
   }
 
   async #apply(
     host: Host,
-    mail: Mail,
+    inbox: Inbox,
     proposal: Proposal,
     begun: GrantAnswer,
     listener: PassListener,
@@ -147,14 +145,14 @@ export class FleetSource implements Source {
       { event: "granted", grant: number, revision, plan: id },
       `applying revision ${revision}, at level ${level}`,
     );
-    const outcome = await carryOut(host, mail.orders?.pool ?? "", proposal, listener);
+    const outcome = await carryOut(host, inbox.orders?.pool ?? "", proposal, listener);
     this.#appraiser.carriedOut(outcome);
     if (isRebooting(outcome)) {
       await this.#send({ ...this.#news!, grant: { ...begun, phase: "Rebooting" } });
       return outcome;
     }
     const answer = finalAnswer(begun, host.files);
-    const { news } = await this.#appraise(host, mail, outcome, answer);
+    const { news } = await this.#appraise(host, inbox, outcome, answer);
     // Or it would be granted again and again.
     const inVain: GrantAnswer = { ...begun, phase: "Failed", message: "its plan could not be carried out" };
     await this.#send({ ...news, grant: news.plan?.id === id ? inVain : answer });
@@ -164,12 +162,12 @@ export class FleetSource implements Source {
   /** With the machine's health, and with what it can go back to. */
   async #appraise(
     host: Host,
-    mail: Mail,
+    inbox: Inbox,
     local: Outcome,
     answer: GrantAnswer | undefined,
   ): Promise<Appraisal> {
-    const { soak, soaking } = mail.orders ?? {};
-    const { news, proposal } = await this.#appraiser.appraise(host, mail, local, this.#news);
+    const { soak, soaking } = inbox.orders ?? {};
+    const { news, proposal } = await this.#appraiser.appraise(host, inbox, local, this.#news);
     // After a failure the machine keeps documents that it does not run, so this is its only record of what it does.
     const isLeftFailed = answer?.phase === "Failed" && news.applied === undefined;
     if (!soak && !isLeftFailed) await forgetPrevious(host.files);
@@ -190,8 +188,8 @@ export class FleetSource implements Source {
   }
 }
 
-function withWayBack(mail: Mail, { files }: Host): Mail {
-  return mail.orders?.goBack ? { ...mail, offer: readPrevious(files) ?? mail.offer } : mail;
+function withWayBack(inbox: Inbox, { files }: Host): Inbox {
+  return inbox.orders?.goBack ? { ...inbox, offer: readPrevious(files) ?? inbox.offer } : inbox;
 }
 
 function isRebooting({ modules }: Outcome): boolean {

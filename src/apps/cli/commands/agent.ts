@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { Option } from "commander";
-import type { Source } from "../../agent/source.ts";
+import type { ModuleSource } from "../../agent/source.ts";
 import { AGENT_ADDRESS, spellAddress } from "../../../os/daemon/address.ts";
 import type { Host } from "../../../machine/host/host.ts";
 import { InputError } from "../../../model/diagnostic.ts";
@@ -82,13 +82,18 @@ async function run(options: AgentOptions, version: string): Promise<void> {
     process.exit(EXIT.done);
 }
 
-async function sourceOf(hostNow: () => Host, options: AgentOptions, intervalMs: number): Promise<Source> {
+async function sourceOf(
+  hostNow: () => Host,
+  options: AgentOptions,
+  intervalMs: number,
+): Promise<ModuleSource> {
   if (options.kubeconfig === undefined) {
     const { KeptSource } = await import("../../agent/kept-source.ts");
     return new KeptSource(hostNow, options.allow ?? "restart", intervalMs);
   }
   const { connect } = await import("../../../kubernetes/client/client.ts");
-  const { machineOfToken } = await import("../../../kubernetes/client/fleet.ts");
+  const { machineOfToken } = await import("../../../kubernetes/fleet/resources.ts");
+  const { ApiLink } = await import("../../../kubernetes/fleet/link.ts");
   const { FleetSource } = await import("../../agent/fleet/source.ts");
   const kube = await connect(options);
   const machine =
@@ -96,7 +101,8 @@ async function sourceOf(hostNow: () => Host, options: AgentOptions, intervalMs: 
     machineOfToken(kube.transport.config.getCurrentUser()?.token) ??
     hostNow().hostname.toLowerCase();
   const beatMs = options.heartbeat?.ms ?? USUAL_BEAT_MS;
-  return new FleetSource(hostNow, kube, { machine, allow: options.allow ?? "cutover", intervalMs, beatMs });
+  const terms = { machine, allow: options.allow ?? "cutover", intervalMs };
+  return new FleetSource(hostNow, (around) => new ApiLink(kube, machine, beatMs, around), terms);
 }
 
 async function changeUnit(options: AgentOptions, version: string): Promise<void> {

@@ -1,4 +1,4 @@
-import type { Settings } from "../../../kubernetes/controller/part.ts";
+import type { ControllerSettings } from "../../../kubernetes/controller/part.ts";
 import { CONTROLLER_ADDRESS } from "../../../os/daemon/address.ts";
 import { onCluster, withSettings, type ClusterOptions } from "../cluster-options.ts";
 import { GROUPS, type Register } from "../command.ts";
@@ -8,7 +8,7 @@ import { withExamples } from "../options.ts";
 
 const USUAL_LEASE_MS = 15_000;
 
-interface ControllerOptions extends ClusterOptions, DaemonOptions, Settings {
+interface ControllerOptions extends ClusterOptions, DaemonOptions, ControllerSettings {
   leaseDuration?: Time;
 }
 

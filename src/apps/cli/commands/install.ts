@@ -1,11 +1,11 @@
-import type { Settings } from "../../../kubernetes/controller/part.ts";
+import type { ControllerSettings } from "../../../kubernetes/controller/part.ts";
 import { onCluster, settingWords, withSettings, type ClusterOptions } from "../cluster-options.ts";
 import { GROUPS, type Register } from "../command.ts";
 import { EXIT } from "../exit-codes.ts";
 import { withExamples } from "../options.ts";
 import { print, printJson } from "../terminal.ts";
 
-interface InstallOptions extends ClusterOptions, Settings {
+interface InstallOptions extends ClusterOptions, ControllerSettings {
   image?: string;
   dryRun?: boolean;
   json?: boolean;

@@ -69,12 +69,15 @@ export const secret: Register = (program, finish) => {
 /** Undefined without `--kubeconfig`. */
 async function fleetOf(
   options: ChangeOptions & ClusterOptions,
-): Promise<(typeof import("../../../fleet/secrets.ts") & { kube: Kube }) | undefined> {
+): Promise<(typeof import("../../../kubernetes/fleet/secrets.ts") & { kube: Kube }) | undefined> {
   requireKubeconfig(options, "context");
   if (options.kubeconfig === undefined) return undefined;
   refuseLocalOptions(options);
   const kube = await (await import("../../../kubernetes/client/client.ts")).connect(options);
-  return { ...(await import("../../../fleet/secrets.ts")), kube: options.dryRun ? kube.rehearsing() : kube };
+  return {
+    ...(await import("../../../kubernetes/fleet/secrets.ts")),
+    kube: options.dryRun ? kube.rehearsing() : kube,
+  };
 }
 
 function tellRotation(names: string[], { json, dryRun = false }: ChangeOptions): void {

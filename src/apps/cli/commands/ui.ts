@@ -1,4 +1,4 @@
-import { DASHBOARD_ADDRESS, spellAddress, type Address } from "../../../os/daemon/address.ts";
+import { DASHBOARD_ADDRESS, spellAddress, type ListenAddress } from "../../../os/daemon/address.ts";
 import { InputError } from "../../../model/diagnostic.ts";
 import type { OpenSource } from "../../web/source.ts";
 import { clusterWords, onCluster, type ClusterOptions } from "../cluster-options.ts";
@@ -17,7 +17,7 @@ import { print, printWarnings } from "../terminal.ts";
 interface UiOptions extends DocumentOptions, ClusterOptions {
   root?: string;
   prune?: boolean;
-  listen?: Address;
+  listen?: ListenAddress;
 }
 
 const EXPOSED = {
@@ -40,7 +40,7 @@ export const ui: Register = (program) => {
     )
     .action(async (options: UiOptions) => {
       const { serveDashboard } = await import("../../web/serve.ts");
-      const { nextSignal } = await import("../../../os/daemon/signals.ts");
+      const { nextSignal } = await import("../../../os/daemon/waiting.ts");
       const isFleet = (options.kubeconfig ?? options.context) !== undefined;
       const dashboard = await serveDashboard(await (isFleet ? ofFleet : ofMachine)(options), options.listen);
       // Other commands outlive their terminal, to finish a change. This one must not stay behind.

@@ -1,8 +1,14 @@
 import type { Document } from "../../../config/documents/index.ts";
 import { validateByPool } from "../../../machine/validate.ts";
-import { orderWarnings, refuseUnfit, type FleetObject } from "../../../fleet/objects.ts";
-import { prunedBy } from "../../../fleet/publish.ts";
-import { readFleet, rehearse, withDocuments, type Fleet, type Rehearsal } from "../../../fleet/rehearse.ts";
+import { orderWarnings, refuseUnfit, type FleetObject } from "../../../kubernetes/fleet/objects.ts";
+import { prunedBy } from "../../../kubernetes/fleet/publish.ts";
+import {
+  readFleet,
+  rehearse,
+  withDocuments,
+  type Fleet,
+  type Rehearsal,
+} from "../../../kubernetes/fleet/rehearse.ts";
 import type { Kube } from "../../../kubernetes/client/client.ts";
 import { Failure, type Diagnostic } from "../../../model/diagnostic.ts";
 import { documentsIn } from "../given-documents.ts";

@@ -1,15 +1,20 @@
-import { joinWarnings } from "../../../fleet/join-warnings.ts";
-import { credentialsFor, kubeconfigFor, machineFor, writeMachine } from "../../../fleet/join.ts";
-import { readFleet, rehearse } from "../../../fleet/rehearse.ts";
-import { connect } from "../../../kubernetes/client/client.ts";
-import { hasCode } from "../../../kubernetes/client/errors.ts";
-import { isObjectName, placeOfMachine } from "../../../kubernetes/client/fleet.ts";
-import { yamlOf } from "../../../kubernetes/client/yaml.ts";
-import { InputError } from "../../../model/diagnostic.ts";
-import { refuseWarnings } from "../given-documents.ts";
 import type { ClusterOptions } from "../cluster-options.ts";
 import { EXIT } from "../exit-codes.ts";
+import { refuseWarnings } from "../given-documents.ts";
 import { print, printJson, printWarnings } from "../terminal.ts";
+import { connect } from "../../../kubernetes/client/client.ts";
+import { hasCode } from "../../../kubernetes/client/errors.ts";
+import { yamlOf } from "../../../kubernetes/client/yaml.ts";
+import {
+  joinWarnings,
+  credentialsFor,
+  kubeconfigFor,
+  machineFor,
+  writeMachine,
+} from "../../../kubernetes/fleet/join.ts";
+import { readFleet, rehearse } from "../../../kubernetes/fleet/rehearse.ts";
+import { isObjectName, placeOfMachine } from "../../../kubernetes/fleet/resources.ts";
+import { InputError } from "../../../model/diagnostic.ts";
 
 export interface JoinOptions extends ClusterOptions {
   label?: Record<string, string>;

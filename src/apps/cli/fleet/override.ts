@@ -1,4 +1,4 @@
-import { requestOverrides } from "../../../fleet/overrides.ts";
+import { requestOverrides } from "../../../kubernetes/fleet/overrides.ts";
 import { connect } from "../../../kubernetes/client/client.ts";
 import { InputError } from "../../../model/diagnostic.ts";
 import type { OverrideType } from "../../../model/machine.ts";

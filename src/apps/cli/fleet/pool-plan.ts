@@ -1,5 +1,5 @@
-import { noSuch } from "../../../fleet/lookup.ts";
-import { previewOnMachines } from "../../../fleet/preview.ts";
+import { noSuch } from "../../../kubernetes/fleet/lookup.ts";
+import { previewOnMachines } from "../../../kubernetes/fleet/preview.ts";
 import { connect, type Kube } from "../../../kubernetes/client/client.ts";
 import { InputError } from "../../../model/diagnostic.ts";
 import { exceeds, LEVELS, type Level } from "../../../model/disruption.ts";

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { poolReports } from "../../../fleet/pool-report.ts";
-import type { FleetWatch } from "../../../fleet/watch.ts";
+import { poolReports } from "../../../kubernetes/fleet/pool-report.ts";
+import type { FleetWatch } from "../../../kubernetes/fleet/watch.ts";
 import { connect } from "../../../kubernetes/client/client.ts";
 import { InputError } from "../../../model/diagnostic.ts";
 import type { PoolReport } from "../../../model/pool-report.ts";

@@ -1,9 +1,9 @@
-import { named } from "../../../fleet/lookup.ts";
-import { observed } from "../../../fleet/observed.ts";
-import { approvalsOfRow } from "../../../fleet/pool-report.ts";
+import { named } from "../../../kubernetes/fleet/lookup.ts";
+import { observed } from "../../../kubernetes/fleet/observed.ts";
+import { approvalsOfRow } from "../../../kubernetes/fleet/pool-report.ts";
 import { resumeChange, rollbackChange } from "../../../fleet/steer.ts";
 import { connect, type Kube } from "../../../kubernetes/client/client.ts";
-import { POOLS } from "../../../kubernetes/client/fleet.ts";
+import { POOLS } from "../../../kubernetes/fleet/resources.ts";
 import { counted } from "../../../model/wording.ts";
 import { outcomesText } from "../../../report/pool/outcomes.ts";
 import { phaseText } from "../../../report/pool/status.ts";

@@ -1,5 +1,5 @@
-import { synced } from "../../../fleet/observed.ts";
-import { publish, renderWarnings } from "../../../fleet/publish.ts";
+import { synced } from "../../../kubernetes/fleet/observed.ts";
+import { publish, renderWarnings } from "../../../kubernetes/fleet/publish.ts";
 import { connect } from "../../../kubernetes/client/client.ts";
 import { InputError } from "../../../model/diagnostic.ts";
 import { appliedText } from "../../../report/applied.ts";

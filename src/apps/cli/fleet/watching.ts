@@ -1,6 +1,6 @@
-import { noSuch } from "../../../fleet/lookup.ts";
-import { poolReports } from "../../../fleet/pool-report.ts";
-import { FleetWatch } from "../../../fleet/watch.ts";
+import { noSuch } from "../../../kubernetes/fleet/lookup.ts";
+import { poolReports } from "../../../kubernetes/fleet/pool-report.ts";
+import { FleetWatch } from "../../../kubernetes/fleet/watch.ts";
 import type { Kube } from "../../../kubernetes/client/client.ts";
 import type { PoolReport } from "../../../model/pool-report.ts";
 

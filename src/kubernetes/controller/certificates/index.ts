@@ -1,15 +1,15 @@
 import { whole } from "../../client/cache.ts";
-import { API_GROUP } from "../../../model/kube-object.ts";
+import { API_GROUP } from "../../object.ts";
 import { DataIndex } from "../data-index.ts";
-import type { Part, Settings } from "../part.ts";
+import type { ControllerPart, ControllerSettings } from "../part.ts";
 import type { Term } from "../term.ts";
-import { Keeper } from "./keeper.ts";
+import { CertificateReconciler } from "./keeper.ts";
 import { certificateResource, CERTIFICATES } from "./resource.ts";
 import { readTlsSecret } from "./tls-secret.ts";
 
 const CONCURRENCY = 4;
 
-export const certificatesPart: Part = {
+export const certificatesPart: ControllerPart = {
   name: "certificates",
   customResources: () => [certificateResource()],
   rules: () => [
@@ -21,12 +21,16 @@ export const certificatesPart: Part = {
   start,
 };
 
-async function start(term: Term, { namespace }: Settings): Promise<void> {
+async function start(term: Term, { namespace }: ControllerSettings): Promise<void> {
   const queue = term.queue("certificates", CONCURRENCY, (key) => keeper.reconcile(key));
   const wake = (key: string): void => queue.add(key.slice(0, key.indexOf("/")));
   const certificates = term.cache(CERTIFICATES, { namespace, keep: whole, changed: wake });
   const secrets = DataIndex.of(term, "secret", namespace);
-  const keeper: Keeper = new Keeper(term, certificates, secrets.reader(readTlsSecret));
+  const keeper: CertificateReconciler = new CertificateReconciler(
+    term,
+    certificates,
+    secrets.reader(readTlsSecret),
+  );
   secrets.onChange((key) => certificates.get(key) && wake(key));
   const timeGauge = (metric: string, help: string, field: "notAfter" | "renewalTime"): void =>
     term.gauge(metric, help, ["namespace", "name"], (set) => {

@@ -1,20 +1,19 @@
 import { randomBytes } from "node:crypto";
-import { troubleOf } from "../../../os/daemon/trouble.ts";
-import { backoffMs } from "../../client/backoff.ts";
 import type { Cache } from "../../client/cache.ts";
 import { hasCode, ignoring } from "../../client/errors.ts";
 import { SECRETS } from "../../client/resources.ts";
+import type { Reader } from "../data-index.ts";
+import type { Term } from "../term.ts";
+import { timestampOf } from "../../../model/condition.ts";
+import type { CertificateRecord, GeneratedSecret } from "../../../model/generated.ts";
+import { sameValue } from "../../../model/value.ts";
+import { troubleOf } from "../../../os/daemon/trouble.ts";
+import { backoffMs } from "../../../os/daemon/waiting.ts";
 import { ancestorsOf } from "../../../secrets/family.ts";
 import { type Due, dueWork, mintDue, type Moment, nextDueAt, type Stored } from "../../../secrets/index.ts";
 import { storedCertificate } from "../../../secrets/stored.ts";
-import type { CertificateRecord, GeneratedSecret } from "../../../model/generated.ts";
-import { timestampOf } from "../../../model/kube-object.ts";
-import { sameValue } from "../../../model/value.ts";
-import type { Reader } from "../data-index.ts";
-import type { Term } from "../term.ts";
 import { behindIssuer, type Obstacle, survey, type Survey } from "./obstacles.ts";
-import { type Certificate, CERTIFICATES } from "./resource.ts";
-import { statusOf } from "./status.ts";
+import { type Certificate, CERTIFICATES, statusOf } from "./resource.ts";
 import { secretFor, type TlsSecret } from "./tls-secret.ts";
 
 const FIRST_RETRY_MS = 1000;
@@ -29,7 +28,7 @@ interface Scene extends Survey {
 }
 
 /** Keeps the Secrets of one namespace's Certificates. They are judged together, since issuers are among them. */
-export class Keeper {
+export class CertificateReconciler {
   readonly #term: Term;
   readonly #certificates: Cache<Certificate>;
   readonly #readSecret: Reader<TlsSecret>;

@@ -1,8 +1,11 @@
 import * as z from "zod";
 import { certificateSpecSchema } from "../../../config/documents/read-certificate.ts";
 import { conditionColumn, conditionsSchema, type CustomResource } from "../../client/crd.ts";
+import type { KubeObject } from "../../object.ts";
 import { ours } from "../../client/resources.ts";
-import type { Condition, KubeObject } from "../../../model/kube-object.ts";
+import { type Condition, stampConditions, timestampOf } from "../../../model/condition.ts";
+import type { CertificateRecord } from "../../../model/generated.ts";
+import type { Obstacle } from "./obstacles.ts";
 
 export interface CertificateStatus {
   observedGeneration?: number;
@@ -40,3 +43,29 @@ export const certificateResource = (): CustomResource => ({
     { ...conditionColumn("Ready", "message", "Message"), priority: 1 },
   ],
 });
+
+/** The record is that of a Secret that is as we wrote it. */
+export function statusOf(
+  { metadata, status }: Certificate,
+  record: CertificateRecord | undefined,
+  obstacle: Obstacle | undefined,
+  now: number,
+): CertificateStatus {
+  const observedGeneration = metadata.generation;
+  const ready = obstacle
+    ? { status: "False" as const, ...obstacle }
+    : {
+        status: "True" as const,
+        reason: "Issued",
+        message: `The Secret ${metadata.name} holds a valid certificate.`,
+      };
+  return {
+    observedGeneration,
+    ...(record && {
+      serial: record.current.serial,
+      notAfter: timestampOf(record.current.notAfter),
+      renewalTime: timestampOf(record.current.renewAt),
+    }),
+    conditions: stampConditions([{ type: "Ready", observedGeneration, ...ready }], status?.conditions, now),
+  };
+}

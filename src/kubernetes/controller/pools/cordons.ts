@@ -1,4 +1,4 @@
-import { cordonPatch, drainedAmong, evictPods, NODES, podsToEvict, type Pod } from "../../client/nodes.ts";
+import { cordonPatch, drainedAmong, evictPods, NODES, podsToEvict, type Pod } from "../../fleet/nodes.ts";
 import { lossesOf } from "../../../model/drain.ts";
 import { isUnderway } from "../../../model/machine.ts";
 import type { Slot } from "../../../model/pool.ts";

@@ -1,15 +1,22 @@
 import type { Targets } from "../../../fleet/revisions/fleet-renderer.ts";
 import type { Target } from "../../../fleet/revisions/pool-renderer.ts";
-import { MACHINES, ORDERS, placeOfMachine, previewPatch, revisionSecretOf } from "../../client/fleet.ts";
-import { liveOverrides, OVERRIDES, overridesOf, overridesPatch } from "../../client/overrides.ts";
-import { SECRETS } from "../../client/resources.ts";
-import { Failure } from "../../../model/diagnostic.ts";
-import { type MachineObject, type Orders } from "../../../model/machine.ts";
-import type { Rollout, Slot } from "../../../model/pool.ts";
 import type { Member, PoolFacts } from "../../../fleet/rollout/facts.ts";
 import { ordersFor, withdrawnUnlessAnswered } from "../../../fleet/rollout/orders.ts";
+import { SECRETS } from "../../client/resources.ts";
 import type { Queue } from "../queue.ts";
 import type { Term } from "../term.ts";
+import { liveOverrides, OVERRIDES, overridesOf, overridesPatch } from "../../fleet/overrides.ts";
+import {
+  MACHINES,
+  ORDERS,
+  placeOfMachine,
+  previewPatch,
+  revisionSecretOf,
+  type MachineObject,
+} from "../../fleet/resources.ts";
+import { Failure } from "../../../model/diagnostic.ts";
+import type { Orders } from "../../../model/machine.ts";
+import type { Rollout, Slot } from "../../../model/pool.ts";
 import type { Envelope, Watched } from "./watched.ts";
 
 const WRITES_AT_ONCE = 16;

@@ -1,10 +1,10 @@
-import { fleetResources } from "../../client/fleet-crds.ts";
-import { heartbeatPolicy } from "../../client/machine-access.ts";
-import { OVERRIDES } from "../../client/overrides.ts";
+import { fleetResources } from "../../fleet/crds.ts";
+import { heartbeatPolicy } from "../../fleet/machine-access.ts";
+import { OVERRIDES } from "../../fleet/overrides.ts";
 import { MACHINES_NAMESPACE, SYSTEM_NAMESPACE } from "../../client/resources.ts";
-import { API_GROUP } from "../../../model/kube-object.ts";
+import { API_GROUP } from "../../object.ts";
 import { clusterFingerprinter } from "../key.ts";
-import type { Part, Rule } from "../part.ts";
+import type { ControllerPart, Rule } from "../part.ts";
 import type { Term } from "../term.ts";
 import { Cordons } from "./cordons.ts";
 import { Deliveries } from "./deliveries.ts";
@@ -43,7 +43,7 @@ const RULES: Rule[] = [
   { namespace: MACHINES_NAMESPACE, apiGroups: ["coordination.k8s.io"], resources: ["leases"], verbs: READ },
 ];
 
-export const poolsPart: Part = {
+export const poolsPart: ControllerPart = {
   name: "pools",
   customResources: fleetResources,
   rules: () => RULES,

@@ -1,15 +1,14 @@
-import { MACHINES, POOLS, SYNC } from "../../client/fleet.ts";
-import { Failure } from "../../../model/diagnostic.ts";
-import { isTrue } from "../../../model/kube-object.ts";
-import type { PoolObject } from "../../../model/pool.ts";
 import { STOPPED, type Member, type PoolFacts } from "../../../fleet/rollout/facts.ts";
 import { decide, type Decision } from "../../../fleet/rollout/index.ts";
+import { statusOf, turnsToKnownGood, urgencyOf } from "../../../fleet/status.ts";
 import type { Term } from "../term.ts";
+import { MACHINES, POOLS, SYNC, type PoolObject } from "../../fleet/resources.ts";
+import { isTrue } from "../../../model/condition.ts";
+import { Failure } from "../../../model/diagnostic.ts";
 import type { Cordons } from "./cordons.ts";
 import type { Deliveries } from "./deliveries.ts";
 import { grantEvents, poolEvents } from "./events.ts";
 import { keepSnapshot, pruneSnapshots } from "./snapshots.ts";
-import { statusOf, turnsToKnownGood, urgencyOf } from "./status.ts";
 import type { FleetTargets, PoolTargets } from "./targets.ts";
 import type { Watched } from "./watched.ts";
 

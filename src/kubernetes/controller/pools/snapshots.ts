@@ -1,16 +1,15 @@
 // The modules of a pool's past revisions, kept for a rollback.
+import { digestOf } from "../../../fleet/revisions/history.ts";
 import { placeOfSnapshot } from "../../../fleet/revisions/in-use.ts";
-import { attempt } from "../../../fleet/revisions/readings.ts";
 import type { ModuleSet } from "../../../fleet/revisions/selection.ts";
 import type { Kube } from "../../client/client.ts";
 import { ignoring } from "../../client/errors.ts";
-import { POOLS } from "../../client/fleet.ts";
-import { pack } from "../../client/packed.ts";
+import { keyOf } from "../../object.ts";
 import { MACHINES_NAMESPACE, ownedBy, SECRETS } from "../../client/resources.ts";
+import { pack } from "../../fleet/packed.ts";
+import { attempt } from "../../fleet/reading.ts";
+import { POOLS, type PoolObject } from "../../fleet/resources.ts";
 import { Failure } from "../../../model/diagnostic.ts";
-import { keyOf } from "../../../model/kube-object.ts";
-import type { PoolObject } from "../../../model/pool.ts";
-import { digestOf } from "../../../fleet/rollout/revisions.ts";
 import type { Watched } from "./watched.ts";
 
 export async function keepSnapshot(

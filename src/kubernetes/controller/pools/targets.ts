@@ -1,19 +1,18 @@
 import type { Document } from "../../../config/documents/document.ts";
-import { repeatsFailure } from "../../../fleet/revisions/failed-set.ts";
 import { FleetRenderer, type PoolRender, type Targets } from "../../../fleet/revisions/fleet-renderer.ts";
-import { modulesInUse, type InUse } from "../../../fleet/revisions/in-use.ts";
+import { repeatsFailure, modulesInUse, type InUse } from "../../../fleet/revisions/in-use.ts";
 import type { Pinned } from "../../../fleet/revisions/pins.ts";
 import { Selector, type ModuleSet, type Selection } from "../../../fleet/revisions/selection.ts";
-import { findPins, pinsIn, storePins } from "../../../fleet/revisions/stored-pins.ts";
-import { pause } from "../../client/backoff.ts";
-import { generationsDigest, MACHINES, POOLS } from "../../client/fleet.ts";
-import { generatedSecret, type StoredGenerated } from "../../client/generated-secrets.ts";
 import { referenceTo, SECRETS } from "../../client/resources.ts";
-import { valuesOfRecord } from "../../../secrets/index.ts";
+import type { Term } from "../term.ts";
+import { generatedSecret, type StoredGenerated } from "../../fleet/generated-secrets.ts";
+import { generationsDigest, MACHINES, POOLS } from "../../fleet/resources.ts";
+import { findPins, pinsIn, storePins } from "../../fleet/rollback.ts";
 import { Failure } from "../../../model/diagnostic.ts";
 import type { Fingerprinter } from "../../../model/fingerprint.ts";
 import type { GeneratedSecret } from "../../../model/generated.ts";
-import type { Term } from "../term.ts";
+import { pause } from "../../../os/daemon/waiting.ts";
+import { valuesOfRecord } from "../../../secrets/index.ts";
 import type { Watched } from "./watched.ts";
 
 /** Documents are applied one by one, and a half-applied set must not be rolled out. */

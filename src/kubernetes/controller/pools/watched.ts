@@ -1,19 +1,6 @@
-import { withManagers } from "../../../fleet/revisions/lost-spelling.ts";
-import { configSource, secretSource, specVersion, type Source } from "../../../fleet/revisions/readings.ts";
+import type { NodeFacts } from "../../../fleet/rollout/facts.ts";
 import { whole, type Cache } from "../../client/cache.ts";
-import {
-  MACHINES,
-  MODULES,
-  ORDERS,
-  ordersIn,
-  OUR_CORDON,
-  placeOfMachine,
-  POOLS,
-  PREVIEW_PREFIX,
-  type ModuleObject,
-} from "../../client/fleet.ts";
-import { beatOf, type Beat } from "../../client/heartbeat.ts";
-import { nodeFactsOf, NODES, type NodeObject } from "../../client/nodes.ts";
+import { keyOf, type KubeObject, type OwnerReference } from "../../object.ts";
 import {
   CONFIG_MAPS,
   LEASES,
@@ -24,12 +11,25 @@ import {
   type Lease,
   type Secret,
 } from "../../client/resources.ts";
-import { keyOf, type KubeObject, type OwnerReference } from "../../../model/kube-object.ts";
-import type { MachineObject, Orders } from "../../../model/machine.ts";
-import type { PoolObject } from "../../../model/pool.ts";
-import { sameValue } from "../../../model/value.ts";
-import type { NodeFacts } from "../../../fleet/rollout/facts.ts";
 import type { Term } from "../term.ts";
+import { beatOf, type Beat } from "../../fleet/heartbeat.ts";
+import { nodeFactsOf, NODES, type NodeObject } from "../../fleet/nodes.ts";
+import { withManagers, configSource, secretSource, specVersion, type Source } from "../../fleet/reading.ts";
+import {
+  MACHINES,
+  MODULES,
+  ORDERS,
+  ordersIn,
+  OUR_CORDON,
+  placeOfMachine,
+  POOLS,
+  PREVIEW_PREFIX,
+  type ModuleObject,
+  type MachineObject,
+  type PoolObject,
+} from "../../fleet/resources.ts";
+import type { Orders } from "../../../model/machine.ts";
+import { sameValue } from "../../../model/value.ts";
 
 /** Should an event be lost all the same, it is made up for this soon. */
 const RELIST_MS = 50_000;

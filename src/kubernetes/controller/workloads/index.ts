@@ -3,7 +3,7 @@ import { SYSTEM_NAMESPACE } from "../../client/resources.ts";
 import { mayFollow } from "../../workloads/interest.ts";
 import { nameOf } from "../../workloads/workload.ts";
 import { clusterFingerprinter } from "../key.ts";
-import type { Part, Settings } from "../part.ts";
+import type { ControllerPart, ControllerSettings } from "../part.ts";
 import type { Term } from "../term.ts";
 import { Inputs } from "./inputs.ts";
 import { Roller, type Surroundings } from "./roller.ts";
@@ -13,7 +13,7 @@ import { Workloads } from "./workloads.ts";
 const USUAL = { quietMs: 2000, maxRolls: 5, rollTimeoutMs: 10 * 60_000 };
 const CONCURRENCY = 8;
 
-export const workloadsPart: Part = {
+export const workloadsPart: ControllerPart = {
   name: "workloads",
   customResources: () => [],
   rules: ({ namespace = SYSTEM_NAMESPACE }) => [
@@ -30,7 +30,7 @@ export const workloadsPart: Part = {
   start,
 };
 
-async function start(term: Term, settings: Settings): Promise<void> {
+async function start(term: Term, settings: ControllerSettings): Promise<void> {
   const fingerprints = await clusterFingerprinter(term.kube, settings.namespace ?? SYSTEM_NAMESPACE);
   const queue = term.queue("workloads", CONCURRENCY, (name) => roller.reconcile(name));
   const wake = (name: string): void => queue.add(name);

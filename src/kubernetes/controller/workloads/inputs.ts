@@ -1,4 +1,4 @@
-import { dataOf } from "../../client/data.ts";
+import { dataOf } from "../../client/resources.ts";
 import type { Fingerprinter } from "../../../model/fingerprint.ts";
 import { type Source, sourceOf, type Sources } from "../../workloads/references.ts";
 import type { Catalogue } from "../../workloads/reloader.ts";

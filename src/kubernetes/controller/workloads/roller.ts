@@ -5,7 +5,7 @@ import { type Interest, interestOf, sourcesOf } from "../../workloads/interest.t
 import { judge, type Judgement } from "../../workloads/judge.ts";
 import { recordText, sealFor, type WorkloadRecord } from "../../workloads/record.ts";
 import { ANNOTATIONS, nameOf, type Workload } from "../../workloads/workload.ts";
-import * as happenings from "./happenings.ts";
+import * as happenings from "./events.ts";
 import type { Inputs } from "./inputs.ts";
 import type { Slots } from "./slots.ts";
 import { type PendingReason, Tracker } from "./tracker.ts";

@@ -1,12 +1,11 @@
 import type { Cache } from "../../client/cache.ts";
-import { SMALL_PAGE } from "../../client/data.ts";
 import type { Happening } from "../../client/events.ts";
-import { type Resource, resource } from "../../client/resources.ts";
+import { SMALL_PAGE, type Resource, resource } from "../../client/resources.ts";
+import type { ControllerSettings } from "../part.ts";
+import type { Term } from "../term.ts";
 import { isOfConcern } from "../../workloads/interest.ts";
 import { ROLLED_KINDS, type WorkloadObject } from "../../workloads/manifest.ts";
 import { ANNOTATIONS, type Workload, workloadOf } from "../../workloads/workload.ts";
-import type { Settings } from "../part.ts";
-import type { Term } from "../term.ts";
 
 const resourceFor = (kind: string): Resource<WorkloadObject> => resource("apps/v1", kind);
 
@@ -18,7 +17,7 @@ export class Workloads {
 
   constructor(
     term: Term,
-    { namespace, reloaderAnnotations = false }: Settings,
+    { namespace, reloaderAnnotations = false }: ControllerSettings,
     changed: (name: string) => void,
   ) {
     this.#term = term;

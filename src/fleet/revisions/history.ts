@@ -1,0 +1,65 @@
+// The sets of modules that a pool has had, and going back to one.
+import { timestampOf } from "../../model/condition.ts";
+import type { PoolRevision, PoolSpec } from "../../model/pool.ts";
+
+const MAX_KEPT = 10;
+
+export const numberOf = ({ name }: PoolRevision): number => Number.parseInt(name, 10);
+export const digestOf = ({ name }: PoolRevision): string => name.slice(name.indexOf("-") + 1);
+
+/**
+ * With the modules that are selected now as its last entry, and those that are used among the others. Neither the
+ * one in use nor the last completed one is pruned.
+ */
+export function recorded(
+  before: readonly PoolRevision[],
+  digests: { published: string; used: string },
+  spec: Pick<PoolSpec, "rollback">,
+  now: number,
+): { revisions: PoolRevision[]; used: PoolRevision } {
+  const all = [...before];
+  const add = (digest: string): void => {
+    const last = all.at(-1);
+    all.push({ name: `${last ? numberOf(last) + 1 : 1}-${digest}`, published: timestampOf(now) });
+  };
+  const isUsed = (revision: PoolRevision): boolean => digestOf(revision) === digests.used;
+  if (!all.some(isUsed)) add(digests.used);
+  if (digestOf(all.at(-1)!) !== digests.published) add(digests.published);
+  const asked = requested(all, spec);
+  const used = asked && isUsed(asked) ? asked : all.findLast(isUsed)!;
+  const lastGood = all.findLast(({ completed }) => completed);
+  const revisions = all.filter(
+    (each, index) => index >= all.length - MAX_KEPT || each === lastGood || each === used,
+  );
+  return { revisions, used };
+}
+
+/** The one that `spec.rollback` asks for. A request lapses once other modules are published, but its pins stay. */
+export function requested(
+  revisions: readonly PoolRevision[],
+  { rollback }: Pick<PoolSpec, "rollback">,
+): PoolRevision | undefined {
+  return rollback && rollback.from === revisions.at(-1)?.name
+    ? revisions.find(({ name }) => name === rollback.to)
+    : undefined;
+}
+
+/** Those that were rolled back from lose the mark, or a later rollback would take them for good ones. */
+export function withCompleted(
+  revisions: readonly PoolRevision[],
+  used: PoolRevision,
+  completion: Pick<PoolRevision, "rollout" | "generated"> | undefined,
+): PoolRevision[] {
+  return revisions.map((each) => {
+    if (each === used && completion) return { ...each, ...completion, completed: true };
+    return numberOf(each) > numberOf(used) ? { name: each.name, published: each.published } : each;
+  });
+}
+
+/** The last other one that every machine had, or failing that the one before. */
+export function wayBack(revisions: readonly PoolRevision[], current: PoolRevision): PoolRevision | undefined {
+  const earlier = revisions.filter(
+    (each) => numberOf(each) < numberOf(current) && digestOf(each) !== digestOf(current),
+  );
+  return earlier.findLast(({ completed }) => completed) ?? earlier.at(-1);
+}

@@ -1,0 +1,130 @@
+// Documents as the objects that stand for them in a cluster.
+import { isUtf8 } from "node:buffer";
+import {
+  diagnostic,
+  idOf,
+  positionOf,
+  type Document,
+  type Mapping,
+} from "../../config/documents/document.ts";
+import { spelledOut } from "../../config/documents/spelling.ts";
+import { storedForm } from "../../config/documents/stored.ts";
+import { isObjectName, MACHINES, MODULES, POOLS } from "./resources.ts";
+import { CONFIG_MAPS, SECRETS, SYSTEM_NAMESPACE, type Resource } from "../client/resources.ts";
+import { InputError, type Diagnostic } from "../../model/diagnostic.ts";
+import { groupBy } from "../../model/group-by.ts";
+import type { KubeObject } from "../object.ts";
+
+export type FleetObject = KubeObject & {
+  spec?: Mapping;
+  data?: Record<string, string>;
+  binaryData?: Record<string, string>;
+};
+
+/** Each comes after what it may need. */
+export const RESOURCES: Record<Document["kind"], Resource<FleetObject>> = {
+  Secret: SECRETS,
+  ConfigMap: CONFIG_MAPS,
+  Machine: MACHINES,
+  Module: MODULES,
+  Pool: POOLS,
+};
+
+/** Set by the pool commands, and so kept unless the document has them. */
+const STEERING = ["paused", "approved", "resumed", "rollback"];
+
+export function refuseUnfit(documents: readonly Document[]): void {
+  const errors = documents.flatMap((document): Diagnostic[] => {
+    const refuse = (message: string, hint: string): Diagnostic[] => [
+      diagnostic(positionOf(document, ["metadata", "name"]), `${idOf(document)}: ${message}`, hint),
+    ];
+    if (!isObjectName(document.name))
+      return refuse(
+        "Kubernetes does not take this name",
+        "Use up to 200 small letters, digits, '-' and '.'.",
+      );
+    if (document.kind === "Secret" || !document.confidential) return [];
+    return refuse(
+      `it is encrypted or sensitive, and a ${document.kind} is no secret in a cluster`,
+      "Move the values into a Secret, and read them with a template.",
+    );
+  });
+  if (errors.length > 0) throw new InputError(errors);
+}
+
+/** The API server sorts every mapping's keys, and in a hosts file the first name of an address is its canonical one. */
+export function orderWarnings(documents: readonly Document[]): Diagnostic[] {
+  return documents.flatMap((document) =>
+    (document.kind === "Module" ? document.entries : []).flatMap(({ kind, written, pointer }) => {
+      if (kind !== "edits" || (written.format ?? String(written.path).split("/").at(-1)) !== "hosts")
+        return [];
+      const names = [
+        ...groupBy(Object.entries(written.set ?? {}), ([, address]) => String(address)).values(),
+      ].map((own) => own.map(([name]) => name));
+      const [first] = names.find((own) => own[0] !== own.toSorted()[0]) ?? [];
+      if (!first) return [];
+      const message = `${idOf(document)}: a cluster sorts the keys of set, so ${first} will not be the first name of its address`;
+      return diagnostic(
+        positionOf(document, pointer),
+        message,
+        "Give it an edit of its own, before the others.",
+      );
+    }),
+  );
+}
+
+export function placeOfDocument({ kind, name }: Document): { name: string; namespace?: string } {
+  return { name, namespace: kind === "Secret" || kind === "ConfigMap" ? SYSTEM_NAMESPACE : undefined };
+}
+
+/** The document replaces the object whole, but for what others have noted in its metadata. */
+export function objectFor(document: Document, before: FleetObject | undefined): FleetObject {
+  const labels =
+    Object.keys(document.labels).length > 0
+      ? document.labels
+      : document.kind === "Machine"
+        ? before?.metadata.labels
+        : undefined;
+  return {
+    ...before,
+    metadata: { ...before?.metadata, ...placeOfDocument(document), labels },
+    ...bodyOf(document, before),
+  };
+}
+
+function bodyOf(document: Document, before: FleetObject | undefined): Omit<FleetObject, "metadata"> {
+  if (document.kind === "Module") return { spec: spelledOut(document.spec) };
+  if (document.kind === "Machine") {
+    // What `join` set stays, unless the document speaks of it.
+    const { address = before?.spec?.address, vars } = document.spec;
+    const adopted = document.given.includes("adopted") ? document.spec.adopted : before?.spec?.adopted;
+    return {
+      spec: { address, vars: Object.keys(vars).length > 0 ? vars : undefined, adopted: adopted || undefined },
+    };
+  }
+  if (document.kind === "Pool") {
+    const { moduleSelector, machineSelector, paused } = document.settings;
+    const kept = Object.fromEntries(STEERING.map((field) => [field, before?.spec?.[field]]));
+    return {
+      spec: {
+        ...kept,
+        ...document.spec,
+        moduleSelector,
+        machineSelector,
+        ...("paused" in document.spec && { paused }),
+      },
+    };
+  }
+  const stored = JSON.parse(storedForm(document)) as FleetObject;
+  const entries = Object.entries(stored.data ?? stored.binaryData ?? {});
+  const orNone = (chosen: [string, string][]): Record<string, string> | undefined =>
+    chosen.length > 0 ? Object.fromEntries(chosen) : undefined;
+  if (document.kind === "Secret") return { data: orNone(entries) };
+  const isText = ([, value]: [string, string]): boolean => isUtf8(Buffer.from(value, "base64"));
+  return {
+    data: orNone(
+      entries.filter(isText).map(([key, value]) => [key, Buffer.from(value, "base64").toString()]),
+    ),
+    binaryData: orNone(entries.filter((entry) => !isText(entry))),
+  };
+}

@@ -1,0 +1,48 @@
+// Waiting for the controller, so that what a command leaves behind can be trusted by the next.
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Kube } from "../client/client.ts";
+import { ignoring } from "../client/errors.ts";
+import { CONTROLLER_NAME, LEASES, SYSTEM_NAMESPACE, type Lease } from "../client/resources.ts";
+import { beatOf, lapseOf } from "./heartbeat.ts";
+import { POOLS, SYNC, type PoolObject } from "./resources.ts";
+
+const PATIENCE_MS = 20_000;
+const PAUSE_MS = 100;
+/** For the difference between this machine's clock and the API server's. */
+const SKEW_MS = 15_000;
+
+export const CONTROLLER_LEASE = { name: CONTROLLER_NAME, namespace: SYSTEM_NAMESPACE };
+
+export function isLed(lease: Lease | undefined, now: number): boolean {
+  const beat = lease?.spec?.holderIdentity ? beatOf(lease) : undefined;
+  return beat !== undefined && now < lapseOf(beat) + SKEW_MS;
+}
+
+/** The pool once its status is about its present spec, or undefined if no controller gets that far. */
+export async function observed(kube: Kube, name: string): Promise<PoolObject | undefined> {
+  const mayLook = await kube.find(LEASES, CONTROLLER_LEASE).then((lease) => ({ lease }), ignoring(403));
+  if (mayLook && !isLed(mayLook.lease, Date.now())) return undefined;
+  for (
+    const deadline = performance.now() + PATIENCE_MS;
+    performance.now() < deadline;
+    await sleep(PAUSE_MS)
+  ) {
+    const pool = await kube.get(POOLS, { name });
+    if (isObserved(pool)) return pool;
+  }
+  return undefined;
+}
+
+export function isObserved({ metadata, status }: PoolObject): boolean {
+  return (
+    status?.observedGeneration === metadata.generation &&
+    status?.observedSync === metadata.annotations?.[SYNC]
+  );
+}
+
+/** A Pool's generation does not move when a Module or a Secret does, so the controller is asked outright. */
+export async function synced(kube: Kube, name: string): Promise<PoolObject | undefined> {
+  await kube.patch(POOLS, { name }, { metadata: { annotations: { [SYNC]: randomUUID() } } });
+  return observed(kube, name);
+}

@@ -1,0 +1,129 @@
+import * as z from "zod";
+import { didYouMean } from "../../config/documents/nearest.ts";
+import type { Kube } from "../client/client.ts";
+import { hasCode } from "../client/errors.ts";
+import type { KubeObject } from "../object.ts";
+import { resource } from "../client/resources.ts";
+import { InputError } from "../../model/diagnostic.ts";
+import { objectInJson } from "../../model/json.ts";
+import { type OverrideType, type RemoteOverride, stillApplies } from "../../model/machine.ts";
+import { once } from "../../model/once.ts";
+import { selects } from "../../model/selector.ts";
+import { named } from "./lookup.ts";
+import { specOf } from "./reading.ts";
+import { MACHINES, POOLS, type MachineObject } from "./resources.ts";
+
+const SELF_REVIEWS = resource<KubeObject & { status?: { userInfo?: { username?: string } } }>(
+  "authentication.k8s.io/v1",
+  "SelfSubjectReview",
+);
+
+export interface OverrideRequest {
+  type: OverrideType;
+  modules: string[];
+  machine?: string;
+  pool?: string;
+  reason?: string;
+}
+
+export interface Requested {
+  machine: string;
+  module: string;
+  /** What the machine had reported, which is all that it covers. */
+  covers: string;
+}
+
+/** Leaves each on its Machine, naming what the machine last reported. It goes through the pool like any change. */
+export async function requestOverrides(kube: Kube, request: OverrideRequest): Promise<Requested[]> {
+  const { type, modules, reason } = request;
+  const machines = await machinesOf(kube, request);
+  const known = new Set(machines.flatMap(({ status }) => status?.modules.map(({ name }) => name) ?? []));
+  const stray = modules.find((module) => !known.has(module));
+  if (stray)
+    throw new InputError([
+      {
+        message: `no machine there has reported a module ${stray}`,
+        hint: didYouMean(stray, known) ?? "See lightfoot pool status.",
+      },
+    ]);
+  const user =
+    (await kube.create(SELF_REVIEWS, { metadata: { name: "" } })).status?.userInfo?.username ?? "unknown";
+
+  const requested: Requested[] = [];
+  for (const machine of machines) {
+    const waiting = (machine.status?.modules ?? []).filter(
+      ({ name, evidence }) => modules.includes(name) && evidence?.[type],
+    );
+    if (waiting.length === 0) continue;
+    await add(
+      kube,
+      machine,
+      waiting.map(({ name, evidence }) => ({ type, module: name, saw: evidence![type]!, user, reason })),
+    );
+    requested.push(
+      ...waiting.map(({ name, message }) => ({
+        machine: machine.metadata.name,
+        module: name,
+        covers: message,
+      })),
+    );
+  }
+  return requested;
+}
+
+async function machinesOf(kube: Kube, { machine, pool = "" }: OverrideRequest): Promise<MachineObject[]> {
+  if (machine !== undefined) return [await named(kube, MACHINES, machine)];
+  const { machineSelector } = specOf(await named(kube, POOLS, pool));
+  return (await kube.list(MACHINES)).filter(({ metadata }) => selects(machineSelector, metadata.labels));
+}
+
+async function add(kube: Kube, machine: MachineObject, added: readonly RemoteOverride[]): Promise<void> {
+  const isReplaced = (old: RemoteOverride): boolean =>
+    added.some(({ type, module }) => type === old.type && module === old.module);
+  const kept = liveOverrides(machine).filter((old) => !isReplaced(old));
+  try {
+    await kube.patch(MACHINES, machine.metadata, overridesPatch(machine, [...kept, ...added]));
+  } catch (error) {
+    if (!hasCode(error, 409)) throw error;
+    await add(kube, await kube.get(MACHINES, machine.metadata), added);
+  }
+}
+
+// The takes and forces that wait on a Machine, in an annotation.
+
+export const OVERRIDES = "lightfoot.dev/overrides";
+
+const overridesSchema = once(() =>
+  z.object({
+    version: z.literal(1),
+    overrides: z.array(
+      z.object({
+        type: z.enum(["take", "force"]),
+        module: z.string(),
+        saw: z.string(),
+        user: z.string(),
+        reason: z.string().optional(),
+      }),
+    ),
+  }),
+);
+
+export function overridesOf({ metadata }: KubeObject): RemoteOverride[] {
+  const annotation = metadata.annotations?.[OVERRIDES];
+  return annotation === undefined
+    ? []
+    : (overridesSchema().safeParse(objectInJson(annotation)).data?.overrides ?? []);
+}
+
+/** A merge patch, which is refused if the Machine has changed since it was read. */
+export function overridesPatch({ metadata }: KubeObject, overrides: readonly RemoteOverride[]): object {
+  const annotation = overrides.length === 0 ? null : JSON.stringify({ version: 1, overrides });
+  return {
+    metadata: { resourceVersion: metadata.resourceVersion, annotations: { [OVERRIDES]: annotation } },
+  };
+}
+
+/** Those whose evidence the machine still reports. */
+export function liveOverrides(machine: MachineObject): RemoteOverride[] {
+  return overridesOf(machine).filter((override) => stillApplies(override, machine.status?.modules ?? []));
+}

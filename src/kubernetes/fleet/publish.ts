@@ -1,0 +1,119 @@
+import { idOf, positionOf, type Document } from "../../config/documents/document.ts";
+import { type Kube, inBatches } from "../client/client.ts";
+import { hasCode } from "../client/errors.ts";
+import { keyOf } from "../object.ts";
+import { KEY_TYPE, type Secret } from "../client/resources.ts";
+import { Failure, InputError, type Diagnostic } from "../../model/diagnostic.ts";
+import { groupBy } from "../../model/group-by.ts";
+import { sameValue } from "../../model/value.ts";
+import { listed } from "../../model/wording.ts";
+import { GENERATED_TYPE } from "./generated-secrets.ts";
+import { objectFor, placeOfDocument, RESOURCES, type FleetObject } from "./objects.ts";
+import type { Fleet, Rehearsal } from "./rehearse.ts";
+import { MODULES } from "./resources.ts";
+
+/** On the Modules that `apply` wrote. `--prune` deletes no others. */
+const APPLIED = "lightfoot.dev/applied";
+
+export interface Publication {
+  object: string;
+  action: "create" | "update" | "delete" | "none";
+}
+
+export function prunedBy(fleet: Fleet, documents: readonly Document[]): FleetObject[] {
+  const given = new Set(documents.flatMap(({ kind, name }) => (kind === "Module" ? name : [])));
+  return fleet.Module.filter(
+    ({ metadata }) => metadata.annotations?.[APPLIED] !== undefined && !given.has(metadata.name),
+  );
+}
+
+/** The API server first checks every one, so that bad input writes nothing. */
+export async function publish(
+  kube: Kube,
+  fleet: Fleet,
+  documents: readonly Document[],
+  pruned: readonly FleetObject[],
+  isDryRun: boolean,
+): Promise<Publication[]> {
+  const ordered = Object.keys(RESOURCES).flatMap((kind) =>
+    documents.filter((document) => document.kind === kind),
+  );
+  const stored = ({ kind, name }: Document): FleetObject | undefined =>
+    fleet[kind].find(({ metadata }) => metadata.name === name);
+  const publications = await check(ordered, (document) =>
+    write(kube.rehearsing(), document, stored(document)),
+  );
+  const changed = ordered.filter((_document, index) => publications[index]?.action !== "none");
+  const writes = [
+    ...changed.map((document) => () => write(kube, document, stored(document))),
+    ...pruned.map(
+      ({ metadata }) =>
+        () =>
+          kube.delete(MODULES, { name: metadata.name, uid: metadata.uid }),
+    ),
+  ];
+  // Together, so that however far away the cluster is, the controller takes them as one change.
+  if (!isDryRun) await inBatches(writes, (each): Promise<unknown> => each());
+  return [
+    ...publications,
+    ...pruned.map(({ metadata }) => ({ object: `Module/${metadata.name}`, action: "delete" as const })),
+  ];
+}
+
+/** Throws one InputError with all that was refused. */
+async function check(
+  documents: readonly Document[],
+  rehearseWrite: (document: Document) => Promise<Publication["action"]>,
+): Promise<Publication[]> {
+  const errors: Diagnostic[] = [];
+  const publications: Publication[] = [];
+  for (const document of documents) {
+    try {
+      const object = `${document.kind}/${keyOf(placeOfDocument(document))}`;
+      publications.push({ object, action: await rehearseWrite(document) });
+    } catch (error) {
+      if (!hasCode(error, 400, 413, 422) && !(error instanceof InputError)) throw error;
+      const at = positionOf(document, ["metadata", "name"]);
+      errors.push({ message: `${idOf(document)}: ${error.message}`, at });
+    }
+  }
+  if (errors.length > 0) throw new InputError(errors);
+  return publications;
+}
+
+async function write(
+  kube: Kube,
+  document: Document,
+  known: FleetObject | undefined,
+): Promise<Publication["action"]> {
+  const resource = RESOURCES[document.kind];
+  const before = known ?? (await kube.find(resource, placeOfDocument(document)));
+  if ([GENERATED_TYPE, KEY_TYPE].includes((before as Secret | undefined)?.type ?? ""))
+    throw new InputError([{ message: "Lightfoot generated the Secret of this name. Give yours another" }]);
+  const object = objectFor(document, before);
+  if (document.kind === "Module")
+    object.metadata.annotations = { ...object.metadata.annotations, [APPLIED]: "true" };
+  if (sameValue(object, before)) return "none";
+  try {
+    await (before ? kube.replace(resource, object) : kube.create(resource, object));
+    return before ? "update" : "create";
+  } catch (error) {
+    // A status was written since it was read.
+    if (hasCode(error, 409)) return write(kube, document, undefined);
+    throw error;
+  }
+}
+
+export function renderWarnings(rehearsals: readonly Rehearsal[]): Diagnostic[] {
+  return rehearsals.flatMap(({ pool, targets }) => {
+    const failed = [...targets].flatMap(([machine, target]) =>
+      target instanceof Failure ? { machine, message: target.message } : [],
+    );
+    return Array.from(
+      groupBy(failed, ({ message }) => message),
+      ([message, own]) => ({
+        message: `in pool ${pool.metadata.name}, ${listed(own.map(({ machine }) => machine))} will get no revision: ${message}`,
+      }),
+    );
+  });
+}

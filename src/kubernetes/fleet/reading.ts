@@ -1,0 +1,130 @@
+// The API's objects as documents, each read once for each of its versions.
+import type { Document, Mapping, PoolDocument } from "../../config/documents/document.ts";
+import { fromObject } from "../../config/documents/from-object.ts";
+import { unspelledIn } from "../../config/documents/spelling.ts";
+import { whole } from "../client/cache.ts";
+import type { KubeObject } from "../object.ts";
+import { KEY_TYPE, type ConfigMap, type Secret } from "../client/resources.ts";
+import { Failure, InputError } from "../../model/diagnostic.ts";
+import type { PoolSpec } from "../../model/pool.ts";
+import { GENERATED_TYPE, storedGeneratedOf, type StoredGenerated } from "./generated-secrets.ts";
+import type { PoolObject, ModuleObject } from "./resources.ts";
+
+const MAX_ERRORS = 3;
+
+/** No module may hand a machine the controller's own credentials. */
+const HIDDEN_TYPES = new Set([KEY_TYPE, "kubernetes.io/service-account-token"]);
+
+/** Gives bad input as a Failure, whose message is fit for a condition. */
+export function attempt<T>(work: () => T): T | Failure {
+  try {
+    return work();
+  } catch (error) {
+    if (error instanceof Failure) return error;
+    if (!(error instanceof InputError)) throw error;
+    const sentences = error.diagnostics
+      .slice(0, MAX_ERRORS)
+      .map(({ message, hint }) => (hint ? `${message}. ${hint}` : message));
+    return new Failure("RenderFailed", sentences.join("; "));
+  }
+}
+
+/** For a kind with a `spec`. A change of status gives the same document again. */
+export class Documents<D extends Document> {
+  readonly #kind: D["kind"];
+  readonly #read = new Map<string, { version: string; document: D | Failure }>();
+
+  constructor(kind: D["kind"]) {
+    this.#kind = kind;
+  }
+
+  of(object: KubeObject & { spec?: Mapping }): D | Failure {
+    const { metadata, spec } = object;
+    const version = specVersion(object);
+    const known = this.#read.get(metadata.name);
+    if (known?.version === version) return known.document;
+    const document = attempt(() => {
+      const read = fromObject(this.#kind, metadata, { spec }) as D;
+      if (this.#kind === "Pool") refuseLostSpelling("Pool", [object]);
+      return read;
+    });
+    this.#read.set(metadata.name, { version, document });
+    return document;
+  }
+
+  forget(name: string): void {
+    this.#read.delete(name);
+  }
+}
+
+/** Throws an InputError if it is not valid. */
+export function specOf({ metadata, spec }: PoolObject): PoolSpec {
+  return (fromObject("Pool", metadata, { spec }) as PoolDocument).settings;
+}
+
+export function specVersion({ metadata: { uid, generation, labels } }: KubeObject): string {
+  return `${uid} ${generation} ${JSON.stringify(labels)}`;
+}
+
+/** A Secret or ConfigMap of the system namespace. */
+export type Source = { version: string } & (
+  { document: Document } | { generated: StoredGenerated } | { failure: Failure }
+);
+
+export function secretSource(secret: Secret): Source | undefined {
+  if (HIDDEN_TYPES.has(secret.type ?? "")) return undefined;
+  if (secret.type !== GENERATED_TYPE) return givenSource("Secret", secret, { data: secret.data });
+  const stored = storedGeneratedOf(secret);
+  return {
+    version: versionOf(secret),
+    ...(stored instanceof Failure ? { failure: stored } : { generated: stored }),
+  };
+}
+
+export function configSource(configMap: ConfigMap): Source | undefined {
+  return givenSource("ConfigMap", configMap, { data: configMap.data, binaryData: configMap.binaryData });
+}
+
+/** One that cannot be read is as good as missing, which only the modules that use it are told. */
+function givenSource(kind: "Secret" | "ConfigMap", object: KubeObject, body: Mapping): Source | undefined {
+  const document = attempt(() => fromObject(kind, { name: object.metadata.name }, body));
+  return document instanceof Failure ? undefined : { version: versionOf(object), document };
+}
+
+function versionOf({ metadata }: KubeObject): string {
+  return `${metadata.name} ${metadata.resourceVersion}`;
+}
+
+/** The API server names a client that asks for no name after its user agent. */
+const OUR_MANAGER = "lightfoot";
+
+interface Managed {
+  managedFields?: { manager?: string; fieldsV1?: { "f:spec"?: object } }[];
+}
+
+/** Who wrote a Module is kept, since it tells whether its spelling can be trusted. */
+export function withManagers(module: ModuleObject): ModuleObject {
+  const kept = whole(module);
+  Object.assign(kept.metadata, { managedFields: (module.metadata as Managed).managedFields });
+  return kept;
+}
+
+/** Throws an InputError for a boolean or a fraction that stands for text, unless Lightfoot alone wrote it. */
+export function refuseLostSpelling(kind: "Module" | "Pool", objects: readonly ModuleObject[]): void {
+  const errors = objects.flatMap(({ metadata, spec = {} }) => {
+    const { managedFields = [] } = metadata as Managed;
+    const others = Object.entries(spec).filter(([field]) => {
+      const writers = managedFields.filter(
+        ({ fieldsV1 }) => fieldsV1?.["f:spec"] && `f:${field}` in fieldsV1["f:spec"],
+      );
+      return writers.length === 0 || writers.some(({ manager }) => manager !== OUR_MANAGER);
+    });
+    const document = { kind, metadata, spec: Object.fromEntries(others) };
+    return unspelledIn(
+      document,
+      () => ({ file: `${kind}/${metadata.name}` }),
+      "and its spelling was lost on the way",
+    );
+  });
+  if (errors.length > 0) throw new InputError(errors);
+}

@@ -1,0 +1,112 @@
+// Where a fleet keeps things in the Kubernetes API.
+import { createHash } from "node:crypto";
+import type { Place } from "../client/client.ts";
+import type { KubeObject } from "../object.ts";
+import { MACHINES_NAMESPACE, ours, ownedBy, type Secret } from "../client/resources.ts";
+import { publicDigest } from "../../model/fingerprint.ts";
+import { objectInJson } from "../../model/json.ts";
+import type { Orders, MachineReport } from "../../model/machine.ts";
+import type { PoolStatus } from "../../model/pool.ts";
+
+export interface ModuleObject extends KubeObject {
+  spec?: Record<string, unknown>;
+}
+
+export interface MachineObject extends KubeObject {
+  spec?: Record<string, unknown>;
+  status?: MachineReport;
+}
+
+/** The added fields tell a command whether the controller has seen its change. */
+export interface ObservedStatus extends PoolStatus {
+  observedGeneration: number;
+  /** Of the selected modules' identities and generations, to tell whether the controller has seen them. */
+  observedModules?: string;
+  /** The last value of the annotation that asks the controller to read everything afresh. */
+  observedSync?: string;
+}
+
+export interface PoolObject extends KubeObject {
+  spec?: Record<string, unknown>;
+  status?: ObservedStatus;
+}
+
+export const MODULES = ours<ModuleObject>("Module");
+export const POOLS = ours<PoolObject>("Pool");
+export const MACHINES = ours<MachineObject>("Machine");
+
+/** On a machine's Secret. */
+export const ORDERS = "lightfoot.dev/orders";
+export const PREVIEW_PREFIX = "lightfoot.dev/preview-";
+/** Among its values. */
+export const PREVIEW_KEY = "preview-";
+/** On a Pool. A new value makes the controller read everything afresh, and repeat the value in the status. */
+export const SYNC = "lightfoot.dev/sync";
+/** On a Node that we cordoned. */
+export const OUR_CORDON = "lightfoot.dev/cordoned";
+
+const REVISION_TYPE = "lightfoot.dev/revision.v1";
+const MAX_STEM = 200;
+
+export function isObjectName(name: string): boolean {
+  return (
+    name.length <= MAX_STEM && name.split(".").every((label) => /^[a-z\d]([a-z\d-]*[a-z\d])?$/.test(label))
+  );
+}
+
+/** A name that the API takes. Where the plain one will not do, or `unique` is given, a digest keeps names apart. */
+export function objectName(wanted: string, unique = ""): string {
+  if (isObjectName(wanted) && unique === "") return wanted;
+  const plain = wanted
+    .toLowerCase()
+    .slice(0, MAX_STEM)
+    .replaceAll(/[^a-z\d]+/g, "-")
+    .replace(/-$/, "");
+  return `${plain}-${createHash("sha256").update(`${wanted}/${unique}`).digest("hex").slice(0, 10)}`;
+}
+
+/** Of its account, its roles, its revision and its heartbeat. */
+export function placeOfMachine(machine: string): Required<Place> {
+  return { name: objectName(`machine-${machine}`), namespace: MACHINES_NAMESPACE };
+}
+
+/** The Secret that carries a machine's revision, as it is first made. */
+export function revisionSecretOf(machine: KubeObject, annotations?: Record<string, string>): Secret {
+  const metadata = { ...placeOfMachine(machine.metadata.name), annotations, ...ownedBy(MACHINES, machine) };
+  return { metadata, type: REVISION_TYPE };
+}
+
+/** The machine whose account this is, by the subject of its token. */
+export function machineOfToken(token: string | undefined): string | undefined {
+  const claims = objectInJson(Buffer.from(token?.split(".")[1] ?? "", "base64url").toString()) as
+    { sub?: string } | undefined;
+  return new RegExp(`^system:serviceaccount:${MACHINES_NAMESPACE}:machine-(.+)`).exec(claims?.sub ?? "")?.[1];
+}
+
+export function ownerUid({ metadata }: KubeObject): string | undefined {
+  return metadata.ownerReferences?.[0]?.uid;
+}
+
+/** Changes with any of them, whatever their order. */
+export function generationsDigest(objects: readonly KubeObject[]): string {
+  return publicDigest(
+    objects.map(({ metadata }) => `${metadata.uid} ${metadata.generation}`).toSorted(),
+  ).slice(0, 12);
+}
+
+/** Undefined unless they are of a version that we know. */
+export function ordersIn(annotation: string | undefined): Orders | undefined {
+  const orders = objectInJson(annotation) as Orders | undefined;
+  return orders?.version === 1 ? orders : undefined;
+}
+
+/** Puts an unpublished revision into a machine's Secret, or with none takes it out. */
+export function previewPatch(
+  id: string,
+  preview: { payload: string; expires: string } | undefined,
+): { metadata: { annotations: object }; data: object } {
+  return {
+    metadata: { annotations: { [PREVIEW_PREFIX + id]: preview?.expires ?? null } },
+    data: { [PREVIEW_KEY + id]: preview?.payload ?? null },
+  };
+}
