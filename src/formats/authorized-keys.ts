@@ -7,7 +7,9 @@ import { linesOf } from "./core/lines.ts";
 
 export interface KeyLine {
   line: string;
-  /** What identifies the key. It encodes the key's type too, which has several spellings in front of it. */
+  /**
+   * The base64 key, which identifies it. It also encodes the key's type, whose name on the line has several spellings.
+   */
   blob: string;
   /** With their names in lower case, since sshd takes either. */
   options: string;

@@ -1,21 +1,26 @@
 import type { Value } from "../model/value.ts";
 import { valueAt } from "./core/collections.ts";
 import { plainText } from "./core/declared.ts";
-import { insertion, type Change, type Format, type Member, type Surroundings } from "./core/document.ts";
+import {
+  insertion,
+  type EditContext,
+  type Format,
+  type KeyOrItem,
+  type TextChange,
+} from "./core/document.ts";
+import { FormatError } from "./core/editing.ts";
+import { KeyedDocument, noLists, variableParts, type KeySetting } from "./core/keyed.ts";
 import { lineNumber, linesOf, type Line } from "./core/lines.ts";
-import { FormatError } from "./editing.ts";
-import { Settings, type Setting } from "./keyed/settings.ts";
-import { noLists, variableParts } from "./keyed/variables.ts";
 
 /** `docker run --env-file`: all that follows the first `=` is the value, quotes and `#` included. */
-class DockerEnv extends Settings {
+class DockerEnv extends KeyedDocument {
   meaning(path: string[]): Value | undefined {
     return valueAt(Object.fromEntries(this.settings.map(({ path, value }) => [path[0], value])), path);
   }
 
-  add(part: Member, value: Value, around: Surroundings): Change {
+  add(part: KeyOrItem, value: Value, context: EditContext): TextChange {
     if (part.type === "item") return noLists();
-    const [spelling] = this.spellings(part, value, around);
+    const [spelling] = this.spellings(part, value, context);
     const line = part.path.join("") + (spelling === undefined ? "" : `=${spelling}`) + this.eol;
     return { splices: [insertion(this.text.length, line, [])], group: "end" };
   }
@@ -24,12 +29,12 @@ class DockerEnv extends Settings {
     return plainText(path, value);
   }
 
-  protected override effective(path: string[]): Setting[] {
+  protected override effective(path: string[]): KeySetting[] {
     return this.all(path).slice(-1);
   }
 }
 
-function settingOn(text: string, { start, end, content }: Line): Setting[] {
+function settingOn(text: string, { start, end, content }: Line): KeySetting[] {
   const statement = content.trimStart();
   if (statement === "" || statement.startsWith("#")) return [];
   const equals = statement.indexOf("=");

@@ -1,29 +1,46 @@
 import type { Value } from "../model/value.ts";
 import { listOf, valueAt, type Table } from "./core/collections.ts";
 import { itemPuts, keyPut, plainText, plainTexts, unwritable } from "./core/declared.ts";
-import { deletion, insertion, NO_CHANGE, replacement } from "./core/document.ts";
-import type { Change, Format, Landmark, Member, Note, Surroundings } from "./core/document.ts";
-import { gravesInside } from "./core/graves.ts";
+import {
+  deletion,
+  insertion,
+  NO_CHANGE,
+  replacement,
+  type EditContext,
+  type Format,
+  type KeyOrItem,
+  type Landmark,
+  type Note,
+  type TextChange,
+} from "./core/document.ts";
+import { FormatError } from "./core/editing.ts";
+import {
+  KeyedDocument,
+  removeWord,
+  UNKNOWN,
+  unknownLine,
+  wordsIn,
+  type KeySetting,
+  type Word,
+} from "./core/keyed.ts";
 import { lineNumber, linesOf, skipBlanksBack, type Line } from "./core/lines.ts";
+import { tombstonesInside } from "./core/tombstones.ts";
 import { Exceptions } from "./core/verify.ts";
-import { FormatError } from "./editing.ts";
-import { canonicalAddress } from "./hosts/addresses.ts";
-import { Settings, UNKNOWN, unknownLine, type Setting } from "./keyed/settings.ts";
-import { removeWord, wordsIn, type Word } from "./keyed/words.ts";
+import { canonicalAddress } from "./hosts/entries.ts";
 
-interface Directive extends Setting {
+interface Directive extends KeySetting {
   words: Word[];
 }
 
 const LISTS = ["nameserver", "search", "options", "sortlist"];
-/** glibc and musl pass over the rest. */
+/** glibc and musl ignore any more. */
 const MAX_NAMESERVERS = 3;
 
 /** Every key but `domain` is a list of words. Of the `search` and `domain` lines, only the last counts. */
-class Resolv extends Settings<Directive> {
+class Resolv extends KeyedDocument<Directive> {
   override readonly lineRules = undefined;
 
-  override read(part: Member): Value | undefined {
+  override read(part: KeyOrItem): Value | undefined {
     const words = this.#words(
       part.type === "item" && part.path[0] === "search" ? (this.#searchLine()?.path ?? []) : part.path,
     );
@@ -44,8 +61,8 @@ class Resolv extends Settings<Directive> {
     return valueAt(meaning, path);
   }
 
-  /** A `search` line that a later line overrides says nothing, so putting one after it changes a fact. */
-  override facts(except: Member[]): string[] {
+  /** Only the last `search` line counts, so adding one after another changes a fact. */
+  override facts(except: KeyOrItem[]): string[] {
     const exceptions = new Exceptions(except);
     const isSearched = (word: string): boolean => !exceptions.hasItem(["search"], word);
     const search = this.#searchLine();
@@ -61,7 +78,7 @@ class Resolv extends Settings<Directive> {
     ]);
   }
 
-  override check(part: Member): void {
+  override check(part: KeyOrItem): void {
     const ignored =
       part.path[0] === "nameserver" && part.type === "item" ? this.all(part.path).slice(MAX_NAMESERVERS) : [];
     if (part.type === "item" && ignored.some((line) => this.itemsOf(line).includes(part.item as string))) {
@@ -74,14 +91,14 @@ class Resolv extends Settings<Directive> {
     }
   }
 
-  override replace(part: Member, value: Value, { source }: Surroundings): Change | undefined {
+  override replace(part: KeyOrItem, value: Value, { source }: EditContext): TextChange | undefined {
     const [old, [only, ...more]] = [this.only(part), this.#values(part.path, value)];
     return old && only !== undefined && more.length === 0
       ? replacement(old.source, source ?? only)
       : undefined;
   }
 
-  add(part: Member, value: Value): Change {
+  add(part: KeyOrItem, value: Value): TextChange {
     const [keyword = ""] = part.path;
     const last = this.effective(part.path).at(-1);
     if (part.type === "item" && last && keyword !== "nameserver") {
@@ -90,7 +107,7 @@ class Resolv extends Settings<Directive> {
         group: keyword,
       };
     }
-    // A new search line overrides the domain line, so it has to carry that domain on.
+    // A new search line overrides the domain line, so it has to include that domain.
     const domain =
       part.type === "item" && keyword === "search" ? this.#searchLine()?.words[0]?.text : undefined;
     const words = part.type === "item" ? [...listOf(domain ?? []), part.item] : value;
@@ -104,18 +121,18 @@ class Resolv extends Settings<Directive> {
     };
   }
 
-  override remove(part: Member, around: Surroundings): Change {
+  override remove(part: KeyOrItem, context: EditContext): TextChange {
     for (const line of part.type === "item" ? this.effective(part.path) : []) {
       const word = line.words.find(({ text }) => part.type === "item" && text === part.item);
-      if (word) return removeWord(this.text, line, word, around);
+      if (word) return removeWord(this.text, line, word, context);
     }
-    return super.remove(part, around);
+    return super.remove(part, context);
   }
 
-  tidy(note: Note, { graves }: Surroundings): Change | undefined {
+  tidy(note: Note, { tombstones }: EditContext): TextChange | undefined {
     const [line] = this.effective(note.path);
     if (!line) return NO_CHANGE;
-    return line.value === note.text && gravesInside(graves, line).length === 0
+    return line.value === note.text && tombstonesInside(tombstones, line).length === 0
       ? { splices: [deletion(line)] }
       : undefined;
   }

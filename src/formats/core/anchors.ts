@@ -1,67 +1,70 @@
 import { firstIndex } from "./collections.ts";
-import { label } from "./digests.ts";
 import type { Landmark } from "./document.ts";
 import { HashTable } from "./hash-table.ts";
 import { linesOf, lineStart, nextLine } from "./lines.ts";
+import { label } from "./parts.ts";
 
-/** The way to an offset from the landmarks before it. It holds none of the file's text. */
-interface Bearing {
-  /** Nearest first: each one's label, and which of that label it is. */
+/** An offset relative to the landmarks before it. It holds none of the file's text, which may be secret. */
+interface RelativeOffset {
+  /** The landmarks before it, nearest first: each one's label, and which occurrence of that label it is. */
   after: [label: number, occurrence: number][];
   /** The label of the landmark that follows it. */
   next?: number | undefined;
-  /** The shape of the text between the nearest and the offset. */
+  /** The text between the nearest landmark and the offset, with all but whitespace and commas masked. */
   gap: string;
 }
 
-/** An offset, told in a way that outlasts others' edits. */
+/** An offset, recorded so that it can be found again after others have edited the file. */
 export interface Anchor {
-  keys?: Bearing;
-  lines?: Bearing;
+  keys?: RelativeOffset;
+  lines?: RelativeOffset;
   startsLine: boolean;
 }
 
-/** More than one, in case someone removes the nearest. */
-const LANDMARKS_KEPT = 3;
+/** Several are recorded, in case someone removes the nearest. */
+const LANDMARKS_RECORDED = 3;
 const LANDMARKS_SEARCHED = 20;
 const LONGEST_USEFUL_GAP = 500;
 
-/** Keys outlast a change of their values. Lines serve where the file is next opened in another format. */
+/**
+ * Keys are the best landmarks, since they survive a change of value. Lines are for when the file is next opened in
+ * another format.
+ */
 export class Anchors {
   readonly #text: string;
-  readonly #keys: Chart;
-  readonly #lines: Chart;
+  readonly #keys: LandmarkIndex;
+  readonly #lines: LandmarkIndex;
 
   constructor(text: string, keys: Landmark[]) {
     const lines: Landmark[] = [];
     for (const { content, end } of linesOf(text)) if (/\w/.test(content)) lines.push([label(content), end]);
     this.#text = text;
-    this.#keys = new Chart(text, keys);
-    this.#lines = new Chart(text, lines);
+    this.#keys = new LandmarkIndex(text, keys);
+    this.#lines = new LandmarkIndex(text, lines);
   }
 
   anchorAt(at: number): Anchor {
     const [byKeys, byLines] = [this.#keys.distanceTo(at), this.#lines.distanceTo(at)];
     const limit = Math.max(LONGEST_USEFUL_GAP, Math.min(byKeys, byLines));
     const followsKey = byKeys <= limit && byKeys < at;
-    const bearings = {
-      ...(followsKey && { keys: this.#keys.bearingOf(at) }),
-      ...((byLines <= limit || !followsKey) && { lines: this.#lines.bearingOf(at) }),
+    const offsets = {
+      ...(followsKey && { keys: this.#keys.relativeOffsetOf(at) }),
+      ...((byLines <= limit || !followsKey) && { lines: this.#lines.relativeOffsetOf(at) }),
     };
-    return { ...bearings, startsLine: at === 0 || this.#text[at - 1] === "\n" };
+    return { ...offsets, startsLine: at === 0 || this.#text[at - 1] === "\n" };
   }
 
   offsetOf({ keys, lines, startsLine }: Anchor): number | undefined {
-    const fixes = [keys && this.#keys.follow(keys), lines && this.#lines.follow(lines)].flatMap(
-      (fix) => fix ?? [],
+    const found = [keys && this.#keys.follow(keys), lines && this.#lines.follow(lines)].flatMap(
+      (each) => each ?? [],
     );
-    const at = (fixes.find(({ isExact }) => isExact) ?? fixes[0])?.at;
+    const at = (found.find(({ isExact }) => isExact) ?? found[0])?.at;
     if (at === undefined || !startsLine) return at;
     return lineStart(this.#text, at) === at ? at : nextLine(this.#text, at);
   }
 }
 
-class Chart {
+class LandmarkIndex {
   readonly #text: string;
   readonly #landmarks: [label: number, offset: number][] = [[0, 0]];
   readonly #table: HashTable;
@@ -82,7 +85,7 @@ class Chart {
     return at - (this.#nearest(at)[0]?.[1] ?? 0);
   }
 
-  bearingOf(at: number): Bearing {
+  relativeOffsetOf(at: number): RelativeOffset {
     return {
       after: this.#nearest(at).map(([name, offset]) => [
         name,
@@ -93,11 +96,11 @@ class Chart {
     };
   }
 
-  follow({ after, next, gap }: Bearing): { at: number; isExact: boolean } | undefined {
+  follow({ after, next, gap }: RelativeOffset): { at: number; isExact: boolean } | undefined {
     for (const [index, [name, occurrence]] of after.entries()) {
       const offset = this.#offsetsOf(name)[occurrence];
       if (offset === undefined) continue;
-      // The nearer ones may have been changed, not removed.
+      // A nearer landmark may have been changed rather than removed, so look ahead for the one that followed.
       const { at, isExact } = this.#past(gap, index === 0 ? offset : this.#lastBefore(next, offset));
       return { at, isExact: isExact && index === 0 };
     }
@@ -127,10 +130,12 @@ class Chart {
 
   #nearest(at: number): [number, number][] {
     const count = firstIndex(this.#landmarks, ([, offset]) => offset > at);
-    return this.#landmarks.slice(Math.max(0, count - LANDMARKS_KEPT), count).toReversed();
+    return this.#landmarks.slice(Math.max(0, count - LANDMARKS_RECORDED), count).toReversed();
   }
 
-  /** Follows the gap for as many whole lines as are still there. Commas come and go with the neighbours. */
+  /**
+   * Skips as many whole lines of the gap as are still there. Commas are ignored, since they change with the neighbours.
+   */
   #past(gap: string, from: number): { at: number; isExact: boolean } {
     let [at, settled] = [from, from];
     for (let index = 0; index < gap.length;) {

@@ -17,7 +17,7 @@ export function nested(path: string[], value: Value): Value {
   return path.reduceRight<Value>((inner, name) => ({ [name]: inner }), value);
 }
 
-/** Makes the tables on the way. Unlike an assignment, it takes `__proto__` for a key like any other. */
+/** Creates missing tables on the path. Unlike an assignment, it treats `__proto__` as an ordinary key. */
 export function setAt(root: Table, [name = "", ...rest]: string[], value: Value): void {
   const found = valueAt(root, [name]);
   const inner = rest.length === 0 ? value : isTable(found) ? found : {};

@@ -1,8 +1,8 @@
 import type { FormatName, Part } from "../../model/part.ts";
 import type { Value } from "../../model/value.ts";
 
-/** A part that the format's own syntax names. Lines and blocks are the same in every format. */
-export type Member = Extract<Part, { path: string[] }>;
+/** A key or a list item. These depend on the format, while lines and blocks are the same in all of them. */
+export type KeyOrItem = Extract<Part, { path: string[] }>;
 
 export interface Span {
   start: number;
@@ -11,27 +11,30 @@ export interface Span {
 
 export interface Splice extends Span {
   text: string;
-  /** Deleted text that comes back on restore: with this part, or with any part that stood inside it. */
+  /**
+   * Leaves a tombstone for the deleted text. "part" text is restored with this part, and "frame" text with any part
+   * that stood inside it.
+   */
   keep?: "part" | "frame";
-  /** What to keep, if not the deleted text as it stands. */
-  kept?: Pick<Grave, "text" | "commaAt">;
-  /** An insertion goes before the graves at its offset, except those of parts under this path. */
+  /** What the tombstone holds, if not exactly the deleted text. */
+  saved?: Pick<Tombstone, "text" | "commaAt">;
+  /** An insertion goes before the tombstones at its offset, except those of parts under this path. */
   past?: string[];
-  revives?: Grave;
+  restores?: Tombstone;
 }
 
-/** Original text that we took out, and where it would stand now. */
-export interface Grave {
+/** Original text that we removed, and the offset at which it would be restored. */
+export interface Tombstone {
   at: number;
   text: string;
-  /** The ids of the parts that bring it back. None for the mark after a last line end that we added. */
+  /** The ids of the parts whose restore brings it back. Empty for the mark after a last line end that we added. */
   owners: string[];
   path: string[];
   /** Where the text takes a comma, if not at its end. */
   commaAt?: number;
 }
 
-/** Something beside a part that an edit changed, for `tidy` to undo. The first of its kind and place counts. */
+/** A side effect of an edit, for `tidy` to undo later. Only the first note of each kind and place is recorded. */
 export interface Note {
   /**
    * - made: we made the container at the path. The text is what stood there before, such as `null`.
@@ -47,8 +50,8 @@ export interface Note {
   format?: FormatName;
 }
 
-/** Changes are made many to one parse. Those that touch the same text, or share a lock, take turns. */
-export interface Change {
+/** Many changes are applied to one parse. Those that touch the same text, or share a lock, wait for the next parse. */
+export interface TextChange {
   splices: Splice[];
   lock?: string | undefined;
   /** Insertions of one group may follow each other at one offset. */
@@ -56,10 +59,10 @@ export interface Change {
   notes?: Note[];
 }
 
-export interface Surroundings {
+export interface EditContext {
   /** In the order of the file. */
-  graves: readonly Grave[];
-  /** The part's value as the file once spelled it, to be written in place of a new spelling. */
+  tombstones: readonly Tombstone[];
+  /** The part's value as the file originally spelled it, to be written instead of a new spelling. */
   source?: string | undefined;
   /** Whether the text to be removed is the file's own, and not something that we added. */
   isOriginal?: boolean;
@@ -78,32 +81,37 @@ export interface LineRules {
   limit?: number;
 }
 
-/** One parse of a file. It never changes: it answers questions, and proposes changes to its text. */
-export interface Document<P extends Part = Member> {
+/** One parse of a file. It is immutable: it answers questions, and proposes changes to its text. */
+export interface FormatDocument<P extends Part = KeyOrItem> {
   read(part: P): Value | undefined;
   holds(part: P, value: Value): boolean;
   meaning(path: string[]): Value | undefined;
   topKeys(): string[];
-  /** The paths in the file that a dotted key spells or, if there is none, the one it would most likely be. */
+  /** The paths in the file that a dotted key could mean or, if there is none, the most likely new path. */
   spelled(key: string): string[][];
-  /** All that the file says apart from these parts. An edit of them must leave it the same. */
-  facts(except: Member[]): string[];
+  /**
+   * Everything that the file says apart from these parts. It is compared before and after an edit, to catch side
+   * effects.
+   */
+  facts(except: KeyOrItem[]): string[];
   landmarks(): Landmark[];
-  /** Throws if the put is ambiguous or would have no effect. Asked before it and again after it. */
-  check?(part: P, value: Value, isOurs: boolean): void;
-  /** The value's text, where it can be replaced by itself. */
+  /** Throws if the put is ambiguous or would have no effect. It is called both before and after the put. */
+  check?(part: P, value: Value, put: { isOurs: boolean }): void;
+  /** The value's text, if it can be replaced in place. */
   source(part: P): string | undefined;
-  /** For a part that is there. Undefined where it has to be removed and added instead. */
-  replace(part: P, value: Value, around: Surroundings): Change | undefined;
-  add(part: P, value: Value, around: Surroundings): Change;
-  /** Asked again until the part is absent. */
-  remove(part: P, around: Surroundings): Change;
-  /** For text that needs more than putting back, such as a comma. */
-  revive?(part: P, grave: Grave): Change | undefined;
-  /** Undoes what the note records, if the time has come. An empty change says that nothing is left to undo. */
-  tidy?(note: Note, around: Surroundings): Change | undefined;
-  /** Takes back what `tidy` wrote for a note that stays, before more edits. */
-  untidy?(note: Note): Change | undefined;
+  /** Replaces an existing part in place. Undefined if it has to be removed and added instead. */
+  replace(part: P, value: Value, context: EditContext): TextChange | undefined;
+  add(part: P, value: Value, context: EditContext): TextChange;
+  /** It is called repeatedly until the part is absent. */
+  remove(part: P, context: EditContext): TextChange;
+  /** Restores a tombstone's text where a plain insertion is not enough, as when a comma is needed. */
+  reinsert?(part: P, tombstone: Tombstone): TextChange | undefined;
+  /**
+   * Undoes what the note records. Returns undefined if it is too early, and an empty change if nothing is left to undo.
+   */
+  tidy?(note: Note, context: EditContext): TextChange | undefined;
+  /** Removes what `tidy` wrote for a note that is still in force, so that more edits can follow. */
+  untidy?(note: Note): TextChange | undefined;
   readonly lineRules?: LineRules | undefined;
 }
 
@@ -120,7 +128,7 @@ export interface SizeLimit {
 
 export interface Format {
   /** The text has no byte-order mark, and is empty or ends with a line end. */
-  parse(text: string, eol: string): Document;
+  parse(text: string, eol: string): FormatDocument;
   /** The parts that `set` or `add` names, each under the path that the format's reader would use. */
   set(values: Record<string, Value>): Put[];
   add(values: Record<string, Value>): Put[];
@@ -128,11 +136,11 @@ export interface Format {
   path?(path: string[]): string[];
   /** How large a file it takes, where that is not `LINE_BY_LINE`. */
   limit?: SizeLimit;
-  /** False where the lines of a file do not stand on their own. */
+  /** False if single lines cannot be owned, as in JSON. */
   hasLines: boolean;
   /** Throws if the line cannot be owned by itself. */
   checkLine?(line: string): void;
-  /** Nothing is known of the reader, so every byte has meaning. */
+  /** True if the file's syntax is unknown, so that any changed byte counts as a change of meaning. */
   isOpaque?: boolean;
 }
 
@@ -144,8 +152,8 @@ export function deletion({ start, end }: Span, keep?: Splice["keep"]): Splice {
   return keep ? { start, end, text: "", keep } : { start, end, text: "" };
 }
 
-export function replacement({ start, end }: Span, text: string): Change {
+export function replacement({ start, end }: Span, text: string): TextChange {
   return { splices: [{ start, end, text }] };
 }
 
-export const NO_CHANGE: Change = { splices: [] };
+export const NO_CHANGE: TextChange = { splices: [] };

@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { bufferOf, bytesOfText, textOf, type Bytes } from "../../model/bytes.ts";
-import { FormatError } from "../editing.ts";
+import { FormatError } from "./editing.ts";
 import { exceeds, MAX_HIGH_BYTES } from "./limits.ts";
 
 const STRAY_BASE = 0xdc00;
@@ -9,7 +9,7 @@ const UNENCODABLE = /[\0\ud800-\udc7f\udd00-\udfff]/u;
 const SEQUENCE_OR_STRAY =
   /[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}|[\x80-\xff]/g;
 
-/** Loses nothing: a byte that is not UTF-8 becomes a lone surrogate, which no real text holds. */
+/** Decodes without loss: a byte that is not UTF-8 becomes a lone surrogate, which no real text holds. */
 export function decode(bytes: Bytes): string {
   if (isUtf8(bufferOf(bytes))) return textOf(bytes);
   if (exceeds(bytes, /[\x80-\xff]/g, MAX_HIGH_BYTES))

@@ -1,9 +1,9 @@
 import { MAX_FILE_BYTES, MIB, type Bytes } from "../../model/bytes.ts";
-import { FormatError } from "../editing.ts";
+import { FormatError } from "./editing.ts";
 import type { SizeLimit } from "./document.ts";
 import { lineNumber } from "./lines.ts";
 
-/** In a file that is not UTF-8, each such byte is decoded by itself. */
+/** This is limited because, in a file that is not UTF-8, bytes above ASCII are decoded one at a time. */
 export const MAX_HIGH_BYTES = 1_000_000;
 
 const lines = (most: number): SizeLimit["marks"] => ({ pattern: /\n/g, name: "lines", most });
@@ -19,8 +19,8 @@ export function treeLimit(mebibytes: number, most: number, pattern = /[\n,[{]/g)
   return { mebibytes, marks: { pattern, name: "lines and marks of punctuation", most } };
 }
 
-/** Refuses, before any parsing, what is no text or would take too long. */
-export function refuseUnfit(bytes: Bytes, limit?: SizeLimit): void {
+/** Refuses, before any parsing, a file that is not text or would take too long to edit. */
+export function refuseUneditable(bytes: Bytes, limit?: SizeLimit): void {
   const zero = bytes.indexOf("\0");
   if (zero !== -1) throw new FormatError("it is binary or UTF-16: save it as UTF-8", lineNumber(bytes, zero));
   const excess = excessOf(bytes, limit);
@@ -35,7 +35,7 @@ export function excessOf(bytes: Bytes, { mebibytes, marks }: SizeLimit = LINE_BY
   return exceeds(bytes, marks.pattern, marks.most) ? `more than ${marks.most} ${marks.name}` : undefined;
 }
 
-/** Whether a global pattern matches more often than that. */
+/** Whether a global pattern matches more than `most` times. */
 export function exceeds(text: string, pattern: RegExp, most: number): boolean {
   if (text.length <= most) return false;
   pattern.lastIndex = 0;

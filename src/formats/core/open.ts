@@ -2,21 +2,21 @@ import { NO_BYTES, type Bytes } from "../../model/bytes.ts";
 import type { EditMemory } from "../../model/ledger.ts";
 import type { FormatName, KeySpelling, Part } from "../../model/part.ts";
 import type { Value } from "../../model/value.ts";
-import { FormatError, type Edit, type Edited, type SharedFile } from "../editing.ts";
-import { applyEdits } from "./batches.ts";
+import { applyEdits } from "./apply.ts";
 import type { Format } from "./document.ts";
-import { Draft, type Syntax } from "./draft.ts";
+import { FileDraft, type Syntax } from "./draft.ts";
+import { FormatError, type Edit, type Edited, type SharedFile } from "./editing.ts";
 import { decode, encode } from "./encoding.ts";
-import { endMark, isEndMark } from "./graves.ts";
+import { excessOf, refuseUneditable } from "./limits.ts";
 import { LinedDocument } from "./lined-document.ts";
-import { excessOf, refuseUnfit } from "./limits.ts";
 import { usualLineEnd } from "./lines.ts";
-import { amended, checked, memoryOf, recall } from "./memory.ts";
+import { loadMemory, memoryOf, readMemory, withSameAnchors } from "./memory.ts";
 import { tidy } from "./tidying.ts";
+import { endMark, isEndMark } from "./tombstones.ts";
 
 const BOM = "\ufeff";
 
-/** Hides from the format what all files share: their encoding, a byte-order mark, a missing last line end. */
+/** Handles what all formats share: the encoding, a byte-order mark and a missing last line end. */
 export class OpenFile implements SharedFile {
   readonly #formats: Record<FormatName, Format>;
   readonly #format: Format;
@@ -24,10 +24,10 @@ export class OpenFile implements SharedFile {
   readonly #bom: string;
   readonly #eol: string;
   readonly #isUnended: boolean;
-  readonly #draft: Draft;
+  readonly #draft: FileDraft;
 
   constructor(formats: Record<FormatName, Format>, name: FormatName, bytes: Bytes | undefined) {
-    refuseUnfit(bytes ?? NO_BYTES, formats[name].limit);
+    refuseUneditable(bytes ?? NO_BYTES, formats[name].limit);
     const whole = decode(bytes ?? NO_BYTES);
     this.#formats = formats;
     this.#format = formats[name];
@@ -39,7 +39,7 @@ export class OpenFile implements SharedFile {
     }
     this.#eol = usualLineEnd(body);
     this.#isUnended = body !== "" && !body.endsWith("\n");
-    this.#draft = new Draft(this.#isUnended ? body + this.#eol : body, this.#syntax(name));
+    this.#draft = new FileDraft(this.#isUnended ? body + this.#eol : body, this.#syntax(name));
   }
 
   read(part: Part): Value | undefined {
@@ -69,17 +69,17 @@ export class OpenFile implements SharedFile {
   }
 
   edit(edits: Edit[], stored: EditMemory | undefined): Edited {
-    const memory = checked(stored);
+    const memory = readMemory(stored);
     const start = this.#draft.copy();
-    recall(start, memory);
+    loadMemory(start, memory);
     if (this.#isUnended) {
-      start.graves = [
-        ...start.graves.filter((grave) => !isEndMark(grave)),
+      start.tombstones = [
+        ...start.tombstones.filter((tombstone) => !isEndMark(tombstone)),
         endMark(start.text.length, this.#eol),
       ];
     }
     const isMissing = this.#bytes === undefined;
-    // Giving a key back is no reason to bring back a file that someone has deleted.
+    // Restoring a key must not recreate a file that someone has deleted.
     const feasible = edits.map((edit): Edit =>
       isMissing && edit.op === "restore" ? { ...edit, op: "forget" } : edit,
     );
@@ -88,7 +88,7 @@ export class OpenFile implements SharedFile {
       const mayHaveMoved = feasible.some(({ op }) => op === "restore");
       return {
         bytes: this.#bytes,
-        memory: mayHaveMoved ? memoryOf(edited, memory.created) : amended(memory, edited),
+        memory: mayHaveMoved ? memoryOf(edited, memory) : withSameAnchors(memory, edited),
       };
     }
 
@@ -98,11 +98,11 @@ export class OpenFile implements SharedFile {
     const bytes = created && text === "" ? undefined : encode(this.#bom + text);
     if (bytes && excessOf(bytes, this.#format.limit))
       throw new FormatError("the edit would make the file too large");
-    return { bytes, memory: memoryOf(draft, created) };
+    return { bytes, memory: memoryOf(draft, { created }) };
   }
 
-  /** A line that goes as text may have been the last thing in a section that we made as ini. */
-  #tidiedInOtherFormats(edited: Draft): Draft {
+  /** A line removed in the text format may leave empty a section that we created in the ini format. */
+  #tidiedInOtherFormats(edited: FileDraft): FileDraft {
     let draft = edited;
     for (const name of new Set([...edited.notes.values()].map(({ format }) => format))) {
       if (name === undefined || name === edited.syntax.name) continue;
@@ -126,18 +126,18 @@ export class OpenFile implements SharedFile {
           withinDepth(() => format.parse(text, eol)),
           text,
           eol,
-          format.hasLines,
+          format,
         ),
     };
   }
 }
 
-/** A last line that had no line end has none whenever it is the last line. */
-function endedAsBefore(draft: Draft): string {
-  const { text, graves } = draft;
-  const [mark, ...others] = graves.filter(({ at }) => at === text.length);
+/** If the file had no final line end, and nothing now follows that line, the line end is removed again. */
+function endedAsBefore(draft: FileDraft): string {
+  const { text, tombstones } = draft;
+  const [mark, ...others] = tombstones.filter(({ at }) => at === text.length);
   if (!mark || !isEndMark(mark) || others.length > 0 || !text.endsWith(mark.text)) return text;
-  draft.graves = graves.filter((grave) => grave !== mark);
+  draft.tombstones = tombstones.filter((tombstone) => tombstone !== mark);
   return text.slice(0, -mark.text.length);
 }
 

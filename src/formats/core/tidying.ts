@@ -2,34 +2,34 @@ import { once } from "../../model/once.ts";
 import type { Part } from "../../model/part.ts";
 import { pathKey, prefixes } from "./collections.ts";
 import type { Note } from "./document.ts";
-import type { Draft } from "./draft.ts";
-import { gravesUnder } from "./graves.ts";
+import type { FileDraft } from "./draft.ts";
+import { tombstonesUnder } from "./tombstones.ts";
 
-export function untidy(draft: Draft): void {
+export function untidy(draft: FileDraft): void {
   draft.changeEach(notesOf(draft, ["empty"]), ([, note]) => draft.document.untidy?.(note));
 }
 
-/** After an edit of these parts. Containers elsewhere that others have emptied are left. */
-export function tidyAround(draft: Draft, edited: Part[], coming: Part[]): void {
+/** Tidies after an edit of these parts. Containers elsewhere, which others may have emptied, are left alone. */
+export function tidyAround(draft: FileDraft, edited: Part[], coming: Part[]): void {
   const needed = once(() => new Set(coming.flatMap(containersOf).map(pathKey)));
   const isConcerned = concernOf(edited);
   tidy(draft, (path) => !needed().has(pathKey(path)) && isConcerned(path));
 }
 
-/** Removes the empty containers that we made, where they may go, and mends spacing and commas. */
-export function tidy(draft: Draft, mayGo: (path: string[]) => boolean): void {
+/** Removes the empty containers that we made, where `mayGo` allows it, and repairs spacing and commas. */
+export function tidy(draft: FileDraft, mayGo: (path: string[]) => boolean): void {
   const unneeded = (): [string, Note][] =>
     notesOf(draft, ["made", "header", "override"]).filter(([, { path }]) => mayGo(path));
   // Removing one container can leave the one around it empty.
   for (let done = settle(draft, unneeded()); done.length > 0; done = settle(draft, unneeded())) {
     for (const [id] of done) draft.notes.delete(id);
   }
-  const mended = settle(draft, notesOf(draft, ["gap"]));
+  const repaired = settle(draft, notesOf(draft, ["gap"]));
   const empties = notesOf(draft, ["empty"]);
   settle(draft, empties);
-  // These are needed again for as long as some of the container's entries are out.
-  for (const [id, { path }] of [...mended, ...empties]) {
-    if (gravesUnder(draft.graves, path).length === 0) draft.notes.delete(id);
+  // These notes are still needed while any of the container's entries has a tombstone.
+  for (const [id, { path }] of [...repaired, ...empties]) {
+    if (tombstonesUnder(draft.tombstones, path).length === 0) draft.notes.delete(id);
   }
 }
 
@@ -37,19 +37,19 @@ export function tidy(draft: Draft, mayGo: (path: string[]) => boolean): void {
 function concernOf(parts: Part[]): (path: string[]) => boolean {
   if (!parts.every((part) => "path" in part)) return () => true;
   const own = once(() => new Set(parts.map(({ path }) => pathKey(path))));
-  const around = once(() => new Set(parts.flatMap(({ path }) => prefixes(path)).map(pathKey)));
+  const enclosing = once(() => new Set(parts.flatMap(({ path }) => prefixes(path)).map(pathKey)));
   return (path) =>
     path.length === 0 ||
-    around().has(pathKey(path)) ||
+    enclosing().has(pathKey(path)) ||
     prefixes(path).some((prefix) => own().has(pathKey(prefix)));
 }
 
-/** Returns the notes whose time had come. */
-function settle(draft: Draft, notes: [string, Note][]): [string, Note][] {
-  return draft.changeEach(notes, ([, note]) => draft.document.tidy?.(note, { graves: draft.graves }));
+/** Returns the notes that could be acted on. */
+function settle(draft: FileDraft, notes: [string, Note][]): [string, Note][] {
+  return draft.changeEach(notes, ([, note]) => draft.document.tidy?.(note, { tombstones: draft.tombstones }));
 }
 
-function notesOf(draft: Draft, kinds: Note["kind"][]): [string, Note][] {
+function notesOf(draft: FileDraft, kinds: Note["kind"][]): [string, Note][] {
   return [...draft.notes].filter(
     ([, { kind, format }]) => format === draft.syntax.name && kinds.includes(kind),
   );

@@ -1,12 +1,11 @@
 import type { Part } from "../../model/part.ts";
 import { canonicalJson, sameValue, type Value } from "../../model/value.ts";
-import { FormatError } from "../editing.ts";
 import { pathKey, prefixes } from "./collections.ts";
-import type { Member } from "./document.ts";
-import type { Draft } from "./draft.ts";
-import { memoryId } from "./digests.ts";
+import type { KeyOrItem } from "./document.ts";
+import { spliced, type FileDraft } from "./draft.ts";
+import { FormatError } from "./editing.ts";
 import { linesOf } from "./lines.ts";
-import { spliced } from "./splicing.ts";
+import { memoryId } from "./parts.ts";
 
 export function subjectOf(part: Part): string {
   if (part.type === "line") return "a line";
@@ -14,7 +13,7 @@ export function subjectOf(part: Part): string {
   return part.type === "key" ? part.path.join(".") : `an item of ${part.path.join(".")}`;
 }
 
-/** Two parts that cover the same text could not each be given back. */
+/** Two parts that cover the same text could not be restored independently. */
 export function refuseOverlaps(parts: Part[]): void {
   const members = parts.filter((part) => "path" in part);
   const types = new Map(members.map(({ type, path }) => [pathKey(path), type]));
@@ -28,7 +27,7 @@ export function refuseOverlaps(parts: Part[]): void {
 }
 
 /** Refuses an edit of these parts that changed what the file says about anything else. */
-export function refuseSideEffects(before: Draft, after: Draft, parts: Part[]): void {
+export function refuseSideEffects(before: FileDraft, after: FileDraft, parts: Part[]): void {
   if (before.text === after.text) return;
   const members = parts.filter((part) => "path" in part);
   const isSafe =
@@ -40,7 +39,7 @@ export function refuseSideEffects(before: Draft, after: Draft, parts: Part[]): v
 }
 
 /** Two owners of the same text, say of a key and of its line, would undo each other's work for ever. */
-export function refuseTrespass(before: Draft, after: Draft, parts: Part[]): void {
+export function refuseDoubleOwnership(before: FileDraft, after: FileDraft, parts: Part[]): void {
   const edited = new Set(parts.map(memoryId));
   const others = new Map([...after.originals].filter(([id]) => !edited.has(id)));
   const owned = [...others.values()].map(({ part }) => part);
@@ -50,29 +49,30 @@ export function refuseTrespass(before: Draft, after: Draft, parts: Part[]): void
       !sameValue(before.document.read(part), after.document.read(part)),
   );
   const lost = owned.some(({ type }) => type === "line") ? lostLines(before.text, after.text) : [];
-  const victim = changed ?? lost.find((line) => others.has(memoryId(line)));
-  if (victim) throw new FormatError(`the edit would change ${subjectOf(victim)}, which is owned by itself`);
+  const affected = changed ?? lost.find((line) => others.has(memoryId(line)));
+  if (affected)
+    throw new FormatError(`the edit would change ${subjectOf(affected)}, which is owned by itself`);
 }
 
 function lostLines(before: string, after: string): Part[] {
   const contents = (text: string): string[] => Array.from(linesOf(text), ({ content }) => content.trimEnd());
-  const kept = new Set(contents(after));
+  const remaining = new Set(contents(after));
   return contents(before)
-    .filter((line) => !kept.has(line))
+    .filter((line) => !remaining.has(line))
     .map((line) => ({ type: "line", line }));
 }
 
-function haveSameFacts(before: Draft, after: Draft, except: Member[]): boolean {
+function haveSameFacts(before: FileDraft, after: FileDraft, except: KeyOrItem[]): boolean {
   const [old, now] = [before.document.facts(except), after.document.facts(except)];
   return old.length === now.length && old.every((fact, index) => fact === now[index]);
 }
 
-/** Lines say things of their own, but must not move others' keys, as a section's header could. */
-function keepsFacts(before: Draft, after: Draft, parts: Part[]): boolean {
+/** New lines may add keys, but must not change what others' keys mean, as a section header could. */
+function keepsFacts(before: FileDraft, after: FileDraft, parts: Part[]): boolean {
   if (!after.document.lineRules) return true;
   const removals = parts
     .filter((part) => after.document.read(part) !== undefined)
-    .map((part) => after.document.remove(part, { graves: [] }));
+    .map((part) => after.document.remove(part, { tombstones: [] }));
   const others = after.syntax.parse(spliced(after.text, [], removals).text).facts([]);
   return [before, after].every(({ document }) => isSubsequence(others, document.facts([])));
 }
@@ -87,7 +87,7 @@ export class Exceptions {
   readonly #items = new Set<string>();
   readonly #containers = new Set<string>();
 
-  constructor(parts: Member[]) {
+  constructor(parts: KeyOrItem[]) {
     for (const part of parts) {
       if (part.type === "key") this.#keys.add(pathKey(part.path));
       else this.#items.add(canonicalJson([part.path, part.item]));
@@ -103,7 +103,7 @@ export class Exceptions {
     return this.#items.size > 0 && this.#items.has(canonicalJson([path, item]));
   }
 
-  /** A container may come and go with the parts in it. */
+  /** Whether an edited part is in the container, which may then be created or removed with it. */
   hasPartIn(path: string[]): boolean {
     return this.#containers.has(pathKey(path));
   }

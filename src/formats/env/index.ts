@@ -1,24 +1,39 @@
+import type { Bytes } from "../../model/bytes.ts";
 import { once } from "../../model/once.ts";
 import type { Value } from "../../model/value.ts";
 import { isTable, valueAt } from "../core/collections.ts";
 import { plainText } from "../core/declared.ts";
-import { insertion, type Change, type Format, type Member, type Surroundings } from "../core/document.ts";
-import { Settings, UNKNOWN, unknownLine, type Setting } from "../keyed/settings.ts";
-import { noLists, variableParts } from "../keyed/variables.ts";
-import { literalOf, quoted } from "./quoting.ts";
-import { statementsOf, type Statement } from "./statements.ts";
+import {
+  insertion,
+  type EditContext,
+  type Format,
+  type KeyOrItem,
+  type TextChange,
+} from "../core/document.ts";
+import { decode } from "../core/encoding.ts";
+import {
+  KeyedDocument,
+  noLists,
+  UNKNOWN,
+  unknownLine,
+  variableParts,
+  type KeySetting,
+} from "../core/keyed.ts";
+import { refuseUneditable } from "../core/limits.ts";
+import { lineNumber } from "../core/lines.ts";
+import { literalOf, quoted, statementsOf, type Statement } from "./shell.ts";
 
-interface Assignment extends Setting {
+interface Assignment extends KeySetting {
   isExported?: boolean;
 }
 
-export const ASSIGNMENT = /^([A-Za-z_]\w*)=/;
+const ASSIGNMENT = /^([A-Za-z_]\w*)=/;
 const OPENERS = new Set(["if", "case", "for", "while", "until", "{"]);
 const CLOSERS = new Set(["fi", "esac", "done", "}"]);
-export const BEFORE_COMMAND = new Set([";", "&", "|", "(", ")", "{", "then", "else", "do", "!"]);
+const BEFORE_COMMAND = new Set([";", "&", "|", "(", ")", "{", "then", "else", "do", "!"]);
 
 /** Variables as a shell or systemd's `EnvironmentFile=` reads them. */
-class Env extends Settings<Assignment> {
+class Env extends KeyedDocument<Assignment> {
   readonly #exportsAll = once(() => {
     const known = this.settings.filter(({ path }) => path[0] !== UNKNOWN);
     return known.length > 0 && known.every(({ isExported }) => isExported);
@@ -27,8 +42,8 @@ class Env extends Settings<Assignment> {
   meaning(path: string[]): Value | undefined {
     const variables = Object.fromEntries(this.settings.map(({ path, value }) => [path[0], value]));
     const exported = this.settings.filter(({ isExported }) => isExported).flatMap(({ path }) => path);
-    // Where a line computes something, what came before it counts, and in order.
-    const isComputed = ({ path, value }: Setting): boolean => path[0] === UNKNOWN || isTable(value);
+    // A line that computes something may depend on any earlier line, so those count too, in order.
+    const isComputed = ({ path, value }: KeySetting): boolean => path[0] === UNKNOWN || isTable(value);
     const program = this.settings
       .slice(0, this.settings.findLastIndex(isComputed) + 1)
       .map(({ path, value }) => [...path, value]);
@@ -42,9 +57,9 @@ class Env extends Settings<Assignment> {
     return { ...variables, [UNKNOWN]: { exported: [...new Set(exported)].toSorted(), program } };
   }
 
-  add(part: Member, value: Value, around: Surroundings): Change {
+  add(part: KeyOrItem, value: Value, context: EditContext): TextChange {
     if (part.type === "item") return noLists();
-    const spelling = around.source ?? this.spell(part.path, value);
+    const spelling = context.source ?? this.spell(part.path, value);
     const line = `${this.#exportsAll() ? "export " : ""}${part.path.join("")}=${spelling}${this.eol}`;
     return { splices: [insertion(this.text.length, line, [])], group: "end" };
   }
@@ -61,7 +76,7 @@ class Env extends Settings<Assignment> {
 }
 
 /** An assignment inside `if` or a function may never run, so it is no key. */
-export function settingsOf(text: string): Assignment[] {
+function settingsOf(text: string): Assignment[] {
   const settings: Assignment[] = [];
   let [depth, isChained] = [0, false];
   for (const statement of statementsOf(text)) {
@@ -97,3 +112,37 @@ export const env: Format = {
   ...variableParts(/^[A-Za-z_]\w*$/, "has only letters, digits and _ and does not start with a digit"),
   parse: (text, eol) => new Env(text, eol, settingsOf(text)),
 };
+
+/**
+ * Finds the line on which a script assigns a variable after its last plain assignment. A script that has read the
+ * variable, to extend it or to give it a default, builds on that assignment and does not count.
+ */
+export function envShadows(bytes: Bytes): (variable: string) => number | undefined {
+  refuseUneditable(bytes, env.limit);
+  const text = decode(bytes).replace(/^\ufeff/, "");
+  const [shadows, read] = [new Map<string, number>(), new Set<string>()];
+  for (const { path, start, end } of settingsOf(text)) {
+    const [name = UNKNOWN] = path;
+    shadows.delete(name);
+    read.delete(name);
+    if (name !== UNKNOWN) continue;
+    const script = text.slice(start, end);
+    for (const [, variable] of script.matchAll(/\$\{?(\w+)/g)) read.add(variable!);
+    for (const variable of assignedBy(script)) if (!read.has(variable)) shadows.set(variable, start);
+  }
+  return (variable) => (shadows.has(variable) ? lineNumber(text, shadows.get(variable)!) : undefined);
+}
+
+/** In `A=1 command`, only the command gets the variable. */
+function assignedBy(script: string): string[] {
+  const commands: string[][] = [[]];
+  for (const { start, end } of [...statementsOf(script)].flatMap(({ tokens }) => tokens)) {
+    const word = script.slice(start, end);
+    if (BEFORE_COMMAND.has(word)) commands.push([]);
+    else commands.at(-1)!.push(word);
+  }
+  return commands.flatMap((command) => {
+    const names = command.flatMap((word) => ASSIGNMENT.exec(word)?.[1] ?? []);
+    return names.length === command.length || ["export", "readonly"].includes(command[0]!) ? names : [];
+  });
+}

@@ -38,7 +38,7 @@ export class WordIndex {
     return entries;
   }
 
-  /** It may be wrong towards yes. An IPv6 address has too many spellings to look up. */
+  /** It may give a false yes, and always does for IPv6, whose addresses have too many spellings to look up. */
   mayHaveAddress(address: string): boolean {
     return address.includes(":") || this.#table.has(hashOf(address) | 1);
   }

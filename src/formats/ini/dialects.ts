@@ -1,5 +1,5 @@
 /** What the readers of ini files disagree on. */
-export interface Dialect {
+export interface IniDialect {
   /** Matches a value up to its comment. Without it, a value runs to the end of its line, or on to the next. */
   value?: RegExp;
   /** The form in which the reader compares a key. */
@@ -12,17 +12,17 @@ export interface Dialect {
 const same = (text: string): string => text;
 
 /** systemd, krb5 and all that are not known: quotes, `#` and `;` are part of the value. */
-const PLAIN: Dialect = {
+const PLAIN: IniDialect = {
   fold: same,
   read: same,
   write: (text) => (text !== text.trim() || text.endsWith("\\") || text === "{" ? undefined : text),
 };
 
-export const SAMBA: Dialect = { ...PLAIN, fold: (key) => key.toLowerCase().replace(/\s+/g, " ") };
+export const SAMBA: IniDialect = { ...PLAIN, fold: (key) => key.toLowerCase().replace(/\s+/g, " ") };
 
 const MYSQL_ESCAPES: Record<string, string> = { b: "\b", t: "\t", n: "\n", r: "\r", s: " " };
 
-export const MYSQL: Dialect = {
+export const MYSQL: IniDialect = {
   value: /(?:"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|["'].*|[^#\n])*/y,
   fold: (key) => key.replaceAll("-", "_"),
   read: (source) =>
@@ -32,7 +32,7 @@ export const MYSQL: Dialect = {
   write: (text) => (/^$|^\s|\s$|[#"'\\{]/.test(text) ? `"${text.replace(/["\\]/g, "\\$&")}"` : text),
 };
 
-export const PHP: Dialect = {
+export const PHP: IniDialect = {
   value: /(?:"(?:[^"\\]|\\[^])*"|'[^'\n]*'|[^;\n])*/y,
   fold: same,
   read(source) {
@@ -47,8 +47,8 @@ export const PHP: Dialect = {
   },
 };
 
-/** A section or key that only one program has gives the whole file away. The first match wins. */
-const SIGNS: [Dialect, RegExp][] = [
+/** The dialect is recognised by a section or key that only one program has. The first match wins. */
+const SIGNS: [IniDialect, RegExp][] = [
   [PHP, /^[ \t]*\[(php|opcache|xdebug|apcu|mail function|cli server)\]/im],
   [MYSQL, /^[ \t]*(\[(mysql|mariadb|galera|client)[\w.-]*\]|!include)/m],
   [SAMBA, /^[ \t]*\[global\]/im],
@@ -58,15 +58,15 @@ const SIGNS: [Dialect, RegExp][] = [
   ],
 ];
 
-export function dialectOf(text: string): Dialect {
+export function dialectOf(text: string): IniDialect {
   return SIGNS.find(([, sign]) => sign.test(text))?.[0] ?? PLAIN;
 }
 
-/** For a file that shows no sign yet, the key that is about to be written may be one. */
-export function dialectFor(found: Dialect, path: string[]): Dialect {
+/** If the file shows no dialect yet, the key that is about to be written may show it. */
+export function dialectFor(found: IniDialect, path: string[]): IniDialect {
   return found === PLAIN ? dialectOf(`${path.length > 1 ? `[${path[0]}]` : ""}\n${path.at(-1)}=`) : found;
 }
 
-/** Each of these sections is a thing of its own, where others of one name are read as one. */
+/** In systemd-networkd, each of these sections is separate. Other sections of one name are merged. */
 export const REPEATABLE_SECTION =
   /^(Address|Route|RoutingPolicyRule|Neighbor|NextHop|(WireGuard)?Peer|Bridge(VLAN|FDB))$/;

@@ -1,16 +1,20 @@
+import { must } from "../../model/bug.ts";
+import { groupBy } from "../../model/group-by.ts";
+import type { Value } from "../../model/value.ts";
+import { oneOrAll, pathKey, setAt, type Table } from "../core/collections.ts";
 import type { Span } from "../core/document.ts";
+import { FormatError } from "../core/editing.ts";
+import { UNKNOWN, unknownLine, type KeySetting } from "../core/keyed.ts";
 import { indentAt, lineFrom, lineNumber, nextLine, skipBlanks, type Line } from "../core/lines.ts";
-import { FormatError } from "../editing.ts";
-import { unknownLine, type Setting } from "../keyed/settings.ts";
-import { MYSQL, type Dialect } from "./dialects.ts";
+import { MYSQL, REPEATABLE_SECTION, type IniDialect } from "./dialects.ts";
 
-export interface IniSetting extends Setting {
+export interface IniSetting extends KeySetting {
   /** The offset of its `=`. */
   equals?: number;
 }
 
 /** The text before the first header, a section, or a group in braces as krb5 has them. */
-export interface Scope {
+export interface IniScope {
   path: string[];
   header: Span;
   /** Up to the next header or the closing brace. */
@@ -25,14 +29,14 @@ export interface Scope {
 export interface IniFile {
   settings: IniSetting[];
   /** In the order of their headers. The first is the text before them all. */
-  scopes: Scope[];
+  scopes: IniScope[];
 }
 
 const HEADER = /^\[(.*?)\]\s*(?:[#;].*)?$/s;
 const DIRECTIVE = /^(?:[!.]include(?:dir)?|include(?:dir)?|module)[ \t]+[^=\s]/;
 const BARE_KEY = /^[\w.-]+$/;
 
-export function parseIni(text: string, dialect: Dialect): IniFile {
+export function parseIni(text: string, dialect: IniDialect): IniFile {
   const parser = new Parser(text, dialect);
   for (let at = 0; at < text.length;) at = parser.take(lineFrom(text, at));
   parser.endSection(text.length);
@@ -41,12 +45,12 @@ export function parseIni(text: string, dialect: Dialect): IniFile {
 
 class Parser implements IniFile {
   readonly settings: IniSetting[] = [];
-  readonly scopes: Scope[] = [];
-  readonly #open: Scope[] = [];
+  readonly scopes: IniScope[] = [];
+  readonly #open: IniScope[] = [];
   readonly #text: string;
-  readonly #dialect: Dialect;
+  readonly #dialect: IniDialect;
 
-  constructor(text: string, dialect: Dialect) {
+  constructor(text: string, dialect: IniDialect) {
     this.#text = text;
     this.#dialect = dialect;
     this.#begin([], { start: 0, end: 0 });
@@ -56,7 +60,7 @@ class Parser implements IniFile {
   take(line: Line): number {
     const content = line.content.trim();
     if (content === "" || isComment(content)) return line.end;
-    const scope = this.#open.at(-1) as Scope;
+    const scope = this.#open.at(-1) as IniScope;
     const group = content.endsWith("{") ? /^([^=]+)=\s*\{$/.exec(content)?.[1]?.trim() : undefined;
     if (content.startsWith("[")) this.#beginSection(line, content);
     else if (group !== undefined && scope.path.length > 0) this.#begin([...scope.path, group], line);
@@ -72,7 +76,7 @@ class Parser implements IniFile {
   }
 
   endSection(at: number): void {
-    const scope = this.#open.pop() as Scope;
+    const scope = this.#open.pop() as IniScope;
     if (this.#open.length > 0)
       throw new FormatError("this { is not closed", lineNumber(this.#text, scope.header.start));
     scope.body.end = at;
@@ -93,10 +97,10 @@ class Parser implements IniFile {
   }
 
   #endGroup(line: Line): void {
-    const group = this.#open.pop() as Scope;
+    const group = this.#open.pop() as IniScope;
     group.body.end = line.start;
     group.closing = line;
-    (this.#open.at(-1) as Scope).last = line.end;
+    (this.#open.at(-1) as IniScope).last = line.end;
   }
 
   #settingFrom(line: Line, scope: string[]): IniSetting | undefined {
@@ -116,7 +120,7 @@ class Parser implements IniFile {
       : undefined;
   }
 
-  #valueFrom(line: Line, from: number): Pick<Setting, "value" | "source" | "end" | "comment"> {
+  #valueFrom(line: Line, from: number): Pick<KeySetting, "value" | "source" | "end" | "comment"> {
     const [text, pattern] = [this.#text, this.#dialect.value];
     const start = skipBlanks(text, from);
     if (!pattern) return continuedValue(text, line, start);
@@ -132,8 +136,12 @@ class Parser implements IniFile {
   }
 }
 
-/** A value goes on after a backslash, as in systemd, and on deeper lines that are no keys, as in yum. */
-function continuedValue(text: string, first: Line, start: number): Pick<Setting, "value" | "source" | "end"> {
+/** A value continues after a backslash, as in systemd, and on further-indented lines that are not keys, as in yum. */
+function continuedValue(
+  text: string,
+  first: Line,
+  start: number,
+): Pick<KeySetting, "value" | "source" | "end"> {
   const depth = indentAt(text, first.start).length;
   let [value, last, piece] = ["", first, first.content.slice(start - first.start).trim()];
   for (let next = first; next.end < text.length;) {
@@ -162,4 +170,54 @@ function isContinuation(content: string): boolean {
 
 function isComment(content: string): boolean {
   return content.startsWith("#") || content.startsWith(";");
+}
+
+/** Distinguishes `password` from `password=`. No real value can equal it, since values are trimmed. */
+const STANDS_ALONE = " (no value)";
+
+/**
+ * `{section: {key: string | string[]}}`. Keys before the first header are in the section "", the parts of a
+ * key in braces are joined by dots, and the key "" has the lines that are not understood.
+ */
+export function meaningOf({ settings, scopes }: IniFile): Table {
+  const entries = settings.map(({ path, value }) => ({ path: regular(path), value: value ?? STANDS_ALONE }));
+  // An included file overrides the keys before it, and is overridden by those after it.
+  for (const names of keysAfterDirectives(settings)) entries.push({ path: [UNKNOWN, UNKNOWN], value: names });
+  const meaning: Table = {};
+  for (const { path, settings: own } of scopes.filter((scope) => scope.path.length === 1)) {
+    setAt(meaning, path, {});
+    if (REPEATABLE_SECTION.test(path.join("")))
+      entries.push({ path: [...path, UNKNOWN], value: namesOf(own) });
+  }
+  return tableOf(entries, meaning);
+}
+
+/** Each key's value, or all its values in order. */
+export function tableOf(entries: { path: string[]; value: Value }[], table: Table = {}): Table {
+  for (const same of groupBy(entries, ({ path }) => pathKey(path)).values()) {
+    setAt(
+      table,
+      must(same[0], "a group's first entry").path,
+      oneOrAll(same.map(({ value }) => value)) ?? null,
+    );
+  }
+  return table;
+}
+
+function regular(path: string[]): string[] {
+  const [section = "", ...key] = path;
+  return key.length === 0 ? ["", section] : [section, key.join(".")];
+}
+
+function keysAfterDirectives(settings: KeySetting[]): string[] {
+  const runs: KeySetting[][] = [];
+  for (const setting of settings) {
+    if (setting.path[0] === UNKNOWN) runs.push([]);
+    else runs.at(-1)?.push(setting);
+  }
+  return runs.map(namesOf);
+}
+
+function namesOf(settings: KeySetting[]): string {
+  return JSON.stringify(settings.map(({ path }) => path.join(".")).toSorted());
 }

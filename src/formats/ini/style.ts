@@ -1,9 +1,9 @@
 import type { Value } from "../../model/value.ts";
 import { isTable, listOf, type Table } from "../core/collections.ts";
 import { indentAt } from "../core/lines.ts";
-import type { IniSetting, Scope } from "./parse.ts";
+import type { IniSetting, IniScope } from "./parse.ts";
 
-export interface Style {
+export interface IniStyle {
   eol: string;
   indent: string;
   /** What a group in braces adds to the indentation. */
@@ -15,8 +15,8 @@ export function styleOf(
   text: string,
   eol: string,
   model: IniSetting | undefined,
-  group: Scope | undefined,
-): Style {
+  group: IniScope | undefined,
+): IniStyle {
   if (model?.equals === undefined) return { eol, indent: "", step: "  ", equals: "=" };
   const indent = indentAt(text, model.start);
   const before = /[ \t]/.test(text[model.equals - 1] ?? "") ? " " : "";
@@ -32,7 +32,7 @@ export function styleOf(
 export function linesFor(
   scope: string[],
   content: Value,
-  style: Style,
+  style: IniStyle,
   spell: (path: string[], value: Value) => string,
 ): string {
   const { eol, indent, step, equals } = style;

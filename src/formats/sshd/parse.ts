@@ -1,11 +1,58 @@
+import { FormatError } from "../core/editing.ts";
+import { UNKNOWN, unknownLine, wordsIn, type KeySetting, type Word } from "../core/keyed.ts";
 import { lineNumber, linesOf, type Line } from "../core/lines.ts";
-import { FormatError } from "../editing.ts";
-import { UNKNOWN, unknownLine, type Setting } from "../keyed/settings.ts";
-import { wordsIn, type Word } from "../keyed/words.ts";
-import { folded, takesRestOfLine } from "./keywords.ts";
+
+/** As sshd_config(5) spells them. A keyword that is not here can still be edited. */
+const KEYWORDS = `AcceptEnv AddressFamily AllowAgentForwarding AllowGroups AllowStreamLocalForwarding
+  AllowTcpForwarding AllowUsers AuthenticationMethods AuthorizedKeysCommand AuthorizedKeysCommandUser
+  AuthorizedKeysFile AuthorizedPrincipalsCommand AuthorizedPrincipalsCommandUser AuthorizedPrincipalsFile Banner
+  CASignatureAlgorithms ChallengeResponseAuthentication ChannelTimeout ChrootDirectory Ciphers ClientAliveCountMax
+  ClientAliveInterval Compression DenyGroups DenyUsers DisableForwarding ExposeAuthInfo FingerprintHash
+  ForceCommand GatewayPorts GSSAPIAuthentication GSSAPICleanupCredentials HostbasedAuthentication HostCertificate
+  HostKey HostKeyAgent HostKeyAlgorithms IgnoreRhosts IgnoreUserKnownHosts Include IPQoS
+  KbdInteractiveAuthentication KerberosAuthentication KexAlgorithms ListenAddress LoginGraceTime LogLevel MACs
+  Match MaxAuthTries MaxSessions MaxStartups PasswordAuthentication PermitEmptyPasswords PermitListen PermitOpen
+  PermitRootLogin PermitTTY PermitTunnel PermitUserEnvironment PermitUserRC PidFile Port PrintLastLog PrintMotd
+  PubkeyAcceptedAlgorithms PubkeyAuthentication RekeyLimit RequiredRSASize RevokedKeys SetEnv StrictModes
+  Subsystem SyslogFacility TCPKeepAlive TrustedUserCAKeys UseDNS UsePAM VersionAddendum X11DisplayOffset
+  X11Forwarding X11UseLocalhost XAuthLocation`;
+
+const SPELLINGS = new Map(KEYWORDS.split(/\s+/).map((keyword) => [keyword.toLowerCase(), keyword]));
+
+const RENAMED = new Map([
+  ["challengeresponseauthentication", "kbdinteractiveauthentication"],
+  ["pubkeyacceptedkeytypes", "pubkeyacceptedalgorithms"],
+  ["hostbasedacceptedkeytypes", "hostbasedacceptedalgorithms"],
+]);
+
+export function usualSpelling(keyword: string): string {
+  return SPELLINGS.get(keyword.toLowerCase()) ?? keyword;
+}
+
+/** The form in which sshd compares a keyword. */
+export function folded(keyword: string): string {
+  return RENAMED.get(keyword.toLowerCase()) ?? keyword.toLowerCase();
+}
+
+/** Each word of each line is one item. */
+export function listsWords(keyword: string): boolean {
+  return /^(acceptenv|(allow|deny)(users|groups))$/i.test(keyword);
+}
+
+/** Whether every line of the keyword counts. For other keywords, only the first does. */
+export function accumulates(keyword: string): boolean {
+  return (
+    listsWords(keyword) || /^(port|listenaddress|hostkey|hostcertificate|subsystem|include)$/i.test(keyword)
+  );
+}
+
+/** sshd takes the rest of the line as it stands. */
+export function takesRestOfLine(keyword: string): boolean {
+  return /^(\w+command|versionaddendum)$/i.test(keyword);
+}
 
 /** A global one has the path [keyword]. One in a Match block has ["match", criteria, keyword]. */
-export interface Directive extends Setting {
+export interface Directive extends KeySetting {
   value: string;
   words: Word[];
   /** Between the keyword and its value. */

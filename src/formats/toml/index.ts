@@ -1,26 +1,25 @@
+import { must } from "../../model/bug.ts";
 import type { Value } from "../../model/value.ts";
 import { isTable, pathKey, prefixes, valueAt } from "../core/collections.ts";
 import {
   replacement,
-  type Change,
+  type EditContext,
   type Format,
+  type KeyOrItem,
   type Landmark,
-  type Member,
   type Note,
   type Put,
-  type Surroundings,
+  type TextChange,
 } from "../core/document.ts";
-import { gravesUnder } from "../core/graves.ts";
+import { FormatError } from "../core/editing.ts";
 import { treeLimit } from "../core/limits.ts";
 import { lineNumber } from "../core/lines.ts";
-import { FormatError } from "../editing.ts";
-import type { Layout } from "../tree/brackets.ts";
+import { tombstonesUnder } from "../core/tombstones.ts";
+import type { BracketLayout } from "../tree/brackets.ts";
 import { TreeDocument } from "../tree/document.ts";
-import { locate, type Collection, type Place } from "../tree/nodes.ts";
-import { treeParts } from "../tree/values.ts";
+import { locate, treeParts, type Collection, type TreePlace } from "../tree/nodes.ts";
 import { parseToml, type TomlFile } from "./parse.ts";
-import { Sections } from "./sections.ts";
-import { dottedKey, inline } from "./spell.ts";
+import { dottedKey, inline, Sections } from "./sections.ts";
 
 class Toml extends TreeDocument {
   readonly lineRules = {};
@@ -43,13 +42,13 @@ class Toml extends TreeDocument {
     return [...super.landmarks(), ...edges];
   }
 
-  override replace(part: Member, value: Value, { source }: Surroundings): Change | undefined {
+  override replace(part: KeyOrItem, value: Value, { source }: EditContext): TextChange | undefined {
     const node = this.placeOfKey(part)?.node;
     return node && replacement(node, source ?? inline(value, this.text[node.start]));
   }
 
-  override add(part: Member, value: Value, around: Surroundings): Change {
-    if (!this.#isTopLevel(part)) return super.add(part, value, around);
+  override add(part: KeyOrItem, value: Value, context: EditContext): TextChange {
+    if (!this.#isTopLevel(part)) return super.add(part, value, context);
     const list = prefixes(part.path.slice(0, -1))
       .flatMap((path) => this.#sections.at(path))
       .find(({ isInList }) => isInList);
@@ -58,39 +57,39 @@ class Toml extends TreeDocument {
       throw new FormatError(message, lineNumber(this.text, list.header.start));
     }
     const found = valueAt(this.value, part.path);
-    if (part.type === "key") return this.#sections.append(part.path, value, around);
+    if (part.type === "key") return this.#sections.append(part.path, value, context);
     if (isTable(found)) throw this.wrongShape({ node: this.root, path: part.path }, "list");
     if (isTable(part.item)) return this.#sections.appendToList(part.path, part.item);
-    if (found !== undefined || gravesUnder(around.graves, part.path).length > 0) {
+    if (found !== undefined || tombstonesUnder(context.tombstones, part.path).length > 0) {
       throw new FormatError(`${part.path.join(".")} is a list of tables, so each item must be a table`);
     }
-    const change = this.#sections.append(part.path, [part.item], around);
+    const change = this.#sections.append(part.path, [part.item], context);
     const made: Note = { kind: "made", path: part.path, text: "" };
     return { ...change, lock: change.lock ?? pathKey(part.path), notes: [...(change.notes ?? []), made] };
   }
 
-  override remove(part: Member, around: Surroundings): Change {
-    if (!this.#isTopLevel(part)) return super.remove(part, around);
+  override remove(part: KeyOrItem, context: EditContext): TextChange {
+    if (!this.#isTopLevel(part)) return super.remove(part, context);
     if (part.type === "key") return this.#sections.removeTable(part.path);
-    return this.#sections.removeFromList(part.path, this.indexOf(part) ?? 0, around);
+    return this.#sections.removeFromList(part.path, must(this.indexOf(part), "the item to remove"), context);
   }
 
-  override tidy(note: Note, around: Surroundings): Change | undefined {
-    return note.kind === "header" ? this.#sections.tidy(note, around) : super.tidy(note, around);
+  override tidy(note: Note, context: EditContext): TextChange | undefined {
+    return note.kind === "header" ? this.#sections.tidy(note, context) : super.tidy(note, context);
   }
 
-  protected layout(): Layout {
+  protected layout(): BracketLayout {
     const spell = (keys: string[], value: Value): string =>
       (keys.length > 0 ? `${dottedKey(keys)} = ` : "") + inline(value);
     return { eol: this.eol, step: "  ", space: " ", comment: "#", unfolds: false, spell };
   }
 
-  protected override collectionOf(place: Place): Collection {
+  protected override collectionOf(place: TreePlace): Collection {
     return place.node === this.root ? this.#sections : super.collectionOf(place);
   }
 
   /** Whether the part is outside every `key = value`. */
-  #isTopLevel(part: Member): boolean {
+  #isTopLevel(part: KeyOrItem): boolean {
     return locate(this.root, part.path).node === this.root;
   }
 }

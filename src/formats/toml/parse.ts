@@ -4,10 +4,9 @@ import { once } from "../../model/once.ts";
 import type { Value } from "../../model/value.ts";
 import { firstIndex, setAt, valueAt, type Table } from "../core/collections.ts";
 import type { Span } from "../core/document.ts";
+import { FormatError } from "../core/editing.ts";
 import { lineNumber, lineStart, nextLine } from "../core/lines.ts";
-import { FormatError } from "../editing.ts";
-import { scalar, type Entry, type Node } from "../tree/nodes.ts";
-import { exactNumber, MAX_DEPTH } from "../tree/values.ts";
+import { exactNumber, MAX_DEPTH, scalar, type TreeEntry, type TreeNode } from "../tree/nodes.ts";
 
 const library = once(() => loadLibrary("toml-eslint-parser"));
 
@@ -20,13 +19,13 @@ export interface Section {
   /** Up to the next header. */
   body: Span;
   /** With their whole paths as keys. */
-  entries: Entry[];
+  entries: TreeEntry[];
   /** The end of its last line that is no comment. */
   last: number;
 }
 
 export interface TomlFile {
-  root: Node;
+  root: TreeNode;
   /** The first is the text before any header. */
   sections: Section[];
 }
@@ -101,7 +100,7 @@ function tableAt(root: Table, resolved: (string | number)[]): Table {
   return at as Table;
 }
 
-function entryOf(source: AST.TOMLKeyValue | AST.TOMLContentNode, commas: number[], depth: number): Entry {
+function entryOf(source: AST.TOMLKeyValue | AST.TOMLContentNode, commas: number[], depth: number): TreeEntry {
   const [start, end] = source.range;
   const isPair = source.type === "TOMLKeyValue";
   if (depth > MAX_DEPTH) throw new FormatError("it is nested too deeply", source.loc.start.line);
@@ -113,7 +112,7 @@ function entryOf(source: AST.TOMLKeyValue | AST.TOMLContentNode, commas: number[
   };
 }
 
-function nodeOf(source: AST.TOMLContentNode, commas: number[], depth: number): Node {
+function nodeOf(source: AST.TOMLContentNode, commas: number[], depth: number): TreeNode {
   const [start, end] = source.range;
   if (source.type === "TOMLValue") return scalar({ start, end }, valueOf(source));
   const children = source.type === "TOMLArray" ? source.elements : source.body;

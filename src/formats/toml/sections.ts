@@ -6,25 +6,25 @@ import {
   deletion,
   insertion,
   NO_CHANGE,
-  type Change,
+  type EditContext,
   type Note,
   type Span,
-  type Surroundings,
+  type TextChange,
 } from "../core/document.ts";
-import { gravesUnder } from "../core/graves.ts";
+import { FormatError } from "../core/editing.ts";
+import { lineRemoval } from "../core/keyed.ts";
 import { indentAt, lineStart, nextLine, skipBlanks } from "../core/lines.ts";
+import { startsWith } from "../core/parts.ts";
 import {
   aboveSections,
   appendSection,
-  hasBuriedKeys,
-  isBuriedHeader,
+  hasRemovedKeys,
+  isRemovedHeader,
   removeSection,
 } from "../core/sections.ts";
-import { lineRemoval } from "../keyed/settings.ts";
-import { startsWith } from "../parts.ts";
-import type { Collection, Entry } from "../tree/nodes.ts";
+import { tombstonesUnder } from "../core/tombstones.ts";
+import { quotedString, rawText, type Collection, type TreeEntry } from "../tree/nodes.ts";
 import type { Section, TomlFile } from "./parse.ts";
-import { dottedKey, inline } from "./spell.ts";
 
 /** The top level of a TOML file: keys on lines of their own, under headers. */
 export class Sections implements Collection {
@@ -50,34 +50,35 @@ export class Sections implements Collection {
     this.#file = file;
   }
 
-  append(path: string[], value: Value, { graves }: Surroundings): Change {
+  append(path: string[], value: Value, { tombstones }: EditContext): TextChange {
     const parent = path.slice(0, -1);
     const section = prefixes(parent)
       .flatMap((each) => this.at(each))
       .at(-1) as Section;
     const next = path.slice(0, section.path.length + 1);
-    const wasDotted = gravesUnder(graves, next).some(
-      (grave) => grave.at >= section.body.start && grave.at <= section.body.end && !isBuriedHeader(grave),
+    const wasDotted = tombstonesUnder(tombstones, next).some(
+      (tombstone) =>
+        tombstone.at >= section.body.start && tombstone.at <= section.body.end && !isRemovedHeader(tombstone),
     );
     if (next.length < path.length && !this.#dotted().has(pathKey(next)) && !wasDotted) {
-      const lines = this.#lines(`[${dottedKey(parent)}]`, parent, { [path.at(-1) ?? ""]: value });
+      const lines = this.#lines(`[${dottedKey(parent)}]`, parent, { [path.at(-1)!]: value });
       return appendSection(this.#text, this.#eol, parent, lines);
     }
     const last = section.entries.at(-1);
     const indent = last ? indentAt(this.#text, last.start) : this.#keyIndent(section);
-    const at = section.last || aboveSections(this.#text, this.#file.sections[1]?.header.start, graves);
+    const at = section.last || aboveSections(this.#text, this.#file.sections[1]?.header.start, tombstones);
     const line = this.#line(indent, path.slice(section.path.length), value);
     return { splices: [insertion(at, line)], group: pathKey(section.path) };
   }
 
-  remove(index: number, around: Surroundings): Change {
+  remove(index: number, context: EditContext): TextChange {
     return {
-      splices: [lineRemoval(this.#text, this.#linesOf(this.#file.root.entries[index] as Entry), around)],
+      splices: [lineRemoval(this.#text, this.#linesOf(this.#file.root.entries[index] as TreeEntry), context)],
     };
   }
 
   /** A table that has a header, or that other tables or dotted keys imply. */
-  removeTable(path: string[]): Change {
+  removeTable(path: string[]): TextChange {
     const spans = this.#file.sections.flatMap((section): Span[] => {
       if (startsWith(section.path, path)) return [{ start: section.header.start, end: section.last }];
       return section.entries
@@ -87,14 +88,14 @@ export class Sections implements Collection {
     return { splices: spans.map((span) => deletion(span, "part")) };
   }
 
-  appendToList(path: string[], item: Table): Change {
+  appendToList(path: string[], item: Table): TextChange {
     const blank = this.#text === "" ? "" : this.#eol;
     const lines = blank + this.#lines(`[[${dottedKey(path)}]]`, path, item);
     return { splices: [insertion(this.#text.length, lines, [])], group: blank ? "sections" : undefined };
   }
 
   /** The tables inside a `[[table]]` go with it. */
-  removeFromList(path: string[], index: number, { isOriginal }: Surroundings): Change {
+  removeFromList(path: string[], index: number, { isOriginal }: EditContext): TextChange {
     const [item, next] = this.at(path).slice(index, index + 2) as [Section, Section?];
     const spans = this.#file.sections
       .filter(
@@ -107,10 +108,10 @@ export class Sections implements Collection {
     return { splices: spans.flatMap((span) => removeSection(this.#text, span, this.#eol).splices) };
   }
 
-  tidy(note: Note, { graves }: Surroundings): Change | undefined {
+  tidy(note: Note, { tombstones }: EditContext): TextChange | undefined {
     const [section] = this.at(note.path);
     if (!section || section.isInList) return NO_CHANGE;
-    if (section.entries.length > 0 || hasBuriedKeys(graves, section.body)) return undefined;
+    if (section.entries.length > 0 || hasRemovedKeys(tombstones, section.body)) return undefined;
     return removeSection(this.#text, section.header, note.text);
   }
 
@@ -145,9 +146,28 @@ export class Sections implements Collection {
       : "";
   }
 
-  #linesOf({ start, end }: Entry): Span & { comment: number | undefined } {
+  #linesOf({ start, end }: TreeEntry): Span & { comment: number | undefined } {
     const rest = skipBlanks(this.#text, end);
     const comment = this.#text[rest] === "#" ? rest : undefined;
     return { start: lineStart(this.#text, start), end: nextLine(this.#text, end), comment };
   }
+}
+
+export function dottedKey(keys: string[]): string {
+  return keys.map((key) => (/^[\w-]+$/.test(key) ? key : quotedString(key))).join(".");
+}
+
+/** On one line. A string keeps the single quotes that it had, where they can hold it. */
+export function inline(value: Value, quote?: string): string {
+  if (value === null) throw new FormatError("TOML has no null: use remove");
+  if (typeof value === "string")
+    return quote === "'" && /^[ -&(-~]*$/.test(value) ? `'${value}'` : quotedString(value);
+  if (typeof value !== "object") return String(value);
+  if (Array.isArray(value)) return `[${value.map((item) => inline(item)).join(", ")}]`;
+  const entries = Object.entries(value).map(([key, inner]) => `${dottedKey([key])} = ${inline(inner)}`);
+  return (
+    rawText(value, "$number") ??
+    rawText(value, "$date") ??
+    (entries.length > 0 ? `{ ${entries.join(", ")} }` : "{}")
+  );
 }

@@ -3,10 +3,9 @@ import { loadLibrary } from "../../model/library.ts";
 import { once } from "../../model/once.ts";
 import type { Value } from "../../model/value.ts";
 import { isTable, listOf } from "../core/collections.ts";
+import { FormatError } from "../core/editing.ts";
 import { beforeLineEnd, lineNumber } from "../core/lines.ts";
-import { FormatError } from "../editing.ts";
-import { scalar, withCommas, type Entry, type Node } from "../tree/nodes.ts";
-import { exactNumber, MAX_DEPTH } from "../tree/values.ts";
+import { exactNumber, MAX_DEPTH, scalar, withCommas, type TreeEntry, type TreeNode } from "../tree/nodes.ts";
 
 const library = once(() => loadLibrary("yaml"));
 
@@ -18,7 +17,7 @@ const CHARACTERS_A_VALUE = 160;
 const TRIVIA = new Set(["space", "newline", "comment", "comma"]);
 
 /** The root of each document that is not empty. */
-export function parseYaml(text: string): Node[] {
+export function parseYaml(text: string): TreeNode[] {
   const options = {
     keepSourceTokens: true,
     intAsBigInt: true,
@@ -53,7 +52,7 @@ class Builder {
     this.#text = text;
   }
 
-  node(parsed: Yaml.ParsedNode, depth: number): Node {
+  node(parsed: Yaml.ParsedNode, depth: number): TreeNode {
     const { isAlias, isScalar } = library();
     if (depth > MAX_DEPTH)
       throw new FormatError("it is nested too deeply", lineNumber(this.#text, parsed.range[0]));
@@ -69,7 +68,7 @@ class Builder {
     return whole;
   }
 
-  #reference({ source, range: [start, end] }: Yaml.Alias.Parsed): Node {
+  #reference({ source, range: [start, end] }: Yaml.Alias.Parsed): TreeNode {
     const anchor = this.#anchors.get(source);
     if (!anchor) throw invalid("an alias has no anchor before it", this.#text, start);
     this.#size += anchor.size;
@@ -78,13 +77,13 @@ class Builder {
     return { ...scalar({ start, end }, anchor.value), type: "reference" };
   }
 
-  #scalar(parsed: Yaml.Scalar.Parsed): Node {
+  #scalar(parsed: Yaml.Scalar.Parsed): TreeNode {
     const [start, end] = parsed.range;
     const node = scalar({ start, end: Math.max(start, beforeLineEnd(this.#text, end)) }, valueOf(parsed));
     return { ...node, isBlock: parsed.type?.startsWith("BLOCK") ?? false };
   }
 
-  #collection(parsed: Yaml.YAMLMap.Parsed | Yaml.YAMLSeq.Parsed, depth: number): Node {
+  #collection(parsed: Yaml.YAMLMap.Parsed | Yaml.YAMLSeq.Parsed, depth: number): TreeNode {
     const tokens = (parsed.srcToken as { items?: Yaml.CST.CollectionItem[] } | undefined)?.items ?? [];
     const commas = tokens.flatMap((item) =>
       item.start.filter(({ type }) => type === "comma").map(({ offset }) => offset),
@@ -105,12 +104,15 @@ class Builder {
     };
   }
 
-  #item(item: Yaml.ParsedNode, token: Yaml.CST.CollectionItem | undefined, depth: number): Entry {
+  #item(item: Yaml.ParsedNode, token: Yaml.CST.CollectionItem | undefined, depth: number): TreeEntry {
     const node = this.node(item, depth + 1);
     return { keys: [], start: (token && startOf(token)) ?? node.start, end: node.end, node };
   }
 
-  #pair({ key, value, srcToken }: Yaml.Pair<Yaml.ParsedNode, Yaml.ParsedNode | null>, depth: number): Entry {
+  #pair(
+    { key, value, srcToken }: Yaml.Pair<Yaml.ParsedNode, Yaml.ParsedNode | null>,
+    depth: number,
+  ): TreeEntry {
     const name = this.node(key, depth + 1);
     const colon = srcToken?.sep?.find(({ type }) => type === "map-value-ind")?.offset;
     const after = colon === undefined ? name.end : colon + 1;
@@ -122,7 +124,7 @@ class Builder {
     return { keys: [text], start: (srcToken && startOf(srcToken)) ?? name.start, end: node.end, colon, node };
   }
 
-  #table(entries: Entry[]): Value {
+  #table(entries: TreeEntry[]): Value {
     const own = new Map<string, Value>();
     for (const {
       keys: [name = ""],

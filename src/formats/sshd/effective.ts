@@ -1,12 +1,11 @@
 import type { Bytes } from "../../model/bytes.ts";
+import { FormatError } from "../core/editing.ts";
 import { decode } from "../core/encoding.ts";
-import { refuseUnfit } from "../core/limits.ts";
-import { FormatError } from "../editing.ts";
-import { accumulates, folded } from "./keywords.ts";
-import { MATCH, parseSshd, type Directive } from "./parse.ts";
+import { refuseUneditable } from "../core/limits.ts";
+import { accumulates, folded, MATCH, parseSshd, type Directive } from "./parse.ts";
 
-export type Read = (path: string) => Bytes | undefined;
-export type List = (folder: string) => string[];
+type ReadFile = (path: string) => Bytes | undefined;
+type ListFolder = (folder: string) => string[];
 
 /** sshd's own limit. */
 const MAX_INCLUDE_DEPTH = 16;
@@ -19,29 +18,29 @@ const MAX_INCLUDES = 10_000;
 export function sshdShadow(
   main: string,
   keyword: string,
-  read: Read,
-  list: List,
+  read: ReadFile,
+  list: ListFolder,
   ours = main,
 ): string | undefined {
   if (accumulates(keyword)) return undefined;
-  const givers: { file: string; overrides: boolean }[] = [];
+  const settings: { file: string; overrides: boolean }[] = [];
   const visited = new Set<string>();
   walkSshd(main, read, list, {
     enters: (criteria) => criteria.toLowerCase() === "all",
     directive(file, { path }, criteria) {
-      if (path.at(-1) === folded(keyword)) givers.push({ file, overrides: criteria.length > 0 });
+      if (path.at(-1) === folded(keyword)) settings.push({ file, overrides: criteria.length > 0 });
     },
     end(file, criteria) {
       visited.add(file);
       // Where our value is yet to be written, it will be the last of the file's global lines.
-      if (file === ours) givers.push({ file, overrides: criteria.length > 0 });
+      if (file === ours) settings.push({ file, overrides: criteria.length > 0 });
     },
   });
-  const override = givers.find(({ overrides }) => overrides)?.file;
-  const winner = override ?? givers[0]?.file;
+  const override = settings.find(({ overrides }) => overrides)?.file;
+  const winner = override ?? settings[0]?.file;
   if (!visited.has(ours)) return undefined;
   if (winner !== ours) return winner;
-  return givers.some(({ file, overrides }) => file === ours && !overrides) && override
+  return settings.some(({ file, overrides }) => file === ours && !overrides) && override
     ? `the Match all block of ${ours}`
     : undefined;
 }
@@ -54,7 +53,7 @@ interface Visitor {
 }
 
 /** Visits the directives in the order in which sshd reads them. */
-export function walkSshd(main: string, read: Read, list: List, visitor: Visitor): void {
+function walkSshd(main: string, read: ReadFile, list: ListFolder, visitor: Visitor): void {
   const folder = main.slice(0, main.lastIndexOf("/"));
   let visits = 0;
   const visit = (file: string, depth: number, outer: readonly string[]): void => {
@@ -79,11 +78,11 @@ export function walkSshd(main: string, read: Read, list: List, visitor: Visitor)
   visit(main, 0, []);
 }
 
-function directivesOf(file: string, read: Read): Directive[] {
+function directivesOf(file: string, read: ReadFile): Directive[] {
   const bytes = read(file);
   try {
     if (bytes === undefined) return [];
-    refuseUnfit(bytes);
+    refuseUneditable(bytes);
     return parseSshd(decode(bytes).replace(/^\ufeff/, ""));
   } catch (error) {
     throw error instanceof FormatError
@@ -93,7 +92,7 @@ function directivesOf(file: string, read: Read): Directive[] {
 }
 
 /** As glob(3) does: in sorted order, and hidden files only by name. */
-function expand(pattern: string, list: List): string[] {
+function expand(pattern: string, list: ListFolder): string[] {
   let paths = [""];
   for (const segment of pattern.split("/").filter((each) => each !== "" && each !== ".")) {
     paths = paths.flatMap((path) => {
@@ -121,4 +120,65 @@ function matcherOf(segment: string): (name: string) => boolean {
     // A range that runs backwards matches nothing.
     return () => false;
   }
+}
+
+// The user for whom a keyword is looked up.
+
+interface SshdLogin {
+  user: string;
+  /** Undefined where they are not known. */
+  groups: () => readonly string[] | undefined;
+}
+
+export interface Given {
+  /** Undefined for sshd's default. */
+  file?: string;
+  words: string[];
+}
+
+/**
+ * The values that a keyword may have for one user, through every Include and Match. There are several if a Match block
+ * depends on something unknown, such as the client's address.
+ */
+export function sshdValues(
+  main: string,
+  keyword: string,
+  login: SshdLogin,
+  fallback: string[],
+  { read, list }: { read: ReadFile; list: ListFolder },
+): Given[] {
+  const settings: (Given & { criteria: readonly string[] })[] = [];
+  walkSshd(main, read, list, {
+    enters: (criteria) => matches(criteria, login) !== false,
+    directive(file, { path, words }, criteria) {
+      if (path.at(-1) === folded(keyword))
+        settings.push({ file, criteria, words: words.map(({ text }) => text.replace(/["']/g, "")) });
+    },
+  });
+  const matched = settings.filter(({ criteria }) => criteria.length > 0);
+  const sure = matched.findIndex(({ criteria }) => criteria.every((each) => matches(each, login)));
+  if (sure !== -1) return matched.slice(0, sure + 1);
+  return [...matched, settings.find(({ criteria }) => criteria.length === 0) ?? { words: fallback }];
+}
+
+/** Undefined where it cannot be told. */
+function matches(criteria: string, { user, groups }: SshdLogin): boolean | undefined {
+  if (criteria.toLowerCase() === "all") return true;
+  const answers = Array.from(criteria.matchAll(/([^\s=]+)[\s=]+(\S+)/g), ([, name = "", patterns = ""]) => {
+    const criterion = name.toLowerCase();
+    const names = criterion === "user" ? [user] : criterion === "group" ? groups() : undefined;
+    return names && isListed(names, patterns.split(","));
+  });
+  if (answers.includes(false)) return false;
+  return answers.length === 0 || answers.includes(undefined) ? undefined : true;
+}
+
+function isListed(names: readonly string[], patterns: readonly string[]): boolean {
+  const hits = patterns.filter((pattern) => {
+    const source = pattern
+      .replace(/^!/, "")
+      .replace(/\*+|\W/g, (token) => (token.startsWith("*") ? ".*" : token === "?" ? "." : `\\${token}`));
+    return names.some((name) => new RegExp(`^${source}$`).test(name));
+  });
+  return hits.length > 0 && !hits.some((pattern) => pattern.startsWith("!"));
 }

@@ -1,28 +1,32 @@
 import { groupBy } from "../../model/group-by.ts";
 import { once } from "../../model/once.ts";
 import { sameValue, type Value } from "../../model/value.ts";
-import { listOf, oneOrAll, pathKey } from "../core/collections.ts";
-import { deletion, replacement } from "../core/document.ts";
-import type {
-  Change,
-  Document,
-  Landmark,
-  LineRules,
-  Member,
-  Span,
-  Splice,
-  Surroundings,
-} from "../core/document.ts";
-import { lineNumber, skipBlanks } from "../core/lines.ts";
-import { Exceptions } from "../core/verify.ts";
-import { FormatError } from "../editing.ts";
+import { listOf, oneOrAll, pathKey } from "./collections.ts";
+import { keyPut, plainText, refusal } from "./declared.ts";
+import {
+  deletion,
+  replacement,
+  type EditContext,
+  type Format,
+  type FormatDocument,
+  type KeyOrItem,
+  type Landmark,
+  type LineRules,
+  type Span,
+  type Splice,
+  type TextChange,
+} from "./document.ts";
+import { FormatError } from "./editing.ts";
+import { lineNumber, skipBlanks, skipBlanksBack } from "./lines.ts";
+import { tombstonesInside } from "./tombstones.ts";
+import { Exceptions } from "./verify.ts";
 
-/** The name under which a line that the parser does not understand is kept. No real key has it. */
+/** The key given to lines that the parser does not understand. No real key is empty. */
 export const UNKNOWN = "";
 
 /** Whole lines that give one key one value. */
-export interface Setting extends Span {
-  /** As the reader compares it. */
+export interface KeySetting extends Span {
+  /** Normalised as the program that reads the file compares keys. */
   path: string[];
   /** Null for a key that stands alone. */
   value: Value;
@@ -32,7 +36,7 @@ export interface Setting extends Span {
 }
 
 /** What the formats with one key a line have in common. */
-export abstract class Settings<S extends Setting = Setting> implements Document {
+export abstract class KeyedDocument<S extends KeySetting = KeySetting> implements FormatDocument {
   readonly lineRules: LineRules | undefined = {};
   protected readonly text: string;
   protected readonly eol: string;
@@ -47,16 +51,16 @@ export abstract class Settings<S extends Setting = Setting> implements Document 
   }
 
   abstract meaning(path: string[]): Value | undefined;
-  abstract add(part: Member, value: Value, around: Surroundings): Change;
+  abstract add(part: KeyOrItem, value: Value, context: EditContext): TextChange;
   /** The text of a value, to take the place of the old setting's if there is one. */
   protected abstract spell(path: string[], value: Value, old?: S): string;
 
-  read(part: Member): Value | undefined {
+  read(part: KeyOrItem): Value | undefined {
     if (part.type === "item") return this.holders(part).length > 0 || undefined;
     return oneOrAll(this.effective(part.path).map(({ value }) => value));
   }
 
-  holds(part: Member, value: Value): boolean {
+  holds(part: KeyOrItem, value: Value): boolean {
     const found = this.read(part);
     if (found === undefined || part.type === "item") return found === value;
     const compared = (values: Value): Value[] => listOf(values).map((each) => this.compared(part.path, each));
@@ -73,7 +77,7 @@ export abstract class Settings<S extends Setting = Setting> implements Document 
     return [[key]];
   }
 
-  facts(except: Member[]): string[] {
+  facts(except: KeyOrItem[]): string[] {
     const exceptions = new Exceptions(except.map((part) => ({ ...part, path: this.fold(part.path) })));
     return this.settings.flatMap((setting) => {
       const path = pathKey(setting.path);
@@ -88,27 +92,27 @@ export abstract class Settings<S extends Setting = Setting> implements Document 
     return known.map(({ path, end }) => [pathKey(path), end]);
   }
 
-  check(part: Member, value: Value, isOurs: boolean): void {
+  check(part: KeyOrItem, value: Value, { isOurs }: { isOurs: boolean }): void {
     const second = this.effective(part.path)[1];
     if (part.type === "item" || isOurs || Array.isArray(value) || !second) return;
     throw ambiguous(part.path, lineNumber(this.text, second.start));
   }
 
-  source(part: Member): string | undefined {
+  source(part: KeyOrItem): string | undefined {
     const source = this.only(part)?.source;
     return source && this.text.slice(source.start, source.end);
   }
 
-  replace(part: Member, value: Value, { source }: Surroundings): Change | undefined {
+  replace(part: KeyOrItem, value: Value, { source }: EditContext): TextChange | undefined {
     const old = this.only(part);
     const [one = null, ...more] = listOf(value);
     if (!old || one === null || more.length > 0) return undefined;
     return replacement(old.source, source ?? this.spell(part.path, one, old));
   }
 
-  remove(part: Member, around: Surroundings): Change {
+  remove(part: KeyOrItem, context: EditContext): TextChange {
     const settings = part.type === "key" ? this.all(part.path) : this.holders(part);
-    return { splices: settings.map((setting) => lineRemoval(this.text, setting, around)) };
+    return { splices: settings.map((setting) => lineRemoval(this.text, setting, context)) };
   }
 
   protected fold(path: string[]): string[] {
@@ -124,7 +128,7 @@ export abstract class Settings<S extends Setting = Setting> implements Document 
     return this.#byPath().get(pathKey(this.fold(path))) ?? [];
   }
 
-  /** The settings of a key that its reader heeds. */
+  /** The settings of a key that take effect. */
   protected effective(path: string[]): S[] {
     return this.all(path);
   }
@@ -133,35 +137,38 @@ export abstract class Settings<S extends Setting = Setting> implements Document 
     return [setting.value];
   }
 
-  protected holders({ path, item }: Extract<Member, { type: "item" }>): S[] {
+  protected holders({ path, item }: Extract<KeyOrItem, { type: "item" }>): S[] {
     return this.#byValue().get(JSON.stringify([this.fold(path), item])) ?? [];
   }
 
-  /** The setting whose value can be replaced by itself. */
-  protected only(part: Member): S | undefined {
+  /** The key's one effective setting, if its value can be replaced in place. */
+  protected only(part: KeyOrItem): S | undefined {
     const settings = part.type === "key" ? this.effective(part.path) : [];
     return settings.length === 1 && settings[0]?.value !== null ? settings[0] : undefined;
   }
 
   /** The text of each value that a new part brings. Undefined for a key that stands alone. */
-  protected spellings(part: Member, value: Value, { source }: Surroundings): (string | undefined)[] {
+  protected spellings(part: KeyOrItem, value: Value, { source }: EditContext): (string | undefined)[] {
     if (source !== undefined) return [source];
     const values = part.type === "item" ? [part.item] : listOf(value);
     return values.map((each) => (each === null ? undefined : this.spell(part.path, each)));
   }
 }
 
-export function unknownLine(span: Span, content: string, scope: string[] = []): Setting {
+export function unknownLine(span: Span, content: string, scope: string[] = []): KeySetting {
   return { start: span.start, end: span.end, path: [...scope, UNKNOWN], value: content.trim(), source: span };
 }
 
-/** A comment goes with the file's own line, and returns with it. On a line of ours it is someone else's. */
+/**
+ * A trailing comment is removed and restored with an original line. On a line that we wrote, someone else added it, so
+ * it stays.
+ */
 export function lineRemoval(
   text: string,
-  line: Span & Pick<Setting, "comment">,
-  around: Surroundings,
+  line: Span & Pick<KeySetting, "comment">,
+  context: EditContext,
 ): Splice {
-  if (around.isOriginal || line.comment === undefined) return deletion(line, "part");
+  if (context.isOriginal || line.comment === undefined) return deletion(line, "part");
   return deletion({ start: skipBlanks(text, line.start), end: line.comment });
 }
 
@@ -169,3 +176,48 @@ export function ambiguous(path: string[], line: number): FormatError {
   const advice = "use add for one more, or set it to a list to replace them all";
   return new FormatError(`${path.join(".")} has several values: ${advice}`, line);
 }
+
+export interface Word extends Span {
+  text: string;
+}
+
+/** A line of words after a head, such as an address or a keyword. */
+export interface WordLine extends Span {
+  words: Word[];
+  comment?: number | undefined;
+}
+
+export function wordsIn(text: string, { start, end }: Span, pattern = /[^ \t\r\n]+/g): Word[] {
+  return Array.from(text.slice(start, end).matchAll(pattern), ({ 0: word, index }) => ({
+    text: word,
+    start: start + index,
+    end: start + index + word.length,
+  }));
+}
+
+/** Removing the last word removes the line, and restoring any of its words restores the line. */
+export function removeWord(text: string, line: WordLine, word: Word, context: EditContext): TextChange {
+  const span = { start: skipBlanksBack(text, word.start), end: word.end };
+  const lock = `line ${line.start}`;
+  if (line.words.length > 1) return { splices: [deletion(span, "part")], lock };
+  if (!context.isOriginal && tombstonesInside(context.tombstones, line).length === 0) {
+    return { splices: [lineRemoval(text, line, context)], lock };
+  }
+  const [head, tail] = [
+    { start: line.start, end: span.start },
+    { start: span.end, end: line.end },
+  ];
+  return { splices: [deletion(head, "frame"), deletion(span, "part"), deletion(tail, "frame")], lock };
+}
+
+/** How the two kinds of env file are declared. They differ in the names that they take. */
+export function variableParts(names: RegExp, rule: string): Omit<Format, "parse"> {
+  const path = (parts: string[]): string[] => {
+    if (parts.length === 1 && names.test(parts[0] ?? "")) return parts;
+    throw new FormatError(`${JSON.stringify(parts.join("."))} is not a variable's name, which ${rule}`);
+  };
+  const put = ([name, value]: [string, Value]) => keyPut(path([name]), plainText([name], value));
+  return { hasLines: true, path, set: (values) => Object.entries(values).map(put), add: noLists };
+}
+
+export const noLists = refusal("an env file has no lists: use set");

@@ -1,6 +1,6 @@
 import type { Span } from "../core/document.ts";
+import { FormatError } from "../core/editing.ts";
 import { lineFrom, lineNumber, nextLine, skipBlanks } from "../core/lines.ts";
-import { FormatError } from "../editing.ts";
 
 /** One line of shell, or several where a quote, a bracket or a backslash carries it on. */
 export interface Statement extends Span {
@@ -65,13 +65,13 @@ function wordEnd(text: string, start: number): number {
   while (at < text.length && !isLineEnd(text, at)) {
     const isArray = text[at] === "(" && text[at - 1] === "=";
     if (!isArray && " \t;&|<>()".includes(text[at] ?? "")) break;
-    at = isArray ? closed(text, at, ")") : pieceEnd(text, at, false);
+    at = isArray ? closed(text, at, ")") : pieceEnd(text, at);
   }
   return at;
 }
 
-/** Steps over one character, or over all that it opens. */
-function pieceEnd(text: string, at: number, isQuoted: boolean): number {
+/** Steps over one character, or over the whole quote or substitution that it opens. */
+function pieceEnd(text: string, at: number, { isQuoted = false } = {}): number {
   const char = text[at];
   if (char === "\\") return Math.min(text.length, at + (text.startsWith("\r\n", at + 1) ? 3 : 2));
   const closer = char === "$" ? CLOSERS[text[at + 1] ?? ""] : undefined;
@@ -85,7 +85,7 @@ function closed(text: string, open: number, closer: string): number {
     if (closer === "'") at++;
     else if (closer === ")" && text[at] === "(") at = closed(text, at, ")");
     else if (closer === ")" && text[at] === "#" && /\s/.test(text[at - 1] ?? "")) at = nextLine(text, at);
-    else at = pieceEnd(text, at, closer === '"' || closer === "`");
+    else at = pieceEnd(text, at, { isQuoted: closer === '"' || closer === "`" });
   }
   throw new FormatError("a quote or a bracket is not closed", lineNumber(text, open));
 }
@@ -98,4 +98,31 @@ function skipSpace(text: string, from: number): number {
 
 function isLineEnd(text: string, at: number): boolean {
   return text[at] === "\n" || text.startsWith("\r\n", at);
+}
+
+const PIECE = /'([^']*)'|"((?:[^"\\$`]|\\[^]|\$(?=["\s]))*)"|\\([^])|([^'"\\$`( \t]|\$$)/gy;
+
+/** The value of a shell word. Undefined where it depends on more than the word, as `$HOME` and `~` do. */
+export function literalOf(word: string): string | undefined {
+  const source = word.replaceAll("\r\n", "\n");
+  let [value, length] = ["", 0];
+  for (const { 0: piece, 1: single, 2: double, 3: escaped, 4: plain, index } of source.matchAll(PIECE)) {
+    if (plain === "~" && (index === 0 || source[index - 1] === ":")) return undefined;
+    value += single ?? plain ?? unescaped(double) ?? (escaped === "\n" ? "" : escaped);
+    length += piece.length;
+  }
+  return length === source.length ? value : undefined;
+}
+
+function unescaped(quoted: string | undefined): string | undefined {
+  return quoted?.replace(/\\([$`"\\\n])/g, (_, char: string) => (char === "\n" ? "" : char));
+}
+
+/** Quotes the text so that sh and systemd both read it back, in the preferred quotes if they can hold it. */
+export function quoted(text: string, preferred: string | undefined): string {
+  const needsEscapes = /["$`\\]/.test(text);
+  // Older versions of systemd take a backslash for an escape even between single quotes.
+  if ((preferred === "'" || needsEscapes) && !/['\\]/.test(text)) return `'${text}'`;
+  if (preferred !== '"' && /^[\w@%+=:,./-]+$/.test(text)) return text;
+  return `"${text.replace(/["$`\\]/g, "\\$&")}"`;
 }
