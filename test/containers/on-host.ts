@@ -8,6 +8,8 @@ import {
 import { restoreContainers } from "../../src/machine/primitives/container/driver/restore.ts";
 import { ensureImage } from "../../src/machine/primitives/container/driver/image.ts";
 import type { Docker } from "../../src/machine/host/docker.ts";
+import { mountedPlaces } from "../../src/machine/host/mounts.ts";
+import { listeningPorts } from "../../src/machine/host/ports.ts";
 import { realDocker } from "../../src/machine/host/real-docker.ts";
 import { bytesOfBuffer } from "../../src/model/bytes.ts";
 import type { ContainerStep } from "../../src/model/container.ts";
@@ -24,6 +26,9 @@ export const containers = (names?: string[]) => docker.containers(names);
 export const image = (reference: string) => docker.image(reference);
 export const logs = (name: string) => docker.logs(name, 10);
 export const hangUp = (name: string) => docker.signal(name, "SIGHUP");
+export const reasonOfHangUp = (name: string) => hangUp(name).catch((error: Failure) => error.reason);
+export const isMounted = (path: string) => mountedPlaces()(path);
+export const ports = () => listeningPorts();
 export const restart = (name: string) => docker.restart(name);
 export const restore = (ids: string[]) => restoreContainers(docker, ids);
 

@@ -41,6 +41,13 @@ export class Host {
     return execute([...enter, ...confine, "/usr/bin/env", "-i", ...ENVIRONMENT, ...argvOf(command)], input);
   }
 
+  /** The path by which this machine reaches one of the host's, until its next boot. Give one with no link in it. */
+  reach(path: string): string {
+    const { pid } = this.#boots;
+    if (pid === undefined) throw new Error(`${this.name} is down. After a reboot, call waitForBoot().`);
+    return `/proc/${pid}/root${path}`;
+  }
+
   /** Runs the build that is under test. */
   lightfoot(...args: string[]): Promise<Outcome> {
     return this.attempt(["lightfoot", ...args]);

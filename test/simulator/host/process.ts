@@ -2,6 +2,7 @@ import { Failure } from "../../../src/model/diagnostic.ts";
 import { STATE_FOLDER } from "../../../src/model/state-folder.ts";
 import { Random } from "../random.ts";
 import { simulatedCommands } from "./commands.ts";
+import { simulatedNetwork, systemWithDocker } from "./docker.ts";
 import { SimulatedFiles } from "./files.ts";
 import { simulatedSystemd } from "./systemd.ts";
 
@@ -43,12 +44,14 @@ export class Process {
       mountedPlaces: () => () => false,
       listeningPorts: () => new Set(),
       self: ["/usr/bin/lightfoot"],
+      ...(world.docker && systemWithDocker(this)),
     };
     return {
       hostname: "simulated",
       user: { uid: 0, name: "root" },
       files,
       commands: simulatedCommands(this),
+      network: simulatedNetwork(this),
       clock: { now: () => world.now, sleep: async (ms) => this.#sleep(ms) },
       system: world.site.underRoot ? undefined : system,
       randomBytes: (count) => this.#randomBytes(count),

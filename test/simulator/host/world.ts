@@ -1,4 +1,5 @@
 import { Witness } from "../oracle/witness.ts";
+import { bootDocker } from "./containers.ts";
 import { Disk } from "./disk.ts";
 import { start, STOPPED } from "./services.ts";
 import { isEnabled, readUnitFiles, startUnit } from "./systemd.ts";
@@ -18,6 +19,8 @@ export class World {
   services = {};
   /** By unit: its file as systemd last read it. */
   unitFiles = {};
+  /** Docker's containers, volumes and images, on a machine that has it. */
+  docker = undefined;
   witness = new Witness();
   /** What has happened, latest first, as a list whose tail the forks share. */
   trace = undefined;
@@ -61,6 +64,7 @@ export class World {
       this.disk.put("/run/systemd/system", FOLDER, this.now);
     }
     readUnitFiles(this);
+    if (this.docker) bootDocker(this, this.isRebooting ? "reboot" : "power loss");
     for (const name of Object.keys(services)) {
       const { running, downBy = "nobody" } = this.services[name] ?? {};
       const cause = this.isRebooting ? "a reboot" : "a loss of power";
