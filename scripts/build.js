@@ -70,15 +70,6 @@ const withoutColours = {
   },
 };
 
-/** zod's namespaces hold all of it, 300 KB of translations too, and a bundler cannot drop them. We use none. */
-const withoutZodNamespaces = {
-  name: "zod-without-namespaces",
-  setup: (esbuild) =>
-    esbuild.onLoad({ filter: /\/zod\/v4\/(classic\/external|core\/index)\.js$/ }, ({ path }) => ({
-      contents: readFileSync(path, "utf8").replaceAll(/^export \* as (core|locales|iso|coerce) .*$/gm, ""),
-    })),
-};
-
 /** The dashboard's side in the browser, which only `lightfoot ui` reads. */
 const page = {
   absWorkingDir: project,
@@ -100,7 +91,7 @@ function escapeNonAscii(file) {
 }
 
 rmSync(join(out, LIBRARY_FOLDER), { recursive: true, force: true });
-for (const cache of ["main.cache", "readers.cache"]) rmSync(join(out, cache), { force: true });
+rmSync(join(out, "main.cache"), { force: true });
 mkdirSync(out, { recursive: true });
 const results = await Promise.all([
   build({
@@ -109,7 +100,7 @@ const results = await Promise.all([
     outfile: join(out, "main.cjs"),
     // Only the sources, when they run unbuilt, ask where they are.
     define: { "import.meta.url": "undefined" },
-    plugins: [apart, withoutZodNamespaces],
+    plugins: [apart],
   }),
   build(page),
   ...LIBRARIES.map((library) =>

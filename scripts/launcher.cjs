@@ -16,17 +16,13 @@ const read = isExecutable
 
 const cacheNameOf = (name) => name.replace(/\.cjs$/, ".cache");
 
-/** A cache is read whole, so these have one without the code that parses documents and changes a machine. */
-const READERS = new Set(["--version", "-V", "status"]);
-const READERS_CACHE = "readers.cache";
-
 /** What has been loaded, by name: its `script`, from which a cache can be made, and its `exports`. */
 const loaded = new Map();
 
-function load(name, cacheName = cacheNameOf(name)) {
+function load(name) {
   let chunk = loaded.get(name);
   if (chunk === undefined) {
-    chunk = { script: compile(name, cacheName), exports: {} };
+    chunk = { script: compile(name), exports: {} };
     loaded.set(name, chunk);
     const requireBeside = (id) =>
       id.startsWith(".") ? load(posix.join(posix.dirname(name), id)) : require(id);
@@ -35,10 +31,10 @@ function load(name, cacheName = cacheNameOf(name)) {
   return chunk.exports;
 }
 
-function compile(name, cacheName) {
+function compile(name) {
   let cachedData;
   try {
-    cachedData = read(cacheName);
+    cachedData = read(cacheNameOf(name));
   } catch {
     // It only starts more slowly.
   }
@@ -54,7 +50,7 @@ function compile(name, cacheName) {
 if (isExecutable || require.main === module) {
   // Should the work ever stall with nothing left to wait for, that must not look like success.
   process.exitCode = 1;
-  void load("main.cjs", READERS.has(process.argv[2]) ? READERS_CACHE : undefined)
+  void load("main.cjs")
     .main(process.argv.slice(2))
     .then((code) => (process.exitCode = code));
-} else module.exports = { load, loaded, cacheNameOf, READERS_CACHE };
+} else module.exports = { load, loaded, cacheNameOf };

@@ -1,5 +1,4 @@
 // V8 compiles a function when it first runs, so the cache is taken after a small apply in a scratch folder.
-import { execFileSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
@@ -7,7 +6,7 @@ import { join } from "node:path";
 
 const out = process.argv[2];
 const launcher = join(out, "lightfoot.cjs");
-const { load, loaded, cacheNameOf, READERS_CACHE } = createRequire(import.meta.url)(launcher);
+const { load, loaded, cacheNameOf } = createRequire(import.meta.url)(launcher);
 const { main } = load("main.cjs");
 const scratch = mkdtempSync(join(tmpdir(), "lightfoot-warm-"));
 const [root, documents] = [join(scratch, "root"), join(scratch, "module.yaml")];
@@ -29,13 +28,6 @@ spec:
 try {
   mkdirSync(root);
   process.setMaxListeners(0);
-  writeFileSync(documents, moduleWith(0));
-  execFileSync(process.execPath, [launcher, "apply", "-f", documents, "--root", root]);
-  for (const format of [[], ["--json"]]) await main(["status", ...format, "--root", root]);
-  writeFileSync(join(out, READERS_CACHE), loaded.get("main.cjs").script.createCachedData());
-
-  rmSync(root, { recursive: true });
-  mkdirSync(root);
   for (const [port, command] of [
     [1, "apply"],
     [2, "plan"],
@@ -45,7 +37,7 @@ try {
     writeFileSync(documents, moduleWith(port));
     if ((await main([command, "-f", documents, "--root", root])) !== 0) throw new Error(`${command} failed`);
   }
-  await main(["apply", "--json", "--root", root]);
+  for (const words of [["apply", "--json"], ["status"]]) await main([...words, "--root", root]);
   for (const [name, { script }] of loaded)
     writeFileSync(join(out, cacheNameOf(name)), script.createCachedData());
 } finally {

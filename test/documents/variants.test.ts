@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { dump, load as parseYaml } from "js-yaml";
 import { describe, expect, test } from "vitest";
 import { fromStored, storedForm } from "../../src/config/documents/index.ts";
-import { parsePlainJson } from "../../src/config/documents/plain-json.ts";
+import { parseDrafts } from "../../src/config/documents/parse.ts";
 import { asYaml } from "../../src/config/documents/write.ts";
 import { errorsOf, load, machine, module, revisionOf, secret, shown } from "./support.ts";
 
@@ -131,21 +131,18 @@ test("a Secret's values keep their spelling", async () => {
   });
 });
 
-test("the quick reading of JSON agrees with the reading as YAML", () => {
-  const property = fc.property(fc.array(fc.jsonValue()), (values) => {
-    const text = JSON.stringify(values);
-    fc.pre(!text.includes("__proto__"));
-    expect(parsePlainJson(text)).toEqual(parseYaml(text));
+test("JSON means what JSON.parse says, however it is spaced, and also in documents one after another", () => {
+  const indents = fc.constantFrom("", " ", "\t");
+  const between = fc.constantFrom("", " ", "\n", "\r\n");
+  const bodies = fc.array(fc.oneof(fc.jsonValue(), fc.constant('}{ \\" ][\\')), { minLength: 1 });
+  const property = fc.property(bodies, indents, between, (values, indent, separator) => {
+    const texts = values.map((spec) => JSON.stringify({ spec }, null, indent));
+    fc.pre(!texts.join().includes("__proto__"));
+    const errors = [];
+    const drafts = parseDrafts({ text: texts.join(separator), file: "a.json", decrypted: false }, errors);
+    expect([errors, drafts.map(({ value }) => value)]).toEqual([[], texts.map((text) => JSON.parse(text))]);
   });
   fc.assert(property, { seed: 1, numRuns: 300 });
-  for (const text of [
-    "[1.0]",
-    "[12345678901234567890]",
-    '{"a":1,"\\u0061":2}',
-    '{"a":{"b":1},"a":{}}',
-    "[-0]",
-  ])
-    expect(parsePlainJson(text)).toBeUndefined();
 });
 
 test("the example in the reference renders", async () => {

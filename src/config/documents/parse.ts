@@ -5,12 +5,10 @@ import { Allowance } from "./allowance.ts";
 import { diagnostic, type Draft } from "./document.ts";
 import type { Placed } from "./doubts.ts";
 import { itemsOfList, withUsualCase } from "./envelope.ts";
-import { parsePlainYaml } from "./plain-yaml.ts";
 import { MAX_DEPTH, MAX_VALUES, TooLarge } from "./limits.ts";
 import { layoutOf } from "./locate.ts";
 import { Normaliser } from "./normalise.ts";
 import { countingMaxDepth, refuseManyLines } from "./parse-limits.ts";
-import { parsePlainJson } from "./plain-json.ts";
 import { isMapping, onOnePath } from "./pointer.ts";
 import { yamlSchema } from "./scalars.ts";
 
@@ -80,9 +78,7 @@ export function parseDrafts(
   };
   try {
     refuseManyLines(text);
-    const json = parsePlainJson(text);
-    const parsed = json ? [json] : parseYaml(text);
-    return draftsAt(normaliser.copy(parsed, foreign ? "foreign" : "ours"), []);
+    return draftsAt(normaliser.copy(parseYaml(text), foreign ? "foreign" : "ours"), []);
   } catch (error) {
     if (error instanceof TooLarge) {
       // Also where the parser stopped before anything was counted, so that a folder of such files ends too.
@@ -95,8 +91,28 @@ export function parseDrafts(
 }
 
 function parseYaml(text: string): unknown[] {
-  const options = { schema: yamlSchema(), maxTotalMergeKeys: MAX_VALUES };
-  return parsePlainYaml(text, options.schema) ?? loadAll(text, { ...options, maxDepth: countingMaxDepth() });
+  const load = (source: string): unknown[] =>
+    loadAll(source, { schema: yamlSchema(), maxTotalMergeKeys: MAX_VALUES, maxDepth: countingMaxDepth() });
+  try {
+    return load(text);
+  } catch (error) {
+    if (!(error instanceof YAMLException) || !/^\s*[[{]/.test(text) || /^---/m.test(text)) throw error;
+    try {
+      return load(withSeparators(text));
+    } catch (later) {
+      // The second text has other line numbers than the file.
+      throw later instanceof YAMLException ? error : later;
+    }
+  }
+}
+
+/** jq prints JSON documents one after another. YAML needs `---` between them, and each at the start of a line. */
+function withSeparators(text: string): string {
+  let isInString = false;
+  return text.trimStart().replace(/\\.|"|([\]}])\s*(?=[[{])/g, (token, bracket?: string) => {
+    if (token === '"') isInString = !isInString;
+    return bracket && !isInString ? `${bracket}\n---\n` : token;
+  });
 }
 
 /** What comes along when a document is copied from a web page is hard to see. */

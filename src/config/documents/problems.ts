@@ -2,7 +2,6 @@ import type * as z from "zod";
 import type { Kind, Pointer } from "../kinds/kind.ts";
 import { MAX_ERRORS } from "./limits.ts";
 import { didYouMean } from "./nearest.ts";
-import { parseQuickly } from "./parse-quickly.ts";
 import { spell } from "./pointer.ts";
 
 /** What is wrong with a field. The message follows the field's name, and quotes no value. */
@@ -27,13 +26,10 @@ const TYPE_NAMES: Record<string, string> = {
   record: "a mapping",
 };
 
-const WORDING = { error: wordIssue };
-
 export function checkShape<T>(schema: z.ZodType<T>, value: unknown): Checked<T> {
-  const quick = parseQuickly(schema, value);
-  if (quick.success) return { value: quick.data };
-  const issues = schema.safeParse(value, WORDING).error?.issues ?? [];
-  return { problems: issues.slice(0, MAX_ERRORS).flatMap((issue) => problemsOf(issue, [])) };
+  const { success, data, error } = schema.safeParse(value, { error: wordIssue });
+  if (success) return { value: data };
+  return { problems: error.issues.slice(0, MAX_ERRORS).flatMap((issue) => problemsOf(issue, [])) };
 }
 
 const schemas = new Map<Kind, z.ZodType>();

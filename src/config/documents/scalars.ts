@@ -29,14 +29,6 @@ function keepingSpelling(tag: yaml.ScalarTagDefinition<number | boolean>): yaml.
   };
 }
 
-/**
- * The parser joins a text from a piece for each line, and V8 keeps the pieces until the text is first read.
- * Reading it at once lets them die young, which saves the collector a quarter of a large file's loading time.
- */
-function joined(text: string): string {
-  return Number.isNaN(text.charCodeAt(0)) ? "" : text;
-}
-
 export function unquotedTag(): yaml.TagDefinition {
   return yaml.defineScalarTag("!unquoted", {
     implicit: true,
@@ -56,8 +48,5 @@ export const yamlSchema = once((): yaml.Schema => {
       key === "__proto__" ? "a key cannot be named __proto__" : mapTag.addPair(mapping, keyOf(key), value),
   };
   const scalars = [yaml.boolCoreTag, yaml.intCoreTag, yaml.floatCoreTag].map(keepingSpelling);
-  return yaml.CORE_SCHEMA.withTags(yaml.mergeTag, mappings, scalars, unquotedTag(), {
-    ...yaml.strTag,
-    resolve: joined,
-  });
+  return yaml.CORE_SCHEMA.withTags(yaml.mergeTag, mappings, scalars, unquotedTag());
 });
