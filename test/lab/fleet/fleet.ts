@@ -130,6 +130,12 @@ export class Machine {
   }
 }
 
+/** Unless `spec` says otherwise, it selects every module and every machine. */
+export function poolDocument(name, spec = {}) {
+  const all = { moduleSelector: {}, machineSelector: {} };
+  return { apiVersion: "lightfoot.dev/v1", kind: "Pool", metadata: { name }, spec: { ...all, ...spec } };
+}
+
 export class Pool {
   /** Every status that it has had. */
   history = [];
@@ -142,13 +148,7 @@ export class Pool {
 
   document(spec = {}) {
     const selector = { matchLabels: { pool: this.name } };
-    const metadata = { name: this.name };
-    return {
-      apiVersion: "lightfoot.dev/v1",
-      kind: "Pool",
-      metadata,
-      spec: { moduleSelector: selector, machineSelector: selector, ...spec },
-    };
+    return poolDocument(this.name, { moduleSelector: selector, machineSelector: selector, ...spec });
   }
 
   module(name, spec) {

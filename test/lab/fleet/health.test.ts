@@ -5,7 +5,7 @@ import { module } from "../../support/documents.ts";
 import { type Lab, startLab } from "../support/lab.ts";
 import { waitUntil } from "../support/processes.ts";
 import { installUnits, SLEEPER } from "../support/systemd.ts";
-import { API, byType, headline, PATIENCE_MS } from "./fleet.ts";
+import { API, byType, headline, PATIENCE_MS, poolDocument } from "./fleet.ts";
 
 let lab: Lab;
 beforeAll(async () => {
@@ -37,12 +37,6 @@ const web = (word, rule = "") =>
       },
     ],
   });
-const pool = (spec) => ({
-  apiVersion: "lightfoot.dev/v1",
-  kind: "Pool",
-  metadata: { name: "web" },
-  spec: { moduleSelector: {}, machineSelector: {}, ...spec },
-});
 
 test("a unit that fails or dies in its soak goes back, and only what should serve is checked afterwards", async () => {
   const [cluster, host] = await Promise.all([lab.cluster(), lab.host()]);
@@ -66,7 +60,7 @@ test("a unit that fails or dies in its soak goes back, and only what should serv
     return byType(status);
   };
   const served = () => host.run("curl -fsS http://127.0.0.1:8080/");
-  await cluster.apply([web("one"), pool({})]);
+  await cluster.apply([web("one"), poolDocument("web")]);
   await until("Updated");
 
   await host.run("docker exec job touch /sick");
@@ -75,7 +69,7 @@ test("a unit that fails or dies in its soak goes back, and only what should serv
   await until("Updated");
 
   const late = web("two", "if (-f /trigger) { return 500; }");
-  await cluster.apply([late, pool({ canary: { soak: "1h" } })]);
+  await cluster.apply([late, poolDocument("web", { canary: { soak: "1h" } })]);
   const failures = { "was not healthy": "touch /trigger", "went down": "systemctl kill -s KILL nginx" };
   for (const [words, command] of Object.entries(failures)) {
     await until("Updating", "Soaking");
@@ -90,7 +84,7 @@ test("a unit that fails or dies in its soak goes back, and only what should serv
   // A new service that fails is taken away again, and its check with it.
   const unit = "[Service]\nExecStart=/bin/sleep 9999\n";
   const doomed = module("doomed", { services: [{ name: "doomed", unit, state: "running", health: NEVER }] });
-  await cluster.apply([web("one"), doomed, pool({})]);
+  await cluster.apply([web("one"), doomed, poolDocument("web")]);
   await waitUntil(
     "it has failed",
     async () =>

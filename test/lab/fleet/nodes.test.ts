@@ -6,7 +6,7 @@ import { POD_IMAGE } from "../support/kubelet.ts";
 import { type Lab, startLab } from "../support/lab.ts";
 import { waitUntil } from "../support/processes.ts";
 import { installUnits, SLEEPER } from "../support/systemd.ts";
-import { API, byType, headline } from "./fleet.ts";
+import { API, byType, headline, poolDocument } from "./fleet.ts";
 
 const PATIENCE_MS = 400_000;
 const labels = { app: "web" };
@@ -58,12 +58,6 @@ const tuning = (content) =>
     files: [{ path: "/etc/tuning.conf", content }],
     services: [{ name: "tuner", reads: [{ path: "/etc/tuning.conf", onChange: "reboot" }] }],
   });
-const pool = (spec) => ({
-  apiVersion: "lightfoot.dev/v1",
-  kind: "Pool",
-  metadata: { name: "nodes" },
-  spec: { moduleSelector: {}, machineSelector: {}, ...spec },
-});
 
 test("the example is served with TLS, a reboot rolls through the controller's own two Nodes within a disruption budget, and someone else's cordon stays", async () => {
   const [cluster, ...hosts] = await Promise.all([
@@ -138,7 +132,7 @@ test("the example is served with TLS, a reboot rolls through the controller's ow
   expect(fetched).toBe(`hello from ${name}`);
   await cluster.kubectl(["delete", "pool", "worker"]);
 
-  await cluster.apply([web, budget, tuning("one\n"), pool({})]);
+  await cluster.apply([web, budget, tuning("one\n"), poolDocument("nodes")]);
   await waitUntil("both Pods serve", async () => (await serving()) === 2, PATIENCE_MS);
   await until(
     "both wait for an approval",
@@ -167,7 +161,7 @@ test("the example is served with TLS, a reboot rolls through the controller's ow
 
   // The cordoned one is unavailable already, so it goes, and then leaves the other no budget.
   await cluster.kubectl(["cordon", hosts[0].name]);
-  await cluster.apply([tuning("two\n"), pool({ allow: "cutover" })]);
+  await cluster.apply([tuning("two\n"), poolDocument("nodes", { allow: "cutover" })]);
   await until(
     "only the cordoned one has gone",
     (now) => headline(now) === "Stalled:BudgetExhausted !Ready:Cordoned" && now.updatedMachineCount === 1,
