@@ -1,52 +1,99 @@
-import type { PoolTargets } from "../kubernetes/controller/pools/targets.ts";
-import type { PoolObject, ObservedStatus } from "../kubernetes/fleet/resources.ts";
+// The two sides of `decide`: a pool's facts before it, and the status to store after it.
 import { isTrue, stampConditions } from "../model/condition.ts";
 import { Failure } from "../model/diagnostic.ts";
 import { groupBy } from "../model/group-by.ts";
+import type { Orders } from "../model/machine.ts";
 import type { Obstacle, PoolStatus } from "../model/pool.ts";
-import { sameValue } from "../model/value.ts";
+import type { RenderedPool } from "./revisions/fleet-renderer.ts";
 import { digestOf, recorded, withCompleted } from "./revisions/history.ts";
 import { leadingReason } from "./rollout/conditions.ts";
-import type { PoolFacts } from "./rollout/facts.ts";
+import { type PoolFacts, type Member, STOPPED } from "./rollout/facts.ts";
 import type { Decision } from "./rollout/index.ts";
 
 const MAX_OBSTACLES = 20;
 
-export function statusOf(
-  pool: PoolObject,
-  own: PoolTargets,
+/** What a transport knows of one machine. */
+export type MachineState = Pick<Member, "uid" | "aliveUntil" | "report" | "node" | "podsLeft" | "losses"> & {
+  /** The orders that it was last sent. */
+  orders?: Orders;
+};
+
+export interface FleetState {
+  /** The stored status of each pool, by name. */
+  statuses: ReadonlyMap<string, PoolStatus | undefined>;
+  /** Undefined for a machine that no longer exists. */
+  machine: (name: string) => MachineState | undefined;
+  now: number;
+}
+
+export function poolFactsOf(own: RenderedPool, { statuses, machine: stateOf, now }: FleetState): PoolFacts {
+  const { name: pool, spec, machines } = own.selection;
+  const status = statuses.get(pool);
+  const slotHolders = new Map(
+    [...statuses].flatMap(([other, stored]) =>
+      other === pool ? [] : (stored?.rollout?.slots ?? []).map(({ machine }) => [machine, other] as const),
+    ),
+  );
+  const memberOf = (name: string, known: Partial<Member>): Member[] => {
+    const state = stateOf(name);
+    if (!state) return [];
+    const { orders } = state;
+    const offeredAt = orders && orders.revision === known.target ? Date.parse(orders.offeredAt) : undefined;
+    return [{ name, ...state, ...known, offeredAt }];
+  };
+  const members = machines.flatMap(({ name, otherPools, document }) => {
+    const holder = slotHolders.get(name);
+    const target = document instanceof Failure ? document : own.targets.get(name);
+    return memberOf(name, {
+      ...(target instanceof Failure ? { renderFailure: target.message } : { target: target?.id }),
+      otherPools: holder && otherPools.length === 0 ? [holder] : otherPools,
+    });
+  });
+  const selected = new Set(members.map(({ name }) => name));
+  const leavers = (status?.rollout?.slots ?? []).flatMap(({ machine }) =>
+    selected.has(machine) ? [] : memberOf(machine, { hasLeft: true }),
+  );
+  return {
+    spec: spec instanceof Failure ? STOPPED : spec,
+    before: status?.rollout,
+    rolloutId: own.rolloutId,
+    ...(own.documents instanceof Failure
+      ? { renderFailure: own.documents.message }
+      : { modulesDigest: own.digest }),
+    repeatsFailure: own.repeatsFailure,
+    isKnownGood: turnsToKnownGood(status, own),
+    rolledBack: own.pinned?.rolledBack ?? status?.rolledBack,
+    members: [...members, ...leavers],
+    now,
+  };
+}
+
+export function statusAfter(
+  status: PoolStatus | undefined,
+  own: RenderedPool,
   facts: PoolFacts,
   decision: Decision,
-  sync: string | undefined,
-): ObservedStatus {
+): PoolStatus {
   const { rollout, conditions, counts } = decision;
-  const observedGeneration = pool.metadata.generation ?? 0;
   const isComplete =
     counts.machineCount > 0 &&
     isTrue(conditions, "Updated") &&
     !rollout.unwell?.some(({ isSuspect }) => isSuspect);
   return {
     ...counts,
-    observedGeneration,
-    observedModules: own.observedModules,
-    observedSync: sync,
-    ...revisionsOf(pool, own, facts, isComplete),
+    ...revisionsOf(status, own, facts, isComplete),
     rolledBack: facts.rolledBack?.length ? [...facts.rolledBack] : undefined,
-    generated: generatedOf(pool, own),
-    obstacles: obstaclesOf(own, decision),
+    generated: generatedOf(status, own),
+    obstacles: obstaclesOf(facts, decision),
     reason: leadingReason(conditions),
-    conditions: stampConditions(
-      conditions.map((each) => ({ ...each, observedGeneration })),
-      pool.status?.conditions,
-      facts.now,
-    ),
+    conditions: stampConditions(conditions, status?.conditions, facts.now),
     rollout,
   };
 }
 
 function revisionsOf(
-  { status }: PoolObject,
-  { published, pinned, rolloutId, generated }: PoolTargets,
+  status: PoolStatus | undefined,
+  { published, pinned, rolloutId, generated }: RenderedPool,
   { spec, now }: PoolFacts,
   isComplete: boolean,
 ): Pick<PoolStatus, "revision" | "revisions"> {
@@ -59,7 +106,7 @@ function revisionsOf(
 }
 
 /** A rollback needs no canary only if every machine once had these modules with the values that they read now. */
-export function turnsToKnownGood({ status }: PoolObject, { pinned, rolloutId }: PoolTargets): boolean {
+function turnsToKnownGood(status: PoolStatus | undefined, { pinned, rolloutId }: RenderedPool): boolean {
   if (!pinned?.rolledBack.length) return false;
   const same = (status?.revisions ?? []).filter((each) => digestOf(each) === pinned.used.digest);
   return (
@@ -70,19 +117,19 @@ export function turnsToKnownGood({ status }: PoolObject, { pinned, rolloutId }: 
 
 /** What does not render may still declare what it did before. */
 function generatedOf(
-  { status }: PoolObject,
-  { generated, machines, targets }: PoolTargets,
+  status: PoolStatus | undefined,
+  { generated, selection, targets }: RenderedPool,
 ): string[] | undefined {
   const isSure =
     generated &&
-    machines.length === targets.size &&
+    selection.machines.length === targets.size &&
     ![...targets.values()].some((target) => target instanceof Failure);
   const names = new Set([...(generated ?? []), ...(isSure ? [] : (status?.generated ?? []))]);
   return names.size > 0 ? [...names].toSorted() : undefined;
 }
 
-function obstaclesOf({ failure }: PoolTargets, { standings }: Decision): Obstacle[] | undefined {
-  if (failure) return [{ reason: "RenderFailed", message: failure }];
+function obstaclesOf({ renderFailure }: PoolFacts, { standings }: Decision): Obstacle[] | undefined {
+  if (renderFailure) return [{ reason: "RenderFailed", message: renderFailure }];
   const stopped = standings.filter(
     ({ stalled }) => stalled?.reason === "RenderFailed" || stalled?.reason === "DrainBlocked",
   );
@@ -90,20 +137,4 @@ function obstaclesOf({ failure }: PoolTargets, { standings }: Decision): Obstacl
   return groups.length > 0
     ? groups.map((own) => ({ ...own[0]!.stalled!, machines: own.map(({ name }) => name) }))
     : undefined;
-}
-
-/** What the rollout acts on, and what people wait for, is written at once. Counts and messages can wait. */
-export function urgencyOf(
-  before: ObservedStatus | undefined,
-  after: ObservedStatus,
-): "now" | "later" | "none" {
-  if (sameValue(before, after)) return "none";
-  const essence = (status: ObservedStatus): unknown => [
-    status.rollout,
-    [status.revision, status.revisions],
-    status.generated,
-    [status.observedGeneration, status.observedModules, status.observedSync],
-    status.conditions?.map((each) => `${each.status} ${each.type === "Updating" ? "" : each.reason}`),
-  ];
-  return before && sameValue(essence(before), essence(after)) ? "later" : "now";
 }

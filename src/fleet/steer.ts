@@ -1,26 +1,28 @@
 // What a person can tell a pool. Each is a change of its spec, so observedGeneration says when it has been heard.
-import type { Kube } from "../kubernetes/client/client.ts";
-import { specOf } from "../kubernetes/fleet/reading.ts";
-import type { PoolObject } from "../kubernetes/fleet/resources.ts";
+import { didYouMean } from "../config/documents/nearest.ts";
 import { Failure, InputError } from "../model/diagnostic.ts";
-import type { PoolRevision } from "../model/pool.ts";
+import type { MachineReport, OverrideType } from "../model/machine.ts";
+import type { PoolReport } from "../model/pool-report.ts";
+import type { PoolRevision, PoolSpec } from "../model/pool.ts";
+import { approvalsOfRow } from "./report.ts";
 import { numberOf, requested, wayBack } from "./revisions/history.ts";
-import { readSnapshot } from "./revisions/in-use.ts";
+import type { ReadSnapshot } from "./revisions/in-use.ts";
+import type { Pool } from "./revisions/selection.ts";
 
 /** One resume lifts one halt: the controller records the value that it saw when it halted. */
-export function resumeChange({ status }: PoolObject): object {
+export function resumeChange({ status }: Pick<Pool, "status">): object {
   return { paused: false, resumed: status?.rollout.halt ? new Date().toISOString() : undefined };
 }
 
 export async function rollbackChange(
-  kube: Kube,
-  pool: PoolObject,
+  pool: Pick<Pool, "name" | "status"> & { spec: PoolSpec },
   number: number | undefined,
+  readSnapshot: ReadSnapshot,
 ): Promise<{ change: object; to: PoolRevision }> {
   const revisions = pool.status?.revisions ?? [];
   const latest = revisions.at(-1);
   const current =
-    requested(revisions, specOf(pool)) ?? revisions.find(({ name }) => name === pool.status?.revision);
+    requested(revisions, pool.spec) ?? revisions.find(({ name }) => name === pool.status?.revision);
   const to =
     number === undefined
       ? current && wayBack(revisions, current)
@@ -32,12 +34,43 @@ export async function rollbackChange(
         : "No controller has seen it yet.";
     throw new InputError([
       {
-        message: `pool ${pool.metadata.name} has no ${number === undefined ? "earlier revision" : `revision ${number}`}`,
+        message: `pool ${pool.name} has no ${number === undefined ? "earlier revision" : `revision ${number}`}`,
         hint,
       },
     ]);
   }
-  const modules = to === latest ? undefined : await readSnapshot(kube, pool, to);
+  const modules = to === latest ? undefined : await readSnapshot(to);
   if (modules instanceof Failure) throw modules;
   return { change: { rollback: { from: latest.name, to: to.name } }, to };
+}
+
+/** The new `spec.approved`. Approvals of plans that are no longer offered are dropped, so the list does not grow. */
+export function approvalsAfter({ machines }: PoolReport, earlier: readonly unknown[]): string[] {
+  const plans = machines.flatMap(({ plan }) => plan ?? []);
+  const given = plans.filter((plan) => !plan.awaitsApproval).flatMap(approvalsOfRow);
+  const added = plans.filter((plan) => plan.awaitsApproval).flatMap(approvalsOfRow);
+  return [...given.filter((each) => earlier.includes(each)), ...added];
+}
+
+export function refuseUnreported(modules: readonly string[], reports: (MachineReport | undefined)[]): void {
+  const known = new Set(reports.flatMap((report) => report?.modules.map(({ name }) => name) ?? []));
+  const stray = modules.find((module) => !known.has(module));
+  if (stray)
+    throw new InputError([
+      {
+        message: `no machine there has reported a module ${stray}`,
+        hint: didYouMean(stray, known) ?? "See lightfoot pool status.",
+      },
+    ]);
+}
+
+/** Those of the modules that wait for a take or a force, each with the evidence that the override must name. */
+export function awaitingOverride(
+  report: MachineReport | undefined,
+  type: OverrideType,
+  modules: readonly string[],
+): { module: string; saw: string; covers: string }[] {
+  return (report?.modules ?? []).flatMap(({ name, evidence, message }) =>
+    modules.includes(name) && evidence?.[type] ? { module: name, saw: evidence[type], covers: message } : [],
+  );
 }

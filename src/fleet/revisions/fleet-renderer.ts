@@ -1,35 +1,35 @@
-import type { MachineDocument } from "../../config/documents/document.ts";
-import type { Source } from "../../kubernetes/fleet/reading.ts";
+import type { Document, MachineDocument } from "../../config/documents/document.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import type { Fingerprinter } from "../../model/fingerprint.ts";
 import type { InUse } from "./in-use.ts";
 import type { Common } from "./per-machine.ts";
-import { PoolRenderer, type Target } from "./pool-renderer.ts";
-import { declarationsOf, type Declared, Vault, type Save } from "./vault.ts";
+import { PoolRenderer, type Target, type Encode } from "./pool-renderer.ts";
+import type { Selection } from "./selection.ts";
+import { declarationsOf, type Declared, Vault, type GeneratedStore } from "./vault.ts";
 
-export interface FleetInput {
-  pools: readonly InUse[];
-  /** Every machine, in a pool or not. Sorted by name. */
+export interface FleetInput<S extends Selection = Selection> {
+  pools: readonly InUse<S>[];
   roster: MachineDocument[];
-  sources: Source[];
-  uidOf: (machine: string) => string | undefined;
+  /** The documents that templates read. A version changes whenever its document does. */
+  values: { document: Document; version: string }[];
+  store: GeneratedStore;
   appliedBy: (machine: string) => string | undefined;
-  save?: Save;
 }
 
 /** By machine. */
 export type Targets = Map<string, Target | Failure>;
 
-export interface PoolRender {
+export interface RenderedPool<S extends Selection = Selection> extends InUse<S> {
+  /** A machine that is invalid, or is in another pool too, has no entry. */
   targets: Targets;
-  /** The fleet-wide secrets that have been made for it. */
-  generated: string[];
+  /** The fleet-wide secrets that have been made for the pool. This and `rolloutId` are absent unless it renders. */
+  generated?: string[];
+  rolloutId?: string;
   warnings: string[];
 }
 
-export interface FleetRender {
-  /** Those whose modules can be read. */
-  pools: Map<string, PoolRender>;
+interface FleetRender<S extends Selection> {
+  pools: RenderedPool<S>[];
   /** When time alone next makes something due. */
   dueAt: number;
   /** A CA is rotating, and moves on once the machines have caught up. */
@@ -44,37 +44,52 @@ interface Round extends Declared {
 /** Mints what the pools declare and renders each machine's revision. All pools go together, since they share what is minted. */
 export class FleetRenderer {
   readonly #fingerprint: Fingerprinter;
+  readonly #encode: Encode;
   #renderers = new Map<string, PoolRenderer>();
 
-  constructor(fingerprint: Fingerprinter) {
+  constructor(fingerprint: Fingerprinter, encode: Encode) {
     this.#fingerprint = fingerprint;
+    this.#encode = encode;
   }
 
-  async render(input: FleetInput): Promise<FleetRender> {
+  async render<S extends Selection>(input: FleetInput<S>): Promise<FleetRender<S>> {
     const rounds = await this.#declare(input);
     const madeBefore = new Set(input.pools.flatMap(madeBeforeIn));
-    const vault = new Vault(declarationsOf(rounds), { ...input, madeBefore });
+    const vault = new Vault(declarationsOf(rounds), input.store, madeBefore);
     const delivered = vault.isRotating ? deliveredIn(await renderAll(rounds, vault), input) : () => false;
     const now = Date.now();
-    await vault.mint({ now, delivered }, input.save);
-    const pools = Array.from(await renderAll(rounds, vault), ([pool, targets]): [string, PoolRender] => [
-      pool,
-      { targets, generated: vault.madeFor(pool, madeBefore), warnings: vault.warningsFor(pool, now) },
-    ]);
-    return { pools: new Map(pools), dueAt: vault.dueAt, isRotating: vault.isRotating };
+    await vault.mint({ now, delivered });
+    const rendered = await renderAll(rounds, vault);
+    const pools = input.pools.map((inUse): RenderedPool<S> => {
+      const { name } = inUse.selection;
+      const targets = rendered.get(name);
+      if (!targets) return { ...inUse, targets: new Map(), warnings: [] };
+      const [generated, warnings] = [vault.madeFor(name, madeBefore), vault.warningsFor(name, now)];
+      return { ...inUse, targets, generated, warnings, rolloutId: this.#rolloutId(inUse.digest, targets) };
+    });
+    return { pools, dueAt: vault.dueAt, isRotating: vault.isRotating };
   }
 
-  async #declare({ pools, roster, sources }: FleetInput): Promise<Round[]> {
-    const given = sources.filter((source) => "document" in source);
+  /** A machine's own values are no part of it, so their change calls for no new canary. */
+  #rolloutId(digest: string, targets: Targets): string | undefined {
+    const shared = new Set(
+      [...targets.values()].flatMap((target) => (target instanceof Failure ? [] : target.shared)),
+    );
+    return targets.size > 0 && shared.size === 0
+      ? undefined
+      : this.#fingerprint.value([digest, [...shared].toSorted()]).slice(0, 16);
+  }
+
+  async #declare({ pools, roster, values }: FleetInput): Promise<Round[]> {
     const version = this.#fingerprint.value(
-      given.map((source) => `${source.document.kind} ${source.version}`).toSorted(),
+      values.map((each) => `${each.document.kind} ${each.version}`).toSorted(),
     );
     const rounds: Round[] = [];
     for (const { selection, digest, documents: modules } of pools) {
       if (modules instanceof Failure) continue;
-      const pool = selection.pool.metadata.name;
-      const renderer = this.#renderers.get(pool) ?? new PoolRenderer(this.#fingerprint);
-      const documents = [...modules, ...given.map(({ document }) => document)];
+      const pool = selection.name;
+      const renderer = this.#renderers.get(pool) ?? new PoolRenderer(this.#fingerprint, this.#encode);
+      const documents = [...modules, ...values.map(({ document }) => document)];
       const machines = selection.machines.flatMap(({ document, otherPools }) =>
         document instanceof Failure || otherPools.length > 0 ? [] : document,
       );
@@ -87,9 +102,9 @@ export class FleetRenderer {
 }
 
 /** A rollback must bring back the values that its modules had, and never new ones in their place. */
-function madeBeforeIn({ selection: { pool }, pinned }: InUse): string[] {
-  const earlier = pinned?.rolledBack.length ? (pool.status?.revisions ?? []) : [];
-  return [pool.status, ...earlier].flatMap((each) => each?.generated ?? []);
+function madeBeforeIn({ selection: { status }, pinned }: InUse): string[] {
+  const earlier = pinned?.rolledBack.length ? (status?.revisions ?? []) : [];
+  return [status, ...earlier].flatMap((each) => each?.generated ?? []);
 }
 
 async function renderAll(rounds: readonly Round[], vault: Vault): Promise<Map<string, Targets>> {
@@ -106,10 +121,22 @@ function deliveredIn(targets: ReadonlyMap<string, Targets>, input: FleetInput): 
   for (const { selection } of input.pools) {
     if (selection.spec instanceof Failure) return () => false;
     for (const { name } of selection.machines) {
-      const target = targets.get(selection.pool.metadata.name)?.get(name);
+      const target = targets.get(selection.name)?.get(name);
       if (target === undefined || target instanceof Failure) return () => false;
       if (input.appliedBy(name) !== target.id) for (const secret of target.reads) awaited.add(secret);
     }
   }
   return (name) => !awaited.has(name);
+}
+
+/** For a plan: each machine that the pool selects, with its revision or the reason why it has none. */
+export function targetsOfAll({ selection, documents, targets }: RenderedPool): Targets {
+  return new Map(
+    selection.machines.map(({ name, document, otherPools }) => [
+      name,
+      [documents, document].find((each) => each instanceof Failure) ??
+        targets.get(name) ??
+        new Failure("Blocked", `also in pool ${otherPools.join(", ")}`),
+    ]),
+  );
 }

@@ -38,9 +38,7 @@ export function withPins(published: ModuleSet, given: readonly Pin[]): Pinned {
   for (const { name, earlier } of applied)
     if (earlier) modules.set(name, earlier);
     else modules.delete(name);
-  const objects = [...modules.keys()]
-    .toSorted()
-    .map((name) => ({ metadata: { name }, ...modules.get(name) }));
+  const objects = [...modules.keys()].toSorted().map((name) => ({ name, ...modules.get(name) }));
   return { pins, used: moduleSetOf(objects), rolledBack: applied.map(({ name }) => name) };
 }
 

@@ -6,9 +6,7 @@ import { flatten, type Flattened } from "../../config/render/flatten.ts";
 import { generatedIn } from "../../config/render/index.ts";
 import type { GeneratedValues } from "../../config/render/scope.ts";
 import type { Reading } from "../../config/render/watch.ts";
-import { leafName } from "../../kubernetes/fleet/generated-secrets.ts";
-import { pack } from "../../kubernetes/fleet/packed.ts";
-import { attempt } from "../../kubernetes/fleet/reading.ts";
+import type { Payload } from "../link.ts";
 import { timestampOf } from "../../model/condition.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import type { Fingerprinter } from "../../model/fingerprint.ts";
@@ -16,6 +14,7 @@ import { MAX_COMMON_NAME_LENGTH, type GeneratedSpec } from "../../model/generate
 import type { Lineages } from "../../model/lineage.ts";
 import type { Expiry } from "../../model/machine.ts";
 import { PerMachine, type Common } from "./per-machine.ts";
+import { attempt } from "./selection.ts";
 
 /** The Lease must be renewed, and watches read, while a large pool is rendered. */
 const BREATH_MS = 20;
@@ -31,6 +30,9 @@ export interface Target {
   shared: string;
 }
 
+/** Encodes a revision for the transport. It may throw a Failure, as for one that is too large. */
+export type Encode = (payload: Payload) => Buffer;
+
 export interface Generated {
   /** By name in the fleet. */
   values: GeneratedValues;
@@ -45,17 +47,19 @@ export const isLeaf = (spec: GeneratedSpec): boolean => spec.type === "certifica
 export function inFleet(spec: GeneratedSpec, machine: string): GeneratedSpec {
   if (spec.type === "secret" || spec.isCA) return spec;
   const commonName = spec.commonName ?? spec.name.slice(0, MAX_COMMON_NAME_LENGTH);
-  return { ...spec, name: leafName(spec.name, machine), commonName };
+  return { ...spec, name: `${spec.name}@${machine}`, commonName };
 }
 
 /** Renders one pool, again and again, doing only what has changed. */
 export class PoolRenderer {
   readonly #fingerprint: Fingerprinter;
+  readonly #encode: Encode;
   readonly #declared = new PerMachine<GeneratedSpec[] | Failure>();
   readonly #targets = new PerMachine<Target | Failure>();
   #breathedAt = 0;
 
-  constructor(fingerprint: Fingerprinter) {
+  constructor(fingerprint: Fingerprinter, encode: Encode) {
+    this.#encode = encode;
     this.#fingerprint = fingerprint;
   }
 
@@ -110,10 +114,7 @@ export class PoolRenderer {
     const id = this.#fingerprint.text(modules.join("\n")).slice(0, 16);
     return {
       id,
-      payload: Buffer.from(
-        pack({ id, modules, secrets, lineages, certificate: firstDue(generated) }),
-        "base64",
-      ),
+      payload: this.#encode({ id, modules, secrets, lineages, certificate: firstDue(generated) }),
       reads: [...new Set(generated.map((reading) => storedName(reading)!))],
       shared: this.#fingerprint.value(shared),
     };

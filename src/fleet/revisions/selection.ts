@@ -1,12 +1,9 @@
 // What each pool selects.
-import type { Document, MachineDocument, PoolDocument } from "../../config/documents/document.ts";
+import type { Document, Mapping, MachineDocument } from "../../config/documents/document.ts";
 import { fromObject } from "../../config/documents/from-object.ts";
-import type { KubeObject } from "../../kubernetes/object.ts";
-import { attempt, Documents, specOf } from "../../kubernetes/fleet/reading.ts";
-import type { ModuleObject, MachineObject, PoolObject } from "../../kubernetes/fleet/resources.ts";
-import { Failure } from "../../model/diagnostic.ts";
+import { Failure, InputError } from "../../model/diagnostic.ts";
 import { publicDigest } from "../../model/fingerprint.ts";
-import type { PoolSpec } from "../../model/pool.ts";
+import type { PoolSpec, PoolStatus } from "../../model/pool.ts";
 import { selects } from "../../model/selector.ts";
 import { canonicalJson } from "../../model/value.ts";
 
@@ -16,80 +13,75 @@ export interface ModuleSet {
   modules: string[];
 }
 
-export interface Selection {
-  pool: PoolObject;
+interface Labelled {
+  name: string;
+  labels?: Record<string, string>;
+}
+
+export interface PublishedModule extends Labelled {
+  spec?: Mapping;
+}
+
+export interface KnownMachine extends Labelled {
+  document: MachineDocument | Failure;
+}
+
+export interface Pool {
+  name: string;
   spec: PoolSpec | Failure;
-  modules: ModuleObject[];
-  /** Sorted by name, with the other pools that select each. */
-  machines: { name: string; otherPools: string[]; document: MachineDocument | Failure }[];
+  /** They are read apart from the spec, so that a mistake in another field does not empty the pool. */
+  selectors: Pick<PoolSpec, "moduleSelector" | "machineSelector"> | Failure;
+  status?: PoolStatus;
 }
 
-const byName = (a: KubeObject, b: KubeObject): number => (a.metadata.name < b.metadata.name ? -1 : 1);
-
-export class Selector {
-  readonly pools = new Documents<PoolDocument>("Pool");
-  readonly machines = new Documents<MachineDocument>("Machine");
-
-  rosterOf(machines: readonly MachineObject[]): MachineDocument[] {
-    return machines.toSorted(byName).flatMap((machine) => {
-      const document = this.machines.of(machine);
-      return document instanceof Failure ? [] : document;
-    });
-  }
-
-  specOf(pool: PoolObject): PoolSpec | Failure {
-    const document = this.pools.of(pool);
-    return document instanceof Failure ? document : document.settings;
-  }
-
-  select(
-    pools: readonly PoolObject[],
-    modules: readonly ModuleObject[],
-    machines: readonly MachineObject[],
-  ): Selection[] {
-    const [sortedModules, sortedMachines] = [modules.toSorted(byName), machines.toSorted(byName)];
-    const poolsOf = new Map<string, string[]>();
-    const chosen = pools.toSorted(byName).map((pool) => {
-      const spec = this.specOf(pool);
-      const selectors = spec instanceof Failure ? selectorsOf(pool) : spec;
-      const matching = <T extends KubeObject>(
-        objects: T[],
-        selector: "moduleSelector" | "machineSelector",
-      ): T[] =>
-        selectors instanceof Failure
-          ? []
-          : objects.filter(({ metadata }) => selects(selectors[selector], metadata.labels));
-      const own = matching(sortedMachines, "machineSelector");
-      for (const { metadata } of own)
-        poolsOf.set(metadata.name, [...(poolsOf.get(metadata.name) ?? []), pool.metadata.name]);
-      return { pool, spec, own, modules: matching(sortedModules, "moduleSelector") };
-    });
-    return chosen.map(({ own, ...selection }) => ({
-      ...selection,
-      machines: own.map((machine) => {
-        const { name } = machine.metadata;
-        const otherPools = poolsOf.get(name)!.filter((other) => other !== selection.pool.metadata.name);
-        return { name, otherPools, document: this.machines.of(machine) };
-      }),
-    }));
-  }
+/** A pool with its modules and machines, each sorted by name. */
+export interface Selection<M = PublishedModule> extends Pool {
+  modules: M[];
+  machines: (KnownMachine & { otherPools: string[] })[];
 }
 
-/** A mistake elsewhere in its spec does not make a pool's machines vanish. */
-function selectorsOf({ metadata, spec }: PoolObject): PoolSpec | Failure {
-  const selectors = { moduleSelector: spec?.moduleSelector, machineSelector: spec?.machineSelector };
-  return attempt(() => specOf({ metadata, spec: selectors }));
+const MAX_ERRORS = 3;
+
+const byName = (a: Labelled, b: Labelled): number => (a.name < b.name ? -1 : 1);
+
+export function select<P extends Pool, M extends PublishedModule>(
+  pools: readonly P[],
+  modules: readonly M[],
+  machines: readonly KnownMachine[],
+): (P & Selection<M>)[] {
+  const poolsOf = new Map<string, string[]>();
+  const chosen = pools.toSorted(byName).map((pool) => {
+    const { selectors } = pool;
+    const matching = <T extends Labelled>(
+      all: readonly T[],
+      selector: "moduleSelector" | "machineSelector",
+    ): T[] =>
+      selectors instanceof Failure
+        ? []
+        : all.filter(({ labels }) => selects(selectors[selector], labels)).toSorted(byName);
+    const own = matching(machines, "machineSelector");
+    for (const { name } of own) poolsOf.set(name, [...(poolsOf.get(name) ?? []), pool.name]);
+    return { ...pool, machines: own, modules: matching(modules, "moduleSelector") };
+  });
+  return chosen.map((pool) => ({
+    ...pool,
+    machines: pool.machines.map((machine) => ({
+      ...machine,
+      otherPools: poolsOf.get(machine.name)!.filter((other) => other !== pool.name),
+    })),
+  }));
+}
+
+/** Every valid machine, in a pool or not, as templates see them in `machines`. */
+export function rosterOf(machines: readonly KnownMachine[]): MachineDocument[] {
+  return machines.toSorted(byName).flatMap(({ document }) => (document instanceof Failure ? [] : document));
 }
 
 /** Its digest has no key: a Module is no secret, and a lost key must not end a rollback. */
-export function moduleSetOf(objects: readonly ModuleObject[]): ModuleSet {
-  const modules = objects.map(({ metadata: { name }, spec }) => JSON.stringify({ name, spec }));
+export function moduleSetOf(modules: readonly PublishedModule[]): ModuleSet {
   return {
-    digest: publicDigest(objects.map(({ metadata, spec }) => canonicalJson([metadata.name, spec]))).slice(
-      0,
-      10,
-    ),
-    modules,
+    digest: publicDigest(modules.map(({ name, spec }) => canonicalJson([name, spec]))).slice(0, 10),
+    modules: modules.map(({ name, spec }) => JSON.stringify({ name, spec })),
   };
 }
 
@@ -100,4 +92,18 @@ export function documentsOf({ modules }: ModuleSet): Document[] | Failure {
       return fromObject("Module", { name }, { spec });
     }),
   );
+}
+
+/** Gives bad input as a Failure, whose message is fit for a condition. */
+export function attempt<T>(work: () => T): T | Failure {
+  try {
+    return work();
+  } catch (error) {
+    if (error instanceof Failure) return error;
+    if (!(error instanceof InputError)) throw error;
+    const sentences = error.diagnostics
+      .slice(0, MAX_ERRORS)
+      .map(({ message, hint }) => (hint ? `${message}. ${hint}` : message));
+    return new Failure("RenderFailed", sentences.join("; "));
+  }
 }

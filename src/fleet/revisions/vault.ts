@@ -1,8 +1,4 @@
 import { randomBytes } from "node:crypto";
-import { hasCode } from "../../kubernetes/client/errors.ts";
-import { SYSTEM_NAMESPACE } from "../../kubernetes/client/resources.ts";
-import type { StoredGenerated } from "../../kubernetes/fleet/generated-secrets.ts";
-import type { Source } from "../../kubernetes/fleet/reading.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import type { GeneratedSecret, GeneratedSpec } from "../../model/generated.ts";
 import { lineagesAfter, type Lineages } from "../../model/lineage.ts";
@@ -21,43 +17,41 @@ import { type Generated, inFleet, isLeaf } from "./pool-renderer.ts";
 
 const REFUSED_PAUSE_MS = 30_000;
 
-export type Save = (
-  record: GeneratedSecret,
-  machine: string | undefined,
-  before: StoredGenerated | undefined,
-) => Promise<void>;
-
-export interface Holdings {
-  sources: readonly Source[];
-  uidOf: (machine: string) => string | undefined;
-  /** The fleet-wide ones that machines may already have. */
-  madeBefore: ReadonlySet<string>;
+/** Where a transport keeps the fleet's generated secrets and certificates. */
+export interface GeneratedStore {
+  /** By name in the fleet. */
+  held: ReadonlyMap<string, { record: GeneratedSecret; lineages: Lineages }>;
+  /** Why some record cannot be read. That stops all minting, since the record might be any secret. */
+  damage?: string;
+  /** Says that a secret which machines already have is missing, and what to do. */
+  describeLoss(spec: GeneratedSpec): string;
+  /** `machine` is given for a leaf certificate. Without `save`, what is due shows as "known after apply". */
+  save?: (record: GeneratedSecret, machine: string | undefined) => Promise<void>;
 }
+
+/** The store refuses a write, as for a quota. That stops only the pools that need the new value. */
+export class SaveRefused extends Error {}
 
 /** The fleet's generated secrets and certificates: what is declared, against what is stored. */
 export class Vault {
   readonly #declarations: Declaration[];
   readonly #specs: GeneratedSpec[];
-  readonly #kept = new Map<string, StoredGenerated>();
-  readonly #stored = new Map<string, GeneratedSecret>();
-  /** Stops all minting, since what cannot be read might be anything. */
-  readonly #damage: string | undefined;
+  readonly #store: GeneratedStore;
+  readonly #stored: Map<string, GeneratedSecret>;
   #refusal: string | undefined;
   #foreseen: Due[] = [];
 
-  constructor(declarations: ReadonlyMap<string, Declaration>, { sources, uidOf, madeBefore }: Holdings) {
-    for (const source of sources) {
-      if ("failure" in source) this.#damage ??= source.failure.message;
-      if (!("generated" in source)) continue;
-      const { owner, record } = source.generated;
-      // The leaf of a machine that was revoked is not for a new one of the same name.
-      if (owner && uidOf(owner.name) !== owner.uid) continue;
-      this.#kept.set(record.name, source.generated);
-      this.#stored.set(record.name, record);
-    }
+  /** `madeBefore` names the fleet-wide secrets that machines may already have. They are never made again. */
+  constructor(
+    declarations: ReadonlyMap<string, Declaration>,
+    store: GeneratedStore,
+    madeBefore: ReadonlySet<string>,
+  ) {
+    this.#store = store;
+    this.#stored = new Map(Array.from(store.held, ([name, { record }]) => [name, record]));
     this.#declarations = Array.from(declarations, ([name, declaration]) =>
       madeBefore.has(name) && !this.#stored.has(name)
-        ? { ...declaration, objection: lossOf(declaration.spec) }
+        ? { ...declaration, objection: store.describeLoss(declaration.spec) }
         : declaration,
     );
     this.#specs = this.#declarations.flatMap(({ spec, objection }) => (objection ? [] : spec));
@@ -71,25 +65,24 @@ export class Vault {
 
   /** When time alone next brings work. */
   get dueAt(): number {
-    if (this.#damage) return Infinity;
+    if (this.#store.damage) return Infinity;
     return this.#refusal ? Date.now() + REFUSED_PAUSE_MS : (nextDueAt(this.#specs, this.#stored) ?? Infinity);
   }
 
-  /** Without `save` nothing is made, and what is due stands as "known after apply". */
-  async mint(moment: Moment, save: Save | undefined): Promise<void> {
-    const due = this.#damage ? [] : dueWork(this.#specs, this.#stored, moment);
+  async mint(moment: Moment): Promise<void> {
+    const { save } = this.#store;
+    const due = this.#store.damage ? [] : dueWork(this.#specs, this.#stored, moment);
     if (!save) this.#foreseen = due;
     if (!save || due.length === 0) return;
     const machines = new Map(this.#declarations.map(({ spec, machine }) => [spec.name, machine]));
     const store = async (record: GeneratedSecret): Promise<void> => {
-      await save(record, machines.get(record.name), this.#kept.get(record.name));
+      await save(record, machines.get(record.name));
       this.#stored.set(record.name, record);
     };
     await mintDue(this.#specs, new Map(this.#stored), moment, { randomBytes, save: store }).catch(
       (error: unknown) => {
-        // A quota or a policy must not stop the pools that need nothing new.
-        if (!hasCode(error, 400, 403, 422)) throw error;
-        this.#refusal = `a generated Secret could not be stored: ${error.message}`;
+        if (!(error instanceof SaveRefused)) throw error;
+        this.#refusal = error.message;
       },
     );
   }
@@ -117,7 +110,7 @@ export class Vault {
           ? (this.#refusal ?? `${spec.name} has not been made`)
           : undefined;
 
-      const obstacle = this.#damage ?? objection ?? blocked.get(spec.module) ?? unmade;
+      const obstacle = this.#store.damage ?? objection ?? blocked.get(spec.module) ?? unmade;
       if (obstacle) obstacles.set(spec.name, obstacle);
     }
     return { values, obstacles, lineagesOf: (name, key) => this.#lineagesOf(name, key) };
@@ -129,7 +122,7 @@ export class Vault {
     if (record === undefined) return {};
     const issuer = record.type === "certificate" ? record.current.issuer?.name : undefined;
     if (key === "ca.crt" && issuer !== undefined) return this.#lineagesOf(issuer, key);
-    const all = Object.entries(lineagesAfter(record, this.#kept.get(name)?.lineages));
+    const all = Object.entries(lineagesAfter(record, this.#store.held.get(name)?.lineages));
     return Object.fromEntries(
       all.filter(([value]) => record.type !== "secret" || value === `${name}.${key}`),
     );
@@ -150,10 +143,6 @@ export class Vault {
     const refusals = this.#refusal && own.length > 0 ? [this.#refusal] : [];
     return [...refusals, ...warningsOf(own, this.#stored, now).map(({ message }) => message)];
   }
-}
-
-function lossOf({ type, name }: GeneratedSpec): string {
-  return `the ${type === "secret" ? "generated secret" : "CA"} ${name} is missing from ${SYSTEM_NAMESPACE}, but machines have it. Restore its Secret from a backup, or declare it under another name to start again`;
 }
 
 export interface Declared {

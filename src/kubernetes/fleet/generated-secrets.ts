@@ -18,9 +18,6 @@ export interface StoredGenerated {
   metadata: Metadata;
 }
 
-/** Each machine has its own leaves, which are minted as one family with the fleet's CAs. */
-export const leafName = (name: string, machine: string): string => `${name}@${machine}`;
-
 /** `values` are there for kubectl and for Pods. Only the record is read back. */
 export function generatedSecret(
   record: GeneratedSecret,

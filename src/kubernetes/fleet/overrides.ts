@@ -1,10 +1,9 @@
 import * as z from "zod";
-import { didYouMean } from "../../config/documents/nearest.ts";
+import { awaitingOverride, refuseUnreported } from "../../fleet/steer.ts";
 import type { Kube } from "../client/client.ts";
 import { hasCode } from "../client/errors.ts";
-import type { KubeObject } from "../object.ts";
 import { resource } from "../client/resources.ts";
-import { InputError } from "../../model/diagnostic.ts";
+import type { KubeObject } from "../object.ts";
 import { objectInJson } from "../../model/json.ts";
 import { type OverrideType, type RemoteOverride, stillApplies } from "../../model/machine.ts";
 import { once } from "../../model/once.ts";
@@ -37,35 +36,24 @@ export interface Requested {
 export async function requestOverrides(kube: Kube, request: OverrideRequest): Promise<Requested[]> {
   const { type, modules, reason } = request;
   const machines = await machinesOf(kube, request);
-  const known = new Set(machines.flatMap(({ status }) => status?.modules.map(({ name }) => name) ?? []));
-  const stray = modules.find((module) => !known.has(module));
-  if (stray)
-    throw new InputError([
-      {
-        message: `no machine there has reported a module ${stray}`,
-        hint: didYouMean(stray, known) ?? "See lightfoot pool status.",
-      },
-    ]);
+  refuseUnreported(
+    modules,
+    machines.map(({ status }) => status),
+  );
   const user =
     (await kube.create(SELF_REVIEWS, { metadata: { name: "" } })).status?.userInfo?.username ?? "unknown";
 
   const requested: Requested[] = [];
   for (const machine of machines) {
-    const waiting = (machine.status?.modules ?? []).filter(
-      ({ name, evidence }) => modules.includes(name) && evidence?.[type],
-    );
+    const waiting = awaitingOverride(machine.status, type, modules);
     if (waiting.length === 0) continue;
-    await add(
+    await addOverrides(
       kube,
       machine,
-      waiting.map(({ name, evidence }) => ({ type, module: name, saw: evidence![type]!, user, reason })),
+      waiting.map(({ module, saw }) => ({ type, module, saw, user, reason })),
     );
     requested.push(
-      ...waiting.map(({ name, message }) => ({
-        machine: machine.metadata.name,
-        module: name,
-        covers: message,
-      })),
+      ...waiting.map(({ module, covers }) => ({ machine: machine.metadata.name, module, covers })),
     );
   }
   return requested;
@@ -77,7 +65,11 @@ async function machinesOf(kube: Kube, { machine, pool = "" }: OverrideRequest): 
   return (await kube.list(MACHINES)).filter(({ metadata }) => selects(machineSelector, metadata.labels));
 }
 
-async function add(kube: Kube, machine: MachineObject, added: readonly RemoteOverride[]): Promise<void> {
+async function addOverrides(
+  kube: Kube,
+  machine: MachineObject,
+  added: readonly RemoteOverride[],
+): Promise<void> {
   const isReplaced = (old: RemoteOverride): boolean =>
     added.some(({ type, module }) => type === old.type && module === old.module);
   const kept = liveOverrides(machine).filter((old) => !isReplaced(old));
@@ -85,7 +77,7 @@ async function add(kube: Kube, machine: MachineObject, added: readonly RemoteOve
     await kube.patch(MACHINES, machine.metadata, overridesPatch(machine, [...kept, ...added]));
   } catch (error) {
     if (!hasCode(error, 409)) throw error;
-    await add(kube, await kube.get(MACHINES, machine.metadata), added);
+    await addOverrides(kube, await kube.get(MACHINES, machine.metadata), added);
   }
 }
 

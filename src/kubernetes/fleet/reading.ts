@@ -1,36 +1,29 @@
 // The API's objects as documents, each read once for each of its versions.
-import type { Document, Mapping, PoolDocument } from "../../config/documents/document.ts";
+import type { Document, MachineDocument, Mapping, PoolDocument } from "../../config/documents/document.ts";
 import { fromObject } from "../../config/documents/from-object.ts";
 import { unspelledIn } from "../../config/documents/spelling.ts";
+import type { FleetInput } from "../../fleet/revisions/fleet-renderer.ts";
+import {
+  type KnownMachine,
+  type PublishedModule,
+  type Selection,
+  attempt,
+  select,
+} from "../../fleet/revisions/selection.ts";
 import { whole } from "../client/cache.ts";
+import { KEY_TYPE, type ConfigMap, type Secret, SYSTEM_NAMESPACE } from "../client/resources.ts";
 import type { KubeObject } from "../object.ts";
-import { KEY_TYPE, type ConfigMap, type Secret } from "../client/resources.ts";
 import { Failure, InputError } from "../../model/diagnostic.ts";
+import type { GeneratedSecret, GeneratedSpec } from "../../model/generated.ts";
 import type { PoolSpec } from "../../model/pool.ts";
 import { GENERATED_TYPE, storedGeneratedOf, type StoredGenerated } from "./generated-secrets.ts";
-import type { PoolObject, ModuleObject } from "./resources.ts";
-
-const MAX_ERRORS = 3;
+import type { PoolObject, ModuleObject, MachineObject } from "./resources.ts";
 
 /** No module may hand a machine the controller's own credentials. */
 const HIDDEN_TYPES = new Set([KEY_TYPE, "kubernetes.io/service-account-token"]);
 
-/** Gives bad input as a Failure, whose message is fit for a condition. */
-export function attempt<T>(work: () => T): T | Failure {
-  try {
-    return work();
-  } catch (error) {
-    if (error instanceof Failure) return error;
-    if (!(error instanceof InputError)) throw error;
-    const sentences = error.diagnostics
-      .slice(0, MAX_ERRORS)
-      .map(({ message, hint }) => (hint ? `${message}. ${hint}` : message));
-    return new Failure("RenderFailed", sentences.join("; "));
-  }
-}
-
 /** For a kind with a `spec`. A change of status gives the same document again. */
-export class Documents<D extends Document> {
+class DocumentCache<D extends Document> {
   readonly #kind: D["kind"];
   readonly #read = new Map<string, { version: string; document: D | Failure }>();
 
@@ -55,6 +48,42 @@ export class Documents<D extends Document> {
   forget(name: string): void {
     this.#read.delete(name);
   }
+}
+
+export type ClusterSelection = Selection<PublishedModule & ModuleObject> & { pool: PoolObject };
+
+/** Turns objects into the pools, modules and machines that the fleet layer works with. */
+export class ObjectReader {
+  readonly pools = new DocumentCache<PoolDocument>("Pool");
+  readonly machines = new DocumentCache<MachineDocument>("Machine");
+
+  machinesIn(objects: readonly MachineObject[]): KnownMachine[] {
+    return objects.map((machine) => ({ ...labelled(machine), document: this.machines.of(machine) }));
+  }
+
+  select(
+    pools: readonly PoolObject[],
+    modules: readonly ModuleObject[],
+    machines: readonly MachineObject[],
+  ): ClusterSelection[] {
+    return select(
+      pools.map((pool) => {
+        const document = this.pools.of(pool);
+        const spec = document instanceof Failure ? document : document.settings;
+        const selectors = spec instanceof Failure ? selectorsOf(pool) : spec;
+        return { pool, name: pool.metadata.name, spec, selectors, status: pool.status };
+      }),
+      modules.map((module) => ({ ...module, ...labelled(module) })),
+      this.machinesIn(machines),
+    );
+  }
+}
+
+const labelled = ({ metadata: { name, labels } }: KubeObject) => ({ name, labels });
+
+function selectorsOf({ metadata, spec }: PoolObject): PoolSpec | Failure {
+  const selectors = { moduleSelector: spec?.moduleSelector, machineSelector: spec?.machineSelector };
+  return attempt(() => specOf({ metadata, spec: selectors }));
 }
 
 /** Throws an InputError if it is not valid. */
@@ -127,4 +156,31 @@ export function refuseLostSpelling(kind: "Module" | "Pool", objects: readonly Mo
     );
   });
   if (errors.length > 0) throw new InputError(errors);
+}
+
+/** `save` also gets the Secret as it was read, so that it can make that version a precondition. */
+export function renderInputs(
+  sources: readonly Source[],
+  uidOf: (machine: string) => string | undefined,
+  save?: (record: GeneratedSecret, machine?: string, before?: StoredGenerated) => Promise<void>,
+): Pick<FleetInput, "values" | "store"> {
+  const held = new Map<string, StoredGenerated>();
+  for (const { generated } of sources.filter((source) => "generated" in source)) {
+    const { owner, record } = generated;
+    // A new Machine must not get the certificate of a deleted one that had the same name.
+    if (!owner || uidOf(owner.name) === owner.uid) held.set(record.name, generated);
+  }
+  return {
+    values: sources.filter((source) => "document" in source),
+    store: {
+      held,
+      damage: sources.find((source) => "failure" in source)?.failure.message,
+      describeLoss,
+      save: save && ((record, machine) => save(record, machine, held.get(record.name))),
+    },
+  };
+}
+
+function describeLoss({ type, name }: GeneratedSpec): string {
+  return `the ${type === "secret" ? "generated secret" : "CA"} ${name} is missing from ${SYSTEM_NAMESPACE}, but machines have it. Restore its Secret from a backup, or declare it under another name to start again`;
 }

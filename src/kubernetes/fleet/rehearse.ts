@@ -1,23 +1,22 @@
 // Renders a fleet as the controller would, but here, and with documents that are not published.
 import { randomBytes } from "node:crypto";
 import type { Document } from "../../config/documents/document.ts";
-import { FleetRenderer, type Targets } from "../../fleet/revisions/fleet-renderer.ts";
-import { modulesInUse } from "../../fleet/revisions/in-use.ts";
-import { Selector, type Selection } from "../../fleet/revisions/selection.ts";
+import { FleetRenderer, type Targets, targetsOfAll } from "../../fleet/revisions/fleet-renderer.ts";
+import { rosterOf } from "../../fleet/revisions/selection.ts";
 import type { Kube } from "../client/client.ts";
 import { ignoring } from "../client/errors.ts";
 import { CONFIG_MAPS, SECRETS, SYSTEM_NAMESPACE } from "../client/resources.ts";
-import { Failure } from "../../model/diagnostic.ts";
 import { fingerprinter } from "../../model/fingerprint.ts";
 import { notInstalled } from "./lookup.ts";
 import { objectFor, RESOURCES, type FleetObject } from "./objects.ts";
-import { configSource, secretSource } from "./reading.ts";
-import { MACHINES, MODULES, POOLS, type MachineObject } from "./resources.ts";
-import { findPins, pinsIn } from "./rollback.ts";
+import { pack } from "./packed.ts";
+import { configSource, secretSource, type ClusterSelection, ObjectReader, renderInputs } from "./reading.ts";
+import { MACHINES, MODULES, POOLS } from "./resources.ts";
+import { findPins, modulesInCluster } from "./rollback.ts";
 
 export type Fleet = Record<Document["kind"], FleetObject[]>;
 
-export interface Rehearsal extends Selection {
+export interface Rehearsal extends ClusterSelection {
   /** By machine: each that it selects. */
   targets: Targets;
 }
@@ -52,37 +51,28 @@ export function withDocuments(
 
 /** Mints nothing: what is still to be made stands as "known after apply". */
 export async function rehearse(kube: Kube, fleet: Fleet): Promise<Rehearsal[]> {
-  const selector = new Selector();
-  const selections = selector.select(fleet.Pool, fleet.Module, fleet.Machine);
+  const reader = new ObjectReader();
   const chosen = await Promise.all(
-    selections.map(async (selection) => {
-      // One who only publishes may have no right to that Secret, and needs none unless a rollback is in force.
-      const mayIgnore = selection.pool.status?.rolledBack ? [] : [403];
-      const stored = await findPins(kube, selection.pool).catch(ignoring(...mayIgnore));
-      return modulesInUse(kube, selection, pinsIn(stored));
+    reader.select(fleet.Pool, fleet.Module, fleet.Machine).map(async (selection) => {
+      // A user who only publishes may have no right to that Secret, and needs none unless a rollback is in force.
+      const mayIgnore = selection.status?.rolledBack ? [] : [403];
+      return modulesInCluster(
+        kube,
+        selection,
+        await findPins(kube, selection.pool).catch(ignoring(...mayIgnore)),
+      );
     }),
   );
-  const machines = new Map<string, MachineObject>(
-    fleet.Machine.map((machine) => [machine.metadata.name, machine]),
-  );
-  const { pools } = await new FleetRenderer(fingerprinter(randomBytes(32).toString("hex"))).render({
+  const uids = new Map(fleet.Machine.map(({ metadata }) => [metadata.name, metadata.uid]));
+  const sources = [...fleet.Secret.map(secretSource), ...fleet.ConfigMap.map(configSource)];
+  const { pools } = await new FleetRenderer(fingerprinter(randomBytes(32).toString("hex")), pack).render({
     pools: chosen,
-    roster: selector.rosterOf(fleet.Machine),
-    sources: [...fleet.Secret.map(secretSource), ...fleet.ConfigMap.map(configSource)].filter(
-      (source) => source !== undefined,
+    roster: rosterOf(reader.machinesIn(fleet.Machine)),
+    ...renderInputs(
+      sources.filter((source) => source !== undefined),
+      (name) => uids.get(name),
     ),
-    uidOf: (name) => machines.get(name)?.metadata.uid,
     appliedBy: () => undefined,
   });
-  return chosen.map(({ selection, documents }) => {
-    const rendered = pools.get(selection.pool.metadata.name)?.targets;
-    const own = selection.machines.map(({ name, document, otherPools }) => {
-      const refusal = [documents, document].find((each) => each instanceof Failure);
-      return [
-        name,
-        refusal ?? rendered?.get(name) ?? new Failure("Blocked", `also in pool ${otherPools.join(", ")}`),
-      ] as const;
-    });
-    return { ...selection, targets: new Map(own) };
-  });
+  return pools.map((rendered) => ({ ...rendered.selection, targets: targetsOfAll(rendered) }));
 }

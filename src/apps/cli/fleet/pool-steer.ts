@@ -1,16 +1,17 @@
-import { named } from "../../../kubernetes/fleet/lookup.ts";
-import { observed } from "../../../kubernetes/fleet/observed.ts";
-import { approvalsOfRow } from "../../../kubernetes/fleet/pool-report.ts";
-import { resumeChange, rollbackChange } from "../../../fleet/steer.ts";
-import { connect, type Kube } from "../../../kubernetes/client/client.ts";
-import { POOLS } from "../../../kubernetes/fleet/resources.ts";
-import { counted } from "../../../model/wording.ts";
-import { outcomesText } from "../../../report/pool/outcomes.ts";
-import { phaseText } from "../../../report/pool/status.ts";
-import { groupOutcomes, reportedPlanOf } from "../../../fleet/rollout/outcomes.ts";
 import type { ClusterOptions } from "../cluster-options.ts";
 import { EXIT } from "../exit-codes.ts";
 import { print, printJson, styleFor } from "../terminal.ts";
+import { groupOutcomes, reportedPlanOf } from "../../../fleet/rollout/outcomes.ts";
+import { resumeChange, rollbackChange, approvalsAfter } from "../../../fleet/steer.ts";
+import { connect, type Kube } from "../../../kubernetes/client/client.ts";
+import { named } from "../../../kubernetes/fleet/lookup.ts";
+import { observed } from "../../../kubernetes/fleet/observed.ts";
+import { specOf } from "../../../kubernetes/fleet/reading.ts";
+import { POOLS } from "../../../kubernetes/fleet/resources.ts";
+import { snapshotReader } from "../../../kubernetes/fleet/rollback.ts";
+import { counted } from "../../../model/wording.ts";
+import { outcomesText } from "../../../report/pool/outcomes.ts";
+import { phaseText } from "../../../report/pool/status.ts";
 import { reportOn, watching } from "./watching.ts";
 
 export interface SteerOptions extends ClusterOptions {
@@ -35,7 +36,11 @@ export async function resume(name: string, options: SteerOptions): Promise<numbe
 export async function rollback(name: string, options: SteerOptions): Promise<number> {
   const kube = await connect(options);
   const pool = await named(kube, POOLS, name);
-  const { change: spec, to } = await rollbackChange(kube, pool, options.to);
+  const { change: spec, to } = await rollbackChange(
+    { name, spec: specOf(pool), status: pool.status },
+    options.to,
+    snapshotReader(kube, pool),
+  );
   return change(kube, name, spec, `set to revision ${to.name}`, options, { revision: to.name });
 }
 
@@ -59,11 +64,7 @@ export async function approve(name: string, options: SteerOptions): Promise<numb
     else print(`${why}\n`);
     return isVoid ? EXIT.waiting : EXIT.done;
   }
-  // Those of plans that are no longer on offer are dropped, so the list does not grow.
-  const kept = report.machines
-    .flatMap(({ plan }) => (plan && !plan.awaitsApproval ? approvalsOfRow(plan) : []))
-    .filter((each) => Array.isArray(earlier) && earlier.includes(each));
-  const approved = [...kept, ...waiting.flatMap(({ plan }) => approvalsOfRow(plan!))];
+  const approved = approvalsAfter(report, Array.isArray(earlier) ? earlier : []);
   return change(
     kube,
     name,

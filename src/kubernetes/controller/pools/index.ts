@@ -78,7 +78,7 @@ async function start(term: Term): Promise<void> {
       ),
     machine: (name) => {
       const machine = watched.machines.get(name);
-      if (!machine) targets.selector.machines.forget(name);
+      if (!machine) targets.reader.machines.forget(name);
       if (!machine || machine.metadata.annotations?.[OVERRIDES] !== undefined) deliveries.queue.add(name);
       targets.machineReported();
       wakePoolsOf(name);

@@ -1,10 +1,19 @@
-import { STOPPED, type Member, type PoolFacts } from "../../../fleet/rollout/facts.ts";
+import type { PoolFacts } from "../../../fleet/rollout/facts.ts";
 import { decide, type Decision } from "../../../fleet/rollout/index.ts";
-import { statusOf, turnsToKnownGood, urgencyOf } from "../../../fleet/status.ts";
+import { type MachineState, poolFactsOf, statusAfter } from "../../../fleet/status.ts";
 import type { Term } from "../term.ts";
-import { MACHINES, POOLS, SYNC, type PoolObject } from "../../fleet/resources.ts";
+import {
+  MACHINES,
+  POOLS,
+  SYNC,
+  type PoolObject,
+  type ObservedStatus,
+  generationsDigest,
+} from "../../fleet/resources.ts";
+import { must } from "../../../model/bug.ts";
 import { isTrue } from "../../../model/condition.ts";
 import { Failure } from "../../../model/diagnostic.ts";
+import { sameValue } from "../../../model/value.ts";
 import type { Cordons } from "./cordons.ts";
 import type { Deliveries } from "./deliveries.ts";
 import { grantEvents, poolEvents } from "./events.ts";
@@ -46,7 +55,7 @@ export class PoolReconciler {
     await this.#checkLapsedBeats();
     const pool = watched.pools.get(name);
     if (!pool || !own) return this.#forget(name);
-    const isCurrent = [own.pool, caughtUp].every(
+    const isCurrent = [own.selection.pool, caughtUp].every(
       (seen) =>
         seen?.metadata.generation === pool.metadata.generation && seen?.metadata.uid === pool.metadata.uid,
     );
@@ -54,7 +63,11 @@ export class PoolReconciler {
     if ((pool.status?.rollout?.version ?? 1) !== 1)
       throw new Failure("NewerStatus", `the status of pool ${name} is from a newer Lightfoot`);
 
-    const facts = this.#factsOf(pool, own);
+    const facts = poolFactsOf(own, {
+      statuses: new Map(watched.pools.values().map(({ metadata, status }) => [metadata.name, status])),
+      machine: (machine) => this.#stateOf(machine),
+      now: this.#beatsCheckedAt,
+    });
     const decision = decide(facts);
     const postponedMs = await this.#store(pool, own, facts, decision, caughtUp?.metadata.annotations?.[SYNC]);
     deliveries.order(name, { facts, rollout: decision.rollout, targets: own.targets });
@@ -90,65 +103,20 @@ export class PoolReconciler {
     this.#beatsCheckedAt = Math.max(this.#beatsCheckedAt, now);
   }
 
-  #factsOf(pool: PoolObject, own: PoolTargets): PoolFacts {
-    const { name } = pool.metadata;
-    const before = pool.status?.rollout;
-    const spec = own.spec instanceof Failure ? STOPPED : own.spec;
-    const elsewhere = new Map(
-      this.#parts.watched.pools
-        .values()
-        .flatMap(({ metadata, status }) =>
-          metadata.name === name
-            ? []
-            : (status?.rollout?.slots ?? []).map(({ machine }) => [machine, metadata.name] as const),
-        ),
-    );
-    const members = own.machines.flatMap(({ name: machine, otherPools, document }) => {
-      const holder = elsewhere.get(machine);
-      const target = document instanceof Failure ? document : own.targets.get(machine);
-      const rendered = target instanceof Failure ? { renderFailure: target.message } : { target: target?.id };
-      return this.#memberOf(machine, {
-        ...rendered,
-        otherPools: holder && otherPools.length === 0 ? [holder] : otherPools,
-      });
-    });
-    const selected = new Set(members.map((member) => member.name));
-    const leavers = (before?.slots ?? []).flatMap(({ machine }) =>
-      selected.has(machine) ? [] : this.#memberOf(machine, { hasLeft: true }),
-    );
-    return {
-      spec,
-      before,
-      rolloutId: own.rolloutId,
-      modulesDigest: own.modulesDigest,
-      repeatsFailure: own.repeatsFailure,
-      renderFailure: own.failure,
-      isKnownGood: turnsToKnownGood(pool, own),
-      rolledBack: own.pinned?.rolledBack ?? pool.status?.rolledBack,
-      members: [...members, ...leavers],
-      now: this.#beatsCheckedAt,
-    };
-  }
-
-  #memberOf(name: string, known: Partial<Member>): Member[] {
+  #stateOf(name: string): MachineState | undefined {
     const { watched, cordons } = this.#parts;
     const machine = watched.machines.get(name);
-    if (!machine) return [];
-    const { uid = "" } = machine.metadata;
-    const orders = watched.envelopeOf(name)?.orders;
-    return [
-      {
-        name,
-        uid,
-        ...known,
-        offeredAt: orders && orders.revision === known.target ? Date.parse(orders.offeredAt) : undefined,
-        aliveUntil: watched.aliveUntil.get(uid),
-        report: machine.status,
-        node: watched.nodes.get(name)?.facts,
-        podsLeft: cordons.podsLeft(name),
-        losses: cordons.losses(name),
-      },
-    ];
+    if (!machine) return undefined;
+    const uid = must(machine.metadata.uid, "a Machine's uid");
+    return {
+      uid,
+      orders: watched.envelopeOf(name)?.orders,
+      aliveUntil: watched.aliveUntil.get(uid),
+      report: machine.status,
+      node: watched.nodes.get(name)?.facts,
+      podsLeft: cordons.podsLeft(name),
+      losses: cordons.losses(name),
+    };
   }
 
   /** Gives how long until a write that can wait is due. */
@@ -161,7 +129,15 @@ export class PoolReconciler {
   ): Promise<number> {
     const { term, watched } = this.#parts;
     const timing = this.#timing(pool.metadata.name);
-    const status = statusOf(pool, own, facts, decision, sync);
+    const decided = statusAfter(pool.status, own, facts, decision);
+    const observedGeneration = must(pool.metadata.generation, "a Pool's generation");
+    const status = {
+      ...decided,
+      conditions: decided.conditions.map((each) => ({ ...each, observedGeneration })),
+      observedGeneration,
+      observedModules: generationsDigest(own.selection.modules),
+      observedSync: sync,
+    };
     const urgency = urgencyOf(pool.status, status);
     if (urgency === "none") return Infinity;
     const waitMs = timing.writtenAt + STATUS_PAUSE_MS - performance.now();
@@ -193,8 +169,21 @@ export class PoolReconciler {
     const { watched, targets, deliveries } = this.#parts;
     if (watched.pools.get(name)) return 0;
     this.#timings.delete(name);
-    targets.selector.pools.forget(name);
+    targets.reader.pools.forget(name);
     deliveries.forget(name);
     return undefined;
   }
+}
+
+/** What the rollout acts on, and what people wait for, is written at once. Counts and messages can wait. */
+function urgencyOf(before: ObservedStatus | undefined, after: ObservedStatus): "now" | "later" | "none" {
+  if (sameValue(before, after)) return "none";
+  const essence = (status: ObservedStatus): unknown => [
+    status.rollout,
+    [status.revision, status.revisions],
+    status.generated,
+    [status.observedGeneration, status.observedModules, status.observedSync],
+    status.conditions?.map((each) => `${each.status} ${each.type === "Updating" ? "" : each.reason}`),
+  ];
+  return before && sameValue(essence(before), essence(after)) ? "later" : "now";
 }

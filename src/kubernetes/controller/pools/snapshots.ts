@@ -1,14 +1,13 @@
 // The modules of a pool's past revisions, kept for a rollback.
 import { digestOf } from "../../../fleet/revisions/history.ts";
-import { placeOfSnapshot } from "../../../fleet/revisions/in-use.ts";
-import type { ModuleSet } from "../../../fleet/revisions/selection.ts";
+import { type ModuleSet, attempt } from "../../../fleet/revisions/selection.ts";
 import type { Kube } from "../../client/client.ts";
 import { ignoring } from "../../client/errors.ts";
-import { keyOf } from "../../object.ts";
 import { MACHINES_NAMESPACE, ownedBy, SECRETS } from "../../client/resources.ts";
 import { pack } from "../../fleet/packed.ts";
-import { attempt } from "../../fleet/reading.ts";
 import { POOLS, type PoolObject } from "../../fleet/resources.ts";
+import { placeOfSnapshot } from "../../fleet/rollback.ts";
+import { keyOf } from "../../object.ts";
 import { Failure } from "../../../model/diagnostic.ts";
 import type { Watched } from "./watched.ts";
 
@@ -25,7 +24,11 @@ export async function keepSnapshot(
   if (packed instanceof Failure) return;
   const metadata = { ...place, ...ownedBy(POOLS, pool) };
   const made = await kube
-    .create(SECRETS, { metadata, type: "lightfoot.dev/modules.v1", data: { modules: packed } })
+    .create(SECRETS, {
+      metadata,
+      type: "lightfoot.dev/modules.v1",
+      data: { modules: packed.toString("base64") },
+    })
     .catch(ignoring(409));
   await (made ? envelopes.put(made) : envelopes.reread(place));
 }

@@ -1,13 +1,16 @@
 import type { Document } from "../../../config/documents/document.ts";
-import { FleetRenderer, type PoolRender, type Targets } from "../../../fleet/revisions/fleet-renderer.ts";
-import { repeatsFailure, modulesInUse, type InUse } from "../../../fleet/revisions/in-use.ts";
-import type { Pinned } from "../../../fleet/revisions/pins.ts";
-import { Selector, type ModuleSet, type Selection } from "../../../fleet/revisions/selection.ts";
+import { FleetRenderer, type RenderedPool } from "../../../fleet/revisions/fleet-renderer.ts";
+import { repeatsFailure, type InUse } from "../../../fleet/revisions/in-use.ts";
+import { rosterOf } from "../../../fleet/revisions/selection.ts";
+import { SaveRefused } from "../../../fleet/revisions/vault.ts";
+import { hasCode } from "../../client/errors.ts";
 import { referenceTo, SECRETS } from "../../client/resources.ts";
 import type { Term } from "../term.ts";
 import { generatedSecret, type StoredGenerated } from "../../fleet/generated-secrets.ts";
-import { generationsDigest, MACHINES, POOLS } from "../../fleet/resources.ts";
-import { findPins, pinsIn, storePins } from "../../fleet/rollback.ts";
+import { pack } from "../../fleet/packed.ts";
+import { type ClusterSelection, ObjectReader, renderInputs } from "../../fleet/reading.ts";
+import { MACHINES, POOLS } from "../../fleet/resources.ts";
+import { findPins, storePins, modulesInCluster, snapshotReader } from "../../fleet/rollback.ts";
 import { Failure } from "../../../model/diagnostic.ts";
 import type { Fingerprinter } from "../../../model/fingerprint.ts";
 import type { GeneratedSecret } from "../../../model/generated.ts";
@@ -21,30 +24,15 @@ const QUIET = { afterMs: 500, atMostMs: 10_000 };
 const LONGEST_REST_MS = 3_600_000;
 const ROTATION_REST_MS = 1000;
 
-export interface PoolTargets extends Selection {
-  published: ModuleSet;
-  pinned?: Pinned;
-  observedModules: string;
-  failure?: string;
-  targets: Targets;
-  generated?: string[];
-  /** Of the modules in use. */
-  modulesDigest?: string;
-  repeatsFailure: boolean;
-  /** Absent unless the modules render. */
-  rolloutId?: string;
-}
-
-type Chosen = InUse & Pick<PoolTargets, "repeatsFailure">;
+export type PoolTargets = RenderedPool<ClusterSelection>;
 
 /** Keeps each machine's revision current. */
 export class FleetTargets {
-  readonly selector = new Selector();
+  readonly reader = new ObjectReader();
   /** By machine: the pools that select it. */
   poolsOf = new Map<string, string[]>();
   readonly #term: Term;
   readonly #watched: Watched;
-  readonly #fingerprint: Fingerprinter;
   readonly #renderer: FleetRenderer;
   #pools = new Map<string, PoolTargets>();
   #documents = new Map<string, Document[] | Failure>();
@@ -58,8 +46,7 @@ export class FleetTargets {
   constructor(term: Term, watched: Watched, fingerprint: Fingerprinter) {
     this.#term = term;
     this.#watched = watched;
-    this.#fingerprint = fingerprint;
-    this.#renderer = new FleetRenderer(fingerprint);
+    this.#renderer = new FleetRenderer(fingerprint, pack);
   }
 
   inputsChanged(isPublished: boolean): void {
@@ -95,18 +82,16 @@ export class FleetTargets {
 
   async #renderNow(): Promise<void> {
     const { pools, modules, machines, secrets, configs } = this.#watched;
-    const selections = this.selector.select(pools.values(), modules.values(), machines.values());
-    const roster = this.selector.rosterOf(machines.values());
+    const selections = this.reader.select(pools.values(), modules.values(), machines.values());
+    const roster = rosterOf(this.reader.machinesIn(machines.values()));
     const sources = [...secrets.values(), ...configs.values()];
     const chosen = await Promise.all(selections.map((selection) => this.#modulesInUse(selection)));
     this.#documents = new Map(chosen.map(({ digest, documents }) => [digest, documents]));
     const rendered = await this.#renderer.render({
       pools: chosen,
       roster,
-      sources,
-      uidOf: (name) => machines.get(name)?.metadata.uid,
+      ...renderInputs(sources, (name) => machines.get(name)?.metadata.uid, this.#save.bind(this)),
       appliedBy: (name) => machines.get(name)?.status?.applied,
-      save: (...given) => this.#save(...given),
     });
     this.#isRotating = rendered.isRotating;
     this.staleAt = Math.min(this.staleAt, rendered.dueAt);
@@ -115,61 +100,25 @@ export class FleetTargets {
         own.map(({ name, otherPools }) => [name, [pool.metadata.name, ...otherPools]]),
       ),
     );
-    this.#pools = new Map(
-      chosen.map((used) => {
-        const { name } = used.selection.pool.metadata;
-        return [name, this.#targetsOf(used, rendered.pools.get(name))];
-      }),
-    );
-    await this.#warn(rendered.pools);
+    this.#pools = new Map(rendered.pools.map((pool) => [pool.selection.name, pool]));
+    await this.#warn();
   }
 
   /** A rollback is stored before any machine is sent what it gives. */
-  async #modulesInUse(selection: Selection): Promise<Chosen> {
-    const { kube } = this.#term;
-    const stored = await findPins(kube, selection.pool);
-    const inUse = await modulesInUse(kube, selection, pinsIn(stored), this.#documents);
-    if (!inUse.pinned) return { ...inUse, repeatsFailure: false };
-    await storePins(kube, selection.pool, inUse.pinned.pins, stored);
-    return { ...inUse, repeatsFailure: await repeatsFailure(kube, selection.pool, inUse.pinned.used) };
-  }
-
-  #targetsOf(
-    { selection, set, pinned, digest, documents, repeatsFailure: repeats }: Chosen,
-    rendered: PoolRender | undefined,
-  ): PoolTargets {
-    const targets: Targets = rendered?.targets ?? new Map();
-    const failure = documents instanceof Failure ? documents.message : undefined;
+  async #modulesInUse(selection: ClusterSelection): Promise<InUse<ClusterSelection>> {
+    const [{ kube }, { pool }] = [this.#term, selection];
+    const stored = await findPins(kube, pool);
+    const inUse = await modulesInCluster(kube, selection, stored, this.#documents);
+    if (!inUse.pinned) return inUse;
+    await storePins(kube, pool, inUse.pinned.pins, stored);
     return {
-      ...selection,
-      published: set,
-      pinned,
-      observedModules: generationsDigest(selection.modules),
-      failure,
-      targets,
-      generated: rendered?.generated,
-      modulesDigest: failure ? undefined : digest,
-      repeatsFailure: repeats,
-      rolloutId: failure ? undefined : this.#rolloutId(digest, targets),
+      ...inUse,
+      repeatsFailure: await repeatsFailure(selection, inUse.pinned.used, snapshotReader(kube, pool)),
     };
   }
 
-  /** A machine's own values are no part of it, so their change calls for no new canary. */
-  #rolloutId(digest: string, targets: Targets): string | undefined {
-    const shared = new Set(
-      [...targets.values()].flatMap((target) => (target instanceof Failure ? [] : target.shared)),
-    );
-    return targets.size > 0 && shared.size === 0
-      ? undefined
-      : this.#fingerprint.value([digest, [...shared].toSorted()]).slice(0, 16);
-  }
-
   /** What is new is only ever created, and what is renewed only at the version that was read, so no key is replaced. */
-  async #save(
-    record: GeneratedSecret,
-    machine: string | undefined,
-    before: StoredGenerated | undefined,
-  ): Promise<void> {
+  async #save(record: GeneratedSecret, machine?: string, before?: StoredGenerated): Promise<void> {
     const { kube, log } = this.#term;
     const { secrets, machines } = this.#watched;
     const owner = machine === undefined ? undefined : machines.get(machine);
@@ -181,17 +130,22 @@ export class FleetTargets {
       owner && referenceTo(MACHINES, owner),
       before,
     );
-    await secrets.write(
-      secret.metadata,
-      before ? kube.replace(SECRETS, secret) : kube.create(SECRETS, secret),
-    );
+    try {
+      await secrets.write(
+        secret.metadata,
+        before ? kube.replace(SECRETS, secret) : kube.create(SECRETS, secret),
+      );
+    } catch (error) {
+      if (!hasCode(error, 400, 403, 422)) throw error;
+      throw new SaveRefused(`a generated Secret could not be stored: ${error.message}`);
+    }
     log.info({ event: "minted", name: record.name }, `${before ? "renewed" : "made"} ${record.name}`);
   }
 
-  async #warn(pools: ReadonlyMap<string, PoolRender>): Promise<void> {
+  async #warn(): Promise<void> {
     const before = this.#warned;
     this.#warned = new Set();
-    for (const [name, { warnings }] of pools)
+    for (const [name, { warnings }] of this.#pools)
       for (const message of warnings.slice(0, 3)) {
         const [key, pool] = [`${name} ${message}`, this.#watched.pools.get(name)];
         this.#warned.add(key);
