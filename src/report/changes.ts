@@ -1,29 +1,33 @@
 import { describePart } from "../formats/index.ts";
+import { isSamePackage } from "../machine/primitives/setting/package-changes.ts";
+import { hasType } from "../model/address.ts";
 import { groupBy } from "../model/group-by.ts";
+import { describeNode, FUTURE_ID } from "../model/node.ts";
 import type { Outcome } from "../model/outcome.ts";
-import { altersMachine, type Step } from "../model/step.ts";
-import type { PackageChange } from "../model/system.ts";
-import { actionOfSetting, besidePackages } from "./settings.ts";
+import { altersMachine, type PathOperation, type Step } from "../model/step.ts";
+import type { PackageChange, SettingOperation } from "../model/system.ts";
+import { listed } from "../model/wording.ts";
+import type { Look } from "./style.ts";
 
 /** What one module does to one resource. The edits of one file are one change. */
-export interface Change {
+export interface ResourceChange {
   module: string;
   resource: string;
   action: "create" | "update" | "delete";
   keys?: string[];
-  /** On the last of a module's packages: what else the package manager changes for them. */
+  /** Set on the last of a module's packages: the other packages that the manager changes along with them. */
   also?: PackageChange[];
-  /** In its place: why the manager cannot tell. */
+  /** Set instead of `also`: why the manager cannot tell. */
   unresolved?: string;
   done: boolean;
-  steps: Step[];
+  steps: ReportedStep[];
 }
 
-export function changesOf({ steps }: Pick<Outcome, "steps">): Change[] {
+export function changesOf({ steps }: Pick<Outcome, "steps">): ResourceChange[] {
   const altering = steps.filter(altersMachine);
   const changes = [
     ...groupBy(altering, ({ module, resource, done }) => `${module} ${done} ${resource}`).values(),
-  ].flatMap((own): Change[] | Change => {
+  ].flatMap((own): ResourceChange[] | ResourceChange => {
     const [first] = own;
     if (first === undefined) return [];
     const keys = [...new Set(own.flatMap(keysOf))];
@@ -37,11 +41,11 @@ export function changesOf({ steps }: Pick<Outcome, "steps">): Change[] {
       steps: own,
     };
   });
-  const packages = changes.filter(({ resource }) => resource.startsWith("package:"));
+  const packages = changes.filter(({ resource }) => hasType(resource, "package"));
   for (const own of groupBy(packages, ({ module, done }) => `${module} ${done}`).values()) {
     const last = own.at(-1);
     const ownSteps = own.flatMap((change) => change.steps);
-    if (last) Object.assign(last, besidePackages(ownSteps, last.done));
+    if (last) Object.assign(last, otherPackages(ownSteps, last));
   }
   return changes;
 }
@@ -52,7 +56,7 @@ export function keysOf({ operation }: Step): string[] {
   return operation?.type === "container" ? operation.fields : [];
 }
 
-function actionOf({ operation, verdict }: Step): Change["action"] {
+function actionOf({ operation, verdict }: Step): ResourceChange["action"] {
   switch (operation?.type) {
     case "path":
       if (operation.before.type === "absent") return "create";
@@ -68,4 +72,159 @@ function actionOf({ operation, verdict }: Step): Change["action"] {
     default:
       return "update";
   }
+}
+
+type ReportedStep = Outcome["steps"][number];
+
+export const SKIPPED = "skipped under --root";
+
+export function notesOf(step: ReportedStep): string[] {
+  const notes = [...operationNotes(step), ...verdictNotes(step)];
+  return step.skipped ? [...notes, SKIPPED] : notes;
+}
+
+function operationNotes({ operation, skipped, down, sensitive, done }: ReportedStep): string[] {
+  switch (operation?.type) {
+    case "path":
+      return sensitive ? hiddenPathNotes(operation) : pathNotes(operation);
+    case "part":
+      if (operation.name === undefined) return [];
+      return [
+        `${operation.after === undefined ? (done ? "removed" : "remove") : done ? "added" : "add"} ${operation.name}`,
+      ];
+    case "setting":
+      return settingNotes(operation, { done });
+    case "container":
+      return operation.fields.length > 0 && !done ? [listed(operation.fields)] : [];
+    case "run":
+      if (done && !skipped) return [operation.running ? "started" : "stopped"];
+      if (!operation.running) return ["stop"];
+      return [down ? "start again" : "start"];
+    default:
+      return [];
+  }
+}
+
+function verdictNotes({ verdict, override }: Step): string[] {
+  if (verdict === "found") return [override ? "taken over" : "found here, and different"];
+  if (verdict === "giveBack") return ["no longer declared"];
+  if (verdict !== "drift") return [];
+  if (!override) return ["changed by someone else"];
+  return [override === "force" ? "forced over someone else's change" : "someone else's change is reverted"];
+}
+
+function pathNotes({ before, after }: PathOperation): string[] {
+  const octal = (mode: number): string => mode.toString(8).padStart(4, "0");
+  const was =
+    before.type !== "absent" &&
+    after.type !== "absent" &&
+    (before.type !== after.type || before.type === "link")
+      ? [`was ${describeNode(before)}`]
+      : [];
+  if (after.type === "link") return [`-> ${after.target}`, ...was];
+  if (!("mode" in after)) return [];
+  const old = before.type === after.type && "mode" in before ? before : undefined;
+  const differs = (
+    name: string,
+    from: number | undefined,
+    to: number | undefined,
+    spell: (id: number) => string,
+  ): string[] =>
+    to === undefined || to === from
+      ? []
+      : [`${name} ${from === undefined ? "" : `${spell(from)} -> `}${spell(to)}`];
+  const isUsual = old === undefined && after.mode === (after.type === "file" ? 0o644 : 0o755);
+  return [
+    ...(isUsual ? [] : differs("mode", old?.mode, after.mode, octal)),
+    ...differs("owner", old?.uid, after.uid, spellId),
+    ...differs("group", old?.gid, after.gid, spellId),
+    ...was,
+  ];
+}
+
+/** Says which attributes differ, but not their values. Mode 0600 is shown, since it is the default for secrets. */
+function hiddenPathNotes(operation: PathOperation): string[] {
+  return pathNotes(operation).map((note) =>
+    note === "mode 0600" ? note : note.replace(/^(mode|owner|group|->|was a link to) .*/s, "$1 [hidden]"),
+  );
+}
+
+function spellId(id: number): string {
+  return id === FUTURE_ID ? "(to be made)" : String(id);
+}
+
+// Packages, accounts, kernel settings and commands, as reports show them.
+
+const MAX_LISTED = 30;
+const PAST = { install: "installed", upgrade: "upgraded", remove: "removed", configure: "configured" };
+
+function actionOfSetting({ setting, before, after }: SettingOperation): ResourceChange["action"] {
+  if (setting.field !== undefined || setting.type === "sysctl") return "update";
+  return after === undefined ? "delete" : before === undefined ? "create" : "update";
+}
+
+function settingNotes(
+  { setting, before, after, because, transaction, marks }: SettingOperation,
+  { done }: { done?: boolean },
+): string[] {
+  if (setting.type === "command")
+    return [
+      `${done ? "ran" : "run"}${before === undefined ? "" : ` again, because ${because ?? "it changed"}`}`,
+    ];
+  if (marks) return [`${done ? "marked" : "mark"} as manually installed`];
+  if (setting.type === "kernelArgument" && before === after) return ["the running kernel lacks it"];
+  const version = transaction?.changes.find(({ name }) => isSamePackage(name, setting.name))?.version;
+  return version === undefined ? [] : [version];
+}
+
+/** A command's environment is never shown. */
+export function settingDiff(
+  { setting, before, after, because }: SettingOperation,
+  hidden: string | undefined,
+): string[] {
+  const { type, field, item } = setting;
+  if (type === "command") {
+    if (because !== undefined) return [];
+    return [hidden ?? `+${JSON.stringify((JSON.parse(after ?? "{}") as { run?: unknown }).run)}`];
+  }
+  if (field === undefined && type !== "sysctl") return [];
+  const label = field === undefined ? "" : `${field}: `;
+  if (hidden && item === undefined) return [` ${label}${hidden}`];
+  if (hidden) return [`${after === undefined ? "-" : "+"}${label}${hidden}`];
+  const side = (sign: string, value: string | undefined): string[] =>
+    value === undefined ? [] : [`${sign}${label}${item === undefined ? value : `[${item}]`}`];
+  return [...side("-", before), ...side("+", after)];
+}
+
+/** The other packages that the manager would change along with a module's own, or why it cannot tell yet. */
+function otherPackages(
+  steps: readonly Step[],
+  { done }: ResourceChange,
+): Pick<ResourceChange, "also" | "unresolved"> {
+  const operations = steps.flatMap(({ operation }) =>
+    operation?.type === "setting" && operation.transaction ? operation : [],
+  );
+  const { changes = [], refusal } = operations[0]?.transaction ?? {};
+  const also = changes
+    .filter(({ name }) => !operations.some(({ setting }) => isSamePackage(name, setting.name)))
+    .map(({ name, action, version }) => ({ name, action, version }));
+  return { also: also.length > 0 ? also : undefined, unresolved: done ? undefined : refusal };
+}
+
+/** A removal is never cut from the list. */
+export function otherPackageLines(
+  { also = [], unresolved, done }: ResourceChange,
+  { verbose }: Look,
+): string[] {
+  if (unresolved !== undefined)
+    return [
+      "what else changes is known once apply has fetched the lists of packages",
+      `for now, ${unresolved}`,
+    ];
+  return [...groupBy(also, ({ action }) => action)].map(([action, own]) => {
+    const limit = verbose || action === "remove" ? own.length : MAX_LISTED;
+    const names = own.slice(0, limit).map(({ name }) => name);
+    if (own.length > limit) names.push(`and ${own.length - limit} more`);
+    return `also ${done ? PAST[action] : `to ${action}`}: ${names.join(", ")}`;
+  });
 }

@@ -5,19 +5,18 @@ import { isPrivate, type Node } from "../model/node.ts";
 import type { Redactor } from "../model/redaction.ts";
 import type { PartOperation, PathOperation, Step } from "../model/step.ts";
 import type { Value } from "../model/value.ts";
-import type { Change } from "./changes.ts";
-import { settingDiff } from "./settings.ts";
+import { settingDiff, type ResourceChange } from "./changes.ts";
 
 const CONTEXT_LINES = 2;
-/** A diff takes time by the square of its length. */
+/** The time that a diff takes grows with the square of its length. */
 const MAX_EDIT_LENGTH = 2000;
 const MAX_DIFFED_BYTES = 4 * 1024 * 1024;
 
 /** Lines that start with `-`, `+`, a space or `@@`, or a note in brackets. None holds a secret. */
-export function diffOf({ steps }: Change, redactor: Redactor): string[] {
+export function diffOf({ steps }: ResourceChange, redactor: Redactor): string[] {
   const lines = steps.flatMap((step) => {
     if (step.operation?.type === "path") return fileDiff(step, step.operation);
-    if (step.operation?.type === "setting") return settingDiff(step.operation, hiddenBecause(step, false));
+    if (step.operation?.type === "setting") return settingDiff(step.operation, hiddenBecause(step));
     if (step.operation?.type !== "part") return [];
     // A key to remove may itself come from a secret.
     return partDiff(step, step.operation).map((line) => (step.sensitive ? redactor.sentence(line) : line));
@@ -27,17 +26,17 @@ export function diffOf({ steps }: Change, redactor: Redactor): string[] {
 
 function hiddenBecause(
   { sensitive, knownAfterApply }: Step,
-  isHidden: boolean | undefined,
+  { isPrivate }: { isPrivate?: boolean } = {},
 ): string | undefined {
   if (knownAfterApply) return "(known after apply)";
   if (sensitive) return "(not shown: it holds a secret)";
-  return isHidden ? "(not shown: the file is not world-readable)" : undefined;
+  return isPrivate ? "(not shown: the file is not world-readable)" : undefined;
 }
 
 function fileDiff(step: Step, { before, after }: PathOperation): string[] {
   const [old, next] = [before, after].map((node: Node) => (node.type === "file" ? node.bytes : NO_BYTES));
   if (old === undefined || next === undefined || old === next) return [];
-  const hidden = hiddenBecause(step, isPrivate(before) || isPrivate(after));
+  const hidden = hiddenBecause(step, { isPrivate: isPrivate(before) || isPrivate(after) });
   if (hidden) return [hidden];
   const sizes = `${old.length} to ${next.length} bytes`;
   if (old.includes("\0") || next.includes("\0")) return [`(binary, ${sizes})`];
@@ -55,11 +54,11 @@ function fileDiff(step: Step, { before, after }: PathOperation): string[] {
   ]);
 }
 
-/** Only the part itself: its neighbours are not ours to show. */
+/** Shows only the part itself, since the lines around it may hold others' secrets. */
 function partDiff(step: Step, operation: PartOperation): string[] {
   const { format, part, before, after } = operation;
   const name = describePart(format, part);
-  const hidden = hiddenBecause(step, operation.private);
+  const hidden = hiddenBecause(step, { isPrivate: operation.private });
   if (hidden) return [`${before === undefined ? "+" : after === undefined ? "-" : " "}${name} ${hidden}`];
   const linesOf = (value: Value): string[] => {
     if (part.type === "line") return [part.line];

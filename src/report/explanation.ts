@@ -1,8 +1,9 @@
-import { listed } from "../model/wording.ts";
 import type { Explanation, ReaderExplained } from "../machine/plan/explain.ts";
 import { nameOfTarget } from "../machine/primitives/step-names.ts";
-import { disruptionLines } from "./disruption-lines.ts";
+import { hasType } from "../model/address.ts";
+import { listed } from "../model/wording.ts";
 import { jsonDisruption, REPORT_VERSION } from "./json.ts";
+import { disruptionLines } from "./lines.ts";
 import { printable, table, type Style } from "./style.ts";
 
 export function explanationJson({ readers, ...rest }: Explanation): object {
@@ -37,7 +38,7 @@ function readerLines(reader: ReaderExplained, all: readonly ReaderExplained[], s
   const unkeyed = hasKeys ? ", any other key" : "";
   const what = keys ? `, ${keys.length > 1 ? "the keys" : "the key"} ${listed(keys)}` : unkeyed;
   const source = { reads: "its reads", unit: "its unit" }[knownFrom] ?? `the built-in rules for ${knownFrom}`;
-  const [due, idle] = target.startsWith("command:")
+  const [due, idle] = hasType(target, "command")
     ? ["a change runs it again", "it has not run yet"]
     : [`a change is a ${level}`, "it is not running"];
   const effect = onChange === "none" ? "a change needs nothing" : running ? due : idle;

@@ -1,9 +1,9 @@
+import { nameOfTarget, subjectOf } from "../machine/primitives/step-names.ts";
 import { GROUNDWORK } from "../model/groundwork.ts";
 import type { HistoryEntry, Override } from "../model/history.ts";
 import { counted, listed } from "../model/wording.ts";
-import { nameOfTarget, subjectOf } from "../machine/primitives/step-names.ts";
 import { REPORT_VERSION } from "./json.ts";
-import { indented, printable, type Style } from "./style.ts";
+import { indented, printable, type Look } from "./style.ts";
 import { paintOf } from "./text.ts";
 
 const MAX_OVERRIDES = 10;
@@ -24,26 +24,22 @@ export function historyJson(entries: readonly HistoryEntry[], root: string): His
   return { version: REPORT_VERSION, entries: shown };
 }
 
-export function historyText(
-  entries: readonly HistoryEntry[],
-  root: string,
-  isDetailed: boolean,
-  style: Style,
-): string {
+export function historyText(entries: readonly HistoryEntry[], root: string, look: Look): string {
   if (entries.length === 0) return "Nothing has been done on this machine yet.\n";
-  return `${entries.flatMap((entry) => entryLines(entry, root, isDetailed, style)).join("\n")}\n`;
+  return `${entries.flatMap((entry) => entryLines(entry, root, look)).join("\n")}\n`;
 }
 
-function entryLines(entry: HistoryEntry, root: string, isDetailed: boolean, style: Style): string[] {
+function entryLines(entry: HistoryEntry, root: string, look: Look): string[] {
+  const { style, verbose } = look;
   const { number, user, command, reason, approval, allow, changedDocuments, overrides } = entry;
   const time = entry.time.replace("T", " ").replace(/\.\d+Z$/, " UTC");
-  const documents = isDetailed ? changedDocuments.join(", ") : listed(changedDocuments);
+  const documents = verbose ? changedDocuments.join(", ") : listed(changedDocuments);
   const labelled = Object.entries({ reason, approved: approval, allowed: allow, documents });
-  const shown = isDetailed ? overrides : overrides.slice(0, MAX_OVERRIDES);
+  const shown = verbose ? overrides : overrides.slice(0, MAX_OVERRIDES);
   const unshown = overrides.length - shown.length;
   const details = [
     ...labelled.flatMap(([label, text]) => (text ? `${label}: ${text}` : [])),
-    ...workLines(entry, isDetailed),
+    ...workLines(entry, look),
     ...shown.map((each) => overrideLine(each, root)),
     ...(unshown > 0 ? [`and ${unshown} more; see lightfoot history ${number}`] : []),
   ];
@@ -57,7 +53,7 @@ function entryLines(entry: HistoryEntry, root: string, isDetailed: boolean, styl
   ];
 }
 
-function workLines({ changeCount, changes, disruptions }: HistoryEntry, isDetailed: boolean): string[] {
+function workLines({ changeCount, changes, disruptions }: HistoryEntry, { verbose }: Look): string[] {
   const disturbed = disruptions.map((each) => `${each.action} ${nameOfTarget(each)}`);
   const modules = listed(changes.map(({ module }) => module));
   const made = [
@@ -70,11 +66,11 @@ function workLines({ changeCount, changes, disruptions }: HistoryEntry, isDetail
     ...(unlisted > 0 ? [`and ${unlisted} more`] : []),
     ...disturbed,
   ];
-  return made.length === 0 ? [] : [made.join("; "), ...(isDetailed ? items.map((item) => `  ${item}`) : [])];
+  return made.length === 0 ? [] : [made.join("; "), ...(verbose ? items.map((item) => `  ${item}`) : [])];
 }
 
 function overrideLine(override: Override, root: string): string {
   const { type, module, key, saved, was } = override;
-  const kept = saved ? `; what it held is in ${root}${saved}` : was ? `; it was ${was}` : "";
-  return `${DONE[type]} ${key ?? subjectOf(override)} for ${module}${kept}`;
+  const before = saved ? `; what it held is in ${root}${saved}` : was ? `; it was ${was}` : "";
+  return `${DONE[type]} ${key ?? subjectOf(override)} for ${module}${before}`;
 }

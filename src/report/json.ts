@@ -1,23 +1,31 @@
+import { addressOf } from "../model/address.ts";
 import type { Disruption } from "../model/disruption.ts";
 import { groupBy } from "../model/group-by.ts";
 import type { Outcome } from "../model/outcome.ts";
-import type { Cause } from "../model/plan.ts";
 import type { CauseReport, ChangeReport, PlanReport } from "../model/plan-report.ts";
+import type { Cause } from "../model/plan.ts";
 import type { Step } from "../model/step.ts";
-import { changesOf, keysOf, type Change } from "./changes.ts";
+import { changesOf, keysOf, notesOf, type ResourceChange } from "./changes.ts";
 import { diagnosticText } from "./diagnostics.ts";
 import { diffOf } from "./diff.ts";
-import { notesOf } from "./notes.ts";
-import { stayingOf } from "./staying.ts";
+import { stayingOf } from "./lines.ts";
 
 export const REPORT_VERSION = 1;
 
 const MAX_DIFF_LINES = 200;
 
-/** The report of `--json`. It has the diffs of updates, and with `hasEveryDiff` those of what comes or goes too. */
-export function jsonReport(outcome: Outcome, hasEveryDiff = false): PlanReport {
+/**
+ * The report of `--json`. It has the diffs of updates, and with `hasEveryDiff` those of creations and deletions too.
+ */
+export function jsonReport(outcome: Outcome, { hasEveryDiff = false } = {}): PlanReport {
   const minted = outcome.minted.map(({ module, name, isNew, because, done = false }): ChangeReport => {
-    return { module, resource: `secret:${name}`, action: isNew ? "create" : "update", because, done };
+    return {
+      module,
+      resource: addressOf("secret", name),
+      action: isNew ? "create" : "update",
+      because,
+      done,
+    };
   });
   const staying = stayingOf(outcome);
   return outcome.redactor.report({
@@ -31,7 +39,10 @@ export function jsonReport(outcome: Outcome, hasEveryDiff = false): PlanReport {
       message,
       failedBefore,
     })),
-    changes: [...minted, ...changesOf(outcome).map((change) => jsonChange(change, outcome, hasEveryDiff))],
+    changes: [
+      ...minted,
+      ...changesOf(outcome).map((change) => jsonChange(change, outcome, { hasEveryDiff })),
+    ],
     disruptions: outcome.disruptions.map((each) => ({
       ...jsonDisruption(each),
       modules: each.modules,
@@ -68,12 +79,16 @@ function jsonCauses(causes: readonly Cause[]): CauseReport[] {
   );
 }
 
-function jsonChange(change: Change, { redactor }: Outcome, hasEveryDiff: boolean): ChangeReport {
+function jsonChange(
+  change: ResourceChange,
+  { redactor }: Outcome,
+  { hasEveryDiff }: { hasEveryDiff: boolean },
+): ChangeReport {
   const { module, resource, action, keys, also, unresolved, done, steps } = change;
   const any = (test: (step: Step) => unknown): true | undefined => steps.some(test) || undefined;
   const operation = steps[0]?.operation;
   const diff = (action === "update" || hasEveryDiff) && !done ? diffOf(change, redactor) : [];
-  const notes = [...new Set(steps.flatMap((step) => notesOf(step, done)))];
+  const notes = [...new Set(steps.flatMap((step) => notesOf(step)))];
   const skipped = any((step) => step.skipped);
   return {
     module,

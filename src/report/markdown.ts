@@ -1,14 +1,12 @@
+import { nameOfTarget } from "../machine/primitives/step-names.ts";
 import { groupBy } from "../model/group-by.ts";
 import type { Outcome } from "../model/outcome.ts";
 import type { ModuleStatus } from "../model/plan.ts";
 import { counted } from "../model/wording.ts";
-import { nameOfTarget } from "../machine/primitives/step-names.ts";
-import { changeLines } from "./change-lines.ts";
-import { changesOf, type Change } from "./changes.ts";
+import { changesOf, type ResourceChange } from "./changes.ts";
 import { diagnosticText } from "./diagnostics.ts";
-import { FATES } from "./disruption-lines.ts";
-import { stayingLines } from "./staying.ts";
-import { printable, styleOf } from "./style.ts";
+import { changeLines, RETURNS, stayingLines } from "./lines.ts";
+import { printable, styleOf, type Look } from "./style.ts";
 import { summaryOf } from "./summary.ts";
 
 /** GitHub takes comments of up to 65,536 characters. Each part has its own share, so that none crowds out another. */
@@ -21,8 +19,12 @@ const HEADLINES = {
   cutover: "a cutover, which stops other things too",
 };
 
-/** A plan for a pull request's comment. All text from documents or machines is code, so it can be no markup or mention. */
-export function markdownReport(outcome: Outcome, verbose: boolean): string {
+/**
+ * A plan for a pull request's comment. Text from documents or machines is put in code spans, so that it cannot act as
+ * markup or mention anyone.
+ */
+export function markdownReport(outcome: Outcome, { verbose }: Pick<Look, "verbose">): string {
+  const look = { style: styleOf(false), verbose };
   const changes = changesOf(outcome);
   const byModule = groupBy(changes, ({ module }) => module);
   const within = (part: keyof typeof ROOM, items: string[], noun: string): string[] =>
@@ -31,7 +33,7 @@ export function markdownReport(outcome: Outcome, verbose: boolean): string {
     ({ state, failedBefore }) => failedBefore ?? (state !== "Ready" && state !== "Pending"),
   );
   const details = outcome.modules.flatMap(
-    (status) => detailsOf(outcome, status, byModule.get(status.name) ?? [], verbose) ?? [],
+    (status) => detailsOf(outcome, status, byModule.get(status.name) ?? [], look) ?? [],
   );
   const rows = within("disruptions", outcome.disruptions.map(disruptionRow), "disruption");
   const paragraphs = [
@@ -63,20 +65,25 @@ export function markdownReport(outcome: Outcome, verbose: boolean): string {
 
 function disruptionRow(disruption: Outcome["disruptions"][number]): string {
   const { action, because, returns, modules } = disruption;
-  const fate = returns === "never" ? `**${FATES.never}**` : returns ? FATES[returns] : "";
-  const cells = [action, code(nameOfTarget(disruption)), code(because), fate, modules.map(code).join(", ")];
+  const afterwards = returns === "never" ? `**${RETURNS.never}**` : returns ? RETURNS[returns] : "";
+  const cells = [
+    action,
+    code(nameOfTarget(disruption)),
+    code(because),
+    afterwards,
+    modules.map(code).join(", "),
+  ];
   return `| ${cells.map((cell) => cell.replace(/\\*\|/g, (pipe) => `${pipe.slice(0, -1).repeat(2)}\\|`)).join(" | ")} |`;
 }
 
 function detailsOf(
   outcome: Outcome,
   { name }: ModuleStatus,
-  changes: Change[],
-  verbose: boolean,
+  changes: ResourceChange[],
+  look: Look,
 ): string | undefined {
   const { minted, redactor } = outcome;
   const made = minted.filter(({ module }) => module === name);
-  const look = { style: styleOf(false), verbose };
   const items = [
     ...made.map((each) =>
       printable(each.isNew ? `+ secret ${each.name}` : `~ secret ${each.name}  ${each.because}`),
@@ -90,7 +97,7 @@ function detailsOf(
     ...stayingLines(outcome, name, look.style).map((line) => line.trimStart()),
   ];
   if (items.length === 0) return undefined;
-  const body = fitted(items, verbose ? Infinity : ROOM.changes / 2, "change").join("\n");
+  const body = fitted(items, look.verbose ? Infinity : ROOM.changes / 2, "change").join("\n");
   const fence = "`".repeat(Math.max(3, longestRun(body) + 1));
   // A module's name has no character that means anything in HTML.
   const summary = `<summary><code>${name}</code>: ${counted(items.length, "change")}</summary>`;

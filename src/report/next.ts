@@ -5,12 +5,12 @@ import type { Tense } from "./summary.ts";
 
 const MAX_SUGGESTIONS = 4;
 
-/** How to ask again for what was just asked for. */
+/** How the command was invoked, so that the suggested next commands can repeat it. */
 export interface Invocation {
   /** The command that carries it out, without `--root` and `--approve`. */
   words: string[];
   root: string | undefined;
-  /** It gives documents that the machine does not keep yet, so `take` and `force` would not see them. */
+  /** Its documents are not yet the machine's kept documents, so `take` and `force` would not see them. */
   isUnkept: boolean;
 }
 
@@ -20,7 +20,7 @@ export function shellLine(words: readonly string[]): string {
     .join(" ");
 }
 
-/** The exact commands that move things on. */
+/** The exact commands that the user could run next. */
 export function nextCommands(
   { modules, approval, level, disruptions }: Outcome,
   tense: Tense,

@@ -53,6 +53,6 @@ export function table(
 
 export interface Look {
   style: Style;
-  /** Nothing is cut short. */
+  /** Whether to show lists and diffs in full. */
   verbose: boolean;
 }

@@ -1,12 +1,12 @@
 import { groupBy } from "../model/group-by.ts";
 import type { Outcome } from "../model/outcome.ts";
 import { counted, listed } from "../model/wording.ts";
-import type { Change } from "./changes.ts";
+import type { ResourceChange } from "./changes.ts";
 import { printable } from "./style.ts";
 
 export type Tense = "plan" | "applied" | "status";
 
-export function summaryOf(outcome: Outcome, changes: readonly Change[], tense: Tense): string {
+export function summaryOf(outcome: Outcome, changes: readonly ResourceChange[], tense: Tense): string {
   const { modules, level } = outcome;
   if (modules.length === 0) return "This machine has no modules.";
   const states = [...groupBy(modules, ({ state, reason }) => (reason === "Released" ? "released" : state))];

@@ -2,11 +2,9 @@ import { groupBy } from "../model/group-by.ts";
 import type { Outcome } from "../model/outcome.ts";
 import type { ModuleStatus, State } from "../model/plan.ts";
 import { counted } from "../model/wording.ts";
-import { changeLines } from "./change-lines.ts";
-import { changesOf, type Change } from "./changes.ts";
+import { changesOf, type ResourceChange } from "./changes.ts";
 import { diagnosticLines } from "./diagnostics.ts";
-import { disruptionLines } from "./disruption-lines.ts";
-import { stayingLines } from "./staying.ts";
+import { changeLines, disruptionLines, stayingLines } from "./lines.ts";
 import { indented, joinParagraphs, printable, table, type Look, type Paint, type Style } from "./style.ts";
 import { summaryOf, type Tense } from "./summary.ts";
 
@@ -47,15 +45,15 @@ export function paintOf(state: State, style: Style): Paint {
 function moduleLines(
   outcome: Outcome,
   { name, state, reason, message, failedBefore }: ModuleStatus,
-  changes: readonly Change[],
+  changes: readonly ResourceChange[],
   look: Look,
 ): string[] {
   const { style, verbose } = look;
   const [first = "", ...rest] = printable(message).split("\n");
   const why = reason === "AsDeclared" || (reason === "Changes" && !failedBefore) ? "" : `: ${first}`;
   const minted = outcome.minted.filter(({ module }) => module === name);
-  // What needs a decision must not be among those that are cut.
-  const isUsual = ({ steps }: Change): number =>
+  // Found and drifted changes need a decision, so they are shown first when the list is cut.
+  const isUsual = ({ steps }: ResourceChange): number =>
     Number(steps.every(({ verdict }) => verdict !== "found" && verdict !== "drift"));
   const isCut = !verbose && changes.length > MAX_CHANGES_A_MODULE + 1;
   const shown = isCut

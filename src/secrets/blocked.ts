@@ -4,15 +4,15 @@ import { listed } from "../model/wording.ts";
 import { ancestorsOf, descendantsOf, familyOf, issuerOf, type Family } from "./family.ts";
 import { storedCertificate, type Stored } from "./stored.ts";
 
-export interface Blocked {
+export interface BlockedSecret {
   module: string;
   reason: "MissingCA" | "MissingSecret" | "UnknownIssuer" | "IssuerCycle" | "SecretTypeChanged";
   message: string;
 }
 
-type Obstacle = Omit<Blocked, "module">;
+type BlockReason = Omit<BlockedSecret, "module">;
 
-function typeChanged(spec: GeneratedSpec, stored: Stored): Obstacle | undefined {
+function typeChanged(spec: GeneratedSpec, stored: Stored): BlockReason | undefined {
   const record = stored.get(spec.name);
   if (record === undefined || record.type === spec.type) return undefined;
   return {
@@ -23,7 +23,7 @@ function typeChanged(spec: GeneratedSpec, stored: Stored): Obstacle | undefined 
   };
 }
 
-function badIssuer(spec: CertificateSpec, family: Family): Obstacle | undefined {
+function badIssuer(spec: CertificateSpec, family: Family): BlockReason | undefined {
   if (spec.issuer !== undefined && issuerOf(spec, family) === undefined) {
     return {
       reason: "UnknownIssuer",
@@ -37,7 +37,7 @@ function badIssuer(spec: CertificateSpec, family: Family): Obstacle | undefined 
   };
 }
 
-function lostAuthority(spec: CertificateSpec, family: Family, stored: Stored): Obstacle | undefined {
+function lostAuthority(spec: CertificateSpec, family: Family, stored: Stored): BlockReason | undefined {
   if (!spec.isCA || stored.has(spec.name)) return undefined;
   const orphans = descendantsOf(spec.name, family)
     .map(({ name }) => name)
@@ -51,7 +51,7 @@ function lostAuthority(spec: CertificateSpec, family: Family, stored: Stored): O
   };
 }
 
-function lostValue({ name, lost }: GeneratedSpec, stored: Stored): Obstacle | undefined {
+function lostValue({ name, lost }: GeneratedSpec, stored: Stored): BlockReason | undefined {
   if (!lost || stored.has(name)) return undefined;
   return {
     reason: "MissingSecret",
@@ -61,8 +61,8 @@ function lostValue({ name, lost }: GeneratedSpec, stored: Stored): Obstacle | un
   };
 }
 
-/** A certificate is held up by what holds up any CA above it. */
-function obstacleTo(spec: GeneratedSpec, family: Family, stored: Stored): Obstacle | undefined {
+/** A certificate is blocked by whatever blocks any CA above it. */
+function obstacleTo(spec: GeneratedSpec, family: Family, stored: Stored): BlockReason | undefined {
   if (spec.type === "secret") return typeChanged(spec, stored) ?? lostValue(spec, stored);
   return [spec, ...ancestorsOf(spec, family)]
     .map(
@@ -76,7 +76,7 @@ function obstacleTo(spec: GeneratedSpec, family: Family, stored: Stored): Obstac
 }
 
 /** The modules whose secrets cannot be made or renewed until a person acts, once for each cause. */
-export function blockedWork(specs: GeneratedSpec[], stored: Stored): Blocked[] {
+export function blockedWork(specs: GeneratedSpec[], stored: Stored): BlockedSecret[] {
   const family = familyOf(specs);
   const blocked = specs.flatMap((spec) => {
     const obstacle = obstacleTo(spec, family, stored);

@@ -5,7 +5,7 @@ export type Family = ReadonlyMap<string, GeneratedSpec>;
 
 export const familyOf = (specs: GeneratedSpec[]): Family => new Map(specs.map((spec) => [spec.name, spec]));
 
-/** The CAs above a certificate, nearest first. Stops at an issuer that is no CA, and before going round a circle twice. */
+/** The CAs above a certificate, nearest first. Stops at an issuer that is not a CA, and at a cycle. */
 export function ancestorsOf(spec: GeneratedSpec, family: Family): CertificateSpec[] {
   const ancestors: CertificateSpec[] = [];
   let issuer = issuerOf(spec, family);

@@ -1,9 +1,7 @@
-export { type Blocked, blockedWork, workableSpecs } from "./blocked.ts";
-export { describeGenerated, type GeneratedDescription } from "./describe.ts";
-export { type Due, dueWork, nextDueAt } from "./due.ts";
-export type { Issuer } from "./issuer.ts";
-export { mintDue } from "./mint.ts";
-export { requestRotation } from "./request.ts";
-export type { Moment, Stored } from "./stored.ts";
-export { valuesOf, valuesOfRecord } from "./values.ts";
+export { type BlockedSecret as Blocked, blockedWork, workableSpecs } from "./blocked.ts";
+export { describeGenerated, type GeneratedDescription, valuesOf, valuesOfRecord } from "./values.ts";
+export { type Due, dueWork, nextDueAt, mintDue } from "./mint.ts";
+export { type Issuer } from "./order.ts";
+export { requestRotation } from "./rotation.ts";
+export { type Moment, type Stored } from "./stored.ts";
 export { warningsOf } from "./warnings.ts";

@@ -1,17 +1,19 @@
 import {
-  type Credential,
+  CERTIFICATE_KEYS,
   DEFAULT_KEY_ALGORITHM,
+  type CertificateSpec,
+  type Credential,
   type GeneratedSecret,
   type GeneratedSpec,
 } from "../model/generated.ts";
 import { workableSpecs } from "./blocked.ts";
-import type { Issuer } from "./issuer.ts";
-import { credentialFrom, type Order, requestFor } from "./order.ts";
+import { canBeExtended, credentialFrom, renewalTime, requestFor, type Issuer, type Order } from "./order.ts";
 import { fillPasswords, passwordsDue, type RandomBytes } from "./passwords.ts";
-import { beginPass, nextStep } from "./steps.ts";
-import { type Moment, type Stored, storedSecret } from "./stored.ts";
+import { beginPass, nextStep, type MintPass } from "./steps.ts";
+import { storedCertificate, storedSecret, type Moment, type Stored } from "./stored.ts";
+import { valuesOfRecord } from "./values.ts";
 
-export interface MintTools {
+interface MintTools {
   randomBytes: RandomBytes;
   /** Resolves once the record is durable. */
   save(record: GeneratedSecret): Promise<void>;
@@ -58,4 +60,78 @@ export async function mintDue(
     if (after !== undefined && after !== before) await tools.save(after);
   }
   return minted;
+}
+
+export interface Due {
+  name: string;
+  module: string;
+  type: GeneratedSpec["type"];
+  /** For people. */
+  because: string;
+  /** The template keys whose values will change. Empty when only the record does. */
+  keys: string[];
+}
+
+/** A placeholder for a credential that is not made yet. Its label makes it differ from every other. */
+function placeholderCredential(order: Order, label: string): Credential {
+  const key = order.key ?? { algorithm: DEFAULT_KEY_ALGORITHM, id: label, pem: label };
+  const request = requestFor(order, key, label);
+  return credentialFrom(order, request, { certificate: label, notAfter: request.notAfter });
+}
+
+/** Runs the same steps as minting, on placeholders, so that a plan cannot differ from what is then made. */
+function simulateMint(
+  spec: CertificateSpec,
+  simulated: Map<string, GeneratedSecret>,
+  pass: MintPass,
+): Pick<Due, "because" | "keys"> | undefined {
+  const valuesNow = (): Record<string, string> => {
+    const record = simulated.get(spec.name);
+    return record === undefined ? {} : valuesOfRecord(record);
+  };
+  const before = valuesNow();
+  const reasons: string[] = [];
+  for (let step = nextStep(spec, simulated, pass); step; step = nextStep(spec, simulated, pass)) {
+    const label = `foreseen ${spec.name} ${reasons.push(step.because)}`;
+    simulated.set(
+      spec.name,
+      "record" in step ? step.record : step.place(placeholderCredential(step.order, label)),
+    );
+  }
+  if (reasons.length === 0) return undefined;
+  const after = valuesNow();
+  return {
+    because: [...new Set(reasons)].join("; "),
+    keys: CERTIFICATE_KEYS.filter((key) => before[key] !== after[key]),
+  };
+}
+
+/** What `mintDue` would make at this moment, issuers first. */
+export function dueWork(specs: GeneratedSpec[], stored: Stored, moment: Moment): Due[] {
+  const pass = beginPass(specs, stored, moment);
+  const simulated = new Map(stored);
+  return workableSpecs(specs, stored).flatMap((spec) => {
+    const work =
+      spec.type === "secret"
+        ? passwordsDue(spec, storedSecret(stored, spec.name))
+        : simulateMint(spec, simulated, pass);
+    return work === undefined ? [] : [{ name: spec.name, module: spec.module, type: spec.type, ...work }];
+  });
+}
+
+function renewalTimesOf(spec: CertificateSpec, stored: Stored): number[] {
+  const record = storedCertificate(stored, spec.name);
+  if (record === undefined) return [];
+  const signer = storedCertificate(stored, spec.issuer)?.current;
+  return [record.current, ...(record.rotation?.phase === "trusting" ? [record.rotation.next] : [])]
+    .filter((credential) => canBeExtended(credential, signer))
+    .map((credential) => renewalTime(credential, spec));
+}
+
+/** The next time at which a renewal is due. After `mintDue` it is always in the future, and may be years away. */
+export function nextDueAt(specs: GeneratedSpec[], stored: Stored): number | undefined {
+  const times = workableSpecs(specs, stored).flatMap((spec) =>
+    spec.type === "certificate" ? renewalTimesOf(spec, stored) : [],
+  );
+  return times.length === 0 ? undefined : Math.min(...times);
 }

@@ -1,13 +1,66 @@
 import {
+  MAX_COMMON_NAME_LENGTH,
   type CertificateRecord,
   type CertificateSpec,
   type Credential,
-  MAX_COMMON_NAME_LENGTH,
+  type KeyAlgorithm,
   type PrivateKey,
   type Subject,
 } from "../model/generated.ts";
-import type { Signed, SigningRequest } from "./issuer.ts";
-import { renewalTime, wholeSeconds } from "./lifetime.ts";
+
+export interface SigningRequest {
+  subject: Subject;
+  key: PrivateKey;
+  /** For a certificate that signs itself, its own name and key. */
+  signer: { commonName: string; key: PrivateKey };
+  /** A positive number, in hexadecimal. */
+  serial: string;
+  notBefore: number;
+  notAfter: number;
+}
+
+export interface Signed {
+  /** PEM, ending in a newline. */
+  certificate: string;
+  /** As granted, which may be earlier than was asked. */
+  notAfter: number;
+}
+
+export interface Issuer {
+  makeKey(algorithm: KeyAlgorithm): Promise<PrivateKey>;
+  sign(request: SigningRequest): Promise<Signed>;
+}
+
+/** X.509 counts in whole seconds. */
+const SECOND_MS = 1000;
+
+/** However large `renewBefore` is, a certificate is used for this share of its life. */
+const LEAST_SHARE_USED = 0.1;
+
+type Life = Pick<Credential, "issuedAt" | "notAfter" | "durationMs">;
+
+const wholeSeconds = (time: number): number => Math.floor(time / SECOND_MS) * SECOND_MS;
+
+export const isCutShort = (life: Life): boolean =>
+  life.notAfter - life.issuedAt < wholeSeconds(life.durationMs);
+
+/**
+ * Always later than the moment of issue. `renewBefore` was chosen for the requested duration, so it is ignored if the
+ * life was cut short.
+ */
+export function renewalTime(life: Life, { renewBeforeMs }: CertificateSpec): number {
+  const length = life.notAfter - life.issuedAt;
+  const fits = renewBeforeMs !== undefined && renewBeforeMs < length && !isCutShort(life);
+  const used = fits ? length - renewBeforeMs : (length * 2) / 3;
+  return life.issuedAt + Math.round(Math.max(used, length * LEAST_SHARE_USED, SECOND_MS));
+}
+
+/** A certificate that ends with its CA would gain nothing from a renewal, and waits for the CA's. */
+export const canBeExtended = (credential: Credential, signer: Credential | undefined): boolean =>
+  signer === undefined || signer.notAfter > credential.notAfter;
+
+export const formatTime = (time: number): string =>
+  new Date(wholeSeconds(time)).toISOString().replace(".000", "");
 
 /** So that a peer whose clock is a little behind accepts a new certificate. */
 export const BACKDATE_MS = 5 * 60 * 1000;
@@ -23,8 +76,8 @@ export interface Order {
   now: number;
 }
 
-/** One change to a certificate's record, with or without a signature. */
-export type Step =
+/** One change to a certificate's record: either a ready record, or an order to sign first. */
+export type MintStep =
   | { because: string; record: CertificateRecord }
   | { because: string; order: Order; place(credential: Credential): CertificateRecord };
 

@@ -1,3 +1,4 @@
+import { must } from "../model/bug.ts";
 import {
   DEFAULT_ALPHABET,
   type PasswordSpec,
@@ -23,7 +24,7 @@ function makePassword(spec: PasswordSpec, randomBytes: RandomBytes): string {
     const draws = new DataView(bytes.buffer, bytes.byteOffset, bytes.byteLength);
     for (let offset = 0; offset < bytes.length; offset += DRAW_BYTES) {
       const draw = draws.getUint32(offset);
-      if (draw < limit) chosen.push(characters[draw % characters.length] ?? "");
+      if (draw < limit) chosen.push(must(characters[draw % characters.length], "a character"));
     }
   }
   return chosen.join("");

@@ -1,6 +1,5 @@
 import type { CertificateRecord, Credential, Subject } from "../model/generated.ts";
-import { canBeExtended, formatTime, isCutShort, renewalTime } from "./lifetime.ts";
-import { chainUnder, type Order } from "./order.ts";
+import { canBeExtended, chainUnder, formatTime, isCutShort, renewalTime, type Order } from "./order.ts";
 
 const sameList = (a: string[], b: string[]): boolean =>
   a.length === b.length && a.every((item, index) => item === b[index]);
@@ -23,7 +22,7 @@ function issuerChange(credential: Credential, authority: CertificateRecord | und
   if (issuer.keyId !== signer.key.id) return `its CA ${issuer.name} has a new key`;
   if (issuer.commonName !== signer.subject.commonName) return `its CA ${issuer.name} has a new name`;
   if (credential.notAfter > signer.notAfter) return `it would outlive its CA ${issuer.name}`;
-  // Doing it with the CA's renewal disturbs its readers once instead of twice.
+  // Renewing it together with its CA disturbs its readers once instead of twice.
   if (isCutShort(credential) && canBeExtended(credential, signer)) return `its CA ${issuer.name} was renewed`;
   return undefined;
 }

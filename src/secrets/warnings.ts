@@ -7,12 +7,11 @@ import type {
   SecretSpec,
 } from "../model/generated.ts";
 import { workableSpecs } from "./blocked.ts";
-import { formatTime } from "./lifetime.ts";
-import { BACKDATE_MS } from "./order.ts";
+import { BACKDATE_MS, formatTime } from "./order.ts";
 import { charactersOf } from "./passwords.ts";
 import type { Stored } from "./stored.ts";
 
-/** A rotation that nothing holds back is over in minutes. */
+/** A rotation normally ends in minutes, so one that takes this long draws a warning. */
 const LONG_WAIT_MS = 24 * 60 * 60 * 1000;
 
 const expiry = (notAfter: number, now: number): string =>
@@ -21,7 +20,7 @@ const expiry = (notAfter: number, now: number): string =>
 function outdatedPasswords(spec: SecretSpec, record: SecretRecord): Diagnostic[] {
   return Object.entries(spec.generate).flatMap(([key, password]) => {
     if (!Object.hasOwn(record.values, key) || record.rotate?.includes(key)) return [];
-    const value = Array.from(record.values[key] ?? "");
+    const value = Array.from(record.values[key]!);
     const allowed = new Set(charactersOf(password));
     if (value.length === password.length && value.every((character) => allowed.has(character))) return [];
     return {
@@ -43,7 +42,7 @@ function outdatedKey(
   };
 }
 
-function heldRotation({ name, rotation }: CertificateRecord, now: number): Diagnostic | undefined {
+function stalledRotation({ name, rotation }: CertificateRecord, now: number): Diagnostic | undefined {
   if (rotation === undefined || rotation.phase === "requested") return undefined;
   const { startedAt, old } = rotation.overlap;
   if (now < Math.min(old.renewAt, startedAt + LONG_WAIT_MS)) return undefined;
@@ -53,8 +52,8 @@ function heldRotation({ name, rotation }: CertificateRecord, now: number): Diagn
   };
 }
 
-/** Reissuing would be worse: the clock may be wrong now, and then a good certificate would give way to an expired one. */
-function fromTheFuture({ name, current }: CertificateRecord, now: number): Diagnostic | undefined {
+/** It only warns. If the clock is wrong now, reissuing would replace a good certificate with an expired one. */
+function notValidYet({ name, current }: CertificateRecord, now: number): Diagnostic | undefined {
   if (now >= current.issuedAt - BACKDATE_MS) return undefined;
   return {
     message: `The certificate ${name} is not valid yet: it was issued at ${formatTime(current.issuedAt)}.`,
@@ -77,9 +76,9 @@ export function warningsOf(specs: GeneratedSpec[], stored: Stored, now: number):
     if (spec.type === "secret") return record?.type === "secret" ? outdatedPasswords(spec, record) : [];
     if (record?.type !== "certificate") return [];
     return [
-      heldRotation(record, now),
+      stalledRotation(record, now),
       workable.has(spec) ? undefined : unrenewable(record, now),
-      fromTheFuture(record, now),
+      notValidYet(record, now),
       outdatedKey(spec, record),
     ].filter((warning) => warning !== undefined);
   });

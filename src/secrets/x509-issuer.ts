@@ -6,12 +6,12 @@ import {
   createPrivateKey,
   createPublicKey,
   generateKeyPair,
-  type KeyObject,
   webcrypto,
+  type KeyObject,
 } from "node:crypto";
 import { promisify } from "node:util";
 import type { KeyAlgorithm, PrivateKey } from "../model/generated.ts";
-import type { Issuer, Signed, SigningRequest } from "./issuer.ts";
+import type { Issuer, Signed, SigningRequest } from "./order.ts";
 
 const RSA_BITS = { "rsa-2048": 2048, "rsa-3072": 3072, "rsa-4096": 4096 };
 const ECDSA = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };

@@ -1,4 +1,4 @@
-// What the commands that change a machine have in common: from a request to a report and an exit code.
+// Shared by the commands that change a machine: runs a request, prints its report and gives the exit code.
 import { converge } from "../../machine/converge.ts";
 import { preview } from "../../machine/preview.ts";
 import type { Request } from "../../machine/request.ts";
@@ -11,11 +11,11 @@ import { lockWaitMs, optionWords, type ChangeOptions } from "./options.ts";
 import { show } from "./show.ts";
 import { ask, canAsk, Progress, styleFor } from "./terminal.ts";
 
-export type Wish = Omit<Request, "allow" | "approve" | "reason">;
+type UserRequest = Omit<Request, "allow" | "approve" | "reason">;
 
-/** `words` ask for the same again, and `afterwards` for what is left once it has run. */
+/** `words` repeat this command, and `afterwards` is the command for whatever is left once it has run. */
 export async function carryOut(
-  wish: Wish,
+  asked: UserRequest,
   options: ChangeOptions & { strict?: boolean; exitCode?: boolean },
   words: string[],
   afterwards = words,
@@ -24,7 +24,7 @@ export async function carryOut(
   const host = realHost(options.root);
   const request: Request = {
     about: [],
-    ...wish,
+    ...asked,
     allow: allow ?? "restart",
     approve: approve?.trim().toLowerCase(),
     reason,
@@ -33,7 +33,7 @@ export async function carryOut(
   if (options.dryRun) {
     const outcome = await preview(host, request);
     if (strict) refuseWarnings(outcome);
-    show(outcome, "plan", options, { words: [...words, ...given], isUnkept: wish.documents !== undefined });
+    show(outcome, "plan", options, { words: [...words, ...given], isUnkept: asked.documents !== undefined });
     return exitOfPlan(outcome, options);
   }
   const listener = new Progress();

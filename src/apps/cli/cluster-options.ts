@@ -15,7 +15,10 @@ export function onCluster(
     .option("--context <name>", "the kubeconfig's context (default: its current one)");
 }
 
-/** For a command that works on this machine unless it is given a cluster, which is never guessed. */
+/**
+ * Refuses options that need `--kubeconfig`. Such a command works on this machine by default, and never guesses a
+ * cluster.
+ */
 export function requireKubeconfig<Options extends { kubeconfig?: string }>(
   options: Options,
   ...dependent: (keyof Options & string)[]
@@ -37,7 +40,7 @@ const LOCAL_OPTIONS = {
   take: "Once a module is held, use lightfoot take MODULE --pool NAME.",
 };
 
-/** To pass over `--allow none` in silence could restart a fleet. */
+/** Silently ignoring an option such as `--allow none` could restart a fleet. */
 export function refuseLocalOptions(options: Partial<Record<keyof typeof LOCAL_OPTIONS, unknown>>): void {
   const given = Object.entries(LOCAL_OPTIONS).filter(
     ([option]) => options[option as keyof typeof LOCAL_OPTIONS] !== undefined,

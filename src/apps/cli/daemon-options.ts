@@ -10,7 +10,7 @@ export interface DaemonOptions {
   logLevel?: LogLevel;
 }
 
-/** As it was typed, to be passed on, and in milliseconds. */
+/** A length of time, both as typed (to pass on to another command) and in milliseconds. */
 export interface Time {
   text: string;
   ms: number;

@@ -2,17 +2,17 @@ import { Command, CommanderError } from "commander";
 import { version } from "../../../package.json";
 import { agent } from "./commands/agent.ts";
 import { apply } from "./commands/apply.ts";
-import { controller } from "./commands/controller.ts";
 import { completion } from "./commands/completion.ts";
+import { controller } from "./commands/controller.ts";
 import { explain } from "./commands/explain.ts";
-import { force } from "./commands/force.ts";
 import { history } from "./commands/history.ts";
 import { impact } from "./commands/impact.ts";
-import { install } from "./commands/install.ts";
 import { importCommand } from "./commands/import.ts";
 import { init } from "./commands/init.ts";
+import { install } from "./commands/install.ts";
 import { join } from "./commands/join.ts";
 import { licenses } from "./commands/licenses.ts";
+import { force, take } from "./commands/override.ts";
 import { plan } from "./commands/plan.ts";
 import { pool } from "./commands/pool.ts";
 import { release } from "./commands/release.ts";
@@ -21,13 +21,11 @@ import { rollback } from "./commands/rollback.ts";
 import { schema } from "./commands/schema.ts";
 import { secret } from "./commands/secret.ts";
 import { status } from "./commands/status.ts";
-import { take } from "./commands/take.ts";
 import { ui } from "./commands/ui.ts";
 import { validate } from "./commands/validate.ts";
-import type { Register } from "./command.ts";
-import { complainOf, guardProcess } from "./complaints.ts";
+import { guardProcess, reportError } from "./errors.ts";
 import { EXIT } from "./exit-codes.ts";
-import { withExamples } from "./options.ts";
+import { withExamples, type Register } from "./options.ts";
 
 const COMMANDS: Record<string, Register> = {
   validate,
@@ -59,7 +57,7 @@ const COMMANDS: Record<string, Register> = {
 const EXIT_CODES = `
 Exit codes: 0 done; 1 something failed; 2 bad input, and nothing was touched; 3 a module waits for a person.`;
 
-/** Only these are set up, so that a run does not pay for all the others. */
+/** Only the command that was asked for is set up, to keep start-up fast. */
 function commandsFor(firstWord: string): Register[] {
   if (firstWord === "--version" || firstWord === "-V") return [];
   return Object.hasOwn(COMMANDS, firstWord) ? [COMMANDS[firstWord]!] : Object.values(COMMANDS);
@@ -83,7 +81,7 @@ export function programOf(finish: (code: number) => void, firstWord = ""): Comma
 
 /** Gives the exit code. */
 export async function main(args: string[]): Promise<number> {
-  // A change may cut the very connection that it came by, and must be finished all the same.
+  // A change may cut the SSH connection that started it, and must still be finished.
   process.on("SIGHUP", () => undefined);
   guardProcess();
 
@@ -94,6 +92,6 @@ export async function main(args: string[]): Promise<number> {
     return code;
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.done : EXIT.badInput;
-    return complainOf(error, args.includes("--json"));
+    return reportError(error, { isJson: args.includes("--json") });
   }
 }

@@ -3,6 +3,16 @@ import { InvalidArgumentError, Option, type Command } from "commander";
 import { InputError } from "../../model/diagnostic.ts";
 import { LEVELS, type Level } from "../../model/disruption.ts";
 
+/** Adds one command. Its action gives `finish` the exit code, and loads what it needs only when it runs. */
+export type Register = (program: Command, finish: (code: number) => void) => void;
+
+/** Headings in the list of commands. The commands for one machine come first, under no heading. */
+export const GROUPS = {
+  start: "To start from what you have:",
+  cluster: "With a Kubernetes API server:",
+  tools: "For editors and shells:",
+};
+
 export interface MachineOptions {
   root?: string;
   json?: boolean;
@@ -60,7 +70,7 @@ export function withDocuments(command: Command): Command {
   );
 }
 
-/** As in `apply site/`, or `apply -f *.yaml`. The parser would only count the arguments. */
+/** Catches `apply site/` and `apply -f *.yaml`, for which the parser would only say "too many arguments". */
 function refuseBarePaths({ args, registeredArguments }: Command): void {
   const [extra] = args.slice(registeredArguments.length);
   if (extra !== undefined)
@@ -86,7 +96,7 @@ export function refuseBarePrune({ prune, file }: DocumentOptions & { prune?: boo
     ]);
 }
 
-/** A relative path starts in the working folder, which under `--root` is no part of the machine. */
+/** A relative path is refused under `--root`, since the working folder is not part of that machine. */
 export function machinePath(given: string, { root }: MachineOptions): string {
   if (given.startsWith("/") || (given !== "" && root === undefined)) return posix.resolve(given);
   throw new InputError([

@@ -15,9 +15,8 @@ export function show(
   invocation?: Omit<Invocation, "root">,
 ): void {
   if (options.json) return printJson(jsonReport(outcome));
-  if (options.format === "markdown") return print(markdownReport(outcome, options.verbose === true));
+  const look = { style: styleFor(process.stdout), verbose: options.verbose === true };
+  if (options.format === "markdown") return print(markdownReport(outcome, look));
   const next = invocation ? nextCommands(outcome, tense, { ...invocation, root: options.root }) : [];
-  print(
-    textReport(outcome, tense, next, { style: styleFor(process.stdout), verbose: options.verbose === true }),
-  );
+  print(textReport(outcome, tense, next, look));
 }

@@ -15,7 +15,7 @@ export function styleFor(stream: NodeJS.WriteStream): Style {
 }
 
 export function print(text: string): void {
-  // Node's stream for a file takes a write that a full disk cut short for a whole one.
+  // Node's stream for a file does not notice a short write on a full disk, and `writeFileSync` does.
   if (!fstatSync(1).isFile()) return void process.stdout.write(text);
   try {
     writeFileSync(1, text);

@@ -6,7 +6,7 @@ import { REPORT_VERSION } from "../../report/json.ts";
 import { poolCommands } from "../../report/pool/next.ts";
 import type { OpenSource } from "./source.ts";
 
-/** A heartbeat that stops is no event. */
+/** A heartbeat that stops raises no event, so the fleet is also polled. */
 const INTERVAL_MS = 2000;
 
 /** `options` make a command reach the same cluster. */
@@ -17,7 +17,7 @@ export function fleetSource(kube: Kube, options: string[]): OpenSource {
       intervalMs: INTERVAL_MS,
       close: () => watch.close(),
       look: async () => {
-        // Lost contact is shown as the watch's trouble, beside what was last seen.
+        // The watch reports lost contact itself, and the page goes on showing what was last seen.
         await watch.lookAtDrains().catch((error: unknown) => {
           if (!(error instanceof ApiError)) throw error;
         });

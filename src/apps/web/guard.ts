@@ -1,4 +1,4 @@
-// Who may read the dashboard. It is served as root, to a port that every local user and every web page can reach.
+// Access control for the dashboard, which runs as root on a port that every local user and web page can reach.
 import { timingSafeEqual } from "node:crypto";
 import { isIP } from "node:net";
 import type { MiddlewareHandler } from "hono";
@@ -25,8 +25,8 @@ const HEADERS = {
 };
 
 /**
- * The token is in every address, and never in a cookie: a browser sends a cookie to every port of the host, and
- * another user may listen on one. `names` are those by which the server may be asked for.
+ * The token is in every URL, and never in a cookie: a browser sends a cookie to every port of the host, and another
+ * user may listen on one. `names` are the accepted Host names.
  */
 export function guard(token: string, names: readonly string[]): MiddlewareHandler {
   return async (context, next) => {
@@ -51,7 +51,10 @@ export function guard(token: string, names: readonly string[]): MiddlewareHandle
   };
 }
 
-/** Someone else's name can be made to lead here, and an IP address cannot. The port may be a tunnel's. */
+/**
+ * Prevents DNS rebinding: an attacker's name can be pointed here, but an IP address cannot. The port is ignored, since
+ * a tunnel may change it.
+ */
 function isOurs(host: string, names: readonly string[]): boolean {
   const [, ipv6, name] = /^(?:\[([\da-f:.]+)\]|([\w.-]+))(?::\d+)?$/.exec(host.toLowerCase()) ?? [];
   return isIP(ipv6 ?? name ?? "") !== 0 || names.some((each) => each.toLowerCase() === name);

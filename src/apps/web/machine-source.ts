@@ -21,10 +21,10 @@ import { historyJson } from "../../report/history.ts";
 import { jsonReport, REPORT_VERSION } from "../../report/json.ts";
 import { nextCommands, type Invocation } from "../../report/next.ts";
 import { summaryOf, type Tense } from "../../report/summary.ts";
-import type { Advised, MachineSnapshot } from "./snapshot.ts";
-import { orErrors, type OpenSource, type Source } from "./source.ts";
+import type { ReportWithAdvice, MachineSnapshot } from "./snapshot.ts";
+import { orErrors, type OpenSource, type DashboardSource } from "./source.ts";
 
-export interface MachineSetting {
+interface MachineSourceOptions {
   root: string | undefined;
   /** The documents to preview. */
   files: string[];
@@ -35,7 +35,7 @@ export interface MachineSetting {
 }
 
 /** Rejects if the documents or the root are bad at the start. Later mistakes are shown on the page. */
-export function machineSource(setting: MachineSetting): OpenSource {
+export function machineSource(setting: MachineSourceOptions): OpenSource {
   return async (changed) => {
     const { root, files, identities } = setting;
     const host = realHost(root);
@@ -50,17 +50,17 @@ export function machineSource(setting: MachineSetting): OpenSource {
   };
 }
 
-class MachineSource implements Source {
-  /** For units, containers, and documents' sources. */
+class MachineSource implements DashboardSource {
+  /** Units, containers and documents' sources raise no file events, so they are polled. */
   readonly intervalMs = 5000;
-  readonly #setting: MachineSetting;
+  readonly #setting: MachineSourceOptions;
   readonly #documents: () => Promise<Document[] | undefined>;
   readonly #managed: Watcher;
   readonly #given: Watcher;
   #isClosed = false;
 
   constructor(
-    setting: MachineSetting,
+    setting: MachineSourceOptions,
     { files }: Host,
     documents: () => Promise<Document[] | undefined>,
     changed: () => void,
@@ -88,8 +88,10 @@ class MachineSource implements Source {
       options: root === undefined ? [] : ["--root", root],
       documents: files,
       status:
-        "errors" in status ? status : advised(status, "status", { words: ["apply"], root, isUnkept: false }),
-      plan: "errors" in plan ? plan : advised(plan, "plan", { words, root, isUnkept: files.length > 0 }),
+        "errors" in status
+          ? status
+          : withAdvice(status, "status", { words: ["apply"], root, isUnkept: false }),
+      plan: "errors" in plan ? plan : withAdvice(plan, "plan", { words, root, isUnkept: files.length > 0 }),
       secrets: await orErrors(() => ({ version: REPORT_VERSION, secrets: listSecrets(host) })),
       history: await orErrors(() => historyJson(historyOf(host.files), host.files.root)),
     };
@@ -105,13 +107,13 @@ class MachineSource implements Source {
     this.#given.close();
   }
 
-  /** That of `lightfoot plan`. */
+  /** The same request that `lightfoot plan` makes. */
   async #request(): Promise<Request> {
     const [documents, { prune }] = [await this.#documents(), this.#setting];
     return { command: "apply", allow: "restart", ...applying(documents), prune, forceFile: true };
   }
 
-  /** It comes before the look, so that each change is either seen by it or told of. */
+  /** Watches are set before reading, so that every change is either read or raises an event. */
   #watch(host: Host, request: Request = { command: "status", allow: "restart" }): void {
     // A watch would keep the process from ending.
     if (this.#isClosed) return;
@@ -124,9 +126,9 @@ class MachineSource implements Source {
   }
 }
 
-function advised(outcome: Outcome, tense: Tense, invocation: Invocation): Advised {
+function withAdvice(outcome: Outcome, tense: Tense, invocation: Invocation): ReportWithAdvice {
   return {
-    report: jsonReport(outcome, true),
+    report: jsonReport(outcome, { hasEveryDiff: true }),
     summary: summaryOf(outcome, changesOf(outcome), tense),
     next: nextCommands(outcome, tense, invocation),
     nextFor: outcome.modules.flatMap((status) => {

@@ -5,17 +5,17 @@ import type { PoolReport } from "../../model/pool-report.ts";
 import type { HistoryReport } from "../../report/history.ts";
 import type { ListedSecret } from "../../report/secrets.ts";
 
-/** One report failing, as over a mistake in a document, leaves the others. */
+/** Each report can fail alone, so that a mistake in a document does not hide the others. */
 export type OrErrors<T> = T | Errors;
 
 export interface Errors {
   errors: Diagnostic[];
 }
 
-export interface Advised {
+export interface ReportWithAdvice {
   report: PlanReport;
   summary: string;
-  /** The commands that move things on, in all and for each module that needs one. */
+  /** The commands to run next: overall, and for each module that needs one. */
   next: string[];
   nextFor: { module: string; commands: string[] }[];
 }
@@ -35,8 +35,8 @@ export interface MachineSnapshot extends Subject {
   of: "machine";
   /** The paths given with `-f`. */
   documents: string[];
-  plan: OrErrors<Advised>;
-  status: OrErrors<Advised>;
+  plan: OrErrors<ReportWithAdvice>;
+  status: OrErrors<ReportWithAdvice>;
   secrets: OrErrors<SecretsReport>;
   history: OrErrors<HistoryReport>;
 }
@@ -48,4 +48,4 @@ export interface FleetSnapshot extends Subject {
   trouble?: string;
 }
 
-export type Snapshot = MachineSnapshot | FleetSnapshot;
+export type DashboardSnapshot = MachineSnapshot | FleetSnapshot;

@@ -1,4 +1,4 @@
-// What a machine's plan does beside disturbing its services.
+// The modules and generated values that a machine's plan removes.
 import { isLoss, type Drain, type DrainedPod } from "../../model/drain.ts";
 import type { PlanSummary } from "../../model/machine.ts";
 import { counted } from "../../model/wording.ts";
@@ -17,12 +17,12 @@ export function drainLines({ node, pods }: Drain): string[] {
   const others = pods.filter((pod) => !isLoss(pod)).map(({ pod }) => pod);
   return [
     `drains Node ${node}, and evicts ${counted(pods.length, "Pod")}`,
-    ...pods.filter(isLoss).map((each) => `  ${each.pod}: ${fateOf(each)}`),
+    ...pods.filter(isLoss).map((each) => `  ${each.pod}: ${lossOf(each)}`),
     ...(others.length > 0 ? [`  replaced by their controllers: ${others.join(", ")}`] : []),
   ];
 }
 
-function fateOf({ returns, losesData }: DrainedPod): string {
+function lossOf({ returns, losesData }: DrainedPod): string {
   return [
     ...(returns === "never" ? ["DOES NOT RETURN, since it has no controller"] : []),
     ...(losesData ? ["LOSES THE DATA in its emptyDir or ephemeral volumes"] : []),

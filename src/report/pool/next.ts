@@ -6,7 +6,7 @@ export function reasonOf({ conditions }: PoolReport, type: string): string | und
   return conditions.find((each) => each.type === type && each.status === "True")?.reason;
 }
 
-/** The exact commands that move a pool on. `options` reach its cluster. */
+/** The exact commands that the user could run next on a pool. `options` are the flags that reach its cluster. */
 export function poolCommands(report: PoolReport, options: readonly string[]): string[] {
   const { name, machines, approval, paused } = report;
   const line = (...words: string[]): string => shellLine(["lightfoot", ...words, ...options]);
@@ -29,7 +29,8 @@ export function poolCommands(report: PoolReport, options: readonly string[]): st
     ];
   };
   const isHalted = reasonOf(report, "Stalled") === "Halted";
-  // Where every machine has had these modules, a value is the cause, and a rollback leaves values as they are.
+  // If these modules were once rolled out everywhere, a changed value caused the halt, and a rollback would not undo
+  // it.
   const areModulesNew = !report.revisions.find((each) => each.name === report.revision)?.completed;
   return [
     ...(isHalted && areModulesNew && report.revisions.length > 1 ? [line("pool", "rollback", name)] : []),

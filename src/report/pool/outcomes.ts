@@ -5,7 +5,7 @@ import type { OutcomeGroup } from "../../fleet/rollout/outcomes.ts";
 import { printable, type Look, type Style } from "../style.ts";
 import { drainLines, removalLines } from "./consequences.ts";
 
-const FATES = { itself: "comes back by itself", restored: "we start it again", never: "stays down" };
+const RETURNS = { itself: "comes back by itself", restored: "we start it again", never: "stays down" };
 
 export function outcomesText(groups: readonly OutcomeGroup[], { style, verbose }: Look): string {
   if (groups.length === 0) return "The pool selects no machine.\n";
@@ -52,5 +52,5 @@ function headline({ level, changes, disruptions, waiting, error }: OutcomeGroup)
 
 function collateralText(disruption: ReportedDisruption): string {
   const { action, returns } = disruption;
-  return `${action === "reload" ? "reloads" : "stops"}: ${nameOfTarget(disruption)}${returns ? ` (${FATES[returns]})` : ""}`;
+  return `${action === "reload" ? "reloads" : "stops"}: ${nameOfTarget(disruption)}${returns ? ` (${RETURNS[returns]})` : ""}`;
 }

@@ -6,7 +6,7 @@ import { joinParagraphs, printable, table, type Look, type Paint, type Style } f
 import { drainLines } from "./consequences.ts";
 
 const BAR_WIDTH = 30;
-/** A larger pool has a row for each group of machines that stand alike. */
+/** A larger pool has one row for each group of machines in the same state. */
 const MAX_ROWS = 20;
 
 export function progressBar(
@@ -35,7 +35,8 @@ export function phaseText(conditions: readonly Condition[]): string {
   );
 }
 
-export function poolText(report: PoolReport, next: readonly string[], { style, verbose }: Look): string {
+export function poolText(report: PoolReport, next: readonly string[], look: Look): string {
+  const { style, verbose } = look;
   const { name, revision, rolledBackFrom, rolledBack, paused, machines, warnings } = report;
   const notes = [
     revision && `revision ${revision}`,
@@ -56,8 +57,8 @@ export function poolText(report: PoolReport, next: readonly string[], { style, v
       `${progressBar(report, style)}, ${counts}`,
     ],
     conditionLines(report.conditions, style),
-    machineLines(machines, verbose, style),
-    drainsAhead(machines, verbose),
+    machineLines(machines, look),
+    drainsAhead(machines, look),
     verbose && revisions.length > 0 ? table([["REVISION", "PUBLISHED", "", ""], ...revisions]) : [],
     warnings.map((warning) => `${style.yellow("warning")}: ${printable(warning)}`),
     next.length > 0 ? ["Next:", ...next.map((command) => `  ${command}`)] : [],
@@ -79,7 +80,7 @@ function conditionLines(conditions: readonly Condition[], style: Style): string[
   });
 }
 
-function machineLines(machines: readonly MachineRow[], verbose: boolean, style: Style): string[] {
+function machineLines(machines: readonly MachineRow[], { style, verbose }: Look): string[] {
   if (machines.length === 0) return [];
   const cellsOf = ({ state, reason, message, unready, degraded, canary }: MachineRow): string[] => {
     const causes = [
@@ -106,7 +107,7 @@ function machineLines(machines: readonly MachineRow[], verbose: boolean, style: 
   );
 }
 
-function drainsAhead(machines: readonly MachineRow[], verbose: boolean): string[] {
+function drainsAhead(machines: readonly MachineRow[], { verbose }: Look): string[] {
   const drains = machines.flatMap(({ plan }) => plan?.drain ?? []);
   if (drains.length === 0) return [];
   if (drains.length > MAX_ROWS && !verbose)

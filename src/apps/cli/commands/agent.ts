@@ -1,15 +1,22 @@
 import { resolve } from "node:path";
 import { Option } from "commander";
-import type { ModuleSource } from "../../agent/source.ts";
-import { AGENT_ADDRESS, spellAddress } from "../../../os/daemon/address.ts";
 import type { Host } from "../../../machine/host/host.ts";
+import { must } from "../../../model/bug.ts";
 import { InputError } from "../../../model/diagnostic.ts";
 import type { Level } from "../../../model/disruption.ts";
+import { AGENT_ADDRESS, spellAddress } from "../../../os/daemon/address.ts";
+import type { ModuleSource } from "../../agent/source.ts";
 import { onCluster, requireKubeconfig, type ClusterOptions } from "../cluster-options.ts";
-import type { Register } from "../command.ts";
 import { asDaemon, timeBetween, type DaemonOptions, type Time } from "../daemon-options.ts";
 import { EXIT } from "../exit-codes.ts";
-import { allowOption, onMachine, optionWords, withExamples, type MachineOptions } from "../options.ts";
+import {
+  allowOption,
+  onMachine,
+  optionWords,
+  withExamples,
+  type MachineOptions,
+  type Register,
+} from "../options.ts";
 import { print, printJson, Progress } from "../terminal.ts";
 
 const USUAL_INTERVAL_MS = 60_000;
@@ -55,7 +62,10 @@ export const agent: Register = (program, finish) => {
     .option("--dry-run", "with --install or --uninstall: show what would be done")
     .action(async (options: AgentOptions) => {
       requireKubeconfig(options, "context", "machine", "heartbeat");
-      await (options.install || options.uninstall ? changeUnit : run)(options, program.version() ?? "");
+      await (options.install || options.uninstall ? changeUnit : run)(
+        options,
+        must(program.version(), "the version"),
+      );
       finish(EXIT.done);
     });
   withExamples(
@@ -106,7 +116,7 @@ async function sourceOf(
 }
 
 async function changeUnit(options: AgentOptions, version: string): Promise<void> {
-  // A unit that could never start is worse than none.
+  // The kubeconfig is checked first, so that no unit is installed that could never start.
   if (options.install && options.kubeconfig)
     await (await import("../../../kubernetes/client/kubeconfig.ts")).loadKubeconfig(options);
   const { realHost } = await import("../../../machine/host/real-host.ts");

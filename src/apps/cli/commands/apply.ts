@@ -1,5 +1,4 @@
 import { onCluster, refuseLocalOptions, requireKubeconfig, type ClusterOptions } from "../cluster-options.ts";
-import type { Register } from "../command.ts";
 import { documentsIn, documentWords } from "../given-documents.ts";
 import {
   optionWords,
@@ -10,6 +9,7 @@ import {
   withStrict,
   type ChangeOptions,
   type DocumentOptions,
+  type Register,
 } from "../options.ts";
 
 export interface ApplyOptions extends ChangeOptions, DocumentOptions, ClusterOptions {
@@ -56,12 +56,12 @@ export async function runApply(options: ApplyOptions): Promise<number> {
   const given = documents?.flatMap(({ kind, name }) => (kind === "Module" ? name : []));
   const flags = optionWords({ "--take": take, "--prune": prune });
   const words = ["apply", ...documentWords(options), ...flags];
-  const wish = {
+  const asked = {
     command: ["apply", ...flags].join(" "),
     ...applying(documents, options.approve),
     prune,
     take: take ? (given ?? ("all" as const)) : [],
     forceFile: true,
   };
-  return carryOut(wish, options, words, flags.length > 0 ? words : ["apply"]);
+  return carryOut(asked, options, words, flags.length > 0 ? words : ["apply"]);
 }

@@ -1,6 +1,5 @@
 import { Argument, type Command } from "commander";
-import { GROUPS, type Register } from "../command.ts";
-import { withExamples } from "../options.ts";
+import { GROUPS, withExamples, type Register } from "../options.ts";
 import { print } from "../terminal.ts";
 
 export const completion: Register = (program) => {

@@ -1,10 +1,10 @@
 import type { ControllerSettings } from "../../../kubernetes/controller/part.ts";
+import { must } from "../../../model/bug.ts";
 import { CONTROLLER_ADDRESS } from "../../../os/daemon/address.ts";
 import { onCluster, withSettings, type ClusterOptions } from "../cluster-options.ts";
-import { GROUPS, type Register } from "../command.ts";
 import { asDaemon, timeBetween, type DaemonOptions, type Time } from "../daemon-options.ts";
 import { EXIT } from "../exit-codes.ts";
-import { withExamples } from "../options.ts";
+import { GROUPS, withExamples, type Register } from "../options.ts";
 
 const USUAL_LEASE_MS = 15_000;
 
@@ -27,7 +27,7 @@ export const controller: Register = (program, finish) => {
       const { connect } = await import("../../../kubernetes/client/client.ts");
       const { runController } = await import("../../../kubernetes/controller/run.ts");
       await runController(await connect(options), options, {
-        version: program.version() ?? "",
+        version: must(program.version(), "the version"),
         leaseMs: options.leaseDuration?.ms ?? USUAL_LEASE_MS,
         listen: options.listen,
         logLevel: options.logLevel ?? "info",

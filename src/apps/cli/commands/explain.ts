@@ -1,4 +1,3 @@
-import type { Register } from "../command.ts";
 import { documentsIn } from "../given-documents.ts";
 import {
   machinePath,
@@ -7,6 +6,7 @@ import {
   withExamples,
   type DocumentOptions,
   type MachineOptions,
+  type Register,
 } from "../options.ts";
 import { print, printJson, styleFor } from "../terminal.ts";
 

@@ -1,6 +1,5 @@
 import { InputError } from "../../../model/diagnostic.ts";
-import type { Register } from "../command.ts";
-import { onMachine, wholeNumber, withExamples, type MachineOptions } from "../options.ts";
+import { onMachine, wholeNumber, withExamples, type MachineOptions, type Register } from "../options.ts";
 import { print, printJson, styleFor } from "../terminal.ts";
 
 export const history: Register = (program) => {
@@ -19,7 +18,10 @@ export const history: Register = (program) => {
         { message: `the history has no entry ${number}`, hint: "See lightfoot history." },
       ]);
     if (options.json) printJson(historyJson(entries, files.root));
-    else print(historyText(entries, files.root, number !== undefined, styleFor(process.stdout)));
+    else
+      print(
+        historyText(entries, files.root, { style: styleFor(process.stdout), verbose: number !== undefined }),
+      );
   });
   withExamples(command, "history", "history 2");
 };

@@ -2,10 +2,9 @@ import { Option } from "commander";
 import { InputError } from "../../../model/diagnostic.ts";
 import { diagnosticLines } from "../../../report/diagnostics.ts";
 import { namespaceName, onCluster } from "../cluster-options.ts";
-import { GROUPS, type Register } from "../command.ts";
 import { EXIT } from "../exit-codes.ts";
-import type { ImpactQuestion } from "../impact/find-impact.ts";
-import { repeated, withExamples, withIdentity, withJson } from "../options.ts";
+import type { ImpactQuestion } from "../impact/index.ts";
+import { GROUPS, repeated, withExamples, withIdentity, withJson, type Register } from "../options.ts";
 import { print, printJson, styleFor } from "../terminal.ts";
 
 interface ImpactOptions extends ImpactQuestion {
@@ -48,7 +47,7 @@ export const impact: Register = (program, finish) => {
 async function run(options: ImpactOptions): Promise<number> {
   if (options.file?.includes("-") && options.from?.includes("-"))
     throw new InputError([{ message: "-f and --from cannot both read standard input" }]);
-  const { findImpact } = await import("../impact/find-impact.ts");
+  const { findImpact } = await import("../impact/index.ts");
   const { impactJson, impactText, usesText } = await import("../../../report/impact.ts");
   const found = await findImpact(options);
   const style = styleFor(process.stdout);

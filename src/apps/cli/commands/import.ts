@@ -1,7 +1,6 @@
 import { hostname } from "node:os";
 import { resolve } from "node:path";
-import { GROUPS, type Register } from "../command.ts";
-import { repeated, withExamples } from "../options.ts";
+import { GROUPS, repeated, withExamples, type Register } from "../options.ts";
 import { print, printWarnings } from "../terminal.ts";
 
 interface ImportOptions {

@@ -1,10 +1,9 @@
 import { rmSync, writeFileSync } from "node:fs";
-import { errorCode } from "../../../os/errors.ts";
 import { InputError } from "../../../model/diagnostic.ts";
 import { listed } from "../../../model/wording.ts";
+import { errorCode } from "../../../os/errors.ts";
 import { shellLine } from "../../../report/next.ts";
-import { GROUPS, type Register } from "../command.ts";
-import { machinePath, optionWords, repeated, withExamples } from "../options.ts";
+import { GROUPS, machinePath, optionWords, repeated, withExamples, type Register } from "../options.ts";
 import { print, printWarnings } from "../terminal.ts";
 
 interface InitOptions {
@@ -69,7 +68,7 @@ async function run(name: string, options: InitOptions): Promise<void> {
   if (output !== "-") process.stderr.write(`Wrote ${output}. Applying it changes nothing.\nNext: ${next}\n`);
 }
 
-const REFUSALS: Record<string, (file: string) => string> = {
+const WRITE_ERRORS: Record<string, (file: string) => string> = {
   EEXIST: (file) => `${file} is there already`,
   ENOENT: (file) => `the folder of ${file} does not exist`,
   ENOTDIR: (file) => `the folder of ${file} is not a folder`,
@@ -84,9 +83,9 @@ function writeNew(file: string, text: string, mode: number): void {
   try {
     writeFileSync(file, text, { flag: "wx", mode });
   } catch (error) {
-    const message = REFUSALS[errorCode(error) ?? ""]?.(file);
+    const message = WRITE_ERRORS[errorCode(error) ?? ""]?.(file);
     if (message) throw new InputError([{ message, hint: "Name another file with -o." }]);
-    // Half a module would be applied as if it were whole.
+    // A partly written module could be applied as if it were complete.
     if ((error as NodeJS.ErrnoException).syscall === "write") rmSync(file);
     throw error;
   }

@@ -1,8 +1,7 @@
 import type { ControllerSettings } from "../../../kubernetes/controller/part.ts";
 import { onCluster, settingWords, withSettings, type ClusterOptions } from "../cluster-options.ts";
-import { GROUPS, type Register } from "../command.ts";
 import { EXIT } from "../exit-codes.ts";
-import { withExamples } from "../options.ts";
+import { GROUPS, withExamples, type Register } from "../options.ts";
 import { print, printJson } from "../terminal.ts";
 
 interface InstallOptions extends ClusterOptions, ControllerSettings {

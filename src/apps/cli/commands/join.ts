@@ -1,8 +1,7 @@
 import { InvalidArgumentError } from "commander";
 import { onCluster } from "../cluster-options.ts";
-import { GROUPS, type Register } from "../command.ts";
 import type { JoinOptions } from "../fleet/join.ts";
-import { withExamples, withStrict } from "../options.ts";
+import { GROUPS, withExamples, withStrict, type Register } from "../options.ts";
 
 export const join: Register = (program, finish) => {
   const command = program

@@ -1,6 +1,5 @@
 import { builtFile } from "../../../model/library.ts";
-import type { Register } from "../command.ts";
-import { withExamples } from "../options.ts";
+import { withExamples, type Register } from "../options.ts";
 import { print } from "../terminal.ts";
 
 export const licenses: Register = (program) => {

@@ -1,5 +1,4 @@
-import type { Register } from "../command.ts";
-import { optionWords, withChanges, withExamples, type ChangeOptions } from "../options.ts";
+import { optionWords, withChanges, withExamples, type ChangeOptions, type Register } from "../options.ts";
 
 export const release: Register = (program, finish) => {
   const command = program

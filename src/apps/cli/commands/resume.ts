@@ -1,6 +1,5 @@
-import type { Register } from "../command.ts";
 import { exitOfChange } from "../exit-codes.ts";
-import { withReport, type ReportOptions, withExamples } from "../options.ts";
+import { withExamples, withReport, type Register, type ReportOptions } from "../options.ts";
 import { print, Progress } from "../terminal.ts";
 
 /** At boot, the agent may be finishing the same intent. */

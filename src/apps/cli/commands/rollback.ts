@@ -1,5 +1,4 @@
-import type { Register } from "../command.ts";
-import { wholeNumber, withChanges, withExamples, type ChangeOptions } from "../options.ts";
+import { wholeNumber, withChanges, withExamples, type ChangeOptions, type Register } from "../options.ts";
 
 export const rollback: Register = (program, finish) => {
   const command = program

@@ -1,5 +1,4 @@
-import { GROUPS, type Register } from "../command.ts";
-import { withExamples } from "../options.ts";
+import { GROUPS, withExamples, type Register } from "../options.ts";
 import { printJson } from "../terminal.ts";
 
 export const schema: Register = (program) => {

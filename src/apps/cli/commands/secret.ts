@@ -3,7 +3,6 @@ import type { Kube } from "../../../kubernetes/client/client.ts";
 import { InputError } from "../../../model/diagnostic.ts";
 import { listed } from "../../../model/wording.ts";
 import { onCluster, refuseLocalOptions, requireKubeconfig, type ClusterOptions } from "../cluster-options.ts";
-import type { Register } from "../command.ts";
 import {
   lockWaitMs,
   onMachine,
@@ -11,6 +10,7 @@ import {
   withExamples,
   type ChangeOptions,
   type MachineOptions,
+  type Register,
 } from "../options.ts";
 import { print, printJson, Progress, styleFor } from "../terminal.ts";
 
@@ -48,7 +48,7 @@ export const secret: Register = (program, finish) => {
     .argument("[key...]", "replace only these passwords; a certificate is rotated whole")
     .action(async (name: string, keys: string[], options: ChangeOptions & ClusterOptions) => {
       const fleet = await fleetOf(options);
-      if (fleet) return tellRotation(await fleet.rotateSecret(fleet.kube, name, keys), options);
+      if (fleet) return printRotation(await fleet.rotateSecret(fleet.kube, name, keys), options);
       const { carryOut } = await import("../carry-out.ts");
       const words = ["secret", "rotate", name, ...keys];
       finish(
@@ -80,7 +80,7 @@ async function fleetOf(
   };
 }
 
-function tellRotation(names: string[], { json, dryRun = false }: ChangeOptions): void {
+function printRotation(names: string[], { json, dryRun = false }: ChangeOptions): void {
   if (json) printJson({ version: 1, names, requested: !dryRun });
   else
     print(
@@ -116,7 +116,7 @@ async function get(
     ]);
   if (options.json) return printJson({ version: 1, name, values: Object.fromEntries(values) });
   for (const [each, value] of values) {
-    // A pipe gets the exact bytes, and a terminal its prompt on a new line.
+    // A pipe gets the exact bytes. A terminal also gets a line end, so that the prompt starts on a new line.
     if (key !== undefined) print(value.endsWith("\n") || !process.stdout.isTTY ? value : `${value}\n`);
     else print(value.endsWith("\n") ? `${each}:\n${value}` : `${each}: ${value}\n`);
   }

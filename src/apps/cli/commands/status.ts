@@ -1,6 +1,5 @@
-import type { Register } from "../command.ts";
 import { exitOfStatus } from "../exit-codes.ts";
-import { withExamples, withReport, type ReportOptions } from "../options.ts";
+import { withExamples, withReport, type Register, type ReportOptions } from "../options.ts";
 
 export const status: Register = (program, finish) => {
   const command = program.command("status").description("show each module's state, and why");

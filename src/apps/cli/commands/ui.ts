@@ -1,8 +1,7 @@
-import { DASHBOARD_ADDRESS, spellAddress, type ListenAddress } from "../../../os/daemon/address.ts";
 import { InputError } from "../../../model/diagnostic.ts";
+import { DASHBOARD_ADDRESS, spellAddress, type ListenAddress } from "../../../os/daemon/address.ts";
 import type { OpenSource } from "../../web/source.ts";
 import { clusterWords, onCluster, type ClusterOptions } from "../cluster-options.ts";
-import type { Register } from "../command.ts";
 import { address } from "../daemon-options.ts";
 import { documentWords } from "../given-documents.ts";
 import {
@@ -11,6 +10,7 @@ import {
   withDocuments,
   withExamples,
   type DocumentOptions,
+  type Register,
 } from "../options.ts";
 import { print, printWarnings } from "../terminal.ts";
 
@@ -43,7 +43,7 @@ export const ui: Register = (program) => {
       const { nextSignal } = await import("../../../os/daemon/waiting.ts");
       const isFleet = (options.kubeconfig ?? options.context) !== undefined;
       const dashboard = await serveDashboard(await (isFleet ? ofFleet : ofMachine)(options), options.listen);
-      // Other commands outlive their terminal, to finish a change. This one must not stay behind.
+      // Other commands ignore SIGHUP, so that they can finish a change. The dashboard must end with its terminal.
       const ended = Promise.race([nextSignal(), new Promise((resolve) => process.on("SIGHUP", resolve))]);
       if (dashboard.isExposed) printWarnings([EXPOSED]);
       print(`${dashboard.url}\n`);

@@ -1,9 +1,8 @@
 import { hostname } from "node:os";
 import type { Document, Draft, Mapping } from "../../../config/documents/document.ts";
-import { type Diagnostic, InputError } from "../../../model/diagnostic.ts";
+import { InputError, type Diagnostic } from "../../../model/diagnostic.ts";
 import { counted } from "../../../model/wording.ts";
 import { diagnosticLines, diagnosticText } from "../../../report/diagnostics.ts";
-import type { Register } from "../command.ts";
 import { refuseWarnings } from "../given-documents.ts";
 import {
   onMachine,
@@ -12,6 +11,7 @@ import {
   withStrict,
   type DocumentOptions,
   type MachineOptions,
+  type Register,
 } from "../options.ts";
 import { print, printJson, styleFor } from "../terminal.ts";
 
@@ -56,7 +56,7 @@ async function load(
   return { documents, drafts };
 }
 
-/** A bare `true` or `1.5` is right on one machine, so it is named only where a Pool shows that a fleet is meant. */
+/** A bare `true` or `1.5` is fine on one machine, so it draws a warning only if a Pool shows that a fleet is meant. */
 async function kubectlWarnings(drafts: Draft[]): Promise<Diagnostic[]> {
   const { changedByKubectl, unspelledIn } = await import("../../../config/documents/spelling.ts");
   const isFleet = drafts.some(({ value }) => (value as Mapping).kind === "Pool");

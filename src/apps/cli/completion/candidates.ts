@@ -1,25 +1,25 @@
 import type { Argument, Command, Option } from "commander";
 
-export interface Candidate {
+export interface Completion {
   word: string;
   description?: string;
 }
 
-export type Stored = "modules" | "secrets" | "keys" | "entries";
+export type StoredNames = "modules" | "secrets" | "keys" | "entries";
 
-/** Names from the state folder, and what the line has said so far. */
+/** A request for names from the state folder, with the operands and options typed so far. */
 export interface LookUp {
-  stored: Stored;
+  stored: StoredNames;
   operands: string[];
   options: Map<string, string>;
 }
 
 /** What can come next: some words, a path that the shell finds, or something that is looked up. */
-export type Expected = Candidate[] | "files" | "folders" | LookUp;
+type Expected = Completion[] | "files" | "folders" | LookUp;
 
-/** By the name that a value has in the help. */
+/** What to complete, by the name that a value has in the help. */
 const PATHS: Record<string, "files" | "folders"> = { file: "files", path: "files", dir: "folders" };
-const STORED: Record<string, Stored> = {
+const STORED: Record<string, StoredNames> = {
   module: "modules",
   secret: "secrets",
   key: "keys",

@@ -4,27 +4,27 @@ import { listSecrets } from "../../../machine/secrets.ts";
 import type { Host } from "../../../machine/host/host.ts";
 import { realHost } from "../../../machine/host/real-host.ts";
 import { readLedger } from "../../../machine/store/ledger.ts";
-import type { Candidate, LookUp, Stored } from "./candidates.ts";
+import type { Completion, LookUp, StoredNames } from "./candidates.ts";
 
-const asCandidates = (words: string[]): Candidate[] => words.map((word) => ({ word }));
+const asCompletions = (words: string[]): Completion[] => words.map((word) => ({ word }));
 
-const FINDERS: Record<Stored, (host: Host, operands: string[]) => Candidate[]> = {
+const FINDERS: Record<StoredNames, (host: Host, operands: string[]) => Completion[]> = {
   modules({ files }, operands) {
     const ids = [...(readLedger(files)?.documents.keys() ?? [])];
     const names = ids.flatMap((id) => /^Module\/(.*)/.exec(id)?.[1] ?? []);
-    return asCandidates(names.filter((name) => !operands.includes(name)));
+    return asCompletions(names.filter((name) => !operands.includes(name)));
   },
-  secrets: (host) => asCandidates(listSecrets(host).map(({ name }) => name)),
+  secrets: (host) => asCompletions(listSecrets(host).map(({ name }) => name)),
   keys(host, [name = "", ...given]) {
     const secret = listSecrets(host).find((each) => each.name === name);
-    return asCandidates(secret?.keys.filter((key) => !given.includes(key)) ?? []);
+    return asCompletions(secret?.keys.filter((key) => !given.includes(key)) ?? []);
   },
   entries: ({ files }) =>
     historyOf(files).map(({ number, command }) => ({ word: String(number), description: command })),
 };
 
-/** A cluster is never asked, and this machine's names would be the wrong ones for it. */
-export function lookUp({ stored, operands, options }: LookUp): Candidate[] {
+/** Offers nothing for a cluster: it is never queried, and this machine's names would be wrong for it. */
+export function lookUp({ stored, operands, options }: LookUp): Completion[] {
   if (["--kubeconfig", "--context", "--machine", "--pool"].some((option) => options.has(option))) return [];
   return FINDERS[stored](realHost(options.get("--root")), operands);
 }

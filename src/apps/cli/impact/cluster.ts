@@ -27,12 +27,12 @@ export async function reach(
   return { kube, namespace: options.namespace ?? usualNamespace(kube.transport.config) };
 }
 
-/** Reads only the namespaces of what is given, and there only the objects that bear on it. */
+/** Reads only the namespaces of the given objects, and in them only the objects that affect the result. */
 export async function objectsInCluster(
   kube: Kube,
   given: Objects | undefined,
   usual: string,
-  honoursReloader: boolean,
+  { honoursReloader }: { honoursReloader: boolean },
 ): Promise<Objects> {
   const fingerprinters = new Map<string, Fingerprinter>();
   const objects: Objects = { workloads: [], data: [], fingerprinters };

@@ -1,28 +1,28 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { Link } from "./live.ts";
-import { Icon } from "./parts/icon.tsx";
-import { Notice } from "./parts/notices.tsx";
+import type { Connection } from "./live.ts";
+import { Icon } from "./parts/badge.tsx";
+import { Notice } from "./parts/blocks.tsx";
 import type { Tone, View } from "./parts/view.ts";
 
 export interface Tab {
   label: string;
   href: string;
   isCurrent: boolean;
-  /** How many things there need a look. */
+  /** How many things on that tab need attention. */
   count?: number;
   tone?: Tone;
 }
 
 interface FrameProps {
-  link: Link;
+  link: Connection;
   title: string;
   subject?: { kind: string; name: string };
   tabs: Tab[];
   children: ComponentChildren;
 }
 
-const LINKS: Record<Link, { label: string; tone: Tone; advice?: string }> = {
+const LINKS: Record<Connection, { label: string; tone: Tone; advice?: string }> = {
   connecting: { label: "Connecting", tone: "plain" },
   live: { label: "Live", tone: "good" },
   lost: {
@@ -42,7 +42,7 @@ export function Frame({ link, title, subject, tabs, children }: FrameProps): Vie
   const main = useRef<HTMLElement>(null);
   useEffect(() => {
     document.title = [title, subject?.name, "Lightfoot"].filter(Boolean).join(" · ");
-    // The link that led here may be gone, and the keyboard's place with it.
+    // The link that had the focus may be gone, so the focus moves to the content.
     if (location.hash === "" || document.activeElement !== document.body) return;
     main.current?.focus({ preventScroll: true });
     scrollTo(0, 0);
@@ -104,7 +104,7 @@ function ThemeButton(): View {
   );
 }
 
-/** A browser that blocks sites' data throws on the very look. */
+/** A browser that blocks site data throws as soon as `localStorage` is read. */
 function storage(): Storage | undefined {
   try {
     return localStorage;

@@ -2,37 +2,37 @@
 import { useEffect, useState } from "preact/hooks";
 import type { Explanation } from "../../../machine/plan/explain.ts";
 import { printable } from "../../../report/style.ts";
-import type { MachineSnapshot, OrErrors, Snapshot } from "../snapshot.ts";
+import type { MachineSnapshot, OrErrors, DashboardSnapshot } from "../snapshot.ts";
 
-/** `refused` is for good: a server that starts again has a new token. */
-export type Link = "connecting" | "live" | "lost" | "refused";
+/** `refused` is permanent, since a restarted server has a new token. */
+export type Connection = "connecting" | "live" | "lost" | "refused";
 
 const token = new URLSearchParams(location.search).get("token") ?? "";
 
-function addressOf(name: string, query: Record<string, string> = {}): string {
+function apiUrl(name: string, query: Record<string, string> = {}): string {
   return `api/${name}?${new URLSearchParams({ ...query, token })}`;
 }
 
-/** As in a terminal, no character of a name may hide or reorder the others. */
+/** Escapes control characters as the terminal output does, so that a name cannot hide or reorder text. */
 function parse<T>(text: string): T {
-  // To visit every value of a thousand machines is slow, and seldom needed.
+  // Visiting every value of a thousand machines is slow, and seldom needed.
   if (!/\\[bfru]/.test(text) && printable(text) === text) return JSON.parse(text) as T;
   return JSON.parse(text, (_, value: unknown) => (typeof value === "string" ? printable(value) : value)) as T;
 }
 
-export function useSnapshot(): { snapshot: OrErrors<Snapshot> | undefined; link: Link } {
-  const [snapshot, setSnapshot] = useState<OrErrors<Snapshot> | undefined>(undefined);
-  const [link, setLink] = useState<Link>("connecting");
+export function useSnapshot(): { snapshot: OrErrors<DashboardSnapshot> | undefined; link: Connection } {
+  const [snapshot, setSnapshot] = useState<OrErrors<DashboardSnapshot> | undefined>(undefined);
+  const [link, setLink] = useState<Connection>("connecting");
   useEffect(() => {
     let events: EventSource | undefined;
-    // A hidden tab lets the machine rest, and frees one of the six connections that a browser allows.
+    // A hidden tab disconnects, which stops the polling and frees one of the six connections that a browser allows.
     const follow = (): void => {
       events?.close();
       setLink("connecting");
       if (document.hidden) return;
-      const own = (events = new EventSource(addressOf("events")));
+      const own = (events = new EventSource(apiUrl("events")));
       own.addEventListener("message", ({ data }: MessageEvent<string>) => {
-        setSnapshot(parse<OrErrors<Snapshot>>(data));
+        setSnapshot(parse<OrErrors<DashboardSnapshot>>(data));
         setLink("live");
       });
       own.addEventListener("error", () => setLink(own.readyState === own.CLOSED ? "refused" : "lost"));
@@ -50,7 +50,7 @@ export function useExplanation(path: string, { status }: MachineSnapshot): OrErr
   );
   useEffect(() => {
     const end = new AbortController();
-    void fetch(addressOf("explain", { path }), { signal: end.signal })
+    void fetch(apiUrl("explain", { path }), { signal: end.signal })
       .then(async (response) => parse<OrErrors<Explanation>>(await response.text()))
       .catch(() => ({ errors: [{ message: "lightfoot ui did not answer" }] }))
       .then((report) => end.signal.aborted || setAnswer({ path, report }));

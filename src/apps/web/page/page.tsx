@@ -3,7 +3,7 @@ import { FleetView } from "./fleet/fleet-view.tsx";
 import { Frame } from "./frame.tsx";
 import { useSnapshot } from "./live.ts";
 import { MachineView } from "./machine/machine-view.tsx";
-import { Empty, ErrorList } from "./parts/notices.tsx";
+import { Empty, ErrorList } from "./parts/blocks.tsx";
 import type { View } from "./parts/view.ts";
 import { useRoute } from "./route.ts";
 

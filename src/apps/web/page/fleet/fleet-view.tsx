@@ -1,9 +1,9 @@
 import type { FleetSnapshot } from "../../snapshot.ts";
 import { Frame, type Tab } from "../frame.tsx";
-import type { Link } from "../live.ts";
-import { Empty, Warnings } from "../parts/notices.tsx";
-import { type View } from "../parts/view.ts";
-import { capitalised } from "../parts/words.ts";
+import type { Connection } from "../live.ts";
+import { Empty, Warnings } from "../parts/blocks.tsx";
+import { capitalised } from "../parts/text.tsx";
+import type { View } from "../parts/view.ts";
 import { hrefOf } from "../route.ts";
 import { MemberView } from "./member-view.tsx";
 import { PoolList, PoolView } from "./pool-view.tsx";
@@ -14,7 +14,7 @@ export function FleetView({
   route,
 }: {
   snapshot: FleetSnapshot;
-  link: Link;
+  link: Connection;
   route: string[];
 }): View {
   const { name, pools } = snapshot;

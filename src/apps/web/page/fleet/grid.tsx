@@ -2,8 +2,7 @@ import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { groupBy } from "../../../../model/group-by.ts";
 import type { MachineRow } from "../../../../model/pool-report.ts";
 import { moveFocus } from "../parts/arrows.ts";
-import { Badge, type Mark } from "../parts/badge.tsx";
-import { Icon } from "../parts/icon.tsx";
+import { Badge, Icon, type Mark } from "../parts/badge.tsx";
 import type { View } from "../parts/view.ts";
 import { hrefOf } from "../route.ts";
 import { causesOf, leadingMark, marksOf } from "./marks.ts";
@@ -20,11 +19,11 @@ interface Cell {
 interface Choice {
   text: string;
   label?: string;
-  /** The one machine that is a stop of the Tab key. */
+  /** The one machine that the Tab key stops at. */
   focused?: string;
 }
 
-/** By pool, so that a look at one machine and back loses nothing. */
+/** Saved for each pool, so that opening a machine and going back keeps the filter. */
 const choices = new Map<string, Choice>();
 
 export function Grid({ pool, machines }: { pool: string; machines: MachineRow[] }): View {
@@ -74,7 +73,10 @@ function matches({ row, marks }: Cell, text: string, label: string | undefined):
   return about.filter(Boolean).join(" ").toLowerCase().includes(text.trim().toLowerCase());
 }
 
-/** They are the legend too. The chosen one stays while it has no machines, as happens through a rollout. */
+/**
+ * The filter buttons, which are also the legend. The chosen one stays even with no machines, as happens during a
+ * rollout.
+ */
 function Chips({
   cells,
   chosen,
@@ -133,9 +135,9 @@ function Tiles({
       grid.current?.querySelector<HTMLElement>("[tabindex='0']")?.focus();
   }, []);
   const stop = cells.find(({ row }) => row.name === choice.focused) ?? cells[0];
-  // The pointer moves far more often than a machine changes, and then only the last line is drawn again.
+  // The pointer moves far more often than a machine changes, so the tiles are not redrawn for it.
   const tiles = useMemo(
-    () => cells.map((cell) => tileOf(pool, cell, isCompact, cell === stop)),
+    () => cells.map((cell) => tileOf(pool, cell, { isCompact, isStop: cell === stop })),
     [pool, cells, isCompact, stop],
   );
   const nameAt = ({ target }: Event): string | undefined => (target as Element).closest("a")?.dataset.name;
@@ -186,7 +188,11 @@ function Readout({
   );
 }
 
-function tileOf(pool: string, cell: Cell, isCompact: boolean, isStop: boolean): View {
+function tileOf(
+  pool: string,
+  cell: Cell,
+  { isCompact, isStop }: Record<"isCompact" | "isStop", boolean>,
+): View {
   const { row, marks } = cell;
   const { tone, icon } = leadingMark(marks);
   return (

@@ -1,6 +1,6 @@
 import type { MachineRow } from "../../../../model/pool-report.ts";
 import type { Mark } from "../parts/badge.tsx";
-import { inWords } from "../parts/words.ts";
+import { inWords } from "../parts/text.tsx";
 
 export const PROGRESS_MARKS: Record<MachineRow["state"], Mark> = {
   Updated: { label: "Updated", icon: "check", tone: "good" },
@@ -23,7 +23,7 @@ export function marksOf(row: MachineRow): Mark[] {
   return marks;
 }
 
-/** For where there is room for one. */
+/** The one mark to show where there is no room for more. */
 export function leadingMark(marks: readonly Mark[]): Mark {
   return marks[1] ?? marks[0]!;
 }

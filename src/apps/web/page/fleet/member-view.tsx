@@ -5,14 +5,13 @@ import type { MachineRow } from "../../../../model/pool-report.ts";
 import { counted } from "../../../../model/wording.ts";
 import { drainLines, removalLines } from "../../../../report/pool/consequences.ts";
 import { Badge, LEVEL_MARKS } from "../parts/badge.tsx";
+import { Empty, Heading, Notice } from "../parts/blocks.tsx";
 import { commandOf, Commands } from "../parts/commands.tsx";
 import { ModuleList } from "../parts/module-list.tsx";
-import { Empty, Heading, Notice } from "../parts/notices.tsx";
-import { type View } from "../parts/view.ts";
-import { capitalised, partsOf } from "../parts/words.ts";
-import { PlanGraph } from "../plan/graph-model.ts";
+import { capitalised, describeAddress } from "../parts/text.tsx";
+import type { View } from "../parts/view.ts";
+import { lossOf, PlanGraph, verdictOf } from "../plan/graph-model.ts";
 import { Graph } from "../plan/graph.tsx";
-import { lossOf, verdictOf } from "../plan/verdict.ts";
 import { hrefOf } from "../route.ts";
 import { causesOf, marksOf } from "./marks.ts";
 
@@ -79,7 +78,7 @@ function ReportedWork({ plan }: { plan: NonNullable<MachineRow["plan"]> }): View
       <p class="muted">
         {counted(changes, "change")}
         {resources.length > 0 && ": "}
-        <code>{resources.map((each) => partsOf(each).name).join(", ")}</code>
+        <code>{resources.map((each) => describeAddress(each).name).join(", ")}</code>
         {unnamed > 0 && ` and ${unnamed} more`}
       </p>
       {loss && <Notice tone="bad">{loss}</Notice>}
@@ -93,7 +92,9 @@ function ReportedWork({ plan }: { plan: NonNullable<MachineRow["plan"]> }): View
   );
 }
 
-/** A machine does not report what each collateral follows. Where only one thing could be the cause, it is that. */
+/**
+ * A machine does not report what caused each collateral disruption, so it is inferred where only one cause is possible.
+ */
 function withFollowed(disruptions: ReportedPlan["disruptions"]): ReportedPlan["disruptions"] {
   const own = disruptions.filter(({ collateral, action }) => !collateral && action !== "reload");
   const follows = own.length === 1 ? own[0]?.target : undefined;

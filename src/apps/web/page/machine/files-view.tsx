@@ -1,16 +1,15 @@
 import { useState } from "preact/hooks";
+import type { Explanation, Owner, ReaderExplained } from "../../../../machine/plan/explain.ts";
+import { hasType } from "../../../../model/address.ts";
 import { groupBy } from "../../../../model/group-by.ts";
 import { counted } from "../../../../model/wording.ts";
-import type { Explanation, Owner, ReaderExplained } from "../../../../machine/plan/explain.ts";
 import type { MachineSnapshot } from "../../snapshot.ts";
 import { useExplanation } from "../live.ts";
 import { Badge, LEVEL_MARKS } from "../parts/badge.tsx";
-import { Empty, ErrorList, Heading, Notice } from "../parts/notices.tsx";
-import { usePaged } from "../parts/paged.tsx";
-import { Table } from "../parts/table.tsx";
+import { Empty, ErrorList, Heading, Notice, Table, usePaged } from "../parts/blocks.tsx";
+import { describeAddress } from "../parts/text.tsx";
 import type { View } from "../parts/view.ts";
-import { partsOf } from "../parts/words.ts";
-import { lossOf, verdictOf } from "../plan/verdict.ts";
+import { lossOf, verdictOf } from "../plan/graph-model.ts";
 import { hrefOf } from "../route.ts";
 
 export function FilesView({ path, ...snapshot }: MachineSnapshot & { path?: string }): View {
@@ -135,7 +134,7 @@ function Readers({ readers }: Explanation): View {
     return (
       <tr>
         <td>
-          <code>{partsOf(target).name}</code>
+          <code>{describeAddress(target).name}</code>
           <p class="muted">{keys?.join(", ") ?? (hasKeys ? "any other key" : "all of it")}</p>
         </td>
         <td>
@@ -152,6 +151,6 @@ function Readers({ readers }: Explanation): View {
 
 function effectOf({ target, onChange, running, level, disruptions }: ReaderExplained): string {
   if (onChange === "none") return "It needs nothing";
-  if (target.startsWith("command:")) return running ? "It runs again" : "It has not run yet";
+  if (hasType(target, "command")) return running ? "It runs again" : "It has not run yet";
   return running ? verdictOf(level, disruptions) : "It is not running";
 }

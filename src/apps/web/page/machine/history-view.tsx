@@ -3,12 +3,10 @@ import { counted } from "../../../../model/wording.ts";
 import type { HistoryReport } from "../../../../report/history.ts";
 import type { MachineSnapshot } from "../../snapshot.ts";
 import { Badge, markOfState } from "../parts/badge.tsx";
+import { Empty, ErrorList, Heading, usePaged } from "../parts/blocks.tsx";
 import { commandOf, Commands } from "../parts/commands.tsx";
-import { Empty, ErrorList, Heading } from "../parts/notices.tsx";
-import { usePaged } from "../parts/paged.tsx";
-import { exactly, Relative } from "../parts/time.tsx";
+import { describeAddress, exactly, Relative } from "../parts/text.tsx";
 import type { View } from "../parts/view.ts";
-import { partsOf } from "../parts/words.ts";
 
 type Entry = HistoryReport["entries"][number];
 
@@ -76,10 +74,10 @@ function Facts(entry: Entry): View {
     Allowed: allow ? [allow] : [],
     Documents: changedDocuments.length > 0 ? [changedDocuments.join(", ")] : [],
     Changed: [
-      ...changes.map(({ module, resource }) => `${partsOf(resource).name} (${module})`),
+      ...changes.map(({ module, resource }) => `${describeAddress(resource).name} (${module})`),
       ...(unlisted > 0 ? [`and ${unlisted} more`] : []),
     ],
-    Disturbed: disruptions.map(({ action, target }) => `${action} ${partsOf(target).name}`),
+    Disturbed: disruptions.map(({ action, target }) => `${action} ${describeAddress(target).name}`),
     Overrides: overrides.map(overrideText),
     "Not ready": modules.flatMap(({ name, state, message }) =>
       state === "Ready" ? [] : `${name} ${state}: ${message}`,
@@ -101,6 +99,6 @@ function Facts(entry: Entry): View {
 }
 
 function overrideText({ type, module, resource, key, saved, was }: Override): string {
-  const kept = saved ? `. What it held is in ${saved}` : was ? `. It was ${was}` : "";
-  return `${OVERRIDDEN[type]} ${key ?? partsOf(resource).name} for ${module}${kept}`;
+  const before = saved ? `. What it held is in ${saved}` : was ? `. It was ${was}` : "";
+  return `${OVERRIDDEN[type]} ${key ?? describeAddress(resource).name} for ${module}${before}`;
 }

@@ -1,14 +1,13 @@
 import { useMemo } from "preact/hooks";
 import { listed } from "../../../../model/wording.ts";
-import type { Advised, MachineSnapshot } from "../../snapshot.ts";
+import type { MachineSnapshot, ReportWithAdvice } from "../../snapshot.ts";
 import { Badge, LEVEL_MARKS } from "../parts/badge.tsx";
+import { Empty, ErrorList, Heading, Notice, Warnings } from "../parts/blocks.tsx";
 import { Command, commandOf, Commands } from "../parts/commands.tsx";
 import { ModuleList } from "../parts/module-list.tsx";
-import { Empty, ErrorList, Heading, Notice, Warnings } from "../parts/notices.tsx";
 import type { View } from "../parts/view.ts";
-import { PlanGraph } from "../plan/graph-model.ts";
+import { lossOf, PlanGraph, verdictOf } from "../plan/graph-model.ts";
 import { Graph } from "../plan/graph.tsx";
-import { lossOf, verdictOf } from "../plan/verdict.ts";
 
 export function PlanView(snapshot: MachineSnapshot): View {
   const { plan, documents, options } = snapshot;
@@ -35,7 +34,7 @@ export function PlanView(snapshot: MachineSnapshot): View {
   );
 }
 
-function Work({ plan: { report, summary, next }, source }: { plan: Advised; source: string }): View {
+function Work({ plan: { report, summary, next }, source }: { plan: ReportWithAdvice; source: string }): View {
   const { level, modules, changes, disruptions, warnings } = report;
   const graph = useMemo(() => new PlanGraph(changes, disruptions), [changes, disruptions]);
   const loss = lossOf(disruptions);

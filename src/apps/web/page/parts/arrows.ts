@@ -5,7 +5,7 @@ const DIRECTIONS: Record<string, [number, number]> = {
   ArrowDown: [0, 1],
 };
 
-/** So that the nearest in line wins over a nearer one off to the side. */
+/** This makes an item straight ahead win over a nearer one off to the side. */
 const SIDEWAYS_COST = 3;
 
 /** An arrow moves to the nearest item in its direction, and Home and End to the first and the last. */

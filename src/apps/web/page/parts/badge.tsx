@@ -1,8 +1,7 @@
 import type { Disruption, Level } from "../../../../model/disruption.ts";
 import type { State } from "../../../../model/plan.ts";
-import { Icon, type IconName } from "./icon.tsx";
-import { type Tone, type View } from "./view.ts";
-import { inWords } from "./words.ts";
+import { inWords } from "./text.tsx";
+import type { Tone, View } from "./view.ts";
 
 /** How a state is shown: by a word, a shape and a colour together. */
 export interface Mark {
@@ -36,7 +35,7 @@ export function markOfState(state: State): Mark {
   return { label: inWords(state), icon, tone };
 }
 
-export function fateOf({ action, returns }: Pick<Disruption, "action" | "returns">): string {
+export function outcomeLabel({ action, returns }: Pick<Disruption, "action" | "returns">): string {
   if (returns)
     return { itself: "Returns by itself", restored: "Lightfoot starts it again", never: "Stays down" }[
       returns
@@ -56,5 +55,35 @@ export function Badge({ label, icon, tone }: Mark): View {
       <Icon name={icon} />
       {label}
     </span>
+  );
+}
+
+const RING = "M8 2.25a5.75 5.75 0 1 0 0 11.5 5.75 5.75 0 0 0 0-11.5z";
+
+const PATHS = {
+  check: "M3.5 8.5l3 3 6-7",
+  cross: "M4 4l8 8M12 4l-8 8",
+  dash: "M4.5 8h7",
+  ring: "M8 4.5a3.5 3.5 0 1 0 0 7 3.5 3.5 0 0 0 0-7z",
+  pause: "M5.75 4v8M10.25 4v8",
+  turning: "M13 8a5 5 0 1 1-1.7-3.75M12 1.75v3h-3",
+  alert: "M8 2.25l6.25 11H1.75zM8 6.75v2.75M8 11.4v.1",
+  barred: `${RING}M4 12l8-8`,
+  clock: `${RING}M8 5v3.25l2 1.25`,
+  theme: `${RING}M8 2.25v11.5M8 6l3.5-2M8 9l5-3M8 12l5.5-3.25`,
+  down: "M8 3v10M4 9l4 4 4-4",
+  branch: "M2 8h4.5l3-4H14M6.5 8l3 4H14",
+  copy: "M6 6h7.5v7.5H6zM3.5 10h-1V2.5H10v1",
+  file: "M4 2h5l3.5 3.5V14H4zM9 2v3.5h3.5",
+  feather: "M2 14l7-7M4.5 11.5C4 5.5 8 2 14 2c0 6-3.5 10-9.5 9.5z",
+};
+
+export type IconName = keyof typeof PATHS;
+
+export function Icon({ name }: { name: IconName }): View {
+  return (
+    <svg class={`icon ${name}`} viewBox="0 0 16 16" aria-hidden="true">
+      <path d={PATHS[name]} />
+    </svg>
   );
 }

@@ -1,11 +1,11 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import { shellLine } from "../../../../report/next.ts";
-import { Icon } from "./icon.tsx";
+import { Icon } from "./badge.tsx";
 import type { View } from "./view.ts";
 
 const COPIED_MS = 2000;
 
-/** The first that fits says what a command decides. */
+/** What each command does. The first match wins. */
 const PURPOSES: [RegExp, string][] = [
   [/^apply .*--take.* --approve /, "Take what is there, keeping the original, and approve this plan once"],
   [/^(apply .*--take|take )/, "Take what is there. The original is kept"],

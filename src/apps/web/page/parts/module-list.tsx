@@ -1,9 +1,10 @@
 import type { ChangeReport } from "../../../../model/plan-report.ts";
 import type { ModuleStatus } from "../../../../model/plan.ts";
+import { listed } from "../../../../model/wording.ts";
 import { Badge, markOfState } from "./badge.tsx";
-import { ChangeList } from "./change.tsx";
+import { usePaged } from "./blocks.tsx";
 import { Commands } from "./commands.tsx";
-import { usePaged } from "./paged.tsx";
+import { capitalised, describeAddress } from "./text.tsx";
 import type { View } from "./view.ts";
 
 interface ModulesProps {
@@ -37,6 +38,83 @@ export function ModuleList({ modules, changes = [], commandsFor }: ModulesProps)
         </article>
       ))}
       {more}
+    </div>
+  );
+}
+
+const SIGNS = { create: ["+", "good"], update: ["~", "warn"], delete: ["−", "bad"] } as const;
+const LINE_CLASSES: Record<string, string> = { "+": "good", "-": "bad", " ": "" };
+
+/** What needs a decision comes first, and is open. */
+export function ChangeList({
+  changes,
+  isOpen,
+}: {
+  changes: readonly ChangeReport[];
+  isOpen?: boolean;
+}): View {
+  const isTheirs = ({ found, drifted }: ChangeReport): boolean => Boolean(found ?? drifted);
+  const [shown, more] = usePaged(changes.toSorted((a, b) => Number(isTheirs(b)) - Number(isTheirs(a))));
+  if (changes.length === 0) return null;
+  return (
+    <div class="changes">
+      {shown.map((change) => (
+        <details key={`${change.module} ${change.resource}`} open={isOpen ?? isTheirs(change)}>
+          <summary>
+            <ChangeName {...change} />
+          </summary>
+          <ChangeBody {...change} />
+        </details>
+      ))}
+      {more}
+    </div>
+  );
+}
+
+function ChangeName({ action, resource, keys, notes = [], because }: ChangeReport): View {
+  const [sign, tone] = SIGNS[action];
+  const { kind, name } = describeAddress(resource);
+  const said = [...(keys ? [listed(keys)] : []), ...notes, ...(because ? [because] : [])];
+  return (
+    <>
+      <span class={`sign ${tone}`} role="img" aria-label={action} title={capitalised(action)}>
+        {sign}
+      </span>
+      <span>
+        {kind !== "File" && `${kind} `}
+        <code>{name}</code> <span class="muted">{[...new Set(said)].join(" · ")}</span>
+      </span>
+    </>
+  );
+}
+
+function ChangeBody(change: ChangeReport): View {
+  const { module, action, diff, diffCut, keys, found, drifted, lost, also = [], unresolved } = change;
+  const facts = [
+    diff && (found ?? drifted) && "− is on the machine now, and + is what is declared.",
+    diffCut && "The diff is cut short. lightfoot plan --verbose shows it whole.",
+    !diff &&
+      `Module ${module} would ${action} it${keys ? `, for ${keys.join(", ")}` : ""}. There is no text to compare.`,
+    lost && `Taking it would lose: ${lost.join(", ")}.`,
+    also.length > 0 &&
+      `The package manager would also ${also.map((each) => `${each.action} ${each.name}`).join(", ")}.`,
+    unresolved &&
+      `What else changes is known once apply has fetched the lists of packages. For now, ${unresolved}`,
+  ];
+  return (
+    <div class="change-body">
+      {diff && <pre class="diff">{diff.split("\n").map(diffLine)}</pre>}
+      {facts.map((fact) => fact && <p class="muted">{fact}</p>)}
+    </div>
+  );
+}
+
+function diffLine(line: string): View {
+  const tone = LINE_CLASSES[line.charAt(0)];
+  return (
+    <div class={tone ?? "muted"}>
+      <span>{tone === undefined ? " " : line.charAt(0)}</span>
+      <span>{tone === undefined ? line : line.slice(1)}</span>
     </div>
   );
 }

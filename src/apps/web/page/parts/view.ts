@@ -2,5 +2,5 @@ import type { JSX } from "preact";
 
 export type View = JSX.Element | null;
 
-/** Each is a class that sets the colours of what is in it. An icon or a word always says the same. */
+/** Each is a CSS class that sets colours. An icon or a word always carries the same meaning too. */
 export type Tone = "plain" | "good" | "busy" | "warn" | "severe" | "bad";

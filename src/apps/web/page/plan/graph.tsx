@@ -1,11 +1,10 @@
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { moveFocus } from "../parts/arrows.ts";
-import { Badge, fateOf, LEVEL_MARKS, STAYS_DOWN } from "../parts/badge.tsx";
-import { ChangeList } from "../parts/change.tsx";
-import { Icon } from "../parts/icon.tsx";
+import { Badge, Icon, LEVEL_MARKS, outcomeLabel, STAYS_DOWN } from "../parts/badge.tsx";
+import { ChangeList } from "../parts/module-list.tsx";
 import type { View } from "../parts/view.ts";
-import type { Disturbed, PlanGraph, Thing } from "./graph-model.ts";
-import { layOut, type Layout, type Placed } from "./layout.ts";
+import type { Disturbed, PlanGraph, PlanNode } from "./graph-model.ts";
+import { layOut, type GraphLayout, type PlacedNode } from "./layout.ts";
 
 /** Smaller is hard to read, so the graph scrolls instead. */
 const SMALLEST_SCALE = 0.8;
@@ -74,7 +73,7 @@ function Legend(): View {
   );
 }
 
-function edgeOf({ from, to, path, tone }: Layout["edges"][number], lit: Set<string> | undefined): View {
+function edgeOf({ from, to, path, tone }: GraphLayout["edges"][number], lit: Set<string> | undefined): View {
   const isFaded = lit && !(lit.has(from) && lit.has(to));
   return <path key={`${from} ${to}`} d={path} class={isFaded ? `${tone} faded` : tone} />;
 }
@@ -85,7 +84,7 @@ function Node({
   isChosen,
   isFaded,
   onClick,
-}: Placed & { isChosen: boolean; isFaded: boolean; onClick: () => void }): View {
+}: PlacedNode & { isChosen: boolean; isFaded: boolean; onClick: () => void }): View {
   const { kind, name, mark } = thing;
   return (
     <button
@@ -108,7 +107,7 @@ function Node({
   );
 }
 
-function Details({ thing, close }: { thing: Thing; close: () => void }): View {
+function Details({ thing, close }: { thing: PlanNode; close: () => void }): View {
   const { id, kind, name, mark, changes, disruptions } = thing;
   return (
     <section key={id} aria-label="Details">
@@ -122,21 +121,21 @@ function Details({ thing, close }: { thing: Thing; close: () => void }): View {
         </button>
       </header>
       {disruptions.map((each) => (
-        <p key={each.action}>{storyOf(each)}</p>
+        <p key={each.action}>{describeDisruption(each)}</p>
       ))}
       <ChangeList changes={changes} isOpen={changes.length <= 2} />
     </section>
   );
 }
 
-function storyOf({ action, because, returns, modules, skipped }: Disturbed): string {
+function describeDisruption({ action, because, returns, modules, skipped }: Disturbed): string {
   const afterwards = {
     itself: "It returns by itself.",
     restored: "It would not return by itself, so Lightfoot starts it again.",
     never: "Nothing starts it again: it stays down.",
   };
   return [
-    `It ${fateOf({ action }).toLowerCase()}${because ? ` because ${because}` : ""}.`,
+    `It ${outcomeLabel({ action }).toLowerCase()}${because ? ` because ${because}` : ""}.`,
     returns && afterwards[returns],
     modules && `The change is in module ${modules.join(", ")}.`,
     skipped && "This is skipped under --root.",

@@ -1,7 +1,7 @@
 import { graphlib, layout } from "@dagrejs/dagre";
 import { groupBy } from "../../../../model/group-by.ts";
 import type { Tone } from "../parts/view.ts";
-import type { PlanGraph, Thing } from "./graph-model.ts";
+import type { PlanGraph, PlanNode } from "./graph-model.ts";
 
 /** In pixels, to match the styles of `.thing`. */
 const NODE = { height: 68, padding: 30, letter: 7.9, narrowest: 176, widest: 290 };
@@ -14,21 +14,21 @@ interface Point {
 
 type Box = Point & { width: number; height: number };
 
-export interface Placed {
-  thing: Thing;
+export interface PlacedNode {
+  thing: PlanNode;
   box: Box;
 }
 
-export interface Layout {
+export interface GraphLayout {
   width: number;
   height: number;
   /** By column, then from the top: the order in which the keyboard visits them. */
-  nodes: Placed[];
+  nodes: PlacedNode[];
   edges: { from: string; to: string; path: string; tone: Tone }[];
 }
 
-export function layOut({ things, edges }: PlanGraph): Layout {
-  // The worst is to be on top, where dagre puts the first of the nodes and the last of a node's edges.
+export function layOut({ things, edges }: PlanGraph): GraphLayout {
+  // The most severe should be on top, which is where dagre puts the first node and a node's last edge.
   const all = byCluster(
     [...things.values()].toSorted((a, b) => urgency(b) - urgency(a)),
     edges,
@@ -71,7 +71,7 @@ export function layOut({ things, edges }: PlanGraph): Layout {
     edges: pairs.map(({ from, to }) => {
       const { points } = graph.edge(keys.get(from)!, keys.get(to)!) as { points: Point[] };
       const [start, end] = [things.get(from)!, things.get(to)!];
-      // Collateral has its own fate, and a cause carries no more than its effect needs.
+      // An edge to collateral takes the collateral's colour. Any other takes the milder of its two ends.
       const shown =
         end.disruptions.some(({ collateral }) => collateral) || urgency(end) < urgency(start) ? end : start;
       const path = curveThrough(routeOf(boxes.get(from)!, boxes.get(to)!, points, columns));
@@ -80,8 +80,8 @@ export function layOut({ things, edges }: PlanGraph): Layout {
   };
 }
 
-/** Things that are connected come together, or dagre would leave edges of unrelated ones crossing. */
-function byCluster(things: Thing[], edges: PlanGraph["edges"]): Thing[] {
+/** Groups connected nodes together, or dagre would let the edges of unrelated ones cross. */
+function byCluster(things: PlanNode[], edges: PlanGraph["edges"]): PlanNode[] {
   const links = [...edges].flatMap(([from, own]) =>
     [...own].flatMap(
       (to) =>
@@ -116,16 +116,16 @@ function routeOf(start: Box, end: Box, points: Point[], columns: Map<number, num
   ];
 }
 
-function urgency({ mark }: Thing): number {
+function urgency({ mark }: PlanNode): number {
   return ["plain", "busy", "warn", "severe", "bad"].indexOf(mark.tone);
 }
 
-function widthOf({ name, mark }: Thing): number {
+function widthOf({ name, mark }: PlanNode): number {
   const letters = Math.max(name.length, mark.label.length);
   return Math.round(Math.min(Math.max(letters * NODE.letter + NODE.padding, NODE.narrowest), NODE.widest));
 }
 
-/** Level at every point, with an arrowhead at the last. */
+/** A curve that is horizontal at every point, with an arrowhead at the last. */
 function curveThrough(points: Point[]): string {
   const steps = points.map(({ x, y }, index) => {
     const before = points[index - 1];

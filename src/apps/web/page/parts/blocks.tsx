@@ -1,8 +1,8 @@
 import type { ComponentChildren } from "preact";
+import { useState } from "preact/hooks";
 import { diagnosticText } from "../../../../report/diagnostics.ts";
 import type { Errors } from "../../snapshot.ts";
-import { Icon, type IconName } from "./icon.tsx";
-import { usePaged } from "./paged.tsx";
+import { Icon, type IconName } from "./badge.tsx";
 import type { Tone, View } from "./view.ts";
 
 const MOST_LINES_OPEN = 2;
@@ -98,4 +98,36 @@ export function Empty({
       {children}
     </div>
   );
+}
+
+export function Table({ heads, children }: { heads: string[]; children: ComponentChildren }): View {
+  return (
+    <div class="table">
+      <table>
+        <thead>
+          <tr>
+            {heads.map((head) => (
+              <th key={head}>{head}</th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>{children}</tbody>
+      </table>
+    </div>
+  );
+}
+
+const FIRST = 25;
+const MORE = 200;
+
+/** A machine may have 10,000 of anything. Gives the first few, and the button for more. */
+export function usePaged<T>(items: readonly T[]): [T[], View] {
+  const [limit, setLimit] = useState(FIRST);
+  const left = items.length - limit;
+  const button = (
+    <button class="more" onClick={() => setLimit(limit + MORE)}>
+      Show {left > MORE ? `${MORE} of ${left}` : left} more
+    </button>
+  );
+  return [items.slice(0, limit), left > 0 ? button : null];
 }

@@ -1,18 +1,19 @@
-// The last words of a command that could not do its work. No stack trace is among them unless it is asked for.
+import { StoreError } from "../../machine/store/private-files.ts";
 import { describeBug } from "../../model/bug.ts";
 import { Failure, InputError, type Diagnostic } from "../../model/diagnostic.ts";
 import { diagnosticLines } from "../../report/diagnostics.ts";
-import { StoreError } from "../../machine/store/private-files.ts";
 import { EXIT } from "./exit-codes.ts";
 import { printJson, styleFor } from "./terminal.ts";
 
+// Prints the errors that end a command. A stack trace is shown only with LIGHTFOOT_DEBUG.
+
 const MAX_ERRORS_SHOWN = 100;
 
-/** The reader of a pipe has seen enough, or the terminal has gone. */
+/** These mean that the pipe's reader or the terminal has gone, which is not a failure. */
 const NOBODY_READS = new Set(["EPIPE", "EIO", "ECONNRESET"]);
 
 /** Gives the exit code. */
-export function complainOf(error: unknown, isJson: boolean): number {
+export function reportError(error: unknown, { isJson = false } = {}): number {
   const errors = error instanceof InputError ? error.diagnostics : [diagnosticOf(error)];
   printErrors(errors);
   if (isJson)
@@ -22,12 +23,12 @@ export function complainOf(error: unknown, isJson: boolean): number {
 
 /** Covers what no command can catch: an error in a timer or a listener, and output that cannot be written. */
 export function guardProcess(): void {
-  // To end here is as safe as a kill, and to go on is not.
+  // Exiting here is as safe as being killed, while going on in an unknown state is not.
   process.on("uncaughtException", (error) => {
-    complainOf(error, false);
+    reportError(error);
     process.exit(EXIT.failed);
   });
-  // A change is finished whatever becomes of its output, but output that is cut short must not pass for whole.
+  // A change is finished even if its output cannot be written, but the exit code must show that output was lost.
   let lost: string | undefined;
   process.stderr.on("error", () => undefined);
   process.stdout.on("error", ({ code = "" }: NodeJS.ErrnoException) => {

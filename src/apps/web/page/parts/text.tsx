@@ -1,6 +1,22 @@
 import { useEffect, useState } from "preact/hooks";
 import type { View } from "./view.ts";
 
+export function capitalised(text: string): string {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
+/** `AwaitingApproval` as `Awaiting approval`. */
+export function inWords(camelCase: string): string {
+  return capitalised(camelCase.replaceAll(/(?<=[a-z])(?=[A-Z])/g, " ").toLowerCase());
+}
+
+/** `file:/etc/hosts` as `File` and `/etc/hosts`. */
+export function describeAddress(resource: string): { kind: string; name: string } {
+  const colon = resource.indexOf(":");
+  if (colon < 0) return { kind: "Machine", name: "the machine" };
+  return { kind: inWords(resource.slice(0, colon)), name: resource.slice(colon + 1) };
+}
+
 const TICK_MS = 30_000;
 const UNITS = [
   ["year", 365 * 86_400_000],
@@ -12,7 +28,7 @@ const UNITS = [
 const relative = new Intl.RelativeTimeFormat("en");
 const exact = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 
-/** A snapshot comes only when something changes, and time passes all the same. */
+/** Rerenders on a timer, since a snapshot arrives only when something changes. */
 export function useNow(): number {
   const [, tick] = useState(0);
   useEffect(() => {

@@ -1,0 +1,109 @@
+import { nameOfTarget, subjectOf } from "../machine/primitives/step-names.ts";
+import { hasType } from "../model/address.ts";
+import type { Disruption } from "../model/disruption.ts";
+import type { Outcome } from "../model/outcome.ts";
+import type { StayingReport } from "../model/plan-report.ts";
+import type { Redactor } from "../model/redaction.ts";
+import { spelledOut } from "../model/setting.ts";
+import { counted, listed } from "../model/wording.ts";
+import { notesOf, otherPackageLines, SKIPPED, type ResourceChange } from "./changes.ts";
+import { diffOf } from "./diff.ts";
+import { printable, type Look, type Paint, type Style } from "./style.ts";
+
+const MAX_DIFF_LINES = { create: 8, update: 40, delete: 4 };
+const MAX_LINE_LENGTH = 200;
+
+export function changeLines(change: ResourceChange, redactor: Redactor, look: Look): string[] {
+  const { style, verbose } = look;
+  const { action, resource, steps, done } = change;
+  const safe = (text: string): string => printable(redactor.sentence(text));
+  const [sign, paint] = (
+    { create: ["+", style.green], update: ["~", style.yellow], delete: ["-", style.red] } as const
+  )[action];
+  const name = ["file", "directory", "link", "service"].some((type) => hasType(resource, type))
+    ? subjectOf(change)
+    : spelledOut(resource);
+  const notes = [
+    ...new Set([
+      ...(done && !verbose && change.keys ? [listed(change.keys)] : []),
+      ...steps.flatMap((step) => notesOf(step)),
+    ]),
+  ];
+  const head = `  ${paint(sign)} ${safe(name)}${hasType(resource, "directory") ? "/" : ""}`;
+  const lost = steps.flatMap(({ operation }) =>
+    operation?.type === "container" && operation.lost?.length
+      ? [`would lose: ${operation.lost.join(", ")}`]
+      : [],
+  );
+  const diff = done && !verbose ? [] : diffOf(change, redactor);
+  const limit = change.keys ? MAX_DIFF_LINES.update : MAX_DIFF_LINES[action];
+  const shown =
+    verbose || diff.length <= limit + 1
+      ? diff
+      : [...diff.slice(0, limit), `(${counted(diff.length - limit, "more line")})`];
+  return [
+    notes.length > 0 ? `${head}  ${style.dim(safe(notes.join("; ")))}` : head,
+    ...lost.map((line) => `      ${style.yellow(safe(done ? line.replace("would lose", "lost") : line))}`),
+    ...shown.map((line) => `      ${diffLine(line, look)}`),
+    ...otherPackageLines(change, look).map((line) => `    ${style.yellow(safe(line))}`),
+  ];
+}
+
+function diffLine(line: string, { style, verbose }: Look): string {
+  const text = printable(
+    verbose || line.length <= MAX_LINE_LENGTH ? line : `${line.slice(0, MAX_LINE_LENGTH)}...`,
+  );
+  const paints: Record<string, Paint> = { "+": style.green, "-": style.red };
+  const sign = text.charAt(0);
+  return /[-+ ]/.test(sign)
+    ? (paints[sign] ?? style.dim)(`${sign} ${text.slice(1)}`.trimEnd())
+    : style.dim(text);
+}
+
+const PAST = {
+  reload: "reloaded",
+  restart: "restarted",
+  recreate: "recreated",
+  stop: "stopped",
+  reboot: "rebooted",
+};
+
+export const RETURNS = {
+  itself: "returns by itself",
+  restored: "Lightfoot starts it again",
+  never: "DOES NOT RETURN",
+};
+
+/** One line for each disruption with its reason. Collateral ones are indented under their cause. */
+export function disruptionLines(
+  disruptions: readonly (Disruption & { done?: boolean })[],
+  style: Style,
+): string[] {
+  const heads = disruptions.map((each) => {
+    const verb = each.done && !each.skipped ? PAST[each.action] : each.action;
+    return `${each.collateral ? "  " : ""}! ${verb} ${printable(nameOfTarget(each))}`;
+  });
+  const width = Math.max(0, ...heads.map((head) => head.length));
+  return disruptions.map(({ action, because, returns, skipped }, index) => {
+    const head = heads[index] ?? "";
+    const paint = action === "reload" ? style.cyan : returns === "never" ? style.red : style.magenta;
+    const afterwards = returns
+      ? `; ${returns === "never" ? style.red(RETURNS.never) : RETURNS[returns]}`
+      : "";
+    return `  ${paint(head)}${" ".repeat(width - head.length)}  because ${printable(because)}${afterwards}${skipped ? style.dim(` (${SKIPPED})`) : ""}`;
+  });
+}
+
+/** What is no longer declared, but is left on the machine. */
+export function stayingOf({ steps }: Pick<Outcome, "steps">): StayingReport[] {
+  return steps.flatMap(({ module, resource, staying }) => (staying ? { module, resource, ...staying } : []));
+}
+
+export function stayingLines(outcome: Outcome, module: string, style: Style): string[] {
+  return stayingOf(outcome)
+    .filter((each) => each.module === module)
+    .map(({ what, because }) => {
+      const name = printable(outcome.redactor.sentence(what));
+      return `  = ${name}  ${style.dim(`no longer declared, and stays: ${because}`)}`;
+    });
+}
