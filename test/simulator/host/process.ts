@@ -4,6 +4,7 @@ import { Random } from "../random.ts";
 import { simulatedCommands } from "./commands.ts";
 import { simulatedNetwork, systemWithDocker } from "./docker.ts";
 import { SimulatedFiles } from "./files.ts";
+import { withSystemTools } from "./system-commands.ts";
 import { simulatedSystemd } from "./systemd.ts";
 
 const noDocker = () => Promise.reject(new Failure("DockerUnavailable", "Docker is not installed"));
@@ -50,7 +51,7 @@ export class Process {
       hostname: "simulated",
       user: { uid: 0, name: "root" },
       files,
-      commands: simulatedCommands(this),
+      commands: withSystemTools(this, simulatedCommands(this)),
       network: simulatedNetwork(this),
       clock: { now: () => world.now, sleep: async (ms) => this.#sleep(ms) },
       system: world.site.underRoot ? undefined : system,

@@ -1,0 +1,81 @@
+// What the simulator saw of packages, accounts and jobs. It is one field of the witness, and is replaced whole.
+import { parentOf } from "../../../src/model/paths.ts";
+import { machineFiles } from "./state.ts";
+
+export const NOTHING_SEEN = {
+  /** By job: its last try, and its last success. Each has the `words` and the `values` that it ran with. */
+  tried: {},
+  succeeded: {},
+  /** The jobs that ran again with no cause, and those that have a cause to run once more. */
+  repeated: [],
+  mayRepeat: [],
+  /** The jobs that have been undeclared since their last try. */
+  forgotten: [],
+  /** What others have put in jobs' inputs since a job last read them, as `[file, value]`. */
+  theirInputs: [],
+  /** The facts as the last command, or someone else, left them. */
+  facts: {},
+  /** The facts that a module has declared, or that a package which it asked for depends on. */
+  claimed: [],
+};
+
+export const seenIn = ({ witness }) => witness.system ?? NOTHING_SEEN;
+
+export function note(world, fields) {
+  world.witness.system = { ...seenIn(world), ...fields };
+}
+
+const sameRun = (a, b) => JSON.stringify([a.words, a.values]) === JSON.stringify([b.words, b.values]);
+
+export function sawJobBegin(world, name, run) {
+  const { tried, succeeded, repeated, mayRepeat, forgotten } = seenIn(world);
+  const isDone = tried[name] && tried[name] === succeeded[name] && sameRun(tried[name], run);
+  const hasCause = !isDone || mayRepeat.includes(name) || forgotten.includes(name);
+  note(world, {
+    tried: { ...tried, [name]: run },
+    repeated: hasCause ? repeated : [...repeated, name],
+    mayRepeat: mayRepeat.filter((each) => each !== name),
+    forgotten: forgotten.filter((each) => each !== name),
+  });
+}
+
+export function sawJobSucceed(world, name) {
+  const { tried, succeeded, theirInputs } = seenIn(world);
+  const hasRead = tried[name].words.length > 2;
+  note(world, { succeeded: { ...succeeded, [name]: tried[name] }, theirInputs: hasRead ? [] : theirInputs });
+}
+
+/** A crash, or a journal with no room, can hide from Lightfoot that a job has ended. */
+export function sawInterruption(world) {
+  if (world.witness.system) note(world, { mayRepeat: Object.keys(seenIn(world).tried) });
+}
+
+/** That includes a job that hangs after its work, which has failed as far as Lightfoot can tell. */
+export function sawJobFail(world, name) {
+  const { tried } = seenIn(world);
+  note(world, { tried: { ...tried, [name]: { ...tried[name] } } });
+}
+
+export function sawInputEdited(world, file, value) {
+  note(world, { theirInputs: [...seenIn(world).theirInputs, [file, value]] });
+}
+
+export function sawNeeded(world, names) {
+  const { claimed } = seenIn(world);
+  note(world, { claimed: [...new Set([...claimed, ...names.map((name) => `package ${name}`)])] });
+}
+
+/** A package that is not as it was, or that is not whole, gives its script a reason to restart its service. */
+export function sawReplaced({ witness }, name) {
+  witness.rewritten = [...new Set([...witness.rewritten, `${name}.service`])];
+}
+
+/** What a tool writes stays after a release. A package's configuration file is the original that a release puts back. */
+export function sawToolWrite(world, path) {
+  const { witness } = world;
+  if (witness.touched.includes(path)) return;
+  if (/^\/etc\/\w+\/[\w.]+$/.test(path)) {
+    const files = machineFiles(world);
+    witness.first = { ...witness.first, [path]: files[path], [parentOf(path)]: files[parentOf(path)] };
+  } else witness.touched = [...witness.touched, path];
+}
