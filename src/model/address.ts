@@ -1,4 +1,5 @@
 // An address is `TYPE:NAME`. It is a string because reports show it and the ledger stores it.
+import type { Setting } from "./setting.ts";
 
 export type Address<Type extends string> = `${Type}:${string}`;
 
@@ -6,6 +7,14 @@ export const MACHINE = "machine";
 
 /** What a change can disturb. `access` is what a key or a membership lets someone do. */
 export type Target = Address<"service" | "container" | "command" | "access"> | typeof MACHINE;
+
+/** The key of a claim in the ledger: `path:PATH`, `part:PATH#PART`, `run:SERVICE`, `package:NAME#version`. */
+export type ClaimId = Address<"path" | "part" | "run" | "container" | Setting["type"]>;
+
+/** What a step changes, as reports name it. */
+export type Resource = Address<
+  "file" | "directory" | "link" | "service" | "container" | "secret" | Setting["type"]
+>;
 
 export function addressOf<Type extends string>(type: Type, name: string): Address<Type> {
   return `${type}:${name}`;
@@ -16,7 +25,7 @@ export function hasType<Type extends string>(address: string, type: Type): addre
 }
 
 /** The address without its type. */
-export function nameIn(address: Address<string> | typeof MACHINE): string {
+export function nameIn(address: string): string {
   return address.slice(address.indexOf(":") + 1);
 }
 

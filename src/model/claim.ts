@@ -95,6 +95,8 @@ export interface SettingClaim {
 export type Claim =
   PathClaim | PartClaim | RemovalClaim | InstallClaim | RunClaim | ContainerClaim | SettingClaim;
 
+export type ClaimOn<P extends Claim["primitive"]> = Extract<Claim, { primitive: P }>;
+
 export function permissionsOfClaim(claim: Claim): Permissions {
   if (claim.primitive !== "path") return ("permissions" in claim && claim.permissions) || {};
   return claim.wish.type === "file" || claim.wish.type === "directory" ? claim.wish : {};

@@ -1,3 +1,4 @@
+import { addressOf, type Target } from "./address.ts";
 import type { Argv } from "./claim.ts";
 import type { FormatName, KeySpelling } from "./part.ts";
 
@@ -61,8 +62,6 @@ export function isBlind({ type, commands }: Consumer): boolean {
   return type === "task" || (type === "commands" && !commands?.status);
 }
 
-/** How reports and the ledger name a consumer: `service:app.service`, `container:web`. */
-export function targetOf(consumer: Pick<Consumer, "type" | "name">): string {
-  if (consumer.type === "task") return `command:${consumer.name}`;
-  return `${consumer.type === "container" ? "container" : "service"}:${consumer.name}`;
+export function targetOf({ type, name }: Pick<Consumer, "type" | "name">): Target {
+  return addressOf(type === "task" ? "command" : type === "container" ? type : "service", name);
 }

@@ -181,3 +181,23 @@ export function emptyLedger(key: string): Ledger {
     consumers: new Map(),
   };
 }
+
+export type RecordOn<P extends ClaimRecord["primitive"]> = Extract<ClaimRecord, { primitive: P }>;
+
+export function recordAt<P extends ClaimRecord["primitive"]>(
+  { claims }: Ledger,
+  primitive: P,
+  id: string,
+): RecordOn<P> | undefined {
+  const record = claims.get(id)?.record;
+  return record?.primitive === primitive ? (record as RecordOn<P>) : undefined;
+}
+
+export function recordsOn<P extends ClaimRecord["primitive"]>(
+  { claims }: Ledger,
+  primitive: P,
+): RecordOn<P>[] {
+  return Array.from(claims.values(), ({ record }) => record).filter(
+    (record): record is RecordOn<P> => record.primitive === primitive,
+  );
+}

@@ -1,6 +1,8 @@
-import type { Claim } from "./claim.ts";
+import type { Claim, ClaimOn } from "./claim.ts";
 import type { Consumer } from "./consumer.ts";
 import type { Diagnostic } from "./diagnostic.ts";
+import { groupBy } from "./group-by.ts";
+import { oncePer } from "./once.ts";
 
 /** A module after rendering and lowering: plain values, on a few primitives. */
 export interface LoweredModule {
@@ -23,4 +25,19 @@ export interface Revision {
   /** One for each target, in the order of the modules, services before containers. */
   consumers: Consumer[];
   warnings: Diagnostic[];
+}
+
+export const allClaims = oncePer(({ modules }: Revision): readonly Claim[] =>
+  modules.flatMap(({ claims }) => claims),
+);
+
+const claimsByPrimitive = oncePer((revision: Revision) =>
+  groupBy(allClaims(revision), ({ primitive }) => primitive),
+);
+
+export function claimsOn<P extends Claim["primitive"]>(
+  revision: Revision,
+  primitive: P,
+): readonly ClaimOn<P>[] {
+  return (claimsByPrimitive(revision).get(primitive) ?? []) as ClaimOn<P>[];
 }

@@ -1,3 +1,5 @@
+import type { Address, Resource } from "./address.ts";
+
 /** One fact about the machine that is no file of ours: a package, an account, a field of either, a kernel setting. */
 export interface Setting {
   type: "package" | "group" | "user" | "sysctl" | "kernelArgument" | "command";
@@ -30,12 +32,12 @@ export const KERNEL_COMMAND_LINE = "/proc/cmdline";
 export const KERNEL = "the kernel";
 
 /** Stored in the ledger, so it must never change. */
-export function settingId({ type, name, field, item }: Setting): string {
+export function settingId({ type, name, field, item }: Setting): Address<Setting["type"]> {
   return `${type}:${name}${field === undefined ? "" : `#${field}`}${item === undefined ? "" : `=${item}`}`;
 }
 
 /** A command's name is its module's own, so the ledger knows it as `MODULE/NAME`. */
-export function resourceOfSetting({ type, name }: Pick<Setting, "type" | "name">): string {
+export function resourceOfSetting({ type, name }: Pick<Setting, "type" | "name">): Resource {
   return `${type}:${type === "command" ? name.slice(name.indexOf("/") + 1) : name}`;
 }
 

@@ -1,3 +1,4 @@
+import { addressOf, type Address, type ClaimId } from "./address.ts";
 import type { Bytes } from "./bytes.ts";
 import type { Argv } from "./claim.ts";
 import type { ContainerStep } from "./container.ts";
@@ -106,7 +107,7 @@ export interface PartOperation {
   from?: { bytes?: Bytes };
 }
 
-interface RunOperation {
+export interface RunOperation {
   type: "run";
   target: string;
   running: boolean;
@@ -120,9 +121,9 @@ export interface ContainerOperation {
   lost?: string[];
 }
 
-export const pathId = (path: string): string => `path:${path}`;
-export const runId = (service: string): string => `run:${service}`;
-export const containerId = (name: string): string => `container:${name}`;
+export const pathId = (path: string): ClaimId => addressOf("path", path);
+export const runId = (service: string): ClaimId => addressOf("run", service);
+export const containerId = (name: string): Address<"container"> => addressOf("container", name);
 
 /** Whether the step alters the machine, and not only the ledger. */
 export function altersMachine({ operation }: Step): boolean {

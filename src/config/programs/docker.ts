@@ -1,9 +1,10 @@
 import type { Daemon } from "../../model/container.ts";
 import type { Value } from "../../model/value.ts";
 import type { Program } from "./program.ts";
+import { addressOf } from "../../model/address.ts";
 
 export const DOCKER_UNIT = "docker.service";
-export const DOCKER_TARGET = `service:${DOCKER_UNIT}`;
+export const DOCKER_TARGET = addressOf("service", DOCKER_UNIT);
 export const DAEMON_JSON = "/etc/docker/daemon.json";
 
 interface ReloadedKey {

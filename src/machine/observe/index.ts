@@ -1,24 +1,23 @@
-import { observeAccounts } from "../primitives/setting/driver/accounts/ids.ts";
-import { statusOf } from "../primitives/service/driver/controls.ts";
-import { observeDisk } from "../primitives/path/driver/disk.ts";
-import { observeLive, surveyLive, type Named } from "./live.ts";
-import type { Host } from "../host/host.ts";
+import { hasType } from "../../model/address.ts";
 import { targetOf, type Consumer } from "../../model/consumer.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import { distinctBy } from "../../model/distinct.ts";
-import type { Ledger } from "../../model/ledger.ts";
+import { allClaims } from "../../model/module.ts";
 import type { Live, Observation } from "../../model/observation.ts";
 import type { Plan } from "../../model/plan.ts";
 import type { Redactor } from "../../model/redaction.ts";
-import { socketsToSee } from "../primitives/service/sshd-socket.ts";
-import type { Draft } from "../primitives/draft.ts";
-import { unlinks } from "../primitives/path/mounted-paths.ts";
+import type { Host } from "../host/host.ts";
 import { finishPlan, judgeClaims, needsSurvey } from "../plan/index.ts";
+import type { Draft } from "../primitives/draft.ts";
 import type { PlanInput } from "../primitives/input.ts";
-import { servicesLeftDown } from "../primitives/left-down.ts";
-import { readOriginal } from "../store/originals.ts";
-import { observeSettings } from "./settings.ts";
+import { observeDisk } from "../primitives/path/driver/disk.ts";
+import { unlinks } from "../primitives/path/mounted-paths.ts";
+import { statusOf } from "../primitives/service/driver/controls.ts";
+import { observeAccounts } from "../primitives/setting/driver/accounts/ids.ts";
 import { redactedPlan } from "../redaction.ts";
+import { readOriginal } from "../store/originals.ts";
+import { namedBy, observeLive, surveyLive } from "./live.ts";
+import { observeSettings } from "./settings.ts";
 
 /** So many `status` commands run at once. */
 const STATUS_BATCH = 8;
@@ -50,7 +49,7 @@ async function unredactedPlan(host: Host, wishes: Wishes, adjust: Adjust): Promi
   const input = { ...wishes, observation: { ...draft.input.observation, live } };
   // The first look saw only the containers that modules name, and others may have a say in these steps.
   const isJudgedAgain =
-    live?.daemon && draft.steps.some((step) => step.id.startsWith("container:") || unlinks(step));
+    live?.daemon && draft.steps.some((step) => hasType(step.id, "container") || unlinks(step));
   return finishPlan(isJudgedAgain ? judge({ ...seen, live }) : draft, input);
 }
 
@@ -67,39 +66,18 @@ export async function observe(host: Host, wishes: Wishes): Promise<Observed> {
   const { files, system } = host;
   const former = [...ledger.consumers.values()].flatMap(({ declared }) => declared ?? []);
   const consumers = distinctBy([...former, ...revision.consumers], targetOf);
-  const named = namedBy(consumers, ledger, socketsToSee(revision));
+  const named = namedBy(consumers, ledger, revision);
   const disk = observeDisk(files, host.user.uid);
   const { statuses, failures } = await statusesOf(host, consumers);
   const seen: Observation = {
     disk,
     original: (name) => readOriginal(files, fingerprint, name),
-    accounts: await observeAccounts(
-      host,
-      revision.modules.flatMap(({ claims }) => claims),
-    ),
+    accounts: await observeAccounts(host, allClaims(revision)),
     settings: await observeSettings(host, wishes),
     statuses,
     live: system && (await observeLive(system, named)),
   };
   return { seen, failures, surveyed: async () => system && surveyLive(system, named, { known: seen.live }) };
-}
-
-function namedBy(consumers: readonly Consumer[], ledger: Ledger, sockets: readonly string[]): Named {
-  const namesOf = (type: Consumer["type"]): string[] =>
-    consumers.flatMap((each) => (each.type === type ? each.name : []));
-  const records = [...ledger.claims.values()].flatMap(({ record }) =>
-    record.primitive === "container" ? record : [],
-  );
-  const containers = [...new Set([...namesOf("container"), ...records.map(({ name }) => name)])];
-  return {
-    units: [...namesOf("unit"), ...servicesLeftDown(ledger), ...sockets],
-    containers,
-    originals: records.flatMap(({ id, original }) => (original && original.id !== id ? original.id : [])),
-    volumes: containers
-      .flatMap((name) => ledger.volumes.get(name) ?? [])
-      .flatMap(({ source }) => source ?? []),
-    made: new Set(records.flatMap(({ id, original }) => (id !== undefined && id !== original?.id ? id : []))),
-  };
 }
 
 async function statusesOf(

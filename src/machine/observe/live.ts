@@ -1,10 +1,15 @@
-import type { System } from "../host/host.ts";
+import { DOCKER_UNIT } from "../../config/programs/docker.ts";
+import type { Consumer } from "../../model/consumer.ts";
 import type { Container, Image } from "../../model/container.ts";
 import { Failure } from "../../model/diagnostic.ts";
+import { recordsOn, type Ledger } from "../../model/ledger.ts";
+import type { Revision } from "../../model/module.ts";
 import type { Live, Trouble } from "../../model/observation.ts";
 import { isRunning } from "../../model/unit.ts";
-import { olderComposeNames } from "../primitives/container/compose-twin.ts";
-import { DOCKER_UNIT } from "../../config/programs/docker.ts";
+import type { System } from "../host/host.ts";
+import { olderComposeNames } from "../primitives/container/adoption.ts";
+import { servicesLeftDown } from "../primitives/left-down.ts";
+import { socketsToSee } from "../primitives/service/sshd-socket.ts";
 
 /** What the modules name. */
 export interface Named {
@@ -108,4 +113,20 @@ async function askDocker(
 function troubleOf(error: unknown): Trouble {
   if (!(error instanceof Failure)) throw error;
   return { absent: !/timed out|did not answer|not answer/i.test(error.message), message: error.message };
+}
+
+export function namedBy(consumers: readonly Consumer[], ledger: Ledger, revision: Revision): Named {
+  const namesOf = (type: Consumer["type"]): string[] =>
+    consumers.flatMap((each) => (each.type === type ? each.name : []));
+  const records = recordsOn(ledger, "container");
+  const containers = [...new Set([...namesOf("container"), ...records.map(({ name }) => name)])];
+  return {
+    units: [...namesOf("unit"), ...servicesLeftDown(ledger), ...socketsToSee(revision)],
+    containers,
+    originals: records.flatMap(({ id, original }) => (original && original.id !== id ? original.id : [])),
+    volumes: containers
+      .flatMap((name) => ledger.volumes.get(name) ?? [])
+      .flatMap(({ source }) => source ?? []),
+    made: new Set(records.flatMap(({ id, original }) => (id !== undefined && id !== original?.id ? id : []))),
+  };
 }

@@ -1,25 +1,23 @@
-import { packageWishesOf, transactionFor } from "../primitives/setting/driver/packages/transaction.ts";
-import { readSettings } from "../primitives/setting/driver/read.ts";
-import type { Host } from "../host/host.ts";
 import { groupNamedBy, type SettingClaim } from "../../model/claim.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import { groupBy } from "../../model/group-by.ts";
+import { recordsOn } from "../../model/ledger.ts";
+import { claimsOn } from "../../model/module.ts";
 import { settingId, type Setting } from "../../model/setting.ts";
 import { isAs, type SettingsSeen, type Transaction } from "../../model/system.ts";
-import { isGivenBack } from "../primitives/setting/release.ts";
+import type { Host } from "../host/host.ts";
 import type { PlanInput } from "../primitives/input.ts";
+import { packageWishesOf, transactionFor } from "../primitives/setting/driver/packages/transaction.ts";
+import { readSettings } from "../primitives/setting/driver/read.ts";
+import { isGivenBack } from "../primitives/setting/index.ts";
 
 /** The package database is asked once. Its manager is asked only for a module whose packages are not as declared. */
 export async function observeSettings(
   host: Host,
   { revision, ledger, underway }: Pick<PlanInput, "revision" | "ledger" | "underway">,
 ): Promise<SettingsSeen | undefined> {
-  const claims = revision.modules.flatMap((module) =>
-    module.claims.filter((each) => each.primitive === "setting"),
-  );
-  const held = [...ledger.claims.values()].flatMap(({ record }) =>
-    record.primitive === "setting" ? settingsToRelease(record.setting) : [],
-  );
+  const claims = claimsOn(revision, "setting");
+  const held = recordsOn(ledger, "setting").flatMap(({ setting }) => settingsToRelease(setting));
   const named = [...claims.flatMap(settingsBehind), ...held];
   if (named.length === 0) return undefined;
   const isReadable = ({ type }: Setting): boolean => host.system !== undefined || type === "user";

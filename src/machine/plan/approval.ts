@@ -1,8 +1,12 @@
+// Which modules need an approval, and what an approval covers.
+import { must } from "../../model/bug.ts";
 import { exceeds, levelOf, LEVELS, type Disruption, type Level } from "../../model/disruption.ts";
 import { publicDigest } from "../../model/fingerprint.ts";
-import { isPrivate, type Node } from "../../model/node.ts";
+import type { HeldBack } from "../../model/ledger.ts";
+import { waitsForPerson, type ModuleStatus } from "../../model/plan.ts";
 import { altersMachine, type Step } from "../../model/step.ts";
-import { allowOf, isHeldBack } from "./held-back.ts";
+import { sameValue } from "../../model/value.ts";
+import { PRIMITIVES } from "../primitives/index.ts";
 import type { PlanInput } from "../primitives/input.ts";
 
 const ID_LENGTH = 12;
@@ -80,24 +84,53 @@ function moduleDigest(
   });
 }
 
-function changeOf(
-  { id, resource, operation, sensitive }: Step,
-  hide: (value: unknown) => string | undefined,
-): unknown {
-  // The id of a list's item holds the item.
-  if (sensitive)
-    return operation?.type === "part" || (operation?.type === "setting" && operation.setting.item)
-      ? resource
-      : id;
-  if (operation?.type === "path") {
-    const shown = (node: Node): unknown => (isPrivate(node) ? hide(node) : node);
-    return [id, shown(operation.before), shown(operation.after)];
+function changeOf(step: Step, hide: (value: unknown) => unknown): unknown {
+  const operation = must(step.operation, "a change's operation");
+  const primitive = PRIMITIVES[operation.type];
+  if (step.sensitive) return primitive.hasValueInId?.(operation) ? step.resource : step.id;
+  return [step.id, ...(primitive.identify?.(operation, hide) ?? [operation])];
+}
+
+/** A module that a person left waiting goes on waiting, for the agent and for commands about other modules. */
+function isHeldBack(input: PlanInput, module: string): boolean {
+  return input.ledger.heldBack.has(module) && !isAbout(input, module);
+}
+
+/** How much the module may disturb with no approval. */
+export function allowOf(input: PlanInput, module: string): Level {
+  const { allow } = input.decisions;
+  const held = isHeldBack(input, module) ? input.ledger.heldBack.get(module)?.allow : undefined;
+  return held && exceeds(allow, held) ? held : allow;
+}
+
+/**
+ * All that is held back once a person has given this command, where that differs from before. A low `--allow` also
+ * holds the modules that go ahead or wait for something else, since a crash or a repair may leave them to the agent.
+ */
+export function heldBackAfter(
+  input: PlanInput,
+  statuses: readonly ModuleStatus[],
+  approval: string | undefined,
+): [string, HeldBack][] | undefined {
+  const { ledger, decisions } = input;
+  const { allow, about } = decisions;
+  if (about === undefined) return undefined;
+  const held = new Map(ledger.heldBack);
+  for (const { name, state } of statuses) {
+    if (isHeldBack(input, name)) continue;
+    // While a release waits, the machine keeps the module and its successors as they were, and so held as they were.
+    const isDeclared = input.inputs.has(name);
+    if (waitsForPerson(state) && (!isDeclared || decisions.successors?.includes(name))) continue;
+    const isLow = exceeds("restart", allow) && state !== "Ready" && isAbout(input, name);
+    if (isDeclared && state === "AwaitingApproval") held.set(name, { allow, approval });
+    else if (isDeclared && isLow) held.set(name, { allow });
+    else held.delete(name);
   }
-  if (operation?.type === "part") {
-    const values = [operation.before, operation.after];
-    return [id, operation.private ? hide(values) : values];
-  }
-  return operation?.type === "container"
-    ? [id, operation.step.spec, operation.step.before?.id]
-    : [id, operation];
+  return sameValue([...held], [...ledger.heldBack]) ? undefined : [...held];
+}
+
+function isAbout(input: PlanInput, module: string): boolean {
+  const { about = [], take, force } = input.decisions;
+  if (!input.inputs.has(module) || take.includes(module) || force.includes(module)) return true;
+  return about === "all" || about.some((id) => id === `Module/${module}` || input.reads(module, id));
 }

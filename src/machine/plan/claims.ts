@@ -1,75 +1,15 @@
-import type { Claim } from "../../model/claim.ts";
-import type { Disk } from "../../model/disk.ts";
-import { groupBy } from "../../model/group-by.ts";
-import { needsOverride } from "../../model/step.ts";
-import { diskAfter } from "../primitives/disk/after.ts";
-import type { PlanInput } from "../primitives/input.ts";
-import { judgeSettings } from "../primitives/setting/judge.ts";
-import { grubClaims } from "../primitives/setting/kernel.ts";
-import { blockUnheededKeys, keyClaims } from "../primitives/part/keys/claims.ts";
-import { judgeContainers } from "../primitives/container/judge.ts";
-import { settleMoves } from "../primitives/container/moves.ts";
+import { altersMachine, needsOverride } from "../../model/step.ts";
 import { Draft } from "../primitives/draft.ts";
-import { settleFolders } from "../primitives/path/folders.ts";
-import { installClaims, withUnitFiles } from "../primitives/service/install.ts";
-import { layoutOf } from "../primitives/path/layout.ts";
-import { spareMounted } from "../primitives/path/mounted-paths.ts";
-import { releasePaths } from "../primitives/path/release.ts";
-import { judgePath, placePaths } from "../primitives/path/judge.ts";
-import { noteRevoked } from "../primitives/part/keys/revocation.ts";
-import { blockUnrevoked } from "../primitives/part/keys/revoked-keys.ts";
-import { judgeRuns } from "../primitives/service/judge.ts";
-import { blockReassigned, blockShadowed } from "../primitives/part/shadows.ts";
-import { judgeSharedFiles } from "../primitives/part/shared-files.ts";
-import { blockIgnoredEndpoints } from "../primitives/service/sshd-socket.ts";
+import { PRIMITIVES } from "../primitives/index.ts";
+import type { PlanInput } from "../primitives/input.ts";
+import { markSkippedSteps } from "./skipped.ts";
 
-/** Holds every claim against the machine and the ledger. */
+/** Compares every claim with the machine and the ledger. */
 export function judgeClaims(input: PlanInput): Draft {
   const draft = new Draft(input);
-  const { revision, observation, ledger } = input;
-  const byPrimitive = groupBy(
-    revision.modules.flatMap(({ claims }) => claims),
-    (claim) => claim.primitive,
-  );
-  const claimsOn = <P extends Claim["primitive"]>(primitive: P): Extract<Claim, { primitive: P }>[] =>
-    (byPrimitive.get(primitive) ?? []) as Extract<Claim, { primitive: P }>[];
-
-  const settings = claimsOn("setting");
-  judgeSettings(draft, settings);
-  for (const claim of [...keyClaims(draft, settings, claimsOn("path")), ...grubClaims(draft, settings)])
-    byPrimitive.set(claim.primitive, [...claimsOn(claim.primitive), claim]);
-
-  const installs = claimsOn("install");
-  const units = installs.length === 0 ? observation.disk : withUnitFiles(draft, claimsOn("path"), installs);
-  const links = installs.flatMap(
-    (claim) => draft.attempt([claim.origin.module], () => installClaims(draft, units, claim)) ?? [],
-  );
-  const pathClaims = [...claimsOn("path"), ...links];
-  const layout = layoutOf(draft, pathClaims);
-  const placed = placePaths(draft, layout, pathClaims);
-  const { unedited, keys } = judgeSharedFiles(
-    draft,
-    layout,
-    [...claimsOn("part"), ...claimsOn("removal")],
-    releasePaths(draft),
-  );
-  for (const each of placed)
-    draft.attempt([each.claim.origin.module], () => judgePath(draft, each, unedited.get(each.place)));
-  settleFolders(draft);
-  noteRevoked(draft, keys);
-
-  let after: Disk | undefined;
-  const declared = (): Disk => (after ??= diskAfter(observation.disk, ledger.shared, draft.steps));
-  blockShadowed(draft, claimsOn("part"), declared);
-  blockReassigned(draft, [...claimsOn("part"), ...claimsOn("removal")], declared);
-  blockIgnoredEndpoints(draft, declared);
-  blockUnrevoked(draft, keys, declared);
-  blockUnheededKeys(draft, settings, declared);
-  judgeRuns(draft, claimsOn("run"), declared);
-  judgeContainers(draft, claimsOn("container"), declared);
-  settleMoves(draft);
-  spareMounted(draft);
+  for (const primitive of Object.values(PRIMITIVES)) primitive.judge?.(draft);
   shareOverrides(draft);
+  markSkippedSteps(draft);
   return draft;
 }
 
@@ -81,5 +21,17 @@ function shareOverrides({ steps }: Draft): void {
     if (other === undefined) continue;
     step.override = other.override;
     step.with = [...(step.with ?? []), other.module];
+  }
+}
+
+/** Marks each step that lets go of something which stays as it was declared. */
+export function markStaying(draft: Draft): void {
+  const { ledger, decisions } = draft.input;
+  for (const step of draft.steps) {
+    const isPassedOn = step.record ?? step.heirs ?? step.with;
+    if (isPassedOn || altersMachine(step) || decisions.keep.includes(step.module)) continue;
+    const record = ledger.claims.get(step.id)?.record;
+    const staying = record && PRIMITIVES[record.primitive].staying(record, step, draft);
+    if (staying) step.staying = staying;
   }
 }

@@ -1,19 +1,21 @@
 import { describePart } from "../../formats/index.ts";
+import { must } from "../../model/bug.ts";
 import { NO_BYTES } from "../../model/bytes.ts";
 import type { Claim } from "../../model/claim.ts";
 import type { Reaction } from "../../model/consumer.ts";
 import { overlay } from "../../model/disk.ts";
 import { levelOf, type Disruption, type Level } from "../../model/disruption.ts";
 import { groupBy } from "../../model/group-by.ts";
+import { allClaims } from "../../model/module.ts";
 import { isWithin } from "../../model/paths.ts";
 import { placeOfSetting, settingId } from "../../model/setting.ts";
+import { followed, typeAt } from "../primitives/disk/lookups.ts";
+import type { PlanInput } from "../primitives/input.ts";
+import { disruptionsOf } from "./consumers/blast.ts";
 import { verbFor } from "./consumers/demands.ts";
-import { disruptionsOf } from "./consumers/disruptions.ts";
 import { strength, type Input } from "./consumers/inputs.ts";
 import type { Reader } from "./consumers/readers.ts";
 import { Scene } from "./consumers/scene.ts";
-import { followed, typeAt } from "../primitives/disk/lookups.ts";
-import type { PlanInput } from "../primitives/input.ts";
 
 export interface Explanation {
   path: string;
@@ -83,7 +85,7 @@ function ownersOf(
     const key = record.primitive === "part" ? describePart(record.format, record.part) : undefined;
     for (const module of modules) add({ module, path: record.path, key });
   }
-  for (const claim of revision.modules.flatMap(({ claims }) => claims)) {
+  for (const claim of allClaims(revision)) {
     const { module } = claim.origin;
     if (claim.primitive === "setting") {
       const place = placeOfSetting(claim.setting, claim.origin.sensitive);
@@ -123,9 +125,9 @@ function explainReader(
   if (splits && !inputs.some(({ key }) => key === undefined))
     uses.push({ reaction: splits.onChange, source: "program", label: "" });
   return [...groupBy(uses, ({ reaction, source }) => `${reaction} ${source}`).values()].flatMap((alike) => {
-    const [{ reaction, source } = { reaction: "none", source: "declared" } as const] = alike;
+    const { reaction, source } = must(alike[0], "a group's first input");
     const verb = verbFor(scene, reader, reaction);
-    const disruptions = disruptionsOf(scene, reader, { module: "", verb, reaction, because: "it changes" });
+    const disruptions = disruptionsOf(scene, reader, { verb, reaction, because: "it changes" });
     return {
       target: reader.target,
       keys: alike.every(({ key }) => key) ? alike.map(({ label }) => label) : undefined,

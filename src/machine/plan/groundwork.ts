@@ -1,13 +1,14 @@
 // Packages and accounts come first, in an intent of their own. All that depends on them is planned again afterwards.
+import { addressOf } from "../../model/address.ts";
 import { groupBy } from "../../model/group-by.ts";
 import { modulesOfGroup, type Group } from "../../model/intent.ts";
 import { nameOf } from "../../model/paths.ts";
 import type { Step } from "../../model/step.ts";
 import { phaseOf, type Phase } from "../../model/system.ts";
-import type { Effects } from "./consumers/index.ts";
 import { handoverOf } from "../primitives/handover.ts";
-import type { Needs } from "./needs.ts";
 import { concernsSystemd } from "../primitives/service/units/files.ts";
+import type { Effects } from "./consumers/index.ts";
+import type { Needs } from "./stages.ts";
 
 export interface Deferral {
   /** The modules that cannot be applied whole in this intent. */
@@ -70,7 +71,9 @@ function masksAmong(steps: readonly Step[]): Step[] {
     if (verdict !== "create" || operation?.type !== "path" || !concernsSystemd(operation.path)) return false;
     const { path, after } = operation;
     return (
-      after.type === "link" && after.target === "/dev/null" && !stopped.includes(`service:${nameOf(path)}`)
+      after.type === "link" &&
+      after.target === "/dev/null" &&
+      !stopped.includes(addressOf("service", nameOf(path)))
     );
   });
 }

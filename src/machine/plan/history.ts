@@ -2,11 +2,11 @@ import { distinctBy } from "../../model/distinct.ts";
 import type { HistoryEntry, Override } from "../../model/history.ts";
 import { stepsOfGroups, type Intent, type Progress } from "../../model/intent.ts";
 import type { Ledger } from "../../model/ledger.ts";
-import { describeNode } from "../../model/node.ts";
 import { savedPath } from "../../model/state-folder.ts";
 import { altersMachine, placeOf, type Step } from "../../model/step.ts";
-import { disruptionsMade, statusesAfter, stepsTaken } from "./progress.ts";
+import { PRIMITIVES } from "../primitives/index.ts";
 import { nameOfStep } from "../primitives/step-names.ts";
+import { disruptionsMade, statusesAfter, stepsTaken } from "./progress.ts";
 
 /** An entry stays small however many files a run wrote. */
 const MAX_LISTED_CHANGES = 50;
@@ -57,21 +57,12 @@ export function historyEntryOf(
 function overrideOf(step: Step, sequence: number): Override[] {
   const { override: type, module, resource, operation } = step;
   if (type === undefined) return [];
-  const key =
-    operation?.type === "part" || (operation?.type === "setting" && operation.setting.field)
-      ? nameOfStep(step)
-      : undefined;
-  const hadFile =
-    operation?.type === "path"
-      ? operation.before.type === "file"
-      : operation?.type === "part" && !operation.access;
-  if (type !== "take" && hadFile)
-    return [{ type, module, resource, key, saved: savedPath(sequence, placeOf(step)) }];
-  return [{ type, module, resource, key, was: describeFormer(step) }];
-}
-
-function describeFormer({ operation, sensitive }: Step): string | undefined {
-  if (operation?.type === "setting") return sensitive ? undefined : (operation.before ?? "nothing");
-  if (operation?.type !== "path") return undefined;
-  return sensitive && operation.before.type === "link" ? "a link" : describeNode(operation.before);
+  const { isPart, hadFile, was } =
+    (operation && PRIMITIVES[operation.type].overwritten?.(operation, step)) ?? {};
+  const override = { type, module, resource, key: isPart ? nameOfStep(step) : undefined };
+  return [
+    type !== "take" && hadFile
+      ? { ...override, saved: savedPath(sequence, placeOf(step)) }
+      : { ...override, was },
+  ];
 }

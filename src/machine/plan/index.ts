@@ -5,18 +5,17 @@ import { groupBy } from "../../model/group-by.ts";
 import type { Work } from "../../model/intent.ts";
 import type { ModuleStatus, Plan, PlannedDisruption } from "../../model/plan.ts";
 import { altersMachine } from "../../model/step.ts";
-import { approvalOf, levelToApprove } from "./approval.ts";
+import { changesOurContainers } from "../primitives/container/runtime.ts";
 import type { Draft } from "../primitives/draft.ts";
-import { markStaying } from "../primitives/part/staying.ts";
+import { withoutGranted } from "../primitives/handover.ts";
+import type { PlanInput } from "../primitives/input.ts";
+import { allowOf, approvalOf, heldBackAfter, levelToApprove } from "./approval.ts";
+import { markStaying } from "./claims.ts";
 import { effectsOf, type Effects } from "./consumers/index.ts";
 import { consumerRecords } from "./consumers/records.ts";
 import { deferralOf } from "./groundwork.ts";
-import { withoutGranted } from "../primitives/handover.ts";
-import { allowOf, heldBackAfter } from "./held-back.ts";
-import type { PlanInput } from "../primitives/input.ts";
-import { needsOf, type Needs } from "./needs.ts";
 import { accessLostWith, omittedAmong, waitingWithOmitted, withOmissions } from "./omission.ts";
-import { stagesOf } from "./stages.ts";
+import { needsOf, stagesOf, type Needs } from "./stages.ts";
 import { awaitingApproval, goingStatus, withEarlierFailure } from "./statuses.ts";
 import { Waiting } from "./waiting.ts";
 
@@ -137,20 +136,14 @@ function nextWork(
 ): Pick<Plan, "work" | "partial"> {
   const whole = workOf(draft, effects, going, needs);
   const deferral = deferralOf(effects, whole.stages.flat(), needs);
-  if (deferral === undefined) return { work: whole, partial: draft.partial || changesOurContainers(effects) };
+  if (deferral === undefined)
+    return {
+      work: whole,
+      partial: draft.partial || changesOurContainers(effects.actions, draft.input.ledger),
+    };
   const others = new Set([...going].filter((name) => !deferral.modules.has(name)));
   const work = workOf(draft, effectsFor(others), others, needs);
   return { work: { ...work, stages: [...work.stages, ...deferral.stages] }, partial: true };
-}
-
-/** Whether a container of ours may be lost, or found again, so that its module must be judged once more. */
-function changesOurContainers({ actions, scene }: Effects): boolean {
-  const ours = [...scene.input.ledger.claims.keys()].filter((id) => id.startsWith("container:"));
-  return actions.some(
-    ({ disruptions, movesStorage }) =>
-      (movesStorage && ours.length > 0) ||
-      disruptions.some(({ target, returns }) => returns === "never" && ours.includes(target)),
-  );
 }
 
 function workOf(draft: Draft, effects: Effects, going: ReadonlySet<string>, needs: Needs): Work {

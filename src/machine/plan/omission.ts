@@ -8,9 +8,9 @@ import { nameOfStep } from "../primitives/step-names.ts";
 
 /** One that was released earlier, and only owes a restart, is no longer kept and so is not among them. */
 export function omittedAmong(releasing: readonly string[], { ledger, decisions }: PlanInput): string[] {
-  const isKept = (name: string): boolean =>
+  const isKnown = (name: string): boolean =>
     ledger.documents.has(`Module/${name}`) || ledger.modules.get(name)?.applied !== undefined;
-  return releasing.filter((name) => isKept(name) && !decisions.released?.includes(name));
+  return releasing.filter((name) => isKnown(name) && !decisions.released?.includes(name));
 }
 
 /** Marks what the omitted modules would stop, which makes each of those a cutover. */

@@ -1,9 +1,30 @@
+import { must } from "../../model/bug.ts";
 import { groupBy } from "../../model/group-by.ts";
 import type { Action, Group } from "../../model/intent.ts";
+import type { LoweredModule } from "../../model/module.ts";
 import type { Step } from "../../model/step.ts";
-import type { Draft } from "../primitives/draft.ts";
 import { mayMovePorts } from "../primitives/container/exclusive.ts";
-import type { Needs } from "./needs.ts";
+import { registryNeeds } from "../primitives/container/registries.ts";
+import type { Draft } from "../primitives/draft.ts";
+import { firstModuleOf } from "./consumers/demands.ts";
+
+/** By module: each module that it needs, and what for, where that was not declared. */
+export type Needs = Map<string, Map<string, string | undefined>>;
+
+/** The declared needs, and those that pulling an image or naming a new account implies. */
+export function needsOf(
+  modules: readonly LoweredModule[],
+  steps: readonly Step[],
+  accountMakers: ReadonlyMap<string, ReadonlyMap<string, string>>,
+): Needs {
+  const needs: Needs = new Map(
+    modules.map(({ name, needs: names }) => [name, new Map(names.map((each) => [each, undefined]))]),
+  );
+  for (const [name, makers] of accountMakers)
+    for (const [maker, what] of makers) needs.get(name)?.set(maker, what);
+  for (const [name, needed, what] of registryNeeds(modules, steps)) needs.get(name)?.set(needed, what);
+  return needs;
+}
 
 /** Sets of modules, which can only grow. */
 class DisjointSets {
@@ -15,8 +36,8 @@ class DisjointSets {
   }
 
   join(names: readonly string[]): void {
-    const [leader = "", ...others] = new Set(names.map((name) => this.leaderOf(name)));
-    for (const other of others) this.#leaders.set(other, leader);
+    const [leader, ...others] = new Set(names.map((name) => this.leaderOf(name)));
+    if (leader !== undefined) for (const other of others) this.#leaders.set(other, leader);
   }
 }
 
@@ -50,10 +71,10 @@ export function stagesOf(
     groupBy(items, (item) => bound.leaderOf(moduleOf(item)));
   const members = byLeader(modules, (name) => name);
   const ownSteps = byLeader(steps, (step) => step.module);
-  const ownActions = byLeader(actions, (action) => action.modules[0] ?? "");
+  const ownActions = byLeader(actions, firstModuleOf);
   return layers.map((leaders) =>
     leaders.map((leader): Group => {
-      const names = members.get(leader) ?? [];
+      const names = must(members.get(leader), "a group's modules");
       return {
         modules: names.map((name) => ({
           name,
@@ -127,8 +148,9 @@ function layersOf(edges: ReadonlyMap<string, ReadonlySet<string>>): string[][] |
     const layer = [...left].filter((name) => blockerOf(name) === undefined);
     if (layer.length === 0) {
       const walked: string[] = [];
-      let [name = ""] = left;
-      for (; !walked.includes(name); name = blockerOf(name) ?? name) walked.push(name);
+      let name = must([...left][0], "a module in the cycle");
+      for (; !walked.includes(name); name = must(blockerOf(name), "the next module in the cycle"))
+        walked.push(name);
       return { cycle: walked.slice(walked.indexOf(name)) };
     }
     for (const name of layer) left.delete(name);
@@ -144,9 +166,9 @@ function layersOf(edges: ReadonlyMap<string, ReadonlySet<string>>): string[][] |
 function inOrder(actions: readonly Action[], modules: readonly string[]): Action[] {
   const reach = ({ verb, disruptions }: Action): number =>
     verb === "restart" ? Math.max(disruptions.length, 1) : 1;
-  const position = ({ consumer, modules: causes }: Action): number => {
-    const own = consumer.modules.map((name) => modules.indexOf(name)).filter((index) => index >= 0);
-    return own.length > 0 ? Math.min(...own) : modules.indexOf(causes[0] ?? "");
+  const position = (action: Action): number => {
+    const own = action.consumer.modules.map((name) => modules.indexOf(name)).filter((index) => index >= 0);
+    return own.length > 0 ? Math.min(...own) : modules.indexOf(firstModuleOf(action));
   };
   const awaitsPort = actions.some(({ container }) => container?.awaitsPort);
   const turn = (action: Action): number =>

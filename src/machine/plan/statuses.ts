@@ -1,10 +1,11 @@
+import { hasType } from "../../model/address.ts";
 import type { Disruption } from "../../model/disruption.ts";
 import type { ModuleFailure } from "../../model/ledger.ts";
 import type { ModuleStatus } from "../../model/plan.ts";
 import { altersMachine, type Step } from "../../model/step.ts";
 import { capitalised, counted, listed } from "../../model/wording.ts";
-import { levelToApprove } from "./approval.ts";
 import { nameOfStep, nameOfTarget } from "../primitives/step-names.ts";
+import { levelToApprove } from "./approval.ts";
 
 export function readyStatus(name: string): ModuleStatus {
   return { name, state: "Ready", reason: "AsDeclared", message: "as declared" };
@@ -60,7 +61,7 @@ export function withEarlierFailure(status: ModuleStatus, failure: ModuleFailure 
 
 function sentenceOf(disruptions: readonly Disruption[]): string {
   const own = disruptions.filter(({ collateral }) => !collateral);
-  const host = disruptions.find(({ follows }) => follows?.startsWith("container:"))?.follows;
+  const host = disruptions.find(({ follows }) => follows && hasType(follows, "container"))?.follows;
   return own.length === 0
     ? `must start ${host ? nameOfTarget({ target: host }) : "a unit"}`
     : `must ${listed(own.map((each) => `${each.action} ${nameOfTarget(each)}`))}`;

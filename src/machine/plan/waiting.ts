@@ -3,11 +3,13 @@ import type { ModuleFailure } from "../../model/ledger.ts";
 import type { ModuleStatus } from "../../model/plan.ts";
 import { altersMachine, needsOverride, type Step } from "../../model/step.ts";
 import { listed } from "../../model/wording.ts";
-import { CONTESTED_MINUTES, CONTESTED_REVERTS } from "../primitives/ownership.ts";
 import type { Draft } from "../primitives/draft.ts";
 import type { PlanInput } from "../primitives/input.ts";
-import type { Needs } from "./needs.ts";
+import { CONTESTED_MINUTES, CONTESTED_REVERTS } from "../primitives/ownership.ts";
 import { nameOfStep } from "../primitives/step-names.ts";
+import type { Needs } from "./stages.ts";
+
+const UNWELL: string[] = ["HealthFailed", "NotRunning", "RestoreFailed"];
 
 /** The modules that cannot go ahead, and why. One that waits stops those that cannot do without it. */
 export class Waiting {
@@ -122,8 +124,7 @@ function standingFailure(
   const { failure, groundwork } = input.ledger.modules.get(name) ?? {};
   if (failure === undefined) return undefined;
   // A package stays although it left its service unwell, so no step is left to tell of that.
-  const isUnwell =
-    groundwork !== undefined && /^(HealthFailed|NotRunning|RestoreFailed)$/.test(failure.reason);
+  const isUnwell = groundwork !== undefined && UNWELL.includes(failure.reason);
   const stands =
     failure.inputs === (input.inputs.get(name) ?? "") && (owes || isUnwell || steps.some(altersMachine));
   return stands ? { state: failure.state, reason: failure.reason, message: failure.message } : undefined;

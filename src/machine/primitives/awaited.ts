@@ -1,6 +1,6 @@
 // Which modules cannot be judged whole yet, since packages or accounts must come first.
 import { groupNamedBy, permissionsOfClaim, type Claim } from "../../model/claim.ts";
-import type { LoweredModule } from "../../model/module.ts";
+import { claimsOn, type LoweredModule } from "../../model/module.ts";
 import { settingId } from "../../model/setting.ts";
 import { isAs, phaseOf, type Phase } from "../../model/system.ts";
 import type { PlanInput } from "./input.ts";
@@ -20,9 +20,7 @@ export function awaitedOf({ revision, observation }: PlanInput): Awaited {
     for (const phase of phases)
       awaited.phases.set(module, (awaited.phases.get(module) ?? new Set<Phase>()).add(phase));
   };
-  for (const claim of revision.modules.flatMap(({ claims }) => claims)) {
-    if (claim.primitive !== "setting") continue;
-    const { setting, value, origin } = claim;
+  for (const { setting, value, origin } of claimsOn(revision, "setting")) {
     const phase = phaseOf(setting, value);
     if (!phase || isAs(observation.settings?.states.get(settingId(setting)), value)) continue;
     add(origin.module, [phase]);

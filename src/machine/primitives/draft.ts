@@ -1,18 +1,20 @@
-import type { Origin } from "../../model/claim.ts";
+import type { Claim, ClaimOn, Origin } from "../../model/claim.ts";
 import { Failure, type Diagnostic } from "../../model/diagnostic.ts";
 import type { Times } from "../../model/disk.ts";
-import type { ClaimRecord, Holding } from "../../model/ledger.ts";
-import type { LoweredModule } from "../../model/module.ts";
+import type { ClaimRecord, Holding, RecordOn } from "../../model/ledger.ts";
+import { claimsOn, type LoweredModule } from "../../model/module.ts";
+import { once } from "../../model/once.ts";
 import type { Step } from "../../model/step.ts";
 import type { Phase } from "../../model/system.ts";
 import { sameValue } from "../../model/value.ts";
+import { awaitedOf, type Awaited } from "./awaited.ts";
+import { diskAfter } from "./disk/after.ts";
 import { applyHandover } from "./handover.ts";
 import type { Obstacle, PlanInput } from "./input.ts";
-import { awaitedOf, type Awaited } from "./awaited.ts";
 import { isContested, overrideOfDrift, overrideOfFound, verdictOf, type Facts } from "./ownership.ts";
 
 /** What a primitive makes of one claim. The operation counts only where the facts call for one. */
-export interface Proposal extends Pick<Step, "id" | "resource" | "operation" | "with" | "down" | "skipped"> {
+export interface Proposal extends Pick<Step, "id" | "resource" | "operation" | "with" | "down"> {
   facts: Facts;
   record: ClaimRecord;
   driftedAt?: () => Times | undefined;
@@ -45,12 +47,28 @@ export class Draft {
   readonly accountMakers: Awaited["makers"];
   readonly #modules: Map<string, LoweredModule>;
   readonly #claimants = new Map<string, string[]>();
+  readonly #addedClaims: Claim[] = [];
+  /** The disk with our files in place. It is computed once, so ask for it only after the files have been judged. */
+  readonly declaredDisk = once(() =>
+    diskAfter(this.input.observation.disk, this.input.ledger.shared, this.steps),
+  );
 
   constructor(input: PlanInput) {
     this.input = input;
     ({ phases: this.awaited, makers: this.accountMakers } = awaitedOf(input));
     this.#modules = new Map(input.revision.modules.map((module) => [module.name, module]));
     for (const { name, blocked } of input.revision.modules) if (blocked) this.obstacles.set(name, blocked);
+  }
+
+  /** The modules' claims on the primitive, and then the added ones. */
+  claimsOn<P extends Claim["primitive"]>(primitive: P): ClaimOn<P>[] {
+    const added = this.#addedClaims.filter((claim): claim is ClaimOn<P> => claim.primitive === primitive);
+    return [...claimsOn(this.input.revision, primitive), ...added];
+  }
+
+  /** For a primitive whose claims turn into those of another, as an authorized key turns into a line of a file. */
+  addClaims(claims: readonly Claim[]): void {
+    for (const claim of claims) this.#addedClaims.push(claim);
   }
 
   block(module: string, reason: string, message: string): void {
@@ -117,12 +135,12 @@ export class Draft {
   }
 
   /** Call it once every claim on the primitive is in. What others still claim passes to them here. */
-  lapsed<P extends ClaimRecord["primitive"]>(primitive: P): Lapsed<Extract<ClaimRecord, { primitive: P }>>[] {
-    const lapsed: Lapsed<Extract<ClaimRecord, { primitive: P }>>[] = [];
+  lapsed<P extends ClaimRecord["primitive"]>(primitive: P): Lapsed<RecordOn<P>>[] {
+    const lapsed: Lapsed<RecordOn<P>>[] = [];
     for (const [id, holding] of this.input.ledger.claims) {
       if (holding.record.primitive !== primitive || this.#passOn(id, holding)) continue;
       const stays = holding.owners.some((owner) => this.input.decisions.keep.includes(owner));
-      const record = holding.record as Extract<ClaimRecord, { primitive: P }>;
+      const record = holding.record as RecordOn<P>;
       const isReleased = holding.owners.every((owner) => this.input.decisions.released?.includes(owner));
       lapsed.push({ id, record, owners: holding.owners, stays, isReleased });
     }

@@ -1,10 +1,21 @@
+import { addressOf, MACHINE } from "../../../model/address.ts";
 import type { Disruption } from "../../../model/disruption.ts";
 import type { Live } from "../../../model/observation.ts";
 import { isRunning, type Unit, type UnitAction } from "../../../model/unit.ts";
-import { DOCKER_TARGET, DOCKER_UNIT } from "../../../config/programs/docker.ts";
-import { runtimeBlast, storageBlast } from "../../primitives/container/blast.ts";
+import {
+  containerDisruptions,
+  containersStoppedBy,
+  containersStoppedByReboot,
+  fateOfDocker,
+  withHiddenData,
+  type Runtime,
+} from "../../primitives/container/runtime.ts";
+import type { Demand } from "../../primitives/primitive.ts";
 import { unitBlast } from "../../primitives/service/units/blast.ts";
 import { servicesInTheWay } from "../../primitives/service/units/sockets.ts";
+import { asSkipped, isSkipped } from "../skipped.ts";
+import type { Reader } from "./readers.ts";
+import { Scene } from "./scene.ts";
 
 const PULLS = ["Requires", "BindsTo", "Wants", "Upholds", "Triggers"] as const;
 
@@ -12,37 +23,24 @@ export function pulledInBy({ dependencies }: Unit): string[] {
   return PULLS.flatMap((relation) => dependencies[relation]);
 }
 
-/** What is running, and Docker's live-restore as it will be when the daemon stops. */
-export interface Running extends Pick<Live, "units" | "daemon" | "containers"> {
-  liveRestore: boolean;
-  /** The setting that gives Docker other storage when it next starts. */
-  newStorage?: string;
-}
+/** What is running. */
+export interface Running extends Runtime, Pick<Live, "units"> {}
+
+export { fateOfDocker };
 
 /** What else a job on a unit disturbs: other units, and the containers under a runtime among them. */
 export function collateralOf(running: Running, unit: string, action: UnitAction): Disruption[] {
   const units = unitBlast(running.units, unit, action, servicesInTheWay(running.units, unit, action));
-  const docker = fateOfDocker([{ target: `service:${unit}`, action }, ...units]);
-  if (docker === undefined || running.daemon === undefined) return units;
-  const because = `${DOCKER_UNIT} ${docker}s`;
-  const containers =
-    docker === "restart" && running.newStorage
-      ? storageBlast(running.containers, running.newStorage)
-      : runtimeBlast(running.daemon, running.containers, docker, running.liveRestore, because);
-  return [...units, ...containers.map((each) => ({ ...each, follows: DOCKER_TARGET }))];
-}
-
-export function fateOfDocker(
-  affected: readonly { target: string; action: string }[],
-): "restart" | "stop" | undefined {
-  const action = affected.find(({ target }) => target === DOCKER_TARGET)?.action;
-  return action === "restart" || action === "stop" ? action : undefined;
+  return [
+    ...units,
+    ...containersStoppedBy(running, [{ target: addressOf("service", unit), action }, ...units]),
+  ];
 }
 
 /** A reboot stops everything. This names what a person would not expect back: containers, and units that are not enabled. */
-export function collateralOfReboot({ units, daemon, containers, newStorage }: Running): Disruption[] {
+export function collateralOfReboot(now: Running): Disruption[] {
   const because = "the machine reboots";
-  const running = [...new Set(units.values())].filter(isRunning);
+  const running = [...new Set(now.units.values())].filter(isRunning);
   const pulledIn = new Set(running.flatMap(pulledInBy));
   // A unit with no [Install] section is "static", whether something starts it or a person did.
   const isStartedByHand = ({ name, enablement, type }: Unit): boolean =>
@@ -61,10 +59,40 @@ export function collateralOfReboot({ units, daemon, containers, newStorage }: Ru
         returns,
       };
     });
-  const stopped = [
-    ...services,
-    ...(newStorage ? storageBlast(containers, newStorage) : []),
-    ...(daemon && !newStorage ? runtimeBlast(daemon, containers, "reboot", false, because) : []),
-  ];
-  return stopped.map((each) => ({ ...each, follows: "machine" }));
+  return [...services, ...containersStoppedByReboot(now, because)].map((each) => ({
+    ...each,
+    follows: MACHINE,
+  }));
+}
+
+/** The consumer's own disruption, if it has one, and then the collateral. */
+export function disruptionsOf(scene: Scene, reader: Reader, demand: Demand): Disruption[] {
+  const disruptions = reader.consumer.type === "task" ? [] : causedBy(demand, reader, scene);
+  return isSkipped(scene.input.observation, reader.consumer, demand.verb)
+    ? disruptions.map(asSkipped)
+    : disruptions;
+}
+
+function causedBy({ verb, because, container }: Demand, reader: Reader, scene: Scene): Disruption[] {
+  const { target, consumer, instance } = reader;
+  if (verb === "watch") return [];
+  const running = scene.running();
+  if (verb === "reboot") {
+    const why = `${because}, which ${consumer.name} reads`;
+    return [
+      { target: MACHINE, action: verb, because: why, collateral: false },
+      ...(running ? collateralOfReboot(running) : []),
+    ];
+  }
+  const change = container?.step;
+  const action =
+    verb !== "replace" ? verb : (change?.spec ?? change?.original?.running) ? "recreate" : "stop";
+  const own: Disruption[] =
+    action === "start" || instance === undefined ? [] : [{ target, action, because, collateral: false }];
+  if (running === undefined) return own;
+  if (consumer.type === "container" && action !== "reload")
+    return containerDisruptions(running, consumer.name, action === "start" ? "restart" : action, change, own);
+  const hasJob =
+    consumer.type === "unit" && verb !== "replace" && !(verb === "reload" && reader.program?.reload);
+  return hasJob ? withHiddenData(running, [...own, ...collateralOf(running, consumer.name, verb)]) : own;
 }

@@ -1,26 +1,42 @@
+// What each module needs done to a consumer, and the one action that covers it all.
+import type { Program } from "../../../config/programs/program.ts";
+import { must } from "../../../model/bug.ts";
 import type { Reaction } from "../../../model/consumer.ts";
+import { bytesAt, type Disk } from "../../../model/disk.ts";
+import type { Disruption } from "../../../model/disruption.ts";
 import type { Action } from "../../../model/intent.ts";
 import { instanceOfUnit } from "../../../model/observation.ts";
-import type { ContainerOperation, Step } from "../../../model/step.ts";
+import type { Step } from "../../../model/step.ts";
 import { listed } from "../../../model/wording.ts";
+import { PRIMITIVES } from "../../primitives/index.ts";
+import type { Demand } from "../../primitives/primitive.ts";
 import { unitFilesOf } from "../../primitives/service/units/files.ts";
-import { baselineOf, changedInputs, type ChangedInput } from "./due.ts";
+import { isSkipped } from "../skipped.ts";
+import { baselineOf, changedInputs, fingerprintOf, fingerprintsOf, type ChangedInput } from "./changes.ts";
 import { looksAt, strength, strongestOf } from "./inputs.ts";
 import type { Reader } from "./readers.ts";
-import type { Scene } from "./scene.ts";
+import { Scene } from "./scene.ts";
 
-/** What one module needs done to one consumer. */
-export interface Demand {
+export interface ModuleDemand extends Demand {
   module: string;
-  verb: Action["verb"];
-  reaction: Reaction;
-  because: string;
-  container?: ContainerOperation;
+}
+
+/** The demand of a step that starts, stops or replaces a consumer. */
+export interface StepDemand extends ModuleDemand {
+  target: string;
+  step: Step;
+}
+
+export function stepDemands({ steps, input }: Scene): StepDemand[] {
+  return steps.flatMap((step) => {
+    const demand = step.operation && PRIMITIVES[step.operation.type].demand?.(step.operation, step, input);
+    return demand ? { ...demand, module: step.module, step } : [];
+  });
 }
 
 export interface Demands {
   /** The one that covers all the others comes first. */
-  demands: Demand[];
+  demands: ModuleDemand[];
   changed: ChangedInput[];
 }
 
@@ -31,7 +47,7 @@ const VERBS: Action["verb"][] = ["watch", "reload", "restart", "start", "reboot"
 export function demandsOn(
   scene: Scene,
   reader: Reader,
-  stateSteps: readonly Step[],
+  direct: readonly StepDemand[],
   modules: ReadonlySet<string>,
 ): Demands {
   const record = scene.input.ledger.consumers.get(reader.target);
@@ -41,11 +57,7 @@ export function demandsOn(
     const { before, after } = scene.inputsOf(reader);
     changed = changedInputs(reader, baseline ?? {}, before, after, scene.writes);
   }
-  const demands = [
-    ...stateSteps.map((step) => stateDemand(scene, step)),
-    ...inputDemands(scene, reader, changed),
-    ...validationDemands(scene, reader),
-  ];
+  const demands = [...direct, ...inputDemands(scene, reader, changed), ...validationDemands(scene, reader)];
   const owed = baseline && record?.owed;
   if (owed) {
     const { reaction, because } = owed;
@@ -59,40 +71,9 @@ export function demandsOn(
   return { demands: ordered, changed };
 }
 
-function stateDemand({ input }: Scene, step: Step): Demand {
-  const { id, module, verdict, operation } = step;
-  const isReleased = verdict === "giveBack";
-  if (operation?.type === "container") {
-    const because = isReleased
-      ? "it is no longer declared"
-      : whyReplace(operation, input.ledger.claims.has(id));
-    return { module, verb: "replace", reaction: "recreate", because, container: operation };
-  }
-  if (operation?.type === "setting") {
-    const { type, name } = operation.setting;
-    if (type === "command")
-      return { module, verb: "restart", reaction: "restart", because: "it is declared" };
-    const because = `${name} ${isReleased ? "leaves" : "joins"} the command line`;
-    return { module, verb: "reboot", reaction: "reboot", because };
-  }
-  const running = operation?.type === "run" && operation.running;
-  const because = whyBecome(running ? "running" : "stopped", step);
-  return { module, verb: running ? "start" : "stop", reaction: "restart", because };
-}
-
-function whyReplace({ step, fields }: ContainerOperation, isOurs: boolean): string {
-  if (!step.before && !isOurs) return "it is declared";
-  return fields.length > 0 ? `${listed(fields)} changed` : "its declaration changed";
-}
-
-function whyBecome(state: "running" | "stopped", { verdict, down }: Step): string {
-  if (verdict === "giveBack") return `it was ${state} before it was declared`;
-  return down ? "it is down" : `it is declared ${state}`;
-}
-
-function inputDemands(scene: Scene, reader: Reader, changed: readonly ChangedInput[]): Demand[] {
+function inputDemands(scene: Scene, reader: Reader, changed: readonly ChangedInput[]): ModuleDemand[] {
   const modules = new Set(changed.flatMap(({ steps }) => steps.map(({ module }) => module)));
-  return [...modules].map((module): Demand => {
+  return [...modules].map((module): ModuleDemand => {
     const own = changed.filter(({ steps }) => steps.some((step) => step.module === module));
     const reaction = strongestOf(own.map((each) => each.reaction));
     const verb = verbFor(scene, reader, reaction);
@@ -104,7 +85,7 @@ function inputDemands(scene: Scene, reader: Reader, changed: readonly ChangedInp
 }
 
 /** A read with `onChange: none` spares a known program its reload, but not the check of its files. */
-function validationDemands({ writes, after }: Scene, reader: Reader): Demand[] {
+function validationDemands({ writes, after }: Scene, reader: Reader): ModuleDemand[] {
   const { consumer, program } = reader;
   if (!program?.validate || !consumer.reads.some(({ onChange }) => onChange === "none")) return [];
   const asKnown = { ...reader, consumer: { ...consumer, reads: [] }, former: [] };
@@ -150,4 +131,72 @@ function reasonOf(changed: readonly ChangedInput[], { program }: Reader): string
   const path = first?.input.paths[0];
   const inOneFile = changed.every(({ input }) => input.key && input.paths[0] === path);
   return inOneFile ? `${labels} changed in ${path}` : `${labels} changed`;
+}
+
+export function actionOf(
+  scene: Scene,
+  reader: Reader,
+  lead: Demand,
+  { demands, changed }: Demands,
+  disruptions: Disruption[],
+): Action {
+  const { target, consumer, instance, program } = reader;
+  const { verb, reaction, because } = lead;
+  const skipped = isSkipped(scene.input.observation, consumer, verb) || undefined;
+  const action: Action = {
+    target,
+    verb,
+    consumer,
+    because,
+    modules: [...new Set(demands.map(({ module }) => module))],
+    instance,
+    reaction,
+    disruptions,
+    inputs: inputsAfter(scene, reader, lead),
+    guards: [],
+    container: lead.container?.step,
+    skipped,
+  };
+  const startsRuntime = verb === "reboot" || disruptions.some(({ hidesData }) => hidesData);
+  if (startsRuntime && scene.running()?.newStorage) action.movesStorage = true;
+  const strongest = strongestOf(changed.map(({ input }) => input.reaction));
+  if (verb !== "stop" && verb !== "replace" && strength(strongest) > strength(reaction))
+    action.ifStarted = strongest;
+  if (program) {
+    action.consumer = { ...consumer, ports: newPorts(scene, program, changed) };
+    const keys = changed.flatMap(({ input }) => input.key?.slice(0, 1) ?? []);
+    action.program = {
+      name: program.name,
+      keys: [...new Set([...keys, ...(scene.input.ledger.consumers.get(target)?.owed?.keys ?? [])])],
+    };
+  }
+  return action;
+}
+
+/** The ports that the changed files name, and did not name before. */
+function newPorts(scene: Scene, { portsIn }: Program, changed: Demands["changed"]): number[] | undefined {
+  if (portsIn === undefined) return undefined;
+  const portsOn = (disk: Disk): number[] =>
+    changed.flatMap(({ input }) => input.paths).flatMap((path) => portsIn(bytesAt(disk, path) ?? ""));
+  const before = portsOn(scene.writes.before);
+  const ports = portsOn(scene.after).filter((port) => !before.includes(port));
+  return ports.length > 0 ? ports : undefined;
+}
+
+function inputsAfter(scene: Scene, reader: Reader, { verb }: Demand): Record<string, string> {
+  if (verb === "stop" || verb === "watch" || isSkipped(scene.input.observation, reader.consumer)) return {};
+  const { before, after } = scene.inputsOf(reader);
+  if (verb !== "reload") return fingerprintsOf(after);
+  // A reload leaves what is read only at start as it was.
+  const loaded = {
+    ...fingerprintsOf(before),
+    ...baselineOf(reader, scene.input.ledger.consumers.get(reader.target)),
+  };
+  for (const [id, { reaction }] of [...before, ...after])
+    if (reaction === "reload") loaded[id] = fingerprintOf(after, id);
+  return loaded;
+}
+
+export function firstModuleOf({ modules }: Action): string {
+  return must(modules[0], "the module that calls for an action");
 }

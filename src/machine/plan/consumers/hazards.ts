@@ -1,19 +1,20 @@
-// What forbids disturbing a consumer.
+// What forbids disturbing a consumer, and what a person should know beforehand.
+import type { Diagnostic } from "../../../model/diagnostic.ts";
 import type { Disk } from "../../../model/disk.ts";
 import type { Action } from "../../../model/intent.ts";
-import { placeOf, type Step } from "../../../model/step.ts";
-import { typeAt } from "../../primitives/disk/lookups.ts";
+import { containerId, placeOf, type Step } from "../../../model/step.ts";
+import { listed } from "../../../model/wording.ts";
+import { lossWarnings, runtimeObstacle, runtimeWarnings } from "../../primitives/container/runtime.ts";
+import { followed, typeAt } from "../../primitives/disk/lookups.ts";
 import type { Obstacle } from "../../primitives/input.ts";
 import { contradictsItself } from "../../primitives/service/units/blast.ts";
-import { fateOfDocker } from "./blast.ts";
-import { fatalSetting } from "./docker-daemon.ts";
-import { coversPart, partOf, type Inputs } from "./due.ts";
+import { baselineOf, coversPart, fingerprintOf, partOf, type ChangedInput, type Inputs } from "./changes.ts";
 import { looksAt, type Input } from "./inputs.ts";
 import type { Reader } from "./readers.ts";
 import type { Scene } from "./scene.ts";
 
 /** Whether the action makes something that is running load its files again. */
-export function loadsInputs({ verb, instance, container }: Action): boolean {
+function loadsInputs({ verb, instance, container }: Action): boolean {
   if (verb === "replace") return instance !== undefined && container?.spec !== undefined;
   return verb === "reload" || verb === "restart" || verb === "reboot";
 }
@@ -27,26 +28,10 @@ export function obstacleTo(
 ): Obstacle | undefined {
   const { live } = scene.input.observation;
   const { consumer, verb } = action;
-  const needsDocker =
-    consumer.type === "container" ||
-    action.program?.name === "docker" ||
-    verb === "reboot" ||
-    fateOfDocker(action.disruptions);
-  // Docker asks systemd for each container's cgroup, so it could stop the old one and hang on the new.
-  const needsSystemd =
-    consumer.type === "unit" ||
-    verb === "reboot" ||
-    (consumer.type === "container" && live?.systemdTrouble?.absent === false);
-  if (verb !== "watch" && live?.systemdTrouble && needsSystemd) {
+  if (verb !== "watch" && live?.systemdTrouble && (consumer.type === "unit" || verb === "reboot"))
     return { reason: "SystemdUnavailable", message: live.systemdTrouble.message };
-  }
-  // To stop a daemon that does not answer is to stop containers that we cannot name.
-  if (verb !== "watch" && needsDocker && live?.dockerTrouble?.absent === false) {
-    return { reason: "DockerUnavailable", message: live.dockerTrouble.message };
-  }
-  const clash =
-    action.program?.name === "docker" ? fatalSetting(live, scene.after, action.program.keys) : undefined;
-  if (clash || !loadsInputs(action)) return clash;
+  const obstacle = runtimeObstacle(live, scene.after, action);
+  if (obstacle || !loadsInputs(action)) return obstacle;
   const refusal = verb === "restart" && reader.unit ? restartRefusal(scene, consumer.name) : undefined;
   if (refusal)
     return { reason: "CannotRestart", message: `${refusal}; give it reads with onChange: reboot or none` };
@@ -59,19 +44,6 @@ export function obstacleTo(
   if (drift === undefined) return undefined;
   const message = `${consumer.name} would load ${placeOf(drift)}, which has drifted; repair it, or force ${drift.module}`;
   return { reason: "InputDrifted", message };
-}
-
-/** By module. A container that is made again while Docker's storage changes would start without its data. */
-export function storageObstacles(actions: readonly Action[]): [string, Obstacle][] {
-  const move = actions.find(({ movesStorage }) => movesStorage);
-  return actions.flatMap(({ container, verb, modules, consumer }) => {
-    const needsFormer = container
-      ? ((container.spec && container.before) ?? container.original)
-      : verb === "start";
-    if (!move || consumer.type !== "container" || !needsFormer) return [];
-    const message = `container ${consumer.name} and its volumes would be out of Docker's sight once module ${move.modules.join(", ")} has changed its storage; make one of the two changes first`;
-    return modules.map((module): [string, Obstacle] => [module, { reason: "StorageChanged", message }]);
-  });
 }
 
 function restartRefusal(scene: Scene, name: string): string | undefined {
@@ -113,6 +85,53 @@ function isUnlistedInput(disk: Disk, reader: Reader, place: string | undefined):
 
 function inputsAt(inputs: Inputs, place: string | undefined): Input[] {
   return [...inputs.values()].filter(
-    (input) => input.reaction !== "none" && input.places.includes(place ?? ""),
+    (input) => input.reaction !== "none" && input.places.some((each) => each === place),
   );
+}
+
+export function warningsOf(
+  scene: Scene,
+  reader: Reader,
+  action: Action,
+  changed: readonly ChangedInput[],
+): Diagnostic[] {
+  const running = action.container || action.disruptions.length > 0 ? scene.running() : undefined;
+  const edited = loadsInputs(action) ? editedByOthers(scene, reader, changed) : [];
+  const message = `${action.consumer.name} will also load someone else's change to ${listed(edited)}`;
+  return [
+    ...(running ? runtimeWarnings(running, action) : []),
+    ...(edited.length > 0 ? [{ message }] : []),
+    ...(running ? lossWarnings(running, action) : []),
+  ];
+}
+
+/** Containers that are not declared, and so are not told when a file that they mount changes. */
+export function pinnedFileWarnings({ input, writes, readers }: Scene): Diagnostic[] {
+  const declared = new Set(readers.map(({ target }) => target));
+  const others = (input.observation.live?.containers ?? []).filter(
+    ({ name, running }) => running && !declared.has(containerId(name)),
+  );
+  return others.flatMap(({ name, config }) =>
+    config.volumes.flatMap(({ type, source }) => {
+      const place = type === "bind" && source ? followed(writes.before, source) : undefined;
+      if (place === undefined || !writes.byPlace.has(place) || writes.before.outline(place).type !== "file")
+        return [];
+      return {
+        message: `container ${name} mounts ${source} as a single file, and may use the old contents until it restarts`,
+      };
+    }),
+  );
+}
+
+function editedByOthers(scene: Scene, reader: Reader, changed: readonly ChangedInput[]): string[] {
+  const baseline = baselineOf(reader, scene.input.ledger.consumers.get(reader.target)) ?? {};
+  const { before, after } = scene.inputsOf(reader);
+  const overwritten = new Set(
+    changed.filter(({ steps }) => steps.some(({ override }) => override)).map(({ id }) => id),
+  );
+  return [...after].flatMap(([id, { label, key, paths }]) => {
+    const loaded = baseline[id];
+    const isEdited = loaded !== undefined && !overwritten.has(id) && loaded !== fingerprintOf(before, id);
+    return isEdited ? [key ? `${label} in ${paths[0]}` : label] : [];
+  });
 }

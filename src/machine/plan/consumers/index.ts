@@ -1,21 +1,21 @@
+import { hasType, MACHINE } from "../../../model/address.ts";
 import type { Diagnostic } from "../../../model/diagnostic.ts";
 import type { Disruption } from "../../../model/disruption.ts";
 import { groupBy } from "../../../model/group-by.ts";
 import type { Action } from "../../../model/intent.ts";
 import type { Cause } from "../../../model/plan.ts";
-import { KERNEL } from "../../../model/setting.ts";
 import { altersMachine, type Step } from "../../../model/step.ts";
+import { storageLeftBehind, storageObstacles } from "../../primitives/container/runtime.ts";
 import type { Obstacle, PlanInput } from "../../primitives/input.ts";
-import { actionOf } from "./action.ts";
-import { demandsOn, type Demand } from "./demands.ts";
-import { disruptionsOf, storageLeftBehind } from "./disruptions.ts";
-import type { ChangedInput } from "./due.ts";
-import { guardsOf, obstacleTo, storageObstacles } from "./hazards.ts";
+import type { Demand } from "../../primitives/primitive.ts";
+import { disruptionsOf } from "./blast.ts";
+import type { ChangedInput } from "./changes.ts";
+import { actionOf, demandsOn, firstModuleOf, stepDemands } from "./demands.ts";
+import { guardsOf, obstacleTo, pinnedFileWarnings, warningsOf } from "./hazards.ts";
 import { scriptedActions } from "./package-scripts.ts";
 import type { Reader } from "./readers.ts";
 import { Scene } from "./scene.ts";
 import { rerunSteps, runnableTasks } from "./tasks.ts";
-import { pinnedFileWarnings, warningsOf } from "./warnings.ts";
 
 /** What some modules' steps do to the things that are running. */
 export interface Effects {
@@ -56,7 +56,8 @@ export function effectsOf(input: PlanInput, steps: readonly Step[], modules: Rea
   const drifted = steps.filter(({ id, verdict }) => verdict === "drift" && !taken.has(id));
   addActions(effects, modules, drifted);
   addScripted(effects, drifted);
-  for (const [module, obstacle] of storageObstacles(effects.actions)) charge(effects, module, [], obstacle);
+  for (const [module, obstacle] of storageObstacles(effects.actions))
+    attribute(effects, module, [], obstacle);
   effects.reruns = rerunSteps(effects.actions, own, input);
   return effects;
 }
@@ -64,10 +65,10 @@ export function effectsOf(input: PlanInput, steps: readonly Step[], modules: Rea
 /** One action for each consumer that any module makes a demand on. */
 function addActions(effects: Effects, modules: ReadonlySet<string>, drifted: readonly Step[]): void {
   const { scene, steps } = effects;
-  const stateSteps = groupBy(scene.steps, (step) => targetOfStep(step, scene.input));
+  const direct = groupBy(stepDemands(scene), ({ target }) => target);
   const demanded = runnableTasks(scene.readers, scene.input, modules).map((reader) => ({
     reader,
-    ...demandsOn(scene, reader, stateSteps.get(reader.target) ?? [], modules),
+    ...demandsOn(scene, reader, direct.get(reader.target) ?? [], modules),
   }));
   const restarting = new Set(
     demanded
@@ -93,25 +94,22 @@ function addActions(effects: Effects, modules: ReadonlySet<string>, drifted: rea
     if (lead.verb !== "stop" && lead.verb !== "watch" && !action.skipped)
       action.guards = guardsOf(scene, reader, steps);
     effects.actions.push(action);
-    addCauses(effects, action, stateSteps.get(reader.target) ?? [], changed);
+    addCauses(effects, action, direct.get(reader.target)?.map(({ step }) => step) ?? [], changed);
     effects.warnings.push(...warningsOf(scene, reader, action, changed));
 
     const obstacle = obstacleTo(scene, reader, action, drifted);
+    const isStopped = scene.input.observation.live && reader.instance === undefined;
+    const hidden = isStopped ? storageLeftBehind(reader.target, scene.writes.before, scene.after) : [];
     for (const [module, [demand = lead]] of groupBy(demands, (each) => each.module)) {
       const isMoot = lead.verb === "stop" && demand.verb !== "stop";
       const own = demand === lead ? action.disruptions : isMoot ? [] : disturbed(reader, demand);
-      charge(
-        effects,
-        module,
-        [...own, ...storageLeftBehind(scene, reader)],
-        demand.verb === lead.verb ? obstacle : undefined,
-      );
+      attribute(effects, module, [...own, ...hidden], demand.verb === lead.verb ? obstacle : undefined);
     }
   }
 }
 
 /** Puts the disruptions down to the module. Its first obstacle is the one that is reported. */
-function charge(
+function attribute(
   { disruptions, obstacles }: Effects,
   module: string,
   own: readonly Disruption[],
@@ -127,7 +125,7 @@ function addCauses(
   direct: readonly Step[],
   changed: readonly ChangedInput[] = [],
 ): void {
-  const target = action.verb === "reboot" ? "machine" : action.target;
+  const target = action.verb === "reboot" ? MACHINE : action.target;
   causes.set(target, [
     ...(causes.get(target) ?? []),
     ...direct.map((step) => ({ step, reaction: action.reaction })),
@@ -141,17 +139,22 @@ function addCauses(
 function addScripted(effects: Effects, drifted: readonly Step[]): void {
   const { scene, actions } = effects;
   for (const action of scriptedActions(effects.steps, () => scene.running())) {
-    const [module = ""] = action.modules;
+    const module = firstModuleOf(action);
     const reader = scene.readers.find(({ target }) => target === action.target);
     const isLast = reader && !actions.some(({ target }) => target === action.target);
     effects.scripted.push(isLast ? { ...action, consumer: reader.consumer } : action);
 
     const packages = effects.steps.filter(
-      (step) => step.module === module && step.resource.startsWith("package:"),
+      (step) => step.module === module && hasType(step.resource, "package"),
     );
     addCauses(effects, action, packages.filter(altersMachine));
     const obstacle = reader && obstacleTo(scene, reader, action, drifted);
-    charge(effects, module, action.disruptions, obstacle?.reason === "CannotRestart" ? undefined : obstacle);
+    attribute(
+      effects,
+      module,
+      action.disruptions,
+      obstacle?.reason === "CannotRestart" ? undefined : obstacle,
+    );
   }
 }
 
@@ -162,12 +165,4 @@ function sparingOthers(step: Step, { ledger }: PlanInput, modules: ReadonlySet<s
   return heirs.length === 0
     ? step
     : { id: step.id, resource: step.resource, module: step.module, verdict: "leave", heirs };
-}
-
-function targetOfStep({ id, operation }: Step, { observation }: PlanInput): string | undefined {
-  if (operation?.type === "container") return `container:${operation.step.name}`;
-  if (operation?.type === "setting") return operation.reboots ? `service:${KERNEL}` : id;
-  if (operation?.type !== "run") return undefined;
-  const unit = observation.live?.units.get(operation.target.replace(/^service:/, ""));
-  return unit ? `service:${unit.name}` : operation.target;
 }

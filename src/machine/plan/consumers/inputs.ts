@@ -1,14 +1,15 @@
+import type { ProgramRead } from "../../../config/programs/program.ts";
 import { inferFormat } from "../../../formats/index.ts";
+import { must } from "../../../model/bug.ts";
+import { MAX_FILE_BYTES } from "../../../model/bytes.ts";
 import { REACTIONS, type Reaction, type Read } from "../../../model/consumer.ts";
 import type { Disk } from "../../../model/disk.ts";
 import type { Fingerprinter } from "../../../model/fingerprint.ts";
 import { bytesOf } from "../../../model/node.ts";
 import type { FormatName } from "../../../model/part.ts";
-import { isWithin } from "../../../model/paths.ts";
-import type { ProgramRead } from "../../../config/programs/program.ts";
+import { childOf, isWithin, nameOf } from "../../../model/paths.ts";
 import { followed, typeAt } from "../../primitives/disk/lookups.ts";
 import { definitionOf, environmentFilesOf, unitFilesOf } from "../../primitives/service/units/files.ts";
-import { filesRead } from "./files-read.ts";
 import type { Reader } from "./readers.ts";
 import { valuesIn } from "./values.ts";
 
@@ -27,12 +28,12 @@ export interface Input {
   /** A container mounts the file on its own. */
   isPinned?: boolean;
   /** Whose knowledge it is. */
-  source: Source;
+  source: ReadSource;
   fingerprint(): string;
 }
 
-type Source = "declared" | "former" | "program" | "unit";
-type SourcedRead = ProgramRead & { source: Source };
+type ReadSource = "declared" | "former" | "program" | "unit";
+type SourcedRead = ProgramRead & { source: ReadSource };
 
 /** A file, and the reads that cover it. */
 interface FileRead {
@@ -79,7 +80,7 @@ export function inputsOf(reader: Reader, reading: Reading): Map<string, Input> {
 }
 
 function readsOf({ consumer, former, program }: Reader, disk: Disk): SourcedRead[] {
-  const from = (source: Source, reads: readonly ProgramRead[]): SourcedRead[] =>
+  const from = (source: ReadSource, reads: readonly ProgramRead[]): SourcedRead[] =>
     reads.map((read) => ({ ...read, source }));
   const environment =
     consumer.type === "unit" ? environmentFilesOf(unitFilesOf(disk, consumer.name), consumer.name) : [];
@@ -187,7 +188,9 @@ function definitionInput({ consumer, former }: Reader, { disk, fingerprint }: Re
   const isUnnamed = (path: string): boolean =>
     ![...consumer.reads, ...former].some((read) => isWithin(path, read.path));
   const paths = files.paths.filter(isUnnamed);
-  const definition = definitionOf(files.sections.filter((_, index) => isUnnamed(files.paths[index] ?? "")));
+  const definition = definitionOf(
+    files.sections.filter((_, index) => isUnnamed(must(files.paths[index], "a unit file's path"))),
+  );
   return {
     paths,
     places: paths.map((path) => followed(disk, path)),
@@ -196,4 +199,64 @@ function definitionInput({ consumer, former }: Reader, { disk, fingerprint }: Re
     source: "unit",
     fingerprint: () => fingerprint.value(definition),
   };
+}
+
+/** In a larger folder, only the files that we manage are looked at. */
+const MAX_ENTRIES = 20_000;
+const MAX_BYTES = 256 * 1024 * 1024;
+const MAX_DEPTH = 32;
+
+/** What a read covers. */
+interface Covered {
+  /** By the path that the consumer opens: the place that it reaches. */
+  files: Map<string, string>;
+  /** The folder that it reaches, where that was not looked through. */
+  unlisted?: string;
+}
+
+/** `ours` are the places that we manage. */
+function filesRead(disk: Disk, { path, mounted }: Read, ours: Iterable<string>): Covered {
+  const reached = followed(disk, path);
+  const type = typeAt(disk, reached);
+  if (type !== "directory" && type !== "absent") return { files: new Map([[path, reached]]) };
+  const files = new Map<string, string>();
+  if (
+    type === "absent" ||
+    (!mounted && walk(disk, path, reached, files, { entries: MAX_ENTRIES, bytes: MAX_BYTES }, []))
+  )
+    return { files };
+  files.clear();
+  for (const place of ours) {
+    if (!isWithin(place, reached) || place === reached) continue;
+    const inside = place.slice(reached === "/" ? 1 : reached.length + 1);
+    files.set(childOf(path, inside), followed(disk, place));
+  }
+  return { files, unlisted: reached };
+}
+
+/** False once it has met too many entries, or too much in them. */
+function walk(
+  disk: Disk,
+  path: string,
+  folder: string,
+  files: Map<string, string>,
+  budget: { entries: number; bytes: number },
+  above: readonly string[],
+): boolean {
+  if (above.includes(folder) || above.length > MAX_DEPTH) return true;
+  const names = disk.list(folder);
+  if ((budget.entries -= names.length) < 0) return false;
+  for (const name of names) {
+    const reached = followed(disk, childOf(folder, name));
+    const type = nameOf(reached).startsWith(".lightfoot-") ? "absent" : typeAt(disk, reached);
+    if (type === "file") {
+      files.set(childOf(path, name), reached);
+      const { size = 0 } = disk.outline(reached);
+      // A file past the limit on one is never read.
+      if (size <= MAX_FILE_BYTES && (budget.bytes -= size) < 0) return false;
+    }
+    if (type === "directory" && !walk(disk, childOf(path, name), reached, files, budget, [...above, folder]))
+      return false;
+  }
+  return true;
 }

@@ -1,3 +1,4 @@
+import { addressOf } from "../../../model/address.ts";
 import type { Disruption } from "../../../model/disruption.ts";
 import { groupBy } from "../../../model/group-by.ts";
 import type { Action } from "../../../model/intent.ts";
@@ -34,7 +35,7 @@ function actionOn(
   change: TransactionChange,
   { module, isNamed, now }: { module: string; isNamed: boolean; now: Running },
 ): Action {
-  const target = `service:${name}`;
+  const target = addressOf("service", name);
   const verb = change.action === "remove" ? "stop" : "restart";
   const because = `package ${change.name} is ${DONE_TO[change.action]}${verb === "stop" ? "" : ", and its scripts may restart it"}`;
   const fate = verb === "stop" ? "never" : "itself";

@@ -1,3 +1,6 @@
+import { programOf, PROGRAMS } from "../../../config/programs/index.ts";
+import type { Program } from "../../../config/programs/program.ts";
+import { hasType, nameIn } from "../../../model/address.ts";
 import { targetOf, type Consumer, type Read } from "../../../model/consumer.ts";
 import type { Disk } from "../../../model/disk.ts";
 import {
@@ -8,16 +11,16 @@ import {
   type Observation,
 } from "../../../model/observation.ts";
 import { isWithin } from "../../../model/paths.ts";
-import { runId } from "../../../model/step.ts";
+import { containerId, runId } from "../../../model/step.ts";
 import { isRunning, isTemplate, type Unit } from "../../../model/unit.ts";
 import { sameValue } from "../../../model/value.ts";
-import { programOf, PROGRAMS } from "../../../config/programs/index.ts";
-import type { Program } from "../../../config/programs/program.ts";
+import { canSeeContainers } from "../../primitives/container/runtime.ts";
 import { followed, typeAt } from "../../primitives/disk/lookups.ts";
 import type { PlanInput } from "../../primitives/input.ts";
 import { servicesLeftDown } from "../../primitives/left-down.ts";
 import { commandLineOf } from "../../primitives/service/units/command-line.ts";
 import { templateOf, unitFilesOf, unitNamedBy } from "../../primitives/service/units/files.ts";
+import { isSkipped } from "../skipped.ts";
 
 /** The instance of something that we cannot ask, and so take to be running. */
 const ASSUMED = "assumed";
@@ -32,8 +35,8 @@ export interface Reader {
   unit?: Unit;
   /** Undefined where it is not running. */
   instance: string | undefined;
-  /** It needs the real systemd or Docker, which `--root` never touches. */
-  skipped: boolean;
+  /** The instance that the ledger may note. Under `--root`, that of a unit or a container is only a guess. */
+  knownInstance: string | undefined;
 }
 
 type Known = Pick<PlanInput, "revision" | "ledger" | "observation">;
@@ -55,7 +58,7 @@ export function readersOf(input: Known, places: ReadonlySet<string>, after: Disk
   for (const [target, { declared, owed }] of ledger.consumers) {
     // Its checks were for the configuration that is going away.
     if (declared) add({ ...declared, modules: [], reads: [], validate: [], health: [] }, declared.reads);
-    else if (owed && target.startsWith("service:")) add(undeclared(target.slice("service:".length)));
+    else if (owed && hasType(target, "service")) add(undeclared(nameIn(target)));
   }
   const supervised = new Set(
     [...consumers.values()].flatMap(({ consumer }) =>
@@ -68,11 +71,15 @@ export function readersOf(input: Known, places: ReadonlySet<string>, after: Disk
     ...servicesLeftDown(ledger),
   ];
   for (const name of found) if (!supervised.has(name)) add(undeclared(name));
-  return [...consumers].map(([target, each]) => ({
-    target,
-    ...each,
-    ...stateOf(input, each.consumer, after),
-  }));
+  return [...consumers].map(([target, each]) => {
+    const state = stateOf(input, each.consumer, after);
+    return {
+      target,
+      ...each,
+      ...state,
+      knownInstance: isSkipped(observation, each.consumer) ? undefined : state.instance,
+    };
+  });
 }
 
 export function undeclared(name: string): Consumer {
@@ -152,30 +159,23 @@ function stateOf(
   input: Known,
   { type, name }: Consumer,
   after: Disk,
-): Omit<Reader, "target" | "consumer" | "former"> {
+): Pick<Reader, "instance" | "unit" | "program"> {
   const { live, statuses, disk } = input.observation;
   if (type === "task")
-    return { instance: input.ledger.claims.has(targetOf({ type, name })) ? RAN : undefined, skipped: false };
-  const record = input.ledger.claims.get(type === "container" ? `container:${name}` : runId(name))?.record;
+    return { instance: input.ledger.claims.has(targetOf({ type, name })) ? RAN : undefined };
+  const record = input.ledger.claims.get(type === "container" ? containerId(name) : runId(name))?.record;
   const left = record?.primitive === "run" ? record.running : undefined;
-  if (type === "commands") {
-    return { instance: instanceOfCommands(statuses.get(name) ?? left ?? true, live?.boot), skipped: false };
-  }
+  if (type === "commands")
+    return { instance: instanceOfCommands(statuses.get(name) ?? left ?? true, live?.boot) };
   if (type === "container") {
-    if (live === undefined || (live.dockerTrouble && !live.dockerTrouble.absent)) {
-      return { instance: record && ASSUMED, skipped: live === undefined };
-    }
-    return {
-      instance: instanceOfContainer(live.containers.find((each) => each.name === name)),
-      skipped: false,
-    };
+    if (!canSeeContainers(live)) return { instance: record && ASSUMED };
+    return { instance: instanceOfContainer(live.containers.find((each) => each.name === name)) };
   }
   if (live === undefined || live.systemdTrouble) {
     const isNew = !unitFilesOf(disk, name).fragment && unitFilesOf(after, name).fragment !== undefined;
     return {
       instance: (left ?? !isNew) ? ASSUMED : undefined,
       program: programBehind(disk, name),
-      skipped: live === undefined,
     };
   }
   const unit = live.units.get(name);
@@ -186,7 +186,6 @@ function stateOf(
     instance: isJob ? undefined : instanceOfUnit(unit),
     program:
       programBehind(disk, name) && programOf(name, [commandLineOf(disk, name), ...(unit?.execStart ?? [])]),
-    skipped: false,
   };
 }
 

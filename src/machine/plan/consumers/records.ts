@@ -2,8 +2,8 @@ import { targetOf } from "../../../model/consumer.ts";
 import type { Work } from "../../../model/intent.ts";
 import type { ConsumerRecord } from "../../../model/ledger.ts";
 import { sameValue } from "../../../model/value.ts";
+import { baselineOf, fingerprintsOf } from "./changes.ts";
 import { hasNoUnitFile } from "./demands.ts";
-import { baselineOf, fingerprintsOf } from "./due.ts";
 import type { Effects } from "./index.ts";
 
 /** What the ledger should hold of each consumer before anything is written. */
@@ -18,9 +18,9 @@ export function consumerRecords(
     const known = ledger.consumers.get(reader.target);
     if (reader.consumer.modules.length === 0 && known === undefined && !acted.has(reader.target)) continue;
     const baseline = baselineOf(reader, known);
-    const isRunning = reader.instance !== undefined && !reader.skipped;
-    const inputs = isRunning ? { ...fingerprintsOf(scene.inputsOf(reader).before), ...baseline } : {};
-    const instance = isRunning ? reader.instance : undefined;
+    const instance = reader.knownInstance;
+    const inputs =
+      instance === undefined ? {} : { ...fingerprintsOf(scene.inputsOf(reader).before), ...baseline };
     records.set(reader.target, {
       declared: known?.declared,
       instance,

@@ -1,15 +1,15 @@
+import { must } from "../../../model/bug.ts";
 import type { Disk } from "../../../model/disk.ts";
 import { groupBy } from "../../../model/group-by.ts";
 import type { FormatName } from "../../../model/part.ts";
 import { altersMachine, placeOf, type Step } from "../../../model/step.ts";
-import { newStorageOf } from "../../primitives/container/storage.ts";
+import { runtimeAfter } from "../../primitives/container/runtime.ts";
 import { diskAfter } from "../../primitives/disk/after.ts";
 import type { PlanInput } from "../../primitives/input.ts";
 import { withDeclared, type DeclaredChange } from "../../primitives/service/units/declared.ts";
 import { unitFilesOf, unitNamedBy } from "../../primitives/service/units/files.ts";
 import type { Running } from "./blast.ts";
-import { liveRestoreAfter } from "./docker-daemon.ts";
-import type { Inputs, Writes } from "./due.ts";
+import type { Inputs, Writes } from "./changes.ts";
 import { inputsOf, type Reading } from "./inputs.ts";
 import { readersOf, type Reader } from "./readers.ts";
 
@@ -31,7 +31,7 @@ export class Scene {
     this.steps = steps.filter(altersMachine);
     this.after = diskAfter(disk, input.ledger.shared, this.steps);
     const onDisk = this.steps.filter((step) => placeOf(step) !== undefined);
-    const byPlace = groupBy(onDisk, (step) => placeOf(step) ?? "");
+    const byPlace = groupBy(onDisk, (step) => must(placeOf(step), "a write's place"));
     this.writes = { before: disk, byPlace, links: onDisk.filter(changesLink) };
     this.readers = readersOf(input, new Set([...byPlace.keys(), ...asked]), this.after);
   }
@@ -53,24 +53,19 @@ export class Scene {
     const { live, disk } = this.input.observation;
     if (live === undefined) return undefined;
     return (this.#running ??= {
-      ...live,
+      ...runtimeAfter(live, disk, this.after),
       units: withDeclared(live.units, this.#unitChanges()),
-      liveRestore: liveRestoreAfter(live, disk, this.after),
-      newStorage: live.daemon && newStorageOf(live.daemon, disk, this.after),
     });
   }
 
   #unitChanges(): Map<string, DeclaredChange> {
     const changes = new Map<string, DeclaredChange>();
     const change = (unit: string, enabled?: boolean): void => {
-      const [before, after] = [this.writes.before, this.after].map(
-        (disk) => unitFilesOf(disk, unit).sections,
-      );
-      changes.set(unit, {
-        before: before ?? [],
-        after: after ?? [],
-        enabled: enabled ?? changes.get(unit)?.enabled,
-      });
+      const [before, after] = [
+        unitFilesOf(this.writes.before, unit).sections,
+        unitFilesOf(this.after, unit).sections,
+      ];
+      changes.set(unit, { before, after, enabled: enabled ?? changes.get(unit)?.enabled });
     };
     for (const [place, [step]] of this.writes.byPlace) {
       if (!place.includes("/systemd/")) continue;

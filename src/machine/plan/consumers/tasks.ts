@@ -3,6 +3,7 @@ import type { Action } from "../../../model/intent.ts";
 import { resourceOfSetting } from "../../../model/setting.ts";
 import type { Step } from "../../../model/step.ts";
 import type { PlanInput } from "../../primitives/input.ts";
+import { firstModuleOf } from "./demands.ts";
 import type { Reader } from "./readers.ts";
 
 /**
@@ -28,21 +29,14 @@ export function rerunSteps(
   steps: readonly Step[],
   { ledger }: PlanInput,
 ): Step[] {
-  return actions.flatMap(({ consumer, verb, target: id, modules: [module = ""], because }): Step[] => {
+  return actions.flatMap((action): Step[] => {
+    const { consumer, verb, target: id, because } = action;
     const holding = consumer.type === "task" && verb === "restart" ? ledger.claims.get(id) : undefined;
     if (holding?.record.primitive !== "setting" || steps.some((step) => step.id === id && step.operation))
       return [];
     const { setting, wrote } = holding.record;
     const operation = { type: "setting", setting, before: wrote, after: wrote, because } as const;
-    return [
-      {
-        id,
-        resource: resourceOfSetting(setting),
-        module,
-        verdict: "update",
-        heirs: holding.owners,
-        operation,
-      },
-    ];
+    const [resource, module] = [resourceOfSetting(setting), firstModuleOf(action)];
+    return [{ id, resource, module, verdict: "update", heirs: holding.owners, operation }];
   });
 }

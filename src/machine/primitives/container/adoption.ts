@@ -1,15 +1,16 @@
+import { OPTION_NAMES, OPTIONS } from "../../../model/container-options.ts";
 import {
   cleanPath,
+  DEFAULT_STOP_SECONDS,
+  STEP_LABEL,
+  VOLUMES_LABEL,
   type Container,
   type ContainerSpec,
-  DEFAULT_STOP_SECONDS,
   type FormerContainer,
   type Image,
   type Mount,
-  STEP_LABEL,
-  VOLUMES_LABEL,
 } from "../../../model/container.ts";
-import { OPTION_NAMES, OPTIONS } from "../../../model/container-options.ts";
+import { Failure } from "../../../model/diagnostic.ts";
 import { sameValue } from "../../../model/value.ts";
 import { portKey } from "./differences.ts";
 
@@ -48,12 +49,12 @@ export function lostSettings(
   const has = found.config;
   const undeclared = (field: string, declared: unknown, actual: unknown, usual: unknown): string[] =>
     declared === undefined && !sameValue(actual, usual) ? [field] : [];
-  const kept = mountsAfter(spec, formerOf(found).volumes);
+  const mounts = mountsAfter(spec, formerOf(found).volumes);
   const inMemory = Object.keys(spec.options?.tmpfs ?? {}).map(cleanPath);
-  const flags = flagsKept(spec, found);
-  const isKept = (mount: Mount): boolean =>
+  const flags = flagsDeclared(spec, found);
+  const isCarriedOver = (mount: Mount): boolean =>
     (mount.type === "tmpfs" && inMemory.includes(mount.target)) ||
-    kept.some(
+    mounts.some(
       ({ type, source, target }) => target === mount.target && type === mount.type && source === mount.source,
     );
   return [
@@ -61,7 +62,7 @@ export function lostSettings(
     ...undeclared("entrypoint", spec.entrypoint, has.entrypoint, image?.entrypoint ?? []),
     ...lostEntries("environment", has.environment, spec.environment, image?.environment),
     ...lostItems("ports", has.ports.map(portKey), spec.ports?.map(portKey)),
-    ...has.volumes.filter((mount) => !isKept(mount)).map(({ target }) => `volumes.${target}`),
+    ...has.volumes.filter((mount) => !isCarriedOver(mount)).map(({ target }) => `volumes.${target}`),
     ...lostNetworking(spec, found),
     ...undeclared("restart", spec.restart, has.restart, "no"),
     ...undeclared("user", spec.user, has.user, image?.user ?? ""),
@@ -87,7 +88,7 @@ export function lostSettings(
   ];
 }
 
-function flagsKept({ options = {} }: ContainerSpec, { extras }: Container): string[] {
+function flagsDeclared({ options = {} }: ContainerSpec, { extras }: Container): string[] {
   const flags = OPTION_NAMES.filter((name) => options[name] !== undefined).map((name) => OPTIONS[name][0]);
   // Docker adds this by itself to a container that is not confined.
   const isUnconfined = options.privileged === true || options.pid === "host" || options.ipc === "host";
@@ -134,4 +135,23 @@ function lostItems(field: string, actual: string[], declared: string[] | undefin
 
 function targetsOf(devices: readonly { target: string }[]): string[] {
   return devices.map(({ target }) => target);
+}
+
+/** What docker-compose 1 may have called the container that later versions call `shop-web-1`. */
+export function olderComposeNames(name: string): string[] {
+  const [, stem = "", number] = /^(.+)-(\d+)$/.exec(name) ?? [];
+  return [...stem.matchAll(/-/g)].map(
+    ({ index }) => `${stem.slice(0, index)}_${stem.slice(index + 1)}_${number}`,
+  );
+}
+
+/** A second database on the first one's volume could ruin it. */
+export function refuseComposeTwin(name: string, containers: readonly Container[]): void {
+  const names = olderComposeNames(name);
+  const twin = containers.find(
+    (each) => each.running && names.includes(each.name) && "com.docker.compose.project" in each.config.labels,
+  );
+  if (twin === undefined) return;
+  const message = `container ${name} would run beside ${twin.name}, which docker-compose 1 made. To adopt that one, import with --compatibility; otherwise stop it`;
+  throw new Failure("ComposeTwin", message);
 }

@@ -1,5 +1,6 @@
 import type { Container, Daemon } from "../../../model/container.ts";
 import type { Disruption, Return } from "../../../model/disruption.ts";
+import { containerId } from "../../../model/step.ts";
 
 export type RuntimeAction = "restart" | "stop" | "reboot";
 
@@ -27,7 +28,7 @@ export function runtimeBlast(
     .toSorted((a, b) => (a.name < b.name ? -1 : 1))
     .map((container) => {
       const returns = action === "stop" ? "never" : fateOf(container, containers);
-      const target = `container:${container.name}`;
+      const target = containerId(container.name);
       return { target, action: returns === "never" ? "stop" : "restart", because, collateral: true, returns };
     });
 }
@@ -36,7 +37,7 @@ export function runtimeBlast(
 export function storageBlast(containers: readonly Container[], setting: string): Disruption[] {
   const because = `${setting} changes Docker's storage`;
   return containers
-    .map(({ name }) => `container:${name}`)
+    .map(({ name }) => containerId(name))
     .toSorted()
     .map((target) => ({ target, action: "stop", because, collateral: true, returns: "never" }));
 }

@@ -1,12 +1,12 @@
 // From a container that is there to the entry that declares it.
-import { DEFAULT_STOP_SECONDS, type Container, type Image, type Mount } from "../../../model/container.ts";
+import { MIB } from "../../../model/bytes.ts";
 import { OPTION_NAMES, OPTIONS, type OptionName } from "../../../model/container-options.ts";
+import { DEFAULT_STOP_SECONDS, type Container, type Image, type Mount } from "../../../model/container.ts";
 import { sameValue, type Value } from "../../../model/value.ts";
 import { portKey } from "./differences.ts";
 
 type Fields = Record<string, unknown>;
 
-const MIB = 1024 * 1024;
 /** They tell which tool made the container, which would be untrue of its successor. */
 const TOOL_LABEL = /^(com\.docker\.compose|dev\.lightfoot)\./;
 

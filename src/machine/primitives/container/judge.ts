@@ -1,35 +1,67 @@
+import { DOCKER_TARGET } from "../../../config/programs/docker.ts";
 import type { ContainerClaim } from "../../../model/claim.ts";
 import type { Container, ContainerSpec, ContainerStep, RestartPolicy } from "../../../model/container.ts";
 import { Failure } from "../../../model/diagnostic.ts";
-import { bytesAt, type Disk } from "../../../model/disk.ts";
+import { bytesAt } from "../../../model/disk.ts";
 import { distinctBy } from "../../../model/distinct.ts";
-import type { ContainerRecord } from "../../../model/ledger.ts";
-import { altersMachine, containerId, placeOf, type Step } from "../../../model/step.ts";
+import { recordAt, type ContainerRecord, type Ledger } from "../../../model/ledger.ts";
+import {
+  altersMachine,
+  containerId,
+  placeOf,
+  type ContainerOperation,
+  type Step,
+} from "../../../model/step.ts";
 import { listed } from "../../../model/wording.ts";
-import { DOCKER_TARGET } from "../../../config/programs/docker.ts";
-import { formerOf, lostSettings } from "./adoption.ts";
-import { refuseComposeTwin } from "./compose-twin.ts";
+import type { Draft, Lapsed } from "../draft.ts";
+import { spareMounted } from "../path/mounted-paths.ts";
+import { WAS_FIRST, type Primitive } from "../primitive.ts";
+import { formerOf, lostSettings, refuseComposeTwin } from "./adoption.ts";
 import { declaredFields, differences, settingsOf } from "./differences.ts";
 import { environmentOf } from "./environment.ts";
+import { settleMoves } from "./exclusive.ts";
 import { guestsOf } from "./guests.ts";
 import { nameOfStorage } from "./storage.ts";
-import { volumesUnnamed } from "./volumes.ts";
 import {
   losesMounts,
   planVolumes,
   volumesDisplaced,
-  warnOfVolumesKept,
+  volumesUnnamed,
   warnOfVolumesLeft,
-} from "./judge-volumes.ts";
-import type { Draft, Lapsed } from "../draft.ts";
+  warnOfVolumesStaying,
+} from "./volumes.ts";
 
-/** Judges each container against its declaration. `declared` is the disk with our env files. */
-export function judgeContainers(draft: Draft, claims: readonly ContainerClaim[], declared: () => Disk): void {
+export const containerPrimitive: Primitive<ContainerOperation, ContainerRecord> = {
+  judge(draft) {
+    judgeContainers(draft);
+    settleMoves(draft);
+    spareMounted(draft);
+  },
+  needsSystem: () => true,
+  demand: (operation, step, { ledger }) => ({
+    target: containerId(operation.step.name),
+    verb: "replace",
+    reaction: "recreate",
+    because: whyReplace(operation, step, ledger),
+    container: operation,
+  }),
+  identify: ({ step }) => [step.spec, step.before?.id],
+  staying: ({ id, name, original }) =>
+    id !== undefined && id === original?.id ? { what: `container ${name}`, because: WAS_FIRST } : undefined,
+};
+
+function whyReplace({ step, fields }: ContainerOperation, { id, verdict }: Step, ledger: Ledger): string {
+  if (verdict === "giveBack") return "it is no longer declared";
+  if (!step.before && !ledger.claims.has(id)) return "it is declared";
+  return fields.length > 0 ? `${listed(fields)} changed` : "its declaration changed";
+}
+
+function judgeContainers(draft: Draft): void {
   const { observation, underway } = draft.input;
   const startsDocker = draft.steps.some(
     ({ operation }) => operation?.type === "run" && operation.running && operation.target === DOCKER_TARGET,
   );
-  for (const claim of claims) {
+  for (const claim of draft.claimsOn("container")) {
     const id = containerId(claim.spec.name);
     if (!draft.claim(id, claim.origin.module) || underway.has(id)) continue;
     if (observation.live?.dockerTrouble?.absent && startsDocker) {
@@ -37,19 +69,19 @@ export function judgeContainers(draft: Draft, claims: readonly ContainerClaim[],
       draft.warn("containers are planned once Docker has been started");
     } else if (observation.live?.dockerTrouble?.absent && draft.awaitsPackages(claim.origin.module)) {
       draft.warn("containers are planned once the packages have been installed");
-    } else draft.attempt([claim.origin.module], () => judgeContainer(draft, claim, declared));
+    } else draft.attempt([claim.origin.module], () => judgeContainer(draft, claim));
   }
   for (const lapsed of draft.lapsed("container")) {
     draft.attempt(lapsed.owners, () => draft.letGo(lapsed, releaseOf(draft, lapsed)));
   }
 }
 
-function judgeContainer(draft: Draft, { spec, origin }: ContainerClaim, declared: () => Disk): void {
+function judgeContainer(draft: Draft, { spec, origin }: ContainerClaim): void {
   const { ledger, fingerprint, observation } = draft.input;
   const { name, envFiles = [] } = spec;
   const id = containerId(name);
-  const known = ledger.claims.get(id)?.record as ContainerRecord | undefined;
-  const environment = environmentFor(draft, spec, declared);
+  const known = recordAt(ledger, "container", id);
+  const environment = environmentFor(draft, spec);
   const there = containerNamed(draft, name);
   const { containers = [], daemon, askedToStop } = observation.live ?? {};
   if (!there) refuseComposeTwin(name, containers);
@@ -76,8 +108,8 @@ function judgeContainer(draft: Draft, { spec, origin }: ContainerClaim, declared
   const differing = there
     ? [...differences(spec, environment, there), ...volumesDisplaced(draft, spec, there), ...dropped]
     : [];
-  const skipped = observation.live === undefined;
-  const asDeclared = skipped
+  // Under --root there is no Docker to ask, so only the ledger can tell.
+  const asDeclared = !observation.live
     ? known?.declared === record.declared
     : there !== undefined && differing.length === 0;
   const isStoppedByHand = there && there.id === known?.id && askedToStop?.has(there.id) && !known.leftDown;
@@ -94,11 +126,11 @@ function judgeContainer(draft: Draft, { spec, origin }: ContainerClaim, declared
     ours: known !== undefined && !needsTake,
     exists: there !== undefined,
     asDeclared: asDeclared && !isStoppedByHand,
-    asWeLeft: skipped || (isUnchanged && !isStoppedByHand),
+    asWeLeft: !observation.live || (isUnchanged && !isStoppedByHand),
   };
-  const proposal = { id, resource: id, facts, record, skipped: skipped || undefined };
+  const proposal = { id, resource: id, facts, record };
 
-  if (there && known) warnOfVolumesKept(draft, spec, there, known);
+  if (there && known) warnOfVolumesStaying(draft, spec, there, known);
   if (!asDeclared) {
     const before = there && formerOf(there);
     const returning = planVolumes(draft, spec, there);
@@ -113,7 +145,7 @@ function judgeContainer(draft: Draft, { spec, origin }: ContainerClaim, declared
       operation: { type: "container", step, fields: differing, lost },
       with: writersOf(
         draft,
-        envFiles.map(({ path }) => declared().follow(path)),
+        envFiles.map(({ path }) => draft.declaredDisk().follow(path)),
       ),
     });
   } else if (there?.running === false) {
@@ -143,11 +175,11 @@ function refuseIfLost(known: ContainerRecord, storage: string | undefined): void
 }
 
 /** With no machine to look at, no env file is known to be missing. */
-function environmentFor({ input }: Draft, spec: ContainerSpec, declared: () => Disk): Record<string, string> {
+function environmentFor({ input, declaredDisk }: Draft, spec: ContainerSpec): Record<string, string> {
   const envFiles = spec.envFiles?.map((file) =>
     input.observation.imagined ? { ...file, required: false } : file,
   );
-  return environmentOf({ ...spec, envFiles }, (path) => bytesAt(declared(), path));
+  return environmentOf({ ...spec, envFiles }, (path) => bytesAt(declaredDisk(), path));
 }
 
 function lostByTaking({ input }: Draft, spec: ContainerSpec, found: Container): string[] {
@@ -166,33 +198,31 @@ function releaseOf(
   const { fingerprint, observation } = draft.input;
   const { name, original } = record;
   const step: ContainerStep = { name, token: tokenOf(draft, name), environment: {}, keepBefore: false };
-  if (!stays && observation.live === undefined) {
-    return {
-      resource,
-      verdict: "giveBack",
-      operation: { type: "container", step, fields: [] },
-      skipped: true,
-    };
-  }
+  const giveBack = {
+    resource,
+    verdict: "giveBack",
+    operation: { type: "container", step, fields: [] as string[] },
+  } as const;
+  if (!stays && observation.live === undefined) return giveBack;
   if (stays || record.id === undefined || record.id === original?.id) return { resource, verdict: "leave" };
   const there = containerNamed(draft, name);
   if (there && (there.id !== record.id || fingerprint.value(settingsOf(there)) !== record.settings)) {
-    const kept = original ? `; the original, ${original.id.slice(0, 12)}, stays stopped` : "";
+    const note = original ? `; the original, ${original.id.slice(0, 12)}, stays stopped` : "";
     draft.warn(
-      `container ${name} is no longer declared, and is left as it is because someone has changed it${kept}`,
+      `container ${name} is no longer declared, and is left as it is because someone has changed it${note}`,
     );
     return { resource, verdict: "leave" };
   }
   const containers = observation.live?.containers ?? [];
-  const kept = containers.find(({ id }) => id === original?.id);
-  if (there && original && !kept) {
+  const setAside = containers.find(({ id }) => id === original?.id);
+  if (there && original && !setAside) {
     throw new Failure(
       "OriginalGone",
       `the original of container ${name} is gone, so nothing would take its place; to leave it running, release the module with --keep, and to be rid of it, run docker rm --force ${name} and release again`,
     );
   }
-  if (!there && !kept) return { resource, verdict: "giveBack" };
-  if (there) warnOfVolumesLeft(draft, there, kept?.config.volumes ?? []);
+  if (!there && !setAside) return { resource, verdict: "giveBack" };
+  if (there) warnOfVolumesLeft(draft, there, setAside?.config.volumes ?? []);
   const guests = original?.running ? containers.filter(({ id }) => original.guests?.includes(id)) : [];
   if (guests.length > 0)
     draft.warn(
@@ -205,7 +235,7 @@ function releaseOf(
     volumes: [],
     guests: guests.map(({ id }) => id),
   };
-  return { resource, verdict: "giveBack", operation: { type: "container", step, fields: [] } };
+  return giveBack;
 }
 
 function containerNamed(draft: Draft, name: string): Container | undefined {
@@ -217,6 +247,8 @@ function containerNamed(draft: Draft, name: string): Container | undefined {
 /** The container is made from what these modules write, so it cannot be made without them. */
 function writersOf(draft: Draft, places: readonly string[]): string[] | undefined {
   if (places.length === 0) return undefined;
-  const steps = draft.steps.filter((step) => places.includes(placeOf(step) ?? "") && altersMachine(step));
+  const steps = draft.steps.filter(
+    (step) => places.some((place) => place === placeOf(step)) && altersMachine(step),
+  );
   return [...new Set(steps.map(({ module }) => module))];
 }

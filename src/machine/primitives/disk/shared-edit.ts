@@ -1,10 +1,12 @@
+import { partId } from "../../../formats/core/parts.ts";
 import { FormatError, type Edit, type Edited, type SharedFile } from "../../../formats/editing.ts";
 import { openShared } from "../../../formats/index.ts";
+import { addressOf, type ClaimId } from "../../../model/address.ts";
 import type { Bytes } from "../../../model/bytes.ts";
 import { Failure } from "../../../model/diagnostic.ts";
 import type { Fingerprinter } from "../../../model/fingerprint.ts";
 import type { EditMemory } from "../../../model/ledger.ts";
-import type { FormatName } from "../../../model/part.ts";
+import type { FormatName, Part } from "../../../model/part.ts";
 import type { PartOperation } from "../../../model/step.ts";
 import type { Value } from "../../../model/value.ts";
 
@@ -93,4 +95,8 @@ export const NO_PART = "absent";
 /** A part's value as the ledger remembers it. */
 export function partStamp(value: Value | undefined, fingerprint: Fingerprinter): string {
   return value === undefined ? NO_PART : fingerprint.value(value);
+}
+
+export function partClaimId(place: string, part: Part): ClaimId {
+  return addressOf("part", `${place}#${partId(part)}`);
 }

@@ -2,7 +2,7 @@ import type { Edited } from "../../../formats/editing.ts";
 import type { Argv, PartClaim, RemovalClaim } from "../../../model/claim.ts";
 import { distinctBy } from "../../../model/distinct.ts";
 import type { Fingerprinter } from "../../../model/fingerprint.ts";
-import type { PartRecord } from "../../../model/ledger.ts";
+import { recordAt, type PartRecord } from "../../../model/ledger.ts";
 import { bytesOf, isPrivate, isWorldReadable, type Node } from "../../../model/node.ts";
 import type { Part } from "../../../model/part.ts";
 import { altersMachine, operationsOf, type PartOperation, type Step } from "../../../model/step.ts";
@@ -10,12 +10,12 @@ import { canonicalJson, sameValue, type Value } from "../../../model/value.ts";
 import { withBytes } from "../disk/after.ts";
 import { editFile, openFile, partStamp } from "../disk/shared-edit.ts";
 import { bootOfPlace } from "../disk/volatile.ts";
-import { accessOf, defaultFileMode, warnIfExposed } from "../path/access.ts";
 import type { Draft, Lapsed } from "../draft.ts";
+import { accessOf, defaultFileMode, warnIfExposed } from "../path/access.ts";
 import { changedAt } from "../path/layout.ts";
-import { originalOf, releaseParts } from "./release.ts";
 import { revokeKeys } from "./keys/revocation.ts";
 import { isKeyFile, type LapsedKey } from "./keys/revoked-keys.ts";
+import { originalOf, releaseParts } from "./release.ts";
 
 export interface PartWish {
   id: string;
@@ -77,7 +77,7 @@ function judgePart(
   const { ledger, fingerprint, observation } = draft.input;
   const { format, origin, authorizedKey } = claim;
   const file = openFile(claim.path, format, bytesOf(node));
-  const known = ledger.claims.get(id)?.record as PartRecord | undefined;
+  const known = recordAt(ledger, "part", id);
   const before = file.read(part);
   const asDeclared = value === undefined ? before === undefined : file.holds(part, value);
   // What someone made of our line is no original, and must not come back on release.

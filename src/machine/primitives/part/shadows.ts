@@ -1,19 +1,31 @@
 import { envShadows, sshdShadow } from "../../../formats/index.ts";
-import { type Bytes, NO_BYTES } from "../../../model/bytes.ts";
-import type { PartClaim, RemovalClaim } from "../../../model/claim.ts";
+import { NO_BYTES, type Bytes } from "../../../model/bytes.ts";
 import { Failure } from "../../../model/diagnostic.ts";
-import { bytesAt, type Disk } from "../../../model/disk.ts";
-import { once } from "../../../model/once.ts";
+import { bytesAt } from "../../../model/disk.ts";
 import { groupBy } from "../../../model/group-by.ts";
+import { once } from "../../../model/once.ts";
 import { explained } from "../disk/shared-edit.ts";
 import type { Draft } from "../draft.ts";
+import { blockIgnoredEndpoints } from "../service/sshd-socket.ts";
+import { blockUnheededKeys } from "./keys/claims.ts";
+import { blockUnrevoked, type LapsedKey } from "./keys/revoked-keys.ts";
+
+/** Blocks each module whose edit would be in its file and yet have no effect. */
+export function blockIneffective(draft: Draft, keys: readonly LapsedKey[]): void {
+  blockShadowed(draft);
+  blockReassigned(draft);
+  blockIgnoredEndpoints(draft);
+  blockUnrevoked(draft, keys);
+  blockUnheededKeys(draft);
+}
 
 /** sshd takes the first value that it reads, so ours may be in the file and have no effect. */
-export function blockShadowed(draft: Draft, claims: readonly PartClaim[], declared: () => Disk): void {
+function blockShadowed(draft: Draft): void {
+  const declared = draft.declaredDisk;
   const read = (path: string): Bytes | undefined => bytesAt(declared(), path);
   const list = (folder: string): string[] =>
     declared().outline(declared().follow(folder)).type === "directory" ? declared().list(folder) : [];
-  for (const { format, part, path, origin } of claims) {
+  for (const { format, part, path, origin } of draft.claimsOn("part")) {
     const [keyword] = format === "sshd" && part.type === "key" ? part.path : [];
     if (keyword === undefined) continue;
     draft.attempt([origin.module], () => {
@@ -29,17 +41,13 @@ export function blockShadowed(draft: Draft, claims: readonly PartClaim[], declar
 }
 
 /** A shell takes the last value, which may stand in a line of script that no edit touches. */
-export function blockReassigned(
-  draft: Draft,
-  claims: readonly (PartClaim | RemovalClaim)[],
-  declared: () => Disk,
-): void {
-  for (const [path, own] of groupBy(
-    claims.filter(({ format }) => format === "env"),
-    (claim) => claim.path,
-  )) {
+function blockReassigned(draft: Draft): void {
+  const claims = [...draft.claimsOn("part"), ...draft.claimsOn("removal")].filter(
+    ({ format }) => format === "env",
+  );
+  for (const [path, own] of groupBy(claims, (claim) => claim.path)) {
     const lineOf = once(() =>
-      explained(path, "Unparsable", () => envShadows(bytesAt(declared(), path) ?? NO_BYTES)),
+      explained(path, "Unparsable", () => envShadows(bytesAt(draft.declaredDisk(), path) ?? NO_BYTES)),
     );
     for (const claim of own) {
       const [name] =

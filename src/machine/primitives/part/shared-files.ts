@@ -1,20 +1,19 @@
-import { partId } from "../../../formats/index.ts";
 import type { PartClaim, RemovalClaim } from "../../../model/claim.ts";
 import { Failure } from "../../../model/diagnostic.ts";
 import type { Disk } from "../../../model/disk.ts";
 import { groupBy } from "../../../model/group-by.ts";
-import type { Ledger } from "../../../model/ledger.ts";
+import { recordsOn, type Ledger } from "../../../model/ledger.ts";
 import { bytesOf, describeNode, type Node } from "../../../model/node.ts";
 import type { Part } from "../../../model/part.ts";
 import { pathId, type Step } from "../../../model/step.ts";
-import { explained, openFile } from "../disk/shared-edit.ts";
+import { explained, openFile, partClaimId } from "../disk/shared-edit.ts";
 import type { Draft } from "../draft.ts";
-import { generatorBehindLink } from "../evidence.ts";
-import { nodeAt } from "../path/layout.ts";
-import { leaveToWholeFile } from "./release.ts";
-import { judgeParts, type PartWish, type SharedPlace } from "./judge.ts";
+import { generatorBehindLink } from "../path/generators.ts";
 import type { Unedited } from "../path/judge.ts";
+import { nodeAt } from "../path/layout.ts";
+import { judgeParts, type PartWish, type SharedPlace } from "./judge.ts";
 import { lapsedKeys, linesOfKey, ownersOf, type LapsedKey } from "./keys/revoked-keys.ts";
+import { leaveToWholeFile } from "./release.ts";
 
 type EditClaim = PartClaim | RemovalClaim;
 
@@ -25,9 +24,9 @@ type EditClaim = PartClaim | RemovalClaim;
 export function judgeSharedFiles(
   draft: Draft,
   layout: Disk,
-  claims: readonly EditClaim[],
   released: ReadonlyMap<string, Step[]>,
 ): { unedited: Map<string, Unedited>; keys: LapsedKey[] } {
+  const claims = [...draft.claimsOn("part"), ...draft.claimsOn("removal")];
   const wishes = new Map<string, PartWish[]>();
   for (const [path, edits] of groupBy(claims, (claim) => claim.path)) {
     draft.attempt(modulesOf(edits), () => {
@@ -104,7 +103,7 @@ function claimPart(draft: Draft, { place, node }: SharedPlace, claim: EditClaim)
           type: "key",
           path: explained(claim.path, "EditRefused", () => file.pathOf(claim.key)),
         });
-  const id = `part:${place}#${partId(part)}`;
+  const id = partClaimId(place, part);
   const value = claim.primitive === "part" && !claim.authorizedKey?.rival ? claim.value : undefined;
   return draft.claim(id, claim.origin.module) ? [{ id, claim, part, value }] : [];
 }
@@ -112,9 +111,7 @@ function claimPart(draft: Draft, { place, node }: SharedPlace, claim: EditClaim)
 /** Once a key is gone, the file can no longer tell which of its dots divide it. */
 function removedBefore(ledger: Ledger, place: string, { key }: RemovalClaim): Part | undefined {
   if (typeof key !== "string" || !key.includes(".")) return undefined;
-  for (const { record } of ledger.claims.values()) {
-    if (record.primitive !== "part" || record.path !== place || record.part.type !== "key") continue;
-    if (record.part.path.join(".") === key) return record.part;
-  }
-  return undefined;
+  return recordsOn(ledger, "part").find(
+    ({ path, part }) => path === place && part.type === "key" && part.path.join(".") === key,
+  )?.part;
 }

@@ -1,13 +1,7 @@
+import { nameIn } from "../../../model/address.ts";
 import { describeNode } from "../../../model/node.ts";
 import { childOf, parentOf } from "../../../model/paths.ts";
-import {
-  altersMachine,
-  operationsOf,
-  pathId,
-  placeOf,
-  type PathOperation,
-  type Step,
-} from "../../../model/step.ts";
+import { altersMachine, operationsOf, placeOf, type PathOperation, type Step } from "../../../model/step.ts";
 import type { Draft } from "../draft.ts";
 import { nodeAt } from "./layout.ts";
 
@@ -18,6 +12,7 @@ export function settleFolders(draft: Draft): void {
   const pathSteps = draft.steps.filter((step): step is PathStep => step.operation?.type === "path");
   const byPlace = new Map(pathSteps.map((step) => [step.operation.path, step]));
   const needed = new Set<string>();
+  const inUse = new Set<string>();
   // A home is the account's, so it stays when it is empty.
   const homes = operationsOf(draft.steps, "setting").flatMap(({ makesHome, after }) =>
     makesHome ? after : [],
@@ -29,14 +24,16 @@ export function settleFolders(draft: Draft): void {
     for (let folder = parentOf(place); folder !== "/"; folder = parentOf(folder)) {
       if (needed.has(`${step.module}:${folder}`) || homes.includes(folder)) break;
       needed.add(`${step.module}:${folder}`);
+      inUse.add(folder);
       draft.attempt([step.module], () => needFolder(draft, step, folder, byPlace.get(folder)));
     }
   }
-  const inUse = new Set([...needed].map((entry) => entry.slice(entry.indexOf(":") + 1)));
+
   for (const step of pathSteps) {
     const { path, before, after } = step.operation;
     if (before.type !== "directory" || after.type === "directory") continue;
-    if (inUse.has(path) || !endsEmpty(draft, path, byPlace)) spare(draft, step, !inUse.has(path));
+    if (inUse.has(path) || !endsEmpty(draft, path, byPlace))
+      keepFolder(draft, step, { isInUse: inUse.has(path) });
   }
 }
 
@@ -61,13 +58,17 @@ function endsEmpty(draft: Draft, folder: string, byPlace: ReadonlyMap<string, Pa
   });
 }
 
-function spare(draft: Draft, step: Step & { operation?: PathOperation }, warn: boolean): void {
-  const path = step.id.slice(pathId("").length);
+function keepFolder(
+  draft: Draft,
+  step: Step & { operation?: PathOperation },
+  { isInUse }: { isInUse: boolean },
+): void {
+  const path = nameIn(step.id);
   if (step.verdict !== "giveBack") {
     draft.block(step.module, "NotEmpty", `${path} is a folder with contents, which Lightfoot never deletes`);
     return;
   }
-  if (warn) draft.warn(`${path} is no longer declared, and stays because it has contents`);
+  if (!isInUse) draft.warn(`${path} is no longer declared, and stays because it has contents`);
   if (step.operation?.after.type === "absent") draft.addFolder(step.module, path);
   step.verdict = "leave";
   delete step.operation;

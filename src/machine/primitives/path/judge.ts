@@ -1,7 +1,9 @@
+import { editInstead, isWellKnownShared } from "../../../config/render/index.ts";
+import type { Resource } from "../../../model/address.ts";
 import type { PathClaim } from "../../../model/claim.ts";
 import { Failure } from "../../../model/diagnostic.ts";
 import type { Disk } from "../../../model/disk.ts";
-import type { Ledger, PathRecord } from "../../../model/ledger.ts";
+import { recordAt, recordsOn, type PathRecord } from "../../../model/ledger.ts";
 import {
   ABSENT,
   isPrivate,
@@ -15,11 +17,10 @@ import {
 import { ancestorsOf } from "../../../model/paths.ts";
 import { pathId, type Step } from "../../../model/step.ts";
 import { sameValue } from "../../../model/value.ts";
-import { editInstead, isWellKnownShared } from "../../../config/render/index.ts";
 import { bootOfPlace } from "../disk/volatile.ts";
-import { accessOf, defaultFileMode, FOLDER_MODE, warnIfExposed } from "./access.ts";
 import type { Draft } from "../draft.ts";
-import { generatorBehindLink, generatorInHeader } from "../evidence.ts";
+import { accessOf, defaultFileMode, FOLDER_MODE, warnIfExposed } from "./access.ts";
+import { generatorBehindLink, generatorInHeader } from "./generators.ts";
 import { changedAt, nodeAt } from "./layout.ts";
 
 export interface PlacedClaim {
@@ -73,7 +74,7 @@ export function judgePath(
   unedited: Unedited | undefined,
 ): void {
   const { ledger, observation, fingerprint } = draft.input;
-  const known = ledger.claims.get(id)?.record as PathRecord | undefined;
+  const known = recordAt(ledger, "path", id);
   const there = nodeAt(observation.disk, place, claim.wish.type === "file" ? claim.wish.bytes : undefined);
   if (there.type === "other") throw new Failure("Unmanageable", `${claim.path} is ${there.what}`);
 
@@ -110,7 +111,8 @@ export function judgePath(
   });
   if (step === undefined) return;
   // The file that it replaces still has the parts that were edited into it.
-  if (unedited && hasSensitivePart(ledger, place)) step.sensitive = true;
+  if (unedited && recordsOn(ledger, "part").some((part) => part.path === place && part.sensitive))
+    step.sensitive = true;
   if (!known && original && theirs.type === "file") {
     step.keepsake = { shelf: "originals", path: place, bytes: theirs.bytes };
   } else if (step.verdict === "drift" && there.type === "file") {
@@ -129,13 +131,7 @@ function isAsLeft(there: Stamp, known: PathRecord, boot: string | undefined): bo
   return there.type === "absent" || there.type === "directory" || satisfies(there, known.original ?? ABSENT);
 }
 
-function hasSensitivePart({ claims }: Ledger, place: string): boolean {
-  return [...claims.values()].some(
-    ({ record }) => record.primitive === "part" && record.path === place && record.sensitive,
-  );
-}
-
-export function resourceOf(path: string, after: Node | Stamp, before: Node | Stamp): string {
+export function resourceOf(path: string, after: Node | Stamp, before: Node | Stamp): Resource {
   const { type } = after.type === "absent" ? before : after;
   return `${type === "directory" || type === "link" ? type : "file"}:${path}`;
 }

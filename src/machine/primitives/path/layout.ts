@@ -1,6 +1,7 @@
 import type { Bytes } from "../../../model/bytes.ts";
 import type { PathClaim } from "../../../model/claim.ts";
 import { overlay, type Disk, type Times } from "../../../model/disk.ts";
+import { recordsOn } from "../../../model/ledger.ts";
 import { ABSENT, type Node } from "../../../model/node.ts";
 import { ancestorsOf } from "../../../model/paths.ts";
 import type { Draft } from "../draft.ts";
@@ -9,8 +10,8 @@ import type { Draft } from "../draft.ts";
 export function layoutOf(draft: Draft, claims: readonly PathClaim[]): Disk {
   const { ledger, observation } = draft.input;
   const nodes = new Map<string, Node>();
-  for (const { record } of ledger.claims.values()) {
-    if (record.primitive !== "path" || record.original === undefined) continue;
+  for (const record of recordsOn(ledger, "path")) {
+    if (record.original === undefined) continue;
     if (record.original.type === "link") nodes.set(record.path, record.original);
     else if (record.wrote.type === "link") nodes.set(record.path, ABSENT);
   }

@@ -1,4 +1,5 @@
 import type { Mount } from "../../../model/container.ts";
+import { recordAt } from "../../../model/ledger.ts";
 import { isWithin } from "../../../model/paths.ts";
 import type { PartOperation, PathOperation, Step } from "../../../model/step.ts";
 import { listed } from "../../../model/wording.ts";
@@ -50,8 +51,7 @@ export function spareMounted(draft: Draft): void {
 /** Docker makes an empty folder where a mount's source is missing, as after a boot. Our file takes its place again. */
 function replacesPlaceholder({ input }: Draft, { id, operation }: Step): boolean {
   if (operation?.type !== "path" || operation.before.type !== "directory") return false;
-  const record = input.ledger.claims.get(id)?.record;
-  return operation.after.type === "file" && record?.primitive === "path" && record.wrote.type === "file";
+  return operation.after.type === "file" && recordAt(input.ledger, "path", id)?.wrote.type === "file";
 }
 
 function leave(step: Step): void {

@@ -1,52 +1,50 @@
 import type { InstallClaim, PathClaim, PathWish } from "../../../model/claim.ts";
 import { Failure } from "../../../model/diagnostic.ts";
 import { overlay, type Disk } from "../../../model/disk.ts";
+import { recordsOn } from "../../../model/ledger.ts";
 import { ABSENT, type Node } from "../../../model/node.ts";
 import { childOf, nameOf, parentOf } from "../../../model/paths.ts";
 import { pathId } from "../../../model/step.ts";
+import type { Draft } from "../draft.ts";
+import { FOLDER_MODE } from "../path/access.ts";
 import { concernsSystemd, UNIT_FOLDER, unitFilesOf } from "./units/files.ts";
 import { isLinkFolder, linksOf, linksTo } from "./units/links.ts";
-import { FOLDER_MODE } from "../path/access.ts";
-import type { Draft } from "../draft.ts";
 
 const MASK = "/dev/null";
 
 /**
- * Enabling and masking, as claims on the links that systemctl would make. So they work with no systemd
- * running, and are held, undone and given back like any link. `declared` is the disk with our unit files.
+ * Turns enabling and masking into claims on the links that systemctl would make. They then work with no systemd
+ * running, and are held, undone and given back like any link.
  */
-export function installClaims(draft: Draft, declared: Disk, claim: InstallClaim): PathClaim[] {
-  const wishes = new Map([
-    ...enablementWishes(draft, declared, claim),
-    ...maskWishes(draft, declared, claim),
-  ]);
-  const origin = { ...claim.origin, sensitive: false };
-  return [...wishes].map(([path, wish]) => ({ primitive: "path", origin, path, wish }));
+export function installClaims(draft: Draft): PathClaim[] {
+  const installs = draft.claimsOn("install");
+  if (installs.length === 0) return [];
+  const declared = withUnitFiles(draft, installs);
+  return installs.flatMap((claim) => {
+    const origin = { ...claim.origin, sensitive: false };
+    const links = draft.attempt(
+      [origin.module],
+      () => new Map([...enablementWishes(draft, declared, claim), ...maskWishes(draft, declared, claim)]),
+    );
+    return [...(links ?? [])].map(([path, wish]): PathClaim => ({ primitive: "path", origin, path, wish }));
+  });
 }
 
 /** The disk with systemd's folders as they are declared, which is what enabling a unit goes by. */
-export function withUnitFiles(
-  draft: Draft,
-  claims: readonly PathClaim[],
-  installs: readonly InstallClaim[],
-): Disk {
+function withUnitFiles(draft: Draft, installs: readonly InstallClaim[]): Disk {
   const { ledger, observation } = draft.input;
   const nodes = new Map<string, Node>();
-  for (const { record } of ledger.claims.values()) {
-    if (
-      record.primitive === "path" &&
-      record.original?.type === "absent" &&
-      record.wrote.type !== "directory" &&
-      concernsSystemd(record.path)
-    )
-      nodes.set(record.path, ABSENT);
-  }
+  for (const { path, original, wrote } of recordsOn(ledger, "path"))
+    if (original?.type === "absent" && wrote.type !== "directory" && concernsSystemd(path))
+      nodes.set(path, ABSENT);
   for (const { unit, masked } of installs) {
     const path = childOf(UNIT_FOLDER, unit);
     if (masked === false && observation.disk.outline(path).target === MASK)
       nodes.set(observation.disk.place(path), ABSENT);
   }
-  for (const { path, wish, origin } of claims.filter((claim) => concernsSystemd(claim.path))) {
+  for (const { path, wish, origin } of draft
+    .claimsOn("path")
+    .filter((claim) => concernsSystemd(claim.path))) {
     draft.attempt([origin.module], () => nodes.set(observation.disk.place(path), nodeWished(wish)));
   }
   return overlay(observation.disk, nodes);
@@ -114,10 +112,7 @@ function explainNoLinks(draft: Draft, declared: Disk, unit: string): void {
 
 /** Links that were there before us, and so would come back if our claim on them lapsed. */
 function heldLinks(draft: Draft, unit: string): string[] {
-  const paths: string[] = [];
-  for (const { record } of draft.input.ledger.claims.values()) {
-    if (record.primitive !== "path" || record.original?.type !== "link") continue;
-    if (nameOf(record.path) === unit && isLinkFolder(parentOf(record.path))) paths.push(record.path);
-  }
-  return paths;
+  return recordsOn(draft.input.ledger, "path").flatMap(({ path, original }) =>
+    original?.type === "link" && nameOf(path) === unit && isLinkFolder(parentOf(path)) ? path : [],
+  );
 }

@@ -1,35 +1,57 @@
+import { addressOf, hasType, nameIn } from "../../../model/address.ts";
 import type { RunClaim } from "../../../model/claim.ts";
 import type { Consumer } from "../../../model/consumer.ts";
 import { Failure } from "../../../model/diagnostic.ts";
 import type { Disk } from "../../../model/disk.ts";
-import type { RunRecord } from "../../../model/ledger.ts";
-import { runId } from "../../../model/step.ts";
+import { recordAt, type RunRecord } from "../../../model/ledger.ts";
+import { runId, type RunOperation } from "../../../model/step.ts";
 import { isRunning, type Unit } from "../../../model/unit.ts";
+import type { Draft } from "../draft.ts";
 import type { PlanInput } from "../input.ts";
 import { leftDownIn } from "../left-down.ts";
+import type { Primitive } from "../primitive.ts";
 import { unitFilesOf } from "./units/files.ts";
-import type { Draft } from "../draft.ts";
 
 interface RunState {
   running: boolean;
   /** A person or a program asked for this state, as opposed to a crash. */
   deliberate: boolean;
-  skipped?: boolean;
 }
 
-/** Whether each service runs as declared. `declared` is the disk with our unit files. */
-export function judgeRuns(draft: Draft, claims: readonly RunClaim[], declared: () => Disk): void {
-  for (const claim of claims) {
+export const runPrimitive: Primitive<RunOperation, RunRecord> = {
+  judge: judgeRuns,
+  needsSystem: ({ resource }, input) => consumerOf(input, nameIn(resource))?.type !== "commands",
+  demand({ target, running }, { verdict, down }, { observation }) {
+    const unit = hasType(target, "service") ? observation.live?.units.get(nameIn(target)) : undefined;
+    const state = running ? "running" : "stopped";
+    const declared = down ? "it is down" : `it is declared ${state}`;
+    return {
+      // The declared name may be an alias.
+      target: unit ? addressOf("service", unit.name) : target,
+      verb: running ? "start" : "stop",
+      reaction: "restart",
+      because: verdict === "giveBack" ? `it was ${state} before it was declared` : declared,
+    };
+  },
+  staying: ({ service, running, wasRunning }) =>
+    running && wasRunning ? { what: service, because: "it was running first" } : undefined,
+};
+
+function judgeRuns(draft: Draft): void {
+  for (const claim of draft.claimsOn("run")) {
     const id = runId(claim.service);
-    if (!draft.claim(id, claim.origin.module) || draft.input.underway.has(`service:${claim.service}`))
+    if (
+      !draft.claim(id, claim.origin.module) ||
+      draft.input.underway.has(addressOf("service", claim.service))
+    )
       continue;
-    draft.attempt([claim.origin.module], () => judgeRun(draft, claim, declared));
+    draft.attempt([claim.origin.module], () => judgeRun(draft, claim));
   }
   for (const { name } of draft.input.revision.modules)
-    draft.attempt([name], () => startLeftDown(draft, name, declared));
+    draft.attempt([name], () => startLeftDown(draft, name));
   for (const lapsed of draft.lapsed("run")) {
     const { service, running, wasRunning } = lapsed.record;
-    const target = `service:${service}`;
+    const target = addressOf("service", service);
     draft.attempt(lapsed.owners, () => {
       const state =
         lapsed.stays || running === wasRunning ? undefined : stateOf(draft.input, service, running);
@@ -37,27 +59,22 @@ export function judgeRuns(draft: Draft, claims: readonly RunClaim[], declared: (
         return draft.letGo(lapsed, { resource: target, verdict: "leave" });
       }
       const operation = { type: "run" as const, target, running: wasRunning };
-      return draft.letGo(lapsed, {
-        resource: target,
-        verdict: "giveBack",
-        operation,
-        skipped: state.skipped,
-      });
+      return draft.letGo(lapsed, { resource: target, verdict: "giveBack", operation });
     });
   }
 }
 
-function judgeRun(draft: Draft, { service, running, origin }: RunClaim, declared: () => Disk): void {
+function judgeRun(draft: Draft, { service, running, origin }: RunClaim): void {
   const { ledger, observation, decisions } = draft.input;
-  const known = ledger.claims.get(runId(service))?.record as RunRecord | undefined;
+  const known = recordAt(ledger, "run", runId(service));
   const boot = observation.live?.boot;
   const state = stateOf(draft.input, service, known?.running, running);
   const asDeclared = state.running === running;
-  const isCheckable = !state.skipped && !draft.awaitsPackages(origin.module);
+  const isCheckable = observation.live && !draft.awaitsPackages(origin.module);
   if (running && !asDeclared && isCheckable && consumerOf(draft.input, service)?.type === "unit") {
-    requireStartable(declared(), service, observation.live?.units.get(service));
+    requireStartable(draft.declaredDisk(), service, observation.live?.units.get(service));
   }
-  const target = `service:${service}`;
+  const target = addressOf("service", service);
   const changedByOthers =
     known?.running === running &&
     known.boot === boot &&
@@ -79,7 +96,6 @@ function judgeRun(draft: Draft, { service, running, origin }: RunClaim, declared
       record: { primitive: "run", service, wasRunning: known?.wasRunning ?? state.running, running, boot },
       operation: asDeclared ? undefined : { type: "run", target, running },
       down: (!asDeclared && running && known?.running && !changedByOthers) || undefined,
-      skipped: state.skipped,
     },
   );
   // An applied module gains a claim only by an upgrade of Lightfoot, which must stop nothing unless a person takes it.
@@ -88,15 +104,17 @@ function judgeRun(draft: Draft, { service, running, origin }: RunClaim, declared
 }
 
 /** A service whose state nobody declares, and which ran until an undo of the module could not bring it back. */
-function startLeftDown({ input, steps }: Draft, module: string, declared: () => Disk): void {
+function startLeftDown({ input, steps, declaredDisk }: Draft, module: string): void {
   for (const target of input.ledger.modules.get(module)?.leftDown ?? []) {
-    const service = /^service:(.+)/.exec(target)?.[1];
-    if (service === undefined || input.underway.has(target)) continue;
+    if (!hasType(target, "service") || input.underway.has(target)) continue;
+    const service = nameIn(target);
     const id = runId(service);
     if (input.ledger.claims.has(id) || steps.some((step) => step.id === id)) continue;
     const consumer = consumerOf(input, service);
     const isStartable =
-      consumer?.type === "commands" ? canBecome(consumer, true) : unitFilesOf(declared(), service).fragment;
+      consumer?.type === "commands"
+        ? canBecome(consumer, true)
+        : unitFilesOf(declaredDisk(), service).fragment;
     if (!isStartable || stateOf(input, service, true).running) continue;
     const operation = { type: "run" as const, target, running: true };
     steps.push({ id, resource: target, module, verdict: "update", operation, down: true });
@@ -113,7 +131,7 @@ function stateOf(input: PlanInput, service: string, left: boolean | undefined, w
   if (live === undefined) {
     // With no systemd to ask, a unit that was there before us is taken to be as declared.
     const isNew = unitFilesOf(disk, service).fragment === undefined;
-    return { running: left ?? (wanted === true && !isNew), deliberate: false, skipped: true };
+    return { running: left ?? (wanted === true && !isNew), deliberate: false };
   }
   if (live.systemdTrouble) throw new Failure("SystemdUnavailable", live.systemdTrouble.message);
   const unit = live.units.get(service);
@@ -139,7 +157,7 @@ function consumerOf({ revision, ledger }: PlanInput, service: string): Consumer 
   const declared = revision.consumers.find(
     ({ type, name }) => (type === "unit" || type === "commands") && name === service,
   );
-  return declared ?? ledger.consumers.get(`service:${service}`)?.declared;
+  return declared ?? ledger.consumers.get(addressOf("service", service))?.declared;
 }
 
 function canBecome(consumer: Consumer | undefined, running: boolean): boolean {

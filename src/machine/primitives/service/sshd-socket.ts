@@ -1,14 +1,14 @@
 // Where a socket unit listens for sshd, the socket alone decides the ports and addresses.
+import { SSHD_PATHS, sshdSocket, valuesOf } from "../../../config/programs/sshd.ts";
 import type { Claim } from "../../../model/claim.ts";
-import type { Disk } from "../../../model/disk.ts";
-import type { Revision } from "../../../model/module.ts";
+import { claimsOn, type Revision } from "../../../model/module.ts";
 import { instanceOfUnit } from "../../../model/observation.ts";
+import { oncePer } from "../../../model/once.ts";
 import { isWithin } from "../../../model/paths.ts";
 import { altersMachine, placeOf } from "../../../model/step.ts";
-import { SSHD_PATHS, sshdSocket, valuesOf } from "../../../config/programs/sshd.ts";
 import { followed, typeAt } from "../disk/lookups.ts";
-import { settingOf, unitFilesOf } from "./units/files.ts";
 import type { Draft } from "../draft.ts";
+import { settingOf, unitFilesOf } from "./units/files.ts";
 
 interface Endpoint {
   module: string;
@@ -23,7 +23,8 @@ export function socketsToSee(revision: Revision): string[] {
 }
 
 /** Blocks a module whose port or address the socket would not have. `declared` is the disk with our files. */
-export function blockIgnoredEndpoints(draft: Draft, declared: () => Disk): void {
+export function blockIgnoredEndpoints(draft: Draft): void {
+  const declared = draft.declaredDisk;
   const { revision, observation } = draft.input;
   for (const { module, path, keyword, value } of endpointsIn(revision)) {
     const socket = sshdSocket.units.find((name) => willRun(draft, name));
@@ -51,21 +52,20 @@ function isEverywhere(address: string): boolean {
 }
 
 function willRun({ input: { revision, observation } }: Draft, socket: string): boolean {
-  for (const claim of revision.modules.flatMap(({ claims }) => claims))
-    if (claim.primitive === "run" && claim.service === socket) return claim.running;
+  for (const claim of claimsOn(revision, "run")) if (claim.service === socket) return claim.running;
   return instanceOfUnit(observation.live?.units.get(socket)) !== undefined;
 }
 
-function endpointsIn({ modules }: Revision): Endpoint[] {
-  return modules.flatMap(({ name: module, claims }) =>
+const endpointsIn = oncePer(({ modules }: Revision): Endpoint[] =>
+  modules.flatMap(({ name: module, claims }) =>
     claims.flatMap((claim) => {
       if (!("path" in claim) || !SSHD_PATHS.some((own) => isWithin(claim.path, own))) return [];
       return (["Port", "ListenAddress"] as const).flatMap((keyword) =>
         valuesOf(keyword, textOf(claim)).map((value) => ({ module, path: claim.path, keyword, value })),
       );
     }),
-  );
-}
+  ),
+);
 
 /** The lines that the claim puts in the file. */
 function textOf(claim: Claim): string {

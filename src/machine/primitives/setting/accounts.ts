@@ -1,3 +1,4 @@
+import { addressOf } from "../../../model/address.ts";
 import { groupNamedBy, type SettingClaim } from "../../../model/claim.ts";
 import { Failure } from "../../../model/diagnostic.ts";
 import { NO_HOME, PRESENT } from "../../../model/setting.ts";
@@ -38,8 +39,13 @@ export function requireGroup(
   declared: ReadonlyMap<string, unknown>,
 ): void {
   const group = groupNamedBy(claim);
-  if (group === undefined || declared.has(`group:${group}`) || declared.has(`user:${group}`)) return;
-  const isThere = isAs(draft.input.observation.settings?.states.get(`group:${group}`), PRESENT);
+  if (
+    group === undefined ||
+    declared.has(addressOf("group", group)) ||
+    declared.has(addressOf("user", group))
+  )
+    return;
+  const isThere = isAs(draft.input.observation.settings?.states.get(addressOf("group", group)), PRESENT);
   if (isThere || /^\d+$/.test(group) || draft.awaitsPackages(claim.origin.module)) return;
   const needed = claim.origin.sensitive ? "a group" : `the group ${group}`;
   throw new Failure(

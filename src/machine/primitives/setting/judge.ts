@@ -1,19 +1,18 @@
 import type { SettingClaim } from "../../../model/claim.ts";
 import { Failure } from "../../../model/diagnostic.ts";
 import { groupBy } from "../../../model/group-by.ts";
-import type { SettingRecord } from "../../../model/ledger.ts";
+import { recordAt, type SettingRecord } from "../../../model/ledger.ts";
 import { resourceOfSetting, settingId, type Setting } from "../../../model/setting.ts";
 import { isAs, type SettingOperation, type SettingState, type Transaction } from "../../../model/system.ts";
-import type { PlanInput } from "../input.ts";
 import type { Draft, Proposal } from "../draft.ts";
+import type { PlanInput } from "../input.ts";
 import { lacksHome, newAccountOf, requireGroup } from "./accounts.ts";
 import { needsReboot, ownsGrubLine } from "./kernel.ts";
-import { checkTransactions, transactionsToShow } from "./packages.ts";
-import { releaseSettings } from "./release.ts";
+import { checkTransactions, transactionsToShow } from "./package-changes.ts";
 import { isSetByOthers, mayAppear } from "./sysctl.ts";
 
 /** What a setting's own kind makes of a claim. */
-interface Judged extends Pick<Proposal, "facts" | "skipped"> {
+interface Judged extends Pick<Proposal, "facts"> {
   record: SettingRecord;
   before: string | undefined;
   automatic?: boolean;
@@ -35,7 +34,6 @@ export function judgeSettings(draft: Draft, claims: readonly SettingClaim[]): vo
     draft.attempt([origin.module], () => judge(draft, claim, byThing, transactions));
   }
   checkTransactions(draft, claims);
-  releaseSettings(draft);
 }
 
 function judge(
@@ -108,7 +106,6 @@ function byLedger(draft: Draft, claim: SettingClaim): Judged {
     facts: { ours: known !== undefined, exists, asDeclared, asWeLeft: true },
     record: asDeclared ? known : record,
     before: known?.wrote,
-    skipped,
   };
 }
 
@@ -129,8 +126,7 @@ function isTheirs(draft: Draft, claim: SettingClaim, state: SettingState): boole
 }
 
 function recordOf({ ledger }: PlanInput, setting: Setting): SettingRecord | undefined {
-  const record = ledger.claims.get(settingId(setting))?.record;
-  return record?.primitive === "setting" ? record : undefined;
+  return recordAt(ledger, "setting", settingId(setting));
 }
 
 function recordFor(input: PlanInput, { setting, value, origin }: SettingClaim): SettingRecord {

@@ -1,12 +1,12 @@
-import { partId } from "../../../formats/index.ts";
 import type { PartClaim, SettingClaim } from "../../../model/claim.ts";
 import type { Part } from "../../../model/part.ts";
 import { PRESENT, settingId, type Setting } from "../../../model/setting.ts";
 import { isAs, keyOfArgument } from "../../../model/system.ts";
 import { bootLoaderOf, runningArguments } from "../disk/boot.ts";
 import { followed } from "../disk/lookups.ts";
-import type { PlanInput } from "../input.ts";
+import { partClaimId } from "../disk/shared-edit.ts";
 import type { Draft } from "../draft.ts";
+import type { PlanInput } from "../input.ts";
 
 /** Last, since some images have a drop-in that sets the command line anew. */
 const GRUB_DROP_IN = "/etc/default/grub.d/zz-lightfoot.cfg";
@@ -17,7 +17,7 @@ export function needsReboot({ observation }: PlanInput, { name }: Setting, isWan
 
 export function ownsGrubLine({ ledger, observation }: PlanInput, setting: Setting): boolean {
   if (setting.type !== "kernelArgument") return false;
-  return ledger.claims.has(`part:${followed(observation.disk, GRUB_DROP_IN)}#${partId(lineOf(setting))}`);
+  return ledger.claims.has(partClaimId(followed(observation.disk, GRUB_DROP_IN), lineOf(setting)));
 }
 
 /** With GRUB, each argument is a line of our drop-in, unless someone else gives it already. */

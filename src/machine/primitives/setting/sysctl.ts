@@ -1,7 +1,9 @@
+import { hasType } from "../../../model/address.ts";
 import type { SettingClaim } from "../../../model/claim.ts";
 import { Failure } from "../../../model/diagnostic.ts";
 import type { Disk } from "../../../model/disk.ts";
 import { bytesOf } from "../../../model/node.ts";
+import { oncePer } from "../../../model/once.ts";
 import { childOf, nameOf } from "../../../model/paths.ts";
 import { SYSCTL_FILE, sysctlName, sysctlValue } from "../../../model/setting.ts";
 import { altersMachine } from "../../../model/step.ts";
@@ -14,13 +16,13 @@ const OLD_FILE = "/etc/sysctl.conf";
 /** By key: each file of the machine's administrators that sets it, and to what. */
 type Assignments = Map<string, Map<string, string>>;
 
-const known = new WeakMap<Disk, Assignments>();
+const assignmentsOn = oncePer(assignmentsIn);
 
 /** Whether someone's file gives the key another value. Throws where that file is read after ours. */
 export function isSetByOthers(draft: Draft, { setting: { name }, value }: SettingClaim): boolean {
   const { disk } = draft.input.observation;
-  if (!known.has(disk)) known.set(disk, assignmentsIn(disk));
-  const rivals = [...(known.get(disk)?.get(name) ?? [])].flatMap(([path, theirs]) =>
+
+  const rivals = [...(assignmentsOn(disk).get(name) ?? [])].flatMap(([path, theirs]) =>
     theirs === value ? [] : path,
   );
   const winner = rivals.find((path) => path !== OLD_FILE && nameOf(path) > nameOf(SYSCTL_FILE));
@@ -41,9 +43,7 @@ export function mayAppear(draft: Draft, { origin: { module } }: SettingClaim): b
     draft.awaitsPackages(module) ||
     draft.steps.some(
       (step) =>
-        step.resource.startsWith("command:") &&
-        altersMachine(step) &&
-        [module, ...needs].includes(step.module),
+        hasType(step.resource, "command") && altersMachine(step) && [module, ...needs].includes(step.module),
     )
   );
 }

@@ -1,9 +1,11 @@
 // Authorized keys, as lines of the files in each user's home.
 import { describeKey, keyLinesIn, parseKeyLine, type KeyLine } from "../../../../formats/authorized-keys.ts";
+import { must } from "../../../../model/bug.ts";
 import type { PartClaim, PathClaim, Permissions, SettingClaim } from "../../../../model/claim.ts";
 import { Failure } from "../../../../model/diagnostic.ts";
-import { bytesAt, type Disk } from "../../../../model/disk.ts";
+import { bytesAt } from "../../../../model/disk.ts";
 import { groupBy } from "../../../../model/group-by.ts";
+import { recordsOn } from "../../../../model/ledger.ts";
 import { childOf } from "../../../../model/paths.ts";
 import { KEY_FILES, NO_HOME, settingId, type SettingField } from "../../../../model/setting.ts";
 import { pathId } from "../../../../model/step.ts";
@@ -11,8 +13,8 @@ import type { SettingState } from "../../../../model/system.ts";
 import { followed } from "../../disk/lookups.ts";
 import { explained } from "../../disk/shared-edit.ts";
 import type { Draft } from "../../draft.ts";
-import { placesSshdReads, requireHeeded, type KeyUser } from "./sshd-keys.ts";
 import { linesFor, readKeyFile, type KeyFile, type LineWish } from "./key-lines.ts";
+import { placesSshdReads, requireHeeded, type KeyUser } from "./sshd-keys.ts";
 
 type DeclaredKey = KeyLine & Pick<SettingClaim, "origin">;
 
@@ -25,21 +27,12 @@ interface Account {
 }
 
 /** The lines for each key, and the folder for them where there is none. */
-export function keyClaims(
-  draft: Draft,
-  claims: readonly SettingClaim[],
-  paths: readonly PathClaim[],
-): (PartClaim | PathClaim)[] {
+export function keyClaims(draft: Draft, claims: readonly SettingClaim[]): (PartClaim | PathClaim)[] {
   const keys = claims.filter(({ setting }) => setting.field === "sshAuthorizedKeys");
   if (keys.length === 0) return [];
   const declared = new Map(claims.map(({ setting, value }) => [settingId(setting), value]));
-  const folders = new Set(paths.map(({ path }) => path));
-  const records = groupBy(
-    [...draft.input.ledger.claims.values()].flatMap(({ record }) =>
-      record.primitive === "part" ? record : [],
-    ),
-    ({ path }) => path,
-  );
+  const folders = new Set(draft.claimsOn("path").map(({ path }) => path));
+  const records = groupBy(recordsOn(draft.input.ledger, "part"), ({ path }) => path);
   return [...groupBy(keys, ({ setting }) => setting.name)].flatMap(([user, ofUser]) => {
     const all = ofUser.map(declaredKey);
     return [...groupBy(all, ({ origin }) => origin.module)].flatMap(([module, own]) => {
@@ -57,7 +50,7 @@ export function keyClaims(
           ),
         );
         if (folders.has(folder) || isTheirFolder(draft, folder)) return lines;
-        const origin = { ...own[0]!.origin, sensitive: false };
+        const origin = { ...must(own[0], "a module's first key").origin, sensitive: false };
         const wish = { type: "directory", mode: 0o700, ...ids } as const;
         return [{ primitive: "path", origin, path: folder, wish }, ...lines];
       });
@@ -67,13 +60,14 @@ export function keyClaims(
 }
 
 /** Blocks the modules whose keys sshd would not heed. `disk` has our files. */
-export function blockUnheededKeys(draft: Draft, claims: readonly SettingClaim[], disk: () => Disk): void {
+export function blockUnheededKeys(draft: Draft): void {
+  const claims = draft.claimsOn("setting");
   const keys = claims.filter(({ setting }) => setting.field === "sshAuthorizedKeys");
   const declared = new Map(claims.map(({ setting, value }) => [settingId(setting), value]));
   for (const [user, own] of groupBy(keys, ({ setting }) => setting.name))
     draft.attempt(
       own.map(({ origin }) => origin.module),
-      () => requireHeeded(draft, disk(), accountOf(draft, user, declared).login),
+      () => requireHeeded(draft, draft.declaredDisk(), accountOf(draft, user, declared).login),
     );
 }
 
@@ -89,7 +83,8 @@ function keysElsewhere(draft: Draft, user: KeyUser, files: readonly KeyFile[]): 
 }
 
 /** A line with a type of key that we do not know is its own identity. */
-function declaredKey({ origin, setting: { item = "" } }: SettingClaim): DeclaredKey {
+function declaredKey({ origin, setting }: SettingClaim): DeclaredKey {
+  const item = must(setting.item, "an authorized key's line");
   return { origin, ...(parseKeyLine(item) ?? { line: item, blob: item, options: "" }) };
 }
 

@@ -5,9 +5,10 @@ import { isPrivate, type FileNode, type Node } from "../../../../model/node.ts";
 import type { PartOperation, Step } from "../../../../model/step.ts";
 import { NO_PART, openFile } from "../../disk/shared-edit.ts";
 import type { Draft } from "../../draft.ts";
+import { WAS_FIRST } from "../../primitive.ts";
 import { idOfLine, isThere, linesOfKey, type LapsedKey, type LapsedPart } from "./revoked-keys.ts";
 
-interface KeyFile {
+interface PlacedFile {
   place: string;
   node: FileNode;
 }
@@ -31,7 +32,7 @@ export function revokeKeys(
   return { steps, others };
 }
 
-function removeLines(draft: Draft, file: KeyFile, lapsed: LapsedKey): Step[] {
+function removeLines(draft: Draft, file: PlacedFile, lapsed: LapsedKey): Step[] {
   const { ledger, observation } = draft.input;
   const { place, node } = file;
   const { key, parts, first, former } = lapsed;
@@ -48,7 +49,7 @@ function removeLines(draft: Draft, file: KeyFile, lapsed: LapsedKey): Step[] {
 }
 
 /** A key that was revoked and then declared again is released to the lines that it had at first. */
-function returnFormer(draft: Draft, file: KeyFile, lapsed: LapsedKey): Step[] {
+function returnFormer(draft: Draft, file: PlacedFile, lapsed: LapsedKey): Step[] {
   const { disk } = draft.input.observation;
   const { key, parts, former } = lapsed;
   const ours = parts.find((each) => isThere(disk, each));
@@ -58,14 +59,14 @@ function returnFormer(draft: Draft, file: KeyFile, lapsed: LapsedKey): Step[] {
     const what = `${describeKey(key, ours.record.sensitive)} in ${file.place}`;
     return letGo(draft, file, lapsed, line, {
       edit: hasLine(file, line) ? { edit: "forget" } : { edit: "put", stays: true, after: true },
-      staying: { what, because: "it was there first" },
+      staying: { what, because: WAS_FIRST },
     });
   });
 }
 
 function letGo(
   draft: Draft,
-  { place, node }: KeyFile,
+  { place, node }: PlacedFile,
   { key, parts }: LapsedKey,
   line: string,
   { edit, ...step }: Partial<Step> & { edit: Pick<PartOperation, "edit" | "stays" | "before" | "after"> },
@@ -86,7 +87,7 @@ function letGo(
   return draft.letGo({ ...cause, id }, { resource: `file:${place}`, verdict, operation, ...step });
 }
 
-function hasLine({ place, node }: KeyFile, line: string): boolean {
+function hasLine({ place, node }: PlacedFile, line: string): boolean {
   return openFile(place, "text", node.bytes).read({ type: "line", line }) !== undefined;
 }
 

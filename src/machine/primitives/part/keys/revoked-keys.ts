@@ -1,16 +1,19 @@
 // Which keys are no longer declared, and what is to become of each in all the files of its user.
 import { describeKey, keyLinesIn, parseKeyLine, type KeyLine } from "../../../../formats/authorized-keys.ts";
-import { partId, wasAdded } from "../../../../formats/index.ts";
+import { wasAdded } from "../../../../formats/index.ts";
+import type { ClaimId } from "../../../../model/address.ts";
+import { must } from "../../../../model/bug.ts";
 import { Failure } from "../../../../model/diagnostic.ts";
 import { bytesAt, type Disk } from "../../../../model/disk.ts";
 import { groupBy } from "../../../../model/group-by.ts";
-import type { PartRecord } from "../../../../model/ledger.ts";
+import { recordsOn, type PartRecord } from "../../../../model/ledger.ts";
+import { claimsOn } from "../../../../model/module.ts";
 import { once } from "../../../../model/once.ts";
 import { childOf, nameOf, parentOf } from "../../../../model/paths.ts";
 import { KEY_FILES, settingId } from "../../../../model/setting.ts";
 import { pathId } from "../../../../model/step.ts";
 import { followed } from "../../disk/lookups.ts";
-import { explained, NO_PART, openFile } from "../../disk/shared-edit.ts";
+import { explained, NO_PART, openFile, partClaimId } from "../../disk/shared-edit.ts";
 import type { Draft, Lapsed } from "../../draft.ts";
 import { placesSshdReads, type KeyUser } from "./sshd-keys.ts";
 
@@ -40,8 +43,8 @@ export function isKeyFile(path: string): boolean {
   return KEY_FILES.some((name) => name === nameOf(path));
 }
 
-export function idOfLine(place: string, line: string): string {
-  return `part:${place}#${partId({ type: "line", line })}`;
+export function idOfLine(place: string, line: string): ClaimId {
+  return partClaimId(place, { type: "line", line });
 }
 
 export function linesOfKey(disk: Disk, place: string, { blob }: KeyLine): KeyLine[] {
@@ -70,7 +73,7 @@ export function lapsedKeys(
   });
   return [...groupBy(lines, ({ key, places }) => `${key.blob} ${places.join()}`).values()].flatMap(
     (alike) => {
-      const { key, users, places } = alike[0]!;
+      const { key, users, places } = must(alike[0], "a group's first line");
       const parts = alike.map(({ each }) => each) as LapsedKey["parts"];
       const isOfKey = (line: string): boolean => parseKeyLine(line)?.blob === key.blob;
       // A blocked module claims nothing, and yet gives nothing up.
@@ -100,10 +103,10 @@ export function ownersOf(parts: readonly LapsedPart[]): string[] {
 }
 
 /** Blocks a revocation that would leave the key working. `declared` is the disk with our files. */
-export function blockUnrevoked(draft: Draft, keys: readonly LapsedKey[], declared: () => Disk): void {
+export function blockUnrevoked(draft: Draft, keys: readonly LapsedKey[]): void {
   for (const { key, parts, users, places, isRevoked } of keys)
     draft.attempt(ownersOf(parts), () => {
-      const disk = declared();
+      const disk = draft.declaredDisk();
       const name = describeKey(key, parts[0].record.sensitive);
       const losers = users.filter((user) => !isDeclaredFor(draft, user, key));
       for (const place of new Set(losers.flatMap((user) => placesSshdReads(draft, disk, user)))) {
@@ -124,10 +127,9 @@ export function blockUnrevoked(draft: Draft, keys: readonly LapsedKey[], declare
 }
 
 function isDeclaredFor({ input }: Draft, { name }: KeyUser, { blob }: KeyLine): boolean {
-  return input.revision.modules
-    .flatMap(({ claims }) => claims)
-    .flatMap((claim) => (claim.primitive === "setting" ? claim.setting : []))
-    .some((each) => each.name === name && parseKeyLine(each.item ?? "")?.blob === blob);
+  return claimsOn(input.revision, "setting").some(
+    ({ setting }) => setting.name === name && parseKeyLine(setting.item ?? "")?.blob === blob,
+  );
 }
 
 /** What someone made of our own line is owned as absent, with no original. */
@@ -142,9 +144,8 @@ export function isThere(disk: Disk, { record: { path, part } }: LapsedPart): boo
 
 /** The users that modules had declared, as they are now. */
 function heldUsers({ input: { ledger, observation } }: Draft): KeyUser[] {
-  return [...ledger.claims.values()].flatMap(({ record }) => {
-    if (record.primitive !== "setting" || record.setting.type !== "user" || record.setting.field) return [];
-    const { name } = record.setting;
+  return recordsOn(ledger, "setting").flatMap(({ setting: { type, name, field } }) => {
+    if (type !== "user" || field) return [];
     const [home = name === "root" ? "/root" : `/home/${name}`, uid] = (["home", "uid"] as const).map(
       (field) => {
         const state = observation.settings?.states.get(settingId({ type: "user", name, field }));

@@ -2,6 +2,7 @@
 import { sshdValues, type Given } from "../../../../formats/index.ts";
 import { Failure } from "../../../../model/diagnostic.ts";
 import { bytesAt, type Disk } from "../../../../model/disk.ts";
+import { claimsOn } from "../../../../model/module.ts";
 import { childOf, parentOf } from "../../../../model/paths.ts";
 import { KEY_FILES } from "../../../../model/setting.ts";
 import { followed, typeAt } from "../../disk/lookups.ts";
@@ -88,10 +89,9 @@ function valuesFor(
 /** Undefined for a user whom the machine's own files do not have. */
 function groupsOf({ input }: Draft, disk: Disk, user: string): string[] | undefined {
   if (!rowsOf(disk, "/etc/passwd").some(([name]) => name === user)) return undefined;
-  const declared = input.revision.modules
-    .flatMap(({ claims }) => claims)
-    .flatMap((claim) => (claim.primitive === "setting" ? claim.setting : []))
-    .flatMap(({ name, field, item }) => (name === user && field === "groups" ? (item ?? []) : []));
+  const declared = claimsOn(input.revision, "setting").flatMap(({ setting: { name, field, item } }) =>
+    name === user && field === "groups" ? (item ?? []) : [],
+  );
   return [
     ...declared,
     ...groupsOn(disk).flatMap(({ name, members }) => (members.includes(user) ? name : [])),

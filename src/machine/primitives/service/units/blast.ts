@@ -1,10 +1,11 @@
 // What one job does to the other units. systemd has no dry run for a restart, so we work it out as it would.
+import { addressOf } from "../../../../model/address.ts";
 import type { Disruption, Return } from "../../../../model/disruption.ts";
 import { isRunning, type Unit, type UnitAction } from "../../../../model/unit.ts";
 import { UnitGraph, type Units } from "./graph.ts";
 import { gatherJobs } from "./jobs.ts";
-import { outcomeOf, type Outcome, type Request } from "./outcome.ts";
-import { transactionOf, type Cause } from "./transaction.ts";
+import { outcomeOf, type JobOutcome, type JobRequest } from "./outcome.ts";
+import { transactionOf, type JobCause } from "./transaction.ts";
 
 /**
  * The other running units that the job stops, restarts or reloads. None if systemd would refuse the job.
@@ -48,7 +49,7 @@ export function contradictsItself(units: Units, name: string, action: UnitAction
 interface Simulation {
   graph: UnitGraph;
   unit: Unit;
-  outcome: Outcome;
+  outcome: JobOutcome;
 }
 
 /**
@@ -64,9 +65,9 @@ export function simulate(
   const simulateOn = (graph: UnitGraph): Simulation => {
     const unit = graph.unit(name);
     const running = new Set(graph.units.filter(isRunning));
-    const cause: Cause = { unit, action, relation: "Triggers" };
-    const stops = inTheWay.map((each): Request => ({ unit: graph.unit(each), action: "stop", cause }));
-    const requests: Request[] =
+    const cause: JobCause = { unit, action, relation: "Triggers" };
+    const stops = inTheWay.map((each): JobRequest => ({ unit: graph.unit(each), action: "stop", cause }));
+    const requests: JobRequest[] =
       stops.length === 0
         ? [{ unit, action }]
         : [{ unit, action: "stop" }, ...stops, { unit, action: "start" }];
@@ -78,7 +79,11 @@ export function simulate(
 }
 
 /** Tries to start each unit that stays down, once what took it down is back. A start must stop nothing more. */
-function restorable(graph: UnitGraph, { running: afterJob, stopped }: Outcome, requested: Unit): Set<Unit> {
+function restorable(
+  graph: UnitGraph,
+  { running: afterJob, stopped }: JobOutcome,
+  requested: Unit,
+): Set<Unit> {
   const restored = new Set<Unit>();
   const down = graph.units.filter(
     (unit) => unit !== requested && isRunning(unit) && stopped.has(unit) && !afterJob.has(unit),
@@ -101,8 +106,8 @@ function restorable(graph: UnitGraph, { running: afterJob, stopped }: Outcome, r
   return restored;
 }
 
-function collateral({ name }: Unit, cause: Cause | undefined): Omit<Disruption, "action"> {
+function collateral({ name }: Unit, cause: JobCause | undefined): Omit<Disruption, "action"> {
   const because = cause === undefined ? "" : `${cause.unit.name} ${cause.action}s (${cause.relation})`;
-  const follows = cause && `service:${cause.unit.name}`;
+  const follows = cause && addressOf("service", cause.unit.name);
   return { target: `service:${name}`, because, collateral: true, follows };
 }

@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import { unlessFailure } from "../../../../model/diagnostic.ts";
 import { bytesAt, type Disk } from "../../../../model/disk.ts";
+import { oncePer } from "../../../../model/once.ts";
 import { childOf, isWithin, nameOf, parentOf } from "../../../../model/paths.ts";
 import { followed } from "../../disk/lookups.ts";
 import { openFile } from "../../disk/shared-edit.ts";
@@ -42,12 +43,12 @@ export interface UnitFiles {
 }
 
 /** A plan asks about each unit several times, and a Disk never changes. */
-const known = new WeakMap<Disk, Map<string, UnitFiles>>();
+const knownOn = oncePer<Disk, Map<string, UnitFiles>>(() => new Map());
 
 export function unitFilesOf(disk: Disk, unit: string): UnitFiles {
-  const units = known.get(disk) ?? new Map<string, UnitFiles>();
+  const units = knownOn(disk);
   const files = units.get(unit) ?? findUnitFiles(disk, unit);
-  known.set(disk, units.set(unit, files));
+  units.set(unit, files);
   return files;
 }
 

@@ -1,27 +1,31 @@
 // What a request leaves behind: its jobs run, some fail, and systemd then acts on what it finds.
 import type { Unit, UnitAction } from "../../../../model/unit.ts";
 import type { Edge, UnitGraph } from "./graph.ts";
-import { type Cause, type Transaction, transactionOf } from "./transaction.ts";
+import { type JobCause, type UnitJobs, transactionOf } from "./transaction.ts";
 
 const NEEDS = ["Requires", "Requisite", "BindsTo", "Wants", "Upholds"] as const;
 
-export interface Outcome {
+export interface JobOutcome {
   running: Set<Unit>;
   /** Stopped, whether or not they run again. */
-  stopped: Map<Unit, Cause | undefined>;
-  reloaded: Map<Unit, Cause | undefined>;
+  stopped: Map<Unit, JobCause | undefined>;
+  reloaded: Map<Unit, JobCause | undefined>;
   started: Set<Unit>;
 }
 
-export interface Request {
+export interface JobRequest {
   unit: Unit;
   action: UnitAction;
-  cause?: Cause;
+  cause?: JobCause;
 }
 
 /** Each request is made once the one before it has run its course. */
-export function outcomeOf(graph: UnitGraph, running: ReadonlySet<Unit>, ...requests: Request[]): Outcome {
-  const outcome: Outcome = {
+export function outcomeOf(
+  graph: UnitGraph,
+  running: ReadonlySet<Unit>,
+  ...requests: JobRequest[]
+): JobOutcome {
+  const outcome: JobOutcome = {
     running: new Set(running),
     stopped: new Map(),
     reloaded: new Map(),
@@ -29,9 +33,9 @@ export function outcomeOf(graph: UnitGraph, running: ReadonlySet<Unit>, ...reque
   };
   // Each sort of follow-up happens once to a unit, since units can be made to stop and start each other for ever.
   const done = new Set<string>();
-  const keyOf = ({ unit, cause }: Request): string => `${cause?.relation} ${unit.name}`;
+  const keyOf = ({ unit, cause }: JobRequest): string => `${cause?.relation} ${unit.name}`;
   for (const request of requests) {
-    for (let next: Request | undefined = request; next !== undefined;) {
+    for (let next: JobRequest | undefined = request; next !== undefined;) {
       done.add(keyOf(next));
       run(graph, outcome, next);
       next = followUps(graph, outcome).find((each) => !done.has(keyOf(each)));
@@ -40,7 +44,7 @@ export function outcomeOf(graph: UnitGraph, running: ReadonlySet<Unit>, ...reque
   return outcome;
 }
 
-function run(graph: UnitGraph, outcome: Outcome, request: Request): void {
+function run(graph: UnitGraph, outcome: JobOutcome, request: JobRequest): void {
   const transaction = transactionOf(graph, outcome.running, request.unit, request.action);
   const failed = failedJobs(graph, outcome.running, transaction);
   for (const [unit, { type, cause = request.cause }] of transaction) {
@@ -63,7 +67,7 @@ function run(graph: UnitGraph, outcome: Outcome, request: Request): void {
 }
 
 /** A unit only waits for a dependency, and so only fails with it, if it is also ordered after it. */
-function failedJobs(graph: UnitGraph, running: ReadonlySet<Unit>, transaction: Transaction): Set<Unit> {
+function failedJobs(graph: UnitGraph, running: ReadonlySet<Unit>, transaction: UnitJobs): Set<Unit> {
   const failed = new Set<Unit>();
   const fails = (unit: Unit): boolean => {
     const earlier = new Set(graph.dependencies(unit, "After").map((edge) => edge.unit));
@@ -100,13 +104,13 @@ function staysUp(unit: Unit): boolean {
 }
 
 /** The requests that systemd makes of itself, about the units that have gone up or down. */
-function followUps(graph: UnitGraph, { running, stopped, started }: Outcome): Request[] {
-  const requests: Request[] = [];
+function followUps(graph: UnitGraph, { running, stopped, started }: JobOutcome): JobRequest[] {
+  const requests: JobRequest[] = [];
   const isUp = (edge: Edge): boolean => running.has(edge.unit);
   const isUnneeded = (unit: Unit): boolean =>
     unit.stopWhenUnneeded && running.has(unit) && !graph.dependents(unit, ...NEEDS).some(isUp);
   for (const unit of new Set([...stopped.keys(), ...started])) {
-    const add = (action: UnitAction, other: Unit, relation: Cause["relation"], culprit = unit): void => {
+    const add = (action: UnitAction, other: Unit, relation: JobCause["relation"], culprit = unit): void => {
       requests.push({ unit: other, action, cause: { unit: culprit, action: "stop", relation } });
     };
     if (stopped.has(unit) || !staysUp(unit)) {

@@ -4,14 +4,14 @@ import type { UnitGraph } from "./graph.ts";
 import { gatherJobs, type Job, type JobType, type Pull } from "./jobs.ts";
 
 /** What happens to another unit, and the dependency that carries it over. */
-export interface Cause {
+export interface JobCause {
   unit: Unit;
   action: JobType;
   relation: Relation | "StopWhenUnneeded";
 }
 
 /** Each unit's one job. Only the requested job has no cause. */
-export type Transaction = Map<Unit, { type: JobType; cause: Cause | undefined }>;
+export type UnitJobs = Map<Unit, { type: JobType; cause: JobCause | undefined }>;
 
 /** Of a unit's jobs, the first of these does the work of the others. */
 const STRONGEST_FIRST: readonly JobType[] = ["stop", "restart", "reload", "start", "verify"];
@@ -22,7 +22,7 @@ export function transactionOf(
   running: ReadonlySet<Unit>,
   unit: Unit,
   action: UnitAction,
-): Transaction {
+): UnitJobs {
   const gathered = gatherJobs(graph, running, unit, action);
   const [request] = gathered;
   if (request === undefined) return new Map();
@@ -40,7 +40,7 @@ export function transactionOf(
   }
   dropNeedless(jobs, request, running);
   const nearest = causesFrom(request, jobs);
-  const transaction: Transaction = new Map();
+  const transaction: UnitJobs = new Map();
   for (const type of STRONGEST_FIRST) {
     for (const job of jobs) {
       if (job.type !== type || transaction.has(job.unit)) continue;
@@ -57,8 +57,8 @@ function reachedFrom(request: Job, follows: (pull: Pull) => boolean): Set<Job> {
 }
 
 /** By the shortest way from the request, so that no chain of causes runs in a circle. */
-function causesFrom(request: Job, jobs: ReadonlySet<Job>): Map<Job, Cause | undefined> {
-  const causes = new Map<Job, Cause | undefined>([[request, undefined]]);
+function causesFrom(request: Job, jobs: ReadonlySet<Job>): Map<Job, JobCause | undefined> {
+  const causes = new Map<Job, JobCause | undefined>([[request, undefined]]);
   for (const { unit, type, pulls } of causes.keys()) {
     for (const { job, relation } of pulls) {
       if (jobs.has(job) && !causes.has(job)) causes.set(job, { unit, action: type, relation });

@@ -1,3 +1,4 @@
+// Which of a consumer's inputs our writes change, and which steps cause that.
 import { startsWith } from "../../../formats/parts.ts";
 import type { Reaction } from "../../../model/consumer.ts";
 import { overlay, type Disk } from "../../../model/disk.ts";
@@ -64,7 +65,7 @@ export function baselineOf(
   reader: Reader,
   record: ConsumerRecord | undefined,
 ): Record<string, string> | undefined {
-  const isMet = !reader.skipped && reader.instance !== undefined && record?.instance === reader.instance;
+  const isMet = reader.knownInstance !== undefined && record?.instance === reader.knownInstance;
   return isMet ? record?.inputs : undefined;
 }
 

@@ -1,13 +1,45 @@
 import type { PathRecord } from "../../../model/ledger.ts";
-import { describeNode, satisfies, stampOf, type Node } from "../../../model/node.ts";
+import { describeNode, isPrivate, satisfies, stampOf, type Node } from "../../../model/node.ts";
 import { abandonedPath } from "../../../model/state-folder.ts";
-import type { Step } from "../../../model/step.ts";
+import type { PathOperation, Step } from "../../../model/step.ts";
 import type { Draft, Lapsed } from "../draft.ts";
-import { nodeAt } from "./layout.ts";
-import { resourceOf } from "./judge.ts";
+import { noteRevoked } from "../part/keys/revocation.ts";
+import { blockIneffective } from "../part/shadows.ts";
+import { judgeSharedFiles } from "../part/shared-files.ts";
+import { WAS_FIRST, type Primitive } from "../primitive.ts";
+import { installClaims } from "../service/install.ts";
+import { settleFolders } from "./folders.ts";
+import { judgePath, placePaths, resourceOf } from "./judge.ts";
+import { layoutOf, nodeAt } from "./layout.ts";
+
+export const pathPrimitive: Primitive<PathOperation, PathRecord> = {
+  judge: judgeFiles,
+  identify: ({ before, after }, hide) => [before, after].map((node) => (isPrivate(node) ? hide(node) : node)),
+  overwritten: ({ before }, { sensitive }) => ({
+    hadFile: before.type === "file",
+    was: sensitive && before.type === "link" ? "a link" : describeNode(before),
+  }),
+  staying({ path, original, wrote }, { verdict }) {
+    const stays = !original || (verdict === "giveBack" && satisfies(original, wrote));
+    return stays && wrote.type !== "absent" ? { what: path, because: WAS_FIRST } : undefined;
+  },
+};
+
+/** Paths and parts are judged together, since a file can pass from being owned whole to being edited, and back. */
+function judgeFiles(draft: Draft): void {
+  const claims = [...draft.claimsOn("path"), ...installClaims(draft)];
+  const layout = layoutOf(draft, claims);
+  const placed = placePaths(draft, layout, claims);
+  const { unedited, keys } = judgeSharedFiles(draft, layout, releasePaths(draft));
+  for (const each of placed)
+    draft.attempt([each.claim.origin.module], () => judgePath(draft, each, unedited.get(each.place)));
+  settleFolders(draft);
+  noteRevoked(draft, keys);
+  blockIneffective(draft, keys);
+}
 
 /** Gives back each path that is no longer declared. The result holds the steps of each, by place. */
-export function releasePaths(draft: Draft): Map<string, Step[]> {
+function releasePaths(draft: Draft): Map<string, Step[]> {
   const released = new Map<string, Step[]>();
   for (const lapsed of draft.lapsed("path")) {
     const step = draft.attempt(lapsed.owners, () => releaseOf(draft, lapsed));

@@ -1,0 +1,23 @@
+// Under `--root` there is no running system. This file alone decides what a plan then shows as skipped.
+import type { Consumer } from "../../model/consumer.ts";
+import type { Disruption } from "../../model/disruption.ts";
+import type { Action } from "../../model/intent.ts";
+import type { Observation } from "../../model/observation.ts";
+import { Draft } from "../primitives/draft.ts";
+import { PRIMITIVES } from "../primitives/index.ts";
+
+export function markSkippedSteps({ input, steps }: Draft): void {
+  for (const step of input.observation.live ? [] : steps) {
+    const primitive = step.record?.primitive ?? step.operation?.type;
+    if (primitive && PRIMITIVES[primitive].needsSystem?.(step, input)) step.skipped = true;
+  }
+}
+
+/** A module's own commands still run, but nothing is done to a unit, a container or the machine. */
+export function isSkipped({ live }: Observation, { type }: Consumer, verb?: Action["verb"]): boolean {
+  return live === undefined && (type === "unit" || type === "container" || verb === "reboot");
+}
+
+export function asSkipped(disruption: Disruption): Disruption {
+  return { ...disruption, skipped: true };
+}

@@ -1,0 +1,179 @@
+// What a change to services means for Docker and its containers. The planner knows Docker only through this file.
+import { DAEMON_JSON, docker, DOCKER_TARGET, DOCKER_UNIT } from "../../../config/programs/docker.ts";
+import { hasType } from "../../../model/address.ts";
+import type { ContainerStep } from "../../../model/container.ts";
+import type { Diagnostic } from "../../../model/diagnostic.ts";
+import type { Disk } from "../../../model/disk.ts";
+import type { Disruption } from "../../../model/disruption.ts";
+import type { Action } from "../../../model/intent.ts";
+import type { Ledger } from "../../../model/ledger.ts";
+import type { Live } from "../../../model/observation.ts";
+import type { Obstacle } from "../input.ts";
+import { counted, listed } from "../../../model/wording.ts";
+import { unitFilesOf } from "../service/units/files.ts";
+import { runtimeBlast, storageBlast, wokenByRestart } from "./blast.ts";
+import { fatalSetting, liveRestoreAfter } from "./daemon.ts";
+import { guestDisruptions, guestsOf, strandedBy, type HostAction } from "./guests.ts";
+import { changedStorageOf, newStorageOf } from "./storage.ts";
+
+/** The containers, and how Docker will behave once our files are written. */
+export interface Runtime extends Pick<Live, "daemon" | "containers"> {
+  /** The setting as it will be when the daemon stops. */
+  liveRestore: boolean;
+  /** The setting that gives Docker other storage when it next starts. */
+  newStorage?: string;
+}
+
+type Job = { target: string; action: string };
+
+export function runtimeAfter(live: Live, before: Disk, after: Disk): Runtime {
+  const { daemon, containers } = live;
+  const newStorage = daemon && newStorageOf(daemon, before, after);
+  return { daemon, containers, liveRestore: liveRestoreAfter(live, before, after), newStorage };
+}
+
+/** False where containers may be running that we cannot list. */
+export function canSeeContainers(live: Live | undefined): live is Live {
+  return live !== undefined && live.dockerTrouble?.absent !== false;
+}
+
+export function fateOfDocker(jobs: readonly Job[]): "restart" | "stop" | undefined {
+  const action = jobs.find(({ target }) => target === DOCKER_TARGET)?.action;
+  return action === "restart" || action === "stop" ? action : undefined;
+}
+
+/** The containers that stop because Docker is among the units that these jobs stop or restart. */
+export function containersStoppedBy(runtime: Runtime, jobs: readonly Job[]): Disruption[] {
+  const { daemon, containers, liveRestore, newStorage } = runtime;
+  const fate = fateOfDocker(jobs);
+  if (fate === undefined || daemon === undefined) return [];
+  const stopped =
+    fate === "restart" && newStorage
+      ? storageBlast(containers, newStorage)
+      : runtimeBlast(daemon, containers, fate, liveRestore, `${DOCKER_UNIT} ${fate}s`);
+  return stopped.map((each) => ({ ...each, follows: DOCKER_TARGET }));
+}
+
+export function containersStoppedByReboot(
+  { daemon, containers, newStorage }: Runtime,
+  because: string,
+): Disruption[] {
+  if (newStorage) return storageBlast(containers, newStorage);
+  return daemon ? runtimeBlast(daemon, containers, "reboot", false, because) : [];
+}
+
+/** Marks Docker's restart, if it comes back with other storage. */
+export function withHiddenData({ newStorage }: Runtime, disruptions: Disruption[]): Disruption[] {
+  if (newStorage === undefined || fateOfDocker(disruptions) !== "restart") return disruptions;
+  return disruptions.map((each) => (each.target === DOCKER_TARGET ? { ...each, hidesData: true } : each));
+}
+
+/** For a stopped service. If it is Docker, new storage hides its containers at its next start, whoever starts it. */
+export function storageLeftBehind(target: string, before: Disk, after: Disk): Disruption[] {
+  const isInstalled = target === DOCKER_TARGET && unitFilesOf(before, DOCKER_UNIT).fragment !== undefined;
+  const setting = isInstalled ? changedStorageOf(before, after) : undefined;
+  if (setting === undefined) return [];
+  const because = `it is stopped, and with the new ${setting} it will not see its containers, images and volumes`;
+  return [{ target, action: "restart", because, collateral: false, hidesData: true }];
+}
+
+/** The container's `own` disruption, and then those of the containers that depend on it. */
+export function containerDisruptions(
+  { containers }: Runtime,
+  name: string,
+  action: HostAction,
+  change: ContainerStep | undefined,
+  own: Disruption[],
+): Disruption[] {
+  const former = containers.find(({ id }) => id === change?.before?.id);
+  // An original that returns is another container, so nothing that was joined to ours can join it.
+  const guests = guestsOf(name, containers, change && !change.spec ? "stop" : action);
+  return [...(former?.autoRemove ? own.map(withNoWayBack) : own), ...guestDisruptions(guests)];
+}
+
+function withNoWayBack(disruption: Disruption): Disruption {
+  const because = `${disruption.because}; the original was run with --rm, so no undo or release can bring it back`;
+  return { ...disruption, because, returns: "never" };
+}
+
+/** Why the state or the settings of Docker forbid the action. */
+export function runtimeObstacle(live: Live | undefined, after: Disk, action: Action): Obstacle | undefined {
+  const { consumer, verb, program, disruptions } = action;
+  const { systemdTrouble, dockerTrouble } = verb === "watch" ? {} : (live ?? {});
+  const [isContainer, isDaemon] = [consumer.type === "container", program?.name === docker.name];
+  // Docker asks systemd for each container's cgroup, so it could stop the old container and hang on the new one.
+  if (isContainer && systemdTrouble?.absent === false)
+    return { reason: "SystemdUnavailable", message: systemdTrouble.message };
+  // Stopping a daemon that does not answer would stop containers that the plan cannot name.
+  if (
+    dockerTrouble?.absent === false &&
+    (isContainer || isDaemon || verb === "reboot" || fateOfDocker(disruptions))
+  )
+    return { reason: "DockerUnavailable", message: dockerTrouble.message };
+  return isDaemon && program ? fatalSetting(live, after, program.keys) : undefined;
+}
+
+/** By module. A container that is made again while Docker's storage changes would start without its data. */
+export function storageObstacles(actions: readonly Action[]): [string, Obstacle][] {
+  const move = actions.find(({ movesStorage }) => movesStorage);
+  return actions.flatMap(({ container, verb, modules, consumer }) => {
+    const needsFormer = container
+      ? ((container.spec && container.before) ?? container.original)
+      : verb === "start";
+    if (!move || consumer.type !== "container" || !needsFormer) return [];
+    const message = `container ${consumer.name} and its volumes would be out of Docker's sight once module ${move.modules.join(", ")} has changed its storage; make one of the two changes first`;
+    return modules.map((module): [string, Obstacle] => [module, { reason: "StorageChanged", message }]);
+  });
+}
+
+/** Whether a container of ours may be lost, or found again, so that its module must be judged once more. */
+export function changesOurContainers(actions: readonly Action[], ledger: Ledger): boolean {
+  const ours: string[] = [...ledger.claims.keys()].filter((id) => hasType(id, "container"));
+  return actions.some(
+    ({ disruptions, movesStorage }) =>
+      (movesStorage && ours.length > 0) ||
+      disruptions.some(({ target, returns }) => returns === "never" && ours.includes(target)),
+  );
+}
+
+export function runtimeWarnings(
+  { daemon, containers }: Runtime,
+  { disruptions, movesStorage }: Action,
+): Diagnostic[] {
+  if (daemon === undefined || movesStorage || fateOfDocker(disruptions) !== "restart") return [];
+  const warnings: Diagnostic[] = [];
+  const stopping = disruptions.filter(({ target }) => hasType(target, "container")).length;
+  const spared = stopping - runtimeBlast(daemon, containers, "restart", true, "").length;
+  if (spared > 0 && !daemon.liveRestore && !daemon.swarm) {
+    warnings.push({
+      message: `live-restore would keep ${counted(spared, "container")} running while Docker restarts`,
+      hint: `Turning it on needs only a reload:\nedits:\n  - path: ${DAEMON_JSON}\n    set: {live-restore: true}`,
+    });
+  }
+  const woken = wokenByRestart(containers);
+  if (woken.length > 0) {
+    warnings.push({
+      message: `Docker will start ${woken.join(", ")}, stopped now, for their restart policy is always`,
+    });
+  }
+  return warnings;
+}
+
+/** Warns of the containers and the data that the action leaves out of reach. */
+export function lossWarnings({ containers, newStorage }: Runtime, action: Action): Diagnostic[] {
+  const { name } = action.consumer;
+  const warnings: Diagnostic[] = [];
+  const stranded = action.container ? strandedBy(name, containers).map((each) => each.name) : [];
+  if (stranded.length > 0) {
+    warnings.push({
+      message: `${listed(stranded)}, stopped now, cannot start without this very container ${name}, and must be made again`,
+    });
+  }
+  if (action.movesStorage) {
+    warnings.push({
+      message: `with the new ${newStorage}, Docker will not see the containers, images and volumes that it has now`,
+      hint: "Nothing is deleted: they are there again once the setting is put back.",
+    });
+  }
+  return warnings;
+}

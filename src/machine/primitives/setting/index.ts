@@ -1,0 +1,124 @@
+import { addressOf, hasType } from "../../../model/address.ts";
+import { must } from "../../../model/bug.ts";
+import { Failure } from "../../../model/diagnostic.ts";
+import type { SettingRecord } from "../../../model/ledger.ts";
+import { claimsOn } from "../../../model/module.ts";
+import {
+  describeSetting,
+  KERNEL,
+  resourceOfSetting,
+  settingId,
+  type Setting,
+} from "../../../model/setting.ts";
+import type { Staying, Step } from "../../../model/step.ts";
+import { isAs, type SettingOperation } from "../../../model/system.ts";
+import type { Draft, Lapsed } from "../draft.ts";
+import { keyClaims } from "../part/keys/claims.ts";
+import { WAS_FIRST, type Primitive } from "../primitive.ts";
+import { judgeSettings } from "./judge.ts";
+import { grubClaims, needsReboot } from "./kernel.ts";
+
+export const settingPrimitive: Primitive<SettingOperation, SettingRecord> = {
+  judge(draft) {
+    const claims = draft.claimsOn("setting");
+    judgeSettings(draft, claims);
+    for (const lapsed of draft.lapsed("setting"))
+      draft.attempt(lapsed.owners, () => draft.letGo(lapsed, releaseOf(draft, lapsed)));
+    draft.addClaims([...keyClaims(draft, claims), ...grubClaims(draft, claims)]);
+  },
+  needsSystem: ({ resource }) => !hasType(resource, "command"),
+  demand({ setting, reboots }, { verdict }) {
+    const { type, name } = setting;
+    if (type === "command")
+      return {
+        target: addressOf(type, name),
+        verb: "restart",
+        reaction: "restart",
+        because: "it is declared",
+      };
+    const because = `${name} ${verdict === "giveBack" ? "leaves" : "joins"} the command line`;
+    return reboots
+      ? { target: addressOf("service", KERNEL), verb: "reboot", reaction: "reboot", because }
+      : undefined;
+  },
+  describe: ({ setting }, { sensitive }) => describeSetting(setting, sensitive),
+  hasValueInId: ({ setting }) => Boolean(setting.item),
+  overwritten: ({ setting, before }, { sensitive }) => ({
+    isPart: setting.field !== undefined,
+    was: sensitive ? undefined : (before ?? "nothing"),
+  }),
+  staying: stayingSetting,
+};
+
+function stayingSetting(record: SettingRecord, _: Step, draft: Draft): Staying | undefined {
+  const { setting, wrote, original, sensitive, skipped } = record;
+  const { type, name, field } = setting;
+  if (skipped || wrote === undefined || type === "command") return undefined;
+  const what = describeSetting(setting, sensitive);
+  if (type === "sysctl" || type === "kernelArgument" || field === "groups") {
+    const stays = isAs(draft.input.observation.settings?.states.get(settingId(setting)), wrote);
+    return stays && wrote === original ? { what, because: WAS_FIRST } : undefined;
+  }
+  // The package or the account as a whole speaks for its fields.
+  if (field !== undefined && draft.claimantsOf(settingId({ type, name })).length === 0) return undefined;
+  const never = field === undefined ? `a ${type} is never removed unasked` : "it is never changed back";
+  return { what, because: wrote === original ? WAS_FIRST : never };
+}
+
+/** Packages, accounts and commands are only forgotten: to take one back could lose someone's data. */
+export function isGivenBack({ type, field }: Setting): boolean {
+  return type === "sysctl" || type === "kernelArgument" || field === "groups";
+}
+
+function releaseOf(
+  draft: Draft,
+  { id, record, owners, stays, isReleased }: Lapsed<SettingRecord>,
+): Omit<Step, "id" | "module"> {
+  const { setting, wrote, sensitive } = record;
+  const revokes = (setting.field === "groups" && record.original !== undefined && !isReleased) || undefined;
+  const original = revokes ? undefined : record.original;
+  const { live, settings } = draft.input.observation;
+  const resource = resourceOfSetting(setting);
+  if (stays || !isGivenBack(setting) || wrote === original) return { resource, verdict: "leave" };
+
+  const operation: SettingOperation = { type: "setting", setting, before: wrote, after: original, sensitive };
+  if (setting.type === "kernelArgument")
+    operation.reboots = !live || needsReboot(draft.input, setting, false);
+  if (live === undefined) return { resource, verdict: "giveBack", operation };
+
+  const state = settings?.states.get(id);
+  if (state instanceof Failure && state.reason !== "UnknownSysctl") throw state;
+  const hasNoOriginal = record.skipped || (setting.type === "sysctl" && original === undefined);
+  if (hasNoOriginal || state instanceof Failure) return { resource, verdict: "leave" };
+  const staying = state?.primary ? stayingAsPrimary(draft, record, isReleased) : undefined;
+  const revoked = revokes && { module: must(owners[0], "an owner") };
+  if (isAs(state, wrote) || operation.reboots)
+    return { resource, verdict: "giveBack", operation, revokes, revoked, staying };
+  if (!isAs(state, original))
+    draft.warn(
+      `${describeSetting(setting, sensitive)} is no longer declared, and is left as it is because someone has changed it`,
+    );
+  return { resource, verdict: "leave" };
+}
+
+/** No change to a group's list of members takes a user out of its primary group. */
+function stayingAsPrimary(
+  { input }: Draft,
+  { setting, sensitive }: SettingRecord,
+  isReleased: boolean,
+): Staying | undefined {
+  const what = describeSetting(setting, sensitive);
+  const claims = claimsOn(input.revision, "setting").filter(
+    (claim) => claim.setting.type === "user" && claim.setting.name === setting.name,
+  );
+  if (claims.some((claim) => claim.setting.field === undefined && claim.value === undefined))
+    return undefined;
+  const primary = claims.find((claim) => claim.setting.field === "primaryGroup");
+  if (primary && !isAs(input.observation.settings?.states.get(settingId(primary.setting)), primary.value))
+    return undefined;
+  if (primary || isReleased) return { what, because: "that is its primary group" };
+  throw new Failure(
+    "PrimaryGroup",
+    `${what} cannot be revoked, since that is its primary group; declare another primaryGroup, or change it with usermod -g`,
+  );
+}
