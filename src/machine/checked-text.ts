@@ -1,5 +1,5 @@
 import type { Mapping } from "../config/documents/document.ts";
-import { invalidOutput, readBack } from "../config/documents/read-back.ts";
+import { invalidOutput, readBack } from "../config/documents/write.ts";
 import { InputError } from "../model/diagnostic.ts";
 import { groupBy } from "../model/group-by.ts";
 import { canonicalJson } from "../model/value.ts";

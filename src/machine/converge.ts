@@ -46,7 +46,7 @@ export async function converge(host: Host, request: Request, options: Options = 
   const session = new Session(host, request, options);
   try {
     // Bad input must not even leave a state folder behind.
-    if (host.files.stat(host.files.follow(STATE_FOLDER)) === undefined) await session.rehearse();
+    if (host.files.stat(host.files.follow(STATE_FOLDER)) === undefined) await session.checkRequest();
     return await withLock(host, session.listener, options.lockWaitMs ?? DEFAULT_LOCK_WAIT_MS, () =>
       session.run(),
     );
@@ -80,7 +80,7 @@ class Session {
   readonly #options: Options;
   #ledger: Ledger;
   #isStored = false;
-  #rehearsed: Prepared | undefined;
+  #checked: Prepared | undefined;
 
   constructor(host: Host, request: Request, options: Options) {
     this.#host = host;
@@ -90,15 +90,16 @@ class Session {
     this.#ledger = freshLedger(host);
   }
 
-  async rehearse(): Promise<void> {
-    const prepared = (this.#rehearsed = this.#prepare(this.#request));
+  /** Checks the request, and writes nothing. */
+  async checkRequest(): Promise<void> {
+    const prepared = (this.#checked = this.#prepare(this.#request));
     if (this.#options.review)
       this.#options.review(
         await this.#plan(prepared, decisionsOf(this.#request, prepared.wanted, this.#host.files)),
       );
   }
 
-  /** False where the open intent needs a reboot first. */
+  /** Finishes an interrupted intent. Returns false if it needs a reboot first. */
   async recover(): Promise<boolean> {
     const { files } = this.#host;
     const stored = readLedger(files);
@@ -108,7 +109,7 @@ class Session {
     const open = readOpenIntent(files, stored.sequence);
     if (open === undefined) {
       if (intentFiles(files).length === 0) return true;
-      // The ledger that closed it may not be durable yet.
+      // The ledger that closed the intent may not be synced yet, and must be before the intent is deleted.
       await syncFolders(files, [STATE_FOLDER]);
       await tidyStore(files, stored);
       return true;
@@ -116,7 +117,9 @@ class Session {
     this.listener.notice(`Finishing "${open.intent.occasion.command}", which was interrupted.`);
     const redactor = (this.tally.redactor = redactorOfIntent(this.#host, stored, open.intent.documents));
     const { listener } = this;
-    return this.#took(await finish(this.#host, stored, open, { listener, redactor, isResumed: true }));
+    return this.#recordResult(
+      await finish(this.#host, stored, open, { listener, redactor, isResumed: true }),
+    );
   }
 
   async run(): Promise<Outcome> {
@@ -135,23 +138,24 @@ class Session {
       const isLast =
         round >= MAX_ROUNDS + 2 * prepared.rendered.inputs.size || staleRounds > MAX_STALE_ROUNDS;
       const hasMinted = !isLast && (await this.#mint(prepared, request));
-      if (hasMinted) prepared = this.#prepare({ ...request, rotate: undefined }, prepared.wanted, true);
+      if (hasMinted)
+        prepared = this.#prepare({ ...request, rotate: undefined }, prepared.wanted, { asStored: true });
       let plan = await this.#plan(prepared, decisions);
       if (await this.#isConfirmed(plan))
         plan = await this.#plan(prepared, (decisions = { ...decisions, approve: plan.approval }));
 
       const finished = isLast ? undefined : await this.#carryOut(plan, prepared, decisions, request);
-      if (finished && !this.#took(finished)) return this.tally.outcome(plan, true);
-      const troubles = finished?.events.filter(({ event }) => event === "failed" || event === "owed") ?? [];
-      if (troubles.some((event) => event.event === "owed" || (event.event === "failed" && event.stale)))
+      if (finished && !this.#recordResult(finished)) return this.tally.outcome(plan, true);
+      const problems = finished?.events.filter(({ event }) => event === "failed" || event === "owed") ?? [];
+      if (problems.some((event) => event.event === "owed" || (event.event === "failed" && event.stale)))
         staleRounds++;
       const isRotating =
         (hasMinted || finished) &&
         [...prepared.stored.values()].some((record) => "rotation" in record && record.rotation);
-      if (isLast || !(troubles.length > 0 || isRotating || (finished && plan.partial)))
-        return this.tally.outcome(plan, finished !== undefined, this.#failedWith(prepared));
+      if (isLast || !(problems.length > 0 || isRotating || (finished && plan.partial)))
+        return this.tally.outcome(plan, finished !== undefined, this.#failedModules(prepared));
 
-      // Every override was spent by the intent, or lapses now. What is being released still is.
+      // Overrides count for one round only, so the next request has none. Releases that are under way go on.
       this.tally.addWarnings(plan.warnings);
       const leaving = prepared.wanted.leaving.filter(([id]) => this.#ledger.documents.has(id));
       loaded = { ...prepared.wanted, leaving };
@@ -166,14 +170,15 @@ class Session {
     }
   }
 
-  #took(finished: Finished): boolean {
+  /** Returns false if the intent stays open for a reboot. */
+  #recordResult(finished: Finished): boolean {
     this.tally.add(finished);
     this.#ledger = finished.ledger ?? this.#ledger;
     return finished.ledger !== undefined;
   }
 
   /** The modules that this command has seen fail with the inputs that they have now. */
-  #failedWith({ rendered }: Prepared): string[] {
+  #failedModules({ rendered }: Prepared): string[] {
     return this.tally
       .failed()
       .filter(
@@ -183,21 +188,21 @@ class Session {
 
   #decide(request: Request, prepared: Prepared, round: number): Decisions {
     const decisions = decisionsOf(request, prepared.wanted, this.#host.files);
-    // A write that failed for an earlier command disturbed nothing, and its cause may have been mended since.
-    const isForgiven = (name: string): boolean =>
+    // A write that failed for an earlier command disturbed nothing, and its cause may have been fixed since.
+    const mayRetry = (name: string): boolean =>
       round === 1 && this.#ledger.modules.get(name)?.failure?.reason === "WriteFailed";
-    const failed = this.#failedWith(prepared).filter((name) => !isForgiven(name));
+    const failed = this.#failedModules(prepared).filter((name) => !mayRetry(name));
     return { ...decisions, retry: decisions.retry.filter((name) => !failed.includes(name)) };
   }
 
-  /** `isMinted` takes the stored values as they are, although a rotation may have its next phase due. */
-  #prepare(request: Request, loaded?: Wanted, isMinted = false): Prepared {
+  /** `asStored` uses the stored generated values, even if the next phase of a rotation is due. */
+  #prepare(request: Request, loaded?: Wanted, { asStored = false } = {}): Prepared {
     const { hostname, clock } = this.#host;
     const ledger = this.#ledger;
     const stored = withRotation(this.#host, request.rotate);
-    const rehearsed = this.#rehearsed;
-    this.#rehearsed = undefined;
-    if (rehearsed?.ledger === ledger && stored.size === 0) return rehearsed;
+    const checked = this.#checked;
+    this.#checked = undefined;
+    if (checked?.ledger === ledger && stored.size === 0) return checked;
     const fingerprint = fingerprinter(ledger.key);
     const wanted = loaded ?? wantedBy(request, this.#host, ledger, fingerprint);
     const rendered = render(wanted.documents, {
@@ -206,7 +211,7 @@ class Session {
       stored,
       ledger,
       fingerprint,
-      asStored: isMinted,
+      asStored,
       markLost: lossMarker(this.#host, ledger, stored, request.rotate?.name),
     });
     const known = withFormerSecrets(rendered, this.#host, ledger, wanted.documents);
@@ -253,7 +258,7 @@ class Session {
     );
   }
 
-  /** Undefined where there is nothing to do or to record. */
+  /** Returns undefined if there is nothing to do or to record. */
   async #carryOut(
     plan: Plan,
     { wanted: planned, stored }: Prepared,
@@ -270,7 +275,7 @@ class Session {
     ]);
     const isIdle = plan.work.stages.length === 0 && plan.work.heldBack === undefined;
     if (isIdle && sameValue(documents, Object.fromEntries(this.#ledger.documents))) {
-      // Nothing, unless a kept document was lost and has been given again.
+      // This writes nothing, unless a kept document was lost and has been given again.
       await writePrivate(files, new Map(unstoredFiles(files, wanted.documents)));
       await removeForceFile(files, forceFile);
       return undefined;

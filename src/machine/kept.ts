@@ -13,14 +13,14 @@ import { StoreError } from "./store/private-files.ts";
 export interface Kept {
   document: Document;
   fingerprint: string;
-  /** Its stored form, where that has been made already. */
+  /** Its stored form, if that has been computed. */
   json?: Bytes;
 }
 
 /** By `Kind/name`. */
 export type Documents = ReadonlyMap<string, Kept>;
 
-/** A Pool means nothing to one machine. */
+/** Fingerprints the documents for keeping. Pools are left out, since a single machine has no use for them. */
 export function keep(documents: readonly Document[], fingerprint: Fingerprinter): Map<string, Kept> {
   return new Map(
     documents
@@ -95,7 +95,7 @@ export function secretValues(files: Files, listed: Iterable<[string, string]>): 
       readGenerated(files),
     );
   } catch (error) {
-    // An undo must not stop for this, and the next plan reports the damage.
+    // A damaged file must not stop an undo. The next plan reports it.
     if (error instanceof StoreError) return [];
     throw error;
   }

@@ -17,13 +17,13 @@ import type { PlanInput } from "./primitives/input.ts";
 import { buildRevision, declaredGenerated } from "../config/render/index.ts";
 import { valuesIn, type Documents } from "./kept.ts";
 
-export interface Setting {
+interface RenderContext {
   hostname: string;
   now: number;
   stored: Stored;
   ledger: Ledger;
   fingerprint: Fingerprinter;
-  /** Takes the generated values as they are, although more may be due. */
+  /** Uses the stored generated values, even if new ones are due. */
   asStored?: boolean;
   markLost?: (specs: GeneratedSpec[]) => GeneratedSpec[];
 }
@@ -32,33 +32,34 @@ export interface Setting {
 export interface Rendered extends Pick<PlanInput, "revision" | "inputs" | "givenInputs" | "reads"> {
   specs: GeneratedSpec[];
   moment: Moment;
-  /** The generated values that are still to be made, and so stand in the revision as "known after apply". */
+  /** The generated values that are still to be made, which the revision shows as "known after apply". */
   due: (Due & { isNew: boolean })[];
   redactor: Redactor;
 }
 
-export function render(documents: Documents, setting: Setting): Rendered {
-  const { hostname, now, stored, ledger, fingerprint } = setting;
+export function render(documents: Documents, context: RenderContext): Rendered {
+  const { hostname, now, stored, ledger, fingerprint } = context;
   const all = [...documents.values()].map(({ document }) => document);
   const declared = declaredGenerated(all, { hostname });
-  const specs = setting.markLost?.(declared) ?? declared;
+  const specs = context.markLost?.(declared) ?? declared;
   const revisionWith = (due: Due[]): ReturnType<typeof buildRevision> =>
     buildRevision(all, { hostname, generated: valuesOf(specs, stored, due) });
   const inputsOf = ({ name, readings }: LoweredModule, values = readings): string =>
     fingerprint.value({ document: documents.get(`Module/${name}`)?.fingerprint, values });
 
   let asStored: Revision | undefined;
-  const owing = new Set([...ledger.consumers.values()].flatMap(({ owed }) => owed?.modules ?? []));
+  const awaitingRestart = new Set([...ledger.consumers.values()].flatMap(({ owed }) => owed?.modules ?? []));
   const delivered = (secret: string): boolean =>
     (asStored ??= revisionWith([])).modules
       .filter(({ readings }) =>
         Object.keys(readings).some((reading) => isOfDocument(reading, `Secret/${secret}`)),
       )
       .every(
-        (module) => ledger.modules.get(module.name)?.applied === inputsOf(module) && !owing.has(module.name),
+        (module) =>
+          ledger.modules.get(module.name)?.applied === inputsOf(module) && !awaitingRestart.has(module.name),
       );
   const moment = { now, delivered };
-  const due = setting.asStored ? [] : dueWork(specs, stored, moment);
+  const due = context.asStored ? [] : dueWork(specs, stored, moment);
   const { redactor, ...revision } = revisionWith(due);
   for (const { module: name, reason, message } of blockedWork(specs, stored)) {
     const module = revision.modules.find((each) => each.name === name);

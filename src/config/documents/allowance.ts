@@ -1,7 +1,7 @@
 import { inMebibytes } from "../../model/bytes.ts";
 import { MAX_TOTAL_BYTES, MAX_TOTAL_VALUES } from "./limits.ts";
 
-/** What the files of one run have come to so far, with their aliases expanded. */
+/** Counts what the files of one run hold, with their aliases expanded, against the limits of a run. */
 export class Allowance {
   values = 0;
   characters = 0;

@@ -3,11 +3,11 @@ import type { Pointer } from "../kinds/kind.ts";
 import type { Bytes } from "../../model/bytes.ts";
 import type { Diagnostic, Position } from "../../model/diagnostic.ts";
 import type { PoolSpec } from "../../model/pool.ts";
-import type { Placed } from "./doubts.ts";
+import type { PlacedDoubt } from "./scalars.ts";
 
 export type Mapping = Record<string, unknown>;
 
-/** Finds a value, or a line of the text that it holds. Where it is missing, finds what should hold it. */
+/** Gives the position of a value, or of a line inside it. For a missing value, it gives that of the nearest parent. */
 export type Locator = (pointer: Pointer, line?: number) => Position;
 
 /** A document that is parsed, and not yet checked. */
@@ -16,25 +16,25 @@ export interface Draft {
   locate: Locator;
   /** It came out of an encrypted file, so all of it is secret. */
   decrypted: boolean;
-  /** What may not be read as it was meant. Absent where nobody typed it. */
-  doubts?: () => Placed[];
+  /** Likely typing mistakes. Absent if the document was not parsed from a file. */
+  doubts?: () => PlacedDoubt[];
   /** Whether a value, or its key, was typed with no quotes and no tag. */
   isBare?: (pointer: Pointer, part: "key" | "value") => boolean;
 }
 
 export interface Envelope {
-  /** Of how it was typed, so a kept document has none. */
+  /** These are about how it was typed, so a kept document has none. */
   warnings?: Diagnostic[];
   name: string;
   labels: Record<string, string>;
-  /** A Secret, or decrypted, or with a sensitive entry such as one with a decrypted source. */
+  /** True for a Secret, a decrypted document, and a module with a sensitive entry. */
   confidential: boolean;
   decrypted: boolean;
   locate: Locator;
 }
 
 export interface TemplateField {
-  /** From the entry. */
+  /** Relative to the entry. */
   field: Pointer;
   text: string;
   parts: Template[];
@@ -47,10 +47,10 @@ export interface Entry {
   pointer: Pointer;
   identity: string;
   written: Mapping;
-  /** It was declared so, or its source was decrypted. */
+  /** It was declared sensitive, or its source was decrypted. */
   sensitive: boolean;
   templates: TemplateField[];
-  /** What its kind's schema made of it. An entry with templates has to be rendered first. */
+  /** The output of its kind's schema. Absent for an entry with templates, which must be rendered first. */
   checked?: unknown;
 }
 

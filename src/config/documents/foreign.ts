@@ -8,7 +8,7 @@ export interface Foreign {
   folder: string;
   /** Its file's name. Absent for standard input. */
   fileName?: string;
-  /** Its file was not named, but is in a folder that was. */
+  /** Its file was found in a folder, and not named by the user. */
   isFound: boolean;
 }
 

@@ -4,8 +4,7 @@ import { anyText, flag, FLAG_WORDS, word } from "../kinds/fields.ts";
 import { describedModuleSpec } from "./described.ts";
 import { isMapping } from "./pointer.ts";
 import { certificateSpecSchema } from "./read-certificate.ts";
-import { DATA_FIELDS } from "./read-data.ts";
-import { metadataSchema, OUR_VERSION } from "./read-document.ts";
+import { DATA_FIELDS, metadataSchema, OUR_VERSION } from "./read-document.ts";
 import { machineSchema } from "./read-machine.ts";
 import { poolSchema } from "./read-pool.ts";
 
@@ -75,7 +74,7 @@ function jsonSchemaOf(shape: z.ZodType): Schema {
     target: "draft-7",
     io: "input",
     unrepresentable: "any",
-    // These two take more than the type that they end in.
+    // These two schemas accept more types than they output.
     override({ zodSchema, jsonSchema }) {
       const is = (other: z.ZodType): boolean => zodSchema === (other as unknown);
       if (is(anyText())) Object.assign(jsonSchema, { type: ["string", "number", "boolean"] });
@@ -84,15 +83,15 @@ function jsonSchemaOf(shape: z.ZodType): Schema {
     },
   });
   delete schema.$schema;
-  return loosened(schema, false) as Schema;
+  return loosened(schema) as Schema;
 }
 
-/** In an entry that can be a template, any value can. And a list whose items are all commented out is null. */
-function loosened(schema: unknown, isInEntry: boolean): unknown {
+/** Lets any value of an entry be a template, and any list be null, as it is when all its items are commented out. */
+function loosened(schema: unknown, { isInEntry = false } = {}): unknown {
   if (!isMapping(schema)) return schema;
   const { description, properties, anyOf, ...rest } = schema;
   const inner = isInEntry || (isMapping(properties) && "template" in properties);
-  const each = (child: unknown): unknown => loosened(child, inner);
+  const each = (child: unknown): unknown => loosened(child, { isInEntry: inner });
   const own = {
     ...rest,
     ...(rest.items !== undefined && { items: each(rest.items) }),

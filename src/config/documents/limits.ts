@@ -3,16 +3,16 @@ import { MIB } from "../../model/bytes.ts";
 export const MAX_DEPTH = 64;
 export const MAX_DOCUMENTS = 10_000;
 
-/** Of one file of documents. Values are counted with its aliases expanded. */
+/** These limit one file of documents. Values are counted with its aliases expanded. */
 export const MAX_DOCUMENT_BYTES = 192 * MIB;
 export const MAX_LINES = 10_000_000;
 export const MAX_VALUES = 1_000_000;
 
-/** Of all the documents and sources of one run, and again of their text with its aliases expanded. */
+/** These limit all documents and sources of one run, both as files and with their aliases expanded. */
 export const MAX_TOTAL_BYTES = 256 * MIB;
 export const MAX_TOTAL_VALUES = 4_000_000;
 
-/** Checking stops here, since an error costs far more than a good entry. */
+/** Checking stops here, since reporting an error takes far longer than checking a good entry. */
 export const MAX_ERRORS = 1000;
 
 export const MAX_TEMPLATE_CHARACTERS = 4 * MIB;
@@ -21,7 +21,7 @@ export const MAX_TEMPLATE_TAGS = 50_000;
 /** The characters and list items that one template's filters, ranges and captures may make. */
 export const MAX_TEMPLATE_MEMORY = 16 * MIB;
 export const MAX_TEMPLATE_MS = 5000;
-/** Of all the templates of one machine. A step is a text, an output, a tag or a turn of a loop. */
+/** This limits all templates of one machine. A step is a text, an output, a tag or a turn of a loop. */
 export const MAX_TOTAL_TEMPLATE_STEPS = 10_000_000;
 
 /** The message follows "the file". */

@@ -11,9 +11,9 @@ import {
 } from "./limits.ts";
 import { didYouMean } from "./nearest.ts";
 
-/** They read files, or print without the check on each output. */
+/** These tags read files, or print without passing through `printed`. */
 const REMOVED_TAGS = ["include", "render", "layout", "block", "echo", "cycle"];
-/** They would give another result on each run, or skip that check. */
+/** These filters give another result on each run, or bypass `printed`. */
 const REMOVED_FILTERS = /^(date.*|sample|raw)$/;
 
 /** A failure in our own words. Liquid's errors quote the template and its values, so none is passed on. */

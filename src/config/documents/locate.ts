@@ -2,19 +2,19 @@ import { EVENT_ID, type Event, getScalarValue, parseEvents, SCALAR_STYLE } from 
 import { once } from "../../model/once.ts";
 import type { Draft, Locator } from "./document.ts";
 
-interface Spot {
-  /** Of the key, for a value that has one. */
+interface Located {
+  /** For a value in a mapping, this is the offset of its key. */
   offset: number;
   /** Where the first line of a `|` block starts. */
   blockOffset?: number;
   isBare?: boolean;
   hasBareKey?: boolean;
-  children?: Map<string | number, Spot>;
+  children?: Map<string | number, Located>;
 }
 
-/** For a whole file: a pointer's first step is the number of the document. */
+/** Finds positions in a whole file, which it parses on first use. A pointer's first step is the document's number. */
 export function layoutOf(text: string, file: string): Required<Pick<Draft, "locate" | "isBare">> {
-  const root = once((): Spot => {
+  const root = once((): Located => {
     const events = eventsOf(text);
     return events ? outline(text, events) : { offset: 0 };
   });
@@ -23,27 +23,34 @@ export function layoutOf(text: string, file: string): Required<Pick<Draft, "loca
     ...Array.from(text.matchAll(/\r?\n|\r/g), (end) => end.index + end[0].length),
   ]);
   const locate: Locator = (pointer, lineInValue) => {
-    let spot = root();
-    if (!spot.children) return { file };
+    let node = root();
+    if (!node.children) return { file };
     for (const step of pointer) {
-      const child = childOf(spot, step);
+      const child = childOf(node, step);
       if (!child) break;
-      spot = child;
+      node = child;
     }
-    if (lineInValue !== undefined && spot.blockOffset !== undefined)
-      return { file, line: lineAt(lineStarts(), spot.blockOffset) + lineInValue - 1 };
-    const line = lineAt(lineStarts(), spot.offset);
-    return { file, line, column: spot.offset - lineStarts()[line - 1]! + 1 };
+    if (lineInValue !== undefined && node.blockOffset !== undefined)
+      return { file, line: lineAt(lineStarts(), node.blockOffset) + lineInValue - 1 };
+    const line = lineAt(lineStarts(), node.offset);
+    return { file, line, column: node.offset - lineStarts()[line - 1]! + 1 };
   };
   const isBare: Draft["isBare"] = (pointer, part) => {
-    const spot = pointer.reduce<Spot | undefined>((parent, step) => parent && childOf(parent, step), root());
-    return (part === "key" ? spot?.hasBareKey : spot?.isBare) === true;
+    const node = pointer.reduce<Located | undefined>(
+      (parent, step) => parent && childOf(parent, step),
+      root(),
+    );
+    return (part === "key" ? node?.hasBareKey : node?.isBare) === true;
   };
   return { locate, isBare };
 }
 
-/** `seen` are the mappings that have been tried: aliases can merge one along very many ways. */
-function childOf({ children }: Spot, step: string | number, seen = new Set<unknown>()): Spot | undefined {
+/** Follows `<<` merges. `seen` skips a mapping that was searched already, since aliases can repeat it exponentially. */
+function childOf(
+  { children }: Located,
+  step: string | number,
+  seen = new Set<unknown>(),
+): Located | undefined {
   const own = children?.get(step);
   const merged = children?.get("<<");
   if (own || !merged?.children || seen.has(children)) return own;
@@ -65,7 +72,7 @@ function lineAt(starts: number[], offset: number): number {
   return low + 1;
 }
 
-/** Undefined for the little that JSON allows and YAML does not. */
+/** Undefined for JSON that is not also YAML, such as documents one after another. */
 function eventsOf(text: string): Event[] | undefined {
   try {
     return parseEvents(text, {});
@@ -74,26 +81,29 @@ function eventsOf(text: string): Event[] | undefined {
   }
 }
 
-function outline(text: string, events: Event[]): Spot {
-  const anchors = new Map<string, Spot>();
+function outline(text: string, events: Event[]): Located {
+  const anchors = new Map<string, Located>();
   let next = 0;
 
-  function readNode(fallback: number): Spot {
+  function readNode(fallback: number): Located {
     const event = events[next++]!;
-    if (event.type === EVENT_ID.DOCUMENT) return readChildren(fallback, false).get(0) ?? { offset: fallback };
+    if (event.type === EVENT_ID.DOCUMENT) return readChildren(fallback).get(0) ?? { offset: fallback };
     if (event.type === EVENT_ID.POP) return { offset: fallback };
     const anchor = event.anchorStart < 0 ? undefined : text.slice(event.anchorStart, event.anchorEnd);
     if (event.type === EVENT_ID.ALIAS) return { ...anchors.get(anchor ?? ""), offset: event.anchorStart - 1 };
-    const spot =
+    const node =
       event.type === EVENT_ID.SCALAR
-        ? scalarSpot(event, fallback)
-        : { offset: event.start, children: readChildren(event.start, event.type === EVENT_ID.MAPPING) };
-    if (anchor !== undefined) anchors.set(anchor, spot);
-    return spot;
+        ? locatedScalar(event, fallback)
+        : {
+            offset: event.start,
+            children: readChildren(event.start, { keyed: event.type === EVENT_ID.MAPPING }),
+          };
+    if (anchor !== undefined) anchors.set(anchor, node);
+    return node;
   }
 
-  function readChildren(offset: number, keyed: boolean): Map<string | number, Spot> {
-    const children = new Map<string | number, Spot>();
+  function readChildren(offset: number, { keyed = false } = {}): Map<string | number, Located> {
+    const children = new Map<string | number, Located>();
     for (let event = events[next]; event && event.type !== EVENT_ID.POP; event = events[next]) {
       const first = readNode(offset);
       const key = keyed && event.type === EVENT_ID.SCALAR ? getScalarValue(text, event) : children.size;
@@ -106,10 +116,10 @@ function outline(text: string, events: Event[]): Spot {
     return children;
   }
 
-  return { offset: 0, children: readChildren(0, false) };
+  return { offset: 0, children: readChildren(0) };
 }
 
-function scalarSpot(event: Extract<Event, { type: typeof EVENT_ID.SCALAR }>, fallback: number): Spot {
+function locatedScalar(event: Extract<Event, { type: typeof EVENT_ID.SCALAR }>, fallback: number): Located {
   const offset = event.valueStart < 0 ? fallback : event.valueStart;
   if (event.style === SCALAR_STYLE.LITERAL_BLOCK) return { offset, blockOffset: offset };
   return { offset, isBare: event.style === SCALAR_STYLE.PLAIN && event.tagStart < 0 };

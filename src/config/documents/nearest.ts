@@ -22,7 +22,7 @@ function simplified(name: string): string {
   return name.toLowerCase().replace(/[-_\s]/g, "");
 }
 
-/** Insertions, deletions, replacements and swaps of neighbours. */
+/** The edit distance, counting insertions, deletions, replacements and swaps of neighbours. */
 function distance(a: string, b: string): number {
   let older: number[] = [];
   let above = Array.from({ length: b.length + 1 }, (_, column) => column);

@@ -2,9 +2,8 @@ import { holdsTypedValues } from "../kinds/edits.ts";
 import type { Complain, Pointer } from "../kinds/kind.ts";
 import type { Allowance } from "./allowance.ts";
 import type { Mapping } from "./document.ts";
-import { type Doubt, doubtOfKey, type Placed, Unquoted } from "./doubts.ts";
+import { type Doubt, doubtOfKey, type PlacedDoubt, Unquoted, Spelled } from "./scalars.ts";
 import { MAX_DEPTH, MAX_ERRORS, MAX_VALUES, TooLarge } from "./limits.ts";
-import { Spelled } from "./scalars.ts";
 
 /**
  * An edit's values are another file's data: their order is kept, and in some formats their types matter.
@@ -17,7 +16,7 @@ type Style = "ours" | "text" | "typed" | "foreign";
  * no shared nodes, keys in order, and only what JSON can hold.
  */
 export class Normaliser {
-  readonly doubts: Placed[] = [];
+  readonly doubts: PlacedDoubt[] = [];
   #values = 0;
   #refusals = 0;
   readonly #pointer: Pointer = [];
@@ -49,7 +48,7 @@ export class Normaliser {
     const copy: Mapping = {};
     for (const key of style === "ours" ? Object.keys(mapping).toSorted() : Object.keys(mapping)) {
       this.#allowance.characters += key.length;
-      this.#doubt(doubtOfKey(key, mapping[key], style === "text" || style === "typed"), key);
+      this.#doubt(doubtOfKey(key, mapping[key], { isEditData: style === "text" || style === "typed" }), key);
       copy[key] = this.#copyAt(
         key,
         mapping[key],

@@ -1,10 +1,12 @@
-// The YAML parser holds all of a text's events before it makes one value, so it has to be stopped from inside.
 import { MAX_DEPTH, MAX_LINES, MAX_VALUES, TooLarge } from "./limits.ts";
 
 /** A value and its key are a node each, and the parser tries an item of a list twice. */
 const MAX_NODES = 2.1 * MAX_VALUES;
 
-/** The parser has no limit on nodes, but at each it compares its depth with `maxDepth`, which can count them. */
+/**
+ * js-yaml holds an event for every node before it builds any value, and has no limit on them, so a file of tiny values
+ * would exhaust the heap. It reads `maxDepth` once for each node, so this stand-in counts the nodes and stops it.
+ */
 export function countingMaxDepth(): number {
   let nodes = 0;
   const counter = {
@@ -16,7 +18,7 @@ export function countingMaxDepth(): number {
   return counter as number;
 }
 
-/** To place an error takes memory for every line. */
+/** Finding an error's position takes memory for every line, so their number is limited. */
 export function refuseManyLines(text: string): void {
   if (text.length <= MAX_LINES) return;
   for (const end of ["\n", "\r"]) {

@@ -2,15 +2,13 @@ import { loadAll, YAMLException } from "js-yaml";
 import type { Pointer } from "../kinds/kind.ts";
 import type { Diagnostic } from "../../model/diagnostic.ts";
 import { Allowance } from "./allowance.ts";
-import { diagnostic, type Draft } from "./document.ts";
-import type { Placed } from "./doubts.ts";
-import { itemsOfList, withUsualCase } from "./envelope.ts";
+import { diagnostic, type Draft, type Mapping } from "./document.ts";
+import { type PlacedDoubt, yamlSchema } from "./scalars.ts";
 import { MAX_DEPTH, MAX_VALUES, TooLarge } from "./limits.ts";
 import { layoutOf } from "./locate.ts";
 import { Normaliser } from "./normalise.ts";
 import { countingMaxDepth, refuseManyLines } from "./parse-limits.ts";
 import { isMapping, onOnePath } from "./pointer.ts";
-import { yamlSchema } from "./scalars.ts";
 
 const QUOTE_IT = "If this is text, put it in quotes.";
 
@@ -41,7 +39,7 @@ interface SourceText {
   text: string;
   file: string;
   decrypted: boolean;
-  /** It is written for another tool, and is to be read as that tool would. */
+  /** It is written for another tool, and is read as that tool would read it. */
   foreign?: boolean;
 }
 
@@ -62,7 +60,7 @@ export function parseDrafts(
     const value = isMapping(written) ? withUsualCase(written) : written;
     const items = isMapping(value) && itemsOfList(value);
     if (items) return draftsAt(items, [...base, "items"]);
-    const doubts = (): Placed[] =>
+    const doubts = (): PlacedDoubt[] =>
       normaliser.doubts
         .filter(({ pointer }) => onOnePath(base, pointer))
         .map((doubt) => ({ ...doubt, pointer: doubt.pointer.slice(base.length) }));
@@ -81,7 +79,7 @@ export function parseDrafts(
     return draftsAt(normaliser.copy(parseYaml(text), foreign ? "foreign" : "ours"), []);
   } catch (error) {
     if (error instanceof TooLarge) {
-      // Also where the parser stopped before anything was counted, so that a folder of such files ends too.
+      // The parser may have stopped before anything was counted, and a folder of such files must reach the limit too.
       allowance.values += MAX_VALUES;
       errors.push(diagnostic({ file }, `the file ${error.message}`, "Split it, or use fewer aliases."));
     } else if (error instanceof YAMLException) errors.push(syntaxError(error, text, file));
@@ -115,7 +113,7 @@ function withSeparators(text: string): string {
   });
 }
 
-/** What comes along when a document is copied from a web page is hard to see. */
+/** Looks for characters that come from copying a web page, since they are hard to see. */
 function hintFor(text: string, line: number): string {
   const nearby = text
     .split(/\r?\n|\r/, line + 1)
@@ -133,4 +131,42 @@ function syntaxError({ reason, mark }: YAMLException, text: string, file: string
     SYNTAX_ERRORS.find(([pattern]) => pattern.test(reason)) ?? [];
   const at = mark ? { file, line: mark.line + 1, column: mark.column + 1 } : { file };
   return diagnostic(at, `not valid ${/\.json(\.age)?$/i.test(file) ? "JSON" : "YAML"}: ${cause}`, hint);
+}
+
+const byLowerCase = (words: string): Map<string, string> =>
+  new Map(words.split(" ").map((word) => [word.toLowerCase(), word]));
+
+const FIELDS = byLowerCase("apiVersion kind items");
+
+/** Every kind that some command reads. Commands skip unknown kinds, so one in the wrong case would be lost. */
+const KINDS = byLowerCase(
+  "List Module Machine Pool Certificate Secret ConfigMap MachineConfig MachineConfigPool " +
+    "Deployment StatefulSet DaemonSet ReplicaSet ReplicationController Job CronJob Pod",
+);
+
+/** Corrects the case of `apiVersion`, `kind`, `items` and the kind's name, unless a field is given twice. */
+function withUsualCase(value: Mapping): Mapping {
+  const entries = Object.entries(value).map(([written, member]): [string, unknown] => {
+    const usual = FIELDS.get(written.toLowerCase());
+    const field = usual === undefined || Object.hasOwn(value, usual) ? written : usual;
+    return [
+      field,
+      field === "kind" && typeof member === "string" ? (KINDS.get(member.toLowerCase()) ?? member) : member,
+    ];
+  });
+  const usual = Object.fromEntries(entries);
+  return typeof usual.kind === "string" && Object.keys(usual).length === entries.length ? usual : value;
+}
+
+/** The items of a list as `kubectl get` prints it. A list with a SOPS key stays whole, so that it is refused. */
+function itemsOfList({ apiVersion, kind, items, sops }: Mapping): unknown[] | undefined {
+  if (sops !== undefined || typeof kind !== "string" || !kind.endsWith("List")) return undefined;
+  if (!Array.isArray(items)) return items === null ? [] : undefined;
+  if (kind === "List") return items;
+  // The API server leaves the kind out of the items of a SecretList.
+  const typed = (item: unknown): unknown =>
+    isMapping(item) && withUsualCase(item).kind === undefined
+      ? { apiVersion, kind: kind.slice(0, -4), ...item }
+      : item;
+  return items.map(typed);
 }

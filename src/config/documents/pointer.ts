@@ -21,7 +21,7 @@ function shortened(step: string | number): string | number {
   return typeof step === "string" && step.length > MAX_SHOWN ? `${step.slice(0, MAX_SHOWN)}...` : step;
 }
 
-/** Whether one of the two leads to the other, or through it. */
+/** Whether the pointers are equal, or one is a prefix of the other. */
 export function onOnePath(a: Pointer, b: Pointer): boolean {
   return a.every((step, index) => index >= b.length || step === b[index]);
 }

@@ -9,7 +9,7 @@ export interface Problem {
   field: Pointer;
   message: string;
   hint?: string | undefined;
-  /** The field's own name is at fault. `stray` is like no known name, so it could be part of a mistyped value. */
+  /** Set if the field's name is unknown. A `stray` name resembles no known one, so it may be part of a mistyped value. */
   unknown?: "misspelt" | "stray";
 }
 
@@ -34,7 +34,7 @@ export function checkShape<T>(schema: z.ZodType<T>, value: unknown): Checked<T> 
 
 const schemas = new Map<Kind, z.ZodType>();
 
-/** Building a schema costs as much as checking a hundred entries with it. */
+/** Builds each schema once, since that takes as long as checking a hundred entries. */
 export function schemaOf(kind: Kind): z.ZodType {
   if (!schemas.has(kind)) schemas.set(kind, kind.schema());
   return schemas.get(kind)!;
@@ -49,8 +49,8 @@ export function checkEntry(kind: Kind, written: unknown): Checked<unknown> {
 }
 
 /**
- * One sentence. A slip of punctuation turns part of a password into a key, so in a confidential place it
- * repeats no name that the author may have chosen: the line and column tell which is meant.
+ * Wrong punctuation can turn part of a password into a key, so in a confidential place the sentence names
+ * no key that the author chose. The line and column still point at it.
  */
 export function describeProblem(
   { field, message, unknown }: Problem,

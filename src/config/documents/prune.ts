@@ -1,7 +1,7 @@
 import { InputError } from "../../model/diagnostic.ts";
 import type { Document } from "./document.ts";
 
-/** For `--prune`, where a set with no Module is nearly always the wrong folder. */
+/** With `--prune`, documents that hold no Module nearly always mean that the wrong folder was given. */
 export function requireModule(documents: readonly Document[]): void {
   if (documents.some(({ kind }) => kind === "Module")) return;
   throw new InputError([

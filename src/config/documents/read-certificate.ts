@@ -19,7 +19,7 @@ export function checkCertificate(name: string, spec: unknown): Checked<Certifica
   const shape = checkShape(certificateSpecSchema(), spec ?? {});
   const checked = shape.problems ? shape : checkEntry(certificates, { ...(spec as Mapping), name });
   if (checked.problems) return checked;
-  // Each is blocked on its own, so it stands for its own module.
+  // A Certificate belongs to no module, so its own name takes the place of the module's.
   return { value: certificates.generates!(checked.value as { name: string }, name) as CertificateSpec };
 }
 

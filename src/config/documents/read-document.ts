@@ -1,11 +1,19 @@
 import * as z from "zod";
-import { name, word } from "../kinds/fields.ts";
+import { decodeBase64 } from "../kinds/base64.ts";
+import { name, word, Refusal } from "../kinds/fields.ts";
+import { type Bytes, bytesOfText } from "../../model/bytes.ts";
 import type { Diagnostic } from "../../model/diagnostic.ts";
 import { once } from "../../model/once.ts";
-import { diagnostic, type Document, type Draft, type Envelope, type Mapping } from "./document.ts";
+import {
+  diagnostic,
+  type Document,
+  type Draft,
+  type Envelope,
+  type Mapping,
+  type DataDocument,
+} from "./document.ts";
 import { didYouMean } from "./nearest.ts";
-import { isMapping } from "./pointer.ts";
-import { readData } from "./read-data.ts";
+import { isMapping, spell } from "./pointer.ts";
 import { readMachine } from "./read-machine.ts";
 import { readModule } from "./read-module.ts";
 import { readPool } from "./read-pool.ts";
@@ -65,7 +73,7 @@ function bodySchema(reader: Reader): z.ZodType {
   return schema;
 }
 
-/** Adds all its errors to the list. A document that has any is returned only so that its name can be compared. */
+/** Checks a document, and adds its errors to the list. It may be returned despite errors, so that duplicates are found. */
 export function readDocument(draft: Draft, errors: Diagnostic[]): Document | undefined {
   const { value, locate, decrypted } = draft;
   const refusal = refuseKind(draft);
@@ -112,4 +120,47 @@ function refuseKind({ value, locate }: Draft): Diagnostic | undefined {
   }
   const subject = /^[A-Za-z]{1,63}$/.test(kind) ? `the kind ${kind}` : "this kind";
   return diagnostic(locate(["kind"]), `${subject} is not known`, didYouMean(kind, kinds) ?? choices);
+}
+
+/** As in Kubernetes, a key of `stringData` wins over the same key of `data`. */
+export const DATA_FIELDS = {
+  Secret: { encoded: "data", plain: "stringData" },
+  ConfigMap: { encoded: "binaryData", plain: "data" },
+} as const;
+
+function readData(
+  kind: DataDocument["kind"],
+  body: Mapping,
+  envelope: Envelope,
+  report: Reporter,
+): DataDocument {
+  const { encoded, plain } = DATA_FIELDS[kind];
+  const data = new Map<string, Bytes>();
+  for (const field of [encoded, plain]) {
+    const values = body[field] ?? {};
+    if (!isMapping(values)) report.say([field], `${field} must be a mapping of keys to values`);
+    for (const [key, value] of Object.entries(isMapping(values) ? values : {})) {
+      const bytes = readValue(key, value, field === encoded ? plain : undefined);
+      // Wrong punctuation can turn part of a password into a key, so the message gives only its line.
+      const subject = envelope.confidential ? `this key of ${field}` : spell([field, key]);
+      if (bytes instanceof Refusal) report.say([field, key], `${subject} ${bytes.message}`, bytes.hint);
+      else data.set(key, bytes);
+    }
+  }
+  return { ...envelope, kind, data: new Map([...data].toSorted(([a], [b]) => (a < b ? -1 : 1))) };
+}
+
+function readValue(key: string, value: unknown, plainField: string | undefined): Bytes | Refusal {
+  if (!/^[\w.-]{1,253}$/.test(key))
+    return new Refusal(
+      "must be named with letters, digits, '-', '_' and '.'",
+      "Put a space after the colon.",
+    );
+  if (typeof value !== "string" && typeof value !== "number" && typeof value !== "boolean")
+    return new Refusal(
+      "must have text as its value",
+      'Put the value in quotes, or write "" for an empty one.',
+    );
+  if (plainField === undefined) return bytesOfText(String(value));
+  return decodeBase64(String(value)) ?? new Refusal("is not base64", `Plain text goes in ${plainField}.`);
 }

@@ -34,13 +34,13 @@ export class Reporter {
     { line, sensitive = false, value }: { line?: number; sensitive?: boolean; value?: unknown } = {},
   ): void {
     const isHidden = this.#confidential || sensitive;
-    // A hint may be built from the value.
-    const tells = isHidden && leavesOf(value).some((text) => text.length > 2 && problem.hint?.includes(text));
+    // A hint may quote the value, which must stay hidden.
+    const leaks = isHidden && leavesOf(value).some((text) => text.length > 2 && problem.hint?.includes(text));
     const sentence = describeProblem(problem, base, isHidden);
-    this.say([...base, ...problem.field], sentence, tells ? undefined : problem.hint, line);
+    this.say([...base, ...problem.field], sentence, leaks ? undefined : problem.hint, line);
   }
 
-  /** Undefined once the value's problems are reported. */
+  /** Reports the value's problems and returns undefined, if it has any. */
   check<T>(schema: z.ZodType<T>, value: unknown, base: Pointer): T | undefined {
     const checked = checkShape(schema, value);
     if (!checked.problems) return checked.value;

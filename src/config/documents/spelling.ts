@@ -1,10 +1,17 @@
 // kubectl reads YAML 1.1 and sends JSON, so a bare `1.10` reaches a cluster as 1.1, `no` as false and `027` as 23.
+import type * as z from "zod";
+import { partsOfData } from "../kinds/edits.ts";
 import { flagOf } from "../kinds/fields.ts";
+import { KINDS } from "../kinds/index.ts";
 import type { Pointer } from "../kinds/kind.ts";
 import type { Diagnostic } from "../../model/diagnostic.ts";
+import { canonicalJson } from "../../model/value.ts";
 import type { Draft, Locator, Mapping } from "./document.ts";
-import { meaningWith } from "./meaning.ts";
 import { isMapping, spell } from "./pointer.ts";
+import { checkShape, schemaOf } from "./problems.ts";
+import { certificateSpecSchema } from "./read-certificate.ts";
+import { machineSchema } from "./read-machine.ts";
+import { poolSchema } from "./read-pool.ts";
 import { Reporter } from "./reporter.ts";
 
 const TRUE = /^(?:y|Y|yes|Yes|YES|true|True|TRUE|on|On|ON)$/;
@@ -56,7 +63,7 @@ export function changedByKubectl({ value, locate, decrypted, isBare, doubts }: D
 
 /**
  * Each boolean and fraction where only text is taken. Once it is JSON, nothing tells how it was spelled, so
- * the controller refuses it. An integer has to pass: nearly all of them were written as they print.
+ * the controller refuses it. Integers are let through, since nearly all are written as they print.
  */
 export function unspelledIn(document: Mapping, locate: Locator, message: string): Diagnostic[] {
   const { report, say } = reporterFor(document, locate, false);
@@ -76,7 +83,7 @@ export function spelledOut(spec: Mapping): Mapping {
   return copy;
 }
 
-/** It means what its text would, and another spelling of the same value would mean something else. */
+/** Whether the field takes the value as text, so that its spelling matters, as with `1.1` and `1.10`. */
 function standsForText(document: Mapping, pointer: Pointer, value: unknown): value is Retyped {
   if (typeof value !== "boolean" && (typeof value !== "number" || Number.isSafeInteger(value))) return false;
   const meaning = meaningWith(document, pointer, value);
@@ -117,4 +124,68 @@ function reporterFor(
     report.problem(base, { field: pointer.slice(base.length), message, hint }, { sensitive });
   };
   return { report, say };
+}
+
+const SPEC_SCHEMAS: Partial<Record<string, () => z.ZodType>> = {
+  Machine: machineSchema,
+  Pool: poolSchema,
+  Certificate: certificateSpecSchema,
+};
+
+/**
+ * What the field's schema makes of the value, as JSON, so that two values can be compared with no rule for each field.
+ * Undefined if the field is unknown, or refuses the value.
+ */
+function meaningWith(document: Mapping, pointer: Pointer, value: unknown): string | undefined {
+  const [top, ...steps] = pointer;
+  const spec = document.spec as Mapping;
+  if (top !== "spec") return undefined;
+  if (document.kind !== "Module") return inField(SPEC_SCHEMAS[String(document.kind)]?.(), spec, steps, value);
+  const [list = "", place = "", ...inner] = steps;
+  const kind = Object.hasOwn(KINDS, list) ? KINDS[list as keyof typeof KINDS] : undefined;
+  if (kind?.short) {
+    const [[, entry] = []] = kind.short.entries(alone(spec[list], [place, ...inner], value));
+    return meaningOf(schemaOf(kind), entry);
+  }
+  const entry = (spec[list] as Mapping | undefined)?.[place];
+  if (!kind || !isMapping(entry)) return undefined;
+  if (list !== "edits" || (inner[0] !== "set" && inner[0] !== "add"))
+    return inField(schemaOf(kind), entry, inner, value);
+  const parts = partsOfData(entry, alone(entry, inner, value) as Mapping);
+  return parts && canonicalJson(parts);
+}
+
+/** Checks only one field, since the others may hold templates, which fail until they are rendered. */
+function inField(
+  schema: z.ZodType | undefined,
+  holder: Mapping,
+  [field = "", ...steps]: Pointer,
+  value: unknown,
+): string | undefined {
+  const fields: Record<string, z.ZodType> = (schema as z.ZodObject | undefined)?.shape ?? {};
+  if (!Object.hasOwn(fields, field)) return undefined;
+  // The value is tried alone first, so that each item of a long list does not check the whole list again.
+  return (
+    meaningOf(fields[field]!, alone(holder[field], steps, value)) ??
+    meaningOf(fields[field]!, replaced(holder[field], steps, value))
+  );
+}
+
+function meaningOf(schema: z.ZodType, value: unknown): string | undefined {
+  const checked = checkShape(schema, value);
+  return checked.problems ? undefined : canonicalJson(checked.value);
+}
+
+/** A copy with the value at the pointer. */
+function replaced(tree: unknown, [step, ...rest]: Pointer, value: unknown): unknown {
+  if (step === undefined) return value;
+  const member = replaced((tree as Mapping)[step], rest, value);
+  return Array.isArray(tree) ? tree.with(Number(step), member) : { ...(tree as Mapping), [step]: member };
+}
+
+/** A copy that holds only the value at the pointer, and its parents. */
+function alone(tree: unknown, [step, ...rest]: Pointer, value: unknown): unknown {
+  if (step === undefined) return value;
+  const member = alone((tree as Mapping)[step], rest, value);
+  return Array.isArray(tree) ? [member] : { [step]: member };
 }

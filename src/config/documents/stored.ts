@@ -3,8 +3,7 @@ import { type Diagnostic, InputError } from "../../model/diagnostic.ts";
 import { objectInJson } from "../../model/json.ts";
 import type { Document, Mapping } from "./document.ts";
 import { isMapping } from "./pointer.ts";
-import { DATA_FIELDS } from "./read-data.ts";
-import { readDocument, READERS } from "./read-document.ts";
+import { DATA_FIELDS, readDocument, READERS } from "./read-document.ts";
 
 const DECRYPTED = "x-decrypted";
 
@@ -22,12 +21,13 @@ function bodyOf(document: Document): Mapping {
 }
 
 export function fromStored(text: string): Document {
-  const value = parseMapping(text);
-  if (!value || !isMapping(value.metadata)) throw new InputError([{ message: "a kept document is damaged" }]);
+  const value = objectInJson(text);
+  if (!isMapping(value) || !isMapping(value.metadata))
+    throw new InputError([{ message: "a kept document is damaged" }]);
   return checkedDocument(value, `kept ${String(value.kind)}/${String(value.metadata.name)}`, []);
 }
 
-/** For what has no lines to point at. Throws an InputError, with any `errors` that were found before. */
+/** Checks a document that has no file, and so no lines. Throws an InputError, with any `errors` that were found before. */
 export function checkedDocument(value: Mapping, file: string, errors: Diagnostic[]): Document {
   const document = readDocument(
     { value, decrypted: value[DECRYPTED] === true, locate: () => ({ file }) },
@@ -35,9 +35,4 @@ export function checkedDocument(value: Mapping, file: string, errors: Diagnostic
   );
   if (!document || errors.length > 0) throw new InputError(errors);
   return document;
-}
-
-function parseMapping(text: string): Mapping | undefined {
-  const value = objectInJson(text);
-  return isMapping(value) ? value : undefined;
 }

@@ -1,9 +1,14 @@
-// Documents as a person would have written them.
+// Writes documents as YAML that a person can read and edit.
 import { isUtf8 } from "node:buffer";
 import { dump, DUMP_SCHEMA } from "js-yaml";
-import { bufferOf, type Bytes, textOf } from "../../model/bytes.ts";
-import type { Mapping } from "./document.ts";
+import { bufferOf, type Bytes, textOf, inMebibytes } from "../../model/bytes.ts";
+import { type Diagnostic, InputError } from "../../model/diagnostic.ts";
+import { groupBy } from "../../model/group-by.ts";
+import { type Mapping, type Document, idOf } from "./document.ts";
 import { unquotedTag } from "./scalars.ts";
+import { MAX_DOCUMENT_BYTES } from "./limits.ts";
+import { parseDrafts } from "./parse.ts";
+import { readDocument } from "./read-document.ts";
 
 const BASE64_LINE = /.{1,76}/g;
 
@@ -24,7 +29,7 @@ export function ourDocument(
   return { apiVersion: "lightfoot.dev/v1", kind, metadata, spec: compact(spec) };
 }
 
-/** A name that a cluster would take too. */
+/** Makes a name that Kubernetes accepts too. */
 export function documentName(text: string): string {
   const name = text.toLowerCase().replace(/[^a-z0-9.]+/g, "-");
   return name.slice(0, 200).replace(/^[.-]+|[.-]+$/g, "") || "imported";
@@ -48,9 +53,35 @@ export function octal(mode: number): string {
 }
 
 export function asYaml(documents: readonly Mapping[]): string {
-  // So that what we would doubt is put in quotes.
+  // This quotes every value that the reader would take for a typing mistake.
   const schema = DUMP_SCHEMA.withTags(unquotedTag());
   return documents
     .map((each) => dump(each, { schema, lineWidth: -1, noRefs: true, quoteStyle: "double" }))
     .join("---\n");
+}
+
+/** Writes documents that we made, and reads them as `apply` would. Throws if it would refuse them. */
+export function readBack(made: readonly Mapping[]): { text: string; documents: Document[] } {
+  const text = asYaml(made);
+  if (Buffer.byteLength(text) > MAX_DOCUMENT_BYTES) {
+    const message = `the output would be larger than ${inMebibytes(MAX_DOCUMENT_BYTES)}, the limit for a file of documents`;
+    throw new InputError([{ message, hint: "Give fewer or smaller files." }]);
+  }
+  const errors: Diagnostic[] = [];
+  const drafts = parseDrafts({ text, file: "output", decrypted: false }, errors);
+  // The user has not seen this text, so errors give no line numbers.
+  const documents = drafts.flatMap(
+    (draft) => readDocument({ ...draft, locate: () => ({ file: "output" }) }, errors) ?? [],
+  );
+  for (const [id, same] of groupBy(documents, idOf))
+    if (same.length > 1)
+      errors.push({ message: `${id} would be declared twice`, hint: "Rename one of its sources." });
+  if (errors.length > 0) throw invalidOutput(errors);
+  return { text, documents };
+}
+
+export function invalidOutput(errors: Diagnostic[]): InputError {
+  return new InputError(
+    errors.map(({ message, hint }) => ({ message: `the output would not be valid: ${message}`, hint })),
+  );
 }

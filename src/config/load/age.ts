@@ -6,7 +6,7 @@ import { asUnreadable, Unreadable } from "./unreadable.ts";
 const BINARY_START = "age-encryption.org/v1";
 const ARMOR_START = "-----BEGIN AGE ENCRYPTED FILE-----";
 const HEADER_END = "\n--- ";
-/** Room for over 2,000 recipients, each of which has to be tried. */
+/** Every recipient in the header has to be tried, so its size is limited. This fits over 2,000. */
 const MAX_HEADER_BYTES = 256 * 1024;
 const MAX_IDENTITY_BYTES = 1024 * 1024;
 

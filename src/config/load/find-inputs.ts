@@ -8,18 +8,18 @@ const DOCUMENT_NAME = /\.(ya?ml|json)(\.age)?$/i;
 export const MAX_NAMES_SEEN = 200_000;
 
 export interface Input {
-  /** As it is shown. */
+  /** The name that messages show. */
   file: string;
   /** `found` is a file in a folder that was given. */
   type: "given" | "found" | "pipe" | "stdin";
-  /** The same for every way to the same file. */
+  /** Every path and link to one file gives the same real path. */
   realPath: string;
-  /** Where its relative sources are. */
+  /** The folder in which its relative sources are looked for. */
   folder: string;
   failure?: Unreadable;
 }
 
-/** The files that the paths stand for, each once. */
+/** Expands folders into their files, and lists each file once. */
 export function findInputs(paths: string[]): Input[] {
   const inputs = new Map<string, Input>();
   for (const input of paths.flatMap(inputsAt))
@@ -31,7 +31,7 @@ export function realPathOf(path: string): string {
   try {
     return realpathSync.native(path);
   } catch {
-    // Reading it will tell why.
+    // The error is reported when the file is read.
     return path;
   }
 }

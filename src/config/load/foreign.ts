@@ -11,7 +11,7 @@ import { parseFiles, refuseManyDocuments } from "./parse-files.ts";
 import { FileReader } from "./read-file.ts";
 import { asUnreadable, Unreadable } from "./unreadable.ts";
 
-/** `folder` stands in for the one that each file is in. Throws one InputError with all that is wrong. */
+/** `folder` replaces each file's own folder as the start of relative paths. Throws one InputError with every error. */
 export async function loadForeign(paths: string[], folder: string | undefined): Promise<Foreign[]> {
   const files = await parseFiles(paths, { reader: new FileReader() });
   refuseManyDocuments(files);

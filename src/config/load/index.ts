@@ -1,24 +1,24 @@
 import { diagnostic, type Document, type Draft, idOf, placeOf, positionOf } from "../documents/document.ts";
-import type { Placed } from "../documents/doubts.ts";
+import type { PlacedDoubt } from "../documents/scalars.ts";
 import { MAX_ERRORS } from "../documents/limits.ts";
 import { readDocument } from "../documents/read-document.ts";
 import { type Diagnostic, InputError } from "../../model/diagnostic.ts";
 import { Keyring } from "./age.ts";
 import { realPathOf } from "./find-inputs.ts";
-import { type ParsedFile, parseFiles, refuseManyDocuments, type Tools } from "./parse-files.ts";
+import { type ParsedFile, parseFiles, refuseManyDocuments, type Readers } from "./parse-files.ts";
 import { FileReader } from "./read-file.ts";
 import { inlineSources, locatingSources, sourcesOf } from "./sources.ts";
 
 interface LoadOptions {
   identities: string[];
-  /** Is shown each document first. One that it takes, by returning true, is its own to check. */
+  /** Sees each document first. If it returns true, it has checked the document itself, and the loader skips it. */
   divert?: (draft: Draft, errors: Diagnostic[]) => boolean;
 }
 
-/** Reads files, folders and `-`. Throws one InputError with all that is wrong in them. */
+/** Reads files, folders and `-`. Throws one InputError with every error in them. */
 export async function loadDocuments(paths: string[], options: LoadOptions): Promise<Document[]> {
-  const tools = toolsWith(options.identities);
-  const files = withoutSources(await parseFiles(paths, tools));
+  const readers = readersWith(options.identities);
+  const files = withoutSources(await parseFiles(paths, readers));
   refuseManyDocuments(files);
 
   const documents = new Map<string, Document>();
@@ -28,8 +28,8 @@ export async function loadDocuments(paths: string[], options: LoadOptions): Prom
       if (errors.length + file.errors.length >= MAX_ERRORS) break;
       if (options.divert?.(draft, file.errors)) continue;
       const sources = sourcesOf(draft, file.input.folder);
-      await inlineSources(sources, tools, file.errors);
-      const document = readTyped(locatingSources(draft, sources), file.errors);
+      await inlineSources(sources, readers, file.errors);
+      const document = checkDraft(locatingSources(draft, sources), file.errors);
       const first = document && documents.get(idOf(document));
       if (first) file.errors.push(declaredTwice(first, document));
       else if (document) documents.set(idOf(document), document);
@@ -45,34 +45,34 @@ export async function loadDocuments(paths: string[], options: LoadOptions): Prom
   return [...documents.values()];
 }
 
-/** The same files, parsed and not checked, for documents that need not be ours. */
+/** Parses the files without checking them, for documents that may be of other tools' kinds. */
 export async function loadDrafts(
   paths: string[],
   identities: string[],
   errors: Diagnostic[],
 ): Promise<Draft[]> {
-  const files = await parseFiles(paths, toolsWith(identities));
+  const files = await parseFiles(paths, readersWith(identities));
   for (const error of files.flatMap((file) => file.errors)) errors.push(error);
   return files.flatMap(({ drafts }) => drafts);
 }
 
-/** A slip of typing is the cause of the errors that follow from it, so it is told alone. */
-function readTyped(draft: Draft, errors: Diagnostic[]): Document | undefined {
+/** A typing mistake causes further errors, so a document that has one is not checked further. */
+function checkDraft(draft: Draft, errors: Diagnostic[]): Document | undefined {
   const doubts = draft.doubts?.() ?? [];
-  const told = ({ pointer, message, hint }: Placed): Diagnostic =>
+  const describe = ({ pointer, message, hint }: PlacedDoubt): Diagnostic =>
     diagnostic(draft.locate(pointer), `this ${message}`, hint);
-  const slips = doubts.filter(({ isError }) => isError).map(told);
-  errors.push(...slips);
-  const document = slips.length > 0 ? undefined : readDocument(draft, errors);
-  return document && doubts.length > 0 ? { ...document, warnings: doubts.map(told) } : document;
+  const mistakes = doubts.filter(({ isError }) => isError).map(describe);
+  errors.push(...mistakes);
+  const document = mistakes.length > 0 ? undefined : readDocument(draft, errors);
+  return document && doubts.length > 0 ? { ...document, warnings: doubts.map(describe) } : document;
 }
 
-function toolsWith(identities: string[]): Required<Tools> {
+function readersWith(identities: string[]): Required<Readers> {
   const reader = new FileReader();
   return { reader, keyring: new Keyring(identities, reader) };
 }
 
-/** A folder's `daemon.json` is no document if a module names it as a source. */
+/** Leaves out a folder's files, such as `daemon.json`, that a module names as a source. */
 function withoutSources(files: ParsedFile[]): ParsedFile[] {
   if (!files.some(({ input }) => input.type === "found")) return files;
   const named = new Set<string>();

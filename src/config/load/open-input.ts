@@ -7,30 +7,30 @@ import { Unreadable } from "./unreadable.ts";
 const { O_RDONLY, O_NONBLOCK, O_NOCTTY } = fs.constants;
 const READ = O_RDONLY | O_NONBLOCK | O_NOCTTY;
 
-/** What the shell opened for us. It may have no other name. */
+/** Whether the path names a descriptor that the shell opened for us. Such a file may have no other path. */
 export function isInherited(path: string): boolean {
   return /^\/(dev|proc\/self)\/(fd\/\d+|stdin)$/.test(path);
 }
 
-/** Opens what a person or a document names. As root, it follows links by the rule for managed paths. */
+/** Opens the files that a user or a document names. As root, it follows only the links that a managed path may. */
 export class InputOpener {
-  /** Whoever runs us with sudo could have named any file, so their links are as good as root's. */
+  /** Whoever runs us with sudo could have named any file, so their links are trusted like root's. */
   readonly #paths =
     process.getuid?.() === 0 ? new SafePaths("/", Number(process.env.SUDO_UID) || 0) : undefined;
 
-  /** The caller closes it. Looks first, since to open a device can set it going. */
+  /** The caller closes the descriptor. The type is checked first, since opening a device can have side effects. */
   regular(path: string): number {
     const paths = isInherited(path) ? undefined : this.#paths;
     if (!paths) {
       const stats = fs.statSync(path);
-      refuseIrregular(stats.isFile(), stats.isDirectory());
+      if (!stats.isFile()) throw notRegular({ isFolder: stats.isDirectory() });
       return fs.openSync(path, READ);
     }
     let place = absolute(paths, path);
     let stat = paths.stat(place);
     if (stat?.type === "link") stat = paths.stat((place = paths.links.follow(place)));
     if (stat?.what) throw new Unreadable(`is ${stat.what}`, "Put a copy in its place.");
-    if (stat) refuseIrregular(stat.type === "file", stat.type === "directory");
+    if (stat && stat.type !== "file") throw notRegular({ isFolder: stat.type === "directory" });
     return paths.open(place, READ);
   }
 
@@ -46,11 +46,11 @@ export class InputOpener {
   }
 }
 
-function refuseIrregular(isFile: boolean, isFolder: boolean): void {
-  if (!isFile) throw new Unreadable(isFolder ? "is a folder" : "is not a regular file");
+function notRegular({ isFolder }: { isFolder: boolean }): Unreadable {
+  return new Unreadable(isFolder ? "is a folder" : "is not a regular file");
 }
 
-/** As for the kernel, `..` leaves the folder that a link led to. */
+/** Resolves `..` as the kernel does: after a link, it is the parent of the link's target. */
 function absolute(paths: SafePaths, path: string): string {
   if (!path.includes("..")) return resolve(path);
   let reached = path.startsWith("/") ? "/" : process.cwd();

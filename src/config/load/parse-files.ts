@@ -15,18 +15,18 @@ export interface ParsedFile {
   errors: Diagnostic[];
 }
 
-export interface Tools {
+export interface Readers {
   reader: FileReader;
   /** Absent for other tools' files, which are read as those tools would read them. */
   keyring?: Keyring;
 }
 
-/** Reads files, folders and `-`. Each file keeps its own errors, but past a limit on them all it throws at once. */
-export async function parseFiles(paths: string[], tools: Tools): Promise<ParsedFile[]> {
+/** Reads files, folders and `-`. Each file keeps its own errors, but passing a limit of the whole run throws at once. */
+export async function parseFiles(paths: string[], readers: Readers): Promise<ParsedFile[]> {
   const allowance = new Allowance();
   const files: ParsedFile[] = [];
   for (const input of findInputs(paths)) {
-    files.push(await parseFile(input, tools, allowance));
+    files.push(await parseFile(input, readers, allowance));
     const { excess } = allowance;
     if (excess) {
       const message = `the documents up to here hold ${excess}, with their aliases expanded`;
@@ -44,7 +44,7 @@ export function refuseManyDocuments(files: { drafts: unknown[] }[]): void {
 
 async function parseFile(
   input: Input,
-  { reader, keyring }: Tools,
+  { reader, keyring }: Readers,
   allowance: Allowance,
 ): Promise<ParsedFile> {
   const { file, type } = input;
@@ -53,7 +53,7 @@ async function parseFile(
     const bytes = await reader.documents(input);
     const decrypted = keyring !== undefined && (file.endsWith(".age") || isAge(bytes));
     const text = decodeText(decrypted ? await keyring.decrypt(bytes) : bytes);
-    // Going on without what a failed command was to print could release modules.
+    // A failed command prints nothing, and going on without its documents could release modules.
     if ((type === "pipe" || type === "stdin") && text.trim() === "")
       throw new Unreadable("is empty", "Check the command that feeds it.");
     const source = { text, file, decrypted, foreign: keyring === undefined };

@@ -4,18 +4,18 @@ import { diagnostic, type Draft, type Mapping } from "../documents/document.ts";
 import { isMapping, spell, withSortedKeys } from "../documents/pointer.ts";
 import { flagOf } from "../kinds/fields.ts";
 import type { Diagnostic } from "../../model/diagnostic.ts";
-import type { Tools } from "./parse-files.ts";
+import type { Readers } from "./parse-files.ts";
 import { asUnreadable, Unreadable } from "./unreadable.ts";
 
 /** A file that an entry of `spec.files` names. */
-export interface Source {
+interface SourceFile {
   path: string;
   draft: Draft;
   files: Mapping[];
   index: number;
 }
 
-export function sourcesOf(draft: Draft, folder: string): Source[] {
+export function sourcesOf(draft: Draft, folder: string): SourceFile[] {
   const { value } = draft;
   const files = isMapping(value) && value.kind === "Module" && isMapping(value.spec) && value.spec.files;
   if (!Array.isArray(files)) return [];
@@ -28,8 +28,8 @@ export function sourcesOf(draft: Draft, folder: string): Source[] {
 
 /** Turns `source` into `content` or `base64`, so that the document needs no other file from here on. */
 export async function inlineSources(
-  sources: Source[],
-  { reader, keyring }: Required<Tools>,
+  sources: SourceFile[],
+  { reader, keyring }: Required<Readers>,
   errors: Diagnostic[],
 ): Promise<void> {
   for (const { path, draft, files, index } of sources) {
@@ -62,8 +62,8 @@ function contentOf(bytes: Buffer, file: Mapping): Mapping {
   );
 }
 
-/** A line of an inlined template is a line of its source. */
-export function locatingSources(draft: Draft, sources: Source[]): Draft {
+/** Makes an error in an inlined template point at the line of its source file. */
+export function locatingSources(draft: Draft, sources: SourceFile[]): Draft {
   const paths = new Map(sources.map(({ index, path }) => [spell(["spec", "files", index, "content"]), path]));
   const locate: Draft["locate"] = (pointer, line) => {
     const file = line === undefined ? undefined : paths.get(spell(pointer));

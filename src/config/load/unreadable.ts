@@ -22,7 +22,7 @@ const SYSTEM_ERRORS = new Map([
   ["ELOOP", "is a loop of symbolic links"],
 ]);
 
-/** Anything but a failure to read is thrown again. */
+/** Rethrows an error that is not a failure to read. */
 export function asUnreadable(error: unknown): Unreadable {
   if (error instanceof Unreadable) return error;
   if (error instanceof Failure) return new Unreadable(`cannot be read: ${error.message}`);

@@ -1,6 +1,5 @@
 import type { Mapping } from "../../config/documents/document.ts";
-import { readBack } from "../../config/documents/read-back.ts";
-import { ourDocument } from "../../config/documents/write.ts";
+import { readBack, ourDocument } from "../../config/documents/write.ts";
 import { observeDisk } from "../primitives/path/driver/disk.ts";
 import type { Host } from "../host/host.ts";
 import { InputError, type Diagnostic } from "../../model/diagnostic.ts";
