@@ -7,7 +7,7 @@ import { KINDS } from "../kinds/index.ts";
 import type { Pointer } from "../kinds/kind.ts";
 import type { Diagnostic } from "../../model/diagnostic.ts";
 
-export interface Findings {
+export interface ImportFindings {
   errors: Diagnostic[];
   /** Errors, unless they are to be skipped. Each message is a field's name and what is wrong with it. */
   unsupported: Diagnostic[];
@@ -16,14 +16,14 @@ export interface Findings {
 
 interface Origin {
   locate: Locator;
-  findings: Findings;
+  findings: ImportFindings;
   /** Butane spells Ignition's fields in snake case. */
   snakeCase: boolean;
 }
 
 /**
- * A value in another tool's document. It remembers which of its fields were asked for, so that `finish` can name
- * all the others, and nothing is dropped in silence. No message quotes a value.
+ * A value in another tool's document. It records which of its fields were read, so that `finish` can report the others
+ * and nothing is dropped silently. No message quotes a value.
  */
 export class Field {
   readonly value: unknown;
@@ -37,11 +37,15 @@ export class Field {
     this.#origin = origin;
   }
 
-  static of({ value, locate }: Omit<Draft, "decrypted">, findings: Findings, snakeCase = false): Field {
+  static of(
+    { value, locate }: Omit<Draft, "decrypted">,
+    findings: ImportFindings,
+    { snakeCase = false } = {},
+  ): Field {
     return new Field(value, [], { locate, findings, snakeCase });
   }
 
-  get findings(): Findings {
+  get findings(): ImportFindings {
     return this.#origin.findings;
   }
 
@@ -103,7 +107,7 @@ export class Field {
     return this.#expect(flagOf(this.value), "true or false");
   }
 
-  /** Names the fields that nobody asked for. */
+  /** Reports the fields that were never read. */
   finish(): void {
     const known = [...this.#asked.keys()];
     for (const key of Object.keys(this.#mapping())) {
@@ -113,7 +117,10 @@ export class Field {
     }
   }
 
-  /** Whether the entry is a good one for that list of a module. `fieldOf` tells where each of its fields came from. */
+  /**
+   * Whether the entry is valid in that list of a module. Problems are reported at the source field that `fieldOf`
+   * gives.
+   */
   accepts(
     list: string,
     entry: Mapping,
@@ -144,7 +151,7 @@ export class Field {
     return undefined;
   }
 
-  /** For a field that asks for nothing when it is empty or false. */
+  /** Reports the field as unsupported, unless it is empty or false. */
   unsupportedIfSet(why: string, hint?: string): void {
     if (!this.isEmpty && this.value !== false) this.unsupported(why, hint);
   }
@@ -153,7 +160,7 @@ export class Field {
     this.findings.warnings.push(this.#diagnostic(sentence, hint));
   }
 
-  /** A document that is held in this field. All that is wrong in it is placed here. */
+  /** A document embedded in this field. Its errors are all reported at this field's position. */
   embedded(value: unknown): Field {
     const locate: Locator = () => this.#origin.locate(this.pointer);
     return new Field(value, this.pointer, { locate, findings: this.findings, snakeCase: false });

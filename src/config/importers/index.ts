@@ -3,7 +3,7 @@ import { isMapping } from "../documents/pointer.ts";
 import { type Diagnostic, InputError } from "../../model/diagnostic.ts";
 import { groupBy } from "../../model/group-by.ts";
 import { importCompose } from "./compose/index.ts";
-import { Field, type Findings } from "./field.ts";
+import { Field, type ImportFindings } from "./field.ts";
 import { importConfigs, isConfig } from "./ignition/index.ts";
 import type { Foreign } from "../documents/foreign.ts";
 import type { ImportRequest } from "./request.ts";
@@ -18,11 +18,12 @@ const FOLDER_HINT = "In a folder, only .yaml, .yml and .json are read. Name .bu 
 
 /** Throws one InputError with all that is wrong, and all that is unsupported unless that is to be skipped. */
 export function importDocuments(request: ImportRequest): Imported {
-  const findings: Findings = { errors: [], unsupported: [], warnings: [] };
+  const findings: ImportFindings = { errors: [], unsupported: [], warnings: [] };
   const configs = request.documents.filter(({ draft }) => isConfig(draft.value));
   const stacks = request.documents.filter(({ draft }) => !isConfig(draft.value) && isCompose(draft.value));
   const known = new Set([...configs, ...stacks]);
-  for (const stranger of request.documents.filter((each) => !known.has(each))) turnAway(stranger, findings);
+  for (const unknown of request.documents.filter((each) => !known.has(each)))
+    refuseUnknown(unknown, findings);
   const { services, profiles, envFiles, compatibility } = request.compose;
   if (stacks.length === 0 && (compatibility || [...services, ...profiles, ...envFiles].length > 0))
     findings.errors.push({
@@ -54,7 +55,7 @@ function isCompose(value: unknown): boolean {
   );
 }
 
-function turnAway({ draft }: Foreign, findings: Findings): void {
+function refuseUnknown({ draft }: Foreign, findings: ImportFindings): void {
   const document = Field.of(draft, findings);
   const hint = "import reads MachineConfig, MachineConfigPool, Ignition, Butane and Compose.";
   const kind = document.get("kind");
@@ -69,7 +70,7 @@ function withSkipHint(each: Diagnostic, index: number, all: Diagnostic[]): Diagn
   return index < all.length - 1 ? each : { ...each, hint: [each.hint, SKIP_HINT].filter(Boolean).join("\n") };
 }
 
-/** By file and line, each once: a service that others extend is read for each of them. */
+/** Sorts by file and line, and removes repeats: a service that others extend is read once for each of them. */
 function inOrder(diagnostics: Diagnostic[]): Diagnostic[] {
   const distinct = [...new Map(diagnostics.map((each) => [JSON.stringify(each), each])).values()];
   const byFile = groupBy(distinct, ({ at }) => at?.file);

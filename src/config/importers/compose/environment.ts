@@ -1,13 +1,13 @@
-import type { Mapping } from "../../documents/document.ts";
-import { isMapping } from "../../documents/pointer.ts";
 import { FormatError } from "../../../formats/editing.ts";
 import { openShared } from "../../../formats/index.ts";
-import { Refusal } from "../../kinds/fields.ts";
 import { sameValue } from "../../../model/value.ts";
+import type { Mapping } from "../../documents/document.ts";
+import { isMapping } from "../../documents/pointer.ts";
+import { Refusal } from "../../kinds/fields.ts";
 import type { Field } from "../field.ts";
-import { parseDotenv } from "./dotenv.ts";
 import type { Layer } from "./layers.ts";
 import type { Project } from "./project.ts";
+import { parseDotenv } from "./variables.ts";
 
 interface EnvFile {
   path: string;
@@ -28,7 +28,10 @@ export function pairsOf(field: Field): Record<string, string | null> | undefined
   >;
 }
 
-/** The fields `environment` and `env_file`. Files stay files, unless Lightfoot would read one otherwise than Compose. */
+/**
+ * The fields `environment` and `env_file`. An env file is inlined only if Lightfoot would read it differently from
+ * Compose.
+ */
 export function environmentOf(project: Project, layers: Layer[]): Mapping {
   const own: Record<string, string> = {};
   for (const field of layers.map(({ service }) => service.get("environment")))
@@ -45,9 +48,9 @@ export function environmentOf(project: Project, layers: Layer[]): Mapping {
   const files = layers.flatMap((layer) => envFilesOf(project, layer));
   const copied = copiedVariables(project, files);
   const environment = { ...copied, ...own };
-  const kept = copied ? [] : files.map(({ path, required }) => (required ? path : { path, required }));
+  const onMachine = copied ? [] : files.map(({ path, required }) => (required ? path : { path, required }));
   return {
-    env_file: kept.length > 0 ? kept : undefined,
+    env_file: onMachine.length > 0 ? onMachine : undefined,
     environment: Object.keys(environment).length > 0 ? environment : undefined,
   };
 }
@@ -66,7 +69,7 @@ function envFilesOf(project: Project, { service, folder }: Layer): EnvFile[] {
     });
 }
 
-/** Undefined where the files can be left to be read on the machine. */
+/** The values to inline, or undefined if the env files can be read on the machine as they are. */
 function copiedVariables(project: Project, files: EnvFile[]): Record<string, string> | undefined {
   const all: Record<string, string> = {};
   const differing = files.filter((file) => {

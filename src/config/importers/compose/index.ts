@@ -1,14 +1,13 @@
 import { posix } from "node:path";
+import { InputError } from "../../../model/diagnostic.ts";
 import type { Mapping } from "../../documents/document.ts";
 import { didYouMean } from "../../documents/nearest.ts";
 import { documentName, ourDocument } from "../../documents/write.ts";
 import { flagOf } from "../../kinds/fields.ts";
-import { InputError } from "../../../model/diagnostic.ts";
-import type { Field, Findings } from "../field.ts";
+import type { Field, ImportFindings } from "../field.ts";
 import type { ImportRequest } from "../request.ts";
-import { lastOf, type Layer, layersOf } from "./layers.ts";
-import { inMergeOrder } from "./order.ts";
-import { Project } from "./project.ts";
+import { lastOf, layersOf, type Layer } from "./layers.ts";
+import { inMergeOrder, Project } from "./project.ts";
 import { containersOf } from "./service.ts";
 
 const MAX_CONTAINERS = 10_000;
@@ -21,7 +20,7 @@ interface Dependency {
 }
 
 /** One module for each service, so that a stack can be taken over a service at a time. */
-export function importCompose(given: ImportRequest, findings: Findings): Mapping[] {
+export function importCompose(given: ImportRequest, findings: ImportFindings): Mapping[] {
   const request = { ...given, documents: inMergeOrder(given.documents, findings) };
   const project = new Project(request, findings);
   const names = new Set(project.documents.flatMap(serviceNames));
@@ -42,7 +41,7 @@ export function importCompose(given: ImportRequest, findings: Findings): Mapping
         },
       ]);
   }
-  warnOfSurroundings(project, request);
+  warnOfEnvironment(project, request);
 
   const moduleName = (service: string): string => documentName(`${project.name}-${service}`);
   return [...imported].map(([name, containers]) => {
@@ -76,7 +75,7 @@ function chosenAmong(
   all: Map<string, Layer[]>,
   { compose }: ImportRequest,
   project: Project,
-  findings: Findings,
+  findings: ImportFindings,
 ): string[] {
   for (const name of compose.services.filter((each) => !all.has(each))) {
     const hint = didYouMean(name, all.keys()) ?? `The services are ${[...all.keys()].join(", ")}.`;
@@ -97,7 +96,7 @@ function chosenAmong(
   });
 }
 
-/** The services that are meant to end. Lightfoot would start such a container again at every apply. */
+/** The services that are meant to exit. Lightfoot would start such a container again at every apply. */
 function jobsAmong(all: Map<string, Layer[]>, chosen: string[]): Set<string> {
   const waits = [...all.values()].flat().flatMap(({ service }) => {
     const field = service.get("depends_on");
@@ -143,7 +142,7 @@ function dependenciesOf(layers: Layer[]): Dependency[] {
   });
 }
 
-function warnOfSurroundings(project: Project, { documents }: ImportRequest): void {
+function warnOfEnvironment(project: Project, { documents }: ImportRequest): void {
   const [first] = project.documents;
   const used = [...project.used].filter((name) => !NO_SECRETS.includes(name));
   if (used.length > 0)

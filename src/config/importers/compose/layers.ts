@@ -7,7 +7,7 @@ import type { Project } from "./project.ts";
 
 const MAX_EXTENDS = 32;
 
-/** A later value of these takes the place of an earlier one, although they are lists. */
+/** These lists are replaced by a later layer instead of merged. */
 const REPLACED = ["command", "entrypoint", "test"];
 
 /** One declaration of a service. Several files, and `extends`, give a service more than one. */
@@ -43,7 +43,7 @@ function withBases(layer: Layer, document: Field, project: Project, depth: numbe
   return [...withBases({ service, folder }, holder, project, depth + 1), layer];
 }
 
-/** The field as the last layer that has it gives it. */
+/** The field from the last layer that sets it. */
 export function lastOf(layers: Layer[], ...path: string[]): Field {
   const fields = layers.map(({ service }) => path.reduce((field, step) => field.get(step), service));
   return fields.findLast(({ isGiven }) => isGiven) ?? fields.at(-1)!;

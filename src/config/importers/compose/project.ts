@@ -1,22 +1,22 @@
 import { posix } from "node:path";
+import { inMebibytes, MAX_FILE_BYTES } from "../../../model/bytes.ts";
+import { InputError } from "../../../model/diagnostic.ts";
+import { listed } from "../../../model/wording.ts";
 import { Allowance } from "../../documents/allowance.ts";
 import { diagnostic, type Draft } from "../../documents/document.ts";
-import type { LocalFiles } from "../../documents/foreign.ts";
+import type { Foreign, LocalFiles } from "../../documents/foreign.ts";
 import { parseDrafts } from "../../documents/parse.ts";
 import { isMapping, spell } from "../../documents/pointer.ts";
 import { Refusal } from "../../kinds/fields.ts";
 import type { Pointer } from "../../kinds/kind.ts";
-import { inMebibytes, MAX_FILE_BYTES } from "../../../model/bytes.ts";
-import { InputError } from "../../../model/diagnostic.ts";
-import { Field, type Findings } from "../field.ts";
+import { Field, type ImportFindings } from "../field.ts";
 import type { ImportRequest } from "../request.ts";
-import { parseDotenv } from "./dotenv.ts";
-import { interpolate, type Variables } from "./interpolate.ts";
+import { interpolate, parseDotenv, type Variables } from "./variables.ts";
 
 /** The files of one Compose project, with their variables filled in. */
 export class Project {
   readonly name: string;
-  /** That of the first file. The paths in all of them start from it. */
+  /** The folder of the first file. Relative paths in all the files start from it. */
   readonly folder: string;
   /** Each overrides those before it. */
   readonly documents: Field[];
@@ -25,11 +25,11 @@ export class Project {
   readonly used = new Set<string>();
   readonly #variables = new Map<string, string>();
   readonly #extended = new Map<string, Field | undefined>();
-  readonly #findings: Findings;
+  readonly #findings: ImportFindings;
   readonly #allowance = new Allowance();
   #filledCharacters = 0;
 
-  constructor(request: ImportRequest, findings: Findings) {
+  constructor(request: ImportRequest, findings: ImportFindings) {
     this.files = request.files;
     this.folder = request.documents[0]!.folder;
     this.#findings = findings;
@@ -40,7 +40,7 @@ export class Project {
     this.documents = drafts.map((draft) => this.#filledIn(draft));
   }
 
-  /** For Compose's own settings, which are no secret. */
+  /** Reads one of Compose's own settings. These are not secret, so they are not recorded in `used`. */
   setting(name: string): string | undefined {
     return this.#variables.get(name);
   }
@@ -51,7 +51,7 @@ export class Project {
     return value;
   }
 
-  /** Variables that hold each other can make much of little. */
+  /** Limits the total size, since variables that refer to each other can grow exponentially. */
   readonly filled = (value: string): void => {
     if ((this.#filledCharacters += value.length) <= MAX_FILE_BYTES) return;
     throw new InputError([
@@ -160,4 +160,44 @@ export class Project {
     };
     return Field.of({ value: fill(value, []), locate }, this.#findings);
   }
+}
+
+const OVERRIDE = /\.override(?=\.ya?ml$)/;
+
+const fileOf = ({ draft }: Foreign): string => draft.locate([]).file;
+const isOverride = (document: Foreign): boolean => OVERRIDE.test(fileOf(document));
+
+/**
+ * Sorts a project's files so that each overrides those before it. The alphabetical order of a folder says nothing about
+ * that.
+ */
+export function inMergeOrder(documents: Foreign[], findings: ImportFindings): Foreign[] {
+  const found = documents.filter(({ isFound }) => isFound).map(fileOf);
+  const stems = new Set(found.map((file) => file.replace(OVERRIDE, "").replace(/\.ya?ml$/, "")));
+  if (stems.size > 1)
+    throw new InputError([
+      {
+        message: `there are several Compose files, which may not be one project: ${listed([...new Set(found)])}`,
+        hint: "Import each project by itself, and name its files in the order that Compose is given them.",
+      },
+    ]);
+  const ordered =
+    found.length === documents.length
+      ? documents.toSorted((a, b) => Number(isOverride(a)) - Number(isOverride(b)))
+      : documents;
+  const [first, ...later] = ordered as [Foreign, ...Foreign[]];
+  for (const document of later) {
+    const [file, field] = [fileOf(document), Field.of(document.draft, findings)];
+    if (document.folder !== first.folder)
+      field.warn(
+        `${file} is merged into ${fileOf(first)}, and its relative paths start from ${first.folder}`,
+        "If it is another project, import it by itself.",
+      );
+    else if (isOverride(first) && !isOverride(document))
+      field.warn(
+        `${file} overrides ${posix.basename(fileOf(first))}, since it is given later`,
+        "Give it first.",
+      );
+  }
+  return ordered;
 }

@@ -69,7 +69,7 @@ function settingsOf(project: Project, layer: Layer): Mapping {
   });
 }
 
-/** In the one form that can be merged. */
+/** Normalises a setting to one form, so that layers can be merged. */
 function settingOf(field: Field): unknown {
   const { key, value } = field;
   if (ONE_OR_MANY.includes(key)) return [value].flat();
@@ -152,7 +152,10 @@ function hasImage(layers: Layer[]): boolean {
   return !image.isEmpty;
 }
 
-/** Left on a network of its own, such a service could get round the tunnel that it was meant to go through. */
+/**
+ * A service that shares another's network is not imported: on its own network it could bypass a VPN that it was meant
+ * to use.
+ */
 function hasOwnNetwork(layers: Layer[]): boolean {
   const mode = lastOf(layers, "network_mode");
   if (mode.isEmpty || ["bridge", "host", "none"].includes(mode.text() ?? "")) return true;

@@ -7,9 +7,9 @@ import type { Layer } from "./layers.ts";
 import type { Project } from "./project.ts";
 
 const DEFAULT_DRIVERS = { networks: "bridge", volumes: "local" };
-const MAKING_FIELDS = ["driver_opts", "labels", "ipam", "internal", "attachable", "enable_ipv6"];
+const CREATION_FIELDS = ["driver_opts", "labels", "ipam", "internal", "attachable", "enable_ipv6"];
 
-/** Its name in Docker. */
+/** The name that Docker has for one of the project's networks or volumes. */
 function dockerName(
   project: Project,
   section: "networks" | "volumes",
@@ -28,13 +28,13 @@ function dockerName(
     isExternal = isMapping(external.value) || (external.flag() ?? isExternal);
     const driver = declaration.get("driver");
     if (driver.value !== DEFAULT_DRIVERS[section]) driver.unsupportedIfSet(why, hint);
-    for (const field of MAKING_FIELDS) declaration.get(field).unsupportedIfSet(why, hint);
+    for (const field of CREATION_FIELDS) declaration.get(field).unsupportedIfSet(why, hint);
     declaration.finish();
   }
   return name ?? (isExternal ? key : `${project.name}_${key}`);
 }
 
-/** By the project's own name for each. */
+/** A service's network settings, keyed by the project's name for each network. */
 export function attachmentsOf(field: Field): Mapping | undefined {
   if (!field.isGiven) return undefined;
   if (Array.isArray(field.value)) return Object.fromEntries(field.texts().map((key) => [key, {}]));
@@ -49,7 +49,10 @@ export function attachmentsOf(field: Field): Mapping | undefined {
   return Object.fromEntries(attachments) as Mapping;
 }
 
-/** By Docker's name for each, and with the service's name as an alias, by which the others reach it. */
+/**
+ * The same, keyed by Docker's name for each network. The service's name is added as an alias, since other services
+ * reach it by that.
+ */
 export function networksOf(project: Project, service: string, attachments: Mapping, user: Field): Mapping {
   const keys = Object.keys(attachments);
   const networks = (keys.length > 0 ? keys : ["default"]).flatMap((key) => {
@@ -77,13 +80,13 @@ export function mountsOf(project: Project, { service, folder }: Layer): unknown[
 }
 
 function mountOf(project: Project, mount: Field, folder: string): string | Mapping | undefined {
-  const sourceOf = (source: string, isPath: boolean): string | undefined =>
+  const sourceOf = (source: string, { isPath }: { isPath: boolean }): string | undefined =>
     isPath ? project.pathOf(source, folder) : dockerName(project, "volumes", source, mount);
   if (!isMapping(mount.value)) {
     const text = mount.required();
     const [source = "", rest] = text?.split(/:(.*)/s) ?? [];
     if (rest === undefined) return text;
-    const resolved = sourceOf(source, /^[./~]/.test(source));
+    const resolved = sourceOf(source, { isPath: /^[./~]/.test(source) });
     return resolved && `${resolved}:${rest}`;
   }
   const type = mount.get("type");
@@ -100,7 +103,7 @@ function mountOf(project: Project, mount: Field, folder: string): string | Mappi
   );
   return {
     ...Object.fromEntries(known.map((key) => [key, written[key]])),
-    ...(source && { source: sourceOf(source, type.value === "bind") ?? source }),
+    ...(source && { source: sourceOf(source, { isPath: type.value === "bind" }) ?? source }),
     ...(size !== undefined && { tmpfs: { size } }),
   };
 }

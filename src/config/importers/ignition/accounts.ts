@@ -1,7 +1,7 @@
 import type { Mapping } from "../../documents/document.ts";
 import { textOf } from "../../../model/bytes.ts";
 import type { Field } from "../field.ts";
-import type { Dialect, Piece } from "./piece.ts";
+import type { IgnitionDialect, Piece } from "./piece.ts";
 
 /** Our name for each of Ignition's fields that holds one value. */
 const USER_FIELDS = {
@@ -15,7 +15,7 @@ const USER_FIELDS = {
 };
 const GROUP_FIELDS = { gid: "gid", system: "system" };
 
-export function readPasswd(passwd: Field, dialect: Dialect): Piece[] {
+export function readPasswd(passwd: Field, dialect: IgnitionDialect): Piece[] {
   const groups = passwd.get("groups").items().flatMap(readGroup);
   const users = passwd
     .get("users")
@@ -34,7 +34,7 @@ function readGroup(group: Field): Piece[] {
   return pieces;
 }
 
-function readUser(user: Field, { filesFolder, resources }: Dialect): Piece[] {
+function readUser(user: Field, { filesFolder, resources }: IgnitionDialect): Piece[] {
   if (user.get("shouldExist").flag() === false) {
     const entry = { name: user.get("name").value, state: "absent" };
     return user.accepts("users", entry) ? [{ list: "users", entry, from: user }] : [];

@@ -1,16 +1,16 @@
-import type { Mapping } from "../../documents/document.ts";
-import { isMapping } from "../../documents/pointer.ts";
 import { groupBy } from "../../../model/group-by.ts";
 import { selects } from "../../../model/selector.ts";
-import { Field, type Findings } from "../field.ts";
+import type { Mapping } from "../../documents/document.ts";
+import { isMapping } from "../../documents/pointer.ts";
+import { Field, type ImportFindings } from "../field.ts";
 import type { ImportRequest } from "../request.ts";
-import { merge, type Selection, selectionsByRole } from "./merge.ts";
+import { readButane, readMachineConfig, readPlainIgnition } from "./config.ts";
+import { merge, selectionsByRole, type ConfigSelection } from "./merge.ts";
 import { modulesOf, notInLabel } from "./modules.ts";
 import type { Config } from "./piece.ts";
-import { type ImportedPool, poolDocument, readPool, separateWorkers } from "./pools.ts";
+import { poolDocument, readPool, separateWorkers, type ImportedPool } from "./pools.ts";
 import { addReads, warnOfBoot } from "./readers.ts";
 import { Resources } from "./resources.ts";
-import { readButane, readMachineConfig, readPlainIgnition } from "./sources.ts";
 
 export function isConfig(value: unknown): boolean {
   if (!isMapping(value)) return false;
@@ -19,7 +19,7 @@ export function isConfig(value: unknown): boolean {
 }
 
 /** MachineConfigs, their pools, and Ignition and Butane configs, merged where one machine would get several. */
-export function importConfigs(request: ImportRequest, findings: Findings): Mapping[] {
+export function importConfigs(request: ImportRequest, findings: ImportFindings): Mapping[] {
   const { configs, pools } = readAll(request, findings);
   if (findings.errors.length > 0) return [];
   const survivors = merge(selectionsOf(configs, pools));
@@ -48,14 +48,14 @@ export function importConfigs(request: ImportRequest, findings: Findings): Mappi
 
 function readAll(
   { documents, files, name }: ImportRequest,
-  findings: Findings,
+  findings: ImportFindings,
 ): { configs: Config[]; pools: ImportedPool[] } {
   const resources = new Resources(files);
   const [configs, pools]: [Config[], ImportedPool[]] = [[], []];
   for (const foreign of documents) {
     const value = foreign.draft.value as Mapping;
     const isButane = !("kind" in value) && "variant" in value;
-    const document = Field.of(foreign.draft, findings, isButane);
+    const document = Field.of(foreign.draft, findings, { snakeCase: isButane });
     if (value.kind === "MachineConfigPool") pools.push(readPool(document));
     else if (isButane) configs.push(readButane(document, foreign, resources));
     else if (value.kind === undefined) configs.push(readPlainIgnition(document, foreign, resources));
@@ -80,7 +80,7 @@ function isRendered(document: Field): boolean {
   return /^rendered-.+-[0-9a-f]{32}$/.test(String(document.get("metadata").get("name").value));
 }
 
-function selectionsOf(configs: Config[], pools: ImportedPool[]): Selection[] {
+function selectionsOf(configs: Config[], pools: ImportedPool[]): ConfigSelection[] {
   const byPool = pools.map(({ name, modules }) => ({
     name,
     configs: configs.filter(({ labels }) => selects(modules, labels)),

@@ -5,16 +5,16 @@ import { enablingOf } from "./units.ts";
 const ROLE = "machineconfiguration.openshift.io/role";
 
 /** The configs that one machine gets. */
-export interface Selection {
+export interface ConfigSelection {
   /** Of its pool or role. */
   name: string;
   configs: Config[];
 }
 
-/** A piece that holds on some machine. */
+/** A piece that is not overridden on at least one machine. */
 export interface Survivor {
   piece: Piece;
-  /** The selections that have its config, and in which it lost. */
+  /** The selections that include its config, but in which it is overridden. */
   lostIn: string[];
 }
 
@@ -26,8 +26,11 @@ interface Placed {
   piece: Piece;
 }
 
-/** With no pools to tell, a role other than master is taken for a custom pool, which has the workers' configs too. */
-export function selectionsByRole(configs: Config[]): Selection[] {
+/**
+ * Groups configs by role when no pools are given. A role other than master or worker is taken for a custom pool, which
+ * also gets the workers' configs.
+ */
+export function selectionsByRole(configs: Config[]): ConfigSelection[] {
   const roles = new Set(configs.map(({ labels }) => labels[ROLE]).filter((role) => role !== undefined));
   const custom = [...roles].filter((role) => role !== "master" && role !== "worker");
   if (custom.length > 0) roles.delete("worker");
@@ -37,7 +40,10 @@ export function selectionsByRole(configs: Config[]): Selection[] {
   });
 }
 
-/** Ignition's own come first, as given. OpenShift then goes by name, with the workers' before all others. */
+/**
+ * Plain Ignition configs come first, in the order given. MachineConfigs follow by name, the workers' first, as in
+ * OpenShift.
+ */
 function inMergeOrder(configs: Config[]): Config[] {
   const byName = configs
     .filter((each) => each.isMachineConfig)
@@ -49,8 +55,8 @@ function inMergeOrder(configs: Config[]): Config[] {
   ];
 }
 
-/** Warns of each piece that loses. The keys are the pieces as they were read. */
-export function merge(selections: Selection[]): Map<Piece, Survivor> {
+/** Warns of each piece that is overridden. The result is keyed by the pieces as they were read. */
+export function merge(selections: ConfigSelection[]): Map<Piece, Survivor> {
   const winners = new Map<Piece, Piece>();
   const losses = new Map<Piece, string[]>();
   for (const { name, configs } of selections) {
@@ -67,27 +73,31 @@ export function merge(selections: Selection[]): Map<Piece, Survivor> {
 }
 
 function mergeOne(configs: Config[]): Map<Piece, Piece> {
-  const standing = new Map<string | Piece, Placed>();
+  const current = new Map<string | Piece, Placed>();
   for (const config of configs)
     for (const original of config.pieces) {
       const key = original.subject ?? original;
-      const earlier = standing.get(key);
-      if (earlier) sayLost(earlier, config);
-      standing.set(key, { config, original, piece: earlier ? over(earlier.piece, original) : original });
+      const earlier = current.get(key);
+      if (earlier) warnOverridden(earlier, config);
+      current.set(key, {
+        config,
+        original,
+        piece: earlier ? mergePieces(earlier.piece, original) : original,
+      });
     }
-  for (const mask of [...standing.values()].filter(({ piece }) => piece.entry.masked === true)) {
+  for (const mask of [...current.values()].filter(({ piece }) => piece.entry.masked === true)) {
     const unit = String(mask.piece.entry.name);
     for (const subject of [unitPath(unit), enablingOf(unit)]) {
-      const loser = standing.get(subject);
+      const loser = current.get(subject);
       if (loser === undefined || loser.piece.entry.enabled === false) continue;
       loser.piece.from.warn(`${subject} in ${loser.config.name} lost to the mask in ${mask.config.name}`);
-      standing.delete(subject);
+      current.delete(subject);
     }
   }
-  return new Map([...standing.values()].map(({ original, piece }) => [original, piece]));
+  return new Map([...current.values()].map(({ original, piece }) => [original, piece]));
 }
 
-function sayLost({ config, piece }: Placed, winner: Config): void {
+function warnOverridden({ config, piece }: Placed, winner: Config): void {
   const to = winner === config ? "a later entry of the same config" : `the one in ${winner.name}`;
   const role = config.labels[ROLE];
   const isForSome = role === "worker" && (winner.labels[ROLE] ?? role) !== role;
@@ -98,7 +108,7 @@ function sayLost({ config, piece }: Placed, winner: Config): void {
 }
 
 /** As in Ignition, a later entry keeps the fields of the earlier one that it does not give. */
-function over(earlier: Piece, later: Piece): Piece {
+function mergePieces(earlier: Piece, later: Piece): Piece {
   if (earlier.list !== later.list) return later;
   return {
     ...later,

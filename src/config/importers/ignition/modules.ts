@@ -1,14 +1,18 @@
-import type { Mapping } from "../../documents/document.ts";
-import { documentName, ourDocument } from "../../documents/write.ts";
+import type { Bytes } from "../../../model/bytes.ts";
 import { groupBy } from "../../../model/group-by.ts";
-import { isAddition, listsOf } from "./entries.ts";
+import type { Mapping } from "../../documents/document.ts";
+import { isMapping } from "../../documents/pointer.ts";
+import { compact, contentField, documentName, ourDocument, readableText } from "../../documents/write.ts";
 import type { Survivor } from "./merge.ts";
 import type { Config, Piece } from "./piece.ts";
 
-/** On a module that holds what lost in that pool, and only there. */
+/** Labels a module whose pieces are overridden in that pool, but not in others. */
 export const notInLabel = (pool: string): string => `not-in.lightfoot.dev/${pool}`;
 
-/** One module for the config, unless its pieces differ in something that only a whole module can say. */
+/**
+ * One module for the config. It is split if its pieces differ in pool or in `onFound`, which are set for a whole
+ * module.
+ */
 export function modulesOf(config: Config, survivors: Survivor[]): Mapping[] {
   const { name, labels } = config;
   const byLosses = groupBy(survivors, ({ lostIn }) => lostIn.join(" "));
@@ -29,7 +33,7 @@ export function modulesOf(config: Config, survivors: Survivor[]): Mapping[] {
   return [...byOverwriting(config, piecesOf("")), ...apart];
 }
 
-/** Ignition fails rather than replace a file or a link unasked. It always replaces units. */
+/** Chooses `onFound`. Ignition replaces a file or a link only with `overwrite`, and always replaces units. */
 function byOverwriting({ name, labels, isMachineConfig, from }: Config, pieces: Piece[]): Mapping[] {
   const moduleOf = (ownName: string, settings: Mapping, own: Piece[]): Mapping =>
     ourDocument("Module", ownName, labels, { ...settings, ...listsOf(own) });
@@ -59,4 +63,73 @@ function byOverwriting({ name, labels, isMachineConfig, from }: Config, pieces: 
       pieces.filter((piece) => !taking.has(piece)),
     ),
   ];
+}
+
+/** Whether it only appends to an existing file, which becomes an edit. */
+function isAddition({ list, bytes, appended = [] }: Piece): boolean {
+  return list === "files" && bytes === undefined && appended.length > 0;
+}
+
+/** The lists of a module's `spec`. */
+function listsOf(pieces: Piece[]): Record<string, unknown[]> {
+  const lists = groupBy(pieces, (piece) => (isAddition(piece) ? "edits" : piece.list));
+  const of = (list: Piece["list"] | "edits"): Piece[] => lists.get(list) ?? [];
+  return {
+    groups: joined(of("groups")),
+    users: joined(of("users")),
+    directories: of("directories").map(({ entry }) => entry),
+    files: of("files").map(fileOf),
+    links: of("links").map(({ entry }) => entry),
+    edits: of("edits").flatMap((piece) => editOf(piece) ?? []),
+    services: joined(of("services")),
+    kernelArguments: distinctArguments(of("kernelArguments")),
+  };
+}
+
+/** One entry for each name. */
+function joined(pieces: Piece[]): Mapping[] {
+  return [...groupBy(pieces, ({ entry }) => entry.name).values()].map((parts) => {
+    const whole: Mapping = {};
+    for (const [field, value] of parts.flatMap(({ entry }) => Object.entries(entry))) {
+      const before = whole[field];
+      if (Array.isArray(value)) whole[field] = [...new Set([before ?? [], value].flat())];
+      else whole[field] = isMapping(value) && isMapping(before) ? { ...before, ...value } : value;
+    }
+    return whole;
+  });
+}
+
+function fileOf({ entry: { path, mode, owner, group }, bytes, appended = [], from }: Piece): Mapping {
+  if (bytes === undefined)
+    from.warn(
+      `${String(path)} has no contents, so it is declared empty`,
+      "Ignition would leave the contents of a file that is there. Remove the entry if there may be one.",
+    );
+  const contents = contentField([bytes ?? "", ...appended].join("") as Bytes);
+  // Ignition defaults to 0644, while Lightfoot would leave an existing file's mode alone.
+  return compact({ path, mode: mode ?? "0644", owner, group, ...contents });
+}
+
+function editOf({ entry: { path, ...permissions }, appended = [], from }: Piece): Mapping | undefined {
+  const text = readableText(appended.join("") as Bytes);
+  if (text === undefined)
+    return from.get("append").unsupported("only text can be added to someone else's file");
+  if (text === "") return undefined;
+  const line = text.replace(/\n$/, "");
+  if (!/[\r\n]/.test(line) && line.trim() !== "")
+    return { path, format: "text", ...permissions, lines: [line] };
+  from.warn(
+    `what is added to ${String(path)} stands between two # comments, by which Lightfoot finds it again`,
+  );
+  return { path, format: "text", ...permissions, block: text };
+}
+
+function distinctArguments(pieces: Piece[]): string[] {
+  const byText = groupBy(pieces, ({ entry }) => String(entry.argument));
+  const once = "Lightfoot gives each argument to the kernel once";
+  for (const [argument, [, repeat]] of byText)
+    // Each count of huge pages belongs to the size before it.
+    if (argument.startsWith("hugepages")) repeat?.from.unsupported(`it is a repeat, and ${once}`);
+    else repeat?.from.warn(`${argument} is repeated, and ${once}`);
+  return [...byText.keys()];
 }

@@ -3,15 +3,17 @@ import type { Bytes } from "../../../model/bytes.ts";
 import type { Field } from "../field.ts";
 import type { Resources } from "./resources.ts";
 
-/** The least part of a config that a later config can override: a file, a drop-in, whether a unit is enabled. */
+/** The smallest part of a config that a later config can override: a file, a drop-in, whether a unit is enabled. */
 export interface Piece {
-  /** In words. Two pieces with the same subject cannot both hold. Absent for the items of a list, which add up. */
+  /**
+   * What it sets, in words. A later piece with the same subject overrides it. Absent for list items, which accumulate.
+   */
   subject?: string;
   list: "groups" | "users" | "directories" | "files" | "links" | "services" | "kernelArguments";
   /** Its part of an entry in that list. */
   entry: Mapping;
   from: Field;
-  /** A file's contents, decoded, so that how they were packed cannot outlive them in a merge. */
+  /** A file's contents, already decoded, so that a merge cannot pair them with another entry's compression. */
   bytes?: Bytes;
   appended?: Bytes[];
   /** For a file, a folder or a link: whether it replaces what is there. */
@@ -28,7 +30,7 @@ export interface Config {
   from: Field;
 }
 
-export interface Dialect {
+export interface IgnitionDialect {
   major: 2 | 3;
   /** Butane's folder of local files. Absent for Ignition, which has none. */
   filesFolder?: string;

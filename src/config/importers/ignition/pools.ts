@@ -1,10 +1,10 @@
+import type { Selector as OurSelector } from "../../../model/pool.ts";
 import type { Mapping } from "../../documents/document.ts";
 import { checkShape } from "../../documents/problems.ts";
 import { poolSchema } from "../../documents/read-pool.ts";
 import { compact, ourDocument } from "../../documents/write.ts";
-import type { Selector as OurSelector } from "../../../model/pool.ts";
 import type { Field } from "../field.ts";
-import { readMetadata } from "./sources.ts";
+import { readLabels, readMetadata } from "./config.ts";
 
 const OPPOSITES = { In: "NotIn", NotIn: "In", Exists: "DoesNotExist", DoesNotExist: "Exists" } as const;
 
@@ -49,18 +49,15 @@ function budgetOf(field: Field): unknown {
 }
 
 function readSelector(field: Field): Selector {
-  const labels = field
-    .get("matchLabels")
-    .members()
-    .map((label) => [label.key, label.text() ?? ""] as const);
+  const matchLabels = readLabels(field.get("matchLabels"));
   const matchExpressions = field
     .get("matchExpressions")
     .items()
     .flatMap((each) => readRequirement(each) ?? []);
   field.finish();
-  if (labels.length + field.get("matchExpressions").items().length === 0)
+  if (Object.keys(matchLabels).length + field.get("matchExpressions").items().length === 0)
     field.refuse("is empty, which selects nothing in OpenShift", "Give it matchLabels or matchExpressions.");
-  return { matchLabels: Object.fromEntries(labels), matchExpressions };
+  return { matchLabels, matchExpressions };
 }
 
 function readRequirement(field: Field): Requirement | undefined {

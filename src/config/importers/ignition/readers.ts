@@ -1,4 +1,5 @@
-// OpenShift reboots after nearly every change, so its configs never say who reads a file. Here we tell what is known.
+// OpenShift reboots after nearly every change, so its configs never say who reads a file. This infers the readers where
+// it can.
 import type { Mapping } from "../../documents/document.ts";
 import { isTemplate, unitName } from "../../../model/unit.ts";
 import { isWithin } from "../../../model/paths.ts";
@@ -35,7 +36,7 @@ function isReadByProgram(path: string): boolean {
   return PROGRAMS.some(({ reads }) => reads.some((read) => isWithin(path, read.path)));
 }
 
-/** Says what a boot would have put into effect, and an apply will not. */
+/** Warns of changes that a boot would have put into effect, and that an apply will not. */
 export function warnOfBoot(config: Config, pieces: Piece[], read: ReadonlySet<string>): void {
   const boot = config.isMachineConfig ? "OpenShift would have rebooted" : "Ignition runs before a first boot";
   const unread = pieces

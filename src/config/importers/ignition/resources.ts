@@ -34,7 +34,7 @@ export class Resources {
     this.#files = files;
   }
 
-  /** Undefined where it has no contents, or once the trouble with them is reported. */
+  /** Undefined if it has no contents, or if an error was reported. */
   bytesOf(resource: Field, filesFolder: string | undefined): Bytes | undefined {
     const names = filesFolder === undefined ? ["source"] : ["source", "inline", "local"];
     const [given, second] = names.map((name) => resource.get(name)).filter((each) => each.isGiven);
@@ -49,7 +49,7 @@ export class Resources {
     return bytes !== undefined && isVerified(bytes, hash) ? this.#admit(bytes, resource) : undefined;
   }
 
-  /** `within` leads on from the field's own path, for a file of a tree. */
+  /** `within` is a path below the field's own, for a file of a tree. */
   local(field: Field, filesFolder: string, within = ""): Bytes | undefined {
     const bytes = this.#readLocal(field, filesFolder, within);
     return bytes === undefined ? undefined : this.#admit(bytes, field);

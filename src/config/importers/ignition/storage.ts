@@ -6,15 +6,18 @@ import { managedPath } from "../../kinds/paths.ts";
 import { parseMode } from "../../kinds/permissions.ts";
 import { NO_BYTES } from "../../../model/bytes.ts";
 import type { Field } from "../field.ts";
-import type { Dialect, Piece } from "./piece.ts";
+import type { IgnitionDialect, Piece } from "./piece.ts";
 import { hasContents } from "./resources.ts";
 
 const PERMISSION_BITS = 0o777;
 
-export function readStorage(storage: Field, dialect: Dialect): Piece[] {
+export function readStorage(storage: Field, dialect: IgnitionDialect): Piece[] {
   for (const name of ["disks", "raid", "filesystems", "luks"])
     storage.get(name).unsupportedIfSet("Lightfoot does not partition, format or encrypt disks");
-  const read = (name: string, reader: (node: Field, dialect: Dialect) => Piece | undefined): Piece[] =>
+  const read = (
+    name: string,
+    reader: (node: Field, dialect: IgnitionDialect) => Piece | undefined,
+  ): Piece[] =>
     storage
       .get(name)
       .items()
@@ -43,7 +46,7 @@ function isOnRoot(node: Field): boolean {
   return false;
 }
 
-/** `sample` completes the entry for its check. */
+/** `sample` fills in required fields that the entry lacks so far, for validation only. */
 function pieceOf(node: Field, list: Piece["list"], entry: Mapping, sample: Mapping = {}): Piece | undefined {
   const written = compact({ path: node.get("path").value, ...entry });
   const overwrites = node.get("overwrite").flag();
@@ -60,20 +63,20 @@ function accountOf(field: Field): unknown {
   return id.value ?? (name.text() || undefined);
 }
 
-function permissionsOf(node: Field, isFile: boolean): Mapping {
+function permissionsOf(node: Field, list: "files" | "directories"): Mapping {
   return {
-    mode: modeOf(node.get("mode"), isFile),
+    mode: modeOf(node.get("mode"), list),
     owner: accountOf(node.get("user")),
     group: accountOf(node.get("group")),
   };
 }
 
-function modeOf(field: Field, isFile: boolean): string | undefined {
+function modeOf(field: Field, list: "files" | "directories"): string | undefined {
   const written = typeof field.value === "number" ? field.value : field.text();
   const mode = written === undefined ? undefined : parseMode(written);
   if (mode instanceof Refusal) return field.refuse(mode.message, mode.hint);
   if (mode === undefined) return undefined;
-  if (!isFile || mode <= PERMISSION_BITS) return octal(mode);
+  if (list !== "files" || mode <= PERMISSION_BITS) return octal(mode);
   field.warn(
     "the setuid, setgid and sticky bits are left out, as Ignition leaves them out",
     `If you want them, write mode: "${octal(mode)}" in the module.`,
@@ -82,11 +85,11 @@ function modeOf(field: Field, isFile: boolean): string | undefined {
 }
 
 function readDirectory(node: Field): Piece | undefined {
-  return pieceOf(node, "directories", permissionsOf(node, false));
+  return pieceOf(node, "directories", permissionsOf(node, "directories"));
 }
 
-function readFile(node: Field, { major, filesFolder, resources }: Dialect): Piece | undefined {
-  const piece = pieceOf(node, "files", permissionsOf(node, true), { content: "" });
+function readFile(node: Field, { major, filesFolder, resources }: IgnitionDialect): Piece | undefined {
+  const piece = pieceOf(node, "files", permissionsOf(node, "files"), { content: "" });
   const [contents, append] = [node.get("contents"), node.get("append")];
   const bytes = resources.bytesOf(contents, filesFolder);
   if (!piece || (bytes === undefined && hasContents(contents))) return undefined;
@@ -95,7 +98,7 @@ function readFile(node: Field, { major, filesFolder, resources }: Dialect): Piec
     return { ...piece, bytes: bytes ?? NO_BYTES, overwrites: piece.overwrites ?? true };
   }
   const appended = append.items().flatMap((fragment) => resources.bytesOf(fragment, filesFolder) ?? []);
-  // With all that it was to add left out, the rest would ask for an empty file.
+  // If every fragment to append was skipped, what remains would declare an empty file.
   if (bytes === undefined && appended.length === 0 && !append.isEmpty) return undefined;
   return { ...piece, bytes, appended };
 }
@@ -109,7 +112,7 @@ function readLink(node: Field): Piece | undefined {
   return pieceOf(node, "links", { target: node.get("target").value }, { target: "-" });
 }
 
-function readTree(tree: Field, { filesFolder, resources }: Dialect): Piece[] {
+function readTree(tree: Field, { filesFolder, resources }: IgnitionDialect): Piece[] {
   const local = tree.get("local");
   const base = tree.get("path").text() ?? "/";
   tree.finish();

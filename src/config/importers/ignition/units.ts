@@ -4,12 +4,12 @@ import type { Mapping } from "../../documents/document.ts";
 import { readableText } from "../../documents/write.ts";
 import { unitPath } from "../../kinds/services.ts";
 import type { Field } from "../field.ts";
-import type { Dialect, Piece } from "./piece.ts";
+import type { IgnitionDialect, Piece } from "./piece.ts";
 
 export const enablingOf = (unit: string): string => `whether ${unit} is enabled`;
 const maskingOf = (unit: string): string => `whether ${unit} is masked`;
 
-export function readSystemd(systemd: Field, dialect: Dialect): Piece[] {
+export function readSystemd(systemd: Field, dialect: IgnitionDialect): Piece[] {
   const pieces = systemd
     .get("units")
     .items()
@@ -18,7 +18,7 @@ export function readSystemd(systemd: Field, dialect: Dialect): Piece[] {
   return pieces;
 }
 
-function readUnit(unit: Field, dialect: Dialect): Piece[] {
+function readUnit(unit: Field, dialect: IgnitionDialect): Piece[] {
   const name = unit.get("name").required();
   if (name === undefined || !unit.accepts("services", { name })) return [];
   if (unitName(name) !== name)
@@ -36,14 +36,14 @@ function readUnit(unit: Field, dialect: Dialect): Piece[] {
     unit.get("enabled").flag() ?? ((dialect.major === 2 && unit.get("enable").flag()) || undefined);
   if (dialect.major === 2) unit.ignore("enable");
   if (enabled !== undefined) add(enablingOf(name), unit.get("enabled"), { enabled });
-  // In version 2 it is false unless given, so false asks for nothing.
+  // In version 2, `mask: false` is the default and does not ask for an unmask.
   const masked = unit.get("mask").flag();
   if (masked || (masked === false && dialect.major === 3)) add(maskingOf(name), unit.get("mask"), { masked });
   unit.finish();
   return pieces;
 }
 
-function contentsOf(holder: Field, { filesFolder, resources }: Dialect): string | undefined {
+function contentsOf(holder: Field, { filesFolder, resources }: IgnitionDialect): string | undefined {
   const contents = holder.get("contents").text();
   const local = filesFolder === undefined ? undefined : holder.get("contentsLocal");
   if (!local?.isGiven) return contents;
@@ -54,7 +54,7 @@ function contentsOf(holder: Field, { filesFolder, resources }: Dialect): string 
     : (readableText(bytes) ?? local.refuse("names a file that is not text"));
 }
 
-function dropinsOf(unit: Field, dialect: Dialect): [name: string, contents: string, from: Field][] {
+function dropinsOf(unit: Field, dialect: IgnitionDialect): [name: string, contents: string, from: Field][] {
   return unit
     .get("dropins")
     .items()
@@ -69,7 +69,7 @@ function dropinsOf(unit: Field, dialect: Dialect): [name: string, contents: stri
 }
 
 /** Only version 2 has this section. Its units are plain files. */
-export function readNetworkd(networkd: Field, dialect: Dialect): Piece[] {
+export function readNetworkd(networkd: Field, dialect: IgnitionDialect): Piece[] {
   const pieces = networkd
     .get("units")
     .items()
