@@ -159,14 +159,8 @@ class Session {
       this.tally.addWarnings(plan.warnings);
       const leaving = prepared.wanted.leaving.filter(([id]) => this.#ledger.documents.has(id));
       loaded = { ...prepared.wanted, leaving };
-      request = {
-        command: request.command,
-        reason: request.reason,
-        allow: request.allow,
-        about: request.about,
-        keep: request.keep,
-        leaveDown: request.leaveDown,
-      };
+      const { command, reason, allow, about, keep, leaveDown } = request;
+      request = { command, reason, allow, about, keep, leaveDown };
     }
   }
 

@@ -1,5 +1,5 @@
 import type { Document } from "../../config/documents/index.ts";
-import { requireModule } from "../../config/documents/prune.ts";
+import { requireModule } from "../../config/documents/document.ts";
 import { InputError, type Diagnostic } from "../../model/diagnostic.ts";
 import { optionWords, type DocumentOptions } from "./options.ts";
 

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import type { Document } from "../../config/documents/index.ts";
-import { requireModule } from "../../config/documents/prune.ts";
+import { requireModule } from "../../config/documents/document.ts";
 import { explainPath } from "../../machine/explain.ts";
 import { historyOf } from "../../machine/history.ts";
 import { preview, wishesOf } from "../../machine/preview.ts";

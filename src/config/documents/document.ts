@@ -1,7 +1,7 @@
 import type { Template } from "liquidjs";
 import type { Pointer } from "../kinds/kind.ts";
 import type { Bytes } from "../../model/bytes.ts";
-import type { Diagnostic, Position } from "../../model/diagnostic.ts";
+import { type Diagnostic, type Position, InputError } from "../../model/diagnostic.ts";
 import type { PoolSpec } from "../../model/pool.ts";
 import type { PlacedDoubt } from "./scalars.ts";
 
@@ -103,4 +103,15 @@ export function placeOf(document: Document, pointer: Pointer): string {
 
 export function diagnostic(at: Position, message: string, hint?: string): Diagnostic {
   return hint === undefined ? { message, at } : { message, hint, at };
+}
+
+/** With `--prune`, documents that hold no Module nearly always mean that the wrong folder was given. */
+export function requireModule(documents: readonly Document[]): void {
+  if (documents.some(({ kind }) => kind === "Module")) return;
+  throw new InputError([
+    {
+      message: "--prune would release every module, since there is no Module among the documents",
+      hint: "Give the modules to keep with -f. To remove them all, name each to lightfoot release, or delete them from the cluster.",
+    },
+  ]);
 }

@@ -7,8 +7,7 @@ import { API_VERSION } from "../../model/kube-object.ts";
 import { once } from "../../model/once.ts";
 import type { Draft, Mapping } from "./document.ts";
 import { isMapping } from "./pointer.ts";
-import { type Checked, checkEntry, checkShape, schemaOf } from "./problems.ts";
-import { Reporter } from "./reporter.ts";
+import { type Checked, checkEntry, checkShape, schemaOf, Reporter } from "./problems.ts";
 
 /** A Certificate's `spec` is a module's certificate, whose name is the document's. */
 export const certificateSpecSchema = once((): z.ZodType =>

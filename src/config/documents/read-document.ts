@@ -17,7 +17,7 @@ import { isMapping, spell } from "./pointer.ts";
 import { readMachine } from "./read-machine.ts";
 import { readModule } from "./read-module.ts";
 import { readPool } from "./read-pool.ts";
-import { Reporter } from "./reporter.ts";
+import { Reporter } from "./problems.ts";
 
 interface Reader {
   apiVersion: string;

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { flag } from "../kinds/fields.ts";
 import { once } from "../../model/once.ts";
 import type { Envelope, MachineDocument, Mapping } from "./document.ts";
-import type { Reporter } from "./reporter.ts";
+import type { Reporter } from "./problems.ts";
 
 export const machineSchema = once(() =>
   z.strictObject({

@@ -6,8 +6,7 @@ import { once } from "../../model/once.ts";
 import type { Entry, Envelope, Mapping, ModuleDocument, TemplateField } from "./document.ts";
 import { compile, hasMarkup } from "./liquid.ts";
 import { isMapping, onOnePath } from "./pointer.ts";
-import { checkEntry } from "./problems.ts";
-import type { Reporter } from "./reporter.ts";
+import { checkEntry, type Reporter } from "./problems.ts";
 
 export const settingFields = once(() => ({
   needs: z

@@ -4,7 +4,7 @@ import { LEVELS } from "../../model/disruption.ts";
 import { once } from "../../model/once.ts";
 import type { PoolSpec, Selector } from "../../model/pool.ts";
 import type { Envelope, Mapping, PoolDocument } from "./document.ts";
-import type { Reporter } from "./reporter.ts";
+import type { Reporter } from "./problems.ts";
 
 const MINUTE_MS = 60_000;
 

@@ -8,11 +8,10 @@ import type { Diagnostic } from "../../model/diagnostic.ts";
 import { canonicalJson } from "../../model/value.ts";
 import type { Draft, Locator, Mapping } from "./document.ts";
 import { isMapping, spell } from "./pointer.ts";
-import { checkShape, schemaOf } from "./problems.ts";
+import { checkShape, schemaOf, Reporter } from "./problems.ts";
 import { certificateSpecSchema } from "./read-certificate.ts";
 import { machineSchema } from "./read-machine.ts";
 import { poolSchema } from "./read-pool.ts";
-import { Reporter } from "./reporter.ts";
 
 const TRUE = /^(?:y|Y|yes|Yes|YES|true|True|TRUE|on|On|ON)$/;
 const FALSE = /^(?:n|N|no|No|NO|false|False|FALSE|off|Off|OFF)$/;
