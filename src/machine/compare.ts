@@ -17,7 +17,7 @@ import { outcomeOf } from "./preview.ts";
 import { redactedPlan } from "./redaction.ts";
 import { render, type Rendered } from "./render.ts";
 
-/** Nothing that is fingerprinted with it is stored or shown. */
+/** A fixed key is safe here, since nothing fingerprinted with it is stored or shown. */
 const KEY = "00".repeat(32);
 
 const EMPTY_DISK: Disk = {
@@ -30,7 +30,7 @@ const EMPTY_DISK: Disk = {
   follow: (path) => path,
 };
 
-interface Setting {
+interface Circumstances {
   hostname: string;
   now: number;
 }
@@ -41,7 +41,7 @@ interface ImaginedMachine {
 }
 
 /** What going from one set of documents to another would do to a machine that has only the first. */
-export function compare(from: Document[], to: Document[], setting: Setting): Outcome {
+export function compare(from: Document[], to: Document[], setting: Circumstances): Outcome {
   const first = planFor(from, { ledger: emptyLedger(KEY), disk: EMPTY_DISK }, setting);
   const { plan, rendered } = planFor(to, machineAfter(first.plan, setting), setting);
   const due = rendered.due.filter(({ name }) => !first.rendered.due.some((each) => each.name === name));
@@ -58,7 +58,7 @@ export function compare(from: Document[], to: Document[], setting: Setting): Out
 function planFor(
   documents: Document[],
   { ledger, disk }: ImaginedMachine,
-  setting: Setting,
+  setting: Circumstances,
 ): { plan: Plan; rendered: Rendered } {
   const fingerprint = fingerprinter(KEY);
   const rendered = render(keep(documents, fingerprint), {
@@ -79,7 +79,7 @@ function planFor(
 }
 
 /** An empty machine, once the plan has been carried out on it. */
-function machineAfter({ work }: Plan, { now }: Setting): ImaginedMachine {
+function machineAfter({ work }: Plan, { now }: Circumstances): ImaginedMachine {
   const intent: Intent = {
     ...work,
     sequence: 1,

@@ -13,7 +13,7 @@ export function historyOf(files: Files): HistoryEntry[] {
   return readHistory(files, readLedger(files)?.sequence ?? 0);
 }
 
-/** The latest entry with other modules than the machine keeps now, and in which none failed. */
+/** The latest entry whose modules differ from the kept ones, and in which none failed. */
 export function previousEntry(files: Files): number {
   const ledger = readLedger(files);
   const kept = [
@@ -31,7 +31,7 @@ export function previousEntry(files: Files): number {
   ]);
 }
 
-/** The modules whose latest outcome, as of that entry, was no failure. To go back there is no reason to try the others. */
+/** The modules that had not failed as of that entry. A rollback retries only these. */
 export function modulesWorkingAt(files: Files, number: number): string[] {
   const earlier = historyOf(files).filter((entry) => entry.number <= number);
   const states = new Map(earlier.flatMap(({ modules }) => modules.map(({ name, state }) => [name, state])));
@@ -40,7 +40,7 @@ export function modulesWorkingAt(files: Files, number: number): string[] {
     .filter((name) => states.get(name) !== "Failed");
 }
 
-/** An entry that only laid groundwork shares the fate of the one that went on with its documents. */
+/** An entry that only installed prerequisites counts as failed if the entry that continued it did. */
 function hasFailed([entry, ...later]: HistoryEntry[]): boolean {
   if (entry === undefined) return false;
   if (entry.modules.some(({ state }) => state === "Failed")) return true;

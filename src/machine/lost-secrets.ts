@@ -8,8 +8,8 @@ import { declaredGenerated } from "../config/render/index.ts";
 import { readableKept } from "./kept.ts";
 
 /**
- * Marks the values that are not stored although the machine may be using them, unless their rotation is asked for.
- * A value is stored before its module is kept, so one that a kept module declares was once made.
+ * Marks generated values that are missing from the store although the machine may be using them, unless their rotation
+ * is requested. A value is always stored before its module, so any that a kept module declares once existed.
  */
 export function lossMarker(
   { files, hostname }: Host,
@@ -32,7 +32,7 @@ export function lossMarker(
   };
 }
 
-/** Kept documents that are refused tell nothing, and must not stand in the way of mended ones. */
+/** Invalid kept documents count as declaring nothing, so that they cannot block the corrected ones. */
 function madeFor(declared: () => GeneratedSpec[]): Set<string> {
   try {
     return new Set(workableSpecs(declared(), new Map()).map(({ name }) => name));

@@ -1,22 +1,23 @@
-import type { Host } from "./host/host.ts";
 import { fingerprinter } from "../model/fingerprint.ts";
 import type { Ledger } from "../model/ledger.ts";
 import type { Outcome } from "../model/outcome.ts";
 import type { ModuleStatus, Plan } from "../model/plan.ts";
-import { ledgerAfter } from "./plan/commit.ts";
-import { readOpenIntent, type OpenIntent } from "./store/intent.ts";
-import { readLedger, stateMark } from "./store/ledger.ts";
-import { StoreError, unusable } from "./store/private-files.ts";
+import type { Host } from "./host/host.ts";
 import { lossMarker } from "./lost-secrets.ts";
-import { planOn, type Wishes } from "./observe/index.ts";
+import { observe, planOn, type Wishes } from "./observe/index.ts";
+import { ledgerAfter } from "./plan/commit.ts";
+import { explain, type Explanation } from "./plan/explain.ts";
 import { redactedPlan, redactorOfIntent, withFormerSecrets } from "./redaction.ts";
 import { render, type Rendered } from "./render.ts";
 import { decisionsOf, wantedBy, type Request } from "./request.ts";
 import { withRotation } from "./secrets.ts";
 import { freshLedger } from "./state.ts";
+import { readOpenIntent, type OpenIntent } from "./store/intent.ts";
+import { readLedger, stateMark } from "./store/ledger.ts";
+import { StoreError, unusable } from "./store/private-files.ts";
 import { onceFinished, unfinishedGroups, withInterrupted } from "./unfinished.ts";
 
-/** A run that holds the lock may close its intent while we look, and what we saw is then a mixture. */
+/** A run that holds the lock may close its intent while we read. The result would be inconsistent, so we read again. */
 const MAX_LOOKS = 5;
 
 /** What the request would do. Takes no lock, and writes nothing. */
@@ -36,7 +37,7 @@ export async function preview(host: Host, request: Request): Promise<Outcome> {
   }
 }
 
-/** The machine as it will be once an open intent has been finished, which every run does first. */
+/** Plans for the machine as it will be once an open intent is finished, since every run finishes that first. */
 async function look(host: Host, request: Request): Promise<Outcome> {
   const { wishes, rendered, closed, open } = wishesOf(host, request);
   const plan = await planOn(host, wishes, (seen) => (open ? onceFinished(seen, closed, open) : seen));
@@ -95,5 +96,26 @@ export function outcomeOf(
     approval,
     warnings,
     redactor,
+  };
+}
+
+export async function explainPath(host: Host, request: Request, path: string): Promise<Explanation> {
+  const { wishes } = wishesOf(host, request);
+  const { seen, surveyed } = await observe(host, wishes);
+  const explanation = explain({ ...wishes, observation: { ...seen, live: await surveyed() } }, path);
+  return wishes.redactor.report(explanation);
+}
+
+/**
+ * Compares the machine with its kept documents. A plan treats a service that is down as work to do, but here it is a
+ * failure.
+ */
+export async function statusOf(host: Host): Promise<Outcome> {
+  const outcome = await preview(host, { command: "status", allow: "restart" });
+  return {
+    ...outcome,
+    modules: outcome.modules.map((status) =>
+      status.reason === "NotRunning" ? { ...status, state: "Failed" } : status,
+    ),
   };
 }

@@ -1,4 +1,4 @@
-// What a machine must hide beside the secrets of the documents in hand: those that it still has from earlier ones.
+// The secrets of earlier documents, which may still be on the machine and so must stay hidden too.
 import type { Files } from "./host/files.ts";
 import type { Host } from "./host/host.ts";
 import { InputError } from "../model/diagnostic.ts";
@@ -12,7 +12,9 @@ import { StoreError } from "./store/private-files.ts";
 import { readKept, secretValues, type Documents } from "./kept.ts";
 import { render, type Rendered } from "./render.ts";
 
-/** Until the wanted documents are applied, the values in use are those of the kept ones, or older still. */
+/**
+ * Until the requested documents are applied, the machine still uses the values of the kept ones, or even older values.
+ */
 export function withFormerSecrets(
   rendered: Rendered,
   host: Host,
@@ -41,7 +43,10 @@ export function redactorOfIntent(host: Host, ledger: Ledger, documents: [string,
     .and(redactorOfKept(host, ledger, documents));
 }
 
-/** The former documents are about to go, but their values last in volumes, and in a module that has not been applied. */
+/**
+ * Records secret values before their documents are deleted, since they live on in volumes and in modules that were not
+ * applied.
+ */
 export async function rememberFormerValues(
   files: Files,
   ledger: Ledger,
@@ -82,7 +87,7 @@ export function redactorOfKept(
       fingerprint: fingerprinter(ledger.key),
     }).redactor.and(recordedIn(files, ledger));
   } catch (error) {
-    // Kept documents that are damaged or at odds must not stop the run that replaces them.
+    // Kept documents that are damaged or contradictory must not stop the run that replaces them.
     if (error instanceof StoreError || error instanceof InputError) return new Redactor();
     throw error;
   }

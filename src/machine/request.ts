@@ -25,7 +25,7 @@ export interface Request {
   omit?: string[];
   /** Modules, or other kept documents as `Kind/name`. */
   release?: string[];
-  /** What is released is only forgotten. */
+  /** Forgets what is released, and leaves the machine as it is. */
   keep?: boolean;
   /** Goes back to the modules of a history entry. */
   rollback?: number;
@@ -33,11 +33,14 @@ export interface Request {
   force?: string[];
   /** Asks for new values of a generated secret, or of some of its keys. */
   rotate?: { name: string; keys: string[] };
-  /** The documents, as `Kind/name`, that a person's command is about. It frees the modules that were held back. */
+  /**
+   * The documents, as `Kind/name`, that a person's command names. Modules that were held back for them may then go
+   * ahead.
+   */
   about?: string[] | "all";
   /** Tries again all the modules, or these, although they failed with the same inputs. */
   retry?: boolean | string[];
-  /** Also tries again those that something outside blocked, such as a registry, which stopped nothing. */
+  /** Also retries the modules that an outside cause blocked, such as a registry. Their last try disturbed nothing. */
   retryBlocked?: boolean;
   /** Services and containers, by target, that keep going down and are not to be started again. */
   leaveDown?: readonly string[];
@@ -56,7 +59,7 @@ export interface Wanted {
   released: string[];
   /** The modules that contradict those that were left out. */
   successors: string[];
-  /** Those that something outside blocked when they were last tried. */
+  /** The modules that an outside cause blocked when they were last tried. */
   blocked: string[];
 }
 

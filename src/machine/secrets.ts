@@ -27,7 +27,7 @@ function generatedNamed(stored: Stored, name: string): GeneratedSecret {
   throw new InputError([{ message: `this machine has no generated secret or certificate ${name}`, hint }]);
 }
 
-/** What is stored, with a rotation asked for. One that is declared and lost has no record to mark. */
+/** The stored secrets, with the requested rotation marked. A declared secret that is lost has no record to mark. */
 export function withRotation(host: Host, rotate: { name: string; keys: string[] } | undefined): Stored {
   const stored = readGenerated(host.files);
   if (rotate === undefined) return stored;
@@ -35,7 +35,7 @@ export function withRotation(host: Host, rotate: { name: string; keys: string[] 
   return new Map(stored).set(rotate.name, requestRotation(generatedNamed(stored, rotate.name), rotate.keys));
 }
 
-/** What the kept modules declare, those of an open intent among them. */
+/** What the kept modules declare, including those of an open intent. */
 function keptSpecs({ files, hostname }: Host): GeneratedSpec[] {
   const ledger = readLedger(files);
   if (ledger === undefined) return [];

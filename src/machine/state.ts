@@ -36,7 +36,7 @@ export async function withLock<T>(
   }
 }
 
-/** For the engine, where the caller's lock also covers what it reads before and after. */
+/** A host whose lock does nothing, for a caller that already holds the real one. */
 export function alreadyLocked(host: Host): Host {
   return { ...host, lock: () => Promise.resolve(() => undefined) };
 }

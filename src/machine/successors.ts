@@ -1,10 +1,11 @@
-// A module that is left out stays until its release goes ahead, and the machine cannot keep two that contradict each other.
+// A module that is left out stays until it is released, and the kept documents must not contradict each other
+// meanwhile.
 import { InputError } from "../model/diagnostic.ts";
 import type { Plan } from "../model/plan.ts";
 import { buildRevision, declaredGenerated } from "../config/render/index.ts";
 import type { Documents } from "./kept.ts";
 
-/** The wanted modules that cannot stand beside the kept ones, as when they take over an entry and change it. */
+/** The requested modules that conflict with the kept ones, as when they take over an entry and change it. */
 export function successorsIn(wanted: Documents, keptModules: Documents, hostname: string): string[] {
   const all = [...wanted].filter(([, { document }]) => document.kind === "Module");
   const values = [...wanted].filter(([, { document }]) => document.kind !== "Module");

@@ -16,9 +16,9 @@ const REBOOTING = {
   message: "it is finished after the reboot",
 } as const;
 
-/** Adds up the intents of one command, which may finish an old one and then need several of its own. */
+/** Combines the results of one command's intents. It may finish an old one and then need several of its own. */
 export class Tally {
-  /** Knows the secrets of every round, since a later one may tell of what an earlier one replaced. */
+  /** Covers the secrets of every round, since a later round may mention a value that an earlier one replaced. */
   redactor = new Redactor();
   readonly #steps: Outcome["steps"] = [];
   readonly #disruptions: Outcome["disruptions"] = [];
@@ -58,8 +58,8 @@ export class Tally {
   }
 
   /**
-   * `last` is the latest plan, and `wasCarriedOut` whether its work has been added. `failed` are the modules
-   * whose failure stands, although a plan with no override left would call them Held or Drifted.
+   * `last` is the latest plan, and `wasCarriedOut` says whether its work has been added. `failed` are the modules that
+   * stay Failed, although a plan with no override left would call them Held or Drifted.
    */
   outcome(last: Plan | undefined, wasCarriedOut: boolean, failed: readonly string[] = []): Outcome {
     const worked = new Set(wasCarriedOut ? last?.work.stages.flat().flatMap(modulesOfGroup) : []);
@@ -67,12 +67,12 @@ export class Tally {
     const left = (last?.disruptions ?? []).filter((each) => each.modules.some((name) => !worked.has(name)));
     const made = distinctBy(this.#disruptions, keyOfDisruption);
     const madeKeys = new Set(made.map(keyOfDisruption));
-    // What became of a failed module's target may differ from what the next plan says of it.
-    const isTold = (each: (typeof left)[number]): boolean =>
+    // For a failed module, what really happened to a target replaces what the next plan says of it.
+    const isReported = (each: (typeof left)[number]): boolean =>
       madeKeys.has(keyOfDisruption(each)) ||
       (each.modules.every((name) => failed.includes(name)) &&
         made.some(({ target }) => target === each.target));
-    const disruptions = [...made, ...left.filter((each) => !isTold(each))];
+    const disruptions = [...made, ...left.filter((each) => !isReported(each))];
     this.addWarnings(last?.warnings ?? []);
     const waits = modules.some(({ state }) => state !== "Ready");
     const outcome = {
@@ -89,7 +89,7 @@ export class Tally {
     return redactedPlan(outcome, this.redactor);
   }
 
-  /** The plan's word on each module, unless what an intent made of it stands. */
+  /** Each module's status from the latest plan, unless its status from an intent takes precedence. */
   #statusesBeside(
     planned: readonly ModuleStatus[],
     worked: ReadonlySet<string>,

@@ -1,30 +1,37 @@
+import type { Mapping } from "../config/documents/document.ts";
 import { positionOf, type Document } from "../config/documents/index.ts";
-import type { Diagnostic } from "../model/diagnostic.ts";
+import { invalidOutput, readBack } from "../config/documents/write.ts";
+import { buildRevision, declaredGenerated } from "../config/render/index.ts";
+import { InputError, type Diagnostic } from "../model/diagnostic.ts";
 import { distinctBy } from "../model/distinct.ts";
+import { groupBy } from "../model/group-by.ts";
 import type { Selector } from "../model/pool.ts";
 import { selects } from "../model/selector.ts";
-import { buildRevision, declaredGenerated } from "../config/render/index.ts";
+import { canonicalJson } from "../model/value.ts";
 
-/** Gives the warnings, and throws the errors. What the documents lack, a machine may keep, so that is a warning. */
+/**
+ * Returns the warnings, and throws the errors. Something missing is only a warning, since a machine may have it among
+ * its kept documents.
+ */
 export function validate(documents: Document[], hostname: string): Diagnostic[] {
   const selectors = documents.flatMap((document) =>
     document.kind === "Pool" ? document.settings.moduleSelector : [],
   );
   if (selectors.length > 0) return validateByPool(documents, selectors, { isWhole: true });
-  const { warnings, lacks } = findingsIn(documents, hostname);
-  return [...warnings, ...lacks];
+  const { warnings, missing } = findingsIn(documents, hostname);
+  return [...warnings, ...missing];
 }
 
 function findingsIn(
   documents: Document[],
   hostname: string,
-): { warnings: Diagnostic[]; lacks: Diagnostic[] } {
+): { warnings: Diagnostic[]; missing: Diagnostic[] } {
   const generated = new Map(
     declaredGenerated(documents, { hostname }).map(({ name }) => [name, "pending" as const]),
   );
   const { modules, warnings } = buildRevision(documents, { hostname, generated });
   const names = new Set(modules.map(({ name }) => name));
-  const lacks = modules.flatMap(({ name, blocked, needs }) => {
+  const missing = modules.flatMap(({ name, blocked, needs }) => {
     const document = documents.find((each) => each.kind === "Module" && each.name === name);
     const causes = [
       ...(blocked ? [blocked.message] : []),
@@ -36,12 +43,12 @@ function findingsIn(
       at,
     }));
   });
-  return { warnings, lacks };
+  return { warnings, missing };
 }
 
 /**
- * Modules that no pool gives to one machine may well contradict each other. Unless `isWhole`, the cluster may have
- * what the documents lack.
+ * Validates each pool's modules separately, since modules of different pools may contradict each other. Unless
+ * `isWhole`, the cluster may have what the documents lack.
  */
 export function validateByPool(
   documents: Document[],
@@ -51,15 +58,29 @@ export function validateByPool(
   const modules = documents.filter(({ kind }) => kind === "Module");
   const inputs = documents.filter(({ kind }) => kind === "Secret" || kind === "ConfigMap");
   const sets = selectors.map((selector) => modules.filter(({ labels }) => selects(selector, labels)));
-  const strays = modules.filter((module) => !sets.some((set) => set.includes(module)));
+  const unselectedModules = modules.filter((module) => !sets.some((set) => set.includes(module)));
   const machine = documents.filter(({ kind }) => kind === "Machine").slice(0, 1);
-  const warnings = [...sets, ...strays.map((module) => [module])].flatMap((set) => {
+  const warnings = [...sets, ...unselectedModules.map((module) => [module])].flatMap((set) => {
     const found = findingsIn([...set, ...inputs, ...machine], machine[0]?.name ?? "machine");
-    return isWhole ? [...found.warnings, ...found.lacks] : found.warnings;
+    return isWhole ? [...found.warnings, ...found.missing] : found.warnings;
   });
-  const unselected = (selectors.length > 0 ? strays : []).map((module) => ({
+  const unselected = (selectors.length > 0 ? unselectedModules : []).map((module) => ({
     message: `no pool selects module ${module.name}`,
     at: positionOf(module, ["metadata", "name"]),
   }));
   return distinctBy([...warnings, ...unselected], ({ message }) => message);
+}
+
+/** The text of documents that we generated. Throws unless they are valid and free of conflicts. */
+export function checkedText(made: readonly Mapping[], hostname: string): string {
+  const { text, documents } = readBack(made);
+  const modules = documents.filter(({ kind }) => kind === "Module");
+  try {
+    // Modules with different labels may be meant for different machines, so they are checked separately.
+    for (const alike of groupBy(modules, ({ labels }) => canonicalJson(labels)).values())
+      validate(alike, hostname);
+  } catch (error) {
+    throw error instanceof InputError ? invalidOutput(error.diagnostics) : error;
+  }
+  return text;
 }

@@ -5,7 +5,7 @@ import { STATE_FILES } from "./store/ledger.ts";
 
 const OWN_PATHS: ManagedPath[] = [FORCE_FILE, ...STATE_FILES].map((path) => ({ path }));
 
-/** Where a change may alter the plan: at these paths, in our own state, or by the force file. */
+/** The places where a change may alter the plan: these paths, our own state and the force file. */
 export function placesToWatch({ files, user }: Host, paths: readonly ManagedPath[]): Set<string> {
   return placesOf(files, user.uid, [...OWN_PATHS, ...paths]);
 }

@@ -1,16 +1,15 @@
 // What the lab's Docker tests run on a host, through `onHost`.
 import { existsSync, readFileSync } from "node:fs";
+import type { Docker } from "../../src/machine/host/docker.ts";
+import { listeningPorts, mountedPlaces } from "../../src/machine/host/proc.ts";
+import { realDocker } from "../../src/machine/host/real-docker.ts";
+import { ensureImage } from "../../src/machine/primitives/container/driver/image.ts";
 import {
   finishContainer,
   replaceContainer,
   undoContainer,
 } from "../../src/machine/primitives/container/driver/replace.ts";
 import { restoreContainers } from "../../src/machine/primitives/container/driver/restore.ts";
-import { ensureImage } from "../../src/machine/primitives/container/driver/image.ts";
-import type { Docker } from "../../src/machine/host/docker.ts";
-import { mountedPlaces } from "../../src/machine/host/mounts.ts";
-import { listeningPorts } from "../../src/machine/host/ports.ts";
-import { realDocker } from "../../src/machine/host/real-docker.ts";
 import { bytesOfBuffer } from "../../src/model/bytes.ts";
 import type { ContainerStep } from "../../src/model/container.ts";
 import { Failure } from "../../src/model/diagnostic.ts";

@@ -1,10 +1,9 @@
 // The person at the keyboard, who gives the commands that the CLI would make of a step.
 import { converge, resume } from "../../src/machine/converge.ts";
-import { preview } from "../../src/machine/preview.ts";
-import { statusOf } from "../../src/machine/status.ts";
+import { preview, statusOf } from "../../src/machine/preview.ts";
+import { StoreError } from "../../src/machine/store/private-files.ts";
 import { Failure, InputError } from "../../src/model/diagnostic.ts";
 import { FORCE_FILE } from "../../src/model/state-folder.ts";
-import { StoreError } from "../../src/machine/store/private-files.ts";
 import { Process } from "./host/process.ts";
 import { isEnabled } from "./host/systemd.ts";
 import { documentsOf } from "./modules.ts";

@@ -1,19 +1,17 @@
 import { resolve } from "node:path";
-import type { Document } from "../../config/documents/index.ts";
 import { requireModule } from "../../config/documents/document.ts";
-import { explainPath } from "../../machine/explain.ts";
+import type { Document } from "../../config/documents/index.ts";
+import { findInputs } from "../../config/load/find-inputs.ts";
+import { loadDocuments } from "../../config/load/index.ts";
 import { historyOf } from "../../machine/history.ts";
-import { preview, wishesOf } from "../../machine/preview.ts";
-import { applying, type Request } from "../../machine/request.ts";
-import { listSecrets } from "../../machine/secrets.ts";
-import { statusOf } from "../../machine/status.ts";
-import { placesToWatch } from "../../machine/watched-places.ts";
 import type { Host } from "../../machine/host/host.ts";
 import { realHost } from "../../machine/host/real-host.ts";
 import { managedPaths } from "../../machine/host/watch/places.ts";
 import { Watcher } from "../../machine/host/watch/watcher.ts";
-import { findInputs } from "../../config/load/find-inputs.ts";
-import { loadDocuments } from "../../config/load/index.ts";
+import { explainPath, preview, statusOf, wishesOf } from "../../machine/preview.ts";
+import { applying, type Request } from "../../machine/request.ts";
+import { listSecrets } from "../../machine/secrets.ts";
+import { placesToWatch } from "../../machine/watched-places.ts";
 import type { Outcome } from "../../model/outcome.ts";
 import { changesOf } from "../../report/changes.ts";
 import { explanationJson } from "../../report/explanation.ts";
@@ -21,8 +19,8 @@ import { historyJson } from "../../report/history.ts";
 import { jsonReport, REPORT_VERSION } from "../../report/json.ts";
 import { nextCommands, type Invocation } from "../../report/next.ts";
 import { summaryOf, type Tense } from "../../report/summary.ts";
-import type { ReportWithAdvice, MachineSnapshot } from "./snapshot.ts";
-import { orErrors, type OpenSource, type DashboardSource } from "./source.ts";
+import type { MachineSnapshot, ReportWithAdvice } from "./snapshot.ts";
+import { orErrors, type DashboardSource, type OpenSource } from "./source.ts";
 
 interface MachineSourceOptions {
   root: string | undefined;

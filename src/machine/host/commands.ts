@@ -12,16 +12,16 @@ export interface CommandResult {
 }
 
 export interface CommandOptions {
-  /** Added to our own. */
+  /** Variables to add to our own environment. */
   environment?: Record<string, string>;
   input?: string;
-  /** It, or what it runs, is in an sbin folder, which the PATH of cron or of a plain `su` lacks. */
+  /** Adds the sbin folders to PATH, since cron and a plain `su` leave them out. */
   needsSbin?: boolean;
-  /** It must be able to go on printing if we are killed. All that it prints is then given as `stdout`. */
+  /** Lets it go on printing if we are killed. Both of its streams are then returned as `stdout`. */
   outlivesUs?: boolean;
-  /** It starts only once this process, as `onStart` named it, has ended. One that outlasts the timeout is killed. */
+  /** Waits first for an earlier process, as named by `onStart`, and kills that one if it outlasts the timeout. */
   after?: { process: string; onWait: (pid: number) => void };
-  /** Is given a name for its process that no other will ever have. */
+  /** Called with an id for the process that, unlike a pid, is never reused. */
   onStart?: (process: string) => void;
 }
 

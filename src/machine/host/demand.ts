@@ -4,7 +4,7 @@ import { Failure } from "../../model/diagnostic.ts";
 
 export const COMMAND_TIMEOUT_MS = 120_000;
 
-/** A failure with a program's own words, which may hold secrets and so are kept apart from the message. */
+/** A failure with a program's output, which may hold secrets and so is separate from the message. */
 export class ProgramFailure extends Failure {
   readonly output: string;
 
@@ -14,7 +14,10 @@ export class ProgramFailure extends Failure {
   }
 }
 
-/** Gives what it printed. `what` names the command for people, since its arguments may be secret. */
+/**
+ * Runs a command that must succeed, and returns its output. `what` names it in messages, since its arguments may be
+ * secret.
+ */
 export async function demand(
   commands: Commands,
   argv: Argv,

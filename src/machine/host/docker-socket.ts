@@ -1,9 +1,9 @@
 import type { Agent, ClientRequest, IncomingMessage } from "node:http";
 import { Failure } from "../../model/diagnostic.ts";
 
-export interface Call {
+export interface DockerCall {
   method: "GET" | "POST" | "DELETE";
-  /** With no version, so that each daemon answers in its own: no one version is spoken by them all. */
+  /** It has no API version, since no single version is supported by every daemon. Each then answers in its own. */
   path: string;
   body?: unknown;
   headers?: Record<string, string>;
@@ -17,7 +17,7 @@ export interface Answer {
   body: Buffer;
 }
 
-export type Send = (call: Call) => Promise<Answer>;
+export type Send = (call: DockerCall) => Promise<Answer>;
 
 const MAX_CONNECTIONS = 16;
 const PING_EVERY_MS = 1000;
@@ -32,7 +32,7 @@ export function dockerSocket(socketPath: string, aliveMs: number): Send {
   return async (call) => {
     // Loaded here, as a run that needs no Docker should not pay for it.
     const http = await import("node:http");
-    // No connection is kept idle, since a restart of the daemon would leave it dead.
+    // Idle connections are not reused, since a restart of the daemon would break them.
     agent ??= new http.Agent({ keepAlive: false, maxSockets: MAX_CONNECTIONS });
     const headers = { "content-type": "application/json", ...call.headers };
     const request = http.request({ socketPath, agent, method: call.method, path: call.path, headers });
@@ -41,7 +41,7 @@ export function dockerSocket(socketPath: string, aliveMs: number): Send {
 
     let isWaiting = true;
     const timer = setTimeout(() => {
-      // With no agent, a ping does not queue behind the calls that it watches over.
+      // A ping bypasses the agent, so that it does not queue behind the slow calls.
       const ping = http.request({ socketPath, agent: false, path: "/_ping" });
       exchange(ping, { timeoutMs: aliveMs }, socketPath).then(
         () => isWaiting && timer.refresh(),
@@ -57,7 +57,7 @@ export function dockerSocket(socketPath: string, aliveMs: number): Send {
 
 function exchange(
   request: ClientRequest,
-  call: Pick<Call, "body" | "timeoutMs" | "onLine">,
+  call: Pick<DockerCall, "body" | "timeoutMs" | "onLine">,
   socketPath: string,
 ): Promise<Answer> {
   const unavailable = (why: string): Failure =>

@@ -3,10 +3,9 @@ import type { Stat } from "../../model/disk.ts";
 import type { Access } from "../../model/node.ts";
 
 /**
- * The files under the managed root, by their paths on that machine. Links among a path's folders resolve
- * inside the root, and a link at its end is never followed. No other user can turn a call aside by swapping a
- * folder for a link. Nothing is durable until it is synced.
- * Errors carry the system's `code`.
+ * The files under the managed root, by their paths on that machine. Links among a path's folders resolve inside the
+ * root, and a link at its end is never followed. No other user can redirect a call by swapping a folder for a link.
+ * Nothing is durable until it is synced. Errors carry the system's `code`.
  */
 export interface Files {
   /** What goes before a path to name it outside the root: empty for `/`. */
@@ -28,7 +27,7 @@ export interface Files {
   makeFolder(path: string, access: Access): void;
   makeLink(path: string, target: string): void;
   setAccess(path: string, access: Access): void;
-  /** Gives each file's SELinux label, ACL, extended attributes and mode to its namesake in the folder. */
+  /** Copies each file's SELinux label, ACL, extended attributes and mode to the file of the same name in the folder. */
   copyAttributes(paths: string[], folder: string): Promise<void>;
   rename(from: string, to: string): void;
   /** A file, a link or an empty folder. */

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import type { Readable } from "node:stream";
 import type { Argv } from "../../model/claim.ts";
 import type { CommandOptions, CommandResult, Commands } from "./commands.ts";
-import { awaitEnd, nameOfProcess } from "./process-names.ts";
+import { awaitEnd, nameOfProcess } from "./proc.ts";
 import fs from "node:fs";
 
 const MAX_OUTPUT_BYTES = 32 * 1024 * 1024;
@@ -28,7 +28,7 @@ async function runAsAsked(argv: Argv, timeoutMs: number, launch: Launch): Promis
   return (launch.outlivesUs ? runIntoFile : run)(argv, timeoutMs, launch);
 }
 
-/** A pipe would break when we die, and a package manager would die of that amid its work. */
+/** A pipe would break if we were killed, and SIGPIPE would then end a package manager in the middle of its work. */
 async function runIntoFile(argv: Argv, timeoutMs: number, launch: Launch): Promise<CommandResult> {
   const path = `${tmpdir()}/lightfoot-${randomUUID()}`;
   const output = fs.openSync(path, "ax+", 0o600);
@@ -89,7 +89,7 @@ function killGroup(pid: number): void {
   try {
     process.kill(-pid, "SIGKILL");
   } catch {
-    // It has become another user's, as under sudo. We stop waiting all the same.
+    // It now belongs to another user, as under sudo. We still stop waiting for it.
   }
 }
 
@@ -103,7 +103,7 @@ function collect(stream: Readable | null): () => string {
   return () => Buffer.concat(chunks).toString("utf8");
 }
 
-/** A daemon that still holds the pipe would die of SIGPIPE at its next line, so a reader outlives us. */
+/** A daemon that still holds the pipe would die of SIGPIPE at its next line, so a `cat` is left reading it. */
 function drain(stream: Readable): void {
   spawn("cat", { cwd: "/", stdio: [stream, "ignore", "ignore"], detached: true })
     .on("error", () => undefined)

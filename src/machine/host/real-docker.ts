@@ -13,7 +13,7 @@ import { objectInJson } from "../../model/json.ts";
 import type { ApiContainer, ApiImage, ApiInfo } from "./docker-api.ts";
 import { creationOf, endpointOf, policyOf } from "./docker-create.ts";
 import { containerOf, daemonOf, imageOf } from "./docker-inspect.ts";
-import { type Answer, type Call, dockerSocket, type Send } from "./docker-socket.ts";
+import { type Answer, type DockerCall, dockerSocket, type Send } from "./docker-socket.ts";
 import type { Docker, Login } from "./docker.ts";
 import { errorCode } from "../../os/errors.ts";
 
@@ -66,9 +66,9 @@ class EngineClient implements Docker {
     return [...byId.values()];
   }
 
-  /** The API does not tell. Docker keeps the fact on disk, for the policy `unless-stopped`. */
+  /** The API does not report this, but Docker records it on disk for the policy `unless-stopped`. */
   wasAskedToStop({ storage }: Daemon, { id, startError }: Container): boolean {
-    // Only a start that succeeds clears it.
+    // Docker clears that record only on a successful start, so it is stale after a failed one.
     if (startError !== undefined) return false;
     try {
       const stored = readFileSync(`${storage.root}/containers/${id}/config.v2.json`, "utf8");
@@ -142,7 +142,7 @@ class EngineClient implements Docker {
   }
 
   async signal(id: string, signal: "SIGHUP"): Promise<void> {
-    // Docker takes any signal sent through it as a stop by hand, and no longer keeps the restart policy.
+    // Docker treats any signal sent through its API as a manual stop, and then ignores the restart policy.
     const container = await this.#container(id);
     if (container !== undefined && (await signalDirectly(container, signal))) return;
     check(await this.#post(`${pathOf(id)}/kill?signal=${signal}`));
@@ -162,7 +162,7 @@ class EngineClient implements Docker {
       path: pathOf(id),
       timeoutMs: this.#timeouts.changeMs,
     });
-    if (answer.status === CONFLICT && wordsOf(answer).includes("already in progress")) return;
+    if (answer.status === CONFLICT && messageOf(answer).includes("already in progress")) return;
     check(answer, NOT_FOUND);
   }
 
@@ -175,7 +175,7 @@ class EngineClient implements Docker {
     const answer = await this.#get(`${pathOf(name)}/json`);
     // Docker also takes a name such as `db` for the start of an id, of one container or of several.
     if (answer.status === NOT_FOUND) return undefined;
-    if (answer.status >= 400 && /multiple IDs found/i.test(wordsOf(answer))) return undefined;
+    if (answer.status >= 400 && /multiple IDs found/i.test(messageOf(answer))) return undefined;
     const container = containerOf(parse<ApiContainer>(answer));
     return container.name === name || container.id === name ? container : undefined;
   }
@@ -188,7 +188,7 @@ class EngineClient implements Docker {
     return this.#send({ method: "GET", path, timeoutMs: this.#timeouts.readMs });
   }
 
-  #post(path: string, body?: Call["body"], extraMs = 0): Promise<Answer> {
+  #post(path: string, body?: DockerCall["body"], extraMs = 0): Promise<Answer> {
     return this.#send({ method: "POST", path, body, timeoutMs: this.#timeouts.changeMs + extraMs });
   }
 }
@@ -197,7 +197,7 @@ function pathOf(container: string): string {
   return `/containers/${encodeURIComponent(container)}`;
 }
 
-/** Only where the process's cgroup shows that its pid means the same to us as to the daemon. */
+/** Signals only if the process's cgroup confirms that the pid is this container's in our pid namespace too. */
 async function signalDirectly({ id, pid }: Container, signal: string): Promise<boolean> {
   try {
     return pid > 0 && readFileSync(`/proc/${pid}/cgroup`, "utf8").includes(id) && process.kill(pid, signal);
@@ -208,7 +208,7 @@ async function signalDirectly({ id, pid }: Container, signal: string): Promise<b
 
 function check(answer: Answer, ...harmless: number[]): void {
   if (answer.status < 300 || harmless.includes(answer.status)) return;
-  throw new Failure(answer.status === CONFLICT ? "DockerConflict" : "DockerRefused", wordsOf(answer));
+  throw new Failure(answer.status === CONFLICT ? "DockerConflict" : "DockerRefused", messageOf(answer));
 }
 
 function parse<T>(answer: Answer): T {
@@ -219,7 +219,7 @@ function parse<T>(answer: Answer): T {
   return value;
 }
 
-function wordsOf({ status, body }: Answer): string {
+function messageOf({ status, body }: Answer): string {
   const text = body.toString("utf8").trim();
   return (jsonIn<{ message?: string }>(text)?.message ?? text) || `Docker answered ${status}`;
 }

@@ -19,8 +19,8 @@ const MAX_PATHS_A_COMMAND = 500;
 const TOOL_TIMEOUT_MS = 300_000;
 
 /**
- * Node has no call for extended attributes. New times tell programs that watch them of the change. Without
- * `-R`, cp would wait on a pipe that was swapped in for the file.
+ * Node has no call for extended attributes. Timestamps are not copied, so that programs which watch them see the
+ * change. Without `-R`, cp would block on a pipe that was swapped in for the file.
  */
 const COPY_ATTRIBUTES = [
   "cp",
@@ -102,7 +102,7 @@ export class RealFiles implements Files {
   }
 
   makeFolder(path: string, access: Access): void {
-    // With its mode from the start, since nothing would mend an unclaimed folder after a kill between two calls.
+    // The mode is set at creation, since nothing would repair an unclaimed folder after a kill between two calls.
     const umask = process.umask(0);
     try {
       const mode = (access.uid ?? access.gid) === undefined ? access.mode & 0o777 : 0o700;
@@ -136,7 +136,10 @@ export class RealFiles implements Files {
     }
   }
 
-  /** cp follows a link at the name that it writes to, so where a user could put one, it is given no name. */
+  /**
+   * cp follows a link at its destination, so where a user could plant one, it gets an open descriptor instead of a
+   * name.
+   */
   #copyOntoHeld(source: string, folder: string): Promise<void> {
     return this.#paths.lend((lender) =>
       this.#copy("-T", "--", source, lender.file(childOf(folder, nameOf(source)))),

@@ -1,20 +1,20 @@
 import { randomBytes } from "node:crypto";
-import fs from "node:fs";
-import os from "node:os";
+import { realpathSync } from "node:fs";
+import { isSea } from "node:sea";
 import { InputError } from "../../model/diagnostic.ts";
 import type { Commands } from "./commands.ts";
 import type { Host, System } from "./host.ts";
-import { mountedPlaces } from "./mounts.ts";
-import { ownCommand } from "./own-command.ts";
-import { listeningPorts } from "./ports.ts";
+import { listeningPorts, mountedPlaces } from "./proc.ts";
 import { realCommands } from "./real-commands.ts";
 import { realDocker } from "./real-docker.ts";
 import { RealFiles } from "./real-files.ts";
 import { lockFile } from "./real-lock.ts";
 import { realNetwork } from "./real-network.ts";
 import { realSystemd } from "./real-systemd.ts";
+import fs from "node:fs";
+import os from "node:os";
 
-/** This machine, or with `folder`, that folder as if it were a machine with nothing running the system. */
+/** This machine or, with `folder`, that folder as a machine with no systemd and no Docker. */
 export function realHost(folder: string | undefined): Host {
   const root = folder === undefined ? "/" : existingFolder(folder);
   const commands = realCommands(root);
@@ -59,4 +59,10 @@ function nameOf(uid: number): string {
   } catch {
     return `user ${uid}`;
   }
+}
+
+/** What starts this program again, from any folder. The single executable has no script. */
+export function ownCommand(): string[] {
+  const scripts = isSea() ? [] : process.argv.slice(1, 2);
+  return [process.execPath, ...scripts.map((script) => realpathSync(script))];
 }

@@ -73,7 +73,7 @@ function holderOf(outside: string): string {
   return "another process";
 }
 
-/** Processes end, and hide from us, while we look. */
+/** A process may end while we read it, or be unreadable to us. */
 function orNone<T>(read: () => T[]): T[] {
   try {
     return read();

@@ -1,8 +1,8 @@
+import { must } from "../../model/bug.ts";
 import { Failure } from "../../model/diagnostic.ts";
-import { absentUnit, isTemplate, type Unit, UNIT_SUFFIX, type UnitAction } from "../../model/unit.ts";
+import { absentUnit, isTemplate, UNIT_SUFFIX, type Unit, type UnitAction } from "../../model/unit.ts";
 import type { CommandResult, Commands } from "./commands.ts";
-import { JOURNAL_FIELDS, lastWordsIn } from "./systemd-journal.ts";
-import { parseUnits, shownProperties } from "./systemd-show.ts";
+import { JOURNAL_FIELDS, lastWordsIn, parseUnits, shownProperties } from "./systemd-output.ts";
 import type { Systemd } from "./systemd.ts";
 
 const ANSWER_TIMEOUT_MS = 10_000;
@@ -32,18 +32,18 @@ class Systemctl implements Systemd {
 
   async states(names: readonly string[]): Promise<Map<string, string>> {
     const states = new Map(names.map((name) => [name, "inactive"]));
-    const asked = askable(names);
+    const asked = validNames(names);
     if (asked.length === 0) return states;
     // Its exit code only tells whether any of them is active.
     const result = await this.#attempt(["is-active", "--", ...asked], timeoutFor(asked));
     const lines = result.stdout.split("\n").filter((line) => line !== "");
     if (lines.length !== asked.length) throw unavailable(result);
-    for (const [index, name] of asked.entries()) states.set(name, lines[index] ?? "inactive");
+    for (const [index, name] of asked.entries()) states.set(name, must(lines[index], "a unit's state"));
     return states;
   }
 
   async show(names: readonly string[]): Promise<Map<string, Unit>> {
-    const asked = askable(names);
+    const asked = validNames(names);
     const shown = asked.length === 0 ? [] : await this.#show(asked, timeoutFor(asked));
     const byName = new Map(asked.map((name, index) => [name, shown[index]]));
     return new Map(names.map((name) => [name, byName.get(name) ?? absentUnit(name)]));
@@ -73,30 +73,29 @@ class Systemctl implements Systemd {
   }
 
   async act(verb: UnitAction, name: string, timeoutMs: number): Promise<void> {
-    if (askable([name]).length === 0) {
+    if (validNames([name]).length === 0) {
       const what = isTemplate(name) ? "is a template: name one of its instances" : "is not a unit's name";
       throw new Failure("UnitFailed", `cannot ${verb} ${JSON.stringify(name)}, which ${what}`);
     }
     const result = await this.#run([verb, "--", name], timeoutMs);
     if (result.ok && !IGNORED.test(result.stderr)) return;
-    // A slow job looks like a hung systemd, and a unit's name may look like any complaint, so ask.
+    // A slow job looks like a hung systemd, and a unit's name may resemble an error, so check that systemd still
+    // answers.
     await this.#version();
-    throw new Failure("UnitFailed", complaintOf(result) || `systemctl ${verb} ${name} ${result.ending}`);
+    throw new Failure("UnitFailed", errorTextOf(result) || `systemctl ${verb} ${name} ${result.ending}`);
   }
 
   async resetFailed(names: readonly string[]): Promise<void> {
-    const asked = askable(names);
+    const asked = validNames(names);
     // With no name, it would clear every unit on the machine.
     if (asked.length === 0) return;
     const result = await this.#attempt(["reset-failed", "--", ...asked], timeoutFor(asked));
-    const complaints = result.stderr
-      .split("\n")
-      .filter((line) => line !== "" && !line.endsWith(" not loaded."));
-    if (!result.ok && complaints.length > 0) throw new Failure("UnitFailed", complaints.join(" "));
+    const errors = result.stderr.split("\n").filter((line) => line !== "" && !line.endsWith(" not loaded."));
+    if (!result.ok && errors.length > 0) throw new Failure("UnitFailed", errors.join(" "));
   }
 
   async lastWords(name: string, matching?: RegExp): Promise<string> {
-    if (askable([name]).length === 0) return "";
+    if (validNames([name]).length === 0) return "";
     // journald may not have read the last lines yet.
     await this.#commands.run(["journalctl", "--sync"], ANSWER_TIMEOUT_MS);
     const options = ["--boot", "--lines=200", "--all", "--output=json", `--output-fields=${JOURNAL_FIELDS}`];
@@ -108,7 +107,7 @@ class Systemctl implements Systemd {
     const result = await this.#run(["reboot", "--no-block"], BULK_TIMEOUT_MS);
     // The shutdown may end systemctl before it can exit.
     if (result.ending === "was killed by SIGTERM") return;
-    if (!answered(result).ok) throw new Failure("RebootFailed", complaintOf(result) || result.ending);
+    if (!answered(result).ok) throw new Failure("RebootFailed", errorTextOf(result) || result.ending);
   }
 
   async #version(): Promise<number | undefined> {
@@ -126,7 +125,7 @@ class Systemctl implements Systemd {
   async #demand(args: readonly string[], timeoutMs: number, reason = "SystemdUnavailable"): Promise<string> {
     const result = await this.#attempt(args, timeoutMs);
     if (result.ok) return result.stdout;
-    throw new Failure(reason, complaintOf(result) || `systemctl ${args[0]} ${result.ending}`);
+    throw new Failure(reason, errorTextOf(result) || `systemctl ${args[0]} ${result.ending}`);
   }
 
   async #attempt(args: readonly string[], timeoutMs: number): Promise<CommandResult> {
@@ -138,8 +137,8 @@ class Systemctl implements Systemd {
   }
 }
 
-/** systemctl would read any other text as a pattern or a path, or mend it into some other unit's name. */
-function askable(names: readonly string[]): string[] {
+/** Filters out invalid names, which systemctl would read as a pattern or a path, or escape into another unit's name. */
+function validNames(names: readonly string[]): string[] {
   return [...new Set(names)].filter(
     (name) => name.length <= MAX_NAME_LENGTH && UNIT_NAME.test(name) && !isTemplate(name),
   );
@@ -163,12 +162,12 @@ function answered(result: CommandResult): CommandResult {
 }
 
 function unavailable(result: CommandResult): Failure {
-  const why = complaintOf(result) || `systemctl ${result.ending}`;
+  const why = errorTextOf(result) || `systemctl ${result.ending}`;
   return new Failure("SystemdUnavailable", `systemd is not available: ${why}`);
 }
 
 /** What systemctl said, on one line, without its advice on which command to run next. */
-function complaintOf({ stderr }: CommandResult): string {
+function errorTextOf({ stderr }: CommandResult): string {
   return stderr
     .replaceAll(/(^| )See .* for details\.$/gm, "")
     .replaceAll(/\s+/g, " ")

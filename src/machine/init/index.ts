@@ -1,19 +1,19 @@
 import type { Mapping } from "../../config/documents/document.ts";
-import { readBack, ourDocument } from "../../config/documents/write.ts";
-import { observeDisk } from "../primitives/path/driver/disk.ts";
-import type { Host } from "../host/host.ts";
+import { didYouMean } from "../../config/documents/nearest.ts";
+import { compact, ourDocument, readBack } from "../../config/documents/write.ts";
 import { InputError, type Diagnostic } from "../../model/diagnostic.ts";
 import type { Outcome } from "../../model/outcome.ts";
 import { altersMachine } from "../../model/step.ts";
 import { isTemplate, unitName } from "../../model/unit.ts";
 import { listed } from "../../model/wording.ts";
-import { preview } from "../preview.ts";
-import { statusOf } from "../status.ts";
-import { containersOf } from "./containers.ts";
+import type { Host } from "../host/host.ts";
+import { preview, statusOf } from "../preview.ts";
+import { declarationOf, undeclarableFlags } from "../primitives/container/declaration.ts";
+import { observeDisk } from "../primitives/path/driver/disk.ts";
 import { PathEntries, type Notes } from "./paths.ts";
 import { loosePathsOf, serviceOf } from "./units.ts";
 
-export interface Named {
+export interface InitTargets {
   paths: string[];
   units: string[];
   containers: string[];
@@ -26,8 +26,10 @@ export interface FirstModule {
   confidential: string[];
 }
 
-/** A module that declares these things as they are now. The planner has found that applying it changes nothing. */
-export async function firstModule(host: Host, name: string, named: Named): Promise<FirstModule> {
+/**
+ * A module that declares these things as they are now. It is planned first, to check that applying it changes nothing.
+ */
+export async function firstModule(host: Host, name: string, named: InitTargets): Promise<FirstModule> {
   if ((await statusOf(host)).modules.some((module) => module.name === name))
     throw new InputError([
       { message: `this machine has a module ${name} already`, hint: "Choose another name." },
@@ -37,7 +39,7 @@ export async function firstModule(host: Host, name: string, named: Named): Promi
   const paths = new PathEntries(disk, notes);
   for (const path of named.paths) paths.add(path);
   const units = [...new Set(named.units.map(unitName))];
-  for (const path of units.flatMap((unit) => loosePathsOf(disk, unit))) paths.add(path, false);
+  for (const path of units.flatMap((unit) => loosePathsOf(disk, unit))) paths.add(path, { isNamed: false });
   const live =
     units.length > 0 ? await host.system?.systemd.show(units.filter((unit) => !isTemplate(unit))) : undefined;
   const services = units.flatMap((unit): Mapping[] => {
@@ -87,4 +89,41 @@ function changesIn({ steps, modules }: Outcome, name: string): string[] {
     .map(({ resource }) => resource);
   const status = modules.find((module) => module.name === name);
   return changed.length > 0 || status?.state === "Ready" ? changed : [status?.message ?? name];
+}
+
+export async function containersOf({ system }: Host, names: string[], notes: Notes): Promise<Mapping[]> {
+  if (names.length === 0) return [];
+  if (!system)
+    throw new InputError([
+      { message: "--container cannot be used with --root, where Docker is never asked" },
+    ]);
+  const [all, { loggingDriver }] = await Promise.all([system.docker.containers(), system.docker.info()]);
+  const entries: Mapping[] = [];
+  for (const name of names) {
+    const container = all.find((each) => each.name === name);
+    if (!container)
+      notes.errors.push({
+        message: `there is no container ${name}`,
+        hint: didYouMean(
+          name,
+          all.map((each) => each.name),
+        ),
+      });
+    else if (!container.running)
+      notes.errors.push({
+        message: `container ${name} is stopped, and an apply would start it`,
+        hint: "Start it, or leave it out.",
+      });
+    if (!container) continue;
+    const image = await system.docker.image(container.imageId);
+    const flags = undeclarableFlags(container, image);
+    if (flags.length > 0)
+      notes.warnings.push({
+        message: `container ${name} has ${flags.join(", ")}, which cannot be declared, and would be lost if it were made again`,
+      });
+    // An empty entrypoint clears the image's.
+    const { entrypoint, ...fields } = declarationOf(container, image, loggingDriver);
+    entries.push({ ...compact(fields), ...(entrypoint !== undefined && { entrypoint }) });
+  }
+  return entries;
 }

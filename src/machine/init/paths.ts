@@ -25,7 +25,7 @@ export function isHidden(disk: Disk, path: string): boolean {
   return lacks(place, 0o004) || [...ancestorsOf(place)].some((folder) => lacks(folder, 0o001));
 }
 
-/** What the path is, if that keeps it out of a module. */
+/** Describes the path if it cannot be declared in a module. */
 function objectionTo(path: string): string | undefined {
   if (path === "/") return "the whole machine";
   if (isWithin(path, STATE_FOLDER)) return "Lightfoot's own state";
@@ -51,7 +51,7 @@ export class PathEntries {
   }
 
   /** A folder comes with all that is under it. */
-  add(path: string, isNamed = true): void {
+  add(path: string, { isNamed = true } = {}): void {
     if (this.#seen.has(path)) return;
     this.#admit(path);
     const what = objectionTo(path);
@@ -69,7 +69,7 @@ export class PathEntries {
       );
     } else if (node.type === "directory") {
       this.lists.directories.push(compact({ path, ...this.#permissionsOf(node) }));
-      for (const name of this.#disk.list(path).toSorted()) this.add(childOf(path, name), false);
+      for (const name of this.#disk.list(path).toSorted()) this.add(childOf(path, name), { isNamed: false });
     } else if (!isNamed)
       this.#notes.warnings.push({ message: `${path} is left out: it is ${describeNode(node)}` });
     else
@@ -86,7 +86,7 @@ export class PathEntries {
     throw new InputError([{ message, hint: "Name the configuration, and leave out data." }]);
   }
 
-  /** An owner is left out where it is the user who runs us, and so would own a new file anyway. */
+  /** The owner is left out if it is the current user, who would own a new file anyway. */
   #permissionsOf({ mode, uid, gid }: Access): Mapping {
     const isRoot = this.#disk.self === 0;
     return {

@@ -20,12 +20,15 @@ function localFilesOf(disk: Disk, name: string): [path: string, text: string | u
     });
 }
 
-/** Those that must be declared as paths, such as the template of an instance. */
+/** The unit's files that must be declared as paths of their own, such as the template of an instance. */
 export function loosePathsOf(disk: Disk, name: string): string[] {
   return localFilesOf(disk, name).flatMap(([path, text]) => (text === undefined ? path : []));
 }
 
-/** Undefined if there is no such unit. A package's own unit file is left to the package, and what is in `paths` to them. */
+/**
+ * Undefined if there is no such unit. It leaves out a package's own unit file, and the files that `paths` already
+ * declares.
+ */
 export function serviceOf(
   disk: Disk,
   name: string,

@@ -7,7 +7,7 @@ import { readPrivate, StoreError } from "./private-files.ts";
 /** The version of every format in the state folder. */
 const VERSION = 1;
 
-/** To copy a smaller body costs less than two more writes. */
+/** A smaller body is copied into one buffer, which costs less than two more writes. */
 const MIN_UNJOINED_BYTES = 64 * 1024;
 
 const HEAD = /^\{"version":(\d+),"checksum":"([0-9a-f]{16})","body":/;
@@ -22,7 +22,7 @@ export function sealBytes(bytes: Bytes): Bytes[] {
   return (bytes.length < MIN_UNJOINED_BYTES ? [`${head}${bytes}}\n`] : [head, bytes, "}\n"]) as Bytes[];
 }
 
-/** Undefined where the bytes are not whole. */
+/** Undefined if the checksum does not match. */
 export function unseal(sealed: string): unknown {
   const json = bodyOf(sealed);
   return json === undefined ? undefined : JSON.parse(json);

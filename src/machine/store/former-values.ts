@@ -1,4 +1,5 @@
-// What sensitive entries held before a change that failed or waits. The machine may still have these, so they stay hidden.
+// The values that sensitive entries had before a change that failed or waits. The machine may still have them, so they
+// stay hidden.
 import type { Files } from "../host/files.ts";
 import { parentOf } from "../../model/paths.ts";
 import { STATE_FOLDER } from "../../model/state-folder.ts";

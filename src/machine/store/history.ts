@@ -7,7 +7,7 @@ import { listPrivate, removeTree, writePrivate } from "./private-files.ts";
 const HISTORY = `${STATE_FOLDER}/history`;
 const ADVICE = "Remove that file: only `history` and `rollback` read it.";
 
-const KEPT_ENTRIES = 100;
+const MAX_ENTRIES = 100;
 
 const entryPath = (number: number): string => `${HISTORY}/${number}.json`;
 
@@ -15,7 +15,7 @@ export async function writeHistoryEntry(files: Files, entry: HistoryEntry): Prom
   await writePrivate(files, new Map([[entryPath(entry.number), seal(JSON.stringify(entry))]]));
 }
 
-/** Oldest first. An entry counts once the ledger bears its number. */
+/** Oldest first. An entry is committed only once the ledger has reached its number. */
 export function readHistory(files: Files, sequence: number): HistoryEntry[] {
   return numbers(files)
     .filter((number) => number <= sequence)
@@ -24,7 +24,7 @@ export function readHistory(files: Files, sequence: number): HistoryEntry[] {
 
 /** Drops the oldest entries, and the edits that they saved. */
 export function pruneHistory(files: Files): void {
-  for (const number of numbers(files).slice(0, -KEPT_ENTRIES)) {
+  for (const number of numbers(files).slice(0, -MAX_ENTRIES)) {
     removeTree(files, savedPath(number));
     files.remove(entryPath(number));
   }

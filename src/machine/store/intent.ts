@@ -26,7 +26,7 @@ export class OpenIntent {
     if (events.length === 0) return;
     const journal = journalOf(this.intent.sequence);
     try {
-      // The first line end keeps this record apart from one that a crash tore.
+      // The leading line end separates this record from one that a crash left incomplete.
       this.#files.append(journal, `\n${seal(JSON.stringify(events)).join("")}` as Bytes);
       await this.#files.sync([journal]);
     } catch (error) {
@@ -42,14 +42,14 @@ export class OpenIntent {
   }
 }
 
-/** The write that spends the intent's overrides. */
+/** Stores the intent. The same write uses up its overrides. */
 export async function openIntent(files: Files, intent: Intent): Promise<OpenIntent> {
   await writePrivate(files, new Map([[journalOf(intent.sequence), NO_BYTES]]));
   await writePrivate(files, new Map([[INTENT, seal(JSON.stringify(intent))]]));
   return new OpenIntent(files, intent, []);
 }
 
-/** An intent is closed by the write of the ledger that bears its number, even if its file is still there. */
+/** An intent is closed once the ledger has reached its number, even if its file is still there. */
 export function readOpenIntent(files: Files, closedSequence: number): OpenIntent | undefined {
   const intent = readSealed(files, INTENT) as Intent | undefined;
   if (intent === undefined || intent.sequence <= closedSequence) return undefined;

@@ -9,10 +9,10 @@ const LEDGER = `${STATE_FOLDER}/ledger.json`;
 /** One of them changes whenever a run opens or closes an intent. */
 export const STATE_FILES = [LEDGER, `${STATE_FOLDER}/intent.json`];
 
-/** Each is written only after the first ledger. */
+/** These are written only after the first ledger, so if one exists the ledger must too. */
 const LATER_ENTRIES = new Set(["intent.json", "documents", "originals", "history"]);
 
-type Stored = {
+type StoredLedger = {
   [Field in keyof Ledger]: Ledger[Field] extends Map<string, infer Item>
     ? Record<string, Item>
     : Ledger[Field] extends Set<string>
@@ -23,7 +23,7 @@ type Stored = {
 /** Undefined on a machine that we have never changed. */
 export function readLedger(files: Files): Ledger | undefined {
   const later = listPrivate(files, STATE_FOLDER).some((name) => LATER_ENTRIES.has(name));
-  const stored = readSealed(files, LEDGER) as Stored | undefined;
+  const stored = readSealed(files, LEDGER) as StoredLedger | undefined;
   if (stored === undefined && later) throw damaged(files, LEDGER, "is missing");
   return (
     stored && {
@@ -41,7 +41,7 @@ export function readLedger(files: Files): Ledger | undefined {
 }
 
 export async function writeLedger(files: Files, ledger: Ledger): Promise<void> {
-  const stored: Stored = {
+  const stored: StoredLedger = {
     ...ledger,
     documents: Object.fromEntries(ledger.documents),
     modules: Object.fromEntries(ledger.modules),

@@ -43,7 +43,7 @@ export async function writePrivate(files: Files, contents: ReadonlyMap<string, C
   }
 }
 
-/** Those above too, since a run that was killed may have made one and not synced it. */
+/** Also syncs their parents, since a run that was killed may have made a folder without syncing it. */
 export async function syncFolders(files: Files, folders: Iterable<string>): Promise<void> {
   const all = new Set([...folders].flatMap((folder) => [folder, ...ancestorsOf(folder), "/"]));
   await files.sync([...all].map((folder) => files.follow(folder)).filter((folder) => files.stat(folder)));

@@ -119,8 +119,7 @@ async function changeUnit(options: AgentOptions, version: string): Promise<void>
   // The kubeconfig is checked first, so that no unit is installed that could never start.
   if (options.install && options.kubeconfig)
     await (await import("../../../kubernetes/client/kubeconfig.ts")).loadKubeconfig(options);
-  const { realHost } = await import("../../../machine/host/real-host.ts");
-  const { ownCommand } = await import("../../../machine/host/own-command.ts");
+  const { ownCommand, realHost } = await import("../../../machine/host/real-host.ts");
   const { applyUnit, planUnit } = await import("../../agent/install.ts");
   const { unitJson, unitText } = await import("../../agent/install-report.ts");
   const host = realHost(options.root);

@@ -37,7 +37,7 @@ export const importCommand: Register = (program) => {
     .action(async (paths: string[], options: ImportOptions) => {
       const { loadForeign, localFiles } = await import("../../../config/load/foreign.ts");
       const { importDocuments } = await import("../../../config/importers/index.ts");
-      const { checkedText } = await import("../../../machine/checked-text.ts");
+      const { checkedText } = await import("../../../machine/validate.ts");
       const { documents, warnings } = importDocuments({
         documents: await loadForeign(paths, options.dir),
         files: localFiles(),

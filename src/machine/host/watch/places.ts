@@ -7,11 +7,13 @@ import type { Revision } from "../../../model/module.ts";
 
 export interface ManagedPath {
   path: string;
-  /** A link at its end leads to what is managed, as for an edited file. */
+  /** Whether a link at its end is followed to the managed file, as it is for an edit. */
   followsLink?: boolean;
 }
 
-/** As declared, which covers what is held, and as recorded, which covers the links that enable units. */
+/**
+ * Both the declared paths, which include held ones, and the recorded ones, which include the links that enable units.
+ */
 export function managedPaths({ modules }: Revision, ledger: Ledger): ManagedPath[] {
   const recorded = [...ledger.claims.values()].flatMap(({ record }) => ("path" in record ? record.path : []));
   const declared = modules.flatMap(({ claims }) => claims.flatMap(pathOf));
@@ -37,7 +39,7 @@ export function placesOf(files: Files, self: number, paths: Iterable<ManagedPath
     try {
       places.add(followsLink ? links.follow(path) : links.place(path));
     } catch (error) {
-      // The plan reports it, and the way is watched as far as it goes.
+      // The plan reports the error. The path is still watched as far as it resolved.
       if (!isRefusal(error)) throw error;
     }
   }

@@ -1,5 +1,8 @@
-// Reads what `systemctl show` prints.
+import { stripVTControlCharacters } from "node:util";
+import { objectInJson } from "../../model/json.ts";
 import { dependenciesFrom, RELATIONS, type Unit } from "../../model/unit.ts";
+
+// Reads what `systemctl show` prints.
 
 const OWN_PROPERTIES = [
   "Id",
@@ -32,7 +35,7 @@ export function shownProperties(): string {
   return [...OWN_PROPERTIES, ...RELATIONS].join(",");
 }
 
-/** The units, in the order printed. An empty line parts one from the next. */
+/** The units, in the order printed. They are separated by empty lines. */
 export function parseUnits(printed: string): Unit[] {
   const units: Unit[] = [];
   let values = new Map<string, string[]>();
@@ -83,4 +86,54 @@ function wordsOf(list: string): string[] {
     list.matchAll(/"((?:[^"\\]|\\.)*)"|\S+/g),
     ([word, quoted]) => quoted?.replaceAll(/\\(["\\`$])/g, "$1") ?? word,
   );
+}
+
+// Reads what `journalctl --output=json` prints about one unit.
+
+const MAX_LINES = 10;
+const MAX_LINE_LENGTH = 1000;
+
+/** The ID of systemd's message "Scheduled restart job". */
+const AUTOMATIC_RESTART = "5eb03494b6584870a536b337290809b3";
+
+export const JOURNAL_FIELDS = "MESSAGE,MESSAGE_ID,EXIT_STATUS,_PID,INVOCATION_ID,_SYSTEMD_INVOCATION_ID";
+
+type JournalEntry = Record<string, unknown>;
+
+/** What the program said in its latest run, or else what systemd said of that run. */
+export function lastWordsIn(printed: string, matching = /\S/): string {
+  const runs = runsOf(printed.split("\n").flatMap(parseEntry));
+  const [latest = [], previous = []] = runs.toReversed();
+  // In a crash loop, the latest run may not have logged its error yet.
+  const isLooping = [...previous, ...latest].some((entry) => entry.MESSAGE_ID === AUTOMATIC_RESTART);
+  const ended = isLooping && !latest.some((entry) => entry.EXIT_STATUS !== undefined) ? previous : latest;
+  const own = ended.filter((entry) => entry._PID !== "1");
+  return (own.length > 0 ? own : ended)
+    .flatMap((entry) => messageText(entry.MESSAGE).split("\n"))
+    .filter((line) => matching.test(line))
+    .slice(-MAX_LINES)
+    .map((line) => line.slice(0, MAX_LINE_LENGTH))
+    .join("\n");
+}
+
+/** A line that journald read after its process had ended has no invocation, and goes with those around it. */
+function runsOf(entries: readonly JournalEntry[]): JournalEntry[][] {
+  const runs = new Map<unknown, JournalEntry[]>();
+  let current: unknown;
+  for (const entry of entries) {
+    current = entry.INVOCATION_ID ?? entry._SYSTEMD_INVOCATION_ID ?? current;
+    runs.set(current, [...(runs.get(current) ?? []), entry]);
+  }
+  return [...runs.values()];
+}
+
+function parseEntry(line: string): JournalEntry[] {
+  const entry = objectInJson(line);
+  return entry ? [{ ...entry }] : [];
+}
+
+/** A message with colours, or that is not UTF-8, comes as a list of bytes. */
+function messageText(message: unknown): string {
+  const text = Array.isArray(message) ? Buffer.from(message).toString() : message;
+  return typeof text === "string" ? stripVTControlCharacters(text).replaceAll(/[^\P{Cc}\n\t]/gu, "") : "";
 }
