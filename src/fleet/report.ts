@@ -6,7 +6,7 @@ import { publicDigest } from "../model/fingerprint.ts";
 import { type RemoteOverride, stillApplies } from "../model/machine.ts";
 import type { MachineRow, PoolReport } from "../model/pool-report.ts";
 import type { Pool, Selection } from "./revisions/selection.ts";
-import { approvalsOf, awaitsApproval } from "./rollout/approvals.ts";
+import { approvalsOf, awaitsApproval } from "./rollout/slots.ts";
 import {
   type Member,
   type PoolFacts,
@@ -14,7 +14,7 @@ import {
   currentPlan,
   isAlive,
   willDrain,
-  withWayBack,
+  withRevert,
 } from "./rollout/facts.ts";
 import { review } from "./rollout/index.ts";
 import type { Standing } from "./rollout/standing.ts";
@@ -83,7 +83,7 @@ function rowOf(
   pool: PoolState,
   { spec, before, now }: PoolFacts,
 ): MachineRow {
-  const member = withWayBack(machine, before);
+  const member = withRevert(machine, before);
   const { name, unready, degraded } = standing;
   const plan = standing.holdsSlot ? undefined : currentPlan(member);
   const obstacle = pool.status?.obstacles?.find(({ machines }) => machines?.includes(name) ?? true);

@@ -5,7 +5,7 @@ import { groupBy } from "../model/group-by.ts";
 import type { Orders } from "../model/machine.ts";
 import type { Obstacle, PoolStatus } from "../model/pool.ts";
 import type { RenderedPool } from "./revisions/fleet-renderer.ts";
-import { digestOf, recorded, withCompleted } from "./revisions/history.ts";
+import { digestOf, recordRevision, withCompleted } from "./revisions/history.ts";
 import { leadingReason } from "./rollout/conditions.ts";
 import { type PoolFacts, type Member, STOPPED } from "./rollout/facts.ts";
 import type { Decision } from "./rollout/index.ts";
@@ -100,7 +100,7 @@ function revisionsOf(
   const before = status?.revisions ?? [];
   if (pinned === undefined) return { revision: status?.revision, revisions: before };
   const digests = { published: published.digest, used: pinned.used.digest };
-  const { revisions, used } = recorded(before, digests, spec, now);
+  const { revisions, used } = recordRevision(before, digests, spec, now);
   const completion = isComplete ? { rollout: rolloutId, ...(generated?.length && { generated }) } : undefined;
   return { revision: used.name, revisions: withCompleted(revisions, used, completion) };
 }
@@ -115,7 +115,7 @@ function turnsToKnownGood(status: PoolStatus | undefined, { pinned, rolloutId }:
   );
 }
 
-/** What does not render may still declare what it did before. */
+/** A module that does not render may still declare its old secrets, so those stay listed. */
 function generatedOf(
   status: PoolStatus | undefined,
   { generated, selection, targets }: RenderedPool,

@@ -1,15 +1,15 @@
-// What a person can tell a pool. Each is a change of its spec, so observedGeneration says when it has been heard.
+// What a person can ask of a pool: to resume, roll back, approve, take or force.
 import { didYouMean } from "../config/documents/nearest.ts";
 import { Failure, InputError } from "../model/diagnostic.ts";
 import type { MachineReport, OverrideType } from "../model/machine.ts";
 import type { PoolReport } from "../model/pool-report.ts";
 import type { PoolRevision, PoolSpec } from "../model/pool.ts";
 import { approvalsOfRow } from "./report.ts";
-import { numberOf, requested, wayBack } from "./revisions/history.ts";
+import { numberOf, requestedRevision, lastGoodBefore } from "./revisions/history.ts";
 import type { ReadSnapshot } from "./revisions/in-use.ts";
 import type { Pool } from "./revisions/selection.ts";
 
-/** One resume lifts one halt: the controller records the value that it saw when it halted. */
+/** A halt records the value of `resumed` that it saw, so each new value lifts one halt. */
 export function resumeChange({ status }: Pick<Pool, "status">): object {
   return { paused: false, resumed: status?.rollout.halt ? new Date().toISOString() : undefined };
 }
@@ -22,10 +22,10 @@ export async function rollbackChange(
   const revisions = pool.status?.revisions ?? [];
   const latest = revisions.at(-1);
   const current =
-    requested(revisions, pool.spec) ?? revisions.find(({ name }) => name === pool.status?.revision);
+    requestedRevision(revisions, pool.spec) ?? revisions.find(({ name }) => name === pool.status?.revision);
   const to =
     number === undefined
-      ? current && wayBack(revisions, current)
+      ? current && lastGoodBefore(revisions, current)
       : revisions.find((each) => numberOf(each) === number);
   if (!to || !latest) {
     const hint =

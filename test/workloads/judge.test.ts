@@ -35,7 +35,7 @@ function judged(object, secrets, recorded = new Map(), marks = {}) {
   };
 }
 
-const after = (object, before, now) => judged(object, { s: now }, judged(object, { s: before }).kept);
+const after = (object, before, now) => judged(object, { s: now }, judged(object, { s: before }).unrolled);
 const narrowed = (text, pod = takingWhole("s")) =>
   workload("w", pod, { annotations: { ...OPTED_IN, "lightfoot.dev/keys": text } });
 const volume = (more = {}) => ({ secret: { secretName: "s", ...more } });
@@ -104,8 +104,8 @@ test.each([
   const object = workload("w", pod);
   const blocked = after(object, ABC, broken);
   expect(blocked.missing).toEqual(missing);
-  expect(judged(object, { s: ABC }, blocked.kept).keys).toBe("");
-  expect(judged(object, { s: { A: "x", B: "x", C: "3" } }, blocked.kept).keys).not.toBe("");
+  expect(judged(object, { s: ABC }, blocked.unrolled).keys).toBe("");
+  expect(judged(object, { s: { A: "x", B: "x", C: "3" } }, blocked.unrolled).keys).not.toBe("");
 });
 
 test("a required key that was not there at first sight only lets the Pods start", () => {
@@ -116,18 +116,18 @@ test("a required key that was not there at first sight only lets the Pods start"
 test("a new reference is only recorded, even while another change waits", () => {
   const first = judged(workload("w", reading("s", "A")), { s: ABC });
   const wider = workload("w", reading("s", "A", "B"));
-  const waiting = judged(wider, { s: { A: "x", B: "x" } }, first.kept);
+  const waiting = judged(wider, { s: { A: "x", B: "x" } }, first.unrolled);
   expect(waiting.keys).toBe("A");
-  expect(judged(wider, { s: { A: "1", B: "y" } }, waiting.kept).keys).toBe("B");
+  expect(judged(wider, { s: { A: "1", B: "y" } }, waiting.unrolled).keys).toBe("B");
 });
 
 test("an object with thousands of keys has a small record, and still counts", () => {
   const many = Object.fromEntries(Array.from({ length: 5000 }, (_, index) => [`key${index}`, "1"]));
   const object = workload("w", takingWhole("s"));
-  expect(judged(object, { s: many }).kept.size).toBe(1);
+  expect(judged(object, { s: many }).unrolled.size).toBe(1);
   expect(after(object, many, many).keys).toBe("");
   expect(after(object, many, { ...many, key7: "2" }).keys).toBe("*");
-  expect(judged(object, { s: ABC }, after(object, ABC, many).kept).keys).toBe("");
+  expect(judged(object, { s: ABC }, after(object, ABC, many).unrolled).keys).toBe("");
 });
 
 test("in any history, a change is owed exactly while a used key differs from its value at the last roll", () => {
@@ -145,14 +145,14 @@ test("in any history, a change is owed exactly while a used key differs from its
         "w",
         named.length > 0 ? { containers: [container({ env })] } : takingWhole("s"),
       );
-      let [running, recorded] = [first, judged(object, { s: Object.fromEntries(first) }).kept];
+      let [running, recorded] = [first, judged(object, { s: Object.fromEntries(first) }).unrolled];
       for (const [now, rolls] of steps) {
         const judgement = judged(object, { s: Object.fromEntries(now) }, recorded);
         const differing = (named.length > 0 ? named : KEYS).filter(
           (key) => now.get(key) !== running.get(key),
         );
         expect(judgement.keys).toBe(differing.join(""));
-        [running, recorded] = rolls ? [now, judgement.rolled] : [running, judgement.kept];
+        [running, recorded] = rolls ? [now, judgement.rolled] : [running, judgement.unrolled];
       }
     },
   );
@@ -192,8 +192,10 @@ describe("lightfoot.dev/keys", () => {
 
   test("is no change when it is added or removed", () => {
     const whole = workload("w", takingWhole("s"));
-    expect(judged(narrowed("secret/s=A"), { s: ABC }, judged(whole, { s: ABC }).kept).keys).toBe("");
-    expect(judged(whole, { s: changed }, judged(narrowed("secret/s=A"), { s: changed }).kept).keys).toBe("");
+    expect(judged(narrowed("secret/s=A"), { s: ABC }, judged(whole, { s: ABC }).unrolled).keys).toBe("");
+    expect(judged(whole, { s: changed }, judged(narrowed("secret/s=A"), { s: changed }).unrolled).keys).toBe(
+      "",
+    );
   });
 
   test.each([0, 150])(
@@ -274,8 +276,8 @@ describe("Reloader's annotations", () => {
     [{ annotations: { [`${R}/auto`]: "true", "lightfoot.dev/reload": "false" } }, undefined],
   ])("%j", (options, expected) => {
     const object = workload("w", pod, options);
-    const { kept } = judged(object, all({ A: "1", B: "1" }), new Map(), marks);
-    const { changed, interest } = judged(object, all({ A: "2", B: "2" }), kept, marks);
+    const { unrolled } = judged(object, all({ A: "1", B: "1" }), new Map(), marks);
+    const { changed, interest } = judged(object, all({ A: "2", B: "2" }), unrolled, marks);
     expect(interest.isOptedIn ? changed.join(" ").replaceAll("secret/", "") : undefined).toBe(expected);
   });
 
@@ -283,7 +285,7 @@ describe("Reloader's annotations", () => {
     const object = workload("w", {}, { annotations: { [`secret.${R}/reload`]: "s" } });
     const gone = after(object, ABC, undefined);
     expect(gone.keys).toBe("");
-    expect(judged(object, { s: { ...ABC, B: "x" } }, gone.kept).keys).toBe("B");
+    expect(judged(object, { s: { ...ABC, B: "x" } }, gone.unrolled).keys).toBe("B");
   });
 
   test("a bad pattern is refused, and one that would backtrack for ever is answered", () => {

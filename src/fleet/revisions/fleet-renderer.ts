@@ -1,11 +1,10 @@
 import type { Document, MachineDocument } from "../../config/documents/document.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import type { Fingerprinter } from "../../model/fingerprint.ts";
+import { declarationsOf, type Declared, FleetSecrets, type GeneratedStore } from "./fleet-secrets.ts";
 import type { InUse } from "./in-use.ts";
-import type { Common } from "./per-machine.ts";
-import { PoolRenderer, type Target, type Encode } from "./pool-renderer.ts";
+import { type PoolInputs, PoolRenderer, type TargetRevision, type Encode } from "./pool-renderer.ts";
 import type { Selection } from "./selection.ts";
-import { declarationsOf, type Declared, Vault, type GeneratedStore } from "./vault.ts";
 
 export interface FleetInput<S extends Selection = Selection> {
   pools: readonly InUse<S>[];
@@ -17,11 +16,11 @@ export interface FleetInput<S extends Selection = Selection> {
 }
 
 /** By machine. */
-export type Targets = Map<string, Target | Failure>;
+export type TargetMap = Map<string, TargetRevision | Failure>;
 
 export interface RenderedPool<S extends Selection = Selection> extends InUse<S> {
   /** A machine that is invalid, or is in another pool too, has no entry. */
-  targets: Targets;
+  targets: TargetMap;
   /** The fleet-wide secrets that have been made for the pool. This and `rolloutId` are absent unless it renders. */
   generated?: string[];
   rolloutId?: string;
@@ -30,7 +29,7 @@ export interface RenderedPool<S extends Selection = Selection> extends InUse<S> 
 
 interface FleetRender<S extends Selection> {
   pools: RenderedPool<S>[];
-  /** When time alone next makes something due. */
+  /** When the next secret or certificate is due. */
   dueAt: number;
   /** A CA is rotating, and moves on once the machines have caught up. */
   isRotating: boolean;
@@ -38,7 +37,7 @@ interface FleetRender<S extends Selection> {
 
 interface Round extends Declared {
   renderer: PoolRenderer;
-  common: Common;
+  common: PoolInputs;
 }
 
 /** Mints what the pools declare and renders each machine's revision. All pools go together, since they share what is minted. */
@@ -55,23 +54,23 @@ export class FleetRenderer {
   async render<S extends Selection>(input: FleetInput<S>): Promise<FleetRender<S>> {
     const rounds = await this.#declare(input);
     const madeBefore = new Set(input.pools.flatMap(madeBeforeIn));
-    const vault = new Vault(declarationsOf(rounds), input.store, madeBefore);
-    const delivered = vault.isRotating ? deliveredIn(await renderAll(rounds, vault), input) : () => false;
+    const secrets = new FleetSecrets(declarationsOf(rounds), input.store, madeBefore);
+    const delivered = secrets.isRotating ? deliveredIn(await renderAll(rounds, secrets), input) : () => false;
     const now = Date.now();
-    await vault.mint({ now, delivered });
-    const rendered = await renderAll(rounds, vault);
+    await secrets.mint({ now, delivered });
+    const rendered = await renderAll(rounds, secrets);
     const pools = input.pools.map((inUse): RenderedPool<S> => {
       const { name } = inUse.selection;
       const targets = rendered.get(name);
       if (!targets) return { ...inUse, targets: new Map(), warnings: [] };
-      const [generated, warnings] = [vault.madeFor(name, madeBefore), vault.warningsFor(name, now)];
+      const [generated, warnings] = [secrets.madeFor(name, madeBefore), secrets.warningsFor(name, now)];
       return { ...inUse, targets, generated, warnings, rolloutId: this.#rolloutId(inUse.digest, targets) };
     });
-    return { pools, dueAt: vault.dueAt, isRotating: vault.isRotating };
+    return { pools, dueAt: secrets.dueAt, isRotating: secrets.isRotating };
   }
 
-  /** A machine's own values are no part of it, so their change calls for no new canary. */
-  #rolloutId(digest: string, targets: Targets): string | undefined {
+  /** A machine's own values are left out, so that changing them needs no new canary. */
+  #rolloutId(digest: string, targets: TargetMap): string | undefined {
     const shared = new Set(
       [...targets.values()].flatMap((target) => (target instanceof Failure ? [] : target.shared)),
     );
@@ -107,16 +106,16 @@ function madeBeforeIn({ selection: { status }, pinned }: InUse): string[] {
   return [status, ...earlier].flatMap((each) => each?.generated ?? []);
 }
 
-async function renderAll(rounds: readonly Round[], vault: Vault): Promise<Map<string, Targets>> {
-  const generated = vault.generated();
-  const targets = new Map<string, Targets>();
+async function renderAll(rounds: readonly Round[], secrets: FleetSecrets): Promise<Map<string, TargetMap>> {
+  const generated = secrets.generated();
+  const targets = new Map<string, TargetMap>();
   for (const { pool, renderer, common, specs } of rounds)
     targets.set(pool, await renderer.render(common, specs, generated));
   return targets;
 }
 
-/** Whether every machine has the stored values of a secret. One that has no revision might read anything. */
-function deliveredIn(targets: ReadonlyMap<string, Targets>, input: FleetInput): (name: string) => boolean {
+/** Whether every machine has the stored values of a secret. A machine with no revision might read any of them. */
+function deliveredIn(targets: ReadonlyMap<string, TargetMap>, input: FleetInput): (name: string) => boolean {
   const awaited = new Set<string>();
   for (const { selection } of input.pools) {
     if (selection.spec instanceof Failure) return () => false;
@@ -130,7 +129,7 @@ function deliveredIn(targets: ReadonlyMap<string, Targets>, input: FleetInput): 
 }
 
 /** For a plan: each machine that the pool selects, with its revision or the reason why it has none. */
-export function targetsOfAll({ selection, documents, targets }: RenderedPool): Targets {
+export function targetsOfAll({ selection, documents, targets }: RenderedPool): TargetMap {
   return new Map(
     selection.machines.map(({ name, document, otherPools }) => [
       name,

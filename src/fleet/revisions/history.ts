@@ -8,10 +8,10 @@ export const numberOf = ({ name }: PoolRevision): number => Number.parseInt(name
 export const digestOf = ({ name }: PoolRevision): string => name.slice(name.indexOf("-") + 1);
 
 /**
- * With the modules that are selected now as its last entry, and those that are used among the others. Neither the
- * one in use nor the last completed one is pruned.
+ * Updates the history so that it ends with the published modules, and includes those in use. Pruning spares the
+ * revision in use and the last completed one.
  */
-export function recorded(
+export function recordRevision(
   before: readonly PoolRevision[],
   digests: { published: string; used: string },
   spec: Pick<PoolSpec, "rollback">,
@@ -25,7 +25,7 @@ export function recorded(
   const isUsed = (revision: PoolRevision): boolean => digestOf(revision) === digests.used;
   if (!all.some(isUsed)) add(digests.used);
   if (digestOf(all.at(-1)!) !== digests.published) add(digests.published);
-  const asked = requested(all, spec);
+  const asked = requestedRevision(all, spec);
   const used = asked && isUsed(asked) ? asked : all.findLast(isUsed)!;
   const lastGood = all.findLast(({ completed }) => completed);
   const revisions = all.filter(
@@ -34,8 +34,8 @@ export function recorded(
   return { revisions, used };
 }
 
-/** The one that `spec.rollback` asks for. A request lapses once other modules are published, but its pins stay. */
-export function requested(
+/** The revision that `spec.rollback` asks for. The request expires once other modules are published; its pins stay. */
+export function requestedRevision(
   revisions: readonly PoolRevision[],
   { rollback }: Pick<PoolSpec, "rollback">,
 ): PoolRevision | undefined {
@@ -44,7 +44,7 @@ export function requested(
     : undefined;
 }
 
-/** Those that were rolled back from lose the mark, or a later rollback would take them for good ones. */
+/** Revisions after the one in use lose `completed`, or a later rollback would take them for good ones. */
 export function withCompleted(
   revisions: readonly PoolRevision[],
   used: PoolRevision,
@@ -56,8 +56,11 @@ export function withCompleted(
   });
 }
 
-/** The last other one that every machine had, or failing that the one before. */
-export function wayBack(revisions: readonly PoolRevision[], current: PoolRevision): PoolRevision | undefined {
+/** The latest earlier revision that every machine had, or else the one just before. */
+export function lastGoodBefore(
+  revisions: readonly PoolRevision[],
+  current: PoolRevision,
+): PoolRevision | undefined {
   const earlier = revisions.filter(
     (each) => numberOf(each) < numberOf(current) && digestOf(each) !== digestOf(current),
   );

@@ -1,8 +1,8 @@
-// The modules that a pool uses: those that it selects, but for those that a rollback has pinned.
+// A pool uses the modules that it selects, except where a rollback has pinned an earlier version.
 import type { Document } from "../../config/documents/document.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import type { PoolRevision, PoolSpec } from "../../model/pool.ts";
-import { digestOf, requested } from "./history.ts";
+import { digestOf, requestedRevision } from "./history.ts";
 import { pinsBetween, withPins, type Pin, type Pinned } from "./pins.ts";
 import { moduleSetOf, type ModuleSet, type Selection, type Pool } from "./selection.ts";
 
@@ -43,7 +43,7 @@ async function requestedPins(
   published: ModuleSet,
   readSnapshot: ReadSnapshot,
 ): Promise<Pin[] | Failure | undefined> {
-  const wanted = requested(revisions, spec);
+  const wanted = requestedRevision(revisions, spec);
   if (wanted === undefined) return undefined;
   const read = async (revision: PoolRevision): Promise<ModuleSet | Failure> =>
     digestOf(revision) === published.digest ? published : readSnapshot(revision);
@@ -68,7 +68,7 @@ export async function repeatsFailure(
   const [failed, good] = await Promise.all([readSnapshot(halted), readSnapshot(lastGood)]);
   if (failed instanceof Failure || good instanceof Failure) return false;
   const suspects = pinsBetween(failed, good).map(({ name }) => name);
-  // Where no module had changed, a value was the cause, and a change to any module that was there may mend it.
+  // If no module had changed, a value caused the halt, and a change to any existing module may fix it.
   return !pinsBetween(failed, used).some(({ name, rejected }) =>
     suspects.length > 0 ? suspects.includes(name) : rejected !== undefined,
   );

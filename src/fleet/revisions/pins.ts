@@ -16,7 +16,7 @@ export interface Pin {
 export interface Pinned {
   pins: Pin[];
   used: ModuleSet;
-  /** The names of those that differ from what is published. */
+  /** The modules that differ from what is published. */
   rolledBack: string[];
 }
 
@@ -28,7 +28,7 @@ export function pinsBetween(from: ModuleSet, to: ModuleSet): Pin[] {
   });
 }
 
-/** Drops the pins whose module has changed. That of a missing module stays, since it may come back as it was. */
+/** Drops the pins whose module has changed. A missing module keeps its pin, since it may come back as it was. */
 export function withPins(published: ModuleSet, given: readonly Pin[]): Pinned {
   if (given.length === 0) return { pins: [], used: published, rolledBack: [] };
   const modules = byName(published);

@@ -1,10 +1,10 @@
 import { X509Certificate } from "node:crypto";
-import { setImmediate as breathe } from "node:timers/promises";
-import type { MachineDocument } from "../../config/documents/document.ts";
+import { setImmediate as yieldTurn } from "node:timers/promises";
+import type { MachineDocument, Document, Mapping } from "../../config/documents/document.ts";
 import { spell } from "../../config/documents/pointer.ts";
 import { flatten, type Flattened } from "../../config/render/flatten.ts";
 import { generatedIn } from "../../config/render/index.ts";
-import type { GeneratedValues } from "../../config/render/scope.ts";
+import { type GeneratedValues, factsOf, scopeOf, type Scope } from "../../config/render/scope.ts";
 import type { Reading } from "../../config/render/watch.ts";
 import type { Payload } from "../link.ts";
 import { timestampOf } from "../../model/condition.ts";
@@ -13,16 +13,15 @@ import type { Fingerprinter } from "../../model/fingerprint.ts";
 import { MAX_COMMON_NAME_LENGTH, type GeneratedSpec } from "../../model/generated.ts";
 import type { Lineages } from "../../model/lineage.ts";
 import type { Expiry } from "../../model/machine.ts";
-import { PerMachine, type Common } from "./per-machine.ts";
 import { attempt } from "./selection.ts";
 
-/** The Lease must be renewed, and watches read, while a large pool is rendered. */
-const BREATH_MS = 20;
+/** Rendering a large pool pauses this often, so that timers and connections are still served. */
+const YIELD_MS = 20;
 
 /** One machine's revision. */
-export interface Target {
+export interface TargetRevision {
   id: string;
-  /** Compressed, and shared by the machines that have the same revision. */
+  /** Machines that have the same revision share one buffer. */
   payload: Buffer;
   /** The generated values that it reads, by their names in the fleet. */
   reads: string[];
@@ -36,35 +35,35 @@ export type Encode = (payload: Payload) => Buffer;
 export interface Generated {
   /** By name in the fleet. */
   values: GeneratedValues;
-  /** By the same: why there is none. */
+  /** Why a value is missing, by the same names. */
   obstacles: ReadonlyMap<string, string>;
   lineagesOf: (name: string, key: string) => Lineages;
 }
 
 export const isLeaf = (spec: GeneratedSpec): boolean => spec.type === "certificate" && !spec.isCA;
 
-/** As it is minted: a leaf under a name of its machine's own. */
+/** Each machine has its own leaf certificates, which are named `NAME@MACHINE` in the fleet. */
 export function inFleet(spec: GeneratedSpec, machine: string): GeneratedSpec {
   if (spec.type === "secret" || spec.isCA) return spec;
   const commonName = spec.commonName ?? spec.name.slice(0, MAX_COMMON_NAME_LENGTH);
   return { ...spec, name: `${spec.name}@${machine}`, commonName };
 }
 
-/** Renders one pool, again and again, doing only what has changed. */
+/** Renders one pool. Each call redoes only what has changed since the last. */
 export class PoolRenderer {
   readonly #fingerprint: Fingerprinter;
   readonly #encode: Encode;
   readonly #declared = new PerMachine<GeneratedSpec[] | Failure>();
-  readonly #targets = new PerMachine<Target | Failure>();
-  #breathedAt = 0;
+  readonly #targets = new PerMachine<TargetRevision | Failure>();
+  #yieldedAt = 0;
 
   constructor(fingerprint: Fingerprinter, encode: Encode) {
     this.#encode = encode;
     this.#fingerprint = fingerprint;
   }
 
-  /** By machine: what must be minted for it. */
-  async declare(common: Common): Promise<Map<string, GeneratedSpec[] | Failure>> {
+  /** What must be minted for each machine. */
+  async declare(common: PoolInputs): Promise<Map<string, GeneratedSpec[] | Failure>> {
     this.#declared.begin(common);
     return this.#each(common, (machine) =>
       this.#declared.get(machine, "", (scope) => attempt(() => generatedIn(common.documents, scope))),
@@ -72,10 +71,10 @@ export class PoolRenderer {
   }
 
   async render(
-    common: Common,
+    common: PoolInputs,
     declared: ReadonlyMap<string, GeneratedSpec[] | Failure>,
     generated: Generated,
-  ): Promise<Map<string, Target | Failure>> {
+  ): Promise<Map<string, TargetRevision | Failure>> {
     this.#targets.begin(common);
     return this.#each(common, (machine) => {
       const specs = declared.get(machine.name) ?? [];
@@ -99,7 +98,7 @@ export class PoolRenderer {
     { modules, readings, secrets }: Flattened,
     names: ReadonlyMap<string, string>,
     { lineagesOf }: Generated,
-  ): Target {
+  ): TargetRevision {
     const storedName = ({ pointer: [root, name] }: Reading): string | undefined =>
       root === "secrets" ? names.get(String(name)) : undefined;
     const generated = readings.filter(storedName);
@@ -120,13 +119,13 @@ export class PoolRenderer {
     };
   }
 
-  async #each<T>({ machines }: Common, work: (machine: MachineDocument) => T): Promise<Map<string, T>> {
+  async #each<T>({ machines }: PoolInputs, work: (machine: MachineDocument) => T): Promise<Map<string, T>> {
     const results = new Map<string, T>();
     for (const machine of machines) {
       results.set(machine.name, work(machine));
-      if (performance.now() - this.#breathedAt < BREATH_MS) continue;
-      await breathe();
-      this.#breathedAt = performance.now();
+      if (performance.now() - this.#yieldedAt < YIELD_MS) continue;
+      await yieldTurn();
+      this.#yieldedAt = performance.now();
     }
     return results;
   }
@@ -141,4 +140,75 @@ function firstDue(readings: readonly Reading[]): Expiry | undefined {
   });
   const [first] = lives.toSorted((a, b) => a.due - b.due);
   return first && { due: timestampOf(first.due), expires: timestampOf(first.to) };
+}
+
+/** The inputs that a pool's machines share. Documents are compared by identity. */
+export interface PoolInputs {
+  documents: Document[];
+  /** Changes whenever one of the documents does. */
+  version: string;
+  machines: MachineDocument[];
+  /** Every machine of the fleet. Templates read it as `machines`. */
+  roster: MachineDocument[];
+}
+
+interface Entry<T> {
+  value: T;
+  version: string;
+  machine: MachineDocument | undefined;
+  roster: Mapping[] | undefined;
+}
+
+/**
+ * Caches a result for each machine. A result that never read `machine` is shared by all, and one that never read
+ * `machines` stays valid when a machine joins. So a fleet's cost grows with its size, and not with its square.
+ */
+export class PerMachine<T> {
+  #entries = new Map<string, Entry<T>>();
+  #earlier = new Map<string, Entry<T>>();
+  #common: PoolInputs = { documents: [], version: "", machines: [], roster: [] };
+  #roster: Mapping[] = [];
+
+  /** Begins a round. What the last round did not ask for is forgotten. */
+  begin(common: PoolInputs): void {
+    const before = this.#common.roster;
+    const isSame =
+      before.length === common.roster.length && before.every((each, index) => each === common.roster[index]);
+    if (!isSame) this.#roster = common.roster.map(factsOf);
+    [this.#common, this.#earlier, this.#entries] = [common, this.#entries, new Map()];
+  }
+
+  /** `own` is a cache key for whatever else `compute` uses that may differ between machines. */
+  get(machine: MachineDocument, own: string, compute: (scope: Scope) => T): T {
+    const [shared, single] = [`/${own}`, `${machine.name}/${own}`];
+    for (const key of [shared, single]) {
+      const entry = this.#entries.get(key) ?? this.#earlier.get(key);
+      if (!entry || entry.version !== this.#common.version) continue;
+      if ((entry.machine ?? machine) !== machine || (entry.roster ?? this.#roster) !== this.#roster) continue;
+      this.#entries.set(key, entry);
+      return entry.value;
+    }
+    const read = new Set<string>();
+    const scope = scopeOf(this.#common.documents, machine, factsOf(machine), this.#roster);
+    scope.values.machine = trackReads(scope.values.machine, () => read.add("machine"));
+    scope.values.machines = trackReads(scope.values.machines, () => read.add("machines"));
+    const value = compute(scope);
+    this.#entries.set(read.has("machine") ? single : shared, {
+      value,
+      version: this.#common.version,
+      machine: read.has("machine") ? machine : undefined,
+      roster: read.has("machines") ? this.#roster : undefined,
+    });
+    return value;
+  }
+}
+
+/** Reading a key that is not there also counts. */
+function trackReads<T extends object>(data: T, notice: () => void): T {
+  return new Proxy(data, {
+    get: (...given) => (notice(), Reflect.get(...given)),
+    has: (...given) => (notice(), Reflect.has(...given)),
+    ownKeys: (...given) => (notice(), Reflect.ownKeys(...given)),
+    getOwnPropertyDescriptor: (...given) => (notice(), Reflect.getOwnPropertyDescriptor(...given)),
+  });
 }

@@ -1,4 +1,3 @@
-// What each pool selects.
 import type { Document, Mapping, MachineDocument } from "../../config/documents/document.ts";
 import { fromObject } from "../../config/documents/from-object.ts";
 import { Failure, InputError } from "../../model/diagnostic.ts";
@@ -77,7 +76,7 @@ export function rosterOf(machines: readonly KnownMachine[]): MachineDocument[] {
   return machines.toSorted(byName).flatMap(({ document }) => (document instanceof Failure ? [] : document));
 }
 
-/** Its digest has no key: a Module is no secret, and a lost key must not end a rollback. */
+/** The digest is not keyed: a Module is no secret, and a lost key must not end a rollback. */
 export function moduleSetOf(modules: readonly PublishedModule[]): ModuleSet {
   return {
     digest: publicDigest(modules.map(({ name, spec }) => canonicalJson([name, spec]))).slice(0, 10),
@@ -94,7 +93,7 @@ export function documentsOf({ modules }: ModuleSet): Document[] | Failure {
   );
 }
 
-/** Gives bad input as a Failure, whose message is fit for a condition. */
+/** Turns bad input into a Failure whose message can be shown in a condition. */
 export function attempt<T>(work: () => T): T | Failure {
   try {
     return work();

@@ -1,8 +1,7 @@
-// Who goes next.
+// Decides which machines get a slot next.
 import { exceeds } from "../../model/disruption.ts";
 import { isUnderway } from "../../model/machine.ts";
 import type { Rollout } from "../../model/pool.ts";
-import { awaitsApproval } from "./approvals.ts";
 import { mayBeCanary, trialSizeOf } from "./canary.ts";
 import {
   currentPlan,
@@ -10,13 +9,13 @@ import {
   isAlive,
   isStopped,
   isUpdated,
-  limitOf,
+  budgetOf,
   willDrain,
   type Member,
   type PoolFacts,
 } from "./facts.ts";
 import { unreadinessOf } from "./readiness.ts";
-import { deadlineOf, openSlot } from "./slots.ts";
+import { awaitsApproval, deadlineOf, openSlot } from "./slots.ts";
 
 /** Why a machine that has a plan is not given a slot. */
 export type Gate = "approval" | "canary" | "budget" | "pace";
@@ -27,8 +26,9 @@ export function admit(rollout: Rollout, facts: PoolFacts): { rollout: Rollout; g
   const unavailable = new Set(
     members.filter((member) => unreadinessOf(member, held.get(member.name), facts)),
   );
-  const limit = limitOf(spec, members.filter(({ hasLeft }) => !hasLeft).length);
-  // A stuck slot sets no pace. If it takes its machine down, it is in the budget.
+  const limit = budgetOf(spec, members.filter(({ hasLeft }) => !hasLeft).length);
+  // A machine past its deadline no longer counts as moving, so it cannot hold up the others. If it is down, it still
+  // uses the budget.
   const moving = new Set(
     members.flatMap((member) => {
       const slot = held.get(member.name);
@@ -44,25 +44,25 @@ export function admit(rollout: Rollout, facts: PoolFacts): { rollout: Rollout; g
   const idle = members.filter(
     (each) => !held.has(each.name) && isAlive(each, now) && !isUnderway(each.report?.grant),
   );
-  // In a rollback, a canary still runs what was rejected and may fail at any moment, so its turn is kept for it.
+  // In a rollback, a canary still runs the rejected revision and may fail at any moment, so a slot is reserved for it.
   const reserved = new Set(
     idle.filter((each) => rollout.proven && canaries.includes(each.name) && canMoveSoon(each, facts)),
   );
-  for (const member of inTurn(idle, unavailable, trialSize !== undefined)) {
+  for (const member of sortForTurns(idle, unavailable, { isTrial: trialSize !== undefined })) {
     const plan = currentPlan(member);
     if (plan === undefined) continue;
     const takesDown = exceeds(plan.level, "reload");
-    // A repair of a machine that is already updated tries nothing new.
-    const isNew = !isUpdated(member) && member.wayBack === undefined;
+    // A repair or a revert tries nothing new, so it needs no canary.
+    const isNew = !isUpdated(member) && member.revertTo === undefined;
     const joinsTrial = trialSize !== undefined && isNew && !canaries.includes(member.name);
-    // A reload takes nothing down, unless the revision itself does, as it may have done to the suspects.
+    // A reload should take nothing down, but a bad revision can. So it waits while too many machines are suspect.
     const isOverBudget = takesDown ? unavailable.size >= limit : isNew && atRisk.size >= limit;
     const yields = !reserved.has(member) && !unavailable.has(member);
     const busy = moving.size + (yields ? reserved.size : 0);
     if (awaitsApproval(member, plan, spec)) gates.set(member.name, "approval");
     else if (joinsTrial && (canaries.length >= trialSize || !mayBeCanary(member, now)))
       gates.set(member.name, "canary");
-    else if (busy >= limit || isStopped(member, willDrain(member, plan), rollout, spec))
+    else if (busy >= limit || isStopped(member, rollout, spec, { drains: willDrain(member, plan) }))
       gates.set(member.name, "pace");
     else if (isOverBudget && !unavailable.has(member)) gates.set(member.name, "budget");
     else {
@@ -84,14 +84,18 @@ function canMoveSoon(member: Member, { spec, now }: PoolFacts): boolean {
 }
 
 /**
- * A machine that an older revision broke goes first, since this one may mend it. One that failed on this very
- * revision goes last, so that after a resume it cannot hold the others up again.
+ * A machine that an older revision broke goes first, since this one may fix it. One that failed on this revision goes
+ * last, so that after a resume it cannot hold up the others again.
  */
-function inTurn(members: readonly Member[], unavailable: ReadonlySet<Member>, isTrial: boolean): Member[] {
+function sortForTurns(
+  members: readonly Member[],
+  unavailable: ReadonlySet<Member>,
+  { isTrial = false },
+): Member[] {
   const turns: Member[][] = [[], [], [], []];
   for (const member of members) {
     const hasFailed = failureOf(member) !== undefined;
-    // Those that are down already cost nothing, but make poor canaries.
+    // A machine that is already down costs no budget, so it goes early, unless a canary is needed.
     const usual = unavailable.has(member) === isTrial ? 2 : 1;
     turns[hasFailed ? (member.report?.grant?.revision === member.target ? 3 : 0) : usual]?.push(member);
   }

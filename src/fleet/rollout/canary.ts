@@ -4,17 +4,17 @@ import type { Rollout } from "../../model/pool.ts";
 import {
   failureOf,
   haltAt,
-  HAND_OVER_MS,
-  hasFailedToGoBack,
+  ANSWER_MS,
+  hasFailedToRevert,
   isAlive,
   isUpdated,
-  limitOf,
+  budgetOf,
   waitingModule,
   type Member,
   type PoolFacts,
-  hasMovedOn,
+  canRevert,
 } from "./facts.ts";
-import { illnessOf } from "./readiness.ts";
+import { outageOf } from "./readiness.ts";
 
 export function mayBeCanary(member: Member, now: number): boolean {
   const { target, report, otherPools, hasLeft } = member;
@@ -29,15 +29,19 @@ export function mayBeCanary(member: Member, now: number): boolean {
   );
 }
 
-/** Moves the canaries' trial on. The soak is an unbroken time in which all of them are updated and well. */
-export function afterTrial(rollout: Rollout, byName: ReadonlyMap<string, Member>, facts: PoolFacts): Rollout {
+/** Advances the canaries' trial. The soak is an unbroken time in which all of them are updated and healthy. */
+export function advanceTrial(
+  rollout: Rollout,
+  byName: ReadonlyMap<string, Member>,
+  facts: PoolFacts,
+): Rollout {
   const { spec, members, now, rolloutId } = facts;
   const behind = members.filter((member) => !member.hasLeft && !isUpdated(member));
   const busy = new Set(rollout.slots.map(({ machine }) => machine));
   const proven = rollout.proven || (facts.isKnownGood === true && rolloutId !== undefined);
-  // A pool that does not render says nothing of its canary, and those that are on trial stay so.
+  // Removing `canary` from the spec ends the trial. A pool that does not render may only seem to have none.
   const isCalledOff = spec.canary === undefined && rolloutId !== undefined && !rollout.halt?.soakFailedAt;
-  // A canary stays one until a rollback has reached it, since something else may be published first.
+  // A machine stays a canary until a rollback has reached it, since another revision may be published first.
   const stays = (member: Member): boolean =>
     busy.has(member.name) || (isOnTrial(member, rollout) && !(proven && isUpdated(member)));
   const canaries = (isCalledOff ? [] : rollout.canaries)
@@ -59,7 +63,7 @@ export function afterTrial(rollout: Rollout, byName: ReadonlyMap<string, Member>
   const isFull = canaries.length >= trialSizeOf(trial, facts)! || !hasMore;
   const areWell = canaries.every(
     (member) =>
-      isUpdated(member) && !busy.has(member.name) && !illnessOf(member, now) && !member.report?.trouble,
+      isUpdated(member) && !busy.has(member.name) && !outageOf(member, now) && !member.report?.trouble,
   );
   if (!isFull || !areWell) return trial;
   // Rounded up, since a timestamp has whole seconds and the soak must not be cut short.
@@ -73,26 +77,26 @@ export function afterTrial(rollout: Rollout, byName: ReadonlyMap<string, Member>
   return { ...trial, canaries: [], passed: needsMore ? passed : undefined, proven: !needsMore };
 }
 
-/** Canaries that soak together may fail together, so more than the budget take turns. Undefined where none is needed. */
+/** How many canaries may soak at once, or undefined if none is needed. They may all fail, so the budget caps it. */
 export function trialSizeOf(
   { proven, passed = 0 }: Rollout,
   { spec, members }: PoolFacts,
 ): number | undefined {
   if (proven || spec.canary === undefined) return undefined;
   const left = Math.max(spec.canary.machines - passed, 1);
-  const limit = limitOf(spec, members.filter(({ hasLeft }) => !hasLeft).length);
+  const limit = budgetOf(spec, members.filter(({ hasLeft }) => !hasLeft).length);
   return spec.canary.soak === 0 ? left : Math.min(left, limit);
 }
 
-/** It runs something that is not proven: this revision, or an earlier one whose trial this one cut short. */
+/** Whether it runs an unproven revision: this one, or an earlier one whose trial was cut short. */
 function isOnTrial(member: Member, { halt }: Rollout): boolean {
   const { target, report } = member;
   if (isUpdated(member)) return true;
   if (report?.previous === undefined) return target === undefined;
-  return halt !== undefined || hasMovedOn(member);
+  return halt !== undefined || canRevert(member);
 }
 
-/** One that has a newer revision still to try has not failed, since that may be the fix. */
+/** A canary with a newer revision still to try has not failed, since that revision may be the fix. */
 function soakFailureOf(member: Member, rollout: Rollout): string | undefined {
   const { target, report } = member;
   if (isUpdated(member)) return failureOf(member) ?? soakAnswerOf(member, rollout)?.failure ?? report?.unwell;
@@ -103,7 +107,7 @@ function soakAnswerOf({ report }: Member, { soakingSince }: Rollout): SoakAnswer
   return report?.soak?.since === soakingSince ? report?.soak : undefined;
 }
 
-/** One that has failed and is not going back makes room for another, and uses the budget while it is ill. */
+/** A failed canary that is not reverting makes room for another. It uses the budget while it is unhealthy. */
 export function canariesAfterHalt(rollout: Rollout, byName: ReadonlyMap<string, Member>): string[] {
   const granted = new Set(
     rollout.slots.flatMap(({ machine, phase }) => (phase === "Granted" ? machine : [])),
@@ -111,15 +115,15 @@ export function canariesAfterHalt(rollout: Rollout, byName: ReadonlyMap<string, 
   return rollout.canaries.filter((name) => {
     const member = byName.get(name);
     if (member === undefined || granted.has(name)) return member !== undefined;
-    if (rollout.halt?.soakFailedAt && hasMovedOn(member))
-      return !hasFailedToGoBack({ ...member, wayBack: member.report?.previous });
-    return !failureOf(member) && (hasMovedOn(member) || !member.report?.unwell);
+    if (rollout.halt?.soakFailedAt && canRevert(member))
+      return !hasFailedToRevert({ ...member, revertTo: member.report?.previous });
+    return !failureOf(member) && (canRevert(member) || !member.report?.unwell);
   });
 }
 
-/** A Pool that was deleted and made again has lost its record, but the canaries know what they are. */
-export function canariesFound({ members }: PoolFacts): string[] {
-  return members.flatMap((member) => (hasMovedOn(member) && !failureOf(member) ? member.name : []));
+/** A pool that was deleted and made again has lost its record, so its canaries are found from their reports. */
+export function findCanaries({ members }: PoolFacts): string[] {
+  return members.flatMap((member) => (canRevert(member) && !failureOf(member) ? member.name : []));
 }
 
 export function soakEnd({ soakingSince }: Rollout, { spec }: PoolFacts): number | undefined {
@@ -129,5 +133,5 @@ export function soakEnd({ soakingSince }: Rollout, { spec }: PoolFacts): number 
 /** By then the canaries must have answered for their soak. */
 export function soakDeadline(rollout: Rollout, facts: PoolFacts): number | undefined {
   const end = soakEnd(rollout, facts);
-  return end === undefined ? undefined : end + HAND_OVER_MS;
+  return end === undefined ? undefined : end + ANSWER_MS;
 }

@@ -4,16 +4,16 @@ import { groupBy } from "../../model/group-by.ts";
 import type { PoolCounts, Rollout } from "../../model/pool.ts";
 import { counted, listed } from "../../model/wording.ts";
 import { soakDeadline } from "./canary.ts";
-import { isUpdated, limitOf, type PoolFacts } from "./facts.ts";
+import { isUpdated, budgetOf, type PoolFacts } from "./facts.ts";
 import { UNREADY_REASONS, type Cause } from "./readiness.ts";
 import { DEGRADED_REASONS, MOVING_REASONS, STALLED_REASONS, type Standing } from "./standing.ts";
 
 const MAX_CAUSES = 3;
 const MAX_CAUSE_LENGTH = 600;
 
-export type Verdict = Omit<Condition, "lastTransitionTime">;
+export type NewCondition = Omit<Condition, "lastTransitionTime">;
 
-/** Of one machine, or with no name of the whole pool. */
+/** A finding with no name is about the whole pool. */
 type Finding = Cause & { name?: string };
 
 export function countsOf(standings: readonly Standing[]): PoolCounts {
@@ -35,7 +35,7 @@ export function conditionsOf(
   leavers: readonly Standing[],
   rollout: Rollout,
   facts: PoolFacts,
-): Verdict[] {
+): NewCondition[] {
   const all = [...standings, ...leavers];
   const unrendered = facts.renderFailure ? [{ reason: "RenderFailed", message: facts.renderFailure }] : [];
   const updated = standings.filter((each) => each.isUpdated).length;
@@ -47,12 +47,12 @@ export function conditionsOf(
   const cause =
     moving || isDone ? undefined : summary([...unrendered, ...stalls(all, rollout, facts)], STALLED_REASONS);
   const stall = cause && { ...cause, message: [cause.message, ...expiryWarning(facts)].join(". ") };
-  const harm = summary([...unrendered, ...findings(standings, "degraded")], DEGRADED_REASONS);
-  // A repair that failed halts a pool that is Updated, and so not Stalled.
+  const fault = summary([...unrendered, ...findings(standings, "degraded")], DEGRADED_REASONS);
+  // A failed repair can halt a pool that is Updated. It is then not Stalled, so Degraded must mention the halt.
   const degraded =
-    harm && isDone && rollout.halt
-      ? { ...harm, message: `${harm.message}. The pool is halted until lightfoot pool resume` }
-      : harm;
+    fault && isDone && rollout.halt
+      ? { ...fault, message: `${fault.message}. The pool is halted until lightfoot pool resume` }
+      : fault;
   const unready =
     standings.length === 0
       ? { reason: "NoMachines", message: "the pool selects no machine" }
@@ -63,15 +63,15 @@ export function conditionsOf(
     message: tally,
   };
   return [
-    verdict("Updating", moving !== undefined, moving ?? phase),
-    verdict("Updated", isDone, phase),
-    verdict("Stalled", !moving && !isDone, stall ?? phase),
-    verdict(
+    condition("Updating", moving !== undefined, moving ?? phase),
+    condition("Updated", isDone, phase),
+    condition("Stalled", !moving && !isDone, stall ?? phase),
+    condition(
       "Degraded",
       degraded !== undefined,
       degraded ?? { reason: "AsExpected", message: "no machine has drifted or failed" },
     ),
-    verdict(
+    condition(
       "Ready",
       unready === undefined,
       unready ?? { reason: "AllReady", message: "every machine can serve" },
@@ -79,7 +79,7 @@ export function conditionsOf(
   ];
 }
 
-function verdict(type: string, isTrue: boolean, cause: Cause): Verdict {
+function condition(type: string, isTrue: boolean, cause: Cause): NewCondition {
   return { type, status: isTrue ? "True" : "False", ...cause };
 }
 
@@ -126,7 +126,7 @@ function stalls(standings: readonly Standing[], { halt, canaries }: Rollout, { s
       reason: "Paused",
       message: `the pool is paused${behind.length > 0 ? `, with ${listed(behind)} still to update` : ""}`,
     });
-  // A stuck slot, or a sick canary, is the cause of all that waits behind it.
+  // Other machines only wait behind a stuck slot or an unhealthy canary, so only those are named.
   const stuck = findings(
     standings.filter(({ holdsSlot, name }) => holdsSlot || canaries.includes(name)),
     "stalled",
@@ -135,7 +135,7 @@ function stalls(standings: readonly Standing[], { halt, canaries }: Rollout, { s
   const starved = waiting("BudgetExhausted");
   if (starved.length > 0) {
     const users = summary(findings(standings, "unready"), UNREADY_REASONS)?.message;
-    const message = `${listed(starved)} must wait, since only ${limitOf(spec, standings.length)} may be unavailable (${users})`;
+    const message = `${listed(starved)} must wait, since only ${budgetOf(spec, standings.length)} may be unavailable (${users})`;
     pool.push({ reason: "BudgetExhausted", message });
   }
   return [...pool, ...own.filter(({ reason }) => reason !== "BudgetExhausted")];
@@ -156,11 +156,11 @@ function summary(found: readonly Finding[], order: readonly string[]): Cause | u
   return { reason, message: [...sentences, ...(more > 0 ? [`and ${more} more`] : [])].join("; ") };
 }
 
-/** For `kubectl get`: the one reason that a person should see first. */
-export function leadingReason(verdicts: readonly Verdict[]): string | undefined {
+/** The one reason that a person should see first. */
+export function leadingReason(conditions: readonly NewCondition[]): string | undefined {
   const when = (type: string, status: string): string | undefined =>
-    verdicts.find((each) => each.type === type && each.status === status)?.reason;
-  const rolledBack = verdicts.find(({ reason }) => reason === "RolledBack")?.reason;
+    conditions.find((each) => each.type === type && each.status === status)?.reason;
+  const rolledBack = conditions.find(({ reason }) => reason === "RolledBack")?.reason;
   return (
     when("Stalled", "True") ??
     when("Degraded", "True") ??

@@ -2,10 +2,10 @@ import type { MachineReport, PlanSummary, ReportedModule, ReportedPlan } from ".
 import { waitsForPerson } from "../../model/plan.ts";
 import type { Halt, PoolSpec, Rollout } from "../../model/pool.ts";
 
-/** How long a live agent may take to answer an offer or a grant. It outlasts a watch that has gone silent. */
-export const HAND_OVER_MS = 120_000;
+/** How long a live agent may take to answer an offer or a grant. It leaves time to replace a dead connection. */
+export const ANSWER_MS = 120_000;
 
-/** For a Pool whose own spec is bad. Its slots are seen to their end, and nothing begins. */
+/** Stands in for an invalid spec. Open slots run to their end, and nothing new begins. */
 export const STOPPED: PoolSpec = {
   moduleSelector: {},
   machineSelector: {},
@@ -23,26 +23,26 @@ export interface NodeFacts {
   boot?: string;
 }
 
-/** All that is known of one machine. */
+/** One machine of a pool. */
 export interface Member {
   name: string;
   uid: string;
   /** It is no longer selected, and is here only because it holds a slot. */
   hasLeft?: boolean;
-  /** The others that select it, or in which it holds a slot. */
+  /** The other pools that select it, or in which it holds a slot. */
   otherPools?: string[];
-  /** Its revision, or why it has none. */
+  /** The revision that it should have. Without one, `renderFailure` says why. */
   target?: string;
   renderFailure?: string;
-  /** The revision that it is to go back to instead, after a failed soak. `withWaysBack` works it out. */
-  wayBack?: string;
+  /** The revision that it reverts to instead, after a failed soak. */
+  revertTo?: string;
   /** When it was offered `target`. */
   offeredAt?: number;
   /** Its agent counts as alive until then. Absent if it was never heard of. */
   aliveUntil?: number;
   report?: MachineReport;
   node?: NodeFacts;
-  /** What is still on its Node, once a drain has looked. */
+  /** The pods that are still on its Node, once a drain has listed them. */
   podsLeft?: string[];
   /** What a drain of its Node would lose, where that has been looked at. */
   losses?: string[];
@@ -52,13 +52,13 @@ export interface PoolFacts {
   spec: PoolSpec;
   /** Absent while the modules do not render. */
   rolloutId?: string;
-  /** Of the modules in use, if they can be read. */
+  /** The digest of the modules in use, if they can be read. */
   modulesDigest?: string;
   /** The modules differ from those of the halt, but only in ones that cannot have caused it. */
   repeatsFailure?: boolean;
-  /** A cause that concerns no one machine. */
+  /** Why the whole pool does not render. */
   renderFailure?: string;
-  /** It is turning back, just now, to modules that every machine once had. */
+  /** The pool is just now rolling back to modules that every machine once had. */
   isKnownGood?: boolean;
   /** The modules that a rollback keeps as they were earlier. */
   rolledBack?: readonly string[];
@@ -76,9 +76,8 @@ export function isUpdated({ target, report, otherPools }: Member): boolean {
   return target !== undefined && report?.applied === target && !otherPools?.length;
 }
 
-/** The revision that it is to move to now. */
-export function destinationOf({ wayBack, target }: Member): string | undefined {
-  return wayBack ?? target;
+export function destinationOf({ revertTo, target }: Member): string | undefined {
+  return revertTo ?? target;
 }
 
 /** Its plan, if that is for the revision that it should have. */
@@ -86,20 +85,25 @@ export function currentPlan(member: Member): ReportedPlan | undefined {
   const { report, otherPools, hasLeft } = member;
   const destination = destinationOf(member);
   if (destination === undefined || report?.offered !== destination || report.trouble) return undefined;
-  return hasLeft || otherPools?.length || hasFailedToGoBack(member) ? undefined : report.plan;
+  return hasLeft || otherPools?.length || hasFailedToRevert(member) ? undefined : report.plan;
 }
 
-/** It is not tried again until a person has acted. */
-export function hasFailedToGoBack({ wayBack, report }: Member): boolean {
-  return report?.grant?.phase === "Failed" && report.grant.revision === wayBack;
+/** A failed revert is not tried again until a person has acted. */
+export function hasFailedToRevert({ revertTo, report }: Member): boolean {
+  return report?.grant?.phase === "Failed" && report.grant.revision === revertTo;
 }
 
-/** A pause or a halt stops every update. Going back is an undo, of which a pause stops only the drain. */
-export function isStopped(member: Member, drains: boolean, { halt }: Rollout, { paused }: PoolSpec): boolean {
-  return member.wayBack === undefined ? paused || halt !== undefined : paused && drains;
+/** A pause or a halt stops every update. A revert is an undo, so only a pause stops it, and only if it drains. */
+export function isStopped(
+  member: Member,
+  { halt }: Rollout,
+  { paused }: PoolSpec,
+  { drains = false } = {},
+): boolean {
+  return member.revertTo === undefined ? paused || halt !== undefined : paused && drains;
 }
 
-/** The cause comes before the modules that only need it. */
+/** Prefers a module that waits for its own reason to one that only needs such a module. */
 export function waitingModule({ report }: Member): ReportedModule | undefined {
   const waiting = report?.modules.filter(({ state }) => waitsForPerson(state));
   return waiting?.find(({ reason }) => reason !== "NeedsModule") ?? waiting?.[0];
@@ -119,7 +123,7 @@ export function willDrain({ node }: Pick<Member, "node">, plan: PlanSummary): bo
   return node !== undefined && (plan.disruptionLevel ?? plan.level) === "cutover";
 }
 
-export function limitOf({ maxUnavailable }: PoolSpec, machines: number): number {
+export function budgetOf({ maxUnavailable }: PoolSpec, machines: number): number {
   const given =
     typeof maxUnavailable === "number"
       ? maxUnavailable
@@ -127,18 +131,16 @@ export function limitOf({ maxUnavailable }: PoolSpec, machines: number): number 
   return Math.max(1, Math.floor(given));
 }
 
-// After a failed soak, each canary goes back to the revision that it had. Its agent keeps that for it.
-
-/** It has left the revision that it can go back to. */
-export function hasMovedOn({ report }: Member): boolean {
+/** A canary keeps the revision that it had before, so that it can revert if its soak fails. */
+export function canRevert({ report }: Member): boolean {
   return report?.previous !== undefined && report.previous !== report.applied;
 }
 
-export function withWayBack(member: Member, rollout: Rollout | undefined): Member {
+export function withRevert(member: Member, rollout: Rollout | undefined): Member {
   const goesBack = rollout?.halt?.soakFailedAt !== undefined && rollout.canaries.includes(member.name);
-  return goesBack ? { ...member, wayBack: member.report?.previous } : member;
+  return goesBack ? { ...member, revertTo: member.report?.previous } : member;
 }
 
-export function withWaysBack(facts: PoolFacts, rollout: Rollout): PoolFacts {
-  return { ...facts, members: facts.members.map((member) => withWayBack(member, rollout)) };
+export function withReverts(facts: PoolFacts, rollout: Rollout): PoolFacts {
+  return { ...facts, members: facts.members.map((member) => withRevert(member, rollout)) };
 }

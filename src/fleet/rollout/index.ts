@@ -1,26 +1,26 @@
 import type { Halt, PoolCounts, Rollout } from "../../model/pool.ts";
 import { admit } from "./admit.ts";
-import { afterTrial, canariesAfterHalt, canariesFound, soakDeadline, soakEnd } from "./canary.ts";
-import { conditionsOf, countsOf, type Verdict } from "./conditions.ts";
-import { currentPlan, isStopped, type Member, type PoolFacts, withWayBack, withWaysBack } from "./facts.ts";
+import { advanceTrial, canariesAfterHalt, findCanaries, soakDeadline, soakEnd } from "./canary.ts";
+import { conditionsOf, countsOf, type NewCondition } from "./conditions.ts";
+import { currentPlan, type Member, type PoolFacts, withRevert, withReverts } from "./facts.ts";
 import { unwellOf } from "./readiness.ts";
-import { haltBy, nextPhase } from "./slots.ts";
+import { haltOnFailure, nextPhase } from "./slots.ts";
 import { standingOf, type Standing } from "./standing.ts";
 
 export interface Decision {
   rollout: Rollout;
-  conditions: Verdict[];
+  conditions: NewCondition[];
   counts: PoolCounts;
   standings: Standing[];
-  /** When time alone may next change it. */
+  /** When to decide again, even if nothing is reported. */
   wakeAt: number;
 }
 
-/** From a pool and its machines, who goes next and what the conditions are. */
+/** Decides which machines go next, and what the pool's conditions are. */
 export function decide(given: PoolFacts): Decision {
   const byName = new Map(given.members.map((member) => [member.name, member]));
-  const tried = afterTrial(withAnswers(carriedOver(byName, given), byName, given), byName, given);
-  const facts = withWaysBack(given, tried);
+  const tried = advanceTrial(advanceSlots(carryOver(byName, given), byName, given), byName, given);
+  const facts = withReverts(given, tried);
   const { members, now } = facts;
   const { rollout, gates } = admit({ ...tried, unwell: unwellOf(tried, facts) }, facts);
 
@@ -50,10 +50,10 @@ export function decide(given: PoolFacts): Decision {
   };
 }
 
-/** Where each machine stands in the rollout as it is stored, for those who only look. */
+/** Where each machine stands in the stored rollout, for commands that only read. */
 export function review(given: PoolFacts): Standing[] {
   const rollout = given.before ?? { version: 1, id: "", slots: [], canaries: [], proven: false };
-  const facts = withWaysBack(given, rollout);
+  const facts = withReverts(given, rollout);
   const { gates } = admit(rollout, facts);
   const slots = new Map(rollout.slots.map((slot) => [slot.machine, slot]));
   return facts.members.map((member) => {
@@ -62,12 +62,12 @@ export function review(given: PoolFacts): Standing[] {
   });
 }
 
-/** Slots outlast a new revision, whatever revision they are for. So do canaries, which still run what is unproven. */
-function carriedOver(byName: ReadonlyMap<string, Member>, facts: PoolFacts): Rollout {
+/** Slots and canaries carry over to a new revision, since their machines may still run the old one. */
+function carryOver(byName: ReadonlyMap<string, Member>, facts: PoolFacts): Rollout {
   const { before, rolloutId } = facts;
   const id = rolloutId ?? before?.id ?? "";
   if (before === undefined)
-    return { version: 1, id, slots: [], canaries: canariesFound(facts), proven: false };
+    return { version: 1, id, slots: [], canaries: findCanaries(facts), proven: false };
   const rollout =
     before.id === id ? before : { ...before, id, soakingSince: undefined, passed: undefined, proven: false };
   const { halt } = rollout;
@@ -75,7 +75,10 @@ function carriedOver(byName: ReadonlyMap<string, Member>, facts: PoolFacts): Rol
   return { ...rollout, halt: undefined, passed: undefined, canaries: canariesAfterHalt(rollout, byName) };
 }
 
-/** By a resume, by modules that may be the fix, or by new values for the machine that failed. Never by a machine coming or going. */
+/**
+ * A halt is lifted by a resume, by modules that may be the fix, or by new values for the failed machine. A machine that
+ * joins or leaves never lifts it.
+ */
 function isLifted(halt: Halt, failed: Member | undefined, facts: PoolFacts): boolean {
   const { spec, modulesDigest, repeatsFailure } = facts;
   const differs = (now: string | undefined, then: string | undefined): boolean =>
@@ -84,20 +87,18 @@ function isLifted(halt: Halt, failed: Member | undefined, facts: PoolFacts): boo
   return differs(spec.resumed, halt.resumed) || (isNew && !repeatsFailure);
 }
 
-function withAnswers(rollout: Rollout, byName: ReadonlyMap<string, Member>, facts: PoolFacts): Rollout {
+function advanceSlots(rollout: Rollout, byName: ReadonlyMap<string, Member>, facts: PoolFacts): Rollout {
   // A machine that was deleted frees its slot, even if another now has its name.
   const held = rollout.slots.flatMap((slot) => {
     const member = byName.get(slot.machine);
-    return member?.uid === slot.uid ? { slot, member: withWayBack(member, rollout) } : [];
+    return member?.uid === slot.uid ? { slot, member: withRevert(member, rollout) } : [];
   });
   const halts = [
     rollout.halt ?? [],
-    held.flatMap(({ slot, member }) => haltBy(slot, member, facts) ?? []),
+    held.flatMap(({ slot, member }) => haltOnFailure(slot, member, facts) ?? []),
   ].flat();
   const halt = halts.find(({ soakFailedAt }) => soakFailedAt) ?? halts[0];
   const halted = { ...rollout, halt };
-  const slots = held.flatMap(
-    ({ slot, member }) => nextPhase(slot, member, facts, isStopped(member, true, halted, facts.spec)) ?? [],
-  );
+  const slots = held.flatMap(({ slot, member }) => nextPhase(slot, member, halted, facts) ?? []);
   return { ...halted, slots };
 }

@@ -2,20 +2,20 @@ import { timestampOf } from "../../model/condition.ts";
 import type { Grant, MachineReport, Orders, RemoteOverride } from "../../model/machine.ts";
 import type { Rollout, Slot } from "../../model/pool.ts";
 import { soakEnd } from "./canary.ts";
-import { isStopped, type Member, type PoolFacts, withWayBack } from "./facts.ts";
+import { isStopped, type Member, type PoolFacts, withRevert } from "./facts.ts";
 
-export interface Addressee {
+export interface Recipient {
   member: Member;
   slot: Slot | undefined;
-  /** What its Secret says now. */
+  /** The orders that it was last sent. */
   before: Orders | undefined;
   overrides: RemoteOverride[];
 }
 
-/** What a machine's Secret should say. A grant that was answered stays, since to remove it would cost a write. */
+/** The orders that a machine should have. An answered grant stays in them, since removing it would cost a write. */
 export function ordersFor(
   pool: string,
-  { member, slot, before, overrides }: Addressee,
+  { member, slot, before, overrides }: Recipient,
   rollout: Rollout,
   facts: PoolFacts,
 ): Orders | undefined {
@@ -25,8 +25,8 @@ export function ordersFor(
   // Even with nothing to offer, a slot's grant must be delivered, or it could never be answered.
   if (!isGranted && (!isOurs || revision === undefined)) return undefined;
   const isTakenUp = member.report?.grant?.number === slot?.number;
-  const aimed = withWayBack(member, rollout);
-  const isWithdrawn = !isOurs || isStopped(aimed, false, rollout, facts.spec);
+  const reverting = withRevert(member, rollout);
+  const isWithdrawn = !isOurs || isStopped(reverting, rollout, facts.spec);
   const withdrawn = isTakenUp ? before?.grant?.withdrawn : isWithdrawn || undefined;
   const isCanary = rollout.canaries.includes(member.name);
   const since = isCanary ? rollout.soakingSince : undefined;
@@ -41,12 +41,12 @@ export function ordersFor(
     overrides: overrides.length > 0 ? overrides : undefined,
     soak: isCanary || undefined,
     soaking: since ? { since, isOver: facts.now >= soakEnd(rollout, facts)! || undefined } : undefined,
-    goBack: aimed.wayBack !== undefined || undefined,
+    goBack: reverting.revertTo !== undefined || undefined,
     rolledBack: facts.rolledBack?.length ? facts.rolledBack : undefined,
   };
 }
 
-/** One with no slot and no answer is from a pool that was deleted, and is in nobody's budget. */
+/** An unanswered grant with no slot comes from a deleted pool. No budget counts it, so it must not begin. */
 export function withdrawnUnlessAnswered(grant: Grant, report: MachineReport | undefined): Grant {
   return grant.number > (report?.grant?.number ?? 0) ? { ...grant, withdrawn: true } : grant;
 }

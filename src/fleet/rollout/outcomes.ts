@@ -16,11 +16,11 @@ export interface MachinePlan extends PlanSummary {
 export interface OutcomeGroup extends Pick<PlanSummary, "omitted" | "lostValues"> {
   machines: string[];
   level: Level;
-  /** The most that any of them changes. */
+  /** The most resources that any of the machines changes. */
   changes: number;
   resources: string[];
   disruptions: ReportedDisruption[];
-  /** One for each of them, where their Nodes are drained first. */
+  /** One for each machine, if their Nodes are drained first. */
   drains?: Drain[];
   waiting: ModuleStatus[];
   error?: string;
@@ -45,7 +45,7 @@ export function reportedPlanOf({ name, plan, modules, state, reason, message }: 
   };
 }
 
-/** Machines on which the same things would stop or wait. The most disruptive come last, where a reader ends. */
+/** Groups the machines on which the same things would stop or wait. The most disruptive are printed last. */
 export function groupOutcomes(plans: readonly MachinePlan[]): OutcomeGroup[] {
   const outcomeOf = ({
     error,

@@ -14,7 +14,7 @@ export const UNREADY_REASONS = [
   "Disrupted",
 ] as const;
 
-/** Its message follows the machine's name. */
+/** The message is shown after the machine's name. */
 export interface Cause<Reason extends string = string> {
   reason: Reason;
   message: string;
@@ -28,25 +28,25 @@ const NODE_TROUBLES = {
   DiskPressure: "the Node is short of disk",
 };
 
-/** Why a machine cannot serve. Such a one is unavailable, and uses the budget. */
+/** Why a machine cannot serve. Such a machine is unavailable, and uses the budget. */
 export function unreadinessOf(
   member: Member,
   slot: Slot | undefined,
   facts: PoolFacts,
 ): Unreadiness | undefined {
   const { node, report } = member;
-  // One that works on another pool's grant may be doing anything.
+  // The level of another pool's grant is not known, so it counts as disruptive.
   const isDisrupted = slot ? exceeds(slot.level, "reload") : isUnderway(report?.grant);
   const disrupted = { reason: "Disrupted", message: "being updated" } as const;
   if (isDisrupted && slot && facts.now < deadlineOf(slot, member, facts)) return disrupted;
-  const illness = illnessOf(member, facts.now);
-  if (illness) return illness;
+  const outage = outageOf(member, facts.now);
+  if (outage) return outage;
   if (node?.cordon === "theirs") return { reason: "Cordoned", message: "someone has cordoned its Node" };
   return isDisrupted || node?.cordon === "ours" ? disrupted : undefined;
 }
 
-/** The same, less what is somebody's choice. */
-export function illnessOf(member: Member, now: number): Unreadiness | undefined {
+/** Why a machine cannot serve, leaving out deliberate causes such as a cordon or an update. */
+export function outageOf(member: Member, now: number): Unreadiness | undefined {
   const { node, report, aliveUntil } = member;
   if (!isAlive(member, now))
     return {
@@ -57,22 +57,23 @@ export function illnessOf(member: Member, now: number): Unreadiness | undefined 
   return report?.unwell ? { reason: "NotReady", message: report.unwell } : undefined;
 }
 
-// Tells the machines that a revision may have made ill from those that were ill without it.
-
-/** Each is judged once, when it falls ill, and cleared only by recovering, going back, or a rollback that can reach it. */
+/**
+ * Lists the unhealthy machines, and marks as suspects those that the revision may have broken. That is decided once,
+ * when a machine turns unhealthy. Only a recovery, a revert or a rollback that can reach it clears the mark.
+ */
 export function unwellOf({ unwell = [], canaries, slots }: Rollout, facts: PoolFacts): Unwell[] | undefined {
   const { members, now, isKnownGood } = facts;
   const known = new Map(unwell.map(({ machine, isSuspect }) => [machine, isSuspect === true]));
   const isRolling = members.some((member) => !member.hasLeft && !isUpdated(member));
   const wasUpdating = new Set([...canaries, ...(facts.before?.slots ?? slots).map(({ machine }) => machine)]);
-  const ill = members.flatMap((member): Unwell[] => {
-    const { name, report, wayBack, hasLeft } = member;
+  const unhealthy = members.flatMap((member): Unwell[] => {
+    const { name, report, revertTo, hasLeft } = member;
     if (!report?.unwell || hasLeft) return [];
     const isBack =
       (isKnownGood && isAlive(member, now) && !failureOf(member)) ||
-      (wayBack !== undefined && report.applied === wayBack);
+      (revertTo !== undefined && report.applied === revertTo);
     const isSuspect = known.get(name) ?? (wasUpdating.has(name) || (isRolling && isUpdated(member)));
     return [{ machine: name, isSuspect: (isSuspect && !isBack) || undefined }];
   });
-  return ill.length > 0 ? ill : undefined;
+  return unhealthy.length > 0 ? unhealthy : undefined;
 }

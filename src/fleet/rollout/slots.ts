@@ -1,18 +1,20 @@
-// The life of a slot, from its drain to the machine's return.
+// A slot is one machine's share of the budget, held from its drain until it is back.
+import { must } from "../../model/bug.ts";
 import { timestampOf } from "../../model/condition.ts";
+import { exceeds } from "../../model/disruption.ts";
 import { isUnderway, type ReportedPlan } from "../../model/machine.ts";
-import type { Halt, Slot } from "../../model/pool.ts";
-import { approvedLosses, awaitsApproval, needsApproval } from "./approvals.ts";
+import type { Halt, Slot, PoolSpec, Rollout } from "../../model/pool.ts";
 import {
   currentPlan,
   destinationOf,
   haltAt,
-  HAND_OVER_MS,
+  ANSWER_MS,
   isAlive,
   willDrain,
   type Member,
   type PoolFacts,
-  hasMovedOn,
+  canRevert,
+  isStopped,
 } from "./facts.ts";
 
 export function openSlot(member: Member, plan: ReportedPlan, { spec, now }: PoolFacts): Slot {
@@ -22,10 +24,10 @@ export function openSlot(member: Member, plan: ReportedPlan, { spec, now }: Pool
     uid: member.uid,
     phase: drains ? "Draining" : "Granted",
     since: timestampOf(now),
-    revision: destinationOf(member) ?? "",
+    revision: must(destinationOf(member), "the revision of a plan"),
     ...termsOf(member, plan),
     ...(drains && { drains }),
-    ...(hasMovedOn(member) && { fromUnproven: true }),
+    ...(canRevert(member) && { fromUnproven: true }),
     ...(drains &&
       needsApproval(member, plan, spec) && {
         approvedStops: [...stopsOf(plan), ...approvedLosses(plan, spec)],
@@ -56,21 +58,18 @@ function stopsOf({ disruptions, omitted = [], lostValues = [] }: ReportedPlan): 
 }
 
 /**
- * Undefined once it is free. A grant cannot be taken back, since the machine may have read it, so only the
+ * Gives undefined once the slot is free. A grant cannot be taken back, since the machine may have read it, so only the
  * machine's answer ends that phase.
  */
-export function nextPhase(
-  slot: Slot,
-  member: Member,
-  facts: PoolFacts,
-  isStopped: boolean,
-): Slot | undefined {
+export function nextPhase(slot: Slot, member: Member, rollout: Rollout, facts: PoolFacts): Slot | undefined {
   const enter = (phase: Slot["phase"], more?: Partial<Slot>): Slot | undefined =>
-    nextPhase({ ...slot, ...more, phase, since: timestampOf(facts.now) }, member, facts, isStopped);
+    nextPhase({ ...slot, ...more, phase, since: timestampOf(facts.now) }, member, rollout, facts);
   const { node, report } = member;
   switch (slot.phase) {
     case "Draining": {
-      const plan = isStopped ? undefined : coveredPlan(slot, member, facts);
+      const plan = isStopped(member, rollout, facts.spec, { drains: true })
+        ? undefined
+        : coveredPlan(slot, member, facts);
       if (plan === undefined) return enter("Uncordoning");
       const isEmpty = node?.cordon !== undefined && member.podsLeft?.length === 0;
       return isEmpty ? enter("Granted", termsOf(member, plan)) : slot;
@@ -84,7 +83,7 @@ export function nextPhase(
       const awaitsBoot =
         slot.boot !== undefined && slot.boot === node?.boot && report?.grant?.phase === "Done";
       const isDown = node?.trouble === "NotReady";
-      // A new plan may be the very fix, and needs a slot of its own. A Node that is down stays in the budget.
+      // A new plan may be the fix, and needs a new slot, so this one ends. A Node that is down still uses the budget.
       const mustYield = currentPlan(member) && (isDown || facts.now >= deadlineOf(slot, member, facts));
       return (awaitsBoot || isDown) && !mustYield ? slot : enter("Uncordoning");
     }
@@ -102,7 +101,7 @@ function coveredPlan(slot: Slot, member: Member, { spec, now }: PoolFacts): Repo
   return stopsNoMore || !awaitsApproval(member, plan, spec) ? plan : undefined;
 }
 
-/** A drain that the pool's `allow` covers needed no approval, and so has none to exceed. */
+/** A drain that the pool's `allow` covers has no approval, and so no list of losses to keep to. */
 export function allowsLosses({ approvedStops }: Slot, losses: readonly string[]): boolean {
   return approvedStops === undefined || losses.every((loss) => approvedStops.includes(loss));
 }
@@ -112,8 +111,8 @@ function isAnswered({ number }: Slot, { report }: Member): boolean {
   return answer !== undefined && answer.number >= number && !isUnderway(answer);
 }
 
-/** A failure of a revision that has been replaced since halts nothing: the new one may be the fix. */
-export function haltBy(slot: Slot, member: Member, facts: PoolFacts): Halt | undefined {
+/** The failure of a revision that has since been replaced halts nothing, since the new one may be the fix. */
+export function haltOnFailure(slot: Slot, member: Member, facts: PoolFacts): Halt | undefined {
   const answer = member.report?.grant;
   if (slot.phase !== "Granted" || answer?.phase !== "Failed" || answer.number !== slot.number)
     return undefined;
@@ -122,18 +121,41 @@ export function haltBy(slot: Slot, member: Member, facts: PoolFacts): Halt | und
   return slot.fromUnproven ? { ...halt, soakFailedAt: timestampOf(facts.now) } : halt;
 }
 
-/** Until then the slot is moving by itself. Afterwards it is stuck. */
+/** After its deadline, a slot counts as stuck. */
 export function deadlineOf(slot: Slot, member: Member, { spec }: PoolFacts): number {
   const since = Date.parse(slot.since);
   if (slot.phase === "Draining") return since + spec.drainTimeout;
   if (slot.phase === "Returning") return since + spec.rebootTimeout;
-  if (slot.phase === "Uncordoning") return since + HAND_OVER_MS;
+  if (slot.phase === "Uncordoning") return since + ANSWER_MS;
   const { aliveUntil = 0, report } = member;
   if (report?.trouble) return 0;
-  if (report?.grant?.number !== slot.number) return Math.min(aliveUntil, since + HAND_OVER_MS);
+  if (report?.grant?.number !== slot.number) return Math.min(aliveUntil, since + ANSWER_MS);
   return aliveUntil + (slot.reboots ? spec.rebootTimeout : 0);
 }
 
 export function wantsCordon({ drains, phase }: Slot): boolean {
   return drains === true && phase !== "Uncordoning";
+}
+
+/**
+ * Steps that `--root` skips need no approval, but a drain is real even then. The loss of a generated value always needs
+ * one, since it cannot be undone.
+ */
+export function needsApproval(member: Member, plan: ReportedPlan, { allow }: PoolSpec): boolean {
+  const level = willDrain(member, plan) ? plan.level : plan.levelToApprove;
+  return exceeds(level, allow) || plan.lostValues !== undefined;
+}
+
+/** The entries of `spec.approved` that approve the plan, along with what its drain would lose. */
+export function approvalsOf({ id }: ReportedPlan, losses: readonly string[] = []): string[] {
+  return [id, ...losses.map((loss) => `${id} ${loss}`)];
+}
+
+export function awaitsApproval(member: Member, plan: ReportedPlan, spec: PoolSpec): boolean {
+  const needed = approvalsOf(plan, willDrain(member, plan) ? member.losses : []);
+  return needsApproval(member, plan, spec) && !needed.every((each) => spec.approved.includes(each));
+}
+
+export function approvedLosses({ id }: ReportedPlan, { approved }: PoolSpec): string[] {
+  return approved.flatMap((each) => (each.startsWith(`${id} `) ? each.slice(id.length + 1) : []));
 }

@@ -6,8 +6,8 @@ import type { Gate } from "./admit.ts";
 import { soakDeadline } from "./canary.ts";
 import {
   failureOf,
-  HAND_OVER_MS,
-  hasFailedToGoBack,
+  ANSWER_MS,
+  hasFailedToRevert,
   isAlive,
   isUpdated,
   waitingModule,
@@ -15,7 +15,7 @@ import {
   type Member,
   type PoolFacts,
 } from "./facts.ts";
-import { illnessOf, unreadinessOf, type Cause, type Unreadiness } from "./readiness.ts";
+import { outageOf, unreadinessOf, type Cause, type Unreadiness } from "./readiness.ts";
 import { deadlineOf } from "./slots.ts";
 
 /** Most pressing first. */
@@ -47,9 +47,9 @@ export interface Standing {
   name: string;
   isUpdated: boolean;
   holdsSlot: boolean;
-  /** With the time at which it stops counting as that. */
+  /** After `until`, it no longer counts as moving. */
   moving?: Cause<(typeof MOVING_REASONS)[number]> & { until: number };
-  /** One that is not updated, and neither moving nor stalled, waits for its turn. */
+  /** A machine that is neither updated, moving nor stalled is waiting for its turn. */
   stalled?: Stall;
   unready?: Unreadiness;
   degraded?: Cause<(typeof DEGRADED_REASONS)[number]>;
@@ -87,7 +87,7 @@ function progressInSlot(member: Member, slot: Slot, facts: PoolFacts): Progress 
       return { moving: { reason: "Returning", message: "the Node is coming back", until } };
     const isRebooting = slot.reboots && (!isLive || report?.grant?.phase === "Rebooting");
     if (isRebooting) return { moving: { reason: "Rebooting", message: "rebooting", until } };
-    const doing = slot.revision === member.wayBack ? "going back after a failed soak" : "applying";
+    const doing = slot.revision === member.revertTo ? "going back after a failed soak" : "applying";
     return { moving: { reason: "Applying", message: `${doing} (level ${slot.level})`, until } };
   }
   if (slot.phase === "Draining")
@@ -114,12 +114,12 @@ function progressOutside(
   if (otherPools?.length) return stalled("Blocked", `also in pool ${listed(otherPools)}`);
   const isCanary = rollout.canaries.includes(name);
   if (isCanary && rollout.halt?.soakFailedAt)
-    return progressBack(member, gate, Date.parse(rollout.halt.soakFailedAt), now);
+    return progressOfRevert(member, gate, Date.parse(rollout.halt.soakFailedAt), now);
   if (renderFailure) return stalled("RenderFailed", renderFailure);
   if (target === undefined) return {};
-  const illness = illnessOf(member, now);
-  const lost = illness?.reason === "AgentUnreachable" ? stalled(illness.reason, illness.message) : undefined;
-  const obstacle = isCanary && isUpdated(member) ? (illness?.message ?? report?.trouble) : undefined;
+  const outage = outageOf(member, now);
+  const lost = outage?.reason === "AgentUnreachable" ? stalled(outage.reason, outage.message) : undefined;
+  const obstacle = isCanary && isUpdated(member) ? (outage?.message ?? report?.trouble) : undefined;
   if (obstacle) return lost ?? stalled("Blocked", `as a canary, ${obstacle}`);
   if (isCanary && now >= (soakDeadline(rollout, facts) ?? Infinity) && !report?.soak?.passed)
     return stalled(
@@ -131,27 +131,28 @@ function progressOutside(
   if (report?.trouble) return stalled("Blocked", report.trouble);
   if (report?.offered !== target) {
     if (spec.paused || rollout.halt) return {};
-    const until = Math.min((member.offeredAt ?? now) + HAND_OVER_MS, aliveUntil);
+    const until = Math.min((member.offeredAt ?? now) + ANSWER_MS, aliveUntil);
     if (now < until) return { moving: { reason: "Planning", message: "planning", until } };
     return stalled("AgentUnreachable", "the agent has not answered the offer");
   }
   return progressWithPlan(member, report, gate);
 }
 
-/** Of a canary, since a soak failed. */
-function progressBack(member: Member, gate: Gate | undefined, since: number, now: number): Progress {
-  const { wayBack, report, aliveUntil = 0 } = member;
-  if (!report || wayBack === undefined) return stalled("Blocked", "it has no earlier revision to go back to");
-  if (report.applied === wayBack) return {};
-  if (hasFailedToGoBack(member)) return stalled("Blocked", `it could not go back: ${report.grant?.message}`);
+/** The progress of a canary after a failed soak. */
+function progressOfRevert(member: Member, gate: Gate | undefined, since: number, now: number): Progress {
+  const { revertTo, report, aliveUntil = 0 } = member;
+  if (!report || revertTo === undefined)
+    return stalled("Blocked", "it has no earlier revision to go back to");
+  if (report.applied === revertTo) return {};
+  if (hasFailedToRevert(member)) return stalled("Blocked", `it could not go back: ${report.grant?.message}`);
   if (report.trouble) return stalled("Blocked", report.trouble);
-  if (report.offered === wayBack && now < aliveUntil) return progressWithPlan(member, report, gate);
-  const until = Math.min(since + HAND_OVER_MS, aliveUntil);
+  if (report.offered === revertTo && now < aliveUntil) return progressWithPlan(member, report, gate);
+  const until = Math.min(since + ANSWER_MS, aliveUntil);
   if (now < until) return { moving: { reason: "Planning", message: "planning to go back", until } };
   return stalled("AgentUnreachable", "the agent has not answered the order to go back");
 }
 
-/** Of one that has answered its offer, and was given no slot. */
+/** The progress of a machine that has answered its offer, and has no slot. */
 function progressWithPlan(member: Member, report: MachineReport, gate: Gate | undefined): Progress {
   if (gate === "approval" && report.plan)
     return stalled("AwaitingApproval", whatNeedsApproval(member, report.plan));
@@ -166,12 +167,12 @@ function progressWithPlan(member: Member, report: MachineReport, gate: Gate | un
 
 function whatNeedsApproval(member: Member, plan: ReportedPlan): string {
   const { level, omitted, lostValues } = plan;
-  const deeds = [
+  const effects = [
     ...(omitted ? [`releases the left-out module ${listed(omitted)}`] : []),
     ...(lostValues ? [`loses the generated value ${listed(lostValues)}`] : []),
     ...(willDrain(member, plan) ? ["drains the Node"] : []),
   ];
-  return `the plan is a ${level}${deeds.length > 0 ? `, which ${deeds.join(", and ")}` : ""}`;
+  return `the plan is a ${level}${effects.length > 0 ? `, which ${effects.join(", and ")}` : ""}`;
 }
 
 function degradationOf(member: Member, { halt }: Rollout): Standing["degraded"] {

@@ -7,33 +7,33 @@ import type { Resource } from "./resources.ts";
 const RETRY_MS = [250, 10_000] as const;
 /** A watch that ends sooner than this counts as a failure, so that nothing can make us spin. */
 const SOUND_WATCH_MS = 2000;
-/** A watch loses no event unless something between us and the server does. This bounds the harm. */
+/** A proxy may drop events, so the objects are listed again this often. */
 const RELIST_MS = 10 * 60_000;
 
-export interface CacheOptions<T, Kept> extends ListOptions {
+export interface CacheOptions<T, Cached> extends ListOptions {
   /** What to hold of each object, or undefined to hold nothing. */
-  keep(object: T): Kept | undefined;
+  keep(object: T): Cached | undefined;
   /** Either is undefined where the object is not held. */
-  changed?(key: string, now: Kept | undefined, before: Kept | undefined): void;
+  changed?(key: string, now: Cached | undefined, before: Cached | undefined): void;
   /** Called with an error when contact is lost or its cause changes, and with none when it is back. */
   trouble?(error: ApiError | undefined): void;
   relistMs?: number;
 }
 
 /** A copy of some objects, by `NAME` or `NAMESPACE/NAME`, which a watch keeps current until the signal. */
-export class Cache<T extends KubeObject, Kept = T> {
+export class Cache<T extends KubeObject, Cached = T> {
   /** Resolves once the first list is in, and never if the signal comes first. */
   readonly synced: Promise<void>;
   readonly #kube: Kube;
   readonly #resource: Resource<T>;
-  readonly #options: CacheOptions<T, Kept>;
-  readonly #entries = new Map<string, { version: bigint; kept: Kept }>();
-  /** All that happened up to this resourceVersion has been heard of. */
+  readonly #options: CacheOptions<T, Cached>;
+  readonly #entries = new Map<string, { version: bigint; cached: Cached }>();
+  /** Every event up to this resourceVersion has been applied. */
   #version = 0n;
   #listedAt = -Infinity;
   #trouble: ApiError | undefined;
 
-  constructor(kube: Kube, resource: Resource<T>, signal: AbortSignal, options: CacheOptions<T, Kept>) {
+  constructor(kube: Kube, resource: Resource<T>, signal: AbortSignal, options: CacheOptions<T, Cached>) {
     this.#kube = kube.until(signal);
     this.#resource = resource;
     this.#options = options;
@@ -44,26 +44,26 @@ export class Cache<T extends KubeObject, Kept = T> {
     return this.#trouble;
   }
 
-  get(key: string): Kept | undefined {
-    return this.#entries.get(key)?.kept;
+  get(key: string): Cached | undefined {
+    return this.#entries.get(key)?.cached;
   }
 
   keys(): string[] {
     return [...this.#entries.keys()];
   }
 
-  values(): Kept[] {
-    return Array.from(this.#entries.values(), ({ kept }) => kept);
+  values(): Cached[] {
+    return Array.from(this.#entries.values(), ({ cached }) => cached);
   }
 
-  /** Takes in the answer to a write or a read of our own, so that the next decision does not wait for the watch. */
+  /** Stores the answer to our own write or read, so that the next decision need not wait for the watch. */
   put(object: T): T {
     if (versionOf(object) > this.#version)
       this.#set(keyOf(object.metadata), versionOf(object), this.#options.keep(object));
     return object;
   }
 
-  /** Takes in the answer to a write. If that is refused for what we held, the next try will have the object afresh. */
+  /** Stores the answer to a write. If a stale copy made it fail, the object is read again for the next try. */
   async write(place: Place, request: Promise<T>): Promise<T> {
     try {
       return this.put(await request);
@@ -73,7 +73,6 @@ export class Cache<T extends KubeObject, Kept = T> {
     }
   }
 
-  /** Reads one object afresh, as after a conflict. */
   async reread(place: Place): Promise<void> {
     const key = keyOf(place);
     const before = this.#entries.get(key);
@@ -86,32 +85,32 @@ export class Cache<T extends KubeObject, Kept = T> {
   async refresh(): Promise<void> {
     const before = new Map(this.#entries);
     const versionBefore = this.#version;
-    const listed = new Map<string, { version: bigint; kept: Kept | undefined }>();
+    const listed = new Map<string, { version: bigint; cached: Cached | undefined }>();
     const listVersion = await this.#kube.each(this.#resource, this.#options, (object) => {
       const [key, version] = [keyOf(object.metadata), versionOf(object)];
       const known = before.get(key);
-      listed.set(key, known?.version === version ? known : { version, kept: this.#options.keep(object) });
+      listed.set(key, known?.version === version ? known : { version, cached: this.#options.keep(object) });
     });
     const version = BigInt(listVersion);
-    // Versions go back only when etcd has been restored, and what we hold is then of another history.
+    // Versions go back only when etcd has been restored. The cached versions then mean nothing.
     if (version < versionBefore) for (const entry of this.#entries.values()) entry.version = 0n;
     const isOvertaken = version >= versionBefore && version <= this.#version && this.#version > versionBefore;
     this.#listedAt = performance.now();
-    // The watch went past the list while it was read, so it may have seen the end of what the list still has.
+    // If the watch overtook the list, it may have seen the deletion of an object that the list still has.
     for (const [key, entry] of listed)
       if (!isOvertaken || this.#entries.has(key) || !before.has(key))
-        this.#set(key, entry.version, entry.kept);
+        this.#set(key, entry.version, entry.cached);
     for (const key of this.keys()) if (!listed.has(key)) this.#set(key, version, undefined);
     if (!isOvertaken) this.#version = version;
   }
 
-  #set(key: string, version: bigint, kept: Kept | undefined): void {
+  #set(key: string, version: bigint, cached: Cached | undefined): void {
     const before = this.#entries.get(key);
-    const isKnown = before && (kept === undefined ? before.version > version : before.version >= version);
-    if (isKnown || (!before && kept === undefined)) return;
-    if (kept === undefined) this.#entries.delete(key);
-    else this.#entries.set(key, { version, kept });
-    this.#options.changed?.(key, kept, before?.kept);
+    const isKnown = before && (cached === undefined ? before.version > version : before.version >= version);
+    if (isKnown || (!before && cached === undefined)) return;
+    if (cached === undefined) this.#entries.delete(key);
+    else this.#entries.set(key, { version, cached });
+    this.#options.changed?.(key, cached, before?.cached);
   }
 
   #heard({ type, object }: WatchEvent<T>): void {
@@ -153,7 +152,7 @@ export class Cache<T extends KubeObject, Kept = T> {
   }
 }
 
-/** The objects as they are, less the bookkeeping that is often the larger part of them. */
+/** Drops the server's and kubectl's bookkeeping, which is often the larger part of an object. */
 export function whole<T extends KubeObject>(object: T): T {
   const { managedFields: _fields, ...metadata } = object.metadata as T["metadata"] & {
     managedFields?: unknown;
@@ -162,7 +161,7 @@ export function whole<T extends KubeObject>(object: T): T {
   return { ...object, metadata };
 }
 
-/** Those of one resource are numbers that only grow. */
+/** Within one resource, versions are numbers that only grow. */
 function versionOf({ metadata }: KubeObject): bigint {
   return BigInt(metadata.resourceVersion ?? 0);
 }

@@ -10,7 +10,7 @@ import { Transport, type Call } from "./transport.ts";
 const REQUEST_MS = 20_000;
 const LIST_MS = 60_000;
 const PAGE = 500;
-/** An API server that is too busy says when to come back. */
+/** How often to try a request that the server answers with "too many requests". */
 const MAX_BUSY_TRIES = 5;
 
 /** The server is asked to end a watch after this long, so one that is still open after the grace is dead. */
@@ -41,22 +41,22 @@ export async function connect(options: ClusterOptions): Promise<Kube> {
 export class Kube {
   readonly transport: Transport;
   readonly #signal: AbortSignal | undefined;
-  readonly #isRehearsal: boolean;
+  readonly #isDryRun: boolean;
 
-  constructor(transport: Transport, signal?: AbortSignal, isRehearsal = false) {
-    this.#isRehearsal = isRehearsal;
+  constructor(transport: Transport, signal?: AbortSignal, { isDryRun = false } = {}) {
+    this.#isDryRun = isDryRun;
     this.transport = transport;
     this.#signal = signal;
   }
 
   /** The same connection, whose requests all end with the signal. */
   until(signal: AbortSignal): Kube {
-    return new Kube(this.transport, signal, this.#isRehearsal);
+    return new Kube(this.transport, signal, { isDryRun: this.#isDryRun });
   }
 
   /** The same connection, whose writes the server checks and does not make. */
   rehearsing(): Kube {
-    return new Kube(this.transport, this.#signal, true);
+    return new Kube(this.transport, this.#signal, { isDryRun: true });
   }
 
   get<T extends KubeObject>(resource: Resource<T>, place: Place, subresource?: string): Promise<T> {
@@ -134,7 +134,7 @@ export class Kube {
     const preconditions = { uid: place.uid, resourceVersion: place.resourceVersion };
     await this.#write("DELETE", pathOf(resource, place), {
       preconditions,
-      dryRun: this.#isRehearsal ? ["All"] : undefined,
+      dryRun: this.#isDryRun ? ["All"] : undefined,
     }).catch(ignoring(404));
   }
 
@@ -178,7 +178,7 @@ export class Kube {
   }
 
   #write<T>(method: string, path: string, body: object, type = "application/json"): Promise<T> {
-    const dryRun = this.#isRehearsal ? `${path.includes("?") ? "&" : "?"}dryRun=All` : "";
+    const dryRun = this.#isDryRun ? `${path.includes("?") ? "&" : "?"}dryRun=All` : "";
     return this.#json({
       method,
       path: path + dryRun,

@@ -63,8 +63,8 @@ export function definitionOf(custom: CustomResource): KubeObject {
   const { resource, scope, shortNames, description, columns } = custom;
   const { kind, plural } = resource;
   const properties = {
-    spec: structural(jsonSchemaOf(custom.spec), custom.isSpecOpen === true),
-    status: structural(jsonSchemaOf(custom.status), false),
+    spec: structural(jsonSchemaOf(custom.spec), { isOpen: custom.isSpecOpen }),
+    status: structural(jsonSchemaOf(custom.status)),
   };
   const version = {
     name: "v1",
@@ -92,25 +92,25 @@ function jsonSchemaOf(schema: z.ZodType): Schema {
 }
 
 /** The subset of JSON Schema that a CRD allows: one type for each value, or none at all. */
-function structural(schema: Schema, isOpen: boolean): Record<string, unknown> {
-  const kept = Object.entries(schema).filter(
+function structural(schema: Schema, { isOpen = false } = {}): Record<string, unknown> {
+  const copied = Object.entries(schema).filter(
     ([key, value]) =>
       key.startsWith("x-kubernetes-") ||
       (isOpen
         ? key === "description"
         : COPIED.includes(key) && Math.abs(Number(value)) !== Number.MAX_SAFE_INTEGER),
   );
-  const head = Object.fromEntries(kept);
+  const head = Object.fromEntries(copied);
   const { type, properties, additionalProperties: values, items, required } = schema;
   if (head["x-kubernetes-int-or-string"]) return head;
   if (type === "array" && isSchema(items) && (!isOpen || items.properties)) {
-    const list = { ...head, items: structural(items, isOpen) };
+    const list = { ...head, items: structural(items, { isOpen }) };
     return isOpen ? { ...list, [PRESERVE]: true, nullable: true } : { ...list, type };
   }
   if (properties) {
     const fields = Object.entries(properties).map(([name, field]) => [
       name,
-      structural(field as Schema, isOpen),
+      structural(field as Schema, { isOpen }),
     ]);
     const object = { ...head, properties: Object.fromEntries(fields) };
     return isOpen ? { ...object, [PRESERVE]: true } : { ...object, type, required };
@@ -118,7 +118,7 @@ function structural(schema: Schema, isOpen: boolean): Record<string, unknown> {
   if (isOpen || typeof type !== "string") return { ...head, [PRESERVE]: true };
   if (type !== "object") return { ...head, type };
   return isSchema(values) && values.type
-    ? { ...head, type, additionalProperties: structural(values, false) }
+    ? { ...head, type, additionalProperties: structural(values) }
     : { ...head, type, [PRESERVE]: true };
 }
 

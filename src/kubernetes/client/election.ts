@@ -31,7 +31,7 @@ export class Election {
     this.#durationMs = durationMs;
   }
 
-  /** Stands until the signal, again after each lost term, and then hands the Lease on. */
+  /** Competes for the Lease until the signal, and then releases it. */
   async run(candidate: Candidate, signal: AbortSignal): Promise<void> {
     for (let failures = 0; !signal.aborted;) {
       try {
@@ -74,7 +74,7 @@ export class Election {
     this.#lease = await (lease
       ? kube.replace(LEASES, { ...lease, spec })
       : kube.create(LEASES, { metadata: this.#place, spec }));
-    // It stops well before any other may start.
+    // The term ends well before the Lease expires, so two leaders never overlap.
     const timer = setTimeout(() => this.#endTerm(), began + this.#durationMs * 0.75 - performance.now());
     const term = this.#term;
     clearTimeout(term?.timer);
@@ -95,7 +95,7 @@ export class Election {
   }
 }
 
-/** Equal for two processes only if one's process ids mean the same to the other. */
+/** Two processes have the same scope only if they share a boot and a PID namespace. */
 function processScope(): string {
   try {
     const scope = readFileSync("/proc/sys/kernel/random/boot_id", "utf8") + readlinkSync("/proc/self/ns/pid");

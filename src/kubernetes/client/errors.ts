@@ -1,6 +1,6 @@
 import { Failure } from "../../model/diagnostic.ts";
 
-/** The API server's account of a refusal. */
+/** The body of an error from the API server. */
 export interface Status {
   code?: number;
   reason?: string;

@@ -36,10 +36,10 @@ export const SYSTEM_NAMESPACE = "lightfoot-system";
 /** Holds each machine's account, revision and heartbeat. */
 export const MACHINES_NAMESPACE = "lightfoot-machines";
 
-/** Of its account, roles, Lease and Deployment. */
+/** The name of the controller's account, roles, Lease and Deployment. */
 export const CONTROLLER_NAME = "lightfoot-controller";
 
-/** Of the Secret that holds the key of the cluster's fingerprints. */
+/** The type of the Secret that holds the key of the cluster's fingerprints. */
 export const KEY_TYPE = "lightfoot.dev/key.v1";
 
 export const NAME_LABEL = "app.kubernetes.io/name";
@@ -68,7 +68,7 @@ export function referenceTo({ apiVersion, kind }: Resource, { metadata }: KubeOb
   return { apiVersion, kind, name: metadata.name, uid: metadata.uid ?? "" };
 }
 
-/** For the metadata of what we make, and the garbage collector is to delete with its owner. */
+/** Metadata that makes the garbage collector delete an object with its owner. */
 export function ownedBy(kind: Resource, owner: KubeObject): Pick<Metadata, "labels" | "ownerReferences"> {
   return { labels: MANAGED_BY, ownerReferences: [referenceTo(kind, owner)] };
 }
@@ -101,7 +101,6 @@ export function roleAndBinding(metadata: Metadata, rules: PolicyRule[], account:
   return [role, binding];
 }
 
-/** By the names that annotations give them. */
 export const DATA_RESOURCES = { secret: SECRETS, configmap: CONFIG_MAPS } as Record<
   "secret" | "configmap",
   Resource<Secret & ConfigMap>

@@ -5,7 +5,7 @@ import { ApiError } from "./errors.ts";
 
 /** Tokens and client certificates are replaced on disk while we run. */
 const CREDENTIALS_MS = 30_000;
-/** Under the time after which common load balancers drop an idle connection without a word. */
+/** Shorter than the time after which common load balancers silently drop an idle connection. */
 const IDLE_SOCKET_MS = 25_000;
 
 export interface Call {
@@ -33,7 +33,7 @@ export class Transport {
     this.#agent = new Agent({ keepAlive: true, timeout: IDLE_SOCKET_MS });
   }
 
-  /** `read` takes the answer in. Trouble with the connection is an ApiError with the code 0. */
+  /** Passes the response to `read`. A failed connection gives an ApiError with the code 0. */
   async send<T>(call: Call, read: (answer: IncomingMessage) => Promise<T>): Promise<T> {
     const { method, body, signal, deadlineMs } = call;
     const credentials = await this.#currentCredentials();

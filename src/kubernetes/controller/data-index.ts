@@ -12,8 +12,8 @@ interface Entry extends Marks {
   version: string | undefined;
 }
 
-/** What was made of an object, or undefined if there is none. With `isFresh`, the server is asked whatever is known. */
-export type Reader<Kept> = (place: Place, isFresh: boolean) => Promise<Kept | undefined>;
+/** Gives the cached form of an object, or undefined if it does not exist. `isFresh` bypasses the cache. */
+export type Reader<Cached> = (place: Place, options: { isFresh: boolean }) => Promise<Cached | undefined>;
 
 const shared = new WeakMap<Term, Partial<Record<SourceKind, DataIndex>>>();
 
@@ -60,19 +60,19 @@ export class DataIndex {
   }
 
   /** Reads an object when it is first asked for, and again once the watch tells of another version. */
-  reader<Kept>(keep: (object: Data) => Kept): Reader<Kept> {
-    const known = new Map<string, { version: string | undefined; kept: Kept }>();
+  reader<Cached>(keep: (object: Data) => Cached): Reader<Cached> {
+    const known = new Map<string, { version: string | undefined; cached: Cached }>();
     this.onChange((key) => {
       if (known.get(key)?.version !== this.#cache.get(key)?.version) known.delete(key);
     });
-    return async (place, isFresh) => {
+    return async (place, { isFresh }) => {
       const key = keyOf(place);
       const before = known.get(key);
-      if (!isFresh && before?.version === this.#cache.get(key)?.version) return before?.kept;
+      if (!isFresh && before?.version === this.#cache.get(key)?.version) return before?.cached;
       const object = await this.#term.kube.find(DATA_RESOURCES[this.#kind], place);
-      if (object) known.set(key, { version: object.metadata.resourceVersion, kept: keep(object) });
+      if (object) known.set(key, { version: object.metadata.resourceVersion, cached: keep(object) });
       else known.delete(key);
-      return known.get(key)?.kept;
+      return known.get(key)?.cached;
     };
   }
 }

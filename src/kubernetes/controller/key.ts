@@ -8,7 +8,7 @@ import { fingerprinter, type Fingerprinter } from "../../model/fingerprint.ts";
 const NAME = "lightfoot-key";
 const KEY_BYTES = 32;
 
-/** Fingerprints that let nobody guess a password. The key is made once, and every controller then reads the same. */
+/** Fingerprints are keyed, so that nobody can guess a password from one. All controllers share the one key. */
 export async function clusterFingerprinter(kube: Kube, namespace: string): Promise<Fingerprinter> {
   const place = { name: NAME, namespace };
   const fresh = {

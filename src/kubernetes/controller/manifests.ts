@@ -17,13 +17,13 @@ import { workloadsPart } from "./workloads/index.ts";
 /** The user of the Dockerfile's base image. */
 const NODE_UID = 1000;
 
-export interface Installation extends ControllerSettings {
+export interface InstallSettings extends ControllerSettings {
   /** With the arguments that its controller gets. */
   deployment?: { image: string; args: string[] };
 }
 
 /** All that `install` applies, each after what it needs. */
-export function manifestsFor(installation: Installation): KubeObject[] {
+export function manifestsFor(installation: InstallSettings): KubeObject[] {
   const { namespace, deployment } = installation;
   const home = namespace ?? SYSTEM_NAMESPACE;
   const parts = partsFor(installation);
@@ -62,7 +62,7 @@ function leaseRules(namespace: string): Rule[] {
 /** Two replicas on different nodes, since a rollout reboots the leader's node too. */
 function deploymentOf(
   namespace: string,
-  { image, args }: NonNullable<Installation["deployment"]>,
+  { image, args }: NonNullable<InstallSettings["deployment"]>,
 ): KubeObject {
   const matchLabels = { [NAME_LABEL]: NAME };
   const { port } = CONTROLLER_ADDRESS;

@@ -26,6 +26,6 @@ export interface ControllerPart {
   rules(settings: ControllerSettings): Rule[];
   /** What else `install` applies for it. */
   manifests?(): KubeObject[];
-  /** Resolves once it is at work. If it rejects, it is started again, so it must open no cache before it might. */
+  /** Resolves once it is running. It is called again if it rejects, so whatever can fail must come before any cache. */
   start(term: Term, settings: ControllerSettings): Promise<void>;
 }

@@ -3,7 +3,7 @@ import { backoffMs } from "../../os/daemon/waiting.ts";
 const RETRY_MS = [100, 30_000] as const;
 
 export interface QueueOptions {
-  /** Gives how long until it should be called again, if time alone calls for that. */
+  /** Gives the delay after which to call it again, if there is one. */
   reconcile(key: string): Promise<number | undefined>;
   failed(key: string, error: unknown): void;
   concurrency: number;
@@ -30,13 +30,13 @@ export class Queue {
     return this.#ready.size;
   }
 
-  /** Until then keys only gather, as they must while caches fill. */
+  /** Keys are only collected until this is called, so that the caches can fill first. */
   start(): void {
     this.#isStarted = true;
     this.#work();
   }
 
-  /** The earliest of the times asked for holds. A key that is backing off waits that out. */
+  /** The earliest time asked for wins, except that a key which is backing off finishes its wait. */
   add(key: string, delayMs = 0): void {
     const [at, waiting] = [performance.now() + delayMs, this.#timers.get(key)];
     if (this.#options.signal.aborted || this.#ready.has(key)) return;

@@ -1,12 +1,13 @@
+import { randomBytes } from "node:crypto";
 import { Counter, Gauge, Registry } from "prom-client";
-import type { Log } from "../../os/daemon/log.ts";
-import { troubleOf } from "../../os/daemon/trouble.ts";
 import { Cache, type CacheOptions } from "../client/cache.ts";
 import type { Kube } from "../client/client.ts";
 import { hasCode } from "../client/errors.ts";
-import { recordEvent, type Happening } from "../client/events.ts";
-import type { Resource } from "../client/resources.ts";
+import { type Resource, referenceTo, resource } from "../client/resources.ts";
 import { keyOf, type KubeObject } from "../object.ts";
+import { timestampOf } from "../../model/condition.ts";
+import type { Log } from "../../os/daemon/log.ts";
+import { troubleOf } from "../../os/daemon/trouble.ts";
 import { Queue, type QueueOptions } from "./queue.ts";
 
 /** What the reconcilers work with while this controller leads. All of it ends with the signal. */
@@ -38,7 +39,10 @@ export class Term {
     return [...this.#troubles.values()][0];
   }
 
-  cache<T extends KubeObject, Kept>(resource: Resource<T>, options: CacheOptions<T, Kept>): Cache<T, Kept> {
+  cache<T extends KubeObject, Cached>(
+    resource: Resource<T>,
+    options: CacheOptions<T, Cached>,
+  ): Cache<T, Cached> {
     return new Cache(this.kube, resource, this.signal, {
       ...options,
       trouble: (error) => {
@@ -80,12 +84,12 @@ export class Term {
     return queue;
   }
 
-  /** Logs it, and leaves an Event. To lose one is no reason to fail. */
-  async event(kind: Resource, about: KubeObject, happening: Happening): Promise<void> {
-    const { type, reason, message } = happening;
+  /** Logs an Event and records it. A failure to record it is only logged. */
+  async event(kind: Resource, about: KubeObject, event: KubeEvent): Promise<void> {
+    const { type, reason, message } = event;
     const object = `${kind.kind}/${keyOf(about.metadata)}`;
     this.log[type === "Warning" ? "warn" : "info"]({ event: reason, object }, message);
-    await recordEvent(this.kube, kind, about, happening).catch((error: unknown) => {
+    await recordEvent(this.kube, kind, about, event).catch((error: unknown) => {
       if (!this.signal.aborted)
         this.log.warn({ event: "warning", object }, `no Event was left: ${troubleOf(error).message}`);
     });
@@ -109,4 +113,39 @@ export class Term {
       },
     });
   }
+}
+
+const EVENTS = resource("v1", "Event");
+const MAX_MESSAGE = 1024;
+const MAX_NAME_STEM = 200;
+
+export interface KubeEvent {
+  type: "Normal" | "Warning";
+  /** One word in CamelCase. */
+  reason: string;
+  message: string;
+}
+
+/** Leaves an Event for `kubectl describe`, which looks in `default` for those of a cluster-scoped object. */
+export async function recordEvent(
+  kube: Kube,
+  kind: Resource,
+  about: KubeObject,
+  event: KubeEvent,
+): Promise<void> {
+  const { name, namespace } = about.metadata;
+  const time = timestampOf(Date.now());
+  const stem = name.slice(0, MAX_NAME_STEM).replace(/[.-]+$/, "");
+  const object = {
+    metadata: { name: `${stem}.${randomBytes(8).toString("hex")}`, namespace: namespace ?? "default" },
+    involvedObject: { ...referenceTo(kind, about), namespace },
+    ...event,
+    message: event.message.slice(0, MAX_MESSAGE),
+    source: { component: "lightfoot" },
+    reportingComponent: "lightfoot",
+    firstTimestamp: time,
+    lastTimestamp: time,
+    count: 1,
+  };
+  await kube.create(EVENTS, object);
 }

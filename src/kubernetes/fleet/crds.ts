@@ -66,7 +66,7 @@ export function fleetResources(): CustomResource[] {
   ];
 }
 
-// The schemas of what the controller and the agents write. The API server holds an agent to its limits.
+// The API server holds each agent's report to these limits.
 
 const text = (description: string): z.ZodString => z.string().max(REPORT_LIMITS.text).describe(description);
 const count = (description: string): z.ZodInt => z.int().min(0).describe(description);

@@ -13,7 +13,7 @@ const RECORD = ".record";
 export interface StoredGenerated {
   record: GeneratedSecret;
   lineages: Lineages;
-  /** The Machine whose leaf it is. */
+  /** The Machine that owns it, for a leaf certificate. */
   owner?: OwnerReference;
   metadata: Metadata;
 }
@@ -45,7 +45,7 @@ function withUnknownPast(record: GeneratedSecret): Lineages {
   return Object.fromEntries(Object.entries(digestsOf(record)).map(([name, digest]) => [name, { digest }]));
 }
 
-/** A Failure for one that cannot be read, since to pass over it would mint another in its place. */
+/** An unreadable Secret gives a Failure, since skipping it would mint another value in its place. */
 export function storedGeneratedOf({ metadata, data }: Secret): StoredGenerated | Failure {
   const stored = objectInJson(Buffer.from(data?.[RECORD] ?? "", "base64").toString()) as
     { version?: number; record: GeneratedSecret; lineages?: Lineages } | undefined;

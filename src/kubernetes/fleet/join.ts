@@ -11,7 +11,7 @@ import { canonicalRegistry, registryOf } from "../../model/image.ts";
 import { notInstalled } from "./lookup.ts";
 import { accessFor } from "./machine-access.ts";
 import { unpack } from "./packed.ts";
-import type { Fleet, Rehearsal } from "./rehearse.ts";
+import type { Fleet, LocalRender } from "./local-render.ts";
 import { MACHINES, objectName, ownerUid, placeOfMachine, type MachineObject } from "./resources.ts";
 
 const ACCOUNTS = resource("v1", "ServiceAccount");
@@ -46,7 +46,7 @@ export async function writeMachine(kube: Kube, wanted: MachineObject): Promise<M
 /** Gives the machine an account that can do only what its agent needs, and a token for it. */
 export async function credentialsFor(kube: Kube, machine: MachineObject): Promise<string> {
   const place = placeOfMachine(machine.metadata.name);
-  // What a deleted Machine of this name left behind must not come back to life.
+  // Reusing the account of a deleted Machine of this name would make its old tokens valid again.
   for (const manifest of accessFor(machine)) {
     const before = await kube.find(resourceOf(manifest), manifest.metadata);
     if (before && ownerUid(before) !== machine.metadata.uid)
@@ -111,18 +111,16 @@ export function kubeconfigFor(
   };
 }
 
-// What would keep a new machine from its modules, told before it joins.
-
-/** What an adopted machine may already have, and so hold a module for. */
+/** The kinds of entry that an adopted machine may already have, which would make their module Held. */
 const FINDABLE = new Set(["files", "links", "edits", "services", "containers", "sysctl", "users"]);
 
 export function joinWarnings(
   machine: MachineObject,
-  rehearsals: readonly Rehearsal[],
+  renders: readonly LocalRender[],
   fleet: Fleet,
 ): Diagnostic[] {
   const { name } = machine.metadata;
-  const target = rehearsals.map(({ targets }) => targets.get(name)).find(Boolean);
+  const target = renders.map(({ targets }) => targets.get(name)).find(Boolean);
   if (!target)
     return [
       {

@@ -3,18 +3,17 @@ import type { Delivery, Link } from "../../fleet/link.ts";
 import { Cache } from "../client/cache.ts";
 import type { Kube } from "../client/client.ts";
 import { ApiError } from "../client/errors.ts";
-import { keyOf } from "../object.ts";
 import { LEASES, microTime, SECRETS, type Secret } from "../client/resources.ts";
+import { keyOf } from "../object.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import type { MachineReport } from "../../model/machine.ts";
 import { sameValue } from "../../model/value.ts";
 import type { Log } from "../../os/daemon/log.ts";
 import { backoffMs, pause } from "../../os/daemon/waiting.ts";
-import { BEATS_PER_LEASE } from "./heartbeat.ts";
 import { unpack } from "./packed.ts";
-import { MACHINES, placeOfMachine, ORDERS, PREVIEW_KEY, ordersIn } from "./resources.ts";
+import { BEATS_PER_LEASE, MACHINES, placeOfMachine, ORDERS, PREVIEW_KEY, ordersIn } from "./resources.ts";
 
-/** Should an event be lost, or the status be restored from a backup, it is made up for this soon. */
+/** Both are read again this often, in case an event was lost or the status was restored from a backup. */
 const REREAD_MS = { orders: 50_000, status: 300_000 };
 const FIRST_RETRY_MS = 500;
 const REFUSED =
@@ -23,11 +22,10 @@ const REFUSED =
 interface Contact {
   log: Log;
   signal: AbortSignal;
-  /** There is something to read, or something that could not be sent can be now. */
   wake(): void;
 }
 
-/** A machine's whole dealings with the API: it reads its Secret, and writes its status and its heartbeat. */
+/** A machine reads its orders from its Secret, and writes its status and its heartbeat. */
 export class ApiLink implements Link {
   readonly machine: string;
   readonly #kube: Kube;

@@ -13,7 +13,7 @@ export function notInstalled(error: unknown): never {
   throw error;
 }
 
-export async function named<T extends KubeObject>(
+export async function getExisting<T extends KubeObject>(
   kube: Kube,
   resource: Resource<T>,
   name: string,

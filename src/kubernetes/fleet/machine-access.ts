@@ -3,7 +3,7 @@ import { API_GROUP, type KubeObject } from "../object.ts";
 import { roleAndBinding, MACHINES_NAMESPACE, MANAGED_BY, ownedBy } from "../client/resources.ts";
 import { MACHINES, placeOfMachine } from "./resources.ts";
 
-/** The Machine owns all of it, so to delete the Machine revokes it. The account comes first. */
+/** The Machine owns every object, so deleting the Machine revokes its access. The account is listed first. */
 export function accessFor(machine: KubeObject): KubeObject[] {
   const place = placeOfMachine(machine.metadata.name);
   const owned = ownedBy(MACHINES, machine);
@@ -36,7 +36,7 @@ export function accessFor(machine: KubeObject): KubeObject[] {
   ];
 }
 
-/** RBAC cannot tell a Lease's times from its owner, by which the controller knows whose heartbeat it is. */
+/** RBAC would let a machine change its Lease's owner too, and the owner says whose heartbeat it is. */
 export function heartbeatPolicy(): KubeObject[] {
   const [apiVersion, metadata] = [
     "admissionregistration.k8s.io/v1",

@@ -26,14 +26,17 @@ export function nodeFactsOf({ metadata, spec, status }: NodeObject): NodeFacts {
   const owner = metadata.annotations?.[OUR_CORDON] ? "ours" : "theirs";
   return {
     cordon: spec?.unschedulable ? owner : undefined,
-    // A Node that no kubelet has reported on says nothing either way.
+    // A Node that no kubelet has reported on does not count as down.
     trouble: (said("Ready") ?? "True") === "True" ? pressure : "NotReady",
     boot: status?.nodeInfo?.bootID || undefined,
   };
 }
 
-/** The mark is in the same write, and the version makes sure that nobody else has cordoned it since. */
-export function cordonPatch(resourceVersion: string | undefined, isCordoned: boolean): object {
+/** One write sets the cordon and our mark. The version makes sure that nobody else has cordoned the Node since. */
+export function cordonPatch(
+  resourceVersion: string | undefined,
+  { isCordoned }: { isCordoned: boolean },
+): object {
   return {
     metadata: { resourceVersion, annotations: { [OUR_CORDON]: isCordoned ? "true" : null } },
     spec: { unschedulable: isCordoned || null },
@@ -44,7 +47,7 @@ export async function podsToEvict(kube: Kube, node: string): Promise<Pod[]> {
   return (await kube.list(PODS, { fieldSelector: `spec.nodeName=${node}` })).filter(mustGo);
 }
 
-/** What becomes of each. One that is ending already loses nothing by a drain. */
+/** Says what a drain does to each pod. A pod that is already terminating loses nothing. */
 export function drainedAmong(pods: readonly Pod[]): DrainedPod[] {
   return pods
     .filter(({ metadata }) => metadata.deletionTimestamp === undefined)
@@ -56,7 +59,11 @@ export function drainedAmong(pods: readonly Pod[]): DrainedPod[] {
 }
 
 /** Asks for each pod to be evicted, and describes those that are still there. Nothing is ever deleted by force. */
-export async function evictPods(kube: Kube, pods: readonly Pod[], isDown: boolean): Promise<string[]> {
+export async function evictPods(
+  kube: Kube,
+  pods: readonly Pod[],
+  { isDown }: { isDown: boolean },
+): Promise<string[]> {
   const left = await Promise.all(
     pods.filter((pod) => !(isDown && isOverdue(pod))).map((pod) => evict(kube, pod)),
   );
@@ -64,7 +71,7 @@ export async function evictPods(kube: Kube, pods: readonly Pod[], isDown: boolea
 }
 
 /**
- * A DaemonSet's pod would be put straight back, and a static one is not the API's to end. The controller's own may have
+ * A DaemonSet's pod would be put straight back, and the API cannot stop a static one. The controller's own pod may have
  * nowhere else to go, and then nobody would be left to lift the cordon.
  */
 function mustGo({ metadata, status }: Pod): boolean {
@@ -74,7 +81,7 @@ function mustGo({ metadata, status }: Pod): boolean {
   return !metadata.ownerReferences?.some(({ kind, controller }) => controller && kind === "DaemonSet");
 }
 
-/** Only a kubelet can say that a pod has ended, and the update may be what brings this one back. */
+/** Only a kubelet can confirm that a pod has ended, and the update may be what brings a dead kubelet back. */
 function isOverdue({ metadata: { deletionTimestamp } }: Pod): boolean {
   return deletionTimestamp !== undefined && Date.parse(deletionTimestamp) <= Date.now();
 }

@@ -21,7 +21,7 @@ export type FleetObject = KubeObject & {
   binaryData?: Record<string, string>;
 };
 
-/** Each comes after what it may need. */
+/** In the order of publishing: each kind comes after those that it may need. */
 export const RESOURCES: Record<Document["kind"], Resource<FleetObject>> = {
   Secret: SECRETS,
   ConfigMap: CONFIG_MAPS,
@@ -33,7 +33,7 @@ export const RESOURCES: Record<Document["kind"], Resource<FleetObject>> = {
 /** Set by the pool commands, and so kept unless the document has them. */
 const STEERING = ["paused", "approved", "resumed", "rollback"];
 
-export function refuseUnfit(documents: readonly Document[]): void {
+export function refuseUnpublishable(documents: readonly Document[]): void {
   const errors = documents.flatMap((document): Diagnostic[] => {
     const refuse = (message: string, hint: string): Diagnostic[] => [
       diagnostic(positionOf(document, ["metadata", "name"]), `${idOf(document)}: ${message}`, hint),
@@ -77,7 +77,7 @@ export function placeOfDocument({ kind, name }: Document): { name: string; names
   return { name, namespace: kind === "Secret" || kind === "ConfigMap" ? SYSTEM_NAMESPACE : undefined };
 }
 
-/** The document replaces the object whole, but for what others have noted in its metadata. */
+/** The document replaces the whole object, except for metadata that others have added. */
 export function objectFor(document: Document, before: FleetObject | undefined): FleetObject {
   const labels =
     Object.keys(document.labels).length > 0
@@ -95,7 +95,7 @@ export function objectFor(document: Document, before: FleetObject | undefined): 
 function bodyOf(document: Document, before: FleetObject | undefined): Omit<FleetObject, "metadata"> {
   if (document.kind === "Module") return { spec: spelledOut(document.spec) };
   if (document.kind === "Machine") {
-    // What `join` set stays, unless the document speaks of it.
+    // What `join` set stays, unless the document gives that field.
     const { address = before?.spec?.address, vars } = document.spec;
     const adopted = document.given.includes("adopted") ? document.spec.adopted : before?.spec?.adopted;
     return {
@@ -104,10 +104,10 @@ function bodyOf(document: Document, before: FleetObject | undefined): Omit<Fleet
   }
   if (document.kind === "Pool") {
     const { moduleSelector, machineSelector, paused } = document.settings;
-    const kept = Object.fromEntries(STEERING.map((field) => [field, before?.spec?.[field]]));
+    const steering = Object.fromEntries(STEERING.map((field) => [field, before?.spec?.[field]]));
     return {
       spec: {
-        ...kept,
+        ...steering,
         ...document.spec,
         moduleSelector,
         machineSelector,

@@ -1,11 +1,10 @@
-// Waiting for the controller, so that what a command leaves behind can be trusted by the next.
+// A command waits for the controller to see its change, so that the next command reads a current status.
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Kube } from "../client/client.ts";
 import { ignoring } from "../client/errors.ts";
 import { CONTROLLER_NAME, LEASES, SYSTEM_NAMESPACE, type Lease } from "../client/resources.ts";
-import { beatOf, lapseOf } from "./heartbeat.ts";
-import { POOLS, SYNC, type PoolObject } from "./resources.ts";
+import { beatOf, expiryOf, POOLS, SYNC, type PoolObject } from "./resources.ts";
 
 const PATIENCE_MS = 20_000;
 const PAUSE_MS = 100;
@@ -14,15 +13,15 @@ const SKEW_MS = 15_000;
 
 export const CONTROLLER_LEASE = { name: CONTROLLER_NAME, namespace: SYSTEM_NAMESPACE };
 
-export function isLed(lease: Lease | undefined, now: number): boolean {
+export function hasLeader(lease: Lease | undefined, now: number): boolean {
   const beat = lease?.spec?.holderIdentity ? beatOf(lease) : undefined;
-  return beat !== undefined && now < lapseOf(beat) + SKEW_MS;
+  return beat !== undefined && now < expiryOf(beat) + SKEW_MS;
 }
 
 /** The pool once its status is about its present spec, or undefined if no controller gets that far. */
-export async function observed(kube: Kube, name: string): Promise<PoolObject | undefined> {
+export async function awaitObserved(kube: Kube, name: string): Promise<PoolObject | undefined> {
   const mayLook = await kube.find(LEASES, CONTROLLER_LEASE).then((lease) => ({ lease }), ignoring(403));
-  if (mayLook && !isLed(mayLook.lease, Date.now())) return undefined;
+  if (mayLook && !hasLeader(mayLook.lease, Date.now())) return undefined;
   for (
     const deadline = performance.now() + PATIENCE_MS;
     performance.now() < deadline;
@@ -41,8 +40,8 @@ export function isObserved({ metadata, status }: PoolObject): boolean {
   );
 }
 
-/** A Pool's generation does not move when a Module or a Secret does, so the controller is asked outright. */
-export async function synced(kube: Kube, name: string): Promise<PoolObject | undefined> {
+/** A Pool's generation does not change when a Module or a Secret does, so an annotation asks for a fresh read. */
+export async function requestSync(kube: Kube, name: string): Promise<PoolObject | undefined> {
   await kube.patch(POOLS, { name }, { metadata: { annotations: { [SYNC]: randomUUID() } } });
-  return observed(kube, name);
+  return awaitObserved(kube, name);
 }

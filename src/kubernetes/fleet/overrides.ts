@@ -8,7 +8,7 @@ import { objectInJson } from "../../model/json.ts";
 import { type OverrideType, type RemoteOverride, stillApplies } from "../../model/machine.ts";
 import { once } from "../../model/once.ts";
 import { selects } from "../../model/selector.ts";
-import { named } from "./lookup.ts";
+import { getExisting } from "./lookup.ts";
 import { specOf } from "./reading.ts";
 import { MACHINES, POOLS, type MachineObject } from "./resources.ts";
 
@@ -28,11 +28,11 @@ export interface OverrideRequest {
 export interface Requested {
   machine: string;
   module: string;
-  /** What the machine had reported, which is all that it covers. */
+  /** The override covers only this, which is what the machine had reported. */
   covers: string;
 }
 
-/** Leaves each on its Machine, naming what the machine last reported. It goes through the pool like any change. */
+/** Stores each override on its Machine, with the evidence last reported. The pool paces it like any change. */
 export async function requestOverrides(kube: Kube, request: OverrideRequest): Promise<Requested[]> {
   const { type, modules, reason } = request;
   const machines = await machinesOf(kube, request);
@@ -60,8 +60,8 @@ export async function requestOverrides(kube: Kube, request: OverrideRequest): Pr
 }
 
 async function machinesOf(kube: Kube, { machine, pool = "" }: OverrideRequest): Promise<MachineObject[]> {
-  if (machine !== undefined) return [await named(kube, MACHINES, machine)];
-  const { machineSelector } = specOf(await named(kube, POOLS, pool));
+  if (machine !== undefined) return [await getExisting(kube, MACHINES, machine)];
+  const { machineSelector } = specOf(await getExisting(kube, POOLS, pool));
   return (await kube.list(MACHINES)).filter(({ metadata }) => selects(machineSelector, metadata.labels));
 }
 
@@ -72,16 +72,14 @@ async function addOverrides(
 ): Promise<void> {
   const isReplaced = (old: RemoteOverride): boolean =>
     added.some(({ type, module }) => type === old.type && module === old.module);
-  const kept = liveOverrides(machine).filter((old) => !isReplaced(old));
+  const others = liveOverrides(machine).filter((old) => !isReplaced(old));
   try {
-    await kube.patch(MACHINES, machine.metadata, overridesPatch(machine, [...kept, ...added]));
+    await kube.patch(MACHINES, machine.metadata, overridesPatch(machine, [...others, ...added]));
   } catch (error) {
     if (!hasCode(error, 409)) throw error;
     await addOverrides(kube, await kube.get(MACHINES, machine.metadata), added);
   }
 }
-
-// The takes and forces that wait on a Machine, in an annotation.
 
 export const OVERRIDES = "lightfoot.dev/overrides";
 
@@ -115,7 +113,7 @@ export function overridesPatch({ metadata }: KubeObject, overrides: readonly Rem
   };
 }
 
-/** Those whose evidence the machine still reports. */
+/** The overrides whose evidence the machine still reports. */
 export function liveOverrides(machine: MachineObject): RemoteOverride[] {
   return overridesOf(machine).filter((override) => stillApplies(override, machine.status?.modules ?? []));
 }

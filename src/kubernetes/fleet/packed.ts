@@ -1,4 +1,4 @@
-// Sets of modules, as a Secret's values.
+// Compresses a set of modules to fit in a Secret.
 import { gunzipSync, gzipSync } from "node:zlib";
 import { MAX_TOTAL_BYTES } from "../../config/documents/limits.ts";
 import type { Payload } from "../../fleet/link.ts";

@@ -1,26 +1,25 @@
 // Has the real machines plan for revisions that are not published.
 import { randomBytes } from "node:crypto";
-import type { Targets } from "../../fleet/revisions/fleet-renderer.ts";
+import type { TargetMap } from "../../fleet/revisions/fleet-renderer.ts";
 import { NO_PLAN, type MachinePlan } from "../../fleet/rollout/outcomes.ts";
 import { type Kube, inBatches } from "../client/client.ts";
 import { ignoring } from "../client/errors.ts";
-import { keyOf } from "../object.ts";
 import { SECRETS } from "../client/resources.ts";
+import { keyOf } from "../object.ts";
 import { timestampOf } from "../../model/condition.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import { pause } from "../../os/daemon/waiting.ts";
-import { lapseOf } from "./heartbeat.ts";
-import { placeOfMachine, previewPatch, revisionSecretOf, type MachineObject } from "./resources.ts";
+import { expiryOf, placeOfMachine, previewPatch, revisionSecretOf, type MachineObject } from "./resources.ts";
 import type { FleetWatch } from "./watch.ts";
 
 const POLL_MS = 50;
-/** After its time is up, the controller takes out a preview that we were killed before removing. */
+/** If this command is killed, the controller removes its preview this long after the timeout. */
 const GRACE_MS = 60_000;
 
 export async function previewOnMachines(
   kube: Kube,
   watch: FleetWatch,
-  targets: Targets,
+  targets: TargetMap,
   timeoutMs: number,
   progress: (answered: number, asked: number) => void,
 ): Promise<MachinePlan[]> {
@@ -30,7 +29,7 @@ export async function previewOnMachines(
   for (const [name, target] of targets) {
     const [machine, beat] = [watch.machines.get(name), watch.beats.get(keyOf(placeOfMachine(name)))];
     if (target instanceof Failure) plans.set(name, { ...NO_PLAN, error: target.message });
-    else if (!machine || !beat || Date.now() > lapseOf(beat))
+    else if (!machine || !beat || Date.now() > expiryOf(beat))
       plans.set(name, { ...NO_PLAN, error: "the agent is not connected" });
     else asked.push({ machine, payload: target.payload.toString("base64") });
   }

@@ -9,7 +9,7 @@ import { sameValue } from "../../model/value.ts";
 import { listed } from "../../model/wording.ts";
 import { GENERATED_TYPE } from "./generated-secrets.ts";
 import { objectFor, placeOfDocument, RESOURCES, type FleetObject } from "./objects.ts";
-import type { Fleet, Rehearsal } from "./rehearse.ts";
+import type { Fleet, LocalRender } from "./local-render.ts";
 import { MODULES } from "./resources.ts";
 
 /** On the Modules that `apply` wrote. `--prune` deletes no others. */
@@ -33,7 +33,7 @@ export async function publish(
   fleet: Fleet,
   documents: readonly Document[],
   pruned: readonly FleetObject[],
-  isDryRun: boolean,
+  { isDryRun }: { isDryRun: boolean },
 ): Promise<Publication[]> {
   const ordered = Object.keys(RESOURCES).flatMap((kind) =>
     documents.filter((document) => document.kind === kind),
@@ -52,7 +52,7 @@ export async function publish(
           kube.delete(MODULES, { name: metadata.name, uid: metadata.uid }),
     ),
   ];
-  // Together, so that however far away the cluster is, the controller takes them as one change.
+  // The writes go out together, so that the controller takes them as one change even over a slow link.
   if (!isDryRun) await inBatches(writes, (each): Promise<unknown> => each());
   return [
     ...publications,
@@ -63,14 +63,14 @@ export async function publish(
 /** Throws one InputError with all that was refused. */
 async function check(
   documents: readonly Document[],
-  rehearseWrite: (document: Document) => Promise<Publication["action"]>,
+  tryWrite: (document: Document) => Promise<Publication["action"]>,
 ): Promise<Publication[]> {
   const errors: Diagnostic[] = [];
   const publications: Publication[] = [];
   for (const document of documents) {
     try {
       const object = `${document.kind}/${keyOf(placeOfDocument(document))}`;
-      publications.push({ object, action: await rehearseWrite(document) });
+      publications.push({ object, action: await tryWrite(document) });
     } catch (error) {
       if (!hasCode(error, 400, 413, 422) && !(error instanceof InputError)) throw error;
       const at = positionOf(document, ["metadata", "name"]);
@@ -104,8 +104,8 @@ async function write(
   }
 }
 
-export function renderWarnings(rehearsals: readonly Rehearsal[]): Diagnostic[] {
-  return rehearsals.flatMap(({ pool, targets }) => {
+export function renderWarnings(renders: readonly LocalRender[]): Diagnostic[] {
+  return renders.flatMap(({ pool, targets }) => {
     const failed = [...targets].flatMap(([machine, target]) =>
       target instanceof Failure ? { machine, message: target.message } : [],
     );

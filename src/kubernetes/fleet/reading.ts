@@ -1,4 +1,4 @@
-// The API's objects as documents, each read once for each of its versions.
+// Parses the API's objects into documents, once for each version.
 import type { Document, MachineDocument, Mapping, PoolDocument } from "../../config/documents/document.ts";
 import { fromObject } from "../../config/documents/from-object.ts";
 import { unspelledIn } from "../../config/documents/spelling.ts";
@@ -22,7 +22,7 @@ import type { PoolObject, ModuleObject, MachineObject } from "./resources.ts";
 /** No module may hand a machine the controller's own credentials. */
 const HIDDEN_TYPES = new Set([KEY_TYPE, "kubernetes.io/service-account-token"]);
 
-/** For a kind with a `spec`. A change of status gives the same document again. */
+/** An object is parsed again only when its spec or its labels change. */
 class DocumentCache<D extends Document> {
   readonly #kind: D["kind"];
   readonly #read = new Map<string, { version: string; document: D | Failure }>();
@@ -96,13 +96,13 @@ export function specVersion({ metadata: { uid, generation, labels } }: KubeObjec
 }
 
 /** A Secret or ConfigMap of the system namespace. */
-export type Source = { version: string } & (
+export type SystemObject = { version: string } & (
   { document: Document } | { generated: StoredGenerated } | { failure: Failure }
 );
 
-export function secretSource(secret: Secret): Source | undefined {
+export function readSecret(secret: Secret): SystemObject | undefined {
   if (HIDDEN_TYPES.has(secret.type ?? "")) return undefined;
-  if (secret.type !== GENERATED_TYPE) return givenSource("Secret", secret, { data: secret.data });
+  if (secret.type !== GENERATED_TYPE) return readValues("Secret", secret, { data: secret.data });
   const stored = storedGeneratedOf(secret);
   return {
     version: versionOf(secret),
@@ -110,12 +110,16 @@ export function secretSource(secret: Secret): Source | undefined {
   };
 }
 
-export function configSource(configMap: ConfigMap): Source | undefined {
-  return givenSource("ConfigMap", configMap, { data: configMap.data, binaryData: configMap.binaryData });
+export function readConfigMap(configMap: ConfigMap): SystemObject | undefined {
+  return readValues("ConfigMap", configMap, { data: configMap.data, binaryData: configMap.binaryData });
 }
 
-/** One that cannot be read is as good as missing, which only the modules that use it are told. */
-function givenSource(kind: "Secret" | "ConfigMap", object: KubeObject, body: Mapping): Source | undefined {
+/** An unreadable object counts as missing, so only the modules that use it fail. */
+function readValues(
+  kind: "Secret" | "ConfigMap",
+  object: KubeObject,
+  body: Mapping,
+): SystemObject | undefined {
   const document = attempt(() => fromObject(kind, { name: object.metadata.name }, body));
   return document instanceof Failure ? undefined : { version: versionOf(object), document };
 }
@@ -131,11 +135,11 @@ interface Managed {
   managedFields?: { manager?: string; fieldsV1?: { "f:spec"?: object } }[];
 }
 
-/** Who wrote a Module is kept, since it tells whether its spelling can be trusted. */
+/** Keeps `managedFields`, since who wrote a Module tells whether its spelling can be trusted. */
 export function withManagers(module: ModuleObject): ModuleObject {
-  const kept = whole(module);
-  Object.assign(kept.metadata, { managedFields: (module.metadata as Managed).managedFields });
-  return kept;
+  const trimmed = whole(module);
+  Object.assign(trimmed.metadata, { managedFields: (module.metadata as Managed).managedFields });
+  return trimmed;
 }
 
 /** Throws an InputError for a boolean or a fraction that stands for text, unless Lightfoot alone wrote it. */
@@ -160,7 +164,7 @@ export function refuseLostSpelling(kind: "Module" | "Pool", objects: readonly Mo
 
 /** `save` also gets the Secret as it was read, so that it can make that version a precondition. */
 export function renderInputs(
-  sources: readonly Source[],
+  sources: readonly SystemObject[],
   uidOf: (machine: string) => string | undefined,
   save?: (record: GeneratedSecret, machine?: string, before?: StoredGenerated) => Promise<void>,
 ): Pick<FleetInput, "values" | "store"> {

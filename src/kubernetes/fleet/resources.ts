@@ -1,8 +1,8 @@
 // Where a fleet keeps things in the Kubernetes API.
 import { createHash } from "node:crypto";
 import type { Place } from "../client/client.ts";
+import { MACHINES_NAMESPACE, ours, ownedBy, type Secret, type Lease } from "../client/resources.ts";
 import type { KubeObject } from "../object.ts";
-import { MACHINES_NAMESPACE, ours, ownedBy, type Secret } from "../client/resources.ts";
 import { publicDigest } from "../../model/fingerprint.ts";
 import { objectInJson } from "../../model/json.ts";
 import type { Orders, MachineReport } from "../../model/machine.ts";
@@ -35,10 +35,10 @@ export const MODULES = ours<ModuleObject>("Module");
 export const POOLS = ours<PoolObject>("Pool");
 export const MACHINES = ours<MachineObject>("Machine");
 
-/** On a machine's Secret. */
+/** Annotations of a machine's Secret. */
 export const ORDERS = "lightfoot.dev/orders";
 export const PREVIEW_PREFIX = "lightfoot.dev/preview-";
-/** Among its values. */
+/** The prefix of a preview's key in that Secret's data. */
 export const PREVIEW_KEY = "preview-";
 /** On a Pool. A new value makes the controller read everything afresh, and repeat the value in the status. */
 export const SYNC = "lightfoot.dev/sync";
@@ -54,7 +54,7 @@ export function isObjectName(name: string): boolean {
   );
 }
 
-/** A name that the API takes. Where the plain one will not do, or `unique` is given, a digest keeps names apart. */
+/** Makes a valid object name. A digest is added if the wanted name is invalid, or `unique` is given. */
 export function objectName(wanted: string, unique = ""): string {
   if (isObjectName(wanted) && unique === "") return wanted;
   const plain = wanted
@@ -65,7 +65,7 @@ export function objectName(wanted: string, unique = ""): string {
   return `${plain}-${createHash("sha256").update(`${wanted}/${unique}`).digest("hex").slice(0, 10)}`;
 }
 
-/** Of its account, its roles, its revision and its heartbeat. */
+/** A machine's account, roles, revision and heartbeat all have this name. */
 export function placeOfMachine(machine: string): Required<Place> {
   return { name: objectName(`machine-${machine}`), namespace: MACHINES_NAMESPACE };
 }
@@ -87,7 +87,7 @@ export function ownerUid({ metadata }: KubeObject): string | undefined {
   return metadata.ownerReferences?.[0]?.uid;
 }
 
-/** Changes with any of them, whatever their order. */
+/** Changes whenever the spec of any of the objects does. */
 export function generationsDigest(objects: readonly KubeObject[]): string {
   return publicDigest(
     objects.map(({ metadata }) => `${metadata.uid} ${metadata.generation}`).toSorted(),
@@ -110,3 +110,28 @@ export function previewPatch(
     data: { [PREVIEW_KEY + id]: preview?.payload ?? null },
   };
 }
+
+/** An agent counts as dead once it has missed this many heartbeats. */
+export const BEATS_PER_LEASE = 3;
+
+export interface Heartbeat {
+  /** Differs from one beat to the next. */
+  mark: string;
+  /** By the API server's clock where that is known, since a machine's may be far out. */
+  at: number;
+  lastsMs: number;
+}
+
+/** Undefined until the agent has connected. */
+export function beatOf({ metadata, spec }: Lease): Heartbeat | undefined {
+  if (!spec?.renewTime) return undefined;
+  const { managedFields = [] } = metadata as { managedFields?: { time?: string }[] };
+  const written = managedFields.flatMap(({ time }) => (time ? Date.parse(time) + 999 : []));
+  return {
+    mark: spec.renewTime,
+    at: written.length > 0 ? Math.max(...written) : Date.parse(spec.renewTime),
+    lastsMs: (spec.leaseDurationSeconds ?? 0) * 1000,
+  };
+}
+
+export const expiryOf = ({ at, lastsMs }: Heartbeat): number => at + lastsMs;

@@ -27,7 +27,7 @@ function pinsIn(secret: Secret | undefined): Pin[] | Failure {
   return pins instanceof Failure ? new Failure("RenderFailed", message) : pins;
 }
 
-/** Refused unless the Secret is still as in `before`. */
+/** The write is refused if the Secret has changed since `before` was read. */
 export async function storePins(
   kube: Kube,
   pool: PoolObject,

@@ -43,7 +43,7 @@ async function matching(kube: Kube, name: string): Promise<StoredGenerated[]> {
   return chosen;
 }
 
-/** By the name of a secret: a Module that declares it. */
+/** Maps the name of each secret to a Module that declares it. */
 async function declarers(kube: Kube): Promise<Map<unknown, string>> {
   const modules = await kube.list(MODULES).catch(notInstalled);
   return new Map(
@@ -71,7 +71,7 @@ export async function secretValuesOf(kube: Kube, name: string): Promise<Record<s
   ]);
 }
 
-/** Only marks them. The controller makes the new values, and the pools roll them out. Gives their names. */
+/** Only marks the secrets, and gives their names. The controller makes the new values, and the pools roll them out. */
 export async function rotateSecret(kube: Kube, name: string, keys: string[]): Promise<string[]> {
   const chosen = await matching(kube, name);
   for (const stored of chosen) {

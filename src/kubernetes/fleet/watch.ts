@@ -3,7 +3,6 @@ import { willDrain, type NodeFacts } from "../../fleet/rollout/facts.ts";
 import { Cache, whole, type CacheOptions } from "../client/cache.ts";
 import { type Kube, inBatches } from "../client/client.ts";
 import { hasCode, type ApiError, ignoring } from "../client/errors.ts";
-import type { KubeObject } from "../object.ts";
 import {
   LEASES,
   MACHINES_NAMESPACE,
@@ -12,14 +11,16 @@ import {
   type Resource,
   type Secret,
 } from "../client/resources.ts";
+import type { KubeObject } from "../object.ts";
 import type { Drain } from "../../model/drain.ts";
 import type { Orders } from "../../model/machine.ts";
 import { sameValue } from "../../model/value.ts";
-import { beatOf, type Beat } from "./heartbeat.ts";
 import { notInstalled } from "./lookup.ts";
 import { nodeFactsOf, NODES, type NodeObject, drainedAmong, podsToEvict } from "./nodes.ts";
 import { CONTROLLER_LEASE } from "./observed.ts";
 import {
+  beatOf,
+  type Heartbeat,
   MACHINES,
   MODULES,
   ORDERS,
@@ -30,12 +31,12 @@ import {
   type PoolObject,
 } from "./resources.ts";
 
-/** A fleet as one who only looks sees it, kept current until it is closed. It reads no Secret's values. */
+/** A read-only view of a fleet, kept current until it is closed. It reads no Secret's values. */
 export class FleetWatch {
   readonly pools: Cache<PoolObject>;
   readonly machines: Cache<MachineObject>;
   readonly modules: Cache<ModuleObject>;
-  readonly beats: Cache<Lease, Beat>;
+  readonly beats: Cache<Lease, Heartbeat>;
   readonly nodes: Cache<NodeObject, NodeFacts>;
   readonly orders: Cache<Secret, Orders>;
   readonly leader: Cache<Lease>;
@@ -56,11 +57,11 @@ export class FleetWatch {
   private constructor(kube: Kube, changed: () => void) {
     const { signal } = this.#end;
     setMaxListeners(0, signal);
-    const follow = <T extends KubeObject, Kept>(
+    const follow = <T extends KubeObject, Cached>(
       resource: Resource<T>,
-      options: CacheOptions<T, Kept>,
-      isOptional = false,
-    ): Cache<T, Kept> => {
+      options: CacheOptions<T, Cached>,
+      { isOptional = false } = {},
+    ): Cache<T, Cached> => {
       let failed: (error: ApiError | undefined) => void;
       const cache = new Cache(kube, resource, signal, {
         changed: (_key, now, before) => void (sameValue(now, before) || changed()),
@@ -82,17 +83,21 @@ export class FleetWatch {
     this.modules = follow(MODULES, { keep: whole, metadataOnly: true });
     this.beats = follow(LEASES, { namespace, keep: beatOf, changed: undefined });
     this.nodes = follow(NODES, { keep: nodeFactsOf });
-    // One who may not list Secrets goes by what each machine says it was offered.
+    // For a user who may not list Secrets, each machine's own report says what it was offered.
     this.orders = follow(
       SECRETS,
       { namespace, metadataOnly: true, keep: ({ metadata }) => ordersIn(metadata.annotations?.[ORDERS]) },
-      true,
+      { isOptional: true },
     );
     const leader = {
       namespace: CONTROLLER_LEASE.namespace,
       fieldSelector: `metadata.name=${CONTROLLER_LEASE.name}`,
     };
-    this.leader = follow(LEASES, { ...leader, keep: (lease) => lease, changed: undefined }, true);
+    this.leader = follow(
+      LEASES,
+      { ...leader, keep: (lease) => lease, changed: undefined },
+      { isOptional: true },
+    );
   }
 
   /** Pods are not watched, so call this before a report that is to name them. */
@@ -129,7 +134,6 @@ export class Drains {
     this.#kube = kube;
   }
 
-  /** As of the last look. */
   of(node: string): Drain {
     return this.#seen.get(node)?.drain ?? { node };
   }

@@ -5,7 +5,7 @@ import { type Followed, type Interest, interestOf } from "./interest.ts";
 import { judge, type Judgement } from "./judge.ts";
 import type { WorkloadKind } from "./manifest.ts";
 import { parseRecord, sealFor, type WorkloadRecord } from "./record.ts";
-import { type Source, sourceOf, type Sources, spellReferences, splitReference } from "./references.ts";
+import { type SourceKeys, sourceOf, type Sources, spellReferences, splitReference } from "./references.ts";
 import type { Catalogue, Marks } from "./reloader.ts";
 import { type SourceId, splitId } from "./uses.ts";
 import { ANNOTATIONS, isRolledKind, nameOf, type Workload } from "./workload.ts";
@@ -26,7 +26,7 @@ export interface DataObject {
 export interface Objects {
   workloads: Workload[];
   data: DataObject[];
-  /** The controller's, by namespace. With one, a workload's record tells which values its Pods have. */
+  /** The controller's keys, by namespace. With one, a workload's record tells which values its Pods have. */
   fingerprinters?: ReadonlyMap<string, Fingerprinter>;
 }
 
@@ -48,7 +48,7 @@ export interface WorkloadImpact {
   reason?: "Paused" | "OnDelete" | "MissingKey" | "InvalidAnnotation" | "NotOptedIn" | "NeverRolled";
   changed: string[];
   missing: string[];
-  /** Of the objects given, or of all if none is. */
+  /** Limited to the objects given, if any are. */
   uses: { object: SourceId; keys: string[]; isWhole: boolean }[];
 }
 
@@ -57,9 +57,9 @@ export interface Impact {
   warnings: string[];
 }
 
-type Setting = ImpactOptions & { fingerprints: Fingerprinter };
+type KeyedOptions = ImpactOptions & { fingerprints: Fingerprinter };
 
-interface Scene {
+interface KnownObjects {
   sources: Sources;
   catalogue: Catalogue | undefined;
 }
@@ -96,16 +96,16 @@ function impactWithin(
   workloads: Workload[],
   before: Objects,
   given: Objects | undefined,
-  options: Setting,
+  options: KeyedOptions,
 ): Impact {
   const givenData = given?.data ?? [];
   const known = new Set(before.data.map(({ id }) => id));
   const unknown = options.isComplete ? [] : givenData.filter(({ id }) => !known.has(id));
-  const was = sceneOf(
+  const was = indexObjects(
     [...before.data, ...unknown.map((object) => predecessorOf(object, before.workloads))],
     options,
   );
-  const will = sceneOf([...before.data, ...givenData], options);
+  const will = indexObjects([...before.data, ...givenData], options);
   const earlier = new Map(before.workloads.map((workload) => [nameOf(workload), workload]));
   const givenIds = new Set(givenData.map(({ id }) => id));
   const impact: Impact = { workloads: [], warnings: [] };
@@ -138,9 +138,9 @@ function impactWithin(
   return impact;
 }
 
-function recordedIn({ catalogue, sources }: Scene, workload: Workload): WorkloadRecord {
-  const { kept, snapshots } = judge(workload, interestOf(workload, catalogue), sources, new Map());
-  return { references: kept, snapshots: snapshots.kept };
+function recordedIn({ catalogue, sources }: KnownObjects, workload: Workload): WorkloadRecord {
+  const { unrolled, snapshots } = judge(workload, interestOf(workload, catalogue), sources, new Map());
+  return { references: unrolled, snapshots: snapshots.unrolled };
 }
 
 function changesNamedKeys({ annotations: before }: Workload, { annotations: after }: Workload): boolean {
@@ -176,16 +176,16 @@ function doubtsAbout(given: DataObject[], unknown: DataObject[], used: Set<Sourc
   });
 }
 
-/** Stands for an object that the manifests leave out: it had other values, and all that its users cannot do without. */
+/** Stands in for an object that the manifests leave out. It had other values, and every key that its users require. */
 function predecessorOf(object: DataObject, workloads: Workload[]): DataObject {
   const required = workloads.flatMap(({ uses }) => [...(uses.get(object.id)?.requiredKeys ?? [])]);
   const keys = [...object.data.keys(), ...required];
   return { ...object, data: new Map(keys.map((key) => [key, `${object.data.get(key) ?? ""}?` as Bytes])) };
 }
 
-function sceneOf(data: DataObject[], { honoursReloader, fingerprints }: Setting): Scene {
+function indexObjects(data: DataObject[], { honoursReloader, fingerprints }: KeyedOptions): KnownObjects {
   const objects = new Map(data.map((object) => [object.id, object]));
-  const sources = new Map<SourceId, Source>();
+  const sources = new Map<SourceId, SourceKeys>();
   for (const [id, object] of objects)
     sources.set(id, sourceOf(object.namespace, id, object.data, fingerprints));
   const catalogue: Catalogue = {

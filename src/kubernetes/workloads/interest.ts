@@ -15,12 +15,12 @@ export interface Interest {
   isOptedIn: boolean;
   /** For a workload that has not opted in, what it would follow if it did. */
   followed: Map<SourceId, Followed>;
-  /** Until it is mended nothing rolls, and no change is forgotten. */
+  /** An invalid annotation. Until it is fixed nothing rolls, and no change is forgotten. */
   error?: string;
   warnings: string[];
 }
 
-/** Whether there is anything to do or to say. */
+/** Whether the controller needs to track this workload. */
 export function isOfConcern(workload: Workload, honoursReloader: boolean): boolean {
   const { annotations, podAnnotations } = workload;
   if (ANNOTATIONS.reload in annotations || ANNOTATIONS.record in annotations) return true;
@@ -70,7 +70,7 @@ function follow(
   narrowing: Map<SourceId, string[]>,
 ): Map<SourceId, Followed> {
   const entries = Array.from(choice, ([id, when]): [SourceId, Followed] => {
-    // Nothing tells which keys count of an object that only an annotation names.
+    // If only an annotation names the object, its used keys are unknown, so all count.
     const { keys = [], isWhole = true } = uses.get(id) ?? {};
     const narrowedTo = isWhole ? (narrowing.get(id) ?? []) : [];
     const followed = {

@@ -8,7 +8,7 @@ import {
   spellReferences,
   splitReference,
 } from "./references.ts";
-import { type Snapshots, snapshotsOf, withNewlyNamed } from "./snapshots.ts";
+import { type Snapshots, snapshotsOf, withNewlyNamed } from "./record.ts";
 import type { SourceId } from "./uses.ts";
 import { ANNOTATIONS, type Workload } from "./workload.ts";
 
@@ -20,13 +20,13 @@ export interface Judgement {
   /** What to record with a roll. */
   rolled: References;
   /** What to record without one: new references are added, and no change is forgotten. */
-  kept: References;
+  unrolled: References;
   /** The snapshots that go with each of those. */
-  snapshots: { rolled: Snapshots; kept: Snapshots };
+  snapshots: { rolled: Snapshots; unrolled: Snapshots };
   warnings: string[];
 }
 
-/** A reference of which neither `references` nor `snapshots` tells is seen for the first time, and is no change. */
+/** A reference that is in neither `references` nor `snapshots` is new, and does not count as a change. */
 export function judge(
   workload: Workload,
   interest: Interest,
@@ -43,13 +43,15 @@ export function judge(
   });
   const missing = missingFor(workload, sources, changed);
   const unsettled = new Set(changed.map((reference) => splitReference(reference)[0]));
-  const kept = new Map([...recorded].filter(([reference]) => unsettled.has(splitReference(reference)[0])));
+  const unrolled = new Map(
+    [...recorded].filter(([reference]) => unsettled.has(splitReference(reference)[0])),
+  );
   for (const [reference, fingerprint] of now) {
     const [id] = splitReference(reference);
     const isKnown = fingerprintIn(recorded, reference) !== undefined;
     // No Pod has started without it, so its arrival will be no change.
     const isAwaited = fingerprint === ABSENT && (missing.includes(reference) || missing.includes(id));
-    if (isKnown ? !unsettled.has(id) : !isAwaited) kept.set(reference, fingerprint);
+    if (isKnown ? !unsettled.has(id) : !isAwaited) unrolled.set(reference, fingerprint);
   }
   const stillNamed = Object.entries(started).filter(
     ([id]) => interest.followed.get(id as SourceId)?.narrowedTo.length,
@@ -58,10 +60,10 @@ export function judge(
     changed,
     missing,
     rolled: now,
-    kept,
+    unrolled,
     snapshots: {
       rolled: snapshotsOf(workload, interest, sources),
-      kept: Object.fromEntries(stillNamed),
+      unrolled: Object.fromEntries(stillNamed),
     },
     warnings: unknownKeys(interest, sources),
   };
@@ -87,7 +89,7 @@ function missingFor({ uses }: Workload, sources: Sources, changed: string[]): st
   });
 }
 
-/** A slip in a key's name would otherwise keep the workload from ever rolling, in silence. */
+/** A typo in a key's name would otherwise silently keep the workload from ever rolling. */
 function unknownKeys({ followed }: Interest, sources: Sources): string[] {
   const unknown = [...followed].flatMap(([id, { narrowedTo }]) =>
     narrowedTo.filter((key) => sources.get(id)?.has(key) === false).map((key) => `${id}/${key}`),

@@ -3,7 +3,7 @@ import type { Metadata } from "../object.ts";
 
 export const ROLLED_KINDS = ["Deployment", "StatefulSet", "DaemonSet"] as const;
 
-/** Each new Pod of theirs reads the values of its day, and to start one is to do their work again. */
+/** These are never rolled: each new Pod reads the current values, and starting one would repeat its work. */
 export const UNROLLED_KINDS = ["CronJob", "Job", "Pod"] as const;
 
 type RolledKind = (typeof ROLLED_KINDS)[number];

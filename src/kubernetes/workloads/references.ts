@@ -5,10 +5,10 @@ import type { Followed } from "./interest.ts";
 import type { SourceId } from "./uses.ts";
 
 /** The fingerprint of each key of a Secret or ConfigMap. */
-export type Source = ReadonlyMap<string, string>;
+export type SourceKeys = ReadonlyMap<string, string>;
 
 /** An object that does not exist is not among them. */
-export type Sources = ReadonlyMap<SourceId, Source>;
+export type Sources = ReadonlyMap<SourceId, SourceKeys>;
 
 /** A fingerprint for each `secret/NAME/KEY`. `secret/NAME/*` stands for the keys that are not listed. */
 export type References = ReadonlyMap<string, string>;
@@ -26,7 +26,7 @@ export function sourceOf(
   id: SourceId,
   data: ReadonlyMap<string, Bytes>,
   fingerprints: Fingerprinter,
-): Source {
+): SourceKeys {
   const of = (key: string, value: Bytes): string =>
     fingerprints.value([namespace, id, key, fingerprints.bytes(value)]).slice(0, DIGITS);
   return new Map(Array.from(data, ([key, value]) => [key, of(key, value)]));
@@ -35,7 +35,7 @@ export function sourceOf(
 export function referencesTo(
   id: SourceId,
   { keys, isWhole }: Followed,
-  source: Source = new Map(),
+  source: SourceKeys = new Map(),
 ): [string, string][] {
   const entry = (key: string): [string, string] => [`${id}/${key}`, source.get(key) ?? ABSENT];
   if (!isWhole) return keys.map(entry);
@@ -43,7 +43,7 @@ export function referencesTo(
   return [...keys.map(entry), [`${id}/${OTHER_KEYS}`, digestOfAll(source)]];
 }
 
-export function digestOfAll(source: Source): string {
+export function digestOfAll(source: SourceKeys): string {
   return publicDigest(Object.fromEntries(source)).slice(0, DIGITS);
 }
 

@@ -23,7 +23,7 @@ export interface Catalogue {
   names(kind: SourceKind): string[];
 }
 
-/** `while-present`: its coming and going is no change, since only an annotation makes it count. */
+/** With `while-present`, creating or deleting the object is no change, since only an annotation makes it count. */
 export type Choice = Map<SourceId, "always" | "while-present">;
 
 export function marksOf(annotations?: Readonly<Record<string, unknown>> | null): Marks {

@@ -14,7 +14,7 @@ export const ANNOTATIONS = {
 
 type Annotations = Readonly<Record<string, string>>;
 
-/** All that is held of a workload. Of its annotations, those are ours and Reloader's. */
+/** The cached form of a workload. Only our annotations and Reloader's are kept. */
 export interface Workload {
   kind: WorkloadKind;
   metadata: Pick<Metadata, "name" | "uid" | "resourceVersion"> & { namespace: string };

@@ -12,7 +12,7 @@ import {
   machineFor,
   writeMachine,
 } from "../../../kubernetes/fleet/join.ts";
-import { readFleet, rehearse } from "../../../kubernetes/fleet/rehearse.ts";
+import { readFleet, renderLocally } from "../../../kubernetes/fleet/local-render.ts";
 import { isObjectName, placeOfMachine } from "../../../kubernetes/fleet/resources.ts";
 import { InputError } from "../../../model/diagnostic.ts";
 
@@ -44,7 +44,10 @@ export async function joinMachine(name: string, options: JoinOptions): Promise<n
   });
   const warnings = joinWarnings(
     wanted,
-    await rehearse(kube, { ...fleet, Machine: [...fleet.Machine.filter((each) => each !== before), wanted] }),
+    await renderLocally(kube, {
+      ...fleet,
+      Machine: [...fleet.Machine.filter((each) => each !== before), wanted],
+    }),
     fleet,
   );
   if (options.strict) refuseWarnings({ warnings });

@@ -11,8 +11,8 @@ import type { Time } from "../daemon-options.ts";
 import { EXIT } from "../exit-codes.ts";
 import type { DocumentOptions } from "../options.ts";
 import { print, printJson, Progress, styleFor } from "../terminal.ts";
-import { draftOf } from "./draft.ts";
-import { reportOn, watching } from "./watching.ts";
+import { readUnpublished } from "./publish.ts";
+import { reportOn, watching } from "../../../kubernetes/fleet/pool-report.ts";
 
 const USUAL_TIMEOUT_MS = 60_000;
 
@@ -44,13 +44,13 @@ export async function poolPlan(name: string, options: PoolPlanOptions): Promise<
 }
 
 async function previewed(kube: Kube, name: string, options: PoolPlanOptions): Promise<MachinePlan[]> {
-  const { rehearsals } = await draftOf(kube, options);
-  const own = rehearsals.find(({ pool }) => pool.metadata.name === name);
+  const { renders } = await readUnpublished(kube, options);
+  const own = renders.find(({ pool }) => pool.metadata.name === name);
   if (!own)
     throw noSuch(
       "Pool",
       name,
-      rehearsals.map(({ pool }) => pool.metadata.name),
+      renders.map(({ pool }) => pool.metadata.name),
     );
   const progress = new Progress();
   const timeoutMs = options.timeout?.ms ?? USUAL_TIMEOUT_MS;

@@ -1,17 +1,16 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { poolReports } from "../../../kubernetes/fleet/pool-report.ts";
-import type { FleetWatch } from "../../../kubernetes/fleet/watch.ts";
+import { clusterWords, type ClusterOptions } from "../cluster-options.ts";
+import type { Time } from "../daemon-options.ts";
+import { EXIT } from "../exit-codes.ts";
+import { print, printJson, styleFor } from "../terminal.ts";
 import { connect } from "../../../kubernetes/client/client.ts";
+import { poolReports, reportOn, watching } from "../../../kubernetes/fleet/pool-report.ts";
+import type { FleetWatch } from "../../../kubernetes/fleet/watch.ts";
 import { InputError } from "../../../model/diagnostic.ts";
 import type { PoolReport } from "../../../model/pool-report.ts";
 import { poolCommands, reasonOf } from "../../../report/pool/next.ts";
 import { phaseText, poolText, progressBar } from "../../../report/pool/status.ts";
 import { styleOf } from "../../../report/style.ts";
-import { clusterWords, type ClusterOptions } from "../cluster-options.ts";
-import type { Time } from "../daemon-options.ts";
-import { EXIT } from "../exit-codes.ts";
-import { print, printJson, styleFor } from "../terminal.ts";
-import { reportOn, watching } from "./watching.ts";
 
 const REDRAW_MS = 250;
 const FAILURES = ["Halted", "RenderFailed", "ApplyFailed", "Unhealthy"];

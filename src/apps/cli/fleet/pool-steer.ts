@@ -4,15 +4,15 @@ import { print, printJson, styleFor } from "../terminal.ts";
 import { groupOutcomes, reportedPlanOf } from "../../../fleet/rollout/outcomes.ts";
 import { resumeChange, rollbackChange, approvalsAfter } from "../../../fleet/steer.ts";
 import { connect, type Kube } from "../../../kubernetes/client/client.ts";
-import { named } from "../../../kubernetes/fleet/lookup.ts";
-import { observed } from "../../../kubernetes/fleet/observed.ts";
+import { getExisting } from "../../../kubernetes/fleet/lookup.ts";
+import { awaitObserved } from "../../../kubernetes/fleet/observed.ts";
 import { specOf } from "../../../kubernetes/fleet/reading.ts";
 import { POOLS } from "../../../kubernetes/fleet/resources.ts";
 import { snapshotReader } from "../../../kubernetes/fleet/rollback.ts";
 import { counted } from "../../../model/wording.ts";
 import { outcomesText } from "../../../report/pool/outcomes.ts";
 import { phaseText } from "../../../report/pool/status.ts";
-import { reportOn, watching } from "./watching.ts";
+import { reportOn, watching } from "../../../kubernetes/fleet/pool-report.ts";
 
 export interface SteerOptions extends ClusterOptions {
   json?: boolean;
@@ -24,18 +24,18 @@ export interface SteerOptions extends ClusterOptions {
 
 export async function pause(name: string, options: SteerOptions): Promise<number> {
   const kube = await connect(options);
-  await named(kube, POOLS, name);
+  await getExisting(kube, POOLS, name);
   return change(kube, name, { paused: true }, "paused", options);
 }
 
 export async function resume(name: string, options: SteerOptions): Promise<number> {
   const kube = await connect(options);
-  return change(kube, name, resumeChange(await named(kube, POOLS, name)), "resumed", options);
+  return change(kube, name, resumeChange(await getExisting(kube, POOLS, name)), "resumed", options);
 }
 
 export async function rollback(name: string, options: SteerOptions): Promise<number> {
   const kube = await connect(options);
-  const pool = await named(kube, POOLS, name);
+  const pool = await getExisting(kube, POOLS, name);
   const { change: spec, to } = await rollbackChange(
     { name, spec: specOf(pool), status: pool.status },
     options.to,
@@ -84,7 +84,7 @@ async function change(
   details: object = {},
 ): Promise<number> {
   await (dryRun ? kube.rehearsing() : kube).patch(POOLS, { name }, { spec });
-  const conditions = dryRun ? undefined : (await observed(kube, name))?.status?.conditions;
+  const conditions = dryRun ? undefined : (await awaitObserved(kube, name))?.status?.conditions;
   if (json) printJson({ version: 1, pool: name, done: !dryRun, ...details, conditions });
   else if (dryRun) print(`Pool ${name} would be ${result}.\n`);
   else

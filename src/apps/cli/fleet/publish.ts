@@ -1,16 +1,25 @@
-import { synced } from "../../../kubernetes/fleet/observed.ts";
-import { publish, renderWarnings } from "../../../kubernetes/fleet/publish.ts";
-import { connect } from "../../../kubernetes/client/client.ts";
-import { InputError } from "../../../model/diagnostic.ts";
+import type { ClusterOptions } from "../cluster-options.ts";
+import { EXIT } from "../exit-codes.ts";
+import { refuseWarnings, documentsIn } from "../given-documents.ts";
+import type { DocumentOptions } from "../options.ts";
+import { print, printJson, styleFor } from "../terminal.ts";
+import type { Document } from "../../../config/documents/index.ts";
+import { connect, type Kube } from "../../../kubernetes/client/client.ts";
+import {
+  readFleet,
+  renderLocally,
+  withDocuments,
+  type Fleet,
+  type LocalRender,
+} from "../../../kubernetes/fleet/local-render.ts";
+import { orderWarnings, refuseUnpublishable, type FleetObject } from "../../../kubernetes/fleet/objects.ts";
+import { requestSync } from "../../../kubernetes/fleet/observed.ts";
+import { publish, renderWarnings, prunedBy } from "../../../kubernetes/fleet/publish.ts";
+import { validateByPool } from "../../../machine/validate.ts";
+import { InputError, Failure, type Diagnostic } from "../../../model/diagnostic.ts";
 import { appliedText } from "../../../report/applied.ts";
 import { diagnosticLines, diagnosticText } from "../../../report/diagnostics.ts";
 import { phaseText } from "../../../report/pool/status.ts";
-import { refuseWarnings } from "../given-documents.ts";
-import type { ClusterOptions } from "../cluster-options.ts";
-import { EXIT } from "../exit-codes.ts";
-import type { DocumentOptions } from "../options.ts";
-import { print, printJson, styleFor } from "../terminal.ts";
-import { draftOf } from "./draft.ts";
 
 export interface PublishOptions extends ClusterOptions, DocumentOptions {
   prune?: boolean;
@@ -26,18 +35,18 @@ export async function publishDocuments(options: PublishOptions): Promise<number>
       { message: "apply --kubeconfig needs documents", hint: "Give a file, a folder or - with -f." },
     ]);
   const kube = await connect(options);
-  const draft = await draftOf(kube, options);
-  const warnings = [...draft.warnings, ...renderWarnings(draft.rehearsals)];
+  const given = await readUnpublished(kube, options);
+  const warnings = [...given.warnings, ...renderWarnings(given.renders)];
   if (options.strict) refuseWarnings({ warnings });
   const isDryRun = options.dryRun === true;
-  const objects = await publish(kube, draft.fleet, draft.documents, draft.pruned, isDryRun);
+  const objects = await publish(kube, given.fleet, given.documents, given.pruned, { isDryRun });
 
   const names =
     isDryRun || objects.every(({ action }) => action === "none")
       ? []
-      : draft.rehearsals.map(({ pool }) => pool.metadata.name);
+      : given.renders.map(({ pool }) => pool.metadata.name);
   const pools = await Promise.all(
-    names.map(async (name) => ({ name, conditions: (await synced(kube, name))?.status?.conditions })),
+    names.map(async (name) => ({ name, conditions: (await requestSync(kube, name))?.status?.conditions })),
   );
   if (pools.some(({ conditions }) => !conditions))
     warnings.push({
@@ -55,4 +64,32 @@ export async function publishDocuments(options: PublishOptions): Promise<number>
     print(appliedText(objects, !isDryRun) + (lines.length > 0 ? `\n${lines.join("\n")}\n` : ""));
   }
   return EXIT.done;
+}
+
+/** Documents that are to be published, and the fleet as they would leave it. */
+export interface Unpublished {
+  documents: Document[];
+  fleet: Fleet;
+  pruned: FleetObject[];
+  renders: LocalRender[];
+  warnings: Diagnostic[];
+}
+
+export async function readUnpublished(
+  kube: Kube,
+  options: DocumentOptions & { prune?: boolean },
+): Promise<Unpublished> {
+  const documents = (await documentsIn(options.file, options)) ?? [];
+  refuseUnpublishable(documents);
+  const fleet = await readFleet(kube);
+  const pruned = options.prune ? prunedBy(fleet, documents) : [];
+  const renders = await renderLocally(kube, withDocuments(fleet, documents, pruned));
+  const selectors = renders.flatMap(({ spec }) => (spec instanceof Failure ? [] : spec.moduleSelector));
+  return {
+    documents,
+    fleet,
+    pruned,
+    renders,
+    warnings: [...validateByPool(documents, selectors, { isWhole: false }), ...orderWarnings(documents)],
+  };
 }

@@ -22,11 +22,11 @@ export const certificatesPart: ControllerPart = {
 };
 
 async function start(term: Term, { namespace }: ControllerSettings): Promise<void> {
-  const queue = term.queue("certificates", CONCURRENCY, (key) => keeper.reconcile(key));
+  const queue = term.queue("certificates", CONCURRENCY, (key) => reconciler.reconcile(key));
   const wake = (key: string): void => queue.add(key.slice(0, key.indexOf("/")));
   const certificates = term.cache(CERTIFICATES, { namespace, keep: whole, changed: wake });
   const secrets = DataIndex.of(term, "secret", namespace);
-  const keeper: CertificateReconciler = new CertificateReconciler(
+  const reconciler: CertificateReconciler = new CertificateReconciler(
     term,
     certificates,
     secrets.reader(readTlsSecret),

@@ -12,7 +12,7 @@ import { backoffMs } from "../../../os/daemon/waiting.ts";
 import { ancestorsOf } from "../../../secrets/family.ts";
 import { type Due, dueWork, mintDue, type Moment, nextDueAt, type Stored } from "../../../secrets/index.ts";
 import { storedCertificate } from "../../../secrets/stored.ts";
-import { behindIssuer, type Obstacle, survey, type Survey } from "./obstacles.ts";
+import { behindIssuer, type NotReady, findIssuable, type Issuable } from "./obstacles.ts";
 import { type Certificate, CERTIFICATES, statusOf } from "./resource.ts";
 import { secretFor, type TlsSecret } from "./tls-secret.ts";
 
@@ -20,7 +20,7 @@ const FIRST_RETRY_MS = 1000;
 /** Timers do not follow the clock when it is set, or when the machine sleeps. */
 const LONGEST_WAIT_MS = 60_000;
 
-interface Scene extends Survey {
+interface NamespaceState extends Issuable {
   certificates: Certificate[];
   secrets: Map<string, TlsSecret>;
   moment: Moment;
@@ -42,26 +42,26 @@ export class CertificateReconciler {
   }
 
   async reconcile(namespace: string): Promise<number | undefined> {
-    let scene = await this.#look(namespace, false);
-    // A watch may be behind, and nothing is signed on its word: the CA, or its leaves, may have come or gone.
-    if (scene.due.length > 0) scene = await this.#look(namespace, true);
-    const { stored, failures } = await this.#issueDue(namespace, scene);
-    for (const certificate of scene.certificates) {
+    let state = await this.#look(namespace, { isFresh: false });
+    // A watch may be behind, so everything is read again before signing: the CA or its leaves may have come or gone.
+    if (state.due.length > 0) state = await this.#look(namespace, { isFresh: true });
+    const { stored, failures } = await this.#issueDue(namespace, state);
+    for (const certificate of state.certificates) {
       const { name } = certificate.metadata;
       const record =
-        scene.secrets.get(name)?.state === "edited" ? undefined : storedCertificate(stored, name);
-      await this.#report(certificate, record, failures.get(name) ?? scene.obstacles.get(name));
+        state.secrets.get(name)?.state === "edited" ? undefined : storedCertificate(stored, name);
+      await this.#report(certificate, record, failures.get(name) ?? state.obstacles.get(name));
     }
-    const retryMs = this.#retryMs(namespace, failures.size > 0);
-    if (scene.certificates.length === 0) return undefined;
+    const retryMs = this.#retryMs(namespace, { hasFailed: failures.size > 0 });
+    if (state.certificates.length === 0) return undefined;
     // What failed is still due, and must not make us spin. The others are renewed on time.
-    const sound = scene.specs.filter(({ name }) => !failures.has(name));
+    const sound = state.specs.filter(({ name }) => !failures.has(name));
     const dueMs = (nextDueAt(sound, stored) ?? Infinity) - Date.now();
     return Math.max(0, Math.min(retryMs, dueMs, LONGEST_WAIT_MS));
   }
 
   /** The queue's own backoff would hold up every other Certificate of the namespace. */
-  #retryMs(namespace: string, hasFailed: boolean): number {
+  #retryMs(namespace: string, { hasFailed = false }): number {
     if (!hasFailed) {
       this.#failedTurns.delete(namespace);
       return Infinity;
@@ -71,44 +71,44 @@ export class CertificateReconciler {
     return backoffMs(turns, FIRST_RETRY_MS, LONGEST_WAIT_MS);
   }
 
-  async #look(namespace: string, isFresh: boolean): Promise<Scene> {
+  async #look(namespace: string, options: { isFresh: boolean }): Promise<NamespaceState> {
     const certificates = this.#certificates
       .values()
       .filter(({ metadata }) => metadata.namespace === namespace);
     const secrets = new Map<string, TlsSecret>();
     for (const { metadata } of certificates) {
-      const secret = await this.#readSecret(metadata, isFresh);
+      const secret = await this.#readSecret(metadata, options);
       if (secret) secrets.set(metadata.name, secret);
     }
-    const surveyed = survey(certificates, secrets);
+    const issuable = findIssuable(certificates, secrets);
     // No root is rotated here, so nothing waits for a delivery.
     const moment = { now: Date.now(), delivered: () => false };
     return {
-      ...surveyed,
+      ...issuable,
       certificates,
       secrets,
       moment,
-      due: dueWork(surveyed.specs, surveyed.stored, moment),
+      due: dueWork(issuable.specs, issuable.stored, moment),
     };
   }
 
-  /** Each on its own: one that cannot be written holds up only those that it would sign. */
+  /** Each is issued separately, so a failed write holds up only the certificates that it would sign. */
   async #issueDue(
     namespace: string,
-    scene: Scene,
-  ): Promise<{ stored: Stored; failures: Map<string, Obstacle> }> {
-    const failures = new Map<string, Obstacle>();
-    let { stored } = scene;
-    for (const spec of scene.specs) {
-      const due = scene.due.find(({ name }) => name === spec.name);
+    state: NamespaceState,
+  ): Promise<{ stored: Stored; failures: Map<string, NotReady> }> {
+    const failures = new Map<string, NotReady>();
+    let { stored } = state;
+    for (const spec of state.specs) {
+      const due = state.due.find(({ name }) => name === spec.name);
       if (due === undefined) continue;
-      const ancestors = ancestorsOf(spec, scene.family);
+      const ancestors = ancestorsOf(spec, state.family);
       const failed = ancestors.find(({ name }) => failures.has(name));
       const save = (record: GeneratedSecret): Promise<void> =>
-        this.#save(namespace, record as CertificateRecord, due, scene);
+        this.#save(namespace, record as CertificateRecord, due, state);
       try {
         if (failed) failures.set(spec.name, behindIssuer({ ...spec, issuer: failed.name }, failures)!);
-        else stored = await mintDue([spec, ...ancestors], stored, scene.moment, { randomBytes, save });
+        else stored = await mintDue([spec, ...ancestors], stored, state.moment, { randomBytes, save });
       } catch (error) {
         // Someone else wrote first, so all must be judged again.
         if (hasCode(error, 409) || this.#term.signal.aborted) throw error;
@@ -126,10 +126,10 @@ export class CertificateReconciler {
     namespace: string,
     record: CertificateRecord,
     { because, keys }: Due,
-    scene: Scene,
+    state: NamespaceState,
   ): Promise<void> {
     const secret = secretFor(namespace, record);
-    const { resourceVersion } = scene.secrets.get(record.name) ?? {};
+    const { resourceVersion } = state.secrets.get(record.name) ?? {};
     const { kube } = this.#term;
     if (resourceVersion === undefined) await kube.create(SECRETS, secret);
     else
@@ -137,7 +137,7 @@ export class CertificateReconciler {
         ...secret,
         metadata: { ...secret.metadata, resourceVersion },
       });
-    const certificate = scene.certificates.find(({ metadata }) => metadata.name === record.name)!;
+    const certificate = state.certificates.find(({ metadata }) => metadata.name === record.name)!;
     const message = `Wrote ${keys.join(", ")}, since ${because}. It is valid until ${timestampOf(record.current.notAfter)}.`;
     if (keys.length > 0)
       await this.#term.event(CERTIFICATES, certificate, { type: "Normal", reason: "Issued", message });
@@ -146,7 +146,7 @@ export class CertificateReconciler {
   async #report(
     certificate: Certificate,
     record: CertificateRecord | undefined,
-    obstacle: Obstacle | undefined,
+    obstacle: NotReady | undefined,
   ): Promise<void> {
     const status = statusOf(certificate, record, obstacle, Date.now());
     if (sameValue(status, certificate.status)) return;

@@ -8,25 +8,25 @@ import type { CertificateRecord, CertificateSpec } from "../../../model/generate
 import type { Certificate } from "./resource.ts";
 import type { TlsSecret } from "./tls-secret.ts";
 
-export interface Obstacle {
+export interface NotReady {
   reason: string;
   message: string;
 }
 
-export interface Survey {
+export interface Issuable {
   /** Those that can be worked on, each after its issuer. */
   specs: CertificateSpec[];
   family: Family;
   stored: Stored;
   /** By name. One that is also in `specs` is still renewed. */
-  obstacles: Map<string, Obstacle>;
+  obstacles: Map<string, NotReady>;
 }
 
-export function survey(certificates: Certificate[], secrets: ReadonlyMap<string, TlsSecret>): Survey {
+export function findIssuable(certificates: Certificate[], secrets: ReadonlyMap<string, TlsSecret>): Issuable {
   const stored = new Map(
     [...secrets].flatMap(([name, { record }]) => (record ? [[name, record] as const] : [])),
   );
-  const obstacles = new Map<string, Obstacle>();
+  const obstacles = new Map<string, NotReady>();
   const declared = certificates.flatMap(({ metadata: { name }, spec }) => {
     const checked = checkCertificate(name, spec);
     const obstacle = checked.problems ? invalid(checked.problems) : occupied(name, secrets.get(name));
@@ -51,7 +51,7 @@ export function survey(certificates: Certificate[], secrets: ReadonlyMap<string,
   return { specs, family: familyOf(specs), stored, obstacles };
 }
 
-/** A slip in a leaf's spec must not hide that its CA has leaves. */
+/** A leaf with an invalid spec still counts as issued, so that its CA is known to have leaves. */
 function asIssued(record: CertificateRecord | undefined): CertificateSpec[] {
   if (record === undefined) return [];
   const { subject, issuer, durationMs } = record.current;
@@ -67,14 +67,14 @@ function asIssued(record: CertificateRecord | undefined): CertificateSpec[] {
   ];
 }
 
-function invalid(problems: Problem[]): Obstacle {
+function invalid(problems: Problem[]): NotReady {
   const sentences = problems.map((problem) =>
     `${describeProblem(problem, ["spec"], false)}. ${problem.hint ?? ""}`.trim(),
   );
   return { reason: "InvalidSpec", message: sentences.slice(0, 5).join(" ") };
 }
 
-function occupied(name: string, secret: TlsSecret | undefined): Obstacle | undefined {
+function occupied(name: string, secret: TlsSecret | undefined): NotReady | undefined {
   if (secret?.state === "foreign")
     return {
       reason: "Held",
@@ -90,15 +90,15 @@ function occupied(name: string, secret: TlsSecret | undefined): Obstacle | undef
 
 export function behindIssuer(
   { issuer }: CertificateSpec,
-  obstacles: ReadonlyMap<string, Obstacle>,
-): Obstacle | undefined {
+  obstacles: ReadonlyMap<string, NotReady>,
+): NotReady | undefined {
   const above = issuer === undefined ? undefined : obstacles.get(issuer);
   return (
     above && { reason: "IssuerNotReady", message: `Its issuer ${issuer} is not ready (${above.reason}).` }
   );
 }
 
-function explain(reason: Blocked["reason"], { name, issuer }: CertificateSpec): Obstacle {
+function explain(reason: Blocked["reason"], { name, issuer }: CertificateSpec): NotReady {
   if (reason === "MissingCA")
     return {
       reason,
@@ -115,11 +115,11 @@ function explain(reason: Blocked["reason"], { name, issuer }: CertificateSpec): 
   };
 }
 
-/** A new name needs a time in which all peers trust both, and nothing here can tell when they do. */
+/** Renaming a root needs a period in which all peers trust both names, and nothing here can tell when they do. */
 function keepingRootName(
   spec: CertificateSpec,
   record: CertificateRecord | undefined,
-  obstacles: Map<string, Obstacle>,
+  obstacles: Map<string, NotReady>,
 ): CertificateSpec {
   const isRoot = spec.isCA && spec.issuer === undefined;
   if (!isRoot || !record?.current.subject.isCA || record.current.issuer) return spec;

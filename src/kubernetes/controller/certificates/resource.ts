@@ -5,7 +5,7 @@ import type { KubeObject } from "../../object.ts";
 import { ours } from "../../client/resources.ts";
 import { type Condition, stampConditions, timestampOf } from "../../../model/condition.ts";
 import type { CertificateRecord } from "../../../model/generated.ts";
-import type { Obstacle } from "./obstacles.ts";
+import type { NotReady } from "./obstacles.ts";
 
 export interface CertificateStatus {
   observedGeneration?: number;
@@ -44,11 +44,11 @@ export const certificateResource = (): CustomResource => ({
   ],
 });
 
-/** The record is that of a Secret that is as we wrote it. */
+/** `record` is given only if the Secret is still as we wrote it. */
 export function statusOf(
   { metadata, status }: Certificate,
   record: CertificateRecord | undefined,
-  obstacle: Obstacle | undefined,
+  obstacle: NotReady | undefined,
   now: number,
 ): CertificateStatus {
   const observedGeneration = metadata.generation;

@@ -14,7 +14,7 @@ export type TlsSecret = { resourceVersion: string | undefined } & (
 
 interface Written {
   version: number;
-  /** Of the three keys and the record. A private key cannot be guessed, so it needs no secret of its own. */
+  /** Covers the three values and the record. It needs no key, since a private key cannot be guessed. */
   digest: string;
   record: CertificateRecord;
 }

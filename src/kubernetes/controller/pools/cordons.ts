@@ -19,7 +19,7 @@ export class Cordons {
   readonly #watched: Watched;
   readonly #changed: (machine: string) => void;
   readonly #drains = new Map<string, { since: string; podsLeft: string[] }>();
-  /** By Node: what its drain would lose, since one was refused for losing more than was approved. */
+  /** What each Node's drain would lose. Tracked once a drain was refused for losing more than was approved. */
   readonly #losses = new Map<string, string[]>();
 
   constructor(term: Term, watched: Watched, changed: (machine: string) => void) {
@@ -29,7 +29,7 @@ export class Cordons {
     this.queue = term.queue("nodes", NODES_AT_ONCE, (name) => this.#reconcile(name));
   }
 
-  /** Only of the drain that is under way, and not of an earlier one. */
+  /** The pods that the current drain has left. An earlier drain's result is ignored. */
   podsLeft(name: string): string[] | undefined {
     const drain = this.#drains.get(name);
     return drain && drain.since === this.#slotOf(name)?.since ? drain.podsLeft : undefined;
@@ -54,7 +54,7 @@ export class Cordons {
     if (!slot && node.facts.cordon && isUnderway(this.#watched.machines.get(name)?.status?.grant))
       return DRAIN_PAUSE_MS[1];
     // Once someone has lifted our cordon, the mark must go, or their next cordon would pass for ours.
-    if (!slot || !node.facts.cordon) await this.#setCordon(name, node, false);
+    if (!slot || !node.facts.cordon) await this.#setCordon(name, node, { isCordoned: false });
     return this.#followLosses(name);
   }
 
@@ -72,7 +72,7 @@ export class Cordons {
     this.#changed(name);
   }
 
-  /** Undefined if to evict them would lose something that was not approved. */
+  /** Gives undefined if evicting the pods would lose something that was not approved. */
   async #approvedPods(name: string, slot: Slot): Promise<Pod[] | undefined> {
     const pods = await podsToEvict(this.#term.kube, name);
     const losses = lossesOf(drainedAmong(pods));
@@ -90,21 +90,21 @@ export class Cordons {
     if (!node.facts.cordon) {
       this.#drains.delete(name);
       if (!(await this.#approvedPods(name, slot))) return DRAIN_PAUSE_MS[0];
-      await this.#setCordon(name, node, true);
+      await this.#setCordon(name, node, { isCordoned: true });
     }
     // Pods could arrive until the cordon was set, so they are listed after it too.
     const pods = await this.#approvedPods(name, slot);
     if (!pods) return DRAIN_PAUSE_MS[0];
     const before = this.podsLeft(name);
-    const podsLeft = await evictPods(this.#term.kube, pods, node.facts.trouble === "NotReady");
+    const podsLeft = await evictPods(this.#term.kube, pods, { isDown: node.facts.trouble === "NotReady" });
     this.#drains.set(name, { since, podsLeft });
     if (!sameValue(before, podsLeft)) this.#changed(name);
     const [least, most] = DRAIN_PAUSE_MS;
     return Math.min(Math.max((Date.now() - Date.parse(since)) / 10, least), most);
   }
 
-  async #setCordon(name: string, { resourceVersion }: KnownNode, isCordoned: boolean): Promise<void> {
-    const patch = cordonPatch(resourceVersion, isCordoned);
+  async #setCordon(name: string, { resourceVersion }: KnownNode, { isCordoned = false }): Promise<void> {
+    const patch = cordonPatch(resourceVersion, { isCordoned });
     const node = await this.#watched.nodes.write({ name }, this.#term.kube.patch(NODES, { name }, patch));
     const [reason, message] = isCordoned
       ? ["Cordoned", "cordoned for a cutover"]

@@ -1,5 +1,5 @@
-import type { Targets } from "../../../fleet/revisions/fleet-renderer.ts";
-import type { Target } from "../../../fleet/revisions/pool-renderer.ts";
+import type { TargetMap } from "../../../fleet/revisions/fleet-renderer.ts";
+import type { TargetRevision } from "../../../fleet/revisions/pool-renderer.ts";
 import type { Member, PoolFacts } from "../../../fleet/rollout/facts.ts";
 import { ordersFor, withdrawnUnlessAnswered } from "../../../fleet/rollout/orders.ts";
 import { SECRETS } from "../../client/resources.ts";
@@ -17,20 +17,20 @@ import {
 import { Failure } from "../../../model/diagnostic.ts";
 import type { Orders } from "../../../model/machine.ts";
 import type { Rollout, Slot } from "../../../model/pool.ts";
-import type { Envelope, Watched } from "./watched.ts";
+import type { SecretInfo, Watched } from "./watched.ts";
 
 const WRITES_AT_ONCE = 16;
 
 /** What has been decided for a pool, and stored. */
-export interface Ruling {
+export interface StoredDecision {
   facts: PoolFacts;
   rollout: Rollout;
-  targets: Targets;
+  targets: TargetMap;
 }
 
 interface Addressed {
   pool: string;
-  ruling: Ruling;
+  decision: StoredDecision;
   member: Member;
   slot: Slot | undefined;
 }
@@ -48,20 +48,20 @@ export class Deliveries {
     this.queue = term.queue("machines", WRITES_AT_ONCE, (name) => this.#deliver(name));
   }
 
-  order(pool: string, ruling: Ruling): void {
-    const slots = new Map(ruling.rollout.slots.map((slot) => [slot.machine, slot]));
+  order(pool: string, decision: StoredDecision): void {
+    const slots = new Map(decision.rollout.slots.map((slot) => [slot.machine, slot]));
     const own = new Map(
-      ruling.facts.members.map((member) => [
+      decision.facts.members.map((member) => [
         member.name,
-        { pool, ruling, member, slot: slots.get(member.name) },
+        { pool, decision, member, slot: slots.get(member.name) },
       ]),
     );
     this.#byPool.set(pool, own);
     for (const [name, addressed] of own) {
       const machine = this.#watched.machines.get(name);
-      const envelope = this.#watched.envelopeOf(name);
-      const orders = machine && this.#ordersOf(addressed, machine, envelope);
-      if (orders && JSON.stringify(orders) !== envelope?.text) this.queue.add(name);
+      const secret = this.#watched.secretOf(name);
+      const orders = machine && this.#ordersOf(addressed, machine, secret);
+      if (orders && JSON.stringify(orders) !== secret?.text) this.queue.add(name);
     }
   }
 
@@ -71,16 +71,16 @@ export class Deliveries {
   }
 
   #ordersOf(
-    { pool, ruling, member, slot }: Addressed,
+    { pool, decision, member, slot }: Addressed,
     machine: MachineObject,
-    envelope: Envelope | undefined,
+    secret: SecretInfo | undefined,
   ): Orders | undefined {
     if (member.uid !== machine.metadata.uid) return undefined;
     return ordersFor(
       pool,
-      { member, slot, before: envelope?.orders, overrides: liveOverrides(machine) },
-      ruling.rollout,
-      ruling.facts,
+      { member, slot, before: secret?.orders, overrides: liveOverrides(machine) },
+      decision.rollout,
+      decision.facts,
     );
   }
 
@@ -96,63 +96,63 @@ export class Deliveries {
 
   /** The garbage collector does this too, but a new Machine of the same name must never read the old one's revision. */
   async #removeIfOrphan(name: string): Promise<void> {
-    const { machines, envelopes } = this.#watched;
-    const orphan = (): Envelope | undefined => {
-      const envelope = this.#watched.envelopeOf(name);
-      return envelope?.owner?.uid === machines.get(name)?.metadata.uid ? undefined : envelope;
+    const { machines, secretInfos } = this.#watched;
+    const orphan = (): SecretInfo | undefined => {
+      const secret = this.#watched.secretOf(name);
+      return secret?.owner?.uid === machines.get(name)?.metadata.uid ? undefined : secret;
     };
     if (orphan()) await machines.reread({ name });
     const [place, left] = [placeOfMachine(name), orphan()];
     if (!left) return;
     await this.#term.kube
       .delete(SECRETS, { ...place, resourceVersion: left.resourceVersion })
-      .finally(() => envelopes.reread(place));
+      .finally(() => secretInfos.reread(place));
   }
 
   async #writeOrders(machine: MachineObject): Promise<void> {
     const { name } = machine.metadata;
-    const envelope = this.#watched.envelopeOf(name);
+    const secret = this.#watched.secretOf(name);
     for (const own of this.#byPool.values()) {
       const addressed = own.get(name);
-      const orders = addressed && this.#ordersOf(addressed, machine, envelope);
-      if (orders) return this.#send(machine, envelope, orders, addressed.ruling.targets.get(name));
+      const orders = addressed && this.#ordersOf(addressed, machine, secret);
+      if (orders) return this.#send(machine, secret, orders, addressed.decision.targets.get(name));
     }
   }
 
-  /** A grant whose pool was deleted is in nobody's budget, and its Node is about to be given back. */
+  /** No budget counts the grant of a deleted pool, and its Node is about to be uncordoned, so it must not begin. */
   async #withdrawIfAbandoned(machine: MachineObject): Promise<void> {
-    const envelope = this.#watched.envelopeOf(machine.metadata.name);
-    const orders = envelope?.orders;
+    const secret = this.#watched.secretOf(machine.metadata.name);
+    const orders = secret?.orders;
     if (!orders?.grant || this.#watched.pools.get(orders.pool)) return;
     const grant = withdrawnUnlessAnswered(orders.grant, machine.status);
-    if (grant.withdrawn !== orders.grant.withdrawn) await this.#send(machine, envelope, { ...orders, grant });
+    if (grant.withdrawn !== orders.grant.withdrawn) await this.#send(machine, secret, { ...orders, grant });
   }
 
   /** Refused if the Secret is no longer as in `envelope`. The revision goes along when the orders first name it. */
   async #send(
     machine: MachineObject,
-    envelope: Envelope | undefined,
+    secret: SecretInfo | undefined,
     orders: Orders,
-    target?: Target | Failure,
+    target?: TargetRevision | Failure,
   ): Promise<void> {
     const annotations = { [ORDERS]: JSON.stringify(orders) };
-    if (annotations[ORDERS] === envelope?.text) return;
+    if (annotations[ORDERS] === secret?.text) return;
     const isNew =
-      orders.revision !== envelope?.orders?.revision &&
+      orders.revision !== secret?.orders?.revision &&
       !(target instanceof Failure) &&
       target?.id === orders.revision;
     const data = isNew ? { revision: target.payload.toString("base64") } : undefined;
     const [{ kube }, place] = [this.#term, placeOfMachine(machine.metadata.name)];
-    const request = envelope
+    const request = secret
       ? kube.patch(SECRETS, place, {
-          metadata: { resourceVersion: envelope.resourceVersion, annotations },
+          metadata: { resourceVersion: secret.resourceVersion, annotations },
           data,
         })
       : kube.create(SECRETS, { ...revisionSecretOf(machine, annotations), data });
-    await this.#watched.envelopes.write(place, request);
+    await this.#watched.secretInfos.write(place, request);
   }
 
-  /** One that was used, or whose drift was mended by hand, must not lie in wait for the next. */
+  /** An override that was used, or whose drift was repaired by hand, must not apply to later drift. */
   async #dropSpentOverrides(machine: MachineObject): Promise<void> {
     if (machine.metadata.annotations?.[OVERRIDES] === undefined) return;
     const live = liveOverrides(machine);
@@ -163,11 +163,11 @@ export class Deliveries {
 
   /** `pool plan` removes its own, unless it is killed. Gives how long until the next expires. */
   async #dropExpiredPreviews(name: string): Promise<number | undefined> {
-    const previews = this.#watched.envelopeOf(name)?.previews ?? [];
+    const previews = this.#watched.secretOf(name)?.previews ?? [];
     const expired = previews.filter(([, expires]) => expires <= Date.now()).map(([id]) => id);
     const place = placeOfMachine(name);
     for (const id of expired)
-      await this.#watched.envelopes.write(
+      await this.#watched.secretInfos.write(
         place,
         this.#term.kube.patch(SECRETS, place, previewPatch(id, undefined)),
       );

@@ -1,11 +1,11 @@
 // What is worth an Event in a change of a pool's status.
-import type { Happening } from "../../client/events.ts";
+import type { KubeEvent } from "../term.ts";
 import { exceeds } from "../../../model/disruption.ts";
 import type { PoolStatus } from "../../../model/pool.ts";
 import { listed } from "../../../model/wording.ts";
 import type { PoolFacts } from "../../../fleet/rollout/facts.ts";
 
-export function poolEvents(before: PoolStatus | undefined, after: PoolStatus): Happening[] {
+export function poolEvents(before: PoolStatus | undefined, after: PoolStatus): KubeEvent[] {
   const isNews = ({ type, reason }: PoolStatus["conditions"][number]): boolean =>
     !before?.conditions?.some(
       (each) =>
@@ -13,7 +13,7 @@ export function poolEvents(before: PoolStatus | undefined, after: PoolStatus): H
     );
   const events = after.conditions
     .filter((condition) => condition.status === "True" && condition.type !== "Ready" && isNews(condition))
-    .map(({ type, reason, message }): Happening => {
+    .map(({ type, reason, message }): KubeEvent => {
       if (type === "Updating")
         return { type: "Normal", reason: type, message: `moving to revision ${after.revision}` };
       return { type: type === "Updated" || reason === "Paused" ? "Normal" : "Warning", reason, message };
@@ -21,12 +21,12 @@ export function poolEvents(before: PoolStatus | undefined, after: PoolStatus): H
   return [...new Map(events.map((each) => [each.reason, each])).values()];
 }
 
-/** By machine. A grant that takes nothing down has none, which spares a large pool a write for each machine. */
+/** A grant that takes nothing down gets no Event, which spares a large pool a write for each machine. */
 export function grantEvents(
   before: PoolStatus | undefined,
   after: PoolStatus,
   { members }: PoolFacts,
-): [string, Happening][] {
+): [string, KubeEvent][] {
   const known = new Set(
     before?.rollout?.slots.map(({ machine, number, phase }) => `${machine} ${number} ${phase}`),
   );
@@ -38,7 +38,7 @@ export function grantEvents(
       )
       .map((slot) => [slot.machine, slot]),
   );
-  return members.flatMap(({ name, report }): [string, Happening][] => {
+  return members.flatMap(({ name, report }): [string, KubeEvent][] => {
     const slot = fresh.get(name);
     if (!slot) return [];
     const disruptions = listed(

@@ -1,14 +1,15 @@
-import { fleetResources } from "../../fleet/crds.ts";
-import { heartbeatPolicy } from "../../fleet/machine-access.ts";
-import { OVERRIDES } from "../../fleet/overrides.ts";
 import { MACHINES_NAMESPACE, SYSTEM_NAMESPACE } from "../../client/resources.ts";
-import { API_GROUP } from "../../object.ts";
 import { clusterFingerprinter } from "../key.ts";
 import type { ControllerPart, Rule } from "../part.ts";
 import type { Term } from "../term.ts";
+import { fleetResources } from "../../fleet/crds.ts";
+import { heartbeatPolicy } from "../../fleet/machine-access.ts";
+import { OVERRIDES } from "../../fleet/overrides.ts";
+import { API_GROUP } from "../../object.ts";
+import type { Expiry } from "../../../model/machine.ts";
+import type { PoolCounts } from "../../../model/pool.ts";
 import { Cordons } from "./cordons.ts";
 import { Deliveries } from "./deliveries.ts";
-import { addPoolMetrics } from "./metrics.ts";
 import { PoolReconciler } from "./reconcile.ts";
 import { FleetTargets } from "./targets.ts";
 import { Watched } from "./watched.ts";
@@ -67,8 +68,8 @@ async function start(term: Term): Promise<void> {
       queue.add(pool, gatherMs);
   };
   const watched: Watched = new Watched(term, {
-    inputs: (isPublished) => {
-      targets.inputsChanged(isPublished);
+    inputs: (change) => {
+      targets.inputsChanged(change);
       wakeAll();
     },
     // A slot that one pool frees may be what a machine waits for in another.
@@ -95,4 +96,49 @@ async function start(term: Term): Promise<void> {
   addPoolMetrics(term, watched);
   await Promise.all(watched.all.map(({ synced }) => synced));
   for (const each of [queue, cordons.queue, deliveries.queue]) each.start();
+}
+
+const COUNTS: Record<string, keyof PoolCounts> = {
+  all: "machineCount",
+  updated: "updatedMachineCount",
+  updating: "updatingMachineCount",
+  ready: "readyMachineCount",
+  unavailable: "unavailableMachineCount",
+  degraded: "degradedMachineCount",
+};
+
+/** docs/monitoring.md lists them. */
+export function addPoolMetrics(term: Term, { pools, machines }: Watched): void {
+  term.gauge(
+    "lightfoot_pool_condition",
+    "1 if the condition is true.",
+    ["pool", "condition", "reason"],
+    (set) => {
+      for (const { metadata, status } of pools.values())
+        for (const { type, reason, status: answer } of status?.conditions ?? [])
+          set({ pool: metadata.name, condition: type, reason }, Number(answer === "True"));
+    },
+  );
+  term.gauge("lightfoot_pool_machines", "A pool's machines, by state.", ["pool", "state"], (set) => {
+    for (const { metadata, status } of pools.values())
+      for (const [state, field] of Object.entries(COUNTS))
+        set({ pool: metadata.name, state }, status?.[field] ?? 0);
+  });
+  const firstTime = (metric: string, help: string, field: keyof Expiry): void =>
+    term.gauge(metric, help, ["pool"], (set) => {
+      const first = new Map<string, number>();
+      for (const { status } of machines.values())
+        if (status?.pool && status.certificate)
+          first.set(
+            status.pool,
+            Math.min(first.get(status.pool) ?? Infinity, Date.parse(status.certificate[field]) / 1000),
+          );
+      for (const [pool, at] of first) set({ pool }, at);
+    });
+  firstTime(
+    "lightfoot_pool_certificate_expiry_timestamp_seconds",
+    "The first expiry among the certificates that a pool's machines have.",
+    "expires",
+  );
+  firstTime("lightfoot_pool_certificate_renewal_timestamp_seconds", "When the first of them is due.", "due");
 }

@@ -1,7 +1,13 @@
+import { digestOf } from "../../../fleet/revisions/history.ts";
+import { type ModuleSet, attempt } from "../../../fleet/revisions/selection.ts";
 import type { PoolFacts } from "../../../fleet/rollout/facts.ts";
 import { decide, type Decision } from "../../../fleet/rollout/index.ts";
 import { type MachineState, poolFactsOf, statusAfter } from "../../../fleet/status.ts";
+import type { Kube } from "../../client/client.ts";
+import { ignoring } from "../../client/errors.ts";
+import { MACHINES_NAMESPACE, ownedBy, SECRETS } from "../../client/resources.ts";
 import type { Term } from "../term.ts";
+import { pack } from "../../fleet/packed.ts";
 import {
   MACHINES,
   POOLS,
@@ -10,6 +16,8 @@ import {
   type ObservedStatus,
   generationsDigest,
 } from "../../fleet/resources.ts";
+import { placeOfSnapshot } from "../../fleet/rollback.ts";
+import { keyOf } from "../../object.ts";
 import { must } from "../../../model/bug.ts";
 import { isTrue } from "../../../model/condition.ts";
 import { Failure } from "../../../model/diagnostic.ts";
@@ -17,7 +25,6 @@ import { sameValue } from "../../../model/value.ts";
 import type { Cordons } from "./cordons.ts";
 import type { Deliveries } from "./deliveries.ts";
 import { grantEvents, poolEvents } from "./events.ts";
-import { keepSnapshot, pruneSnapshots } from "./snapshots.ts";
 import type { FleetTargets, PoolTargets } from "./targets.ts";
 import type { Watched } from "./watched.ts";
 
@@ -39,7 +46,7 @@ export interface Parts {
 export class PoolReconciler {
   readonly #parts: Parts;
   readonly #timings = new Map<string, { writtenAt: number; checkedAt: number }>();
-  /** Each heartbeat that lapsed before this has been read again. */
+  /** Every heartbeat that expired before this time has been read again. */
   #beatsCheckedAt = Date.now();
 
   constructor(parts: Parts) {
@@ -48,7 +55,7 @@ export class PoolReconciler {
 
   async reconcile(name: string): Promise<number | undefined> {
     const { watched, targets, deliveries } = this.#parts;
-    // What was heard before contact was lost is no ground for saying anything new.
+    // While a watch is down, the caches may be stale, so nothing is decided.
     if (watched.all.some(({ trouble }) => trouble)) return TROUBLE_PAUSE_MS;
     const caughtUp = await this.#catchUp(name);
     const own = await targets.of(name);
@@ -76,7 +83,7 @@ export class PoolReconciler {
     return Math.max(0, Math.min(wakeMs, postponedMs, isMoving ? SILENCE_MS : Infinity));
   }
 
-  /** Before a generation is called observed, all that was written before it must have been seen. */
+  /** Refreshes the caches, since an observed generation promises that every earlier write has been seen. */
   async #catchUp(name: string): Promise<PoolObject | undefined> {
     const { watched } = this.#parts;
     const pool = watched.pools.get(name);
@@ -110,7 +117,7 @@ export class PoolReconciler {
     const uid = must(machine.metadata.uid, "a Machine's uid");
     return {
       uid,
-      orders: watched.envelopeOf(name)?.orders,
+      orders: watched.secretOf(name)?.orders,
       aliveUntil: watched.aliveUntil.get(uid),
       report: machine.status,
       node: watched.nodes.get(name)?.facts,
@@ -151,9 +158,9 @@ export class PoolReconciler {
       term.kube.replace(POOLS, { ...pool, status }, "status"),
     );
     timing.writtenAt = performance.now();
-    for (const happening of poolEvents(pool.status, status)) void term.event(POOLS, pool, happening);
-    for (const [name, happening] of grantEvents(pool.status, status, facts))
-      void term.event(MACHINES, watched.machines.get(name) ?? { metadata: { name } }, happening);
+    for (const event of poolEvents(pool.status, status)) void term.event(POOLS, pool, event);
+    for (const [name, event] of grantEvents(pool.status, status, facts))
+      void term.event(MACHINES, watched.machines.get(name) ?? { metadata: { name } }, event);
     if (status.revisions.at(-1)?.name !== pool.status?.revisions?.at(-1)?.name)
       await pruneSnapshots(term.kube, watched, stored);
     return Infinity;
@@ -186,4 +193,38 @@ function urgencyOf(before: ObservedStatus | undefined, after: ObservedStatus): "
     status.conditions?.map((each) => `${each.status} ${each.type === "Updating" ? "" : each.reason}`),
   ];
   return before && sameValue(essence(before), essence(after)) ? "later" : "now";
+}
+
+export async function keepSnapshot(
+  kube: Kube,
+  { secretInfos }: Watched,
+  pool: PoolObject,
+  { digest, modules }: ModuleSet,
+): Promise<void> {
+  const place = placeOfSnapshot(pool, digest);
+  if (secretInfos.get(keyOf(place))) return;
+  // Modules that are too large to store are also too large to send, which is reported elsewhere.
+  const packed = attempt(() => pack({ id: digest, modules }));
+  if (packed instanceof Failure) return;
+  const metadata = { ...place, ...ownedBy(POOLS, pool) };
+  const made = await kube
+    .create(SECRETS, {
+      metadata,
+      type: "lightfoot.dev/modules.v1",
+      data: { modules: packed.toString("base64") },
+    })
+    .catch(ignoring(409));
+  await (made ? secretInfos.put(made) : secretInfos.reread(place));
+}
+
+/** Deletes only snapshots that the stored status no longer lists, so never the one in use. */
+export async function pruneSnapshots(kube: Kube, { secretInfos }: Watched, pool: PoolObject): Promise<void> {
+  const wanted = new Set(
+    pool.status?.revisions.map((revision) => placeOfSnapshot(pool, digestOf(revision)).name),
+  );
+  for (const { name, owner, resourceVersion } of secretInfos.values())
+    if (owner?.uid === pool.metadata.uid && !wanted.has(name))
+      await kube
+        .delete(SECRETS, { name, namespace: MACHINES_NAMESPACE, resourceVersion })
+        .catch(ignoring(409));
 }

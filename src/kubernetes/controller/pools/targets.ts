@@ -2,7 +2,7 @@ import type { Document } from "../../../config/documents/document.ts";
 import { FleetRenderer, type RenderedPool } from "../../../fleet/revisions/fleet-renderer.ts";
 import { repeatsFailure, type InUse } from "../../../fleet/revisions/in-use.ts";
 import { rosterOf } from "../../../fleet/revisions/selection.ts";
-import { SaveRefused } from "../../../fleet/revisions/vault.ts";
+import { SaveRefused } from "../../../fleet/revisions/fleet-secrets.ts";
 import { hasCode } from "../../client/errors.ts";
 import { referenceTo, SECRETS } from "../../client/resources.ts";
 import type { Term } from "../term.ts";
@@ -20,7 +20,7 @@ import type { Watched } from "./watched.ts";
 
 /** Documents are applied one by one, and a half-applied set must not be rolled out. */
 const QUIET = { afterMs: 500, atMostMs: 10_000 };
-/** So that a warning which time alone brings is not late. */
+/** The fleet is rendered at least this often, so that a warning about an expiry is not late. */
 const LONGEST_REST_MS = 3_600_000;
 const ROTATION_REST_MS = 1000;
 
@@ -49,7 +49,7 @@ export class FleetTargets {
     this.#renderer = new FleetRenderer(fingerprint, pack);
   }
 
-  inputsChanged(isPublished: boolean): void {
+  inputsChanged({ isPublished }: { isPublished: boolean }): void {
     this.staleAt = 0;
     if (isPublished) this.#publishedAt = performance.now();
   }
@@ -117,7 +117,7 @@ export class FleetTargets {
     };
   }
 
-  /** What is new is only ever created, and what is renewed only at the version that was read, so no key is replaced. */
+  /** A new Secret is only created, and a renewed one is written at the version that was read, so no key is replaced. */
   async #save(record: GeneratedSecret, machine?: string, before?: StoredGenerated): Promise<void> {
     const { kube, log } = this.#term;
     const { secrets, machines } = this.#watched;

@@ -1,6 +1,5 @@
 import type { NodeFacts } from "../../../fleet/rollout/facts.ts";
 import { whole, type Cache } from "../../client/cache.ts";
-import { keyOf, type KubeObject, type OwnerReference } from "../../object.ts";
 import {
   CONFIG_MAPS,
   LEASES,
@@ -12,10 +11,17 @@ import {
   type Secret,
 } from "../../client/resources.ts";
 import type { Term } from "../term.ts";
-import { beatOf, type Beat } from "../../fleet/heartbeat.ts";
 import { nodeFactsOf, NODES, type NodeObject } from "../../fleet/nodes.ts";
-import { withManagers, configSource, secretSource, specVersion, type Source } from "../../fleet/reading.ts";
 import {
+  withManagers,
+  readConfigMap,
+  readSecret,
+  specVersion,
+  type SystemObject,
+} from "../../fleet/reading.ts";
+import {
+  beatOf,
+  type Heartbeat,
   MACHINES,
   MODULES,
   ORDERS,
@@ -28,14 +34,15 @@ import {
   type MachineObject,
   type PoolObject,
 } from "../../fleet/resources.ts";
+import { keyOf, type KubeObject, type OwnerReference } from "../../object.ts";
 import type { Orders } from "../../../model/machine.ts";
 import { sameValue } from "../../../model/value.ts";
 
-/** Should an event be lost all the same, it is made up for this soon. */
+/** Everything is listed again this often, in case an event was lost. */
 const RELIST_MS = 50_000;
 
 /** A Secret of the machines' namespace, without its values. */
-export interface Envelope {
+export interface SecretInfo {
   name: string;
   resourceVersion?: string;
   owner?: OwnerReference;
@@ -51,13 +58,13 @@ export interface KnownNode {
   resourceVersion?: string;
 }
 
-export interface Listener {
+export interface WatchListener {
   /** What revisions are rendered from has changed. A burst of `isPublished` changes is one publication. */
-  inputs(isPublished: boolean): void;
+  inputs(change: { isPublished: boolean }): void;
   pool(name: string): void;
   machine(name: string): void;
   node(name: string): void;
-  secret(envelope: Envelope): void;
+  secret(secret: SecretInfo): void;
 }
 
 /** The caches of all that pools depend on. */
@@ -65,51 +72,52 @@ export class Watched {
   readonly pools: Cache<PoolObject>;
   readonly modules: Cache<ModuleObject>;
   readonly machines: Cache<MachineObject>;
-  readonly secrets: Cache<Secret, Source>;
-  readonly configs: Cache<ConfigMap, Source>;
-  readonly envelopes: Cache<Secret, Envelope>;
+  readonly secrets: Cache<Secret, SystemObject>;
+  readonly configs: Cache<ConfigMap, SystemObject>;
+  readonly secretInfos: Cache<Secret, SecretInfo>;
   readonly nodes: Cache<NodeObject, KnownNode>;
-  readonly beats: Cache<Lease, Beat & { machine: string; uid: string }>;
+  readonly beats: Cache<Lease, Heartbeat & { machine: string; uid: string }>;
   /** By the Machine's uid. */
   readonly aliveUntil = new Map<string | undefined, number>();
 
-  constructor(term: Term, listener: Listener) {
+  constructor(term: Term, listener: WatchListener) {
     const relistMs = RELIST_MS;
     this.pools = watchPools(term, listener);
     this.modules = term.cache(MODULES, {
       relistMs,
       keep: withManagers,
-      changed: (_name, now, before) => void (hasNewSpec(now, before) && listener.inputs(true)),
+      changed: (_name, now, before) =>
+        void (hasNewSpec(now, before) && listener.inputs({ isPublished: true })),
     });
     this.machines = term.cache(MACHINES, {
       relistMs,
       keep: whole,
       changed: (name, now, before) => {
-        if (hasNewSpec(now, before)) listener.inputs(false);
+        if (hasNewSpec(now, before)) listener.inputs({ isPublished: false });
         listener.machine(name);
       },
     });
     const sources = {
       relistMs,
       namespace: SYSTEM_NAMESPACE,
-      changed: (_key: string, now?: Source, before?: Source) =>
-        listener.inputs("document" in (now ?? before)!),
+      changed: (_key: string, now?: SystemObject, before?: SystemObject) =>
+        listener.inputs({ isPublished: "document" in (now ?? before)! }),
     };
-    this.secrets = term.cache(SECRETS, { ...sources, keep: (secret) => secretSource(whole(secret)) });
-    this.configs = term.cache(CONFIG_MAPS, { ...sources, keep: configSource });
-    this.envelopes = term.cache(SECRETS, {
+    this.secrets = term.cache(SECRETS, { ...sources, keep: (secret) => readSecret(whole(secret)) });
+    this.configs = term.cache(CONFIG_MAPS, { ...sources, keep: readConfigMap });
+    this.secretInfos = term.cache(SECRETS, {
       relistMs,
       namespace: MACHINES_NAMESPACE,
       metadataOnly: true,
-      keep: asEnvelope,
+      keep: infoOf,
       changed: (_key, now, before) => listener.secret((now ?? before)!),
     });
     this.nodes = watchNodes(term, listener);
     this.beats = watchBeats(term, listener, this.aliveUntil);
   }
 
-  envelopeOf(machine: string): Envelope | undefined {
-    return this.envelopes.get(keyOf(placeOfMachine(machine)));
+  secretOf(machine: string): SecretInfo | undefined {
+    return this.secretInfos.get(keyOf(placeOfMachine(machine)));
   }
 
   get all(): Pick<Cache<Secret>, "synced" | "trouble" | "refresh">[] {
@@ -119,7 +127,7 @@ export class Watched {
       this.machines,
       this.secrets,
       this.configs,
-      this.envelopes,
+      this.secretInfos,
       this.nodes,
       this.beats,
     ];
@@ -130,14 +138,14 @@ function hasNewSpec(now: KubeObject | undefined, before: KubeObject | undefined)
   return (now && specVersion(now)) !== (before && specVersion(before));
 }
 
-function watchPools(term: Term, listener: Listener): Watched["pools"] {
+function watchPools(term: Term, listener: WatchListener): Watched["pools"] {
   return term.cache(POOLS, {
     relistMs: RELIST_MS,
     keep: whole,
     changed: (name, now, before) => {
       // A new pool, or a new selector, may have come just ahead of its modules.
       if (hasNewSpec(now, before))
-        listener.inputs(!sameValue(now?.spec?.moduleSelector, before?.spec?.moduleSelector));
+        listener.inputs({ isPublished: !sameValue(now?.spec?.moduleSelector, before?.spec?.moduleSelector) });
       listener.pool(name);
       for (const { machine } of [now, before].flatMap((pool) => pool?.status?.rollout?.slots ?? []))
         listener.node(machine);
@@ -145,7 +153,7 @@ function watchPools(term: Term, listener: Listener): Watched["pools"] {
   });
 }
 
-function watchNodes(term: Term, listener: Listener): Watched["nodes"] {
+function watchNodes(term: Term, listener: WatchListener): Watched["nodes"] {
   return term.cache(NODES, {
     relistMs: RELIST_MS,
     pageSize: 100,
@@ -162,7 +170,11 @@ function watchNodes(term: Term, listener: Listener): Watched["nodes"] {
   });
 }
 
-function watchBeats(term: Term, listener: Listener, aliveUntil: Watched["aliveUntil"]): Watched["beats"] {
+function watchBeats(
+  term: Term,
+  listener: WatchListener,
+  aliveUntil: Watched["aliveUntil"],
+): Watched["beats"] {
   return term.cache(LEASES, {
     namespace: MACHINES_NAMESPACE,
     keep: (lease) => {
@@ -174,14 +186,14 @@ function watchBeats(term: Term, listener: Listener, aliveUntil: Watched["aliveUn
       if (beat.mark === before?.mark) return;
       const now = Date.now();
       const wasAlive = now < (aliveUntil.get(beat.uid) ?? 0);
-      // Only a beat that we did not see happen is judged by another's clock.
+      // A heartbeat that we saw arrive is timed by our own clock. Only the first one relies on the server's.
       aliveUntil.set(beat.uid, (before ? now : Math.min(now, beat.at)) + beat.lastsMs);
       if (!wasAlive || beat.lastsMs !== before?.lastsMs) listener.machine(beat.machine);
     },
   });
 }
 
-function asEnvelope({ metadata }: Secret): Envelope {
+function infoOf({ metadata }: Secret): SecretInfo {
   const { name, resourceVersion, annotations = {}, ownerReferences } = metadata;
   const previews = Object.entries(annotations).flatMap(([key, expires]): [string, number][] =>
     key.startsWith(PREVIEW_PREFIX) ? [[key.slice(PREVIEW_PREFIX.length), Date.parse(expires) || 0]] : [],

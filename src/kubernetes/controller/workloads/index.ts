@@ -1,14 +1,12 @@
 import { Counter } from "prom-client";
 import { SYSTEM_NAMESPACE } from "../../client/resources.ts";
-import { mayFollow } from "../../workloads/interest.ts";
-import { nameOf } from "../../workloads/workload.ts";
 import { clusterFingerprinter } from "../key.ts";
 import type { ControllerPart, ControllerSettings } from "../part.ts";
 import type { Term } from "../term.ts";
-import { Inputs } from "./inputs.ts";
-import { Roller, type Surroundings } from "./roller.ts";
-import { Slots } from "./slots.ts";
-import { Workloads } from "./workloads.ts";
+import { mayFollow } from "../../workloads/interest.ts";
+import { nameOf } from "../../workloads/workload.ts";
+import { Inputs, Workloads } from "./caches.ts";
+import { Roller, type RollerOptions, Slots } from "./roller.ts";
 
 const USUAL = { quietMs: 2000, maxRolls: 5, rollTimeoutMs: 10 * 60_000 };
 const CONCURRENCY = 8;
@@ -61,7 +59,7 @@ async function start(term: Term, settings: ControllerSettings): Promise<void> {
   queue.start();
 }
 
-function rollCounter({ registry }: Term): Surroundings["countRoll"] {
+function rollCounter({ registry }: Term): RollerOptions["countRoll"] {
   const rolls = new Counter({
     name: "lightfoot_workload_rolls_total",
     help: "Pod templates that were changed because a key was.",

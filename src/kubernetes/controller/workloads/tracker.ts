@@ -1,6 +1,5 @@
-import type { Happening } from "../../client/events.ts";
-import { parseRecord, recordText, type WorkloadRecord } from "../../workloads/record.ts";
-import type { Snapshots } from "../../workloads/snapshots.ts";
+import type { KubeEvent } from "../term.ts";
+import { parseRecord, recordText, type WorkloadRecord, type Snapshots } from "../../workloads/record.ts";
 import { ANNOTATIONS, type Workload } from "../../workloads/workload.ts";
 
 /** Keys that never stop changing still roll, after this many quiet periods. */
@@ -17,9 +16,9 @@ export class Tracker {
   #record: WorkloadRecord | undefined;
   #sent: string | undefined;
   #sentAt = -Infinity;
-  /** In milliseconds since 1970. A roll from before then is no news. */
+  /** When tracking began, in milliseconds since 1970. Earlier rolls in the annotation do not replace our record. */
   #since = Date.now();
-  #untold: { happening: Happening; rollBefore: number | undefined } | undefined;
+  #untold: { event: KubeEvent; rollBefore: number | undefined } | undefined;
   #endedRoll: number | undefined;
   #burst: { signature: string; firstAt: number; lastAt: number; wentQuiet: boolean } | undefined;
   /** The objects as they last were under this template. */
@@ -33,8 +32,8 @@ export class Tracker {
   }
 
   /**
-   * What was last seen or written, whatever the annotation says by now: `kubectl replace` strips it, and
-   * `kubectl rollout undo` brings back an old one. Only a later roll, whose answer was lost, is taken from there.
+   * The record that was last seen or written. The annotation is not trusted over it: `kubectl replace` strips it, and
+   * `kubectl rollout undo` brings back an old one. The exception is a later roll whose answer was lost.
    */
   recordOf({ annotations }: Workload): WorkloadRecord | undefined {
     const text = annotations[ANNOTATIONS.record];
@@ -45,7 +44,7 @@ export class Tracker {
     return this.#record;
   }
 
-  /** A deploy makes Pods that have every value from before it, so to name one of those keys later is no change. */
+  /** A deploy's Pods have every value from before it, so naming one of those keys later needs no roll. */
   snapshotsOf(workload: Workload): Snapshots {
     if (this.#seen && this.#seen.templateDigest !== workload.templateDigest)
       this.#deployed = this.#seen.snapshots;
@@ -61,17 +60,17 @@ export class Tracker {
     this.#since = Date.now();
   }
 
-  /** Call it before the write of a roll, with the Event that is owed if that lands. */
-  rolling(happening: Happening): void {
-    this.#untold = { happening, rollBefore: this.#record?.lastRoll?.at };
+  /** Call this before writing a roll, with the Event to record if the write succeeds. */
+  rolling(event: KubeEvent): void {
+    this.#untold = { event, rollBefore: this.#record?.lastRoll?.at };
   }
 
   /** Gives that Event once, when the roll is known to have landed. */
-  landedRoll(workload: Workload): Happening | undefined {
+  landedRoll(workload: Workload): KubeEvent | undefined {
     const untold = this.#untold;
     if (untold === undefined || this.recordOf(workload)?.lastRoll?.at === untold.rollBefore) return undefined;
     this.#untold = this.#burst = this.#deployed = undefined;
-    return untold.happening;
+    return untold.event;
   }
 
   /** Call it before the write, whose answer may be lost. Gives the text to write. */
@@ -93,7 +92,7 @@ export class Tracker {
   quietMsLeft(signature: string, quietMs: number): number {
     const now = performance.now();
     if (this.#burst?.signature !== signature) {
-      // One that went quiet is over, though its roll may have waited since for something else.
+      // A burst that went quiet is over, even if its roll has since waited for something else.
       const firstAt = this.#burst?.wentQuiet === false ? this.#burst.firstAt : now;
       this.#burst = { signature, firstAt, lastAt: now, wentQuiet: false };
     }
@@ -112,8 +111,8 @@ export class Tracker {
     return roll?.at === this.#endedRoll ? undefined : roll;
   }
 
-  /** Of all that holds now, what did not hold the last time. */
-  news(standing: Happening[]): Happening[] {
+  /** Filters out the Events that were also there the last time. */
+  news(standing: KubeEvent[]): KubeEvent[] {
     const before = this.#standing;
     this.#standing = new Set(standing.map(({ message }) => message));
     return standing.filter(({ message }) => !before.has(message));

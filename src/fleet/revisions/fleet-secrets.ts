@@ -32,8 +32,8 @@ export interface GeneratedStore {
 /** The store refuses a write, as for a quota. That stops only the pools that need the new value. */
 export class SaveRefused extends Error {}
 
-/** The fleet's generated secrets and certificates: what is declared, against what is stored. */
-export class Vault {
+/** Compares the declared secrets and certificates with the stored ones, and mints what is due. */
+export class FleetSecrets {
   readonly #declarations: Declaration[];
   readonly #specs: GeneratedSpec[];
   readonly #store: GeneratedStore;
@@ -63,7 +63,6 @@ export class Vault {
     );
   }
 
-  /** When time alone next brings work. */
   get dueAt(): number {
     if (this.#store.damage) return Infinity;
     return this.#refusal ? Date.now() + REFUSED_PAUSE_MS : (nextDueAt(this.#specs, this.#stored) ?? Infinity);
@@ -93,7 +92,7 @@ export class Vault {
       blockedWork(this.#specs, this.#stored).map(({ module, message }) => [module, message]),
     );
     const objections = new Map(this.#declarations.map(({ spec, objection }) => [spec.name, objection]));
-    // Its CA is declared all right, so the cause is told in place of "no such issuer".
+    // The CA is declared, so "no such issuer" would mislead. Report why it cannot be minted instead.
     for (const spec of this.#specs) {
       const objection = spec.type === "certificate" && objections.get(spec.issuer ?? "");
       if (objection) blocked.set(spec.module, objection);
@@ -116,7 +115,7 @@ export class Vault {
     return { values, obstacles, lineagesOf: (name, key) => this.#lineagesOf(name, key) };
   }
 
-  /** What a machine holds by reading that key. `ca.crt` stands for the root, whatever certificate it came with. */
+  /** The lineages of the value under that key. `ca.crt` is always the root's, whatever certificate it came with. */
   #lineagesOf(name: string, key: string): Lineages {
     const record = this.#stored.get(name);
     if (record === undefined) return {};
@@ -128,7 +127,7 @@ export class Vault {
     );
   }
 
-  /** The fleet-wide ones of a pool that are stored, or should be. */
+  /** The pool's fleet-wide secrets that are stored, or should be. */
   madeFor(pool: string, madeBefore: ReadonlySet<string>): string[] {
     const names = this.#declarations.flatMap(({ spec, machine, pools }) =>
       machine === undefined && pools.has(pool) ? spec.name : [],
@@ -154,7 +153,7 @@ export interface Declared {
 /** One secret or certificate, under its name in the fleet. */
 export interface Declaration {
   spec: GeneratedSpec;
-  /** Whose leaf it is. */
+  /** The machine that owns it, for a leaf certificate. */
   machine?: string;
   pools: Set<string>;
   /** Why it must not be minted. */

@@ -1,7 +1,7 @@
 // Renders a fleet as the controller would, but here, and with documents that are not published.
 import { randomBytes } from "node:crypto";
 import type { Document } from "../../config/documents/document.ts";
-import { FleetRenderer, type Targets, targetsOfAll } from "../../fleet/revisions/fleet-renderer.ts";
+import { FleetRenderer, type TargetMap, targetsOfAll } from "../../fleet/revisions/fleet-renderer.ts";
 import { rosterOf } from "../../fleet/revisions/selection.ts";
 import type { Kube } from "../client/client.ts";
 import { ignoring } from "../client/errors.ts";
@@ -10,15 +10,14 @@ import { fingerprinter } from "../../model/fingerprint.ts";
 import { notInstalled } from "./lookup.ts";
 import { objectFor, RESOURCES, type FleetObject } from "./objects.ts";
 import { pack } from "./packed.ts";
-import { configSource, secretSource, type ClusterSelection, ObjectReader, renderInputs } from "./reading.ts";
+import { readConfigMap, readSecret, type ClusterSelection, ObjectReader, renderInputs } from "./reading.ts";
 import { MACHINES, MODULES, POOLS } from "./resources.ts";
 import { findPins, modulesInCluster } from "./rollback.ts";
 
 export type Fleet = Record<Document["kind"], FleetObject[]>;
 
-export interface Rehearsal extends ClusterSelection {
-  /** By machine: each that it selects. */
-  targets: Targets;
+export interface LocalRender extends ClusterSelection {
+  targets: TargetMap;
 }
 
 export async function readFleet(kube: Kube): Promise<Fleet> {
@@ -49,8 +48,8 @@ export function withDocuments(
   return Object.fromEntries(entries) as Fleet;
 }
 
-/** Mints nothing: what is still to be made stands as "known after apply". */
-export async function rehearse(kube: Kube, fleet: Fleet): Promise<Rehearsal[]> {
+/** Mints nothing. A value that is still to be made shows as "known after apply". */
+export async function renderLocally(kube: Kube, fleet: Fleet): Promise<LocalRender[]> {
   const reader = new ObjectReader();
   const chosen = await Promise.all(
     reader.select(fleet.Pool, fleet.Module, fleet.Machine).map(async (selection) => {
@@ -64,7 +63,7 @@ export async function rehearse(kube: Kube, fleet: Fleet): Promise<Rehearsal[]> {
     }),
   );
   const uids = new Map(fleet.Machine.map(({ metadata }) => [metadata.name, metadata.uid]));
-  const sources = [...fleet.Secret.map(secretSource), ...fleet.ConfigMap.map(configSource)];
+  const sources = [...fleet.Secret.map(readSecret), ...fleet.ConfigMap.map(readConfigMap)];
   const { pools } = await new FleetRenderer(fingerprinter(randomBytes(32).toString("hex")), pack).render({
     pools: chosen,
     roster: rosterOf(reader.machinesIn(fleet.Machine)),
