@@ -10,7 +10,7 @@ const OTHER_JOBS = {
   start,
   stop,
   restart(world, name, by) {
-    stop(world, name, by);
+    stop(world, name, by, "restart");
     start(world, name, by);
   },
 };
@@ -41,7 +41,6 @@ export const OTHERS = {
     if (verb === "stop" && world.site.services[name].hasNoStatus) return;
     world.note(`others ${verb} ${name}`);
     (name.endsWith(".service") ? UNIT_JOBS : OTHER_JOBS)[verb](world, name, "others");
-    world.witness.sawOthersRun(world);
   },
 };
 

@@ -3,7 +3,8 @@ import { STATE_FOLDER } from "../../src/model/state-folder.ts";
 import { editOf, serviceStepOf } from "./history.ts";
 import { comeUp, Command, finishIntent, statusesOf } from "./operator.ts";
 import { checkGivenBack, checkPromises, closeCommand, Violation } from "./oracle/promises.ts";
-import { differenceOf, endState, ledgerOf } from "./oracle/state.ts";
+import { bootedAmidWrites, wasFaultedInUndo } from "./oracle/excuses.ts";
+import { differenceOf, endState } from "./oracle/state.ts";
 import { OTHERS } from "./others.ts";
 import { Random } from "./random.ts";
 
@@ -43,9 +44,9 @@ export class Trials {
   #expected;
   #accepted;
   #bootChangesNothing;
-  #failsTogether;
 
   constructor(machine, world, step, tally) {
+    world.witness.sawCommandGiven();
     this.#machine = machine;
     this.#command = new Command(step, machine, world);
     this.#before = world;
@@ -67,9 +68,6 @@ export class Trials {
     const statuses = await statusesOf(world, outcome);
     this.#expected = endState(world, statuses);
     this.#bootChangesNothing &&= startsSame(world);
-    // From the ledger, since after a reboot `status` calls a failed take Held.
-    const failures = Object.values(ledgerOf(world).modules).flatMap(({ failure }) => failure?.message ?? []);
-    this.#failsTogether = new Set(failures).size < failures.length;
     return this.#ended(world, statuses, { heedsForceFile: this.#command.request.forceFile && outcome });
   }
 
@@ -92,7 +90,7 @@ export class Trials {
     const story = [...this.story];
     // Only a command that tries failed modules again can be expected to make up for a fault.
     // A status command that hangs can keep a sound module out of the group that it would have failed with.
-    const mayRegroup = mishap === "command fault" && this.#failsTogether;
+    const mayRegroup = world.witness.faultedStatus && this.#unbroken.witness.hasMetFlaw;
     const isComparable = mishap !== "meddling" && this.#command.request.retry && !mayRegroup;
     const ended = await this.#carryOn(
       world,
@@ -186,6 +184,8 @@ export class Trials {
     };
     await finishIntent(undisturbed, { effect }, firstCrash === "power loss");
     const expected = endState(undisturbed, []);
+    const bootsSame =
+      this.#bootChangesNothing && startsSame(undisturbed) && !bootedAmidWrites(undisturbed, this.#before);
     const story = [...this.story];
     for (const { world, at } of moments) {
       const crash = random.pick(CRASHES);
@@ -195,15 +195,7 @@ export class Trials {
       await finishIntent(world, {}, crash === "power loss");
       this.checked = world;
       checkPromises({ world, before: this.#before, machine: this.#machine });
-      if (
-        crash === "power loss" &&
-        !(
-          startsSame(undisturbed) &&
-          this.#bootChangesNothing &&
-          [world, undisturbed].every(({ witness }) => witness.putOff.length === 0)
-        )
-      )
-        continue;
+      if (crash === "power loss" && !(bootsSame && !bootedAmidWrites(world, this.#before))) continue;
       this.#tally.compared++;
       const difference = differenceOf(endState(world, []), expected);
       if (difference) throw new Violation("the end state equals an unbroken run's", difference);
@@ -215,10 +207,8 @@ export class Trials {
     let outcome = way === "again" ? undefined : await this.#command.passBy(world, hooks);
     if (way !== "pass") outcome = await this.#command.giveAgain(world, hooks);
     const statuses = await statusesOf(world, outcome);
-    // What an undo could not bring back has been left to a person.
-    isComparable &&= !world.witness.toldOfFailedUndo;
     // A boot that starts a service amid its writes leaves it a restart that no plan named.
-    isComparable &&= !(world.witness.putOff.length > 0 && world.boot !== this.#before.boot);
+    isComparable &&= !bootedAmidWrites(world, this.#before);
     const heedsForceFile = this.#command.request.forceFile && outcome;
     const ended = this.#ended(world, statuses, { heedsForceFile, isProven: isComparable });
     if (isComparable) await this.#checkSameEnd(world, statuses);
@@ -249,10 +239,24 @@ export class Trials {
       await this.#command.giveAgain(passed);
       this.#accepted = await Promise.all([this.#unbroken, twice, passed].map(byStatus));
     }
+    const excused = Object.keys(world.services).filter((name) => wasFaultedInUndo(world, name));
+    const differencesOf = async (each) => {
+      const state = await byStatus(each);
+      return this.#accepted.map((expected) =>
+        differenceOf(
+          state,
+          expected,
+          excused.map((name) => `service ${name}`),
+        ),
+      );
+    };
     // A reboot ends a command, and leaves the next phase of a CA's rotation to the next one.
-    if (statuses.some(({ state }) => state === "Pending")) await this.#command.passBy((world = world.fork()));
-    const state = await byStatus(world);
-    const differences = this.#accepted.map((expected) => differenceOf(state, expected));
+    let differences = await differencesOf(world);
+    if (differences.every(Boolean) && world.witness.disturbed.some(({ action }) => action === "reboot")) {
+      const passed = world.fork();
+      await this.#command.passBy(passed);
+      differences = await differencesOf(passed);
+    }
     if (differences.every(Boolean))
       throw new Violation("the end state equals an unbroken run's", differences[0]);
   }
@@ -260,7 +264,10 @@ export class Trials {
   async #checkRelease(world) {
     this.story.push("every module is released");
     const command = new Command({ type: "releaseAll", allow: "cutover" }, this.#machine, world);
-    if ((await statusesOf(world, await command.give(world))).length === 0) checkGivenBack(world);
+    const left = await statusesOf(world, await command.give(world));
+    // Others' edits and their services' state can hold a module back, or make its originals unfit to run.
+    const { marks, touched, faulted } = world.witness;
+    if (left.length === 0 || marks.length + touched.length + faulted.length === 0) checkGivenBack(world);
   }
 
   /** A rotation's later phases are planned only once the first is delivered. */

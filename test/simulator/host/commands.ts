@@ -34,10 +34,11 @@ const PROGRAMS = {
 export function simulatedCommands(process) {
   const run = ([name, ...words], timeoutMs) => {
     if (!Object.hasOwn(PROGRAMS, name)) return unfinished("was not found");
-    const fault = process.commandFault();
+    const fault = process.commandFault(words.at(-1), name === "sv" ? words[0] : name);
     // To exit 1 is how a status command says "stopped", so that fault would be a lie.
     if (fault === "fails" && words[0] !== "status") return exited(1);
     const result = fault === "hangs" ? Infinity : PROGRAMS[name](process, ...words);
+    if (result === false && words[0] !== "status") process.world.witness.sawFlaw();
     const neededMs = fault ? Infinity : typeof result === "number" ? result : 0;
     process.world.now += Math.min(neededMs, timeoutMs);
     if (neededMs > timeoutMs) return unfinished(`timed out after ${timeoutMs / 1000}s`);

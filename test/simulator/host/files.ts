@@ -75,7 +75,6 @@ export class SimulatedFiles {
     this.#allocating("fill", path);
     this.#disk.change(number, { bytes: old + bytes }, this.#world.now);
     this.#world.note(bytes);
-    this.#world.witness.sawRecorded(bytes);
   }
 
   makeFolder(path, access) {

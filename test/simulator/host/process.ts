@@ -14,7 +14,7 @@ const noDocker = () => Promise.reject(new Failure("DockerUnavailable", "Docker i
  * - `effect(verb, subject)` comes before each change to the world, and is where a crash can come;
  * - `wait()` comes whenever it waits, and is where others can act;
  * - `isFull(path)` tells whether there is no room for the path;
- * - `commandFault()` tells whether the next command "fails", "hangs", or "hangs after its work".
+ * - `commandFault(subject, verb)` tells whether the next command "fails", "hangs", or "hangs after its work".
  */
 export class Process {
   world;
@@ -33,7 +33,12 @@ export class Process {
 
   wait = () => this.#hooks.wait?.();
   isFull = (path) => this.#hooks.isFull?.(path);
-  commandFault = () => this.#hooks.commandFault?.();
+
+  commandFault(subject, verb) {
+    const fault = this.#hooks.commandFault?.(subject, verb);
+    if (fault) this.world.witness.sawFault(subject, verb);
+    return fault;
+  }
 
   host() {
     const { world } = this;

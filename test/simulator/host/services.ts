@@ -46,7 +46,8 @@ export function start(world, name, by) {
   const loaded = readAll(world, name);
   const dies = isDeadly(loaded);
   const downBy = dies ? "its configuration" : undefined;
-  world.services[name] = { running: !dies, failed: dies, run: ++world.serial, loaded, downBy };
+  world.services[name] = { running: !dies, failed: dies, run: ++world.serial, loaded, downBy, startedBy: by };
+  world.witness.sawStarted(name, by, dies);
   world.witness.sawLoaded(world, name, by, () => true);
   return !dies;
 }
@@ -55,6 +56,7 @@ export function start(world, name, by) {
 export function stop(world, name, by, how = "stop", cause = name) {
   const service = world.services[name];
   if (service.running && by === "lightfoot") world.witness.sawDisturbed(name, how, cause !== name);
+  if (by === "others" && how === "stop") world.witness.sawStoppedByOthers(name);
   const downBy = by === "lightfoot" && how !== "stop" ? "a restart" : by;
   if (service.running || how === "stop") world.services[name] = { ...service, running: false, downBy };
 }

@@ -75,7 +75,7 @@ export function simulatedSystemd(process) {
     },
     async act(verb, name, timeoutMs) {
       process.effect(verb, name);
-      const fault = process.commandFault();
+      const fault = process.commandFault(name, verb);
       const isDone = fault !== "fails" && fault !== "hangs" && JOBS[verb](world, name, "lightfoot");
       if (fault && fault !== "fails") world.now += timeoutMs;
       process.wait();

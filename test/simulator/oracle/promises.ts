@@ -2,7 +2,14 @@
 import { FORCE_FILE, STATE_FOLDER } from "../../../src/model/state-folder.ts";
 import { differing, valuesOf } from "../host/services.ts";
 import { undeclaredIn } from "./declared.ts";
-import { generatedValues, ledgerOf, machineFiles } from "./state.ts";
+import {
+  diedAtBootWithDrift,
+  diedUnseen,
+  mayBeOwed,
+  wasFaultedInUndo,
+  wasStoppedByOthers,
+} from "./excuses.ts";
+import { generatedValues, keptDocument, ledgerOf, machineFiles } from "./state.ts";
 
 export class Violation extends Error {
   constructor(promise, detail) {
@@ -11,12 +18,15 @@ export class Violation extends Error {
   }
 }
 
-/** Each yields what is wrong. `before` is the world in which the command was given. A resume has no `statuses`. */
+/**
+ * Each yields what is wrong. `before` is the world in which the command was given. A resume has no `statuses`.
+ * What Lightfoot says or stores can make a check stricter, but only what the simulator did can excuse anything.
+ */
 const PROMISES = {
   "nothing is disturbed that no plan named": function* ({ world: { witness }, before }) {
     for (const { name, action, collateral, level } of witness.disturbed) {
       const wasRunning =
-        name === "machine" || (before.services[name].running && !witness.downAfterOthers.includes(name));
+        name === "machine" || (before.services[name].running && !witness.stoppedByOthers.includes(name));
       // An undo stops what its module started.
       if (action === "stop" && !collateral && !wasRunning) continue;
       const isNamed = (each) =>
@@ -26,10 +36,10 @@ const PROMISES = {
     }
   },
 
-  "only what reads a change is disturbed": function* ({ world: { witness, boot }, before }) {
-    // What started amid the command may have loaded anything, as far as Lightfoot can tell.
-    if (witness.othersRan || boot !== before.boot) return;
+  "only what reads a change is disturbed": function* ({ world: { witness } }) {
     for (const { name, action, collateral } of witness.disturbed) {
+      // What started amid the command may have loaded anything, as far as Lightfoot can tell.
+      if (witness.startedByOthers.includes(name)) continue;
       const loads = !collateral && (action === "restart" || action === "reload");
       if (loads && !witness.rewritten.includes(name) && !witness.wasForestalled(name))
         yield `${action} ${name}`;
@@ -41,7 +51,7 @@ const PROMISES = {
       const { running, loaded } = world.services[name];
       if (!running || isOwed(world, name, statuses)) continue;
       for (const [index, input] of inputs.entries()) {
-        if (world.witness.tornAtBoot.includes(input.path)) continue;
+        if (world.witness.tornReadings.includes(loaded[index])) continue;
         const values = valuesOf(world.disk, input);
         // An undo may put someone's edit back, beside a service that runs as it did.
         // Under --root, it cannot be seen that a boot has started it with other values since.
@@ -60,21 +70,25 @@ const PROMISES = {
     }
   },
 
+  "a restart is put off only for a reason": function* ({ world, before }) {
+    for (const name of Object.keys(world.services))
+      if (isOwed(world, name) && !isOwed(before, name) && !mayBeOwed(world, name))
+        yield `${name} is owed one`;
+  },
+
   "what was running still runs": function* ({ world, before, statuses }) {
-    // Under --root there is no boot ID, so a death at boot looks like someone's stop.
-    if (world.witness.toldOfFailedUndo || (world.site.underRoot && world.boot !== before.boot)) return;
-    for (const [name, { running, downBy }] of Object.entries(world.services)) {
+    const isAdmitted = (test) => statuses?.some(test) ?? true;
+    for (const [name, { running, downBy, startedBy }] of Object.entries(world.services)) {
       const isOurDoing = ["a restart", "a reboot", "its configuration"].includes(downBy);
-      // A boot may start what the plan stops, which then need not come up.
-      if (downBy === "its configuration" && world.witness.named.includes(`stop ${name}`)) continue;
-      // With no status command, a death at boot cannot be seen, and drift forbids the restart that would mend it.
-      const isUnseen = world.site.services[name].hasNoStatus && world.boot !== before.boot;
-      if (isUnseen && isOwedByDrifted(world, name, statuses)) continue;
-      // A boot loads the files of a restart that drift has put off, and there are no old ones to go back to.
-      const hasDrifted = statuses?.some(({ state }) => state === "Drifted");
-      if (hasDrifted && world.witness.putOffAtPowerLoss.includes(name)) continue;
-      if (!running && isOurDoing && before.services[name].running && !world.witness.othersRan)
-        yield `${name} is down after ${downBy}`;
+      if (running || !isOurDoing || !before.services[name].running) continue;
+      if (wasStoppedByOthers(world, name) || diedUnseen(world, name)) continue;
+      // A boot may start what Lightfoot has stopped, which then need not come up.
+      const isStop = (each) => each.name === name && each.action === "stop";
+      if (startedBy !== "lightfoot" && world.witness.disturbed.some(isStop)) continue;
+      // These two are excused only if the status owns up to them.
+      if (wasFaultedInUndo(world, name) && isAdmitted(({ state }) => state !== "Ready")) continue;
+      if (diedAtBootWithDrift(world, name) && isAdmitted(({ state }) => state === "Drifted")) continue;
+      yield `${name} is down after ${downBy}`;
     }
   },
 
@@ -114,7 +128,9 @@ const PROMISES = {
       const isFound =
         marks.some(({ module, spot }) => module === name && !spot.isTheirs) || touched.includes("/");
       const hasCause =
-        meddled.includes(name) || (state === "Held" && isFound) || isStateOfService(message, world);
+        meddled.includes(name) ||
+        (state === "Held" && isFound) ||
+        hasMovedService(world, name, { isHeld: state === "Held" });
       if ((state === "Drifted" || state === "Held") && !hasCause) yield `${name} is ${state}: ${message}`;
       if (state === "Ready" && !isProven) yield* undeclaredIn(world, name);
     }
@@ -131,9 +147,17 @@ const PROMISES = {
 
 const holds = ({ disk }, { path }, mark) => disk.at(path)?.bytes.includes(mark) === true;
 
-/** Someone, or a boot, may have started or stopped a service whose state is declared. */
-function isStateOfService(message, { services }) {
-  return Object.keys(services).some((name) => `${message} `.includes(` ${name} `));
+/** Whether someone else, or a boot, was the last to start or stop a service whose state the module declares. */
+function hasMovedService(world, module, { isHeld }) {
+  const declared = keptDocument(world, `Module/${module}`)?.spec.services ?? [];
+  return declared.some(({ name, state }) => {
+    const { running, downBy, startedBy } = world.services[name] ?? {};
+    if (state === undefined) return false;
+    // A vendor's unit was running before any module declared it stopped.
+    if (running && isHeld && !world.site.services[name].isOurs) return state === "stopped";
+    if (running || downBy === "its configuration") return startedBy !== "lightfoot";
+    return downBy !== "lightfoot" && downBy !== "a restart";
+  });
 }
 
 /** A debt is not lost while the ledger has it and a module says that it waits. */
@@ -144,18 +168,13 @@ function isOwed(world, name, statuses) {
   );
 }
 
-function isOwedByDrifted(world, name, statuses = []) {
-  const drifted = statuses.filter(({ state }) => state === "Drifted");
-  return isOwed(world, name, drifted);
-}
-
 /** Throws at the first promise that is broken. */
 export function checkPromises(scene) {
   for (const [promise, check] of Object.entries(PROMISES))
     for (const detail of check(scene)) throw new Violation(promise, detail);
 }
 
-/** The command is over: its overrides and its permission to disturb are spent. */
+/** The command is over, so its overrides are spent. */
 export function closeCommand(world, statuses) {
   const { witness } = world;
   const isWaiting = (module) => !statuses.some(({ name, state }) => name === module && state === "Ready");
@@ -166,18 +185,6 @@ export function closeCommand(world, statuses) {
   }));
   witness.meddled = witness.meddled.filter(isWaiting);
   witness.rewritten = witness.rewritten.filter((name) => isOwed(world, name, statuses));
-  Object.assign(witness, {
-    level: 0,
-    named: [],
-    disturbed: [],
-    othersRan: false,
-    downAfterOthers: [],
-    toRemove: [],
-    removedByOthers: [],
-    toldOfFailedUndo: false,
-    putOff: [],
-    putOffAtPowerLoss: [],
-  });
 }
 
 /** Once every module is released, all that nobody else touched is as it was found. */

@@ -93,8 +93,8 @@ export function endState(world, statuses) {
 }
 
 /** The first difference, in words. */
-export function differenceOf(state, expected) {
-  const differs = (subject) => state[subject] !== expected[subject];
+export function differenceOf(state, expected, ignored = []) {
+  const differs = (subject) => state[subject] !== expected[subject] && !ignored.includes(subject);
   const subject = Object.keys(expected).find(differs) ?? Object.keys(state).find(differs);
   return (
     subject && `${subject} is ${JSON.stringify(state[subject])}, and not ${JSON.stringify(expected[subject])}`

@@ -5,7 +5,6 @@ import { machineFiles } from "./state.ts";
 const LEVELS = ["none", "reload", "restart", "cutover"];
 const SECRET = /^secret (\S+)=(\w+)/gm;
 const SIGNER = / by (\w+)$/gm;
-const OWED = /"event":"owed","target":"service:(.+?)"/g;
 
 const union = (list, items) => [...new Set([...list, ...items])];
 
@@ -28,22 +27,35 @@ export class Witness {
   excused = {};
   /** The services with an input that Lightfoot has changed. */
   rewritten = [];
-  tornAtBoot = [];
+  /** The readings that services made of a file that a loss of power may have torn. */
+  tornReadings = [];
   usedApproval = undefined;
 
-  // These last from a command's first try until it and its recovery have ended.
-  level = 0;
-  named = [];
-  disturbed = [];
-  othersRan = false;
-  downAfterOthers = [];
-  /** The paths that an intent was to remove, and those that others removed, each with a service that reads it. */
-  toRemove = [];
-  removedByOthers = [];
-  toldOfFailedUndo = false;
-  /** The services whose restart was left to a later plan, by when there are no old files to go back to. */
-  putOff = [];
-  putOffAtPowerLoss = [];
+  constructor() {
+    this.sawCommandGiven();
+  }
+
+  /** These last from a command's first try until it and its recovery have ended. */
+  sawCommandGiven() {
+    this.level = 0;
+    this.named = [];
+    this.disturbed = [];
+    /** Whether a validator, a start or a probe has met a flaw, after which Lightfoot has something to undo. */
+    this.hasMetFlaw = false;
+    /** What the simulator's command faults were aimed at: all of them, and those that came after a flaw. */
+    this.faulted = [];
+    this.faultedInUndo = [];
+    this.faultedStatus = false;
+    /** A boot counts among those who start a service. */
+    this.startedByOthers = [];
+    this.stoppedByOthers = [];
+    /** Others' edits, each with a service that reads the path, and the boot in which it was made. */
+    this.edited = [];
+    /** By service: who was the first to start it. */
+    this.firstStarts = {};
+    this.toRemove = [];
+    this.tornPaths = [];
+  }
 
   fork() {
     return Object.assign(new Witness(), this);
@@ -93,7 +105,9 @@ export class Witness {
 
   /** Whether others removed an input just as Lightfoot was about to, which it cannot tell from its own work. */
   wasForestalled(service) {
-    return this.removedByOthers.some(({ name, path }) => name === service && this.toRemove.includes(path));
+    return this.edited.some(
+      ({ name, path, isRemoved }) => name === service && isRemoved && this.toRemove.includes(path),
+    );
   }
 
   sawDisturbed(name, action, collateral) {
@@ -101,23 +115,31 @@ export class Witness {
     this.disturbed = [...this.disturbed, { name, action, collateral, level }];
   }
 
-  sawRecorded(bytes) {
-    this.toldOfFailedUndo ||= bytes.includes("Undoing it went wrong");
-    for (const [, name] of bytes.matchAll(OWED)) this.putOff = union(this.putOff, [name]);
+  sawFlaw() {
+    this.hasMetFlaw = true;
+  }
+
+  sawFault(subject, verb) {
+    this.faulted = union(this.faulted, [subject]);
+    if (this.hasMetFlaw) this.faultedInUndo = union(this.faultedInUndo, [subject]);
+    this.faultedStatus ||= verb === "status";
   }
 
   sawPowerLost({ disk }) {
-    this.putOffAtPowerLoss = this.putOff;
     // A write in place is not atomic, so whatever starts at the boot may read half of one.
-    disk.walk("/etc", (path, { mounted, synced }) => {
-      if (mounted && synced) this.tornAtBoot = union(this.tornAtBoot, [path]);
-    });
+    const paths = [];
+    disk.walk("/etc", (path, { mounted, synced }) => void (mounted && synced && paths.push(path)));
+    this.tornPaths = union(this.tornPaths, paths);
   }
 
-  sawOthersRun({ services }) {
-    const down = Object.keys(services).filter((name) => !services[name].running);
-    this.othersRan = true;
-    this.downAfterOthers = union(this.downAfterOthers, down);
+  sawStarted(name, by, dies) {
+    if (dies) this.sawFlaw();
+    this.firstStarts = { [name]: by, ...this.firstStarts };
+    if (by !== "lightfoot") this.startedByOthers = union(this.startedByOthers, [name]);
+  }
+
+  sawStoppedByOthers(name) {
+    this.stoppedByOthers = union(this.stoppedByOthers, [name]);
   }
 
   /** Lightfoot cannot see others restart a `commands` service, and trusts it to hold what it held before. */
@@ -127,6 +149,8 @@ export class Witness {
     const excused = { ...this.excused };
     for (const [index, input] of world.site.services[name].inputs.entries()) {
       const own = [{ values: world.services[name].loaded[index] }];
+      if (by !== "lightfoot" && this.tornPaths.includes(input.path))
+        this.tornReadings = [...this.tornReadings, own[0].values];
       if (isSeen && isReloaded(input)) excused[`${name} ${index}`] = own;
       else excused[`${name} ${index}`] ??= own;
     }
@@ -157,8 +181,8 @@ export class Witness {
         spot.isLink && files.length === 0 ? { values } : { values, files },
       ];
       this.excused = { ...this.excused, [id]: [...(this.excused[id] ?? []), excuse] };
-      if (!world.disk.at(spot.path))
-        this.removedByOthers = [...this.removedByOthers, { name, path: spot.path }];
+      const isRemoved = !world.disk.at(spot.path);
+      this.edited = [...this.edited, { name, path: spot.path, isRemoved, boot: world.boot }];
     }
     // Their new value of a key would have replaced their old one, had we not come between the two.
     const isSuperseded = (each) => held.includes(each) || (spot.key && each.spot === spot && each.isThere);
