@@ -4,7 +4,7 @@
  */
 export type Bytes = string & { readonly brand: "Bytes" };
 
-/** In one piece, or in several that are never joined, which would copy them. */
+/** Contents may come in pieces, since joining them would copy them. */
 export type Contents = Bytes | readonly Bytes[];
 
 export const NO_BYTES = "" as Bytes;
@@ -37,7 +37,7 @@ export function textOf(bytes: Bytes): string {
   return isAscii(bytes) ? bytes : bufferOf(bytes).toString("utf8");
 }
 
-/** Node copies a string whole before it hashes or writes it. A piece's copy needs no fresh memory. */
+/** Splits contents for hashing or writing. Node copies each string first, and a small copy needs no fresh memory. */
 export function piecesOf(bytes: Contents): Bytes[] {
   if (typeof bytes !== "string") return bytes.flatMap(piecesOf);
   if (bytes.length <= PIECE_BYTES) return [bytes];

@@ -18,7 +18,7 @@ export interface Origin {
   knownAfterApply?: boolean;
 }
 
-/** Each is left as found, or to the default, when not given. An owner or group is a name or an id. */
+/** A field that is not given stays as found, or gets the default. An owner or a group is a name or an id. */
 export interface Permissions {
   mode?: number;
   owner?: string | number;
@@ -50,7 +50,7 @@ export interface PartClaim {
   validate?: Argv;
   /** For the file, if we have to create it. */
   permissions?: Permissions;
-  /** For a line of an authorized key. A `rival` gives the key other options, so it must go, and counts as that. */
+  /** Set for a line of an authorized key. A `rival` line gives the key other options, so it must be removed. */
   authorizedKey?: { name: string; rival?: "found" | "drift"; isNew?: boolean };
 }
 

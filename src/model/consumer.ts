@@ -57,7 +57,7 @@ export interface Consumer {
   sensitive: boolean;
 }
 
-/** Whether we cannot see it run. With no status command, a service always looks as if it does. */
+/** Whether we cannot tell if it runs. A service with no status command always looks as if it does. */
 export function isBlind({ type, commands }: Consumer): boolean {
   return type === "task" || (type === "commands" && !commands?.status);
 }

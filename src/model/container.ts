@@ -100,16 +100,16 @@ export interface Container {
   running: boolean;
   /** Docker's word: created, running, paused, restarting, removing, exited or dead. */
   status: string;
-  /** Names the running instance. Absent until its first start. */
+  /** Identifies the running instance. Absent until its first start. */
   startedAt?: string;
   pid: number;
   exitCode: number;
   restartCount: number;
   /** From the image's own health check: starting, healthy or unhealthy. */
   health?: string;
-  /** Run with `--rm`: Docker deletes it when it stops, so it can be neither kept nor brought back. */
+  /** It was run with `--rm`. Docker deletes it when it stops, so it cannot be set aside or restored. */
   autoRemove: boolean;
-  /** Docker's words, where its last start failed. */
+  /** Docker's error message, if its last start failed. */
   startError?: string;
   /** The containers, by name or id, that must run before it can start. */
   dependsOn: string[];
@@ -153,13 +153,13 @@ export interface FormerContainer {
   id: string;
   running: boolean;
   restart: RestartPolicy;
-  /** The volumes that its successor inherits, wherever that declares nothing else. */
+  /** The volumes that its replacement inherits, at each path where the declaration mounts nothing else. */
   volumes: Mount[];
   /** For an original, the ids of the containers that stopped because it was set aside. */
   guests?: string[];
 }
 
-/** One change of the container that bears a name. Stored in the intent, and holds secrets. */
+/** One change to the container with a given name. It is stored in the intent, and holds secrets. */
 export interface ContainerStep {
   name: string;
   /** Unique to the intent. It labels the container that the step makes, so that a later run knows it. */
@@ -168,17 +168,17 @@ export interface ContainerStep {
   spec?: ContainerSpec;
   /** The env files and the declared variables, merged. */
   environment: Record<string, string>;
-  /** The container that bore the name when the step was planned. */
+  /** The container that had the name when the step was planned. */
   before?: FormerContainer;
-  /** `before` is the found original, and stays, stopped, for a release. */
+  /** `before` is the original that we found. It stays, stopped, so that a release can restore it. */
   keepBefore: boolean;
-  /** On release, the kept original: the `before` of the step that set it aside. */
+  /** On release, the original to restore: the `before` of the step that set it aside. */
   original?: FormerContainer;
   /** Volumes that an earlier container of this name left behind, and that are mounted again. */
   returning?: Mount[];
   /** Another container takes a port, an address, a volume or a device that `before` has. */
   handsOver?: boolean;
-  /** It gives up a port that no container takes; or it takes one that a service has now. */
+  /** It frees a port that no container takes, or it takes a port that a service has now. */
   freesPort?: boolean;
   awaitsPort?: boolean;
 }

@@ -22,7 +22,7 @@ export class InputError extends Error {
   }
 }
 
-/** A failure whose message is fit to show: it names the cause and holds no secret. */
+/** A failure whose message may be shown: it names the cause and holds no secret. */
 export class Failure extends Error {
   /** One word in CamelCase, which becomes a module's `reason`. */
   readonly reason: string;

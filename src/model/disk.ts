@@ -14,8 +14,8 @@ export interface Times {
  */
 export interface Disk {
   /**
-   * Follows no link at the end of the path. Like the rest, throws a Failure at an unsafe link. A file that holds
-   * the `likely` bytes shares them, so that memory holds each of many files once.
+   * Follows no link at the end of the path. Like the other methods, it throws a Failure at an unsafe link. If the
+   * file's contents equal `likely`, that string is reused, which saves memory.
    */
   node(path: string, likely?: Bytes): Node;
   /** As `node`, but a file's contents are not read. */
@@ -52,7 +52,7 @@ export function overlay(disk: Disk, nodes: ReadonlyMap<string, Node>): Disk {
       ? { type: "directory" }
       : outline;
   };
-  // What a link led to is not inside the folder that takes the link's place.
+  // When a folder replaces a link, the files that the link led to are not in that folder.
   const isReplaced = (place: string): boolean => disk.place(place) !== place;
   const links = new LinkResolver(outlineAt, disk.self);
   return {
@@ -95,4 +95,22 @@ export interface Stat extends Required<Access>, Times {
   target?: string;
   /** Why it counts as `other`, where it is no pipe, socket or device. */
   what?: string;
+}
+
+export interface MountEntry {
+  device: string;
+  /** What is mounted, by its path inside the device's file system. */
+  root: string;
+  point: string;
+  type: string;
+}
+
+/** Reads /proc/PID/mountinfo, as proc(5) describes it. A space in a field is written as `\040`. */
+export function parseMountInfo(text: string): MountEntry[] {
+  return Array.from(text.matchAll(/^\d+ \d+ ([^ ]+) ([^ ]+) ([^ ]+) [^\n]*? - ([^ ]+)/gm), (fields) => {
+    const [, device = "", root = "", point = "", type = ""] = fields.map((field) =>
+      field.replaceAll(/\\([0-7]{3})/g, (_, octal: string) => String.fromCharCode(parseInt(octal, 8))),
+    );
+    return { device, root, point, type };
+  });
 }

@@ -27,7 +27,7 @@ export function exceeds(level: Level, limit: Level): boolean {
   return LEVELS.indexOf(level) > LEVELS.indexOf(limit);
 }
 
-/** Two with the same key are one disruption, whatever their causes. Stored in the ledger. */
+/** Disruptions with the same key count as one, whatever their causes. The key is stored in the ledger. */
 export function keyOfDisruption({ target, action }: Disruption): string {
   return `${target} ${action}`;
 }

@@ -26,7 +26,7 @@ export function checksumOf(bytes: Bytes): string {
   return digestOf(createHash("sha256"), bytes);
 }
 
-/** For what holds no secret, and must be the same on a machine that has no key yet. */
+/** An unkeyed digest, for values that hold no secret. It also works on a machine that has no key yet. */
 export function publicDigest(value: unknown): string {
   return checksumOf(bytesOfText(canonicalJson(value)));
 }

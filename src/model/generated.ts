@@ -109,7 +109,7 @@ export interface Overlap {
   /** A new common name needs an overlap as a new key does, since certificates name their issuer by it. */
   purpose: "rekey" | "rename" | "rename-then-rekey";
   startedAt: number;
-  /** The old certificate as it was at the start, which is the copy that a reader left behind still has. */
+  /** The old certificate's dates at the start of the overlap. A reader that was not updated still has this copy. */
   old: { renewAt: number; notAfter: number };
 }
 

@@ -3,7 +3,7 @@ export const DOCKER_LOGINS = "/root/.docker/config.json";
 const HUB = "docker.io";
 const HUB_NAMES = new Set([HUB, "index.docker.io", "registry-1.docker.io"]);
 
-/** The one name of a registry that has several. */
+/** Docker Hub has several host names, and this picks one. */
 export function canonicalRegistry(host: string): string {
   return HUB_NAMES.has(host) ? HUB : host;
 }

@@ -17,7 +17,7 @@ export interface Ledger {
   /** The kept documents: `Kind/name`, and the fingerprint that names its file. */
   documents: Map<string, string>;
   modules: Map<string, ModuleRecord>;
-  /** By module: those that a person left waiting. */
+  /** The modules that a person left waiting for an approval, by name. */
   heldBack: Map<string, HeldBack>;
   /** By resource id: `path:PATH`, `part:PATH#PART`, `run:SERVICE`, `container:NAME`, or that of a setting. */
   claims: Map<string, Holding>;
@@ -27,7 +27,7 @@ export interface Ledger {
   folders: Set<string>;
   /** By a container's name: the volume that it last had at each place, where no declaration named one. */
   volumes: Map<string, Mount[]>;
-  /** The names and places among those that came from a secret, since they outlast their module. */
+  /** The names and paths in `volumes` that came from a secret. They must stay hidden after their module is gone. */
   secretVolumes?: string[];
   /** By resource id: the keys and memberships that were there first and were revoked, in case they are declared again. */
   revoked?: Record<string, Revoked>;
@@ -78,7 +78,7 @@ export interface ModuleFailure {
 export interface Holding {
   owners: string[];
   record: ClaimRecord;
-  /** When drift in it was last reverted, to tell a file that another program keeps rewriting. */
+  /** The times at which its drift was reverted, to notice a file that another program keeps rewriting. */
   reverts?: number[];
 }
 
@@ -87,10 +87,10 @@ export type ClaimRecord = PathRecord | PartRecord | RunRecord | ContainerRecord 
 export interface PathRecord {
   primitive: "path";
   path: string;
-  /** What was there first. None where that already held our secret, which must not outlive its rotation. */
+  /** What was there first. Absent if that already held our secret, which a release must not bring back. */
   original?: Stamp;
   wrote: Stamp;
-  /** Where a boot clears the place: the boot in which we last saw it so. */
+  /** Set if a reboot clears the path: the boot in which we last saw it as declared. */
   boot?: string;
   sensitive?: boolean;
 }
@@ -102,7 +102,7 @@ export interface PartRecord {
   part: Part;
   /** The fingerprint of its value as we left it. */
   wrote: string;
-  /** It held our secret when we first met it, so there is no original to give back. */
+  /** It already held our secret when we first saw it, so there is no original to give back. */
   stays?: boolean;
   /** It is an authorized key, in a file whose name does not tell so. */
   isKey?: boolean;
@@ -118,7 +118,7 @@ export interface RunRecord {
   service: string;
   wasRunning: boolean;
   running: boolean;
-  /** The boot in which we last set it: what a reboot changes is nobody's drift. */
+  /** The boot in which we last set it. A change that a reboot causes does not count as drift. */
   boot?: string;
   /** Why it stopped along with another unit that we stopped or started. */
   stoppedBecause?: string;
@@ -138,7 +138,7 @@ export interface ContainerRecord {
   /** Where Docker kept it, and its volumes that no declaration names. */
   storage?: string;
   volumes?: Mount[];
-  /** A change of ours left it stopped, which is nobody's drift. */
+  /** One of our changes left it stopped, so that does not count as drift. */
   leftDown?: boolean;
 }
 
@@ -148,7 +148,7 @@ export interface SettingRecord {
   /** Its value as we left it, and as we first found it. Each is absent where the setting was. */
   wrote?: string;
   original?: string;
-  /** For a sysctl, the boot in which we last saw it so. */
+  /** For a sysctl, the boot in which we last saw it as declared. */
   boot?: string;
   /** It was declared under `--root`, and so never set. */
   skipped?: boolean;

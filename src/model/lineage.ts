@@ -6,7 +6,7 @@ import type { GeneratedSecret } from "./generated.ts";
 const MAX_REMEMBERED = 100;
 
 export interface Lineage {
-  /** It has no key, so that it outlasts the controller's. */
+  /** The digest is unkeyed, so that it stays valid if the controller's key is replaced. */
   digest: string;
   /** The digests of the values that rotations replaced. Absent where an older Lightfoot made the value. */
   replaces?: string[];
@@ -24,7 +24,7 @@ export function digestsOf(record: GeneratedSecret): Record<string, string> {
   return Object.fromEntries(values.map((entry) => [entry[0], publicDigest(entry).slice(0, 12)]));
 }
 
-/** Those of a record that takes the place of one with the lineages `before`. */
+/** The lineages of a record that replaces one with the lineages `before`. */
 export function lineagesAfter(record: GeneratedSecret, before: Lineages = {}): Lineages {
   const lineages = Object.entries(digestsOf(record)).map(([name, digest]): [string, Lineage] => {
     const former = before[name];

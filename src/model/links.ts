@@ -37,12 +37,12 @@ export class LinkResolver {
     return path === "/" ? path : this.#enter(this.place(path), { links: 0 });
   }
 
-  /** Whether we have been through the path to something in it. */
+  /** Whether a path inside this one has been resolved. */
   isFolder(path: string): boolean {
     return this.#folders.has(path);
   }
 
-  /** Something was put at the path or taken from it, which matters only if a link led through it. */
+  /** Call this when something is put at the path or removed. Cached answers may then be wrong, and are dropped. */
   moved(path: string): void {
     if (this.#followed || this.#folders.has(path)) this.forget();
   }

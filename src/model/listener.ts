@@ -1,4 +1,4 @@
-/** Hears what a long run is doing. Nothing that it is told holds a secret. */
+/** Receives the progress of a long run. No message holds a secret. */
 export interface Listener {
   progress(activity: string): void;
   /** Something that a person should read now, such as who holds the lock. */

@@ -4,7 +4,7 @@ import type { Diagnostic } from "./diagnostic.ts";
 import { groupBy } from "./group-by.ts";
 import { oncePer } from "./once.ts";
 
-/** A module after rendering and lowering: plain values, on a few primitives. */
+/** A module after rendering and lowering: plain values, as claims on a few primitives. */
 export interface LoweredModule {
   name: string;
   /** Declared and implied. May name a module that does not exist, which blocks this one. */

@@ -1,7 +1,7 @@
 import type { Bytes } from "./bytes.ts";
 import type { Fingerprinter } from "./fingerprint.ts";
 
-/** An id that is absent is no concern of ours: it stays as it is, or is the process's own. */
+/** An absent id is not managed: it stays as it is, or a new file gets that of our process. */
 export interface Access {
   mode: number;
   uid?: number;
@@ -41,7 +41,7 @@ export function stampOf(node: Node, fingerprint: Fingerprinter): Stamp {
   };
 }
 
-/** Whether what is there has all that is wanted. */
+/** Whether the node that is there matches the wanted one in every field that is managed. */
 export function satisfies<T extends Node | Stamp>(there: T, wanted: T): boolean {
   if (there.type !== wanted.type || there.type === "other") return false;
   return (

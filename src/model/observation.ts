@@ -17,7 +17,7 @@ export interface Observation {
   statuses: ReadonlyMap<string, boolean>;
   /** Absent under `--root`. */
   live?: Live;
-  /** There is no machine, only documents, so a file that they do not declare is not known to be missing. */
+  /** The plan is made from documents alone, so a file that they do not declare may still exist. */
   imagined?: boolean;
 }
 
@@ -50,7 +50,7 @@ export interface Trouble {
   message: string;
 }
 
-/** What tells one run of a consumer from the next. Undefined where it is not running. */
+/** Identifies one run of a consumer. Undefined if it is not running. */
 export function instanceOfUnit(unit: Unit | undefined): string | undefined {
   return unit && isRunning(unit) ? unit.invocationId : undefined;
 }
@@ -62,7 +62,7 @@ export function instanceOfContainer(container: Container | undefined): string | 
 /** The instance of a command that has run. No boot makes it run again. */
 export const RAN = "ran";
 
-/** Nothing tells the runs of a `commands` service apart but a reboot. */
+/** A `commands` service has no id for each run, so the boot's id stands in for one. */
 export function instanceOfCommands(running: boolean, boot: string | undefined): string | undefined {
   return running ? (boot ?? "running") : undefined;
 }

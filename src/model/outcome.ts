@@ -18,6 +18,6 @@ export interface Outcome {
   level: Level;
   approval?: string;
   warnings: Diagnostic[];
-  /** For what a report makes of the steps, whose operations hold the true values. The rest is redacted already. */
+  /** Redacts what a report takes from the steps, which hold the true values. The rest is already redacted. */
   redactor: Redactor;
 }

@@ -29,7 +29,7 @@ export interface ModuleStatus {
 export interface PlannedDisruption extends Disruption {
   /** The modules whose changes cause it. */
   modules: string[];
-  /** The changes that it is needed for. None where it only follows another, or is owed for earlier writes. */
+  /** The changes that need it. Absent if it is collateral, or is owed for earlier writes. */
   causes?: Cause[];
 }
 

@@ -40,12 +40,12 @@ export interface PoolReport extends PoolCounts {
   warnings: string[];
 }
 
-/** It is not just the absence of news. */
+/** Whether the condition is worth showing: Ready when it is not true, and any other when it is. */
 export function isNotable({ type, status }: Condition): boolean {
   return (type === "Ready") !== (status === "True");
 }
 
-/** Its reason says more than its type does. */
+/** Whether its reason adds something to its type. */
 export function hasCause(condition: Condition): boolean {
   return isNotable(condition) && condition.type !== "Updated";
 }

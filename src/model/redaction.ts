@@ -7,16 +7,16 @@ export interface Hidden {
   secrets: readonly string[];
   /** What sensitive entries hold, as rendered and as their kinds read it. */
   values: readonly string[];
-  /** What the documents say openly. To hide it would garble a message, and tell that a secret is the same. */
+  /** Text that the documents hold openly. Hiding it would garble messages, and reveal that a secret equals it. */
   open: readonly string[];
-  /** Whose entries hold the values, and whether those entries are being replaced. */
+  /** The module whose entries hold the values, and whether those entries are being replaced. */
   module?: string;
   isFormer?: boolean;
 }
 
 /**
- * Words that our own sentences and the machine's usual paths are made of. A sensitive entry may well hold one, as
- * `[supervisorctl, restart, app]` does, and to hide it in every sentence would only point it out.
+ * Words of our own messages and of common paths. A sensitive entry may hold one, as `[supervisorctl, restart, app]`
+ * does. Hiding that word in every message would only reveal it.
  */
 const OWN_WORDS = new Set(
   `an and are as at be by for from has in is it its no not of off on or the to was with yes true false none all
@@ -32,7 +32,7 @@ export const HIDDEN = "[hidden]";
 
 /** Shorter text turns up everywhere in a file, and hiding it would give it away. */
 const SHORTEST_SECRET = 4;
-/** Text of this length is no accident, even inside a longer word. */
+/** Text of this length is unlikely to match by accident, so it is hidden even inside a longer word. */
 const DISTINCT_LENGTH = 8;
 const LONGEST_NAME = 255;
 /** A regular expression has a limit to its size. */
@@ -149,7 +149,7 @@ function linesOf(secrets: readonly string[]): string[] {
   return spellingsOf(lines.filter((line) => line.length >= SHORTEST_SECRET));
 }
 
-/** Programs take a name apart, as Docker does an image's. */
+/** Programs may print only a part of a name, as Docker does with an image's, so each part is hidden too. */
 function piecesOf(written: string): string[] {
   const value = written.trim();
   const isName = value.length <= LONGEST_NAME && !/\s/.test(value);
@@ -157,7 +157,7 @@ function piecesOf(written: string): string[] {
   return pieces.filter((piece) => piece.length > 1 && /[\p{L}\p{N}]/u.test(piece));
 }
 
-/** Of prose, a script or a unit, the ordinary words tell nothing. Its lines, paths, dotted names and odd words do. */
+/** The parts of a longer text that could reveal it: its lines, paths, dotted names and unusual words. */
 function tellingPiecesOf(text: string): string[] {
   const words = text.match(/[\w/][\w@+./-]*\w/g) ?? [];
   return [
@@ -169,7 +169,7 @@ function tellingPiecesOf(text: string): string[] {
   ];
 }
 
-/** Each as it is, as JSON holds it and as a URL does. Case never counts. */
+/** Each piece as it is, escaped for JSON, and escaped for a URL. */
 function spellingsOf(pieces: readonly string[]): string[] {
   const escaped = (piece: string): string[] =>
     /^[\w.-]*$/.test(piece)
@@ -196,7 +196,7 @@ function literal(piece: string): string {
   return piece.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
 }
 
-/** A number is no word of an address or a version that it is part of. */
+/** A number does not match inside an IP address or a version. */
 function wordPattern(piece: string): string {
   if (piece.length >= DISTINCT_LENGTH) return literal(piece);
   return String.raw`(?<![\p{L}\p{N}]|\d\.(?=\d))${literal(piece)}(?![\p{L}\p{N}]|(?<=\d)\.\d)`;

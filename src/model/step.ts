@@ -28,27 +28,27 @@ export interface Step {
   resource: string;
   module: string;
   verdict: Verdict;
-  /** What lets it overwrite something found or drifted. */
+  /** The decision that lets it overwrite something found or drifted. */
   override?: "take" | "force" | "revert";
   /** The fingerprint of what it overwrites, where the module's own packages or accounts brought that. */
   brought?: string;
-  /** What the ledger holds afterwards. None where the module lets go. */
+  /** What the ledger holds afterwards. Absent if the module gives up the claim. */
   record?: ClaimRecord;
-  /** Where it lets go of something that others still claim. */
+  /** The modules that still claim what this one gives up. */
   heirs?: string[];
   /** None where only the ledger changes. */
   operation?: Operation;
   /** Modules without whose steps this one cannot be taken. */
   with?: string[];
-  /** Stored before the intent opens, and no part of it. */
+  /** It is stored before the intent opens, in a file of its own. */
   keepsake?: Keepsake;
-  /** It starts what we had started, and what has gone down by no declaration of ours. */
+  /** It starts again something that should be running, and that has gone down by itself. */
   down?: boolean;
   /** It takes away a key or a membership that was there first. */
   revokes?: boolean;
   /** What the ledger's `revoked` has for it afterwards. False drops what it has. */
   revoked?: Revoked | false;
-  /** It lets go of something that stays as it was declared. */
+  /** It gives up the claim, but the thing stays on the machine as it was declared. */
   staying?: Staying;
   /** Its drift came back so often that we no longer revert it. */
   contested?: boolean;
@@ -63,7 +63,7 @@ export interface Staying {
   because: string;
 }
 
-/** Someone else's bytes: an original, an edit that is forced over, or an original that cannot go back. */
+/** A copy of someone else's bytes: an original, an edit that is forced over, or an original that cannot be restored. */
 interface Keepsake {
   shelf: "originals" | "saved" | "abandoned";
   path: string;
@@ -85,7 +85,7 @@ export interface PartOperation {
   path: string;
   format: FormatName;
   part: Part;
-  /** For sentences, where the part is an authorized key. */
+  /** The name to show, if the part is an authorized key. */
   name?: string;
   edit: "put" | "drop" | "adopt" | "restore" | "forget";
   /** Whether the part was ours before this step. */
@@ -103,7 +103,7 @@ export interface PartOperation {
   removesFile?: boolean;
   /** For the file, if it has to be made. */
   access?: Access;
-  /** The file's bytes come from a path step, which left these for the edit to start from. */
+  /** Set if a path step writes the file. The edit then starts from these bytes. */
   from?: { bytes?: Bytes };
 }
 

@@ -31,9 +31,9 @@ export interface PackageChange {
 }
 
 export interface Transaction {
-  /** All of them, named or not. Each but an `install` has the services that it brought to the machine. */
+  /** Every change, also to dependencies. Each but an `install` lists the units that the package has installed. */
   changes: (PackageChange & { units: string[] })[];
-  /** The manager's words, where it cannot do it with the lists of packages that it has now. */
+  /** The manager's error, if it cannot do this with its current package lists. */
   refusal?: string;
 }
 
@@ -44,7 +44,7 @@ export interface SettingOperation {
   after: string | undefined;
   /** For an account that is made: all that is declared of it, but for its lists and its password. */
   account?: NewAccount;
-  /** For a home that changes: nothing is at the new path yet, and usermod does not make it. */
+  /** The home changes to a path that does not exist yet, and usermod does not create it. */
   makesHome?: boolean;
   /** For a package: the whole of its module's transaction. */
   transaction?: Transaction;
@@ -66,8 +66,8 @@ export function isAs(state: SettingState | Failure | undefined, value: string | 
 }
 
 /**
- * Packages bring files, units and accounts, and accounts bring ids and homes. So each is done on its own, and
- * the rest of the module is planned again afterwards. Neither is ever undone.
+ * Packages bring files, units and accounts, and accounts bring ids and homes. So each phase is applied on its own, and
+ * the rest of the module is planned again afterwards. Neither phase is ever undone.
  */
 export function phaseOf({ type, field }: Setting, after: string | undefined): Phase | undefined {
   if (type === "package") return "packages";

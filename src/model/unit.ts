@@ -54,7 +54,7 @@ export interface Unit {
   enablement: string;
   stopWhenUnneeded: boolean;
   dependencies: Record<Relation, string[]>;
-  /** The major version of the systemd that has it, which only a survey tells. Jobs spread differently by it. */
+  /** systemd's major version, known only after a survey. It decides how jobs spread to other units. */
   systemdVersion?: number;
 }
 

@@ -16,7 +16,7 @@ export function sameValue(a: unknown, b: unknown): boolean {
   return isAlike(a, b) || (a !== undefined && b !== undefined && canonicalJson(a) === canonicalJson(b));
 }
 
-/** A no-op compares each claim with its record, and this spares it two texts for each. It may miss a likeness. */
+/** A quick test that avoids serialising each claim and its record. It may say false for equal values. */
 function isAlike(a: unknown, b: unknown): boolean {
   if (a === b) return true;
   if (typeof a !== "object" || typeof b !== "object" || a === null || b === null) return false;

@@ -8,7 +8,7 @@ export const DOCKER_TARGET = addressOf("service", DOCKER_UNIT);
 export const DAEMON_JSON = "/etc/docker/daemon.json";
 
 interface ReloadedKey {
-  /** A reload overlooks most keys that were deleted, so such a key is first given this value, which is Docker's default. */
+  /** A reload ignores most deleted keys, so such a key is first set to this value, which is Docker's default. */
   neutral?: Value;
   /** Whether the running daemon has the value. Absent where `docker info` does not tell. */
   shows?: (daemon: Daemon, value: Value) => boolean;
@@ -87,7 +87,7 @@ export function daemonShows(daemon: Daemon, key: string, value: Value): boolean 
   return RELOADED.get(key)?.shows?.(daemon, value) ?? true;
 }
 
-/** The keys whose flags have other names. */
+/** The keys of daemon.json whose command-line flags are not named after them. */
 const FLAGS: Record<string, string[]> = {
   hosts: ["-H", "--host"],
   debug: ["-D", "--debug"],

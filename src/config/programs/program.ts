@@ -6,23 +6,23 @@ export interface Program {
   name: string;
   /** The names that distributions give its unit. */
   units: string[];
-  /** The most specific one that covers a file counts. */
+  /** For each file, the most specific read that covers it counts. */
   reads: ProgramRead[];
   /** Matches a command line that names its main file, and captures the path. */
   configFlag?: RegExp;
-  /** Checks the files in place. Passed over where the machine does not have it. */
+  /** Checks the files in place. It is skipped if the machine does not have the command. */
   validate?: Argv;
-  /** What the validator prints where this version has none. */
+  /** Matches the validator's output if this version of the program cannot validate. */
   noValidator?: RegExp;
   /** A folder that the validator needs, and that the unit makes only while it runs. */
   runtimeFolder?: string;
-  /** It is this program only where this systemd generator exists, which makes the unit from the files. */
+  /** The unit counts as this program only if this systemd generator exists, which builds it from the files. */
   generator?: string;
   /** The TCP ports that one of its files makes it listen on. */
   portsIn?: (text: string) => number[];
   /** While one of these units runs, a reload may end it, so it is restarted. */
   reloadFailsUnder?: string[];
-  /** In place of the unit's own reload. */
+  /** A command to run instead of the unit's own reload. */
   reload?: Argv;
 }
 

@@ -4,14 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { isWithin } from "../../model/paths.ts";
 import { errorCode } from "../../os/errors.ts";
 import type { CommandOptions } from "./commands.ts";
-
-/** One line of mountinfo, as proc(5) describes it. */
-interface MountEntry {
-  device: string;
-  /** What is mounted, by its path inside the device's file system. */
-  root: string;
-  point: string;
-}
+import { parseMountInfo, type MountEntry } from "../../model/disk.ts";
 
 /**
  * Gives a test of whether a file or a folder is itself mounted somewhere, as it is in a container. The kernel is
@@ -33,15 +26,7 @@ export function mountedPlaces(): (place: string) => boolean {
 }
 
 function mountsOf(pid: string): MountEntry[] {
-  const lines = unlessGone(() => readFileSync(`/proc/${pid}/mountinfo`, "utf8"))?.match(/.+/g) ?? [];
-  return lines.map((line) => {
-    const [, , device = "", root = "", point = ""] = line.split(" ", 5).map(unescaped);
-    return { device, root, point };
-  });
-}
-
-function unescaped(field: string): string {
-  return field.replaceAll(/\\([0-7]{3})/g, (_, octal: string) => String.fromCharCode(parseInt(octal, 8)));
+  return parseMountInfo(unlessGone(() => readFileSync(`/proc/${pid}/mountinfo`, "utf8")) ?? "");
 }
 
 /** A process can end at any moment, and only root may read another user's. */

@@ -19,7 +19,7 @@ import { readOriginal } from "../store/originals.ts";
 import { namedBy, observeLive, surveyLive } from "./live.ts";
 import { observeSettings } from "./settings.ts";
 
-/** So many `status` commands run at once. */
+/** How many `status` commands run at once. */
 const STATUS_BATCH = 8;
 
 export type Wishes = Omit<PlanInput, "observation"> & { redactor: Redactor };
@@ -47,7 +47,7 @@ async function unredactedPlan(host: Host, wishes: Wishes, adjust: Adjust): Promi
   if (!needsSurvey(draft)) return finishPlan(draft, draft.input);
   const live = await surveyed();
   const input = { ...wishes, observation: { ...draft.input.observation, live } };
-  // The first look saw only the containers that modules name, and others may have a say in these steps.
+  // The first look saw only the containers that modules name, and the others can affect these steps.
   const isJudgedAgain =
     live?.daemon && draft.steps.some((step) => hasType(step.id, "container") || unlinks(step));
   return finishPlan(isJudgedAgain ? judge({ ...seen, live }) : draft, input);

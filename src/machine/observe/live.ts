@@ -39,7 +39,7 @@ export async function observeLive(system: System, named: Named): Promise<Live> {
   return { boot: system.bootId(), ...units, ...docker };
 }
 
-/** All that is running. What has already failed to answer is not waited for again. */
+/** Everything that is running. A daemon that has already failed to answer is not asked again. */
 export async function surveyLive(
   system: System,
   named: Named,
@@ -74,7 +74,7 @@ async function askDocker(
   names: string[] | undefined,
 ): Promise<DockerSeen> {
   const unit = units.get(DOCKER_UNIT);
-  // systemd holds the socket, so to ask a stopped daemon would start it.
+  // systemd holds the socket, so asking a stopped daemon would start it.
   if (unit?.loadState === "loaded" && !isRunning(unit)) {
     const message = `Docker is not running; start it, or declare ${DOCKER_UNIT} with state: running`;
     return { ...NO_CONTAINERS, dockerTrouble: { absent: true, message } };

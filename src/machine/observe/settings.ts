@@ -33,14 +33,14 @@ export async function observeSettings(
   return { states, transactions };
 }
 
-/** A user's keys are revoked in the home that it has now. */
+/** The settings to read for a release. A user's keys are revoked in the home that the user has now. */
 function settingsToRelease(setting: Setting): Setting[] {
   if (setting.type === "user" && setting.field === undefined)
     return (["home", "uid"] as const).map((field) => ({ ...setting, field }));
   return isGivenBack(setting) ? [setting] : [];
 }
 
-/** A claim's own setting, and those that it takes to judge it. */
+/** A claim's own setting, and the others that are needed to judge it. */
 function settingsBehind(claim: SettingClaim): Setting[] {
   const { setting } = claim;
   const { type, name, field } = setting;

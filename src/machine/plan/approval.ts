@@ -18,15 +18,15 @@ export interface Approval {
   covered: Set<string>;
 }
 
-/** What `--root` skips waits for no approval. */
+/** Disruptions that are skipped never happen, so they need no approval. */
 export function levelToApprove(disruptions: readonly Disruption[] | undefined): Level {
   return levelOf((disruptions ?? []).filter(({ skipped }) => !skipped));
 }
 
 /**
- * An ID names the modules above some level, their changes and what those would stop. So a plan made with one
- * `--allow` can be approved under another, and a change to a module that disturbs nothing voids nothing.
- * It leaves out what failed or was held back earlier, so that to approve one change never sets off another.
+ * An ID is a digest of the modules above some level, their changes and what those would stop. So a plan made with one
+ * `--allow` can be approved under another, and a change to a harmless module leaves the ID valid. Modules that failed
+ * or were held back earlier are left out, so that approving one change never sets off another.
  */
 export function approvalOf(
   input: PlanInput,
@@ -62,7 +62,7 @@ export function approvalOf(
   };
 }
 
-/** The ID is shown to anyone, so no secret may enter it unkeyed, and a machine has no key before its first apply. */
+/** Anyone may see the ID, so secrets enter it only through the machine's key, which exists from the first apply on. */
 function moduleDigest(
   input: PlanInput,
   name: string,
@@ -104,8 +104,8 @@ export function allowOf(input: PlanInput, module: string): Level {
 }
 
 /**
- * All that is held back once a person has given this command, where that differs from before. A low `--allow` also
- * holds the modules that go ahead or wait for something else, since a crash or a repair may leave them to the agent.
+ * The modules that are held back after a person's command, or undefined if those have not changed. A low `--allow` also
+ * holds modules that go ahead or wait for another reason, since the agent may finish them after a crash or a repair.
  */
 export function heldBackAfter(
   input: PlanInput,
@@ -118,7 +118,7 @@ export function heldBackAfter(
   const held = new Map(ledger.heldBack);
   for (const { name, state } of statuses) {
     if (isHeldBack(input, name)) continue;
-    // While a release waits, the machine keeps the module and its successors as they were, and so held as they were.
+    // While a release waits, the module and its successors stay as they were, and so does their entry here.
     const isDeclared = input.inputs.has(name);
     if (waitsForPerson(state) && (!isDeclared || decisions.successors?.includes(name))) continue;
     const isLow = exceeds("restart", allow) && state !== "Ready" && isAbout(input, name);

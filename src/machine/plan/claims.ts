@@ -13,7 +13,7 @@ export function judgeClaims(input: PlanInput): Draft {
   return draft;
 }
 
-/** Once one owner overwrites a resource, it is no longer found or drifted for the others. */
+/** If one owner may overwrite a shared resource, its other owners need no override of their own. */
 function shareOverrides({ steps }: Draft): void {
   const overridden = new Map(steps.filter(({ override }) => override).map((step) => [step.id, step]));
   for (const step of overridden.size === 0 ? [] : steps.filter(needsOverride)) {
@@ -24,7 +24,7 @@ function shareOverrides({ steps }: Draft): void {
   }
 }
 
-/** Marks each step that lets go of something which stays as it was declared. */
+/** Marks each step that gives up a claim but leaves the thing on the machine, since a plan must say so. */
 export function markStaying(draft: Draft): void {
   const { ledger, decisions } = draft.input;
   for (const step of draft.steps) {

@@ -15,7 +15,7 @@ import { disruptionsOf } from "./consumers/blast.ts";
 import { verbFor } from "./consumers/demands.ts";
 import { strength, type Input } from "./consumers/inputs.ts";
 import type { Reader } from "./consumers/readers.ts";
-import { Scene } from "./consumers/scene.ts";
+import { Forecast } from "./consumers/forecast.ts";
 
 export interface Explanation {
   path: string;
@@ -51,17 +51,21 @@ export function explain(input: PlanInput, path: string): Explanation {
   const { disk } = input.observation;
   const reached = followed(disk, path);
   const concerns = (place: string): boolean => isWithin(place, reached) || isWithin(place, path);
-  // A file that is not there yet has its readers all the same.
+  // Pretend that a missing file exists, so that its future readers are found.
   const isMissing = typeAt(disk, reached) === "absent";
   const seen = isMissing
     ? overlay(disk, new Map([[reached, { type: "file", bytes: NO_BYTES, mode: 0o644 }]]))
     : disk;
-  const scene = new Scene({ ...input, observation: { ...input.observation, disk: seen } }, [], [reached]);
-  const readers = scene.readers.flatMap((reader) => {
-    const inputs = [...scene.inputsOf(reader).before.values()].filter(
+  const forecast = new Forecast(
+    { ...input, observation: { ...input.observation, disk: seen } },
+    [],
+    [reached],
+  );
+  const readers = forecast.readers.flatMap((reader) => {
+    const inputs = [...forecast.inputsOf(reader).before.values()].filter(
       (each) => each.source !== "former" && each.places.some(concerns),
     );
-    return explainReader(scene, reader, inputs, concerns);
+    return explainReader(forecast, reader, inputs, concerns);
   });
   return {
     path,
@@ -111,7 +115,7 @@ function knownFrom(source: Input["source"], { program }: Reader): string {
 }
 
 function explainReader(
-  scene: Scene,
+  forecast: Forecast,
   reader: Reader,
   inputs: readonly Input[],
   concerns: (place: string) => boolean,
@@ -120,14 +124,14 @@ function explainReader(
     (a, b) => strength(a.reaction) - strength(b.reaction),
   );
   const splits = reader.program?.reads.find(
-    ({ byKey, path }) => byKey && concerns(followed(scene.after, path)),
+    ({ byKey, path }) => byKey && concerns(followed(forecast.after, path)),
   );
   if (splits && !inputs.some(({ key }) => key === undefined))
     uses.push({ reaction: splits.onChange, source: "program", label: "" });
   return [...groupBy(uses, ({ reaction, source }) => `${reaction} ${source}`).values()].flatMap((alike) => {
     const { reaction, source } = must(alike[0], "a group's first input");
-    const verb = verbFor(scene, reader, reaction);
-    const disruptions = disruptionsOf(scene, reader, { verb, reaction, because: "it changes" });
+    const verb = verbFor(forecast, reader, reaction);
+    const disruptions = disruptionsOf(forecast, reader, { verb, reaction, because: "it changes" });
     return {
       target: reader.target,
       keys: alike.every(({ key }) => key) ? alike.map(({ label }) => label) : undefined,

@@ -23,13 +23,13 @@ export function deferralOf(effects: Effects, groups: readonly Group[], needs: Ne
   if (groundwork.size === 0) return undefined;
   const reach = (name: string): string[] => neededBy(name, needs);
   const modules = deferredModules(groups, new Set(groundwork.keys()), reach);
-  // Modules that each name the other's account go together.
+  // Modules that need each other's accounts create them in the same intent.
   const isNext = (name: string): boolean =>
     groundwork.has(name) &&
     reach(name).every((other) => !groundwork.has(other) || reach(other).includes(name));
   const next = [...modules].filter(isNext);
   const steps = groupBy(effects.steps, ({ module }) => module);
-  const { input } = effects.scene;
+  const { input } = effects.forecast;
   const groupOf = (name: string, own: Step[]): Group => {
     const actions = own.length > 0 ? effects.scripted.filter((action) => action.modules.includes(name)) : [];
     return {
@@ -51,20 +51,23 @@ export function deferralOf(effects: Effects, groups: readonly Group[], needs: Ne
   return { modules, stages: stages.filter(({ length }) => length > 0) };
 }
 
-/** A new account's id is a field of the step that makes it. */
+/** The step that creates an account also sets its id, so the step for that id is not a phase of its own. */
 function phaseOfStep({ operation, skipped }: Step): Phase | undefined {
   if (operation?.type !== "setting" || operation.marks || skipped) return undefined;
   const phase = phaseOf(operation.setting, operation.after);
   return phase === "accounts" && !operation.account && operation.before === undefined ? undefined : phase;
 }
 
-/** A package may make the very account that is declared. */
+/** Packages come before accounts, since a package may create a declared account. */
 function firstPhase(steps: Step[]): Step[] {
   const packages = steps.filter((step) => phaseOfStep(step) === "packages");
   return packages.length > 0 ? [...masksAmong(steps), ...packages] : steps.filter(phaseOfStep);
 }
 
-/** A mask goes with the package whose scripts would start the unit. One that runs now needs its file to stop by. */
+/**
+ * Masks are written along with the packages, so that no script starts a masked unit. A unit that must first be stopped
+ * is masked later, since stopping it needs its file.
+ */
 function masksAmong(steps: readonly Step[]): Step[] {
   const stopped = steps.flatMap(({ operation }) => (operation?.type === "run" ? operation.target : []));
   return steps.filter(({ verdict, operation }) => {
@@ -78,7 +81,10 @@ function masksAmong(steps: readonly Step[]): Step[] {
   });
 }
 
-/** A module that shares a restart with a deferred one waits for it, so that there is one, unless the groundwork needs it. */
+/**
+ * A module that shares a restart with a deferred one is deferred too, so that the service restarts only once. Modules
+ * that the prerequisites need are not.
+ */
 function deferredModules(
   groups: readonly Group[],
   owners: ReadonlySet<string>,

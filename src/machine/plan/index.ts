@@ -62,7 +62,7 @@ export function finishPlan(draft: Draft, input: PlanInput): Plan {
     going: waiting.going(),
     failed,
   });
-  // To approve a plan that has a failed module in it is to ask for another try.
+  // Approving a plan that includes a failed module asks for that module to be tried again.
   const retry = [...decisions.retry, ...failed.filter((name) => approval.covered.has(name))];
   if (retry.length > decisions.retry.length)
     return finishPlan(draft, { ...input, decisions: { ...decisions, retry } });
@@ -84,7 +84,9 @@ export function finishPlan(draft: Draft, input: PlanInput): Plan {
   const modules = names.map((name) =>
     withEarlierFailure(
       waiting.statuses.get(name) ??
-        goingStatus(name, ownSteps.get(name) ?? [], disruptionsOf(name), releasing.includes(name)),
+        goingStatus(name, ownSteps.get(name) ?? [], disruptionsOf(name), {
+          isReleasing: releasing.includes(name),
+        }),
       waiting.failures.get(name),
     ),
   );
@@ -108,7 +110,7 @@ export function finishPlan(draft: Draft, input: PlanInput): Plan {
 function releasingOf({ input, steps, obstacles }: Draft, owing: ReadonlySet<string>): string[] {
   const known = new Set([
     ...input.ledger.modules.keys(),
-    // One that has only ever waited has a document, and no record.
+    // A module that has never been applied has a document but no record.
     ...[...input.ledger.documents.keys()].flatMap((id) => /^Module\/(.+)/.exec(id)?.[1] ?? []),
     ...steps.map(({ module }) => module),
     ...obstacles.keys(),
@@ -126,7 +128,7 @@ function blockWithoutSystemd(draft: Draft, { revision, observation }: PlanInput)
   }
 }
 
-/** All the work, or where packages or accounts must come first, those and what can do without them. */
+/** All the work. If packages or accounts must come first, only those and the work that does not depend on them. */
 function nextWork(
   draft: Draft,
   effectsFor: (modules: ReadonlySet<string>) => Effects,
@@ -165,7 +167,7 @@ function workOf(draft: Draft, effects: Effects, going: ReadonlySet<string>, need
   };
 }
 
-/** Each once, with the modules that cause it. A waiting module's are those that it would cause. */
+/** Each disruption once, with the modules that cause it. Those that waiting modules would cause are included. */
 function plannedDisruptions(
   effects: Effects,
   all: Effects,
@@ -188,7 +190,7 @@ function plannedDisruptions(
     for (const each of disruptions) add(each, modules);
   for (const [module, disruptions] of all.disruptions)
     if (!going.has(module)) for (const each of disruptions) add(each, [module]);
-  // No action takes access away, since the steps themselves do.
+  // Access is revoked by steps and not by an action, so it is added here.
   for (const module of omitted) {
     const lost = accessLostWith(module, effects);
     if (lost) add(lost, [module]);

@@ -6,7 +6,7 @@ import type { Effects } from "./consumers/index.ts";
 import type { PlanInput } from "../primitives/input.ts";
 import { nameOfStep } from "../primitives/step-names.ts";
 
-/** One that was released earlier, and only owes a restart, is no longer kept and so is not among them. */
+/** The modules that were left out. One that was released earlier and only owes a restart is not among them. */
 export function omittedAmong(releasing: readonly string[], { ledger, decisions }: PlanInput): string[] {
   const isKnown = (name: string): boolean =>
     ledger.documents.has(`Module/${name}`) || ledger.modules.get(name)?.applied !== undefined;
@@ -40,7 +40,7 @@ export function withOmissions(effects: Effects, omitted: readonly string[]): Eff
   };
 }
 
-/** To revoke what people logged in with before Lightfoot came can lock them out, so no slip may do it. */
+/** Revoking a key or a membership that was there before Lightfoot can lock people out, so it needs an approval. */
 export function accessLostWith(module: string, { steps }: Effects): Disruption | undefined {
   const revoked = steps.filter((step) => step.module === module && step.revokes);
   if (revoked.length === 0) return undefined;

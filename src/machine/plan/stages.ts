@@ -26,7 +26,7 @@ export function needsOf(
   return needs;
 }
 
-/** Sets of modules, which can only grow. */
+/** A union-find structure over modules' names. */
 class DisjointSets {
   readonly #leaders = new Map<string, string>();
 
@@ -63,7 +63,7 @@ export function stagesOf(
       ]),
     );
   };
-  // Joining two modules can put a third both after and before them.
+  // Joining two modules can create a cycle through a third, which must then join them.
   let layers = layersOf(edges());
   for (; "cycle" in layers; layers = layersOf(edges())) bound.join(layers.cycle);
 
@@ -125,7 +125,7 @@ function boundTogether(
   return bound;
 }
 
-/** Looks through the modules that have nothing to do. What is being released goes in the reverse of its old order. */
+/** The modules with work that this one needs, also through modules with none. Releases go in reverse order. */
 function workNeededBy(name: string, needs: Needs, working: ReadonlySet<string>, { input }: Draft): string[] {
   if (!needs.has(name))
     return [...working].filter(
@@ -160,8 +160,9 @@ function layersOf(edges: ReadonlyMap<string, ReadonlySet<string>>): string[][] |
 }
 
 /**
- * A restart that takes others with it goes first, since that pays what those owe. Then by module, services first.
- * No container is made before Docker has its new storage, or takes a port before the services have given it up.
+ * Orders a group's actions. A change of the containers' storage comes first, and then services that may free a port
+ * which a container waits for. Then come restarts with collateral, since they also restart those services. The rest go
+ * by module.
  */
 function inOrder(actions: readonly Action[], modules: readonly string[]): Action[] {
   const reach = ({ verb, disruptions }: Action): number =>

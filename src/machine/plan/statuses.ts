@@ -20,11 +20,11 @@ export function goingStatus(
   name: string,
   steps: readonly Step[],
   disruptions: readonly Disruption[],
-  releasing: boolean,
+  { isReleasing }: { isReleasing: boolean },
 ): ModuleStatus {
   const changes = steps.filter(altersMachine);
   const down = changes.filter((step) => step.down);
-  if (releasing) return pendingStatus(name, "Releasing", "no longer declared");
+  if (isReleasing) return pendingStatus(name, "Releasing", "no longer declared");
   if (down.length > 0)
     return pendingStatus(name, "NotRunning", `${listed(down.map(nameOfStep))} should be running, and is not`);
   if (changes.length > 0)
@@ -51,7 +51,7 @@ export function awaitingApproval(name: string, disruptions: readonly Disruption[
   };
 }
 
-/** Whoever reads a plan must know that it repeats what has failed. */
+/** Adds a note if the plan repeats a change that has failed. */
 export function withEarlierFailure(status: ModuleStatus, failure: ModuleFailure | undefined): ModuleStatus {
   if (failure?.state !== "Failed" || (status.state !== "Pending" && status.state !== "AwaitingApproval"))
     return status;

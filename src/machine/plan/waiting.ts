@@ -11,7 +11,7 @@ import type { Needs } from "./stages.ts";
 
 const UNWELL: string[] = ["HealthFailed", "NotRunning", "RestoreFailed"];
 
-/** The modules that cannot go ahead, and why. One that waits stops those that cannot do without it. */
+/** The modules that cannot go ahead, and why. A waiting module also blocks those that need it. */
 export class Waiting {
   readonly statuses = new Map<string, ModuleStatus>();
   /** By module: a failure with the inputs that it has now, whether or not it is to be tried again. */
@@ -123,7 +123,7 @@ function standingFailure(
 ): ModuleFailure | undefined {
   const { failure, groundwork } = input.ledger.modules.get(name) ?? {};
   if (failure === undefined) return undefined;
-  // A package stays although it left its service unwell, so no step is left to tell of that.
+  // A package is not undone when its service fails, so the failure stands although no step is left.
   const isUnwell = groundwork !== undefined && UNWELL.includes(failure.reason);
   const stands =
     failure.inputs === (input.inputs.get(name) ?? "") && (owes || isUnwell || steps.some(altersMachine));

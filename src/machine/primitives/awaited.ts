@@ -5,16 +5,16 @@ import { settingId } from "../../model/setting.ts";
 import { isAs, phaseOf, type Phase } from "../../model/system.ts";
 import type { PlanInput } from "./input.ts";
 
-export interface Awaited {
-  /** By module: what it, or a module that it needs, has yet to do. */
+export interface AwaitedPhases {
+  /** By module: the phases that it, or a module that it needs, has yet to apply. */
   phases: Map<string, Set<Phase>>;
-  /** By module: each other that is to make an account which it names, and that account. */
+  /** By module: the other modules that will create an account which it names, each with that account. */
   makers: Map<string, Map<string, string>>;
 }
 
-/** Under `--root` no package or account is ever made, so they are awaited for good. */
-export function awaitedOf({ revision, observation }: PlanInput): Awaited {
-  const awaited: Awaited = { phases: new Map(), makers: new Map() };
+/** Without a running system no package or account is ever made, so they stay awaited. */
+export function awaitedOf({ revision, observation }: PlanInput): AwaitedPhases {
+  const awaited: AwaitedPhases = { phases: new Map(), makers: new Map() };
   const makers = new Map<string, string[]>();
   const add = (module: string, phases: Iterable<Phase>): void => {
     for (const phase of phases)

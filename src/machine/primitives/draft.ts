@@ -7,13 +7,13 @@ import { once } from "../../model/once.ts";
 import type { Step } from "../../model/step.ts";
 import type { Phase } from "../../model/system.ts";
 import { sameValue } from "../../model/value.ts";
-import { awaitedOf, type Awaited } from "./awaited.ts";
+import { awaitedOf, type AwaitedPhases } from "./awaited.ts";
 import { diskAfter } from "./disk/after.ts";
 import { applyHandover } from "./handover.ts";
 import type { Obstacle, PlanInput } from "./input.ts";
 import { isContested, overrideOfDrift, overrideOfFound, verdictOf, type Facts } from "./ownership.ts";
 
-/** What a primitive makes of one claim. The operation counts only where the facts call for one. */
+/** A primitive's judgement of one claim. The operation is used only if the verdict calls for one. */
 export interface Proposal extends Pick<Step, "id" | "resource" | "operation" | "with" | "down"> {
   facts: Facts;
   record: ClaimRecord;
@@ -25,9 +25,9 @@ export interface Lapsed<Record extends ClaimRecord> {
   id: string;
   record: Record;
   owners: string[];
-  /** Its owners are only being forgotten, so it stays as it is. */
+  /** Its owners are released with `--keep`, so it stays as it is. */
   stays: boolean;
-  /** The release of all its owners was asked for, which alone leaves access that was there first. */
+  /** A person asked to release all its owners. Only then does access that was there first stay. */
   isReleased: boolean;
 }
 
@@ -44,7 +44,7 @@ export class Draft {
   partial = false;
   /** By module: the groundwork that may yet bring a unit or an account which it names. */
   readonly awaited: ReadonlyMap<string, ReadonlySet<Phase>>;
-  readonly accountMakers: Awaited["makers"];
+  readonly accountMakers: AwaitedPhases["makers"];
   readonly #modules: Map<string, LoweredModule>;
   readonly #claimants = new Map<string, string[]>();
   readonly #addedClaims: Claim[] = [];
@@ -75,7 +75,7 @@ export class Draft {
     if (!this.obstacles.has(module)) this.obstacles.set(module, { reason, message });
   }
 
-  /** A Failure blocks these modules, and no other. */
+  /** Runs the work. If it throws a Failure, only these modules are blocked. */
   attempt<T>(modules: readonly string[], work: () => T): T | undefined {
     try {
       return work();
@@ -98,7 +98,7 @@ export class Draft {
     this.folders.set(module, (this.folders.get(module) ?? new Set<string>()).add(folder));
   }
 
-  /** False if the module has claimed it already, under another spelling. */
+  /** Registers a claim. Returns false if the module has already claimed the same thing under another spelling. */
   claim(id: string, module: string): boolean {
     const claimants = this.#claimants.get(id);
     if (claimants?.includes(module)) return false;
@@ -134,7 +134,10 @@ export class Draft {
     return step;
   }
 
-  /** Call it once every claim on the primitive is in. What others still claim passes to them here. */
+  /**
+   * The holdings that nobody claims any longer. Call it after every claim on the primitive has been registered. A
+   * holding that other modules still claim passes to them here.
+   */
   lapsed<P extends ClaimRecord["primitive"]>(primitive: P): Lapsed<RecordOn<P>>[] {
     const lapsed: Lapsed<RecordOn<P>>[] = [];
     for (const [id, holding] of this.input.ledger.claims) {
@@ -147,7 +150,7 @@ export class Draft {
     return lapsed;
   }
 
-  /** Adds the same step for each owner. */
+  /** Gives up a holding, with the same step for each of its owners. */
   letGo({ id, owners, record }: Lapsed<ClaimRecord>, step: Omit<Step, "id" | "module">): Step[] {
     const sensitive = "sensitive" in record || undefined;
     const steps = owners.map((module) => ({ ...step, id, module, sensitive }));

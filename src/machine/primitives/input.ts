@@ -17,7 +17,7 @@ export interface PlanInput {
   fingerprint: Fingerprinter;
   observation: Observation;
   decisions: Decisions;
-  /** The services and containers that an open intent is still working on, which are nobody's drift. */
+  /** What an open intent is still working on. Its present state does not count as drift. */
   underway: ReadonlySet<string>;
 }
 

@@ -4,7 +4,7 @@ import type { LoweredModule } from "../../model/module.ts";
 import type { Decisions } from "../../model/plan.ts";
 import type { Step, Verdict } from "../../model/step.ts";
 
-/** This many reverts in so short a time mean that another program is rewriting the thing. */
+/** This many reverts within this many minutes mean that another program is rewriting the resource. */
 export const CONTESTED_REVERTS = 5;
 export const CONTESTED_MINUTES = 10;
 
@@ -26,7 +26,7 @@ export function overrideOfFound(module: LoweredModule, decisions: Decisions): St
   return module.onFound === "take" || decisions.take.includes(module.name) ? "take" : undefined;
 }
 
-/** `driftedAt` is undefined where nothing tells when the drift came, so the force file cannot cover it. */
+/** `driftedAt` is undefined if the time of the drift is unknown. The force file does not cover such drift. */
 export function overrideOfDrift(
   module: LoweredModule,
   { force, forceBefore }: Decisions,
@@ -43,7 +43,7 @@ export function overrideOfDrift(
   return module.onDrift === "revert" && !isContested(holding) ? "revert" : undefined;
 }
 
-/** It stays so until a force clears the count. */
+/** A resource stays contested until a force clears the count. */
 export function isContested(holding: Holding | undefined): boolean {
   const first = holding?.reverts?.at(-CONTESTED_REVERTS);
   const last = holding?.reverts?.at(-1);

@@ -15,7 +15,7 @@ import { unitBlast } from "../../primitives/service/units/blast.ts";
 import { servicesInTheWay } from "../../primitives/service/units/sockets.ts";
 import { asSkipped, isSkipped } from "../skipped.ts";
 import type { Reader } from "./readers.ts";
-import { Scene } from "./scene.ts";
+import { Forecast } from "./forecast.ts";
 
 const PULLS = ["Requires", "BindsTo", "Wants", "Upholds", "Triggers"] as const;
 
@@ -23,7 +23,6 @@ export function pulledInBy({ dependencies }: Unit): string[] {
   return PULLS.flatMap((relation) => dependencies[relation]);
 }
 
-/** What is running. */
 export interface Running extends Runtime, Pick<Live, "units"> {}
 
 export { fateOfDocker };
@@ -37,7 +36,7 @@ export function collateralOf(running: Running, unit: string, action: UnitAction)
   ];
 }
 
-/** A reboot stops everything. This names what a person would not expect back: containers, and units that are not enabled. */
+/** A reboot stops everything. This lists what may not come back: containers, and units that are not enabled. */
 export function collateralOfReboot(now: Running): Disruption[] {
   const because = "the machine reboots";
   const running = [...new Set(now.units.values())].filter(isRunning);
@@ -66,17 +65,17 @@ export function collateralOfReboot(now: Running): Disruption[] {
 }
 
 /** The consumer's own disruption, if it has one, and then the collateral. */
-export function disruptionsOf(scene: Scene, reader: Reader, demand: Demand): Disruption[] {
-  const disruptions = reader.consumer.type === "task" ? [] : causedBy(demand, reader, scene);
-  return isSkipped(scene.input.observation, reader.consumer, demand.verb)
+export function disruptionsOf(forecast: Forecast, reader: Reader, demand: Demand): Disruption[] {
+  const disruptions = reader.consumer.type === "task" ? [] : causedBy(demand, reader, forecast);
+  return isSkipped(forecast.input.observation, reader.consumer, demand.verb)
     ? disruptions.map(asSkipped)
     : disruptions;
 }
 
-function causedBy({ verb, because, container }: Demand, reader: Reader, scene: Scene): Disruption[] {
+function causedBy({ verb, because, container }: Demand, reader: Reader, forecast: Forecast): Disruption[] {
   const { target, consumer, instance } = reader;
   if (verb === "watch") return [];
-  const running = scene.running();
+  const running = forecast.running();
   if (verb === "reboot") {
     const why = `${because}, which ${consumer.name} reads`;
     return [

@@ -42,13 +42,13 @@ export function changedInputs(
     const counted = input.source === "former" ? steps.filter(({ verdict }) => verdict === "giveBack") : steps;
     if (counted.length === 0) continue;
     const result = fingerprintOf(after, id);
-    // An editor puts a new file in place of the old, so a container that mounts the old one must start again.
+    // Editors replace a file instead of writing into it, so a container that mounts the old one must be restarted.
     if (input.isPinned && counted.some(({ verdict }) => verdict === "drift")) {
       changed.push({ id, input, steps: counted, reaction: input.reaction });
       continue;
     }
     if (result === fingerprintOf(before, id)) continue;
-    // Anyone may have reloaded a unit or a container, and its instance would not show it.
+    // Someone may have reloaded a unit or a container unnoticed, so we cannot know what it has loaded.
     const isKnown = reader.consumer.type === "commands" || input.reaction !== "reload";
     changed.push({
       id,
@@ -60,7 +60,7 @@ export function changedInputs(
   return changed;
 }
 
-/** What the running instance is known to have loaded. Undefined for one that we have not met. */
+/** What the running instance is known to have loaded. Undefined if the ledger does not know this instance. */
 export function baselineOf(
   reader: Reader,
   record: ConsumerRecord | undefined,
@@ -78,7 +78,7 @@ export function fingerprintsOf(inputs: Inputs): Record<string, string> {
   return Object.fromEntries(used.map(([id, input]) => [id, input.fingerprint()]));
 }
 
-/** Whether the input covers that part of its file. Nobody can tell which keys a line or a block holds. */
+/** Whether the input covers that part of its file. A line or a block may hold any key, so it always counts. */
 export function coversPart({ key, without = [] }: Input, part: Part | undefined): boolean {
   if (part === undefined || !("path" in part)) return true;
   const inLowerCase = (path: string[]): string[] => path.map((name) => name.toLowerCase());
@@ -97,7 +97,7 @@ function causesOf(before: Input | undefined, after: Input | undefined, writes: W
     (place) => writes.byPlace.get(place) ?? [],
   );
   const covered = there.filter((step) => sides.some((input) => coversPart(input, partOf(step))));
-  // An edit can change a key that it does not name, as through a YAML anchor. The fingerprints decide.
+  // An edit can change a key that it does not name, as through a YAML anchor. So the fingerprints have the last word.
   const direct = covered.length > 0 ? covered : there;
   if (writes.links.length === 0 || before?.places.join() === after?.places.join()) return direct;
   const paths = sides.flatMap((input) => input.paths);

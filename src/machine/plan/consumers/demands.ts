@@ -15,7 +15,7 @@ import { isSkipped } from "../skipped.ts";
 import { baselineOf, changedInputs, fingerprintOf, fingerprintsOf, type ChangedInput } from "./changes.ts";
 import { looksAt, strength, strongestOf } from "./inputs.ts";
 import type { Reader } from "./readers.ts";
-import { Scene } from "./scene.ts";
+import { Forecast } from "./forecast.ts";
 
 export interface ModuleDemand extends Demand {
   module: string;
@@ -27,7 +27,7 @@ export interface StepDemand extends ModuleDemand {
   step: Step;
 }
 
-export function stepDemands({ steps, input }: Scene): StepDemand[] {
+export function stepDemands({ steps, input }: Forecast): StepDemand[] {
   return steps.flatMap((step) => {
     const demand = step.operation && PRIMITIVES[step.operation.type].demand?.(step.operation, step, input);
     return demand ? { ...demand, module: step.module, step } : [];
@@ -35,33 +35,37 @@ export function stepDemands({ steps, input }: Scene): StepDemand[] {
 }
 
 export interface Demands {
-  /** The one that covers all the others comes first. */
+  /** The strongest demand, which covers all the others, comes first. */
   demands: ModuleDemand[];
   changed: ChangedInput[];
 }
 
-/** Each covers those before it. */
+/** From weakest to strongest. Each verb makes those before it unnecessary. */
 const VERBS: Action["verb"][] = ["watch", "reload", "restart", "start", "reboot", "replace", "stop"];
 
-/** `stateSteps` start, stop or replace it. `modules` are those that may go ahead. */
+/** `direct` are the demands of steps on the consumer itself. `modules` are those that may go ahead. */
 export function demandsOn(
-  scene: Scene,
+  forecast: Forecast,
   reader: Reader,
   direct: readonly StepDemand[],
   modules: ReadonlySet<string>,
 ): Demands {
-  const record = scene.input.ledger.consumers.get(reader.target);
+  const record = forecast.input.ledger.consumers.get(reader.target);
   const baseline = baselineOf(reader, record);
   let changed: ChangedInput[] = [];
-  if (scene.writes.byPlace.size > 0) {
-    const { before, after } = scene.inputsOf(reader);
-    changed = changedInputs(reader, baseline ?? {}, before, after, scene.writes);
+  if (forecast.writes.byPlace.size > 0) {
+    const { before, after } = forecast.inputsOf(reader);
+    changed = changedInputs(reader, baseline ?? {}, before, after, forecast.writes);
   }
-  const demands = [...direct, ...inputDemands(scene, reader, changed), ...validationDemands(scene, reader)];
+  const demands = [
+    ...direct,
+    ...inputDemands(forecast, reader, changed),
+    ...validationDemands(forecast, reader),
+  ];
   const owed = baseline && record?.owed;
   if (owed) {
     const { reaction, because } = owed;
-    const verb = verbFor(scene, reader, reaction);
+    const verb = verbFor(forecast, reader, reaction);
     for (const module of owed.modules)
       if (modules.has(module)) demands.push({ module, verb, reaction, because });
   }
@@ -71,12 +75,12 @@ export function demandsOn(
   return { demands: ordered, changed };
 }
 
-function inputDemands(scene: Scene, reader: Reader, changed: readonly ChangedInput[]): ModuleDemand[] {
+function inputDemands(forecast: Forecast, reader: Reader, changed: readonly ChangedInput[]): ModuleDemand[] {
   const modules = new Set(changed.flatMap(({ steps }) => steps.map(({ module }) => module)));
   return [...modules].map((module): ModuleDemand => {
     const own = changed.filter(({ steps }) => steps.some((step) => step.module === module));
     const reaction = strongestOf(own.map((each) => each.reaction));
-    const verb = verbFor(scene, reader, reaction);
+    const verb = verbFor(forecast, reader, reaction);
     const reasons = own.filter((each) => each.reaction === reaction);
     const because = verb === "stop" ? "its unit file is removed" : reasonOf(reasons, reader);
     const fallback = verb === "restart" && reaction === "reload" ? ", and it cannot reload" : "";
@@ -84,8 +88,8 @@ function inputDemands(scene: Scene, reader: Reader, changed: readonly ChangedInp
   });
 }
 
-/** A read with `onChange: none` spares a known program its reload, but not the check of its files. */
-function validationDemands({ writes, after }: Scene, reader: Reader): ModuleDemand[] {
+/** A read with `onChange: none` prevents a known program's reload, but its files are still validated. */
+function validationDemands({ writes, after }: Forecast, reader: Reader): ModuleDemand[] {
   const { consumer, program } = reader;
   if (!program?.validate || !consumer.reads.some(({ onChange }) => onChange === "none")) return [];
   const asKnown = { ...reader, consumer: { ...consumer, reads: [] }, former: [] };
@@ -95,27 +99,27 @@ function validationDemands({ writes, after }: Scene, reader: Reader): ModuleDema
 }
 
 /** The mildest action that works. */
-export function verbFor(scene: Scene, reader: Reader, reaction: Reaction): Action["verb"] {
+export function verbFor(forecast: Forecast, reader: Reader, reaction: Reaction): Action["verb"] {
   const { consumer, instance, program } = reader;
   if (reaction === "reboot") return "reboot";
   if (instance === undefined || reaction === "none") return "watch";
   if (consumer.type === "unit") {
-    const { fragment, masked } = unitFilesOf(scene.after, consumer.name);
-    // A mask stops nothing, and forbids a restart.
+    const { fragment, masked } = unitFilesOf(forecast.after, consumer.name);
+    // Masking a unit does not stop it, but systemd then refuses to restart it.
     if (masked) return "watch";
-    if (!fragment && unitFilesOf(scene.writes.before, consumer.name).fragment) return "stop";
-    if (hasNoUnitFile(scene, reader)) return "watch";
+    if (!fragment && unitFilesOf(forecast.writes.before, consumer.name).fragment) return "stop";
+    if (hasNoUnitFile(forecast, reader)) return "watch";
   }
   if (reaction !== "reload") return "restart";
   if (consumer.type === "commands") return consumer.commands?.reload ? "reload" : "restart";
-  const unit = consumer.type === "unit" ? scene.running()?.units.get(consumer.name) : undefined;
-  if (program?.reloadFailsUnder?.some((name) => instanceOfUnit(scene.running()?.units.get(name))))
+  const unit = consumer.type === "unit" ? forecast.running()?.units.get(consumer.name) : undefined;
+  if (program?.reloadFailsUnder?.some((name) => instanceOfUnit(forecast.running()?.units.get(name))))
     return "restart";
   return unit?.canReload === false && !program?.reload ? "restart" : "reload";
 }
 
 /** A unit can outlive its file, and then cannot be restarted. */
-export function hasNoUnitFile({ after }: Scene, { unit }: Reader): boolean {
+export function hasNoUnitFile({ after }: Forecast, { unit }: Reader): boolean {
   return unit?.loadState === "not-found" && !unitFilesOf(after, unit.name).fragment;
 }
 
@@ -134,7 +138,7 @@ function reasonOf(changed: readonly ChangedInput[], { program }: Reader): string
 }
 
 export function actionOf(
-  scene: Scene,
+  forecast: Forecast,
   reader: Reader,
   lead: Demand,
   { demands, changed }: Demands,
@@ -142,7 +146,7 @@ export function actionOf(
 ): Action {
   const { target, consumer, instance, program } = reader;
   const { verb, reaction, because } = lead;
-  const skipped = isSkipped(scene.input.observation, consumer, verb) || undefined;
+  const skipped = isSkipped(forecast.input.observation, consumer, verb) || undefined;
   const action: Action = {
     target,
     verb,
@@ -152,45 +156,50 @@ export function actionOf(
     instance,
     reaction,
     disruptions,
-    inputs: inputsAfter(scene, reader, lead),
+    inputs: inputsAfter(forecast, reader, lead),
     guards: [],
     container: lead.container?.step,
     skipped,
   };
   const startsRuntime = verb === "reboot" || disruptions.some(({ hidesData }) => hidesData);
-  if (startsRuntime && scene.running()?.newStorage) action.movesStorage = true;
+  if (startsRuntime && forecast.running()?.newStorage) action.movesStorage = true;
   const strongest = strongestOf(changed.map(({ input }) => input.reaction));
   if (verb !== "stop" && verb !== "replace" && strength(strongest) > strength(reaction))
     action.ifStarted = strongest;
   if (program) {
-    action.consumer = { ...consumer, ports: newPorts(scene, program, changed) };
+    action.consumer = { ...consumer, ports: newPorts(forecast, program, changed) };
     const keys = changed.flatMap(({ input }) => input.key?.slice(0, 1) ?? []);
     action.program = {
       name: program.name,
-      keys: [...new Set([...keys, ...(scene.input.ledger.consumers.get(target)?.owed?.keys ?? [])])],
+      keys: [...new Set([...keys, ...(forecast.input.ledger.consumers.get(target)?.owed?.keys ?? [])])],
     };
   }
   return action;
 }
 
-/** The ports that the changed files name, and did not name before. */
-function newPorts(scene: Scene, { portsIn }: Program, changed: Demands["changed"]): number[] | undefined {
+/** The ports that the changed files now name for the first time. */
+function newPorts(
+  forecast: Forecast,
+  { portsIn }: Program,
+  changed: Demands["changed"],
+): number[] | undefined {
   if (portsIn === undefined) return undefined;
   const portsOn = (disk: Disk): number[] =>
     changed.flatMap(({ input }) => input.paths).flatMap((path) => portsIn(bytesAt(disk, path) ?? ""));
-  const before = portsOn(scene.writes.before);
-  const ports = portsOn(scene.after).filter((port) => !before.includes(port));
+  const before = portsOn(forecast.writes.before);
+  const ports = portsOn(forecast.after).filter((port) => !before.includes(port));
   return ports.length > 0 ? ports : undefined;
 }
 
-function inputsAfter(scene: Scene, reader: Reader, { verb }: Demand): Record<string, string> {
-  if (verb === "stop" || verb === "watch" || isSkipped(scene.input.observation, reader.consumer)) return {};
-  const { before, after } = scene.inputsOf(reader);
+function inputsAfter(forecast: Forecast, reader: Reader, { verb }: Demand): Record<string, string> {
+  if (verb === "stop" || verb === "watch" || isSkipped(forecast.input.observation, reader.consumer))
+    return {};
+  const { before, after } = forecast.inputsOf(reader);
   if (verb !== "reload") return fingerprintsOf(after);
-  // A reload leaves what is read only at start as it was.
+  // A reload does not load the inputs that are read only at start.
   const loaded = {
     ...fingerprintsOf(before),
-    ...baselineOf(reader, scene.input.ledger.consumers.get(reader.target)),
+    ...baselineOf(reader, forecast.input.ledger.consumers.get(reader.target)),
   };
   for (const [id, { reaction }] of [...before, ...after])
     if (reaction === "reload") loaded[id] = fingerprintOf(after, id);

@@ -11,7 +11,7 @@ import { contradictsItself } from "../../primitives/service/units/blast.ts";
 import { baselineOf, coversPart, fingerprintOf, partOf, type ChangedInput, type Inputs } from "./changes.ts";
 import { looksAt, type Input } from "./inputs.ts";
 import type { Reader } from "./readers.ts";
-import type { Scene } from "./scene.ts";
+import type { Forecast } from "./forecast.ts";
 
 /** Whether the action makes something that is running load its files again. */
 function loadsInputs({ verb, instance, container }: Action): boolean {
@@ -19,37 +19,37 @@ function loadsInputs({ verb, instance, container }: Action): boolean {
   return verb === "reload" || verb === "restart" || verb === "reboot";
 }
 
-/** `drifted` are the steps whose drift stays as it is. */
+/** `drifted` are the drift steps that this plan does not take. */
 export function obstacleTo(
-  scene: Scene,
+  forecast: Forecast,
   reader: Reader,
   action: Action,
   drifted: readonly Step[],
 ): Obstacle | undefined {
-  const { live } = scene.input.observation;
+  const { live } = forecast.input.observation;
   const { consumer, verb } = action;
   if (verb !== "watch" && live?.systemdTrouble && (consumer.type === "unit" || verb === "reboot"))
     return { reason: "SystemdUnavailable", message: live.systemdTrouble.message };
-  const obstacle = runtimeObstacle(live, scene.after, action);
+  const obstacle = runtimeObstacle(live, forecast.after, action);
   if (obstacle || !loadsInputs(action)) return obstacle;
-  const refusal = verb === "restart" && reader.unit ? restartRefusal(scene, consumer.name) : undefined;
+  const refusal = verb === "restart" && reader.unit ? restartRefusal(forecast, consumer.name) : undefined;
   if (refusal)
     return { reason: "CannotRestart", message: `${refusal}; give it reads with onChange: reboot or none` };
-  const { before } = scene.inputsOf(reader);
+  const { before } = forecast.inputsOf(reader);
   const drift = drifted.find(
     (step) =>
       inputsAt(before, placeOf(step)).some((input) => coversPart(input, partOf(step))) ||
-      isUnlistedInput(scene.writes.before, reader, placeOf(step)),
+      isUnlistedInput(forecast.writes.before, reader, placeOf(step)),
   );
   if (drift === undefined) return undefined;
   const message = `${consumer.name} would load ${placeOf(drift)}, which has drifted; repair it, or force ${drift.module}`;
   return { reason: "InputDrifted", message };
 }
 
-function restartRefusal(scene: Scene, name: string): string | undefined {
-  const units = scene.running()?.units;
+function restartRefusal(forecast: Forecast, name: string): string | undefined {
+  const units = forecast.running()?.units;
   const unit = units?.get(name);
-  // One that has outlived its unit file is restarted only as it gets one again.
+  // A unit whose file is gone is restarted only when we write a new file for it, so it may be startable by then.
   if (unit?.canStart === false && unit.loadState !== "not-found")
     return `${name} refuses to be restarted by hand`;
   return units && contradictsItself(units, name, "restart")
@@ -57,13 +57,13 @@ function restartRefusal(scene: Scene, name: string): string | undefined {
     : undefined;
 }
 
-/** The claims among its inputs, once the steps are taken. */
-export function guardsOf(scene: Scene, reader: Reader, steps: readonly Step[]): string[] {
-  const used = [...scene.inputsOf(reader).after.values()].filter(({ reaction }) => reaction !== "none");
+/** The ids of the claims among the consumer's inputs, once the steps are taken. */
+export function guardsOf(forecast: Forecast, reader: Reader, steps: readonly Step[]): string[] {
+  const used = [...forecast.inputsOf(reader).after.values()].filter(({ reaction }) => reaction !== "none");
   const byPlace = new Map<string, Input[]>();
   for (const input of used)
     for (const place of input.places) byPlace.set(place, [...(byPlace.get(place) ?? []), input]);
-  const records = new Map([...scene.input.ledger.claims].map(([id, { record }]) => [id, record] as const));
+  const records = new Map([...forecast.input.ledger.claims].map(([id, { record }]) => [id, record] as const));
   for (const { id, record, heirs } of steps) {
     if (record) records.set(id, record);
     else if (!heirs) records.delete(id);
@@ -72,11 +72,11 @@ export function guardsOf(scene: Scene, reader: Reader, steps: readonly Step[]): 
     if (record.primitive !== "path" && record.primitive !== "part") return [];
     const part = record.primitive === "part" ? record.part : undefined;
     const isInput = byPlace.get(record.path)?.some((input) => coversPart(input, part));
-    return isInput || isUnlistedInput(scene.after, reader, record.path) ? [id] : [];
+    return isInput || isUnlistedInput(forecast.after, reader, record.path) ? [id] : [];
   });
 }
 
-/** Inputs are files, so a link on the way to one is not among them, and nor is a file that is gone. */
+/** Only existing files are listed as inputs. This finds the links on the way to them, and files that are gone. */
 function isUnlistedInput(disk: Disk, reader: Reader, place: string | undefined): boolean {
   return (
     place !== undefined && ["link", "absent"].includes(typeAt(disk, place)) && looksAt(reader, disk, place)
@@ -90,13 +90,13 @@ function inputsAt(inputs: Inputs, place: string | undefined): Input[] {
 }
 
 export function warningsOf(
-  scene: Scene,
+  forecast: Forecast,
   reader: Reader,
   action: Action,
   changed: readonly ChangedInput[],
 ): Diagnostic[] {
-  const running = action.container || action.disruptions.length > 0 ? scene.running() : undefined;
-  const edited = loadsInputs(action) ? editedByOthers(scene, reader, changed) : [];
+  const running = action.container || action.disruptions.length > 0 ? forecast.running() : undefined;
+  const edited = loadsInputs(action) ? editedByOthers(forecast, reader, changed) : [];
   const message = `${action.consumer.name} will also load someone else's change to ${listed(edited)}`;
   return [
     ...(running ? runtimeWarnings(running, action) : []),
@@ -105,8 +105,8 @@ export function warningsOf(
   ];
 }
 
-/** Containers that are not declared, and so are not told when a file that they mount changes. */
-export function pinnedFileWarnings({ input, writes, readers }: Scene): Diagnostic[] {
+/** Warns of undeclared containers that mount a file which we change, since nothing restarts them. */
+export function pinnedFileWarnings({ input, writes, readers }: Forecast): Diagnostic[] {
   const declared = new Set(readers.map(({ target }) => target));
   const others = (input.observation.live?.containers ?? []).filter(
     ({ name, running }) => running && !declared.has(containerId(name)),
@@ -123,9 +123,9 @@ export function pinnedFileWarnings({ input, writes, readers }: Scene): Diagnosti
   );
 }
 
-function editedByOthers(scene: Scene, reader: Reader, changed: readonly ChangedInput[]): string[] {
-  const baseline = baselineOf(reader, scene.input.ledger.consumers.get(reader.target)) ?? {};
-  const { before, after } = scene.inputsOf(reader);
+function editedByOthers(forecast: Forecast, reader: Reader, changed: readonly ChangedInput[]): string[] {
+  const baseline = baselineOf(reader, forecast.input.ledger.consumers.get(reader.target)) ?? {};
+  const { before, after } = forecast.inputsOf(reader);
   const overwritten = new Set(
     changed.filter(({ steps }) => steps.some(({ override }) => override)).map(({ id }) => id),
   );

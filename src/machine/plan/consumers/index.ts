@@ -14,13 +14,13 @@ import { actionOf, demandsOn, firstModuleOf, stepDemands } from "./demands.ts";
 import { guardsOf, obstacleTo, pinnedFileWarnings, warningsOf } from "./hazards.ts";
 import { scriptedActions } from "./package-scripts.ts";
 import type { Reader } from "./readers.ts";
-import { Scene } from "./scene.ts";
+import { Forecast } from "./forecast.ts";
 import { rerunSteps, runnableTasks } from "./tasks.ts";
 
 /** What some modules' steps do to the things that are running. */
 export interface Effects {
-  scene: Scene;
-  /** Those that are taken. */
+  forecast: Forecast;
+  /** The steps that are taken. */
   steps: Step[];
   actions: Action[];
   /** What the scripts of packages may do. */
@@ -40,9 +40,9 @@ export function effectsOf(input: PlanInput, steps: readonly Step[], modules: Rea
   const own = steps
     .filter(({ module }) => modules.has(module))
     .map((step) => sparingOthers(step, input, modules));
-  const scene = new Scene(input, own);
+  const forecast = new Forecast(input, own);
   const effects: Effects = {
-    scene,
+    forecast,
     steps: own,
     actions: [],
     scripted: [],
@@ -50,9 +50,9 @@ export function effectsOf(input: PlanInput, steps: readonly Step[], modules: Rea
     disruptions: new Map(),
     causes: new Map(),
     obstacles: new Map(),
-    warnings: pinnedFileWarnings(scene),
+    warnings: pinnedFileWarnings(forecast),
   };
-  const taken = new Set(scene.steps.filter(({ verdict }) => verdict === "drift").map(({ id }) => id));
+  const taken = new Set(forecast.steps.filter(({ verdict }) => verdict === "drift").map(({ id }) => id));
   const drifted = steps.filter(({ id, verdict }) => verdict === "drift" && !taken.has(id));
   addActions(effects, modules, drifted);
   addScripted(effects, drifted);
@@ -64,11 +64,11 @@ export function effectsOf(input: PlanInput, steps: readonly Step[], modules: Rea
 
 /** One action for each consumer that any module makes a demand on. */
 function addActions(effects: Effects, modules: ReadonlySet<string>, drifted: readonly Step[]): void {
-  const { scene, steps } = effects;
-  const direct = groupBy(stepDemands(scene), ({ target }) => target);
-  const demanded = runnableTasks(scene.readers, scene.input, modules).map((reader) => ({
+  const { forecast, steps } = effects;
+  const direct = groupBy(stepDemands(forecast), ({ target }) => target);
+  const demanded = runnableTasks(forecast.readers, forecast.input, modules).map((reader) => ({
     reader,
-    ...demandsOn(scene, reader, direct.get(reader.target) ?? [], modules),
+    ...demandsOn(forecast, reader, direct.get(reader.target) ?? [], modules),
   }));
   const restarting = new Set(
     demanded
@@ -77,12 +77,12 @@ function addActions(effects: Effects, modules: ReadonlySet<string>, drifted: rea
   );
   const replaced = new Map(
     demanded.flatMap(({ reader, demands: [lead] }) =>
-      lead?.verb === "replace" ? [[reader.target, disruptionsOf(scene, reader, lead)[0]] as const] : [],
+      lead?.verb === "replace" ? [[reader.target, disruptionsOf(forecast, reader, lead)[0]] as const] : [],
     ),
   );
-  // What is due anyway is nobody's collateral.
+  // A service that restarts for its own change is not also listed as collateral.
   const disturbed = (reader: Reader, demand: Demand): Disruption[] =>
-    disruptionsOf(scene, reader, demand).map((each) => {
+    disruptionsOf(forecast, reader, demand).map((each) => {
       if (each.action === "restart" && restarting.has(each.target)) return { ...each, collateral: false };
       return (reader.consumer.type === "container" && replaced.get(each.target)) || each;
     });
@@ -90,16 +90,16 @@ function addActions(effects: Effects, modules: ReadonlySet<string>, drifted: rea
   for (const { reader, demands, changed } of demanded) {
     const [lead] = demands;
     if (lead === undefined) continue;
-    const action = actionOf(scene, reader, lead, { demands, changed }, disturbed(reader, lead));
+    const action = actionOf(forecast, reader, lead, { demands, changed }, disturbed(reader, lead));
     if (lead.verb !== "stop" && lead.verb !== "watch" && !action.skipped)
-      action.guards = guardsOf(scene, reader, steps);
+      action.guards = guardsOf(forecast, reader, steps);
     effects.actions.push(action);
     addCauses(effects, action, direct.get(reader.target)?.map(({ step }) => step) ?? [], changed);
-    effects.warnings.push(...warningsOf(scene, reader, action, changed));
+    effects.warnings.push(...warningsOf(forecast, reader, action, changed));
 
-    const obstacle = obstacleTo(scene, reader, action, drifted);
-    const isStopped = scene.input.observation.live && reader.instance === undefined;
-    const hidden = isStopped ? storageLeftBehind(reader.target, scene.writes.before, scene.after) : [];
+    const obstacle = obstacleTo(forecast, reader, action, drifted);
+    const isStopped = forecast.input.observation.live && reader.instance === undefined;
+    const hidden = isStopped ? storageLeftBehind(reader.target, forecast.writes.before, forecast.after) : [];
     for (const [module, [demand = lead]] of groupBy(demands, (each) => each.module)) {
       const isMoot = lead.verb === "stop" && demand.verb !== "stop";
       const own = demand === lead ? action.disruptions : isMoot ? [] : disturbed(reader, demand);
@@ -108,7 +108,7 @@ function addActions(effects: Effects, modules: ReadonlySet<string>, drifted: rea
   }
 }
 
-/** Puts the disruptions down to the module. Its first obstacle is the one that is reported. */
+/** Attributes the disruptions to the module. Only its first obstacle is reported. */
 function attribute(
   { disruptions, obstacles }: Effects,
   module: string,
@@ -135,12 +135,12 @@ function addCauses(
   ]);
 }
 
-/** A service that a package restarts is checked as it is declared, unless a later action will do that. */
+/** A service that a package restarts gets its declared checks, unless a later action on it will run them. */
 function addScripted(effects: Effects, drifted: readonly Step[]): void {
-  const { scene, actions } = effects;
-  for (const action of scriptedActions(effects.steps, () => scene.running())) {
+  const { forecast, actions } = effects;
+  for (const action of scriptedActions(effects.steps, () => forecast.running())) {
     const module = firstModuleOf(action);
-    const reader = scene.readers.find(({ target }) => target === action.target);
+    const reader = forecast.readers.find(({ target }) => target === action.target);
     const isLast = reader && !actions.some(({ target }) => target === action.target);
     effects.scripted.push(isLast ? { ...action, consumer: reader.consumer } : action);
 
@@ -148,7 +148,7 @@ function addScripted(effects: Effects, drifted: readonly Step[]): void {
       (step) => step.module === module && hasType(step.resource, "package"),
     );
     addCauses(effects, action, packages.filter(altersMachine));
-    const obstacle = reader && obstacleTo(scene, reader, action, drifted);
+    const obstacle = reader && obstacleTo(forecast, reader, action, drifted);
     attribute(
       effects,
       module,
@@ -158,7 +158,7 @@ function addScripted(effects: Effects, drifted: readonly Step[]): void {
   }
 }
 
-/** What several modules give back stays until the last of them can go. */
+/** A resource that several modules own is given back only when all of them can go ahead. */
 function sparingOthers(step: Step, { ledger }: PlanInput, modules: ReadonlySet<string>): Step {
   if (step.record ?? step.heirs) return step;
   const heirs = ledger.claims.get(step.id)?.owners.filter((owner) => !modules.has(owner)) ?? [];

@@ -27,7 +27,7 @@ export interface Input {
   reaction: Reaction;
   /** A container mounts the file on its own. */
   isPinned?: boolean;
-  /** Whose knowledge it is. */
+  /** Where we learned that the consumer reads it. */
   source: ReadSource;
   fingerprint(): string;
 }
@@ -63,7 +63,7 @@ export function inputsOf(reader: Reader, reading: Reading): Map<string, Input> {
       else covered.set(path, { path, place, reads: [read] });
     }
     if (unlisted !== undefined && unlisted !== read.path && read.onChange !== "none") {
-      // We do not know what is in it, but we do know when a link swaps it for another.
+      // The folder's contents are unknown, but we can tell when a link starts to lead to another folder.
       const moved = { paths: [read.path], places: [unlisted], label: read.path, source: read.source };
       inputs.set(`${read.path}/`, {
         ...moved,
@@ -105,7 +105,7 @@ export function looksAt(reader: Reader, disk: Disk, place: string): boolean {
   return first !== undefined && first.onChange !== "none";
 }
 
-/** A person's word beats ours, then the longer path wins, and then the stronger reaction. */
+/** A declared read wins over a known program's, then the longer path, and then the stronger reaction. */
 function byPrecedence(a: SourcedRead, b: SourcedRead): number {
   const rank = ({ source }: SourcedRead): number => ["declared", "former", "unit", "program"].indexOf(source);
   return rank(a) - rank(b) || b.path.length - a.path.length || strength(b.onChange) - strength(a.onChange);
@@ -119,7 +119,7 @@ export function strongestOf(reactions: readonly Reaction[]): Reaction {
   return reactions.toSorted((a, b) => strength(b) - strength(a))[0] ?? "none";
 }
 
-/** Named keys are taken out of a file, and the `rest` is left to a read of the same path, or to the program. */
+/** The reads of single keys that count for a file, and the read that covers the `rest` of it, if there is one. */
 function readsThatCount(reads: readonly SourcedRead[]): { keyed: SourcedRead[]; rest?: SourcedRead } {
   const [first, ...others] = reads.toSorted(byPrecedence);
   if (first === undefined) return { keyed: [] };
@@ -150,10 +150,10 @@ function addFile(
   const add = (
     id: string,
     { source }: SourcedRead,
-    wanted: Reaction,
+    asked: Reaction,
     fields: Pick<Input, "label" | "key" | "without" | "fingerprint">,
   ): void => {
-    const reaction = isPinned && wanted === "reload" ? "restart" : wanted;
+    const reaction = isPinned && asked === "reload" ? "restart" : asked;
     if (!inputs.has(id))
       inputs.set(id, { paths: [path], places: [place], reaction, isPinned, source, ...fields });
   };
@@ -184,7 +184,7 @@ function addFile(
 function definitionInput({ consumer, former }: Reader, { disk, fingerprint }: Reading): Input | undefined {
   if (consumer.type !== "unit" || /\.(target|slice|scope|device)$/.test(consumer.name)) return undefined;
   const files = unitFilesOf(disk, consumer.name);
-  // A file that a read names counts as that read says.
+  // A unit file that a declared read covers is left to that read.
   const isUnnamed = (path: string): boolean =>
     ![...consumer.reads, ...former].some((read) => isWithin(path, read.path));
   const paths = files.paths.filter(isUnnamed);
@@ -234,7 +234,7 @@ function filesRead(disk: Disk, { path, mounted }: Read, ours: Iterable<string>):
   return { files, unlisted: reached };
 }
 
-/** False once it has met too many entries, or too much in them. */
+/** Collects the files under a folder. Returns false if there are too many, or they are too large. */
 function walk(
   disk: Disk,
   path: string,

@@ -13,7 +13,7 @@ import {
 import { collateralOf, type Running } from "./blast.ts";
 import { undeclared } from "./readers.ts";
 
-/** One for each module and service. It is the packages' scripts that take them, if anything does. */
+/** What the packages' scripts may do to running services: one action for each module and service. */
 export function scriptedActions(steps: readonly Step[], running: () => Running | undefined): Action[] {
   const ofPackages = steps.filter(({ operation }) => operation?.type === "setting" && operation.transaction);
   return [...groupBy(ofPackages, ({ module }) => module)].flatMap(([module, own]) => {

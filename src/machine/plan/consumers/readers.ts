@@ -22,7 +22,7 @@ import { commandLineOf } from "../../primitives/service/units/command-line.ts";
 import { templateOf, unitFilesOf, unitNamedBy } from "../../primitives/service/units/files.ts";
 import { isSkipped } from "../skipped.ts";
 
-/** The instance of something that we cannot ask, and so take to be running. */
+/** Stands in for the instance of something that we cannot ask about, and so assume to be running. */
 const ASSUMED = "assumed";
 
 /** A consumer, with what the machine and the ledger tell of it. */
@@ -56,7 +56,7 @@ export function readersOf(input: Known, places: ReadonlySet<string>, after: Disk
   };
   for (const consumer of revision.consumers) add(consumer);
   for (const [target, { declared, owed }] of ledger.consumers) {
-    // Its checks were for the configuration that is going away.
+    // Its validators and health checks are dropped, since they were written for the old configuration.
     if (declared) add({ ...declared, modules: [], reads: [], validate: [], health: [] }, declared.reads);
     else if (owed && hasType(target, "service")) add(undeclared(nameIn(target)));
   }
@@ -86,7 +86,7 @@ export function undeclared(name: string): Consumer {
   return { type: "unit", name, modules: [], reads: [], validate: [], health: [], sensitive: false };
 }
 
-/** `sshd.service` and `ssh.service` are one unit, which must be restarted once. */
+/** Resolves an alias, so that a unit with two names is restarted only once. */
 function withOwnName(consumer: Consumer, { live }: Observation): Consumer {
   const name = consumer.type === "unit" ? live?.units.get(consumer.name)?.name : undefined;
   return name === undefined || name === consumer.name ? consumer : { ...consumer, name };
@@ -105,8 +105,8 @@ function merged(a: Consumer, b: Consumer): Consumer {
 }
 
 /**
- * A program that is not running counts only where one of its own paths is written, so that the file is validated.
- * With no systemd to ask, that goes for every program.
+ * The units of known programs that may read the places. A stopped program counts only if one of its own paths is
+ * written, so that the file is validated. If systemd cannot be asked, that rule holds for every program.
  */
 function programUnits(
   input: Known,
@@ -119,7 +119,7 @@ function programUnits(
     const reached = followed(after, path);
     return [...places].some((place) => isWithin(place, reached) || isWithin(place, path));
   };
-  // The copy of the program that reads such a path may be another one, as in a container.
+  // Such a path may be read by another copy of the program, as in a container.
   const isReadElsewhere = ({ path }: Read): boolean =>
     input.revision.consumers.some(
       ({ type, reads }) =>
@@ -140,7 +140,7 @@ function programUnits(
   });
 }
 
-/** A drop-in for every service, or for a prefix, restarts only the declared ones. */
+/** The running units whose own files change. A drop-in for all services, or for a prefix, affects only declared ones. */
 function unitsDefinedBy({ live, disk }: Observation, places: ReadonlySet<string>): string[] {
   const named = new Set(
     [...places].flatMap((place) => (place.includes("/systemd/") && unitNamedBy(place)) || []),
@@ -179,7 +179,7 @@ function stateOf(
     };
   }
   const unit = live.units.get(name);
-  // A job that is running now reads everything afresh next time, and a restart would only cut it short.
+  // A oneshot job reads its files afresh at its next run, and a restart would only cut this run short.
   const isJob = unit?.type === "oneshot" && !unit.remainAfterExit;
   return {
     unit,

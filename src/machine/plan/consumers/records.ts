@@ -8,31 +8,31 @@ import type { Effects } from "./index.ts";
 
 /** What the ledger should hold of each consumer before anything is written. */
 export function consumerRecords(
-  { scene, actions }: Effects,
+  { forecast, actions }: Effects,
   going: ReadonlySet<string>,
 ): Pick<Work, "consumers" | "retired"> {
-  const { ledger, revision } = scene.input;
+  const { ledger, revision } = forecast.input;
   const records = new Map<string, ConsumerRecord>();
   const acted = new Set(actions.map(({ target }) => target));
-  for (const reader of scene.readers) {
+  for (const reader of forecast.readers) {
     const known = ledger.consumers.get(reader.target);
     if (reader.consumer.modules.length === 0 && known === undefined && !acted.has(reader.target)) continue;
     const baseline = baselineOf(reader, known);
     const instance = reader.knownInstance;
     const inputs =
-      instance === undefined ? {} : { ...fingerprintsOf(scene.inputsOf(reader).before), ...baseline };
+      instance === undefined ? {} : { ...fingerprintsOf(forecast.inputsOf(reader).before), ...baseline };
     records.set(reader.target, {
       declared: known?.declared,
       instance,
       inputs,
-      owed: baseline && known?.owed && !hasNoUnitFile(scene, reader) ? known.owed : undefined,
+      owed: baseline && known?.owed && !hasNoUnitFile(forecast, reader) ? known.owed : undefined,
     });
   }
   const declared = new Set<string>();
   for (const consumer of revision.consumers) {
     const target = targetOf(consumer);
     const record = records.get(target) ?? { inputs: {}, ...ledger.consumers.get(target) };
-    // A module that waits may yet give back what its old reads cover.
+    // The old declaration stays while one of its modules waits, since that module may still give back files that it reads.
     const concerned = [...consumer.modules, ...(record.declared?.modules ?? [])];
     const isSettled = record.declared
       ? concerned.every((name) => going.has(name))

@@ -23,7 +23,7 @@ export function runnableTasks(
   });
 }
 
-/** Steps that only tell of the commands which run again for their inputs. They leave the ledger's claims as they are. */
+/** Steps that only report the commands which run again because their inputs changed. They change no claim. */
 export function rerunSteps(
   actions: readonly Action[],
   steps: readonly Step[],

@@ -22,7 +22,7 @@ export function valuesIn(
   read: () => Bytes | undefined,
   format: FormatName | undefined,
   fingerprint: Fingerprinter,
-  isRemainder = false,
+  { isRemainder = false } = {},
 ): FileValues {
   const parsed = <T>(ask: (file: SharedFile) => T): T | undefined => {
     if (format === undefined || format === "text") return undefined;
@@ -50,18 +50,18 @@ export function valuesIn(
       if (keys.length === 0) return values;
       const drops = keys.map((path) => ({ op: "drop" as const, part: { type: "key" as const, path } }));
       const edited = parsed((file) => file.edit(drops, undefined));
-      return edited ? valuesIn(() => edited.bytes, format, fingerprint, true) : values;
+      return edited ? valuesIn(() => edited.bytes, format, fingerprint, { isRemainder: true }) : values;
     },
   };
   return values;
 }
 
-/** A table that held only the keys which were taken out is no change to the rest. */
+/** Drops empty tables, so that removing the separately tracked keys leaves no trace in the fingerprint of the rest. */
 function withoutEmptyTables(value: Value | undefined): Value | undefined {
   if (typeof value !== "object" || value === null || Array.isArray(value)) return value;
   const members = Object.entries(value).flatMap(([key, member]) => {
-    const kept = withoutEmptyTables(member);
-    return kept === undefined ? [] : [[key, kept] as const];
+    const rest = withoutEmptyTables(member);
+    return rest === undefined ? [] : [[key, rest] as const];
   });
   return members.length === 0 ? undefined : Object.fromEntries(members);
 }

@@ -145,7 +145,7 @@ export function olderComposeNames(name: string): string[] {
   );
 }
 
-/** A second database on the first one's volume could ruin it. */
+/** Refuses to run a second copy of a container, since two databases on one volume could ruin it. */
 export function refuseComposeTwin(name: string, containers: readonly Container[]): void {
   const names = olderComposeNames(name);
   const twin = containers.find(

@@ -4,7 +4,7 @@ import { containerId } from "../../../model/step.ts";
 
 export type RuntimeAction = "restart" | "stop" | "reboot";
 
-/** Swarm and the kubelet replace their containers themselves. Starting one again would make a stray twin. */
+/** Swarm and the kubelet replace their containers themselves. If we started one again, two would run. */
 const ORCHESTRATOR_LABELS = ["com.docker.swarm.task.id", "io.kubernetes.pod.uid"];
 
 /** An older daemon deletes the `--rm` containers when it starts, even with live-restore on. */
@@ -64,13 +64,13 @@ export function findContainer(reference: string, containers: readonly Container[
   );
 }
 
-function fateOf(container: Container, all: readonly Container[], waiting: string[] = []): Return {
+function fateOf(container: Container, all: readonly Container[], visiting: string[] = []): Return {
   if (isOrchestrated(container)) return "itself";
   if (container.autoRemove) return "never";
   const needed = container.dependsOn.map((reference): Return => {
     const other = findContainer(reference, all);
     if (other === undefined || !other.running) return "never";
-    return waiting.includes(other.id) ? "itself" : fateOf(other, all, [...waiting, container.id]);
+    return visiting.includes(other.id) ? "itself" : fateOf(other, all, [...visiting, container.id]);
   });
   if (needed.includes("never")) return "never";
   // Whether `on-failure` returns depends on the exit code, which nobody knows beforehand.

@@ -22,8 +22,8 @@ function askDaemonJson<T>(disk: Disk, ask: (file: SharedFile) => T): T | undefin
 }
 
 /**
- * Whether containers will outlive the daemon. We reload it before it stops, so our own change counts, and
- * the daemon that starts afterwards must have the setting too.
+ * Whether containers keep running while the daemon restarts. We reload it before it stops, so our own change to the
+ * setting counts. The daemon that starts afterwards must have the setting too.
  */
 export function liveRestoreAfter({ daemon }: Live, before: Disk, after: Disk): boolean {
   const inFile = daemonSetting(after, "live-restore") === true;

@@ -7,14 +7,14 @@ import { portKey } from "./differences.ts";
 
 type Fields = Record<string, unknown>;
 
-/** They tell which tool made the container, which would be untrue of its successor. */
+/** These labels name the tool that made the container, which would be wrong on its replacement. */
 const TOOL_LABEL = /^(com\.docker\.compose|dev\.lightfoot)\./;
 
 const unless = <T>(value: T, usual: unknown): T | undefined => (sameValue(value, usual) ? undefined : value);
 const durationOf = (ns: number): string => (ns % 1e9 === 0 ? `${ns / 1e9}s` : `${ns / 1e6}ms`);
 const sizeOf = (bytes: number): string | number => (bytes % MIB === 0 ? `${bytes / MIB}m` : bytes);
 
-/** Without what its image or the daemon gave it. Fields that are left out are undefined or empty lists. */
+/** Leaves out the defaults of its image and of the daemon. Such fields are undefined or empty lists. */
 export function declarationOf(container: Container, image: Image | undefined, loggingDriver: string): Fields {
   const has = container.config;
   const entrypoint = unless(has.entrypoint, image?.entrypoint ?? []);

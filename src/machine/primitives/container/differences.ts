@@ -92,7 +92,7 @@ function optionChecks(name: OptionName, declared: Value | undefined): Check[] {
   ]);
 }
 
-/** Undefined for an option that is compared whole. To the others, the image or the daemon may add. */
+/** Undefined for an option that is compared whole. The others go by entry, since the image or the daemon may add some. */
 function entriesOfOption(name: OptionName, value: Value | undefined): Map<string, Value> | undefined {
   if (typeof value !== "object" || value === null) return undefined;
   if (!Array.isArray(value)) return new Map(Object.entries(value));
@@ -103,7 +103,7 @@ function entriesOfOption(name: OptionName, value: Value | undefined): Map<string
   return undefined;
 }
 
-/** Go makes no difference between false, an empty list and nothing. */
+/** Docker's API does not tell false, an empty list and a missing value apart. */
 function orNothing(value: Value | undefined): Value {
   return value && !(Array.isArray(value) && value.length === 0) ? value : null;
 }

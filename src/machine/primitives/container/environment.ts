@@ -22,7 +22,7 @@ export function environmentOf(
     const file = explained(path, "EnvFileInvalid", () => openShared("docker-env", bytes));
     for (const name of file.topKeys()) {
       const value = file.read({ type: "key", path: [name] });
-      // A bare name asks for the caller's own variable, which would differ between a terminal and the agent.
+      // A name with no value is ignored. It asks for the caller's variable, which differs between a terminal and the agent.
       if (typeof value === "string") variables.set(name, value);
     }
   }

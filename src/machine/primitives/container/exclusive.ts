@@ -1,4 +1,4 @@
-// What only one container or service can hold at a time, and so must be let go of before it is taken.
+// What only one container or service can hold at a time, and so must be freed before another takes it.
 import type { Container, ContainerSettings, ContainerStep } from "../../../model/container.ts";
 import type { Action } from "../../../model/intent.ts";
 import { containerId, type Step } from "../../../model/step.ts";
@@ -69,7 +69,7 @@ function shareAddress(a: Hold, b: Hold): boolean {
   return a.address === b.address || [a, b].some(({ address }) => !address || address === "0.0.0.0");
 }
 
-/** Nothing tells which ports a service will open or close, so any that is disturbed may be the other party. */
+/** We cannot tell which ports a service will open or close, so any service that is disturbed may do either. */
 export function mayMovePorts({ consumer, verb, skipped }: Action): boolean {
   return (consumer.type === "unit" || consumer.type === "commands") && verb !== "watch" && !skipped;
 }
@@ -81,7 +81,7 @@ export function makesWay({ container, skipped }: Action, actions: readonly Actio
   return goes || container.handsOver === true || (container.freesPort === true && actions.some(mayMovePorts));
 }
 
-/** What one step makes a container let go of, and take. */
+/** What a container frees and takes in one step. */
 interface Move {
   step: Step;
   change?: ContainerStep;

@@ -7,15 +7,15 @@ export type HostAction = "restart" | "recreate" | "stop";
 
 export interface Guest {
   container: Container;
-  /** The container that takes it along. */
+  /** The container whose restart or removal affects it. */
   host: Container;
   /** It cannot be started again. */
   isLost: boolean;
 }
 
 /**
- * The running containers that an action on the named one kills or cuts off, directly or through each other.
- * Those of a stopped one hold its dead namespaces, so for them its start is a restart.
+ * The running containers that an action on the named one kills or cuts off, directly or through each other. The guests
+ * of a stopped container still hold its old namespaces, so starting it counts as a restart for them.
  */
 export function guestsOf(name: string, containers: readonly Container[], action: HostAction): Guest[] {
   const first = containers.find((each) => each.name === name);

@@ -103,7 +103,7 @@ function judgeContainer(draft: Draft, { spec, origin }: ContainerClaim): void {
       distinctBy([...formerOf(there).volumes, ...volumesUnnamed(spec, there)], ({ target }) => target),
   };
   const isOriginal = there !== undefined && there.id === record.original?.id;
-  // What we put into a container stays in it until it is made again.
+  // A setting that is no longer declared stays in the container until it is recreated.
   const dropped = isOriginal ? [] : (known?.fields.filter((field) => !record.fields.includes(field)) ?? []);
   const differing = there
     ? [...differences(spec, environment, there), ...volumesDisplaced(draft, spec, there), ...dropped]
@@ -115,7 +115,7 @@ function judgeContainer(draft: Draft, { spec, origin }: ContainerClaim): void {
   const isStoppedByHand = there && there.id === known?.id && askedToStop?.has(there.id) && !known.leftDown;
   const isUnchanged =
     known?.id === undefined || (record.id === known.id && record.settings === known.settings);
-  // To adopt a container is no consent to lose its mounts, so it counts as found until it is taken.
+  // Adopting a container does not allow us to drop its mounts, so it counts as found until it is taken.
   const needsTake =
     known &&
     isOriginal &&
@@ -158,7 +158,7 @@ function takesAll({ input }: Draft, module: string): boolean {
   return input.revision.modules.some(({ name, onFound }) => name === module && onFound === "take");
 }
 
-/** No person removed such a container, so it is no drift. One made anew could lack its data, and would look healthy. */
+/** Our own change lost this container, so it is not drift. A new one could lack its data and still look healthy. */
 function refuseIfLost(known: ContainerRecord, storage: string | undefined): void {
   const { name, id, storage: former, leftDown } = known;
   if (id === undefined || storage === undefined) return;

@@ -113,7 +113,7 @@ export function runtimeObstacle(live: Live | undefined, after: Disk, action: Act
   return isDaemon && program ? fatalSetting(live, after, program.keys) : undefined;
 }
 
-/** By module. A container that is made again while Docker's storage changes would start without its data. */
+/** Blocks the modules that recreate a container while Docker's storage changes, since it would lose its data. */
 export function storageObstacles(actions: readonly Action[]): [string, Obstacle][] {
   const move = actions.find(({ movesStorage }) => movesStorage);
   return actions.flatMap(({ container, verb, modules, consumer }) => {

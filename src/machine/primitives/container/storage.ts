@@ -58,8 +58,8 @@ const SETTINGS: StorageSetting[] = [
 ];
 
 /**
- * The setting that would make Docker start with other storage, if there is one. It is held against the running
- * daemon too, since a start also loads what someone else wrote and never restarted for.
+ * The setting that would make Docker start with other storage, if any. The files are also compared with the running
+ * daemon, since a start loads changes that others made and never restarted for.
  */
 export function newStorageOf(daemon: Daemon, before: Disk, after: Disk): string | undefined {
   const [was, will] = [settingsOn(before), settingsOn(after)];
@@ -73,7 +73,7 @@ export function newStorageOf(daemon: Daemon, before: Disk, after: Disk): string 
   })?.keys[0];
 }
 
-/** The same for a daemon that is not running, of which only the files tell. */
+/** As `newStorageOf`, for a stopped daemon, where only the files can be compared. */
 export function changedStorageOf(before: Disk, after: Disk): string | undefined {
   const [was, will] = [settingsOn(before), settingsOn(after)];
   return SETTINGS.find((setting) => {
@@ -82,7 +82,7 @@ export function changedStorageOf(before: Disk, after: Disk): string | undefined 
   })?.keys[0];
 }
 
-/** Tells one storage from another, in words that a person can look for. */
+/** Identifies the storage, in words that a person can search for. */
 export function nameOfStorage({ storage }: Daemon): string {
   return `${storage.root} (${storage.driver})`;
 }

@@ -8,7 +8,7 @@ import { listed } from "../../../model/wording.ts";
 import type { Draft } from "../draft.ts";
 import { formerOf, mountsAfter } from "./adoption.ts";
 
-/** The volumes that earlier containers of the name had, at the places where the new one would have none with data. */
+/** The volumes of earlier containers with this name, at the paths where the new one would otherwise have no data. */
 function volumesToReturn(ledger: Ledger, spec: ContainerSpec, there: Container | undefined): Mount[] {
   const inherited = there ? formerOf(there).volumes : [];
   const isForeign = there !== undefined && !isMadeByUs(ledger, there);
@@ -68,7 +68,7 @@ function isSameMount(a: Mount, b: Mount): boolean {
   return a.target === b.target && a.source === b.source;
 }
 
-/** Any volume meets a declaration that names none, unless it stands where the container's own one was. Gives fields. */
+/** The fields where the container has another volume than the one that we remember, and the declaration names none. */
 export function volumesDisplaced(draft: Draft, spec: ContainerSpec, there: Container): string[] {
   const own = volumesToReturn(draft.input.ledger, spec, there).filter((volume) => !isDeleted(draft, volume));
   return volumesUnnamed(spec, there)
@@ -78,7 +78,7 @@ export function volumesDisplaced(draft: Draft, spec: ContainerSpec, there: Conta
     .map(({ target }) => `volumes.${target}`);
 }
 
-/** Names the volumes that are left behind or come back, and gives those that the new container does not inherit. */
+/** Warns of volumes that are left behind or come back. Returns those to mount besides the inherited ones. */
 export function planVolumes(draft: Draft, spec: ContainerSpec, there: Container | undefined): Mount[] {
   const returning = volumesUnnamed(spec, there);
   for (const volume of volumesToReturn(draft.input.ledger, spec, there)) {
@@ -102,7 +102,7 @@ export function planVolumes(draft: Draft, spec: ContainerSpec, there: Container 
   return returning;
 }
 
-/** Says, once, that a volume which is no longer named stays, and why the container's own does not take its place. */
+/** Warns once that a volume stays mounted although the declaration no longer names it. */
 export function warnOfVolumesStaying(
   draft: Draft,
   spec: ContainerSpec,
@@ -123,7 +123,7 @@ export function warnOfVolumesStaying(
   }
 }
 
-/** Whether to recreate an adopted container would drop a mount that no declaration has spoken of. It warns if so. */
+/** Whether recreating an adopted container would drop a mount that was never declared. It warns if so. */
 export function losesMounts(
   draft: Draft,
   spec: ContainerSpec,

@@ -1,5 +1,9 @@
-import type { Disk } from "../../../model/disk.ts";
+import { NO_BYTES, textOf } from "../../../model/bytes.ts";
+import { bytesAt, parseMountInfo, type Disk } from "../../../model/disk.ts";
 import { bytesOf } from "../../../model/node.ts";
+import type { Observation } from "../../../model/observation.ts";
+import { oncePer } from "../../../model/once.ts";
+import { ancestorsOf } from "../../../model/paths.ts";
 import { KERNEL_COMMAND_LINE } from "../../../model/setting.ts";
 import { argumentsIn, type BootLoaderName } from "../../../model/system.ts";
 import { typeAt } from "./lookups.ts";
@@ -19,4 +23,20 @@ export function bootLoaderOf(disk: Disk): BootLoaderName | undefined {
 
 export function runningArguments(disk: Disk): string[] {
   return argumentsIn(bytesOf(disk.node(KERNEL_COMMAND_LINE)) ?? "");
+}
+
+/** By mount point: whether a boot empties it. Most systems empty /tmp even if it is on a disk. */
+const clearedAtBoot = oncePer((disk: Disk) => {
+  const mounts = parseMountInfo(textOf(bytesAt(disk, "/proc/self/mountinfo") ?? NO_BYTES));
+  const cleared = new Map(mounts.map(({ point, type }) => [point, type === "tmpfs" || type === "ramfs"]));
+  return cleared.set("/run", true).set("/tmp", true);
+});
+
+/** The current boot, if the next one clears the place. A file that is missing after that has not drifted. */
+export function bootOfPlace({ disk, live }: Observation, place: string): string | undefined {
+  if (live === undefined) return undefined;
+  const cleared = clearedAtBoot(disk);
+  for (const folder of ancestorsOf(place))
+    if (cleared.has(folder)) return cleared.get(folder) ? live.boot : undefined;
+  return undefined;
 }

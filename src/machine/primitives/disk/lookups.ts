@@ -1,7 +1,7 @@
 import { Failure } from "../../../model/diagnostic.ts";
 import type { Disk, Outline } from "../../../model/disk.ts";
 
-/** A consumer may follow a link that we will not. What is behind it is then none of our writes. */
+/** Resolves links, but leaves a path with an unsafe link as it is: we never write behind such a link. */
 export function followed(disk: Disk, path: string): string {
   try {
     return disk.follow(path);

@@ -10,7 +10,7 @@ import type { FormatName, Part } from "../../../model/part.ts";
 import type { PartOperation } from "../../../model/step.ts";
 import type { Value } from "../../../model/value.ts";
 
-/** What goes comes out first, since what comes may take its place. */
+/** Removals come first, since an addition may take their place. */
 const ORDER: PartOperation["edit"][] = ["restore", "forget", "adopt", "drop", "put"];
 
 export type PartEdit = Pick<PartOperation, "format" | "part" | "edit" | "after" | "stays">;
@@ -61,9 +61,9 @@ let lastOpened: { format: FormatName; bytes: Bytes | undefined; file: SharedFile
 export function openFile(path: string, format: FormatName, bytes: Bytes | undefined): SharedFile {
   const known = lastOpened.find((each) => each.format === format && each.bytes === bytes)?.file;
   const file = known ?? explained(path, "Unparsable", () => openShared(format, bytes));
-  // Even where it was known: equal strings are compared byte by byte unless they are the very same one.
+  // Store the new string even on a hit. Comparing a string with itself is instant, but with an equal one is not.
   lastOpened = [{ format, bytes, file }, ...lastOpened.filter((each) => each.file !== file).slice(0, 1)];
-  // A file that parses may still be unable to tell what one key holds.
+  // A file that parses may still be ambiguous about one key.
   const ask = <T>(question: () => T): T => explained(path, "EditRefused", question);
   return {
     read: (part) => ask(() => file.read(part)),

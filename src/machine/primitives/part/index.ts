@@ -28,7 +28,7 @@ function stayingPart(record: PartRecord, { operation }: Step): Staying | undefin
   return { what: `${name} in ${record.path}`, because: WAS_FIRST };
 }
 
-/** An item or a line has no name but its text, which is shown where a diff would show it. */
+/** An item or a line is named by its text, unless a diff would hide that text. */
 function nameOfPart({ format, part, sensitive }: PartRecord, isPrivate: boolean | undefined): string {
   const name = describePart(format, part);
   if (sensitive || isPrivate) return name;

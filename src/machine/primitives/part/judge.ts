@@ -8,8 +8,8 @@ import type { Part } from "../../../model/part.ts";
 import { altersMachine, operationsOf, type PartOperation, type Step } from "../../../model/step.ts";
 import { canonicalJson, sameValue, type Value } from "../../../model/value.ts";
 import { withBytes } from "../disk/after.ts";
+import { bootOfPlace } from "../disk/boot.ts";
 import { editFile, openFile, partStamp } from "../disk/shared-edit.ts";
-import { bootOfPlace } from "../disk/volatile.ts";
 import type { Draft, Lapsed } from "../draft.ts";
 import { accessOf, defaultFileMode, warnIfExposed } from "../path/access.ts";
 import { changedAt } from "../path/layout.ts";
@@ -80,7 +80,7 @@ function judgePart(
   const known = recordAt(ledger, "part", id);
   const before = file.read(part);
   const asDeclared = value === undefined ? before === undefined : file.holds(part, value);
-  // What someone made of our line is no original, and must not come back on release.
+  // Someone's edit of our own line is not an original, and must not come back on release.
   const isOursChanged = authorizedKey?.rival === "drift";
   const stays = (known ? known.stays : isOursChanged || (asDeclared && origin.sensitive)) || undefined;
   const wrote = partStamp(before, fingerprint);
@@ -159,7 +159,7 @@ function readBack(
   else if (record?.primitive === "part") record.wrote = partStamp(value, fingerprint);
 }
 
-/** The original and the edits of it are one write, so no reader ever sees the bare original. */
+/** Joins restoring the original and editing it into one write, so that no reader sees the unedited original. */
 function joinGiveBack(
   { node, givenBack }: SharedPlace,
   steps: readonly PartStep[],

@@ -44,10 +44,10 @@ export function releaseParts(
     if (sameValue(openFile(place, format, bytes).read(part), before)) {
       return draft.letGo(each, { resource, verdict: "giveBack", operation });
     }
-    const kept = abandonedPath(draft.input.ledger.sequence + 1, place);
+    const note = abandonedPath(draft.input.ledger.sequence + 1, place);
     draft.warn(
       `${describePart(format, part)} in ${place} is no longer declared, and is left as it is because someone ` +
-        `has changed it${bytes === undefined ? "" : `; the file as it would have been is in ${kept}`}`,
+        `has changed it${bytes === undefined ? "" : `; the file as it would have been is in ${note}`}`,
     );
     const keepsake = bytes === undefined ? undefined : { shelf: "abandoned" as const, path: place, bytes };
     return draft.letGo(each, {
@@ -60,15 +60,15 @@ export function releaseParts(
   return [...forgotten, ...returned];
 }
 
-/** The file may only be on a disk that is not mounted, so what our parts replaced in it must not be lost. */
+/** The file may be missing only because its disk is not mounted, so the values that our parts replaced are saved. */
 function abandonOriginals(draft: Draft, place: string, lapsed: readonly Lapsed<PartRecord>[]): Step[] {
   if (lapsed.length === 0) return [];
   const bytes = withoutParts(draft, place, EMPTY_FILE, recordsOf(lapsed));
   const parts = listed(lapsed.map(({ record }) => describePart(record.format, record.part)));
-  const kept = bytes
+  const note = bytes
     ? `; what was there first is in ${abandonedPath(draft.input.ledger.sequence + 1, place)}`
     : "";
-  draft.warn(`${parts} in ${place} cannot be given back, because the file is not there${kept}`);
+  draft.warn(`${parts} in ${place} cannot be given back, because the file is not there${note}`);
   return lapsed.flatMap((each) =>
     draft.letGo(each, {
       resource: `file:${place}`,

@@ -18,8 +18,8 @@ import { leaveToWholeFile } from "./release.ts";
 type EditClaim = PartClaim | RemovalClaim;
 
 /**
- * Judges every edit, file by file. `released` holds the steps that give whole files back, and the result
- * has the files that go the other way, from edited to owned whole, and the keys that are no longer declared.
+ * Judges every edit, file by file. `released` holds the steps that give whole files back. Returns the edited files that
+ * are now owned whole, and the authorized keys that are no longer declared.
  */
 export function judgeSharedFiles(
   draft: Draft,
@@ -108,7 +108,7 @@ function claimPart(draft: Draft, { place, node }: SharedPlace, claim: EditClaim)
   return draft.claim(id, claim.origin.module) ? [{ id, claim, part, value }] : [];
 }
 
-/** Once a key is gone, the file can no longer tell which of its dots divide it. */
+/** Once a dotted key is removed, the file no longer shows how its name splits into a path, so the ledger is asked. */
 function removedBefore(ledger: Ledger, place: string, { key }: RemovalClaim): Part | undefined {
   if (typeof key !== "string" || !key.includes(".")) return undefined;
   return recordsOn(ledger, "part").find(

@@ -27,7 +27,7 @@ export function accessOf(
   const idOf = (account: string | number | undefined, kind: "user" | "group"): number | undefined => {
     const id = typeof account === "string" ? accounts[`${kind}s`].get(account) : account;
     if (id !== undefined || account === undefined) return id;
-    // The name may well be a module's too, or an everyday word, which no redaction would take out.
+    // The name may also be a module's name or a common word, which the redactor would not hide.
     const name = origin.sensitive ? HIDDEN : account;
     if (!draft.awaited.has(origin.module))
       throw new Failure(

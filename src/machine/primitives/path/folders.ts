@@ -7,13 +7,13 @@ import { nodeAt } from "./layout.ts";
 
 type PathStep = Step & { operation: PathOperation };
 
-/** Finds the folders that steps need, and spares those that have contents. */
+/** Finds the folders that steps need, and keeps folders with contents from being deleted. */
 export function settleFolders(draft: Draft): void {
   const pathSteps = draft.steps.filter((step): step is PathStep => step.operation?.type === "path");
   const byPlace = new Map(pathSteps.map((step) => [step.operation.path, step]));
   const needed = new Set<string>();
   const inUse = new Set<string>();
-  // A home is the account's, so it stays when it is empty.
+  // A home belongs to its account, so it is not among the folders that we remove when they are empty.
   const homes = operationsOf(draft.steps, "setting").flatMap(({ makesHome, after }) =>
     makesHome ? after : [],
   );

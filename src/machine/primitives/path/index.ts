@@ -70,14 +70,14 @@ function releaseOf(draft: Draft, { record, stays }: Lapsed<PathRecord>): Omit<St
     };
   }
   const why = there.type === "absent" ? "it is not there" : "someone has changed it";
-  const kept = whereabouts(original, abandonedPath(ledger.sequence + 1, path));
-  draft.warn(`${path} is no longer declared, and is left as it is because ${why}${kept}`);
+  const note = whereabouts(original, abandonedPath(ledger.sequence + 1, path));
+  draft.warn(`${path} is no longer declared, and is left as it is because ${why}${note}`);
   if (original.type !== "file") return { resource, verdict: "leave" };
   return { resource, verdict: "leave", keepsake: { shelf: "abandoned", path, bytes: original.bytes } };
 }
 
-function whereabouts(original: Node, shelved: string): string {
-  if (original.type === "file") return `; its original is in ${shelved}`;
+function whereabouts(original: Node, backupPath: string): string {
+  if (original.type === "file") return `; its original is in ${backupPath}`;
   return original.type === "link" ? `; its original was ${describeNode(original)}` : "";
 }
 

@@ -17,7 +17,7 @@ import {
 import { ancestorsOf } from "../../../model/paths.ts";
 import { pathId, type Step } from "../../../model/step.ts";
 import { sameValue } from "../../../model/value.ts";
-import { bootOfPlace } from "../disk/volatile.ts";
+import { bootOfPlace } from "../disk/boot.ts";
 import type { Draft } from "../draft.ts";
 import { accessOf, defaultFileMode, FOLDER_MODE, warnIfExposed } from "./access.ts";
 import { generatorBehindLink, generatorInHeader } from "./generators.ts";
@@ -37,7 +37,7 @@ export interface Unedited {
   modules: string[];
 }
 
-/** Finds where each claim lands. Two spellings of one place must wish the same. */
+/** Resolves each claim's path. Two paths that lead to one place must declare the same thing. */
 export function placePaths(draft: Draft, layout: Disk, claims: readonly PathClaim[]): PlacedClaim[] {
   const first = new Map<string, PathClaim>();
   const placed: PlacedClaim[] = [];
@@ -124,7 +124,7 @@ export function judgePath(
   }
 }
 
-/** As we left it, or as a boot that cleared it leaves it. Docker makes a folder where a bind mount's source is missing. */
+/** Whether the path is as we left it, or as a boot leaves it: cleared, or a folder that Docker made for a bind mount. */
 function isAsLeft(there: Stamp, known: PathRecord, boot: string | undefined): boolean {
   if (satisfies(there, known.wrote)) return true;
   if (boot === undefined || boot === known.boot) return false;

@@ -26,7 +26,7 @@ export function layoutOf(draft: Draft, claims: readonly PathClaim[]): Disk {
   return overlay(observation.disk, nodes);
 }
 
-/** What is at a place of the layout now. Nothing is, under a link that is about to go. */
+/** What is at a place now. Under a link that is about to be replaced, that is nothing. */
 export function nodeAt(disk: Disk, place: string, likely?: Bytes): Node {
   return disk.place(place) === place ? disk.node(place, likely) : ABSENT;
 }

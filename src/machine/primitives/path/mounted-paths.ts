@@ -23,7 +23,7 @@ export function unlinks(step: Step): step is Step & { operation: PathOperation |
   return (before.type === "file" || before.type === "directory") && after.type !== before.type;
 }
 
-/** A container would go on using what was deleted, and lose all that it writes there. So what it mounts stays. */
+/** Keeps what a container mounts from being deleted. It would go on using the deleted file, and lose what it writes. */
 export function spareMounted(draft: Draft): void {
   const steps = draft.steps.filter(unlinks).filter((step) => !replacesPlaceholder(draft, step));
   const mounters = steps.length === 0 ? [] : mountersOf(draft);

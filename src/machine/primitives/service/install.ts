@@ -30,7 +30,7 @@ export function installClaims(draft: Draft): PathClaim[] {
   });
 }
 
-/** The disk with systemd's folders as they are declared, which is what enabling a unit goes by. */
+/** The disk with the declared unit files, whose [Install] sections say which links to make. */
 function withUnitFiles(draft: Draft, installs: readonly InstallClaim[]): Disk {
   const { ledger, observation } = draft.input;
   const nodes = new Map<string, Node>();

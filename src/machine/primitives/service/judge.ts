@@ -98,7 +98,7 @@ function judgeRun(draft: Draft, { service, running, origin }: RunClaim): void {
       down: (!asDeclared && running && known?.running && !changedByOthers) || undefined,
     },
   );
-  // An applied module gains a claim only by an upgrade of Lightfoot, which must stop nothing unless a person takes it.
+  // An unchanged module gains a claim only when Lightfoot is upgraded. That must stop nothing without a `take`.
   const isApplied = ledger.modules.get(origin.module)?.applied === draft.input.inputs.get(origin.module);
   if (step?.verdict === "found" && isApplied && !decisions.take.includes(origin.module)) delete step.override;
 }
@@ -129,7 +129,7 @@ function stateOf(input: PlanInput, service: string, left: boolean | undefined, w
     return { running, deliberate: running };
   }
   if (live === undefined) {
-    // With no systemd to ask, a unit that was there before us is taken to be as declared.
+    // With no systemd to ask, a unit that was there before us is assumed to be as declared.
     const isNew = unitFilesOf(disk, service).fragment === undefined;
     return { running: left ?? (wanted === true && !isNew), deliberate: false };
   }

@@ -16,7 +16,7 @@ import type { Draft, Lapsed } from "../draft.ts";
 import { keyClaims } from "../part/keys/claims.ts";
 import { WAS_FIRST, type Primitive } from "../primitive.ts";
 import { judgeSettings } from "./judge.ts";
-import { grubClaims, needsReboot } from "./kernel.ts";
+import { grubClaims, isOnCommandLine } from "./kernel.ts";
 
 export const settingPrimitive: Primitive<SettingOperation, SettingRecord> = {
   judge(draft) {
@@ -59,7 +59,7 @@ function stayingSetting(record: SettingRecord, _: Step, draft: Draft): Staying |
     const stays = isAs(draft.input.observation.settings?.states.get(settingId(setting)), wrote);
     return stays && wrote === original ? { what, because: WAS_FIRST } : undefined;
   }
-  // The package or the account as a whole speaks for its fields.
+  // The fields of a package or an account are not listed if the whole of it is.
   if (field !== undefined && draft.claimantsOf(settingId({ type, name })).length === 0) return undefined;
   const never = field === undefined ? `a ${type} is never removed unasked` : "it is never changed back";
   return { what, because: wrote === original ? WAS_FIRST : never };
@@ -82,8 +82,7 @@ function releaseOf(
   if (stays || !isGivenBack(setting) || wrote === original) return { resource, verdict: "leave" };
 
   const operation: SettingOperation = { type: "setting", setting, before: wrote, after: original, sensitive };
-  if (setting.type === "kernelArgument")
-    operation.reboots = !live || needsReboot(draft.input, setting, false);
+  if (setting.type === "kernelArgument") operation.reboots = !live || isOnCommandLine(draft.input, setting);
   if (live === undefined) return { resource, verdict: "giveBack", operation };
 
   const state = settings?.states.get(id);
@@ -101,7 +100,7 @@ function releaseOf(
   return { resource, verdict: "leave" };
 }
 
-/** No change to a group's list of members takes a user out of its primary group. */
+/** Removing a user from a group's member list has no effect if that is the user's primary group. */
 function stayingAsPrimary(
   { input }: Draft,
   { setting, sensitive }: SettingRecord,

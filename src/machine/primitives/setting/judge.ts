@@ -7,11 +7,11 @@ import { isAs, type SettingOperation, type SettingState, type Transaction } from
 import type { Draft, Proposal } from "../draft.ts";
 import type { PlanInput } from "../input.ts";
 import { lacksHome, newAccountOf, requireGroup } from "./accounts.ts";
-import { needsReboot, ownsGrubLine } from "./kernel.ts";
+import { isOnCommandLine, ownsGrubLine } from "./kernel.ts";
 import { checkTransactions, transactionsToShow } from "./package-changes.ts";
 import { isSetByOthers, mayAppear } from "./sysctl.ts";
 
-/** What a setting's own kind makes of a claim. */
+/** The judgement of one claim, by the machine or by the ledger. */
 interface Judged extends Pick<Proposal, "facts"> {
   record: SettingRecord;
   before: string | undefined;
@@ -50,7 +50,7 @@ function judge(
   const operation: SettingOperation = { type: "setting", setting, before, after: value };
   if (origin.sensitive) operation.sensitive = true;
   if (setting.type === "kernelArgument")
-    operation.reboots = live ? needsReboot(draft.input, setting, true) : !judged.facts.asDeclared;
+    operation.reboots = live ? !isOnCommandLine(draft.input, setting) : !judged.facts.asDeclared;
   if (!judged.facts.asDeclared) {
     if (live) requireGroup(draft, claim, byThing);
     if (live && lacksHome(draft, claim, before)) operation.makesHome = true;
@@ -74,7 +74,7 @@ function byMachine(draft: Draft, claim: SettingClaim): Judged {
   const known = held?.skipped ? undefined : held;
   const state = stateOf(draft, claim);
   const asDeclared = isAs(state, value);
-  // The kernel forgets at each boot, so what it has after one is nobody's drift.
+  // The kernel forgets sysctls at each boot, so a value that differs after one has not drifted.
   const boot = setting.type === "sysctl" ? input.observation.live?.boot : undefined;
   const spellings = [state.value, ...(state.aliases ?? [])];
   const asWeLeft =
@@ -116,7 +116,7 @@ function stateOf(draft: Draft, claim: SettingClaim): SettingState {
   throw state;
 }
 
-/** Whether there is a value that someone else chose. The kernel's defaults are nobody's, and nor are those of what we made. */
+/** Whether someone else chose the present value. Defaults of the kernel, or of an account that we made, do not count. */
 function isTheirs(draft: Draft, claim: SettingClaim, state: SettingState): boolean {
   const { type, name, field } = claim.setting;
   if (type === "sysctl") return isSetByOthers(draft, claim);

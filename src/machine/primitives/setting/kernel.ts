@@ -8,11 +8,11 @@ import { partClaimId } from "../disk/shared-edit.ts";
 import type { Draft } from "../draft.ts";
 import type { PlanInput } from "../input.ts";
 
-/** Last, since some images have a drop-in that sets the command line anew. */
+/** It sorts last, since some images have a drop-in that replaces the whole command line. */
 const GRUB_DROP_IN = "/etc/default/grub.d/zz-lightfoot.cfg";
 
-export function needsReboot({ observation }: PlanInput, { name }: Setting, isWanted: boolean): boolean {
-  return runningArguments(observation.disk).includes(name) !== isWanted;
+export function isOnCommandLine({ observation }: PlanInput, { name }: Setting): boolean {
+  return runningArguments(observation.disk).includes(name);
 }
 
 export function ownsGrubLine({ ledger, observation }: PlanInput, setting: Setting): boolean {

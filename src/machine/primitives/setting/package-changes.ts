@@ -61,7 +61,10 @@ export function checkTransactions(draft: Draft, claims: readonly SettingClaim[])
   }
 }
 
-/** By module. Where one of its packages read a secret, no version is told: those of its dependencies often match it. */
+/**
+ * The transactions by module. If a package's entry read a secret, all versions are hidden, since dependencies often
+ * share it.
+ */
 export function transactionsToShow(draft: Draft, claims: readonly SettingClaim[]): Map<string, Transaction> {
   const transactions = new Map(draft.input.observation.settings?.transactions);
   for (const { setting, origin } of claims) {

@@ -73,7 +73,7 @@ export function blockUnheededKeys(draft: Draft): void {
 
 function keysElsewhere(draft: Draft, user: KeyUser, files: readonly KeyFile[]): KeyLine[] {
   const { disk } = draft.input.observation;
-  // A configuration that cannot be read may be the very one that a module is about to replace.
+  // An unreadable configuration is ignored, since a module may be about to replace it.
   const lines = draft.attempt([], () =>
     placesSshdReads(draft, disk, user)
       .filter((place) => !files.some(({ path }) => followed(disk, path) === place))
@@ -82,13 +82,13 @@ function keysElsewhere(draft: Draft, user: KeyUser, files: readonly KeyFile[]): 
   return lines ?? [];
 }
 
-/** A line with a type of key that we do not know is its own identity. */
+/** A key of an unknown type is identified by its whole line. */
 function declaredKey({ origin, setting }: SettingClaim): DeclaredKey {
   const item = must(setting.item, "an authorized key's line");
   return { origin, ...(parseKeyLine(item) ?? { line: item, blob: item, options: "" }) };
 }
 
-/** One module may give a key several lines, as for each `from=`. Another's line would defeat its restrictions. */
+/** One module may declare a key on several lines, as for each `from=`. Another module's line would lift its restrictions. */
 function declarationsOf(key: DeclaredKey, user: string, all: readonly DeclaredKey[]): DeclaredKey[] {
   const alike = all.filter(({ blob }) => blob === key.blob);
   const optionsIn = ({ origin }: DeclaredKey): string => {

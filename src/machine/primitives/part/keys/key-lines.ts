@@ -85,7 +85,7 @@ export function linesFor(
   });
 }
 
-/** Someone's line that differs only in its comment or spacing is the key already, and is not written again. */
+/** An existing line that differs only in its comment or spacing counts as the key, which is not written again. */
 function spellingOf(key: KeyLine, found: readonly KeyLine[], held: KeyFile["held"]): KeyLine {
   const owned = held.filter(({ isAbsent, options }) => !isAbsent && options === key.options);
   if (hasLine(owned, key) || owned.some(({ isAdded }) => isAdded)) return key;

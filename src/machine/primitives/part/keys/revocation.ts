@@ -48,7 +48,7 @@ function removeLines(draft: Draft, file: PlacedFile, lapsed: LapsedKey): Step[] 
   });
 }
 
-/** A key that was revoked and then declared again is released to the lines that it had at first. */
+/** Releasing a key that was revoked and then declared again restores the lines that it had at first. */
 function returnFormer(draft: Draft, file: PlacedFile, lapsed: LapsedKey): Step[] {
   const { disk } = draft.input.observation;
   const { key, parts, former } = lapsed;
@@ -91,7 +91,7 @@ function hasLine({ place, node }: PlacedFile, line: string): boolean {
   return openFile(place, "text", node.bytes).read({ type: "line", line }) !== undefined;
 }
 
-/** Has the ledger note the lines that were there first as they are revoked, and drop a module's notes at its release. */
+/** Records in the ledger each revoked line that was there first. A module's release drops its records. */
 export function noteRevoked(draft: Draft, keys: readonly LapsedKey[]): void {
   const { ledger, decisions, observation } = draft.input;
   for (const each of keys.flatMap(({ isRevoked, first }) => (isRevoked ? first : []))) {

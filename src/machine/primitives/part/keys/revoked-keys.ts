@@ -21,12 +21,12 @@ export type LapsedPart = Lapsed<PartRecord>;
 
 export interface LapsedKey {
   key: KeyLine;
-  /** The holdings of its lines. The first speaks for any line that has none. */
+  /** The holdings of its lines. The first also stands for any line that has no holding. */
   parts: [LapsedPart, ...LapsedPart[]];
   users: KeyUser[];
   /** The key files in the home that it was in. */
   places: string[];
-  /** Otherwise it was there first, and its release was asked for. */
+  /** False if the key was there first and a person asked for the release. */
   isRevoked: boolean;
   /** The holdings of the lines that were there before ours. */
   first: LapsedPart[];
@@ -76,7 +76,7 @@ export function lapsedKeys(
       const { key, users, places } = must(alike[0], "a group's first line");
       const parts = alike.map(({ each }) => each) as LapsedKey["parts"];
       const isOfKey = (line: string): boolean => parseKeyLine(line)?.blob === key.blob;
-      // A blocked module claims nothing, and yet gives nothing up.
+      // A blocked module makes no claims, but it keeps what it holds.
       const isHeld = (id: string): boolean => ledger.claims.has(id) && !lapsed.some((each) => each.id === id);
       const isWanted = (place: string): boolean =>
         wishes.get(place)?.some(({ part }) => part.type === "line" && isOfKey(part.line)) === true ||
@@ -88,7 +88,7 @@ export function lapsedKeys(
         const former = Object.entries(ledger.revoked ?? {}).flatMap(([id, { line = "" }]) =>
           places.flatMap((place) => (isOfKey(line) && id === idOfLine(place, line) ? { place, line } : [])),
         );
-        // An older record cannot tell whether the key was new, but a line that has replaced ours was not there first.
+        // Older records do not say whether the key was new. But a line that has replaced ours cannot have been there first.
         const isOurs = isNew || (first.length === 0 && !parts.some((each) => isThere(disk, each)));
         const isRevoked = !parts.every(({ isReleased }) => isReleased) || (isOurs && former.length === 0);
         return [{ key, parts, users, places, isRevoked, first, former }];
@@ -132,7 +132,7 @@ function isDeclaredFor({ input }: Draft, { name }: KeyUser, { blob }: KeyLine): 
   );
 }
 
-/** What someone made of our own line is owned as absent, with no original. */
+/** Whether the line was there before ours. Someone's edit of our line is held as absent with `stays`, and was not. */
 function isFound({ input }: Draft, { record }: LapsedPart): boolean {
   if (record.wrote === NO_PART) return !record.stays;
   return !wasAdded(input.ledger.shared.get(record.path), record.part);

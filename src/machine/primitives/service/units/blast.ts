@@ -53,8 +53,8 @@ interface Simulation {
 }
 
 /**
- * systemd walks a unit's dependencies in the order of a hash table, and in a few tangled graphs the outcome depends
- * on it. We walk them both ways, and tell of the way that stops more.
+ * systemd walks a unit's dependencies in the order of a hash table, and in a few tangled graphs the outcome depends on
+ * that. We try two opposite orders, and report the one that stops more.
  */
 export function simulate(
   units: Units,

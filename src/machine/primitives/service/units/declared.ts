@@ -26,7 +26,7 @@ interface Dependency {
 
 type Keys = readonly (readonly [section: string, key: string, relation: Relation])[];
 
-/** Beside the keys that are named as their relations are. */
+/** The keys that add a relation with another name than their own. */
 const OTHER_KEYS: Keys = [
   ["Unit", "BindTo", "BindsTo"],
   ["Unit", "PropagateReloadTo", "PropagatesReloadTo"],
@@ -63,18 +63,18 @@ export function withDeclared(units: Units, changes: ReadonlyMap<string, Declared
       added.push(...dependenciesIn(name, change.after, change.enabled ?? wasEnabled));
     }
   }
-  const edit = ({ from, relation, to }: Dependency, isThere: boolean): void => {
+  const edit = ({ from, relation, to }: Dependency, change: "add" | "drop"): void => {
     const unit = current(from);
     if (unit === undefined) return;
     const others = unit.dependencies[relation].filter((name) => ownName(name) !== ownName(to));
-    const list = isThere ? [...others, ownName(to)].toSorted() : others;
+    const list = change === "add" ? [...others, ownName(to)].toSorted() : others;
     const dependencies = dependenciesFrom((each) => (each === relation ? list : unit.dependencies[each]));
     // A target or a socket has nothing to reload, but takes the job to pass it on.
     const passesReload = !unit.name.endsWith(".service") && dependencies.PropagatesReloadTo.length > 0;
     changed.set(unit.name, { ...unit, dependencies, canReload: unit.canReload || passesReload });
   };
-  for (const dependency of dropped) edit(dependency, false);
-  for (const dependency of added) edit(dependency, true);
+  for (const dependency of dropped) edit(dependency, "drop");
+  for (const dependency of added) edit(dependency, "add");
   return new Map([...[...units].map(([name, unit]) => [name, current(name) ?? unit] as const), ...changed]);
 }
 

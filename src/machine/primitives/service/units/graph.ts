@@ -32,7 +32,7 @@ export class UnitGraph {
     for (const edges of [...this.#forward.values(), ...this.#backward.values()]) edges.reverse();
   }
 
-  /** A unit that nobody looked at is taken to start without trouble: a job that is refused would name nothing. */
+  /** A unit that was not observed is assumed to start. Otherwise the job would count as refused, and hide its collateral. */
   unit(name: string): Unit {
     const unit = this.#byName.get(name) ?? { ...absentUnit(name), loadState: "loaded", canStart: true };
     this.#byName.set(name, unit);

@@ -52,20 +52,24 @@ class Gatherer {
   }
 
   request(unit: Unit, type: UnitAction): boolean {
-    return isLoadedFor(unit, type) && applies(unit, type) && this.#expand(this.#create(unit, type), true);
+    return (
+      isLoadedFor(unit, type) &&
+      applies(unit, type) &&
+      this.#expand(this.#create(unit, type), { passesStops: true })
+    );
   }
 
-  /** False where the job cannot be had. One that makes no sense for its unit is left out, and is no failure. */
-  #pull(by: Job, type: JobType, { unit, relation }: Edge, essential: boolean): boolean {
+  /** Returns false if the job is impossible. A job that does not apply to its unit is left out, and is not a failure. */
+  #pull(by: Job, type: JobType, { unit, relation }: Edge, need: "essential" | "optional"): boolean {
     if (!isLoadedFor(unit, type)) return false;
     if (!applies(unit, type)) return true;
     const known = this.#find(unit, type);
     const job = known ?? this.#create(unit, type);
-    by.pulls.push({ job, relation, essential });
-    return known !== undefined || this.#expand(job, relation === "PropagatesStopTo");
+    by.pulls.push({ job, relation, essential: need === "essential" });
+    return known !== undefined || this.#expand(job, { passesStops: relation === "PropagatesStopTo" });
   }
 
-  #expand(job: Job, passesStops: boolean): boolean {
+  #expand(job: Job, { passesStops }: { passesStops: boolean }): boolean {
     const { type, unit } = job;
     if ((type === "start" || type === "restart") && !this.#pullForStart(job)) {
       if (this.#version >= DROPS_BROKEN_JOBS_SINCE) this.#jobs.delete(`${type} ${unit.name}`);
@@ -73,37 +77,41 @@ class Gatherer {
     }
     if (type === "reload") {
       for (const edge of this.#graph.dependencies(unit, "PropagatesReloadTo")) {
-        if (this.#running.has(edge.unit)) this.#pull(job, "reload", edge, false);
+        if (this.#running.has(edge.unit)) this.#pull(job, "reload", edge, "optional");
       }
     }
     if (type !== "stop" && type !== "restart") return true;
     const dependents = this.#graph
       .dependents(unit, "Requires", "Requisite", "BindsTo", "PartOf")
       .filter((edge) => type === "stop" || this.#running.has(edge.unit));
-    return dependents.every((edge) => this.#pull(job, type, edge, true)) && this.#passStop(job, passesStops);
+    return (
+      dependents.every((edge) => this.#pull(job, type, edge, "essential")) && this.#passStop(job, passesStops)
+    );
   }
 
   #pullForStart(job: Job): boolean {
     const dependencies = (...relations: Relation[]): Edge[] =>
       this.#graph.dependencies(job.unit, ...relations);
-    if (!dependencies("Requires", "BindsTo").every((edge) => this.#pull(job, "start", edge, true)))
+    if (!dependencies("Requires", "BindsTo").every((edge) => this.#pull(job, "start", edge, "essential")))
       return false;
-    for (const edge of dependencies("Wants", "Upholds")) this.#pull(job, "start", edge, false);
-    if (!dependencies("Requisite").every((edge) => this.#pull(job, "verify", edge, true))) return false;
-    for (const edge of dependencies("Conflicts")) this.#pull(job, "stop", edge, true);
-    for (const edge of this.#graph.dependents(job.unit, "Conflicts")) this.#pull(job, "stop", edge, false);
+    for (const edge of dependencies("Wants", "Upholds")) this.#pull(job, "start", edge, "optional");
+    if (!dependencies("Requisite").every((edge) => this.#pull(job, "verify", edge, "essential")))
+      return false;
+    for (const edge of dependencies("Conflicts")) this.#pull(job, "stop", edge, "essential");
+    for (const edge of this.#graph.dependents(job.unit, "Conflicts"))
+      this.#pull(job, "stop", edge, "optional");
     return true;
   }
 
   #passStop(job: Job, passesStops: boolean): boolean {
     const edges = this.#graph.dependencies(job.unit, "PropagatesStopTo");
     if (this.#version < GENTLE_STOP_SINCE) {
-      return job.type !== "stop" || edges.every((edge) => this.#pull(job, "stop", edge, true));
+      return job.type !== "stop" || edges.every((edge) => this.#pull(job, "stop", edge, "essential"));
     }
     if (!passesStops) return true;
     return edges.every((edge) => {
       if (this.#find(edge.unit, "stop") || this.#find(edge.unit, "restart")) return true;
-      return this.#pull(job, this.#find(edge.unit, "start") ? "restart" : "stop", edge, true);
+      return this.#pull(job, this.#find(edge.unit, "start") ? "restart" : "stop", edge, "essential");
     });
   }
 
@@ -124,6 +132,6 @@ function isLoadedFor(unit: Unit, type: JobType): boolean {
 
 function applies({ name, canReload }: Unit, type: JobType): boolean {
   if (type === "reload") return canReload;
-  // systemd only watches these: someone else starts them.
+  // systemd only watches scopes and devices, and cannot restart them.
   return type !== "restart" || !/\.(scope|device)$/.test(name);
 }

@@ -13,7 +13,7 @@ export interface JobCause {
 /** Each unit's one job. Only the requested job has no cause. */
 export type UnitJobs = Map<Unit, { type: JobType; cause: JobCause | undefined }>;
 
-/** Of a unit's jobs, the first of these does the work of the others. */
+/** If a unit has several jobs, the first in this list replaces the others. */
 const STRONGEST_FIRST: readonly JobType[] = ["stop", "restart", "reload", "start", "verify"];
 
 /** Empty where systemd would refuse the request. */
@@ -76,8 +76,8 @@ function dropNeedless(jobs: Set<Job>, request: Job, running: ReadonlySet<Unit>):
 }
 
 /**
- * As in systemd, jobs that pull each other in stay, though nothing else wants them. So does any job behind a
- * newer one for the same unit, since systemd only looks at the newest.
+ * Drops the jobs that nothing pulls in. As in systemd, jobs that pull each other in stay. So does a job with a newer
+ * one for the same unit, since systemd looks only at the newest.
  */
 function dropOrphans(jobs: Set<Job>, request: Job): void {
   for (let size = Infinity; jobs.size < size;) {
@@ -102,7 +102,7 @@ function firstClash(jobs: ReadonlySet<Job>): Clash | undefined {
   return undefined;
 }
 
-/** Undefined where the request needs both. */
+/** The job to drop. Undefined if the request needs both. */
 function loserOf(
   { stop, other }: Clash,
   jobs: ReadonlySet<Job>,

@@ -13,8 +13,8 @@ import type { Inputs, Writes } from "./changes.ts";
 import { inputsOf, type Reading } from "./inputs.ts";
 import { readersOf, type Reader } from "./readers.ts";
 
-/** The machine before and after some steps, as its consumers see it. */
-export class Scene {
+/** The machine before and after some steps, as its consumers will see it. */
+export class Forecast {
   readonly input: PlanInput;
   readonly steps: readonly Step[];
   readonly after: Disk;
