@@ -10,7 +10,7 @@ const STICKY = 0o1000;
 const MAX_HELD = 64;
 
 export interface Folder {
-  /** A path to it that no other user can turn aside. */
+  /** A path to the folder that no other user can redirect. */
   at: string;
   descriptor?: number;
   device: number;
@@ -38,14 +38,14 @@ export class HeldFolders {
     this.#self = self;
   }
 
-  /** The path is absolute, and its links are resolved: one that is there now counts as no folder. */
+  /** The path must be absolute and resolved. A link that has appeared in it since counts as no folder. */
   find(path: string): Folder | NoFolder {
     let folder: Folder | NoFolder | undefined = this.#known.get(path);
     if (folder !== undefined) return folder;
     folder = path === "/" ? this.#described("/", fs.lstatSync("/")) : this.#enter(path);
     if (typeof folder === "string") return folder;
     this.#known.set(path, folder);
-    // While we wait, a command may give a folder to a user, and a folder that is held cannot be unmounted.
+    // Folders are released at the next await: a command may change their owner, and a held one cannot be unmounted.
     this.#expiry ??= setImmediate(() => this.release());
     return folder;
   }
@@ -55,7 +55,7 @@ export class HeldFolders {
     if (this.#known.has(path)) this.release();
   }
 
-  /** Only between two calls on files: the number of a closed descriptor is soon another's. */
+  /** Call this only between file operations, since the number of a closed descriptor is soon reused. */
   trim(): void {
     if (this.#held > MAX_HELD) this.release();
   }
@@ -114,7 +114,7 @@ export class HeldFolders {
 
 let ownDescriptors: string | undefined;
 
-/** By our number and not as `self`, so that a program that we run can use it too. */
+/** Uses our PID in place of `self`, so that a program that we run can use the path too. */
 export function descriptorFolder(): string {
   try {
     return (ownDescriptors ??= `/proc/${fs.readlinkSync("/proc/self")}/fd`);

@@ -11,7 +11,7 @@ const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK, O_NOCTTY, O_EXCL, O_DIRECTORY } = fs.c
 /** A link, a pipe or a terminal swapped in for a file must neither lead us elsewhere nor hang us. */
 const WARILY = O_NOFOLLOW | O_NONBLOCK | O_NOCTTY;
 
-/** Turns paths under a root into ones for the kernel that no other user can make lead elsewhere. */
+/** Turns paths under a root into paths for the kernel that no other user can redirect. */
 export class SafePaths {
   /** Empty for `/`. */
   readonly root: string;
@@ -63,7 +63,7 @@ export class SafePaths {
       try {
         const stats = fs.fstatSync(descriptor);
         const what = stats.isDirectory() ? undefined : plantedAs(folder, stats, () => lstat(at));
-        // With a code, so that whoever only looks takes it for a file that cannot be read.
+        // The code makes a caller that only reads treat it as an unreadable file.
         if (what) throw Object.assign(new Failure("UnsafeLink", `${path} is ${what}`), { code: "EMLINK" });
         return descriptor;
       } catch (error) {
@@ -175,8 +175,8 @@ function lstat(at: string): fs.Stats | undefined {
 }
 
 /**
- * What is wrong with a thing in a shared folder, if a user may have put it there though it is not theirs. It is
- * looked up by name again, since one who removes a hard link once we have it open leaves a file with one name.
+ * Describes the problem if a user may have linked someone else's file into a shared folder. The name is looked up
+ * again, since removing a hard link after we open it would leave a file that seems to have one name.
  */
 function plantedAs(
   folder: Folder,

@@ -1,7 +1,6 @@
 import { expect, onTestFinished, test, vi } from "vitest";
-import { CrashLoops } from "../../src/apps/agent/crash-loops.ts";
 import { Loop } from "../../src/apps/agent/loop.ts";
-import { Retries } from "../../src/apps/agent/retries.ts";
+import { CrashLoops, Retries } from "../../src/apps/agent/retries.ts";
 
 const MINUTE = 60_000;
 

@@ -1,21 +1,29 @@
 // The agent's unit is no module, so no prune, rollback or release can take it away.
-import type { ListenAddress } from "../../os/daemon/address.ts";
 import { ProgramFailure } from "../../machine/host/demand.ts";
+import type { Files } from "../../machine/host/files.ts";
+import type { Host } from "../../machine/host/host.ts";
 import { readNode } from "../../machine/primitives/path/driver/disk.ts";
 import type { PathChange } from "../../machine/primitives/path/driver/path-change.ts";
 import { writePaths } from "../../machine/primitives/path/driver/path-writer.ts";
 import { DEFAULT_LOCK_WAIT_MS, withLock } from "../../machine/state.ts";
-import type { Files } from "../../machine/host/files.ts";
-import type { Host } from "../../machine/host/host.ts";
-import { bytesOfText } from "../../model/bytes.ts";
+import { readLedger } from "../../machine/store/ledger.ts";
+import { addressOf } from "../../model/address.ts";
+import { bytesOfText, textOf } from "../../model/bytes.ts";
 import { Failure, InputError } from "../../model/diagnostic.ts";
 import type { Listener } from "../../model/listener.ts";
 import { ABSENT, describeNode, satisfies, type Node } from "../../model/node.ts";
 import { pathId } from "../../model/step.ts";
 import { listed } from "../../model/wording.ts";
-import { readLedger } from "../../machine/store/ledger.ts";
-import { AgentService, type Job } from "./service.ts";
-import { AGENT_UNIT, agentUnit, LINK_PATH, UNIT_HEADER, UNIT_PATH } from "./unit.ts";
+import type { ListenAddress } from "../../os/daemon/address.ts";
+import {
+  AgentService,
+  type Job,
+  AGENT_UNIT,
+  agentUnit,
+  LINK_PATH,
+  UNIT_HEADER,
+  UNIT_PATH,
+} from "./service.ts";
 
 export interface Installation {
   command: string[];
@@ -40,10 +48,14 @@ export async function planUnit(host: Host, wanted: Installation | undefined): Pr
   const link = changeAt(host.files, LINK_PATH, wanted ? { type: "link", target: UNIT_PATH } : ABSENT);
   refuseOthers(host.files, own, link);
   const changes = [own, link].filter(({ from, to }) => !satisfies(from, to));
-  const isChanged = changes.includes(own);
+  const isUnitChanged = changes.includes(own);
   if (host.system === undefined)
-    return { changes, job: isChanged ? (wanted ? "start" : "stop") : undefined, skipped: true };
-  return { changes, job: await new AgentService(host).jobFor(wanted?.command, isChanged), skipped: false };
+    return { changes, job: isUnitChanged ? (wanted ? "start" : "stop") : undefined, skipped: true };
+  return {
+    changes,
+    job: await new AgentService(host).jobFor(wanted?.command, { isUnitChanged }),
+    skipped: false,
+  };
 }
 
 /** Installs or removes the unit. If the agent does not come up, what was there before returns. */
@@ -53,9 +65,9 @@ export async function applyUnit(
   listener: Listener,
 ): Promise<UnitPlan> {
   // A refusal must not even leave a state folder behind, and nor must having nothing to do.
-  const rehearsed = await planUnit(host, wanted);
-  if (rehearsed.changes.length === 0 && rehearsed.job === undefined) return rehearsed;
-  // With the lock held, the agent that is restarted is not amid a change.
+  const planned = await planUnit(host, wanted);
+  if (planned.changes.length === 0 && planned.job === undefined) return planned;
+  // Holding the lock makes sure that the agent is not restarted in the middle of a change.
   return withLock(host, listener, DEFAULT_LOCK_WAIT_MS, async () => {
     const plan = await planUnit(host, wanted);
     const { changes, job } = plan;
@@ -122,4 +134,42 @@ function write(files: Files, changes: readonly PathChange[]): Promise<void> {
       throw new Failure("MachineChanged", `someone changed ${path} just now; try again`);
     },
   });
+}
+
+const PAST = {
+  create: "Created",
+  update: "Updated",
+  delete: "Deleted",
+  start: "Started",
+  restart: "Restarted",
+  stop: "Stopped",
+};
+
+export function unitJson({ changes, job, skipped }: UnitPlan, done: boolean): object {
+  const written = changes.map((change) => {
+    const { path, from, to } = change;
+    const resource = addressOf(from.type === "link" || to.type === "link" ? "link" : "file", path);
+    return { resource, action: actionOf(change), content: contentOf(change), done };
+  });
+  const service = { resource: addressOf("service", AGENT_UNIT), action: job, skipped: skipped || undefined };
+  return { version: 1, changes: job ? [...written, { ...service, done: done && !skipped }] : written };
+}
+
+export function unitText({ changes, job, skipped }: UnitPlan, done: boolean): string {
+  const line = (verb: keyof typeof PAST, what: string): string =>
+    `${done ? PAST[verb] : `Would ${verb}`} ${what}\n`;
+  const lines = changes.map((change) => {
+    const shown = done ? undefined : contentOf(change)?.replaceAll(/^(?=.)/gm, "    ");
+    return line(actionOf(change), change.path) + (shown ? `\n${shown}\n` : "");
+  });
+  if (job) lines.push(skipped ? `Skipped under --root: ${job} ${AGENT_UNIT}\n` : line(job, AGENT_UNIT));
+  return lines.join("") || "Nothing to do.\n";
+}
+
+function actionOf({ from, to }: PathChange): "create" | "update" | "delete" {
+  return from.type === "absent" ? "create" : to.type === "absent" ? "delete" : "update";
+}
+
+function contentOf({ to }: PathChange): string | undefined {
+  return to.type === "file" ? textOf(to.bytes) : undefined;
 }

@@ -1,32 +1,36 @@
 import { converge } from "../../machine/converge.ts";
+import type { Host } from "../../machine/host/host.ts";
+import { managedPaths, type ManagedPath } from "../../machine/host/watch/places.ts";
+import { observe, type Wishes } from "../../machine/observe/index.ts";
+import { judgeClaims } from "../../machine/plan/index.ts";
 import { wishesOf } from "../../machine/preview.ts";
 import type { Request } from "../../machine/request.ts";
 import { alreadyLocked, withLock } from "../../machine/state.ts";
-import { placesToWatch } from "../../machine/watched-places.ts";
-import type { Host } from "../../machine/host/host.ts";
-import { managedPaths, type ManagedPath } from "../../machine/host/watch/places.ts";
-import { describeGenerated, nextDueAt } from "../../secrets/index.ts";
-import type { Level } from "../../model/disruption.ts";
-import type { GeneratedSpec } from "../../model/generated.ts";
-import { lastEvent } from "../../model/intent.ts";
-import { SILENT } from "../../model/listener.ts";
-import type { Outcome } from "../../model/outcome.ts";
-import { Redactor } from "../../model/redaction.ts";
-import { FORCE_FILE, STATE_FOLDER } from "../../model/state-folder.ts";
 import { readGenerated } from "../../machine/store/generated.ts";
 import { intentFiles, readOpenIntent } from "../../machine/store/intent.ts";
 import { readLedger, stateMark } from "../../machine/store/ledger.ts";
-import { CrashLoops } from "./crash-loops.ts";
-import { Glance } from "./glance.ts";
-import { Retries } from "./retries.ts";
-import type { Pass, PassListener, ModuleSource } from "./source.ts";
-import { aboutToReboot } from "./trouble.ts";
+import { placesToWatch } from "../../machine/watched-places.ts";
+import type { Claim } from "../../model/claim.ts";
+import type { Level } from "../../model/disruption.ts";
+import type { GeneratedSpec } from "../../model/generated.ts";
+import { lastEvent } from "../../model/intent.ts";
+import type { Ledger } from "../../model/ledger.ts";
+import { SILENT } from "../../model/listener.ts";
+import type { LoweredModule } from "../../model/module.ts";
+import type { Outcome } from "../../model/outcome.ts";
+import { isWithin } from "../../model/paths.ts";
+import { Redactor } from "../../model/redaction.ts";
+import { FORCE_FILE, STATE_FOLDER } from "../../model/state-folder.ts";
+import type { Step } from "../../model/step.ts";
+import { describeGenerated, nextDueAt } from "../../secrets/index.ts";
+import { CrashLoops, Retries } from "./retries.ts";
+import { type Pass, type PassListener, type ModuleSource, aboutToReboot } from "./source.ts";
 
 /** If the machine is still up after this long, the reboot is not coming, and is asked for again. */
 const REBOOT_PATIENCE_MS = 120_000;
 
-/** Past this many places, a glance saves too little. */
-const MAX_GLANCED = 50;
+/** With more changed paths than this, the quick drift check saves too little. */
+const MAX_CHECKED = 50;
 
 const NOTHING_KEPT: Outcome = {
   modules: [],
@@ -44,7 +48,7 @@ interface Summary {
   paths: ManagedPath[];
   specs: GeneratedSpec[];
   /** None while an intent is open, since a write that is half done is not drift. */
-  glance: Glance | undefined;
+  driftCheck: DriftCheck | undefined;
 }
 
 /** Maintains the documents that `apply` left on this machine. */
@@ -72,7 +76,7 @@ export class KeptSource implements ModuleSource {
       this.#summary = undefined;
       return { outcome: NOTHING_KEPT, generated: [] };
     }
-    await this.#glanceAt(changed, listener);
+    await this.#checkDrift(changed, listener);
 
     return withLock(host, SILENT, 0, () => this.#passLocked(alreadyLocked(host), listener));
   }
@@ -81,12 +85,12 @@ export class KeptSource implements ModuleSource {
     return placesToWatch(this.#host, this.#summary?.paths ?? []);
   }
 
-  /** Takes no lock. A run opens its intent before it writes, so while the mark stands, no change is a run's. */
-  async #glanceAt(changed: readonly string[], listener: PassListener): Promise<void> {
+  /** Needs no lock: a run opens its intent before it writes, so an unchanged mark means that no run wrote. */
+  async #checkDrift(changed: readonly string[], listener: PassListener): Promise<void> {
     const summary = this.#summary;
     const isCurrent = (): boolean => summary?.mark === stateMark(this.#host.files);
-    if (changed.length === 0 || changed.length > MAX_GLANCED || !isCurrent()) return;
-    const steps = await summary?.glance?.at(this.#host, changed);
+    if (changed.length === 0 || changed.length > MAX_CHECKED || !isCurrent()) return;
+    const steps = await summary?.driftCheck?.at(this.#host, changed);
     if (steps && isCurrent()) listener.drifted(steps);
   }
 
@@ -107,7 +111,7 @@ export class KeptSource implements ModuleSource {
     return { outcome, generated, dueAt: nextDueAt(specs, stored) };
   }
 
-  /** To finish the intent while the machine is going down would fail, and undo a change that is about to succeed. */
+  /** Finishing the intent while the machine shuts down would fail, and undo a change that is about to succeed. */
   #yieldToReboot({ files, system }: Host): void {
     if (system === undefined || intentFiles(files).length === 0) return;
     const open = readOpenIntent(files, readLedger(files)?.sequence ?? 0);
@@ -124,7 +128,52 @@ export class KeptSource implements ModuleSource {
     const { wishes, rendered, closed, open } = wishesOf(host, request);
     const { revision, specs } = rendered;
     this.#retries.note(closed.modules, performance.now());
-    const glance = open ? undefined : new Glance(wishes);
-    return (this.#summary = { mark, paths: managedPaths(revision, closed), specs, glance });
+    const driftCheck = open ? undefined : new DriftCheck(wishes);
+    return (this.#summary = { mark, paths: managedPaths(revision, closed), specs, driftCheck });
   }
+}
+
+/** Larger contents are not kept in memory between passes. The pass itself finds their drift. */
+const MAX_CACHED_BYTES = 64 * 1024;
+
+/**
+ * Finds drift in a few paths at once, by giving the planner only the claims on those. A whole pass takes longer
+ * the more is managed, and may wait for systemd, Docker and a repair.
+ */
+export class DriftCheck {
+  readonly #wishes: Wishes;
+
+  constructor(wishes: Wishes) {
+    const modules = wishes.revision.modules.map((module) => ({
+      ...withClaims(module, (claim) => "path" in claim && sizeOf(claim) <= MAX_CACHED_BYTES),
+      readings: {},
+    }));
+    this.#wishes = {
+      ...wishes,
+      revision: { modules, consumers: [], warnings: [] },
+      ledger: { ...wishes.ledger, consumers: new Map() },
+      givenInputs: () => "",
+    };
+  }
+
+  /** The drift at these places, and under them. */
+  async at(host: Host, places: readonly string[]): Promise<Step[]> {
+    const { revision, ledger } = this.#wishes;
+    const isThere = (thing: object): boolean =>
+      "path" in thing && places.some((place) => isWithin(thing.path as string, place));
+    const modules = revision.modules.map((module) => withClaims(module, isThere));
+    const claims: Ledger["claims"] = new Map([...ledger.claims].filter(([, { record }]) => isThere(record)));
+    if (claims.size === 0) return [];
+    const wishes = { ...this.#wishes, revision: { ...revision, modules }, ledger: { ...ledger, claims } };
+    const { seen } = await observe({ ...host, system: undefined }, wishes);
+    return judgeClaims({ ...wishes, observation: seen }).steps.filter(({ verdict }) => verdict === "drift");
+  }
+}
+
+function withClaims(module: LoweredModule, isWanted: (claim: Claim) => boolean): LoweredModule {
+  return { ...module, claims: module.claims.filter(isWanted) };
+}
+
+function sizeOf(claim: Claim): number {
+  return claim.primitive === "path" && claim.wish.type === "file" ? claim.wish.bytes.length : 0;
 }

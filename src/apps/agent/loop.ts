@@ -1,13 +1,13 @@
 /** Lets a writer finish: an editor's save is several calls, and between them the file is empty or gone. */
 const SETTLE_MS = 15;
 
-/** What a pass costs each of its causes, and how far one may run ahead. One that is never news gets a pass in 5 s. */
+/** Each cause has a credit, which its passes use up. A cause that never brings news gets one pass in 5 s. */
 const CAUSE = { newsMs: 500, noNewsMs: 5000, creditMs: 150_000 };
 
-/** Whatever happens, passes get a tenth of a core, once they have used 15 s at a stretch. */
+/** After a burst of 15 s of processor time, passes are limited to a tenth of a core. */
 const PROCESSOR = { costFactor: 10, creditMs: 150_000 };
 
-export interface Turn {
+export interface Pace {
   /** The next pass comes after this long, unless something wakes the loop. */
   waitMs: number;
   /** It found or did something that the one before had not. */
@@ -16,7 +16,7 @@ export interface Turn {
 
 /** Runs one pass at a time. It keeps causes, not events, so any number of events costs one pass. */
 export class Loop {
-  readonly #pass: (causes: string[]) => Promise<Turn>;
+  readonly #pass: (causes: string[]) => Promise<Pace>;
   /** When each was first heard of since the last pass began. */
   readonly #causes = new Map<string, number>();
   /** When each cause, and the processor, will have paid for the passes so far. */
@@ -29,7 +29,7 @@ export class Loop {
   #isStopped = false;
 
   /** `pass` must not reject. */
-  constructor(pass: (causes: string[]) => Promise<Turn>) {
+  constructor(pass: (causes: string[]) => Promise<Pace>) {
     this.#pass = pass;
   }
 
@@ -79,7 +79,7 @@ export class Loop {
     this.#processorPaidAt =
       Math.max(this.#processorPaidAt, now) + ((user + system) / 1000) * PROCESSOR.costFactor;
     this.#charge(causes, isNews ? CAUSE.newsMs : CAUSE.noNewsMs, now);
-    // What was heard of during the pass may have just been charged for it.
+    // A cause that came up during the pass may just have been charged, so its time is worked out again.
     this.#wokenAt = [...this.#causes.keys()].reduce(
       (at, cause) => Math.min(at, this.#dueAt(cause)),
       Infinity,
@@ -96,7 +96,7 @@ export class Loop {
   #charge(causes: readonly string[], costMs: number, now: number): void {
     for (const [cause, paidAt] of this.#paidAt) if (paidAt <= now) this.#paidAt.delete(cause);
     for (const cause of causes) {
-      // One that is out of credit may have come along with another's pass, which is no reason to wait longer.
+      // A cause with no credit may have shared another's pass. Its debt is capped, so that this does not delay it.
       const owedUntil = Math.min(this.#paidAt.get(cause) ?? now, now + CAUSE.creditMs);
       this.#paidAt.set(cause, owedUntil + costMs);
     }

@@ -1,5 +1,5 @@
 import { Counter, Gauge, Histogram, Registry } from "prom-client";
-import { addProcessMetrics } from "../../os/daemon/process-metrics.ts";
+import { addProcessMetrics } from "../../os/daemon/server.ts";
 import type { Watcher } from "../../machine/host/watch/watcher.ts";
 import { groupBy } from "../../model/group-by.ts";
 import { STATES } from "../../model/plan.ts";

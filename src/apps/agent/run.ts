@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
 import { AGENT_ADDRESS, type ListenAddress } from "../../os/daemon/address.ts";
 import { openLog, type LogLevel } from "../../os/daemon/log.ts";
 import { logStart, serveAsAsked } from "../../os/daemon/server.ts";
 import { nextSignal } from "../../os/daemon/waiting.ts";
 import { Agent } from "./agent.ts";
-import { keepMemorySmall } from "./memory.ts";
 import { Metrics } from "./metrics.ts";
 import type { ModuleSource } from "./source.ts";
 
@@ -20,7 +21,7 @@ export interface RunOptions {
   logLevel: LogLevel;
 }
 
-/** Runs until SIGTERM or SIGINT. False where a pass is still under way, which only the end of the process stops. */
+/** Runs until SIGTERM or SIGINT. Gives false if a pass is still running; the caller must then end the process. */
 export async function runAgent(source: ModuleSource, options: RunOptions): Promise<boolean> {
   const { version, root, intervalMs, listen } = options;
   const signalled = nextSignal();
@@ -43,4 +44,19 @@ export async function runAgent(source: ModuleSource, options: RunOptions): Promi
   if (isClean) log.info({ event: "stopped" }, "stopped");
   else log.warn({ event: "stopped", interrupted: true }, "stopped amid a pass; the next run finishes it");
   return isClean;
+}
+
+/** Passes come in runs, and only the last is followed by a collection. */
+const IDLE_AFTER_MS = 500;
+
+/**
+ * Left alone, V8 sizes the heap for speed, and an agent that has made a few passes idles at twice the memory.
+ * Gives the function to call after each pass.
+ */
+export function keepMemorySmall(): () => void {
+  for (const flag of ["--semi-space-growth-factor=1", "--optimize-for-size", "--no-opt", "--expose-gc"])
+    setFlagsFromString(flag);
+  const collect = runInNewContext("gc") as () => void;
+  const timer = setTimeout(() => collect(), IDLE_AFTER_MS).unref();
+  return () => void timer.refresh();
 }

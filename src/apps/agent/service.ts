@@ -1,14 +1,15 @@
-import type { ListenAddress } from "../../os/daemon/address.ts";
-import { demand, ProgramFailure } from "../../machine/host/demand.ts";
-import { systemOf } from "../../machine/primitives/service/driver/controls.ts";
-import { awaitHealth } from "../../machine/primitives/service/driver/health.ts";
 import { SETTLE_MS } from "../../machine/execute/verify.ts";
+import { demand, ProgramFailure } from "../../machine/host/demand.ts";
 import type { Host } from "../../machine/host/host.ts";
 import type { Systemd } from "../../machine/host/systemd.ts";
+import { systemOf } from "../../machine/primitives/service/driver/controls.ts";
+import { awaitHealth } from "../../machine/primitives/service/driver/health.ts";
+import { execStartOf } from "../../machine/primitives/service/units/exec-start.ts";
+import { BOOT_LINK_FOLDER, UNIT_FOLDER } from "../../machine/primitives/service/units/files.ts";
+import { readPrivate } from "../../machine/store/private-files.ts";
 import { textOf } from "../../model/bytes.ts";
 import { absentUnit, isRunning, type Unit } from "../../model/unit.ts";
-import { readPrivate } from "../../machine/store/private-files.ts";
-import { AGENT_UNIT } from "./unit.ts";
+import type { ListenAddress } from "../../os/daemon/address.ts";
 
 const JOB_TIMEOUT_MS = 60_000;
 const BOOT_TARGET = "multi-user.target";
@@ -26,8 +27,11 @@ export class AgentService {
     this.#systemd = systemOf(host).systemd;
   }
 
-  /** What makes it run this command, or with none, not run. */
-  async jobFor(command: readonly string[] | undefined, isUnitChanged: boolean): Promise<Job | undefined> {
+  /** The job that makes the agent run this command, or stops it if there is none. */
+  async jobFor(
+    command: readonly string[] | undefined,
+    { isUnitChanged }: { isUnitChanged: boolean },
+  ): Promise<Job | undefined> {
     const unit = await this.#look();
     if (command === undefined) return isRunning(unit) ? "stop" : undefined;
     if (!isRunning(unit)) return "start";
@@ -71,4 +75,38 @@ export class AgentService {
   async #look(): Promise<Unit> {
     return (await this.#systemd.show([AGENT_UNIT])).get(AGENT_UNIT) ?? absentUnit(AGENT_UNIT);
   }
+}
+
+export const AGENT_UNIT = "lightfoot-agent.service";
+export const UNIT_PATH = `${UNIT_FOLDER}/${AGENT_UNIT}`;
+export const LINK_PATH = `${BOOT_LINK_FOLDER}/${AGENT_UNIT}`;
+
+/** Tells our unit from one that someone else gave the same name. */
+export const UNIT_HEADER = "# Written by lightfoot agent --install";
+
+/** The version is in it so that installing again after an upgrade restarts the agent. */
+export function agentUnit(command: readonly string[], version: string): string {
+  return `${UNIT_HEADER} (${version}), which replaces it whole. Put changes in a drop-in.
+[Unit]
+Description=Lightfoot agent
+# Any sooner, and a service that the boot has yet to start would look as if it had gone down.
+After=multi-user.target
+StartLimitIntervalSec=0
+
+[Service]
+Type=exec
+ExecStart=${execStartOf(command)}
+ExecReload=kill -HUP $MAINPID
+SyslogIdentifier=lightfoot-agent
+Restart=always
+RestartSec=5
+TimeoutStopSec=15
+# Services that a module's commands start are in this unit's cgroup, and must not share its fate or its limits.
+KillMode=process
+OOMPolicy=continue
+TasksMax=infinity
+
+[Install]
+WantedBy=multi-user.target
+`;
 }

@@ -3,21 +3,21 @@ import type { GeneratedDescription } from "../../secrets/index.ts";
 import type { Listener } from "../../model/listener.ts";
 import type { Outcome } from "../../model/outcome.ts";
 import type { Step } from "../../model/step.ts";
+import { troubleOf } from "../../os/daemon/trouble.ts";
+import { Failure } from "../../model/diagnostic.ts";
+import { StoreError } from "../../machine/store/private-files.ts";
 
-/** Where the agent's modules come from, and what one pass over them does. The rest of the agent knows no more. */
+/** Where the agent's modules come from, and what one pass over them does. */
 export interface ModuleSource {
-  /**
-   * `changed` are the places that were heard of since the last pass. Throws a Failure with the reason `Locked` or
-   * `Rebooting` where the pass must wait its turn.
-   */
+  /** `changed` are the paths that changed since the last pass. Throws `Locked` or `Rebooting` if it must wait. */
   pass(changed: readonly string[], listener: PassListener): Promise<Pass>;
   /** The places whose change calls for a pass, as far as they are known. Never throws. */
   places(): ReadonlySet<string>;
-  /** For one that hears of changes by other means than files. */
-  start?(surroundings: Surroundings): void;
+  /** For a source that learns of changes by other means than files. */
+  start?(surroundings: AgentContext): void;
 }
 
-export interface Surroundings {
+export interface AgentContext {
   log: Log;
   /** The agent has stopped. */
   signal: AbortSignal;
@@ -25,15 +25,26 @@ export interface Surroundings {
 }
 
 export interface PassListener extends Listener {
-  /** Tells of drift ahead of the outcome, which may be slow to come. */
+  /** Reports drift before the outcome, which may be slow to come. */
   drifted(steps: readonly Step[]): void;
 }
 
 export interface Pass {
   outcome: Outcome;
   generated: GeneratedDescription[];
-  /** When time alone next brings work. */
+  /** When the next pass is due, even if nothing changes. */
   dueAt?: number;
-  /** What woke it was worth a pass, whatever the outcome shows. */
+  /** The cause of the pass counts as news, whatever the outcome shows. */
   isNews?: boolean;
+}
+
+export function agentTroubleOf(error: unknown): { reason: string; message: string } {
+  return error instanceof StoreError ? { reason: "StateUnusable", message: error.message } : troubleOf(error);
+}
+
+export const aboutToReboot = (): Failure => new Failure("Rebooting", "the machine is about to reboot");
+
+/** A pass that ends for such a reason has not failed. */
+export function waitsItsTurn(reason: string): boolean {
+  return reason === "Locked" || reason === "Rebooting";
 }

@@ -6,8 +6,13 @@ import { Election, type Candidate } from "../client/election.ts";
 import { CONTROLLER_NAME, SYSTEM_NAMESPACE } from "../client/resources.ts";
 import { CONTROLLER_ADDRESS, type ListenAddress } from "../../os/daemon/address.ts";
 import { openLog, type LogLevel, type Log } from "../../os/daemon/log.ts";
-import { addProcessMetrics } from "../../os/daemon/process-metrics.ts";
-import { logStart, serveAsAsked, type Endpoints, type DaemonHealth } from "../../os/daemon/server.ts";
+import {
+  addProcessMetrics,
+  logStart,
+  serveAsAsked,
+  type Endpoints,
+  type DaemonHealth,
+} from "../../os/daemon/server.ts";
 import { troubleOf } from "../../os/daemon/trouble.ts";
 import { nextSignal, backoffMs, pause } from "../../os/daemon/waiting.ts";
 import { partsFor } from "./manifests.ts";

@@ -30,7 +30,7 @@ export interface ListenOptions {
   moved?(why: string): void;
 }
 
-/** Nobody asked for the usual port, so where that is taken a free one will do. */
+/** If no address was asked for and the usual port is taken, a free port is used. */
 export async function listenAsAsked(
   app: Hono,
   asked: ListenAddress | undefined,
@@ -56,7 +56,7 @@ async function listen(app: Hono, address: ListenAddress, choices: string): Promi
     const message = `cannot listen on ${spellAddress(address)}: ${REFUSALS[code] ?? code}; give --listen ${choices}`;
     throw new Failure("CannotListen", message);
   }
-  // A connection that cannot be accepted is the client's loss, and no reason to stop.
+  // A failure to accept one connection must not stop the daemon.
   server.on("error", () => undefined);
   const { address: host, port } = server.address() as AddressInfo;
   return { address: { host, port }, close: () => server.close().closeAllConnections() };

@@ -1,15 +1,13 @@
-// Carrying a grant out, and saying what came of it.
 import { converge } from "../../../machine/converge.ts";
 import type { Files } from "../../../machine/host/files.ts";
 import type { Host } from "../../../machine/host/host.ts";
+import { readLedger } from "../../../machine/store/ledger.ts";
 import { Failure } from "../../../model/diagnostic.ts";
 import type { Listener } from "../../../model/listener.ts";
 import type { Grant, GrantAnswer } from "../../../model/machine.ts";
 import type { Outcome } from "../../../model/outcome.ts";
 import type { Plan } from "../../../model/plan.ts";
-import { readLedger } from "../../../machine/store/ledger.ts";
-import { evidenceOf } from "./evidence.ts";
-import type { Proposal } from "./survey.ts";
+import { evidenceOf, type Proposal } from "./proposal.ts";
 
 /** Why the grant is not for what the machine would do now. */
 export function objectionTo(
@@ -51,7 +49,7 @@ export function carryOut(
   );
 }
 
-/** From the ledger alone, so that the answer is the same after a crash or a reboot. */
+/** The answer comes from the ledger alone, so that it is the same after a crash or a reboot. */
 export function finalAnswer(begun: GrantAnswer, files: Files): GrantAnswer {
   const ledger = readLedger(files);
   if (ledger?.sequence === begun.sequence)

@@ -5,14 +5,15 @@ import type { Consumer, Health } from "../../../model/consumer.ts";
 import type { Ledger } from "../../../model/ledger.ts";
 import { runId } from "../../../model/step.ts";
 import { readLedger, stateMark } from "../../../machine/store/ledger.ts";
+import type { Orders, SoakAnswer } from "../../../model/machine.ts";
 
-/** A check has failed once it has done so for this long, which forgives a blip. */
+/** A check must keep failing for this long before it counts, so a brief failure is ignored. */
 const PATIENCE_MS = 3000;
 const RETRY_MS = 500;
 
-interface Verdict {
+interface CheckResult {
   host: Host;
-  /** Of the state folder. A change to the machine voids the verdict. */
+  /** The state folder's mark. The result is stale once that changes. */
   mark: string;
   occasion: string | undefined;
   consumers: Consumer[];
@@ -21,49 +22,53 @@ interface Verdict {
 
 /** Repeats the health checks of what the machine runs. It takes no lock and needs no pass, so it costs only the checks. */
 export class HealthWatch {
-  #verdict: Verdict | undefined;
+  #result: CheckResult | undefined;
 
   get failure(): string | undefined {
-    return this.#verdict?.failure;
+    return this.#result?.failure;
   }
 
   /**
-   * The latest verdict. It is reached afresh if the machine has changed, or for an `occasion` that is new. What
-   * `mayBeStarting` has the whole timeout of its check to become healthy.
+   * Gives the latest failure. The checks run again if the machine has changed, or `occasion` is new. With
+   * `mayBeStarting`, each check gets its whole timeout to pass.
    */
-  async check(host: Host, occasion: string | undefined, mayBeStarting: boolean): Promise<string | undefined> {
+  async check(
+    host: Host,
+    occasion: string | undefined,
+    { mayBeStarting }: { mayBeStarting: boolean },
+  ): Promise<string | undefined> {
     const mark = stateMark(host.files);
-    if (this.#verdict?.mark !== mark || this.#verdict.occasion !== occasion) {
+    if (this.#result?.mark !== mark || this.#result.occasion !== occasion) {
       const ledger = readLedger(host.files);
       const consumers = ledger ? servingIn(ledger, host) : [];
       const failure = await firstFailure(host, consumers, mayBeStarting ? Infinity : PATIENCE_MS);
-      this.#verdict = { host, mark, occasion, consumers, failure };
+      this.#result = { host, mark, occasion, consumers, failure };
     }
     return this.failure;
   }
 
-  /** Runs until the signal. `changed` is called when the machine falls ill, and when it recovers. */
+  /** Runs until the signal. `changed` is called when the machine turns unhealthy, and when it recovers. */
   async watch(
     pauseMs: () => number,
     signal: AbortSignal,
     changed: (failure?: string) => void,
   ): Promise<void> {
     for (let checkedAt = performance.now(); !signal.aborted; await pause(1000, signal)) {
-      const verdict = this.#verdict;
-      if (!verdict?.consumers.length || performance.now() - checkedAt < pauseMs()) continue;
-      const failure = await firstFailure(verdict.host, verdict.consumers, PATIENCE_MS);
+      const result = this.#result;
+      if (!result?.consumers.length || performance.now() - checkedAt < pauseMs()) continue;
+      const failure = await firstFailure(result.host, result.consumers, PATIENCE_MS);
       checkedAt = performance.now();
       // The first wording stays, so that a check which fails in changing ways causes no writes.
-      if ((failure === undefined) === (verdict.failure === undefined) || !this.#stands(verdict)) continue;
-      verdict.failure = failure;
+      if ((failure === undefined) === (result.failure === undefined) || !this.#isCurrent(result)) continue;
+      result.failure = failure;
       changed(failure);
     }
   }
 
-  /** A run opens its intent before it restarts anything, so while the mark stands, no failure is a run's. */
-  #stands(verdict: Verdict): boolean {
+  /** A run opens its intent before it restarts anything, so an unchanged mark means that no run caused a failure. */
+  #isCurrent(result: CheckResult): boolean {
     try {
-      return verdict === this.#verdict && verdict.mark === stateMark(verdict.host.files);
+      return result === this.#result && result.mark === stateMark(result.host.files);
     } catch {
       // The next pass reports what is wrong with the state folder.
       return false;
@@ -71,7 +76,7 @@ export class HealthWatch {
   }
 }
 
-/** As they were last applied, since the kept documents may hold the checks of a change that was undone. */
+/** Uses the checks as last applied, since the kept documents may hold those of a change that was undone. */
 function servingIn({ consumers, claims, modules }: Ledger, { system }: Host): Consumer[] {
   return [...consumers].flatMap(([target, { declared, instance, owed }]) => {
     if (!declared?.health.length || (system === undefined && declared.type !== "commands")) return [];
@@ -106,5 +111,32 @@ async function failureOf(
     if (problem === undefined) return undefined;
     if (performance.now() >= deadline) return `${name} was not healthy: ${problem.what}`;
     await host.clock.sleep(RETRY_MS);
+  }
+}
+
+export const SOAK_PAUSE_MS = 2000;
+
+/** Remembers the first failure of a soak, since the controller may not be listening while it lasts. */
+export class Soak {
+  #soaking: Orders["soaking"];
+  #failure: string | undefined;
+
+  /** `reported` carries a failure over a restart of the agent. */
+  follow(soaking: Orders["soaking"], reported: SoakAnswer | undefined): void {
+    if (soaking?.since !== this.#soaking?.since)
+      this.#failure = reported?.since === soaking?.since ? reported?.failure : undefined;
+    this.#soaking = soaking;
+  }
+
+  note(failure: string | undefined): void {
+    this.#failure ??= failure;
+  }
+
+  /** Once the soak is over, the last check must have been noted first. Until there is news, nothing is written. */
+  answer(): SoakAnswer | undefined {
+    if (this.#soaking === undefined) return undefined;
+    const { since, isOver } = this.#soaking;
+    if (this.#failure !== undefined) return { since, failure: this.#failure };
+    return isOver ? { since, passed: true } : undefined;
   }
 }

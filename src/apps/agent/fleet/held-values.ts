@@ -1,4 +1,4 @@
-// A machine is the last place that a generated value is known to be, so it gives none up unasked.
+// A machine may hold the last copy of a generated value, so it gives none up without an approval.
 import type { Document } from "../../../config/documents/index.ts";
 import type { Stored } from "../../../secrets/index.ts";
 import { textOf } from "../../../model/bytes.ts";
@@ -9,7 +9,7 @@ import { REVISION_MARKER } from "../../../model/machine.ts";
 /** In the Secret that is kept with a revision. Its other keys are the numbers of the secret values. */
 const LINEAGES_KEY = "lineages";
 
-/** Every value of that Secret is hidden wherever it turns up, so this one must not be as common as `{}`. */
+/** Every value of that Secret is redacted wherever it appears, so this one is wrapped: a bare `{}` is too common. */
 export function lineagesEntry(lineages: Lineages | undefined): Record<string, string> {
   return lineages ? { [LINEAGES_KEY]: JSON.stringify({ lineages }) } : {};
 }
@@ -22,7 +22,7 @@ interface Sent {
 }
 
 export interface HeldValues extends Sent {
-  /** Those that modules generated on the machine itself. */
+  /** The values that were generated on the machine itself. */
   local: { module: string; name: string; digest: string }[];
 }
 
@@ -42,7 +42,11 @@ export function heldValues(kept: readonly Document[], specs: GeneratedSpec[], st
  * The names of the values that the offer would drop, or replace other than by a rotation. A rollback may drop
  * what it takes back, but it replaces nothing.
  */
-export function valuesLost(held: HeldValues, offer: readonly Document[], isRollback: boolean): string[] {
+export function valuesLost(
+  held: HeldValues,
+  offer: readonly Document[],
+  { isRollback }: { isRollback: boolean },
+): string[] {
   const { lineages, values } = sentIn(offer);
   const replaced = new Set(offer.flatMap(({ kind, name }) => (kind === "Module" ? name : [])));
   const known = [
@@ -53,7 +57,7 @@ export function valuesLost(held: HeldValues, offer: readonly Document[], isRollb
     const offered = lineages?.[name];
     return offered ? offered.digest !== digest && !offered.replaces?.includes(digest) : !isRollback;
   });
-  // Without lineages, any secret that goes may be a generated one, whose place a newly made one has taken.
+  // Without lineages, any secret that disappears may be a generated one that a new value has replaced.
   const isUnsure = !held.lineages && held.values.some((value) => !values.includes(value));
   const suspects = Object.entries(isUnsure ? (lineages ?? {}) : {}).flatMap(([name, { replaces }]) =>
     replaces?.length === 0 ? name : [],

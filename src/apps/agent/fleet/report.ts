@@ -19,15 +19,15 @@ const MOST_PRESSING_FIRST: State[] = [
   "Ready",
 ];
 
-export type News = Omit<MachineReport, "version" | "agentVersion" | "state" | "reason" | "message">;
+export type ReportBody = Omit<MachineReport, "version" | "agentVersion" | "state" | "reason" | "message">;
 
-/** With its headline, and within the limits that the API server holds it to. */
-export function reportOf(news: News): Omit<MachineReport, "version" | "agentVersion"> {
+/** Adds the overall state, and cuts the report to the limits of its format. */
+export function reportOf(body: ReportBody): Omit<MachineReport, "version" | "agentVersion"> {
   const rank = ({ state, reason }: ReportedModule): number =>
     MOST_PRESSING_FIRST.indexOf(state) + (reason === "NeedsModule" ? 0.5 : 0);
-  const modules = news.modules.toSorted((a, b) => rank(a) - rank(b));
+  const modules = body.modules.toSorted((a, b) => rank(a) - rank(b));
   const text = JSON.stringify(
-    { ...news, modules, ...headlineOf(news, modules[0]) },
+    { ...body, modules, ...headlineOf(body, modules[0]) },
     (_key, value: unknown) => {
       if (typeof value === "string") return value.slice(0, REPORT_LIMITS.text).replace(/\p{Cs}/gu, "\ufffd");
       return Array.isArray(value) ? value.slice(0, REPORT_LIMITS.items) : value;
@@ -37,7 +37,7 @@ export function reportOf(news: News): Omit<MachineReport, "version" | "agentVers
 }
 
 function headlineOf(
-  { grant, trouble, offered, plan, unwell }: News,
+  { grant, trouble, offered, plan, unwell }: ReportBody,
   first: ReportedModule | undefined,
 ): Pick<MachineReport, "state" | "reason" | "message"> {
   if (trouble) return { state: "Blocked", reason: "AgentTrouble", message: trouble };
@@ -53,7 +53,7 @@ function headlineOf(
   return { state: "Ready", reason: "AsDeclared", message: "as declared" };
 }
 
-/** To a plan for a grant, a module that failed is only work to try again. */
+/** A plan for a grant shows a failed module as pending, so the failure is put back from the local outcome. */
 export function withFailures(modules: readonly ReportedModule[], local: Outcome): ReportedModule[] {
   const failed = new Map(
     local.modules.flatMap((status) => (status.state === "Failed" ? [[status.name, status] as const] : [])),

@@ -2,13 +2,18 @@
 import { fromObject } from "../../../config/documents/from-object.ts";
 import { fromStored, storedForm, type Document } from "../../../config/documents/index.ts";
 import type { Delivery, Payload } from "../../../fleet/link.ts";
+import type { Files } from "../../../machine/host/files.ts";
 import type { Host } from "../../../machine/host/host.ts";
-import { readKept } from "../../../machine/kept.ts";
+import { readKept, sentByPool } from "../../../machine/kept.ts";
 import { wishesOf } from "../../../machine/preview.ts";
 import type { Request } from "../../../machine/request.ts";
+import { readSealed, seal } from "../../../machine/store/envelope.ts";
 import { readGenerated } from "../../../machine/store/generated.ts";
+import { readLedger } from "../../../machine/store/ledger.ts";
+import { syncFolders, writePrivate } from "../../../machine/store/private-files.ts";
 import { textOf } from "../../../model/bytes.ts";
 import { FLEET_LABEL, REVISION_MARKER, type Expiry, type Orders } from "../../../model/machine.ts";
+import { STATE_FOLDER } from "../../../model/state-folder.ts";
 import { heldValues, lineagesEntry, valuesLost, type HeldValues } from "./held-values.ts";
 
 export interface Offer {
@@ -21,14 +26,14 @@ export interface KeptRevision {
   id?: string;
   /** Every module of it has been applied, and none of an older one is left. */
   isApplied: boolean;
-  /** Those that came from a pool. */
+  /** The modules that came from a pool. */
   modules: string[];
   documents: Document[];
   held: HeldValues;
 }
 
 /** What it takes to move from the kept revision to another. */
-export interface Change {
+export interface RevisionChange {
   request: Pick<Request, "documents" | "release" | "omit">;
   lostValues: string[];
 }
@@ -83,7 +88,7 @@ export function keptRevision(host: Host): KeptRevision {
   };
 }
 
-/** What the marker among them says: the revision's `id`, and its `modules`. */
+/** Reads the marker document, which gives the revision's `id` and its `modules`. */
 export function markerIn(documents: readonly Document[]): Map<string, string> {
   const marker = documents.find(({ kind, name }) => kind === "ConfigMap" && name === REVISION_MARKER);
   return new Map(
@@ -96,7 +101,7 @@ export function changeTo(
   { documents }: Offer,
   kept: KeptRevision,
   orders: Pick<Orders, "goBack" | "rolledBack"> = {},
-): Change {
+): RevisionChange {
   const [offered, had] = [modulesByName(documents), modulesByName(kept.documents)];
   const dropped = kept.modules.filter((name) => !offered.has(name));
   // A canary that goes back only undoes what it was last granted.
@@ -109,7 +114,9 @@ export function changeTo(
       release: dropped.filter(isRolledBack),
       omit: dropped.filter((name) => !isRolledBack(name)),
     },
-    lostValues: valuesLost(kept.held, documents, orders.rolledBack !== undefined && isRollback),
+    lostValues: valuesLost(kept.held, documents, {
+      isRollback: orders.rolledBack !== undefined && isRollback,
+    }),
   };
 }
 
@@ -117,4 +124,40 @@ function modulesByName(documents: readonly Document[]): Map<string, string> {
   return new Map(
     documents.flatMap((each) => (each.kind === "Module" ? [[each.name, storedForm(each)]] : [])),
   );
+}
+
+// The revision that a canary had before, which it keeps so that a failed soak can go back.
+
+/** It is stored with the secrets, since its modules hold their values. */
+const FOLDER = `${STATE_FOLDER}/secrets`;
+const FILE = `${FOLDER}/previous-revision.json`;
+const ADVICE = "Remove the file. This machine then cannot go back by itself if its soak fails.";
+
+type StoredOffer = Omit<Offer, "documents"> & { documents: string[] };
+
+/** An existing file is not replaced, since the machine's present revision is then unproven. */
+export async function keepPrevious(files: Files, certificate: Expiry | undefined): Promise<void> {
+  const listed = readLedger(files)?.documents;
+  if (!listed || files.stat(FILE)) return;
+  const sent = sentByPool(files, listed).add(`Secret/${REVISION_MARKER}`);
+  const kept = readKept(
+    files,
+    [...listed].filter(([id]) => sent.has(id)),
+  );
+  const documents = Array.from(kept.values(), ({ document }) => document);
+  const id = markerIn(documents).get("id");
+  if (id === undefined) return;
+  const stored: StoredOffer = { id, certificate, documents: documents.map(storedForm) };
+  await writePrivate(files, new Map([[FILE, seal(JSON.stringify(stored))]]));
+}
+
+export function readPrevious(files: Files): Offer | undefined {
+  const stored = readSealed(files, FILE, ADVICE) as StoredOffer | undefined;
+  return stored && { ...stored, documents: stored.documents.map(fromStored) };
+}
+
+export async function forgetPrevious(files: Files): Promise<void> {
+  if (!files.stat(FILE)) return;
+  files.remove(FILE);
+  await syncFolders(files, [FOLDER]);
 }

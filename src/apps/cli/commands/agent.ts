@@ -120,8 +120,7 @@ async function changeUnit(options: AgentOptions, version: string): Promise<void>
   if (options.install && options.kubeconfig)
     await (await import("../../../kubernetes/client/kubeconfig.ts")).loadKubeconfig(options);
   const { ownCommand, realHost } = await import("../../../machine/host/real-host.ts");
-  const { applyUnit, planUnit } = await import("../../agent/install.ts");
-  const { unitJson, unitText } = await import("../../agent/install-report.ts");
+  const { applyUnit, planUnit, unitJson, unitText } = await import("../../agent/install.ts");
   const host = realHost(options.root);
   const { listen: given = AGENT_ADDRESS, dryRun } = options;
   const address = given === "off" || given.port === 0 ? undefined : given;

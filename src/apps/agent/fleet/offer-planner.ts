@@ -1,61 +1,66 @@
-import type { Request } from "../../../machine/request.ts";
+import { type CrashLoops, Retries } from "../retries.ts";
+import { agentTroubleOf } from "../source.ts";
+import type { Payload } from "../../../fleet/link.ts";
 import type { Host } from "../../../machine/host/host.ts";
 import type { ManagedPath } from "../../../machine/host/watch/places.ts";
-import { exceeds, type Level } from "../../../model/disruption.ts";
-import { stillApplies, type RemoteOverride, type ReportedModule } from "../../../model/machine.ts";
-import type { Outcome } from "../../../model/outcome.ts";
-import { FORCE_FILE } from "../../../model/state-folder.ts";
+import type { Request } from "../../../machine/request.ts";
 import { readLedger, stateMark } from "../../../machine/store/ledger.ts";
-import type { CrashLoops } from "../crash-loops.ts";
-import { Retries } from "../retries.ts";
-import { evidenceOf } from "./evidence.ts";
-import { answerPreviews } from "./previews.ts";
-import { whatIsDown, withFailures, type News } from "./report.ts";
-import { changeTo, keptRevision, type KeptRevision, type Inbox } from "./revision.ts";
-import { planOf, survey, type Proposal } from "./survey.ts";
+import { exceeds, type Level } from "../../../model/disruption.ts";
+import {
+  stillApplies,
+  type RemoteOverride,
+  type ReportedModule,
+  type PreviewAnswer,
+} from "../../../model/machine.ts";
+import type { Outcome } from "../../../model/outcome.ts";
+import { waitsForPerson } from "../../../model/plan.ts";
+import { FORCE_FILE } from "../../../model/state-folder.ts";
+import { evidenceOf, planOf, propose, type Proposal, summaryOf } from "./proposal.ts";
+import { whatIsDown, withFailures, type ReportBody } from "./report.ts";
+import { changeTo, keptRevision, type KeptRevision, type Inbox, offerIn } from "./revision.ts";
 
-export interface Terms {
+export interface FleetOptions {
   machine: string;
   /** Whatever the pool grants, nothing above this is done. */
   allow: Level;
   intervalMs: number;
 }
 
-export interface Appraisal {
-  news: News;
+export interface OfferPlan {
+  body: ReportBody;
   proposal?: Proposal;
 }
 
-/** Works out how the machine stands to its offer, and what it would do if it were granted. Writes nothing. */
-export class Appraiser {
-  /** Those of an offer that is not applied yet, whose change may alter the plan. */
+/** Plans for the revision on offer, to report what a grant would do. It writes nothing. */
+export class OfferPlanner {
+  /** The paths of an offer that is not applied yet. A change to one may alter the plan. */
   paths: ManagedPath[] = [];
-  readonly #terms: Terms;
+  readonly #options: FleetOptions;
   readonly #crashLoops: CrashLoops;
   readonly #retries: Retries;
   /** Blocked modules whose time to be tried again has come. */
   readonly #due = new Set<string>();
   #kept: { mark: string; revision: KeptRevision } | undefined;
-  /** What a force file covered. The file is gone, and the grant that it needs is still to come. */
+  /** What a force file covered. The file is removed before the grant comes, so it is remembered here. */
   #forced: RemoteOverride[] = [];
 
-  constructor(terms: Terms, crashLoops: CrashLoops) {
-    this.#terms = terms;
+  constructor(options: FleetOptions, crashLoops: CrashLoops) {
+    this.#options = options;
     this.#crashLoops = crashLoops;
-    this.#retries = new Retries(terms.intervalMs);
+    this.#retries = new Retries(options.intervalMs);
   }
 
   /** `local` is the latest outcome for the documents that the machine keeps. */
-  async appraise(
+  async planOffer(
     host: Host,
     { orders, offer, previews }: Inbox,
     local: Outcome,
-    before: News | undefined,
-  ): Promise<Appraisal> {
+    before: ReportBody | undefined,
+  ): Promise<OfferPlan> {
     const kept = this.#keptRevision(host);
     const applied = kept.isApplied ? kept.id : undefined;
     const isCurrent = applied === offer?.id;
-    const news: News = {
+    const body: ReportBody = {
       pool: orders?.pool,
       offered: offer?.id,
       applied,
@@ -66,22 +71,22 @@ export class Appraiser {
     };
     this.paths = [];
     if (!orders || !offer || (isCurrent && local.modules.every(({ state }) => state === "Ready")))
-      return { news };
+      return { body };
 
     const { request, lostValues } = changeTo(offer, kept, orders);
-    const { modules, proposal, paths } = await survey(host, {
+    const { modules, proposal, paths } = await propose(host, {
       request: { ...this.#requestFor(host), ...request },
       lostValues,
       overrides: [...(orders.overrides ?? []), ...this.#forced],
       isNew: kept.id !== offer.id,
-      salt: `${this.#terms.machine} ${offer.id} ${orders.offeredAt}`,
+      salt: `${this.#options.machine} ${offer.id} ${orders.offeredAt}`,
     });
     this.paths = paths;
     this.#forced = this.#forced.filter((override) => stillApplies(override, modules));
     const level = proposal?.reported.levelToApprove ?? "none";
-    if (exceeds(level, this.#terms.allow))
-      return { news: { ...news, modules: notAllowed(modules, level, this.#terms.allow) } };
-    return { news: { ...news, modules: withFailures(modules, local), plan: proposal?.reported }, proposal };
+    if (exceeds(level, this.#options.allow))
+      return { body: { ...body, modules: notAllowed(modules, level, this.#options.allow) } };
+    return { body: { ...body, modules: withFailures(modules, local), plan: proposal?.reported }, proposal };
   }
 
   carriedOut(outcome: Outcome): void {
@@ -89,7 +94,7 @@ export class Appraiser {
     this.#crashLoops.note(outcome, performance.now());
   }
 
-  /** The local pass removes the file, and can itself do only what disturbs nothing. */
+  /** The local pass removes the force file, but may disturb nothing, so the rest of the force needs a grant. */
   async noteForceFile(host: Host): Promise<void> {
     if (!host.files.stat(FORCE_FILE)) return;
     const { plan, wishes } = await planOf(host, { command: "agent", allow: "cutover", forceFile: true });
@@ -130,4 +135,37 @@ function notAllowed(modules: readonly ReportedModule[], level: Level, allow: Lev
       ? { name: module.name, state: "Blocked", reason: "NotAllowed", message }
       : module,
   );
+}
+
+/** Plans each unpublished revision once, and writes nothing. */
+export async function answerPreviews(
+  host: Host,
+  { orders, previews }: Inbox,
+  kept: KeptRevision,
+  earlier: readonly PreviewAnswer[] = [],
+): Promise<PreviewAnswer[] | undefined> {
+  const answers: PreviewAnswer[] = [];
+  for (const { id, revision } of previews)
+    answers.push(
+      earlier.find((each) => each.id === id) ?? { id, ...(await answer(host, revision, kept, orders)) },
+    );
+  return answers.length > 0 ? answers : undefined;
+}
+
+async function answer(
+  host: Host,
+  revision: () => Payload,
+  kept: KeptRevision,
+  orders: Inbox["orders"],
+): Promise<Omit<PreviewAnswer, "id">> {
+  try {
+    const { request, lostValues } = changeTo(offerIn(revision()), kept, { rolledBack: orders?.rolledBack });
+    const { plan } = await planOf(host, { command: "plan", allow: "cutover", retry: true, ...request });
+    return {
+      ...summaryOf(plan.steps, plan.disruptions, { omitted: plan.omitted, lostValues }),
+      waiting: plan.modules.filter(({ state }) => waitsForPerson(state)),
+    };
+  } catch (error) {
+    return { ...summaryOf([], []), waiting: [], error: agentTroubleOf(error).message };
+  }
 }

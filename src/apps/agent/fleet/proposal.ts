@@ -1,9 +1,10 @@
 // What the machine would do about an offer.
-import { planOn, type Wishes } from "../../../machine/observe/index.ts";
-import { wishesOf } from "../../../machine/preview.ts";
-import type { Request } from "../../../machine/request.ts";
 import type { Host } from "../../../machine/host/host.ts";
 import { managedPaths, type ManagedPath } from "../../../machine/host/watch/places.ts";
+import { planOn, type Wishes } from "../../../machine/observe/index.ts";
+import { levelToApprove } from "../../../machine/plan/approval.ts";
+import { wishesOf } from "../../../machine/preview.ts";
+import type { Request } from "../../../machine/request.ts";
 import { levelOf, type Disruption } from "../../../model/disruption.ts";
 import { publicDigest } from "../../../model/fingerprint.ts";
 import {
@@ -12,11 +13,10 @@ import {
   type RemoteOverride,
   type ReportedModule,
   type ReportedPlan,
+  type OverrideType,
 } from "../../../model/machine.ts";
 import { waitsForPerson, type Plan } from "../../../model/plan.ts";
-import { altersMachine, type Step } from "../../../model/step.ts";
-import { levelToApprove } from "../../../machine/plan/approval.ts";
-import { evidenceIn } from "./evidence.ts";
+import { altersMachine, type Step, needsOverride } from "../../../model/step.ts";
 
 const MAX_RESOURCES_NAMED = 20;
 
@@ -25,21 +25,21 @@ export interface Planned {
   wishes: Wishes;
 }
 
-/** What a grant would set going. */
+/** What a grant would carry out. */
 export interface Proposal extends Planned {
   request: Request;
   overrides: RemoteOverride[];
   reported: ReportedPlan;
 }
 
-export interface Survey {
+export interface Proposed {
   modules: ReportedModule[];
   proposal?: Proposal;
   paths: ManagedPath[];
 }
 
-export interface Question {
-  /** With nothing above what it allows. */
+export interface ProposalInput {
+  /** It allows every level, so that the whole plan is seen. */
   request: Request;
   overrides: readonly RemoteOverride[];
   /** The generated values that the machine gives up by keeping these documents. */
@@ -55,28 +55,28 @@ export async function planOf(host: Host, request: Request): Promise<Planned> {
   return { plan: await planOn(host, wishes), wishes };
 }
 
-export async function survey(host: Host, question: Question): Promise<Survey> {
-  const plain = await planOf(host, question.request);
+export async function propose(host: Host, input: ProposalInput): Promise<Proposed> {
+  const plain = await planOf(host, input.request);
   const evidence = evidenceIn(plain.plan.steps, plain.wishes);
   const withEvidence = ({ plan }: Planned): ReportedModule[] =>
     plan.modules.map((status) => ({ ...status, evidence: evidence.get(status.name) }));
-  const overrides = question.overrides.filter((override) => stillApplies(override, withEvidence(plain)));
+  const overrides = input.overrides.filter((override) => stillApplies(override, withEvidence(plain)));
   const named = (type: RemoteOverride["type"]): string[] =>
     overrides.flatMap((each) => (each.type === type ? each.module : []));
-  const request = { ...question.request, take: named("take"), force: named("force") };
+  const request = { ...input.request, take: named("take"), force: named("force") };
   const planned = overrides.length === 0 ? plain : await planOf(host, request);
-  const hasWork = planned.plan.work.stages.length > 0 || (question.isNew && onlyUnchangedWait(planned));
+  const hasWork = planned.plan.work.stages.length > 0 || (input.isNew && onlyUnchangedWait(planned));
   return {
     // Until an override is carried out, its module is still held or drifted.
     modules: withEvidence(plain),
     proposal: hasWork
-      ? { ...planned, request, overrides, reported: reportedPlan(planned, overrides, question) }
+      ? { ...planned, request, overrides, reported: reportedPlan(planned, overrides, input) }
       : undefined,
     paths: managedPaths(plain.wishes.revision, plain.wishes.ledger),
   };
 }
 
-/** To keep the new documents is then all that is left to do. */
+/** If only unchanged modules wait, the remaining work is to keep the new documents. */
 function onlyUnchangedWait({ plan, wishes: { ledger, inputs } }: Planned): boolean {
   return plan.modules.every(
     ({ name, state }) => state === "Ready" || ledger.modules.get(name)?.applied === inputs.get(name),
@@ -86,7 +86,7 @@ function onlyUnchangedWait({ plan, wishes: { ledger, inputs } }: Planned): boole
 function reportedPlan(
   { plan, wishes }: Planned,
   overrides: readonly RemoteOverride[],
-  { salt, lostValues }: Question,
+  { salt, lostValues }: ProposalInput,
 ): ReportedPlan {
   const going = new Set(
     plan.modules.flatMap(({ name, state }) => (waitsForPerson(state) || state === "Failed" ? [] : name)),
@@ -131,7 +131,7 @@ export function summaryOf(
     ...(lostValues.length > 0 && { lostValues }),
     changes: resources.length,
     resources: resources.slice(0, MAX_RESOURCES_NAMED),
-    // Should the list be cut short, what causes the rest is still in it.
+    // Causes come before their collateral, in case the list is cut short.
     disruptions: disruptions
       .toSorted((a, b) => Number(a.collateral) - Number(b.collateral))
       .map(({ target, action, collateral, returns, skipped }) => ({
@@ -142,4 +142,39 @@ export function summaryOf(
         skipped,
       })),
   };
+}
+
+const VERDICTS = { take: "found", force: "drift" } as const;
+
+/**
+ * Names what an override of this module would overwrite. The module's last intent is part of it, so the same drift
+ * coming back after a force is not the drift that was forced.
+ */
+export function evidenceOf(
+  type: OverrideType,
+  module: string,
+  steps: readonly Step[],
+  { ledger, fingerprint }: Wishes,
+): string {
+  const seen = steps
+    .filter((step) => step.module === module && step.verdict === VERDICTS[type])
+    .map(({ id, operation }) => {
+      if (operation?.type === "container") return [id, operation.step.before?.id, operation.fields];
+      return [id, operation && "before" in operation ? operation.before : operation];
+    });
+  return fingerprint.value([type, module, ledger.modules.get(module)?.sequence, seen]).slice(0, 16);
+}
+
+/** For each module, the evidence of each override that it waits for. */
+export function evidenceIn(
+  steps: readonly Step[],
+  wishes: Wishes,
+): Map<string, Partial<Record<OverrideType, string>>> {
+  const evidence = new Map<string, Partial<Record<OverrideType, string>>>();
+  for (const { module, verdict } of steps.filter(needsOverride)) {
+    const [type, own] = [verdict === "found" ? "take" : "force", evidence.get(module) ?? {}] as const;
+    own[type] ??= evidenceOf(type, module, steps, wishes);
+    evidence.set(module, own);
+  }
+  return evidence;
 }
