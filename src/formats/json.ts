@@ -13,7 +13,7 @@ import {
   rawText,
   scalar,
   treeParts,
-  type TreeEntry,
+  type NodeEntry,
   type TreeNode,
   type TreePlace,
 } from "./tree/nodes.ts";
@@ -103,7 +103,7 @@ export const json: Format = {
 function parseJson(text: string): TreeNode | undefined {
   const top: TreeNode = { type: "list", start: 0, end: 0, value: null, entries: [] };
   const open = [top];
-  let key: Pick<TreeEntry, "start" | "keys" | "colon"> | undefined;
+  let key: Pick<NodeEntry, "start" | "keys" | "colon"> | undefined;
   const place = (node: TreeNode): void => {
     open.at(-1)?.entries.push({ start: node.start, end: node.end, keys: [], node, ...key });
     key = undefined;
@@ -118,7 +118,7 @@ function parseJson(text: string): TreeNode | undefined {
     const node = open.pop() as TreeNode;
     const values = node.entries.map(({ keys, node: { value } }) => [keys[0], value] as const);
     node.value = node.type === "table" ? Object.fromEntries(values) : values.map(([, value]) => value);
-    const entry = open.at(-1)?.entries.at(-1) as TreeEntry;
+    const entry = open.at(-1)?.entries.at(-1) as NodeEntry;
     node.end = entry.end = at + 1;
   };
   visit(

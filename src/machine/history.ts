@@ -1,12 +1,13 @@
-import type { Files } from "./host/files.ts";
 import { InputError } from "../model/diagnostic.ts";
 import { GROUNDWORK } from "../model/groundwork.ts";
 import type { HistoryEntry } from "../model/history.ts";
 import { sameValue } from "../model/value.ts";
+import type { Files } from "./host/files.ts";
+import { sentByPool } from "./kept.ts";
+import { moduleNamesIn } from "./request.ts";
 import { readHistory } from "./store/history.ts";
 import { readOpenIntent } from "./store/intent.ts";
 import { readLedger } from "./store/ledger.ts";
-import { sentByPool } from "./kept.ts";
 
 /** Oldest first. */
 export function historyOf(files: Files): HistoryEntry[] {
@@ -35,9 +36,9 @@ export function previousEntry(files: Files): number {
 export function modulesWorkingAt(files: Files, number: number): string[] {
   const earlier = historyOf(files).filter((entry) => entry.number <= number);
   const states = new Map(earlier.flatMap(({ modules }) => modules.map(({ name, state }) => [name, state])));
-  return Object.keys(earlier.at(-1)?.documents ?? {})
-    .flatMap((id) => /^Module\/(.+)/.exec(id)?.[1] ?? [])
-    .filter((name) => states.get(name) !== "Failed");
+  return moduleNamesIn(Object.keys(earlier.at(-1)?.documents ?? {})).filter(
+    (name) => states.get(name) !== "Failed",
+  );
 }
 
 /** An entry that only installed prerequisites counts as failed if the entry that continued it did. */

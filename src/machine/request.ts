@@ -70,7 +70,7 @@ export function applying(
 ): Pick<Request, "documents" | "about" | "retry" | "retryBlocked"> {
   if (documents === undefined && approve === undefined) return { about: "all", retry: true };
   const about = (documents ?? []).map(idOf);
-  return { documents, about, retry: namesIn(about), retryBlocked: true };
+  return { documents, about, retry: moduleNamesIn(about), retryBlocked: true };
 }
 
 /** The kept documents as the request changes them. Throws an InputError where it names what is not there. */
@@ -102,8 +102,8 @@ export function wantedBy(
   for (const id of [...release, ...(request.omit ?? []).map((name) => `Module/${name}`)]) listed.delete(id);
   const documents = readKept(files, listed, given);
   const leaving = [...ledger.documents].filter(([id]) => isModule(id) && !listed.has(id));
-  const released = namesIn(request.rollback === undefined ? release : leaving.map(([id]) => id));
-  const omits = namesIn(leaving.map(([id]) => id)).some((name) => !released.includes(name));
+  const released = moduleNamesIn(request.rollback === undefined ? release : leaving.map(([id]) => id));
+  const omits = moduleNamesIn(leaving.map(([id]) => id)).some((name) => !released.includes(name));
   const successors = omits ? successorsIn(documents, keptModules(files, ledger), hostname) : [];
   const blocked = [...ledger.modules].flatMap(([name, { failure }]) =>
     failure?.state === "Blocked" ? name : [],
@@ -121,7 +121,7 @@ export function keptModules(files: Files, ledger: Ledger): Documents {
 export function decisionsOf(request: Request, wanted: Wanted, files: Files): Decisions {
   const { documents, leaving, released, successors } = wanted;
   const { allow, approve, force = [], retry, leaveDown } = request;
-  const take = request.take === "all" ? namesIn([...documents.keys()]) : (request.take ?? []);
+  const take = request.take === "all" ? moduleNamesIn([...documents.keys()]) : (request.take ?? []);
   const forceFile = request.forceFile ? files.stat(FORCE_FILE) : undefined;
   return {
     allow,
@@ -137,11 +137,11 @@ export function decisionsOf(request: Request, wanted: Wanted, files: Files): Dec
     successors,
     keep: request.keep ? released : [],
     retry: [
-      ...(retry === true ? namesIn([...documents.keys()]) : retry || []),
+      ...(retry === true ? moduleNamesIn([...documents.keys()]) : retry || []),
       ...(request.retryBlocked ? wanted.blocked : []),
       ...take,
       ...force,
-      ...namesIn(leaving.map(([id]) => id)),
+      ...moduleNamesIn(leaving.map(([id]) => id)),
     ],
     leaveDown,
   };
@@ -151,12 +151,12 @@ function isModule(id: string): boolean {
   return id.startsWith("Module/");
 }
 
-function namesIn(ids: readonly string[]): string[] {
+export function moduleNamesIn(ids: readonly string[]): string[] {
   return ids.filter(isModule).map((id) => id.slice("Module/".length));
 }
 
 function requireKnown(ids: readonly string[], known: readonly string[]): void {
-  const modules = namesIn(known);
+  const modules = moduleNamesIn(known);
   const errors = ids
     .filter((id) => !known.includes(id))
     .map((id) => {

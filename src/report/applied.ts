@@ -6,8 +6,8 @@ const TO_DO = { create: "to create", update: "to update", delete: "to delete", n
 /** What was done to each object of a cluster, or would be. */
 export function appliedText(
   objects: readonly { object: string; action: keyof typeof DONE }[],
-  isDone = true,
+  { isDryRun = false } = {},
 ): string {
-  const lines = table(objects.map(({ object, action }) => [(isDone ? DONE : TO_DO)[action], object]));
+  const lines = table(objects.map(({ object, action }) => [(isDryRun ? TO_DO : DONE)[action], object]));
   return lines.map((line) => `${line}\n`).join("");
 }

@@ -24,7 +24,7 @@ const HEADLINES = {
  * markup or mention anyone.
  */
 export function markdownReport(outcome: Outcome, { verbose }: Pick<Look, "verbose">): string {
-  const look = { style: styleOf(false), verbose };
+  const look = { style: styleOf({ isColoured: false }), verbose };
   const changes = changesOf(outcome);
   const byModule = groupBy(changes, ({ module }) => module);
   const within = (part: keyof typeof ROOM, items: string[], noun: string): string[] =>

@@ -2,7 +2,7 @@ export type Paint = (text: string) => string;
 
 export type Style = Record<"bold" | "dim" | "red" | "green" | "yellow" | "cyan" | "magenta", Paint>;
 
-export function styleOf(isColoured: boolean): Style {
+export function styleOf({ isColoured }: { isColoured: boolean }): Style {
   const paint =
     (on: number, off = 39): Paint =>
     (text) =>

@@ -1,4 +1,4 @@
-export { type BlockedSecret as Blocked, blockedWork, workableSpecs } from "./blocked.ts";
+export { type BlockedSecret, blockedWork, workableSpecs } from "./blocked.ts";
 export { describeGenerated, type GeneratedDescription, valuesOf, valuesOfRecord } from "./values.ts";
 export { type Due, dueWork, nextDueAt, mintDue } from "./mint.ts";
 export { type Issuer } from "./order.ts";

@@ -11,7 +11,9 @@ const QUIET_IN_A_LOG_MS = 2000;
 
 export function styleFor(stream: NodeJS.WriteStream): Style {
   const { NO_COLOR, FORCE_COLOR, TERM } = process.env;
-  return styleOf(!NO_COLOR && (FORCE_COLOR ? FORCE_COLOR !== "0" : stream.isTTY && TERM !== "dumb"));
+  return styleOf({
+    isColoured: !NO_COLOR && (FORCE_COLOR ? FORCE_COLOR !== "0" : stream.isTTY && TERM !== "dumb"),
+  });
 }
 
 export function print(text: string): void {

@@ -232,7 +232,7 @@ export const containers: Kind<ContainerEntry> = {
       modules: [origin.module],
       reads: withMountedReads(lowerReads(container.reads), container.volumes ?? []),
       validate: [],
-      health: lowerHealth(container.health, origin.sensitive),
+      health: lowerHealth(container.health, origin),
       sensitive: origin.sensitive,
     });
   },

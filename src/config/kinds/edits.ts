@@ -1,5 +1,4 @@
-import { FormatError } from "../../formats/editing.ts";
-import { inferFormat, partsOf, type EditEntry } from "../../formats/index.ts";
+import { FormatError, inferFormat, partsOf, type EditEntry } from "../../formats/index.ts";
 import { must } from "../../model/bug.ts";
 import type { Argv, Permissions } from "../../model/claim.ts";
 import { FORMAT_NAMES, type FormatName } from "../../model/part.ts";

@@ -1,7 +1,8 @@
-import * as z from "zod";
+import type { Origin } from "../../model/claim.ts";
 import type { Health, Probe } from "../../model/consumer.ts";
 import { once } from "../../model/once.ts";
 import { argv, converted, Refusal, timeout } from "./fields.ts";
+import * as z from "zod";
 
 const DEFAULT_TIMEOUT_MS = 30_000;
 
@@ -38,7 +39,7 @@ export const health = once((): z.ZodType<Health> => {
   });
 });
 
-export function lowerHealth(declared: Health | undefined, sensitive: boolean): Health[] {
+export function lowerHealth(declared: Health | undefined, { sensitive }: Origin): Health[] {
   if (!declared) return [];
   return [sensitive ? { ...declared, sensitive } : declared];
 }

@@ -154,7 +154,7 @@ export const services: Kind<ServiceEntry> = {
       modules: [origin.module],
       reads: lowerReads(service.reads),
       validate: service.validate ? [service.validate] : [],
-      health: lowerHealth(service.health, origin.sensitive),
+      health: lowerHealth(service.health, origin),
       sensitive: origin.sensitive,
     };
     if (service.commands) consumer.commands = service.commands;

@@ -6,12 +6,12 @@ import { FLEET_LABEL } from "../../model/machine.ts";
 import { lowerAll } from "./index.ts";
 import type { Lowered } from "./lower-module.ts";
 import type { GeneratedValues, Scope } from "./scope.ts";
-import type { Reading } from "./watch.ts";
+import type { TemplateReading } from "./watch.ts";
 
 export interface Flattened {
   /** Each module in its stored form, with no reference to any other document. */
   modules: string[];
-  readings: Reading[];
+  readings: TemplateReading[];
   /** The secret values that appear verbatim in the modules. One that was only hashed or compared is not sent. */
   secrets: string[];
 }
@@ -24,7 +24,7 @@ export function flatten(
   documents: Document[],
   scope: Scope,
   generated: GeneratedValues,
-  isAdopted: boolean,
+  machine: { adopted: boolean },
 ): Flattened {
   const { lowered } = lowerAll(documents, scope, generated);
   const blocked = lowered.flatMap(({ module: { name, blocked: cause } }) =>
@@ -33,7 +33,7 @@ export function flatten(
   if (blocked.length > 0) throw new InputError(blocked);
   const byName = new Map(documents.filter((each) => each.kind === "Module").map((each) => [each.name, each]));
   const modules = lowered.map((each) =>
-    storedForm(plainModule(byName.get(each.module.name)!, each, isAdopted)),
+    storedForm(plainModule(byName.get(each.module.name)!, each, machine)),
   );
   const readings = lowered.flatMap(({ resolved }) => resolved.flatMap((each) => each.readings));
   const values = readings.flatMap(({ pointer, value }) =>
@@ -51,7 +51,7 @@ export function flatten(
 function plainModule(
   document: ModuleDocument,
   { module, resolved }: Lowered,
-  isAdopted: boolean,
+  machine: { adopted: boolean },
 ): ModuleDocument {
   const lists = Object.entries(document.spec).filter(([field]) => !KINDS[field]?.generates);
   const spec: Mapping = Object.fromEntries(
@@ -64,6 +64,6 @@ function plainModule(
     (spec[kind] as unknown[])[pointer[2] as number] = entry;
   }
   // Needs that come from reading a secret are written out, since the machine no longer sees the templates.
-  const settings = { needs: module.needs, onFound: isAdopted ? "hold" : module.onFound };
+  const settings = { needs: module.needs, onFound: machine.adopted ? "hold" : module.onFound };
   return { ...document, labels: { [FLEET_LABEL]: "true" }, spec: { ...spec, ...settings } };
 }

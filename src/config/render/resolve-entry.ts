@@ -7,7 +7,7 @@ import { KINDS } from "../kinds/index.ts";
 import type { Kind, Pointer } from "../kinds/kind.ts";
 import type { Scope } from "./scope.ts";
 import { renderTemplate } from "./template.ts";
-import type { Reading } from "./watch.ts";
+import type { TemplateReading } from "./watch.ts";
 
 export type ModuleBlock = NonNullable<LoweredModule["blocked"]>;
 
@@ -18,7 +18,7 @@ export interface Resolved {
   value: unknown;
   /** As written, with what its templates gave. */
   rendered: Mapping;
-  readings: Reading[];
+  readings: TemplateReading[];
   /** Whether the whole entry is secret, by its flag or because it was encrypted. Otherwise only `secretFields` are. */
   isAllSecret: boolean;
   secretFields: Pointer[];
@@ -69,7 +69,7 @@ export function invalidValue(problem: Problem, { pointer, sensitive }: Origin): 
 
 interface RenderedFields {
   rendered: Mapping;
-  readings: Reading[];
+  readings: TemplateReading[];
   secretFields: Pointer[];
   /** The fields that read a secret which is not made yet. */
   pending: Pointer[];
@@ -79,13 +79,13 @@ interface RenderedFields {
 
 function renderFields(entry: Entry, scope: Scope, confidential: boolean): RenderedFields {
   const rendered = structuredClone(entry.written);
-  const readings = new Map<string, Reading>();
+  const readings = new Map<string, TemplateReading>();
   const secretFields = new Set<Pointer>();
   const pending = new Set<Pointer>();
   const failed: Pointer[] = [];
   let blocked: ModuleBlock | undefined;
   for (const template of entry.templates) {
-    const report = (reading: Reading): void => {
+    const report = (reading: TemplateReading): void => {
       readings.set(reading.pointer.join("\0"), reading);
       if (scope.isSecret(reading.pointer)) secretFields.add(template.field);
       if (scope.isPending(reading.pointer)) pending.add(template.field);

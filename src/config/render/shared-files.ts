@@ -1,5 +1,11 @@
-import { FormatError, type SharedFile } from "../../formats/editing.ts";
-import { inferFormat, openShared, partsOf, type EditEntry } from "../../formats/index.ts";
+import {
+  FormatError,
+  inferFormat,
+  openShared,
+  partsOf,
+  type EditEntry,
+  type SharedFile,
+} from "../../formats/index.ts";
 import { textOf, type Bytes } from "../../model/bytes.ts";
 import type { FormatName } from "../../model/part.ts";
 import type { Value } from "../../model/value.ts";

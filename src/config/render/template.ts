@@ -8,7 +8,7 @@ import { Binary, lineOfError, liquid, TemplateFailure } from "../documents/liqui
 import { didYouMean } from "../documents/nearest.ts";
 import { isMapping, spell } from "../documents/pointer.ts";
 import type { Scope } from "./scope.ts";
-import { watched, type Reading } from "./watch.ts";
+import { watched, type TemplateReading } from "./watch.ts";
 
 type TemplateResult = { value: unknown } | { reason: string; message: string; line: number };
 
@@ -32,7 +32,7 @@ const strictContext = once(
 export function renderTemplate(
   template: TemplateField,
   scope: Scope,
-  { confidential, report }: { confidential: boolean; report: (reading: Reading) => void },
+  { confidential, report }: { confidential: boolean; report: (reading: TemplateReading) => void },
 ): TemplateResult {
   const engine = liquid();
   const context = new (strictContext())(

@@ -2,7 +2,7 @@ import { Binary, TemplateFailure } from "../documents/liquid.ts";
 import type { Pointer } from "../kinds/kind.ts";
 
 /** A value that a template read, or the keys of a mapping that it went through. */
-export interface Reading {
+export interface TemplateReading {
   pointer: Pointer;
   value: unknown;
 }
@@ -15,7 +15,7 @@ function refuseAsText(): never {
 /** Wraps the data in a proxy that reports each leaf that is read. */
 export function watched<T extends object>(
   data: T,
-  report: (reading: Reading) => void,
+  report: (reading: TemplateReading) => void,
   base: Pointer = [],
 ): T {
   const children = new Map<string, object>();

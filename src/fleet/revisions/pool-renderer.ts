@@ -5,7 +5,7 @@ import { spell } from "../../config/documents/pointer.ts";
 import { flatten, type Flattened } from "../../config/render/flatten.ts";
 import { generatedIn } from "../../config/render/index.ts";
 import { type GeneratedValues, factsOf, scopeOf, type Scope } from "../../config/render/scope.ts";
-import type { Reading } from "../../config/render/watch.ts";
+import type { TemplateReading } from "../../config/render/watch.ts";
 import type { Payload } from "../link.ts";
 import { timestampOf } from "../../model/condition.ts";
 import { Failure } from "../../model/diagnostic.ts";
@@ -88,7 +88,7 @@ export class PoolRenderer {
       const own = `${machine.spec.adopted} ${names.size > 0 ? this.#fingerprint.value([[...names], [...values]]) : ""}`;
       return this.#targets.get(machine, own, (scope) =>
         attempt(() =>
-          this.#targetOf(flatten(common.documents, scope, values, machine.spec.adopted), names, generated),
+          this.#targetOf(flatten(common.documents, scope, values, machine.spec), names, generated),
         ),
       );
     });
@@ -99,10 +99,10 @@ export class PoolRenderer {
     names: ReadonlyMap<string, string>,
     { lineagesOf }: Generated,
   ): TargetRevision {
-    const storedName = ({ pointer: [root, name] }: Reading): string | undefined =>
+    const storedName = ({ pointer: [root, name] }: TemplateReading): string | undefined =>
       root === "secrets" ? names.get(String(name)) : undefined;
     const generated = readings.filter(storedName);
-    const isOwn = (reading: Reading): boolean =>
+    const isOwn = (reading: TemplateReading): boolean =>
       reading.pointer[0] === "machine" || (storedName(reading) ?? reading.pointer[1]) !== reading.pointer[1];
     const shared = Object.fromEntries(
       readings.filter((each) => !isOwn(each)).map(({ pointer, value }) => [spell(pointer), value]),
@@ -131,7 +131,7 @@ export class PoolRenderer {
   }
 }
 
-function firstDue(readings: readonly Reading[]): Expiry | undefined {
+function firstDue(readings: readonly TemplateReading[]): Expiry | undefined {
   const lives = readings.flatMap(({ value }) => {
     if (typeof value !== "string" || !value.startsWith("-----BEGIN CERTIFICATE-----\nM")) return [];
     const { validFrom, validTo } = new X509Certificate(value);

@@ -6,7 +6,7 @@ import { firstIndex, setAt, valueAt, type Table } from "../core/collections.ts";
 import type { Span } from "../core/document.ts";
 import { FormatError } from "../core/editing.ts";
 import { lineNumber, lineStart, nextLine } from "../core/lines.ts";
-import { exactNumber, MAX_DEPTH, scalar, type TreeEntry, type TreeNode } from "../tree/nodes.ts";
+import { exactNumber, MAX_DEPTH, scalar, type NodeEntry, type TreeNode } from "../tree/nodes.ts";
 
 const library = once(() => loadLibrary("toml-eslint-parser"));
 
@@ -19,7 +19,7 @@ export interface Section {
   /** Up to the next header. */
   body: Span;
   /** With their whole paths as keys. */
-  entries: TreeEntry[];
+  entries: NodeEntry[];
   /** The end of its last line that is no comment. */
   last: number;
 }
@@ -100,7 +100,7 @@ function tableAt(root: Table, resolved: (string | number)[]): Table {
   return at as Table;
 }
 
-function entryOf(source: AST.TOMLKeyValue | AST.TOMLContentNode, commas: number[], depth: number): TreeEntry {
+function entryOf(source: AST.TOMLKeyValue | AST.TOMLContentNode, commas: number[], depth: number): NodeEntry {
   const [start, end] = source.range;
   const isPair = source.type === "TOMLKeyValue";
   if (depth > MAX_DEPTH) throw new FormatError("it is nested too deeply", source.loc.start.line);

@@ -23,7 +23,7 @@ import {
   removeSection,
 } from "../core/sections.ts";
 import { tombstonesUnder } from "../core/tombstones.ts";
-import { quotedString, rawText, type Collection, type TreeEntry } from "../tree/nodes.ts";
+import { quotedString, rawText, type Collection, type NodeEntry } from "../tree/nodes.ts";
 import type { Section, TomlFile } from "./parse.ts";
 
 /** The top level of a TOML file: keys on lines of their own, under headers. */
@@ -73,7 +73,7 @@ export class Sections implements Collection {
 
   remove(index: number, context: EditContext): TextChange {
     return {
-      splices: [lineRemoval(this.#text, this.#linesOf(this.#file.root.entries[index] as TreeEntry), context)],
+      splices: [lineRemoval(this.#text, this.#linesOf(this.#file.root.entries[index] as NodeEntry), context)],
     };
   }
 
@@ -146,7 +146,7 @@ export class Sections implements Collection {
       : "";
   }
 
-  #linesOf({ start, end }: TreeEntry): Span & { comment: number | undefined } {
+  #linesOf({ start, end }: NodeEntry): Span & { comment: number | undefined } {
     const rest = skipBlanks(this.#text, end);
     const comment = this.#text[rest] === "#" ? rest : undefined;
     return { start: lineStart(this.#text, start), end: nextLine(this.#text, end), comment };

@@ -17,7 +17,7 @@ import {
 import { indentAt, lineStart, nextLine, skipBlanks, skipBlanksBack, startsLine } from "../core/lines.ts";
 import { label } from "../core/parts.ts";
 import { tombstonesAlong } from "../core/tombstones.ts";
-import type { Collection, TreeEntry, TreeNode, TreePlace } from "./nodes.ts";
+import type { Collection, NodeEntry, TreeNode, TreePlace } from "./nodes.ts";
 
 /** How a format writes an entry between brackets. */
 export interface BracketLayout {
@@ -64,7 +64,7 @@ export class Brackets implements Collection {
 
   remove(index: number, context: EditContext): TextChange {
     const { entries } = this.#node;
-    const entry = entries[index] as TreeEntry;
+    const entry = entries[index] as NodeEntry;
     const comma = entry.comma ?? entries[index - 1]?.comma;
     const splices = this.#removeLines(entry, context) ?? this.#removeInline(index);
     if (comma !== undefined && !splices.some(({ start, end }) => start <= comma && comma < end)) {
@@ -128,7 +128,7 @@ export class Brackets implements Collection {
   }
 
   /** Undefined where the entry shares its lines with something that must stay. */
-  #removeLines(entry: TreeEntry, { tombstones, isOriginal }: EditContext): Splice[] | undefined {
+  #removeLines(entry: NodeEntry, { tombstones, isOriginal }: EditContext): Splice[] | undefined {
     const [text, end] = [this.#text, this.#endWithComma(entry)];
     const rest = skipBlanks(text, end);
     const isLast =
@@ -148,7 +148,7 @@ export class Brackets implements Collection {
 
   #removeInline(index: number): Splice[] {
     const text = this.#text;
-    const entry = this.#node.entries[index] as TreeEntry;
+    const entry = this.#node.entries[index] as NodeEntry;
     const isLeading = index === 0 || startsLine(text, entry.start);
     const end = this.#endWithComma(entry);
     const isFollowed = skipBlanks(text, end) === this.#node.entries[index + 1]?.start;
@@ -159,13 +159,13 @@ export class Brackets implements Collection {
     );
   }
 
-  #endWithComma({ end, comma }: TreeEntry): number {
+  #endWithComma({ end, comma }: NodeEntry): number {
     return comma === skipBlanks(this.#text, end) ? comma + 1 : end;
   }
 }
 
 /** What distinguishes an entry from its neighbours: its key or, for an item, its value. */
-export function identityOf({ keys, node }: TreeEntry): string {
+export function identityOf({ keys, node }: NodeEntry): string {
   return keys.length > 0 ? pathKey(keys) : canonicalJson(node.value);
 }
 

@@ -9,12 +9,12 @@ export interface TreeNode extends Span {
   /** A reference stands for a value that is written elsewhere. */
   type: "table" | "list" | "scalar" | "reference";
   value: Value;
-  entries: TreeEntry[];
+  entries: NodeEntry[];
   /** Laid out by lines, not between brackets. */
   isBlock?: boolean;
 }
 
-export interface TreeEntry extends Span {
+export interface NodeEntry extends Span {
   /** None for an item of a list, and several for a dotted key of TOML. */
   keys: string[];
   node: TreeNode;
@@ -37,7 +37,7 @@ export interface TreePlace {
   node: TreeNode;
   path: string[];
   /** Missing for the root. */
-  within?: { place: TreePlace; index: number; entry: TreeEntry };
+  within?: { place: TreePlace; index: number; entry: NodeEntry };
 }
 
 /** Of two entries with one key, the later counts. */
@@ -65,7 +65,7 @@ export function scalar({ start, end }: Span, value: Value): TreeNode {
 }
 
 /** Gives each entry the comma that follows it. Both lists are in the order of the file. */
-export function withCommas(entries: TreeEntry[], commas: number[]): TreeEntry[] {
+export function withCommas(entries: NodeEntry[], commas: number[]): NodeEntry[] {
   let next = 0;
   return entries.map((entry, index) => {
     while ((commas[next] ?? Infinity) < entry.end) next++;

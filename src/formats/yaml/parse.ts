@@ -5,7 +5,7 @@ import type { Value } from "../../model/value.ts";
 import { isTable, listOf } from "../core/collections.ts";
 import { FormatError } from "../core/editing.ts";
 import { beforeLineEnd, lineNumber } from "../core/lines.ts";
-import { exactNumber, MAX_DEPTH, scalar, withCommas, type TreeEntry, type TreeNode } from "../tree/nodes.ts";
+import { exactNumber, MAX_DEPTH, scalar, withCommas, type NodeEntry, type TreeNode } from "../tree/nodes.ts";
 
 const library = once(() => loadLibrary("yaml"));
 
@@ -104,7 +104,7 @@ class Builder {
     };
   }
 
-  #item(item: Yaml.ParsedNode, token: Yaml.CST.CollectionItem | undefined, depth: number): TreeEntry {
+  #item(item: Yaml.ParsedNode, token: Yaml.CST.CollectionItem | undefined, depth: number): NodeEntry {
     const node = this.node(item, depth + 1);
     return { keys: [], start: (token && startOf(token)) ?? node.start, end: node.end, node };
   }
@@ -112,7 +112,7 @@ class Builder {
   #pair(
     { key, value, srcToken }: Yaml.Pair<Yaml.ParsedNode, Yaml.ParsedNode | null>,
     depth: number,
-  ): TreeEntry {
+  ): NodeEntry {
     const name = this.node(key, depth + 1);
     const colon = srcToken?.sep?.find(({ type }) => type === "map-value-ind")?.offset;
     const after = colon === undefined ? name.end : colon + 1;
@@ -124,7 +124,7 @@ class Builder {
     return { keys: [text], start: (srcToken && startOf(srcToken)) ?? name.start, end: node.end, colon, node };
   }
 
-  #table(entries: TreeEntry[]): Value {
+  #table(entries: NodeEntry[]): Value {
     const own = new Map<string, Value>();
     for (const {
       keys: [name = ""],

@@ -5,7 +5,7 @@ import { FormatError } from "../core/editing.ts";
 import { lineRemoval } from "../core/keyed.ts";
 import { indentAt, lineStart, nextLine, skipBlanks } from "../core/lines.ts";
 import { tombstonesUnder } from "../core/tombstones.ts";
-import { quotedString, rawText, type Collection, type TreeEntry, type TreePlace } from "../tree/nodes.ts";
+import { quotedString, rawText, type Collection, type NodeEntry, type TreePlace } from "../tree/nodes.ts";
 
 /** A table or a list that is laid out by indentation, or a key with nothing after it yet. */
 export class BlockCollection implements Collection {
@@ -43,7 +43,7 @@ export class BlockCollection implements Collection {
 
   remove(index: number, context: EditContext): TextChange {
     const { node, path, within } = this.#place;
-    const entry = node.entries[index] as TreeEntry;
+    const entry = node.entries[index] as NodeEntry;
     const rest = skipBlanks(this.#text, entry.end);
     const comment = this.#text[rest] === "#" ? rest : undefined;
     const lines = {

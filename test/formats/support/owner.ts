@@ -1,5 +1,4 @@
-import { FormatError } from "../../../src/formats/editing.ts";
-import { openShared, partId, partsOf } from "../../../src/formats/index.ts";
+import { FormatError, openShared, partId, partsOf } from "../../../src/formats/index.ts";
 import { bytesOfText } from "../../../src/model/bytes.ts";
 
 export const key = (...path) => ({ type: "key", path });

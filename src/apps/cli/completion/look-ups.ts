@@ -1,17 +1,19 @@
-// The names that only a machine's state folder knows.
 import { historyOf } from "../../../machine/history.ts";
-import { listSecrets } from "../../../machine/secrets.ts";
 import type { Host } from "../../../machine/host/host.ts";
 import { realHost } from "../../../machine/host/real-host.ts";
+import { moduleNamesIn } from "../../../machine/request.ts";
+import { listSecrets } from "../../../machine/secrets.ts";
 import { readLedger } from "../../../machine/store/ledger.ts";
 import type { Completion, LookUp, StoredNames } from "./candidates.ts";
+
+// The names that only a machine's state folder knows.
 
 const asCompletions = (words: string[]): Completion[] => words.map((word) => ({ word }));
 
 const FINDERS: Record<StoredNames, (host: Host, operands: string[]) => Completion[]> = {
   modules({ files }, operands) {
     const ids = [...(readLedger(files)?.documents.keys() ?? [])];
-    const names = ids.flatMap((id) => /^Module\/(.*)/.exec(id)?.[1] ?? []);
+    const names = moduleNamesIn(ids);
     return asCompletions(names.filter((name) => !operands.includes(name)));
   },
   secrets: (host) => asCompletions(listSecrets(host).map(({ name }) => name)),

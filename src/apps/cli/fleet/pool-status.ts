@@ -62,7 +62,7 @@ async function follow(watch: FleetWatch, name: string, { timeout }: PoolStatusOp
       (reasonOf(report, "Updated") !== undefined || FAILURES.includes(reasonOf(report, "Stalled") ?? ""));
     const said = (report.warnings[0] ?? phaseText(report.conditions)).replaceAll("\n", " ");
     const room = isTerminal
-      ? Math.max(stderr.columns - progressBar(report, styleOf(false)).length - 3, 0)
+      ? Math.max(stderr.columns - progressBar(report, styleOf({ isColoured: false })).length - 3, 0)
       : Infinity;
     const line = `${progressBar(report, styleFor(stderr))}  ${said.slice(0, room)}`;
     if (line !== shown) stderr.write(isTerminal ? `\r\x1b[K${line}` : `${line}\n`);

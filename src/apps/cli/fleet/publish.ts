@@ -61,7 +61,7 @@ export async function publishDocuments(options: PublishOptions): Promise<number>
         conditions ? `Pool ${name} is ${phaseText(conditions)}` : [],
       ),
     ];
-    print(appliedText(objects, !isDryRun) + (lines.length > 0 ? `\n${lines.join("\n")}\n` : ""));
+    print(appliedText(objects, { isDryRun }) + (lines.length > 0 ? `\n${lines.join("\n")}\n` : ""));
   }
   return EXIT.done;
 }

@@ -1,5 +1,4 @@
-import { FormatError } from "../../../formats/editing.ts";
-import { openShared } from "../../../formats/index.ts";
+import { FormatError, openShared } from "../../../formats/index.ts";
 import { sameValue } from "../../../model/value.ts";
 import type { Mapping } from "../../documents/document.ts";
 import { isMapping } from "../../documents/pointer.ts";

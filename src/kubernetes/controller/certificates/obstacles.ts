@@ -2,7 +2,7 @@
 import { describeProblem, type Problem } from "../../../config/documents/problems.ts";
 import { checkCertificate } from "../../../config/documents/read-certificate.ts";
 import { ancestorsOf, type Family, familyOf } from "../../../secrets/family.ts";
-import { type Blocked, blockedWork, type Stored } from "../../../secrets/index.ts";
+import { type BlockedSecret, blockedWork, type Stored } from "../../../secrets/index.ts";
 import { subjectOf } from "../../../secrets/order.ts";
 import type { CertificateRecord, CertificateSpec } from "../../../model/generated.ts";
 import type { Certificate } from "./resource.ts";
@@ -98,7 +98,7 @@ export function behindIssuer(
   );
 }
 
-function explain(reason: Blocked["reason"], { name, issuer }: CertificateSpec): NotReady {
+function explain(reason: BlockedSecret["reason"], { name, issuer }: CertificateSpec): NotReady {
   if (reason === "MissingCA")
     return {
       reason,
