@@ -38,10 +38,11 @@ export interface Request {
    * ahead.
    */
   about?: string[] | "all";
-  /** Tries again all the modules, or these, although they failed with the same inputs. */
-  retry?: boolean | string[];
-  /** Also retries the modules that an outside cause blocked, such as a registry. Their last try disturbed nothing. */
-  retryBlocked?: boolean;
+  /**
+   * Tries again all the modules, or these, although they failed with the same inputs. `given` means those among
+   * `documents`, and those that an outside cause blocked, such as a registry: their last try disturbed nothing.
+   */
+  retry?: true | "given" | string[];
   /** Services and containers, by target, that keep going down and are not to be started again. */
   leaveDown?: readonly string[];
   /** Heeds the force file, and removes it. */
@@ -67,10 +68,9 @@ export interface Wanted {
 export function applying(
   documents: Document[] | undefined,
   approve?: string,
-): Pick<Request, "documents" | "about" | "retry" | "retryBlocked"> {
+): Pick<Request, "documents" | "about" | "retry"> {
   if (documents === undefined && approve === undefined) return { about: "all", retry: true };
-  const about = (documents ?? []).map(idOf);
-  return { documents, about, retry: moduleNamesIn(about), retryBlocked: true };
+  return { documents, about: (documents ?? []).map(idOf), retry: "given" };
 }
 
 /** The kept documents as the request changes them. Throws an InputError where it names what is not there. */
@@ -120,7 +120,7 @@ export function keptModules(files: Files, ledger: Ledger): Documents {
 
 export function decisionsOf(request: Request, wanted: Wanted, files: Files): Decisions {
   const { documents, leaving, released, successors } = wanted;
-  const { allow, approve, force = [], retry, leaveDown } = request;
+  const { allow, approve, force = [], leaveDown } = request;
   const take = request.take === "all" ? moduleNamesIn([...documents.keys()]) : (request.take ?? []);
   const forceFile = request.forceFile ? files.stat(FORCE_FILE) : undefined;
   return {
@@ -136,15 +136,14 @@ export function decisionsOf(request: Request, wanted: Wanted, files: Files): Dec
     released,
     successors,
     keep: request.keep ? released : [],
-    retry: [
-      ...(retry === true ? moduleNamesIn([...documents.keys()]) : retry || []),
-      ...(request.retryBlocked ? wanted.blocked : []),
-      ...take,
-      ...force,
-      ...moduleNamesIn(leaving.map(([id]) => id)),
-    ],
+    retry: [...retried(request, wanted), ...take, ...force, ...moduleNamesIn(leaving.map(([id]) => id))],
     leaveDown,
   };
+}
+
+function retried({ retry = [], documents: given = [] }: Request, { documents, blocked }: Wanted): string[] {
+  if (retry === true) return moduleNamesIn([...documents.keys()]);
+  return retry === "given" ? [...moduleNamesIn(given.map(idOf)), ...blocked] : retry;
 }
 
 function isModule(id: string): boolean {

@@ -77,20 +77,9 @@ export function isTemplate(name: string): boolean {
 }
 
 export function dependenciesFrom(listOf: (relation: Relation) => string[]): Unit["dependencies"] {
-  return {
-    Requires: listOf("Requires"),
-    Requisite: listOf("Requisite"),
-    BindsTo: listOf("BindsTo"),
-    PartOf: listOf("PartOf"),
-    Wants: listOf("Wants"),
-    Upholds: listOf("Upholds"),
-    Conflicts: listOf("Conflicts"),
-    PropagatesStopTo: listOf("PropagatesStopTo"),
-    PropagatesReloadTo: listOf("PropagatesReloadTo"),
-    OnSuccess: listOf("OnSuccess"),
-    Triggers: listOf("Triggers"),
-    After: listOf("After"),
-  };
+  return Object.fromEntries(
+    RELATIONS.map((relation) => [relation, listOf(relation)]),
+  ) as Unit["dependencies"];
 }
 
 /** What systemd says of a name that it has no file for. */

@@ -1,6 +1,6 @@
 import { nameOfTarget, subjectOf } from "../machine/primitives/step-names.ts";
 import { GROUNDWORK } from "../model/groundwork.ts";
-import type { HistoryEntry, Override } from "../model/history.ts";
+import type { HistoryEntry, Override } from "../model/outcome.ts";
 import { counted, listed } from "../model/wording.ts";
 import { REPORT_VERSION } from "./json.ts";
 import { indented, printable, type Look } from "./style.ts";

@@ -2,7 +2,7 @@ import { nameOfTarget, subjectOf } from "../machine/primitives/step-names.ts";
 import { hasType } from "../model/address.ts";
 import type { Disruption } from "../model/disruption.ts";
 import type { Outcome } from "../model/outcome.ts";
-import type { StayingReport } from "../model/plan-report.ts";
+import type { StayingReport } from "./plan-report.ts";
 import type { Redactor } from "../model/redaction.ts";
 import { spelledOut } from "../model/setting.ts";
 import { counted, listed } from "../model/wording.ts";

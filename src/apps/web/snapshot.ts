@@ -1,6 +1,6 @@
 // What the server tells the page. Each report is the one that a command prints with `--json`.
 import type { Diagnostic } from "../../model/diagnostic.ts";
-import type { PlanReport } from "../../model/plan-report.ts";
+import type { PlanReport } from "../../report/plan-report.ts";
 import type { PoolReport } from "../../model/pool-report.ts";
 import type { HistoryReport } from "../../report/history.ts";
 import type { ListedSecret } from "../../report/secrets.ts";

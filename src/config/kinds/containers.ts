@@ -1,14 +1,15 @@
 import * as z from "zod";
 import type { Health } from "../../model/consumer.ts";
-import { OPTION_NAMES, type Options } from "../../model/container-options.ts";
-import type {
-  Attachment,
-  ContainerSpec,
-  Device,
-  EnvFile,
-  Mount,
-  Port,
-  RestartPolicy,
+import {
+  OPTION_NAMES,
+  type Attachment,
+  type ContainerSpec,
+  type Device,
+  type EnvFile,
+  type Mount,
+  type Options,
+  type Port,
+  type RestartPolicy,
 } from "../../model/container.ts";
 import { registryOf } from "../../model/image.ts";
 import { parseContainerName, parseImage } from "./container/names.ts";

@@ -1,14 +1,16 @@
-import { OPTION_NAMES, OPTIONS, type Options } from "../../model/container-options.ts";
 import {
   capabilityName,
   cleanPath,
   DEFAULT_STOP_SECONDS,
+  OPTION_NAMES,
+  OPTIONS,
   type Attachment,
   type Container,
   type ContainerSettings,
   type Daemon,
   type Image,
   type Mount,
+  type Options,
   type Port,
   type RestartPolicy,
 } from "../../model/container.ts";

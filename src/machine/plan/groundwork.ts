@@ -8,7 +8,7 @@ import { phaseOf, type Phase } from "../../model/system.ts";
 import { handoverOf } from "../primitives/handover.ts";
 import { concernsSystemd } from "../primitives/service/units/files.ts";
 import type { Effects } from "./consumers/index.ts";
-import type { Needs } from "./stages.ts";
+import { neededBy, type Needs } from "./stages.ts";
 
 export interface Deferral {
   /** The modules that cannot be applied whole in this intent. */
@@ -99,10 +99,4 @@ function deferredModules(
     for (const name of modulesOfGroup(group)) if (!needed.has(name)) deferred.add(name);
   }
   return deferred;
-}
-
-function neededBy(name: string, needs: Needs): string[] {
-  const reached = new Set([name]);
-  for (const each of reached) for (const other of needs.get(each)?.keys() ?? []) reached.add(other);
-  return [...reached].slice(1);
 }

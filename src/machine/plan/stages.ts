@@ -131,12 +131,16 @@ function workNeededBy(name: string, needs: Needs, working: ReadonlySet<string>, 
     return [...working].filter(
       (other) => !needs.has(other) && input.ledger.modules.get(other)?.needs?.includes(name),
     );
+  return neededBy(name, needs, working).filter((other) => working.has(other));
+}
+
+/** All that the module needs, directly or through others, but not through those in `stopAt`. */
+export function neededBy(name: string, needs: Needs, stopAt?: ReadonlySet<string>): string[] {
   const reached = new Set([name]);
-  for (const each of reached) {
-    if (each === name || !working.has(each))
+  for (const each of reached)
+    if (each === name || !stopAt?.has(each))
       for (const other of needs.get(each)?.keys() ?? []) reached.add(other);
-  }
-  return [...reached].filter((other) => other !== name && working.has(other));
+  return [...reached].slice(1);
 }
 
 function layersOf(edges: ReadonlyMap<string, ReadonlySet<string>>): string[][] | { cycle: string[] } {

@@ -27,12 +27,8 @@ export function goingStatus(
   if (isReleasing) return pendingStatus(name, "Releasing", "no longer declared");
   if (down.length > 0)
     return pendingStatus(name, "NotRunning", `${listed(down.map(nameOfStep))} should be running, and is not`);
-  if (changes.length > 0)
-    return pendingStatus(
-      name,
-      "Changes",
-      `${counted(new Set(changes.map(({ resource }) => resource)).size, "change")} to make`,
-    );
+  const { size } = new Set(changes.map(({ resource }) => resource));
+  if (size > 0) return pendingStatus(name, "Changes", `${counted(size, "change")} to make`);
   return disruptions.length > 0
     ? pendingStatus(name, "RestartOwed", `${sentenceOf(disruptions)} to load what was written`)
     : readyStatus(name);

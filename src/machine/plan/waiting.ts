@@ -132,11 +132,10 @@ function standingFailure(
 
 function missingNeed(name: string, needs: Needs): Status | undefined {
   const missing = [...(needs.get(name)?.keys() ?? [])].find((other) => !needs.has(other));
-  return missing === undefined
-    ? undefined
-    : {
-        state: "Blocked",
-        reason: "MissingModule",
-        message: `needs module ${missing}, which is not declared`,
-      };
+  if (missing === undefined) return undefined;
+  return {
+    state: "Blocked",
+    reason: "MissingModule",
+    message: `needs module ${missing}, which is not declared`,
+  };
 }

@@ -1,10 +1,10 @@
 import type { Mapping } from "../../documents/document.ts";
 import { isMapping } from "../../documents/pointer.ts";
 import { needsDockerClient } from "../../kinds/container/options.ts";
-import { OPTION_NAMES } from "../../../model/container-options.ts";
+import { OPTION_NAMES } from "../../../model/container.ts";
 import type { Field } from "../field.ts";
 import { environmentOf, pairsOf } from "./environment.ts";
-import { lastOf, type Layer, overlaid } from "./layers.ts";
+import { lastOf, overlaid, type Layer } from "./layers.ts";
 import type { Project } from "./project.ts";
 import { attachmentsOf, mountsOf, networksOf } from "./shared.ts";
 

@@ -1,11 +1,11 @@
-import type { OptionName } from "../../../model/container-options.ts";
+import * as z from "zod";
+import type { OptionName } from "../../../model/container.ts";
 import type { Value } from "../../../model/value.ts";
 import { converted, flag, Refusal, word } from "../fields.ts";
 import { normalisePath } from "../paths.ts";
 import { addressIn, HOST_NAME } from "./networks.ts";
 import { environment } from "./process.ts";
 import { byteSize, timeoutOrZero } from "./resources.ts";
-import * as z from "zod";
 
 const NANOSECONDS_PER_MS = 1e6;
 

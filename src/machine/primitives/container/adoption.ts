@@ -1,7 +1,8 @@
-import { OPTION_NAMES, OPTIONS } from "../../../model/container-options.ts";
 import {
   cleanPath,
   DEFAULT_STOP_SECONDS,
+  OPTION_NAMES,
+  OPTIONS,
   STEP_LABEL,
   VOLUMES_LABEL,
   type Container,

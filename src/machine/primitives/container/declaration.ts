@@ -1,7 +1,14 @@
 // From a container that is there to the entry that declares it.
 import { MIB } from "../../../model/bytes.ts";
-import { OPTION_NAMES, OPTIONS, type OptionName } from "../../../model/container-options.ts";
-import { DEFAULT_STOP_SECONDS, type Container, type Image, type Mount } from "../../../model/container.ts";
+import {
+  DEFAULT_STOP_SECONDS,
+  OPTION_NAMES,
+  OPTIONS,
+  type Container,
+  type Image,
+  type Mount,
+  type OptionName,
+} from "../../../model/container.ts";
 import { sameValue, type Value } from "../../../model/value.ts";
 import { portKey } from "./differences.ts";
 

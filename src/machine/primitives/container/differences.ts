@@ -1,12 +1,13 @@
-import type {
-  Attachment,
-  Container,
-  ContainerSettings,
-  ContainerSpec,
-  Mount,
-  Port,
+import {
+  OPTION_NAMES,
+  type Attachment,
+  type Container,
+  type ContainerSettings,
+  type ContainerSpec,
+  type Mount,
+  type OptionName,
+  type Port,
 } from "../../../model/container.ts";
-import { OPTION_NAMES, type OptionName } from "../../../model/container-options.ts";
 import { canonicalImage } from "../../../model/image.ts";
 import { canonicalJson, sameValue, type Value } from "../../../model/value.ts";
 

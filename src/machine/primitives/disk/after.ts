@@ -1,5 +1,5 @@
 import type { Bytes } from "../../../model/bytes.ts";
-import { Failure } from "../../../model/diagnostic.ts";
+import { unlessFailure } from "../../../model/diagnostic.ts";
 import { overlay, type Disk } from "../../../model/disk.ts";
 import { groupBy } from "../../../model/group-by.ts";
 import type { Ledger } from "../../../model/ledger.ts";
@@ -12,12 +12,8 @@ export function diskAfter(disk: Disk, memories: Ledger["shared"], steps: readonl
   const altering = steps.filter(altersMachine);
   const nodes = new Map<string, Node>(operationsOf(altering, "path").map(({ path, after }) => [path, after]));
   for (const [path, operations] of groupBy(operationsOf(altering, "part"), (each) => each.path)) {
-    try {
-      nodes.set(path, editedNode(path, disk.node(path), memories, operations));
-    } catch (error) {
-      // The module is blocked for this already.
-      if (!(error instanceof Failure)) throw error;
-    }
+    // If the edit fails, its module is blocked already.
+    unlessFailure(() => nodes.set(path, editedNode(path, disk.node(path), memories, operations)));
   }
   return overlay(disk, nodes);
 }

@@ -1,4 +1,4 @@
-import type { Override } from "../../../../model/history.ts";
+import type { Override } from "../../../../model/outcome.ts";
 import { counted } from "../../../../model/wording.ts";
 import type { HistoryReport } from "../../../../report/history.ts";
 import type { MachineSnapshot } from "../../snapshot.ts";

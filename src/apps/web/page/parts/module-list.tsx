@@ -1,4 +1,4 @@
-import type { ChangeReport } from "../../../../model/plan-report.ts";
+import type { ChangeReport } from "../../../../report/plan-report.ts";
 import type { ModuleStatus } from "../../../../model/plan.ts";
 import { listed } from "../../../../model/wording.ts";
 import { Badge, markOfState } from "./badge.tsx";

@@ -2,7 +2,7 @@ import { hasType } from "../../../../model/address.ts";
 import { exceeds, levelOf, type Level } from "../../../../model/disruption.ts";
 import { groupBy } from "../../../../model/group-by.ts";
 import type { ReportedDisruption } from "../../../../model/machine.ts";
-import type { CauseReport, ChangeReport, DisruptionReport } from "../../../../model/plan-report.ts";
+import type { CauseReport, ChangeReport, DisruptionReport } from "../../../../report/plan-report.ts";
 import { counted, listed } from "../../../../model/wording.ts";
 import { LEVEL_MARKS, outcomeLabel, STAYS_DOWN, type Mark } from "../parts/badge.tsx";
 import { capitalised, describeAddress } from "../parts/text.tsx";
