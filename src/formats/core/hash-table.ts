@@ -1,4 +1,7 @@
-/** Finds where a hash stands in a list of them. A `Map` takes too long to build for a million. */
+/**
+ * Finds where a hash stands in a list of them. With a `Map` in its place, editing a hosts file of a million lines takes
+ * two thirds more time and twice the memory.
+ */
 export class HashTable {
   readonly #hashes: readonly number[];
   /** Each holds one more than an index: the last of each bucket, and the one before each in its bucket. */
