@@ -20,6 +20,7 @@ import { unstoredFiles } from "./kept.ts";
 import { SILENT, type Listener } from "../model/listener.ts";
 import { lossMarker } from "./lost-secrets.ts";
 import { planOn } from "./observe/index.ts";
+import type { ParseCache } from "./parse-cache.ts";
 import { redactorOfIntent, withFormerSecrets } from "./redaction.ts";
 import { render, type Rendered } from "./render.ts";
 import { decisionsOf, keptModules, wantedBy, type Request, type Wanted } from "./request.ts";
@@ -35,6 +36,7 @@ export interface Options {
   listener?: Listener;
   lockWaitMs?: number;
   issuer?: Issuer;
+  parseCache?: ParseCache;
   /** Looks at the plan before anything is written, and throws to refuse it. */
   review?: (plan: Plan) => void;
   /** Asks a person about modules that wait for an approval. */
@@ -278,6 +280,7 @@ class Session {
     if (stored.size > 0) await syncGenerated(files);
     if (!this.#isStored) await writeLedger(files, this.#ledger);
     this.#isStored = true;
+    await this.#options.parseCache?.save(toKeep);
     const occasion: Occasion = {
       command: request.command,
       user: user.name,

@@ -1,5 +1,6 @@
 // Shared by the commands that change a machine: runs a request, prints its report and gives the exit code.
 import { converge } from "../../machine/converge.ts";
+import type { ParseCache } from "../../machine/parse-cache.ts";
 import { preview } from "../../machine/preview.ts";
 import type { Request } from "../../machine/request.ts";
 import { realHost } from "../../machine/host/real-host.ts";
@@ -16,7 +17,7 @@ type UserRequest = Omit<Request, "allow" | "approve" | "reason">;
 /** `words` repeat this command, and `afterwards` is the command for whatever is left once it has run. */
 export async function carryOut(
   asked: UserRequest,
-  options: ChangeOptions & { strict?: boolean; exitCode?: boolean },
+  options: ChangeOptions & { strict?: boolean; exitCode?: boolean; parseCache?: ParseCache },
   words: string[],
   afterwards = words,
 ): Promise<number> {
@@ -46,6 +47,7 @@ export async function carryOut(
   };
   const outcome = await converge(host, request, {
     listener,
+    parseCache: options.parseCache,
     lockWaitMs: lockWaitMs(options),
     review: strict ? refuseWarnings : undefined,
     confirm: canAsk() && !options.json ? confirm : undefined,

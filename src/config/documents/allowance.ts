@@ -3,8 +3,13 @@ import { MAX_TOTAL_BYTES, MAX_TOTAL_VALUES } from "./limits.ts";
 
 /** Counts what the files of one run hold, with their aliases expanded, against the limits of a run. */
 export class Allowance {
-  values = 0;
-  characters = 0;
+  values: number;
+  characters: number;
+
+  constructor(values = 0, characters = 0) {
+    this.values = values;
+    this.characters = characters;
+  }
 
   /** The limit that has been passed, if any. */
   get excess(): string | undefined {

@@ -13,6 +13,8 @@ export type Locator = (pointer: Pointer, line?: number) => Position;
 /** A document that is parsed, and not yet checked. */
 export interface Draft {
   value: unknown;
+  /** Where it stands in its file, if it has one. */
+  pointer?: Pointer;
   locate: Locator;
   /** It came out of an encrypted file, so all of it is secret. */
   decrypted: boolean;

@@ -2,7 +2,7 @@ import { loadAll, YAMLException } from "js-yaml";
 import type { Pointer } from "../kinds/kind.ts";
 import type { Diagnostic } from "../../model/diagnostic.ts";
 import { Allowance } from "./allowance.ts";
-import { diagnostic, type Draft, type Mapping } from "./document.ts";
+import { diagnostic, type Document, type Draft, type Mapping } from "./document.ts";
 import { type PlacedDoubt, yamlSchema } from "./scalars.ts";
 import { MAX_DEPTH, MAX_VALUES, TooLarge } from "./limits.ts";
 import { layoutOf } from "./locate.ts";
@@ -43,6 +43,13 @@ interface SourceText {
   foreign?: boolean;
 }
 
+/** What a loader may use in place of `parseDrafts`. */
+export interface Parser {
+  parse(source: SourceText, errors: Diagnostic[], allowance: Allowance): Draft[];
+  /** Is told of each document that was made of its draft alone, with no source file. */
+  checked(draft: Draft, document: Document): void;
+}
+
 /** The documents of one YAML or JSON file. Empty ones are dropped, and lists are opened. */
 export function parseDrafts(
   { text, file, decrypted, foreign }: SourceText,
@@ -67,6 +74,7 @@ export function parseDrafts(
     return [
       {
         value,
+        pointer: base,
         decrypted,
         doubts,
         locate: (pointer, line) => locate([...base, ...pointer], line),

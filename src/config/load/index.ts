@@ -1,16 +1,18 @@
 import { diagnostic, type Document, type Draft, idOf, placeOf, positionOf } from "../documents/document.ts";
 import type { PlacedDoubt } from "../documents/scalars.ts";
 import { MAX_ERRORS } from "../documents/limits.ts";
+import type { Parser } from "../documents/parse.ts";
 import { readDocument } from "../documents/read-document.ts";
 import { type Diagnostic, InputError } from "../../model/diagnostic.ts";
 import { Keyring } from "./age.ts";
 import { realPathOf } from "./find-inputs.ts";
-import { type ParsedFile, parseFiles, refuseManyDocuments, type Readers } from "./parse-files.ts";
+import { type ParsedFile, parseFiles, refuseManyDocuments } from "./parse-files.ts";
 import { FileReader } from "./read-file.ts";
 import { inlineSources, locatingSources, sourcesOf } from "./sources.ts";
 
 interface LoadOptions {
   identities: string[];
+  parser?: Parser;
   /** Sees each document first. If it returns true, it has checked the document itself, and the loader skips it. */
   divert?: (draft: Draft, errors: Diagnostic[]) => boolean;
 }
@@ -18,7 +20,7 @@ interface LoadOptions {
 /** Reads files, folders and `-`. Throws one InputError with every error in them. */
 export async function loadDocuments(paths: string[], options: LoadOptions): Promise<Document[]> {
   const readers = readersWith(options.identities);
-  const files = withoutSources(await parseFiles(paths, readers));
+  const files = withoutSources(await parseFiles(paths, { ...readers, parser: options.parser }));
   refuseManyDocuments(files);
 
   const documents = new Map<string, Document>();
@@ -30,6 +32,7 @@ export async function loadDocuments(paths: string[], options: LoadOptions): Prom
       const sources = sourcesOf(draft, file.input.folder);
       await inlineSources(sources, readers, file.errors);
       const document = checkDraft(locatingSources(draft, sources), file.errors);
+      if (document && sources.length === 0) options.parser?.checked(draft, document);
       const first = document && documents.get(idOf(document));
       if (first) file.errors.push(declaredTwice(first, document));
       else if (document) documents.set(idOf(document), document);
@@ -67,7 +70,7 @@ function checkDraft(draft: Draft, errors: Diagnostic[]): Document | undefined {
   return document && doubts.length > 0 ? { ...document, warnings: doubts.map(describe) } : document;
 }
 
-function readersWith(identities: string[]): Required<Readers> {
+function readersWith(identities: string[]): { reader: FileReader; keyring: Keyring } {
   const reader = new FileReader();
   return { reader, keyring: new Keyring(identities, reader) };
 }

@@ -1,7 +1,7 @@
 import { Allowance } from "../documents/allowance.ts";
 import { diagnostic, type Draft } from "../documents/document.ts";
 import { MAX_DOCUMENTS } from "../documents/limits.ts";
-import { parseDrafts } from "../documents/parse.ts";
+import { parseDrafts, type Parser } from "../documents/parse.ts";
 import { type Diagnostic, InputError } from "../../model/diagnostic.ts";
 import { isAge, type Keyring } from "./age.ts";
 import { decodeText } from "./decode.ts";
@@ -19,6 +19,7 @@ export interface Readers {
   reader: FileReader;
   /** Absent for other tools' files, which are read as those tools would read them. */
   keyring?: Keyring;
+  parser?: Parser;
 }
 
 /** Reads files, folders and `-`. Each file keeps its own errors, but passing a limit of the whole run throws at once. */
@@ -44,7 +45,7 @@ export function refuseManyDocuments(files: { drafts: unknown[] }[]): void {
 
 async function parseFile(
   input: Input,
-  { reader, keyring }: Readers,
+  { reader, keyring, parser }: Readers,
   allowance: Allowance,
 ): Promise<ParsedFile> {
   const { file, type } = input;
@@ -57,7 +58,8 @@ async function parseFile(
     if ((type === "pipe" || type === "stdin") && text.trim() === "")
       throw new Unreadable("is empty", "Check the command that feeds it.");
     const source = { text, file, decrypted, foreign: keyring === undefined };
-    return { input, errors, drafts: parseDrafts(source, errors, allowance) };
+    const drafts = parser?.parse(source, errors, allowance) ?? parseDrafts(source, errors, allowance);
+    return { input, errors, drafts };
   } catch (error) {
     return { input, drafts: [], errors: [unreadableFile(file, error)] };
   }

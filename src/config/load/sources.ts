@@ -29,7 +29,7 @@ export function sourcesOf(draft: Draft, folder: string): SourceFile[] {
 /** Turns `source` into `content` or `base64`, so that the document needs no other file from here on. */
 export async function inlineSources(
   sources: SourceFile[],
-  { reader, keyring }: Required<Readers>,
+  { reader, keyring }: Required<Omit<Readers, "parser">>,
   errors: Diagnostic[],
 ): Promise<void> {
   for (const { path, draft, files, index } of sources) {

@@ -48,7 +48,10 @@ export async function runApply(options: ApplyOptions): Promise<number> {
   }
   const { carryOut } = await import("../carry-out.ts");
   const { applying } = await import("../../../machine/request.ts");
-  const documents = await documentsIn(file, options);
+  const { realHost } = await import("../../../machine/host/real-host.ts");
+  const { ParseCache } = await import("../../../machine/parse-cache.ts");
+  const parseCache = new ParseCache(() => realHost(options.root).files);
+  const documents = await documentsIn(file, options, parseCache);
   if (documents?.some(({ kind }) => kind === "Pool"))
     process.stderr.write(
       "A Pool means nothing to one machine, and is left out. With --kubeconfig, apply publishes to a fleet.\n",
@@ -63,5 +66,5 @@ export async function runApply(options: ApplyOptions): Promise<number> {
     take: take ? (given ?? ("all" as const)) : [],
     forceFile: true,
   };
-  return carryOut(asked, options, words, flags.length > 0 ? words : ["apply"]);
+  return carryOut(asked, { ...options, parseCache }, words, flags.length > 0 ? words : ["apply"]);
 }
