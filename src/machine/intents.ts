@@ -22,8 +22,8 @@ import { originalPath } from "./store/originals.ts";
 import { removeTree, syncFolders, writePrivate } from "./store/private-files.ts";
 import { tidyStore } from "./store/tidy.ts";
 import { execute } from "./execute/index.ts";
-import { Rebooting } from "./execute/reboot.ts";
-import { Run } from "./execute/run.ts";
+import { Rebooting } from "./primitives/service/driver/reboot.ts";
+import { Run } from "./primitives/driver/run.ts";
 import { sentByPool, unstoredFiles } from "./kept.ts";
 import type { Listener } from "../model/listener.ts";
 import { rememberFormerValues } from "./redaction.ts";
@@ -90,7 +90,7 @@ export async function finish(
   await removeForceFile(files, intent.occasion.forceFile);
   const run = new Run(host, before, open, listener, redactor);
   try {
-    await execute(run, isResumed);
+    await execute(run, { isResumed });
   } catch (error) {
     if (error instanceof Rebooting) return { intent, events, ledger: undefined, warnings: run.warnings };
     redactor.rethrow(error);

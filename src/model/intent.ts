@@ -130,7 +130,15 @@ export type Progress =
   | { event: "packages"; groups: string[]; changes: PackageChange[] }
   /** By resource id: the fingerprint of each thing that the groundwork was seen to have brought. */
   | { event: "brought"; group: string; brought: Handover["brought"] }
-  | { event: "owed"; target: string; instance?: string; because: string; reaction?: Reaction }
+  /** No evidence has cleared the target's mark. `stops` where an undo tried to stop it, and could not. */
+  | {
+      event: "owed";
+      target: string;
+      instance?: string;
+      because: string;
+      reaction?: Reaction;
+      stops?: boolean;
+    }
   /** Someone changed its inputs around the time that it loaded them, so what it runs with is not known. */
   | { event: "unsure"; target: string }
   /** `stale` where the machine changed under the plan, which is no fault of the module's. */
@@ -139,7 +147,7 @@ export type Progress =
    * `kept` are the steps that could not be taken back, as when someone has changed their resource since.
    * `idle` where there was no write to take back, so nothing can have loaded one.
    */
-  | { event: "undone"; group: string; kept: string[]; troubles: string[]; idle?: boolean }
+  | { event: "undone"; group: string; kept: string[]; left?: Leftover[]; troubles: string[]; idle?: boolean }
   | { event: "closed"; group: string; kept?: string[]; trouble?: string; left?: Leftover[] };
 
 /** What a failure has changed, other than by a step that was taken whole. */
@@ -163,6 +171,8 @@ export interface Editing {
   /** The fingerprint of its new bytes. */
   result: string;
   memory?: EditMemory;
+  /** In an undo: the steps whose parts someone has changed since, and which stay as they are. */
+  kept?: string[];
 }
 
 interface MadeContainer {
@@ -202,6 +212,27 @@ export function failureOf(
   group: Group,
 ): (Progress & { event: "failed" }) | undefined {
   return lastEvent(events, "failed", (event) => event.group === nameOfGroup(group));
+}
+
+/** Whether we have begun a job on the target in that direction, and whether the job has ended. */
+export function progressOn(
+  events: readonly Progress[],
+  target: string,
+  { undoing }: { undoing: boolean },
+): { begun: boolean; done: boolean } {
+  const has = (type: "acting" | "acted"): boolean =>
+    lastEvent(events, type, (event) => event.target === target && event.undoing === undoing) !== undefined;
+  return { begun: has("acting"), done: has("acted") };
+}
+
+/** Whether a group that failed did so only after all its writes. */
+export function hasEndedWrites(events: readonly Progress[], stage: number, group: Group): boolean {
+  const failedAt = events.findIndex(
+    (event) => event.event === "failed" && event.group === nameOfGroup(group),
+  );
+  return events
+    .slice(0, failedAt)
+    .some((event) => event.event === "written" && event.scope === String(stage));
 }
 
 /** The last event of a type that passes the test. */

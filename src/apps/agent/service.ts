@@ -1,4 +1,4 @@
-import { SETTLE_MS } from "../../machine/execute/verify.ts";
+import { SETTLE_MS } from "../../machine/primitives/driver/pass.ts";
 import { demand, ProgramFailure } from "../../machine/host/demand.ts";
 import type { Host } from "../../machine/host/host.ts";
 import type { Systemd } from "../../machine/host/systemd.ts";

@@ -1,56 +1,35 @@
-import { finishContainer } from "../primitives/container/driver/replace.ts";
-import { systemOf } from "../primitives/service/driver/controls.ts";
-import { modulesOfGroup, nameOfGroup, type Group } from "../../model/intent.ts";
-import { counted } from "../../model/wording.ts";
-import { makesWay } from "../primitives/container/exclusive.ts";
-import { act, prepareDocker } from "./actions.ts";
-import { validateFiles } from "./candidates.ts";
-import { lookAtContainers } from "./containers-seen.ts";
-import { restoreOriginalsGuests, stopWhatGoes } from "./containers.ts";
-import { endInterim } from "./docker-reload.ts";
-import { layGroundwork } from "./groundwork.ts";
-import { pullImages, pullsLate } from "./pulls.ts";
-import { reboot } from "./reboot.ts";
-import { hasDriftedInput } from "./recheck.ts";
-import { hasDied, revive } from "./revive.ts";
-import { Stale, type Run } from "./run.ts";
-import { changeUsers, followWrites, makeHomes, requireKernelArguments } from "./settings.ts";
-import { sharedFilesOf } from "./shared-file.ts";
-import { sweepTemporaries } from "./temporaries.ts";
-import { undo } from "./undo.ts";
-import { validateConsumer } from "./validators.ts";
-import { SETTLE_MS, watchedOf, type Watched } from "./verify.ts";
-import { changesOf, writeForward } from "./writes.ts";
-import { endWrites, MACHINE, type Written } from "./written.ts";
+// The one loop that carries out an intent. A group that fails is inverted, and its inverse goes through the same loop.
+import {
+  hasEndedWrites,
+  modulesOfGroup,
+  nameOfGroup,
+  type Group,
+  type Leftover,
+  type Progress,
+} from "../../model/intent.ts";
+import { PHASES, type Phase } from "../primitives/driver/driver.ts";
+import { Pass, SETTLE_MS } from "../primitives/driver/pass.ts";
+import { Stale, type Run } from "../primitives/driver/run.ts";
+import { observeDisk } from "../primitives/path/driver/disk.ts";
+import { DRIVERS, invert } from "./drivers.ts";
 
-/** Takes every group of an open intent to its end, done or undone. Each part looks before it acts. */
-export async function execute(run: Run, isResumed: boolean): Promise<void> {
-  if (isResumed) {
-    await sweepTemporaries(run);
-    await endInterim(run);
-  }
+/** Takes every group of an open intent to its end, done or undone. */
+export async function execute(run: Run, { isResumed }: { isResumed: boolean }): Promise<void> {
+  if (isResumed) await runPhases(run, [], ["recover"]);
   for (const [stage, groups] of run.intent.stages.entries()) {
     await skipNeedy(run, groups);
-    const open = groups.filter((group) => !run.isClosed(group));
-    if (open.some(({ handover }) => handover)) {
-      await layGroundwork(run, open);
-      continue;
-    }
-    if (open.length > 0 && run.written(String(stage)) === undefined) await writeStage(run, stage, open);
+    const passes = groups.map((group) => new Pass(run, stage, group));
+    const open = passes.filter(({ group }) => !run.isClosed(group));
+    await change(run, open);
     // A reboot ends the run, so the others are done with first.
-    await finishGroups(
+    const reboots = ({ jobs }: Pass): boolean => jobs.some(({ verb }) => verb === "reboot");
+    await load(
       run,
-      stage,
-      open.filter((group) => !reboots(group)),
+      open.filter((pass) => !reboots(pass)),
     );
-    await finishGroups(run, stage, open.filter(reboots));
-    for (const group of groups) await discardFormerContainers(run, group);
-    for (const group of groups) await restoreOriginalsGuests(run, group);
+    await load(run, open.filter(reboots));
+    await runPhases(run, passes, ["clean"]);
   }
-}
-
-function reboots({ actions }: Group): boolean {
-  return actions.some(({ verb, skipped }) => verb === "reboot" && !skipped);
 }
 
 async function skipNeedy(run: Run, groups: readonly Group[]): Promise<void> {
@@ -65,92 +44,106 @@ async function skipNeedy(run: Run, groups: readonly Group[]): Promise<void> {
   }
 }
 
-/** Whatever can refuse the change without anything being replaced or stopped comes first. */
-async function writeStage(run: Run, stage: number, groups: readonly Group[]): Promise<void> {
-  const sharedFiles = sharedFilesOf(run, stage, groups);
-  for (const group of groups) if (!pullsLate(group)) await run.attempt(group, () => pullImages(run, group));
-  for (const group of groups) await run.attempt(group, () => makeHomes(run, group));
-  for (const group of groups) await run.attempt(group, () => validateFiles(run, group));
-  for (const file of sharedFiles) await file.check();
-  // A service is stopped by the unit file or the script that it was started with.
-  for (const group of groups) {
-    for (const action of group.actions)
-      if (action.verb === "stop") await run.attempt(group, () => act(run, action, {}));
+/** `isReversed` takes the drivers and the jobs last to first, as an undo does with the changes. */
+async function runPhases(
+  run: Run,
+  passes: readonly Pass[],
+  phases: readonly Phase[],
+  { isReversed = false } = {},
+): Promise<void> {
+  const inOrder = <T>(items: readonly T[]): readonly T[] => (isReversed ? items.toReversed() : items);
+  for (const phase of phases) {
+    for (const { apply } of inOrder(DRIVERS)) await apply?.[phase]?.(passes, run);
+    const acts = DRIVERS.flatMap(({ act }) => act?.[phase] ?? []);
+    for (const pass of passes)
+      for (const job of inOrder(pass.jobs)) for (const act of acts) await pass.attempt(() => act(pass, job));
   }
-  for (const group of groups) await run.attempt(group, () => changeUsers(run, group));
-  const changes = groups.flatMap(changesOf);
-  if (changes.length + sharedFiles.length > 0)
-    run.listener.progress(`Writing ${counted(changes.length + sharedFiles.length, "path")}`);
-  await writeForward(run, changes);
-  for (const file of sharedFiles) await file.write();
-  await endWrites(run, String(stage), groups, (group, work) => run.attempt(group, work));
 }
 
-async function finishGroups(run: Run, stage: number, groups: readonly Group[]): Promise<void> {
-  const written = run.written(String(stage)) ?? {};
-  const watched = new Map<Group, Watched[]>();
-  let settledAt = 0;
-  for (const group of groups) if (run.hasFailed(group)) await undo(run, stage, group);
-  for (const group of groups.filter((each) => !run.hasFailed(each))) {
-    await run.attempt(group, async () => {
-      await disturbGroup(run, group, written);
-      const own = watchedOf(run, group, false);
-      if (own.length > 0) settledAt = run.host.clock.now() + SETTLE_MS;
-      for (const each of own) await each.verify();
-      watched.set(group, own);
+/** The first half: changes the machine, and notes who was running by then. The passes are a stage's, or one undo. */
+async function change(run: Run, passes: readonly Pass[]): Promise<void> {
+  const [first] = passes;
+  if (first === undefined || first.written) return;
+  if (first.undoing) await changeBack(run, first);
+  else await runPhases(run, passes, PHASES.forward.change);
+  await runPhases(run, passes, ["endWrites"]);
+}
+
+/** What stays taken is what the machine shows afterwards, whatever the undo believes that it did. */
+async function changeBack(run: Run, pass: Pass): Promise<void> {
+  const { group } = pass;
+  const mayHaveWritten = run.hadFailed(group) || hasEndedWrites(run.events, pass.stage, group);
+  const idle = (!mayHaveWritten && (await look(pass)).kept.length === 0) || undefined;
+  await runPhases(run, [pass], PHASES.back.change, { isReversed: true });
+  const seen = await look(pass);
+  await run.record({
+    event: "undone",
+    group: nameOfGroup(group),
+    ...seen,
+    troubles: [...pass.troubles],
+    idle,
+  });
+}
+
+async function look(pass: Pass): Promise<{ kept: string[]; left: Leftover[] }> {
+  const kept: string[] = [];
+  const left: Leftover[] = [];
+  for (const driver of DRIVERS)
+    await pass.attempt(async () => {
+      const seen = await driver.look(pass);
+      kept.push(...seen.taken);
+      left.push(...(seen.left ?? []));
     });
-    if (run.hasFailed(group)) await undo(run, stage, group);
+  return { kept, left };
+}
+
+/** The second half: has the readers load the changes, sees that they stay up, and closes the groups. */
+async function load(run: Run, passes: readonly Pass[]): Promise<void> {
+  const loaded: Pass[] = [];
+  // The writes of a group that has failed must be gone before any service loads them.
+  for (const pass of passes.toSorted((a, b) => Number(a.isLive) - Number(b.isLive))) {
+    await runPhases(run, [pass], [...PHASES[pass.undoing ? "back" : "forward"].load, "verify"]);
+    if (pass.isLive) loaded.push(pass);
+    else await undo(pass);
   }
-  if (settledAt > run.host.clock.now()) {
+  const wait = passes.reduce((latest, pass) => Math.max(latest, pass.settledAt), 0) - run.host.clock.now();
+  if (wait > 0) {
     run.listener.progress("Checking that it stays up");
-    await run.host.clock.sleep(Math.min(settledAt - run.host.clock.now(), SETTLE_MS));
+    await run.host.clock.sleep(Math.min(wait, SETTLE_MS));
   }
-  for (const [group, own] of watched) {
-    for (const each of own) await run.attempt(group, () => each.verify());
-    await run.attempt(group, () => lookAtContainers(run, group, false));
-    if (run.hasFailed(group)) await undo(run, stage, group);
+  for (const pass of loaded) {
+    await runPhases(run, [pass], ["confirm", "owe"]);
+    if (!pass.isLive) await undo(pass);
   }
-  const done = [...watched.keys()].filter((group) => !run.hasFailed(group));
-  await run.record(...done.map((group) => ({ event: "closed" as const, group: nameOfGroup(group) })));
+  await run.record(...loaded.filter(({ isLive }) => isLive).map(closingOf));
 }
 
-/**
- * Reloads come first: they stop nothing, and a pull may need the trust that one of them loads. But a service
- * that is reloaded may want a container's port, so then only Docker's own reload comes before that container's stop.
- */
-async function disturbGroup(run: Run, group: Group, written: Written): Promise<void> {
-  const { actions } = group;
-  await followWrites(run, group);
-  for (const action of actions) await validateConsumer(run, action);
-  for (const action of actions)
-    if (!run.progressOn(action.target, false).done && (await hasDied(run, action)))
-      await revive(run, action, false);
-  const reloads = actions.filter(({ verb }) => verb === "reload");
-  const isMakingWay = actions.some((action) => makesWay(action, actions));
-  for (const action of reloads)
-    if (!isMakingWay || action.program?.name === "docker") await act(run, action, written);
-  for (const action of actions) await prepareDocker(run, action, false);
-  if (pullsLate(group)) await pullImages(run, group);
-  await stopWhatGoes(run, group);
-  for (const action of new Set([...reloads, ...actions])) {
-    await act(run, action, written);
-    // The images that were pulled are in the former storage.
-    if (action.movesStorage && action.verb !== "reboot") await pullImages(run, group);
-  }
-  await reboot(run, actions, written[MACHINE], false);
-  requireKernelArguments(run, group);
-  const unsure = actions.filter((action) => hasDriftedInput(run, action));
-  await run.record(...unsure.map(({ target }) => ({ event: "unsure" as const, target })));
+async function undo({ run, stage, group }: Pass): Promise<void> {
+  run.listener.progress(`Undoing ${modulesOfGroup(group).join(", ")}`);
+  // The failure must be durable before any write is taken back.
+  await run.record();
+  const { events, ledger, host } = run;
+  const disk = observeDisk(host.files, host.user.uid);
+  const pass = new Pass(
+    run,
+    stage,
+    group,
+    invert(group, { events, ledger, disk, hasBooted: run.hasBooted() }),
+  );
+  await change(run, [pass]);
+  await load(run, [pass]);
 }
 
-async function discardFormerContainers(run: Run, group: Group): Promise<void> {
-  for (const { container, skipped } of run.hasFailed(group) ? [] : group.actions) {
-    try {
-      if (container && !skipped) await finishContainer(systemOf(run.host).docker, container);
-    } catch (error) {
-      run.warnings.push({
-        message: `the former container ${container?.name} is stopped, but not removed: ${run.describe(group, error)}`,
-      });
-    }
-  }
+function closingOf(pass: Pass): Progress {
+  const group = nameOfGroup(pass.group);
+  if (!pass.undoing) return { event: "closed", group };
+  const { undone } = pass;
+  const troubles = new Set([...undone.flatMap((event) => event.troubles), ...pass.troubles]);
+  return {
+    event: "closed",
+    group,
+    kept: undone.at(-1)?.kept,
+    left: undone.at(-1)?.left,
+    trouble: troubles.size > 0 ? `Undoing it went wrong too: ${[...troubles].join("\n")}` : undefined,
+  };
 }

@@ -1,10 +1,23 @@
 import type { Docker } from "../../../host/docker.ts";
 import type { Container } from "../../../../model/container.ts";
 import { Failure } from "../../../../model/diagnostic.ts";
+import type { Disruption } from "../../../../model/disruption.ts";
+import type { Restorable } from "../../../../model/intent.ts";
+import { DOCKER_TARGET } from "../../../../config/programs/docker.ts";
 import { findContainer } from "../blast.ts";
 
 const DAEMON_WAIT_MS = 60_000;
 const POLL_MS = 250;
+
+/** The ids of those that jobs took down. Going forward, `planned` is given, and what it says stays down is left out. */
+export function containersToRestore(
+  recorded: readonly Restorable[],
+  planned?: readonly Disruption[],
+): string[] {
+  if (planned?.some(({ target, action }) => target === DOCKER_TARGET && action === "stop")) return [];
+  const lost = planned ? recorded.flatMap((each) => each.lost ?? []) : [];
+  return [...new Set(recorded.flatMap((each) => each.containers))].filter((id) => !lost.includes(id));
+}
 
 /**
  * Waits for the daemon, then starts those of these containers that are not running, and gives their names.

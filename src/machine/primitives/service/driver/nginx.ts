@@ -1,6 +1,7 @@
 import type { Host } from "../../../host/host.ts";
 import { NGINX_ERROR_LOG } from "../../../../config/programs/nginx.ts";
 import { ProgramFailure } from "../../../host/demand.ts";
+import type { Control } from "./controls.ts";
 import { childrenOf } from "./processes.ts";
 
 const RELOAD_WAIT_MS = 30_000;
@@ -8,15 +9,13 @@ const POLL_MS = 50;
 const TAIL_TIMEOUT_MS = 10_000;
 
 /** A reload that nginx refuses still exits 0. Only new workers prove that it took the configuration. */
-export async function provingNginxReload(
-  host: Host,
-  master: number,
-  reload: () => Promise<void>,
-): Promise<void> {
+export async function reloadNginx(host: Host, control: Control): Promise<void> {
   const { files, clock } = host;
+  const master = (await control.look()).mainPid;
+  if (master === undefined) return control.act("reload");
   const before = new Set(childrenOf(files, master));
   const logStart = files.stat(NGINX_ERROR_LOG)?.size ?? 0;
-  await reload();
+  await control.act("reload");
   // With `master_process off` there are no workers to tell by.
   if (before.size === 0) return;
   let complaints: string[] = [];

@@ -5,7 +5,7 @@ import { settingId, type Setting } from "../../../../model/setting.ts";
 import { isAs, type SettingOperation, type SettingState } from "../../../../model/system.ts";
 import { readAccounts } from "./accounts/files.ts";
 import { readKernelArguments } from "./boot-loader.ts";
-import { readPackages } from "./packages/index.ts";
+import { readPackages } from "./packages/managers.ts";
 import { readSysctl } from "./sysctl.ts";
 
 /** Asks the machine once, and can then tell each of the settings. */

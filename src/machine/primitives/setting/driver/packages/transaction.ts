@@ -2,7 +2,7 @@ import type { Host } from "../../../../host/host.ts";
 import { Failure } from "../../../../../model/diagnostic.ts";
 import type { Setting } from "../../../../../model/setting.ts";
 import type { PackageChange, Transaction } from "../../../../../model/system.ts";
-import { packageManagerOf } from "./index.ts";
+import { packageManagerOf } from "./managers.ts";
 import { UNAVAILABLE, type PackageWish } from "./manager.ts";
 
 const UNIT_FILE =

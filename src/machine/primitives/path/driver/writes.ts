@@ -1,21 +1,21 @@
-import { readNode } from "../primitives/path/driver/disk.ts";
-import type { PathChange, Writing } from "../primitives/path/driver/path-change.ts";
-import { writePaths } from "../primitives/path/driver/path-writer.ts";
-import type { Bytes } from "../../model/bytes.ts";
-import type { Group } from "../../model/intent.ts";
-import type { Node } from "../../model/node.ts";
-import { once } from "../../model/once.ts";
-import { operationsOf } from "../../model/step.ts";
-import { Stale, type Run } from "./run.ts";
+import { readNode } from "./disk.ts";
+import type { PathChange, Writing } from "./path-change.ts";
+import { writePaths } from "./path-writer.ts";
+import type { Bytes } from "../../../../model/bytes.ts";
+import type { Node } from "../../../../model/node.ts";
+import { once } from "../../../../model/once.ts";
+import { operationsOf } from "../../../../model/step.ts";
+import type { Pass } from "../../driver/pass.ts";
+import { Stale, type Run } from "../../driver/run.ts";
 
-export interface GroupChange extends PathChange {
-  group: Group;
+interface PassChange extends PathChange {
+  pass: Pass;
 }
 
 type Verdicts<Change extends PathChange> = Pick<Writing<Change>, "isWanted" | "failed" | "changedByOthers">;
 
-/** Writes for a run, which records each write in place so that a later run can mend it. */
-export async function write<Change extends PathChange>(
+/** Writes for a run, which records each write in place so that a later run can repair it. */
+async function write<Change extends PathChange>(
   run: Run,
   changes: readonly Change[],
   verdicts: Verdicts<Change>,
@@ -63,23 +63,27 @@ function isMixOf(node: Node, versions: readonly Bytes[]): boolean {
   return true;
 }
 
-export function changesOf(group: Group): GroupChange[] {
-  return operationsOf(group.steps, "path").map(({ path, before, after }) => ({
+export function changesOf(pass: Pass): PassChange[] {
+  return operationsOf(pass.steps, "path").map(({ path, before, after }) => ({
     path,
     from: before,
     to: after,
-    group,
+    pass,
   }));
 }
 
-/** Takes the groups' steps on whole paths. A group that meets trouble fails, and writes no more. */
-export async function writeForward(run: Run, changes: readonly GroupChange[]): Promise<void> {
+/** Gives the changes that were not made because someone else had changed the path. */
+export async function writeChanges(run: Run, changes: readonly PassChange[]): Promise<Set<PassChange>> {
+  const overtaken = new Set<PassChange>();
   await write(run, changes, {
-    isWanted: ({ group }) => !run.hasFailed(group),
-    failed: ({ group, path }, error) => run.fail(group, error, path),
-    changedByOthers: ({ group, path }) =>
-      run.fail(group, new Stale(`someone changed ${path} since the plan`)),
+    isWanted: ({ pass }) => pass.isLive,
+    failed: ({ pass, path }, error) => pass.fail(error, path),
+    changedByOthers(change) {
+      overtaken.add(change);
+      change.pass.fail(new Stale(`someone changed ${change.path} since the plan`));
+    },
   });
+  return overtaken;
 }
 
 /** Writes one path, and throws what goes wrong. False where someone else changed it first. */

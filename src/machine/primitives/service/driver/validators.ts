@@ -1,17 +1,19 @@
-import { COMMAND_TIMEOUT_MS, demand, ProgramFailure } from "../host/demand.ts";
-import { showUnit } from "../primitives/service/driver/controls.ts";
-import { makeFolders } from "../primitives/path/driver/new-folders.ts";
-import type { Action } from "../../model/intent.ts";
-import { nameOf } from "../../model/paths.ts";
-import { nameOfTarget } from "../primitives/step-names.ts";
-import { programNamed } from "../../config/programs/index.ts";
-import type { Run } from "./run.ts";
+import { COMMAND_TIMEOUT_MS, demand, ProgramFailure } from "../../../host/demand.ts";
+import { showUnit } from "./controls.ts";
+import { makeFolders } from "../../path/driver/new-folders.ts";
+import type { Action } from "../../../../model/intent.ts";
+import { nameOf } from "../../../../model/paths.ts";
+import { nameOfTarget } from "../../step-names.ts";
+import { programNamed } from "../../../../config/programs/index.ts";
+import type { Pass } from "../../driver/pass.ts";
+import type { Run } from "../../driver/run.ts";
 
 /** Runs the consumer's validators, and its program's, on the files in place. */
-export async function validateConsumer(run: Run, action: Action): Promise<void> {
-  const { consumer, verb, skipped, target, modules } = action;
-  const { begun, done } = run.progressOn(target, false);
-  if (skipped || begun || done || verb === "stop" || modules.length === 0) return;
+export async function validateConsumer(pass: Pass, action: Action): Promise<void> {
+  const { run } = pass;
+  const { consumer, verb, modules } = action;
+  const { begun, done } = pass.progressOn(action);
+  if (begun || done || verb === "stop" || modules.length === 0) return;
   const timeoutMs = consumer.timeoutMs ?? COMMAND_TIMEOUT_MS;
   if (action.program ?? consumer.validate.length > 0)
     run.listener.progress(`Validating ${nameOfTarget(action)}`);

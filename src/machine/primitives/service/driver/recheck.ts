@@ -1,37 +1,40 @@
 // The last look before something is disturbed: the plan may be minutes old, or from before a crash.
-import { showUnit, systemOf } from "../primitives/service/driver/controls.ts";
-import { readNode } from "../primitives/path/driver/disk.ts";
-import { surveyLive } from "../observe/live.ts";
-import { Failure, unlessFailure } from "../../model/diagnostic.ts";
-import type { Disruption } from "../../model/disruption.ts";
-import { actionsOfIntent, type Action, type Restorable } from "../../model/intent.ts";
-import type { ClaimRecord } from "../../model/ledger.ts";
-import { bytesOf, sameSubstance, stampOf } from "../../model/node.ts";
-import type { UnitAction } from "../../model/unit.ts";
-import { listed } from "../../model/wording.ts";
+import { showUnit, systemOf } from "./controls.ts";
+import { readNode } from "../../path/driver/disk.ts";
+import { surveyLive } from "../../../observe/live.ts";
+import { Failure, unlessFailure } from "../../../../model/diagnostic.ts";
+import type { Disruption } from "../../../../model/disruption.ts";
+import { actionsOfIntent, failureOf, type Action, type Restorable } from "../../../../model/intent.ts";
+import type { ClaimRecord } from "../../../../model/ledger.ts";
+import { bytesOf, sameSubstance, stampOf } from "../../../../model/node.ts";
+import type { UnitAction } from "../../../../model/unit.ts";
+import { listed } from "../../../../model/wording.ts";
 import {
   collateralOf,
   collateralOfReboot,
   fateOfDocker,
   pulledInBy,
   type Running,
-} from "../plan/consumers/blast.ts";
-import { restorable } from "../primitives/container/blast.ts";
-import { guestDisruptions, guestsOf } from "../primitives/container/guests.ts";
-import { openFile, partStamp } from "../primitives/disk/shared-edit.ts";
-import { nameOfTarget } from "../primitives/step-names.ts";
-import { isSocket } from "../primitives/service/units/sockets.ts";
-import { Stale, type Run } from "./run.ts";
+} from "../../../plan/consumers/blast.ts";
+import { restorable } from "../../container/blast.ts";
+import { guestDisruptions, guestsOf } from "../../container/guests.ts";
+import { openFile, partStamp } from "../../disk/shared-edit.ts";
+import { nameOfTarget } from "../../step-names.ts";
+import type { Pass } from "../../driver/pass.ts";
+import type { Job } from "../../inverse.ts";
+import { programNamed } from "../../../../config/programs/index.ts";
+import { addressOf, namesOfType } from "../../../../model/address.ts";
+import { Stale, type Run } from "../../driver/run.ts";
 
 /** A survey takes a good part of a second, so many restarts in a row share one. */
 const SURVEY_LIFE_MS = 1000;
 
-export interface Blast {
+interface Blast {
   collateral: Disruption[];
   restore: Restorable;
 }
 
-export const NO_BLAST: Blast = { collateral: [], restore: { units: [], containers: [] } };
+const NO_BLAST: Blast = { collateral: [], restore: { units: [], containers: [] } };
 
 /** What else the job would disturb now. */
 export async function blastNow(run: Run, action: Action, verb: UnitAction | "reboot"): Promise<Blast> {
@@ -61,11 +64,11 @@ export async function blastNow(run: Run, action: Action, verb: UnitAction | "reb
     verb === "reboot" || fateOfDocker([{ target, action: verb }, ...collateral]) !== undefined;
   if (stopsDocker && live.dockerTrouble?.absent === false)
     throw new Failure("DockerUnavailable", live.dockerTrouble.message);
-  const units = collateral.filter((each) => each.action !== "reload" && each.target.startsWith("service:"));
+  const stopped = collateral.flatMap((each) => (each.action === "reload" ? [] : each.target));
   return {
     collateral,
     restore: {
-      units: units.map((each) => each.target.slice("service:".length)),
+      units: namesOfType(stopped, "service"),
       containers: stopsDocker ? restorable(live.containers) : [],
       stopFirst: isOrphaning ? live.containers.flatMap((each) => (each.running ? each.id : [])) : undefined,
     },
@@ -100,7 +103,7 @@ function reachesDocker({ verb, disruptions }: Action): boolean {
 }
 
 /** What would be disturbed although the plan did not name it. What we started ourselves was not running then. */
-export function unplannedStops({ intent }: Run, { collateral }: Blast): string[] {
+function unplannedStops({ intent }: Run, { collateral }: Blast): string[] {
   const actions = actionsOfIntent(intent);
   const ours = new Set(
     actions.filter(({ verb }) => verb === "start" || verb === "replace").map(({ target }) => target),
@@ -112,40 +115,61 @@ export function unplannedStops({ intent }: Run, { collateral }: Blast): string[]
   return collateral.filter((each) => !isNamed(each)).map(({ target }) => target);
 }
 
-/** The blast of a job that must be planned again if it would stop more than the plan named. */
-export async function blastAsPlanned(run: Run, action: Action, verb: UnitAction): Promise<Blast> {
-  const blast = await blastNow(run, action, verb);
+/**
+ * What the job will take down. It throws if that is more than the plan named, or if the job would load someone's drift.
+ * Going forward the group is then undone and planned again, since files that no service has tried must not stay.
+ */
+export async function approvedBlast(pass: Pass, job: Job, verb: UnitAction | "reboot"): Promise<Restorable> {
+  const { run, group, undoing } = pass;
+  if (undoing) run.survey = undefined;
+  const hasOwnReload = verb === "reload" && programNamed(job.program?.name)?.reload !== undefined;
+  const blast = hasOwnReload ? NO_BLAST : await blastNow(run, job, verb);
   const surprises = unplannedStops(run, blast);
-  if (surprises.length === 0) return blast;
-  throw new Stale(`to ${verb} ${nameOfTarget(action)} would now also stop ${listed(surprises)}`);
+  const ours = undoing && surprises.length > 0 ? await startedWith(pass, job) : [];
+  const others = surprises.filter((target) => !ours.includes(target));
+  const loads = verb !== "start" && verb !== "stop";
+  if (others.length === 0 && !(loads && hasDriftedInput(run, job))) return blast.restore;
+  const name = nameOfTarget(job);
+  if (undoing && !failureOf(run.events, group)?.stale) {
+    const names = listed(others.map((target) => nameOfTarget({ target })));
+    throw new Failure(
+      "LeftRunning",
+      `${name} is left running, since to ${verb} it would now also stop ${names}`,
+    );
+  }
+  throw new Stale(
+    loads
+      ? `what the ${verb} of ${name} would stop or load has changed since the plan`
+      : `to ${verb} ${name} would now also stop ${listed(others)}`,
+  );
 }
 
-/** Why an undo spares it. `others` are named as in a sentence. */
-export function leftRunning(action: Action, verb: UnitAction, others: readonly string[]): Failure {
-  const message = `${nameOfTarget(action)} is left running, since to ${verb} it would now also stop ${listed(others)}`;
-  return new Failure("LeftRunning", message);
-}
-
-/** What others, or a boot, have started since we started a unit, and would stop with it. What it pulls in is ours. */
-export async function startedOnTopOf(run: Run, action: Action): Promise<string[]> {
-  run.survey = undefined;
-  const others = unplannedStops(run, await blastNow(run, action, "stop"));
-  if (others.length === 0) return [];
-  const unit = action.consumer.type === "unit" ? await showUnit(run.host, action.consumer.name) : undefined;
-  const pulled = unit ? pulledInBy(unit) : [];
-  return others.map((target) => nameOfTarget({ target })).filter((other) => !pulled.includes(other));
+/** What a unit pulls in is ours to stop again if we started it, or made it start. */
+async function startedWith(pass: Pass, job: Job): Promise<string[]> {
+  if (job.consumer.type !== "unit" || (job.verb !== "stop" && !pass.hasTouched(job))) return [];
+  const unit = await showUnit(pass.run.host, job.consumer.name);
+  return (unit ? pulledInBy(unit) : []).map((name) => addressOf("service", name));
 }
 
 /**
- * The action cannot be taken as planned. If its group has disturbed nothing yet, the writes are taken back: a restart
- * that is only owed would have no old files to go back to.
+ * A boot, or someone's restart, can make a service load our writes before we have checked them, and die of them.
+ * For a consumer that is down, this gives what went down with it, or undefined if someone stopped it.
  */
-export function refuseIfUntouched(run: Run, action: Action): void {
-  const actions = run.intent.stages.flat().find((group) => group.actions.includes(action))?.actions ?? [];
-  if (!actions.some(({ target }) => run.progressOn(target, false).begun))
-    throw new Stale(
-      `what the ${action.verb} of ${nameOfTarget(action)} would stop or load has changed since the plan`,
-    );
+export async function diedWith({ run, isIdle }: Pass, job: Job): Promise<Restorable | undefined> {
+  const { consumer, target, disruptions } = job;
+  if (isIdle && !run.hasBooted()) return undefined;
+  const { type, name } = consumer;
+  // A status command cannot tell a death from a stop, but no stop outlasts a boot.
+  const hasDied =
+    type === "unit"
+      ? (await systemOf(run.host).systemd.states([name])).get(name) === "failed"
+      : type === "commands" && run.hasBooted();
+  const along = disruptions.filter((each) => each.target !== target && each.action === "restart");
+  const units = namesOfType(
+    along.map((each) => each.target),
+    "service",
+  );
+  return hasDied ? { units, containers: [] } : undefined;
 }
 
 /** Whether someone has changed one of our claims among the consumer's inputs. */
@@ -171,10 +195,4 @@ function isAsRecorded({ host, fingerprint }: Run, record: ClaimRecord): boolean 
   return (
     unlessFailure(() => partStamp(openFile(path, format, bytesOf(node)).read(part), fingerprint)) === wrote
   );
-}
-
-/** What a connection to our new socket may have started, as a health check's does. It holds the new ports. */
-export async function activatedBy(run: Run, action: Action): Promise<string[]> {
-  if (!isSocket(action.target) || !run.progressOn(action.target, false).begun) return [];
-  return (await showUnit(run.host, action.consumer.name))?.dependencies.Triggers ?? [];
 }

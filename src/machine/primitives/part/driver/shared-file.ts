@@ -1,19 +1,19 @@
-import { readNode } from "../primitives/path/driver/disk.ts";
-import type { Edited } from "../../formats/editing.ts";
-import { describePart } from "../../formats/index.ts";
-import type { Bytes } from "../../model/bytes.ts";
-import { Failure } from "../../model/diagnostic.ts";
-import { editsMade, nameOfGroup, type Editing, type Group, type Progress } from "../../model/intent.ts";
-import { bytesOf, type Node } from "../../model/node.ts";
-import { parentOf } from "../../model/paths.ts";
-import type { PartOperation } from "../../model/step.ts";
-import { withBytes } from "../primitives/disk/after.ts";
-import { alters, editsOf, holds, reversed } from "../primitives/disk/group-edits.ts";
-import { editFile } from "../primitives/disk/shared-edit.ts";
-import { syncFolders } from "../store/private-files.ts";
-import { validateCandidate } from "./candidates.ts";
-import { Stale, type Run } from "./run.ts";
-import { tornPaths, writeOne } from "./writes.ts";
+import { readNode } from "../../path/driver/disk.ts";
+import type { Edited } from "../../../../formats/editing.ts";
+import { describePart } from "../../../../formats/index.ts";
+import type { Bytes } from "../../../../model/bytes.ts";
+import { Failure } from "../../../../model/diagnostic.ts";
+import { editsMade, nameOfGroup, type Editing, type Group, type Progress } from "../../../../model/intent.ts";
+import { bytesOf, type Node } from "../../../../model/node.ts";
+import { parentOf } from "../../../../model/paths.ts";
+import type { PartOperation } from "../../../../model/step.ts";
+import { withBytes } from "../../disk/after.ts";
+import { alters, editsOf, holds, reversed } from "../../disk/group-edits.ts";
+import { editFile } from "../../disk/shared-edit.ts";
+import { syncFolders } from "../../../store/private-files.ts";
+import { validateCandidate } from "../../path/driver/candidates.ts";
+import { Stale, type Run } from "../../driver/run.ts";
+import { tornPaths, writeOne } from "../../path/driver/writes.ts";
 
 /** A file that changes under us this often in a row has a busier writer than we can outrun. */
 const MAX_TRIES = 5;
@@ -58,25 +58,38 @@ export class SharedFileWrite {
     });
   }
 
-  /** Takes a failed group's edits out again. Gives those that someone has changed since, which stay. */
-  async undo(group: Group): Promise<PartOperation[]> {
+  /** Takes a failed group's edits out again, but for those that someone has changed since. */
+  async undo(group: Group): Promise<void> {
     await this.#settleDoubt();
     for (let tries = 0; tries < MAX_TRIES; tries++) {
       const made = this.#made();
-      if (!made?.groups.includes(nameOfGroup(group))) return [];
+      if (!made?.groups.includes(nameOfGroup(group))) return;
       const groups = made.groups.filter((name) => name !== nameOfGroup(group));
       const now = this.#read();
       const base = this.#fingerprintOf(bytesOf(now)) === made.result ? made.base : undefined;
       const edited = base
         ? { ...this.#edit(base.bytes, this.#groupsNamed(groups)), kept: [] }
         : reversed(this.path, { bytes: bytesOf(now), memory: made.memory }, editsOf([group], this.path));
-      if (await this.#commit(now, { groups, base }, edited)) return edited.kept;
+      const kept = idsOf(group, edited.kept);
+      if (await this.#commit(now, { groups, base, kept }, edited)) return;
     }
     throw new Failure("Contested", `another program keeps rewriting ${this.path}`);
   }
 
-  holdsEditsOf(group: Group): boolean {
-    return this.#made()?.groups.includes(nameOfGroup(group)) === true;
+  /** The ids of the group's steps that the file holds, or may hold since a write to it did not end. */
+  stepsHeld(group: Group): string[] {
+    const own = idsOf(group, editsOf([group], this.path));
+    if ([this.#made(), this.#doubtful()].some((edit) => edit?.groups.includes(nameOfGroup(group))))
+      return own;
+    const kept = editsMade(this.#run.events, this.path).flatMap((edit) => edit.kept ?? []);
+    return own.filter((id) => kept.includes(id));
+  }
+
+  #doubtful(): Editing | undefined {
+    const last = this.#run.events.findLast(
+      (event) => EDIT_EVENTS.has(event.event) && "path" in event && event.path === this.path,
+    );
+    return last?.event === "editing" ? last : undefined;
   }
 
   #made(): Editing | undefined {
@@ -116,7 +129,7 @@ export class SharedFileWrite {
     } catch (error) {
       if (!(error instanceof Failure) || groups.length === 1) throw error;
       for (const group of groups)
-        await this.#run.attempt(group, async () => void (await this.#tried(now, [group])));
+        await this.#tried(now, [group]).catch((own: unknown) => this.#run.fail(group, own));
       if (this.#surviving().length === groups.length) throw error;
       return this.#checked(now);
     }
@@ -140,7 +153,11 @@ export class SharedFileWrite {
   }
 
   /** False where someone else wrote the file first. */
-  async #commit(now: Node, state: Pick<Editing, "groups" | "base">, edited: Edited): Promise<boolean> {
+  async #commit(
+    now: Node,
+    state: Pick<Editing, "groups" | "base" | "kept">,
+    edited: Edited,
+  ): Promise<boolean> {
     const path = this.path;
     const { bytes, memory } = edited;
     const result = this.#fingerprintOf(bytes);
@@ -164,10 +181,8 @@ export class SharedFileWrite {
   /** A run that ended amid a write left no word of whether the write took effect. */
   async #settleDoubt(): Promise<void> {
     const path = this.path;
-    const last = this.#run.events.findLast(
-      (event) => EDIT_EVENTS.has(event.event) && "path" in event && event.path === path,
-    );
-    if (last?.event !== "editing") return;
+    const last = this.#doubtful();
+    if (last === undefined) return;
     const previous = (last.previous ?? last.base)?.bytes;
     let now = this.#read();
     if (tornPaths(this.#run).has(path) && now.type === "file" && previous !== undefined) {
@@ -197,8 +212,8 @@ export class SharedFileWrite {
   }
 }
 
-export function sharedFilesOf(run: Run, stage: number, groups: readonly Group[]): SharedFileWrite[] {
-  return [...new Set(editsOf(groups).map(({ path }) => path))].map(
-    (path) => new SharedFileWrite(run, stage, path),
+function idsOf({ steps }: Group, operations: readonly PartOperation[]): string[] {
+  return steps.flatMap(({ id, operation }) =>
+    operation?.type === "part" && operations.includes(operation) ? id : [],
   );
 }

@@ -1,21 +1,20 @@
-import { systemOf } from "../primitives/service/driver/controls.ts";
-import { Failure } from "../../model/diagnostic.ts";
-import { nameOfGroup, type Action, type Group } from "../../model/intent.ts";
-import { containerId } from "../../model/step.ts";
-import { listed } from "../../model/wording.ts";
-import { fateOfDocker } from "../plan/consumers/blast.ts";
-import { subjectOf } from "../primitives/step-names.ts";
-import { recordedFor } from "./disturb.ts";
-import type { Run } from "./run.ts";
+import { systemOf } from "../../service/driver/controls.ts";
+import { Failure } from "../../../../model/diagnostic.ts";
+import { nameOfGroup, type Action } from "../../../../model/intent.ts";
+import { containerId } from "../../../../model/step.ts";
+import { listed } from "../../../../model/wording.ts";
+import { fateOfDocker } from "../../../plan/consumers/blast.ts";
+import { namesOfType } from "../../../../model/address.ts";
+import { recordedFor } from "../../service/driver/disturb.ts";
+import type { Pass } from "../../driver/pass.ts";
 
 /**
  * Records which of the containers that the group disturbed are running now. Going forward, it is a failure that
  * one has died which was to come back, or that Docker has none of those that it was to keep.
  */
-export async function lookAtContainers(run: Run, group: Group, undoing: boolean): Promise<void> {
-  const begun = group.actions.filter(
-    ({ target, verb }) => verb !== "reload" && run.progressOn(target, false).begun,
-  );
+export async function lookAtContainers(pass: Pass): Promise<void> {
+  const { run, group, undoing } = pass;
+  const begun = pass.jobs.filter((job) => job.verb !== "reload" && pass.hasTouched(job));
   const disruptions = begun.flatMap((action) => action.disruptions);
   // To ask a daemon that was stopped would start it.
   if (!undoing && fateOfDocker(disruptions) === "stop") return;
@@ -24,9 +23,8 @@ export async function lookAtContainers(run: Run, group: Group, undoing: boolean)
   const underDocker = idsOf(
     begun.filter(({ movesStorage, consumer }) => !movesStorage && consumer.type !== "container"),
   );
-  const names = [...begun, ...disruptions].flatMap(({ target }) =>
-    target.startsWith("container:") ? subjectOf({ resource: target }) : [],
-  );
+  const targets = [...begun, ...disruptions].map(({ target }) => target);
+  const names = namesOfType(targets, "container");
   if (names.length + underDocker.length === 0) return;
 
   const found = await systemOf(run.host).docker.containers([...new Set([...names, ...underDocker])]);

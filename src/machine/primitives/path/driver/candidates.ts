@@ -1,15 +1,15 @@
-import { COMMAND_TIMEOUT_MS, demand } from "../host/demand.ts";
-import { readNode } from "../primitives/path/driver/disk.ts";
-import { makeFolders } from "../primitives/path/driver/new-folders.ts";
-import type { Argv } from "../../model/claim.ts";
-import { Failure } from "../../model/diagnostic.ts";
-import type { Group } from "../../model/intent.ts";
-import { satisfies, type FileNode } from "../../model/node.ts";
-import { childOf, nameOf, parentOf } from "../../model/paths.ts";
-import { operationsOf } from "../../model/step.ts";
-import { removeTree, syncFolders } from "../store/private-files.ts";
-import type { Run } from "./run.ts";
-import { changesOf, writeForward } from "./writes.ts";
+import { COMMAND_TIMEOUT_MS, demand } from "../../../host/demand.ts";
+import { readNode } from "./disk.ts";
+import { makeFolders } from "./new-folders.ts";
+import type { Argv } from "../../../../model/claim.ts";
+import { Failure } from "../../../../model/diagnostic.ts";
+import { satisfies, type FileNode } from "../../../../model/node.ts";
+import { childOf, nameOf, parentOf } from "../../../../model/paths.ts";
+import { operationsOf } from "../../../../model/step.ts";
+import { removeTree, syncFolders } from "../../../store/private-files.ts";
+import type { Pass } from "../../driver/pass.ts";
+import type { Run } from "../../driver/run.ts";
+import { changesOf, writeChanges } from "./writes.ts";
 
 const MAX_NAME_TAIL = 200;
 
@@ -59,23 +59,23 @@ export async function validateCandidate(
 }
 
 /** Validates the whole files of a group before any of its files is replaced. */
-export async function validateFiles(run: Run, group: Group): Promise<void> {
-  const operations = operationsOf(group.steps, "path");
+export async function validateFiles(pass: Pass): Promise<void> {
+  const { run, steps } = pass;
+  const operations = operationsOf(steps, "path");
   const checked = operations.filter(({ validate }) => validate?.length);
-  if (checked.length === 0 && !operationsOf(group.steps, "part").some(({ validate }) => validate)) return;
+  if (checked.length === 0 && !operationsOf(steps, "part").some(({ validate }) => validate)) return;
   // A candidate may name a new file, such as a certificate, and a new file replaces nothing.
   const unchecked = new Set(operations.filter(({ validate }) => !validate?.length).map(({ path }) => path));
-  await writeForward(
+  await writeChanges(
     run,
-    changesOf(group).filter(({ path, from }) => from.type === "absent" && unchecked.has(path)),
+    changesOf(pass).filter(({ path, from }) => from.type === "absent" && unchecked.has(path)),
   );
   for (const { path, after, validate = [] } of checked) {
-    if (run.hasFailed(group) || after.type !== "file" || satisfies(readNode(run.host.files, path), after))
-      continue;
+    if (!pass.isLive || after.type !== "file" || satisfies(readNode(run.host.files, path), after)) continue;
     try {
       await validateCandidate(run, path, after, validate);
     } catch (error) {
-      run.fail(group, error, path);
+      pass.fail(error, path);
     }
   }
 }

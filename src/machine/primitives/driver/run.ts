@@ -1,14 +1,14 @@
-import { ProgramFailure } from "../host/demand.ts";
-import { errorCode } from "../../os/errors.ts";
-import type { Host } from "../host/host.ts";
-import { Failure, type Diagnostic } from "../../model/diagnostic.ts";
-import { fingerprinter, type Fingerprinter } from "../../model/fingerprint.ts";
-import { lastEvent, nameOfGroup, type Group, type Intent, type Progress } from "../../model/intent.ts";
-import type { Ledger } from "../../model/ledger.ts";
-import type { Live } from "../../model/observation.ts";
-import type { Redactor } from "../../model/redaction.ts";
-import type { OpenIntent } from "../store/intent.ts";
-import type { Listener } from "../../model/listener.ts";
+import { ProgramFailure } from "../../host/demand.ts";
+import { errorCode } from "../../../os/errors.ts";
+import type { Host } from "../../host/host.ts";
+import { Failure, type Diagnostic } from "../../../model/diagnostic.ts";
+import { fingerprinter, type Fingerprinter } from "../../../model/fingerprint.ts";
+import { lastEvent, nameOfGroup, type Group, type Intent, type Progress } from "../../../model/intent.ts";
+import type { Ledger } from "../../../model/ledger.ts";
+import type { Live } from "../../../model/observation.ts";
+import type { Redactor } from "../../../model/redaction.ts";
+import type { OpenIntent } from "../../store/intent.ts";
+import type { Listener } from "../../../model/listener.ts";
 import { shownOutput, writtenSecrets } from "./conceal.ts";
 
 /** The machine is not as it was planned for, which is no fault of the module's. */
@@ -84,23 +84,6 @@ export class Run {
     return lastEvent(this.events, "closed", (event) => event.group === nameOfGroup(group)) !== undefined;
   }
 
-  /** Whether we have begun to disturb the target, and whether that is done with. */
-  progressOn(target: string, undoing: boolean): { begun: boolean; done: boolean } {
-    const isOwn = (event: { target: string; undoing: boolean }): boolean =>
-      event.target === target && event.undoing === undoing;
-    const isOwed =
-      !undoing && lastEvent(this.events, "owed", (event) => event.target === target) !== undefined;
-    return {
-      begun: lastEvent(this.events, "acting", isOwn) !== undefined,
-      done: isOwed || lastEvent(this.events, "acted", isOwn) !== undefined,
-    };
-  }
-
-  /** The instances that were running when the writes of a scope ended. Undefined until they have. */
-  written(scope: string): Record<string, string> | undefined {
-    return lastEvent(this.events, "written", (event) => event.scope === scope)?.instances;
-  }
-
   /** Throws the error again unless it is the machine's doing. `path` is what was being written. */
   fail(group: Group, error: unknown, path?: string): void {
     const message = this.describe(group, error, path);
@@ -114,15 +97,6 @@ export class Run {
       failure,
       stale: error instanceof Stale || undefined,
     });
-  }
-
-  /** Does the work unless the group has failed. An error fails the group, and no other. */
-  async attempt(group: Group, work: () => Promise<void>): Promise<void> {
-    try {
-      if (!this.hasFailed(group)) await work();
-    } catch (error) {
-      this.fail(group, error);
-    }
   }
 
   /** The error in words that hold no secret. */

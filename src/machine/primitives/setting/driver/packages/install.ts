@@ -1,67 +1,57 @@
-import { showUnit, systemOf } from "../primitives/service/driver/controls.ts";
-import { packageManagerOf } from "../primitives/setting/driver/packages/index.ts";
-import { UNAVAILABLE, type PackageSession } from "../primitives/setting/driver/packages/manager.ts";
-import {
-  packageWishesOf,
-  transactionFor,
-  unsettledOf,
-} from "../primitives/setting/driver/packages/transaction.ts";
-import { alreadyMet } from "../primitives/setting/driver/read.ts";
-import { Failure } from "../../model/diagnostic.ts";
-import { nameOfGroup, stepsOfGroups, type Action, type Group } from "../../model/intent.ts";
-import { instanceOfUnit } from "../../model/observation.ts";
-import { operationsOf } from "../../model/step.ts";
-import type { PackageChange, SettingOperation, Transaction } from "../../model/system.ts";
-import { listed } from "../../model/wording.ts";
-import {
-  goesAgainst,
-  HIDDEN_REFUSAL,
-  isSamePackage,
-  servicesOf,
-} from "../primitives/setting/package-changes.ts";
-import { restoreCollateral } from "./disturb.ts";
-import { blastAsPlanned } from "./recheck.ts";
-import { Impeded, Stale, type Run } from "./run.ts";
-import { settingsOwned } from "./settings.ts";
-import { SETTLE_MS, Watched } from "./verify.ts";
+import { showUnit, systemOf } from "../../../service/driver/controls.ts";
+import { packageManagerOf } from "./managers.ts";
+import { UNAVAILABLE, type PackageSession } from "./manager.ts";
+import { packageWishesOf, transactionFor, unsettledOf } from "./transaction.ts";
+import { alreadyMet } from "../read.ts";
+import { Failure } from "../../../../../model/diagnostic.ts";
+import { nameOfGroup, stepsOfGroups, type Action, type Group } from "../../../../../model/intent.ts";
+import { instanceOfUnit } from "../../../../../model/observation.ts";
+import { operationsOf } from "../../../../../model/step.ts";
+import type { PackageChange, SettingOperation, Transaction } from "../../../../../model/system.ts";
+import { listed } from "../../../../../model/wording.ts";
+import { goesAgainst, HIDDEN_REFUSAL, isSamePackage, servicesOf } from "../../package-changes.ts";
+import { restoreCollateral } from "../../../service/driver/disturb.ts";
+import { approvedBlast } from "../../../service/driver/recheck.ts";
+import { Impeded, Stale, type Run } from "../../../driver/run.ts";
+import { settingsOwned } from "../change.ts";
+import { SETTLE_MS, type Pass } from "../../../driver/pass.ts";
+import { Watched } from "../../../service/driver/verify.ts";
 
 /** Brings the groups' packages to what is declared, in one batch. Where that fails, each group is tried alone. */
-export async function installPackages(run: Run, groups: readonly Group[]): Promise<void> {
-  if (groups.length === 0) return;
+export async function installPackages(run: Run, passes: readonly Pass[]): Promise<void> {
+  if (passes.length === 0) return;
   const session: PackageSession = {
     host: run.host,
     onWait: (holder) => run.listener.notice(`Waiting for ${holder}, which holds the lock on packages.`),
   };
-  for (const group of groups) await run.attempt(group, () => announce(run, group));
-  const going = groups.filter((group) => !run.hasFailed(group));
+  for (const pass of passes) await pass.attempt(() => announce(pass));
+  const going = passes.flatMap(({ group, isLive }) => (isLive ? group : []));
   try {
     if (going.length > 0) await prepare(run, session, going);
     await installTogether(run, session, going).catch(async (error: unknown) => {
       if (going.length === 1 || !(error instanceof Failure)) throw error;
-      for (const group of going) await run.attempt(group, () => installTogether(run, session, [group]));
+      for (const group of going)
+        await installTogether(run, session, [group]).catch((own: unknown) => run.fail(group, own));
     });
   } catch (error) {
     for (const group of going) run.fail(group, impeded(error, [group]));
   }
-  for (const group of groups)
-    for (const action of group.actions)
-      await settle(run, action).catch((error: unknown) => run.fail(group, error));
+  for (const pass of passes)
+    for (const action of pass.group.actions)
+      await settle(pass, action).catch((error: unknown) => pass.fail(error));
 }
 
 /** Records what the scripts may stop, so that it is started again even if we are killed. */
-async function announce(run: Run, { actions }: Group): Promise<void> {
-  for (const action of actions.filter(({ target }) => !run.progressOn(target, false).begun)) {
+async function announce(pass: Pass): Promise<void> {
+  for (const action of pass.group.actions.filter((each) => !pass.progressOn(each).begun)) {
     const verb = action.verb === "stop" ? "stop" : "restart";
-    const blast = await blastAsPlanned(run, action, verb);
+    const restore = await approvedBlast(pass, action, verb);
     const { name } = action.consumer;
     // The survey that has just been made tells whether it still runs.
-    if (instanceOfUnit(run.survey?.live.units.get(name)) === undefined) continue;
-    const units = [...(verb === "restart" ? [name] : []), ...blast.restore.units];
-    await run.record({
-      event: "acting",
-      target: action.target,
-      undoing: false,
-      restore: { ...blast.restore, units },
+    if (instanceOfUnit(pass.run.survey?.live.units.get(name)) === undefined) continue;
+    await pass.recordActing(action, {
+      ...restore,
+      units: [...(verb === "restart" ? [name] : []), ...restore.units],
     });
   }
 }
@@ -145,14 +135,15 @@ async function requirePlanned(run: Run, groups: readonly Group[], { changes }: T
 }
 
 /** Starts what the scripts left down and sees that it stays up, or notes that they left the service alone. */
-async function settle(run: Run, action: Action): Promise<void> {
+async function settle(pass: Pass, action: Action): Promise<void> {
+  const { run } = pass;
   const { target, consumer, instance } = action;
-  if (!run.progressOn(target, false).begun) return;
+  if (!pass.progressOn(action).begun) return;
   const unit = await showUnit(run.host, consumer.name);
   if (instanceOfUnit(unit) === instance) return run.record({ event: "spared", target });
-  await restoreCollateral(run, action, false);
+  await restoreCollateral(pass, action);
   if (action.verb === "stop") return;
-  const watched = new Watched(run, action, false);
+  const watched = new Watched(pass, action);
   await watched.verify();
   await run.host.clock.sleep(SETTLE_MS);
   await watched.verify();

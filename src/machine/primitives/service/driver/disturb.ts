@@ -1,0 +1,127 @@
+import { programNamed } from "../../../../config/programs/index.ts";
+import { addressOf } from "../../../../model/address.ts";
+import { Failure } from "../../../../model/diagnostic.ts";
+import type { Restorable } from "../../../../model/intent.ts";
+import type { UnitAction } from "../../../../model/unit.ts";
+import { COMMAND_TIMEOUT_MS, demand } from "../../../host/demand.ts";
+import { reloadDocker } from "../../container/driver/daemon.ts";
+import { containersToRestore, restoreContainers, stopContainers } from "../../container/driver/restore.ts";
+import type { Pass } from "../../driver/pass.ts";
+import type { Run } from "../../driver/run.ts";
+import type { Job } from "../../inverse.ts";
+import { nameOfTarget } from "../../step-names.ts";
+import { isSocket, servicesInTheWay } from "../units/sockets.ts";
+import { controlOf, showUnit, systemOf } from "./controls.ts";
+import { reloadNginx } from "./nginx.ts";
+
+const RESTORE_TIMEOUT_MS = 300_000;
+const DOING = { start: "Starting", stop: "Stopping", restart: "Restarting", reload: "Reloading" };
+
+/** The programs whose reload exits 0 even when they refuse the files, each with a reload that reads the result back. */
+const PROVEN_RELOADS: Record<string, (run: Run, job: Job) => Promise<void>> = {
+  docker: (run, { program }) => reloadDocker(run, program?.keys ?? []),
+  nginx: ({ host }, { consumer }) => reloadNginx(host, controlOf(host, consumer)),
+};
+
+export async function instanceOf({ run }: Pass, { consumer }: Job): Promise<string | undefined> {
+  return (await controlOf(run.host, consumer).look()).instance;
+}
+
+/** Records what the job will stop, and then does it. */
+export async function disturb(
+  pass: Pass,
+  job: Job,
+  verb: UnitAction,
+  restore: Restorable = { units: [], containers: [] },
+): Promise<void> {
+  const { run } = pass;
+  const { consumer } = job;
+  const control = controlOf(run.host, consumer);
+  run.listener.progress(`${DOING[verb]} ${nameOfTarget(job)}`);
+  const inTheWay = await runningInTheWay(run, job, verb);
+  const units = [...restore.units, ...inTheWay];
+  await pass.recordActing(job, { ...restore, units });
+  if (verb === "stop" || units.length + restore.containers.length > 0) run.survey = undefined;
+  if (verb === "reload") return reload(run, job);
+  if (restore.stopFirst) await stopContainers(systemOf(run.host).docker, restore.stopFirst);
+  // A unit that has used up its starts refuses even a repaired one. Docker's allows three a minute.
+  if (consumer.type === "unit" && verb !== "stop") {
+    const socket = consumer.name.replace(/\.service$/, ".socket");
+    await systemOf(run.host).systemd.resetFailed([consumer.name, socket, ...restore.units]);
+  }
+  if (programNamed(job.program?.name)?.generator) await systemOf(run.host).systemd.daemonReload();
+  if (inTheWay.length === 0) return control.act(verb);
+  // The socket closes first, or the next connection would start its service again.
+  await control.act("stop");
+  for (const name of inTheWay) await systemOf(run.host).systemd.act("stop", name, RESTORE_TIMEOUT_MS);
+  await control.act("start");
+}
+
+async function runningInTheWay({ host }: Run, { consumer }: Job, verb: UnitAction): Promise<string[]> {
+  if (consumer.type !== "unit" || !isSocket(consumer.name)) return [];
+  return servicesInTheWay(await systemOf(host).systemd.survey([consumer.name]), consumer.name, verb);
+}
+
+async function reload(run: Run, job: Job): Promise<void> {
+  const { program, consumer } = job;
+  const proven = program && PROVEN_RELOADS[program.name];
+  if (proven) return proven(run, job);
+  const argv = programNamed(program?.name)?.reload;
+  if (argv === undefined) return controlOf(run.host, consumer).act("reload");
+  const timeoutMs = consumer.timeoutMs ?? COMMAND_TIMEOUT_MS;
+  await demand(run.host.commands, argv, timeoutMs, "ReloadFailed", argv.join(" "));
+}
+
+/** A connection to our new socket, such as a health check's, may have started its service, which holds the new ports. */
+export async function stopActivated({ run: { host } }: Pass, { consumer }: Job): Promise<void> {
+  const socket = isSocket(consumer.name) ? await showUnit(host, consumer.name) : undefined;
+  for (const name of socket?.dependencies.Triggers ?? [])
+    await systemOf(host).systemd.act("stop", name, RESTORE_TIMEOUT_MS);
+}
+
+/**
+ * Starts what any job on the target took down, and what has not come back by itself. Going forward, that
+ * leaves out what the plan said would never return.
+ */
+export async function restoreCollateral({ run, undoing }: Pass, job: Job): Promise<void> {
+  const { target, disruptions, consumer } = job;
+  const recorded = recordedFor(run, target);
+  const staysDown = (name: string): boolean =>
+    disruptions.some((each) => each.returns === "never" && each.target === addressOf("service", name));
+  const units = [...new Set(recorded.flatMap((each) => each.units))].filter(
+    (name) => undoing || !staysDown(name),
+  );
+  const containers = containersToRestore(recorded, undoing ? undefined : disruptions);
+  if (units.length + containers.length === 0) return;
+  run.listener.progress("Starting what stopped with it");
+  const refusals = await restoreUnits(run, units);
+  const host = consumer.type === "container" ? consumer.name : undefined;
+  await restoreContainers(systemOf(run.host).docker, containers, host);
+  run.survey = undefined;
+  if (refusals.length > 0) throw new Failure("RestoreFailed", refusals.join("\n"));
+}
+
+/** What each job on the target was about to take down. */
+export function recordedFor({ events }: Run, target: string): Restorable[] {
+  return events.flatMap((event) =>
+    event.event === "acting" && event.target === target ? event.restore : [],
+  );
+}
+
+async function restoreUnits({ host }: Run, names: readonly string[]): Promise<string[]> {
+  const { systemd } = systemOf(host);
+  const refusals: string[] = [];
+  for (const name of names) {
+    // To start one whose job is still queued is to wait for that job.
+    const unit = await showUnit(host, name);
+    if (unit?.activeState === "active" || unit?.loadState !== "loaded" || !unit.canStart) continue;
+    try {
+      await systemd.resetFailed([name]);
+      await systemd.act("start", name, RESTORE_TIMEOUT_MS);
+    } catch (error) {
+      if (!(error instanceof Failure) || error.reason !== "UnitFailed") throw error;
+      refusals.push(`${name} did not start again: ${error.message}`);
+    }
+  }
+  return refusals;
+}

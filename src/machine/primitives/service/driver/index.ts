@@ -1,0 +1,142 @@
+// The jobs on anything that runs: a unit, a service with commands, or a container that is not made again.
+import { isBlind, type Reaction } from "../../../../model/consumer.ts";
+import { Failure } from "../../../../model/diagnostic.ts";
+import { lastEvent } from "../../../../model/intent.ts";
+import { makesWay } from "../../container/exclusive.ts";
+import { forEachPass, type Driver } from "../../driver/driver.ts";
+import type { Pass } from "../../driver/pass.ts";
+import type { Job } from "../../inverse.ts";
+import { invertAction } from "../invert.ts";
+import { pendingReaction, whyPending } from "../pending.ts";
+import { controlOf, systemOf } from "./controls.ts";
+import { disturb, instanceOf, restoreCollateral, stopActivated } from "./disturb.ts";
+import { reboot } from "./reboot.ts";
+import { approvedBlast, diedWith, hasDriftedInput } from "./recheck.ts";
+import { validateConsumer } from "./validators.ts";
+import { verifyAgain, verifyJobs } from "./verify.ts";
+import { endWrites } from "./written.ts";
+
+export const services: Driver = {
+  apply: {
+    endWrites,
+    reboot: forEachPass(reboot),
+    verify: forEachPass(async (pass) => {
+      await recordUnsure(pass);
+      await verifyJobs(pass);
+    }),
+    confirm: forEachPass(verifyAgain),
+  },
+  act: {
+    async stop(pass, job) {
+      if (job.verb === "stop" && !pass.progressOn(job).done) await stop(pass, job);
+    },
+    validate: validateConsumer,
+    // A service that is reloaded may want a container's port, and then waits until that container has stopped.
+    async reload(pass, job) {
+      if (job.verb === "reload" && !pass.jobs.some((each) => makesWay(each, pass.jobs)))
+        await load(pass, job);
+    },
+    async handOver(pass, job) {
+      if (job.verb === "reload") await load(pass, job);
+    },
+    load,
+    owe,
+  },
+  // Whether a service runs is asked again by the next plan.
+  look: () => Promise.resolve({ taken: [] }),
+  invert: (group, history) => ({
+    jobs: group.actions
+      .filter(({ consumer, container }) => consumer.type !== "task" && !container)
+      .map((action) => invertAction(action, group, history)),
+  }),
+};
+
+/** What the job's consumer still needs, if `now` is the instance that runs. */
+export function pendingOf(pass: Pass, job: Job, now: string | undefined): Reaction {
+  const atWrites = pass.written?.[job.target];
+  return pendingReaction(job, { now, atWrites, ...pass.progressOn(job), isIdle: pass.isIdle });
+}
+
+async function stop(pass: Pass, job: Job): Promise<void> {
+  const { consumer } = job;
+  const { begun, done } = pass.progressOn(job);
+  // To ask again for a job that a killed run began is to wait for it.
+  if ((await instanceOf(pass, job)) !== undefined || (begun && !done && consumer.type === "unit")) {
+    const restore = await approvedBlast(pass, job, "stop");
+    // What stops with something that we had started was not running before.
+    await disturb(pass, job, "stop", pass.undoing ? undefined : restore);
+    if (pass.undoing) await stopActivated(pass, job);
+  }
+  if (pass.undoing && consumer.type === "unit")
+    await systemOf(pass.run.host).systemd.resetFailed([consumer.name]);
+  await pass.recordActed(job, await instanceOf(pass, job));
+}
+
+/** Takes one job once the writes have ended, or finishes one that a killed run began. */
+export async function load(pass: Pass, job: Job): Promise<void> {
+  const { verb, target, consumer } = job;
+  if (verb === "replace" || verb === "reboot" || consumer.type === "task") return;
+  // A boot among the writes starts again what was stopped before them.
+  if (verb === "stop" && pass.written?.[target] !== undefined && !isBlind(consumer)) await stop(pass, job);
+  if (verb === "stop" || verb === "watch") return restoreCollateral(pass, job);
+  if (pass.progressOn(job).done) return;
+  const hasActed = await bringUpToDate(pass, job).catch(async (error: unknown) => {
+    // There is nothing to fall back on after an undo, so what is down gets a second try.
+    const isDown = (): Promise<boolean> => instanceOf(pass, job).then((now) => now === undefined);
+    if (pass.undoing && error instanceof Failure && (await isDown())) return bringUpToDate(pass, job);
+    throw error;
+  });
+  await restoreCollateral(pass, job);
+  // An undo that has touched nothing leaves the ledger's knowledge of what the instance has loaded.
+  if (pass.undoing && !pass.hasTouched(job)) return;
+  const now = await instanceOf(pass, job);
+  if (hasActed || pendingOf(pass, job, now) === "none") await pass.recordActed(job, now);
+}
+
+/** Starts, reloads or restarts it, if it needs that. Gives whether it did. */
+async function bringUpToDate(pass: Pass, job: Job): Promise<boolean> {
+  const { verb, consumer } = job;
+  const { begun } = pass.progressOn(job);
+  const now = await instanceOf(pass, job);
+  const pending = pendingOf(pass, job, now);
+  // The plan did not allow for what it needs now, so that stays pending.
+  if (pending !== "none" && pending !== job.reaction) return false;
+  if (verb === "start") {
+    if (now !== undefined && !isBlind(consumer) && !(begun && consumer.type === "unit")) return false;
+    // An undo starts what we took down without another look, since nothing is gained by leaving it down.
+    await disturb(pass, job, verb, pass.undoing ? undefined : await approvedBlast(pass, job, verb));
+  } else if (now === undefined) {
+    const died = await diedWith(pass, job);
+    // What someone stopped stays stopped. What we stopped, or what died of our writes, must be started.
+    if (died ?? (pass.undoing && pass.hasTouched(job))) await disturb(pass, job, "start", died);
+    else if (begun && verb === "restart") await disturb(pass, job, verb);
+    else return false;
+  } else if (pending !== "none" && (verb === "reload" || verb === "restart")) {
+    // With no status command, a restart that a kill cut short may have left it down.
+    const mayBeDown = begun && verb === "restart" && isBlind(consumer);
+    await disturb(pass, job, verb, mayBeDown ? undefined : await approvedBlast(pass, job, verb));
+  } else if (begun && consumer.type === "unit") await controlOf(pass.run.host, consumer).act("start");
+  else return false;
+  return true;
+}
+
+async function recordUnsure(pass: Pass): Promise<void> {
+  const unsure = pass.jobs.filter((job) => hasDriftedInput(pass.run, job));
+  await pass.run.record(...unsure.map(({ target }) => ({ event: "unsure" as const, target })));
+}
+
+/** A mark that no evidence has cleared outlasts the intent, as a debt in the ledger. */
+async function owe(pass: Pass, job: Job): Promise<void> {
+  const { target } = job;
+  if (pendingOf(pass, job, pass.written?.[target]) === "none") return;
+  const lastKnown = lastEvent(pass.run.events, "acted", (event) => event.target === target) ?? job;
+  const instance = await instanceOf(pass, job).catch((error: unknown) => {
+    if (error instanceof Failure) return lastKnown.instance;
+    throw error;
+  });
+  const reaction = pendingOf(pass, job, instance);
+  if (reaction === "none") return;
+  const stops = (job.verb === "stop" && pass.progressOn(job).begun) || undefined;
+  const because = whyPending(job, reaction, pass);
+  await pass.run.record({ event: "owed", target, instance, because, reaction, stops });
+}

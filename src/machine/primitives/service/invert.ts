@@ -1,0 +1,72 @@
+import { isBlind } from "../../../model/consumer.ts";
+import { failureOf, progressOn, type Action, type Group } from "../../../model/intent.ts";
+import { satisfies } from "../../../model/node.ts";
+import { nameOf } from "../../../model/paths.ts";
+import { operationsOf } from "../../../model/step.ts";
+import type { History, Job } from "../inverse.ts";
+import { concernsSystemd } from "./units/files.ts";
+import { isSocket } from "./units/sockets.ts";
+
+/** The job that makes the action's consumer run as it did before. It is never harsher than the one that was planned. */
+export function invertAction(action: Action, group: Group, history: History): Job {
+  const { target, consumer, verb } = action;
+  const { events, ledger } = history;
+  const { begun } = progressOn(events, target, { undoing: false });
+  const inverse = inverseVerb(action, group, history);
+  // It stops by the commands that it was started with, and starts by those that it had before.
+  const former = inverse === "stop" ? undefined : ledger.consumers.get(target)?.declared;
+  const commands =
+    former?.type === "commands" ? { ...consumer.commands, ...former.commands } : consumer.commands;
+  // A reload keeps the instance, and so does any job on a service with commands. A socket takes its new
+  // files at the daemon-reload, which closes its old ports until it is restarted.
+  const hasLoadedInPlace =
+    (begun && (verb === "reload" || consumer.type === "commands")) ||
+    (verb === "restart" && isSocket(target) && !action.program);
+  // Where the machine changed under the plan, what we have not touched is not made to load someone's drift.
+  const isGuarded = !begun && failureOf(events, group)?.stale;
+  return {
+    ...action,
+    verb: inverse,
+    // The checks are those of the configuration that is being taken back.
+    consumer: { ...consumer, commands, health: [], ports: undefined },
+    because: verb === "start" || verb === "watch" ? action.because : "an undo did not reach it",
+    reaction: verb === "reboot" && inverse === "watch" ? "restart" : action.reaction,
+    ifStarted: undefined,
+    guards: isGuarded ? action.guards.filter((id) => ledger.claims.has(id)) : [],
+    isUntouched: !hasLoadedInPlace,
+  };
+}
+
+function inverseVerb(action: Action, group: Group, history: History): Action["verb"] {
+  const { target, consumer, verb, instance } = action;
+  const { begun } = progressOn(history.events, target, { undoing: false });
+  switch (verb) {
+    case "start":
+    case "watch": {
+      const isOurs = begun || isStartedByOurFiles(action, group, history);
+      return isOurs && (consumer.type !== "commands" || consumer.commands?.stop) ? "stop" : "watch";
+    }
+    case "stop":
+      return begun && (instance !== undefined || isBlind(consumer)) ? "start" : "watch";
+    // A boot has loaded the writes whether or not we asked for it.
+    case "reboot":
+      return history.hasBooted ? "reboot" : "watch";
+    case "reload":
+    case "restart":
+    case "replace":
+      return verb;
+  }
+}
+
+/** Whether a unit that was down can only be up through the group's writes: its new file, or its enabling and a boot. */
+function isStartedByOurFiles({ consumer, instance }: Action, group: Group, history: History): boolean {
+  if (consumer.type !== "unit" || instance !== undefined) return false;
+  return operationsOf(group.steps, "path").some(
+    ({ path, before, after }) =>
+      before.type === "absent" &&
+      concernsSystemd(path) &&
+      nameOf(path) === consumer.name &&
+      (after.type === "file" || history.hasBooted) &&
+      satisfies(history.disk.node(path), after),
+  );
+}
