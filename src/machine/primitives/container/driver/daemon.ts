@@ -5,7 +5,7 @@ import { commandLineOfProcess } from "../../service/driver/processes.ts";
 import { bytesOf } from "../../../../model/node.ts";
 import type { Value } from "../../../../model/value.ts";
 import { listed } from "../../../../model/wording.ts";
-import { daemonSetting } from "../../../plan/consumers/docker-daemon.ts";
+import { daemonSetting } from "../daemon.ts";
 import { withBytes } from "../../disk/after.ts";
 import { editFile } from "../../disk/shared-edit.ts";
 import {

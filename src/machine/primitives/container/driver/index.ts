@@ -4,7 +4,7 @@ import type { ContainerStep } from "../../../../model/container.ts";
 import { lastEvent } from "../../../../model/intent.ts";
 import { isWithin } from "../../../../model/paths.ts";
 import { placeOf } from "../../../../model/step.ts";
-import { fateOfDocker } from "../../../plan/consumers/blast.ts";
+import { fateOfDocker } from "../runtime.ts";
 import { forEachPass, type Driver } from "../../driver/driver.ts";
 import type { Pass } from "../../driver/pass.ts";
 import { Stale } from "../../driver/run.ts";

@@ -3,7 +3,7 @@ import { Failure } from "../../../../model/diagnostic.ts";
 import { nameOfGroup, type Action } from "../../../../model/intent.ts";
 import { containerId } from "../../../../model/step.ts";
 import { listed } from "../../../../model/wording.ts";
-import { fateOfDocker } from "../../../plan/consumers/blast.ts";
+import { fateOfDocker } from "../runtime.ts";
 import { namesOfType } from "../../../../model/address.ts";
 import { recordedFor } from "../../service/driver/disturb.ts";
 import type { Pass } from "../../driver/pass.ts";
