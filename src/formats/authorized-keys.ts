@@ -7,9 +7,7 @@ import { linesOf } from "./core/lines.ts";
 
 export interface KeyLine {
   line: string;
-  /**
-   * The base64 key, which identifies it. It also encodes the key's type, whose name on the line has several spellings.
-   */
+  /** The base64 key. It alone identifies the key, since it encodes the type, whose name has several spellings. */
   blob: string;
   /** With their names in lower case, since sshd takes either. */
   options: string;

@@ -1,13 +1,8 @@
 import type { Value } from "../model/value.ts";
 import { valueAt } from "./core/collections.ts";
 import { plainText } from "./core/declared.ts";
-import {
-  insertion,
-  type EditContext,
-  type Format,
-  type KeyOrItem,
-  type TextChange,
-} from "./core/document.ts";
+import type { EditContext, Format, KeyOrItem, TextChange } from "./core/document.ts";
+import { insertion } from "./core/document.ts";
 import { FormatError } from "./core/editing.ts";
 import { KeyedDocument, noLists, variableParts, type KeySetting } from "./core/keyed.ts";
 import { lineNumber, linesOf, type Line } from "./core/lines.ts";

@@ -4,19 +4,12 @@ import type { Value } from "../model/value.ts";
 import { isTable, nested } from "./core/collections.ts";
 import { deletion, insertion, type EditContext, type Format, type TextChange } from "./core/document.ts";
 import { FormatError } from "./core/editing.ts";
-import { treeLimit } from "./core/limits.ts";
+import { tooDeep, treeLimit } from "./core/limits.ts";
 import { indentAt, lineNumber, nextLine, startsLine } from "./core/lines.ts";
 import type { BracketLayout } from "./tree/brackets.ts";
 import { TreeDocument } from "./tree/document.ts";
-import {
-  MAX_DEPTH,
-  rawText,
-  scalar,
-  treeParts,
-  type NodeEntry,
-  type TreeNode,
-  type TreePlace,
-} from "./tree/nodes.ts";
+import type { NodeEntry, TreeNode, TreePlace } from "./tree/nodes.ts";
+import { MAX_DEPTH, rawText, scalar, treeParts } from "./tree/nodes.ts";
 
 interface Style extends Pick<BracketLayout, "eol" | "step" | "space"> {
   colon: string;
@@ -109,7 +102,7 @@ function parseJson(text: string): TreeNode | undefined {
     key = undefined;
   };
   const begin = (type: TreeNode["type"], start: number): void => {
-    if (open.length > MAX_DEPTH) throw new FormatError("it is nested too deeply", lineNumber(text, start));
+    if (open.length > MAX_DEPTH) throw tooDeep(lineNumber(text, start));
     const node: TreeNode = { type, start, end: start, value: null, entries: [] };
     place(node);
     open.push(node);

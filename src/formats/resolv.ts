@@ -1,28 +1,11 @@
 import type { Value } from "../model/value.ts";
 import { listOf, valueAt, type Table } from "./core/collections.ts";
 import { itemPuts, keyPut, plainText, plainTexts, unwritable } from "./core/declared.ts";
-import {
-  deletion,
-  insertion,
-  NO_CHANGE,
-  replacement,
-  type EditContext,
-  type Format,
-  type KeyOrItem,
-  type Landmark,
-  type Note,
-  type TextChange,
-} from "./core/document.ts";
+import type { EditContext, Format, KeyOrItem, Landmark, Note, TextChange } from "./core/document.ts";
+import { deletion, insertion, NO_CHANGE, replacement } from "./core/document.ts";
 import { FormatError } from "./core/editing.ts";
-import {
-  KeyedDocument,
-  removeWord,
-  UNKNOWN,
-  unknownLine,
-  wordsIn,
-  type KeySetting,
-  type Word,
-} from "./core/keyed.ts";
+import type { KeySetting, Word } from "./core/keyed.ts";
+import { KeyedDocument, removeWord, UNKNOWN, unknownLine, wordsIn } from "./core/keyed.ts";
 import { lineNumber, linesOf, skipBlanksBack, type Line } from "./core/lines.ts";
 import { tombstonesInside } from "./core/tombstones.ts";
 import { Exceptions } from "./core/verify.ts";

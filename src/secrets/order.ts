@@ -44,10 +44,7 @@ const wholeSeconds = (time: number): number => Math.floor(time / SECOND_MS) * SE
 export const isCutShort = (life: Life): boolean =>
   life.notAfter - life.issuedAt < wholeSeconds(life.durationMs);
 
-/**
- * Always later than the moment of issue. `renewBefore` was chosen for the requested duration, so it is ignored if the
- * life was cut short.
- */
+/** Always after the moment of issue. `renewBefore` suits the requested duration, so a shorter life ignores it. */
 export function renewalTime(life: Life, { renewBeforeMs }: CertificateSpec): number {
   const length = life.notAfter - life.issuedAt;
   const fits = renewBeforeMs !== undefined && renewBeforeMs < length && !isCutShort(life);

@@ -1,10 +1,6 @@
 import { must } from "../model/bug.ts";
-import {
-  DEFAULT_ALPHABET,
-  type PasswordSpec,
-  type SecretRecord,
-  type SecretSpec,
-} from "../model/generated.ts";
+import type { PasswordSpec, SecretRecord, SecretSpec } from "../model/generated.ts";
+import { DEFAULT_ALPHABET } from "../model/generated.ts";
 
 export type RandomBytes = (count: number) => Uint8Array;
 

@@ -1,15 +1,13 @@
 import type { CertificateRecord, Credential, Subject } from "../model/generated.ts";
+import { sameValue } from "../model/value.ts";
 import { canBeExtended, chainUnder, formatTime, isCutShort, renewalTime, type Order } from "./order.ts";
-
-const sameList = (a: string[], b: string[]): boolean =>
-  a.length === b.length && a.every((item, index) => item === b[index]);
 
 function subjectChange(was: Subject, wanted: Subject): string | undefined {
   if (was.isCA !== wanted.isCA) return wanted.isCA ? "it becomes a CA" : "it is no longer a CA";
   const isSame =
     was.commonName === wanted.commonName &&
-    sameList(was.dnsNames, wanted.dnsNames) &&
-    sameList(was.ipAddresses, wanted.ipAddresses);
+    sameValue(was.dnsNames, wanted.dnsNames) &&
+    sameValue(was.ipAddresses, wanted.ipAddresses);
   return isSame ? undefined : "its names changed";
 }
 
@@ -43,5 +41,5 @@ export const whyReissue = (credential: Credential, order: Order): string | undef
 /** Whether a certificate is signed by its CA as that is now, and has its present chain and roots. */
 export const followsAuthority = (record: CertificateRecord, authority: CertificateRecord): boolean =>
   issuerChange(record.current, authority) === undefined &&
-  sameList(record.current.chain, chainUnder(authority.current)) &&
-  sameList(record.trust, authority.trust);
+  sameValue(record.current.chain, chainUnder(authority.current)) &&
+  sameValue(record.trust, authority.trust);

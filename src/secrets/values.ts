@@ -1,11 +1,5 @@
-import {
-  CERTIFICATE_KEYS,
-  type GeneratedSecret,
-  type GeneratedSpec,
-  type KeyAlgorithm,
-  type Rotation,
-  type Subject,
-} from "../model/generated.ts";
+import type { GeneratedSecret, GeneratedSpec, KeyAlgorithm, Rotation, Subject } from "../model/generated.ts";
+import { CERTIFICATE_KEYS } from "../model/generated.ts";
 import { formatTime } from "./order.ts";
 import type { Stored } from "./stored.ts";
 

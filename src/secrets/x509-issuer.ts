@@ -1,14 +1,8 @@
 // @peculiar/x509 needs this loaded first.
 import "reflect-metadata";
 import * as x509 from "@peculiar/x509";
-import {
-  createHash,
-  createPrivateKey,
-  createPublicKey,
-  generateKeyPair,
-  webcrypto,
-  type KeyObject,
-} from "node:crypto";
+import type { KeyObject } from "node:crypto";
+import { createHash, createPrivateKey, createPublicKey, generateKeyPair, webcrypto } from "node:crypto";
 import { promisify } from "node:util";
 import type { KeyAlgorithm, PrivateKey } from "../model/generated.ts";
 import type { Issuer, Signed, SigningRequest } from "./order.ts";

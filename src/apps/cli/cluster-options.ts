@@ -15,10 +15,7 @@ export function onCluster(
     .option("--context <name>", "the kubeconfig's context (default: its current one)");
 }
 
-/**
- * Refuses options that need `--kubeconfig`. Such a command works on this machine by default, and never guesses a
- * cluster.
- */
+/** Refuses options that need `--kubeconfig`, since without it the command works on this machine alone. */
 export function requireKubeconfig<Options extends { kubeconfig?: string }>(
   options: Options,
   ...dependent: (keyof Options & string)[]

@@ -117,10 +117,7 @@ export class Field {
     }
   }
 
-  /**
-   * Whether the entry is valid in that list of a module. Problems are reported at the source field that `fieldOf`
-   * gives.
-   */
+  /** Whether the entry is valid in that list of a module. Problems are reported at the field from `fieldOf`. */
   accepts(
     list: string,
     entry: Mapping,

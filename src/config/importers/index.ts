@@ -1,11 +1,12 @@
-import type { Mapping } from "../documents/document.ts";
-import { isMapping } from "../documents/pointer.ts";
-import { type Diagnostic, InputError } from "../../model/diagnostic.ts";
+import { InputError, type Diagnostic } from "../../model/diagnostic.ts";
+import { distinctBy } from "../../model/distinct.ts";
 import { groupBy } from "../../model/group-by.ts";
+import type { Mapping } from "../documents/document.ts";
+import type { Foreign } from "../documents/foreign.ts";
+import { isMapping } from "../documents/pointer.ts";
 import { importCompose } from "./compose/index.ts";
 import { Field, type ImportFindings } from "./field.ts";
 import { importConfigs, isConfig } from "./ignition/index.ts";
-import type { Foreign } from "../documents/foreign.ts";
 import type { ImportRequest } from "./request.ts";
 
 interface Imported {
@@ -72,7 +73,7 @@ function withSkipHint(each: Diagnostic, index: number, all: Diagnostic[]): Diagn
 
 /** Sorts by file and line, and removes repeats: a service that others extend is read once for each of them. */
 function inOrder(diagnostics: Diagnostic[]): Diagnostic[] {
-  const distinct = [...new Map(diagnostics.map((each) => [JSON.stringify(each), each])).values()];
+  const distinct = distinctBy(diagnostics, (each) => JSON.stringify(each));
   const byFile = groupBy(distinct, ({ at }) => at?.file);
   return [...byFile.values()].flatMap((own) =>
     own.toSorted(

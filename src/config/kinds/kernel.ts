@@ -37,9 +37,7 @@ export const sysctl: Kind<{ name: string; value: string }> = {
   },
 };
 
-/**
- * An argument passes through a shell script and then GRUB's own language, so characters special to either are refused.
- */
+/** An argument passes through a shell script and GRUB's language, so their special characters are refused. */
 function parseArgument(argument: string): string | Refusal {
   if (/^\w[\w.,:=/@%+!^~()[\]-]{0,1023}$/.test(argument)) return argument;
   return new Refusal(

@@ -43,10 +43,7 @@ export interface Kind<Entry = unknown> {
   schema(): z.ZodType<Entry>;
   /** Refuses fields that contradict each other. It runs with the schema, so its errors come with all others. */
   check?(entry: Entry, refuse: Complain): void;
-  /**
-   * What other modules can use, such as `registry HOST`. It needs only the identity, so it also works for a blocked
-   * entry.
-   */
+  /** What other modules can use, such as `registry HOST`. It needs only the identity, so a blocked entry has it too. */
   provides?(identity: string): string;
   /** The password or certificate to generate before any template can read it. */
   generates?(entry: Entry, module: string): GeneratedSpec;

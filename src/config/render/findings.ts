@@ -1,11 +1,5 @@
-import {
-  diagnostic,
-  idOf,
-  placeOf,
-  positionOf,
-  type Document,
-  type ModuleDocument,
-} from "../documents/document.ts";
+import type { Document, ModuleDocument } from "../documents/document.ts";
+import { diagnostic, idOf, placeOf, positionOf } from "../documents/document.ts";
 import { spell } from "../documents/pointer.ts";
 import type { Pointer } from "../kinds/kind.ts";
 import type { Origin } from "../../model/claim.ts";

@@ -11,22 +11,13 @@ import { findGenerated } from "./generated.ts";
 import { lowerModule, type Lowered } from "./lower-module.ts";
 import { orderModules } from "./order.ts";
 import { redactorOf } from "./redactor.ts";
-import {
-  machinesOf,
-  publicScope,
-  thisMachine,
-  withSecrets,
-  type GeneratedValues,
-  type Scope,
-} from "./scope.ts";
+import type { GeneratedValues, Scope } from "./scope.ts";
+import { machinesOf, publicScope, thisMachine, withSecrets } from "./scope.ts";
 import { warnOfSharedFiles } from "./warnings.ts";
 
 export { editInstead, isWellKnownShared } from "./shared-files.ts";
 
-/**
- * The secrets and certificates to generate. Those that cannot be yet are left out, and `buildRevision` blocks their
- * modules.
- */
+/** The secrets and certificates that can be generated now. `buildRevision` blocks the modules of the rest. */
 export function declaredGenerated(
   documents: Document[],
   { hostname }: { hostname: string },

@@ -1,11 +1,5 @@
-import {
-  FormatError,
-  inferFormat,
-  openShared,
-  partsOf,
-  type EditEntry,
-  type SharedFile,
-} from "../../formats/index.ts";
+import type { EditEntry, SharedFile } from "../../formats/index.ts";
+import { FormatError, inferFormat, openShared, partsOf } from "../../formats/index.ts";
 import { textOf, type Bytes } from "../../model/bytes.ts";
 import type { FormatName } from "../../model/part.ts";
 import type { Value } from "../../model/value.ts";
@@ -61,10 +55,7 @@ export function isWellKnownShared(path: string): boolean {
   return WELL_KNOWN.has(path) || WELL_KNOWN_ENDINGS.some((ending) => path.endsWith(ending));
 }
 
-/**
- * These files are usually private, and an existing file keeps its mode, so a declaration without one may still be
- * secret.
- */
+/** These may be secret even if no mode is declared, since an existing file keeps its own private mode. */
 function isUsuallyPrivate(path: string): boolean {
   return /^\/etc\/(g?shadow|sudoers|crypttab)$|\/\.(ssh|docker)\//.test(path);
 }

@@ -69,10 +69,7 @@ function release(before: FileDraft, batch: Edit[], coming: Part[]): FileDraft {
   return restoreOrRewrite(draft, partsFor(batch, "restore"), coming);
 }
 
-/**
- * Restores the original text. If that fails, it bisects to the parts whose text no longer fits, and rewrites only
- * those.
- */
+/** Restores the original text. On failure, it bisects to the parts that no longer fit, and rewrites only those. */
 function restoreOrRewrite(draft: FileDraft, parts: Part[], coming: Part[]): FileDraft {
   try {
     return restoreCopy(draft, parts, coming, { verbatim: true });

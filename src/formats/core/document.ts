@@ -89,10 +89,7 @@ export interface FormatDocument<P extends Part = KeyOrItem> {
   topKeys(): string[];
   /** The paths in the file that a dotted key could mean or, if there is none, the most likely new path. */
   spelled(key: string): string[][];
-  /**
-   * Everything that the file says apart from these parts. It is compared before and after an edit, to catch side
-   * effects.
-   */
+  /** All that the file says apart from these parts. Comparing it before and after an edit catches side effects. */
   facts(except: KeyOrItem[]): string[];
   landmarks(): Landmark[];
   /** Throws if the put is ambiguous or would have no effect. It is called both before and after the put. */
@@ -106,9 +103,7 @@ export interface FormatDocument<P extends Part = KeyOrItem> {
   remove(part: P, context: EditContext): TextChange;
   /** Restores a tombstone's text where a plain insertion is not enough, as when a comma is needed. */
   reinsert?(part: P, tombstone: Tombstone): TextChange | undefined;
-  /**
-   * Undoes what the note records. Returns undefined if it is too early, and an empty change if nothing is left to undo.
-   */
+  /** Undoes what the note records. Undefined means that it is too early, and an empty change that it is done. */
   tidy?(note: Note, context: EditContext): TextChange | undefined;
   /** Removes what `tidy` wrote for a note that is still in force, so that more edits can follow. */
   untidy?(note: Note): TextChange | undefined;

@@ -159,10 +159,7 @@ export function unknownLine(span: Span, content: string, scope: string[] = []): 
   return { start: span.start, end: span.end, path: [...scope, UNKNOWN], value: content.trim(), source: span };
 }
 
-/**
- * A trailing comment is removed and restored with an original line. On a line that we wrote, someone else added it, so
- * it stays.
- */
+/** An original line is removed with its comment. On a line that we wrote, the comment is someone else's, and stays. */
 export function lineRemoval(
   text: string,
   line: Span & Pick<KeySetting, "comment">,

@@ -19,6 +19,10 @@ export function treeLimit(mebibytes: number, most: number, pattern = /[\n,[{]/g)
   return { mebibytes, marks: { pattern, name: "lines and marks of punctuation", most } };
 }
 
+export function tooDeep(line: number): FormatError {
+  return new FormatError("it is nested too deeply", line);
+}
+
 /** Refuses, before any parsing, a file that is not text or would take too long to edit. */
 export function refuseUneditable(bytes: Bytes, limit?: SizeLimit): void {
   const zero = bytes.indexOf("\0");

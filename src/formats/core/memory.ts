@@ -64,9 +64,7 @@ export function memoryOf(draft: FileDraft, { created }: { created: boolean }): M
   };
 }
 
-/**
- * The memory to store when the text did not change. The old anchors stay, since the draft may not be of the real file.
- */
+/** The memory for an unchanged text. The old anchors stay, since the draft may not be of the real file. */
 export function withSameAnchors(memory: Memory, draft: FileDraft): Memory | undefined {
   if (draft.originals.size === 0) return undefined;
   return { ...memory, originals: originalsOf(draft), graves: ownedOnlyBy(memory.graves, draft.originals) };

@@ -3,22 +3,11 @@ import { once } from "../../model/once.ts";
 import type { Value } from "../../model/value.ts";
 import { isTable, valueAt } from "../core/collections.ts";
 import { plainText } from "../core/declared.ts";
-import {
-  insertion,
-  type EditContext,
-  type Format,
-  type KeyOrItem,
-  type TextChange,
-} from "../core/document.ts";
+import type { EditContext, Format, KeyOrItem, TextChange } from "../core/document.ts";
+import { insertion } from "../core/document.ts";
 import { decode } from "../core/encoding.ts";
-import {
-  KeyedDocument,
-  noLists,
-  UNKNOWN,
-  unknownLine,
-  variableParts,
-  type KeySetting,
-} from "../core/keyed.ts";
+import type { KeySetting } from "../core/keyed.ts";
+import { KeyedDocument, noLists, UNKNOWN, unknownLine, variableParts } from "../core/keyed.ts";
 import { refuseUneditable } from "../core/limits.ts";
 import { lineNumber } from "../core/lines.ts";
 import { literalOf, quoted, statementsOf, type Statement } from "./shell.ts";

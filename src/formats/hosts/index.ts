@@ -48,10 +48,7 @@ class Hosts implements FormatDocument {
     return found !== undefined && sameValue(listOf(found), canonical);
   }
 
-  /**
-   * Names in lower case with their addresses. The key "" holds what depends on line order, and the lines that are not
-   * understood.
-   */
+  /** Lower-case names with their addresses. The key "" holds what depends on line order, and unparsed lines. */
   meaning(path: string[]): Value | undefined {
     if (path.length > 0) return this.read({ type: "key", path });
     const [addresses, unknown] = [new Map<string, string[]>(), [] as string[]];

@@ -5,6 +5,7 @@ import { oneOrAll, pathKey, setAt, type Table } from "../core/collections.ts";
 import type { Span } from "../core/document.ts";
 import { FormatError } from "../core/editing.ts";
 import { UNKNOWN, unknownLine, type KeySetting } from "../core/keyed.ts";
+import { tooDeep } from "../core/limits.ts";
 import { indentAt, lineFrom, lineNumber, nextLine, skipBlanks, type Line } from "../core/lines.ts";
 import { MYSQL, REPEATABLE_SECTION, type IniDialect } from "./dialects.ts";
 
@@ -90,7 +91,7 @@ class Parser implements IniFile {
   }
 
   #begin(path: string[], { start, end }: Span): void {
-    if (path.length > 32) throw new FormatError("it is nested too deeply", lineNumber(this.#text, start));
+    if (path.length > 32) throw tooDeep(lineNumber(this.#text, start));
     const scope = { path, header: { start, end }, body: { start: end, end }, settings: [], last: end };
     this.scopes.push(scope);
     this.#open.push(scope);

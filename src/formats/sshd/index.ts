@@ -53,10 +53,7 @@ class Sshd extends KeyedDocument<Directive> {
     };
   }
 
-  /**
-   * Keywords are in lower case. The order of Match blocks matters, and so does whether a key is before or after an
-   * Include.
-   */
+  /** Keywords are in lower case. Order matters between Match blocks, and between a key and an Include. */
   meaning(path: string[]): Value | undefined {
     if (path.length > 0) return tableOf(this.all(path))[this.fold(path).join("")];
     const runs: Directive[][] = [[]];

@@ -1,16 +1,8 @@
 import { must } from "../../model/bug.ts";
 import type { Value } from "../../model/value.ts";
 import { isTable, pathKey, prefixes, valueAt } from "../core/collections.ts";
-import {
-  replacement,
-  type EditContext,
-  type Format,
-  type KeyOrItem,
-  type Landmark,
-  type Note,
-  type Put,
-  type TextChange,
-} from "../core/document.ts";
+import type { EditContext, Format, KeyOrItem, Landmark, Note, Put, TextChange } from "../core/document.ts";
+import { replacement } from "../core/document.ts";
 import { FormatError } from "../core/editing.ts";
 import { treeLimit } from "../core/limits.ts";
 import { lineNumber } from "../core/lines.ts";

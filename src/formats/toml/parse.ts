@@ -5,6 +5,7 @@ import type { Value } from "../../model/value.ts";
 import { firstIndex, setAt, valueAt, type Table } from "../core/collections.ts";
 import type { Span } from "../core/document.ts";
 import { FormatError } from "../core/editing.ts";
+import { tooDeep } from "../core/limits.ts";
 import { lineNumber, lineStart, nextLine } from "../core/lines.ts";
 import { exactNumber, MAX_DEPTH, scalar, type NodeEntry, type TreeNode } from "../tree/nodes.ts";
 
@@ -103,7 +104,7 @@ function tableAt(root: Table, resolved: (string | number)[]): Table {
 function entryOf(source: AST.TOMLKeyValue | AST.TOMLContentNode, commas: number[], depth: number): NodeEntry {
   const [start, end] = source.range;
   const isPair = source.type === "TOMLKeyValue";
-  if (depth > MAX_DEPTH) throw new FormatError("it is nested too deeply", source.loc.start.line);
+  if (depth > MAX_DEPTH) throw tooDeep(source.loc.start.line);
   return {
     start,
     end,
@@ -131,7 +132,7 @@ function nodeOf(source: AST.TOMLContentNode, commas: number[], depth: number): T
 }
 
 function keysOf({ keys, loc }: AST.TOMLKey): string[] {
-  if (keys.length > MAX_DEPTH) throw new FormatError("it is nested too deeply", loc.start.line);
+  if (keys.length > MAX_DEPTH) throw tooDeep(loc.start.line);
   return keys.map((key) => (key.type === "TOMLBare" ? key.name : key.value));
 }
 

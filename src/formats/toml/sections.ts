@@ -2,15 +2,8 @@ import { groupBy } from "../../model/group-by.ts";
 import { once } from "../../model/once.ts";
 import type { Value } from "../../model/value.ts";
 import { pathKey, prefixes, type Table } from "../core/collections.ts";
-import {
-  deletion,
-  insertion,
-  NO_CHANGE,
-  type EditContext,
-  type Note,
-  type Span,
-  type TextChange,
-} from "../core/document.ts";
+import type { EditContext, Note, Span, TextChange } from "../core/document.ts";
+import { deletion, insertion, NO_CHANGE } from "../core/document.ts";
 import { FormatError } from "../core/editing.ts";
 import { lineRemoval } from "../core/keyed.ts";
 import { indentAt, lineStart, nextLine, skipBlanks } from "../core/lines.ts";

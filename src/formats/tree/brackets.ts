@@ -2,18 +2,8 @@ import { must } from "../../model/bug.ts";
 import { once } from "../../model/once.ts";
 import { canonicalJson, type Value } from "../../model/value.ts";
 import { firstIndex, memoized, pathKey } from "../core/collections.ts";
-import {
-  deletion,
-  insertion,
-  NO_CHANGE,
-  replacement,
-  type EditContext,
-  type Note,
-  type Span,
-  type Splice,
-  type TextChange,
-  type Tombstone,
-} from "../core/document.ts";
+import type { EditContext, Note, Span, Splice, TextChange, Tombstone } from "../core/document.ts";
+import { deletion, insertion, NO_CHANGE, replacement } from "../core/document.ts";
 import { indentAt, lineStart, nextLine, skipBlanks, skipBlanksBack, startsLine } from "../core/lines.ts";
 import { label } from "../core/parts.ts";
 import { tombstonesAlong } from "../core/tombstones.ts";
@@ -169,9 +159,7 @@ export function identityOf({ keys, node }: NodeEntry): string {
   return keys.length > 0 ? pathKey(keys) : canonicalJson(node.value);
 }
 
-/**
- * Names for the opening bracket, each entry, and the closing bracket. They are hashed, since an item may be a secret.
- */
+/** Names for both brackets and for each entry between them. They are hashed, since an item may be a secret. */
 const namesOf = memoized(({ entries }: TreeNode) => {
   const seen = new Map<number, number>();
   const names = entries.map((entry) => {
@@ -197,9 +185,7 @@ function gapNote(text: string, node: TreeNode, path: string[], index: number): N
   return { kind: "gap", path, member, text: text.slice(start, end) };
 }
 
-/**
- * Restores that text once the two are neighbours again, unless someone has since changed more than spacing and commas.
- */
+/** Restores that text once the two are neighbours again, unless more than spacing and commas has changed. */
 function repairGap(
   text: string,
   node: TreeNode,

@@ -1,18 +1,8 @@
 import { once } from "../../model/once.ts";
 import { sameValue, type Value } from "../../model/value.ts";
 import { listOf, nested, valueAt } from "../core/collections.ts";
-import {
-  deletion,
-  insertion,
-  NO_CHANGE,
-  replacement,
-  type EditContext,
-  type Format,
-  type KeyOrItem,
-  type Note,
-  type Span,
-  type TextChange,
-} from "../core/document.ts";
+import type { EditContext, Format, KeyOrItem, Note, Span, TextChange } from "../core/document.ts";
+import { deletion, insertion, NO_CHANGE, replacement } from "../core/document.ts";
 import { FormatError } from "../core/editing.ts";
 import { treeLimit } from "../core/limits.ts";
 import { indentAt, lineNumber } from "../core/lines.ts";

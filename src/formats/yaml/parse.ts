@@ -1,11 +1,12 @@
-import type * as Yaml from "yaml";
 import { loadLibrary } from "../../model/library.ts";
 import { once } from "../../model/once.ts";
 import type { Value } from "../../model/value.ts";
 import { isTable, listOf } from "../core/collections.ts";
 import { FormatError } from "../core/editing.ts";
+import { tooDeep } from "../core/limits.ts";
 import { beforeLineEnd, lineNumber } from "../core/lines.ts";
 import { exactNumber, MAX_DEPTH, scalar, withCommas, type NodeEntry, type TreeNode } from "../tree/nodes.ts";
+import type * as Yaml from "yaml";
 
 const library = once(() => loadLibrary("yaml"));
 
@@ -29,8 +30,7 @@ export function parseYaml(text: string): TreeNode[] {
   return library()
     .parseAllDocuments(text, options)
     .flatMap(({ errors: [error], contents }) => {
-      if (error?.code === "RESOURCE_EXHAUSTION")
-        throw new FormatError("it is nested too deeply", lineNumber(text, error.pos[0]));
+      if (error?.code === "RESOURCE_EXHAUSTION") throw tooDeep(lineNumber(text, error.pos[0]));
       // The library's own message can quote the file.
       if (error) throw invalid(error.code.toLowerCase().replaceAll("_", " "), text, error.pos[0]);
       const root = contents && new Builder(text).node(contents, 0);
@@ -54,8 +54,7 @@ class Builder {
 
   node(parsed: Yaml.ParsedNode, depth: number): TreeNode {
     const { isAlias, isScalar } = library();
-    if (depth > MAX_DEPTH)
-      throw new FormatError("it is nested too deeply", lineNumber(this.#text, parsed.range[0]));
+    if (depth > MAX_DEPTH) throw tooDeep(lineNumber(this.#text, parsed.range[0]));
     if (isAlias(parsed)) return this.#reference(parsed);
     const sizeBefore = this.#size++;
     if (isScalar(parsed)) this.#size += Math.floor(parsed.source.length / CHARACTERS_A_VALUE);

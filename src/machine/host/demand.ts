@@ -14,10 +14,7 @@ export class ProgramFailure extends Failure {
   }
 }
 
-/**
- * Runs a command that must succeed, and returns its output. `what` names it in messages, since its arguments may be
- * secret.
- */
+/** Returns the output of a command that must succeed. Errors call it `what`, since its arguments may be secret. */
 export async function demand(
   commands: Commands,
   argv: Argv,

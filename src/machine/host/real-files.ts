@@ -136,10 +136,7 @@ export class RealFiles implements Files {
     }
   }
 
-  /**
-   * cp follows a link at its destination, so where a user could plant one, it gets an open descriptor instead of a
-   * name.
-   */
+  /** cp follows a link at its destination, so where a user could plant one, it gets a descriptor instead of a name. */
   #copyOntoHeld(source: string, folder: string): Promise<void> {
     return this.#paths.lend((lender) =>
       this.#copy("-T", "--", source, lender.file(childOf(folder, nameOf(source)))),

@@ -26,9 +26,7 @@ export interface FirstModule {
   confidential: string[];
 }
 
-/**
- * A module that declares these things as they are now. It is planned first, to check that applying it changes nothing.
- */
+/** A module that declares these things as they are now. A plan checks that applying it changes nothing. */
 export async function firstModule(host: Host, name: string, named: InitTargets): Promise<FirstModule> {
   if ((await statusOf(host)).modules.some((module) => module.name === name))
     throw new InputError([

@@ -25,10 +25,7 @@ export function loosePathsOf(disk: Disk, name: string): string[] {
   return localFilesOf(disk, name).flatMap(([path, text]) => (text === undefined ? path : []));
 }
 
-/**
- * Undefined if there is no such unit. It leaves out a package's own unit file, and the files that `paths` already
- * declares.
- */
+/** Undefined if there is no such unit. A package's own unit file, and what `paths` declares, are left out. */
 export function serviceOf(
   disk: Disk,
   name: string,

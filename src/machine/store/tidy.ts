@@ -7,10 +7,7 @@ import { intentFiles } from "./intent.ts";
 import { unusedOriginals } from "./originals.ts";
 import { StoreError, syncFolders } from "./private-files.ts";
 
-/**
- * Removes what the ledger no longer refers to. The intent's files go last, so that a crash here makes the next run tidy
- * again.
- */
+/** Removes what the ledger no longer refers to. The intent's files go last, so after a crash this runs again. */
 export async function tidyStore(files: Files, ledger: Ledger): Promise<void> {
   pruneHistory(files);
   for (const paths of [

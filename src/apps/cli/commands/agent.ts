@@ -9,14 +9,8 @@ import type { ModuleSource } from "../../agent/source.ts";
 import { onCluster, requireKubeconfig, type ClusterOptions } from "../cluster-options.ts";
 import { asDaemon, timeBetween, type DaemonOptions, type Time } from "../daemon-options.ts";
 import { EXIT } from "../exit-codes.ts";
-import {
-  allowOption,
-  onMachine,
-  optionWords,
-  withExamples,
-  type MachineOptions,
-  type Register,
-} from "../options.ts";
+import type { MachineOptions, Register } from "../options.ts";
+import { allowOption, onMachine, optionWords, withExamples } from "../options.ts";
 import { print, printJson, Progress } from "../terminal.ts";
 
 const USUAL_INTERVAL_MS = 60_000;

@@ -4,15 +4,8 @@ import { timeBetween } from "../daemon-options.ts";
 import type { PoolPlanOptions } from "../fleet/pool-plan.ts";
 import type { PoolStatusOptions } from "../fleet/pool-status.ts";
 import type { SteerOptions } from "../fleet/pool-steer.ts";
-import {
-  allowOption,
-  GROUPS,
-  wholeNumber,
-  withDocuments,
-  withExamples,
-  withJson,
-  type Register,
-} from "../options.ts";
+import type { Register } from "../options.ts";
+import { allowOption, GROUPS, wholeNumber, withDocuments, withExamples, withJson } from "../options.ts";
 
 export const pool: Register = (program, finish) => {
   const command = program

@@ -3,15 +3,8 @@ import type { Kube } from "../../../kubernetes/client/client.ts";
 import { InputError } from "../../../model/diagnostic.ts";
 import { listed } from "../../../model/wording.ts";
 import { onCluster, refuseLocalOptions, requireKubeconfig, type ClusterOptions } from "../cluster-options.ts";
-import {
-  lockWaitMs,
-  onMachine,
-  withChanges,
-  withExamples,
-  type ChangeOptions,
-  type MachineOptions,
-  type Register,
-} from "../options.ts";
+import type { ChangeOptions, MachineOptions, Register } from "../options.ts";
+import { lockWaitMs, onMachine, withChanges, withExamples } from "../options.ts";
 import { print, printJson, Progress, styleFor } from "../terminal.ts";
 
 export const secret: Register = (program, finish) => {

@@ -3,12 +3,8 @@ import { isMapping } from "../../../config/documents/pointer.ts";
 import { readDocument } from "../../../config/documents/read-document.ts";
 import { Reporter } from "../../../config/documents/problems.ts";
 import { loadDrafts } from "../../../config/load/index.ts";
-import {
-  impactOf,
-  type DataObject,
-  type Impact,
-  type Objects,
-} from "../../../kubernetes/workloads/impact.ts";
+import type { DataObject, Impact, Objects } from "../../../kubernetes/workloads/impact.ts";
+import { impactOf } from "../../../kubernetes/workloads/impact.ts";
 import {
   metadataSchema,
   ROLLED_KINDS,

@@ -27,10 +27,7 @@ export function pairsOf(field: Field): Record<string, string | null> | undefined
   >;
 }
 
-/**
- * The fields `environment` and `env_file`. An env file is inlined only if Lightfoot would read it differently from
- * Compose.
- */
+/** The fields `environment` and `env_file`. A file is inlined only if we would read it differently from Compose. */
 export function environmentOf(project: Project, layers: Layer[]): Mapping {
   const own: Record<string, string> = {};
   for (const field of layers.map(({ service }) => service.get("environment")))

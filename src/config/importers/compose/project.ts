@@ -167,10 +167,7 @@ const OVERRIDE = /\.override(?=\.ya?ml$)/;
 const fileOf = ({ draft }: Foreign): string => draft.locate([]).file;
 const isOverride = (document: Foreign): boolean => OVERRIDE.test(fileOf(document));
 
-/**
- * Sorts a project's files so that each overrides those before it. The alphabetical order of a folder says nothing about
- * that.
- */
+/** Sorts a project's files into override order, which a folder's alphabetical order does not give. */
 export function inMergeOrder(documents: Foreign[], findings: ImportFindings): Foreign[] {
   const found = documents.filter(({ isFound }) => isFound).map(fileOf);
   const stems = new Set(found.map((file) => file.replace(OVERRIDE, "").replace(/\.ya?ml$/, "")));

@@ -49,10 +49,7 @@ export function attachmentsOf(field: Field): Mapping | undefined {
   return Object.fromEntries(attachments) as Mapping;
 }
 
-/**
- * The same, keyed by Docker's name for each network. The service's name is added as an alias, since other services
- * reach it by that.
- */
+/** The same, keyed by Docker's names. The service's name is added as an alias, since others reach it by that. */
 export function networksOf(project: Project, service: string, attachments: Mapping, user: Field): Mapping {
   const keys = Object.keys(attachments);
   const networks = (keys.length > 0 ? keys : ["default"]).flatMap((key) => {

@@ -40,10 +40,7 @@ export function selectionsByRole(configs: Config[]): ConfigSelection[] {
   });
 }
 
-/**
- * Plain Ignition configs come first, in the order given. MachineConfigs follow by name, the workers' first, as in
- * OpenShift.
- */
+/** Ignition configs come first, as given. MachineConfigs follow as in OpenShift: by name, the workers' first. */
 function inMergeOrder(configs: Config[]): Config[] {
   const byName = configs
     .filter((each) => each.isMachineConfig)

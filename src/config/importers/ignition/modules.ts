@@ -9,10 +9,7 @@ import type { Config, Piece } from "./piece.ts";
 /** Labels a module whose pieces are overridden in that pool, but not in others. */
 export const notInLabel = (pool: string): string => `not-in.lightfoot.dev/${pool}`;
 
-/**
- * One module for the config. It is split if its pieces differ in pool or in `onFound`, which are set for a whole
- * module.
- */
+/** One module for the config, or several if its pieces need different pools or a different `onFound`. */
 export function modulesOf(config: Config, survivors: Survivor[]): Mapping[] {
   const { name, labels } = config;
   const byLosses = groupBy(survivors, ({ lostIn }) => lostIn.join(" "));

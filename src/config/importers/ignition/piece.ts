@@ -5,9 +5,7 @@ import type { Resources } from "./resources.ts";
 
 /** The smallest part of a config that a later config can override: a file, a drop-in, whether a unit is enabled. */
 export interface Piece {
-  /**
-   * What it sets, in words. A later piece with the same subject overrides it. Absent for list items, which accumulate.
-   */
+  /** What it sets, in words. A later piece with the same subject overrides it. List items have none. */
   subject?: string;
   list: "groups" | "users" | "directories" | "files" | "links" | "services" | "kernelArguments";
   /** Its part of an entry in that list. */

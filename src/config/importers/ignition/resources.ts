@@ -3,14 +3,8 @@ import { posix } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { Allowance } from "../../documents/allowance.ts";
 import { decodeBase64 } from "../../kinds/base64.ts";
-import {
-  bufferOf,
-  type Bytes,
-  bytesOfBuffer,
-  bytesOfText,
-  inMebibytes,
-  MAX_FILE_BYTES,
-} from "../../../model/bytes.ts";
+import type { Bytes } from "../../../model/bytes.ts";
+import { bufferOf, bytesOfBuffer, bytesOfText, inMebibytes, MAX_FILE_BYTES } from "../../../model/bytes.ts";
 import { isWithin } from "../../../model/paths.ts";
 import type { Field } from "../field.ts";
 import type { LocalFiles, TreeEntry } from "../../documents/foreign.ts";

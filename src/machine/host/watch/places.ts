@@ -11,9 +11,7 @@ export interface ManagedPath {
   followsLink?: boolean;
 }
 
-/**
- * Both the declared paths, which include held ones, and the recorded ones, which include the links that enable units.
- */
+/** The declared paths, which include held ones, and the recorded ones, which include links that enable units. */
 export function managedPaths({ modules }: Revision, ledger: Ledger): ManagedPath[] {
   const recorded = [...ledger.claims.values()].flatMap(({ record }) => ("path" in record ? record.path : []));
   const declared = modules.flatMap(({ claims }) => claims.flatMap(pathOf));

@@ -1,5 +1,5 @@
 // Which of a consumer's inputs our writes change, and which steps cause that.
-import { startsWith } from "../../../formats/parts.ts";
+import { startsWith } from "../../../formats/index.ts";
 import type { Reaction } from "../../../model/consumer.ts";
 import { overlay, type Disk } from "../../../model/disk.ts";
 import type { ConsumerRecord } from "../../../model/ledger.ts";

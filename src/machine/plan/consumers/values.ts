@@ -1,4 +1,4 @@
-import { FormatError, type SharedFile } from "../../../formats/editing.ts";
+import { FormatError, type SharedFile } from "../../../formats/index.ts";
 import type { Bytes } from "../../../model/bytes.ts";
 import { Failure } from "../../../model/diagnostic.ts";
 import type { Fingerprinter } from "../../../model/fingerprint.ts";

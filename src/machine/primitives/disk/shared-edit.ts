@@ -1,6 +1,5 @@
 import { partId } from "../../../formats/core/parts.ts";
-import { FormatError, type Edit, type Edited, type SharedFile } from "../../../formats/editing.ts";
-import { openShared } from "../../../formats/index.ts";
+import { FormatError, openShared, type Edit, type Edited, type SharedFile } from "../../../formats/index.ts";
 import { addressOf, type ClaimId } from "../../../model/address.ts";
 import type { Bytes } from "../../../model/bytes.ts";
 import { Failure } from "../../../model/diagnostic.ts";

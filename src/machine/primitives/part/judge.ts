@@ -1,4 +1,4 @@
-import type { Edited } from "../../../formats/editing.ts";
+import type { Edited } from "../../../formats/index.ts";
 import type { Argv, PartClaim, RemovalClaim } from "../../../model/claim.ts";
 import { distinctBy } from "../../../model/distinct.ts";
 import type { Fingerprinter } from "../../../model/fingerprint.ts";

@@ -73,10 +73,7 @@ function matches({ row, marks }: Cell, text: string, label: string | undefined):
   return about.filter(Boolean).join(" ").toLowerCase().includes(text.trim().toLowerCase());
 }
 
-/**
- * The filter buttons, which are also the legend. The chosen one stays even with no machines, as happens during a
- * rollout.
- */
+/** The filter buttons, which are also the legend. The chosen one stays even if a rollout empties it. */
 function Chips({
   cells,
   chosen,

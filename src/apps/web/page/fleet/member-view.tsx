@@ -92,9 +92,7 @@ function ReportedWork({ plan }: { plan: NonNullable<MachineRow["plan"]> }): View
   );
 }
 
-/**
- * A machine does not report what caused each collateral disruption, so it is inferred where only one cause is possible.
- */
+/** A machine does not report the cause of collateral, so it is inferred where only one is possible. */
 function withFollowed(disruptions: ReportedPlan["disruptions"]): ReportedPlan["disruptions"] {
   const own = disruptions.filter(({ collateral, action }) => !collateral && action !== "reload");
   const follows = own.length === 1 ? own[0]?.target : undefined;
