@@ -162,8 +162,8 @@ export interface ConsumerRecord {
   instance?: string;
   /** The fingerprint of each input as that run loaded it. One that is not listed is not known. */
   inputs: Record<string, string>;
-  /** That run may have loaded inputs which are no longer there. */
-  owed?: { reaction: Reaction; because: string; modules: string[]; keys?: string[] };
+  /** That run may have loaded inputs which are no longer there. `stops` where an undo tried to stop it, and could not. */
+  owed?: { reaction: Reaction; because: string; modules: string[]; keys?: string[]; stops?: boolean };
 }
 
 export function emptyLedger(key: string): Ledger {

@@ -16,7 +16,7 @@ import { statusOf } from "../primitives/service/driver/controls.ts";
 import { observeAccounts } from "../primitives/setting/driver/accounts/ids.ts";
 import { redactedPlan } from "../redaction.ts";
 import { readOriginal } from "../store/originals.ts";
-import { namedBy, observeLive, surveyLive } from "./live.ts";
+import { namedBy, observeLive, surveyLive } from "../primitives/service/driver/live.ts";
 import { observeSettings } from "./settings.ts";
 
 /** How many `status` commands run at once. */

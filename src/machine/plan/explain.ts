@@ -11,7 +11,7 @@ import { isWithin } from "../../model/paths.ts";
 import { placeOfSetting, settingId } from "../../model/setting.ts";
 import { followed, typeAt } from "../primitives/disk/lookups.ts";
 import type { PlanInput } from "../primitives/input.ts";
-import { disruptionsOf } from "./consumers/blast.ts";
+import { disruptionsOf } from "./consumers/disruptions.ts";
 import { verbFor } from "./consumers/demands.ts";
 import { strength, type Input } from "./consumers/inputs.ts";
 import type { Reader } from "./consumers/readers.ts";

@@ -65,7 +65,7 @@ export function demandsOn(
   const owed = baseline && record?.owed;
   if (owed) {
     const { reaction, because } = owed;
-    const verb = verbFor(forecast, reader, reaction);
+    const verb = owed.stops && hasNoUnitFile(forecast, reader) ? "stop" : verbFor(forecast, reader, reaction);
     for (const module of owed.modules)
       if (modules.has(module)) demands.push({ module, verb, reaction, because });
   }

@@ -8,7 +8,7 @@ import { diskAfter } from "../../primitives/disk/after.ts";
 import type { PlanInput } from "../../primitives/input.ts";
 import { withDeclared, type DeclaredChange } from "../../primitives/service/units/declared.ts";
 import { unitFilesOf, unitNamedBy } from "../../primitives/service/units/files.ts";
-import type { Running } from "./blast.ts";
+import type { Running } from "../../primitives/service/blast.ts";
 import type { Inputs, Writes } from "./changes.ts";
 import { inputsOf, type Reading } from "./inputs.ts";
 import { readersOf, type Reader } from "./readers.ts";

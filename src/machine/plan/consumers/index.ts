@@ -8,7 +8,7 @@ import { altersMachine, type Step } from "../../../model/step.ts";
 import { storageLeftBehind, storageObstacles } from "../../primitives/container/runtime.ts";
 import type { Obstacle, PlanInput } from "../../primitives/input.ts";
 import type { Demand } from "../../primitives/primitive.ts";
-import { disruptionsOf } from "./blast.ts";
+import { disruptionsOf } from "./disruptions.ts";
 import type { ChangedInput } from "./changes.ts";
 import { actionOf, demandsOn, firstModuleOf, stepDemands } from "./demands.ts";
 import { guardsOf, obstacleTo, pinnedFileWarnings, warningsOf } from "./hazards.ts";

@@ -10,7 +10,7 @@ import {
   servicesOf,
   type TransactionChange,
 } from "../../primitives/setting/package-changes.ts";
-import { collateralOf, type Running } from "./blast.ts";
+import { collateralOf, type Running } from "../../primitives/service/blast.ts";
 import { undeclared } from "./readers.ts";
 
 /** What the packages' scripts may do to running services: one action for each module and service. */

@@ -25,7 +25,7 @@ export function consumerRecords(
       declared: known?.declared,
       instance,
       inputs,
-      owed: baseline && known?.owed && !hasNoUnitFile(forecast, reader) ? known.owed : undefined,
+      owed: baseline && (known?.owed?.stops || !hasNoUnitFile(forecast, reader)) ? known?.owed : undefined,
     });
   }
   const declared = new Set<string>();

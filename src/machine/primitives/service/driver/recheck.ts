@@ -1,7 +1,7 @@
 // The last look before something is disturbed: the plan may be minutes old, or from before a crash.
 import { showUnit, systemOf } from "./controls.ts";
 import { readNode } from "../../path/driver/disk.ts";
-import { surveyLive } from "../../../observe/live.ts";
+import { surveyLive } from "./live.ts";
 import { Failure, unlessFailure } from "../../../../model/diagnostic.ts";
 import type { Disruption } from "../../../../model/disruption.ts";
 import { actionsOfIntent, failureOf, type Action, type Restorable } from "../../../../model/intent.ts";
@@ -9,13 +9,8 @@ import type { ClaimRecord } from "../../../../model/ledger.ts";
 import { bytesOf, sameSubstance, stampOf } from "../../../../model/node.ts";
 import type { UnitAction } from "../../../../model/unit.ts";
 import { listed } from "../../../../model/wording.ts";
-import {
-  collateralOf,
-  collateralOfReboot,
-  fateOfDocker,
-  pulledInBy,
-  type Running,
-} from "../../../plan/consumers/blast.ts";
+import { fateOfDocker } from "../../container/runtime.ts";
+import { collateralOf, collateralOfReboot, pulledInBy, type Running } from "../blast.ts";
 import { restorable } from "../../container/blast.ts";
 import { guestDisruptions, guestsOf } from "../../container/guests.ts";
 import { openFile, partStamp } from "../../disk/shared-edit.ts";

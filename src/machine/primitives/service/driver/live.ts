@@ -1,15 +1,15 @@
-import { DOCKER_UNIT } from "../../config/programs/docker.ts";
-import type { Consumer } from "../../model/consumer.ts";
-import type { Container, Image } from "../../model/container.ts";
-import { Failure } from "../../model/diagnostic.ts";
-import { recordsOn, type Ledger } from "../../model/ledger.ts";
-import type { Revision } from "../../model/module.ts";
-import type { Live, Trouble } from "../../model/observation.ts";
-import { isRunning } from "../../model/unit.ts";
-import type { System } from "../host/host.ts";
-import { olderComposeNames } from "../primitives/container/adoption.ts";
-import { servicesLeftDown } from "../primitives/left-down.ts";
-import { socketsToSee } from "../primitives/service/sshd-socket.ts";
+import { DOCKER_UNIT } from "../../../../config/programs/docker.ts";
+import type { Consumer } from "../../../../model/consumer.ts";
+import type { Container, Image } from "../../../../model/container.ts";
+import { Failure } from "../../../../model/diagnostic.ts";
+import { recordsOn, type Ledger } from "../../../../model/ledger.ts";
+import type { Revision } from "../../../../model/module.ts";
+import type { Live, Trouble } from "../../../../model/observation.ts";
+import { isRunning } from "../../../../model/unit.ts";
+import type { System } from "../../../host/host.ts";
+import { olderComposeNames } from "../../container/adoption.ts";
+import { servicesLeftDown } from "../../left-down.ts";
+import { socketsToSee } from "../sshd-socket.ts";
 
 /** What the modules name. */
 export interface Named {

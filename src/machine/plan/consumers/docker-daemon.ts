@@ -1,1 +1,0 @@
-export { daemonSetting } from "../../primitives/container/daemon.ts";
