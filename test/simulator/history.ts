@@ -2,11 +2,14 @@
 import { FLAWS, GENERATED, MODULES } from "./modules.ts";
 import { Random } from "./random.ts";
 import { MOUNT_POINTS, SPOTS } from "./site.ts";
+import { systemMachineOf } from "./system.ts";
 
 const WITHOUT_SYSTEMD = ["web", "legacy", "cache", "tls"];
 /** One history in so many is broken in every way. The others, for variety's sake, in only a share of the ways. */
 const THOROUGH_EVERY = 20;
 const SAMPLED_SHARE = 0.03;
+/** The share of histories that have packages, users and commands. */
+const SYSTEM_SHARE = 0;
 const STEP_WEIGHTS = {
   apply: 8,
   edit: 5,
@@ -24,7 +27,8 @@ const STEP_WEIGHTS = {
 
 export function historyOf(seed) {
   const random = new Random(seed);
-  const machine = machineOf(random);
+  const system = new Random(seed, 2);
+  const machine = machineOf(random, system.chance(SYSTEM_SHARE) ? systemMachineOf(system) : {});
   const first = { type: "apply", variants: machine.modules.map((name) => variantOf(name, random)) };
   const steps = [{ ...first, take: random.chance(0.6), allow: allowOf(random) }];
   for (let left = 4 + random.below(8); left > 0; left--) steps.push(...stepsOf(machine, random));
@@ -32,14 +36,17 @@ export function historyOf(seed) {
   return { seed, machine, share, steps: steps.map((step) => ({ ...step, seed: random.seed() })) };
 }
 
-function machineOf(random) {
-  const underRoot = random.chance(0.2);
+function machineOf(random, given) {
+  const underRoot = !given.system && random.chance(0.2);
   const choices = underRoot ? WITHOUT_SYSTEMD : MODULES;
   const partners = { legacy: "cache", cache: "web", app: "db" };
   const drawn = Array.from({ length: 1 + random.below(2) }, () => random.pick(choices));
-  const modules = [...new Set([...drawn, ...random.some([partners[drawn[0]] ?? drawn[0]], 0.7)])];
+  const modules = given.modules ?? [
+    ...new Set([...drawn, ...random.some([partners[drawn[0]] ?? drawn[0]], 0.7)]),
+  ];
   const spots = modules.flatMap((module) => SPOTS[module].map((_, spot) => ({ module, spot })));
   return {
+    ...given,
     modules,
     underRoot,
     handStarted: random.chance(0.4),

@@ -1,6 +1,7 @@
 // The modules that histories are made of. A variant gives one its version, its flaw and its optional entries.
 import { fromStored } from "../../src/config/documents/index.ts";
 import { SHARED } from "./site.ts";
+import { SYSTEM_FLAWS, SYSTEM_SPECS } from "./system.ts";
 
 /** What each module can suffer from: a refused candidate, a refused service, a failed probe, a death at start. */
 export const FLAWS = {
@@ -11,6 +12,7 @@ export const FLAWS = {
   db: ["malformed", "invalid", "unhealthy", "fatal"],
   app: ["invalid", "unhealthy", "fatal"],
   kernel: ["unhealthy"],
+  ...SYSTEM_FLAWS,
 };
 
 export const GENERATED = { tls: ["ca", "ssl", "ssl-internal"], db: ["db"] };
@@ -148,7 +150,7 @@ export const MODULES = Object.keys(SPECS);
 
 function specOf(variant, machine) {
   const policy = machine.insistent.includes(variant.name) ? { onFound: "take", onDrift: "revert" } : {};
-  return { ...policy, ...SPECS[variant.name](variant, machine) };
+  return { ...policy, ...{ ...SPECS, ...SYSTEM_SPECS }[variant.name](variant, machine) };
 }
 
 /** `app` brings a Secret, whose unused key changes with each version. */

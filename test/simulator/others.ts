@@ -2,6 +2,7 @@
 import { keysIn, start, stop } from "./host/services.ts";
 import { restartUnit, startUnit, stopUnit } from "./host/systemd.ts";
 import { file, SPOTS, worldFor } from "./site.ts";
+import { furnishSystem } from "./system.ts";
 
 const DAY_MS = 24 * 60 * 60 * 1000;
 
@@ -26,6 +27,9 @@ export function machineAsFound(machine) {
   world.startUp();
   for (const [name, { byHand }] of Object.entries(world.site.services))
     if (byHand) startUnit(world, name, "others");
+  if (machine.system) furnishSystem(world, machine);
+  for (const { module, spot } of machine.found)
+    if (SPOTS[module][spot].isByTool) edit(world, { module, spot, how: "write" });
   world.witness.sawFirst(world);
   return world;
 }
@@ -48,6 +52,11 @@ function edit(world, { module, spot: index, how }) {
   const spot = SPOTS[module][index];
   const there = world.disk.at(spot.path);
   const mark = `theirs-${++world.serial}x`;
+  if (spot.applies?.(world) === false) return;
+  if (spot.change) {
+    world.note(`others change ${spot.path}`);
+    return world.witness.watchOthers(world, module, spot, mark, () => spot.change(world, mark, how));
+  }
   const node = how === "write" ? written(spot, there, mark) : deleted(spot, there);
   if (node === there) return;
   world.note(`others ${how} ${spot.path}`);

@@ -1,6 +1,7 @@
 // The machine before Lightfoot meets it: its services, and the files that others put there.
 import { UNIT_FOLDERS, WANTS } from "./host/systemd.ts";
 import { World } from "./host/world.ts";
+import { REPOSITORY, SYSTEM_SERVICES, SYSTEM_SPOTS } from "./system.ts";
 
 export const SHARED = "/etc/shared.json";
 const [OWN_UNITS, VENDOR_UNITS] = UNIT_FOLDERS;
@@ -15,6 +16,7 @@ const web = {
 
 /** By module: the services that are on the machine whenever a history has that module. */
 const SERVICES = {
+  ...SYSTEM_SERVICES,
   web: { web },
   legacy: { legacy: { inputs: [{ path: SHARED, key: ["legacy", "port"] }], hasNoStatus: true } },
   cache: { web, cache: { inputs: [{ path: SHARED, key: ["cache", "size"] }] } },
@@ -46,6 +48,7 @@ const SERVICES = {
  * `key` is in a JSON file, and `line` makes one line of a file that has others.
  */
 export const SPOTS = {
+  ...SYSTEM_SPOTS,
   web: [
     { path: "/etc/web/web.conf" },
     { path: "/etc/web/conf.d/site.conf" },
@@ -80,7 +83,7 @@ export function worldFor({ modules, underRoot, handStarted }) {
   const isThere = ([name, { byHand }]) =>
     !(underRoot && name.endsWith(".service")) && (handStarted || !byHand);
   const services = Object.fromEntries(all.filter(isThere));
-  const world = new World({ services, underRoot });
+  const world = new World({ services, underRoot, repository: REPOSITORY });
   const put = (path, node) => world.disk.put(path, node, world.now);
   put("/etc/hosts", file("127.0.0.1 localhost\n"));
   put("/var/lib", { type: "directory", mode: 0o755 });

@@ -5,6 +5,8 @@ import { comeUp, Command, finishIntent, statusesOf } from "./operator.ts";
 import { checkGivenBack, checkPromises, closeCommand, Violation } from "./oracle/promises.ts";
 import { bootedAmidWrites, wasFaultedInUndo } from "./oracle/excuses.ts";
 import { differenceOf, endState } from "./oracle/state.ts";
+import { accountsFaultedInUndo, isUnforeseeable } from "./oracle/system.ts";
+import { sawInterruption } from "./oracle/system-witness.ts";
 import { OTHERS } from "./others.ts";
 import { Random } from "./random.ts";
 
@@ -124,6 +126,7 @@ export class Trials {
     }
     const extent = random.pick(["for one write", "from then on", "from then on, but for the state folder"]);
     return at("isFull", (isFirst, path) => {
+      if (path.startsWith(STATE_FOLDER) && (isFirst || extent === "from then on")) sawInterruption(world);
       if (isFirst) this.story.push(`the disk is full at ${path}, ${extent}`);
       return extent === "for one write"
         ? isFirst
@@ -171,6 +174,7 @@ export class Trials {
     this.#tally.crashPoints++;
     this.story.push(`${crash} ${at}`);
     world.note(crash);
+    sawInterruption(world);
     if (crash === "power loss") world.losePower(random);
   }
 
@@ -220,7 +224,7 @@ export class Trials {
     this.checked = world;
     world.note(statuses.map(({ name, state, message }) => `${name} is ${state}: ${message}`).join("; "));
     checkPromises({ world, statuses, before: this.#before, machine: this.#machine, ...more });
-    closeCommand(world, statuses);
+    closeCommand(world, statuses, this.#machine);
     return world;
   }
 
@@ -239,16 +243,11 @@ export class Trials {
       await this.#command.giveAgain(passed);
       this.#accepted = await Promise.all([this.#unbroken, twice, passed].map(byStatus));
     }
-    const excused = Object.keys(world.services).filter((name) => wasFaultedInUndo(world, name));
+    const services = Object.keys(world.services).filter((name) => wasFaultedInUndo(world, name));
+    const excused = [...services.map((name) => `service ${name}`), ...accountsFaultedInUndo(world)];
     const differencesOf = async (each) => {
       const state = await byStatus(each);
-      return this.#accepted.map((expected) =>
-        differenceOf(
-          state,
-          expected,
-          excused.map((name) => `service ${name}`),
-        ),
-      );
+      return this.#accepted.map((expected) => differenceOf(state, expected, excused));
     };
     // A reboot ends a command, and leaves the next phase of a CA's rotation to the next one.
     let differences = await differencesOf(world);
@@ -275,7 +274,11 @@ export class Trials {
     if (plan?.minted.some(({ name }) => name === "ca")) return;
     for (const { name, action } of witness.disturbed) {
       const isNamed = plan?.disruptions.some(({ target }) => target.replace("service:", "") === name);
-      if (!isNamed && (name === "machine" || this.#before.services[name].running))
+      if (
+        !isNamed &&
+        !isUnforeseeable(this.#before, name) &&
+        (name === "machine" || this.#before.services[name].running)
+      )
         throw new Violation(
           "nothing is disturbed that no plan named",
           `${action} ${name} was not in the preview`,

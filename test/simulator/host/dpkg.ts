@@ -85,12 +85,12 @@ export function unpack(actor, name, version) {
   const former = databaseOf(world)[name];
   actor.effect("begin to unpack", name);
   record(actor, name, { status: "half-installed", version: isThere(former) ? former.version : version });
-  if (former?.version !== version || former.status !== "installed") sawReplaced(world, name);
   runScript(actor, beforeInstall);
   actor.effect("unpack", name);
   for (const [path, bytes] of Object.entries(files)) if (!isConfiguration(path)) write(actor, path, bytes);
   write(actor, `${SCRIPTS}/${name}.postinst`, afterInstall);
-  record(actor, name, { status: "unpacked", version });
+  const isSame = former?.status === "installed" && former.version === version;
+  record(actor, name, { status: "unpacked", version, isSame });
   return true;
 }
 
@@ -105,19 +105,19 @@ function installConfiguration(actor, files, formerFiles) {
 
 export function configure(actor, name) {
   const { world } = actor;
-  const { status, version, configured, hasWorked } = databaseOf(world)[name];
+  const { version, configured, hasWorked, isSame } = databaseOf(world)[name];
   const shipped = packageOf(world, name, version);
   if (dependenciesOf(shipped).some((each) => databaseOf(world)[each.name]?.status !== "installed"))
     return false;
   actor.effect("configure", name);
-  if (status === "half-configured") sawReplaced(world, name);
+  if (!isSame) sawReplaced(world, name);
   installConfiguration(actor, shipped.files ?? {}, filesOf(world, name, configured));
   record(actor, name, { status: "half-configured", configured: version });
   if (shipped.afterInstall && actor.commandFault(name, "configure")) return false;
   // Until a package has been whole once, nobody relies on the service that its script starts.
   if (!runScript(actor, shipped.afterInstall, hasWorked ? undefined : "its package")) return false;
   actor.effect("finish", name);
-  record(actor, name, { status: "installed", hasWorked: true });
+  record(actor, name, { status: "installed", hasWorked: true, isSame: undefined });
   return true;
 }
 

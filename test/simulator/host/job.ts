@@ -7,13 +7,17 @@ export const inputsOfJob = ({ disk }, [, , folder]) => (folder ? valuesOf(disk, 
 
 export function job(process, words, { onStart }) {
   const { world } = process;
-  const [name, word] = words;
+  const [name, word, folder] = words;
   onStart?.(`job-${name}`);
   process.effect("run", name);
   const values = inputsOfJob(world, words);
-  sawJobBegin(world, name, { words, values });
+  const stamps = Object.keys(values).map((file) => [file, world.disk.at(`${folder}/${file}`).changedMs]);
+  sawJobBegin(world, name, { words, values, stamps: Object.fromEntries(stamps) });
   process.effect("finish", name);
-  if ([word, ...Object.values(values)].some((text) => text.includes("fatal"))) return exit(1);
+  if ([word, ...Object.values(values)].some((text) => text.includes("fatal"))) {
+    world.witness.sawFlaw();
+    return exit(1);
+  }
   sawJobSucceed(world, name);
   return exit(0);
 }

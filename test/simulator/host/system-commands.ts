@@ -10,8 +10,16 @@ const TOOLS = { ...ACCOUNT_TOOLS, ...APT_TOOLS, job };
 const isQuery = ([name, ...words]) =>
   name === "getent" || name === "dpkg-query" || words.includes("--simulate") || words.includes("--verify");
 
+/** What a fault on the tool hits, where that is not the tool itself. */
+const SUBJECTS = {
+  job: ([name]) => name,
+  usermod: (words) => `user:${words.at(-1)}#${words[0].slice(2)}`,
+  gpasswd: (words) => `user:${words[1]}#groups=${words.at(-1)}`,
+  chpasswd: (_, { input }) => `user:${input.split(":")[0]}#passwordHash`,
+};
+
 function runTool(process, [name, ...words], timeoutMs, options) {
-  const fault = process.commandFault(name === "job" ? words[0] : name, name);
+  const fault = process.commandFault(SUBJECTS[name]?.(words, options) ?? name, name);
   const { exitCode, ...output } =
     fault === "fails" || fault === "hangs" ? exit(1) : TOOLS[name](process, words, options);
   if (!fault || fault === "fails")

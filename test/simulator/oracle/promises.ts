@@ -10,6 +10,8 @@ import {
   wasStoppedByOthers,
 } from "./excuses.ts";
 import { generatedValues, keptDocument, ledgerOf, machineFiles } from "./state.ts";
+import { seenIn } from "./system-witness.ts";
+import { closeSystem, SYSTEM_PROMISES } from "./system.ts";
 
 export class Violation extends Error {
   constructor(promise, detail) {
@@ -113,7 +115,7 @@ const PROMISES = {
   },
 
   "no original is lost": function* ({ world }) {
-    let lost = world.witness.marks.filter(({ spot, mark }) => !holds(world, spot, mark));
+    let lost = world.witness.marks.filter(({ spot, mark }) => !spot.isByTool && !holds(world, spot, mark));
     if (lost.length > 0)
       world.disk.walk(
         STATE_FOLDER,
@@ -126,7 +128,9 @@ const PROMISES = {
     const { meddled, marks, touched } = world.witness;
     for (const { name, state, message } of statuses ?? []) {
       const isFound =
-        marks.some(({ module, spot }) => module === name && !spot.isTheirs) || touched.includes("/");
+        marks.some(({ module, spot }) => module === name && !spot.isTheirs) ||
+        touched.includes("/") ||
+        seenIn(world).mayFind.includes(name);
       const hasCause =
         meddled.includes(name) ||
         (state === "Held" && isFound) ||
@@ -143,6 +147,8 @@ const PROMISES = {
     });
     yield* left;
   },
+
+  ...SYSTEM_PROMISES,
 };
 
 const holds = ({ disk }, { path }, mark) => disk.at(path)?.bytes.includes(mark) === true;
@@ -175,7 +181,7 @@ export function checkPromises(scene) {
 }
 
 /** The command is over, so its overrides are spent. */
-export function closeCommand(world, statuses) {
+export function closeCommand(world, statuses, machine) {
   const { witness } = world;
   const isWaiting = (module) => !statuses.some(({ name, state }) => name === module && state === "Ready");
   witness.marks = witness.marks.map((each) => ({
@@ -184,6 +190,7 @@ export function closeCommand(world, statuses) {
     isThere: holds(world, each.spot, each.mark),
   }));
   witness.meddled = witness.meddled.filter(isWaiting);
+  closeSystem(world, machine, isWaiting);
   witness.rewritten = witness.rewritten.filter((name) => isOwed(world, name, statuses));
 }
 

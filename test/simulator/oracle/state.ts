@@ -68,7 +68,7 @@ function withSecretsNamed(text, generated) {
 }
 
 /** Which module wrote first decides the order of a shared file's lines. */
-const SHARED_FILES = ["/etc/hosts", "/etc/shared.json"];
+const SHARED_FILES = ["/etc/hosts", "/etc/shared.json", "/etc/passwd", "/etc/group", "/etc/shadow"];
 const unordered = (text) => text.split(/,?\n/).toSorted().join("\n");
 
 /** All that two runs must agree on, by subject. */

@@ -1,5 +1,6 @@
 // What the simulator saw of packages, accounts and jobs. It is one field of the witness, and is replaced whole.
 import { parentOf } from "../../../src/model/paths.ts";
+import { differing } from "../host/services.ts";
 import { machineFiles } from "./state.ts";
 
 export const NOTHING_SEEN = {
@@ -17,6 +18,8 @@ export const NOTHING_SEEN = {
   facts: {},
   /** The facts that a module has declared, or that a package which it asked for depends on. */
   claimed: [],
+  /** The modules that may find a package, its file or an account which was there before they declared it. */
+  mayFind: [],
 };
 
 export const seenIn = ({ witness }) => witness.system ?? NOTHING_SEEN;
@@ -25,16 +28,23 @@ export function note(world, fields) {
   world.witness.system = { ...seenIn(world), ...fields };
 }
 
-const sameRun = (a, b) => JSON.stringify([a.words, a.values]) === JSON.stringify([b.words, b.values]);
+export const isTheirInput = (world, file, value) =>
+  seenIn(world).theirInputs.some((each) => each[0] === file && each[1] === value);
+
+/** Someone else's edit makes nothing due, but a file that Lightfoot has written again does. */
+function isSameRun(world, last, { words, values, stamps }) {
+  const written = differing(stamps, last.stamps).filter((file) => !isTheirInput(world, file, values[file]));
+  return written.length === 0 && words.join() === last.words.join();
+}
 
 export function sawJobBegin(world, name, run) {
   const { tried, succeeded, repeated, mayRepeat, forgotten } = seenIn(world);
-  const isDone = tried[name] && tried[name] === succeeded[name] && sameRun(tried[name], run);
-  const hasCause = !isDone || mayRepeat.includes(name) || forgotten.includes(name);
+  const isDone = tried[name] && tried[name] === succeeded[name] && isSameRun(world, tried[name], run);
+  const hasCause = !isDone || forgotten.includes(name);
   note(world, {
     tried: { ...tried, [name]: run },
-    repeated: hasCause ? repeated : [...repeated, name],
-    mayRepeat: mayRepeat.filter((each) => each !== name),
+    repeated: hasCause || mayRepeat.includes(name) ? repeated : [...repeated, name],
+    mayRepeat: mayRepeat.filter((each) => hasCause || each !== name),
     forgotten: forgotten.filter((each) => each !== name),
   });
 }
