@@ -1,20 +1,20 @@
 // A pool as `pool status` and the dashboard show it.
 import { isTrue } from "../model/condition.ts";
 import { Failure } from "../model/diagnostic.ts";
-import { type Drain, lossesOf } from "../model/drain.ts";
+import { lossesOf, type Drain } from "../model/drain.ts";
 import { publicDigest } from "../model/fingerprint.ts";
-import { type RemoteOverride, stillApplies } from "../model/machine.ts";
+import { stillApplies, type RemoteOverride } from "../model/machine.ts";
 import type { MachineRow, PoolReport } from "../model/pool-report.ts";
 import type { Pool, Selection } from "./revisions/selection.ts";
 import { approvalsOf, awaitsApproval } from "./rollout/slots.ts";
 import {
-  type Member,
-  type PoolFacts,
-  STOPPED,
   currentPlan,
   isAlive,
+  STOPPED,
   willDrain,
   withRevert,
+  type Member,
+  type PoolFacts,
 } from "./rollout/facts.ts";
 import { review } from "./rollout/index.ts";
 import type { Standing } from "./rollout/standing.ts";
@@ -42,9 +42,7 @@ export function poolReport({ name, spec, status, machines }: Selection, view: Po
     };
   });
   const facts = { spec: spec instanceof Failure ? STOPPED : spec, before: status?.rollout, members, now };
-  const rows = review(facts).map((standing, index) =>
-    rowOf(standing, members[index]!, { status, paused }, facts),
-  );
+  const rows = review(facts).map((each, index) => rowOf(each, members[index]!, { status, paused }, facts));
   const awaited = rows.flatMap(({ plan }) => (plan?.awaitsApproval ? approvalsOfRow(plan) : []));
   const latest = status?.revisions.at(-1)?.name;
   return {

@@ -7,7 +7,7 @@ import type { Obstacle, PoolStatus } from "../model/pool.ts";
 import type { RenderedPool } from "./revisions/fleet-renderer.ts";
 import { digestOf, recordRevision, withCompleted } from "./revisions/history.ts";
 import { leadingReason } from "./rollout/conditions.ts";
-import { type PoolFacts, type Member, STOPPED } from "./rollout/facts.ts";
+import { STOPPED, type Member, type PoolFacts } from "./rollout/facts.ts";
 import type { Decision } from "./rollout/index.ts";
 
 const MAX_OBSTACLES = 20;
@@ -18,7 +18,7 @@ export type MachineState = Pick<Member, "uid" | "aliveUntil" | "report" | "node"
   orders?: Orders;
 };
 
-export interface FleetState {
+interface FleetState {
   /** The stored status of each pool, by name. */
   statuses: ReadonlyMap<string, PoolStatus | undefined>;
   /** Undefined for a machine that no longer exists. */

@@ -5,7 +5,7 @@ import type { MachineReport, OverrideType } from "../model/machine.ts";
 import type { PoolReport } from "../model/pool-report.ts";
 import type { PoolRevision, PoolSpec } from "../model/pool.ts";
 import { approvalsOfRow } from "./report.ts";
-import { numberOf, requestedRevision, lastGoodBefore } from "./revisions/history.ts";
+import { lastGoodBefore, numberOf, requestedRevision } from "./revisions/history.ts";
 import type { ReadSnapshot } from "./revisions/in-use.ts";
 import type { Pool } from "./revisions/selection.ts";
 
@@ -32,12 +32,8 @@ export async function rollbackChange(
       revisions.length > 0
         ? `It has ${revisions.map(numberOf).join(", ")}.`
         : "No controller has seen it yet.";
-    throw new InputError([
-      {
-        message: `pool ${pool.name} has no ${number === undefined ? "earlier revision" : `revision ${number}`}`,
-        hint,
-      },
-    ]);
+    const wanted = number === undefined ? "earlier revision" : `revision ${number}`;
+    throw new InputError([{ message: `pool ${pool.name} has no ${wanted}`, hint }]);
   }
   const modules = to === latest ? undefined : await readSnapshot(to);
   if (modules instanceof Failure) throw modules;
@@ -55,13 +51,9 @@ export function approvalsAfter({ machines }: PoolReport, earlier: readonly unkno
 export function refuseUnreported(modules: readonly string[], reports: (MachineReport | undefined)[]): void {
   const known = new Set(reports.flatMap((report) => report?.modules.map(({ name }) => name) ?? []));
   const stray = modules.find((module) => !known.has(module));
-  if (stray)
-    throw new InputError([
-      {
-        message: `no machine there has reported a module ${stray}`,
-        hint: didYouMean(stray, known) ?? "See lightfoot pool status.",
-      },
-    ]);
+  if (!stray) return;
+  const hint = didYouMean(stray, known) ?? "See lightfoot pool status.";
+  throw new InputError([{ message: `no machine there has reported a module ${stray}`, hint }]);
 }
 
 /** Those of the modules that wait for a take or a force, each with the evidence that the override must name. */

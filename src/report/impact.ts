@@ -1,6 +1,6 @@
 import { counted } from "../model/wording.ts";
 import type { Effect, Impact, WorkloadImpact } from "../kubernetes/workloads/impact.ts";
-import { spellReferences, splitReference } from "../kubernetes/workloads/references.ts";
+import { spellReferences, splitReference } from "../kubernetes/workloads/record.ts";
 import { isRolledKind } from "../kubernetes/workloads/workload.ts";
 import { printable, type Style, table } from "./style.ts";
 

@@ -1,12 +1,11 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { fingerprinter } from "../../src/model/fingerprint.ts";
 import { interestOf } from "../../src/kubernetes/workloads/interest.ts";
 import { judge } from "../../src/kubernetes/workloads/judge.ts";
-import { parseRecord, recordText } from "../../src/kubernetes/workloads/record.ts";
-import { sourceOf } from "../../src/kubernetes/workloads/references.ts";
+import { parseRecord, recordText, sourceOf } from "../../src/kubernetes/workloads/record.ts";
 import { marksOf } from "../../src/kubernetes/workloads/reloader.ts";
 import { workloadOf } from "../../src/kubernetes/workloads/workload.ts";
+import { fingerprinter } from "../../src/model/fingerprint.ts";
 import { container, items, mounting, OPTED_IN, reading, takingWhole, variable, workload } from "./objects.ts";
 
 const FINGERPRINTS = fingerprinter("ab".repeat(32));

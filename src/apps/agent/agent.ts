@@ -1,11 +1,11 @@
 import { Watcher } from "../../machine/host/watch/watcher.ts";
 import { Redactor } from "../../model/redaction.ts";
 import { redactedLog, type Log } from "../../os/daemon/log.ts";
-import type { Endpoints, DaemonHealth } from "../../os/daemon/server.ts";
+import type { DaemonHealth, Endpoints } from "../../os/daemon/server.ts";
 import { Loop, type Pace } from "./loop.ts";
 import type { Metrics, PassResult } from "./metrics.ts";
 import { Reporter } from "./reporter.ts";
-import { type ModuleSource, agentTroubleOf, waitsItsTurn } from "./source.ts";
+import { agentTroubleOf, waitsItsTurn, type ModuleSource } from "./source.ts";
 
 /** After a pass that could not finish, the wait doubles from the first of these to the second. */
 const BACKOFF_MS = { waiting: [100, 5000], error: [1000, 60_000] } as const;
@@ -14,7 +14,7 @@ const BACKOFF_MS = { waiting: [100, 5000], error: [1000, 60_000] } as const;
 const SHORTEST_DUE_MS = 250;
 const MAX_CAUSES_LOGGED = 5;
 
-export interface AgentSetup {
+interface AgentSetup {
   /** What goes before a path to name it outside the managed root. */
   root: string;
   intervalMs: number;

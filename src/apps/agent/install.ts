@@ -16,23 +16,23 @@ import { pathId } from "../../model/step.ts";
 import { listed } from "../../model/wording.ts";
 import type { ListenAddress } from "../../os/daemon/address.ts";
 import {
-  AgentService,
-  type Job,
   AGENT_UNIT,
+  AgentService,
   agentUnit,
   LINK_PATH,
   UNIT_HEADER,
   UNIT_PATH,
+  type Job,
 } from "./service.ts";
 
-export interface Installation {
+interface Installation {
   command: string[];
   version: string;
   /** Where it will answer once it is up, if that is known. */
   address: ListenAddress | undefined;
 }
 
-export interface UnitPlan {
+interface UnitPlan {
   changes: PathChange[];
   job: Job | undefined;
   /** The job needs the real systemd, which `--root` never touches. */

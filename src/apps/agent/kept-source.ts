@@ -24,7 +24,7 @@ import { FORCE_FILE, STATE_FOLDER } from "../../model/state-folder.ts";
 import type { Step } from "../../model/step.ts";
 import { describeGenerated, nextDueAt } from "../../secrets/index.ts";
 import { CrashLoops, Retries } from "./retries.ts";
-import { type Pass, type PassListener, type ModuleSource, aboutToReboot } from "./source.ts";
+import { aboutToReboot, type ModuleSource, type Pass, type PassListener } from "./source.ts";
 
 /** If the machine is still up after this long, the reboot is not coming, and is asked for again. */
 const REBOOT_PATIENCE_MS = 120_000;
@@ -140,7 +140,7 @@ const MAX_CACHED_BYTES = 64 * 1024;
  * Finds drift in a few paths at once, by giving the planner only the claims on those. A whole pass takes longer
  * the more is managed, and may wait for systemd, Docker and a repair.
  */
-export class DriftCheck {
+class DriftCheck {
   readonly #wishes: Wishes;
 
   constructor(wishes: Wishes) {

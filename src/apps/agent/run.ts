@@ -53,7 +53,7 @@ const IDLE_AFTER_MS = 500;
  * Left alone, V8 sizes the heap for speed, and an agent that has made a few passes idles at twice the memory.
  * Gives the function to call after each pass.
  */
-export function keepMemorySmall(): () => void {
+function keepMemorySmall(): () => void {
   for (const flag of ["--semi-space-growth-factor=1", "--optimize-for-size", "--no-opt", "--expose-gc"])
     setFlagsFromString(flag);
   const collect = runInNewContext("gc") as () => void;

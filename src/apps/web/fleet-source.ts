@@ -1,7 +1,6 @@
-import { poolReports } from "../../kubernetes/fleet/pool-report.ts";
-import { FleetWatch } from "../../kubernetes/fleet/watch.ts";
 import type { Kube } from "../../kubernetes/client/client.ts";
 import { ApiError } from "../../kubernetes/client/errors.ts";
+import { poolReports, FleetWatch } from "../../kubernetes/fleet/pool-report.ts";
 import { REPORT_VERSION } from "../../report/json.ts";
 import { poolCommands } from "../../report/pool/next.ts";
 import type { OpenSource } from "./source.ts";

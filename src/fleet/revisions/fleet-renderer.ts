@@ -1,9 +1,9 @@
 import type { Document, MachineDocument } from "../../config/documents/document.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import type { Fingerprinter } from "../../model/fingerprint.ts";
-import { declarationsOf, type Declared, FleetSecrets, type GeneratedStore } from "./fleet-secrets.ts";
+import { declarationsOf, FleetSecrets, type Declared, type GeneratedStore } from "./fleet-secrets.ts";
 import type { InUse } from "./in-use.ts";
-import { type PoolInputs, PoolRenderer, type TargetRevision, type Encode } from "./pool-renderer.ts";
+import { PoolRenderer, type Encode, type PoolInputs, type TargetRevision } from "./pool-renderer.ts";
 import type { Selection } from "./selection.ts";
 
 export interface FleetInput<S extends Selection = Selection> {

@@ -13,7 +13,7 @@ import {
   type Due,
   type Moment,
 } from "../../secrets/index.ts";
-import { type Generated, inFleet, isLeaf } from "./pool-renderer.ts";
+import { inFleet, isLeaf, type Generated } from "./pool-renderer.ts";
 
 const REFUSED_PAUSE_MS = 30_000;
 

@@ -7,10 +7,7 @@ const MAX_KEPT = 10;
 export const numberOf = ({ name }: PoolRevision): number => Number.parseInt(name, 10);
 export const digestOf = ({ name }: PoolRevision): string => name.slice(name.indexOf("-") + 1);
 
-/**
- * Updates the history so that it ends with the published modules, and includes those in use. Pruning spares the
- * revision in use and the last completed one.
- */
+/** Records the published modules, and those in use. Pruning spares the one in use and the last completed one. */
 export function recordRevision(
   before: readonly PoolRevision[],
   digests: { published: string; used: string },

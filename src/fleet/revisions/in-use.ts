@@ -1,10 +1,11 @@
 // A pool uses the modules that it selects, except where a rollback has pinned an earlier version.
 import type { Document } from "../../config/documents/document.ts";
 import { Failure } from "../../model/diagnostic.ts";
+import { publicDigest } from "../../model/fingerprint.ts";
 import type { PoolRevision, PoolSpec } from "../../model/pool.ts";
+import { canonicalJson } from "../../model/value.ts";
 import { digestOf, requestedRevision } from "./history.ts";
-import { pinsBetween, withPins, type Pin, type Pinned } from "./pins.ts";
-import { moduleSetOf, type ModuleSet, type Selection, type Pool } from "./selection.ts";
+import { moduleSetOf, type ModuleSet, type Pool, type Selection } from "./selection.ts";
 
 export interface InUse<S extends Selection = Selection> {
   selection: S;
@@ -72,4 +73,57 @@ export async function repeatsFailure(
   return !pinsBetween(failed, used).some(({ name, rejected }) =>
     suspects.length > 0 ? suspects.includes(name) : rejected !== undefined,
   );
+}
+
+type Spec = Record<string, unknown> | undefined;
+
+/** A rollback pins each module that it changes, until that module is published with other content. */
+export interface Pin {
+  name: string;
+  /** A digest of the module that was rolled back from. Absent where the rollback brings back one that was deleted. */
+  rejected?: string;
+  /** What is used in its place. Absent where the rollback leaves out one that was added. */
+  earlier?: { spec: Spec };
+}
+
+export interface Pinned {
+  pins: Pin[];
+  used: ModuleSet;
+  /** The modules that differ from what is published. */
+  rolledBack: string[];
+}
+
+function pinsBetween(from: ModuleSet, to: ModuleSet): Pin[] {
+  const [rejected, earlier] = [byName(from), byName(to)];
+  return [...new Set([...rejected.keys(), ...earlier.keys()])].toSorted().flatMap((name) => {
+    const pin = { name, rejected: digestOfModule(rejected.get(name)), earlier: earlier.get(name) };
+    return pin.rejected === digestOfModule(pin.earlier) ? [] : pin;
+  });
+}
+
+/** Drops the pins whose module has changed. A missing module keeps its pin, since it may come back as it was. */
+function withPins(published: ModuleSet, given: readonly Pin[]): Pinned {
+  if (given.length === 0) return { pins: [], used: published, rolledBack: [] };
+  const modules = byName(published);
+  const applies = ({ name, rejected }: Pin): boolean => digestOfModule(modules.get(name)) === rejected;
+  const pins = given.filter((pin) => applies(pin) || !modules.has(pin.name));
+  const applied = pins.filter(applies);
+  for (const { name, earlier } of applied)
+    if (earlier) modules.set(name, earlier);
+    else modules.delete(name);
+  const objects = [...modules.keys()].toSorted().map((name) => ({ name, ...modules.get(name) }));
+  return { pins, used: moduleSetOf(objects), rolledBack: applied.map(({ name }) => name) };
+}
+
+function byName({ modules }: ModuleSet): Map<string, { spec: Spec }> {
+  return new Map(
+    modules.map((text) => {
+      const { name, spec } = JSON.parse(text) as { name: string; spec: Spec };
+      return [name, { spec }];
+    }),
+  );
+}
+
+function digestOfModule(module: { spec: Spec } | undefined): string | undefined {
+  return module && publicDigest([canonicalJson(module)]).slice(0, 16);
 }

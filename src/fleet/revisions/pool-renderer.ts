@@ -1,10 +1,10 @@
 import { X509Certificate } from "node:crypto";
 import { setImmediate as yieldTurn } from "node:timers/promises";
-import type { MachineDocument, Document, Mapping } from "../../config/documents/document.ts";
+import type { Document, MachineDocument, Mapping } from "../../config/documents/document.ts";
 import { spell } from "../../config/documents/pointer.ts";
 import { flatten, type Flattened } from "../../config/render/flatten.ts";
 import { generatedIn } from "../../config/render/index.ts";
-import { type GeneratedValues, factsOf, scopeOf, type Scope } from "../../config/render/scope.ts";
+import { factsOf, scopeOf, type GeneratedValues, type Scope } from "../../config/render/scope.ts";
 import type { TemplateReading } from "../../config/render/watch.ts";
 import type { Payload } from "../link.ts";
 import { timestampOf } from "../../model/condition.ts";
@@ -163,7 +163,7 @@ interface Entry<T> {
  * Caches a result for each machine. A result that never read `machine` is shared by all, and one that never read
  * `machines` stays valid when a machine joins. So a fleet's cost grows with its size, and not with its square.
  */
-export class PerMachine<T> {
+class PerMachine<T> {
   #entries = new Map<string, Entry<T>>();
   #earlier = new Map<string, Entry<T>>();
   #common: PoolInputs = { documents: [], version: "", machines: [], roster: [] };

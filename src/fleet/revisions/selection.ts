@@ -1,4 +1,4 @@
-import type { Document, Mapping, MachineDocument } from "../../config/documents/document.ts";
+import type { Document, MachineDocument, Mapping } from "../../config/documents/document.ts";
 import { fromObject } from "../../config/documents/from-object.ts";
 import { Failure, InputError } from "../../model/diagnostic.ts";
 import { publicDigest } from "../../model/fingerprint.ts";

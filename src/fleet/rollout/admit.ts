@@ -4,12 +4,12 @@ import { isUnderway } from "../../model/machine.ts";
 import type { Rollout } from "../../model/pool.ts";
 import { mayBeCanary, trialSizeOf } from "./canary.ts";
 import {
+  budgetOf,
   currentPlan,
   failureOf,
   isAlive,
   isStopped,
   isUpdated,
-  budgetOf,
   willDrain,
   type Member,
   type PoolFacts,

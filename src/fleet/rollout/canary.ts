@@ -2,17 +2,17 @@ import { timestampOf } from "../../model/condition.ts";
 import type { SoakAnswer } from "../../model/machine.ts";
 import type { Rollout } from "../../model/pool.ts";
 import {
+  ANSWER_MS,
+  budgetOf,
+  canRevert,
   failureOf,
   haltAt,
-  ANSWER_MS,
   hasFailedToRevert,
   isAlive,
   isUpdated,
-  budgetOf,
   waitingModule,
   type Member,
   type PoolFacts,
-  canRevert,
 } from "./facts.ts";
 import { outageOf } from "./readiness.ts";
 

@@ -4,7 +4,7 @@ import { groupBy } from "../../model/group-by.ts";
 import type { PoolCounts, Rollout } from "../../model/pool.ts";
 import { counted, listed } from "../../model/wording.ts";
 import { soakDeadline } from "./canary.ts";
-import { isUpdated, budgetOf, type PoolFacts } from "./facts.ts";
+import { budgetOf, isUpdated, type PoolFacts } from "./facts.ts";
 import { UNREADY_REASONS, type Cause } from "./readiness.ts";
 import { DEGRADED_REASONS, MOVING_REASONS, STALLED_REASONS, type Standing } from "./standing.ts";
 

@@ -2,7 +2,7 @@ import type { Halt, PoolCounts, Rollout } from "../../model/pool.ts";
 import { admit } from "./admit.ts";
 import { advanceTrial, canariesAfterHalt, findCanaries, soakDeadline, soakEnd } from "./canary.ts";
 import { conditionsOf, countsOf, type NewCondition } from "./conditions.ts";
-import { currentPlan, type Member, type PoolFacts, withRevert, withReverts } from "./facts.ts";
+import { currentPlan, withRevert, withReverts, type Member, type PoolFacts } from "./facts.ts";
 import { unwellOf } from "./readiness.ts";
 import { haltOnFailure, nextPhase } from "./slots.ts";
 import { standingOf, type Standing } from "./standing.ts";
@@ -75,10 +75,7 @@ function carryOver(byName: ReadonlyMap<string, Member>, facts: PoolFacts): Rollo
   return { ...rollout, halt: undefined, passed: undefined, canaries: canariesAfterHalt(rollout, byName) };
 }
 
-/**
- * A halt is lifted by a resume, by modules that may be the fix, or by new values for the failed machine. A machine that
- * joins or leaves never lifts it.
- */
+/** A resume, changed modules or new values for the failed machine lift a halt. Joining or leaving never does. */
 function isLifted(halt: Halt, failed: Member | undefined, facts: PoolFacts): boolean {
   const { spec, modulesDigest, repeatsFailure } = facts;
   const differs = (now: string | undefined, then: string | undefined): boolean =>

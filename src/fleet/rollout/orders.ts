@@ -2,9 +2,9 @@ import { timestampOf } from "../../model/condition.ts";
 import type { Grant, MachineReport, Orders, RemoteOverride } from "../../model/machine.ts";
 import type { Rollout, Slot } from "../../model/pool.ts";
 import { soakEnd } from "./canary.ts";
-import { isStopped, type Member, type PoolFacts, withRevert } from "./facts.ts";
+import { isStopped, withRevert, type Member, type PoolFacts } from "./facts.ts";
 
-export interface Recipient {
+interface Recipient {
   member: Member;
   slot: Slot | undefined;
   /** The orders that it was last sent. */

@@ -47,23 +47,13 @@ export function reportedPlanOf({ name, plan, modules, state, reason, message }: 
 
 /** Groups the machines on which the same things would stop or wait. The most disruptive are printed last. */
 export function groupOutcomes(plans: readonly MachinePlan[]): OutcomeGroup[] {
-  const outcomeOf = ({
-    error,
-    changes,
-    disruptions,
-    waiting,
-    omitted,
-    lostValues,
-    drain,
-  }: MachinePlan): string =>
+  const outcomeOf = (plan: MachinePlan): string =>
     JSON.stringify([
-      error,
-      changes > 0,
-      [omitted, lostValues, drain !== undefined],
-      disruptions
-        .map(({ target, action, collateral, returns }) => `${target} ${action} ${collateral} ${returns}`)
+      [plan.error, plan.changes > 0, plan.omitted, plan.lostValues, plan.drain !== undefined],
+      plan.disruptions
+        .map((each) => `${each.target} ${each.action} ${each.collateral} ${each.returns}`)
         .toSorted(),
-      waiting.map(({ name, state, message }) => `${name} ${state} ${message}`).toSorted(),
+      plan.waiting.map(({ name, state, message }) => `${name} ${state} ${message}`).toSorted(),
     ]);
   const groups = Array.from(groupBy(plans, outcomeOf).values(), (own): OutcomeGroup => {
     const { level, disruptions, waiting, error, omitted, lostValues, drain } = own[0]!;

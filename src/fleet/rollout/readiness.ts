@@ -1,7 +1,7 @@
 import { exceeds } from "../../model/disruption.ts";
 import { isUnderway } from "../../model/machine.ts";
-import type { Slot, Rollout, Unwell } from "../../model/pool.ts";
-import { isAlive, type Member, type PoolFacts, failureOf, isUpdated } from "./facts.ts";
+import type { Rollout, Slot, Unwell } from "../../model/pool.ts";
+import { failureOf, isAlive, isUpdated, type Member, type PoolFacts } from "./facts.ts";
 import { deadlineOf } from "./slots.ts";
 
 /** Most pressing first. */

@@ -3,18 +3,18 @@ import { must } from "../../model/bug.ts";
 import { timestampOf } from "../../model/condition.ts";
 import { exceeds } from "../../model/disruption.ts";
 import { isUnderway, type ReportedPlan } from "../../model/machine.ts";
-import type { Halt, Slot, PoolSpec, Rollout } from "../../model/pool.ts";
+import type { Halt, PoolSpec, Rollout, Slot } from "../../model/pool.ts";
 import {
+  ANSWER_MS,
+  canRevert,
   currentPlan,
   destinationOf,
   haltAt,
-  ANSWER_MS,
   isAlive,
+  isStopped,
   willDrain,
   type Member,
   type PoolFacts,
-  canRevert,
-  isStopped,
 } from "./facts.ts";
 
 export function openSlot(member: Member, plan: ReportedPlan, { spec, now }: PoolFacts): Slot {
@@ -57,10 +57,7 @@ function stopsOf({ disruptions, omitted = [], lostValues = [] }: ReportedPlan): 
   ];
 }
 
-/**
- * Gives undefined once the slot is free. A grant cannot be taken back, since the machine may have read it, so only the
- * machine's answer ends that phase.
- */
+/** Gives undefined once it is free. Only the machine's answer ends a grant, since it may already have read it. */
 export function nextPhase(slot: Slot, member: Member, rollout: Rollout, facts: PoolFacts): Slot | undefined {
   const enter = (phase: Slot["phase"], more?: Partial<Slot>): Slot | undefined =>
     nextPhase({ ...slot, ...more, phase, since: timestampOf(facts.now) }, member, rollout, facts);
@@ -141,7 +138,7 @@ export function wantsCordon({ drains, phase }: Slot): boolean {
  * Steps that `--root` skips need no approval, but a drain is real even then. The loss of a generated value always needs
  * one, since it cannot be undone.
  */
-export function needsApproval(member: Member, plan: ReportedPlan, { allow }: PoolSpec): boolean {
+function needsApproval(member: Member, plan: ReportedPlan, { allow }: PoolSpec): boolean {
   const level = willDrain(member, plan) ? plan.level : plan.levelToApprove;
   return exceeds(level, allow) || plan.lostValues !== undefined;
 }
@@ -156,6 +153,6 @@ export function awaitsApproval(member: Member, plan: ReportedPlan, spec: PoolSpe
   return needsApproval(member, plan, spec) && !needed.every((each) => spec.approved.includes(each));
 }
 
-export function approvedLosses({ id }: ReportedPlan, { approved }: PoolSpec): string[] {
+function approvedLosses({ id }: ReportedPlan, { approved }: PoolSpec): string[] {
   return approved.flatMap((each) => (each.startsWith(`${id} `) ? each.slice(id.length + 1) : []));
 }

@@ -5,8 +5,8 @@ import { listed } from "../../model/wording.ts";
 import type { Gate } from "./admit.ts";
 import { soakDeadline } from "./canary.ts";
 import {
-  failureOf,
   ANSWER_MS,
+  failureOf,
   hasFailedToRevert,
   isAlive,
   isUpdated,

@@ -1,6 +1,6 @@
 import { keyOf, type KubeObject } from "../object.ts";
 import { backoffMs, pause } from "../../os/daemon/waiting.ts";
-import type { Kube, Place, ListOptions, WatchEvent } from "./client.ts";
+import type { Kube, ListOptions, Place, WatchEvent } from "./client.ts";
 import { ApiError, hasCode } from "./errors.ts";
 import type { Resource } from "./resources.ts";
 

@@ -4,13 +4,14 @@ import { Failure } from "../../model/diagnostic.ts";
 import type { Kube } from "./client.ts";
 import { keyOf, type KubeObject } from "../object.ts";
 import { resourceOf } from "./resources.ts";
+import { dump } from "js-yaml";
 
 const ESTABLISH = { tries: 300, pauseMs: 100 };
 
 export interface Applied {
   /** `Kind/name` or `Kind/namespace/name`. */
   object: string;
-  action: "create" | "update" | "none";
+  action: "create" | "update" | "delete" | "none";
 }
 
 /** Applies each in turn, and returns once any new kind can be used. */
@@ -43,4 +44,9 @@ async function established(kube: Kube, definition: KubeObject): Promise<void> {
     "NotEstablished",
     `the API server does not serve ${name}; see kubectl describe crd ${name}`,
   );
+}
+
+/** As kubectl reads them. Fields that are undefined are left out, and no line is folded. */
+export function yamlOf(objects: readonly object[]): string {
+  return objects.map((object) => dump(JSON.parse(JSON.stringify(object)), { lineWidth: -1 })).join("---\n");
 }

@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
-import { delimiter, join, dirname, resolve } from "node:path";
+import { delimiter, dirname, join, resolve } from "node:path";
 import type { KubeConfig } from "@kubernetes/client-node/dist/config.js";
 import { loadAll, YAMLException } from "js-yaml";
 import { Allowance } from "../../config/documents/allowance.ts";
@@ -95,10 +95,10 @@ function onlyContext(files: KubeconfigFile[], name: string | undefined): object 
 
 const MAX_BYTES = 16 * 1024 * 1024;
 
-export const CHECK_IT = "Check it with kubectl config view.";
+const CHECK_IT = "Check it with kubectl config view.";
 
 /** Its paths are absolute, so that its entries can be mixed with another file's. */
-export type KubeconfigFile = z.infer<ReturnType<typeof schemaIn>> & { path: string };
+type KubeconfigFile = z.infer<ReturnType<typeof schemaIn>> & { path: string };
 
 function schemaIn(folder: string) {
   const text = z.string().nullish();
@@ -134,7 +134,7 @@ function schemaIn(folder: string) {
   });
 }
 
-export async function readKubeconfig(
+async function readKubeconfig(
   path: string,
   { mayBeEmpty }: { mayBeEmpty: boolean },
 ): Promise<KubeconfigFile> {

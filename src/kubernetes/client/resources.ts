@@ -1,4 +1,4 @@
-import { type Bytes, bytesOfBuffer, bytesOfText } from "../../model/bytes.ts";
+import { bytesOfBuffer, bytesOfText, type Bytes } from "../../model/bytes.ts";
 import type { Place } from "./client.ts";
 import { API_VERSION, type KubeObject, type Metadata, type OwnerReference } from "../object.ts";
 

@@ -2,7 +2,7 @@ import type { Cache } from "../client/cache.ts";
 import type { Place } from "../client/client.ts";
 import { keyOf } from "../object.ts";
 import { DATA_RESOURCES, SMALL_PAGE, type ConfigMap, type Secret } from "../client/resources.ts";
-import { type Marks, marksOf } from "../workloads/reloader.ts";
+import { marksOf, type Marks } from "../workloads/reloader.ts";
 import type { SourceKind } from "../workloads/uses.ts";
 import type { Term } from "./term.ts";
 

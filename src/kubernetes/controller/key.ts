@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import type { Kube } from "../client/client.ts";
 import { ignoring } from "../client/errors.ts";
-import { KEY_TYPE, MANAGED_BY, type Secret, SECRETS } from "../client/resources.ts";
+import { KEY_TYPE, MANAGED_BY, SECRETS, type Secret } from "../client/resources.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import { fingerprinter, type Fingerprinter } from "../../model/fingerprint.ts";
 

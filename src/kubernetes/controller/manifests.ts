@@ -1,23 +1,23 @@
 import { definitionOf } from "../client/crd.ts";
 import type { KubeObject } from "../object.ts";
 import {
-  roleAndBinding,
   CONTROLLER_NAME as NAME,
   MANAGED_BY,
   NAME_LABEL,
+  roleAndBinding,
   SYSTEM_NAMESPACE,
 } from "../client/resources.ts";
 import { groupBy } from "../../model/group-by.ts";
 import { CONTROLLER_ADDRESS } from "../../os/daemon/address.ts";
 import { certificatesPart } from "./certificates/index.ts";
-import type { Rule, ControllerSettings, ControllerPart } from "./part.ts";
+import type { ControllerPart, ControllerSettings, Rule } from "./part.ts";
 import { poolsPart } from "./pools/index.ts";
 import { workloadsPart } from "./workloads/index.ts";
 
 /** The user of the Dockerfile's base image. */
 const NODE_UID = 1000;
 
-export interface InstallSettings extends ControllerSettings {
+interface InstallSettings extends ControllerSettings {
   /** With the arguments that its controller gets. */
   deployment?: { image: string; args: string[] };
 }

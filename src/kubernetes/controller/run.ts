@@ -5,18 +5,18 @@ import type { Kube } from "../client/client.ts";
 import { Election, type Candidate } from "../client/election.ts";
 import { CONTROLLER_NAME, SYSTEM_NAMESPACE } from "../client/resources.ts";
 import { CONTROLLER_ADDRESS, type ListenAddress } from "../../os/daemon/address.ts";
-import { openLog, type LogLevel, type Log } from "../../os/daemon/log.ts";
+import { openLog, type Log, type LogLevel } from "../../os/daemon/log.ts";
 import {
   addProcessMetrics,
   logStart,
   serveAsAsked,
-  type Endpoints,
   type DaemonHealth,
+  type Endpoints,
 } from "../../os/daemon/server.ts";
 import { troubleOf } from "../../os/daemon/trouble.ts";
-import { nextSignal, backoffMs, pause } from "../../os/daemon/waiting.ts";
+import { backoffMs, nextSignal, pause } from "../../os/daemon/waiting.ts";
 import { partsFor } from "./manifests.ts";
-import type { ControllerSettings, ControllerPart } from "./part.ts";
+import type { ControllerPart, ControllerSettings } from "./part.ts";
 import { Term } from "./term.ts";
 
 /** Long lists are garbage as soon as they are read, but V8 would grow its heap for them and never shrink it. */
@@ -57,7 +57,7 @@ const LEASE_FAILURES_TOLERATED = 2;
 const START_RETRY_MS = [500, 30_000] as const;
 
 /** Runs the parts while it leads, and stands by while another does. */
-export class Controller implements Candidate, Endpoints {
+class Controller implements Candidate, Endpoints {
   readonly #kube: Kube;
   readonly #log: Log;
   readonly #settings: ControllerSettings;

@@ -3,7 +3,7 @@ import { Counter, Gauge, Registry } from "prom-client";
 import { Cache, type CacheOptions } from "../client/cache.ts";
 import type { Kube } from "../client/client.ts";
 import { hasCode } from "../client/errors.ts";
-import { type Resource, referenceTo, resource } from "../client/resources.ts";
+import { referenceTo, resource, type Resource } from "../client/resources.ts";
 import { keyOf, type KubeObject } from "../object.ts";
 import { timestampOf } from "../../model/condition.ts";
 import type { Log } from "../../os/daemon/log.ts";

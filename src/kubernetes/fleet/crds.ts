@@ -2,7 +2,7 @@ import * as z from "zod";
 import { describedModuleSpec } from "../../config/documents/described.ts";
 import { machineSchema } from "../../config/documents/read-machine.ts";
 import { poolSchema } from "../../config/documents/read-pool.ts";
-import { conditionColumn, type Column, type CustomResource, conditionsSchema } from "../client/crd.ts";
+import { conditionColumn, conditionsSchema, type Column, type CustomResource } from "../client/crd.ts";
 import { LEVELS, type Level } from "../../model/disruption.ts";
 import { REPORT_LIMITS, type MachineReport } from "../../model/machine.ts";
 import { STATES } from "../../model/plan.ts";
@@ -66,8 +66,6 @@ export function fleetResources(): CustomResource[] {
   ];
 }
 
-// The API server holds each agent's report to these limits.
-
 const text = (description: string): z.ZodString => z.string().max(REPORT_LIMITS.text).describe(description);
 const count = (description: string): z.ZodInt => z.int().min(0).describe(description);
 const level = (description: string): z.ZodType<Level> => z.enum(LEVELS).describe(description);
@@ -116,7 +114,7 @@ function grantAnswer() {
   });
 }
 
-export function machineStatusSchema(): z.ZodType<MachineReport> {
+function machineStatusSchema(): z.ZodType<MachineReport> {
   const evidence = z.object({
     take: text("Of what is found.").optional(),
     force: text("Of the drift.").optional(),
@@ -217,7 +215,7 @@ function rolloutRecord() {
   });
 }
 
-export function poolStatusSchema(): z.ZodType<ObservedStatus> {
+function poolStatusSchema(): z.ZodType<ObservedStatus> {
   const revision = z.object({
     name: text("Its number and digest."),
     published: text("When it was first seen."),

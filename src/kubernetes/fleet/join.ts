@@ -11,7 +11,7 @@ import { canonicalRegistry, registryOf } from "../../model/image.ts";
 import { notInstalled } from "./lookup.ts";
 import { accessFor } from "./machine-access.ts";
 import { unpack } from "./packed.ts";
-import type { Fleet, LocalRender } from "./local-render.ts";
+import type { Fleet, LocalRender } from "./unpublished.ts";
 import { MACHINES, objectName, ownerUid, placeOfMachine, type MachineObject } from "./resources.ts";
 
 const ACCOUNTS = resource("v1", "ServiceAccount");

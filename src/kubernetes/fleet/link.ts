@@ -11,7 +11,7 @@ import { sameValue } from "../../model/value.ts";
 import type { Log } from "../../os/daemon/log.ts";
 import { backoffMs, pause } from "../../os/daemon/waiting.ts";
 import { unpack } from "./packed.ts";
-import { BEATS_PER_LEASE, MACHINES, placeOfMachine, ORDERS, PREVIEW_KEY, ordersIn } from "./resources.ts";
+import { BEATS_PER_LEASE, MACHINES, ORDERS, ordersIn, placeOfMachine, PREVIEW_KEY } from "./resources.ts";
 
 /** Both are read again this often, in case an event was lost or the status was restored from a backup. */
 const REREAD_MS = { orders: 50_000, status: 300_000 };
@@ -19,39 +19,35 @@ const FIRST_RETRY_MS = 500;
 const REFUSED =
   "the Machine may have been deleted, or these are not the credentials that lightfoot join printed";
 
-interface Contact {
-  log: Log;
-  signal: AbortSignal;
-  wake(): void;
-}
+type LinkContext = { log: Log; signal: AbortSignal; wake(): void };
 
 /** A machine reads its orders from its Secret, and writes its status and its heartbeat. */
 export class ApiLink implements Link {
   readonly machine: string;
   readonly #kube: Kube;
-  readonly #contact: Contact;
+  readonly #context: LinkContext;
   readonly #secret: Cache<Secret>;
   #isSynced = false;
   /** What the API server is known to hold. */
   #stored: { report: MachineReport | undefined; readAt: number } | undefined;
   #trouble: ApiError | undefined;
 
-  constructor(kube: Kube, machine: string, beatMs: number, contact: Contact) {
+  constructor(kube: Kube, machine: string, beatMs: number, context: LinkContext) {
     const { name, namespace } = placeOfMachine(machine);
     this.machine = machine;
-    this.#kube = kube.until(contact.signal);
-    this.#contact = contact;
-    this.#secret = new Cache(kube, SECRETS, contact.signal, {
+    this.#kube = kube.until(context.signal);
+    this.#context = context;
+    this.#secret = new Cache(kube, SECRETS, context.signal, {
       namespace,
       fieldSelector: `metadata.name=${name}`,
       relistMs: REREAD_MS.orders,
       keep: ({ metadata, data }) => ({ metadata: { name, annotations: metadata.annotations }, data }),
-      changed: () => contact.wake(),
+      changed: () => context.wake(),
       trouble: (error) => error && this.#lost(error),
     });
     void this.#secret.synced.then(() => {
       this.#isSynced = true;
-      contact.wake();
+      context.wake();
     });
     void this.#beat(beatMs);
   }
@@ -90,7 +86,7 @@ export class ApiLink implements Link {
 
   /** On its own timer, so that a long apply does not look like a dead agent. */
   async #beat(beatMs: number): Promise<void> {
-    const { signal, log } = this.#contact;
+    const { signal, log } = this.#context;
     const leaseDurationSeconds = Math.ceil((beatMs * BEATS_PER_LEASE) / 1000);
     for (let failures = 0; !signal.aborted;) {
       const spec = { holderIdentity: this.machine, leaseDurationSeconds, renewTime: microTime(Date.now()) };
@@ -99,7 +95,7 @@ export class ApiLink implements Link {
       if (isHeard && this.#trouble && !this.#secret.trouble) {
         this.#trouble = undefined;
         log.info({ event: "connected" }, "the API server answers again");
-        this.#contact.wake();
+        this.#context.wake();
       }
       await pause(
         isHeard && !this.#trouble ? beatMs : backoffMs(failures || 3, FIRST_RETRY_MS, beatMs),
@@ -113,7 +109,7 @@ export class ApiLink implements Link {
       return await request;
     } catch (error) {
       if (error instanceof ApiError) this.#lost(error);
-      else if (!this.#contact.signal.aborted) throw error;
+      else if (!this.#context.signal.aborted) throw error;
       return undefined;
     }
   }
@@ -123,7 +119,7 @@ export class ApiLink implements Link {
     this.#trouble = error;
     const hint = [401, 403, 404].includes(error.code) ? `: ${REFUSED}` : "";
     if (isNews)
-      this.#contact.log.warn(
+      this.#context.log.warn(
         { event: "disconnected", reason: error.reason },
         `${error.message}${hint}. The machine is kept as it is`,
       );

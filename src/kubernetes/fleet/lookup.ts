@@ -21,11 +21,8 @@ export async function getExisting<T extends KubeObject>(
   const found = name === "" ? undefined : await kube.find(resource, { name });
   if (found) return found;
   const others = await kube.list(resource, { metadataOnly: true }).catch(notInstalled);
-  throw noSuch(
-    resource.kind,
-    name,
-    others.map(({ metadata }) => metadata.name),
-  );
+  const names = others.map(({ metadata }) => metadata.name);
+  throw noSuch(resource.kind, name, names);
 }
 
 export function noSuch(kind: string, name: string, known: readonly string[]): InputError {

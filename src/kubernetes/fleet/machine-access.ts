@@ -1,6 +1,6 @@
 // What a machine's credentials may do: read its own revision, and write its own status and heartbeat.
 import { API_GROUP, type KubeObject } from "../object.ts";
-import { roleAndBinding, MACHINES_NAMESPACE, MANAGED_BY, ownedBy } from "../client/resources.ts";
+import { MACHINES_NAMESPACE, MANAGED_BY, ownedBy, roleAndBinding } from "../client/resources.ts";
 import { MACHINES, placeOfMachine } from "./resources.ts";
 
 /** The Machine owns every object, so deleting the Machine revokes its access. The account is listed first. */

@@ -1,4 +1,3 @@
-// A command waits for the controller to see its change, so that the next command reads a current status.
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Kube } from "../client/client.ts";
@@ -18,7 +17,7 @@ export function hasLeader(lease: Lease | undefined, now: number): boolean {
   return beat !== undefined && now < expiryOf(beat) + SKEW_MS;
 }
 
-/** The pool once its status is about its present spec, or undefined if no controller gets that far. */
+/** Waits until the status is about the present spec, so the next command can trust it. Undefined if it never is. */
 export async function awaitObserved(kube: Kube, name: string): Promise<PoolObject | undefined> {
   const mayLook = await kube.find(LEASES, CONTROLLER_LEASE).then((lease) => ({ lease }), ignoring(403));
   if (mayLook && !hasLeader(mayLook.lease, Date.now())) return undefined;

@@ -5,7 +5,7 @@ import { hasCode } from "../client/errors.ts";
 import { resource } from "../client/resources.ts";
 import type { KubeObject } from "../object.ts";
 import { objectInJson } from "../../model/json.ts";
-import { type OverrideType, type RemoteOverride, stillApplies } from "../../model/machine.ts";
+import { stillApplies, type OverrideType, type RemoteOverride } from "../../model/machine.ts";
 import { once } from "../../model/once.ts";
 import { selects } from "../../model/selector.ts";
 import { getExisting } from "./lookup.ts";
@@ -17,7 +17,7 @@ const SELF_REVIEWS = resource<KubeObject & { status?: { userInfo?: { username?: 
   "SelfSubjectReview",
 );
 
-export interface OverrideRequest {
+interface OverrideRequest {
   type: OverrideType;
   modules: string[];
   machine?: string;
@@ -25,12 +25,8 @@ export interface OverrideRequest {
   reason?: string;
 }
 
-export interface Requested {
-  machine: string;
-  module: string;
-  /** The override covers only this, which is what the machine had reported. */
-  covers: string;
-}
+/** `covers` is what the machine had reported. The override covers nothing else. */
+type Requested = { machine: string; module: string; covers: string };
 
 /** Stores each override on its Machine, with the evidence last reported. The pool paces it like any change. */
 export async function requestOverrides(kube: Kube, request: OverrideRequest): Promise<Requested[]> {

@@ -2,7 +2,7 @@
 import { randomBytes } from "node:crypto";
 import type { TargetMap } from "../../fleet/revisions/fleet-renderer.ts";
 import { NO_PLAN, type MachinePlan } from "../../fleet/rollout/outcomes.ts";
-import { type Kube, inBatches } from "../client/client.ts";
+import { inBatches, type Kube } from "../client/client.ts";
 import { ignoring } from "../client/errors.ts";
 import { SECRETS } from "../client/resources.ts";
 import { keyOf } from "../object.ts";
@@ -10,7 +10,7 @@ import { timestampOf } from "../../model/condition.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import { pause } from "../../os/daemon/waiting.ts";
 import { expiryOf, placeOfMachine, previewPatch, revisionSecretOf, type MachineObject } from "./resources.ts";
-import type { FleetWatch } from "./watch.ts";
+import type { FleetWatch } from "./pool-report.ts";
 
 const POLL_MS = 50;
 /** If this command is killed, the controller removes its preview this long after the timeout. */

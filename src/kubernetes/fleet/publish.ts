@@ -1,24 +1,26 @@
 import { idOf, positionOf, type Document } from "../../config/documents/document.ts";
-import { type Kube, inBatches } from "../client/client.ts";
+import { inBatches, type Kube } from "../client/client.ts";
 import { hasCode } from "../client/errors.ts";
-import { keyOf } from "../object.ts";
+import type { Applied } from "../client/install.ts";
 import { KEY_TYPE, type Secret } from "../client/resources.ts";
+import { keyOf } from "../object.ts";
 import { Failure, InputError, type Diagnostic } from "../../model/diagnostic.ts";
 import { groupBy } from "../../model/group-by.ts";
 import { sameValue } from "../../model/value.ts";
 import { listed } from "../../model/wording.ts";
-import { GENERATED_TYPE } from "./generated-secrets.ts";
-import { objectFor, placeOfDocument, RESOURCES, type FleetObject } from "./objects.ts";
-import type { Fleet, LocalRender } from "./local-render.ts";
+import { GENERATED_TYPE } from "./secrets.ts";
 import { MODULES } from "./resources.ts";
+import {
+  objectFor,
+  placeOfDocument,
+  RESOURCES,
+  type Fleet,
+  type FleetObject,
+  type LocalRender,
+} from "./unpublished.ts";
 
 /** On the Modules that `apply` wrote. `--prune` deletes no others. */
 const APPLIED = "lightfoot.dev/applied";
-
-export interface Publication {
-  object: string;
-  action: "create" | "update" | "delete" | "none";
-}
 
 export function prunedBy(fleet: Fleet, documents: readonly Document[]): FleetObject[] {
   const given = new Set(documents.flatMap(({ kind, name }) => (kind === "Module" ? name : [])));
@@ -34,7 +36,7 @@ export async function publish(
   documents: readonly Document[],
   pruned: readonly FleetObject[],
   { isDryRun }: { isDryRun: boolean },
-): Promise<Publication[]> {
+): Promise<Applied[]> {
   const ordered = Object.keys(RESOURCES).flatMap((kind) =>
     documents.filter((document) => document.kind === kind),
   );
@@ -63,10 +65,10 @@ export async function publish(
 /** Throws one InputError with all that was refused. */
 async function check(
   documents: readonly Document[],
-  tryWrite: (document: Document) => Promise<Publication["action"]>,
-): Promise<Publication[]> {
+  tryWrite: (document: Document) => Promise<Applied["action"]>,
+): Promise<Applied[]> {
   const errors: Diagnostic[] = [];
-  const publications: Publication[] = [];
+  const publications: Applied[] = [];
   for (const document of documents) {
     try {
       const object = `${document.kind}/${keyOf(placeOfDocument(document))}`;
@@ -85,7 +87,7 @@ async function write(
   kube: Kube,
   document: Document,
   known: FleetObject | undefined,
-): Promise<Publication["action"]> {
+): Promise<Applied["action"]> {
   const resource = RESOURCES[document.kind];
   const before = known ?? (await kube.find(resource, placeOfDocument(document)));
   if ([GENERATED_TYPE, KEY_TYPE].includes((before as Secret | undefined)?.type ?? ""))

@@ -4,20 +4,20 @@ import { fromObject } from "../../config/documents/from-object.ts";
 import { unspelledIn } from "../../config/documents/spelling.ts";
 import type { FleetInput } from "../../fleet/revisions/fleet-renderer.ts";
 import {
+  attempt,
+  select,
   type KnownMachine,
   type PublishedModule,
   type Selection,
-  attempt,
-  select,
 } from "../../fleet/revisions/selection.ts";
 import { whole } from "../client/cache.ts";
-import { KEY_TYPE, type ConfigMap, type Secret, SYSTEM_NAMESPACE } from "../client/resources.ts";
+import { KEY_TYPE, SYSTEM_NAMESPACE, type ConfigMap, type Secret } from "../client/resources.ts";
 import type { KubeObject } from "../object.ts";
 import { Failure, InputError } from "../../model/diagnostic.ts";
 import type { GeneratedSecret, GeneratedSpec } from "../../model/generated.ts";
 import type { PoolSpec } from "../../model/pool.ts";
-import { GENERATED_TYPE, storedGeneratedOf, type StoredGenerated } from "./generated-secrets.ts";
-import type { PoolObject, ModuleObject, MachineObject } from "./resources.ts";
+import { GENERATED_TYPE, storedGeneratedOf, type StoredGenerated } from "./secrets.ts";
+import type { MachineObject, ModuleObject, PoolObject } from "./resources.ts";
 
 /** No module may hand a machine the controller's own credentials. */
 const HIDDEN_TYPES = new Set([KEY_TYPE, "kubernetes.io/service-account-token"]);

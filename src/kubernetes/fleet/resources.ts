@@ -1,11 +1,11 @@
 // Where a fleet keeps things in the Kubernetes API.
 import { createHash } from "node:crypto";
 import type { Place } from "../client/client.ts";
-import { MACHINES_NAMESPACE, ours, ownedBy, type Secret, type Lease } from "../client/resources.ts";
+import { MACHINES_NAMESPACE, ours, ownedBy, type Lease, type Secret } from "../client/resources.ts";
 import type { KubeObject } from "../object.ts";
 import { publicDigest } from "../../model/fingerprint.ts";
 import { objectInJson } from "../../model/json.ts";
-import type { Orders, MachineReport } from "../../model/machine.ts";
+import type { MachineReport, Orders } from "../../model/machine.ts";
 import type { PoolStatus } from "../../model/pool.ts";
 
 export interface ModuleObject extends KubeObject {

@@ -1,15 +1,20 @@
 // A pool's pins are in a Secret that the Pool does not own, so a rollback outlasts a Pool that is replaced.
 import type { Document } from "../../config/documents/document.ts";
 import { digestOf } from "../../fleet/revisions/history.ts";
-import { type InUse, type ReadSnapshot, modulesInUse } from "../../fleet/revisions/in-use.ts";
-import type { Pin, Pinned } from "../../fleet/revisions/pins.ts";
+import {
+  modulesInUse,
+  type InUse,
+  type Pin,
+  type Pinned,
+  type ReadSnapshot,
+} from "../../fleet/revisions/in-use.ts";
 import { attempt, documentsOf } from "../../fleet/revisions/selection.ts";
 import type { Kube, Place } from "../client/client.ts";
 import { MACHINES_NAMESPACE, MANAGED_BY, SECRETS, type Secret } from "../client/resources.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import { sameValue } from "../../model/value.ts";
 import { pack, unpack } from "./packed.ts";
-import { type ClusterSelection, refuseLostSpelling } from "./reading.ts";
+import { refuseLostSpelling, type ClusterSelection } from "./reading.ts";
 import { objectName, type PoolObject } from "./resources.ts";
 
 function placeOf({ metadata }: PoolObject): Place {

@@ -1,21 +1,74 @@
-// The `secret` command, for a fleet. A machine's own leaf is NAME@MACHINE.
+// The fleet's passwords and certificates, one Secret each, so that a key and its certificate are stored together.
 import type { Kube } from "../client/client.ts";
-import { MODULES } from "./resources.ts";
-import {
-  GENERATED_TYPE,
-  generatedSecret,
-  storedGeneratedOf,
-  type StoredGenerated,
-} from "./generated-secrets.ts";
-import { SECRETS, SYSTEM_NAMESPACE } from "../client/resources.ts";
+import { MANAGED_BY, SECRETS, SYSTEM_NAMESPACE, type Secret } from "../client/resources.ts";
+import type { Metadata, OwnerReference } from "../object.ts";
+import { Failure, InputError } from "../../model/diagnostic.ts";
+import type { GeneratedSecret } from "../../model/generated.ts";
+import { objectInJson } from "../../model/json.ts";
+import { digestsOf, lineagesAfter, type Lineages } from "../../model/lineage.ts";
 import {
   describeGenerated,
   requestRotation,
   valuesOfRecord,
   type GeneratedDescription,
 } from "../../secrets/index.ts";
-import { Failure, InputError } from "../../model/diagnostic.ts";
-import { notInstalled, noSuch } from "./lookup.ts";
+import { noSuch, notInstalled } from "./lookup.ts";
+import { MODULES, objectName } from "./resources.ts";
+
+export const GENERATED_TYPE = "lightfoot.dev/generated";
+const RECORD = ".record";
+
+export interface StoredGenerated {
+  record: GeneratedSecret;
+  lineages: Lineages;
+  /** The Machine that owns it, for a leaf certificate. */
+  owner?: OwnerReference;
+  metadata: Metadata;
+}
+
+/** `values` are there for kubectl and for Pods. Only the record is read back. */
+export function generatedSecret(
+  record: GeneratedSecret,
+  values: Record<string, string>,
+  owner: OwnerReference | undefined,
+  before?: StoredGenerated,
+): Secret {
+  const unique = owner?.uid ?? (record.name.startsWith("lightfoot-") ? "generated" : "");
+  const fresh = {
+    name: objectName(record.name, unique),
+    namespace: SYSTEM_NAMESPACE,
+    labels: MANAGED_BY,
+    ownerReferences: owner && [owner],
+  };
+  const lineages = lineagesAfter(record, before?.lineages);
+  const data = Object.entries({ ...values, [RECORD]: JSON.stringify({ version: 1, record, lineages }) });
+  return {
+    metadata: before?.metadata ?? fresh,
+    type: GENERATED_TYPE,
+    data: Object.fromEntries(data.map(([key, value]) => [key, Buffer.from(value).toString("base64")])),
+  };
+}
+
+function withUnknownPast(record: GeneratedSecret): Lineages {
+  return Object.fromEntries(Object.entries(digestsOf(record)).map(([name, digest]) => [name, { digest }]));
+}
+
+/** An unreadable Secret gives a Failure, since skipping it would mint another value in its place. */
+export function storedGeneratedOf({ metadata, data }: Secret): StoredGenerated | Failure {
+  const stored = objectInJson(Buffer.from(data?.[RECORD] ?? "", "base64").toString()) as
+    { version?: number; record: GeneratedSecret; lineages?: Lineages } | undefined;
+  if (stored?.version === 1)
+    return {
+      record: stored.record,
+      lineages: stored.lineages ?? withUnknownPast(stored.record),
+      owner: metadata.ownerReferences?.find(({ kind }) => kind === "Machine"),
+      metadata,
+    };
+  const problem = stored?.version
+    ? "is from a newer Lightfoot"
+    : "is damaged: restore it from a backup, or delete it";
+  return new Failure("BadSecret", `the generated Secret ${SYSTEM_NAMESPACE}/${metadata.name} ${problem}`);
+}
 
 const declaredName = (name: string): string => name.replace(/@.*/, "");
 
@@ -34,13 +87,9 @@ async function readAll(kube: Kube): Promise<StoredGenerated[]> {
 async function matching(kube: Kube, name: string): Promise<StoredGenerated[]> {
   const all = await readAll(kube);
   const chosen = all.filter(({ record }) => record.name === name || declaredName(record.name) === name);
-  if (chosen.length === 0)
-    throw noSuch(
-      "generated secret or certificate",
-      name,
-      all.map(({ record }) => record.name),
-    );
-  return chosen;
+  if (chosen.length > 0) return chosen;
+  const names = all.map(({ record }) => record.name);
+  throw noSuch("generated secret or certificate", name, names);
 }
 
 /** Maps the name of each secret to a Module that declares it. */

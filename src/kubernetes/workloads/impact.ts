@@ -1,13 +1,21 @@
 import type { Bytes } from "../../model/bytes.ts";
-import { type Fingerprinter, fingerprinter } from "../../model/fingerprint.ts";
+import { fingerprinter, type Fingerprinter } from "../../model/fingerprint.ts";
 import { groupBy } from "../../model/group-by.ts";
-import { type Followed, type Interest, interestOf } from "./interest.ts";
+import { interestOf, type Followed, type Interest } from "./interest.ts";
 import { judge, type Judgement } from "./judge.ts";
 import type { WorkloadKind } from "./manifest.ts";
-import { parseRecord, sealFor, type WorkloadRecord } from "./record.ts";
-import { type SourceKeys, sourceOf, type Sources, spellReferences, splitReference } from "./references.ts";
+import {
+  parseRecord,
+  sealFor,
+  sourceOf,
+  spellReferences,
+  splitReference,
+  type SourceKeys,
+  type Sources,
+  type WorkloadRecord,
+} from "./record.ts";
 import type { Catalogue, Marks } from "./reloader.ts";
-import { type SourceId, splitId } from "./uses.ts";
+import { splitId, type SourceId } from "./uses.ts";
 import { ANNOTATIONS, isRolledKind, nameOf, type Workload } from "./workload.ts";
 
 /** These fingerprints are only compared, and never leave the process. */

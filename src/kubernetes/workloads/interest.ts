@@ -1,6 +1,6 @@
-import { asksForReloader, type Catalogue, type Choice, namesObjects, reloaderChoice } from "./reloader.ts";
-import { type SourceId, splitId } from "./uses.ts";
-import { BadAnnotation, parseNarrowing, quoted, ANNOTATIONS, type Workload } from "./workload.ts";
+import { asksForReloader, namesObjects, reloaderChoice, type Catalogue, type Choice } from "./reloader.ts";
+import { splitId, type SourceId } from "./uses.ts";
+import { ANNOTATIONS, BadAnnotation, parseNarrowing, quoted, type Workload } from "./workload.ts";
 
 /** The part of one Secret or ConfigMap whose change would roll a workload. */
 export interface Followed {

@@ -2,13 +2,15 @@ import type { Interest } from "./interest.ts";
 import {
   ABSENT,
   fingerprintIn,
-  type References,
   referencesTo,
-  type Sources,
+  snapshotsOf,
   spellReferences,
   splitReference,
-} from "./references.ts";
-import { type Snapshots, snapshotsOf, withNewlyNamed } from "./record.ts";
+  withNewlyNamed,
+  type References,
+  type Snapshots,
+  type Sources,
+} from "./record.ts";
 import type { SourceId } from "./uses.ts";
 import { ANNOTATIONS, type Workload } from "./workload.ts";
 

@@ -1,7 +1,7 @@
 import type { Metadata } from "../object.ts";
 import { publicDigest } from "../../model/fingerprint.ts";
 import { ROLLED_KINDS, type Template, type WorkloadKind, type WorkloadObject } from "./manifest.ts";
-import { type Uses, usesOf, type SourceId } from "./uses.ts";
+import { usesOf, type SourceId, type Uses } from "./uses.ts";
 
 export const ANNOTATIONS = {
   reload: "lightfoot.dev/reload",

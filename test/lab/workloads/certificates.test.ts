@@ -2,7 +2,7 @@ import { createPrivateKey, X509Certificate } from "node:crypto";
 import { readFileSync } from "node:fs";
 import pino from "pino";
 import { expect, onTestFinished, test } from "vitest";
-import { CertificateReconciler } from "../../../src/kubernetes/controller/certificates/keeper.ts";
+import { CertificateReconciler } from "../../../src/kubernetes/controller/certificates/index.ts";
 import { CERTIFICATES } from "../../../src/kubernetes/controller/certificates/resource.ts";
 import { readTlsSecret } from "../../../src/kubernetes/controller/certificates/tls-secret.ts";
 import { DataIndex } from "../../../src/kubernetes/controller/data-index.ts";

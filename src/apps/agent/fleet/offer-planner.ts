@@ -1,4 +1,4 @@
-import { type CrashLoops, Retries } from "../retries.ts";
+import { Retries, type CrashLoops } from "../retries.ts";
 import { agentTroubleOf } from "../source.ts";
 import type { Payload } from "../../../fleet/link.ts";
 import type { Host } from "../../../machine/host/host.ts";
@@ -8,16 +8,16 @@ import { readLedger, stateMark } from "../../../machine/store/ledger.ts";
 import { exceeds, type Level } from "../../../model/disruption.ts";
 import {
   stillApplies,
+  type PreviewAnswer,
   type RemoteOverride,
   type ReportedModule,
-  type PreviewAnswer,
 } from "../../../model/machine.ts";
 import type { Outcome } from "../../../model/outcome.ts";
 import { waitsForPerson } from "../../../model/plan.ts";
 import { FORCE_FILE } from "../../../model/state-folder.ts";
-import { evidenceOf, planOf, propose, type Proposal, summaryOf } from "./proposal.ts";
+import { evidenceOf, planOf, propose, summaryOf, type Proposal } from "./proposal.ts";
 import { whatIsDown, withFailures, type ReportBody } from "./report.ts";
-import { changeTo, keptRevision, type KeptRevision, type Inbox, offerIn } from "./revision.ts";
+import { changeTo, keptRevision, offerIn, type Inbox, type KeptRevision } from "./revision.ts";
 
 export interface FleetOptions {
   machine: string;
@@ -138,7 +138,7 @@ function notAllowed(modules: readonly ReportedModule[], level: Level, allow: Lev
 }
 
 /** Plans each unpublished revision once, and writes nothing. */
-export async function answerPreviews(
+async function answerPreviews(
   host: Host,
   { orders, previews }: Inbox,
   kept: KeptRevision,

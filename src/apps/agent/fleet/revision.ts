@@ -16,7 +16,7 @@ import { FLEET_LABEL, REVISION_MARKER, type Expiry, type Orders } from "../../..
 import { STATE_FOLDER } from "../../../model/state-folder.ts";
 import { heldValues, lineagesEntry, valuesLost, type HeldValues } from "./held-values.ts";
 
-export interface Offer {
+interface Offer {
   id: string;
   documents: Document[];
   certificate?: Expiry;
@@ -33,7 +33,7 @@ export interface KeptRevision {
 }
 
 /** What it takes to move from the kept revision to another. */
-export interface RevisionChange {
+interface RevisionChange {
   request: Pick<Request, "documents" | "release" | "omit">;
   lostValues: string[];
 }
@@ -89,7 +89,7 @@ export function keptRevision(host: Host): KeptRevision {
 }
 
 /** Reads the marker document, which gives the revision's `id` and its `modules`. */
-export function markerIn(documents: readonly Document[]): Map<string, string> {
+function markerIn(documents: readonly Document[]): Map<string, string> {
   const marker = documents.find(({ kind, name }) => kind === "ConfigMap" && name === REVISION_MARKER);
   return new Map(
     marker && "data" in marker ? Array.from(marker.data, ([key, bytes]) => [key, textOf(bytes)]) : [],
@@ -126,9 +126,7 @@ function modulesByName(documents: readonly Document[]): Map<string, string> {
   );
 }
 
-// The revision that a canary had before, which it keeps so that a failed soak can go back.
-
-/** It is stored with the secrets, since its modules hold their values. */
+/** A canary keeps its previous revision here, to revert after a failed soak. The modules hold secret values. */
 const FOLDER = `${STATE_FOLDER}/secrets`;
 const FILE = `${FOLDER}/previous-revision.json`;
 const ADVICE = "Remove the file. This machine then cannot go back by itself if its soak fails.";

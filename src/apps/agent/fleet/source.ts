@@ -1,12 +1,12 @@
 import { KeptSource } from "../kept-source.ts";
 import {
-  type Pass,
-  type PassListener,
-  type ModuleSource,
-  type AgentContext,
   aboutToReboot,
   agentTroubleOf,
   waitsItsTurn,
+  type AgentContext,
+  type ModuleSource,
+  type Pass,
+  type PassListener,
 } from "../source.ts";
 import type { Link } from "../../../fleet/link.ts";
 import type { Host } from "../../../machine/host/host.ts";
@@ -18,12 +18,11 @@ import { SILENT } from "../../../model/listener.ts";
 import { isUnderway, type GrantAnswer, type MachineReport } from "../../../model/machine.ts";
 import type { Outcome } from "../../../model/outcome.ts";
 import type { Log } from "../../../os/daemon/log.ts";
-import { carryOut, finalAnswer, objectionTo } from "./grant.ts";
 import { HealthWatch, Soak, SOAK_PAUSE_MS } from "./health.ts";
-import { OfferPlanner, type OfferPlan, type FleetOptions } from "./offer-planner.ts";
-import type { Proposal } from "./proposal.ts";
+import { OfferPlanner, type FleetOptions, type OfferPlan } from "./offer-planner.ts";
+import { carryOut, finalAnswer, objectionTo, type Proposal } from "./proposal.ts";
 import { reportOf, whatIsDown, whatWasStartedAgain, type ReportBody } from "./report.ts";
-import { forgetPrevious, keepPrevious, readPrevious, type Inbox, openDelivery } from "./revision.ts";
+import { forgetPrevious, keepPrevious, openDelivery, readPrevious, type Inbox } from "./revision.ts";
 
 const CAUSE = "fleet";
 /** Health has its own cause, which is never news, so that the loop slows the reports of a flapping check. */
@@ -78,7 +77,7 @@ export class FleetSource implements ModuleSource {
   async pass(changed: readonly string[], listener: PassListener): Promise<Pass> {
     const host = (this.#host = this.#hostNow());
     const stored = await this.#link.storedReport();
-    if (stored) this.#body ??= newsIn(stored.report);
+    if (stored) this.#body ??= bodyOf(stored.report);
     try {
       await this.#planner.noteForceFile(host);
       const local = await this.#local.pass(changed, listener);
@@ -205,7 +204,7 @@ function isRebooting({ modules }: Outcome): boolean {
   return modules.some(({ reason }) => reason === "Rebooting");
 }
 
-function newsIn(report: MachineReport | undefined): ReportBody {
+function bodyOf(report: MachineReport | undefined): ReportBody {
   const { pool, offered, applied, previous, modules = [], grant, unwell, soak, certificate } = report ?? {};
   return { pool, offered, applied, previous, modules, grant, unwell, soak, certificate };
 }

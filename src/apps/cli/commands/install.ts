@@ -33,7 +33,7 @@ async function run(options: InstallOptions): Promise<void> {
   const manifests = manifestsFor({ ...options, deployment });
   if (options.dryRun) {
     if (json) return printJson({ apiVersion: "v1", kind: "List", items: manifests });
-    const { yamlOf } = await import("../../../kubernetes/client/yaml.ts");
+    const { yamlOf } = await import("../../../kubernetes/client/install.ts");
     return print(yamlOf(manifests));
   }
   const { connect } = await import("../../../kubernetes/client/client.ts");

@@ -43,7 +43,7 @@ function overrideCommand(
     .action(async (modules: string[], options: OverrideOptions) => {
       if ((options.machine ?? options.pool ?? options.kubeconfig ?? options.context) !== undefined) {
         refuseLocalOptions(options);
-        return finish(await (await import("../fleet/override.ts")).overrideInFleet(type, modules, options));
+        return finish(await (await import("../fleet/pool-steer.ts")).overrideInFleet(type, modules, options));
       }
       const { carryOut } = await import("../carry-out.ts");
       const words = [type, ...modules];

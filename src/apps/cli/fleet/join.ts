@@ -4,15 +4,15 @@ import { refuseWarnings } from "../given-documents.ts";
 import { print, printJson, printWarnings } from "../terminal.ts";
 import { connect } from "../../../kubernetes/client/client.ts";
 import { hasCode } from "../../../kubernetes/client/errors.ts";
-import { yamlOf } from "../../../kubernetes/client/yaml.ts";
+import { yamlOf } from "../../../kubernetes/client/install.ts";
 import {
-  joinWarnings,
   credentialsFor,
+  joinWarnings,
   kubeconfigFor,
   machineFor,
   writeMachine,
 } from "../../../kubernetes/fleet/join.ts";
-import { readFleet, renderLocally } from "../../../kubernetes/fleet/local-render.ts";
+import { readFleet, renderLocally } from "../../../kubernetes/fleet/unpublished.ts";
 import { isObjectName, placeOfMachine } from "../../../kubernetes/fleet/resources.ts";
 import { InputError } from "../../../model/diagnostic.ts";
 

@@ -45,13 +45,9 @@ export async function poolPlan(name: string, options: PoolPlanOptions): Promise<
 
 async function previewed(kube: Kube, name: string, options: PoolPlanOptions): Promise<MachinePlan[]> {
   const { renders } = await readUnpublished(kube, options);
-  const own = renders.find(({ pool }) => pool.metadata.name === name);
-  if (!own)
-    throw noSuch(
-      "Pool",
-      name,
-      renders.map(({ pool }) => pool.metadata.name),
-    );
+  const own = renders.find((pool) => pool.name === name);
+  const names = renders.map((pool) => pool.name);
+  if (!own) throw noSuch("Pool", name, names);
   const progress = new Progress();
   const timeoutMs = options.timeout?.ms ?? USUAL_TIMEOUT_MS;
   return watching(kube, async (watch) => {

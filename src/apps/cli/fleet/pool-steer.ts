@@ -2,17 +2,21 @@ import type { ClusterOptions } from "../cluster-options.ts";
 import { EXIT } from "../exit-codes.ts";
 import { print, printJson, styleFor } from "../terminal.ts";
 import { groupOutcomes, reportedPlanOf } from "../../../fleet/rollout/outcomes.ts";
-import { resumeChange, rollbackChange, approvalsAfter } from "../../../fleet/steer.ts";
+import { approvalsAfter, resumeChange, rollbackChange } from "../../../fleet/steer.ts";
 import { connect, type Kube } from "../../../kubernetes/client/client.ts";
 import { getExisting } from "../../../kubernetes/fleet/lookup.ts";
 import { awaitObserved } from "../../../kubernetes/fleet/observed.ts";
+import { requestOverrides } from "../../../kubernetes/fleet/overrides.ts";
+import { reportOn, watching } from "../../../kubernetes/fleet/pool-report.ts";
 import { specOf } from "../../../kubernetes/fleet/reading.ts";
 import { POOLS } from "../../../kubernetes/fleet/resources.ts";
 import { snapshotReader } from "../../../kubernetes/fleet/rollback.ts";
+import { InputError } from "../../../model/diagnostic.ts";
+import type { OverrideType } from "../../../model/machine.ts";
 import { counted } from "../../../model/wording.ts";
 import { outcomesText } from "../../../report/pool/outcomes.ts";
 import { phaseText } from "../../../report/pool/status.ts";
-import { reportOn, watching } from "../../../kubernetes/fleet/pool-report.ts";
+import { printable, table } from "../../../report/style.ts";
 
 export interface SteerOptions extends ClusterOptions {
   json?: boolean;
@@ -91,5 +95,41 @@ async function change(
     print(
       `Pool ${name} is ${result}.\n${conditions ? phaseText(conditions) : "No controller has taken this up yet."}\n`,
     );
+  return EXIT.done;
+}
+
+interface FleetOverrideOptions extends ClusterOptions {
+  machine?: string;
+  pool?: string;
+  reason?: string;
+  dryRun?: boolean;
+  json?: boolean;
+}
+
+/** `take` and `force`, for machines of a fleet. */
+export async function overrideInFleet(
+  type: OverrideType,
+  modules: string[],
+  options: FleetOverrideOptions,
+): Promise<number> {
+  const { machine, pool, reason, dryRun = false } = options;
+  if (machine === undefined && pool === undefined)
+    throw new InputError([{ message: `in a fleet, ${type} needs --machine NAME or --pool NAME` }]);
+  const kube = await connect(options);
+  const requested = await requestOverrides(dryRun ? kube.rehearsing() : kube, {
+    type,
+    modules,
+    machine,
+    pool,
+    reason,
+  });
+  if (options.json) printJson({ version: 1, type, done: !dryRun, requested });
+  else if (requested.length === 0)
+    print(`Nothing is ${type === "take" ? "held" : "drifted"} there, so there is nothing to ${type}.\n`);
+  else {
+    const rows = table(requested.map((each) => [each.machine, each.module, printable(each.covers)]));
+    const said = `The ${type} ${dryRun ? "would cover" : "covers"} this and nothing later. It goes ahead as the pool allows: see lightfoot pool status.`;
+    print(`${rows.join("\n")}\n\n${said}\n`);
+  }
   return EXIT.done;
 }

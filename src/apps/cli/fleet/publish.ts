@@ -1,27 +1,29 @@
 import type { ClusterOptions } from "../cluster-options.ts";
 import { EXIT } from "../exit-codes.ts";
-import { refuseWarnings, documentsIn } from "../given-documents.ts";
+import { documentsIn, refuseWarnings } from "../given-documents.ts";
 import type { DocumentOptions } from "../options.ts";
 import { print, printJson, styleFor } from "../terminal.ts";
 import type { Document } from "../../../config/documents/index.ts";
 import { connect, type Kube } from "../../../kubernetes/client/client.ts";
+import { requestSync } from "../../../kubernetes/fleet/observed.ts";
+import { prunedBy, publish, renderWarnings } from "../../../kubernetes/fleet/publish.ts";
 import {
+  orderWarnings,
   readFleet,
+  refuseUnpublishable,
   renderLocally,
   withDocuments,
   type Fleet,
+  type FleetObject,
   type LocalRender,
-} from "../../../kubernetes/fleet/local-render.ts";
-import { orderWarnings, refuseUnpublishable, type FleetObject } from "../../../kubernetes/fleet/objects.ts";
-import { requestSync } from "../../../kubernetes/fleet/observed.ts";
-import { publish, renderWarnings, prunedBy } from "../../../kubernetes/fleet/publish.ts";
+} from "../../../kubernetes/fleet/unpublished.ts";
 import { validateByPool } from "../../../machine/validate.ts";
-import { InputError, Failure, type Diagnostic } from "../../../model/diagnostic.ts";
+import { Failure, InputError, type Diagnostic } from "../../../model/diagnostic.ts";
 import { appliedText } from "../../../report/applied.ts";
 import { diagnosticLines, diagnosticText } from "../../../report/diagnostics.ts";
 import { phaseText } from "../../../report/pool/status.ts";
 
-export interface PublishOptions extends ClusterOptions, DocumentOptions {
+interface PublishOptions extends ClusterOptions, DocumentOptions {
   prune?: boolean;
   strict?: boolean;
   dryRun?: boolean;
@@ -41,10 +43,8 @@ export async function publishDocuments(options: PublishOptions): Promise<number>
   const isDryRun = options.dryRun === true;
   const objects = await publish(kube, given.fleet, given.documents, given.pruned, { isDryRun });
 
-  const names =
-    isDryRun || objects.every(({ action }) => action === "none")
-      ? []
-      : given.renders.map(({ pool }) => pool.metadata.name);
+  const isChanged = !isDryRun && objects.some(({ action }) => action !== "none");
+  const names = isChanged ? given.renders.map(({ name }) => name) : [];
   const pools = await Promise.all(
     names.map(async (name) => ({ name, conditions: (await requestSync(kube, name))?.status?.conditions })),
   );

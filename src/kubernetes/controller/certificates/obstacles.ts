@@ -1,8 +1,8 @@
 // What keeps each Certificate of a namespace from being issued or renewed.
 import { describeProblem, type Problem } from "../../../config/documents/problems.ts";
 import { checkCertificate } from "../../../config/documents/read-certificate.ts";
-import { ancestorsOf, type Family, familyOf } from "../../../secrets/family.ts";
-import { type BlockedSecret, blockedWork, type Stored } from "../../../secrets/index.ts";
+import { ancestorsOf, familyOf, type Family } from "../../../secrets/family.ts";
+import { blockedWork, type BlockedSecret, type Stored } from "../../../secrets/index.ts";
 import { subjectOf } from "../../../secrets/order.ts";
 import type { CertificateRecord, CertificateSpec } from "../../../model/generated.ts";
 import type { Certificate } from "./resource.ts";

@@ -3,11 +3,11 @@ import { certificateSpecSchema } from "../../../config/documents/read-certificat
 import { conditionColumn, conditionsSchema, type CustomResource } from "../../client/crd.ts";
 import type { KubeObject } from "../../object.ts";
 import { ours } from "../../client/resources.ts";
-import { type Condition, stampConditions, timestampOf } from "../../../model/condition.ts";
+import { stampConditions, timestampOf, type Condition } from "../../../model/condition.ts";
 import type { CertificateRecord } from "../../../model/generated.ts";
 import type { NotReady } from "./obstacles.ts";
 
-export interface CertificateStatus {
+interface CertificateStatus {
   observedGeneration?: number;
   serial?: string;
   notAfter?: string;

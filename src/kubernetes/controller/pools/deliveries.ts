@@ -22,7 +22,7 @@ import type { SecretInfo, Watched } from "./watched.ts";
 const WRITES_AT_ONCE = 16;
 
 /** What has been decided for a pool, and stored. */
-export interface StoredDecision {
+interface StoredDecision {
   facts: PoolFacts;
   rollout: Rollout;
   targets: TargetMap;

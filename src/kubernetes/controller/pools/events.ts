@@ -1,9 +1,9 @@
 // What is worth an Event in a change of a pool's status.
+import type { PoolFacts } from "../../../fleet/rollout/facts.ts";
 import type { KubeEvent } from "../term.ts";
 import { exceeds } from "../../../model/disruption.ts";
-import type { PoolStatus } from "../../../model/pool.ts";
+import type { PoolStatus, Slot } from "../../../model/pool.ts";
 import { listed } from "../../../model/wording.ts";
-import type { PoolFacts } from "../../../fleet/rollout/facts.ts";
 
 export function poolEvents(before: PoolStatus | undefined, after: PoolStatus): KubeEvent[] {
   const isNews = ({ type, reason }: PoolStatus["conditions"][number]): boolean =>
@@ -27,28 +27,18 @@ export function grantEvents(
   after: PoolStatus,
   { members }: PoolFacts,
 ): [string, KubeEvent][] {
-  const known = new Set(
-    before?.rollout?.slots.map(({ machine, number, phase }) => `${machine} ${number} ${phase}`),
-  );
+  const idOf = ({ machine, number, phase }: Slot): string => `${machine} ${number} ${phase}`;
+  const known = new Set(before?.rollout?.slots.map(idOf));
   const fresh = new Map(
     after.rollout.slots
-      .filter(
-        ({ machine, number, phase, level }) =>
-          phase === "Granted" && exceeds(level, "reload") && !known.has(`${machine} ${number} ${phase}`),
-      )
+      .filter((slot) => slot.phase === "Granted" && exceeds(slot.level, "reload") && !known.has(idOf(slot)))
       .map((slot) => [slot.machine, slot]),
   );
   return members.flatMap(({ name, report }): [string, KubeEvent][] => {
     const slot = fresh.get(name);
     if (!slot) return [];
-    const disruptions = listed(
-      report?.plan?.disruptions.map(({ action, target }) => `${action} ${target}`) ?? [],
-    );
-    return [
-      [
-        name,
-        { type: "Normal", reason: "Granted", message: `plan ${slot.plan} may go ahead: ${disruptions}` },
-      ],
-    ];
+    const disruptions = report?.plan?.disruptions.map(({ action, target }) => `${action} ${target}`) ?? [];
+    const message = `plan ${slot.plan} may go ahead: ${listed(disruptions)}`;
+    return [[name, { type: "Normal", reason: "Granted", message }]];
   });
 }

@@ -108,7 +108,7 @@ const COUNTS: Record<string, keyof PoolCounts> = {
 };
 
 /** docs/monitoring.md lists them. */
-export function addPoolMetrics(term: Term, { pools, machines }: Watched): void {
+function addPoolMetrics(term: Term, { pools, machines }: Watched): void {
   term.gauge(
     "lightfoot_pool_condition",
     "1 if the condition is true.",

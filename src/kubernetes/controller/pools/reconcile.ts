@@ -1,20 +1,22 @@
+import type { RenderedPool } from "../../../fleet/revisions/fleet-renderer.ts";
 import { digestOf } from "../../../fleet/revisions/history.ts";
-import { type ModuleSet, attempt } from "../../../fleet/revisions/selection.ts";
+import { attempt, type ModuleSet } from "../../../fleet/revisions/selection.ts";
 import type { PoolFacts } from "../../../fleet/rollout/facts.ts";
 import { decide, type Decision } from "../../../fleet/rollout/index.ts";
-import { type MachineState, poolFactsOf, statusAfter } from "../../../fleet/status.ts";
+import { poolFactsOf, statusAfter, type MachineState } from "../../../fleet/status.ts";
 import type { Kube } from "../../client/client.ts";
 import { ignoring } from "../../client/errors.ts";
 import { MACHINES_NAMESPACE, ownedBy, SECRETS } from "../../client/resources.ts";
 import type { Term } from "../term.ts";
 import { pack } from "../../fleet/packed.ts";
+import type { ClusterSelection } from "../../fleet/reading.ts";
 import {
+  generationsDigest,
   MACHINES,
   POOLS,
   SYNC,
-  type PoolObject,
   type ObservedStatus,
-  generationsDigest,
+  type PoolObject,
 } from "../../fleet/resources.ts";
 import { placeOfSnapshot } from "../../fleet/rollback.ts";
 import { keyOf } from "../../object.ts";
@@ -25,7 +27,7 @@ import { sameValue } from "../../../model/value.ts";
 import type { Cordons } from "./cordons.ts";
 import type { Deliveries } from "./deliveries.ts";
 import { grantEvents, poolEvents } from "./events.ts";
-import type { FleetTargets, PoolTargets } from "./targets.ts";
+import type { FleetTargets } from "./targets.ts";
 import type { Watched } from "./watched.ts";
 
 /** Counts and messages alone are written no more often than this. */
@@ -129,7 +131,7 @@ export class PoolReconciler {
   /** Gives how long until a write that can wait is due. */
   async #store(
     pool: PoolObject,
-    own: PoolTargets,
+    own: RenderedPool<ClusterSelection>,
     facts: PoolFacts,
     decision: Decision,
     sync: string | undefined,
@@ -195,7 +197,7 @@ function urgencyOf(before: ObservedStatus | undefined, after: ObservedStatus): "
   return before && sameValue(essence(before), essence(after)) ? "later" : "now";
 }
 
-export async function keepSnapshot(
+async function keepSnapshot(
   kube: Kube,
   { secretInfos }: Watched,
   pool: PoolObject,
@@ -218,7 +220,7 @@ export async function keepSnapshot(
 }
 
 /** Deletes only snapshots that the stored status no longer lists, so never the one in use. */
-export async function pruneSnapshots(kube: Kube, { secretInfos }: Watched, pool: PoolObject): Promise<void> {
+async function pruneSnapshots(kube: Kube, { secretInfos }: Watched, pool: PoolObject): Promise<void> {
   const wanted = new Set(
     pool.status?.revisions.map((revision) => placeOfSnapshot(pool, digestOf(revision)).name),
   );

@@ -6,11 +6,11 @@ import { SaveRefused } from "../../../fleet/revisions/fleet-secrets.ts";
 import { hasCode } from "../../client/errors.ts";
 import { referenceTo, SECRETS } from "../../client/resources.ts";
 import type { Term } from "../term.ts";
-import { generatedSecret, type StoredGenerated } from "../../fleet/generated-secrets.ts";
+import { generatedSecret, type StoredGenerated } from "../../fleet/secrets.ts";
 import { pack } from "../../fleet/packed.ts";
-import { type ClusterSelection, ObjectReader, renderInputs } from "../../fleet/reading.ts";
+import { ObjectReader, renderInputs, type ClusterSelection } from "../../fleet/reading.ts";
 import { MACHINES, POOLS } from "../../fleet/resources.ts";
-import { findPins, storePins, modulesInCluster, snapshotReader } from "../../fleet/rollback.ts";
+import { findPins, modulesInCluster, snapshotReader, storePins } from "../../fleet/rollback.ts";
 import { Failure } from "../../../model/diagnostic.ts";
 import type { Fingerprinter } from "../../../model/fingerprint.ts";
 import type { GeneratedSecret } from "../../../model/generated.ts";
@@ -24,8 +24,6 @@ const QUIET = { afterMs: 500, atMostMs: 10_000 };
 const LONGEST_REST_MS = 3_600_000;
 const ROTATION_REST_MS = 1000;
 
-export type PoolTargets = RenderedPool<ClusterSelection>;
-
 /** Keeps each machine's revision current. */
 export class FleetTargets {
   readonly reader = new ObjectReader();
@@ -34,7 +32,7 @@ export class FleetTargets {
   readonly #term: Term;
   readonly #watched: Watched;
   readonly #renderer: FleetRenderer;
-  #pools = new Map<string, PoolTargets>();
+  #pools = new Map<string, RenderedPool<ClusterSelection>>();
   #documents = new Map<string, Document[] | Failure>();
   #warned = new Set<string>();
   #rendering: Promise<void> | undefined;
@@ -59,7 +57,7 @@ export class FleetTargets {
   }
 
   /** At least as new as the caches were when it was called. */
-  async of(pool: string): Promise<PoolTargets | undefined> {
+  async of(pool: string): Promise<RenderedPool<ClusterSelection> | undefined> {
     await this.#rendering;
     if (Date.now() >= this.staleAt)
       this.#rendering ??= this.#render().finally(() => (this.#rendering = undefined));

@@ -13,15 +13,14 @@ import {
 import type { Term } from "../term.ts";
 import { nodeFactsOf, NODES, type NodeObject } from "../../fleet/nodes.ts";
 import {
-  withManagers,
   readConfigMap,
   readSecret,
   specVersion,
+  withManagers,
   type SystemObject,
 } from "../../fleet/reading.ts";
 import {
   beatOf,
-  type Heartbeat,
   MACHINES,
   MODULES,
   ORDERS,
@@ -30,8 +29,9 @@ import {
   placeOfMachine,
   POOLS,
   PREVIEW_PREFIX,
-  type ModuleObject,
+  type Heartbeat,
   type MachineObject,
+  type ModuleObject,
   type PoolObject,
 } from "../../fleet/resources.ts";
 import { keyOf, type KubeObject, type OwnerReference } from "../../object.ts";
@@ -58,7 +58,7 @@ export interface KnownNode {
   resourceVersion?: string;
 }
 
-export interface WatchListener {
+interface WatchListener {
   /** What revisions are rendered from has changed. A burst of `isPublished` changes is one publication. */
   inputs(change: { isPublished: boolean }): void;
   pool(name: string): void;
@@ -121,16 +121,8 @@ export class Watched {
   }
 
   get all(): Pick<Cache<Secret>, "synced" | "trouble" | "refresh">[] {
-    return [
-      this.pools,
-      this.modules,
-      this.machines,
-      this.secrets,
-      this.configs,
-      this.secretInfos,
-      this.nodes,
-      this.beats,
-    ];
+    const { pools, modules, machines, secrets, configs, secretInfos, nodes, beats } = this;
+    return [pools, modules, machines, secrets, configs, secretInfos, nodes, beats];
   }
 }
 

@@ -1,14 +1,14 @@
 import type { Cache } from "../../client/cache.ts";
-import { SMALL_PAGE, type Resource, resource, dataOf } from "../../client/resources.ts";
+import { dataOf, resource, SMALL_PAGE, type Resource } from "../../client/resources.ts";
 import { DataIndex, type Reader } from "../data-index.ts";
 import type { ControllerSettings } from "../part.ts";
 import type { KubeEvent, Term } from "../term.ts";
 import { isOfConcern } from "../../workloads/interest.ts";
 import { ROLLED_KINDS, type WorkloadObject } from "../../workloads/manifest.ts";
-import { type SourceKeys, sourceOf, type Sources } from "../../workloads/references.ts";
+import { sourceOf, type SourceKeys, type Sources } from "../../workloads/record.ts";
 import type { Catalogue } from "../../workloads/reloader.ts";
-import { type SourceId, type SourceKind, splitId } from "../../workloads/uses.ts";
-import { ANNOTATIONS, type Workload, workloadOf } from "../../workloads/workload.ts";
+import { splitId, type SourceId, type SourceKind } from "../../workloads/uses.ts";
+import { ANNOTATIONS, workloadOf, type Workload } from "../../workloads/workload.ts";
 import type { Fingerprinter } from "../../../model/fingerprint.ts";
 
 const resourceFor = (kind: string): Resource<WorkloadObject> => resource("apps/v1", kind);

@@ -1,7 +1,7 @@
 // The Events of a workload. They name keys, and never a value.
 import type { KubeEvent } from "../term.ts";
 import type { Judgement } from "../../workloads/judge.ts";
-import { spellReferences } from "../../workloads/references.ts";
+import { spellReferences } from "../../workloads/record.ts";
 import type { Workload } from "../../workloads/workload.ts";
 
 const normal = (reason: string, message: string): KubeEvent => ({ type: "Normal", reason, message });

@@ -6,7 +6,7 @@ import type { Term } from "../term.ts";
 import { mayFollow } from "../../workloads/interest.ts";
 import { nameOf } from "../../workloads/workload.ts";
 import { Inputs, Workloads } from "./caches.ts";
-import { Roller, type RollerOptions, Slots } from "./roller.ts";
+import { Roller, Slots, type RollerOptions } from "./roller.ts";
 
 const USUAL = { quietMs: 2000, maxRolls: 5, rollTimeoutMs: 10 * 60_000 };
 const CONCURRENCY = 8;

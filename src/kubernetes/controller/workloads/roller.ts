@@ -1,13 +1,13 @@
 import * as eventFor from "./events.ts";
 import { hasCode } from "../../client/errors.ts";
 import type { KubeEvent } from "../term.ts";
-import { type Interest, interestOf, sourcesOf } from "../../workloads/interest.ts";
+import { interestOf, sourcesOf, type Interest } from "../../workloads/interest.ts";
 import { judge, type Judgement } from "../../workloads/judge.ts";
 import { recordText, sealFor, type WorkloadRecord } from "../../workloads/record.ts";
 import { ANNOTATIONS, nameOf, type Workload } from "../../workloads/workload.ts";
-import { type Fingerprinter, publicDigest } from "../../../model/fingerprint.ts";
+import { publicDigest, type Fingerprinter } from "../../../model/fingerprint.ts";
 import type { Inputs, Workloads } from "./caches.ts";
-import { type PendingReason, Tracker } from "./tracker.ts";
+import { Tracker, type PendingReason } from "./tracker.ts";
 
 const STAMP_DIGITS = 16;
 

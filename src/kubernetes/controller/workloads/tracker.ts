@@ -1,5 +1,5 @@
 import type { KubeEvent } from "../term.ts";
-import { parseRecord, recordText, type WorkloadRecord, type Snapshots } from "../../workloads/record.ts";
+import { parseRecord, recordText, type Snapshots, type WorkloadRecord } from "../../workloads/record.ts";
 import { ANNOTATIONS, type Workload } from "../../workloads/workload.ts";
 
 /** Keys that never stop changing still roll, after this many quiet periods. */
