@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { join, relative } from "node:path";
+import { basename, join, relative } from "node:path";
 import { pathToFileURL } from "node:url";
 import { build } from "esbuild";
 
@@ -9,8 +9,8 @@ const project = join(import.meta.dirname, "../..");
  * Builds the simulator and the engine into one file in the folder, and gives its path. Each patch is
  * `[file, text, replacement]`, and the build fails unless its text is in its file exactly once.
  */
-export async function bundleSimulator(folder, patches = []) {
-  const outfile = join(folder, "simulator.cjs");
+export async function bundleSimulator(folder, patches = [], entry = join(import.meta.dirname, "explore.ts")) {
+  const outfile = join(folder, `${basename(entry, ".ts")}.cjs`);
   const unused = new Set(patches);
   const patched = ({ path }) => {
     let contents = readFileSync(path, "utf8");
@@ -22,7 +22,7 @@ export async function bundleSimulator(folder, patches = []) {
     return { contents, loader: "ts" };
   };
   await build({
-    entryPoints: [join(import.meta.dirname, "explore.ts")],
+    entryPoints: [entry],
     outfile,
     bundle: true,
     platform: "node",

@@ -2,6 +2,7 @@ import { historyOf } from "./history.ts";
 import { Violation } from "./oracle/promises.ts";
 import { machineAsFound, OTHERS } from "./others.ts";
 import { Random } from "./random.ts";
+import { ScriptedTrials } from "./script.ts";
 import { CRASHES, MISHAPS, Trials } from "./trial.ts";
 
 const HOUR_MS = 60 * 60 * 1000;
@@ -33,10 +34,10 @@ export async function explore({ machine, steps, share }, tally = emptyTally(), f
       OTHERS[step.type](world, step);
       continue;
     }
-    const trials = new Trials(machine, world, step, tally);
+    const trials = new (step.script ? ScriptedTrials : Trials)(machine, world, step, tally);
     try {
       tally.commands++;
-      world = await play(trials, step, share, index >= from ? faults : []);
+      world = await (step.script ? trials.play() : play(trials, step, share, index >= from ? faults : []));
     } catch (error) {
       const violation =
         error instanceof Violation ? error : new Violation("every crash converges", error.stack);
@@ -120,12 +121,13 @@ export function reportOf({ history: { seed, machine, steps }, violation }) {
   ].join("\n");
 }
 
-/** Explores one seed. A violation comes back shrunk. */
-export async function simulate(seed, tally) {
+/** Explores one seed. A violation comes back shrunk, unless that is not wanted. */
+export async function simulate(seed, tally, { shrinks = true } = {}) {
   const history = historyOf(seed);
   const violation = await explore(history, tally);
   if (violation === undefined) return undefined;
-  const shrunk = await shrink(history, violation);
+  const cut = { ...history, steps: history.steps.slice(0, violation.index + 1) };
+  const shrunk = shrinks ? await shrink(cut, violation) : { history: cut, violation };
   return {
     promise: violation.promise,
     steps: shrunk.history.steps.length,

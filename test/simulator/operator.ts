@@ -130,7 +130,10 @@ async function run(world, request, hooks) {
   world.note(`$ lightfoot ${request.command}`);
   world.witness.sawAllowed(request.allow);
   const options = { issuer: process.issuer(), listener: { progress, notice: () => undefined } };
-  const outcome = await refusable(() => converge(process.host(), request, options), hooks);
+  const outcome = await refusable(
+    () => engineOf(hooks).converge(process.host(), request, options, world),
+    hooks,
+  );
   if (!world.isRebooting) return outcome;
   await comeUp(world, hooks);
   // A reboot that was left over from an earlier command ends this one before it has begun.
@@ -155,8 +158,14 @@ export async function finishIntent(world, hooks, hasBooted) {
 
 async function resumeOnce(world, hooks) {
   world.note("$ lightfoot resume");
-  await refusable(() => resume(new Process(world, hooks).host()), hooks);
+  await refusable(
+    () => engineOf(hooks).resume(new Process(world, hooks).host(), undefined, undefined, world),
+    hooks,
+  );
 }
+
+/** A recording of a released engine can stand in for the present one, and it alone takes the world as well. */
+const engineOf = (hooks) => hooks?.engine ?? { converge, resume };
 
 async function refusable(work, hooks) {
   try {

@@ -1,9 +1,17 @@
-// Bugs to plant in the engine's source, which the simulator must catch. `seed` is one that soon does.
+// Bugs to plant in the engine's source, which the simulator must catch. Each comes with a short history that
+// soon does, whose last command meets the `fault` at a `share` of its effects.
+import { apply, machineWith, variant } from "./pinned.js";
+
+const WEB = variant("web", "sound");
+const EDIT = { type: "edit", module: "web", spot: 0, how: "write" };
+const ONE_APPLY = { machine: machineWith(["web"]), steps: [apply([WEB])], share: 0.2 };
+
 export const PLANTED = [
   {
     bug: "a file is renamed into place without an fsync",
-    seed: 80,
-    promise: "status tells the truth",
+    history: ONE_APPLY,
+    fault: "power loss",
+    promise: "the end state equals an unbroken run's",
     patches: [
       [
         "src/machine/primitives/path/driver/path-writer.ts",
@@ -14,7 +22,8 @@ export const PLANTED = [
   },
   {
     bug: "a restart is only a flag in memory",
-    seed: 860,
+    history: ONE_APPLY,
+    fault: "kill",
     promise: "no restart is lost",
     patches: [
       [
@@ -26,7 +35,17 @@ export const PLANTED = [
   },
   {
     bug: "a force is not spent",
-    seed: 714,
+    history: {
+      machine: machineWith(["web"]),
+      steps: [
+        apply([WEB]),
+        EDIT,
+        { type: "force", module: "web", allow: "restart", unbroken: true, seed: 1 },
+        EDIT,
+        apply([], { take: false }),
+      ],
+      share: 0,
+    },
     promise: "no override covers later drift",
     patches: [
       [
@@ -43,7 +62,8 @@ export const PLANTED = [
   },
   {
     bug: "one existence check stands for two certificates",
-    seed: 180,
+    history: { machine: machineWith(["tls"]), steps: [apply([variant("tls", "sound")])], share: 1 },
+    fault: "kill",
     promise: "the end state equals an unbroken run's",
     patches: [
       [
@@ -53,4 +73,11 @@ export const PLANTED = [
       ],
     ],
   },
+];
+
+/** An undo that never starts a dead service again, but reports that it failed to. */
+export const IDLE_UNDO = [
+  "src/machine/execute/disturb.ts",
+  "  const inTheWay = await",
+  'if (undoing && verb === "start") throw new Failure("UnitFailed", "it did not start");\n  const inTheWay = await',
 ];

@@ -2,20 +2,26 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { bundleSimulator } from "./bundle.js";
 import { historyOf } from "./history.ts";
-import { PLANTED } from "./planted.js";
+import { PINNED } from "./pinned.js";
+import { IDLE_UNDO, PLANTED } from "./planted.js";
 
 /** A bundle runs several times faster than the test runner's own modules, and can have a bug planted in it. */
 async function simulatorWith(...patches) {
   const folder = mkdtempSync(join(tmpdir(), "lightfoot-simulator-"));
-  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
-  return createRequire(import.meta.url)(await bundleSimulator(folder, patches));
+  try {
+    return createRequire(import.meta.url)(await bundleSimulator(folder, patches));
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
 }
 
+const present = await simulatorWith();
+
 test("no promise is broken at 10,000 crash points", async () => {
-  const { explore, simulate, emptyTally } = await simulatorWith();
+  const { explore, simulate, emptyTally } = present;
   const tally = emptyTally();
   // A whole history that is crashed at every effect has tens of thousands of crash points, so this is its first command.
   const thorough = historyOf(120);
@@ -27,18 +33,31 @@ test("no promise is broken at 10,000 crash points", async () => {
   expect(tally.mishaps).toBeGreaterThan(50);
 });
 
-test.for([
-  { seed: 2804, when: "a boot starts a unit that was stopped for the change" },
-  { seed: 2880, when: "others restart a service that was waiting for a reboot" },
-])("an undo loses no restart when $when", async ({ seed }) => {
-  const { simulate, emptyTally } = await simulatorWith();
-  expect((await simulate(seed, emptyTally()))?.report).toBeUndefined();
+test.for(PINNED)("no promise is broken when $when (seed $seed)", async ({ machine, steps }) => {
+  const violation = await present.explore({ machine, steps, share: 0 });
+  expect(violation?.message, violation?.trace).toBeUndefined();
 });
 
-test.for(PLANTED)("it is caught, and shrunk, when $bug", async ({ patches, seed, promise }) => {
-  const { simulate, emptyTally } = await simulatorWith(...patches);
-  const violation = await simulate(seed, emptyTally());
-  expect(violation?.promise).toBe(promise);
-  expect(violation.steps).toBeLessThanOrEqual(5);
-  expect(violation.report).toContain(`--seed ${seed} `);
+test.for(PLANTED)("it is caught when $bug", async ({ patches, history, fault, promise }) => {
+  const { explore, emptyTally } = await simulatorWith(...patches);
+  expect((await explore(history, emptyTally(), 0, [fault]))?.promise).toBe(promise);
+});
+
+test("an undo that only reports a dead service is caught on several seeds, and shrunk", async () => {
+  const { explore, shrink, reportOf } = await simulatorWith(IDLE_UNDO);
+  const caught = [];
+  for (let seed = 1; seed < 1000 && caught.length < 4; seed++) {
+    const whole = historyOf(seed);
+    const last = whole.steps.findIndex(({ variants }) => variants?.some(({ flaw }) => flaw === "fatal"));
+    if (last < 0 || last > 2) continue;
+    const steps = whole.steps.slice(0, last + 1).map((step) => ({ ...step, unbroken: true }));
+    const history = { ...whole, steps, share: 0 };
+    const violation = await explore(history);
+    if (violation?.promise === "what was running still runs") caught.push({ history, violation });
+  }
+  expect(caught).toHaveLength(4);
+  const { history, violation } = caught.find((each) => each.violation.index > 0) ?? caught[0];
+  const shrunk = await shrink(history, violation);
+  expect(shrunk.history.steps.map(({ variants }) => variants.length)).toEqual([1]);
+  expect(reportOf(shrunk)).toContain(`--seed ${history.seed} `);
 });

@@ -1,0 +1,143 @@
+// Histories that once broke a promise. They are data, so that a change to the generator leaves them as they are.
+// script.ts says how to read a `script`. `seed` is the one that found the case.
+
+export const machineWith = (modules, more) => ({
+  modules,
+  underRoot: false,
+  handStarted: false,
+  insistent: [],
+  found: [],
+  mounted: [],
+  ...more,
+});
+
+export const variant = (name, flaw, has = [false, false, false], version = 1) => ({
+  name,
+  version,
+  flaw,
+  has,
+});
+
+export const apply = (variants, more) => ({
+  type: "apply",
+  variants,
+  allow: "cutover",
+  take: true,
+  unbroken: true,
+  seed: 1,
+  ...more,
+});
+
+/** `which` counts among the machine's services, in the order of site.ts. */
+const service = (verb, which) => ({ type: "service", verb, which });
+
+const UNHEALTHY_APP = [variant("app", "unhealthy")];
+const STOP_HANGS = { way: "give", fault: "hangs", on: /^stop app\.service/ };
+const ANY_RECORD = /^(append to|rename to|start|restart|stop) /;
+
+export const PINNED = [
+  {
+    seed: 173,
+    when: "a boot starts a dependent of a unit whose new files are fatal, and a second boot loads them",
+    machine: machineWith(["db"]),
+    steps: [
+      service("stop", 1),
+      apply([variant("db", "fatal")], {
+        allow: "restart",
+        script: [
+          { way: "give", crash: "power loss", before: /^rename to \/etc\/db/ },
+          { way: "resume", crash: "power loss", before: ANY_RECORD },
+          { way: "resume" },
+          { way: "pass" },
+        ],
+      }),
+    ],
+  },
+  {
+    seed: 2804,
+    when: "a boot starts a unit that was stopped for the change",
+    machine: machineWith(["db"], { handStarted: true, found: [{ module: "db", spot: 0 }] }),
+    steps: [
+      apply([variant("db", "sound", [true, true, true])], {
+        script: [
+          {
+            way: "give",
+            crash: "power loss",
+            after: /^stop db\.service/,
+            before: ANY_RECORD,
+            others: service("start", 2),
+          },
+          { way: "pass" },
+        ],
+      }),
+    ],
+  },
+  {
+    seed: 2880,
+    when: "others restart a service whose reboot is being undone",
+    machine: machineWith(["kernel"]),
+    steps: [
+      apply([variant("kernel", "sound")]),
+      apply([variant("kernel", "sound", undefined, 2)], {
+        script: [
+          {
+            way: "give",
+            full: /lightfoot-resume\.service$/,
+            crash: "kill",
+            after: /lightfoot-resume\.service$/,
+            before: ANY_RECORD,
+            others: service("restart", 0),
+          },
+          { way: "pass" },
+        ],
+      }),
+    ],
+  },
+  {
+    seed: 3319,
+    when: "an undo cannot stop a new unit, and a boot starts it amid the next try",
+    machine: machineWith(["app", "db"], { found: [{ module: "app", spot: 0 }] }),
+    steps: [
+      apply([...UNHEALTHY_APP, variant("db", "sound", [true, false, false])], {
+        script: [
+          STOP_HANGS,
+          {
+            way: "again",
+            crash: "power loss",
+            after: /^rename to \/etc/,
+            before: /^(sync \/etc|reload|restart)/,
+          },
+          { way: "again" },
+        ],
+      }),
+    ],
+  },
+  {
+    seed: 3612,
+    when: "an undo cannot stop a new unit, and its module is then released",
+    machine: machineWith(["app"]),
+    steps: [
+      apply(UNHEALTHY_APP, { script: [STOP_HANGS, { way: "again" }] }),
+      { type: "release", module: "app", allow: "cutover", unbroken: true, seed: 1 },
+    ],
+  },
+  {
+    seed: 3926,
+    when: "a service with no status command dies at a boot, and others then edit its key",
+    machine: machineWith(["legacy"], { insistent: ["legacy"] }),
+    steps: [
+      apply([variant("legacy", "invalid", [true, false, true])], {
+        script: [
+          {
+            way: "give",
+            crash: "power loss",
+            after: /^rename to \/etc/,
+            before: /./,
+            others: { type: "edit", module: "legacy", spot: 0, how: "write" },
+          },
+          { way: "pass" },
+        ],
+      }),
+    ],
+  },
+];

@@ -1,0 +1,96 @@
+// A command that meets the faults which its step spells out, and none by chance.
+import { comeUp, Command, finishIntent, statusesOf } from "./operator.ts";
+import { checkPromises, closeCommand } from "./oracle/promises.ts";
+import { OTHERS } from "./others.ts";
+import { Random } from "./random.ts";
+
+const WAYS = {
+  give: (command, world, hooks) => command.give(world, hooks),
+  again: (command, world, hooks) => command.giveAgain(world, hooks),
+  pass: (command, world, hooks) => command.passBy(world, hooks),
+  resume: (_, world, hooks) => finishIntent(world, hooks),
+};
+
+/**
+ * A script is a list of attempts. Each has a `way` of running Lightfoot, and may have:
+ * - `fault` and `on`: every command that matches meets that fault;
+ * - `full`: there is no room for a path that matches;
+ * - `crash` and `before`: it is crashed before each effect that matches, and the script goes on from each of those;
+ * - `after`: effects count only once one has matched this;
+ * - `others`: a step that others take after the crash;
+ * - `engine`: one that stands in for the present engine.
+ * Effects are matched by their words and not by their number, so that a script outlives changes to the engine.
+ */
+export class ScriptedTrials {
+  story = [];
+  checked;
+  #machine;
+  #before;
+  #command;
+  #tally;
+
+  constructor(machine, world, step, tally) {
+    world.witness.sawCommandGiven();
+    this.#machine = machine;
+    this.#before = world;
+    this.#command = new Command(step, machine, world);
+    this.#tally = tally;
+  }
+
+  /** Checks every ending, and gives the last. */
+  async play() {
+    let last;
+    for await (const { world } of this.endings()) last = world;
+    return last;
+  }
+
+  /** Yields each world in which the script ends, once it has been checked. `moment` is that of the first crash. */
+  async *endings(world = this.#before.fork(), attempts = this.#command.step.script, story = [], moment) {
+    const [attempt, ...rest] = attempts;
+    this.story = story = [...story, attempt.way];
+    const { moments, outcome } = await this.#attempt(world, attempt, story.at(-2)?.startsWith("power loss"));
+    for (const each of moments) {
+      this.#tally.crashPoints++;
+      each.world.note(attempt.crash);
+      if (attempt.crash === "power loss") each.world.losePower(new Random(each.index));
+      if (attempt.others) OTHERS[attempt.others.type](each.world, attempt.others);
+      yield* this.endings(
+        each.world,
+        rest,
+        [...story, `${attempt.crash} before: ${each.at}`],
+        moment ?? each,
+      );
+    }
+    if (attempt.crash) return;
+    // A resume plans nothing, and so has no status to give.
+    const statuses = attempt.way === "resume" ? undefined : await statusesOf(world, outcome);
+    if (attempt.way === "resume" || rest.length === 0) {
+      this.checked = world;
+      checkPromises({ world, statuses, before: this.#before, machine: this.#machine });
+    }
+    if (rest.length > 0) return yield* this.endings(world, rest, story, moment);
+    closeCommand(world, statuses);
+    yield { world, statuses, moment };
+  }
+
+  async #attempt(world, { way, fault, on, full, crash, before, after, engine }, hasBooted) {
+    const moments = [];
+    let [index, troubles, isOpen] = [0, 0, after === undefined];
+    const hooks = {
+      engine,
+      effect(verb, subject) {
+        const at = `${verb} ${subject}`;
+        if (crash && isOpen && before.test(at)) moments.push({ world: world.fork(), at, index });
+        isOpen ||= after.test(at);
+        index++;
+      },
+      commandFault: (subject, verb) => (on?.test(`${verb} ${subject}`) && ++troubles ? fault : undefined),
+      isFull: full && ((path) => full.test(path) && ++troubles > 0),
+    };
+    await comeUp(world, hooks, hasBooted);
+    const outcome = await WAYS[way](this.#command, world, hooks);
+    if ((crash && moments.length === 0) || ((on ?? full) && troubles === 0))
+      throw new Error(`the script no longer meets its fault, at its attempt "${way}"`);
+    return { moments, outcome };
+  }
+}
