@@ -58,6 +58,7 @@ export const PINNED = [
     when: "a boot starts a unit that was stopped for the change",
     machine: machineWith(["db"], { handStarted: true, found: [{ module: "db", spot: 0 }] }),
     steps: [
+      service("stop", 2),
       apply([variant("db", "sound", [true, true, true])], {
         script: [
           {

@@ -1,6 +1,7 @@
 // A command that meets the faults which its step spells out, and none by chance.
 import { comeUp, Command, finishIntent, statusesOf } from "./operator.ts";
 import { checkPromises, closeCommand } from "./oracle/promises.ts";
+import { sawInterruption } from "./oracle/system-witness.ts";
 import { OTHERS } from "./others.ts";
 import { Random } from "./random.ts";
 
@@ -52,6 +53,7 @@ export class ScriptedTrials {
     for (const each of moments) {
       this.#tally.crashPoints++;
       each.world.note(attempt.crash);
+      sawInterruption(each.world);
       if (attempt.crash === "power loss") each.world.losePower(new Random(each.index));
       if (attempt.others) OTHERS[attempt.others.type](each.world, attempt.others);
       yield* this.endings(
@@ -69,7 +71,7 @@ export class ScriptedTrials {
       checkPromises({ world, statuses, before: this.#before, machine: this.#machine });
     }
     if (rest.length > 0) return yield* this.endings(world, rest, story, moment);
-    closeCommand(world, statuses);
+    closeCommand(world, statuses, this.#machine);
     yield { world, statuses, moment };
   }
 

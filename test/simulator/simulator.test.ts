@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { bundleSimulator } from "./bundle.js";
 import { historyOf } from "./history.ts";
-import { PINNED } from "./pinned.js";
+import { apply, machineWith, PINNED, variant } from "./pinned.js";
 import { IDLE_UNDO, PLANTED } from "./planted.js";
 
 /** A bundle runs several times faster than the test runner's own modules, and can have a bug planted in it. */
@@ -23,9 +23,9 @@ const present = await simulatorWith();
 test("no promise is broken at 10,000 crash points", async () => {
   const { explore, simulate, emptyTally } = present;
   const tally = emptyTally();
-  // A whole history that is crashed at every effect has tens of thousands of crash points, so this is its first command.
-  const thorough = historyOf(120);
-  expect(await explore({ ...thorough, steps: thorough.steps.slice(0, 1) }, tally)).toBeUndefined();
+  // A whole history that is crashed at every effect has tens of thousands of crash points, so this has one command.
+  const steps = [apply([variant("cache", "unhealthy")])];
+  expect(await explore({ machine: machineWith(["cache"]), steps, share: 1 }, tally)).toBeUndefined();
   for (let seed = 1; tally.crashPoints < 10_000; seed++)
     if (historyOf(seed).share < 1) expect((await simulate(seed, tally))?.report).toBeUndefined();
   expect(tally.thorough).toBeGreaterThan(0);
