@@ -1,4 +1,5 @@
 // A history is plain data: a machine, and what people then do to it.
+import { withContainers } from "./containers.ts";
 import { FLAWS, GENERATED, MODULES } from "./modules.ts";
 import { Random } from "./random.ts";
 import { MOUNT_POINTS, SPOTS } from "./site.ts";
@@ -28,7 +29,8 @@ const STEP_WEIGHTS = {
 export function historyOf(seed) {
   const random = new Random(seed);
   const system = new Random(seed, 2);
-  const machine = machineOf(random, system.chance(SYSTEM_SHARE) ? systemMachineOf(system) : {});
+  const drawn = machineOf(random, system.chance(SYSTEM_SHARE) ? systemMachineOf(system) : {});
+  const machine = withContainers(drawn, new Random(seed, 1));
   const first = { type: "apply", variants: machine.modules.map((name) => variantOf(name, random)) };
   const steps = [{ ...first, take: random.chance(0.6), allow: allowOf(random) }];
   for (let left = 4 + random.below(8); left > 0; left--) steps.push(...stepsOf(machine, random));

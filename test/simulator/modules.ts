@@ -1,5 +1,6 @@
 // The modules that histories are made of. A variant gives one its version, its flaw and its optional entries.
 import { fromStored } from "../../src/config/documents/index.ts";
+import { CONTAINER_FLAWS, CONTAINER_SPECS } from "./containers.ts";
 import { SHARED } from "./site.ts";
 import { SYSTEM_FLAWS, SYSTEM_SPECS } from "./system.ts";
 
@@ -12,6 +13,7 @@ export const FLAWS = {
   db: ["malformed", "invalid", "unhealthy", "fatal"],
   app: ["invalid", "unhealthy", "fatal"],
   kernel: ["unhealthy"],
+  ...CONTAINER_FLAWS,
   ...SYSTEM_FLAWS,
 };
 
@@ -150,7 +152,7 @@ export const MODULES = Object.keys(SPECS);
 
 function specOf(variant, machine) {
   const policy = machine.insistent.includes(variant.name) ? { onFound: "take", onDrift: "revert" } : {};
-  return { ...policy, ...{ ...SPECS, ...SYSTEM_SPECS }[variant.name](variant, machine) };
+  return { ...policy, ...{ ...SPECS, ...SYSTEM_SPECS, ...CONTAINER_SPECS }[variant.name](variant, machine) };
 }
 
 /** `app` brings a Secret, whose unused key changes with each version. */

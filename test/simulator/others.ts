@@ -1,4 +1,5 @@
 // What other people and programs do. Each thing that they write bears a mark of its own, for the oracle to follow.
+import { meddleWithContainer, recordEdit, runFoundContainers } from "./containers.ts";
 import { keysIn, start, stop } from "./host/services.ts";
 import { restartUnit, startUnit, stopUnit } from "./host/systemd.ts";
 import { file, SPOTS, worldFor } from "./site.ts";
@@ -30,6 +31,7 @@ export function machineAsFound(machine) {
   if (machine.system) furnishSystem(world, machine);
   for (const { module, spot } of machine.found)
     if (SPOTS[module][spot].isByTool) edit(world, { module, spot, how: "write" });
+  if (machine.containers) runFoundContainers(world, machine);
   world.witness.sawFirst(world);
   return world;
 }
@@ -39,6 +41,8 @@ export const OTHERS = {
   wait: (world, { days }) => void (world.now += days * DAY_MS),
   service(world, { which, verb }) {
     const names = Object.keys(world.site.services);
+    if (world.docker && (names.length === 0 || which % 3 > 0))
+      return meddleWithContainer(world, Math.floor(which / 3), verb);
     const name = names[which % names.length];
     if (name === undefined) return;
     // Nobody could tell that a service with no status command had been stopped.
@@ -61,6 +65,7 @@ function edit(world, { module, spot: index, how }) {
   if (node === there) return;
   world.note(`others ${how} ${spot.path}`);
   world.witness.watchOthers(world, module, spot, mark, () => world.disk.put(spot.path, node, ++world.now));
+  if (world.docker) recordEdit(world, spot.path);
 }
 
 function written({ key, line, isLink }, there, mark) {

@@ -1,4 +1,5 @@
 // The machine before Lightfoot meets it: its services, and the files that others put there.
+import { CONTAINER_SPOTS } from "./containers.ts";
 import { UNIT_FOLDERS, WANTS } from "./host/systemd.ts";
 import { World } from "./host/world.ts";
 import { REPOSITORY, SYSTEM_SERVICES, SYSTEM_SPOTS } from "./system.ts";
@@ -71,6 +72,7 @@ export const SPOTS = {
   db: [{ path: "/etc/db/db.conf" }],
   app: [{ path: "/etc/app/app.env" }],
   kernel: [{ path: "/etc/kernel/arguments" }],
+  ...CONTAINER_SPOTS,
 };
 
 export const MOUNT_POINTS = ["/etc/hosts", SHARED, "/etc/db/db.conf", "/etc/web/web.conf"];
@@ -79,7 +81,7 @@ export const file = (bytes) => ({ type: "file", bytes });
 
 /** A machine that has not booted yet. */
 export function worldFor({ modules, underRoot, handStarted }) {
-  const all = modules.flatMap((module) => Object.entries(SERVICES[module]));
+  const all = modules.flatMap((module) => Object.entries(SERVICES[module] ?? {}));
   const isThere = ([name, { byHand }]) =>
     !(underRoot && name.endsWith(".service")) && (handStarted || !byHand);
   const services = Object.fromEntries(all.filter(isThere));

@@ -1,8 +1,11 @@
 // One command of a history, unbroken and then broken in every way.
 import { STATE_FOLDER } from "../../src/model/state-folder.ts";
+import { runningContainers } from "./containers.ts";
 import { editOf, serviceStepOf } from "./history.ts";
+import { writeData } from "./host/containers.ts";
 import { comeUp, Command, finishIntent, statusesOf } from "./operator.ts";
 import { checkGivenBack, checkPromises, closeCommand, Violation } from "./oracle/promises.ts";
+import { containersFaultedInUndo, containersNotIn } from "./oracle/containers.ts";
 import { bootedAmidWrites, wasFaultedInUndo } from "./oracle/excuses.ts";
 import { differenceOf, endState } from "./oracle/state.ts";
 import { accountsFaultedInUndo, isUnforeseeable } from "./oracle/system.ts";
@@ -18,8 +21,11 @@ const CRASH_AGAIN = [1, 0.3, 0.3, 0];
 /** How often it is also crashed at every one of its effects. */
 const CRASH_EVERYWHERE = 0.6;
 
-const runningIn = ({ services }) =>
-  JSON.stringify(Object.values(services).map(({ running, loaded }) => running && loaded));
+const runningIn = (world) =>
+  JSON.stringify([
+    Object.values(world.services).map(({ running, loaded }) => running && loaded),
+    world.docker && runningContainers(world),
+  ]);
 
 /** Whether a boot would leave the same services running, with the same settings. */
 function startsSame(world) {
@@ -49,6 +55,7 @@ export class Trials {
 
   constructor(machine, world, step, tally) {
     world.witness.sawCommandGiven();
+    if (world.docker) writeData(world);
     this.#machine = machine;
     this.#command = new Command(step, machine, world);
     this.#before = world;
@@ -244,7 +251,11 @@ export class Trials {
       this.#accepted = await Promise.all([this.#unbroken, twice, passed].map(byStatus));
     }
     const services = Object.keys(world.services).filter((name) => wasFaultedInUndo(world, name));
-    const excused = [...services.map((name) => `service ${name}`), ...accountsFaultedInUndo(world)];
+    const excused = [
+      ...services.map((name) => `service ${name}`),
+      ...accountsFaultedInUndo(world),
+      ...containersFaultedInUndo(world),
+    ];
     const differencesOf = async (each) => {
       const state = await byStatus(each);
       return this.#accepted.map((expected) => differenceOf(state, expected, excused));
@@ -270,9 +281,11 @@ export class Trials {
   }
 
   /** A rotation's later phases are planned only once the first is delivered. */
-  #checkForeseen({ witness }, plan) {
+  #checkForeseen(world, plan) {
     if (plan?.minted.some(({ name }) => name === "ca")) return;
-    for (const { name, action } of witness.disturbed) {
+    for (const detail of world.docker ? containersNotIn(plan, world, this.#before) : [])
+      throw new Violation("nothing is disturbed that no plan named", `${detail} was not in the preview`);
+    for (const { name, action } of world.witness.disturbed) {
       const isNamed = plan?.disruptions.some(({ target }) => target.replace("service:", "") === name);
       if (
         !isNamed &&

@@ -22,6 +22,9 @@ export function findContainer({ docker }, reference) {
   return docker.containers.find(({ id, name }) => id === reference || name === reference);
 }
 
+/** The name that a container had before Lightfoot set it aside. */
+export const baseName = ({ name }) => name.replace(/\.lightfoot-.*/, "");
+
 export function updateContainer(world, id, fields) {
   const containers = world.docker.containers.map((each) => (each.id === id ? { ...each, ...fields } : each));
   changeDocker(world, { containers });
@@ -50,6 +53,7 @@ function hasFlaw({ config, loaded }, flaw) {
   );
 }
 
+export const volumesOf = ({ config }) => config.volumes.filter(({ type }) => type === "volume");
 export const bindsOf = ({ config }) => config.volumes.filter(({ type }) => type === "bind");
 
 /** By path on the machine, the files that the container's mounts lead to. `numberOf` gives a mount's inode. */
@@ -89,6 +93,10 @@ export function createContainer(world, { name, autoRemove = false, ...spec }, by
     id: newId(world),
     name,
     config: { ...defaults, ...spec, volumes, networks, networkMode },
+    /** Lightfoot changes the policy of a container that it sets aside. */
+    firstPolicy: spec.restart ?? "no",
+    /** Whether the simulator has ever given a fault to a call about a container of its name. */
+    wasFaulted: false,
     autoRemove,
     hostId: host ? host.id : undefined,
     status: "created",
@@ -141,6 +149,7 @@ export function startContainer(world, id, by) {
   const startError = obstacleTo(world, container);
   recordEvent(world, startError ? "fail to start" : "start", container, by);
   if (startError) {
+    world.witness.sawFlaw();
     const status = container.status === "created" ? "created" : "exited";
     updateContainer(world, id, { status, startError, exitCode: 128, dueMs: undefined });
     return startError;
@@ -165,7 +174,8 @@ export function startContainer(world, id, by) {
 export function loadMounts(world, id) {
   const container = findContainer(world, id);
   const loaded = mountedFiles(world, container, (source) => container.inodes[source]);
-  const isDoomed = hasFlaw({ ...container, loaded }, "fatal");
+  const [isDoomed, isSick] = ["fatal", "unhealthy"].map((flaw) => hasFlaw({ ...container, loaded }, flaw));
+  if (isDoomed || isSick) world.witness.sawFlaw();
   updateContainer(world, id, { loaded, loadedAt: ++world.serial, isDoomed, dueMs: world.now + MOMENT_MS });
 }
 
@@ -216,6 +226,14 @@ export function catchUp(world, now = world.now) {
 }
 
 export const settle = (world) => catchUp(world, Infinity);
+
+/** The world a moment later, when what is about to die has died. The world itself stays as it is. */
+export function settled(world) {
+  if (world.docker.containers.every(({ dueMs }) => dueMs === undefined)) return world;
+  const later = world.fork();
+  settle(later);
+  return later;
+}
 
 /** The daemon has ended with all its containers, and starts again. `cause` is "reboot" or "power loss". */
 export function bootDocker(world, cause) {

@@ -1,6 +1,7 @@
 // `Docker`, and the other parts of a host that show containers, on the simulated daemon.
 import { Failure } from "../../../src/model/diagnostic.ts";
 import {
+  baseName,
   bindsOf,
   catchUp,
   changeDocker,
@@ -55,7 +56,15 @@ function healthOf(world, container) {
   return isServing(world, container) ? "healthy" : "unhealthy";
 }
 
+const inspections = new WeakMap();
+
+/** A container's record is never changed, so each is inspected once. */
 function inspect(world, container) {
+  if (!inspections.has(container)) inspections.set(container, inspectionOf(world, container));
+  return inspections.get(container);
+}
+
+function inspectionOf(world, container) {
   const { id, name, config, status, run, startedMs, exitCode, restartCount, autoRemove, startError } =
     container;
   const volumes = config.volumes.map(({ type, source, target, readOnly }) =>
@@ -98,11 +107,12 @@ function simulatedDocker(process) {
     };
   /** One effect, which a fault can refuse, or leave unanswered before or after its work. */
   const change = async (verb, name, work) => {
-    const subject = `container:${name.replace(/\.lightfoot-.*/, "")}`;
+    const subject = baseName({ name });
     catchUp(world);
     process.effect(verb, `container:${name}`);
-    const fault = process.commandFault(subject, verb);
-    if (fault) recordEvent(world, "fault", { name }, "docker");
+    const fault = process.commandFault(`container:${subject}`, verb);
+    for (const each of fault ? world.docker.containers : [])
+      if (baseName(each) === subject) updateContainer(world, each.id, { wasFaulted: true });
     try {
       if (fault === "fails") throw refused(`the ${verb} failed`);
       const result = fault === "hangs" ? undefined : work();

@@ -1,6 +1,7 @@
 // What must hold whenever a command and its recovery have ended, whatever befell them.
 import { FORCE_FILE, STATE_FOLDER } from "../../../src/model/state-folder.ts";
 import { differing, valuesOf } from "../host/services.ts";
+import { brokenForContainers, meetsFoundContainer } from "./containers.ts";
 import { undeclaredIn } from "./declared.ts";
 import {
   diedAtBootWithDrift,
@@ -130,6 +131,7 @@ const PROMISES = {
       const isFound =
         marks.some(({ module, spot }) => module === name && !spot.isTheirs) ||
         touched.includes("/") ||
+        meetsFoundContainer(world, name) ||
         seenIn(world).mayFind.includes(name);
       const hasCause =
         meddled.includes(name) ||
@@ -178,6 +180,8 @@ function isOwed(world, name, statuses) {
 export function checkPromises(scene) {
   for (const [promise, check] of Object.entries(PROMISES))
     for (const detail of check(scene)) throw new Violation(promise, detail);
+  if (scene.world.docker)
+    for (const [promise, detail] of brokenForContainers(scene)) throw new Violation(promise, detail);
 }
 
 /** The command is over, so its overrides are spent. */

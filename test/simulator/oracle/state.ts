@@ -1,5 +1,6 @@
 // Reads the machine and the state folder straight from the disk, with none of the engine's code.
 import { STATE_FOLDER } from "../../../src/model/state-folder.ts";
+import { endStateOfContainers } from "../containers.ts";
 
 const bodies = new WeakMap();
 
@@ -75,7 +76,7 @@ const unordered = (text) => text.split(/,?\n/).toSorted().join("\n");
 export function endState(world, statuses) {
   const generated = generatedValues(world);
   const { claims, documents, folders } = ledgerOf(world);
-  const state = {};
+  const state = world.docker ? endStateOfContainers(world) : {};
   for (const [path, text] of Object.entries(machineFiles(world)))
     state[path] = SHARED_FILES.includes(path) ? unordered(text) : withSecretsNamed(text, generated);
   for (const [name, { running }] of Object.entries(world.services)) state[`service ${name}`] = running;
