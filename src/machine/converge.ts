@@ -1,38 +1,37 @@
-import type { Host } from "./host/host.ts";
-import { mintDue, type Issuer, type Stored } from "../secrets/index.ts";
 import { Failure } from "../model/diagnostic.ts";
 import { exceeds } from "../model/disruption.ts";
 import { fingerprinter } from "../model/fingerprint.ts";
 import type { Occasion } from "../model/intent.ts";
 import type { Ledger } from "../model/ledger.ts";
+import { SILENT, type Listener } from "../model/listener.ts";
 import type { Outcome } from "../model/outcome.ts";
 import type { Decisions, Plan } from "../model/plan.ts";
 import { STATE_FOLDER } from "../model/state-folder.ts";
 import { sameValue } from "../model/value.ts";
-import { syncGenerated, writeGenerated } from "./store/generated.ts";
-import { intentFiles, readOpenIntent } from "./store/intent.ts";
-import { readLedger, writeLedger } from "./store/ledger.ts";
-import { sweepScratch, syncFolders, unusable, writePrivate } from "./store/private-files.ts";
-import { tidyStore } from "./store/tidy.ts";
-import { Tally } from "./tally.ts";
+import { mintDue, type Issuer, type Stored } from "../secrets/index.ts";
+import type { Host } from "./host/host.ts";
 import { begin, finish, removeForceFile, type Finished } from "./intents.ts";
 import { unstoredFiles } from "./kept.ts";
-import { SILENT, type Listener } from "../model/listener.ts";
-import { lossMarker } from "./lost-secrets.ts";
 import { planOn } from "./observe/index.ts";
 import type { ParseCache } from "./parse-cache.ts";
 import { redactorOfIntent, withFormerSecrets } from "./redaction.ts";
 import { render, type Rendered } from "./render.ts";
 import { decisionsOf, keptModules, wantedBy, type Request, type Wanted } from "./request.ts";
-import { withRotation } from "./secrets.ts";
+import { lossMarker, withRotation } from "./secrets.ts";
 import { DEFAULT_LOCK_WAIT_MS, freshLedger, withLock } from "./state.ts";
+import { syncGenerated, writeGenerated } from "./store/generated.ts";
+import { intentFiles, readOpenIntent } from "./store/intent.ts";
+import { readLedger, writeLedger } from "./store/ledger.ts";
+import { sweepScratch, syncFolders, unusable, writePrivate } from "./store/private-files.ts";
+import { tidyStore } from "./store/tidy.ts";
 import { documentsToKeep } from "./successors.ts";
+import { Tally } from "./tally.ts";
 
 /** Enough for a CA's three phases, each planned again twice because the machine moved. */
 const MAX_ROUNDS = 10;
 const MAX_STALE_ROUNDS = 2;
 
-export interface Options {
+export interface SessionOptions {
   listener?: Listener;
   lockWaitMs?: number;
   issuer?: Issuer;
@@ -44,7 +43,7 @@ export interface Options {
 }
 
 /** Finishes any open intent, and then brings the machine as near to the request as it may go. */
-export async function converge(host: Host, request: Request, options: Options = {}): Promise<Outcome> {
+export async function converge(host: Host, request: Request, options: SessionOptions = {}): Promise<Outcome> {
   const session = new Session(host, request, options);
   try {
     // Bad input must not even leave a state folder behind.
@@ -58,12 +57,12 @@ export async function converge(host: Host, request: Request, options: Options = 
 }
 
 /** Only finishes an open intent, as after a reboot. */
-export async function resume(host: Host, options: Options = {}): Promise<Outcome> {
+export async function resume(host: Host, options: SessionOptions = {}): Promise<Outcome> {
   const session = new Session(host, { command: "resume", allow: "none" }, options);
-  if (readLedger(host.files) === undefined) return session.tally.outcome(undefined, false);
+  if (readLedger(host.files) === undefined) return session.tally.outcome();
   return withLock(host, session.listener, options.lockWaitMs ?? DEFAULT_LOCK_WAIT_MS, async () => {
     await session.recover();
-    return session.tally.outcome(undefined, false);
+    return session.tally.outcome();
   });
 }
 
@@ -79,12 +78,12 @@ class Session {
   readonly tally = new Tally();
   readonly #host: Host;
   readonly #request: Request;
-  readonly #options: Options;
+  readonly #options: SessionOptions;
   #ledger: Ledger;
   #isStored = false;
   #checked: Prepared | undefined;
 
-  constructor(host: Host, request: Request, options: Options) {
+  constructor(host: Host, request: Request, options: SessionOptions) {
     this.#host = host;
     this.#request = request;
     this.#options = options;
@@ -147,7 +146,7 @@ class Session {
         plan = await this.#plan(prepared, (decisions = { ...decisions, approve: plan.approval }));
 
       const finished = isLast ? undefined : await this.#carryOut(plan, prepared, decisions, request);
-      if (finished && !this.#recordResult(finished)) return this.tally.outcome(plan, true);
+      if (finished && !this.#recordResult(finished)) return this.tally.outcome(plan, { wasCarriedOut: true });
       const problems = finished?.events.filter(({ event }) => event === "failed" || event === "owed") ?? [];
       if (problems.some((event) => event.event === "owed" || (event.event === "failed" && event.stale)))
         staleRounds++;
@@ -155,7 +154,10 @@ class Session {
         (hasMinted || finished) &&
         [...prepared.stored.values()].some((record) => "rotation" in record && record.rotation);
       if (isLast || !(problems.length > 0 || isRotating || (finished && plan.partial)))
-        return this.tally.outcome(plan, finished !== undefined, this.#failedModules(prepared));
+        return this.tally.outcome(plan, {
+          wasCarriedOut: finished !== undefined,
+          failed: this.#failedModules(prepared),
+        });
 
       // Overrides count for one round only, so the next request has none. Releases that are under way go on.
       this.tally.addWarnings(plan.warnings);
@@ -248,7 +250,7 @@ class Session {
     return (
       waits &&
       (await this.#options.confirm?.({
-        ...new Tally().outcome(plan, false),
+        ...new Tally().outcome(plan),
         redactor: this.tally.redactor,
       })) === true
     );

@@ -70,7 +70,7 @@ export function unstoredFiles(files: Files, documents: Documents): [string, Cont
   return [...documents.values()]
     .filter(({ fingerprint }) => !stored.has(fingerprint))
     .map(({ document, fingerprint, json = bytesOfText(storedForm(document)) }) =>
-      documentFile(fingerprint, json, document.confidential),
+      documentFile(fingerprint, json, document),
     );
 }
 

@@ -1,22 +1,25 @@
 import { didYouMean } from "../config/documents/nearest.ts";
-import type { Host } from "./host/host.ts";
+import { declaredGenerated } from "../config/render/index.ts";
+import { InputError } from "../model/diagnostic.ts";
+import type { GeneratedSecret, GeneratedSpec } from "../model/generated.ts";
+import type { Ledger } from "../model/ledger.ts";
+import type { Listener } from "../model/listener.ts";
+import { FLEET_LABEL } from "../model/machine.ts";
 import {
   describeGenerated,
   requestRotation,
   valuesOfRecord,
+  workableSpecs,
   type GeneratedDescription,
   type Stored,
 } from "../secrets/index.ts";
-import { InputError } from "../model/diagnostic.ts";
-import type { GeneratedSecret, GeneratedSpec } from "../model/generated.ts";
-import type { Listener } from "../model/listener.ts";
-import { declaredGenerated } from "../config/render/index.ts";
+import type { Host } from "./host/host.ts";
+import { readableKept, readKept } from "./kept.ts";
+import { redactorOfKept } from "./redaction.ts";
+import { DEFAULT_LOCK_WAIT_MS, withLock } from "./state.ts";
 import { deleteGenerated, readGenerated } from "./store/generated.ts";
 import { readOpenIntent } from "./store/intent.ts";
 import { readLedger } from "./store/ledger.ts";
-import { readKept } from "./kept.ts";
-import { redactorOfKept } from "./redaction.ts";
-import { DEFAULT_LOCK_WAIT_MS, withLock } from "./state.ts";
 
 function generatedNamed(stored: Stored, name: string): GeneratedSecret {
   const record = stored.get(name);
@@ -84,4 +87,39 @@ export async function deleteSecret(
     check();
     await deleteGenerated(host.files, name);
   });
+}
+
+/**
+ * Marks generated values that are missing from the store although the machine may be using them, unless their rotation
+ * is requested. A value is always stored before its module, so any that a kept module declares once existed.
+ */
+export function lossMarker(
+  { files, hostname }: Host,
+  ledger: Ledger,
+  stored: Stored,
+  rotated: string | undefined,
+): (specs: GeneratedSpec[]) => GeneratedSpec[] {
+  return (specs) => {
+    const isMissing = ({ name }: GeneratedSpec): boolean => !stored.has(name) && name !== rotated;
+    if (!specs.some(isMissing)) return specs;
+    const kept = readableKept(files, ledger.documents);
+    const documents = Array.from(kept.values(), ({ document }) => document);
+    const made = madeFor(() => declaredGenerated(documents, { hostname }));
+    // A module from a pool came with the pool's values, which were never stored here.
+    const wasSent = (module: string): boolean =>
+      kept.get(`Module/${module}`)?.document.labels[FLEET_LABEL] !== undefined;
+    return specs.map((spec) =>
+      isMissing(spec) && (made.has(spec.name) || wasSent(spec.module)) ? { ...spec, lost: true } : spec,
+    );
+  };
+}
+
+/** Invalid kept documents count as declaring nothing, so that they cannot block the corrected ones. */
+function madeFor(declared: () => GeneratedSpec[]): Set<string> {
+  try {
+    return new Set(workableSpecs(declared(), new Map()).map(({ name }) => name));
+  } catch (error) {
+    if (error instanceof InputError) return new Set();
+    throw error;
+  }
 }

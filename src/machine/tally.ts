@@ -61,7 +61,7 @@ export class Tally {
    * `last` is the latest plan, and `wasCarriedOut` says whether its work has been added. `failed` are the modules that
    * stay Failed, although a plan with no override left would call them Held or Drifted.
    */
-  outcome(last: Plan | undefined, wasCarriedOut: boolean, failed: readonly string[] = []): Outcome {
+  outcome(last?: Plan, { wasCarriedOut = false, failed = [] as readonly string[] } = {}): Outcome {
     const worked = new Set(wasCarriedOut ? last?.work.stages.flat().flatMap(modulesOfGroup) : []);
     const modules = this.#statusesBeside(last?.modules ?? [], worked, failed);
     const left = (last?.disruptions ?? []).filter((each) => each.modules.some((name) => !worked.has(name)));

@@ -4,7 +4,7 @@ import { ancestorsOf, childOf, nameOf, parentOf } from "./paths.ts";
 /** The kernel's own limit. */
 const MAX_LINKS = 40;
 
-export interface Entry {
+export interface PathInfo {
   uid?: number;
   /** Present for a link. */
   target?: string;
@@ -12,13 +12,13 @@ export interface Entry {
 
 /** Follows links as the kernel would if the managed root were `/`, so that none leads out of it. */
 export class LinkResolver {
-  readonly #look: (realPath: string) => Entry | undefined;
+  readonly #look: (realPath: string) => PathInfo | undefined;
   readonly #self: number;
   readonly #folders = new Map<string, string>();
   #followed = false;
 
   /** `self` is the user we run as, whose links are trusted like root's. */
-  constructor(look: (realPath: string) => Entry | undefined, self: number) {
+  constructor(look: (realPath: string) => PathInfo | undefined, self: number) {
     this.#look = look;
     this.#self = self;
   }

@@ -69,13 +69,13 @@ export function isAs(state: SettingState | Failure | undefined, value: string | 
  * Packages bring files, units and accounts, and accounts bring ids and homes. So each phase is applied on its own, and
  * the rest of the module is planned again afterwards. Neither phase is ever undone.
  */
-export function phaseOf({ type, field }: Setting, after: string | undefined): Phase | undefined {
+export function phaseOf({ type, field }: Setting, after: string | undefined): Prerequisite | undefined {
   if (type === "package") return "packages";
   const givesId = field === undefined || field === "uid" || field === "gid";
   return (type === "user" || type === "group") && givesId && after !== undefined ? "accounts" : undefined;
 }
 
-export type Phase = "packages" | "accounts";
+export type Prerequisite = "packages" | "accounts";
 
 export type BootLoaderName = "grub" | "grubby" | "rpm-ostree";
 

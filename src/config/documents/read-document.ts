@@ -1,23 +1,22 @@
 import * as z from "zod";
-import { decodeBase64 } from "../kinds/base64.ts";
-import { name, word, Refusal } from "../kinds/fields.ts";
-import { type Bytes, bytesOfText } from "../../model/bytes.ts";
+import { bytesOfText, type Bytes } from "../../model/bytes.ts";
 import type { Diagnostic } from "../../model/diagnostic.ts";
 import { once } from "../../model/once.ts";
+import { decodeBase64, name, Refusal, word } from "../kinds/fields.ts";
 import {
   diagnostic,
+  type DataDocument,
   type Document,
   type Draft,
   type Envelope,
   type Mapping,
-  type DataDocument,
 } from "./document.ts";
 import { didYouMean } from "./nearest.ts";
 import { isMapping, spell } from "./pointer.ts";
+import { Reporter } from "./problems.ts";
 import { readMachine } from "./read-machine.ts";
 import { readModule } from "./read-module.ts";
 import { readPool } from "./read-pool.ts";
-import { Reporter } from "./problems.ts";
 
 interface Reader {
   apiVersion: string;

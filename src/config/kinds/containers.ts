@@ -26,10 +26,9 @@ import {
   restartPolicy,
 } from "./container/resources.ts";
 import { volumes, withMountedReads } from "./container/volumes.ts";
-import { converted, entry, Refusal, word } from "./fields.ts";
+import { converted, entry, normalisePath, Refusal, word } from "./fields.ts";
 import { health, lowerHealth } from "./health.ts";
 import type { Complain, Kind } from "./kind.ts";
-import { normalisePath } from "./paths.ts";
 import { lowerReads, reads, type ReadEntry } from "./reads.ts";
 
 interface ContainerEntry extends Options {

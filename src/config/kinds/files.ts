@@ -1,10 +1,8 @@
 import * as z from "zod";
 import { bytesOfText, inMebibytes, MAX_FILE_BYTES, NO_BYTES, type Bytes } from "../../model/bytes.ts";
 import type { Argv, PathWish, Permissions } from "../../model/claim.ts";
-import { decodeBase64 } from "./base64.ts";
-import { anyText, argv, converted, entry, Refusal } from "./fields.ts";
+import { anyText, argv, converted, decodeBase64, entry, managedPath, Refusal } from "./fields.ts";
 import type { Kind } from "./kind.ts";
-import { managedPath } from "./paths.ts";
 import { permissionFields, permissionsOf } from "./permissions.ts";
 
 interface FileEntry extends Permissions {

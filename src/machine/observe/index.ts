@@ -8,7 +8,7 @@ import type { Plan } from "../../model/plan.ts";
 import type { Redactor } from "../../model/redaction.ts";
 import type { Host } from "../host/host.ts";
 import { finishPlan, judgeClaims, needsSurvey } from "../plan/index.ts";
-import type { Draft } from "../primitives/draft.ts";
+import type { PlanDraft } from "../primitives/draft.ts";
 import type { PlanInput } from "../primitives/input.ts";
 import { observeDisk } from "../primitives/path/driver/disk.ts";
 import { unlinks } from "../primitives/path/mounted-paths.ts";
@@ -37,7 +37,7 @@ export function planOn(host: Host, wishes: Wishes, adjust: Adjust = (seen) => se
 
 async function unredactedPlan(host: Host, wishes: Wishes, adjust: Adjust): Promise<Plan> {
   const { seen, failures, surveyed } = await observe(host, wishes);
-  const judge = (observation: Observation): Draft => {
+  const judge = (observation: Observation): PlanDraft => {
     const draft = judgeClaims({ ...wishes, observation: adjust(observation) });
     for (const [{ modules }, { reason, message }] of failures)
       for (const module of modules) draft.block(module, reason, message);

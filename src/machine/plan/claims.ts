@@ -1,12 +1,12 @@
 import { altersMachine, needsOverride } from "../../model/step.ts";
-import { Draft } from "../primitives/draft.ts";
+import { PlanDraft } from "../primitives/draft.ts";
 import { PRIMITIVES } from "../primitives/index.ts";
 import type { PlanInput } from "../primitives/input.ts";
 import { markSkippedSteps } from "./skipped.ts";
 
 /** Compares every claim with the machine and the ledger. */
-export function judgeClaims(input: PlanInput): Draft {
-  const draft = new Draft(input);
+export function judgeClaims(input: PlanInput): PlanDraft {
+  const draft = new PlanDraft(input);
   for (const primitive of Object.values(PRIMITIVES)) primitive.judge?.(draft);
   shareOverrides(draft);
   markSkippedSteps(draft);
@@ -14,7 +14,7 @@ export function judgeClaims(input: PlanInput): Draft {
 }
 
 /** If one owner may overwrite a shared resource, its other owners need no override of their own. */
-function shareOverrides({ steps }: Draft): void {
+function shareOverrides({ steps }: PlanDraft): void {
   const overridden = new Map(steps.filter(({ override }) => override).map((step) => [step.id, step]));
   for (const step of overridden.size === 0 ? [] : steps.filter(needsOverride)) {
     const other = overridden.get(step.id);
@@ -25,7 +25,7 @@ function shareOverrides({ steps }: Draft): void {
 }
 
 /** Marks each step that gives up a claim but leaves the thing on the machine, since a plan must say so. */
-export function markStaying(draft: Draft): void {
+export function markStaying(draft: PlanDraft): void {
   const { ledger, decisions } = draft.input;
   for (const step of draft.steps) {
     const isPassedOn = step.record ?? step.heirs ?? step.with;

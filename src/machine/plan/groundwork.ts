@@ -4,7 +4,7 @@ import { groupBy } from "../../model/group-by.ts";
 import { modulesOfGroup, type Group } from "../../model/intent.ts";
 import { nameOf } from "../../model/paths.ts";
 import type { Step } from "../../model/step.ts";
-import { phaseOf, type Phase } from "../../model/system.ts";
+import { phaseOf, type Prerequisite } from "../../model/system.ts";
 import { handoverOf } from "../primitives/handover.ts";
 import { concernsSystemd } from "../primitives/service/units/files.ts";
 import type { Effects } from "./consumers/index.ts";
@@ -52,7 +52,7 @@ export function deferralOf(effects: Effects, groups: readonly Group[], needs: Ne
 }
 
 /** The step that creates an account also sets its id, so the step for that id is not a phase of its own. */
-function phaseOfStep({ operation, skipped }: Step): Phase | undefined {
+function phaseOfStep({ operation, skipped }: Step): Prerequisite | undefined {
   if (operation?.type !== "setting" || operation.marks || skipped) return undefined;
   const phase = phaseOf(operation.setting, operation.after);
   return phase === "accounts" && !operation.account && operation.before === undefined ? undefined : phase;

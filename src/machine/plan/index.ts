@@ -6,7 +6,7 @@ import type { Work } from "../../model/intent.ts";
 import type { ModuleStatus, Plan, PlannedDisruption } from "../../model/plan.ts";
 import { altersMachine } from "../../model/step.ts";
 import { changesOurContainers } from "../primitives/container/runtime.ts";
-import type { Draft } from "../primitives/draft.ts";
+import type { PlanDraft } from "../primitives/draft.ts";
 import { withoutGranted } from "../primitives/handover.ts";
 import type { PlanInput } from "../primitives/input.ts";
 import { allowOf, approvalOf, heldBackAfter, levelToApprove } from "./approval.ts";
@@ -22,12 +22,12 @@ import { Waiting } from "./waiting.ts";
 export { judgeClaims } from "./claims.ts";
 
 /** Whether the plan may disturb something, and so needs to know all that is running. */
-export function needsSurvey({ steps, input }: Draft): boolean {
+export function needsSurvey({ steps, input }: PlanDraft): boolean {
   return steps.some(altersMachine) || [...input.ledger.consumers.values()].some(({ owed }) => owed);
 }
 
 /** Decides which modules go ahead, and what that disturbs. `input` is the draft's, after any survey. */
-export function finishPlan(draft: Draft, input: PlanInput): Plan {
+export function finishPlan(draft: PlanDraft, input: PlanInput): Plan {
   const { revision, ledger, decisions } = input;
   const { steps } = draft;
   blockWithoutSystemd(draft, input);
@@ -107,7 +107,7 @@ export function finishPlan(draft: Draft, input: PlanInput): Plan {
 }
 
 /** The modules that the machine knows of, and that are no longer declared. */
-function releasingOf({ input, steps, obstacles }: Draft, owing: ReadonlySet<string>): string[] {
+function releasingOf({ input, steps, obstacles }: PlanDraft, owing: ReadonlySet<string>): string[] {
   const known = new Set([
     ...input.ledger.modules.keys(),
     // A module that has never been applied has a document but no record.
@@ -119,7 +119,7 @@ function releasingOf({ input, steps, obstacles }: Draft, owing: ReadonlySet<stri
   return [...known].filter((name) => !input.inputs.has(name)).toSorted();
 }
 
-function blockWithoutSystemd(draft: Draft, { revision, observation }: PlanInput): void {
+function blockWithoutSystemd(draft: PlanDraft, { revision, observation }: PlanInput): void {
   const trouble = observation.live?.systemdTrouble;
   if (trouble === undefined) return;
   for (const { type, modules } of revision.consumers) {
@@ -130,7 +130,7 @@ function blockWithoutSystemd(draft: Draft, { revision, observation }: PlanInput)
 
 /** All the work. If packages or accounts must come first, only those and the work that does not depend on them. */
 function nextWork(
-  draft: Draft,
+  draft: PlanDraft,
   effectsFor: (modules: ReadonlySet<string>) => Effects,
   effects: Effects,
   going: ReadonlySet<string>,
@@ -148,7 +148,7 @@ function nextWork(
   return { work: { ...work, stages: [...work.stages, ...deferral.stages] }, partial: true };
 }
 
-function workOf(draft: Draft, effects: Effects, going: ReadonlySet<string>, needs: Needs): Work {
+function workOf(draft: PlanDraft, effects: Effects, going: ReadonlySet<string>, needs: Needs): Work {
   const { ledger, inputs } = draft.input;
   const steps = [...effects.steps, ...effects.reruns];
   const busy = new Set([

@@ -3,10 +3,10 @@ import type { Consumer } from "../../model/consumer.ts";
 import type { Disruption } from "../../model/disruption.ts";
 import type { Action } from "../../model/intent.ts";
 import type { Observation } from "../../model/observation.ts";
-import { Draft } from "../primitives/draft.ts";
+import { PlanDraft } from "../primitives/draft.ts";
 import { PRIMITIVES } from "../primitives/index.ts";
 
-export function markSkippedSteps({ input, steps }: Draft): void {
+export function markSkippedSteps({ input, steps }: PlanDraft): void {
   for (const step of input.observation.live ? [] : steps) {
     const primitive = step.record?.primitive ?? step.operation?.type;
     if (primitive && PRIMITIVES[primitive].needsSystem?.(step, input)) step.skipped = true;

@@ -5,7 +5,7 @@ import type { LoweredModule } from "../../model/module.ts";
 import type { Step } from "../../model/step.ts";
 import { mayMovePorts } from "../primitives/container/exclusive.ts";
 import { registryNeeds } from "../primitives/container/registries.ts";
-import type { Draft } from "../primitives/draft.ts";
+import type { PlanDraft } from "../primitives/draft.ts";
 import { firstModuleOf } from "./consumers/demands.ts";
 
 /** By module: each module that it needs, and what for, where that was not declared. */
@@ -43,7 +43,7 @@ class DisjointSets {
 
 /** Puts the modules that have work into groups, and each group after those that it needs. */
 export function stagesOf(
-  draft: Draft,
+  draft: PlanDraft,
   modules: readonly string[],
   steps: readonly Step[],
   actions: readonly Action[],
@@ -126,7 +126,12 @@ function boundTogether(
 }
 
 /** The modules with work that this one needs, also through modules with none. Releases go in reverse order. */
-function workNeededBy(name: string, needs: Needs, working: ReadonlySet<string>, { input }: Draft): string[] {
+function workNeededBy(
+  name: string,
+  needs: Needs,
+  working: ReadonlySet<string>,
+  { input }: PlanDraft,
+): string[] {
   if (!needs.has(name))
     return [...working].filter(
       (other) => !needs.has(other) && input.ledger.modules.get(other)?.needs?.includes(name),

@@ -3,7 +3,7 @@ import type { ModuleFailure } from "../../model/ledger.ts";
 import type { ModuleStatus } from "../../model/plan.ts";
 import { altersMachine, needsOverride, type Step } from "../../model/step.ts";
 import { listed } from "../../model/wording.ts";
-import type { Draft } from "../primitives/draft.ts";
+import type { PlanDraft } from "../primitives/draft.ts";
 import type { PlanInput } from "../primitives/input.ts";
 import { CONTESTED_MINUTES, CONTESTED_REVERTS } from "../primitives/ownership.ts";
 import { nameOfStep } from "../primitives/step-names.ts";
@@ -22,7 +22,7 @@ export class Waiting {
 
   /** `owing` are the modules that owe a consumer its restart. */
   constructor(
-    draft: Draft,
+    draft: PlanDraft,
     names: readonly string[],
     needs: Needs,
     owing: ReadonlySet<string>,
@@ -83,7 +83,11 @@ export class Waiting {
 
 type Status = Omit<ModuleStatus, "name">;
 
-function ownStatus({ input, obstacles }: Draft, name: string, steps: readonly Step[]): Status | undefined {
+function ownStatus(
+  { input, obstacles }: PlanDraft,
+  name: string,
+  steps: readonly Step[],
+): Status | undefined {
   const obstacle = obstacles.get(name);
   if (obstacle) return { state: "Blocked", ...obstacle };
   const undecided = groupBy(steps.filter(needsOverride), (step) =>

@@ -2,12 +2,12 @@
 import { groupNamedBy, permissionsOfClaim, type Claim } from "../../model/claim.ts";
 import { claimsOn, type LoweredModule } from "../../model/module.ts";
 import { settingId } from "../../model/setting.ts";
-import { isAs, phaseOf, type Phase } from "../../model/system.ts";
+import { isAs, phaseOf, type Prerequisite } from "../../model/system.ts";
 import type { PlanInput } from "./input.ts";
 
 export interface AwaitedPhases {
   /** By module: the phases that it, or a module that it needs, has yet to apply. */
-  phases: Map<string, Set<Phase>>;
+  phases: Map<string, Set<Prerequisite>>;
   /** By module: the other modules that will create an account which it names, each with that account. */
   makers: Map<string, Map<string, string>>;
 }
@@ -16,9 +16,9 @@ export interface AwaitedPhases {
 export function awaitedOf({ revision, observation }: PlanInput): AwaitedPhases {
   const awaited: AwaitedPhases = { phases: new Map(), makers: new Map() };
   const makers = new Map<string, string[]>();
-  const add = (module: string, phases: Iterable<Phase>): void => {
+  const add = (module: string, phases: Iterable<Prerequisite>): void => {
     for (const phase of phases)
-      awaited.phases.set(module, (awaited.phases.get(module) ?? new Set<Phase>()).add(phase));
+      awaited.phases.set(module, (awaited.phases.get(module) ?? new Set<Prerequisite>()).add(phase));
   };
   for (const { setting, value, origin } of claimsOn(revision, "setting")) {
     const phase = phaseOf(setting, value);

@@ -5,7 +5,7 @@ import type { ClaimRecord, Holding, RecordOn } from "../../model/ledger.ts";
 import { claimsOn, type LoweredModule } from "../../model/module.ts";
 import { once } from "../../model/once.ts";
 import type { Step } from "../../model/step.ts";
-import type { Phase } from "../../model/system.ts";
+import type { Prerequisite } from "../../model/system.ts";
 import { sameValue } from "../../model/value.ts";
 import { awaitedOf, type AwaitedPhases } from "./awaited.ts";
 import { diskAfter } from "./disk/after.ts";
@@ -32,7 +32,7 @@ export interface Lapsed<Record extends ClaimRecord> {
 }
 
 /** Every module's steps, before it is known which modules can go ahead. */
-export class Draft {
+export class PlanDraft {
   readonly input: PlanInput;
   /** Only those that change the machine or the ledger. */
   readonly steps: Step[] = [];
@@ -43,7 +43,7 @@ export class Draft {
   /** Some claims cannot be judged until the steps have been taken. */
   partial = false;
   /** By module: the groundwork that may yet bring a unit or an account which it names. */
-  readonly awaited: ReadonlyMap<string, ReadonlySet<Phase>>;
+  readonly awaited: ReadonlyMap<string, ReadonlySet<Prerequisite>>;
   readonly accountMakers: AwaitedPhases["makers"];
   readonly #modules: Map<string, LoweredModule>;
   readonly #claimants = new Map<string, string[]>();

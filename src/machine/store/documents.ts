@@ -8,7 +8,11 @@ const PLAIN = `${STATE_FOLDER}/documents`;
 const CONFIDENTIAL = `${STATE_FOLDER}/secrets/documents`;
 
 /** A document's file is named by its fingerprint, so it is written before anything refers to it and never changes. */
-export function documentFile(fingerprint: string, json: Bytes, confidential: boolean): [string, Contents] {
+export function documentFile(
+  fingerprint: string,
+  json: Bytes,
+  { confidential }: { confidential: boolean },
+): [string, Contents] {
   return [`${confidential ? CONFIDENTIAL : PLAIN}/${fingerprint}.json`, sealBytes(json)];
 }
 

@@ -1,8 +1,16 @@
 // docs/field-reference.md, from the schemas that check documents.
 import { describedModuleSpec } from "../../../src/config/documents/described.ts";
 import { documentKinds } from "../../../src/config/documents/json-schema.ts";
-import { anyText, argv, duration, entry, flag, timeout, word } from "../../../src/config/kinds/fields.ts";
-import { managedPath } from "../../../src/config/kinds/paths.ts";
+import {
+  anyText,
+  argv,
+  duration,
+  entry,
+  flag,
+  managedPath,
+  timeout,
+  word,
+} from "../../../src/config/kinds/fields.ts";
 import { permissionFields } from "../../../src/config/kinds/permissions.ts";
 import { keySpelling } from "../../../src/config/kinds/reads.ts";
 import { anchorOf, code, NOTICE, page, seeAlso, table } from "./markdown.ts";

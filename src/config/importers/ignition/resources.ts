@@ -1,13 +1,19 @@
 import { createHash } from "node:crypto";
 import { posix } from "node:path";
 import { gunzipSync } from "node:zlib";
-import { Allowance } from "../../documents/allowance.ts";
-import { decodeBase64 } from "../../kinds/base64.ts";
-import type { Bytes } from "../../../model/bytes.ts";
-import { bufferOf, bytesOfBuffer, bytesOfText, inMebibytes, MAX_FILE_BYTES } from "../../../model/bytes.ts";
+import {
+  bufferOf,
+  bytesOfBuffer,
+  bytesOfText,
+  inMebibytes,
+  MAX_FILE_BYTES,
+  type Bytes,
+} from "../../../model/bytes.ts";
 import { isWithin } from "../../../model/paths.ts";
-import type { Field } from "../field.ts";
+import { Allowance } from "../../documents/allowance.ts";
 import type { LocalFiles, TreeEntry } from "../../documents/foreign.ts";
+import { decodeBase64 } from "../../kinds/fields.ts";
+import type { Field } from "../field.ts";
 
 const URL_HINT = "Write it like data:,text%0A or data:;base64,dGV4dAo=. An empty file is data:, alone.";
 

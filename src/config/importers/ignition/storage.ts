@@ -1,10 +1,9 @@
 import { posix } from "node:path";
+import { NO_BYTES } from "../../../model/bytes.ts";
 import type { Mapping } from "../../documents/document.ts";
 import { compact, octal } from "../../documents/write.ts";
-import { Refusal } from "../../kinds/fields.ts";
-import { managedPath } from "../../kinds/paths.ts";
+import { managedPath, Refusal } from "../../kinds/fields.ts";
 import { parseMode } from "../../kinds/permissions.ts";
-import { NO_BYTES } from "../../../model/bytes.ts";
 import type { Field } from "../field.ts";
 import type { IgnitionDialect, Piece } from "./piece.ts";
 import { hasContents } from "./resources.ts";

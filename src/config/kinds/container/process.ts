@@ -1,7 +1,6 @@
 import * as z from "zod";
 import type { EnvFile } from "../../../model/container.ts";
-import { converted, flag, Refusal, word } from "../fields.ts";
-import { managedPath } from "../paths.ts";
+import { converted, flag, managedPath, Refusal, word } from "../fields.ts";
 
 /** Matches one piece of a word (quoted, escaped or plain text), or the whitespace between words. */
 const PIECE = /'([^']*)'|"((?:[^"\\]|\\.)*)"|\\(.)|([^\s'"\\]+)|(\s+)/gsy;

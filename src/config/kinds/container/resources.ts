@@ -1,7 +1,6 @@
 import * as z from "zod";
 import { capabilityName, type Device, type RestartPolicy } from "../../../model/container.ts";
-import { converted, Refusal, timeout } from "../fields.ts";
-import { normalisePath } from "../paths.ts";
+import { converted, normalisePath, Refusal, timeout } from "../fields.ts";
 
 const MIN_MEMORY_BYTES = 6 * 1024 * 1024;
 const MIN_CPUS = 0.01;

@@ -3,8 +3,7 @@ import type { Read } from "../../../model/consumer.ts";
 import type { Mount } from "../../../model/container.ts";
 import { isWithin } from "../../../model/paths.ts";
 import { STATE_FOLDER } from "../../../model/state-folder.ts";
-import { converted, flag, Refusal } from "../fields.ts";
-import { normalisePath } from "../paths.ts";
+import { converted, flag, normalisePath, Refusal } from "../fields.ts";
 import { byteSize } from "./resources.ts";
 
 const PROPAGATIONS = ["private", "rprivate", "shared", "rshared", "slave", "rslave"] as const;

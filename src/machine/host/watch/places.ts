@@ -2,7 +2,7 @@ import type { Files } from "../files.ts";
 import { isRefusal } from "../../../os/errors.ts";
 import type { Claim } from "../../../model/claim.ts";
 import type { Ledger } from "../../../model/ledger.ts";
-import { LinkResolver, type Entry } from "../../../model/links.ts";
+import { LinkResolver, type PathInfo } from "../../../model/links.ts";
 import type { Revision } from "../../../model/module.ts";
 
 export interface ManagedPath {
@@ -27,7 +27,7 @@ function pathOf(claim: Claim): ManagedPath[] {
 /** Where the paths are now, and every folder and link on the way there: a change to any of them may be drift. */
 export function placesOf(files: Files, self: number, paths: Iterable<ManagedPath>): Set<string> {
   const places = new Set<string>();
-  const look = (place: string): Entry | undefined => {
+  const look = (place: string): PathInfo | undefined => {
     places.add(place);
     return files.stat(place);
   };

@@ -1,6 +1,6 @@
 // What Docker's settings mean for its next start or reload.
 import { DAEMON_JSON, DOCKER_UNIT, flagFor } from "../../../config/programs/docker.ts";
-import type { SharedFile } from "../../../formats/editing.ts";
+import type { SharedFile } from "../../../formats/index.ts";
 import { unlessFailure } from "../../../model/diagnostic.ts";
 import type { Disk } from "../../../model/disk.ts";
 import { bytesOf } from "../../../model/node.ts";

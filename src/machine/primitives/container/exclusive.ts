@@ -2,7 +2,7 @@
 import type { Container, ContainerSettings, ContainerStep } from "../../../model/container.ts";
 import type { Action } from "../../../model/intent.ts";
 import { containerId, type Step } from "../../../model/step.ts";
-import type { Draft } from "../draft.ts";
+import type { PlanDraft } from "../draft.ts";
 import { mountsAfter } from "./adoption.ts";
 
 export interface Hold {
@@ -90,7 +90,7 @@ interface Move {
 }
 
 /** Marks the containers that pass a port, an address, a volume or a device on, and ties the two modules together. */
-export function settleMoves(draft: Draft): void {
+export function settleMoves(draft: PlanDraft): void {
   const { steps, input } = draft;
   const { containers = [], listening } = input.observation.live ?? {};
   const moves = steps.flatMap((step) => moveOf(step, containers) ?? []);
@@ -118,7 +118,7 @@ export function settleMoves(draft: Draft): void {
 
 /** An original that a release starts again needs its ports and addresses, which another container may have by then. */
 function blockRivalsOfOriginals(
-  draft: Draft,
+  draft: PlanDraft,
   moves: readonly Move[],
   containers: readonly Container[],
 ): void {

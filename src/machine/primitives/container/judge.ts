@@ -13,7 +13,7 @@ import {
   type Step,
 } from "../../../model/step.ts";
 import { listed } from "../../../model/wording.ts";
-import type { Draft, Lapsed } from "../draft.ts";
+import type { PlanDraft, Lapsed } from "../draft.ts";
 import { spareMounted } from "../path/mounted-paths.ts";
 import { WAS_FIRST, type Primitive } from "../primitive.ts";
 import { formerOf, lostSettings, refuseComposeTwin } from "./adoption.ts";
@@ -56,7 +56,7 @@ function whyReplace({ step, fields }: ContainerOperation, { id, verdict }: Step,
   return fields.length > 0 ? `${listed(fields)} changed` : "its declaration changed";
 }
 
-function judgeContainers(draft: Draft): void {
+function judgeContainers(draft: PlanDraft): void {
   const { observation, underway } = draft.input;
   const startsDocker = draft.steps.some(
     ({ operation }) => operation?.type === "run" && operation.running && operation.target === DOCKER_TARGET,
@@ -76,7 +76,7 @@ function judgeContainers(draft: Draft): void {
   }
 }
 
-function judgeContainer(draft: Draft, { spec, origin }: ContainerClaim): void {
+function judgeContainer(draft: PlanDraft, { spec, origin }: ContainerClaim): void {
   const { ledger, fingerprint, observation } = draft.input;
   const { name, envFiles = [] } = spec;
   const id = containerId(name);
@@ -154,7 +154,7 @@ function judgeContainer(draft: Draft, { spec, origin }: ContainerClaim): void {
   } else draft.propose(origin, proposal);
 }
 
-function takesAll({ input }: Draft, module: string): boolean {
+function takesAll({ input }: PlanDraft, module: string): boolean {
   return input.revision.modules.some(({ name, onFound }) => name === module && onFound === "take");
 }
 
@@ -175,24 +175,24 @@ function refuseIfLost(known: ContainerRecord, storage: string | undefined): void
 }
 
 /** With no machine to look at, no env file is known to be missing. */
-function environmentFor({ input, declaredDisk }: Draft, spec: ContainerSpec): Record<string, string> {
+function environmentFor({ input, declaredDisk }: PlanDraft, spec: ContainerSpec): Record<string, string> {
   const envFiles = spec.envFiles?.map((file) =>
     input.observation.imagined ? { ...file, required: false } : file,
   );
   return environmentOf({ ...spec, envFiles }, (path) => bytesAt(declaredDisk(), path));
 }
 
-function lostByTaking({ input }: Draft, spec: ContainerSpec, found: Container): string[] {
+function lostByTaking({ input }: PlanDraft, spec: ContainerSpec, found: Container): string[] {
   const { live } = input.observation;
   return lostSettings(spec, found, live?.images.get(found.imageId), live?.daemon?.loggingDriver);
 }
 
-function tokenOf({ input }: Draft, name: string): string {
+function tokenOf({ input }: PlanDraft, name: string): string {
   return input.fingerprint.text(`${input.ledger.sequence + 1}:${name}`);
 }
 
 function releaseOf(
-  draft: Draft,
+  draft: PlanDraft,
   { id: resource, record, stays }: Lapsed<ContainerRecord>,
 ): Omit<Step, "id" | "module"> {
   const { fingerprint, observation } = draft.input;
@@ -238,14 +238,14 @@ function releaseOf(
   return giveBack;
 }
 
-function containerNamed(draft: Draft, name: string): Container | undefined {
+function containerNamed(draft: PlanDraft, name: string): Container | undefined {
   const { live } = draft.input.observation;
   if (live?.dockerTrouble) throw new Failure("DockerUnavailable", live.dockerTrouble.message);
   return live?.containers.find((container) => container.name === name);
 }
 
 /** The container is made from what these modules write, so it cannot be made without them. */
-function writersOf(draft: Draft, places: readonly string[]): string[] | undefined {
+function writersOf(draft: PlanDraft, places: readonly string[]): string[] | undefined {
   if (places.length === 0) return undefined;
   const steps = draft.steps.filter(
     (step) => places.some((place) => place === placeOf(step)) && altersMachine(step),

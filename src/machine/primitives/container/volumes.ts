@@ -5,7 +5,7 @@ import { recordAt, type ContainerRecord, type Ledger } from "../../../model/ledg
 import { isWithin } from "../../../model/paths.ts";
 import { containerId } from "../../../model/step.ts";
 import { listed } from "../../../model/wording.ts";
-import type { Draft } from "../draft.ts";
+import type { PlanDraft } from "../draft.ts";
 import { formerOf, mountsAfter } from "./adoption.ts";
 
 /** The volumes of earlier containers with this name, at the paths where the new one would otherwise have no data. */
@@ -69,7 +69,7 @@ function isSameMount(a: Mount, b: Mount): boolean {
 }
 
 /** The fields where the container has another volume than the one that we remember, and the declaration names none. */
-export function volumesDisplaced(draft: Draft, spec: ContainerSpec, there: Container): string[] {
+export function volumesDisplaced(draft: PlanDraft, spec: ContainerSpec, there: Container): string[] {
   const own = volumesToReturn(draft.input.ledger, spec, there).filter((volume) => !isDeleted(draft, volume));
   return volumesUnnamed(spec, there)
     .filter(({ source, target }) =>
@@ -79,7 +79,7 @@ export function volumesDisplaced(draft: Draft, spec: ContainerSpec, there: Conta
 }
 
 /** Warns of volumes that are left behind or come back. Returns those to mount besides the inherited ones. */
-export function planVolumes(draft: Draft, spec: ContainerSpec, there: Container | undefined): Mount[] {
+export function planVolumes(draft: PlanDraft, spec: ContainerSpec, there: Container | undefined): Mount[] {
   const returning = volumesUnnamed(spec, there);
   for (const volume of volumesToReturn(draft.input.ledger, spec, there)) {
     const present = returning.find(({ target }) => target === volume.target);
@@ -104,7 +104,7 @@ export function planVolumes(draft: Draft, spec: ContainerSpec, there: Container 
 
 /** Warns once that a volume stays mounted although the declaration no longer names it. */
 export function warnOfVolumesStaying(
-  draft: Draft,
+  draft: PlanDraft,
   spec: ContainerSpec,
   there: Container,
   known: ContainerRecord,
@@ -125,7 +125,7 @@ export function warnOfVolumesStaying(
 
 /** Whether recreating an adopted container would drop a mount that was never declared. It warns if so. */
 export function losesMounts(
-  draft: Draft,
+  draft: PlanDraft,
   spec: ContainerSpec,
   there: Container,
   known: ContainerRecord,
@@ -142,7 +142,11 @@ export function losesMounts(
   return true;
 }
 
-export function warnOfVolumesLeft(draft: Draft, { name, config }: Container, after: readonly Mount[]): void {
+export function warnOfVolumesLeft(
+  draft: PlanDraft,
+  { name, config }: Container,
+  after: readonly Mount[],
+): void {
   for (const { type, source, target } of config.volumes) {
     if (type !== "volume" || after.some((mount) => mount.source === source)) continue;
     draft.warn(
@@ -152,6 +156,6 @@ export function warnOfVolumesLeft(draft: Draft, { name, config }: Container, aft
   }
 }
 
-function isDeleted({ input }: Draft, { source = "" }: Mount): boolean {
+function isDeleted({ input }: PlanDraft, { source = "" }: Mount): boolean {
   return input.observation.live?.deletedVolumes?.has(source) === true;
 }

@@ -1,5 +1,5 @@
 // What a shared file should become, going forward or back. Nothing here touches the machine.
-import type { Edited } from "../../../formats/editing.ts";
+import type { Edited } from "../../../formats/index.ts";
 import type { Bytes } from "../../../model/bytes.ts";
 import { Failure } from "../../../model/diagnostic.ts";
 import { stepsOfGroups, type Group } from "../../../model/intent.ts";

@@ -10,7 +10,7 @@ import { canonicalJson, sameValue, type Value } from "../../../model/value.ts";
 import { withBytes } from "../disk/after.ts";
 import { bootOfPlace } from "../disk/boot.ts";
 import { editFile, openFile, partStamp } from "../disk/shared-edit.ts";
-import type { Draft, Lapsed } from "../draft.ts";
+import type { PlanDraft, Lapsed } from "../draft.ts";
 import { accessOf, defaultFileMode, warnIfExposed } from "../path/access.ts";
 import { changedAt } from "../path/layout.ts";
 import { revokeKeys } from "./keys/revocation.ts";
@@ -36,7 +36,7 @@ type PartStep = Step & { operation: PartOperation };
 
 /** Judges each part of one file, and tries the edits, so that one which cannot be made blocks its module now. */
 export function judgeParts(
-  draft: Draft,
+  draft: PlanDraft,
   shared: SharedPlace,
   wishes: readonly PartWish[],
   lapsed: readonly Lapsed<PartRecord>[],
@@ -70,7 +70,7 @@ export function judgeParts(
 }
 
 function judgePart(
-  draft: Draft,
+  draft: PlanDraft,
   { place, node }: SharedPlace,
   { id, claim, part, value }: PartWish,
 ): Step | undefined {
@@ -126,7 +126,7 @@ function judgePart(
 
 /** A file that is there keeps its permissions. */
 function accessFor(
-  draft: Draft,
+  draft: PlanDraft,
   claim: PartWish["claim"],
   node: Node,
 ): Pick<PartOperation, "private" | "access"> {
@@ -136,7 +136,7 @@ function accessFor(
 }
 
 /** An edit that is refused blocks the module that wants it, and the rest are tried again. */
-function tryEdits(draft: Draft, { place, node }: SharedPlace, steps: readonly PartStep[]): Edited {
+function tryEdits(draft: PlanDraft, { place, node }: SharedPlace, steps: readonly PartStep[]): Edited {
   const start = { bytes: bytesOf(node), memory: draft.input.ledger.shared.get(place) };
   const edit = (modules: readonly string[]): Edited => {
     const own = steps.filter(({ module }) => modules.includes(module));

@@ -9,7 +9,7 @@ import { sameValue, type Value } from "../../../model/value.ts";
 import { listed } from "../../../model/wording.ts";
 import { withBytes } from "../disk/after.ts";
 import { editFile, openFile, partStamp } from "../disk/shared-edit.ts";
-import type { Draft, Lapsed } from "../draft.ts";
+import type { PlanDraft, Lapsed } from "../draft.ts";
 import { nodeAt } from "../path/layout.ts";
 import type { Unedited } from "../path/judge.ts";
 
@@ -17,7 +17,7 @@ const EMPTY_FILE: Node = { type: "file", bytes: NO_BYTES, mode: 0o600 };
 
 /** Gives back the parts of one file that are no longer declared. One that someone has changed stays. */
 export function releaseParts(
-  draft: Draft,
+  draft: PlanDraft,
   { place, node }: { place: string; node: Node },
   lapsed: readonly Lapsed<PartRecord>[],
 ): Step[] {
@@ -61,7 +61,7 @@ export function releaseParts(
 }
 
 /** The file may be missing only because its disk is not mounted, so the values that our parts replaced are saved. */
-function abandonOriginals(draft: Draft, place: string, lapsed: readonly Lapsed<PartRecord>[]): Step[] {
+function abandonOriginals(draft: PlanDraft, place: string, lapsed: readonly Lapsed<PartRecord>[]): Step[] {
   if (lapsed.length === 0) return [];
   const bytes = withoutParts(draft, place, EMPTY_FILE, recordsOf(lapsed));
   const parts = listed(lapsed.map(({ record }) => describePart(record.format, record.part)));
@@ -80,14 +80,14 @@ function abandonOriginals(draft: Draft, place: string, lapsed: readonly Lapsed<P
 }
 
 /** The value that the part had before it was ours. */
-export function originalOf(draft: Draft, node: Node, record: PartRecord): Value | undefined {
+export function originalOf(draft: PlanDraft, node: Node, record: PartRecord): Value | undefined {
   const { path, format, part } = record;
   return openFile(path, format, withoutParts(draft, path, node, [record])).read(part);
 }
 
 /** The file is now claimed whole. Its original is then what it would be without our parts. */
 export function leaveToWholeFile(
-  draft: Draft,
+  draft: PlanDraft,
   place: string,
   lapsed: readonly Lapsed<PartRecord>[],
 ): Unedited {
@@ -116,7 +116,7 @@ function recordsOf(lapsed: readonly Lapsed<PartRecord>[]): PartRecord[] {
 }
 
 function withoutParts(
-  draft: Draft,
+  draft: PlanDraft,
   place: string,
   node: Node,
   records: readonly PartRecord[],

@@ -5,13 +5,13 @@ import { bytesAt } from "../../../model/disk.ts";
 import { groupBy } from "../../../model/group-by.ts";
 import { once } from "../../../model/once.ts";
 import { explained } from "../disk/shared-edit.ts";
-import type { Draft } from "../draft.ts";
+import type { PlanDraft } from "../draft.ts";
 import { blockIgnoredEndpoints } from "../service/sshd-socket.ts";
 import { blockUnheededKeys } from "./keys/claims.ts";
 import { blockUnrevoked, type LapsedKey } from "./keys/revoked-keys.ts";
 
 /** Blocks each module whose edit would be in its file and yet have no effect. */
-export function blockIneffective(draft: Draft, keys: readonly LapsedKey[]): void {
+export function blockIneffective(draft: PlanDraft, keys: readonly LapsedKey[]): void {
   blockShadowed(draft);
   blockReassigned(draft);
   blockIgnoredEndpoints(draft);
@@ -20,7 +20,7 @@ export function blockIneffective(draft: Draft, keys: readonly LapsedKey[]): void
 }
 
 /** sshd takes the first value that it reads, so ours may be in the file and have no effect. */
-function blockShadowed(draft: Draft): void {
+function blockShadowed(draft: PlanDraft): void {
   const declared = draft.declaredDisk;
   const read = (path: string): Bytes | undefined => bytesAt(declared(), path);
   const list = (folder: string): string[] =>
@@ -41,7 +41,7 @@ function blockShadowed(draft: Draft): void {
 }
 
 /** A shell takes the last value, which may stand in a line of script that no edit touches. */
-function blockReassigned(draft: Draft): void {
+function blockReassigned(draft: PlanDraft): void {
   const claims = [...draft.claimsOn("part"), ...draft.claimsOn("removal")].filter(
     ({ format }) => format === "env",
   );

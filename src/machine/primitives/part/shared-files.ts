@@ -7,7 +7,7 @@ import { bytesOf, describeNode, type Node } from "../../../model/node.ts";
 import type { Part } from "../../../model/part.ts";
 import { pathId, type Step } from "../../../model/step.ts";
 import { explained, openFile, partClaimId } from "../disk/shared-edit.ts";
-import type { Draft } from "../draft.ts";
+import type { PlanDraft } from "../draft.ts";
 import { generatorBehindLink } from "../path/generators.ts";
 import type { Unedited } from "../path/judge.ts";
 import { nodeAt } from "../path/layout.ts";
@@ -22,7 +22,7 @@ type EditClaim = PartClaim | RemovalClaim;
  * are now owned whole, and the authorized keys that are no longer declared.
  */
 export function judgeSharedFiles(
-  draft: Draft,
+  draft: PlanDraft,
   layout: Disk,
   released: ReadonlyMap<string, Step[]>,
 ): { unedited: Map<string, Unedited>; keys: LapsedKey[] } {
@@ -65,7 +65,7 @@ function modulesOf(claims: readonly EditClaim[]): string[] {
   return [...new Set(claims.map(({ origin }) => origin.module))];
 }
 
-function placeOfEdit(draft: Draft, layout: Disk, path: string): string {
+function placeOfEdit(draft: PlanDraft, layout: Disk, path: string): string {
   const generator = generatorBehindLink(layout, path);
   const place = layout.follow(path);
   if (generator !== undefined) {
@@ -77,7 +77,7 @@ function placeOfEdit(draft: Draft, layout: Disk, path: string): string {
   return place;
 }
 
-function sharedPlace(draft: Draft, place: string, released: ReadonlyMap<string, Step[]>): SharedPlace {
+function sharedPlace(draft: PlanDraft, place: string, released: ReadonlyMap<string, Step[]>): SharedPlace {
   const { ledger, observation } = draft.input;
   const [owner] = ledger.claims.get(pathId(place))?.owners ?? [];
   if (owner !== undefined && !released.has(place)) throw ownedWhole(place, owner);
@@ -91,7 +91,7 @@ function ownedWhole(path: string, owner: string): Failure {
   return new Failure("Conflict", `${path} cannot be edited while module ${owner} owns the whole of it`);
 }
 
-function claimPart(draft: Draft, { place, node }: SharedPlace, claim: EditClaim): PartWish[] {
+function claimPart(draft: PlanDraft, { place, node }: SharedPlace, claim: EditClaim): PartWish[] {
   if (node.type !== "file" && node.type !== "absent") {
     throw new Failure("Unmanageable", `${claim.path} cannot be edited: it is ${describeNode(node)}`);
   }

@@ -2,7 +2,7 @@ import type { Origin, Permissions } from "../../../model/claim.ts";
 import { Failure } from "../../../model/diagnostic.ts";
 import { FUTURE_ID, isWorldReadable, type Access } from "../../../model/node.ts";
 import { HIDDEN } from "../../../model/redaction.ts";
-import type { Draft } from "../draft.ts";
+import type { PlanDraft } from "../draft.ts";
 
 export const FOLDER_MODE = 0o755;
 
@@ -12,7 +12,7 @@ export function defaultFileMode({ sensitive }: Origin): number {
 
 /** The declared permissions in numbers. */
 export function accessOf(
-  draft: Draft,
+  draft: PlanDraft,
   { path, origin }: { path: string; origin: Origin },
   permissions: Permissions,
   undeclaredMode: number,
@@ -40,7 +40,7 @@ export function accessOf(
   return { mode, uid: idOf(owner, "user"), gid: idOf(group, "group") };
 }
 
-export function warnIfExposed(draft: Draft, path: string, { sensitive }: Origin, mode: number): void {
+export function warnIfExposed(draft: PlanDraft, path: string, { sensitive }: Origin, mode: number): void {
   if (!sensitive || !isWorldReadable(mode)) return;
   draft.warn(
     `${path} gets a secret, and is world-readable`,

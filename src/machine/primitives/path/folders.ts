@@ -2,13 +2,13 @@ import { nameIn } from "../../../model/address.ts";
 import { describeNode } from "../../../model/node.ts";
 import { childOf, parentOf } from "../../../model/paths.ts";
 import { altersMachine, operationsOf, placeOf, type PathOperation, type Step } from "../../../model/step.ts";
-import type { Draft } from "../draft.ts";
+import type { PlanDraft } from "../draft.ts";
 import { nodeAt } from "./layout.ts";
 
 type PathStep = Step & { operation: PathOperation };
 
 /** Finds the folders that steps need, and keeps folders with contents from being deleted. */
-export function settleFolders(draft: Draft): void {
+export function settleFolders(draft: PlanDraft): void {
   const pathSteps = draft.steps.filter((step): step is PathStep => step.operation?.type === "path");
   const byPlace = new Map(pathSteps.map((step) => [step.operation.path, step]));
   const needed = new Set<string>();
@@ -37,7 +37,7 @@ export function settleFolders(draft: Draft): void {
   }
 }
 
-function needFolder(draft: Draft, step: Step, folder: string, change: PathStep | undefined): void {
+function needFolder(draft: PlanDraft, step: Step, folder: string, change: PathStep | undefined): void {
   const there = nodeAt(draft.input.observation.disk, folder);
   if (there.type === "directory") return;
   const after = change?.operation.after ?? there;
@@ -48,7 +48,7 @@ function needFolder(draft: Draft, step: Step, folder: string, change: PathStep |
   if (after.type === "absent" || change?.module !== step.module) draft.addFolder(step.module, folder);
 }
 
-function endsEmpty(draft: Draft, folder: string, byPlace: ReadonlyMap<string, PathStep>): boolean {
+function endsEmpty(draft: PlanDraft, folder: string, byPlace: ReadonlyMap<string, PathStep>): boolean {
   const { observation, ledger } = draft.input;
   return observation.disk.list(folder).every((name) => {
     const child = childOf(folder, name);
@@ -59,7 +59,7 @@ function endsEmpty(draft: Draft, folder: string, byPlace: ReadonlyMap<string, Pa
 }
 
 function keepFolder(
-  draft: Draft,
+  draft: PlanDraft,
   step: Step & { operation?: PathOperation },
   { isInUse }: { isInUse: boolean },
 ): void {

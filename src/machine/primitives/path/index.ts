@@ -2,7 +2,7 @@ import type { PathRecord } from "../../../model/ledger.ts";
 import { describeNode, isPrivate, satisfies, stampOf, type Node } from "../../../model/node.ts";
 import { abandonedPath } from "../../../model/state-folder.ts";
 import type { PathOperation, Step } from "../../../model/step.ts";
-import type { Draft, Lapsed } from "../draft.ts";
+import type { PlanDraft, Lapsed } from "../draft.ts";
 import { noteRevoked } from "../part/keys/revocation.ts";
 import { blockIneffective } from "../part/shadows.ts";
 import { judgeSharedFiles } from "../part/shared-files.ts";
@@ -26,7 +26,7 @@ export const pathPrimitive: Primitive<PathOperation, PathRecord> = {
 };
 
 /** Paths and parts are judged together, since a file can pass from being owned whole to being edited, and back. */
-function judgeFiles(draft: Draft): void {
+function judgeFiles(draft: PlanDraft): void {
   const claims = [...draft.claimsOn("path"), ...installClaims(draft)];
   const layout = layoutOf(draft, claims);
   const placed = placePaths(draft, layout, claims);
@@ -39,7 +39,7 @@ function judgeFiles(draft: Draft): void {
 }
 
 /** Gives back each path that is no longer declared. The result holds the steps of each, by place. */
-function releasePaths(draft: Draft): Map<string, Step[]> {
+function releasePaths(draft: PlanDraft): Map<string, Step[]> {
   const released = new Map<string, Step[]>();
   for (const lapsed of draft.lapsed("path")) {
     const step = draft.attempt(lapsed.owners, () => releaseOf(draft, lapsed));
@@ -48,7 +48,7 @@ function releasePaths(draft: Draft): Map<string, Step[]> {
   return released;
 }
 
-function releaseOf(draft: Draft, { record, stays }: Lapsed<PathRecord>): Omit<Step, "id" | "module"> {
+function releaseOf(draft: PlanDraft, { record, stays }: Lapsed<PathRecord>): Omit<Step, "id" | "module"> {
   const { observation, fingerprint, ledger } = draft.input;
   const { path, wrote } = record;
   const resource = resourceOf(path, wrote, record.original ?? wrote);
@@ -81,7 +81,7 @@ function whereabouts(original: Node, backupPath: string): string {
   return original.type === "link" ? `; its original was ${describeNode(original)}` : "";
 }
 
-function originalOf(draft: Draft, { original }: PathRecord): Node | undefined {
+function originalOf(draft: PlanDraft, { original }: PathRecord): Node | undefined {
   if (original?.type !== "file") return original;
   const bytes = draft.input.observation.original(original.fingerprint);
   const { mode, uid, gid } = original;

@@ -18,7 +18,7 @@ import { ancestorsOf } from "../../../model/paths.ts";
 import { pathId, type Step } from "../../../model/step.ts";
 import { sameValue } from "../../../model/value.ts";
 import { bootOfPlace } from "../disk/boot.ts";
-import type { Draft } from "../draft.ts";
+import type { PlanDraft } from "../draft.ts";
 import { accessOf, defaultFileMode, FOLDER_MODE, warnIfExposed } from "./access.ts";
 import { generatorBehindLink, generatorInHeader } from "./generators.ts";
 import { changedAt, nodeAt } from "./layout.ts";
@@ -38,7 +38,7 @@ export interface Unedited {
 }
 
 /** Resolves each claim's path. Two paths that lead to one place must declare the same thing. */
-export function placePaths(draft: Draft, layout: Disk, claims: readonly PathClaim[]): PlacedClaim[] {
+export function placePaths(draft: PlanDraft, layout: Disk, claims: readonly PathClaim[]): PlacedClaim[] {
   const first = new Map<string, PathClaim>();
   const placed: PlacedClaim[] = [];
   for (const claim of claims) {
@@ -69,7 +69,7 @@ export function placePaths(draft: Draft, layout: Disk, claims: readonly PathClai
 }
 
 export function judgePath(
-  draft: Draft,
+  draft: PlanDraft,
   { claim, place, id, inheritsGroup }: PlacedClaim,
   unedited: Unedited | undefined,
 ): void {
@@ -137,7 +137,7 @@ export function resourceOf(path: string, after: Node | Stamp, before: Node | Sta
 }
 
 function declaredNode(
-  draft: Draft,
+  draft: PlanDraft,
   { path, wish, origin }: PathClaim,
   found: Node | Stamp,
   inherited: number,
@@ -167,7 +167,12 @@ function withFormerOwner(declared: Node, known: PathRecord | undefined, self: nu
   };
 }
 
-function warnIfShared(draft: Draft, { path, wish, origin }: PathClaim, { verdict }: Step, there: Node): void {
+function warnIfShared(
+  draft: PlanDraft,
+  { path, wish, origin }: PathClaim,
+  { verdict }: Step,
+  there: Node,
+): void {
   if (wish.type !== "file" || !["found", "adopt", "drift"].includes(verdict) || isWellKnownShared(path))
     return;
   const behindLink =

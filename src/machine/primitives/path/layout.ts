@@ -4,10 +4,10 @@ import { overlay, type Disk, type Times } from "../../../model/disk.ts";
 import { recordsOn } from "../../../model/ledger.ts";
 import { ABSENT, type Node } from "../../../model/node.ts";
 import { ancestorsOf } from "../../../model/paths.ts";
-import type { Draft } from "../draft.ts";
+import type { PlanDraft } from "../draft.ts";
 
 /** The disk with links as they are declared, so that a file under one is judged where it will end up. */
-export function layoutOf(draft: Draft, claims: readonly PathClaim[]): Disk {
+export function layoutOf(draft: PlanDraft, claims: readonly PathClaim[]): Disk {
   const { ledger, observation } = draft.input;
   const nodes = new Map<string, Node>();
   for (const record of recordsOn(ledger, "path")) {

@@ -4,7 +4,7 @@ import { isWithin } from "../../../model/paths.ts";
 import type { PartOperation, PathOperation, Step } from "../../../model/step.ts";
 import { listed } from "../../../model/wording.ts";
 import { followed } from "../disk/lookups.ts";
-import type { Draft } from "../draft.ts";
+import type { PlanDraft } from "../draft.ts";
 
 /** A container that mounts a place of the machine. */
 interface Mounter {
@@ -24,7 +24,7 @@ export function unlinks(step: Step): step is Step & { operation: PathOperation |
 }
 
 /** Keeps what a container mounts from being deleted. It would go on using the deleted file, and lose what it writes. */
-export function spareMounted(draft: Draft): void {
+export function spareMounted(draft: PlanDraft): void {
   const steps = draft.steps.filter(unlinks).filter((step) => !replacesPlaceholder(draft, step));
   const mounters = steps.length === 0 ? [] : mountersOf(draft);
   for (const step of steps) {
@@ -49,7 +49,7 @@ export function spareMounted(draft: Draft): void {
 }
 
 /** Docker makes an empty folder where a mount's source is missing, as after a boot. Our file takes its place again. */
-function replacesPlaceholder({ input }: Draft, { id, operation }: Step): boolean {
+function replacesPlaceholder({ input }: PlanDraft, { id, operation }: Step): boolean {
   if (operation?.type !== "path" || operation.before.type !== "directory") return false;
   return operation.after.type === "file" && recordAt(input.ledger, "path", id)?.wrote.type === "file";
 }
@@ -63,7 +63,7 @@ function leave(step: Step): void {
       : undefined;
 }
 
-function mountersOf({ input, steps }: Draft): Mounter[] {
+function mountersOf({ input, steps }: PlanDraft): Mounter[] {
   const { live, disk } = input.observation;
   const mounters = (name: string, mounts: readonly Mount[] = [], ending?: Step): Mounter[] =>
     mounts.flatMap(({ type, source }) =>

@@ -5,7 +5,7 @@ import { recordsOn } from "../../../model/ledger.ts";
 import { ABSENT, type Node } from "../../../model/node.ts";
 import { childOf, nameOf, parentOf } from "../../../model/paths.ts";
 import { pathId } from "../../../model/step.ts";
-import type { Draft } from "../draft.ts";
+import type { PlanDraft } from "../draft.ts";
 import { FOLDER_MODE } from "../path/access.ts";
 import { concernsSystemd, UNIT_FOLDER, unitFilesOf } from "./units/files.ts";
 import { isLinkFolder, linksOf, linksTo } from "./units/links.ts";
@@ -16,7 +16,7 @@ const MASK = "/dev/null";
  * Turns enabling and masking into claims on the links that systemctl would make. They then work with no systemd
  * running, and are held, undone and given back like any link.
  */
-export function installClaims(draft: Draft): PathClaim[] {
+export function installClaims(draft: PlanDraft): PathClaim[] {
   const installs = draft.claimsOn("install");
   if (installs.length === 0) return [];
   const declared = withUnitFiles(draft, installs);
@@ -31,7 +31,7 @@ export function installClaims(draft: Draft): PathClaim[] {
 }
 
 /** The disk with the declared unit files, whose [Install] sections say which links to make. */
-function withUnitFiles(draft: Draft, installs: readonly InstallClaim[]): Disk {
+function withUnitFiles(draft: PlanDraft, installs: readonly InstallClaim[]): Disk {
   const { ledger, observation } = draft.input;
   const nodes = new Map<string, Node>();
   for (const { path, original, wrote } of recordsOn(ledger, "path"))
@@ -55,7 +55,7 @@ function nodeWished(wish: PathWish): Node {
   return wish.type === "directory" ? { type: "directory", mode: FOLDER_MODE } : wish;
 }
 
-function maskWishes(draft: Draft, declared: Disk, { unit, masked }: InstallClaim): [string, PathWish][] {
+function maskWishes(draft: PlanDraft, declared: Disk, { unit, masked }: InstallClaim): [string, PathWish][] {
   const { disk } = draft.input.observation;
   const path = childOf(UNIT_FOLDER, unit);
   if (masked === undefined) return [];
@@ -73,7 +73,7 @@ function maskWishes(draft: Draft, declared: Disk, { unit, masked }: InstallClaim
 }
 
 function enablementWishes(
-  draft: Draft,
+  draft: PlanDraft,
   declared: Disk,
   { unit, enabled, origin }: InstallClaim,
 ): [string, PathWish][] {
@@ -101,7 +101,7 @@ function enablementWishes(
   return [...wishes];
 }
 
-function explainNoLinks(draft: Draft, declared: Disk, unit: string): void {
+function explainNoLinks(draft: PlanDraft, declared: Disk, unit: string): void {
   const { fragment, masked } = unitFilesOf(declared, unit);
   if (masked)
     throw new Failure("UnitMasked", `${unit} cannot be enabled while it is masked; declare masked: false`);
@@ -111,7 +111,7 @@ function explainNoLinks(draft: Draft, declared: Disk, unit: string): void {
 }
 
 /** Links that were there before us, and so would come back if our claim on them lapsed. */
-function heldLinks(draft: Draft, unit: string): string[] {
+function heldLinks(draft: PlanDraft, unit: string): string[] {
   return recordsOn(draft.input.ledger, "path").flatMap(({ path, original }) =>
     original?.type === "link" && nameOf(path) === unit && isLinkFolder(parentOf(path)) ? path : [],
   );

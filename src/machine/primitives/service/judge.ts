@@ -6,7 +6,7 @@ import type { Disk } from "../../../model/disk.ts";
 import { recordAt, type RunRecord } from "../../../model/ledger.ts";
 import { runId, type RunOperation } from "../../../model/step.ts";
 import { isRunning, type Unit } from "../../../model/unit.ts";
-import type { Draft } from "../draft.ts";
+import type { PlanDraft } from "../draft.ts";
 import type { PlanInput } from "../input.ts";
 import { leftDownIn } from "../left-down.ts";
 import type { Primitive } from "../primitive.ts";
@@ -37,7 +37,7 @@ export const runPrimitive: Primitive<RunOperation, RunRecord> = {
     running && wasRunning ? { what: service, because: "it was running first" } : undefined,
 };
 
-function judgeRuns(draft: Draft): void {
+function judgeRuns(draft: PlanDraft): void {
   for (const claim of draft.claimsOn("run")) {
     const id = runId(claim.service);
     if (
@@ -64,7 +64,7 @@ function judgeRuns(draft: Draft): void {
   }
 }
 
-function judgeRun(draft: Draft, { service, running, origin }: RunClaim): void {
+function judgeRun(draft: PlanDraft, { service, running, origin }: RunClaim): void {
   const { ledger, observation, decisions } = draft.input;
   const known = recordAt(ledger, "run", runId(service));
   const boot = observation.live?.boot;
@@ -104,7 +104,7 @@ function judgeRun(draft: Draft, { service, running, origin }: RunClaim): void {
 }
 
 /** A service whose state nobody declares, and which ran until an undo of the module could not bring it back. */
-function startLeftDown({ input, steps, declaredDisk }: Draft, module: string): void {
+function startLeftDown({ input, steps, declaredDisk }: PlanDraft, module: string): void {
   for (const target of input.ledger.modules.get(module)?.leftDown ?? []) {
     if (!hasType(target, "service") || input.underway.has(target)) continue;
     const service = nameIn(target);

@@ -7,7 +7,7 @@ import { oncePer } from "../../../model/once.ts";
 import { isWithin } from "../../../model/paths.ts";
 import { altersMachine, placeOf } from "../../../model/step.ts";
 import { followed, typeAt } from "../disk/lookups.ts";
-import type { Draft } from "../draft.ts";
+import type { PlanDraft } from "../draft.ts";
 import { settingOf, unitFilesOf } from "./units/files.ts";
 
 interface Endpoint {
@@ -23,7 +23,7 @@ export function socketsToSee(revision: Revision): string[] {
 }
 
 /** Blocks a module whose port or address the socket would not have. `declared` is the disk with our files. */
-export function blockIgnoredEndpoints(draft: Draft): void {
+export function blockIgnoredEndpoints(draft: PlanDraft): void {
   const declared = draft.declaredDisk;
   const { revision, observation } = draft.input;
   for (const { module, path, keyword, value } of endpointsIn(revision)) {
@@ -51,7 +51,7 @@ function isEverywhere(address: string): boolean {
   return address === "0.0.0.0" || address === "::";
 }
 
-function willRun({ input: { revision, observation } }: Draft, socket: string): boolean {
+function willRun({ input: { revision, observation } }: PlanDraft, socket: string): boolean {
   for (const claim of claimsOn(revision, "run")) if (claim.service === socket) return claim.running;
   return instanceOfUnit(observation.live?.units.get(socket)) !== undefined;
 }

@@ -4,7 +4,7 @@ import { Failure } from "../../../model/diagnostic.ts";
 import { NO_HOME, PRESENT } from "../../../model/setting.ts";
 import { isAs, type NewAccount } from "../../../model/system.ts";
 import { typeAt } from "../disk/lookups.ts";
-import type { Draft } from "../draft.ts";
+import type { PlanDraft } from "../draft.ts";
 
 /** `all` are every module's claims on the account. Undefined unless the claim is to have one. */
 export function newAccountOf(
@@ -24,7 +24,7 @@ export function newAccountOf(
 
 /** Whether a user who is there already is given a home that is not. */
 export function lacksHome(
-  { input }: Draft,
+  { input }: PlanDraft,
   { setting, value }: SettingClaim,
   present: string | undefined,
 ): boolean {
@@ -34,7 +34,7 @@ export function lacksHome(
 }
 
 export function requireGroup(
-  draft: Draft,
+  draft: PlanDraft,
   claim: SettingClaim,
   declared: ReadonlyMap<string, unknown>,
 ): void {

@@ -12,7 +12,7 @@ import {
 } from "../../../model/setting.ts";
 import type { Staying, Step } from "../../../model/step.ts";
 import { isAs, type SettingOperation } from "../../../model/system.ts";
-import type { Draft, Lapsed } from "../draft.ts";
+import type { PlanDraft, Lapsed } from "../draft.ts";
 import { keyClaims } from "../part/keys/claims.ts";
 import { WAS_FIRST, type Primitive } from "../primitive.ts";
 import { judgeSettings } from "./judge.ts";
@@ -50,7 +50,7 @@ export const settingPrimitive: Primitive<SettingOperation, SettingRecord> = {
   staying: stayingSetting,
 };
 
-function stayingSetting(record: SettingRecord, _: Step, draft: Draft): Staying | undefined {
+function stayingSetting(record: SettingRecord, _: Step, draft: PlanDraft): Staying | undefined {
   const { setting, wrote, original, sensitive, skipped } = record;
   const { type, name, field } = setting;
   if (skipped || wrote === undefined || type === "command") return undefined;
@@ -71,7 +71,7 @@ export function isGivenBack({ type, field }: Setting): boolean {
 }
 
 function releaseOf(
-  draft: Draft,
+  draft: PlanDraft,
   { id, record, owners, stays, isReleased }: Lapsed<SettingRecord>,
 ): Omit<Step, "id" | "module"> {
   const { setting, wrote, sensitive } = record;
@@ -102,7 +102,7 @@ function releaseOf(
 
 /** Removing a user from a group's member list has no effect if that is the user's primary group. */
 function stayingAsPrimary(
-  { input }: Draft,
+  { input }: PlanDraft,
   { setting, sensitive }: SettingRecord,
   isReleased: boolean,
 ): Staying | undefined {

@@ -4,7 +4,7 @@ import { groupBy } from "../../../model/group-by.ts";
 import { recordAt, type SettingRecord } from "../../../model/ledger.ts";
 import { resourceOfSetting, settingId, type Setting } from "../../../model/setting.ts";
 import { isAs, type SettingOperation, type SettingState, type Transaction } from "../../../model/system.ts";
-import type { Draft, Proposal } from "../draft.ts";
+import type { PlanDraft, Proposal } from "../draft.ts";
 import type { PlanInput } from "../input.ts";
 import { lacksHome, newAccountOf, requireGroup } from "./accounts.ts";
 import { isOnCommandLine, ownsGrubLine } from "./kernel.ts";
@@ -19,7 +19,7 @@ interface Judged extends Pick<Proposal, "facts"> {
 }
 
 /** Holds each setting against the machine. Authorized keys are lines of a file, and are judged as those. */
-export function judgeSettings(draft: Draft, claims: readonly SettingClaim[]): void {
+export function judgeSettings(draft: PlanDraft, claims: readonly SettingClaim[]): void {
   const byThing = groupBy(claims, ({ setting }) => resourceOfSetting(setting));
   const transactions = transactionsToShow(draft, claims);
   for (const claim of claims) {
@@ -37,7 +37,7 @@ export function judgeSettings(draft: Draft, claims: readonly SettingClaim[]): vo
 }
 
 function judge(
-  draft: Draft,
+  draft: PlanDraft,
   claim: SettingClaim,
   byThing: ReadonlyMap<string, SettingClaim[]>,
   transactions: ReadonlyMap<string, Transaction>,
@@ -67,7 +67,7 @@ function judge(
   });
 }
 
-function byMachine(draft: Draft, claim: SettingClaim): Judged {
+function byMachine(draft: PlanDraft, claim: SettingClaim): Judged {
   const { input } = draft;
   const { setting, value } = claim;
   const held = recordOf(input, setting);
@@ -95,7 +95,7 @@ function byMachine(draft: Draft, claim: SettingClaim): Judged {
 }
 
 /** A command leaves no trace that we could look at, and under `--root` there is no machine to ask. */
-function byLedger(draft: Draft, claim: SettingClaim): Judged {
+function byLedger(draft: PlanDraft, claim: SettingClaim): Judged {
   const { setting } = claim;
   const known = recordOf(draft.input, setting);
   const skipped = setting.type !== "command" || undefined;
@@ -109,7 +109,7 @@ function byLedger(draft: Draft, claim: SettingClaim): Judged {
   };
 }
 
-function stateOf(draft: Draft, claim: SettingClaim): SettingState {
+function stateOf(draft: PlanDraft, claim: SettingClaim): SettingState {
   const state = draft.input.observation.settings?.states.get(settingId(claim.setting));
   if (!(state instanceof Failure)) return state ?? { value: undefined };
   if (state.reason === "UnknownSysctl" && mayAppear(draft, claim)) return { value: undefined };
@@ -117,7 +117,7 @@ function stateOf(draft: Draft, claim: SettingClaim): SettingState {
 }
 
 /** Whether someone else chose the present value. Defaults of the kernel, or of an account that we made, do not count. */
-function isTheirs(draft: Draft, claim: SettingClaim, state: SettingState): boolean {
+function isTheirs(draft: PlanDraft, claim: SettingClaim, state: SettingState): boolean {
   const { type, name, field } = claim.setting;
   if (type === "sysctl") return isSetByOthers(draft, claim);
   if (state.value === undefined || (state.unsettled && claim.value !== undefined)) return false;

@@ -5,7 +5,7 @@ import { isAs, keyOfArgument } from "../../../model/system.ts";
 import { bootLoaderOf, runningArguments } from "../disk/boot.ts";
 import { followed } from "../disk/lookups.ts";
 import { partClaimId } from "../disk/shared-edit.ts";
-import type { Draft } from "../draft.ts";
+import type { PlanDraft } from "../draft.ts";
 import type { PlanInput } from "../input.ts";
 
 /** It sorts last, since some images have a drop-in that replaces the whole command line. */
@@ -21,7 +21,7 @@ export function ownsGrubLine({ ledger, observation }: PlanInput, setting: Settin
 }
 
 /** With GRUB, each argument is a line of our drop-in, unless someone else gives it already. */
-export function grubClaims(draft: Draft, claims: readonly SettingClaim[]): PartClaim[] {
+export function grubClaims(draft: PlanDraft, claims: readonly SettingClaim[]): PartClaim[] {
   const { input } = draft;
   const { disk, settings, live } = input.observation;
   const own = claims.filter(({ setting }) => setting.type === "kernelArgument");
@@ -47,7 +47,7 @@ function lineOf({ name }: Setting): Part {
 }
 
 /** Some keys add up, such as `console`, so another value is no conflict. It may hold a secret, and is not shown. */
-function warnOfRivals(draft: Draft, claims: readonly SettingClaim[]): void {
+function warnOfRivals(draft: PlanDraft, claims: readonly SettingClaim[]): void {
   const { ledger, observation } = draft.input;
   const names = new Set(claims.map(({ setting }) => setting.name));
   const running = runningArguments(observation.disk);

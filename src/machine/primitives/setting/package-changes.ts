@@ -2,7 +2,7 @@
 import type { SettingClaim } from "../../../model/claim.ts";
 import type { Transaction } from "../../../model/system.ts";
 import { isRunning, type Unit } from "../../../model/unit.ts";
-import type { Draft } from "../draft.ts";
+import type { PlanDraft } from "../draft.ts";
 import { templateOf } from "../service/units/files.ts";
 
 export type TransactionChange = Transaction["changes"][number];
@@ -50,7 +50,7 @@ export function servicesOf({ units }: TransactionChange, running: ReadonlyMap<st
 }
 
 /** Blocks a module whose transaction would go against what is declared. */
-export function checkTransactions(draft: Draft, claims: readonly SettingClaim[]): void {
+export function checkTransactions(draft: PlanDraft, claims: readonly SettingClaim[]): void {
   for (const [module, { changes }] of draft.input.observation.settings?.transactions ?? []) {
     for (const change of changes) {
       const rival = claims.find((claim) => goesAgainst(change, claim));
@@ -65,7 +65,10 @@ export function checkTransactions(draft: Draft, claims: readonly SettingClaim[])
  * The transactions by module. If a package's entry read a secret, all versions are hidden, since dependencies often
  * share it.
  */
-export function transactionsToShow(draft: Draft, claims: readonly SettingClaim[]): Map<string, Transaction> {
+export function transactionsToShow(
+  draft: PlanDraft,
+  claims: readonly SettingClaim[],
+): Map<string, Transaction> {
   const transactions = new Map(draft.input.observation.settings?.transactions);
   for (const { setting, origin } of claims) {
     const own = setting.type === "package" && origin.sensitive && transactions.get(origin.module);

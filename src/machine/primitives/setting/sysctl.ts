@@ -8,7 +8,7 @@ import { childOf, nameOf } from "../../../model/paths.ts";
 import { SYSCTL_FILE, sysctlName, sysctlValue } from "../../../model/setting.ts";
 import { altersMachine } from "../../../model/step.ts";
 import { followed, typeAt } from "../disk/lookups.ts";
-import type { Draft } from "../draft.ts";
+import type { PlanDraft } from "../draft.ts";
 
 const FOLDER = "/etc/sysctl.d";
 const OLD_FILE = "/etc/sysctl.conf";
@@ -19,7 +19,7 @@ type Assignments = Map<string, Map<string, string>>;
 const assignmentsOn = oncePer(assignmentsIn);
 
 /** Whether someone's file gives the key another value. Throws where that file is read after ours. */
-export function isSetByOthers(draft: Draft, { setting: { name }, value }: SettingClaim): boolean {
+export function isSetByOthers(draft: PlanDraft, { setting: { name }, value }: SettingClaim): boolean {
   const { disk } = draft.input.observation;
 
   const rivals = [...(assignmentsOn(disk).get(name) ?? [])].flatMap(([path, theirs]) =>
@@ -37,7 +37,7 @@ export function isSetByOthers(draft: Draft, { setting: { name }, value }: Settin
 }
 
 /** A key comes with its kernel module, which a package or a command may be about to load. */
-export function mayAppear(draft: Draft, { origin: { module } }: SettingClaim): boolean {
+export function mayAppear(draft: PlanDraft, { origin: { module } }: SettingClaim): boolean {
   const needs = draft.input.revision.modules.find(({ name }) => name === module)?.needs ?? [];
   return (
     draft.awaitsPackages(module) ||

@@ -1,18 +1,17 @@
-import { readNode } from "../../path/driver/disk.ts";
-import type { Edited } from "../../../../formats/editing.ts";
-import { describePart } from "../../../../formats/index.ts";
+import { describePart, type Edited } from "../../../../formats/index.ts";
 import type { Bytes } from "../../../../model/bytes.ts";
 import { Failure } from "../../../../model/diagnostic.ts";
 import { editsMade, nameOfGroup, type Editing, type Group, type Progress } from "../../../../model/intent.ts";
 import { bytesOf, type Node } from "../../../../model/node.ts";
 import { parentOf } from "../../../../model/paths.ts";
 import type { PartOperation } from "../../../../model/step.ts";
+import { syncFolders } from "../../../store/private-files.ts";
 import { withBytes } from "../../disk/after.ts";
 import { alters, editsOf, holds, reversed } from "../../disk/group-edits.ts";
 import { editFile } from "../../disk/shared-edit.ts";
-import { syncFolders } from "../../../store/private-files.ts";
-import { validateCandidate } from "../../path/driver/candidates.ts";
 import { Stale, type Run } from "../../driver/run.ts";
+import { validateCandidate } from "../../path/driver/candidates.ts";
+import { readNode } from "../../path/driver/disk.ts";
 import { tornPaths, writeOne } from "../../path/driver/writes.ts";
 
 /** A file that changes under us this often in a row has a busier writer than we can outrun. */

@@ -12,7 +12,7 @@ import { pathId } from "../../../../model/step.ts";
 import type { SettingState } from "../../../../model/system.ts";
 import { followed } from "../../disk/lookups.ts";
 import { explained } from "../../disk/shared-edit.ts";
-import type { Draft } from "../../draft.ts";
+import type { PlanDraft } from "../../draft.ts";
 import { linesFor, readKeyFile, type KeyFile, type LineWish } from "./key-lines.ts";
 import { placesSshdReads, requireHeeded, type KeyUser } from "./sshd-keys.ts";
 
@@ -27,7 +27,7 @@ interface Account {
 }
 
 /** The lines for each key, and the folder for them where there is none. */
-export function keyClaims(draft: Draft, claims: readonly SettingClaim[]): (PartClaim | PathClaim)[] {
+export function keyClaims(draft: PlanDraft, claims: readonly SettingClaim[]): (PartClaim | PathClaim)[] {
   const keys = claims.filter(({ setting }) => setting.field === "sshAuthorizedKeys");
   if (keys.length === 0) return [];
   const declared = new Map(claims.map(({ setting, value }) => [settingId(setting), value]));
@@ -60,7 +60,7 @@ export function keyClaims(draft: Draft, claims: readonly SettingClaim[]): (PartC
 }
 
 /** Blocks the modules whose keys sshd would not heed. `disk` has our files. */
-export function blockUnheededKeys(draft: Draft): void {
+export function blockUnheededKeys(draft: PlanDraft): void {
   const claims = draft.claimsOn("setting");
   const keys = claims.filter(({ setting }) => setting.field === "sshAuthorizedKeys");
   const declared = new Map(claims.map(({ setting, value }) => [settingId(setting), value]));
@@ -71,7 +71,7 @@ export function blockUnheededKeys(draft: Draft): void {
     );
 }
 
-function keysElsewhere(draft: Draft, user: KeyUser, files: readonly KeyFile[]): KeyLine[] {
+function keysElsewhere(draft: PlanDraft, user: KeyUser, files: readonly KeyFile[]): KeyLine[] {
   const { disk } = draft.input.observation;
   // An unreadable configuration is ignored, since a module may be about to replace it.
   const lines = draft.attempt([], () =>
@@ -113,7 +113,7 @@ function linesIn({ lines }: KeyFile): KeyLine[] {
   return lines;
 }
 
-function warnOfKeysLeft(draft: Draft, user: string, former: KeyFile[], coming: readonly KeyLine[]): void {
+function warnOfKeysLeft(draft: PlanDraft, user: string, former: KeyFile[], coming: readonly KeyLine[]): void {
   for (const { path, lines } of former) {
     if (lines.every((key) => coming.some(({ blob }) => blob === key.blob))) continue;
     draft.warn(
@@ -124,7 +124,7 @@ function warnOfKeysLeft(draft: Draft, user: string, former: KeyFile[], coming: r
 }
 
 /** sshd reads the file as the user, and an edit never changes the owner of a file that is there. */
-function requireReadable(draft: Draft, user: string, path: string, { owner, group }: Permissions): void {
+function requireReadable(draft: PlanDraft, user: string, path: string, { owner, group }: Permissions): void {
   const file = draft.input.observation.disk.node(path);
   if (file.type !== "file" || !owner || file.uid === owner) return;
   if (file.mode & (file.gid === group ? 0o040 : 0o004)) return;
@@ -134,13 +134,17 @@ function requireReadable(draft: Draft, user: string, path: string, { owner, grou
   else throw new Failure("KeysUnreadable", `${message}; give the file to ${user} with chown`);
 }
 
-function isTheirFolder({ input }: Draft, folder: string): boolean {
+function isTheirFolder({ input }: PlanDraft, folder: string): boolean {
   const { disk } = input.observation;
   return disk.outline(folder).type !== "absent" && !input.ledger.claims.has(pathId(disk.place(folder)));
 }
 
 /** Of a user who is not there yet, the home is a guess and the ids are not known. */
-function accountOf(draft: Draft, name: string, declared: ReadonlyMap<string, string | undefined>): Account {
+function accountOf(
+  draft: PlanDraft,
+  name: string,
+  declared: ReadonlyMap<string, string | undefined>,
+): Account {
   const { settings, live, imagined } = draft.input.observation;
   const idOf = (field: SettingField): string => settingId({ type: "user", name, field });
   const stateOf = (field: SettingField): SettingState | undefined => {

@@ -4,7 +4,7 @@ import { wasAdded } from "../../../../formats/index.ts";
 import { isPrivate, type FileNode, type Node } from "../../../../model/node.ts";
 import type { PartOperation, Step } from "../../../../model/step.ts";
 import { NO_PART, openFile } from "../../disk/shared-edit.ts";
-import type { Draft } from "../../draft.ts";
+import type { PlanDraft } from "../../draft.ts";
 import { WAS_FIRST } from "../../primitive.ts";
 import { idOfLine, isThere, linesOfKey, type LapsedKey, type LapsedPart } from "./revoked-keys.ts";
 
@@ -15,7 +15,7 @@ interface PlacedFile {
 
 /** Takes the lapsed keys out of one file. Gives the steps, and the lapsed parts that are left to give back. */
 export function revokeKeys(
-  draft: Draft,
+  draft: PlanDraft,
   { place, node }: { place: string; node: Node },
   lapsed: readonly LapsedPart[],
   keys: readonly LapsedKey[],
@@ -32,7 +32,7 @@ export function revokeKeys(
   return { steps, others };
 }
 
-function removeLines(draft: Draft, file: PlacedFile, lapsed: LapsedKey): Step[] {
+function removeLines(draft: PlanDraft, file: PlacedFile, lapsed: LapsedKey): Step[] {
   const { ledger, observation } = draft.input;
   const { place, node } = file;
   const { key, parts, first, former } = lapsed;
@@ -49,7 +49,7 @@ function removeLines(draft: Draft, file: PlacedFile, lapsed: LapsedKey): Step[] 
 }
 
 /** Releasing a key that was revoked and then declared again restores the lines that it had at first. */
-function returnFormer(draft: Draft, file: PlacedFile, lapsed: LapsedKey): Step[] {
+function returnFormer(draft: PlanDraft, file: PlacedFile, lapsed: LapsedKey): Step[] {
   const { disk } = draft.input.observation;
   const { key, parts, former } = lapsed;
   const ours = parts.find((each) => isThere(disk, each));
@@ -65,7 +65,7 @@ function returnFormer(draft: Draft, file: PlacedFile, lapsed: LapsedKey): Step[]
 }
 
 function letGo(
-  draft: Draft,
+  draft: PlanDraft,
   { place, node }: PlacedFile,
   { key, parts }: LapsedKey,
   line: string,
@@ -92,7 +92,7 @@ function hasLine({ place, node }: PlacedFile, line: string): boolean {
 }
 
 /** Records in the ledger each revoked line that was there first. A module's release drops its records. */
-export function noteRevoked(draft: Draft, keys: readonly LapsedKey[]): void {
+export function noteRevoked(draft: PlanDraft, keys: readonly LapsedKey[]): void {
   const { ledger, decisions, observation } = draft.input;
   for (const each of keys.flatMap(({ isRevoked, first }) => (isRevoked ? first : []))) {
     const { part, wrote } = each.record;

@@ -14,7 +14,7 @@ import { KEY_FILES, settingId } from "../../../../model/setting.ts";
 import { pathId } from "../../../../model/step.ts";
 import { followed } from "../../disk/lookups.ts";
 import { explained, NO_PART, openFile, partClaimId } from "../../disk/shared-edit.ts";
-import type { Draft, Lapsed } from "../../draft.ts";
+import type { PlanDraft, Lapsed } from "../../draft.ts";
 import { placesSshdReads, type KeyUser } from "./sshd-keys.ts";
 
 export type LapsedPart = Lapsed<PartRecord>;
@@ -54,7 +54,7 @@ export function linesOfKey(disk: Disk, place: string, { blob }: KeyLine): KeyLin
 
 /** `wishes` are the parts that modules claim, by file. */
 export function lapsedKeys(
-  draft: Draft,
+  draft: PlanDraft,
   lapsed: readonly LapsedPart[],
   wishes: ReadonlyMap<string, readonly { part: PartRecord["part"] }[]>,
 ): LapsedKey[] {
@@ -103,7 +103,7 @@ export function ownersOf(parts: readonly LapsedPart[]): string[] {
 }
 
 /** Blocks a revocation that would leave the key working. `declared` is the disk with our files. */
-export function blockUnrevoked(draft: Draft, keys: readonly LapsedKey[]): void {
+export function blockUnrevoked(draft: PlanDraft, keys: readonly LapsedKey[]): void {
   for (const { key, parts, users, places, isRevoked } of keys)
     draft.attempt(ownersOf(parts), () => {
       const disk = draft.declaredDisk();
@@ -126,14 +126,14 @@ export function blockUnrevoked(draft: Draft, keys: readonly LapsedKey[]): void {
     });
 }
 
-function isDeclaredFor({ input }: Draft, { name }: KeyUser, { blob }: KeyLine): boolean {
+function isDeclaredFor({ input }: PlanDraft, { name }: KeyUser, { blob }: KeyLine): boolean {
   return claimsOn(input.revision, "setting").some(
     ({ setting }) => setting.name === name && parseKeyLine(setting.item ?? "")?.blob === blob,
   );
 }
 
 /** Whether the line was there before ours. Someone's edit of our line is held as absent with `stays`, and was not. */
-function isFound({ input }: Draft, { record }: LapsedPart): boolean {
+function isFound({ input }: PlanDraft, { record }: LapsedPart): boolean {
   if (record.wrote === NO_PART) return !record.stays;
   return !wasAdded(input.ledger.shared.get(record.path), record.part);
 }
@@ -143,7 +143,7 @@ export function isThere(disk: Disk, { record: { path, part } }: LapsedPart): boo
 }
 
 /** The users that modules had declared, as they are now. */
-function heldUsers({ input: { ledger, observation } }: Draft): KeyUser[] {
+function heldUsers({ input: { ledger, observation } }: PlanDraft): KeyUser[] {
   return recordsOn(ledger, "setting").flatMap(({ setting: { type, name, field } }) => {
     if (type !== "user" || field) return [];
     const [home = name === "root" ? "/root" : `/home/${name}`, uid] = (["home", "uid"] as const).map(

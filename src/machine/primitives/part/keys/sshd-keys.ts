@@ -7,7 +7,7 @@ import { childOf, parentOf } from "../../../../model/paths.ts";
 import { KEY_FILES } from "../../../../model/setting.ts";
 import { followed, typeAt } from "../../disk/lookups.ts";
 import { explained } from "../../disk/shared-edit.ts";
-import type { Draft } from "../../draft.ts";
+import type { PlanDraft } from "../../draft.ts";
 
 const CONFIG = "/etc/ssh/sshd_config";
 const DEFAULT_FILES = KEY_FILES.map((name) => `.ssh/${name}`);
@@ -20,7 +20,7 @@ export interface KeyUser {
 }
 
 /** Every file that sshd may take the user's keys from, with its links resolved. */
-export function placesSshdReads(draft: Draft, disk: Disk, user: KeyUser): string[] {
+export function placesSshdReads(draft: PlanDraft, disk: Disk, user: KeyUser): string[] {
   const tokens: Record<string, string> = { h: user.home, u: user.name, U: String(user.uid), "%": "%" };
   return valuesFor(draft, disk, user, "AuthorizedKeysFile", DEFAULT_FILES)
     .flatMap(({ words }) => words.filter((word) => word.toLowerCase() !== "none"))
@@ -30,7 +30,7 @@ export function placesSshdReads(draft: Draft, disk: Disk, user: KeyUser): string
 }
 
 /** Throws unless sshd would heed the keys that we write for the user. `disk` has our files. */
-export function requireHeeded(draft: Draft, disk: Disk, user: KeyUser): void {
+export function requireHeeded(draft: PlanDraft, disk: Disk, user: KeyUser): void {
   if (bytesAt(disk, CONFIG) === undefined) return;
   const path = childOf(childOf(user.home, ".ssh"), KEY_FILES[0]);
   const place = followed(disk, path);
@@ -52,7 +52,7 @@ export function requireHeeded(draft: Draft, disk: Disk, user: KeyUser): void {
   }
 }
 
-function faultOf({ input }: Draft, disk: Disk, user: KeyUser, place: string): string | undefined {
+function faultOf({ input }: PlanDraft, disk: Disk, user: KeyUser, place: string): string | undefined {
   const [node, present] = [disk.node(place), input.observation.disk.node(place)];
   if (!("mode" in node)) return undefined;
   if (node.mode & 0o002) return "is world-writable; run chmod go-w on it";
@@ -71,7 +71,7 @@ function faultOf({ input }: Draft, disk: Disk, user: KeyUser, place: string): st
 }
 
 function valuesFor(
-  draft: Draft,
+  draft: PlanDraft,
   disk: Disk,
   { name }: KeyUser,
   keyword: string,
@@ -87,7 +87,7 @@ function valuesFor(
 }
 
 /** Undefined for a user whom the machine's own files do not have. */
-function groupsOf({ input }: Draft, disk: Disk, user: string): string[] | undefined {
+function groupsOf({ input }: PlanDraft, disk: Disk, user: string): string[] | undefined {
   if (!rowsOf(disk, "/etc/passwd").some(([name]) => name === user)) return undefined;
   const declared = claimsOn(input.revision, "setting").flatMap(({ setting: { name, field, item } }) =>
     name === user && field === "groups" ? (item ?? []) : [],

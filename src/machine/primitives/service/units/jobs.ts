@@ -5,7 +5,7 @@ import type { Edge, UnitGraph } from "./graph.ts";
 /** `verify` only checks that a unit is up, for `Requisite`. */
 export type JobType = UnitAction | "verify";
 
-export interface Job {
+export interface UnitJob {
   unit: Unit;
   type: JobType;
   /** The jobs that this one pulled in. */
@@ -13,7 +13,7 @@ export interface Job {
 }
 
 export interface Pull {
-  job: Job;
+  job: UnitJob;
   relation: Relation;
   /** The job that pulled cannot go on without it. */
   essential: boolean;
@@ -30,7 +30,7 @@ export function gatherJobs(
   running: ReadonlySet<Unit>,
   unit: Unit,
   action: UnitAction,
-): Job[] {
+): UnitJob[] {
   const gatherer = new Gatherer(graph, running);
   return gatherer.request(unit, action) ? gatherer.jobs() : [];
 }
@@ -39,7 +39,7 @@ class Gatherer {
   readonly #graph: UnitGraph;
   readonly #running: ReadonlySet<Unit>;
   readonly #version: number;
-  readonly #jobs = new Map<string, Job>();
+  readonly #jobs = new Map<string, UnitJob>();
 
   constructor(graph: UnitGraph, running: ReadonlySet<Unit>) {
     this.#graph = graph;
@@ -47,7 +47,7 @@ class Gatherer {
     this.#version = graph.units.find((unit) => unit.systemdVersion)?.systemdVersion ?? Infinity;
   }
 
-  jobs(): Job[] {
+  jobs(): UnitJob[] {
     return [...this.#jobs.values()];
   }
 
@@ -60,7 +60,7 @@ class Gatherer {
   }
 
   /** Returns false if the job is impossible. A job that does not apply to its unit is left out, and is not a failure. */
-  #pull(by: Job, type: JobType, { unit, relation }: Edge, need: "essential" | "optional"): boolean {
+  #pull(by: UnitJob, type: JobType, { unit, relation }: Edge, need: "essential" | "optional"): boolean {
     if (!isLoadedFor(unit, type)) return false;
     if (!applies(unit, type)) return true;
     const known = this.#find(unit, type);
@@ -69,7 +69,7 @@ class Gatherer {
     return known !== undefined || this.#expand(job, { passesStops: relation === "PropagatesStopTo" });
   }
 
-  #expand(job: Job, { passesStops }: { passesStops: boolean }): boolean {
+  #expand(job: UnitJob, { passesStops }: { passesStops: boolean }): boolean {
     const { type, unit } = job;
     if ((type === "start" || type === "restart") && !this.#pullForStart(job)) {
       if (this.#version >= DROPS_BROKEN_JOBS_SINCE) this.#jobs.delete(`${type} ${unit.name}`);
@@ -89,7 +89,7 @@ class Gatherer {
     );
   }
 
-  #pullForStart(job: Job): boolean {
+  #pullForStart(job: UnitJob): boolean {
     const dependencies = (...relations: Relation[]): Edge[] =>
       this.#graph.dependencies(job.unit, ...relations);
     if (!dependencies("Requires", "BindsTo").every((edge) => this.#pull(job, "start", edge, "essential")))
@@ -103,7 +103,7 @@ class Gatherer {
     return true;
   }
 
-  #passStop(job: Job, passesStops: boolean): boolean {
+  #passStop(job: UnitJob, passesStops: boolean): boolean {
     const edges = this.#graph.dependencies(job.unit, "PropagatesStopTo");
     if (this.#version < GENTLE_STOP_SINCE) {
       return job.type !== "stop" || edges.every((edge) => this.#pull(job, "stop", edge, "essential"));
@@ -115,11 +115,11 @@ class Gatherer {
     });
   }
 
-  #find(unit: Unit, type: JobType): Job | undefined {
+  #find(unit: Unit, type: JobType): UnitJob | undefined {
     return this.#jobs.get(`${type} ${unit.name}`);
   }
 
-  #create(unit: Unit, type: JobType): Job {
+  #create(unit: Unit, type: JobType): UnitJob {
     const job = { unit, type, pulls: [] };
     this.#jobs.set(`${type} ${unit.name}`, job);
     return job;

@@ -1,7 +1,7 @@
 // What is left of a request's jobs once systemd has dropped the needless ones and settled the clashes.
 import type { Relation, Unit, UnitAction } from "../../../../model/unit.ts";
 import type { UnitGraph } from "./graph.ts";
-import { gatherJobs, type Job, type JobType, type Pull } from "./jobs.ts";
+import { gatherJobs, type UnitJob, type JobType, type Pull } from "./jobs.ts";
 
 /** What happens to another unit, and the dependency that carries it over. */
 export interface JobCause {
@@ -50,15 +50,15 @@ export function transactionOf(
   return transaction;
 }
 
-function reachedFrom(request: Job, follows: (pull: Pull) => boolean): Set<Job> {
+function reachedFrom(request: UnitJob, follows: (pull: Pull) => boolean): Set<UnitJob> {
   const reached = new Set([request]);
   for (const job of reached) for (const pull of job.pulls) if (follows(pull)) reached.add(pull.job);
   return reached;
 }
 
 /** By the shortest way from the request, so that no chain of causes runs in a circle. */
-function causesFrom(request: Job, jobs: ReadonlySet<Job>): Map<Job, JobCause | undefined> {
-  const causes = new Map<Job, JobCause | undefined>([[request, undefined]]);
+function causesFrom(request: UnitJob, jobs: ReadonlySet<UnitJob>): Map<UnitJob, JobCause | undefined> {
+  const causes = new Map<UnitJob, JobCause | undefined>([[request, undefined]]);
   for (const { unit, type, pulls } of causes.keys()) {
     for (const { job, relation } of pulls) {
       if (jobs.has(job) && !causes.has(job)) causes.set(job, { unit, action: type, relation });
@@ -68,8 +68,8 @@ function causesFrom(request: Job, jobs: ReadonlySet<Job>): Map<Job, JobCause | u
 }
 
 /** A unit's jobs go only if none of them would change anything. */
-function dropNeedless(jobs: Set<Job>, request: Job, running: ReadonlySet<Unit>): void {
-  const changes = ({ type, unit }: Job): boolean =>
+function dropNeedless(jobs: Set<UnitJob>, request: UnitJob, running: ReadonlySet<Unit>): void {
+  const changes = ({ type, unit }: UnitJob): boolean =>
     type === "restart" || type === "reload" || (type === "stop") === running.has(unit);
   const busy = new Set([...jobs].filter((job) => job === request || changes(job)).map((job) => job.unit));
   for (const job of jobs) if (!busy.has(job.unit)) jobs.delete(job);
@@ -79,7 +79,7 @@ function dropNeedless(jobs: Set<Job>, request: Job, running: ReadonlySet<Unit>):
  * Drops the jobs that nothing pulls in. As in systemd, jobs that pull each other in stay. So does a job with a newer
  * one for the same unit, since systemd looks only at the newest.
  */
-function dropOrphans(jobs: Set<Job>, request: Job): void {
+function dropOrphans(jobs: Set<UnitJob>, request: UnitJob): void {
   for (let size = Infinity; jobs.size < size;) {
     size = jobs.size;
     const pulled = new Set([...jobs].flatMap(({ pulls }) => pulls.map((pull) => pull.job)));
@@ -89,11 +89,11 @@ function dropOrphans(jobs: Set<Job>, request: Job): void {
 }
 
 interface Clash {
-  stop: Job;
-  other: Job;
+  stop: UnitJob;
+  other: UnitJob;
 }
 
-function firstClash(jobs: ReadonlySet<Job>): Clash | undefined {
+function firstClash(jobs: ReadonlySet<UnitJob>): Clash | undefined {
   const stops = new Map([...jobs].filter((job) => job.type === "stop").map((job) => [job.unit, job]));
   for (const other of jobs) {
     const stop = stops.get(other.unit);
@@ -105,9 +105,9 @@ function firstClash(jobs: ReadonlySet<Job>): Clash | undefined {
 /** The job to drop. Undefined if the request needs both. */
 function loserOf(
   { stop, other }: Clash,
-  jobs: ReadonlySet<Job>,
-  essential: ReadonlySet<Job>,
-): Job | undefined {
+  jobs: ReadonlySet<UnitJob>,
+  essential: ReadonlySet<UnitJob>,
+): UnitJob | undefined {
   if (essential.has(stop)) return essential.has(other) ? undefined : other;
   if (essential.has(other)) return stop;
   // Of two units that conflict and are both merely wanted, the one that declares the conflict wins.
@@ -117,7 +117,7 @@ function loserOf(
   return isDeclared ? other : stop;
 }
 
-function dropWithDependents(jobs: Set<Job>, loser: Job): void {
+function dropWithDependents(jobs: Set<UnitJob>, loser: UnitJob): void {
   jobs.delete(loser);
   for (const job of jobs) {
     if (job.pulls.some((pull) => pull.job === loser && pull.essential)) dropWithDependents(jobs, job);
