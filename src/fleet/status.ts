@@ -3,7 +3,7 @@ import { isTrue, stampConditions } from "../model/condition.ts";
 import { Failure } from "../model/diagnostic.ts";
 import { groupBy } from "../model/group-by.ts";
 import type { Orders } from "../model/machine.ts";
-import type { Obstacle, PoolStatus } from "../model/pool.ts";
+import type { PoolObstacle, PoolStatus } from "../model/pool.ts";
 import type { RenderedPool } from "./revisions/fleet-renderer.ts";
 import { digestOf, recordRevision, withCompleted } from "./revisions/history.ts";
 import { leadingReason } from "./rollout/conditions.ts";
@@ -128,7 +128,7 @@ function generatedOf(
   return names.size > 0 ? [...names].toSorted() : undefined;
 }
 
-function obstaclesOf({ renderFailure }: PoolFacts, { standings }: Decision): Obstacle[] | undefined {
+function obstaclesOf({ renderFailure }: PoolFacts, { standings }: Decision): PoolObstacle[] | undefined {
   if (renderFailure) return [{ reason: "RenderFailed", message: renderFailure }];
   const stopped = standings.filter(
     ({ stalled }) => stalled?.reason === "RenderFailed" || stalled?.reason === "DrainBlocked",

@@ -1,16 +1,15 @@
 // The secrets of earlier documents, which may still be on the machine and so must stay hidden too.
-import type { Files } from "./host/files.ts";
-import type { Host } from "./host/host.ts";
 import { InputError } from "../model/diagnostic.ts";
 import { fingerprinter } from "../model/fingerprint.ts";
 import type { Ledger } from "../model/ledger.ts";
 import type { ModuleStatus, Plan } from "../model/plan.ts";
 import { leavesOf, Redactor } from "../model/redaction.ts";
-import { readFormerValues, writeFormerValues } from "./store/former-values.ts";
-import { readGenerated } from "./store/generated.ts";
-import { StoreError } from "./store/private-files.ts";
+import type { Files } from "./host/files.ts";
+import type { Host } from "./host/host.ts";
 import { readKept, secretValues, type Documents } from "./kept.ts";
 import { render, type Rendered } from "./render.ts";
+import { StoreError } from "./store/private-files.ts";
+import { readFormerValues, readGenerated, writeFormerValues } from "./store/secrets.ts";
 
 /**
  * Until the requested documents are applied, the machine still uses the values of the kept ones, or even older values.

@@ -17,9 +17,9 @@ import type { Host } from "./host/host.ts";
 import { readableKept, readKept } from "./kept.ts";
 import { redactorOfKept } from "./redaction.ts";
 import { DEFAULT_LOCK_WAIT_MS, withLock } from "./state.ts";
-import { deleteGenerated, readGenerated } from "./store/generated.ts";
 import { readOpenIntent } from "./store/intent.ts";
 import { readLedger } from "./store/ledger.ts";
+import { deleteGenerated, readGenerated } from "./store/secrets.ts";
 
 function generatedNamed(stored: Stored, name: string): GeneratedSecret {
   const record = stored.get(name);

@@ -109,7 +109,7 @@ export interface PoolCounts {
   degradedMachineCount: number;
 }
 
-export interface Obstacle {
+export interface PoolObstacle {
   reason: string;
   message: string;
   /** Without it, every machine. */
@@ -124,7 +124,7 @@ export interface PoolStatus extends PoolCounts {
   /** Oldest first. The last is what the selector gives now. */
   revisions: PoolRevision[];
   /** What only the controller can know of single machines: that they do not render, or what blocks their drain. */
-  obstacles?: Obstacle[];
+  obstacles?: PoolObstacle[];
   /** The fleet-wide secrets that were made for it. One that goes missing is not made again. */
   generated?: string[];
   /** The most pressing of the conditions' reasons. */

@@ -4,7 +4,7 @@ import { redactedLog, type Log } from "../../os/daemon/log.ts";
 import type { DaemonHealth, Endpoints } from "../../os/daemon/server.ts";
 import { Loop, type Pace } from "./loop.ts";
 import type { Metrics, PassResult } from "./metrics.ts";
-import { Reporter } from "./reporter.ts";
+import { PassReporter } from "./reporter.ts";
 import { agentTroubleOf, waitsItsTurn, type ModuleSource } from "./source.ts";
 
 /** After a pass that could not finish, the wait doubles from the first of these to the second. */
@@ -28,7 +28,7 @@ export class Agent implements Endpoints {
   readonly loop = new Loop((causes) => this.#turn(causes));
   readonly #source: ModuleSource;
   readonly #setup: AgentSetup;
-  readonly #reporter: Reporter;
+  readonly #reporter: PassReporter;
   readonly #watcher: Watcher;
   readonly #pollingCauses = new Set<string>();
   /** The last pass's redactor. A watched path, or the drift in it, may be named after a secret. */
@@ -39,7 +39,7 @@ export class Agent implements Endpoints {
   constructor(source: ModuleSource, setup: AgentSetup) {
     this.#source = source;
     this.#setup = { ...setup, log: redactedLog(setup.log, () => this.#redactor) };
-    this.#reporter = new Reporter(this.#setup.log, setup.metrics);
+    this.#reporter = new PassReporter(this.#setup.log, setup.metrics);
     this.#watcher = new Watcher(setup.root, {
       changed: (place) => {
         setup.metrics.events.inc();

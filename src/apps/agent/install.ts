@@ -22,7 +22,7 @@ import {
   LINK_PATH,
   UNIT_HEADER,
   UNIT_PATH,
-  type Job,
+  type AgentJob,
 } from "./service.ts";
 
 interface Installation {
@@ -34,7 +34,7 @@ interface Installation {
 
 interface UnitPlan {
   changes: PathChange[];
-  job: Job | undefined;
+  job: AgentJob | undefined;
   /** The job needs the real systemd, which `--root` never touches. */
   skipped: boolean;
 }

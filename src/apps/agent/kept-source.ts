@@ -6,9 +6,9 @@ import { judgeClaims } from "../../machine/plan/index.ts";
 import { wishesOf } from "../../machine/preview.ts";
 import type { Request } from "../../machine/request.ts";
 import { alreadyLocked, withLock } from "../../machine/state.ts";
-import { readGenerated } from "../../machine/store/generated.ts";
 import { intentFiles, readOpenIntent } from "../../machine/store/intent.ts";
 import { readLedger, stateMark } from "../../machine/store/ledger.ts";
+import { readGenerated } from "../../machine/store/secrets.ts";
 import { placesToWatch } from "../../machine/watched-places.ts";
 import type { Claim } from "../../model/claim.ts";
 import type { Level } from "../../model/disruption.ts";
@@ -24,7 +24,7 @@ import { FORCE_FILE, STATE_FOLDER } from "../../model/state-folder.ts";
 import type { Step } from "../../model/step.ts";
 import { describeGenerated, nextDueAt } from "../../secrets/index.ts";
 import { CrashLoops, Retries } from "./retries.ts";
-import { aboutToReboot, type ModuleSource, type Pass, type PassListener } from "./source.ts";
+import { aboutToReboot, type AgentPass, type ModuleSource, type PassListener } from "./source.ts";
 
 /** If the machine is still up after this long, the reboot is not coming, and is asked for again. */
 const REBOOT_PATIENCE_MS = 120_000;
@@ -69,7 +69,7 @@ export class KeptSource implements ModuleSource {
     this.#retries = new Retries(intervalMs);
   }
 
-  async pass(changed: readonly string[], listener: PassListener): Promise<Pass> {
+  async pass(changed: readonly string[], listener: PassListener): Promise<AgentPass> {
     const host = (this.#host = this.#hostNow());
     const { files } = host;
     if (!files.stat(files.follow(STATE_FOLDER)) && !files.stat(FORCE_FILE)) {
@@ -94,7 +94,7 @@ export class KeptSource implements ModuleSource {
     if (steps && isCurrent()) listener.drifted(steps);
   }
 
-  async #passLocked(host: Host, listener: PassListener): Promise<Pass> {
+  async #passLocked(host: Host, listener: PassListener): Promise<AgentPass> {
     this.#yieldToReboot(host);
     const request: Request = {
       command: "agent",

@@ -3,7 +3,7 @@ import { addProcessMetrics } from "../../os/daemon/server.ts";
 import type { Watcher } from "../../machine/host/watch/watcher.ts";
 import { groupBy } from "../../model/group-by.ts";
 import { STATES } from "../../model/plan.ts";
-import type { Pass } from "./source.ts";
+import type { AgentPass } from "./source.ts";
 
 const RESULTS = ["done", "waiting", "error"] as const;
 const PASS_BUCKETS = [0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30, 300];
@@ -73,7 +73,7 @@ export class Metrics {
   }
 
   /** Replaces what the last pass found, so that nothing released lingers. */
-  show({ outcome, generated }: Pass): void {
+  show({ outcome, generated }: AgentPass): void {
     for (const gauge of [this.#states, this.#drifted, this.#expiry, this.#renewal, this.#rotating])
       gauge.reset();
     const drifted = groupBy(

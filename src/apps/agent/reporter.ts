@@ -6,7 +6,7 @@ import { altersMachine, type Step } from "../../model/step.ts";
 import { listed } from "../../model/wording.ts";
 import { nameOfTarget, subjectOf } from "../../machine/primitives/step-names.ts";
 import type { Metrics } from "./metrics.ts";
-import type { Pass, PassListener } from "./source.ts";
+import type { AgentPass, PassListener } from "./source.ts";
 
 /** A line stays short however many files a pass wrote. */
 const MAX_RESOURCES = 20;
@@ -14,7 +14,7 @@ const MAX_RESOURCES = 20;
 const VERBS = { revert: "reverted", force: "forced", take: "took", declared: "updated" };
 
 /** Logs and counts what differs from the last pass. It names resources, and never shows what they hold. */
-export class Reporter implements PassListener {
+export class PassReporter implements PassListener {
   readonly #log: Log;
   readonly #metrics: Metrics;
   #statuses = new Map<string, ModuleStatus>();
@@ -46,7 +46,7 @@ export class Reporter implements PassListener {
   }
 
   /** True if there was anything to tell. */
-  passed(pass: Pass): boolean {
+  passed(pass: AgentPass): boolean {
     const { outcome } = pass;
     this.#metrics.show(pass);
     this.drifted(outcome.steps);

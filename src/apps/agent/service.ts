@@ -15,7 +15,7 @@ const JOB_TIMEOUT_MS = 60_000;
 const BOOT_TARGET = "multi-user.target";
 const ANY_ADDRESS: Record<string, string> = { "0.0.0.0": "127.0.0.1", "::": "::1" };
 
-export type Job = "start" | "restart" | "stop";
+export type AgentJob = "start" | "restart" | "stop";
 
 /** The agent's unit, as the running systemd has it. */
 export class AgentService {
@@ -31,7 +31,7 @@ export class AgentService {
   async jobFor(
     command: readonly string[] | undefined,
     { isUnitChanged }: { isUnitChanged: boolean },
-  ): Promise<Job | undefined> {
+  ): Promise<AgentJob | undefined> {
     const unit = await this.#look();
     if (command === undefined) return isRunning(unit) ? "stop" : undefined;
     if (!isRunning(unit)) return "start";

@@ -10,7 +10,7 @@ import { StoreError } from "../../machine/store/private-files.ts";
 /** Where the agent's modules come from, and what one pass over them does. */
 export interface ModuleSource {
   /** `changed` are the paths that changed since the last pass. Throws `Locked` or `Rebooting` if it must wait. */
-  pass(changed: readonly string[], listener: PassListener): Promise<Pass>;
+  pass(changed: readonly string[], listener: PassListener): Promise<AgentPass>;
   /** The places whose change calls for a pass, as far as they are known. Never throws. */
   places(): ReadonlySet<string>;
   /** For a source that learns of changes by other means than files. */
@@ -29,7 +29,7 @@ export interface PassListener extends Listener {
   drifted(steps: readonly Step[]): void;
 }
 
-export interface Pass {
+export interface AgentPass {
   outcome: Outcome;
   generated: GeneratedDescription[];
   /** When the next pass is due, even if nothing changes. */

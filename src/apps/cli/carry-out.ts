@@ -1,16 +1,15 @@
 // Shared by the commands that change a machine: runs a request, prints its report and gives the exit code.
 import { converge } from "../../machine/converge.ts";
+import { realHost } from "../../machine/host/real-host.ts";
 import type { ParseCache } from "../../machine/parse-cache.ts";
 import { preview } from "../../machine/preview.ts";
 import type { Request } from "../../machine/request.ts";
-import { realHost } from "../../machine/host/real-host.ts";
 import type { Outcome } from "../../model/outcome.ts";
 import { textReport } from "../../report/text.ts";
 import { exitOfChange, exitOfPlan } from "./exit-codes.ts";
-import { refuseWarnings } from "./given-documents.ts";
-import { lockWaitMs, optionWords, type ChangeOptions } from "./options.ts";
+import { lockWaitMs, optionWords, refuseWarnings, type ChangeOptions } from "./options.ts";
 import { show } from "./show.ts";
-import { ask, canAsk, Progress, styleFor } from "./terminal.ts";
+import { ask, canAsk, ProgressDisplay, styleFor } from "./terminal.ts";
 
 type UserRequest = Omit<Request, "allow" | "approve" | "reason">;
 
@@ -37,7 +36,7 @@ export async function carryOut(
     show(outcome, "plan", options, { words: [...words, ...given], isUnkept: asked.documents !== undefined });
     return exitOfPlan(outcome, options);
   }
-  const listener = new Progress();
+  const listener = new ProgressDisplay();
   const confirm = (plan: Outcome): Promise<boolean> => {
     listener.stop();
     process.stderr.write(

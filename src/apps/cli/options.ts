@@ -1,6 +1,9 @@
 import { posix } from "node:path";
 import { InvalidArgumentError, Option, type Command } from "commander";
-import { InputError } from "../../model/diagnostic.ts";
+import { requireModule } from "../../config/documents/document.ts";
+import type { Document } from "../../config/documents/index.ts";
+import type { Parser } from "../../config/documents/parse.ts";
+import { InputError, type Diagnostic } from "../../model/diagnostic.ts";
 import { LEVELS, type Level } from "../../model/disruption.ts";
 
 /** Adds one command. Its action gives `finish` the exit code, and loads what it needs only when it runs. */
@@ -141,4 +144,26 @@ export function withExamples(command: Command, ...examples: string[]): Command {
     "after",
     `\nExamples:\n${examples.map((line) => `  lightfoot ${line}`).join("\n")}`,
   );
+}
+
+export async function documentsIn(
+  paths: string[] | undefined,
+  { identity = [], prune }: DocumentOptions & { prune?: boolean },
+  parser?: Parser,
+): Promise<Document[] | undefined> {
+  if (paths === undefined) return undefined;
+  const { loadDocuments } = await import("../../config/load/index.ts");
+  const documents = await loadDocuments(paths, { identities: identity, parser });
+  if (prune) requireModule(documents);
+  return documents;
+}
+
+/** The options that give the same documents again. */
+export function documentWords({ file, identity }: DocumentOptions): string[] {
+  return optionWords({ "-f": file, "--identity": identity });
+}
+
+/** For `--strict`. */
+export function refuseWarnings({ warnings }: { warnings: Diagnostic[] }): void {
+  if (warnings.length > 0) throw new InputError(warnings);
 }

@@ -36,7 +36,7 @@ export function printJson(report: object): void {
 }
 
 /** Progress on standard error: a spinner for a terminal, and otherwise a line for each thing that takes long. */
-export class Progress implements Listener {
+export class ProgressDisplay implements Listener {
   readonly #isTerminal = process.stderr.isTTY && process.env.TERM !== "dumb";
   #timer: NodeJS.Timeout | undefined;
   #spinner: Spinner | undefined;

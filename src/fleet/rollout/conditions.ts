@@ -5,7 +5,7 @@ import type { PoolCounts, Rollout } from "../../model/pool.ts";
 import { counted, listed } from "../../model/wording.ts";
 import { soakDeadline } from "./canary.ts";
 import { budgetOf, isUpdated, type PoolFacts } from "./facts.ts";
-import { UNREADY_REASONS, type Cause } from "./readiness.ts";
+import { UNREADY_REASONS, type MachineCause } from "./readiness.ts";
 import { DEGRADED_REASONS, MOVING_REASONS, STALLED_REASONS, type Standing } from "./standing.ts";
 
 const MAX_CAUSES = 3;
@@ -14,7 +14,7 @@ const MAX_CAUSE_LENGTH = 600;
 export type NewCondition = Omit<Condition, "lastTransitionTime">;
 
 /** A finding with no name is about the whole pool. */
-type Finding = Cause & { name?: string };
+type Finding = MachineCause & { name?: string };
 
 export function countsOf(standings: readonly Standing[]): PoolCounts {
   const count = (test: (standing: Standing) => unknown): number => standings.filter(test).length;
@@ -79,7 +79,7 @@ export function conditionsOf(
   ];
 }
 
-function condition(type: string, isTrue: boolean, cause: Cause): NewCondition {
+function condition(type: string, isTrue: boolean, cause: MachineCause): NewCondition {
   return { type, status: isTrue ? "True" : "False", ...cause };
 }
 
@@ -142,7 +142,7 @@ function stalls(standings: readonly Standing[], { halt, canaries }: Rollout, { s
 }
 
 /** The most pressing reason, and the first few causes, each with its machines. */
-function summary(found: readonly Finding[], order: readonly string[]): Cause | undefined {
+function summary(found: readonly Finding[], order: readonly string[]): MachineCause | undefined {
   const groups = [...groupBy(found, ({ reason, message }) => `${reason} ${message}`).values()].toSorted(
     ([a], [b]) => order.indexOf(a!.reason) - order.indexOf(b!.reason),
   );

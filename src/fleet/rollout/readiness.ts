@@ -15,12 +15,12 @@ export const UNREADY_REASONS = [
 ] as const;
 
 /** The message is shown after the machine's name. */
-export interface Cause<Reason extends string = string> {
+export interface MachineCause<Reason extends string = string> {
   reason: Reason;
   message: string;
 }
 
-export type Unreadiness = Cause<(typeof UNREADY_REASONS)[number]>;
+export type Unreadiness = MachineCause<(typeof UNREADY_REASONS)[number]>;
 
 const NODE_TROUBLES = {
   NotReady: "the Node is not ready",

@@ -15,7 +15,7 @@ import {
   type Member,
   type PoolFacts,
 } from "./facts.ts";
-import { outageOf, unreadinessOf, type Cause, type Unreadiness } from "./readiness.ts";
+import { outageOf, unreadinessOf, type MachineCause, type Unreadiness } from "./readiness.ts";
 import { deadlineOf } from "./slots.ts";
 
 /** Most pressing first. */
@@ -41,18 +41,18 @@ export const STALLED_REASONS = [
 ] as const;
 export const DEGRADED_REASONS = ["RenderFailed", "ApplyFailed", "Drifted", "Unhealthy"] as const;
 
-type Stall = Cause<(typeof STALLED_REASONS)[number]>;
+type Stall = MachineCause<(typeof STALLED_REASONS)[number]>;
 
 export interface Standing {
   name: string;
   isUpdated: boolean;
   holdsSlot: boolean;
   /** After `until`, it no longer counts as moving. */
-  moving?: Cause<(typeof MOVING_REASONS)[number]> & { until: number };
+  moving?: MachineCause<(typeof MOVING_REASONS)[number]> & { until: number };
   /** A machine that is neither updated, moving nor stalled is waiting for its turn. */
   stalled?: Stall;
   unready?: Unreadiness;
-  degraded?: Cause<(typeof DEGRADED_REASONS)[number]>;
+  degraded?: MachineCause<(typeof DEGRADED_REASONS)[number]>;
 }
 
 type Progress = Pick<Standing, "moving" | "stalled">;

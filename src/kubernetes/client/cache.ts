@@ -2,7 +2,7 @@ import { keyOf, type KubeObject } from "../object.ts";
 import { backoffMs, pause } from "../../os/daemon/waiting.ts";
 import type { Kube, ListOptions, Place, WatchEvent } from "./client.ts";
 import { ApiError, hasCode } from "./errors.ts";
-import type { Resource } from "./resources.ts";
+import type { ApiResource } from "./resources.ts";
 
 const RETRY_MS = [250, 10_000] as const;
 /** A watch that ends sooner than this counts as a failure, so that nothing can make us spin. */
@@ -25,7 +25,7 @@ export class Cache<T extends KubeObject, Cached = T> {
   /** Resolves once the first list is in, and never if the signal comes first. */
   readonly synced: Promise<void>;
   readonly #kube: Kube;
-  readonly #resource: Resource<T>;
+  readonly #resource: ApiResource<T>;
   readonly #options: CacheOptions<T, Cached>;
   readonly #entries = new Map<string, { version: bigint; cached: Cached }>();
   /** Every event up to this resourceVersion has been applied. */
@@ -33,7 +33,7 @@ export class Cache<T extends KubeObject, Cached = T> {
   #listedAt = -Infinity;
   #trouble: ApiError | undefined;
 
-  constructor(kube: Kube, resource: Resource<T>, signal: AbortSignal, options: CacheOptions<T, Cached>) {
+  constructor(kube: Kube, resource: ApiResource<T>, signal: AbortSignal, options: CacheOptions<T, Cached>) {
     this.#kube = kube.until(signal);
     this.#resource = resource;
     this.#options = options;

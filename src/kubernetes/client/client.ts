@@ -4,7 +4,7 @@ import { objectInJson } from "../../model/json.ts";
 import type { KubeObject, Metadata } from "../object.ts";
 import { ApiError, ignoring, type Status } from "./errors.ts";
 import { loadKubeconfig, type ClusterOptions } from "./kubeconfig.ts";
-import { resourceOf, type Resource } from "./resources.ts";
+import { resourceOf, type ApiResource } from "./resources.ts";
 import { Transport, type Call } from "./transport.ts";
 
 const REQUEST_MS = 20_000;
@@ -59,15 +59,15 @@ export class Kube {
     return new Kube(this.transport, this.#signal, { isDryRun: true });
   }
 
-  get<T extends KubeObject>(resource: Resource<T>, place: Place, subresource?: string): Promise<T> {
+  get<T extends KubeObject>(resource: ApiResource<T>, place: Place, subresource?: string): Promise<T> {
     return this.#json({ method: "GET", path: pathOf(resource, place, subresource) });
   }
 
-  find<T extends KubeObject>(resource: Resource<T>, place: Place): Promise<T | undefined> {
+  find<T extends KubeObject>(resource: ApiResource<T>, place: Place): Promise<T | undefined> {
     return this.get(resource, place).catch(ignoring(404));
   }
 
-  async list<T extends KubeObject>(resource: Resource<T>, selection: ListOptions = {}): Promise<T[]> {
+  async list<T extends KubeObject>(resource: ApiResource<T>, selection: ListOptions = {}): Promise<T[]> {
     const items: T[] = [];
     await this.each(resource, selection, (item) => items.push(item));
     return items;
@@ -75,7 +75,7 @@ export class Kube {
 
   /** Goes through a list a page at a time, and gives its resourceVersion. */
   async each<T extends KubeObject>(
-    resource: Resource<T>,
+    resource: ApiResource<T>,
     selection: ListOptions,
     take: (item: T) => void,
   ): Promise<string> {
@@ -96,19 +96,19 @@ export class Kube {
     }
   }
 
-  create<T extends KubeObject>(resource: Resource<T>, object: T): Promise<T> {
+  create<T extends KubeObject>(resource: ApiResource<T>, object: T): Promise<T> {
     const path = pathOf(resource, { namespace: object.metadata.namespace });
     return this.#write("POST", path, typed(resource, object));
   }
 
   /** Refused with 409 unless the object's resourceVersion is current. */
-  replace<T extends KubeObject>(resource: Resource<T>, object: T, subresource?: string): Promise<T> {
+  replace<T extends KubeObject>(resource: ApiResource<T>, object: T, subresource?: string): Promise<T> {
     return this.#write("PUT", pathOf(resource, object.metadata, subresource), typed(resource, object));
   }
 
   /** A merge patch, or a JSON patch if it is a list. A `metadata.resourceVersion` in it is a precondition. */
   patch<T extends KubeObject>(
-    resource: Resource<T>,
+    resource: ApiResource<T>,
     place: Place,
     patch: object,
     subresource?: string,
@@ -125,12 +125,15 @@ export class Kube {
   }
 
   /** For `eviction` and `token`. */
-  post<Answer>(resource: Resource, place: Place, subresource: string, body: object): Promise<Answer> {
+  post<Answer>(resource: ApiResource, place: Place, subresource: string, body: object): Promise<Answer> {
     return this.#write("POST", pathOf(resource, place, subresource), body);
   }
 
   /** It is no error if it is gone. A `uid` or `resourceVersion` in the place is a precondition. */
-  async delete(resource: Resource, place: Place & Pick<Metadata, "uid" | "resourceVersion">): Promise<void> {
+  async delete(
+    resource: ApiResource,
+    place: Place & Pick<Metadata, "uid" | "resourceVersion">,
+  ): Promise<void> {
     const preconditions = { uid: place.uid, resourceVersion: place.resourceVersion };
     await this.#write("DELETE", pathOf(resource, place), {
       preconditions,
@@ -140,7 +143,7 @@ export class Kube {
 
   /** One connection's worth of events. An error inside the stream, such as a 410, rejects. */
   watch<T extends KubeObject>(
-    resource: Resource<T>,
+    resource: ApiResource<T>,
     selection: ListOptions,
     resourceVersion: string,
     listener: { opened(): void; heard(event: WatchEvent<T>): void },
@@ -209,12 +212,12 @@ export class Kube {
   }
 }
 
-function typed({ apiVersion, kind }: Resource, object: KubeObject): KubeObject {
+function typed({ apiVersion, kind }: ApiResource, object: KubeObject): KubeObject {
   return { ...object, apiVersion, kind };
 }
 
 function pathOf(
-  { apiVersion, plural }: Resource,
+  { apiVersion, plural }: ApiResource,
   { name, namespace }: Partial<Place>,
   subresource?: string,
 ): string {

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { API_GROUP, type KubeObject } from "../object.ts";
-import { MANAGED_BY, type Resource } from "./resources.ts";
+import { MANAGED_BY, type ApiResource } from "./resources.ts";
 
 type Schema = z.core.JSONSchema.JSONSchema;
 
@@ -26,7 +26,7 @@ export interface Column {
 }
 
 export interface CustomResource {
-  resource: Resource;
+  resource: ApiResource;
   scope: "Cluster" | "Namespaced";
   shortNames: string[];
   description: string;

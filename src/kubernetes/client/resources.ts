@@ -3,7 +3,7 @@ import type { Place } from "./client.ts";
 import { API_VERSION, type KubeObject, type Metadata, type OwnerReference } from "../object.ts";
 
 /** A kind of object, and where the API keeps it. */
-export interface Resource<T extends KubeObject = KubeObject> {
+export interface ApiResource<T extends KubeObject = KubeObject> {
   apiVersion: string;
   kind: string;
   plural: string;
@@ -49,27 +49,27 @@ export function resource<T extends KubeObject = KubeObject>(
   apiVersion: string,
   kind: string,
   plural = `${kind.toLowerCase()}s`,
-): Resource<T> {
+): ApiResource<T> {
   return { apiVersion, kind, plural };
 }
 
-export const ours = <T extends KubeObject>(kind: string): Resource<T> => resource(API_VERSION, kind);
+export const ours = <T extends KubeObject>(kind: string): ApiResource<T> => resource(API_VERSION, kind);
 
 export const SECRETS = resource<Secret>("v1", "Secret");
 export const CONFIG_MAPS = resource<ConfigMap>("v1", "ConfigMap");
 export const LEASES = resource<Lease>("coordination.k8s.io/v1", "Lease");
 
 /** For a manifest, of a kind whose plural follows the usual rule. */
-export function resourceOf({ apiVersion = "", kind = "" }: KubeObject): Resource {
+export function resourceOf({ apiVersion = "", kind = "" }: KubeObject): ApiResource {
   return resource(apiVersion, kind, `${kind.toLowerCase().replace(/y$/, "ie")}s`);
 }
 
-export function referenceTo({ apiVersion, kind }: Resource, { metadata }: KubeObject): OwnerReference {
+export function referenceTo({ apiVersion, kind }: ApiResource, { metadata }: KubeObject): OwnerReference {
   return { apiVersion, kind, name: metadata.name, uid: metadata.uid ?? "" };
 }
 
 /** Metadata that makes the garbage collector delete an object with its owner. */
-export function ownedBy(kind: Resource, owner: KubeObject): Pick<Metadata, "labels" | "ownerReferences"> {
+export function ownedBy(kind: ApiResource, owner: KubeObject): Pick<Metadata, "labels" | "ownerReferences"> {
   return { labels: MANAGED_BY, ownerReferences: [referenceTo(kind, owner)] };
 }
 
@@ -103,7 +103,7 @@ export function roleAndBinding(metadata: Metadata, rules: PolicyRule[], account:
 
 export const DATA_RESOURCES = { secret: SECRETS, configmap: CONFIG_MAPS } as Record<
   "secret" | "configmap",
-  Resource<Secret & ConfigMap>
+  ApiResource<Secret & ConfigMap>
 >;
 
 /** Even a list of metadata can be large: kubectl repeats each object in an annotation. */

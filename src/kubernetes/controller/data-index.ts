@@ -13,7 +13,10 @@ interface Entry extends Marks {
 }
 
 /** Gives the cached form of an object, or undefined if it does not exist. `isFresh` bypasses the cache. */
-export type Reader<Cached> = (place: Place, options: { isFresh: boolean }) => Promise<Cached | undefined>;
+export type CacheReader<Cached> = (
+  place: Place,
+  options: { isFresh: boolean },
+) => Promise<Cached | undefined>;
 
 const shared = new WeakMap<Term, Partial<Record<SourceKind, DataIndex>>>();
 
@@ -60,7 +63,7 @@ export class DataIndex {
   }
 
   /** Reads an object when it is first asked for, and again once the watch tells of another version. */
-  reader<Cached>(keep: (object: Data) => Cached): Reader<Cached> {
+  reader<Cached>(keep: (object: Data) => Cached): CacheReader<Cached> {
     const known = new Map<string, { version: string | undefined; cached: Cached }>();
     this.onChange((key) => {
       if (known.get(key)?.version !== this.#cache.get(key)?.version) known.delete(key);

@@ -22,7 +22,7 @@ import { Term } from "./term.ts";
 /** Long lists are garbage as soon as they are read, but V8 would grow its heap for them and never shrink it. */
 const SMALL_HEAP = ["--semi-space-growth-factor=1", "--heap-growing-percent=20"];
 
-export interface RunOptions {
+export interface ControllerRunOptions {
   version: string;
   leaseMs: number;
   listen: ListenAddress | "off" | undefined;
@@ -33,7 +33,7 @@ export interface RunOptions {
 export async function runController(
   kube: Kube,
   settings: ControllerSettings,
-  options: RunOptions,
+  options: ControllerRunOptions,
 ): Promise<void> {
   for (const flag of SMALL_HEAP) setFlagsFromString(flag);
   const { version } = options;

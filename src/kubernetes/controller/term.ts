@@ -3,7 +3,7 @@ import { Counter, Gauge, Registry } from "prom-client";
 import { Cache, type CacheOptions } from "../client/cache.ts";
 import type { Kube } from "../client/client.ts";
 import { hasCode } from "../client/errors.ts";
-import { referenceTo, resource, type Resource } from "../client/resources.ts";
+import { referenceTo, resource, type ApiResource } from "../client/resources.ts";
 import { keyOf, type KubeObject } from "../object.ts";
 import { timestampOf } from "../../model/condition.ts";
 import type { Log } from "../../os/daemon/log.ts";
@@ -40,7 +40,7 @@ export class Term {
   }
 
   cache<T extends KubeObject, Cached>(
-    resource: Resource<T>,
+    resource: ApiResource<T>,
     options: CacheOptions<T, Cached>,
   ): Cache<T, Cached> {
     return new Cache(this.kube, resource, this.signal, {
@@ -85,7 +85,7 @@ export class Term {
   }
 
   /** Logs an Event and records it. A failure to record it is only logged. */
-  async event(kind: Resource, about: KubeObject, event: KubeEvent): Promise<void> {
+  async event(kind: ApiResource, about: KubeObject, event: KubeEvent): Promise<void> {
     const { type, reason, message } = event;
     const object = `${kind.kind}/${keyOf(about.metadata)}`;
     this.log[type === "Warning" ? "warn" : "info"]({ event: reason, object }, message);
@@ -129,7 +129,7 @@ export interface KubeEvent {
 /** Leaves an Event for `kubectl describe`, which looks in `default` for those of a cluster-scoped object. */
 export async function recordEvent(
   kube: Kube,
-  kind: Resource,
+  kind: ApiResource,
   about: KubeObject,
   event: KubeEvent,
 ): Promise<void> {

@@ -1,7 +1,7 @@
 import { didYouMean } from "../../config/documents/nearest.ts";
 import type { Kube } from "../client/client.ts";
 import { hasCode } from "../client/errors.ts";
-import type { Resource } from "../client/resources.ts";
+import type { ApiResource } from "../client/resources.ts";
 import { Failure, InputError } from "../../model/diagnostic.ts";
 import type { KubeObject } from "../object.ts";
 import { listed } from "../../model/wording.ts";
@@ -15,7 +15,7 @@ export function notInstalled(error: unknown): never {
 
 export async function getExisting<T extends KubeObject>(
   kube: Kube,
-  resource: Resource<T>,
+  resource: ApiResource<T>,
   name: string,
 ): Promise<T> {
   const found = name === "" ? undefined : await kube.find(resource, { name });

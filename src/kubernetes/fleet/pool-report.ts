@@ -9,7 +9,7 @@ import {
   MACHINES_NAMESPACE,
   SECRETS,
   type Lease,
-  type Resource,
+  type ApiResource,
   type Secret,
 } from "../client/resources.ts";
 import { keyOf, type KubeObject } from "../object.ts";
@@ -122,7 +122,7 @@ export class FleetWatch {
     const { signal } = this.#end;
     setMaxListeners(0, signal);
     const follow = <T extends KubeObject, Cached>(
-      resource: Resource<T>,
+      resource: ApiResource<T>,
       options: CacheOptions<T, Cached>,
       { isOptional = false } = {},
     ): Cache<T, Cached> => {

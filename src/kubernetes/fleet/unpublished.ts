@@ -14,7 +14,7 @@ import { FleetRenderer, targetsOfAll, type TargetMap } from "../../fleet/revisio
 import { rosterOf } from "../../fleet/revisions/selection.ts";
 import type { Kube } from "../client/client.ts";
 import { ignoring } from "../client/errors.ts";
-import { CONFIG_MAPS, SECRETS, SYSTEM_NAMESPACE, type Resource } from "../client/resources.ts";
+import { CONFIG_MAPS, SECRETS, SYSTEM_NAMESPACE, type ApiResource } from "../client/resources.ts";
 import type { KubeObject } from "../object.ts";
 import { InputError, type Diagnostic } from "../../model/diagnostic.ts";
 import { fingerprinter } from "../../model/fingerprint.ts";
@@ -96,7 +96,7 @@ export type FleetObject = KubeObject & {
 };
 
 /** In the order of publishing: each kind comes after those that it may need. */
-export const RESOURCES: Record<Document["kind"], Resource<FleetObject>> = {
+export const RESOURCES: Record<Document["kind"], ApiResource<FleetObject>> = {
   Secret: SECRETS,
   ConfigMap: CONFIG_MAPS,
   Machine: MACHINES,

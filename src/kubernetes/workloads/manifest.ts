@@ -63,8 +63,8 @@ export const workloadSchema = z.object({
 });
 
 export type PodSpec = z.output<typeof podSpec>;
-export type Container = z.output<typeof container>;
-export type Files = z.output<typeof files>;
+export type PodContainer = z.output<typeof container>;
+export type VolumeFiles = z.output<typeof files>;
 export type Template = z.output<typeof template>;
 
 export interface WorkloadObject {

@@ -1,4 +1,4 @@
-import type { Container, Files, PodSpec } from "./manifest.ts";
+import type { PodContainer, VolumeFiles, PodSpec } from "./manifest.ts";
 
 export type SourceKind = "secret" | "configmap";
 
@@ -21,9 +21,9 @@ interface Use {
 
 export type Uses = ReadonlyMap<SourceId, Use>;
 
-type Mount = NonNullable<Container["volumeMounts"]>[number];
+type Mount = NonNullable<PodContainer["volumeMounts"]>[number];
 type Volume = NonNullable<PodSpec["volumes"]>[number];
-type UseOf = (kind: SourceKind, reference: Files) => Use;
+type UseOf = (kind: SourceKind, reference: VolumeFiles) => Use;
 
 export function splitId(id: SourceId): [kind: SourceKind, name: string] {
   return id.split("/") as [SourceKind, string];
@@ -64,7 +64,7 @@ function given<T>(secret: T | null | undefined, configMap: T | null | undefined)
   return configMap ? [["configmap", configMap]] : [];
 }
 
-function addEnvironment({ env, envFrom }: Container, useOf: UseOf): void {
+function addEnvironment({ env, envFrom }: PodContainer, useOf: UseOf): void {
   for (const { valueFrom } of env ?? [])
     for (const [kind, reference] of given(valueFrom?.secretKeyRef, valueFrom?.configMapKeyRef)) {
       const use = useOf(kind, reference);
@@ -89,7 +89,7 @@ function addVolume(volume: Volume, subPath: string[], useOf: UseOf): void {
     }
 }
 
-function addItems(use: Use, { items, optional }: Files, subPath: string[]): void {
+function addItems(use: Use, { items, optional }: VolumeFiles, subPath: string[]): void {
   for (const { key, path } of items ?? []) {
     const steps = stepsOf(path);
     if (subPath.every((step, index) => step === steps[index])) use.keys.add(key);

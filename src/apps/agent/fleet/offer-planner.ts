@@ -15,7 +15,7 @@ import {
 import type { Outcome } from "../../../model/outcome.ts";
 import { waitsForPerson } from "../../../model/plan.ts";
 import { FORCE_FILE } from "../../../model/state-folder.ts";
-import { evidenceOf, planOf, propose, summaryOf, type Proposal } from "./proposal.ts";
+import { evidenceOf, planOf, propose, summaryOf, type GrantProposal } from "./proposal.ts";
 import { whatIsDown, withFailures, type ReportBody } from "./report.ts";
 import { changeTo, keptRevision, offerIn, type Inbox, type KeptRevision } from "./revision.ts";
 
@@ -28,7 +28,7 @@ export interface FleetOptions {
 
 export interface OfferPlan {
   body: ReportBody;
-  proposal?: Proposal;
+  proposal?: GrantProposal;
 }
 
 /** Plans for the revision on offer, to report what a grant would do. It writes nothing. */

@@ -34,7 +34,7 @@ interface Planned {
 }
 
 /** What a grant would carry out. */
-export interface Proposal extends Planned {
+export interface GrantProposal extends Planned {
   request: Request;
   overrides: RemoteOverride[];
   reported: ReportedPlan;
@@ -42,7 +42,7 @@ export interface Proposal extends Planned {
 
 interface Proposed {
   modules: ReportedModule[];
-  proposal?: Proposal;
+  proposal?: GrantProposal;
   paths: ManagedPath[];
 }
 
@@ -191,7 +191,7 @@ function evidenceIn(
 export function objectionTo(
   grant: Grant,
   offered: string | undefined,
-  proposal: Proposal | undefined,
+  proposal: GrantProposal | undefined,
 ): string | undefined {
   if (grant.withdrawn) return "it was withdrawn";
   if (grant.revision !== offered) return "a newer revision is on offer";
@@ -202,7 +202,7 @@ export function objectionTo(
 export function carryOut(
   host: Host,
   pool: string,
-  { request, plan, wishes, overrides }: Proposal,
+  { request, plan, wishes, overrides }: GrantProposal,
   listener: Listener,
 ): Promise<Outcome> {
   const evidence = ({ steps }: Plan): string =>

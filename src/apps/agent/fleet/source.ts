@@ -5,7 +5,7 @@ import {
   waitsItsTurn,
   type AgentContext,
   type ModuleSource,
-  type Pass,
+  type AgentPass,
   type PassListener,
 } from "../source.ts";
 import type { Link } from "../../../fleet/link.ts";
@@ -20,7 +20,7 @@ import type { Outcome } from "../../../model/outcome.ts";
 import type { Log } from "../../../os/daemon/log.ts";
 import { HealthWatch, Soak, SOAK_PAUSE_MS } from "./health.ts";
 import { OfferPlanner, type FleetOptions, type OfferPlan } from "./offer-planner.ts";
-import { carryOut, finalAnswer, objectionTo, type Proposal } from "./proposal.ts";
+import { carryOut, finalAnswer, objectionTo, type GrantProposal } from "./proposal.ts";
 import { reportOf, whatIsDown, whatWasStartedAgain, type ReportBody } from "./report.ts";
 import { forgetPrevious, keepPrevious, openDelivery, readPrevious, type Inbox } from "./revision.ts";
 
@@ -74,7 +74,7 @@ export class FleetSource implements ModuleSource {
     return new Set([...this.#local.places(), ...placesOf(files, user.uid, this.#planner.paths)]);
   }
 
-  async pass(changed: readonly string[], listener: PassListener): Promise<Pass> {
+  async pass(changed: readonly string[], listener: PassListener): Promise<AgentPass> {
     const host = (this.#host = this.#hostNow());
     const stored = await this.#link.storedReport();
     if (stored) this.#body ??= bodyOf(stored.report);
@@ -140,7 +140,7 @@ export class FleetSource implements ModuleSource {
   async #apply(
     host: Host,
     inbox: Inbox,
-    proposal: Proposal,
+    proposal: GrantProposal,
     begun: GrantAnswer,
     listener: PassListener,
   ): Promise<Outcome> {

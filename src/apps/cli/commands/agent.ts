@@ -11,7 +11,7 @@ import { asDaemon, timeBetween, type DaemonOptions, type Time } from "../daemon-
 import { EXIT } from "../exit-codes.ts";
 import type { MachineOptions, Register } from "../options.ts";
 import { allowOption, onMachine, optionWords, withExamples } from "../options.ts";
-import { print, printJson, Progress } from "../terminal.ts";
+import { print, printJson, ProgressDisplay } from "../terminal.ts";
 
 const USUAL_INTERVAL_MS = 60_000;
 const USUAL_BEAT_MS = 10_000;
@@ -121,7 +121,7 @@ async function changeUnit(options: AgentOptions, version: string): Promise<void>
   const wanted = options.install
     ? { command: [...ownCommand(), ...argumentsOf(options)], version, address }
     : undefined;
-  const progress = new Progress();
+  const progress = new ProgressDisplay();
   const plan = await (dryRun
     ? planUnit(host, wanted)
     : applyUnit(host, wanted, progress).finally(() => progress.stop()));

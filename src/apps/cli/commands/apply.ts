@@ -1,6 +1,7 @@
 import { onCluster, refuseLocalOptions, requireKubeconfig, type ClusterOptions } from "../cluster-options.ts";
-import { documentsIn, documentWords } from "../given-documents.ts";
 import {
+  documentsIn,
+  documentWords,
   optionWords,
   refuseBarePrune,
   withChanges,

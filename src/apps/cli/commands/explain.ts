@@ -1,6 +1,13 @@
-import { documentsIn } from "../given-documents.ts";
-import type { DocumentOptions, MachineOptions, Register } from "../options.ts";
-import { machinePath, onMachine, withDocuments, withExamples } from "../options.ts";
+import {
+  documentsIn,
+  machinePath,
+  onMachine,
+  withDocuments,
+  withExamples,
+  type DocumentOptions,
+  type MachineOptions,
+  type Register,
+} from "../options.ts";
 import { print, printJson, styleFor } from "../terminal.ts";
 
 export const explain: Register = (program) => {

@@ -2,9 +2,17 @@ import { hostname } from "node:os";
 import { Option } from "commander";
 import { InputError } from "../../../model/diagnostic.ts";
 import { exitOfPlan } from "../exit-codes.ts";
-import { documentsIn, refuseWarnings } from "../given-documents.ts";
-import type { Register } from "../options.ts";
-import { allowOption, repeated, withDocuments, withExamples, withReport, withStrict } from "../options.ts";
+import {
+  allowOption,
+  documentsIn,
+  refuseWarnings,
+  repeated,
+  withDocuments,
+  withExamples,
+  withReport,
+  withStrict,
+  type Register,
+} from "../options.ts";
 import { runApply, type ApplyOptions } from "./apply.ts";
 
 interface PlanOptions extends ApplyOptions {

@@ -1,6 +1,6 @@
 import { exitOfChange } from "../exit-codes.ts";
 import { withExamples, withReport, type Register, type ReportOptions } from "../options.ts";
-import { print, Progress } from "../terminal.ts";
+import { print, ProgressDisplay } from "../terminal.ts";
 
 /** At boot, the agent may be finishing the same intent. */
 const LOCK_WAIT_MS = 3_600_000;
@@ -11,7 +11,7 @@ export const resume: Register = (program, finish) => {
     const { realHost } = await import("../../../machine/host/real-host.ts");
     const engine = await import("../../../machine/converge.ts");
     const { show } = await import("../show.ts");
-    const listener = new Progress();
+    const listener = new ProgressDisplay();
     const outcome = await engine
       .resume(realHost(options.root), { listener, lockWaitMs: LOCK_WAIT_MS })
       .finally(() => listener.stop());

@@ -5,7 +5,7 @@ import { listed } from "../../../model/wording.ts";
 import { onCluster, refuseLocalOptions, requireKubeconfig, type ClusterOptions } from "../cluster-options.ts";
 import type { ChangeOptions, MachineOptions, Register } from "../options.ts";
 import { lockWaitMs, onMachine, withChanges, withExamples } from "../options.ts";
-import { print, printJson, Progress, styleFor } from "../terminal.ts";
+import { print, printJson, ProgressDisplay, styleFor } from "../terminal.ts";
 
 export const secret: Register = (program, finish) => {
   const command = program
@@ -123,7 +123,7 @@ async function remove(name: string, options: ChangeOptions & ClusterOptions): Pr
   await (fleet
     ? fleet.deleteSecret(fleet.kube, name)
     : deleteSecret(realHost(root), name, {
-        listener: new Progress(),
+        listener: new ProgressDisplay(),
         dryRun,
         lockWaitMs: lockWaitMs(options),
       }));

@@ -1,7 +1,3 @@
-import type { ClusterOptions } from "../cluster-options.ts";
-import { EXIT } from "../exit-codes.ts";
-import { refuseWarnings } from "../given-documents.ts";
-import { print, printJson, printWarnings } from "../terminal.ts";
 import { connect } from "../../../kubernetes/client/client.ts";
 import { hasCode } from "../../../kubernetes/client/errors.ts";
 import { yamlOf } from "../../../kubernetes/client/install.ts";
@@ -12,9 +8,13 @@ import {
   machineFor,
   writeMachine,
 } from "../../../kubernetes/fleet/join.ts";
-import { readFleet, renderLocally } from "../../../kubernetes/fleet/unpublished.ts";
 import { isObjectName, placeOfMachine } from "../../../kubernetes/fleet/resources.ts";
+import { readFleet, renderLocally } from "../../../kubernetes/fleet/unpublished.ts";
 import { InputError } from "../../../model/diagnostic.ts";
+import type { ClusterOptions } from "../cluster-options.ts";
+import { EXIT } from "../exit-codes.ts";
+import { refuseWarnings } from "../options.ts";
+import { print, printJson, printWarnings } from "../terminal.ts";
 
 export interface JoinOptions extends ClusterOptions {
   label?: Record<string, string>;

@@ -10,7 +10,7 @@ import type { ClusterOptions } from "../cluster-options.ts";
 import type { Time } from "../daemon-options.ts";
 import { EXIT } from "../exit-codes.ts";
 import type { DocumentOptions } from "../options.ts";
-import { print, printJson, Progress, styleFor } from "../terminal.ts";
+import { print, printJson, ProgressDisplay, styleFor } from "../terminal.ts";
 import { readUnpublished } from "./publish.ts";
 import { reportOn, watching } from "../../../kubernetes/fleet/pool-report.ts";
 
@@ -48,7 +48,7 @@ async function previewed(kube: Kube, name: string, options: PoolPlanOptions): Pr
   const own = renders.find((pool) => pool.name === name);
   const names = renders.map((pool) => pool.name);
   if (!own) throw noSuch("Pool", name, names);
-  const progress = new Progress();
+  const progress = new ProgressDisplay();
   const timeoutMs = options.timeout?.ms ?? USUAL_TIMEOUT_MS;
   return watching(kube, async (watch) => {
     const plans = await previewOnMachines(kube, watch, own.targets, timeoutMs, (answered, asked) =>

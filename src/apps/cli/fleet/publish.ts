@@ -1,8 +1,3 @@
-import type { ClusterOptions } from "../cluster-options.ts";
-import { EXIT } from "../exit-codes.ts";
-import { documentsIn, refuseWarnings } from "../given-documents.ts";
-import type { DocumentOptions } from "../options.ts";
-import { print, printJson, styleFor } from "../terminal.ts";
 import type { Document } from "../../../config/documents/index.ts";
 import { connect, type Kube } from "../../../kubernetes/client/client.ts";
 import { requestSync } from "../../../kubernetes/fleet/observed.ts";
@@ -22,6 +17,10 @@ import { Failure, InputError, type Diagnostic } from "../../../model/diagnostic.
 import { appliedText } from "../../../report/applied.ts";
 import { diagnosticLines, diagnosticText } from "../../../report/diagnostics.ts";
 import { phaseText } from "../../../report/pool/status.ts";
+import type { ClusterOptions } from "../cluster-options.ts";
+import { EXIT } from "../exit-codes.ts";
+import { documentsIn, refuseWarnings, type DocumentOptions } from "../options.ts";
+import { print, printJson, styleFor } from "../terminal.ts";
 
 interface PublishOptions extends ClusterOptions, DocumentOptions {
   prune?: boolean;

@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { whole, type Cache } from "../../client/cache.ts";
 import { hasCode, ignoring } from "../../client/errors.ts";
 import { SECRETS } from "../../client/resources.ts";
-import { DataIndex, type Reader } from "../data-index.ts";
+import { DataIndex, type CacheReader } from "../data-index.ts";
 import type { ControllerPart, ControllerSettings } from "../part.ts";
 import type { Term } from "../term.ts";
 import { API_GROUP } from "../../object.ts";
@@ -78,11 +78,11 @@ interface NamespaceState extends Issuable {
 export class CertificateReconciler {
   readonly #term: Term;
   readonly #certificates: Cache<Certificate>;
-  readonly #readSecret: Reader<TlsSecret>;
+  readonly #readSecret: CacheReader<TlsSecret>;
   /** By namespace: how many turns in a row have failed to issue something. */
   readonly #failedTurns = new Map<string, number>();
 
-  constructor(term: Term, certificates: Cache<Certificate>, readSecret: Reader<TlsSecret>) {
+  constructor(term: Term, certificates: Cache<Certificate>, readSecret: CacheReader<TlsSecret>) {
     this.#term = term;
     this.#certificates = certificates;
     this.#readSecret = readSecret;

@@ -6,7 +6,7 @@ import { sameValue } from "../../../model/value.ts";
 import { allowsLosses, wantsCordon } from "../../../fleet/rollout/slots.ts";
 import type { Queue } from "../queue.ts";
 import type { Term } from "../term.ts";
-import type { KnownNode, Watched } from "./watched.ts";
+import type { KnownNode, PoolCaches } from "./watched.ts";
 
 const NODES_AT_ONCE = 8;
 /** Between tries of a drain: a tenth of the time that it has taken, within these bounds. */
@@ -16,13 +16,13 @@ const DRAIN_PAUSE_MS = [500, 5000] as const;
 export class Cordons {
   readonly queue: Queue;
   readonly #term: Term;
-  readonly #watched: Watched;
+  readonly #watched: PoolCaches;
   readonly #changed: (machine: string) => void;
   readonly #drains = new Map<string, { since: string; podsLeft: string[] }>();
   /** What each Node's drain would lose. Tracked once a drain was refused for losing more than was approved. */
   readonly #losses = new Map<string, string[]>();
 
-  constructor(term: Term, watched: Watched, changed: (machine: string) => void) {
+  constructor(term: Term, watched: PoolCaches, changed: (machine: string) => void) {
     this.#term = term;
     this.#watched = watched;
     this.#changed = changed;

@@ -17,7 +17,7 @@ import {
 import { Failure } from "../../../model/diagnostic.ts";
 import type { Orders } from "../../../model/machine.ts";
 import type { Rollout, Slot } from "../../../model/pool.ts";
-import type { SecretInfo, Watched } from "./watched.ts";
+import type { SecretInfo, PoolCaches } from "./watched.ts";
 
 const WRITES_AT_ONCE = 16;
 
@@ -39,10 +39,10 @@ interface Addressed {
 export class Deliveries {
   readonly queue: Queue;
   readonly #term: Term;
-  readonly #watched: Watched;
+  readonly #watched: PoolCaches;
   readonly #byPool = new Map<string, Map<string, Addressed>>();
 
-  constructor(term: Term, watched: Watched) {
+  constructor(term: Term, watched: PoolCaches) {
     this.#term = term;
     this.#watched = watched;
     this.queue = term.queue("machines", WRITES_AT_ONCE, (name) => this.#deliver(name));

@@ -12,7 +12,7 @@ import { Cordons } from "./cordons.ts";
 import { Deliveries } from "./deliveries.ts";
 import { PoolReconciler } from "./reconcile.ts";
 import { FleetTargets } from "./targets.ts";
-import { Watched } from "./watched.ts";
+import { PoolCaches } from "./watched.ts";
 
 const POOLS_AT_ONCE = 4;
 /** A pool is decided as a whole, so reports are gathered for longer the more machines there are. */
@@ -67,7 +67,7 @@ async function start(term: Term): Promise<void> {
     ])
       queue.add(pool, gatherMs);
   };
-  const watched: Watched = new Watched(term, {
+  const watched: PoolCaches = new PoolCaches(term, {
     inputs: (change) => {
       targets.inputsChanged(change);
       wakeAll();
@@ -108,7 +108,7 @@ const COUNTS: Record<string, keyof PoolCounts> = {
 };
 
 /** docs/monitoring.md lists them. */
-function addPoolMetrics(term: Term, { pools, machines }: Watched): void {
+function addPoolMetrics(term: Term, { pools, machines }: PoolCaches): void {
   term.gauge(
     "lightfoot_pool_condition",
     "1 if the condition is true.",

@@ -28,7 +28,7 @@ import type { Cordons } from "./cordons.ts";
 import type { Deliveries } from "./deliveries.ts";
 import { grantEvents, poolEvents } from "./events.ts";
 import type { FleetTargets } from "./targets.ts";
-import type { Watched } from "./watched.ts";
+import type { PoolCaches } from "./watched.ts";
 
 /** Counts and messages alone are written no more often than this. */
 const STATUS_PAUSE_MS = 1000;
@@ -38,7 +38,7 @@ const TROUBLE_PAUSE_MS = 500;
 
 export interface Parts {
   term: Term;
-  watched: Watched;
+  watched: PoolCaches;
   targets: FleetTargets;
   cordons: Cordons;
   deliveries: Deliveries;
@@ -199,7 +199,7 @@ function urgencyOf(before: ObservedStatus | undefined, after: ObservedStatus): "
 
 async function keepSnapshot(
   kube: Kube,
-  { secretInfos }: Watched,
+  { secretInfos }: PoolCaches,
   pool: PoolObject,
   { digest, modules }: ModuleSet,
 ): Promise<void> {
@@ -220,7 +220,7 @@ async function keepSnapshot(
 }
 
 /** Deletes only snapshots that the stored status no longer lists, so never the one in use. */
-async function pruneSnapshots(kube: Kube, { secretInfos }: Watched, pool: PoolObject): Promise<void> {
+async function pruneSnapshots(kube: Kube, { secretInfos }: PoolCaches, pool: PoolObject): Promise<void> {
   const wanted = new Set(
     pool.status?.revisions.map((revision) => placeOfSnapshot(pool, digestOf(revision)).name),
   );

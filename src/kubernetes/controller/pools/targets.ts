@@ -16,7 +16,7 @@ import type { Fingerprinter } from "../../../model/fingerprint.ts";
 import type { GeneratedSecret } from "../../../model/generated.ts";
 import { pause } from "../../../os/daemon/waiting.ts";
 import { valuesOfRecord } from "../../../secrets/index.ts";
-import type { Watched } from "./watched.ts";
+import type { PoolCaches } from "./watched.ts";
 
 /** Documents are applied one by one, and a half-applied set must not be rolled out. */
 const QUIET = { afterMs: 500, atMostMs: 10_000 };
@@ -30,7 +30,7 @@ export class FleetTargets {
   /** By machine: the pools that select it. */
   poolsOf = new Map<string, string[]>();
   readonly #term: Term;
-  readonly #watched: Watched;
+  readonly #watched: PoolCaches;
   readonly #renderer: FleetRenderer;
   #pools = new Map<string, RenderedPool<ClusterSelection>>();
   #documents = new Map<string, Document[] | Failure>();
@@ -41,7 +41,7 @@ export class FleetTargets {
   /** When it must be rendered again. */
   staleAt = 0;
 
-  constructor(term: Term, watched: Watched, fingerprint: Fingerprinter) {
+  constructor(term: Term, watched: PoolCaches, fingerprint: Fingerprinter) {
     this.#term = term;
     this.#watched = watched;
     this.#renderer = new FleetRenderer(fingerprint, pack);

@@ -68,7 +68,7 @@ interface WatchListener {
 }
 
 /** The caches of all that pools depend on. */
-export class Watched {
+export class PoolCaches {
   readonly pools: Cache<PoolObject>;
   readonly modules: Cache<ModuleObject>;
   readonly machines: Cache<MachineObject>;
@@ -130,7 +130,7 @@ function hasNewSpec(now: KubeObject | undefined, before: KubeObject | undefined)
   return (now && specVersion(now)) !== (before && specVersion(before));
 }
 
-function watchPools(term: Term, listener: WatchListener): Watched["pools"] {
+function watchPools(term: Term, listener: WatchListener): PoolCaches["pools"] {
   return term.cache(POOLS, {
     relistMs: RELIST_MS,
     keep: whole,
@@ -145,7 +145,7 @@ function watchPools(term: Term, listener: WatchListener): Watched["pools"] {
   });
 }
 
-function watchNodes(term: Term, listener: WatchListener): Watched["nodes"] {
+function watchNodes(term: Term, listener: WatchListener): PoolCaches["nodes"] {
   return term.cache(NODES, {
     relistMs: RELIST_MS,
     pageSize: 100,
@@ -165,8 +165,8 @@ function watchNodes(term: Term, listener: WatchListener): Watched["nodes"] {
 function watchBeats(
   term: Term,
   listener: WatchListener,
-  aliveUntil: Watched["aliveUntil"],
-): Watched["beats"] {
+  aliveUntil: PoolCaches["aliveUntil"],
+): PoolCaches["beats"] {
   return term.cache(LEASES, {
     namespace: MACHINES_NAMESPACE,
     keep: (lease) => {

@@ -1,6 +1,6 @@
 import type { Cache } from "../../client/cache.ts";
-import { dataOf, resource, SMALL_PAGE, type Resource } from "../../client/resources.ts";
-import { DataIndex, type Reader } from "../data-index.ts";
+import { dataOf, resource, SMALL_PAGE, type ApiResource } from "../../client/resources.ts";
+import { DataIndex, type CacheReader } from "../data-index.ts";
 import type { ControllerSettings } from "../part.ts";
 import type { KubeEvent, Term } from "../term.ts";
 import { isOfConcern } from "../../workloads/interest.ts";
@@ -11,7 +11,7 @@ import { splitId, type SourceId, type SourceKind } from "../../workloads/uses.ts
 import { ANNOTATIONS, workloadOf, type Workload } from "../../workloads/workload.ts";
 import type { Fingerprinter } from "../../../model/fingerprint.ts";
 
-const resourceFor = (kind: string): Resource<WorkloadObject> => resource("apps/v1", kind);
+const resourceFor = (kind: string): ApiResource<WorkloadObject> => resource("apps/v1", kind);
 
 /** The Deployments, StatefulSets and DaemonSets that concern us, by `Kind/namespace/name`. */
 export class Workloads {
@@ -69,9 +69,9 @@ export class Workloads {
 }
 
 /** The Secrets and ConfigMaps, as fingerprints. No value is held. */
-export class Inputs {
+export class DataCaches {
   readonly synced: Promise<unknown>;
-  readonly #kinds: Record<SourceKind, { index: DataIndex; read: Reader<SourceKeys> }>;
+  readonly #kinds: Record<SourceKind, { index: DataIndex; read: CacheReader<SourceKeys> }>;
 
   constructor(term: Term, namespace: string | undefined, fingerprints: Fingerprinter) {
     const open = (kind: SourceKind) => {

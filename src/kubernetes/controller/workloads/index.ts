@@ -5,7 +5,7 @@ import type { ControllerPart, ControllerSettings } from "../part.ts";
 import type { Term } from "../term.ts";
 import { mayFollow } from "../../workloads/interest.ts";
 import { nameOf } from "../../workloads/workload.ts";
-import { Inputs, Workloads } from "./caches.ts";
+import { DataCaches, Workloads } from "./caches.ts";
 import { Roller, Slots, type RollerOptions } from "./roller.ts";
 
 const USUAL = { quietMs: 2000, maxRolls: 5, rollTimeoutMs: 10 * 60_000 };
@@ -33,7 +33,7 @@ async function start(term: Term, settings: ControllerSettings): Promise<void> {
   const queue = term.queue("workloads", CONCURRENCY, (name) => roller.reconcile(name));
   const wake = (name: string): void => queue.add(name);
   const workloads = new Workloads(term, settings, wake);
-  const inputs = new Inputs(term, settings.namespace, fingerprints);
+  const inputs = new DataCaches(term, settings.namespace, fingerprints);
   const slots = new Slots(settings.maxRolls ?? USUAL.maxRolls, wake);
   const honoursReloader = settings.reloaderAnnotations ?? false;
   const roller: Roller = new Roller({

@@ -6,14 +6,14 @@ import { judge, type Judgement } from "../../workloads/judge.ts";
 import { recordText, sealFor, type WorkloadRecord } from "../../workloads/record.ts";
 import { ANNOTATIONS, nameOf, type Workload } from "../../workloads/workload.ts";
 import { publicDigest, type Fingerprinter } from "../../../model/fingerprint.ts";
-import type { Inputs, Workloads } from "./caches.ts";
+import type { DataCaches, Workloads } from "./caches.ts";
 import { Tracker, type PendingReason } from "./tracker.ts";
 
 const STAMP_DIGITS = 16;
 
 export interface RollerOptions {
   workloads: Workloads;
-  inputs: Inputs;
+  inputs: DataCaches;
   slots: Slots;
   fingerprints: Fingerprinter;
   honoursReloader: boolean;
