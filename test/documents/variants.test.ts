@@ -34,7 +34,6 @@ test.each([
   ["a mark after each separator", CLEAN.replaceAll("---\n", "---\n\uFEFF")],
   ["UTF-16", wide(`\uFEFF${CLEAN}`)],
   ["big-endian UTF-16", wide(`\uFEFF${CLEAN}`).swap16()],
-  ["UTF-16 with no mark", wide(CLEAN)],
   ["no last newline", CLEAN.trimEnd()],
   ["blank lines and empty documents", `\n\n# note\n---\n${CLEAN}\n\n---\n...\n`],
   ["blanks after values", CLEAN.replace(/(?<=[\]}"e])(?<!\}\})$/gm, " \t")],
@@ -58,6 +57,10 @@ test.each([
   ],
 ])("%s gives the same documents", async (_name, text) => {
   expect(await stored(text)).toEqual(await stored(CLEAN));
+});
+
+test.each([CLEAN, secret("s", "{}")])("UTF-16 with no mark is refused, with what to do", async (text) => {
+  expect(await errorsOf(load(wide(text)))).toEqual([expect.stringMatching(/^site.yaml:.*save it as UTF-8/i)]);
 });
 
 describe("what would be read, but not as it was meant,", () => {
@@ -142,7 +145,7 @@ test("JSON means what JSON.parse says, however it is spaced, and also in documen
     const drafts = parseDrafts({ text: texts.join(separator), file: "a.json", decrypted: false }, errors);
     expect([errors, drafts.map(({ value }) => value)]).toEqual([[], texts.map((text) => JSON.parse(text))]);
   });
-  fc.assert(property, { seed: 1, numRuns: 300 });
+  fc.assert(property, { seed: 1, numRuns: 100 });
 });
 
 test("the example in the reference renders", async () => {

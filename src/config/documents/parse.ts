@@ -22,8 +22,9 @@ const SYNTAX_ERRORS: [RegExp, string, string][] = [
   [/^duplicated mapping key/, "this key is given twice", "Remove one, or put --- between two documents."],
   [/^nesting exceeded/, `it is nested more than ${MAX_DEPTH} deep`, "Flatten it."],
   [/^merge keys exceeded/, `it merges more than ${MAX_VALUES} keys`, "Split the file."],
+  [/null byte/, "it holds a control character", "Remove it, or if the file is UTF-16, save it as UTF-8."],
   [
-    /non-printable|null byte|valid JSON character/,
+    /non-printable|valid JSON character/,
     "it holds a control character",
     "Remove it. Binary content goes in base64.",
   ],

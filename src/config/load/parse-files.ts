@@ -57,7 +57,9 @@ async function parseFile(
     // A failed command prints nothing, and going on without its documents could release modules.
     if ((type === "pipe" || type === "stdin") && text.trim() === "")
       throw new Unreadable("is empty", "Check the command that feeds it.");
-    const source = { text, file, decrypted, foreign: keyring === undefined };
+    // Files that were joined with `---` each bring their mark, and YAML would take it for part of a key.
+    const unmarked = text.replace(/^(---[ \t]*\r?\n)\uFEFF/gm, "$1");
+    const source = { text: unmarked, file, decrypted, foreign: keyring === undefined };
     const drafts = parser?.parse(source, errors, allowance) ?? parseDrafts(source, errors, allowance);
     return { input, errors, drafts };
   } catch (error) {
