@@ -10,7 +10,7 @@ import { StoreError } from "./store/private-files.ts";
 import { readGenerated } from "./store/secrets.ts";
 
 /** A document, and the fingerprint under which the machine keeps it. */
-export interface Kept {
+export interface KeptDocument {
   document: Document;
   fingerprint: string;
   /** Its stored form, if that has been computed. */
@@ -18,10 +18,10 @@ export interface Kept {
 }
 
 /** By `Kind/name`. */
-export type Documents = ReadonlyMap<string, Kept>;
+export type Documents = ReadonlyMap<string, KeptDocument>;
 
 /** Fingerprints the documents for keeping. Pools are left out, since a single machine has no use for them. */
-export function keep(documents: readonly Document[], fingerprint: Fingerprinter): Map<string, Kept> {
+export function keep(documents: readonly Document[], fingerprint: Fingerprinter): Map<string, KeptDocument> {
   return new Map(
     documents
       .filter(({ kind }) => kind !== "Pool")
@@ -37,8 +37,8 @@ export function readKept(
   files: Files,
   listed: Iterable<[string, string]>,
   loaded: Documents = new Map(),
-): Map<string, Kept> {
-  const documents = new Map<string, Kept>();
+): Map<string, KeptDocument> {
+  const documents = new Map<string, KeptDocument>();
   for (const [id, fingerprint] of listed) {
     const known = loaded.get(id);
     documents.set(
@@ -53,7 +53,7 @@ export function readKept(
 
 /** Leaves out those that are damaged or refused, since the command at hand may be about to replace them. */
 export function readableKept(files: Files, listed: Iterable<[string, string]>): Documents {
-  const read = (entry: [string, string]): [string, Kept][] => {
+  const read = (entry: [string, string]): [string, KeptDocument][] => {
     try {
       return [...readKept(files, [entry])];
     } catch (error) {

@@ -1,7 +1,7 @@
 // Parsing is the slowest part of loading a large file, and the machine already keeps its result as JSON. So this cache
 // holds only which kept documents a text parses to. That depends on nothing but the text and the program: checking and
 // rendering, which read sources, secrets, the machine and the clock, are done on every run.
-import { Allowance } from "../config/documents/allowance.ts";
+import { Allowance } from "../config/documents/limits.ts";
 import { idOf, type Document, type Draft } from "../config/documents/document.ts";
 import { layoutOf } from "../config/documents/locate.ts";
 import { parseDrafts, type Parser } from "../config/documents/parse.ts";

@@ -4,8 +4,7 @@ import { anyText, flag, FLAG_WORDS, word } from "../kinds/fields.ts";
 import { describedModuleSpec } from "./described.ts";
 import { isMapping } from "./pointer.ts";
 import { certificateSpecSchema } from "./read-certificate.ts";
-import { DATA_FIELDS, metadataSchema, OUR_VERSION } from "./read-document.ts";
-import { machineSchema } from "./read-machine.ts";
+import { DATA_FIELDS, metadataSchema, OUR_VERSION, machineSchema } from "./read-document.ts";
 import { poolSchema } from "./read-pool.ts";
 
 type Schema = z.core.JSONSchema.JSONSchema;

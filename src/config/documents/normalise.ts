@@ -1,9 +1,8 @@
 import { holdsTypedValues } from "../kinds/edits.ts";
 import type { Complain, Pointer } from "../kinds/kind.ts";
-import type { Allowance } from "./allowance.ts";
+import { type Allowance, MAX_DEPTH, MAX_ERRORS, MAX_VALUES, TooLarge } from "./limits.ts";
 import type { Mapping } from "./document.ts";
 import { type Doubt, doubtOfKey, type PlacedDoubt, Unquoted, Spelled } from "./scalars.ts";
-import { MAX_DEPTH, MAX_ERRORS, MAX_VALUES, TooLarge } from "./limits.ts";
 
 /**
  * An edit's values are another file's data: their order is kept, and in some formats their types matter.

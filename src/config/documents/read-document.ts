@@ -1,8 +1,8 @@
 import * as z from "zod";
+import { decodeBase64, name, Refusal, word, flag } from "../kinds/fields.ts";
 import { bytesOfText, type Bytes } from "../../model/bytes.ts";
 import type { Diagnostic } from "../../model/diagnostic.ts";
 import { once } from "../../model/once.ts";
-import { decodeBase64, name, Refusal, word } from "../kinds/fields.ts";
 import {
   diagnostic,
   type DataDocument,
@@ -10,11 +10,11 @@ import {
   type Draft,
   type Envelope,
   type Mapping,
+  type MachineDocument,
 } from "./document.ts";
 import { didYouMean } from "./nearest.ts";
 import { isMapping, spell } from "./pointer.ts";
 import { Reporter } from "./problems.ts";
-import { readMachine } from "./read-machine.ts";
 import { readModule } from "./read-module.ts";
 import { readPool } from "./read-pool.ts";
 
@@ -162,4 +162,29 @@ function readValue(key: string, value: unknown, plainField: string | undefined):
     );
   if (plainField === undefined) return bytesOfText(String(value));
   return decodeBase64(String(value)) ?? new Refusal("is not base64", `Plain text goes in ${plainField}.`);
+}
+
+export const machineSchema = once(() =>
+  z.strictObject({
+    address: z.string().min(1).optional().describe("Templates read it as `machine.address`."),
+    vars: z
+      .record(z.string(), z.unknown())
+      .nullish()
+      .describe("Any values. Templates read them as `machine.vars`."),
+    adopted: flag()
+      .default(false)
+      .describe("Hold whatever is found on this machine, even for a module with `onFound: take`."),
+  }),
+);
+
+function readMachine(body: Mapping, envelope: Envelope, report: Reporter): MachineDocument | undefined {
+  const spec = report.check(machineSchema(), body.spec ?? {}, ["spec"]);
+  return (
+    spec && {
+      ...envelope,
+      kind: "Machine",
+      given: Object.keys(body.spec ?? {}),
+      spec: { ...spec, vars: spec.vars ?? {} },
+    }
+  );
 }

@@ -10,7 +10,7 @@ import type { Draft, Locator, Mapping } from "./document.ts";
 import { isMapping, spell } from "./pointer.ts";
 import { checkShape, schemaOf, Reporter } from "./problems.ts";
 import { certificateSpecSchema } from "./read-certificate.ts";
-import { machineSchema } from "./read-machine.ts";
+import { machineSchema } from "./read-document.ts";
 import { poolSchema } from "./read-pool.ts";
 
 const TRUE = /^(?:y|Y|yes|Yes|YES|true|True|TRUE|on|On|ON)$/;

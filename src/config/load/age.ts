@@ -1,6 +1,5 @@
 import type { Decrypter } from "age-encryption";
-import { decodeText } from "./decode.ts";
-import type { FileReader } from "./read-file.ts";
+import { decodeText, type FileReader } from "./read-file.ts";
 import { asUnreadable, Unreadable } from "./unreadable.ts";
 
 const BINARY_START = "age-encryption.org/v1";

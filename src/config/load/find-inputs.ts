@@ -7,7 +7,7 @@ import { asUnreadable, Unreadable } from "./unreadable.ts";
 const DOCUMENT_NAME = /\.(ya?ml|json)(\.age)?$/i;
 export const MAX_NAMES_SEEN = 200_000;
 
-export interface Input {
+export interface InputFile {
   /** The name that messages show. */
   file: string;
   /** `found` is a file in a folder that was given. */
@@ -20,8 +20,8 @@ export interface Input {
 }
 
 /** Expands folders into their files, and lists each file once. */
-export function findInputs(paths: string[]): Input[] {
-  const inputs = new Map<string, Input>();
+export function findInputs(paths: string[]): InputFile[] {
+  const inputs = new Map<string, InputFile>();
   for (const input of paths.flatMap(inputsAt))
     if (inputs.get(input.realPath)?.type !== "given") inputs.set(input.realPath, input);
   return [...inputs.values()];
@@ -36,7 +36,7 @@ export function realPathOf(path: string): string {
   }
 }
 
-function inputsAt(path: string): Input[] {
+function inputsAt(path: string): InputFile[] {
   if (path === "-" || path === "/dev/stdin")
     return [{ file: "standard input", type: "stdin", realPath: "-", folder: "." }];
   try {
@@ -48,12 +48,12 @@ function inputsAt(path: string): Input[] {
   }
 }
 
-function fileInput(file: string, type: Input["type"]): Input {
+function fileInput(file: string, type: InputFile["type"]): InputFile {
   return { file, type, realPath: realPathOf(file), folder: dirname(file) };
 }
 
-function inputsUnder(top: string): Input[] {
-  const inputs: Input[] = [];
+function inputsUnder(top: string): InputFile[] {
+  const inputs: InputFile[] = [];
   const opener = new InputOpener();
   const visited = new Set<string>();
   let seen = 0;

@@ -4,11 +4,10 @@ import { basename, join, relative, resolve } from "node:path";
 import type { Foreign, LocalFiles, TreeEntry, Unread } from "../documents/foreign.ts";
 import { type Bytes, bytesOfBuffer } from "../../model/bytes.ts";
 import { InputError } from "../../model/diagnostic.ts";
-import { decodeText } from "./decode.ts";
+import { decodeText, FileReader } from "./read-file.ts";
 import { MAX_NAMES_SEEN } from "./find-inputs.ts";
 import { InputOpener } from "./open-input.ts";
 import { parseFiles, refuseManyDocuments } from "./parse-files.ts";
-import { FileReader } from "./read-file.ts";
 import { asUnreadable, Unreadable } from "./unreadable.ts";
 
 /** `folder` replaces each file's own folder as the start of relative paths. Throws one InputError with every error. */

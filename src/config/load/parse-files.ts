@@ -1,16 +1,14 @@
-import { Allowance } from "../documents/allowance.ts";
+import { Allowance, MAX_DOCUMENTS } from "../documents/limits.ts";
 import { diagnostic, type Draft } from "../documents/document.ts";
-import { MAX_DOCUMENTS } from "../documents/limits.ts";
 import { parseDrafts, type Parser } from "../documents/parse.ts";
 import { type Diagnostic, InputError } from "../../model/diagnostic.ts";
 import { isAge, type Keyring } from "./age.ts";
-import { decodeText } from "./decode.ts";
-import { findInputs, type Input } from "./find-inputs.ts";
-import type { FileReader } from "./read-file.ts";
+import { decodeText, type FileReader } from "./read-file.ts";
+import { findInputs, type InputFile } from "./find-inputs.ts";
 import { Unreadable, unreadableFile } from "./unreadable.ts";
 
 export interface ParsedFile {
-  input: Input;
+  input: InputFile;
   drafts: Draft[];
   errors: Diagnostic[];
 }
@@ -44,7 +42,7 @@ export function refuseManyDocuments(files: { drafts: unknown[] }[]): void {
 }
 
 async function parseFile(
-  input: Input,
+  input: InputFile,
   { reader, keyring, parser }: Readers,
   allowance: Allowance,
 ): Promise<ParsedFile> {

@@ -1,8 +1,10 @@
+import { isUtf8 } from "node:buffer";
 import fs from "node:fs";
-import { MAX_DOCUMENT_BYTES, MAX_TOTAL_BYTES } from "../documents/limits.ts";
+import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
+import { MAX_DOCUMENT_BYTES, MAX_TOTAL_BYTES, MAX_LINES } from "../documents/limits.ts";
 import { inMebibytes, MAX_FILE_BYTES } from "../../model/bytes.ts";
 import { errorCode } from "../../os/errors.ts";
-import type { Input } from "./find-inputs.ts";
+import type { InputFile } from "./find-inputs.ts";
 import { InputOpener, isInherited } from "./open-input.ts";
 import { Unreadable } from "./unreadable.ts";
 
@@ -11,7 +13,7 @@ export class FileReader {
   readonly #opener = new InputOpener();
   #total = 0;
 
-  async documents({ file, type, failure }: Input): Promise<Buffer> {
+  async documents({ file, type, failure }: InputFile): Promise<Buffer> {
     if (failure) throw failure;
     if (type === "pipe") return this.#pipe(file, MAX_DOCUMENT_BYTES);
     if (type !== "stdin") return this.regular(file, MAX_DOCUMENT_BYTES);
@@ -109,4 +111,16 @@ async function* chunksOfPipe(descriptor: number, path: string): AsyncGenerator<B
     idleMs += pauseMs;
     await new Promise((resolve) => setTimeout(resolve, pauseMs));
   }
+}
+
+/** UTF-8, or what a byte-order mark says. The decoder puts U+FFFD for a bad byte, which must not reach a managed file. */
+export function decodeText(bytes: Buffer): string {
+  const text = legacyHookDecode(bytes);
+  const bad = isUtf8(bytes) ? -1 : text.indexOf("\uFFFD");
+  if (bad === -1) return text;
+  throw new Unreadable(
+    "is not UTF-8 text",
+    "Save it as UTF-8.",
+    text.slice(0, bad).split("\n", MAX_LINES).length,
+  );
 }

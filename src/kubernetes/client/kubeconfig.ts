@@ -5,11 +5,9 @@ import { homedir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
 import type { KubeConfig } from "@kubernetes/client-node/dist/config.js";
 import { loadAll, YAMLException } from "js-yaml";
-import { Allowance } from "../../config/documents/allowance.ts";
+import { Allowance, countingMaxDepth } from "../../config/documents/limits.ts";
 import { Normaliser } from "../../config/documents/normalise.ts";
-import { countingMaxDepth } from "../../config/documents/parse-limits.ts";
-import { decodeText } from "../../config/load/decode.ts";
-import { FileReader } from "../../config/load/read-file.ts";
+import { decodeText, FileReader } from "../../config/load/read-file.ts";
 import { asUnreadable } from "../../config/load/unreadable.ts";
 import { InputError, type Position } from "../../model/diagnostic.ts";
 

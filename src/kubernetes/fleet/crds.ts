@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { describedModuleSpec } from "../../config/documents/described.ts";
-import { machineSchema } from "../../config/documents/read-machine.ts";
+import { machineSchema } from "../../config/documents/read-document.ts";
 import { poolSchema } from "../../config/documents/read-pool.ts";
 import { conditionColumn, conditionsSchema, type Column, type CustomResource } from "../client/crd.ts";
 import { LEVELS, type Level } from "../../model/disruption.ts";

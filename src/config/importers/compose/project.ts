@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import { inMebibytes, MAX_FILE_BYTES } from "../../../model/bytes.ts";
 import { InputError } from "../../../model/diagnostic.ts";
 import { listed } from "../../../model/wording.ts";
-import { Allowance } from "../../documents/allowance.ts";
+import { Allowance } from "../../documents/limits.ts";
 import { diagnostic, type Draft } from "../../documents/document.ts";
 import type { Foreign, LocalFiles } from "../../documents/foreign.ts";
 import { parseDrafts } from "../../documents/parse.ts";

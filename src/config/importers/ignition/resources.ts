@@ -10,7 +10,7 @@ import {
   type Bytes,
 } from "../../../model/bytes.ts";
 import { isWithin } from "../../../model/paths.ts";
-import { Allowance } from "../../documents/allowance.ts";
+import { Allowance } from "../../documents/limits.ts";
 import type { LocalFiles, TreeEntry } from "../../documents/foreign.ts";
 import { decodeBase64 } from "../../kinds/fields.ts";
 import type { Field } from "../field.ts";
