@@ -77,7 +77,7 @@ export const PLANTED = [
 
 /** An undo that never starts a dead service again, but reports that it failed to. */
 export const IDLE_UNDO = [
-  "src/machine/execute/disturb.ts",
+  "src/machine/primitives/service/driver/disturb.ts",
   "  const inTheWay = await",
-  'if (undoing && verb === "start") throw new Failure("UnitFailed", "it did not start");\n  const inTheWay = await',
+  'if (pass.undoing && verb === "start") throw new Failure("UnitFailed", "it did not start");\n  const inTheWay = await',
 ];
