@@ -220,7 +220,7 @@ function recordAction(ledger: Ledger, action: Action, events: readonly Progress[
     (event) => (event.event === "acted" || event.event === "owed") && event.target === target,
   );
   if (last?.event === "owed") {
-    const { because, stops } = last;
+    const { because, stops = record.owed?.stops } = last;
     const owed = { reaction: last.reaction ?? reaction, because, modules, keys: program?.keys, stops };
     ledger.consumers.set(target, { declared: record.declared, instance: last.instance, inputs: {}, owed });
   } else if (last?.event === "acted") {

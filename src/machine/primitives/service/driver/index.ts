@@ -54,7 +54,9 @@ export const services: Driver = {
 /** What the job's consumer still needs, if `now` is the instance that runs. */
 export function pendingOf(pass: Pass, job: Job, now: string | undefined): Reaction {
   const atWrites = pass.written?.[job.target];
-  return pendingReaction(job, { now, atWrites, ...pass.progressOn(job), isIdle: pass.isIdle });
+  // A boot may have loaded a write that others have since replaced, and with no status command a death leaves no sign.
+  const isIdle = pass.isIdle && !(isBlind(job.consumer) && job.verb !== "reboot" && pass.run.hasBooted());
+  return pendingReaction(job, { now, atWrites, ...pass.progressOn(job), isIdle });
 }
 
 async function stop(pass: Pass, job: Job): Promise<void> {
