@@ -1,7 +1,7 @@
 // A pool as `pool status` and the dashboard show it.
 import { isTrue } from "../model/condition.ts";
 import { Failure } from "../model/diagnostic.ts";
-import { lossesOf, type Drain } from "../model/drain.ts";
+import { lossesOf, type Drain } from "../model/pool.ts";
 import { publicDigest } from "../model/fingerprint.ts";
 import { stillApplies, type RemoteOverride } from "../model/machine.ts";
 import type { MachineRow, PoolReport } from "../model/pool-report.ts";

@@ -3,7 +3,7 @@ import type { Ledger } from "../model/ledger.ts";
 import type { Outcome } from "../model/outcome.ts";
 import type { ModuleStatus, Plan } from "../model/plan.ts";
 import type { Host } from "./host/host.ts";
-import { observe, planOn, type Wishes } from "./observe/index.ts";
+import { observe, planOn, type DesiredState } from "./observe/index.ts";
 import { ledgerAfter } from "./plan/commit.ts";
 import { explain, type Explanation } from "./plan/explain.ts";
 import { redactedPlan, redactorOfIntent, withFormerSecrets } from "./redaction.ts";
@@ -38,18 +38,18 @@ export async function preview(host: Host, request: Request): Promise<Outcome> {
 
 /** Plans for the machine as it will be once an open intent is finished, since every run finishes that first. */
 async function look(host: Host, request: Request): Promise<Outcome> {
-  const { wishes, rendered, closed, open } = wishesOf(host, request);
-  const plan = await planOn(host, wishes, (seen) => (open ? onceFinished(seen, closed, open) : seen));
+  const { desired, rendered, closed, open } = desiredStateOf(host, request);
+  const plan = await planOn(host, desired, (seen) => (open ? onceFinished(seen, closed, open) : seen));
   const outcome = outcomeOf(plan, rendered);
   if (!open) return outcome;
   const redactor = rendered.redactor.and(redactorOfIntent(host, closed, open.intent.documents));
   return redactedPlan({ ...withInterrupted(outcome, open), redactor }, redactor);
 }
 
-export function wishesOf(
+export function desiredStateOf(
   host: Host,
   request: Request,
-): { wishes: Wishes; rendered: Rendered; closed: Ledger; open?: OpenIntent } {
+): { desired: DesiredState; rendered: Rendered; closed: Ledger; open?: OpenIntent } {
   const { files, hostname, clock } = host;
   const closed = readLedger(files) ?? freshLedger(host);
   const open = readOpenIntent(files, closed.sequence);
@@ -74,7 +74,7 @@ export function wishesOf(
   const decisions = decisionsOf(request, wanted, files);
   // The force file that an open intent has spent may not have been removed yet.
   if (decisions.forceBefore?.changedMs === open?.intent.occasion.forceFile) decisions.forceBefore = undefined;
-  return { wishes: { ...rendered, ledger, fingerprint, decisions, underway }, rendered, closed, open };
+  return { desired: { ...rendered, ledger, fingerprint, decisions, underway }, rendered, closed, open };
 }
 
 export function outcomeOf(
@@ -99,10 +99,10 @@ export function outcomeOf(
 }
 
 export async function explainPath(host: Host, request: Request, path: string): Promise<Explanation> {
-  const { wishes } = wishesOf(host, request);
-  const { seen, surveyed } = await observe(host, wishes);
-  const explanation = explain({ ...wishes, observation: { ...seen, live: await surveyed() } }, path);
-  return wishes.redactor.report(explanation);
+  const { desired } = desiredStateOf(host, request);
+  const { seen, surveyed } = await observe(host, desired);
+  const explanation = explain({ ...desired, observation: { ...seen, live: await surveyed() } }, path);
+  return desired.redactor.report(explanation);
 }
 
 /**

@@ -11,7 +11,7 @@ import {
 import type { Fingerprinter } from "../model/fingerprint.ts";
 import type { GeneratedSpec } from "../model/generated.ts";
 import type { Ledger } from "../model/ledger.ts";
-import type { LoweredModule, Revision } from "../model/module.ts";
+import type { LoweredModule, Revision } from "../model/claim.ts";
 import { Redactor } from "../model/redaction.ts";
 import type { PlanInput } from "./primitives/input.ts";
 import { buildRevision, declaredGenerated } from "../config/render/index.ts";

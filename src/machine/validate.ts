@@ -5,8 +5,7 @@ import { buildRevision, declaredGenerated } from "../config/render/index.ts";
 import { InputError, type Diagnostic } from "../model/diagnostic.ts";
 import { distinctBy } from "../model/distinct.ts";
 import { groupBy } from "../model/group-by.ts";
-import type { Selector } from "../model/pool.ts";
-import { selects } from "../model/selector.ts";
+import { selects, type Selector } from "../model/pool.ts";
 import { canonicalJson } from "../model/value.ts";
 
 /**

@@ -1,5 +1,9 @@
 import type { Bytes } from "./bytes.ts";
+import type { Consumer } from "./consumer.ts";
 import type { ContainerSpec } from "./container.ts";
+import type { Diagnostic } from "./diagnostic.ts";
+import { groupBy } from "./group-by.ts";
+import { oncePer } from "./once.ts";
 import type { FormatName, KeySpelling, Part } from "./part.ts";
 import type { Setting } from "./setting.ts";
 import type { Value } from "./value.ts";
@@ -25,7 +29,7 @@ export interface Permissions {
   group?: string | number;
 }
 
-export type PathWish =
+export type DesiredNode =
   | ({ type: "file"; bytes: Bytes; validate?: Argv } & Permissions)
   | ({ type: "directory" } & Permissions)
   | { type: "link"; target: string }
@@ -36,7 +40,7 @@ export interface PathClaim {
   origin: Origin;
   /** Absolute and normalised. */
   path: string;
-  wish: PathWish;
+  desired: DesiredNode;
 }
 
 export interface PartClaim {
@@ -99,11 +103,49 @@ export type ClaimOn<P extends Claim["primitive"]> = Extract<Claim, { primitive: 
 
 export function permissionsOfClaim(claim: Claim): Permissions {
   if (claim.primitive !== "path") return ("permissions" in claim && claim.permissions) || {};
-  return claim.wish.type === "file" || claim.wish.type === "directory" ? claim.wish : {};
+  return claim.desired.type === "file" || claim.desired.type === "directory" ? claim.desired : {};
 }
 
 /** The group that a claim puts a user into. */
 export function groupNamedBy({ setting, value }: SettingClaim): string | undefined {
   if (setting.field === "groups") return setting.item;
   return setting.field === "primaryGroup" ? value : undefined;
+}
+
+/** A module after rendering and lowering: plain values, as claims on a few primitives. */
+export interface LoweredModule {
+  name: string;
+  /** Declared and implied. May name a module that does not exist, which blocks this one. */
+  needs: string[];
+  onFound: "hold" | "take";
+  onDrift: "report" | "revert";
+  claims: Claim[];
+  /** Why it cannot be applied whatever the machine looks like, such as a missing secret. */
+  blocked?: { reason: string; message: string };
+  /** The values that its templates read, by name. Holds secrets. */
+  readings: Record<string, unknown>;
+}
+
+/** What one machine should be. */
+export interface Revision {
+  /** Each after those that it needs, otherwise by name. */
+  modules: LoweredModule[];
+  /** One for each target, in the order of the modules, services before containers. */
+  consumers: Consumer[];
+  warnings: Diagnostic[];
+}
+
+export const allClaims = oncePer(({ modules }: Revision): readonly Claim[] =>
+  modules.flatMap(({ claims }) => claims),
+);
+
+const claimsByPrimitive = oncePer((revision: Revision) =>
+  groupBy(allClaims(revision), ({ primitive }) => primitive),
+);
+
+export function claimsOn<P extends Claim["primitive"]>(
+  revision: Revision,
+  primitive: P,
+): readonly ClaimOn<P>[] {
+  return (claimsByPrimitive(revision).get(primitive) ?? []) as ClaimOn<P>[];
 }

@@ -1,8 +1,7 @@
 import type { Condition } from "./condition.ts";
-import type { Drain } from "./drain.ts";
 import type { OverrideType, ReportedPlan } from "./machine.ts";
 import type { ModuleStatus } from "./plan.ts";
-import type { PoolCounts, PoolRevision } from "./pool.ts";
+import type { Drain, PoolCounts, PoolRevision } from "./pool.ts";
 
 export interface MachineRow {
   name: string;

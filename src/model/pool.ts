@@ -132,3 +132,46 @@ export interface PoolStatus extends PoolCounts {
   conditions: Condition[];
   rollout: Rollout;
 }
+
+/** As in Kubernetes, an empty selector matches everything. */
+export function selects(
+  { matchLabels = {}, matchExpressions = [] }: Selector,
+  labels: Record<string, string> = {},
+): boolean {
+  const valueOf = (key: string): string | undefined => (Object.hasOwn(labels, key) ? labels[key] : undefined);
+  for (const key in matchLabels) if (valueOf(key) !== matchLabels[key]) return false;
+  return matchExpressions.every(({ key, operator, values = [] }) => {
+    const value = valueOf(key);
+    if (operator === "Exists" || operator === "DoesNotExist")
+      return (value !== undefined) === (operator === "Exists");
+    return (value !== undefined && values.includes(value)) === (operator === "In");
+  });
+}
+
+/** A Pod that a drain evicts. */
+export interface DrainedPod {
+  /** `NAMESPACE/NAME`. */
+  pod: string;
+  /** `never` where no controller would make another. */
+  returns: "itself" | "never";
+  /** It has volumes that end with it. */
+  losesData?: boolean;
+}
+
+export interface Drain {
+  node: string;
+  /** Absent where they may not be listed. */
+  pods?: DrainedPod[];
+}
+
+export function isLoss({ returns, losesData }: DrainedPod): boolean {
+  return returns === "never" || losesData === true;
+}
+
+/** An approval names each of these, in a Pool's spec and then in the slot, and covers no others. */
+export function lossesOf(pods: readonly DrainedPod[]): string[] {
+  return pods
+    .filter(isLoss)
+    .map(({ pod, returns, losesData }) => `evict ${pod} ${returns}${losesData ? " data" : ""}`)
+    .toSorted();
+}

@@ -17,7 +17,7 @@ test.each([PEM, PEM.trim(), `\uFEFF${PEM.replaceAll("\n", "\r\n")}`, PEM.replace
   "a CA goes to certs.d as the same bytes, however it was saved (%#)",
   (ca) => {
     const path = "/etc/docker/certs.d/registry.mesh:5000/ca.crt";
-    expect(claimsOf({ ca })).toMatchObject([{ path, wish: { type: "file", bytes: PEM } }]);
+    expect(claimsOf({ ca })).toMatchObject([{ path, desired: { type: "file", bytes: PEM } }]);
   },
 );
 

@@ -18,7 +18,7 @@ describe("mode", () => {
     ["0", 0],
     ["0000", 0],
   ])("%s is understood", async (mode, bits) => {
-    expect((await claimsOf(withMode(mode)))[0].wish.mode).toBe(bits);
+    expect((await claimsOf(withMode(mode)))[0].desired.mode).toBe(bits);
   });
 
   test.each([644, 400, 600, 755, 777, 440, 1777, 4755])("%i is refused as forgotten octal", async (mode) => {
@@ -39,7 +39,7 @@ test("files, folders and links become claims on normalised paths, with only the 
 - {path: /c, state: absent}
 directories: [{path: /d}]
 links: [{path: /e, target: ../v2}]`;
-  expect((await claimsOf(spec)).map(({ path, wish }) => [path, wish])).toStrictEqual([
+  expect((await claimsOf(spec)).map(({ path, desired }) => [path, desired])).toStrictEqual([
     ["/d", { type: "directory" }],
     ["/etc/a", { type: "file", bytes: "\xc3\xa9", validate: ["check", "{}", "5"] }],
     ["/b", { type: "file", bytes: "\x00\xff", owner: 1000, group: "app" }],
@@ -60,7 +60,7 @@ test("a unit becomes files, an install claim, a run claim and a consumer", async
   health: {tcp: 8080, timeout: 1m30s}`;
   const { modules, consumers } = await render(module("m", spec));
   expect(modules[0].claims).toMatchObject([
-    { path: "/etc/systemd/system/app.service", wish: { bytes: "[Service]\n" } },
+    { path: "/etc/systemd/system/app.service", desired: { bytes: "[Service]\n" } },
     { path: "/etc/systemd/system/app.service.d/10-a.conf" },
     { path: "/etc/systemd/system/app.service.d/20-b.conf" },
     { primitive: "install", unit: "app.service", enabled: true },

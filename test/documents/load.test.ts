@@ -11,7 +11,7 @@ import { configMap, errorsOf, folderWith, load, loadFolder, module, revisionOf, 
 const loadPaths = (...paths) => loadDocuments(paths, { identities: [] });
 const empty = (name) => module(name, "files: []");
 const copying = (source, more = "") => module("m", `files:\n- {path: /etc/a, source: ${source}${more}}`);
-const bytesOf = (documents) => revisionOf(documents).modules[0].claims[0].wish.bytes;
+const bytesOf = (documents) => revisionOf(documents).modules[0].claims[0].desired.bytes;
 
 describe("finding documents", () => {
   test("a folder is read recursively by name, without hidden files or other types", async () => {

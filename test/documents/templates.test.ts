@@ -41,13 +41,13 @@ test.each([
   ["{% raw %}{{ x }}{% endraw %}\r\n", "{{ x }}\r\n"],
   ["{{ machine.vars.n }}", "150"],
 ])("%s renders", async (template, text) => {
-  expect((await claimsOf(file(template), VALUES))[0].wish.bytes).toBe(text);
+  expect((await claimsOf(file(template), VALUES))[0].desired.bytes).toBe(text);
 });
 
 test("binary data passes through base64_encode", async () => {
-  expect((await claimsOf(file("{{ secrets.bin.k | base64_encode }}", "base64"), VALUES))[0].wish.bytes).toBe(
-    "\xff\x00\xfe",
-  );
+  expect(
+    (await claimsOf(file("{{ secrets.bin.k | base64_encode }}", "base64"), VALUES))[0].desired.bytes,
+  ).toBe("\xff\x00\xfe");
 });
 
 test("a value that is exactly one output keeps its type", async () => {
@@ -59,10 +59,9 @@ test("a value that is exactly one output keeps its type", async () => {
 
 test("one template's counters do not reach the next", async () => {
   const entry = (path) => `{path: ${path}, template: true, content: "{% increment i %}{% increment i %}"}`;
-  expect((await claimsOf(`files: [${entry("/a")}, ${entry("/b")}]`)).map(({ wish }) => wish.bytes)).toEqual([
-    "01",
-    "01",
-  ]);
+  expect(
+    (await claimsOf(`files: [${entry("/a")}, ${entry("/b")}]`)).map(({ desired }) => desired.bytes),
+  ).toEqual(["01", "01"]);
 });
 
 test.each([
@@ -120,7 +119,7 @@ describe("what an entry reads", () => {
 
   test("makes that entry sensitive, and no other", async () => {
     const { claims } = await moduleOf(spec);
-    expect(claims.map(({ origin, wish }) => [origin.sensitive, wish.mode])).toEqual([
+    expect(claims.map(({ origin, desired }) => [origin.sensitive, desired.mode])).toEqual([
       [true, undefined],
       [false, undefined],
       [true, undefined],
@@ -140,7 +139,7 @@ describe("what an entry reads", () => {
     const claimWith = (made) => revisionOf(documents, new Map([["db", made]])).modules[0].claims[0];
     expect(claimWith("pending").origin).toMatchObject({ sensitive: true, knownAfterApply: true });
     expect(claimWith({ p: "made" }).origin.knownAfterApply).toBeUndefined();
-    expect(claimWith({ p: "made" }).wish.bytes).toBe("made");
+    expect(claimWith({ p: "made" }).desired.bytes).toBe("made");
   });
 });
 

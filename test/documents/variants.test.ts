@@ -151,7 +151,7 @@ test("JSON means what JSON.parse says, however it is spaced, and also in documen
 test("the example in the reference renders", async () => {
   const page = readFileSync(new URL("../../docs/documents.md", import.meta.url), "utf8");
   const { modules, warnings } = revisionOf(await load(/```yaml\n(.*?)```/s.exec(page)[1]));
-  expect(modules[0].claims[0].wish.bytes).toBe("listen = 192.0.2.3:8080\ntoken = not-a-real-token\n");
+  expect(modules[0].claims[0].desired.bytes).toBe("listen = 192.0.2.3:8080\ntoken = not-a-real-token\n");
   expect(warnings).toEqual([]);
 });
 

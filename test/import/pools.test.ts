@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { selects } from "../../src/model/selector.ts";
+import { selects } from "../../src/model/pool.ts";
 import { accepted, file, importing, machineConfig, refusals, ROLE, withFiles } from "./support.ts";
 
 const nodeRole = (role) => `node-role.kubernetes.io/${role}`;

@@ -38,8 +38,8 @@ test.each([0, 1, 65_536, 65_537, 300_000])("a source of %i bytes comes back exac
       "m.yaml": module("m", "files: [{path: /a, source: a.age}]"),
       "a.age": age(bytes, [key], flags),
     };
-    const [{ wish, origin }] = revisionOf(await loadWith(files, key)).modules[0].claims;
-    expect(wish.bytes).toBe(bytes.toString("latin1"));
+    const [{ desired, origin }] = revisionOf(await loadWith(files, key)).modules[0].claims;
+    expect(desired.bytes).toBe(bytes.toString("latin1"));
     expect(origin.sensitive).toBe(true);
   }
 });

@@ -1,22 +1,21 @@
 import { converge } from "../../machine/converge.ts";
 import type { Host } from "../../machine/host/host.ts";
 import { managedPaths, type ManagedPath } from "../../machine/host/watch/places.ts";
-import { observe, type Wishes } from "../../machine/observe/index.ts";
+import { observe, type DesiredState } from "../../machine/observe/index.ts";
 import { judgeClaims } from "../../machine/plan/index.ts";
-import { wishesOf } from "../../machine/preview.ts";
+import { desiredStateOf } from "../../machine/preview.ts";
 import type { Request } from "../../machine/request.ts";
 import { alreadyLocked, withLock } from "../../machine/state.ts";
 import { intentFiles, readOpenIntent } from "../../machine/store/intent.ts";
 import { readLedger, stateMark } from "../../machine/store/ledger.ts";
 import { readGenerated } from "../../machine/store/secrets.ts";
 import { placesToWatch } from "../../machine/watched-places.ts";
-import type { Claim } from "../../model/claim.ts";
+import type { Claim, LoweredModule } from "../../model/claim.ts";
 import type { Level } from "../../model/disruption.ts";
 import type { GeneratedSpec } from "../../model/generated.ts";
 import { lastEvent } from "../../model/intent.ts";
 import type { Ledger } from "../../model/ledger.ts";
 import { SILENT } from "../../model/listener.ts";
-import type { LoweredModule } from "../../model/module.ts";
 import type { Outcome } from "../../model/outcome.ts";
 import { isWithin } from "../../model/paths.ts";
 import { Redactor } from "../../model/redaction.ts";
@@ -125,10 +124,10 @@ export class KeptSource implements ModuleSource {
   #summarise(host: Host, request: Request): Summary {
     const mark = stateMark(host.files);
     if (this.#summary?.mark === mark) return this.#summary;
-    const { wishes, rendered, closed, open } = wishesOf(host, request);
+    const { desired, rendered, closed, open } = desiredStateOf(host, request);
     const { revision, specs } = rendered;
     this.#retries.note(closed.modules, performance.now());
-    const driftCheck = open ? undefined : new DriftCheck(wishes);
+    const driftCheck = open ? undefined : new DriftCheck(desired);
     return (this.#summary = { mark, paths: managedPaths(revision, closed), specs, driftCheck });
   }
 }
@@ -141,32 +140,32 @@ const MAX_CACHED_BYTES = 64 * 1024;
  * the more is managed, and may wait for systemd, Docker and a repair.
  */
 class DriftCheck {
-  readonly #wishes: Wishes;
+  readonly #desired: DesiredState;
 
-  constructor(wishes: Wishes) {
-    const modules = wishes.revision.modules.map((module) => ({
+  constructor(desired: DesiredState) {
+    const modules = desired.revision.modules.map((module) => ({
       ...withClaims(module, (claim) => "path" in claim && sizeOf(claim) <= MAX_CACHED_BYTES),
       readings: {},
     }));
-    this.#wishes = {
-      ...wishes,
+    this.#desired = {
+      ...desired,
       revision: { modules, consumers: [], warnings: [] },
-      ledger: { ...wishes.ledger, consumers: new Map() },
+      ledger: { ...desired.ledger, consumers: new Map() },
       givenInputs: () => "",
     };
   }
 
   /** The drift at these places, and under them. */
   async at(host: Host, places: readonly string[]): Promise<Step[]> {
-    const { revision, ledger } = this.#wishes;
+    const { revision, ledger } = this.#desired;
     const isThere = (thing: object): boolean =>
       "path" in thing && places.some((place) => isWithin(thing.path as string, place));
     const modules = revision.modules.map((module) => withClaims(module, isThere));
     const claims: Ledger["claims"] = new Map([...ledger.claims].filter(([, { record }]) => isThere(record)));
     if (claims.size === 0) return [];
-    const wishes = { ...this.#wishes, revision: { ...revision, modules }, ledger: { ...ledger, claims } };
-    const { seen } = await observe({ ...host, system: undefined }, wishes);
-    return judgeClaims({ ...wishes, observation: seen }).steps.filter(({ verdict }) => verdict === "drift");
+    const desired = { ...this.#desired, revision: { ...revision, modules }, ledger: { ...ledger, claims } };
+    const { seen } = await observe({ ...host, system: undefined }, desired);
+    return judgeClaims({ ...desired, observation: seen }).steps.filter(({ verdict }) => verdict === "drift");
   }
 }
 
@@ -175,5 +174,5 @@ function withClaims(module: LoweredModule, isWanted: (claim: Claim) => boolean):
 }
 
 function sizeOf(claim: Claim): number {
-  return claim.primitive === "path" && claim.wish.type === "file" ? claim.wish.bytes.length : 0;
+  return claim.primitive === "path" && claim.desired.type === "file" ? claim.desired.bytes.length : 0;
 }

@@ -8,7 +8,7 @@ import type { Host } from "../../machine/host/host.ts";
 import { realHost } from "../../machine/host/real-host.ts";
 import { managedPaths } from "../../machine/host/watch/places.ts";
 import { Watcher } from "../../machine/host/watch/watcher.ts";
-import { explainPath, preview, statusOf, wishesOf } from "../../machine/preview.ts";
+import { explainPath, preview, statusOf, desiredStateOf } from "../../machine/preview.ts";
 import { applying, type Request } from "../../machine/request.ts";
 import { listSecrets } from "../../machine/secrets.ts";
 import { placesToWatch } from "../../machine/watched-places.ts";
@@ -118,7 +118,7 @@ class MachineSource implements DashboardSource {
     const given = findInputs(this.#setting.files).filter(({ type }) => type === "given" || type === "found");
     this.#given.follow(new Set(given.map(({ realPath }) => resolve(realPath))));
     this.#given.arm();
-    const { rendered, closed } = wishesOf(host, request);
+    const { rendered, closed } = desiredStateOf(host, request);
     this.#managed.follow(placesToWatch(host, managedPaths(rendered.revision, closed)));
     this.#managed.arm();
   }

@@ -1,6 +1,6 @@
 import { bufferOf } from "../../model/bytes.ts";
-import { type Diagnostic, InputError } from "../../model/diagnostic.ts";
-import { objectInJson } from "../../model/json.ts";
+import { InputError, type Diagnostic } from "../../model/diagnostic.ts";
+import { objectInJson } from "../../model/value.ts";
 import type { Document, Mapping } from "./document.ts";
 import { isMapping } from "./pointer.ts";
 import { DATA_FIELDS, readDocument, READERS } from "./read-document.ts";

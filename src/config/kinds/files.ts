@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { bytesOfText, inMebibytes, MAX_FILE_BYTES, NO_BYTES, type Bytes } from "../../model/bytes.ts";
-import type { Argv, PathWish, Permissions } from "../../model/claim.ts";
+import type { Argv, DesiredNode, Permissions } from "../../model/claim.ts";
 import { anyText, argv, converted, decodeBase64, entry, managedPath, Refusal } from "./fields.ts";
 import type { Kind } from "./kind.ts";
 import { permissionFields, permissionsOf } from "./permissions.ts";
@@ -61,18 +61,18 @@ export const files: Kind<FileEntry> = {
     else if (first === "source") refuse([first], "can be used only in a document that is read from a file");
   },
   lower(file, lowering) {
-    const wish = wishOf(file);
-    if (wish.type === "file" && wish.bytes.length > MAX_FILE_BYTES)
+    const desired = desiredNodeOf(file);
+    if (desired.type === "file" && desired.bytes.length > MAX_FILE_BYTES)
       lowering.refuse([], `is larger than ${inMebibytes(MAX_FILE_BYTES)}`);
-    else lowering.claim({ primitive: "path", origin: lowering.origin, path: file.path, wish });
+    else lowering.claim({ primitive: "path", origin: lowering.origin, path: file.path, desired });
   },
 };
 
-function wishOf(file: FileEntry): PathWish {
+function desiredNodeOf(file: FileEntry): DesiredNode {
   if (file.state === "absent") return { type: "absent" };
   const bytes = file.content === undefined ? (file.base64 ?? NO_BYTES) : bytesOfText(file.content);
-  const wish = { type: "file", bytes, ...permissionsOf(file) } as const;
-  return file.validate ? { ...wish, validate: file.validate } : wish;
+  const desired = { type: "file", bytes, ...permissionsOf(file) } as const;
+  return file.validate ? { ...desired, validate: file.validate } : desired;
 }
 
 export const directories: Kind<{ path: string } & Permissions> = {
@@ -81,8 +81,8 @@ export const directories: Kind<{ path: string } & Permissions> = {
   schema: () =>
     entry({ path: managedPath().describe("The folder. Missing parents are made."), ...permissionFields() }),
   lower(directory, lowering) {
-    const wish = { type: "directory", ...permissionsOf(directory) } as const;
-    lowering.claim({ primitive: "path", origin: lowering.origin, path: directory.path, wish });
+    const desired = { type: "directory", ...permissionsOf(directory) } as const;
+    lowering.claim({ primitive: "path", origin: lowering.origin, path: directory.path, desired });
   },
 };
 
@@ -102,6 +102,6 @@ export const links: Kind<{ path: string; target: string }> = {
       ),
     }),
   lower({ path, target }, lowering) {
-    lowering.claim({ primitive: "path", origin: lowering.origin, path, wish: { type: "link", target } });
+    lowering.claim({ primitive: "path", origin: lowering.origin, path, desired: { type: "link", target } });
   },
 };

@@ -43,7 +43,7 @@ function insecureClaim(origin: Origin, host: string): Claim {
 
 function caClaim(origin: Origin, host: string, pem: string): Claim {
   const path = `/etc/docker/certs.d/${host}/ca.crt`;
-  return { primitive: "path", origin, path, wish: { type: "file", bytes: bytesOfText(pem) } };
+  return { primitive: "path", origin, path, desired: { type: "file", bytes: bytesOfText(pem) } };
 }
 
 function loginClaim(origin: Origin, host: string, login: string): Claim {

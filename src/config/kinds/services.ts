@@ -66,7 +66,7 @@ function lowerUnit({ name, unit, dropins = {}, enabled, masked }: UnitFields, lo
   const { origin } = lowering;
   const install: InstallClaim = { primitive: "install", origin, unit: unitName(name) };
   const claimFile = (path: string, text: string): void =>
-    lowering.claim({ primitive: "path", origin, path, wish: { type: "file", bytes: bytesOfText(text) } });
+    lowering.claim({ primitive: "path", origin, path, desired: { type: "file", bytes: bytesOfText(text) } });
 
   if (unit !== undefined) claimFile(unitPath(install.unit), unit);
   for (const [dropin, text] of Object.entries(dropins))

@@ -5,7 +5,7 @@ import type {
   Origin,
   PartClaim,
   PathClaim,
-  PathWish,
+  DesiredNode,
   RemovalClaim,
   SettingClaim,
 } from "../../model/claim.ts";
@@ -48,12 +48,12 @@ export function checkPaths(claims: Claim[], findings: Findings): void {
   }
 }
 
-function typeOf(claim: DiskClaim): PathWish["type"] | "edit" {
-  return claim.primitive === "path" ? claim.wish.type : "edit";
+function typeOf(claim: DiskClaim): DesiredNode["type"] | "edit" {
+  return claim.primitive === "path" ? claim.desired.type : "edit";
 }
 
 function describe(claim: DiskClaim): string {
-  return claim.primitive === "path" ? TYPE_NAMES[claim.wish.type] : "a file to edit";
+  return claim.primitive === "path" ? TYPE_NAMES[claim.desired.type] : "a file to edit";
 }
 
 function checkOnePath(group: [DiskClaim, ...DiskClaim[]], findings: Findings): void {
@@ -83,9 +83,9 @@ function checkOnePath(group: [DiskClaim, ...DiskClaim[]], findings: Findings): v
 
 /** Modules that share a folder may each declare some of its permissions. Every claim then gets all of them. */
 function checkWholePaths(claims: PathClaim[], findings: Findings): void {
-  const isFolder = claims[0]?.wish.type === "directory";
+  const isFolder = claims[0]?.desired.type === "directory";
   for (const field of ["bytes", "target", "mode", "owner", "group", "validate"]) {
-    const valueOf = ({ wish }: PathClaim): unknown => Reflect.get(wish, field);
+    const valueOf = ({ desired }: PathClaim): unknown => Reflect.get(desired, field);
     const [first, ...others] = claims.filter((claim) => !isFolder || valueOf(claim) !== undefined);
     const other = first && others.find((claim) => !sameValue(valueOf(claim), valueOf(first)));
     if (!other) continue;
@@ -96,10 +96,10 @@ function checkWholePaths(claims: PathClaim[], findings: Findings): void {
         : "Make them the same, or remove one.";
     return findings.conflict(first.origin, other.origin, message, hint);
   }
-  const shared = claims.map(({ wish }) => wish).reduce((all, wish) => ({ ...all, ...wish }));
+  const shared = claims.map(({ desired }) => desired).reduce((all, desired) => ({ ...all, ...desired }));
   const isSensitive = isFolder && claims.some(({ origin }) => origin.sensitive);
   for (const claim of claims) {
-    claim.wish = shared;
+    claim.desired = shared;
     if (isSensitive) claim.origin = { ...claim.origin, sensitive: true };
   }
 }

@@ -1,7 +1,6 @@
-import type { Claim } from "../../model/claim.ts";
+import type { Claim, Revision } from "../../model/claim.ts";
 import type { Diagnostic } from "../../model/diagnostic.ts";
 import type { GeneratedSpec } from "../../model/generated.ts";
-import type { Revision } from "../../model/module.ts";
 import type { Redactor } from "../../model/redaction.ts";
 import { diagnostic, positionOf, type Document, type ModuleDocument } from "../documents/document.ts";
 import { checkContainers, checkPaths, checkServices, checkSettings, withoutRepeats } from "./conflicts.ts";
@@ -11,8 +10,14 @@ import { findGenerated } from "./generated.ts";
 import { lowerModule, type Lowered } from "./lower-module.ts";
 import { orderModules } from "./order.ts";
 import { redactorOf } from "./redactor.ts";
-import type { GeneratedValues, Scope } from "./scope.ts";
-import { machinesOf, publicScope, thisMachine, withSecrets } from "./scope.ts";
+import {
+  machinesOf,
+  publicScope,
+  thisMachine,
+  withSecrets,
+  type GeneratedValues,
+  type Scope,
+} from "./scope.ts";
 import { warnOfSharedFiles } from "./warnings.ts";
 
 export { editInstead, isWellKnownShared } from "./shared-files.ts";

@@ -2,11 +2,10 @@ import type { Entry, ModuleDocument } from "../documents/document.ts";
 import { spell } from "../documents/pointer.ts";
 import { KINDS } from "../kinds/index.ts";
 import { generatedThing } from "../kinds/secrets.ts";
-import type { Origin } from "../../model/claim.ts";
+import type { LoweredModule, Origin } from "../../model/claim.ts";
 import type { Consumer } from "../../model/consumer.ts";
-import type { LoweredModule } from "../../model/module.ts";
-import type { Findings, EntryPlace } from "./findings.ts";
-import { invalidValue, type Resolved, resolveEntry } from "./resolve-entry.ts";
+import type { EntryPlace, Findings } from "./findings.ts";
+import { invalidValue, resolveEntry, type Resolved } from "./resolve-entry.ts";
 import type { Scope } from "./scope.ts";
 import { warnOfExposure, warnOfPlainBraces } from "./warnings.ts";
 

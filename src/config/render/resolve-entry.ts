@@ -1,5 +1,4 @@
-import type { Origin } from "../../model/claim.ts";
-import type { LoweredModule } from "../../model/module.ts";
+import type { LoweredModule, Origin } from "../../model/claim.ts";
 import type { Entry, Mapping, ModuleDocument } from "../documents/document.ts";
 import { isMapping, onOnePath, spell } from "../documents/pointer.ts";
 import { checkEntry, checkShape, describeProblem, schemaOf, type Problem } from "../documents/problems.ts";

@@ -12,10 +12,11 @@ import { editInstead, isWellKnownShared } from "./shared-files.ts";
 
 export function warnOfSharedFiles(claims: Claim[], findings: Findings): void {
   for (const claim of claims) {
-    if (claim.primitive !== "path" || claim.wish.type !== "file" || !isWellKnownShared(claim.path)) continue;
-    const { origin, path, wish } = claim;
-    const canShow = !origin.sensitive && (wish.mode === undefined || isWorldReadable(wish.mode));
-    const hint = editInstead(path, canShow ? wish.bytes : undefined);
+    if (claim.primitive !== "path" || claim.desired.type !== "file" || !isWellKnownShared(claim.path))
+      continue;
+    const { origin, path, desired } = claim;
+    const canShow = !origin.sensitive && (desired.mode === undefined || isWorldReadable(desired.mode));
+    const hint = editInstead(path, canShow ? desired.bytes : undefined);
     findings.warn(origin, [], `owns the whole of ${path}, which other software also writes`, hint);
   }
 }

@@ -1,7 +1,11 @@
 import { randomBytes } from "node:crypto";
 import { Failure } from "../../model/diagnostic.ts";
-import type { GeneratedSecret, GeneratedSpec } from "../../model/generated.ts";
-import { lineagesAfter, type Lineages } from "../../model/lineage.ts";
+import {
+  lineagesAfter,
+  type GeneratedSecret,
+  type GeneratedSpec,
+  type Lineages,
+} from "../../model/generated.ts";
 import { canonicalJson } from "../../model/value.ts";
 import {
   blockedWork,

@@ -10,8 +10,7 @@ import type { Payload } from "../link.ts";
 import { timestampOf } from "../../model/condition.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import type { Fingerprinter } from "../../model/fingerprint.ts";
-import { MAX_COMMON_NAME_LENGTH, type GeneratedSpec } from "../../model/generated.ts";
-import type { Lineages } from "../../model/lineage.ts";
+import { MAX_COMMON_NAME_LENGTH, type GeneratedSpec, type Lineages } from "../../model/generated.ts";
 import type { Expiry } from "../../model/machine.ts";
 import { attempt } from "./selection.ts";
 

@@ -2,8 +2,7 @@ import type { Document, MachineDocument, Mapping } from "../../config/documents/
 import { fromObject } from "../../config/documents/from-object.ts";
 import { Failure, InputError } from "../../model/diagnostic.ts";
 import { publicDigest } from "../../model/fingerprint.ts";
-import type { PoolSpec, PoolStatus } from "../../model/pool.ts";
-import { selects } from "../../model/selector.ts";
+import { selects, type PoolSpec, type PoolStatus } from "../../model/pool.ts";
 import { canonicalJson } from "../../model/value.ts";
 
 /** Modules as they were published, valid or not, each as JSON. */

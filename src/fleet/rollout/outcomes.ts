@@ -1,5 +1,5 @@
 import { LEVELS, type Level } from "../../model/disruption.ts";
-import type { Drain } from "../../model/drain.ts";
+import type { Drain } from "../../model/pool.ts";
 import { groupBy } from "../../model/group-by.ts";
 import type { PlanSummary, ReportedDisruption } from "../../model/machine.ts";
 import { waitsForPerson, type ModuleStatus } from "../../model/plan.ts";

@@ -1,4 +1,4 @@
-import type { DrainedPod } from "../../model/drain.ts";
+import type { DrainedPod } from "../../model/pool.ts";
 import type { KubeObject } from "../object.ts";
 import type { NodeFacts } from "../../fleet/rollout/facts.ts";
 import type { Kube } from "../client/client.ts";

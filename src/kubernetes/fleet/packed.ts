@@ -4,7 +4,7 @@ import { MAX_TOTAL_BYTES } from "../../config/documents/limits.ts";
 import type { Payload } from "../../fleet/link.ts";
 import { inMebibytes } from "../../model/bytes.ts";
 import { Failure } from "../../model/diagnostic.ts";
-import { objectInJson } from "../../model/json.ts";
+import { objectInJson } from "../../model/value.ts";
 
 /** What the API server allows a Secret. */
 const MAX_PACKED_BYTES = 1024 * 1024;

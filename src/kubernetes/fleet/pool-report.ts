@@ -8,13 +8,13 @@ import {
   LEASES,
   MACHINES_NAMESPACE,
   SECRETS,
-  type Lease,
   type ApiResource,
+  type Lease,
   type Secret,
 } from "../client/resources.ts";
 import { keyOf, type KubeObject } from "../object.ts";
 import { must } from "../../model/bug.ts";
-import type { Drain } from "../../model/drain.ts";
+import type { Drain } from "../../model/pool.ts";
 import type { Orders } from "../../model/machine.ts";
 import type { PoolReport } from "../../model/pool-report.ts";
 import { sameValue } from "../../model/value.ts";

@@ -4,7 +4,7 @@ import type { Place } from "../client/client.ts";
 import { MACHINES_NAMESPACE, ours, ownedBy, type Lease, type Secret } from "../client/resources.ts";
 import type { KubeObject } from "../object.ts";
 import { publicDigest } from "../../model/fingerprint.ts";
-import { objectInJson } from "../../model/json.ts";
+import { objectInJson } from "../../model/value.ts";
 import type { MachineReport, Orders } from "../../model/machine.ts";
 import type { PoolStatus } from "../../model/pool.ts";
 

@@ -3,9 +3,8 @@ import type { Kube } from "../client/client.ts";
 import { MANAGED_BY, SECRETS, SYSTEM_NAMESPACE, type Secret } from "../client/resources.ts";
 import type { Metadata, OwnerReference } from "../object.ts";
 import { Failure, InputError } from "../../model/diagnostic.ts";
-import type { GeneratedSecret } from "../../model/generated.ts";
-import { objectInJson } from "../../model/json.ts";
-import { digestsOf, lineagesAfter, type Lineages } from "../../model/lineage.ts";
+import { digestsOf, lineagesAfter, type GeneratedSecret, type Lineages } from "../../model/generated.ts";
+import { objectInJson } from "../../model/value.ts";
 import {
   describeGenerated,
   requestRotation,

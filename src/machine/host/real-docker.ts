@@ -9,11 +9,11 @@ import type {
 } from "../../model/container.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import { canonicalImage, loginKeyOf, registryOf } from "../../model/image.ts";
-import { objectInJson } from "../../model/json.ts";
+import { objectInJson } from "../../model/value.ts";
 import type { ApiContainer, ApiImage, ApiInfo } from "./docker-api.ts";
 import { creationOf, endpointOf, policyOf } from "./docker-create.ts";
 import { containerOf, daemonOf, imageOf } from "./docker-inspect.ts";
-import { type Answer, type DockerCall, dockerSocket, type Send } from "./docker-socket.ts";
+import { dockerSocket, type Answer, type DockerCall, type Send } from "./docker-socket.ts";
 import type { Docker, Login } from "./docker.ts";
 import { errorCode } from "../../os/errors.ts";
 

@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from "node:util";
-import { objectInJson } from "../../model/json.ts";
+import { objectInJson } from "../../model/value.ts";
 import { dependenciesFrom, RELATIONS, type Unit } from "../../model/unit.ts";
 
 // Reads what `systemctl show` prints.

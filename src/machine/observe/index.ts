@@ -1,8 +1,8 @@
 import { hasType } from "../../model/address.ts";
+import { allClaims } from "../../model/claim.ts";
 import { targetOf, type Consumer } from "../../model/consumer.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import { distinctBy } from "../../model/distinct.ts";
-import { allClaims } from "../../model/module.ts";
 import type { Live, Observation } from "../../model/observation.ts";
 import type { Plan } from "../../model/plan.ts";
 import type { Redactor } from "../../model/redaction.ts";
@@ -13,32 +13,32 @@ import type { PlanInput } from "../primitives/input.ts";
 import { observeDisk } from "../primitives/path/driver/disk.ts";
 import { unlinks } from "../primitives/path/mounted-paths.ts";
 import { statusOf } from "../primitives/service/driver/controls.ts";
+import { namedBy, observeLive, surveyLive } from "../primitives/service/driver/live.ts";
 import { observeAccounts } from "../primitives/setting/driver/accounts/ids.ts";
 import { redactedPlan } from "../redaction.ts";
 import { readOriginal } from "../store/originals.ts";
-import { namedBy, observeLive, surveyLive } from "../primitives/service/driver/live.ts";
 import { observeSettings } from "./settings.ts";
 
 /** How many `status` commands run at once. */
 const STATUS_BATCH = 8;
 
-export type Wishes = Omit<PlanInput, "observation"> & { redactor: Redactor };
+export type DesiredState = Omit<PlanInput, "observation"> & { redactor: Redactor };
 
 type Adjust = (seen: Observation) => Observation;
 
 /** Looks at the machine, no further than the plan needs, and plans. `adjust` changes what is seen. */
-export function planOn(host: Host, wishes: Wishes, adjust: Adjust = (seen) => seen): Promise<Plan> {
-  const { redactor } = wishes;
-  return unredactedPlan(host, wishes, adjust).then(
+export function planOn(host: Host, desired: DesiredState, adjust: Adjust = (seen) => seen): Promise<Plan> {
+  const { redactor } = desired;
+  return unredactedPlan(host, desired, adjust).then(
     (plan) => redactedPlan(plan, redactor),
     (error: unknown) => redactor.rethrow(error),
   );
 }
 
-async function unredactedPlan(host: Host, wishes: Wishes, adjust: Adjust): Promise<Plan> {
-  const { seen, failures, surveyed } = await observe(host, wishes);
+async function unredactedPlan(host: Host, desired: DesiredState, adjust: Adjust): Promise<Plan> {
+  const { seen, failures, surveyed } = await observe(host, desired);
   const judge = (observation: Observation): PlanDraft => {
-    const draft = judgeClaims({ ...wishes, observation: adjust(observation) });
+    const draft = judgeClaims({ ...desired, observation: adjust(observation) });
     for (const [{ modules }, { reason, message }] of failures)
       for (const module of modules) draft.block(module, reason, message);
     return draft;
@@ -46,7 +46,7 @@ async function unredactedPlan(host: Host, wishes: Wishes, adjust: Adjust): Promi
   const draft = judge(seen);
   if (!needsSurvey(draft)) return finishPlan(draft, draft.input);
   const live = await surveyed();
-  const input = { ...wishes, observation: { ...draft.input.observation, live } };
+  const input = { ...desired, observation: { ...draft.input.observation, live } };
   // The first look saw only the containers that modules name, and the others can affect these steps.
   const isJudgedAgain =
     live?.daemon && draft.steps.some((step) => hasType(step.id, "container") || unlinks(step));
@@ -61,8 +61,8 @@ interface Observed {
   surveyed: () => Promise<Live | undefined>;
 }
 
-export async function observe(host: Host, wishes: Wishes): Promise<Observed> {
-  const { revision, ledger, fingerprint } = wishes;
+export async function observe(host: Host, desired: DesiredState): Promise<Observed> {
+  const { revision, ledger, fingerprint } = desired;
   const { files, system } = host;
   const former = [...ledger.consumers.values()].flatMap(({ declared }) => declared ?? []);
   const consumers = distinctBy([...former, ...revision.consumers], targetOf);
@@ -73,7 +73,7 @@ export async function observe(host: Host, wishes: Wishes): Promise<Observed> {
     disk,
     original: (name) => readOriginal(files, fingerprint, name),
     accounts: await observeAccounts(host, allClaims(revision)),
-    settings: await observeSettings(host, wishes),
+    settings: await observeSettings(host, desired),
     statuses,
     live: system && (await observeLive(system, named)),
   };

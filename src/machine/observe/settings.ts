@@ -1,8 +1,7 @@
-import { groupNamedBy, type SettingClaim } from "../../model/claim.ts";
+import { claimsOn, groupNamedBy, type SettingClaim } from "../../model/claim.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import { groupBy } from "../../model/group-by.ts";
 import { recordsOn } from "../../model/ledger.ts";
-import { claimsOn } from "../../model/module.ts";
 import { settingId, type Setting } from "../../model/setting.ts";
 import { isAs, type SettingsSeen, type Transaction } from "../../model/system.ts";
 import type { Host } from "../host/host.ts";

@@ -1,21 +1,20 @@
 import { describePart } from "../../formats/index.ts";
 import { must } from "../../model/bug.ts";
 import { NO_BYTES } from "../../model/bytes.ts";
-import type { Claim } from "../../model/claim.ts";
+import { allClaims, type Claim } from "../../model/claim.ts";
 import type { Reaction } from "../../model/consumer.ts";
 import { overlay } from "../../model/disk.ts";
 import { levelOf, type Disruption, type Level } from "../../model/disruption.ts";
 import { groupBy } from "../../model/group-by.ts";
-import { allClaims } from "../../model/module.ts";
 import { isWithin } from "../../model/paths.ts";
 import { placeOfSetting, settingId } from "../../model/setting.ts";
 import { followed, typeAt } from "../primitives/disk/lookups.ts";
 import type { PlanInput } from "../primitives/input.ts";
-import { disruptionsOf } from "./consumers/disruptions.ts";
 import { verbFor } from "./consumers/demands.ts";
+import { disruptionsOf } from "./consumers/disruptions.ts";
+import { Forecast } from "./consumers/forecast.ts";
 import { strength, type Input } from "./consumers/inputs.ts";
 import type { Reader } from "./consumers/readers.ts";
-import { Forecast } from "./consumers/forecast.ts";
 
 export interface Explanation {
   path: string;

@@ -1,7 +1,7 @@
 import { must } from "../../model/bug.ts";
+import type { LoweredModule } from "../../model/claim.ts";
 import { groupBy } from "../../model/group-by.ts";
 import type { Action, Group } from "../../model/intent.ts";
-import type { LoweredModule } from "../../model/module.ts";
 import type { Step } from "../../model/step.ts";
 import { mayMovePorts } from "../primitives/container/exclusive.ts";
 import { registryNeeds } from "../primitives/container/registries.ts";

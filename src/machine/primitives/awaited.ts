@@ -1,6 +1,11 @@
 // Which modules cannot be judged whole yet, since packages or accounts must come first.
-import { groupNamedBy, permissionsOfClaim, type Claim } from "../../model/claim.ts";
-import { claimsOn, type LoweredModule } from "../../model/module.ts";
+import {
+  claimsOn,
+  groupNamedBy,
+  permissionsOfClaim,
+  type Claim,
+  type LoweredModule,
+} from "../../model/claim.ts";
 import { settingId } from "../../model/setting.ts";
 import { isAs, phaseOf, type Prerequisite } from "../../model/system.ts";
 import type { PlanInput } from "./input.ts";

@@ -1,8 +1,7 @@
-import type { Claim, ClaimOn, Origin } from "../../model/claim.ts";
+import { claimsOn, type Claim, type ClaimOn, type LoweredModule, type Origin } from "../../model/claim.ts";
 import { Failure, type Diagnostic } from "../../model/diagnostic.ts";
 import type { Times } from "../../model/disk.ts";
 import type { ClaimRecord, Holding, RecordOn } from "../../model/ledger.ts";
-import { claimsOn, type LoweredModule } from "../../model/module.ts";
 import { once } from "../../model/once.ts";
 import type { Step } from "../../model/step.ts";
 import type { Prerequisite } from "../../model/system.ts";

@@ -1,6 +1,6 @@
+import type { Revision } from "../../model/claim.ts";
 import type { Fingerprinter } from "../../model/fingerprint.ts";
 import type { Ledger } from "../../model/ledger.ts";
-import type { Revision } from "../../model/module.ts";
 import type { Observation } from "../../model/observation.ts";
 import type { Decisions } from "../../model/plan.ts";
 

@@ -1,6 +1,6 @@
+import type { LoweredModule } from "../../model/claim.ts";
 import type { Times } from "../../model/disk.ts";
 import type { Holding } from "../../model/ledger.ts";
-import type { LoweredModule } from "../../model/module.ts";
 import type { Decisions } from "../../model/plan.ts";
 import type { Step, Verdict } from "../../model/step.ts";
 

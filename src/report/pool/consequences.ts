@@ -1,5 +1,5 @@
 // The modules and generated values that a machine's plan removes.
-import { isLoss, type Drain, type DrainedPod } from "../../model/drain.ts";
+import { isLoss, type Drain, type DrainedPod } from "../../model/pool.ts";
 import type { PlanSummary } from "../../model/machine.ts";
 import { counted } from "../../model/wording.ts";
 

@@ -44,8 +44,8 @@ test("what the kind lowers for a CA and a login works with no reload", async () 
   const { tls, ca, username, password } = registry;
   const declare = async (fields: object) => {
     for (const claim of lower(registries, { host: tls, ...fields }).claims) {
-      if (claim.primitive === "path" && claim.wish.type === "file")
-        await host.write(claim.path, claim.wish.bytes);
+      if (claim.primitive === "path" && claim.desired.type === "file")
+        await host.write(claim.path, claim.desired.bytes);
       if (claim.primitive !== "part" || claim.part.type !== "key") continue;
       const nested = claim.part.path.reduceRight((value, key) => ({ [key]: value }), claim.value);
       await host.write(claim.path, JSON.stringify(nested));

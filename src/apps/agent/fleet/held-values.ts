@@ -2,8 +2,7 @@
 import type { Document } from "../../../config/documents/index.ts";
 import type { Stored } from "../../../secrets/index.ts";
 import { textOf } from "../../../model/bytes.ts";
-import type { GeneratedSpec } from "../../../model/generated.ts";
-import { digestsOf, type Lineages } from "../../../model/lineage.ts";
+import { digestsOf, type GeneratedSpec, type Lineages } from "../../../model/generated.ts";
 import { REVISION_MARKER } from "../../../model/machine.ts";
 
 /** In the Secret that is kept with a revision. Its other keys are the numbers of the secret values. */

@@ -97,11 +97,11 @@ export class OfferPlanner {
   /** The local pass removes the force file, but may disturb nothing, so the rest of the force needs a grant. */
   async noteForceFile(host: Host): Promise<void> {
     if (!host.files.stat(FORCE_FILE)) return;
-    const { plan, wishes } = await planOf(host, { command: "agent", allow: "cutover", forceFile: true });
+    const { plan, desired } = await planOf(host, { command: "agent", allow: "cutover", forceFile: true });
     const drift = plan.steps.filter(({ verdict }) => verdict === "drift");
     for (const module of new Set(drift.map((step) => step.module))) {
       if (drift.some((step) => step.module === module && !step.override)) continue;
-      const saw = evidenceOf("force", module, plan.steps, wishes);
+      const saw = evidenceOf("force", module, plan.steps, desired);
       this.#forced.push({ type: "force", module, saw, user: host.user.name, reason: FORCE_FILE });
     }
   }

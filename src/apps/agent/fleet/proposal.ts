@@ -3,9 +3,9 @@ import { converge } from "../../../machine/converge.ts";
 import type { Files } from "../../../machine/host/files.ts";
 import type { Host } from "../../../machine/host/host.ts";
 import { managedPaths, type ManagedPath } from "../../../machine/host/watch/places.ts";
-import { planOn, type Wishes } from "../../../machine/observe/index.ts";
+import { planOn, type DesiredState } from "../../../machine/observe/index.ts";
 import { levelToApprove } from "../../../machine/plan/approval.ts";
-import { wishesOf } from "../../../machine/preview.ts";
+import { desiredStateOf } from "../../../machine/preview.ts";
 import type { Request } from "../../../machine/request.ts";
 import { readLedger } from "../../../machine/store/ledger.ts";
 import { Failure } from "../../../model/diagnostic.ts";
@@ -30,7 +30,7 @@ const MAX_RESOURCES_NAMED = 20;
 
 interface Planned {
   plan: Plan;
-  wishes: Wishes;
+  desired: DesiredState;
 }
 
 /** What a grant would carry out. */
@@ -59,13 +59,13 @@ interface ProposalInput {
 }
 
 export async function planOf(host: Host, request: Request): Promise<Planned> {
-  const { wishes } = wishesOf(host, request);
-  return { plan: await planOn(host, wishes), wishes };
+  const { desired } = desiredStateOf(host, request);
+  return { plan: await planOn(host, desired), desired };
 }
 
 export async function propose(host: Host, input: ProposalInput): Promise<Proposed> {
   const plain = await planOf(host, input.request);
-  const evidence = evidenceIn(plain.plan.steps, plain.wishes);
+  const evidence = evidenceIn(plain.plan.steps, plain.desired);
   const withEvidence = ({ plan }: Planned): ReportedModule[] =>
     plan.modules.map((status) => ({ ...status, evidence: evidence.get(status.name) }));
   const overrides = input.overrides.filter((override) => stillApplies(override, withEvidence(plain)));
@@ -80,19 +80,19 @@ export async function propose(host: Host, input: ProposalInput): Promise<Propose
     proposal: hasWork
       ? { ...planned, request, overrides, reported: reportedPlan(planned, overrides, input) }
       : undefined,
-    paths: managedPaths(plain.wishes.revision, plain.wishes.ledger),
+    paths: managedPaths(plain.desired.revision, plain.desired.ledger),
   };
 }
 
 /** If only unchanged modules wait, the remaining work is to keep the new documents. */
-function onlyUnchangedWait({ plan, wishes: { ledger, inputs } }: Planned): boolean {
+function onlyUnchangedWait({ plan, desired: { ledger, inputs } }: Planned): boolean {
   return plan.modules.every(
     ({ name, state }) => state === "Ready" || ledger.modules.get(name)?.applied === inputs.get(name),
   );
 }
 
 function reportedPlan(
-  { plan, wishes }: Planned,
+  { plan, desired }: Planned,
   overrides: readonly RemoteOverride[],
   { salt, lostValues }: ProposalInput,
 ): ReportedPlan {
@@ -107,7 +107,7 @@ function reportedPlan(
   );
   const worked = plan.work.stages
     .flat()
-    .flatMap(({ modules }) => modules.map(({ name }) => [name, wishes.ledger.modules.get(name)?.sequence]));
+    .flatMap(({ modules }) => modules.map(({ name }) => [name, desired.ledger.modules.get(name)?.sequence]));
   const id = publicDigest([
     salt,
     plan.approval,
@@ -162,7 +162,7 @@ export function evidenceOf(
   type: OverrideType,
   module: string,
   steps: readonly Step[],
-  { ledger, fingerprint }: Wishes,
+  { ledger, fingerprint }: DesiredState,
 ): string {
   const seen = steps
     .filter((step) => step.module === module && step.verdict === VERDICTS[type])
@@ -176,12 +176,12 @@ export function evidenceOf(
 /** For each module, the evidence of each override that it waits for. */
 function evidenceIn(
   steps: readonly Step[],
-  wishes: Wishes,
+  desired: DesiredState,
 ): Map<string, Partial<Record<OverrideType, string>>> {
   const evidence = new Map<string, Partial<Record<OverrideType, string>>>();
   for (const { module, verdict } of steps.filter(needsOverride)) {
     const [type, own] = [verdict === "found" ? "take" : "force", evidence.get(module) ?? {}] as const;
-    own[type] ??= evidenceOf(type, module, steps, wishes);
+    own[type] ??= evidenceOf(type, module, steps, desired);
     evidence.set(module, own);
   }
   return evidence;
@@ -202,11 +202,11 @@ export function objectionTo(
 export function carryOut(
   host: Host,
   pool: string,
-  { request, plan, wishes, overrides }: GrantProposal,
+  { request, plan, desired, overrides }: GrantProposal,
   listener: Listener,
 ): Promise<Outcome> {
   const evidence = ({ steps }: Plan): string =>
-    overrides.map(({ type, module }) => evidenceOf(type, module, steps, wishes)).join();
+    overrides.map(({ type, module }) => evidenceOf(type, module, steps, desired)).join();
   const review = (latest: Plan): void => {
     if (evidence(latest) !== evidence(plan))
       throw new Failure("Changed", "what was to be overwritten has changed");

@@ -5,7 +5,7 @@ import type { Delivery, Payload } from "../../../fleet/link.ts";
 import type { Files } from "../../../machine/host/files.ts";
 import type { Host } from "../../../machine/host/host.ts";
 import { readKept, sentByPool } from "../../../machine/kept.ts";
-import { wishesOf } from "../../../machine/preview.ts";
+import { desiredStateOf } from "../../../machine/preview.ts";
 import type { Request } from "../../../machine/request.ts";
 import { readSealed, seal } from "../../../machine/store/envelope.ts";
 import { readLedger } from "../../../machine/store/ledger.ts";
@@ -69,7 +69,7 @@ export function offerIn({ id, modules, secrets = [], lineages, certificate }: Pa
 }
 
 export function keptRevision(host: Host): KeptRevision {
-  const { wishes, rendered, closed } = wishesOf(host, { command: "agent", allow: "none" });
+  const { desired, rendered, closed } = desiredStateOf(host, { command: "agent", allow: "none" });
   const kept = [...readKept(host.files, closed.documents).values()].map(({ document }) => document);
   const marked = markerIn(kept);
   const modules = kept
@@ -77,7 +77,7 @@ export function keptRevision(host: Host): KeptRevision {
     .toSorted();
   const owing = new Set([...closed.consumers.values()].flatMap(({ owed }) => owed?.modules ?? []));
   const isApplied = modules.every(
-    (name) => closed.modules.get(name)?.applied === wishes.inputs.get(name) && !owing.has(name),
+    (name) => closed.modules.get(name)?.applied === desired.inputs.get(name) && !owing.has(name),
   );
   return {
     id: marked.get("id"),

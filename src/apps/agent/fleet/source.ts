@@ -129,7 +129,7 @@ export class FleetSource implements ModuleSource {
       number,
       revision,
       phase: "Applying",
-      sequence: proposal.wishes.ledger.sequence,
+      sequence: proposal.desired.ledger.sequence,
     };
     await keepPrevious(host.files, body.certificate);
     // The change begins only once the controller can know of it.

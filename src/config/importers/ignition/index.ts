@@ -1,5 +1,5 @@
 import { groupBy } from "../../../model/group-by.ts";
-import { selects } from "../../../model/selector.ts";
+import { selects } from "../../../model/pool.ts";
 import type { Mapping } from "../../documents/document.ts";
 import { isMapping } from "../../documents/pointer.ts";
 import { Field, type ImportFindings } from "../field.ts";

@@ -1,7 +1,6 @@
 import { cordonPatch, drainedAmong, evictPods, NODES, podsToEvict, type Pod } from "../../fleet/nodes.ts";
-import { lossesOf } from "../../../model/drain.ts";
+import { lossesOf, type Slot } from "../../../model/pool.ts";
 import { isUnderway } from "../../../model/machine.ts";
-import type { Slot } from "../../../model/pool.ts";
 import { sameValue } from "../../../model/value.ts";
 import { allowsLosses, wantsCordon } from "../../../fleet/rollout/slots.ts";
 import type { Queue } from "../queue.ts";

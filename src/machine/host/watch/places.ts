@@ -1,9 +1,8 @@
 import type { Files } from "../files.ts";
 import { isRefusal } from "../../../os/errors.ts";
-import type { Claim } from "../../../model/claim.ts";
+import type { Claim, Revision } from "../../../model/claim.ts";
 import type { Ledger } from "../../../model/ledger.ts";
 import { LinkResolver, type PathInfo } from "../../../model/links.ts";
-import type { Revision } from "../../../model/module.ts";
 
 export interface ManagedPath {
   path: string;
@@ -21,7 +20,9 @@ export function managedPaths({ modules }: Revision, ledger: Ledger): ManagedPath
 
 function pathOf(claim: Claim): ManagedPath[] {
   if (!("path" in claim)) return [];
-  return [{ path: claim.path, followsLink: claim.primitive !== "path" || claim.wish.type === "directory" }];
+  return [
+    { path: claim.path, followsLink: claim.primitive !== "path" || claim.desired.type === "directory" },
+  ];
 }
 
 /** Where the paths are now, and every folder and link on the way there: a change to any of them may be drift. */

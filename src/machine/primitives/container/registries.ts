@@ -1,8 +1,7 @@
 import { DAEMON_JSON } from "../../../config/programs/docker.ts";
-import type { Claim, PartClaim, PathClaim } from "../../../model/claim.ts";
+import type { Claim, LoweredModule, PartClaim, PathClaim } from "../../../model/claim.ts";
 import { groupBy } from "../../../model/group-by.ts";
 import { registryOf } from "../../../model/image.ts";
-import type { LoweredModule } from "../../../model/module.ts";
 import type { Step } from "../../../model/step.ts";
 
 /** The modules that each module needs in order to pull its images, and what for. */
@@ -43,5 +42,5 @@ function wayTo(registry: string, claim: Claim): string | undefined {
 
 function textWritten(claim: PathClaim | PartClaim): string {
   if (claim.primitive === "part") return JSON.stringify([claim.part, claim.value]);
-  return claim.wish.type === "file" ? claim.wish.bytes : "";
+  return claim.desired.type === "file" ? claim.desired.bytes : "";
 }

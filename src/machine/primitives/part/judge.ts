@@ -17,7 +17,7 @@ import { revokeKeys } from "./keys/revocation.ts";
 import { isKeyFile, type LapsedKey } from "./keys/revoked-keys.ts";
 import { originalOf, releaseParts } from "./release.ts";
 
-export interface PartWish {
+export interface DesiredPart {
   id: string;
   claim: PartClaim | RemovalClaim;
   part: Part;
@@ -38,7 +38,7 @@ type PartStep = Step & { operation: PartOperation };
 export function judgeParts(
   draft: PlanDraft,
   shared: SharedPlace,
-  wishes: readonly PartWish[],
+  parts: readonly DesiredPart[],
   lapsed: readonly Lapsed<PartRecord>[],
   keys: readonly LapsedKey[],
 ): void {
@@ -46,14 +46,15 @@ export function judgeParts(
   const steps = [
     ...revoked.steps,
     ...releaseParts(draft, shared, revoked.others),
-    ...wishes.flatMap(
-      (wish) => draft.attempt([wish.claim.origin.module], () => judgePart(draft, shared, wish)) ?? [],
+    ...parts.flatMap(
+      (desired) =>
+        draft.attempt([desired.claim.origin.module], () => judgePart(draft, shared, desired)) ?? [],
     ),
   ].filter((step): step is PartStep => step.operation?.type === "part" && step.operation.edit !== "forget");
   if (steps.length === 0) return;
 
   const validate = distinctBy(
-    wishes.flatMap(({ claim }) => (claim.validate ? [claim.validate] : [])),
+    parts.flatMap(({ claim }) => (claim.validate ? [claim.validate] : [])),
     canonicalJson,
   );
   const { bytes } = tryEdits(draft, shared, steps);
@@ -72,7 +73,7 @@ export function judgeParts(
 function judgePart(
   draft: PlanDraft,
   { place, node }: SharedPlace,
-  { id, claim, part, value }: PartWish,
+  { id, claim, part, value }: DesiredPart,
 ): Step | undefined {
   const { ledger, fingerprint, observation } = draft.input;
   const { format, origin, authorizedKey } = claim;
@@ -127,7 +128,7 @@ function judgePart(
 /** A file that is there keeps its permissions. */
 function accessFor(
   draft: PlanDraft,
-  claim: PartWish["claim"],
+  claim: DesiredPart["claim"],
   node: Node,
 ): Pick<PartOperation, "private" | "access"> {
   if (node.type === "file") return { private: isPrivate(node) || undefined };

@@ -11,7 +11,7 @@ import type { PlanDraft } from "../draft.ts";
 import { generatorBehindLink } from "../path/generators.ts";
 import type { Unedited } from "../path/judge.ts";
 import { nodeAt } from "../path/layout.ts";
-import { judgeParts, type PartWish, type SharedPlace } from "./judge.ts";
+import { judgeParts, type DesiredPart, type SharedPlace } from "./judge.ts";
 import { lapsedKeys, linesOfKey, ownersOf, type LapsedKey } from "./keys/revoked-keys.ts";
 import { leaveToWholeFile } from "./release.ts";
 
@@ -27,17 +27,17 @@ export function judgeSharedFiles(
   released: ReadonlyMap<string, Step[]>,
 ): { unedited: Map<string, Unedited>; keys: LapsedKey[] } {
   const claims = [...draft.claimsOn("part"), ...draft.claimsOn("removal")];
-  const wishes = new Map<string, PartWish[]>();
+  const desiredParts = new Map<string, DesiredPart[]>();
   for (const [path, edits] of groupBy(claims, (claim) => claim.path)) {
     draft.attempt(modulesOf(edits), () => {
       const shared = sharedPlace(draft, placeOfEdit(draft, layout, path), released);
       const claimed = edits.flatMap((claim) => claimPart(draft, shared, claim));
-      wishes.set(shared.place, [...(wishes.get(shared.place) ?? []), ...claimed]);
+      desiredParts.set(shared.place, [...(desiredParts.get(shared.place) ?? []), ...claimed]);
     });
   }
   const lapsedParts = draft.lapsed("part");
   const lapsed = groupBy(lapsedParts, ({ record }) => record.path);
-  const keys = lapsedKeys(draft, lapsedParts, wishes);
+  const keys = lapsedKeys(draft, lapsedParts, desiredParts);
   const keyPlaces = keys.flatMap(({ key, places, former }) => [
     ...places.filter((place) => linesOfKey(draft.input.observation.disk, place, key).length > 0),
     ...former.map(({ place }) => place),
@@ -46,16 +46,16 @@ export function judgeSharedFiles(
     (place) => draft.claimantsOf(pathId(place)).length === 0 && !released.has(place),
   );
   const unedited = new Map<string, Unedited>();
-  for (const place of new Set([...wishes.keys(), ...lapsed.keys(), ...edited])) {
-    const wished = wishes.get(place) ?? [];
+  for (const place of new Set([...desiredParts.keys(), ...lapsed.keys(), ...edited])) {
+    const desired = desiredParts.get(place) ?? [];
     const gone = lapsed.get(place) ?? [];
     const keysHere = keys.filter(({ places }) => places.includes(place));
     const leaving = ownersOf([...gone, ...keysHere.flatMap(({ parts }) => parts)]);
-    const modules = [...modulesOf(wished.map(({ claim }) => claim)), ...leaving];
+    const modules = [...modulesOf(desired.map(({ claim }) => claim)), ...leaving];
     const wholeOwners = draft.claimantsOf(pathId(place));
     draft.attempt([...modules, ...wholeOwners], () => {
       if (wholeOwners.length > 0) unedited.set(place, leaveToWholeFile(draft, place, gone));
-      else judgeParts(draft, sharedPlace(draft, place, released), wished, gone, keysHere);
+      else judgeParts(draft, sharedPlace(draft, place, released), desired, gone, keysHere);
     });
   }
   return { unedited, keys };
@@ -91,7 +91,7 @@ function ownedWhole(path: string, owner: string): Failure {
   return new Failure("Conflict", `${path} cannot be edited while module ${owner} owns the whole of it`);
 }
 
-function claimPart(draft: PlanDraft, { place, node }: SharedPlace, claim: EditClaim): PartWish[] {
+function claimPart(draft: PlanDraft, { place, node }: SharedPlace, claim: EditClaim): DesiredPart[] {
   if (node.type !== "file" && node.type !== "absent") {
     throw new Failure("Unmanageable", `${claim.path} cannot be edited: it is ${describeNode(node)}`);
   }

@@ -42,14 +42,14 @@ export function placePaths(draft: PlanDraft, layout: Disk, claims: readonly Path
   const first = new Map<string, PathClaim>();
   const placed: PlacedClaim[] = [];
   for (const claim of claims) {
-    const { path, wish, origin } = claim;
+    const { path, desired, origin } = claim;
     // A folder that someone has moved, leaving a link, is still the folder.
-    const resolve = (): string => (wish.type === "directory" ? layout.follow(path) : layout.place(path));
+    const resolve = (): string => (desired.type === "directory" ? layout.follow(path) : layout.place(path));
     const place = draft.attempt([origin.module], resolve);
     if (place === undefined) continue;
     const other = first.get(place);
     if (other === undefined) first.set(place, claim);
-    else if (!sameValue({ ...other.wish, validate: undefined }, { ...wish, validate: undefined })) {
+    else if (!sameValue({ ...other.desired, validate: undefined }, { ...desired, validate: undefined })) {
       const message =
         `${other.path} of module ${other.origin.module} and ${path} of module ${origin.module} ` +
         `are both ${place} on this machine, and differ`;
@@ -59,11 +59,11 @@ export function placePaths(draft: PlanDraft, layout: Disk, claims: readonly Path
     if (draft.claim(id, origin.module)) placed.push({ claim, place, id });
   }
   const isSetgid = (folder: string): boolean | undefined => {
-    const { wish } = first.get(folder) ?? {};
-    const node = wish?.type === "directory" && wish.mode !== undefined ? wish : layout.node(folder);
+    const { desired } = first.get(folder) ?? {};
+    const node = desired?.type === "directory" && desired.mode !== undefined ? desired : layout.node(folder);
     return node.type === "directory" ? ((node.mode ?? 0) & SET_GROUP_ID) !== 0 : undefined;
   };
-  for (const each of placed.filter(({ claim }) => claim.wish.type === "directory"))
+  for (const each of placed.filter(({ claim }) => claim.desired.type === "directory"))
     each.inheritsGroup = [...ancestorsOf(each.place)].map(isSetgid).find((bit) => bit !== undefined);
   return placed;
 }
@@ -75,7 +75,11 @@ export function judgePath(
 ): void {
   const { ledger, observation, fingerprint } = draft.input;
   const known = recordAt(ledger, "path", id);
-  const there = nodeAt(observation.disk, place, claim.wish.type === "file" ? claim.wish.bytes : undefined);
+  const there = nodeAt(
+    observation.disk,
+    place,
+    claim.desired.type === "file" ? claim.desired.bytes : undefined,
+  );
   if (there.type === "other") throw new Failure("Unmanageable", `${claim.path} is ${there.what}`);
 
   const theirs = unedited?.node ?? (ledger.folders.has(place) && there.type === "directory" ? ABSENT : there);
@@ -98,7 +102,8 @@ export function judgePath(
     wrote: stampOf(declared, fingerprint),
     boot,
   };
-  const validate = claim.wish.type === "file" && claim.wish.validate ? [claim.wish.validate] : undefined;
+  const validate =
+    claim.desired.type === "file" && claim.desired.validate ? [claim.desired.validate] : undefined;
 
   const step = draft.propose(claim.origin, {
     id,
@@ -118,8 +123,8 @@ export function judgePath(
   } else if (step.verdict === "drift" && there.type === "file") {
     step.keepsake = { shelf: "saved", path: place, bytes: there.bytes };
   }
-  if (claim.wish.type === "file" && after.type === "file") {
-    if (claim.wish.mode === undefined) warnIfExposed(draft, claim.path, claim.origin, after.mode);
+  if (claim.desired.type === "file" && after.type === "file") {
+    if (claim.desired.mode === undefined) warnIfExposed(draft, claim.path, claim.origin, after.mode);
     warnIfShared(draft, claim, step, there);
   }
 }
@@ -138,20 +143,20 @@ export function resourceOf(path: string, after: Node | Stamp, before: Node | Sta
 
 function declaredNode(
   draft: PlanDraft,
-  { path, wish, origin }: PathClaim,
+  { path, desired, origin }: PathClaim,
   found: Node | Stamp,
   inherited: number,
 ): Node {
-  if (wish.type === "link" || wish.type === "absent") return wish;
-  const usual = wish.type === "file" ? defaultFileMode(origin) : FOLDER_MODE | inherited;
+  if (desired.type === "link" || desired.type === "absent") return desired;
+  const usual = desired.type === "file" ? defaultFileMode(origin) : FOLDER_MODE | inherited;
   const access = accessOf(
     draft,
     { path, origin },
-    wish,
-    found.type === wish.type && "mode" in found ? found.mode : usual,
+    desired,
+    found.type === desired.type && "mode" in found ? found.mode : usual,
   );
-  return wish.type === "file"
-    ? { type: "file", bytes: wish.bytes, ...access }
+  return desired.type === "file"
+    ? { type: "file", bytes: desired.bytes, ...access }
     : { type: "directory", ...access };
 }
 
@@ -169,11 +174,11 @@ function withFormerOwner(declared: Node, known: PathRecord | undefined, self: nu
 
 function warnIfShared(
   draft: PlanDraft,
-  { path, wish, origin }: PathClaim,
+  { path, desired, origin }: PathClaim,
   { verdict }: Step,
   there: Node,
 ): void {
-  if (wish.type !== "file" || !["found", "adopt", "drift"].includes(verdict) || isWellKnownShared(path))
+  if (desired.type !== "file" || !["found", "adopt", "drift"].includes(verdict) || isWellKnownShared(path))
     return;
   const behindLink =
     there.type === "link" ? generatorBehindLink(draft.input.observation.disk, path) : undefined;
@@ -184,7 +189,9 @@ function warnIfShared(
     `module ${origin.module} owns the whole of ${path}, which ${generator} also writes (${evidence})`,
     editInstead(
       path,
-      origin.sensitive || isPrivate(there) || !isWorldReadable(wish.mode ?? 0o644) ? undefined : wish.bytes,
+      origin.sensitive || isPrivate(there) || !isWorldReadable(desired.mode ?? 0o644)
+        ? undefined
+        : desired.bytes,
     ),
   );
 }

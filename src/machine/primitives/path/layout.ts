@@ -15,13 +15,13 @@ export function layoutOf(draft: PlanDraft, claims: readonly PathClaim[]): Disk {
     if (record.original.type === "link") nodes.set(record.path, record.original);
     else if (record.wrote.type === "link") nodes.set(record.path, ABSENT);
   }
-  for (const { path, wish, origin } of claims) {
-    if (wish.type !== "link" && nodes.size === 0) continue;
+  for (const { path, desired, origin } of claims) {
+    if (desired.type !== "link" && nodes.size === 0) continue;
     const place = draft.attempt([origin.module], () => observation.disk.place(path));
     if (place === undefined) continue;
-    if (wish.type === "link") nodes.set(place, wish);
+    if (desired.type === "link") nodes.set(place, desired);
     else if (nodes.has(place))
-      nodes.set(place, wish.type === "directory" ? { type: "directory", mode: 0 } : ABSENT);
+      nodes.set(place, desired.type === "directory" ? { type: "directory", mode: 0 } : ABSENT);
   }
   return overlay(observation.disk, nodes);
 }

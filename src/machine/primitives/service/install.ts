@@ -1,4 +1,4 @@
-import type { InstallClaim, PathClaim, PathWish } from "../../../model/claim.ts";
+import type { InstallClaim, PathClaim, DesiredNode } from "../../../model/claim.ts";
 import { Failure } from "../../../model/diagnostic.ts";
 import { overlay, type Disk } from "../../../model/disk.ts";
 import { recordsOn } from "../../../model/ledger.ts";
@@ -24,9 +24,14 @@ export function installClaims(draft: PlanDraft): PathClaim[] {
     const origin = { ...claim.origin, sensitive: false };
     const links = draft.attempt(
       [origin.module],
-      () => new Map([...enablementWishes(draft, declared, claim), ...maskWishes(draft, declared, claim)]),
+      () => new Map([...enablementLinks(draft, declared, claim), ...maskLinks(draft, declared, claim)]),
     );
-    return [...(links ?? [])].map(([path, wish]): PathClaim => ({ primitive: "path", origin, path, wish }));
+    return [...(links ?? [])].map(([path, desired]): PathClaim => ({
+      primitive: "path",
+      origin,
+      path,
+      desired,
+    }));
   });
 }
 
@@ -42,20 +47,24 @@ function withUnitFiles(draft: PlanDraft, installs: readonly InstallClaim[]): Dis
     if (masked === false && observation.disk.outline(path).target === MASK)
       nodes.set(observation.disk.place(path), ABSENT);
   }
-  for (const { path, wish, origin } of draft
+  for (const { path, desired, origin } of draft
     .claimsOn("path")
     .filter((claim) => concernsSystemd(claim.path))) {
-    draft.attempt([origin.module], () => nodes.set(observation.disk.place(path), nodeWished(wish)));
+    draft.attempt([origin.module], () => nodes.set(observation.disk.place(path), nodeOf(desired)));
   }
   return overlay(observation.disk, nodes);
 }
 
-function nodeWished(wish: PathWish): Node {
-  if (wish.type === "file") return { type: "file", bytes: wish.bytes, mode: 0o644 };
-  return wish.type === "directory" ? { type: "directory", mode: FOLDER_MODE } : wish;
+function nodeOf(desired: DesiredNode): Node {
+  if (desired.type === "file") return { type: "file", bytes: desired.bytes, mode: 0o644 };
+  return desired.type === "directory" ? { type: "directory", mode: FOLDER_MODE } : desired;
 }
 
-function maskWishes(draft: PlanDraft, declared: Disk, { unit, masked }: InstallClaim): [string, PathWish][] {
+function maskLinks(
+  draft: PlanDraft,
+  declared: Disk,
+  { unit, masked }: InstallClaim,
+): [string, DesiredNode][] {
   const { disk } = draft.input.observation;
   const path = childOf(UNIT_FOLDER, unit);
   if (masked === undefined) return [];
@@ -72,11 +81,11 @@ function maskWishes(draft: PlanDraft, declared: Disk, { unit, masked }: InstallC
   return [[path, { type: "link", target: MASK }]];
 }
 
-function enablementWishes(
+function enablementLinks(
   draft: PlanDraft,
   declared: Disk,
   { unit, enabled, origin }: InstallClaim,
-): [string, PathWish][] {
+): [string, DesiredNode][] {
   if (enabled === undefined) return [];
   const { disk, imagined } = draft.input.observation;
   const links = linksOf(declared, unit);
@@ -89,16 +98,16 @@ function enablementWishes(
     ...heldLinks(draft, unit),
     ...(enabled ? [] : [...links.keys(), ...linksTo(disk, unit)]),
   ];
-  const wishes = new Map<string, PathWish>(unwanted.map((path) => [path, { type: "absent" }]));
+  const byPath = new Map<string, DesiredNode>(unwanted.map((path) => [path, { type: "absent" }]));
   for (const [path, fragment] of enabled ? links : []) {
     // systemd goes by a link's name, so one that reaches the unit by another way is as good.
     const { target } = disk.outline(path);
-    wishes.set(path, {
+    byPath.set(path, {
       type: "link",
       target: target && nameOf(target) === nameOf(fragment) ? target : fragment,
     });
   }
-  return [...wishes];
+  return [...byPath];
 }
 
 function explainNoLinks(draft: PlanDraft, declared: Disk, unit: string): void {

@@ -1,7 +1,6 @@
 // Where a socket unit listens for sshd, the socket alone decides the ports and addresses.
 import { SSHD_PATHS, sshdSocket, valuesOf } from "../../../config/programs/sshd.ts";
-import type { Claim } from "../../../model/claim.ts";
-import { claimsOn, type Revision } from "../../../model/module.ts";
+import { claimsOn, type Claim, type Revision } from "../../../model/claim.ts";
 import { instanceOfUnit } from "../../../model/observation.ts";
 import { oncePer } from "../../../model/once.ts";
 import { isWithin } from "../../../model/paths.ts";
@@ -69,7 +68,7 @@ const endpointsIn = oncePer(({ modules }: Revision): Endpoint[] =>
 
 /** The lines that the claim puts in the file. */
 function textOf(claim: Claim): string {
-  if (claim.primitive === "path") return claim.wish.type === "file" ? claim.wish.bytes : "";
+  if (claim.primitive === "path") return claim.desired.type === "file" ? claim.desired.bytes : "";
   if (claim.primitive !== "part") return "";
   const { part, value } = claim;
   if (part.type === "line") return part.line;

@@ -1,8 +1,8 @@
 import { addressOf, hasType } from "../../../model/address.ts";
 import { must } from "../../../model/bug.ts";
+import { claimsOn } from "../../../model/claim.ts";
 import { Failure } from "../../../model/diagnostic.ts";
 import type { SettingRecord } from "../../../model/ledger.ts";
-import { claimsOn } from "../../../model/module.ts";
 import {
   describeSetting,
   KERNEL,
@@ -12,7 +12,7 @@ import {
 } from "../../../model/setting.ts";
 import type { Staying, Step } from "../../../model/step.ts";
 import { isAs, type SettingOperation } from "../../../model/system.ts";
-import type { PlanDraft, Lapsed } from "../draft.ts";
+import type { Lapsed, PlanDraft } from "../draft.ts";
 import { keyClaims } from "../part/keys/claims.ts";
 import { WAS_FIRST, type Primitive } from "../primitive.ts";
 import { judgeSettings } from "./judge.ts";

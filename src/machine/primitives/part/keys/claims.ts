@@ -13,7 +13,7 @@ import type { SettingState } from "../../../../model/system.ts";
 import { followed } from "../../disk/lookups.ts";
 import { explained } from "../../disk/shared-edit.ts";
 import type { PlanDraft } from "../../draft.ts";
-import { linesFor, readKeyFile, type KeyFile, type LineWish } from "./key-lines.ts";
+import { linesFor, readKeyFile, type KeyFile, type DesiredLine } from "./key-lines.ts";
 import { placesSshdReads, requireHeeded, type KeyUser } from "./sshd-keys.ts";
 
 type DeclaredKey = KeyLine & Pick<SettingClaim, "origin">;
@@ -45,14 +45,14 @@ export function keyClaims(draft: PlanDraft, claims: readonly SettingClaim[]): (P
         if (formerHome) warnOfKeysLeft(draft, user, filesIn(formerHome), [...all, ...files.flatMap(linesIn)]);
         const elsewhere = keysElsewhere(draft, login, files);
         const lines = own.flatMap((key) =>
-          linesFor(key, declarationsOf(key, user, all), files, elsewhere, key.origin.sensitive).map((wish) =>
-            lineClaim(wish, key, ids),
+          linesFor(key, declarationsOf(key, user, all), files, elsewhere, key.origin.sensitive).map(
+            (desired) => lineClaim(desired, key, ids),
           ),
         );
         if (folders.has(folder) || isTheirFolder(draft, folder)) return lines;
         const origin = { ...must(own[0], "a module's first key").origin, sensitive: false };
-        const wish = { type: "directory", mode: 0o700, ...ids } as const;
-        return [{ primitive: "path", origin, path: folder, wish }, ...lines];
+        const desired = { type: "directory", mode: 0o700, ...ids } as const;
+        return [{ primitive: "path", origin, path: folder, desired }, ...lines];
       });
       return lowered ?? [];
     });
@@ -104,9 +104,9 @@ function declarationsOf(key: DeclaredKey, user: string, all: readonly DeclaredKe
   );
 }
 
-function lineClaim(wish: LineWish, { origin }: DeclaredKey, ids: Permissions): PartClaim {
+function lineClaim(desired: DesiredLine, { origin }: DeclaredKey, ids: Permissions): PartClaim {
   const permissions = { mode: 0o600, ...ids };
-  return { primitive: "part", origin, format: "text", value: true, permissions, ...wish };
+  return { primitive: "part", origin, format: "text", value: true, permissions, ...desired };
 }
 
 function linesIn({ lines }: KeyFile): KeyLine[] {

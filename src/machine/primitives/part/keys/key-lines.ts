@@ -17,7 +17,7 @@ export interface KeyFile {
   held: (KeyLine & { isAdded: boolean; isAbsent: boolean; isNew: boolean })[];
 }
 
-export type LineWish = Pick<PartClaim, "path" | "part" | "authorizedKey">;
+export type DesiredLine = Pick<PartClaim, "path" | "part" | "authorizedKey">;
 
 /** `records` are the ledger's lines, by file. */
 export function readKeyFile(
@@ -53,7 +53,7 @@ export function linesFor(
   files: readonly KeyFile[],
   elsewhere: readonly KeyLine[],
   sensitive: boolean,
-): LineWish[] {
+): DesiredLine[] {
   const name = describeKey(key, sensitive);
   const isOfKey = ({ blob }: KeyLine): boolean => blob === key.blob;
   const isWanted = ({ options }: KeyLine): boolean => declared.some((each) => each.options === options);
@@ -73,14 +73,17 @@ export function linesFor(
     const removed = held.filter((each) => each.isAbsent && !hasLine([...lines, ...declared], each));
     const hasDrifted = index === 0 && held.some((each) => !each.isAbsent && !hasLine(lines, each));
     const rival = { name: `${name} with other options`, rival: hasDrifted ? "drift" : "found" } as const;
-    const wish = ({ line }: KeyLine, authorizedKey: NonNullable<LineWish["authorizedKey"]>): LineWish => ({
+    const desired = (
+      { line }: KeyLine,
+      authorizedKey: NonNullable<DesiredLine["authorizedKey"]>,
+    ): DesiredLine => ({
       path,
       part: { type: "line", line },
       authorizedKey: { ...authorizedKey, isNew },
     });
     return [
-      ...present.map((each) => wish(each, { name })),
-      ...[...rivals, ...removed].map((each) => wish(each, rival)),
+      ...present.map((each) => desired(each, { name })),
+      ...[...rivals, ...removed].map((each) => desired(each, rival)),
     ];
   });
 }

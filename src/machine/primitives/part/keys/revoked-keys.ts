@@ -3,18 +3,18 @@ import { describeKey, keyLinesIn, parseKeyLine, type KeyLine } from "../../../..
 import { wasAdded } from "../../../../formats/index.ts";
 import type { ClaimId } from "../../../../model/address.ts";
 import { must } from "../../../../model/bug.ts";
+import { claimsOn } from "../../../../model/claim.ts";
 import { Failure } from "../../../../model/diagnostic.ts";
 import { bytesAt, type Disk } from "../../../../model/disk.ts";
 import { groupBy } from "../../../../model/group-by.ts";
 import { recordsOn, type PartRecord } from "../../../../model/ledger.ts";
-import { claimsOn } from "../../../../model/module.ts";
 import { once } from "../../../../model/once.ts";
 import { childOf, nameOf, parentOf } from "../../../../model/paths.ts";
 import { KEY_FILES, settingId } from "../../../../model/setting.ts";
 import { pathId } from "../../../../model/step.ts";
 import { followed } from "../../disk/lookups.ts";
 import { explained, NO_PART, openFile, partClaimId } from "../../disk/shared-edit.ts";
-import type { PlanDraft, Lapsed } from "../../draft.ts";
+import type { Lapsed, PlanDraft } from "../../draft.ts";
 import { placesSshdReads, type KeyUser } from "./sshd-keys.ts";
 
 export type LapsedPart = Lapsed<PartRecord>;
@@ -52,11 +52,11 @@ export function linesOfKey(disk: Disk, place: string, { blob }: KeyLine): KeyLin
   return lines.filter((each) => each.blob === blob);
 }
 
-/** `wishes` are the parts that modules claim, by file. */
+/** `desiredParts` are the parts that modules claim, by file. */
 export function lapsedKeys(
   draft: PlanDraft,
   lapsed: readonly LapsedPart[],
-  wishes: ReadonlyMap<string, readonly { part: PartRecord["part"] }[]>,
+  desiredParts: ReadonlyMap<string, readonly { part: PartRecord["part"] }[]>,
 ): LapsedKey[] {
   const { ledger, observation } = draft.input;
   const { disk } = observation;
@@ -79,7 +79,7 @@ export function lapsedKeys(
       // A blocked module makes no claims, but it keeps what it holds.
       const isHeld = (id: string): boolean => ledger.claims.has(id) && !lapsed.some((each) => each.id === id);
       const isWanted = (place: string): boolean =>
-        wishes.get(place)?.some(({ part }) => part.type === "line" && isOfKey(part.line)) === true ||
+        desiredParts.get(place)?.some(({ part }) => part.type === "line" && isOfKey(part.line)) === true ||
         linesOfKey(disk, place, key).some(({ line }) => isHeld(idOfLine(place, line)));
       const judged = draft.attempt(ownersOf(parts), (): LapsedKey[] => {
         if (places.some(isWanted)) return [];

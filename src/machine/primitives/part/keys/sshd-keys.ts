@@ -1,8 +1,8 @@
 // Which files sshd takes a user's keys from, and whether it trusts them.
 import { sshdValues, type Given } from "../../../../formats/index.ts";
+import { claimsOn } from "../../../../model/claim.ts";
 import { Failure } from "../../../../model/diagnostic.ts";
 import { bytesAt, type Disk } from "../../../../model/disk.ts";
-import { claimsOn } from "../../../../model/module.ts";
 import { childOf, parentOf } from "../../../../model/paths.ts";
 import { KEY_FILES } from "../../../../model/setting.ts";
 import { followed, typeAt } from "../../disk/lookups.ts";

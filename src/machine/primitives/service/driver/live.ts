@@ -1,9 +1,9 @@
 import { DOCKER_UNIT } from "../../../../config/programs/docker.ts";
+import type { Revision } from "../../../../model/claim.ts";
 import type { Consumer } from "../../../../model/consumer.ts";
 import type { Container, Image } from "../../../../model/container.ts";
 import { Failure } from "../../../../model/diagnostic.ts";
 import { recordsOn, type Ledger } from "../../../../model/ledger.ts";
-import type { Revision } from "../../../../model/module.ts";
 import type { Live, Trouble } from "../../../../model/observation.ts";
 import { isRunning } from "../../../../model/unit.ts";
 import type { System } from "../../../host/host.ts";
