@@ -223,7 +223,7 @@ describe("lightfoot.dev/keys", () => {
           // A large object that counted whole has one fingerprint, which does not tell which key has changed.
           if (count > 0 && wasWhole && named.length > 0 && KEYS.some(differs)) expect(rolls).toBe(true);
           else expect(rolls).toBe((named.length > 0 ? named : KEYS).some(differs));
-          const outcome = rolls ? "rolled" : "kept";
+          const outcome = rolls ? "rolled" : "unrolled";
           text = recordText(
             { references: judgement[outcome], snapshots: judgement.snapshots[outcome] },
             "seal",
