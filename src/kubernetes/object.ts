@@ -27,7 +27,6 @@ export interface KubeObject {
 }
 
 export const API_GROUP = "lightfoot.dev";
-export const API_VERSION = `${API_GROUP}/v1`;
 
 /** `NAME`, or `NAMESPACE/NAME`. */
 export function keyOf({ name, namespace }: Pick<Metadata, "name" | "namespace">): string {

@@ -1,12 +1,13 @@
 import { type Diagnostic, InputError } from "../../model/diagnostic.ts";
-import type { Metadata } from "../../model/kube-object.ts";
 import type { Document, Mapping } from "./document.ts";
 import { parseDrafts } from "./parse.ts";
 import { READERS } from "./read-document.ts";
 import { checkedDocument } from "./stored.ts";
 
+type Identity = { name: string; labels?: Record<string, string> };
+
 /** Reads an object of the Kubernetes API. Throws an InputError. */
-export function fromObject(kind: Document["kind"], { name, labels }: Metadata, body: Mapping): Document {
+export function fromObject(kind: Document["kind"], { name, labels }: Identity, body: Mapping): Document {
   const file = `${kind}/${name}`;
   const text = JSON.stringify({
     apiVersion: READERS[kind].apiVersion,

@@ -3,11 +3,11 @@ import { certificates } from "../kinds/certificates.ts";
 import { name as nameField } from "../kinds/fields.ts";
 import type { Diagnostic } from "../../model/diagnostic.ts";
 import type { CertificateSpec } from "../../model/generated.ts";
-import { API_VERSION } from "../../model/kube-object.ts";
 import { once } from "../../model/once.ts";
 import type { Draft, Mapping } from "./document.ts";
 import { isMapping } from "./pointer.ts";
 import { type Checked, checkEntry, checkShape, schemaOf, Reporter } from "./problems.ts";
+import { OUR_VERSION } from "./read-document.ts";
 
 /** A Certificate's `spec` is a module's certificate, whose name is the document's. */
 export const certificateSpecSchema = once((): z.ZodType =>
@@ -24,7 +24,7 @@ export function checkCertificate(name: string, spec: unknown): Checked<Certifica
 
 const envelopeSchema = once(() =>
   z.strictObject({
-    apiVersion: z.literal(API_VERSION),
+    apiVersion: z.literal(OUR_VERSION),
     kind: z.string(),
     metadata: z.object({ name: nameField() }),
     spec: z.unknown().optional(),

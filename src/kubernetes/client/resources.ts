@@ -1,6 +1,6 @@
 import { bytesOfBuffer, bytesOfText, type Bytes } from "../../model/bytes.ts";
 import type { Place } from "./client.ts";
-import { API_VERSION, type KubeObject, type Metadata, type OwnerReference } from "../object.ts";
+import { API_GROUP, type KubeObject, type Metadata, type OwnerReference } from "../object.ts";
 
 /** A kind of object, and where the API keeps it. */
 export interface ApiResource<T extends KubeObject = KubeObject> {
@@ -53,7 +53,7 @@ export function resource<T extends KubeObject = KubeObject>(
   return { apiVersion, kind, plural };
 }
 
-export const ours = <T extends KubeObject>(kind: string): ApiResource<T> => resource(API_VERSION, kind);
+export const ours = <T extends KubeObject>(kind: string): ApiResource<T> => resource(`${API_GROUP}/v1`, kind);
 
 export const SECRETS = resource<Secret>("v1", "Secret");
 export const CONFIG_MAPS = resource<ConfigMap>("v1", "ConfigMap");

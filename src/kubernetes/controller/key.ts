@@ -21,12 +21,11 @@ export async function clusterFingerprinter(kube: Kube, namespace: string): Promi
     (await kube.create(SECRETS, fresh).catch(ignoring(409))) ??
     (await kube.get(SECRETS, place));
   const fingerprints = fingerprinterOf(secret);
-  if (!fingerprints)
-    throw new Failure(
-      "BadKey",
-      `the Secret ${namespace}/${NAME} holds no key; delete it, and a new one is made`,
-    );
-  return fingerprints;
+  if (fingerprints) return fingerprints;
+  throw new Failure(
+    "BadKey",
+    `the Secret ${namespace}/${NAME} holds no key; delete it, and a new one is made`,
+  );
 }
 
 /** For a command that only looks. Undefined where there is no key, or no right to read it. */

@@ -48,11 +48,7 @@ export async function publish(
   const changed = ordered.filter((_document, index) => publications[index]?.action !== "none");
   const writes = [
     ...changed.map((document) => () => write(kube, document, stored(document))),
-    ...pruned.map(
-      ({ metadata }) =>
-        () =>
-          kube.delete(MODULES, { name: metadata.name, uid: metadata.uid }),
-    ),
+    ...pruned.map((each) => () => kube.delete(MODULES, { name: each.metadata.name, uid: each.metadata.uid })),
   ];
   // The writes go out together, so that the controller takes them as one change even over a slow link.
   if (!isDryRun) await inBatches(writes, (each): Promise<unknown> => each());

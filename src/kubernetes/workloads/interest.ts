@@ -55,12 +55,8 @@ export function interestOf(workload: Workload, catalogue: Catalogue | undefined)
     return { isOptedIn, followed, warnings };
   } catch (error) {
     if (!(error instanceof BadAnnotation)) throw error;
-    return {
-      isOptedIn,
-      followed: follow(workload, everything, new Map()),
-      error: error.message,
-      warnings: [],
-    };
+    const followed = follow(workload, everything, new Map());
+    return { isOptedIn, followed, error: error.message, warnings: [] };
   }
 }
 

@@ -84,11 +84,6 @@ export async function readUnpublished(
   const pruned = options.prune ? prunedBy(fleet, documents) : [];
   const renders = await renderLocally(kube, withDocuments(fleet, documents, pruned));
   const selectors = renders.flatMap(({ spec }) => (spec instanceof Failure ? [] : spec.moduleSelector));
-  return {
-    documents,
-    fleet,
-    pruned,
-    renders,
-    warnings: [...validateByPool(documents, selectors, { isWhole: false }), ...orderWarnings(documents)],
-  };
+  const warnings = [...validateByPool(documents, selectors, { isWhole: false }), ...orderWarnings(documents)];
+  return { documents, fleet, pruned, renders, warnings };
 }

@@ -130,13 +130,8 @@ export class CertificateReconciler {
     const issuable = findIssuable(certificates, secrets);
     // No root is rotated here, so nothing waits for a delivery.
     const moment = { now: Date.now(), delivered: () => false };
-    return {
-      ...issuable,
-      certificates,
-      secrets,
-      moment,
-      due: dueWork(issuable.specs, issuable.stored, moment),
-    };
+    const due = dueWork(issuable.specs, issuable.stored, moment);
+    return { ...issuable, certificates, secrets, moment, due };
   }
 
   /** Each is issued separately, so a failed write holds up only the certificates that it would sign. */

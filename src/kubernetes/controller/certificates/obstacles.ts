@@ -55,16 +55,8 @@ export function findIssuable(certificates: Certificate[], secrets: ReadonlyMap<s
 function asIssued(record: CertificateRecord | undefined): CertificateSpec[] {
   if (record === undefined) return [];
   const { subject, issuer, durationMs } = record.current;
-  return [
-    {
-      type: "certificate",
-      name: record.name,
-      module: record.name,
-      ...subject,
-      issuer: issuer?.name,
-      durationMs,
-    },
-  ];
+  const { name } = record;
+  return [{ type: "certificate", name, module: name, ...subject, issuer: issuer?.name, durationMs }];
 }
 
 function invalid(problems: Problem[]): NotReady {

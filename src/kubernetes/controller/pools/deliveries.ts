@@ -50,11 +50,9 @@ export class Deliveries {
 
   order(pool: string, decision: StoredDecision): void {
     const slots = new Map(decision.rollout.slots.map((slot) => [slot.machine, slot]));
+    const { members } = decision.facts;
     const own = new Map(
-      decision.facts.members.map((member) => [
-        member.name,
-        { pool, decision, member, slot: slots.get(member.name) },
-      ]),
+      members.map((member) => [member.name, { pool, decision, member, slot: slots.get(member.name) }]),
     );
     this.#byPool.set(pool, own);
     for (const [name, addressed] of own) {
@@ -76,12 +74,8 @@ export class Deliveries {
     secret: SecretInfo | undefined,
   ): Orders | undefined {
     if (member.uid !== machine.metadata.uid) return undefined;
-    return ordersFor(
-      pool,
-      { member, slot, before: secret?.orders, overrides: liveOverrides(machine) },
-      decision.rollout,
-      decision.facts,
-    );
+    const recipient = { member, slot, before: secret?.orders, overrides: liveOverrides(machine) };
+    return ordersFor(pool, recipient, decision.rollout, decision.facts);
   }
 
   async #deliver(name: string): Promise<number | undefined> {

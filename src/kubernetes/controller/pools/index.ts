@@ -61,11 +61,8 @@ async function start(term: Term): Promise<void> {
       .values()
       .filter(({ status }) => status?.rollout?.slots.some((slot) => slot.machine === machine));
     const gatherMs = targets.poolsOf.size * GATHER_MS_PER_MACHINE;
-    for (const pool of [
-      ...(targets.poolsOf.get(machine) ?? []),
-      ...holders.map(({ metadata }) => metadata.name),
-    ])
-      queue.add(pool, gatherMs);
+    const names = [...(targets.poolsOf.get(machine) ?? []), ...holders.map(({ metadata }) => metadata.name)];
+    for (const pool of names) queue.add(pool, gatherMs);
   };
   const watched: PoolCaches = new PoolCaches(term, {
     inputs: (change) => {

@@ -114,13 +114,8 @@ export class Roller {
     const tracker = this.#trackerOf(workload);
     const sources = await inputs.read(workload.metadata.namespace, sourcesOf(workload, interest), options);
     const record = tracker.recordOf(workload);
-    const judgement = judge(
-      workload,
-      interest,
-      sources,
-      record?.references ?? new Map(),
-      tracker.snapshotsOf(workload),
-    );
+    const references = record?.references ?? new Map();
+    const judgement = judge(workload, interest, sources, references, tracker.snapshotsOf(workload));
     tracker.saw(workload, judgement.snapshots.rolled);
     if (judgement.changed.length === 0) tracker.endBurst();
     const wait = judgement.changed.length > 0 ? this.#reasonToWait(workload, judgement) : {};
