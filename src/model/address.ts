@@ -24,6 +24,11 @@ export function hasType<Type extends string>(address: string, type: Type): addre
   return address.startsWith(`${type}:`);
 }
 
+/** Undefined for `machine`, which has no type. */
+export function typeIn(address: string): string | undefined {
+  return /^([^:]*):/.exec(address)?.[1];
+}
+
 /** The address without its type. */
 export function nameIn(address: string): string {
   return address.slice(address.indexOf(":") + 1);

@@ -14,9 +14,7 @@ export const REPORT_VERSION = 1;
 
 const MAX_DIFF_LINES = 200;
 
-/**
- * The report of `--json`. It has the diffs of updates, and with `hasEveryDiff` those of creations and deletions too.
- */
+/** The report of `--json`. It has the diffs of updates, or with `hasEveryDiff` those of all changes. */
 export function jsonReport(outcome: Outcome, { hasEveryDiff = false } = {}): PlanReport {
   const minted = outcome.minted.map(({ module, name, isNew, because, done = false }): ChangeReport => {
     return {

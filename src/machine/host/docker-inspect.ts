@@ -240,7 +240,7 @@ const HOST_FLAGS: Flag[] = [
 ];
 
 /** Those that an image can set too. */
-export const CONFIG_FLAGS: Flag[] = [
+const CONFIG_FLAGS: Flag[] = [
   ["--domainname", "Domainname"],
   ["--health-cmd", "Healthcheck"],
   ["--interactive", "OpenStdin"],
@@ -248,19 +248,19 @@ export const CONFIG_FLAGS: Flag[] = [
   ["--tty", "Tty"],
 ];
 
-export function limitsOf({ HostConfig: host }: ApiContainer): Record<string, Value> {
+function limitsOf({ HostConfig: host }: ApiContainer): Record<string, Value> {
   // Docker sets the swap limit itself: to twice the memory, or to -1 where the kernel cannot count swap.
   return inForce([...LIMITS, ["--memory-swap", "MemorySwap", -1, 2 * (host.Memory ?? 0)]], host);
 }
 
-export function extrasOf({ Id: id, Config: config, HostConfig: host }: ApiContainer): Record<string, Value> {
+function extrasOf({ Id: id, Config: config, HostConfig: host }: ApiContainer): Record<string, Value> {
   // A container that shares a network is given that network's host name.
   const sharesNetwork = /^(host$|container:)/.test(host.NetworkMode ?? "");
   const hostname: Flag[] = sharesNetwork ? [] : [["--hostname", "Hostname", id.slice(0, 12)]];
   return { ...inForce([...CONFIG_FLAGS, ...hostname], config), ...inForce(HOST_FLAGS, host) };
 }
 
-export function inForce(flags: readonly Flag[], fields: ApiFields): Record<string, Value> {
+function inForce(flags: readonly Flag[], fields: ApiFields): Record<string, Value> {
   const settings: Record<string, Value> = {};
   for (const [flag, field, ...defaults] of flags) {
     const value = fields[field];

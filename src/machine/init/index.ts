@@ -13,13 +13,13 @@ import { observeDisk } from "../primitives/path/driver/disk.ts";
 import { PathEntries, type Notes } from "./paths.ts";
 import { loosePathsOf, serviceOf } from "./units.ts";
 
-export interface InitTargets {
+interface InitTargets {
   paths: string[];
   units: string[];
   containers: string[];
 }
 
-export interface FirstModule {
+interface FirstModule {
   document: Mapping;
   warnings: Diagnostic[];
   /** The entries that hold what other users of the machine cannot read. */
@@ -89,7 +89,7 @@ function changesIn({ steps, modules }: Outcome, name: string): string[] {
   return changed.length > 0 || status?.state === "Ready" ? changed : [status?.message ?? name];
 }
 
-export async function containersOf({ system }: Host, names: string[], notes: Notes): Promise<Mapping[]> {
+async function containersOf({ system }: Host, names: string[], notes: Notes): Promise<Mapping[]> {
   if (names.length === 0) return [];
   if (!system)
     throw new InputError([

@@ -1,13 +1,5 @@
-import {
-  documentsIn,
-  machinePath,
-  onMachine,
-  withDocuments,
-  withExamples,
-  type DocumentOptions,
-  type MachineOptions,
-  type Register,
-} from "../options.ts";
+import type { DocumentOptions, MachineOptions, Register } from "../options.ts";
+import { documentsIn, machinePath, onMachine, withDocuments, withExamples } from "../options.ts";
 import { print, printJson, styleFor } from "../terminal.ts";
 
 export const explain: Register = (program) => {

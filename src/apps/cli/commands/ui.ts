@@ -3,15 +3,8 @@ import { DASHBOARD_ADDRESS, spellAddress, type ListenAddress } from "../../../os
 import type { OpenSource } from "../../web/source.ts";
 import { clusterWords, onCluster, type ClusterOptions } from "../cluster-options.ts";
 import { address } from "../daemon-options.ts";
-import {
-  documentWords,
-  optionWords,
-  refuseBarePrune,
-  withDocuments,
-  withExamples,
-  type DocumentOptions,
-  type Register,
-} from "../options.ts";
+import type { DocumentOptions, Register } from "../options.ts";
+import { documentWords, optionWords, refuseBarePrune, withDocuments, withExamples } from "../options.ts";
 import { print, printWarnings } from "../terminal.ts";
 
 interface UiOptions extends DocumentOptions, ClusterOptions {

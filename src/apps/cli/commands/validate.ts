@@ -3,16 +3,8 @@ import type { Document, Draft, Mapping } from "../../../config/documents/documen
 import { InputError, type Diagnostic } from "../../../model/diagnostic.ts";
 import { counted } from "../../../model/wording.ts";
 import { diagnosticLines, diagnosticText } from "../../../report/diagnostics.ts";
-import {
-  onMachine,
-  refuseWarnings,
-  withDocuments,
-  withExamples,
-  withStrict,
-  type DocumentOptions,
-  type MachineOptions,
-  type Register,
-} from "../options.ts";
+import type { DocumentOptions, MachineOptions, Register } from "../options.ts";
+import { onMachine, refuseWarnings, withDocuments, withExamples, withStrict } from "../options.ts";
 import { print, printJson, styleFor } from "../terminal.ts";
 
 export const validate: Register = (program) => {

@@ -152,10 +152,7 @@ function hasImage(layers: Layer[]): boolean {
   return !image.isEmpty;
 }
 
-/**
- * A service that shares another's network is not imported: on its own network it could bypass a VPN that it was meant
- * to use.
- */
+/** A service that shares another's network is left out, since on its own network it could bypass a VPN. */
 function hasOwnNetwork(layers: Layer[]): boolean {
   const mode = lastOf(layers, "network_mode");
   if (mode.isEmpty || ["bridge", "host", "none"].includes(mode.text() ?? "")) return true;

@@ -1,14 +1,8 @@
 import { createHash } from "node:crypto";
 import { posix } from "node:path";
 import { gunzipSync } from "node:zlib";
-import {
-  bufferOf,
-  bytesOfBuffer,
-  bytesOfText,
-  inMebibytes,
-  MAX_FILE_BYTES,
-  type Bytes,
-} from "../../../model/bytes.ts";
+import type { Bytes } from "../../../model/bytes.ts";
+import { bufferOf, bytesOfBuffer, bytesOfText, inMebibytes, MAX_FILE_BYTES } from "../../../model/bytes.ts";
 import { isWithin } from "../../../model/paths.ts";
 import { Allowance } from "../../documents/limits.ts";
 import type { LocalFiles, TreeEntry } from "../../documents/foreign.ts";

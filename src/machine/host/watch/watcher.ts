@@ -75,14 +75,14 @@ export class Watcher {
 const MAX_NOISE_A_SECOND = 500;
 const POLL_FOR_MS = 30_000;
 
-export interface FolderListener {
+interface FolderListener {
   changed(place: string): void;
   /** Called when a folder falls back from events to polling. */
   polling(folder: string, because: string): void;
 }
 
 /** Tells when certain names in one folder change: by inotify where that works, and otherwise when it is polled. */
-export class FolderWatch {
+class FolderWatch {
   names: ReadonlySet<string> = new Set();
   readonly #root: string;
   readonly #folder: string;

@@ -1,4 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
+import { nameIn, typeIn } from "../../../../model/address.ts";
 import type { View } from "./view.ts";
 
 export function capitalised(text: string): string {
@@ -12,9 +13,9 @@ export function inWords(camelCase: string): string {
 
 /** `file:/etc/hosts` as `File` and `/etc/hosts`. */
 export function describeAddress(resource: string): { kind: string; name: string } {
-  const colon = resource.indexOf(":");
-  if (colon < 0) return { kind: "Machine", name: "the machine" };
-  return { kind: inWords(resource.slice(0, colon)), name: resource.slice(colon + 1) };
+  const type = typeIn(resource);
+  if (type === undefined) return { kind: "Machine", name: "the machine" };
+  return { kind: inWords(type), name: nameIn(resource) };
 }
 
 const TICK_MS = 30_000;
