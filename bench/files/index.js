@@ -3,10 +3,11 @@ import { execFileSync, spawnSync } from "node:child_process";
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { inScratch, median, PROGRAM, ROUNDS } from "../measure.js";
-import { ours, TOOLS } from "./tools.js";
+import { cfengine, ours, TOOLS } from "./tools.js";
 import { checked, filesOf, requireWritten, withOneChanged } from "./work.js";
 
 const SIZES = (process.env.BENCH_FILES ?? "100,1000,10000,100000").split(",").map(Number);
+const RUNS = ["first", "noOp", "oneChange"];
 const CHOSEN = process.env.BENCH_TOOLS?.toLowerCase().split(",");
 
 /** No speed counts that comes from trusting a file's size and time. */
@@ -51,9 +52,7 @@ function isInstalled({ name, program }) {
 
 function rowOf(count, tool, rounds) {
   const each = (measure, reduce, digits) =>
-    ["first", "noOp", "oneChange"]
-      .map((run) => reduce(rounds.map((one) => one[run][measure])).toFixed(digits))
-      .join(" / ");
+    RUNS.map((run) => reduce(rounds.map((one) => one[run][measure])).toFixed(digits)).join(" / ");
   return {
     files: count,
     tool: tool.name,
@@ -61,6 +60,14 @@ function rowOf(count, tool, rounds) {
     "first apply / no-op / one change, s": each("seconds", median, 3),
     "peak MB": each("megabytes", (all) => Math.max(...all), 0),
   };
+}
+
+function printMultiples(results) {
+  const [own, peer] = [results.get(ours), results.get(cfengine)];
+  if (!own || !peer) return;
+  const seconds = (rounds, run) => median(rounds.map((one) => one[run].seconds));
+  const multiples = RUNS.map((run) => (seconds(peer, run) / seconds(own, run)).toFixed(2));
+  console.log(`As a multiple of CFEngine's speed: ${multiples.join(" / ")}`);
 }
 
 export function run() {
@@ -76,5 +83,6 @@ export function run() {
     for (let number = 0; number < ROUNDS; number++)
       for (const [tool, rounds] of results) if (number === 0 || !tool.isSlow) rounds.push(round(tool, files));
     console.table([...results].map(([tool, rounds]) => rowOf(count, tool, rounds)));
+    printMultiples(results);
   }
 }

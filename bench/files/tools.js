@@ -45,7 +45,7 @@ const floor = {
   },
 };
 
-const cfengine = {
+export const cfengine = {
   name: "CFEngine",
   program: "cf-agent",
   maxFiles: 10_000,

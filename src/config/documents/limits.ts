@@ -1,4 +1,4 @@
-import { MIB, inMebibytes } from "../../model/bytes.ts";
+import { inMebibytes, MIB } from "../../model/bytes.ts";
 
 export const MAX_DEPTH = 64;
 export const MAX_DOCUMENTS = 10_000;
@@ -48,8 +48,8 @@ export class Allowance {
 const MAX_NODES = 2.1 * MAX_VALUES;
 
 /**
- * js-yaml holds an event for every node before it builds any value, and has no limit on them, so a file of tiny values
- * would exhaust the heap. It reads `maxDepth` once for each node, so this stand-in counts the nodes and stops it.
+ * js-yaml holds an event for every node before it builds any value, and has no limit on them: 24 MB of tiny values
+ * take it 2.7 GB. It reads `maxDepth` once for each node, so this stand-in counts the nodes and stops it early.
  */
 export function countingMaxDepth(): number {
   let nodes = 0;
