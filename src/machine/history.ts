@@ -1,5 +1,4 @@
 import { InputError } from "../model/diagnostic.ts";
-import { GROUNDWORK } from "../model/groundwork.ts";
 import type { HistoryEntry } from "../model/outcome.ts";
 import { sameValue } from "../model/value.ts";
 import type { Files } from "./host/files.ts";
@@ -45,6 +44,6 @@ export function modulesWorkingAt(files: Files, number: number): string[] {
 function hasFailed([entry, ...later]: HistoryEntry[]): boolean {
   if (entry === undefined) return false;
   if (entry.modules.some(({ state }) => state === "Failed")) return true;
-  const goesOn = entry.modules.some(({ reason }) => reason === GROUNDWORK);
+  const goesOn = entry.modules.some(({ reason }) => reason === "Groundwork");
   return goesOn && sameValue(later[0]?.documents, entry.documents) && hasFailed(later);
 }

@@ -48,26 +48,26 @@ export async function begin(
 ): Promise<OpenIntent> {
   const sequence = ledger.sequence + 1;
   const fingerprint = fingerprinter(ledger.key);
-  const keepsakes = new Map<string, Bytes>();
+  const backups = new Map<string, Bytes>();
   const stages = work.stages.map((groups) =>
     groups.map((group) => ({
       ...group,
       steps: group.steps.map((step) => {
-        if (step.keepsake === undefined) return step;
-        const { shelf, path, bytes } = step.keepsake;
+        if (step.backup === undefined) return step;
+        const { shelf, path, bytes } = step.backup;
         const shelved =
           shelf === "originals"
             ? originalPath(fingerprint.bytes(bytes))
             : (shelf === "saved" ? savedPath : abandonedPath)(sequence, path);
-        keepsakes.set(shelved, bytes);
-        return { ...step, keepsake: undefined };
+        backups.set(shelved, bytes);
+        return { ...step, backup: undefined };
       }),
     })),
   );
   await syncDocuments(files);
   // A run that was killed before it opened this same number may have saved other things under it.
   removeTree(files, savedPath(sequence));
-  await writePrivate(files, new Map([...unstoredFiles(files, wanted.documents), ...keepsakes]));
+  await writePrivate(files, new Map([...unstoredFiles(files, wanted.documents), ...backups]));
   const documents = [...wanted.documents].map(([id, kept]): [string, string] => [id, kept.fingerprint]);
   return openIntent(files, {
     ...work,

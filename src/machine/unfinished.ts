@@ -7,8 +7,7 @@ import type { Observation } from "../model/observation.ts";
 import type { Outcome } from "../model/outcome.ts";
 import type { ModuleStatus } from "../model/plan.ts";
 import { altersMachine } from "../model/step.ts";
-import { diskAfter } from "./primitives/disk/after.ts";
-import { diskUndone } from "./primitives/disk/undone.ts";
+import { diskAfter, diskUndone } from "./primitives/disk/after.ts";
 import type { OpenIntent } from "./store/intent.ts";
 
 export function unfinishedGroups({ intent, events }: OpenIntent): Group[] {

@@ -1,10 +1,10 @@
 import type { Consumer, Reaction } from "./consumer.ts";
 import type { Mount } from "./container.ts";
 import type { Level } from "./disruption.ts";
-import type { Groundwork } from "./groundwork.ts";
 import type { Stamp } from "./node.ts";
 import type { FormatName, Part } from "./part.ts";
 import type { Setting } from "./setting.ts";
+import type { Step } from "./step.ts";
 
 /** The machine's durable memory. docs/stored-formats.md describes it as stored. */
 export interface Ledger {
@@ -51,8 +51,8 @@ export interface ModuleRecord {
   failure?: ModuleFailure & { inputs: string };
   /** The targets that an undo of it may have left down. They are started when it is next applied. */
   leftDown?: string[];
-  /** Its packages or accounts have been seen to, and the rest of it has yet to be applied. */
-  groundwork?: Groundwork;
+  /** Its packages or accounts are in place, and the rest of it has yet to be applied. */
+  groundwork?: Prerequisites;
 }
 
 export interface Revoked {
@@ -200,4 +200,33 @@ export function recordsOn<P extends ClaimRecord["primitive"]>(
   return Array.from(claims.values(), ({ record }) => record).filter(
     (record): record is RecordOn<P> => record.primitive === primitive,
   );
+}
+
+/** What passes from the intent that applies a module's prerequisites (packages or accounts) to the next one. */
+export interface Handover {
+  /** Absent in an intent from an older version. Its prerequisites then count as having brought nothing. */
+  missing?: Missing;
+  /** By claim id: the fingerprint of each thing that earlier prerequisites are known to have brought. */
+  brought: Record<string, string>;
+  /** By claim id: each override that its other steps were given, and the fingerprint of what it may overwrite. */
+  overrides: Record<string, { type: NonNullable<Step["override"]>; seen: string }>;
+  /** `TARGET ACTION` of each disruption that was allowed or approved. */
+  disruptions: string[];
+}
+
+/** What a module's claims name, and its prerequisites may bring. */
+export interface Missing {
+  /** The places where nothing was, and their missing parents. */
+  places: string[];
+  /** The accounts that were not there, and the sysctls. */
+  settings: Setting[];
+  /** The services that are to be stopped. */
+  services: string[];
+}
+
+/** A handover in the ledger. It goes once the module has been applied whole. */
+export interface Prerequisites extends Omit<Handover, "missing"> {
+  /** The overrides and disruptions hold only for the intent after this one, and for these inputs. */
+  sequence?: number;
+  inputs?: string;
 }

@@ -41,7 +41,7 @@ export interface Step {
   /** Modules without whose steps this one cannot be taken. */
   with?: string[];
   /** It is stored before the intent opens, in a file of its own. */
-  keepsake?: Keepsake;
+  backup?: Backup;
   /** It starts again something that should be running, and that has gone down by itself. */
   down?: boolean;
   /** It takes away a key or a membership that was there first. */
@@ -64,7 +64,7 @@ export interface Staying {
 }
 
 /** A copy of someone else's bytes: an original, an edit that is forced over, or an original that cannot be restored. */
-interface Keepsake {
+interface Backup {
   shelf: "originals" | "saved" | "abandoned";
   path: string;
   bytes: Bytes;

@@ -1,5 +1,4 @@
 import { nameOfTarget, subjectOf } from "../machine/primitives/step-names.ts";
-import { GROUNDWORK } from "../model/groundwork.ts";
 import type { HistoryEntry, Override } from "../model/outcome.ts";
 import { counted, listed } from "../model/wording.ts";
 import { REPORT_VERSION } from "./json.ts";
@@ -43,7 +42,7 @@ function entryLines(entry: HistoryEntry, root: string, look: Look): string[] {
     ...shown.map((each) => overrideLine(each, root)),
     ...(unshown > 0 ? [`and ${unshown} more; see lightfoot history ${number}`] : []),
   ];
-  const troubles = entry.modules.filter(({ state, reason }) => state !== "Ready" && reason !== GROUNDWORK);
+  const troubles = entry.modules.filter(({ state, reason }) => state !== "Ready" && reason !== "Groundwork");
   return [
     `${style.bold(String(number).padStart(3))}  ${time}  ${printable(user)}  ${style.bold(printable(command))}`,
     ...details.flatMap((line) => indented(printable(line), 7)),

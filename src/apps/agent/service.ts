@@ -4,7 +4,7 @@ import type { Host } from "../../machine/host/host.ts";
 import type { Systemd } from "../../machine/host/systemd.ts";
 import { systemOf } from "../../machine/primitives/service/driver/controls.ts";
 import { awaitHealth } from "../../machine/primitives/service/driver/health.ts";
-import { execStartOf } from "../../machine/primitives/service/units/exec-start.ts";
+import { execStartOf } from "../../machine/primitives/service/units/command-line.ts";
 import { BOOT_LINK_FOLDER, UNIT_FOLDER } from "../../machine/primitives/service/units/files.ts";
 import { readPrivate } from "../../machine/store/private-files.ts";
 import { textOf } from "../../model/bytes.ts";

@@ -2,6 +2,7 @@ import * as z from "zod";
 import type { Health } from "../../model/consumer.ts";
 import {
   OPTION_NAMES,
+  registryOf,
   type Attachment,
   type ContainerSpec,
   type Device,
@@ -11,7 +12,6 @@ import {
   type Port,
   type RestartPolicy,
 } from "../../model/container.ts";
-import { registryOf } from "../../model/image.ts";
 import { parseContainerName, parseImage } from "./container/names.ts";
 import { extraHosts, networks } from "./container/networks.ts";
 import { optionFields } from "./container/options.ts";

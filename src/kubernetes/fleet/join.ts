@@ -7,7 +7,7 @@ import { ignoring } from "../client/errors.ts";
 import { ownedBy, resource, resourceOf, SECRETS } from "../client/resources.ts";
 import { Failure, type Diagnostic } from "../../model/diagnostic.ts";
 import { DAY_MS } from "../../model/duration.ts";
-import { canonicalRegistry, registryOf } from "../../model/image.ts";
+import { canonicalRegistry, registryOf } from "../../model/container.ts";
 import { notInstalled } from "./lookup.ts";
 import { accessFor } from "./machine-access.ts";
 import { unpack } from "./packed.ts";

@@ -1,14 +1,16 @@
 import { readFileSync } from "node:fs";
-import type {
-  Attachment,
-  Container,
-  ContainerSpec,
-  Daemon,
-  Image,
-  RestartPolicy,
+import {
+  canonicalImage,
+  loginKeyOf,
+  registryOf,
+  type Attachment,
+  type Container,
+  type ContainerSpec,
+  type Daemon,
+  type Image,
+  type RestartPolicy,
 } from "../../model/container.ts";
 import { Failure } from "../../model/diagnostic.ts";
-import { canonicalImage, loginKeyOf, registryOf } from "../../model/image.ts";
 import { objectInJson } from "../../model/value.ts";
 import type { ApiContainer, ApiImage, ApiInfo } from "./docker-api.ts";
 import { creationOf, endpointOf, policyOf } from "./docker-create.ts";

@@ -17,7 +17,7 @@ import { operationsOf, type Step } from "../../model/step.ts";
 import { CONTESTED_REVERTS } from "../primitives/ownership.ts";
 import { rememberVolumes } from "../primitives/container/volumes.ts";
 import { containersSeen } from "./progress.ts";
-import { groundworkAfter } from "../primitives/handover.ts";
+import { prerequisitesAfter } from "../primitives/handover.ts";
 import { leftDownBy, recordStoppedAlong } from "../primitives/left-down.ts";
 import { editFile, forgetParts } from "../primitives/disk/shared-edit.ts";
 
@@ -193,7 +193,7 @@ function recordModules(ledger: Ledger, group: Group, intent: Intent, events: rea
   const trouble = lastEvent(events, "closed", (event) => event.group === nameOfGroup(group))?.trouble;
   for (const { name, inputs, needs } of group.modules) {
     const known = ledger.modules.get(name);
-    const groundwork = groundworkAfter(known?.groundwork, group, intent, events);
+    const groundwork = prerequisitesAfter(known?.groundwork, group, intent, events);
     if (!failed && !group.handover) ledger.heldBack.delete(name);
     if (failed) {
       const message = trouble ? `${failed.failure.message}\n${trouble}` : failed.failure.message;

@@ -13,8 +13,8 @@ import { allowOf, approvalOf, heldBackAfter, levelToApprove } from "./approval.t
 import { markStaying } from "./claims.ts";
 import { effectsOf, type Effects } from "./consumers/index.ts";
 import { consumerRecords } from "./consumers/records.ts";
-import { deferralOf } from "./groundwork.ts";
 import { accessLostWith, omittedAmong, waitingWithOmitted, withOmissions } from "./omission.ts";
+import { deferralOf } from "./prerequisites.ts";
 import { needsOf, stagesOf, type Needs } from "./stages.ts";
 import { awaitingApproval, goingStatus, withEarlierFailure } from "./statuses.ts";
 import { Waiting } from "./waiting.ts";

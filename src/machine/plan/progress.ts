@@ -1,6 +1,5 @@
 // What an intent did, read from its events.
 import type { Disruption } from "../../model/disruption.ts";
-import { GROUNDWORK } from "../../model/groundwork.ts";
 import {
   failureOf,
   lastEvent,
@@ -100,7 +99,7 @@ function statusAfter({ name, inputs }: GroupModule, group: Group, events: readon
     if (trouble) return { name, ...failed.failure, message: `${failed.failure.message}\n${trouble}` };
     return failed.stale ? { name, ...failed.failure, state: "Pending" } : { name, ...failed.failure };
   }
-  if (group.handover) return pendingStatus(name, GROUNDWORK, "the rest follows the packages and accounts");
+  if (group.handover) return pendingStatus(name, "Groundwork", "the rest follows the packages and accounts");
   const debt = group.actions.find(
     ({ target, modules }) =>
       modules.includes(name) && lastEvent(events, "owed", (event) => event.target === target),

@@ -6,9 +6,8 @@ import { once } from "../../model/once.ts";
 import type { Step } from "../../model/step.ts";
 import type { Prerequisite } from "../../model/system.ts";
 import { sameValue } from "../../model/value.ts";
-import { awaitedOf, type AwaitedPhases } from "./awaited.ts";
 import { diskAfter } from "./disk/after.ts";
-import { applyHandover } from "./handover.ts";
+import { applyHandover, awaitedOf, type AwaitedPhases } from "./handover.ts";
 import type { Obstacle, PlanInput } from "./input.ts";
 import { isContested, overrideOfDrift, overrideOfFound, verdictOf, type Facts } from "./ownership.ts";
 
@@ -41,7 +40,7 @@ export class PlanDraft {
   readonly folders = new Map<string, Set<string>>();
   /** Some claims cannot be judged until the steps have been taken. */
   partial = false;
-  /** By module: the groundwork that may yet bring a unit or an account which it names. */
+  /** By module: the prerequisites that may yet bring a unit or an account which it names. */
   readonly awaited: ReadonlyMap<string, ReadonlySet<Prerequisite>>;
   readonly accountMakers: AwaitedPhases["makers"];
   readonly #modules: Map<string, LoweredModule>;

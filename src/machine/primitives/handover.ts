@@ -1,9 +1,18 @@
-// A module with packages or accounts to make takes several intents. This is what passes from one to the next.
+// A module with packages or accounts to make takes several intents. This is what it waits for, and what it passes on.
+import {
+  claimsOn,
+  groupNamedBy,
+  permissionsOfClaim,
+  type Claim,
+  type LoweredModule,
+} from "../../model/claim.ts";
 import { keyOfDisruption, type Disruption } from "../../model/disruption.ts";
-import type { Groundwork, Handover, Missing } from "../../model/groundwork.ts";
 import { lastEvent, nameOfGroup, type Group, type Intent, type Progress } from "../../model/intent.ts";
+import type { Handover, Missing, Prerequisites } from "../../model/ledger.ts";
 import { ancestorsOf } from "../../model/paths.ts";
+import { settingId } from "../../model/setting.ts";
 import { pathId, type Operation, type Step } from "../../model/step.ts";
+import { isAs, phaseOf, type Prerequisite } from "../../model/system.ts";
 import { typeAt } from "./disk/lookups.ts";
 import type { PlanInput } from "./input.ts";
 
@@ -26,13 +35,13 @@ export function handoverOf(
   };
 }
 
-/** What the ledger holds of a module's groundwork once its group is closed. Nothing, once the module is applied whole. */
-export function groundworkAfter(
-  known: Groundwork | undefined,
+/** What the ledger holds of a module's prerequisites once its group is closed. Undefined once it is applied whole. */
+export function prerequisitesAfter(
+  known: Prerequisites | undefined,
   group: Group,
   { sequence }: Intent,
   events: readonly Progress[],
-): Groundwork | undefined {
+): Prerequisites | undefined {
   const isOwn = (event: { group: string }): boolean => event.group === nameOfGroup(group);
   const hasFailed = lastEvent(events, "failed", isOwn) !== undefined;
   const spent = { overrides: {}, disruptions: [], sequence: undefined, inputs: undefined };
@@ -51,34 +60,34 @@ export function groundworkAfter(
   };
 }
 
-/** Lets through a step that is found or drifted, if groundwork brought what is there, or an override has seen it. */
+/** Lets a found or drifted step go ahead, if the prerequisites brought what is there, or an earlier override covers it. */
 export function applyHandover(input: PlanInput, step: Step): void {
-  const groundwork = input.ledger.modules.get(step.module)?.groundwork;
-  if (groundwork === undefined || (step.verdict !== "found" && step.verdict !== "drift")) return;
+  const prerequisites = input.ledger.modules.get(step.module)?.groundwork;
+  if (prerequisites === undefined || (step.verdict !== "found" && step.verdict !== "drift")) return;
   const seen = seenBy(input, step.operation);
-  const isFresh = freshGroundwork(input, step.module) !== undefined;
-  const isBrought = groundwork.brought[step.id] === seen || isInBroughtFile(input, groundwork, step);
-  const override = isFresh ? groundwork.overrides[step.id] : undefined;
+  const isFresh = freshPrerequisites(input, step.module) !== undefined;
+  const isBrought = prerequisites.brought[step.id] === seen || isInBroughtFile(input, prerequisites, step);
+  const override = isFresh ? prerequisites.overrides[step.id] : undefined;
   if (override && (override.seen === seen || isBrought)) step.override = override.type;
   else if (isBrought && step.verdict === "found") Object.assign(step, { verdict: "update", brought: seen });
 }
 
 /** The disruptions that were not already allowed or approved for the intent before. */
 export function withoutGranted(input: PlanInput, module: string, disruptions: Disruption[]): Disruption[] {
-  const granted = freshGroundwork(input, module)?.disruptions;
+  const granted = freshPrerequisites(input, module)?.disruptions;
   return granted ? disruptions.filter((each) => !granted.includes(keyOfDisruption(each))) : disruptions;
 }
 
-function freshGroundwork({ ledger, inputs }: PlanInput, module: string): Groundwork | undefined {
-  const groundwork = ledger.modules.get(module)?.groundwork;
-  return groundwork?.sequence === ledger.sequence && groundwork.inputs === inputs.get(module)
-    ? groundwork
+function freshPrerequisites({ ledger, inputs }: PlanInput, module: string): Prerequisites | undefined {
+  const prerequisites = ledger.modules.get(module)?.groundwork;
+  return prerequisites?.sequence === ledger.sequence && prerequisites.inputs === inputs.get(module)
+    ? prerequisites
     : undefined;
 }
 
 function isInBroughtFile(
   { fingerprint, observation }: PlanInput,
-  { brought }: Groundwork,
+  { brought }: Prerequisites,
   { operation }: Step,
 ): boolean {
   if (operation?.type !== "part") return false;
@@ -116,4 +125,56 @@ function broughtBy(steps: readonly Step[]): Record<string, string> {
   return Object.fromEntries(
     steps.flatMap(({ id, brought }) => (brought === undefined ? [] : [[id, brought]])),
   );
+}
+
+export interface AwaitedPhases {
+  /** By module: the phases that it, or a module that it needs, has yet to apply. */
+  phases: Map<string, Set<Prerequisite>>;
+  /** By module: the other modules that will create an account which it names, each with that account. */
+  makers: Map<string, Map<string, string>>;
+}
+
+/** Without a running system no package or account is ever made, so they stay awaited. */
+export function awaitedOf({ revision, observation }: PlanInput): AwaitedPhases {
+  const awaited: AwaitedPhases = { phases: new Map(), makers: new Map() };
+  const makers = new Map<string, string[]>();
+  const add = (module: string, phases: Iterable<Prerequisite>): void => {
+    for (const phase of phases)
+      awaited.phases.set(module, (awaited.phases.get(module) ?? new Set<Prerequisite>()).add(phase));
+  };
+  for (const { setting, value, origin } of claimsOn(revision, "setting")) {
+    const phase = phaseOf(setting, value);
+    if (!phase || isAs(observation.settings?.states.get(settingId(setting)), value)) continue;
+    add(origin.module, [phase]);
+    if (phase === "accounts") makers.set(setting.name, [...(makers.get(setting.name) ?? []), origin.module]);
+  }
+  if (awaited.phases.size === 0) return awaited;
+
+  for (const module of revision.modules) awaited.makers.set(module.name, makersFor(module, makers));
+  const count = (): number => [...awaited.phases.values()].reduce((sum, { size }) => sum + size, 0);
+  for (let before = 0; before < count();) {
+    before = count();
+    for (const { name, needs } of revision.modules)
+      for (const other of [...needs, ...(awaited.makers.get(name)?.keys() ?? [])])
+        add(name, awaited.phases.get(other) ?? []);
+  }
+  return awaited;
+}
+
+function makersFor(
+  { name, claims }: LoweredModule,
+  makers: ReadonlyMap<string, string[]>,
+): Map<string, string> {
+  const found = new Map<string, string>();
+  for (const account of makers.size > 0 ? new Set(claims.flatMap(accountsNamedBy)) : []) {
+    const modules = makers.get(account) ?? [];
+    for (const maker of modules.includes(name) ? [] : modules) found.set(maker, `the account ${account}`);
+  }
+  return found;
+}
+
+function accountsNamedBy(claim: Claim): string[] {
+  if (claim.primitive === "setting") return [groupNamedBy(claim) ?? []].flat();
+  const { owner, group } = permissionsOfClaim(claim);
+  return [owner, group].filter((account) => typeof account === "string");
 }

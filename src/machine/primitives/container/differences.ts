@@ -1,4 +1,5 @@
 import {
+  canonicalImage,
   OPTION_NAMES,
   type Attachment,
   type Container,
@@ -8,7 +9,6 @@ import {
   type OptionName,
   type Port,
 } from "../../../model/container.ts";
-import { canonicalImage } from "../../../model/image.ts";
 import { canonicalJson, sameValue, type Value } from "../../../model/value.ts";
 
 /** One declared thing, by the name that users know it by, and whether a container has it. */

@@ -120,7 +120,7 @@ function judgePart(
   });
   if (step && node.type === "file") {
     warnIfExposed(draft, claim.path, origin, node.mode);
-    if (step.verdict === "drift") step.keepsake = { shelf: "saved", path: place, bytes: node.bytes };
+    if (step.verdict === "drift") step.backup = { shelf: "saved", path: place, bytes: node.bytes };
   }
   return step;
 }

@@ -49,12 +49,12 @@ export function releaseParts(
       `${describePart(format, part)} in ${place} is no longer declared, and is left as it is because someone ` +
         `has changed it${bytes === undefined ? "" : `; the file as it would have been is in ${note}`}`,
     );
-    const keepsake = bytes === undefined ? undefined : { shelf: "abandoned" as const, path: place, bytes };
+    const backup = bytes === undefined ? undefined : { shelf: "abandoned" as const, path: place, bytes };
     return draft.letGo(each, {
       resource,
       verdict: "leave",
       operation: operationOf(each.record, "forget"),
-      keepsake,
+      backup,
     });
   });
   return [...forgotten, ...returned];
@@ -74,7 +74,7 @@ function abandonOriginals(draft: PlanDraft, place: string, lapsed: readonly Laps
       resource: `file:${place}`,
       verdict: "leave",
       operation: operationOf(each.record, "forget"),
-      keepsake: bytes ? { shelf: "abandoned", path: place, bytes } : undefined,
+      backup: bytes ? { shelf: "abandoned", path: place, bytes } : undefined,
     }),
   );
 }

@@ -73,7 +73,7 @@ function releaseOf(draft: PlanDraft, { record, stays }: Lapsed<PathRecord>): Omi
   const note = whereabouts(original, abandonedPath(ledger.sequence + 1, path));
   draft.warn(`${path} is no longer declared, and is left as it is because ${why}${note}`);
   if (original.type !== "file") return { resource, verdict: "leave" };
-  return { resource, verdict: "leave", keepsake: { shelf: "abandoned", path, bytes: original.bytes } };
+  return { resource, verdict: "leave", backup: { shelf: "abandoned", path, bytes: original.bytes } };
 }
 
 function whereabouts(original: Node, backupPath: string): string {

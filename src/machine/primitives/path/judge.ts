@@ -119,9 +119,9 @@ export function judgePath(
   if (unedited && recordsOn(ledger, "part").some((part) => part.path === place && part.sensitive))
     step.sensitive = true;
   if (!known && original && theirs.type === "file") {
-    step.keepsake = { shelf: "originals", path: place, bytes: theirs.bytes };
+    step.backup = { shelf: "originals", path: place, bytes: theirs.bytes };
   } else if (step.verdict === "drift" && there.type === "file") {
-    step.keepsake = { shelf: "saved", path: place, bytes: there.bytes };
+    step.backup = { shelf: "saved", path: place, bytes: there.bytes };
   }
   if (claim.desired.type === "file" && after.type === "file") {
     if (claim.desired.mode === undefined) warnIfExposed(draft, claim.path, claim.origin, after.mode);

@@ -4,8 +4,7 @@ import type { Disruption } from "../../../model/disruption.ts";
 import type { Live } from "../../../model/observation.ts";
 import { isRunning, type Unit, type UnitAction } from "../../../model/unit.ts";
 import { containersStoppedBy, containersStoppedByReboot, type Runtime } from "../container/runtime.ts";
-import { unitBlast } from "./units/blast.ts";
-import { servicesInTheWay } from "./units/sockets.ts";
+import { servicesInTheWay, unitBlast } from "./units/blast.ts";
 
 const PULLS = ["Requires", "BindsTo", "Wants", "Upholds", "Triggers"] as const;
 

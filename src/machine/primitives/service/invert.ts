@@ -4,8 +4,8 @@ import { satisfies } from "../../../model/node.ts";
 import { nameOf } from "../../../model/paths.ts";
 import { operationsOf } from "../../../model/step.ts";
 import type { History, Job } from "../inverse.ts";
+import { isSocket } from "./units/blast.ts";
 import { concernsSystemd } from "./units/files.ts";
-import { isSocket } from "./units/sockets.ts";
 
 /** The job that makes the action's consumer run as it did before. It is never harsher than the one that was planned. */
 export function invertAction(action: Action, group: Group, history: History): Job {

@@ -1,7 +1,7 @@
-import type { Docker, Login } from "../../../host/docker.ts";
-import { type Bytes, textOf } from "../../../../model/bytes.ts";
+import { textOf, type Bytes } from "../../../../model/bytes.ts";
+import { canonicalRegistry, DOCKER_LOGINS, registryOf } from "../../../../model/container.ts";
 import { Failure } from "../../../../model/diagnostic.ts";
-import { canonicalRegistry, DOCKER_LOGINS, registryOf } from "../../../../model/image.ts";
+import type { Docker, Login } from "../../../host/docker.ts";
 
 /** Gives undefined for a file that is not there. */
 type ReadFile = (path: string) => Bytes | undefined | Promise<Bytes | undefined>;

@@ -1,6 +1,6 @@
 import type { Bytes } from "../../../../model/bytes.ts";
+import { DOCKER_LOGINS } from "../../../../model/container.ts";
 import { Failure } from "../../../../model/diagnostic.ts";
-import { DOCKER_LOGINS } from "../../../../model/image.ts";
 import { bytesOf } from "../../../../model/node.ts";
 import { altersMachine, placeOf } from "../../../../model/step.ts";
 import type { Pass } from "../../driver/pass.ts";

@@ -42,7 +42,7 @@ function removeLines(draft: PlanDraft, file: PlacedFile, lapsed: LapsedKey): Ste
     const wasFirst = first.length + former.length > 0 || !(isAdded || parts[0].record.isNewKey);
     return letGo(draft, file, lapsed, line, {
       edit: isAdded ? { edit: "restore", before: true } : { edit: "drop", stays: true, before: true },
-      keepsake: isAdded ? undefined : { shelf: "saved", path: place, bytes: node.bytes },
+      backup: isAdded ? undefined : { shelf: "saved", path: place, bytes: node.bytes },
       revokes: wasFirst || undefined,
     });
   });

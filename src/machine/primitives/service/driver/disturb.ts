@@ -10,7 +10,7 @@ import type { Pass } from "../../driver/pass.ts";
 import type { Run } from "../../driver/run.ts";
 import type { Job } from "../../inverse.ts";
 import { nameOfTarget } from "../../step-names.ts";
-import { isSocket, servicesInTheWay } from "../units/sockets.ts";
+import { isSocket, servicesInTheWay } from "../units/blast.ts";
 import { controlOf, showUnit, systemOf } from "./controls.ts";
 import { reloadNginx } from "./nginx.ts";
 

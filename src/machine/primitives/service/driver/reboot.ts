@@ -7,7 +7,7 @@ import type { Run } from "../../driver/run.ts";
 import type { Job } from "../../inverse.ts";
 import { readNode } from "../../path/driver/disk.ts";
 import { writeOne } from "../../path/driver/writes.ts";
-import { execStartOf } from "../units/exec-start.ts";
+import { execStartOf } from "../units/command-line.ts";
 import { BOOT_LINK_FOLDER, UNIT_FOLDER } from "../units/files.ts";
 import { systemOf } from "./controls.ts";
 import { instanceOf, restoreCollateral } from "./disturb.ts";

@@ -4,7 +4,7 @@ import type { Disruption, Return } from "../../../../model/disruption.ts";
 import { isRunning, type Unit, type UnitAction } from "../../../../model/unit.ts";
 import { UnitGraph, type Units } from "./graph.ts";
 import { gatherJobs } from "./jobs.ts";
-import { outcomeOf, type JobOutcome, type JobRequest } from "./outcome.ts";
+import { outcomeOf, servicesOf, type JobOutcome, type JobRequest } from "./outcome.ts";
 import { transactionOf, type JobCause } from "./transaction.ts";
 
 /**
@@ -110,4 +110,20 @@ function collateral({ name }: Unit, cause: JobCause | undefined): Omit<Disruptio
   const because = cause === undefined ? "" : `${cause.unit.name} ${cause.action}s (${cause.relation})`;
   const follows = cause && addressOf("service", cause.unit.name);
   return { target: `service:${name}`, because, collateral: true, follows };
+}
+
+export function isSocket(name: string): boolean {
+  return name.endsWith(".socket");
+}
+
+/** The running services that would make the job on a socket fail. One that the job restarts anyway is not among them. */
+export function servicesInTheWay(units: Units, name: string, action: UnitAction): string[] {
+  if (!isSocket(name)) return [];
+  const graph = new UnitGraph(units, "ascending");
+  const socket = graph.unit(name);
+  if (action !== "restart" && (action !== "start" || isRunning(socket))) return [];
+  const jobs = transactionOf(graph, new Set(graph.units.filter(isRunning)), socket, action);
+  return servicesOf(graph, socket).flatMap((service) =>
+    isRunning(service) && !jobs.has(service) ? service.name : [],
+  );
 }

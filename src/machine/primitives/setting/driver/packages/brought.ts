@@ -1,23 +1,23 @@
 // Tells what new packages and accounts brought from what someone else made meanwhile, which must not be overwritten.
-import { skeletonOf } from "../accounts/tools.ts";
-import { observeDisk } from "../../../path/driver/disk.ts";
-import { packageManagerOf } from "./managers.ts";
-import type { PackageContents } from "./manager.ts";
-import { unitOfFile } from "./transaction.ts";
-import { readSettings } from "../read.ts";
 import { Failure } from "../../../../../model/diagnostic.ts";
 import { bytesAt, type Disk } from "../../../../../model/disk.ts";
-import type { Missing } from "../../../../../model/groundwork.ts";
 import { nameOfGroup } from "../../../../../model/intent.ts";
+import type { Missing } from "../../../../../model/ledger.ts";
 import { sameSubstance } from "../../../../../model/node.ts";
 import { ancestorsOf, isWithin, nameOf } from "../../../../../model/paths.ts";
 import { settingId, USER_FIELDS, type Setting } from "../../../../../model/setting.ts";
 import { pathId, runId } from "../../../../../model/step.ts";
 import { unitName } from "../../../../../model/unit.ts";
 import { followed, typeAt } from "../../../disk/lookups.ts";
+import type { Run } from "../../../driver/run.ts";
+import { observeDisk } from "../../../path/driver/disk.ts";
 import { templateOf } from "../../../service/units/files.ts";
 import { linksOf, linksTo } from "../../../service/units/links.ts";
-import type { Run } from "../../../driver/run.ts";
+import { skeletonOf } from "../accounts/tools.ts";
+import { readSettings } from "../read.ts";
+import type { PackageContents } from "./manager.ts";
+import { packageManagerOf } from "./managers.ts";
+import { unitOfFile } from "./transaction.ts";
 
 /** The id of a thing, and what a plan will see of it as long as nobody changes it. */
 type Thing = [id: string, seen: unknown];

@@ -13,20 +13,20 @@ import { neededBy, type Needs } from "./stages.ts";
 export interface Deferral {
   /** The modules that cannot be applied whole in this intent. */
   modules: Set<string>;
-  /** Their groundwork, and then the handovers of those that have none to do yet. */
+  /** Their prerequisites, and then the handovers of those that have none to do yet. */
   stages: Group[][];
 }
 
-/** `groups` are the work as it would be if there were no groundwork, in order. Undefined where there is none. */
+/** `groups` are the work as it would be with no prerequisites, in order. Undefined if there are none. */
 export function deferralOf(effects: Effects, groups: readonly Group[], needs: Needs): Deferral | undefined {
-  const groundwork = groupBy(effects.steps.filter(phaseOfStep), ({ module }) => module);
-  if (groundwork.size === 0) return undefined;
+  const prerequisites = groupBy(effects.steps.filter(phaseOfStep), ({ module }) => module);
+  if (prerequisites.size === 0) return undefined;
   const reach = (name: string): string[] => neededBy(name, needs);
-  const modules = deferredModules(groups, new Set(groundwork.keys()), reach);
+  const modules = deferredModules(groups, new Set(prerequisites.keys()), reach);
   // Modules that need each other's accounts create them in the same intent.
   const isNext = (name: string): boolean =>
-    groundwork.has(name) &&
-    reach(name).every((other) => !groundwork.has(other) || reach(other).includes(name));
+    prerequisites.has(name) &&
+    reach(name).every((other) => !prerequisites.has(other) || reach(other).includes(name));
   const next = [...modules].filter(isNext);
   const steps = groupBy(effects.steps, ({ module }) => module);
   const { input } = effects.forecast;
