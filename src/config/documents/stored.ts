@@ -2,6 +2,7 @@ import { bufferOf } from "../../model/bytes.ts";
 import { InputError, type Diagnostic } from "../../model/diagnostic.ts";
 import { objectInJson } from "../../model/value.ts";
 import type { Document, Mapping } from "./document.ts";
+import { parseDrafts } from "./parse.ts";
 import { isMapping } from "./pointer.ts";
 import { DATA_FIELDS, readDocument, READERS } from "./read-document.ts";
 
@@ -28,11 +29,28 @@ export function fromStored(text: string): Document {
 }
 
 /** Checks a document that has no file, and so no lines. Throws an InputError, with any `errors` that were found before. */
-export function checkedDocument(value: Mapping, file: string, errors: Diagnostic[]): Document {
+function checkedDocument(value: Mapping, file: string, errors: Diagnostic[]): Document {
   const document = readDocument(
     { value, decrypted: value[DECRYPTED] === true, locate: () => ({ file }) },
     errors,
   );
   if (!document || errors.length > 0) throw new InputError(errors);
   return document;
+}
+
+type Identity = { name: string; labels?: Record<string, string> };
+
+/** Reads an object of the Kubernetes API. Throws an InputError. */
+export function fromObject(kind: Document["kind"], { name, labels }: Identity, body: Mapping): Document {
+  const file = `${kind}/${name}`;
+  const text = JSON.stringify({
+    apiVersion: READERS[kind].apiVersion,
+    kind,
+    metadata: { name, labels },
+    ...body,
+  });
+  const errors: Diagnostic[] = [];
+  const [draft] = parseDrafts({ text, file, decrypted: false }, errors);
+  if (!draft) throw new InputError(errors);
+  return checkedDocument(draft.value as Mapping, file, errors);
 }

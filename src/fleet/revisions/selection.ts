@@ -1,5 +1,5 @@
 import type { Document, MachineDocument, Mapping } from "../../config/documents/document.ts";
-import { fromObject } from "../../config/documents/from-object.ts";
+import { fromObject } from "../../config/documents/stored.ts";
 import { Failure, InputError } from "../../model/diagnostic.ts";
 import { publicDigest } from "../../model/fingerprint.ts";
 import { selects, type PoolSpec, type PoolStatus } from "../../model/pool.ts";

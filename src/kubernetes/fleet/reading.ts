@@ -1,6 +1,6 @@
 // Parses the API's objects into documents, once for each version.
 import type { Document, MachineDocument, Mapping, PoolDocument } from "../../config/documents/document.ts";
-import { fromObject } from "../../config/documents/from-object.ts";
+import { fromObject } from "../../config/documents/stored.ts";
 import { unspelledIn } from "../../config/documents/spelling.ts";
 import type { FleetInput } from "../../fleet/revisions/fleet-renderer.ts";
 import {

@@ -1,5 +1,5 @@
 // A revision as documents that the machine keeps.
-import { fromObject } from "../../../config/documents/from-object.ts";
+import { fromObject } from "../../../config/documents/stored.ts";
 import { fromStored, storedForm, type Document } from "../../../config/documents/index.ts";
 import type { Delivery, Payload } from "../../../fleet/link.ts";
 import type { Files } from "../../../machine/host/files.ts";
