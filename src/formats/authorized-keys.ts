@@ -39,7 +39,7 @@ export function keyLinesIn(bytes: Bytes | undefined): KeyLine[] {
 }
 
 /** Names a key as `ssh-keygen -l` and sshd's log do. */
-export function describeKey({ blob }: KeyLine, sensitive: boolean | undefined): string {
+export function describeKey({ blob }: KeyLine, { sensitive }: { sensitive?: boolean }): string {
   if (sensitive) return "a key";
   const digest = createHash("sha256").update(Buffer.from(blob, "base64")).digest("base64");
   return `the key SHA256:${digest.replace(/=+$/, "")}`;

@@ -24,7 +24,7 @@ function stayingPart(record: PartRecord, { operation }: Step): Staying | undefin
   const key = keyOf(record);
   const stays = operation.edit === "restore" ? operation.after !== undefined : record.stays && !key;
   if (!stays) return undefined;
-  const name = key ? describeKey(key, record.sensitive) : nameOfPart(record, operation.private);
+  const name = key ? describeKey(key, record) : nameOfPart(record, operation.private);
   return { what: `${name} in ${record.path}`, because: WAS_FIRST };
 }
 

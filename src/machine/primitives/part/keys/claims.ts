@@ -97,7 +97,7 @@ function declarationsOf(key: DeclaredKey, user: string, all: readonly DeclaredKe
   };
   const rival = alike.find((other) => optionsIn(other) !== optionsIn(key));
   if (rival === undefined) return alike;
-  const name = describeKey(key, key.origin.sensitive || rival.origin.sensitive);
+  const name = describeKey(key, { sensitive: key.origin.sensitive || rival.origin.sensitive });
   throw new Failure(
     "Conflict",
     `module ${rival.origin.module} gives ${name} of user ${user} other options; make them the same, or remove one`,

@@ -54,7 +54,7 @@ export function linesFor(
   elsewhere: readonly KeyLine[],
   sensitive: boolean,
 ): DesiredLine[] {
-  const name = describeKey(key, sensitive);
+  const name = describeKey(key, { sensitive });
   const isOfKey = ({ blob }: KeyLine): boolean => blob === key.blob;
   const isWanted = ({ options }: KeyLine): boolean => declared.some((each) => each.options === options);
   const known = files.flatMap(({ lines, held }) => [...lines, ...held]).filter(isOfKey);

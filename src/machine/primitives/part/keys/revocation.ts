@@ -56,7 +56,7 @@ function returnFormer(draft: PlanDraft, file: PlacedFile, lapsed: LapsedKey): St
   if (ours === undefined) return [];
   return former.flatMap(({ place, line }) => {
     if ((disk.outline(place).type === "file" ? place : ours.record.path) !== file.place) return [];
-    const what = `${describeKey(key, ours.record.sensitive)} in ${file.place}`;
+    const what = `${describeKey(key, ours.record)} in ${file.place}`;
     return letGo(draft, file, lapsed, line, {
       edit: hasLine(file, line) ? { edit: "forget" } : { edit: "put", stays: true, after: true },
       staying: { what, because: WAS_FIRST },
@@ -80,7 +80,7 @@ function letGo(
     part: { type: "line", line },
     wasOurs: true,
     private: isPrivate(node) || undefined,
-    name: describeKey(key, cause.record.sensitive),
+    name: describeKey(key, cause.record),
     ...edit,
   };
   const verdict = edit.edit === "forget" ? "leave" : "giveBack";

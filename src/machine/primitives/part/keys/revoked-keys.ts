@@ -107,7 +107,7 @@ export function blockUnrevoked(draft: PlanDraft, keys: readonly LapsedKey[]): vo
   for (const { key, parts, users, places, isRevoked } of keys)
     draft.attempt(ownersOf(parts), () => {
       const disk = draft.declaredDisk();
-      const name = describeKey(key, parts[0].record.sensitive);
+      const name = describeKey(key, parts[0].record);
       const losers = users.filter((user) => !isDeclaredFor(draft, user, key));
       for (const place of new Set(losers.flatMap((user) => placesSshdReads(draft, disk, user)))) {
         const lines = linesOfKey(disk, place, key);
