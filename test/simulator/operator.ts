@@ -68,6 +68,11 @@ export class Command {
 
   /** As after a crash. To ask for a rotation again would be to ask for another, so they look first. */
   async giveAgain(world, hooks) {
+    if (this.step.type === "release" && this.#machine.system)
+      // A release that is done is refused, but it may have begun another module's packages, which take several rounds.
+      return (
+        (await this.give(world, hooks)) ?? run(world, { command: "apply", allow: this.step.allow }, hooks)
+      );
     if (this.step.type !== "rotate") return this.give(world, hooks);
     const outcome = await this.passBy(world, hooks);
     return this.#secretIn(world) === this.#secretBefore ? this.give(world, hooks) : outcome;

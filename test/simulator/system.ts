@@ -4,10 +4,10 @@ import { ACCOUNT_TOOLS, rowOf } from "./host/accounts.ts";
 import { LISTS, provideApt } from "./host/apt.ts";
 import { configure, databaseOf, LOCK, runDpkg, unpack } from "./host/dpkg.ts";
 import { someoneIn, write } from "./host/tool.ts";
-import { sawInputEdited } from "./oracle/system-witness.ts";
+import { sawInputEdited, seenIn } from "./oracle/system-witness.ts";
 import { closeSystem, watchOthersFacts } from "./oracle/system.ts";
 
-const [SETTINGS, BANNER, PORTAL] = ["/etc/shop/shop.json", "/etc/shop/banner", "/etc/portal.conf"];
+const [SETTINGS, BANNER, PORTAL] = ["/etc/wiki/wiki.json", "/etc/wiki/banner", "/etc/portal.conf"];
 const INPUTS = "/etc/jobs";
 
 const daemon = (name, version, { files, script = [], ...more }) => ({
@@ -28,24 +28,24 @@ const daemon = (name, version, { files, script = [], ...more }) => ({
 });
 
 /** Version 0 has a script that fails. Version 3 brings other configuration files, and needs a newer mailer. */
-const shopPackage = (version) =>
-  daemon("shop", version, {
-    fields: `Depends: shop-data${version === "3" ? ", mailer (>= 2)" : ""}`,
+const wikiPackage = (version) =>
+  daemon("wiki", version, {
+    fields: `Depends: wiki-data${version === "3" ? ", mailer (>= 2)" : ""}`,
     files: {
-      [SETTINGS]: `${JSON.stringify({ shop: { port: "default", era: version === "3" ? "new" : "old" } }, null, 2)}\n`,
+      [SETTINGS]: `${JSON.stringify({ wiki: { port: "default", era: version === "3" ? "new" : "old" } }, null, 2)}\n`,
       [BANNER]: version === "3" ? "new banner\n" : "banner\n",
     },
-    script: ["grep -q ^shop: /etc/passwd || useradd --system shop", ...(version === "0" ? ["false"] : [])],
+    script: ["grep -q ^wiki: /etc/passwd || useradd --system wiki", ...(version === "0" ? ["false"] : [])],
   });
 
 export const REPOSITORY = [
-  ...["0", "1", "2", "3"].map(shopPackage),
+  ...["0", "1", "2", "3"].map(wikiPackage),
   ...["1", "2"].map((version) => daemon("mailer", version, {})),
-  ...["shop-data", "editor", "telnet", "pager"].map((name) => ({ name, version: "1" })),
+  ...["wiki-data", "editor", "telnet", "pager"].map((name) => ({ name, version: "1" })),
 ];
 
 export const SYSTEM_FLAWS = {
-  shop: ["broken", "unknown", "invalid", "unhealthy", "fatal"],
+  wiki: ["broken", "unknown", "invalid", "unhealthy", "fatal"],
   staff: ["invalid", "unhealthy", "fatal"],
   jobs: ["fatal", "failing"],
 };
@@ -54,9 +54,9 @@ export const SYSTEM_FLAWS = {
 const mailer = { "mailer.service": { inputs: [], isOurs: true } };
 
 export const SYSTEM_SERVICES = {
-  shop: {
+  wiki: {
     ...mailer,
-    "shop.service": { inputs: [{ path: SETTINGS, key: ["shop", "port"] }, { path: BANNER }], isOurs: true },
+    "wiki.service": { inputs: [{ path: SETTINGS, key: ["wiki", "port"] }, { path: BANNER }], isOurs: true },
   },
   staff: { ...mailer, "portal.service": { inputs: [{ path: PORTAL }] } },
   jobs: mailer,
@@ -71,18 +71,18 @@ const checked = (name) => ({
 const keyOf = (version) => `ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI${String(version).repeat(43)} deploy`;
 
 export const SYSTEM_SPECS = {
-  shop: ({ version, flaw, has: [banner, running, data] }, { system: { isPinned } }) => ({
+  wiki: ({ version, flaw, has: [banner, running, data] }, { system: { isPinned } }) => ({
     packages: [
-      { name: "shop", ...(isPinned && { version: { broken: "0", unknown: "7" }[flaw] ?? String(version) }) },
-      ...when(data, { name: "shop-data" }),
+      { name: "wiki", ...(isPinned && { version: { broken: "0", unknown: "7" }[flaw] ?? String(version) }) },
+      ...when(data, { name: "wiki-data" }),
     ],
-    edits: [{ path: SETTINGS, set: { shop: { port: `${banner ? 1 : version} ${flaw}` } } }],
-    files: when(banner, { path: BANNER, content: `banner ${version}\n`, owner: "shop" }),
+    edits: [{ path: SETTINGS, set: { wiki: { port: `${banner ? 1 : version} ${flaw}` } } }],
+    files: when(banner, { path: BANNER, content: `banner ${version}\n`, owner: "wiki" }),
     services: [
       {
-        ...checked("shop.service"),
+        ...checked("wiki.service"),
         ...(running && { enabled: true, state: "running" }),
-        reads: [{ path: SETTINGS, keys: ["shop.port"] }, { path: BANNER }],
+        reads: [{ path: SETTINGS, keys: ["wiki.port"] }, { path: BANNER }],
       },
     ],
   }),
@@ -162,17 +162,21 @@ const pager = packageSpot(
 );
 
 export const SYSTEM_SPOTS = {
-  shop: [
-    { path: SETTINGS, key: ["shop", "port"] },
-    { path: SETTINGS, key: ["shop", "note"], isTheirs: true },
+  wiki: [
+    { path: SETTINGS, key: ["wiki", "port"] },
+    { path: SETTINGS, key: ["wiki", "note"], isTheirs: true },
     { path: BANNER },
     packageSpot((world, mark) => {
-      if (databaseOf(world)["shop-data"]?.status !== "installed") install(world, "shop-data", "1");
-      install(world, "shop", `2+${mark}`);
+      if (databaseOf(world)["wiki-data"]?.status !== "installed") install(world, "wiki-data", "1");
+      install(world, "wiki", `2+${mark}`);
     }),
     pager,
-    // Their upgrade of the mailer is cut short, and the next run of apt finishes it.
-    packageSpot((world) => unpack(someoneIn(world), "mailer", "2"), { isTheirs: true }),
+    // Their upgrade of the mailer is cut short, and the next run of apt finishes it. It does not come while
+    // Lightfoot runs, which could rule that out only by holding dpkg's lock.
+    packageSpot((world) => unpack(someoneIn(world), "mailer", "2"), {
+      isTheirs: true,
+      applies: ({ locks }) => locks.size === 0,
+    }),
   ],
   staff: [
     { path: PORTAL },
@@ -191,7 +195,10 @@ export const SYSTEM_SPOTS = {
   jobs: [
     inputSpot("jobs.conf"),
     inputSpot("other.conf", { isTheirs: true }),
-    packageSpot((world, mark) => install(world, "telnet", `1+${mark}`)),
+    // One that is installed again amid its removal cannot be told from the one that was planned for.
+    packageSpot((world, mark) => install(world, "telnet", `1+${mark}`), {
+      applies: (world) => !seenIn(world).facts["package telnet"],
+    }),
     pager,
   ],
 };
@@ -199,13 +206,13 @@ export const SYSTEM_SPOTS = {
 /** Gives the `modules` of a machine, and its `system`. */
 export function systemMachineOf(random) {
   const modules = random.pick([
-    ["shop"],
-    ["shop"],
+    ["wiki"],
+    ["wiki"],
     ["staff"],
     ["jobs"],
     ["jobs", "staff"],
-    ["shop", "jobs"],
-    ["staff", "shop"],
+    ["wiki", "jobs"],
+    ["staff", "wiki"],
   ]);
   return { modules, system: { isPinned: random.chance(0.8), hasLists: random.chance(0.7) } };
 }

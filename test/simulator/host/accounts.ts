@@ -1,5 +1,6 @@
 // useradd and its kin, on the simulated disk. Each file that one writes is an effect of its own, in the real tool's order.
 import { parseArgs } from "node:util";
+import { sawToolWrite } from "../oracle/system-witness.ts";
 import { exit, lines, operandsOf, put, write } from "./tool.ts";
 
 const VALUED = ["uid", "gid", "home", "home-dir", "shell", "comment", "password", "add", "delete"];
@@ -53,6 +54,7 @@ function useradd(actor, name, flags) {
   const gid = hasOwnGroup ? ownGid : Number(gidOf(world, flags.gid));
   const { "home-dir": home = `/home/${name}`, comment = "", shell = "/bin/sh", password = "!" } = flags;
   save(actor, "passwd", [name, "x", uid, gid, comment, home, shell]);
+  if (flags["create-home"]) sawToolWrite(world, home);
   save(actor, "shadow", shadowRow(name, password));
   if (hasOwnGroup) save(actor, "group", [name, "x", gid, ""]);
   if (!flags["create-home"] || world.disk.at(home)) return exit(0);

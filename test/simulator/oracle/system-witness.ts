@@ -7,9 +7,8 @@ export const NOTHING_SEEN = {
   /** By job: its last try, and its last success. Each has the `words` and the `values` that it ran with. */
   tried: {},
   succeeded: {},
-  /** The jobs that ran again with no cause, and those that have a cause to run once more. */
+  /** The jobs that ran again with no cause. */
   repeated: [],
-  mayRepeat: [],
   /** The jobs that have been undeclared since their last try. */
   forgotten: [],
   /** What others have put in jobs' inputs since a job last read them, as `[file, value]`. */
@@ -38,15 +37,16 @@ function isSameRun(world, last, { words, values, stamps }) {
 }
 
 export function sawJobBegin(world, name, run) {
-  const { tried, succeeded, repeated, mayRepeat, forgotten } = seenIn(world);
+  const { tried, succeeded, repeated, forgotten } = seenIn(world);
+  const { mayRepeat } = world.witness;
   const isDone = tried[name] && tried[name] === succeeded[name] && isSameRun(world, tried[name], run);
   const hasCause = !isDone || forgotten.includes(name);
   note(world, {
     tried: { ...tried, [name]: run },
     repeated: hasCause || mayRepeat.includes(name) ? repeated : [...repeated, name],
-    mayRepeat: mayRepeat.filter((each) => hasCause || each !== name),
     forgotten: forgotten.filter((each) => each !== name),
   });
+  if (!hasCause) world.witness.mayRepeat = mayRepeat.filter((each) => each !== name);
 }
 
 export function sawJobSucceed(world, name) {
@@ -57,7 +57,7 @@ export function sawJobSucceed(world, name) {
 
 /** A crash, or a journal with no room, can hide from Lightfoot that a job has ended. */
 export function sawInterruption(world) {
-  if (world.witness.system) note(world, { mayRepeat: Object.keys(seenIn(world).tried) });
+  world.witness.mayRepeat = Object.keys(seenIn(world).tried);
 }
 
 /** That includes a job that hangs after its work, which has failed as far as Lightfoot can tell. */
@@ -66,7 +66,9 @@ export function sawJobFail(world, name) {
   note(world, { tried: { ...tried, [name]: { ...tried[name] } } });
 }
 
+/** An edit amid a command may keep an undo from taking the file back, and the undo still runs the job that reads it. */
 export function sawInputEdited(world, file, value) {
+  world.witness.mayRepeat = [...world.witness.mayRepeat, "index"];
   note(world, { theirInputs: [...seenIn(world).theirInputs, [file, value]] });
 }
 

@@ -140,9 +140,9 @@ export function watchOthersFacts(world, change) {
 
 /** What is on the machine, and undeclared, is found by a module that then declares it. */
 function leftToFind(world, facts) {
-  const [shop, staff] = [specOf(world, "shop"), specOf(world, "staff")];
+  const [wiki, staff] = [specOf(world, "wiki"), specOf(world, "staff")];
   const isLeft = {
-    shop: "package shop" in facts && !shop?.files?.length,
+    wiki: "package wiki" in facts && !wiki?.files?.length,
     staff: "user deploy shell" in facts && !staff,
   };
   return Object.keys(isLeft).filter((module) => isLeft[module]);
@@ -157,7 +157,6 @@ export function closeSystem(world, machine, isWaiting) {
   note(world, {
     facts,
     claimed: claimedIn(world, machine),
-    mayRepeat: [],
     forgotten: Object.keys(tried).filter((name) => forgotten.includes(name) || !declared.includes(name)),
     mayFind: [...new Set([...mayFind.filter(isWaiting), ...leftToFind(world, facts)])],
   });

@@ -55,6 +55,8 @@ export class Witness {
     this.firstStarts = {};
     this.toRemove = [];
     this.tornPaths = [];
+    /** The jobs that may run once more for something that the simulator did. */
+    this.mayRepeat = [];
   }
 
   fork() {
