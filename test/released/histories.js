@@ -41,6 +41,21 @@ export const HISTORIES = [
     steps: [apply([variant("kernel", "unhealthy")])],
   },
   {
+    name: "containers",
+    machine: machineWith(["store"], { containers: ["store, older", "steady"] }),
+    steps: [apply([variant("store", "sound", [true, false, false])])],
+  },
+  {
+    name: "undo-of-a-container",
+    machine: machineWith(["store"], { containers: ["store, older"] }),
+    steps: [apply([variant("store", "unhealthy")])],
+  },
+  {
+    name: "packages-and-commands",
+    machine: machineWith(["jobs"], { system: { isPinned: true, hasLists: true } }),
+    steps: [apply([variant("jobs", "sound", ALL)])],
+  },
+  {
     name: "after-a-failed-undo",
     machine: machineWith(["db"]),
     steps: [

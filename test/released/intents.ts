@@ -1,4 +1,5 @@
 // Kills a released engine at every step of a command, and lets the present one take over.
+import { baseName } from "../simulator/host/containers.ts";
 import { Command, statusesOf } from "../simulator/operator.ts";
 import { Violation } from "../simulator/oracle/promises.ts";
 import { differenceOf, endState } from "../simulator/oracle/state.ts";
@@ -9,7 +10,15 @@ import { adapted, recording, replaying } from "./recording.ts";
 /** A kill before a sync leaves what a kill after it does. */
 const ANY_CHANGE = /^(?!sync )/;
 
-const disturbancesIn = ({ witness }) => witness.disturbed.map(({ action, name }) => `${action} ${name}`);
+function disturbancesIn({ witness, docker }) {
+  const jobs = docker?.events.filter(
+    ({ verb, by }) => by === "lightfoot" && /^(start|stop|restart|reload)$/.test(verb),
+  );
+  return [
+    ...witness.disturbed.map(({ action, name }) => `${action} ${name}`),
+    ...(jobs ?? []).map(({ verb, container }) => `${verb} container ${baseName(container)}`),
+  ];
+}
 
 async function* endingsOf({ machine, steps }, engine, lastScript) {
   let world = machineAsFound(machine);
@@ -64,9 +73,11 @@ export async function takeOver(history, [disturbed, ...lines]) {
       throw new Violation("an upgrade changes nothing", `${wrong}, after a kill before: ${moment.at}`);
     kills++;
   }
-  settled.witness.sawCommandGiven();
+  const earlier = disturbancesIn(settled);
   await new Command(history.steps.at(-1), history.machine, settled).passBy(settled);
-  const wrong = disturbancesIn(settled).join() || differenceOf(await stateOf(settled), expected);
+  const wrong =
+    earlier.reduce(withoutOne, disturbancesIn(settled)).join() ||
+    differenceOf(await stateOf(settled), expected);
   if (wrong) throw new Violation("an upgrade changes nothing", `${wrong}, at the first pass`);
   return kills;
 }

@@ -2,16 +2,14 @@
 // Runs the engine of a released commit on the simulated host, and records it in the folder of that name.
 import { execFileSync } from "node:child_process";
 import * as fs from "node:fs";
-import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { bundleSimulator } from "../simulator/bundle.js";
+import { loadSimulator } from "../simulator/bundle.js";
 import { HISTORIES } from "./histories.js";
 
 const [commit, ...names] = process.argv.slice(2);
 const project = join(import.meta.dirname, "../..");
 const folder = fs.mkdtempSync(join(tmpdir(), "lightfoot-released-"));
-const load = async (entry) => createRequire(import.meta.url)(await bundleSimulator(folder, [], entry));
 
 try {
   const archive = execFileSync("git", ["archive", commit, "src"], { cwd: project, maxBuffer: Infinity });
@@ -22,8 +20,8 @@ try {
     join(folder, "engine.ts"),
     parts.map((part) => `export * from "./src/${part}.ts";`).join("\n"),
   );
-  const released = await load(join(folder, "engine.ts"));
-  const { record } = await load(join(import.meta.dirname, "intents.ts"));
+  const released = await loadSimulator([], join(folder, "engine.ts"));
+  const { record } = await loadSimulator([], join(import.meta.dirname, "intents.ts"));
   fs.mkdirSync(join(import.meta.dirname, commit), { recursive: true });
   for (const history of HISTORIES.filter(({ name }) => names.length === 0 || names.includes(name))) {
     const lines = (await record(history, released)).map((line) => `${JSON.stringify(line)}\n`);

@@ -1,4 +1,6 @@
-import { readFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { createRequire } from "node:module";
+import { tmpdir } from "node:os";
 import { basename, join, relative } from "node:path";
 import { pathToFileURL } from "node:url";
 import { build } from "esbuild";
@@ -35,4 +37,14 @@ export async function bundleSimulator(folder, patches = [], entry = join(import.
   });
   for (const [file, text] of unused) throw new Error(`${file} no longer has, exactly once: ${text}`);
   return outfile;
+}
+
+/** A bundle runs several times faster than the test runner's own modules, and can have a bug planted in it. */
+export async function loadSimulator(patches, entry) {
+  const folder = mkdtempSync(join(tmpdir(), "lightfoot-simulator-"));
+  try {
+    return createRequire(import.meta.url)(await bundleSimulator(folder, patches, entry));
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
 }

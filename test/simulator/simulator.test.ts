@@ -1,24 +1,10 @@
-import { mkdtempSync, rmSync } from "node:fs";
-import { createRequire } from "node:module";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { expect, test } from "vitest";
-import { bundleSimulator } from "./bundle.js";
+import { loadSimulator } from "./bundle.js";
 import { historyOf } from "./history.ts";
 import { apply, machineWith, PINNED, variant } from "./pinned.js";
 import { IDLE_UNDO, PLANTED } from "./planted.js";
 
-/** A bundle runs several times faster than the test runner's own modules, and can have a bug planted in it. */
-async function simulatorWith(...patches) {
-  const folder = mkdtempSync(join(tmpdir(), "lightfoot-simulator-"));
-  try {
-    return createRequire(import.meta.url)(await bundleSimulator(folder, patches));
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
-  }
-}
-
-const present = await simulatorWith();
+const present = await loadSimulator();
 
 test("no promise is broken at 10,000 crash points", async () => {
   const { explore, simulate, emptyTally } = present;
@@ -39,12 +25,12 @@ test.for(PINNED)("no promise is broken when $when (seed $seed)", async ({ machin
 });
 
 test.for(PLANTED)("it is caught when $bug", async ({ patches, history, fault, promise }) => {
-  const { explore, emptyTally } = await simulatorWith(...patches);
+  const { explore, emptyTally } = await loadSimulator(patches);
   expect((await explore(history, emptyTally(), 0, [fault]))?.promise).toBe(promise);
 });
 
 test("an undo that only reports a dead service is caught on several seeds, and shrunk", async () => {
-  const { explore, shrink, reportOf } = await simulatorWith(IDLE_UNDO);
+  const { explore, shrink, reportOf } = await loadSimulator([IDLE_UNDO]);
   const caught = [];
   for (let seed = 1; seed < 1000 && caught.length < 4; seed++) {
     const whole = historyOf(seed);
