@@ -5,6 +5,7 @@ import type { Diagnostic } from "./diagnostic.ts";
 import { groupBy } from "./group-by.ts";
 import { oncePer } from "./once.ts";
 import type { FormatName, KeySpelling, Part } from "./part.ts";
+import type { Obstacle } from "./reason.ts";
 import type { Setting } from "./setting.ts";
 import type { Value } from "./value.ts";
 
@@ -121,7 +122,7 @@ export interface LoweredModule {
   onDrift: "report" | "revert";
   claims: Claim[];
   /** Why it cannot be applied whatever the machine looks like, such as a missing secret. */
-  blocked?: { reason: string; message: string };
+  blocked?: Obstacle;
   /** The values that its templates read, by name. Holds secrets. */
   readings: Record<string, unknown>;
 }

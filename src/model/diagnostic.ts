@@ -1,3 +1,5 @@
+import type { Reason } from "./reason.ts";
+
 export interface Position {
   file: string;
   /** From 1. Absent where there is no text to point into, as in a kept document. */
@@ -24,14 +26,16 @@ export class InputError extends Error {
 
 /** A failure whose message may be shown: it names the cause and holds no secret. */
 export class Failure extends Error {
-  /** One word in CamelCase, which becomes a module's `reason`. */
-  readonly reason: string;
+  readonly reason: Reason;
 
-  constructor(reason: string, message: string) {
+  constructor(reason: Reason, message: string) {
     super(message);
     this.reason = reason;
   }
 }
+
+/** Something runs but did not answer in time, as opposed to not being there. */
+export class Timeout extends Failure {}
 
 /** Undefined where the work throws a Failure. */
 export function unlessFailure<T>(work: () => T): T | undefined {

@@ -3,6 +3,7 @@ import type { Mount } from "./container.ts";
 import type { Level } from "./disruption.ts";
 import type { Stamp } from "./node.ts";
 import type { FormatName, Part } from "./part.ts";
+import type { Obstacle } from "./reason.ts";
 import type { Setting } from "./setting.ts";
 import type { Step } from "./step.ts";
 
@@ -68,11 +69,9 @@ export interface HeldBack {
   approval?: string;
 }
 
-export interface ModuleFailure {
+export interface ModuleFailure extends Obstacle {
   /** Blocked where something outside must change first, such as a registry that refuses us. */
   state: "Failed" | "Blocked";
-  reason: string;
-  message: string;
 }
 
 export interface Holding {

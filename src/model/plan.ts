@@ -2,6 +2,7 @@ import type { Reaction } from "./consumer.ts";
 import type { Diagnostic } from "./diagnostic.ts";
 import type { Disruption, Level } from "./disruption.ts";
 import type { Work } from "./intent.ts";
+import type { Reason } from "./reason.ts";
 import type { Step } from "./step.ts";
 
 export const STATES = [
@@ -19,8 +20,7 @@ export type State = (typeof STATES)[number];
 export interface ModuleStatus {
   name: string;
   state: State;
-  /** One word in CamelCase, for programs. */
-  reason: string;
+  reason: Reason;
   message: string;
   /** It is to be tried again with the very inputs that it failed with. */
   failedBefore?: true;

@@ -2,19 +2,19 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { LEVELS } from "../../src/model/disruption.ts";
+
 import { filesIn, pageOf, PROJECT } from "./support/pages.ts";
 
 const WORD = /^[A-Z][a-z][A-Za-z]*$/;
 
-/** The ways in which the source names a reason. Each captures the text in which the word stands. */
+/** The conditions and Events of a cluster are not typed, so their reasons are searched for. Each pattern captures the text in which one stands. */
 const PLACES = [
   /\breason\??(?::| =) ([^,;{}]*)/g,
   /\b(?:new \w*(?:Failure|Impeded)|super|normal|warning|stalled)\(\s*([^,]*),/g,
   /\b(?:block|explained|pendingStatus)\(\s*[\w.]+,\s*("\w+")/g,
   /\[reason\b.*?= ([^;]*);/gs,
   /(?:TIMEOUT_MS|[tT]imeoutMs),\s*("\w+")/g,
-  /(?:_REASONS|Reason|UNAVAILABLE|GROUNDWORK) =([^;]*);/g,
+  /(?:_REASONS|Reason|UNAVAILABLE) =([^;]*);/g,
 ];
 
 function reasonsIn(source): string[] {
@@ -22,12 +22,15 @@ function reasonsIn(source): string[] {
   return places.flatMap((place) => place.match(/(?<=")\w+(?=")/g) ?? []).filter((word) => WORD.test(word));
 }
 
+const TYPE_FILE = "src/model/reason.ts";
+const read = (file) => readFileSync(join(PROJECT, file), "utf8");
 const SOURCE = filesIn("src", /\.ts$/)
-  .map((file) => readFileSync(join(PROJECT, file), "utf8"))
+  .filter((file) => file !== TYPE_FILE)
+  .map(read)
   .join("\n");
-/** A module that awaits an approval has its level as its reason. */
-const LEVEL_REASONS = LEVELS.slice(1).map((level) => level.charAt(0).toUpperCase() + level.slice(1));
-const REASONS = new Set([...reasonsIn(SOURCE), ...LEVEL_REASONS]);
+/** The compiler lets a module or a Failure have no reason but these. */
+const TYPED = Array.from(read(TYPE_FILE).matchAll(/\| "(\w+)"/g), ([, reason]) => reason);
+const REASONS = new Set([...TYPED, ...reasonsIn(SOURCE)]);
 const EXPLAINED = new Set(pageOf("docs/states.md").spans.filter((span) => WORD.test(span)));
 
 test("every reason in the source is explained", () => {
@@ -39,6 +42,12 @@ test("every word that is explained is found as a reason, so that neither the pag
   expect([...EXPLAINED].filter((word) => !REASONS.has(word) && !conditionsAndKeys.includes(word))).toEqual(
     [],
   );
+});
+
+test("the source gives every reason of the type", () => {
+  // These are put together from a level, or from a verb.
+  const composed = ["Reload", "Restart", "Cutover", "StartFailed", "StopFailed", "RestartFailed"];
+  expect(TYPED.filter((reason) => !SOURCE.includes(`"${reason}"`))).toEqual(composed);
 });
 
 test("a new reason is noticed, however it is written", () => {

@@ -9,8 +9,9 @@ import { didYouMean } from "../documents/nearest.ts";
 import { isMapping, spell } from "../documents/pointer.ts";
 import type { Scope } from "./scope.ts";
 import { watched, type TemplateReading } from "./watch.ts";
+import type { Obstacle } from "../../model/reason.ts";
 
-type TemplateResult = { value: unknown } | { reason: string; message: string; line: number };
+type TemplateResult = { value: unknown } | (Obstacle & { line: number });
 
 const strictContext = once(
   (): typeof Context =>
@@ -79,12 +80,7 @@ function plainCopy(given: unknown, context: Context): unknown {
   return Object.fromEntries(Object.entries(value).map(([key, member]) => [key, plainCopy(member, context)]));
 }
 
-function explain(
-  error: unknown,
-  text: string,
-  scope: Scope,
-  confidential: boolean,
-): { reason: string; message: string } {
+function explain(error: unknown, text: string, scope: Scope, confidential: boolean): Obstacle {
   const { LiquidError } = loadLibrary("liquidjs");
   const cause = error instanceof LiquidError ? error.originalError : error;
   if (cause instanceof Error && "variableName" in cause) {

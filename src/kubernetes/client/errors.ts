@@ -1,4 +1,5 @@
 import { Failure } from "../../model/diagnostic.ts";
+import type { Reason } from "../../model/reason.ts";
 
 /** The body of an error from the API server. */
 export interface Status {
@@ -17,7 +18,9 @@ export class ApiError extends Failure {
 
   constructor(code: number, status: Status) {
     const said = status.message?.slice(0, MAX_MESSAGE) ?? `the API server answered ${code}`;
-    super(status.reason || "ApiError", code === 401 ? "the API server refused these credentials" : said);
+    // The server's own reasons, such as `Forbidden`, are passed on. They are only ever shown.
+    const reason = (status.reason || "ApiError") as Reason;
+    super(reason, code === 401 ? "the API server refused these credentials" : said);
     this.code = code;
     this.status = status;
   }

@@ -8,6 +8,7 @@ import { REPORT_LIMITS, type MachineReport } from "../../model/machine.ts";
 import { STATES } from "../../model/plan.ts";
 import type { PoolStatus } from "../../model/pool.ts";
 import { MACHINES, MODULES, POOLS, type ObservedStatus } from "./resources.ts";
+import type { Reason } from "../../model/reason.ts";
 
 const statusColumn = (name: string, field: string, type: Column["type"] = "string"): Column => ({
   name,
@@ -78,7 +79,8 @@ function moduleFields() {
   return {
     name: text("The module."),
     state: z.enum(STATES).describe("Its state."),
-    reason: text("Why, as one word."),
+    // The schema stays open, since a newer agent may report a newer reason.
+    reason: text("Why, as one word.") as z.ZodType as z.ZodType<Reason>,
     message: text("Why, for people."),
   };
 }

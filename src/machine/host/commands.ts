@@ -1,5 +1,8 @@
 import type { Argv } from "../../model/claim.ts";
 
+/** The `ending` of a program that does not exist. */
+export const NOT_FOUND = "was not found";
+
 export interface CommandResult {
   /** It ran and exited 0. */
   ok: boolean;

@@ -1,6 +1,7 @@
 import type { CommandOptions, Commands } from "./commands.ts";
 import type { Argv } from "../../model/claim.ts";
-import { Failure } from "../../model/diagnostic.ts";
+import { Failure, Timeout } from "../../model/diagnostic.ts";
+import type { Reason } from "../../model/reason.ts";
 
 export const COMMAND_TIMEOUT_MS = 120_000;
 
@@ -8,7 +9,7 @@ export const COMMAND_TIMEOUT_MS = 120_000;
 export class ProgramFailure extends Failure {
   readonly output: string;
 
-  constructor(reason: string, message: string, output: string) {
+  constructor(reason: Reason, message: string, output: string) {
     super(reason, message);
     this.output = output;
   }
@@ -19,11 +20,16 @@ export async function demand(
   commands: Commands,
   argv: Argv,
   timeoutMs: number,
-  reason: string,
+  reason: Reason,
   what: string,
   options?: CommandOptions,
 ): Promise<string> {
   const { ok, ending, stdout, stderr } = await commands.run(argv, timeoutMs, options);
   if (!ok) throw new ProgramFailure(reason, `${what} ${ending}`, `${stdout.trimEnd()}\n${stderr}`);
   return stdout;
+}
+
+/** For the words of systemctl or of Docker, which report a timeout in no other way. */
+export function failureSaying(reason: Reason, message: string): Failure {
+  return new (/timed out|not answer/i.test(message) ? Timeout : Failure)(reason, message);
 }

@@ -1,5 +1,5 @@
 import type { Agent, ClientRequest, IncomingMessage } from "node:http";
-import { Failure } from "../../model/diagnostic.ts";
+import { Failure, Timeout } from "../../model/diagnostic.ts";
 
 export interface DockerCall {
   method: "GET" | "POST" | "DELETE";
@@ -60,8 +60,8 @@ function exchange(
   call: Pick<DockerCall, "body" | "timeoutMs" | "onLine">,
   socketPath: string,
 ): Promise<Answer> {
-  const unavailable = (why: string): Failure =>
-    new Failure("DockerUnavailable", `Docker ${why} (${socketPath})`);
+  const unavailable = (why: string, As = Failure): Failure =>
+    new As("DockerUnavailable", `Docker ${why} (${socketPath})`);
   return new Promise((resolve, reject) => {
     const fail = (failure: Failure): void => {
       clearTimeout(timer);
@@ -70,7 +70,7 @@ function exchange(
     };
     const timer = setTimeout(() => {
       const silence = `${call.timeoutMs / 1000}s`;
-      if (call.onLine === undefined) fail(unavailable(`did not answer within ${silence}`));
+      if (call.onLine === undefined) fail(unavailable(`did not answer within ${silence}`, Timeout));
       else fail(new Failure("DockerRefused", `Docker reported no progress for ${silence}`));
     }, call.timeoutMs);
     const broken = (error: NodeJS.ErrnoException): void =>

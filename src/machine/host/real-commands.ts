@@ -2,10 +2,10 @@ import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { tmpdir } from "node:os";
 import type { Readable } from "node:stream";
-import type { Argv } from "../../model/claim.ts";
-import type { CommandOptions, CommandResult, Commands } from "./commands.ts";
-import { awaitEnd, nameOfProcess } from "./proc.ts";
 import fs from "node:fs";
+import type { Argv } from "../../model/claim.ts";
+import { NOT_FOUND, type CommandOptions, type CommandResult, type Commands } from "./commands.ts";
+import { awaitEnd, nameOfProcess } from "./proc.ts";
 
 const MAX_OUTPUT_BYTES = 32 * 1024 * 1024;
 
@@ -73,7 +73,7 @@ function run([program = "", ...args]: Argv, timeoutMs: number, launch: Launch): 
       finish(undefined, `timed out after ${timeoutMs / 1000}s`);
     }, timeoutMs);
     child.on("error", (error: NodeJS.ErrnoException) => {
-      finish(undefined, error.code === "ENOENT" ? "was not found" : `could not start (${error.code})`);
+      finish(undefined, error.code === "ENOENT" ? NOT_FOUND : `could not start (${error.code})`);
     });
     child.on("exit", (code, signal) => {
       const ended = (): void =>

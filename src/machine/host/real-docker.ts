@@ -18,6 +18,7 @@ import { containerOf, daemonOf, imageOf } from "./docker-inspect.ts";
 import { dockerSocket, type Answer, type DockerCall, type Send } from "./docker-socket.ts";
 import type { Docker, Login } from "./docker.ts";
 import { errorCode } from "../../os/errors.ts";
+import { failureSaying } from "./demand.ts";
 
 interface DockerTimeouts {
   /** Also how long the daemon may ignore a ping during any longer call. */
@@ -210,7 +211,7 @@ async function signalDirectly({ id, pid }: Container, signal: string): Promise<b
 
 function check(answer: Answer, ...harmless: number[]): void {
   if (answer.status < 300 || harmless.includes(answer.status)) return;
-  throw new Failure(answer.status === CONFLICT ? "DockerConflict" : "DockerRefused", messageOf(answer));
+  throw failureSaying(answer.status === CONFLICT ? "DockerConflict" : "DockerRefused", messageOf(answer));
 }
 
 function parse<T>(answer: Answer): T {

@@ -4,6 +4,8 @@ import { absentUnit, isTemplate, UNIT_SUFFIX, type Unit, type UnitAction } from 
 import type { CommandResult, Commands } from "./commands.ts";
 import { JOURNAL_FIELDS, lastWordsIn, parseUnits, shownProperties } from "./systemd-output.ts";
 import type { Systemd } from "./systemd.ts";
+import type { Reason } from "../../model/reason.ts";
+import { failureSaying } from "./demand.ts";
 
 const ANSWER_TIMEOUT_MS = 10_000;
 /** For what takes longer the more units there are. */
@@ -122,10 +124,14 @@ class Systemctl implements Systemd {
     throw new Failure("SystemdUnavailable", `systemctl showed ${units.length} of the units asked for`);
   }
 
-  async #demand(args: readonly string[], timeoutMs: number, reason = "SystemdUnavailable"): Promise<string> {
+  async #demand(
+    args: readonly string[],
+    timeoutMs: number,
+    reason: Reason = "SystemdUnavailable",
+  ): Promise<string> {
     const result = await this.#attempt(args, timeoutMs);
     if (result.ok) return result.stdout;
-    throw new Failure(reason, errorTextOf(result) || `systemctl ${args[0]} ${result.ending}`);
+    throw failureSaying(reason, errorTextOf(result) || `systemctl ${args[0]} ${result.ending}`);
   }
 
   async #attempt(args: readonly string[], timeoutMs: number): Promise<CommandResult> {
@@ -163,7 +169,7 @@ function answered(result: CommandResult): CommandResult {
 
 function unavailable(result: CommandResult): Failure {
   const why = errorTextOf(result) || `systemctl ${result.ending}`;
-  return new Failure("SystemdUnavailable", `systemd is not available: ${why}`);
+  return failureSaying("SystemdUnavailable", `systemd is not available: ${why}`);
 }
 
 /** What systemctl said, on one line, without its advice on which command to run next. */

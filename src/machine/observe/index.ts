@@ -12,7 +12,7 @@ import type { PlanDraft } from "../primitives/draft.ts";
 import type { PlanInput } from "../primitives/input.ts";
 import { observeDisk } from "../primitives/path/driver/disk.ts";
 import { unlinks } from "../primitives/path/mounted-paths.ts";
-import { statusOf } from "../primitives/service/driver/controls.ts";
+import { NoStatusCommand, statusOf } from "../primitives/service/driver/controls.ts";
 import { namedBy, observeLive, surveyLive } from "../primitives/service/driver/live.ts";
 import { observeAccounts } from "../primitives/setting/driver/accounts/ids.ts";
 import { redactedPlan } from "../redaction.ts";
@@ -92,7 +92,7 @@ async function statusesOf(
     } catch (error) {
       if (!(error instanceof Failure)) throw error;
       // A program that is not there yet, as when the module itself brings it, is not running.
-      if (error.message.endsWith("was not found")) statuses.set(consumer.name, false);
+      if (error instanceof NoStatusCommand) statuses.set(consumer.name, false);
       else failures.set(consumer, error);
     }
   };

@@ -13,13 +13,13 @@ import {
 } from "../../model/intent.ts";
 import type { ClaimRecord, Ledger } from "../../model/ledger.ts";
 import { RAN } from "../../model/observation.ts";
-import { operationsOf, type Step } from "../../model/step.ts";
-import { CONTESTED_REVERTS } from "../primitives/ownership.ts";
+import { operationsOf, pathId, type Step } from "../../model/step.ts";
 import { rememberVolumes } from "../primitives/container/volumes.ts";
-import { containersSeen } from "./progress.ts";
+import { editFile, forgetParts } from "../primitives/disk/shared-edit.ts";
 import { prerequisitesAfter } from "../primitives/handover.ts";
 import { leftDownBy, recordStoppedAlong } from "../primitives/left-down.ts";
-import { editFile, forgetParts } from "../primitives/disk/shared-edit.ts";
+import { CONTESTED_REVERTS } from "../primitives/ownership.ts";
+import { containersSeen } from "./progress.ts";
 
 /**
  * The ledger once an intent is closed. A group that has no `failed` event counts as done, so with no events
@@ -55,11 +55,11 @@ export function ledgerAfter(before: Ledger, intent: Intent, events: readonly Pro
   for (const group of groups) {
     recordModules(ledger, group, intent, events);
     recordStoppedAlong(ledger, group, events);
-    for (const folder of group.folders) if (!ledger.claims.has(`path:${folder}`)) ledger.folders.add(folder);
+    for (const folder of group.folders) if (!ledger.claims.has(pathId(folder))) ledger.folders.add(folder);
     for (const action of group.handover ? [] : group.actions)
       recordAction(ledger, action, events, failureOf(events, group) !== undefined);
   }
-  for (const folder of ledger.folders) if (ledger.claims.has(`path:${folder}`)) ledger.folders.delete(folder);
+  for (const folder of ledger.folders) if (ledger.claims.has(pathId(folder))) ledger.folders.delete(folder);
   for (const [target, { declared, instance, owed }] of ledger.consumers) {
     if (!declared && !owed && (instance === undefined || instance === RAN || ledger.modules.size === 0))
       ledger.consumers.delete(target);

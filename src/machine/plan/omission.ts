@@ -1,10 +1,11 @@
 // A module that is no longer given, and that nobody asked to release, may have been left out by mistake.
+import { addressOf } from "../../model/address.ts";
 import { keyOfDisruption, type Disruption } from "../../model/disruption.ts";
 import type { ModuleStatus } from "../../model/plan.ts";
 import { listed } from "../../model/wording.ts";
-import type { Effects } from "./consumers/index.ts";
 import type { PlanInput } from "../primitives/input.ts";
 import { nameOfStep } from "../primitives/step-names.ts";
+import type { Effects } from "./consumers/index.ts";
 
 /** The modules that were left out. One that was released earlier and only owes a restart is not among them. */
 export function omittedAmong(releasing: readonly string[], { ledger, decisions }: PlanInput): string[] {
@@ -45,7 +46,7 @@ export function accessLostWith(module: string, { steps }: Effects): Disruption |
   const revoked = steps.filter((step) => step.module === module && step.revokes);
   if (revoked.length === 0) return undefined;
   const because = `it revokes what was there first: ${listed([...new Set(revoked.map(nameOfStep))])}`;
-  return { target: `access:${module}`, action: "stop", because, collateral: false, omitted: true };
+  return { target: addressOf("access", module), action: "stop", because, collateral: false, omitted: true };
 }
 
 /** While an omitted module waits, so do the omitted ones that it needs, and those that would take its place. */

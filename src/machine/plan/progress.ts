@@ -1,4 +1,5 @@
 // What an intent did, read from its events.
+import { hasType } from "../../model/address.ts";
 import type { Disruption } from "../../model/disruption.ts";
 import {
   failureOf,
@@ -12,8 +13,8 @@ import {
 } from "../../model/intent.ts";
 import type { ModuleStatus, PlannedDisruption } from "../../model/plan.ts";
 import type { Step } from "../../model/step.ts";
-import { pendingStatus, readyStatus } from "./statuses.ts";
 import { nameOfStep, nameOfTarget } from "../primitives/step-names.ts";
+import { pendingStatus, readyStatus } from "./statuses.ts";
 
 /** Of a group that failed, those that were not taken back. */
 export function stepsTaken({ stages }: Intent, events: readonly Progress[]): Step[] {
@@ -35,7 +36,7 @@ export function leftovers(
     const { kept = [], left = [], trouble } = closingOf(events, group) ?? {};
     const commands = group.steps.filter(
       ({ id }) =>
-        id.startsWith("command:") &&
+        hasType(id, "command") &&
         !kept.includes(id) &&
         lastEvent(events, "acting", ({ target }) => target === id),
     );

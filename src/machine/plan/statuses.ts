@@ -2,6 +2,7 @@ import { hasType } from "../../model/address.ts";
 import type { Disruption } from "../../model/disruption.ts";
 import type { ModuleFailure } from "../../model/ledger.ts";
 import type { ModuleStatus } from "../../model/plan.ts";
+import type { Reason } from "../../model/reason.ts";
 import { altersMachine, type Step } from "../../model/step.ts";
 import { capitalised, counted, listed } from "../../model/wording.ts";
 import { nameOfStep, nameOfTarget } from "../primitives/step-names.ts";
@@ -11,7 +12,7 @@ export function readyStatus(name: string): ModuleStatus {
   return { name, state: "Ready", reason: "AsDeclared", message: "as declared" };
 }
 
-export function pendingStatus(name: string, reason: string, message: string): ModuleStatus {
+export function pendingStatus(name: string, reason: Reason, message: string): ModuleStatus {
   return { name, state: "Pending", reason, message };
 }
 
@@ -36,6 +37,7 @@ export function goingStatus(
 
 export function awaitingApproval(name: string, disruptions: readonly Disruption[]): ModuleStatus {
   const level = levelToApprove(disruptions);
+  if (level === "none") throw new Error("a module that disturbs nothing awaits an approval");
   const others = disruptions.filter(({ collateral, action }) => collateral && action !== "reload");
   const too = others.length > 0 ? `, which also stops ${listed(others.map(nameOfTarget))}` : "";
   const why = disruptions.some(({ omitted }) => omitted) ? "is left out, and its release " : "";

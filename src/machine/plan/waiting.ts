@@ -1,6 +1,7 @@
 import { groupBy } from "../../model/group-by.ts";
 import type { ModuleFailure } from "../../model/ledger.ts";
 import type { ModuleStatus } from "../../model/plan.ts";
+import type { Reason } from "../../model/reason.ts";
 import { altersMachine, needsOverride, type Step } from "../../model/step.ts";
 import { listed } from "../../model/wording.ts";
 import type { PlanDraft } from "../primitives/draft.ts";
@@ -9,7 +10,7 @@ import { CONTESTED_MINUTES, CONTESTED_REVERTS } from "../primitives/ownership.ts
 import { nameOfStep } from "../primitives/step-names.ts";
 import type { Needs } from "./stages.ts";
 
-const UNWELL: string[] = ["HealthFailed", "NotRunning", "RestoreFailed"];
+const UNWELL: Reason[] = ["HealthFailed", "NotRunning", "RestoreFailed"];
 
 /** The modules that cannot go ahead, and why. A waiting module also blocks those that need it. */
 export class Waiting {

@@ -3,12 +3,13 @@ import { Failure, type Diagnostic } from "../../model/diagnostic.ts";
 import type { Times } from "../../model/disk.ts";
 import type { ClaimRecord, Holding, RecordOn } from "../../model/ledger.ts";
 import { once } from "../../model/once.ts";
+import type { Obstacle, Reason } from "../../model/reason.ts";
 import type { Step } from "../../model/step.ts";
 import type { Prerequisite } from "../../model/system.ts";
 import { sameValue } from "../../model/value.ts";
 import { diskAfter } from "./disk/after.ts";
 import { applyHandover, awaitedOf, type AwaitedPhases } from "./handover.ts";
-import type { Obstacle, PlanInput } from "./input.ts";
+import type { PlanInput } from "./input.ts";
 import { isContested, overrideOfDrift, overrideOfFound, verdictOf, type Facts } from "./ownership.ts";
 
 /** A primitive's judgement of one claim. The operation is used only if the verdict calls for one. */
@@ -69,7 +70,7 @@ export class PlanDraft {
     for (const claim of claims) this.#addedClaims.push(claim);
   }
 
-  block(module: string, reason: string, message: string): void {
+  block(module: string, reason: Reason, message: string): void {
     if (!this.obstacles.has(module)) this.obstacles.set(module, { reason, message });
   }
 

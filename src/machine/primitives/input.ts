@@ -20,9 +20,3 @@ export interface PlanInput {
   /** What an open intent is still working on. Its present state does not count as drift. */
   underway: ReadonlySet<string>;
 }
-
-/** Why a module cannot be applied, whatever anyone decides. */
-export interface Obstacle {
-  reason: string;
-  message: string;
-}

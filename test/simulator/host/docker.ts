@@ -118,7 +118,7 @@ function simulatedDocker(process) {
       const result = fault === "hangs" ? undefined : work();
       if (!fault) return result;
       world.now += 120_000;
-      throw new Failure("DockerUnavailable", "Docker did not answer within 120s");
+      throw new Timeout("DockerUnavailable", "Docker did not answer within 120s");
     } finally {
       process.wait();
     }

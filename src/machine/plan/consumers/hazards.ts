@@ -2,16 +2,16 @@
 import type { Diagnostic } from "../../../model/diagnostic.ts";
 import type { Disk } from "../../../model/disk.ts";
 import type { Action } from "../../../model/intent.ts";
+import type { Obstacle } from "../../../model/reason.ts";
 import { containerId, placeOf, type Step } from "../../../model/step.ts";
 import { listed } from "../../../model/wording.ts";
 import { lossWarnings, runtimeObstacle, runtimeWarnings } from "../../primitives/container/runtime.ts";
 import { followed, typeAt } from "../../primitives/disk/lookups.ts";
-import type { Obstacle } from "../../primitives/input.ts";
 import { contradictsItself } from "../../primitives/service/units/blast.ts";
 import { baselineOf, coversPart, fingerprintOf, partOf, type ChangedInput, type Inputs } from "./changes.ts";
+import type { Forecast } from "./forecast.ts";
 import { looksAt, type Input } from "./inputs.ts";
 import type { Reader } from "./readers.ts";
-import type { Forecast } from "./forecast.ts";
 
 /** Whether the action makes something that is running load its files again. */
 function loadsInputs({ verb, instance, container }: Action): boolean {

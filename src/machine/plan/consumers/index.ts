@@ -4,17 +4,18 @@ import type { Disruption } from "../../../model/disruption.ts";
 import { groupBy } from "../../../model/group-by.ts";
 import type { Action } from "../../../model/intent.ts";
 import type { Cause } from "../../../model/plan.ts";
+import type { Obstacle } from "../../../model/reason.ts";
 import { altersMachine, type Step } from "../../../model/step.ts";
 import { storageLeftBehind, storageObstacles } from "../../primitives/container/runtime.ts";
-import type { Obstacle, PlanInput } from "../../primitives/input.ts";
+import type { PlanInput } from "../../primitives/input.ts";
 import type { Demand } from "../../primitives/primitive.ts";
-import { disruptionsOf } from "./disruptions.ts";
 import type { ChangedInput } from "./changes.ts";
 import { actionOf, demandsOn, firstModuleOf, stepDemands } from "./demands.ts";
+import { disruptionsOf } from "./disruptions.ts";
+import { Forecast } from "./forecast.ts";
 import { guardsOf, obstacleTo, pinnedFileWarnings, warningsOf } from "./hazards.ts";
 import { scriptedActions } from "./package-scripts.ts";
 import type { Reader } from "./readers.ts";
-import { Forecast } from "./forecast.ts";
 import { rerunSteps, runnableTasks } from "./tasks.ts";
 
 /** What some modules' steps do to the things that are running. */

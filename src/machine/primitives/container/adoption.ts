@@ -1,3 +1,4 @@
+import { hasType } from "../../../model/address.ts";
 import {
   cleanPath,
   DEFAULT_STOP_SECONDS,
@@ -100,7 +101,7 @@ function flagsDeclared({ options = {} }: ContainerSpec, { extras }: Container): 
 
 function lostNetworking(spec: ContainerSpec, { config }: Container): string[] {
   const mode = config.networkMode;
-  if (mode === "host" || mode === "none" || mode.startsWith("container:")) {
+  if (mode === "host" || mode === "none" || hasType(mode, "container")) {
     return spec.networkMode === undefined && spec.networks === undefined ? ["network_mode"] : [];
   }
   const after = spec.networks ?? [{ name: spec.networkMode ?? "bridge", aliases: [] }];

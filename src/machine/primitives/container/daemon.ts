@@ -5,10 +5,10 @@ import { unlessFailure } from "../../../model/diagnostic.ts";
 import type { Disk } from "../../../model/disk.ts";
 import { bytesOf } from "../../../model/node.ts";
 import type { Live } from "../../../model/observation.ts";
+import type { Obstacle } from "../../../model/reason.ts";
 import type { Value } from "../../../model/value.ts";
 import { followed } from "../disk/lookups.ts";
 import { openFile } from "../disk/shared-edit.ts";
-import type { Obstacle } from "../input.ts";
 import { commandLineOf } from "../service/units/command-line.ts";
 
 export function daemonSetting(disk: Disk, key: string): Value | undefined {

@@ -1,6 +1,8 @@
 // A guest is a container that lives in another's network, process or IPC namespace, or that links to it.
+import { hasType, nameIn } from "../../../model/address.ts";
 import type { Container } from "../../../model/container.ts";
 import type { Disruption } from "../../../model/disruption.ts";
+import { containerId } from "../../../model/step.ts";
 import { findContainer } from "./blast.ts";
 
 export type HostAction = "restart" | "recreate" | "stop";
@@ -39,11 +41,11 @@ export function guestsOf(name: string, containers: readonly Container[], action:
 
 export function guestDisruptions(guests: readonly Guest[]): Disruption[] {
   return guests.map(({ container, host, isLost }) => ({
-    target: `container:${container.name}`,
+    target: containerId(container.name),
     action: isLost ? "stop" : "restart",
     because: `it ${tiesTo(container, host).join(" and ")} container ${host.name}`,
     collateral: true,
-    follows: `container:${host.name}`,
+    follows: containerId(host.name),
     returns: isLost ? "never" : "restored",
   }));
 }
@@ -84,8 +86,6 @@ function tiesTo(guest: Container, host: Container): string[] {
 function namespacesOf({ config }: Container): [kind: string, reference: string][] {
   const modes = { network: config.networkMode, processes: config.options.pid, IPC: config.options.ipc };
   return Object.entries(modes).flatMap(([kind, mode]): [string, string][] =>
-    typeof mode === "string" && mode.startsWith("container:")
-      ? [[kind, mode.slice("container:".length)]]
-      : [],
+    typeof mode === "string" && hasType(mode, "container") ? [[kind, nameIn(mode)]] : [],
   );
 }

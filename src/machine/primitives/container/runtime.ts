@@ -8,7 +8,7 @@ import type { Disruption } from "../../../model/disruption.ts";
 import type { Action } from "../../../model/intent.ts";
 import type { Ledger } from "../../../model/ledger.ts";
 import type { Live } from "../../../model/observation.ts";
-import type { Obstacle } from "../input.ts";
+import type { Obstacle } from "../../../model/reason.ts";
 import { counted, listed } from "../../../model/wording.ts";
 import { unitFilesOf } from "../service/units/files.ts";
 import { runtimeBlast, storageBlast, wokenByRestart } from "./blast.ts";

@@ -6,6 +6,7 @@ import { Failure } from "../../../model/diagnostic.ts";
 import type { Fingerprinter } from "../../../model/fingerprint.ts";
 import type { EditMemory } from "../../../model/ledger.ts";
 import type { FormatName, Part } from "../../../model/part.ts";
+import type { Reason } from "../../../model/reason.ts";
 import type { PartOperation } from "../../../model/step.ts";
 import type { Value } from "../../../model/value.ts";
 
@@ -75,7 +76,7 @@ export function openFile(path: string, format: FormatName, bytes: Bytes | undefi
 }
 
 /** Turns a FormatError into a Failure that names the file and the line. */
-export function explained<T>(path: string, reason: string, work: () => T): T {
+export function explained<T>(path: string, reason: Reason, work: () => T): T {
   try {
     return work();
   } catch (error) {

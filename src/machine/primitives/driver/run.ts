@@ -1,14 +1,15 @@
-import { ProgramFailure } from "../../host/demand.ts";
-import { errorCode } from "../../../os/errors.ts";
-import type { Host } from "../../host/host.ts";
 import { Failure, type Diagnostic } from "../../../model/diagnostic.ts";
 import { fingerprinter, type Fingerprinter } from "../../../model/fingerprint.ts";
 import { lastEvent, nameOfGroup, type Group, type Intent, type Progress } from "../../../model/intent.ts";
 import type { Ledger } from "../../../model/ledger.ts";
-import type { Live } from "../../../model/observation.ts";
-import type { Redactor } from "../../../model/redaction.ts";
-import type { OpenIntent } from "../../store/intent.ts";
 import type { Listener } from "../../../model/listener.ts";
+import type { Live } from "../../../model/observation.ts";
+import type { Reason } from "../../../model/reason.ts";
+import type { Redactor } from "../../../model/redaction.ts";
+import { errorCode } from "../../../os/errors.ts";
+import { ProgramFailure } from "../../host/demand.ts";
+import type { Host } from "../../host/host.ts";
+import type { OpenIntent } from "../../store/intent.ts";
 import { shownOutput, writtenSecrets } from "./conceal.ts";
 
 /** The machine is not as it was planned for, which is no fault of the module's. */
@@ -106,7 +107,7 @@ export class Run {
       const quote = (text: string, more: string[] = []): string =>
         redactor.sentence(redactor.quote(text, [...more, ...writtenSecrets(this.host.files, this.ledger)]));
       const output = error instanceof ProgramFailure ? shownOutput(error.output, group, quote) : "";
-      const quotesOthers = /^(Docker|Unit|Restore)/.test(error.reason);
+      const quotesOthers = QUOTING.includes(error.reason);
       const message = quotesOthers ? quote(error.message) : redactor.sentence(error.message);
       return output ? `${message}:\n${output}` : message;
     }
@@ -115,6 +116,12 @@ export class Run {
     return `cannot write ${redactor.sentence(path)}: ${CAUSES[code] ?? "the system refused"} (${code})`;
   }
 }
+
+/** The failures whose messages may quote Docker or systemd, and so a secret. */
+// prettier-ignore
+const QUOTING: Reason[] = [
+  "DockerUnavailable", "DockerRefused", "DockerConflict", "UnitNotFound", "UnitMasked", "UnitFailed", "RestoreFailed",
+];
 
 const CAUSES: Record<string, string> = {
   EACCES: "permission denied",

@@ -1,13 +1,14 @@
 import { textOf, type Bytes } from "../../../../model/bytes.ts";
 import { canonicalRegistry, DOCKER_LOGINS, registryOf } from "../../../../model/container.ts";
 import { Failure } from "../../../../model/diagnostic.ts";
+import type { Reason } from "../../../../model/reason.ts";
 import type { Docker, Login } from "../../../host/docker.ts";
 
 /** Gives undefined for a file that is not there. */
 type ReadFile = (path: string) => Bytes | undefined | Promise<Bytes | undefined>;
 
 /** Docker gives only words. The first pattern that fits decides. */
-const PULL_FAILURES: [reason: string, words: RegExp, advice: (host: string) => string][] = [
+const PULL_FAILURES: [reason: Reason, words: RegExp, advice: (host: string) => string][] = [
   [
     "RegistryUntrusted",
     /HTTP response to HTTPS client|x509:|does not look like a TLS handshake/,

@@ -1,4 +1,3 @@
-import type { Host, System } from "../../../host/host.ts";
 import type { Consumer } from "../../../../model/consumer.ts";
 import type { Container } from "../../../../model/container.ts";
 import { Failure } from "../../../../model/diagnostic.ts";
@@ -9,9 +8,12 @@ import {
   instanceOfUnit,
   RAN,
 } from "../../../../model/observation.ts";
+import type { Reason } from "../../../../model/reason.ts";
 import type { Unit, UnitAction } from "../../../../model/unit.ts";
 import { capitalised } from "../../../../model/wording.ts";
+import { NOT_FOUND } from "../../../host/commands.ts";
 import { COMMAND_TIMEOUT_MS, demand, ProgramFailure } from "../../../host/demand.ts";
+import type { Host, System } from "../../../host/host.ts";
 import { runTaskAlone } from "./task.ts";
 
 const STATUS_TIMEOUT_MS = 30_000;
@@ -54,6 +56,9 @@ export async function showUnit(host: Host, name: string): Promise<Unit | undefin
   return (await systemOf(host).systemd.show([name])).get(name);
 }
 
+/** The program of a `status` command does not exist. */
+export class NoStatusCommand extends Failure {}
+
 /** Whether a service with a `status` command runs. Undefined where it has none. */
 export async function statusOf(
   host: Host,
@@ -61,7 +66,8 @@ export async function statusOf(
 ): Promise<boolean | undefined> {
   if (commands?.status === undefined) return undefined;
   const { ok, exitCode, ending } = await host.commands.run(commands.status, timeoutMs ?? STATUS_TIMEOUT_MS);
-  if (exitCode === undefined) throw new Failure("StatusUnknown", `the status command of ${name} ${ending}`);
+  const Unknown = ending === NOT_FOUND ? NoStatusCommand : Failure;
+  if (exitCode === undefined) throw new Unknown("StatusUnknown", `the status command of ${name} ${ending}`);
   return ok;
 }
 
@@ -75,7 +81,7 @@ function commandsControl(host: Host, consumer: Consumer): Control {
     },
     async act(verb) {
       const argv = commands[verb] ?? (verb === "stop" ? undefined : (commands.restart ?? commands.start));
-      const reason = `${capitalised(verb)}Failed`;
+      const reason: Reason = `${capitalised(verb)}Failed`;
       if (argv === undefined) throw new Failure(reason, `${name} has no ${verb} command`);
       await demand(host.commands, argv, timeoutMs, reason, `the ${verb} command of ${name}`);
     },

@@ -2,7 +2,7 @@ import { DOCKER_UNIT } from "../../../../config/programs/docker.ts";
 import type { Revision } from "../../../../model/claim.ts";
 import type { Consumer } from "../../../../model/consumer.ts";
 import type { Container, Image } from "../../../../model/container.ts";
-import { Failure } from "../../../../model/diagnostic.ts";
+import { Failure, Timeout } from "../../../../model/diagnostic.ts";
 import { recordsOn, type Ledger } from "../../../../model/ledger.ts";
 import type { Live, Trouble } from "../../../../model/observation.ts";
 import { isRunning } from "../../../../model/unit.ts";
@@ -112,7 +112,7 @@ async function askDocker(
 
 function troubleOf(error: unknown): Trouble {
   if (!(error instanceof Failure)) throw error;
-  return { absent: !/timed out|did not answer|not answer/i.test(error.message), message: error.message };
+  return { absent: !(error instanceof Timeout), message: error.message };
 }
 
 export function namedBy(consumers: readonly Consumer[], ledger: Ledger, revision: Revision): Named {

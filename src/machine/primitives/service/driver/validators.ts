@@ -1,12 +1,13 @@
-import { COMMAND_TIMEOUT_MS, demand, ProgramFailure } from "../../../host/demand.ts";
-import { showUnit } from "./controls.ts";
-import { makeFolders } from "../../path/driver/new-folders.ts";
+import { programNamed } from "../../../../config/programs/index.ts";
 import type { Action } from "../../../../model/intent.ts";
 import { nameOf } from "../../../../model/paths.ts";
-import { nameOfTarget } from "../../step-names.ts";
-import { programNamed } from "../../../../config/programs/index.ts";
+import { NOT_FOUND } from "../../../host/commands.ts";
+import { COMMAND_TIMEOUT_MS, demand, ProgramFailure } from "../../../host/demand.ts";
 import type { Pass } from "../../driver/pass.ts";
 import type { Run } from "../../driver/run.ts";
+import { makeFolders } from "../../path/driver/new-folders.ts";
+import { nameOfTarget } from "../../step-names.ts";
+import { showUnit } from "./controls.ts";
 
 /** Runs the consumer's validators, and its program's, on the files in place. */
 export async function validateConsumer(pass: Pass, action: Action): Promise<void> {
@@ -46,8 +47,7 @@ async function validateProgram({ host, warnings }: Run, action: Action, timeoutM
   if (ok || noValidator?.test(stderr)) return;
   const line = [command, ...words].join(" ");
   // What these print when all is well is the whole configuration.
-  if (ending !== "was not found")
-    throw new ProgramFailure("ValidateFailed", `${line} ${ending}`, stderr || stdout);
+  if (ending !== NOT_FOUND) throw new ProgramFailure("ValidateFailed", `${line} ${ending}`, stderr || stdout);
   if (action.instance !== undefined)
     warnings.push({
       message: `the files of ${nameOfTarget(action)} were not validated, since ${command} was not found`,

@@ -109,7 +109,7 @@ function restorable(
 function collateral({ name }: Unit, cause: JobCause | undefined): Omit<Disruption, "action"> {
   const because = cause === undefined ? "" : `${cause.unit.name} ${cause.action}s (${cause.relation})`;
   const follows = cause && addressOf("service", cause.unit.name);
-  return { target: `service:${name}`, because, collateral: true, follows };
+  return { target: addressOf("service", name), because, collateral: true, follows };
 }
 
 export function isSocket(name: string): boolean {
