@@ -7,6 +7,9 @@ import { exit } from "./tool.ts";
 
 const TOOLS = { ...ACCOUNT_TOOLS, ...APT_TOOLS, job };
 
+/** To exit 1 is how dpkg-query says that a package is not installed, so that fault would be a lie. */
+const FATAL = 2;
+
 const isQuery = ([name, ...words]) =>
   name === "getent" || name === "dpkg-query" || words.includes("--simulate") || words.includes("--verify");
 
@@ -21,7 +24,7 @@ const SUBJECTS = {
 function runTool(process, [name, ...words], timeoutMs, options) {
   const fault = process.commandFault(SUBJECTS[name]?.(words, options) ?? name, name);
   const { exitCode, ...output } =
-    fault === "fails" || fault === "hangs" ? exit(1) : TOOLS[name](process, words, options);
+    fault === "fails" || fault === "hangs" ? exit(FATAL) : TOOLS[name](process, words, options);
   if (!fault || fault === "fails")
     return { ok: exitCode === 0, exitCode, ending: `exited ${exitCode}`, ...output };
   process.world.now += timeoutMs;
