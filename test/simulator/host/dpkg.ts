@@ -89,7 +89,7 @@ export function unpack(actor, name, version) {
   actor.effect("unpack", name);
   for (const [path, bytes] of Object.entries(files)) if (!isConfiguration(path)) write(actor, path, bytes);
   write(actor, `${SCRIPTS}/${name}.postinst`, afterInstall);
-  const isSame = former?.status === "installed" && former.version === version;
+  const isSame = actor.by !== "others" && former?.status === "installed" && former.version === version;
   record(actor, name, { status: "unpacked", version, isSame });
   return true;
 }

@@ -3,7 +3,7 @@ import { sawJobFail } from "../oracle/system-witness.ts";
 import { ACCOUNT_TOOLS } from "./accounts.ts";
 import { APT_TOOLS } from "./apt.ts";
 import { job } from "./job.ts";
-import { exit } from "./tool.ts";
+import { exit, operandsOf } from "./tool.ts";
 
 const TOOLS = { ...ACCOUNT_TOOLS, ...APT_TOOLS, job };
 
@@ -13,8 +13,13 @@ const FATAL = 2;
 const isQuery = ([name, ...words]) =>
   name === "getent" || name === "dpkg-query" || words.includes("--simulate") || words.includes("--verify");
 
+const filesNamed = (words) =>
+  /^--(listfiles|verify)$/.test(words[0]) ? `the files of ${operandsOf(words).join(" ")}` : undefined;
+
 /** What a fault on the tool hits, where that is not the tool itself. */
 const SUBJECTS = {
+  dpkg: filesNamed,
+  "dpkg-query": filesNamed,
   job: ([name]) => name,
   usermod: (words) => `user:${words.at(-1)}#${words[0].slice(2)}`,
   gpasswd: (words) => `user:${words[1]}#groups=${words.at(-1)}`,

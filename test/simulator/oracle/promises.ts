@@ -11,8 +11,7 @@ import {
   wasStoppedByOthers,
 } from "./excuses.ts";
 import { generatedValues, keptDocument, ledgerOf, machineFiles } from "./state.ts";
-import { seenIn } from "./system-witness.ts";
-import { closeSystem, SYSTEM_PROMISES } from "./system.ts";
+import { closeSystem, mayFindOwn, SYSTEM_PROMISES } from "./system.ts";
 
 export class Violation extends Error {
   constructor(promise, detail) {
@@ -132,7 +131,7 @@ const PROMISES = {
         marks.some(({ module, spot }) => module === name && !spot.isTheirs) ||
         touched.includes("/") ||
         meetsFoundContainer(world, name) ||
-        seenIn(world).mayFind.includes(name);
+        mayFindOwn(world, name);
       const hasCause =
         meddled.includes(name) ||
         (state === "Held" && isFound) ||

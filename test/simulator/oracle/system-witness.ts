@@ -46,7 +46,7 @@ export function sawJobBegin(world, name, run) {
     repeated: hasCause || mayRepeat.includes(name) ? repeated : [...repeated, name],
     forgotten: forgotten.filter((each) => each !== name),
   });
-  if (!hasCause) world.witness.mayRepeat = mayRepeat.filter((each) => each !== name);
+  if (!hasCause) world.witness.mayRepeat = mayRepeat.toSpliced(mayRepeat.indexOf(name), 1);
 }
 
 export function sawJobSucceed(world, name) {
@@ -57,7 +57,7 @@ export function sawJobSucceed(world, name) {
 
 /** A crash, or a journal with no room, can hide from Lightfoot that a job has ended. */
 export function sawInterruption(world) {
-  world.witness.mayRepeat = Object.keys(seenIn(world).tried);
+  world.witness.mayRepeat = [...world.witness.mayRepeat, ...Object.keys(seenIn(world).tried)];
 }
 
 /** That includes a job that hangs after its work, which has failed as far as Lightfoot can tell. */

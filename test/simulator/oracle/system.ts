@@ -142,7 +142,7 @@ export function watchOthersFacts(world, change) {
 function leftToFind(world, facts) {
   const [wiki, staff] = [specOf(world, "wiki"), specOf(world, "staff")];
   const isLeft = {
-    wiki: "package wiki" in facts && !wiki?.files?.length,
+    wiki: "package wiki" in facts && (!wiki?.files?.length || wasListingFaulted(world)),
     staff: "user deploy shell" in facts && !staff,
   };
   return Object.keys(isLeft).filter((module) => isLeft[module]);
@@ -173,3 +173,11 @@ export function accountsFaultedInUndo({ witness }) {
     return field ? [files[field], `claim ${subject}`] : [];
   });
 }
+
+/** Whether a fault kept dpkg from telling which files the wiki brought, which are then found and hold their module. */
+export const wasListingFaulted = ({ witness }) =>
+  witness.faulted.some((subject) => /^the files of .*\bwiki( |$)/.test(subject));
+
+/** Whether the module may find a package, its file or an account that was there before it was declared. */
+export const mayFindOwn = (world, module) =>
+  seenIn(world).mayFind.includes(module) || (module === "wiki" && wasListingFaulted(world));
