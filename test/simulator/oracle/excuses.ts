@@ -22,10 +22,9 @@ export function wasStoppedByOthers(world, name) {
  * Whether it died of a start that Lightfoot cannot see. A status command does not tell a death from someone's stop,
  * so only a boot gives a death away, and under --root there is no boot ID.
  */
-export function diedUnseen({ services, site }, name) {
-  const { downBy, startedBy } = services[name];
-  const isUnseen = startedBy === "boot" ? site.underRoot : startedBy === "others" && !isUnit(name);
-  return downBy === "its configuration" && isUnseen;
+export function diedUnseen({ witness, site }, name) {
+  const by = witness.fatalStarts[name];
+  return by === "boot" ? site.underRoot : by === "others" && !isUnit(name);
 }
 
 /**

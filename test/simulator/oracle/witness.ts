@@ -53,6 +53,8 @@ export class Witness {
     this.edited = [];
     /** By service: who was the first to start it. */
     this.firstStarts = {};
+    /** By service: whose start it died of, unless it has run since. */
+    this.fatalStarts = {};
     this.toRemove = [];
     this.tornPaths = [];
     /** The jobs that may run once more for something that the simulator did. */
@@ -136,6 +138,7 @@ export class Witness {
 
   sawStarted(name, by, dies) {
     if (dies) this.sawFlaw();
+    this.fatalStarts = { ...this.fatalStarts, [name]: dies ? (this.fatalStarts[name] ?? by) : undefined };
     this.firstStarts = { [name]: by, ...this.firstStarts };
     if (by !== "lightfoot") this.startedByOthers = union(this.startedByOthers, [name]);
   }
