@@ -15,6 +15,7 @@ import { readOpenIntent, type OpenIntent } from "./store/intent.ts";
 import { readLedger, stateMark } from "./store/ledger.ts";
 import { StoreError, unusable } from "./store/private-files.ts";
 import { onceFinished, unfinishedGroups, withInterrupted } from "./unfinished.ts";
+import type { ClaimId, Target } from "../model/address.ts";
 
 /** A run that holds the lock may close its intent while we read. The result would be inconsistent, so we read again. */
 const MAX_LOOKS = 5;
@@ -68,7 +69,9 @@ export function desiredStateOf(
   });
   const rendered = withFormerSecrets(current, host, closed, wanted.documents);
   const groups = open ? unfinishedGroups(open) : [];
-  const underway = new Set(groups.flatMap(({ actions }) => actions.map(({ target }) => target)));
+  const underway = new Set<Target | ClaimId>(
+    groups.flatMap(({ actions }) => actions.map(({ target }) => target)),
+  );
   for (const { id, operation } of groups.flatMap(({ steps }) => steps))
     if (operation?.type === "setting") underway.add(id);
   const decisions = decisionsOf(request, wanted, files);

@@ -30,7 +30,7 @@ export function typeIn(address: string): string | undefined {
 }
 
 /** The address without its type. */
-export function nameIn(address: string): string {
+export function nameIn(address: Address<string> | typeof MACHINE): string {
   return address.slice(address.indexOf(":") + 1);
 }
 

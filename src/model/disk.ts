@@ -1,4 +1,5 @@
 import type { Bytes } from "./bytes.ts";
+import { unlessFailure } from "./diagnostic.ts";
 import { LinkResolver } from "./links.ts";
 import { ABSENT, bytesOf, type Access, type Node } from "./node.ts";
 import { childOf, nameOf, parentOf } from "./paths.ts";
@@ -113,4 +114,14 @@ export function parseMountInfo(text: string): MountEntry[] {
     );
     return { device, root, point, type };
   });
+}
+
+/** Resolves links, but leaves a path with an unsafe link as it is: we never write behind such a link. */
+export function followed(disk: Disk, path: string): string {
+  return unlessFailure(() => disk.follow(path)) ?? path;
+}
+
+/** What lies behind a link that we will not follow counts as `other`. */
+export function typeAt(disk: Disk, place: string): Outline["type"] {
+  return unlessFailure(() => disk.outline(place).type) ?? "other";
 }

@@ -1,3 +1,5 @@
+import type { Target } from "./address.ts";
+
 export const LEVELS = ["none", "reload", "restart", "cutover"] as const;
 
 export type Level = (typeof LEVELS)[number];
@@ -6,14 +8,13 @@ export type Level = (typeof LEVELS)[number];
 export type Return = "itself" | "restored" | "never";
 
 export interface Disruption {
-  /** `service:NAME`, `container:NAME` or `machine`. */
-  target: string;
+  target: Target;
   action: "reload" | "restart" | "recreate" | "stop" | "reboot";
   because: string;
   /** It is disturbed only because something else is. */
   collateral: boolean;
   /** For collateral, the target that takes it along. */
-  follows?: string;
+  follows?: Target;
   returns?: Return;
   /** It stops because a module was left out, which may be a mistake. */
   omitted?: boolean;

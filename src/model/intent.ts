@@ -1,3 +1,4 @@
+import type { ClaimId, Target } from "./address.ts";
 import type { Bytes } from "./bytes.ts";
 import type { Consumer, Reaction } from "./consumer.ts";
 import type { ContainerStep, Mount } from "./container.ts";
@@ -22,9 +23,9 @@ export interface Work {
   /** The groups of a stage need only those of earlier stages, and are written together. */
   stages: Group[][];
   /** Baselines, which hold whether or not a group succeeds, and declarations. */
-  consumers: [string, ConsumerRecord][];
+  consumers: [Target, ConsumerRecord][];
   /** Consumers to forget, once these modules have succeeded. */
-  retired: [string, string[]][];
+  retired: [Target, string[]][];
   /** All that is held back from now on, where that changes. */
   heldBack?: [string, HeldBack][];
 }
@@ -66,7 +67,7 @@ export interface GroupModule {
 
 /** What is done to one consumer. */
 export interface Action {
-  target: string;
+  target: Target;
   /** `watch` is for one that is stopped: if someone starts it amid our writes, it is owed a restart. */
   verb: "start" | "stop" | "reload" | "restart" | "replace" | "reboot" | "watch";
   consumer: Consumer;
@@ -84,7 +85,7 @@ export interface Action {
   /** Its inputs' fingerprints afterwards. */
   inputs: Record<string, string>;
   /** Our claims among its inputs. Drift in one forbids disturbing it. */
-  guards: string[];
+  guards: ClaimId[];
   /** The known program that it runs, and the keys of its configuration that change. */
   program?: { name: string; keys: string[] };
   container?: ContainerStep;
@@ -116,13 +117,13 @@ export type Progress =
   /** An instance that is not among these started after the writes, and so has loaded them. */
   | { event: "written"; scope: string; instances: Record<string, string> }
   /** Docker is about to be reloaded, ahead of the restart that the target's action brings. */
-  | { event: "prepared"; target: string }
-  | { event: "acting"; target: string; undoing: boolean; boot?: string; restore: Restorable }
-  | { event: "acted"; target: string; undoing: boolean; instance?: string; container?: MadeContainer }
+  | { event: "prepared"; target: Target }
+  | { event: "acting"; target: Target; undoing: boolean; boot?: string; restore: Restorable }
+  | { event: "acted"; target: Target; undoing: boolean; instance?: string; container?: MadeContainer }
   /** By target, whether each container that the group disturbed was running afterwards. */
   | { event: "seen"; group: string; running: Record<string, boolean> }
   /** The scripts of its package did not disturb it after all. */
-  | { event: "spared"; target: string }
+  | { event: "spared"; target: Target }
   /** A setting is about to be changed. */
   | { event: "setting"; id: string }
   /** The package manager is about to make these changes for these groups. */
@@ -132,14 +133,14 @@ export type Progress =
   /** No evidence has cleared the target's mark. `stops` where an undo tried to stop it, and could not. */
   | {
       event: "owed";
-      target: string;
+      target: Target;
       instance?: string;
       because: string;
       reaction?: Reaction;
       stops?: boolean;
     }
   /** Someone changed its inputs around the time that it loaded them, so what it runs with is not known. */
-  | { event: "unsure"; target: string }
+  | { event: "unsure"; target: Target }
   /** `stale` where the machine changed under the plan, which is no fault of the module's. */
   | { event: "failed"; group: string; failure: ModuleFailure; stale?: boolean }
   /**
@@ -216,7 +217,7 @@ export function failureOf(
 /** Whether we have begun a job on the target in that direction, and whether the job has ended. */
 export function progressOn(
   events: readonly Progress[],
-  target: string,
+  target: Target,
   { undoing }: { undoing: boolean },
 ): { begun: boolean; done: boolean } {
   const has = (type: "acting" | "acted"): boolean =>

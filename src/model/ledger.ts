@@ -1,3 +1,4 @@
+import type { ClaimId, Target } from "./address.ts";
 import type { Consumer, Reaction } from "./consumer.ts";
 import type { Mount } from "./container.ts";
 import type { Level } from "./disruption.ts";
@@ -20,8 +21,8 @@ export interface Ledger {
   modules: Map<string, ModuleRecord>;
   /** The modules that a person left waiting for an approval, by name. */
   heldBack: Map<string, HeldBack>;
-  /** By resource id: `path:PATH`, `part:PATH#PART`, `run:SERVICE`, `container:NAME`, or that of a setting. */
-  claims: Map<string, Holding>;
+
+  claims: Map<ClaimId, Holding>;
   /** By path: what the file's editor needs to undo our parts exactly. */
   shared: Map<string, EditMemory>;
   /** Folders that we made only to hold something. Each goes when it is empty and unclaimed. */
@@ -32,8 +33,7 @@ export interface Ledger {
   secretVolumes?: string[];
   /** By resource id: the keys and memberships that were there first and were revoked, in case they are declared again. */
   revoked?: Record<string, Revoked>;
-  /** By target. */
-  consumers: Map<string, ConsumerRecord>;
+  consumers: Map<Target, ConsumerRecord>;
 }
 
 /**
@@ -186,7 +186,7 @@ export type RecordOn<P extends ClaimRecord["primitive"]> = Extract<ClaimRecord, 
 export function recordAt<P extends ClaimRecord["primitive"]>(
   { claims }: Ledger,
   primitive: P,
-  id: string,
+  id: ClaimId,
 ): RecordOn<P> | undefined {
   const record = claims.get(id)?.record;
   return record?.primitive === primitive ? (record as RecordOn<P>) : undefined;

@@ -36,7 +36,7 @@ export interface HistoryEntry {
   /** `Kind/name` of each document that it added, replaced or dropped. */
   changedDocuments: string[];
   /** The first few, of `changeCount`. */
-  changes: { module: string; resource: string }[];
+  changes: { module: string; resource: Step["resource"] }[];
   changeCount: number;
   overrides: Override[];
   disruptions: Pick<Disruption, "target" | "action">[];
@@ -47,7 +47,7 @@ export interface HistoryEntry {
 export interface Override {
   type: "take" | "force" | "revert";
   module: string;
-  resource: string;
+  resource: Step["resource"];
   /** Names the key, where it was part of a file. */
   key?: string;
   /** Where the file that was overwritten is kept, or in words what was there. */

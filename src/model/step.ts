@@ -1,4 +1,4 @@
-import { addressOf, type Address, type ClaimId } from "./address.ts";
+import { addressOf, type Address, type ClaimId, type Resource, type Target } from "./address.ts";
 import type { Bytes } from "./bytes.ts";
 import type { Argv } from "./claim.ts";
 import type { ContainerStep } from "./container.ts";
@@ -23,9 +23,9 @@ export type Verdict =
 
 /** What one module does about one resource. Modules that share a resource each have a step for it. */
 export interface Step {
-  id: string;
-  /** As reports name it: `file:PATH`, `directory:PATH`, `link:PATH`, `service:NAME`, `container:NAME`, `package:NAME`... */
-  resource: string;
+  id: ClaimId;
+  /** A step that changes only the ledger is never shown, and may have its id here. */
+  resource: Resource | ClaimId;
   module: string;
   verdict: Verdict;
   /** The decision that lets it overwrite something found or drifted. */
@@ -109,7 +109,7 @@ export interface PartOperation {
 
 export interface RunOperation {
   type: "run";
-  target: string;
+  target: Target;
   running: boolean;
 }
 

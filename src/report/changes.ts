@@ -12,7 +12,7 @@ import type { Look } from "./style.ts";
 /** What one module does to one resource. The edits of one file are one change. */
 export interface ResourceChange {
   module: string;
-  resource: string;
+  resource: Step["resource"];
   action: "create" | "update" | "delete";
   keys?: string[];
   /** Set on the last of a module's packages: the other packages that the manager changes along with them. */

@@ -1,9 +1,10 @@
-import { nameOfTarget, subjectOf } from "../machine/primitives/step-names.ts";
+import { nameOfTarget } from "../machine/primitives/step-names.ts";
 import type { HistoryEntry, Override } from "../model/outcome.ts";
 import { counted, listed } from "../model/wording.ts";
 import { REPORT_VERSION } from "./json.ts";
 import { indented, printable, type Look } from "./style.ts";
 import { paintOf } from "./text.ts";
+import { nameIn } from "../model/address.ts";
 
 const MAX_OVERRIDES = 10;
 const DONE = { take: "took", force: "forced", revert: "reverted" };
@@ -71,5 +72,5 @@ function workLines({ changeCount, changes, disruptions }: HistoryEntry, { verbos
 function overrideLine(override: Override, root: string): string {
   const { type, module, key, saved, was } = override;
   const before = saved ? `; what it held is in ${root}${saved}` : was ? `; it was ${was}` : "";
-  return `${DONE[type]} ${key ?? subjectOf(override)} for ${module}${before}`;
+  return `${DONE[type]} ${key ?? nameIn(override.resource)} for ${module}${before}`;
 }

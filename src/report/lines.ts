@@ -1,5 +1,5 @@
-import { nameOfTarget, subjectOf } from "../machine/primitives/step-names.ts";
-import { hasType } from "../model/address.ts";
+import { nameOfTarget } from "../machine/primitives/step-names.ts";
+import { hasType, nameIn } from "../model/address.ts";
 import type { Disruption } from "../model/disruption.ts";
 import type { Outcome } from "../model/outcome.ts";
 import type { StayingReport } from "./plan-report.ts";
@@ -21,7 +21,7 @@ export function changeLines(change: ResourceChange, redactor: Redactor, look: Lo
     { create: ["+", style.green], update: ["~", style.yellow], delete: ["-", style.red] } as const
   )[action];
   const name = ["file", "directory", "link", "service"].some((type) => hasType(resource, type))
-    ? subjectOf(change)
+    ? nameIn(resource)
     : spelledOut(resource);
   const notes = [
     ...new Set([

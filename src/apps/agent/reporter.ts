@@ -4,9 +4,10 @@ import type { Outcome } from "../../model/outcome.ts";
 import type { ModuleStatus } from "../../model/plan.ts";
 import { altersMachine, type Step } from "../../model/step.ts";
 import { listed } from "../../model/wording.ts";
-import { nameOfTarget, subjectOf } from "../../machine/primitives/step-names.ts";
+import { nameOfTarget } from "../../machine/primitives/step-names.ts";
 import type { Metrics } from "./metrics.ts";
 import type { AgentPass, PassListener } from "./source.ts";
+import { nameIn } from "../../model/address.ts";
 
 /** A line stays short however many files a pass wrote. */
 const MAX_RESOURCES = 20;
@@ -126,5 +127,5 @@ function resourcesOf(steps: readonly Step[]): { resources: string[]; count: numb
 }
 
 function subjectsOf(steps: readonly Step[]): string {
-  return listed(steps.map(subjectOf));
+  return listed(steps.map(({ resource }) => nameIn(resource)));
 }

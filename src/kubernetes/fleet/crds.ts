@@ -9,6 +9,7 @@ import { STATES } from "../../model/plan.ts";
 import type { PoolStatus } from "../../model/pool.ts";
 import { MACHINES, MODULES, POOLS, type ObservedStatus } from "./resources.ts";
 import type { Reason } from "../../model/reason.ts";
+import type { Target } from "../../model/address.ts";
 
 const statusColumn = (name: string, field: string, type: Column["type"] = "string"): Column => ({
   name,
@@ -88,7 +89,7 @@ function moduleFields() {
 function summaryFields() {
   const name = z.string().max(REPORT_LIMITS.text);
   const disruption = z.object({
-    target: text("service:NAME, container:NAME or machine."),
+    target: text("service:NAME, container:NAME or machine.") as z.ZodType as z.ZodType<Target>,
     action: z.enum(["reload", "restart", "recreate", "stop", "reboot"]).describe("What happens to it."),
     collateral: z.boolean().describe("It is disturbed only because something else is."),
     returns: z.enum(["itself", "restored", "never"]).optional().describe("How it comes back."),

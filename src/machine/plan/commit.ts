@@ -1,3 +1,4 @@
+import type { ClaimId } from "../../model/address.ts";
 import { groupBy } from "../../model/group-by.ts";
 import {
   editsMade,
@@ -93,11 +94,11 @@ function recordStep(ledger: Ledger, step: Step, { occasion }: Intent, events: re
 }
 
 /** Only Docker can tell a new container's id. */
-function asMade(record: ClaimRecord, target: string, events: readonly Progress[]): ClaimRecord {
+function asMade(record: ClaimRecord, id: ClaimId, events: readonly Progress[]): ClaimRecord {
   if (record.primitive !== "container") return record;
   return {
     ...record,
-    ...lastEvent(events, "acted", (event) => event.target === target && !event.undoing)?.container,
+    ...lastEvent(events, "acted", (event) => event.target === id && !event.undoing)?.container,
   };
 }
 

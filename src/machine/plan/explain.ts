@@ -1,14 +1,14 @@
 import { describePart } from "../../formats/index.ts";
+import type { Target } from "../../model/address.ts";
 import { must } from "../../model/bug.ts";
 import { NO_BYTES } from "../../model/bytes.ts";
 import { allClaims, type Claim } from "../../model/claim.ts";
 import type { Reaction } from "../../model/consumer.ts";
-import { overlay } from "../../model/disk.ts";
+import { followed, overlay, typeAt } from "../../model/disk.ts";
 import { levelOf, type Disruption, type Level } from "../../model/disruption.ts";
 import { groupBy } from "../../model/group-by.ts";
 import { isWithin } from "../../model/paths.ts";
 import { placeOfSetting, settingId } from "../../model/setting.ts";
-import { followed, typeAt } from "../primitives/disk/lookups.ts";
 import type { PlanInput } from "../primitives/input.ts";
 import { verbFor } from "./consumers/demands.ts";
 import { disruptionsOf } from "./consumers/disruptions.ts";
@@ -34,7 +34,7 @@ export interface Owner {
 }
 
 export interface ReaderExplained {
-  target: string;
+  target: Target;
   /** Absent where it is the whole, or all the keys that no other entry names. */
   keys?: string[];
   onChange: Reaction;

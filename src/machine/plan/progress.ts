@@ -1,5 +1,5 @@
 // What an intent did, read from its events.
-import { hasType } from "../../model/address.ts";
+import { hasType, type Address, type Target } from "../../model/address.ts";
 import type { Disruption } from "../../model/disruption.ts";
 import {
   failureOf,
@@ -60,7 +60,7 @@ function closingOf(events: readonly Progress[], group: Group): (Progress & { eve
 export function disruptionsMade({ stages }: Intent, events: readonly Progress[]): PlannedDisruption[] {
   const begun = new Set(events.flatMap((event) => (event.event === "acting" ? event.target : [])));
   for (const event of events) if (event.event === "spared") begun.delete(event.target);
-  const running = containersSeen(events);
+  const running: ReadonlyMap<Target, boolean> = containersSeen(events);
   return stages.flat().flatMap((group) =>
     group.actions.flatMap(({ target, skipped, disruptions, modules }) => {
       const isMade = skipped ? !failureOf(events, group) : begun.has(target);
@@ -75,8 +75,9 @@ export function disruptionsMade({ stages }: Intent, events: readonly Progress[])
 }
 
 /** By target, whether each container that was disturbed ran when we last looked. */
-export function containersSeen(events: readonly Progress[]): Map<string, boolean> {
-  return new Map(events.flatMap((event) => (event.event === "seen" ? Object.entries(event.running) : [])));
+export function containersSeen(events: readonly Progress[]): Map<Address<"container">, boolean> {
+  const seen = events.flatMap((event) => (event.event === "seen" ? Object.entries(event.running) : []));
+  return new Map(seen as [Address<"container">, boolean][]);
 }
 
 /** A container's fate as it turned out, where that is not what the plan said. */

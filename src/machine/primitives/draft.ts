@@ -1,3 +1,4 @@
+import type { ClaimId } from "../../model/address.ts";
 import { claimsOn, type Claim, type ClaimOn, type LoweredModule, type Origin } from "../../model/claim.ts";
 import { Failure, type Diagnostic } from "../../model/diagnostic.ts";
 import type { Times } from "../../model/disk.ts";
@@ -21,7 +22,7 @@ export interface Proposal extends Pick<Step, "id" | "resource" | "operation" | "
 
 /** A holding that no module claims any longer. */
 export interface Lapsed<Record extends ClaimRecord> {
-  id: string;
+  id: ClaimId;
   record: Record;
   owners: string[];
   /** Its owners are released with `--keep`, so it stays as it is. */
@@ -45,7 +46,7 @@ export class PlanDraft {
   readonly awaited: ReadonlyMap<string, ReadonlySet<Prerequisite>>;
   readonly accountMakers: AwaitedPhases["makers"];
   readonly #modules: Map<string, LoweredModule>;
-  readonly #claimants = new Map<string, string[]>();
+  readonly #claimants = new Map<ClaimId, string[]>();
   readonly #addedClaims: Claim[] = [];
   /** The disk with our files in place. It is computed once, so ask for it only after the files have been judged. */
   readonly declaredDisk = once(() =>
@@ -98,7 +99,7 @@ export class PlanDraft {
   }
 
   /** Registers a claim. Returns false if the module has already claimed the same thing under another spelling. */
-  claim(id: string, module: string): boolean {
+  claim(id: ClaimId, module: string): boolean {
     const claimants = this.#claimants.get(id);
     if (claimants?.includes(module)) return false;
     if (claimants) claimants.push(module);
@@ -106,7 +107,7 @@ export class PlanDraft {
     return true;
   }
 
-  claimantsOf(id: string): readonly string[] {
+  claimantsOf(id: ClaimId): readonly string[] {
     return this.#claimants.get(id) ?? [];
   }
 
@@ -157,7 +158,7 @@ export class PlanDraft {
     return steps;
   }
 
-  #passOn(id: string, { owners }: Holding): boolean {
+  #passOn(id: ClaimId, { owners }: Holding): boolean {
     const claimants = this.claimantsOf(id);
     const leaving = owners.filter((owner) => !claimants.includes(owner));
     if (leaving.length === 0) return true;

@@ -6,6 +6,7 @@ import {
   type Claim,
   type LoweredModule,
 } from "../../model/claim.ts";
+import { typeAt } from "../../model/disk.ts";
 import { keyOfDisruption, type Disruption } from "../../model/disruption.ts";
 import { lastEvent, nameOfGroup, type Group, type Intent, type Progress } from "../../model/intent.ts";
 import type { Handover, Missing, Prerequisites } from "../../model/ledger.ts";
@@ -13,7 +14,6 @@ import { ancestorsOf } from "../../model/paths.ts";
 import { settingId } from "../../model/setting.ts";
 import { pathId, type Operation, type Step } from "../../model/step.ts";
 import { isAs, phaseOf, type Prerequisite } from "../../model/system.ts";
-import { typeAt } from "./disk/lookups.ts";
 import type { PlanInput } from "./input.ts";
 
 /** `steps` are all the module's, and `disruptions` what the plan lets it cause. What is done `now` is not handed over. */

@@ -1,3 +1,4 @@
+import type { ClaimId, Target } from "../../model/address.ts";
 import type { Revision } from "../../model/claim.ts";
 import type { Fingerprinter } from "../../model/fingerprint.ts";
 import type { Ledger } from "../../model/ledger.ts";
@@ -18,5 +19,5 @@ export interface PlanInput {
   observation: Observation;
   decisions: Decisions;
   /** What an open intent is still working on. Its present state does not count as drift. */
-  underway: ReadonlySet<string>;
+  underway: ReadonlySet<Target | ClaimId>;
 }

@@ -1,4 +1,5 @@
 // What Lightfoot itself took down looks, at the next plan, just like what a person stopped. The ledger tells them apart.
+import { hasType, nameIn, namesOfType } from "../../model/address.ts";
 import type { Disruption } from "../../model/disruption.ts";
 import { failureOf, lastEvent, nameOfGroup, type Group, type Progress } from "../../model/intent.ts";
 import type { Ledger } from "../../model/ledger.ts";
@@ -17,13 +18,14 @@ export function leftDownIn({ modules }: Ledger): string[] {
 
 /** The services among them. */
 export function servicesLeftDown(ledger: Ledger): string[] {
-  return leftDownIn(ledger).flatMap((target) => /^service:(.+)/.exec(target)?.[1] ?? []);
+  return namesOfType(leftDownIn(ledger), "service");
 }
 
 /** Notes, on each service that is declared running, the job that stopped it for good as its plan said. */
 export function recordStoppedAlong(ledger: Ledger, group: Group, events: readonly Progress[]): void {
   for (const { target, returns, because } of failureOf(events, group) ? [] : disturbedBy(group, events)) {
-    const id = runId(target.replace(/^service:/, ""));
+    if (!hasType(target, "service")) continue;
+    const id = runId(nameIn(target));
     const holding = ledger.claims.get(id);
     if (returns === "never" && holding?.record.primitive === "run" && holding.record.running)
       ledger.claims.set(id, { ...holding, record: { ...holding.record, stoppedBecause: because } });

@@ -1,3 +1,4 @@
+import type { Target } from "../../model/address.ts";
 import type { Reaction } from "../../model/consumer.ts";
 import type { Action } from "../../model/intent.ts";
 import type { ClaimRecord } from "../../model/ledger.ts";
@@ -12,7 +13,7 @@ export interface Primitive<Op extends Operation = Operation, Record extends Clai
   /** Whether the step needs the running system, so that `--root` skips it. */
   needsSystem?(step: Step, input: PlanInput): boolean;
   /** What the operation asks of a service, a container or a command. */
-  demand?(operation: Op, step: Step, input: PlanInput): (Demand & { target: string }) | undefined;
+  demand?(operation: Op, step: Step, input: PlanInput): (Demand & { target: Target }) | undefined;
   /** Names what it changes, for a sentence, without a value. The default is the resource's name. */
   describe?(operation: Op, step: Step): string;
   /** What an approval's ID covers, with private values passed through `hide`. The default is the whole operation. */

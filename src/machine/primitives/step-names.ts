@@ -5,10 +5,6 @@ import { describeSetting, spelledOut } from "../../model/setting.ts";
 import type { Step } from "../../model/step.ts";
 import { PRIMITIVES } from "./index.ts";
 
-export function subjectOf({ resource }: Pick<Step, "resource">): string {
-  return nameIn(resource);
-}
-
 export function nameOfStep(step: Step): string {
   const { operation, resource } = step;
   const described = operation && PRIMITIVES[operation.type].describe?.(operation, step);

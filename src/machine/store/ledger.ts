@@ -13,7 +13,7 @@ export const STATE_FILES = [LEDGER, `${STATE_FOLDER}/intent.json`];
 const LATER_ENTRIES = new Set(["intent.json", "documents", "originals", "history"]);
 
 type StoredLedger = {
-  [Field in keyof Ledger]: Ledger[Field] extends Map<string, infer Item>
+  [Field in keyof Ledger]: Ledger[Field] extends ReadonlyMap<string, infer Item>
     ? Record<string, Item>
     : Ledger[Field] extends Set<string>
       ? string[]
@@ -31,11 +31,11 @@ export function readLedger(files: Files): Ledger | undefined {
       documents: new Map(Object.entries(stored.documents)),
       modules: new Map(Object.entries(stored.modules)),
       heldBack: new Map(Object.entries({ ...stored.heldBack })),
-      claims: new Map(Object.entries(stored.claims)),
+      claims: new Map(Object.entries(stored.claims)) as Ledger["claims"],
       shared: new Map(Object.entries(stored.shared)),
       folders: new Set(stored.folders),
       volumes: new Map(Object.entries(stored.volumes ?? {})),
-      consumers: new Map(Object.entries(stored.consumers)),
+      consumers: new Map(Object.entries(stored.consumers)) as Ledger["consumers"],
     }
   );
 }

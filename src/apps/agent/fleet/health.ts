@@ -3,7 +3,7 @@ import type { Host } from "../../../machine/host/host.ts";
 import { pause } from "../../../os/daemon/waiting.ts";
 import type { Consumer, Health } from "../../../model/consumer.ts";
 import type { Ledger } from "../../../model/ledger.ts";
-import { runId } from "../../../model/step.ts";
+import { containerId, runId } from "../../../model/step.ts";
 import { readLedger, stateMark } from "../../../machine/store/ledger.ts";
 import type { Orders, SoakAnswer } from "../../../model/machine.ts";
 
@@ -78,9 +78,11 @@ export class HealthWatch {
 
 /** Uses the checks as last applied, since the kept documents may hold those of a change that was undone. */
 function servingIn({ consumers, claims, modules }: Ledger, { system }: Host): Consumer[] {
-  return [...consumers].flatMap(([target, { declared, instance, owed }]) => {
+  return [...consumers.values()].flatMap(({ declared, instance, owed }) => {
     if (!declared?.health.length || (system === undefined && declared.type !== "commands")) return [];
-    const claim = claims.get(declared.type === "container" ? target : runId(declared.name))?.record;
+    const claim = claims.get(
+      declared.type === "container" ? containerId(declared.name) : runId(declared.name),
+    )?.record;
     if (claim) return claim.primitive === "run" && !claim.running ? [] : declared;
     const neverRan = !instance && !owed && declared.modules.every((name) => modules.get(name)?.failure);
     return neverRan ? [] : declared;

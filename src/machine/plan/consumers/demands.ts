@@ -1,5 +1,6 @@
 // What each module needs done to a consumer, and the one action that covers it all.
 import type { Program } from "../../../config/programs/program.ts";
+import type { Target } from "../../../model/address.ts";
 import { must } from "../../../model/bug.ts";
 import type { Reaction } from "../../../model/consumer.ts";
 import { bytesAt, type Disk } from "../../../model/disk.ts";
@@ -13,9 +14,9 @@ import type { Demand } from "../../primitives/primitive.ts";
 import { unitFilesOf } from "../../primitives/service/units/files.ts";
 import { isSkipped } from "../skipped.ts";
 import { baselineOf, changedInputs, fingerprintOf, fingerprintsOf, type ChangedInput } from "./changes.ts";
+import { Forecast } from "./forecast.ts";
 import { looksAt, strength, strongestOf } from "./inputs.ts";
 import type { Reader } from "./readers.ts";
-import { Forecast } from "./forecast.ts";
 
 export interface ModuleDemand extends Demand {
   module: string;
@@ -23,7 +24,7 @@ export interface ModuleDemand extends Demand {
 
 /** The demand of a step that starts, stops or replaces a consumer. */
 export interface StepDemand extends ModuleDemand {
-  target: string;
+  target: Target;
   step: Step;
 }
 

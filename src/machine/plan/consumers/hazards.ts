@@ -1,12 +1,12 @@
 // What forbids disturbing a consumer, and what a person should know beforehand.
+import type { ClaimId } from "../../../model/address.ts";
 import type { Diagnostic } from "../../../model/diagnostic.ts";
-import type { Disk } from "../../../model/disk.ts";
+import { followed, typeAt, type Disk } from "../../../model/disk.ts";
 import type { Action } from "../../../model/intent.ts";
 import type { Obstacle } from "../../../model/reason.ts";
 import { containerId, placeOf, type Step } from "../../../model/step.ts";
 import { listed } from "../../../model/wording.ts";
 import { lossWarnings, runtimeObstacle, runtimeWarnings } from "../../primitives/container/runtime.ts";
-import { followed, typeAt } from "../../primitives/disk/lookups.ts";
 import { contradictsItself } from "../../primitives/service/units/blast.ts";
 import { baselineOf, coversPart, fingerprintOf, partOf, type ChangedInput, type Inputs } from "./changes.ts";
 import type { Forecast } from "./forecast.ts";
@@ -58,7 +58,7 @@ function restartRefusal(forecast: Forecast, name: string): string | undefined {
 }
 
 /** The ids of the claims among the consumer's inputs, once the steps are taken. */
-export function guardsOf(forecast: Forecast, reader: Reader, steps: readonly Step[]): string[] {
+export function guardsOf(forecast: Forecast, reader: Reader, steps: readonly Step[]): ClaimId[] {
   const used = [...forecast.inputsOf(reader).after.values()].filter(({ reaction }) => reaction !== "none");
   const byPlace = new Map<string, Input[]>();
   for (const input of used)

@@ -1,4 +1,4 @@
-import { hasType, MACHINE } from "../../../model/address.ts";
+import { hasType, MACHINE, type Target } from "../../../model/address.ts";
 import type { Diagnostic } from "../../../model/diagnostic.ts";
 import type { Disruption } from "../../../model/disruption.ts";
 import { groupBy } from "../../../model/group-by.ts";
@@ -30,8 +30,8 @@ export interface Effects {
   reruns: Step[];
   /** By module: what its own changes would disturb. */
   disruptions: Map<string, Disruption[]>;
-  /** By target: the steps that disturb it. */
-  causes: Map<string, Cause[]>;
+  /** The steps that disturb each target. */
+  causes: Map<Target, Cause[]>;
   obstacles: Map<string, Obstacle>;
   warnings: Diagnostic[];
 }

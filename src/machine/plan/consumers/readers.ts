@@ -1,8 +1,8 @@
 import { programOf, PROGRAMS } from "../../../config/programs/index.ts";
 import type { Program } from "../../../config/programs/program.ts";
-import { hasType, nameIn } from "../../../model/address.ts";
+import { addressOf, hasType, nameIn, type Target } from "../../../model/address.ts";
 import { targetOf, type Consumer, type Read } from "../../../model/consumer.ts";
-import type { Disk } from "../../../model/disk.ts";
+import { followed, typeAt, type Disk } from "../../../model/disk.ts";
 import {
   instanceOfCommands,
   instanceOfContainer,
@@ -15,7 +15,6 @@ import { containerId, runId } from "../../../model/step.ts";
 import { isRunning, isTemplate, type Unit } from "../../../model/unit.ts";
 import { sameValue } from "../../../model/value.ts";
 import { canSeeContainers } from "../../primitives/container/runtime.ts";
-import { followed, typeAt } from "../../primitives/disk/lookups.ts";
 import type { PlanInput } from "../../primitives/input.ts";
 import { servicesLeftDown } from "../../primitives/left-down.ts";
 import { commandLineOf } from "../../primitives/service/units/command-line.ts";
@@ -27,7 +26,7 @@ const ASSUMED = "assumed";
 
 /** A consumer, with what the machine and the ledger tell of it. */
 export interface Reader {
-  target: string;
+  target: Target;
   consumer: Consumer;
   /** Reads that are no longer declared. They count only for what is being given back. */
   former: Read[];
@@ -44,7 +43,7 @@ type Known = Pick<PlanInput, "revision" | "ledger" | "observation">;
 /** Every consumer that is or was declared, and each that the machine shows to read one of the places. */
 export function readersOf(input: Known, places: ReadonlySet<string>, after: Disk): Reader[] {
   const { revision, ledger, observation } = input;
-  const consumers = new Map<string, { consumer: Consumer; former: Read[] }>();
+  const consumers = new Map<Target, { consumer: Consumer; former: Read[] }>();
   const add = (given: Consumer, former: Read[] = []): void => {
     const consumer = withOwnName(given, observation);
     const known = consumers.get(targetOf(consumer));
@@ -162,7 +161,7 @@ function stateOf(
 ): Pick<Reader, "instance" | "unit" | "program"> {
   const { live, statuses, disk } = input.observation;
   if (type === "task")
-    return { instance: input.ledger.claims.has(targetOf({ type, name })) ? RAN : undefined };
+    return { instance: input.ledger.claims.has(addressOf("command", name)) ? RAN : undefined };
   const record = input.ledger.claims.get(type === "container" ? containerId(name) : runId(name))?.record;
   const left = record?.primitive === "run" ? record.running : undefined;
   if (type === "commands")

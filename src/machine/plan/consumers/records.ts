@@ -1,3 +1,4 @@
+import type { Target } from "../../../model/address.ts";
 import { targetOf } from "../../../model/consumer.ts";
 import type { Work } from "../../../model/intent.ts";
 import type { ConsumerRecord } from "../../../model/ledger.ts";
@@ -12,7 +13,7 @@ export function consumerRecords(
   going: ReadonlySet<string>,
 ): Pick<Work, "consumers" | "retired"> {
   const { ledger, revision } = forecast.input;
-  const records = new Map<string, ConsumerRecord>();
+  const records = new Map<Target, ConsumerRecord>();
   const acted = new Set(actions.map(({ target }) => target));
   for (const reader of forecast.readers) {
     const known = ledger.consumers.get(reader.target);
@@ -40,7 +41,7 @@ export function consumerRecords(
     records.set(target, isSettled ? { ...record, declared: consumer } : record);
     declared.add(target);
   }
-  const retired = [...ledger.consumers].flatMap(([target, record]): [string, string[]][] => {
+  const retired = [...ledger.consumers].flatMap(([target, record]): [Target, string[]][] => {
     const modules = declared.has(target) ? undefined : record.declared?.modules;
     return modules?.every((name) => going.has(name) || !ledger.modules.has(name)) ? [[target, modules]] : [];
   });

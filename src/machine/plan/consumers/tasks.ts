@@ -1,4 +1,5 @@
 // A module's `commands` are consumers that nothing stops: when their inputs change, they run again.
+import { hasType } from "../../../model/address.ts";
 import type { Action } from "../../../model/intent.ts";
 import { resourceOfSetting } from "../../../model/setting.ts";
 import type { Step } from "../../../model/step.ts";
@@ -30,8 +31,9 @@ export function rerunSteps(
   { ledger }: PlanInput,
 ): Step[] {
   return actions.flatMap((action): Step[] => {
-    const { consumer, verb, target: id, because } = action;
-    const holding = consumer.type === "task" && verb === "restart" ? ledger.claims.get(id) : undefined;
+    const { verb, target: id, because } = action;
+    if (!hasType(id, "command") || verb !== "restart") return [];
+    const holding = ledger.claims.get(id);
     if (holding?.record.primitive !== "setting" || steps.some((step) => step.id === id && step.operation))
       return [];
     const { setting, wrote } = holding.record;

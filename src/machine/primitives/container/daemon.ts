@@ -2,12 +2,11 @@
 import { DAEMON_JSON, DOCKER_UNIT, flagFor } from "../../../config/programs/docker.ts";
 import type { SharedFile } from "../../../formats/index.ts";
 import { unlessFailure } from "../../../model/diagnostic.ts";
-import type { Disk } from "../../../model/disk.ts";
+import { followed, type Disk } from "../../../model/disk.ts";
 import { bytesOf } from "../../../model/node.ts";
 import type { Live } from "../../../model/observation.ts";
 import type { Obstacle } from "../../../model/reason.ts";
 import type { Value } from "../../../model/value.ts";
-import { followed } from "../disk/lookups.ts";
 import { openFile } from "../disk/shared-edit.ts";
 import { commandLineOf } from "../service/units/command-line.ts";
 

@@ -1,6 +1,6 @@
 // What a change to services means for Docker and its containers. The planner knows Docker only through this file.
 import { DAEMON_JSON, docker, DOCKER_TARGET, DOCKER_UNIT } from "../../../config/programs/docker.ts";
-import { hasType } from "../../../model/address.ts";
+import { hasType, type Target } from "../../../model/address.ts";
 import type { ContainerStep } from "../../../model/container.ts";
 import type { Diagnostic } from "../../../model/diagnostic.ts";
 import type { Disk } from "../../../model/disk.ts";
@@ -24,7 +24,7 @@ export interface Runtime extends Pick<Live, "daemon" | "containers"> {
   newStorage?: string;
 }
 
-type Job = { target: string; action: string };
+type Job = { target: Target; action: string };
 
 export function runtimeAfter(live: Live, before: Disk, after: Disk): Runtime {
   const { daemon, containers } = live;
@@ -69,7 +69,7 @@ export function withHiddenData({ newStorage }: Runtime, disruptions: Disruption[
 }
 
 /** For a stopped service. If it is Docker, new storage hides its containers at its next start, whoever starts it. */
-export function storageLeftBehind(target: string, before: Disk, after: Disk): Disruption[] {
+export function storageLeftBehind(target: Target, before: Disk, after: Disk): Disruption[] {
   const isInstalled = target === DOCKER_TARGET && unitFilesOf(before, DOCKER_UNIT).fragment !== undefined;
   const setting = isInstalled ? changedStorageOf(before, after) : undefined;
   if (setting === undefined) return [];
@@ -128,7 +128,7 @@ export function storageObstacles(actions: readonly Action[]): [string, Obstacle]
 
 /** Whether a container of ours may be lost, or found again, so that its module must be judged once more. */
 export function changesOurContainers(actions: readonly Action[], ledger: Ledger): boolean {
-  const ours: string[] = [...ledger.claims.keys()].filter((id) => hasType(id, "container"));
+  const ours: Target[] = [...ledger.claims.keys()].filter((id) => hasType(id, "container"));
   return actions.some(
     ({ disruptions, movesStorage }) =>
       (movesStorage && ours.length > 0) ||

@@ -1,10 +1,9 @@
 // The settings that decide which containers, images and volumes Docker sees.
+import { DAEMON_JSON, DOCKER_UNIT } from "../../../config/programs/docker.ts";
 import { cleanPath, type Daemon } from "../../../model/container.ts";
 import { unlessFailure } from "../../../model/diagnostic.ts";
-import { bytesAt, type Disk } from "../../../model/disk.ts";
+import { bytesAt, followed, type Disk } from "../../../model/disk.ts";
 import { sameValue, type Value } from "../../../model/value.ts";
-import { DAEMON_JSON, DOCKER_UNIT } from "../../../config/programs/docker.ts";
-import { followed } from "../disk/lookups.ts";
 import { openFile } from "../disk/shared-edit.ts";
 import { commandLineOf } from "../service/units/command-line.ts";
 

@@ -1,4 +1,5 @@
 import type { Edited } from "../../../formats/index.ts";
+import type { ClaimId } from "../../../model/address.ts";
 import type { Argv, PartClaim, RemovalClaim } from "../../../model/claim.ts";
 import { distinctBy } from "../../../model/distinct.ts";
 import type { Fingerprinter } from "../../../model/fingerprint.ts";
@@ -10,7 +11,7 @@ import { canonicalJson, sameValue, type Value } from "../../../model/value.ts";
 import { withBytes } from "../disk/after.ts";
 import { bootOfPlace } from "../disk/boot.ts";
 import { editFile, openFile, partStamp } from "../disk/shared-edit.ts";
-import type { PlanDraft, Lapsed } from "../draft.ts";
+import type { Lapsed, PlanDraft } from "../draft.ts";
 import { accessOf, defaultFileMode, warnIfExposed } from "../path/access.ts";
 import { changedAt } from "../path/layout.ts";
 import { revokeKeys } from "./keys/revocation.ts";
@@ -18,7 +19,7 @@ import { isKeyFile, type LapsedKey } from "./keys/revoked-keys.ts";
 import { originalOf, releaseParts } from "./release.ts";
 
 export interface DesiredPart {
-  id: string;
+  id: ClaimId;
   claim: PartClaim | RemovalClaim;
   part: Part;
   /** Undefined for a key that must be absent. */

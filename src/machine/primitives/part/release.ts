@@ -1,4 +1,5 @@
 import { describePart } from "../../../formats/index.ts";
+import { addressOf } from "../../../model/address.ts";
 import { NO_BYTES, type Bytes } from "../../../model/bytes.ts";
 import { Failure } from "../../../model/diagnostic.ts";
 import type { PartRecord } from "../../../model/ledger.ts";
@@ -9,9 +10,9 @@ import { sameValue, type Value } from "../../../model/value.ts";
 import { listed } from "../../../model/wording.ts";
 import { withBytes } from "../disk/after.ts";
 import { editFile, openFile, partStamp } from "../disk/shared-edit.ts";
-import type { PlanDraft, Lapsed } from "../draft.ts";
-import { nodeAt } from "../path/layout.ts";
+import type { Lapsed, PlanDraft } from "../draft.ts";
 import type { Unedited } from "../path/judge.ts";
+import { nodeAt } from "../path/layout.ts";
 
 const EMPTY_FILE: Node = { type: "file", bytes: NO_BYTES, mode: 0o600 };
 
@@ -21,7 +22,7 @@ export function releaseParts(
   { place, node }: { place: string; node: Node },
   lapsed: readonly Lapsed<PartRecord>[],
 ): Step[] {
-  const resource = `file:${place}`;
+  const resource = addressOf("file", place);
   const staying = lapsed.filter(({ stays, record }) => stays || record.stays);
   const returning = lapsed.filter((each) => !staying.includes(each));
   const forgotten = staying.flatMap((each) =>

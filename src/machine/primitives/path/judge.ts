@@ -1,5 +1,5 @@
 import { editInstead, isWellKnownShared } from "../../../config/render/index.ts";
-import type { Resource } from "../../../model/address.ts";
+import type { ClaimId, Resource } from "../../../model/address.ts";
 import type { PathClaim } from "../../../model/claim.ts";
 import { Failure } from "../../../model/diagnostic.ts";
 import type { Disk } from "../../../model/disk.ts";
@@ -26,7 +26,7 @@ import { changedAt, nodeAt } from "./layout.ts";
 export interface PlacedClaim {
   claim: PathClaim;
   place: string;
-  id: string;
+  id: ClaimId;
   /** For a folder: whether `mkdir` would give it the setgid bit of the folder above. */
   inheritsGroup?: boolean;
 }

@@ -1,9 +1,9 @@
 import type { Mount } from "../../../model/container.ts";
+import { followed } from "../../../model/disk.ts";
 import { recordAt } from "../../../model/ledger.ts";
 import { isWithin } from "../../../model/paths.ts";
 import type { PartOperation, PathOperation, Step } from "../../../model/step.ts";
 import { listed } from "../../../model/wording.ts";
-import { followed } from "../disk/lookups.ts";
 import type { PlanDraft } from "../draft.ts";
 
 /** A container that mounts a place of the machine. */

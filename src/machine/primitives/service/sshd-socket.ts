@@ -1,11 +1,11 @@
 // Where a socket unit listens for sshd, the socket alone decides the ports and addresses.
 import { SSHD_PATHS, sshdSocket, valuesOf } from "../../../config/programs/sshd.ts";
 import { claimsOn, type Claim, type Revision } from "../../../model/claim.ts";
+import { followed, typeAt } from "../../../model/disk.ts";
 import { instanceOfUnit } from "../../../model/observation.ts";
 import { oncePer } from "../../../model/once.ts";
 import { isWithin } from "../../../model/paths.ts";
 import { altersMachine, placeOf } from "../../../model/step.ts";
-import { followed, typeAt } from "../disk/lookups.ts";
 import type { PlanDraft } from "../draft.ts";
 import { settingOf, unitFilesOf } from "./units/files.ts";
 

@@ -1,5 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
-import { nameIn, typeIn } from "../../../../model/address.ts";
+import { hasType, nameIn, typeIn } from "../../../../model/address.ts";
 import type { View } from "./view.ts";
 
 export function capitalised(text: string): string {
@@ -14,7 +14,7 @@ export function inWords(camelCase: string): string {
 /** `file:/etc/hosts` as `File` and `/etc/hosts`. */
 export function describeAddress(resource: string): { kind: string; name: string } {
   const type = typeIn(resource);
-  if (type === undefined) return { kind: "Machine", name: "the machine" };
+  if (type === undefined || !hasType(resource, type)) return { kind: "Machine", name: "the machine" };
   return { kind: inWords(type), name: nameIn(resource) };
 }
 

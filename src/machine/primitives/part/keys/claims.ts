@@ -3,17 +3,16 @@ import { describeKey, keyLinesIn, parseKeyLine, type KeyLine } from "../../../..
 import { must } from "../../../../model/bug.ts";
 import type { PartClaim, PathClaim, Permissions, SettingClaim } from "../../../../model/claim.ts";
 import { Failure } from "../../../../model/diagnostic.ts";
-import { bytesAt } from "../../../../model/disk.ts";
+import { bytesAt, followed } from "../../../../model/disk.ts";
 import { groupBy } from "../../../../model/group-by.ts";
 import { recordsOn } from "../../../../model/ledger.ts";
 import { childOf } from "../../../../model/paths.ts";
 import { KEY_FILES, NO_HOME, settingId, type SettingField } from "../../../../model/setting.ts";
 import { pathId } from "../../../../model/step.ts";
 import type { SettingState } from "../../../../model/system.ts";
-import { followed } from "../../disk/lookups.ts";
 import { explained } from "../../disk/shared-edit.ts";
 import type { PlanDraft } from "../../draft.ts";
-import { linesFor, readKeyFile, type KeyFile, type DesiredLine } from "./key-lines.ts";
+import { linesFor, readKeyFile, type DesiredLine, type KeyFile } from "./key-lines.ts";
 import { placesSshdReads, requireHeeded, type KeyUser } from "./sshd-keys.ts";
 
 type DeclaredKey = KeyLine & Pick<SettingClaim, "origin">;

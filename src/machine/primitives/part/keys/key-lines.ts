@@ -3,9 +3,9 @@ import { describeKey, keyLinesIn, parseKeyLine, type KeyLine } from "../../../..
 import { wasAdded } from "../../../../formats/index.ts";
 import type { PartClaim } from "../../../../model/claim.ts";
 import { Failure } from "../../../../model/diagnostic.ts";
+import { followed } from "../../../../model/disk.ts";
 import type { PartRecord } from "../../../../model/ledger.ts";
 import { bytesOf } from "../../../../model/node.ts";
-import { followed } from "../../disk/lookups.ts";
 import { explained, NO_PART, openFile } from "../../disk/shared-edit.ts";
 import type { PlanInput } from "../../input.ts";
 

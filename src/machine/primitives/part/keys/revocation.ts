@@ -1,6 +1,8 @@
 // A key that is no longer declared must stop working, whoever put it there and however often.
 import { describeKey } from "../../../../formats/authorized-keys.ts";
 import { wasAdded } from "../../../../formats/index.ts";
+import type { ClaimId } from "../../../../model/address.ts";
+import type { Revoked } from "../../../../model/ledger.ts";
 import { isPrivate, type FileNode, type Node } from "../../../../model/node.ts";
 import type { PartOperation, Step } from "../../../../model/step.ts";
 import { NO_PART, openFile } from "../../disk/shared-edit.ts";
@@ -101,7 +103,7 @@ export function noteRevoked(draft: PlanDraft, keys: readonly LapsedKey[]): void 
       step.revoked = { module: step.module, line: part.line };
   }
   const released = decisions.released ?? [];
-  for (const [id, { module }] of Object.entries(ledger.revoked ?? {})) {
+  for (const [id, { module }] of Object.entries(ledger.revoked ?? {}) as [ClaimId, Revoked][]) {
     const step = draft.steps.find((each) => each.id === id && released.includes(each.module));
     if (step) step.revoked = false;
     else if (released.includes(module))

@@ -5,14 +5,13 @@ import type { ClaimId } from "../../../../model/address.ts";
 import { must } from "../../../../model/bug.ts";
 import { claimsOn } from "../../../../model/claim.ts";
 import { Failure } from "../../../../model/diagnostic.ts";
-import { bytesAt, type Disk } from "../../../../model/disk.ts";
+import { bytesAt, followed, type Disk } from "../../../../model/disk.ts";
 import { groupBy } from "../../../../model/group-by.ts";
 import { recordsOn, type PartRecord } from "../../../../model/ledger.ts";
 import { once } from "../../../../model/once.ts";
 import { childOf, nameOf, parentOf } from "../../../../model/paths.ts";
 import { KEY_FILES, settingId } from "../../../../model/setting.ts";
 import { pathId } from "../../../../model/step.ts";
-import { followed } from "../../disk/lookups.ts";
 import { explained, NO_PART, openFile, partClaimId } from "../../disk/shared-edit.ts";
 import type { Lapsed, PlanDraft } from "../../draft.ts";
 import { placesSshdReads, type KeyUser } from "./sshd-keys.ts";
@@ -77,7 +76,8 @@ export function lapsedKeys(
       const parts = alike.map(({ each }) => each) as LapsedKey["parts"];
       const isOfKey = (line: string): boolean => parseKeyLine(line)?.blob === key.blob;
       // A blocked module makes no claims, but it keeps what it holds.
-      const isHeld = (id: string): boolean => ledger.claims.has(id) && !lapsed.some((each) => each.id === id);
+      const isHeld = (id: ClaimId): boolean =>
+        ledger.claims.has(id) && !lapsed.some((each) => each.id === id);
       const isWanted = (place: string): boolean =>
         desiredParts.get(place)?.some(({ part }) => part.type === "line" && isOfKey(part.line)) === true ||
         linesOfKey(disk, place, key).some(({ line }) => isHeld(idOfLine(place, line)));

@@ -2,10 +2,9 @@
 import { sshdValues, type Given } from "../../../../formats/index.ts";
 import { claimsOn } from "../../../../model/claim.ts";
 import { Failure } from "../../../../model/diagnostic.ts";
-import { bytesAt, type Disk } from "../../../../model/disk.ts";
+import { bytesAt, followed, typeAt, type Disk } from "../../../../model/disk.ts";
 import { childOf, parentOf } from "../../../../model/paths.ts";
 import { KEY_FILES } from "../../../../model/setting.ts";
-import { followed, typeAt } from "../../disk/lookups.ts";
 import { explained } from "../../disk/shared-edit.ts";
 import type { PlanDraft } from "../../draft.ts";
 

@@ -1,5 +1,5 @@
 import { programNamed } from "../../../../config/programs/index.ts";
-import { addressOf } from "../../../../model/address.ts";
+import { addressOf, type Target } from "../../../../model/address.ts";
 import { Failure } from "../../../../model/diagnostic.ts";
 import type { Restorable } from "../../../../model/intent.ts";
 import type { UnitAction } from "../../../../model/unit.ts";
@@ -102,7 +102,7 @@ export async function restoreCollateral({ run, undoing }: Pass, job: Job): Promi
 }
 
 /** What each job on the target was about to take down. */
-export function recordedFor({ events }: Run, target: string): Restorable[] {
+export function recordedFor({ events }: Run, target: Target): Restorable[] {
   return events.flatMap((event) =>
     event.event === "acting" && event.target === target ? event.restore : [],
   );

@@ -1,7 +1,6 @@
 // The last look before something is disturbed: the plan may be minutes old, or from before a crash.
-import { showUnit, systemOf } from "./controls.ts";
-import { readNode } from "../../path/driver/disk.ts";
-import { surveyLive } from "./live.ts";
+import { programNamed } from "../../../../config/programs/index.ts";
+import { addressOf, namesOfType, type Target } from "../../../../model/address.ts";
 import { Failure, unlessFailure } from "../../../../model/diagnostic.ts";
 import type { Disruption } from "../../../../model/disruption.ts";
 import { actionsOfIntent, failureOf, type Action, type Restorable } from "../../../../model/intent.ts";
@@ -9,17 +8,18 @@ import type { ClaimRecord } from "../../../../model/ledger.ts";
 import { bytesOf, sameSubstance, stampOf } from "../../../../model/node.ts";
 import type { UnitAction } from "../../../../model/unit.ts";
 import { listed } from "../../../../model/wording.ts";
-import { fateOfDocker } from "../../container/runtime.ts";
-import { collateralOf, collateralOfReboot, pulledInBy, type Running } from "../blast.ts";
 import { restorable } from "../../container/blast.ts";
 import { guestDisruptions, guestsOf } from "../../container/guests.ts";
+import { fateOfDocker } from "../../container/runtime.ts";
 import { openFile, partStamp } from "../../disk/shared-edit.ts";
-import { nameOfTarget } from "../../step-names.ts";
 import type { Pass } from "../../driver/pass.ts";
-import type { Job } from "../../inverse.ts";
-import { programNamed } from "../../../../config/programs/index.ts";
-import { addressOf, namesOfType } from "../../../../model/address.ts";
 import { Stale, type Run } from "../../driver/run.ts";
+import type { Job } from "../../inverse.ts";
+import { readNode } from "../../path/driver/disk.ts";
+import { nameOfTarget } from "../../step-names.ts";
+import { collateralOf, collateralOfReboot, pulledInBy, type Running } from "../blast.ts";
+import { showUnit, systemOf } from "./controls.ts";
+import { surveyLive } from "./live.ts";
 
 /** A survey takes a good part of a second, so many restarts in a row share one. */
 const SURVEY_LIFE_MS = 1000;
@@ -98,7 +98,7 @@ function reachesDocker({ verb, disruptions }: Action): boolean {
 }
 
 /** What would be disturbed although the plan did not name it. What we started ourselves was not running then. */
-function unplannedStops({ intent }: Run, { collateral }: Blast): string[] {
+function unplannedStops({ intent }: Run, { collateral }: Blast): Target[] {
   const actions = actionsOfIntent(intent);
   const ours = new Set(
     actions.filter(({ verb }) => verb === "start" || verb === "replace").map(({ target }) => target),

@@ -1,9 +1,10 @@
 // The entries of a module's `commands`.
+import { hasType, type Target } from "../../../../model/address.ts";
+import { followed } from "../../../../model/disk.ts";
 import { progressOn, type Action, type Group } from "../../../../model/intent.ts";
 import { RAN } from "../../../../model/observation.ts";
 import { isWithin } from "../../../../model/paths.ts";
 import { altersMachine, placeOf } from "../../../../model/step.ts";
-import { followed } from "../../disk/lookups.ts";
 import { forEachPass, type Driver } from "../../driver/driver.ts";
 import type { Pass } from "../../driver/pass.ts";
 import type { History, Job } from "../../inverse.ts";
@@ -19,7 +20,7 @@ export const commands: Driver = {
   // One that succeeded, and that the undo does not run again, has had its one run.
   look({ run, group, jobs }) {
     const ran = group.actions.filter(isDue).map(({ target }) => target);
-    const stays = (target: string): boolean =>
+    const stays = (target: Target): boolean =>
       progressOn(run.events, target, { undoing: false }).done && !jobs.some((job) => job.target === target);
     return Promise.resolve({ taken: ran.filter(stays) });
   },
@@ -47,7 +48,10 @@ async function runCommand(pass: Pass, job: Job): Promise<void> {
 /** A command that has seen files which are now taken back runs again as it was before, to see the old ones. */
 function rerunOf(action: Action, { steps }: Group, { events, ledger, disk }: History): Job | undefined {
   const { target } = action;
-  const former = ledger.claims.has(target) ? ledger.consumers.get(target)?.declared : undefined;
+  const former =
+    hasType(target, "command") && ledger.claims.has(target)
+      ? ledger.consumers.get(target)?.declared
+      : undefined;
   if (!former || !progressOn(events, target, { undoing: false }).begun) return undefined;
   const read = former.reads.flatMap(({ path }) => [path, followed(disk, path)]);
   const places = steps.filter(altersMachine).flatMap((step) => placeOf(step) ?? []);
