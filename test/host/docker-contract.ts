@@ -216,6 +216,15 @@ export function dockerContract(title, machineOf) {
       await loadedBy("looping").toMatch(/sound/);
     });
 
+    test("takes a signal to a container that waits for its restart as a stop by hand", async () => {
+      await run("waiting", { image: machine.imageOf("2-fatal"), restart: "always" });
+      // By then Docker waits over three seconds between two starts.
+      await until(async () => (await inspect("waiting")).restartCount).toBeGreaterThan(5);
+      await docker.signal("waiting", "SIGHUP");
+      await until(() => inspect("waiting")).toMatchObject({ status: "exited" });
+      expect(await wasAskedToStop("waiting")).toBe(true);
+    });
+
     test("gives a health check's verdict a moment after the start", async () => {
       const healthcheck = { test: ["CMD", "probe"], interval: "1s", retries: 1 };
       for (const mode of ["healthy", "unhealthy"]) {

@@ -163,6 +163,11 @@ export function meddleWithContainer(world, which, verb) {
   if (deed === "remove" && findContainer(world, id)) removeContainer(world, id, "others");
   if (deed === "restart") stopContainer(world, id, "others", "restart");
   if (deed === "restart" || deed === "start") startContainer(world, id, "others");
+  // Whoever removes a container that was theirs gives up its data.
+  const abandoned =
+    deed === "remove" && world.docker.found.some((each) => each.id === id) ? volumesOf(container) : [];
+  for (const { source } of abandoned.filter((each) => each.source in world.docker.volumes))
+    changeDocker(world, { volumes: { ...world.docker.volumes, [source]: [] } });
   if (name in OWNERS && (deed === "stop" || deed === "remove"))
     world.witness.meddled = [...world.witness.meddled, OWNERS[name]];
   settle(world);
@@ -179,8 +184,6 @@ export function endStateOfContainers(scene) {
   const world = settled(scene);
   const state = {};
   for (const container of world.docker.containers) {
-    // One that was set aside for the change is left only after a fault, as another check sees to.
-    if (container.name.includes(".lightfoot-former-")) continue;
     const { image, environment, ports, restart } = container.config;
     const data = volumesOf(container).map(({ source, target }) => [
       target,

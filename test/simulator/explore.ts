@@ -1,4 +1,5 @@
 import { historyOf } from "./history.ts";
+import { writeData } from "./host/containers.ts";
 import { Violation } from "./oracle/promises.ts";
 import { machineAsFound, OTHERS } from "./others.ts";
 import { Random } from "./random.ts";
@@ -30,6 +31,7 @@ export async function explore({ machine, steps, share }, tally = emptyTally(), f
   if (share === 1) tally.thorough++;
   for (const [index, step] of steps.entries()) {
     world.now += HOUR_MS;
+    if (world.docker) writeData(world);
     if (step.type in OTHERS) {
       OTHERS[step.type](world, step);
       continue;
@@ -95,8 +97,8 @@ function* simpler(history) {
     for (const variant of step.variants?.length > 1 ? step.variants : [])
       yield withStep(index, { ...step, variants: step.variants.filter((each) => each !== variant) });
   }
-  for (const list of ["found", "mounted", "insistent"]) {
-    for (const index of machine[list].keys())
+  for (const list of ["found", "mounted", "insistent", "containers"]) {
+    for (const index of machine[list]?.keys() ?? [])
       yield { ...history, machine: { ...machine, [list]: machine[list].toSpliced(index, 1) } };
   }
 }

@@ -14,7 +14,7 @@ const WAYS = {
 
 /**
  * A script is a list of attempts. Each has a `way` of running Lightfoot, and may have:
- * - `fault` and `on`: every command that matches meets that fault;
+ * - `fault` and `on`: every command that matches meets that fault, or with `once`, only the first;
  * - `full`: there is no room for a path that matches;
  * - `crash` and `before`: it is crashed before each effect that matches, and the script goes on from each of those;
  * - `after`: effects count only once one has matched this;
@@ -75,7 +75,7 @@ export class ScriptedTrials {
     yield { world, statuses, moment };
   }
 
-  async #attempt(world, { way, fault, on, full, crash, before, after, engine }, hasBooted) {
+  async #attempt(world, { way, fault, on, once, full, crash, before, after, engine }, hasBooted) {
     const moments = [];
     let [index, troubles, isOpen] = [0, 0, after === undefined];
     const hooks = {
@@ -86,7 +86,8 @@ export class ScriptedTrials {
         isOpen ||= after.test(at);
         index++;
       },
-      commandFault: (subject, verb) => (on?.test(`${verb} ${subject}`) && ++troubles ? fault : undefined),
+      commandFault: (subject, verb) =>
+        on?.test(`${verb} ${subject}`) && (++troubles === 1 || !once) ? fault : undefined,
       isFull: full && ((path) => full.test(path) && ++troubles > 0),
     };
     await comeUp(world, hooks, hasBooted);

@@ -2,10 +2,9 @@
 import { STATE_FOLDER } from "../../src/model/state-folder.ts";
 import { runningContainers } from "./containers.ts";
 import { editOf, serviceStepOf } from "./history.ts";
-import { writeData } from "./host/containers.ts";
 import { comeUp, Command, finishIntent, statusesOf } from "./operator.ts";
 import { checkGivenBack, checkPromises, closeCommand, Violation } from "./oracle/promises.ts";
-import { containersFaultedInUndo, containersNotIn } from "./oracle/containers.ts";
+import { containersFaultedInUndo, containersNotIn, mayBlockRelease } from "./oracle/containers.ts";
 import { bootedAmidWrites, wasFaultedInUndo } from "./oracle/excuses.ts";
 import { differenceOf, endState } from "./oracle/state.ts";
 import { accountsFaultedInUndo, isUnforeseeable } from "./oracle/system.ts";
@@ -55,7 +54,6 @@ export class Trials {
 
   constructor(machine, world, step, tally) {
     world.witness.sawCommandGiven();
-    if (world.docker) writeData(world);
     this.#machine = machine;
     this.#command = new Command(step, machine, world);
     this.#before = world;
@@ -277,7 +275,8 @@ export class Trials {
     const left = await statusesOf(world, await command.give(world));
     // Others' edits and their services' state can hold a module back, or make its originals unfit to run.
     const { marks, touched, faulted } = world.witness;
-    if (left.length === 0 || marks.length + touched.length + faulted.length === 0) checkGivenBack(world);
+    const mayBeHeldBack = marks.length + touched.length + faulted.length > 0 || mayBlockRelease(world);
+    if (left.length === 0 || !mayBeHeldBack) checkGivenBack(world);
   }
 
   /** A rotation's later phases are planned only once the first is delivered. */

@@ -95,8 +95,6 @@ export function createContainer(world, { name, autoRemove = false, ...spec }, by
     config: { ...defaults, ...spec, volumes, networks, networkMode },
     /** Lightfoot changes the policy of a container that it sets aside. */
     firstPolicy: spec.restart ?? "no",
-    /** Whether the simulator has ever given a fault to a call about a container of its name. */
-    wasFaulted: false,
     autoRemove,
     hostId: host ? host.id : undefined,
     status: "created",

@@ -1,5 +1,5 @@
 // `Docker`, and the other parts of a host that show containers, on the simulated daemon.
-import { Failure } from "../../../src/model/diagnostic.ts";
+import { Failure, Timeout } from "../../../src/model/diagnostic.ts";
 import {
   baseName,
   bindsOf,
@@ -111,8 +111,6 @@ function simulatedDocker(process) {
     catchUp(world);
     process.effect(verb, `container:${name}`);
     const fault = process.commandFault(`container:${subject}`, verb);
-    for (const each of fault ? world.docker.containers : [])
-      if (baseName(each) === subject) updateContainer(world, each.id, { wasFaulted: true });
     try {
       if (fault === "fails") throw refused(`the ${verb} failed`);
       const result = fault === "hangs" ? undefined : work();
@@ -203,7 +201,7 @@ function simulatedDocker(process) {
     signal: (id) =>
       changeContainer("reload", id, (container) => {
         if (!isActive(container)) throw conflict(`Container ${id} is not running`);
-        if (container.status !== "running") return;
+        if (container.status === "restarting") return stopContainer(world, container.id, "lightfoot");
         recordEvent(world, "reload", container, "lightfoot");
         loadMounts(world, container.id);
       }),

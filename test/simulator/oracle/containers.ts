@@ -14,7 +14,7 @@ import {
 import { differing } from "../host/services.ts";
 import { keptDocument, ledgerOf } from "./state.ts";
 
-const LEVELS = { reload: 1, own: 2, collateral: 3 };
+const LEVELS = { reload: 1, restart: 2, cutover: 3 };
 
 /** Each takes the scene of the other checks, with the `events` of Docker since the command was given. */
 const CHECKS = {
@@ -25,17 +25,21 @@ const CHECKS = {
       if (!(name in OWNERS) && ["rename", "update", "connect", "remove"].includes(verb))
         yield `${verb} container ${name}, which no module declares`;
       if (!["stop", "restart", "reload", "reboot"].includes(verb)) continue;
+      // One that keeps dying serves nobody.
+      if (verb === "restart" && container.status === "restarting") continue;
       const starts = events
         .slice(0, index)
         .filter((each) => each.verb === "start" && each.container.id === container.id);
-      // An undo stops what its module started, and a reboot cannot be called back for what has started since.
-      if (verb === "stop" && !wasUp(before, container) && starts.some((each) => each.by === "lightfoot"))
+      // What was down before may be stopped again, unless others have started it.
+      if (verb === "stop" && !wasUp(before, container) && starts.some((each) => each.by !== "others"))
         continue;
+      // A reboot cannot be called back for what has started since the last look.
       if (verb === "reboot" && starts.length > 0) continue;
       const actions = verb === "reload" ? ["reload", "restart", "recreate"] : ["restart", "recreate", "stop"];
       if (!actions.some((action) => witness.named.includes(`${action} container:${name}`)))
         yield `${verb} container ${name}`;
-      const level = verb === "reload" ? "reload" : name in OWNERS && verb !== "reboot" ? "own" : "collateral";
+      const isCutover = verb === "reboot" || !(name in OWNERS) || (verb === "stop" && container.autoRemove);
+      const level = isCutover ? "cutover" : verb === "reload" ? "reload" : "restart";
       if (LEVELS[level] > witness.level) yield `${verb} container ${name}, which nobody allowed`;
     }
   },
@@ -108,7 +112,7 @@ const CHECKS = {
   "nothing temporary is left": function* ({ world }) {
     for (const container of world.docker.containers) {
       const { name, config } = container;
-      if (name === baseName(container) || container.wasFaulted) continue;
+      if (name === baseName(container)) continue;
       if (name.includes(".lightfoot-former-")) yield `container ${name}`;
       else if (isActive(container) || config.restart !== "no")
         yield `container ${name}, which runs or would at a boot`;
@@ -131,6 +135,9 @@ function mayBeDown(scene, container) {
   if (bindsOf(container).some(isDeleted) && findContainer(world, name)?.startError?.includes("cannot mount"))
     return true;
   if (world.witness.named.includes(`stop container:${name}`)) return true;
+  // A --rm container cannot be gone back to, which is why it takes a cutover to replace one.
+  const hasFailed = world.witness.hasMetFlaw || world.witness.faulted.includes(`container:${name}`);
+  if (container.autoRemove && hasFailed && own.some(({ verb }) => verb === "stop")) return true;
   // One failure must be undone cleanly. A fault on top of it may keep a container down, or its port taken.
   const holders = config.ports.flatMap(({ published }) => holderOfPort(world, published) ?? []);
   if (
@@ -194,7 +201,7 @@ export function* brokenForContainers(scene) {
 /** Yields what an unbroken run disturbed that its preview did not name. */
 export function containersNotIn(plan, { docker }, before) {
   const named = plan?.disruptions.map(({ action, target }) => `${action} ${target}`) ?? [];
-  const world = { witness: { named, level: LEVELS.collateral } };
+  const world = { witness: { named, level: LEVELS.cutover } };
   const events = docker.events.slice(before.docker.events.length);
   return CHECKS["nothing is disturbed that no plan named"]({ world, before, events });
 }
@@ -202,6 +209,15 @@ export function containersNotIn(plan, { docker }, before) {
 /** The subjects of an end state that a fault in an undo may have left anywhere. */
 export function containersFaultedInUndo({ witness }) {
   return witness.faultedInUndo.filter((subject) => subject.startsWith("container:"));
+}
+
+/** Whether a release may rightly be blocked, since others have removed a container or its original was `--rm`. */
+export function mayBlockRelease({ docker }) {
+  return (
+    docker?.events.some(
+      ({ verb, by, container }) => verb === "remove" && by !== "lightfoot" && baseName(container) in OWNERS,
+    ) === true
+  );
 }
 
 /** Whether the module declares a container that is someone else's, which is a reason for it to be Held. */

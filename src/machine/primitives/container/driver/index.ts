@@ -1,6 +1,6 @@
 // Making containers again, and taking that back. Their other jobs are those of any service.
 import { DOCKER_TARGET, DOCKER_UNIT } from "../../../../config/programs/docker.ts";
-import type { ContainerStep } from "../../../../model/container.ts";
+import type { Container, ContainerStep, Mount } from "../../../../model/container.ts";
 import { lastEvent } from "../../../../model/intent.ts";
 import { isWithin } from "../../../../model/paths.ts";
 import { placeOf } from "../../../../model/step.ts";
@@ -21,7 +21,14 @@ import { settingsOf } from "../differences.ts";
 import { makesWay } from "../exclusive.ts";
 import { endInterim, reloadBeforeRestart } from "./daemon.ts";
 import { pullImages, pullsLate } from "./pulls.ts";
-import { finishContainer, makeWay, replaceContainer, undoContainer, withdrawContainer } from "./replace.ts";
+import {
+  finishContainer,
+  makeWay,
+  replaceContainer,
+  setAside,
+  undoContainer,
+  withdrawContainer,
+} from "./replace.ts";
 import { restoreContainers } from "./restore.ts";
 import { lookAtContainers } from "./verify.ts";
 
@@ -38,7 +45,7 @@ export const containers: Driver = {
     confirm: forEachPass(lookAtContainers),
   },
   act: {
-    stop: withdraw,
+    stop: (pass, job) => (pass.undoing ? withdraw : setAsideIfUnmounted)(pass, job),
     prepare: prepareDocker,
     async load(pass, job) {
       if (pass.undoing) return makesWay(job, pass.jobs) ? undefined : bringBack(pass, job);
@@ -120,12 +127,22 @@ async function begin(pass: Pass, job: Job, step: ContainerStep): Promise<string[
   return recordedFor(pass.run, job.target).flatMap(({ stopFirst = [] }) => stopFirst);
 }
 
+/** Docker would start it with an empty folder in the place of what the group deletes, so nothing may start it. */
+async function setAsideIfUnmounted(pass: Pass, job: Job): Promise<void> {
+  const former = await formerOnDeletedPath(pass, job);
+  if (!former || !job.container) return;
+  await begin(pass, job, job.container);
+  await setAside(systemOf(pass.run.host).docker, job.container, former);
+}
+
 /** The first half of an undo, which frees the ports for whatever had them before. */
 async function withdraw(pass: Pass, job: Job): Promise<void> {
-  const { run, undoing } = pass;
+  const { run } = pass;
   const step = job.container;
-  if (!undoing || step === undefined || !pass.hasTouched(job)) return;
-  for (const { source, target: place } of await withdrawContainer(systemOf(run.host).docker, step)) {
+  if (step === undefined || !pass.hasTouched(job)) return;
+  for (const { source, target: place } of await tryTwice(() =>
+    withdrawContainer(systemOf(run.host).docker, step),
+  )) {
     run.warnings.push({
       message: `container ${step.name} was undone, and leaves its new volume ${source} (${place}) behind`,
     });
@@ -133,32 +150,45 @@ async function withdraw(pass: Pass, job: Job): Promise<void> {
 }
 
 async function bringBack(pass: Pass, job: Job): Promise<void> {
-  if (job.container === undefined || pass.progressOn(job).done) return;
-  if (pass.hasTouched(job)) await undoContainer(systemOf(pass.run.host).docker, job.container);
-  if (!pass.isIdle && (await holdsDeletedPath(pass, job)))
-    await disturb(
-      pass,
-      job,
-      "restart",
-      await approvedBlast(pass, { ...job, container: undefined }, "restart"),
-    );
-  if (!pass.hasTouched(job)) return;
-  await restoreCollateral(pass, job);
-  await pass.recordActed(job, await instanceOf(pass, job));
+  const step = job.container;
+  if (step === undefined || pass.progressOn(job).done) return;
+  await tryTwice(async () => {
+    if (pass.hasTouched(job)) await undoContainer(systemOf(pass.run.host).docker, step);
+    if (await holdsUndoneWrites(pass, job))
+      await disturb(
+        pass,
+        job,
+        "restart",
+        await approvedBlast(pass, { ...job, container: undefined }, "restart"),
+      );
+    if (!pass.hasTouched(job)) return;
+    await restoreCollateral(pass, job);
+    await pass.recordActed(job, await instanceOf(pass, job));
+  });
 }
 
-/** Whether it never stopped, and so still has a file or a folder that the group deleted and the undo made anew. */
-async function holdsDeletedPath({ run, group }: Pass, job: Job): Promise<boolean> {
+/** Whether it started amid the writes, or never stopped and still holds a path that the undo had to make anew. */
+async function holdsUndoneWrites(pass: Pass, job: Job): Promise<boolean> {
+  if (pass.isIdle || job.instance === undefined) return false;
+  const now = await instanceOf(pass, job);
+  return now === job.instance
+    ? !!(await formerOnDeletedPath(pass, job))
+    : pendingOf(pass, job, now) !== "none";
+}
+
+/** The container that the job replaces, if it mounts a file or a folder that the group deletes. */
+async function formerOnDeletedPath({ run, group }: Pass, { container }: Job): Promise<Container | undefined> {
   const deleted = group.steps.filter(unlinks).flatMap((step) => placeOf(step) ?? []);
-  if (deleted.length === 0 || job.instance === undefined) return false;
-  const [there] = await systemOf(run.host).docker.containers([job.consumer.name]);
-  const sources =
-    there?.config.volumes.flatMap(({ type, source }) => (type === "bind" && source) || []) ?? [];
-  return (
-    there?.running === true &&
-    there.startedAt === job.instance &&
-    sources.some((source) => deleted.some((path) => isWithin(run.host.files.follow(source), path)))
-  );
+  if (deleted.length === 0 || !container?.before) return undefined;
+  const isDeleted = ({ type, source }: Mount): boolean =>
+    type === "bind" && !!source && deleted.some((path) => isWithin(run.host.files.follow(source), path));
+  const found = await systemOf(run.host).docker.containers([container.before.id]);
+  return found.find(({ config }) => config.volumes.some(isDeleted));
+}
+
+/** There is nothing to fall back on after an undo or a clean-up, and each of their steps looks before it acts. */
+function tryTwice<T>(work: () => Promise<T>): Promise<T> {
+  return work().catch(work);
 }
 
 /** Once a group has succeeded, its former containers go, and the guests that a take stopped can join their host again. */
@@ -167,8 +197,8 @@ async function discardFormer({ run, group }: Pass, { container: step }: Job): Pr
   const { docker } = systemOf(run.host);
   const warn = (prefix: string) => (error: unknown) =>
     void run.warnings.push({ message: prefix + run.describe(group, error) });
-  await finishContainer(docker, step).catch(
+  await tryTwice(() => finishContainer(docker, step)).catch(
     warn(`the former container ${step.name} is stopped, but not removed: `),
   );
-  await restoreContainers(docker, step.original?.guests ?? []).catch(warn(""));
+  await tryTwice(() => restoreContainers(docker, step.original?.guests ?? [])).catch(warn(""));
 }

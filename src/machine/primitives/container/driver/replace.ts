@@ -35,6 +35,12 @@ export async function replaceContainer(
   }
 }
 
+/** It runs on under another name, and nothing starts it again. */
+export async function setAside(docker: Docker, step: ContainerStep, container: Container): Promise<void> {
+  await rename(docker, container, asideName(step.name, container.id, step.keepBefore));
+  await docker.setRestartPolicy(container.id, "no");
+}
+
 /** All of a replacement but the start. Gives the new container's id, or the original that is to return. */
 export async function makeWay(
   docker: Docker,
@@ -60,20 +66,20 @@ export async function makeWay(
 }
 
 /**
- * Takes away what the step put in place, and gives the anonymous volumes that only it had. Where the former
- * container is gone, one that runs is left: it is all that there is.
+ * Takes away what the step put in place, and gives the anonymous volumes that only it had. The former container
+ * gets its name back. Where it is gone, one that runs is left: it is all that there is.
  */
 export async function withdrawContainer(docker: Docker, step: ContainerStep): Promise<Mount[]> {
-  const { before, original, made } = await survey(docker, step);
+  const { before, original, made, stranger } = await survey(docker, step);
   if (step.before && before === undefined && (made ?? original)?.status === "running") return [];
   if (original !== undefined) {
     await retire(docker, original);
     await rename(docker, original, asideName(step.name, original.id, true));
   }
-  if (made === undefined) return [];
-  await discard(docker, made);
+  if (made !== undefined) await discard(docker, made);
+  if (before !== undefined && stranger === undefined) await rename(docker, before, step.name);
   const inherited = new Set(inheritedBy(step).map(({ source }) => source));
-  return made.startedAt ? formerOf(made).volumes.filter(({ source }) => !inherited.has(source)) : [];
+  return made?.startedAt ? formerOf(made).volumes.filter(({ source }) => !inherited.has(source)) : [];
 }
 
 /** Brings back the former container, with its name, restart policy and running state. */

@@ -139,9 +139,11 @@ function containerControl({ docker }: System, { name }: Consumer): Control {
       };
     },
     async act(verb) {
-      const id = (await find())?.id;
-      if (id === undefined) throw new Failure("ContainerGone", `someone has removed container ${name}`);
-      await (verb === "reload" ? docker.signal(id, "SIGHUP") : docker[verb](id));
+      const found = await find();
+      if (!found) throw new Failure("ContainerGone", `someone has removed container ${name}`);
+      if (verb !== "reload") return docker[verb](found.id);
+      // Docker takes a signal to one that waits for its restart as a stop by hand.
+      await (found.status === "restarting" ? docker.restart(found.id) : docker.signal(found.id, "SIGHUP"));
     },
     async lastWords() {
       const id = (await find())?.id;

@@ -5,6 +5,7 @@ import { instanceOfUnit } from "../../../../model/observation.ts";
 import { altersMachine, placeOf, type Step } from "../../../../model/step.ts";
 import type { Pass } from "../../driver/pass.ts";
 import type { Run } from "../../driver/run.ts";
+import type { Job } from "../../inverse.ts";
 import { UNSEEN } from "../pending.ts";
 import { concernsSystemd } from "../units/files.ts";
 import { systemOf } from "./controls.ts";
@@ -19,9 +20,7 @@ export async function endWrites(passes: readonly Pass[], run: Run): Promise<void
     if (system && pass.steps.some(changesSystemd))
       await pass.attempt(() => (reloaded ??= reloadSystemd(run)));
   for (const pass of passes) {
-    let seen = Object.fromEntries(
-      pass.jobs.flatMap(({ target, verb }) => (verb === "replace" ? [] : [[target, UNSEEN]])),
-    );
+    let seen = Object.fromEntries(readersOf(pass).map(({ target }) => [target, UNSEEN]));
     await pass.attempt(async () => void (seen = await instancesOf(pass)));
     Object.assign(instances, seen);
   }
@@ -41,9 +40,13 @@ export async function reloadSystemd({ host, listener }: Run): Promise<void> {
   await systemOf(host).systemd.daemonReload();
 }
 
-/** A container that is made again is left out, since the group may be the one that starts Docker. */
+/** A container that is made again loads the writes anyway. The one that an undo goes back to may not have stopped. */
+function readersOf({ jobs, undoing, isIdle }: Pass): Job[] {
+  return jobs.filter(({ container }) => !container || (undoing && !isIdle && container.before));
+}
+
 async function instancesOf(pass: Pass): Promise<Record<string, string>> {
-  const asked = pass.jobs.filter(({ verb }) => verb !== "replace");
+  const asked = readersOf(pass);
   const names = asked.flatMap(({ consumer }) => (consumer.type === "unit" ? consumer.name : []));
   const units = names.length > 0 ? await systemOf(pass.run.host).systemd.show(names) : undefined;
   const instances: Record<string, string> = {};

@@ -1,0 +1,97 @@
+// Histories with containers that once broke a promise, and bugs in the handling of containers that must be caught.
+import { apply, machineWith, variant } from "./pinned.js";
+
+const machine = (module, ...containers) => machineWith([module], { containers });
+const shop = (flaw, version) => [variant("shop", flaw, [false, false, true], version)];
+const reloadingShop = (flaw) => [variant("shop", flaw, [true, false, false])];
+
+export const PINNED_CONTAINERS = [
+  {
+    seed: 10027,
+    when: "Docker fails once while an undo brings the former container back",
+    machine: machine("shop"),
+    steps: [
+      apply(shop("sound", 1)),
+      apply(shop("bad release", 2), {
+        script: [
+          { way: "give", crash: "kill", before: /^remove container:shop$/ },
+          { way: "resume", fault: "fails", on: /^set the policy/, once: true },
+          { way: "pass" },
+        ],
+      }),
+    ],
+  },
+  {
+    seed: 10042,
+    when: "Docker fails once to remove the former container",
+    machine: machine("shop"),
+    steps: [
+      apply(shop("sound", 1)),
+      apply(shop("sound", 2), {
+        script: [{ way: "give", fault: "fails", on: /^remove container:shop/, once: true }],
+      }),
+    ],
+  },
+  {
+    seed: 10137,
+    when: "a boot makes the former container load the writes, and its replacement fails before it stops",
+    machine: machine("shop"),
+    steps: [
+      apply(shop("sound", 1)),
+      apply(shop("sound", 2), {
+        script: [
+          { way: "give", crash: "power loss", before: /^(rename|create) container:shop/ },
+          { way: "resume", fault: "fails", on: /^create container:shop/ },
+          { way: "pass" },
+        ],
+      }),
+    ],
+  },
+  {
+    seed: 10388,
+    when: "the machine boots after a release has deleted a file that its container mounts",
+    machine: machine("store"),
+    steps: [
+      apply([variant("store", "sound")]),
+      {
+        type: "release",
+        module: "store",
+        allow: "restart",
+        script: [
+          { way: "give", crash: "power loss", after: /^sync \/etc\/store$/, before: /^append to / },
+          { way: "pass" },
+        ],
+      },
+    ],
+  },
+  {
+    seed: 10329,
+    when: "a container dies of a reload, and waits for its restart policy while that is undone",
+    machine: machine("shop"),
+    steps: [apply(reloadingShop("sound")), apply(reloadingShop("fatal"))],
+  },
+];
+
+const REPLACE = "src/machine/primitives/container/driver/replace.ts";
+const upgrade = (flaw, share) => ({
+  machine: machine("shop", "shop, as declared"),
+  steps: [apply(shop("sound", 2)), apply(shop(flaw, 3))],
+  share,
+});
+
+export const PLANTED_IN_CONTAINERS = [
+  {
+    bug: "a new container gets empty volumes",
+    history: upgrade("sound", 0),
+    promise: "no volume's data is lost or swapped",
+    patches: [[REPLACE, "mountsAfter(spec, inheritedBy(step))", "mountsAfter(spec, [])"]],
+  },
+  {
+    bug: "an undo does not start the former container",
+    history: upgrade("bad release", 0),
+    promise: "what was running still runs",
+    patches: [
+      [REPLACE, "if (as.running && !container.running) await", "if (as.running && container.running) await"],
+    ],
+  },
+];
