@@ -16,8 +16,7 @@ import { consumerRecords } from "./consumers/records.ts";
 import { accessLostWith, omittedAmong, waitingWithOmitted, withOmissions } from "./omission.ts";
 import { deferralOf } from "./prerequisites.ts";
 import { needsOf, stagesOf, type Needs } from "./stages.ts";
-import { awaitingApproval, goingStatus, withEarlierFailure } from "./statuses.ts";
-import { Waiting } from "./waiting.ts";
+import { awaitingApproval, goingStatus, Waiting, withEarlierFailure } from "./statuses.ts";
 
 export { judgeClaims } from "./claims.ts";
 
