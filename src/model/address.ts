@@ -29,12 +29,10 @@ export function typeIn(address: string): string | undefined {
   return /^([^:]*):/.exec(address)?.[1];
 }
 
-/** The address without its type. */
 export function nameIn(address: Address<string> | typeof MACHINE): string {
   return address.slice(address.indexOf(":") + 1);
 }
 
-/** The names of those that have the type. */
 export function namesOfType(addresses: readonly string[], type: string): string[] {
   return addresses.flatMap((address) => (hasType(address, type) ? nameIn(address) : []));
 }

@@ -12,7 +12,6 @@ import type { Value } from "./value.ts";
 /** A program and its arguments. Nothing passes through a shell. */
 export type Argv = string[];
 
-/** Where a claim or a consumer was declared. */
 export interface Origin {
   module: string;
   /** The way to the entry inside the module's document, such as `["spec", "files", 3]`. */

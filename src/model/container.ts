@@ -76,7 +76,7 @@ export interface ContainerSettings {
   /** Each is `name:address`. */
   extraHosts: string[];
   logging: Logging;
-  /** Like `nanoCpus`, 0 for no limit. */
+  /** 0 for no limit, as in `nanoCpus`. */
   memoryBytes: number;
   nanoCpus: number;
   stopSeconds: number;
@@ -90,7 +90,6 @@ export interface ContainerSpec extends Partial<ContainerSettings> {
   envFiles?: EnvFile[];
 }
 
-/** An inspected container. */
 export interface Container {
   id: string;
   name: string;
@@ -188,7 +187,6 @@ export const STEP_LABEL = "dev.lightfoot.step";
 /** On each container that we make: where it mounts the named volumes that were declared, as a JSON list. */
 export const VOLUMES_LABEL = "dev.lightfoot.volumes";
 
-/** Docker's own grace period. */
 export const DEFAULT_STOP_SECONDS = 10;
 
 export function capabilityName(spelling: string): string {
@@ -246,7 +244,7 @@ export function canonicalRegistry(host: string): string {
   return HUB_NAMES.has(host) ? HUB : host;
 }
 
-/** The key of a registry's login in Docker's `config.json`. */
+/** The key in Docker's `config.json`. */
 export function loginKeyOf(host: string): string {
   return HUB_NAMES.has(host) ? "https://index.docker.io/v1/" : host;
 }

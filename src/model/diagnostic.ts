@@ -37,7 +37,6 @@ export class Failure extends Error {
 /** Something runs but did not answer in time, as opposed to not being there. */
 export class Timeout extends Failure {}
 
-/** Undefined where the work throws a Failure. */
 export function unlessFailure<T>(work: () => T): T | undefined {
   try {
     return work();

@@ -19,7 +19,7 @@ export interface Disk {
    * file's contents equal `likely`, that string is reused, which saves memory.
    */
   node(path: string, likely?: Bytes): Node;
-  /** As `node`, but a file's contents are not read. */
+  /** As `node`, without the contents. */
   outline(path: string): Outline;
   list(folder: string): string[];
   times(path: string): Times | undefined;
@@ -27,7 +27,6 @@ export interface Disk {
   place(path: string): string;
   /** The path with every link resolved. */
   follow(path: string): string;
-  /** The user we run as. */
   self: number;
 }
 
@@ -75,7 +74,7 @@ export function overlay(disk: Disk, nodes: ReadonlyMap<string, Node>): Disk {
   };
 }
 
-/** Each folder that the nodes imply, with the names that they put in it. */
+/** Each folder that the nodes imply, with the names in it. */
 function foldersOf(nodes: ReadonlyMap<string, Node>): Map<string, Set<string>> {
   const folders = new Map<string, Set<string>>();
   for (const [place, node] of nodes) {

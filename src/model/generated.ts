@@ -36,7 +36,6 @@ export interface SecretSpec {
   module: string;
   /** It was made once, and is no longer stored. */
   lost?: boolean;
-  /** One password for each key. */
   generate: Record<string, PasswordSpec>;
 }
 

@@ -1,4 +1,5 @@
 import type { ClaimId, Target } from "./address.ts";
+import { must } from "./bug.ts";
 import type { Bytes } from "./bytes.ts";
 import type { Consumer, Reaction } from "./consumer.ts";
 import type { ContainerStep, Mount } from "./container.ts";
@@ -192,7 +193,7 @@ export function editsMade(events: readonly Progress[], path: string): Editing[] 
 }
 
 export function nameOfGroup(group: Group): string {
-  return group.modules[0]?.name ?? "";
+  return must(group.modules[0], "a group's first module").name;
 }
 
 export function modulesOfGroup({ modules }: Group): string[] {

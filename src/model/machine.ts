@@ -90,7 +90,7 @@ export interface SoakAnswer {
   passed?: boolean;
 }
 
-/** The answer to `pool plan`. */
+/** For `pool plan`. */
 export interface PreviewAnswer extends PlanSummary {
   id: string;
   /** The modules that would wait. */

@@ -32,13 +32,8 @@ export const ABSENT = { type: "absent" } as const;
 
 export function stampOf(node: Node, fingerprint: Fingerprinter): Stamp {
   if (node.type !== "file") return node;
-  return {
-    type: "file",
-    fingerprint: fingerprint.bytes(node.bytes),
-    mode: node.mode,
-    uid: node.uid,
-    gid: node.gid,
-  };
+  const { mode, uid, gid } = node;
+  return { type: "file", fingerprint: fingerprint.bytes(node.bytes), mode, uid, gid };
 }
 
 /** Whether the node that is there matches the wanted one in every field that is managed. */

@@ -26,7 +26,7 @@ export interface Accounts {
   groups: ReadonlyMap<string, number>;
 }
 
-/** What is running: at first only what modules name, and after a survey all of it. */
+/** What is running: at first only what modules name, and all of it after a survey. */
 export interface Live {
   boot: string;
   units: ReadonlyMap<string, Unit>;

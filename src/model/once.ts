@@ -1,4 +1,3 @@
-/** Computes on first use, once. */
 export function once<T>(compute: () => T): () => T {
   let result: { value: T } | undefined;
   return () => (result ??= { value: compute() }).value;

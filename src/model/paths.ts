@@ -12,7 +12,7 @@ export function childOf(folder: string, name: string): string {
   return folder === "/" ? `/${name}` : `${folder}/${name}`;
 }
 
-/** Whether the path is the folder itself or lies under it. */
+/** Also true for the folder itself. */
 export function isWithin(path: string, folder: string): boolean {
   return (
     folder === "/" ||
@@ -20,7 +20,7 @@ export function isWithin(path: string, folder: string): boolean {
   );
 }
 
-/** The folders above a path, nearest first, without `/`. */
+/** Nearest first, without `/`. */
 export function* ancestorsOf(path: string): Generator<string> {
   for (let folder = parentOf(path); folder !== "/"; folder = parentOf(folder)) yield folder;
 }

@@ -27,7 +27,6 @@ export interface ModuleStatus {
 }
 
 export interface PlannedDisruption extends Disruption {
-  /** The modules whose changes cause it. */
   modules: string[];
   /** The changes that need it. Absent if it is collateral, or is owed for earlier writes. */
   causes?: Cause[];
@@ -50,7 +49,6 @@ export interface Plan {
   disruptions: PlannedDisruption[];
   level: Level;
   approval?: string;
-  /** The approval that was given covers this plan. */
   approved: boolean;
   warnings: Diagnostic[];
   /** The part that can go ahead. */

@@ -64,7 +64,6 @@ export interface Halt {
   soakFailedAt?: string;
 }
 
-/** A machine that fails its health. */
 export interface Unwell {
   machine: string;
   /** It fell ill after its update, while the rollout went on, so the revision may be the cause. */
@@ -148,7 +147,6 @@ export function selects(
   });
 }
 
-/** A Pod that a drain evicts. */
 export interface DrainedPod {
   /** `NAMESPACE/NAME`. */
   pod: string;

@@ -62,7 +62,6 @@ export class Redactor {
     this.#isEmpty = sources.every(({ secrets, values }) => secrets.length + values.length === 0);
   }
 
-  /** Whether some entry is sensitive. */
   get hasValues(): boolean {
     return this.#sources.some(({ values }) => values.length > 0);
   }
@@ -118,7 +117,6 @@ export class Redactor {
     return Object.fromEntries(fields) as T;
   }
 
-  /** Throws the error again, with its words redacted. */
   rethrow(error: unknown): never {
     if (error instanceof InputError) throw new InputError(this.report(error.diagnostics));
     if (error instanceof Error) error.message = this.sentence(error.message);
@@ -137,7 +135,6 @@ export class Redactor {
   }
 }
 
-/** Each text and number in the data. */
 export function leavesOf(data: unknown): string[] {
   if (typeof data === "string" || typeof data === "number") return [String(data)];
   return typeof data === "object" && data !== null ? Object.values(data).flatMap(leavesOf) : [];

@@ -125,7 +125,7 @@ export const pathId = (path: string): ClaimId => addressOf("path", path);
 export const runId = (service: string): ClaimId => addressOf("run", service);
 export const containerId = (name: string): Address<"container"> => addressOf("container", name);
 
-/** Whether the step alters the machine, and not only the ledger. */
+/** False if it changes only the ledger. */
 export function altersMachine({ operation }: Step): boolean {
   if (operation?.type !== "part") return operation !== undefined;
   return operation.from === undefined && !sameValue(operation.before, operation.after);

@@ -44,7 +44,7 @@ export interface Unit {
   canStart: boolean;
   canReload: boolean;
   needDaemonReload: boolean;
-  /** How often `Restart=` has started it again. */
+  /** By `Restart=`. */
   restarts: number;
   /** A service's `Type`: `simple`, `notify`, `oneshot`... */
   type: string;

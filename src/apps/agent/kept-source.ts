@@ -2,7 +2,7 @@ import { converge } from "../../machine/converge.ts";
 import type { Host } from "../../machine/host/host.ts";
 import { managedPaths, type ManagedPath } from "../../machine/host/watch/places.ts";
 import { observe, type DesiredState } from "../../machine/observe/index.ts";
-import { judgeClaims } from "../../machine/plan/index.ts";
+import { judgeClaims } from "../../machine/plan/claims.ts";
 import { desiredStateOf } from "../../machine/preview.ts";
 import type { Request } from "../../machine/request.ts";
 import { alreadyLocked, withLock } from "../../machine/state.ts";

@@ -14,7 +14,6 @@ const ID_LENGTH = 12;
 export interface Approval {
   /** Absent where nothing would be disturbed. */
   id: string | undefined;
-  /** The modules that the given approval covers. */
   covered: Set<string>;
 }
 

@@ -4,7 +4,6 @@ import { PRIMITIVES } from "../primitives/index.ts";
 import type { PlanInput } from "../primitives/input.ts";
 import { markSkippedSteps } from "./skipped.ts";
 
-/** Compares every claim with the machine and the ledger. */
 export function judgeClaims(input: PlanInput): PlanDraft {
   const draft = new PlanDraft(input);
   for (const primitive of Object.values(PRIMITIVES)) primitive.judge?.(draft);

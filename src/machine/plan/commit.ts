@@ -93,7 +93,7 @@ function recordStep(ledger: Ledger, step: Step, { occasion }: Intent, events: re
   });
 }
 
-/** Only Docker can tell a new container's id. */
+/** A new container's id is known only once it has been made. */
 function asMade(record: ClaimRecord, id: ClaimId, events: readonly Progress[]): ClaimRecord {
   if (record.primitive !== "container") return record;
   return {

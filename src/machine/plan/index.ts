@@ -18,8 +18,6 @@ import { deferralOf } from "./prerequisites.ts";
 import { needsOf, stagesOf, type Needs } from "./stages.ts";
 import { awaitingApproval, goingStatus, Waiting, withEarlierFailure } from "./statuses.ts";
 
-export { judgeClaims } from "./claims.ts";
-
 /** Whether the plan may disturb something, and so needs to know all that is running. */
 export function needsSurvey({ steps, input }: PlanDraft): boolean {
   return steps.some(altersMachine) || [...input.ledger.consumers.values()].some(({ owed }) => owed);

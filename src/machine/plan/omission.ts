@@ -58,18 +58,14 @@ export function waitingWithOmitted(
   return omitted.flatMap((name) => {
     const state = waiting.get(name)?.state;
     if (state === undefined) return [];
-    const blocked =
-      (relation: string) =>
-      (other: string): ModuleStatus => ({
-        name: other,
-        state: "Blocked",
-        reason: "NeedsModule",
-        message: `${relation} module ${name}, which is left out and is ${state}`,
-      });
+    const block = (others: readonly string[], relation: string): ModuleStatus[] => {
+      const message = `${relation} module ${name}, which is left out and is ${state}`;
+      return others.map((other) => ({ name: other, state: "Blocked", reason: "NeedsModule", message }));
+    };
     const needed = (ledger.modules.get(name)?.needs ?? []).filter((other) => omitted.includes(other));
     return [
-      ...needed.map(blocked("is needed by")),
-      ...(decisions.successors ?? []).map(blocked("waits for the release of")),
+      ...block(needed, "is needed by"),
+      ...block(decisions.successors ?? [], "waits for the release of"),
     ];
   });
 }

@@ -21,7 +21,7 @@ export function pendingStatus(name: string, reason: Reason, message: string): Mo
   return { name, state: "Pending", reason, message };
 }
 
-/** A module that nothing holds up, before it is applied. */
+/** The status of a module that can go ahead. */
 export function goingStatus(
   name: string,
   steps: readonly Step[],
@@ -54,7 +54,6 @@ export function awaitingApproval(name: string, disruptions: readonly Disruption[
   };
 }
 
-/** Adds a note if the plan repeats a change that has failed. */
 export function withEarlierFailure(status: ModuleStatus, failure: ModuleFailure | undefined): ModuleStatus {
   if (failure?.state !== "Failed" || (status.state !== "Pending" && status.state !== "AwaitingApproval"))
     return status;
@@ -108,7 +107,7 @@ export class Waiting {
     return new Set(this.#names.filter((name) => !this.statuses.has(name)));
   }
 
-  /** False if they were all waiting already. */
+  /** Returns whether any of them was not waiting yet. */
   add(statuses: readonly ModuleStatus[]): boolean {
     const fresh = statuses.filter(({ name }) => !this.statuses.has(name));
     for (const status of fresh) this.statuses.set(status.name, status);

@@ -31,7 +31,7 @@ export interface Lapsed<Record extends ClaimRecord> {
   isReleased: boolean;
 }
 
-/** Every module's steps, before it is known which modules can go ahead. */
+/** Every module's steps, before we know which modules can go ahead. */
 export class PlanDraft {
   readonly input: PlanInput;
   /** Only those that change the machine or the ledger. */
@@ -60,7 +60,6 @@ export class PlanDraft {
     for (const { name, blocked } of input.revision.modules) if (blocked) this.obstacles.set(name, blocked);
   }
 
-  /** The modules' claims on the primitive, and then the added ones. */
   claimsOn<P extends Claim["primitive"]>(primitive: P): ClaimOn<P>[] {
     const added = this.#addedClaims.filter((claim): claim is ClaimOn<P> => claim.primitive === primitive);
     return [...claimsOn(this.input.revision, primitive), ...added];
@@ -150,7 +149,7 @@ export class PlanDraft {
     return lapsed;
   }
 
-  /** Gives up a holding, with the same step for each of its owners. */
+  /** Adds the same step for each owner. */
   letGo({ id, owners, record }: Lapsed<ClaimRecord>, step: Omit<Step, "id" | "module">): Step[] {
     const sensitive = "sensitive" in record || undefined;
     const steps = owners.map((module) => ({ ...step, id, module, sensitive }));

@@ -5,7 +5,6 @@ import type { Ledger } from "../../model/ledger.ts";
 import type { Observation } from "../../model/observation.ts";
 import type { Decisions } from "../../model/plan.ts";
 
-/** All that a plan depends on. */
 export interface PlanInput {
   revision: Revision;
   /** By module: the fingerprint of all that it was rendered from. */

@@ -9,7 +9,6 @@ import type { Input } from "./inputs.ts";
 import type { Reader } from "./readers.ts";
 import { ABSENT_INPUT } from "./values.ts";
 
-/** The steps that alter the disk. */
 export interface Writes {
   before: Disk;
   byPlace: ReadonlyMap<string, Step[]>;
@@ -17,7 +16,6 @@ export interface Writes {
   links: readonly Step[];
 }
 
-/** An input that our writes change. */
 export interface ChangedInput {
   id: string;
   input: Input;
@@ -49,12 +47,8 @@ export function changedInputs(
     if (result === fingerprintOf(before, id)) continue;
     // Someone may have reloaded a unit or a container unnoticed, so we cannot know what it has loaded.
     const isKnown = reader.consumer.type === "commands" || input.reaction !== "reload";
-    changed.push({
-      id,
-      input,
-      steps: counted,
-      reaction: isKnown && baseline[id] === result ? "none" : input.reaction,
-    });
+    const reaction = isKnown && baseline[id] === result ? "none" : input.reaction;
+    changed.push({ id, input, steps: counted, reaction });
   }
   return changed;
 }

@@ -22,7 +22,7 @@ export interface ModuleDemand extends Demand {
   module: string;
 }
 
-/** The demand of a step that starts, stops or replaces a consumer. */
+/** The demand of a step on the consumer itself. */
 export interface StepDemand extends ModuleDemand {
   target: Target;
   step: Step;

@@ -21,16 +21,13 @@ import { rerunSteps, runnableTasks } from "./tasks.ts";
 /** What some modules' steps do to the things that are running. */
 export interface Effects {
   forecast: Forecast;
-  /** The steps that are taken. */
   steps: Step[];
   actions: Action[];
   /** What the scripts of packages may do. */
   scripted: Action[];
-  /** The commands that run again for their inputs. */
   reruns: Step[];
   /** By module: what its own changes would disturb. */
   disruptions: Map<string, Disruption[]>;
-  /** The steps that disturb each target. */
   causes: Map<Target, Cause[]>;
   obstacles: Map<string, Obstacle>;
   warnings: Diagnostic[];
@@ -63,7 +60,6 @@ export function effectsOf(input: PlanInput, steps: readonly Step[], modules: Rea
   return effects;
 }
 
-/** One action for each consumer that any module makes a demand on. */
 function addActions(effects: Effects, modules: ReadonlySet<string>, drifted: readonly Step[]): void {
   const { forecast, steps } = effects;
   const direct = groupBy(stepDemands(forecast), ({ target }) => target);

@@ -34,7 +34,6 @@ export interface Input {
 type ReadSource = "declared" | "former" | "program" | "unit";
 type SourcedRead = ProgramRead & { source: ReadSource };
 
-/** A file, and the reads that cover it. */
 interface FileRead {
   path: string;
   place: string;
@@ -44,7 +43,6 @@ interface FileRead {
 export interface Reading {
   disk: Disk;
   fingerprint: Fingerprinter;
-  /** The places that we manage. */
   ours: ReadonlySet<string>;
   /** By place: the format in which it is edited. */
   formats: ReadonlyMap<string, FormatName>;
@@ -205,7 +203,6 @@ const MAX_ENTRIES = 20_000;
 const MAX_BYTES = 256 * 1024 * 1024;
 const MAX_DEPTH = 32;
 
-/** What a read covers. */
 interface Covered {
   /** By the path that the consumer opens: the place that it reaches. */
   files: Map<string, string>;

@@ -16,7 +16,6 @@ import { Failure } from "../../../model/diagnostic.ts";
 import { sameValue } from "../../../model/value.ts";
 import { portKey } from "./differences.ts";
 
-/** What a step records of the container that it replaces. */
 export function formerOf({ id, running, config }: Container): FormerContainer {
   // A volume that we mounted because it was declared goes when its declaration does.
   const declared = config.labels[VOLUMES_LABEL] ?? "";

@@ -1,23 +1,15 @@
 // What Docker's settings mean for its next start or reload.
 import { DAEMON_JSON, DOCKER_UNIT, flagFor } from "../../../config/programs/docker.ts";
-import type { SharedFile } from "../../../formats/index.ts";
 import { unlessFailure } from "../../../model/diagnostic.ts";
-import { followed, type Disk } from "../../../model/disk.ts";
-import { bytesOf } from "../../../model/node.ts";
+import { bytesAt, type Disk } from "../../../model/disk.ts";
 import type { Live } from "../../../model/observation.ts";
 import type { Obstacle } from "../../../model/reason.ts";
 import type { Value } from "../../../model/value.ts";
-import { openFile } from "../disk/shared-edit.ts";
+import { keyAt, openFile } from "../disk/shared-edit.ts";
 import { commandLineOf } from "../service/units/command-line.ts";
 
 export function daemonSetting(disk: Disk, key: string): Value | undefined {
-  return askDaemonJson(disk, (file) => file.read({ type: "key", path: [key] }));
-}
-
-function askDaemonJson<T>(disk: Disk, ask: (file: SharedFile) => T): T | undefined {
-  return unlessFailure(() =>
-    ask(openFile(DAEMON_JSON, "json", bytesOf(disk.node(followed(disk, DAEMON_JSON))))),
-  );
+  return keyAt(disk, DAEMON_JSON, "json", [key]);
 }
 
 /**
@@ -45,24 +37,19 @@ export function fatalSetting(
     return refusal("a member of a swarm cannot start with live-restore on");
   }
   // A reload that loses the default runtime crashes Docker 20.10.
-  const runtime =
-    keys.includes("default-runtime") || keys.includes("runtimes")
-      ? daemonSetting(after, "default-runtime")
-      : undefined;
-  if (
-    typeof runtime === "string" &&
-    runtime !== "runc" &&
-    !Object.keys(daemonSetting(after, "runtimes") ?? {}).includes(runtime)
-  ) {
+  const changesRuntimes = keys.includes("default-runtime") || keys.includes("runtimes");
+  const runtime = changesRuntimes ? daemonSetting(after, "default-runtime") : undefined;
+  const known = ["runc", ...Object.keys(daemonSetting(after, "runtimes") ?? {})];
+  if (typeof runtime === "string" && !known.includes(runtime))
     return refusal("default-runtime must be runc, or one of its runtimes");
-  }
   return flagClash(after);
 }
 
 /** A key that is also a flag keeps Docker from starting, though the file is valid. */
 function flagClash(after: Disk): Obstacle | undefined {
   const commandLine = commandLineOf(after, DOCKER_UNIT);
-  for (const key of askDaemonJson(after, (file) => file.topKeys()) ?? []) {
+  const keys = unlessFailure(() => openFile(DAEMON_JSON, "json", bytesAt(after, DAEMON_JSON)).topKeys());
+  for (const key of keys ?? []) {
     const flag = flagFor(key, commandLine);
     if (flag === undefined) continue;
     const message =

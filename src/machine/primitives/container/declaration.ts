@@ -70,16 +70,8 @@ function ownEntries<T>(all: Record<string, T>, usual: Record<string, T> = {}): R
   return own.length > 0 ? Object.fromEntries(own) : undefined;
 }
 
-function mountOf({
-  type,
-  source,
-  target,
-  readOnly,
-  selinux,
-  propagation,
-  tmpfsBytes,
-  subpath,
-}: Mount): unknown {
+function mountOf(mount: Mount): unknown {
+  const { type, source, target, readOnly, selinux, propagation, tmpfsBytes, subpath } = mount;
   const access = readOnly ? { read_only: true } : {};
   if (type === "tmpfs")
     return { type, target, ...access, ...(tmpfsBytes && { tmpfs: { size: sizeOf(tmpfsBytes) } }) };
@@ -102,12 +94,8 @@ function networkingOf({ config: { networkMode, networks } }: Container): Fields 
   ]);
   if (attachments.some(([, settings]) => Object.keys(settings).length > 0))
     return { networks: Object.fromEntries(attachments) };
-  return {
-    networks: unless(
-      networks.map(({ name }) => name),
-      ["bridge"],
-    ),
-  };
+  const names = networks.map(({ name }) => name);
+  return { networks: unless(names, ["bridge"]) };
 }
 
 function optionOf(name: OptionName, value: Value): unknown {

@@ -8,7 +8,6 @@ import { mountsAfter } from "./adoption.ts";
 export interface Hold {
   /** Two holds of the same thing clash. A port is `port 80/tcp`, and the machine's whole network is `port *`. */
   thing: string;
-  /** The address that a port is published on. */
   address?: string;
 }
 
@@ -81,7 +80,6 @@ export function makesWay({ container, skipped }: Action, actions: readonly Actio
   return goes || container.handsOver === true || (container.freesPort === true && actions.some(mayMovePorts));
 }
 
-/** What a container frees and takes in one step. */
 interface Move {
   step: Step;
   change?: ContainerStep;

@@ -11,7 +11,6 @@ export interface Guest {
   container: Container;
   /** The container whose restart or removal affects it. */
   host: Container;
-  /** It cannot be started again. */
   isLost: boolean;
 }
 

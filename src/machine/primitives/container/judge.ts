@@ -174,7 +174,7 @@ function refuseIfLost(known: ContainerRecord, storage: string | undefined): void
   }
 }
 
-/** With no machine to look at, no env file is known to be missing. */
+/** With no machine to look at, an env file may well exist. */
 function environmentFor({ input, declaredDisk }: PlanDraft, spec: ContainerSpec): Record<string, string> {
   const envFiles = spec.envFiles?.map((file) =>
     input.observation.imagined ? { ...file, required: false } : file,

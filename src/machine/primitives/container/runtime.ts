@@ -16,7 +16,6 @@ import { fatalSetting, liveRestoreAfter } from "./daemon.ts";
 import { guestDisruptions, guestsOf, strandedBy, type HostAction } from "./guests.ts";
 import { changedStorageOf, newStorageOf } from "./storage.ts";
 
-/** The containers, and how Docker will behave once our files are written. */
 export interface Runtime extends Pick<Live, "daemon" | "containers"> {
   /** The setting as it will be when the daemon stops. */
   liveRestore: boolean;
@@ -24,7 +23,7 @@ export interface Runtime extends Pick<Live, "daemon" | "containers"> {
   newStorage?: string;
 }
 
-type Job = { target: Target; action: string };
+type UnitJob = { target: Target; action: string };
 
 export function runtimeAfter(live: Live, before: Disk, after: Disk): Runtime {
   const { daemon, containers } = live;
@@ -37,13 +36,13 @@ export function canSeeContainers(live: Live | undefined): live is Live {
   return live !== undefined && live.dockerTrouble?.absent !== false;
 }
 
-export function fateOfDocker(jobs: readonly Job[]): "restart" | "stop" | undefined {
+export function fateOfDocker(jobs: readonly UnitJob[]): "restart" | "stop" | undefined {
   const action = jobs.find(({ target }) => target === DOCKER_TARGET)?.action;
   return action === "restart" || action === "stop" ? action : undefined;
 }
 
 /** The containers that stop because Docker is among the units that these jobs stop or restart. */
-export function containersStoppedBy(runtime: Runtime, jobs: readonly Job[]): Disruption[] {
+export function containersStoppedBy(runtime: Runtime, jobs: readonly UnitJob[]): Disruption[] {
   const { daemon, containers, liveRestore, newStorage } = runtime;
   const fate = fateOfDocker(jobs);
   if (fate === undefined || daemon === undefined) return [];
@@ -62,7 +61,6 @@ export function containersStoppedByReboot(
   return daemon ? runtimeBlast(daemon, containers, "reboot", false, because) : [];
 }
 
-/** Marks Docker's restart, if it comes back with other storage. */
 export function withHiddenData({ newStorage }: Runtime, disruptions: Disruption[]): Disruption[] {
   if (newStorage === undefined || fateOfDocker(disruptions) !== "restart") return disruptions;
   return disruptions.map((each) => (each.target === DOCKER_TARGET ? { ...each, hidesData: true } : each));
@@ -96,7 +94,6 @@ function withNoWayBack(disruption: Disruption): Disruption {
   return { ...disruption, because, returns: "never" };
 }
 
-/** Why the state or the settings of Docker forbid the action. */
 export function runtimeObstacle(live: Live | undefined, after: Disk, action: Action): Obstacle | undefined {
   const { consumer, verb, program, disruptions } = action;
   const { systemdTrouble, dockerTrouble } = verb === "watch" ? {} : (live ?? {});
@@ -151,11 +148,8 @@ export function runtimeWarnings(
     });
   }
   const woken = wokenByRestart(containers);
-  if (woken.length > 0) {
-    warnings.push({
-      message: `Docker will start ${woken.join(", ")}, stopped now, for their restart policy is always`,
-    });
-  }
+  const wakes = `Docker will start ${woken.join(", ")}, stopped now, for their restart policy is always`;
+  if (woken.length > 0) warnings.push({ message: wakes });
   return warnings;
 }
 

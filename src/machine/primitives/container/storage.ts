@@ -1,10 +1,9 @@
 // The settings that decide which containers, images and volumes Docker sees.
 import { DAEMON_JSON, DOCKER_UNIT } from "../../../config/programs/docker.ts";
 import { cleanPath, type Daemon } from "../../../model/container.ts";
-import { unlessFailure } from "../../../model/diagnostic.ts";
-import { bytesAt, followed, type Disk } from "../../../model/disk.ts";
+import { followed, type Disk } from "../../../model/disk.ts";
 import { sameValue, type Value } from "../../../model/value.ts";
-import { openFile } from "../disk/shared-edit.ts";
+import { keyAt } from "../disk/shared-edit.ts";
 import { commandLineOf } from "../service/units/command-line.ts";
 
 interface StorageSetting {
@@ -91,9 +90,6 @@ function settingsOn(disk: Disk): (setting: StorageSetting) => Value | undefined 
   const flag = (name: string): string | undefined =>
     new RegExp(`\\s${name}(?:=|\\s+)["']?([^\\s"']+)`).exec(commandLine)?.[1];
   const path = flag("--config-file") ?? DAEMON_JSON;
-  const key = (name: string): Value | undefined =>
-    unlessFailure(() =>
-      openFile(path, "json", bytesAt(disk, path)).read({ type: "key", path: name.split(".") }),
-    );
+  const key = (name: string): Value | undefined => keyAt(disk, path, "json", name.split("."));
   return ({ keys, flags }) => [...flags.map(flag), ...keys.map(key)].find((value) => value !== undefined);
 }

@@ -9,7 +9,6 @@ import { altersMachine, operationsOf, type PartOperation, type Step } from "../.
 import { editsOf, reversed } from "./group-edits.ts";
 import { editFile } from "./shared-edit.ts";
 
-/** The disk as it would be once the steps were taken. */
 export function diskAfter(disk: Disk, memories: Ledger["shared"], steps: readonly Step[]): Disk {
   const altering = steps.filter(altersMachine);
   const nodes = new Map<string, Node>(operationsOf(altering, "path").map(({ path, after }) => [path, after]));

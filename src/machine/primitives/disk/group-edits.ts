@@ -1,7 +1,7 @@
 // What a shared file should become, going forward or back. Nothing here touches the machine.
 import type { Edited } from "../../../formats/index.ts";
 import type { Bytes } from "../../../model/bytes.ts";
-import { Failure } from "../../../model/diagnostic.ts";
+import { unlessFailure } from "../../../model/diagnostic.ts";
 import { stepsOfGroups, type Group } from "../../../model/intent.ts";
 import { operationsOf, type PartOperation } from "../../../model/step.ts";
 import { sameValue, type Value } from "../../../model/value.ts";
@@ -25,14 +25,11 @@ export function holds(
   { path, format, part }: PartOperation,
   value: Value | undefined,
 ): boolean {
-  try {
+  const isHeld = unlessFailure(() => {
     const file = openFile(path, format, bytes);
-    const there = file.read(part);
-    return sameValue(there, value) || (value !== undefined && file.holds(part, value));
-  } catch (error) {
-    if (error instanceof Failure) return false;
-    throw error;
-  }
+    return sameValue(file.read(part), value) || (value !== undefined && file.holds(part, value));
+  });
+  return isHeld === true;
 }
 
 /** Takes the edits back one by one, in a file that someone else has changed since. `kept` are theirs now. */

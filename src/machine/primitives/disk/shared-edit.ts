@@ -2,7 +2,8 @@ import { partId } from "../../../formats/core/parts.ts";
 import { FormatError, openShared, type Edit, type Edited, type SharedFile } from "../../../formats/index.ts";
 import { addressOf, type ClaimId } from "../../../model/address.ts";
 import type { Bytes } from "../../../model/bytes.ts";
-import { Failure } from "../../../model/diagnostic.ts";
+import { Failure, unlessFailure } from "../../../model/diagnostic.ts";
+import { bytesAt, type Disk } from "../../../model/disk.ts";
 import type { Fingerprinter } from "../../../model/fingerprint.ts";
 import type { EditMemory } from "../../../model/ledger.ts";
 import type { FormatName, Part } from "../../../model/part.ts";
@@ -18,7 +19,6 @@ export type PartEdit = Pick<PartOperation, "format" | "part" | "edit" | "after" 
 /** One apply makes the same edit three times: to see that it can be made, to see who reads it, and to write it. */
 let lastEdit: { start: Edited; request: string; result: Edited } | undefined;
 
-/** The file after the operations. */
 export function editFile(path: string, start: Edited, operations: readonly PartEdit[]): Edited {
   const ordered = operations.toSorted((a, b) => ORDER.indexOf(a.edit) - ORDER.indexOf(b.edit));
   const request = JSON.stringify(ordered.map((each) => [each.format, each.stays, editOf(each)]));
@@ -31,7 +31,6 @@ export function editFile(path: string, start: Edited, operations: readonly PartE
   return lastEdit.result;
 }
 
-/** One pass for each format among the operations. */
 function editInOrder(path: string, start: Edited, ordered: readonly PartEdit[]): Edited {
   let { bytes, memory } = start;
   for (const format of new Set(ordered.map((operation) => operation.format))) {
@@ -89,14 +88,17 @@ function editOf({ edit, part, after }: PartEdit): Edit {
   return edit === "put" ? { op: edit, part, value: after ?? null } : { op: edit, part };
 }
 
-/** The stamp of a part that is absent. */
 export const NO_PART = "absent";
 
-/** A part's value as the ledger remembers it. */
 export function partStamp(value: Value | undefined, fingerprint: Fingerprinter): string {
   return value === undefined ? NO_PART : fingerprint.value(value);
 }
 
 export function partClaimId(place: string, part: Part): ClaimId {
   return addressOf("part", `${place}#${partId(part)}`);
+}
+
+/** Undefined also where the file cannot be read or parsed. */
+export function keyAt(disk: Disk, path: string, format: FormatName, key: string[]): Value | undefined {
+  return unlessFailure(() => openFile(path, format, bytesAt(disk, path)).read({ type: "key", path: key }));
 }

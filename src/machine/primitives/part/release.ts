@@ -25,9 +25,7 @@ export function releaseParts(
   const resource = addressOf("file", place);
   const staying = lapsed.filter(({ stays, record }) => stays || record.stays);
   const returning = lapsed.filter((each) => !staying.includes(each));
-  const forgotten = staying.flatMap((each) =>
-    draft.letGo(each, { resource, verdict: "leave", operation: operationOf(each.record, "forget") }),
-  );
+  const forgotten = staying.flatMap((each) => forget(draft, each));
   if (node.type !== "file") return [...forgotten, ...abandonOriginals(draft, place, returning)];
   let restored: { bytes: Bytes | undefined } | undefined;
   const returned = returning.flatMap((each) => {
@@ -38,25 +36,17 @@ export function releaseParts(
       before,
       private: isPrivate(node) || undefined,
     };
-    if (partStamp(before, draft.input.fingerprint) === wrote) {
-      return draft.letGo(each, { resource, verdict: "giveBack", operation });
-    }
+    const giveBack = (): Step[] => draft.letGo(each, { resource, verdict: "giveBack", operation });
+    if (partStamp(before, draft.input.fingerprint) === wrote) return giveBack();
     const { bytes } = (restored ??= { bytes: withoutParts(draft, place, node, recordsOf(returning)) });
-    if (sameValue(openFile(place, format, bytes).read(part), before)) {
-      return draft.letGo(each, { resource, verdict: "giveBack", operation });
-    }
+    if (sameValue(openFile(place, format, bytes).read(part), before)) return giveBack();
     const note = abandonedPath(draft.input.ledger.sequence + 1, place);
     draft.warn(
       `${describePart(format, part)} in ${place} is no longer declared, and is left as it is because someone ` +
         `has changed it${bytes === undefined ? "" : `; the file as it would have been is in ${note}`}`,
     );
     const backup = bytes === undefined ? undefined : { shelf: "abandoned" as const, path: place, bytes };
-    return draft.letGo(each, {
-      resource,
-      verdict: "leave",
-      operation: operationOf(each.record, "forget"),
-      backup,
-    });
+    return forget(draft, each, backup);
   });
   return [...forgotten, ...returned];
 }
@@ -71,16 +61,20 @@ function abandonOriginals(draft: PlanDraft, place: string, lapsed: readonly Laps
     : "";
   draft.warn(`${parts} in ${place} cannot be given back, because the file is not there${note}`);
   return lapsed.flatMap((each) =>
-    draft.letGo(each, {
-      resource: `file:${place}`,
-      verdict: "leave",
-      operation: operationOf(each.record, "forget"),
-      backup: bytes ? { shelf: "abandoned", path: place, bytes } : undefined,
-    }),
+    forget(draft, each, bytes ? { shelf: "abandoned", path: place, bytes } : undefined),
   );
 }
 
-/** The value that the part had before it was ours. */
+function forget(draft: PlanDraft, lapsed: Lapsed<PartRecord>, backup?: Step["backup"]): Step[] {
+  const operation = operationOf(lapsed.record, "forget");
+  return draft.letGo(lapsed, {
+    resource: addressOf("file", operation.path),
+    verdict: "leave",
+    operation,
+    backup,
+  });
+}
+
 export function originalOf(draft: PlanDraft, node: Node, record: PartRecord): Value | undefined {
   const { path, format, part } = record;
   return openFile(path, format, withoutParts(draft, path, node, [record])).read(part);
@@ -108,7 +102,7 @@ export function leaveToWholeFile(
       : there;
   const wholeOwners = [...draft.claimantsOf(pathId(place))];
   for (const each of lapsed)
-    draft.letGo(each, { resource: `file:${place}`, verdict: "leave", with: wholeOwners });
+    draft.letGo(each, { resource: addressOf("file", place), verdict: "leave", with: wholeOwners });
   return { node, modules: [...new Set(lapsed.flatMap(({ owners }) => owners))] };
 }
 

@@ -10,7 +10,6 @@ export function defaultFileMode({ sensitive }: Origin): number {
   return sensitive ? 0o600 : 0o644;
 }
 
-/** The declared permissions in numbers. */
 export function accessOf(
   draft: PlanDraft,
   { path, origin }: { path: string; origin: Origin },

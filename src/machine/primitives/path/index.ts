@@ -38,7 +38,7 @@ function judgeFiles(draft: PlanDraft): void {
   blockIneffective(draft, keys);
 }
 
-/** Gives back each path that is no longer declared. The result holds the steps of each, by place. */
+/** Gives back each path that is no longer declared. Returns the steps by place. */
 function releasePaths(draft: PlanDraft): Map<string, Step[]> {
   const released = new Map<string, Step[]>();
   for (const lapsed of draft.lapsed("path")) {

@@ -6,7 +6,6 @@ import type { PartOperation, PathOperation, Step } from "../../../model/step.ts"
 import { listed } from "../../../model/wording.ts";
 import type { PlanDraft } from "../draft.ts";
 
-/** A container that mounts a place of the machine. */
 interface Mounter {
   name: string;
   place: string;

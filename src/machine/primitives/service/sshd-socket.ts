@@ -16,12 +16,11 @@ interface Endpoint {
   value: string;
 }
 
-/** The units whose state `blockIgnoredEndpoints` needs. */
 export function socketsToSee(revision: Revision): string[] {
   return endpointsIn(revision).length > 0 ? sshdSocket.units : [];
 }
 
-/** Blocks a module whose port or address the socket would not have. `declared` is the disk with our files. */
+/** Blocks a module whose port or address the socket would not have. */
 export function blockIgnoredEndpoints(draft: PlanDraft): void {
   const declared = draft.declaredDisk;
   const { revision, observation } = draft.input;
@@ -66,7 +65,6 @@ const endpointsIn = oncePer(({ modules }: Revision): Endpoint[] =>
   ),
 );
 
-/** The lines that the claim puts in the file. */
 function textOf(claim: Claim): string {
   if (claim.primitive === "path") return claim.desired.type === "file" ? claim.desired.bytes : "";
   if (claim.primitive !== "part") return "";

@@ -22,7 +22,7 @@ export function newAccountOf(
   return account.home === NO_HOME ? { ...account, hasHome: false } : account;
 }
 
-/** Whether a user who is there already is given a home that is not. */
+/** Whether an existing user is given a home that does not exist. */
 export function lacksHome(
   { input }: PlanDraft,
   { setting, value }: SettingClaim,

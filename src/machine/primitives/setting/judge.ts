@@ -11,7 +11,6 @@ import { isOnCommandLine, ownsGrubLine } from "./kernel.ts";
 import { checkTransactions, transactionsToShow } from "./package-changes.ts";
 import { isSetByOthers, mayAppear } from "./sysctl.ts";
 
-/** The judgement of one claim, by the machine or by the ledger. */
 interface Judged extends Pick<Proposal, "facts"> {
   record: SettingRecord;
   before: string | undefined;

@@ -25,7 +25,7 @@ interface Account {
   login: KeyUser;
 }
 
-/** The lines for each key, and the folder for them where there is none. */
+/** The lines for each key, and their folder if it is missing. */
 export function keyClaims(draft: PlanDraft, claims: readonly SettingClaim[]): (PartClaim | PathClaim)[] {
   const keys = claims.filter(({ setting }) => setting.field === "sshAuthorizedKeys");
   if (keys.length === 0) return [];
@@ -58,7 +58,7 @@ export function keyClaims(draft: PlanDraft, claims: readonly SettingClaim[]): (P
   });
 }
 
-/** Blocks the modules whose keys sshd would not heed. `disk` has our files. */
+/** Blocks the modules whose keys sshd would ignore. */
 export function blockUnheededKeys(draft: PlanDraft): void {
   const claims = draft.claimsOn("setting");
   const keys = claims.filter(({ setting }) => setting.field === "sshAuthorizedKeys");

@@ -13,7 +13,7 @@ export interface KeyFile {
   path: string;
   /** What it holds now. `isAdded` where we wrote the line, and did not find it. */
   lines: (KeyLine & { isAdded: boolean; isInBlock: boolean })[];
-  /** What the ledger says that we own in it. */
+  /** What we own in it, by the ledger. */
   held: (KeyLine & { isAdded: boolean; isAbsent: boolean; isNew: boolean })[];
 }
 

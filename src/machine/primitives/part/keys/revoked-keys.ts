@@ -102,7 +102,7 @@ export function ownersOf(parts: readonly LapsedPart[]): string[] {
   return [...new Set(parts.flatMap(({ owners }) => owners))];
 }
 
-/** Blocks a revocation that would leave the key working. `declared` is the disk with our files. */
+/** Blocks a revocation that would leave the key working. */
 export function blockUnrevoked(draft: PlanDraft, keys: readonly LapsedKey[]): void {
   for (const { key, parts, users, places, isRevoked } of keys)
     draft.attempt(ownersOf(parts), () => {
@@ -142,7 +142,7 @@ export function isThere(disk: Disk, { record: { path, part } }: LapsedPart): boo
   return openFile(path, "text", bytesAt(disk, path)).read(part) !== undefined;
 }
 
-/** The users that modules had declared, as they are now. */
+/** The users that modules had declared. */
 function heldUsers({ input: { ledger, observation } }: PlanDraft): KeyUser[] {
   return recordsOn(ledger, "setting").flatMap(({ setting: { type, name, field } }) => {
     if (type !== "user" || field) return [];

@@ -1,6 +1,5 @@
-import { unlessFailure } from "../../../../model/diagnostic.ts";
-import { bytesAt, type Disk } from "../../../../model/disk.ts";
-import { openFile } from "../../disk/shared-edit.ts";
+import type { Disk } from "../../../../model/disk.ts";
+import { keyAt } from "../../disk/shared-edit.ts";
 import { environmentFilesOf, settingOf, unitFilesOf } from "./files.ts";
 
 /** A service's `ExecStart` with its variables filled in, since distributions keep a daemon's flags in those. */
@@ -11,19 +10,12 @@ export function commandLineOf(disk: Disk, unit: string): string {
     .map((word) => word.replaceAll(/["']/g, ""));
   const valueOf = (name: string): string | undefined =>
     environmentFilesOf(files, unit)
-      .map((path) => variableIn(disk, path, name))
-      .findLast((value) => value !== undefined) ??
+      .map((path) => keyAt(disk, path, "env", [name]))
+      .findLast((value) => typeof value === "string") ??
     assignments.findLast((each) => each.startsWith(`${name}=`))?.slice(name.length + 1);
   return settingOf(files.sections, "Service", "ExecStart")
     .join(" ")
     .replaceAll(/\$\{?(\w+)\}?/g, (_, name: string) => valueOf(name) ?? "");
-}
-
-function variableIn(disk: Disk, path: string, name: string): string | undefined {
-  const value = unlessFailure(() =>
-    openFile(path, "env", bytesAt(disk, path)).read({ type: "key", path: [name] }),
-  );
-  return typeof value === "string" ? value : undefined;
 }
 
 /** A command line for a unit, in which every argument stays exactly the text that it is. */

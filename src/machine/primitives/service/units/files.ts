@@ -31,7 +31,6 @@ const MANAGER_SETTINGS = /^\/(etc|run|usr\/lib)\/systemd\/system\.conf(\.d\/|$)/
 /** A unit file or a drop-in, by section and key. A repeated key holds its values in order. */
 export type UnitSections = Record<string, Record<string, string | string[]>>;
 
-/** A unit as its files describe it. */
 export interface UnitFiles {
   /** Absent where there is none, or it is masked. */
   fragment?: string;
@@ -72,7 +71,7 @@ export function unitNamedBy(place: string): string | undefined {
   return UNIT_NAME.exec(nameOf(folder).slice(0, -".d".length))?.[0];
 }
 
-/** Whether systemd must be reloaded to see a change at this place. */
+/** Whether a change at this place needs a daemon-reload. */
 export function concernsSystemd(place: string): boolean {
   if (!place.includes("/systemd/")) return false;
   return SEARCH_PATH.some((folder) => isWithin(place, folder)) || MANAGER_SETTINGS.test(place);
@@ -108,7 +107,7 @@ export function environmentFilesOf({ sections }: UnitFiles, unit: string): strin
     .filter((path) => path.startsWith("/"));
 }
 
-/** The specifiers that a unit's name alone can fill in. */
+/** Only those that follow from the unit's name. */
 export function expandSpecifiers(text: string, unit: string): string {
   const { stem, prefix, instance } = partsOfName(unit);
   const meanings: Record<string, string> = {

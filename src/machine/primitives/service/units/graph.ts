@@ -3,7 +3,6 @@ import { absentUnit, RELATIONS, type Relation, type Unit } from "../../../../mod
 /** Each unit under its name and its aliases. */
 export type Units = ReadonlyMap<string, Unit>;
 
-/** The unit at the other end of a dependency. */
 export interface Edge {
   unit: Unit;
   relation: Relation;
@@ -39,12 +38,10 @@ export class UnitGraph {
     return unit;
   }
 
-  /** The units that this one names in these relations. */
   dependencies(unit: Unit, ...relations: Relation[]): Edge[] {
     return (this.#forward.get(unit) ?? []).filter(({ relation }) => relations.includes(relation));
   }
 
-  /** The units that name this one in these relations. */
   dependents(unit: Unit, ...relations: Relation[]): Edge[] {
     return (this.#backward.get(unit) ?? []).filter(({ relation }) => relations.includes(relation));
   }

@@ -8,7 +8,6 @@ export type JobType = UnitAction | "verify";
 export interface UnitJob {
   unit: Unit;
   type: JobType;
-  /** The jobs that this one pulled in. */
   pulls: Pull[];
 }
 
