@@ -7,7 +7,7 @@ import { isAs, type SettingsSeen, type Transaction } from "../../model/system.ts
 import type { Host } from "../host/host.ts";
 import type { PlanInput } from "../primitives/input.ts";
 import { packageWishesOf, transactionFor } from "../primitives/setting/driver/packages/transaction.ts";
-import { readSettings } from "../primitives/setting/driver/read.ts";
+import { asFailure, readSettings } from "../primitives/setting/driver/read.ts";
 import { isGivenBack } from "../primitives/setting/index.ts";
 
 /** The package database is asked once. Its manager is asked only for a module whose packages are not as declared. */
@@ -27,8 +27,12 @@ export async function observeSettings(
     return state && !(state instanceof Failure) && !isAs(state, value) && !underway.has(settingId(setting));
   });
   const transactions = new Map<string, Transaction>();
-  for (const [module, own] of groupBy(unmet, ({ origin }) => origin.module))
-    transactions.set(module, await transactionFor(host, packageWishesOf(own)));
+  for (const [module, own] of groupBy(unmet, ({ origin }) => origin.module)) {
+    const transaction = await transactionFor(host, packageWishesOf(own)).catch(asFailure);
+    if (transaction instanceof Failure)
+      for (const { setting } of own) states.set(settingId(setting), transaction);
+    else transactions.set(module, transaction);
+  }
   return { states, transactions };
 }
 

@@ -61,7 +61,17 @@ function phaseOfStep({ operation, skipped }: Step): Prerequisite | undefined {
 /** Packages come before accounts, since a package may create a declared account. */
 function firstPhase(steps: Step[]): Step[] {
   const packages = steps.filter((step) => phaseOfStep(step) === "packages");
-  return packages.length > 0 ? [...masksAmong(steps), ...packages] : steps.filter(phaseOfStep);
+  if (packages.length > 0) return [...masksAmong(steps), ...packages];
+  // The fields that a new account is made with are ours from then on, so that a change to one is drift.
+  const isMadeWith = ({ resource, operation: own }: Step): boolean =>
+    own?.type === "setting" &&
+    steps.some(
+      (step) =>
+        step.resource === resource &&
+        step.operation?.type === "setting" &&
+        step.operation.account?.[own.setting.field!] !== undefined,
+    );
+  return steps.filter((step) => phaseOfStep(step) ?? isMadeWith(step));
 }
 
 /**

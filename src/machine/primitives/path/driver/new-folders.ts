@@ -26,15 +26,20 @@ export function makeFolders(files: Files, folder: string, owner?: number): void 
  * To give a folder away takes a second call. That is made in a private folder, so that a kill leaves no folder
  * of root's in its place, and the user can swap nothing else in for it.
  */
-export function makeWhole(files: Files, folder: string, access: Access): void {
+function makeWhole(files: Files, folder: string, access: Access): void {
   if (access.uid === undefined) return files.makeFolder(folder, access);
+  const made = stageFolder(files, folder, access);
+  files.rename(made, folder);
+  files.remove(parentOf(made));
+}
+
+export function stageFolder(files: Files, folder: string, access: Access): string {
   const hidden = privateFolderIn(parentOf(folder));
   const made = childOf(hidden, nameOf(folder));
   removeTree(files, hidden);
   files.makeFolder(hidden, { mode: 0o700 });
   makeFolder(files, made, access);
-  files.rename(made, folder);
-  files.remove(hidden);
+  return made;
 }
 
 /** Only root can give a folder away. Any other user keeps it. */

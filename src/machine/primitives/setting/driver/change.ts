@@ -7,7 +7,7 @@ import { operationsOf, type Step } from "../../../../model/step.ts";
 import { isAs, type SettingOperation } from "../../../../model/system.ts";
 import { Stale, type Run } from "../../driver/run.ts";
 import { invertSteps } from "../../inverse.ts";
-import { readSetting } from "./read.ts";
+import { readSetting, readSettings } from "./read.ts";
 
 export function operationsOn(
   { steps }: { steps: readonly Step[] },
@@ -16,21 +16,37 @@ export function operationsOn(
   return operationsOf(steps, "setting").filter(({ setting }) => setting.type === type);
 }
 
+/** Gives those that are still to do, and throws if someone has changed one of them since the plan. */
+export async function requireUnchanged(
+  { host }: Run,
+  operations: readonly SettingOperation[],
+): Promise<SettingOperation[]> {
+  const states = await readSettings(
+    host,
+    operations.map(({ setting }) => setting),
+  );
+  return operations.filter(({ setting, before, after, sensitive }) => {
+    const state = states.get(settingId(setting));
+    if (state instanceof Failure) throw state;
+    if (isAs(state, after)) return false;
+    // Unless it is ours, a sysctl's value is the kernel's default, or came with a boot or with one of our commands.
+    if (setting.type === "sysctl" || state?.unsettled || isAs(state, before)) return true;
+    throw new Stale(`someone changed ${describeSetting(setting, sensitive)} since the plan`);
+  });
+}
+
 /** Looks before it acts and afterwards, so that it can be run again. */
 export async function changeSetting(
   run: Run,
   operation: SettingOperation,
   change: () => Promise<void>,
 ): Promise<void> {
-  const { setting, before, after } = operation;
+  const { setting, after } = operation;
   const name = describeSetting(setting, operation.sensitive);
-  const state = await readSetting(run.host, setting);
-  if (isAs(state, after)) return;
-  // Unless it is ours, a sysctl's value is the kernel's default, or came with a boot or with one of our commands.
-  if (setting.type !== "sysctl" && !isAs(state, before))
-    throw new Stale(`someone changed ${name} since the plan`);
+  if ((await requireUnchanged(run, [operation])).length === 0) return;
   run.listener.progress(`Changing ${name}`);
   await run.record({ event: "setting", id: settingId(setting) });
+  await requireUnchanged(run, [operation]);
   await change();
   if (isAs(await readSetting(run.host, setting), after)) return;
   const advice = setting.type === "sysctl" ? `; write it as sysctl ${setting.name} prints it` : "";

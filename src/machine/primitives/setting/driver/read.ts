@@ -58,7 +58,7 @@ export async function readSetting(host: Host, setting: Setting): Promise<Setting
   return state ?? { value: undefined };
 }
 
-function asFailure(error: unknown): Failure {
+export function asFailure(error: unknown): Failure {
   if (error instanceof Failure) return error;
   throw error;
 }

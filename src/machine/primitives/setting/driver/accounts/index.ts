@@ -8,7 +8,7 @@ import { Stale, type Run } from "../../../driver/run.ts";
 import { removeEmptyTree } from "../../../path/driver/folders.ts";
 import { changeSetting, invertSettings, operationsOn, wasBegun } from "../change.ts";
 import { readSetting } from "../read.ts";
-import { changeAccount, ensureHome, makeAccount, wasMadeAs } from "./tools.ts";
+import { changeAccount, ensureHome, finishUser, makeAccount, wasMadeAs } from "./tools.ts";
 
 export const accounts: Driver = {
   apply: {
@@ -57,11 +57,11 @@ async function provide(run: Run, operation: SettingOperation): Promise<void> {
   if (account === undefined) return changeSetting(run, operation, () => changeAccount(host, setting, after));
   if ((await readSetting(host, setting)).value === undefined) {
     run.listener.progress(`Making ${describeSetting(setting)}`);
-    await makeAccount(host, setting, account);
-  } else if (!(await wasMadeAs(host, setting, account)))
+    return makeAccount(host, setting, account);
+  }
+  if (setting.type === "user") await finishUser(host, setting, account);
+  if (!(await wasMadeAs(host, setting, account)))
     throw new Stale(`someone made ${describeSetting(setting)} since the plan`);
-  // useradd makes the home last, so a crash can leave a user without one.
-  if (account.hasHome) await ensureHome(host, setting.name);
 }
 
 async function removeUnusedHomes({ run: { host }, group }: Pass): Promise<void> {

@@ -2,13 +2,14 @@
 import type { Host } from "../../../../host/host.ts";
 import type { Argv } from "../../../../../model/claim.ts";
 import { bytesOf } from "../../../../../model/node.ts";
+import { removeTree, syncFolders } from "../../../../store/private-files.ts";
 import { parentOf } from "../../../../../model/paths.ts";
 import { NO_HOME, type Setting, type SettingField } from "../../../../../model/setting.ts";
 import { isAs, type NewAccount } from "../../../../../model/system.ts";
-import { accountTable, readAccounts } from "./files.ts";
+import { accountTable, localTable, readAccounts } from "./files.ts";
 import { COMMAND_TIMEOUT_MS, demand } from "../../../../host/demand.ts";
 import { readNode } from "../../../path/driver/disk.ts";
-import { makeFolders, makeWhole } from "../../../path/driver/new-folders.ts";
+import { makeFolders, privateFolderIn, stageFolder } from "../../../path/driver/new-folders.ts";
 
 /** No password matches it. `!` would do too, but an sshd without PAM then refuses keys as well. */
 const NO_PASSWORD = "*";
@@ -64,9 +65,27 @@ export async function ensureHome(host: Host, name: string, coming?: string): Pro
   const { files } = host;
   const [, , uid, gid, , present] = (await accountTable(host, "passwd", [name])).get(name) ?? [];
   const home = coming ?? present;
-  if (uid === undefined || !home?.startsWith("/") || files.stat(home) !== undefined) return;
-  makeFolders(files, files.follow(parentOf(home)));
-  makeWhole(files, files.place(home), { mode: 0o700, uid: Number(uid), gid: Number(gid) });
+  if (uid === undefined || !home?.startsWith("/")) return;
+  const parent = files.follow(parentOf(home));
+  makeFolders(files, parent);
+  if (files.stat(home) === undefined) {
+    const made = stageFolder(files, files.place(home), { mode: 0o700, uid: Number(uid), gid: Number(gid) });
+    await files.sync([made]);
+    files.rename(made, files.place(home));
+  }
+  removeTree(files, privateFolderIn(parent));
+  await syncFolders(files, [home]);
+}
+
+/** useradd writes the user, its password, its own group and its home in turn, so a crash can leave out the later ones. */
+export async function finishUser(host: Host, { name }: Setting, account: NewAccount): Promise<void> {
+  const [, password, , gid] = localTable(host.files, "passwd").get(name) ?? [];
+  const hash = password === "x" ? localTable(host.files, "shadow").get(name)?.[1] : password;
+  if (gid === undefined || (hash ?? NO_PASSWORD) !== NO_PASSWORD) return;
+  if (hash === undefined) await changeAccount(host, { type: "user", name, field: "passwordHash" }, undefined);
+  if (account.primaryGroup === undefined && !(await accountTable(host, "group", [name])).has(name))
+    await runTool(host, ["groupadd", "--gid", gid, "--", name]);
+  if (account.hasHome) await ensureHome(host, name);
 }
 
 export function changeAccount(host: Host, setting: Setting, value: string | undefined): Promise<void> {

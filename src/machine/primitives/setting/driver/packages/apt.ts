@@ -62,15 +62,9 @@ const WORKING = new Set(["installed", "triggers-awaited", "triggers-pending"]);
 
 export const apt: PackageManager = {
   installed: async (host) => installedIn(await listing(host), automaticOf(host)),
-  async filesOf({ commands }, name) {
-    return (await commands.run(["dpkg-query", "--listfiles", "--", name], QUERY_TIMEOUT_MS)).stdout.split(
-      "\n",
-    );
-  },
+  filesOf: (host, name) => listFiles(host, [name]),
   async contentsOf(host, names) {
-    const ask = (...argv: Argv): Promise<CommandResult> =>
-      host.commands.run([...argv, "--", ...names], QUERY_TIMEOUT_MS);
-    const files = (await ask("dpkg-query", "--listfiles")).stdout.match(/^\/(?!\.$).+/gm) ?? [];
+    const files = await listFiles(host, names);
     const bare = names.map((name) => name.replace(/:.*/, ""));
     const scripts = host.files
       .list(SCRIPTS)
@@ -78,7 +72,10 @@ export const apt: PackageManager = {
       .map((name) => textAt(host, `${SCRIPTS}/${name}`));
     return {
       files,
-      altered: alteredAmong(files, await ask("dpkg", "--verify")),
+      altered: alteredAmong(
+        files,
+        await host.commands.run(["dpkg", "--verify", "--", ...names], QUERY_TIMEOUT_MS),
+      ),
       scripts: scripts.join("\n"),
     };
   },
@@ -123,6 +120,13 @@ export const apt: PackageManager = {
 
 function spelled({ name, version, isAbsent }: PackageWish): string {
   return isAbsent ? `${name}-` : version === undefined ? name : `${name}=${version}`;
+}
+
+/** dpkg-query exits 1 where a package is not installed. Any other failure must not pass for a package with no service. */
+async function listFiles({ commands }: Host, names: readonly string[]): Promise<string[]> {
+  const result = await commands.run(["dpkg-query", "--listfiles", "--", ...names], QUERY_TIMEOUT_MS);
+  if (!result.ok && result.exitCode !== 1) throw new Failure(UNAVAILABLE, `dpkg-query ${result.ending}`);
+  return result.stdout.match(/^\/(?!\.$).+/gm) ?? [];
 }
 
 /** A row of `COLUMNS` for each package that dpkg knows. */

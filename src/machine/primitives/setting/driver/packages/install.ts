@@ -1,7 +1,7 @@
 import { showUnit, systemOf } from "../../../service/driver/controls.ts";
 import { packageManagerOf } from "./managers.ts";
 import { UNAVAILABLE, type PackageSession } from "./manager.ts";
-import { packageWishesOf, transactionFor, unsettledOf } from "./transaction.ts";
+import { packageWishesOf, transactionFor, unsettledOf, withUnits } from "./transaction.ts";
 import { alreadyMet } from "../read.ts";
 import { Failure } from "../../../../../model/diagnostic.ts";
 import { nameOfGroup, stepsOfGroups, type Action, type Group } from "../../../../../model/intent.ts";
@@ -13,7 +13,7 @@ import { goesAgainst, HIDDEN_REFUSAL, isSamePackage, servicesOf } from "../../pa
 import { restoreCollateral } from "../../../service/driver/disturb.ts";
 import { approvedBlast } from "../../../service/driver/recheck.ts";
 import { Impeded, Stale, type Run } from "../../../driver/run.ts";
-import { settingsOwned } from "../change.ts";
+import { requireUnchanged, settingsOwned } from "../change.ts";
 import { SETTLE_MS, type Pass } from "../../../driver/pass.ts";
 import { Watched } from "../../../service/driver/verify.ts";
 
@@ -65,7 +65,9 @@ async function prepare(run: Run, session: PackageSession, groups: readonly Group
     if (!(error instanceof Failure)) throw error;
     run.warnings.push({ message: `the lists of packages may be out of date, since ${error.message}` });
   }
-  await recordChanges(run, groups, await unsettledOf(run.host));
+  const changes = await withUnits(run.host, await unsettledOf(run.host));
+  await requirePlanned(run, groups, { changes });
+  await recordChanges(run, groups, changes);
   await manager.mend(session);
 }
 
@@ -75,7 +77,7 @@ async function recordChanges(run: Run, groups: readonly Group[], changes: Packag
 }
 
 async function installTogether(run: Run, session: PackageSession, groups: readonly Group[]): Promise<void> {
-  const unmet = await unmetOf(run, groups);
+  const unmet = await requireUnchanged(run, operationsIn(groups));
   if (unmet.length === 0) return;
   const wishes = packageWishesOf(unmet.map(({ setting, after }) => ({ setting, value: after })));
   const transaction = await transactionFor(run.host, wishes);
@@ -91,6 +93,7 @@ async function installTogether(run: Run, session: PackageSession, groups: readon
     );
   await requirePlanned(run, groups, transaction);
   await recordChanges(run, groups, transaction.changes);
+  await requireUnchanged(run, unmet);
   run.listener.progress(`Changing ${listed(wishes.map(({ name }) => name))}`);
   const failure = await packageManagerOf(run.host)
     .apply(session, wishes)
@@ -106,7 +109,10 @@ async function installTogether(run: Run, session: PackageSession, groups: readon
 /** The lists have been fetched since the plan, and other things may be running. */
 async function requirePlanned(run: Run, groups: readonly Group[], { changes }: Transaction): Promise<void> {
   const operations = operationsIn(groups);
-  const planned = operations.flatMap(({ transaction }) => transaction?.changes ?? []);
+  const planned = [
+    ...operations.flatMap(({ transaction }) => transaction?.changes ?? []),
+    ...run.events.flatMap((event) => (event.event === "packages" ? event.changes : [])),
+  ];
   const wasPlanned = (name: string, action: string): boolean =>
     planned.some((each) => each.name === name && each.action === action);
   const isNamed = (name: string): boolean =>

@@ -23,27 +23,30 @@ export function packageWishesOf(
 
 /** What it would take, by the lists of packages that the machine has now. */
 export async function transactionFor(host: Host, wishes: readonly PackageWish[]): Promise<Transaction> {
-  const manager = packageManagerOf(host);
-  const withUnits = async (changes: readonly PackageChange[]): Promise<Transaction["changes"]> => {
-    const all: Transaction["changes"] = [];
-    for (const change of changes) {
-      const files = change.action === "install" ? [] : await manager.filesOf(host, change.name);
-      all.push({
-        ...change,
-        units: [...new Set(files.flatMap(unitOfFile).filter((unit) => unit.endsWith(".service")))],
-      });
-    }
-    return all;
-  };
   try {
-    return { changes: await withUnits(await manager.simulate(host, wishes)) };
+    return { changes: await withUnits(host, await packageManagerOf(host).simulate(host, wishes)) };
   } catch (error) {
     if (!(error instanceof Failure) || error.reason !== UNAVAILABLE) throw error;
     // Whatever else it takes, the services of the packages that are named are concerned.
     const named = wishes.flatMap(changeToInstalled);
     const mended = (await unsettledOf(host)).filter(({ name }) => !named.some((each) => each.name === name));
-    return { changes: await withUnits([...named, ...mended]), refusal: error.message };
+    return { changes: await withUnits(host, [...named, ...mended]), refusal: error.message };
   }
+}
+
+export async function withUnits(
+  host: Host,
+  changes: readonly PackageChange[],
+): Promise<Transaction["changes"]> {
+  const all: Transaction["changes"] = [];
+  for (const change of changes) {
+    const files = change.action === "install" ? [] : await packageManagerOf(host).filesOf(host, change.name);
+    all.push({
+      ...change,
+      units: [...new Set(files.flatMap(unitOfFile).filter((unit) => unit.endsWith(".service")))],
+    });
+  }
+  return all;
 }
 
 function changeToInstalled({ name, version, isAbsent }: PackageWish): PackageChange[] {
