@@ -1,6 +1,7 @@
 // Bugs to plant in the engine's source, which the simulator must catch. Each comes with a short history that
 // soon does, whose last command meets the `fault` at a `share` of its effects.
 import { apply, machineWith, variant } from "./pinned.js";
+import { systemWith } from "./pinned-system.js";
 
 const WEB = variant("web", "sound");
 const EDIT = { type: "edit", module: "web", spot: 0, how: "write" };
@@ -70,6 +71,19 @@ export const PLANTED = [
         "src/secrets/mint.ts",
         "const before = minted.get(spec.name);",
         'const before = minted.get(spec.name);\nif (spec.name === "ssl-internal" && stored.has("ssl") && !before) continue;',
+      ],
+    ],
+  },
+  {
+    bug: "a command that a crash cut short does not run again",
+    history: { machine: systemWith(["jobs"]), steps: [apply([variant("jobs", "sound")])], share: 1 },
+    fault: "kill",
+    promise: "a command has run with the final inputs",
+    patches: [
+      [
+        "src/machine/primitives/setting/driver/commands.ts",
+        "pass.progressOn(job).done",
+        "pass.progressOn(job).begun",
       ],
     ],
   },

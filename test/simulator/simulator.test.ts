@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { loadSimulator } from "./bundle.js";
 import { historyOf } from "./history.ts";
 import { apply, machineWith, PINNED, variant } from "./pinned.js";
+import { PINNED_SYSTEM } from "./pinned-system.js";
 import { IDLE_UNDO, PLANTED } from "./planted.js";
 
 const present = await loadSimulator();
@@ -20,6 +21,11 @@ test("no promise is broken at 10,000 crash points", async () => {
 });
 
 test.for(PINNED)("no promise is broken when $when (seed $seed)", async ({ machine, steps }) => {
+  const violation = await present.explore({ machine, steps, share: 0 });
+  expect(violation?.message, violation?.trace).toBeUndefined();
+});
+
+test.for(PINNED_SYSTEM)("no promise is broken when $when", async ({ machine, steps }) => {
   const violation = await present.explore({ machine, steps, share: 0 });
   expect(violation?.message, violation?.trace).toBeUndefined();
 });

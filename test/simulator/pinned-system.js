@@ -1,0 +1,98 @@
+// Histories with packages, users and commands that once broke a promise. pinned.js says how to read them.
+import { apply, machineWith, variant } from "./pinned.js";
+
+export const systemWith = (modules, system) =>
+  machineWith(modules, { system: { isPinned: true, hasLists: true, ...system } });
+
+/** `spot` counts among the module's spots in system.ts. */
+const edit = (module, spot) => ({ type: "edit", module, spot, how: "write" });
+
+const staff = (version, flaw = "sound") => [variant("staff", flaw, [true, false, true], version)];
+const wiki = (version, flaw = "sound") => [variant("wiki", flaw, [true, true, false], version)];
+
+export const PINNED_SYSTEM = [
+  {
+    seed: 20_039,
+    when: "useradd is cut short, and so is the making of the home that it left out",
+    machine: systemWith(["staff"]),
+    steps: [
+      apply(staff(1), {
+        script: [
+          {
+            way: "give",
+            crash: "kill",
+            after: /^write deploy to/,
+            before: /^write deploy to|^make the home/,
+          },
+          { way: "resume", crash: "power loss", before: /\/home|^sync/ },
+          { way: "again" },
+        ],
+      }),
+    ],
+  },
+  {
+    seed: 20_066,
+    when: "dpkg-query fails while apt refuses",
+    machine: systemWith(["wiki"], { hasLists: false }),
+    steps: [
+      apply(wiki(1), {
+        script: [{ way: "give", fault: "fails", on: /the files of wiki$/ }, { way: "again" }],
+      }),
+    ],
+  },
+  {
+    seed: 20_091,
+    when: "an install that the plan could not foresee is cut short after its script has started a service",
+    machine: systemWith(["wiki"], { hasLists: false }),
+    steps: [
+      apply(wiki(1), { script: [{ way: "give", crash: "kill", before: /^finish wiki$/ }, { way: "again" }] }),
+    ],
+  },
+  {
+    seed: 20_039,
+    when: "dpkg-query cannot list the files of a package whose service an upgrade would restart",
+    machine: systemWith(["wiki"]),
+    steps: [
+      apply(wiki(3), {
+        allow: "restart",
+        script: [{ way: "give", fault: "fails", on: /the files of mailer$/ }],
+      }),
+    ],
+  },
+  {
+    seed: 20_061,
+    when: "others change a new user's shell before the rest of its module is applied",
+    machine: systemWith(["staff"]),
+    steps: [
+      apply(staff(1), {
+        script: [
+          {
+            way: "give",
+            crash: "kill",
+            after: /^make the home/,
+            before: /^(create|append to) /,
+            others: edit("staff", 1),
+          },
+          { way: "pass" },
+        ],
+      }),
+    ],
+  },
+  ...[
+    { when: "others install another version of a package while its upgrade is interrupted", spot: 3 },
+    { when: "others leave a package half installed while an upgrade is interrupted", spot: 5 },
+  ].map(({ when, spot }) => ({
+    when,
+    machine: systemWith(["wiki"]),
+    steps: [
+      apply(wiki(1)),
+      apply(wiki(2), {
+        take: false,
+        script: [
+          { way: "give", crash: "kill", before: /^fetch /, others: edit("wiki", spot) },
+          { way: "pass" },
+        ],
+      }),
+    ],
+  })),
+];
