@@ -78,6 +78,17 @@ export const PINNED_SYSTEM = [
       }),
     ],
   },
+  {
+    seed: 20_428,
+    when: "others install another version of a package while its first install is interrupted",
+    machine: systemWith(["wiki"]),
+    steps: [
+      apply(wiki(1), {
+        take: false,
+        script: [{ way: "give", crash: "kill", before: /^fetch /, others: edit("wiki", 3) }, { way: "pass" }],
+      }),
+    ],
+  },
   ...[
     { when: "others install another version of a package while its upgrade is interrupted", spot: 3 },
     { when: "others leave a package half installed while an upgrade is interrupted", spot: 5 },

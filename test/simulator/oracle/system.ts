@@ -179,5 +179,10 @@ export const wasListingFaulted = ({ witness }) =>
   witness.faulted.some((subject) => /^the files of .*\bwiki( |$)/.test(subject));
 
 /** Whether the module may find a package, its file or an account that was there before it was declared. */
-export const mayFindOwn = (world, module) =>
-  seenIn(world).mayFind.includes(module) || (module === "wiki" && wasListingFaulted(world));
+export function mayFindOwn(world, module) {
+  // A package's file that someone has edited, at whatever key, no longer counts as brought.
+  const isEdited = world.witness.marks.some(({ spot }) => spot.path.startsWith("/etc/wiki/"));
+  return (
+    seenIn(world).mayFind.includes(module) || (module === "wiki" && (isEdited || wasListingFaulted(world)))
+  );
+}

@@ -67,9 +67,12 @@ export const packages: Driver = {
   },
   // A package that ended as declared is ours although its group failed, or its former version would look like drift.
   async look({ run, group }) {
-    const met = await alreadyMet(run.host, operationsOn(group, "package"));
+    const operations = operationsOn(group, "package");
+    const met = await alreadyMet(run.host, operations);
+    // One that is there in another version than ours was installed by someone else.
+    const unmet = operations.flatMap((each) => (met.includes(each) ? [] : each.setting.name));
     const taken: string[] = [];
-    for (const { setting, marks } of met)
+    for (const { setting, marks } of met.filter((each) => !unmet.includes(each.setting.name)))
       if (!marks || (await readSetting(run.host, setting)).automatic === false)
         taken.push(settingId(setting));
     return { taken, left: await packagesLeft(run, group) };
