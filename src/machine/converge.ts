@@ -6,7 +6,7 @@ import type { Ledger } from "../model/ledger.ts";
 import { SILENT, type Listener } from "../model/listener.ts";
 import type { Outcome } from "../model/outcome.ts";
 import type { Decisions, Plan } from "../model/plan.ts";
-import { STATE_FOLDER } from "../model/state-folder.ts";
+import { STATE_FOLDER } from "../model/paths.ts";
 import { sameValue } from "../model/value.ts";
 import { mintDue, type Issuer, type Stored } from "../secrets/index.ts";
 import type { Host } from "./host/host.ts";

@@ -11,7 +11,7 @@ import { InputError } from "../model/diagnostic.ts";
 import { checksumOf } from "../model/fingerprint.ts";
 import { builtFile } from "../model/library.ts";
 import { once } from "../model/once.ts";
-import { STATE_FOLDER } from "../model/state-folder.ts";
+import { STATE_FOLDER } from "../model/paths.ts";
 import { sameValue } from "../model/value.ts";
 import type { Files } from "./host/files.ts";
 import type { Documents } from "./kept.ts";

@@ -7,7 +7,7 @@ import type { Level } from "../model/disruption.ts";
 import type { Fingerprinter } from "../model/fingerprint.ts";
 import type { Ledger } from "../model/ledger.ts";
 import type { Decisions } from "../model/plan.ts";
-import { FORCE_FILE } from "../model/state-folder.ts";
+import { FORCE_FILE } from "../model/paths.ts";
 import { readHistory } from "./store/history.ts";
 import { keep, readableKept, readKept, sentByPool, type Documents } from "./kept.ts";
 import { successorsIn } from "./successors.ts";

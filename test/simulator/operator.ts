@@ -3,7 +3,7 @@ import { converge, resume } from "../../src/machine/converge.ts";
 import { preview, statusOf } from "../../src/machine/preview.ts";
 import { StoreError } from "../../src/machine/store/private-files.ts";
 import { Failure, InputError } from "../../src/model/diagnostic.ts";
-import { FORCE_FILE } from "../../src/model/state-folder.ts";
+import { FORCE_FILE } from "../../src/model/paths.ts";
 import { Process } from "./host/process.ts";
 import { isEnabled } from "./host/systemd.ts";
 import { documentsOf } from "./modules.ts";

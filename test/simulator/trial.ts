@@ -1,5 +1,5 @@
 // One command of a history, unbroken and then broken in every way.
-import { STATE_FOLDER } from "../../src/model/state-folder.ts";
+import { STATE_FOLDER } from "../../src/model/paths.ts";
 import { runningContainers } from "./containers.ts";
 import { editOf, serviceStepOf } from "./history.ts";
 import { comeUp, Command, finishIntent, statusesOf } from "./operator.ts";

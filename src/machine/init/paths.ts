@@ -5,8 +5,7 @@ import { inMebibytes, MAX_FILE_BYTES } from "../../model/bytes.ts";
 import { InputError, type Diagnostic } from "../../model/diagnostic.ts";
 import { bytesAt, type Disk } from "../../model/disk.ts";
 import { describeNode, type Access } from "../../model/node.ts";
-import { ancestorsOf, childOf, isWithin } from "../../model/paths.ts";
-import { STATE_FOLDER } from "../../model/state-folder.ts";
+import { ancestorsOf, childOf, isWithin, STATE_FOLDER } from "../../model/paths.ts";
 
 const MAX_PATHS = 10_000;
 

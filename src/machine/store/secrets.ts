@@ -1,6 +1,5 @@
 import type { GeneratedSecret } from "../../model/generated.ts";
-import { parentOf } from "../../model/paths.ts";
-import { STATE_FOLDER } from "../../model/state-folder.ts";
+import { parentOf, STATE_FOLDER } from "../../model/paths.ts";
 import { sameValue } from "../../model/value.ts";
 import type { Files } from "../host/files.ts";
 import { readSealed, seal } from "./envelope.ts";

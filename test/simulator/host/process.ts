@@ -1,5 +1,5 @@
 import { Failure } from "../../../src/model/diagnostic.ts";
-import { STATE_FOLDER } from "../../../src/model/state-folder.ts";
+import { STATE_FOLDER } from "../../../src/model/paths.ts";
 import { Random } from "../random.ts";
 import { simulatedCommands } from "./commands.ts";
 import { simulatedNetwork, systemWithDocker } from "./docker.ts";

@@ -1,5 +1,5 @@
 // What must hold whenever a command and its recovery have ended, whatever befell them.
-import { FORCE_FILE, STATE_FOLDER } from "../../../src/model/state-folder.ts";
+import { FORCE_FILE, STATE_FOLDER } from "../../../src/model/paths.ts";
 import { differing, valuesOf } from "../host/services.ts";
 import { brokenForContainers, meetsFoundContainer } from "./containers.ts";
 import { undeclaredIn } from "./declared.ts";

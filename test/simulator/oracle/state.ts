@@ -1,5 +1,5 @@
 // Reads the machine and the state folder straight from the disk, with none of the engine's code.
-import { STATE_FOLDER } from "../../../src/model/state-folder.ts";
+import { STATE_FOLDER } from "../../../src/model/paths.ts";
 import { endStateOfContainers } from "../containers.ts";
 
 const bodies = new WeakMap();

@@ -1,4 +1,4 @@
-import { FORCE_FILE, STATE_FOLDER } from "../../../src/model/state-folder.ts";
+import { FORCE_FILE, STATE_FOLDER } from "../../../src/model/paths.ts";
 import { differing, valuesOf } from "../host/services.ts";
 import { machineFiles } from "./state.ts";
 

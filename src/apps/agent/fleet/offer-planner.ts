@@ -14,7 +14,7 @@ import {
 } from "../../../model/machine.ts";
 import type { Outcome } from "../../../model/outcome.ts";
 import { waitsForPerson } from "../../../model/plan.ts";
-import { FORCE_FILE } from "../../../model/state-folder.ts";
+import { FORCE_FILE } from "../../../model/paths.ts";
 import { evidenceOf, planOf, propose, summaryOf, type GrantProposal } from "./proposal.ts";
 import { whatIsDown, withFailures, type ReportBody } from "./report.ts";
 import { changeTo, keptRevision, offerIn, type Inbox, type KeptRevision } from "./revision.ts";

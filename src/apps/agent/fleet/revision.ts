@@ -13,7 +13,7 @@ import { syncFolders, writePrivate } from "../../../machine/store/private-files.
 import { readGenerated } from "../../../machine/store/secrets.ts";
 import { textOf } from "../../../model/bytes.ts";
 import { FLEET_LABEL, REVISION_MARKER, type Expiry, type Orders } from "../../../model/machine.ts";
-import { STATE_FOLDER } from "../../../model/state-folder.ts";
+import { STATE_FOLDER } from "../../../model/paths.ts";
 import { heldValues, lineagesEntry, valuesLost, type HeldValues } from "./held-values.ts";
 
 interface Offer {

@@ -4,7 +4,7 @@ import { NO_BYTES, type Bytes } from "../../../model/bytes.ts";
 import { Failure } from "../../../model/diagnostic.ts";
 import type { PartRecord } from "../../../model/ledger.ts";
 import { bytesOf, isPrivate, type Node } from "../../../model/node.ts";
-import { abandonedPath } from "../../../model/state-folder.ts";
+import { abandonedPath } from "../../../model/paths.ts";
 import { pathId, type PartOperation, type Step } from "../../../model/step.ts";
 import { sameValue, type Value } from "../../../model/value.ts";
 import { listed } from "../../../model/wording.ts";

@@ -1,7 +1,6 @@
 import { hasEndedWrites, stepsOfGroups } from "../../../../model/intent.ts";
 import { satisfies } from "../../../../model/node.ts";
-import { ancestorsOf, parentOf } from "../../../../model/paths.ts";
-import { abandonedPath } from "../../../../model/state-folder.ts";
+import { abandonedPath, ancestorsOf, parentOf } from "../../../../model/paths.ts";
 import { operationsOf, pathId, placeOf } from "../../../../model/step.ts";
 import { counted } from "../../../../model/wording.ts";
 import { removeTree, syncFolders, writePrivate } from "../../../store/private-files.ts";

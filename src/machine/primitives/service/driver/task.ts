@@ -1,13 +1,13 @@
-import type { Files } from "../../../host/files.ts";
-import { errorCode } from "../../../../os/errors.ts";
-import type { Host } from "../../../host/host.ts";
 import { bytesOfText } from "../../../../model/bytes.ts";
 import type { Consumer } from "../../../../model/consumer.ts";
 import type { Listener } from "../../../../model/listener.ts";
 import { bytesOf } from "../../../../model/node.ts";
+import { RUNNING_NOTE } from "../../../../model/paths.ts";
 import { describeSetting } from "../../../../model/setting.ts";
-import { RUNNING_NOTE } from "../../../../model/state-folder.ts";
+import { errorCode } from "../../../../os/errors.ts";
 import { COMMAND_TIMEOUT_MS, demand } from "../../../host/demand.ts";
+import type { Files } from "../../../host/files.ts";
+import type { Host } from "../../../host/host.ts";
 import { readNode } from "../../path/driver/disk.ts";
 
 /** Runs an entry of a module's `commands`, but never beside one that a killed run left running. */
