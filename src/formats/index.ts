@@ -16,7 +16,7 @@ import { toml } from "./toml/index.ts";
 import { yaml } from "./yaml/index.ts";
 
 export type { EditEntry } from "./core/declared.ts";
-export { FormatError, type Edit, type Edited, type SharedFile } from "./core/editing.ts";
+export { FormatError, type Edit, type Edited, type SharedFile, unlessRefused } from "./core/editing.ts";
 export { wasAdded } from "./core/memory.ts";
 export { envShadows } from "./env/index.ts";
 export { describePart, overlap, partId, startsWith } from "./core/parts.ts";

@@ -1,9 +1,9 @@
 import {
-  MAX_COMMON_NAME_LENGTH,
   type CertificateRecord,
   type CertificateSpec,
   type Credential,
   type KeyAlgorithm,
+  MAX_COMMON_NAME_LENGTH,
   type PrivateKey,
   type Subject,
 } from "../model/generated.ts";
@@ -55,9 +55,6 @@ export function renewalTime(life: Life, { renewBeforeMs }: CertificateSpec): num
 /** A certificate that ends with its CA would gain nothing from a renewal, and waits for the CA's. */
 export const canBeExtended = (credential: Credential, signer: Credential | undefined): boolean =>
   signer === undefined || signer.notAfter > credential.notAfter;
-
-export const formatTime = (time: number): string =>
-  new Date(wholeSeconds(time)).toISOString().replace(".000", "");
 
 /** So that a peer whose clock is a little behind accepts a new certificate. */
 export const BACKDATE_MS = 5 * 60 * 1000;

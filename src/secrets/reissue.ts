@@ -1,6 +1,7 @@
+import { timestampOf } from "../model/condition.ts";
 import type { CertificateRecord, Credential, Subject } from "../model/generated.ts";
 import { sameValue } from "../model/value.ts";
-import { canBeExtended, chainUnder, formatTime, isCutShort, renewalTime, type Order } from "./order.ts";
+import { canBeExtended, chainUnder, isCutShort, type Order, renewalTime } from "./order.ts";
 
 function subjectChange(was: Subject, wanted: Subject): string | undefined {
   if (was.isCA !== wanted.isCA) return wanted.isCA ? "it becomes a CA" : "it is no longer a CA";
@@ -28,7 +29,7 @@ function issuerChange(credential: Credential, authority: CertificateRecord | und
 function ageing(credential: Credential, { spec, authority, now }: Order): string | undefined {
   if (credential.durationMs !== spec.durationMs) return "its duration changed";
   if (now < renewalTime(credential, spec) || !canBeExtended(credential, authority?.current)) return undefined;
-  const end = formatTime(credential.notAfter);
+  const end = timestampOf(credential.notAfter);
   return now > credential.notAfter ? `it expired at ${end}` : `it is due for renewal, and expires at ${end}`;
 }
 

@@ -1,6 +1,6 @@
+import { timestampOf } from "../model/condition.ts";
 import type { GeneratedSecret, GeneratedSpec, KeyAlgorithm, Rotation, Subject } from "../model/generated.ts";
 import { CERTIFICATE_KEYS } from "../model/generated.ts";
-import { formatTime } from "./order.ts";
 import type { Stored } from "./stored.ts";
 
 export function valuesOfRecord(record: GeneratedSecret): Record<string, string> {
@@ -71,8 +71,8 @@ export function describeGenerated(record: GeneratedSecret): GeneratedDescription
     ...(current.issuer && { issuer: current.issuer.name }),
     keyAlgorithm: current.key.algorithm,
     serial: current.serial,
-    expiresAt: formatTime(current.notAfter),
-    renewsAt: formatTime(current.renewAt),
+    expiresAt: timestampOf(current.notAfter),
+    renewsAt: timestampOf(current.renewAt),
     ...(rotation && { rotation: rotation.phase }),
   };
 }

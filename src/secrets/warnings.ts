@@ -1,3 +1,4 @@
+import { timestampOf } from "../model/condition.ts";
 import type { Diagnostic } from "../model/diagnostic.ts";
 import type {
   CertificateRecord,
@@ -7,7 +8,7 @@ import type {
   SecretSpec,
 } from "../model/generated.ts";
 import { workableSpecs } from "./blocked.ts";
-import { BACKDATE_MS, formatTime } from "./order.ts";
+import { BACKDATE_MS } from "./order.ts";
 import { charactersOf } from "./passwords.ts";
 import type { Stored } from "./stored.ts";
 
@@ -15,7 +16,7 @@ import type { Stored } from "./stored.ts";
 const LONG_WAIT_MS = 24 * 60 * 60 * 1000;
 
 const expiry = (notAfter: number, now: number): string =>
-  `${now > notAfter ? "expired" : "expires"} at ${formatTime(notAfter)}`;
+  `${now > notAfter ? "expired" : "expires"} at ${timestampOf(notAfter)}`;
 
 function outdatedPasswords(spec: SecretSpec, record: SecretRecord): Diagnostic[] {
   return Object.entries(spec.generate).flatMap(([key, password]) => {
@@ -47,7 +48,7 @@ function stalledRotation({ name, rotation }: CertificateRecord, now: number): Di
   const { startedAt, old } = rotation.overlap;
   if (now < Math.min(old.renewAt, startedAt + LONG_WAIT_MS)) return undefined;
   return {
-    message: `The rotation of the CA ${name}, begun at ${formatTime(startedAt)}, is not finished, and the old CA ${expiry(old.notAfter, now)}.`,
+    message: `The rotation of the CA ${name}, begun at ${timestampOf(startedAt)}, is not finished, and the old CA ${expiry(old.notAfter, now)}.`,
     hint: "It goes on once every module that reads the CA or its certificates is applied. `lightfoot status` shows which wait.",
   };
 }
@@ -56,7 +57,7 @@ function stalledRotation({ name, rotation }: CertificateRecord, now: number): Di
 function notValidYet({ name, current }: CertificateRecord, now: number): Diagnostic | undefined {
   if (now >= current.issuedAt - BACKDATE_MS) return undefined;
   return {
-    message: `The certificate ${name} is not valid yet: it was issued at ${formatTime(current.issuedAt)}.`,
+    message: `The certificate ${name} is not valid yet: it was issued at ${timestampOf(current.issuedAt)}.`,
     hint: `Set the clock. If the clock is right, run \`lightfoot secret rotate ${name}\`.`,
   };
 }

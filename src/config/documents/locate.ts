@@ -1,4 +1,5 @@
 import { EVENT_ID, type Event, getScalarValue, parseEvents, SCALAR_STYLE } from "js-yaml";
+import { firstIndex } from "../../formats/core/collections.ts";
 import { once } from "../../model/once.ts";
 import type { Draft, Locator } from "./document.ts";
 
@@ -63,13 +64,7 @@ function childOf(
 }
 
 function lineAt(starts: number[], offset: number): number {
-  let [low, high] = [0, starts.length];
-  while (high - low > 1) {
-    const middle = (low + high) >> 1;
-    if (starts[middle]! <= offset) low = middle;
-    else high = middle;
-  }
-  return low + 1;
+  return firstIndex(starts, (start) => start > offset) || 1;
 }
 
 /** Undefined for JSON that is not also YAML, such as documents one after another. */

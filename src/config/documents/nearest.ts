@@ -1,7 +1,7 @@
 const MAX_LENGTH = 64;
 
-/** The known name that a mistyped one most likely means, if any is close. */
-function nearest(written: string, known: Iterable<string>): string | undefined {
+/** Suggests the known name that a mistyped one most likely means, if any is close. */
+export function didYouMean(written: string, known: Iterable<string>): string | undefined {
   if (written.length > MAX_LENGTH) return undefined;
   const word = simplified(written);
   let best: string | undefined;
@@ -10,12 +10,7 @@ function nearest(written: string, known: Iterable<string>): string | undefined {
     const cost = distance(word, simplified(name));
     if (cost < least) [best, least] = [name, cost];
   }
-  return best;
-}
-
-export function didYouMean(written: string, known: Iterable<string>): string | undefined {
-  const name = nearest(written, known);
-  return name === undefined ? undefined : `Did you mean ${name}?`;
+  return best === undefined ? undefined : `Did you mean ${best}?`;
 }
 
 function simplified(name: string): string {

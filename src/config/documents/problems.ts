@@ -1,4 +1,5 @@
 import type * as z from "zod";
+import { oncePer } from "../../model/once.ts";
 import type { Kind, Pointer } from "../kinds/kind.ts";
 import type { Diagnostic } from "../../model/diagnostic.ts";
 import { leavesOf } from "../../model/redaction.ts";
@@ -35,13 +36,8 @@ export function checkShape<T>(schema: z.ZodType<T>, value: unknown): Checked<T> 
   return { problems: error.issues.slice(0, MAX_ERRORS).flatMap((issue) => problemsOf(issue, [])) };
 }
 
-const schemas = new Map<Kind, z.ZodType>();
-
 /** Builds each schema once, since that takes as long as checking a hundred entries. */
-export function schemaOf(kind: Kind): z.ZodType {
-  if (!schemas.has(kind)) schemas.set(kind, kind.schema());
-  return schemas.get(kind)!;
-}
+export const schemaOf = oncePer((kind: Kind): z.ZodType => kind.schema());
 
 export function checkEntry(kind: Kind, written: unknown): Checked<unknown> {
   const checked = checkShape(schemaOf(kind), written);

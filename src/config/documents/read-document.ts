@@ -1,17 +1,10 @@
 import * as z from "zod";
+import { once, oncePer } from "../../model/once.ts";
 import { decodeBase64, name, Refusal, word, flag } from "../kinds/fields.ts";
 import { bytesOfText, type Bytes } from "../../model/bytes.ts";
 import type { Diagnostic } from "../../model/diagnostic.ts";
-import { once } from "../../model/once.ts";
-import {
-  diagnostic,
-  type DataDocument,
-  type Document,
-  type Draft,
-  type Envelope,
-  type Mapping,
-  type MachineDocument,
-} from "./document.ts";
+import type { DataDocument, Document, Draft, Envelope, MachineDocument, Mapping } from "./document.ts";
+import { diagnostic } from "./document.ts";
 import { didYouMean } from "./nearest.ts";
 import { isMapping, spell } from "./pointer.ts";
 import { Reporter } from "./problems.ts";
@@ -59,18 +52,9 @@ export const metadataSchema = once(() =>
   }),
 );
 
-const bodySchemas = new Map<Reader, z.ZodType>();
-
-function bodySchema(reader: Reader): z.ZodType {
-  const schema =
-    bodySchemas.get(reader) ??
-    z.strictObject({
-      apiVersion: z.literal(reader.apiVersion),
-      ...anyValues(["kind", "metadata", ...reader.fields]),
-    });
-  bodySchemas.set(reader, schema);
-  return schema;
-}
+const bodySchema = oncePer(({ apiVersion, fields }: Reader): z.ZodType =>
+  z.strictObject({ apiVersion: z.literal(apiVersion), ...anyValues(["kind", "metadata", ...fields]) }),
+);
 
 /** Checks a document, and adds its errors to the list. It may be returned despite errors, so that duplicates are found. */
 export function readDocument(draft: Draft, errors: Diagnostic[]): Document | undefined {

@@ -77,6 +77,13 @@ export class Field {
     return list.map((item, index) => new Field(item, [...this.pointer, index], this.#origin));
   }
 
+  /** Reads each item of the list of that name, and joins the results. */
+  each<T>(name: string, read: (item: Field) => T | T[] | undefined): T[] {
+    return this.get(name)
+      .items()
+      .flatMap((item) => read(item) ?? []);
+  }
+
   /** A list, or one item without the brackets. */
   oneOrMany(): Field[] {
     return this.isGiven && !Array.isArray(this.value) ? [this] : this.items();

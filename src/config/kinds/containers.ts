@@ -1,17 +1,18 @@
 import * as z from "zod";
 import type { Health } from "../../model/consumer.ts";
 import {
-  OPTION_NAMES,
-  registryOf,
   type Attachment,
   type ContainerSpec,
   type Device,
   type EnvFile,
   type Mount,
+  OPTION_NAMES,
   type Options,
   type Port,
+  registryOf,
   type RestartPolicy,
 } from "../../model/container.ts";
+import { distinctBy } from "../../model/distinct.ts";
 import { parseContainerName, parseImage } from "./container/names.ts";
 import { extraHosts, networks } from "./container/networks.ts";
 import { optionFields } from "./container/options.ts";
@@ -188,7 +189,8 @@ function specOf(container: ContainerEntry): ContainerSpec {
     entrypoint: container.entrypoint,
     environment: container.environment,
     envFiles: container.env_file,
-    ports: container.ports && [...new Map(container.ports.flat().map(keyed)).values()],
+    // Docker would try to bind a repeated port twice.
+    ports: container.ports && distinctBy(container.ports.flat(), (port) => JSON.stringify(port)),
     volumes: container.volumes,
     // Docker puts a container that names no network on its bridge.
     networks: container.networks?.length ? container.networks : undefined,
@@ -209,11 +211,6 @@ function specOf(container: ContainerEntry): ContainerSpec {
   };
   const given = Object.entries(declared).filter(([, value]) => value !== undefined);
   return { name, image, ...Object.fromEntries(given) };
-}
-
-/** Docker would try to bind a repeated port twice. */
-function keyed(port: Port): [string, Port] {
-  return [JSON.stringify(port), port];
 }
 
 export const containers: Kind<ContainerEntry> = {

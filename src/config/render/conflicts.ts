@@ -2,13 +2,14 @@ import { partId } from "../../formats/index.ts";
 import { addressOf } from "../../model/address.ts";
 import type {
   Claim,
+  DesiredNode,
   Origin,
   PartClaim,
   PathClaim,
-  DesiredNode,
   RemovalClaim,
   SettingClaim,
 } from "../../model/claim.ts";
+import { groupBy } from "../../model/group-by.ts";
 import { parentOf } from "../../model/paths.ts";
 import { describeSetting, settingId } from "../../model/setting.ts";
 import { sameValue } from "../../model/value.ts";
@@ -21,13 +22,8 @@ type DiskClaim = PathClaim | PartClaim | RemovalClaim;
 const TYPE_NAMES = { file: "a whole file", directory: "a folder", link: "a link", absent: "absent" };
 
 export function checkPaths(claims: Claim[], findings: Findings): void {
-  const byPath = new Map<string, [DiskClaim, ...DiskClaim[]]>();
-  for (const claim of claims) {
-    if (!("path" in claim)) continue;
-    const group = byPath.get(claim.path);
-    if (group) group.push(claim);
-    else byPath.set(claim.path, [claim]);
-  }
+  const onDisk = claims.filter((claim) => "path" in claim);
+  const byPath = groupBy(onDisk, ({ path }) => path) as Map<string, [DiskClaim, ...DiskClaim[]]>;
 
   const obstacles = new Map<string, DiskClaim | undefined>([["/", undefined]]);
   const obstacleAt = (folder: string): DiskClaim | undefined => {

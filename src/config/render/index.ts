@@ -2,7 +2,7 @@ import type { Claim, Revision } from "../../model/claim.ts";
 import type { Diagnostic } from "../../model/diagnostic.ts";
 import type { GeneratedSpec } from "../../model/generated.ts";
 import type { Redactor } from "../../model/redaction.ts";
-import { diagnostic, positionOf, type Document, type ModuleDocument } from "../documents/document.ts";
+import { diagnostic, type Document, positionOf } from "../documents/document.ts";
 import { checkContainers, checkPaths, checkServices, checkSettings, withoutRepeats } from "./conflicts.ts";
 import { mergeConsumers } from "./consumers.ts";
 import { Findings } from "./findings.ts";
@@ -10,14 +10,7 @@ import { findGenerated } from "./generated.ts";
 import { lowerModule, type Lowered } from "./lower-module.ts";
 import { orderModules } from "./order.ts";
 import { redactorOf } from "./redactor.ts";
-import {
-  machinesOf,
-  publicScope,
-  thisMachine,
-  withSecrets,
-  type GeneratedValues,
-  type Scope,
-} from "./scope.ts";
+import { type GeneratedValues, ofKind, publicScope, type Scope, thisMachine, withSecrets } from "./scope.ts";
 import { warnOfSharedFiles } from "./warnings.ts";
 
 export { editInstead, isWellKnownShared } from "./shared-files.ts";
@@ -31,7 +24,7 @@ export function declaredGenerated(
 }
 
 export function generatedIn(documents: Document[], scope: Scope): GeneratedSpec[] {
-  const modules = modulesOf(documents);
+  const modules = ofKind(documents, "Module");
   const findings = new Findings(modules);
   const { specs } = findGenerated(modules, documents, scope, findings);
   findings.throwErrors();
@@ -43,7 +36,7 @@ export function buildRevision(
   documents: Document[],
   { hostname, generated }: { hostname: string; generated: GeneratedValues },
 ): Revision & { redactor: Redactor } {
-  const adopted = thisMachine(machinesOf(documents), hostname)?.spec.adopted;
+  const adopted = thisMachine(ofKind(documents, "Machine"), hostname)?.spec.adopted;
   const { lowered, consumers, warnings, redactor } = lowerAll(
     documents,
     publicScope(documents, hostname),
@@ -67,7 +60,7 @@ export function lowerAll(
   withoutSecrets: Scope,
   generated: GeneratedValues,
 ): Omit<Revision, "modules"> & { lowered: Lowered[]; redactor: Redactor } {
-  const modules = modulesOf(documents);
+  const modules = ofKind(documents, "Module");
   const findings = new Findings(modules);
   const { specs, blocked } = findGenerated(modules, documents, withoutSecrets, findings);
   const scopes = { withoutSecrets, full: withSecrets(withoutSecrets, documents, specs, generated) };
@@ -98,14 +91,8 @@ export function lowerAll(
   return { lowered, consumers, redactor, warnings: redactor.report(findings.warnings) };
 }
 
-function modulesOf(documents: Document[]): ModuleDocument[] {
-  return documents
-    .filter((document) => document.kind === "Module")
-    .toSorted((a, b) => (a.name < b.name ? -1 : 1));
-}
-
 function unmatchedMachines(documents: Document[], hostname: string): Diagnostic[] {
-  const machines = machinesOf(documents);
+  const machines = ofKind(documents, "Machine");
   if (!machines[0] || thisMachine(machines, hostname)) return [];
   const message = `none of the ${machines.length} Machines is named ${hostname}, so this machine has no vars or labels`;
   return [

@@ -38,21 +38,45 @@ export function resolveEntry(module: ModuleDocument, entry: Entry, scope: Scope)
     };
 
   const kind = KINDS[entry.kind]!;
-  const { rendered, readings, secretFields, pending, failed, blocked } = renderFields(
-    entry,
-    scope,
+  const rendered = structuredClone(entry.written);
+  const readings = new Map<string, TemplateReading>();
+  const secretFields = new Set<Pointer>();
+  // The fields that read a secret which is not made yet.
+  const pending = new Set<Pointer>();
+  const failed: Pointer[] = [];
+  let blocked: ModuleBlock | undefined;
+  for (const template of entry.templates) {
+    const report = (reading: TemplateReading): void => {
+      readings.set(reading.pointer.join("\0"), reading);
+      if (scope.isSecret(reading.pointer)) secretFields.add(template.field);
+      if (scope.isPending(reading.pointer)) pending.add(template.field);
+    };
+    const result = renderTemplate(template, scope, { confidential: isAllSecret, report });
+    if ("value" in result) put(rendered, template.field, result.value);
+    else {
+      const line = template.text.trimEnd().includes("\n") ? `, line ${result.line},` : "";
+      const message = `${spell([...entry.pointer, ...template.field])}${line} ${result.message}`;
+      blocked ??= { reason: result.reason, message };
+      failed.push(template.field);
+    }
+  }
+
+  const resolved = {
+    origin,
+    rendered,
+    readings: [...readings.values()],
     isAllSecret,
-  );
-  const resolved = { origin, rendered, readings, isAllSecret, secretFields };
-  origin.sensitive ||= secretFields.length > 0;
-  if (pending.length > 0) origin.knownAfterApply = true;
+    secretFields: [...secretFields],
+  };
+  origin.sensitive ||= secretFields.size > 0;
+  if (pending.size > 0) origin.knownAfterApply = true;
 
   const checked = checkEntry(kind, rendered);
   if (!blocked && !checked.problems) return { ...resolved, value: checked.value };
   const problems = checked.problems ?? [];
   const value = remainderOf(kind, rendered, [...failed, ...problems.map(({ field }) => field)]);
   // The placeholder for a secret that is not generated yet need not be valid for its field.
-  const real = problems.find((problem) => !pending.some((field) => onOnePath(field, problem.field)));
+  const real = problems.find((problem) => ![...pending].some((field) => onOnePath(field, problem.field)));
   const why = blocked ?? (real && invalidValue(real, origin));
   return { ...resolved, value, ...(why && { blocked: why }) };
 }
@@ -63,48 +87,6 @@ export function invalidValue(problem: Problem, { pointer, sensitive }: Origin): 
   return {
     reason: "InvalidValue",
     message: `once rendered, ${describeProblem(problem, pointer, sensitive)}${hint}`,
-  };
-}
-
-interface RenderedFields {
-  rendered: Mapping;
-  readings: TemplateReading[];
-  secretFields: Pointer[];
-  /** The fields that read a secret which is not made yet. */
-  pending: Pointer[];
-  failed: Pointer[];
-  blocked: ModuleBlock | undefined;
-}
-
-function renderFields(entry: Entry, scope: Scope, confidential: boolean): RenderedFields {
-  const rendered = structuredClone(entry.written);
-  const readings = new Map<string, TemplateReading>();
-  const secretFields = new Set<Pointer>();
-  const pending = new Set<Pointer>();
-  const failed: Pointer[] = [];
-  let blocked: ModuleBlock | undefined;
-  for (const template of entry.templates) {
-    const report = (reading: TemplateReading): void => {
-      readings.set(reading.pointer.join("\0"), reading);
-      if (scope.isSecret(reading.pointer)) secretFields.add(template.field);
-      if (scope.isPending(reading.pointer)) pending.add(template.field);
-    };
-    const result = renderTemplate(template, scope, { confidential, report });
-    if ("value" in result) put(rendered, template.field, result.value);
-    else {
-      const line = template.text.trimEnd().includes("\n") ? `, line ${result.line},` : "";
-      const message = `${spell([...entry.pointer, ...template.field])}${line} ${result.message}`;
-      blocked ??= { reason: result.reason, message };
-      failed.push(template.field);
-    }
-  }
-  return {
-    rendered,
-    readings: [...readings.values()],
-    secretFields: [...secretFields],
-    pending: [...pending],
-    failed,
-    blocked,
   };
 }
 

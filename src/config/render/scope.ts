@@ -23,9 +23,13 @@ export interface Scope {
 /** Letters and digits, like the passwords that it stands for, and valid base64 too. */
 const PLACEHOLDER = "KnownAfterApply0";
 
-export function machinesOf(documents: Document[]): MachineDocument[] {
+/** Sorted by name. */
+export function ofKind<Kind extends Document["kind"]>(
+  documents: Document[],
+  kind: Kind,
+): (Document & { kind: Kind })[] {
   return documents
-    .filter((document) => document.kind === "Machine")
+    .filter((document): document is Document & { kind: Kind } => document.kind === kind)
     .toSorted((a, b) => (a.name < b.name ? -1 : 1));
 }
 
@@ -38,7 +42,7 @@ export function thisMachine(machines: MachineDocument[], hostname: string): Mach
 
 /** The scope without secrets, which is used to work out which secrets to generate. */
 export function publicScope(documents: Document[], hostname: string): Scope {
-  const machines = machinesOf(documents);
+  const machines = ofKind(documents, "Machine");
   const own = thisMachine(machines, hostname);
   const facts = own ? factsOf(own) : { name: hostname, labels: {} };
   return scopeOf(documents, own, facts, machines.length > 0 ? machines.map(factsOf) : [facts]);
@@ -50,7 +54,7 @@ export function scopeOf(
   facts: Mapping,
   machines: Mapping[],
 ): Scope {
-  const configMaps = documents.filter((document): document is DataDocument => document.kind === "ConfigMap");
+  const configMaps = ofKind(documents, "ConfigMap");
   const hidden = new Set(configMaps.filter(({ confidential }) => confidential).map(({ name }) => name));
   return {
     values: {
@@ -72,9 +76,7 @@ export function withSecrets(
   specs: GeneratedSpec[],
   made: GeneratedValues,
 ): Scope {
-  const secrets = valuesByName(
-    documents.filter((document): document is DataDocument => document.kind === "Secret"),
-  );
+  const secrets = valuesByName(ofKind(documents, "Secret"));
   const pending = new Set<string>();
   for (const spec of specs) {
     const record = made.get(spec.name);

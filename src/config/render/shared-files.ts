@@ -1,5 +1,5 @@
 import type { EditEntry, SharedFile } from "../../formats/index.ts";
-import { FormatError, inferFormat, openShared, partsOf } from "../../formats/index.ts";
+import { inferFormat, openShared, partsOf, unlessRefused } from "../../formats/index.ts";
 import { textOf, type Bytes } from "../../model/bytes.ts";
 import type { FormatName } from "../../model/part.ts";
 import type { Value } from "../../model/value.ts";
@@ -158,13 +158,4 @@ function flow(value: Value): string {
 function scalar(text: string): string {
   const isPlain = /^[A-Za-z/_][\w./-]*$/.test(text) && !/^(true|false|null|yes|no|on|off|y|n)$/i.test(text);
   return isPlain ? text : JSON.stringify(text);
-}
-
-function unlessRefused<T>(work: () => T): T | undefined {
-  try {
-    return work();
-  } catch (error) {
-    if (error instanceof FormatError) return undefined;
-    throw error;
-  }
 }

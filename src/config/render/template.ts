@@ -1,7 +1,7 @@
 import type { Context } from "liquidjs";
 import { inMebibytes, MAX_FILE_BYTES } from "../../model/bytes.ts";
 import { loadLibrary } from "../../model/library.ts";
-import { once } from "../../model/once.ts";
+import { once, oncePer } from "../../model/once.ts";
 import type { TemplateField } from "../documents/document.ts";
 import { MAX_TOTAL_BYTES, MAX_TOTAL_TEMPLATE_STEPS } from "../documents/limits.ts";
 import { Binary, lineOfError, liquid, TemplateFailure } from "../documents/liquid.ts";
@@ -128,13 +128,8 @@ function exhausted(limit: string): TemplateFailure {
   return new TemplateFailure(`takes this machine's templates past ${limit} in all`);
 }
 
-const works = new WeakMap<Scope, TemplateWork>();
-
 /** A scope lasts for one rendering of one machine. */
-function workIn(scope: Scope): TemplateWork {
-  if (!works.has(scope)) works.set(scope, new TemplateWork());
-  return works.get(scope)!;
-}
+const workIn = oncePer((_scope: Scope): TemplateWork => new TemplateWork());
 
 const STEP = /\.([\w-]+)|\[\s*(?:"([^"]*)"|'([^']*)'|(-?\d+))\s*\]/g;
 const REFERENCE = new RegExp(`(?<![\\w.-])([A-Za-z_][\\w-]*)((?:${STEP.source})*)`, "g");

@@ -72,11 +72,8 @@ class LandmarkIndex {
 
   constructor(text: string, landmarks: Landmark[]) {
     this.#text = text;
-    for (const each of landmarks) {
-      this.#landmarks.push(
-        typeof each[0] === "string" ? [label(each[0]), each[1]] : (each as [number, number]),
-      );
-    }
+    for (const [name, at] of landmarks)
+      this.#landmarks.push([typeof name === "string" ? label(name) : name, at]);
     this.#landmarks.sort((a, b) => a[1] - b[1]);
     this.#table = new HashTable(this.#landmarks.map((landmark) => landmark[0]));
   }

@@ -2,7 +2,7 @@ import type { Part } from "../../model/part.ts";
 import { sameValue, type Value } from "../../model/value.ts";
 import type { Put, TextChange } from "./document.ts";
 import type { FileDraft, Original } from "./draft.ts";
-import { FormatError, type Edit } from "./editing.ts";
+import { type Edit, FormatError, unlessRefused } from "./editing.ts";
 import { memoryId, partId } from "./parts.ts";
 import { tidyAround, untidy } from "./tidying.ts";
 import { ownedOnlyBy, tombstonesByOwner } from "./tombstones.ts";
@@ -47,7 +47,7 @@ function claim(before: FileDraft, batch: Edit[], coming: Part[]): FileDraft {
   const drops = partsFor(batch, "drop");
   if (due.length === 0 && drops.every((part) => draft.document.read(part) === undefined)) return draft;
   for (const { part, value } of due)
-    draft.document.check?.(part, value, { isOurs: before.originals.has(memoryId(part)) });
+    draft.document.check(part, value, { isOurs: before.originals.has(memoryId(part)) });
   untidy(draft);
   clear(draft, drops);
   write(draft, due);
@@ -57,7 +57,7 @@ function claim(before: FileDraft, batch: Edit[], coming: Part[]): FileDraft {
     puts.find(({ part, value }) => !draft.document.holds(part, value))?.part ??
     drops.find((part) => draft.document.read(part) !== undefined);
   if (failed) throw new FormatError(`${subjectOf(failed)} would not read back as it was declared`);
-  for (const { part, value } of due) draft.document.check?.(part, value, { isOurs: true });
+  for (const { part, value } of due) draft.document.check(part, value, { isOurs: true });
   refuseSideEffects(before, draft, changed);
   refuseDoubleOwnership(before, draft, changed);
   return draft;
@@ -71,14 +71,11 @@ function release(before: FileDraft, batch: Edit[], coming: Part[]): FileDraft {
 
 /** Restores the original text. On failure, it bisects to the parts that no longer fit, and rewrites only those. */
 function restoreOrRewrite(draft: FileDraft, parts: Part[], coming: Part[]): FileDraft {
-  try {
-    return restoreCopy(draft, parts, coming, { verbatim: true });
-  } catch (error) {
-    if (!(error instanceof FormatError)) throw error;
-    if (parts.length <= 1) return restoreCopy(draft, parts, coming, { verbatim: false });
-    const half = parts.length >>> 1;
-    return restoreOrRewrite(restoreOrRewrite(draft, parts.slice(0, half), coming), parts.slice(half), coming);
-  }
+  const restored = unlessRefused(() => restoreCopy(draft, parts, coming, { verbatim: true }));
+  if (restored) return restored;
+  if (parts.length <= 1) return restoreCopy(draft, parts, coming, { verbatim: false });
+  const half = parts.length >>> 1;
+  return restoreOrRewrite(restoreOrRewrite(draft, parts.slice(0, half), coming), parts.slice(half), coming);
 }
 
 function restoreCopy(
@@ -206,7 +203,7 @@ function reinsert(draft: FileDraft, parts: Part[]): void {
       const tombstones = tombstonesByOwner(draft.tombstones).get(memoryId(part));
       if (!tombstones?.[0]) return undefined;
       return (
-        draft.document.reinsert?.(part, tombstones[0]) ?? {
+        draft.document.reinsert(part, tombstones[0]) ?? {
           splices: tombstones.map((tombstone) => ({
             start: tombstone.at,
             end: tombstone.at,

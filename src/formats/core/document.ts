@@ -82,9 +82,9 @@ export interface LineRules {
 }
 
 /** One parse of a file. It is immutable: it answers questions, and proposes changes to its text. */
-export interface FormatDocument<P extends Part = KeyOrItem> {
-  read(part: P): Value | undefined;
-  holds(part: P, value: Value): boolean;
+export interface FormatDocument {
+  read(part: KeyOrItem): Value | undefined;
+  holds(part: KeyOrItem, value: Value): boolean;
   meaning(path: string[]): Value | undefined;
   topKeys(): string[];
   /** The paths in the file that a dotted key could mean or, if there is none, the most likely new path. */
@@ -93,16 +93,16 @@ export interface FormatDocument<P extends Part = KeyOrItem> {
   facts(except: KeyOrItem[]): string[];
   landmarks(): Landmark[];
   /** Throws if the put is ambiguous or would have no effect. It is called both before and after the put. */
-  check?(part: P, value: Value, put: { isOurs: boolean }): void;
+  check?(part: KeyOrItem, value: Value, put: { isOurs: boolean }): void;
   /** The value's text, if it can be replaced in place. */
-  source(part: P): string | undefined;
+  source(part: KeyOrItem): string | undefined;
   /** Replaces an existing part in place. Undefined if it has to be removed and added instead. */
-  replace(part: P, value: Value, context: EditContext): TextChange | undefined;
-  add(part: P, value: Value, context: EditContext): TextChange;
+  replace(part: KeyOrItem, value: Value, context: EditContext): TextChange | undefined;
+  add(part: KeyOrItem, value: Value, context: EditContext): TextChange;
   /** It is called repeatedly until the part is absent. */
-  remove(part: P, context: EditContext): TextChange;
+  remove(part: KeyOrItem, context: EditContext): TextChange;
   /** Restores a tombstone's text where a plain insertion is not enough, as when a comma is needed. */
-  reinsert?(part: P, tombstone: Tombstone): TextChange | undefined;
+  reinsert?(part: KeyOrItem, tombstone: Tombstone): TextChange | undefined;
   /** Undoes what the note records. Undefined means that it is too early, and an empty change that it is done. */
   tidy?(note: Note, context: EditContext): TextChange | undefined;
   /** Removes what `tidy` wrote for a note that is still in force, so that more edits can follow. */

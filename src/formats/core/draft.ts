@@ -1,8 +1,9 @@
 import type { FormatName, Part } from "../../model/part.ts";
 import type { Value } from "../../model/value.ts";
 import { firstIndex } from "./collections.ts";
-import type { FormatDocument, Note, Splice, TextChange, Tombstone } from "./document.ts";
+import type { Note, Splice, TextChange, Tombstone } from "./document.ts";
 import { FormatError } from "./editing.ts";
+import type { LinedDocument } from "./lined-document.ts";
 import { startsWith } from "./parts.ts";
 import { isEndMark, tombstonesInside } from "./tombstones.ts";
 
@@ -20,13 +21,13 @@ export interface Original {
 
 export interface Syntax {
   name: FormatName;
-  parse(text: string): FormatDocument<Part>;
+  parse(text: string): LinedDocument;
 }
 
 /** A file in the middle of an edit, with all that is needed to undo its edits. */
 export class FileDraft {
   text: string;
-  document: FormatDocument<Part>;
+  document: LinedDocument;
   tombstones: Tombstone[] = [];
   notes = new Map<string, Note>();
   /** By `memoryId`. */

@@ -50,3 +50,13 @@ export class FormatError extends Error {
     this.line = line;
   }
 }
+
+/** Undefined where the work throws a FormatError. */
+export function unlessRefused<T>(work: () => T): T | undefined {
+  try {
+    return work();
+  } catch (error) {
+    if (error instanceof FormatError) return undefined;
+    throw error;
+  }
+}

@@ -5,19 +5,19 @@ import { listOf, oneOrAll, pathKey } from "./collections.ts";
 import { keyPut, plainText, refusal } from "./declared.ts";
 import {
   deletion,
-  replacement,
   type EditContext,
   type Format,
   type FormatDocument,
   type KeyOrItem,
   type Landmark,
   type LineRules,
+  replacement,
   type Span,
   type Splice,
   type TextChange,
 } from "./document.ts";
 import { FormatError } from "./editing.ts";
-import { lineNumber, skipBlanks, skipBlanksBack } from "./lines.ts";
+import { lineNumber, lineStart, nextLine, skipBlanks, skipBlanksBack } from "./lines.ts";
 import { tombstonesInside } from "./tombstones.ts";
 import { Exceptions } from "./verify.ts";
 
@@ -167,6 +167,13 @@ export function lineRemoval(
 ): Splice {
   if (context.isOriginal || line.comment === undefined) return deletion(line, "part");
   return deletion({ start: skipBlanks(text, line.start), end: line.comment });
+}
+
+/** The whole lines that an entry of YAML or TOML stands on, and where a comment after it starts. */
+export function linesAround(text: string, { start, end }: Span): Span & Pick<KeySetting, "comment"> {
+  const rest = skipBlanks(text, end);
+  const comment = text[rest] === "#" ? rest : undefined;
+  return { start: lineStart(text, start), end: nextLine(text, end), comment };
 }
 
 export function ambiguous(path: string[], line: number): FormatError {

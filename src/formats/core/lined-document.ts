@@ -4,14 +4,12 @@ import type { Part } from "../../model/part.ts";
 import type { Value } from "../../model/value.ts";
 import {
   deletion,
-  insertion,
-  replacement,
   type EditContext,
   type Format,
   type FormatDocument,
+  insertion,
   type KeyOrItem,
-  type Landmark,
-  type Note,
+  replacement,
   type Span,
   type TextChange,
   type Tombstone,
@@ -22,8 +20,9 @@ import { lineFrom, lineNumber, linesOf, lineStart, type Line } from "./lines.ts"
 type Lines = Exclude<Part, KeyOrItem>;
 
 /** Adds lines and blocks to what a format's own document can edit. */
-export class LinedDocument implements FormatDocument<Part> {
-  readonly #inner: FormatDocument;
+export class LinedDocument {
+  /** The format's own document, for all that concerns only keys and items. */
+  readonly inner: FormatDocument;
   readonly #text: string;
   readonly #eol: string;
   readonly #hasLines: boolean;
@@ -31,92 +30,60 @@ export class LinedDocument implements FormatDocument<Part> {
   readonly #lines = once(() => groupBy(this.#linesOutsideBlocks(), (line) => line.content.trimEnd()));
 
   constructor(inner: FormatDocument, text: string, eol: string, { hasLines }: Pick<Format, "hasLines">) {
-    this.#inner = inner;
+    this.inner = inner;
     this.#text = text;
     this.#eol = eol;
     this.#hasLines = hasLines;
   }
 
-  get lineRules(): FormatDocument["lineRules"] {
-    return this.#inner.lineRules;
-  }
-
   read(part: Part): Value | undefined {
-    if ("path" in part) return this.#inner.read(part);
+    if ("path" in part) return this.inner.read(part);
     if (part.type === "line") return this.#spans(part).length > 0 || undefined;
     const source = this.source(part);
     return source === undefined ? undefined : blockText(source);
   }
 
   holds(part: Part, value: Value): boolean {
-    if ("path" in part) return this.#inner.holds(part, value);
+    if ("path" in part) return this.inner.holds(part, value);
     return this.read(part) === (typeof value === "string" ? blockText(value) : value);
   }
 
-  meaning(path: string[]): Value | undefined {
-    return this.#inner.meaning(path);
-  }
-
-  topKeys(): string[] {
-    return this.#inner.topKeys();
-  }
-
-  spelled(key: string): string[][] {
-    return this.#inner.spelled(key);
-  }
-
-  facts(except: KeyOrItem[]): string[] {
-    return this.#inner.facts(except);
-  }
-
-  landmarks(): Landmark[] {
-    return this.#inner.landmarks();
-  }
-
   check(part: Part, value: Value, put: { isOurs: boolean }): void {
-    if ("path" in part) this.#inner.check?.(part, value, put);
+    if ("path" in part) this.inner.check?.(part, value, put);
   }
 
   source(part: Part): string | undefined {
-    if ("path" in part) return this.#inner.source(part);
+    if ("path" in part) return this.inner.source(part);
     const body = this.#block(part)?.body;
     return body && this.#text.slice(body.start, body.end);
   }
 
   replace(part: Part, value: Value, context: EditContext): TextChange | undefined {
-    if ("path" in part) return this.#inner.replace(part, value, context);
+    if ("path" in part) return this.inner.replace(part, value, context);
     const block = this.#block(part);
     return block && replacement(block.body, context.source ?? this.#body(value));
   }
 
   add(part: Part, value: Value, context: EditContext): TextChange {
-    if ("path" in part) return this.#outsideBlocks(this.#inner.add(part, value, context));
+    if ("path" in part) return this.#outsideBlocks(this.inner.add(part, value, context));
     if (!this.#hasLines) throw new FormatError("this format has no lines or blocks");
     const edge = (which: "BEGIN" | "END", name: string): string =>
-      marker(this.lineRules?.comment ?? "#", which, name) + this.#eol;
+      marker(this.inner.lineRules?.comment ?? "#", which, name) + this.#eol;
     const lines =
       part.type === "line"
         ? part.line + this.#eol
         : edge("BEGIN", part.name) + (context.source ?? this.#body(value)) + edge("END", part.name);
-    const at = this.lineRules?.place?.(lines) ?? this.#text.length;
+    const at = this.inner.lineRules?.place?.(lines) ?? this.#text.length;
     return this.#outsideBlocks({ splices: [insertion(at, lines, [])], group: "lines" });
   }
 
   remove(part: Part, context: EditContext): TextChange {
-    if ("path" in part) return this.#inner.remove(part, context);
+    if ("path" in part) return this.inner.remove(part, context);
     return { splices: this.#spans(part).map((span) => deletion(span, "part")) };
   }
 
   reinsert(part: Part, tombstone: Tombstone): TextChange | undefined {
-    return "path" in part ? this.#inner.reinsert?.(part, tombstone) : undefined;
-  }
-
-  tidy(note: Note, context: EditContext): TextChange | undefined {
-    return this.#inner.tidy?.(note, context);
-  }
-
-  untidy(note: Note): TextChange | undefined {
-    return this.#inner.untidy?.(note);
+    return "path" in part ? this.inner.reinsert?.(part, tombstone) : undefined;
   }
 
   /** Moves a new line that would land in a block to the nearer side of it. */
@@ -151,7 +118,7 @@ export class LinedDocument implements FormatDocument<Part> {
 
   #linesOutsideBlocks(): Line[] {
     const { blocks } = this.#markers();
-    const limit = this.lineRules?.limit ?? Infinity;
+    const limit = this.inner.lineRules?.limit ?? Infinity;
     return [...linesOf(this.#text)].filter(({ start }) => start < limit && !blockAround(blocks, start));
   }
 }

@@ -1,4 +1,5 @@
 import type { EditMemory } from "../../model/ledger.ts";
+import { once } from "../../model/once.ts";
 import type { Part } from "../../model/part.ts";
 import { Anchors, type Anchor } from "./anchors.ts";
 import type { Note, Tombstone } from "./document.ts";
@@ -36,7 +37,7 @@ export function loadMemory(draft: FileDraft, { originals, graves: tombstones, no
   draft.originals = new Map(originals);
   for (const note of notes) draft.note(note);
   if (tombstones.length === 0) return;
-  const anchors = new Anchors(draft.text, draft.document.landmarks());
+  const anchors = new Anchors(draft.text, draft.document.inner.landmarks());
   const placed = tombstones.map(({ anchor, ...tombstone }) => ({
     ...tombstone,
     at: anchors.offsetOf(anchor) ?? -1,
@@ -51,15 +52,15 @@ export function loadMemory(draft: FileDraft, { originals, graves: tombstones, no
 /** The memory to store, with a new anchor for each tombstone. */
 export function memoryOf(draft: FileDraft, { created }: { created: boolean }): Memory | undefined {
   if (draft.originals.size === 0) return undefined;
-  const anchors =
-    draft.tombstones.length > 0 ? new Anchors(draft.text, draft.document.landmarks()) : undefined;
+  const anchors = once(() => new Anchors(draft.text, draft.document.inner.landmarks()));
   return {
     version: 1,
     created,
     originals: originalsOf(draft),
-    graves: anchors
-      ? draft.tombstones.map(({ at, ...tombstone }) => ({ ...tombstone, anchor: anchors.anchorAt(at) }))
-      : [],
+    graves: draft.tombstones.map(({ at, ...tombstone }) => ({
+      ...tombstone,
+      anchor: anchors().anchorAt(at),
+    })),
     notes: [...draft.notes.values()],
   };
 }

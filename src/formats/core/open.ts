@@ -5,7 +5,7 @@ import type { Value } from "../../model/value.ts";
 import { applyEdits } from "./apply.ts";
 import type { Format } from "./document.ts";
 import { FileDraft, type Syntax } from "./draft.ts";
-import { FormatError, type Edit, type Edited, type SharedFile } from "./editing.ts";
+import { type Edit, type Edited, FormatError, type SharedFile, unlessRefused } from "./editing.ts";
 import { decode, encode } from "./encoding.ts";
 import { excessOf, refuseUneditable } from "./limits.ts";
 import { LinedDocument } from "./lined-document.ts";
@@ -51,7 +51,7 @@ export class OpenFile implements SharedFile {
   }
 
   pathOf(key: KeySpelling): string[] {
-    const [path = [], other] = typeof key === "string" ? this.#draft.document.spelled(key) : [key];
+    const [path = [], other] = typeof key === "string" ? this.#draft.document.inner.spelled(key) : [key];
     if (other) {
       const both = `${JSON.stringify(path)} and ${JSON.stringify(other)}`;
       throw new FormatError(`${path.join(".")} could mean both ${both}: write the key as one of these lists`);
@@ -61,11 +61,11 @@ export class OpenFile implements SharedFile {
 
   meaning(path: string[] = []): Value | undefined {
     if (this.#format.isOpaque && path.length === 0) return this.#bytes ?? "";
-    return this.#draft.document.meaning(path);
+    return this.#draft.document.inner.meaning(path);
   }
 
   topKeys(): string[] {
-    return this.#draft.document.topKeys();
+    return this.#draft.document.inner.topKeys();
   }
 
   edit(edits: Edit[], stored: EditMemory | undefined): Edited {
@@ -106,13 +106,11 @@ export class OpenFile implements SharedFile {
     let draft = edited;
     for (const name of new Set([...edited.notes.values()].map(({ format }) => format))) {
       if (name === undefined || name === edited.syntax.name) continue;
-      try {
+      unlessRefused(() => {
         const other = draft.copy(this.#syntax(name));
         tidy(other, () => true);
         draft = other.copy(edited.syntax);
-      } catch (error) {
-        if (!(error instanceof FormatError)) throw error;
-      }
+      });
     }
     return draft;
   }

@@ -6,7 +6,7 @@ import type { FileDraft } from "./draft.ts";
 import { tombstonesUnder } from "./tombstones.ts";
 
 export function untidy(draft: FileDraft): void {
-  draft.changeEach(notesOf(draft, ["empty"]), ([, note]) => draft.document.untidy?.(note));
+  draft.changeEach(notesOf(draft, ["empty"]), ([, note]) => draft.document.inner.untidy?.(note));
 }
 
 /** Tidies after an edit of these parts. Containers elsewhere, which others may have emptied, are left alone. */
@@ -46,7 +46,9 @@ function concernOf(parts: Part[]): (path: string[]) => boolean {
 
 /** Returns the notes that could be acted on. */
 function settle(draft: FileDraft, notes: [string, Note][]): [string, Note][] {
-  return draft.changeEach(notes, ([, note]) => draft.document.tidy?.(note, { tombstones: draft.tombstones }));
+  return draft.changeEach(notes, ([, note]) =>
+    draft.document.inner.tidy?.(note, { tombstones: draft.tombstones }),
+  );
 }
 
 function notesOf(draft: FileDraft, kinds: Note["kind"][]): [string, Note][] {

@@ -63,18 +63,18 @@ function lostLines(before: string, after: string): Part[] {
 }
 
 function haveSameFacts(before: FileDraft, after: FileDraft, except: KeyOrItem[]): boolean {
-  const [old, now] = [before.document.facts(except), after.document.facts(except)];
+  const [old, now] = [before.document.inner.facts(except), after.document.inner.facts(except)];
   return old.length === now.length && old.every((fact, index) => fact === now[index]);
 }
 
 /** New lines may add keys, but must not change what others' keys mean, as a section header could. */
 function keepsFacts(before: FileDraft, after: FileDraft, parts: Part[]): boolean {
-  if (!after.document.lineRules) return true;
+  if (!after.document.inner.lineRules) return true;
   const removals = parts
     .filter((part) => after.document.read(part) !== undefined)
     .map((part) => after.document.remove(part, { tombstones: [] }));
-  const others = after.syntax.parse(spliced(after.text, [], removals).text).facts([]);
-  return [before, after].every(({ document }) => isSubsequence(others, document.facts([])));
+  const others = after.syntax.parse(spliced(after.text, [], removals).text).inner.facts([]);
+  return [before, after].every(({ document }) => isSubsequence(others, document.inner.facts([])));
 }
 
 function isSubsequence(some: string[], all: string[]): boolean {

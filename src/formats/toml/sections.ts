@@ -5,8 +5,8 @@ import { pathKey, prefixes, type Table } from "../core/collections.ts";
 import type { EditContext, Note, Span, TextChange } from "../core/document.ts";
 import { deletion, insertion, NO_CHANGE } from "../core/document.ts";
 import { FormatError } from "../core/editing.ts";
-import { lineRemoval } from "../core/keyed.ts";
-import { indentAt, lineStart, nextLine, skipBlanks } from "../core/lines.ts";
+import { lineRemoval, linesAround } from "../core/keyed.ts";
+import { indentAt } from "../core/lines.ts";
 import { startsWith } from "../core/parts.ts";
 import {
   aboveSections,
@@ -65,9 +65,8 @@ export class Sections implements Collection {
   }
 
   remove(index: number, context: EditContext): TextChange {
-    return {
-      splices: [lineRemoval(this.#text, this.#linesOf(this.#file.root.entries[index] as NodeEntry), context)],
-    };
+    const lines = linesAround(this.#text, this.#file.root.entries[index] as NodeEntry);
+    return { splices: [lineRemoval(this.#text, lines, context)] };
   }
 
   /** A table that has a header, or that other tables or dotted keys imply. */
@@ -76,7 +75,7 @@ export class Sections implements Collection {
       if (startsWith(section.path, path)) return [{ start: section.header.start, end: section.last }];
       return section.entries
         .filter(({ keys }) => startsWith(keys, path))
-        .map((entry) => this.#linesOf(entry));
+        .map((entry) => linesAround(this.#text, entry));
     });
     return { splices: spans.map((span) => deletion(span, "part")) };
   }
@@ -137,12 +136,6 @@ export class Sections implements Collection {
     return header && entries?.[0]
       ? indentAt(this.#text, entries[0].start).slice(indentAt(this.#text, header.start).length)
       : "";
-  }
-
-  #linesOf({ start, end }: NodeEntry): Span & { comment: number | undefined } {
-    const rest = skipBlanks(this.#text, end);
-    const comment = this.#text[rest] === "#" ? rest : undefined;
-    return { start: lineStart(this.#text, start), end: nextLine(this.#text, end), comment };
   }
 }
 

@@ -1,14 +1,14 @@
 import { must } from "../../model/bug.ts";
-import type { Value } from "../../model/value.ts";
-import { nested, pathKey, prefixes } from "../core/collections.ts";
+import { canonicalJson, sameValue, type Value } from "../../model/value.ts";
+import { isTable, nested, pathKey, prefixes, valueAt } from "../core/collections.ts";
 import {
-  NO_CHANGE,
-  replacement,
   type EditContext,
   type FormatDocument,
   type KeyOrItem,
   type Landmark,
+  NO_CHANGE,
   type Note,
+  replacement,
   type TextChange,
   type Tombstone,
 } from "../core/document.ts";
@@ -16,24 +16,66 @@ import { FormatError } from "../core/editing.ts";
 import { indentAt, lineNumber } from "../core/lines.ts";
 import { startsWith } from "../core/parts.ts";
 import { tombstonesUnder } from "../core/tombstones.ts";
+import { Exceptions } from "../core/verify.ts";
 import { Brackets, identityOf, type BracketLayout } from "./brackets.ts";
-import { contentOf, locate, TreeValues, type Collection, type TreeNode, type TreePlace } from "./nodes.ts";
+import { type Collection, contentOf, locate, type TreeNode, type TreePlace } from "./nodes.ts";
 
-/** The edits of nested tables and lists that JSON, YAML and TOML have in common. */
-export abstract class TreeDocument extends TreeValues implements FormatDocument {
+/** The queries and edits of nested tables and lists that JSON, YAML and TOML have in common. */
+export abstract class TreeDocument implements FormatDocument {
   protected readonly text: string;
   protected readonly eol: string;
   protected readonly root: TreeNode;
+  protected readonly value: Value;
+  readonly #items = new WeakMap<Value[], Map<string, number>>();
   readonly #collections = new Map<TreeNode, Collection>();
 
   constructor(text: string, eol: string, root: TreeNode) {
-    super(root.value);
+    this.value = root.value;
     this.text = text;
     this.eol = eol;
     this.root = root;
   }
 
   protected abstract layout(): BracketLayout;
+
+  read(part: KeyOrItem): Value | undefined {
+    if (part.type === "key") return valueAt(this.value, part.path);
+    return this.indexOf(part) === undefined ? undefined : true;
+  }
+
+  holds(part: KeyOrItem, value: Value): boolean {
+    return sameValue(this.read(part), value);
+  }
+
+  meaning(path: string[]): Value | undefined {
+    return valueAt(this.value, path);
+  }
+
+  topKeys(): string[] {
+    return isTable(this.value) ? Object.keys(this.value) : [];
+  }
+
+  spelled(key: string): string[][] {
+    const readings = readingsOf(this.value, key);
+    const found = readings.filter((path) => valueAt(this.value, path) !== undefined);
+    return found.length > 0 ? found : readings.slice(0, 1);
+  }
+
+  facts(except: KeyOrItem[]): string[] {
+    const exceptions = new Exceptions(except);
+    const walk = (value: Value, path: string[]): string[] => {
+      if (exceptions.hasKey(path)) return [];
+      const fact = (what: Value): string => pathKey(path) + canonicalJson(what);
+      if (isEmpty(value)) return except.length === 0 || exceptions.hasPartIn(path) ? [] : [fact(value)];
+      if (Array.isArray(value)) {
+        return value.filter((item) => !exceptions.hasItem(path, item)).map((item) => fact([item]));
+      }
+      if (!isTable(value)) return [fact(value)];
+      const names = Object.keys(value).toSorted();
+      return names.flatMap((name) => walk(value[name] as Value, [...path, name]));
+    };
+    return walk(this.value, []);
+  }
 
   landmarks(): Landmark[] {
     const landmarks: Landmark[] = [];
@@ -110,10 +152,10 @@ export abstract class TreeDocument extends TreeValues implements FormatDocument 
     if (place.path.length < note.path.length) return NO_CHANGE;
     if (note.kind === "gap")
       return this.isBracketed(node) ? this.collection(place).tidy?.(note, context) : NO_CHANGE;
-    const isEmpty = this.isBracketed(node)
+    const isBlank = this.isBracketed(node)
       ? this.text.slice(node.start + 1, node.end - 1).trim() === ""
       : node.start === node.end;
-    if (!isEmpty || tombstonesUnder(context.tombstones, note.path).length > 0) return undefined;
+    if (!isBlank || tombstonesUnder(context.tombstones, note.path).length > 0) return undefined;
     return note.text === "" ? this.removeEntry(place, context) : replacement(node, note.text);
   }
 
@@ -150,6 +192,15 @@ export abstract class TreeDocument extends TreeValues implements FormatDocument 
     return part.type === "key" && place.path.length === part.path.length ? place : undefined;
   }
 
+  /** The item's last place in its list. */
+  protected indexOf(part: Extract<KeyOrItem, { type: "item" }>): number | undefined {
+    const list = valueAt(this.value, part.path);
+    if (!Array.isArray(list)) return undefined;
+    const places = this.#items.get(list) ?? new Map(list.map((item, index) => [canonicalJson(item), index]));
+    this.#items.set(list, places);
+    return places.get(canonicalJson(part.item));
+  }
+
   protected isBracketed({ type, isBlock }: TreeNode): boolean {
     return (type === "table" || type === "list") && !isBlock;
   }
@@ -164,4 +215,19 @@ export abstract class TreeDocument extends TreeValues implements FormatDocument 
     const message = `${path.join(".")} comes from an alias, so an edit would change its anchor too: write it out by hand`;
     return new FormatError(message, lineNumber(this.text, near.start));
   }
+}
+
+function isEmpty(value: Value): boolean {
+  return value === null || (typeof value === "object" && Object.keys(value).length === 0);
+}
+
+/** The ways to split a dotted key that match the file's keys as far as possible. The rest is split at every dot. */
+function readingsOf(value: Value | undefined, key: string): string[][] {
+  const names = isTable(value) ? Object.keys(value) : [];
+  const readings = names.flatMap((name) => {
+    if (name === key) return [[name]];
+    if (!key.startsWith(`${name}.`)) return [];
+    return readingsOf(valueAt(value, [name]), key.slice(name.length + 1)).map((rest) => [name, ...rest]);
+  });
+  return readings.length > 0 ? readings : [key.split(".")];
 }

@@ -1,8 +1,7 @@
-import { canonicalJson, sameValue, type Value } from "../../model/value.ts";
-import { isTable, memoized, pathKey, valueAt } from "../core/collections.ts";
+import type { Value } from "../../model/value.ts";
+import { isTable, memoized, pathKey } from "../core/collections.ts";
 import { itemPuts, keyPut, leaves, unwritable } from "../core/declared.ts";
 import type { EditContext, Format, KeyOrItem, Note, Span, TextChange, Tombstone } from "../core/document.ts";
-import { Exceptions } from "../core/verify.ts";
 
 /** A value, and where the file has it. */
 export interface TreeNode extends Span {
@@ -74,79 +73,6 @@ export function withCommas(entries: NodeEntry[], commas: number[]): NodeEntry[] 
       ? { ...entry, comma }
       : entry;
   });
-}
-
-/** The queries that JSON, YAML and TOML all answer from the file's parsed value. */
-export abstract class TreeValues {
-  protected readonly value: Value;
-  readonly #items = new WeakMap<Value[], Map<string, number>>();
-
-  constructor(value: Value) {
-    this.value = value;
-  }
-
-  read(part: KeyOrItem): Value | undefined {
-    if (part.type === "key") return valueAt(this.value, part.path);
-    return this.indexOf(part) === undefined ? undefined : true;
-  }
-
-  holds(part: KeyOrItem, value: Value): boolean {
-    return sameValue(this.read(part), value);
-  }
-
-  meaning(path: string[]): Value | undefined {
-    return valueAt(this.value, path);
-  }
-
-  topKeys(): string[] {
-    return isTable(this.value) ? Object.keys(this.value) : [];
-  }
-
-  spelled(key: string): string[][] {
-    const readings = readingsOf(this.value, key);
-    const found = readings.filter((path) => valueAt(this.value, path) !== undefined);
-    return found.length > 0 ? found : readings.slice(0, 1);
-  }
-
-  facts(except: KeyOrItem[]): string[] {
-    const exceptions = new Exceptions(except);
-    const walk = (value: Value, path: string[]): string[] => {
-      if (exceptions.hasKey(path)) return [];
-      const fact = (what: Value): string => pathKey(path) + canonicalJson(what);
-      if (isEmpty(value)) return except.length === 0 || exceptions.hasPartIn(path) ? [] : [fact(value)];
-      if (Array.isArray(value)) {
-        return value.filter((item) => !exceptions.hasItem(path, item)).map((item) => fact([item]));
-      }
-      if (!isTable(value)) return [fact(value)];
-      const names = Object.keys(value).toSorted();
-      return names.flatMap((name) => walk(value[name] as Value, [...path, name]));
-    };
-    return walk(this.value, []);
-  }
-
-  /** The item's last place in its list. */
-  protected indexOf(part: Extract<KeyOrItem, { type: "item" }>): number | undefined {
-    const list = valueAt(this.value, part.path);
-    if (!Array.isArray(list)) return undefined;
-    const places = this.#items.get(list) ?? new Map(list.map((item, index) => [canonicalJson(item), index]));
-    this.#items.set(list, places);
-    return places.get(canonicalJson(part.item));
-  }
-}
-
-function isEmpty(value: Value): boolean {
-  return value === null || (typeof value === "object" && Object.keys(value).length === 0);
-}
-
-/** The ways to split a dotted key that match the file's keys as far as possible. The rest is split at every dot. */
-function readingsOf(value: Value | undefined, key: string): string[][] {
-  const names = isTable(value) ? Object.keys(value) : [];
-  const readings = names.flatMap((name) => {
-    if (name === key) return [[name]];
-    if (!key.startsWith(`${name}.`)) return [];
-    return readingsOf(valueAt(value, [name]), key.slice(name.length + 1)).map((rest) => [name, ...rest]);
-  });
-  return readings.length > 0 ? readings : [key.split(".")];
 }
 
 /** A number that a double would round, or that JSON lacks, is stored as its text. */

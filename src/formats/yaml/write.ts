@@ -2,8 +2,8 @@ import type { Value } from "../../model/value.ts";
 import { isTable, nested, pathKey } from "../core/collections.ts";
 import { insertion, type EditContext, type Note, type TextChange } from "../core/document.ts";
 import { FormatError } from "../core/editing.ts";
-import { lineRemoval } from "../core/keyed.ts";
-import { indentAt, lineStart, nextLine, skipBlanks } from "../core/lines.ts";
+import { lineRemoval, linesAround } from "../core/keyed.ts";
+import { indentAt, nextLine, skipBlanks } from "../core/lines.ts";
 import { tombstonesUnder } from "../core/tombstones.ts";
 import { quotedString, rawText, type Collection, type NodeEntry, type TreePlace } from "../tree/nodes.ts";
 
@@ -43,14 +43,7 @@ export class BlockCollection implements Collection {
 
   remove(index: number, context: EditContext): TextChange {
     const { node, path, within } = this.#place;
-    const entry = node.entries[index] as NodeEntry;
-    const rest = skipBlanks(this.#text, entry.end);
-    const comment = this.#text[rest] === "#" ? rest : undefined;
-    const lines = {
-      start: lineStart(this.#text, entry.start),
-      end: nextLine(this.#text, entry.end),
-      comment,
-    };
+    const lines = linesAround(this.#text, node.entries[index] as NodeEntry);
     // Without its last entry, a table would read as null.
     const empty: Note = { kind: "empty", path, text: node.type === "list" ? " []" : " {}" };
     return {

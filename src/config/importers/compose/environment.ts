@@ -1,4 +1,4 @@
-import { FormatError, openShared } from "../../../formats/index.ts";
+import { openShared, unlessRefused } from "../../../formats/index.ts";
 import { sameValue } from "../../../model/value.ts";
 import type { Mapping } from "../../documents/document.ts";
 import { isMapping } from "../../documents/pointer.ts";
@@ -108,13 +108,10 @@ function asComposeReads(
 
 function asDockerReads(project: Project, path: string): Record<string, string> | undefined {
   const bytes = project.files.bytes(path);
-  try {
+  return unlessRefused(() => {
     const meaning = typeof bytes === "string" ? openShared("docker-env", bytes).meaning() : undefined;
     return Object.fromEntries(
       Object.entries(meaning ?? {}).filter((pair): pair is [string, string] => typeof pair[1] === "string"),
     );
-  } catch (error) {
-    if (error instanceof FormatError) return undefined;
-    throw error;
-  }
+  });
 }

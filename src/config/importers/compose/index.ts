@@ -129,15 +129,12 @@ function dependenciesOf(layers: Layer[]): Dependency[] {
       from.finish();
       return { name: from.key, from };
     });
-    const linked = service
-      .get("links")
-      .items()
-      .map((from) => {
-        const [name = "", alias = name] = (from.text() ?? "").split(":");
-        if (alias !== name)
-          from.unsupported("a link cannot give another name", "Give that service an alias on its network.");
-        return { name, from };
-      });
+    const linked = service.each("links", (from) => {
+      const [name = "", alias = name] = (from.text() ?? "").split(":");
+      if (alias !== name)
+        from.unsupported("a link cannot give another name", "Give that service an alias on its network.");
+      return { name, from };
+    });
     return [...awaited, ...linked];
   });
 }

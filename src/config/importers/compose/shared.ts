@@ -63,15 +63,9 @@ export function networksOf(project: Project, service: string, attachments: Mappi
 }
 
 export function mountsOf(project: Project, { service, folder }: Layer): unknown[] {
-  const volumes = service
-    .get("volumes")
-    .items()
-    .flatMap((mount) => mountOf(project, mount, folder) ?? []);
+  const volumes = service.each("volumes", (mount) => mountOf(project, mount, folder));
   const files = (["secrets", "configs"] as const).flatMap((section) =>
-    service
-      .get(section)
-      .items()
-      .flatMap((use) => mountedFile(project, section, use) ?? []),
+    service.each(section, (use) => mountedFile(project, section, use)),
   );
   return [...volumes, ...files];
 }

@@ -16,11 +16,8 @@ const USER_FIELDS = {
 const GROUP_FIELDS = { gid: "gid", system: "system" };
 
 export function readPasswd(passwd: Field, dialect: IgnitionDialect): Piece[] {
-  const groups = passwd.get("groups").items().flatMap(readGroup);
-  const users = passwd
-    .get("users")
-    .items()
-    .flatMap((user) => readUser(user, dialect));
+  const groups = passwd.each("groups", readGroup);
+  const users = passwd.each("users", (user) => readUser(user, dialect));
   passwd.finish();
   return [...groups, ...users];
 }

@@ -105,10 +105,7 @@ function readSections(config: Field, dialect: IgnitionDialect, depth = 0): Piece
     ...readSystemd(config.get("systemd"), dialect),
     ...(dialect.major === 2 ? readNetworkd(config.get("networkd"), dialect) : []),
     ...readKernelSection(config.get("kernelArguments")),
-    ...others
-      .get(dialect.major === 2 ? "append" : "merge")
-      .items()
-      .flatMap((each) => readEmbedded(each, dialect, depth)),
+    ...others.each(dialect.major === 2 ? "append" : "merge", (each) => readEmbedded(each, dialect, depth)),
   ];
   // These only tell Ignition how to fetch what is remote.
   ignition.ignore("timeouts", "security", "proxy");

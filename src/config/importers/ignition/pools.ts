@@ -50,10 +50,7 @@ function budgetOf(field: Field): unknown {
 
 function readSelector(field: Field): Selector {
   const matchLabels = readLabels(field.get("matchLabels"));
-  const matchExpressions = field
-    .get("matchExpressions")
-    .items()
-    .flatMap((each) => readRequirement(each) ?? []);
+  const matchExpressions = field.each("matchExpressions", readRequirement);
   field.finish();
   if (Object.keys(matchLabels).length + field.get("matchExpressions").items().length === 0)
     field.refuse("is empty, which selects nothing in OpenShift", "Give it matchLabels or matchExpressions.");

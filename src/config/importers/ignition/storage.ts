@@ -17,14 +17,11 @@ export function readStorage(storage: Field, dialect: IgnitionDialect): Piece[] {
     name: string,
     reader: (node: Field, dialect: IgnitionDialect) => Piece | undefined,
   ): Piece[] =>
-    storage
-      .get(name)
-      .items()
-      .flatMap((node) => {
-        const piece = isOnRoot(node) ? reader(node, dialect) : undefined;
-        if (piece) node.finish();
-        return piece ?? [];
-      });
+    storage.each(name, (node) => {
+      const piece = isOnRoot(node) ? reader(node, dialect) : undefined;
+      if (piece) node.finish();
+      return piece;
+    });
   const declared = [
     ...read("directories", readDirectory),
     ...read("files", readFile),

@@ -10,10 +10,7 @@ export const enablingOf = (unit: string): string => `whether ${unit} is enabled`
 const maskingOf = (unit: string): string => `whether ${unit} is masked`;
 
 export function readSystemd(systemd: Field, dialect: IgnitionDialect): Piece[] {
-  const pieces = systemd
-    .get("units")
-    .items()
-    .flatMap((unit) => readUnit(unit, dialect));
+  const pieces = systemd.each("units", (unit) => readUnit(unit, dialect));
   systemd.finish();
   return pieces;
 }
@@ -55,45 +52,39 @@ function contentsOf(holder: Field, { filesFolder, resources }: IgnitionDialect):
 }
 
 function dropinsOf(unit: Field, dialect: IgnitionDialect): [name: string, contents: string, from: Field][] {
-  return unit
-    .get("dropins")
-    .items()
-    .flatMap((dropin): [string, string, Field][] => {
-      const name = dropin.get("name").required();
-      const contents = contentsOf(dropin, dialect);
-      dropin.finish();
-      if (name !== undefined && !/^[^/]+\.conf$/.test(name))
-        return dropin.get("name").refuse("must be a file's name that ends in .conf") ?? [];
-      return name === undefined || contents === undefined ? [] : [[name, contents, dropin]];
-    });
+  return unit.each("dropins", (dropin): [string, string, Field][] => {
+    const name = dropin.get("name").required();
+    const contents = contentsOf(dropin, dialect);
+    dropin.finish();
+    if (name !== undefined && !/^[^/]+\.conf$/.test(name))
+      return dropin.get("name").refuse("must be a file's name that ends in .conf") ?? [];
+    return name === undefined || contents === undefined ? [] : [[name, contents, dropin]];
+  });
 }
 
 /** Only version 2 has this section. Its units are plain files. */
 export function readNetworkd(networkd: Field, dialect: IgnitionDialect): Piece[] {
-  const pieces = networkd
-    .get("units")
-    .items()
-    .flatMap((unit) => {
-      const name = unit.get("name").required() ?? "";
-      if (name.includes("/")) unit.get("name").refuse("must be a file's name");
-      const path = `/etc/systemd/network/${name}`;
-      const files = dropinsOf(unit, dialect).map(([dropin, text]) => [`${path}.d/${dropin}`, text]);
-      const contents = contentsOf(unit, dialect);
-      unit.finish();
-      return [...(contents ? [[path, contents]] : []), ...files].flatMap(([file, text]): Piece[] => {
-        if (!unit.accepts("files", { path: file, content: "" }, () => unit.get("name"))) return [];
-        return [
-          {
-            subject: file,
-            list: "files",
-            entry: { path: file },
-            from: unit,
-            bytes: bytesOfText(text!),
-            overwrites: true,
-          },
-        ];
-      });
+  const pieces = networkd.each("units", (unit) => {
+    const name = unit.get("name").required() ?? "";
+    if (name.includes("/")) unit.get("name").refuse("must be a file's name");
+    const path = `/etc/systemd/network/${name}`;
+    const files = dropinsOf(unit, dialect).map(([dropin, text]) => [`${path}.d/${dropin}`, text]);
+    const contents = contentsOf(unit, dialect);
+    unit.finish();
+    return [...(contents ? [[path, contents]] : []), ...files].flatMap(([file, text]): Piece[] => {
+      if (!unit.accepts("files", { path: file, content: "" }, () => unit.get("name"))) return [];
+      return [
+        {
+          subject: file,
+          list: "files",
+          entry: { path: file },
+          from: unit,
+          bytes: bytesOfText(text!),
+          overwrites: true,
+        },
+      ];
     });
+  });
   networkd.finish();
   return pieces;
 }
