@@ -1,4 +1,4 @@
-import { Failure } from "../model/diagnostic.ts";
+import { Failure, InputError } from "../model/diagnostic.ts";
 
 export function errorCode(error: unknown): string | undefined {
   return error instanceof Error && "code" in error && typeof error.code === "string" ? error.code : undefined;
@@ -11,4 +11,8 @@ export function isRefusal(error: unknown): boolean {
 
 export function systemError(code: string, message: string): Error {
   return Object.assign(new Error(`${code}: ${message}`), { code });
+}
+
+export function badInput(message: string, hint?: string): InputError {
+  return new InputError([{ message, hint }]);
 }

@@ -2,7 +2,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import type { Docker } from "../../src/machine/host/docker.ts";
 import { listeningPorts, mountedPlaces } from "../../src/machine/host/proc.ts";
-import { realDocker } from "../../src/machine/host/real-docker.ts";
+import { EngineClient } from "../../src/machine/host/real-docker.ts";
 import { ensureImage } from "../../src/machine/primitives/container/driver/image.ts";
 import {
   finishContainer,
@@ -14,7 +14,7 @@ import { bytesOfBuffer } from "../../src/model/bytes.ts";
 import type { ContainerStep } from "../../src/model/container.ts";
 import { Failure } from "../../src/model/diagnostic.ts";
 
-const docker = realDocker("/run/docker.sock");
+const docker = new EngineClient("/run/docker.sock");
 const DRIVERS = { replace: replaceContainer, undo: undoContainer, finish: finishContainer };
 const READS = new Set(["info", "containers", "image", "logs"]);
 

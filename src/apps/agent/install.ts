@@ -9,21 +9,15 @@ import { DEFAULT_LOCK_WAIT_MS, withLock } from "../../machine/state.ts";
 import { readLedger } from "../../machine/store/ledger.ts";
 import { addressOf } from "../../model/address.ts";
 import { bytesOfText, textOf } from "../../model/bytes.ts";
-import { Failure, InputError } from "../../model/diagnostic.ts";
+import { Failure } from "../../model/diagnostic.ts";
 import type { Listener } from "../../model/listener.ts";
 import { ABSENT, describeNode, satisfies, type Node } from "../../model/node.ts";
 import { pathId } from "../../model/step.ts";
 import { listed } from "../../model/wording.ts";
 import type { ListenAddress } from "../../os/daemon/address.ts";
-import {
-  AGENT_UNIT,
-  AgentService,
-  agentUnit,
-  LINK_PATH,
-  UNIT_HEADER,
-  UNIT_PATH,
-  type AgentJob,
-} from "./service.ts";
+import { badInput } from "../../os/errors.ts";
+import type { AgentJob } from "./service.ts";
+import { AGENT_UNIT, AgentService, agentUnit, LINK_PATH, UNIT_HEADER, UNIT_PATH } from "./service.ts";
 
 interface Installation {
   command: string[];
@@ -101,22 +95,25 @@ function changeAt(files: Files, path: string, to: Node): PathChange {
 }
 
 function refuseOthers(files: Files, unit: PathChange, link: PathChange): void {
-  const refuse = (message: string, hint: string): never => {
-    throw new InputError([{ message, hint }]);
-  };
   const claims = readLedger(files)?.claims;
   for (const { path, from, to } of [unit, link]) {
     const owners = satisfies(from, to) ? undefined : claims?.get(pathId(path))?.owners;
     if (owners)
-      refuse(`${path} belongs to module ${listed(owners)}`, "Change it there, or release the module.");
+      throw badInput(
+        `${path} belongs to module ${listed(owners)}`,
+        "Change it there, or release the module.",
+      );
   }
   const { from } = unit;
   if (from.type === "link" && from.target === "/dev/null")
-    refuse(`${AGENT_UNIT} is masked`, `Run systemctl unmask ${AGENT_UNIT} first.`);
+    throw badInput(`${AGENT_UNIT} is masked`, `Run systemctl unmask ${AGENT_UNIT} first.`);
   if (from.type !== "absent" && !(from.type === "file" && from.bytes.startsWith(UNIT_HEADER)))
-    refuse(`${unit.path} is ${describeNode(from)} that agent --install did not write`, "Move it away first.");
+    throw badInput(
+      `${unit.path} is ${describeNode(from)} that agent --install did not write`,
+      "Move it away first.",
+    );
   if (link.from.type !== "absent" && link.from.type !== "link")
-    refuse(`${link.path} is ${describeNode(link.from)}, where a link belongs`, "Move it away first.");
+    throw badInput(`${link.path} is ${describeNode(link.from)}, where a link belongs`, "Move it away first.");
 }
 
 function write(files: Files, changes: readonly PathChange[]): Promise<void> {

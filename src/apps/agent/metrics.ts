@@ -1,5 +1,5 @@
-import { Counter, Gauge, Histogram, Registry } from "prom-client";
-import { addProcessMetrics } from "../../os/daemon/server.ts";
+import { Histogram } from "prom-client";
+import { addProcessMetrics, MetricRegistry } from "../../os/daemon/server.ts";
 import type { Watcher } from "../../machine/host/watch/watcher.ts";
 import { groupBy } from "../../model/group-by.ts";
 import { STATES } from "../../model/plan.ts";
@@ -11,57 +11,53 @@ const PASS_BUCKETS = [0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30, 300];
 export type PassResult = (typeof RESULTS)[number];
 
 /** What `/metrics` serves. docs/monitoring.md lists them. */
-export class Metrics {
-  readonly registry = new Registry();
-  readonly drift = this.#counter("lightfoot_drift_total", "Resources that were seen to drift.", "module");
-  readonly changes = this.#counter(
+export class Metrics extends MetricRegistry {
+  readonly drift = this.counter("lightfoot_drift_total", "Resources that were seen to drift.", "module");
+  readonly changes = this.counter(
     "lightfoot_changes_total",
     "Changes that the agent made.",
     "module",
     "cause",
   );
-  readonly disruptions = this.#counter(
+  readonly disruptions = this.counter(
     "lightfoot_disruptions_total",
     "Disruptions that the agent made.",
     "action",
   );
-  readonly minted = this.#counter(
+  readonly minted = this.counter(
     "lightfoot_minted_total",
     "Secrets and certificates made or renewed.",
     "name",
   );
-  readonly events = this.#counter("lightfoot_file_events_total", "Changes heard of, to watched paths.");
-  readonly #passes = this.#counter("lightfoot_passes_total", "Passes, by how they ended.", "result");
-  readonly #lastPass = this.#gauge("lightfoot_last_pass_timestamp_seconds", "When a pass was last done.");
-  readonly #states = this.#gauge(
+  readonly events = this.counter("lightfoot_file_events_total", "Changes heard of, to watched paths.");
+  readonly #passes = this.counter("lightfoot_passes_total", "Passes, by how they ended.", "result");
+  readonly #lastPass = this.gauge("lightfoot_last_pass_timestamp_seconds", "When a pass was last done.");
+  readonly #states = this.gauge(
     "lightfoot_module_state",
     "1 for the state that it is in.",
     "module",
     "state",
   );
-  readonly #drifted = this.#gauge("lightfoot_drifted_resources", "Resources that are drifted now.", "module");
-  readonly #warnings = this.#gauge("lightfoot_warnings", "The warnings of the last pass.");
-  readonly #expiry = this.#gauge(
-    "lightfoot_certificate_expiry_timestamp_seconds",
-    "When it expires.",
-    "name",
-  );
-  readonly #renewal = this.#gauge(
+  readonly #drifted = this.gauge("lightfoot_drifted_resources", "Resources that are drifted now.", "module");
+  readonly #warnings = this.gauge("lightfoot_warnings", "The warnings of the last pass.");
+  readonly #expiry = this.gauge("lightfoot_certificate_expiry_timestamp_seconds", "When it expires.", "name");
+  readonly #renewal = this.gauge(
     "lightfoot_certificate_renewal_timestamp_seconds",
     "When it is due.",
     "name",
   );
-  readonly #rotating = this.#gauge("lightfoot_certificate_rotating", "1 during its rotation.", "name");
-  readonly #folders = this.#gauge("lightfoot_watched_folders", "Folders, by how they are watched.", "mode");
+  readonly #rotating = this.gauge("lightfoot_certificate_rotating", "1 during its rotation.", "name");
+  readonly #folders = this.gauge("lightfoot_watched_folders", "Folders, by how they are watched.", "mode");
   readonly #duration = new Histogram({
     name: "lightfoot_pass_duration_seconds",
     help: "How long passes took.",
     buckets: PASS_BUCKETS,
-    registers: [this.registry],
+    registers: [this],
   });
 
   constructor(version: string) {
-    addProcessMetrics(this.registry, version);
+    super();
+    addProcessMetrics(this, version);
     for (const result of RESULTS) this.#passes.inc({ result }, 0);
   }
 
@@ -97,14 +93,6 @@ export class Metrics {
 
   text(watcher: Watcher): Promise<string> {
     for (const mode of ["events", "polling"] as const) this.#folders.set({ mode }, watcher.count(mode));
-    return this.registry.metrics();
-  }
-
-  #counter(name: string, help: string, ...labelNames: string[]): Counter {
-    return new Counter({ name, help, labelNames, registers: [this.registry] });
-  }
-
-  #gauge(name: string, help: string, ...labelNames: string[]): Gauge {
-    return new Gauge({ name, help, labelNames, registers: [this.registry] });
+    return this.metrics();
   }
 }

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
-import { AGENT_ADDRESS, type ListenAddress } from "../../os/daemon/address.ts";
-import { openLog, type LogLevel } from "../../os/daemon/log.ts";
-import { logStart, serveAsAsked } from "../../os/daemon/server.ts";
+import { AGENT_ADDRESS } from "../../os/daemon/address.ts";
+import { openLog } from "../../os/daemon/log.ts";
+import { type DaemonSetup, logStart, serveAsAsked } from "../../os/daemon/server.ts";
 import { nextSignal } from "../../os/daemon/waiting.ts";
 import { Agent } from "./agent.ts";
 import { Metrics } from "./metrics.ts";
@@ -12,13 +12,10 @@ import type { ModuleSource } from "./source.ts";
 /** A pass may be waiting for systemd to restart this very process. What it leaves open, the next one finishes. */
 const GRACE_MS = 5000;
 
-export interface RunOptions {
-  version: string;
+interface RunOptions extends DaemonSetup {
   /** What goes before a path to name it outside the managed root. */
   root: string;
   intervalMs: number;
-  listen: ListenAddress | "off" | undefined;
-  logLevel: LogLevel;
 }
 
 /** Runs until SIGTERM or SIGINT. Gives false if a pass is still running; the caller must then end the process. */

@@ -1,6 +1,7 @@
 import { InvalidArgumentError, type Command } from "commander";
 import type { ControllerSettings } from "../../kubernetes/controller/part.ts";
 import { InputError } from "../../model/diagnostic.ts";
+import { badInput } from "../../os/errors.ts";
 import { timeBetween } from "./daemon-options.ts";
 import { optionWords } from "./options.ts";
 
@@ -22,12 +23,7 @@ export function requireKubeconfig<Options extends { kubeconfig?: string }>(
 ): void {
   const given = dependent.find((option) => options[option] !== undefined);
   if (given && options.kubeconfig === undefined)
-    throw new InputError([
-      {
-        message: `--${given} needs --kubeconfig`,
-        hint: "Without it, this command works on this machine alone.",
-      },
-    ]);
+    throw badInput(`--${given} needs --kubeconfig`, "Without it, this command works on this machine alone.");
 }
 
 const LOCAL_OPTIONS = {

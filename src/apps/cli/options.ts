@@ -5,6 +5,7 @@ import type { Document } from "../../config/documents/index.ts";
 import type { Parser } from "../../config/documents/parse.ts";
 import { InputError, type Diagnostic } from "../../model/diagnostic.ts";
 import { LEVELS, type Level } from "../../model/disruption.ts";
+import { badInput } from "../../os/errors.ts";
 
 /** Adds one command. Its action gives `finish` the exit code, and loads what it needs only when it runs. */
 export type Register = (program: Command, finish: (code: number) => void) => void;
@@ -77,12 +78,10 @@ export function withDocuments(command: Command): Command {
 function refuseBarePaths({ args, registeredArguments }: Command): void {
   const [extra] = args.slice(registeredArguments.length);
   if (extra !== undefined)
-    throw new InputError([
-      {
-        message: `the argument ${extra} was not expected`,
-        hint: `Each file or folder of documents needs a -f of its own: -f ${extra}`,
-      },
-    ]);
+    throw badInput(
+      `the argument ${extra} was not expected`,
+      `Each file or folder of documents needs a -f of its own: -f ${extra}`,
+    );
 }
 
 export function withIdentity(command: Command): Command {
@@ -91,23 +90,19 @@ export function withIdentity(command: Command): Command {
 
 export function refuseBarePrune({ prune, file }: DocumentOptions & { prune?: boolean }): void {
   if (prune && file === undefined)
-    throw new InputError([
-      {
-        message: "--prune needs -f, or it would release every module",
-        hint: "Give the documents to keep, or use lightfoot release.",
-      },
-    ]);
+    throw badInput(
+      "--prune needs -f, or it would release every module",
+      "Give the documents to keep, or use lightfoot release.",
+    );
 }
 
 /** A relative path is refused under `--root`, since the working folder is not part of that machine. */
 export function machinePath(given: string, { root }: MachineOptions): string {
   if (given.startsWith("/") || (given !== "" && root === undefined)) return posix.resolve(given);
-  throw new InputError([
-    {
-      message: `"${given}" is not an absolute path`,
-      hint: "Give the path as the machine names it, such as /etc/hosts.",
-    },
-  ]);
+  throw badInput(
+    `"${given}" is not an absolute path`,
+    "Give the path as the machine names it, such as /etc/hosts.",
+  );
 }
 
 /** Options as they would be typed again, without those that have no value. */

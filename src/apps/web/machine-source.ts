@@ -20,7 +20,7 @@ import { jsonReport, REPORT_VERSION } from "../../report/json.ts";
 import { nextCommands, type Invocation } from "../../report/next.ts";
 import { summaryOf, type Tense } from "../../report/summary.ts";
 import type { MachineSnapshot, ReportWithAdvice } from "./snapshot.ts";
-import { orErrors, type DashboardSource, type OpenSource } from "./source.ts";
+import { type OpenSource, orErrors } from "./source.ts";
 
 interface MachineSourceOptions {
   root: string | undefined;
@@ -35,93 +35,78 @@ interface MachineSourceOptions {
 /** Rejects if the documents or the root are bad at the start. Later mistakes are shown on the page. */
 export function machineSource(setting: MachineSourceOptions): OpenSource {
   return async (changed) => {
-    const { root, files, identities } = setting;
+    const { root, files, identities, prune } = setting;
     const host = realHost(root);
     const load = async (): Promise<Document[] | undefined> => {
       const documents = files.length > 0 ? await loadDocuments(files, { identities }) : undefined;
-      if (setting.prune) requireModule(documents ?? []);
+      if (prune) requireModule(documents ?? []);
       return documents;
     };
     const isReadOnce = findInputs(files).some(({ type }) => type === "stdin" || type === "pipe");
     const first = await load();
-    return new MachineSource(setting, host, isReadOnce ? async () => first : load, changed);
+
+    const listener = { changed, polling: () => undefined };
+    const [managed, given] = [new Watcher(host.files.root, listener), new Watcher("", listener)];
+    let isClosed = false;
+
+    /** The same request that `lightfoot plan` makes. */
+    const requestNow = async (): Promise<Request> => {
+      const documents = isReadOnce ? first : await load();
+      return { command: "apply", allow: "restart", ...applying(documents), prune, forceFile: true };
+    };
+
+    /** Watches are set before reading, so that every change is either read or raises an event. */
+    const watch = (host: Host, request: Request = { command: "status", allow: "restart" }): void => {
+      // A watch would keep the process from ending.
+      if (isClosed) return;
+      const inputs = findInputs(files).filter(({ type }) => type === "given" || type === "found");
+      given.follow(new Set(inputs.map(({ realPath }) => resolve(realPath))));
+      given.arm();
+      const { rendered, closed } = desiredStateOf(host, request);
+      managed.follow(placesToWatch(host, managedPaths(rendered.revision, closed)));
+      managed.arm();
+    };
+
+    return {
+      // Units, containers and documents' sources raise no file events, so they are polled.
+      intervalMs: 5000,
+      async look() {
+        const host = realHost(root);
+        const request = requestNow();
+        await orErrors(async () => watch(host, await request.catch(() => undefined)));
+        return snapshotOf(host, request, setting);
+      },
+      explain: async (path) => explanationJson(await explainPath(realHost(root), await requestNow(), path)),
+      close() {
+        isClosed = true;
+        managed.close();
+        given.close();
+      },
+    };
   };
 }
 
-class MachineSource implements DashboardSource {
-  /** Units, containers and documents' sources raise no file events, so they are polled. */
-  readonly intervalMs = 5000;
-  readonly #setting: MachineSourceOptions;
-  readonly #documents: () => Promise<Document[] | undefined>;
-  readonly #managed: Watcher;
-  readonly #given: Watcher;
-  #isClosed = false;
-
-  constructor(
-    setting: MachineSourceOptions,
-    { files }: Host,
-    documents: () => Promise<Document[] | undefined>,
-    changed: () => void,
-  ) {
-    this.#setting = setting;
-    this.#documents = documents;
-    const listener = { changed, polling: () => undefined };
-    this.#managed = new Watcher(files.root, listener);
-    this.#given = new Watcher("", listener);
-  }
-
-  async look(): Promise<MachineSnapshot> {
-    const { root, files, words } = this.#setting;
-    const host = realHost(root);
-    const request = this.#request();
-    await orErrors(async () => this.#watch(host, await request.catch(() => undefined)));
-    const status = await orErrors(() => statusOf(host));
-    const plan = await orErrors(async () => preview(host, await request));
-    // The plan knows the secrets of the given documents too.
-    if (!("errors" in status || "errors" in plan)) status.redactor = status.redactor.and(plan.redactor);
-    return {
-      version: REPORT_VERSION,
-      of: "machine",
-      name: root === undefined ? host.hostname : resolve(root),
-      options: root === undefined ? [] : ["--root", root],
-      documents: files,
-      status:
-        "errors" in status
-          ? status
-          : withAdvice(status, "status", { words: ["apply"], root, isUnkept: false }),
-      plan: "errors" in plan ? plan : withAdvice(plan, "plan", { words, root, isUnkept: files.length > 0 }),
-      secrets: await orErrors(() => ({ version: REPORT_VERSION, secrets: listSecrets(host) })),
-      history: await orErrors(() => historyJson(historyOf(host.files), host.files.root)),
-    };
-  }
-
-  async explain(path: string): Promise<object> {
-    return explanationJson(await explainPath(realHost(this.#setting.root), await this.#request(), path));
-  }
-
-  close(): void {
-    this.#isClosed = true;
-    this.#managed.close();
-    this.#given.close();
-  }
-
-  /** The same request that `lightfoot plan` makes. */
-  async #request(): Promise<Request> {
-    const [documents, { prune }] = [await this.#documents(), this.#setting];
-    return { command: "apply", allow: "restart", ...applying(documents), prune, forceFile: true };
-  }
-
-  /** Watches are set before reading, so that every change is either read or raises an event. */
-  #watch(host: Host, request: Request = { command: "status", allow: "restart" }): void {
-    // A watch would keep the process from ending.
-    if (this.#isClosed) return;
-    const given = findInputs(this.#setting.files).filter(({ type }) => type === "given" || type === "found");
-    this.#given.follow(new Set(given.map(({ realPath }) => resolve(realPath))));
-    this.#given.arm();
-    const { rendered, closed } = desiredStateOf(host, request);
-    this.#managed.follow(placesToWatch(host, managedPaths(rendered.revision, closed)));
-    this.#managed.arm();
-  }
+async function snapshotOf(
+  host: Host,
+  request: Promise<Request>,
+  { root, files, words }: MachineSourceOptions,
+): Promise<MachineSnapshot> {
+  const status = await orErrors(() => statusOf(host));
+  const plan = await orErrors(async () => preview(host, await request));
+  // The plan knows the secrets of the given documents too.
+  if (!("errors" in status || "errors" in plan)) status.redactor = status.redactor.and(plan.redactor);
+  return {
+    version: REPORT_VERSION,
+    of: "machine",
+    name: root === undefined ? host.hostname : resolve(root),
+    options: root === undefined ? [] : ["--root", root],
+    documents: files,
+    status:
+      "errors" in status ? status : withAdvice(status, "status", { words: ["apply"], root, isUnkept: false }),
+    plan: "errors" in plan ? plan : withAdvice(plan, "plan", { words, root, isUnkept: files.length > 0 }),
+    secrets: await orErrors(() => ({ version: REPORT_VERSION, secrets: listSecrets(host) })),
+    history: await orErrors(() => historyJson(historyOf(host.files), host.files.root)),
+  };
 }
 
 function withAdvice(outcome: Outcome, tense: Tense, invocation: Invocation): ReportWithAdvice {

@@ -1,3 +1,4 @@
+import { badInput } from "../../os/errors.ts";
 import { diagnostic, type Document, type Draft, idOf, placeOf, positionOf } from "../documents/document.ts";
 import type { PlacedDoubt } from "../documents/scalars.ts";
 import { MAX_ERRORS } from "../documents/limits.ts";
@@ -43,7 +44,7 @@ export async function loadDocuments(paths: string[], options: LoadOptions): Prom
   if (errors.length > 0) throw new InputError(errors);
   if (files.every(({ drafts }) => drafts.length === 0) && paths.length > 0) {
     const hint = "In a folder, documents are in files named .yaml, .yml or .json, or one of those and .age.";
-    throw new InputError([{ message: `there are no documents in ${paths.join(", ")}`, hint }]);
+    throw badInput(`there are no documents in ${paths.join(", ")}`, hint);
   }
   return [...documents.values()];
 }

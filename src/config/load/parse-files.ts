@@ -1,3 +1,4 @@
+import { badInput } from "../../os/errors.ts";
 import { Allowance, MAX_DOCUMENTS } from "../documents/limits.ts";
 import { diagnostic, type Draft } from "../documents/document.ts";
 import { parseDrafts, type Parser } from "../documents/parse.ts";
@@ -38,7 +39,7 @@ export async function parseFiles(paths: string[], readers: Readers): Promise<Par
 export function refuseManyDocuments(files: { drafts: unknown[] }[]): void {
   if (files.reduce((count, { drafts }) => count + drafts.length, 0) <= MAX_DOCUMENTS) return;
   const message = `there are more than ${MAX_DOCUMENTS} documents`;
-  throw new InputError([{ message, hint: "Use fewer, larger modules." }]);
+  throw badInput(message, "Use fewer, larger modules.");
 }
 
 async function parseFile(

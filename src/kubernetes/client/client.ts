@@ -21,7 +21,6 @@ export type Place = Pick<Metadata, "name" | "namespace">;
 export interface ListOptions {
   /** Without one, every namespace. */
   namespace?: string;
-  labelSelector?: string;
   fieldSelector?: string;
   /** Leaves out all but `metadata`, on the server. */
   metadataOnly?: boolean;
@@ -227,12 +226,10 @@ function pathOf(
 }
 
 function queryOf(
-  { labelSelector, fieldSelector }: ListOptions,
+  { fieldSelector }: ListOptions,
   more: Record<string, string | number | boolean | undefined>,
 ): string {
-  const given = Object.entries({ labelSelector, fieldSelector, ...more }).filter(
-    ([, value]) => value !== undefined,
-  );
+  const given = Object.entries({ fieldSelector, ...more }).filter(([, value]) => value !== undefined);
   return `?${new URLSearchParams(given.map(([name, value]): [string, string] => [name, String(value)])).toString()}`;
 }
 

@@ -102,7 +102,6 @@ function structural(schema: Schema, { isOpen = false } = {}): Record<string, unk
   );
   const head = Object.fromEntries(copied);
   const { type, properties, additionalProperties: values, items, required } = schema;
-  if (head["x-kubernetes-int-or-string"]) return head;
   if (type === "array" && isSchema(items) && (!isOpen || items.properties)) {
     const list = { ...head, items: structural(items, { isOpen }) };
     return isOpen ? { ...list, [PRESERVE]: true, nullable: true } : { ...list, type };

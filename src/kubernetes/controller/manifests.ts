@@ -103,9 +103,6 @@ function deploymentOf(
   return deployment;
 }
 
-const CLUSTER_PARTS: ControllerPart[] = [poolsPart];
-const NAMESPACE_PARTS: ControllerPart[] = [workloadsPart, certificatesPart];
-
 export function partsFor({ namespace }: ControllerSettings): ControllerPart[] {
-  return namespace === undefined ? [...CLUSTER_PARTS, ...NAMESPACE_PARTS] : NAMESPACE_PARTS;
+  return [...(namespace === undefined ? [poolsPart] : []), workloadsPart, certificatesPart];
 }

@@ -1,18 +1,12 @@
 import { setMaxListeners } from "node:events";
 import { setFlagsFromString } from "node:v8";
-import { Gauge, Registry } from "prom-client";
+import type { DaemonHealth, DaemonSetup, Endpoints } from "../../os/daemon/server.ts";
+import { addProcessMetrics, logStart, MetricRegistry, serveAsAsked } from "../../os/daemon/server.ts";
 import type { Kube } from "../client/client.ts";
 import { Election, type Candidate } from "../client/election.ts";
 import { CONTROLLER_NAME, SYSTEM_NAMESPACE } from "../client/resources.ts";
-import { CONTROLLER_ADDRESS, type ListenAddress } from "../../os/daemon/address.ts";
-import { openLog, type Log, type LogLevel } from "../../os/daemon/log.ts";
-import {
-  addProcessMetrics,
-  logStart,
-  serveAsAsked,
-  type DaemonHealth,
-  type Endpoints,
-} from "../../os/daemon/server.ts";
+import { CONTROLLER_ADDRESS } from "../../os/daemon/address.ts";
+import { type Log, openLog } from "../../os/daemon/log.ts";
 import { troubleOf } from "../../os/daemon/trouble.ts";
 import { backoffMs, nextSignal, pause } from "../../os/daemon/waiting.ts";
 import { partsFor } from "./manifests.ts";
@@ -22,18 +16,11 @@ import { Term } from "./term.ts";
 /** Long lists are garbage as soon as they are read, but V8 would grow its heap for them and never shrink it. */
 const SMALL_HEAP = ["--semi-space-growth-factor=1", "--heap-growing-percent=20"];
 
-export interface ControllerRunOptions {
-  version: string;
-  leaseMs: number;
-  listen: ListenAddress | "off" | undefined;
-  logLevel: LogLevel;
-}
-
 /** Runs until SIGTERM or SIGINT. */
 export async function runController(
   kube: Kube,
   settings: ControllerSettings,
-  options: ControllerRunOptions,
+  options: DaemonSetup & { leaseMs: number },
 ): Promise<void> {
   for (const flag of SMALL_HEAP) setFlagsFromString(flag);
   const { version } = options;
@@ -61,12 +48,8 @@ class Controller implements Candidate, Endpoints {
   readonly #kube: Kube;
   readonly #log: Log;
   readonly #settings: ControllerSettings;
-  readonly #registry = new Registry();
-  readonly #leading = new Gauge({
-    name: "lightfoot_leader",
-    help: "1 while it leads.",
-    registers: [this.#registry],
-  });
+  readonly #registry = new MetricRegistry();
+  readonly #leading = this.#registry.gauge("lightfoot_leader", "1 while it leads.");
   readonly #unstarted = new Map<ControllerPart, string | undefined>();
   #term: Term | undefined;
   #lease: DaemonHealth = { status: "starting" };

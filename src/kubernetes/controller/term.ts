@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
-import { Counter, Gauge, Registry } from "prom-client";
+import { Gauge } from "prom-client";
+import { MetricRegistry } from "../../os/daemon/server.ts";
 import { Cache, type CacheOptions } from "../client/cache.ts";
 import type { Kube } from "../client/client.ts";
 import { hasCode } from "../client/errors.ts";
@@ -15,15 +16,15 @@ export class Term {
   readonly kube: Kube;
   readonly log: Log;
   readonly signal: AbortSignal;
-  readonly registry = new Registry();
+  readonly registry = new MetricRegistry();
   readonly #queues = new Map<string, Queue>();
   readonly #troubles = new Map<object, string>();
-  readonly #reconciles = new Counter({
-    name: "lightfoot_reconciles_total",
-    help: "Reconciles, by how they ended.",
-    labelNames: ["queue", "result"],
-    registers: [this.registry],
-  });
+  readonly #reconciles = this.registry.counter(
+    "lightfoot_reconciles_total",
+    "Reconciles, by how they ended.",
+    "queue",
+    "result",
+  );
 
   constructor(kube: Kube, log: Log, signal: AbortSignal) {
     this.kube = kube.until(signal);
@@ -41,7 +42,7 @@ export class Term {
 
   cache<T extends KubeObject, Cached>(
     resource: ApiResource<T>,
-    options: CacheOptions<T, Cached>,
+    options: Omit<CacheOptions<T, Cached>, "trouble">,
   ): Cache<T, Cached> {
     return new Cache(this.kube, resource, this.signal, {
       ...options,
@@ -58,7 +59,6 @@ export class Term {
           this.#troubles.delete(options);
           this.log.info(about, `watching ${resource.plural} again`);
         }
-        options.trouble?.(error);
       },
     });
   }
@@ -89,7 +89,7 @@ export class Term {
     const { type, reason, message } = event;
     const object = `${kind.kind}/${keyOf(about.metadata)}`;
     this.log[type === "Warning" ? "warn" : "info"]({ event: reason, object }, message);
-    await recordEvent(this.kube, kind, about, event).catch((error: unknown) => {
+    await this.kube.create(EVENTS, eventObject(kind, about, event)).catch((error: unknown) => {
       if (!this.signal.aborted)
         this.log.warn({ event: "warning", object }, `no Event was left: ${troubleOf(error).message}`);
     });
@@ -126,13 +126,8 @@ export interface KubeEvent {
   message: string;
 }
 
-/** Leaves an Event for `kubectl describe`, which looks in `default` for those of a cluster-scoped object. */
-export async function recordEvent(
-  kube: Kube,
-  kind: ApiResource,
-  about: KubeObject,
-  event: KubeEvent,
-): Promise<void> {
+/** An Event for `kubectl describe`, which looks in `default` for those of a cluster-scoped object. */
+function eventObject(kind: ApiResource, about: KubeObject, event: KubeEvent): KubeObject {
   const { name, namespace } = about.metadata;
   const time = timestampOf(Date.now());
   const stem = name.slice(0, MAX_NAME_STEM).replace(/[.-]+$/, "");
@@ -147,5 +142,5 @@ export async function recordEvent(
     lastTimestamp: time,
     count: 1,
   };
-  await kube.create(EVENTS, object);
+  return object;
 }

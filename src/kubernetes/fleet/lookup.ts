@@ -1,4 +1,5 @@
 import { didYouMean } from "../../config/documents/nearest.ts";
+import { badInput } from "../../os/errors.ts";
 import type { Kube } from "../client/client.ts";
 import { hasCode } from "../client/errors.ts";
 import type { ApiResource } from "../client/resources.ts";
@@ -27,5 +28,5 @@ export async function getExisting<T extends KubeObject>(
 
 export function noSuch(kind: string, name: string, known: readonly string[]): InputError {
   const hint = didYouMean(name, known) ?? (known.length > 0 ? `It has ${listed(known)}.` : "It has none.");
-  return new InputError([{ message: `the cluster has no ${kind} ${name}`, hint }]);
+  return badInput(`the cluster has no ${kind} ${name}`, hint);
 }

@@ -1,4 +1,5 @@
 import { idOf, positionOf, type Document } from "../../config/documents/document.ts";
+import { badInput } from "../../os/errors.ts";
 import { inBatches, type Kube } from "../client/client.ts";
 import { hasCode } from "../client/errors.ts";
 import type { Applied } from "../client/install.ts";
@@ -10,14 +11,8 @@ import { sameValue } from "../../model/value.ts";
 import { listed } from "../../model/wording.ts";
 import { GENERATED_TYPE } from "./secrets.ts";
 import { MODULES } from "./resources.ts";
-import {
-  objectFor,
-  placeOfDocument,
-  RESOURCES,
-  type Fleet,
-  type FleetObject,
-  type LocalRender,
-} from "./unpublished.ts";
+import type { Fleet, FleetObject, LocalRender } from "./unpublished.ts";
+import { objectFor, placeOfDocument, RESOURCES } from "./unpublished.ts";
 
 /** On the Modules that `apply` wrote. `--prune` deletes no others. */
 const APPLIED = "lightfoot.dev/applied";
@@ -87,7 +82,7 @@ async function write(
   const resource = RESOURCES[document.kind];
   const before = known ?? (await kube.find(resource, placeOfDocument(document)));
   if ([GENERATED_TYPE, KEY_TYPE].includes((before as Secret | undefined)?.type ?? ""))
-    throw new InputError([{ message: "Lightfoot generated the Secret of this name. Give yours another" }]);
+    throw badInput("Lightfoot generated the Secret of this name. Give yours another");
   const object = objectFor(document, before);
   if (document.kind === "Module")
     object.metadata.annotations = { ...object.metadata.annotations, [APPLIED]: "true" };

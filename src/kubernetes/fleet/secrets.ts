@@ -1,16 +1,13 @@
 // The fleet's passwords and certificates, one Secret each, so that a key and its certificate are stored together.
+import { badInput } from "../../os/errors.ts";
 import type { Kube } from "../client/client.ts";
 import { MANAGED_BY, SECRETS, SYSTEM_NAMESPACE, type Secret } from "../client/resources.ts";
 import type { Metadata, OwnerReference } from "../object.ts";
-import { Failure, InputError } from "../../model/diagnostic.ts";
+import { Failure } from "../../model/diagnostic.ts";
 import { digestsOf, lineagesAfter, type GeneratedSecret, type Lineages } from "../../model/generated.ts";
 import { objectInJson } from "../../model/value.ts";
-import {
-  describeGenerated,
-  requestRotation,
-  valuesOfRecord,
-  type GeneratedDescription,
-} from "../../secrets/index.ts";
+import type { GeneratedDescription } from "../../secrets/index.ts";
+import { describeGenerated, requestRotation, valuesOfRecord } from "../../secrets/index.ts";
 import { noSuch, notInstalled } from "./lookup.ts";
 import { MODULES, objectName } from "./resources.ts";
 
@@ -114,9 +111,7 @@ export async function listSecrets(kube: Kube): Promise<(GeneratedDescription & {
 export async function secretValuesOf(kube: Kube, name: string): Promise<Record<string, string>> {
   const { record } = (await matching(kube, name))[0]!;
   if (record.name === name) return valuesOfRecord(record);
-  throw new InputError([
-    { message: `each machine has its own ${name}`, hint: `Name one, such as ${record.name}.` },
-  ]);
+  throw badInput(`each machine has its own ${name}`, `Name one, such as ${record.name}.`);
 }
 
 /** Only marks the secrets, and gives their names. The controller makes the new values, and the pools roll them out. */
@@ -133,11 +128,9 @@ export async function deleteSecret(kube: Kube, name: string): Promise<void> {
   const chosen = await matching(kube, name);
   const module = (await declarers(kube)).get(declaredName(name));
   if (module)
-    throw new InputError([
-      {
-        message: `${name} cannot be deleted while module ${module} declares it`,
-        hint: `To replace its value, use lightfoot secret rotate ${name}.`,
-      },
-    ]);
+    throw badInput(
+      `${name} cannot be deleted while module ${module} declares it`,
+      `To replace its value, use lightfoot secret rotate ${name}.`,
+    );
   for (const { metadata } of chosen) await kube.delete(SECRETS, metadata);
 }

@@ -1,5 +1,6 @@
 import type { Agent, ClientRequest, IncomingMessage } from "node:http";
 import { Failure, Timeout } from "../../model/diagnostic.ts";
+import { collect } from "./real-commands.ts";
 
 export interface DockerCall {
   method: "GET" | "POST" | "DELETE";
@@ -79,7 +80,7 @@ function exchange(
     request.on("response", (response) => {
       const status = response.statusCode ?? 0;
       const onLine = status < 300 ? call.onLine : undefined;
-      const body = onLine === undefined ? collect(response) : splitLines(response, onLine);
+      const body = onLine === undefined ? collect(response, MAX_ANSWER_BYTES) : splitLines(response, onLine);
       if (onLine !== undefined) response.on("data", () => timer.refresh());
       response.on("error", broken);
       response.on("end", () => {
@@ -96,16 +97,6 @@ function explain(code: string | undefined): string {
   if (code === "ECONNREFUSED") return "is not running";
   if (code === "EACCES") return "may not be used by this user";
   return `broke off its answer: ${code ?? "no reason given"}`;
-}
-
-function collect(response: IncomingMessage): () => Buffer {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  response.on("data", (chunk: Buffer) => {
-    size += chunk.length;
-    if (size <= MAX_ANSWER_BYTES) chunks.push(chunk);
-  });
-  return () => Buffer.concat(chunks);
 }
 
 function splitLines(response: IncomingMessage, onLine: (line: string) => void): () => Buffer {

@@ -26,11 +26,11 @@ export function mountedPlaces(): (place: string) => boolean {
 }
 
 function mountsOf(pid: string): MountEntry[] {
-  return parseMountInfo(unlessGone(() => readFileSync(`/proc/${pid}/mountinfo`, "utf8")) ?? "");
+  return parseMountInfo(readOrNothing(`/proc/${pid}/mountinfo`));
 }
 
 /** A process can end at any moment, and only root may read another user's. */
-function unlessGone(read: () => string): string | undefined {
+export function unlessGone<T>(read: () => T): T | undefined {
   try {
     return read();
   } catch (error) {
@@ -89,10 +89,6 @@ function statusOf(pid: number): string[] {
     .split(" ");
 }
 
-function readOrNothing(path: string): string {
-  try {
-    return readFileSync(path, "utf8");
-  } catch {
-    return "";
-  }
+export function readOrNothing(path: string): string {
+  return unlessGone(() => readFileSync(path, "utf8")) ?? "";
 }

@@ -57,8 +57,8 @@ function run([program = "", ...args]: Argv, timeoutMs: number, launch: Launch): 
     });
     if (child.pid !== undefined) launch.onStart?.(nameOfProcess(child.pid));
     child.stdin?.on("error", () => undefined).end(input);
-    const stdout = collect(child.stdout);
-    const stderr = collect(child.stderr);
+    const stdout = collect(child.stdout, MAX_OUTPUT_BYTES);
+    const stderr = collect(child.stderr, MAX_OUTPUT_BYTES);
     const finish = (exitCode: number | undefined, ending: string): void => {
       clearTimeout(timer);
       for (const stream of [child.stdout, child.stderr].filter((each) => each !== null)) {
@@ -66,7 +66,7 @@ function run([program = "", ...args]: Argv, timeoutMs: number, launch: Launch): 
         stream.destroy();
       }
       child.unref();
-      resolve({ ok: exitCode === 0, exitCode, ending, stdout: stdout(), stderr: stderr() });
+      resolve({ ok: exitCode === 0, exitCode, ending, stdout: String(stdout()), stderr: String(stderr()) });
     };
     let timer = setTimeout(() => {
       if (child.pid !== undefined) killGroup(child.pid);
@@ -93,14 +93,15 @@ function killGroup(pid: number): void {
   }
 }
 
-function collect(stream: Readable | null): () => string {
+/** Gives a function that returns what has come so far. What comes past the limit is dropped. */
+export function collect(stream: Readable | null, limit: number): () => Buffer {
   const chunks: Buffer[] = [];
   let size = 0;
   stream?.on("data", (chunk: Buffer) => {
     size += chunk.length;
-    if (size <= MAX_OUTPUT_BYTES) chunks.push(chunk);
+    if (size <= limit) chunks.push(chunk);
   });
-  return () => Buffer.concat(chunks).toString("utf8");
+  return () => Buffer.concat(chunks);
 }
 
 /** A daemon that still holds the pipe would die of SIGPIPE at its next line, so a `cat` is left reading it. */

@@ -1,13 +1,13 @@
 import { readFileSync } from "node:fs";
 import {
-  canonicalImage,
-  loginKeyOf,
-  registryOf,
   type Attachment,
+  canonicalImage,
   type Container,
   type ContainerSpec,
   type Daemon,
   type Image,
+  loginKeyOf,
+  registryOf,
   type RestartPolicy,
 } from "../../model/container.ts";
 import { Failure } from "../../model/diagnostic.ts";
@@ -20,33 +20,24 @@ import type { Docker, Login } from "./docker.ts";
 import { errorCode } from "../../os/errors.ts";
 import { failureSaying } from "./demand.ts";
 
-interface DockerTimeouts {
-  /** Also how long the daemon may ignore a ping during any longer call. */
-  readMs: number;
-  /** A stop has the container's grace period on top. */
-  changeMs: number;
-  /** How long a pull may report no progress. */
-  pullIdleMs: number;
-}
-
-const TIMEOUTS: DockerTimeouts = { readMs: 10_000, changeMs: 120_000, pullIdleMs: 120_000 };
+const READ_MS = 10_000;
+/** A stop has the container's grace period on top. */
+const CHANGE_MS = 120_000;
+/** How long a pull may report no progress. */
+const PULL_IDLE_MS = 120_000;
 
 const NOT_MODIFIED = 304;
 const NOT_FOUND = 404;
 const CONFLICT = 409;
 
-export function realDocker(socketPath: string, timeouts: Partial<DockerTimeouts> = {}): Docker {
-  const limits = { ...TIMEOUTS, ...timeouts };
-  return new EngineClient(dockerSocket(socketPath, limits.readMs), limits);
-}
-
-class EngineClient implements Docker {
+export class EngineClient implements Docker {
   readonly #send: Send;
-  readonly #timeouts: DockerTimeouts;
+  readonly #readMs: number;
 
-  constructor(send: Send, timeouts: DockerTimeouts) {
-    this.#send = send;
-    this.#timeouts = timeouts;
+  /** `readMs` is also how long the daemon may ignore a ping during any longer call. */
+  constructor(socketPath: string, { readMs = READ_MS } = {}) {
+    this.#send = dockerSocket(socketPath, readMs);
+    this.#readMs = readMs;
   }
 
   async info(): Promise<Daemon> {
@@ -104,7 +95,7 @@ class EngineClient implements Docker {
       // Without a tag, Docker would pull every tag.
       path: `/images/create?fromImage=${encodeURIComponent(canonicalImage(reference))}`,
       headers: login && { "x-registry-auth": encoded },
-      timeoutMs: this.#timeouts.pullIdleMs,
+      timeoutMs: PULL_IDLE_MS,
       onLine: (line) => (refusal ??= errorIn(line)),
     });
     check(answer);
@@ -160,11 +151,7 @@ class EngineClient implements Docker {
   }
 
   async remove(id: string): Promise<void> {
-    const answer = await this.#send({
-      method: "DELETE",
-      path: pathOf(id),
-      timeoutMs: this.#timeouts.changeMs,
-    });
+    const answer = await this.#send({ method: "DELETE", path: pathOf(id), timeoutMs: CHANGE_MS });
     if (answer.status === CONFLICT && messageOf(answer).includes("already in progress")) return;
     check(answer, NOT_FOUND);
   }
@@ -188,11 +175,11 @@ class EngineClient implements Docker {
   }
 
   #get(path: string): Promise<Answer> {
-    return this.#send({ method: "GET", path, timeoutMs: this.#timeouts.readMs });
+    return this.#send({ method: "GET", path, timeoutMs: this.#readMs });
   }
 
   #post(path: string, body?: DockerCall["body"], extraMs = 0): Promise<Answer> {
-    return this.#send({ method: "POST", path, body, timeoutMs: this.#timeouts.changeMs + extraMs });
+    return this.#send({ method: "POST", path, body, timeoutMs: CHANGE_MS + extraMs });
   }
 }
 

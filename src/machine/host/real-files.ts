@@ -7,7 +7,6 @@ import type { Access } from "../../model/node.ts";
 import { childOf, nameOf, parentOf } from "../../model/paths.ts";
 import type { Commands } from "./commands.ts";
 import type { Files } from "./files.ts";
-import type { Stat } from "../../model/disk.ts";
 import { systemError } from "../../os/errors.ts";
 import { SafePaths } from "../../os/safe-paths.ts";
 
@@ -31,38 +30,22 @@ const COPY_ATTRIBUTES = [
   "--no-preserve=timestamps,links,ownership",
 ];
 
-export class RealFiles implements Files {
-  readonly root: string;
+export class RealFiles extends SafePaths implements Files {
   readonly #commands: Commands;
-  readonly #paths: SafePaths;
   readonly #scratch = Buffer.allocUnsafeSlow(64 * 1024);
 
   /** `root` is absolute, with no link in it. */
   constructor(root: string, commands: Commands) {
-    this.#paths = new SafePaths(root, process.getuid?.() ?? 0);
-    this.root = this.#paths.root;
+    super(root, process.getuid?.() ?? 0);
     this.#commands = commands;
   }
 
   place(path: string): string {
-    return this.#paths.links.place(path);
+    return this.links.place(path);
   }
 
   follow(path: string): string {
-    return this.#paths.links.follow(path);
-  }
-
-  refresh(): void {
-    this.#paths.refresh();
-  }
-
-  stat(path: string): Stat | undefined {
-    return this.#paths.stat(path);
-  }
-
-  /** The caller closes it. */
-  open(path: string, flags: number): number {
-    return this.#paths.open(path, flags);
+    return this.links.follow(path);
   }
 
   read(path: string, limit: number): Bytes {
@@ -79,7 +62,7 @@ export class RealFiles implements Files {
   }
 
   list(folder: string): string[] {
-    return this.#paths.inside(folder, ({ at }) => fs.readdirSync(at)).toSorted();
+    return this.inside(folder, ({ at }) => fs.readdirSync(at)).toSorted();
   }
 
   create(path: string, bytes: Contents, access: Access): void {
@@ -106,7 +89,7 @@ export class RealFiles implements Files {
     const umask = process.umask(0);
     try {
       const mode = (access.uid ?? access.gid) === undefined ? access.mode & 0o777 : 0o700;
-      this.#paths.at(path, (at) => fs.mkdirSync(at, mode));
+      this.at(path, (at) => fs.mkdirSync(at, mode));
     } finally {
       process.umask(umask);
     }
@@ -114,18 +97,18 @@ export class RealFiles implements Files {
   }
 
   makeLink(path: string, target: string): void {
-    this.#paths.at(path, (at) => fs.symlinkSync(target, at));
-    this.#paths.links.forget();
+    this.at(path, (at) => fs.symlinkSync(target, at));
+    this.links.forget();
   }
 
   setAccess(path: string, access: Access): void {
     this.#withOpen(path, O_RDONLY, (descriptor) => grant(descriptor, access));
-    this.#paths.changed(path);
+    this.changed(path);
   }
 
   async copyAttributes(paths: string[], folder: string): Promise<void> {
     for (const [parent, siblings] of groupBy(paths, parentOf)) {
-      await this.#paths.lend(async (lender) => {
+      await this.lend(async (lender) => {
         const [from, to] = [lender.folder(parent), lender.folder(folder)];
         const sources = siblings.map((path) => childOf(from.at, nameOf(path)));
         if (to.isShared) for (const source of sources) await this.#copyOntoHeld(source, folder);
@@ -138,7 +121,7 @@ export class RealFiles implements Files {
 
   /** cp follows a link at its destination, so where a user could plant one, it gets a descriptor instead of a name. */
   #copyOntoHeld(source: string, folder: string): Promise<void> {
-    return this.#paths.lend((lender) =>
+    return this.lend((lender) =>
       this.#copy("-T", "--", source, lender.file(childOf(folder, nameOf(source)))),
     );
   }
@@ -149,16 +132,16 @@ export class RealFiles implements Files {
   }
 
   rename(from: string, to: string): void {
-    this.#paths.atBoth(from, to, fs.renameSync);
-    this.#paths.changed(from);
-    this.#paths.changed(to);
-    this.#paths.links.moved(to);
+    this.atBoth(from, to, fs.renameSync);
+    this.changed(from);
+    this.changed(to);
+    this.links.moved(to);
   }
 
   remove(path: string): void {
-    this.#paths.at(path, (at) => (fs.lstatSync(at).isDirectory() ? fs.rmdirSync(at) : fs.unlinkSync(at)));
-    this.#paths.changed(path);
-    this.#paths.links.moved(path);
+    this.at(path, (at) => (fs.lstatSync(at).isDirectory() ? fs.rmdirSync(at) : fs.unlinkSync(at)));
+    this.changed(path);
+    this.links.moved(path);
   }
 
   async sync(paths: string[]): Promise<void> {
@@ -168,7 +151,7 @@ export class RealFiles implements Files {
   }
 
   async #syncOne(path: string): Promise<void> {
-    const descriptor = this.#paths.open(path, O_RDONLY);
+    const descriptor = this.open(path, O_RDONLY);
     try {
       await promisify(fs.fsync)(descriptor);
     } finally {
@@ -179,18 +162,16 @@ export class RealFiles implements Files {
   #syncFileSystems(paths: string[]): Promise<boolean> {
     const parents = new Set(paths.map(parentOf));
     // A folder among the paths may itself be a mount point; a file is on its parent's file system.
-    const folders = [...parents, ...paths.filter((path) => this.#paths.links.isFolder(path))];
-    const byDevice = new Map(
-      folders.map((folder) => [this.#paths.inside(folder, ({ device }) => device), folder]),
-    );
-    return this.#paths.lend(async (lender) => {
+    const folders = [...parents, ...paths.filter((path) => this.links.isFolder(path))];
+    const byDevice = new Map(folders.map((folder) => [this.inside(folder, ({ device }) => device), folder]));
+    return this.lend(async (lender) => {
       const names = [...byDevice.values()].map((folder) => lender.folder(folder).at);
       return (await this.#commands.run(["sync", "-f", ...names], TOOL_TIMEOUT_MS)).ok;
     });
   }
 
   #withOpen<T>(path: string, flags: number, use: (descriptor: number) => T): T {
-    const descriptor = this.#paths.open(path, flags);
+    const descriptor = this.open(path, flags);
     try {
       return use(descriptor);
     } finally {

@@ -1,16 +1,16 @@
 import { randomBytes } from "node:crypto";
 import { realpathSync } from "node:fs";
 import { isSea } from "node:sea";
-import { InputError } from "../../model/diagnostic.ts";
+import { badInput } from "../../os/errors.ts";
 import type { Commands } from "./commands.ts";
 import type { Host, System } from "./host.ts";
 import { listeningPorts, mountedPlaces } from "./proc.ts";
 import { realCommands } from "./real-commands.ts";
-import { realDocker } from "./real-docker.ts";
+import { EngineClient } from "./real-docker.ts";
 import { RealFiles } from "./real-files.ts";
 import { lockFile } from "./real-lock.ts";
 import { realNetwork } from "./real-network.ts";
-import { realSystemd } from "./real-systemd.ts";
+import { Systemctl } from "./real-systemd.ts";
 import fs from "node:fs";
 import os from "node:os";
 
@@ -35,8 +35,8 @@ export function realHost(folder: string | undefined): Host {
 
 function realSystem(commands: Commands): System {
   return {
-    systemd: realSystemd(commands),
-    docker: realDocker("/var/run/docker.sock"),
+    systemd: new Systemctl(commands),
+    docker: new EngineClient("/var/run/docker.sock"),
     bootId: () => fs.readFileSync("/proc/sys/kernel/random/boot_id", "utf8").trim(),
     mountedPlaces,
     listeningPorts,
@@ -48,9 +48,7 @@ function existingFolder(folder: string): string {
   // An unset variable in a script gives an empty name, which must not come to mean the working folder.
   if (folder !== "" && fs.statSync(folder, { throwIfNoEntry: false })?.isDirectory())
     return fs.realpathSync(folder);
-  throw new InputError([
-    { message: `--root "${folder}" is not a folder`, hint: "Make it first, with mkdir -p." },
-  ]);
+  throw badInput(`--root "${folder}" is not a folder`, "Make it first, with mkdir -p.");
 }
 
 function nameOf(uid: number): string {

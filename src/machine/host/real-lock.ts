@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import fs from "node:fs";
 import { Failure } from "../../model/diagnostic.ts";
+import { readOrNothing, unlessGone } from "./proc.ts";
 import type { RealFiles } from "./real-files.ts";
 
 const { O_RDONLY, O_CREAT } = fs.constants;
@@ -59,25 +60,16 @@ function tryLock(descriptor: number): Promise<boolean> {
 
 /** Asks the kernel, so that taking the lock writes nothing and a dead holder leaves no stale name. */
 function holderOf(outside: string): string {
-  for (const pid of orNone(() => fs.readdirSync("/proc")).filter((name) => /^\d+$/.test(name))) {
+  const list = (folder: string): string[] => unlessGone(() => fs.readdirSync(folder)) ?? [];
+  for (const pid of list("/proc").filter((name) => /^\d+$/.test(name))) {
     const holds = (descriptor: string): boolean =>
       fs.readlinkSync(`/proc/${pid}/fd/${descriptor}`) === outside &&
       fs.readFileSync(`/proc/${pid}/fdinfo/${descriptor}`, "utf8").includes("FLOCK");
-    const descriptors = orNone(() => fs.readdirSync(`/proc/${pid}/fd`));
-    if (descriptors.flatMap((descriptor) => orNone(() => [holds(descriptor)])).includes(true)) {
-      const words = orNone(() => fs.readFileSync(`/proc/${pid}/cmdline`, "utf8").split("\0"));
+    if (list(`/proc/${pid}/fd`).some((descriptor) => unlessGone(() => holds(descriptor)))) {
+      const words = readOrNothing(`/proc/${pid}/cmdline`).split("\0");
       const command = words.slice(2).find((word) => /^[a-z]+$/.test(word));
       return `process ${pid}${command ? ` (lightfoot ${command})` : ""}`;
     }
   }
   return "another process";
-}
-
-/** A process may end while we read it, or be unreadable to us. */
-function orNone<T>(read: () => T[]): T[] {
-  try {
-    return read();
-  } catch {
-    return [];
-  }
 }

@@ -2,7 +2,7 @@ import { must } from "../../model/bug.ts";
 import { Failure } from "../../model/diagnostic.ts";
 import { absentUnit, isTemplate, UNIT_SUFFIX, type Unit, type UnitAction } from "../../model/unit.ts";
 import type { CommandResult, Commands } from "./commands.ts";
-import { JOURNAL_FIELDS, lastWordsIn, parseUnits, shownProperties } from "./systemd-output.ts";
+import { JOURNAL_FIELDS, lastWordsIn, parseUnits, SHOWN_PROPERTIES } from "./systemd-output.ts";
 import type { Systemd } from "./systemd.ts";
 import type { Reason } from "../../model/reason.ts";
 import { failureSaying } from "./demand.ts";
@@ -21,11 +21,7 @@ const UNREACHABLE =
   /not been booted with systemd|Failed to (connect to|get D-Bus)|Transport endpoint|Connection (timed out|reset)|disconnected from message bus|Failed to activate service/;
 
 /** The system's systemd, through `systemctl` and `journalctl`. */
-export function realSystemd(commands: Commands): Systemd {
-  return new Systemctl(commands);
-}
-
-class Systemctl implements Systemd {
+export class Systemctl implements Systemd {
   readonly #commands: Commands;
 
   constructor(commands: Commands) {
@@ -118,7 +114,7 @@ class Systemctl implements Systemd {
   }
 
   async #show(patterns: readonly string[], timeoutMs: number): Promise<Unit[]> {
-    const args = ["show", "--all", `--property=${shownProperties()}`, "--", ...patterns];
+    const args = ["show", "--all", `--property=${SHOWN_PROPERTIES}`, "--", ...patterns];
     const units = parseUnits(await this.#demand(args, timeoutMs));
     if (patterns[0] === "*" ? units.length > 0 : units.length === patterns.length) return units;
     throw new Failure("SystemdUnavailable", `systemctl showed ${units.length} of the units asked for`);

@@ -31,9 +31,7 @@ type Property = (typeof OWN_PROPERTIES)[number] | (typeof RELATIONS)[number];
 const COMMAND_OR_LINE =
   /ExecStart=\{ path=.*? ; argv\[\]=([^]*?) ; ignore_errors=(?:yes|no) ; start_time=.* \}\n|([^=\n]*)=?([^\n]*)\n/g;
 
-export function shownProperties(): string {
-  return [...OWN_PROPERTIES, ...RELATIONS].join(",");
-}
+export const SHOWN_PROPERTIES = [...OWN_PROPERTIES, ...RELATIONS].join(",");
 
 /** The units, in the order printed. They are separated by empty lines. */
 export function parseUnits(printed: string): Unit[] {

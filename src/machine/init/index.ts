@@ -6,6 +6,7 @@ import type { Outcome } from "../../model/outcome.ts";
 import { altersMachine } from "../../model/step.ts";
 import { isTemplate, unitName } from "../../model/unit.ts";
 import { listed } from "../../model/wording.ts";
+import { badInput } from "../../os/errors.ts";
 import type { Host } from "../host/host.ts";
 import { preview, statusOf } from "../preview.ts";
 import { declarationOf, undeclarableFlags } from "../primitives/container/declaration.ts";
@@ -29,9 +30,7 @@ interface FirstModule {
 /** A module that declares these things as they are now. A plan checks that applying it changes nothing. */
 export async function firstModule(host: Host, name: string, named: InitTargets): Promise<FirstModule> {
   if ((await statusOf(host)).modules.some((module) => module.name === name))
-    throw new InputError([
-      { message: `this machine has a module ${name} already`, hint: "Choose another name." },
-    ]);
+    throw badInput(`this machine has a module ${name} already`, "Choose another name.");
   const notes: Notes = { errors: [], warnings: [] };
   const disk = observeDisk(host.files, host.user.uid);
   const paths = new PathEntries(disk, notes);
@@ -59,9 +58,7 @@ export async function firstModule(host: Host, name: string, named: InitTargets):
   const outcome = await planOf(host, name, spec);
   const changes = changesIn(outcome, name);
   if (changes.length > 0)
-    throw new InputError([
-      { message: `these cannot be declared as they are: ${listed(changes)}`, hint: "Leave them out." },
-    ]);
+    throw badInput(`these cannot be declared as they are: ${listed(changes)}`, "Leave them out.");
   const confidential = [
     ...paths.lists.files.filter(({ sensitive }) => sensitive).map(({ path }) => String(path)),
     ...services.filter(({ sensitive }) => sensitive).map((service) => String(service.name)),
@@ -91,10 +88,7 @@ function changesIn({ steps, modules }: Outcome, name: string): string[] {
 
 async function containersOf({ system }: Host, names: string[], notes: Notes): Promise<Mapping[]> {
   if (names.length === 0) return [];
-  if (!system)
-    throw new InputError([
-      { message: "--container cannot be used with --root, where Docker is never asked" },
-    ]);
+  if (!system) throw badInput("--container cannot be used with --root, where Docker is never asked");
   const [all, { loggingDriver }] = await Promise.all([system.docker.containers(), system.docker.info()]);
   const entries: Mapping[] = [];
   for (const name of names) {

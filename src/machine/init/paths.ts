@@ -1,8 +1,9 @@
 import type { Mapping } from "../../config/documents/document.ts";
 import { compact, contentField, octal } from "../../config/documents/write.ts";
+import { badInput } from "../../os/errors.ts";
 import { tableOf } from "../primitives/setting/driver/accounts/files.ts";
 import { inMebibytes, MAX_FILE_BYTES } from "../../model/bytes.ts";
-import { InputError, type Diagnostic } from "../../model/diagnostic.ts";
+import type { Diagnostic } from "../../model/diagnostic.ts";
 import { bytesAt, type Disk } from "../../model/disk.ts";
 import { describeNode, type Access } from "../../model/node.ts";
 import { ancestorsOf, childOf, isWithin, STATE_FOLDER } from "../../model/paths.ts";
@@ -82,7 +83,7 @@ export class PathEntries {
     this.#size += type === "file" ? size : 0;
     if (this.#seen.add(path).size <= MAX_PATHS && this.#size <= MAX_FILE_BYTES) return;
     const message = `${path} takes the module past ${MAX_PATHS} paths or ${inMebibytes(MAX_FILE_BYTES)}`;
-    throw new InputError([{ message, hint: "Name the configuration, and leave out data." }]);
+    throw badInput(message, "Name the configuration, and leave out data.");
   }
 
   /** The owner is left out if it is the current user, who would own a new file anyway. */

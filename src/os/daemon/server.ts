@@ -2,7 +2,7 @@ import { Hono } from "hono/tiny";
 import { Registry, Counter, Gauge } from "prom-client";
 import { spellAddress, type ListenAddress } from "./address.ts";
 import { listenAsAsked } from "./listen.ts";
-import type { Log } from "./log.ts";
+import type { Log, LogLevel } from "./log.ts";
 
 /** Whether the daemon can do its work, which says nothing of the modules. */
 export interface DaemonHealth {
@@ -15,7 +15,13 @@ export interface Endpoints {
   health(): DaemonHealth;
 }
 
-export interface Serving {
+export interface DaemonSetup {
+  version: string;
+  listen: ListenAddress | "off" | undefined;
+  logLevel: LogLevel;
+}
+
+interface Serving {
   address: string;
   close(): void;
 }
@@ -51,8 +57,19 @@ export function logStart(log: Log, version: string, serving: Serving | undefined
   );
 }
 
+/** A registry that makes its own metrics. */
+export class MetricRegistry extends Registry {
+  counter(name: string, help: string, ...labelNames: string[]): Counter {
+    return new Counter({ name, help, labelNames, registers: [this] });
+  }
+
+  gauge(name: string, help: string, ...labelNames: string[]): Gauge {
+    return new Gauge({ name, help, labelNames, registers: [this] });
+  }
+}
+
 /** The library's default metrics are avoided: their event-loop monitor wakes the process 100 times a second. */
-export function addProcessMetrics(registry: Registry, version: string): void {
+export function addProcessMetrics(registry: MetricRegistry, version: string): void {
   const registers = [registry];
   const gauge = (name: string, help: string, read: () => number): Gauge =>
     new Gauge({
@@ -66,18 +83,15 @@ export function addProcessMetrics(registry: Registry, version: string): void {
   gauge("process_resident_memory_bytes", "Resident memory.", () => process.memoryUsage.rss());
   gauge("nodejs_heap_size_used_bytes", "The JavaScript heap in use.", () => process.memoryUsage().heapUsed);
   gauge("process_start_time_seconds", "When it started.", () => performance.timeOrigin / 1000);
-  const build = { name: "lightfoot_build_info", help: "The version that is running." };
-  new Gauge({ ...build, labelNames: ["version"], registers }).set({ version }, 1);
-  registry.registerMetric(
-    new Counter({
-      name: "process_cpu_seconds_total",
-      help: "User and system time.",
-      registers: [],
-      collect() {
-        const { user, system } = process.cpuUsage();
-        this.reset();
-        this.inc((user + system) / 1e6);
-      },
-    }),
-  );
+  registry.gauge("lightfoot_build_info", "The version that is running.", "version").set({ version }, 1);
+  new Counter({
+    name: "process_cpu_seconds_total",
+    help: "User and system time.",
+    registers,
+    collect() {
+      const { user, system } = process.cpuUsage();
+      this.reset();
+      this.inc((user + system) / 1e6);
+    },
+  });
 }

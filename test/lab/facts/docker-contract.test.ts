@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll } from "vitest";
-import { realDocker } from "../../../src/machine/host/real-docker.ts";
+import { EngineClient } from "../../../src/machine/host/real-docker.ts";
 import { onHost } from "../../containers/lab-docker.ts";
 import { CONTRACT_TAGS, dockerContract } from "../../host/docker-contract.ts";
 import { type Host, type Lab, startLab } from "../support/lab.ts";
@@ -56,7 +56,7 @@ const docker = new Proxy(
 );
 
 /** Each boot has a socket of its own. */
-const client = () => realDocker(host.reach("/run/docker.sock"), { readMs: 60_000 });
+const client = () => new EngineClient(host.reach("/run/docker.sock"), { readMs: 60_000 });
 
 dockerContract("the real Docker", () => ({
   docker,

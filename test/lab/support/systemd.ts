@@ -1,4 +1,4 @@
-import { realSystemd } from "../../../src/machine/host/real-systemd.ts";
+import { Systemctl } from "../../../src/machine/host/real-systemd.ts";
 import type { Host } from "./host.ts";
 import { waitUntil } from "./processes.ts";
 
@@ -23,9 +23,9 @@ export async function installUnits(host: Host, files: Record<string, string>): P
 export function askSystemd(host: Host, expression: string, patience = 1): Promise<any> {
   return host.evaluate(`
     import { realCommands } from "./src/machine/host/real-commands.ts";
-    import { realSystemd } from "./src/machine/host/real-systemd.ts";
+    import { Systemctl } from "./src/machine/host/real-systemd.ts";
     const calls = [];
-    const systemd = realSystemd({
+    const systemd = new Systemctl({
       run: (argv, timeoutMs) => (calls.push(argv), realCommands("/").run(argv, timeoutMs * ${patience})),
     });
     export default await (${expression}).catch(({ reason, message }) => ({ reason, message }));`);
@@ -33,7 +33,7 @@ export function askSystemd(host: Host, expression: string, patience = 1): Promis
 
 /** Our client, here, with its commands run on the host and with no timeouts. A call costs far less than `askSystemd`. */
 export function systemdOf(host: Host) {
-  return realSystemd({
+  return new Systemctl({
     async run(argv) {
       const { code, stdout, stderr } = await host.attempt([...argv]);
       return { ok: code === 0, exitCode: code, ending: `exited ${code}`, stdout, stderr };

@@ -2,9 +2,9 @@ import { resolve } from "node:path";
 import { Option } from "commander";
 import type { Host } from "../../../machine/host/host.ts";
 import { must } from "../../../model/bug.ts";
-import { InputError } from "../../../model/diagnostic.ts";
 import type { Level } from "../../../model/disruption.ts";
 import { AGENT_ADDRESS, spellAddress } from "../../../os/daemon/address.ts";
+import { badInput } from "../../../os/errors.ts";
 import type { ModuleSource } from "../../agent/source.ts";
 import { onCluster, requireKubeconfig, type ClusterOptions } from "../cluster-options.ts";
 import { asDaemon, timeBetween, type DaemonOptions, type Time } from "../daemon-options.ts";
@@ -74,7 +74,7 @@ export const agent: Register = (program, finish) => {
 async function run(options: AgentOptions, version: string): Promise<void> {
   if (options.dryRun) {
     const hint = "To see what a pass would do, use lightfoot plan.";
-    throw new InputError([{ message: "--dry-run needs --install or --uninstall", hint }]);
+    throw badInput("--dry-run needs --install or --uninstall", hint);
   }
   const { realHost } = await import("../../../machine/host/real-host.ts");
   const { runAgent } = await import("../../agent/run.ts");

@@ -1,4 +1,4 @@
-import { InputError } from "../../../model/diagnostic.ts";
+import { badInput } from "../../../os/errors.ts";
 import { onMachine, wholeNumber, withExamples, type MachineOptions, type Register } from "../options.ts";
 import { print, printJson, styleFor } from "../terminal.ts";
 
@@ -14,9 +14,7 @@ export const history: Register = (program) => {
     const { files } = realHost(options.root);
     const entries = historyOf(files).filter((entry) => (number ?? entry.number) === entry.number);
     if (number !== undefined && entries.length === 0)
-      throw new InputError([
-        { message: `the history has no entry ${number}`, hint: "See lightfoot history." },
-      ]);
+      throw badInput(`the history has no entry ${number}`, "See lightfoot history.");
     if (options.json) printJson(historyJson(entries, files.root));
     else
       print(

@@ -1,5 +1,5 @@
 import { Option } from "commander";
-import { InputError } from "../../../model/diagnostic.ts";
+import { badInput } from "../../../os/errors.ts";
 import { diagnosticLines } from "../../../report/diagnostics.ts";
 import { namespaceName, onCluster } from "../cluster-options.ts";
 import { EXIT } from "../exit-codes.ts";
@@ -46,7 +46,7 @@ export const impact: Register = (program, finish) => {
 
 async function run(options: ImpactOptions): Promise<number> {
   if (options.file?.includes("-") && options.from?.includes("-"))
-    throw new InputError([{ message: "-f and --from cannot both read standard input" }]);
+    throw badInput("-f and --from cannot both read standard input");
   const { findImpact } = await import("../impact/index.ts");
   const { impactJson, impactText, usesText } = await import("../../../report/impact.ts");
   const found = await findImpact(options);

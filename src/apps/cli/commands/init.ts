@@ -1,7 +1,6 @@
 import { rmSync, writeFileSync } from "node:fs";
-import { InputError } from "../../../model/diagnostic.ts";
 import { listed } from "../../../model/wording.ts";
-import { errorCode } from "../../../os/errors.ts";
+import { badInput, errorCode } from "../../../os/errors.ts";
 import { shellLine } from "../../../report/next.ts";
 import { GROUPS, machinePath, optionWords, repeated, withExamples, type Register } from "../options.ts";
 import { print, printWarnings } from "../terminal.ts";
@@ -48,9 +47,7 @@ async function run(name: string, options: InitOptions): Promise<void> {
     root,
   } = options;
   if (paths.length + units.length + containers.length === 0)
-    throw new InputError([
-      { message: "init needs something to declare", hint: "Name it with --path, --unit or --container." },
-    ]);
+    throw badInput("init needs something to declare", "Name it with --path, --unit or --container.");
   const named = { paths: paths.map((path) => machinePath(path, options)), units, containers };
   const { realHost } = await import("../../../machine/host/real-host.ts");
   const { firstModule } = await import("../../../machine/init/index.ts");
@@ -84,7 +81,7 @@ function writeNew(file: string, text: string, mode: number): void {
     writeFileSync(file, text, { flag: "wx", mode });
   } catch (error) {
     const message = WRITE_ERRORS[errorCode(error) ?? ""]?.(file);
-    if (message) throw new InputError([{ message, hint: "Name another file with -o." }]);
+    if (message) throw badInput(message, "Name another file with -o.");
     // A partly written module could be applied as if it were complete.
     if ((error as NodeJS.ErrnoException).syscall === "write") rmSync(file);
     throw error;

@@ -1,17 +1,17 @@
 import { hostname } from "node:os";
 import { Option } from "commander";
-import { InputError } from "../../../model/diagnostic.ts";
+import { badInput } from "../../../os/errors.ts";
 import { exitOfPlan } from "../exit-codes.ts";
 import {
   allowOption,
   documentsIn,
   refuseWarnings,
+  type Register,
   repeated,
   withDocuments,
   withExamples,
   withReport,
   withStrict,
-  type Register,
 } from "../options.ts";
 import { runApply, type ApplyOptions } from "./apply.ts";
 
@@ -53,7 +53,7 @@ async function compareSets(options: PlanOptions): Promise<number> {
   const { compare } = await import("../../../machine/compare.ts");
   const from = await documentsIn(options.from, { identity: options.identity });
   const to = await documentsIn(options.file, options);
-  if (!from || !to) throw new InputError([{ message: "--from needs -f, for the documents to compare with" }]);
+  if (!from || !to) throw badInput("--from needs -f, for the documents to compare with");
   const outcome = compare(from, to, { hostname: hostname(), now: Date.now() });
   if (options.strict) refuseWarnings(outcome);
   show(outcome, "plan", options);

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import type { Kube } from "../../../kubernetes/client/client.ts";
-import { InputError } from "../../../model/diagnostic.ts";
 import { listed } from "../../../model/wording.ts";
+import { badInput } from "../../../os/errors.ts";
 import { onCluster, refuseLocalOptions, requireKubeconfig, type ClusterOptions } from "../cluster-options.ts";
 import type { ChangeOptions, MachineOptions, Register } from "../options.ts";
 import { lockWaitMs, onMachine, withChanges, withExamples } from "../options.ts";
@@ -104,9 +104,7 @@ async function get(
   );
   const values = all.filter(([each]) => each === (key ?? each));
   if (values.length === 0)
-    throw new InputError([
-      { message: `${name} has no key ${key}`, hint: `Its keys are ${all.map(([each]) => each).join(", ")}.` },
-    ]);
+    throw badInput(`${name} has no key ${key}`, `Its keys are ${all.map(([each]) => each).join(", ")}.`);
   if (options.json) return printJson({ version: 1, name, values: Object.fromEntries(values) });
   for (const [each, value] of values) {
     // A pipe gets the exact bytes. A terminal also gets a line end, so that the prompt starts on a new line.

@@ -1,5 +1,5 @@
-import { InputError } from "../../../model/diagnostic.ts";
 import { DASHBOARD_ADDRESS, spellAddress, type ListenAddress } from "../../../os/daemon/address.ts";
+import { badInput } from "../../../os/errors.ts";
 import type { OpenSource } from "../../web/source.ts";
 import { clusterWords, onCluster, type ClusterOptions } from "../cluster-options.ts";
 import { address } from "../daemon-options.ts";
@@ -57,12 +57,10 @@ async function ofMachine(options: UiOptions): Promise<OpenSource> {
 
 async function ofFleet(options: UiOptions): Promise<OpenSource> {
   if ((options.root ?? options.file ?? options.identity ?? options.prune) !== undefined)
-    throw new InputError([
-      {
-        message: "--root, -f, --identity and --prune are for one machine, and --kubeconfig is for a fleet",
-        hint: "To preview documents on a pool's machines, use lightfoot pool plan NAME -f PATH.",
-      },
-    ]);
+    throw badInput(
+      "--root, -f, --identity and --prune are for one machine, and --kubeconfig is for a fleet",
+      "To preview documents on a pool's machines, use lightfoot pool plan NAME -f PATH.",
+    );
   const { connect } = await import("../../../kubernetes/client/client.ts");
   const { fleetSource } = await import("../../web/fleet-source.ts");
   return fleetSource(await connect(options), clusterWords(options));

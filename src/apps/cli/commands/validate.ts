@@ -1,7 +1,8 @@
 import { hostname } from "node:os";
 import type { Document, Draft, Mapping } from "../../../config/documents/document.ts";
-import { InputError, type Diagnostic } from "../../../model/diagnostic.ts";
+import type { Diagnostic } from "../../../model/diagnostic.ts";
 import { counted } from "../../../model/wording.ts";
+import { badInput } from "../../../os/errors.ts";
 import { diagnosticLines, diagnosticText } from "../../../report/diagnostics.ts";
 import type { DocumentOptions, MachineOptions, Register } from "../options.ts";
 import { onMachine, refuseWarnings, withDocuments, withExamples, withStrict } from "../options.ts";
@@ -10,10 +11,7 @@ import { print, printJson, styleFor } from "../terminal.ts";
 export const validate: Register = (program) => {
   const command = program.command("validate").description("check documents without looking at any machine");
   onMachine(withStrict(withDocuments(command))).action(async (options: DocumentOptions & MachineOptions) => {
-    if (!options.file)
-      throw new InputError([
-        { message: "validate needs documents", hint: "Give a file, a folder or - with -f." },
-      ]);
+    if (!options.file) throw badInput("validate needs documents", "Give a file, a folder or - with -f.");
     const { documents, drafts } = await load(options.file, options.identity ?? []);
     const warnings = [
       ...(await import("../../../machine/validate.ts")).validate(documents, hostname()),

@@ -10,7 +10,7 @@ import {
 } from "../../../kubernetes/fleet/join.ts";
 import { isObjectName, placeOfMachine } from "../../../kubernetes/fleet/resources.ts";
 import { readFleet, renderLocally } from "../../../kubernetes/fleet/unpublished.ts";
-import { InputError } from "../../../model/diagnostic.ts";
+import { badInput } from "../../../os/errors.ts";
 import type { ClusterOptions } from "../cluster-options.ts";
 import { EXIT } from "../exit-codes.ts";
 import { refuseWarnings } from "../options.ts";
@@ -29,18 +29,13 @@ export interface JoinOptions extends ClusterOptions {
 /** Only the kubeconfig goes to standard output, so that it can be redirected. */
 export async function joinMachine(name: string, options: JoinOptions): Promise<number> {
   if (!isObjectName(name) || placeOfMachine(name).name !== `machine-${name}`)
-    throw new InputError([
-      {
-        message: "Kubernetes does not take this name",
-        hint: "Use up to 192 small letters, digits, '-' and '.'.",
-      },
-    ]);
+    throw badInput("Kubernetes does not take this name", "Use up to 192 small letters, digits, '-' and '.'.");
   const kube = await connect(options);
   const fleet = await readFleet(kube);
   const before = fleet.Machine.find(({ metadata }) => metadata.name === name);
   const wanted = machineFor({ ...options, name, labels: options.label ?? {} }, before);
   await writeMachine(kube.rehearsing(), wanted).catch((error: unknown) => {
-    throw hasCode(error, 422) ? new InputError([{ message: error.message }]) : error;
+    throw hasCode(error, 422) ? badInput(error.message) : error;
   });
   const warnings = joinWarnings(
     wanted,

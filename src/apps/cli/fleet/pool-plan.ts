@@ -1,8 +1,8 @@
 import { noSuch } from "../../../kubernetes/fleet/lookup.ts";
 import { previewOnMachines } from "../../../kubernetes/fleet/preview.ts";
 import { connect, type Kube } from "../../../kubernetes/client/client.ts";
-import { InputError } from "../../../model/diagnostic.ts";
 import { exceeds, LEVELS, type Level } from "../../../model/disruption.ts";
+import { badInput } from "../../../os/errors.ts";
 import { outcomesText } from "../../../report/pool/outcomes.ts";
 import { willDrain } from "../../../fleet/rollout/facts.ts";
 import { groupOutcomes, reportedPlanOf, type MachinePlan } from "../../../fleet/rollout/outcomes.ts";
@@ -26,7 +26,7 @@ export interface PoolPlanOptions extends ClusterOptions, DocumentOptions {
 }
 
 export async function poolPlan(name: string, options: PoolPlanOptions): Promise<number> {
-  if (options.prune && !options.file) throw new InputError([{ message: "--prune needs -f" }]);
+  if (options.prune && !options.file) throw badInput("--prune needs -f");
   const kube = await connect(options);
   const report = options.file ? undefined : await watching(kube, (watch) => reportOn(watch, name));
   const groups = groupOutcomes(

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { badInput } from "../../../os/errors.ts";
 import { clusterWords, type ClusterOptions } from "../cluster-options.ts";
 import type { Time } from "../daemon-options.ts";
 import { EXIT } from "../exit-codes.ts";
 import { print, printJson, styleFor } from "../terminal.ts";
 import { connect } from "../../../kubernetes/client/client.ts";
 import { poolReports, reportOn, watching, type FleetWatch } from "../../../kubernetes/fleet/pool-report.ts";
-import { InputError } from "../../../model/diagnostic.ts";
 import type { PoolReport } from "../../../model/pool-report.ts";
 import { poolCommands, reasonOf } from "../../../report/pool/next.ts";
 import { phaseText, poolText, progressBar } from "../../../report/pool/status.ts";
@@ -22,9 +22,8 @@ export interface PoolStatusOptions extends ClusterOptions {
 }
 
 export async function poolStatus(name: string | undefined, options: PoolStatusOptions): Promise<number> {
-  if (options.watch && name === undefined)
-    throw new InputError([{ message: "--watch needs the name of a pool" }]);
-  if (options.timeout && !options.watch) throw new InputError([{ message: "--timeout needs --watch" }]);
+  if (options.watch && name === undefined) throw badInput("--watch needs the name of a pool");
+  if (options.timeout && !options.watch) throw badInput("--timeout needs --watch");
   return watching(await connect(options), async (watch) => {
     const hasEnded = name !== undefined && options.watch ? await follow(watch, name, options) : true;
     await watch.lookAtDrains();

@@ -1,3 +1,4 @@
+import { badInput } from "../../../os/errors.ts";
 import type { ClusterOptions } from "../cluster-options.ts";
 import { EXIT } from "../exit-codes.ts";
 import { print, printJson, styleFor } from "../terminal.ts";
@@ -11,7 +12,6 @@ import { reportOn, watching } from "../../../kubernetes/fleet/pool-report.ts";
 import { specOf } from "../../../kubernetes/fleet/reading.ts";
 import { POOLS } from "../../../kubernetes/fleet/resources.ts";
 import { snapshotReader } from "../../../kubernetes/fleet/rollback.ts";
-import { InputError } from "../../../model/diagnostic.ts";
 import type { OverrideType } from "../../../model/machine.ts";
 import { counted } from "../../../model/wording.ts";
 import { outcomesText } from "../../../report/pool/outcomes.ts";
@@ -114,7 +114,7 @@ export async function overrideInFleet(
 ): Promise<number> {
   const { machine, pool, reason, dryRun = false } = options;
   if (machine === undefined && pool === undefined)
-    throw new InputError([{ message: `in a fleet, ${type} needs --machine NAME or --pool NAME` }]);
+    throw badInput(`in a fleet, ${type} needs --machine NAME or --pool NAME`);
   const kube = await connect(options);
   const requested = await requestOverrides(dryRun ? kube.rehearsing() : kube, {
     type,

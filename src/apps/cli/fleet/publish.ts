@@ -3,17 +3,18 @@ import { connect, type Kube } from "../../../kubernetes/client/client.ts";
 import { requestSync } from "../../../kubernetes/fleet/observed.ts";
 import { prunedBy, publish, renderWarnings } from "../../../kubernetes/fleet/publish.ts";
 import {
+  type Fleet,
+  type FleetObject,
+  type LocalRender,
   orderWarnings,
   readFleet,
   refuseUnpublishable,
   renderLocally,
   withDocuments,
-  type Fleet,
-  type FleetObject,
-  type LocalRender,
 } from "../../../kubernetes/fleet/unpublished.ts";
 import { validateByPool } from "../../../machine/validate.ts";
-import { Failure, InputError, type Diagnostic } from "../../../model/diagnostic.ts";
+import { type Diagnostic, Failure } from "../../../model/diagnostic.ts";
+import { badInput } from "../../../os/errors.ts";
 import { appliedText } from "../../../report/applied.ts";
 import { diagnosticLines, diagnosticText } from "../../../report/diagnostics.ts";
 import { phaseText } from "../../../report/pool/status.ts";
@@ -32,9 +33,7 @@ interface PublishOptions extends ClusterOptions, DocumentOptions {
 /** `apply --kubeconfig`. It returns once each pool's status is about these documents. */
 export async function publishDocuments(options: PublishOptions): Promise<number> {
   if (options.file === undefined)
-    throw new InputError([
-      { message: "apply --kubeconfig needs documents", hint: "Give a file, a folder or - with -f." },
-    ]);
+    throw badInput("apply --kubeconfig needs documents", "Give a file, a folder or - with -f.");
   const kube = await connect(options);
   const given = await readUnpublished(kube, options);
   const warnings = [...given.warnings, ...renderWarnings(given.renders)];

@@ -9,13 +9,14 @@ import {
   metadataSchema,
   ROLLED_KINDS,
   UNROLLED_KINDS,
-  workloadSchema,
   type WorkloadKind,
   type WorkloadObject,
+  workloadSchema,
 } from "../../../kubernetes/workloads/manifest.ts";
 import { marksOf } from "../../../kubernetes/workloads/reloader.ts";
 import { workloadOf, type Workload } from "../../../kubernetes/workloads/workload.ts";
 import { InputError, type Diagnostic } from "../../../model/diagnostic.ts";
+import { badInput } from "../../../os/errors.ts";
 import type { ClusterOptions } from "../cluster-options.ts";
 
 const RENDER_FIRST =
@@ -36,7 +37,7 @@ export async function findImpact(options: ImpactQuestion): Promise<Impact> {
     const given = await givenObjects(options, namespace);
     const before = await objectsInFiles(from, identity, namespace);
     if (before.workloads.length + (given?.workloads.length ?? 0) === 0)
-      throw new InputError([{ message: `there are no workloads in ${from.join(", ")}`, hint: RENDER_FIRST }]);
+      throw badInput(`there are no workloads in ${from.join(", ")}`, RENDER_FIRST);
     const impact = impactOf(before, given, { honoursReloader, isComplete: false });
     const isShown = (own: string): boolean => given !== undefined || own === (options.namespace ?? own);
     return { ...impact, workloads: impact.workloads.filter((workload) => isShown(workload.namespace)) };
@@ -55,9 +56,7 @@ async function givenObjects(
   if (file === undefined) return undefined;
   const given = await objectsInFiles(file, identity, namespace);
   if (given.data.length > 0) return given;
-  throw new InputError([
-    { message: `there is no Secret or ConfigMap in ${file.join(", ")}`, hint: RENDER_FIRST },
-  ]);
+  throw badInput(`there is no Secret or ConfigMap in ${file.join(", ")}`, RENDER_FIRST);
 }
 
 const KINDS: readonly string[] = [...ROLLED_KINDS, ...UNROLLED_KINDS, "Secret", "ConfigMap"];

@@ -14,6 +14,12 @@ export interface Tab {
   tone?: Tone;
 }
 
+export interface ViewProps<Snapshot> {
+  snapshot: Snapshot;
+  link: Connection;
+  route: string[];
+}
+
 interface FrameProps {
   link: Connection;
   title: string;

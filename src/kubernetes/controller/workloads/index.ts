@@ -1,4 +1,3 @@
-import { Counter } from "prom-client";
 import { SYSTEM_NAMESPACE } from "../../client/resources.ts";
 import { clusterFingerprinter } from "../key.ts";
 import type { ControllerPart, ControllerSettings } from "../part.ts";
@@ -6,7 +5,7 @@ import type { Term } from "../term.ts";
 import { mayFollow } from "../../workloads/interest.ts";
 import { nameOf } from "../../workloads/workload.ts";
 import { DataCaches, Workloads } from "./caches.ts";
-import { Roller, Slots, type RollerOptions } from "./roller.ts";
+import { Roller, Slots } from "./roller.ts";
 
 const USUAL = { quietMs: 2000, maxRolls: 5, rollTimeoutMs: 10 * 60_000 };
 const CONCURRENCY = 8;
@@ -36,6 +35,11 @@ async function start(term: Term, settings: ControllerSettings): Promise<void> {
   const inputs = new DataCaches(term, settings.namespace, fingerprints);
   const slots = new Slots(settings.maxRolls ?? USUAL.maxRolls, wake);
   const honoursReloader = settings.reloaderAnnotations ?? false;
+  const rolls = term.registry.counter(
+    "lightfoot_workload_rolls_total",
+    "Pod templates that were changed because a key was.",
+    "namespace",
+  );
   const roller: Roller = new Roller({
     workloads,
     inputs,
@@ -44,7 +48,7 @@ async function start(term: Term, settings: ControllerSettings): Promise<void> {
     honoursReloader,
     quietMs: settings.quietPeriod?.ms ?? USUAL.quietMs,
     rollTimeoutMs: settings.rollTimeout?.ms ?? USUAL.rollTimeoutMs,
-    countRoll: rollCounter(term),
+    countRoll: ({ metadata }) => rolls.inc({ namespace: metadata.namespace }),
   });
   addGauges(term, roller, slots);
 
@@ -57,16 +61,6 @@ async function start(term: Term, settings: ControllerSettings): Promise<void> {
   });
   roller.resume();
   queue.start();
-}
-
-function rollCounter({ registry }: Term): RollerOptions["countRoll"] {
-  const rolls = new Counter({
-    name: "lightfoot_workload_rolls_total",
-    help: "Pod templates that were changed because a key was.",
-    labelNames: ["namespace"],
-    registers: [registry],
-  });
-  return ({ metadata }) => rolls.inc({ namespace: metadata.namespace });
 }
 
 function addGauges(term: Term, { trackers }: Roller, slots: Slots): void {

@@ -1,22 +1,13 @@
+import { capitalised } from "../../../../model/wording.ts";
 import type { FleetSnapshot } from "../../snapshot.ts";
-import { Frame, type Tab } from "../frame.tsx";
-import type { Connection } from "../live.ts";
+import { Frame, type Tab, type ViewProps } from "../frame.tsx";
 import { Empty, Warnings } from "../parts/blocks.tsx";
-import { capitalised } from "../parts/text.tsx";
 import type { View } from "../parts/view.ts";
 import { hrefOf } from "../route.ts";
 import { MemberView } from "./member-view.tsx";
 import { PoolList, PoolView } from "./pool-view.tsx";
 
-export function FleetView({
-  snapshot,
-  link,
-  route,
-}: {
-  snapshot: FleetSnapshot;
-  link: Connection;
-  route: string[];
-}): View {
+export function FleetView({ snapshot, link, route }: ViewProps<FleetSnapshot>): View {
   const { name, pools } = snapshot;
   const only = route.length === 0 && pools.length === 1 ? pools[0]?.report.name : undefined;
   const [, pool = only, machine] = route;

@@ -151,37 +151,22 @@ function Tiles({
         {tiles}
       </div>
       <div class="sheet">
-        <Readout pointed={cell} shown={cells.length} total={total} />
+        <p class="hint readout">
+          {cell && isCompact ? (
+            <>
+              <b>{cell.row.name}</b> {badgesOf(cell)}{" "}
+              <span class="muted">{causesOf(cell.row).join("; ")}</span>
+            </>
+          ) : (
+            <span class="muted">
+              {cells.length < total && `${cells.length} of ${total}. `}
+              {isCompact ? "Point at a machine for its name, or filter. " : ""}Pick one to see its modules and
+              its plan.
+            </span>
+          )}
+        </p>
       </div>
     </>
-  );
-}
-
-function Readout({
-  pointed,
-  shown,
-  total,
-}: {
-  pointed: Cell | undefined;
-  shown: number;
-  total: number;
-}): View {
-  const isCompact = shown > MOST_CARDS;
-  return (
-    <p class="hint readout">
-      {pointed && isCompact ? (
-        <>
-          <b>{pointed.row.name}</b> {badgesOf(pointed)}{" "}
-          <span class="muted">{causesOf(pointed.row).join("; ")}</span>
-        </>
-      ) : (
-        <span class="muted">
-          {shown < total && `${shown} of ${total}. `}
-          {isCompact ? "Point at a machine for its name, or filter. " : ""}Pick one to see its modules and its
-          plan.
-        </span>
-      )}
-    </p>
   );
 }
 

@@ -1,12 +1,12 @@
 import { groupBy } from "../../../../model/group-by.ts";
 import { hasCause, type PoolReport } from "../../../../model/pool-report.ts";
-import { counted } from "../../../../model/wording.ts";
+import { capitalised, counted } from "../../../../model/wording.ts";
 import { reasonOf } from "../../../../report/pool/next.ts";
 import type { FleetSnapshot } from "../../snapshot.ts";
 import { Badge, type Mark } from "../parts/badge.tsx";
 import { Empty, Heading, Warnings } from "../parts/blocks.tsx";
 import { Command, commandOf, Commands } from "../parts/commands.tsx";
-import { capitalised, inWords, Relative } from "../parts/text.tsx";
+import { inWords, Relative } from "../parts/text.tsx";
 import type { View } from "../parts/view.ts";
 import { hrefOf } from "../route.ts";
 import { Grid } from "./grid.tsx";

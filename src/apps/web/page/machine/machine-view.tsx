@@ -1,8 +1,7 @@
 import { waitsForPerson, type ModuleStatus } from "../../../../model/plan.ts";
 import { counted } from "../../../../model/wording.ts";
 import type { MachineSnapshot } from "../../snapshot.ts";
-import { Frame, type Tab } from "../frame.tsx";
-import type { Connection } from "../live.ts";
+import { Frame, type Tab, type ViewProps } from "../frame.tsx";
 import { LEVEL_MARKS } from "../parts/badge.tsx";
 import { Empty, ErrorList, Heading, Warnings } from "../parts/blocks.tsx";
 import { Command, commandOf } from "../parts/commands.tsx";
@@ -22,15 +21,7 @@ const VIEWS = [
   { id: "history", label: "History", Content: HistoryView },
 ];
 
-export function MachineView({
-  snapshot,
-  link,
-  route,
-}: {
-  snapshot: MachineSnapshot;
-  link: Connection;
-  route: string[];
-}): View {
+export function MachineView({ snapshot, link, route }: ViewProps<MachineSnapshot>): View {
   const { name, options, documents } = snapshot;
   const current = VIEWS.find(({ id }) => id === route[0]) ?? VIEWS[documents.length > 0 ? 1 : 0]!;
   const counts = countsOf(snapshot);

@@ -1,10 +1,10 @@
+import { capitalised, listed } from "../../../../model/wording.ts";
 import type { ChangeReport } from "../../../../report/plan-report.ts";
 import type { ModuleStatus } from "../../../../model/plan.ts";
-import { listed } from "../../../../model/wording.ts";
 import { Badge, markOfState } from "./badge.tsx";
 import { usePaged } from "./blocks.tsx";
 import { Commands } from "./commands.tsx";
-import { capitalised, describeAddress } from "./text.tsx";
+import { describeAddress } from "./text.tsx";
 import type { View } from "./view.ts";
 
 interface ModulesProps {

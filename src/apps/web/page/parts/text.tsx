@@ -1,10 +1,7 @@
 import { useEffect, useState } from "preact/hooks";
 import { hasType, nameIn, typeIn } from "../../../../model/address.ts";
+import { capitalised } from "../../../../model/wording.ts";
 import type { View } from "./view.ts";
-
-export function capitalised(text: string): string {
-  return text.charAt(0).toUpperCase() + text.slice(1);
-}
 
 /** `AwaitingApproval` as `Awaiting approval`. */
 export function inWords(camelCase: string): string {

@@ -2,10 +2,10 @@ import { hasType } from "../../../../model/address.ts";
 import { exceeds, levelOf, type Level } from "../../../../model/disruption.ts";
 import { groupBy } from "../../../../model/group-by.ts";
 import type { ReportedDisruption } from "../../../../model/machine.ts";
+import { capitalised, counted, listed } from "../../../../model/wording.ts";
 import type { CauseReport, ChangeReport, DisruptionReport } from "../../../../report/plan-report.ts";
-import { counted, listed } from "../../../../model/wording.ts";
 import { LEVEL_MARKS, outcomeLabel, STAYS_DOWN, type Mark } from "../parts/badge.tsx";
-import { capitalised, describeAddress } from "../parts/text.tsx";
+import { describeAddress } from "../parts/text.tsx";
 
 // A plan as nodes and edges: key, to file, to service, to all that stops with it.
 
