@@ -3,7 +3,7 @@ import { levelOf } from "../model/disruption.ts";
 import { distinctBy } from "../model/distinct.ts";
 import { failureOf, modulesOfGroup, nameOfGroup, type Group } from "../model/intent.ts";
 import type { Ledger } from "../model/ledger.ts";
-import type { Observation } from "../model/observation.ts";
+import type { Observation } from "./primitives/input.ts";
 import type { Outcome } from "../model/outcome.ts";
 import type { ModuleStatus } from "../model/plan.ts";
 import { altersMachine } from "../model/step.ts";

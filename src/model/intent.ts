@@ -6,8 +6,8 @@ import type { ContainerStep, Mount } from "./container.ts";
 import type { Disruption } from "./disruption.ts";
 import type { ConsumerRecord, EditMemory, Handover, HeldBack, ModuleFailure } from "./ledger.ts";
 import type { Access } from "./node.ts";
+import type { PackageChange } from "./setting.ts";
 import type { Step } from "./step.ts";
-import type { PackageChange } from "./system.ts";
 
 /**
  * All that a run is about to do, stored before it does any of it. It holds the contents to write and those

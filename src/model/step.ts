@@ -5,7 +5,7 @@ import type { ContainerStep } from "./container.ts";
 import type { ClaimRecord, Revoked } from "./ledger.ts";
 import type { Access, Node } from "./node.ts";
 import type { FormatName, Part } from "./part.ts";
-import type { SettingOperation } from "./system.ts";
+import type { SettingOperation } from "./setting.ts";
 import { sameValue, type Value } from "./value.ts";
 
 /** The rows of the ownership table. */

@@ -5,7 +5,7 @@ import { groupBy } from "../model/group-by.ts";
 import { describeNode, FUTURE_ID } from "../model/node.ts";
 import type { Outcome } from "../model/outcome.ts";
 import { altersMachine, type PathOperation, type Step } from "../model/step.ts";
-import type { PackageChange, SettingOperation } from "../model/system.ts";
+import type { PackageChange, SettingOperation } from "../model/setting.ts";
 import { listed } from "../model/wording.ts";
 import type { Look } from "./style.ts";
 

@@ -2,8 +2,7 @@ import { claimsOn, groupNamedBy, type SettingClaim } from "../../model/claim.ts"
 import { Failure } from "../../model/diagnostic.ts";
 import { groupBy } from "../../model/group-by.ts";
 import { recordsOn } from "../../model/ledger.ts";
-import { settingId, type Setting } from "../../model/setting.ts";
-import { isAs, type SettingsSeen, type Transaction } from "../../model/system.ts";
+import { isAs, settingId, type Setting, type SettingsSeen, type Transaction } from "../../model/setting.ts";
 import type { Host } from "../host/host.ts";
 import type { PlanInput } from "../primitives/input.ts";
 import { packageWishesOf, transactionFor } from "../primitives/setting/driver/packages/transaction.ts";

@@ -13,11 +13,11 @@ import {
   type Progress,
 } from "../../model/intent.ts";
 import type { ClaimRecord, Ledger } from "../../model/ledger.ts";
-import { RAN } from "../../model/observation.ts";
 import { operationsOf, pathId, type Step } from "../../model/step.ts";
 import { rememberVolumes } from "../primitives/container/volumes.ts";
 import { editFile, forgetParts } from "../primitives/disk/shared-edit.ts";
 import { prerequisitesAfter } from "../primitives/handover.ts";
+import { RAN } from "../primitives/input.ts";
 import { leftDownBy, recordStoppedAlong } from "../primitives/left-down.ts";
 import { CONTESTED_REVERTS } from "../primitives/ownership.ts";
 import { containersSeen } from "./progress.ts";

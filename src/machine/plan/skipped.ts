@@ -2,9 +2,9 @@
 import type { Consumer } from "../../model/consumer.ts";
 import type { Disruption } from "../../model/disruption.ts";
 import type { Action } from "../../model/intent.ts";
-import type { Observation } from "../../model/observation.ts";
 import { PlanDraft } from "../primitives/draft.ts";
 import { PRIMITIVES } from "../primitives/index.ts";
+import type { Observation } from "../primitives/input.ts";
 
 export function markSkippedSteps({ input, steps }: PlanDraft): void {
   for (const step of input.observation.live ? [] : steps) {

@@ -11,9 +11,8 @@ import { keyOfDisruption, type Disruption } from "../../model/disruption.ts";
 import { lastEvent, nameOfGroup, type Group, type Intent, type Progress } from "../../model/intent.ts";
 import type { Handover, Missing, Prerequisites } from "../../model/ledger.ts";
 import { ancestorsOf } from "../../model/paths.ts";
-import { settingId } from "../../model/setting.ts";
+import { isAs, phaseOf, settingId, type Prerequisite } from "../../model/setting.ts";
 import { pathId, type Operation, type Step } from "../../model/step.ts";
-import { isAs, phaseOf, type Prerequisite } from "../../model/system.ts";
 import type { PlanInput } from "./input.ts";
 
 /** `steps` are all the module's, and `disruptions` what the plan lets it cause. What is done `now` is not handed over. */

@@ -1,9 +1,14 @@
+// All that a plan depends on, and the machine as the plan sees it.
 import type { ClaimId, Target } from "../../model/address.ts";
+import type { Bytes } from "../../model/bytes.ts";
 import type { Revision } from "../../model/claim.ts";
+import type { Container, Daemon, Image } from "../../model/container.ts";
+import type { Disk } from "../../model/disk.ts";
 import type { Fingerprinter } from "../../model/fingerprint.ts";
 import type { Ledger } from "../../model/ledger.ts";
-import type { Observation } from "../../model/observation.ts";
 import type { Decisions } from "../../model/plan.ts";
+import type { SettingsSeen } from "../../model/setting.ts";
+import { isRunning, type Unit } from "../../model/unit.ts";
 
 export interface PlanInput {
   revision: Revision;
@@ -19,4 +24,67 @@ export interface PlanInput {
   decisions: Decisions;
   /** What an open intent is still working on. Its present state does not count as drift. */
   underway: ReadonlySet<Target | ClaimId>;
+}
+
+/** The machine, as one plan sees it. */
+export interface Observation {
+  disk: Disk;
+  /** A stored original, by its fingerprint. Undefined where it is missing or damaged. */
+  original(fingerprint: string): Bytes | undefined;
+  /** The ids of the names that claims use. Absent where we may not give files away. */
+  accounts?: Accounts;
+  /** Absent where no module names a setting. */
+  settings?: SettingsSeen;
+  /** Whether each service that has a `status` command runs. */
+  statuses: ReadonlyMap<string, boolean>;
+  /** Absent under `--root`. */
+  live?: Live;
+  /** The plan is made from documents alone, so a file that they do not declare may still exist. */
+  imagined?: boolean;
+}
+
+export interface Accounts {
+  users: ReadonlyMap<string, number>;
+  groups: ReadonlyMap<string, number>;
+}
+
+/** What is running: at first only what modules name, and all of it after a survey. */
+export interface Live {
+  boot: string;
+  units: ReadonlyMap<string, Unit>;
+  /** Absent where Docker was not asked, or did not answer. */
+  daemon?: Daemon;
+  containers: readonly Container[];
+  /** By id: those of the containers that we did not make. */
+  images: ReadonlyMap<string, Image>;
+  /** The ids of the named containers that were asked to stop. */
+  askedToStop?: ReadonlySet<string>;
+  /** After a survey: the remembered volumes that someone has deleted, and the ports that are listened on. */
+  deletedVolumes?: ReadonlySet<string>;
+  listening?: ReadonlySet<string>;
+  systemdTrouble?: Trouble;
+  dockerTrouble?: Trouble;
+}
+
+export interface Trouble {
+  /** It is not running at all, as opposed to running and not answering. */
+  absent: boolean;
+  message: string;
+}
+
+/** Identifies one run of a consumer. Undefined if it is not running. */
+export function instanceOfUnit(unit: Unit | undefined): string | undefined {
+  return unit && isRunning(unit) ? unit.invocationId : undefined;
+}
+
+export function instanceOfContainer(container: Container | undefined): string | undefined {
+  return container?.running ? container.startedAt : undefined;
+}
+
+/** The instance of a command that has run. No boot makes it run again. */
+export const RAN = "ran";
+
+/** A `commands` service has no id for each run, so the boot's id stands in for one. */
+export function instanceOfCommands(running: boolean, boot: string | undefined): string | undefined {
+  return running ? (boot ?? "running") : undefined;
 }

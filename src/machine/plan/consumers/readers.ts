@@ -3,19 +3,19 @@ import type { Program } from "../../../config/programs/program.ts";
 import { addressOf, hasType, nameIn, type Target } from "../../../model/address.ts";
 import { targetOf, type Consumer, type Read } from "../../../model/consumer.ts";
 import { followed, typeAt, type Disk } from "../../../model/disk.ts";
+import { isWithin } from "../../../model/paths.ts";
+import { containerId, runId } from "../../../model/step.ts";
+import { isRunning, isTemplate, type Unit } from "../../../model/unit.ts";
+import { sameValue } from "../../../model/value.ts";
+import { canSeeContainers } from "../../primitives/container/runtime.ts";
 import {
   instanceOfCommands,
   instanceOfContainer,
   instanceOfUnit,
   RAN,
   type Observation,
-} from "../../../model/observation.ts";
-import { isWithin } from "../../../model/paths.ts";
-import { containerId, runId } from "../../../model/step.ts";
-import { isRunning, isTemplate, type Unit } from "../../../model/unit.ts";
-import { sameValue } from "../../../model/value.ts";
-import { canSeeContainers } from "../../primitives/container/runtime.ts";
-import type { PlanInput } from "../../primitives/input.ts";
+  type PlanInput,
+} from "../../primitives/input.ts";
 import { servicesLeftDown } from "../../primitives/left-down.ts";
 import { commandLineOf } from "../../primitives/service/units/command-line.ts";
 import { templateOf, unitFilesOf, unitNamedBy } from "../../primitives/service/units/files.ts";

@@ -2,10 +2,10 @@
 import { DAEMON_JSON, DOCKER_UNIT, flagFor } from "../../../config/programs/docker.ts";
 import { unlessFailure } from "../../../model/diagnostic.ts";
 import { bytesAt, type Disk } from "../../../model/disk.ts";
-import type { Live } from "../../../model/observation.ts";
 import type { Obstacle } from "../../../model/reason.ts";
 import type { Value } from "../../../model/value.ts";
 import { keyAt, openFile } from "../disk/shared-edit.ts";
+import type { Live } from "../input.ts";
 import { commandLineOf } from "../service/units/command-line.ts";
 
 export function daemonSetting(disk: Disk, key: string): Value | undefined {

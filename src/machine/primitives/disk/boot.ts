@@ -1,11 +1,10 @@
 import { NO_BYTES, textOf } from "../../../model/bytes.ts";
 import { bytesAt, parseMountInfo, typeAt, type Disk } from "../../../model/disk.ts";
 import { bytesOf } from "../../../model/node.ts";
-import type { Observation } from "../../../model/observation.ts";
 import { oncePer } from "../../../model/once.ts";
 import { ancestorsOf } from "../../../model/paths.ts";
-import { KERNEL_COMMAND_LINE } from "../../../model/setting.ts";
-import { argumentsIn, type BootLoaderName } from "../../../model/system.ts";
+import { argumentsIn, KERNEL_COMMAND_LINE, type BootLoaderName } from "../../../model/setting.ts";
+import type { Observation } from "../input.ts";
 
 export const GRUB_MENU = "/boot/grub/grub.cfg";
 

@@ -3,13 +3,13 @@ import { fingerprinter, type Fingerprinter } from "../../../model/fingerprint.ts
 import { lastEvent, nameOfGroup, type Group, type Intent, type Progress } from "../../../model/intent.ts";
 import type { Ledger } from "../../../model/ledger.ts";
 import type { Listener } from "../../../model/listener.ts";
-import type { Live } from "../../../model/observation.ts";
 import type { Reason } from "../../../model/reason.ts";
 import type { Redactor } from "../../../model/redaction.ts";
 import { errorCode } from "../../../os/errors.ts";
 import { ProgramFailure } from "../../host/demand.ts";
 import type { Host } from "../../host/host.ts";
 import type { OpenIntent } from "../../store/intent.ts";
+import type { Live } from "../input.ts";
 import { shownOutput, writtenSecrets } from "./conceal.ts";
 
 /** The machine is not as it was planned for, which is no fault of the module's. */

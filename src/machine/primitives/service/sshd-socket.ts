@@ -2,11 +2,11 @@
 import { SSHD_PATHS, sshdSocket, valuesOf } from "../../../config/programs/sshd.ts";
 import { claimsOn, type Claim, type Revision } from "../../../model/claim.ts";
 import { followed, typeAt } from "../../../model/disk.ts";
-import { instanceOfUnit } from "../../../model/observation.ts";
 import { oncePer } from "../../../model/once.ts";
 import { isWithin } from "../../../model/paths.ts";
 import { altersMachine, placeOf } from "../../../model/step.ts";
 import type { PlanDraft } from "../draft.ts";
+import { instanceOfUnit } from "../input.ts";
 import { settingOf, unitFilesOf } from "./units/files.ts";
 
 interface Endpoint {

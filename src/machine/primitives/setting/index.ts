@@ -5,13 +5,14 @@ import { Failure } from "../../../model/diagnostic.ts";
 import type { SettingRecord } from "../../../model/ledger.ts";
 import {
   describeSetting,
+  isAs,
   KERNEL,
   resourceOfSetting,
   settingId,
   type Setting,
+  type SettingOperation,
 } from "../../../model/setting.ts";
 import type { Staying, Step } from "../../../model/step.ts";
-import { isAs, type SettingOperation } from "../../../model/system.ts";
 import type { Lapsed, PlanDraft } from "../draft.ts";
 import { keyClaims } from "../part/keys/claims.ts";
 import { WAS_FIRST, type Primitive } from "../primitive.ts";

@@ -2,8 +2,15 @@ import type { SettingClaim } from "../../../model/claim.ts";
 import { Failure } from "../../../model/diagnostic.ts";
 import { groupBy } from "../../../model/group-by.ts";
 import { recordAt, type SettingRecord } from "../../../model/ledger.ts";
-import { resourceOfSetting, settingId, type Setting } from "../../../model/setting.ts";
-import { isAs, type SettingOperation, type SettingState, type Transaction } from "../../../model/system.ts";
+import {
+  isAs,
+  resourceOfSetting,
+  settingId,
+  type Setting,
+  type SettingOperation,
+  type SettingState,
+  type Transaction,
+} from "../../../model/setting.ts";
 import type { PlanDraft, Proposal } from "../draft.ts";
 import type { PlanInput } from "../input.ts";
 import { lacksHome, newAccountOf, requireGroup } from "./accounts.ts";

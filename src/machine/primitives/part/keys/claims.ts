@@ -7,9 +7,14 @@ import { bytesAt, followed } from "../../../../model/disk.ts";
 import { groupBy } from "../../../../model/group-by.ts";
 import { recordsOn } from "../../../../model/ledger.ts";
 import { childOf } from "../../../../model/paths.ts";
-import { KEY_FILES, NO_HOME, settingId, type SettingField } from "../../../../model/setting.ts";
+import {
+  KEY_FILES,
+  NO_HOME,
+  settingId,
+  type SettingField,
+  type SettingState,
+} from "../../../../model/setting.ts";
 import { pathId } from "../../../../model/step.ts";
-import type { SettingState } from "../../../../model/system.ts";
 import { explained } from "../../disk/shared-edit.ts";
 import type { PlanDraft } from "../../draft.ts";
 import { linesFor, readKeyFile, type DesiredLine, type KeyFile } from "./key-lines.ts";

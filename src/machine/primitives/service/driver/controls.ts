@@ -2,18 +2,13 @@ import type { Consumer } from "../../../../model/consumer.ts";
 import type { Container } from "../../../../model/container.ts";
 import { Failure } from "../../../../model/diagnostic.ts";
 import { SILENT, type Listener } from "../../../../model/listener.ts";
-import {
-  instanceOfCommands,
-  instanceOfContainer,
-  instanceOfUnit,
-  RAN,
-} from "../../../../model/observation.ts";
 import type { Reason } from "../../../../model/reason.ts";
 import type { Unit, UnitAction } from "../../../../model/unit.ts";
 import { capitalised } from "../../../../model/wording.ts";
 import { NOT_FOUND } from "../../../host/commands.ts";
 import { COMMAND_TIMEOUT_MS, demand, ProgramFailure } from "../../../host/demand.ts";
 import type { Host, System } from "../../../host/host.ts";
+import { instanceOfCommands, instanceOfContainer, instanceOfUnit, RAN } from "../../input.ts";
 import { runTaskAlone } from "./task.ts";
 
 const STATUS_TIMEOUT_MS = 30_000;

@@ -4,10 +4,10 @@ import type { Consumer } from "../../../../model/consumer.ts";
 import type { Container, Image } from "../../../../model/container.ts";
 import { Failure, Timeout } from "../../../../model/diagnostic.ts";
 import { recordsOn, type Ledger } from "../../../../model/ledger.ts";
-import type { Live, Trouble } from "../../../../model/observation.ts";
 import { isRunning } from "../../../../model/unit.ts";
 import type { System } from "../../../host/host.ts";
 import { olderComposeNames } from "../../container/adoption.ts";
+import type { Live, Trouble } from "../../input.ts";
 import { servicesLeftDown } from "../../left-down.ts";
 import { socketsToSee } from "../sshd-socket.ts";
 

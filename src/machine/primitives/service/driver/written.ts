@@ -1,10 +1,10 @@
 import { MACHINE } from "../../../../model/address.ts";
-import { isBlind } from "../../../../model/consumer.ts";
 import { must } from "../../../../model/bug.ts";
-import { instanceOfUnit } from "../../../../model/observation.ts";
+import { isBlind } from "../../../../model/consumer.ts";
 import { altersMachine, placeOf, type Step } from "../../../../model/step.ts";
 import type { Pass } from "../../driver/pass.ts";
 import type { Run } from "../../driver/run.ts";
+import { instanceOfUnit } from "../../input.ts";
 import type { Job } from "../../inverse.ts";
 import { UNSEEN } from "../pending.ts";
 import { concernsSystemd } from "../units/files.ts";

@@ -1,16 +1,17 @@
-import type { Host } from "../../../host/host.ts";
 import { textOf } from "../../../../model/bytes.ts";
 import type { Argv } from "../../../../model/claim.ts";
 import { Failure } from "../../../../model/diagnostic.ts";
-import { PRESENT, type Setting } from "../../../../model/setting.ts";
 import {
   argumentsIn,
   keyOfArgument,
+  PRESENT,
   type BootLoaderName,
+  type Setting,
   type SettingState,
-} from "../../../../model/system.ts";
-import { bootLoaderOf, GRUB_MENU } from "../../disk/boot.ts";
+} from "../../../../model/setting.ts";
 import { demand } from "../../../host/demand.ts";
+import type { Host } from "../../../host/host.ts";
+import { bootLoaderOf, GRUB_MENU } from "../../disk/boot.ts";
 import { observeDisk, readNode } from "../../path/driver/disk.ts";
 
 const TIMEOUT_MS = 600_000;

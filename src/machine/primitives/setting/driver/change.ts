@@ -2,9 +2,14 @@
 import type { SettingClaim } from "../../../../model/claim.ts";
 import { Failure } from "../../../../model/diagnostic.ts";
 import { lastEvent, stepsOfGroups, type Progress } from "../../../../model/intent.ts";
-import { describeSetting, settingId, type Setting } from "../../../../model/setting.ts";
+import {
+  describeSetting,
+  isAs,
+  settingId,
+  type Setting,
+  type SettingOperation,
+} from "../../../../model/setting.ts";
 import { operationsOf, type Step } from "../../../../model/step.ts";
-import { isAs, type SettingOperation } from "../../../../model/system.ts";
 import { Stale, type Run } from "../../driver/run.ts";
 import { invertSteps } from "../../inverse.ts";
 import { readSetting, readSettings } from "./read.ts";

@@ -2,11 +2,11 @@
 import { hasType, type Target } from "../../../../model/address.ts";
 import { followed } from "../../../../model/disk.ts";
 import { progressOn, type Action, type Group } from "../../../../model/intent.ts";
-import { RAN } from "../../../../model/observation.ts";
 import { isWithin } from "../../../../model/paths.ts";
 import { altersMachine, placeOf } from "../../../../model/step.ts";
 import { forEachPass, type Driver } from "../../driver/driver.ts";
 import type { Pass } from "../../driver/pass.ts";
+import { RAN } from "../../input.ts";
 import type { History, Job } from "../../inverse.ts";
 import { controlOf } from "../../service/driver/controls.ts";
 import { nameOfTarget } from "../../step-names.ts";

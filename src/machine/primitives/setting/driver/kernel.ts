@@ -1,6 +1,5 @@
 import { Failure } from "../../../../model/diagnostic.ts";
-import { settingId } from "../../../../model/setting.ts";
-import { isAs, type SettingOperation } from "../../../../model/system.ts";
+import { isAs, settingId, type SettingOperation } from "../../../../model/setting.ts";
 import { listed } from "../../../../model/wording.ts";
 import { runningArguments } from "../../disk/boot.ts";
 import { forEachPass, type Driver } from "../../driver/driver.ts";

@@ -1,8 +1,13 @@
-import type { Host } from "../../../host/host.ts";
 import { Failure } from "../../../../model/diagnostic.ts";
 import { groupBy } from "../../../../model/group-by.ts";
-import { settingId, type Setting } from "../../../../model/setting.ts";
-import { isAs, type SettingOperation, type SettingState } from "../../../../model/system.ts";
+import {
+  isAs,
+  settingId,
+  type Setting,
+  type SettingOperation,
+  type SettingState,
+} from "../../../../model/setting.ts";
+import type { Host } from "../../../host/host.ts";
 import { readAccounts } from "./accounts/files.ts";
 import { readKernelArguments } from "./boot-loader.ts";
 import { readPackages } from "./packages/managers.ts";

@@ -1,9 +1,8 @@
-import type { Files } from "../../../host/files.ts";
-import { errorCode } from "../../../../os/errors.ts";
 import { bytesOfText } from "../../../../model/bytes.ts";
 import { Failure } from "../../../../model/diagnostic.ts";
-import { sysctlPath, sysctlValue } from "../../../../model/setting.ts";
-import type { SettingState } from "../../../../model/system.ts";
+import { sysctlPath, sysctlValue, type SettingState } from "../../../../model/setting.ts";
+import { errorCode } from "../../../../os/errors.ts";
+import type { Files } from "../../../host/files.ts";
 
 const MAX_BYTES = 60_000;
 

@@ -1,6 +1,6 @@
-import type { Host } from "../../../../host/host.ts";
 import { permissionsOfClaim, type Claim } from "../../../../../model/claim.ts";
-import type { Accounts } from "../../../../../model/observation.ts";
+import type { Host } from "../../../../host/host.ts";
+import type { Accounts } from "../../../input.ts";
 import { accountTable } from "./files.ts";
 
 /** The ids of the owners and groups that the claims name. Undefined unless we are root. */

@@ -1,6 +1,5 @@
-import { describeSetting, settingId } from "../../../../../model/setting.ts";
+import { describeSetting, isAs, settingId, type SettingOperation } from "../../../../../model/setting.ts";
 import type { Step } from "../../../../../model/step.ts";
-import { isAs, type SettingOperation } from "../../../../../model/system.ts";
 import { isRefusal } from "../../../../../os/errors.ts";
 import { forEachPass, type Driver } from "../../../driver/driver.ts";
 import type { Pass } from "../../../driver/pass.ts";

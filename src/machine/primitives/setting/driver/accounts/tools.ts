@@ -1,15 +1,20 @@
 // Accounts are changed by the machine's own tools, which take its locks and follow its login.defs.
-import type { Host } from "../../../../host/host.ts";
 import type { Argv } from "../../../../../model/claim.ts";
 import { bytesOf } from "../../../../../model/node.ts";
-import { removeTree, syncFolders } from "../../../../store/private-files.ts";
 import { parentOf } from "../../../../../model/paths.ts";
-import { NO_HOME, type Setting, type SettingField } from "../../../../../model/setting.ts";
-import { isAs, type NewAccount } from "../../../../../model/system.ts";
-import { accountTable, localTable, readAccounts } from "./files.ts";
+import {
+  isAs,
+  NO_HOME,
+  type NewAccount,
+  type Setting,
+  type SettingField,
+} from "../../../../../model/setting.ts";
 import { COMMAND_TIMEOUT_MS, demand } from "../../../../host/demand.ts";
+import type { Host } from "../../../../host/host.ts";
+import { removeTree, syncFolders } from "../../../../store/private-files.ts";
 import { readNode } from "../../../path/driver/disk.ts";
 import { makeFolders, privateFolderIn, stageFolder } from "../../../path/driver/new-folders.ts";
+import { accountTable, localTable, readAccounts } from "./files.ts";
 
 /** No password matches it. `!` would do too, but an sshd without PAM then refuses keys as well. */
 const NO_PASSWORD = "*";

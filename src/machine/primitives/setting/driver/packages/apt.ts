@@ -1,10 +1,10 @@
-import type { CommandResult } from "../../../../host/commands.ts";
-import type { Host } from "../../../../host/host.ts";
 import type { Argv } from "../../../../../model/claim.ts";
 import { Failure } from "../../../../../model/diagnostic.ts";
 import { bytesOf } from "../../../../../model/node.ts";
-import type { PackageChange } from "../../../../../model/system.ts";
+import type { PackageChange } from "../../../../../model/setting.ts";
+import type { CommandResult } from "../../../../host/commands.ts";
 import { demand, ProgramFailure } from "../../../../host/demand.ts";
+import type { Host } from "../../../../host/host.ts";
 import { readNode } from "../../../path/driver/disk.ts";
 import {
   alteredAmong,

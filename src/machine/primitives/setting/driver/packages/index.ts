@@ -1,12 +1,11 @@
+import { addressOf } from "../../../../../model/address.ts";
 import { bytesOfText } from "../../../../../model/bytes.ts";
 import { Failure } from "../../../../../model/diagnostic.ts";
 import { distinctBy } from "../../../../../model/distinct.ts";
 import { nameOfGroup, stepsOfGroups, type Group, type Leftover } from "../../../../../model/intent.ts";
 import { nameOf, parentOf } from "../../../../../model/paths.ts";
-import { describeSetting, settingId } from "../../../../../model/setting.ts";
-import { addressOf } from "../../../../../model/address.ts";
+import { describeSetting, settingId, type PackageChange } from "../../../../../model/setting.ts";
 import { operationsOf } from "../../../../../model/step.ts";
-import type { PackageChange } from "../../../../../model/system.ts";
 import { isRefusal } from "../../../../../os/errors.ts";
 import { removeTree } from "../../../../store/private-files.ts";
 import { forEachPass, type Driver } from "../../../driver/driver.ts";

@@ -1,21 +1,21 @@
-import { showUnit, systemOf } from "../../../service/driver/controls.ts";
-import { packageManagerOf } from "./managers.ts";
-import { UNAVAILABLE, type PackageSession } from "./manager.ts";
-import { packageWishesOf, transactionFor, unsettledOf, withUnits } from "./transaction.ts";
-import { alreadyMet } from "../read.ts";
 import { Failure } from "../../../../../model/diagnostic.ts";
 import { nameOfGroup, stepsOfGroups, type Action, type Group } from "../../../../../model/intent.ts";
-import { instanceOfUnit } from "../../../../../model/observation.ts";
+import type { PackageChange, SettingOperation, Transaction } from "../../../../../model/setting.ts";
 import { operationsOf } from "../../../../../model/step.ts";
-import type { PackageChange, SettingOperation, Transaction } from "../../../../../model/system.ts";
 import { listed } from "../../../../../model/wording.ts";
-import { goesAgainst, HIDDEN_REFUSAL, isSamePackage, servicesOf } from "../../package-changes.ts";
+import { SETTLE_MS, type Pass } from "../../../driver/pass.ts";
+import { Impeded, Stale, type Run } from "../../../driver/run.ts";
+import { instanceOfUnit } from "../../../input.ts";
+import { showUnit, systemOf } from "../../../service/driver/controls.ts";
 import { restoreCollateral } from "../../../service/driver/disturb.ts";
 import { approvedBlast } from "../../../service/driver/recheck.ts";
-import { Impeded, Stale, type Run } from "../../../driver/run.ts";
-import { requireUnchanged, settingsOwned } from "../change.ts";
-import { SETTLE_MS, type Pass } from "../../../driver/pass.ts";
 import { Watched } from "../../../service/driver/verify.ts";
+import { goesAgainst, HIDDEN_REFUSAL, isSamePackage, servicesOf } from "../../package-changes.ts";
+import { requireUnchanged, settingsOwned } from "../change.ts";
+import { alreadyMet } from "../read.ts";
+import { UNAVAILABLE, type PackageSession } from "./manager.ts";
+import { packageManagerOf } from "./managers.ts";
+import { packageWishesOf, transactionFor, unsettledOf, withUnits } from "./transaction.ts";
 
 /** Brings the groups' packages to what is declared, in one batch. Where that fails, each group is tried alone. */
 export async function installPackages(run: Run, passes: readonly Pass[]): Promise<void> {

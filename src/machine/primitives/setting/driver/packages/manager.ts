@@ -1,6 +1,6 @@
+import type { PackageChange } from "../../../../../model/setting.ts";
 import type { CommandResult } from "../../../../host/commands.ts";
 import type { Host } from "../../../../host/host.ts";
-import type { PackageChange } from "../../../../../model/system.ts";
 
 export interface PackageWish {
   name: string;

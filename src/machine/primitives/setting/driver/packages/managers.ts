@@ -1,9 +1,8 @@
-import type { Files } from "../../../../host/files.ts";
-import type { Host } from "../../../../host/host.ts";
 import { Failure } from "../../../../../model/diagnostic.ts";
 import { bytesOf } from "../../../../../model/node.ts";
-import { PRESENT, type Setting } from "../../../../../model/setting.ts";
-import type { SettingState } from "../../../../../model/system.ts";
+import { PRESENT, type Setting, type SettingState } from "../../../../../model/setting.ts";
+import type { Files } from "../../../../host/files.ts";
+import type { Host } from "../../../../host/host.ts";
 import { readNode } from "../../../path/driver/disk.ts";
 import { apt } from "./apt.ts";
 import { dnf } from "./dnf.ts";

@@ -1,9 +1,8 @@
-import type { Host } from "../../../../host/host.ts";
 import { Failure } from "../../../../../model/diagnostic.ts";
-import type { Setting } from "../../../../../model/setting.ts";
-import type { PackageChange, Transaction } from "../../../../../model/system.ts";
-import { packageManagerOf } from "./managers.ts";
+import type { PackageChange, Setting, Transaction } from "../../../../../model/setting.ts";
+import type { Host } from "../../../../host/host.ts";
 import { UNAVAILABLE, type PackageWish } from "./manager.ts";
+import { packageManagerOf } from "./managers.ts";
 
 const UNIT_FILE =
   /\/systemd\/system\/([^/]+\.(?:service|socket|timer|path|mount|automount|target))$|^\/etc\/(?:rc\.d\/)?init\.d\/([^/]+)$/;
