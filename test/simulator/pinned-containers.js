@@ -70,6 +70,16 @@ export const PINNED_CONTAINERS = [
     machine: machine("shop"),
     steps: [apply(reloadingShop("sound")), apply(reloadingShop("fatal"))],
   },
+  {
+    seed: 15067,
+    when: "a --rm container is taken, and a named volume takes the place of its own",
+    machine: machine("shop", "shop, with --rm"),
+    steps: [
+      apply([variant("shop", "sound", [false, true, true])], {
+        script: [{ way: "give", crash: "kill", before: / container:shop/ }, { way: "again" }],
+      }),
+    ],
+  },
 ];
 
 const REPLACE = "src/machine/primitives/container/driver/replace.ts";

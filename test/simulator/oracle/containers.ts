@@ -113,7 +113,7 @@ const CHECKS = {
     for (const container of world.docker.containers) {
       const { name, config } = container;
       if (name === baseName(container)) continue;
-      if (name.includes(".lightfoot-former-")) yield `container ${name}`;
+      if (!name.includes(".lightfoot-original-")) yield `container ${name}`;
       else if (isActive(container) || config.restart !== "no")
         yield `container ${name}, which runs or would at a boot`;
     }
@@ -138,8 +138,13 @@ function mayBeDown(scene, container) {
   // A --rm container cannot be gone back to, which is why it takes a cutover to replace one.
   const hasFailed = world.witness.hasMetFlaw || world.witness.faulted.includes(`container:${name}`);
   if (container.autoRemove && hasFailed && own.some(({ verb }) => verb === "stop")) return true;
+  const ports = (findContainer(world, name)?.config ?? config).ports;
+  const holders = ports.flatMap(({ published }) => holderOfPort(world, published) ?? []);
+  // A boot wakes an `always` container that others had stopped, and it may be the first to ask for the port.
+  const isWoken = ({ id }) =>
+    events.some((each) => each.by === "boot" && each.container.id === id && each.container.wasAskedToStop);
+  if (holders.some((each) => !(each.name in OWNERS) && isWoken(each))) return true;
   // One failure must be undone cleanly. A fault on top of it may keep a container down, or its port taken.
-  const holders = config.ports.flatMap(({ published }) => holderOfPort(world, published) ?? []);
   if (
     [container, ...holders].some((each) =>
       world.witness.faultedInUndo.includes(`container:${baseName(each)}`),

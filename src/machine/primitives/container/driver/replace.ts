@@ -57,12 +57,28 @@ export async function makeWay(
   for (const { name } of step.spec?.networks ?? []) await docker.ensureNetwork(name);
 
   if (before !== undefined) await rename(docker, before, asideName(step.name, before.id, step.keepBefore));
-  // Made before the old one stops: a spec that Docker refuses then stops nothing, and the volumes of
-  // a `--rm` container are in use, and so spared, when Docker deletes it.
+  // Made before the old one stops, so that a spec which Docker refuses stops nothing.
   const id = step.spec && (await make(docker, step, step.spec, made));
+  if (step.spec && before?.autoRemove) await holdVolumes(docker, step, step.spec, before);
   await stopContainers(docker, guests);
   if (before !== undefined) await retire(docker, before);
   return { id, original };
+}
+
+/** Docker deletes a `--rm` container's volumes with it, unless another container mounts them. This one never starts. */
+async function holdVolumes(
+  docker: Docker,
+  step: ContainerStep,
+  { image }: ContainerSpec,
+  before: Container,
+): Promise<void> {
+  const name = holderName(step);
+  if ((await docker.containers([name])).length === 0)
+    await docker.create({ name, image, command: ["true"], volumes: formerOf(before).volumes });
+}
+
+function holderName({ name, token }: ContainerStep): string {
+  return `${name}.lightfoot-holder-${token.slice(0, 12)}`;
 }
 
 /**
@@ -70,6 +86,7 @@ export async function makeWay(
  * gets its name back. Where it is gone, one that runs is left: it is all that there is.
  */
 export async function withdrawContainer(docker: Docker, step: ContainerStep): Promise<Mount[]> {
+  for (const { id } of await docker.containers([holderName(step)])) await docker.remove(id);
   const { before, original, made, stranger } = await survey(docker, step);
   if (step.before && before === undefined && (made ?? original)?.status === "running") return [];
   if (original !== undefined) {
@@ -118,9 +135,8 @@ function inheritedBy({ returning = [], before }: ContainerStep): Mount[] {
 
 /** Removes the container that was set aside, without its volumes, unless it is the original. */
 export async function finishContainer(docker: Docker, step: ContainerStep): Promise<void> {
-  if (step.before === undefined || step.keepBefore) return;
-  const [before] = await docker.containers([step.before.id]);
-  if (before !== undefined) await discard(docker, before);
+  const former = step.before && !step.keepBefore ? [step.before.id] : [];
+  for (const each of await docker.containers([...former, holderName(step)])) await discard(docker, each);
 }
 
 /** The id makes the name one that no other container has. */
