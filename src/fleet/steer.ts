@@ -6,8 +6,7 @@ import type { PoolReport } from "../model/pool-report.ts";
 import type { PoolRevision, PoolSpec } from "../model/pool.ts";
 import { approvalsOfRow } from "./report.ts";
 import { lastGoodBefore, numberOf, requestedRevision } from "./revisions/history.ts";
-import type { ReadSnapshot } from "./revisions/in-use.ts";
-import type { Pool } from "./revisions/selection.ts";
+import type { Pool, ReadSnapshot } from "./revisions/selection.ts";
 
 /** A halt records the value of `resumed` that it saw, so each new value lifts one halt. */
 export function resumeChange({ status }: Pick<Pool, "status">): object {

@@ -2,8 +2,7 @@ import type { Value } from "../model/value.ts";
 import { valueAt } from "./core/collections.ts";
 import { plainText } from "./core/declared.ts";
 import type { EditContext, Format, KeyOrItem, TextChange } from "./core/document.ts";
-import { insertion } from "./core/document.ts";
-import { FormatError } from "./core/editing.ts";
+import { FormatError, insertion } from "./core/document.ts";
 import { KeyedDocument, noLists, variableParts, type KeySetting } from "./core/keyed.ts";
 import { lineNumber, linesOf, type Line } from "./core/lines.ts";
 

@@ -1,8 +1,7 @@
 import type { Bytes } from "../model/bytes.ts";
 import type { FormatName } from "../model/part.ts";
 import { declaredParts, type DeclaredParts, type EditEntry } from "./core/declared.ts";
-import type { Format } from "./core/document.ts";
-import type { SharedFile } from "./core/editing.ts";
+import type { Format, SharedFile } from "./core/document.ts";
 import { OpenFile } from "./core/open.ts";
 import { dockerEnv } from "./docker-env.ts";
 import { env } from "./env/index.ts";
@@ -16,7 +15,7 @@ import { toml } from "./toml/index.ts";
 import { yaml } from "./yaml/index.ts";
 
 export type { EditEntry } from "./core/declared.ts";
-export { FormatError, type Edit, type Edited, type SharedFile, unlessRefused } from "./core/editing.ts";
+export { FormatError, type Edit, type Edited, type SharedFile, unlessRefused } from "./core/document.ts";
 export { wasAdded } from "./core/memory.ts";
 export { envShadows } from "./env/index.ts";
 export { describePart, overlap, partId, startsWith } from "./core/parts.ts";

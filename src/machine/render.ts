@@ -1,13 +1,6 @@
-import { spell } from "../config/documents/pointer.ts";
-import {
-  blockedWork,
-  dueWork,
-  valuesOf,
-  warningsOf,
-  type Due,
-  type Moment,
-  type Stored,
-} from "../secrets/index.ts";
+import { spell } from "../config/documents/document.ts";
+import type { Due, Moment, Stored } from "../secrets/index.ts";
+import { blockedWork, dueWork, valuesOf, warningsOf } from "../secrets/index.ts";
 import type { Fingerprinter } from "../model/fingerprint.ts";
 import type { GeneratedSpec } from "../model/generated.ts";
 import type { Ledger } from "../model/ledger.ts";

@@ -7,7 +7,7 @@ import { changesOf, type ResourceChange } from "./changes.ts";
 import { diagnosticText } from "./diagnostics.ts";
 import { changeLines, RETURNS, stayingLines } from "./lines.ts";
 import { printable, styleOf, type Look } from "./style.ts";
-import { summaryOf } from "./summary.ts";
+import { summaryOf } from "./text.ts";
 
 /** GitHub takes comments of up to 65,536 characters. Each part has its own share, so that none crowds out another. */
 const ROOM = { disruptions: 20_000, waiting: 8000, warnings: 5000, changes: 28_000 };

@@ -1,7 +1,7 @@
 import { levelOf } from "../model/disruption.ts";
 import type { Outcome } from "../model/outcome.ts";
 import type { State } from "../model/plan.ts";
-import type { Tense } from "./summary.ts";
+import type { Tense } from "./text.ts";
 
 const MAX_SUGGESTIONS = 4;
 

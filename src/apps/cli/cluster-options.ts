@@ -1,5 +1,5 @@
 import { InvalidArgumentError, type Command } from "commander";
-import type { ControllerSettings } from "../../kubernetes/controller/part.ts";
+import type { ControllerSettings } from "../../kubernetes/controller/term.ts";
 import { InputError } from "../../model/diagnostic.ts";
 import { badInput } from "../../os/errors.ts";
 import { timeBetween } from "./daemon-options.ts";

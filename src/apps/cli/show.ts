@@ -2,8 +2,7 @@ import type { Outcome } from "../../model/outcome.ts";
 import { jsonReport } from "../../report/json.ts";
 import { markdownReport } from "../../report/markdown.ts";
 import { nextCommands, type Invocation } from "../../report/next.ts";
-import type { Tense } from "../../report/summary.ts";
-import { textReport } from "../../report/text.ts";
+import { type Tense, textReport } from "../../report/text.ts";
 import type { ReportOptions } from "./options.ts";
 import { print, printJson, styleFor } from "./terminal.ts";
 

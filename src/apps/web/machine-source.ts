@@ -18,7 +18,7 @@ import { explanationJson } from "../../report/explanation.ts";
 import { historyJson } from "../../report/history.ts";
 import { jsonReport, REPORT_VERSION } from "../../report/json.ts";
 import { nextCommands, type Invocation } from "../../report/next.ts";
-import { summaryOf, type Tense } from "../../report/summary.ts";
+import { summaryOf, type Tense } from "../../report/text.ts";
 import type { MachineSnapshot, ReportWithAdvice } from "./snapshot.ts";
 import { type OpenSource, orErrors } from "./source.ts";
 

@@ -1,8 +1,8 @@
 // A JSON Schema for editors, made from the schemas that check documents.
 import * as z from "zod";
 import { anyText, flag, FLAG_WORDS, word } from "../kinds/fields.ts";
-import { describedModuleSpec } from "./described.ts";
-import { isMapping } from "./pointer.ts";
+import { describedModuleSpec } from "./read-module.ts";
+import { isMapping } from "./document.ts";
 import { certificateSpecSchema } from "./read-certificate.ts";
 import { DATA_FIELDS, metadataSchema, OUR_VERSION, machineSchema } from "./read-document.ts";
 import { poolSchema } from "./read-pool.ts";

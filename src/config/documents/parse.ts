@@ -2,11 +2,10 @@ import { loadAll, YAMLException } from "js-yaml";
 import type { Pointer } from "../kinds/kind.ts";
 import type { Diagnostic } from "../../model/diagnostic.ts";
 import { Allowance, MAX_DEPTH, MAX_VALUES, TooLarge, countingMaxDepth, refuseManyLines } from "./limits.ts";
-import { diagnostic, type Document, type Draft, type Mapping } from "./document.ts";
+import { diagnostic, type Document, type Draft, isMapping, type Mapping, onOnePath } from "./document.ts";
 import { type PlacedDoubt, yamlSchema } from "./scalars.ts";
 import { layoutOf } from "./locate.ts";
 import { Normaliser } from "./normalise.ts";
-import { isMapping, onOnePath } from "./pointer.ts";
 
 const QUOTE_IT = "If this is text, put it in quotes.";
 

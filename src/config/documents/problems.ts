@@ -3,10 +3,9 @@ import { oncePer } from "../../model/once.ts";
 import type { Kind, Pointer } from "../kinds/kind.ts";
 import type { Diagnostic } from "../../model/diagnostic.ts";
 import { leavesOf } from "../../model/redaction.ts";
-import { diagnostic, type Locator } from "./document.ts";
+import { diagnostic, type Locator, spell } from "./document.ts";
 import { MAX_ERRORS } from "./limits.ts";
 import { didYouMean } from "./nearest.ts";
-import { spell } from "./pointer.ts";
 
 /** What is wrong with a field. The message follows the field's name, and quotes no value. */
 export interface Problem {

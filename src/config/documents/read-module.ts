@@ -4,9 +4,9 @@ import { KINDS } from "../kinds/index.ts";
 import type { Kind, Pointer } from "../kinds/kind.ts";
 import { once } from "../../model/once.ts";
 import type { Entry, Envelope, Mapping, ModuleDocument, TemplateField } from "./document.ts";
+import { isMapping, onOnePath } from "./document.ts";
 import { compile, hasMarkup } from "./liquid.ts";
-import { isMapping, onOnePath } from "./pointer.ts";
-import { checkEntry, type Reporter } from "./problems.ts";
+import { checkEntry, type Reporter, schemaOf } from "./problems.ts";
 
 export const settingFields = once(() => ({
   needs: z
@@ -108,4 +108,16 @@ function collect(value: unknown, field: Pointer, found: Marked[]): void {
   if (typeof value === "string" && hasMarkup(value)) found.push({ field, text: value });
   else if (Array.isArray(value)) value.forEach((item, index) => collect(item, [...field, index], found));
   else if (isMapping(value)) for (const key in value) collect(value[key], [...field, key], found);
+}
+
+/**
+ * A module's whole `spec`, for the JSON Schema and the reference. Documents are checked entry by entry instead, since
+ * an entry may be a template.
+ */
+export function describedModuleSpec(): z.ZodType {
+  const lists = Object.entries(KINDS).map(([field, kind]) => [
+    field,
+    (kind.short?.schema() ?? z.array(schemaOf(kind))).describe(kind.description).optional(),
+  ]);
+  return z.strictObject({ ...settingFields(), ...Object.fromEntries(lists) });
 }

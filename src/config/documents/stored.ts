@@ -1,9 +1,8 @@
 import { bufferOf } from "../../model/bytes.ts";
 import { InputError, type Diagnostic } from "../../model/diagnostic.ts";
 import { objectInJson } from "../../model/value.ts";
-import type { Document, Mapping } from "./document.ts";
+import { type Document, isMapping, type Mapping } from "./document.ts";
 import { parseDrafts } from "./parse.ts";
-import { isMapping } from "./pointer.ts";
 import { DATA_FIELDS, readDocument, READERS } from "./read-document.ts";
 
 const DECRYPTED = "x-decrypted";

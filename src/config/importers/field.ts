@@ -1,6 +1,6 @@
-import { diagnostic, type Draft, type Locator, type Mapping } from "../documents/document.ts";
+import type { Draft, Locator, Mapping } from "../documents/document.ts";
+import { diagnostic, isMapping, spell } from "../documents/document.ts";
 import { didYouMean } from "../documents/nearest.ts";
-import { isMapping, spell } from "../documents/pointer.ts";
 import { checkEntry } from "../documents/problems.ts";
 import { flagOf } from "../kinds/fields.ts";
 import { KINDS } from "../kinds/index.ts";

@@ -1,9 +1,8 @@
 import { InputError, type Diagnostic } from "../../model/diagnostic.ts";
 import { distinctBy } from "../../model/distinct.ts";
 import { groupBy } from "../../model/group-by.ts";
-import type { Mapping } from "../documents/document.ts";
+import { isMapping, type Mapping } from "../documents/document.ts";
 import type { Foreign } from "../documents/foreign.ts";
-import { isMapping } from "../documents/pointer.ts";
 import { importCompose } from "./compose/index.ts";
 import { Field, type ImportFindings } from "./field.ts";
 import { importConfigs, isConfig } from "./ignition/index.ts";

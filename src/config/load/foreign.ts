@@ -5,9 +5,8 @@ import type { Foreign, LocalFiles, TreeEntry, Unread } from "../documents/foreig
 import { type Bytes, bytesOfBuffer } from "../../model/bytes.ts";
 import { InputError } from "../../model/diagnostic.ts";
 import { decodeText, FileReader } from "./read-file.ts";
-import { MAX_NAMES_SEEN } from "./find-inputs.ts";
-import { InputOpener } from "./open-input.ts";
-import { parseFiles, refuseManyDocuments } from "./parse-files.ts";
+import { InputOpener, MAX_NAMES_SEEN } from "./find-inputs.ts";
+import { parseFiles, refuseManyDocuments } from "./index.ts";
 import { asUnreadable, Unreadable } from "./unreadable.ts";
 
 /** `folder` replaces each file's own folder as the start of relative paths. Throws one InputError with every error. */

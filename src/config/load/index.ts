@@ -1,15 +1,15 @@
 import { badInput } from "../../os/errors.ts";
 import { diagnostic, type Document, type Draft, idOf, placeOf, positionOf } from "../documents/document.ts";
+import { Allowance, MAX_DOCUMENTS, MAX_ERRORS } from "../documents/limits.ts";
+import { parseDrafts, type Parser } from "../documents/parse.ts";
 import type { PlacedDoubt } from "../documents/scalars.ts";
-import { MAX_ERRORS } from "../documents/limits.ts";
-import type { Parser } from "../documents/parse.ts";
 import { readDocument } from "../documents/read-document.ts";
 import { type Diagnostic, InputError } from "../../model/diagnostic.ts";
-import { Keyring } from "./age.ts";
-import { realPathOf } from "./find-inputs.ts";
-import { type ParsedFile, parseFiles, refuseManyDocuments } from "./parse-files.ts";
-import { FileReader } from "./read-file.ts";
+import { isAge, Keyring } from "./age.ts";
+import { findInputs, type InputFile, realPathOf } from "./find-inputs.ts";
+import { decodeText, FileReader } from "./read-file.ts";
 import { inlineSources, locatingSources, sourcesOf } from "./sources.ts";
+import { Unreadable, unreadableFile } from "./unreadable.ts";
 
 interface LoadOptions {
   identities: string[];
@@ -92,4 +92,62 @@ function declaredTwice(first: Document, second: Document): Diagnostic {
   const name = ["metadata", "name"];
   const message = `${idOf(first)} is declared twice, at ${placeOf(first, name)} and at ${placeOf(second, name)}`;
   return diagnostic(positionOf(second, name), message, "Rename one, or merge them.");
+}
+
+export interface ParsedFile {
+  input: InputFile;
+  drafts: Draft[];
+  errors: Diagnostic[];
+}
+
+export interface Readers {
+  reader: FileReader;
+  /** Absent for other tools' files, which are read as those tools would read them. */
+  keyring?: Keyring;
+  parser?: Parser;
+}
+
+/** Reads files, folders and `-`. Each file keeps its own errors, but passing a limit of the whole run throws at once. */
+export async function parseFiles(paths: string[], readers: Readers): Promise<ParsedFile[]> {
+  const allowance = new Allowance();
+  const files: ParsedFile[] = [];
+  for (const input of findInputs(paths)) {
+    files.push(await parseFile(input, readers, allowance));
+    const { excess } = allowance;
+    if (excess) {
+      const message = `the documents up to here hold ${excess}, with their aliases expanded`;
+      throw new InputError([diagnostic({ file: input.file }, message, "Give fewer, or use fewer aliases.")]);
+    }
+  }
+  return files;
+}
+
+export function refuseManyDocuments(files: { drafts: unknown[] }[]): void {
+  if (files.reduce((count, { drafts }) => count + drafts.length, 0) <= MAX_DOCUMENTS) return;
+  const message = `there are more than ${MAX_DOCUMENTS} documents`;
+  throw badInput(message, "Use fewer, larger modules.");
+}
+
+async function parseFile(
+  input: InputFile,
+  { reader, keyring, parser }: Readers,
+  allowance: Allowance,
+): Promise<ParsedFile> {
+  const { file, type } = input;
+  const errors: Diagnostic[] = [];
+  try {
+    const bytes = await reader.documents(input);
+    const decrypted = keyring !== undefined && (file.endsWith(".age") || isAge(bytes));
+    const text = decodeText(decrypted ? await keyring.decrypt(bytes) : bytes);
+    // A failed command prints nothing, and going on without its documents could release modules.
+    if ((type === "pipe" || type === "stdin") && text.trim() === "")
+      throw new Unreadable("is empty", "Check the command that feeds it.");
+    // Files that were joined with `---` each bring their mark, and YAML would take it for part of a key.
+    const unmarked = text.replace(/^(---[ \t]*\r?\n)\uFEFF/gm, "$1");
+    const source = { text: unmarked, file, decrypted, foreign: keyring === undefined };
+    const drafts = parser?.parse(source, errors, allowance) ?? parseDrafts(source, errors, allowance);
+    return { input, errors, drafts };
+  } catch (error) {
+    return { input, drafts: [], errors: [unreadableFile(file, error)] };
+  }
 }

@@ -1,10 +1,10 @@
 import { isUtf8 } from "node:buffer";
 import { isAbsolute, join } from "node:path";
-import { diagnostic, type Draft, type Mapping } from "../documents/document.ts";
-import { isMapping, spell, withSortedKeys } from "../documents/pointer.ts";
+import type { Draft, Mapping } from "../documents/document.ts";
+import { diagnostic, isMapping, spell, withSortedKeys } from "../documents/document.ts";
 import { flagOf } from "../kinds/fields.ts";
 import type { Diagnostic } from "../../model/diagnostic.ts";
-import type { Readers } from "./parse-files.ts";
+import type { Readers } from "./index.ts";
 import { asUnreadable, Unreadable } from "./unreadable.ts";
 
 /** A file that an entry of `spec.files` names. */

@@ -1,6 +1,5 @@
 import type { Document, ModuleDocument } from "../documents/document.ts";
-import { diagnostic, idOf, placeOf, positionOf } from "../documents/document.ts";
-import { spell } from "../documents/pointer.ts";
+import { diagnostic, idOf, placeOf, positionOf, spell } from "../documents/document.ts";
 import type { Pointer } from "../kinds/kind.ts";
 import type { Origin } from "../../model/claim.ts";
 import { InputError, type Diagnostic } from "../../model/diagnostic.ts";

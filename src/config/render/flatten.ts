@@ -5,8 +5,7 @@ import { InputError } from "../../model/diagnostic.ts";
 import { FLEET_LABEL } from "../../model/machine.ts";
 import { lowerAll } from "./index.ts";
 import type { Lowered } from "./lower-module.ts";
-import type { GeneratedValues, Scope } from "./scope.ts";
-import type { TemplateReading } from "./watch.ts";
+import type { GeneratedValues, Scope, TemplateReading } from "./scope.ts";
 
 export interface Flattened {
   /** Each module in its stored form, with no reference to any other document. */

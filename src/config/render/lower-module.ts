@@ -1,5 +1,4 @@
-import type { Entry, ModuleDocument } from "../documents/document.ts";
-import { spell } from "../documents/pointer.ts";
+import { type Entry, type ModuleDocument, spell } from "../documents/document.ts";
 import { KINDS } from "../kinds/index.ts";
 import { generatedThing } from "../kinds/secrets.ts";
 import type { LoweredModule, Origin } from "../../model/claim.ts";

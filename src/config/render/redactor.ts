@@ -1,6 +1,5 @@
 import { leavesOf, Redactor } from "../../model/redaction.ts";
-import type { Document, Entry, Mapping } from "../documents/document.ts";
-import { isMapping } from "../documents/pointer.ts";
+import { type Document, type Entry, isMapping, type Mapping } from "../documents/document.ts";
 import { KINDS } from "../kinds/index.ts";
 import type { Pointer } from "../kinds/kind.ts";
 import type { Lowered } from "./lower-module.ts";

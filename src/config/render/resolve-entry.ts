@@ -1,12 +1,11 @@
 import type { LoweredModule, Origin } from "../../model/claim.ts";
 import type { Entry, Mapping, ModuleDocument } from "../documents/document.ts";
-import { isMapping, onOnePath, spell } from "../documents/pointer.ts";
+import { isMapping, onOnePath, spell } from "../documents/document.ts";
 import { checkEntry, checkShape, describeProblem, schemaOf, type Problem } from "../documents/problems.ts";
 import { KINDS } from "../kinds/index.ts";
 import type { Kind, Pointer } from "../kinds/kind.ts";
-import type { Scope } from "./scope.ts";
+import type { Scope, TemplateReading } from "./scope.ts";
 import { renderTemplate } from "./template.ts";
-import type { TemplateReading } from "./watch.ts";
 
 export type ModuleBlock = NonNullable<LoweredModule["blocked"]>;
 

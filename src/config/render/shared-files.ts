@@ -3,7 +3,7 @@ import { inferFormat, openShared, partsOf, unlessRefused } from "../../formats/i
 import { textOf, type Bytes } from "../../model/bytes.ts";
 import type { FormatName } from "../../model/part.ts";
 import type { Value } from "../../model/value.ts";
-import { isMapping } from "../documents/pointer.ts";
+import { isMapping } from "../documents/document.ts";
 
 /** Files that the system, a package or another tool also writes. */
 const WELL_KNOWN = new Set([

@@ -2,9 +2,8 @@ import type { Document, MachineDocument } from "../../config/documents/document.
 import { Failure } from "../../model/diagnostic.ts";
 import type { Fingerprinter } from "../../model/fingerprint.ts";
 import { declarationsOf, FleetSecrets, type Declared, type GeneratedStore } from "./fleet-secrets.ts";
-import type { InUse } from "./in-use.ts";
+import type { InUse, Selection } from "./selection.ts";
 import { PoolRenderer, type Encode, type PoolInputs, type TargetRevision } from "./pool-renderer.ts";
-import type { Selection } from "./selection.ts";
 
 export interface FleetInput<S extends Selection = Selection> {
   pools: readonly InUse<S>[];

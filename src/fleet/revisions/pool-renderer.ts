@@ -1,11 +1,10 @@
 import { X509Certificate } from "node:crypto";
 import { setImmediate as yieldTurn } from "node:timers/promises";
-import type { Document, MachineDocument, Mapping } from "../../config/documents/document.ts";
-import { spell } from "../../config/documents/pointer.ts";
+import { type Document, type MachineDocument, type Mapping, spell } from "../../config/documents/document.ts";
 import { flatten, type Flattened } from "../../config/render/flatten.ts";
 import { generatedIn } from "../../config/render/index.ts";
-import { factsOf, scopeOf, type GeneratedValues, type Scope } from "../../config/render/scope.ts";
-import type { TemplateReading } from "../../config/render/watch.ts";
+import type { GeneratedValues, Scope, TemplateReading } from "../../config/render/scope.ts";
+import { factsOf, scopeOf } from "../../config/render/scope.ts";
 import type { Payload } from "../link.ts";
 import { timestampOf } from "../../model/condition.ts";
 import { Failure } from "../../model/diagnostic.ts";

@@ -2,8 +2,9 @@ import type { Document, MachineDocument, Mapping } from "../../config/documents/
 import { fromObject } from "../../config/documents/stored.ts";
 import { Failure, InputError } from "../../model/diagnostic.ts";
 import { publicDigest } from "../../model/fingerprint.ts";
-import { selects, type PoolSpec, type PoolStatus } from "../../model/pool.ts";
+import { type PoolRevision, type PoolSpec, type PoolStatus, selects } from "../../model/pool.ts";
 import { canonicalJson } from "../../model/value.ts";
+import { digestOf, requestedRevision } from "./history.ts";
 
 /** Modules as they were published, valid or not, each as JSON. */
 export interface ModuleSet {
@@ -104,4 +105,127 @@ export function attempt<T>(work: () => T): T | Failure {
       .map(({ message, hint }) => (hint ? `${message}. ${hint}` : message));
     return new Failure("RenderFailed", sentences.join("; "));
   }
+}
+
+// A pool uses the modules that it selects, except where a rollback has pinned an earlier version.
+
+export interface InUse<S extends Selection = Selection> {
+  selection: S;
+  published: ModuleSet;
+  /** Absent if the pool's spec or its rollback cannot be read. */
+  pinned?: Pinned;
+  /** The digest and the documents of the modules in use. */
+  digest: string;
+  documents: Document[] | Failure;
+  repeatsFailure?: boolean;
+}
+
+/** Reads the modules of one of a pool's past revisions from wherever the transport keeps them. */
+export type ReadSnapshot = (revision: PoolRevision) => Promise<ModuleSet | Failure>;
+
+export async function modulesInUse<S extends Selection>(
+  selection: S,
+  storedPins: Pin[] | Failure,
+  readSnapshot: ReadSnapshot,
+  parse: (pinned: Pinned) => Document[] | Failure,
+): Promise<InUse<S>> {
+  const { spec, status } = selection;
+  const published = moduleSetOf(selection.modules);
+  const pins =
+    spec instanceof Failure
+      ? spec
+      : ((await requestedPins(status?.revisions ?? [], spec, published, readSnapshot)) ?? storedPins);
+  if (pins instanceof Failure) return { selection, published, digest: "", documents: pins };
+  const pinned = withPins(published, pins);
+  return { selection, published, pinned, digest: pinned.used.digest, documents: parse(pinned) };
+}
+
+async function requestedPins(
+  revisions: readonly PoolRevision[],
+  spec: PoolSpec,
+  published: ModuleSet,
+  readSnapshot: ReadSnapshot,
+): Promise<Pin[] | Failure | undefined> {
+  const wanted = requestedRevision(revisions, spec);
+  if (wanted === undefined) return undefined;
+  const read = async (revision: PoolRevision): Promise<ModuleSet | Failure> =>
+    digestOf(revision) === published.digest ? published : readSnapshot(revision);
+  const [from, to] = await Promise.all([read(revisions.at(-1)!), read(wanted)]);
+  if (from instanceof Failure) return from;
+  return to instanceof Failure ? to : pinsBetween(from, to);
+}
+
+/**
+ * Whether the pool is halted, and the modules published since then leave the suspect ones unchanged. Such a change
+ * must not lift the halt, since that would try the failed modules again.
+ */
+export async function repeatsFailure(
+  { status }: Pool,
+  used: ModuleSet,
+  readSnapshot: ReadSnapshot,
+): Promise<boolean> {
+  const { rollout, revisions = [] } = status ?? {};
+  const halted = revisions.findLast((each) => digestOf(each) === rollout?.halt?.modules);
+  if (halted === undefined || digestOf(halted) === used.digest) return false;
+  const lastGood = revisions.findLast(({ completed }) => completed) ?? halted;
+  const [failed, good] = await Promise.all([readSnapshot(halted), readSnapshot(lastGood)]);
+  if (failed instanceof Failure || good instanceof Failure) return false;
+  const suspects = pinsBetween(failed, good).map(({ name }) => name);
+  // If no module had changed, a value caused the halt, and a change to any existing module may fix it.
+  return !pinsBetween(failed, used).some(({ name, rejected }) =>
+    suspects.length > 0 ? suspects.includes(name) : rejected !== undefined,
+  );
+}
+
+type Spec = Record<string, unknown> | undefined;
+
+/** A rollback pins each module that it changes, until that module is published with other content. */
+export interface Pin {
+  name: string;
+  /** A digest of the module that was rolled back from. Absent where the rollback brings back one that was deleted. */
+  rejected?: string;
+  /** What is used in its place. Absent where the rollback leaves out one that was added. */
+  earlier?: { spec: Spec };
+}
+
+export interface Pinned {
+  pins: Pin[];
+  used: ModuleSet;
+  /** The modules that differ from what is published. */
+  rolledBack: string[];
+}
+
+function pinsBetween(from: ModuleSet, to: ModuleSet): Pin[] {
+  const [rejected, earlier] = [modulesByName(from), modulesByName(to)];
+  return [...new Set([...rejected.keys(), ...earlier.keys()])].toSorted().flatMap((name) => {
+    const pin = { name, rejected: digestOfModule(rejected.get(name)), earlier: earlier.get(name) };
+    return pin.rejected === digestOfModule(pin.earlier) ? [] : pin;
+  });
+}
+
+/** Drops the pins whose module has changed. A missing module keeps its pin, since it may come back as it was. */
+function withPins(published: ModuleSet, given: readonly Pin[]): Pinned {
+  if (given.length === 0) return { pins: [], used: published, rolledBack: [] };
+  const modules = modulesByName(published);
+  const applies = ({ name, rejected }: Pin): boolean => digestOfModule(modules.get(name)) === rejected;
+  const pins = given.filter((pin) => applies(pin) || !modules.has(pin.name));
+  const applied = pins.filter(applies);
+  for (const { name, earlier } of applied)
+    if (earlier) modules.set(name, earlier);
+    else modules.delete(name);
+  const objects = [...modules.keys()].toSorted().map((name) => ({ name, ...modules.get(name) }));
+  return { pins, used: moduleSetOf(objects), rolledBack: applied.map(({ name }) => name) };
+}
+
+function modulesByName({ modules }: ModuleSet): Map<string, { spec: Spec }> {
+  return new Map(
+    modules.map((text) => {
+      const { name, spec } = JSON.parse(text) as { name: string; spec: Spec };
+      return [name, { spec }];
+    }),
+  );
+}
+
+function digestOfModule(module: { spec: Spec } | undefined): string | undefined {
+  return module && publicDigest([canonicalJson(module)]).slice(0, 16);
 }

@@ -1,8 +1,7 @@
 import type { Part } from "../../model/part.ts";
 import { sameValue, type Value } from "../../model/value.ts";
-import type { Put, TextChange } from "./document.ts";
+import { type Edit, FormatError, type Put, type TextChange, unlessRefused } from "./document.ts";
 import type { FileDraft, Original } from "./draft.ts";
-import { type Edit, FormatError, unlessRefused } from "./editing.ts";
 import { memoryId, partId } from "./parts.ts";
 import { tidyAround, untidy } from "./tidying.ts";
 import { ownedOnlyBy, tombstonesByOwner } from "./tombstones.ts";

@@ -1,8 +1,7 @@
 import type { KeySpelling } from "../../model/part.ts";
 import type { Value } from "../../model/value.ts";
 import { isTable, listOf, type Table } from "./collections.ts";
-import type { Format, Put } from "./document.ts";
-import { FormatError } from "./editing.ts";
+import { type Format, FormatError, type Put } from "./document.ts";
 import { blockText, isMarker } from "./lined-document.ts";
 
 export interface EditEntry {

@@ -1,8 +1,7 @@
 import type { FormatName, Part } from "../../model/part.ts";
 import type { Value } from "../../model/value.ts";
 import { firstIndex } from "./collections.ts";
-import type { Note, Splice, TextChange, Tombstone } from "./document.ts";
-import { FormatError } from "./editing.ts";
+import { FormatError, type Note, type Splice, type TextChange, type Tombstone } from "./document.ts";
 import type { LinedDocument } from "./lined-document.ts";
 import { startsWith } from "./parts.ts";
 import { isEndMark, tombstonesInside } from "./tombstones.ts";

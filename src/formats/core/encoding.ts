@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { bufferOf, bytesOfText, textOf, type Bytes } from "../../model/bytes.ts";
-import { FormatError } from "./editing.ts";
+import { FormatError } from "./document.ts";
 import { exceeds, MAX_HIGH_BYTES } from "./limits.ts";
 
 const STRAY_BASE = 0xdc00;

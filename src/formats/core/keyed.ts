@@ -8,6 +8,7 @@ import {
   type EditContext,
   type Format,
   type FormatDocument,
+  FormatError,
   type KeyOrItem,
   type Landmark,
   type LineRules,
@@ -16,7 +17,6 @@ import {
   type Splice,
   type TextChange,
 } from "./document.ts";
-import { FormatError } from "./editing.ts";
 import { lineNumber, lineStart, nextLine, skipBlanks, skipBlanksBack } from "./lines.ts";
 import { tombstonesInside } from "./tombstones.ts";
 import { Exceptions } from "./verify.ts";

@@ -1,6 +1,5 @@
 import { MAX_FILE_BYTES, MIB, type Bytes } from "../../model/bytes.ts";
-import { FormatError } from "./editing.ts";
-import type { SizeLimit } from "./document.ts";
+import { FormatError, type SizeLimit } from "./document.ts";
 import { lineNumber } from "./lines.ts";
 
 /** This is limited because, in a file that is not UTF-8, bytes above ASCII are decoded one at a time. */

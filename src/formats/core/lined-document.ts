@@ -7,6 +7,7 @@ import {
   type EditContext,
   type Format,
   type FormatDocument,
+  FormatError,
   insertion,
   type KeyOrItem,
   replacement,
@@ -14,7 +15,6 @@ import {
   type TextChange,
   type Tombstone,
 } from "./document.ts";
-import { FormatError } from "./editing.ts";
 import { lineFrom, lineNumber, linesOf, lineStart, type Line } from "./lines.ts";
 
 type Lines = Exclude<Part, KeyOrItem>;

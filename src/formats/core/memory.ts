@@ -2,9 +2,8 @@ import type { EditMemory } from "../../model/ledger.ts";
 import { once } from "../../model/once.ts";
 import type { Part } from "../../model/part.ts";
 import { Anchors, type Anchor } from "./anchors.ts";
-import type { Note, Tombstone } from "./document.ts";
+import { FormatError, type Note, type Tombstone } from "./document.ts";
 import type { FileDraft, Original } from "./draft.ts";
-import { FormatError } from "./editing.ts";
 import { memoryId } from "./parts.ts";
 import { ownedOnlyBy } from "./tombstones.ts";
 

@@ -1,9 +1,8 @@
 import type { Part } from "../../model/part.ts";
 import { canonicalJson, sameValue, type Value } from "../../model/value.ts";
 import { pathKey, prefixes } from "./collections.ts";
-import type { KeyOrItem } from "./document.ts";
+import { FormatError, type KeyOrItem } from "./document.ts";
 import { spliced, type FileDraft } from "./draft.ts";
-import { FormatError } from "./editing.ts";
 import { linesOf } from "./lines.ts";
 import { memoryId } from "./parts.ts";
 

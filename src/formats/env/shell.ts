@@ -1,5 +1,4 @@
-import type { Span } from "../core/document.ts";
-import { FormatError } from "../core/editing.ts";
+import { FormatError, type Span } from "../core/document.ts";
 import { lineFrom, lineNumber, nextLine, skipBlanks } from "../core/lines.ts";
 
 /** One line of shell, or several where a quote, a bracket or a backslash carries it on. */

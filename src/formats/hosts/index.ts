@@ -4,16 +4,16 @@ import { sameValue, type Value } from "../../model/value.ts";
 import { append, isTable, listOf, oneOrAll, type Table } from "../core/collections.ts";
 import { itemPuts, keyPut, plainTexts, unwritable } from "../core/declared.ts";
 import {
-  insertion,
-  replacement,
   type EditContext,
   type Format,
   type FormatDocument,
+  FormatError,
+  insertion,
   type KeyOrItem,
   type Landmark,
+  replacement,
   type TextChange,
 } from "../core/document.ts";
-import { FormatError } from "../core/editing.ts";
 import { ambiguous, removeWord, UNKNOWN, type Word } from "../core/keyed.ts";
 import { SEARCHED } from "../core/limits.ts";
 import { lineNumber, linesOf, lineStart } from "../core/lines.ts";

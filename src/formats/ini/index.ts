@@ -5,20 +5,20 @@ import { isTable, nested, pathKey, prefixes, valueAt } from "../core/collections
 import { itemPuts, keyPut, leaves, plainText, plainTexts, unwritable } from "../core/declared.ts";
 import {
   deletion,
-  insertion,
-  NO_CHANGE,
-  replacement,
   type EditContext,
   type Format,
+  FormatError,
+  insertion,
   type KeyOrItem,
   type Landmark,
   type LineRules,
+  NO_CHANGE,
   type Note,
   type Put,
+  replacement,
   type Span,
   type TextChange,
 } from "../core/document.ts";
-import { FormatError } from "../core/editing.ts";
 import { KeyedDocument, UNKNOWN } from "../core/keyed.ts";
 import { indentAt, lineNumber } from "../core/lines.ts";
 import { startsWith } from "../core/parts.ts";

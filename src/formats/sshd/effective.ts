@@ -1,5 +1,5 @@
 import type { Bytes } from "../../model/bytes.ts";
-import { FormatError } from "../core/editing.ts";
+import { FormatError } from "../core/document.ts";
 import { decode } from "../core/encoding.ts";
 import { refuseUneditable } from "../core/limits.ts";
 import { accumulates, folded, MATCH, parseSshd, type Directive } from "./parse.ts";

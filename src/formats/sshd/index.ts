@@ -4,20 +4,21 @@ import type { Value } from "../../model/value.ts";
 import { oneOrAll, type Table } from "../core/collections.ts";
 import { itemPuts, keyPut, plainText, plainTexts, unwritable } from "../core/declared.ts";
 import {
-  insertion,
   type EditContext,
   type Format,
+  FormatError,
+  insertion,
   type KeyOrItem,
   type Landmark,
   type LineRules,
   type Put,
   type TextChange,
 } from "../core/document.ts";
-import { FormatError } from "../core/editing.ts";
 import { KeyedDocument, removeWord, UNKNOWN } from "../core/keyed.ts";
 import { aboveComments, indentAt } from "../core/lines.ts";
 import {
   accumulates,
+  type Directive,
   folded,
   listsWords,
   MATCH,
@@ -25,7 +26,6 @@ import {
   plainArguments,
   takesRestOfLine,
   usualSpelling,
-  type Directive,
 } from "./parse.ts";
 
 /** Only global keys are edited: a Match block is someone's deliberate exception. */

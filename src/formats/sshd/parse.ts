@@ -1,4 +1,4 @@
-import { FormatError } from "../core/editing.ts";
+import { FormatError } from "../core/document.ts";
 import { UNKNOWN, unknownLine, wordsIn, type KeySetting, type Word } from "../core/keyed.ts";
 import { lineNumber, linesOf, type Line } from "../core/lines.ts";
 

@@ -4,6 +4,7 @@ import { isTable, nested, pathKey, prefixes, valueAt } from "../core/collections
 import {
   type EditContext,
   type FormatDocument,
+  FormatError,
   type KeyOrItem,
   type Landmark,
   NO_CHANGE,
@@ -12,7 +13,6 @@ import {
   type TextChange,
   type Tombstone,
 } from "../core/document.ts";
-import { FormatError } from "../core/editing.ts";
 import { indentAt, lineNumber } from "../core/lines.ts";
 import { startsWith } from "../core/parts.ts";
 import { tombstonesUnder } from "../core/tombstones.ts";

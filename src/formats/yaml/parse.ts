@@ -2,7 +2,7 @@ import { loadLibrary } from "../../model/library.ts";
 import { once } from "../../model/once.ts";
 import type { Value } from "../../model/value.ts";
 import { isTable, listOf } from "../core/collections.ts";
-import { FormatError } from "../core/editing.ts";
+import { FormatError } from "../core/document.ts";
 import { tooDeep } from "../core/limits.ts";
 import { beforeLineEnd, lineNumber } from "../core/lines.ts";
 import { exactNumber, MAX_DEPTH, scalar, withCommas, type NodeEntry, type TreeNode } from "../tree/nodes.ts";

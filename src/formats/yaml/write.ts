@@ -1,7 +1,6 @@
 import type { Value } from "../../model/value.ts";
 import { isTable, nested, pathKey } from "../core/collections.ts";
-import { insertion, type EditContext, type Note, type TextChange } from "../core/document.ts";
-import { FormatError } from "../core/editing.ts";
+import { type EditContext, FormatError, insertion, type Note, type TextChange } from "../core/document.ts";
 import { lineRemoval, linesAround } from "../core/keyed.ts";
 import { indentAt, nextLine, skipBlanks } from "../core/lines.ts";
 import { tombstonesUnder } from "../core/tombstones.ts";

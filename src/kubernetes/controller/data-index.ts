@@ -3,7 +3,7 @@ import type { Place } from "../client/client.ts";
 import { keyOf } from "../object.ts";
 import { DATA_RESOURCES, SMALL_PAGE, type ConfigMap, type Secret } from "../client/resources.ts";
 import { marksOf, type Marks } from "../workloads/reloader.ts";
-import type { SourceKind } from "../workloads/uses.ts";
+import type { SourceKind } from "../workloads/workload.ts";
 import type { Term } from "./term.ts";
 
 type Data = Secret & ConfigMap;

@@ -10,7 +10,7 @@ import {
 import { groupBy } from "../../model/group-by.ts";
 import { CONTROLLER_ADDRESS } from "../../os/daemon/address.ts";
 import { certificatesPart } from "./certificates/index.ts";
-import type { ControllerPart, ControllerSettings, Rule } from "./part.ts";
+import type { ControllerPart, ControllerSettings, Rule } from "./term.ts";
 import { poolsPart } from "./pools/index.ts";
 import { workloadsPart } from "./workloads/index.ts";
 

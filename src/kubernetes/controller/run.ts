@@ -10,8 +10,7 @@ import { type Log, openLog } from "../../os/daemon/log.ts";
 import { troubleOf } from "../../os/daemon/trouble.ts";
 import { backoffMs, nextSignal, pause } from "../../os/daemon/waiting.ts";
 import { partsFor } from "./manifests.ts";
-import type { ControllerPart, ControllerSettings } from "./part.ts";
-import { Term } from "./term.ts";
+import { type ControllerPart, type ControllerSettings, Term } from "./term.ts";
 
 /** Long lists are garbage as soon as they are read, but V8 would grow its heap for them and never shrink it. */
 const SMALL_HEAP = ["--semi-space-growth-factor=1", "--heap-growing-percent=20"];

@@ -3,8 +3,9 @@ import { Gauge } from "prom-client";
 import { MetricRegistry } from "../../os/daemon/server.ts";
 import { Cache, type CacheOptions } from "../client/cache.ts";
 import type { Kube } from "../client/client.ts";
+import type { CustomResource } from "../client/crd.ts";
 import { hasCode } from "../client/errors.ts";
-import { referenceTo, resource, type ApiResource } from "../client/resources.ts";
+import { type ApiResource, type PolicyRule, referenceTo, resource } from "../client/resources.ts";
 import { keyOf, type KubeObject } from "../object.ts";
 import { timestampOf } from "../../model/condition.ts";
 import type { Log } from "../../os/daemon/log.ts";
@@ -143,4 +144,31 @@ function eventObject(kind: ApiResource, about: KubeObject, event: KubeEvent): Ku
     count: 1,
   };
   return object;
+}
+
+/** What both `controller` and `install` are told. */
+export interface ControllerSettings {
+  /** Limits the controller to the workloads and Certificates of one namespace, which then holds its Lease too. */
+  namespace?: string;
+  reloaderAnnotations?: boolean;
+  quietPeriod?: { text: string; ms: number };
+  maxRolls?: number;
+  rollTimeout?: { text: string; ms: number };
+}
+
+/** A permission that the controller needs. */
+export interface Rule extends PolicyRule {
+  /** Without one, it is for the whole cluster, or for `Settings.namespace`. */
+  namespace?: string;
+}
+
+/** One job of the controller. */
+export interface ControllerPart {
+  name: string;
+  customResources(): CustomResource[];
+  rules(settings: ControllerSettings): Rule[];
+  /** What else `install` applies for it. */
+  manifests?(): KubeObject[];
+  /** Resolves once it is running. It is called again if it rejects, so whatever can fail must come before any cache. */
+  start(term: Term, settings: ControllerSettings): Promise<void>;
 }

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { describedModuleSpec } from "../../config/documents/described.ts";
+import { describedModuleSpec } from "../../config/documents/read-module.ts";
 import { machineSchema } from "../../config/documents/read-document.ts";
 import { poolSchema } from "../../config/documents/read-pool.ts";
 import { conditionColumn, conditionsSchema, type Column, type CustomResource } from "../client/crd.ts";

@@ -8,11 +8,10 @@ import { ownedBy, resource, resourceOf, SECRETS } from "../client/resources.ts";
 import { Failure, type Diagnostic } from "../../model/diagnostic.ts";
 import { DAY_MS } from "../../model/duration.ts";
 import { canonicalRegistry, registryOf } from "../../model/container.ts";
-import { notInstalled } from "./lookup.ts";
+import type { MachineObject } from "./resources.ts";
+import { MACHINES, notInstalled, objectName, ownerUid, placeOfMachine, unpack } from "./resources.ts";
 import { accessFor } from "./machine-access.ts";
-import { unpack } from "./packed.ts";
 import type { Fleet, LocalRender } from "./unpublished.ts";
-import { MACHINES, objectName, ownerUid, placeOfMachine, type MachineObject } from "./resources.ts";
 
 const ACCOUNTS = resource("v1", "ServiceAccount");
 const TOKEN_DAYS = 3650;

@@ -10,8 +10,15 @@ import type { MachineReport } from "../../model/machine.ts";
 import { sameValue } from "../../model/value.ts";
 import type { Log } from "../../os/daemon/log.ts";
 import { backoffMs, pause } from "../../os/daemon/waiting.ts";
-import { unpack } from "./packed.ts";
-import { BEATS_PER_LEASE, MACHINES, ORDERS, ordersIn, placeOfMachine, PREVIEW_KEY } from "./resources.ts";
+import {
+  BEATS_PER_LEASE,
+  MACHINES,
+  ORDERS,
+  ordersIn,
+  placeOfMachine,
+  PREVIEW_KEY,
+  unpack,
+} from "./resources.ts";
 
 /** Both are read again this often, in case an event was lost or the status was restored from a backup. */
 const REREAD_MS = { orders: 50_000, status: 300_000 };

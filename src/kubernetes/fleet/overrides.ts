@@ -8,9 +8,8 @@ import { objectInJson } from "../../model/value.ts";
 import { stillApplies, type OverrideType, type RemoteOverride } from "../../model/machine.ts";
 import { once } from "../../model/once.ts";
 import { selects } from "../../model/pool.ts";
-import { getExisting } from "./lookup.ts";
+import { getExisting, type MachineObject, MACHINES, POOLS } from "./resources.ts";
 import { specOf } from "./reading.ts";
-import { MACHINES, POOLS, type MachineObject } from "./resources.ts";
 
 const SELF_REVIEWS = resource<KubeObject & { status?: { userInfo?: { username?: string } } }>(
   "authentication.k8s.io/v1",

@@ -4,40 +4,35 @@ import { willDrain, type NodeFacts } from "../../fleet/rollout/facts.ts";
 import { Cache, whole, type CacheOptions } from "../client/cache.ts";
 import { inBatches, type Kube } from "../client/client.ts";
 import { hasCode, ignoring, type ApiError } from "../client/errors.ts";
-import {
-  LEASES,
-  MACHINES_NAMESPACE,
-  SECRETS,
-  type ApiResource,
-  type Lease,
-  type Secret,
-} from "../client/resources.ts";
+import type { ApiResource, Lease, Secret } from "../client/resources.ts";
+import { LEASES, MACHINES_NAMESPACE, SECRETS } from "../client/resources.ts";
 import { keyOf, type KubeObject } from "../object.ts";
 import { must } from "../../model/bug.ts";
 import type { Drain } from "../../model/pool.ts";
 import type { Orders } from "../../model/machine.ts";
 import type { PoolReport } from "../../model/pool-report.ts";
 import { sameValue } from "../../model/value.ts";
-import { noSuch, notInstalled } from "./lookup.ts";
-import { drainedAmong, nodeFactsOf, NODES, podsToEvict, type NodeObject } from "./nodes.ts";
-import { CONTROLLER_LEASE, hasLeader, isObserved } from "./observed.ts";
-import { overridesOf } from "./overrides.ts";
-import { ObjectReader } from "./reading.ts";
 import {
   beatOf,
   expiryOf,
   generationsDigest,
+  type Heartbeat,
+  type MachineObject,
   MACHINES,
+  type ModuleObject,
   MODULES,
+  noSuch,
+  notInstalled,
   ORDERS,
   ordersIn,
   placeOfMachine,
-  POOLS,
-  type Heartbeat,
-  type MachineObject,
-  type ModuleObject,
   type PoolObject,
+  POOLS,
 } from "./resources.ts";
+import { drainedAmong, nodeFactsOf, NODES, podsToEvict, type NodeObject } from "./nodes.ts";
+import { CONTROLLER_LEASE, hasLeader, isObserved } from "./observed.ts";
+import { overridesOf } from "./overrides.ts";
+import { ObjectReader } from "./reading.ts";
 
 const reader = new ObjectReader();
 

@@ -1,7 +1,17 @@
 // Where a fleet keeps things in the Kubernetes API.
 import { createHash } from "node:crypto";
-import type { Place } from "../client/client.ts";
-import { MACHINES_NAMESPACE, ours, ownedBy, type Lease, type Secret } from "../client/resources.ts";
+import { gunzipSync, gzipSync } from "node:zlib";
+import { MAX_TOTAL_BYTES } from "../../config/documents/limits.ts";
+import { didYouMean } from "../../config/documents/nearest.ts";
+import type { Payload } from "../../fleet/link.ts";
+import { inMebibytes } from "../../model/bytes.ts";
+import { Failure, InputError } from "../../model/diagnostic.ts";
+import { listed } from "../../model/wording.ts";
+import { badInput } from "../../os/errors.ts";
+import type { Kube, Place } from "../client/client.ts";
+import { hasCode } from "../client/errors.ts";
+import type { ApiResource, Lease, Secret } from "../client/resources.ts";
+import { MACHINES_NAMESPACE, ours, ownedBy } from "../client/resources.ts";
 import type { KubeObject } from "../object.ts";
 import { publicDigest } from "../../model/fingerprint.ts";
 import { objectInJson } from "../../model/value.ts";
@@ -135,3 +145,56 @@ export function beatOf({ metadata, spec }: Lease): Heartbeat | undefined {
 }
 
 export const expiryOf = ({ at, lastsMs }: Heartbeat): number => at + lastsMs;
+
+// Compresses a set of modules to fit in a Secret.
+
+/** What the API server allows a Secret. */
+const MAX_PACKED_BYTES = 1024 * 1024;
+
+export function pack(packed: Payload): Buffer {
+  const bytes = gzipSync(JSON.stringify({ version: 1, ...packed }));
+  if (bytes.length <= MAX_PACKED_BYTES) return bytes;
+  const message = `the modules are over ${inMebibytes(MAX_PACKED_BYTES)} when compressed, which is all that a Secret holds. Ship large files in a package or an image`;
+  throw new Failure("TooLarge", message);
+}
+
+export function unpack(base64: string | undefined): Payload {
+  const packed = objectInJson(inflated(base64 ?? "")) as (Payload & { version: number }) | undefined;
+  if (packed?.version === 1) return packed;
+  throw new Failure(
+    "BadRevision",
+    `its revision is ${packed ? "from a newer Lightfoot; upgrade the agent" : "damaged; delete its Secret, and it is written again"}`,
+  );
+}
+
+function inflated(base64: string): string | undefined {
+  try {
+    return gunzipSync(Buffer.from(base64, "base64"), { maxOutputLength: MAX_TOTAL_BYTES }).toString();
+  } catch {
+    return undefined;
+  }
+}
+
+/** For `.catch`, on a request that gives 404 only if the kind itself is unknown. */
+export function notInstalled(error: unknown): never {
+  if (hasCode(error, 404))
+    throw new Failure("NotInstalled", "Lightfoot is not installed in this cluster; run lightfoot install");
+  throw error;
+}
+
+export async function getExisting<T extends KubeObject>(
+  kube: Kube,
+  resource: ApiResource<T>,
+  name: string,
+): Promise<T> {
+  const found = name === "" ? undefined : await kube.find(resource, { name });
+  if (found) return found;
+  const others = await kube.list(resource, { metadataOnly: true }).catch(notInstalled);
+  const names = others.map(({ metadata }) => metadata.name);
+  throw noSuch(resource.kind, name, names);
+}
+
+export function noSuch(kind: string, name: string, known: readonly string[]): InputError {
+  const hint = didYouMean(name, known) ?? (known.length > 0 ? `It has ${listed(known)}.` : "It has none.");
+  return badInput(`the cluster has no ${kind} ${name}`, hint);
+}

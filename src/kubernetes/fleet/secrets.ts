@@ -8,8 +8,7 @@ import { digestsOf, lineagesAfter, type GeneratedSecret, type Lineages } from ".
 import { objectInJson } from "../../model/value.ts";
 import type { GeneratedDescription } from "../../secrets/index.ts";
 import { describeGenerated, requestRotation, valuesOfRecord } from "../../secrets/index.ts";
-import { noSuch, notInstalled } from "./lookup.ts";
-import { MODULES, objectName } from "./resources.ts";
+import { MODULES, noSuch, notInstalled, objectName } from "./resources.ts";
 
 export const GENERATED_TYPE = "lightfoot.dev/generated";
 const RECORD = ".record";

@@ -1,13 +1,8 @@
 // Renders a fleet as the controller would, but here, and with documents that are not published.
 import { isUtf8 } from "node:buffer";
 import { randomBytes } from "node:crypto";
-import {
-  diagnostic,
-  idOf,
-  positionOf,
-  type Document,
-  type Mapping,
-} from "../../config/documents/document.ts";
+import type { Document, Mapping } from "../../config/documents/document.ts";
+import { diagnostic, idOf, positionOf } from "../../config/documents/document.ts";
 import { spelledOut } from "../../config/documents/spelling.ts";
 import { storedForm } from "../../config/documents/stored.ts";
 import { FleetRenderer, targetsOfAll, type TargetMap } from "../../fleet/revisions/fleet-renderer.ts";
@@ -19,10 +14,8 @@ import type { KubeObject } from "../object.ts";
 import { InputError, type Diagnostic } from "../../model/diagnostic.ts";
 import { fingerprinter } from "../../model/fingerprint.ts";
 import { groupBy } from "../../model/group-by.ts";
-import { notInstalled } from "./lookup.ts";
-import { pack } from "./packed.ts";
+import { isObjectName, MACHINES, MODULES, notInstalled, pack, POOLS } from "./resources.ts";
 import { ObjectReader, readConfigMap, readSecret, renderInputs, type ClusterSelection } from "./reading.ts";
-import { isObjectName, MACHINES, MODULES, POOLS } from "./resources.ts";
 import { findPins, modulesInCluster } from "./rollback.ts";
 
 export type Fleet = Record<Document["kind"], FleetObject[]>;

@@ -4,19 +4,10 @@ import { groupBy } from "../../model/group-by.ts";
 import { interestOf, type Followed, type Interest } from "./interest.ts";
 import { judge, type Judgement } from "./judge.ts";
 import type { WorkloadKind } from "./manifest.ts";
-import {
-  parseRecord,
-  sealFor,
-  sourceOf,
-  spellReferences,
-  splitReference,
-  type SourceKeys,
-  type Sources,
-  type WorkloadRecord,
-} from "./record.ts";
+import type { SourceKeys, Sources, WorkloadRecord } from "./record.ts";
+import { parseRecord, sealFor, sourceOf, spellReferences, splitReference } from "./record.ts";
 import type { Catalogue, Marks } from "./reloader.ts";
-import { splitId, type SourceId } from "./uses.ts";
-import { ANNOTATIONS, isRolledKind, nameOf, type Workload } from "./workload.ts";
+import { ANNOTATIONS, isRolledKind, nameOf, type SourceId, splitId, type Workload } from "./workload.ts";
 
 /** These fingerprints are only compared, and never leave the process. */
 const FINGERPRINTS = fingerprinter("00");

@@ -1,6 +1,6 @@
 import { asksForReloader, namesObjects, reloaderChoice, type Catalogue, type Choice } from "./reloader.ts";
-import { splitId, type SourceId } from "./uses.ts";
-import { ANNOTATIONS, BadAnnotation, parseNarrowing, quoted, type Workload } from "./workload.ts";
+import type { SourceId, Workload } from "./workload.ts";
+import { ANNOTATIONS, BadAnnotation, parseNarrowing, quoted, splitId } from "./workload.ts";
 
 /** The part of one Secret or ConfigMap whose change would roll a workload. */
 export interface Followed {

@@ -2,17 +2,16 @@ import type { Interest } from "./interest.ts";
 import {
   ABSENT,
   fingerprintIn,
+  type References,
   referencesTo,
+  type Snapshots,
   snapshotsOf,
+  type Sources,
   spellReferences,
   splitReference,
   withNewlyNamed,
-  type References,
-  type Snapshots,
-  type Sources,
 } from "./record.ts";
-import type { SourceId } from "./uses.ts";
-import { ANNOTATIONS, type Workload } from "./workload.ts";
+import { ANNOTATIONS, type SourceId, type Workload } from "./workload.ts";
 
 export interface Judgement {
   /** The references that are recorded, still followed, and no longer the same. Sorted. */

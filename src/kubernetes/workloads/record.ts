@@ -3,8 +3,7 @@ import { publicDigest, type Fingerprinter } from "../../model/fingerprint.ts";
 import { groupBy } from "../../model/group-by.ts";
 import { canonicalJson, sameValue } from "../../model/value.ts";
 import type { Followed, Interest } from "./interest.ts";
-import type { SourceId } from "./uses.ts";
-import type { Workload } from "./workload.ts";
+import type { SourceId, Workload } from "./workload.ts";
 
 /** The fingerprint of each key of a Secret or ConfigMap. */
 export type SourceKeys = ReadonlyMap<string, string>;

@@ -1,7 +1,6 @@
 // Reloader's annotations choose the objects that count. Which of their keys count is still told by the Pod.
 import { RE2JS } from "re2js";
-import { splitId, type SourceId, type SourceKind } from "./uses.ts";
-import { BadAnnotation, quoted, type Workload } from "./workload.ts";
+import { BadAnnotation, quoted, type SourceId, type SourceKind, splitId, type Workload } from "./workload.ts";
 
 const DOMAIN = "reloader.stakater.com";
 const KINDS: SourceKind[] = ["secret", "configmap"];

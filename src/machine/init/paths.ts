@@ -1,12 +1,15 @@
 import type { Mapping } from "../../config/documents/document.ts";
-import { compact, contentField, octal } from "../../config/documents/write.ts";
+import { compact, contentField, octal, readableText } from "../../config/documents/write.ts";
+import { bytesAt, type Disk } from "../../model/disk.ts";
+import { ancestorsOf, childOf, isWithin, nameOf, parentOf, STATE_FOLDER } from "../../model/paths.ts";
+import type { Unit } from "../../model/unit.ts";
 import { badInput } from "../../os/errors.ts";
+import { settingOf, UNIT_FOLDER, unitFilesOf } from "../primitives/service/units/files.ts";
+import { linksTo } from "../primitives/service/units/links.ts";
 import { tableOf } from "../primitives/setting/driver/accounts/files.ts";
 import { inMebibytes, MAX_FILE_BYTES } from "../../model/bytes.ts";
 import type { Diagnostic } from "../../model/diagnostic.ts";
-import { bytesAt, type Disk } from "../../model/disk.ts";
 import { describeNode, type Access } from "../../model/node.ts";
-import { ancestorsOf, childOf, isWithin, STATE_FOLDER } from "../../model/paths.ts";
 
 const MAX_PATHS = 10_000;
 
@@ -101,4 +104,50 @@ export class PathEntries {
     const lines = [...tableOf(bytesAt(this.#disk, `/etc/${database}`) ?? "").values()];
     return lines.find((line) => line[2] === String(id))?.[0] ?? id;
   }
+}
+
+/** The unit's files in /etc, each with its text if the unit's own entry can hold that. */
+function localFilesOf(disk: Disk, name: string): [path: string, text: string | undefined][] {
+  const { masked, paths } = unitFilesOf(disk, name);
+  const own = childOf(UNIT_FOLDER, name);
+  return paths
+    .filter((path) => !masked && isWithin(path, UNIT_FOLDER))
+    .map((path) => {
+      const node = disk.node(path);
+      const isOwn = path === own || parentOf(path) === `${own}.d`;
+      return [path, isOwn && node.type === "file" ? readableText(node.bytes) : undefined];
+    });
+}
+
+/** The unit's files that must be declared as paths of their own, such as the template of an instance. */
+export function loosePathsOf(disk: Disk, name: string): string[] {
+  return localFilesOf(disk, name).flatMap(([path, text]) => (text === undefined ? path : []));
+}
+
+/** Undefined if there is no such unit. A package's own unit file, and what `paths` declares, are left out. */
+export function serviceOf(
+  disk: Disk,
+  name: string,
+  live: Unit | undefined,
+  paths: PathEntries,
+): Mapping | undefined {
+  const { fragment, masked, sections } = unitFilesOf(disk, name);
+  const own = childOf(UNIT_FOLDER, name);
+  if (masked) return paths.has(own) ? { name } : { name, masked };
+  if (fragment === undefined) return undefined;
+  const texts = new Map(localFilesOf(disk, name).filter(([path]) => !paths.has(path)));
+  const dropins = [...texts].filter(([path]) => path !== own).map(([path, text]) => [nameOf(path), text]);
+  const words = settingOf(sections, "Service", "ExecStart").flatMap(
+    (line) => line.match(/\/[^\s"';=]+/g) ?? [],
+  );
+  const declared = [...paths.lists.directories, ...paths.lists.files].map(({ path }) => String(path));
+  return compact({
+    name,
+    enabled: sections.some((file) => "Install" in file) ? linksTo(disk, name).length > 0 : undefined,
+    state: live?.activeState === "active" ? "running" : undefined,
+    reads: declared.filter((path) => words.includes(path)).map((path) => ({ path })),
+    sensitive: [...texts.keys()].some((path) => isHidden(disk, path)) || undefined,
+    unit: texts.get(own),
+    dropins: dropins.length > 0 ? Object.fromEntries(dropins) : undefined,
+  });
 }

@@ -1,5 +1,5 @@
 // docs/field-reference.md, from the schemas that check documents.
-import { describedModuleSpec } from "../../../src/config/documents/described.ts";
+import { describedModuleSpec } from "../../../src/config/documents/read-module.ts";
 import { documentKinds } from "../../../src/config/documents/json-schema.ts";
 import {
   anyText,

@@ -1,4 +1,4 @@
-import type { ControllerSettings } from "../../../kubernetes/controller/part.ts";
+import type { ControllerSettings } from "../../../kubernetes/controller/term.ts";
 import { must } from "../../../model/bug.ts";
 import { CONTROLLER_ADDRESS } from "../../../os/daemon/address.ts";
 import { onCluster, withSettings, type ClusterOptions } from "../cluster-options.ts";

@@ -1,4 +1,4 @@
-import type { ControllerSettings } from "../../../kubernetes/controller/part.ts";
+import type { ControllerSettings } from "../../../kubernetes/controller/term.ts";
 import { onCluster, settingWords, withSettings, type ClusterOptions } from "../cluster-options.ts";
 import { EXIT } from "../exit-codes.ts";
 import { GROUPS, withExamples, type Register } from "../options.ts";

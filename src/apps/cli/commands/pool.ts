@@ -1,8 +1,7 @@
 import type { Command } from "commander";
 import { onCluster } from "../cluster-options.ts";
 import { timeBetween } from "../daemon-options.ts";
-import type { PoolPlanOptions } from "../fleet/pool-plan.ts";
-import type { PoolStatusOptions } from "../fleet/pool-status.ts";
+import type { PoolPlanOptions, PoolStatusOptions } from "../fleet/pool-status.ts";
 import type { SteerOptions } from "../fleet/pool-steer.ts";
 import type { Register } from "../options.ts";
 import { allowOption, GROUPS, wholeNumber, withDocuments, withExamples, withJson } from "../options.ts";
@@ -49,7 +48,7 @@ export const pool: Register = (program, finish) => {
     .option("--timeout <time>", "how long to wait for the machines (default: 1m)", time)
     .option("-v, --verbose", "name every machine")
     .action(async (name: string, options: PoolPlanOptions) =>
-      finish(await (await import("../fleet/pool-plan.ts")).poolPlan(name, options)),
+      finish(await (await import("../fleet/pool-status.ts")).poolPlan(name, options)),
     );
   steering(
     "approve",

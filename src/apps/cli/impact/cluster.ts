@@ -7,8 +7,8 @@ import type { DataObject, Objects } from "../../../kubernetes/workloads/impact.t
 import { mayFollow } from "../../../kubernetes/workloads/interest.ts";
 import { ROLLED_KINDS, type WorkloadObject } from "../../../kubernetes/workloads/manifest.ts";
 import { marksOf } from "../../../kubernetes/workloads/reloader.ts";
-import { type SourceId, splitId } from "../../../kubernetes/workloads/uses.ts";
-import { ANNOTATIONS, type Workload, workloadOf } from "../../../kubernetes/workloads/workload.ts";
+import type { SourceId, Workload } from "../../../kubernetes/workloads/workload.ts";
+import { ANNOTATIONS, splitId, workloadOf } from "../../../kubernetes/workloads/workload.ts";
 import { InputError } from "../../../model/diagnostic.ts";
 import type { Fingerprinter } from "../../../model/fingerprint.ts";
 

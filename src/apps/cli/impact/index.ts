@@ -1,5 +1,4 @@
-import { diagnostic, type Draft, type Mapping } from "../../../config/documents/document.ts";
-import { isMapping } from "../../../config/documents/pointer.ts";
+import { diagnostic, type Draft, isMapping, type Mapping } from "../../../config/documents/document.ts";
 import { readDocument } from "../../../config/documents/read-document.ts";
 import { Reporter } from "../../../config/documents/problems.ts";
 import { loadDrafts } from "../../../config/load/index.ts";

@@ -1,9 +1,8 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Connection } from "./live.ts";
-import { Icon } from "./parts/badge.tsx";
+import { Icon, type Tone, type View } from "./parts/badge.tsx";
 import { Notice } from "./parts/blocks.tsx";
-import type { Tone, View } from "./parts/view.ts";
 
 export interface Tab {
   label: string;

@@ -1,11 +1,9 @@
 import { openShared, unlessRefused } from "../../../formats/index.ts";
 import { sameValue } from "../../../model/value.ts";
-import type { Mapping } from "../../documents/document.ts";
-import { isMapping } from "../../documents/pointer.ts";
+import { isMapping, type Mapping } from "../../documents/document.ts";
 import { Refusal } from "../../kinds/fields.ts";
 import type { Field } from "../field.ts";
-import type { Layer } from "./layers.ts";
-import type { Project } from "./project.ts";
+import type { Layer, Project } from "./project.ts";
 import { parseDotenv } from "./variables.ts";
 
 interface EnvFile {

@@ -6,8 +6,7 @@ import { documentName, ourDocument } from "../../documents/write.ts";
 import { flagOf } from "../../kinds/fields.ts";
 import type { Field, ImportFindings } from "../field.ts";
 import type { ImportRequest } from "../request.ts";
-import { lastOf, layersOf, type Layer } from "./layers.ts";
-import { inMergeOrder, Project } from "./project.ts";
+import { inMergeOrder, lastOf, type Layer, layersOf, Project } from "./project.ts";
 import { containersOf } from "./service.ts";
 
 const MAX_CONTAINERS = 10_000;

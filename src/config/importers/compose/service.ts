@@ -1,11 +1,9 @@
-import type { Mapping } from "../../documents/document.ts";
-import { isMapping } from "../../documents/pointer.ts";
+import { isMapping, type Mapping } from "../../documents/document.ts";
 import { needsDockerClient } from "../../kinds/container/options.ts";
 import { OPTION_NAMES } from "../../../model/container.ts";
 import type { Field } from "../field.ts";
 import { environmentOf, pairsOf } from "./environment.ts";
-import { lastOf, overlaid, type Layer } from "./layers.ts";
-import type { Project } from "./project.ts";
+import { lastOf, type Layer, overlaid, type Project } from "./project.ts";
 import { attachmentsOf, mountsOf, networksOf } from "./shared.ts";
 
 const MAX_REPLICAS = 1000;

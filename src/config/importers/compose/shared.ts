@@ -1,10 +1,8 @@
 // The networks, volumes, secrets and configs that a project declares for its services to use.
 import { posix } from "node:path";
-import type { Mapping } from "../../documents/document.ts";
-import { isMapping } from "../../documents/pointer.ts";
+import { isMapping, type Mapping } from "../../documents/document.ts";
 import type { Field } from "../field.ts";
-import type { Layer } from "./layers.ts";
-import type { Project } from "./project.ts";
+import type { Layer, Project } from "./project.ts";
 
 const DEFAULT_DRIVERS = { networks: "bridge", volumes: "local" };
 const CREATION_FIELDS = ["driver_opts", "labels", "ipam", "internal", "attachable", "enable_ipv6"];

@@ -1,7 +1,6 @@
 import { groupBy } from "../../../model/group-by.ts";
 import { selects } from "../../../model/pool.ts";
-import type { Mapping } from "../../documents/document.ts";
-import { isMapping } from "../../documents/pointer.ts";
+import { isMapping, type Mapping } from "../../documents/document.ts";
 import { Field, type ImportFindings } from "../field.ts";
 import type { ImportRequest } from "../request.ts";
 import { readButane, readMachineConfig, readPlainIgnition } from "./config.ts";

@@ -1,7 +1,6 @@
 import type { Bytes } from "../../../model/bytes.ts";
 import { groupBy } from "../../../model/group-by.ts";
-import type { Mapping } from "../../documents/document.ts";
-import { isMapping } from "../../documents/pointer.ts";
+import { isMapping, type Mapping } from "../../documents/document.ts";
 import { compact, contentField, documentName, ourDocument, readableText } from "../../documents/write.ts";
 import type { Survivor } from "./merge.ts";
 import type { Config, Piece } from "./piece.ts";

@@ -1,7 +1,6 @@
 import { MACHINES_NAMESPACE, SYSTEM_NAMESPACE } from "../../client/resources.ts";
 import { clusterFingerprinter } from "../key.ts";
-import type { ControllerPart, Rule } from "../part.ts";
-import type { Term } from "../term.ts";
+import type { ControllerPart, Rule, Term } from "../term.ts";
 import { fleetResources } from "../../fleet/crds.ts";
 import { heartbeatPolicy } from "../../fleet/machine-access.ts";
 import { OVERRIDES } from "../../fleet/overrides.ts";

@@ -8,16 +8,9 @@ import type { Kube } from "../../client/client.ts";
 import { ignoring } from "../../client/errors.ts";
 import { MACHINES_NAMESPACE, ownedBy, SECRETS } from "../../client/resources.ts";
 import type { Term } from "../term.ts";
-import { pack } from "../../fleet/packed.ts";
+import type { ObservedStatus, PoolObject } from "../../fleet/resources.ts";
+import { generationsDigest, MACHINES, pack, POOLS, SYNC } from "../../fleet/resources.ts";
 import type { ClusterSelection } from "../../fleet/reading.ts";
-import {
-  generationsDigest,
-  MACHINES,
-  POOLS,
-  SYNC,
-  type ObservedStatus,
-  type PoolObject,
-} from "../../fleet/resources.ts";
 import { placeOfSnapshot } from "../../fleet/rollback.ts";
 import { keyOf } from "../../object.ts";
 import { must } from "../../../model/bug.ts";

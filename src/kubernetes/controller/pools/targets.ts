@@ -1,15 +1,13 @@
 import type { Document } from "../../../config/documents/document.ts";
 import { FleetRenderer, type RenderedPool } from "../../../fleet/revisions/fleet-renderer.ts";
-import { repeatsFailure, type InUse } from "../../../fleet/revisions/in-use.ts";
-import { rosterOf } from "../../../fleet/revisions/selection.ts";
+import { type InUse, repeatsFailure, rosterOf } from "../../../fleet/revisions/selection.ts";
 import { SaveRefused } from "../../../fleet/revisions/fleet-secrets.ts";
 import { hasCode } from "../../client/errors.ts";
 import { referenceTo, SECRETS } from "../../client/resources.ts";
 import type { Term } from "../term.ts";
 import { generatedSecret, type StoredGenerated } from "../../fleet/secrets.ts";
-import { pack } from "../../fleet/packed.ts";
+import { MACHINES, pack, POOLS } from "../../fleet/resources.ts";
 import { ObjectReader, renderInputs, type ClusterSelection } from "../../fleet/reading.ts";
-import { MACHINES, POOLS } from "../../fleet/resources.ts";
 import { findPins, modulesInCluster, snapshotReader, storePins } from "../../fleet/rollback.ts";
 import { Failure } from "../../../model/diagnostic.ts";
 import type { Fingerprinter } from "../../../model/fingerprint.ts";

@@ -1,14 +1,13 @@
 import type { Cache } from "../../client/cache.ts";
 import { dataOf, resource, SMALL_PAGE, type ApiResource } from "../../client/resources.ts";
 import { DataIndex, type CacheReader } from "../data-index.ts";
-import type { ControllerSettings } from "../part.ts";
-import type { KubeEvent, Term } from "../term.ts";
+import type { ControllerSettings, KubeEvent, Term } from "../term.ts";
 import { isOfConcern } from "../../workloads/interest.ts";
 import { ROLLED_KINDS, type WorkloadObject } from "../../workloads/manifest.ts";
 import { sourceOf, type SourceKeys, type Sources } from "../../workloads/record.ts";
 import type { Catalogue } from "../../workloads/reloader.ts";
-import { splitId, type SourceId, type SourceKind } from "../../workloads/uses.ts";
-import { ANNOTATIONS, workloadOf, type Workload } from "../../workloads/workload.ts";
+import type { SourceId, SourceKind, Workload } from "../../workloads/workload.ts";
+import { ANNOTATIONS, splitId, workloadOf } from "../../workloads/workload.ts";
 import type { Fingerprinter } from "../../../model/fingerprint.ts";
 
 const resourceFor = (kind: string): ApiResource<WorkloadObject> => resource("apps/v1", kind);

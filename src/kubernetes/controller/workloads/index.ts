@@ -1,7 +1,6 @@
 import { SYSTEM_NAMESPACE } from "../../client/resources.ts";
 import { clusterFingerprinter } from "../key.ts";
-import type { ControllerPart, ControllerSettings } from "../part.ts";
-import type { Term } from "../term.ts";
+import type { ControllerPart, ControllerSettings, Term } from "../term.ts";
 import { mayFollow } from "../../workloads/interest.ts";
 import { nameOf } from "../../workloads/workload.ts";
 import { DataCaches, Workloads } from "./caches.ts";

@@ -1,10 +1,8 @@
 import { counted } from "../../../../model/wording.ts";
 import type { MachineSnapshot, SecretsReport } from "../../snapshot.ts";
-import { Badge, type Mark } from "../parts/badge.tsx";
+import { Badge, exactly, type Mark, Relative, useNow, type View } from "../parts/badge.tsx";
 import { Empty, ErrorList, Heading, Table } from "../parts/blocks.tsx";
 import { commandOf, Commands } from "../parts/commands.tsx";
-import { exactly, Relative, useNow } from "../parts/text.tsx";
-import type { View } from "../parts/view.ts";
 
 type Certificate = Extract<SecretsReport["secrets"][number], { type: "certificate" }>;
 

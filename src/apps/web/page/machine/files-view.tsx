@@ -5,10 +5,8 @@ import { groupBy } from "../../../../model/group-by.ts";
 import { counted } from "../../../../model/wording.ts";
 import type { MachineSnapshot } from "../../snapshot.ts";
 import { useExplanation } from "../live.ts";
-import { Badge, LEVEL_MARKS } from "../parts/badge.tsx";
+import { Badge, describeAddress, LEVEL_MARKS, type View } from "../parts/badge.tsx";
 import { Empty, ErrorList, Heading, Notice, Table, usePaged } from "../parts/blocks.tsx";
-import { describeAddress } from "../parts/text.tsx";
-import type { View } from "../parts/view.ts";
 import { lossOf, verdictOf } from "../plan/graph-model.ts";
 import { hrefOf } from "../route.ts";
 

@@ -2,11 +2,9 @@ import type { Override } from "../../../../model/outcome.ts";
 import { counted } from "../../../../model/wording.ts";
 import type { HistoryReport } from "../../../../report/history.ts";
 import type { MachineSnapshot } from "../../snapshot.ts";
-import { Badge, markOfState } from "../parts/badge.tsx";
+import { Badge, describeAddress, exactly, markOfState, Relative, type View } from "../parts/badge.tsx";
 import { Empty, ErrorList, Heading, usePaged } from "../parts/blocks.tsx";
 import { commandOf, Commands } from "../parts/commands.tsx";
-import { describeAddress, exactly, Relative } from "../parts/text.tsx";
-import type { View } from "../parts/view.ts";
 
 type Entry = HistoryReport["entries"][number];
 

@@ -1,7 +1,9 @@
+import type { JSX } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import { hasType, nameIn, typeIn } from "../../../../model/address.ts";
 import type { Disruption, Level } from "../../../../model/disruption.ts";
 import type { State } from "../../../../model/plan.ts";
-import { inWords } from "./text.tsx";
-import type { Tone, View } from "./view.ts";
+import { capitalised } from "../../../../model/wording.ts";
 
 /** How a state is shown: by a word, a shape and a colour together. */
 export interface Mark {
@@ -86,4 +88,57 @@ export function Icon({ name }: { name: IconName }): View {
       <path d={PATHS[name]} />
     </svg>
   );
+}
+
+export type View = JSX.Element | null;
+
+/** Each is a CSS class that sets colours. An icon or a word always carries the same meaning too. */
+export type Tone = "plain" | "good" | "busy" | "warn" | "severe" | "bad";
+
+/** `AwaitingApproval` as `Awaiting approval`. */
+export function inWords(camelCase: string): string {
+  return capitalised(camelCase.replaceAll(/(?<=[a-z])(?=[A-Z])/g, " ").toLowerCase());
+}
+
+/** `file:/etc/hosts` as `File` and `/etc/hosts`. */
+export function describeAddress(resource: string): { kind: string; name: string } {
+  const type = typeIn(resource);
+  if (type === undefined || !hasType(resource, type)) return { kind: "Machine", name: "the machine" };
+  return { kind: inWords(type), name: nameIn(resource) };
+}
+
+const TICK_MS = 30_000;
+const UNITS = [
+  ["year", 365 * 86_400_000],
+  ["day", 86_400_000],
+  ["hour", 3_600_000],
+  ["minute", 60_000],
+] as const;
+
+const relative = new Intl.RelativeTimeFormat("en");
+const exact = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+/** Rerenders on a timer, since a snapshot arrives only when something changes. */
+export function useNow(): number {
+  const [, tick] = useState(0);
+  useEffect(() => {
+    const timer = setInterval(() => tick(Date.now()), TICK_MS);
+    return () => clearInterval(timer);
+  }, []);
+  return Date.now();
+}
+
+export function Relative({ time }: { time: string }): View {
+  const ms = Date.parse(time) - useNow();
+  const [unit, size] = UNITS.find(([, each]) => Math.abs(ms) >= each * 1.5) ?? UNITS[3];
+  const count = Math.round(ms / size);
+  return (
+    <time dateTime={time} title={time}>
+      {Number.isNaN(count) ? time : count === 0 ? "just now" : relative.format(count, unit)}
+    </time>
+  );
+}
+
+export function exactly(time: string): string {
+  return Number.isNaN(Date.parse(time)) ? time : exact.format(new Date(time));
 }

@@ -1,7 +1,6 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import { shellLine } from "../../../../report/next.ts";
-import { Icon } from "./badge.tsx";
-import type { View } from "./view.ts";
+import { Icon, type View } from "./badge.tsx";
 
 const COPIED_MS = 2000;
 

@@ -1,11 +1,9 @@
 import { capitalised, listed } from "../../../../model/wording.ts";
 import type { ChangeReport } from "../../../../report/plan-report.ts";
 import type { ModuleStatus } from "../../../../model/plan.ts";
-import { Badge, markOfState } from "./badge.tsx";
+import { Badge, describeAddress, markOfState, type View } from "./badge.tsx";
 import { usePaged } from "./blocks.tsx";
 import { Commands } from "./commands.tsx";
-import { describeAddress } from "./text.tsx";
-import type { View } from "./view.ts";
 
 interface ModulesProps {
   modules: readonly ModuleStatus[];

@@ -1,8 +1,7 @@
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { moveFocus } from "../parts/arrows.ts";
-import { Badge, Icon, LEVEL_MARKS, outcomeLabel, STAYS_DOWN } from "../parts/badge.tsx";
+import { Badge, Icon, LEVEL_MARKS, outcomeLabel, STAYS_DOWN, type View } from "../parts/badge.tsx";
 import { ChangeList } from "../parts/module-list.tsx";
-import type { View } from "../parts/view.ts";
 import type { Disturbed, PlanGraph, PlanNode } from "./graph-model.ts";
 import { layOut, type GraphLayout, type PlacedNode } from "./layout.ts";
 
