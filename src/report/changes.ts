@@ -27,9 +27,8 @@ export function changesOf({ steps }: Pick<Outcome, "steps">): ResourceChange[] {
   const altering = steps.filter(altersMachine);
   const changes = [
     ...groupBy(altering, ({ module, resource, done }) => `${module} ${done} ${resource}`).values(),
-  ].flatMap((own): ResourceChange[] | ResourceChange => {
-    const [first] = own;
-    if (first === undefined) return [];
+  ].map((own): ResourceChange => {
+    const first = own[0]!;
     const keys = [...new Set(own.flatMap(keysOf))];
     const { module, resource, done = false } = first;
     return {

@@ -3,7 +3,7 @@ import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { AGENT_ADDRESS } from "../../os/daemon/address.ts";
 import { openLog } from "../../os/daemon/log.ts";
-import { type DaemonSetup, logStart, serveAsAsked } from "../../os/daemon/server.ts";
+import { type DaemonSetup, startServing } from "../../os/daemon/server.ts";
 import { nextSignal } from "../../os/daemon/waiting.ts";
 import { Agent } from "./agent.ts";
 import { Metrics } from "./metrics.ts";
@@ -20,13 +20,12 @@ interface RunOptions extends DaemonSetup {
 
 /** Runs until SIGTERM or SIGINT. Gives false if a pass is still running; the caller must then end the process. */
 export async function runAgent(source: ModuleSource, options: RunOptions): Promise<boolean> {
-  const { version, root, intervalMs, listen } = options;
+  const { version, root, intervalMs } = options;
   const signalled = nextSignal();
   const log = openLog(options.logLevel);
   const metrics = new Metrics(version);
   const agent = new Agent(source, { root, intervalMs, log, metrics, afterPass: keepMemorySmall() });
-  const serving = await serveAsAsked(listen, AGENT_ADDRESS, agent, log);
-  logStart(log, version, serving, { intervalMs });
+  const stopServing = await startServing(options, AGENT_ADDRESS, agent, log, { intervalMs });
   process.on("SIGHUP", () => agent.loop.wake("SIGHUP"));
   const stopped = new AbortController();
   source.start?.({ log, signal: stopped.signal, wake: (cause) => agent.loop.wake(cause) });
@@ -37,7 +36,7 @@ export async function runAgent(source: ModuleSource, options: RunOptions): Promi
   const patience = Promise.race([sleep(GRACE_MS, undefined, { ref: false }), nextSignal()]);
   const isClean = await Promise.race([agent.stop().then(() => true), patience.then(() => false)]);
   stopped.abort();
-  serving?.close();
+  stopServing();
   if (isClean) log.info({ event: "stopped" }, "stopped");
   else log.warn({ event: "stopped", interrupted: true }, "stopped amid a pass; the next run finishes it");
   return isClean;

@@ -7,7 +7,7 @@ import { InputError, type Diagnostic } from "../../model/diagnostic.ts";
 import { LEVELS, type Level } from "../../model/disruption.ts";
 import { badInput } from "../../os/errors.ts";
 
-/** Adds one command. Its action gives `finish` the exit code, and loads what it needs only when it runs. */
+/** Adds one command. Its action gives `finish` any exit code but 0, and loads what it needs only when it runs. */
 export type Register = (program: Command, finish: (code: number) => void) => void;
 
 /** Headings in the list of commands. The commands for one machine come first, under no heading. */
@@ -26,6 +26,7 @@ export interface DocumentOptions {
   file?: string[];
   identity?: string[];
   strict?: boolean;
+  prune?: boolean;
 }
 
 export interface ReportOptions extends MachineOptions {
@@ -88,7 +89,7 @@ export function withIdentity(command: Command): Command {
   return command.option("--identity <file>", "an age identity, to decrypt *.age files (repeats)", repeated);
 }
 
-export function refuseBarePrune({ prune, file }: DocumentOptions & { prune?: boolean }): void {
+export function refuseBarePrune({ prune, file }: DocumentOptions): void {
   if (prune && file === undefined)
     throw badInput(
       "--prune needs -f, or it would release every module",
@@ -143,7 +144,7 @@ export function withExamples(command: Command, ...examples: string[]): Command {
 
 export async function documentsIn(
   paths: string[] | undefined,
-  { identity = [], prune }: DocumentOptions & { prune?: boolean },
+  { identity = [], prune }: DocumentOptions,
   parser?: Parser,
 ): Promise<Document[] | undefined> {
   if (paths === undefined) return undefined;

@@ -11,7 +11,7 @@ import { didYouMean } from "./nearest.ts";
 export interface Problem {
   field: Pointer;
   message: string;
-  hint?: string | undefined;
+  hint?: string;
   /** Set if the field's name is unknown. A `stray` name resembles no known one, so it may be part of a mistyped value. */
   unknown?: "misspelt" | "stray";
 }

@@ -1,7 +1,7 @@
-import { LEVELS, type Level } from "../../model/disruption.ts";
+import { LEVELS } from "../../model/disruption.ts";
 import type { Drain } from "../../model/pool.ts";
 import { groupBy } from "../../model/group-by.ts";
-import type { PlanSummary, ReportedDisruption } from "../../model/machine.ts";
+import type { PlanSummary } from "../../model/machine.ts";
 import { waitsForPerson, type ModuleStatus } from "../../model/plan.ts";
 import type { MachineRow } from "../../model/pool-report.ts";
 
@@ -13,17 +13,12 @@ export interface MachinePlan extends PlanSummary {
   error?: string;
 }
 
-export interface OutcomeGroup extends Pick<PlanSummary, "omitted" | "lostValues"> {
+export interface OutcomeGroup extends Omit<MachinePlan, "machine" | "drain" | "disruptionLevel"> {
   machines: string[];
-  level: Level;
   /** The most resources that any of the machines changes. */
   changes: number;
-  resources: string[];
-  disruptions: ReportedDisruption[];
   /** One for each machine, if their Nodes are drained first. */
   drains?: Drain[];
-  waiting: ModuleStatus[];
-  error?: string;
 }
 
 export const NO_PLAN = {

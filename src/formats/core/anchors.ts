@@ -9,7 +9,7 @@ interface RelativeOffset {
   /** The landmarks before it, nearest first: each one's label, and which occurrence of that label it is. */
   after: [label: number, occurrence: number][];
   /** The label of the landmark that follows it. */
-  next?: number | undefined;
+  next?: number;
   /** The text between the nearest landmark and the offset, with all but whitespace and commas masked. */
   gap: string;
 }

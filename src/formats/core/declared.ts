@@ -5,11 +5,11 @@ import { type Format, FormatError, type Put } from "./document.ts";
 import { blockText, isMarker } from "./lined-document.ts";
 
 export interface EditEntry {
-  set?: Record<string, Value> | undefined;
-  add?: Record<string, Value> | undefined;
-  remove?: KeySpelling[] | undefined;
-  lines?: string[] | undefined;
-  block?: string | undefined;
+  set?: Record<string, Value>;
+  add?: Record<string, Value>;
+  remove?: KeySpelling[];
+  lines?: string[];
+  block?: string;
 }
 
 export interface DeclaredParts {

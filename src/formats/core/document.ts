@@ -55,9 +55,9 @@ export interface Note {
 /** Many changes are applied to one parse. Those that touch the same text, or share a lock, wait for the next parse. */
 export interface TextChange {
   splices: Splice[];
-  lock?: string | undefined;
+  lock?: string;
   /** Insertions of one group may follow each other at one offset. */
-  group?: string | undefined;
+  group?: string;
   notes?: Note[];
 }
 
@@ -65,7 +65,7 @@ export interface EditContext {
   /** In the order of the file. */
   tombstones: readonly Tombstone[];
   /** The part's value as the file originally spelled it, to be written instead of a new spelling. */
-  source?: string | undefined;
+  source?: string;
   /** Whether the text to be removed is the file's own, and not something that we added. */
   isOriginal?: boolean;
 }
@@ -109,7 +109,7 @@ export interface FormatDocument {
   tidy?(note: Note, context: EditContext): TextChange | undefined;
   /** Removes what `tidy` wrote for a note that is still in force, so that more edits can follow. */
   untidy?(note: Note): TextChange | undefined;
-  readonly lineRules?: LineRules | undefined;
+  readonly lineRules?: LineRules;
 }
 
 export interface Put {

@@ -32,7 +32,7 @@ export interface KeySetting extends Span {
   value: Value;
   source: Span;
   /** Where a comment after the value starts. */
-  comment?: number | undefined;
+  comment?: number;
 }
 
 /** What the formats with one key a line have in common. */
@@ -188,7 +188,7 @@ export interface Word extends Span {
 /** A line of words after a head, such as an address or a keyword. */
 export interface WordLine extends Span {
   words: Word[];
-  comment?: number | undefined;
+  comment?: number;
 }
 
 export function wordsIn(text: string, { start, end }: Span, pattern = /[^ \t\r\n]+/g): Word[] {

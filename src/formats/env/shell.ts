@@ -5,7 +5,7 @@ import { lineFrom, lineNumber, nextLine, skipBlanks } from "../core/lines.ts";
 export interface Statement extends Span {
   /** Words, with their quotes, and operators. */
   tokens: Span[];
-  comment?: number | undefined;
+  comment?: number;
   /** The text of its here-documents, which `end` includes. */
   documents: string;
 }

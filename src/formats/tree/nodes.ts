@@ -18,9 +18,9 @@ export interface NodeEntry extends Span {
   keys: string[];
   node: TreeNode;
   /** The offset of the comma after it. */
-  comma?: number | undefined;
+  comma?: number;
   /** The offset of the colon after its key. */
-  colon?: number | undefined;
+  colon?: number;
 }
 
 /** Edits the entries of one table or list. */

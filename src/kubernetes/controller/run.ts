@@ -1,7 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { setFlagsFromString } from "node:v8";
 import type { DaemonHealth, DaemonSetup, Endpoints } from "../../os/daemon/server.ts";
-import { addProcessMetrics, logStart, MetricRegistry, serveAsAsked } from "../../os/daemon/server.ts";
+import { addProcessMetrics, MetricRegistry, startServing } from "../../os/daemon/server.ts";
 import type { Kube } from "../client/client.ts";
 import { Election, type Candidate } from "../client/election.ts";
 import { CONTROLLER_NAME, SYSTEM_NAMESPACE } from "../client/resources.ts";
@@ -22,20 +22,19 @@ export async function runController(
   options: DaemonSetup & { leaseMs: number },
 ): Promise<void> {
   for (const flag of SMALL_HEAP) setFlagsFromString(flag);
-  const { version } = options;
   const stop = new AbortController();
   const log = openLog(options.logLevel);
   void nextSignal().then((signal) => {
     log.info({ event: "stopping", signal }, "stopping");
     stop.abort();
   });
-  const controller = new Controller(kube, log, settings, version);
+  const controller = new Controller(kube, log, settings, options.version);
   const lease = { name: CONTROLLER_NAME, namespace: settings.namespace ?? SYSTEM_NAMESPACE };
   const election = new Election(kube, lease, options.leaseMs);
-  const serving = await serveAsAsked(options.listen, CONTROLLER_ADDRESS, controller, log);
-  logStart(log, version, serving, { identity: election.identity });
+  const { identity } = election;
+  const stopServing = await startServing(options, CONTROLLER_ADDRESS, controller, log, { identity });
   await election.run(controller, stop.signal);
-  serving?.close();
+  stopServing();
   log.info({ event: "stopped" }, "stopped");
 }
 

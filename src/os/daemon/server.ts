@@ -21,18 +21,14 @@ export interface DaemonSetup {
   logLevel: LogLevel;
 }
 
-interface Serving {
-  address: string;
-  close(): void;
-}
-
-export async function serveAsAsked(
-  asked: ListenAddress | "off" | undefined,
+/** Serves the endpoints, and logs the start with these fields. Gives the function that stops serving. */
+export async function startServing(
+  { listen, version }: DaemonSetup,
   usual: ListenAddress,
   endpoints: Endpoints,
   log: Log,
-): Promise<Serving | undefined> {
-  if (asked === "off") return undefined;
+  fields: object,
+): Promise<() => void> {
   const app = new Hono()
     .get("/metrics", async (context) =>
       context.body(await endpoints.metrics(), 200, { "content-type": Registry.PROMETHEUS_CONTENT_TYPE }),
@@ -41,20 +37,17 @@ export async function serveAsAsked(
       const health = endpoints.health();
       return context.json(health, health.status === "failing" ? 503 : 200);
     });
-  const { address, close } = await listenAsAsked(app, asked, {
-    usual,
-    choices: "another address, or off",
-    moved: (why) => log.warn({ event: "warning" }, `${why}. A free port is used instead`),
-  });
-  return { address: spellAddress(address), close };
-}
-
-export function logStart(log: Log, version: string, serving: Serving | undefined, more: object): void {
-  const address = serving?.address;
+  const moved = (why: string): void => log.warn({ event: "warning" }, `${why}. A free port is used instead`);
+  const server =
+    listen === "off"
+      ? undefined
+      : await listenAsAsked(app, listen, { usual, choices: "another address, or off", moved });
+  const address = server && spellAddress(server.address);
   log.info(
-    { event: "started", version, pid: process.pid, address, ...more },
+    { event: "started", version, pid: process.pid, address, ...fields },
     address ? `started; /metrics and /healthz are on http://${address}` : "started",
   );
+  return () => server?.close();
 }
 
 /** A registry that makes its own metrics. */

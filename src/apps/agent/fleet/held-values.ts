@@ -65,11 +65,18 @@ export function valuesLost(
 }
 
 function sentIn(documents: readonly Document[]): Sent {
-  const secret = documents.find(({ kind, name }) => kind === "Secret" && name === REVISION_MARKER);
-  const data = secret && "data" in secret ? [...secret.data] : [];
-  const lineages = data.find(([key]) => key === LINEAGES_KEY)?.[1];
+  const data = markerIn(documents, "Secret");
+  const lineages = data.get(LINEAGES_KEY);
   return {
-    lineages: lineages === undefined ? undefined : (JSON.parse(textOf(lineages)) as Sent).lineages,
-    values: data.flatMap(([key, bytes]) => (key === LINEAGES_KEY ? [] : textOf(bytes))),
+    lineages: lineages === undefined ? undefined : (JSON.parse(lineages) as Sent).lineages,
+    values: [...data].flatMap(([key, value]) => (key === LINEAGES_KEY ? [] : value)),
   };
+}
+
+/** Reads a marker document. The ConfigMap gives the revision's `id` and its `modules`. */
+export function markerIn(documents: readonly Document[], of: "ConfigMap" | "Secret"): Map<string, string> {
+  const marker = documents.find(({ kind, name }) => kind === of && name === REVISION_MARKER);
+  return new Map(
+    marker && "data" in marker ? Array.from(marker.data, ([key, bytes]) => [key, textOf(bytes)]) : [],
+  );
 }

@@ -11,10 +11,9 @@ import { readSealed, seal } from "../../../machine/store/envelope.ts";
 import { readLedger } from "../../../machine/store/ledger.ts";
 import { syncFolders, writePrivate } from "../../../machine/store/private-files.ts";
 import { readGenerated } from "../../../machine/store/secrets.ts";
-import { textOf } from "../../../model/bytes.ts";
 import { FLEET_LABEL, REVISION_MARKER, type Expiry, type Orders } from "../../../model/machine.ts";
 import { STATE_FOLDER } from "../../../model/paths.ts";
-import { heldValues, lineagesEntry, valuesLost, type HeldValues } from "./held-values.ts";
+import { heldValues, type HeldValues, lineagesEntry, markerIn, valuesLost } from "./held-values.ts";
 
 interface Offer {
   id: string;
@@ -71,7 +70,7 @@ export function offerIn({ id, modules, secrets = [], lineages, certificate }: Pa
 export function keptRevision(host: Host): KeptRevision {
   const { desired, rendered, closed } = desiredStateOf(host, { command: "agent", allow: "none" });
   const kept = [...readKept(host.files, closed.documents).values()].map(({ document }) => document);
-  const marked = markerIn(kept);
+  const marked = markerIn(kept, "ConfigMap");
   const modules = kept
     .flatMap(({ kind, name, labels }) => (kind === "Module" && labels[FLEET_LABEL] ? name : []))
     .toSorted();
@@ -86,14 +85,6 @@ export function keptRevision(host: Host): KeptRevision {
     documents: kept,
     held: heldValues(kept, rendered.specs, readGenerated(host.files)),
   };
-}
-
-/** Reads the marker document, which gives the revision's `id` and its `modules`. */
-function markerIn(documents: readonly Document[]): Map<string, string> {
-  const marker = documents.find(({ kind, name }) => kind === "ConfigMap" && name === REVISION_MARKER);
-  return new Map(
-    marker && "data" in marker ? Array.from(marker.data, ([key, bytes]) => [key, textOf(bytes)]) : [],
-  );
 }
 
 /** Modules that a person applied on the machine itself are left alone. */
@@ -143,7 +134,7 @@ export async function keepPrevious(files: Files, certificate: Expiry | undefined
     [...listed].filter(([id]) => sent.has(id)),
   );
   const documents = Array.from(kept.values(), ({ document }) => document);
-  const id = markerIn(documents).get("id");
+  const id = markerIn(documents, "ConfigMap").get("id");
   if (id === undefined) return;
   const stored: StoredOffer = { id, certificate, documents: documents.map(storedForm) };
   await writePrivate(files, new Map([[FILE, seal(JSON.stringify(stored))]]));

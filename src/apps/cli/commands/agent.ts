@@ -26,7 +26,7 @@ interface AgentOptions extends MachineOptions, DaemonOptions, ClusterOptions {
   dryRun?: boolean;
 }
 
-export const agent: Register = (program, finish) => {
+export const agent: Register = (program) => {
   const command = program
     .command("agent")
     .description(
@@ -60,7 +60,6 @@ export const agent: Register = (program, finish) => {
         options,
         must(program.version(), "the version"),
       );
-      finish(EXIT.done);
     });
   withExamples(
     command,

@@ -1,21 +1,20 @@
 import { onCluster, refuseLocalOptions, requireKubeconfig, type ClusterOptions } from "../cluster-options.ts";
 import {
+  type ChangeOptions,
+  type DocumentOptions,
   documentsIn,
   documentWords,
   optionWords,
   refuseBarePrune,
+  type Register,
   withChanges,
   withDocuments,
   withExamples,
   withStrict,
-  type ChangeOptions,
-  type DocumentOptions,
-  type Register,
 } from "../options.ts";
 
 export interface ApplyOptions extends ChangeOptions, DocumentOptions, ClusterOptions {
   take?: boolean;
-  prune?: boolean;
   exitCode?: boolean;
 }
 

@@ -3,7 +3,6 @@ import { must } from "../../../model/bug.ts";
 import { CONTROLLER_ADDRESS } from "../../../os/daemon/address.ts";
 import { onCluster, withSettings, type ClusterOptions } from "../cluster-options.ts";
 import { asDaemon, timeBetween, type DaemonOptions, type Time } from "../daemon-options.ts";
-import { EXIT } from "../exit-codes.ts";
 import { GROUPS, withExamples, type Register } from "../options.ts";
 
 const USUAL_LEASE_MS = 15_000;
@@ -12,7 +11,7 @@ interface ControllerOptions extends ClusterOptions, DaemonOptions, ControllerSet
   leaseDuration?: Time;
 }
 
-export const controller: Register = (program, finish) => {
+export const controller: Register = (program) => {
   const command = program
     .command("controller")
     .helpGroup(GROUPS.cluster)
@@ -32,7 +31,6 @@ export const controller: Register = (program, finish) => {
         listen: options.listen,
         logLevel: options.logLevel ?? "info",
       });
-      finish(EXIT.done);
     });
   withExamples(command, "controller --kubeconfig admin.yaml", "controller --namespace shop");
 };

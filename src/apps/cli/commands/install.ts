@@ -1,16 +1,13 @@
 import type { ControllerSettings } from "../../../kubernetes/controller/term.ts";
-import { onCluster, settingWords, withSettings, type ClusterOptions } from "../cluster-options.ts";
-import { EXIT } from "../exit-codes.ts";
+import { type FleetCommandOptions, onCluster, settingWords, withSettings } from "../cluster-options.ts";
 import { GROUPS, withExamples, type Register } from "../options.ts";
 import { print, printJson } from "../terminal.ts";
 
-interface InstallOptions extends ClusterOptions, ControllerSettings {
+interface InstallOptions extends FleetCommandOptions, ControllerSettings {
   image?: string;
-  dryRun?: boolean;
-  json?: boolean;
 }
 
-export const install: Register = (program, finish) => {
+export const install: Register = (program) => {
   const command = program
     .command("install")
     .helpGroup(GROUPS.cluster)
@@ -19,10 +16,7 @@ export const install: Register = (program, finish) => {
     .option("--image <reference>", "also run the controller there, from this image")
     .option("--dry-run", "print the manifests, and reach no cluster")
     .option("--json", "print the manifests, or what was installed, as JSON")
-    .action(async (options: InstallOptions) => {
-      await run(options);
-      finish(EXIT.done);
-    });
+    .action(run);
   withExamples(command, "install", "install --image registry.example/lightfoot:1", "install --dry-run");
 };
 

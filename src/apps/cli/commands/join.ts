@@ -3,7 +3,7 @@ import { onCluster } from "../cluster-options.ts";
 import type { JoinOptions } from "../fleet/join.ts";
 import { GROUPS, withExamples, withStrict, type Register } from "../options.ts";
 
-export const join: Register = (program, finish) => {
+export const join: Register = (program) => {
   const command = program
     .command("join")
     .helpGroup(GROUPS.cluster)
@@ -21,7 +21,7 @@ export const join: Register = (program, finish) => {
     .option("--dry-run", "show the warnings, and change nothing")
     .option("--json", "print the kubeconfig as JSON")
     .action(async (name: string, options: JoinOptions) =>
-      finish(await (await import("../fleet/join.ts")).joinMachine(name, options)),
+      (await import("../fleet/join.ts")).joinMachine(name, options),
     );
   withExamples(
     command,

@@ -23,7 +23,7 @@ export const force: Register = (program, finish) => {
   withExamples(command, 'force web --reason "the hotfix is in git now"', "force web --machine edge-7");
 };
 
-interface OverrideOptions extends ChangeOptions, ClusterOptions {
+export interface OverrideOptions extends ChangeOptions, ClusterOptions {
   machine?: string;
   pool?: string;
 }

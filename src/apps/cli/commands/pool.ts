@@ -17,9 +17,16 @@ export const pool: Register = (program, finish) => {
     else below.argument("<name>", "the pool");
     return withExamples(below, ...examples);
   };
-  const steering = (verb: string, description: string, ...examples: string[]): Command =>
-    add(verb, description, ...examples).option("--dry-run", "show what would be done, and change nothing");
-  const steer = (): Promise<typeof import("../fleet/pool-steer.ts")> => import("../fleet/pool-steer.ts");
+  const steering = (
+    verb: "approve" | "pause" | "resume" | "rollback",
+    description: string,
+    ...examples: string[]
+  ): Command =>
+    add(verb, description, ...examples)
+      .option("--dry-run", "show what would be done, and change nothing")
+      .action(async (name: string, options: SteerOptions) =>
+        finish(await (await import("../fleet/pool-steer.ts"))[verb](name, options)),
+      );
   const time = timeBetween("1s", "7d");
 
   add(
@@ -57,29 +64,18 @@ export const pool: Register = (program, finish) => {
     "pool approve worker --approve 9f2c41d07ab3",
   )
     .option("--approve <id>", "approve only if they are still the plans that printed this ID")
-    .option("-v, --verbose", "name every machine")
-    .action(async (name: string, options: SteerOptions) =>
-      finish(await (await steer()).approve(name, options)),
-    );
-  steering("pause", "let no machine begin an update", "pool pause worker").action(
-    async (name: string, options: SteerOptions) => finish(await (await steer()).pause(name, options)),
-  );
-  steering("resume", "go on after a pause or a failure", "pool resume worker").action(
-    async (name: string, options: SteerOptions) => finish(await (await steer()).resume(name, options)),
-  );
+    .option("-v, --verbose", "name every machine");
+  steering("pause", "let no machine begin an update", "pool pause worker");
+  steering("resume", "go on after a pause or a failure", "pool resume worker");
   steering(
     "rollback",
     "go back to earlier modules, each until it is changed",
     "pool rollback worker",
     "pool rollback worker --to 4",
-  )
-    .option(
-      "--to <number>",
-      "the revision to go back to (default: the last that every machine had)",
-      wholeNumber,
-    )
-    .action(async (name: string, options: SteerOptions) =>
-      finish(await (await steer()).rollback(name, options)),
-    );
+  ).option(
+    "--to <number>",
+    "the revision to go back to (default: the last that every machine had)",
+    wholeNumber,
+  );
   withExamples(command, "pool status worker --watch", "pool plan worker -f site/", "pool rollback worker");
 };

@@ -9,7 +9,6 @@ import { print, printWarnings } from "../terminal.ts";
 
 interface UiOptions extends DocumentOptions, ClusterOptions {
   root?: string;
-  prune?: boolean;
   listen?: ListenAddress;
 }
 

@@ -11,23 +11,20 @@ import {
 import { isObjectName, placeOfMachine } from "../../../kubernetes/fleet/resources.ts";
 import { readFleet, renderLocally } from "../../../kubernetes/fleet/unpublished.ts";
 import { badInput } from "../../../os/errors.ts";
-import type { ClusterOptions } from "../cluster-options.ts";
-import { EXIT } from "../exit-codes.ts";
+import type { FleetCommandOptions } from "../cluster-options.ts";
 import { refuseWarnings } from "../options.ts";
 import { print, printJson, printWarnings } from "../terminal.ts";
 
-export interface JoinOptions extends ClusterOptions {
+export interface JoinOptions extends FleetCommandOptions {
   label?: Record<string, string>;
   adopt?: boolean;
   address?: string;
   server?: string;
   strict?: boolean;
-  dryRun?: boolean;
-  json?: boolean;
 }
 
 /** Only the kubeconfig goes to standard output, so that it can be redirected. */
-export async function joinMachine(name: string, options: JoinOptions): Promise<number> {
+export async function joinMachine(name: string, options: JoinOptions): Promise<void> {
   if (!isObjectName(name) || placeOfMachine(name).name !== `machine-${name}`)
     throw badInput("Kubernetes does not take this name", "Use up to 192 small letters, digits, '-' and '.'.");
   const kube = await connect(options);
@@ -48,10 +45,7 @@ export async function joinMachine(name: string, options: JoinOptions): Promise<n
   if (options.strict) refuseWarnings({ warnings });
   const say = (line: string): void => void process.stderr.write(`${line}\n`);
   printWarnings(warnings);
-  if (options.dryRun) {
-    say(`Machine ${name} would be ${before ? "given another token" : "made"}.`);
-    return EXIT.done;
-  }
+  if (options.dryRun) return say(`Machine ${name} would be ${before ? "given another token" : "made"}.`);
 
   const token = await credentialsFor(kube, await writeMachine(kube, wanted));
   const kubeconfig = kubeconfigFor(kube, name, token, options.server);
@@ -60,5 +54,4 @@ export async function joinMachine(name: string, options: JoinOptions): Promise<n
   say(
     `Machine ${name} has joined. Put the kubeconfig on it, for root alone, and run: lightfoot agent --install --kubeconfig FILE`,
   );
-  return EXIT.done;
 }

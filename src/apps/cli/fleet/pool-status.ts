@@ -8,7 +8,7 @@ import { noSuch } from "../../../kubernetes/fleet/resources.ts";
 import { exceeds, LEVELS, type Level } from "../../../model/disruption.ts";
 import { badInput } from "../../../os/errors.ts";
 import { outcomesText } from "../../../report/pool/outcomes.ts";
-import { clusterWords, type ClusterOptions } from "../cluster-options.ts";
+import { clusterWords, type FleetCommandOptions } from "../cluster-options.ts";
 import type { Time } from "../daemon-options.ts";
 import { EXIT } from "../exit-codes.ts";
 import type { DocumentOptions } from "../options.ts";
@@ -22,9 +22,7 @@ import { readUnpublished } from "./publish.ts";
 const REDRAW_MS = 250;
 const FAILURES = ["Halted", "RenderFailed", "ApplyFailed", "Unhealthy"];
 
-export interface PoolStatusOptions extends ClusterOptions {
-  json?: boolean;
-  verbose?: boolean;
+export interface PoolStatusOptions extends FleetCommandOptions {
   watch?: boolean;
   timeout?: Time;
 }
@@ -81,10 +79,7 @@ async function follow(watch: FleetWatch, name: string, { timeout }: PoolStatusOp
 
 const USUAL_TIMEOUT_MS = 60_000;
 
-export interface PoolPlanOptions extends ClusterOptions, DocumentOptions {
-  json?: boolean;
-  verbose?: boolean;
-  prune?: boolean;
+export interface PoolPlanOptions extends FleetCommandOptions, DocumentOptions {
   allow?: Level;
   exitCode?: boolean;
   timeout?: Time;

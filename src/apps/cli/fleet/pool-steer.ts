@@ -1,5 +1,6 @@
 import { badInput } from "../../../os/errors.ts";
-import type { ClusterOptions } from "../cluster-options.ts";
+import type { FleetCommandOptions } from "../cluster-options.ts";
+import type { OverrideOptions } from "../commands/override.ts";
 import { EXIT } from "../exit-codes.ts";
 import { print, printJson, styleFor } from "../terminal.ts";
 import { groupOutcomes, reportedPlanOf } from "../../../fleet/rollout/outcomes.ts";
@@ -17,10 +18,7 @@ import { outcomesText } from "../../../report/pool/outcomes.ts";
 import { phaseText } from "../../../report/pool/status.ts";
 import { printable, table } from "../../../report/style.ts";
 
-export interface SteerOptions extends ClusterOptions {
-  json?: boolean;
-  verbose?: boolean;
-  dryRun?: boolean;
+export interface SteerOptions extends FleetCommandOptions {
   approve?: string;
   to?: number;
 }
@@ -97,19 +95,11 @@ async function change(
   return EXIT.done;
 }
 
-interface FleetOverrideOptions extends ClusterOptions {
-  machine?: string;
-  pool?: string;
-  reason?: string;
-  dryRun?: boolean;
-  json?: boolean;
-}
-
 /** `take` and `force`, for machines of a fleet. */
 export async function overrideInFleet(
   type: OverrideType,
   modules: string[],
-  options: FleetOverrideOptions,
+  options: OverrideOptions,
 ): Promise<number> {
   const { machine, pool, reason, dryRun = false } = options;
   if (machine === undefined && pool === undefined)

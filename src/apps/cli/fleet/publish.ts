@@ -18,20 +18,13 @@ import { badInput } from "../../../os/errors.ts";
 import { appliedText } from "../../../report/applied.ts";
 import { diagnosticLines, diagnosticText } from "../../../report/diagnostics.ts";
 import { phaseText } from "../../../report/pool/status.ts";
-import type { ClusterOptions } from "../cluster-options.ts";
+import type { FleetCommandOptions } from "../cluster-options.ts";
 import { EXIT } from "../exit-codes.ts";
 import { documentsIn, refuseWarnings, type DocumentOptions } from "../options.ts";
 import { print, printJson, styleFor } from "../terminal.ts";
 
-interface PublishOptions extends ClusterOptions, DocumentOptions {
-  prune?: boolean;
-  strict?: boolean;
-  dryRun?: boolean;
-  json?: boolean;
-}
-
 /** `apply --kubeconfig`. It returns once each pool's status is about these documents. */
-export async function publishDocuments(options: PublishOptions): Promise<number> {
+export async function publishDocuments(options: FleetCommandOptions & DocumentOptions): Promise<number> {
   if (options.file === undefined)
     throw badInput("apply --kubeconfig needs documents", "Give a file, a folder or - with -f.");
   const kube = await connect(options);
@@ -73,10 +66,7 @@ export interface Unpublished {
   warnings: Diagnostic[];
 }
 
-export async function readUnpublished(
-  kube: Kube,
-  options: DocumentOptions & { prune?: boolean },
-): Promise<Unpublished> {
+export async function readUnpublished(kube: Kube, options: DocumentOptions): Promise<Unpublished> {
   const documents = (await documentsIn(options.file, options)) ?? [];
   refuseUnpublishable(documents);
   const fleet = await readFleet(kube);
