@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { requireModule } from "../../config/documents/document.ts";
 import type { Document } from "../../config/documents/index.ts";
-import { findInputs } from "../../config/load/find-inputs.ts";
+import { findInputs } from "../../config/load/inputs.ts";
 import { loadDocuments } from "../../config/load/index.ts";
 import { historyOf } from "../../machine/history.ts";
 import type { Host } from "../../machine/host/host.ts";

@@ -5,7 +5,7 @@ import type { Foreign, LocalFiles, TreeEntry, Unread } from "../documents/foreig
 import { type Bytes, bytesOfBuffer } from "../../model/bytes.ts";
 import { InputError } from "../../model/diagnostic.ts";
 import { decodeText, FileReader } from "./read-file.ts";
-import { InputOpener, MAX_NAMES_SEEN } from "./find-inputs.ts";
+import { InputOpener, MAX_NAMES_SEEN } from "./inputs.ts";
 import { parseFiles, refuseManyDocuments } from "./index.ts";
 import { asUnreadable, Unreadable } from "./unreadable.ts";
 

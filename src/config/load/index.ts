@@ -6,7 +6,7 @@ import type { PlacedDoubt } from "../documents/scalars.ts";
 import { readDocument } from "../documents/read-document.ts";
 import { type Diagnostic, InputError } from "../../model/diagnostic.ts";
 import { isAge, Keyring } from "./age.ts";
-import { findInputs, type InputFile, realPathOf } from "./find-inputs.ts";
+import { findInputs, type InputFile, realPathOf } from "./inputs.ts";
 import { decodeText, FileReader } from "./read-file.ts";
 import { inlineSources, locatingSources, sourcesOf } from "./sources.ts";
 import { Unreadable, unreadableFile } from "./unreadable.ts";

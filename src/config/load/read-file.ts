@@ -4,7 +4,7 @@ import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { MAX_DOCUMENT_BYTES, MAX_TOTAL_BYTES, MAX_LINES } from "../documents/limits.ts";
 import { inMebibytes, MAX_FILE_BYTES } from "../../model/bytes.ts";
 import { errorCode } from "../../os/errors.ts";
-import { type InputFile, InputOpener, isInherited } from "./find-inputs.ts";
+import { type InputFile, InputOpener, isInherited } from "./inputs.ts";
 import { Unreadable } from "./unreadable.ts";
 
 /** Reads files, and enforces the size limits on each one and on all of them together. */

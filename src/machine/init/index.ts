@@ -11,7 +11,7 @@ import type { Host } from "../host/host.ts";
 import { preview, statusOf } from "../preview.ts";
 import { declarationOf, undeclarableFlags } from "../primitives/container/declaration.ts";
 import { observeDisk } from "../primitives/path/driver/disk.ts";
-import { loosePathsOf, type Notes, PathEntries, serviceOf } from "./paths.ts";
+import { loosePathsOf, type Notes, PathEntries, serviceOf } from "./entries.ts";
 
 interface InitTargets {
   paths: string[];

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { onCluster } from "../cluster-options.ts";
 import { timeBetween } from "../daemon-options.ts";
-import type { PoolPlanOptions, PoolStatusOptions } from "../fleet/pool-status.ts";
+import type { PoolPlanOptions, PoolStatusOptions } from "../fleet/pool-show.ts";
 import type { SteerOptions } from "../fleet/pool-steer.ts";
 import type { Register } from "../options.ts";
 import { allowOption, GROUPS, wholeNumber, withDocuments, withExamples, withJson } from "../options.ts";
@@ -39,7 +39,7 @@ export const pool: Register = (program, finish) => {
     .option("--timeout <time>", "with --watch: give up after this long", time)
     .option("-v, --verbose", "show a row for every machine, and the revisions")
     .action(async (name: string | undefined, options: PoolStatusOptions) =>
-      finish(await (await import("../fleet/pool-status.ts")).poolStatus(name, options)),
+      finish(await (await import("../fleet/pool-show.ts")).poolStatus(name, options)),
     );
   withDocuments(
     add(
@@ -55,7 +55,7 @@ export const pool: Register = (program, finish) => {
     .option("--timeout <time>", "how long to wait for the machines (default: 1m)", time)
     .option("-v, --verbose", "name every machine")
     .action(async (name: string, options: PoolPlanOptions) =>
-      finish(await (await import("../fleet/pool-status.ts")).poolPlan(name, options)),
+      finish(await (await import("../fleet/pool-show.ts")).poolPlan(name, options)),
     );
   steering(
     "approve",

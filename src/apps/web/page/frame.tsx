@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Connection } from "./live.ts";
-import { Icon, type Tone, type View } from "./parts/badge.tsx";
+import { Icon, type Tone, type View } from "./parts/inline.tsx";
 import { Notice } from "./parts/blocks.tsx";
 
 export interface Tab {

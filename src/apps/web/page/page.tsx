@@ -4,7 +4,7 @@ import { Frame } from "./frame.tsx";
 import { useSnapshot } from "./live.ts";
 import { MachineView } from "./machine/machine-view.tsx";
 import { Empty, ErrorList } from "./parts/blocks.tsx";
-import type { View } from "./parts/badge.tsx";
+import type { View } from "./parts/inline.tsx";
 import { useRoute } from "./route.ts";
 
 function Dashboard(): View {

@@ -2,7 +2,7 @@ import { capitalised } from "../../../../model/wording.ts";
 import type { FleetSnapshot } from "../../snapshot.ts";
 import { Frame, type Tab, type ViewProps } from "../frame.tsx";
 import { Empty, Warnings } from "../parts/blocks.tsx";
-import type { View } from "../parts/badge.tsx";
+import type { View } from "../parts/inline.tsx";
 import { hrefOf } from "../route.ts";
 import { MemberView } from "./member-view.tsx";
 import { PoolList, PoolView } from "./pool-view.tsx";

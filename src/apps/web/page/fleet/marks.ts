@@ -1,5 +1,5 @@
 import type { MachineRow } from "../../../../model/pool-report.ts";
-import { inWords, type Mark } from "../parts/badge.tsx";
+import { inWords, type Mark } from "../parts/inline.tsx";
 
 export const PROGRESS_MARKS: Record<MachineRow["state"], Mark> = {
   Updated: { label: "Updated", icon: "check", tone: "good" },

@@ -3,7 +3,7 @@ import { hasCause, type PoolReport } from "../../../../model/pool-report.ts";
 import { capitalised, counted } from "../../../../model/wording.ts";
 import { reasonOf } from "../../../../report/pool/next.ts";
 import type { FleetSnapshot } from "../../snapshot.ts";
-import { Badge, inWords, type Mark, Relative, type View } from "../parts/badge.tsx";
+import { Badge, inWords, type Mark, Relative, type View } from "../parts/inline.tsx";
 import { Empty, Heading, Warnings } from "../parts/blocks.tsx";
 import { Command, commandOf, Commands } from "../parts/commands.tsx";
 import { hrefOf } from "../route.ts";

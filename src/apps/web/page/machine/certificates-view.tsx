@@ -1,6 +1,6 @@
 import { counted } from "../../../../model/wording.ts";
 import type { MachineSnapshot, SecretsReport } from "../../snapshot.ts";
-import { Badge, exactly, type Mark, Relative, useNow, type View } from "../parts/badge.tsx";
+import { Badge, exactly, type Mark, Relative, useNow, type View } from "../parts/inline.tsx";
 import { Empty, ErrorList, Heading, Table } from "../parts/blocks.tsx";
 import { commandOf, Commands } from "../parts/commands.tsx";
 

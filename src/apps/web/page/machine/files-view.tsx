@@ -5,7 +5,7 @@ import { groupBy } from "../../../../model/group-by.ts";
 import { counted } from "../../../../model/wording.ts";
 import type { MachineSnapshot } from "../../snapshot.ts";
 import { useExplanation } from "../live.ts";
-import { Badge, describeAddress, LEVEL_MARKS, type View } from "../parts/badge.tsx";
+import { Badge, describeAddress, LEVEL_MARKS, type View } from "../parts/inline.tsx";
 import { Empty, ErrorList, Heading, Notice, Table, usePaged } from "../parts/blocks.tsx";
 import { lossOf, verdictOf } from "../plan/graph-model.ts";
 import { hrefOf } from "../route.ts";

@@ -2,7 +2,7 @@ import { waitsForPerson, type ModuleStatus } from "../../../../model/plan.ts";
 import { counted } from "../../../../model/wording.ts";
 import type { MachineSnapshot } from "../../snapshot.ts";
 import { Frame, type Tab, type ViewProps } from "../frame.tsx";
-import { LEVEL_MARKS, type View } from "../parts/badge.tsx";
+import { LEVEL_MARKS, type View } from "../parts/inline.tsx";
 import { Empty, ErrorList, Heading, Warnings } from "../parts/blocks.tsx";
 import { Command, commandOf } from "../parts/commands.tsx";
 import { ModuleList } from "../parts/module-list.tsx";

@@ -1,7 +1,7 @@
 import { useMemo } from "preact/hooks";
 import { listed } from "../../../../model/wording.ts";
 import type { MachineSnapshot, ReportWithAdvice } from "../../snapshot.ts";
-import { Badge, LEVEL_MARKS, type View } from "../parts/badge.tsx";
+import { Badge, LEVEL_MARKS, type View } from "../parts/inline.tsx";
 import { Empty, ErrorList, Heading, Notice, Warnings } from "../parts/blocks.tsx";
 import { Command, commandOf, Commands } from "../parts/commands.tsx";
 import { ModuleList } from "../parts/module-list.tsx";

@@ -2,7 +2,7 @@ import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { diagnosticText } from "../../../../report/diagnostics.ts";
 import type { Errors } from "../../snapshot.ts";
-import { Icon, type IconName, type Tone, type View } from "./badge.tsx";
+import { Icon, type IconName, type Tone, type View } from "./inline.tsx";
 
 const MOST_LINES_OPEN = 2;
 

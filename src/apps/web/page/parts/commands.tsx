@@ -1,6 +1,6 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import { shellLine } from "../../../../report/next.ts";
-import { Icon, type View } from "./badge.tsx";
+import { Icon, type View } from "./inline.tsx";
 
 const COPIED_MS = 2000;
 

@@ -1,7 +1,7 @@
 import { capitalised, listed } from "../../../../model/wording.ts";
 import type { ChangeReport } from "../../../../report/plan-report.ts";
 import type { ModuleStatus } from "../../../../model/plan.ts";
-import { Badge, describeAddress, markOfState, type View } from "./badge.tsx";
+import { Badge, describeAddress, markOfState, type View } from "./inline.tsx";
 import { usePaged } from "./blocks.tsx";
 import { Commands } from "./commands.tsx";
 

@@ -1,6 +1,6 @@
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { moveFocus } from "../parts/arrows.ts";
-import { Badge, Icon, LEVEL_MARKS, outcomeLabel, STAYS_DOWN, type View } from "../parts/badge.tsx";
+import { Badge, Icon, LEVEL_MARKS, outcomeLabel, STAYS_DOWN, type View } from "../parts/inline.tsx";
 import { ChangeList } from "../parts/module-list.tsx";
 import type { Disturbed, PlanGraph, PlanNode } from "./graph-model.ts";
 import { layOut, type GraphLayout, type PlacedNode } from "./layout.ts";

@@ -1,6 +1,6 @@
 import { graphlib, layout } from "@dagrejs/dagre";
 import { groupBy } from "../../../../model/group-by.ts";
-import type { Tone } from "../parts/badge.tsx";
+import type { Tone } from "../parts/inline.tsx";
 import type { PlanGraph, PlanNode } from "./graph-model.ts";
 
 /** In pixels, to match the styles of `.thing`. */
