@@ -10,7 +10,7 @@ const WITHOUT_SYSTEMD = ["web", "legacy", "cache", "tls"];
 const THOROUGH_EVERY = 20;
 const SAMPLED_SHARE = 0.03;
 /** The share of histories that have packages, users and commands. */
-const SYSTEM_SHARE = 0;
+const SYSTEM_SHARE = 1 / 3;
 const STEP_WEIGHTS = {
   apply: 8,
   edit: 5,

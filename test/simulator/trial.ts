@@ -7,7 +7,7 @@ import { checkGivenBack, checkPromises, closeCommand, Violation } from "./oracle
 import { containersFaultedInUndo, containersNotIn, mayBlockRelease } from "./oracle/containers.ts";
 import { bootedAmidWrites, wasFaultedInUndo } from "./oracle/excuses.ts";
 import { differenceOf, endState } from "./oracle/state.ts";
-import { accountsFaultedInUndo, isUnforeseeable } from "./oracle/system.ts";
+import { accountsFaultedInUndo, isUnforeseeable, wasListingFaulted } from "./oracle/system.ts";
 import { sawInterruption } from "./oracle/system-witness.ts";
 import { OTHERS } from "./others.ts";
 import { Random } from "./random.ts";
@@ -98,7 +98,8 @@ export class Trials {
     // Only a command that tries failed modules again can be expected to make up for a fault.
     // A status command that hangs can keep a sound module out of the group that it would have failed with.
     const mayRegroup = world.witness.faultedStatus && this.#unbroken.witness.hasMetFlaw;
-    const isComparable = mishap !== "meddling" && this.#command.request.retry && !mayRegroup;
+    const isComparable =
+      mishap !== "meddling" && this.#command.request.retry && !wasListingFaulted(world) && !mayRegroup;
     const ended = await this.#carryOn(
       world,
       {},
