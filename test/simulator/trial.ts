@@ -7,7 +7,7 @@ import { checkGivenBack, checkPromises, closeCommand, Violation } from "./oracle
 import { containersFaultedInUndo, containersNotIn, mayBlockRelease } from "./oracle/containers.ts";
 import { bootedAmidWrites, wasFaultedInUndo } from "./oracle/excuses.ts";
 import { differenceOf, endState } from "./oracle/state.ts";
-import { accountsFaultedInUndo, isUnforeseeable, wasListingFaulted } from "./oracle/system.ts";
+import { subjectsOfFaultedTools, isUnforeseeable, wasListingFaulted } from "./oracle/system.ts";
 import { sawInterruption } from "./oracle/system-witness.ts";
 import { OTHERS } from "./others.ts";
 import { Random } from "./random.ts";
@@ -252,7 +252,7 @@ export class Trials {
     const services = Object.keys(world.services).filter((name) => wasFaultedInUndo(world, name));
     const excused = [
       ...services.map((name) => `service ${name}`),
-      ...accountsFaultedInUndo(world),
+      ...subjectsOfFaultedTools(world),
       ...containersFaultedInUndo(world),
     ];
     const differencesOf = async (each) => {

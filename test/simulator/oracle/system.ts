@@ -166,13 +166,26 @@ export function closeSystem(world, machine, isWaiting) {
 export const isUnforeseeable = (before, name) => name === "mailer.service" && !before.disk.at(LISTS);
 
 /** The parts of an end state that may differ, since a fault hit the tool that was to change an account back. */
-export function accountsFaultedInUndo({ witness }) {
+function accountsFaultedInUndo({ witness }) {
   const files = { shell: "/etc/passwd", passwordHash: "/etc/shadow", groups: "/etc/group" };
   return witness.faultedInUndo.flatMap((subject) => {
     const field = /^user:.*#(\w+)/.exec(subject)?.[1];
     return field ? [files[field], `claim ${subject}`] : [];
   });
 }
+
+/** A plan that apt gave no answer goes ahead with an override of a package, which the history then shows. */
+function overridesWithoutApt({ witness }) {
+  const subjects = ["take", "force"].map(
+    (type) => `history of ${type} package:wiki the version of package wiki`,
+  );
+  return witness.faulted.includes("apt-get") ? subjects : [];
+}
+
+export const subjectsOfFaultedTools = (world) => [
+  ...accountsFaultedInUndo(world),
+  ...overridesWithoutApt(world),
+];
 
 /** Whether a fault kept dpkg from telling which files the wiki brought, which are then found and hold their module. */
 export const wasListingFaulted = ({ witness }) =>
