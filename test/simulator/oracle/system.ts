@@ -174,12 +174,14 @@ function accountsFaultedInUndo({ witness }) {
   });
 }
 
-/** A plan that apt gave no answer goes ahead with an override of a package, which the history then shows. */
+/** A plan that apt or dpkg gave no answer goes ahead with an override of a package, which the history then shows. */
 function overridesWithoutApt({ witness }) {
   const subjects = ["take", "force"].map(
     (type) => `history of ${type} package:wiki the version of package wiki`,
   );
-  return witness.faulted.includes("apt-get") ? subjects : [];
+  return witness.faulted.some((subject) => /^(apt-get|dpkg-query|the files of)/.test(subject))
+    ? subjects
+    : [];
 }
 
 export const subjectsOfFaultedTools = (world) => [
