@@ -121,3 +121,13 @@ export async function statusOf(host: Host): Promise<Outcome> {
     ),
   };
 }
+
+/** An intent may be finished long after its writes, so what it leaves Ready is checked for drift. */
+export async function withDrift(host: Host, finished: Outcome): Promise<Outcome> {
+  if (!finished.modules.some(({ state }) => state === "Ready")) return finished;
+  const drifted = (await statusOf(host)).modules.filter(({ state }) => state === "Drifted");
+  const modules = finished.modules.map(
+    (status) => (status.state === "Ready" && drifted.find(({ name }) => name === status.name)) || status,
+  );
+  return { ...finished, modules };
+}

@@ -196,6 +196,11 @@ export function nameOfGroup(group: Group): string {
   return must(group.modules[0], "a group's first module").name;
 }
 
+/** Names the writes of the group's undo in the journal. */
+export function undoScopeOf(group: Group): string {
+  return `undo ${nameOfGroup(group)}`;
+}
+
 export function modulesOfGroup({ modules }: Group): string[] {
   return modules.map(({ name }) => name);
 }

@@ -6,6 +6,7 @@ import {
   lastEvent,
   modulesOfGroup,
   nameOfGroup,
+  progressOn,
   stepsOfGroups,
   type Action,
   type Group,
@@ -226,10 +227,16 @@ function recordAction(ledger: Ledger, action: Action, events: readonly Progress[
     ledger.consumers.set(target, { declared: record.declared, instance: last.instance, inputs: {}, owed });
   } else if (last?.event === "acted") {
     const isUnknown = undone || lastEvent(events, "unsure", (event) => event.target === target);
+    // An undo that leaves the instance as it found it has paid no earlier debt.
+    const isUnpaid =
+      undone &&
+      last.instance === record.instance &&
+      (record.owed?.stops === true || !progressOn(events, target, { undoing: true }).begun);
     ledger.consumers.set(target, {
       declared,
       instance: last.instance,
       inputs: isUnknown ? {} : action.inputs,
+      owed: isUnpaid ? record.owed : undefined,
     });
   } else if (!undone && action.verb !== "watch") {
     ledger.consumers.set(target, {

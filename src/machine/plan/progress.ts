@@ -5,6 +5,9 @@ import {
   failureOf,
   lastEvent,
   nameOfGroup,
+  progressOn,
+  undoScopeOf,
+  type Action,
   type Group,
   type GroupModule,
   type Intent,
@@ -62,8 +65,11 @@ export function disruptionsMade({ stages }: Intent, events: readonly Progress[])
   for (const event of events) if (event.event === "spared") begun.delete(event.target);
   const running: ReadonlyMap<Target, boolean> = containersSeen(events);
   return stages.flat().flatMap((group) =>
-    group.actions.flatMap(({ target, skipped, disruptions, modules }) => {
-      const isMade = skipped ? !failureOf(events, group) : begun.has(target);
+    group.actions.flatMap((action) => {
+      const { target, verb, skipped, disruptions, modules } = action;
+      const isTaken =
+        verb === "stop" && !group.handover ? wasStopped(action, group, events) : begun.has(target);
+      const isMade = skipped ? !failureOf(events, group) : isTaken;
       return isMade
         ? disruptions.map((disruption) => ({
             ...asSeen(disruption, running.get(disruption.target)),
@@ -72,6 +78,14 @@ export function disruptionsMade({ stages }: Intent, events: readonly Progress[])
         : [];
     }),
   );
+}
+
+/** A stop may fail and leave its service running, or find it down already, since another of our stops took it along. */
+function wasStopped({ target, instance }: Action, group: Group, events: readonly Progress[]): boolean {
+  const { begun, done } = progressOn(events, target, { undoing: false });
+  if (done) return group.actions.some((each) => progressOn(events, each.target, { undoing: false }).begun);
+  const afterUndo = lastEvent(events, "written", ({ scope }) => scope === undoScopeOf(group));
+  return begun && afterUndo?.instances[target] !== instance;
 }
 
 /** By target, whether each container that was disturbed ran when we last looked. */

@@ -12,8 +12,11 @@ export const resume: Register = (program, finish) => {
     const engine = await import("../../../machine/converge.ts");
     const { show } = await import("../show.ts");
     const listener = new ProgressDisplay();
+    const { withDrift } = await import("../../../machine/preview.ts");
+    const host = realHost(options.root);
     const outcome = await engine
-      .resume(realHost(options.root), { listener, lockWaitMs: LOCK_WAIT_MS })
+      .resume(host, { listener, lockWaitMs: LOCK_WAIT_MS })
+      .then((finished) => withDrift(host, finished))
       .finally(() => listener.stop());
     if (outcome.modules.length === 0 && !options.json) print("Nothing was interrupted.\n");
     else show(outcome, "applied", options, { words: ["apply"], isUnkept: false });

@@ -66,7 +66,8 @@ export function demandsOn(
   const owed = baseline && record?.owed;
   if (owed) {
     const { reaction, because } = owed;
-    const verb = owed.stops && hasNoUnitFile(forecast, reader) ? "stop" : verbFor(forecast, reader, reaction);
+    const isUnwanted = reader.consumer.modules.length === 0 || hasNoUnitFile(forecast, reader);
+    const verb = owed.stops && isUnwanted ? "stop" : verbFor(forecast, reader, reaction);
     for (const module of owed.modules)
       if (modules.has(module)) demands.push({ module, verb, reaction, because });
   }

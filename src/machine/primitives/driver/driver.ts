@@ -16,7 +16,7 @@ export const PHASES = {
   },
   back: {
     change: ["stop", "write", "commands", "kernel", "accounts"],
-    load: ["prepare", "load", "handBack", "reboot"],
+    load: ["prepare", "load", "handBack", "retry", "reboot"],
   },
 } as const;
 

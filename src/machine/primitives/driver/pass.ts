@@ -2,6 +2,7 @@ import {
   lastEvent,
   nameOfGroup,
   progressOn,
+  undoScopeOf,
   type Group,
   type Progress,
   type Restorable,
@@ -40,7 +41,7 @@ export class Pass {
 
   /** Names its writes in the journal. Those of a stage end together, and those of an undo alone. */
   get scope(): string {
-    return this.undoing ? `undo ${nameOfGroup(this.group)}` : String(this.stage);
+    return this.undoing ? undoScopeOf(this.group) : String(this.stage);
   }
 
   /** By target, the instances that were running when its writes ended. Undefined until they have. */

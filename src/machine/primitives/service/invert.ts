@@ -1,5 +1,5 @@
 import { isBlind } from "../../../model/consumer.ts";
-import { failureOf, progressOn, type Action, type Group } from "../../../model/intent.ts";
+import { progressOn, type Action, type Group } from "../../../model/intent.ts";
 import { satisfies } from "../../../model/node.ts";
 import { nameOf } from "../../../model/paths.ts";
 import { operationsOf } from "../../../model/step.ts";
@@ -22,8 +22,6 @@ export function invertAction(action: Action, group: Group, history: History): Jo
   const hasLoadedInPlace =
     (begun && (verb === "reload" || consumer.type === "commands")) ||
     (verb === "restart" && isSocket(target) && !action.program);
-  // Where the machine changed under the plan, what we have not touched is not made to load someone's drift.
-  const isGuarded = !begun && failureOf(events, group)?.stale;
   return {
     ...action,
     verb: inverse,
@@ -32,7 +30,6 @@ export function invertAction(action: Action, group: Group, history: History): Jo
     because: verb === "start" || verb === "watch" ? action.because : "an undo did not reach it",
     reaction: verb === "reboot" && inverse === "watch" ? "restart" : action.reaction,
     ifStarted: undefined,
-    guards: isGuarded ? action.guards.filter((id) => ledger.claims.has(id)) : [],
     isUntouched: !hasLoadedInPlace,
   };
 }

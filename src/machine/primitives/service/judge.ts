@@ -87,13 +87,15 @@ function judgeRun(draft: PlanDraft, { service, running, origin }: RunClaim): voi
       `Lightfoot stopped ${service}, because ${known.stoppedBecause}; ${way}`,
     );
   }
+  // One that an undo could not stop was down before we came.
+  const wasRunning = known?.wasRunning ?? (state.running && !ledger.consumers.get(target)?.owed?.stops);
   const step = draft.propose(
     { ...origin, sensitive: false },
     {
       id: runId(service),
       resource: target,
       facts: { ours: known !== undefined, exists: state.running, asDeclared, asWeLeft: !changedByOthers },
-      record: { primitive: "run", service, wasRunning: known?.wasRunning ?? state.running, running, boot },
+      record: { primitive: "run", service, wasRunning, running, boot },
       operation: asDeclared ? undefined : { type: "run", target, running },
       down: (!asDeclared && running && known?.running && !changedByOthers) || undefined,
     },

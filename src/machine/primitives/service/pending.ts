@@ -30,5 +30,6 @@ export function pendingReaction(job: Job, { now, atWrites, begun, done, isIdle }
 /** Why it is still pending once its group is closed, for the plan that will name it. */
 export function whyPending(job: Job, reaction: Reaction, { undoing }: { undoing: boolean }): string {
   if (reaction !== job.reaction) return "it started with files that were then put right";
+  if (job.verb === "stop") return "an undo could not stop it";
   return job.verb === "start" && !undoing ? "it was started while its files were being written" : job.because;
 }

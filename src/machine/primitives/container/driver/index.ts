@@ -74,7 +74,7 @@ async function prepareDocker(pass: Pass, job: Job): Promise<void> {
   if (fateOfDocker(job.disruptions) !== "restart" || pass.progressOn(job).begun) return;
   if (undoing && !(await hasPreparationToUndo(pass, job))) return;
   const states = await systemOf(run.host).systemd.states([DOCKER_UNIT]);
-  if (states.get(DOCKER_UNIT) !== "active" || hasDriftedInput(run, job)) return;
+  if (states.get(DOCKER_UNIT) !== "active" || hasDriftedInput(pass, job)) return;
   await run.record({ event: "prepared", target: job.target });
   await reloadBeforeRestart(run, job.target === DOCKER_TARGET ? (job.program?.keys ?? []) : []);
   run.survey = undefined;

@@ -40,6 +40,12 @@ export const services: Driver = {
       if (job.verb === "reload") await load(pass, job);
     },
     load,
+    // There is nothing to fall back on after an undo, so what did not start is tried again once the rest is back.
+    async retry(pass, job) {
+      const { begun, done } = pass.progressOn(job);
+      if (begun && !done && isLoadable(job) && pendingOf(pass, job, await instanceOf(pass, job)) === "none")
+        await finish(pass, job, await bringUpToDate(pass, job));
+    },
     owe,
   },
   // Whether a service runs is asked again by the next plan.
@@ -74,20 +80,25 @@ async function stop(pass: Pass, job: Job): Promise<void> {
   await pass.recordActed(job, await instanceOf(pass, job));
 }
 
+function isLoadable({ verb, consumer }: Job): boolean {
+  return (verb === "start" || verb === "reload" || verb === "restart") && consumer.type !== "task";
+}
+
 /** Takes one job once the writes have ended, or finishes one that a killed run began. */
 export async function load(pass: Pass, job: Job): Promise<void> {
   const { verb, target, consumer } = job;
-  if (verb === "replace" || verb === "reboot" || consumer.type === "task") return;
   // A boot among the writes starts again what was stopped before them.
   if (verb === "stop" && pass.written?.[target] !== undefined && !isBlind(consumer)) await stop(pass, job);
   if (verb === "stop" || verb === "watch") return restoreCollateral(pass, job);
-  if (pass.progressOn(job).done) return;
+  if (!isLoadable(job) || pass.progressOn(job).done) return;
   const hasActed = await bringUpToDate(pass, job).catch(async (error: unknown) => {
-    // There is nothing to fall back on after an undo, so what is down gets a second try.
-    const isDown = (): Promise<boolean> => instanceOf(pass, job).then((now) => now === undefined);
-    if (pass.undoing && error instanceof Failure && (await isDown())) return bringUpToDate(pass, job);
-    throw error;
+    const getsRetry = pass.undoing && error instanceof Failure && pass.progressOn(job).begun;
+    if (!getsRetry || (await instanceOf(pass, job)) !== undefined) throw error;
   });
+  if (hasActed !== undefined) await finish(pass, job, hasActed);
+}
+
+async function finish(pass: Pass, job: Job, hasActed: boolean): Promise<void> {
   await restoreCollateral(pass, job);
   // An undo that has touched nothing leaves the ledger's knowledge of what the instance has loaded.
   if (pass.undoing && !pass.hasTouched(job)) return;
@@ -114,8 +125,8 @@ async function bringUpToDate(pass: Pass, job: Job): Promise<boolean> {
     else if (begun && verb === "restart") await disturb(pass, job, verb);
     else return false;
   } else if (pending !== "none" && (verb === "reload" || verb === "restart")) {
-    // With no status command, a restart that a kill cut short may have left it down.
-    const mayBeDown = begun && verb === "restart" && isBlind(consumer);
+    // With no status command, our restart, or a boot with the failed files, may have left it down.
+    const mayBeDown = isBlind(consumer) && (pass.hasTouched(job) || (pass.undoing && pass.run.hasBooted()));
     await disturb(pass, job, verb, mayBeDown ? undefined : await approvedBlast(pass, job, verb));
   } else if (begun && consumer.type === "unit") await controlOf(pass.run.host, consumer).act("start");
   else return false;
@@ -123,7 +134,7 @@ async function bringUpToDate(pass: Pass, job: Job): Promise<boolean> {
 }
 
 async function recordUnsure(pass: Pass): Promise<void> {
-  const unsure = pass.jobs.filter((job) => hasDriftedInput(pass.run, job));
+  const unsure = pass.jobs.filter((job) => hasDriftedInput(pass, job));
   await pass.run.record(...unsure.map(({ target }) => ({ event: "unsure" as const, target })));
 }
 

@@ -14,6 +14,8 @@ import { fateOfDocker } from "../../container/runtime.ts";
 import { openFile, partStamp } from "../../disk/shared-edit.ts";
 import type { Pass } from "../../driver/pass.ts";
 import { Stale, type Run } from "../../driver/run.ts";
+import { holds } from "../../disk/group-edits.ts";
+import type { Operation } from "../../../../model/step.ts";
 import type { Job } from "../../inverse.ts";
 import { readNode } from "../../path/driver/disk.ts";
 import { nameOfTarget } from "../../step-names.ts";
@@ -123,14 +125,12 @@ export async function approvedBlast(pass: Pass, job: Job, verb: UnitAction | "re
   const ours = undoing && surprises.length > 0 ? await startedWith(pass, job) : [];
   const others = surprises.filter((target) => !ours.includes(target));
   const loads = verb !== "start" && verb !== "stop";
-  if (others.length === 0 && !(loads && hasDriftedInput(run, job))) return blast.restore;
+  if (others.length === 0 && !(loads && hasDriftedInput(pass, job))) return blast.restore;
   const name = nameOfTarget(job);
   if (undoing && !failureOf(run.events, group)?.stale) {
     const names = listed(others.map((target) => nameOfTarget({ target })));
-    throw new Failure(
-      "LeftRunning",
-      `${name} is left running, since to ${verb} it would now also stop ${names}`,
-    );
+    const harm = others.length > 0 ? `now also stop ${names}` : "load a file that someone has changed";
+    throw new Failure("LeftRunning", `${name} is left running, since to ${verb} it would ${harm}`);
   }
   throw new Stale(
     loads
@@ -168,18 +168,27 @@ export async function diedWith({ run, isIdle }: Pass, job: Job): Promise<Restora
 }
 
 /** Whether someone has changed one of our claims among the consumer's inputs. */
-export function hasDriftedInput(run: Run, { guards }: Action): boolean {
+export function hasDriftedInput({ run, undoing }: Pass, { guards }: Action): boolean {
   if (guards.length === 0) return false;
   const guarded = new Set(guards);
   const steps = run.intent.stages.flat().flatMap((group) => group.steps.filter(({ id }) => guarded.has(id)));
-  const planned = new Map(steps.map(({ id, record }) => [id, record]));
+  const planned = new Map(steps.map((step) => [step.id, step]));
   run.host.files.refresh();
-  return guards.some(
-    (id) =>
-      ![planned.get(id), run.ledger.claims.get(id)?.record].some(
-        (record) => record && isAsRecorded(run, record),
-      ),
-  );
+  return guards.some((id) => {
+    const step = planned.get(id);
+    const records = [step?.record, run.ledger.claims.get(id)?.record];
+    const isAsFound = undoing && step?.operation !== undefined && isAsBefore(run, step.operation);
+    return !isAsFound && !records.some((record) => record && isAsRecorded(run, record));
+  });
+}
+
+/** An undo also puts back what was never ours, or what had drifted, and the consumer ran with that. */
+function isAsBefore({ host }: Run, operation: Operation): boolean {
+  if (operation.type !== "path" && operation.type !== "part") return false;
+  const node = readNode(host.files, operation.path);
+  return operation.type === "path"
+    ? sameSubstance(node, operation.before)
+    : holds(bytesOf(node), operation, operation.before);
 }
 
 function isAsRecorded({ host, fingerprint }: Run, record: ClaimRecord): boolean {

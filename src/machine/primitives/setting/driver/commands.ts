@@ -7,8 +7,10 @@ import { altersMachine, placeOf } from "../../../../model/step.ts";
 import { forEachPass, type Driver } from "../../driver/driver.ts";
 import type { Pass } from "../../driver/pass.ts";
 import { RAN } from "../../input.ts";
+import { Stale } from "../../driver/run.ts";
 import type { History, Job } from "../../inverse.ts";
 import { controlOf } from "../../service/driver/controls.ts";
+import { hasDriftedInput } from "../../service/driver/recheck.ts";
 import { nameOfTarget } from "../../step-names.ts";
 
 export const commands: Driver = {
@@ -37,6 +39,8 @@ function isDue({ consumer, verb }: Action): boolean {
 async function runCommand(pass: Pass, job: Job): Promise<void> {
   const { run } = pass;
   if (pass.progressOn(job).done) return;
+  if (hasDriftedInput(pass, job))
+    throw new Stale(`what ${nameOfTarget(job)} would read has changed since the plan`);
   run.listener.progress(`Running ${nameOfTarget(job)}`);
   await pass.recordActing(job);
   await controlOf(run.host, job.consumer, run.listener).act("start");
@@ -56,7 +60,5 @@ function rerunOf(action: Action, { steps }: Group, { events, ledger, disk }: His
   const read = former.reads.flatMap(({ path }) => [path, followed(disk, path)]);
   const places = steps.filter(altersMachine).flatMap((step) => placeOf(step) ?? []);
   const hasSeen = places.some((place) => read.some((path) => isWithin(place, path)));
-  return hasSeen
-    ? { ...action, consumer: former, guards: [], because: "an undo did not reach it" }
-    : undefined;
+  return hasSeen ? { ...action, consumer: former, because: "an undo did not reach it" } : undefined;
 }
