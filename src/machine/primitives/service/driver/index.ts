@@ -126,7 +126,8 @@ async function bringUpToDate(pass: Pass, job: Job): Promise<boolean> {
     else return false;
   } else if (pending !== "none" && (verb === "reload" || verb === "restart")) {
     // With no status command, our restart, or a boot with the failed files, may have left it down.
-    const mayBeDown = isBlind(consumer) && (pass.hasTouched(job) || (pass.undoing && pass.run.hasBooted()));
+    const isDoubtful = pass.hasTouched(job) || (pass.undoing && pass.run.hasBooted());
+    const mayBeDown = verb === "restart" && isBlind(consumer) && isDoubtful;
     await disturb(pass, job, verb, mayBeDown ? undefined : await approvedBlast(pass, job, verb));
   } else if (begun && consumer.type === "unit") await controlOf(pass.run.host, consumer).act("start");
   else return false;
