@@ -76,7 +76,15 @@ export const PLANTED = [
   },
   {
     bug: "a command that a crash cut short does not run again",
-    history: { machine: systemWith(["jobs"]), steps: [apply([variant("jobs", "sound")])], share: 1 },
+    history: {
+      machine: systemWith(["jobs"]),
+      steps: [
+        apply([variant("jobs", "sound")], {
+          script: [{ way: "give", crash: "kill", before: /^finish index$/ }, { way: "again" }],
+        }),
+      ],
+      share: 0,
+    },
     fault: "kill",
     promise: "a command has run with the final inputs",
     patches: [
