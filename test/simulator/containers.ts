@@ -109,8 +109,8 @@ const FOUND = {
   fleeting: { name: "fleeting", autoRemove: true },
 };
 
-/** Of the machines that can have containers. One under --root has no Docker, and one with packages has enough to do. */
-const CONTAINER_SHARE = 0;
+/** Of the machines that can have containers, which makes a third of all. One under --root has no Docker, and one with packages has enough to do. */
+const CONTAINER_SHARE = 5 / 8;
 
 export function withContainers(machine, random) {
   if (machine.underRoot || machine.system || !random.chance(CONTAINER_SHARE)) return machine;

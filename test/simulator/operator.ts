@@ -63,7 +63,8 @@ export class Command {
       world.disk.put(FORCE_FILE, file(""), ++world.now);
       world.witness.sawOverride(world, this.#machine.modules);
     }
-    return run(world, request, hooks);
+    // The boot of a leftover reboot clears the force file, so they make it again.
+    return run(world, request, hooks, () => this.give(world, hooks));
   }
 
   /** As after a crash. To ask for a rotation again would be to ask for another, so they look first. */
@@ -110,7 +111,7 @@ export class Command {
   }
 }
 
-async function run(world, request, hooks) {
+async function run(world, request, hooks, again = () => run(world, request, hooks)) {
   // An override is for what the first plan sees, which lasts until the next effect or the next plan.
   let plans = 0;
   let isFirstPlan = false;
@@ -142,7 +143,7 @@ async function run(world, request, hooks) {
   if (!world.isRebooting) return outcome;
   await comeUp(world, hooks);
   // A reboot that was left over from an earlier command ends this one before it has begun.
-  return outcome ? undefined : run(world, request, hooks);
+  return outcome ? undefined : again();
 }
 
 /** Lets a reboot that is under way happen, and then systemd start the unit that resumes. */

@@ -71,6 +71,23 @@ export const PINNED_CONTAINERS = [
     steps: [apply(reloadingShop("sound")), apply(reloadingShop("fatal"))],
   },
   {
+    seed: 11253,
+    when: "a container dies of a reload, and another shares its network",
+    machine: machine("shop", "shop, as declared", "sidecar"),
+    steps: [apply(reloadingShop("fatal"))],
+  },
+  {
+    seed: 11247,
+    when: "a write in place is announced, is made by a rename since nothing mounts the file any more, and is undone",
+    machine: machineWith(["kernel", "store"], { containers: [] }),
+    steps: [
+      apply([variant("store", "sound", [false, true, true], 3)]),
+      apply([variant("store", "sound", [false, true, false]), variant("kernel", "unhealthy")], {
+        script: [{ way: "give", crash: "power loss", before: /^overwrite \/etc\/store/ }, { way: "again" }],
+      }),
+    ],
+  },
+  {
     seed: 15067,
     when: "a --rm container is taken, and a named volume takes the place of its own",
     machine: machine("shop", "shop, with --rm"),

@@ -32,7 +32,9 @@ export function updateContainer(world, id, fields) {
 
 /** `by` is "lightfoot", "others", "boot" or "docker". `container` is as it was just before. */
 export function recordEvent(world, verb, container, by) {
-  changeDocker(world, { events: [...world.docker.events, { verb, container, by }] });
+  changeDocker(world, {
+    events: [...world.docker.events, { verb, container, by, wasUp: isUp(world, container) }],
+  });
 }
 
 /** Docker also calls a container running while it waits to start it again. */

@@ -19,20 +19,20 @@ const LEVELS = { reload: 1, restart: 2, cutover: 3 };
 /** Each takes the scene of the other checks, with the `events` of Docker since the command was given. */
 const CHECKS = {
   "nothing is disturbed that no plan named": function* ({ world: { witness }, before, events }) {
-    for (const [index, { verb, container, by }] of events.entries()) {
+    for (const [index, event] of events.entries()) {
+      const { verb, container, by } = event;
       const name = baseName(container);
       if (by !== "lightfoot" && verb !== "reboot") continue;
       if (!(name in OWNERS) && ["rename", "update", "connect", "remove"].includes(verb))
         yield `${verb} container ${name}, which no module declares`;
       if (!["stop", "restart", "reload", "reboot"].includes(verb)) continue;
-      // One that keeps dying serves nobody.
-      if (verb === "restart" && container.status === "restarting") continue;
+      // One that keeps dying, or is cut off from its network, serves nobody.
+      if (verb === "restart" && !event.wasUp) continue;
       const starts = events
         .slice(0, index)
         .filter((each) => each.verb === "start" && each.container.id === container.id);
-      // What was down before may be stopped again, unless others have started it.
-      if (verb === "stop" && !wasUp(before, container) && starts.some((each) => each.by !== "others"))
-        continue;
+      // As with a service, a plan names no stop of a declared container that was down when it was made.
+      if (verb === "stop" && !wasUp(before, container) && name in OWNERS) continue;
       // A reboot cannot be called back for what has started since the last look.
       if (verb === "reboot" && starts.length > 0) continue;
       const actions = verb === "reload" ? ["reload", "restart", "recreate"] : ["restart", "recreate", "stop"];

@@ -33,7 +33,7 @@ export const paths: Driver = {
     const taken = operationsOf(group.steps, "path").filter(({ path, before, after }) => {
       const node = readNode(run.host.files, path);
       // What someone has changed since we wrote it is ours, and has drifted.
-      return torn.has(path) || (!satisfies(node, before) && (wasWritten || satisfies(node, after)));
+      return !satisfies(node, before) && (wasWritten || torn.has(path) || satisfies(node, after));
     });
     return Promise.resolve({ taken: taken.map(({ path }) => pathId(path)) });
   },

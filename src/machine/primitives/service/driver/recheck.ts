@@ -36,8 +36,14 @@ const NO_BLAST: Blast = { collateral: [], restore: { units: [], containers: [] }
 /** What else the job would disturb now. */
 export async function blastNow(run: Run, action: Action, verb: UnitAction | "reboot"): Promise<Blast> {
   const { consumer, target, movesStorage } = action;
-  if (consumer.type === "container" && verb !== "reload" && verb !== "reboot")
-    return guestsNow(run, action, verb === "stop" ? verb : "restart");
+  if (consumer.type === "container" && verb !== "reboot") {
+    const blast = await guestsNow(run, action, verb === "stop" ? verb : "restart");
+    const { containers } = blast.restore;
+    // A reload cuts its guests off only if it dies of it, which the undo then repairs.
+    return verb === "reload"
+      ? { collateral: [], restore: { units: [], containers, lost: containers } }
+      : blast;
+  }
   if (consumer.type !== "unit" && verb !== "reboot") return NO_BLAST;
   const { clock } = run.host;
   if (run.survey === undefined || clock.now() - run.survey.at > SURVEY_LIFE_MS) {
