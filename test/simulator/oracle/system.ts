@@ -58,7 +58,8 @@ function* unmetAccounts(world, { groups = [], users = [], files = [] }) {
     if (!rowsOf(world, "group").some((row) => row[2] === gid)) yield `the primary group of ${name}`;
     if (disk.at(home)?.uid !== Number(uid)) yield `the home of ${name}`;
     const authorized = disk.text(`${home}/.ssh/authorized_keys`)?.match(/^ssh-.*/gm) ?? [];
-    if (authorized.join() !== (keys ?? []).join()) yield `the keys of ${name}`;
+    const ours = authorized.filter((key) => keys?.includes(key) || !world.witness.keptKeys.includes(key));
+    if (ours.join() !== (keys ?? []).join()) yield `the keys of ${name}`;
   }
   for (const { path, owner } of files)
     if (typeof owner === "string" && disk.at(path)?.uid !== Number(rowOf(world, "passwd", owner)?.[2]))

@@ -16,6 +16,8 @@ export class Witness {
   /** The files as Lightfoot found them, and the paths that others or `release --keep` have had a say in since. */
   first = {};
   touched = [];
+  /** The authorized keys that a `release --keep` gave up, which no later version has a duty to revoke. */
+  keptKeys = [];
   /** What others wrote and have not removed. A mark is `covered` while an override that saw it is in force. */
   marks = [];
   /** The modules that have a reason to be Drifted or Held. */
@@ -90,6 +92,8 @@ export class Witness {
     const isThere = ({ spot, mark }) => world.disk.at(spot.path)?.bytes.includes(mark);
     this.marks = this.marks.filter((each) => each.module !== module || isThere(each));
     this.touched = union(this.touched, ["/"]);
+    const keys = module === "staff" ? world.disk.text("/home/deploy/.ssh/authorized_keys") : undefined;
+    this.keptKeys = union(this.keptKeys, keys?.match(/^ssh-.*/gm) ?? []);
   }
 
   sawWritten(path, bytes) {
