@@ -89,6 +89,12 @@ export const PINNED_SYSTEM = [
       }),
     ],
   },
+  {
+    seed: 21_298,
+    when: "an upgrade replaces a file that the package brought for a module which then failed",
+    machine: systemWith(["wiki"]),
+    steps: [apply(wiki(2, "invalid"), { take: false }), apply(wiki(3), { take: false })],
+  },
   ...[
     { when: "others install another version of a package while its upgrade is interrupted", spot: 3 },
     { when: "others leave a package half installed while an upgrade is interrupted", spot: 5 },

@@ -98,8 +98,14 @@ function missingOf({ observation: { disk } }: PlanInput, steps: readonly Step[])
   const places = records.flatMap((record) =>
     "path" in record ? [record.path, ...ancestorsOf(record.path)] : [],
   );
+  // An upgrade may replace a file that an earlier version brought, and that is not ours yet.
+  const brought = steps.flatMap((step) =>
+    step.brought && step.record && "path" in step.record ? step.record.path : [],
+  );
   return {
-    places: [...new Set(places)].filter((place) => typeAt(disk, place) === "absent"),
+    places: [...new Set(places)].filter(
+      (place) => typeAt(disk, place) === "absent" || brought.includes(place),
+    ),
     settings: steps.flatMap(({ record, operation }) =>
       record?.primitive === "setting" && (makesAccount(operation) || record.setting.type === "sysctl")
         ? record.setting
