@@ -132,7 +132,10 @@ function mayBeDown(scene, container) {
   // A container cannot start without a file that it mounts on its own.
   const isDeleted = ({ source }) =>
     world.docker.edits.some((edit) => edit.path === source && edit.bytes === undefined);
-  if (bindsOf(container).some(isDeleted) && findContainer(world, name)?.startError?.includes("cannot mount"))
+  if (
+    bindsOf(container).some(isDeleted) &&
+    own.some(({ verb, by }) => verb === "fail to start" && by !== "lightfoot")
+  )
     return true;
   if (world.witness.named.includes(`stop container:${name}`)) return true;
   // A --rm container cannot be gone back to, which is why it takes a cutover to replace one.
