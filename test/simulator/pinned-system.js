@@ -90,6 +90,17 @@ export const PINNED_SYSTEM = [
     ],
   },
   {
+    seed: 40_119,
+    when: "others edit a package's file as its install ends",
+    machine: systemWith(["wiki"]),
+    steps: [
+      apply(wiki(1), {
+        take: false,
+        script: [{ way: "give", after: /^finish wiki$/, others: edit("wiki", 2) }],
+      }),
+    ],
+  },
+  {
     seed: 21_298,
     when: "an upgrade replaces a file that the package brought for a module which then failed",
     machine: systemWith(["wiki"]),

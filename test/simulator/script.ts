@@ -18,7 +18,7 @@ const WAYS = {
  * - `full`: there is no room for a path that matches;
  * - `crash` and `before`: it is crashed before each effect that matches, and the script goes on from each of those;
  * - `after`: effects count only once one has matched this;
- * - `others`: a step that others take after the crash;
+ * - `others`: a step that others take after the crash, or with no crash, at the first wait `after` an effect;
  * - `engine`: one that stands in for the present engine.
  * Effects are matched by their words and not by their number, so that a script outlives changes to the engine.
  */
@@ -75,7 +75,7 @@ export class ScriptedTrials {
     yield { world, statuses, moment };
   }
 
-  async #attempt(world, { way, fault, on, once, full, crash, before, after, engine }, hasBooted) {
+  async #attempt(world, { way, fault, on, once, full, crash, before, after, others, engine }, hasBooted) {
     const moments = [];
     let [index, troubles, isOpen] = [0, 0, after === undefined];
     const hooks = {
@@ -86,13 +86,16 @@ export class ScriptedTrials {
         isOpen ||= after.test(at);
         index++;
       },
+      wait() {
+        if (others && !crash && isOpen && ++troubles === 1) OTHERS[others.type](world, others);
+      },
       commandFault: (subject, verb) =>
         on?.test(`${verb} ${subject}`) && (++troubles === 1 || !once) ? fault : undefined,
       isFull: full && ((path) => full.test(path) && ++troubles > 0),
     };
     await comeUp(world, hooks, hasBooted);
     const outcome = await WAYS[way](this.#command, world, hooks);
-    if ((crash && moments.length === 0) || ((on ?? full) && troubles === 0))
+    if ((crash && moments.length === 0) || ((on ?? full ?? (others && !crash)) && troubles === 0))
       throw new Error(`the script no longer meets its fault, at its attempt "${way}"`);
     return { moments, outcome };
   }

@@ -118,6 +118,8 @@ class Packages {
     if (this.ships(followed(this.#disk, path))) return true;
     if (this.#before.has(path) || SET_ASIDE.some((end) => typeAt(this.#disk, path + end) !== "absent"))
       return false;
+    // A shipped file with other contents may hold someone's edit, unless a script names that very file.
+    if (this.#altered.has(followed(this.#disk, path))) return this.#words.has(path);
     const own = [path, ...ancestorsOf(path)].filter((each) => places.includes(each));
     return own.some((each) => this.#listed.has(each) || this.#words.has(each));
   }
