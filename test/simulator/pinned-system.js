@@ -101,6 +101,15 @@ export const PINNED_SYSTEM = [
     ],
   },
   {
+    seed: 41_003,
+    when: "a kill follows the script that starts a service which was down at the plan",
+    machine: systemWith(["wiki"]),
+    // Only an unscripted command has its end states compared.
+    share: 1,
+    faults: ["kill"],
+    steps: [apply(wiki(2, "broken")), apply(wiki(1))],
+  },
+  {
     seed: 21_298,
     when: "an upgrade replaces a file that the package brought for a module which then failed",
     machine: systemWith(["wiki"]),

@@ -25,8 +25,8 @@ test.for(PINNED)("no promise is broken when $when (seed $seed)", async ({ machin
   expect(violation?.message, violation?.trace).toBeUndefined();
 });
 
-test.for(PINNED_SYSTEM)("no promise is broken when $when", async ({ machine, steps }) => {
-  const violation = await present.explore({ machine, steps, share: 0 });
+test.for(PINNED_SYSTEM)("no promise is broken when $when", async ({ machine, steps, share = 0, faults }) => {
+  const violation = await present.explore({ machine, steps, share }, undefined, 0, faults);
   expect(violation?.message, violation?.trace).toBeUndefined();
 });
 

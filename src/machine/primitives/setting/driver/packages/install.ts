@@ -109,10 +109,8 @@ async function installTogether(run: Run, session: PackageSession, groups: readon
 /** The lists have been fetched since the plan, and other things may be running. */
 async function requirePlanned(run: Run, groups: readonly Group[], { changes }: Transaction): Promise<void> {
   const operations = operationsIn(groups);
-  const planned = [
-    ...operations.flatMap(({ transaction }) => transaction?.changes ?? []),
-    ...run.events.flatMap((event) => (event.event === "packages" ? event.changes : [])),
-  ];
+  const begun = run.events.flatMap((event) => (event.event === "packages" ? event.changes : []));
+  const planned = [...operations.flatMap(({ transaction }) => transaction?.changes ?? []), ...begun];
   const wasPlanned = (name: string, action: string): boolean =>
     planned.some((each) => each.name === name && each.action === action);
   const isNamed = (name: string): boolean =>
@@ -130,8 +128,10 @@ async function requirePlanned(run: Run, groups: readonly Group[], { changes }: T
     throw new Stale(
       `the packages would now change ${listed(contrary.map(({ name }) => name))}, against what is declared`,
     );
-  // What we were installing when we were killed was not running before.
-  const risky = changes.filter(({ name, units }) => units.length > 0 && !wasPlanned(name, "install"));
+  // A package that we were at when we were killed may have started its own service, and must be finished.
+  const isOurs = (name: string): boolean =>
+    wasPlanned(name, "install") || begun.some((each) => each.name === name && each.action === "upgrade");
+  const risky = changes.filter(({ name, units }) => units.length > 0 && !isOurs(name));
   if (risky.length === 0) return;
   const units = await systemOf(run.host).systemd.survey([]);
   const named = new Set(groups.flatMap(({ actions }) => actions.map(({ consumer }) => consumer.name)));
