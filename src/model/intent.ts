@@ -129,7 +129,7 @@ export type Progress =
   | { event: "setting"; id: string }
   /** The package manager is about to make these changes for these groups. */
   | { event: "packages"; groups: string[]; changes: PackageChange[] }
-  /** By resource id: the fingerprint of each thing that the groundwork was seen to have brought. */
+  /** By resource id: the fingerprint of each thing that the prerequisites were seen to have brought. */
   | { event: "brought"; group: string; brought: Handover["brought"] }
   /** No evidence has cleared the target's mark. `stops` where an undo tried to stop it, and could not. */
   | {

@@ -56,7 +56,7 @@ export function packagesOn(host, holdLock) {
     text: (path) => files.stat(path) && files.read(path, 100_000),
     write: (path, text) => (remove(path), files.create(path, text, { mode: 0o644 })),
     apply: (text, onWait) => reasonOf(apt.apply({ host, onWait }, wishesOf(text))),
-    repair: () => reasonOf(apt.mend({ host })),
+    repair: () => reasonOf(apt.repair({ host })),
     foresee: (text) =>
       reasonOf(
         apt.simulate(host, wishesOf(text)).then((all) =>

@@ -5,7 +5,7 @@ import { recordsOn } from "../../model/ledger.ts";
 import { isAs, settingId, type Setting, type SettingsSeen, type Transaction } from "../../model/setting.ts";
 import type { Host } from "../host/host.ts";
 import type { PlanInput } from "../primitives/input.ts";
-import { packageWishesOf, transactionFor } from "../primitives/setting/driver/packages/transaction.ts";
+import { desiredPackagesOf, transactionFor } from "../primitives/setting/driver/packages/transaction.ts";
 import { asFailure, readSettings } from "../primitives/setting/driver/read.ts";
 import { isGivenBack } from "../primitives/setting/index.ts";
 
@@ -27,7 +27,7 @@ export async function observeSettings(
   });
   const transactions = new Map<string, Transaction>();
   for (const [module, own] of groupBy(unmet, ({ origin }) => origin.module)) {
-    const transaction = await transactionFor(host, packageWishesOf(own)).catch(asFailure);
+    const transaction = await transactionFor(host, desiredPackagesOf(own)).catch(asFailure);
     if (transaction instanceof Failure)
       for (const { setting } of own) states.set(settingId(setting), transaction);
     else transactions.set(module, transaction);

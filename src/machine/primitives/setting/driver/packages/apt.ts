@@ -14,7 +14,7 @@ import {
   type Installed,
   type PackageManager,
   type PackageSession,
-  type PackageWish,
+  type DesiredPackage,
 } from "./manager.ts";
 
 const LOCK_WAIT_MS = 600_000;
@@ -88,8 +88,8 @@ export const apt: PackageManager = {
       "apt-mark",
     );
   },
-  async simulate(host, wishes) {
-    const argv = [...INSTALL, "--simulate", "--", ...wishes.map(spelled)];
+  async simulate(host, desired) {
+    const argv = [...INSTALL, "--simulate", "--", ...desired.map(spelled)];
     const result = await host.commands.run(argv, QUERY_TIMEOUT_MS, { environment: ENVIRONMENT });
     if (!result.ok) throw refusal(result);
     const changes = changesIn(result.stdout);
@@ -100,16 +100,16 @@ export const apt: PackageManager = {
     const result = await whenUnlocked(session, ["apt-get", "update", "--quiet", "--error-on=any"]);
     if (!result.ok) throw refusal(result);
   },
-  async mend(session) {
+  async repair(session) {
     const configure = ["dpkg", ...KEEP_CONFIGURATION, "--configure", "--pending"];
-    // What cannot be mended may be no concern of ours, and if it is, the install that follows says why.
+    // What cannot be repaired may be no concern of ours, and if it is, the install that follows says why.
     const { ok } = await whenUnlocked(session, configure);
     const torn = await tornPackages(session.host);
     if (torn.length > 0) await whenUnlocked(session, [...INSTALL, "--no-remove", "--", ...torn.map(spelled)]);
     if (!ok) await whenUnlocked(session, [...INSTALL, "--fix-broken", "--no-remove", "--no-upgrade"]);
   },
-  async apply(session, wishes) {
-    const result = await whenUnlocked(session, [...INSTALL, "--", ...wishes.map(spelled)]);
+  async apply(session, desired) {
+    const result = await whenUnlocked(session, [...INSTALL, "--", ...desired.map(spelled)]);
     if (result.ok) return;
     const hasBegun = result.exitCode === undefined || /^E: Sub-process /m.test(result.stdout);
     throw hasBegun
@@ -118,7 +118,7 @@ export const apt: PackageManager = {
   },
 };
 
-function spelled({ name, version, isAbsent }: PackageWish): string {
+function spelled({ name, version, isAbsent }: DesiredPackage): string {
   return isAbsent ? `${name}-` : version === undefined ? name : `${name}=${version}`;
 }
 

@@ -10,7 +10,7 @@ import {
   WORK_TIMEOUT_MS,
   type Installed,
   type PackageManager,
-  type PackageWish,
+  type DesiredPackage,
 } from "./manager.ts";
 
 const environment = { LC_ALL: "C" };
@@ -27,7 +27,7 @@ const ACTIONS: Record<string, PackageChange["action"]> = {
   Removing: "remove",
 };
 
-/** dnf waits for its own locks, and rpm has no half-configured state to mend. */
+/** dnf waits for its own locks, and rpm has no half-configured state to repair. */
 export const dnf: PackageManager = {
   async installed({ commands }) {
     const argv = [
@@ -71,9 +71,9 @@ export const dnf: PackageManager = {
       "dnf mark",
     );
   },
-  async simulate({ commands }, wishes) {
+  async simulate({ commands }, desired) {
     const changes: PackageChange[] = [];
-    for (const words of commandsFor(wishes)) {
+    for (const words of commandsFor(desired)) {
       const argv = ["dnf", "--assumeno", "--cacheonly", ...words];
       const result = await commands.run(argv, QUERY_TIMEOUT_MS, { environment });
       // To be told no is an error to dnf.
@@ -87,9 +87,9 @@ export const dnf: PackageManager = {
     const result = await host.commands.run(argv, WORK_TIMEOUT_MS, { environment, outlivesUs: true });
     if (!result.ok) throw refusal(result);
   },
-  mend: () => Promise.resolve(),
-  async apply({ host }, wishes) {
-    for (const words of commandsFor(wishes)) {
+  repair: () => Promise.resolve(),
+  async apply({ host }, desired) {
+    for (const words of commandsFor(desired)) {
       const argv = ["dnf", "--assumeyes", ...words];
       const result = await host.commands.run(argv, WORK_TIMEOUT_MS, { environment, outlivesUs: true });
       if (result.ok) continue;
@@ -101,9 +101,9 @@ export const dnf: PackageManager = {
   },
 };
 
-function commandsFor(wishes: readonly PackageWish[]): Argv[] {
-  const unwanted = wishes.filter(({ isAbsent }) => isAbsent).map(({ name }) => name);
-  const wanted = wishes
+function commandsFor(desired: readonly DesiredPackage[]): Argv[] {
+  const unwanted = desired.filter(({ isAbsent }) => isAbsent).map(({ name }) => name);
+  const wanted = desired
     .filter(({ isAbsent }) => !isAbsent)
     .map(({ name, version }) => (version === undefined ? name : `${name}-${version}`));
   return [

@@ -15,7 +15,7 @@ import { requireUnchanged, settingsOwned } from "../change.ts";
 import { alreadyMet } from "../read.ts";
 import { UNAVAILABLE, type PackageSession } from "./manager.ts";
 import { packageManagerOf } from "./managers.ts";
-import { packageWishesOf, transactionFor, unsettledOf, withUnits } from "./transaction.ts";
+import { desiredPackagesOf, transactionFor, unsettledOf, withUnits } from "./transaction.ts";
 
 /** Brings the groups' packages to what is declared, in one batch. Where that fails, each group is tried alone. */
 export async function installPackages(run: Run, passes: readonly Pass[]): Promise<void> {
@@ -68,7 +68,7 @@ async function prepare(run: Run, session: PackageSession, groups: readonly Group
   const changes = await withUnits(run.host, await unsettledOf(run.host));
   await requirePlanned(run, groups, { changes });
   await recordChanges(run, groups, changes);
-  await manager.mend(session);
+  await manager.repair(session);
 }
 
 /** After a kill or a failure, nothing else tells which packages the manager was at. */
@@ -79,8 +79,8 @@ async function recordChanges(run: Run, groups: readonly Group[], changes: Packag
 async function installTogether(run: Run, session: PackageSession, groups: readonly Group[]): Promise<void> {
   const unmet = await requireUnchanged(run, operationsIn(groups));
   if (unmet.length === 0) return;
-  const wishes = packageWishesOf(unmet.map(({ setting, after }) => ({ setting, value: after })));
-  const transaction = await transactionFor(run.host, wishes);
+  const desired = desiredPackagesOf(unmet.map(({ setting, after }) => ({ setting, value: after })));
+  const transaction = await transactionFor(run.host, desired);
   if (transaction.refusal !== undefined) throw refused(transaction.refusal, groups);
   const virtual = unmet.find(
     ({ setting, after }) =>
@@ -94,9 +94,9 @@ async function installTogether(run: Run, session: PackageSession, groups: readon
   await requirePlanned(run, groups, transaction);
   await recordChanges(run, groups, transaction.changes);
   await requireUnchanged(run, unmet);
-  run.listener.progress(`Changing ${listed(wishes.map(({ name }) => name))}`);
+  run.listener.progress(`Changing ${listed(desired.map(({ name }) => name))}`);
   const failure = await packageManagerOf(run.host)
-    .apply(session, wishes)
+    .apply(session, desired)
     .catch((error: unknown) => impeded(error, groups));
   const left = (await unmetOf(run, groups)).map(({ setting }) => setting.name);
   if (left.length > 0)

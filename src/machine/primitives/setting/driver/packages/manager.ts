@@ -2,7 +2,7 @@ import type { PackageChange } from "../../../../../model/setting.ts";
 import type { CommandResult } from "../../../../host/commands.ts";
 import type { Host } from "../../../../host/host.ts";
 
-export interface PackageWish {
+export interface DesiredPackage {
   name: string;
   version?: string;
   isAbsent?: boolean;
@@ -38,12 +38,12 @@ export interface PackageManager {
   /** Keeps `autoremove` from taking a package that came as a dependency. */
   markManual(host: Host, name: string): Promise<void>;
   /** Changes nothing, and fetches nothing. */
-  simulate(host: Host, wishes: readonly PackageWish[]): Promise<PackageChange[]>;
+  simulate(host: Host, desired: readonly DesiredPackage[]): Promise<PackageChange[]>;
   /** Fetches the lists of packages. */
   refresh(session: PackageSession): Promise<void>;
   /** Finishes what a run that was cut short left half done. */
-  mend(session: PackageSession): Promise<void>;
-  apply(session: PackageSession, wishes: readonly PackageWish[]): Promise<void>;
+  repair(session: PackageSession): Promise<void>;
+  apply(session: PackageSession, desired: readonly DesiredPackage[]): Promise<void>;
 }
 
 export const UNAVAILABLE = "PackagesUnavailable";

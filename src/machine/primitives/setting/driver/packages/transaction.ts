@@ -1,35 +1,37 @@
 import { Failure } from "../../../../../model/diagnostic.ts";
 import type { PackageChange, Setting, Transaction } from "../../../../../model/setting.ts";
 import type { Host } from "../../../../host/host.ts";
-import { UNAVAILABLE, type PackageWish } from "./manager.ts";
+import { UNAVAILABLE, type DesiredPackage } from "./manager.ts";
 import { packageManagerOf } from "./managers.ts";
 
 const UNIT_FILE =
   /\/systemd\/system\/([^/]+\.(?:service|socket|timer|path|mount|automount|target))$|^\/etc\/(?:rc\.d\/)?init\.d\/([^/]+)$/;
 
-/** A package and its version are two settings, and one wish. */
-export function packageWishesOf(
+/** A package and its version are two settings, but one request to the package manager. */
+export function desiredPackagesOf(
   settings: readonly { setting: Setting; value: string | undefined }[],
-): PackageWish[] {
-  const wishes = new Map<string, PackageWish>();
+): DesiredPackage[] {
+  const desired = new Map<string, DesiredPackage>();
   for (const { setting, value } of settings) {
     const { name, field } = setting;
-    const wish = field === "version" ? { version: value } : { isAbsent: value === undefined };
-    wishes.set(name, { ...wishes.get(name), name, ...wish });
+    const request = field === "version" ? { version: value } : { isAbsent: value === undefined };
+    desired.set(name, { ...desired.get(name), name, ...request });
   }
-  return [...wishes.values()];
+  return [...desired.values()];
 }
 
 /** What it would take, by the lists of packages that the machine has now. */
-export async function transactionFor(host: Host, wishes: readonly PackageWish[]): Promise<Transaction> {
+export async function transactionFor(host: Host, desired: readonly DesiredPackage[]): Promise<Transaction> {
   try {
-    return { changes: await withUnits(host, await packageManagerOf(host).simulate(host, wishes)) };
+    return { changes: await withUnits(host, await packageManagerOf(host).simulate(host, desired)) };
   } catch (error) {
     if (!(error instanceof Failure) || error.reason !== UNAVAILABLE) throw error;
     // Whatever else it takes, the services of the packages that are named are concerned.
-    const named = wishes.flatMap(changeToInstalled);
-    const mended = (await unsettledOf(host)).filter(({ name }) => !named.some((each) => each.name === name));
-    return { changes: await withUnits(host, [...named, ...mended]), refusal: error.message };
+    const named = desired.flatMap(changeToInstalled);
+    const repaired = (await unsettledOf(host)).filter(
+      ({ name }) => !named.some((each) => each.name === name),
+    );
+    return { changes: await withUnits(host, [...named, ...repaired]), refusal: error.message };
   }
 }
 
@@ -48,7 +50,7 @@ export async function withUnits(
   return all;
 }
 
-function changeToInstalled({ name, version, isAbsent }: PackageWish): PackageChange[] {
+function changeToInstalled({ name, version, isAbsent }: DesiredPackage): PackageChange[] {
   if (isAbsent) return [{ name, action: "remove" }];
   return version === undefined ? [] : [{ name, action: "upgrade", version }];
 }
