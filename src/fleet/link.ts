@@ -1,6 +1,6 @@
 // What passes between a machine and whoever runs its pool. A transport decides how it is encoded and carried.
-import type { Lineages } from "../model/generated.ts";
-import type { Expiry, MachineReport, Orders } from "../model/machine.ts";
+import type { Lineages } from "#model/generated.ts";
+import type { Expiry, MachineReport, Orders } from "#model/machine.ts";
 
 /** A machine's revision, as it is sent. */
 export interface Payload {

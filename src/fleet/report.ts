@@ -1,10 +1,10 @@
 // A pool as `pool status` and the dashboard show it.
-import { isTrue } from "../model/condition.ts";
-import { Failure } from "../model/diagnostic.ts";
-import { lossesOf, type Drain } from "../model/pool.ts";
-import { publicDigest } from "../model/fingerprint.ts";
-import { stillApplies, type RemoteOverride } from "../model/machine.ts";
-import type { MachineRow, PoolReport } from "../model/pool-report.ts";
+import { isTrue } from "#model/condition.ts";
+import { Failure } from "#model/diagnostic.ts";
+import { lossesOf, type Drain } from "#model/pool.ts";
+import { publicDigest } from "#model/fingerprint.ts";
+import { stillApplies, type RemoteOverride } from "#model/machine.ts";
+import type { MachineRow, PoolReport } from "#model/pool-report.ts";
 import type { Pool, Selection } from "./revisions/selection.ts";
 import { approvalsOf, awaitsApproval } from "./rollout/slots.ts";
 import {

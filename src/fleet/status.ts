@@ -1,9 +1,9 @@
 // The two sides of `decide`: a pool's facts before it, and the status to store after it.
-import { isTrue, stampConditions } from "../model/condition.ts";
-import { Failure } from "../model/diagnostic.ts";
-import { groupBy } from "../model/group-by.ts";
-import type { Orders } from "../model/machine.ts";
-import type { PoolObstacle, PoolStatus } from "../model/pool.ts";
+import { isTrue, stampConditions } from "#model/condition.ts";
+import { Failure } from "#model/diagnostic.ts";
+import { groupBy } from "#model/group-by.ts";
+import type { Orders } from "#model/machine.ts";
+import type { PoolObstacle, PoolStatus } from "#model/pool.ts";
 import type { RenderedPool } from "./revisions/fleet-renderer.ts";
 import { digestOf, recordRevision, withCompleted } from "./revisions/history.ts";
 import { leadingReason } from "./rollout/conditions.ts";

@@ -1,9 +1,9 @@
 // What a person can ask of a pool: to resume, roll back, approve, take or force.
-import { didYouMean } from "../config/documents/nearest.ts";
-import { Failure, InputError } from "../model/diagnostic.ts";
-import type { MachineReport, OverrideType } from "../model/machine.ts";
-import type { PoolReport } from "../model/pool-report.ts";
-import type { PoolRevision, PoolSpec } from "../model/pool.ts";
+import { didYouMean } from "#config/documents/nearest.ts";
+import { Failure, InputError } from "#model/diagnostic.ts";
+import type { MachineReport, OverrideType } from "#model/machine.ts";
+import type { PoolReport } from "#model/pool-report.ts";
+import type { PoolRevision, PoolSpec } from "#model/pool.ts";
 import { approvalsOfRow } from "./report.ts";
 import { lastGoodBefore, numberOf, requestedRevision } from "./revisions/history.ts";
 import type { Pool, ReadSnapshot } from "./revisions/selection.ts";

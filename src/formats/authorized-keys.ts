@@ -1,7 +1,7 @@
 // The lines of an authorized_keys file, as sshd reads them. The file is edited as text.
 import { Buffer } from "node:buffer";
 import { createHash } from "node:crypto";
-import type { Bytes } from "../model/bytes.ts";
+import type { Bytes } from "#model/bytes.ts";
 import { decode } from "./core/encoding.ts";
 import { linesOf } from "./core/lines.ts";
 

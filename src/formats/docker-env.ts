@@ -1,4 +1,4 @@
-import type { Value } from "../model/value.ts";
+import type { Value } from "#model/value.ts";
 import { valueAt } from "./core/collections.ts";
 import { plainText } from "./core/declared.ts";
 import type { EditContext, Format, KeyOrItem, TextChange } from "./core/document.ts";

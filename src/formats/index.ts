@@ -1,5 +1,5 @@
-import type { Bytes } from "../model/bytes.ts";
-import type { FormatName } from "../model/part.ts";
+import type { Bytes } from "#model/bytes.ts";
+import type { FormatName } from "#model/part.ts";
 import { declaredParts, type DeclaredParts, type EditEntry } from "./core/declared.ts";
 import type { Format, SharedFile } from "./core/document.ts";
 import { OpenFile } from "./core/open.ts";

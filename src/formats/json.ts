@@ -1,6 +1,6 @@
 import { printParseErrorCode, visit } from "jsonc-parser";
-import { once } from "../model/once.ts";
-import type { Value } from "../model/value.ts";
+import { once } from "#model/once.ts";
+import type { Value } from "#model/value.ts";
 import { isTable, nested } from "./core/collections.ts";
 import type { EditContext, Format, TextChange } from "./core/document.ts";
 import { deletion, FormatError, insertion } from "./core/document.ts";

@@ -1,4 +1,4 @@
-import type { Value } from "../model/value.ts";
+import type { Value } from "#model/value.ts";
 import { listOf, valueAt, type Table } from "./core/collections.ts";
 import { itemPuts, keyPut, plainText, plainTexts, unwritable } from "./core/declared.ts";
 import type { EditContext, Format, KeyOrItem, Landmark, Note, TextChange } from "./core/document.ts";

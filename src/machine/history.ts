@@ -1,6 +1,6 @@
-import { InputError } from "../model/diagnostic.ts";
-import type { HistoryEntry } from "../model/outcome.ts";
-import { sameValue } from "../model/value.ts";
+import { InputError } from "#model/diagnostic.ts";
+import type { HistoryEntry } from "#model/outcome.ts";
+import { sameValue } from "#model/value.ts";
 import type { Files } from "./host/files.ts";
 import { sentByPool } from "./kept.ts";
 import { moduleNamesIn } from "./request.ts";

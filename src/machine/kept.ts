@@ -1,9 +1,9 @@
-import { fromStored, idOf, storedForm, type Document } from "../config/documents/index.ts";
-import { bytesOfText, textOf, type Bytes, type Contents } from "../model/bytes.ts";
-import { InputError } from "../model/diagnostic.ts";
-import type { Fingerprinter } from "../model/fingerprint.ts";
-import { FLEET_LABEL, REVISION_MARKER } from "../model/machine.ts";
-import type { Stored } from "../secrets/index.ts";
+import { fromStored, idOf, storedForm, type Document } from "#config/documents/index.ts";
+import { bytesOfText, textOf, type Bytes, type Contents } from "#model/bytes.ts";
+import { InputError } from "#model/diagnostic.ts";
+import type { Fingerprinter } from "#model/fingerprint.ts";
+import { FLEET_LABEL, REVISION_MARKER } from "#model/machine.ts";
+import type { Stored } from "#secrets/index.ts";
 import type { Files } from "./host/files.ts";
 import { documentFile, readKeptDocument, storedDocuments } from "./store/documents.ts";
 import { StoreError } from "./store/private-files.ts";

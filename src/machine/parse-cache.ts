@@ -1,18 +1,18 @@
 // Parsing is the slowest part of loading a large file, and the machine already keeps its result as JSON. So this cache
 // holds only which kept documents a text parses to. That depends on nothing but the text and the program: checking and
 // rendering, which read sources, secrets, the machine and the clock, are done on every run.
-import { Allowance } from "../config/documents/limits.ts";
-import { idOf, type Document, type Draft } from "../config/documents/document.ts";
-import { layoutOf } from "../config/documents/locate.ts";
-import { parseDrafts, type Parser } from "../config/documents/parse.ts";
-import type { Pointer } from "../config/kinds/kind.ts";
-import { bytesOfText } from "../model/bytes.ts";
-import { InputError } from "../model/diagnostic.ts";
-import { checksumOf } from "../model/fingerprint.ts";
-import { builtFile } from "../model/library.ts";
-import { once } from "../model/once.ts";
-import { STATE_FOLDER } from "../model/paths.ts";
-import { sameValue } from "../model/value.ts";
+import { Allowance } from "#config/documents/limits.ts";
+import { idOf, type Document, type Draft } from "#config/documents/document.ts";
+import { layoutOf } from "#config/documents/locate.ts";
+import { parseDrafts, type Parser } from "#config/documents/parse.ts";
+import type { Pointer } from "#config/kinds/kind.ts";
+import { bytesOfText } from "#model/bytes.ts";
+import { InputError } from "#model/diagnostic.ts";
+import { checksumOf } from "#model/fingerprint.ts";
+import { builtFile } from "#model/library.ts";
+import { once } from "#model/once.ts";
+import { STATE_FOLDER } from "#model/paths.ts";
+import { sameValue } from "#model/value.ts";
 import type { Files } from "./host/files.ts";
 import type { Documents } from "./kept.ts";
 import { readKeptDocument } from "./store/documents.ts";

@@ -1,7 +1,7 @@
-import { fingerprinter } from "../model/fingerprint.ts";
-import type { Ledger } from "../model/ledger.ts";
-import type { Outcome } from "../model/outcome.ts";
-import type { ModuleStatus, Plan } from "../model/plan.ts";
+import { fingerprinter } from "#model/fingerprint.ts";
+import type { Ledger } from "#model/ledger.ts";
+import type { Outcome } from "#model/outcome.ts";
+import type { ModuleStatus, Plan } from "#model/plan.ts";
 import type { Host } from "./host/host.ts";
 import { observe, planOn, type DesiredState } from "./observe/index.ts";
 import { ledgerAfter } from "./plan/commit.ts";
@@ -15,7 +15,7 @@ import { readOpenIntent, type OpenIntent } from "./store/intent.ts";
 import { readLedger, stateMark } from "./store/ledger.ts";
 import { StoreError, unusable } from "./store/private-files.ts";
 import { onceFinished, unfinishedGroups, withInterrupted } from "./unfinished.ts";
-import type { ClaimId, Target } from "../model/address.ts";
+import type { ClaimId, Target } from "#model/address.ts";
 
 /** A run that holds the lock may close its intent while we read. The result would be inconsistent, so we read again. */
 const MAX_LOOKS = 5;

@@ -1,9 +1,9 @@
 // The secrets of earlier documents, which may still be on the machine and so must stay hidden too.
-import { InputError } from "../model/diagnostic.ts";
-import { fingerprinter } from "../model/fingerprint.ts";
-import type { Ledger } from "../model/ledger.ts";
-import type { ModuleStatus, Plan } from "../model/plan.ts";
-import { leavesOf, Redactor } from "../model/redaction.ts";
+import { InputError } from "#model/diagnostic.ts";
+import { fingerprinter } from "#model/fingerprint.ts";
+import type { Ledger } from "#model/ledger.ts";
+import type { ModuleStatus, Plan } from "#model/plan.ts";
+import { leavesOf, Redactor } from "#model/redaction.ts";
 import type { Files } from "./host/files.ts";
 import type { Host } from "./host/host.ts";
 import { readKept, secretValues, type Documents } from "./kept.ts";

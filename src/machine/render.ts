@@ -1,13 +1,13 @@
-import { spell } from "../config/documents/document.ts";
-import type { Due, Moment, Stored } from "../secrets/index.ts";
-import { blockedWork, dueWork, valuesOf, warningsOf } from "../secrets/index.ts";
-import type { Fingerprinter } from "../model/fingerprint.ts";
-import type { GeneratedSpec } from "../model/generated.ts";
-import type { Ledger } from "../model/ledger.ts";
-import type { LoweredModule, Revision } from "../model/claim.ts";
-import { Redactor } from "../model/redaction.ts";
+import { spell } from "#config/documents/document.ts";
+import type { Due, Moment, Stored } from "#secrets/index.ts";
+import { blockedWork, dueWork, valuesOf, warningsOf } from "#secrets/index.ts";
+import type { Fingerprinter } from "#model/fingerprint.ts";
+import type { GeneratedSpec } from "#model/generated.ts";
+import type { Ledger } from "#model/ledger.ts";
+import type { LoweredModule, Revision } from "#model/claim.ts";
+import { Redactor } from "#model/redaction.ts";
 import type { PlanInput } from "./primitives/input.ts";
-import { buildRevision, declaredGenerated } from "../config/render/index.ts";
+import { buildRevision, declaredGenerated } from "#config/render/index.ts";
 import { valuesIn, type Documents } from "./kept.ts";
 
 interface RenderContext {

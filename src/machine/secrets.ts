@@ -1,10 +1,10 @@
-import { didYouMean } from "../config/documents/nearest.ts";
-import { declaredGenerated } from "../config/render/index.ts";
-import { InputError } from "../model/diagnostic.ts";
-import type { GeneratedSecret, GeneratedSpec } from "../model/generated.ts";
-import type { Ledger } from "../model/ledger.ts";
-import type { Listener } from "../model/listener.ts";
-import { FLEET_LABEL } from "../model/machine.ts";
+import { didYouMean } from "#config/documents/nearest.ts";
+import { declaredGenerated } from "#config/render/index.ts";
+import { InputError } from "#model/diagnostic.ts";
+import type { GeneratedSecret, GeneratedSpec } from "#model/generated.ts";
+import type { Ledger } from "#model/ledger.ts";
+import type { Listener } from "#model/listener.ts";
+import { FLEET_LABEL } from "#model/machine.ts";
 import {
   describeGenerated,
   requestRotation,
@@ -12,7 +12,7 @@ import {
   workableSpecs,
   type GeneratedDescription,
   type Stored,
-} from "../secrets/index.ts";
+} from "#secrets/index.ts";
 import type { Host } from "./host/host.ts";
 import { readableKept, readKept } from "./kept.ts";
 import { redactorOfKept } from "./redaction.ts";

@@ -1,8 +1,8 @@
 import type { Host } from "./host/host.ts";
-import { emptyLedger, type Ledger } from "../model/ledger.ts";
-import { STATE_FOLDER } from "../model/paths.ts";
+import { emptyLedger, type Ledger } from "#model/ledger.ts";
+import { STATE_FOLDER } from "#model/paths.ts";
 import { makePrivateFolder, unusable } from "./store/private-files.ts";
-import type { Listener } from "../model/listener.ts";
+import type { Listener } from "#model/listener.ts";
 
 const KEY_BYTES = 32;
 

@@ -1,8 +1,8 @@
 // A module that is left out stays until it is released, and the kept documents must not contradict each other
 // meanwhile.
-import { InputError } from "../model/diagnostic.ts";
-import type { Plan } from "../model/plan.ts";
-import { buildRevision, declaredGenerated } from "../config/render/index.ts";
+import { InputError } from "#model/diagnostic.ts";
+import type { Plan } from "#model/plan.ts";
+import { buildRevision, declaredGenerated } from "#config/render/index.ts";
 import type { Documents } from "./kept.ts";
 
 /** The requested modules that conflict with the kept ones, as when they take over an entry and change it. */

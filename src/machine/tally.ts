@@ -1,10 +1,10 @@
-import type { Diagnostic } from "../model/diagnostic.ts";
-import { keyOfDisruption, levelOf } from "../model/disruption.ts";
-import { distinctBy } from "../model/distinct.ts";
-import { modulesOfGroup } from "../model/intent.ts";
-import type { Outcome } from "../model/outcome.ts";
-import type { ModuleStatus, Plan } from "../model/plan.ts";
-import { Redactor } from "../model/redaction.ts";
+import type { Diagnostic } from "#model/diagnostic.ts";
+import { keyOfDisruption, levelOf } from "#model/disruption.ts";
+import { distinctBy } from "#model/distinct.ts";
+import { modulesOfGroup } from "#model/intent.ts";
+import type { Outcome } from "#model/outcome.ts";
+import type { ModuleStatus, Plan } from "#model/plan.ts";
+import { Redactor } from "#model/redaction.ts";
 import { disruptionsMade, leftovers, statusesAfter, stepsTaken } from "./plan/progress.ts";
 import type { Finished } from "./intents.ts";
 import { redactedPlan } from "./redaction.ts";

@@ -1,12 +1,12 @@
 // An intent that is still open, as a preview must show it.
-import { levelOf } from "../model/disruption.ts";
-import { distinctBy } from "../model/distinct.ts";
-import { failureOf, modulesOfGroup, nameOfGroup, type Group } from "../model/intent.ts";
-import type { Ledger } from "../model/ledger.ts";
+import { levelOf } from "#model/disruption.ts";
+import { distinctBy } from "#model/distinct.ts";
+import { failureOf, modulesOfGroup, nameOfGroup, type Group } from "#model/intent.ts";
+import type { Ledger } from "#model/ledger.ts";
 import type { Observation } from "./primitives/input.ts";
-import type { Outcome } from "../model/outcome.ts";
-import type { ModuleStatus } from "../model/plan.ts";
-import { altersMachine } from "../model/step.ts";
+import type { Outcome } from "#model/outcome.ts";
+import type { ModuleStatus } from "#model/plan.ts";
+import { altersMachine } from "#model/step.ts";
 import { diskAfter, diskUndone } from "./primitives/disk/after.ts";
 import type { OpenIntent } from "./store/intent.ts";
 

@@ -1,12 +1,12 @@
-import type { Mapping } from "../config/documents/document.ts";
-import { positionOf, type Document } from "../config/documents/index.ts";
-import { invalidOutput, readBack } from "../config/documents/write.ts";
-import { buildRevision, declaredGenerated } from "../config/render/index.ts";
-import { InputError, type Diagnostic } from "../model/diagnostic.ts";
-import { distinctBy } from "../model/distinct.ts";
-import { groupBy } from "../model/group-by.ts";
-import { selects, type Selector } from "../model/pool.ts";
-import { canonicalJson } from "../model/value.ts";
+import type { Mapping } from "#config/documents/document.ts";
+import { positionOf, type Document } from "#config/documents/index.ts";
+import { invalidOutput, readBack } from "#config/documents/write.ts";
+import { buildRevision, declaredGenerated } from "#config/render/index.ts";
+import { InputError, type Diagnostic } from "#model/diagnostic.ts";
+import { distinctBy } from "#model/distinct.ts";
+import { groupBy } from "#model/group-by.ts";
+import { selects, type Selector } from "#model/pool.ts";
+import { canonicalJson } from "#model/value.ts";
 
 /**
  * Returns the warnings, and throws the errors. Something missing is only a warning, since a machine may have it among

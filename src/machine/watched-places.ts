@@ -1,6 +1,6 @@
 import type { Host } from "./host/host.ts";
 import { placesOf, type ManagedPath } from "./host/watch/places.ts";
-import { FORCE_FILE } from "../model/paths.ts";
+import { FORCE_FILE } from "#model/paths.ts";
 import { STATE_FILES } from "./store/ledger.ts";
 
 const OWN_PATHS: ManagedPath[] = [FORCE_FILE, ...STATE_FILES].map((path) => ({ path }));

@@ -1,4 +1,4 @@
-import { Failure, InputError } from "../model/diagnostic.ts";
+import { Failure, InputError } from "#model/diagnostic.ts";
 
 export function errorCode(error: unknown): string | undefined {
   return error instanceof Error && "code" in error && typeof error.code === "string" ? error.code : undefined;

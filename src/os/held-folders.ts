@@ -1,6 +1,6 @@
 import fs from "node:fs";
-import { Failure } from "../model/diagnostic.ts";
-import { childOf, nameOf, parentOf } from "../model/paths.ts";
+import { Failure } from "#model/diagnostic.ts";
+import { childOf, nameOf, parentOf } from "#model/paths.ts";
 import { errorCode } from "./errors.ts";
 
 /** Names a thing without opening it, so it needs no right to read. Node does not export it. */

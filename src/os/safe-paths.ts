@@ -1,8 +1,8 @@
 import fs from "node:fs";
-import { Failure } from "../model/diagnostic.ts";
-import { LinkResolver } from "../model/links.ts";
-import { childOf, nameOf, parentOf } from "../model/paths.ts";
-import type { Stat } from "../model/disk.ts";
+import { Failure } from "#model/diagnostic.ts";
+import { LinkResolver } from "#model/links.ts";
+import { childOf, nameOf, parentOf } from "#model/paths.ts";
+import type { Stat } from "#model/disk.ts";
 import { errorCode, systemError } from "./errors.ts";
 import { descriptorFolder, HeldFolders, O_PATH, type Folder, type NoFolder } from "./held-folders.ts";
 

@@ -1,12 +1,12 @@
-import { describePart } from "../formats/index.ts";
-import { isSamePackage } from "../machine/primitives/setting/package-changes.ts";
-import { hasType } from "../model/address.ts";
-import { groupBy } from "../model/group-by.ts";
-import { describeNode, FUTURE_ID } from "../model/node.ts";
-import type { Outcome } from "../model/outcome.ts";
-import { altersMachine, type PathOperation, type Step } from "../model/step.ts";
-import type { PackageChange, SettingOperation } from "../model/setting.ts";
-import { listed } from "../model/wording.ts";
+import { describePart } from "#formats/index.ts";
+import { isSamePackage } from "#machine/primitives/setting/package-changes.ts";
+import { hasType } from "#model/address.ts";
+import { groupBy } from "#model/group-by.ts";
+import { describeNode, FUTURE_ID } from "#model/node.ts";
+import type { Outcome } from "#model/outcome.ts";
+import { altersMachine, type PathOperation, type Step } from "#model/step.ts";
+import type { PackageChange, SettingOperation } from "#model/setting.ts";
+import { listed } from "#model/wording.ts";
 import type { Look } from "./style.ts";
 
 /** What one module does to one resource. The edits of one file are one change. */

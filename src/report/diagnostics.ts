@@ -1,4 +1,4 @@
-import type { Diagnostic } from "../model/diagnostic.ts";
+import type { Diagnostic } from "#model/diagnostic.ts";
 import { indented, printable, type Style } from "./style.ts";
 
 function placeOf({ at }: Diagnostic): string {

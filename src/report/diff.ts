@@ -1,10 +1,10 @@
 import { structuredPatch } from "diff";
-import { describePart } from "../formats/index.ts";
-import { NO_BYTES, textOf } from "../model/bytes.ts";
-import { isPrivate, type Node } from "../model/node.ts";
-import type { Redactor } from "../model/redaction.ts";
-import type { PartOperation, PathOperation, Step } from "../model/step.ts";
-import type { Value } from "../model/value.ts";
+import { describePart } from "#formats/index.ts";
+import { NO_BYTES, textOf } from "#model/bytes.ts";
+import { isPrivate, type Node } from "#model/node.ts";
+import type { Redactor } from "#model/redaction.ts";
+import type { PartOperation, PathOperation, Step } from "#model/step.ts";
+import type { Value } from "#model/value.ts";
 import { settingDiff, type ResourceChange } from "./changes.ts";
 
 const CONTEXT_LINES = 2;

@@ -1,7 +1,7 @@
-import type { Explanation, ReaderExplained } from "../machine/plan/explain.ts";
-import { nameOfTarget } from "../machine/primitives/step-names.ts";
-import { hasType } from "../model/address.ts";
-import { listed } from "../model/wording.ts";
+import type { Explanation, ReaderExplained } from "#machine/plan/explain.ts";
+import { nameOfTarget } from "#machine/primitives/step-names.ts";
+import { hasType } from "#model/address.ts";
+import { listed } from "#model/wording.ts";
 import { jsonDisruption, REPORT_VERSION } from "./json.ts";
 import { disruptionLines } from "./lines.ts";
 import { printable, table, type Style } from "./style.ts";

@@ -1,10 +1,10 @@
-import { nameOfTarget } from "../machine/primitives/step-names.ts";
-import type { HistoryEntry, Override } from "../model/outcome.ts";
-import { counted, listed } from "../model/wording.ts";
+import { nameOfTarget } from "#machine/primitives/step-names.ts";
+import type { HistoryEntry, Override } from "#model/outcome.ts";
+import { counted, listed } from "#model/wording.ts";
 import { REPORT_VERSION } from "./json.ts";
 import { indented, printable, type Look } from "./style.ts";
 import { paintOf } from "./text.ts";
-import { nameIn } from "../model/address.ts";
+import { nameIn } from "#model/address.ts";
 
 const MAX_OVERRIDES = 10;
 const DONE = { take: "took", force: "forced", revert: "reverted" };

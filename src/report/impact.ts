@@ -1,7 +1,7 @@
-import { counted } from "../model/wording.ts";
-import type { Effect, Impact, WorkloadImpact } from "../kubernetes/workloads/impact.ts";
-import { spellReferences, splitReference } from "../kubernetes/workloads/record.ts";
-import { isRolledKind } from "../kubernetes/workloads/workload.ts";
+import { counted } from "#model/wording.ts";
+import type { Effect, Impact, WorkloadImpact } from "#kubernetes/workloads/impact.ts";
+import { spellReferences, splitReference } from "#kubernetes/workloads/record.ts";
+import { isRolledKind } from "#kubernetes/workloads/workload.ts";
 import { printable, type Style, table } from "./style.ts";
 
 const REASONS: Record<NonNullable<WorkloadImpact["reason"]>, string> = {

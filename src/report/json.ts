@@ -1,10 +1,10 @@
-import { addressOf } from "../model/address.ts";
-import type { Disruption } from "../model/disruption.ts";
-import { groupBy } from "../model/group-by.ts";
-import type { Outcome } from "../model/outcome.ts";
+import { addressOf } from "#model/address.ts";
+import type { Disruption } from "#model/disruption.ts";
+import { groupBy } from "#model/group-by.ts";
+import type { Outcome } from "#model/outcome.ts";
 import type { CauseReport, ChangeReport, PlanReport } from "./plan-report.ts";
-import type { Cause } from "../model/plan.ts";
-import type { Step } from "../model/step.ts";
+import type { Cause } from "#model/plan.ts";
+import type { Step } from "#model/step.ts";
 import { changesOf, keysOf, notesOf, type ResourceChange } from "./changes.ts";
 import { diagnosticText } from "./diagnostics.ts";
 import { diffOf } from "./diff.ts";

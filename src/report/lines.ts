@@ -1,11 +1,11 @@
-import { nameOfTarget } from "../machine/primitives/step-names.ts";
-import { hasType, nameIn } from "../model/address.ts";
-import type { Disruption } from "../model/disruption.ts";
-import type { Outcome } from "../model/outcome.ts";
+import { nameOfTarget } from "#machine/primitives/step-names.ts";
+import { hasType, nameIn } from "#model/address.ts";
+import type { Disruption } from "#model/disruption.ts";
+import type { Outcome } from "#model/outcome.ts";
 import type { StayingReport } from "./plan-report.ts";
-import type { Redactor } from "../model/redaction.ts";
-import { spelledOut } from "../model/setting.ts";
-import { counted, listed } from "../model/wording.ts";
+import type { Redactor } from "#model/redaction.ts";
+import { spelledOut } from "#model/setting.ts";
+import { counted, listed } from "#model/wording.ts";
 import { notesOf, otherPackageLines, SKIPPED, type ResourceChange } from "./changes.ts";
 import { diffOf } from "./diff.ts";
 import { printable, type Look, type Paint, type Style } from "./style.ts";

@@ -1,8 +1,8 @@
-import { nameOfTarget } from "../machine/primitives/step-names.ts";
-import { groupBy } from "../model/group-by.ts";
-import type { Outcome } from "../model/outcome.ts";
-import type { ModuleStatus } from "../model/plan.ts";
-import { counted } from "../model/wording.ts";
+import { nameOfTarget } from "#machine/primitives/step-names.ts";
+import { groupBy } from "#model/group-by.ts";
+import type { Outcome } from "#model/outcome.ts";
+import type { ModuleStatus } from "#model/plan.ts";
+import { counted } from "#model/wording.ts";
 import { changesOf, type ResourceChange } from "./changes.ts";
 import { diagnosticText } from "./diagnostics.ts";
 import { changeLines, RETURNS, stayingLines } from "./lines.ts";

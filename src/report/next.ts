@@ -1,6 +1,6 @@
-import { levelOf } from "../model/disruption.ts";
-import type { Outcome } from "../model/outcome.ts";
-import type { State } from "../model/plan.ts";
+import { levelOf } from "#model/disruption.ts";
+import type { Outcome } from "#model/outcome.ts";
+import type { State } from "#model/plan.ts";
 import type { Tense } from "./text.ts";
 
 const MAX_SUGGESTIONS = 4;

@@ -1,7 +1,7 @@
-import type { Reaction } from "../model/consumer.ts";
-import type { Disruption, Level } from "../model/disruption.ts";
-import type { ModuleStatus } from "../model/plan.ts";
-import type { PackageChange } from "../model/setting.ts";
+import type { Reaction } from "#model/consumer.ts";
+import type { Disruption, Level } from "#model/disruption.ts";
+import type { ModuleStatus } from "#model/plan.ts";
+import type { PackageChange } from "#model/setting.ts";
 
 /** The report of `--json`, as docs/commands.md describes it. Fields may be added; none may go, or change its meaning. */
 export interface PlanReport {

@@ -1,4 +1,4 @@
-import type { GeneratedDescription } from "../secrets/values.ts";
+import type { GeneratedDescription } from "#secrets/values.ts";
 import { printable, table, type Style } from "./style.ts";
 
 export type ListedSecret = GeneratedDescription & { module?: string };

@@ -1,7 +1,7 @@
-import { groupBy } from "../model/group-by.ts";
-import type { Outcome } from "../model/outcome.ts";
-import type { ModuleStatus, State } from "../model/plan.ts";
-import { counted, listed } from "../model/wording.ts";
+import { groupBy } from "#model/group-by.ts";
+import type { Outcome } from "#model/outcome.ts";
+import type { ModuleStatus, State } from "#model/plan.ts";
+import { counted, listed } from "#model/wording.ts";
 import { changesOf, type ResourceChange } from "./changes.ts";
 import { diagnosticLines } from "./diagnostics.ts";
 import { changeLines, disruptionLines, stayingLines } from "./lines.ts";

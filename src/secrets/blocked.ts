@@ -1,6 +1,6 @@
-import { distinctBy } from "../model/distinct.ts";
-import type { CertificateSpec, GeneratedSpec } from "../model/generated.ts";
-import { listed } from "../model/wording.ts";
+import { distinctBy } from "#model/distinct.ts";
+import type { CertificateSpec, GeneratedSpec } from "#model/generated.ts";
+import { listed } from "#model/wording.ts";
 import { ancestorsOf, descendantsOf, familyOf, issuerOf, type Family } from "./family.ts";
 import { storedCertificate, type Stored } from "./stored.ts";
 

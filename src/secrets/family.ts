@@ -1,4 +1,4 @@
-import type { CertificateSpec, GeneratedSpec } from "../model/generated.ts";
+import type { CertificateSpec, GeneratedSpec } from "#model/generated.ts";
 
 /** The declarations, by name. */
 export type Family = ReadonlyMap<string, GeneratedSpec>;

@@ -1,5 +1,5 @@
-import type { CertificateSpec, Credential, GeneratedSecret, GeneratedSpec } from "../model/generated.ts";
-import { CERTIFICATE_KEYS, DEFAULT_KEY_ALGORITHM } from "../model/generated.ts";
+import type { CertificateSpec, Credential, GeneratedSecret, GeneratedSpec } from "#model/generated.ts";
+import { CERTIFICATE_KEYS, DEFAULT_KEY_ALGORITHM } from "#model/generated.ts";
 import { workableSpecs } from "./blocked.ts";
 import { canBeExtended, credentialFrom, renewalTime, requestFor, type Issuer, type Order } from "./order.ts";
 import { fillPasswords, passwordsDue, type RandomBytes } from "./passwords.ts";

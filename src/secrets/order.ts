@@ -6,7 +6,7 @@ import {
   MAX_COMMON_NAME_LENGTH,
   type PrivateKey,
   type Subject,
-} from "../model/generated.ts";
+} from "#model/generated.ts";
 
 export interface SigningRequest {
   subject: Subject;

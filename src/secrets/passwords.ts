@@ -1,6 +1,6 @@
-import { must } from "../model/bug.ts";
-import type { PasswordSpec, SecretRecord, SecretSpec } from "../model/generated.ts";
-import { DEFAULT_ALPHABET } from "../model/generated.ts";
+import { must } from "#model/bug.ts";
+import type { PasswordSpec, SecretRecord, SecretSpec } from "#model/generated.ts";
+import { DEFAULT_ALPHABET } from "#model/generated.ts";
 
 export type RandomBytes = (count: number) => Uint8Array;
 

@@ -1,6 +1,6 @@
-import { timestampOf } from "../model/condition.ts";
-import type { CertificateRecord, Credential, Subject } from "../model/generated.ts";
-import { sameValue } from "../model/value.ts";
+import { timestampOf } from "#model/condition.ts";
+import type { CertificateRecord, Credential, Subject } from "#model/generated.ts";
+import { sameValue } from "#model/value.ts";
 import { canBeExtended, chainUnder, isCutShort, type Order, renewalTime } from "./order.ts";
 
 function subjectChange(was: Subject, wanted: Subject): string | undefined {

@@ -1,5 +1,5 @@
-import { InputError } from "../model/diagnostic.ts";
-import type { CertificateRecord, GeneratedSecret, SecretRecord } from "../model/generated.ts";
+import { InputError } from "#model/diagnostic.ts";
+import type { CertificateRecord, GeneratedSecret, SecretRecord } from "#model/generated.ts";
 
 function requestPasswords(record: SecretRecord, keys: string[]): SecretRecord {
   const known = Object.keys(record.values);

@@ -5,7 +5,7 @@ import type {
   GeneratedSpec,
   Overlap,
   Rotation,
-} from "../model/generated.ts";
+} from "#model/generated.ts";
 import { descendantsOf, familyOf } from "./family.ts";
 import { chainUnder, renewalTime, subjectOf, type MintStep, type Order } from "./order.ts";
 import { followsAuthority, whyReissue } from "./reissue.ts";

@@ -1,4 +1,4 @@
-import type { CertificateRecord, GeneratedSecret, SecretRecord } from "../model/generated.ts";
+import type { CertificateRecord, GeneratedSecret, SecretRecord } from "#model/generated.ts";
 
 export type Stored = ReadonlyMap<string, GeneratedSecret>;
 

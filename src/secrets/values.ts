@@ -1,6 +1,6 @@
-import { timestampOf } from "../model/condition.ts";
-import type { GeneratedSecret, GeneratedSpec, KeyAlgorithm, Rotation, Subject } from "../model/generated.ts";
-import { CERTIFICATE_KEYS } from "../model/generated.ts";
+import { timestampOf } from "#model/condition.ts";
+import type { GeneratedSecret, GeneratedSpec, KeyAlgorithm, Rotation, Subject } from "#model/generated.ts";
+import { CERTIFICATE_KEYS } from "#model/generated.ts";
 import type { Stored } from "./stored.ts";
 
 export function valuesOfRecord(record: GeneratedSecret): Record<string, string> {

@@ -1,12 +1,12 @@
-import { timestampOf } from "../model/condition.ts";
-import type { Diagnostic } from "../model/diagnostic.ts";
+import { timestampOf } from "#model/condition.ts";
+import type { Diagnostic } from "#model/diagnostic.ts";
 import type {
   CertificateRecord,
   CertificateSpec,
   GeneratedSpec,
   SecretRecord,
   SecretSpec,
-} from "../model/generated.ts";
+} from "#model/generated.ts";
 import { workableSpecs } from "./blocked.ts";
 import { BACKDATE_MS } from "./order.ts";
 import { charactersOf } from "./passwords.ts";

@@ -4,7 +4,7 @@ import * as x509 from "@peculiar/x509";
 import type { KeyObject } from "node:crypto";
 import { createHash, createPrivateKey, createPublicKey, generateKeyPair, webcrypto } from "node:crypto";
 import { promisify } from "node:util";
-import type { KeyAlgorithm, PrivateKey } from "../model/generated.ts";
+import type { KeyAlgorithm, PrivateKey } from "#model/generated.ts";
 import type { Issuer, Signed, SigningRequest } from "./order.ts";
 
 const RSA_BITS = { "rsa-2048": 2048, "rsa-3072": 3072, "rsa-4096": 4096 };

@@ -1,7 +1,7 @@
-import { Watcher } from "../../machine/host/watch/watcher.ts";
-import { Redactor } from "../../model/redaction.ts";
-import { redactedLog, type Log } from "../../os/daemon/log.ts";
-import type { DaemonHealth, Endpoints } from "../../os/daemon/server.ts";
+import { Watcher } from "#machine/host/watch/watcher.ts";
+import { Redactor } from "#model/redaction.ts";
+import { redactedLog, type Log } from "#os/daemon/log.ts";
+import type { DaemonHealth, Endpoints } from "#os/daemon/server.ts";
 import { Loop, type Pace } from "./loop.ts";
 import type { Metrics, PassResult } from "./metrics.ts";
 import { PassReporter } from "./reporter.ts";

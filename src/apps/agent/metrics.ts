@@ -1,8 +1,8 @@
 import { Histogram } from "prom-client";
-import { addProcessMetrics, MetricRegistry } from "../../os/daemon/server.ts";
-import type { Watcher } from "../../machine/host/watch/watcher.ts";
-import { groupBy } from "../../model/group-by.ts";
-import { STATES } from "../../model/plan.ts";
+import { addProcessMetrics, MetricRegistry } from "#os/daemon/server.ts";
+import type { Watcher } from "#machine/host/watch/watcher.ts";
+import { groupBy } from "#model/group-by.ts";
+import { STATES } from "#model/plan.ts";
 import type { AgentPass } from "./source.ts";
 
 const RESULTS = ["done", "waiting", "error"] as const;

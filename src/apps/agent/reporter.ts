@@ -1,13 +1,13 @@
-import type { Log, LogLevel } from "../../os/daemon/log.ts";
-import { groupBy } from "../../model/group-by.ts";
-import type { Outcome } from "../../model/outcome.ts";
-import type { ModuleStatus } from "../../model/plan.ts";
-import { altersMachine, type Step } from "../../model/step.ts";
-import { listed } from "../../model/wording.ts";
-import { nameOfTarget } from "../../machine/primitives/step-names.ts";
+import type { Log, LogLevel } from "#os/daemon/log.ts";
+import { groupBy } from "#model/group-by.ts";
+import type { Outcome } from "#model/outcome.ts";
+import type { ModuleStatus } from "#model/plan.ts";
+import { altersMachine, type Step } from "#model/step.ts";
+import { listed } from "#model/wording.ts";
+import { nameOfTarget } from "#machine/primitives/step-names.ts";
 import type { Metrics } from "./metrics.ts";
 import type { AgentPass, PassListener } from "./source.ts";
-import { nameIn } from "../../model/address.ts";
+import { nameIn } from "#model/address.ts";
 
 /** A line stays short however many files a pass wrote. */
 const MAX_RESOURCES = 20;

@@ -1,5 +1,5 @@
-import type { ModuleRecord } from "../../model/ledger.ts";
-import type { Outcome } from "../../model/outcome.ts";
+import type { ModuleRecord } from "#model/ledger.ts";
+import type { Outcome } from "#model/outcome.ts";
 
 /** Each try is an entry in the history, which must not push all the others out. */
 const MAX_TRIES = 10;

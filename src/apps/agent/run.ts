@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
-import { AGENT_ADDRESS } from "../../os/daemon/address.ts";
-import { openLog } from "../../os/daemon/log.ts";
-import { type DaemonSetup, startServing } from "../../os/daemon/server.ts";
-import { nextSignal } from "../../os/daemon/waiting.ts";
+import { AGENT_ADDRESS } from "#os/daemon/address.ts";
+import { openLog } from "#os/daemon/log.ts";
+import { type DaemonSetup, startServing } from "#os/daemon/server.ts";
+import { nextSignal } from "#os/daemon/waiting.ts";
 import { Agent } from "./agent.ts";
 import { Metrics } from "./metrics.ts";
 import type { ModuleSource } from "./source.ts";

@@ -1,11 +1,11 @@
-import type { Log } from "../../os/daemon/log.ts";
-import type { GeneratedDescription } from "../../secrets/index.ts";
-import type { Listener } from "../../model/listener.ts";
-import type { Outcome } from "../../model/outcome.ts";
-import type { Step } from "../../model/step.ts";
-import { troubleOf } from "../../os/daemon/trouble.ts";
-import { Failure } from "../../model/diagnostic.ts";
-import { StoreError } from "../../machine/store/private-files.ts";
+import type { Log } from "#os/daemon/log.ts";
+import type { GeneratedDescription } from "#secrets/index.ts";
+import type { Listener } from "#model/listener.ts";
+import type { Outcome } from "#model/outcome.ts";
+import type { Step } from "#model/step.ts";
+import { troubleOf } from "#os/daemon/trouble.ts";
+import { Failure } from "#model/diagnostic.ts";
+import { StoreError } from "#machine/store/private-files.ts";
 
 /** Where the agent's modules come from, and what one pass over them does. */
 export interface ModuleSource {

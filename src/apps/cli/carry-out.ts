@@ -1,11 +1,11 @@
 // Shared by the commands that change a machine: runs a request, prints its report and gives the exit code.
-import { converge } from "../../machine/converge.ts";
-import { realHost } from "../../machine/host/real-host.ts";
-import type { ParseCache } from "../../machine/parse-cache.ts";
-import { preview } from "../../machine/preview.ts";
-import type { Request } from "../../machine/request.ts";
-import type { Outcome } from "../../model/outcome.ts";
-import { textReport } from "../../report/text.ts";
+import { converge } from "#machine/converge.ts";
+import { realHost } from "#machine/host/real-host.ts";
+import type { ParseCache } from "#machine/parse-cache.ts";
+import { preview } from "#machine/preview.ts";
+import type { Request } from "#machine/request.ts";
+import type { Outcome } from "#model/outcome.ts";
+import { textReport } from "#report/text.ts";
 import { exitOfChange, exitOfPlan } from "./exit-codes.ts";
 import { lockWaitMs, optionWords, refuseWarnings, type ChangeOptions } from "./options.ts";
 import { show } from "./show.ts";

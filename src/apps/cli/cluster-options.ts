@@ -1,12 +1,12 @@
 import { InvalidArgumentError, type Command } from "commander";
-import type { ClusterOptions } from "../../kubernetes/client/kubeconfig.ts";
-import type { ControllerSettings } from "../../kubernetes/controller/term.ts";
-import { InputError } from "../../model/diagnostic.ts";
-import { badInput } from "../../os/errors.ts";
+import type { ClusterOptions } from "#kubernetes/client/kubeconfig.ts";
+import type { ControllerSettings } from "#kubernetes/controller/term.ts";
+import { InputError } from "#model/diagnostic.ts";
+import { badInput } from "#os/errors.ts";
 import { timeBetween } from "./daemon-options.ts";
 import { optionWords } from "./options.ts";
 
-export type { ClusterOptions } from "../../kubernetes/client/kubeconfig.ts";
+export type { ClusterOptions } from "#kubernetes/client/kubeconfig.ts";
 
 /** What the commands that work on a fleet have in common. Each takes those that apply to it. */
 export interface FleetCommandOptions extends ClusterOptions {

@@ -1,7 +1,7 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
-import { parseAddress, spellAddress, type ListenAddress } from "../../os/daemon/address.ts";
-import type { LogLevel } from "../../os/daemon/log.ts";
-import { millisecondsOf } from "../../model/duration.ts";
+import { parseAddress, spellAddress, type ListenAddress } from "#os/daemon/address.ts";
+import type { LogLevel } from "#os/daemon/log.ts";
+import { millisecondsOf } from "#model/duration.ts";
 
 const LOG_LEVELS: LogLevel[] = ["debug", "info", "warn", "error"];
 

@@ -1,7 +1,7 @@
-import { StoreError } from "../../machine/store/private-files.ts";
-import { describeBug } from "../../model/bug.ts";
-import { Failure, InputError, type Diagnostic } from "../../model/diagnostic.ts";
-import { diagnosticLines } from "../../report/diagnostics.ts";
+import { StoreError } from "#machine/store/private-files.ts";
+import { describeBug } from "#model/bug.ts";
+import { Failure, InputError, type Diagnostic } from "#model/diagnostic.ts";
+import { diagnosticLines } from "#report/diagnostics.ts";
 import { EXIT } from "./exit-codes.ts";
 import { printJson, styleFor } from "./terminal.ts";
 

@@ -1,6 +1,6 @@
-import { exceeds, type Level } from "../../model/disruption.ts";
-import type { Outcome } from "../../model/outcome.ts";
-import { waitsForPerson } from "../../model/plan.ts";
+import { exceeds, type Level } from "#model/disruption.ts";
+import type { Outcome } from "#model/outcome.ts";
+import { waitsForPerson } from "#model/plan.ts";
 
 export const EXIT = { done: 0, failed: 1, badInput: 2, waiting: 3 } as const;
 

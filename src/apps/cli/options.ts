@@ -1,11 +1,11 @@
 import { posix } from "node:path";
 import { InvalidArgumentError, Option, type Command } from "commander";
-import { requireModule } from "../../config/documents/document.ts";
-import type { Document } from "../../config/documents/index.ts";
-import type { Parser } from "../../config/documents/parse.ts";
-import { InputError, type Diagnostic } from "../../model/diagnostic.ts";
-import { LEVELS, type Level } from "../../model/disruption.ts";
-import { badInput } from "../../os/errors.ts";
+import { requireModule } from "#config/documents/document.ts";
+import type { Document } from "#config/documents/index.ts";
+import type { Parser } from "#config/documents/parse.ts";
+import { InputError, type Diagnostic } from "#model/diagnostic.ts";
+import { LEVELS, type Level } from "#model/disruption.ts";
+import { badInput } from "#os/errors.ts";
 
 /** Adds one command. Its action gives `finish` any exit code but 0, and loads what it needs only when it runs. */
 export type Register = (program: Command, finish: (code: number) => void) => void;
@@ -148,7 +148,7 @@ export async function documentsIn(
   parser?: Parser,
 ): Promise<Document[] | undefined> {
   if (paths === undefined) return undefined;
-  const { loadDocuments } = await import("../../config/load/index.ts");
+  const { loadDocuments } = await import("#config/load/index.ts");
   const documents = await loadDocuments(paths, { identities: identity, parser });
   if (prune) requireModule(documents);
   return documents;

@@ -1,8 +1,8 @@
-import type { Outcome } from "../../model/outcome.ts";
-import { jsonReport } from "../../report/json.ts";
-import { markdownReport } from "../../report/markdown.ts";
-import { nextCommands, type Invocation } from "../../report/next.ts";
-import { type Tense, textReport } from "../../report/text.ts";
+import type { Outcome } from "#model/outcome.ts";
+import { jsonReport } from "#report/json.ts";
+import { markdownReport } from "#report/markdown.ts";
+import { nextCommands, type Invocation } from "#report/next.ts";
+import { type Tense, textReport } from "#report/text.ts";
 import type { ReportOptions } from "./options.ts";
 import { print, printJson, styleFor } from "./terminal.ts";
 

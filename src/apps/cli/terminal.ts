@@ -1,9 +1,9 @@
 import { fstatSync, writeFileSync } from "node:fs";
 import type { Spinner } from "yocto-spinner";
-import type { Listener } from "../../model/listener.ts";
-import type { Diagnostic } from "../../model/diagnostic.ts";
-import { diagnosticLines } from "../../report/diagnostics.ts";
-import { printable, styleOf, type Style } from "../../report/style.ts";
+import type { Listener } from "#model/listener.ts";
+import type { Diagnostic } from "#model/diagnostic.ts";
+import { diagnosticLines } from "#report/diagnostics.ts";
+import { printable, styleOf, type Style } from "#report/style.ts";
 
 /** Work that ends sooner than this shows no progress at all. */
 const QUIET_MS = 400;

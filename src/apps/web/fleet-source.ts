@@ -1,8 +1,8 @@
-import type { Kube } from "../../kubernetes/client/client.ts";
-import { ApiError } from "../../kubernetes/client/errors.ts";
-import { poolReports, FleetWatch } from "../../kubernetes/fleet/pool-report.ts";
-import { REPORT_VERSION } from "../../report/json.ts";
-import { poolCommands } from "../../report/pool/next.ts";
+import type { Kube } from "#kubernetes/client/client.ts";
+import { ApiError } from "#kubernetes/client/errors.ts";
+import { poolReports, FleetWatch } from "#kubernetes/fleet/pool-report.ts";
+import { REPORT_VERSION } from "#report/json.ts";
+import { poolCommands } from "#report/pool/next.ts";
 import type { OpenSource } from "./source.ts";
 
 /** A heartbeat that stops raises no event, so the fleet is also polled. */

@@ -3,9 +3,9 @@ import { hostname } from "node:os";
 import { posix } from "node:path";
 import type { MiddlewareHandler } from "hono";
 import { Hono } from "hono/tiny";
-import { builtFile } from "../../model/library.ts";
-import { DASHBOARD_ADDRESS, LOOPBACK, spellAddress, type ListenAddress } from "../../os/daemon/address.ts";
-import { listenAsAsked } from "../../os/daemon/listen.ts";
+import { builtFile } from "#model/library.ts";
+import { DASHBOARD_ADDRESS, LOOPBACK, spellAddress, type ListenAddress } from "#os/daemon/address.ts";
+import { listenAsAsked } from "#os/daemon/listen.ts";
 import { guard } from "./guard.ts";
 import { errorsOf, Feed, type DashboardSource, type OpenSource } from "./source.ts";
 

@@ -1,9 +1,9 @@
 // What the server tells the page. Each report is the one that a command prints with `--json`.
-import type { Diagnostic } from "../../model/diagnostic.ts";
-import type { PlanReport } from "../../report/plan-report.ts";
-import type { PoolReport } from "../../model/pool-report.ts";
-import type { HistoryReport } from "../../report/history.ts";
-import type { ListedSecret } from "../../report/secrets.ts";
+import type { Diagnostic } from "#model/diagnostic.ts";
+import type { PlanReport } from "#report/plan-report.ts";
+import type { PoolReport } from "#model/pool-report.ts";
+import type { HistoryReport } from "#report/history.ts";
+import type { ListedSecret } from "#report/secrets.ts";
 
 /** Each report can fail alone, so that a mistake in a document does not hide the others. */
 export type OrErrors<T> = T | Errors;

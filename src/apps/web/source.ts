@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { StoreError } from "../../machine/store/private-files.ts";
-import { InputError } from "../../model/diagnostic.ts";
-import { troubleOf } from "../../os/daemon/trouble.ts";
+import { StoreError } from "#machine/store/private-files.ts";
+import { InputError } from "#model/diagnostic.ts";
+import { troubleOf } from "#os/daemon/trouble.ts";
 import type { DashboardSnapshot, Errors, OrErrors } from "./snapshot.ts";
 
 const MAX_ERRORS = 100;

@@ -1,8 +1,8 @@
 import type { Template } from "liquidjs";
 import type { Pointer } from "../kinds/kind.ts";
-import type { Bytes } from "../../model/bytes.ts";
-import { type Diagnostic, type Position, InputError } from "../../model/diagnostic.ts";
-import type { PoolSpec } from "../../model/pool.ts";
+import type { Bytes } from "#model/bytes.ts";
+import { type Diagnostic, type Position, InputError } from "#model/diagnostic.ts";
+import type { PoolSpec } from "#model/pool.ts";
 import type { PlacedDoubt } from "./scalars.ts";
 
 export type Mapping = Record<string, unknown>;

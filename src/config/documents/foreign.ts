@@ -1,5 +1,5 @@
 import type { Draft } from "./document.ts";
-import type { Bytes } from "../../model/bytes.ts";
+import type { Bytes } from "#model/bytes.ts";
 
 /** One document of another tool. */
 export interface Foreign {

@@ -1,4 +1,4 @@
-import { inMebibytes, MIB } from "../../model/bytes.ts";
+import { inMebibytes, MIB } from "#model/bytes.ts";
 
 export const MAX_DEPTH = 64;
 export const MAX_DOCUMENTS = 10_000;

@@ -1,8 +1,8 @@
 import type { Context, FilterImplOptions, Liquid, Template, Value } from "liquidjs";
 import { Refusal } from "../kinds/fields.ts";
-import { inMebibytes } from "../../model/bytes.ts";
-import { loadLibrary } from "../../model/library.ts";
-import { once } from "../../model/once.ts";
+import { inMebibytes } from "#model/bytes.ts";
+import { loadLibrary } from "#model/library.ts";
+import { once } from "#model/once.ts";
 import {
   MAX_TEMPLATE_CHARACTERS,
   MAX_TEMPLATE_MEMORY,

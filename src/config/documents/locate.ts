@@ -1,6 +1,6 @@
 import { EVENT_ID, type Event, getScalarValue, parseEvents, SCALAR_STYLE } from "js-yaml";
-import { firstIndex } from "../../formats/core/collections.ts";
-import { once } from "../../model/once.ts";
+import { firstIndex } from "#formats/core/collections.ts";
+import { once } from "#model/once.ts";
 import type { Draft, Locator } from "./document.ts";
 
 interface Located {

@@ -1,6 +1,6 @@
 import { loadAll, YAMLException } from "js-yaml";
 import type { Pointer } from "../kinds/kind.ts";
-import type { Diagnostic } from "../../model/diagnostic.ts";
+import type { Diagnostic } from "#model/diagnostic.ts";
 import { Allowance, MAX_DEPTH, MAX_VALUES, TooLarge, countingMaxDepth, refuseManyLines } from "./limits.ts";
 import { diagnostic, type Document, type Draft, isMapping, type Mapping, onOnePath } from "./document.ts";
 import { type PlacedDoubt, yamlSchema } from "./scalars.ts";

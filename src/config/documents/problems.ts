@@ -1,8 +1,8 @@
 import type * as z from "zod";
-import { oncePer } from "../../model/once.ts";
+import { oncePer } from "#model/once.ts";
 import type { Kind, Pointer } from "../kinds/kind.ts";
-import type { Diagnostic } from "../../model/diagnostic.ts";
-import { leavesOf } from "../../model/redaction.ts";
+import type { Diagnostic } from "#model/diagnostic.ts";
+import { leavesOf } from "#model/redaction.ts";
 import { diagnostic, type Locator, spell } from "./document.ts";
 import { MAX_ERRORS } from "./limits.ts";
 import { didYouMean } from "./nearest.ts";

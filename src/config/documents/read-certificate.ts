@@ -1,9 +1,9 @@
 import * as z from "zod";
 import { certificates } from "../kinds/certificates.ts";
 import { name as nameField } from "../kinds/fields.ts";
-import type { Diagnostic } from "../../model/diagnostic.ts";
-import type { CertificateSpec } from "../../model/generated.ts";
-import { once } from "../../model/once.ts";
+import type { Diagnostic } from "#model/diagnostic.ts";
+import type { CertificateSpec } from "#model/generated.ts";
+import { once } from "#model/once.ts";
 import { type Draft, isMapping, type Mapping } from "./document.ts";
 import { type Checked, checkEntry, checkShape, schemaOf, Reporter } from "./problems.ts";
 import { OUR_VERSION } from "./read-document.ts";

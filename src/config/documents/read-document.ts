@@ -1,8 +1,8 @@
 import * as z from "zod";
-import { once, oncePer } from "../../model/once.ts";
+import { once, oncePer } from "#model/once.ts";
 import { decodeBase64, name, Refusal, word, flag } from "../kinds/fields.ts";
-import { bytesOfText, type Bytes } from "../../model/bytes.ts";
-import type { Diagnostic } from "../../model/diagnostic.ts";
+import { bytesOfText, type Bytes } from "#model/bytes.ts";
+import type { Diagnostic } from "#model/diagnostic.ts";
 import type { DataDocument, Document, Draft, Envelope, MachineDocument, Mapping } from "./document.ts";
 import { diagnostic, isMapping, spell } from "./document.ts";
 import { didYouMean } from "./nearest.ts";

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { name, flagOf } from "../kinds/fields.ts";
 import { KINDS } from "../kinds/index.ts";
 import type { Kind, Pointer } from "../kinds/kind.ts";
-import { once } from "../../model/once.ts";
+import { once } from "#model/once.ts";
 import type { Entry, Envelope, Mapping, ModuleDocument, TemplateField } from "./document.ts";
 import { isMapping, onOnePath } from "./document.ts";
 import { compile, hasMarkup } from "./liquid.ts";

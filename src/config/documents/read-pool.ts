@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { converted, duration, flag, Refusal, word } from "../kinds/fields.ts";
-import { LEVELS } from "../../model/disruption.ts";
-import { once } from "../../model/once.ts";
-import type { PoolSpec, Selector } from "../../model/pool.ts";
+import { LEVELS } from "#model/disruption.ts";
+import { once } from "#model/once.ts";
+import type { PoolSpec, Selector } from "#model/pool.ts";
 import type { Envelope, Mapping, PoolDocument } from "./document.ts";
 import type { Reporter } from "./problems.ts";
 

@@ -1,7 +1,7 @@
 // Unquoted values that YAML would read in another way than their author meant.
 import * as yaml from "js-yaml";
 import type { Pointer } from "../kinds/kind.ts";
-import { once } from "../../model/once.ts";
+import { once } from "#model/once.ts";
 
 /** A likely typing mistake. */
 export interface Doubt {

@@ -1,6 +1,6 @@
-import { bufferOf } from "../../model/bytes.ts";
-import { InputError, type Diagnostic } from "../../model/diagnostic.ts";
-import { objectInJson } from "../../model/value.ts";
+import { bufferOf } from "#model/bytes.ts";
+import { InputError, type Diagnostic } from "#model/diagnostic.ts";
+import { objectInJson } from "#model/value.ts";
 import { type Document, isMapping, type Mapping } from "./document.ts";
 import { parseDrafts } from "./parse.ts";
 import { DATA_FIELDS, readDocument, READERS } from "./read-document.ts";

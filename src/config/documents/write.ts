@@ -1,9 +1,9 @@
 // Writes documents as YAML that a person can read and edit.
 import { isUtf8 } from "node:buffer";
 import { dump, DUMP_SCHEMA } from "js-yaml";
-import { bufferOf, type Bytes, textOf, inMebibytes } from "../../model/bytes.ts";
-import { type Diagnostic, InputError } from "../../model/diagnostic.ts";
-import { groupBy } from "../../model/group-by.ts";
+import { bufferOf, type Bytes, textOf, inMebibytes } from "#model/bytes.ts";
+import { type Diagnostic, InputError } from "#model/diagnostic.ts";
+import { groupBy } from "#model/group-by.ts";
 import { type Mapping, type Document, idOf } from "./document.ts";
 import { unquotedTag } from "./scalars.ts";
 import { MAX_DOCUMENT_BYTES } from "./limits.ts";

@@ -5,7 +5,7 @@ import { checkEntry } from "../documents/problems.ts";
 import { flagOf } from "../kinds/fields.ts";
 import { KINDS } from "../kinds/index.ts";
 import type { Pointer } from "../kinds/kind.ts";
-import type { Diagnostic } from "../../model/diagnostic.ts";
+import type { Diagnostic } from "#model/diagnostic.ts";
 
 export interface ImportFindings {
   errors: Diagnostic[];

@@ -1,6 +1,6 @@
-import { InputError, type Diagnostic } from "../../model/diagnostic.ts";
-import { distinctBy } from "../../model/distinct.ts";
-import { groupBy } from "../../model/group-by.ts";
+import { InputError, type Diagnostic } from "#model/diagnostic.ts";
+import { distinctBy } from "#model/distinct.ts";
+import { groupBy } from "#model/group-by.ts";
 import { isMapping, type Mapping } from "../documents/document.ts";
 import type { Foreign } from "../documents/foreign.ts";
 import { importCompose } from "./compose/index.ts";

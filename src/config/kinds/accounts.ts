@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { once } from "../../model/once.ts";
-import { PRESENT, USER_FIELDS, type Setting } from "../../model/setting.ts";
+import { once } from "#model/once.ts";
+import { PRESENT, USER_FIELDS, type Setting } from "#model/setting.ts";
 import { converted, entry, flag, normalisePath, Refusal, word } from "./fields.ts";
 import type { Kind } from "./kind.ts";
 import { MAX_ID } from "./permissions.ts";

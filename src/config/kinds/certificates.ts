@@ -9,7 +9,7 @@ import {
   MAX_COMMON_NAME_LENGTH,
   MAX_DURATION_MS,
   MIN_DURATION_MS,
-} from "../../model/generated.ts";
+} from "#model/generated.ts";
 import { converted, duration, entry, flag, name, Refusal } from "./fields.ts";
 import type { Kind } from "./kind.ts";
 import { generatedThing } from "./secrets.ts";

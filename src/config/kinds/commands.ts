@@ -1,6 +1,6 @@
 import * as z from "zod";
-import type { Argv } from "../../model/claim.ts";
-import { canonicalJson } from "../../model/value.ts";
+import type { Argv } from "#model/claim.ts";
+import { canonicalJson } from "#model/value.ts";
 import { environment } from "./container/process.ts";
 import { argv, converted, entry, name, Refusal, timeout } from "./fields.ts";
 import type { Kind } from "./kind.ts";

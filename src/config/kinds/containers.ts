@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { Health } from "../../model/consumer.ts";
+import type { Health } from "#model/consumer.ts";
 import {
   type Attachment,
   type ContainerSpec,
@@ -11,8 +11,8 @@ import {
   type Port,
   registryOf,
   type RestartPolicy,
-} from "../../model/container.ts";
-import { distinctBy } from "../../model/distinct.ts";
+} from "#model/container.ts";
+import { distinctBy } from "#model/distinct.ts";
 import { parseContainerName, parseImage } from "./container/names.ts";
 import { extraHosts, networks } from "./container/networks.ts";
 import { optionFields } from "./container/options.ts";

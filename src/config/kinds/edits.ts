@@ -1,8 +1,8 @@
-import { FormatError, inferFormat, partsOf, type EditEntry } from "../../formats/index.ts";
-import { must } from "../../model/bug.ts";
-import type { Argv, Permissions } from "../../model/claim.ts";
-import { FORMAT_NAMES, type FormatName } from "../../model/part.ts";
-import type { Value } from "../../model/value.ts";
+import { FormatError, inferFormat, partsOf, type EditEntry } from "#formats/index.ts";
+import { must } from "#model/bug.ts";
+import type { Argv, Permissions } from "#model/claim.ts";
+import { FORMAT_NAMES, type FormatName } from "#model/part.ts";
+import type { Value } from "#model/value.ts";
 import { anyText, argv, entry, managedPath } from "./fields.ts";
 import type { Kind } from "./kind.ts";
 import { permissionFields, permissionsOf } from "./permissions.ts";

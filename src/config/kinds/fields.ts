@@ -1,8 +1,8 @@
 import * as z from "zod";
-import { bytesOfBuffer, type Bytes } from "../../model/bytes.ts";
-import { DAY_MS, millisecondsOf } from "../../model/duration.ts";
-import { once } from "../../model/once.ts";
-import { STATE_FOLDER } from "../../model/paths.ts";
+import { bytesOfBuffer, type Bytes } from "#model/bytes.ts";
+import { DAY_MS, millisecondsOf } from "#model/duration.ts";
+import { once } from "#model/once.ts";
+import { STATE_FOLDER } from "#model/paths.ts";
 
 /** Why a value is invalid. Neither text may quote the value, which could be a secret. */
 export class Refusal {

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { bytesOfText, inMebibytes, MAX_FILE_BYTES, NO_BYTES, type Bytes } from "../../model/bytes.ts";
-import type { Argv, DesiredNode, Permissions } from "../../model/claim.ts";
+import { bytesOfText, inMebibytes, MAX_FILE_BYTES, NO_BYTES, type Bytes } from "#model/bytes.ts";
+import type { Argv, DesiredNode, Permissions } from "#model/claim.ts";
 import { anyText, argv, converted, decodeBase64, entry, managedPath, Refusal } from "./fields.ts";
 import type { Kind } from "./kind.ts";
 import { permissionFields, permissionsOf } from "./permissions.ts";

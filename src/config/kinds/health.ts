@@ -1,6 +1,6 @@
-import type { Origin } from "../../model/claim.ts";
-import type { Health, Probe } from "../../model/consumer.ts";
-import { once } from "../../model/once.ts";
+import type { Origin } from "#model/claim.ts";
+import type { Health, Probe } from "#model/consumer.ts";
+import { once } from "#model/once.ts";
 import { argv, converted, Refusal, timeout } from "./fields.ts";
 import * as z from "zod";
 

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { KERNEL, PRESENT, SYSCTL_FILE, sysctlName, sysctlValue } from "../../model/setting.ts";
+import { KERNEL, PRESENT, SYSCTL_FILE, sysctlName, sysctlValue } from "#model/setting.ts";
 import { converted, flagOf, Refusal, word } from "./fields.ts";
 import type { Kind } from "./kind.ts";
 

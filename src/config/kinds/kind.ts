@@ -1,7 +1,7 @@
 import type * as z from "zod";
-import type { Claim, Origin } from "../../model/claim.ts";
-import type { Consumer } from "../../model/consumer.ts";
-import type { GeneratedSpec } from "../../model/generated.ts";
+import type { Claim, Origin } from "#model/claim.ts";
+import type { Consumer } from "#model/consumer.ts";
+import type { GeneratedSpec } from "#model/generated.ts";
 
 /** The path to a value, such as `["reads", 0, "path"]`. */
 export type Pointer = (string | number)[];

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { PRESENT } from "../../model/setting.ts";
+import { PRESENT } from "#model/setting.ts";
 import { converted, entry, Refusal, word } from "./fields.ts";
 import type { Kind } from "./kind.ts";
 

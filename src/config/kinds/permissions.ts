@@ -1,6 +1,6 @@
 import * as z from "zod";
-import type { Permissions } from "../../model/claim.ts";
-import { once } from "../../model/once.ts";
+import type { Permissions } from "#model/claim.ts";
+import { once } from "#model/once.ts";
 import { converted, Refusal } from "./fields.ts";
 
 const MAX_MODE = 0o7777;

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import type { Reaction, Read } from "../../model/consumer.ts";
-import { once } from "../../model/once.ts";
-import { FORMAT_NAMES, type KeySpelling } from "../../model/part.ts";
+import type { Reaction, Read } from "#model/consumer.ts";
+import { once } from "#model/once.ts";
+import { FORMAT_NAMES, type KeySpelling } from "#model/part.ts";
 import { managedPath } from "./fields.ts";
 
 /** A read as users write it. The default for `onChange` depends on the consumer. */

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { bytesOfText } from "../../model/bytes.ts";
-import type { Claim, Origin } from "../../model/claim.ts";
-import { canonicalRegistry, DOCKER_LOGINS, loginKeyOf } from "../../model/container.ts";
+import { bytesOfText } from "#model/bytes.ts";
+import type { Claim, Origin } from "#model/claim.ts";
+import { canonicalRegistry, DOCKER_LOGINS, loginKeyOf } from "#model/container.ts";
 import { parseRegistryHost } from "./container/names.ts";
 import { converted, entry, flag, Refusal, word } from "./fields.ts";
 import type { Kind } from "./kind.ts";

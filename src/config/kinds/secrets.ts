@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { DEFAULT_PASSWORD_LENGTH, MAX_PASSWORD_LENGTH, type PasswordSpec } from "../../model/generated.ts";
+import { DEFAULT_PASSWORD_LENGTH, MAX_PASSWORD_LENGTH, type PasswordSpec } from "#model/generated.ts";
 import { converted, entry, name, Refusal } from "./fields.ts";
 import type { Kind } from "./kind.ts";
 

@@ -1,7 +1,7 @@
-import { bytesOfText } from "../../model/bytes.ts";
-import type { Argv, InstallClaim } from "../../model/claim.ts";
-import type { Consumer, Health, ServiceCommands } from "../../model/consumer.ts";
-import { isTemplate, unitName } from "../../model/unit.ts";
+import { bytesOfText } from "#model/bytes.ts";
+import type { Argv, InstallClaim } from "#model/claim.ts";
+import type { Consumer, Health, ServiceCommands } from "#model/consumer.ts";
+import { isTemplate, unitName } from "#model/unit.ts";
 import { anyText, argv, converted, entry, flag, Refusal, timeout } from "./fields.ts";
 import { health, lowerHealth } from "./health.ts";
 import type { Complain, Kind, Lowering } from "./kind.ts";

@@ -2,8 +2,8 @@
 import { readlinkSync, statSync } from "node:fs";
 import { basename, join, relative, resolve } from "node:path";
 import type { Foreign, LocalFiles, TreeEntry, Unread } from "../documents/foreign.ts";
-import { type Bytes, bytesOfBuffer } from "../../model/bytes.ts";
-import { InputError } from "../../model/diagnostic.ts";
+import { type Bytes, bytesOfBuffer } from "#model/bytes.ts";
+import { InputError } from "#model/diagnostic.ts";
 import { decodeText, FileReader } from "./read-file.ts";
 import { InputOpener, MAX_NAMES_SEEN } from "./inputs.ts";
 import { parseFiles, refuseManyDocuments } from "./index.ts";

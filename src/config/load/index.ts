@@ -1,10 +1,10 @@
-import { badInput } from "../../os/errors.ts";
+import { badInput } from "#os/errors.ts";
 import { diagnostic, type Document, type Draft, idOf, placeOf, positionOf } from "../documents/document.ts";
 import { Allowance, MAX_DOCUMENTS, MAX_ERRORS } from "../documents/limits.ts";
 import { parseDrafts, type Parser } from "../documents/parse.ts";
 import type { PlacedDoubt } from "../documents/scalars.ts";
 import { readDocument } from "../documents/read-document.ts";
-import { type Diagnostic, InputError } from "../../model/diagnostic.ts";
+import { type Diagnostic, InputError } from "#model/diagnostic.ts";
 import { isAge, Keyring } from "./age.ts";
 import { findInputs, type InputFile, realPathOf } from "./inputs.ts";
 import { decodeText, FileReader } from "./read-file.ts";

@@ -1,8 +1,8 @@
 import { realpathSync, statSync } from "node:fs";
 import fs from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { childOf, parentOf } from "../../model/paths.ts";
-import { SafePaths } from "../../os/safe-paths.ts";
+import { childOf, parentOf } from "#model/paths.ts";
+import { SafePaths } from "#os/safe-paths.ts";
 import { MAX_DOCUMENTS } from "../documents/limits.ts";
 import { asUnreadable, Unreadable } from "./unreadable.ts";
 

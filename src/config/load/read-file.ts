@@ -2,8 +2,8 @@ import { isUtf8 } from "node:buffer";
 import fs from "node:fs";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { MAX_DOCUMENT_BYTES, MAX_TOTAL_BYTES, MAX_LINES } from "../documents/limits.ts";
-import { inMebibytes, MAX_FILE_BYTES } from "../../model/bytes.ts";
-import { errorCode } from "../../os/errors.ts";
+import { inMebibytes, MAX_FILE_BYTES } from "#model/bytes.ts";
+import { errorCode } from "#os/errors.ts";
 import { type InputFile, InputOpener, isInherited } from "./inputs.ts";
 import { Unreadable } from "./unreadable.ts";
 

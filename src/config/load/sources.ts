@@ -3,7 +3,7 @@ import { isAbsolute, join } from "node:path";
 import type { Draft, Mapping } from "../documents/document.ts";
 import { diagnostic, isMapping, spell, withSortedKeys } from "../documents/document.ts";
 import { flagOf } from "../kinds/fields.ts";
-import type { Diagnostic } from "../../model/diagnostic.ts";
+import type { Diagnostic } from "#model/diagnostic.ts";
 import type { Readers } from "./index.ts";
 import { asUnreadable, Unreadable } from "./unreadable.ts";
 

@@ -1,6 +1,6 @@
 import { diagnostic } from "../documents/document.ts";
-import { errorCode } from "../../os/errors.ts";
-import { Failure, type Diagnostic } from "../../model/diagnostic.ts";
+import { errorCode } from "#os/errors.ts";
+import { Failure, type Diagnostic } from "#model/diagnostic.ts";
 
 /** Why a file cannot be used. The message follows the file's name. */
 export class Unreadable extends Error {

@@ -1,7 +1,7 @@
-import type { Daemon } from "../../model/container.ts";
-import type { Value } from "../../model/value.ts";
+import type { Daemon } from "#model/container.ts";
+import type { Value } from "#model/value.ts";
 import type { Program } from "./program.ts";
-import { addressOf } from "../../model/address.ts";
+import { addressOf } from "#model/address.ts";
 
 export const DOCKER_UNIT = "docker.service";
 export const DOCKER_TARGET = addressOf("service", DOCKER_UNIT);

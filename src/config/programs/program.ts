@@ -1,5 +1,5 @@
-import type { Argv } from "../../model/claim.ts";
-import type { Reaction, Read } from "../../model/consumer.ts";
+import type { Argv } from "#model/claim.ts";
+import type { Reaction, Read } from "#model/consumer.ts";
 
 /** What we know of a program, so that nobody has to declare it. */
 export interface Program {

@@ -1,5 +1,5 @@
-import { partId } from "../../formats/index.ts";
-import { addressOf } from "../../model/address.ts";
+import { partId } from "#formats/index.ts";
+import { addressOf } from "#model/address.ts";
 import type {
   Claim,
   DesiredNode,
@@ -8,11 +8,11 @@ import type {
   PathClaim,
   RemovalClaim,
   SettingClaim,
-} from "../../model/claim.ts";
-import { groupBy } from "../../model/group-by.ts";
-import { parentOf } from "../../model/paths.ts";
-import { describeSetting, settingId } from "../../model/setting.ts";
-import { sameValue } from "../../model/value.ts";
+} from "#model/claim.ts";
+import { groupBy } from "#model/group-by.ts";
+import { parentOf } from "#model/paths.ts";
+import { describeSetting, settingId } from "#model/setting.ts";
+import { sameValue } from "#model/value.ts";
 import { unitPath } from "../kinds/services.ts";
 import type { Findings } from "./findings.ts";
 import { checkParts } from "./part-conflicts.ts";

@@ -1,9 +1,9 @@
-import { inferFormat } from "../../formats/index.ts";
-import { targetOf, type Consumer, type Read, type ServiceCommands } from "../../model/consumer.ts";
-import { distinctBy } from "../../model/distinct.ts";
-import type { FormatName } from "../../model/part.ts";
-import { unitName } from "../../model/unit.ts";
-import { canonicalJson, sameValue } from "../../model/value.ts";
+import { inferFormat } from "#formats/index.ts";
+import { targetOf, type Consumer, type Read, type ServiceCommands } from "#model/consumer.ts";
+import { distinctBy } from "#model/distinct.ts";
+import type { FormatName } from "#model/part.ts";
+import { unitName } from "#model/unit.ts";
+import { canonicalJson, sameValue } from "#model/value.ts";
 import type { ModuleDocument } from "../documents/document.ts";
 import { FORMAT_HINT, formatOfEdit } from "../kinds/edits.ts";
 import { normalisePath } from "../kinds/fields.ts";

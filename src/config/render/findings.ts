@@ -1,9 +1,9 @@
 import type { Document, ModuleDocument } from "../documents/document.ts";
 import { diagnostic, idOf, placeOf, positionOf, spell } from "../documents/document.ts";
 import type { Pointer } from "../kinds/kind.ts";
-import type { Origin } from "../../model/claim.ts";
-import { InputError, type Diagnostic } from "../../model/diagnostic.ts";
-import { Redactor } from "../../model/redaction.ts";
+import type { Origin } from "#model/claim.ts";
+import { InputError, type Diagnostic } from "#model/diagnostic.ts";
+import { Redactor } from "#model/redaction.ts";
 
 export type EntryPlace = Pick<Origin, "module" | "pointer">;
 

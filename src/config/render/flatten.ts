@@ -1,8 +1,8 @@
 import type { Document, Mapping, ModuleDocument } from "../documents/document.ts";
 import { storedForm } from "../documents/stored.ts";
 import { KINDS } from "../kinds/index.ts";
-import { InputError } from "../../model/diagnostic.ts";
-import { FLEET_LABEL } from "../../model/machine.ts";
+import { InputError } from "#model/diagnostic.ts";
+import { FLEET_LABEL } from "#model/machine.ts";
 import { lowerAll } from "./index.ts";
 import type { Lowered } from "./lower-module.ts";
 import type { GeneratedValues, Scope, TemplateReading } from "./scope.ts";

@@ -1,7 +1,7 @@
 import type { Document, ModuleDocument } from "../documents/document.ts";
 import { didYouMean } from "../documents/nearest.ts";
 import { KINDS } from "../kinds/index.ts";
-import type { GeneratedSpec } from "../../model/generated.ts";
+import type { GeneratedSpec } from "#model/generated.ts";
 import type { Findings, EntryPlace } from "./findings.ts";
 import { type ModuleBlock, resolveEntry } from "./resolve-entry.ts";
 import type { Scope } from "./scope.ts";

@@ -1,7 +1,7 @@
-import type { Claim, Revision } from "../../model/claim.ts";
-import type { Diagnostic } from "../../model/diagnostic.ts";
-import type { GeneratedSpec } from "../../model/generated.ts";
-import type { Redactor } from "../../model/redaction.ts";
+import type { Claim, Revision } from "#model/claim.ts";
+import type { Diagnostic } from "#model/diagnostic.ts";
+import type { GeneratedSpec } from "#model/generated.ts";
+import type { Redactor } from "#model/redaction.ts";
 import { diagnostic, type Document, positionOf } from "../documents/document.ts";
 import { checkContainers, checkPaths, checkServices, checkSettings, withoutRepeats } from "./conflicts.ts";
 import { mergeConsumers } from "./consumers.ts";

@@ -1,8 +1,8 @@
 import { type Entry, type ModuleDocument, spell } from "../documents/document.ts";
 import { KINDS } from "../kinds/index.ts";
 import { generatedThing } from "../kinds/secrets.ts";
-import type { LoweredModule, Origin } from "../../model/claim.ts";
-import type { Consumer } from "../../model/consumer.ts";
+import type { LoweredModule, Origin } from "#model/claim.ts";
+import type { Consumer } from "#model/consumer.ts";
 import type { EntryPlace, Findings } from "./findings.ts";
 import { invalidValue, resolveEntry, type Resolved } from "./resolve-entry.ts";
 import type { Scope } from "./scope.ts";

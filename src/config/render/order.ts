@@ -1,5 +1,5 @@
-import { must } from "../../model/bug.ts";
-import { groupBy } from "../../model/group-by.ts";
+import { must } from "#model/bug.ts";
+import { groupBy } from "#model/group-by.ts";
 import type { Findings, EntryPlace } from "./findings.ts";
 import type { Lowered } from "./lower-module.ts";
 

@@ -1,7 +1,7 @@
-import { describePart, overlap, partId } from "../../formats/index.ts";
+import { describePart, overlap, partId } from "#formats/index.ts";
 import { holdsTypedValues } from "../kinds/edits.ts";
-import type { PartClaim, RemovalClaim } from "../../model/claim.ts";
-import { sameValue } from "../../model/value.ts";
+import type { PartClaim, RemovalClaim } from "#model/claim.ts";
+import { sameValue } from "#model/value.ts";
 import type { Findings } from "./findings.ts";
 
 /** Checks the edits of one file against each other. */

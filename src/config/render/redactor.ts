@@ -1,4 +1,4 @@
-import { leavesOf, Redactor } from "../../model/redaction.ts";
+import { leavesOf, Redactor } from "#model/redaction.ts";
 import { type Document, type Entry, isMapping, type Mapping } from "../documents/document.ts";
 import { KINDS } from "../kinds/index.ts";
 import type { Pointer } from "../kinds/kind.ts";

@@ -1,4 +1,4 @@
-import type { LoweredModule, Origin } from "../../model/claim.ts";
+import type { LoweredModule, Origin } from "#model/claim.ts";
 import type { Entry, Mapping, ModuleDocument } from "../documents/document.ts";
 import { isMapping, onOnePath, spell } from "../documents/document.ts";
 import { checkEntry, checkShape, describeProblem, schemaOf, type Problem } from "../documents/problems.ts";

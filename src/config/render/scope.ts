@@ -3,8 +3,8 @@ import type { DataDocument, Document, MachineDocument, Mapping } from "../docume
 import { withSortedKeys } from "../documents/document.ts";
 import { Binary, TemplateFailure } from "../documents/liquid.ts";
 import type { Pointer } from "../kinds/kind.ts";
-import { bufferOf } from "../../model/bytes.ts";
-import { CERTIFICATE_KEYS, type GeneratedSpec } from "../../model/generated.ts";
+import { bufferOf } from "#model/bytes.ts";
+import { CERTIFICATE_KEYS, type GeneratedSpec } from "#model/generated.ts";
 
 export type GeneratedValues = ReadonlyMap<string, Record<string, string> | "pending">;
 

@@ -1,8 +1,8 @@
-import type { EditEntry, SharedFile } from "../../formats/index.ts";
-import { inferFormat, openShared, partsOf, unlessRefused } from "../../formats/index.ts";
-import { textOf, type Bytes } from "../../model/bytes.ts";
-import type { FormatName } from "../../model/part.ts";
-import type { Value } from "../../model/value.ts";
+import type { EditEntry, SharedFile } from "#formats/index.ts";
+import { inferFormat, openShared, partsOf, unlessRefused } from "#formats/index.ts";
+import { textOf, type Bytes } from "#model/bytes.ts";
+import type { FormatName } from "#model/part.ts";
+import type { Value } from "#model/value.ts";
 import { isMapping } from "../documents/document.ts";
 
 /** Files that the system, a package or another tool also writes. */

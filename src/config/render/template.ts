@@ -1,13 +1,13 @@
 import type { Context } from "liquidjs";
-import { inMebibytes, MAX_FILE_BYTES } from "../../model/bytes.ts";
-import { loadLibrary } from "../../model/library.ts";
-import { once, oncePer } from "../../model/once.ts";
+import { inMebibytes, MAX_FILE_BYTES } from "#model/bytes.ts";
+import { loadLibrary } from "#model/library.ts";
+import { once, oncePer } from "#model/once.ts";
 import { isMapping, spell, type TemplateField } from "../documents/document.ts";
 import { MAX_TOTAL_BYTES, MAX_TOTAL_TEMPLATE_STEPS } from "../documents/limits.ts";
 import { Binary, lineOfError, liquid, TemplateFailure } from "../documents/liquid.ts";
 import { didYouMean } from "../documents/nearest.ts";
 import { type Scope, type TemplateReading, watched } from "./scope.ts";
-import type { Obstacle } from "../../model/reason.ts";
+import type { Obstacle } from "#model/reason.ts";
 
 type TemplateResult = { value: unknown } | (Obstacle & { line: number });
 

@@ -1,5 +1,5 @@
-import type { Claim, Origin, Permissions } from "../../model/claim.ts";
-import { isWorldReadable } from "../../model/node.ts";
+import type { Claim, Origin, Permissions } from "#model/claim.ts";
+import { isWorldReadable } from "#model/node.ts";
 import type { Entry } from "../documents/document.ts";
 import { hasMarkup } from "../documents/liquid.ts";
 import { markedFields } from "../documents/read-module.ts";

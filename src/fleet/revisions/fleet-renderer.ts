@@ -1,6 +1,6 @@
-import type { Document, MachineDocument } from "../../config/documents/document.ts";
-import { Failure } from "../../model/diagnostic.ts";
-import type { Fingerprinter } from "../../model/fingerprint.ts";
+import type { Document, MachineDocument } from "#config/documents/document.ts";
+import { Failure } from "#model/diagnostic.ts";
+import type { Fingerprinter } from "#model/fingerprint.ts";
 import { declarationsOf, FleetSecrets, type Declared, type GeneratedStore } from "./fleet-secrets.ts";
 import type { InUse, Selection } from "./selection.ts";
 import { PoolRenderer, type Encode, type PoolInputs, type TargetRevision } from "./pool-renderer.ts";

@@ -1,12 +1,7 @@
 import { randomBytes } from "node:crypto";
-import { Failure } from "../../model/diagnostic.ts";
-import {
-  lineagesAfter,
-  type GeneratedSecret,
-  type GeneratedSpec,
-  type Lineages,
-} from "../../model/generated.ts";
-import { canonicalJson } from "../../model/value.ts";
+import { Failure } from "#model/diagnostic.ts";
+import { lineagesAfter, type GeneratedSecret, type GeneratedSpec, type Lineages } from "#model/generated.ts";
+import { canonicalJson } from "#model/value.ts";
 import {
   blockedWork,
   dueWork,
@@ -16,7 +11,7 @@ import {
   warningsOf,
   type Due,
   type Moment,
-} from "../../secrets/index.ts";
+} from "#secrets/index.ts";
 import { inFleet, isLeaf, type Generated } from "./pool-renderer.ts";
 
 const REFUSED_PAUSE_MS = 30_000;

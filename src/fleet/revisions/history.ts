@@ -1,6 +1,6 @@
 // The sets of modules that a pool has had, and going back to one.
-import { timestampOf } from "../../model/condition.ts";
-import type { PoolRevision, PoolSpec } from "../../model/pool.ts";
+import { timestampOf } from "#model/condition.ts";
+import type { PoolRevision, PoolSpec } from "#model/pool.ts";
 
 const MAX_KEPT = 10;
 

@@ -1,16 +1,16 @@
 import { X509Certificate } from "node:crypto";
 import { setImmediate as yieldTurn } from "node:timers/promises";
-import { type Document, type MachineDocument, type Mapping, spell } from "../../config/documents/document.ts";
-import { flatten, type Flattened } from "../../config/render/flatten.ts";
-import { generatedIn } from "../../config/render/index.ts";
-import type { GeneratedValues, Scope, TemplateReading } from "../../config/render/scope.ts";
-import { factsOf, scopeOf } from "../../config/render/scope.ts";
+import { type Document, type MachineDocument, type Mapping, spell } from "#config/documents/document.ts";
+import { flatten, type Flattened } from "#config/render/flatten.ts";
+import { generatedIn } from "#config/render/index.ts";
+import type { GeneratedValues, Scope, TemplateReading } from "#config/render/scope.ts";
+import { factsOf, scopeOf } from "#config/render/scope.ts";
 import type { Payload } from "../link.ts";
-import { timestampOf } from "../../model/condition.ts";
-import { Failure } from "../../model/diagnostic.ts";
-import type { Fingerprinter } from "../../model/fingerprint.ts";
-import { MAX_COMMON_NAME_LENGTH, type GeneratedSpec, type Lineages } from "../../model/generated.ts";
-import type { Expiry } from "../../model/machine.ts";
+import { timestampOf } from "#model/condition.ts";
+import { Failure } from "#model/diagnostic.ts";
+import type { Fingerprinter } from "#model/fingerprint.ts";
+import { MAX_COMMON_NAME_LENGTH, type GeneratedSpec, type Lineages } from "#model/generated.ts";
+import type { Expiry } from "#model/machine.ts";
 import { attempt } from "./selection.ts";
 
 /** Rendering a large pool pauses this often, so that timers and connections are still served. */

@@ -1,9 +1,9 @@
-import type { Document, MachineDocument, Mapping } from "../../config/documents/document.ts";
-import { fromObject } from "../../config/documents/stored.ts";
-import { Failure, InputError } from "../../model/diagnostic.ts";
-import { publicDigest } from "../../model/fingerprint.ts";
-import { type PoolRevision, type PoolSpec, type PoolStatus, selects } from "../../model/pool.ts";
-import { canonicalJson } from "../../model/value.ts";
+import type { Document, MachineDocument, Mapping } from "#config/documents/document.ts";
+import { fromObject } from "#config/documents/stored.ts";
+import { Failure, InputError } from "#model/diagnostic.ts";
+import { publicDigest } from "#model/fingerprint.ts";
+import { type PoolRevision, type PoolSpec, type PoolStatus, selects } from "#model/pool.ts";
+import { canonicalJson } from "#model/value.ts";
 import { digestOf, requestedRevision } from "./history.ts";
 
 /** Modules as they were published, valid or not, each as JSON. */

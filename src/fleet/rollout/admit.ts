@@ -1,7 +1,7 @@
 // Decides which machines get a slot next.
-import { exceeds } from "../../model/disruption.ts";
-import { isUnderway } from "../../model/machine.ts";
-import type { Rollout } from "../../model/pool.ts";
+import { exceeds } from "#model/disruption.ts";
+import { isUnderway } from "#model/machine.ts";
+import type { Rollout } from "#model/pool.ts";
 import { mayBeCanary, trialSizeOf } from "./canary.ts";
 import {
   budgetOf,

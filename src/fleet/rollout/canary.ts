@@ -1,6 +1,6 @@
-import { timestampOf } from "../../model/condition.ts";
-import type { SoakAnswer } from "../../model/machine.ts";
-import type { Rollout } from "../../model/pool.ts";
+import { timestampOf } from "#model/condition.ts";
+import type { SoakAnswer } from "#model/machine.ts";
+import type { Rollout } from "#model/pool.ts";
 import {
   ANSWER_MS,
   budgetOf,

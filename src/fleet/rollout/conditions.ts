@@ -1,8 +1,8 @@
 // The five conditions. Each answers one question, and names the machines and the cause.
-import type { Condition } from "../../model/condition.ts";
-import { groupBy } from "../../model/group-by.ts";
-import type { PoolCounts, Rollout } from "../../model/pool.ts";
-import { counted, listed } from "../../model/wording.ts";
+import type { Condition } from "#model/condition.ts";
+import { groupBy } from "#model/group-by.ts";
+import type { PoolCounts, Rollout } from "#model/pool.ts";
+import { counted, listed } from "#model/wording.ts";
 import { soakDeadline } from "./canary.ts";
 import { budgetOf, isUpdated, type PoolFacts } from "./facts.ts";
 import { UNREADY_REASONS, type MachineCause } from "./readiness.ts";

@@ -1,6 +1,6 @@
-import type { MachineReport, PlanSummary, ReportedModule, ReportedPlan } from "../../model/machine.ts";
-import { waitsForPerson } from "../../model/plan.ts";
-import type { Halt, PoolSpec, Rollout } from "../../model/pool.ts";
+import type { MachineReport, PlanSummary, ReportedModule, ReportedPlan } from "#model/machine.ts";
+import { waitsForPerson } from "#model/plan.ts";
+import type { Halt, PoolSpec, Rollout } from "#model/pool.ts";
 
 /** How long a live agent may take to answer an offer or a grant. It leaves time to replace a dead connection. */
 export const ANSWER_MS = 120_000;

@@ -1,4 +1,4 @@
-import type { Halt, PoolCounts, Rollout } from "../../model/pool.ts";
+import type { Halt, PoolCounts, Rollout } from "#model/pool.ts";
 import { admit } from "./admit.ts";
 import { advanceTrial, canariesAfterHalt, findCanaries, soakDeadline, soakEnd } from "./canary.ts";
 import { conditionsOf, countsOf, type NewCondition } from "./conditions.ts";

@@ -1,6 +1,6 @@
-import { timestampOf } from "../../model/condition.ts";
-import type { Grant, MachineReport, Orders, RemoteOverride } from "../../model/machine.ts";
-import type { Rollout, Slot } from "../../model/pool.ts";
+import { timestampOf } from "#model/condition.ts";
+import type { Grant, MachineReport, Orders, RemoteOverride } from "#model/machine.ts";
+import type { Rollout, Slot } from "#model/pool.ts";
 import { soakEnd } from "./canary.ts";
 import { isStopped, withRevert, type Member, type PoolFacts } from "./facts.ts";
 

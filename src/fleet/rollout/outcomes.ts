@@ -1,9 +1,9 @@
-import { LEVELS } from "../../model/disruption.ts";
-import type { Drain } from "../../model/pool.ts";
-import { groupBy } from "../../model/group-by.ts";
-import type { PlanSummary } from "../../model/machine.ts";
-import { waitsForPerson, type ModuleStatus } from "../../model/plan.ts";
-import type { MachineRow } from "../../model/pool-report.ts";
+import { LEVELS } from "#model/disruption.ts";
+import type { Drain } from "#model/pool.ts";
+import { groupBy } from "#model/group-by.ts";
+import type { PlanSummary } from "#model/machine.ts";
+import { waitsForPerson, type ModuleStatus } from "#model/plan.ts";
+import type { MachineRow } from "#model/pool-report.ts";
 
 /** What one machine would do, or why that is not known. */
 export interface MachinePlan extends PlanSummary {

@@ -1,6 +1,6 @@
-import { exceeds } from "../../model/disruption.ts";
-import { isUnderway } from "../../model/machine.ts";
-import type { Rollout, Slot, Unwell } from "../../model/pool.ts";
+import { exceeds } from "#model/disruption.ts";
+import { isUnderway } from "#model/machine.ts";
+import type { Rollout, Slot, Unwell } from "#model/pool.ts";
 import { failureOf, isAlive, isUpdated, type Member, type PoolFacts } from "./facts.ts";
 import { deadlineOf } from "./slots.ts";
 

@@ -1,9 +1,9 @@
 // A slot is one machine's share of the budget, held from its drain until it is back.
-import { must } from "../../model/bug.ts";
-import { timestampOf } from "../../model/condition.ts";
-import { exceeds } from "../../model/disruption.ts";
-import { isUnderway, type ReportedPlan } from "../../model/machine.ts";
-import type { Halt, PoolSpec, Rollout, Slot } from "../../model/pool.ts";
+import { must } from "#model/bug.ts";
+import { timestampOf } from "#model/condition.ts";
+import { exceeds } from "#model/disruption.ts";
+import { isUnderway, type ReportedPlan } from "#model/machine.ts";
+import type { Halt, PoolSpec, Rollout, Slot } from "#model/pool.ts";
 import {
   ANSWER_MS,
   canRevert,

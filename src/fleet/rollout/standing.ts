@@ -1,7 +1,7 @@
 // Where one machine stands: what it is doing, or why it is not.
-import { isUnderway, type MachineReport, type ReportedPlan } from "../../model/machine.ts";
-import type { Rollout, Slot } from "../../model/pool.ts";
-import { listed } from "../../model/wording.ts";
+import { isUnderway, type MachineReport, type ReportedPlan } from "#model/machine.ts";
+import type { Rollout, Slot } from "#model/pool.ts";
+import { listed } from "#model/wording.ts";
 import type { Gate } from "./admit.ts";
 import { soakDeadline } from "./canary.ts";
 import {

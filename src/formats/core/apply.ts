@@ -1,5 +1,5 @@
-import type { Part } from "../../model/part.ts";
-import { sameValue, type Value } from "../../model/value.ts";
+import type { Part } from "#model/part.ts";
+import { sameValue, type Value } from "#model/value.ts";
 import { type Edit, FormatError, type Put, type TextChange, unlessRefused } from "./document.ts";
 import type { FileDraft, Original } from "./draft.ts";
 import { memoryId, partId } from "./parts.ts";

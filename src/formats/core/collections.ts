@@ -1,4 +1,4 @@
-import type { Value } from "../../model/value.ts";
+import type { Value } from "#model/value.ts";
 
 export type Table = { [key: string]: Value };
 

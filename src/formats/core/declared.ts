@@ -1,5 +1,5 @@
-import type { KeySpelling } from "../../model/part.ts";
-import type { Value } from "../../model/value.ts";
+import type { KeySpelling } from "#model/part.ts";
+import type { Value } from "#model/value.ts";
 import { isTable, listOf, type Table } from "./collections.ts";
 import { type Format, FormatError, type Put } from "./document.ts";
 import { blockText, isMarker } from "./lined-document.ts";

@@ -1,7 +1,7 @@
-import type { Bytes } from "../../model/bytes.ts";
-import type { EditMemory } from "../../model/ledger.ts";
-import type { FormatName, KeySpelling, Part } from "../../model/part.ts";
-import type { Value } from "../../model/value.ts";
+import type { Bytes } from "#model/bytes.ts";
+import type { EditMemory } from "#model/ledger.ts";
+import type { FormatName, KeySpelling, Part } from "#model/part.ts";
+import type { Value } from "#model/value.ts";
 
 /** A key or a list item. These depend on the format, while lines and blocks are the same in all of them. */
 export type KeyOrItem = Extract<Part, { path: string[] }>;

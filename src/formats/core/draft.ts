@@ -1,5 +1,5 @@
-import type { FormatName, Part } from "../../model/part.ts";
-import type { Value } from "../../model/value.ts";
+import type { FormatName, Part } from "#model/part.ts";
+import type { Value } from "#model/value.ts";
 import { firstIndex } from "./collections.ts";
 import { FormatError, type Note, type Splice, type TextChange, type Tombstone } from "./document.ts";
 import type { LinedDocument } from "./lined-document.ts";

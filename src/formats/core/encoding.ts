@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { bufferOf, bytesOfText, textOf, type Bytes } from "../../model/bytes.ts";
+import { bufferOf, bytesOfText, textOf, type Bytes } from "#model/bytes.ts";
 import { FormatError } from "./document.ts";
 import { exceeds, MAX_HIGH_BYTES } from "./limits.ts";
 

@@ -1,6 +1,6 @@
-import { groupBy } from "../../model/group-by.ts";
-import { once } from "../../model/once.ts";
-import { sameValue, type Value } from "../../model/value.ts";
+import { groupBy } from "#model/group-by.ts";
+import { once } from "#model/once.ts";
+import { sameValue, type Value } from "#model/value.ts";
 import { listOf, oneOrAll, pathKey } from "./collections.ts";
 import { keyPut, plainText, refusal } from "./declared.ts";
 import {

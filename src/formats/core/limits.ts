@@ -1,4 +1,4 @@
-import { MAX_FILE_BYTES, MIB, type Bytes } from "../../model/bytes.ts";
+import { MAX_FILE_BYTES, MIB, type Bytes } from "#model/bytes.ts";
 import { FormatError, type SizeLimit } from "./document.ts";
 import { lineNumber } from "./lines.ts";
 

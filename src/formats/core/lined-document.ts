@@ -1,7 +1,7 @@
-import { groupBy } from "../../model/group-by.ts";
-import { once } from "../../model/once.ts";
-import type { Part } from "../../model/part.ts";
-import type { Value } from "../../model/value.ts";
+import { groupBy } from "#model/group-by.ts";
+import { once } from "#model/once.ts";
+import type { Part } from "#model/part.ts";
+import type { Value } from "#model/value.ts";
 import {
   deletion,
   type EditContext,

@@ -1,6 +1,6 @@
-import type { EditMemory } from "../../model/ledger.ts";
-import { once } from "../../model/once.ts";
-import type { Part } from "../../model/part.ts";
+import type { EditMemory } from "#model/ledger.ts";
+import { once } from "#model/once.ts";
+import type { Part } from "#model/part.ts";
 import { Anchors, type Anchor } from "./anchors.ts";
 import { FormatError, type Note, type Tombstone } from "./document.ts";
 import type { FileDraft, Original } from "./draft.ts";

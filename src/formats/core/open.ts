@@ -1,7 +1,7 @@
-import { NO_BYTES, type Bytes } from "../../model/bytes.ts";
-import type { EditMemory } from "../../model/ledger.ts";
-import type { FormatName, KeySpelling, Part } from "../../model/part.ts";
-import type { Value } from "../../model/value.ts";
+import { NO_BYTES, type Bytes } from "#model/bytes.ts";
+import type { EditMemory } from "#model/ledger.ts";
+import type { FormatName, KeySpelling, Part } from "#model/part.ts";
+import type { Value } from "#model/value.ts";
 import { applyEdits } from "./apply.ts";
 import type { Edit, Edited, Format, SharedFile } from "./document.ts";
 import { FormatError, unlessRefused } from "./document.ts";

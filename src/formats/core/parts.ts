@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
-import type { FormatName, Part } from "../../model/part.ts";
-import { canonicalJson } from "../../model/value.ts";
+import type { FormatName, Part } from "#model/part.ts";
+import { canonicalJson } from "#model/value.ts";
 import { memoized } from "./collections.ts";
 
 /** Stored in the ledger, so it must never change. */

@@ -1,5 +1,5 @@
-import { once } from "../../model/once.ts";
-import type { Part } from "../../model/part.ts";
+import { once } from "#model/once.ts";
+import type { Part } from "#model/part.ts";
 import { pathKey, prefixes } from "./collections.ts";
 import type { Note } from "./document.ts";
 import type { FileDraft } from "./draft.ts";

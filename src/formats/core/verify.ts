@@ -1,5 +1,5 @@
-import type { Part } from "../../model/part.ts";
-import { canonicalJson, sameValue, type Value } from "../../model/value.ts";
+import type { Part } from "#model/part.ts";
+import { canonicalJson, sameValue, type Value } from "#model/value.ts";
 import { pathKey, prefixes } from "./collections.ts";
 import { FormatError, type KeyOrItem } from "./document.ts";
 import { spliced, type FileDraft } from "./draft.ts";

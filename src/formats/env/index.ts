@@ -1,6 +1,6 @@
-import type { Bytes } from "../../model/bytes.ts";
-import { once } from "../../model/once.ts";
-import type { Value } from "../../model/value.ts";
+import type { Bytes } from "#model/bytes.ts";
+import { once } from "#model/once.ts";
+import type { Value } from "#model/value.ts";
 import { isTable, valueAt } from "../core/collections.ts";
 import { plainText } from "../core/declared.ts";
 import type { EditContext, Format, KeyOrItem, TextChange } from "../core/document.ts";

@@ -1,6 +1,6 @@
-import { groupBy } from "../../model/group-by.ts";
-import { once } from "../../model/once.ts";
-import { sameValue, type Value } from "../../model/value.ts";
+import { groupBy } from "#model/group-by.ts";
+import { once } from "#model/once.ts";
+import { sameValue, type Value } from "#model/value.ts";
 import { append, isTable, listOf, oneOrAll, type Table } from "../core/collections.ts";
 import { itemPuts, keyPut, plainTexts, unwritable } from "../core/declared.ts";
 import {

@@ -1,6 +1,6 @@
-import { groupBy } from "../../model/group-by.ts";
-import { once } from "../../model/once.ts";
-import type { Value } from "../../model/value.ts";
+import { groupBy } from "#model/group-by.ts";
+import { once } from "#model/once.ts";
+import type { Value } from "#model/value.ts";
 import { isTable, nested, pathKey, prefixes, valueAt } from "../core/collections.ts";
 import { itemPuts, keyPut, leaves, plainText, plainTexts, unwritable } from "../core/declared.ts";
 import {

@@ -1,6 +1,6 @@
-import { must } from "../../model/bug.ts";
-import { groupBy } from "../../model/group-by.ts";
-import type { Value } from "../../model/value.ts";
+import { must } from "#model/bug.ts";
+import { groupBy } from "#model/group-by.ts";
+import type { Value } from "#model/value.ts";
 import { oneOrAll, pathKey, setAt, type Table } from "../core/collections.ts";
 import { FormatError, type Span } from "../core/document.ts";
 import { UNKNOWN, unknownLine, type KeySetting } from "../core/keyed.ts";

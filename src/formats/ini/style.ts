@@ -1,4 +1,4 @@
-import type { Value } from "../../model/value.ts";
+import type { Value } from "#model/value.ts";
 import { isTable, listOf, type Table } from "../core/collections.ts";
 import { indentAt } from "../core/lines.ts";
 import type { IniSetting, IniScope } from "./parse.ts";

@@ -1,4 +1,4 @@
-import type { Bytes } from "../../model/bytes.ts";
+import type { Bytes } from "#model/bytes.ts";
 import { FormatError } from "../core/document.ts";
 import { decode } from "../core/encoding.ts";
 import { refuseUneditable } from "../core/limits.ts";

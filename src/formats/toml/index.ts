@@ -1,5 +1,5 @@
-import { must } from "../../model/bug.ts";
-import type { Value } from "../../model/value.ts";
+import { must } from "#model/bug.ts";
+import type { Value } from "#model/value.ts";
 import { isTable, pathKey, prefixes, valueAt } from "../core/collections.ts";
 import type { EditContext, Format, KeyOrItem, Landmark, Note, Put, TextChange } from "../core/document.ts";
 import { FormatError, replacement } from "../core/document.ts";

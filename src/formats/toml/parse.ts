@@ -1,7 +1,7 @@
 import type { AST } from "toml-eslint-parser";
-import { loadLibrary } from "../../model/library.ts";
-import { once } from "../../model/once.ts";
-import type { Value } from "../../model/value.ts";
+import { loadLibrary } from "#model/library.ts";
+import { once } from "#model/once.ts";
+import type { Value } from "#model/value.ts";
 import { firstIndex, setAt, valueAt, type Table } from "../core/collections.ts";
 import { FormatError, type Span } from "../core/document.ts";
 import { tooDeep } from "../core/limits.ts";

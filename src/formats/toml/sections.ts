@@ -1,6 +1,6 @@
-import { groupBy } from "../../model/group-by.ts";
-import { once } from "../../model/once.ts";
-import type { Value } from "../../model/value.ts";
+import { groupBy } from "#model/group-by.ts";
+import { once } from "#model/once.ts";
+import type { Value } from "#model/value.ts";
 import { pathKey, prefixes, type Table } from "../core/collections.ts";
 import type { EditContext, Note, Span, TextChange } from "../core/document.ts";
 import { deletion, FormatError, insertion, NO_CHANGE } from "../core/document.ts";

@@ -1,6 +1,6 @@
-import { must } from "../../model/bug.ts";
-import { once } from "../../model/once.ts";
-import { canonicalJson, type Value } from "../../model/value.ts";
+import { must } from "#model/bug.ts";
+import { once } from "#model/once.ts";
+import { canonicalJson, type Value } from "#model/value.ts";
 import { firstIndex, memoized, pathKey } from "../core/collections.ts";
 import type { EditContext, Note, Span, Splice, TextChange, Tombstone } from "../core/document.ts";
 import { deletion, insertion, NO_CHANGE, replacement } from "../core/document.ts";

@@ -1,5 +1,5 @@
-import { must } from "../../model/bug.ts";
-import { canonicalJson, sameValue, type Value } from "../../model/value.ts";
+import { must } from "#model/bug.ts";
+import { canonicalJson, sameValue, type Value } from "#model/value.ts";
 import { isTable, nested, pathKey, prefixes, valueAt } from "../core/collections.ts";
 import {
   type EditContext,

@@ -1,4 +1,4 @@
-import type { Value } from "../../model/value.ts";
+import type { Value } from "#model/value.ts";
 import { isTable, memoized, pathKey } from "../core/collections.ts";
 import { itemPuts, keyPut, leaves, unwritable } from "../core/declared.ts";
 import type { EditContext, Format, KeyOrItem, Note, Span, TextChange, Tombstone } from "../core/document.ts";

@@ -1,5 +1,5 @@
-import { once } from "../../model/once.ts";
-import { sameValue, type Value } from "../../model/value.ts";
+import { once } from "#model/once.ts";
+import { sameValue, type Value } from "#model/value.ts";
 import { listOf, nested, valueAt } from "../core/collections.ts";
 import type { EditContext, Format, KeyOrItem, Note, Span, TextChange } from "../core/document.ts";
 import { deletion, FormatError, insertion, NO_CHANGE, replacement } from "../core/document.ts";

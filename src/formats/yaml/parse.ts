@@ -1,6 +1,6 @@
-import { loadLibrary } from "../../model/library.ts";
-import { once } from "../../model/once.ts";
-import type { Value } from "../../model/value.ts";
+import { loadLibrary } from "#model/library.ts";
+import { once } from "#model/once.ts";
+import type { Value } from "#model/value.ts";
 import { isTable, listOf } from "../core/collections.ts";
 import { FormatError } from "../core/document.ts";
 import { tooDeep } from "../core/limits.ts";

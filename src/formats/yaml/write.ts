@@ -1,4 +1,4 @@
-import type { Value } from "../../model/value.ts";
+import type { Value } from "#model/value.ts";
 import { isTable, nested, pathKey } from "../core/collections.ts";
 import { type EditContext, FormatError, insertion, type Note, type TextChange } from "../core/document.ts";
 import { lineRemoval, linesAround } from "../core/keyed.ts";

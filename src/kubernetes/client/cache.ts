@@ -1,5 +1,5 @@
 import { keyOf, type KubeObject } from "../object.ts";
-import { backoffMs, pause } from "../../os/daemon/waiting.ts";
+import { backoffMs, pause } from "#os/daemon/waiting.ts";
 import type { Kube, ListOptions, Place, WatchEvent } from "./client.ts";
 import { ApiError, hasCode } from "./errors.ts";
 import type { ApiResource } from "./resources.ts";

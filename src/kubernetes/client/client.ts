@@ -1,6 +1,6 @@
 import type { IncomingMessage } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
-import { objectInJson } from "../../model/value.ts";
+import { objectInJson } from "#model/value.ts";
 import type { KubeObject, Metadata } from "../object.ts";
 import { ApiError, ignoring, type Status } from "./errors.ts";
 import { loadKubeconfig, type ClusterOptions } from "./kubeconfig.ts";

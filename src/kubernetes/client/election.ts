@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { readFileSync, readlinkSync } from "node:fs";
 import { hostname } from "node:os";
-import { pause } from "../../os/daemon/waiting.ts";
+import { pause } from "#os/daemon/waiting.ts";
 import type { Kube, Place } from "./client.ts";
 import { ApiError, hasCode } from "./errors.ts";
 import { LEASES, microTime, type Lease } from "./resources.ts";

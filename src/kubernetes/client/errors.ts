@@ -1,5 +1,5 @@
-import { Failure } from "../../model/diagnostic.ts";
-import type { Reason } from "../../model/reason.ts";
+import { Failure } from "#model/diagnostic.ts";
+import type { Reason } from "#model/reason.ts";
 
 /** The body of an error from the API server. */
 export interface Status {

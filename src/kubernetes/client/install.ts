@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { isTrue, type Condition } from "../../model/condition.ts";
-import { Failure } from "../../model/diagnostic.ts";
+import { isTrue, type Condition } from "#model/condition.ts";
+import { Failure } from "#model/diagnostic.ts";
 import type { Kube } from "./client.ts";
 import { keyOf, type KubeObject } from "../object.ts";
 import { resourceOf } from "./resources.ts";

@@ -5,11 +5,11 @@ import { homedir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
 import type { KubeConfig } from "@kubernetes/client-node/dist/config.js";
 import { loadAll, YAMLException } from "js-yaml";
-import { Allowance, countingMaxDepth } from "../../config/documents/limits.ts";
-import { Normaliser } from "../../config/documents/normalise.ts";
-import { decodeText, FileReader } from "../../config/load/read-file.ts";
-import { asUnreadable } from "../../config/load/unreadable.ts";
-import { InputError, type Position } from "../../model/diagnostic.ts";
+import { Allowance, countingMaxDepth } from "#config/documents/limits.ts";
+import { Normaliser } from "#config/documents/normalise.ts";
+import { decodeText, FileReader } from "#config/load/read-file.ts";
+import { asUnreadable } from "#config/load/unreadable.ts";
+import { InputError, type Position } from "#model/diagnostic.ts";
 
 const POD_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount";
 

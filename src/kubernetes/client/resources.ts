@@ -1,4 +1,4 @@
-import { bytesOfBuffer, bytesOfText, type Bytes } from "../../model/bytes.ts";
+import { bytesOfBuffer, bytesOfText, type Bytes } from "#model/bytes.ts";
 import type { Place } from "./client.ts";
 import { API_GROUP, type KubeObject, type Metadata, type OwnerReference } from "../object.ts";
 

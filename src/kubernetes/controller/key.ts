@@ -2,8 +2,8 @@ import { randomBytes } from "node:crypto";
 import type { Kube } from "../client/client.ts";
 import { ignoring } from "../client/errors.ts";
 import { KEY_TYPE, MANAGED_BY, SECRETS, type Secret } from "../client/resources.ts";
-import { Failure } from "../../model/diagnostic.ts";
-import { fingerprinter, type Fingerprinter } from "../../model/fingerprint.ts";
+import { Failure } from "#model/diagnostic.ts";
+import { fingerprinter, type Fingerprinter } from "#model/fingerprint.ts";
 
 const NAME = "lightfoot-key";
 const KEY_BYTES = 32;

@@ -7,8 +7,8 @@ import {
   roleAndBinding,
   SYSTEM_NAMESPACE,
 } from "../client/resources.ts";
-import { groupBy } from "../../model/group-by.ts";
-import { CONTROLLER_ADDRESS } from "../../os/daemon/address.ts";
+import { groupBy } from "#model/group-by.ts";
+import { CONTROLLER_ADDRESS } from "#os/daemon/address.ts";
 import { certificatesPart } from "./certificates/index.ts";
 import type { ControllerPart, ControllerSettings, Rule } from "./term.ts";
 import { poolsPart } from "./pools/index.ts";

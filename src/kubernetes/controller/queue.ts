@@ -1,4 +1,4 @@
-import { backoffMs } from "../../os/daemon/waiting.ts";
+import { backoffMs } from "#os/daemon/waiting.ts";
 
 const RETRY_MS = [100, 30_000] as const;
 

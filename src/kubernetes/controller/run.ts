@@ -1,14 +1,14 @@
 import { setMaxListeners } from "node:events";
 import { setFlagsFromString } from "node:v8";
-import type { DaemonHealth, DaemonSetup, Endpoints } from "../../os/daemon/server.ts";
-import { addProcessMetrics, MetricRegistry, startServing } from "../../os/daemon/server.ts";
+import type { DaemonHealth, DaemonSetup, Endpoints } from "#os/daemon/server.ts";
+import { addProcessMetrics, MetricRegistry, startServing } from "#os/daemon/server.ts";
 import type { Kube } from "../client/client.ts";
 import { Election, type Candidate } from "../client/election.ts";
 import { CONTROLLER_NAME, SYSTEM_NAMESPACE } from "../client/resources.ts";
-import { CONTROLLER_ADDRESS } from "../../os/daemon/address.ts";
-import { type Log, openLog } from "../../os/daemon/log.ts";
-import { troubleOf } from "../../os/daemon/trouble.ts";
-import { backoffMs, nextSignal, pause } from "../../os/daemon/waiting.ts";
+import { CONTROLLER_ADDRESS } from "#os/daemon/address.ts";
+import { type Log, openLog } from "#os/daemon/log.ts";
+import { troubleOf } from "#os/daemon/trouble.ts";
+import { backoffMs, nextSignal, pause } from "#os/daemon/waiting.ts";
 import { partsFor } from "./manifests.ts";
 import { type ControllerPart, type ControllerSettings, Term } from "./term.ts";
 

@@ -1,15 +1,15 @@
 import { randomBytes } from "node:crypto";
 import { Gauge } from "prom-client";
-import { MetricRegistry } from "../../os/daemon/server.ts";
+import { MetricRegistry } from "#os/daemon/server.ts";
 import { Cache, type CacheOptions } from "../client/cache.ts";
 import type { Kube } from "../client/client.ts";
 import type { CustomResource } from "../client/crd.ts";
 import { hasCode } from "../client/errors.ts";
 import { type ApiResource, type PolicyRule, referenceTo, resource } from "../client/resources.ts";
 import { keyOf, type KubeObject } from "../object.ts";
-import { timestampOf } from "../../model/condition.ts";
-import type { Log } from "../../os/daemon/log.ts";
-import { troubleOf } from "../../os/daemon/trouble.ts";
+import { timestampOf } from "#model/condition.ts";
+import type { Log } from "#os/daemon/log.ts";
+import { troubleOf } from "#os/daemon/trouble.ts";
 import { Queue, type QueueOptions } from "./queue.ts";
 
 /** What the reconcilers work with while this controller leads. All of it ends with the signal. */

@@ -1,15 +1,15 @@
 import * as z from "zod";
-import { describedModuleSpec } from "../../config/documents/read-module.ts";
-import { machineSchema } from "../../config/documents/read-document.ts";
-import { poolSchema } from "../../config/documents/read-pool.ts";
+import { describedModuleSpec } from "#config/documents/read-module.ts";
+import { machineSchema } from "#config/documents/read-document.ts";
+import { poolSchema } from "#config/documents/read-pool.ts";
 import { conditionColumn, conditionsSchema, type Column, type CustomResource } from "../client/crd.ts";
-import { LEVELS, type Level } from "../../model/disruption.ts";
-import { REPORT_LIMITS, type MachineReport } from "../../model/machine.ts";
-import { STATES } from "../../model/plan.ts";
-import type { PoolStatus } from "../../model/pool.ts";
+import { LEVELS, type Level } from "#model/disruption.ts";
+import { REPORT_LIMITS, type MachineReport } from "#model/machine.ts";
+import { STATES } from "#model/plan.ts";
+import type { PoolStatus } from "#model/pool.ts";
 import { MACHINES, MODULES, POOLS, type ObservedStatus } from "./resources.ts";
-import type { Reason } from "../../model/reason.ts";
-import type { Target } from "../../model/address.ts";
+import type { Reason } from "#model/reason.ts";
+import type { Target } from "#model/address.ts";
 
 const statusColumn = (name: string, field: string, type: Column["type"] = "string"): Column => ({
   name,

@@ -1,13 +1,13 @@
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Document, ModuleDocument } from "../../config/documents/document.ts";
-import { fromStored } from "../../config/documents/stored.ts";
+import type { Document, ModuleDocument } from "#config/documents/document.ts";
+import { fromStored } from "#config/documents/stored.ts";
 import type { Kube } from "../client/client.ts";
 import { ignoring } from "../client/errors.ts";
 import { ownedBy, resource, resourceOf, SECRETS } from "../client/resources.ts";
-import { Failure, type Diagnostic } from "../../model/diagnostic.ts";
-import { DAY_MS } from "../../model/duration.ts";
-import { canonicalRegistry, registryOf } from "../../model/container.ts";
+import { Failure, type Diagnostic } from "#model/diagnostic.ts";
+import { DAY_MS } from "#model/duration.ts";
+import { canonicalRegistry, registryOf } from "#model/container.ts";
 import type { MachineObject } from "./resources.ts";
 import { MACHINES, notInstalled, objectName, ownerUid, placeOfMachine, unpack } from "./resources.ts";
 import { accessFor } from "./machine-access.ts";

@@ -1,15 +1,15 @@
 import { version as agentVersion } from "../../../package.json";
-import type { Delivery, Link } from "../../fleet/link.ts";
+import type { Delivery, Link } from "#fleet/link.ts";
 import { Cache } from "../client/cache.ts";
 import type { Kube } from "../client/client.ts";
 import { ApiError } from "../client/errors.ts";
 import { LEASES, microTime, SECRETS, type Secret } from "../client/resources.ts";
 import { keyOf } from "../object.ts";
-import { Failure } from "../../model/diagnostic.ts";
-import type { MachineReport } from "../../model/machine.ts";
-import { sameValue } from "../../model/value.ts";
-import type { Log } from "../../os/daemon/log.ts";
-import { backoffMs, pause } from "../../os/daemon/waiting.ts";
+import { Failure } from "#model/diagnostic.ts";
+import type { MachineReport } from "#model/machine.ts";
+import { sameValue } from "#model/value.ts";
+import type { Log } from "#os/daemon/log.ts";
+import { backoffMs, pause } from "#os/daemon/waiting.ts";
 import {
   BEATS_PER_LEASE,
   MACHINES,

@@ -1,6 +1,6 @@
-import type { DrainedPod } from "../../model/pool.ts";
+import type { DrainedPod } from "#model/pool.ts";
 import type { KubeObject } from "../object.ts";
-import type { NodeFacts } from "../../fleet/rollout/facts.ts";
+import type { NodeFacts } from "#fleet/rollout/facts.ts";
 import type { Kube } from "../client/client.ts";
 import { hasCode } from "../client/errors.ts";
 import { OUR_CORDON } from "./resources.ts";

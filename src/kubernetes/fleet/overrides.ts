@@ -1,13 +1,13 @@
 import * as z from "zod";
-import { awaitingOverride, refuseUnreported } from "../../fleet/steer.ts";
+import { awaitingOverride, refuseUnreported } from "#fleet/steer.ts";
 import type { Kube } from "../client/client.ts";
 import { hasCode } from "../client/errors.ts";
 import { resource } from "../client/resources.ts";
 import type { KubeObject } from "../object.ts";
-import { objectInJson } from "../../model/value.ts";
-import { stillApplies, type OverrideType, type RemoteOverride } from "../../model/machine.ts";
-import { once } from "../../model/once.ts";
-import { selects } from "../../model/pool.ts";
+import { objectInJson } from "#model/value.ts";
+import { stillApplies, type OverrideType, type RemoteOverride } from "#model/machine.ts";
+import { once } from "#model/once.ts";
+import { selects } from "#model/pool.ts";
 import { getExisting, type MachineObject, MACHINES, POOLS } from "./resources.ts";
 import { specOf } from "./reading.ts";
 

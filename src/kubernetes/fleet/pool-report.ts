@@ -1,17 +1,17 @@
 import { setMaxListeners } from "node:events";
-import { poolReport, type MachineView } from "../../fleet/report.ts";
-import { willDrain, type NodeFacts } from "../../fleet/rollout/facts.ts";
+import { poolReport, type MachineView } from "#fleet/report.ts";
+import { willDrain, type NodeFacts } from "#fleet/rollout/facts.ts";
 import { Cache, whole, type CacheOptions } from "../client/cache.ts";
 import { inBatches, type Kube } from "../client/client.ts";
 import { hasCode, ignoring, type ApiError } from "../client/errors.ts";
 import type { ApiResource, Lease, Secret } from "../client/resources.ts";
 import { LEASES, MACHINES_NAMESPACE, SECRETS } from "../client/resources.ts";
 import { keyOf, type KubeObject } from "../object.ts";
-import { must } from "../../model/bug.ts";
-import type { Drain } from "../../model/pool.ts";
-import type { Orders } from "../../model/machine.ts";
-import type { PoolReport } from "../../model/pool-report.ts";
-import { sameValue } from "../../model/value.ts";
+import { must } from "#model/bug.ts";
+import type { Drain } from "#model/pool.ts";
+import type { Orders } from "#model/machine.ts";
+import type { PoolReport } from "#model/pool-report.ts";
+import { sameValue } from "#model/value.ts";
 import {
   beatOf,
   expiryOf,

@@ -1,14 +1,14 @@
 // Has the real machines plan for revisions that are not published.
 import { randomBytes } from "node:crypto";
-import type { TargetMap } from "../../fleet/revisions/fleet-renderer.ts";
-import { NO_PLAN, type MachinePlan } from "../../fleet/rollout/outcomes.ts";
+import type { TargetMap } from "#fleet/revisions/fleet-renderer.ts";
+import { NO_PLAN, type MachinePlan } from "#fleet/rollout/outcomes.ts";
 import { inBatches, type Kube } from "../client/client.ts";
 import { ignoring } from "../client/errors.ts";
 import { SECRETS } from "../client/resources.ts";
 import { keyOf } from "../object.ts";
-import { timestampOf } from "../../model/condition.ts";
-import { Failure } from "../../model/diagnostic.ts";
-import { pause } from "../../os/daemon/waiting.ts";
+import { timestampOf } from "#model/condition.ts";
+import { Failure } from "#model/diagnostic.ts";
+import { pause } from "#os/daemon/waiting.ts";
 import { expiryOf, placeOfMachine, previewPatch, revisionSecretOf, type MachineObject } from "./resources.ts";
 import type { FleetWatch } from "./pool-report.ts";
 

@@ -1,21 +1,21 @@
 // Parses the API's objects into documents, once for each version.
-import type { Document, MachineDocument, Mapping, PoolDocument } from "../../config/documents/document.ts";
-import { fromObject } from "../../config/documents/stored.ts";
-import { unspelledIn } from "../../config/documents/spelling.ts";
-import type { FleetInput } from "../../fleet/revisions/fleet-renderer.ts";
+import type { Document, MachineDocument, Mapping, PoolDocument } from "#config/documents/document.ts";
+import { fromObject } from "#config/documents/stored.ts";
+import { unspelledIn } from "#config/documents/spelling.ts";
+import type { FleetInput } from "#fleet/revisions/fleet-renderer.ts";
 import {
   attempt,
   select,
   type KnownMachine,
   type PublishedModule,
   type Selection,
-} from "../../fleet/revisions/selection.ts";
+} from "#fleet/revisions/selection.ts";
 import { whole } from "../client/cache.ts";
 import { KEY_TYPE, SYSTEM_NAMESPACE, type ConfigMap, type Secret } from "../client/resources.ts";
 import type { KubeObject } from "../object.ts";
-import { Failure, InputError } from "../../model/diagnostic.ts";
-import type { GeneratedSecret, GeneratedSpec } from "../../model/generated.ts";
-import type { PoolSpec } from "../../model/pool.ts";
+import { Failure, InputError } from "#model/diagnostic.ts";
+import type { GeneratedSecret, GeneratedSpec } from "#model/generated.ts";
+import type { PoolSpec } from "#model/pool.ts";
 import { GENERATED_TYPE, storedGeneratedOf, type StoredGenerated } from "./secrets.ts";
 import type { MachineObject, ModuleObject, PoolObject } from "./resources.ts";
 

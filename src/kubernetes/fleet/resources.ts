@@ -1,22 +1,22 @@
 // Where a fleet keeps things in the Kubernetes API.
 import { createHash } from "node:crypto";
 import { gunzipSync, gzipSync } from "node:zlib";
-import { MAX_TOTAL_BYTES } from "../../config/documents/limits.ts";
-import { didYouMean } from "../../config/documents/nearest.ts";
-import type { Payload } from "../../fleet/link.ts";
-import { inMebibytes } from "../../model/bytes.ts";
-import { Failure, InputError } from "../../model/diagnostic.ts";
-import { listed } from "../../model/wording.ts";
-import { badInput } from "../../os/errors.ts";
+import { MAX_TOTAL_BYTES } from "#config/documents/limits.ts";
+import { didYouMean } from "#config/documents/nearest.ts";
+import type { Payload } from "#fleet/link.ts";
+import { inMebibytes } from "#model/bytes.ts";
+import { Failure, InputError } from "#model/diagnostic.ts";
+import { listed } from "#model/wording.ts";
+import { badInput } from "#os/errors.ts";
 import type { Kube, Place } from "../client/client.ts";
 import { hasCode } from "../client/errors.ts";
 import type { ApiResource, Lease, Secret } from "../client/resources.ts";
 import { MACHINES_NAMESPACE, ours, ownedBy } from "../client/resources.ts";
 import type { KubeObject } from "../object.ts";
-import { publicDigest } from "../../model/fingerprint.ts";
-import { objectInJson } from "../../model/value.ts";
-import type { MachineReport, Orders } from "../../model/machine.ts";
-import type { PoolStatus } from "../../model/pool.ts";
+import { publicDigest } from "#model/fingerprint.ts";
+import { objectInJson } from "#model/value.ts";
+import type { MachineReport, Orders } from "#model/machine.ts";
+import type { PoolStatus } from "#model/pool.ts";
 
 export interface ModuleObject extends KubeObject {
   spec?: Record<string, unknown>;

@@ -1,12 +1,12 @@
 // A pool's pins are in a Secret that the Pool does not own, so a rollback outlasts a Pool that is replaced.
-import type { Document } from "../../config/documents/document.ts";
-import { digestOf } from "../../fleet/revisions/history.ts";
-import type { InUse, Pin, Pinned, ReadSnapshot } from "../../fleet/revisions/selection.ts";
-import { attempt, documentsOf, modulesInUse } from "../../fleet/revisions/selection.ts";
+import type { Document } from "#config/documents/document.ts";
+import { digestOf } from "#fleet/revisions/history.ts";
+import type { InUse, Pin, Pinned, ReadSnapshot } from "#fleet/revisions/selection.ts";
+import { attempt, documentsOf, modulesInUse } from "#fleet/revisions/selection.ts";
 import type { Kube, Place } from "../client/client.ts";
 import { MACHINES_NAMESPACE, MANAGED_BY, SECRETS, type Secret } from "../client/resources.ts";
-import { Failure } from "../../model/diagnostic.ts";
-import { sameValue } from "../../model/value.ts";
+import { Failure } from "#model/diagnostic.ts";
+import { sameValue } from "#model/value.ts";
 import { objectName, pack, type PoolObject, unpack } from "./resources.ts";
 import { refuseLostSpelling, type ClusterSelection } from "./reading.ts";
 

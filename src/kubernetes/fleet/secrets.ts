@@ -1,13 +1,13 @@
 // The fleet's passwords and certificates, one Secret each, so that a key and its certificate are stored together.
-import { badInput } from "../../os/errors.ts";
+import { badInput } from "#os/errors.ts";
 import type { Kube } from "../client/client.ts";
 import { MANAGED_BY, SECRETS, SYSTEM_NAMESPACE, type Secret } from "../client/resources.ts";
 import type { Metadata, OwnerReference } from "../object.ts";
-import { Failure } from "../../model/diagnostic.ts";
-import { digestsOf, lineagesAfter, type GeneratedSecret, type Lineages } from "../../model/generated.ts";
-import { objectInJson } from "../../model/value.ts";
-import type { GeneratedDescription } from "../../secrets/index.ts";
-import { describeGenerated, requestRotation, valuesOfRecord } from "../../secrets/index.ts";
+import { Failure } from "#model/diagnostic.ts";
+import { digestsOf, lineagesAfter, type GeneratedSecret, type Lineages } from "#model/generated.ts";
+import { objectInJson } from "#model/value.ts";
+import type { GeneratedDescription } from "#secrets/index.ts";
+import { describeGenerated, requestRotation, valuesOfRecord } from "#secrets/index.ts";
 import { MODULES, noSuch, notInstalled, objectName } from "./resources.ts";
 
 export const GENERATED_TYPE = "lightfoot.dev/generated";

@@ -1,19 +1,19 @@
 // Renders a fleet as the controller would, but here, and with documents that are not published.
 import { isUtf8 } from "node:buffer";
 import { randomBytes } from "node:crypto";
-import type { Document, Mapping } from "../../config/documents/document.ts";
-import { diagnostic, idOf, positionOf } from "../../config/documents/document.ts";
-import { spelledOut } from "../../config/documents/spelling.ts";
-import { storedForm } from "../../config/documents/stored.ts";
-import { FleetRenderer, targetsOfAll, type TargetMap } from "../../fleet/revisions/fleet-renderer.ts";
-import { rosterOf } from "../../fleet/revisions/selection.ts";
+import type { Document, Mapping } from "#config/documents/document.ts";
+import { diagnostic, idOf, positionOf } from "#config/documents/document.ts";
+import { spelledOut } from "#config/documents/spelling.ts";
+import { storedForm } from "#config/documents/stored.ts";
+import { FleetRenderer, targetsOfAll, type TargetMap } from "#fleet/revisions/fleet-renderer.ts";
+import { rosterOf } from "#fleet/revisions/selection.ts";
 import type { Kube } from "../client/client.ts";
 import { ignoring } from "../client/errors.ts";
 import { CONFIG_MAPS, SECRETS, SYSTEM_NAMESPACE, type ApiResource } from "../client/resources.ts";
 import type { KubeObject } from "../object.ts";
-import { InputError, type Diagnostic } from "../../model/diagnostic.ts";
-import { fingerprinter } from "../../model/fingerprint.ts";
-import { groupBy } from "../../model/group-by.ts";
+import { InputError, type Diagnostic } from "#model/diagnostic.ts";
+import { fingerprinter } from "#model/fingerprint.ts";
+import { groupBy } from "#model/group-by.ts";
 import { isObjectName, MACHINES, MODULES, notInstalled, pack, POOLS } from "./resources.ts";
 import { ObjectReader, readConfigMap, readSecret, renderInputs, type ClusterSelection } from "./reading.ts";
 import { findPins, modulesInCluster } from "./rollback.ts";

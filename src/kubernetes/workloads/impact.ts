@@ -1,6 +1,6 @@
-import type { Bytes } from "../../model/bytes.ts";
-import { fingerprinter, type Fingerprinter } from "../../model/fingerprint.ts";
-import { groupBy } from "../../model/group-by.ts";
+import type { Bytes } from "#model/bytes.ts";
+import { fingerprinter, type Fingerprinter } from "#model/fingerprint.ts";
+import { groupBy } from "#model/group-by.ts";
 import { interestOf, type Followed, type Interest } from "./interest.ts";
 import { judge, type Judgement } from "./judge.ts";
 import type { WorkloadKind } from "./manifest.ts";

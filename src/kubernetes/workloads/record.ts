@@ -1,7 +1,7 @@
-import type { Bytes } from "../../model/bytes.ts";
-import { publicDigest, type Fingerprinter } from "../../model/fingerprint.ts";
-import { groupBy } from "../../model/group-by.ts";
-import { canonicalJson, sameValue } from "../../model/value.ts";
+import type { Bytes } from "#model/bytes.ts";
+import { publicDigest, type Fingerprinter } from "#model/fingerprint.ts";
+import { groupBy } from "#model/group-by.ts";
+import { canonicalJson, sameValue } from "#model/value.ts";
 import type { Followed, Interest } from "./interest.ts";
 import type { SourceId, Workload } from "./workload.ts";
 

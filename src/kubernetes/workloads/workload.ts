@@ -1,5 +1,5 @@
 import type { Metadata } from "../object.ts";
-import { publicDigest } from "../../model/fingerprint.ts";
+import { publicDigest } from "#model/fingerprint.ts";
 import {
   type PodContainer,
   type PodSpec,

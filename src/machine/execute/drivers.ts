@@ -1,6 +1,6 @@
-import type { Group } from "../../model/intent.ts";
-import type { Setting } from "../../model/setting.ts";
-import type { Operation, Step } from "../../model/step.ts";
+import type { Group } from "#model/intent.ts";
+import type { Setting } from "#model/setting.ts";
+import type { Operation, Step } from "#model/step.ts";
 import { containers } from "../primitives/container/driver/index.ts";
 import type { Driver } from "../primitives/driver/driver.ts";
 import type { History, Job } from "../primitives/inverse.ts";

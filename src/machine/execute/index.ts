@@ -6,7 +6,7 @@ import {
   type Group,
   type Leftover,
   type Progress,
-} from "../../model/intent.ts";
+} from "#model/intent.ts";
 import { PHASES, type Phase } from "../primitives/driver/driver.ts";
 import { Pass, SETTLE_MS } from "../primitives/driver/pass.ts";
 import { Stale, type Run } from "../primitives/driver/run.ts";

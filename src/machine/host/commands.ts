@@ -1,4 +1,4 @@
-import type { Argv } from "../../model/claim.ts";
+import type { Argv } from "#model/claim.ts";
 
 /** The `ending` of a program that does not exist. */
 export const NOT_FOUND = "was not found";

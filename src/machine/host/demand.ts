@@ -1,7 +1,7 @@
 import type { CommandOptions, Commands } from "./commands.ts";
-import type { Argv } from "../../model/claim.ts";
-import { Failure, Timeout } from "../../model/diagnostic.ts";
-import type { Reason } from "../../model/reason.ts";
+import type { Argv } from "#model/claim.ts";
+import { Failure, Timeout } from "#model/diagnostic.ts";
+import type { Reason } from "#model/reason.ts";
 
 export const COMMAND_TIMEOUT_MS = 120_000;
 

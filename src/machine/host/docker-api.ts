@@ -1,4 +1,4 @@
-import type { Value } from "../../model/value.ts";
+import type { Value } from "#model/value.ts";
 
 // The parts of the Engine API's answers that we read. Go writes an empty list or map as null.
 

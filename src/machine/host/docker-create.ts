@@ -1,5 +1,5 @@
-import type { Attachment, ContainerSpec, Mount, Port, RestartPolicy } from "../../model/container.ts";
-import { OPTION_NAMES, OPTIONS } from "../../model/container.ts";
+import type { Attachment, ContainerSpec, Mount, Port, RestartPolicy } from "#model/container.ts";
+import { OPTION_NAMES, OPTIONS } from "#model/container.ts";
 import type { ApiEndpoint, ApiFields, ApiHostConfig, ApiMountRequest } from "./docker-api.ts";
 
 /** The body of a request to create a container. What is undefined is not sent. */

@@ -13,8 +13,8 @@ import {
   type Options,
   type Port,
   type RestartPolicy,
-} from "../../model/container.ts";
-import type { Value } from "../../model/value.ts";
+} from "#model/container.ts";
+import type { Value } from "#model/value.ts";
 import type {
   ApiConfig,
   ApiContainer,

@@ -1,5 +1,5 @@
 import type { Agent, ClientRequest, IncomingMessage } from "node:http";
-import { Failure, Timeout } from "../../model/diagnostic.ts";
+import { Failure, Timeout } from "#model/diagnostic.ts";
 import { collect } from "./real-commands.ts";
 
 export interface DockerCall {

@@ -1,11 +1,4 @@
-import type {
-  Attachment,
-  Container,
-  ContainerSpec,
-  Daemon,
-  Image,
-  RestartPolicy,
-} from "../../model/container.ts";
+import type { Attachment, Container, ContainerSpec, Daemon, Image, RestartPolicy } from "#model/container.ts";
 
 export type Login = { username: string; password: string } | { identitytoken: string };
 

@@ -1,6 +1,6 @@
-import type { Bytes, Contents } from "../../model/bytes.ts";
-import type { Stat } from "../../model/disk.ts";
-import type { Access } from "../../model/node.ts";
+import type { Bytes, Contents } from "#model/bytes.ts";
+import type { Stat } from "#model/disk.ts";
+import type { Access } from "#model/node.ts";
 
 /**
  * The files under the managed root, by their paths on that machine. Links among a path's folders resolve inside the

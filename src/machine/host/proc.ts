@@ -1,10 +1,10 @@
 import { existsSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { posix } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { isWithin } from "../../model/paths.ts";
-import { errorCode } from "../../os/errors.ts";
+import { isWithin } from "#model/paths.ts";
+import { errorCode } from "#os/errors.ts";
 import type { CommandOptions } from "./commands.ts";
-import { parseMountInfo, type MountEntry } from "../../model/disk.ts";
+import { parseMountInfo, type MountEntry } from "#model/disk.ts";
 
 /**
  * Gives a test of whether a file or a folder is itself mounted somewhere, as it is in a container. The kernel is

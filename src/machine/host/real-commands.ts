@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { tmpdir } from "node:os";
 import type { Readable } from "node:stream";
 import fs from "node:fs";
-import type { Argv } from "../../model/claim.ts";
+import type { Argv } from "#model/claim.ts";
 import { NOT_FOUND, type CommandOptions, type CommandResult, type Commands } from "./commands.ts";
 import { awaitEnd, nameOfProcess } from "./proc.ts";
 

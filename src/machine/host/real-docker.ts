@@ -9,15 +9,15 @@ import {
   loginKeyOf,
   registryOf,
   type RestartPolicy,
-} from "../../model/container.ts";
-import { Failure } from "../../model/diagnostic.ts";
-import { objectInJson } from "../../model/value.ts";
+} from "#model/container.ts";
+import { Failure } from "#model/diagnostic.ts";
+import { objectInJson } from "#model/value.ts";
 import type { ApiContainer, ApiImage, ApiInfo } from "./docker-api.ts";
 import { creationOf, endpointOf, policyOf } from "./docker-create.ts";
 import { containerOf, daemonOf, imageOf } from "./docker-inspect.ts";
 import { dockerSocket, type Answer, type DockerCall, type Send } from "./docker-socket.ts";
 import type { Docker, Login } from "./docker.ts";
-import { errorCode } from "../../os/errors.ts";
+import { errorCode } from "#os/errors.ts";
 import { failureSaying } from "./demand.ts";
 
 const READ_MS = 10_000;

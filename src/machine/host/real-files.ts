@@ -1,14 +1,14 @@
 import fs from "node:fs";
 import { promisify } from "node:util";
-import { bytesOfBuffer, piecesOf, type Bytes, type Contents } from "../../model/bytes.ts";
-import { Failure } from "../../model/diagnostic.ts";
-import { groupBy } from "../../model/group-by.ts";
-import type { Access } from "../../model/node.ts";
-import { childOf, nameOf, parentOf } from "../../model/paths.ts";
+import { bytesOfBuffer, piecesOf, type Bytes, type Contents } from "#model/bytes.ts";
+import { Failure } from "#model/diagnostic.ts";
+import { groupBy } from "#model/group-by.ts";
+import type { Access } from "#model/node.ts";
+import { childOf, nameOf, parentOf } from "#model/paths.ts";
 import type { Commands } from "./commands.ts";
 import type { Files } from "./files.ts";
-import { systemError } from "../../os/errors.ts";
-import { SafePaths } from "../../os/safe-paths.ts";
+import { systemError } from "#os/errors.ts";
+import { SafePaths } from "#os/safe-paths.ts";
 
 const { O_RDONLY, O_WRONLY, O_CREAT, O_EXCL, O_APPEND, O_DIRECTORY } = fs.constants;
 

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { realpathSync } from "node:fs";
 import { isSea } from "node:sea";
-import { badInput } from "../../os/errors.ts";
+import { badInput } from "#os/errors.ts";
 import type { Commands } from "./commands.ts";
 import type { Host, System } from "./host.ts";
 import { listeningPorts, mountedPlaces } from "./proc.ts";

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import fs from "node:fs";
-import { Failure } from "../../model/diagnostic.ts";
+import { Failure } from "#model/diagnostic.ts";
 import { readOrNothing, unlessGone } from "./proc.ts";
 import type { RealFiles } from "./real-files.ts";
 

@@ -1,5 +1,5 @@
 import type { EventEmitter } from "node:events";
-import { errorCode } from "../../os/errors.ts";
+import { errorCode } from "#os/errors.ts";
 import type { Network } from "./host.ts";
 
 // The modules are loaded on demand: most runs probe nothing, and TLS is slow to start.

@@ -1,10 +1,10 @@
-import { must } from "../../model/bug.ts";
-import { Failure } from "../../model/diagnostic.ts";
-import { absentUnit, isTemplate, UNIT_SUFFIX, type Unit, type UnitAction } from "../../model/unit.ts";
+import { must } from "#model/bug.ts";
+import { Failure } from "#model/diagnostic.ts";
+import { absentUnit, isTemplate, UNIT_SUFFIX, type Unit, type UnitAction } from "#model/unit.ts";
 import type { CommandResult, Commands } from "./commands.ts";
 import { JOURNAL_FIELDS, lastWordsIn, parseUnits, SHOWN_PROPERTIES } from "./systemd-output.ts";
 import type { Systemd } from "./systemd.ts";
-import type { Reason } from "../../model/reason.ts";
+import type { Reason } from "#model/reason.ts";
 import { failureSaying } from "./demand.ts";
 
 const ANSWER_TIMEOUT_MS = 10_000;

@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
-import { objectInJson } from "../../model/value.ts";
-import { dependenciesFrom, RELATIONS, type Unit } from "../../model/unit.ts";
+import { objectInJson } from "#model/value.ts";
+import { dependenciesFrom, RELATIONS, type Unit } from "#model/unit.ts";
 
 // Reads what `systemctl show` prints.
 

@@ -1,4 +1,4 @@
-import type { Unit, UnitAction } from "../../model/unit.ts";
+import type { Unit, UnitAction } from "#model/unit.ts";
 
 /**
  * The running systemd. Names have their suffix and may be aliases. Each method throws a Failure in systemd's own

@@ -1,15 +1,15 @@
-import type { Mapping } from "../../config/documents/document.ts";
-import { compact, contentField, octal, readableText } from "../../config/documents/write.ts";
-import { bytesAt, type Disk } from "../../model/disk.ts";
-import { ancestorsOf, childOf, isWithin, nameOf, parentOf, STATE_FOLDER } from "../../model/paths.ts";
-import type { Unit } from "../../model/unit.ts";
-import { badInput } from "../../os/errors.ts";
+import type { Mapping } from "#config/documents/document.ts";
+import { compact, contentField, octal, readableText } from "#config/documents/write.ts";
+import { bytesAt, type Disk } from "#model/disk.ts";
+import { ancestorsOf, childOf, isWithin, nameOf, parentOf, STATE_FOLDER } from "#model/paths.ts";
+import type { Unit } from "#model/unit.ts";
+import { badInput } from "#os/errors.ts";
 import { settingOf, UNIT_FOLDER, unitFilesOf } from "../primitives/service/units/files.ts";
 import { linksTo } from "../primitives/service/units/links.ts";
 import { tableOf } from "../primitives/setting/driver/accounts/files.ts";
-import { inMebibytes, MAX_FILE_BYTES } from "../../model/bytes.ts";
-import type { Diagnostic } from "../../model/diagnostic.ts";
-import { describeNode, type Access } from "../../model/node.ts";
+import { inMebibytes, MAX_FILE_BYTES } from "#model/bytes.ts";
+import type { Diagnostic } from "#model/diagnostic.ts";
+import { describeNode, type Access } from "#model/node.ts";
 
 const MAX_PATHS = 10_000;
 

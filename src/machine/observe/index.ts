@@ -1,10 +1,10 @@
-import { hasType } from "../../model/address.ts";
-import { allClaims } from "../../model/claim.ts";
-import { targetOf, type Consumer } from "../../model/consumer.ts";
-import { Failure } from "../../model/diagnostic.ts";
-import { distinctBy } from "../../model/distinct.ts";
-import type { Plan } from "../../model/plan.ts";
-import type { Redactor } from "../../model/redaction.ts";
+import { hasType } from "#model/address.ts";
+import { allClaims } from "#model/claim.ts";
+import { targetOf, type Consumer } from "#model/consumer.ts";
+import { Failure } from "#model/diagnostic.ts";
+import { distinctBy } from "#model/distinct.ts";
+import type { Plan } from "#model/plan.ts";
+import type { Redactor } from "#model/redaction.ts";
 import type { Host } from "../host/host.ts";
 import { judgeClaims } from "../plan/claims.ts";
 import { finishPlan, needsSurvey } from "../plan/index.ts";

@@ -1,8 +1,8 @@
-import { claimsOn, groupNamedBy, type SettingClaim } from "../../model/claim.ts";
-import { Failure } from "../../model/diagnostic.ts";
-import { groupBy } from "../../model/group-by.ts";
-import { recordsOn } from "../../model/ledger.ts";
-import { isAs, settingId, type Setting, type SettingsSeen, type Transaction } from "../../model/setting.ts";
+import { claimsOn, groupNamedBy, type SettingClaim } from "#model/claim.ts";
+import { Failure } from "#model/diagnostic.ts";
+import { groupBy } from "#model/group-by.ts";
+import { recordsOn } from "#model/ledger.ts";
+import { isAs, settingId, type Setting, type SettingsSeen, type Transaction } from "#model/setting.ts";
 import type { Host } from "../host/host.ts";
 import type { PlanInput } from "../primitives/input.ts";
 import { desiredPackagesOf, transactionFor } from "../primitives/setting/driver/packages/transaction.ts";

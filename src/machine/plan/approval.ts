@@ -1,11 +1,11 @@
 // Which modules need an approval, and what an approval covers.
-import { must } from "../../model/bug.ts";
-import { exceeds, levelOf, LEVELS, type Disruption, type Level } from "../../model/disruption.ts";
-import { publicDigest } from "../../model/fingerprint.ts";
-import type { HeldBack } from "../../model/ledger.ts";
-import { waitsForPerson, type ModuleStatus } from "../../model/plan.ts";
-import { altersMachine, type Step } from "../../model/step.ts";
-import { sameValue } from "../../model/value.ts";
+import { must } from "#model/bug.ts";
+import { exceeds, levelOf, LEVELS, type Disruption, type Level } from "#model/disruption.ts";
+import { publicDigest } from "#model/fingerprint.ts";
+import type { HeldBack } from "#model/ledger.ts";
+import { waitsForPerson, type ModuleStatus } from "#model/plan.ts";
+import { altersMachine, type Step } from "#model/step.ts";
+import { sameValue } from "#model/value.ts";
 import { PRIMITIVES } from "../primitives/index.ts";
 import type { PlanInput } from "../primitives/input.ts";
 

@@ -1,4 +1,4 @@
-import { altersMachine, needsOverride } from "../../model/step.ts";
+import { altersMachine, needsOverride } from "#model/step.ts";
 import { PlanDraft } from "../primitives/draft.ts";
 import { PRIMITIVES } from "../primitives/index.ts";
 import type { PlanInput } from "../primitives/input.ts";

@@ -1,5 +1,5 @@
-import type { ClaimId } from "../../model/address.ts";
-import { groupBy } from "../../model/group-by.ts";
+import type { ClaimId } from "#model/address.ts";
+import { groupBy } from "#model/group-by.ts";
 import {
   editsMade,
   failureOf,
@@ -12,9 +12,9 @@ import {
   type Group,
   type Intent,
   type Progress,
-} from "../../model/intent.ts";
-import type { ClaimRecord, Ledger } from "../../model/ledger.ts";
-import { operationsOf, pathId, type Step } from "../../model/step.ts";
+} from "#model/intent.ts";
+import type { ClaimRecord, Ledger } from "#model/ledger.ts";
+import { operationsOf, pathId, type Step } from "#model/step.ts";
 import { rememberVolumes } from "../primitives/container/volumes.ts";
 import { editFile, forgetParts } from "../primitives/disk/shared-edit.ts";
 import { prerequisitesAfter } from "../primitives/handover.ts";

@@ -1,9 +1,9 @@
-import { distinctBy } from "../../model/distinct.ts";
-import { stepsOfGroups, type Intent, type Progress } from "../../model/intent.ts";
-import type { Ledger } from "../../model/ledger.ts";
-import type { HistoryEntry, Override } from "../../model/outcome.ts";
-import { savedPath } from "../../model/paths.ts";
-import { altersMachine, placeOf, type Step } from "../../model/step.ts";
+import { distinctBy } from "#model/distinct.ts";
+import { stepsOfGroups, type Intent, type Progress } from "#model/intent.ts";
+import type { Ledger } from "#model/ledger.ts";
+import type { HistoryEntry, Override } from "#model/outcome.ts";
+import { savedPath } from "#model/paths.ts";
+import { altersMachine, placeOf, type Step } from "#model/step.ts";
 import { PRIMITIVES } from "../primitives/index.ts";
 import { nameOfStep } from "../primitives/step-names.ts";
 import { disruptionsMade, statusesAfter, stepsTaken } from "./progress.ts";

@@ -1,10 +1,10 @@
-import type { Diagnostic } from "../../model/diagnostic.ts";
-import { exceeds, keyOfDisruption, levelOf, type Disruption } from "../../model/disruption.ts";
-import { distinctBy } from "../../model/distinct.ts";
-import { groupBy } from "../../model/group-by.ts";
-import type { Work } from "../../model/intent.ts";
-import type { ModuleStatus, Plan, PlannedDisruption } from "../../model/plan.ts";
-import { altersMachine } from "../../model/step.ts";
+import type { Diagnostic } from "#model/diagnostic.ts";
+import { exceeds, keyOfDisruption, levelOf, type Disruption } from "#model/disruption.ts";
+import { distinctBy } from "#model/distinct.ts";
+import { groupBy } from "#model/group-by.ts";
+import type { Work } from "#model/intent.ts";
+import type { ModuleStatus, Plan, PlannedDisruption } from "#model/plan.ts";
+import { altersMachine } from "#model/step.ts";
 import { changesOurContainers } from "../primitives/container/runtime.ts";
 import type { PlanDraft } from "../primitives/draft.ts";
 import { withoutGranted } from "../primitives/handover.ts";

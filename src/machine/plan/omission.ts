@@ -1,8 +1,8 @@
 // A module that is no longer given, and that nobody asked to release, may have been left out by mistake.
-import { addressOf } from "../../model/address.ts";
-import { keyOfDisruption, type Disruption } from "../../model/disruption.ts";
-import type { ModuleStatus } from "../../model/plan.ts";
-import { listed } from "../../model/wording.ts";
+import { addressOf } from "#model/address.ts";
+import { keyOfDisruption, type Disruption } from "#model/disruption.ts";
+import type { ModuleStatus } from "#model/plan.ts";
+import { listed } from "#model/wording.ts";
 import type { PlanInput } from "../primitives/input.ts";
 import { nameOfStep } from "../primitives/step-names.ts";
 import type { Effects } from "./consumers/index.ts";

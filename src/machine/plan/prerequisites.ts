@@ -1,10 +1,10 @@
 // Packages and accounts come first, in an intent of their own. All that depends on them is planned again afterwards.
-import { addressOf } from "../../model/address.ts";
-import { groupBy } from "../../model/group-by.ts";
-import { modulesOfGroup, type Group } from "../../model/intent.ts";
-import { nameOf } from "../../model/paths.ts";
-import { phaseOf, type Prerequisite } from "../../model/setting.ts";
-import type { Step } from "../../model/step.ts";
+import { addressOf } from "#model/address.ts";
+import { groupBy } from "#model/group-by.ts";
+import { modulesOfGroup, type Group } from "#model/intent.ts";
+import { nameOf } from "#model/paths.ts";
+import { phaseOf, type Prerequisite } from "#model/setting.ts";
+import type { Step } from "#model/step.ts";
 import { handoverOf } from "../primitives/handover.ts";
 import { concernsSystemd } from "../primitives/service/units/files.ts";
 import type { Effects } from "./consumers/index.ts";

@@ -1,6 +1,6 @@
 // What an intent did, read from its events.
-import { hasType, type Address, type Target } from "../../model/address.ts";
-import type { Disruption } from "../../model/disruption.ts";
+import { hasType, type Address, type Target } from "#model/address.ts";
+import type { Disruption } from "#model/disruption.ts";
 import {
   failureOf,
   lastEvent,
@@ -13,9 +13,9 @@ import {
   type Intent,
   type Leftover,
   type Progress,
-} from "../../model/intent.ts";
-import type { ModuleStatus, PlannedDisruption } from "../../model/plan.ts";
-import type { Step } from "../../model/step.ts";
+} from "#model/intent.ts";
+import type { ModuleStatus, PlannedDisruption } from "#model/plan.ts";
+import type { Step } from "#model/step.ts";
 import { nameOfStep, nameOfTarget } from "../primitives/step-names.ts";
 import { pendingStatus, readyStatus } from "./statuses.ts";
 

@@ -1,7 +1,7 @@
 // Under `--root` there is no running system. This file alone decides what a plan then shows as skipped.
-import type { Consumer } from "../../model/consumer.ts";
-import type { Disruption } from "../../model/disruption.ts";
-import type { Action } from "../../model/intent.ts";
+import type { Consumer } from "#model/consumer.ts";
+import type { Disruption } from "#model/disruption.ts";
+import type { Action } from "#model/intent.ts";
 import { PlanDraft } from "../primitives/draft.ts";
 import { PRIMITIVES } from "../primitives/index.ts";
 import type { Observation } from "../primitives/input.ts";

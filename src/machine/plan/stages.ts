@@ -1,8 +1,8 @@
-import { must } from "../../model/bug.ts";
-import type { LoweredModule } from "../../model/claim.ts";
-import { groupBy } from "../../model/group-by.ts";
-import type { Action, Group } from "../../model/intent.ts";
-import type { Step } from "../../model/step.ts";
+import { must } from "#model/bug.ts";
+import type { LoweredModule } from "#model/claim.ts";
+import { groupBy } from "#model/group-by.ts";
+import type { Action, Group } from "#model/intent.ts";
+import type { Step } from "#model/step.ts";
 import { mayMovePorts } from "../primitives/container/exclusive.ts";
 import { registryNeeds } from "../primitives/container/registries.ts";
 import type { PlanDraft } from "../primitives/draft.ts";

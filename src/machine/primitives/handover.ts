@@ -1,18 +1,12 @@
 // A module with packages or accounts to make takes several intents. This is what it waits for, and what it passes on.
-import {
-  claimsOn,
-  groupNamedBy,
-  permissionsOfClaim,
-  type Claim,
-  type LoweredModule,
-} from "../../model/claim.ts";
-import { typeAt } from "../../model/disk.ts";
-import { keyOfDisruption, type Disruption } from "../../model/disruption.ts";
-import { lastEvent, nameOfGroup, type Group, type Intent, type Progress } from "../../model/intent.ts";
-import type { Handover, Missing, Prerequisites } from "../../model/ledger.ts";
-import { ancestorsOf } from "../../model/paths.ts";
-import { isAs, phaseOf, settingId, type Prerequisite } from "../../model/setting.ts";
-import { pathId, type Operation, type Step } from "../../model/step.ts";
+import { claimsOn, groupNamedBy, permissionsOfClaim, type Claim, type LoweredModule } from "#model/claim.ts";
+import { typeAt } from "#model/disk.ts";
+import { keyOfDisruption, type Disruption } from "#model/disruption.ts";
+import { lastEvent, nameOfGroup, type Group, type Intent, type Progress } from "#model/intent.ts";
+import type { Handover, Missing, Prerequisites } from "#model/ledger.ts";
+import { ancestorsOf } from "#model/paths.ts";
+import { isAs, phaseOf, settingId, type Prerequisite } from "#model/setting.ts";
+import { pathId, type Operation, type Step } from "#model/step.ts";
 import type { PlanInput } from "./input.ts";
 
 /** `steps` are all the module's, and `disruptions` what the plan lets it cause. What is done `now` is not handed over. */

@@ -1,4 +1,4 @@
-import type { Operation } from "../../model/step.ts";
+import type { Operation } from "#model/step.ts";
 import { containerPrimitive } from "./container/judge.ts";
 import { partPrimitive } from "./part/index.ts";
 import { pathPrimitive } from "./path/index.ts";

@@ -1,14 +1,14 @@
 // All that a plan depends on, and the machine as the plan sees it.
-import type { ClaimId, Target } from "../../model/address.ts";
-import type { Bytes } from "../../model/bytes.ts";
-import type { Revision } from "../../model/claim.ts";
-import type { Container, Daemon, Image } from "../../model/container.ts";
-import type { Disk } from "../../model/disk.ts";
-import type { Fingerprinter } from "../../model/fingerprint.ts";
-import type { Ledger } from "../../model/ledger.ts";
-import type { Decisions } from "../../model/plan.ts";
-import type { SettingsSeen } from "../../model/setting.ts";
-import { isRunning, type Unit } from "../../model/unit.ts";
+import type { ClaimId, Target } from "#model/address.ts";
+import type { Bytes } from "#model/bytes.ts";
+import type { Revision } from "#model/claim.ts";
+import type { Container, Daemon, Image } from "#model/container.ts";
+import type { Disk } from "#model/disk.ts";
+import type { Fingerprinter } from "#model/fingerprint.ts";
+import type { Ledger } from "#model/ledger.ts";
+import type { Decisions } from "#model/plan.ts";
+import type { SettingsSeen } from "#model/setting.ts";
+import { isRunning, type Unit } from "#model/unit.ts";
 
 export interface PlanInput {
   revision: Revision;

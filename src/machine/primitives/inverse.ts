@@ -1,8 +1,8 @@
 // What the undo of a group is derived from, and the parts of that which the primitives share.
-import type { Disk } from "../../model/disk.ts";
-import type { Action, Progress } from "../../model/intent.ts";
-import type { Ledger } from "../../model/ledger.ts";
-import type { Operation, Step } from "../../model/step.ts";
+import type { Disk } from "#model/disk.ts";
+import type { Action, Progress } from "#model/intent.ts";
+import type { Ledger } from "#model/ledger.ts";
+import type { Operation, Step } from "#model/step.ts";
 
 export interface History {
   events: readonly Progress[];

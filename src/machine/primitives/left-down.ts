@@ -1,9 +1,9 @@
 // What Lightfoot itself took down looks, at the next plan, just like what a person stopped. The ledger tells them apart.
-import { hasType, nameIn, namesOfType } from "../../model/address.ts";
-import type { Disruption } from "../../model/disruption.ts";
-import { failureOf, lastEvent, nameOfGroup, type Group, type Progress } from "../../model/intent.ts";
-import type { Ledger } from "../../model/ledger.ts";
-import { runId } from "../../model/step.ts";
+import { hasType, nameIn, namesOfType } from "#model/address.ts";
+import type { Disruption } from "#model/disruption.ts";
+import { failureOf, lastEvent, nameOfGroup, type Group, type Progress } from "#model/intent.ts";
+import type { Ledger } from "#model/ledger.ts";
+import { runId } from "#model/step.ts";
 
 /** The targets that ran before the group, and that it disturbed and then could not cleanly bring back. */
 export function leftDownBy(group: Group, events: readonly Progress[]): string[] {

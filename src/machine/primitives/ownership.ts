@@ -1,8 +1,8 @@
-import type { LoweredModule } from "../../model/claim.ts";
-import type { Times } from "../../model/disk.ts";
-import type { Holding } from "../../model/ledger.ts";
-import type { Decisions } from "../../model/plan.ts";
-import type { Step, Verdict } from "../../model/step.ts";
+import type { LoweredModule } from "#model/claim.ts";
+import type { Times } from "#model/disk.ts";
+import type { Holding } from "#model/ledger.ts";
+import type { Decisions } from "#model/plan.ts";
+import type { Step, Verdict } from "#model/step.ts";
 
 /** This many reverts within this many minutes mean that another program is rewriting the resource. */
 export const CONTESTED_REVERTS = 5;

@@ -1,8 +1,8 @@
-import type { Target } from "../../model/address.ts";
-import type { Reaction } from "../../model/consumer.ts";
-import type { Action } from "../../model/intent.ts";
-import type { ClaimRecord } from "../../model/ledger.ts";
-import type { ContainerOperation, Operation, Staying, Step } from "../../model/step.ts";
+import type { Target } from "#model/address.ts";
+import type { Reaction } from "#model/consumer.ts";
+import type { Action } from "#model/intent.ts";
+import type { ClaimRecord } from "#model/ledger.ts";
+import type { ContainerOperation, Operation, Staying, Step } from "#model/step.ts";
 import { PlanDraft } from "./draft.ts";
 import type { PlanInput } from "./input.ts";
 

@@ -1,8 +1,8 @@
 // Names for sentences. They never hold a value.
-import { hasType, MACHINE, nameIn } from "../../model/address.ts";
-import type { Disruption } from "../../model/disruption.ts";
-import { describeSetting, spelledOut } from "../../model/setting.ts";
-import type { Step } from "../../model/step.ts";
+import { hasType, MACHINE, nameIn } from "#model/address.ts";
+import type { Disruption } from "#model/disruption.ts";
+import { describeSetting, spelledOut } from "#model/setting.ts";
+import type { Step } from "#model/step.ts";
 import { PRIMITIVES } from "./index.ts";
 
 export function nameOfStep(step: Step): string {

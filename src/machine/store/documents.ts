@@ -1,6 +1,6 @@
 import type { Files } from "../host/files.ts";
-import type { Bytes, Contents } from "../../model/bytes.ts";
-import { STATE_FOLDER } from "../../model/paths.ts";
+import type { Bytes, Contents } from "#model/bytes.ts";
+import { STATE_FOLDER } from "#model/paths.ts";
 import { damaged, readSealedText, sealBytes } from "./envelope.ts";
 import { listPrivate, syncFolders } from "./private-files.ts";
 

@@ -1,7 +1,7 @@
 import type { Files } from "../host/files.ts";
-import { bytesOfText, textOf, type Bytes } from "../../model/bytes.ts";
-import { checksumOf } from "../../model/fingerprint.ts";
-import { STATE_FOLDER } from "../../model/paths.ts";
+import { bytesOfText, textOf, type Bytes } from "#model/bytes.ts";
+import { checksumOf } from "#model/fingerprint.ts";
+import { STATE_FOLDER } from "#model/paths.ts";
 import { readPrivate, StoreError } from "./private-files.ts";
 
 /** The version of every format in the state folder. */

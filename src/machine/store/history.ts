@@ -1,6 +1,6 @@
 import type { Files } from "../host/files.ts";
-import type { HistoryEntry } from "../../model/outcome.ts";
-import { savedPath, STATE_FOLDER } from "../../model/paths.ts";
+import type { HistoryEntry } from "#model/outcome.ts";
+import { savedPath, STATE_FOLDER } from "#model/paths.ts";
 import { readSealed, seal } from "./envelope.ts";
 import { listPrivate, removeTree, writePrivate } from "./private-files.ts";
 

@@ -1,7 +1,7 @@
 import type { Files } from "../host/files.ts";
-import { NO_BYTES, type Bytes } from "../../model/bytes.ts";
-import type { Intent, Progress } from "../../model/intent.ts";
-import { STATE_FOLDER } from "../../model/paths.ts";
+import { NO_BYTES, type Bytes } from "#model/bytes.ts";
+import type { Intent, Progress } from "#model/intent.ts";
+import { STATE_FOLDER } from "#model/paths.ts";
 import { readSealed, seal, unseal } from "./envelope.ts";
 import { listPrivate, readPrivate, syncFolders, unusable, writePrivate } from "./private-files.ts";
 

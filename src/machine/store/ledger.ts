@@ -1,6 +1,6 @@
 import type { Files } from "../host/files.ts";
-import type { Ledger } from "../../model/ledger.ts";
-import { STATE_FOLDER } from "../../model/paths.ts";
+import type { Ledger } from "#model/ledger.ts";
+import { STATE_FOLDER } from "#model/paths.ts";
 import { damaged, readSealed, seal } from "./envelope.ts";
 import { listPrivate, writePrivate } from "./private-files.ts";
 

@@ -1,8 +1,8 @@
 import type { Files } from "../host/files.ts";
-import type { Bytes } from "../../model/bytes.ts";
-import type { Fingerprinter } from "../../model/fingerprint.ts";
-import type { Ledger } from "../../model/ledger.ts";
-import { STATE_FOLDER } from "../../model/paths.ts";
+import type { Bytes } from "#model/bytes.ts";
+import type { Fingerprinter } from "#model/fingerprint.ts";
+import type { Ledger } from "#model/ledger.ts";
+import { STATE_FOLDER } from "#model/paths.ts";
 import { listPrivate, readPrivate } from "./private-files.ts";
 
 const ORIGINALS = `${STATE_FOLDER}/originals`;

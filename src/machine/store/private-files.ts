@@ -1,7 +1,7 @@
 import type { Files } from "../host/files.ts";
-import { errorCode } from "../../os/errors.ts";
-import type { Bytes, Contents } from "../../model/bytes.ts";
-import { ancestorsOf, childOf, isWithin, parentOf, STATE_FOLDER } from "../../model/paths.ts";
+import { errorCode } from "#os/errors.ts";
+import type { Bytes, Contents } from "#model/bytes.ts";
+import { ancestorsOf, childOf, isWithin, parentOf, STATE_FOLDER } from "#model/paths.ts";
 
 const SCRATCH = `${STATE_FOLDER}/tmp`;
 

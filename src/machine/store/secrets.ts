@@ -1,6 +1,6 @@
-import type { GeneratedSecret } from "../../model/generated.ts";
-import { parentOf, STATE_FOLDER } from "../../model/paths.ts";
-import { sameValue } from "../../model/value.ts";
+import type { GeneratedSecret } from "#model/generated.ts";
+import { parentOf, STATE_FOLDER } from "#model/paths.ts";
+import { sameValue } from "#model/value.ts";
 import type { Files } from "../host/files.ts";
 import { readSealed, seal } from "./envelope.ts";
 import { listPrivate, syncFolders, writePrivate } from "./private-files.ts";

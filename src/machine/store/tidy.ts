@@ -1,6 +1,6 @@
 import type { Files } from "../host/files.ts";
-import type { Ledger } from "../../model/ledger.ts";
-import { parentOf } from "../../model/paths.ts";
+import type { Ledger } from "#model/ledger.ts";
+import { parentOf } from "#model/paths.ts";
 import { storedDocuments } from "./documents.ts";
 import { pruneHistory, readHistory } from "./history.ts";
 import { intentFiles } from "./intent.ts";

@@ -3,7 +3,7 @@ import type { Server } from "node:http";
 import type { AddressInfo } from "node:net";
 import { createAdaptorServer } from "@hono/node-server";
 import type { Hono } from "hono/tiny";
-import { Failure } from "../../model/diagnostic.ts";
+import { Failure } from "#model/diagnostic.ts";
 import { spellAddress, type ListenAddress } from "./address.ts";
 
 /** So that idle clients cannot use up the descriptors that a pass needs. */

@@ -1,5 +1,5 @@
 import pino, { type Logger } from "pino";
-import type { Redactor } from "../../model/redaction.ts";
+import type { Redactor } from "#model/redaction.ts";
 
 export type Log = Logger;
 export type LogLevel = "debug" | "info" | "warn" | "error";

@@ -1,5 +1,5 @@
-import { describeBug } from "../../model/bug.ts";
-import { Failure, InputError } from "../../model/diagnostic.ts";
+import { describeBug } from "#model/bug.ts";
+import { Failure, InputError } from "#model/diagnostic.ts";
 
 /** What may be logged of an error. */
 export function troubleOf(error: unknown): { reason: string; message: string } {

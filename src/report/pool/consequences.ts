@@ -1,7 +1,7 @@
 // The modules and generated values that a machine's plan removes.
-import { isLoss, type Drain, type DrainedPod } from "../../model/pool.ts";
-import type { PlanSummary } from "../../model/machine.ts";
-import { counted } from "../../model/wording.ts";
+import { isLoss, type Drain, type DrainedPod } from "#model/pool.ts";
+import type { PlanSummary } from "#model/machine.ts";
+import { counted } from "#model/wording.ts";
 
 export function removalLines({ omitted = [], lostValues = [] }: PlanSummary): string[] {
   return [

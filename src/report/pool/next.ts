@@ -1,4 +1,4 @@
-import type { PoolReport } from "../../model/pool-report.ts";
+import type { PoolReport } from "#model/pool-report.ts";
 import { shellLine } from "../next.ts";
 
 /** The reason of a condition that is true. */

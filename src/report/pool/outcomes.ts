@@ -1,7 +1,7 @@
-import type { ReportedDisruption } from "../../model/machine.ts";
-import { counted, listed } from "../../model/wording.ts";
-import { nameOfTarget } from "../../machine/primitives/step-names.ts";
-import type { OutcomeGroup } from "../../fleet/rollout/outcomes.ts";
+import type { ReportedDisruption } from "#model/machine.ts";
+import { counted, listed } from "#model/wording.ts";
+import { nameOfTarget } from "#machine/primitives/step-names.ts";
+import type { OutcomeGroup } from "#fleet/rollout/outcomes.ts";
 import { printable, type Look, type Style } from "../style.ts";
 import { drainLines, removalLines } from "./consequences.ts";
 

@@ -1,7 +1,7 @@
-import type { Condition } from "../../model/condition.ts";
-import { groupBy } from "../../model/group-by.ts";
-import { hasCause, isNotable, type MachineRow, type PoolReport } from "../../model/pool-report.ts";
-import { counted, listed } from "../../model/wording.ts";
+import type { Condition } from "#model/condition.ts";
+import { groupBy } from "#model/group-by.ts";
+import { hasCause, isNotable, type MachineRow, type PoolReport } from "#model/pool-report.ts";
+import { counted, listed } from "#model/wording.ts";
 import { joinParagraphs, printable, table, type Look, type Paint, type Style } from "../style.ts";
 import { drainLines } from "./consequences.ts";
 

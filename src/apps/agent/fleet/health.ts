@@ -1,11 +1,11 @@
-import { probe } from "../../../machine/primitives/service/driver/health.ts";
-import type { Host } from "../../../machine/host/host.ts";
-import { pause } from "../../../os/daemon/waiting.ts";
-import type { Consumer, Health } from "../../../model/consumer.ts";
-import type { Ledger } from "../../../model/ledger.ts";
-import { containerId, runId } from "../../../model/step.ts";
-import { readLedger, stateMark } from "../../../machine/store/ledger.ts";
-import type { Orders, SoakAnswer } from "../../../model/machine.ts";
+import { probe } from "#machine/primitives/service/driver/health.ts";
+import type { Host } from "#machine/host/host.ts";
+import { pause } from "#os/daemon/waiting.ts";
+import type { Consumer, Health } from "#model/consumer.ts";
+import type { Ledger } from "#model/ledger.ts";
+import { containerId, runId } from "#model/step.ts";
+import { readLedger, stateMark } from "#machine/store/ledger.ts";
+import type { Orders, SoakAnswer } from "#model/machine.ts";
 
 /** A check must keep failing for this long before it counts, so a brief failure is ignored. */
 const PATIENCE_MS = 3000;

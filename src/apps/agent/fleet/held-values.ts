@@ -1,9 +1,9 @@
 // A machine may hold the last copy of a generated value, so it gives none up without an approval.
-import type { Document } from "../../../config/documents/index.ts";
-import type { Stored } from "../../../secrets/index.ts";
-import { textOf } from "../../../model/bytes.ts";
-import { digestsOf, type GeneratedSpec, type Lineages } from "../../../model/generated.ts";
-import { REVISION_MARKER } from "../../../model/machine.ts";
+import type { Document } from "#config/documents/index.ts";
+import type { Stored } from "#secrets/index.ts";
+import { textOf } from "#model/bytes.ts";
+import { digestsOf, type GeneratedSpec, type Lineages } from "#model/generated.ts";
+import { REVISION_MARKER } from "#model/machine.ts";
 
 /** In the Secret that is kept with a revision. Its other keys are the numbers of the secret values. */
 const LINEAGES_KEY = "lineages";

@@ -1,20 +1,20 @@
 import { Retries, type CrashLoops } from "../retries.ts";
 import { agentTroubleOf } from "../source.ts";
-import type { Payload } from "../../../fleet/link.ts";
-import type { Host } from "../../../machine/host/host.ts";
-import type { ManagedPath } from "../../../machine/host/watch/places.ts";
-import type { Request } from "../../../machine/request.ts";
-import { readLedger, stateMark } from "../../../machine/store/ledger.ts";
-import { exceeds, type Level } from "../../../model/disruption.ts";
+import type { Payload } from "#fleet/link.ts";
+import type { Host } from "#machine/host/host.ts";
+import type { ManagedPath } from "#machine/host/watch/places.ts";
+import type { Request } from "#machine/request.ts";
+import { readLedger, stateMark } from "#machine/store/ledger.ts";
+import { exceeds, type Level } from "#model/disruption.ts";
 import {
   stillApplies,
   type PreviewAnswer,
   type RemoteOverride,
   type ReportedModule,
-} from "../../../model/machine.ts";
-import type { Outcome } from "../../../model/outcome.ts";
-import { waitsForPerson } from "../../../model/plan.ts";
-import { FORCE_FILE } from "../../../model/paths.ts";
+} from "#model/machine.ts";
+import type { Outcome } from "#model/outcome.ts";
+import { waitsForPerson } from "#model/plan.ts";
+import { FORCE_FILE } from "#model/paths.ts";
 import { evidenceOf, planOf, propose, summaryOf, type GrantProposal } from "./proposal.ts";
 import { whatIsDown, withFailures, type ReportBody } from "./report.ts";
 import { changeTo, keptRevision, offerIn, type Inbox, type KeptRevision } from "./revision.ts";

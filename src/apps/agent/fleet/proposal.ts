@@ -1,17 +1,17 @@
 // What the machine would do about an offer, and carrying that out once it is granted.
-import { converge } from "../../../machine/converge.ts";
-import type { Files } from "../../../machine/host/files.ts";
-import type { Host } from "../../../machine/host/host.ts";
-import { managedPaths, type ManagedPath } from "../../../machine/host/watch/places.ts";
-import { planOn, type DesiredState } from "../../../machine/observe/index.ts";
-import { levelToApprove } from "../../../machine/plan/approval.ts";
-import { desiredStateOf } from "../../../machine/preview.ts";
-import type { Request } from "../../../machine/request.ts";
-import { readLedger } from "../../../machine/store/ledger.ts";
-import { Failure } from "../../../model/diagnostic.ts";
-import { levelOf, type Disruption } from "../../../model/disruption.ts";
-import { publicDigest } from "../../../model/fingerprint.ts";
-import type { Listener } from "../../../model/listener.ts";
+import { converge } from "#machine/converge.ts";
+import type { Files } from "#machine/host/files.ts";
+import type { Host } from "#machine/host/host.ts";
+import { managedPaths, type ManagedPath } from "#machine/host/watch/places.ts";
+import { planOn, type DesiredState } from "#machine/observe/index.ts";
+import { levelToApprove } from "#machine/plan/approval.ts";
+import { desiredStateOf } from "#machine/preview.ts";
+import type { Request } from "#machine/request.ts";
+import { readLedger } from "#machine/store/ledger.ts";
+import { Failure } from "#model/diagnostic.ts";
+import { levelOf, type Disruption } from "#model/disruption.ts";
+import { publicDigest } from "#model/fingerprint.ts";
+import type { Listener } from "#model/listener.ts";
 import {
   stillApplies,
   type Grant,
@@ -21,10 +21,10 @@ import {
   type RemoteOverride,
   type ReportedModule,
   type ReportedPlan,
-} from "../../../model/machine.ts";
-import type { Outcome } from "../../../model/outcome.ts";
-import { waitsForPerson, type Plan } from "../../../model/plan.ts";
-import { altersMachine, needsOverride, type Step } from "../../../model/step.ts";
+} from "#model/machine.ts";
+import type { Outcome } from "#model/outcome.ts";
+import { waitsForPerson, type Plan } from "#model/plan.ts";
+import { altersMachine, needsOverride, type Step } from "#model/step.ts";
 
 const MAX_RESOURCES_NAMED = 20;
 

@@ -1,13 +1,8 @@
-import {
-  isUnderway,
-  REPORT_LIMITS,
-  type MachineReport,
-  type ReportedModule,
-} from "../../../model/machine.ts";
-import type { Outcome } from "../../../model/outcome.ts";
-import type { State } from "../../../model/plan.ts";
-import { listed } from "../../../model/wording.ts";
-import { nameOfStep } from "../../../machine/primitives/step-names.ts";
+import { isUnderway, REPORT_LIMITS, type MachineReport, type ReportedModule } from "#model/machine.ts";
+import type { Outcome } from "#model/outcome.ts";
+import type { State } from "#model/plan.ts";
+import { listed } from "#model/wording.ts";
+import { nameOfStep } from "#machine/primitives/step-names.ts";
 
 const MOST_PRESSING_FIRST: State[] = [
   "Failed",

@@ -1,18 +1,18 @@
 // A revision as documents that the machine keeps.
-import { fromObject } from "../../../config/documents/stored.ts";
-import { fromStored, storedForm, type Document } from "../../../config/documents/index.ts";
-import type { Delivery, Payload } from "../../../fleet/link.ts";
-import type { Files } from "../../../machine/host/files.ts";
-import type { Host } from "../../../machine/host/host.ts";
-import { readKept, sentByPool } from "../../../machine/kept.ts";
-import { desiredStateOf } from "../../../machine/preview.ts";
-import type { Request } from "../../../machine/request.ts";
-import { readSealed, seal } from "../../../machine/store/envelope.ts";
-import { readLedger } from "../../../machine/store/ledger.ts";
-import { syncFolders, writePrivate } from "../../../machine/store/private-files.ts";
-import { readGenerated } from "../../../machine/store/secrets.ts";
-import { FLEET_LABEL, REVISION_MARKER, type Expiry, type Orders } from "../../../model/machine.ts";
-import { STATE_FOLDER } from "../../../model/paths.ts";
+import { fromObject } from "#config/documents/stored.ts";
+import { fromStored, storedForm, type Document } from "#config/documents/index.ts";
+import type { Delivery, Payload } from "#fleet/link.ts";
+import type { Files } from "#machine/host/files.ts";
+import type { Host } from "#machine/host/host.ts";
+import { readKept, sentByPool } from "#machine/kept.ts";
+import { desiredStateOf } from "#machine/preview.ts";
+import type { Request } from "#machine/request.ts";
+import { readSealed, seal } from "#machine/store/envelope.ts";
+import { readLedger } from "#machine/store/ledger.ts";
+import { syncFolders, writePrivate } from "#machine/store/private-files.ts";
+import { readGenerated } from "#machine/store/secrets.ts";
+import { FLEET_LABEL, REVISION_MARKER, type Expiry, type Orders } from "#model/machine.ts";
+import { STATE_FOLDER } from "#model/paths.ts";
 import { heldValues, type HeldValues, lineagesEntry, markerIn, valuesLost } from "./held-values.ts";
 
 interface Offer {

@@ -8,16 +8,16 @@ import {
   type AgentPass,
   type PassListener,
 } from "../source.ts";
-import type { Link } from "../../../fleet/link.ts";
-import type { Host } from "../../../machine/host/host.ts";
-import { placesOf } from "../../../machine/host/watch/places.ts";
-import { alreadyLocked, freshLedger, withLock } from "../../../machine/state.ts";
-import { readLedger, writeLedger } from "../../../machine/store/ledger.ts";
-import { must } from "../../../model/bug.ts";
-import { SILENT } from "../../../model/listener.ts";
-import { isUnderway, type GrantAnswer, type MachineReport } from "../../../model/machine.ts";
-import type { Outcome } from "../../../model/outcome.ts";
-import type { Log } from "../../../os/daemon/log.ts";
+import type { Link } from "#fleet/link.ts";
+import type { Host } from "#machine/host/host.ts";
+import { placesOf } from "#machine/host/watch/places.ts";
+import { alreadyLocked, freshLedger, withLock } from "#machine/state.ts";
+import { readLedger, writeLedger } from "#machine/store/ledger.ts";
+import { must } from "#model/bug.ts";
+import { SILENT } from "#model/listener.ts";
+import { isUnderway, type GrantAnswer, type MachineReport } from "#model/machine.ts";
+import type { Outcome } from "#model/outcome.ts";
+import type { Log } from "#os/daemon/log.ts";
 import { HealthWatch, Soak, SOAK_PAUSE_MS } from "./health.ts";
 import { OfferPlanner, type FleetOptions, type OfferPlan } from "./offer-planner.ts";
 import { carryOut, finalAnswer, objectionTo, type GrantProposal } from "./proposal.ts";

@@ -1,10 +1,10 @@
 import { resolve } from "node:path";
 import { Option } from "commander";
-import type { Host } from "../../../machine/host/host.ts";
-import { must } from "../../../model/bug.ts";
-import type { Level } from "../../../model/disruption.ts";
-import { AGENT_ADDRESS, spellAddress } from "../../../os/daemon/address.ts";
-import { badInput } from "../../../os/errors.ts";
+import type { Host } from "#machine/host/host.ts";
+import { must } from "#model/bug.ts";
+import type { Level } from "#model/disruption.ts";
+import { AGENT_ADDRESS, spellAddress } from "#os/daemon/address.ts";
+import { badInput } from "#os/errors.ts";
 import type { ModuleSource } from "../../agent/source.ts";
 import { onCluster, requireKubeconfig, type ClusterOptions } from "../cluster-options.ts";
 import { asDaemon, timeBetween, type DaemonOptions, type Time } from "../daemon-options.ts";
@@ -75,7 +75,7 @@ async function run(options: AgentOptions, version: string): Promise<void> {
     const hint = "To see what a pass would do, use lightfoot plan.";
     throw badInput("--dry-run needs --install or --uninstall", hint);
   }
-  const { realHost } = await import("../../../machine/host/real-host.ts");
+  const { realHost } = await import("#machine/host/real-host.ts");
   const { runAgent } = await import("../../agent/run.ts");
   const { root } = realHost(options.root).files;
   const intervalMs = options.interval?.ms ?? USUAL_INTERVAL_MS;
@@ -94,9 +94,9 @@ async function sourceOf(
     const { KeptSource } = await import("../../agent/kept-source.ts");
     return new KeptSource(hostNow, options.allow ?? "restart", intervalMs);
   }
-  const { connect } = await import("../../../kubernetes/client/client.ts");
-  const { machineOfToken } = await import("../../../kubernetes/fleet/resources.ts");
-  const { ApiLink } = await import("../../../kubernetes/fleet/link.ts");
+  const { connect } = await import("#kubernetes/client/client.ts");
+  const { machineOfToken } = await import("#kubernetes/fleet/resources.ts");
+  const { ApiLink } = await import("#kubernetes/fleet/link.ts");
   const { FleetSource } = await import("../../agent/fleet/source.ts");
   const kube = await connect(options);
   const machine =
@@ -111,8 +111,8 @@ async function sourceOf(
 async function changeUnit(options: AgentOptions, version: string): Promise<void> {
   // The kubeconfig is checked first, so that no unit is installed that could never start.
   if (options.install && options.kubeconfig)
-    await (await import("../../../kubernetes/client/kubeconfig.ts")).loadKubeconfig(options);
-  const { ownCommand, realHost } = await import("../../../machine/host/real-host.ts");
+    await (await import("#kubernetes/client/kubeconfig.ts")).loadKubeconfig(options);
+  const { ownCommand, realHost } = await import("#machine/host/real-host.ts");
   const { applyUnit, planUnit, unitJson, unitText } = await import("../../agent/install.ts");
   const host = realHost(options.root);
   const { listen: given = AGENT_ADDRESS, dryRun } = options;

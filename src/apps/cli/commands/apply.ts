@@ -47,9 +47,9 @@ export async function runApply(options: ApplyOptions): Promise<number> {
     return (await import("../fleet/publish.ts")).publishDocuments(options);
   }
   const { carryOut } = await import("../carry-out.ts");
-  const { applying } = await import("../../../machine/request.ts");
-  const { realHost } = await import("../../../machine/host/real-host.ts");
-  const { ParseCache } = await import("../../../machine/parse-cache.ts");
+  const { applying } = await import("#machine/request.ts");
+  const { realHost } = await import("#machine/host/real-host.ts");
+  const { ParseCache } = await import("#machine/parse-cache.ts");
   const parseCache = new ParseCache(() => realHost(options.root).files);
   const documents = await documentsIn(file, options, parseCache);
   if (documents?.some(({ kind }) => kind === "Pool"))

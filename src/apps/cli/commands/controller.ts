@@ -1,6 +1,6 @@
-import type { ControllerSettings } from "../../../kubernetes/controller/term.ts";
-import { must } from "../../../model/bug.ts";
-import { CONTROLLER_ADDRESS } from "../../../os/daemon/address.ts";
+import type { ControllerSettings } from "#kubernetes/controller/term.ts";
+import { must } from "#model/bug.ts";
+import { CONTROLLER_ADDRESS } from "#os/daemon/address.ts";
 import { onCluster, withSettings, type ClusterOptions } from "../cluster-options.ts";
 import { asDaemon, timeBetween, type DaemonOptions, type Time } from "../daemon-options.ts";
 import { GROUPS, withExamples, type Register } from "../options.ts";
@@ -23,8 +23,8 @@ export const controller: Register = (program) => {
       timeBetween("1s", "1h"),
     )
     .action(async (options: ControllerOptions) => {
-      const { connect } = await import("../../../kubernetes/client/client.ts");
-      const { runController } = await import("../../../kubernetes/controller/run.ts");
+      const { connect } = await import("#kubernetes/client/client.ts");
+      const { runController } = await import("#kubernetes/controller/run.ts");
       await runController(await connect(options), options, {
         version: must(program.version(), "the version"),
         leaseMs: options.leaseDuration?.ms ?? USUAL_LEASE_MS,

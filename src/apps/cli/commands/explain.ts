@@ -9,9 +9,9 @@ export const explain: Register = (program) => {
     .argument("<path>", "a file or a folder, as the machine names it");
   onMachine(withDocuments(command)).action(
     async (given: string, options: MachineOptions & DocumentOptions) => {
-      const { realHost } = await import("../../../machine/host/real-host.ts");
-      const { explainPath } = await import("../../../machine/preview.ts");
-      const { explanationJson, explanationText } = await import("../../../report/explanation.ts");
+      const { realHost } = await import("#machine/host/real-host.ts");
+      const { explainPath } = await import("#machine/preview.ts");
+      const { explanationJson, explanationText } = await import("#report/explanation.ts");
       const path = machinePath(given, options);
       const request = {
         command: "explain",

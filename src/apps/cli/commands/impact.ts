@@ -1,6 +1,6 @@
 import { Option } from "commander";
-import { badInput } from "../../../os/errors.ts";
-import { diagnosticLines } from "../../../report/diagnostics.ts";
+import { badInput } from "#os/errors.ts";
+import { diagnosticLines } from "#report/diagnostics.ts";
 import { namespaceName, onCluster } from "../cluster-options.ts";
 import { EXIT } from "../exit-codes.ts";
 import type { ImpactQuestion } from "../impact/index.ts";
@@ -48,7 +48,7 @@ async function run(options: ImpactOptions): Promise<number> {
   if (options.file?.includes("-") && options.from?.includes("-"))
     throw badInput("-f and --from cannot both read standard input");
   const { findImpact } = await import("../impact/index.ts");
-  const { impactJson, impactText, usesText } = await import("../../../report/impact.ts");
+  const { impactJson, impactText, usesText } = await import("#report/impact.ts");
   const found = await findImpact(options);
   const style = styleFor(process.stdout);
   if (options.json) printJson(impactJson(found));

@@ -35,9 +35,9 @@ export const importCommand: Register = (program) => {
     .option("--env-file <file>", "Compose: read variables from this file instead of .env (repeats)", repeated)
     .option("--compatibility", "Compose: name containers as docker-compose 1 did, like shop_web_1")
     .action(async (paths: string[], options: ImportOptions) => {
-      const { loadForeign, localFiles } = await import("../../../config/load/foreign.ts");
-      const { importDocuments } = await import("../../../config/importers/index.ts");
-      const { checkedText } = await import("../../../machine/validate.ts");
+      const { loadForeign, localFiles } = await import("#config/load/foreign.ts");
+      const { importDocuments } = await import("#config/importers/index.ts");
+      const { checkedText } = await import("#machine/validate.ts");
       const { documents, warnings } = importDocuments({
         documents: await loadForeign(paths, options.dir),
         files: localFiles(),

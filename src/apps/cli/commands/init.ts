@@ -1,7 +1,7 @@
 import { rmSync, writeFileSync } from "node:fs";
-import { listed } from "../../../model/wording.ts";
-import { badInput, errorCode } from "../../../os/errors.ts";
-import { shellLine } from "../../../report/next.ts";
+import { listed } from "#model/wording.ts";
+import { badInput, errorCode } from "#os/errors.ts";
+import { shellLine } from "#report/next.ts";
 import { GROUPS, machinePath, optionWords, repeated, withExamples, type Register } from "../options.ts";
 import { print, printWarnings } from "../terminal.ts";
 
@@ -49,9 +49,9 @@ async function run(name: string, options: InitOptions): Promise<void> {
   if (paths.length + units.length + containers.length === 0)
     throw badInput("init needs something to declare", "Name it with --path, --unit or --container.");
   const named = { paths: paths.map((path) => machinePath(path, options)), units, containers };
-  const { realHost } = await import("../../../machine/host/real-host.ts");
-  const { firstModule } = await import("../../../machine/init/index.ts");
-  const { asYaml } = await import("../../../config/documents/write.ts");
+  const { realHost } = await import("#machine/host/real-host.ts");
+  const { firstModule } = await import("#machine/init/index.ts");
+  const { asYaml } = await import("#config/documents/write.ts");
   const { document, warnings, confidential } = await firstModule(realHost(root), name, named);
   if (confidential.length > 0)
     warnings.push({

@@ -1,4 +1,4 @@
-import type { ControllerSettings } from "../../../kubernetes/controller/term.ts";
+import type { ControllerSettings } from "#kubernetes/controller/term.ts";
 import { type FleetCommandOptions, onCluster, settingWords, withSettings } from "../cluster-options.ts";
 import { GROUPS, withExamples, type Register } from "../options.ts";
 import { print, printJson } from "../terminal.ts";
@@ -21,18 +21,18 @@ export const install: Register = (program) => {
 };
 
 async function run(options: InstallOptions): Promise<void> {
-  const { manifestsFor } = await import("../../../kubernetes/controller/manifests.ts");
+  const { manifestsFor } = await import("#kubernetes/controller/manifests.ts");
   const { image, json } = options;
   const deployment = image === undefined ? undefined : { image, args: settingWords(options) };
   const manifests = manifestsFor({ ...options, deployment });
   if (options.dryRun) {
     if (json) return printJson({ apiVersion: "v1", kind: "List", items: manifests });
-    const { yamlOf } = await import("../../../kubernetes/client/install.ts");
+    const { yamlOf } = await import("#kubernetes/client/install.ts");
     return print(yamlOf(manifests));
   }
-  const { connect } = await import("../../../kubernetes/client/client.ts");
-  const { applyAll } = await import("../../../kubernetes/client/install.ts");
-  const { appliedText } = await import("../../../report/applied.ts");
+  const { connect } = await import("#kubernetes/client/client.ts");
+  const { applyAll } = await import("#kubernetes/client/install.ts");
+  const { appliedText } = await import("#report/applied.ts");
   const objects = await applyAll(await connect(options), manifests);
   if (json) return printJson({ version: 1, objects });
   print(appliedText(objects));

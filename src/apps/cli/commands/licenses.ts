@@ -1,4 +1,4 @@
-import { builtFile } from "../../../model/library.ts";
+import { builtFile } from "#model/library.ts";
 import { withExamples, type Register } from "../options.ts";
 import { print } from "../terminal.ts";
 

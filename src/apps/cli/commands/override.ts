@@ -1,5 +1,5 @@
 import { Option, type Command } from "commander";
-import type { OverrideType } from "../../../model/machine.ts";
+import type { OverrideType } from "#model/machine.ts";
 import { onCluster, refuseLocalOptions, type ClusterOptions } from "../cluster-options.ts";
 import { withChanges, withExamples, type ChangeOptions, type Register } from "../options.ts";
 

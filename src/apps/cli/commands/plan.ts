@@ -1,6 +1,6 @@
 import { hostname } from "node:os";
 import { Option } from "commander";
-import { badInput } from "../../../os/errors.ts";
+import { badInput } from "#os/errors.ts";
 import { exitOfPlan } from "../exit-codes.ts";
 import {
   allowOption,
@@ -50,7 +50,7 @@ export const plan: Register = (program, finish) => {
 
 async function compareSets(options: PlanOptions): Promise<number> {
   const { show } = await import("../show.ts");
-  const { compare } = await import("../../../machine/compare.ts");
+  const { compare } = await import("#machine/compare.ts");
   const from = await documentsIn(options.from, { identity: options.identity });
   const to = await documentsIn(options.file, options);
   if (!from || !to) throw badInput("--from needs -f, for the documents to compare with");

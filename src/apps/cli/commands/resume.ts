@@ -8,11 +8,11 @@ const LOCK_WAIT_MS = 3_600_000;
 export const resume: Register = (program, finish) => {
   const command = program.command("resume").description("finish an interrupted change, and do nothing else");
   withReport(command).action(async (options: ReportOptions) => {
-    const { realHost } = await import("../../../machine/host/real-host.ts");
-    const engine = await import("../../../machine/converge.ts");
+    const { realHost } = await import("#machine/host/real-host.ts");
+    const engine = await import("#machine/converge.ts");
     const { show } = await import("../show.ts");
     const listener = new ProgressDisplay();
-    const { withDrift } = await import("../../../machine/preview.ts");
+    const { withDrift } = await import("#machine/preview.ts");
     const host = realHost(options.root);
     const outcome = await engine
       .resume(host, { listener, lockWaitMs: LOCK_WAIT_MS })

@@ -10,8 +10,8 @@ export const rollback: Register = (program, finish) => {
       wholeNumber,
     );
   withChanges(command).action(async (entry: number | undefined, options: ChangeOptions) => {
-    const { realHost } = await import("../../../machine/host/real-host.ts");
-    const { modulesWorkingAt, previousEntry } = await import("../../../machine/history.ts");
+    const { realHost } = await import("#machine/host/real-host.ts");
+    const { modulesWorkingAt, previousEntry } = await import("#machine/history.ts");
     const { carryOut } = await import("../carry-out.ts");
     const { files } = realHost(options.root);
     const number = entry ?? previousEntry(files);

@@ -6,8 +6,6 @@ export const schema: Register = (program) => {
     .command("schema")
     .helpGroup(GROUPS.tools)
     .description("print a JSON Schema of the documents, which gives editors completion")
-    .action(async () =>
-      printJson((await import("../../../config/documents/json-schema.ts")).documentSchema()),
-    );
+    .action(async () => printJson((await import("#config/documents/json-schema.ts")).documentSchema()));
   withExamples(command, "schema > lightfoot.schema.json");
 };

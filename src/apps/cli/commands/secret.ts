@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import type { Kube } from "../../../kubernetes/client/client.ts";
-import { listed } from "../../../model/wording.ts";
-import { badInput } from "../../../os/errors.ts";
+import type { Kube } from "#kubernetes/client/client.ts";
+import { listed } from "#model/wording.ts";
+import { badInput } from "#os/errors.ts";
 import { onCluster, refuseLocalOptions, requireKubeconfig, type ClusterOptions } from "../cluster-options.ts";
 import type { ChangeOptions, MachineOptions, Register } from "../options.ts";
 import { lockWaitMs, onMachine, withChanges, withExamples } from "../options.ts";
@@ -62,13 +62,13 @@ export const secret: Register = (program, finish) => {
 /** Undefined without `--kubeconfig`. */
 async function fleetOf(
   options: ChangeOptions & ClusterOptions,
-): Promise<(typeof import("../../../kubernetes/fleet/secrets.ts") & { kube: Kube }) | undefined> {
+): Promise<(typeof import("#kubernetes/fleet/secrets.ts") & { kube: Kube }) | undefined> {
   requireKubeconfig(options, "context");
   if (options.kubeconfig === undefined) return undefined;
   refuseLocalOptions(options);
-  const kube = await (await import("../../../kubernetes/client/client.ts")).connect(options);
+  const kube = await (await import("#kubernetes/client/client.ts")).connect(options);
   return {
-    ...(await import("../../../kubernetes/fleet/secrets.ts")),
+    ...(await import("#kubernetes/fleet/secrets.ts")),
     kube: options.dryRun ? kube.rehearsing() : kube,
   };
 }
@@ -82,9 +82,9 @@ function printRotation(names: string[], { json, dryRun = false }: ChangeOptions)
 }
 
 async function list(options: MachineOptions & ClusterOptions): Promise<void> {
-  const { realHost } = await import("../../../machine/host/real-host.ts");
-  const { listSecrets } = await import("../../../machine/secrets.ts");
-  const { secretsText } = await import("../../../report/secrets.ts");
+  const { realHost } = await import("#machine/host/real-host.ts");
+  const { listSecrets } = await import("#machine/secrets.ts");
+  const { secretsText } = await import("#report/secrets.ts");
   const fleet = await fleetOf(options);
   const secrets = fleet ? await fleet.listSecrets(fleet.kube) : listSecrets(realHost(options.root));
   if (options.json) printJson({ version: 1, secrets });
@@ -96,8 +96,8 @@ async function get(
   key: string | undefined,
   options: MachineOptions & ClusterOptions,
 ): Promise<void> {
-  const { realHost } = await import("../../../machine/host/real-host.ts");
-  const { secretValuesOf } = await import("../../../machine/secrets.ts");
+  const { realHost } = await import("#machine/host/real-host.ts");
+  const { secretValuesOf } = await import("#machine/secrets.ts");
   const fleet = await fleetOf(options);
   const all = Object.entries(
     fleet ? await fleet.secretValuesOf(fleet.kube, name) : secretValuesOf(realHost(options.root), name),
@@ -116,8 +116,8 @@ async function get(
 async function remove(name: string, options: ChangeOptions & ClusterOptions): Promise<void> {
   const { root, json, dryRun = false } = options;
   const fleet = await fleetOf(options);
-  const { realHost } = await import("../../../machine/host/real-host.ts");
-  const { deleteSecret } = await import("../../../machine/secrets.ts");
+  const { realHost } = await import("#machine/host/real-host.ts");
+  const { deleteSecret } = await import("#machine/secrets.ts");
   await (fleet
     ? fleet.deleteSecret(fleet.kube, name)
     : deleteSecret(realHost(root), name, {

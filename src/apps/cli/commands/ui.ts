@@ -1,5 +1,5 @@
-import { DASHBOARD_ADDRESS, spellAddress, type ListenAddress } from "../../../os/daemon/address.ts";
-import { badInput } from "../../../os/errors.ts";
+import { DASHBOARD_ADDRESS, spellAddress, type ListenAddress } from "#os/daemon/address.ts";
+import { badInput } from "#os/errors.ts";
 import type { OpenSource } from "../../web/source.ts";
 import { clusterWords, onCluster, type ClusterOptions } from "../cluster-options.ts";
 import { address } from "../daemon-options.ts";
@@ -32,7 +32,7 @@ export const ui: Register = (program) => {
     )
     .action(async (options: UiOptions) => {
       const { serveDashboard } = await import("../../web/serve.ts");
-      const { nextSignal } = await import("../../../os/daemon/waiting.ts");
+      const { nextSignal } = await import("#os/daemon/waiting.ts");
       const isFleet = (options.kubeconfig ?? options.context) !== undefined;
       const dashboard = await serveDashboard(await (isFleet ? ofFleet : ofMachine)(options), options.listen);
       // Other commands ignore SIGHUP, so that they can finish a change. The dashboard must end with its terminal.
@@ -60,7 +60,7 @@ async function ofFleet(options: UiOptions): Promise<OpenSource> {
       "--root, -f, --identity and --prune are for one machine, and --kubeconfig is for a fleet",
       "To preview documents on a pool's machines, use lightfoot pool plan NAME -f PATH.",
     );
-  const { connect } = await import("../../../kubernetes/client/client.ts");
+  const { connect } = await import("#kubernetes/client/client.ts");
   const { fleetSource } = await import("../../web/fleet-source.ts");
   return fleetSource(await connect(options), clusterWords(options));
 }

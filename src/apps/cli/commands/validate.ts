@@ -1,9 +1,9 @@
 import { hostname } from "node:os";
-import type { Document, Draft, Mapping } from "../../../config/documents/document.ts";
-import type { Diagnostic } from "../../../model/diagnostic.ts";
-import { counted } from "../../../model/wording.ts";
-import { badInput } from "../../../os/errors.ts";
-import { diagnosticLines, diagnosticText } from "../../../report/diagnostics.ts";
+import type { Document, Draft, Mapping } from "#config/documents/document.ts";
+import type { Diagnostic } from "#model/diagnostic.ts";
+import { counted } from "#model/wording.ts";
+import { badInput } from "#os/errors.ts";
+import { diagnosticLines, diagnosticText } from "#report/diagnostics.ts";
 import type { DocumentOptions, MachineOptions, Register } from "../options.ts";
 import { onMachine, refuseWarnings, withDocuments, withExamples, withStrict } from "../options.ts";
 import { print, printJson, styleFor } from "../terminal.ts";
@@ -14,7 +14,7 @@ export const validate: Register = (program) => {
     if (!options.file) throw badInput("validate needs documents", "Give a file, a folder or - with -f.");
     const { documents, drafts } = await load(options.file, options.identity ?? []);
     const warnings = [
-      ...(await import("../../../machine/validate.ts")).validate(documents, hostname()),
+      ...(await import("#machine/validate.ts")).validate(documents, hostname()),
       ...(await kubectlWarnings(drafts)),
     ];
     if (options.strict) refuseWarnings({ warnings });
@@ -33,8 +33,8 @@ async function load(
   paths: string[],
   identities: string[],
 ): Promise<{ documents: Document[]; drafts: Draft[] }> {
-  const { loadDocuments } = await import("../../../config/load/index.ts");
-  const { checkIfCertificate } = await import("../../../config/documents/read-certificate.ts");
+  const { loadDocuments } = await import("#config/load/index.ts");
+  const { checkIfCertificate } = await import("#config/documents/read-certificate.ts");
   const drafts: Draft[] = [];
   const documents = await loadDocuments(paths, {
     identities,
@@ -48,7 +48,7 @@ async function load(
 
 /** A bare `true` or `1.5` is fine on one machine, so it draws a warning only if a Pool shows that a fleet is meant. */
 async function kubectlWarnings(drafts: Draft[]): Promise<Diagnostic[]> {
-  const { changedByKubectl, unspelledIn } = await import("../../../config/documents/spelling.ts");
+  const { changedByKubectl, unspelledIn } = await import("#config/documents/spelling.ts");
   const isFleet = drafts.some(({ value }) => (value as Mapping).kind === "Pool");
   const refused = ({ value, locate, decrypted }: Draft): Diagnostic[] =>
     isFleet && !decrypted

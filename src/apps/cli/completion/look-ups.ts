@@ -1,9 +1,9 @@
-import { historyOf } from "../../../machine/history.ts";
-import type { Host } from "../../../machine/host/host.ts";
-import { realHost } from "../../../machine/host/real-host.ts";
-import { moduleNamesIn } from "../../../machine/request.ts";
-import { listSecrets } from "../../../machine/secrets.ts";
-import { readLedger } from "../../../machine/store/ledger.ts";
+import { historyOf } from "#machine/history.ts";
+import type { Host } from "#machine/host/host.ts";
+import { realHost } from "#machine/host/real-host.ts";
+import { moduleNamesIn } from "#machine/request.ts";
+import { listSecrets } from "#machine/secrets.ts";
+import { readLedger } from "#machine/store/ledger.ts";
 import type { Completion, LookUp, StoredNames } from "./candidates.ts";
 
 // The names that only a machine's state folder knows.

@@ -1,16 +1,16 @@
-import { connect } from "../../../kubernetes/client/client.ts";
-import { hasCode } from "../../../kubernetes/client/errors.ts";
-import { yamlOf } from "../../../kubernetes/client/install.ts";
+import { connect } from "#kubernetes/client/client.ts";
+import { hasCode } from "#kubernetes/client/errors.ts";
+import { yamlOf } from "#kubernetes/client/install.ts";
 import {
   credentialsFor,
   joinWarnings,
   kubeconfigFor,
   machineFor,
   writeMachine,
-} from "../../../kubernetes/fleet/join.ts";
-import { isObjectName, placeOfMachine } from "../../../kubernetes/fleet/resources.ts";
-import { readFleet, renderLocally } from "../../../kubernetes/fleet/unpublished.ts";
-import { badInput } from "../../../os/errors.ts";
+} from "#kubernetes/fleet/join.ts";
+import { isObjectName, placeOfMachine } from "#kubernetes/fleet/resources.ts";
+import { readFleet, renderLocally } from "#kubernetes/fleet/unpublished.ts";
+import { badInput } from "#os/errors.ts";
 import type { FleetCommandOptions } from "../cluster-options.ts";
 import { refuseWarnings } from "../options.ts";
 import { print, printJson, printWarnings } from "../terminal.ts";

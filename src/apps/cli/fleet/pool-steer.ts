@@ -1,22 +1,22 @@
-import { badInput } from "../../../os/errors.ts";
+import { badInput } from "#os/errors.ts";
 import type { FleetCommandOptions } from "../cluster-options.ts";
 import type { OverrideOptions } from "../commands/override.ts";
 import { EXIT } from "../exit-codes.ts";
 import { print, printJson, styleFor } from "../terminal.ts";
-import { groupOutcomes, reportedPlanOf } from "../../../fleet/rollout/outcomes.ts";
-import { approvalsAfter, resumeChange, rollbackChange } from "../../../fleet/steer.ts";
-import { connect, type Kube } from "../../../kubernetes/client/client.ts";
-import { getExisting, POOLS } from "../../../kubernetes/fleet/resources.ts";
-import { awaitObserved } from "../../../kubernetes/fleet/observed.ts";
-import { requestOverrides } from "../../../kubernetes/fleet/overrides.ts";
-import { reportOn, watching } from "../../../kubernetes/fleet/pool-report.ts";
-import { specOf } from "../../../kubernetes/fleet/reading.ts";
-import { snapshotReader } from "../../../kubernetes/fleet/rollback.ts";
-import type { OverrideType } from "../../../model/machine.ts";
-import { counted } from "../../../model/wording.ts";
-import { outcomesText } from "../../../report/pool/outcomes.ts";
-import { phaseText } from "../../../report/pool/status.ts";
-import { printable, table } from "../../../report/style.ts";
+import { groupOutcomes, reportedPlanOf } from "#fleet/rollout/outcomes.ts";
+import { approvalsAfter, resumeChange, rollbackChange } from "#fleet/steer.ts";
+import { connect, type Kube } from "#kubernetes/client/client.ts";
+import { getExisting, POOLS } from "#kubernetes/fleet/resources.ts";
+import { awaitObserved } from "#kubernetes/fleet/observed.ts";
+import { requestOverrides } from "#kubernetes/fleet/overrides.ts";
+import { reportOn, watching } from "#kubernetes/fleet/pool-report.ts";
+import { specOf } from "#kubernetes/fleet/reading.ts";
+import { snapshotReader } from "#kubernetes/fleet/rollback.ts";
+import type { OverrideType } from "#model/machine.ts";
+import { counted } from "#model/wording.ts";
+import { outcomesText } from "#report/pool/outcomes.ts";
+import { phaseText } from "#report/pool/status.ts";
+import { printable, table } from "#report/style.ts";
 
 export interface SteerOptions extends FleetCommandOptions {
   approve?: string;

@@ -1,7 +1,7 @@
-import type { Document } from "../../../config/documents/index.ts";
-import { connect, type Kube } from "../../../kubernetes/client/client.ts";
-import { requestSync } from "../../../kubernetes/fleet/observed.ts";
-import { prunedBy, publish, renderWarnings } from "../../../kubernetes/fleet/publish.ts";
+import type { Document } from "#config/documents/index.ts";
+import { connect, type Kube } from "#kubernetes/client/client.ts";
+import { requestSync } from "#kubernetes/fleet/observed.ts";
+import { prunedBy, publish, renderWarnings } from "#kubernetes/fleet/publish.ts";
 import {
   type Fleet,
   type FleetObject,
@@ -11,13 +11,13 @@ import {
   refuseUnpublishable,
   renderLocally,
   withDocuments,
-} from "../../../kubernetes/fleet/unpublished.ts";
-import { validateByPool } from "../../../machine/validate.ts";
-import { type Diagnostic, Failure } from "../../../model/diagnostic.ts";
-import { badInput } from "../../../os/errors.ts";
-import { appliedText } from "../../../report/applied.ts";
-import { diagnosticLines, diagnosticText } from "../../../report/diagnostics.ts";
-import { phaseText } from "../../../report/pool/status.ts";
+} from "#kubernetes/fleet/unpublished.ts";
+import { validateByPool } from "#machine/validate.ts";
+import { type Diagnostic, Failure } from "#model/diagnostic.ts";
+import { badInput } from "#os/errors.ts";
+import { appliedText } from "#report/applied.ts";
+import { diagnosticLines, diagnosticText } from "#report/diagnostics.ts";
+import { phaseText } from "#report/pool/status.ts";
 import type { FleetCommandOptions } from "../cluster-options.ts";
 import { EXIT } from "../exit-codes.ts";
 import { documentsIn, refuseWarnings, type DocumentOptions } from "../options.ts";

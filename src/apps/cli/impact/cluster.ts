@@ -1,16 +1,16 @@
 import type { ClusterOptions } from "../cluster-options.ts";
-import { connect, type Kube } from "../../../kubernetes/client/client.ts";
-import { usualNamespace } from "../../../kubernetes/client/kubeconfig.ts";
-import { DATA_RESOURCES, dataOf, resource, SYSTEM_NAMESPACE } from "../../../kubernetes/client/resources.ts";
-import { findFingerprinter } from "../../../kubernetes/controller/key.ts";
-import type { DataObject, Objects } from "../../../kubernetes/workloads/impact.ts";
-import { mayFollow } from "../../../kubernetes/workloads/interest.ts";
-import { ROLLED_KINDS, type WorkloadObject } from "../../../kubernetes/workloads/manifest.ts";
-import { marksOf } from "../../../kubernetes/workloads/reloader.ts";
-import type { SourceId, Workload } from "../../../kubernetes/workloads/workload.ts";
-import { ANNOTATIONS, splitId, workloadOf } from "../../../kubernetes/workloads/workload.ts";
-import { InputError } from "../../../model/diagnostic.ts";
-import type { Fingerprinter } from "../../../model/fingerprint.ts";
+import { connect, type Kube } from "#kubernetes/client/client.ts";
+import { usualNamespace } from "#kubernetes/client/kubeconfig.ts";
+import { DATA_RESOURCES, dataOf, resource, SYSTEM_NAMESPACE } from "#kubernetes/client/resources.ts";
+import { findFingerprinter } from "#kubernetes/controller/key.ts";
+import type { DataObject, Objects } from "#kubernetes/workloads/impact.ts";
+import { mayFollow } from "#kubernetes/workloads/interest.ts";
+import { ROLLED_KINDS, type WorkloadObject } from "#kubernetes/workloads/manifest.ts";
+import { marksOf } from "#kubernetes/workloads/reloader.ts";
+import type { SourceId, Workload } from "#kubernetes/workloads/workload.ts";
+import { ANNOTATIONS, splitId, workloadOf } from "#kubernetes/workloads/workload.ts";
+import { InputError } from "#model/diagnostic.ts";
+import type { Fingerprinter } from "#model/fingerprint.ts";
 
 const OFFLINE = "To do without a cluster, give its manifests with --from.";
 

@@ -1,9 +1,9 @@
-import { diagnostic, type Draft, isMapping, type Mapping } from "../../../config/documents/document.ts";
-import { readDocument } from "../../../config/documents/read-document.ts";
-import { Reporter } from "../../../config/documents/problems.ts";
-import { loadDrafts } from "../../../config/load/index.ts";
-import type { DataObject, Impact, Objects } from "../../../kubernetes/workloads/impact.ts";
-import { impactOf } from "../../../kubernetes/workloads/impact.ts";
+import { diagnostic, type Draft, isMapping, type Mapping } from "#config/documents/document.ts";
+import { readDocument } from "#config/documents/read-document.ts";
+import { Reporter } from "#config/documents/problems.ts";
+import { loadDrafts } from "#config/load/index.ts";
+import type { DataObject, Impact, Objects } from "#kubernetes/workloads/impact.ts";
+import { impactOf } from "#kubernetes/workloads/impact.ts";
 import {
   metadataSchema,
   ROLLED_KINDS,
@@ -11,11 +11,11 @@ import {
   type WorkloadKind,
   type WorkloadObject,
   workloadSchema,
-} from "../../../kubernetes/workloads/manifest.ts";
-import { marksOf } from "../../../kubernetes/workloads/reloader.ts";
-import { workloadOf, type Workload } from "../../../kubernetes/workloads/workload.ts";
-import { InputError, type Diagnostic } from "../../../model/diagnostic.ts";
-import { badInput } from "../../../os/errors.ts";
+} from "#kubernetes/workloads/manifest.ts";
+import { marksOf } from "#kubernetes/workloads/reloader.ts";
+import { workloadOf, type Workload } from "#kubernetes/workloads/workload.ts";
+import { InputError, type Diagnostic } from "#model/diagnostic.ts";
+import { badInput } from "#os/errors.ts";
 import type { ClusterOptions } from "../cluster-options.ts";
 
 const RENDER_FIRST =

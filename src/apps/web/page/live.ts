@@ -1,7 +1,7 @@
 // The page's side of the connection.
 import { useEffect, useState } from "preact/hooks";
-import type { Explanation } from "../../../machine/plan/explain.ts";
-import { printable } from "../../../report/style.ts";
+import type { Explanation } from "#machine/plan/explain.ts";
+import { printable } from "#report/style.ts";
 import type { MachineSnapshot, OrErrors, DashboardSnapshot } from "../snapshot.ts";
 
 /** `refused` is permanent, since a restarted server has a new token. */

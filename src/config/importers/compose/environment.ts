@@ -1,5 +1,5 @@
-import { openShared, unlessRefused } from "../../../formats/index.ts";
-import { sameValue } from "../../../model/value.ts";
+import { openShared, unlessRefused } from "#formats/index.ts";
+import { sameValue } from "#model/value.ts";
 import { isMapping, type Mapping } from "../../documents/document.ts";
 import { Refusal } from "../../kinds/fields.ts";
 import type { Field } from "../field.ts";

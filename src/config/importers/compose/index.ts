@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { InputError } from "../../../model/diagnostic.ts";
+import { InputError } from "#model/diagnostic.ts";
 import type { Mapping } from "../../documents/document.ts";
 import { didYouMean } from "../../documents/nearest.ts";
 import { documentName, ourDocument } from "../../documents/write.ts";

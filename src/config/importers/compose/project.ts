@@ -1,8 +1,8 @@
 import { posix } from "node:path";
-import { inMebibytes, MAX_FILE_BYTES } from "../../../model/bytes.ts";
-import { InputError } from "../../../model/diagnostic.ts";
-import { canonicalJson } from "../../../model/value.ts";
-import { listed } from "../../../model/wording.ts";
+import { inMebibytes, MAX_FILE_BYTES } from "#model/bytes.ts";
+import { InputError } from "#model/diagnostic.ts";
+import { canonicalJson } from "#model/value.ts";
+import { listed } from "#model/wording.ts";
 import { diagnostic, type Draft, isMapping, type Mapping, spell } from "../../documents/document.ts";
 import { Allowance } from "../../documents/limits.ts";
 import type { Foreign, LocalFiles } from "../../documents/foreign.ts";

@@ -1,6 +1,6 @@
 import { isMapping, type Mapping } from "../../documents/document.ts";
 import { needsDockerClient } from "../../kinds/container/options.ts";
-import { OPTION_NAMES } from "../../../model/container.ts";
+import { OPTION_NAMES } from "#model/container.ts";
 import type { Field } from "../field.ts";
 import { environmentOf, pairsOf } from "./environment.ts";
 import { lastOf, type Layer, overlaid, type Project } from "./project.ts";

@@ -1,4 +1,4 @@
-import { inMebibytes } from "../../../model/bytes.ts";
+import { inMebibytes } from "#model/bytes.ts";
 import { Refusal } from "../../kinds/fields.ts";
 
 const MAX_NESTING = 32;

@@ -1,5 +1,5 @@
 import type { Mapping } from "../../documents/document.ts";
-import { textOf } from "../../../model/bytes.ts";
+import { textOf } from "#model/bytes.ts";
 import type { Field } from "../field.ts";
 import type { IgnitionDialect, Piece } from "./piece.ts";
 

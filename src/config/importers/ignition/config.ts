@@ -1,5 +1,5 @@
-import { textOf } from "../../../model/bytes.ts";
-import type { Diagnostic } from "../../../model/diagnostic.ts";
+import { textOf } from "#model/bytes.ts";
+import type { Diagnostic } from "#model/diagnostic.ts";
 import type { Foreign } from "../../documents/foreign.ts";
 import { parseDrafts } from "../../documents/parse.ts";
 import { checkEntry } from "../../documents/problems.ts";

@@ -1,5 +1,5 @@
-import { groupBy } from "../../../model/group-by.ts";
-import { selects } from "../../../model/pool.ts";
+import { groupBy } from "#model/group-by.ts";
+import { selects } from "#model/pool.ts";
 import { isMapping, type Mapping } from "../../documents/document.ts";
 import { Field, type ImportFindings } from "../field.ts";
 import type { ImportRequest } from "../request.ts";

@@ -1,5 +1,5 @@
-import type { Bytes } from "../../../model/bytes.ts";
-import { groupBy } from "../../../model/group-by.ts";
+import type { Bytes } from "#model/bytes.ts";
+import { groupBy } from "#model/group-by.ts";
 import { isMapping, type Mapping } from "../../documents/document.ts";
 import { compact, contentField, documentName, ourDocument, readableText } from "../../documents/write.ts";
 import type { Survivor } from "./merge.ts";

@@ -1,5 +1,5 @@
 import type { Mapping } from "../../documents/document.ts";
-import type { Bytes } from "../../../model/bytes.ts";
+import type { Bytes } from "#model/bytes.ts";
 import type { Field } from "../field.ts";
 import type { Resources } from "./resources.ts";
 

@@ -1,4 +1,4 @@
-import type { Selector as OurSelector } from "../../../model/pool.ts";
+import type { Selector as OurSelector } from "#model/pool.ts";
 import type { Mapping } from "../../documents/document.ts";
 import { checkShape } from "../../documents/problems.ts";
 import { poolSchema } from "../../documents/read-pool.ts";

@@ -1,9 +1,9 @@
 // OpenShift reboots after nearly every change, so its configs never say who reads a file. This infers the readers where
 // it can.
 import type { Mapping } from "../../documents/document.ts";
-import { isTemplate, unitName } from "../../../model/unit.ts";
-import { isWithin } from "../../../model/paths.ts";
-import { listed } from "../../../model/wording.ts";
+import { isTemplate, unitName } from "#model/unit.ts";
+import { isWithin } from "#model/paths.ts";
+import { listed } from "#model/wording.ts";
 import { PROGRAMS } from "../../programs/index.ts";
 import type { Config, Piece } from "./piece.ts";
 

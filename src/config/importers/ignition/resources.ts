@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
 import { posix } from "node:path";
 import { gunzipSync } from "node:zlib";
-import type { Bytes } from "../../../model/bytes.ts";
-import { bufferOf, bytesOfBuffer, bytesOfText, inMebibytes, MAX_FILE_BYTES } from "../../../model/bytes.ts";
-import { isWithin } from "../../../model/paths.ts";
+import type { Bytes } from "#model/bytes.ts";
+import { bufferOf, bytesOfBuffer, bytesOfText, inMebibytes, MAX_FILE_BYTES } from "#model/bytes.ts";
+import { isWithin } from "#model/paths.ts";
 import { Allowance } from "../../documents/limits.ts";
 import type { LocalFiles, TreeEntry } from "../../documents/foreign.ts";
 import { decodeBase64 } from "../../kinds/fields.ts";

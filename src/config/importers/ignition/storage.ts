@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { NO_BYTES } from "../../../model/bytes.ts";
+import { NO_BYTES } from "#model/bytes.ts";
 import type { Mapping } from "../../documents/document.ts";
 import { compact, octal } from "../../documents/write.ts";
 import { managedPath, Refusal } from "../../kinds/fields.ts";

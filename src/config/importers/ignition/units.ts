@@ -1,5 +1,5 @@
-import { bytesOfText } from "../../../model/bytes.ts";
-import { unitName } from "../../../model/unit.ts";
+import { bytesOfText } from "#model/bytes.ts";
+import { unitName } from "#model/unit.ts";
 import type { Mapping } from "../../documents/document.ts";
 import { readableText } from "../../documents/write.ts";
 import { unitPath } from "../../kinds/services.ts";

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import type { Attachment } from "../../../model/container.ts";
-import { once } from "../../../model/once.ts";
+import type { Attachment } from "#model/container.ts";
+import { once } from "#model/once.ts";
 import { converted, Refusal } from "../fields.ts";
 
 const ipAddress = once(() => z.union([z.ipv4(), z.ipv6()]));

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import type { OptionName } from "../../../model/container.ts";
-import type { Value } from "../../../model/value.ts";
+import type { OptionName } from "#model/container.ts";
+import type { Value } from "#model/value.ts";
 import { converted, flag, normalisePath, Refusal, word } from "../fields.ts";
 import { addressIn, HOST_NAME } from "./networks.ts";
 import { environment } from "./process.ts";

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { Port } from "../../../model/container.ts";
+import type { Port } from "#model/container.ts";
 import { converted, Refusal } from "../fields.ts";
 import { addressIn } from "./networks.ts";
 

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { EnvFile } from "../../../model/container.ts";
+import type { EnvFile } from "#model/container.ts";
 import { converted, flag, managedPath, Refusal, word } from "../fields.ts";
 
 /** Matches one piece of a word (quoted, escaped or plain text), or the whitespace between words. */

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { capabilityName, type Device, type RestartPolicy } from "../../../model/container.ts";
+import { capabilityName, type Device, type RestartPolicy } from "#model/container.ts";
 import { converted, normalisePath, Refusal, timeout } from "../fields.ts";
 
 const MIN_MEMORY_BYTES = 6 * 1024 * 1024;

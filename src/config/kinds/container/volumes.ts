@@ -1,7 +1,7 @@
 import * as z from "zod";
-import type { Read } from "../../../model/consumer.ts";
-import type { Mount } from "../../../model/container.ts";
-import { isWithin, STATE_FOLDER } from "../../../model/paths.ts";
+import type { Read } from "#model/consumer.ts";
+import type { Mount } from "#model/container.ts";
+import { isWithin, STATE_FOLDER } from "#model/paths.ts";
 import { converted, flag, normalisePath, Refusal } from "../fields.ts";
 import { byteSize } from "./resources.ts";
 

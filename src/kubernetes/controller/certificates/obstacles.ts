@@ -1,10 +1,10 @@
 // What keeps each Certificate of a namespace from being issued or renewed.
-import { describeProblem, type Problem } from "../../../config/documents/problems.ts";
-import { checkCertificate } from "../../../config/documents/read-certificate.ts";
-import { ancestorsOf, familyOf, type Family } from "../../../secrets/family.ts";
-import { blockedWork, type BlockedSecret, type Stored } from "../../../secrets/index.ts";
-import { subjectOf } from "../../../secrets/order.ts";
-import type { CertificateRecord, CertificateSpec } from "../../../model/generated.ts";
+import { describeProblem, type Problem } from "#config/documents/problems.ts";
+import { checkCertificate } from "#config/documents/read-certificate.ts";
+import { ancestorsOf, familyOf, type Family } from "#secrets/family.ts";
+import { blockedWork, type BlockedSecret, type Stored } from "#secrets/index.ts";
+import { subjectOf } from "#secrets/order.ts";
+import type { CertificateRecord, CertificateSpec } from "#model/generated.ts";
 import type { Certificate } from "./resource.ts";
 import type { TlsSecret } from "./tls-secret.ts";
 

@@ -1,10 +1,10 @@
 import * as z from "zod";
-import { certificateSpecSchema } from "../../../config/documents/read-certificate.ts";
+import { certificateSpecSchema } from "#config/documents/read-certificate.ts";
 import { conditionColumn, conditionsSchema, type CustomResource } from "../../client/crd.ts";
 import type { KubeObject } from "../../object.ts";
 import { ours } from "../../client/resources.ts";
-import { stampConditions, timestampOf, type Condition } from "../../../model/condition.ts";
-import type { CertificateRecord } from "../../../model/generated.ts";
+import { stampConditions, timestampOf, type Condition } from "#model/condition.ts";
+import type { CertificateRecord } from "#model/generated.ts";
 import type { NotReady } from "./obstacles.ts";
 
 interface CertificateStatus {

@@ -1,8 +1,8 @@
 // A certificate's record as a Secret. The key is in its data, and the rest in an annotation of the same write.
 import { MANAGED_BY, type Secret } from "../../client/resources.ts";
-import { valuesOfRecord } from "../../../secrets/index.ts";
-import { publicDigest } from "../../../model/fingerprint.ts";
-import { CERTIFICATE_KEYS, type CertificateRecord } from "../../../model/generated.ts";
+import { valuesOfRecord } from "#secrets/index.ts";
+import { publicDigest } from "#model/fingerprint.ts";
+import { CERTIFICATE_KEYS, type CertificateRecord } from "#model/generated.ts";
 
 const ANNOTATION = "lightfoot.dev/certificate";
 const VERSION = 1;

@@ -1,8 +1,8 @@
 import { cordonPatch, drainedAmong, evictPods, NODES, podsToEvict, type Pod } from "../../fleet/nodes.ts";
-import { lossesOf, type Slot } from "../../../model/pool.ts";
-import { isUnderway } from "../../../model/machine.ts";
-import { sameValue } from "../../../model/value.ts";
-import { allowsLosses, wantsCordon } from "../../../fleet/rollout/slots.ts";
+import { lossesOf, type Slot } from "#model/pool.ts";
+import { isUnderway } from "#model/machine.ts";
+import { sameValue } from "#model/value.ts";
+import { allowsLosses, wantsCordon } from "#fleet/rollout/slots.ts";
 import type { Queue } from "../queue.ts";
 import type { Term } from "../term.ts";
 import type { KnownNode, PoolCaches } from "./watched.ts";

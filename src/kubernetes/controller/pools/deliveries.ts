@@ -1,7 +1,7 @@
-import type { TargetMap } from "../../../fleet/revisions/fleet-renderer.ts";
-import type { TargetRevision } from "../../../fleet/revisions/pool-renderer.ts";
-import type { Member, PoolFacts } from "../../../fleet/rollout/facts.ts";
-import { ordersFor, withdrawnUnlessAnswered } from "../../../fleet/rollout/orders.ts";
+import type { TargetMap } from "#fleet/revisions/fleet-renderer.ts";
+import type { TargetRevision } from "#fleet/revisions/pool-renderer.ts";
+import type { Member, PoolFacts } from "#fleet/rollout/facts.ts";
+import { ordersFor, withdrawnUnlessAnswered } from "#fleet/rollout/orders.ts";
 import { SECRETS } from "../../client/resources.ts";
 import type { Queue } from "../queue.ts";
 import type { Term } from "../term.ts";
@@ -14,9 +14,9 @@ import {
   revisionSecretOf,
   type MachineObject,
 } from "../../fleet/resources.ts";
-import { Failure } from "../../../model/diagnostic.ts";
-import type { Orders } from "../../../model/machine.ts";
-import type { Rollout, Slot } from "../../../model/pool.ts";
+import { Failure } from "#model/diagnostic.ts";
+import type { Orders } from "#model/machine.ts";
+import type { Rollout, Slot } from "#model/pool.ts";
 import type { SecretInfo, PoolCaches } from "./watched.ts";
 
 const WRITES_AT_ONCE = 16;

@@ -1,9 +1,9 @@
 // What is worth an Event in a change of a pool's status.
-import type { PoolFacts } from "../../../fleet/rollout/facts.ts";
+import type { PoolFacts } from "#fleet/rollout/facts.ts";
 import type { KubeEvent } from "../term.ts";
-import { exceeds } from "../../../model/disruption.ts";
-import type { PoolStatus, Slot } from "../../../model/pool.ts";
-import { listed } from "../../../model/wording.ts";
+import { exceeds } from "#model/disruption.ts";
+import type { PoolStatus, Slot } from "#model/pool.ts";
+import { listed } from "#model/wording.ts";
 
 export function poolEvents(before: PoolStatus | undefined, after: PoolStatus): KubeEvent[] {
   const isNews = ({ type, reason }: PoolStatus["conditions"][number]): boolean =>

@@ -1,7 +1,7 @@
-import type { Document } from "../../../config/documents/document.ts";
-import { FleetRenderer, type RenderedPool } from "../../../fleet/revisions/fleet-renderer.ts";
-import { type InUse, repeatsFailure, rosterOf } from "../../../fleet/revisions/selection.ts";
-import { SaveRefused } from "../../../fleet/revisions/fleet-secrets.ts";
+import type { Document } from "#config/documents/document.ts";
+import { FleetRenderer, type RenderedPool } from "#fleet/revisions/fleet-renderer.ts";
+import { type InUse, repeatsFailure, rosterOf } from "#fleet/revisions/selection.ts";
+import { SaveRefused } from "#fleet/revisions/fleet-secrets.ts";
 import { hasCode } from "../../client/errors.ts";
 import { referenceTo, SECRETS } from "../../client/resources.ts";
 import type { Term } from "../term.ts";
@@ -9,11 +9,11 @@ import { generatedSecret, type StoredGenerated } from "../../fleet/secrets.ts";
 import { MACHINES, pack, POOLS } from "../../fleet/resources.ts";
 import { ObjectReader, renderInputs, type ClusterSelection } from "../../fleet/reading.ts";
 import { findPins, modulesInCluster, snapshotReader, storePins } from "../../fleet/rollback.ts";
-import { Failure } from "../../../model/diagnostic.ts";
-import type { Fingerprinter } from "../../../model/fingerprint.ts";
-import type { GeneratedSecret } from "../../../model/generated.ts";
-import { pause } from "../../../os/daemon/waiting.ts";
-import { valuesOfRecord } from "../../../secrets/index.ts";
+import { Failure } from "#model/diagnostic.ts";
+import type { Fingerprinter } from "#model/fingerprint.ts";
+import type { GeneratedSecret } from "#model/generated.ts";
+import { pause } from "#os/daemon/waiting.ts";
+import { valuesOfRecord } from "#secrets/index.ts";
 import type { PoolCaches } from "./watched.ts";
 
 /** Documents are applied one by one, and a half-applied set must not be rolled out. */

@@ -1,4 +1,4 @@
-import type { NodeFacts } from "../../../fleet/rollout/facts.ts";
+import type { NodeFacts } from "#fleet/rollout/facts.ts";
 import { whole, type Cache } from "../../client/cache.ts";
 import {
   CONFIG_MAPS,
@@ -35,8 +35,8 @@ import {
   type PoolObject,
 } from "../../fleet/resources.ts";
 import { keyOf, type KubeObject, type OwnerReference } from "../../object.ts";
-import type { Orders } from "../../../model/machine.ts";
-import { sameValue } from "../../../model/value.ts";
+import type { Orders } from "#model/machine.ts";
+import { sameValue } from "#model/value.ts";
 
 /** Everything is listed again this often, in case an event was lost. */
 const RELIST_MS = 50_000;

@@ -8,7 +8,7 @@ import { sourceOf, type SourceKeys, type Sources } from "../../workloads/record.
 import type { Catalogue } from "../../workloads/reloader.ts";
 import type { SourceId, SourceKind, Workload } from "../../workloads/workload.ts";
 import { ANNOTATIONS, splitId, workloadOf } from "../../workloads/workload.ts";
-import type { Fingerprinter } from "../../../model/fingerprint.ts";
+import type { Fingerprinter } from "#model/fingerprint.ts";
 
 const resourceFor = (kind: string): ApiResource<WorkloadObject> => resource("apps/v1", kind);
 

@@ -5,7 +5,7 @@ import { interestOf, sourcesOf, type Interest } from "../../workloads/interest.t
 import { judge, type Judgement } from "../../workloads/judge.ts";
 import { recordText, sealFor, type WorkloadRecord } from "../../workloads/record.ts";
 import { ANNOTATIONS, nameOf, type Workload } from "../../workloads/workload.ts";
-import { publicDigest, type Fingerprinter } from "../../../model/fingerprint.ts";
+import { publicDigest, type Fingerprinter } from "#model/fingerprint.ts";
 import type { DataCaches, Workloads } from "./caches.ts";
 import { Tracker, type PendingReason } from "./tracker.ts";
 

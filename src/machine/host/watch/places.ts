@@ -1,8 +1,8 @@
 import type { Files } from "../files.ts";
-import { isRefusal } from "../../../os/errors.ts";
-import type { Claim, Revision } from "../../../model/claim.ts";
-import type { Ledger } from "../../../model/ledger.ts";
-import { LinkResolver, type PathInfo } from "../../../model/links.ts";
+import { isRefusal } from "#os/errors.ts";
+import type { Claim, Revision } from "#model/claim.ts";
+import type { Ledger } from "#model/ledger.ts";
+import { LinkResolver, type PathInfo } from "#model/links.ts";
 
 export interface ManagedPath {
   path: string;

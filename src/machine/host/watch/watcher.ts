@@ -1,6 +1,6 @@
-import { groupBy } from "../../../model/group-by.ts";
-import { childOf, nameOf, parentOf } from "../../../model/paths.ts";
-import { errorCode } from "../../../os/errors.ts";
+import { groupBy } from "#model/group-by.ts";
+import { childOf, nameOf, parentOf } from "#model/paths.ts";
+import { errorCode } from "#os/errors.ts";
 import fs from "node:fs";
 
 /** Polling looks at about a thousand names a second, and at none more often than this. */

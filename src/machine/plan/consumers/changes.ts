@@ -1,10 +1,10 @@
 // Which of a consumer's inputs our writes change, and which steps cause that.
-import { startsWith } from "../../../formats/index.ts";
-import type { Reaction } from "../../../model/consumer.ts";
-import { followed, overlay, type Disk } from "../../../model/disk.ts";
-import type { ConsumerRecord } from "../../../model/ledger.ts";
-import type { Part } from "../../../model/part.ts";
-import type { Step } from "../../../model/step.ts";
+import { startsWith } from "#formats/index.ts";
+import type { Reaction } from "#model/consumer.ts";
+import { followed, overlay, type Disk } from "#model/disk.ts";
+import type { ConsumerRecord } from "#model/ledger.ts";
+import type { Part } from "#model/part.ts";
+import type { Step } from "#model/step.ts";
 import type { Input } from "./inputs.ts";
 import type { Reader } from "./readers.ts";
 import { ABSENT_INPUT } from "./values.ts";

@@ -1,13 +1,13 @@
 // What each module needs done to a consumer, and the one action that covers it all.
-import type { Program } from "../../../config/programs/program.ts";
-import type { Target } from "../../../model/address.ts";
-import { must } from "../../../model/bug.ts";
-import type { Reaction } from "../../../model/consumer.ts";
-import { bytesAt, type Disk } from "../../../model/disk.ts";
-import type { Disruption } from "../../../model/disruption.ts";
-import type { Action } from "../../../model/intent.ts";
-import type { Step } from "../../../model/step.ts";
-import { listed } from "../../../model/wording.ts";
+import type { Program } from "#config/programs/program.ts";
+import type { Target } from "#model/address.ts";
+import { must } from "#model/bug.ts";
+import type { Reaction } from "#model/consumer.ts";
+import { bytesAt, type Disk } from "#model/disk.ts";
+import type { Disruption } from "#model/disruption.ts";
+import type { Action } from "#model/intent.ts";
+import type { Step } from "#model/step.ts";
+import { listed } from "#model/wording.ts";
 import { PRIMITIVES } from "../../primitives/index.ts";
 import { instanceOfUnit } from "../../primitives/input.ts";
 import type { Demand } from "../../primitives/primitive.ts";

@@ -1,5 +1,5 @@
-import { MACHINE } from "../../../model/address.ts";
-import type { Disruption } from "../../../model/disruption.ts";
+import { MACHINE } from "#model/address.ts";
+import type { Disruption } from "#model/disruption.ts";
 import { containerDisruptions, withHiddenData } from "../../primitives/container/runtime.ts";
 import type { Demand } from "../../primitives/primitive.ts";
 import { collateralOf, collateralOfReboot } from "../../primitives/service/blast.ts";

@@ -1,8 +1,8 @@
-import { must } from "../../../model/bug.ts";
-import type { Disk } from "../../../model/disk.ts";
-import { groupBy } from "../../../model/group-by.ts";
-import type { FormatName } from "../../../model/part.ts";
-import { altersMachine, placeOf, type Step } from "../../../model/step.ts";
+import { must } from "#model/bug.ts";
+import type { Disk } from "#model/disk.ts";
+import { groupBy } from "#model/group-by.ts";
+import type { FormatName } from "#model/part.ts";
+import { altersMachine, placeOf, type Step } from "#model/step.ts";
 import { runtimeAfter } from "../../primitives/container/runtime.ts";
 import { diskAfter } from "../../primitives/disk/after.ts";
 import type { PlanInput } from "../../primitives/input.ts";

@@ -1,11 +1,11 @@
 // What forbids disturbing a consumer, and what a person should know beforehand.
-import type { ClaimId } from "../../../model/address.ts";
-import type { Diagnostic } from "../../../model/diagnostic.ts";
-import { followed, typeAt, type Disk } from "../../../model/disk.ts";
-import type { Action } from "../../../model/intent.ts";
-import type { Obstacle } from "../../../model/reason.ts";
-import { containerId, placeOf, type Step } from "../../../model/step.ts";
-import { listed } from "../../../model/wording.ts";
+import type { ClaimId } from "#model/address.ts";
+import type { Diagnostic } from "#model/diagnostic.ts";
+import { followed, typeAt, type Disk } from "#model/disk.ts";
+import type { Action } from "#model/intent.ts";
+import type { Obstacle } from "#model/reason.ts";
+import { containerId, placeOf, type Step } from "#model/step.ts";
+import { listed } from "#model/wording.ts";
 import { lossWarnings, runtimeObstacle, runtimeWarnings } from "../../primitives/container/runtime.ts";
 import { contradictsItself } from "../../primitives/service/units/blast.ts";
 import { baselineOf, coversPart, fingerprintOf, partOf, type ChangedInput, type Inputs } from "./changes.ts";

@@ -1,9 +1,9 @@
-import { addressOf } from "../../../model/address.ts";
-import type { Disruption } from "../../../model/disruption.ts";
-import { groupBy } from "../../../model/group-by.ts";
-import type { Action } from "../../../model/intent.ts";
-import { operationsOf, type Step } from "../../../model/step.ts";
-import type { Unit } from "../../../model/unit.ts";
+import { addressOf } from "#model/address.ts";
+import type { Disruption } from "#model/disruption.ts";
+import { groupBy } from "#model/group-by.ts";
+import type { Action } from "#model/intent.ts";
+import { operationsOf, type Step } from "#model/step.ts";
+import type { Unit } from "#model/unit.ts";
 import {
   DONE_TO,
   isSamePackage,

@@ -1,12 +1,12 @@
-import { programOf, PROGRAMS } from "../../../config/programs/index.ts";
-import type { Program } from "../../../config/programs/program.ts";
-import { addressOf, hasType, nameIn, type Target } from "../../../model/address.ts";
-import { targetOf, type Consumer, type Read } from "../../../model/consumer.ts";
-import { followed, typeAt, type Disk } from "../../../model/disk.ts";
-import { isWithin } from "../../../model/paths.ts";
-import { containerId, runId } from "../../../model/step.ts";
-import { isRunning, isTemplate, type Unit } from "../../../model/unit.ts";
-import { sameValue } from "../../../model/value.ts";
+import { programOf, PROGRAMS } from "#config/programs/index.ts";
+import type { Program } from "#config/programs/program.ts";
+import { addressOf, hasType, nameIn, type Target } from "#model/address.ts";
+import { targetOf, type Consumer, type Read } from "#model/consumer.ts";
+import { followed, typeAt, type Disk } from "#model/disk.ts";
+import { isWithin } from "#model/paths.ts";
+import { containerId, runId } from "#model/step.ts";
+import { isRunning, isTemplate, type Unit } from "#model/unit.ts";
+import { sameValue } from "#model/value.ts";
 import { canSeeContainers } from "../../primitives/container/runtime.ts";
 import {
   instanceOfCommands,

@@ -1,8 +1,8 @@
-import type { Target } from "../../../model/address.ts";
-import { targetOf } from "../../../model/consumer.ts";
-import type { Work } from "../../../model/intent.ts";
-import type { ConsumerRecord } from "../../../model/ledger.ts";
-import { sameValue } from "../../../model/value.ts";
+import type { Target } from "#model/address.ts";
+import { targetOf } from "#model/consumer.ts";
+import type { Work } from "#model/intent.ts";
+import type { ConsumerRecord } from "#model/ledger.ts";
+import { sameValue } from "#model/value.ts";
 import { baselineOf, fingerprintsOf } from "./changes.ts";
 import { hasNoUnitFile } from "./demands.ts";
 import type { Effects } from "./index.ts";

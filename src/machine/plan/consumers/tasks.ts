@@ -1,8 +1,8 @@
 // A module's `commands` are consumers that nothing stops: when their inputs change, they run again.
-import { hasType } from "../../../model/address.ts";
-import type { Action } from "../../../model/intent.ts";
-import { resourceOfSetting } from "../../../model/setting.ts";
-import type { Step } from "../../../model/step.ts";
+import { hasType } from "#model/address.ts";
+import type { Action } from "#model/intent.ts";
+import { resourceOfSetting } from "#model/setting.ts";
+import type { Step } from "#model/step.ts";
 import type { PlanInput } from "../../primitives/input.ts";
 import { firstModuleOf } from "./demands.ts";
 import type { Reader } from "./readers.ts";

@@ -1,9 +1,9 @@
-import { FormatError, type SharedFile } from "../../../formats/index.ts";
-import type { Bytes } from "../../../model/bytes.ts";
-import { Failure } from "../../../model/diagnostic.ts";
-import type { Fingerprinter } from "../../../model/fingerprint.ts";
-import type { FormatName, KeySpelling } from "../../../model/part.ts";
-import type { Value } from "../../../model/value.ts";
+import { FormatError, type SharedFile } from "#formats/index.ts";
+import type { Bytes } from "#model/bytes.ts";
+import { Failure } from "#model/diagnostic.ts";
+import type { Fingerprinter } from "#model/fingerprint.ts";
+import type { FormatName, KeySpelling } from "#model/part.ts";
+import type { Value } from "#model/value.ts";
 import { openFile } from "../../primitives/disk/shared-edit.ts";
 
 export const ABSENT_INPUT = "absent";

@@ -1,4 +1,4 @@
-import { hasType } from "../../../model/address.ts";
+import { hasType } from "#model/address.ts";
 import {
   cleanPath,
   DEFAULT_STOP_SECONDS,
@@ -11,9 +11,9 @@ import {
   type FormerContainer,
   type Image,
   type Mount,
-} from "../../../model/container.ts";
-import { Failure } from "../../../model/diagnostic.ts";
-import { sameValue } from "../../../model/value.ts";
+} from "#model/container.ts";
+import { Failure } from "#model/diagnostic.ts";
+import { sameValue } from "#model/value.ts";
 import { portKey } from "./differences.ts";
 
 export function formerOf({ id, running, config }: Container): FormerContainer {

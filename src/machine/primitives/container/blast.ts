@@ -1,6 +1,6 @@
-import type { Container, Daemon } from "../../../model/container.ts";
-import type { Disruption, Return } from "../../../model/disruption.ts";
-import { containerId } from "../../../model/step.ts";
+import type { Container, Daemon } from "#model/container.ts";
+import type { Disruption, Return } from "#model/disruption.ts";
+import { containerId } from "#model/step.ts";
 
 export type RuntimeAction = "restart" | "stop" | "reboot";
 

@@ -1,9 +1,9 @@
 // What Docker's settings mean for its next start or reload.
-import { DAEMON_JSON, DOCKER_UNIT, flagFor } from "../../../config/programs/docker.ts";
-import { unlessFailure } from "../../../model/diagnostic.ts";
-import { bytesAt, type Disk } from "../../../model/disk.ts";
-import type { Obstacle } from "../../../model/reason.ts";
-import type { Value } from "../../../model/value.ts";
+import { DAEMON_JSON, DOCKER_UNIT, flagFor } from "#config/programs/docker.ts";
+import { unlessFailure } from "#model/diagnostic.ts";
+import { bytesAt, type Disk } from "#model/disk.ts";
+import type { Obstacle } from "#model/reason.ts";
+import type { Value } from "#model/value.ts";
 import { keyAt, openFile } from "../disk/shared-edit.ts";
 import type { Live } from "../input.ts";
 import { commandLineOf } from "../service/units/command-line.ts";

@@ -1,5 +1,5 @@
 // From a container that is there to the entry that declares it.
-import { MIB } from "../../../model/bytes.ts";
+import { MIB } from "#model/bytes.ts";
 import {
   DEFAULT_STOP_SECONDS,
   OPTION_NAMES,
@@ -8,8 +8,8 @@ import {
   type Image,
   type Mount,
   type OptionName,
-} from "../../../model/container.ts";
-import { sameValue, type Value } from "../../../model/value.ts";
+} from "#model/container.ts";
+import { sameValue, type Value } from "#model/value.ts";
 import { portKey } from "./differences.ts";
 
 type Fields = Record<string, unknown>;

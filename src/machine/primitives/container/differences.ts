@@ -8,8 +8,8 @@ import {
   type Mount,
   type OptionName,
   type Port,
-} from "../../../model/container.ts";
-import { canonicalJson, sameValue, type Value } from "../../../model/value.ts";
+} from "#model/container.ts";
+import { canonicalJson, sameValue, type Value } from "#model/value.ts";
 
 /** One declared thing, by the name that users know it by, and whether a container has it. */
 type Check = [field: string, holds: (has: Container) => boolean];

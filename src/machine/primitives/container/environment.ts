@@ -1,7 +1,7 @@
-import { openShared } from "../../../formats/index.ts";
-import type { Bytes } from "../../../model/bytes.ts";
-import type { ContainerSpec } from "../../../model/container.ts";
-import { Failure } from "../../../model/diagnostic.ts";
+import { openShared } from "#formats/index.ts";
+import type { Bytes } from "#model/bytes.ts";
+import type { ContainerSpec } from "#model/container.ts";
+import { Failure } from "#model/diagnostic.ts";
 import { explained } from "../disk/shared-edit.ts";
 
 /**

@@ -1,7 +1,7 @@
 // What only one container or service can hold at a time, and so must be freed before another takes it.
-import type { Container, ContainerSettings, ContainerStep } from "../../../model/container.ts";
-import type { Action } from "../../../model/intent.ts";
-import { containerId, type Step } from "../../../model/step.ts";
+import type { Container, ContainerSettings, ContainerStep } from "#model/container.ts";
+import type { Action } from "#model/intent.ts";
+import { containerId, type Step } from "#model/step.ts";
 import type { PlanDraft } from "../draft.ts";
 import { mountsAfter } from "./adoption.ts";
 

@@ -1,8 +1,8 @@
 // A guest is a container that lives in another's network, process or IPC namespace, or that links to it.
-import { hasType, nameIn } from "../../../model/address.ts";
-import type { Container } from "../../../model/container.ts";
-import type { Disruption } from "../../../model/disruption.ts";
-import { containerId } from "../../../model/step.ts";
+import { hasType, nameIn } from "#model/address.ts";
+import type { Container } from "#model/container.ts";
+import type { Disruption } from "#model/disruption.ts";
+import { containerId } from "#model/step.ts";
 import { findContainer } from "./blast.ts";
 
 export type HostAction = "restart" | "recreate" | "stop";

@@ -1,18 +1,12 @@
-import { DOCKER_TARGET } from "../../../config/programs/docker.ts";
-import type { ContainerClaim } from "../../../model/claim.ts";
-import type { Container, ContainerSpec, ContainerStep, RestartPolicy } from "../../../model/container.ts";
-import { Failure } from "../../../model/diagnostic.ts";
-import { bytesAt } from "../../../model/disk.ts";
-import { distinctBy } from "../../../model/distinct.ts";
-import { recordAt, type ContainerRecord, type Ledger } from "../../../model/ledger.ts";
-import {
-  altersMachine,
-  containerId,
-  placeOf,
-  type ContainerOperation,
-  type Step,
-} from "../../../model/step.ts";
-import { listed } from "../../../model/wording.ts";
+import { DOCKER_TARGET } from "#config/programs/docker.ts";
+import type { ContainerClaim } from "#model/claim.ts";
+import type { Container, ContainerSpec, ContainerStep, RestartPolicy } from "#model/container.ts";
+import { Failure } from "#model/diagnostic.ts";
+import { bytesAt } from "#model/disk.ts";
+import { distinctBy } from "#model/distinct.ts";
+import { recordAt, type ContainerRecord, type Ledger } from "#model/ledger.ts";
+import { altersMachine, containerId, placeOf, type ContainerOperation, type Step } from "#model/step.ts";
+import { listed } from "#model/wording.ts";
 import type { PlanDraft, Lapsed } from "../draft.ts";
 import { spareMounted } from "../path/mounted-paths.ts";
 import { WAS_FIRST, type Primitive } from "../primitive.ts";

@@ -1,8 +1,8 @@
-import { DAEMON_JSON } from "../../../config/programs/docker.ts";
-import type { Claim, LoweredModule, PartClaim, PathClaim } from "../../../model/claim.ts";
-import { registryOf } from "../../../model/container.ts";
-import { groupBy } from "../../../model/group-by.ts";
-import type { Step } from "../../../model/step.ts";
+import { DAEMON_JSON } from "#config/programs/docker.ts";
+import type { Claim, LoweredModule, PartClaim, PathClaim } from "#model/claim.ts";
+import { registryOf } from "#model/container.ts";
+import { groupBy } from "#model/group-by.ts";
+import type { Step } from "#model/step.ts";
 
 /** The modules that each module needs in order to pull its images, and what for. */
 export function registryNeeds(

@@ -1,14 +1,14 @@
 // What a change to services means for Docker and its containers. The planner knows Docker only through this file.
-import { DAEMON_JSON, docker, DOCKER_TARGET, DOCKER_UNIT } from "../../../config/programs/docker.ts";
-import { hasType, type Target } from "../../../model/address.ts";
-import type { ContainerStep } from "../../../model/container.ts";
-import type { Diagnostic } from "../../../model/diagnostic.ts";
-import type { Disk } from "../../../model/disk.ts";
-import type { Disruption } from "../../../model/disruption.ts";
-import type { Action } from "../../../model/intent.ts";
-import type { Ledger } from "../../../model/ledger.ts";
-import type { Obstacle } from "../../../model/reason.ts";
-import { counted, listed } from "../../../model/wording.ts";
+import { DAEMON_JSON, docker, DOCKER_TARGET, DOCKER_UNIT } from "#config/programs/docker.ts";
+import { hasType, type Target } from "#model/address.ts";
+import type { ContainerStep } from "#model/container.ts";
+import type { Diagnostic } from "#model/diagnostic.ts";
+import type { Disk } from "#model/disk.ts";
+import type { Disruption } from "#model/disruption.ts";
+import type { Action } from "#model/intent.ts";
+import type { Ledger } from "#model/ledger.ts";
+import type { Obstacle } from "#model/reason.ts";
+import { counted, listed } from "#model/wording.ts";
 import type { Live } from "../input.ts";
 import { unitFilesOf } from "../service/units/files.ts";
 import { runtimeBlast, storageBlast, wokenByRestart } from "./blast.ts";

@@ -1,8 +1,8 @@
 // The settings that decide which containers, images and volumes Docker sees.
-import { DAEMON_JSON, DOCKER_UNIT } from "../../../config/programs/docker.ts";
-import { cleanPath, type Daemon } from "../../../model/container.ts";
-import { followed, type Disk } from "../../../model/disk.ts";
-import { sameValue, type Value } from "../../../model/value.ts";
+import { DAEMON_JSON, DOCKER_UNIT } from "#config/programs/docker.ts";
+import { cleanPath, type Daemon } from "#model/container.ts";
+import { followed, type Disk } from "#model/disk.ts";
+import { sameValue, type Value } from "#model/value.ts";
 import { keyAt } from "../disk/shared-edit.ts";
 import { commandLineOf } from "../service/units/command-line.ts";
 

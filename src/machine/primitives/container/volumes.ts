@@ -1,10 +1,10 @@
 // The volumes of a container outlast it. This decides which of them its successor mounts, and warns of the rest.
-import { cleanPath, type Container, type ContainerSpec, type Mount } from "../../../model/container.ts";
-import { distinctBy } from "../../../model/distinct.ts";
-import { recordAt, type ContainerRecord, type Ledger } from "../../../model/ledger.ts";
-import { isWithin } from "../../../model/paths.ts";
-import { containerId } from "../../../model/step.ts";
-import { listed } from "../../../model/wording.ts";
+import { cleanPath, type Container, type ContainerSpec, type Mount } from "#model/container.ts";
+import { distinctBy } from "#model/distinct.ts";
+import { recordAt, type ContainerRecord, type Ledger } from "#model/ledger.ts";
+import { isWithin } from "#model/paths.ts";
+import { containerId } from "#model/step.ts";
+import { listed } from "#model/wording.ts";
 import type { PlanDraft } from "../draft.ts";
 import { formerOf, mountsAfter } from "./adoption.ts";
 

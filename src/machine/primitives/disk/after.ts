@@ -1,11 +1,11 @@
-import type { Bytes } from "../../../model/bytes.ts";
-import { Failure, unlessFailure } from "../../../model/diagnostic.ts";
-import { overlay, type Disk } from "../../../model/disk.ts";
-import { groupBy } from "../../../model/group-by.ts";
-import { editsMade, nameOfGroup, stepsOfGroups, type Group, type Progress } from "../../../model/intent.ts";
-import type { Ledger } from "../../../model/ledger.ts";
-import { ABSENT, bytesOf, type Node } from "../../../model/node.ts";
-import { altersMachine, operationsOf, type PartOperation, type Step } from "../../../model/step.ts";
+import type { Bytes } from "#model/bytes.ts";
+import { Failure, unlessFailure } from "#model/diagnostic.ts";
+import { overlay, type Disk } from "#model/disk.ts";
+import { groupBy } from "#model/group-by.ts";
+import { editsMade, nameOfGroup, stepsOfGroups, type Group, type Progress } from "#model/intent.ts";
+import type { Ledger } from "#model/ledger.ts";
+import { ABSENT, bytesOf, type Node } from "#model/node.ts";
+import { altersMachine, operationsOf, type PartOperation, type Step } from "#model/step.ts";
 import { editsOf, reversed } from "./group-edits.ts";
 import { editFile } from "./shared-edit.ts";
 

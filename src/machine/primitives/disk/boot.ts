@@ -1,9 +1,9 @@
-import { NO_BYTES, textOf } from "../../../model/bytes.ts";
-import { bytesAt, parseMountInfo, typeAt, type Disk } from "../../../model/disk.ts";
-import { bytesOf } from "../../../model/node.ts";
-import { oncePer } from "../../../model/once.ts";
-import { ancestorsOf } from "../../../model/paths.ts";
-import { argumentsIn, KERNEL_COMMAND_LINE, type BootLoaderName } from "../../../model/setting.ts";
+import { NO_BYTES, textOf } from "#model/bytes.ts";
+import { bytesAt, parseMountInfo, typeAt, type Disk } from "#model/disk.ts";
+import { bytesOf } from "#model/node.ts";
+import { oncePer } from "#model/once.ts";
+import { ancestorsOf } from "#model/paths.ts";
+import { argumentsIn, KERNEL_COMMAND_LINE, type BootLoaderName } from "#model/setting.ts";
 import type { Observation } from "../input.ts";
 
 export const GRUB_MENU = "/boot/grub/grub.cfg";

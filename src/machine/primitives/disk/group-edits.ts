@@ -1,10 +1,10 @@
 // What a shared file should become, going forward or back. Nothing here touches the machine.
-import type { Edited } from "../../../formats/index.ts";
-import type { Bytes } from "../../../model/bytes.ts";
-import { unlessFailure } from "../../../model/diagnostic.ts";
-import { stepsOfGroups, type Group } from "../../../model/intent.ts";
-import { operationsOf, type PartOperation } from "../../../model/step.ts";
-import { sameValue, type Value } from "../../../model/value.ts";
+import type { Edited } from "#formats/index.ts";
+import type { Bytes } from "#model/bytes.ts";
+import { unlessFailure } from "#model/diagnostic.ts";
+import { stepsOfGroups, type Group } from "#model/intent.ts";
+import { operationsOf, type PartOperation } from "#model/step.ts";
+import { sameValue, type Value } from "#model/value.ts";
 import { editFile, openFile, type PartEdit } from "./shared-edit.ts";
 
 /** The edits that go through the file itself. The others change only what the ledger remembers. */

@@ -1,15 +1,15 @@
-import { partId } from "../../../formats/core/parts.ts";
-import { FormatError, openShared, type Edit, type Edited, type SharedFile } from "../../../formats/index.ts";
-import { addressOf, type ClaimId } from "../../../model/address.ts";
-import type { Bytes } from "../../../model/bytes.ts";
-import { Failure, unlessFailure } from "../../../model/diagnostic.ts";
-import { bytesAt, type Disk } from "../../../model/disk.ts";
-import type { Fingerprinter } from "../../../model/fingerprint.ts";
-import type { EditMemory } from "../../../model/ledger.ts";
-import type { FormatName, Part } from "../../../model/part.ts";
-import type { Reason } from "../../../model/reason.ts";
-import type { PartOperation } from "../../../model/step.ts";
-import type { Value } from "../../../model/value.ts";
+import { partId } from "#formats/core/parts.ts";
+import { FormatError, openShared, type Edit, type Edited, type SharedFile } from "#formats/index.ts";
+import { addressOf, type ClaimId } from "#model/address.ts";
+import type { Bytes } from "#model/bytes.ts";
+import { Failure, unlessFailure } from "#model/diagnostic.ts";
+import { bytesAt, type Disk } from "#model/disk.ts";
+import type { Fingerprinter } from "#model/fingerprint.ts";
+import type { EditMemory } from "#model/ledger.ts";
+import type { FormatName, Part } from "#model/part.ts";
+import type { Reason } from "#model/reason.ts";
+import type { PartOperation } from "#model/step.ts";
+import type { Value } from "#model/value.ts";
 
 /** Removals come first, since an addition may take their place. */
 const ORDER: PartOperation["edit"][] = ["restore", "forget", "adopt", "drop", "put"];

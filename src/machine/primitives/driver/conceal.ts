@@ -1,10 +1,10 @@
 import { readNode } from "../path/driver/disk.ts";
 import type { Files } from "../../host/files.ts";
-import { textOf } from "../../../model/bytes.ts";
-import type { Group } from "../../../model/intent.ts";
-import type { Ledger } from "../../../model/ledger.ts";
-import { isPrivate, type Node } from "../../../model/node.ts";
-import { altersMachine, type Step } from "../../../model/step.ts";
+import { textOf } from "#model/bytes.ts";
+import type { Group } from "#model/intent.ts";
+import type { Ledger } from "#model/ledger.ts";
+import { isPrivate, type Node } from "#model/node.ts";
+import { altersMachine, type Step } from "#model/step.ts";
 
 const MAX_LINES = 12;
 const MAX_LINE_LENGTH = 400;

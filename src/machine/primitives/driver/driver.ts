@@ -1,4 +1,4 @@
-import type { Group, Leftover } from "../../../model/intent.ts";
+import type { Group, Leftover } from "#model/intent.ts";
 import type { History, Job } from "../inverse.ts";
 import type { Pass } from "./pass.ts";
 import type { Run } from "./run.ts";

@@ -6,9 +6,9 @@ import {
   type Group,
   type Progress,
   type Restorable,
-} from "../../../model/intent.ts";
-import type { Step } from "../../../model/step.ts";
-import { errorCode } from "../../../os/errors.ts";
+} from "#model/intent.ts";
+import type { Step } from "#model/step.ts";
+import { errorCode } from "#os/errors.ts";
 import { StoreError } from "../../store/private-files.ts";
 import type { Job } from "../inverse.ts";
 import { Stale, type Run } from "./run.ts";

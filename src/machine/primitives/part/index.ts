@@ -1,8 +1,8 @@
-import { describeKey } from "../../../formats/authorized-keys.ts";
-import { describePart } from "../../../formats/core/parts.ts";
-import { nameIn } from "../../../model/address.ts";
-import type { PartRecord } from "../../../model/ledger.ts";
-import type { PartOperation, Staying, Step } from "../../../model/step.ts";
+import { describeKey } from "#formats/authorized-keys.ts";
+import { describePart } from "#formats/core/parts.ts";
+import { nameIn } from "#model/address.ts";
+import type { PartRecord } from "#model/ledger.ts";
+import type { PartOperation, Staying, Step } from "#model/step.ts";
 import { NO_PART } from "../disk/shared-edit.ts";
 import { WAS_FIRST, type Primitive } from "../primitive.ts";
 import { keyOf } from "./keys/revoked-keys.ts";

@@ -1,9 +1,9 @@
-import { envShadows, sshdShadow } from "../../../formats/index.ts";
-import { NO_BYTES, type Bytes } from "../../../model/bytes.ts";
-import { Failure } from "../../../model/diagnostic.ts";
-import { bytesAt } from "../../../model/disk.ts";
-import { groupBy } from "../../../model/group-by.ts";
-import { once } from "../../../model/once.ts";
+import { envShadows, sshdShadow } from "#formats/index.ts";
+import { NO_BYTES, type Bytes } from "#model/bytes.ts";
+import { Failure } from "#model/diagnostic.ts";
+import { bytesAt } from "#model/disk.ts";
+import { groupBy } from "#model/group-by.ts";
+import { once } from "#model/once.ts";
 import { explained } from "../disk/shared-edit.ts";
 import type { PlanDraft } from "../draft.ts";
 import { blockIgnoredEndpoints } from "../service/sshd-socket.ts";

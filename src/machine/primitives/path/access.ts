@@ -1,7 +1,7 @@
-import type { Origin, Permissions } from "../../../model/claim.ts";
-import { Failure } from "../../../model/diagnostic.ts";
-import { FUTURE_ID, isWorldReadable, type Access } from "../../../model/node.ts";
-import { HIDDEN } from "../../../model/redaction.ts";
+import type { Origin, Permissions } from "#model/claim.ts";
+import { Failure } from "#model/diagnostic.ts";
+import { FUTURE_ID, isWorldReadable, type Access } from "#model/node.ts";
+import { HIDDEN } from "#model/redaction.ts";
 import type { PlanDraft } from "../draft.ts";
 
 export const FOLDER_MODE = 0o755;

@@ -1,7 +1,7 @@
-import { nameIn } from "../../../model/address.ts";
-import { describeNode } from "../../../model/node.ts";
-import { childOf, parentOf } from "../../../model/paths.ts";
-import { altersMachine, operationsOf, placeOf, type PathOperation, type Step } from "../../../model/step.ts";
+import { nameIn } from "#model/address.ts";
+import { describeNode } from "#model/node.ts";
+import { childOf, parentOf } from "#model/paths.ts";
+import { altersMachine, operationsOf, placeOf, type PathOperation, type Step } from "#model/step.ts";
 import type { PlanDraft } from "../draft.ts";
 import { nodeAt } from "./layout.ts";
 

@@ -1,8 +1,8 @@
 // Signs that another program generates a file, and would overwrite our changes.
-import { textOf, type Bytes } from "../../../model/bytes.ts";
-import type { Disk } from "../../../model/disk.ts";
-import { isPrivate, type Node } from "../../../model/node.ts";
-import { isWithin } from "../../../model/paths.ts";
+import { textOf, type Bytes } from "#model/bytes.ts";
+import type { Disk } from "#model/disk.ts";
+import { isPrivate, type Node } from "#model/node.ts";
+import { isWithin } from "#model/paths.ts";
 
 const HEADER_BYTES = 1024;
 const GENERATED = /^\s*(?:#|;|\/\/).*?\b(?:generated|managed|created|written|maintained) by ([\w./@-]+)/im;

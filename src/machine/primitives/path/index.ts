@@ -1,7 +1,7 @@
-import type { PathRecord } from "../../../model/ledger.ts";
-import { describeNode, isPrivate, satisfies, stampOf, type Node } from "../../../model/node.ts";
-import { abandonedPath } from "../../../model/paths.ts";
-import type { PathOperation, Step } from "../../../model/step.ts";
+import type { PathRecord } from "#model/ledger.ts";
+import { describeNode, isPrivate, satisfies, stampOf, type Node } from "#model/node.ts";
+import { abandonedPath } from "#model/paths.ts";
+import type { PathOperation, Step } from "#model/step.ts";
 import type { Lapsed, PlanDraft } from "../draft.ts";
 import { noteRevoked } from "../part/keys/revocation.ts";
 import { blockIneffective } from "../part/shadows.ts";

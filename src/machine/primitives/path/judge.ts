@@ -1,9 +1,9 @@
-import { editInstead, isWellKnownShared } from "../../../config/render/index.ts";
-import type { ClaimId, Resource } from "../../../model/address.ts";
-import type { PathClaim } from "../../../model/claim.ts";
-import { Failure } from "../../../model/diagnostic.ts";
-import type { Disk } from "../../../model/disk.ts";
-import { recordAt, recordsOn, type PathRecord } from "../../../model/ledger.ts";
+import { editInstead, isWellKnownShared } from "#config/render/index.ts";
+import type { ClaimId, Resource } from "#model/address.ts";
+import type { PathClaim } from "#model/claim.ts";
+import { Failure } from "#model/diagnostic.ts";
+import type { Disk } from "#model/disk.ts";
+import { recordAt, recordsOn, type PathRecord } from "#model/ledger.ts";
 import {
   ABSENT,
   isPrivate,
@@ -13,10 +13,10 @@ import {
   stampOf,
   type Node,
   type Stamp,
-} from "../../../model/node.ts";
-import { ancestorsOf } from "../../../model/paths.ts";
-import { pathId, type Step } from "../../../model/step.ts";
-import { sameValue } from "../../../model/value.ts";
+} from "#model/node.ts";
+import { ancestorsOf } from "#model/paths.ts";
+import { pathId, type Step } from "#model/step.ts";
+import { sameValue } from "#model/value.ts";
 import { bootOfPlace } from "../disk/boot.ts";
 import type { PlanDraft } from "../draft.ts";
 import { accessOf, defaultFileMode, FOLDER_MODE, warnIfExposed } from "./access.ts";

@@ -1,9 +1,9 @@
-import type { Bytes } from "../../../model/bytes.ts";
-import type { PathClaim } from "../../../model/claim.ts";
-import { overlay, type Disk, type Times } from "../../../model/disk.ts";
-import { recordsOn } from "../../../model/ledger.ts";
-import { ABSENT, type Node } from "../../../model/node.ts";
-import { ancestorsOf } from "../../../model/paths.ts";
+import type { Bytes } from "#model/bytes.ts";
+import type { PathClaim } from "#model/claim.ts";
+import { overlay, type Disk, type Times } from "#model/disk.ts";
+import { recordsOn } from "#model/ledger.ts";
+import { ABSENT, type Node } from "#model/node.ts";
+import { ancestorsOf } from "#model/paths.ts";
 import type { PlanDraft } from "../draft.ts";
 
 /** The disk with links as they are declared, so that a file under one is judged where it will end up. */

@@ -1,9 +1,9 @@
-import type { Mount } from "../../../model/container.ts";
-import { followed } from "../../../model/disk.ts";
-import { recordAt } from "../../../model/ledger.ts";
-import { isWithin } from "../../../model/paths.ts";
-import type { PartOperation, PathOperation, Step } from "../../../model/step.ts";
-import { listed } from "../../../model/wording.ts";
+import type { Mount } from "#model/container.ts";
+import { followed } from "#model/disk.ts";
+import { recordAt } from "#model/ledger.ts";
+import { isWithin } from "#model/paths.ts";
+import type { PartOperation, PathOperation, Step } from "#model/step.ts";
+import { listed } from "#model/wording.ts";
 import type { PlanDraft } from "../draft.ts";
 
 interface Mounter {

@@ -1,7 +1,7 @@
 // What else a job disturbs. The plan asks this, and the executor asks again just before it acts.
-import { addressOf, MACHINE } from "../../../model/address.ts";
-import type { Disruption } from "../../../model/disruption.ts";
-import { isRunning, type Unit, type UnitAction } from "../../../model/unit.ts";
+import { addressOf, MACHINE } from "#model/address.ts";
+import type { Disruption } from "#model/disruption.ts";
+import { isRunning, type Unit, type UnitAction } from "#model/unit.ts";
 import { containersStoppedBy, containersStoppedByReboot, type Runtime } from "../container/runtime.ts";
 import type { Live } from "../input.ts";
 import { servicesInTheWay, unitBlast } from "./units/blast.ts";

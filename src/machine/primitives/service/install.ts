@@ -1,10 +1,10 @@
-import type { InstallClaim, PathClaim, DesiredNode } from "../../../model/claim.ts";
-import { Failure } from "../../../model/diagnostic.ts";
-import { overlay, type Disk } from "../../../model/disk.ts";
-import { recordsOn } from "../../../model/ledger.ts";
-import { ABSENT, type Node } from "../../../model/node.ts";
-import { childOf, nameOf, parentOf } from "../../../model/paths.ts";
-import { pathId } from "../../../model/step.ts";
+import type { InstallClaim, PathClaim, DesiredNode } from "#model/claim.ts";
+import { Failure } from "#model/diagnostic.ts";
+import { overlay, type Disk } from "#model/disk.ts";
+import { recordsOn } from "#model/ledger.ts";
+import { ABSENT, type Node } from "#model/node.ts";
+import { childOf, nameOf, parentOf } from "#model/paths.ts";
+import { pathId } from "#model/step.ts";
 import type { PlanDraft } from "../draft.ts";
 import { FOLDER_MODE } from "../path/access.ts";
 import { concernsSystemd, UNIT_FOLDER, unitFilesOf } from "./units/files.ts";

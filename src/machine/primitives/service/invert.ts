@@ -1,8 +1,8 @@
-import { isBlind } from "../../../model/consumer.ts";
-import { progressOn, type Action, type Group } from "../../../model/intent.ts";
-import { satisfies } from "../../../model/node.ts";
-import { nameOf } from "../../../model/paths.ts";
-import { operationsOf } from "../../../model/step.ts";
+import { isBlind } from "#model/consumer.ts";
+import { progressOn, type Action, type Group } from "#model/intent.ts";
+import { satisfies } from "#model/node.ts";
+import { nameOf } from "#model/paths.ts";
+import { operationsOf } from "#model/step.ts";
 import type { History, Job } from "../inverse.ts";
 import { isSocket } from "./units/blast.ts";
 import { concernsSystemd } from "./units/files.ts";

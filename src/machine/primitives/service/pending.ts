@@ -1,5 +1,5 @@
 // Each action of an intent marks its reader as pending. Only the evidence that this file accepts clears a mark.
-import type { Reaction } from "../../../model/consumer.ts";
+import type { Reaction } from "#model/consumer.ts";
 import type { Job } from "../inverse.ts";
 
 /** In place of the instance of a consumer that gave no answer. */

@@ -1,10 +1,10 @@
 // Where a socket unit listens for sshd, the socket alone decides the ports and addresses.
-import { SSHD_PATHS, sshdSocket, valuesOf } from "../../../config/programs/sshd.ts";
-import { claimsOn, type Claim, type Revision } from "../../../model/claim.ts";
-import { followed, typeAt } from "../../../model/disk.ts";
-import { oncePer } from "../../../model/once.ts";
-import { isWithin } from "../../../model/paths.ts";
-import { altersMachine, placeOf } from "../../../model/step.ts";
+import { SSHD_PATHS, sshdSocket, valuesOf } from "#config/programs/sshd.ts";
+import { claimsOn, type Claim, type Revision } from "#model/claim.ts";
+import { followed, typeAt } from "#model/disk.ts";
+import { oncePer } from "#model/once.ts";
+import { isWithin } from "#model/paths.ts";
+import { altersMachine, placeOf } from "#model/step.ts";
 import type { PlanDraft } from "../draft.ts";
 import { instanceOfUnit } from "../input.ts";
 import { settingOf, unitFilesOf } from "./units/files.ts";

@@ -1,8 +1,8 @@
-import { addressOf } from "../../../model/address.ts";
-import { groupNamedBy, type SettingClaim } from "../../../model/claim.ts";
-import { Failure } from "../../../model/diagnostic.ts";
-import { typeAt } from "../../../model/disk.ts";
-import { isAs, NO_HOME, PRESENT, type NewAccount } from "../../../model/setting.ts";
+import { addressOf } from "#model/address.ts";
+import { groupNamedBy, type SettingClaim } from "#model/claim.ts";
+import { Failure } from "#model/diagnostic.ts";
+import { typeAt } from "#model/disk.ts";
+import { isAs, NO_HOME, PRESENT, type NewAccount } from "#model/setting.ts";
 import type { PlanDraft } from "../draft.ts";
 
 /** `all` are every module's claims on the account. Undefined unless the claim is to have one. */

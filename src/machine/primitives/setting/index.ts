@@ -1,8 +1,8 @@
-import { addressOf, hasType } from "../../../model/address.ts";
-import { must } from "../../../model/bug.ts";
-import { claimsOn } from "../../../model/claim.ts";
-import { Failure } from "../../../model/diagnostic.ts";
-import type { SettingRecord } from "../../../model/ledger.ts";
+import { addressOf, hasType } from "#model/address.ts";
+import { must } from "#model/bug.ts";
+import { claimsOn } from "#model/claim.ts";
+import { Failure } from "#model/diagnostic.ts";
+import type { SettingRecord } from "#model/ledger.ts";
 import {
   describeSetting,
   isAs,
@@ -11,8 +11,8 @@ import {
   settingId,
   type Setting,
   type SettingOperation,
-} from "../../../model/setting.ts";
-import type { Staying, Step } from "../../../model/step.ts";
+} from "#model/setting.ts";
+import type { Staying, Step } from "#model/step.ts";
 import type { Lapsed, PlanDraft } from "../draft.ts";
 import { keyClaims } from "../part/keys/claims.ts";
 import { WAS_FIRST, type Primitive } from "../primitive.ts";

@@ -1,7 +1,7 @@
-import type { SettingClaim } from "../../../model/claim.ts";
-import { Failure } from "../../../model/diagnostic.ts";
-import { groupBy } from "../../../model/group-by.ts";
-import { recordAt, type SettingRecord } from "../../../model/ledger.ts";
+import type { SettingClaim } from "#model/claim.ts";
+import { Failure } from "#model/diagnostic.ts";
+import { groupBy } from "#model/group-by.ts";
+import { recordAt, type SettingRecord } from "#model/ledger.ts";
 import {
   isAs,
   resourceOfSetting,
@@ -10,7 +10,7 @@ import {
   type SettingOperation,
   type SettingState,
   type Transaction,
-} from "../../../model/setting.ts";
+} from "#model/setting.ts";
 import type { PlanDraft, Proposal } from "../draft.ts";
 import type { PlanInput } from "../input.ts";
 import { lacksHome, newAccountOf, requireGroup } from "./accounts.ts";

@@ -1,7 +1,7 @@
-import type { PartClaim, SettingClaim } from "../../../model/claim.ts";
-import { followed } from "../../../model/disk.ts";
-import type { Part } from "../../../model/part.ts";
-import { isAs, keyOfArgument, PRESENT, settingId, type Setting } from "../../../model/setting.ts";
+import type { PartClaim, SettingClaim } from "#model/claim.ts";
+import { followed } from "#model/disk.ts";
+import type { Part } from "#model/part.ts";
+import { isAs, keyOfArgument, PRESENT, settingId, type Setting } from "#model/setting.ts";
 import { bootLoaderOf, runningArguments } from "../disk/boot.ts";
 import { partClaimId } from "../disk/shared-edit.ts";
 import type { PlanDraft } from "../draft.ts";

@@ -1,7 +1,7 @@
 // What a package manager's transaction means for declarations, and for what is running.
-import type { SettingClaim } from "../../../model/claim.ts";
-import type { Transaction } from "../../../model/setting.ts";
-import { isRunning, type Unit } from "../../../model/unit.ts";
+import type { SettingClaim } from "#model/claim.ts";
+import type { Transaction } from "#model/setting.ts";
+import { isRunning, type Unit } from "#model/unit.ts";
 import type { PlanDraft } from "../draft.ts";
 import { templateOf } from "../service/units/files.ts";
 

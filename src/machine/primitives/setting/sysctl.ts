@@ -1,12 +1,12 @@
-import { hasType } from "../../../model/address.ts";
-import type { SettingClaim } from "../../../model/claim.ts";
-import { Failure } from "../../../model/diagnostic.ts";
-import { followed, typeAt, type Disk } from "../../../model/disk.ts";
-import { bytesOf } from "../../../model/node.ts";
-import { oncePer } from "../../../model/once.ts";
-import { childOf, nameOf } from "../../../model/paths.ts";
-import { SYSCTL_FILE, sysctlName, sysctlValue } from "../../../model/setting.ts";
-import { altersMachine } from "../../../model/step.ts";
+import { hasType } from "#model/address.ts";
+import type { SettingClaim } from "#model/claim.ts";
+import { Failure } from "#model/diagnostic.ts";
+import { followed, typeAt, type Disk } from "#model/disk.ts";
+import { bytesOf } from "#model/node.ts";
+import { oncePer } from "#model/once.ts";
+import { childOf, nameOf } from "#model/paths.ts";
+import { SYSCTL_FILE, sysctlName, sysctlValue } from "#model/setting.ts";
+import { altersMachine } from "#model/step.ts";
 import type { PlanDraft } from "../draft.ts";
 
 const FOLDER = "/etc/sysctl.d";

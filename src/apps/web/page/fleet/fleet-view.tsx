@@ -1,4 +1,4 @@
-import { capitalised } from "../../../../model/wording.ts";
+import { capitalised } from "#model/wording.ts";
 import type { FleetSnapshot } from "../../snapshot.ts";
 import { Frame, type Tab, type ViewProps } from "../frame.tsx";
 import { Empty, Warnings } from "../parts/blocks.tsx";

@@ -1,6 +1,6 @@
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
-import { groupBy } from "../../../../model/group-by.ts";
-import type { MachineRow } from "../../../../model/pool-report.ts";
+import { groupBy } from "#model/group-by.ts";
+import type { MachineRow } from "#model/pool-report.ts";
 import { moveFocus } from "../parts/arrows.ts";
 import { Badge, Icon, type Mark, type View } from "../parts/inline.tsx";
 import { hrefOf } from "../route.ts";

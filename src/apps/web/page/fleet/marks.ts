@@ -1,4 +1,4 @@
-import type { MachineRow } from "../../../../model/pool-report.ts";
+import type { MachineRow } from "#model/pool-report.ts";
 import { inWords, type Mark } from "../parts/inline.tsx";
 
 export const PROGRESS_MARKS: Record<MachineRow["state"], Mark> = {

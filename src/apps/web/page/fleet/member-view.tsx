@@ -1,9 +1,9 @@
 import { useMemo } from "preact/hooks";
-import type { ReportedPlan } from "../../../../model/machine.ts";
-import type { ModuleStatus } from "../../../../model/plan.ts";
-import type { MachineRow } from "../../../../model/pool-report.ts";
-import { capitalised, counted } from "../../../../model/wording.ts";
-import { drainLines, removalLines } from "../../../../report/pool/consequences.ts";
+import type { ReportedPlan } from "#model/machine.ts";
+import type { ModuleStatus } from "#model/plan.ts";
+import type { MachineRow } from "#model/pool-report.ts";
+import { capitalised, counted } from "#model/wording.ts";
+import { drainLines, removalLines } from "#report/pool/consequences.ts";
 import { Badge, describeAddress, LEVEL_MARKS, type View } from "../parts/inline.tsx";
 import { Empty, Heading, Notice } from "../parts/blocks.tsx";
 import { commandOf, Commands } from "../parts/commands.tsx";

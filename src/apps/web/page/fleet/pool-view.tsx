@@ -1,7 +1,7 @@
-import { groupBy } from "../../../../model/group-by.ts";
-import { hasCause, type PoolReport } from "../../../../model/pool-report.ts";
-import { capitalised, counted } from "../../../../model/wording.ts";
-import { reasonOf } from "../../../../report/pool/next.ts";
+import { groupBy } from "#model/group-by.ts";
+import { hasCause, type PoolReport } from "#model/pool-report.ts";
+import { capitalised, counted } from "#model/wording.ts";
+import { reasonOf } from "#report/pool/next.ts";
 import type { FleetSnapshot } from "../../snapshot.ts";
 import { Badge, inWords, type Mark, Relative, type View } from "../parts/inline.tsx";
 import { Empty, Heading, Warnings } from "../parts/blocks.tsx";

@@ -1,4 +1,4 @@
-import { counted } from "../../../../model/wording.ts";
+import { counted } from "#model/wording.ts";
 import type { MachineSnapshot, SecretsReport } from "../../snapshot.ts";
 import { Badge, exactly, type Mark, Relative, useNow, type View } from "../parts/inline.tsx";
 import { Empty, ErrorList, Heading, Table } from "../parts/blocks.tsx";

@@ -1,8 +1,8 @@
 import { useState } from "preact/hooks";
-import type { Explanation, Owner, ReaderExplained } from "../../../../machine/plan/explain.ts";
-import { hasType } from "../../../../model/address.ts";
-import { groupBy } from "../../../../model/group-by.ts";
-import { counted } from "../../../../model/wording.ts";
+import type { Explanation, Owner, ReaderExplained } from "#machine/plan/explain.ts";
+import { hasType } from "#model/address.ts";
+import { groupBy } from "#model/group-by.ts";
+import { counted } from "#model/wording.ts";
 import type { MachineSnapshot } from "../../snapshot.ts";
 import { useExplanation } from "../live.ts";
 import { Badge, describeAddress, LEVEL_MARKS, type View } from "../parts/inline.tsx";

@@ -1,6 +1,6 @@
-import type { Override } from "../../../../model/outcome.ts";
-import { counted } from "../../../../model/wording.ts";
-import type { HistoryReport } from "../../../../report/history.ts";
+import type { Override } from "#model/outcome.ts";
+import { counted } from "#model/wording.ts";
+import type { HistoryReport } from "#report/history.ts";
 import type { MachineSnapshot } from "../../snapshot.ts";
 import { Badge, describeAddress, exactly, markOfState, Relative, type View } from "../parts/inline.tsx";
 import { Empty, ErrorList, Heading, usePaged } from "../parts/blocks.tsx";

@@ -1,5 +1,5 @@
-import { waitsForPerson, type ModuleStatus } from "../../../../model/plan.ts";
-import { counted } from "../../../../model/wording.ts";
+import { waitsForPerson, type ModuleStatus } from "#model/plan.ts";
+import { counted } from "#model/wording.ts";
 import type { MachineSnapshot } from "../../snapshot.ts";
 import { Frame, type Tab, type ViewProps } from "../frame.tsx";
 import { LEVEL_MARKS, type View } from "../parts/inline.tsx";

@@ -1,5 +1,5 @@
 import { useMemo } from "preact/hooks";
-import { listed } from "../../../../model/wording.ts";
+import { listed } from "#model/wording.ts";
 import type { MachineSnapshot, ReportWithAdvice } from "../../snapshot.ts";
 import { Badge, LEVEL_MARKS, type View } from "../parts/inline.tsx";
 import { Empty, ErrorList, Heading, Notice, Warnings } from "../parts/blocks.tsx";

@@ -1,6 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import { diagnosticText } from "../../../../report/diagnostics.ts";
+import { diagnosticText } from "#report/diagnostics.ts";
 import type { Errors } from "../../snapshot.ts";
 import { Icon, type IconName, type Tone, type View } from "./inline.tsx";
 

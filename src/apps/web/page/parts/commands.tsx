@@ -1,5 +1,5 @@
 import { useEffect, useRef, useState } from "preact/hooks";
-import { shellLine } from "../../../../report/next.ts";
+import { shellLine } from "#report/next.ts";
 import { Icon, type View } from "./inline.tsx";
 
 const COPIED_MS = 2000;

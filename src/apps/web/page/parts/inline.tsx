@@ -1,9 +1,9 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { hasType, nameIn, typeIn } from "../../../../model/address.ts";
-import type { Disruption, Level } from "../../../../model/disruption.ts";
-import type { State } from "../../../../model/plan.ts";
-import { capitalised } from "../../../../model/wording.ts";
+import { hasType, nameIn, typeIn } from "#model/address.ts";
+import type { Disruption, Level } from "#model/disruption.ts";
+import type { State } from "#model/plan.ts";
+import { capitalised } from "#model/wording.ts";
 
 /** How a state is shown: by a word, a shape and a colour together. */
 export interface Mark {

@@ -1,6 +1,6 @@
-import { capitalised, listed } from "../../../../model/wording.ts";
-import type { ChangeReport } from "../../../../report/plan-report.ts";
-import type { ModuleStatus } from "../../../../model/plan.ts";
+import { capitalised, listed } from "#model/wording.ts";
+import type { ChangeReport } from "#report/plan-report.ts";
+import type { ModuleStatus } from "#model/plan.ts";
 import { Badge, describeAddress, markOfState, type View } from "./inline.tsx";
 import { usePaged } from "./blocks.tsx";
 import { Commands } from "./commands.tsx";

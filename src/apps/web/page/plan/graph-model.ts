@@ -1,9 +1,9 @@
-import { hasType } from "../../../../model/address.ts";
-import { exceeds, levelOf, type Level } from "../../../../model/disruption.ts";
-import { groupBy } from "../../../../model/group-by.ts";
-import type { ReportedDisruption } from "../../../../model/machine.ts";
-import { capitalised, counted, listed } from "../../../../model/wording.ts";
-import type { CauseReport, ChangeReport, DisruptionReport } from "../../../../report/plan-report.ts";
+import { hasType } from "#model/address.ts";
+import { exceeds, levelOf, type Level } from "#model/disruption.ts";
+import { groupBy } from "#model/group-by.ts";
+import type { ReportedDisruption } from "#model/machine.ts";
+import { capitalised, counted, listed } from "#model/wording.ts";
+import type { CauseReport, ChangeReport, DisruptionReport } from "#report/plan-report.ts";
 import { describeAddress, LEVEL_MARKS, type Mark, outcomeLabel, STAYS_DOWN } from "../parts/inline.tsx";
 
 // A plan as nodes and edges: key, to file, to service, to all that stops with it.

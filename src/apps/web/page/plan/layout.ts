@@ -1,5 +1,5 @@
 import { graphlib, layout } from "@dagrejs/dagre";
-import { groupBy } from "../../../../model/group-by.ts";
+import { groupBy } from "#model/group-by.ts";
 import type { Tone } from "../parts/inline.tsx";
 import type { PlanGraph, PlanNode } from "./graph-model.ts";
 

@@ -2,19 +2,13 @@ import { ProgramFailure } from "../../../host/demand.ts";
 import { showUnit, systemOf } from "../../service/driver/controls.ts";
 import { observeDisk, readNode } from "../../path/driver/disk.ts";
 import { commandLineOfProcess } from "../../service/driver/processes.ts";
-import { bytesOf } from "../../../../model/node.ts";
-import type { Value } from "../../../../model/value.ts";
-import { listed } from "../../../../model/wording.ts";
+import { bytesOf } from "#model/node.ts";
+import type { Value } from "#model/value.ts";
+import { listed } from "#model/wording.ts";
 import { daemonSetting } from "../daemon.ts";
 import { withBytes } from "../../disk/after.ts";
 import { editFile } from "../../disk/shared-edit.ts";
-import {
-  DAEMON_JSON,
-  daemonShows,
-  DOCKER_UNIT,
-  flagFor,
-  neutralValueOf,
-} from "../../../../config/programs/docker.ts";
+import { DAEMON_JSON, daemonShows, DOCKER_UNIT, flagFor, neutralValueOf } from "#config/programs/docker.ts";
 import type { Run } from "../../driver/run.ts";
 import { tornPaths, writeOne } from "../../path/driver/writes.ts";
 

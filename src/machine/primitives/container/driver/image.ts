@@ -1,7 +1,7 @@
-import { textOf, type Bytes } from "../../../../model/bytes.ts";
-import { canonicalRegistry, DOCKER_LOGINS, registryOf } from "../../../../model/container.ts";
-import { Failure } from "../../../../model/diagnostic.ts";
-import type { Reason } from "../../../../model/reason.ts";
+import { textOf, type Bytes } from "#model/bytes.ts";
+import { canonicalRegistry, DOCKER_LOGINS, registryOf } from "#model/container.ts";
+import { Failure } from "#model/diagnostic.ts";
+import type { Reason } from "#model/reason.ts";
 import type { Docker, Login } from "../../../host/docker.ts";
 
 /** Gives undefined for a file that is not there. */

@@ -1,9 +1,9 @@
 // Making containers again, and taking that back. Their other jobs are those of any service.
-import { DOCKER_TARGET, DOCKER_UNIT } from "../../../../config/programs/docker.ts";
-import type { Container, ContainerStep, Mount } from "../../../../model/container.ts";
-import { lastEvent } from "../../../../model/intent.ts";
-import { isWithin } from "../../../../model/paths.ts";
-import { placeOf } from "../../../../model/step.ts";
+import { DOCKER_TARGET, DOCKER_UNIT } from "#config/programs/docker.ts";
+import type { Container, ContainerStep, Mount } from "#model/container.ts";
+import { lastEvent } from "#model/intent.ts";
+import { isWithin } from "#model/paths.ts";
+import { placeOf } from "#model/step.ts";
 import { fateOfDocker } from "../runtime.ts";
 import { forEachPass, type Driver } from "../../driver/driver.ts";
 import type { Pass } from "../../driver/pass.ts";

@@ -1,8 +1,8 @@
-import type { Bytes } from "../../../../model/bytes.ts";
-import { DOCKER_LOGINS } from "../../../../model/container.ts";
-import { Failure } from "../../../../model/diagnostic.ts";
-import { bytesOf } from "../../../../model/node.ts";
-import { altersMachine, placeOf } from "../../../../model/step.ts";
+import type { Bytes } from "#model/bytes.ts";
+import { DOCKER_LOGINS } from "#model/container.ts";
+import { Failure } from "#model/diagnostic.ts";
+import { bytesOf } from "#model/node.ts";
+import { altersMachine, placeOf } from "#model/step.ts";
 import type { Pass } from "../../driver/pass.ts";
 import { Impeded } from "../../driver/run.ts";
 import { readNode } from "../../path/driver/disk.ts";

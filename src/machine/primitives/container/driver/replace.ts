@@ -8,8 +8,8 @@ import {
   type ContainerStep,
   type FormerContainer,
   type Mount,
-} from "../../../../model/container.ts";
-import { Failure } from "../../../../model/diagnostic.ts";
+} from "#model/container.ts";
+import { Failure } from "#model/diagnostic.ts";
 import { formerOf, mountsAfter } from "../adoption.ts";
 import { differences } from "../differences.ts";
 import { stopContainers } from "./restore.ts";

@@ -1,9 +1,9 @@
 import type { Docker } from "../../../host/docker.ts";
-import type { Container } from "../../../../model/container.ts";
-import { Failure } from "../../../../model/diagnostic.ts";
-import type { Disruption } from "../../../../model/disruption.ts";
-import type { Restorable } from "../../../../model/intent.ts";
-import { DOCKER_TARGET } from "../../../../config/programs/docker.ts";
+import type { Container } from "#model/container.ts";
+import { Failure } from "#model/diagnostic.ts";
+import type { Disruption } from "#model/disruption.ts";
+import type { Restorable } from "#model/intent.ts";
+import { DOCKER_TARGET } from "#config/programs/docker.ts";
 import { findContainer } from "../blast.ts";
 
 const DAEMON_WAIT_MS = 60_000;

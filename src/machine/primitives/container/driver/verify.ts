@@ -1,10 +1,10 @@
 import { systemOf } from "../../service/driver/controls.ts";
-import { Failure } from "../../../../model/diagnostic.ts";
-import { nameOfGroup, type Action } from "../../../../model/intent.ts";
-import { containerId } from "../../../../model/step.ts";
-import { listed } from "../../../../model/wording.ts";
+import { Failure } from "#model/diagnostic.ts";
+import { nameOfGroup, type Action } from "#model/intent.ts";
+import { containerId } from "#model/step.ts";
+import { listed } from "#model/wording.ts";
 import { fateOfDocker } from "../runtime.ts";
-import { namesOfType } from "../../../../model/address.ts";
+import { namesOfType } from "#model/address.ts";
 import { recordedFor } from "../../service/driver/disturb.ts";
 import type { Pass } from "../../driver/pass.ts";
 

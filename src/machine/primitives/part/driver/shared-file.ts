@@ -1,10 +1,10 @@
-import { describePart, type Edited } from "../../../../formats/index.ts";
-import type { Bytes } from "../../../../model/bytes.ts";
-import { Failure } from "../../../../model/diagnostic.ts";
-import { editsMade, nameOfGroup, type Editing, type Group, type Progress } from "../../../../model/intent.ts";
-import { bytesOf, type Node } from "../../../../model/node.ts";
-import { parentOf } from "../../../../model/paths.ts";
-import type { PartOperation } from "../../../../model/step.ts";
+import { describePart, type Edited } from "#formats/index.ts";
+import type { Bytes } from "#model/bytes.ts";
+import { Failure } from "#model/diagnostic.ts";
+import { editsMade, nameOfGroup, type Editing, type Group, type Progress } from "#model/intent.ts";
+import { bytesOf, type Node } from "#model/node.ts";
+import { parentOf } from "#model/paths.ts";
+import type { PartOperation } from "#model/step.ts";
 import { syncFolders } from "../../../store/private-files.ts";
 import { withBytes } from "../../disk/after.ts";
 import { alters, editsOf, holds, reversed } from "../../disk/group-edits.ts";

@@ -1,20 +1,14 @@
 // Authorized keys, as lines of the files in each user's home.
-import { describeKey, keyLinesIn, parseKeyLine, type KeyLine } from "../../../../formats/authorized-keys.ts";
-import { must } from "../../../../model/bug.ts";
-import type { PartClaim, PathClaim, Permissions, SettingClaim } from "../../../../model/claim.ts";
-import { Failure } from "../../../../model/diagnostic.ts";
-import { bytesAt, followed } from "../../../../model/disk.ts";
-import { groupBy } from "../../../../model/group-by.ts";
-import { recordsOn } from "../../../../model/ledger.ts";
-import { childOf } from "../../../../model/paths.ts";
-import {
-  KEY_FILES,
-  NO_HOME,
-  settingId,
-  type SettingField,
-  type SettingState,
-} from "../../../../model/setting.ts";
-import { pathId } from "../../../../model/step.ts";
+import { describeKey, keyLinesIn, parseKeyLine, type KeyLine } from "#formats/authorized-keys.ts";
+import { must } from "#model/bug.ts";
+import type { PartClaim, PathClaim, Permissions, SettingClaim } from "#model/claim.ts";
+import { Failure } from "#model/diagnostic.ts";
+import { bytesAt, followed } from "#model/disk.ts";
+import { groupBy } from "#model/group-by.ts";
+import { recordsOn } from "#model/ledger.ts";
+import { childOf } from "#model/paths.ts";
+import { KEY_FILES, NO_HOME, settingId, type SettingField, type SettingState } from "#model/setting.ts";
+import { pathId } from "#model/step.ts";
 import { explained } from "../../disk/shared-edit.ts";
 import type { PlanDraft } from "../../draft.ts";
 import { linesFor, readKeyFile, type DesiredLine, type KeyFile } from "./key-lines.ts";

@@ -1,11 +1,11 @@
 // Which lines of a user's key files stand for a declared key, and which must go because they give it other options.
-import { describeKey, keyLinesIn, parseKeyLine, type KeyLine } from "../../../../formats/authorized-keys.ts";
-import { wasAdded } from "../../../../formats/index.ts";
-import type { PartClaim } from "../../../../model/claim.ts";
-import { Failure } from "../../../../model/diagnostic.ts";
-import { followed } from "../../../../model/disk.ts";
-import type { PartRecord } from "../../../../model/ledger.ts";
-import { bytesOf } from "../../../../model/node.ts";
+import { describeKey, keyLinesIn, parseKeyLine, type KeyLine } from "#formats/authorized-keys.ts";
+import { wasAdded } from "#formats/index.ts";
+import type { PartClaim } from "#model/claim.ts";
+import { Failure } from "#model/diagnostic.ts";
+import { followed } from "#model/disk.ts";
+import type { PartRecord } from "#model/ledger.ts";
+import { bytesOf } from "#model/node.ts";
 import { explained, NO_PART, openFile } from "../../disk/shared-edit.ts";
 import type { PlanInput } from "../../input.ts";
 

@@ -1,10 +1,10 @@
 // A key that is no longer declared must stop working, whoever put it there and however often.
-import { describeKey } from "../../../../formats/authorized-keys.ts";
-import { wasAdded } from "../../../../formats/index.ts";
-import type { ClaimId } from "../../../../model/address.ts";
-import type { Revoked } from "../../../../model/ledger.ts";
-import { isPrivate, type FileNode, type Node } from "../../../../model/node.ts";
-import type { PartOperation, Step } from "../../../../model/step.ts";
+import { describeKey } from "#formats/authorized-keys.ts";
+import { wasAdded } from "#formats/index.ts";
+import type { ClaimId } from "#model/address.ts";
+import type { Revoked } from "#model/ledger.ts";
+import { isPrivate, type FileNode, type Node } from "#model/node.ts";
+import type { PartOperation, Step } from "#model/step.ts";
 import { NO_PART, openFile } from "../../disk/shared-edit.ts";
 import type { PlanDraft } from "../../draft.ts";
 import { WAS_FIRST } from "../../primitive.ts";

@@ -1,10 +1,10 @@
 // Which files sshd takes a user's keys from, and whether it trusts them.
-import { sshdValues, type Given } from "../../../../formats/index.ts";
-import { claimsOn } from "../../../../model/claim.ts";
-import { Failure } from "../../../../model/diagnostic.ts";
-import { bytesAt, followed, typeAt, type Disk } from "../../../../model/disk.ts";
-import { childOf, parentOf } from "../../../../model/paths.ts";
-import { KEY_FILES } from "../../../../model/setting.ts";
+import { sshdValues, type Given } from "#formats/index.ts";
+import { claimsOn } from "#model/claim.ts";
+import { Failure } from "#model/diagnostic.ts";
+import { bytesAt, followed, typeAt, type Disk } from "#model/disk.ts";
+import { childOf, parentOf } from "#model/paths.ts";
+import { KEY_FILES } from "#model/setting.ts";
 import { explained } from "../../disk/shared-edit.ts";
 import type { PlanDraft } from "../../draft.ts";
 

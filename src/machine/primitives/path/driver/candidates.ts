@@ -1,11 +1,11 @@
 import { COMMAND_TIMEOUT_MS, demand } from "../../../host/demand.ts";
 import { readNode } from "./disk.ts";
 import { makeFolders } from "./new-folders.ts";
-import type { Argv } from "../../../../model/claim.ts";
-import { Failure } from "../../../../model/diagnostic.ts";
-import { satisfies, type FileNode } from "../../../../model/node.ts";
-import { childOf, nameOf, parentOf } from "../../../../model/paths.ts";
-import { operationsOf } from "../../../../model/step.ts";
+import type { Argv } from "#model/claim.ts";
+import { Failure } from "#model/diagnostic.ts";
+import { satisfies, type FileNode } from "#model/node.ts";
+import { childOf, nameOf, parentOf } from "#model/paths.ts";
+import { operationsOf } from "#model/step.ts";
 import { removeTree, syncFolders } from "../../../store/private-files.ts";
 import type { Pass } from "../../driver/pass.ts";
 import type { Run } from "../../driver/run.ts";

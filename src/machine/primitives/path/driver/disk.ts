@@ -1,11 +1,11 @@
 import type { Files } from "../../../host/files.ts";
-import type { Stat } from "../../../../model/disk.ts";
-import { errorCode } from "../../../../os/errors.ts";
-import { inMebibytes, MAX_FILE_BYTES, type Bytes } from "../../../../model/bytes.ts";
-import type { Disk, Outline } from "../../../../model/disk.ts";
-import { LinkResolver } from "../../../../model/links.ts";
-import { ABSENT, type Node } from "../../../../model/node.ts";
-import { parentOf } from "../../../../model/paths.ts";
+import type { Stat } from "#model/disk.ts";
+import { errorCode } from "#os/errors.ts";
+import { inMebibytes, MAX_FILE_BYTES, type Bytes } from "#model/bytes.ts";
+import type { Disk, Outline } from "#model/disk.ts";
+import { LinkResolver } from "#model/links.ts";
+import { ABSENT, type Node } from "#model/node.ts";
+import { parentOf } from "#model/paths.ts";
 
 /** What is at a place now. */
 export function readNode(files: Files, place: string): Node {

@@ -1,6 +1,6 @@
 import type { Files } from "../../../host/files.ts";
-import { isRefusal } from "../../../../os/errors.ts";
-import { childOf } from "../../../../model/paths.ts";
+import { isRefusal } from "#os/errors.ts";
+import { childOf } from "#model/paths.ts";
 
 /** Throws ENOTEMPTY at anything but folders. */
 export function removeEmptyTree(files: Files, folder: string): void {

@@ -1,8 +1,8 @@
-import { hasEndedWrites, stepsOfGroups } from "../../../../model/intent.ts";
-import { satisfies } from "../../../../model/node.ts";
-import { abandonedPath, ancestorsOf, parentOf } from "../../../../model/paths.ts";
-import { operationsOf, pathId, placeOf } from "../../../../model/step.ts";
-import { counted } from "../../../../model/wording.ts";
+import { hasEndedWrites, stepsOfGroups } from "#model/intent.ts";
+import { satisfies } from "#model/node.ts";
+import { abandonedPath, ancestorsOf, parentOf } from "#model/paths.ts";
+import { operationsOf, pathId, placeOf } from "#model/step.ts";
+import { counted } from "#model/wording.ts";
 import { removeTree, syncFolders, writePrivate } from "../../../store/private-files.ts";
 import { forEachPass, type Driver } from "../../driver/driver.ts";
 import type { Pass } from "../../driver/pass.ts";

@@ -1,10 +1,10 @@
 // Folders that are made only to hold something, and that suit the place where they are made.
 import type { Files } from "../../../host/files.ts";
-import type { Stat } from "../../../../model/disk.ts";
-import { errorCode } from "../../../../os/errors.ts";
-import { Failure } from "../../../../model/diagnostic.ts";
-import { SET_GROUP_ID, type Access } from "../../../../model/node.ts";
-import { childOf, nameOf, parentOf } from "../../../../model/paths.ts";
+import type { Stat } from "#model/disk.ts";
+import { errorCode } from "#os/errors.ts";
+import { Failure } from "#model/diagnostic.ts";
+import { SET_GROUP_ID, type Access } from "#model/node.ts";
+import { childOf, nameOf, parentOf } from "#model/paths.ts";
 import { removeTree } from "../../../store/private-files.ts";
 import { localTable } from "../../setting/driver/accounts/files.ts";
 

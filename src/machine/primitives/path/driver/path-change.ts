@@ -1,7 +1,7 @@
 // What the path writer is asked to do, and what it asks of its caller.
 import type { Files } from "../../../host/files.ts";
-import type { Bytes } from "../../../../model/bytes.ts";
-import type { Node } from "../../../../model/node.ts";
+import type { Bytes } from "#model/bytes.ts";
+import type { Node } from "#model/node.ts";
 
 export interface PathChange {
   path: string;

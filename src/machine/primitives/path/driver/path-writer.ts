@@ -1,15 +1,8 @@
 import type { Files } from "../../../host/files.ts";
-import { errorCode } from "../../../../os/errors.ts";
-import { groupBy } from "../../../../model/group-by.ts";
-import {
-  ABSENT,
-  sameSubstance,
-  satisfies,
-  type Access,
-  type FileNode,
-  type Node,
-} from "../../../../model/node.ts";
-import { ancestorsOf, parentOf } from "../../../../model/paths.ts";
+import { errorCode } from "#os/errors.ts";
+import { groupBy } from "#model/group-by.ts";
+import { ABSENT, sameSubstance, satisfies, type Access, type FileNode, type Node } from "#model/node.ts";
+import { ancestorsOf, parentOf } from "#model/paths.ts";
 import { readNode } from "./disk.ts";
 import { removeEmptyTree } from "./folders.ts";
 import { makeFolders } from "./new-folders.ts";

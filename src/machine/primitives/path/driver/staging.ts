@@ -1,6 +1,6 @@
 import type { Files } from "../../../host/files.ts";
-import { SET_GROUP_ID } from "../../../../model/node.ts";
-import { childOf, nameOf, parentOf } from "../../../../model/paths.ts";
+import { SET_GROUP_ID } from "#model/node.ts";
+import { childOf, nameOf, parentOf } from "#model/paths.ts";
 import { removeTree } from "../../../store/private-files.ts";
 import { accessIn, makeFolder, makeFolders } from "./new-folders.ts";
 

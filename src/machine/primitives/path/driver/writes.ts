@@ -1,10 +1,10 @@
 import { readNode } from "./disk.ts";
 import type { PathChange, Writing } from "./path-change.ts";
 import { writePaths } from "./path-writer.ts";
-import type { Bytes } from "../../../../model/bytes.ts";
-import type { Node } from "../../../../model/node.ts";
-import { once } from "../../../../model/once.ts";
-import { operationsOf } from "../../../../model/step.ts";
+import type { Bytes } from "#model/bytes.ts";
+import type { Node } from "#model/node.ts";
+import { once } from "#model/once.ts";
+import { operationsOf } from "#model/step.ts";
 import type { Pass } from "../../driver/pass.ts";
 import { Stale, type Run } from "../../driver/run.ts";
 

@@ -1,10 +1,10 @@
-import type { Consumer } from "../../../../model/consumer.ts";
-import type { Container } from "../../../../model/container.ts";
-import { Failure } from "../../../../model/diagnostic.ts";
-import { SILENT, type Listener } from "../../../../model/listener.ts";
-import type { Reason } from "../../../../model/reason.ts";
-import type { Unit, UnitAction } from "../../../../model/unit.ts";
-import { capitalised } from "../../../../model/wording.ts";
+import type { Consumer } from "#model/consumer.ts";
+import type { Container } from "#model/container.ts";
+import { Failure } from "#model/diagnostic.ts";
+import { SILENT, type Listener } from "#model/listener.ts";
+import type { Reason } from "#model/reason.ts";
+import type { Unit, UnitAction } from "#model/unit.ts";
+import { capitalised } from "#model/wording.ts";
 import { NOT_FOUND } from "../../../host/commands.ts";
 import { COMMAND_TIMEOUT_MS, demand, ProgramFailure } from "../../../host/demand.ts";
 import type { Host, System } from "../../../host/host.ts";

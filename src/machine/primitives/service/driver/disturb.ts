@@ -1,8 +1,8 @@
-import { programNamed } from "../../../../config/programs/index.ts";
-import { addressOf, type Target } from "../../../../model/address.ts";
-import { Failure } from "../../../../model/diagnostic.ts";
-import type { Restorable } from "../../../../model/intent.ts";
-import type { UnitAction } from "../../../../model/unit.ts";
+import { programNamed } from "#config/programs/index.ts";
+import { addressOf, type Target } from "#model/address.ts";
+import { Failure } from "#model/diagnostic.ts";
+import type { Restorable } from "#model/intent.ts";
+import type { UnitAction } from "#model/unit.ts";
 import { COMMAND_TIMEOUT_MS, demand } from "../../../host/demand.ts";
 import { reloadDocker } from "../../container/driver/daemon.ts";
 import { containersToRestore, restoreContainers, stopContainers } from "../../container/driver/restore.ts";

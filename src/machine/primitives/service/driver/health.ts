@@ -1,5 +1,5 @@
 import type { Host } from "../../../host/host.ts";
-import type { Health } from "../../../../model/consumer.ts";
+import type { Health } from "#model/consumer.ts";
 import { ProgramFailure } from "../../../host/demand.ts";
 
 const FIRST_PAUSE_MS = 50;

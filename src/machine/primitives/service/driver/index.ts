@@ -1,7 +1,7 @@
 // The jobs on anything that runs: a unit, a service with commands, or a container that is not made again.
-import { isBlind, type Reaction } from "../../../../model/consumer.ts";
-import { Failure } from "../../../../model/diagnostic.ts";
-import { lastEvent } from "../../../../model/intent.ts";
+import { isBlind, type Reaction } from "#model/consumer.ts";
+import { Failure } from "#model/diagnostic.ts";
+import { lastEvent } from "#model/intent.ts";
 import { makesWay } from "../../container/exclusive.ts";
 import { forEachPass, type Driver } from "../../driver/driver.ts";
 import type { Pass } from "../../driver/pass.ts";

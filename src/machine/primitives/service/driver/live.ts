@@ -1,10 +1,10 @@
-import { DOCKER_UNIT } from "../../../../config/programs/docker.ts";
-import type { Revision } from "../../../../model/claim.ts";
-import type { Consumer } from "../../../../model/consumer.ts";
-import type { Container, Image } from "../../../../model/container.ts";
-import { Failure, Timeout } from "../../../../model/diagnostic.ts";
-import { recordsOn, type Ledger } from "../../../../model/ledger.ts";
-import { isRunning } from "../../../../model/unit.ts";
+import { DOCKER_UNIT } from "#config/programs/docker.ts";
+import type { Revision } from "#model/claim.ts";
+import type { Consumer } from "#model/consumer.ts";
+import type { Container, Image } from "#model/container.ts";
+import { Failure, Timeout } from "#model/diagnostic.ts";
+import { recordsOn, type Ledger } from "#model/ledger.ts";
+import { isRunning } from "#model/unit.ts";
 import type { System } from "../../../host/host.ts";
 import { olderComposeNames } from "../../container/adoption.ts";
 import type { Live, Trouble } from "../../input.ts";

@@ -1,5 +1,5 @@
 import type { Host } from "../../../host/host.ts";
-import { NGINX_ERROR_LOG } from "../../../../config/programs/nginx.ts";
+import { NGINX_ERROR_LOG } from "#config/programs/nginx.ts";
 import { ProgramFailure } from "../../../host/demand.ts";
 import type { Control } from "./controls.ts";
 import { childrenOf } from "./processes.ts";

@@ -1,5 +1,5 @@
 import type { Host } from "../../../host/host.ts";
-import { Failure } from "../../../../model/diagnostic.ts";
+import { Failure } from "#model/diagnostic.ts";
 import { systemOf } from "./controls.ts";
 
 const WAIT_MS = 10_000;

@@ -1,6 +1,6 @@
 import type { Files } from "../../../host/files.ts";
-import { errorCode } from "../../../../os/errors.ts";
-import { textOf } from "../../../../model/bytes.ts";
+import { errorCode } from "#os/errors.ts";
+import { textOf } from "#model/bytes.ts";
 
 const MAX_BYTES = 1024 * 1024;
 

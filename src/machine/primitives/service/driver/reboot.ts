@@ -1,7 +1,7 @@
-import { MACHINE } from "../../../../model/address.ts";
-import { bytesOfText } from "../../../../model/bytes.ts";
-import { ABSENT, type Node } from "../../../../model/node.ts";
-import { isRefusal } from "../../../../os/errors.ts";
+import { MACHINE } from "#model/address.ts";
+import { bytesOfText } from "#model/bytes.ts";
+import { ABSENT, type Node } from "#model/node.ts";
+import { isRefusal } from "#os/errors.ts";
 import type { Pass } from "../../driver/pass.ts";
 import type { Run } from "../../driver/run.ts";
 import type { Job } from "../../inverse.ts";

@@ -1,10 +1,10 @@
-import { bytesOfText } from "../../../../model/bytes.ts";
-import type { Consumer } from "../../../../model/consumer.ts";
-import type { Listener } from "../../../../model/listener.ts";
-import { bytesOf } from "../../../../model/node.ts";
-import { RUNNING_NOTE } from "../../../../model/paths.ts";
-import { describeSetting } from "../../../../model/setting.ts";
-import { errorCode } from "../../../../os/errors.ts";
+import { bytesOfText } from "#model/bytes.ts";
+import type { Consumer } from "#model/consumer.ts";
+import type { Listener } from "#model/listener.ts";
+import { bytesOf } from "#model/node.ts";
+import { RUNNING_NOTE } from "#model/paths.ts";
+import { describeSetting } from "#model/setting.ts";
+import { errorCode } from "#os/errors.ts";
 import { COMMAND_TIMEOUT_MS, demand } from "../../../host/demand.ts";
 import type { Files } from "../../../host/files.ts";
 import type { Host } from "../../../host/host.ts";

@@ -1,6 +1,6 @@
-import { programNamed } from "../../../../config/programs/index.ts";
-import type { Action } from "../../../../model/intent.ts";
-import { nameOf } from "../../../../model/paths.ts";
+import { programNamed } from "#config/programs/index.ts";
+import type { Action } from "#model/intent.ts";
+import { nameOf } from "#model/paths.ts";
 import { NOT_FOUND } from "../../../host/commands.ts";
 import { COMMAND_TIMEOUT_MS, demand, ProgramFailure } from "../../../host/demand.ts";
 import type { Pass } from "../../driver/pass.ts";

@@ -1,7 +1,7 @@
-import { MACHINE } from "../../../../model/address.ts";
-import { must } from "../../../../model/bug.ts";
-import { isBlind } from "../../../../model/consumer.ts";
-import { altersMachine, placeOf, type Step } from "../../../../model/step.ts";
+import { MACHINE } from "#model/address.ts";
+import { must } from "#model/bug.ts";
+import { isBlind } from "#model/consumer.ts";
+import { altersMachine, placeOf, type Step } from "#model/step.ts";
 import type { Pass } from "../../driver/pass.ts";
 import type { Run } from "../../driver/run.ts";
 import { instanceOfUnit } from "../../input.ts";

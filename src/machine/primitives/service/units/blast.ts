@@ -1,7 +1,7 @@
 // What one job does to the other units. systemd has no dry run for a restart, so we work it out as it would.
-import { addressOf } from "../../../../model/address.ts";
-import type { Disruption, Return } from "../../../../model/disruption.ts";
-import { isRunning, type Unit, type UnitAction } from "../../../../model/unit.ts";
+import { addressOf } from "#model/address.ts";
+import type { Disruption, Return } from "#model/disruption.ts";
+import { isRunning, type Unit, type UnitAction } from "#model/unit.ts";
 import { UnitGraph, type Units } from "./graph.ts";
 import { gatherJobs } from "./jobs.ts";
 import { outcomeOf, servicesOf, type JobOutcome, type JobRequest } from "./outcome.ts";

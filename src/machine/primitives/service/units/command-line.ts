@@ -1,4 +1,4 @@
-import type { Disk } from "../../../../model/disk.ts";
+import type { Disk } from "#model/disk.ts";
 import { keyAt } from "../../disk/shared-edit.ts";
 import { environmentFilesOf, settingOf, unitFilesOf } from "./files.ts";
 

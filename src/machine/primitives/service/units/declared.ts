@@ -6,7 +6,7 @@ import {
   RELATIONS,
   type Relation,
   type Unit,
-} from "../../../../model/unit.ts";
+} from "#model/unit.ts";
 import { expandSpecifiers, partsOfName, type UnitSections } from "./files.ts";
 import type { Units } from "./graph.ts";
 

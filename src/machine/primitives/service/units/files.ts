@@ -1,8 +1,8 @@
 import { posix } from "node:path";
-import { unlessFailure } from "../../../../model/diagnostic.ts";
-import { bytesAt, followed, type Disk } from "../../../../model/disk.ts";
-import { oncePer } from "../../../../model/once.ts";
-import { childOf, isWithin, nameOf, parentOf } from "../../../../model/paths.ts";
+import { unlessFailure } from "#model/diagnostic.ts";
+import { bytesAt, followed, type Disk } from "#model/disk.ts";
+import { oncePer } from "#model/once.ts";
+import { childOf, isWithin, nameOf, parentOf } from "#model/paths.ts";
 import { openFile } from "../../disk/shared-edit.ts";
 
 export const UNIT_FOLDER = "/etc/systemd/system";

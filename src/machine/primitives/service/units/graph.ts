@@ -1,4 +1,4 @@
-import { absentUnit, RELATIONS, type Relation, type Unit } from "../../../../model/unit.ts";
+import { absentUnit, RELATIONS, type Relation, type Unit } from "#model/unit.ts";
 
 /** Each unit under its name and its aliases. */
 export type Units = ReadonlyMap<string, Unit>;

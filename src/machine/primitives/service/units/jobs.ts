@@ -1,5 +1,5 @@
 // The jobs that systemd gathers for one request, before it prunes them.
-import type { Relation, Unit, UnitAction } from "../../../../model/unit.ts";
+import type { Relation, Unit, UnitAction } from "#model/unit.ts";
 import type { Edge, UnitGraph } from "./graph.ts";
 
 /** `verify` only checks that a unit is up, for `Requisite`. */

@@ -1,5 +1,5 @@
-import type { Disk } from "../../../../model/disk.ts";
-import { childOf, nameOf, parentOf } from "../../../../model/paths.ts";
+import type { Disk } from "#model/disk.ts";
+import { childOf, nameOf, parentOf } from "#model/paths.ts";
 import { expandSpecifiers, settingOf, templateOf, UNIT_FOLDER, unitFilesOf } from "./files.ts";
 
 const LINK_FOLDERS = { WantedBy: "wants", RequiredBy: "requires", UpheldBy: "upholds" };

@@ -1,5 +1,5 @@
 // What a request leaves behind: its jobs run, some fail, and systemd then acts on what it finds.
-import type { Unit, UnitAction } from "../../../../model/unit.ts";
+import type { Unit, UnitAction } from "#model/unit.ts";
 import type { Edge, UnitGraph } from "./graph.ts";
 import { type JobCause, type UnitJobs, transactionOf } from "./transaction.ts";
 

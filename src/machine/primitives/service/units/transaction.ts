@@ -1,5 +1,5 @@
 // What is left of a request's jobs once systemd has dropped the needless ones and settled the clashes.
-import type { Relation, Unit, UnitAction } from "../../../../model/unit.ts";
+import type { Relation, Unit, UnitAction } from "#model/unit.ts";
 import type { UnitGraph } from "./graph.ts";
 import { gatherJobs, type UnitJob, type JobType, type Pull } from "./jobs.ts";
 

@@ -1,6 +1,6 @@
-import { textOf } from "../../../../model/bytes.ts";
-import type { Argv } from "../../../../model/claim.ts";
-import { Failure } from "../../../../model/diagnostic.ts";
+import { textOf } from "#model/bytes.ts";
+import type { Argv } from "#model/claim.ts";
+import { Failure } from "#model/diagnostic.ts";
 import {
   argumentsIn,
   keyOfArgument,
@@ -8,7 +8,7 @@ import {
   type BootLoaderName,
   type Setting,
   type SettingState,
-} from "../../../../model/setting.ts";
+} from "#model/setting.ts";
 import { demand } from "../../../host/demand.ts";
 import type { Host } from "../../../host/host.ts";
 import { bootLoaderOf, GRUB_MENU } from "../../disk/boot.ts";

@@ -1,15 +1,9 @@
 // What the drivers of the settings share.
-import type { SettingClaim } from "../../../../model/claim.ts";
-import { Failure } from "../../../../model/diagnostic.ts";
-import { lastEvent, stepsOfGroups, type Progress } from "../../../../model/intent.ts";
-import {
-  describeSetting,
-  isAs,
-  settingId,
-  type Setting,
-  type SettingOperation,
-} from "../../../../model/setting.ts";
-import { operationsOf, type Step } from "../../../../model/step.ts";
+import type { SettingClaim } from "#model/claim.ts";
+import { Failure } from "#model/diagnostic.ts";
+import { lastEvent, stepsOfGroups, type Progress } from "#model/intent.ts";
+import { describeSetting, isAs, settingId, type Setting, type SettingOperation } from "#model/setting.ts";
+import { operationsOf, type Step } from "#model/step.ts";
 import { Stale, type Run } from "../../driver/run.ts";
 import { invertSteps } from "../../inverse.ts";
 import { readSetting, readSettings } from "./read.ts";

@@ -1,9 +1,9 @@
 // The entries of a module's `commands`.
-import { hasType, type Target } from "../../../../model/address.ts";
-import { followed } from "../../../../model/disk.ts";
-import { progressOn, type Action, type Group } from "../../../../model/intent.ts";
-import { isWithin } from "../../../../model/paths.ts";
-import { altersMachine, placeOf } from "../../../../model/step.ts";
+import { hasType, type Target } from "#model/address.ts";
+import { followed } from "#model/disk.ts";
+import { progressOn, type Action, type Group } from "#model/intent.ts";
+import { isWithin } from "#model/paths.ts";
+import { altersMachine, placeOf } from "#model/step.ts";
 import { forEachPass, type Driver } from "../../driver/driver.ts";
 import type { Pass } from "../../driver/pass.ts";
 import { RAN } from "../../input.ts";

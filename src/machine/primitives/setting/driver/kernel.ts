@@ -1,6 +1,6 @@
-import { Failure } from "../../../../model/diagnostic.ts";
-import { isAs, settingId, type SettingOperation } from "../../../../model/setting.ts";
-import { listed } from "../../../../model/wording.ts";
+import { Failure } from "#model/diagnostic.ts";
+import { isAs, settingId, type SettingOperation } from "#model/setting.ts";
+import { listed } from "#model/wording.ts";
 import { runningArguments } from "../../disk/boot.ts";
 import { forEachPass, type Driver } from "../../driver/driver.ts";
 import type { Pass } from "../../driver/pass.ts";

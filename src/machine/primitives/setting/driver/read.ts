@@ -1,12 +1,6 @@
-import { Failure } from "../../../../model/diagnostic.ts";
-import { groupBy } from "../../../../model/group-by.ts";
-import {
-  isAs,
-  settingId,
-  type Setting,
-  type SettingOperation,
-  type SettingState,
-} from "../../../../model/setting.ts";
+import { Failure } from "#model/diagnostic.ts";
+import { groupBy } from "#model/group-by.ts";
+import { isAs, settingId, type Setting, type SettingOperation, type SettingState } from "#model/setting.ts";
 import type { Host } from "../../../host/host.ts";
 import { readAccounts } from "./accounts/files.ts";
 import { readKernelArguments } from "./boot-loader.ts";

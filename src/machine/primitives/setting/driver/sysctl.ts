@@ -1,7 +1,7 @@
-import { bytesOfText } from "../../../../model/bytes.ts";
-import { Failure } from "../../../../model/diagnostic.ts";
-import { sysctlPath, sysctlValue, type SettingState } from "../../../../model/setting.ts";
-import { errorCode } from "../../../../os/errors.ts";
+import { bytesOfText } from "#model/bytes.ts";
+import { Failure } from "#model/diagnostic.ts";
+import { sysctlPath, sysctlValue, type SettingState } from "#model/setting.ts";
+import { errorCode } from "#os/errors.ts";
 import type { Files } from "../../../host/files.ts";
 
 const MAX_BYTES = 60_000;

@@ -1,6 +1,6 @@
-import { textOf } from "../../../../../model/bytes.ts";
-import { Failure } from "../../../../../model/diagnostic.ts";
-import { PRESENT, type Setting, type SettingState } from "../../../../../model/setting.ts";
+import { textOf } from "#model/bytes.ts";
+import { Failure } from "#model/diagnostic.ts";
+import { PRESENT, type Setting, type SettingState } from "#model/setting.ts";
 import type { Files } from "../../../../host/files.ts";
 import type { Host } from "../../../../host/host.ts";
 import { readNode } from "../../../path/driver/disk.ts";

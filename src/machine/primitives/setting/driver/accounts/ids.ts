@@ -1,4 +1,4 @@
-import { permissionsOfClaim, type Claim } from "../../../../../model/claim.ts";
+import { permissionsOfClaim, type Claim } from "#model/claim.ts";
 import type { Host } from "../../../../host/host.ts";
 import type { Accounts } from "../../../input.ts";
 import { accountTable } from "./files.ts";

@@ -1,6 +1,6 @@
-import { describeSetting, isAs, settingId, type SettingOperation } from "../../../../../model/setting.ts";
-import type { Step } from "../../../../../model/step.ts";
-import { isRefusal } from "../../../../../os/errors.ts";
+import { describeSetting, isAs, settingId, type SettingOperation } from "#model/setting.ts";
+import type { Step } from "#model/step.ts";
+import { isRefusal } from "#os/errors.ts";
 import { forEachPass, type Driver } from "../../../driver/driver.ts";
 import type { Pass } from "../../../driver/pass.ts";
 import { Stale, type Run } from "../../../driver/run.ts";

@@ -1,14 +1,8 @@
 // Accounts are changed by the machine's own tools, which take its locks and follow its login.defs.
-import type { Argv } from "../../../../../model/claim.ts";
-import { bytesOf } from "../../../../../model/node.ts";
-import { parentOf } from "../../../../../model/paths.ts";
-import {
-  isAs,
-  NO_HOME,
-  type NewAccount,
-  type Setting,
-  type SettingField,
-} from "../../../../../model/setting.ts";
+import type { Argv } from "#model/claim.ts";
+import { bytesOf } from "#model/node.ts";
+import { parentOf } from "#model/paths.ts";
+import { isAs, NO_HOME, type NewAccount, type Setting, type SettingField } from "#model/setting.ts";
 import { COMMAND_TIMEOUT_MS, demand } from "../../../../host/demand.ts";
 import type { Host } from "../../../../host/host.ts";
 import { removeTree, syncFolders } from "../../../../store/private-files.ts";

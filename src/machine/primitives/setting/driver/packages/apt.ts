@@ -1,7 +1,7 @@
-import type { Argv } from "../../../../../model/claim.ts";
-import { Failure } from "../../../../../model/diagnostic.ts";
-import { bytesOf } from "../../../../../model/node.ts";
-import type { PackageChange } from "../../../../../model/setting.ts";
+import type { Argv } from "#model/claim.ts";
+import { Failure } from "#model/diagnostic.ts";
+import { bytesOf } from "#model/node.ts";
+import type { PackageChange } from "#model/setting.ts";
 import type { CommandResult } from "../../../../host/commands.ts";
 import { demand, ProgramFailure } from "../../../../host/demand.ts";
 import type { Host } from "../../../../host/host.ts";

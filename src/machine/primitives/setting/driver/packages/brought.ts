@@ -1,13 +1,13 @@
 // Tells what new packages and accounts brought from what someone else made meanwhile, which must not be overwritten.
-import { Failure } from "../../../../../model/diagnostic.ts";
-import { bytesAt, followed, typeAt, type Disk } from "../../../../../model/disk.ts";
-import { nameOfGroup } from "../../../../../model/intent.ts";
-import type { Missing } from "../../../../../model/ledger.ts";
-import { sameSubstance } from "../../../../../model/node.ts";
-import { ancestorsOf, isWithin, nameOf } from "../../../../../model/paths.ts";
-import { settingId, USER_FIELDS, type Setting } from "../../../../../model/setting.ts";
-import { pathId, runId } from "../../../../../model/step.ts";
-import { unitName } from "../../../../../model/unit.ts";
+import { Failure } from "#model/diagnostic.ts";
+import { bytesAt, followed, typeAt, type Disk } from "#model/disk.ts";
+import { nameOfGroup } from "#model/intent.ts";
+import type { Missing } from "#model/ledger.ts";
+import { sameSubstance } from "#model/node.ts";
+import { ancestorsOf, isWithin, nameOf } from "#model/paths.ts";
+import { settingId, USER_FIELDS, type Setting } from "#model/setting.ts";
+import { pathId, runId } from "#model/step.ts";
+import { unitName } from "#model/unit.ts";
 import type { Run } from "../../../driver/run.ts";
 import { observeDisk } from "../../../path/driver/disk.ts";
 import { templateOf } from "../../../service/units/files.ts";

@@ -1,6 +1,6 @@
-import type { Argv } from "../../../../../model/claim.ts";
-import { Failure } from "../../../../../model/diagnostic.ts";
-import type { PackageChange } from "../../../../../model/setting.ts";
+import type { Argv } from "#model/claim.ts";
+import { Failure } from "#model/diagnostic.ts";
+import type { PackageChange } from "#model/setting.ts";
 import type { CommandResult } from "../../../../host/commands.ts";
 import { demand, ProgramFailure } from "../../../../host/demand.ts";
 import {

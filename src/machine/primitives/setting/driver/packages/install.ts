@@ -1,8 +1,8 @@
-import { Failure } from "../../../../../model/diagnostic.ts";
-import { nameOfGroup, stepsOfGroups, type Action, type Group } from "../../../../../model/intent.ts";
-import type { PackageChange, SettingOperation, Transaction } from "../../../../../model/setting.ts";
-import { operationsOf } from "../../../../../model/step.ts";
-import { listed } from "../../../../../model/wording.ts";
+import { Failure } from "#model/diagnostic.ts";
+import { nameOfGroup, stepsOfGroups, type Action, type Group } from "#model/intent.ts";
+import type { PackageChange, SettingOperation, Transaction } from "#model/setting.ts";
+import { operationsOf } from "#model/step.ts";
+import { listed } from "#model/wording.ts";
 import { SETTLE_MS, type Pass } from "../../../driver/pass.ts";
 import { Impeded, Stale, type Run } from "../../../driver/run.ts";
 import { instanceOfUnit } from "../../../input.ts";

@@ -1,4 +1,4 @@
-import type { PackageChange } from "../../../../../model/setting.ts";
+import type { PackageChange } from "#model/setting.ts";
 import type { CommandResult } from "../../../../host/commands.ts";
 import type { Host } from "../../../../host/host.ts";
 

@@ -1,6 +1,6 @@
-import { Failure } from "../../../../../model/diagnostic.ts";
-import { bytesOf } from "../../../../../model/node.ts";
-import { PRESENT, type Setting, type SettingState } from "../../../../../model/setting.ts";
+import { Failure } from "#model/diagnostic.ts";
+import { bytesOf } from "#model/node.ts";
+import { PRESENT, type Setting, type SettingState } from "#model/setting.ts";
 import type { Files } from "../../../../host/files.ts";
 import type { Host } from "../../../../host/host.ts";
 import { readNode } from "../../../path/driver/disk.ts";

@@ -1,5 +1,5 @@
-import { Failure } from "../../../../../model/diagnostic.ts";
-import type { PackageChange, Setting, Transaction } from "../../../../../model/setting.ts";
+import { Failure } from "#model/diagnostic.ts";
+import type { PackageChange, Setting, Transaction } from "#model/setting.ts";
 import type { Host } from "../../../../host/host.ts";
 import { UNAVAILABLE, type DesiredPackage } from "./manager.ts";
 import { packageManagerOf } from "./managers.ts";
