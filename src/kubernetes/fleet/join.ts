@@ -49,7 +49,7 @@ export async function credentialsFor(kube: Kube, machine: MachineObject): Promis
   for (const manifest of accessFor(machine)) {
     const before = await kube.find(resourceOf(manifest), manifest.metadata);
     if (before && ownerUid(before) !== machine.metadata.uid)
-      await kube.delete(resourceOf(manifest), before.metadata).catch(ignoring(409));
+      await kube.delete(resourceOf(manifest), { ...manifest.metadata, uid: before.metadata.uid });
     await kube.apply(manifest);
   }
   const request = {
