@@ -50,7 +50,9 @@ export function readersOf(input: Known, places: ReadonlySet<string>, after: Disk
     if (known === undefined) consumers.set(targetOf(consumer), { consumer, former });
     else {
       known.consumer = merged(known.consumer, consumer);
-      known.former = former.filter((read) => !known.consumer.reads.some((each) => sameValue(each, read)));
+      known.former = [...known.former, ...former].filter(
+        (read) => !known.consumer.reads.some((each) => sameValue(each, read)),
+      );
     }
   };
   for (const consumer of revision.consumers) add(consumer);
