@@ -34,6 +34,13 @@ export function invertAction(action: Action, group: Group, history: History): Jo
   };
 }
 
+/** The start of a service that an earlier undo left down, and that reads nothing of ours, is never taken back. */
+export function isRepair({ target, guards }: Action, { steps }: Group): boolean {
+  return (
+    guards.length === 0 && steps.some(({ resource, down, record }) => resource === target && down && !record)
+  );
+}
+
 function inverseVerb(action: Action, group: Group, history: History): Action["verb"] {
   const { target, consumer, verb, instance } = action;
   const { begun } = progressOn(history.events, target, { undoing: false });

@@ -1,5 +1,5 @@
 // Each action of an intent marks its reader as pending. Only the evidence that this file accepts clears a mark.
-import type { Reaction } from "#model/consumer.ts";
+import { isBlind, type Reaction } from "#model/consumer.ts";
 import type { Job } from "../inverse.ts";
 
 /** In place of the instance of a consumer that gave no answer. */
@@ -18,8 +18,10 @@ export interface Evidence {
 
 /** What the reader still needs to run with the files as they are now. */
 export function pendingReaction(job: Job, { now, atWrites, begun, done, isIdle }: Evidence): Reaction {
+  // A boot may start again what we have stopped.
+  const hasLasted = done && (job.verb !== "stop" || isBlind(job.consumer));
   // What is down reads its files afresh when it starts.
-  if (done || isIdle || now === undefined) return "none";
+  if (hasLasted || isIdle || now === undefined) return "none";
   const hasStartedSince = atWrites !== now && atWrites !== UNSEEN;
   if (hasStartedSince) return "none";
   // One that started amid the writes may have loaded any mixture of them.

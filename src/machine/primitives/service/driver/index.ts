@@ -2,12 +2,16 @@
 import { isBlind, type Reaction } from "#model/consumer.ts";
 import { Failure } from "#model/diagnostic.ts";
 import { lastEvent } from "#model/intent.ts";
+import { nameOf } from "#model/paths.ts";
+import { operationsOf } from "#model/step.ts";
 import { makesWay } from "../../container/exclusive.ts";
 import { forEachPass, type Driver } from "../../driver/driver.ts";
 import type { Pass } from "../../driver/pass.ts";
 import type { Job } from "../../inverse.ts";
-import { invertAction } from "../invert.ts";
+import { observeDisk } from "../../path/driver/disk.ts";
+import { invertAction, isRepair } from "../invert.ts";
 import { pendingReaction, whyPending } from "../pending.ts";
+import { unitFilesOf } from "../units/files.ts";
 import { controlOf, systemOf } from "./controls.ts";
 import { disturb, instanceOf, restoreCollateral, stopActivated } from "./disturb.ts";
 import { reboot } from "./reboot.ts";
@@ -52,7 +56,7 @@ export const services: Driver = {
   look: () => Promise.resolve({ taken: [] }),
   invert: (group, history) => ({
     jobs: group.actions
-      .filter(({ consumer, container }) => consumer.type !== "task" && !container)
+      .filter((action) => action.consumer.type !== "task" && !action.container && !isRepair(action, group))
       .map((action) => invertAction(action, group, history)),
   }),
 };
@@ -150,7 +154,13 @@ async function owe(pass: Pass, job: Job): Promise<void> {
   });
   const reaction = pendingOf(pass, job, instance);
   if (reaction === "none") return;
-  const stops = (job.verb === "stop" && pass.progressOn(job).begun) || undefined;
+  const stops = (job.verb === "stop" ? pass.progressOn(job).begun : lostItsFile(pass, job)) || undefined;
   const because = whyPending(job, reaction, pass);
   await pass.run.record({ event: "owed", target, instance, because, reaction, stops });
+}
+
+/** A unit that someone started as we removed its file cannot be restarted, so the next plan stops it. */
+function lostItsFile({ run: { host }, steps }: Pass, { consumer: { type, name } }: Job): boolean {
+  const isOurs = type === "unit" && operationsOf(steps, "path").some(({ path }) => nameOf(path) === name);
+  return isOurs && !unitFilesOf(observeDisk(host.files, host.user.uid), name).fragment;
 }

@@ -46,6 +46,8 @@ export async function blastNow(run: Run, action: Action, verb: UnitAction | "reb
   }
   if (consumer.type !== "unit" && verb !== "reboot") return NO_BLAST;
   const { clock } = run.host;
+  // These stop all that runs, and so also what we have started since the last survey.
+  if (reachesDocker(action)) run.survey = undefined;
   if (run.survey === undefined || clock.now() - run.survey.at > SURVEY_LIFE_MS) {
     const actions = actionsOfIntent(run.intent);
     const units = actions.flatMap((each) => (each.consumer.type === "unit" ? each.consumer.name : []));
