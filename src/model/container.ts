@@ -176,6 +176,8 @@ export interface ContainerStep {
   returning?: Mount[];
   /** Another container takes a port, an address, a volume or a device that `before` has. */
   handsOver?: boolean;
+  /** It is that other container. */
+  takesOver?: boolean;
   /** It frees a port that no container takes, or it takes a port that a service has now. */
   freesPort?: boolean;
   awaitsPort?: boolean;

@@ -102,8 +102,9 @@ export function settleMoves(draft: PlanDraft): void {
   for (const { step, change, gives, takes } of moves) {
     if (change === undefined) continue;
     const takers = moves.filter((other) => other.step.id !== step.id && clash(gives, other.takes));
-    for (const { step: other } of takers) {
+    for (const { step: other, change: taking } of takers) {
       change.handsOver = true;
+      if (taking) taking.takesOver = true;
       step.with = [...(step.with ?? []), other.module];
       other.with = [...(other.with ?? []), step.module];
     }

@@ -1,5 +1,6 @@
 import type { Mount } from "#model/container.ts";
 import { followed } from "#model/disk.ts";
+import type { Group } from "#model/intent.ts";
 import { recordAt } from "#model/ledger.ts";
 import { isWithin } from "#model/paths.ts";
 import type { PartOperation, PathOperation, Step } from "#model/step.ts";
@@ -20,6 +21,14 @@ export function unlinks(step: Step): step is Step & { operation: PathOperation |
   if (operation?.type !== "path") return false;
   const { before, after } = operation;
   return (before.type === "file" || before.type === "directory") && after.type !== before.type;
+}
+
+/** Whether the step puts back a deleted file that a container mounts on its own, and cannot start without. */
+export function repairsMount({ verdict, operation }: Step, { actions }: Group): boolean {
+  if (verdict !== "drift" || operation?.type !== "path" || operation.before.type === "file") return false;
+  return actions.some(({ consumer }) =>
+    consumer.reads.some(({ mounted, path }) => mounted && path === operation.path),
+  );
 }
 
 /** Keeps what a container mounts from being deleted. It would go on using the deleted file, and lose what it writes. */

@@ -118,8 +118,12 @@ async function replace(pass: Pass, job: Job): Promise<void> {
 
 /** Takes the last look and records the start, unless that was done. Gives the guests that must stop first. */
 async function begin(pass: Pass, job: Job, step: ContainerStep): Promise<string[]> {
+  const { docker } = systemOf(pass.run.host);
+  // The former container could not be brought back as it was, and not at all without a file that it mounts.
+  const [former] = step.before && hasDriftedInput(pass, job) ? await docker.containers([step.before.id]) : [];
+  if (former?.running) throw new Stale(`what container ${step.name} would load has changed since the plan`);
   if (!pass.progressOn(job).begun) {
-    const [there] = await systemOf(pass.run.host).docker.containers([step.name]);
+    const [there] = await docker.containers([step.name]);
     if (there?.id !== step.before?.id || (there?.running && !step.before?.running))
       throw new Stale(`someone changed container ${step.name} since the plan`);
     await pass.recordActing(job, await approvedBlast(pass, job, "stop"));

@@ -83,12 +83,13 @@ function holderName({ name, token }: ContainerStep): string {
 
 /**
  * Takes away what the step put in place, and gives the anonymous volumes that only it had. The former container
- * gets its name back. Where it is gone, one that runs is left: it is all that there is.
+ * gets its name back. Where it is gone, one that runs is left, unless it has what another container needs to come back.
  */
 export async function withdrawContainer(docker: Docker, step: ContainerStep): Promise<Mount[]> {
   for (const { id } of await docker.containers([holderName(step)])) await docker.remove(id);
   const { before, original, made, stranger } = await survey(docker, step);
-  if (step.before && before === undefined && (made ?? original)?.status === "running") return [];
+  const isAllThereIs = step.before && before === undefined && (made ?? original)?.status === "running";
+  if (isAllThereIs && !step.takesOver) return [];
   if (original !== undefined) {
     await retire(docker, original);
     await rename(docker, original, asideName(step.name, original.id, true));

@@ -37,12 +37,15 @@ export async function restoreContainers(
   const since = hosting?.running ? (hosting.startedAt ?? "") : "";
   for (const { id, name, running, startedAt = "" } of inStartOrder(await docker.containers(ids))) {
     const isCutOff = Date.parse(startedAt) < Date.parse(since);
-    if (running && !isCutOff) continue;
+    // A job may have set one aside since it was taken down.
+    if ((running && !isCutOff) || /\.lightfoot-(original|former)-/.test(name)) continue;
     try {
       await (running ? docker.restart(id) : docker.start(id));
       started.push(name);
     } catch (error) {
-      if (!(error instanceof Failure) || error.reason === "DockerUnavailable") throw error;
+      if (!(error instanceof Failure)) throw error;
+      // One start may hang while the daemon still answers, and the others must not stay down for that.
+      if (error.reason === "DockerUnavailable") await docker.info();
       refusals.push(`container ${name} did not start again: ${error.message}`);
     }
   }

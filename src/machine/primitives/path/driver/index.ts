@@ -9,6 +9,7 @@ import type { Pass } from "../../driver/pass.ts";
 import type { Run } from "../../driver/run.ts";
 import { invertSteps } from "../../inverse.ts";
 import { BOOT_LINK_FOLDER, UNIT_FOLDER } from "../../service/units/files.ts";
+import { repairsMount } from "../mounted-paths.ts";
 import { candidatePath, validateFiles } from "./candidates.ts";
 import { readNode } from "./disk.ts";
 import { privateFolderIn } from "./new-folders.ts";
@@ -37,11 +38,13 @@ export const paths: Driver = {
     });
     return Promise.resolve({ taken: taken.map(({ path }) => pathId(path)) });
   },
-  invert: ({ steps }) => ({
-    steps: invertSteps(steps, (each) =>
-      each.type === "path"
-        ? { type: "path", path: each.path, before: each.after, after: each.before }
-        : undefined,
+  invert: (group) => ({
+    steps: invertSteps(
+      group.steps.filter((step) => !repairsMount(step, group)),
+      (each) =>
+        each.type === "path"
+          ? { type: "path", path: each.path, before: each.after, after: each.before }
+          : undefined,
     ),
   }),
 };
