@@ -46,9 +46,11 @@ export function prerequisitesAfter(
   const brought = events.flatMap((event) =>
     event.event === "brought" && isOwn(event) ? Object.entries(event.brought) : [],
   );
+  // What was there before the packages can be taken only by its override, which a failure spends.
+  const lasting = brought.filter(([id]) => !hasFailed || !(id in handover.overrides));
   return {
     ...handover,
-    brought: { ...handover.brought, ...Object.fromEntries(brought) },
+    brought: { ...handover.brought, ...Object.fromEntries(lasting) },
     ...(hasFailed ? spent : { sequence, inputs: group.modules[0]?.inputs }),
   };
 }
@@ -92,13 +94,13 @@ function missingOf({ observation: { disk } }: PlanInput, steps: readonly Step[])
   const places = records.flatMap((record) =>
     "path" in record ? [record.path, ...ancestorsOf(record.path)] : [],
   );
-  // An upgrade may replace a file that an earlier version brought, and that is not ours yet.
-  const brought = steps.flatMap((step) =>
-    step.brought && step.record && "path" in step.record ? step.record.path : [],
+  // An upgrade may replace a file that is not ours yet: one that an earlier version brought, or that is being taken.
+  const replaceable = steps.flatMap(({ brought, override, record }) =>
+    record && "path" in record && (brought ?? (override && record.primitive === "path")) ? record.path : [],
   );
   return {
     places: [...new Set(places)].filter(
-      (place) => typeAt(disk, place) === "absent" || brought.includes(place),
+      (place) => typeAt(disk, place) === "absent" || replaceable.includes(place),
     ),
     settings: steps.flatMap(({ record, operation }) =>
       record?.primitive === "setting" && (makesAccount(operation) || record.setting.type === "sysctl")

@@ -47,6 +47,9 @@ export async function thereAlready({ host, intent }: Run): Promise<Set<string>> 
 export async function recordBrought(run: Run, before: ReadonlySet<string>, users: string[]): Promise<void> {
   const { host } = run;
   const disk = observeDisk(host.files, host.user.uid);
+  // The files are read before the package manager vouches for them, so that a later edit does not pass for its work.
+  for (const { handover } of run.intent.stages.flat())
+    for (const place of handover?.missing?.places ?? []) disk.node(followed(disk, place));
   const packages = await packagesOf(run, disk, before);
   const skeletons = await Promise.all(users.map((name) => skeletonOf(host, name)));
   for (const group of run.intent.stages.flat()) {
