@@ -1,5 +1,7 @@
 // The part of a history that has containers: the modules, others' containers, and what others do to them.
 import {
+  baseName,
+  bindsOf,
   changeDocker,
   createContainer,
   EMPTY_DOCKER,
@@ -17,7 +19,7 @@ import {
 const SHOP_FOLDER = "/etc/shop";
 const STORE_FILE = "/etc/store/store.conf";
 /** Someone else's container may have the first. Each module wants the second in some of its variants. */
-const [TAKEN_PORT, MOVING_PORT] = ["8099", "9000"];
+export const [TAKEN_PORT, MOVING_PORT] = ["8099", "9000"];
 
 /** By container, the module that declares it. */
 export const OWNERS = { shop: "shop", store: "store", worker: "store" };
@@ -175,7 +177,13 @@ export function meddleWithContainer(world, which, verb) {
 
 /** Others have edited the path, and nobody has a duty to make a container load that. */
 export function recordEdit(world, path) {
-  const edit = { path, bytes: world.disk.text(path), at: ++world.serial };
+  const readers = world.docker.containers.filter((each) =>
+    bindsOf(each).some(({ source }) => source === path),
+  );
+  // Lightfoot can spare a container only for an edit that it can see before it begins to stop that.
+  const isInTime =
+    world.locks.size === 0 && readers.every((each) => each.name === baseName(each) && isUp(world, each));
+  const edit = { path, bytes: world.disk.text(path), at: ++world.serial, isInTime };
   changeDocker(world, { edits: [...world.docker.edits, edit] });
 }
 
@@ -205,5 +213,7 @@ export function endStateOfContainers(scene) {
 /** What runs, and with which files, for telling whether a boot would change it. */
 export function runningContainers(scene) {
   const world = settled(scene);
-  return world.docker.containers.map((each) => isUp(world, each) && each.loaded);
+  // A start makes a folder where a mount's source is missing.
+  const sources = (each) => bindsOf(each).map(({ source }) => world.disk.at(source)?.type);
+  return world.docker.containers.map((each) => [isUp(world, each) && each.loaded, sources(each)]);
 }

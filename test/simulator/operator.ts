@@ -74,9 +74,23 @@ export class Command {
       return (
         (await this.give(world, hooks)) ?? run(world, { command: "apply", allow: this.step.allow }, hooks)
       );
+    if (this.step.type === "forceFile") {
+      // An undo that a full disk put off writes the drifted file after the force file was made, which then does not cover it.
+      const outcome = await this.give(world, hooks);
+      return metFullDisk(outcome, hooks) ? this.give(world, hooks) : outcome;
+    }
     if (this.step.type !== "rotate") return this.give(world, hooks);
     const outcome = await this.passBy(world, hooks);
     return this.#secretIn(world) === this.#secretBefore ? this.give(world, hooks) : outcome;
+  }
+
+  /** Tries one of the modules that have failed, with what the command allowed for it. */
+  retryAlone(world, hooks, module) {
+    const [take, force] = [this.request.take, this.request.force].map((all) =>
+      all?.filter((name) => name === module),
+    );
+    const allow = this.step.type === "approve" ? "cutover" : this.step.allow;
+    return run(world, { command: "apply", retry: [module], take, force, allow }, hooks);
   }
 
   /** What the agent would do: no documents, no override and no approval. */
@@ -98,9 +112,7 @@ export class Command {
     const outcome = await run(world, { ...this.request, approve }, hooks);
     if (outcome && !waits(outcome)) world.witness.usedApproval = approve ?? world.witness.usedApproval;
     // A plan gives no ID for a module whose undo a full disk has put off. The next one does.
-    const wasFull =
-      !hooks?.isFull && outcome?.modules.some(({ message }) => message.includes("disk is full"));
-    return (waits(outcome) || wasFull) && triesLeft > 1
+    return (waits(outcome) || metFullDisk(outcome, hooks)) && triesLeft > 1
       ? this.#approve(world, hooks, triesLeft - 1)
       : outcome;
   }
@@ -110,6 +122,10 @@ export class Command {
     return password ?? key;
   }
 }
+
+/** Whether the outcome tells of a full disk that has room again. */
+const metFullDisk = (outcome, hooks) =>
+  !hooks?.isFull && outcome?.modules.some(({ message }) => message.includes("disk is full"));
 
 async function run(world, request, hooks, again = () => run(world, request, hooks)) {
   // An override is for what the first plan sees, which lasts until the next effect or the next plan.

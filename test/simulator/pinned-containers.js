@@ -4,6 +4,7 @@ import { apply, machineWith, variant } from "./pinned.js";
 const machine = (module, ...containers) => machineWith([module], { containers });
 const shop = (flaw, version) => [variant("shop", flaw, [false, false, true], version)];
 const reloadingShop = (flaw) => [variant("shop", flaw, [true, false, false])];
+const DELETION = { type: "edit", module: "store", spot: 0, how: "delete" };
 
 export const PINNED_CONTAINERS = [
   {
@@ -95,6 +96,56 @@ export const PINNED_CONTAINERS = [
       apply([variant("shop", "sound", [false, true, true])], {
         script: [{ way: "give", crash: "kill", before: / container:shop/ }, { way: "again" }],
       }),
+    ],
+  },
+  {
+    seed: 50602,
+    when: "one container's start hangs after an undo's reboot",
+    machine: machineWith(["kernel"], { containers: ["store, by hand", "manual"] }),
+    steps: [
+      apply([variant("kernel", "unhealthy")], {
+        script: [
+          { way: "give", crash: "kill", after: /^start container:manual/, before: /^reboot/ },
+          { way: "resume", fault: "hangs", on: /^start container:store/ },
+        ],
+      }),
+    ],
+  },
+  {
+    seed: 50842,
+    when: "the failed replacement of a --rm container has the port that another needs to come back",
+    machine: machineWith(["shop", "store"], { containers: ["shop, with --rm", "store, by hand"] }),
+    steps: [apply([...shop("unhealthy", 3), variant("store", "sound")])],
+  },
+  {
+    seed: 51757,
+    when: "others delete a mounted file before its container is replaced",
+    machine: machine("store", "steady"),
+    steps: [
+      apply([variant("store", "sound")]),
+      apply([variant("store", "taken port")], {
+        script: [
+          { way: "give", crash: "kill", before: /^rename container:store$/, others: DELETION },
+          { way: "pass" },
+        ],
+      }),
+    ],
+  },
+  {
+    seed: 52384,
+    when: "an undo reboots after it has set an original aside again",
+    machine: machineWith(["kernel", "store"], { containers: ["store, by hand"] }),
+    steps: [apply([variant("store", "sound")]), apply([variant("kernel", "unhealthy")], { prune: true })],
+  },
+  {
+    seed: 54397,
+    when: "a mounted file that others deleted is put back for a replacement that fails",
+    machine: machine("store", "steady"),
+    steps: [
+      apply([variant("store", "sound")]),
+      apply([variant("store", "taken port")]),
+      DELETION,
+      { type: "force", module: "store", allow: "restart", unbroken: true },
     ],
   },
 ];

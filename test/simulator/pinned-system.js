@@ -132,4 +132,37 @@ export const PINNED_SYSTEM = [
       }),
     ],
   })),
+  {
+    seed: 51_116,
+    when: "a take covers a configuration file that its own upgrade replaces",
+    machine: { ...systemWith(["wiki"]), found: [{ module: "wiki", spot: 3 }] },
+    steps: [apply(wiki(3), { script: [{ way: "give" }], ends: "Ready" })],
+  },
+  {
+    seed: 51_708,
+    when: "a module is released after an undo of it went wrong",
+    machine: systemWith(["staff"]),
+    steps: [
+      apply([variant("staff", "sound", [false, false, true])]),
+      apply([variant("staff", "fatal", [false, false, true], 2)], {
+        script: [
+          { way: "give", crash: "kill", after: /^restart portal/, before: /^rename to \/etc\/portal/ },
+          { way: "resume", fault: "hangs after its work", on: /^chpasswd/ },
+          { way: "pass" },
+        ],
+      }),
+      { type: "release", module: "staff", allow: "restart", unbroken: true },
+    ],
+  },
+  ...[1, 2, 3, 4, 5].map((wait) => ({
+    seed: 57_936,
+    when: `others edit a package's file at wait ${wait} after its install and a new account`,
+    machine: systemWith(["staff", "wiki"]),
+    steps: [
+      apply([...staff(1), ...wiki(1)], {
+        take: false,
+        script: [{ way: "give", after: /^make the home/, others: edit("wiki", 2), wait }],
+      }),
+    ],
+  })),
 ];

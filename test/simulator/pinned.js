@@ -141,4 +141,56 @@ export const PINNED = [
       }),
     ],
   },
+  {
+    seed: 50116,
+    when: "others start a unit just before its file is given back",
+    machine: machineWith(["app"]),
+    steps: [
+      apply([variant("app", "sound")]),
+      service("stop", 0),
+      {
+        type: "release",
+        module: "app",
+        allow: "restart",
+        script: [
+          { way: "give", crash: "kill", before: /^remove .*app\.service$/, others: service("start", 0) },
+          { way: "pass" },
+        ],
+      },
+    ],
+  },
+  {
+    seed: 53244,
+    when: "a boot starts again, with a dependent, the unit that an undo has stopped",
+    machine: machineWith(["db"]),
+    steps: [
+      service("stop", 0),
+      apply([variant("db", "unhealthy", [true, false, false])], {
+        script: [
+          {
+            way: "give",
+            crash: "power loss",
+            after: /^stop db\.service/,
+            before: /^remove \/etc\/db\/db\.conf/,
+          },
+          { way: "resume" },
+        ],
+      }),
+    ],
+  },
+  {
+    seed: 53459,
+    when: "a unit that an undo left down is started just before a reboot, and the change fails again",
+    machine: machineWith(["kernel"], { handStarted: true }),
+    steps: [
+      apply([variant("kernel", "unhealthy")], {
+        script: [
+          { way: "give", crash: "kill", after: /^start console/, before: /^remove \/etc\/kernel\/arguments/ },
+          { way: "resume", full: /lightfoot-resume/, crash: "power loss", before: /^rename to .*ledger/ },
+          { way: "resume" },
+          { way: "again" },
+        ],
+      }),
+    ],
+  },
 ];

@@ -18,8 +18,9 @@ const WAYS = {
  * - `full`: there is no room for a path that matches;
  * - `crash` and `before`: it is crashed before each effect that matches, and the script goes on from each of those;
  * - `after`: effects count only once one has matched this;
- * - `others`: a step that others take after the crash, or with no crash, at the first wait `after` an effect;
+ * - `others`: a step that others take after the crash, or with no crash, at the first or the given `wait` `after` an effect;
  * - `engine`: one that stands in for the present engine.
+ * The step may also name the state that every module `ends` in.
  * Effects are matched by their words and not by their number, so that a script outlives changes to the engine.
  */
 export class ScriptedTrials {
@@ -71,11 +72,17 @@ export class ScriptedTrials {
       checkPromises({ world, statuses, before: this.#before, machine: this.#machine });
     }
     if (rest.length > 0) return yield* this.endings(world, rest, story, moment);
+    const other = statuses?.find(({ state }) => state !== (this.#command.step.ends ?? state));
+    if (other) throw new Error(`${other.name} is ${other.state}: ${other.message}`);
     closeCommand(world, statuses, this.#machine);
     yield { world, statuses, moment };
   }
 
-  async #attempt(world, { way, fault, on, once, full, crash, before, after, others, engine }, hasBooted) {
+  async #attempt(
+    world,
+    { way, fault, on, once, full, crash, before, after, others, wait = 1, engine },
+    hasBooted,
+  ) {
     const moments = [];
     let [index, troubles, isOpen] = [0, 0, after === undefined];
     const hooks = {
@@ -87,7 +94,7 @@ export class ScriptedTrials {
         index++;
       },
       wait() {
-        if (others && !crash && isOpen && ++troubles === 1) OTHERS[others.type](world, others);
+        if (others && !crash && isOpen && ++troubles === wait) OTHERS[others.type](world, others);
       },
       commandFault: (subject, verb) =>
         on?.test(`${verb} ${subject}`) && (++troubles === 1 || !once) ? fault : undefined,

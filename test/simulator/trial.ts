@@ -4,10 +4,20 @@ import { runningContainers } from "./containers.ts";
 import { editOf, serviceStepOf } from "./history.ts";
 import { comeUp, Command, finishIntent, statusesOf } from "./operator.ts";
 import { checkGivenBack, checkPromises, closeCommand, Violation } from "./oracle/promises.ts";
-import { containersFaultedInUndo, containersNotIn, mayBlockRelease } from "./oracle/containers.ts";
+import {
+  containersFaultedInUndo,
+  containersNotIn,
+  mayBlockRelease,
+  mayHaveMovedPort,
+} from "./oracle/containers.ts";
 import { bootedAmidWrites, wasFaultedInUndo } from "./oracle/excuses.ts";
 import { differenceOf, endState } from "./oracle/state.ts";
-import { subjectsOfFaultedTools, isUnforeseeable, wasListingFaulted } from "./oracle/system.ts";
+import {
+  startedByRepair,
+  subjectsOfFaultedTools,
+  isUnforeseeable,
+  wasListingFaulted,
+} from "./oracle/system.ts";
 import { sawInterruption } from "./oracle/system-witness.ts";
 import { OTHERS } from "./others.ts";
 import { Random } from "./random.ts";
@@ -19,6 +29,23 @@ export const MISHAPS = ["full disk", "command fault", "meddling"];
 const CRASH_AGAIN = [1, 0.3, 0.3, 0];
 /** How often it is also crashed at every one of its effects. */
 const CRASH_EVERYWHERE = 0.6;
+
+/**
+ * A command that had done its work when it was killed has been given twice, and the agent may have made a pass first.
+ * Modules that fail together may also be tried apart, when a fault has kept one of them back.
+ */
+const sequencesOn = ({ modules }) => [
+  ["give"],
+  ["give", "giveAgain"],
+  ["passBy", "giveAgain"],
+  ...(modules.length > 1 ? modules : []).flatMap((module) => [
+    ["give", `retryAlone ${module}`],
+    ["give", `retryAlone ${module}`, "giveAgain"],
+  ]),
+];
+
+/** What a command says depends on how much of the work was its own, so `status` decides. */
+const endByStatus = async (world) => endState(world, await statusesOf(world));
 
 const runningIn = (world) =>
   JSON.stringify([
@@ -49,7 +76,7 @@ export class Trials {
   #counts = { wait: 0, isFull: 0, commandFault: 0 };
   #unbroken;
   #expected;
-  #accepted;
+  #ends = new Map();
   #bootChangesNothing;
 
   constructor(machine, world, step, tally) {
@@ -97,7 +124,8 @@ export class Trials {
     const story = [...this.story];
     // Only a command that tries failed modules again can be expected to make up for a fault.
     // A status command that hangs can keep a sound module out of the group that it would have failed with.
-    const mayRegroup = world.witness.faultedStatus && this.#unbroken.witness.hasMetFlaw;
+    const mayRegroup =
+      (world.witness.faultedStatus && this.#unbroken.witness.hasMetFlaw) || mayHaveMovedPort(world);
     const isComparable =
       mishap !== "meddling" && this.#command.request.retry && !wasListingFaulted(world) && !mayRegroup;
     const ended = await this.#carryOn(
@@ -160,7 +188,8 @@ export class Trials {
     }
     const sampler = random.chance(CRASH_AGAIN[depth]) ? samplerOf(world, random) : {};
     const hooks = { effect: sampler.effect };
-    const way = isMeddled ? "pass" : random.chance(0.1) ? "pass, then again" : "again";
+    // A pass that was cut short is made again, since the command may not finish its work.
+    const way = isMeddled ? "pass" : random.chance(0.1) || moment.hasPassed ? "pass, then again" : "again";
     this.story.push(`recovery: ${way}`);
     const story = [...this.story];
     await comeUp(world, hooks, crash === "power loss");
@@ -168,7 +197,7 @@ export class Trials {
     this.story = story;
     if (sampler.moment)
       await this.#recover(
-        { ...sampler.moment, isComparable, isMeddled },
+        { ...sampler.moment, isComparable, isMeddled, hasPassed: way !== "again" },
         random.pick(CRASHES),
         random,
         depth + 1,
@@ -207,7 +236,7 @@ export class Trials {
       checkPromises({ world, before: this.#before, machine: this.#machine });
       if (crash === "power loss" && !(bootsSame && !bootedAmidWrites(world, this.#before))) continue;
       this.#tally.compared++;
-      const difference = differenceOf(endState(world, []), expected);
+      const difference = differenceOf(endState(world, []), expected, startedByRepair(world, this.#before));
       if (difference) throw new Violation("the end state equals an unbroken run's", difference);
     }
     this.story = story;
@@ -220,7 +249,8 @@ export class Trials {
     // A boot that starts a service amid its writes leaves it a restart that no plan named.
     isComparable &&= !bootedAmidWrites(world, this.#before);
     const heedsForceFile = this.#command.request.forceFile && outcome;
-    const ended = this.#ended(world, statuses, { heedsForceFile, isProven: isComparable });
+    const isProven = isComparable && world.witness.faulted.length === 0;
+    const ended = this.#ended(world, statuses, { heedsForceFile, isProven });
     if (isComparable) await this.#checkSameEnd(world, statuses);
     if (random.chance(0.02)) await this.#checkRelease(ended.fork());
     return ended;
@@ -234,40 +264,47 @@ export class Trials {
     return world;
   }
 
-  /** A command that had done all its work when it was killed has been given twice, and may have tried twice. */
   async #checkSameEnd(world, statuses) {
     this.#tally.compared++;
     if (differenceOf(endState(world, statuses), this.#expected) === undefined) return;
-    // What a command says depends on how much of the work was its own, so `status` decides.
-    const byStatus = async (each) => endState(each, await statusesOf(each));
-    if (this.#accepted === undefined) {
-      const twice = this.#unbroken.fork();
-      await this.#command.giveAgain(twice);
-      // A pass that comes first may apply what an earlier command left waiting.
-      const passed = this.#before.fork();
-      await this.#command.passBy(passed);
-      await this.#command.giveAgain(passed);
-      this.#accepted = await Promise.all([this.#unbroken, twice, passed].map(byStatus));
-    }
     const services = Object.keys(world.services).filter((name) => wasFaultedInUndo(world, name));
     const excused = [
       ...services.map((name) => `service ${name}`),
       ...subjectsOfFaultedTools(world),
+      ...startedByRepair(world, this.#before),
       ...containersFaultedInUndo(world),
     ];
-    const differencesOf = async (each) => {
-      const state = await byStatus(each);
-      return this.#accepted.map((expected) => differenceOf(state, expected, excused));
+    const differenceAt = async (each) => {
+      const state = await endByStatus(each);
+      const differences = new Set();
+      for (const ways of sequencesOn(this.#machine)) {
+        const difference = differenceOf(state, (await this.#endOf(ways)).state, excused);
+        if (difference === undefined) return undefined;
+        differences.add(difference);
+      }
+      return [...differences].join("\n     or: ");
     };
+    let difference = await differenceAt(world);
     // A reboot ends a command, and leaves the next phase of a CA's rotation to the next one.
-    let differences = await differencesOf(world);
-    if (differences.every(Boolean) && world.witness.disturbed.some(({ action }) => action === "reboot")) {
+    if (difference && world.witness.disturbed.some(({ action }) => action === "reboot")) {
       const passed = world.fork();
       await this.#command.passBy(passed);
-      differences = await differencesOf(passed);
+      difference = await differenceAt(passed);
     }
-    if (differences.every(Boolean))
-      throw new Violation("the end state equals an unbroken run's", differences[0]);
+    if (difference) throw new Violation("the end state equals an unbroken run's", difference);
+  }
+
+  /** Where these commands end with no fault. */
+  async #endOf(ways) {
+    const key = ways.join();
+    if (!this.#ends.has(key)) {
+      const start = ways.length > 1 ? (await this.#endOf(ways.slice(0, -1))).world : this.#before;
+      const world = start.fork();
+      const [way, module] = ways.at(-1).split(" ");
+      await this.#command[way](world, undefined, module);
+      this.#ends.set(key, { world, state: await endByStatus(world) });
+    }
+    return this.#ends.get(key);
   }
 
   async #checkRelease(world) {

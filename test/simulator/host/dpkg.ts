@@ -53,6 +53,7 @@ function systemctl(actor, [verb, unit], by) {
   if (verb === "enable")
     put(actor, `${WANTS}/${unit}`, { type: "link", bytes: `${UNIT_FOLDERS[1]}/${unit}` });
   if (verb === "stop") stopUnit(world, unit, by);
+  if (verb === "restart") world.witness.sawScriptRestart(unit);
   // The job of a simple unit succeeds even if its program then dies.
   if (verb === "restart") restartUnit(world, unit, by);
   return true;

@@ -1,5 +1,5 @@
 // What must hold of containers. It is read from the simulated Docker, and only the simulator's own deeds excuse anything.
-import { NAMED_VOLUMES, OWNERS } from "../containers.ts";
+import { MOVING_PORT, NAMED_VOLUMES, OWNERS } from "../containers.ts";
 import {
   baseName,
   bindsOf,
@@ -32,7 +32,15 @@ const CHECKS = {
         .slice(0, index)
         .filter((each) => each.verb === "start" && each.container.id === container.id);
       // As with a service, a plan names no stop of a declared container that was down when it was made.
-      if (verb === "stop" && !wasUp(before, container) && name in OWNERS) continue;
+      const wasCutOff = events
+        .slice(0, index)
+        .some(
+          (each) =>
+            each.verb === "power loss" &&
+            each.container.id === container.id &&
+            each.container.firstPolicy === "no",
+        );
+      if (verb === "stop" && (!wasUp(before, container) || wasCutOff) && name in OWNERS) continue;
       // A reboot cannot be called back for what has started since the last look.
       if (verb === "reboot" && starts.length > 0) continue;
       const actions = verb === "reload" ? ["reload", "restart", "recreate"] : ["restart", "recreate", "stop"];
@@ -130,13 +138,20 @@ function mayBeDown(scene, container) {
   if (own.some(({ verb, by }) => by === "others" && verb !== "start" && verb !== "restart")) return true;
   if (own.some((each) => each.verb === "power loss" && each.container.firstPolicy === "no")) return true;
   // A container cannot start without a file that it mounts on its own.
-  const isDeleted = ({ source }) =>
-    world.docker.edits.some((edit) => edit.path === source && edit.bytes === undefined);
-  if (
-    bindsOf(container).some(isDeleted) &&
-    own.some(({ verb, by }) => verb === "fail to start" && by !== "lightfoot")
-  )
-    return true;
+  const meetsGap = ({ verb, by, container: each }) =>
+    world.docker.edits.some(
+      ({ path, bytes, isInTime }) =>
+        bytes === undefined &&
+        bindsOf(each).some(({ source }) => source === path) &&
+        (verb === "reboot" || (verb === "fail to start" && (by !== "lightfoot" || !isInTime))),
+    );
+  if (own.some(meetsGap)) return true;
+  // Nor is there a file to go back to, if the one that was put in its place is flawed.
+  const isPutBack = ({ path, bytes }) =>
+    bytes === undefined &&
+    bindsOf(container).some(({ source }) => source === path) &&
+    world.disk.text(path)?.match(/fatal|unhealthy/);
+  if (world.docker.edits.some(isPutBack)) return true;
   if (world.witness.named.includes(`stop container:${name}`)) return true;
   // A --rm container cannot be gone back to, which is why it takes a cutover to replace one.
   const hasFailed = world.witness.hasMetFlaw || world.witness.faulted.includes(`container:${name}`);
@@ -164,6 +179,8 @@ function mayBeDown(scene, container) {
 /** Whether the volume is one that the module names. Once it is Ready, its kept document must be the one that does. */
 function isNamedByModule(world, statuses, { name }, source) {
   if (!NAMED_VOLUMES.includes(source)) return false;
+  // After a `release --keep` the container is found anew, and keeps the volume that it has then.
+  if (world.witness.touched.includes("/")) return true;
   if (!statuses?.some((each) => each.name === OWNERS[name] && each.state === "Ready")) return true;
   const { containers } = keptDocument(world, `Module/${OWNERS[name]}`).spec;
   return containers.some(({ volumes }) => volumes.includes(`${source}:/data`));
@@ -217,6 +234,18 @@ export function containersNotIn(plan, { docker }, before) {
 /** The subjects of an end state that a fault in an undo may have left anywhere. */
 export function containersFaultedInUndo({ witness }) {
   return witness.faultedInUndo.filter((subject) => subject.startsWith("container:"));
+}
+
+/** Whether a fault may have let one module get the moving port before the other, which wants it or has it too. */
+export function mayHaveMovedPort(world) {
+  const wanting = ["shop", "store"].filter((module) =>
+    JSON.stringify(keptDocument(world, `Module/${module}`) ?? "").includes(`"${MOVING_PORT}:`),
+  );
+  const isFaultedHolder = (name) =>
+    world.witness.faulted.includes(`container:${name}`) &&
+    !wanting.includes(name) &&
+    findContainer(world, name)?.config.ports.some(({ published }) => published === MOVING_PORT);
+  return wanting.length === 2 || (wanting.length === 1 && ["shop", "store"].some(isFaultedHolder));
 }
 
 /** Whether a release may rightly be blocked, since others have removed a container or its original was `--rm`. */

@@ -11,7 +11,7 @@ import {
   wasStoppedByOthers,
 } from "./excuses.ts";
 import { generatedValues, keptDocument, ledgerOf, machineFiles } from "./state.ts";
-import { closeSystem, mayFindOwn, SYSTEM_PROMISES } from "./system.ts";
+import { awaitsScript, closeSystem, mayFindOwn, SYSTEM_PROMISES } from "./system.ts";
 
 export class Violation extends Error {
   constructor(promise, detail) {
@@ -31,6 +31,8 @@ const PROMISES = {
         name === "machine" || (before.services[name].running && !witness.stoppedByOthers.includes(name));
       // An undo stops what its module started.
       if (action === "stop" && !collateral && !wasRunning) continue;
+      // An upgrade that was begun while its service was down must be finished, whoever has started the service since.
+      if (!wasRunning && witness.restartedByScripts.includes(name) && witness.wasInterrupted) continue;
       const isNamed = (each) =>
         each === `${action} ${name}` || (action !== "stop" && each === `restart ${name}`);
       if (!witness.named.some(isNamed)) yield `${action} ${name}`;
@@ -51,7 +53,7 @@ const PROMISES = {
   "no restart is lost": function* ({ world, before, statuses }) {
     for (const [name, { inputs }] of Object.entries(world.site.services)) {
       const { running, loaded } = world.services[name];
-      if (!running || isOwed(world, name, statuses)) continue;
+      if (!running || isOwed(world, name, statuses) || awaitsScript(world, name)) continue;
       for (const [index, input] of inputs.entries()) {
         if (world.witness.tornReadings.includes(loaded[index])) continue;
         const values = valuesOf(world.disk, input);

@@ -57,6 +57,7 @@ export function sawJobSucceed(world, name) {
 
 /** A crash, or a journal with no room, can hide from Lightfoot that a job has ended. */
 export function sawInterruption(world) {
+  world.witness.wasInterrupted = true;
   world.witness.mayRepeat = [...world.witness.mayRepeat, ...Object.keys(seenIn(world).tried)];
 }
 
@@ -66,9 +67,9 @@ export function sawJobFail(world, name) {
   note(world, { tried: { ...tried, [name]: { ...tried[name] } } });
 }
 
-/** An edit amid a command may keep an undo from taking the file back, and the undo still runs the job that reads it. */
+/** An edit amid a command may replace our write, and both the change and its undo still run the job that reads it. */
 export function sawInputEdited(world, file, value) {
-  world.witness.mayRepeat = [...world.witness.mayRepeat, "index"];
+  world.witness.mayRepeat = [...world.witness.mayRepeat, "index", "index"];
   note(world, { theirInputs: [...seenIn(world).theirInputs, [file, value]] });
 }
 

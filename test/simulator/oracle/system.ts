@@ -1,7 +1,7 @@
 // What must hold of packages, accounts and `commands`, by dpkg's database, the account files and the jobs' own runs.
 import { COLUMNS, membersOf, rowOf, rowsOf } from "../host/accounts.ts";
 import { automaticIn, LISTS } from "../host/apt.ts";
-import { databaseOf, isThere } from "../host/dpkg.ts";
+import { databaseOf, isThere, STATUS } from "../host/dpkg.ts";
 import { inputsOfJob } from "../host/job.ts";
 import { differing } from "../host/services.ts";
 import { keptDocument } from "./state.ts";
@@ -144,7 +144,9 @@ function leftToFind(world, facts) {
   const [wiki, staff] = [specOf(world, "wiki"), specOf(world, "staff")];
   const isLeft = {
     wiki: "package wiki" in facts && (!wiki?.files?.length || wasListingFaulted(world)),
-    staff: "user deploy shell" in facts && !staff,
+    staff:
+      "user deploy shell" in facts &&
+      (!staff || (seenIn(world).mayFind.includes("staff") && !staff.users[0].passwordHash)),
   };
   return Object.keys(isLeft).filter((module) => isLeft[module]);
 }
@@ -163,6 +165,16 @@ export function closeSystem(world, machine, isWaiting) {
   });
 }
 
+/** A package whose script has failed is configured again by the next run of apt, which then restarts its service. */
+export const awaitsScript = (world, name) =>
+  world.disk.at(STATUS) && databaseOf(world)[name.replace(".service", "")]?.status === "half-configured";
+
+/** A package that a crash left half unpacked is installed again, which starts its service although the upgrade then fails. */
+export const startedByRepair = (world, before) =>
+  world.witness.restartedByScripts
+    .filter((name) => !before.services[name].running && awaitsScript(world, name))
+    .map((name) => `service ${name}`);
+
 /** A plan fetches nothing, so without lists it cannot name the service of a package that another needs. */
 export const isUnforeseeable = (before, name) => name === "mailer.service" && !before.disk.at(LISTS);
 
@@ -171,7 +183,7 @@ function accountsFaultedInUndo({ witness }) {
   const files = { shell: "/etc/passwd", passwordHash: "/etc/shadow", groups: "/etc/group" };
   return witness.faultedInUndo.flatMap((subject) => {
     const field = /^user:.*#(\w+)/.exec(subject)?.[1];
-    return field ? [files[field], `claim ${subject}`] : [];
+    return field ? [files[field], `claim ${subject}`, "module staff"] : [];
   });
 }
 
@@ -185,7 +197,17 @@ function overridesWithoutApt({ witness }) {
     : [];
 }
 
+/** An install that a fault cut short changes which intent comes to own a package, and a later one may still fail. */
+function claimsOfFaultedInstall({ witness, site }) {
+  const packages = site.repository?.map(({ name }) => name) ?? [];
+  const isFaulted = [...packages, "apt-get", "dpkg", "dpkg-query"].some((name) =>
+    witness.faulted.includes(name),
+  );
+  return isFaulted ? packages.map((name) => `claim package:${name}`) : [];
+}
+
 export const subjectsOfFaultedTools = (world) => [
+  ...claimsOfFaultedInstall(world),
   ...accountsFaultedInUndo(world),
   ...overridesWithoutApt(world),
 ];

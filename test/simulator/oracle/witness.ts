@@ -51,6 +51,8 @@ export class Witness {
     /** A boot counts among those who start a service. */
     this.startedByOthers = [];
     this.stoppedByOthers = [];
+    this.restartedByScripts = [];
+    this.wasInterrupted = false;
     /** Others' edits, each with a service that reads the path, and the boot in which it was made. */
     this.edited = [];
     /** By service: who was the first to start it. */
@@ -145,6 +147,10 @@ export class Witness {
     this.fatalStarts = { ...this.fatalStarts, [name]: dies ? (this.fatalStarts[name] ?? by) : undefined };
     this.firstStarts = { [name]: by, ...this.firstStarts };
     if (by !== "lightfoot") this.startedByOthers = union(this.startedByOthers, [name]);
+  }
+
+  sawScriptRestart(name) {
+    this.restartedByScripts = union(this.restartedByScripts, [name]);
   }
 
   sawStoppedByOthers(name) {
