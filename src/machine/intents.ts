@@ -8,7 +8,7 @@ import { fingerprinter } from "#model/fingerprint.ts";
 import type { Intent, Occasion, Progress, Work } from "#model/intent.ts";
 import type { Ledger } from "#model/ledger.ts";
 import { once } from "#model/once.ts";
-import { abandonedPath, FORCE_FILE, parentOf, savedPath } from "#model/paths.ts";
+import { abandonedPath, FORCE_FILE, isWithin, parentOf, savedPath } from "#model/paths.ts";
 import type { Redactor } from "#model/redaction.ts";
 import { ledgerAfter } from "./plan/commit.ts";
 import { historyEntryOf } from "./plan/history.ts";
@@ -97,7 +97,13 @@ export async function finish(
   const ledger = ledgerAfter(before, intent, events);
   await rememberFormerValues(files, ledger, statusesAfter(intent, events), redactor);
   const mounted = once(() => host.system?.mountedPlaces());
-  const gone = removeIfEmpty(files, ledger.folders, (folder) => mounted()?.(folder) === true);
+  const isInUse = (folder: string): boolean =>
+    mounted()?.(folder) === true ||
+    [...ledger.claims.values()].some(
+      ({ record }) =>
+        record.primitive === "path" && record.wrote.type !== "absent" && isWithin(record.path, folder),
+    );
+  const gone = removeIfEmpty(files, ledger.folders, isInUse);
   for (const folder of gone) ledger.folders.delete(folder);
   if (gone.length > 0) await syncFolders(files, gone.map(parentOf));
   const entry = historyEntryOf(before, ledger, intent, events);

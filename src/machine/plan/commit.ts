@@ -221,9 +221,17 @@ function recordAction(ledger: Ledger, action: Action, events: readonly Progress[
   const last = events.findLast(
     (event) => (event.event === "acted" || event.event === "owed") && event.target === target,
   );
+  // Another module's reload pays no debt of a restart.
+  const harsher = action.verb === "reload" && record.owed?.reaction !== "reload" ? record.owed : undefined;
   if (last?.event === "owed") {
     const { because, stops = record.owed?.stops } = last;
-    const owed = { reaction: last.reaction ?? reaction, because, modules, keys: program?.keys, stops };
+    const owed = harsher ?? {
+      reaction: last.reaction ?? reaction,
+      because,
+      modules,
+      keys: program?.keys,
+      stops,
+    };
     ledger.consumers.set(target, { declared: record.declared, instance: last.instance, inputs: {}, owed });
   } else if (last?.event === "acted") {
     const isUnknown = undone || lastEvent(events, "unsure", (event) => event.target === target);
@@ -236,7 +244,7 @@ function recordAction(ledger: Ledger, action: Action, events: readonly Progress[
       declared,
       instance: last.instance,
       inputs: isUnknown ? {} : action.inputs,
-      owed: isUnpaid ? record.owed : undefined,
+      owed: isUnpaid ? record.owed : harsher,
     });
   } else if (!undone && action.verb !== "watch") {
     ledger.consumers.set(target, {

@@ -1,6 +1,6 @@
 import type { Mount } from "#model/container.ts";
 import { followed } from "#model/disk.ts";
-import type { Group } from "#model/intent.ts";
+import type { Action } from "#model/intent.ts";
 import { recordAt } from "#model/ledger.ts";
 import { isWithin } from "#model/paths.ts";
 import type { PartOperation, PathOperation, Step } from "#model/step.ts";
@@ -23,12 +23,10 @@ export function unlinks(step: Step): step is Step & { operation: PathOperation |
   return (before.type === "file" || before.type === "directory") && after.type !== before.type;
 }
 
-/** Whether the step puts back a deleted file that a container mounts on its own, and cannot start without. */
-export function repairsMount({ verdict, operation }: Step, { actions }: Group): boolean {
+/** Whether the step puts back a deleted file that the action's container mounts on its own, and cannot start without. */
+export function repairsMount({ verdict, operation }: Step, { consumer }: Action): boolean {
   if (verdict !== "drift" || operation?.type !== "path" || operation.before.type === "file") return false;
-  return actions.some(({ consumer }) =>
-    consumer.reads.some(({ mounted, path }) => mounted && path === operation.path),
-  );
+  return consumer.reads.some(({ mounted, path }) => mounted && path === operation.path);
 }
 
 /** Keeps what a container mounts from being deleted. It would go on using the deleted file, and lose what it writes. */

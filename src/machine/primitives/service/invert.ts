@@ -4,6 +4,7 @@ import { satisfies } from "#model/node.ts";
 import { nameOf } from "#model/paths.ts";
 import { operationsOf } from "#model/step.ts";
 import type { History, Job } from "../inverse.ts";
+import { repairsMount } from "../path/mounted-paths.ts";
 import { isSocket } from "./units/blast.ts";
 import { concernsSystemd } from "./units/files.ts";
 
@@ -30,7 +31,9 @@ export function invertAction(action: Action, group: Group, history: History): Jo
     because: verb === "start" || verb === "watch" ? action.because : "an undo did not reach it",
     reaction: verb === "reboot" && inverse === "watch" ? "restart" : action.reaction,
     ifStarted: undefined,
-    isUntouched: !hasLoadedInPlace,
+    isUntouched:
+      !hasLoadedInPlace &&
+      !(begun && action.container && group.steps.some((step) => repairsMount(step, action))),
   };
 }
 

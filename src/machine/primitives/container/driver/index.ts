@@ -167,7 +167,8 @@ async function bringBack(pass: Pass, job: Job): Promise<void> {
       );
     if (!pass.hasTouched(job)) return;
     await restoreCollateral(pass, job);
-    await pass.recordActed(job, await instanceOf(pass, job));
+    const now = await instanceOf(pass, job);
+    if (pendingOf(pass, job, now) === "none") await pass.recordActed(job, now);
   });
 }
 

@@ -1,4 +1,4 @@
-import { hasEndedWrites, stepsOfGroups } from "#model/intent.ts";
+import { hasEndedWrites, progressOn, stepsOfGroups } from "#model/intent.ts";
 import { satisfies } from "#model/node.ts";
 import { abandonedPath, ancestorsOf, parentOf } from "#model/paths.ts";
 import { operationsOf, pathId, placeOf } from "#model/step.ts";
@@ -38,15 +38,20 @@ export const paths: Driver = {
     });
     return Promise.resolve({ taken: taken.map(({ path }) => pathId(path)) });
   },
-  invert: (group) => ({
-    steps: invertSteps(
-      group.steps.filter((step) => !repairsMount(step, group)),
-      (each) =>
+  invert({ steps, actions }, { events }) {
+    const stopped = actions.filter(({ target, container }) => {
+      const { begun, done } = progressOn(events, target, { undoing: false });
+      return container ? begun : done;
+    });
+    const undone = steps.filter((step) => !stopped.some((action) => repairsMount(step, action)));
+    return {
+      steps: invertSteps(undone, (each) =>
         each.type === "path"
           ? { type: "path", path: each.path, before: each.after, after: each.before }
           : undefined,
-    ),
-  }),
+      ),
+    };
+  },
 };
 
 /** We may have overwritten a found file before someone changed it, and the ledger will not know its original. */

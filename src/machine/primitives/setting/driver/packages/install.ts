@@ -130,7 +130,7 @@ async function requirePlanned(run: Run, groups: readonly Group[], { changes }: T
     );
   // A package that we were at when we were killed may have started its own service, and must be finished.
   const isOurs = (name: string): boolean =>
-    wasPlanned(name, "install") || begun.some((each) => each.name === name && each.action === "upgrade");
+    wasPlanned(name, "install") || begun.some((each) => each.name === name && each.action !== "remove");
   const risky = changes.filter(({ name, units }) => units.length > 0 && !isOurs(name));
   if (risky.length === 0) return;
   const units = await systemOf(run.host).systemd.survey([]);
