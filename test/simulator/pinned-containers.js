@@ -148,6 +148,22 @@ export const PINNED_CONTAINERS = [
       { type: "force", module: "store", allow: "restart", unbroken: true },
     ],
   },
+  {
+    seed: 58330,
+    when: "the same, and the former container never stops",
+    machine: machine("store", "steady"),
+    steps: [
+      apply([variant("store", "sound")]),
+      apply([variant("store", "taken port", [false, false, false], 2)]),
+      DELETION,
+      {
+        type: "force",
+        module: "store",
+        allow: "restart",
+        script: [{ way: "give", fault: "fails", on: /^create container/ }],
+      },
+    ],
+  },
 ];
 
 const REPLACE = "src/machine/primitives/container/driver/replace.ts";

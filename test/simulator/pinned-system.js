@@ -165,4 +165,18 @@ export const PINNED_SYSTEM = [
       }),
     ],
   })),
+  {
+    seed: 58_862,
+    when: "the repair of someone's package is cut short after its script has started a service",
+    machine: systemWith(["jobs"]),
+    steps: [
+      edit("wiki", 5),
+      { type: "service", verb: "stop", which: 0 },
+      apply([variant("jobs", "sound", [true, false, false])], {
+        allow: "restart",
+        ends: "Ready",
+        script: [{ way: "give", crash: "kill", before: /^finish mailer/ }, { way: "again" }],
+      }),
+    ],
+  },
 ];

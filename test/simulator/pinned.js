@@ -193,4 +193,24 @@ export const PINNED = [
       }),
     ],
   },
+  {
+    seed: 58770,
+    when: "another module reloads a service that is owed a restart",
+    machine: machineWith(["cache", "web"], { insistent: ["cache"] }),
+    steps: [
+      apply([variant("cache", "sound", [false, true, false]), variant("web", "sound")]),
+      apply([variant("web", "unhealthy")], {
+        script: [
+          {
+            way: "give",
+            crash: "kill",
+            after: /^start web/,
+            before: /^rename to \/etc\/web\/web\.conf/,
+            others: { type: "edit", module: "cache", spot: 2, how: "write" },
+          },
+          { way: "pass" },
+        ],
+      }),
+    ],
+  },
 ];

@@ -48,8 +48,9 @@ export function mayBeOwed(world, name) {
   return startedByOthers.some(isNear) || faulted.includes(name) || edited.some((edit) => edit.name === name);
 }
 
-/** Whether a boot started a service that had been down before Lightfoot could, and so perhaps amid its writes. */
+/** Whether a boot started a service that had been down before Lightfoot could, and so perhaps amid its writes, or one on a torn file. */
 export function bootedAmidWrites({ witness }, before) {
+  if (witness.tornReadings.length > before.witness.tornReadings.length) return true;
   return Object.entries(witness.firstStarts).some(
     ([name, by]) => by === "boot" && !before.services[name]?.running,
   );

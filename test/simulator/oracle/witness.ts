@@ -196,7 +196,7 @@ export class Witness {
         spot.isLink && files.length === 0 ? { values } : { values, files },
       ];
       this.excused = { ...this.excused, [id]: [...(this.excused[id] ?? []), excuse] };
-      const isRemoved = !world.disk.at(spot.path);
+      const isRemoved = !holds({ mark });
       this.edited = [...this.edited, { name, path: spot.path, isRemoved, boot: world.boot }];
     }
     // Their new value of a key would have replaced their old one, had we not come between the two.
@@ -227,7 +227,9 @@ function removalsIn(groups) {
   const operations = groups.flatMap(({ steps }) => steps.flatMap(({ operation }) => operation ?? []));
   return operations
     .filter(
-      ({ type, before, after }) => type === "path" && before.type !== "absent" && after.type === "absent",
+      ({ type, before, after }) =>
+        (type === "path" && before.type !== "absent" && after.type === "absent") ||
+        (type === "part" && after === undefined),
     )
     .map(({ path }) => path);
 }
