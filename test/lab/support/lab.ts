@@ -12,7 +12,7 @@ import {
   chosenSuite,
   ownCgroup,
   ownV1Cgroups,
-  rootOf,
+  rootWith,
   script,
   type Suite,
 } from "./machine.ts";
@@ -39,6 +39,8 @@ interface Place {
 interface HostOptions {
   name?: string;
   suite?: Suite;
+  /** Debian packages that it has from the start. Their units are neither enabled nor started. */
+  packages?: string[];
   /** Gives it the memory and CPU controllers that a kubelet needs. */
   forKubelet?: boolean;
   /** A single executable, which it gets in the place of Node and the build. */
@@ -146,9 +148,9 @@ export class Lab {
   }
 
   async #boot(name: string, number: number, options: HostOptions = {}): Promise<Host> {
-    const { suite = chosenSuite(), forKubelet, executable } = options;
+    const { suite = chosenSuite(), packages = [], forKubelet, executable } = options;
     const v1Cgroups = forKubelet ? this.#place.v1Cgroups : [];
-    const base = await rootOf(suite);
+    const base = await rootWith(suite, packages);
     const folder = join(this.#place.folder, `host${number}`);
     if (executable) cpSync(executable, join(folder, "upper/usr/local/bin/lightfoot"));
     else installBuild(this.#place.dist, join(folder, "upper"));

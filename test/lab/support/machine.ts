@@ -71,6 +71,14 @@ export async function rootOf(suite: Suite): Promise<string> {
   return join(CACHE, `root-${suite}`);
 }
 
+/** The same with more packages, as the list of an overlay's lower folders. */
+export async function rootWith(suite: Suite, packages: string[]): Promise<string> {
+  const root = await rootOf(suite);
+  if (packages.length === 0) return root;
+  const argv = ["bash", script("build-layer.sh"), CACHE, suite, ...packages];
+  return `${outputOf(argv, await execute(argv)).trim()}:${root}`;
+}
+
 /** Fetches Kubernetes and etcd unless they are cached, and returns the folder of their programs. */
 export async function kubernetesTools(): Promise<string> {
   const argv = ["bash", script("fetch-kubernetes.sh"), CACHE];
