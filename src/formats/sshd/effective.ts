@@ -1,4 +1,5 @@
 import type { Bytes } from "#model/bytes.ts";
+import { expandGlob } from "#model/glob.ts";
 import { FormatError } from "../core/document.ts";
 import { decode } from "../core/encoding.ts";
 import { refuseUneditable } from "../core/limits.ts";
@@ -70,7 +71,7 @@ function walkSshd(main: string, read: ReadFile, list: ListFolder, visitor: Visit
       const patterns = words
         .map(({ text }) => text.replace(/["']/g, ""))
         .map((each) => (each.startsWith("/") ? each : `${folder}/${each}`));
-      for (const included of patterns.flatMap((pattern) => expand(pattern, list)))
+      for (const included of patterns.flatMap((pattern) => expandGlob(pattern, list)))
         visit(included, depth + 1, criteria);
     }
     visitor.end?.(file, outer);
@@ -88,37 +89,6 @@ function directivesOf(file: string, read: ReadFile): Directive[] {
     throw error instanceof FormatError
       ? new FormatError(`sshd also reads ${file}${error.line ? `:${error.line}` : ""}: ${error.message}`)
       : error;
-  }
-}
-
-/** As glob(3) does: in sorted order, and hidden files only by name. */
-function expand(pattern: string, list: ListFolder): string[] {
-  let paths = [""];
-  for (const segment of pattern.split("/").filter((each) => each !== "" && each !== ".")) {
-    paths = paths.flatMap((path) => {
-      if (segment === "..") return path.slice(0, Math.max(0, path.lastIndexOf("/")));
-      const names = /[*?[]/.test(segment)
-        ? list(path || "/")
-            .filter(matcherOf(segment))
-            .toSorted()
-        : [segment];
-      return names.map((name) => `${path}/${name}`);
-    });
-  }
-  return paths;
-}
-
-function matcherOf(segment: string): (name: string) => boolean {
-  const source = segment.replace(/\*+|\[(!?)([\w.-]+)\]|[^\w]/g, (token, not?: string, set?: string) => {
-    if (set !== undefined) return `[${not ? "^" : ""}${set}]`;
-    return token.startsWith("*") ? ".*" : token === "?" ? "." : `\\${token}`;
-  });
-  try {
-    const pattern = new RegExp(`^${source}$`, "s");
-    return (name) => pattern.test(name) && (!name.startsWith(".") || segment.startsWith("."));
-  } catch {
-    // A range that runs backwards matches nothing.
-    return () => false;
   }
 }
 

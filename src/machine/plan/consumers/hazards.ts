@@ -123,6 +123,16 @@ export function pinnedFileWarnings({ input, writes, readers }: Forecast): Diagno
   );
 }
 
+/** To restart every service would take the machine down, so a drop-in for all of them leaves most as they are. */
+export function typeWideWarnings({ writes, input }: Forecast): Diagnostic[] {
+  const places = input.observation.live ? [...writes.byPlace.keys()] : [];
+  return places
+    .filter((place) => /\/systemd\/system\/service\.d\/[^/]+\.conf$/.test(place))
+    .map((place) => ({
+      message: `${place} is for every service; those that the plan does not name take it at their next start`,
+    }));
+}
+
 function editedByOthers(forecast: Forecast, reader: Reader, changed: readonly ChangedInput[]): string[] {
   const baseline = baselineOf(reader, forecast.input.ledger.consumers.get(reader.target)) ?? {};
   const { before, after } = forecast.inputsOf(reader);

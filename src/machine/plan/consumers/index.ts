@@ -13,7 +13,7 @@ import type { ChangedInput } from "./changes.ts";
 import { actionOf, demandsOn, firstModuleOf, stepDemands } from "./demands.ts";
 import { disruptionsOf } from "./disruptions.ts";
 import { Forecast } from "./forecast.ts";
-import { guardsOf, obstacleTo, pinnedFileWarnings, warningsOf } from "./hazards.ts";
+import { guardsOf, obstacleTo, pinnedFileWarnings, typeWideWarnings, warningsOf } from "./hazards.ts";
 import { scriptedActions } from "./package-scripts.ts";
 import type { Reader } from "./readers.ts";
 import { rerunSteps, runnableTasks } from "./tasks.ts";
@@ -48,7 +48,7 @@ export function effectsOf(input: PlanInput, steps: readonly Step[], modules: Rea
     disruptions: new Map(),
     causes: new Map(),
     obstacles: new Map(),
-    warnings: pinnedFileWarnings(forecast),
+    warnings: [...pinnedFileWarnings(forecast), ...typeWideWarnings(forecast)],
   };
   const taken = new Set(forecast.steps.filter(({ verdict }) => verdict === "drift").map(({ id }) => id));
   const drifted = steps.filter(({ id, verdict }) => verdict === "drift" && !taken.has(id));

@@ -8,7 +8,8 @@ import type { Fingerprinter } from "#model/fingerprint.ts";
 import { bytesOf } from "#model/node.ts";
 import type { FormatName } from "#model/part.ts";
 import { childOf, isWithin, nameOf } from "#model/paths.ts";
-import { definitionOf, environmentFilesOf, unitFilesOf } from "../../primitives/service/units/files.ts";
+import { environmentFilesOf } from "../../primitives/service/units/environment.ts";
+import { definitionOf, unitFilesOf } from "../../primitives/service/units/files.ts";
 import type { Reader } from "./readers.ts";
 import { valuesIn } from "./values.ts";
 
@@ -76,11 +77,10 @@ export function inputsOf(reader: Reader, reading: Reading): Map<string, Input> {
   return inputs;
 }
 
-function readsOf({ consumer, former, program }: Reader, disk: Disk): SourcedRead[] {
+function readsOf({ consumer, former, program, unit }: Reader, disk: Disk): SourcedRead[] {
   const from = (source: ReadSource, reads: readonly ProgramRead[]): SourcedRead[] =>
     reads.map((read) => ({ ...read, source }));
-  const environment =
-    consumer.type === "unit" ? environmentFilesOf(unitFilesOf(disk, consumer.name), consumer.name) : [];
+  const environment = consumer.type === "unit" ? environmentFilesOf(disk, consumer.name, unit) : [];
   return [
     ...from("declared", consumer.reads),
     ...from("former", former),

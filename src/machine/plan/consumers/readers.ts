@@ -18,7 +18,9 @@ import {
 } from "../../primitives/input.ts";
 import { servicesLeftDown } from "../../primitives/left-down.ts";
 import { commandLineOf } from "../../primitives/service/units/command-line.ts";
-import { templateOf, unitFilesOf, unitNamedBy } from "../../primitives/service/units/files.ts";
+import { filesMatching } from "../../primitives/service/units/environment.ts";
+import { unitFilesOf, unitNamedBy } from "../../primitives/service/units/files.ts";
+import { dropInNamesOf, ownNameOf } from "../../primitives/service/units/names.ts";
 import { isSkipped } from "../skipped.ts";
 
 /** Stands in for the instance of something that we cannot ask about, and so assume to be running. */
@@ -68,7 +70,7 @@ export function readersOf(input: Known, places: ReadonlySet<string>, after: Disk
   );
   const found = [
     ...programUnits(input, places, after, supervised),
-    ...unitsDefinedBy(observation, places),
+    ...unitsDefinedBy(observation, places, after),
     ...servicesLeftDown(ledger),
   ];
   for (const name of found) if (!supervised.has(name)) add(undeclared(name));
@@ -141,16 +143,21 @@ function programUnits(
   });
 }
 
-/** The running units whose own files change. A drop-in for all services, or for a prefix, affects only declared ones. */
-function unitsDefinedBy({ live, disk }: Observation, places: ReadonlySet<string>): string[] {
+/** The running units whose own files change. A drop-in for all services restarts only declared and known ones. */
+function unitsDefinedBy({ live, disk }: Observation, places: ReadonlySet<string>, after: Disk): string[] {
   const named = new Set(
     [...places].flatMap((place) => (place.includes("/systemd/") && unitNamedBy(place)) || []),
   );
-  if (live?.systemdTrouble?.absent) return [];
-  if (live === undefined || live.systemdTrouble) return [...named].filter((name) => !isTemplate(name));
+  if (places.size === 0 || live?.systemdTrouble?.absent) return [];
+  if (live === undefined || live.systemdTrouble)
+    return [...named]
+      .filter((name) => !isTemplate(name) && !/-\.\w+$/.test(name))
+      .map((name) => ownNameOf(disk, name));
   const isConcerned = ({ name, aliases, environmentFiles }: Unit): boolean =>
-    [name, ...aliases, ...templateOf(name)].some((each) => named.has(each)) ||
-    environmentFiles.some((path) => places.has(followed(disk, path)));
+    [name, ...aliases].flatMap(dropInNamesOf).some((each) => named.has(each)) ||
+    [disk, after].some((side) =>
+      filesMatching(side, environmentFiles).some((path) => places.has(followed(side, path))),
+    );
   return [...new Set(live.units.values())]
     .filter((unit) => isRunning(unit) && isConcerned(unit))
     .map(({ name }) => name);

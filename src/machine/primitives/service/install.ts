@@ -7,7 +7,8 @@ import { childOf, nameOf, parentOf } from "#model/paths.ts";
 import { pathId } from "#model/step.ts";
 import type { PlanDraft } from "../draft.ts";
 import { FOLDER_MODE } from "../path/access.ts";
-import { concernsSystemd, UNIT_FOLDER, unitFilesOf } from "./units/files.ts";
+import { concernsSystemd, unitFilesOf } from "./units/files.ts";
+import { UNIT_FOLDER } from "./units/names.ts";
 import { isLinkFolder, linksOf, linksTo } from "./units/links.ts";
 
 const MASK = "/dev/null";

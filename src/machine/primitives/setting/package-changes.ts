@@ -3,7 +3,7 @@ import type { SettingClaim } from "#model/claim.ts";
 import type { Transaction } from "#model/setting.ts";
 import { isRunning, type Unit } from "#model/unit.ts";
 import type { PlanDraft } from "../draft.ts";
-import { templateOf } from "../service/units/files.ts";
+import { templateOf } from "../service/units/names.ts";
 
 export type TransactionChange = Transaction["changes"][number];
 

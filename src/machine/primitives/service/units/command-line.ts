@@ -1,6 +1,7 @@
 import type { Disk } from "#model/disk.ts";
 import { keyAt } from "../../disk/shared-edit.ts";
-import { environmentFilesOf, settingOf, unitFilesOf } from "./files.ts";
+import { environmentFilesOf } from "./environment.ts";
+import { settingOf, unitFilesOf } from "./files.ts";
 
 /** A service's `ExecStart` with its variables filled in, since distributions keep a daemon's flags in those. */
 export function commandLineOf(disk: Disk, unit: string): string {
@@ -9,7 +10,7 @@ export function commandLineOf(disk: Disk, unit: string): string {
     .flatMap((line) => line.match(/(?:"[^"]*"|'[^']*'|\S)+/g) ?? [])
     .map((word) => word.replaceAll(/["']/g, ""));
   const valueOf = (name: string): string | undefined =>
-    environmentFilesOf(files, unit)
+    environmentFilesOf(disk, unit)
       .map((path) => keyAt(disk, path, "env", [name]))
       .findLast((value) => typeof value === "string") ??
     assignments.findLast((each) => each.startsWith(`${name}=`))?.slice(name.length + 1);

@@ -7,7 +7,9 @@ import {
   type Relation,
   type Unit,
 } from "#model/unit.ts";
-import { expandSpecifiers, partsOfName, type UnitSections } from "./files.ts";
+import { type UnitSections } from "./files.ts";
+import { partsOfName } from "./names.ts";
+import { expandSpecifiers } from "./specifiers.ts";
 import type { Units } from "./graph.ts";
 
 /** A unit's file and then its drop-ins, in the order that systemd reads them. */

@@ -1,6 +1,8 @@
 import type { Disk } from "#model/disk.ts";
 import { childOf, nameOf, parentOf } from "#model/paths.ts";
-import { expandSpecifiers, settingOf, templateOf, UNIT_FOLDER, unitFilesOf } from "./files.ts";
+import { settingOf, unitFilesOf } from "./files.ts";
+import { templateOf, UNIT_FOLDER } from "./names.ts";
+import { expandSpecifiers } from "./specifiers.ts";
 
 const LINK_FOLDERS = { WantedBy: "wants", RequiredBy: "requires", UpheldBy: "upholds" };
 

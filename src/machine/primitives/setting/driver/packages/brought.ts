@@ -10,7 +10,7 @@ import { pathId, runId } from "#model/step.ts";
 import { unitName } from "#model/unit.ts";
 import type { Run } from "../../../driver/run.ts";
 import { observeDisk } from "../../../path/driver/disk.ts";
-import { templateOf } from "../../../service/units/files.ts";
+import { templateOf } from "../../../service/units/names.ts";
 import { linksOf, linksTo } from "../../../service/units/links.ts";
 import { skeletonOf } from "../accounts/tools.ts";
 import { readSettings } from "../read.ts";
