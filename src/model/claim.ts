@@ -4,7 +4,7 @@ import type { ContainerSpec } from "./container.ts";
 import type { Diagnostic } from "./diagnostic.ts";
 import { groupBy } from "./group-by.ts";
 import { oncePer } from "./once.ts";
-import type { FormatName, KeySpelling, Part } from "./part.ts";
+import type { Syntax, KeySpelling, Part } from "./part.ts";
 import type { Obstacle } from "./reason.ts";
 import type { Setting } from "./setting.ts";
 import type { Value } from "./value.ts";
@@ -47,9 +47,11 @@ export interface PartClaim {
   primitive: "part";
   origin: Origin;
   path: string;
-  format: FormatName;
+  format: Syntax;
+  /** The edit names a dialect, or the very format, so a value that was written in another is to be written again. */
+  isSyntaxNamed?: boolean;
   part: Part;
-  /** A key's value, a block's text, or `true` for an item or a line. */
+  /** A key's value, a block's text, `true` for an item or a line, or the lines that a pattern is to match. */
   value: Value;
   validate?: Argv;
   /** For the file, if we have to create it. */

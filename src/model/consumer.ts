@@ -1,6 +1,6 @@
 import { addressOf, type Target } from "./address.ts";
 import type { Argv } from "./claim.ts";
-import type { FormatName, KeySpelling } from "./part.ts";
+import type { Dialect, FormatName, KeySpelling } from "./part.ts";
 
 /** What a consumer needs when an input changes, mildest first. */
 export const REACTIONS = ["none", "reload", "restart", "recreate", "reboot"] as const;
@@ -15,6 +15,7 @@ export interface Read {
   keys?: KeySpelling[];
   /** Given where neither the path nor an edit of it tells. */
   format?: FormatName;
+  dialect?: Dialect;
   /** A container's bind mount. A folder of this sort may hold any amount of data that is not configuration. */
   mounted?: boolean;
 }

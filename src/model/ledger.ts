@@ -3,7 +3,7 @@ import type { Consumer, Reaction } from "./consumer.ts";
 import type { Mount } from "./container.ts";
 import type { Level } from "./disruption.ts";
 import type { Stamp } from "./node.ts";
-import type { FormatName, Part } from "./part.ts";
+import type { Syntax, Part } from "./part.ts";
 import type { Obstacle } from "./reason.ts";
 import type { Setting } from "./setting.ts";
 import type { Step } from "./step.ts";
@@ -97,10 +97,12 @@ export interface PathRecord {
 export interface PartRecord {
   primitive: "part";
   path: string;
-  format: FormatName;
+  format: Syntax;
   part: Part;
   /** The fingerprint of its value as we left it. */
   wrote: string;
+  /** The fingerprint of its `before` or `after`. */
+  placed?: string;
   /** It already held our secret when we first saw it, so there is no original to give back. */
   stays?: boolean;
   /** It is an authorized key, in a file whose name does not tell so. */

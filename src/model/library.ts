@@ -3,6 +3,7 @@ import { createRequire } from "node:module";
 /** The libraries that most runs never need. The build puts each in a file of its own. */
 interface Libraries {
   liquidjs: typeof import("liquidjs");
+  re2js: typeof import("re2js");
   "toml-eslint-parser": typeof import("toml-eslint-parser");
   yaml: typeof import("yaml");
 }

@@ -4,7 +4,7 @@ import type { Argv } from "./claim.ts";
 import type { ContainerStep } from "./container.ts";
 import type { ClaimRecord, Revoked } from "./ledger.ts";
 import type { Access, Node } from "./node.ts";
-import type { FormatName, Part } from "./part.ts";
+import type { Syntax, Part } from "./part.ts";
 import type { SettingOperation } from "./setting.ts";
 import { sameValue, type Value } from "./value.ts";
 
@@ -83,8 +83,12 @@ export interface PathOperation {
 export interface PartOperation {
   type: "part";
   path: string;
-  format: FormatName;
+  format: Syntax;
+  /** The syntax that the part was recorded in, if that is another. Its original text is put back first, in that one. */
+  formerFormat?: Syntax;
   part: Part;
+  /** Its text is written anew, although its value stays the same. */
+  moves?: boolean;
   /** The name to show, if the part is an authorized key. */
   name?: string;
   edit: "put" | "drop" | "adopt" | "restore" | "forget";
@@ -128,7 +132,11 @@ export const containerId = (name: string): Address<"container"> => addressOf("co
 /** False if it changes only the ledger. */
 export function altersMachine({ operation }: Step): boolean {
   if (operation?.type !== "part") return operation !== undefined;
-  return operation.from === undefined && !sameValue(operation.before, operation.after);
+  return operation.from === undefined && altersPart(operation);
+}
+
+export function altersPart({ before, after, moves }: PartOperation): boolean {
+  return moves === true || !sameValue(before, after);
 }
 
 /** The file that the step changes, with every link resolved. */

@@ -62,6 +62,7 @@ function partDiff(step: Step, operation: PartOperation): string[] {
   if (hidden) return [`${before === undefined ? "+" : after === undefined ? "-" : " "}${name} ${hidden}`];
   const linesOf = (value: Value): string[] => {
     if (part.type === "line") return [part.line];
+    if (part.type === "match") return value as string[];
     if (part.type === "block" && typeof value === "string") return value.trimEnd().split(/\r?\n/);
     return [
       part.type === "item" ? `${name}: [${JSON.stringify(part.item)}]` : `${name}: ${JSON.stringify(value)}`,

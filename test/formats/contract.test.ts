@@ -1,8 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { openShared, partsOf } from "../../src/formats/index.ts";
-import { FORMAT_NAMES } from "../../src/model/part.ts";
 import { edited, Owner, refusalOf } from "./support/owner.ts";
-import { SAMPLES, SAVED_AS } from "./support/samples.ts";
+import { SAMPLES, SAVED_AS, SYNTAXES } from "./support/samples.ts";
 
 const flat = (name) => (value) => ({ set: { [name]: value } });
 const inTable = (name) => (value) => ({ set: { t: { [name]: value } } });
@@ -12,7 +11,17 @@ const CASES = {
   json: { old: flat("a"), fresh: inTable("n") },
   yaml: { old: flat("a"), fresh: inTable("n") },
   toml: { old: flat("a"), fresh: inTable("n") },
-  ini: { old: inTable("k"), fresh: (value) => ({ set: { made: { n: value } } }) },
+  ...Object.fromEntries(
+    SYNTAXES.filter((name) => /^ini(?!\/properties)/.test(name)).map((name) => [
+      name,
+      { old: inTable("k"), fresh: (value) => ({ set: { made: { n: value } } }) },
+    ]),
+  ),
+  "ini/properties": { old: flat("a"), fresh: flat("n") },
+  postgresql: { old: flat("a"), fresh: flat("n") },
+  keyvalue: { old: flat("a"), fresh: flat("n") },
+  "keyvalue/redis": { old: flat("a"), fresh: flat("n") },
+  "env/pam": { old: flat("A"), fresh: flat("N") },
   env: { old: flat("A"), fresh: flat("N") },
   "docker-env": { old: flat("A"), fresh: flat("N") },
   hosts: { old: flat("db"), fresh: flat("n"), values: ["10.7.7.1", "10.7.7.2"] },
@@ -25,7 +34,7 @@ function isSubsequence(some, all) {
   return [...all].reduce((found, char) => found + Number(char === some[found]), 0) === some.length;
 }
 
-describe.each(FORMAT_NAMES)("%s", (format) => {
+describe.each(SYNTAXES)("%s", (format) => {
   const { old, fresh, values: [first, second] = ["first-secret", "second-secret"] } = CASES[format];
   const { comment, files } = SAMPLES[format];
   const [sample] = files;

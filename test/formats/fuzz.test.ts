@@ -1,9 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { openShared } from "../../src/formats/index.ts";
-import { FORMAT_NAMES } from "../../src/model/part.ts";
 import { Owner, refusalOf } from "./support/owner.ts";
-import { sampleFile, SAMPLES, seeded } from "./support/samples.ts";
+import { sampleFile, SAMPLES, seeded, SYNTAXES } from "./support/samples.ts";
 
 const NOISE = [
   ..."\"'\\#;=:[]{}(),$`&*<|-. \t\n\r\xff",
@@ -27,7 +26,7 @@ function damaged(format) {
   );
 }
 
-describe.each(FORMAT_NAMES)("a damaged %s file", (format) => {
+describe.each(SYNTAXES)("a damaged %s file", (format) => {
   it("is refused with a line, or else edited and given back exactly", () => {
     const property = fc.property(
       damaged(format),

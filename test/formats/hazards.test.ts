@@ -13,12 +13,12 @@ describe("the bytes of a file", () => {
 
   it("matches and writes CRLF lines", () => {
     const file = "[a]\r\nk=1\r\n";
-    expect(edited("ini", file, { set: { a: { k: 1 } } })).toBe(file);
-    expect(edited("ini", file, { set: { a: { j: 2 } } })).toBe("[a]\r\nk=1\r\nj=2\r\n");
+    expect(edited("ini/plain", file, { set: { a: { k: 1 } } })).toBe(file);
+    expect(edited("ini/plain", file, { set: { a: { j: 2 } } })).toBe("[a]\r\nk=1\r\nj=2\r\n");
   });
 
   it.each(["\xef\xbb\xbf", "# caf\xe9\n"])("changes one byte after %j", (head) => {
-    expect(edited("ini", `${head}[a]\nk=1\n`, { set: { a: { k: 2 } } })).toBe(`${head}[a]\nk=2\n`);
+    expect(edited("ini/plain", `${head}[a]\nk=1\n`, { set: { a: { k: 2 } } })).toBe(`${head}[a]\nk=2\n`);
   });
 });
 
@@ -26,18 +26,18 @@ describe("repeated keys", () => {
   const file = "[php]\nextension=a.so\nextension=b.so\n[mail]\n";
 
   it("survive an edit elsewhere", () => {
-    expect(edited("ini", file, { set: { mail: { x: 1 } } })).toBe(`${file}x=1\n`);
+    expect(edited("ini/plain", file, { set: { mail: { x: 1 } } })).toBe(`${file}x=1\n`);
   });
 
   it("refuse one value as ambiguous", () => {
-    const error = refusal("ini", file, { set: { php: { extension: "c.so" } } });
+    const error = refusal("ini/plain", file, { set: { php: { extension: "c.so" } } });
     expect([error.line, error.message]).toEqual([3, expect.stringMatching(/use add .* replace them all/)]);
   });
 
   it("take one more from add, and are all replaced by a list", () => {
     const values = { php: { extension: ["c.so"] } };
-    expect(edited("ini", file, { add: values })).toBe(file.replace("[mail]", "extension=c.so\n[mail]"));
-    expect(edited("ini", file, { set: values })).toBe("[php]\nextension=c.so\n[mail]\n");
+    expect(edited("ini/plain", file, { add: values })).toBe(file.replace("[mail]", "extension=c.so\n[mail]"));
+    expect(edited("ini/php", file, { set: values })).toBe("[php]\nextension=c.so\n[mail]\n");
   });
 });
 
@@ -104,7 +104,7 @@ describe("a table that we made, and others have emptied", () => {
     ["json", "{}\n", /"port": 1/, ""],
     ["yaml", "top: 1\n", /\n +port: 1/, " {}"],
     ["toml", "top = 1\n", /port = 1\n/, ""],
-    ["ini", "[top]\nk=1\n", /port=1\n/, ""],
+    ["ini/plain", "[top]\nk=1\n", /port=1\n/, ""],
   ])("is in the way of no other key, in %s", (format, bytes, ours, theirs) => {
     const owner = new Owner(format, bytes);
     owner.apply({ set: { legacy: { port: 1 }, cache: { size: 2 } } });

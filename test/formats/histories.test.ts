@@ -1,9 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { partId } from "../../src/formats/index.ts";
-import { FORMAT_NAMES } from "../../src/model/part.ts";
 import { Owner, refusalOf } from "./support/owner.ts";
-import { sampleFile, SAMPLES, seeded } from "./support/samples.ts";
+import { sampleFile, SAMPLES, seeded, SYNTAXES } from "./support/samples.ts";
 
 /** What someone else does to the file, always beside their own line or at the end. */
 const OTHERS = {
@@ -50,7 +49,7 @@ function play(owner, found, { op, entry, restore }) {
   expect(JSON.stringify(owner.memory ?? {})).not.toMatch(/CANARY|10\.9\.9/);
 }
 
-describe.each(FORMAT_NAMES)("any history of %s edits", (format) => {
+describe.each(SYNTAXES)("any history of %s edits", (format) => {
   it("ends with the bytes that were found", () => {
     const file = fc.oneof({ weight: 6, arbitrary: sampleFile(format) }, fc.constantFrom(undefined, "", "\n"));
     const property = fc.property(file, stepsOf(format), (bytes, steps) => {

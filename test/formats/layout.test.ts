@@ -74,49 +74,49 @@ describe("new text follows the file", () => {
       '[[r]]\nn = "a"\n\n[[r]]\nn = "b"\n',
     ],
     [
-      "ini",
+      "ini/plain",
       "a continued line",
       "[Service]\nExecStart=a \\\n  b\nUser=x\n",
       { set: { Service: { ExecStart: ["", "c; d"] } } },
       "[Service]\nExecStart=\nExecStart=c; d\nUser=x\n",
     ],
     [
-      "ini",
+      "ini/plain",
       "a list that was cleared",
       "[Unit]\nAfter=a\nAfter=\n",
       { add: { Unit: { After: ["a"] } } },
       "[Unit]\nAfter=a\nAfter=\nAfter=a\n",
     ],
     [
-      "ini",
+      "ini/mysql",
       "MySQL",
       "[mysqld]\nbind_address = a # why\n!includedir /d\n",
       { set: { mysqld: { "bind-address": "b#c", "skip-x": null } } },
       '[mysqld]\nbind_address = "b#c" # why\nskip-x\n!includedir /d\n',
     ],
     [
-      "ini",
+      "ini/php",
       "PHP",
       "[PHP]\na =\n",
       { set: { PHP: { a: "x;y", e: "E_ALL & ~E_NOTICE" } }, block: "b = 1" },
       '[PHP]\na = "x;y"\ne = E_ALL & ~E_NOTICE\n; BEGIN lightfoot app\nb = 1\n; END lightfoot app\n',
     ],
     [
-      "ini",
+      "ini/samba",
       "Samba",
       "[global]\n   Log  Level = 1\n",
       { set: { global: { "log level": 2 }, s: { "read only": "no" } } },
       "[global]\n   Log  Level = 2\n\n[s]\n   read only = no\n",
     ],
     [
-      "ini",
+      "ini/plain",
       "krb5",
       "[realms]\n\tA = {\n\t\tkdc = a\n\t}\n",
       { add: { realms: { A: { kdc: ["b"] }, B: { kdc: ["c"] } } } },
       "[realms]\n\tA = {\n\t\tkdc = a\n\t\tkdc = b\n\t}\n\tB = {\n\t\tkdc = c\n\t}\n",
     ],
     [
-      "ini",
+      "ini/plain",
       "yum's deeper lines",
       "[r]\nbaseurl=http://a\n  http://b?c=d\nk=1\n",
       { remove: ["r.baseurl"] },
@@ -229,8 +229,15 @@ describe("a release keeps what others did since", () => {
       "t: {o: 2, k: 1}\n",
     ],
     ["toml", "a comment on our line", "", inTable, ["k = 1", "k = 1 # theirs"], "# theirs\n"],
-    ["ini", "a key in our section", "", inTable, ["k=1\n", "k=1\no=2\n"], "[t]\no=2\n"],
-    ["ini", "a deleted section", "[t]\nk=1\n[u]\n", { remove: ["t.k"] }, ["[t]\n", ""], "[u]\n\n[t]\nk=1\n"],
+    ["ini/plain", "a key in our section", "", inTable, ["k=1\n", "k=1\no=2\n"], "[t]\no=2\n"],
+    [
+      "ini/plain",
+      "a deleted section",
+      "[t]\nk=1\n[u]\n",
+      { remove: ["t.k"] },
+      ["[t]\n", ""],
+      "[u]\n\n[t]\nk=1\n",
+    ],
     ["hosts", "a name on our line", "", { set: { a: "10.0.0.1" } }, [" a", " a b"], "10.0.0.1 b\n"],
     [
       "hosts",
@@ -248,11 +255,11 @@ describe("a release keeps what others did since", () => {
   });
 
   it("removes a section made as ini once a line added as text has left it", () => {
-    const owner = new Owner("ini", "[a]\n");
+    const owner = new Owner("ini/plain", "[a]\n");
     owner.apply(inTable);
     owner.format = "text";
     owner.apply({ lines: ["j=2"] });
-    owner.format = "ini";
+    owner.format = "ini/plain";
     expect(owner.treat("restore", inTable)).toBe("[a]\n\n[t]\nj=2\n");
     owner.format = "text";
     expect(owner.release()).toBe("[a]\n");

@@ -8,8 +8,8 @@ describe("meaning", () => {
     ["yaml", "a: x\nb: [2]\nc: true", "# c\nc: yes\nb:\n- 2\na: 'x'\n"],
     ["yaml", "a: &a {k: 1}\nb: {<<: *a}", "a: {k: 1}\nb: {k: 1}"],
     ["toml", "a.b = 16\nc = 'x'", 'c = "x" # c\r\n[a]\r\nb = 0x10'],
-    ["ini", "[a]\nk=1\nj=x y\n[b]\nk=2", "; c\n[b]\nk = 2\n[a]\nj=x \\\n# c\n  y\n\nk=1\n"],
-    ["ini", "[mysqld]\na-b=x", '[mysqld]\na_b = "x" # c'],
+    ["ini/plain", "[a]\nk=1\nj=x y\n[b]\nk=2", "; c\n[b]\nk = 2\n[a]\nj=x \\\n# c\n  y\n\nk=1\n"],
+    ["ini/mysql", "[mysqld]\na-b=x", '[mysqld]\na_b = "x" # c'],
     ["env", "A=1\nB='x y'", '# c\nB=0\nB="x y" # c\nA="1"\n'],
     ["docker-env", "A=1\nB=2", "# c\n  B=2\r\nA=1\r\n"],
     ["hosts", "10.0.0.1 a b c\n::1 d", "0::1\tD # c\n10.0.0.1  a c b\n"],
@@ -26,12 +26,12 @@ describe("meaning", () => {
     ["yaml", "a: !x 1", "a: !y 1"],
     ["yaml", "a: 1\n---\nb: 1", "a: 1\n---\nb: 2"],
     ["toml", "a = 1979-05-27", "a = '1979-05-27'"],
-    ["ini", "[a]\nk=1\nk=2", "[a]\nk=2\nk=1"],
-    ["ini", "[a]\nk=1 # x", "[a]\nk=1 # y"],
-    ["ini", "[a]\nwho knows", "[a]\nwho cares"],
-    ["ini", "[client]\npassword", "[client]\npassword="],
-    ["ini", "[a]\nk=1\n!include x", "[a]\n!include x\nk=1"],
-    ["ini", "[Route]\na=1\nb=2\n[Route]\na=3", "[Route]\na=1\n[Route]\na=3\nb=2"],
+    ["ini/plain", "[a]\nk=1\nk=2", "[a]\nk=2\nk=1"],
+    ["ini/plain", "[a]\nk=1 # x", "[a]\nk=1 # y"],
+    ["ini/plain", "[a]\nwho knows", "[a]\nwho cares"],
+    ["ini/mysql", "[client]\npassword", "[client]\npassword="],
+    ["ini/plain", "[a]\nk=1\n!include x", "[a]\n!include x\nk=1"],
+    ["ini/plain", "[Route]\na=1\nb=2\n[Route]\na=3", "[Route]\na=1\n[Route]\na=3\nb=2"],
     ["env", "A=1\nB=$A", "B=$A\nA=1"],
     ["env", "A=$B", "A='$B'"],
     ["env", "A=1", "export A=1"],
@@ -55,7 +55,7 @@ describe("meaning", () => {
   });
 
   it("of ini is sections of keys with text or lists of it", () => {
-    expect(meaningOf("ini", "top=1\n[a]\nk=1\nk=\nodd line\nR = {\nkdc = x\n}\n[b]")).toEqual({
+    expect(meaningOf("ini/plain", "top=1\n[a]\nk=1\nk=\nodd line\nR = {\nkdc = x\n}\n[b]")).toEqual({
       "": { top: "1" },
       a: { k: ["1", ""], "": "odd line", "R.kdc": "x" },
       b: {},
@@ -64,7 +64,7 @@ describe("meaning", () => {
 
   it("of one key leaves out the others, unless its value is computed from them", () => {
     expect(meaningOf("json", '{"db": {"host": "a", "port": 1}}', ["db", "host"])).toBe("a");
-    expect(meaningOf("ini", "[a]\nk=1", ["a", "j"])).toBeUndefined();
+    expect(meaningOf("ini/plain", "[a]\nk=1", ["a", "j"])).toBeUndefined();
     expect(meaningOf("env", "A=1\nB=$A", ["A"])).toBe("1");
     expect(meaningOf("env", "A=1\nB=$A", ["B"])).not.toEqual(meaningOf("env", "A=2\nB=$A", ["B"]));
   });
@@ -74,9 +74,9 @@ describe("a dotted key", () => {
   it.each([
     ["json", '{"a.b": {"c": 1}}', "a.b.c", ["a.b", "c"]],
     ["toml", '[p."io.x"]', "p.io.x.k", ["p", "io.x", "k"]],
-    ["ini", "[PHP]\nsession.save_path=/a", "PHP.session.save_path", ["PHP", "session.save_path"]],
-    ["ini", "[realms]\nA.COM = {\nkdc = a\n}", "realms.A.COM.kdc", ["realms", "A.COM", "kdc"]],
-    ["ini", "a.b=1", "a.c", ["a.c"]],
+    ["ini/php", "[PHP]\nsession.save_path=/a", "PHP.session.save_path", ["PHP", "session.save_path"]],
+    ["ini/plain", "[realms]\nA.COM = {\nkdc = a\n}", "realms.A.COM.kdc", ["realms", "A.COM", "kdc"]],
+    ["ini/plain", "a.b=1", "a.c", ["a.c"]],
     ["hosts", "", "Db.Mesh", ["db.mesh"]],
     ["sshd", "", "usepam", ["UsePAM"]],
   ])("in %s %j reads %s by the file", (format, file, spelling, path) => {

@@ -1,4 +1,4 @@
-import { holdsTypedValues } from "../kinds/edits.ts";
+import { holdsTypedValues, syntaxOfEdit } from "../kinds/edits.ts";
 import type { Complain, Pointer } from "../kinds/kind.ts";
 import { type Allowance, MAX_DEPTH, MAX_ERRORS, MAX_VALUES, TooLarge } from "./limits.ts";
 import type { Mapping } from "./document.ts";
@@ -18,6 +18,8 @@ export class Normaliser {
   readonly doubts: PlacedDoubt[] = [];
   #values = 0;
   #refusals = 0;
+  /** Of the edit that is being copied. */
+  #keepsFloats = false;
   readonly #pointer: Pointer = [];
   readonly #complain: Complain;
   readonly #allowance: Allowance;
@@ -43,7 +45,8 @@ export class Normaliser {
 
     const mapping = value as Mapping;
     const isEdit = style === "ours" && this.#pointer.at(-2) === "edits" && this.#pointer.at(-3) === "spec";
-    const dataStyle = isEdit && holdsTypedValues(mapping) ? "typed" : "text";
+    const dataStyle = isEdit && holdsTypedValues(syntaxOfEdit(mapping)) ? "typed" : "text";
+    if (isEdit) this.#keepsFloats = syntaxOfEdit(mapping) !== "json";
     const copy: Mapping = {};
     for (const key of style === "ours" ? Object.keys(mapping).toSorted() : Object.keys(mapping)) {
       this.#allowance.characters += key.length;
@@ -99,6 +102,8 @@ export class Normaliser {
         "this number has a leading zero, or is too large to be kept exactly",
         "Put it in quotes if it is text. Otherwise write it in decimal, with at most 15 digits.",
       );
-    return value ?? text;
+    // JSON, in which documents are kept, would turn 1.0 into 1. To a reader of TOML or YAML that is another type.
+    const isWholeFloat = Number.isInteger(value) && /^[-+]?[\d.]*[.eE][-+\d]*$/.test(text);
+    return isWholeFloat && this.#keepsFloats ? { $number: `${value}.0` } : (value ?? text);
   }
 }

@@ -32,7 +32,7 @@ export const sysctl: Kind<{ name: string; value: string }> = {
   lower({ name, value }, lowering) {
     const { origin } = lowering;
     const part = { type: "key" as const, path: [name] };
-    lowering.claim({ primitive: "part", origin, path: SYSCTL_FILE, format: "ini", part, value });
+    lowering.claim({ primitive: "part", origin, path: SYSCTL_FILE, format: "ini/sysctl", part, value });
     lowering.claim({ primitive: "setting", origin, setting: { type: "sysctl", name }, value });
   },
 };

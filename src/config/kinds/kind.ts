@@ -2,6 +2,7 @@ import type * as z from "zod";
 import type { Claim, Origin } from "#model/claim.ts";
 import type { Consumer } from "#model/consumer.ts";
 import type { GeneratedSpec } from "#model/generated.ts";
+import type { Syntax } from "#model/part.ts";
 
 /** The path to a value, such as `["reads", 0, "path"]`. */
 export type Pointer = (string | number)[];
@@ -21,6 +22,8 @@ export interface Lowering {
   consumer(consumer: Consumer): void;
   /** Orders this module after those that provide the thing. It is no error if none does. */
   uses(thing: string): void;
+  /** The syntax that another entry or a known program gives the file. */
+  syntaxOf(path: string): Syntax | undefined;
   refuse: Complain;
   warn: Complain;
 }

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { Reaction, Read } from "#model/consumer.ts";
 import { once } from "#model/once.ts";
-import { FORMAT_NAMES, type KeySpelling } from "#model/part.ts";
+import { DIALECT_NAMES, FORMAT_NAMES, type KeySpelling } from "#model/part.ts";
 import { managedPath } from "./fields.ts";
 
 /** A read as users write it. The default for `onChange` depends on the consumer. */
@@ -9,6 +9,13 @@ export type ReadEntry = Omit<Read, "onChange" | "mounted"> & { onChange?: Exclud
 
 export const keySpelling = once((): z.ZodType<KeySpelling> =>
   z.union([z.string().min(1), z.array(z.string()).min(1)]),
+);
+
+export const dialect = once(() =>
+  z
+    .enum(DIALECT_NAMES)
+    .optional()
+    .describe("Whose rules for quotes, comments and names the file follows, where its path does not tell."),
 );
 
 /** The fields that the reads of services, containers and commands share. */
@@ -19,6 +26,7 @@ export const readFields = once(() => ({
     .enum(FORMAT_NAMES)
     .optional()
     .describe("The file's format. Needed with `keys`, unless the path or an edit of the file tells."),
+  dialect: dialect(),
 }));
 
 export const reads = once((): z.ZodType<ReadEntry[]> =>

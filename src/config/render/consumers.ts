@@ -1,25 +1,23 @@
-import { inferFormat } from "#formats/index.ts";
+import { syntaxOf } from "#formats/index.ts";
 import { targetOf, type Consumer, type Read, type ServiceCommands } from "#model/consumer.ts";
 import { distinctBy } from "#model/distinct.ts";
-import type { FormatName } from "#model/part.ts";
+import { formatOf } from "#model/part.ts";
 import { unitName } from "#model/unit.ts";
 import { canonicalJson, sameValue } from "#model/value.ts";
-import type { ModuleDocument } from "../documents/document.ts";
-import { FORMAT_HINT, formatOfEdit } from "../kinds/edits.ts";
-import { normalisePath } from "../kinds/fields.ts";
+import { FORMAT_HINT } from "../kinds/edits.ts";
 import type { Findings } from "./findings.ts";
 import type { DeclaredConsumer } from "./lower-module.ts";
+import type { Syntaxes } from "./syntaxes.ts";
 
 /** One consumer for each target, services before containers. */
 export function mergeConsumers(
   declared: DeclaredConsumer[],
-  modules: ModuleDocument[],
+  syntaxes: Syntaxes,
   findings: Findings,
 ): Consumer[] {
-  const edited = editedFormats(modules);
   const groups = new Map<string, DeclaredConsumer[]>();
   for (const { consumer, origin } of declared) {
-    const reads = consumer.reads.map((read) => withFormat(read, edited));
+    const reads = consumer.reads.map((read) => withFormat(read, syntaxes));
     for (const [index, { keys, format }] of reads.entries())
       if (keys && (format === undefined || format === "text"))
         findings.refuse(
@@ -42,20 +40,9 @@ export function mergeConsumers(
   return merged.toSorted((a, b) => Number(a.type === "container") - Number(b.type === "container"));
 }
 
-/** From the entries as written, so that an edit that is blocked still tells its file's format. */
-function editedFormats(modules: ModuleDocument[]): Map<unknown, FormatName> {
-  const formats = new Map<unknown, FormatName>();
-  for (const { entries } of modules)
-    for (const { kind, identity, written } of entries) {
-      const format = kind === "edits" && formatOfEdit(written);
-      if (format && format !== "text") formats.set(normalisePath(identity), format);
-    }
-  return formats;
-}
-
-function withFormat(read: Read, edited: ReadonlyMap<unknown, FormatName>): Read {
-  const format = read.keys && (read.format ?? edited.get(read.path) ?? inferFormat(read.path));
-  return format ? { ...read, format } : read;
+function withFormat(read: Read, syntaxes: Syntaxes): Read {
+  const syntax = read.keys && syntaxOf(read.path, read, syntaxes(read.path));
+  return syntax ? { ...read, format: read.format ?? formatOf(syntax) } : read;
 }
 
 function checkAgreement([first, ...others]: DeclaredConsumer[], findings: Findings): void {

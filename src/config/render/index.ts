@@ -11,6 +11,7 @@ import { lowerModule, type Lowered } from "./lower-module.ts";
 import { orderModules } from "./order.ts";
 import { redactorOf } from "./redactor.ts";
 import { type GeneratedValues, ofKind, publicScope, type Scope, thisMachine, withSecrets } from "./scope.ts";
+import { declaredSyntaxes } from "./syntaxes.ts";
 import { warnOfSharedFiles } from "./warnings.ts";
 
 export { editInstead, isWellKnownShared } from "./shared-files.ts";
@@ -64,8 +65,9 @@ export function lowerAll(
   const findings = new Findings(modules);
   const { specs, blocked } = findGenerated(modules, documents, withoutSecrets, findings);
   const scopes = { withoutSecrets, full: withSecrets(withoutSecrets, documents, specs, generated) };
+  const syntaxes = declaredSyntaxes(modules);
   const lowered = orderModules(
-    modules.map((module) => lowerModule(module, scopes, findings)),
+    modules.map((module) => lowerModule(module, scopes, syntaxes.forEdits, findings)),
     findings,
   );
 
@@ -76,7 +78,7 @@ export function lowerAll(
   checkSettings(claims, findings);
   const consumers = mergeConsumers(
     lowered.flatMap((each) => each.consumers),
-    modules,
+    syntaxes.forReads,
     findings,
   );
   const redactor = redactorOf(documents, lowered, scopes.full);

@@ -6,6 +6,7 @@ import type { Consumer } from "#model/consumer.ts";
 import type { EntryPlace, Findings } from "./findings.ts";
 import { invalidValue, resolveEntry, type Resolved } from "./resolve-entry.ts";
 import type { Scope } from "./scope.ts";
+import type { Syntaxes } from "./syntaxes.ts";
 import { warnOfExposure, warnOfPlainBraces } from "./warnings.ts";
 
 export interface DeclaredConsumer {
@@ -29,7 +30,12 @@ interface Scopes {
   withoutSecrets: Scope;
 }
 
-export function lowerModule(document: ModuleDocument, scopes: Scopes, findings: Findings): Lowered {
+export function lowerModule(
+  document: ModuleDocument,
+  scopes: Scopes,
+  syntaxOf: Syntaxes,
+  findings: Findings,
+): Lowered {
   const { name, needs, onFound, onDrift, entries } = document;
   const module: LoweredModule = { name, needs, onFound, onDrift, claims: [], readings: {} };
   const lowered: Lowered = {
@@ -52,7 +58,7 @@ export function lowerModule(document: ModuleDocument, scopes: Scopes, findings: 
     if (resolved.blocked) module.blocked ??= resolved.blocked;
     warnOfPlainBraces(entry, resolved.origin, scopes.full, findings);
     if (resolved.value === undefined) continue;
-    lowerEntry(entry, resolved, lowered, findings);
+    lowerEntry(entry, resolved, lowered, syntaxOf, findings);
     warnOfExposure(entry, resolved, scopes.full, findings);
   }
   return lowered;
@@ -62,11 +68,13 @@ function lowerEntry(
   entry: Entry,
   { origin, value, blocked }: Resolved,
   lowered: Lowered,
+  syntaxOf: Syntaxes,
   findings: Findings,
 ): void {
   const { module } = lowered;
   KINDS[entry.kind]!.lower?.(value, {
     origin,
+    syntaxOf,
     // A blocked entry is incomplete, so its claims are dropped. Its consumer is still needed, to know what it reads.
     claim: (claim) => void (blocked ?? module.claims.push(claim)),
     consumer: (consumer) => void lowered.consumers.push({ consumer, origin }),

@@ -1,4 +1,4 @@
-import { describePart, overlap, partId } from "#formats/index.ts";
+import { describePart, describeSyntax, matcherOf, overlap, partId } from "#formats/index.ts";
 import { holdsTypedValues } from "../kinds/edits.ts";
 import type { PartClaim, RemovalClaim } from "#model/claim.ts";
 import { sameValue } from "#model/value.ts";
@@ -9,13 +9,14 @@ export function checkParts(claims: (PartClaim | RemovalClaim)[], findings: Findi
   const [first] = claims;
   const other = claims.find(({ format }) => format !== first?.format);
   if (first && other) {
-    const message = `${first.path} is edited both as ${first.format} and as ${other.format}`;
+    const message = `${first.path} is edited both as ${describeSyntax(first.format)} and as ${describeSyntax(other.format)}`;
     const hint = "Give both the same format. Every line-based format takes lines and block.";
     return findings.conflict(first.origin, other.origin, message, hint);
   }
   const puts = claims.filter((claim) => claim.primitive === "part");
   checkValues(puts, findings);
   checkOverlaps(puts, findings);
+  checkPatterns(puts, findings);
   checkRemovals(
     puts,
     claims.filter((claim) => claim.primitive === "removal"),
@@ -34,7 +35,10 @@ function checkValues(puts: PartClaim[], findings: Findings): void {
     const id = partId(claim.part);
     const first = byId.get(id);
     if (!first) byId.set(id, claim);
-    else if (!agree(first, claim)) {
+    else if (!sameValue(placeOf(first), placeOf(claim))) {
+      const message = `${nameOf(claim)} in ${claim.path} is given two places`;
+      findings.conflict(first.origin, claim.origin, message, "Give both the same before or after.");
+    } else if (!agree(first, claim)) {
       const hint =
         claim.part.type === "block"
           ? "A module has one block in a file: join them."
@@ -49,10 +53,29 @@ function checkValues(puts: PartClaim[], findings: Findings): void {
   }
 }
 
+function placeOf({ part }: PartClaim): object | undefined {
+  return "path" in part ? undefined : part.place;
+}
+
+/** A pattern owns every line that it matches, so none of those can be declared by itself as well. */
+function checkPatterns(puts: PartClaim[], findings: Findings): void {
+  const linesOf = ({ part }: PartClaim): string[] =>
+    part.type === "line" ? [part.line] : part.type === "match" ? part.lines : [];
+  for (const owner of puts) {
+    const { part } = owner;
+    if (part.type !== "match") continue;
+    const isCovered = (line: string): boolean => matcherOf(part.pattern)(line) || part.lines.includes(line);
+    const other = puts.find((claim) => partId(claim.part) !== partId(part) && linesOf(claim).some(isCovered));
+    const message = `a line that is declared in ${owner.path} also falls under a pattern of replace or removeLines`;
+    const hint = "Narrow the pattern, or put the line in a block, which patterns do not look into.";
+    if (other) findings.conflict(owner.origin, other.origin, message, hint);
+  }
+}
+
 function agree(a: PartClaim, b: PartClaim): boolean {
   if (sameValue(a.value, b.value)) return true;
   return (
-    !holdsTypedValues(a) &&
+    !holdsTypedValues(a.format) &&
     typeof a.value !== "object" &&
     typeof b.value !== "object" &&
     `${a.value}` === `${b.value}`

@@ -1,7 +1,7 @@
 import type { EditEntry, SharedFile } from "#formats/index.ts";
 import { inferFormat, openShared, partsOf, unlessRefused } from "#formats/index.ts";
 import { textOf, type Bytes } from "#model/bytes.ts";
-import type { FormatName } from "#model/part.ts";
+import { formatOf, type Syntax } from "#model/part.ts";
 import type { Value } from "#model/value.ts";
 import { isMapping } from "../documents/document.ts";
 
@@ -72,7 +72,8 @@ interface Suggestion {
 
 /** Suggests an edit, ready to paste, to replace a whole file. Without the bytes, it suggests only an outline. */
 export function editInstead(path: string, bytes: Bytes | undefined): string {
-  const format = inferFormat(path) ?? "text";
+  const inferred = inferFormat(path) ?? "text";
+  const format = formatOf(inferred) === "text" ? "text" : inferred;
   const canShow = bytes !== undefined && bytes.length <= MAX_PARSED_BYTES && !isUsuallyPrivate(path);
   const suggestion = canShow
     ? unlessRefused(() => (format === "text" ? asLines(bytes) : asKeys(format, bytes)))
@@ -96,7 +97,7 @@ function asLines(bytes: Bytes): Suggestion {
   return { fields: section("lines", items), leftOut: lines.length - shown.length };
 }
 
-function asKeys(format: FormatName, bytes: Bytes): Suggestion {
+function asKeys(format: Syntax, bytes: Bytes): Suggestion {
   const file = openShared(format, bytes);
   const keys = file.topKeys();
   const rows = { set: [] as string[], add: [] as string[] };
@@ -113,7 +114,7 @@ function asKeys(format: FormatName, bytes: Bytes): Suggestion {
 }
 
 /** Returns undefined if the entry would not reproduce the file's value: a shell expression, for one, cannot be set. */
-function entryFor(format: FormatName, file: SharedFile, key: string): EditEntry | undefined {
+function entryFor(format: Syntax, file: SharedFile, key: string): EditEntry | undefined {
   const value = file.read({ type: "key", path: [key] }) ?? null;
   // A host's addresses are read by family, but declared without.
   const declared = format === "hosts" && isMapping(value) ? soleOrAll(Object.values(value).flat()) : value;

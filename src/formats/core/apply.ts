@@ -127,11 +127,13 @@ function forget(draft: FileDraft, parts: Part[]): void {
 /** Gives each part its value: in place where the format can, and otherwise by taking it out and adding it. */
 function write(draft: FileDraft, puts: (Put & { source?: string | undefined })[]): void {
   const replaced = new Set(
-    draft.changeEach(puts, ({ part, value, source }) =>
-      isThere(draft, part)
-        ? draft.document.replace(part, value, { tombstones: draft.tombstones, source })
-        : undefined,
-    ),
+    draft.changeEach(puts, ({ part, value, source }) => {
+      if (!isThere(draft, part)) return undefined;
+      const { tombstones } = draft;
+      const isOriginal =
+        !tombstonesByOwner(tombstones).has(memoryId(part)) && isIntact(draft, originalOf(draft, part));
+      return draft.document.replace(part, value, { tombstones, source, isOriginal });
+    }),
   );
   for (const { part } of replaced) {
     const original = originalOf(draft, part);
@@ -229,7 +231,10 @@ function respelling(
 }
 
 function originalOf(draft: FileDraft, part: Part): Original {
-  return { ...draft.originals.get(memoryId(part)), part };
+  const original = draft.originals.get(memoryId(part));
+  // An original line may have been covered only by being the line that was declared then.
+  const found = part.type === "match" ? ((original?.value ?? []) as string[]) : [];
+  return { ...original, part: part.type === "match" ? { ...part, lines: [...part.lines, ...found] } : part };
 }
 
 function isThere(draft: FileDraft, part: Part): boolean {

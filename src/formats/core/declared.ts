@@ -1,8 +1,9 @@
-import type { KeySpelling } from "#model/part.ts";
+import type { KeySpelling, Part, Placement } from "#model/part.ts";
 import type { Value } from "#model/value.ts";
+import { blockText, isMarker } from "./blocks.ts";
 import { isTable, listOf, type Table } from "./collections.ts";
 import { type Format, FormatError, type Put } from "./document.ts";
-import { blockText, isMarker } from "./lined-document.ts";
+import { matcherOf } from "./patterns.ts";
 
 export interface EditEntry {
   set?: Record<string, Value>;
@@ -10,54 +11,88 @@ export interface EditEntry {
   remove?: KeySpelling[];
   lines?: string[];
   block?: string;
+  replace?: { match: string; line: string }[];
+  removeLines?: string[];
+  before?: string;
+  after?: string;
 }
 
 export interface DeclaredParts {
   puts: Put[];
+  /** The parts that must be absent. */
+  drops: Part[];
   /** These stay as written, since the path that a dotted key means depends on the file. */
   removals: KeySpelling[];
 }
 
 /** The parts that an entry declares. Throws for each mistake that can be found without reading the file. */
 export function declaredParts(format: Format, entry: EditEntry, blockName: string): DeclaredParts {
-  const { set, add, remove = [], lines = [], block } = entry;
-  if (!format.hasLines && (lines.length > 0 || block !== undefined)) {
+  const { set, add, remove = [], lines = [], block, replace = [], removeLines = [] } = entry;
+  if (!format.hasLines && (lines.length + replace.length + removeLines.length > 0 || block !== undefined)) {
     throw new FormatError("the lines of a JSON file do not stand on their own: use set or add");
   }
   for (const key of remove) {
     if (key.length === 0) throw new FormatError("a key cannot be empty");
     format.path?.(typeof key === "string" ? [key] : key);
   }
-  const puts = [
+  const placed = placementOf(entry);
+  const puts: Put[] = [
     ...(set ? format.set(set) : []),
     ...(add ? format.add(add) : []),
-    ...lines.map((line) => linePut(format, line)),
-    ...(block === undefined ? [] : [blockPut(blockName, block)]),
+    ...replace.map(({ match, line }): Put => {
+      const value = [checkedLine(format, line)];
+      return { part: { type: "match", pattern: checkedPattern(match), lines: value, ...placed }, value };
+    }),
+    ...lines.map((line): Put => ({
+      part: { type: "line", line: checkedLine(format, line), ...placed },
+      value: true,
+    })),
   ];
-  return { puts, removals: remove };
+  if (block !== undefined)
+    puts.push({ part: { type: "block", name: blockName, ...placed }, value: checkedBlock(block) });
+  const drops = removeLines.map((pattern): Part => ({
+    type: "match",
+    pattern: checkedPattern(pattern),
+    lines: [],
+  }));
+  return { puts, drops, removals: remove };
 }
 
-function linePut(format: Format, line: string): Put {
+function placementOf({ before, after }: EditEntry): { place?: Placement } {
+  const pattern = before ?? after;
+  if (pattern === undefined) return {};
+  matcherOf(pattern);
+  return { place: { side: before === undefined ? "after" : "before", pattern } };
+}
+
+/** An empty variable in a template, or a stray `|`, would otherwise take every line of the file. */
+function checkedPattern(pattern: string): string {
+  if (["", "any line"].every(matcherOf(pattern)))
+    throw new FormatError("a pattern matches every line: to replace the whole file, use files");
+  return pattern;
+}
+
+function checkedLine(format: Format, line: string): string {
   if (line.trim() === "") throw new FormatError("a blank line cannot be owned: use block");
   if (/[\r\n]/.test(line)) throw new FormatError("a line holds a line break: list each line, or use block");
   if (isMarker(line)) throw new FormatError("a line looks like one of the comments that mark a block");
   format.checkLine?.(line);
-  return { part: { type: "line", line }, value: true };
+  return line;
 }
 
-function blockPut(name: string, block: string): Put {
+function checkedBlock(block: string): string {
   const text = blockText(block);
   if (text.split("\n").some(isMarker))
     throw new FormatError("the block holds one of the comments that mark a block");
-  return { part: { type: "block", name }, value: text };
+  return text;
 }
 
 /** Each value that is not itself a table with keys, and its path. */
-export function leaves(table: Table, above: string[] = []): [path: string[], value: Value][] {
+export function leaves(table: Table, isWhole?: (table: Table) => boolean): [path: string[], value: Value][] {
   return Object.entries(table).flatMap(([name, value]): [string[], Value][] =>
-    isTable(value) && Object.keys(value).length > 0
-      ? leaves(value, [...above, name])
-      : [[[...above, name], value]],
+    isTable(value) && Object.keys(value).length > 0 && !isWhole?.(value)
+      ? leaves(value, isWhole).map(([path, leaf]) => [[name, ...path], leaf])
+      : [[[name], value]],
   );
 }
 

@@ -1,6 +1,6 @@
 import type { Bytes } from "#model/bytes.ts";
 import type { EditMemory } from "#model/ledger.ts";
-import type { FormatName, KeySpelling, Part } from "#model/part.ts";
+import type { Syntax, KeySpelling, Part } from "#model/part.ts";
 import type { Value } from "#model/value.ts";
 
 /** A key or a list item. These depend on the format, while lines and blocks are the same in all of them. */
@@ -49,7 +49,7 @@ export interface Note {
   path: string[];
   text: string;
   member?: string;
-  format?: FormatName;
+  format?: Syntax;
 }
 
 /** Many changes are applied to one parse. Those that touch the same text, or share a lock, wait for the next parse. */
@@ -83,6 +83,14 @@ export interface LineRules {
   limit?: number;
 }
 
+/** Whole lines that give one key one value. */
+export interface Setting extends Span {
+  /** Normalised as the program that reads the file compares keys. */
+  path: string[];
+  /** Null for a key that stands alone. */
+  value: Value;
+}
+
 /** One parse of a file. It is immutable: it answers questions, and proposes changes to its text. */
 export interface FormatDocument {
   read(part: KeyOrItem): Value | undefined;
@@ -94,6 +102,8 @@ export interface FormatDocument {
   /** All that the file says apart from these parts. Comparing it before and after an edit catches side effects. */
   facts(except: KeyOrItem[]): string[];
   landmarks(): Landmark[];
+  /** In a format of one key a line: every setting, or those that give a part its value. */
+  settingsOf?(part?: KeyOrItem): readonly Setting[];
   /** Throws if the put is ambiguous or would have no effect. It is called both before and after the put. */
   check?(part: KeyOrItem, value: Value, put: { isOurs: boolean }): void;
   /** The value's text, if it can be replaced in place. */
@@ -123,6 +133,9 @@ export interface SizeLimit {
   marks: { pattern: RegExp; name: string; most: number };
 }
 
+/** What opens a comment and, if the line's end does not, what closes it. */
+export type Markers = [open: string, close?: string];
+
 export interface Format {
   /** The text has no byte-order mark, and is empty or ends with a line end. */
   parse(text: string, eol: string): FormatDocument;
@@ -135,6 +148,10 @@ export interface Format {
   limit?: SizeLimit;
   /** False if single lines cannot be owned, as in JSON. */
   hasLines: boolean;
+  /** The comments around a block, if the file's own text does not tell. */
+  markers?: Markers;
+  /** For a syntax that is not parsed: a test that the file must pass after an edit, if it did before. */
+  soundness?: { test(text: string): boolean; problem: string };
   /** Throws if the line cannot be owned by itself. */
   checkLine?(line: string): void;
   /** True if the file's syntax is unknown, so that any changed byte counts as a change of meaning. */
@@ -156,7 +173,7 @@ export function replacement({ start, end }: Span, text: string): TextChange {
 export const NO_CHANGE: TextChange = { splices: [] };
 
 export type Edit =
-  /** Makes the part hold the value: a key's value, a block's text, or `true` for an item or a line. */
+  /** Makes the part hold the value: a key's value, a block's text, a match's lines, or `true` for an item or a line. */
   | { op: "put"; part: Part; value: Value }
   /** Makes the part absent. */
   | { op: "drop"; part: Part }
@@ -189,6 +206,9 @@ export interface SharedFile {
   meaning(path?: string[]): Value | undefined;
   /** The first part of every key's path. */
   topKeys(): string[];
+  /** Every setting in order, or those of them that stand in a part. None where keys nest, or there are no keys. */
+  settings(part?: Part): readonly Setting[];
+  lineOf(setting: Setting): number;
   /** Applies the edits in one pass, and checks the result. Throws a FormatError rather than do harm. */
   edit(edits: Edit[], memory: EditMemory | undefined): Edited;
 }

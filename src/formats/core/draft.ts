@@ -1,4 +1,4 @@
-import type { FormatName, Part } from "#model/part.ts";
+import type { Syntax, Part } from "#model/part.ts";
 import type { Value } from "#model/value.ts";
 import { firstIndex } from "./collections.ts";
 import { FormatError, type Note, type Splice, type TextChange, type Tombstone } from "./document.ts";
@@ -18,8 +18,8 @@ export interface Original {
   overwritten?: true;
 }
 
-export interface Syntax {
-  name: FormatName;
+export interface Parser {
+  name: Syntax;
   parse(text: string): LinedDocument;
 }
 
@@ -31,9 +31,9 @@ export class FileDraft {
   notes = new Map<string, Note>();
   /** By `memoryId`. */
   originals = new Map<string, Original>();
-  readonly syntax: Syntax;
+  readonly syntax: Parser;
 
-  constructor(text: string, syntax: Syntax, document = syntax.parse(text)) {
+  constructor(text: string, syntax: Parser, document = syntax.parse(text)) {
     this.text = text;
     this.syntax = syntax;
     this.document = document;

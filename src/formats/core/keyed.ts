@@ -13,6 +13,7 @@ import {
   type Landmark,
   type LineRules,
   replacement,
+  type Setting,
   type Span,
   type Splice,
   type TextChange,
@@ -24,12 +25,7 @@ import { Exceptions } from "./verify.ts";
 /** The key given to lines that the parser does not understand. No real key is empty. */
 export const UNKNOWN = "";
 
-/** Whole lines that give one key one value. */
-export interface KeySetting extends Span {
-  /** Normalised as the program that reads the file compares keys. */
-  path: string[];
-  /** Null for a key that stands alone. */
-  value: Value;
+export interface KeySetting extends Setting {
   source: Span;
   /** Where a comment after the value starts. */
   comment?: number;
@@ -92,6 +88,11 @@ export abstract class KeyedDocument<S extends KeySetting = KeySetting> implement
     return known.map(({ path, end }) => [pathKey(path), end]);
   }
 
+  settingsOf(part?: KeyOrItem): readonly Setting[] {
+    if (part === undefined) return this.settings;
+    return part.type === "key" ? this.effective(part.path) : this.holders(part);
+  }
+
   check(part: KeyOrItem, value: Value, { isOurs }: { isOurs: boolean }): void {
     const second = this.effective(part.path)[1];
     if (part.type === "item" || isOurs || Array.isArray(value) || !second) return;
@@ -137,7 +138,17 @@ export abstract class KeyedDocument<S extends KeySetting = KeySetting> implement
     return [setting.value];
   }
 
-  protected holders({ path, item }: Extract<KeyOrItem, { type: "item" }>): S[] {
+  protected holders(part: Extract<KeyOrItem, { type: "item" }>): S[] {
+    return this.#withValue(part.path, part.item);
+  }
+
+  /** For readers to whom an empty value clears the list before it, as it does to systemd. */
+  protected holdersSinceReset({ path, item }: Extract<KeyOrItem, { type: "item" }>): S[] {
+    const reset = item === "" ? undefined : this.#withValue(path, "").at(-1);
+    return this.#withValue(path, item).filter(({ start }) => start > (reset?.start ?? -1));
+  }
+
+  #withValue(path: string[], item: Value): S[] {
     return this.#byValue().get(JSON.stringify([this.fold(path), item])) ?? [];
   }
 

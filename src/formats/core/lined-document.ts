@@ -1,7 +1,9 @@
 import { groupBy } from "#model/group-by.ts";
 import { once } from "#model/once.ts";
-import type { Part } from "#model/part.ts";
-import type { Value } from "#model/value.ts";
+import type { Part, Placement } from "#model/part.ts";
+import { sameValue, type Value } from "#model/value.ts";
+import { blockAround, blockText, brokenBlock, findBlocks, marker, type MarkedBlock } from "./blocks.ts";
+import { listOf } from "./collections.ts";
 import {
   deletion,
   type EditContext,
@@ -15,9 +17,14 @@ import {
   type TextChange,
   type Tombstone,
 } from "./document.ts";
-import { lineFrom, lineNumber, linesOf, lineStart, type Line } from "./lines.ts";
+import { linesOf, type Line } from "./lines.ts";
+import { lineLabel, memoryId } from "./parts.ts";
+import { matcherOf } from "./patterns.ts";
+import { tombstonesByOwner } from "./tombstones.ts";
 
 type Lines = Exclude<Part, KeyOrItem>;
+type Match = Extract<Part, { type: "match" }>;
+type LineFormat = Pick<Format, "hasLines" | "markers">;
 
 /** Adds lines and blocks to what a format's own document can edit. */
 export class LinedDocument {
@@ -25,27 +32,41 @@ export class LinedDocument {
   readonly inner: FormatDocument;
   readonly #text: string;
   readonly #eol: string;
-  readonly #hasLines: boolean;
-  readonly #markers = once(() => findBlocks(this.#hasLines ? this.#text : ""));
-  readonly #lines = once(() => groupBy(this.#linesOutsideBlocks(), (line) => line.content.trimEnd()));
+  readonly #format: LineFormat;
+  readonly #markers = once(() => findBlocks(this.#format.hasLines ? this.#text : ""));
+  readonly #free = once(() => this.#linesOutsideBlocks());
+  readonly #lines = once(() => groupBy(this.#free(), (line) => line.content.trimEnd()));
+  readonly #labelled = once(() => groupBy(this.#free(), (line) => lineLabel(line.content)));
+  readonly #matches = new Map<string, Line[]>();
 
-  constructor(inner: FormatDocument, text: string, eol: string, { hasLines }: Pick<Format, "hasLines">) {
+  constructor(inner: FormatDocument, text: string, eol: string, format: LineFormat) {
     this.inner = inner;
     this.#text = text;
     this.#eol = eol;
-    this.#hasLines = hasLines;
+    this.#format = format;
   }
 
   read(part: Part): Value | undefined {
     if ("path" in part) return this.inner.read(part);
-    if (part.type === "line") return this.#spans(part).length > 0 || undefined;
+    if (part.type === "line") return this.spans(part).length > 0 || undefined;
+    if (part.type === "match") {
+      const lines = this.#covered(part).map(({ content }) => content.trimEnd());
+      return lines.length > 0 ? lines : undefined;
+    }
     const source = this.source(part);
     return source === undefined ? undefined : blockText(source);
   }
 
   holds(part: Part, value: Value): boolean {
     if ("path" in part) return this.inner.holds(part, value);
-    return this.read(part) === (typeof value === "string" ? blockText(value) : value);
+    if (part.type === "match")
+      return sameValue(
+        this.read(part),
+        textsOf(value).map((line) => line.trimEnd()),
+      );
+    return (
+      this.read(part) === (typeof value === "string" ? blockText(value) : value) && this.#isInPlace(part)
+    );
   }
 
   check(part: Part, value: Value, put: { isOurs: boolean }): void {
@@ -54,36 +75,115 @@ export class LinedDocument {
 
   source(part: Part): string | undefined {
     if ("path" in part) return this.inner.source(part);
+    if (part.type === "match") {
+      const [only, other] = this.#covered(part);
+      return other ? undefined : only?.content;
+    }
     const body = this.#block(part)?.body;
     return body && this.#text.slice(body.start, body.end);
   }
 
   replace(part: Part, value: Value, context: EditContext): TextChange | undefined {
     if ("path" in part) return this.inner.replace(part, value, context);
-    const block = this.#block(part);
+    if (part.type === "match") return this.#replaceLines(part, value, context);
+    const block = context.source !== undefined || this.#isInPlace(part) ? this.#block(part) : undefined;
     return block && replacement(block.body, context.source ?? this.#body(value));
   }
 
   add(part: Part, value: Value, context: EditContext): TextChange {
     if ("path" in part) return this.#outsideBlocks(this.inner.add(part, value, context));
-    if (!this.#hasLines) throw new FormatError("this format has no lines or blocks");
-    const edge = (which: "BEGIN" | "END", name: string): string =>
-      marker(this.inner.lineRules?.comment ?? "#", which, name) + this.#eol;
-    const lines =
-      part.type === "line"
-        ? part.line + this.#eol
-        : edge("BEGIN", part.name) + (context.source ?? this.#body(value)) + edge("END", part.name);
-    const at = this.inner.lineRules?.place?.(lines) ?? this.#text.length;
+    if (!this.#format.hasLines) throw new FormatError("this format has no lines or blocks");
+    const lines = this.#textOf(part, value, context);
+    const replaced = part.type === "match" && tombstonesByOwner(context.tombstones).get(memoryId(part));
+    const at =
+      (replaced || undefined)?.at(-1)?.at ??
+      this.#placeFor(part) ??
+      this.inner.lineRules?.place?.(lines) ??
+      this.#text.length;
     return this.#outsideBlocks({ splices: [insertion(at, lines, [])], group: "lines" });
   }
 
   remove(part: Part, context: EditContext): TextChange {
     if ("path" in part) return this.inner.remove(part, context);
-    return { splices: this.#spans(part).map((span) => deletion(span, "part")) };
+    return { splices: this.spans(part).map((span) => deletion(span, "part")) };
   }
 
   reinsert(part: Part, tombstone: Tombstone): TextChange | undefined {
     return "path" in part ? this.inner.reinsert?.(part, tombstone) : undefined;
+  }
+
+  /** The whole lines that a part stands on. */
+  spans(part: Lines): Span[] {
+    if (part.type === "line") return this.#lines().get(part.line.trimEnd()) ?? [];
+    if (part.type === "match") return this.#covered(part);
+    const block = this.#block(part);
+    return block ? [block] : [];
+  }
+
+  #textOf(part: Lines, value: Value, { source }: EditContext): string {
+    if (part.type === "line") return part.line + this.#eol;
+    if (part.type === "match") return (source ?? textsOf(value).join(this.#eol)) + this.#eol;
+    const markers = this.#format.markers ?? [this.inner.lineRules?.comment ?? "#"];
+    const edge = (which: "BEGIN" | "END"): string => marker(markers, which, part.name) + this.#eol;
+    return edge("BEGIN") + (source ?? this.#body(value)) + edge("END");
+  }
+
+  /** Several original lines are not written over, since only their removal remembers where each one stood. */
+  #replaceLines(part: Match, value: Value, { source, isOriginal }: EditContext): TextChange | undefined {
+    const covered = this.#covered(part);
+    const [line, ...more] = textsOf(value);
+    const ours = new Set(part.lines.map((each) => each.trimEnd()));
+    const kept = covered.find(({ content }) => ours.has(content.trimEnd())) ?? covered.at(-1);
+    if (!kept || line === undefined || more.length > 0 || (isOriginal && covered.length > 1))
+      return undefined;
+    const rewritten = { start: kept.start, end: kept.start + kept.content.length, text: source ?? line };
+    return { splices: covered.map((each) => (each === kept ? rewritten : deletion(each))) };
+  }
+
+  #covered({ pattern, lines }: Match): Line[] {
+    const named = lines.flatMap((line) => this.#lines().get(line.trimEnd()) ?? []);
+    return [...new Set([...this.#matching(pattern), ...named])].toSorted((a, b) => a.start - b.start);
+  }
+
+  #matching(pattern: string): Line[] {
+    const matches = matcherOf(pattern);
+    const lines = this.#matches.get(pattern) ?? this.#free().filter(({ content }) => matches(content));
+    this.#matches.set(pattern, lines);
+    return lines;
+  }
+
+  /** The line that placed text must stand before or after. */
+  #landmark({ side, pattern, peers = [] }: Placement): Line | undefined {
+    const [lines, skipped] = [this.#matching(pattern), new Set(peers)];
+    const counts = ({ content }: Line): boolean => !skipped.has(lineLabel(content));
+    return side === "before" ? lines.find(counts) : lines.findLast(counts);
+  }
+
+  #isInPlace(part: Lines): boolean {
+    const { place } = part;
+    const landmark = place && this.#landmark(place);
+    return !landmark || this.spans(part).some((span) => isOnSide(span, place.side, landmark));
+  }
+
+  /** Next to the landmark, or among those of its peers that are there already, so that they keep their order. */
+  #placeFor(part: Lines): number | undefined {
+    const { place } = part;
+    if (!place || this.#text.trim() === "") return undefined;
+    const { side, pattern, peers = [] } = place;
+    const landmark = this.#landmark(place) ?? this.#landmark({ side, pattern });
+    if (!landmark)
+      throw new FormatError(`no line matches the pattern of ${side}, so there is no place for the text`);
+    const placed = (labels: number[]): Line[] =>
+      labels
+        .flatMap((each) => this.#labelled().get(each) ?? [])
+        .filter((line) => isOnSide(line, side, landmark));
+    const rank = part.type === "line" ? peers.indexOf(lineLabel(part.line)) : -1;
+    const [earlier, later] = rank === -1 ? [peers, []] : [peers.slice(0, rank), peers.slice(rank + 1)];
+    return (
+      placed(earlier).at(-1)?.end ??
+      placed(later)[0]?.start ??
+      (side === "before" ? landmark.start : landmark.end)
+    );
   }
 
   /** Moves a new line that would land in a block to the nearer side of it. */
@@ -110,12 +210,6 @@ export class LinedDocument {
     return blocks.find(({ name }) => name === part.name);
   }
 
-  #spans(part: Lines): Span[] {
-    if (part.type === "line") return this.#lines().get(part.line.trimEnd()) ?? [];
-    const block = this.#block(part);
-    return block ? [block] : [];
-  }
-
   #linesOutsideBlocks(): Line[] {
     const { blocks } = this.#markers();
     const limit = this.inner.lineRules?.limit ?? Infinity;
@@ -123,58 +217,10 @@ export class LinedDocument {
   }
 }
 
-interface MarkedBlock extends Span {
-  name: string;
-  /** Between the markers. */
-  body: Span;
+function isOnSide({ start }: Span, side: Placement["side"], landmark: Span): boolean {
+  return side === "before" ? start < landmark.start : start > landmark.start;
 }
 
-const MARK = " lightfoot ";
-const MARKER = /^[ \t]*[#;] (BEGIN|END) lightfoot (\S.*)$/;
-
-/** The comment character is a parameter, since PHP accepts only `;`. */
-function marker(comment: string, edge: "BEGIN" | "END", name: string): string {
-  return `${comment} ${edge}${MARK}${name}`;
-}
-
-export function isMarker(line: string): boolean {
-  return MARKER.test(line);
-}
-
-/** The file's blocks, and for each name whose markers do not pair up, the offset of the unpaired marker. */
-function findBlocks(text: string): { blocks: MarkedBlock[]; broken: Map<string, number> } {
-  const blocks = new Map<string, MarkedBlock>();
-  const broken = new Map<string, number>();
-  let open: (Span & { name: string }) | undefined;
-  for (let at = text.indexOf(MARK); at !== -1;) {
-    const { start, end, content } = lineFrom(text, lineStart(text, at));
-    at = text.indexOf(MARK, end);
-    const [, edge, name] = MARKER.exec(content.trimEnd()) ?? [];
-    if (name === undefined) continue;
-    if (edge === "END" && open?.name === name && !blocks.has(name)) {
-      blocks.set(name, { name, start: open.start, end, body: { start: open.end, end: start } });
-    } else {
-      if (open) broken.set(open.name, open.start);
-      if (edge === "END") broken.set(name, start);
-    }
-    open = edge === "BEGIN" ? { name, start, end } : undefined;
-  }
-  if (open) broken.set(open.name, open.start);
-  return { blocks: [...blocks.values()], broken };
-}
-
-function brokenBlock(text: string, name: string, at: number): FormatError {
-  const message = `the block ${name} needs exactly one BEGIN marker and then one END marker: mend them by hand`;
-  return new FormatError(message, lineNumber(text, at));
-}
-
-/** The block that text inserted at this offset would become part of. */
-function blockAround(blocks: MarkedBlock[], at: number): MarkedBlock | undefined {
-  return blocks.find(({ start, end }) => start < at && at < end);
-}
-
-/** A block's text as it reads back: with plain line ends, and one after the last line. */
-export function blockText(text: string): string {
-  const plain = text.replaceAll("\r\n", "\n");
-  return plain === "" || plain.endsWith("\n") ? plain : `${plain}\n`;
+function textsOf(value: Value): string[] {
+  return listOf(value).filter((line) => typeof line === "string");
 }

@@ -76,5 +76,7 @@ function originalsOf(draft: FileDraft): Memory["originals"] {
 
 function blanked(part: Part): Part {
   if (part.type === "item") return { ...part, item: null };
-  return part.type === "line" ? { ...part, line: "" } : part;
+  if (part.type === "match") return { type: "match", pattern: "", lines: [] };
+  if (part.type === "block") return { type: "block", name: part.name };
+  return part.type === "line" ? { type: "line", line: "" } : part;
 }

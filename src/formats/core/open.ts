@@ -1,15 +1,16 @@
 import { NO_BYTES, type Bytes } from "#model/bytes.ts";
 import type { EditMemory } from "#model/ledger.ts";
-import type { FormatName, KeySpelling, Part } from "#model/part.ts";
+import type { Syntax, KeySpelling, Part } from "#model/part.ts";
 import type { Value } from "#model/value.ts";
 import { applyEdits } from "./apply.ts";
-import type { Edit, Edited, Format, SharedFile } from "./document.ts";
+import { firstIndex } from "./collections.ts";
+import type { Edit, Edited, Format, Setting, SharedFile } from "./document.ts";
 import { FormatError, unlessRefused } from "./document.ts";
-import { FileDraft, type Syntax } from "./draft.ts";
+import { FileDraft, type Parser } from "./draft.ts";
 import { decode, encode } from "./encoding.ts";
 import { excessOf, refuseUneditable } from "./limits.ts";
 import { LinedDocument } from "./lined-document.ts";
-import { usualLineEnd } from "./lines.ts";
+import { lineNumber, usualLineEnd } from "./lines.ts";
 import { loadMemory, memoryOf, readMemory, withSameAnchors } from "./memory.ts";
 import { tidy } from "./tidying.ts";
 import { endMark, isEndMark } from "./tombstones.ts";
@@ -18,7 +19,7 @@ const BOM = "\ufeff";
 
 /** Handles what all formats share: the encoding, a byte-order mark and a missing last line end. */
 export class OpenFile implements SharedFile {
-  readonly #formats: Record<FormatName, Format>;
+  readonly #formats: Record<Syntax, Format>;
   readonly #format: Format;
   readonly #bytes: Bytes | undefined;
   readonly #bom: string;
@@ -26,7 +27,7 @@ export class OpenFile implements SharedFile {
   readonly #isUnended: boolean;
   readonly #draft: FileDraft;
 
-  constructor(formats: Record<FormatName, Format>, name: FormatName, bytes: Bytes | undefined) {
+  constructor(formats: Record<Syntax, Format>, name: Syntax, bytes: Bytes | undefined) {
     refuseUneditable(bytes ?? NO_BYTES, formats[name].limit);
     const whole = decode(bytes ?? NO_BYTES);
     this.#formats = formats;
@@ -68,6 +69,18 @@ export class OpenFile implements SharedFile {
     return this.#draft.document.inner.topKeys();
   }
 
+  settings(part?: Part): readonly Setting[] {
+    const { document } = this.#draft;
+    if (part === undefined || "path" in part) return document.inner.settingsOf?.(part) ?? [];
+    const all = this.settings();
+    const from = (at: number): number => firstIndex(all, ({ start }) => start >= at);
+    return document.spans(part).flatMap(({ start, end }) => all.slice(from(start), from(end)));
+  }
+
+  lineOf({ start }: Setting): number {
+    return lineNumber(this.#draft.text, start);
+  }
+
   edit(edits: Edit[], stored: EditMemory | undefined): Edited {
     const memory = readMemory(stored);
     const start = this.#draft.copy();
@@ -92,6 +105,11 @@ export class OpenFile implements SharedFile {
       };
     }
 
+    const { soundness } = this.#format;
+    const isClaimed = edits.some(({ op }) => op === "put" || op === "drop");
+    if (isClaimed && soundness?.test(start.text) && !soundness.test(edited.text))
+      throw new FormatError(soundness.problem);
+
     const draft = this.#tidiedInOtherFormats(edited);
     const created = memory.created || isMissing;
     const text = endedAsBefore(draft);
@@ -115,7 +133,7 @@ export class OpenFile implements SharedFile {
     return draft;
   }
 
-  #syntax(name: FormatName): Syntax {
+  #syntax(name: Syntax): Parser {
     const [format, eol] = [this.#formats[name], this.#eol];
     return {
       name,

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import type { FormatName, Part } from "#model/part.ts";
+import type { Syntax, Part } from "#model/part.ts";
 import { canonicalJson } from "#model/value.ts";
 import { memoized } from "./collections.ts";
 
@@ -14,12 +14,15 @@ export function partId(part: Part): string {
       return `line:${part.line}`;
     case "block":
       return `block:${part.name}`;
+    case "match":
+      return `match:${part.pattern}`;
   }
 }
 
 /** Names a part without its value: an item or a line can hold a secret. */
-export function describePart(format: FormatName, part: Part): string {
+export function describePart(format: Syntax, part: Part): string {
   if (part.type === "line") return "(line)";
+  if (part.type === "match") return "(matching lines)";
   if (part.type === "block") return `(block ${part.name})`;
   // The second part of a host's path is its address family.
   return (format === "hosts" ? part.path.slice(0, 1) : part.path).join(".");
@@ -36,7 +39,7 @@ export function startsWith(path: string[], prefix: string[]): boolean {
   return prefix.length <= path.length && prefix.every((name, index) => name === path[index]);
 }
 
-/** A part's id in the stored memory. Items and lines are hashed, since either may be a secret. */
+/** A part's id in the stored memory. Items, lines and patterns are hashed, since each may be a secret. */
 export const memoryId = memoized((part: Part): string => {
   if (part.type === "key" || part.type === "block") return partId(part);
   const id = partId(part.type === "line" ? { ...part, line: part.line.trimEnd() } : part);
@@ -49,4 +52,8 @@ export function label(text: string): number {
   for (let index = 0; index < text.length; index++)
     hash = Math.imul(hash ^ text.charCodeAt(index), 0x01000193);
   return hash >>> 2;
+}
+
+export function lineLabel(line: string): number {
+  return label(line.trimEnd());
 }

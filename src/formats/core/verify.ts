@@ -8,6 +8,7 @@ import { memoryId } from "./parts.ts";
 
 export function subjectOf(part: Part): string {
   if (part.type === "line") return "a line";
+  if (part.type === "match") return "the lines that match a pattern";
   if (part.type === "block") return `the block ${part.name}`;
   return part.type === "key" ? part.path.join(".") : `an item of ${part.path.join(".")}`;
 }

@@ -1,8 +1,8 @@
 import { groupBy } from "#model/group-by.ts";
 import { once } from "#model/once.ts";
 import type { Value } from "#model/value.ts";
-import { isTable, nested, pathKey, prefixes, valueAt } from "../core/collections.ts";
-import { itemPuts, keyPut, leaves, plainText, plainTexts, unwritable } from "../core/declared.ts";
+import { isTable, listOf, nested, pathKey, prefixes, valueAt } from "../core/collections.ts";
+import { itemPuts, keyPut, leaves, plainText, plainTexts } from "../core/declared.ts";
 import {
   deletion,
   type EditContext,
@@ -14,7 +14,6 @@ import {
   type LineRules,
   NO_CHANGE,
   type Note,
-  type Put,
   replacement,
   type Span,
   type TextChange,
@@ -23,9 +22,11 @@ import { KeyedDocument, UNKNOWN } from "../core/keyed.ts";
 import { indentAt, lineNumber } from "../core/lines.ts";
 import { startsWith } from "../core/parts.ts";
 import { aboveSections, appendSection, hasRemovedKeys, removeSection } from "../core/sections.ts";
+import { doubleQuoted, spelled } from "../core/spelling.ts";
 import { tombstonesUnder } from "../core/tombstones.ts";
-import { dialectFor, dialectOf, MYSQL, PHP, REPEATABLE_SECTION, SAMBA, type IniDialect } from "./dialects.ts";
+import { REPEATABLE_SECTION, UNKNOWN_READER, type IniDialect } from "./dialects.ts";
 import { meaningOf, parseIni, tableOf, type IniFile, type IniScope, type IniSetting } from "./parse.ts";
+import { refuseDoubtful, refuseUnreadable } from "./refusals.ts";
 import { linesFor, styleOf, type IniStyle } from "./style.ts";
 
 class Ini extends KeyedDocument<IniSetting> {
@@ -41,16 +42,26 @@ class Ini extends KeyedDocument<IniSetting> {
     super(text, eol, file.settings);
     this.#file = file;
     this.#dialect = dialect;
-    this.lineRules = { comment: dialect === PHP || /^[ \t]*([#;])/m.exec(text)?.[1] === ";" ? ";" : "#" };
+    this.lineRules = { comment: dialect.comment ?? /^[ \t]*([#;])/m.exec(text)?.[1] };
   }
 
   override read(part: KeyOrItem): Value | undefined {
-    return this.#isScope(part) ? (valueAt(this.#tree(), part.path) ?? {}) : super.read(part);
+    return this.#isScope(part) ? (valueAt(this.#tree(), this.#foldScope(part.path)) ?? {}) : super.read(part);
+  }
+
+  override holds(part: KeyOrItem, value: Value): boolean {
+    const texts = listOf(part.type === "item" ? part.item : value).filter((each) => typeof each === "string");
+    // Where the reader is unknown, the same text in the file does not show that it sees the same value.
+    const isDoubtful =
+      this.#dialect === UNKNOWN_READER && texts.some((text) => this.#dialect.write(text) !== text);
+    return super.holds(part, value) && !isDoubtful;
   }
 
   meaning(path: string[]): Value | undefined {
     const isSection = path.length === 1 && this.#scopesAt(path).length > 0;
-    return path.length === 0 || isSection ? valueAt(this.#meaning(), path) : this.read({ type: "key", path });
+    return path.length === 0 || isSection
+      ? valueAt(this.#meaning(), this.#foldScope(path))
+      : this.read({ type: "key", path });
   }
 
   override topKeys(): string[] {
@@ -58,6 +69,8 @@ class Ini extends KeyedDocument<IniSetting> {
   }
 
   override spelled(key: string): string[][] {
+    const dotted = this.#dialect.hasSubsections && /^([^."]+)\.(.+)\.([^.]+)$/.exec(key);
+    if (dotted) return [dotted.slice(1)];
     const readings = [...this.#scopes().values()].flatMap(([scope]) => {
       const path = scope?.path ?? [];
       const prefix = path.map((name) => `${name}.`).join("");
@@ -90,9 +103,8 @@ class Ini extends KeyedDocument<IniSetting> {
       throw new FormatError(message, lineNumber(this.text, second.header.start));
     }
     if (this.#isScope(part)) throw new FormatError(`${part.path.join(".")} is a section: set the keys in it`);
-    if (part.type === "item" && this.#dialect === SAMBA) {
-      throw new FormatError(`Samba heeds only the last line of ${part.path.join(".")}: use set`);
-    }
+    refuseUnreadable(this.#dialect, part, value);
+    if (this.#dialect === UNKNOWN_READER && !put.isOurs) refuseDoubtful(this.text, this.#file, part, value);
     super.check(part, value, put);
   }
 
@@ -128,7 +140,8 @@ class Ini extends KeyedDocument<IniSetting> {
     const notes = groups.map((path): Note => ({ kind: "made", path, text: "" }));
     if (isNewSection) {
       const change = appendSection(this.text, this.eol, container.slice(0, 1), lines);
-      return { ...change, notes: [...(change.notes ?? []), ...notes] };
+      const lock = pathKey(this.#foldScope(container.slice(0, 1)));
+      return { ...change, lock, notes: [...(change.notes ?? []), ...notes] };
     }
     const at = this.#placeIn(scope, part, context);
     const lock = groups[0] && pathKey(groups[0]);
@@ -138,7 +151,7 @@ class Ini extends KeyedDocument<IniSetting> {
   override remove(part: KeyOrItem, context: EditContext): TextChange {
     if (!this.#isScope(part)) return super.remove(part, context);
     const spans = this.#file.scopes
-      .filter(({ path }) => startsWith(path, part.path))
+      .filter(({ path }) => startsWith(path, this.#foldScope(part.path)))
       .flatMap(({ header, settings, closing }): Span[] => [
         header,
         ...settings,
@@ -158,29 +171,24 @@ class Ini extends KeyedDocument<IniSetting> {
   }
 
   protected spell(path: string[], value: Value): string {
-    const dialect = dialectFor(this.#dialect, path);
-    const spelling = dialect.write(plainText(path, value));
-    if (spelling !== undefined) return spelling;
-    throw unwritable(
-      path,
-      dialect === PHP
-        ? "PHP has no quotes that hold both ' and one of \", $ and \\"
-        : "it starts or ends with a blank, ends with a backslash, or is a lone {",
-    );
+    return spelled(this.#dialect, path, value);
   }
 
   protected override fold(path: string[]): string[] {
-    return path.length > 1 ? path.with(-1, this.#dialect.fold(path.at(-1)!)) : path;
+    const folded = this.#foldScope(path);
+    return path.length > 1 ? folded.with(-1, this.#dialect.fold(path.at(-1)!)) : folded;
   }
 
   protected override compared(path: string[], value: Value): Value {
-    return super.compared(path, value === null && this.#dialect === MYSQL ? true : value);
+    return super.compared(path, value ?? this.#dialect.flagValue ?? null);
   }
 
-  /** An empty value clears the list before it, as systemd reads it. */
   protected override holders(part: Extract<KeyOrItem, { type: "item" }>): IniSetting[] {
-    const reset = part.item === "" ? undefined : super.holders({ ...part, item: "" }).at(-1);
-    return super.holders(part).filter(({ start }) => start > (reset?.start ?? -1));
+    return this.holdersSinceReset(part);
+  }
+
+  #foldScope(path: string[]): string[] {
+    return path.map((name, index) => (index === 0 ? this.#dialect.foldSection(name) : name));
   }
 
   #placeIn(scope: IniScope, part: KeyOrItem, { tombstones }: EditContext): number {
@@ -210,7 +218,7 @@ class Ini extends KeyedDocument<IniSetting> {
   }
 
   #scopesAt(path: string[]): IniScope[] {
-    return this.#scopes().get(pathKey(path)) ?? [];
+    return this.#scopes().get(pathKey(this.#foldScope(path))) ?? [];
   }
 }
 
@@ -225,18 +233,30 @@ function checkedPath(path: string[]): string[] {
   throw new FormatError(`${JSON.stringify(odd)} cannot be the name of a section or a key in an ini file`);
 }
 
-function keyPutOf([path, value]: [string[], Value]): Put {
-  if (value === null) return keyPut(checkedPath(path), null);
-  return keyPut(checkedPath(path), Array.isArray(value) ? plainTexts(path, value) : plainText(path, value));
+/** `{remote: {origin: {url}}}` is the key `url` in `[remote "origin"]`. */
+function withSubsection(path: string[]): string[] {
+  const [section, subsection, ...key] = path;
+  return subsection !== undefined && key.length === 1
+    ? [`${section} ${doubleQuoted(subsection)}`, ...key]
+    : path;
 }
 
-export const ini: Format = {
-  hasLines: true,
-  path: checkedPath,
-  set: (values) => leaves(values).map(keyPutOf),
-  add: (values) => leaves(values).flatMap(([path, items]) => itemPuts(checkedPath(path), items, plainText)),
-  parse(text, eol) {
-    const dialect = dialectOf(text);
-    return new Ini(text, eol, parseIni(text, dialect), dialect);
-  },
-};
+function valueOf(path: string[], value: Value): Value {
+  return Array.isArray(value) ? plainTexts(path, value) : value === null ? null : plainText(path, value);
+}
+
+/** The dialect may depend on the text only for the records of version 0.1. */
+export function ini(dialectOf: (text: string) => IniDialect): Format {
+  const path = (names: string[]): string[] =>
+    checkedPath(dialectOf("").hasSubsections ? withSubsection(names) : names);
+  return {
+    hasLines: true,
+    path,
+    set: (values) => leaves(values).map(([names, value]) => keyPut(path(names), valueOf(names, value))),
+    add: (values) => leaves(values).flatMap(([names, items]) => itemPuts(path(names), items, plainText)),
+    parse(text, eol) {
+      const dialect = dialectOf(text);
+      return new Ini(text, eol, parseIni(text, dialect), dialect);
+    },
+  };
+}

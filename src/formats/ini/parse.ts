@@ -6,7 +6,7 @@ import { FormatError, type Span } from "../core/document.ts";
 import { UNKNOWN, unknownLine, type KeySetting } from "../core/keyed.ts";
 import { tooDeep } from "../core/limits.ts";
 import { indentAt, lineFrom, lineNumber, nextLine, skipBlanks, type Line } from "../core/lines.ts";
-import { MYSQL, REPEATABLE_SECTION, type IniDialect } from "./dialects.ts";
+import { REPEATABLE_SECTION, type IniDialect } from "./dialects.ts";
 
 export interface IniSetting extends KeySetting {
   /** The offset of its `=`. */
@@ -61,7 +61,8 @@ class Parser implements IniFile {
     const content = line.content.trim();
     if (content === "" || isComment(content)) return line.end;
     const scope = this.#open.at(-1) as IniScope;
-    const group = content.endsWith("{") ? /^([^=]+)=\s*\{$/.exec(content)?.[1]?.trim() : undefined;
+    const mayBeGroup = content.endsWith("{") && !this.#dialect.lacks.includes("groups");
+    const group = mayBeGroup ? /^([^=]+)=\s*\{$/.exec(content)?.[1]?.trim() : undefined;
     if (content.startsWith("[")) this.#beginSection(line, content);
     else if (group !== undefined && scope.path.length > 0) this.#begin([...scope.path, group], line);
     else if (/^\}\*?$/.test(content) && this.#open.length > 1) this.#endGroup(line);
@@ -86,7 +87,7 @@ class Parser implements IniFile {
     const name = HEADER.exec(content)?.[1]?.trim();
     if (!name) throw new FormatError("a section's header must be [NAME]", lineNumber(this.#text, line.start));
     this.endSection(line.start);
-    this.#begin([name], line);
+    this.#begin([this.#dialect.foldSection(name)], line);
   }
 
   #begin(path: string[], { start, end }: Span): void {
@@ -105,11 +106,12 @@ class Parser implements IniFile {
 
   #settingFrom(line: Line, scope: string[]): IniSetting | undefined {
     const { start, content } = line;
-    const hash = this.#dialect === MYSQL ? content.indexOf("#") : -1;
+    const dialect = this.#dialect;
+    const hash = dialect.flagComment ? content.search(dialect.flagComment) : -1;
     const code = hash === -1 ? content : content.slice(0, hash);
-    const equals = code.indexOf("=");
+    const equals = code.search(dialect.separator ?? /=/);
     const name = (equals === -1 ? code : code.slice(0, equals)).trim();
-    const path = [...scope, scope.length > 0 ? this.#dialect.fold(name) : name];
+    const path = [...scope, scope.length > 0 ? dialect.fold(name) : dialect.foldSection(name)];
     if (equals !== -1)
       return name
         ? { start, path, equals: start + equals, ...this.#valueFrom(line, start + equals + 1) }
@@ -123,7 +125,7 @@ class Parser implements IniFile {
   #valueFrom(line: Line, from: number): Pick<KeySetting, "value" | "source" | "end" | "comment"> {
     const [text, pattern] = [this.#text, this.#dialect.value];
     const start = skipBlanks(text, from);
-    if (!pattern) return continuedValue(text, line, start);
+    if (!pattern) return continuedValue(text, line, start, this.#dialect);
     pattern.lastIndex = start;
     const matched = pattern.exec(text)?.[0] ?? "";
     const [source, stop] = [matched.trimEnd(), start + matched.length];
@@ -136,26 +138,44 @@ class Parser implements IniFile {
   }
 }
 
-/** A value continues after a backslash, as in systemd, and on further-indented lines that are not keys, as in yum. */
+/** A value may continue after a backslash, as in systemd, or on lines that are indented further, as in Python. */
 function continuedValue(
   text: string,
   first: Line,
   start: number,
-): Pick<KeySetting, "value" | "source" | "end"> {
+  dialect: IniDialect,
+): Pick<KeySetting, "value" | "source" | "end" | "comment"> {
+  const { joinsLines, indented, inlineComment } = dialect;
+  const codeOf = ({ content }: Line): string =>
+    content.slice(0, inlineComment?.exec(content)?.index).trimEnd();
   const depth = indentAt(text, first.start).length;
-  let [value, last, piece] = ["", first, first.content.slice(start - first.start).trim()];
+  let [value, last, piece] = [
+    "",
+    first,
+    codeOf(first)
+      .slice(start - first.start)
+      .trim(),
+  ];
   for (let next = first; next.end < text.length;) {
     next = lineFrom(text, next.end);
-    const content = next.content.trim();
-    if (endsInBackslash(piece)) {
+    const content = codeOf(next).trim();
+    const isDeeper = indentAt(text, next.start).length > depth;
+    if (joinsLines && endsInBackslash(piece)) {
       if (isComment(content)) continue;
       value += `${piece.slice(0, -1).trimEnd()} `;
-    } else if (indentAt(text, next.start).length > depth && isContinuation(content)) value += `${piece}\n`;
+    } else if (indented === "all" && (content === "" || isComment(content))) continue;
+    else if (isDeeper && (indented === "all" || (indented && isUnkeyed(content)))) value += `${piece}\n`;
     else break;
     [last, piece] = [next, content];
   }
-  const end = Math.max(start, last.start + last.content.trimEnd().length);
-  return { value: (value + piece).trim(), source: { start, end }, end: last.end };
+  const end = Math.max(start, last.start + codeOf(last).length);
+  const rest = skipBlanks(text, end);
+  return {
+    value: dialect.read((value + piece).trim()),
+    source: { start, end },
+    end: last.end,
+    comment: isComment(text[rest] ?? "") ? rest : undefined,
+  };
 }
 
 function endsInBackslash(piece: string): boolean {
@@ -164,7 +184,7 @@ function endsInBackslash(piece: string): boolean {
   return count % 2 === 1;
 }
 
-function isContinuation(content: string): boolean {
+function isUnkeyed(content: string): boolean {
   return !/^(?:$|[#;[}!]|[^=/]*=)/.test(content) && !DIRECTIVE.test(content);
 }
 

@@ -25,7 +25,7 @@ export function styleOf(
   const inner = group?.settings[0];
   const step =
     group && inner ? indentAt(text, inner.start).slice(indentAt(text, group.header.start).length) : indent;
-  return { eol, indent, step: step || "  ", equals: `${before}=${after}` };
+  return { eol, indent, step: step || "  ", equals: before + text[model.equals] + after };
 }
 
 /** The lines that put a table into the scope at the path: keys, and sections or groups for its tables. */

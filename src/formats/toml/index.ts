@@ -1,6 +1,6 @@
 import { must } from "#model/bug.ts";
 import type { Value } from "#model/value.ts";
-import { isTable, pathKey, prefixes, valueAt } from "../core/collections.ts";
+import { isTable, pathKey, prefixes, valueAt, type Table } from "../core/collections.ts";
 import type { EditContext, Format, KeyOrItem, Landmark, Note, Put, TextChange } from "../core/document.ts";
 import { FormatError, replacement } from "../core/document.ts";
 import { treeLimit } from "../core/limits.ts";
@@ -8,7 +8,7 @@ import { lineNumber } from "../core/lines.ts";
 import { tombstonesUnder } from "../core/tombstones.ts";
 import type { BracketLayout } from "../tree/brackets.ts";
 import { TreeDocument } from "../tree/document.ts";
-import { locate, treeParts, type Collection, type TreePlace } from "../tree/nodes.ts";
+import { itemOf, locate, treeParts, type Collection, type TreePlace } from "../tree/nodes.ts";
 import { parseToml, type TomlFile } from "./parse.ts";
 import { dottedKey, inline, Sections } from "./sections.ts";
 
@@ -50,11 +50,11 @@ class Toml extends TreeDocument {
     const found = valueAt(this.value, part.path);
     if (part.type === "key") return this.#sections.append(part.path, value, context);
     if (isTable(found)) throw this.wrongShape({ node: this.root, path: part.path }, "list");
-    if (isTable(part.item)) return this.#sections.appendToList(part.path, part.item);
+    if (isTable(part.item)) return this.#sections.appendToList(part.path, itemOf(part, value) as Table);
     if (found !== undefined || tombstonesUnder(context.tombstones, part.path).length > 0) {
       throw new FormatError(`${part.path.join(".")} is a list of tables, so each item must be a table`);
     }
-    const change = this.#sections.append(part.path, [part.item], context);
+    const change = this.#sections.append(part.path, [itemOf(part, value)], context);
     const made: Note = { kind: "made", path: part.path, text: "" };
     return { ...change, lock: change.lock ?? pathKey(part.path), notes: [...(change.notes ?? []), made] };
   }

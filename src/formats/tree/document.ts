@@ -18,7 +18,16 @@ import { startsWith } from "../core/parts.ts";
 import { tombstonesUnder } from "../core/tombstones.ts";
 import { Exceptions } from "../core/verify.ts";
 import { Brackets, identityOf, type BracketLayout } from "./brackets.ts";
-import { type Collection, contentOf, locate, type TreeNode, type TreePlace } from "./nodes.ts";
+import {
+  type Collection,
+  contentOf,
+  itemOf,
+  locate,
+  type TreeNode,
+  type TreePlace,
+  wholeFloat,
+  withPlainNumbers,
+} from "./nodes.ts";
 
 /** The queries and edits of nested tables and lists that JSON, YAML and TOML have in common. */
 export abstract class TreeDocument implements FormatDocument {
@@ -44,7 +53,18 @@ export abstract class TreeDocument implements FormatDocument {
   }
 
   holds(part: KeyOrItem, value: Value): boolean {
-    return sameValue(this.read(part), value);
+    if (part.type === "item") return this.read(part) !== undefined;
+    const node = this.placeOfKey(part)?.node;
+    return sameValue(this.read(part), withPlainNumbers(value)) && (!node || this.#hasFloats(node, value));
+  }
+
+  /** Whether each number that is declared as a float is written as one. */
+  #hasFloats(node: TreeNode, value: Value | undefined): boolean {
+    if (typeof value !== "object" || value === null) return true;
+    if (wholeFloat(value) !== undefined) return !/^[-+\d_]+$/.test(this.text.slice(node.start, node.end));
+    return node.entries.every((entry, index) =>
+      this.#hasFloats(entry.node, Array.isArray(value) ? value[index] : valueAt(value, entry.keys)),
+    );
   }
 
   meaning(path: string[]): Value | undefined {
@@ -118,7 +138,7 @@ export abstract class TreeDocument implements FormatDocument {
     else
       change = this.collection(place).append(
         keys,
-        keys.length > 0 || part.type === "key" ? content : part.item,
+        keys.length > 0 || part.type === "key" ? content : itemOf(part, value),
         context,
       );
     const notes = made.map((each): Note => ({ kind: "made", path: each, text: "" }));

@@ -1,7 +1,16 @@
-import type { Value } from "#model/value.ts";
+import { sameValue, type Value } from "#model/value.ts";
 import { isTable, memoized, pathKey } from "../core/collections.ts";
 import { itemPuts, keyPut, leaves, unwritable } from "../core/declared.ts";
-import type { EditContext, Format, KeyOrItem, Note, Span, TextChange, Tombstone } from "../core/document.ts";
+import type {
+  EditContext,
+  Format,
+  KeyOrItem,
+  Note,
+  Put,
+  Span,
+  TextChange,
+  Tombstone,
+} from "../core/document.ts";
 
 /** A value, and where the file has it. */
 export interface TreeNode extends Span {
@@ -86,7 +95,11 @@ export const MAX_DEPTH = 200;
 
 /** What a new part brings: its key's value, or a list of its one item. */
 export function contentOf(part: KeyOrItem, value: Value): Value {
-  return part.type === "key" ? value : [part.item];
+  return part.type === "key" ? value : [itemOf(part, value)];
+}
+
+export function itemOf({ item }: { item: Value }, value: Value): Value {
+  return value === true ? item : value;
 }
 
 /** The text of a value that JSON cannot hold, such as `{$number: "inf"}`. */
@@ -106,9 +119,35 @@ function checked(path: string[], value: Value): Value {
   return value;
 }
 
+/** A declared `1.0`, which comes as `{$number: "1.0"}` because JSON cannot tell it from `1`. */
+export function wholeFloat(value: Value): number | undefined {
+  const text = rawText(value, "$number") ?? "";
+  return /^-?\d+\.0$/.test(text) ? Number(text) : undefined;
+}
+
+/** The value as it reads back from a file. */
+export function withPlainNumbers(value: Value): Value {
+  if (typeof value !== "object" || value === null) return value;
+  if (Array.isArray(value)) return value.map(withPlainNumbers);
+  const members = Object.entries(value).map(([key, member]) => [key, withPlainNumbers(member)] as const);
+  return wholeFloat(value) ?? Object.fromEntries(members);
+}
+
+const isNumber = (value: Value): boolean => wholeFloat(value) !== undefined;
+
+/** An item is known by how it reads back. If it is spelled in another way, the put's value has that spelling. */
+function itemPut({ part }: Put): Put {
+  const { path, item } = part as Extract<KeyOrItem, { type: "item" }>;
+  const plain = withPlainNumbers(item);
+  return { part: { type: "item", path, item: plain }, value: sameValue(plain, item) ? true : item };
+}
+
 export const treeParts: Pick<Format, "set" | "add"> = {
-  set: (values) => leaves(values).map(([path, value]) => keyPut(path, checked(path, value))),
-  add: (values) => leaves(values).flatMap(([path, items]) => itemPuts(path, items, checked)),
+  set: (values) => leaves(values, isNumber).map(([path, value]) => keyPut(path, checked(path, value))),
+  add: (values) =>
+    leaves(values, isNumber)
+      .flatMap(([path, items]) => itemPuts(path, isNumber(items) ? [items] : items, checked))
+      .map(itemPut),
 };
 
 /** Double-quotes the text, escaping each character that YAML or TOML forbids in a way that both accept. */

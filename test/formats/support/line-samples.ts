@@ -12,26 +12,66 @@ const variableEntries = [
   ...commentEntries,
 ];
 
+const flatEntries = [
+  { set: { a: "CANARY" } },
+  { set: { a: "", b: "CANARY 'x'" } },
+  { set: { fresh: "CANARY", other: 2 } },
+  { set: { include: ["CANARY", "CANARY2"] } },
+  { add: { include: ["one", "CANARY"] } },
+  { remove: ["a"] },
+  { remove: ["b", "include"] },
+  ...commentEntries,
+];
+
+const flat = (...files) => ({ comment: "# note", entries: flatEntries, files });
+
+const sectioned = (...files) => ({ comment: "# note", entries: iniEntries, files });
+
+const iniEntries = [
+  { set: { s: { a: "CANARY" } } },
+  { set: { s: { a: "", empty: "CANARY", fresh: "CANARY" } } },
+  { set: { s: { many: ["", "CANARY"] } } },
+  { set: { s: { bare: "CANARY", a: null } } },
+  { set: { top: "CANARY" } },
+  { set: { made: { a: "CANARY", b: 2 }, also: { a: 1 } } },
+  { set: { t: { "EX.COM": { kdc: "CANARY" }, "NEW.COM": { kdc: "CANARY" } } } },
+  { set: { t: { k: "CANARY" } } },
+  { add: { s: { many: ["1", "CANARY"] } } },
+  { add: { made: { many: ["CANARY"] } } },
+  { remove: ["s.a"] },
+  { remove: ["s.many", "s.bare", "top"] },
+  { remove: ["t"] },
+  { remove: ["t.k"] },
+  ...commentEntries,
+];
+
 export const LINE_SAMPLES = {
+  postgresql: flat(
+    lines("# top", "a = 'it''s'\t\t# why", "o = theirs", "#b = 1", "include 'one'", "B 2", "b=3MB"),
+    lines("include = 'one'", "o = theirs", "\ta = 1", "A = on # later"),
+  ),
+  keyvalue: flat(lines("# top", "a 1 # why", "o theirs", "include one", "b", "include  two  ")),
+  "keyvalue/redis": flat(lines("# top", 'a "x y"', "o theirs", "include one", "B 1", "b ''", "include two")),
+  "ini/properties": flat(lines("! top", "a = 1 \\", "   2", "o:theirs", "b", "include one ", "b\\ c=1")),
+  "env/pam": {
+    comment: "# note",
+    entries: variableEntries,
+    files: [lines("# top", 'A="1" # why', "export O=theirs", "B='x", "EMPTY=")],
+  },
+  "ini/unknown": sectioned(lines("[o]", "o=theirs", "[s]", "a = 1 ; why", "many=1", "many=2", "[t]", "k=v")),
+  "ini/fail2ban": sectioned(
+    lines("[o]", "o: theirs", "[s]", "A = 1", "", "  x = 2 ; why", "empty =", "[t]", "  k : v ; why"),
+  ),
+  "ini/git": sectioned(
+    lines("[o]", "\to = theirs", "[S]", '\ta = "x;" \\', " y ; why", "\tbare # why", "[T]", "\tK = v"),
+  ),
+  "ini/samba": sectioned(lines("[o]", "  o = theirs", "[ S ]", "  A = 1 \\", " 2", "[T]", "  k = v")),
+  "ini/openssl": sectioned(
+    lines("top = $x", "[ o ]", "o = theirs", "[ s ]", "a = $top/x # why", "[t]", "k\t= v"),
+  ),
   ini: {
     comment: "# note",
-    entries: [
-      { set: { s: { a: "CANARY" } } },
-      { set: { s: { a: "", empty: "CANARY", fresh: "CANARY" } } },
-      { set: { s: { many: ["", "CANARY"] } } },
-      { set: { s: { bare: "CANARY", a: null } } },
-      { set: { top: "CANARY" } },
-      { set: { made: { a: "CANARY", b: 2 }, also: { a: 1 } } },
-      { set: { t: { "EX.COM": { kdc: "CANARY" }, "NEW.COM": { kdc: "CANARY" } } } },
-      { set: { t: { k: "CANARY" } } },
-      { add: { s: { many: ["1", "CANARY"] } } },
-      { add: { made: { many: ["CANARY"] } } },
-      { remove: ["s.a"] },
-      { remove: ["s.many", "s.bare", "top"] },
-      { remove: ["t"] },
-      { remove: ["t.k"] },
-      ...commentEntries,
-    ],
+    entries: iniEntries,
     files: [
       lines(
         "# top",
@@ -189,9 +229,23 @@ export const LINE_SAMPLES = {
   },
   text: {
     comment: "note",
-    entries: [{ lines: ["one"] }, { lines: ["CANARY", "two"] }, ...commentEntries],
+    entries: [
+      { lines: ["one"] },
+      { lines: ["CANARY", "two"] },
+      ...commentEntries,
+      { replace: [{ match: "^#?port", line: "port CANARY" }] },
+      { replace: [{ match: "^#?port", line: "listen CANARY" }] },
+      { replace: [{ match: "^dup", line: "dup CANARY" }] },
+      { replace: [{ match: "^absent", line: "absent CANARY" }], after: "^theirs" },
+      { removeLines: ["^dup"] },
+      { removeLines: ["^#?port", "^absent"] },
+      { lines: ["placed CANARY"], before: "^theirs" },
+      { lines: ["two"], before: "^theirs" },
+      { lines: ["placed CANARY"], after: "^theirs" },
+    ],
     files: [
       lines("one", "theirs", "", "# BEGIN lightfoot app", "old", "# END lightfoot app", "two  ", "one"),
+      lines("dup 1", "#port 1 ", "theirs", "dup 2", "two", "", "dup 1"),
     ],
   },
 };

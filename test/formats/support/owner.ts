@@ -18,9 +18,18 @@ export class Owner {
   }
 
   editsOf(entry) {
-    const { puts, removals } = partsOf(this.format, entry, "app");
-    const drops = removals.map((spelling) => ({ op: "drop", part: key(...this.file.pathOf(spelling)) }));
-    return [...drops, ...puts.map((put) => ({ op: "put", ...put }))];
+    const { puts, drops, removals } = partsOf(this.format, entry, "app");
+    const absent = [...drops, ...removals.map((spelling) => key(...this.file.pathOf(spelling)))];
+    const edits = [
+      ...absent.map((part) => ({ op: "drop", part })),
+      ...puts.map((put) => ({ op: "put", ...put })),
+    ];
+    return edits.map((edit) => ({ ...edit, part: this.#withFormerLines(edit.part) }));
+  }
+
+  #withFormerLines(part) {
+    const former = this.parts.get(partId(part))?.lines;
+    return former ? { ...part, lines: [...new Set([...part.lines, ...former])] } : part;
   }
 
   edit(edits) {

@@ -1,8 +1,12 @@
 import fc from "fast-check";
+import { FORMAT_NAMES } from "../../../src/model/part.ts";
 import { LINE_SAMPLES } from "./line-samples.ts";
 import { NESTED_SAMPLES } from "./nested-samples.ts";
 
 export const SAMPLES = { ...NESTED_SAMPLES, ...LINE_SAMPLES };
+
+/** Every format, and the dialects that have a parser or a writer of their own. */
+export const SYNTAXES = [...new Set([...FORMAT_NAMES, ...Object.keys(SAMPLES)])];
 
 /** The ways in which editors save one file. */
 export const SAVED_AS = {

@@ -78,6 +78,9 @@ const MISSING = { bad: "WORD" };
 const NEW_GROUP = { ...MISSING, prepare: "groupadd $GOOD" };
 const NEW_FILE = { good: "/srv/WORD", bad: "/srv/WORD", prepare: "touch $GOOD" };
 
+const AS_TEXT = { path: "/srv/NAME", format: "text", set: undefined };
+const LANDMARKS = 'printf "%s\\n" "$GOOD" "$BAD" >/srv/NAME';
+
 const SAID = ["grep", "-q", "^NAME ROUND", "/run/said"];
 const argument = (within: (argv: string[]) => object): Sample => ({
   ...MISSING,
@@ -178,8 +181,13 @@ export const FIELD_SAMPLES: Record<string, Sample> = {
   }),
   "links.[].target": PATH,
   ...within("edits", {
-    "lines.[]": { entry: { path: "/srv/NAME", format: "text", set: undefined } },
-    block: { entry: { path: "/srv/NAME", format: "text", set: undefined } },
+    "lines.[]": { entry: AS_TEXT },
+    block: { entry: AS_TEXT },
+    "replace.[].match": { entry: { ...AS_TEXT, replace: [{ line: "ROUND" }] } },
+    "replace.[].line": { entry: { ...AS_TEXT, replace: [{ match: "^key" }] } },
+    "removeLines.[]": { entry: AS_TEXT, prepare: LANDMARKS },
+    before: { entry: { ...AS_TEXT, lines: ["ROUND"] }, prepare: LANDMARKS },
+    after: { entry: { ...AS_TEXT, lines: ["ROUND"] }, prepare: LANDMARKS },
     "remove.[]": {
       prepare: `echo "{\\"$GOOD\\": 1, \\"$BAD\\": 2}" >/srv/NAME.json`,
     },

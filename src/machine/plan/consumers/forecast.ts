@@ -1,7 +1,7 @@
 import { must } from "#model/bug.ts";
 import type { Disk } from "#model/disk.ts";
 import { groupBy } from "#model/group-by.ts";
-import type { FormatName } from "#model/part.ts";
+import type { Syntax } from "#model/part.ts";
 import { altersMachine, placeOf, type Step } from "#model/step.ts";
 import { runtimeAfter } from "../../primitives/container/runtime.ts";
 import { diskAfter } from "../../primitives/disk/after.ts";
@@ -81,7 +81,7 @@ export class Forecast {
 
   #managed(): Pick<Reading, "ours" | "formats"> {
     const ours = new Set(this.writes.byPlace.keys());
-    const formats = new Map<string, FormatName>();
+    const formats = new Map<string, Syntax>();
     const records = [...this.input.ledger.claims.values(), ...this.steps].map(({ record }) => record);
     for (const record of records) {
       if (record?.primitive === "path" || record?.primitive === "part") ours.add(record.path);

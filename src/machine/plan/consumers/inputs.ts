@@ -1,12 +1,12 @@
 import type { ProgramRead } from "#config/programs/program.ts";
-import { inferFormat } from "#formats/index.ts";
+import { inferFormat, syntaxOf } from "#formats/index.ts";
 import { must } from "#model/bug.ts";
 import { MAX_FILE_BYTES } from "#model/bytes.ts";
 import { REACTIONS, type Reaction, type Read } from "#model/consumer.ts";
 import { followed, typeAt, type Disk } from "#model/disk.ts";
 import type { Fingerprinter } from "#model/fingerprint.ts";
 import { bytesOf } from "#model/node.ts";
-import type { FormatName } from "#model/part.ts";
+import type { Syntax } from "#model/part.ts";
 import { childOf, isWithin, nameOf } from "#model/paths.ts";
 import { environmentFilesOf } from "../../primitives/service/units/environment.ts";
 import { definitionOf, unitFilesOf } from "../../primitives/service/units/files.ts";
@@ -46,7 +46,7 @@ export interface Reading {
   fingerprint: Fingerprinter;
   ours: ReadonlySet<string>;
   /** By place: the format in which it is edited. */
-  formats: ReadonlyMap<string, FormatName>;
+  formats: ReadonlyMap<string, Syntax>;
 }
 
 /** All that the consumer uses, by ids that the ledger stores. What is absent is left out. */
@@ -134,11 +134,8 @@ function addFile(
 ): void {
   if (typeAt(reading.disk, place) !== "file") return;
   const { keyed, rest } = readsThatCount(reads);
-  const format =
-    reads.find((read) => read.format)?.format ??
-    reading.formats.get(place) ??
-    inferFormat(path) ??
-    inferFormat(place);
+  const declared = reads.find((read) => read.dialect) ?? reads.find((read) => read.format) ?? {};
+  const format = syntaxOf(path, declared, reading.formats.get(place)) ?? inferFormat(place);
   const values = valuesIn(() => bytesOf(reading.disk.node(place)), format, reading.fingerprint);
 
   // A container keeps the inode of a file that it mounts. If anyone has replaced the file, no signal shows it the new one.

@@ -2,7 +2,7 @@ import { FormatError, type SharedFile } from "#formats/index.ts";
 import type { Bytes } from "#model/bytes.ts";
 import { Failure } from "#model/diagnostic.ts";
 import type { Fingerprinter } from "#model/fingerprint.ts";
-import type { FormatName, KeySpelling } from "#model/part.ts";
+import { formatOf, type KeySpelling, type Syntax } from "#model/part.ts";
 import type { Value } from "#model/value.ts";
 import { openFile } from "../../primitives/disk/shared-edit.ts";
 
@@ -20,12 +20,12 @@ export interface FileValues {
 
 export function valuesIn(
   read: () => Bytes | undefined,
-  format: FormatName | undefined,
+  format: Syntax | undefined,
   fingerprint: Fingerprinter,
   { isRemainder = false } = {},
 ): FileValues {
   const parsed = <T>(ask: (file: SharedFile) => T): T | undefined => {
-    if (format === undefined || format === "text") return undefined;
+    if (format === undefined || formatOf(format) === "text") return undefined;
     try {
       return ask(openFile("", format, read()));
     } catch (error) {

@@ -3,7 +3,7 @@ import type { Edited } from "#formats/index.ts";
 import type { Bytes } from "#model/bytes.ts";
 import { unlessFailure } from "#model/diagnostic.ts";
 import { stepsOfGroups, type Group } from "#model/intent.ts";
-import { operationsOf, type PartOperation } from "#model/step.ts";
+import { altersPart, operationsOf, type PartOperation } from "#model/step.ts";
 import { sameValue, type Value } from "#model/value.ts";
 import { editFile, openFile, type PartEdit } from "./shared-edit.ts";
 
@@ -13,10 +13,6 @@ export function editsOf(groups: readonly Group[], path?: string): PartOperation[
   return operations.filter(
     (each) => (path ?? each.path) === each.path && each.edit !== "forget" && !each.from,
   );
-}
-
-export function alters({ before, after }: PartOperation): boolean {
-  return !sameValue(before, after);
 }
 
 /** Whether the part has that value, or is absent for none. A file that no longer parses holds nothing. */
@@ -41,7 +37,7 @@ export function reversed(
   // Even an edit that altered nothing has an inverse that would write over their value, unless it only forgets.
   const kept = operations.filter(
     (operation) =>
-      (alters(operation) || inverseOf(operation).edit !== "forget") &&
+      (altersPart(operation) || inverseOf(operation).edit !== "forget") &&
       !holds(now.bytes, operation, operation.after),
   );
   const inverses = operations.filter((operation) => !kept.includes(operation)).map(inverseOf);

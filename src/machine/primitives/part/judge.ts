@@ -14,8 +14,10 @@ import { editFile, openFile, partStamp } from "../disk/shared-edit.ts";
 import type { Lapsed, PlanDraft } from "../draft.ts";
 import { accessOf, defaultFileMode, warnIfExposed } from "../path/access.ts";
 import { changedAt } from "../path/layout.ts";
+import { formerReading } from "./former-syntax.ts";
 import { revokeKeys } from "./keys/revocation.ts";
 import { isKeyFile, type LapsedKey } from "./keys/revoked-keys.ts";
+import { holdsIn, Neighbours } from "./neighbours.ts";
 import { originalOf, releaseParts } from "./release.ts";
 
 export interface DesiredPart {
@@ -44,12 +46,16 @@ export function judgeParts(
   keys: readonly LapsedKey[],
 ): void {
   const revoked = revokeKeys(draft, shared, lapsed, keys);
+  const released = releaseParts(draft, shared, revoked.others);
+  const givenBack = new Set(released.flatMap(({ id, verdict }) => (verdict === "giveBack" ? id : [])));
+  const leaving = revoked.others.flatMap(({ id, record }) => (givenBack.has(id) ? record : []));
+  const among = new Neighbours(draft, shared, parts, leaving);
   const steps = [
     ...revoked.steps,
-    ...releaseParts(draft, shared, revoked.others),
+    ...released,
     ...parts.flatMap(
       (desired) =>
-        draft.attempt([desired.claim.origin.module], () => judgePart(draft, shared, desired)) ?? [],
+        draft.attempt([desired.claim.origin.module], () => judgePart(draft, shared, desired, among)) ?? [],
     ),
   ].filter((step): step is PartStep => step.operation?.type === "part" && step.operation.edit !== "forget");
   if (steps.length === 0) return;
@@ -59,12 +65,10 @@ export function judgeParts(
     canonicalJson,
   );
   const { bytes } = tryEdits(draft, shared, steps);
+  among.refuseDisturbing(bytes, steps);
   for (const step of steps) {
-    readBack(
-      step,
-      openFile(shared.place, step.operation.format, bytes).read(step.operation.part),
-      draft.input.fingerprint,
-    );
+    const { format, part } = step.record?.primitive === "part" ? step.record : step.operation;
+    readBack(step, openFile(shared.place, format, bytes).read(part), draft.input.fingerprint);
     if (bytes === undefined) step.operation.removesFile = true;
     if (validate.length > 0 && altersMachine(step)) step.operation.validate = validate;
   }
@@ -74,20 +78,37 @@ export function judgeParts(
 function judgePart(
   draft: PlanDraft,
   { place, node }: SharedPlace,
-  { id, claim, part, value }: DesiredPart,
+  desired: DesiredPart,
+  among: Neighbours,
 ): Step | undefined {
   const { ledger, fingerprint, observation } = draft.input;
-  const { format, origin, authorizedKey } = claim;
-  const file = openFile(claim.path, format, bytesOf(node));
+  const { id, claim, value } = desired;
+  const { origin, authorizedKey } = claim;
   const known = recordAt(ledger, "part", id);
+  const part = among.partOf(desired, known);
+  const former = formerReading(draft, node, desired, known);
+  const format = former?.stays ? former.format : claim.format;
+  const file = openFile(claim.path, format, bytesOf(node));
   const before = file.read(part);
-  const asDeclared = value === undefined ? before === undefined : file.holds(part, value);
+  const isThere = former?.stays === true || holdsIn(file, part, value);
+  const inherited = known ? undefined : among.inherited(desired, part);
+  const asDeclared = isThere && inherited?.holds !== false;
   // Someone's edit of our own line is not an original, and must not come back on release.
   const isOursChanged = authorizedKey?.rival === "drift";
   const stays = (known ? known.stays : isOursChanged || (asDeclared && origin.sensitive)) || undefined;
   const wrote = partStamp(before, fingerprint);
   const boot = bootOfPlace(observation, place);
-  const record: PartRecord = { primitive: "part", path: place, format, part, wrote, stays, boot };
+  const record: PartRecord = {
+    primitive: "part",
+    path: place,
+    format,
+    part: recorded(desired.part),
+    wrote,
+    stays,
+    boot,
+  };
+  const placement = "path" in desired.part || part.type === "match" ? undefined : desired.part.place;
+  if (placement) record.placed = fingerprint.value({ ...placement });
   if (origin.sensitive) record.sensitive = true;
   if (authorizedKey && !isKeyFile(place)) record.isKey = true;
   if (authorizedKey?.isNew) record.isNewKey = true;
@@ -106,15 +127,24 @@ function judgePart(
     after: asDeclared ? before : value,
     ...accessFor(draft, claim, node),
   };
+  if (former && !asDeclared) operation.formerFormat = former.format;
+  if (!asDeclared && sameValue(before, value)) operation.moves = true;
+  // A stamp does not tell where a line stands. If its declared place is the same, someone else has moved it.
+  const wasMoved = placement && known?.placed === record.placed && !among.isInPlace(file, part);
   const isAfterClearing = known !== undefined && boot !== undefined && boot !== known.boot;
   const asWeLeft =
-    wrote === known?.wrote ||
+    (former ? former.isAsWeLeft : wrote === known?.wrote && !wasMoved) ||
     (isAfterClearing && (before === undefined || sameValue(before, originalOf(draft, node, known))));
 
   const step = draft.propose(origin, {
     id,
     resource: `file:${claim.path}`,
-    facts: { ours: known !== undefined || isOursChanged, exists: before !== undefined, asDeclared, asWeLeft },
+    facts: {
+      ours: known !== undefined || isOursChanged,
+      exists: (inherited ?? { before }).before !== undefined,
+      asDeclared,
+      asWeLeft,
+    },
     record,
     operation: asDeclared && (known || stays) ? undefined : operation,
     driftedAt: () => changedAt(observation.disk, place),
@@ -124,6 +154,13 @@ function judgePart(
     if (step.verdict === "drift") step.backup = { shelf: "saved", path: place, bytes: node.bytes };
   }
   return step;
+}
+
+/** The ledger has a part without its place, so that it is given back wherever it stands by then. */
+function recorded(part: Part): Part {
+  if ("path" in part || !part.place) return part;
+  const { place: _, ...rest } = part;
+  return rest;
 }
 
 /** A file that is there keeps its permissions. */

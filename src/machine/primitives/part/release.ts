@@ -110,7 +110,7 @@ function recordsOf(lapsed: readonly Lapsed<PartRecord>[]): PartRecord[] {
   return lapsed.map(({ record }) => record);
 }
 
-function withoutParts(
+export function withoutParts(
   draft: PlanDraft,
   place: string,
   node: Node,

@@ -104,7 +104,11 @@ function claimPart(draft: PlanDraft, { place, node }: SharedPlace, claim: EditCl
           path: explained(claim.path, "EditRefused", () => file.pathOf(claim.key)),
         });
   const id = partClaimId(place, part);
-  const value = claim.primitive === "part" && !claim.authorizedKey?.rival ? claim.value : undefined;
+  const isAbsent =
+    claim.primitive === "removal" ||
+    claim.authorizedKey?.rival ||
+    (part.type === "match" && part.lines.length === 0);
+  const value = isAbsent ? undefined : claim.value;
   return draft.claim(id, claim.origin.module) ? [{ id, claim, part, value }] : [];
 }
 

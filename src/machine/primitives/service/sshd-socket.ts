@@ -70,6 +70,7 @@ function textOf(claim: Claim): string {
   if (claim.primitive !== "part") return "";
   const { part, value } = claim;
   if (part.type === "line") return part.line;
+  if (part.type === "match") return part.lines.join("\n");
   if (part.type === "block") return typeof value === "string" ? value : "";
   const values = [part.type === "item" ? part.item : value].flat();
   return values.map((each) => `${part.path[0]} ${JSON.stringify(each)}`).join("\n");

@@ -4,10 +4,10 @@ import { Failure } from "#model/diagnostic.ts";
 import { editsMade, nameOfGroup, type Editing, type Group, type Progress } from "#model/intent.ts";
 import { bytesOf, type Node } from "#model/node.ts";
 import { parentOf } from "#model/paths.ts";
-import type { PartOperation } from "#model/step.ts";
+import { altersPart, type PartOperation } from "#model/step.ts";
 import { syncFolders } from "../../../store/private-files.ts";
 import { withBytes } from "../../disk/after.ts";
-import { alters, editsOf, holds, reversed } from "../../disk/group-edits.ts";
+import { editsOf, holds, reversed } from "../../disk/group-edits.ts";
 import { editFile } from "../../disk/shared-edit.ts";
 import { Stale, type Run } from "../../driver/run.ts";
 import { validateCandidate } from "../../path/driver/candidates.ts";
@@ -191,7 +191,7 @@ export class SharedFileWrite {
     const bytes = bytesOf(now);
     const before = this.#made()?.groups ?? [];
     const alteringEditsOf = (names: string[]): PartOperation[] =>
-      editsOf(this.#groupsNamed(names), path).filter(alters);
+      editsOf(this.#groupsNamed(names), path).filter(altersPart);
     const arriving = alteringEditsOf(last.groups.filter((name) => !before.includes(name)));
     const leaving = alteringEditsOf(before.filter((name) => !last.groups.includes(name)));
     const showsEdit = (): boolean =>
