@@ -1,8 +1,9 @@
 // Builds the program into `dist`, or into the folder that is given.
-import { spawnSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { chmodSync, copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { build } from "esbuild";
+import { readCatalog } from "./catalog.cjs";
 import { noticesFor } from "./notices.js";
 
 const project = join(import.meta.dirname, "..");
@@ -90,6 +91,18 @@ function escapeNonAscii(file) {
   writeFileSync(file, readFileSync(file, "utf8").replaceAll(/[\u0080-\uffff]/g, escaped));
 }
 
+/** Checks the documents of a folder of catalog/, and stores them as JSON, so that no run parses or checks them. */
+function compileCatalog(folder) {
+  const documents = readCatalog(folder);
+  rmSync(join(out, "catalog", folder), { recursive: true, force: true });
+  mkdirSync(join(out, "catalog", folder), { recursive: true });
+  for (const { name, text } of documents) writeFileSync(join(out, "catalog", folder, `${name}.yaml`), text);
+  const compiled = documents.map(({ name, spec }) => ({ name, spec }));
+  writeFileSync(join(out, "catalog", `${folder}.json`), JSON.stringify(compiled));
+  const words = [join(out, "lightfoot.cjs"), "validate", "-f", join(project, "catalog", folder)];
+  execFileSync(process.execPath, words, { stdio: ["ignore", "ignore", "inherit"] });
+}
+
 rmSync(join(out, LIBRARY_FOLDER), { recursive: true, force: true });
 rmSync(join(out, "main.cache"), { force: true });
 mkdirSync(out, { recursive: true });
@@ -122,6 +135,7 @@ writeFileSync(
     results.flatMap(({ metafile }) => Object.keys(metafile.inputs)),
   ),
 );
+compileCatalog("programs");
 
 const warming = spawnSync(process.execPath, [join(project, "scripts/warm-cache.js"), out], {
   stdio: ["ignore", "ignore", "pipe"],

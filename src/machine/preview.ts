@@ -4,6 +4,7 @@ import type { Outcome } from "#model/outcome.ts";
 import type { ModuleStatus, Plan } from "#model/plan.ts";
 import type { Host } from "./host/host.ts";
 import { observe, planOn, type DesiredState } from "./observe/index.ts";
+import { askingAbout } from "./observe/programs.ts";
 import { ledgerAfter } from "./plan/commit.ts";
 import { explain, type Explanation } from "./plan/explain.ts";
 import { redactedPlan, redactorOfIntent, withFormerSecrets } from "./redaction.ts";
@@ -104,7 +105,8 @@ export function outcomeOf(
 export async function explainPath(host: Host, request: Request, path: string): Promise<Explanation> {
   const { desired } = desiredStateOf(host, request);
   const { seen, surveyed } = await observe(host, desired);
-  const explanation = explain({ ...desired, observation: { ...seen, live: await surveyed() } }, path);
+  const input = { ...desired, observation: { ...seen, live: await surveyed() } };
+  const explanation = explain(await askingAbout(host, input, path), path);
   return desired.redactor.report(explanation);
 }
 

@@ -56,6 +56,8 @@ export interface Wanted {
   documents: Documents;
   /** Those of the modules to release, which the machine keeps until that succeeds. */
   leaving: [string, string][];
+  /** The Programs among the documents that are released. They count one last time, for the files that go back. */
+  forgotten: string[];
   /** The names of those whose release was asked for. The others were only left out. */
   released: string[];
   /** The modules that contradict those that were left out. */
@@ -99,7 +101,11 @@ export function wantedBy(
     ],
     [...listed.keys()],
   );
-  for (const id of [...release, ...(request.omit ?? []).map((name) => `Module/${name}`)]) listed.delete(id);
+  // A new Program may be the released one under another name, and the two would contradict each other.
+  const isRenaming = [...given.keys()].some((id) => isProgram(id) && !ledger.documents.has(id));
+  const forgotten = isRenaming ? [] : release.filter(isProgram);
+  for (const id of [...release, ...(request.omit ?? []).map((name) => `Module/${name}`)])
+    if (!forgotten.includes(id)) listed.delete(id);
   const documents = readKept(files, listed, given);
   const leaving = [...ledger.documents].filter(([id]) => isModule(id) && !listed.has(id));
   const released = moduleNamesIn(request.rollback === undefined ? release : leaving.map(([id]) => id));
@@ -108,7 +114,7 @@ export function wantedBy(
   const blocked = [...ledger.modules].flatMap(([name, { failure }]) =>
     failure?.state === "Blocked" ? name : [],
   );
-  return { documents, leaving, released, successors, blocked };
+  return { documents, leaving, forgotten, released, successors, blocked };
 }
 
 export function keptModules(files: Files, ledger: Ledger): Documents {
@@ -150,6 +156,10 @@ function isModule(id: string): boolean {
   return id.startsWith("Module/");
 }
 
+function isProgram(id: string): boolean {
+  return id.startsWith("Program/");
+}
+
 export function moduleNamesIn(ids: readonly string[]): string[] {
   return ids.filter(isModule).map((id) => id.slice("Module/".length));
 }
@@ -171,13 +181,14 @@ function requireKnown(ids: readonly string[], known: readonly string[]): void {
   if (errors.length > 0) throw new InputError(errors);
 }
 
-/** Secrets keep their current values. */
+/** Secrets keep their current values. A Program that came later stays, since the files that go back are its too. */
 function rolledBack(files: Files, ledger: Ledger, number: number): Map<string, string> {
   const entry = readHistory(files, ledger.sequence).find((each) => each.number === number);
   if (!entry)
     throw new InputError([{ message: `the history has no entry ${number}`, hint: "See lightfoot history." }]);
   const sent = sentByPool(files, ledger.documents);
   return new Map([
+    ...[...ledger.documents].filter(([id]) => isProgram(id)),
     ...Object.entries(entry.documents),
     ...[...ledger.documents].filter(([id]) => id.startsWith("Secret/") || sent.has(id)),
   ]);

@@ -18,13 +18,19 @@ export function successorsIn(wanted: Documents, keptModules: Documents, hostname
     .map(([, { document }]) => document.name);
 }
 
-/** The documents to keep. While a left-out module stays, each successor keeps its former document, if it had one. */
+/**
+ * The documents to keep. While a left-out module stays, each successor keeps its former document, if it had one.
+ * A released Program stays while a module that is released with it does.
+ */
 export function documentsToKeep(
-  { documents, successors }: { documents: Documents; successors: readonly string[] },
-  { omitted, work }: Plan,
+  wanted: { documents: Documents; successors: readonly string[]; forgotten: readonly string[] },
+  { omitted, releasing, work }: Plan,
   keptModules: () => Documents,
 ): Documents {
   const worked = new Set(work.stages.flat().flatMap(({ modules }) => modules.map(({ name }) => name)));
+  const { successors } = wanted;
+  const forgotten = releasing.every((name) => worked.has(name)) ? wanted.forgotten : [];
+  const documents = new Map([...wanted.documents].filter(([id]) => !forgotten.includes(id)));
   if (successors.length === 0 || omitted.every((name) => worked.has(name))) return documents;
   const [kept, toKeep] = [keptModules(), new Map(documents)];
   for (const id of successors.map((name) => `Module/${name}`)) {

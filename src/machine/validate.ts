@@ -55,7 +55,9 @@ export function validateByPool(
   { isWhole }: { isWhole: boolean },
 ): Diagnostic[] {
   const modules = documents.filter(({ kind }) => kind === "Module");
-  const inputs = documents.filter(({ kind }) => kind === "Secret" || kind === "ConfigMap");
+  const inputs = documents.filter(
+    ({ kind }) => kind === "Secret" || kind === "ConfigMap" || kind === "Program",
+  );
   const sets = selectors.map((selector) => modules.filter(({ labels }) => selects(selector, labels)));
   const unselectedModules = modules.filter((module) => !sets.some((set) => set.includes(module)));
   const machine = documents.filter(({ kind }) => kind === "Machine").slice(0, 1);

@@ -5,6 +5,7 @@ import type { Diagnostic } from "./diagnostic.ts";
 import { groupBy } from "./group-by.ts";
 import { oncePer } from "./once.ts";
 import type { Syntax, KeySpelling, Part } from "./part.ts";
+import type { NamedProgram } from "./program.ts";
 import type { Obstacle } from "./reason.ts";
 import type { Setting } from "./setting.ts";
 import type { Value } from "./value.ts";
@@ -134,6 +135,8 @@ export interface Revision {
   modules: LoweredModule[];
   /** One for each target, in the order of the modules, services before containers. */
   consumers: Consumer[];
+  /** The user's own. */
+  programs?: NamedProgram[];
   warnings: Diagnostic[];
 }
 

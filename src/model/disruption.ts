@@ -20,6 +20,8 @@ export interface Disruption {
   omitted?: boolean;
   /** Docker comes back with other storage, and so without its containers, images and volumes. */
   hidesData?: boolean;
+  /** Why it needs an approval although nothing else stops. It follows "it", as in "it holds data". */
+  risk?: string;
   /** It needs the real systemd, Docker or kernel, which `--root` never touches. */
   skipped?: boolean;
 }
@@ -34,12 +36,15 @@ export function keyOfDisruption({ target, action }: Disruption): string {
 }
 
 export function levelOf(
-  disruptions: readonly Pick<Disruption, "action" | "collateral" | "omitted" | "hidesData" | "returns">[],
+  disruptions: readonly Pick<
+    Disruption,
+    "action" | "collateral" | "omitted" | "hidesData" | "returns" | "risk"
+  >[],
 ): Level {
   let highest: Level = "none";
-  for (const { action, collateral, omitted, hidesData, returns } of disruptions) {
+  for (const { action, collateral, omitted, hidesData, returns, risk } of disruptions) {
     const isCutover = collateral || omitted || hidesData || returns === "never" || action === "reboot";
-    const level = action === "reload" ? "reload" : isCutover ? "cutover" : "restart";
+    const level = risk ? "cutover" : action === "reload" ? "reload" : isCutover ? "cutover" : "restart";
     if (exceeds(level, highest)) highest = level;
   }
   return highest;

@@ -6,6 +6,7 @@ import type { ContainerStep, Mount } from "./container.ts";
 import type { Disruption } from "./disruption.ts";
 import type { ConsumerRecord, EditMemory, Handover, HeldBack, ModuleFailure } from "./ledger.ts";
 import type { Access } from "./node.ts";
+import type { ProgramUse } from "./program.ts";
 import type { PackageChange } from "./setting.ts";
 import type { Step } from "./step.ts";
 
@@ -87,8 +88,7 @@ export interface Action {
   inputs: Record<string, string>;
   /** Our claims among its inputs. Drift in one forbids disturbing it. */
   guards: ClaimId[];
-  /** The known program that it runs, and the keys of its configuration that change. */
-  program?: { name: string; keys: string[] };
+  program?: ProgramUse;
   container?: ContainerStep;
   /** Docker starts again with other storage. */
   movesStorage?: boolean;

@@ -18,6 +18,13 @@ export function loadLibrary<Name extends keyof Libraries>(name: Name): Libraries
   ) as Libraries[Name];
 }
 
+/** The documents in a folder of catalog/, each as its name and its `spec`. */
+export function loadCatalog(folder: string): unknown[] {
+  if (typeof BUILD === "object") return JSON.parse(builtFile(`catalog/${folder}.json`)) as unknown[];
+  const unbuilt = createRequire(import.meta.url)("#catalog") as { readCatalog(folder: string): unknown[] };
+  return unbuilt.readCatalog(folder);
+}
+
 /** The text of a file that the build made, by its path there. */
 export function builtFile(name: string): string {
   if (typeof BUILD !== "object") throw new Error(`${name} exists only in the built program`);

@@ -61,9 +61,10 @@ export function jsonDisruption({
   follows,
   returns,
   omitted,
+  risk,
   skipped,
 }: Disruption): Disruption {
-  return { target, action, because, collateral, follows, returns, omitted, skipped };
+  return { target, action, because, collateral, follows, returns, omitted, risk, skipped };
 }
 
 function jsonCauses(causes: readonly Cause[]): CauseReport[] {

@@ -15,6 +15,7 @@ import { licenses } from "./commands/licenses.ts";
 import { force, take } from "./commands/override.ts";
 import { plan } from "./commands/plan.ts";
 import { pool } from "./commands/pool.ts";
+import { programs } from "./commands/programs.ts";
 import { release } from "./commands/release.ts";
 import { resume } from "./commands/resume.ts";
 import { rollback } from "./commands/rollback.ts";
@@ -49,6 +50,7 @@ const COMMANDS: Record<string, Register> = {
   pool,
   impact,
   ui,
+  programs,
   schema,
   completion,
   licenses,

@@ -3,6 +3,7 @@ import type { Pointer } from "../kinds/kind.ts";
 import type { Bytes } from "#model/bytes.ts";
 import { type Diagnostic, type Position, InputError } from "#model/diagnostic.ts";
 import type { PoolSpec } from "#model/pool.ts";
+import type { ProgramSpec } from "#model/program.ts";
 import type { PlacedDoubt } from "./scalars.ts";
 
 export type Mapping = Record<string, unknown>;
@@ -86,7 +87,14 @@ export interface PoolDocument extends Envelope {
   settings: PoolSpec;
 }
 
-export type Document = ModuleDocument | DataDocument | MachineDocument | PoolDocument;
+export interface ProgramDocument extends Envelope {
+  kind: "Program";
+  /** The same as `settings`, for code that takes any document. */
+  spec: Mapping;
+  settings: ProgramSpec;
+}
+
+export type Document = ModuleDocument | DataDocument | MachineDocument | PoolDocument | ProgramDocument;
 
 export function idOf(document: Pick<Document, "kind" | "name">): string {
   return `${document.kind}/${document.name}`;

@@ -1,6 +1,7 @@
 // A JSON Schema for editors, made from the schemas that check documents.
 import * as z from "zod";
 import { anyText, flag, FLAG_WORDS, word } from "../kinds/fields.ts";
+import { programSchema } from "../programs/schema.ts";
 import { describedModuleSpec } from "./read-module.ts";
 import { isMapping } from "./document.ts";
 import { certificateSpecSchema } from "./read-certificate.ts";
@@ -38,6 +39,7 @@ export function documentKinds(): Record<string, [description: string, fields: z.
     Module: ["Things that belong together on a machine.", ours(describedModuleSpec())],
     Machine: ["One machine's own values. It is optional outside a fleet.", ours(machineSchema())],
     Pool: ["Rolls a set of Modules over a set of Machines.", ours(poolSchema())],
+    Program: ["What a program reads, and how it takes a change.", ours(programSchema())],
     Certificate: ["Keeps a TLS Secret of the same name, in a cluster.", ours(certificateSpecSchema())],
     Secret: [
       "Values that templates read as `secrets.NAME.KEY`, as in Kubernetes.",

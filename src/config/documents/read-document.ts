@@ -9,6 +9,7 @@ import { didYouMean } from "./nearest.ts";
 import { Reporter } from "./problems.ts";
 import { readModule } from "./read-module.ts";
 import { readPool } from "./read-pool.ts";
+import { readProgram } from "./read-program.ts";
 
 interface Reader {
   apiVersion: string;
@@ -22,6 +23,7 @@ export const READERS: Record<Document["kind"], Reader> = {
   Module: { apiVersion: OUR_VERSION, fields: ["spec", "status"], read: readModule },
   Machine: { apiVersion: OUR_VERSION, fields: ["spec", "status"], read: readMachine },
   Pool: { apiVersion: OUR_VERSION, fields: ["spec", "status"], read: readPool },
+  Program: { apiVersion: OUR_VERSION, fields: ["spec", "status"], read: readProgram },
   Secret: {
     apiVersion: "v1",
     fields: ["data", "stringData", "type", "immutable"],

@@ -1,5 +1,6 @@
 // kubectl reads YAML 1.1 and sends JSON, so a bare `1.10` reaches a cluster as 1.1, `no` as false and `027` as 23.
 import type * as z from "zod";
+import { programSchema } from "../programs/schema.ts";
 import { partsOfData } from "../kinds/edits.ts";
 import { flagOf } from "../kinds/fields.ts";
 import { KINDS } from "../kinds/index.ts";
@@ -127,6 +128,7 @@ function reporterFor(
 const SPEC_SCHEMAS: Partial<Record<string, () => z.ZodType>> = {
   Machine: machineSchema,
   Pool: poolSchema,
+  Program: programSchema,
   Certificate: certificateSpecSchema,
 };
 

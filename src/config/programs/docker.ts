@@ -1,6 +1,5 @@
 import type { Daemon } from "#model/container.ts";
 import type { Value } from "#model/value.ts";
-import type { Program } from "./program.ts";
 import { addressOf } from "#model/address.ts";
 
 export const DOCKER_UNIT = "docker.service";
@@ -25,6 +24,7 @@ const registryNames = (entries: string[]): string[] =>
     .map((entry) => entry.replace(/^https?:\/\//i, "").replace(/^.*\//, "/"))
     .filter((entry) => entry !== "/8" && entry !== "/128");
 
+/** catalog/programs/docker.yaml lists the keys that a reload takes. */
 const RELOADED = new Map<string, ReloadedKey>([
   ["debug", { neutral: false, shows: (daemon, value) => daemon.debug === value }],
   ["default-cgroupns-mode", { neutral: "private" }],
@@ -41,9 +41,6 @@ const RELOADED = new Map<string, ReloadedKey>([
   ],
   ["labels", { neutral: [], shows: (daemon, value) => sameSet(daemon.labels, wordsIn(value)) }],
   ["live-restore", { neutral: false, shows: (daemon, value) => daemon.liveRestore === value }],
-  ["max-concurrent-downloads", {}],
-  ["max-concurrent-uploads", {}],
-  ["max-download-attempts", {}],
   [
     "registry-mirrors",
     {
@@ -64,19 +61,6 @@ const RELOADED = new Map<string, ReloadedKey>([
   ],
   ["shutdown-timeout", { neutral: 15 }],
 ]);
-
-/** `certs.d` is read at each pull, and so needs nothing. */
-export const docker: Program = {
-  name: "docker",
-  units: [DOCKER_UNIT],
-  reads: [
-    { path: DAEMON_JSON, onChange: "restart", byKey: (key) => (RELOADED.has(key) ? "reload" : "restart") },
-  ],
-  configFlag: /\s--config-file[= ](\/\S+)/,
-  validate: ["dockerd", "--validate"],
-  // The option came with version 23.
-  noValidator: /unknown flag: --validate/,
-};
 
 export function neutralValueOf(key: string): Value | undefined {
   return RELOADED.get(key)?.neutral;

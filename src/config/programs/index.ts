@@ -1,31 +1,101 @@
-import { chrony } from "./chrony.ts";
-import { containerd } from "./containerd.ts";
-import { crio } from "./crio.ts";
-import { docker } from "./docker.ts";
-import { journald } from "./journald.ts";
-import { nginx } from "./nginx.ts";
-import type { Program } from "./program.ts";
-import { sshd, sshdSocket } from "./sshd.ts";
+import type { Revision } from "#model/claim.ts";
+import { loadCatalog } from "#model/library.ts";
+import { once, oncePer } from "#model/once.ts";
+import { ancestorsOf, parentOf } from "#model/paths.ts";
+import type { NamedProgram, ProgramUse } from "#model/program.ts";
+import { filled, placeholdersIn, valuesMatching } from "./patterns.ts";
+import { covers, programFor, specificityOf, unitsOf, type Program, type ProgramRead } from "./program.ts";
 
-export const PROGRAMS: readonly Program[] = [
-  chrony,
-  containerd,
-  crio,
-  docker,
-  journald,
-  nginx,
-  sshd,
-  sshdSocket,
-];
+/** The programs that ship with Lightfoot, from catalog/programs. The build has checked them. */
+export const shippedPrograms = once(() => loadCatalog("programs") as NamedProgram[]);
 
-export function programNamed(name: string | undefined): Program | undefined {
-  return PROGRAMS.find((program) => program.name === name);
+/** A program as one of its units runs it. One that has no units, such as sudo, has only a name. */
+export interface Instance {
+  unit: string | undefined;
+  program: Program;
 }
 
-/** The program behind a unit, unless its command line points it at files other than the usual ones. */
-export function programOf(unit: string, commandLines: readonly string[] = []): Program | undefined {
-  const program = PROGRAMS.find(({ units }) => units.includes(unit));
-  const named = program?.configFlag?.exec(commandLines.join(" "))?.[1];
-  const isUsual = named === undefined || program?.reads.some(({ path }) => named.startsWith(path));
-  return isUsual ? program : undefined;
+/** The known programs: a user's own, and those of the catalogue that they do not replace. */
+export class Catalog {
+  readonly own: readonly NamedProgram[];
+  readonly #byUnit = new Map<string, Program | undefined>();
+  readonly #all: () => NamedProgram[];
+
+  constructor(own: readonly NamedProgram[] = []) {
+    this.own = own;
+    const isReplaced = ({ name }: NamedProgram): boolean => own.some((each) => each.name === name);
+    this.#all = once(() => [...own, ...shippedPrograms().filter((each) => !isReplaced(each))]);
+  }
+
+  /** The program that a unit of this name runs. A user's own comes first. */
+  programOf(unit: string): Program | undefined {
+    if (!this.#byUnit.has(unit)) {
+      const entry = this.#all().find(({ spec }) =>
+        unitsOf(spec).some(({ name }) => valuesMatching(name, unit)),
+      );
+      this.#byUnit.set(unit, entry && programFor(entry, unit));
+    }
+    return this.#byUnit.get(unit);
+  }
+
+  /** Every unit that has a fixed name, and those whose names follow from these files and folders. */
+  instances(paths: Iterable<string> = []): Instance[] {
+    const given = [...paths];
+    return this.#all().flatMap((entry): Instance[] => {
+      const alone = programFor(entry, undefined);
+      if (alone) return [{ unit: undefined, program: alone }];
+      const names = unitsOf(entry.spec).flatMap(({ name, vars }) => {
+        if (!name.includes("{")) return [name];
+        const patterns = (entry.spec.reads ?? []).map(({ path }) => filled(path, vars));
+        return patterns
+          .flatMap((pattern) => given.map((path) => valuesMatching(pattern, path)))
+          .filter((values) => values !== undefined)
+          .map((values) => filled(name, values))
+          .filter((unit) => placeholdersIn(unit).length === 0);
+      });
+      return [...new Set(names)].flatMap((unit) => {
+        const program = this.programOf(unit);
+        return program?.name === entry.name ? { unit, program } : [];
+      });
+    });
+  }
+
+  /** The programs for which a socket unit may listen. */
+  withSockets(): Program[] {
+    return this.#all().flatMap(({ spec }) =>
+      spec.listens?.sockets ? unitsOf(spec).flatMap(({ name }) => this.programOf(name) ?? []) : [],
+    );
+  }
+
+  /** What the known programs say of a file, by its path alone. That includes the reads that ignore it. */
+  readsOf(file: string): (Instance & { read: ProgramRead })[] {
+    return this.instances([file, ...ancestorsOf(file)]).flatMap((instance) => {
+      const covering = instance.program.reads.filter((read) => covers(read, file));
+      const [read] = covering.toSorted((a, b) => specificityOf(b) - specificityOf(a));
+      return read ? { ...instance, read } : [];
+    });
+  }
+}
+
+export const shippedCatalog = once(() => new Catalog());
+
+export const catalogOf = oncePer(({ programs }: Pick<Revision, "programs">): Catalog =>
+  programs?.length ? new Catalog(programs) : shippedCatalog(),
+);
+
+/** The program of a planned action. */
+export function programUsed(
+  use: ProgramUse | undefined,
+  { type, name: unit }: { type: string; name: string },
+): Program | undefined {
+  const spec = use && (use.spec ?? shippedPrograms().find(({ name }) => name === use.name)?.spec);
+  return spec && programFor({ name: use.name, spec }, type === "unit" ? unit : undefined);
+}
+
+/** The places and all the folders above them. */
+export function withFolders(places: Iterable<string>): Set<string> {
+  const all = new Set<string>();
+  for (const place of places)
+    for (let path = place; path !== "/" && !all.has(path); path = parentOf(path)) all.add(path);
+  return all;
 }

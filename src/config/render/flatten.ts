@@ -8,7 +8,7 @@ import type { Lowered } from "./lower-module.ts";
 import type { GeneratedValues, Scope, TemplateReading } from "./scope.ts";
 
 export interface Flattened {
-  /** Each module in its stored form, with no reference to any other document. */
+  /** Each module and Program in its stored form, with no reference to any other document. */
   modules: string[];
   readings: TemplateReading[];
   /** The secret values that appear verbatim in the modules. One that was only hashed or compared is not sent. */
@@ -34,6 +34,7 @@ export function flatten(
   const modules = lowered.map((each) =>
     storedForm(plainModule(byName.get(each.module.name)!, each, machine)),
   );
+  const programs = documents.filter((each) => each.kind === "Program");
   const readings = lowered.flatMap(({ resolved }) => resolved.flatMap((each) => each.readings));
   const values = readings.flatMap(({ pointer, value }) =>
     scope.isSecret(pointer) && typeof value === "string" ? value.trim() : [],
@@ -41,7 +42,10 @@ export function flatten(
   const isSent = (value: string): boolean =>
     modules.some((text) => text.includes(JSON.stringify(value).slice(1, -1)));
   return {
-    modules,
+    modules: [
+      ...modules,
+      ...programs.map((each) => storedForm({ ...each, labels: { [FLEET_LABEL]: "true" } })),
+    ],
     readings,
     secrets: [...new Set(values)].filter((value) => value !== "" && isSent(value)),
   };

@@ -9,6 +9,7 @@ import { Findings } from "./findings.ts";
 import { findGenerated } from "./generated.ts";
 import { lowerModule, type Lowered } from "./lower-module.ts";
 import { orderModules } from "./order.ts";
+import { programsIn } from "./programs.ts";
 import { redactorOf } from "./redactor.ts";
 import { type GeneratedValues, ofKind, publicScope, type Scope, thisMachine, withSecrets } from "./scope.ts";
 import { declaredSyntaxes } from "./syntaxes.ts";
@@ -38,7 +39,7 @@ export function buildRevision(
   { hostname, generated }: { hostname: string; generated: GeneratedValues },
 ): Revision & { redactor: Redactor } {
   const adopted = thisMachine(ofKind(documents, "Machine"), hostname)?.spec.adopted;
-  const { lowered, consumers, warnings, redactor } = lowerAll(
+  const { lowered, consumers, programs, warnings, redactor } = lowerAll(
     documents,
     publicScope(documents, hostname),
     generated,
@@ -47,6 +48,7 @@ export function buildRevision(
   return {
     modules: lowered.map(({ module }) => module),
     consumers,
+    programs,
     redactor,
     warnings: [
       ...documents.flatMap((document) => document.warnings ?? []),
@@ -62,6 +64,7 @@ export function lowerAll(
   generated: GeneratedValues,
 ): Omit<Revision, "modules"> & { lowered: Lowered[]; redactor: Redactor } {
   const modules = ofKind(documents, "Module");
+  const programs = programsIn(documents);
   const findings = new Findings(modules);
   const { specs, blocked } = findGenerated(modules, documents, withoutSecrets, findings);
   const scopes = { withoutSecrets, full: withSecrets(withoutSecrets, documents, specs, generated) };
@@ -90,7 +93,7 @@ export function lowerAll(
     const cause = blocked.get(module.name) ?? module.blocked;
     if (cause) module.blocked = redactor.report(cause);
   }
-  return { lowered, consumers, redactor, warnings: redactor.report(findings.warnings) };
+  return { lowered, consumers, programs, redactor, warnings: redactor.report(findings.warnings) };
 }
 
 function unmatchedMachines(documents: Document[], hostname: string): Diagnostic[] {

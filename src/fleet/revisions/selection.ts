@@ -31,6 +31,8 @@ export interface Pool {
   /** They are read apart from the spec, so that a mistake in another field does not empty the pool. */
   selectors: Pick<PoolSpec, "moduleSelector" | "machineSelector"> | Failure;
   status?: PoolStatus;
+  /** Every pool has all the fleet's Programs. */
+  programs?: PublishedModule[];
 }
 
 /** A pool with its modules and machines, each sorted by name. */
@@ -40,6 +42,9 @@ export interface Selection<M = PublishedModule> extends Pool {
 }
 
 const MAX_ERRORS = 3;
+
+/** A Program is among a pool's modules under this prefix, so it is rolled out and back as they are. */
+const PROGRAM = "Program/";
 
 const byName = (a: Labelled, b: Labelled): number => (a.name < b.name ? -1 : 1);
 
@@ -88,7 +93,9 @@ export function documentsOf({ modules }: ModuleSet): Document[] | Failure {
   return attempt(() =>
     modules.map((text) => {
       const { name, spec } = JSON.parse(text) as { name: string; spec: unknown };
-      return fromObject("Module", { name }, { spec });
+      return name.startsWith(PROGRAM)
+        ? fromObject("Program", { name: name.slice(PROGRAM.length) }, { spec })
+        : fromObject("Module", { name }, { spec });
     }),
   );
 }
@@ -130,7 +137,8 @@ export async function modulesInUse<S extends Selection>(
   parse: (pinned: Pinned) => Document[] | Failure,
 ): Promise<InUse<S>> {
   const { spec, status } = selection;
-  const published = moduleSetOf(selection.modules);
+  const programs = (selection.programs ?? []).map((each) => ({ ...each, name: PROGRAM + each.name }));
+  const published = moduleSetOf([...selection.modules, ...programs].toSorted(byName));
   const pins =
     spec instanceof Failure
       ? spec

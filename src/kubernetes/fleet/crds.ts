@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { programSchema } from "#config/programs/schema.ts";
 import { describedModuleSpec } from "#config/documents/read-module.ts";
 import { machineSchema } from "#config/documents/read-document.ts";
 import { poolSchema } from "#config/documents/read-pool.ts";
@@ -7,7 +8,7 @@ import { LEVELS, type Level } from "#model/disruption.ts";
 import { REPORT_LIMITS, type MachineReport } from "#model/machine.ts";
 import { STATES } from "#model/plan.ts";
 import type { PoolStatus } from "#model/pool.ts";
-import { MACHINES, MODULES, POOLS, type ObservedStatus } from "./resources.ts";
+import { MACHINES, MODULES, POOLS, PROGRAMS, type ObservedStatus } from "./resources.ts";
 import type { Reason } from "#model/reason.ts";
 import type { Target } from "#model/address.ts";
 
@@ -32,6 +33,16 @@ export function fleetResources(): CustomResource[] {
       isSpecOpen: true,
       status: z.object({}).describe("Empty: a module has a state only on a machine."),
       columns: [{ name: "Needs", type: "string", jsonPath: ".spec.needs", priority: 1 }],
+    },
+    {
+      resource: PROGRAMS,
+      scope: "Cluster",
+      shortNames: ["lfprog"],
+      description: "What a program reads, and how it takes a change. The machines of every Pool get it.",
+      spec: programSchema().describe("What is known of it. A mistake in it is reported by each Pool."),
+      isSpecOpen: true,
+      status: z.object({}).describe("Empty: a program has no state."),
+      columns: [{ name: "Description", type: "string", jsonPath: ".spec.description" }],
     },
     {
       resource: POOLS,

@@ -65,13 +65,15 @@ export class ObjectReader {
     pools: readonly PoolObject[],
     modules: readonly ModuleObject[],
     machines: readonly MachineObject[],
+    programs: readonly ModuleObject[] = [],
   ): ClusterSelection[] {
+    const known = programs.map(({ metadata: { name }, spec }) => ({ name, spec }));
     return select(
       pools.map((pool) => {
         const document = this.pools.of(pool);
         const spec = document instanceof Failure ? document : document.settings;
         const selectors = spec instanceof Failure ? selectorsOf(pool) : spec;
-        return { pool, name: pool.metadata.name, spec, selectors, status: pool.status };
+        return { pool, name: pool.metadata.name, spec, selectors, status: pool.status, programs: known };
       }),
       modules.map((module) => ({ ...module, ...labelled(module) })),
       this.machinesIn(machines),

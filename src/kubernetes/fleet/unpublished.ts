@@ -14,7 +14,7 @@ import type { KubeObject } from "../object.ts";
 import { InputError, type Diagnostic } from "#model/diagnostic.ts";
 import { fingerprinter } from "#model/fingerprint.ts";
 import { groupBy } from "#model/group-by.ts";
-import { isObjectName, MACHINES, MODULES, notInstalled, pack, POOLS } from "./resources.ts";
+import { isObjectName, MACHINES, MODULES, notInstalled, pack, POOLS, PROGRAMS } from "./resources.ts";
 import { ObjectReader, readConfigMap, readSecret, renderInputs, type ClusterSelection } from "./reading.ts";
 import { findPins, modulesInCluster } from "./rollback.ts";
 
@@ -26,14 +26,16 @@ export interface LocalRender extends ClusterSelection {
 
 export async function readFleet(kube: Kube): Promise<Fleet> {
   const inSystem = { namespace: SYSTEM_NAMESPACE };
-  const [Secret, ConfigMap, Machine, Module, Pool] = await Promise.all([
+  const [Secret, ConfigMap, Machine, Module, Pool, Program] = await Promise.all([
     kube.list(SECRETS, inSystem),
     kube.list(CONFIG_MAPS, inSystem),
     kube.list(MACHINES),
     kube.list(MODULES),
     kube.list(POOLS),
+    // A cluster that was set up, or a role that was written, before there were Programs has none to show.
+    kube.list(PROGRAMS).catch(ignoring(403, 404)),
   ]).catch(notInstalled);
-  return { Secret, ConfigMap, Machine, Module, Pool };
+  return { Secret, ConfigMap, Machine, Module, Pool, Program: Program ?? [] };
 }
 
 export function withDocuments(
@@ -56,7 +58,7 @@ export function withDocuments(
 export async function renderLocally(kube: Kube, fleet: Fleet): Promise<LocalRender[]> {
   const reader = new ObjectReader();
   const chosen = await Promise.all(
-    reader.select(fleet.Pool, fleet.Module, fleet.Machine).map(async (selection) => {
+    reader.select(fleet.Pool, fleet.Module, fleet.Machine, fleet.Program).map(async (selection) => {
       // A user who only publishes may have no right to that Secret, and needs none unless a rollback is in force.
       const mayIgnore = selection.status?.rolledBack ? [] : [403];
       return modulesInCluster(
@@ -93,6 +95,7 @@ export const RESOURCES: Record<Document["kind"], ApiResource<FleetObject>> = {
   Secret: SECRETS,
   ConfigMap: CONFIG_MAPS,
   Machine: MACHINES,
+  Program: PROGRAMS,
   Module: MODULES,
   Pool: POOLS,
 };
@@ -161,6 +164,7 @@ export function objectFor(document: Document, before: FleetObject | undefined): 
 
 function bodyOf(document: Document, before: FleetObject | undefined): Omit<FleetObject, "metadata"> {
   if (document.kind === "Module") return { spec: spelledOut(document.spec) };
+  if (document.kind === "Program") return { spec: document.spec };
   if (document.kind === "Machine") {
     // What `join` set stays, unless the document gives that field.
     const { address = before?.spec?.address, vars } = document.spec;

@@ -17,6 +17,7 @@ import { namedBy, observeLive, surveyLive } from "../primitives/service/driver/l
 import { observeAccounts } from "../primitives/setting/driver/accounts/ids.ts";
 import { redactedPlan } from "../redaction.ts";
 import { readOriginal } from "../store/originals.ts";
+import { planAsking } from "./programs.ts";
 import { observeSettings } from "./settings.ts";
 
 /** How many `status` commands run at once. */
@@ -50,7 +51,8 @@ async function unredactedPlan(host: Host, desired: DesiredState, adjust: Adjust)
   // The first look saw only the containers that modules name, and the others can affect these steps.
   const isJudgedAgain =
     live?.daemon && draft.steps.some((step) => hasType(step.id, "container") || unlinks(step));
-  return finishPlan(isJudgedAgain ? judge({ ...seen, live }) : draft, input);
+  const judged = isJudgedAgain ? judge({ ...seen, live }) : draft;
+  return planAsking(host, input, (known) => finishPlan(judged, known));
 }
 
 interface Observed {

@@ -45,12 +45,13 @@ export function awaitingApproval(name: string, disruptions: readonly Disruption[
   if (level === "none") throw new Error("a module that disturbs nothing awaits an approval");
   const others = disruptions.filter(({ collateral, action }) => collateral && action !== "reload");
   const too = others.length > 0 ? `, which also stops ${listed(others.map(nameOfTarget))}` : "";
+  const risks = disruptions.flatMap((each) => (each.risk ? `; ${nameOfTarget(each)} ${each.risk}` : []));
   const why = disruptions.some(({ omitted }) => omitted) ? "is left out, and its release " : "";
   return {
     name,
     state: "AwaitingApproval",
     reason: capitalised(level),
-    message: `${why}${sentenceOf(disruptions)}${too}`,
+    message: `${why}${sentenceOf(disruptions)}${too}${risks.join("")}`,
   };
 }
 

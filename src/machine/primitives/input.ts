@@ -7,6 +7,7 @@ import type { Disk } from "#model/disk.ts";
 import type { Fingerprinter } from "#model/fingerprint.ts";
 import type { Ledger } from "#model/ledger.ts";
 import type { Decisions } from "#model/plan.ts";
+import type { Answers } from "#model/program.ts";
 import type { SettingsSeen } from "#model/setting.ts";
 import { isRunning, type Unit } from "#model/unit.ts";
 
@@ -39,6 +40,8 @@ export interface Observation {
   statuses: ReadonlyMap<string, boolean>;
   /** Absent under `--root`. */
   live?: Live;
+  /** What running programs have answered. They are asked only once a plan would disturb them. */
+  answers?: ReadonlyMap<Target, Answers>;
   /** The plan is made from documents alone, so a file that they do not declare may still exist. */
   imagined?: boolean;
 }

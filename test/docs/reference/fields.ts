@@ -44,6 +44,7 @@ const GUIDES = {
   containers: "containers.md",
   Machine: "templates.md#machine-values",
   Pool: "fleets.md",
+  Program: "programs.md",
   Certificate: "workloads.md#certificates",
 };
 

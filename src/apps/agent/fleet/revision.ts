@@ -1,6 +1,6 @@
 // A revision as documents that the machine keeps.
 import { fromObject } from "#config/documents/stored.ts";
-import { fromStored, storedForm, type Document } from "#config/documents/index.ts";
+import { fromStored, idOf, storedForm, type Document } from "#config/documents/index.ts";
 import type { Delivery, Payload } from "#fleet/link.ts";
 import type { Files } from "#machine/host/files.ts";
 import type { Host } from "#machine/host/host.ts";
@@ -53,7 +53,7 @@ export function offerIn({ id, modules, secrets = [], lineages, certificate }: Pa
   const data = {
     id,
     modules: documents
-      .map(({ name }) => name)
+      .flatMap(({ kind, name }) => (kind === "Module" ? name : []))
       .toSorted()
       .join(" "),
   };
@@ -95,14 +95,18 @@ export function changeTo(
 ): RevisionChange {
   const [offered, had] = [modulesByName(documents), modulesByName(kept.documents)];
   const dropped = kept.modules.filter((name) => !offered.has(name));
+  const forgotten = kept.documents
+    .filter(({ kind, labels }) => kind === "Program" && labels[FLEET_LABEL])
+    .map(idOf)
+    .filter((id) => !documents.some((each) => idOf(each) === id));
   // A canary that goes back only undoes what it was last granted.
-  if (orders.goBack) return { request: { documents, release: dropped }, lostValues: [] };
+  if (orders.goBack) return { request: { documents, release: [...dropped, ...forgotten] }, lostValues: [] };
   const isRolledBack = (name: string): boolean => orders.rolledBack?.includes(name) === true;
   const isRollback = kept.modules.every((name) => isRolledBack(name) || offered.get(name) === had.get(name));
   return {
     request: {
       documents,
-      release: dropped.filter(isRolledBack),
+      release: [...dropped.filter(isRolledBack), ...forgotten],
       omit: dropped.filter((name) => !isRolledBack(name)),
     },
     lostValues: valuesLost(kept.held, documents, {

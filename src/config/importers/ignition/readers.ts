@@ -2,9 +2,8 @@
 // it can.
 import type { Mapping } from "../../documents/document.ts";
 import { isTemplate, unitName } from "#model/unit.ts";
-import { isWithin } from "#model/paths.ts";
 import { listed } from "#model/wording.ts";
-import { PROGRAMS } from "../../programs/index.ts";
+import { shippedCatalog } from "../../programs/index.ts";
 import type { Config, Piece } from "./piece.ts";
 
 const STARTING_LINE = /^[ \t]*(ExecStart(?:Pre|Post)?|EnvironmentFile)[ \t]*=((?:.*\\\r?\n)*.*)/gm;
@@ -33,7 +32,9 @@ export function addReads(services: Mapping[], imported: ReadonlySet<unknown>): s
 }
 
 function isReadByProgram(path: string): boolean {
-  return PROGRAMS.some(({ reads }) => reads.some((read) => isWithin(path, read.path)));
+  return shippedCatalog()
+    .readsOf(path)
+    .some(({ read }) => !read.shared);
 }
 
 /** Warns of changes that a boot would have put into effect, and that an apply will not. */

@@ -77,8 +77,13 @@ export class FleetTargets {
   }
 
   async #renderNow(): Promise<void> {
-    const { pools, modules, machines, secrets, configs } = this.#watched;
-    const selections = this.reader.select(pools.values(), modules.values(), machines.values());
+    const { pools, modules, programs, machines, secrets, configs } = this.#watched;
+    const selections = this.reader.select(
+      pools.values(),
+      modules.values(),
+      machines.values(),
+      programs.values(),
+    );
     const roster = rosterOf(this.reader.machinesIn(machines.values()));
     const sources = [...secrets.values(), ...configs.values()];
     const chosen = await Promise.all(selections.map((selection) => this.#modulesInUse(selection)));

@@ -29,6 +29,7 @@ import {
   placeOfMachine,
   POOLS,
   PREVIEW_PREFIX,
+  PROGRAMS,
   type Heartbeat,
   type MachineObject,
   type ModuleObject,
@@ -71,6 +72,7 @@ interface WatchListener {
 export class PoolCaches {
   readonly pools: Cache<PoolObject>;
   readonly modules: Cache<ModuleObject>;
+  readonly programs: Cache<ModuleObject>;
   readonly machines: Cache<MachineObject>;
   readonly secrets: Cache<Secret, SystemObject>;
   readonly configs: Cache<ConfigMap, SystemObject>;
@@ -83,12 +85,14 @@ export class PoolCaches {
   constructor(term: Term, listener: WatchListener) {
     const relistMs = RELIST_MS;
     this.pools = watchPools(term, listener);
-    this.modules = term.cache(MODULES, {
+    const published = {
       relistMs,
       keep: withManagers,
-      changed: (_name, now, before) =>
+      changed: (_name: string, now?: ModuleObject, before?: ModuleObject) =>
         void (hasNewSpec(now, before) && listener.inputs({ isPublished: true })),
-    });
+    };
+    this.modules = term.cache(MODULES, published);
+    this.programs = term.cache(PROGRAMS, published);
     this.machines = term.cache(MACHINES, {
       relistMs,
       keep: whole,
@@ -121,8 +125,8 @@ export class PoolCaches {
   }
 
   get all(): Pick<Cache<Secret>, "synced" | "trouble" | "refresh">[] {
-    const { pools, modules, machines, secrets, configs, secretInfos, nodes, beats } = this;
-    return [pools, modules, machines, secrets, configs, secretInfos, nodes, beats];
+    const { pools, modules, programs, machines, secrets, configs, secretInfos, nodes, beats } = this;
+    return [pools, modules, programs, machines, secrets, configs, secretInfos, nodes, beats];
   }
 }
 

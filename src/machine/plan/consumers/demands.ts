@@ -1,9 +1,8 @@
 // What each module needs done to a consumer, and the one action that covers it all.
-import type { Program } from "#config/programs/program.ts";
+import { catalogOf } from "#config/programs/index.ts";
 import type { Target } from "#model/address.ts";
 import { must } from "#model/bug.ts";
 import type { Reaction } from "#model/consumer.ts";
-import { bytesAt, type Disk } from "#model/disk.ts";
 import type { Disruption } from "#model/disruption.ts";
 import type { Action } from "#model/intent.ts";
 import type { Step } from "#model/step.ts";
@@ -15,7 +14,8 @@ import { unitFilesOf } from "../../primitives/service/units/files.ts";
 import { isSkipped } from "../skipped.ts";
 import { baselineOf, changedInputs, fingerprintOf, fingerprintsOf, type ChangedInput } from "./changes.ts";
 import { Forecast } from "./forecast.ts";
-import { looksAt, strength, strongestOf } from "./inputs.ts";
+import { isReadByProgram, strength, strongestOf } from "./inputs.ts";
+import { newPorts } from "./programs.ts";
 import type { Reader } from "./readers.ts";
 
 export interface ModuleDemand extends Demand {
@@ -84,19 +84,19 @@ function inputDemands(forecast: Forecast, reader: Reader, changed: readonly Chan
     const reaction = strongestOf(own.map((each) => each.reaction));
     const verb = verbFor(forecast, reader, reaction);
     const reasons = own.filter((each) => each.reaction === reaction);
-    const because = verb === "stop" ? "its unit file is removed" : reasonOf(reasons, reader);
+    const because = verb === "stop" ? "its unit file is removed" : reasonOf(reasons);
     const fallback = verb === "restart" && reaction === "reload" ? ", and it cannot reload" : "";
     return { module, verb, reaction, because: because + fallback };
   });
 }
 
-/** A read with `onChange: none` prevents a known program's reload, but its files are still validated. */
+/** A read with `onChange: none` calls for no reload, but a known program's files are still validated. */
 function validationDemands({ writes, after }: Forecast, reader: Reader): ModuleDemand[] {
   const { consumer, program } = reader;
-  if (!program?.validate || !consumer.reads.some(({ onChange }) => onChange === "none")) return [];
-  const asKnown = { ...reader, consumer: { ...consumer, reads: [] }, former: [] };
+  const reads = [...consumer.reads, ...(program?.reads.filter(({ ignored }) => !ignored) ?? [])];
+  if (!program?.validate || !reads.some(({ onChange }) => onChange === "none")) return [];
   return [...writes.byPlace]
-    .flatMap(([place, steps]) => (looksAt(asKnown, after, place) ? steps : []))
+    .flatMap(([place, steps]) => (isReadByProgram(reader, after, place) ? steps : []))
     .map(({ module }) => ({ module, verb: "watch", reaction: "none", because: "its files changed" }));
 }
 
@@ -115,7 +115,7 @@ export function verbFor(forecast: Forecast, reader: Reader, reaction: Reaction):
   if (reaction !== "reload") return "restart";
   if (consumer.type === "commands") return consumer.commands?.reload ? "reload" : "restart";
   const unit = consumer.type === "unit" ? forecast.running()?.units.get(consumer.name) : undefined;
-  if (program?.reloadFailsUnder?.some((name) => instanceOfUnit(forecast.running()?.units.get(name))))
+  if (program?.listens?.sockets?.some((name) => instanceOfUnit(forecast.running()?.units.get(name))))
     return "restart";
   return unit?.canReload === false && !program?.reload ? "restart" : "reload";
 }
@@ -125,15 +125,11 @@ export function hasNoUnitFile({ after }: Forecast, { unit }: Reader): boolean {
   return unit?.loadState === "not-found" && !unitFilesOf(after, unit.name).fragment;
 }
 
-function reasonOf(changed: readonly ChangedInput[], { program }: Reader): string {
+function reasonOf(changed: readonly ChangedInput[]): string {
   const [first] = changed;
   const labels = listed(changed.map(({ input }) => input.label));
-  if (
-    program &&
-    changed.every(({ input }) => input.source === "program" && input.key && input.reaction === "restart")
-  ) {
+  if (changed.every(({ input }) => input.isReadAtStart))
     return `${labels} ${changed.length > 1 ? "are" : "is"} read only at start`;
-  }
   const path = first?.input.paths[0];
   const inOneFile = changed.every(({ input }) => input.key && input.paths[0] === path);
   return inOneFile ? `${labels} changed in ${path}` : `${labels} changed`;
@@ -169,28 +165,20 @@ export function actionOf(
   if (verb !== "stop" && verb !== "replace" && strength(strongest) > strength(reaction))
     action.ifStarted = strongest;
   if (program) {
-    action.consumer = { ...consumer, ports: newPorts(forecast, program, changed) };
-    const keys = changed.flatMap(({ input }) => input.key?.slice(0, 1) ?? []);
+    const { input, writes, after } = forecast;
+    const paths = changed.flatMap((each) => each.input.paths);
+    action.consumer = { ...consumer, ports: newPorts(program, paths, writes.before, after) };
+    const keys = changed.flatMap((each) => each.input.setting ?? []);
     action.program = {
       name: program.name,
-      keys: [...new Set([...keys, ...(forecast.input.ledger.consumers.get(target)?.owed?.keys ?? [])])],
+      spec: catalogOf(input.revision).own.find(({ name }) => name === program.name)?.spec,
+      keys: [...new Set([...keys, ...(input.ledger.consumers.get(target)?.owed?.keys ?? [])])],
+      files: program.validate?.includes("{}")
+        ? [...writes.byPlace.keys()].filter((place) => isReadByProgram(reader, after, place))
+        : undefined,
     };
   }
   return action;
-}
-
-/** The ports that the changed files now name for the first time. */
-function newPorts(
-  forecast: Forecast,
-  { portsIn }: Program,
-  changed: Demands["changed"],
-): number[] | undefined {
-  if (portsIn === undefined) return undefined;
-  const portsOn = (disk: Disk): number[] =>
-    changed.flatMap(({ input }) => input.paths).flatMap((path) => portsIn(bytesAt(disk, path) ?? ""));
-  const before = portsOn(forecast.writes.before);
-  const ports = portsOn(forecast.after).filter((port) => !before.includes(port));
-  return ports.length > 0 ? ports : undefined;
 }
 
 function inputsAfter(forecast: Forecast, reader: Reader, { verb }: Demand): Record<string, string> {

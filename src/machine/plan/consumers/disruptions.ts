@@ -4,6 +4,7 @@ import { containerDisruptions, withHiddenData } from "../../primitives/container
 import type { Demand } from "../../primitives/primitive.ts";
 import { collateralOf, collateralOfReboot } from "../../primitives/service/blast.ts";
 import { asSkipped, isSkipped } from "../skipped.ts";
+import { riskOf } from "./programs.ts";
 import type { Reader } from "./readers.ts";
 import { Forecast } from "./forecast.ts";
 
@@ -29,8 +30,19 @@ function causedBy({ verb, because, container }: Demand, reader: Reader, forecast
   const change = container?.step;
   const action =
     verb !== "replace" ? verb : (change?.spec ?? change?.original?.running) ? "recreate" : "stop";
-  const own: Disruption[] =
-    action === "start" || instance === undefined ? [] : [{ target, action, because, collateral: false }];
+  const risk = action === "start" || instance !== undefined ? riskOf(reader, action) : undefined;
+  const own: Disruption[] = [];
+  // A start stops nothing, and is shown only where it destroys something.
+  if (risk)
+    own.push({
+      target,
+      action: action === "start" ? "restart" : action,
+      because: `${because}; it ${risk}`,
+      collateral: false,
+      risk,
+    });
+  else if (action !== "start" && instance !== undefined)
+    own.push({ target, action, because, collateral: false });
   if (running === undefined) return own;
   if (consumer.type === "container" && action !== "reload")
     return containerDisruptions(running, consumer.name, action === "start" ? "restart" : action, change, own);

@@ -30,6 +30,11 @@ export function obstacleTo(
   const { consumer, verb } = action;
   if (verb !== "watch" && live?.systemdTrouble && (consumer.type === "unit" || verb === "reboot"))
     return { reason: "SystemdUnavailable", message: live.systemdTrouble.message };
+  if (verb !== "watch" && reader.answers?.trouble)
+    return {
+      reason: "StatusUnknown",
+      message: `${consumer.name} could not be asked about the change: ${reader.answers.trouble}`,
+    };
   const obstacle = runtimeObstacle(live, forecast.after, action);
   if (obstacle || !loadsInputs(action)) return obstacle;
   const refusal = verb === "restart" && reader.unit ? restartRefusal(forecast, consumer.name) : undefined;

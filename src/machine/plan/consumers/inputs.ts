@@ -1,15 +1,15 @@
-import type { ProgramRead } from "#config/programs/program.ts";
-import { inferFormat, syntaxOf } from "#formats/index.ts";
+import { covers, isSamePlace, specificityOf, type ProgramRead } from "#config/programs/program.ts";
+import { inferFormat, startsWith, syntaxOf } from "#formats/index.ts";
 import { must } from "#model/bug.ts";
-import { MAX_FILE_BYTES } from "#model/bytes.ts";
 import { REACTIONS, type Reaction, type Read } from "#model/consumer.ts";
 import { followed, typeAt, type Disk } from "#model/disk.ts";
 import type { Fingerprinter } from "#model/fingerprint.ts";
 import { bytesOf } from "#model/node.ts";
-import type { Syntax } from "#model/part.ts";
-import { childOf, isWithin, nameOf } from "#model/paths.ts";
+import { formatOf, type Syntax } from "#model/part.ts";
+import { isWithin } from "#model/paths.ts";
 import { environmentFilesOf } from "../../primitives/service/units/environment.ts";
 import { definitionOf, unitFilesOf } from "../../primitives/service/units/files.ts";
+import { filesRead } from "./files-read.ts";
 import type { Reader } from "./readers.ts";
 import { valuesIn } from "./values.ts";
 
@@ -22,6 +22,10 @@ export interface Input {
   label: string;
   /** Where it is one key of the file. */
   key?: string[];
+  /** The name by which a known program has that key. */
+  setting?: string;
+  /** A known program does not take it at a reload. */
+  isReadAtStart?: boolean;
   /** Keys of the file that are inputs of their own. */
   without?: string[][];
   reaction: Reaction;
@@ -31,6 +35,9 @@ export interface Input {
   source: ReadSource;
   fingerprint(): string;
 }
+
+/** Stands for the keys of a file that does not parse. */
+const UNKNOWN_KEYS = "UNKNOWN";
 
 type ReadSource = "declared" | "former" | "program" | "unit";
 type SourcedRead = ProgramRead & { source: ReadSource };
@@ -94,18 +101,32 @@ function readsOf({ consumer, former, program, unit }: Reader, disk: Disk): Sourc
 
 /** Whether the consumer would miss a file that is gone from the place, or would go through a link that is there. */
 export function looksAt(reader: Reader, disk: Disk, place: string): boolean {
-  const [first] = readsOf(reader, disk)
-    .filter(
-      ({ path }) => isWithin(path, place) || isWithin(place, path) || isWithin(place, followed(disk, path)),
-    )
-    .toSorted(byPrecedence);
+  const first = readAt(readsOf(reader, disk), disk, place);
   return first !== undefined && first.onChange !== "none";
+}
+
+/** Whether the consumer's known program reads the place, whatever a change needs and whatever a module declares. */
+export function isReadByProgram({ program }: Reader, disk: Disk, place: string): boolean {
+  const first = readAt(
+    (program?.reads ?? []).map((read) => ({ ...read, source: "program" })),
+    disk,
+    place,
+  );
+  return first !== undefined && !first.ignored;
+}
+
+function readAt(reads: readonly SourcedRead[], disk: Disk, place: string): SourcedRead | undefined {
+  const concerns = (read: SourcedRead): boolean =>
+    isWithin(read.path, place) || covers(read, place) || covers(read, place, followed(disk, read.path));
+  return reads.filter(concerns).toSorted(byPrecedence)[0];
 }
 
 /** A declared read wins over a known program's, then the longer path, and then the stronger reaction. */
 function byPrecedence(a: SourcedRead, b: SourcedRead): number {
   const rank = ({ source }: SourcedRead): number => ["declared", "former", "unit", "program"].indexOf(source);
-  return rank(a) - rank(b) || b.path.length - a.path.length || strength(b.onChange) - strength(a.onChange);
+  return (
+    rank(a) - rank(b) || specificityOf(b) - specificityOf(a) || strength(b.onChange) - strength(a.onChange)
+  );
 }
 
 export function strength(reaction: Reaction): number {
@@ -120,7 +141,7 @@ export function strongestOf(reactions: readonly Reaction[]): Reaction {
 function readsThatCount(reads: readonly SourcedRead[]): { keyed: SourcedRead[]; rest?: SourcedRead } {
   const [first, ...others] = reads.toSorted(byPrecedence);
   if (first === undefined) return { keyed: [] };
-  const peers = [first, ...others.filter((read) => read.source === first.source && read.path === first.path)];
+  const peers = [first, ...others.filter((read) => read.source === first.source && isSamePlace(read, first))];
   const leavesRest = first.source !== "program" && peers.every((read) => read.keys);
   const counting = leavesRest ? [...peers, ...others.filter((read) => read.source === "program")] : peers;
   return { keyed: counting.filter((read) => read.keys), rest: counting.find((read) => !read.keys) };
@@ -134,6 +155,7 @@ function addFile(
 ): void {
   if (typeAt(reading.disk, place) !== "file") return;
   const { keyed, rest } = readsThatCount(reads);
+  const known = readsThatCount(reads.filter(({ source }) => source === "program"));
   const declared = reads.find((read) => read.dialect) ?? reads.find((read) => read.format) ?? {};
   const format = syntaxOf(path, declared, reading.formats.get(place)) ?? inferFormat(place);
   const values = valuesIn(() => bytesOf(reading.disk.node(place)), format, reading.fingerprint);
@@ -141,35 +163,55 @@ function addFile(
   // A container keeps the inode of a file that it mounts. If anyone has replaced the file, no signal shows it the new one.
   const isPinned =
     reader.consumer.type === "container" && reads.some((read) => read.mounted && read.path === path);
+  const knownKeys = known.keyed.flatMap((read) =>
+    (read.keys ?? []).map((key) => ({ key: values.pathOf(key), read })),
+  );
+  const needOfProgram = (key: string[] | undefined): Reaction | undefined =>
+    knownKeys.find((each) => key && each.key && startsWith(key, each.key))?.read.onChange ??
+    (key && known.rest?.byKey?.(key, reader.answers)) ??
+    known.rest?.onChange;
   const add = (
     id: string,
-    { source }: SourcedRead,
-    asked: Reaction,
-    fields: Pick<Input, "label" | "key" | "without" | "fingerprint">,
+    { source, onChange }: SourcedRead,
+    fields: Pick<Input, "label" | "key" | "setting" | "without" | "fingerprint">,
   ): void => {
-    const reaction = isPinned && asked === "reload" ? "restart" : asked;
-    if (!inputs.has(id))
-      inputs.set(id, { paths: [path], places: [place], reaction, isPinned, source, ...fields });
+    if (inputs.has(id)) return;
+    const need = needOfProgram(fields.key);
+    const asked = source === "program" ? (need ?? onChange) : onChange;
+    // A reload that goes key by key knows nothing of a file that is not the program's own.
+    const isMissed =
+      need === undefined ? reader.program?.askKeys && reader.program.reload : need === "restart";
+    const reaction = asked === "reload" && (isPinned || isMissed) ? "restart" : asked;
+    const isReadAtStart =
+      need === "restart" && (source === "program" ? fields.key !== undefined : asked === "reload");
+    inputs.set(id, { paths: [path], places: [place], reaction, isPinned, isReadAtStart, source, ...fields });
   };
+  // A declared reload cannot load what the program reads only at start, so it is split as the program's own reads are.
+  const isSplit = rest !== undefined && (rest.source === "program" || rest.onChange === "reload");
+  const more = isSplit && rest.source !== "program" ? known.keyed.map(({ keys }) => ({ ...rest, keys })) : [];
   const without: string[][] = [];
-  for (const read of keyed) {
+  for (const read of [...keyed, ...more]) {
     for (const spelling of read.keys ?? []) {
       const key = values.pathOf(spelling);
       const label = typeof spelling === "string" ? spelling : spelling.join(".");
       if (key) without.push(key);
-      add(`${path}#${label}`, read, read.onChange, { label, key, fingerprint: () => values.key(key) });
+      const setting = format && formatOf(format) === "ini" ? key?.at(-1) : key?.[0];
+      add(`${path}#${label}`, read, { label, key, setting, fingerprint: () => values.key(key) });
     }
   }
   if (rest === undefined) return;
   const remainder = values.without(without);
-  const keys = rest.byKey && remainder.topKeys();
-  if (!keys) add(path, rest, rest.onChange, { label: path, without, fingerprint: () => remainder.whole() });
+  const keys = isSplit && known.rest?.byKey ? remainder.settings() : undefined;
+  const setting = isSplit && known.rest?.byKey ? UNKNOWN_KEYS : undefined;
+  if (!keys) add(path, rest, { label: path, setting, without, fingerprint: () => remainder.whole() });
   for (const key of keys ?? []) {
-    add(`${path}#${key}`, rest, rest.byKey?.(key) ?? rest.onChange, {
-      label: key,
-      key: [key],
+    const label = key.join(".");
+    add(`${path}#${label}`, rest, {
+      label,
+      key,
+      setting: key.at(-1),
       without,
-      fingerprint: () => remainder.key([key]),
+      fingerprint: () => remainder.key(key),
     });
   }
 }
@@ -193,63 +235,4 @@ function definitionInput({ consumer, former }: Reader, { disk, fingerprint }: Re
     source: "unit",
     fingerprint: () => fingerprint.value(definition),
   };
-}
-
-/** In a larger folder, only the files that we manage are looked at. */
-const MAX_ENTRIES = 20_000;
-const MAX_BYTES = 256 * 1024 * 1024;
-const MAX_DEPTH = 32;
-
-interface Covered {
-  /** By the path that the consumer opens: the place that it reaches. */
-  files: Map<string, string>;
-  /** The folder that it reaches, where that was not looked through. */
-  unlisted?: string;
-}
-
-/** `ours` are the places that we manage. */
-function filesRead(disk: Disk, { path, mounted }: Read, ours: Iterable<string>): Covered {
-  const reached = followed(disk, path);
-  const type = typeAt(disk, reached);
-  if (type !== "directory" && type !== "absent") return { files: new Map([[path, reached]]) };
-  const files = new Map<string, string>();
-  if (
-    type === "absent" ||
-    (!mounted && walk(disk, path, reached, files, { entries: MAX_ENTRIES, bytes: MAX_BYTES }, []))
-  )
-    return { files };
-  files.clear();
-  for (const place of ours) {
-    if (!isWithin(place, reached) || place === reached) continue;
-    const inside = place.slice(reached === "/" ? 1 : reached.length + 1);
-    files.set(childOf(path, inside), followed(disk, place));
-  }
-  return { files, unlisted: reached };
-}
-
-/** Collects the files under a folder. Returns false if there are too many, or they are too large. */
-function walk(
-  disk: Disk,
-  path: string,
-  folder: string,
-  files: Map<string, string>,
-  budget: { entries: number; bytes: number },
-  above: readonly string[],
-): boolean {
-  if (above.includes(folder) || above.length > MAX_DEPTH) return true;
-  const names = disk.list(folder);
-  if ((budget.entries -= names.length) < 0) return false;
-  for (const name of names) {
-    const reached = followed(disk, childOf(folder, name));
-    const type = nameOf(reached).startsWith(".lightfoot-") ? "absent" : typeAt(disk, reached);
-    if (type === "file") {
-      files.set(childOf(path, name), reached);
-      const { size = 0 } = disk.outline(reached);
-      // A file past the limit on one is never read.
-      if (size <= MAX_FILE_BYTES && (budget.bytes -= size) < 0) return false;
-    }
-    if (type === "directory" && !walk(disk, childOf(path, name), reached, files, budget, [...above, folder]))
-      return false;
-  }
-  return true;
 }

@@ -1,9 +1,8 @@
-import { programOf, PROGRAMS } from "#config/programs/index.ts";
 import type { Program } from "#config/programs/program.ts";
 import { addressOf, hasType, nameIn, type Target } from "#model/address.ts";
 import { targetOf, type Consumer, type Read } from "#model/consumer.ts";
-import { followed, typeAt, type Disk } from "#model/disk.ts";
-import { isWithin } from "#model/paths.ts";
+import { followed, type Disk } from "#model/disk.ts";
+import type { Answers } from "#model/program.ts";
 import { containerId, runId } from "#model/step.ts";
 import { isRunning, isTemplate, type Unit } from "#model/unit.ts";
 import { sameValue } from "#model/value.ts";
@@ -17,11 +16,11 @@ import {
   type PlanInput,
 } from "../../primitives/input.ts";
 import { servicesLeftDown } from "../../primitives/left-down.ts";
-import { commandLineOf } from "../../primitives/service/units/command-line.ts";
 import { filesMatching } from "../../primitives/service/units/environment.ts";
 import { unitFilesOf, unitNamedBy } from "../../primitives/service/units/files.ts";
 import { dropInNamesOf, ownNameOf } from "../../primitives/service/units/names.ts";
 import { isSkipped } from "../skipped.ts";
+import { programBehind, programsConcerned } from "./programs.ts";
 
 /** Stands in for the instance of something that we cannot ask about, and so assume to be running. */
 const ASSUMED = "assumed";
@@ -33,6 +32,9 @@ export interface Reader {
   /** Reads that are no longer declared. They count only for what is being given back. */
   former: Read[];
   program?: Program;
+  answers?: Answers;
+  /** A module declares it or the unit that it is part of, or did until this plan. */
+  isDeclared?: boolean;
   unit?: Unit;
   /** Undefined where it is not running. */
   instance: string | undefined;
@@ -68,21 +70,53 @@ export function readersOf(input: Known, places: ReadonlySet<string>, after: Disk
       consumer.type === "commands" ? [consumer.name, `${consumer.name}.service`] : [],
     ),
   );
+  const declared = new Map(
+    [...consumers].filter(
+      ([target, { consumer }]) => consumer.modules.length > 0 || ledger.consumers.get(target)?.declared,
+    ),
+  );
+  const programs = programsConcerned(input, places, after, supervised);
   const found = [
-    ...programUnits(input, places, after, supervised),
+    ...programs.flatMap(({ unit }) => unit ?? []),
     ...unitsDefinedBy(observation, places, after),
     ...servicesLeftDown(ledger),
   ];
   for (const name of found) if (!supervised.has(name)) add(undeclared(name));
-  return [...consumers].map(([target, each]) => {
+  const readers = [...consumers].map(([target, each]): Reader => {
     const state = stateOf(input, each.consumer, after);
+    // As with Debian's postgresql.service, which stands for all of its clusters.
+    const wholes = (state.program ? (state.unit?.dependencies.PartOf ?? []) : []).flatMap(
+      (name) => declared.get(addressOf("service", name)) ?? [],
+    );
+    const spared = wholes.flatMap(({ consumer }) =>
+      consumer.reads.filter(({ onChange }) => onChange === "none"),
+    );
     return {
       target,
       ...each,
+      ...(spared.length > 0 && {
+        consumer: { ...each.consumer, reads: [...each.consumer.reads, ...spared] },
+      }),
       ...state,
+      answers: observation.answers?.get(target),
+      isDeclared: declared.has(target) || wholes.length > 0,
       knownInstance: isSkipped(observation, each.consumer) ? undefined : state.instance,
     };
   });
+  return [...readers, ...programs.flatMap(({ unit, program }) => (unit ? [] : readerWithNoUnit(program)))];
+}
+
+/** It reads its files at each use, so it counts as a service that is not running, whose files are only validated. */
+function readerWithNoUnit(program: Program): Reader {
+  const consumer: Consumer = { ...undeclared(program.name), type: "commands" };
+  return {
+    target: targetOf(consumer),
+    consumer,
+    former: [],
+    program,
+    instance: undefined,
+    knownInstance: undefined,
+  };
 }
 
 export function undeclared(name: string): Consumer {
@@ -105,42 +139,6 @@ function merged(a: Consumer, b: Consumer): Consumer {
     health: [...a.health, ...b.health],
     sensitive: a.sensitive || b.sensitive,
   };
-}
-
-/**
- * The units of known programs that may read the places. A stopped program counts only if one of its own paths is
- * written, so that the file is validated. If systemd cannot be asked, that rule holds for every program.
- */
-function programUnits(
-  input: Known,
-  places: ReadonlySet<string>,
-  after: Disk,
-  supervised: Set<string>,
-): string[] {
-  const { live, disk } = input.observation;
-  const isTouched = ({ path }: Read): boolean => {
-    const reached = followed(after, path);
-    return [...places].some((place) => isWithin(place, reached) || isWithin(place, path));
-  };
-  // Such a path may be read by another copy of the program, as in a container.
-  const isReadElsewhere = ({ path }: Read): boolean =>
-    input.revision.consumers.some(
-      ({ type, reads }) =>
-        (type === "container" || type === "commands") &&
-        reads.some((read) => isWithin(read.path, path) || isWithin(path, read.path)),
-    );
-  return PROGRAMS.flatMap((program) => {
-    const { name, units, reads, generator } = program;
-    if (places.size === 0 || [name, ...units].some((each) => supervised.has(each))) return [];
-    if (!isInstalled(program, disk)) return [];
-    if (live && !live.systemdTrouble) {
-      const running = units.filter((unit) => instanceOfUnit(live.units.get(unit)) !== undefined);
-      if (running.length > 0 || generator || reads.some(isReadElsewhere)) return running;
-    }
-    if (live?.systemdTrouble?.absent || !reads.some(isTouched)) return [];
-    const declared = units.find((unit) => input.revision.consumers.some((each) => each.name === unit));
-    return declared ?? units.find((unit) => unitFilesOf(disk, unit).fragment) ?? units.slice(0, 1);
-  });
 }
 
 /** The running units whose own files change. A drop-in for all services restarts only declared and known ones. */
@@ -183,7 +181,7 @@ function stateOf(
     const isNew = !unitFilesOf(disk, name).fragment && unitFilesOf(after, name).fragment !== undefined;
     return {
       instance: (left ?? !isNew) ? ASSUMED : undefined,
-      program: programBehind(disk, name),
+      program: programBehind(input, name, undefined, after),
     };
   }
   const unit = live.units.get(name);
@@ -192,16 +190,6 @@ function stateOf(
   return {
     unit,
     instance: isJob ? undefined : instanceOfUnit(unit),
-    program:
-      programBehind(disk, name) && programOf(name, [commandLineOf(disk, name), ...(unit?.execStart ?? [])]),
+    program: programBehind(input, name, unit, after),
   };
-}
-
-function programBehind(disk: Disk, unit: string): Program | undefined {
-  const program = programOf(unit);
-  return program && isInstalled(program, disk) ? program : undefined;
-}
-
-function isInstalled({ generator }: Program, disk: Disk): boolean {
-  return generator === undefined || typeAt(disk, generator) !== "absent";
 }

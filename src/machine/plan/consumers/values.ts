@@ -12,7 +12,8 @@ export const ABSENT_INPUT = "absent";
 export interface FileValues {
   /** Undefined where the file cannot tell. */
   pathOf(spelling: KeySpelling): string[] | undefined;
-  topKeys(): string[] | undefined;
+  /** The keys at the top, or in an ini file those of each section. */
+  settings(): string[][] | undefined;
   key(path: string[] | undefined): string;
   whole(): string;
   without(keys: string[][]): FileValues;
@@ -43,7 +44,14 @@ export function valuesIn(
   };
   const values: FileValues = {
     pathOf: (spelling) => parsed((file) => file.pathOf(spelling)),
-    topKeys: () => parsed((file) => file.topKeys()),
+    settings: () =>
+      parsed((file) =>
+        file.topKeys().flatMap((top) => {
+          const section = format === "ini" ? file.meaning([top]) : undefined;
+          const isSection = typeof section === "object" && section !== null && !Array.isArray(section);
+          return isSection ? Object.keys(section).map((key) => [top, key]) : [[top]];
+        }),
+      ),
     key: (path) => (path && parsed((file) => ofMeaning(file.meaning(path)))) ?? ofBytes(),
     whole: () => parsed((file) => ofMeaning(file.meaning())) ?? ofBytes(),
     without(keys) {

@@ -1,5 +1,5 @@
 // What a change to services means for Docker and its containers. The planner knows Docker only through this file.
-import { DAEMON_JSON, docker, DOCKER_TARGET, DOCKER_UNIT } from "#config/programs/docker.ts";
+import { DAEMON_JSON, DOCKER_TARGET, DOCKER_UNIT } from "#config/programs/docker.ts";
 import { hasType, type Target } from "#model/address.ts";
 import type { ContainerStep } from "#model/container.ts";
 import type { Diagnostic } from "#model/diagnostic.ts";
@@ -97,7 +97,7 @@ function withNoWayBack(disruption: Disruption): Disruption {
 export function runtimeObstacle(live: Live | undefined, after: Disk, action: Action): Obstacle | undefined {
   const { consumer, verb, program, disruptions } = action;
   const { systemdTrouble, dockerTrouble } = verb === "watch" ? {} : (live ?? {});
-  const [isContainer, isDaemon] = [consumer.type === "container", program?.name === docker.name];
+  const [isContainer, isDaemon] = [consumer.type === "container", action.target === DOCKER_TARGET];
   // Docker asks systemd for each container's cgroup, so it could stop the old container and hang on the new one.
   if (isContainer && systemdTrouble?.absent === false)
     return { reason: "SystemdUnavailable", message: systemdTrouble.message };

@@ -6,7 +6,7 @@ import { groupBy } from "#model/group-by.ts";
 import { once } from "#model/once.ts";
 import { explained } from "../disk/shared-edit.ts";
 import type { PlanDraft } from "../draft.ts";
-import { blockIgnoredEndpoints } from "../service/sshd-socket.ts";
+import { blockIgnoredEndpoints } from "../service/sockets.ts";
 import { blockUnheededKeys } from "./keys/claims.ts";
 import { blockUnrevoked, type LapsedKey } from "./keys/revoked-keys.ts";
 

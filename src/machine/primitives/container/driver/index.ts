@@ -70,7 +70,7 @@ export const containers: Driver = {
 /** Docker is reloaded before any container stops, and before its own restart, since a pull may need what it loads. */
 async function prepareDocker(pass: Pass, job: Job): Promise<void> {
   const { run, undoing } = pass;
-  if (job.verb === "reload" && job.program?.name === "docker") return load(pass, job);
+  if (job.verb === "reload" && job.program && job.target === DOCKER_TARGET) return load(pass, job);
   if (fateOfDocker(job.disruptions) !== "restart" || pass.progressOn(job).begun) return;
   if (undoing && !(await hasPreparationToUndo(pass, job))) return;
   const states = await systemOf(run.host).systemd.states([DOCKER_UNIT]);

@@ -1,9 +1,10 @@
-import { programNamed } from "#config/programs/index.ts";
+import { DOCKER_TARGET } from "#config/programs/docker.ts";
+import { programUsed } from "#config/programs/index.ts";
 import { addressOf, type Target } from "#model/address.ts";
 import { Failure } from "#model/diagnostic.ts";
 import type { Restorable } from "#model/intent.ts";
 import type { UnitAction } from "#model/unit.ts";
-import { COMMAND_TIMEOUT_MS, demand } from "../../../host/demand.ts";
+import { ProgramFailure } from "../../../host/demand.ts";
 import { reloadDocker } from "../../container/driver/daemon.ts";
 import { containersToRestore, restoreContainers, stopContainers } from "../../container/driver/restore.ts";
 import type { Pass } from "../../driver/pass.ts";
@@ -12,16 +13,11 @@ import type { Job } from "../../inverse.ts";
 import { nameOfTarget } from "../../step-names.ts";
 import { isSocket, servicesInTheWay } from "../units/blast.ts";
 import { controlOf, showUnit, systemOf } from "./controls.ts";
-import { reloadNginx } from "./nginx.ts";
+import { followLog } from "./logs.ts";
+import { reloadProgram } from "./read-back.ts";
 
 const RESTORE_TIMEOUT_MS = 300_000;
 const DOING = { start: "Starting", stop: "Stopping", restart: "Restarting", reload: "Reloading" };
-
-/** The programs whose reload exits 0 even when they refuse the files, each with a reload that reads the result back. */
-const PROVEN_RELOADS: Record<string, (run: Run, job: Job) => Promise<void>> = {
-  docker: (run, { program }) => reloadDocker(run, program?.keys ?? []),
-  nginx: ({ host }, { consumer }) => reloadNginx(host, controlOf(host, consumer)),
-};
 
 export async function instanceOf({ run }: Pass, { consumer }: Job): Promise<string | undefined> {
   return (await controlOf(run.host, consumer).look()).instance;
@@ -49,8 +45,9 @@ export async function disturb(
     const socket = consumer.name.replace(/\.service$/, ".socket");
     await systemOf(run.host).systemd.resetFailed([consumer.name, socket, ...restore.units]);
   }
-  if (programNamed(job.program?.name)?.generator) await systemOf(run.host).systemd.daemonReload();
-  if (inTheWay.length === 0) return control.act(verb);
+  // A socket that is a known program is made from its files, by a systemd generator.
+  if (job.program && isSocket(consumer.name)) await systemOf(run.host).systemd.daemonReload();
+  if (inTheWay.length === 0) return quotingLog(run, job, () => control.act(verb));
   // The socket closes first, or the next connection would start its service again.
   await control.act("stop");
   for (const name of inTheWay) await systemOf(run.host).systemd.act("stop", name, RESTORE_TIMEOUT_MS);
@@ -63,13 +60,26 @@ async function runningInTheWay({ host }: Run, { consumer }: Job, verb: UnitActio
 }
 
 async function reload(run: Run, job: Job): Promise<void> {
-  const { program, consumer } = job;
-  const proven = program && PROVEN_RELOADS[program.name];
-  if (proven) return proven(run, job);
-  const argv = programNamed(program?.name)?.reload;
-  if (argv === undefined) return controlOf(run.host, consumer).act("reload");
-  const timeoutMs = consumer.timeoutMs ?? COMMAND_TIMEOUT_MS;
-  await demand(run.host.commands, argv, timeoutMs, "ReloadFailed", argv.join(" "));
+  if (job.program && job.target === DOCKER_TARGET) return reloadDocker(run, job.program.keys);
+  const program = programUsed(job.program, job.consumer);
+  return program ? reloadProgram(run, job, program) : controlOf(run.host, job.consumer).act("reload");
+}
+
+/** A program with a log of its own tells that, and not the journal, why it did not start. */
+async function quotingLog(
+  { host }: Run,
+  { program, consumer }: Job,
+  work: () => Promise<void>,
+): Promise<void> {
+  const log = programUsed(program, consumer)?.log;
+  const logged = log === undefined ? undefined : followLog(host, consumer.name, log);
+  try {
+    await work();
+  } catch (error) {
+    if (!logged || !(error instanceof ProgramFailure)) throw error;
+    const lines = (await logged()).filter((line) => !error.output.includes(line));
+    throw new ProgramFailure(error.reason, error.message, [error.output, ...lines].join("\n"));
+  }
 }
 
 /** A connection to our new socket, such as a health check's, may have started its service, which holds the new ports. */

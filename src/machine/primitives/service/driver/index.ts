@@ -16,7 +16,7 @@ import { controlOf, systemOf } from "./controls.ts";
 import { disturb, instanceOf, restoreCollateral, stopActivated } from "./disturb.ts";
 import { reboot } from "./reboot.ts";
 import { approvedBlast, diedWith, hasDriftedInput } from "./recheck.ts";
-import { validateConsumer } from "./validators.ts";
+import { noteEarlierFault, validateConsumer } from "./validators.ts";
 import { verifyAgain, verifyJobs } from "./verify.ts";
 import { endWrites } from "./written.ts";
 
@@ -27,6 +27,7 @@ export const services: Driver = {
     verify: forEachPass(async (pass) => {
       await recordUnsure(pass);
       await verifyJobs(pass);
+      await noteEarlierFault(pass);
     }),
     confirm: forEachPass(verifyAgain),
   },

@@ -9,7 +9,7 @@ import type { System } from "../../../host/host.ts";
 import { olderComposeNames } from "../../container/adoption.ts";
 import type { Live, Trouble } from "../../input.ts";
 import { servicesLeftDown } from "../../left-down.ts";
-import { socketsToSee } from "../sshd-socket.ts";
+import { socketsToSee } from "../sockets.ts";
 
 /** What the modules name. */
 export interface Named {

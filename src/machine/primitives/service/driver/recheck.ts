@@ -1,5 +1,5 @@
 // The last look before something is disturbed: the plan may be minutes old, or from before a crash.
-import { programNamed } from "#config/programs/index.ts";
+import { programUsed } from "#config/programs/index.ts";
 import { addressOf, namesOfType, type Target } from "#model/address.ts";
 import { Failure, unlessFailure } from "#model/diagnostic.ts";
 import type { Disruption } from "#model/disruption.ts";
@@ -127,7 +127,7 @@ function unplannedStops({ intent }: Run, { collateral }: Blast): Target[] {
 export async function approvedBlast(pass: Pass, job: Job, verb: UnitAction | "reboot"): Promise<Restorable> {
   const { run, group, undoing } = pass;
   if (undoing) run.survey = undefined;
-  const hasOwnReload = verb === "reload" && programNamed(job.program?.name)?.reload !== undefined;
+  const hasOwnReload = verb === "reload" && programUsed(job.program, job.consumer)?.reload !== undefined;
   const blast = hasOwnReload ? NO_BLAST : await blastNow(run, job, verb);
   const surprises = unplannedStops(run, blast);
   const ours = undoing && surprises.length > 0 ? await startedWith(pass, job) : [];

@@ -1,13 +1,14 @@
-import { programNamed } from "#config/programs/index.ts";
-import type { Action } from "#model/intent.ts";
+import { programUsed } from "#config/programs/index.ts";
+import { linePattern } from "#config/programs/patterns.ts";
+import { failureOf, type Action } from "#model/intent.ts";
 import { nameOf } from "#model/paths.ts";
-import { NOT_FOUND } from "../../../host/commands.ts";
 import { COMMAND_TIMEOUT_MS, demand, ProgramFailure } from "../../../host/demand.ts";
 import type { Pass } from "../../driver/pass.ts";
 import type { Run } from "../../driver/run.ts";
 import { makeFolders } from "../../path/driver/new-folders.ts";
 import { nameOfTarget } from "../../step-names.ts";
 import { showUnit } from "./controls.ts";
+import { environmentOf, isUnavailable, nameOfCommand } from "./program-commands.ts";
 
 /** Runs the consumer's validators, and its program's, on the files in place. */
 export async function validateConsumer(pass: Pass, action: Action): Promise<void> {
@@ -26,30 +27,66 @@ export async function validateConsumer(pass: Pass, action: Action): Promise<void
       "ValidateFailed",
       `the validate command of ${consumer.name}`,
     );
-  await validateProgram(run, action, timeoutMs);
+  const refusal = await refusalOfProgram(run, action);
+  if (refusal === undefined) return;
+  REFUSALS.set(action, refusal);
+  throw refusal;
+}
+
+/** What each program's validator said of our change. It may hold secrets, so it is never stored. */
+const REFUSALS = new WeakMap<Action, ProgramFailure>();
+
+/** Once a refused change is undone, validates again, and says so if the program refuses the old files too. */
+export async function noteEarlierFault({ run, group, undoing }: Pass): Promise<void> {
+  const failed = undoing ? failureOf(run.events, group) : undefined;
+  const action = group.actions.find((each) => REFUSALS.has(each));
+  const earlier = failed && action && (await refusalOfProgram(run, action));
+  if (!earlier) return;
+  // Line numbers, times and process ids differ from one run to the next.
+  const gist = ({ output }: ProgramFailure): string => output.replaceAll(/\d+/g, "");
+  const note =
+    gist(earlier) === gist(REFUSALS.get(action)!)
+      ? "That fault was there before this change: the check fails in the same way without it."
+      : `The check also fails without this change: ${run.describe(group, earlier)}`;
+  await run.record({
+    ...failed,
+    failure: { ...failed.failure, message: `${failed.failure.message}\n${note}` },
+  });
 }
 
 /** Also for a program that is not running, which would otherwise meet a bad file at its next start. */
-async function validateProgram({ host, warnings }: Run, action: Action, timeoutMs: number): Promise<void> {
-  const {
-    validate: [command, ...words] = [],
-    noValidator,
-    runtimeFolder,
-  } = programNamed(action.program?.name) ?? {};
-  if (command === undefined) return;
-  const unit = await showUnit(host, action.consumer.name);
+async function refusalOfProgram(
+  { host, warnings }: Run,
+  action: Action,
+): Promise<ProgramFailure | undefined> {
+  const { consumer, verb, program: use } = action;
+  const program = programUsed(use, consumer);
+  const [command, ...words] = program?.validate ?? [];
+  if (program === undefined || command === undefined) return undefined;
+  const { cannotValidate, runtimeFolder } = program;
+  const unit = consumer.type === "unit" ? await showUnit(host, consumer.name) : undefined;
   if (runtimeFolder && unit?.loadState === "loaded") makeFolders(host.files, runtimeFolder);
   // The file that the unit runs is the one that must accept the files, whatever is on our PATH.
   const own = unit?.execStart.map((line) => line.split(" ")[0]!).find((path) => nameOf(path) === command);
-  const { ok, ending, stdout, stderr } = await host.commands.run([own ?? command, ...words], timeoutMs, {
-    needsSbin: true,
-  });
-  if (ok || noValidator?.test(stderr)) return;
-  const line = [command, ...words].join(" ");
-  // What these print when all is well is the whole configuration.
-  if (ending !== NOT_FOUND) throw new ProgramFailure("ValidateFailed", `${line} ${ending}`, stderr || stdout);
-  if (action.instance !== undefined)
-    warnings.push({
-      message: `the files of ${nameOfTarget(action)} were not validated, since ${command} was not found`,
+  const environment = environmentOf({ unit, action: verb === "watch" ? "none" : verb, keys: use?.keys });
+  const files = (use?.files ?? []).filter((path) => host.files.stat(path) !== undefined);
+  const runs = words.includes("{}")
+    ? files.map((path) => words.map((word) => (word === "{}" ? path : word)))
+    : [words];
+  for (const given of runs) {
+    const timeoutMs = consumer.timeoutMs ?? COMMAND_TIMEOUT_MS;
+    const result = await host.commands.run([own ?? command, ...given], timeoutMs, {
+      environment,
+      needsSbin: true,
     });
+    const { ok, ending, stdout, stderr } = result;
+    if (ok || (cannotValidate && linePattern(cannotValidate).test(stderr))) continue;
+    const what = `${nameOfCommand([command, ...given], "validator", program)} ${ending}`;
+    // What some print when all is well is the whole configuration.
+    if (!isUnavailable(result)) return new ProgramFailure("ValidateFailed", what, stderr || stdout);
+    if (action.instance !== undefined)
+      warnings.push({ message: `the files of ${nameOfTarget(action)} were not validated, since ${what}` });
+    break;
+  }
+  return undefined;
 }

@@ -2,6 +2,7 @@ import { ProgramFailure } from "../../../host/demand.ts";
 import { controlOf, type Control } from "./controls.ts";
 import { awaitHealth } from "./health.ts";
 import { awaitListening } from "./ports.ts";
+import { readBackStart } from "./read-back.ts";
 import { isBlind } from "#model/consumer.ts";
 import { lastEvent } from "#model/intent.ts";
 import { SETTLE_MS, type Pass } from "../../driver/pass.ts";
@@ -71,6 +72,8 @@ export async function verifyJobs(pass: Pass): Promise<void> {
   for (const watched of due.map((job) => new Watched(pass, job)))
     if (await pass.attempt(() => watched.verify())) passed.push(watched);
   WATCHED.set(pass, passed);
+  for (const job of pass.undoing ? [] : due)
+    if (job.verb !== "reload") await pass.attempt(() => readBackStart(pass.run, job));
 }
 
 export async function verifyAgain(pass: Pass): Promise<void> {

@@ -1,9 +1,11 @@
-// Where a socket unit listens for sshd, the socket alone decides the ports and addresses.
-import { SSHD_PATHS, sshdSocket, valuesOf } from "#config/programs/sshd.ts";
-import { claimsOn, type Claim, type Revision } from "#model/claim.ts";
+// Where a socket unit listens for a known program, the socket alone decides the ports and addresses.
+import { catalogOf } from "#config/programs/index.ts";
+import { capturedBy } from "#config/programs/patterns.ts";
+import { covers } from "#config/programs/program.ts";
+import { allClaims, claimsOn, type Claim, type Revision } from "#model/claim.ts";
 import { followed, typeAt } from "#model/disk.ts";
+import { distinctBy } from "#model/distinct.ts";
 import { oncePer } from "#model/once.ts";
-import { isWithin } from "#model/paths.ts";
 import { altersMachine, placeOf } from "#model/step.ts";
 import type { PlanDraft } from "../draft.ts";
 import { instanceOfUnit } from "../input.ts";
@@ -12,26 +14,32 @@ import { settingOf, unitFilesOf } from "./units/files.ts";
 interface Endpoint {
   module: string;
   path: string;
-  keyword: "Port" | "ListenAddress";
+  type: "port" | "address";
+  /** The setting, as in `Port 22`, and its value. */
+  words: string;
   value: string;
+  program: string;
+  sockets: string[];
 }
 
 export function socketsToSee(revision: Revision): string[] {
-  return endpointsIn(revision).length > 0 ? sshdSocket.units : [];
+  return [...new Set(endpointsIn(revision).flatMap(({ sockets }) => sockets))];
 }
 
 /** Blocks a module whose port or address the socket would not have. */
 export function blockIgnoredEndpoints(draft: PlanDraft): void {
   const declared = draft.declaredDisk;
   const { revision, observation } = draft.input;
-  for (const { module, path, keyword, value } of endpointsIn(revision)) {
-    const socket = sshdSocket.units.find((name) => willRun(draft, name));
-    if (socket === undefined) return;
+  for (const { module, path, type, words, value, program, sockets } of endpointsIn(revision)) {
+    const socket = sockets.find((name) => willRun(draft, name));
+    if (socket === undefined) continue;
     const streams = settingOf(unitFilesOf(declared(), socket).sections, "Socket", "ListenStream");
     const has = (stream: string): boolean =>
-      keyword === "Port" ? `:${stream}`.endsWith(`:${value}`) : stream.includes(value) || isEverywhere(value);
+      type === "port" ? `:${stream}`.endsWith(`:${value}`) : stream.includes(value) || isEverywhere(value);
     if (streams.some(has)) continue;
-    const isGenerated = typeAt(observation.disk, sshdSocket.generator) !== "absent";
+    // A socket that is a known program itself is made from the files, by a systemd generator.
+    const maker = catalogOf(revision).programOf(socket);
+    const isGenerated = maker && (!maker.ifExists || typeAt(observation.disk, maker.ifExists) !== "absent");
     const place = followed(declared(), path);
     if (isGenerated && draft.steps.some((step) => placeOf(step) === place && altersMachine(step))) continue;
     const way = isGenerated
@@ -40,7 +48,7 @@ export function blockIgnoredEndpoints(draft: PlanDraft): void {
     draft.block(
       module,
       "Shadowed",
-      `${keyword} ${value} in ${path} has no effect, since ${socket} listens for sshd; ${way}`,
+      `${words} in ${path} has no effect, since ${socket} listens for ${program}; ${way}`,
     );
   }
 }
@@ -54,14 +62,21 @@ function willRun({ input: { revision, observation } }: PlanDraft, socket: string
   return instanceOfUnit(observation.live?.units.get(socket)) !== undefined;
 }
 
-const endpointsIn = oncePer(({ modules }: Revision): Endpoint[] =>
-  modules.flatMap(({ name: module, claims }) =>
-    claims.flatMap((claim) => {
-      if (!("path" in claim) || !SSHD_PATHS.some((own) => isWithin(claim.path, own))) return [];
-      return (["Port", "ListenAddress"] as const).flatMap((keyword) =>
-        valuesOf(keyword, textOf(claim)).map((value) => ({ module, path: claim.path, keyword, value })),
-      );
-    }),
+const endpointsIn = oncePer((revision: Revision): Endpoint[] =>
+  distinctBy(catalogOf(revision).withSockets(), ({ name }) => name).flatMap(
+    ({ name: program, reads, listens }) =>
+      allClaims(revision).flatMap((claim) => {
+        if (!("path" in claim) || !reads.some((read) => covers(read, claim.path))) return [];
+        const where = {
+          module: claim.origin.module,
+          path: claim.path,
+          program,
+          sockets: listens?.sockets ?? [],
+        };
+        return (["port", "address"] as const).flatMap((type) =>
+          capturedBy(listens?.[type], textOf(claim)).map((found) => ({ ...where, type, ...found })),
+        );
+      }),
   ),
 );
 
