@@ -5,6 +5,7 @@ import { execFileSync } from "node:child_process";
 import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
+import { readCatalog } from "./catalog.cjs";
 import { exercise } from "./package/exercise.js";
 
 const NODE_VERSIONS = [20, 22, 24];
@@ -13,6 +14,8 @@ const NEEDED = [
   "LICENSE",
   "README.md",
   "dist/NOTICES.txt",
+  "dist/catalog/programs.json",
+  ...readCatalog("programs").map(({ name }) => `dist/catalog/programs/${name}.yaml`),
   "dist/page/icon.svg",
   "dist/page/index.html",
   "dist/page/page.css",

@@ -46,7 +46,7 @@ export interface ProgramUse {
   spec?: ProgramSpec;
   /** The keys of its configuration that change. */
   keys: string[];
-  /** The files that change, where its validator takes one at a time. */
+  /** The files that are written, for its validator. */
   files?: string[];
 }
 

@@ -138,7 +138,7 @@ export const edits: Kind<FileEdit> = {
   },
 };
 
-function checkDialect({ format, dialect: name }: DeclaredSyntax, refuse: Complain): void {
+export function checkDialect({ format, dialect: name }: DeclaredSyntax, refuse: Complain): void {
   if (!format || !name || formatsWith(name).includes(format)) return;
   refuse(["dialect"], `is not one of the format ${format}`, `It is for ${formatsWith(name).join(" or ")}.`);
 }

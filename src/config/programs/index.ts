@@ -15,6 +15,8 @@ export interface Instance {
   program: Program;
 }
 
+const withNoUnit = oncePer((entry: NamedProgram) => ({ program: programFor(entry, undefined) }));
+
 /** The known programs: a user's own, and those of the catalogue that they do not replace. */
 export class Catalog {
   readonly own: readonly NamedProgram[];
@@ -42,7 +44,7 @@ export class Catalog {
   instances(paths: Iterable<string> = []): Instance[] {
     const given = [...paths];
     return this.#all().flatMap((entry): Instance[] => {
-      const alone = programFor(entry, undefined);
+      const alone = withNoUnit(entry).program;
       if (alone) return [{ unit: undefined, program: alone }];
       const names = unitsOf(entry.spec).flatMap(({ name, vars }) => {
         if (!name.includes("{")) return [name];
@@ -65,6 +67,14 @@ export class Catalog {
     return this.#all().flatMap(({ spec }) =>
       spec.listens?.sockets ? unitsOf(spec).flatMap(({ name }) => this.programOf(name) ?? []) : [],
     );
+  }
+
+  /** The format and dialect in which a known program reads the file. */
+  formatOf(file: string): Pick<ProgramRead, "format" | "dialect"> | undefined {
+    const reads = this.instances([file, ...ancestorsOf(file)]).flatMap(({ program }) =>
+      program.reads.filter((read) => (read.format ?? read.dialect) && covers(read, file)),
+    );
+    return reads.toSorted((a, b) => specificityOf(b) - specificityOf(a))[0];
   }
 
   /** What the known programs say of a file, by its path alone. That includes the reads that ignore it. */

@@ -3,6 +3,7 @@ import * as z from "zod";
 import { millisecondsOf } from "#model/duration.ts";
 import { once } from "#model/once.ts";
 import type { ProgramSpec } from "#model/program.ts";
+import { checkDialect } from "../kinds/edits.ts";
 import { argv, converted, flag, normalisePath, Refusal, word } from "../kinds/fields.ts";
 import type { Complain, Pointer } from "../kinds/kind.ts";
 import { readFields } from "../kinds/reads.ts";
@@ -141,8 +142,13 @@ export function checkProgram(spec: ProgramSpec, refuse: Complain): void {
     if (refusal) refuse(field, refusal.message, refusal.hint);
   }
   for (const [index, { path, keys }] of reads.entries())
-    if (keys && !reads.some((read) => read.path === path && read.format && read.format !== "text"))
+    if (
+      keys &&
+      !reads.some((read) => read.path === path && (read.format ?? read.dialect ?? "text") !== "text")
+    )
       refuse(["reads", index, "keys"], "needs a format that has keys", "Add format: to this read.");
+  for (const [index, read] of reads.entries())
+    checkDialect(read, (field, ...words) => refuse(["reads", index, ...field], ...words));
   if (spec.askKeys && !reads.some(({ format }) => format))
     refuse(["askKeys"], "needs a read with a format, since only such a file has keys");
   if (spec.units?.length) return;

@@ -3,6 +3,7 @@ import type { Diagnostic } from "#model/diagnostic.ts";
 import type { GeneratedSpec } from "#model/generated.ts";
 import type { Redactor } from "#model/redaction.ts";
 import { diagnostic, type Document, positionOf } from "../documents/document.ts";
+import { catalogOf } from "../programs/index.ts";
 import { checkContainers, checkPaths, checkServices, checkSettings, withoutRepeats } from "./conflicts.ts";
 import { mergeConsumers } from "./consumers.ts";
 import { Findings } from "./findings.ts";
@@ -68,7 +69,7 @@ export function lowerAll(
   const findings = new Findings(modules);
   const { specs, blocked } = findGenerated(modules, documents, withoutSecrets, findings);
   const scopes = { withoutSecrets, full: withSecrets(withoutSecrets, documents, specs, generated) };
-  const syntaxes = declaredSyntaxes(modules);
+  const syntaxes = declaredSyntaxes(modules, catalogOf({ programs }));
   const lowered = orderModules(
     modules.map((module) => lowerModule(module, scopes, syntaxes.forEdits, findings)),
     findings,

@@ -1,7 +1,9 @@
+import { inferFormat } from "#formats/index.ts";
 import type { Syntax } from "#model/part.ts";
 import { isMapping, type Mapping, type ModuleDocument } from "../documents/document.ts";
 import { syntaxOfEdit } from "../kinds/edits.ts";
 import { normalisePath } from "../kinds/fields.ts";
+import type { Catalog } from "../programs/index.ts";
 
 /** The syntax that the documents give a file, apart from what its path tells. */
 export type Syntaxes = (path: string) => Syntax | undefined;
@@ -9,8 +11,12 @@ export type Syntaxes = (path: string) => Syntax | undefined;
 /**
  * From the entries as written, so that one which is blocked still tells its file's syntax. An entry that names a dialect
  * counts first, then a container that takes the file for its variables, and then an entry that names only a format.
+ * A known program counts last.
  */
-export function declaredSyntaxes(modules: ModuleDocument[]): { forEdits: Syntaxes; forReads: Syntaxes } {
+export function declaredSyntaxes(
+  modules: ModuleDocument[],
+  catalog: Catalog,
+): { forEdits: Syntaxes; forReads: Syntaxes } {
   const entries = modules.flatMap((module) => module.entries);
   const listed = (field: string): Mapping[] =>
     entries
@@ -19,13 +25,22 @@ export function declaredSyntaxes(modules: ModuleDocument[]): { forEdits: Syntaxe
   const edits = entries.flatMap(({ kind, written }) => (kind === "edits" ? [written] : []));
   const reads = listed("reads");
   // Two edits that name different formats are a conflict, so one edit's format is not passed on to another.
-  const forEdits = firstOf([
+  const declared = firstOf([
     ...[...edits, ...reads].filter(({ dialect }) => dialect !== undefined),
     ...listed("env_file").map(({ path }) => ({ path, format: "docker-env" })),
     ...reads.filter(namesKeyedFormat),
   ]);
   const edited = firstOf(edits.filter(namesKeyedFormat));
-  return { forEdits, forReads: (path) => forEdits(path) ?? edited(path) };
+  const known = (path: string): Syntax | undefined => {
+    // The catalogue agrees with what paths tell, so it is loaded only for the others.
+    if (catalog.own.length === 0 && inferFormat(path) !== undefined) return undefined;
+    const read = catalog.formatOf(path);
+    return read && syntaxOfEdit({ ...read, path });
+  };
+  return {
+    forEdits: (path) => declared(path) ?? known(path),
+    forReads: (path) => declared(path) ?? edited(path) ?? known(path),
+  };
 }
 
 function namesKeyedFormat({ format }: Mapping): boolean {

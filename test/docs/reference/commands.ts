@@ -24,6 +24,7 @@ const GUIDES = {
   install: "fleets.md",
   controller: "fleets.md#the-controller",
   join: "fleets.md",
+  programs: "programs.md",
   pool: "fleets.md#steering-a-pool",
   impact: "workloads.md#impact",
   ui: "dashboard.md",

@@ -173,7 +173,7 @@ export function actionOf(
       name: program.name,
       spec: catalogOf(input.revision).own.find(({ name }) => name === program.name)?.spec,
       keys: [...new Set([...keys, ...(input.ledger.consumers.get(target)?.owed?.keys ?? [])])],
-      files: program.validate?.includes("{}")
+      files: program.validate
         ? [...writes.byPlace.keys()].filter((place) => isReadByProgram(reader, after, place))
         : undefined,
     };

@@ -8,11 +8,14 @@ import { openFile } from "../../primitives/disk/shared-edit.ts";
 
 export const ABSENT_INPUT = "absent";
 
+/** Names are shown and given to commands. Other text, such as a line of a private key, must be neither. */
+const SETTING_NAME = /^!?[A-Za-z_][\w.-]{0,62}$/;
+
 /** Fingerprints of what a file means to its reader. Where it does not parse, every byte counts for every key. */
 export interface FileValues {
   /** Undefined where the file cannot tell. */
   pathOf(spelling: KeySpelling): string[] | undefined;
-  /** The keys at the top, or in an ini file those of each section. */
+  /** The keys at the top, or in an ini file those of each section. Undefined where the file cannot tell. */
   settings(): string[][] | undefined;
   key(path: string[] | undefined): string;
   whole(): string;
@@ -44,14 +47,16 @@ export function valuesIn(
   };
   const values: FileValues = {
     pathOf: (spelling) => parsed((file) => file.pathOf(spelling)),
-    settings: () =>
-      parsed((file) =>
+    settings() {
+      const keys = parsed((file) =>
         file.topKeys().flatMap((top) => {
-          const section = format === "ini" ? file.meaning([top]) : undefined;
+          const section = format && formatOf(format) === "ini" ? file.meaning([top]) : undefined;
           const isSection = typeof section === "object" && section !== null && !Array.isArray(section);
           return isSection ? Object.keys(section).map((key) => [top, key]) : [[top]];
         }),
-      ),
+      );
+      return keys?.every((key) => SETTING_NAME.test(key.at(-1) ?? "")) ? keys : undefined;
+    },
     key: (path) => (path && parsed((file) => ofMeaning(file.meaning(path)))) ?? ofBytes(),
     whole: () => parsed((file) => ofMeaning(file.meaning())) ?? ofBytes(),
     without(keys) {

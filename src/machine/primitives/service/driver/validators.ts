@@ -2,11 +2,16 @@ import { programUsed } from "#config/programs/index.ts";
 import { linePattern } from "#config/programs/patterns.ts";
 import { failureOf, type Action } from "#model/intent.ts";
 import { nameOf } from "#model/paths.ts";
+import type { Unit } from "#model/unit.ts";
 import { COMMAND_TIMEOUT_MS, demand, ProgramFailure } from "../../../host/demand.ts";
+import type { Host } from "../../../host/host.ts";
 import type { Pass } from "../../driver/pass.ts";
 import type { Run } from "../../driver/run.ts";
+import { observeDisk } from "../../path/driver/disk.ts";
 import { makeFolders } from "../../path/driver/new-folders.ts";
 import { nameOfTarget } from "../../step-names.ts";
+import { variablesOf } from "../units/command-line.ts";
+import { environmentFilesOf } from "../units/environment.ts";
 import { showUnit } from "./controls.ts";
 import { environmentOf, isUnavailable, nameOfCommand } from "./program-commands.ts";
 
@@ -68,8 +73,12 @@ async function refusalOfProgram(
   if (runtimeFolder && unit?.loadState === "loaded") makeFolders(host.files, runtimeFolder);
   // The file that the unit runs is the one that must accept the files, whatever is on our PATH.
   const own = unit?.execStart.map((line) => line.split(" ")[0]!).find((path) => nameOf(path) === command);
-  const environment = environmentOf({ unit, action: verb === "watch" ? "none" : verb, keys: use?.keys });
   const files = (use?.files ?? []).filter((path) => host.files.stat(path) !== undefined);
+  const environment = {
+    ...(unit && trustedVariablesOf(host, unit)),
+    ...environmentOf({ unit, action: verb === "watch" ? "none" : verb, keys: use?.keys }),
+    LIGHTFOOT_FILES: files.join("\n"),
+  };
   const runs = words.includes("{}")
     ? files.map((path) => words.map((word) => (word === "{}" ? path : word)))
     : [words];
@@ -89,4 +98,12 @@ async function refusalOfProgram(
     break;
   }
   return undefined;
+}
+
+/** A program's files may name its unit's variables. A file that the service can write must not steer a command of root's. */
+function trustedVariablesOf({ files, user }: Host, { name }: Unit): Record<string, string> {
+  const disk = observeDisk(files, user.uid);
+  const ours = environmentFilesOf(disk, name).filter((path) => files.stat(path)?.uid === user.uid);
+  const { PATH: _, ...variables } = Object.fromEntries(variablesOf(disk, name, ours));
+  return variables;
 }

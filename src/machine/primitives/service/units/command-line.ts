@@ -1,22 +1,35 @@
-import type { Disk } from "#model/disk.ts";
-import { keyAt } from "../../disk/shared-edit.ts";
+import { unlessFailure } from "#model/diagnostic.ts";
+import { bytesAt, type Disk } from "#model/disk.ts";
+import { keyAt, openFile } from "../../disk/shared-edit.ts";
 import { environmentFilesOf } from "./environment.ts";
 import { settingOf, unitFilesOf } from "./files.ts";
 
 /** A service's `ExecStart` with its variables filled in, since distributions keep a daemon's flags in those. */
 export function commandLineOf(disk: Disk, unit: string): string {
-  const files = unitFilesOf(disk, unit);
-  const assignments = settingOf(files.sections, "Service", "Environment")
-    .flatMap((line) => line.match(/(?:"[^"]*"|'[^']*'|\S)+/g) ?? [])
-    .map((word) => word.replaceAll(/["']/g, ""));
-  const valueOf = (name: string): string | undefined =>
-    environmentFilesOf(disk, unit)
-      .map((path) => keyAt(disk, path, "env", [name]))
-      .findLast((value) => typeof value === "string") ??
-    assignments.findLast((each) => each.startsWith(`${name}=`))?.slice(name.length + 1);
-  return settingOf(files.sections, "Service", "ExecStart")
+  const variables = variablesOf(disk, unit);
+  return settingOf(unitFilesOf(disk, unit).sections, "Service", "ExecStart")
     .join(" ")
-    .replaceAll(/\$\{?(\w+)\}?/g, (_, name: string) => valueOf(name) ?? "");
+    .replaceAll(/\$\{?(\w+)\}?/g, (_, name: string) => variables.get(name) ?? "");
+}
+
+/** What a service's `Environment` and `EnvironmentFile` give it. `files` are the ones to read. */
+export function variablesOf(
+  disk: Disk,
+  unit: string,
+  files = environmentFilesOf(disk, unit),
+): Map<string, string> {
+  const assigned = settingOf(unitFilesOf(disk, unit).sections, "Service", "Environment")
+    .flatMap((line) => line.match(/(?:"[^"]*"|'[^']*'|\S)+/g) ?? [])
+    .map((word) => word.replaceAll(/["']/g, "").split(/=(.*)/s));
+  const inFiles = files.flatMap((path) => {
+    const file = unlessFailure(() => openFile(path, "env", bytesAt(disk, path)));
+    return (file?.topKeys() ?? []).map((name) => [name, keyAt(disk, path, "env", [name])]);
+  });
+  return new Map(
+    [...assigned, ...inFiles].flatMap(([name, value]) =>
+      typeof name === "string" && typeof value === "string" ? [[name, value]] : [],
+    ),
+  );
 }
 
 /** A command line for a unit, in which every argument stays exactly the text that it is. */
