@@ -1,7 +1,7 @@
 // `npm run bench -- [NAME...]`. With no name, all that need neither root nor the lab.
 import { cpus } from "node:os";
 
-const IN_THE_LAB = ["live", "system", "workloads", "fleet", "dashboard"];
+const IN_THE_LAB = ["live", "readers", "system", "workloads", "fleet", "dashboard"];
 const BENCHMARKS = ["files", "start", "hosts", "agent", "rollout", ...IN_THE_LAB];
 const names =
   process.argv.length > 2 ? process.argv.slice(2) : BENCHMARKS.filter((name) => !IN_THE_LAB.includes(name));

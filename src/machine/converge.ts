@@ -118,9 +118,7 @@ class Session {
     this.listener.notice(`Finishing "${open.intent.occasion.command}", which was interrupted.`);
     const redactor = (this.tally.redactor = redactorOfIntent(this.#host, stored, open.intent.documents));
     const { listener } = this;
-    return this.#recordResult(
-      await finish(this.#host, stored, open, { listener, redactor, isResumed: true }),
-    );
+    return this.#record(await finish(this.#host, stored, open, { listener, redactor, isResumed: true }));
   }
 
   async run(): Promise<Outcome> {
@@ -146,7 +144,7 @@ class Session {
         plan = await this.#plan(prepared, (decisions = { ...decisions, approve: plan.approval }));
 
       const finished = isLast ? undefined : await this.#carryOut(plan, prepared, decisions, request);
-      if (finished && !this.#recordResult(finished)) return this.tally.outcome(plan, { wasCarriedOut: true });
+      if (finished && !this.#record(finished, plan)) return this.tally.outcome(plan, { wasCarriedOut: true });
       const problems = finished?.events.filter(({ event }) => event === "failed" || event === "owed") ?? [];
       if (problems.some((event) => event.event === "owed" || (event.event === "failed" && event.stale)))
         staleRounds++;
@@ -169,8 +167,8 @@ class Session {
   }
 
   /** Returns false if the intent stays open for a reboot. */
-  #recordResult(finished: Finished): boolean {
-    this.tally.add(finished);
+  #record(finished: Finished, plan?: Plan): boolean {
+    this.tally.add(finished, plan);
     this.#ledger = finished.ledger ?? this.#ledger;
     return finished.ledger !== undefined;
   }

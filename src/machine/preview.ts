@@ -3,10 +3,8 @@ import type { Ledger } from "#model/ledger.ts";
 import type { Outcome } from "#model/outcome.ts";
 import type { ModuleStatus, Plan } from "#model/plan.ts";
 import type { Host } from "./host/host.ts";
-import { observe, planOn, type DesiredState } from "./observe/index.ts";
-import { askingAbout } from "./observe/programs.ts";
+import { planOn, type DesiredState } from "./observe/index.ts";
 import { ledgerAfter } from "./plan/commit.ts";
-import { explain, type Explanation } from "./plan/explain.ts";
 import { redactedPlan, redactorOfIntent, withFormerSecrets } from "./redaction.ts";
 import { render, type Rendered } from "./render.ts";
 import { decisionsOf, wantedBy, type Request } from "./request.ts";
@@ -100,14 +98,6 @@ export function outcomeOf(
     warnings,
     redactor,
   };
-}
-
-export async function explainPath(host: Host, request: Request, path: string): Promise<Explanation> {
-  const { desired } = desiredStateOf(host, request);
-  const { seen, surveyed } = await observe(host, desired);
-  const input = { ...desired, observation: { ...seen, live: await surveyed() } };
-  const explanation = explain(await askingAbout(host, input, path), path);
-  return desired.redactor.report(explanation);
 }
 
 /**

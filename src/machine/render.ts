@@ -1,6 +1,7 @@
 import { spell } from "#config/documents/document.ts";
 import type { Due, Moment, Stored } from "#secrets/index.ts";
 import { blockedWork, dueWork, valuesOf, warningsOf } from "#secrets/index.ts";
+import { namesByAddress } from "#model/client.ts";
 import type { Fingerprinter } from "#model/fingerprint.ts";
 import type { GeneratedSpec } from "#model/generated.ts";
 import type { Ledger } from "#model/ledger.ts";
@@ -28,6 +29,8 @@ export interface Rendered extends Pick<PlanInput, "revision" | "inputs" | "given
   /** The generated values that are still to be made, which the revision shows as "known after apply". */
   due: (Due & { isNew: boolean })[];
   redactor: Redactor;
+  /** By address: the name of the Machine that has it. */
+  machineNames: ReadonlyMap<string, string>;
 }
 
 export function render(documents: Documents, context: RenderContext): Rendered {
@@ -75,6 +78,9 @@ export function render(documents: Documents, context: RenderContext): Rendered {
       Object.keys(revision.modules.find(({ name }) => name === module)?.readings ?? {}).some((reading) =>
         isOfDocument(reading, document),
       ),
+    machineNames: namesByAddress(
+      all.flatMap((each) => (each.kind === "Machine" ? { name: each.name, address: each.spec.address } : [])),
+    ),
     specs,
     moment,
     due: due.map((work) => ({ ...work, isNew: !stored.has(work.name) })),

@@ -49,6 +49,8 @@ export interface Request {
   forceFile?: boolean;
   allow: Level;
   approve?: string;
+  /** `allow` also covers undeclared readers, in a plan whose approval a pool will ask for. */
+  allowsUndeclared?: boolean;
 }
 
 export interface Wanted {
@@ -132,6 +134,7 @@ export function decisionsOf(request: Request, wanted: Wanted, files: Files): Dec
   return {
     allow,
     approve,
+    allowsUndeclared: request.allowsUndeclared,
     about: request.about,
     take,
     force,

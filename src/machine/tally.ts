@@ -45,11 +45,17 @@ export class Tally {
       if (!this.#warnings.some(({ message }) => message === warning.message)) this.#warnings.push(warning);
   }
 
-  add({ intent, events, ledger, warnings }: Finished): void {
+  /** `plan` is the one that the intent was made from, if this command made it. Only that knows the clients. */
+  add({ intent, events, ledger, warnings }: Finished, plan?: Plan): void {
+    const clients = new Map(plan?.disruptions.map((each) => [keyOfDisruption(each), each.clients]));
     for (const step of stepsTaken(intent, events)) this.#steps.push({ ...step, done: true });
     this.#leftovers.push(...leftovers(intent, events));
     for (const disruption of disruptionsMade(intent, events))
-      this.#disruptions.push({ ...disruption, done: true });
+      this.#disruptions.push({
+        ...disruption,
+        clients: clients.get(keyOfDisruption(disruption)),
+        done: true,
+      });
     for (const status of statusesAfter(intent, events)) {
       const isOpen = ledger === undefined && !isClosed(status.name, { intent, events });
       this.#statuses.set(status.name, isOpen ? { ...status, ...REBOOTING } : status);

@@ -1,4 +1,5 @@
 import type { Target } from "./address.ts";
+import type { Client } from "./client.ts";
 
 export const LEVELS = ["none", "reload", "restart", "cutover"] as const;
 
@@ -24,6 +25,20 @@ export interface Disruption {
   risk?: string;
   /** It needs the real systemd, Docker or kernel, which `--root` never touches. */
   skipped?: boolean;
+  /** No module says that it reads the files, so it needs an approval whatever level is allowed. */
+  undeclared?: Evidence[];
+  /** Who is connected to it now. It changes by itself, so nothing stores it, and no approval depends on it. */
+  clients?: Client[];
+}
+
+/** Why a service seems to read a file. */
+export interface Evidence {
+  path: string;
+  evidence: string;
+}
+
+export function isUndeclared({ undeclared, skipped }: Pick<Disruption, "undeclared" | "skipped">): boolean {
+  return undeclared !== undefined && !skipped;
 }
 
 export function exceeds(level: Level, limit: Level): boolean {

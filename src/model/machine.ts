@@ -45,7 +45,11 @@ export interface ReportedModule extends ModuleStatus {
   evidence?: Partial<Record<OverrideType, string>>;
 }
 
-export type ReportedDisruption = Pick<Disruption, "target" | "action" | "collateral" | "returns" | "skipped">;
+/** Only a preview has `clients`, since a status would have to be written at each new connection. */
+export type ReportedDisruption = Pick<
+  Disruption,
+  "target" | "action" | "collateral" | "returns" | "skipped" | "undeclared" | "clients"
+>;
 
 /** What a machine would do. It names things, and holds no contents. */
 export interface PlanSummary {

@@ -25,6 +25,12 @@ export function* ancestorsOf(path: string): Generator<string> {
   for (let folder = parentOf(path); folder !== "/"; folder = parentOf(folder)) yield folder;
 }
 
+/** Each path once, without those that are under another. */
+export function outermost(paths: readonly string[]): string[] {
+  const all = new Set(paths);
+  return [...all].filter((path) => ![...ancestorsOf(path)].some((folder) => all.has(folder)));
+}
+
 export const STATE_FOLDER = "/var/lib/lightfoot";
 /** Names the process of an entry of `commands` while that runs. */
 export const RUNNING_NOTE = `${STATE_FOLDER}/running`;

@@ -61,6 +61,8 @@ export interface Plan {
 export interface Decisions {
   allow: Level;
   approve?: string;
+  /** `allow` also covers undeclared readers, in a plan whose approval a pool will ask for. */
+  allowsUndeclared?: boolean;
   take: readonly string[];
   force: readonly string[];
   /** The force file's times: it forces all drift that is older. */

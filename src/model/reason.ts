@@ -4,6 +4,7 @@ export type Reason =
   // A module that is Ready, Pending, Held, Drifted or AwaitingApproval.
   | "AsDeclared" | "Released" | "Changes" | "Releasing" | "RestartOwed" | "SecretDue" | "Groundwork"
   | "Interrupted" | "Rebooting" | "Found" | "Drift" | "Contested" | "Reload" | "Restart" | "Cutover"
+  | "UndeclaredReader"
   // Blocked.
   | "NeedsModule" | "MissingModule" | "MissingValue" | "TemplateFailed" | "InvalidValue" | "Conflict"
   | "Unparsable" | "EditRefused" | "Shadowed" | "Generated" | "UnsafeLink" | "NoProc" | "Unmanageable"

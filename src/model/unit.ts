@@ -40,6 +40,11 @@ export interface Unit {
   environmentFiles: string[];
   /** Each `ExecStart` command's arguments, joined by spaces, with variables unexpanded. May hold secrets. */
   execStart: string[];
+  /** Each is absent where the unit does not set it. The folders are relative to /etc. */
+  configurationDirectories?: string[];
+  workingDirectory?: string;
+  /** Under `KillMode=process`, a stop ends only the main process. */
+  sparesChildren?: boolean;
   /** False where systemd refuses to start it on request, as for `RefuseManualStart`. */
   canStart: boolean;
   canReload: boolean;

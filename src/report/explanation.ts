@@ -33,7 +33,7 @@ export function explanationText({ path, resolved, owners, readers }: Explanation
 }
 
 function readerLines(reader: ReaderExplained, all: readonly ReaderExplained[], style: Style): string[] {
-  const { target, keys, onChange, knownFrom, running, level, disruptions } = reader;
+  const { target, keys, onChange, knownFrom, evidence, running, level, disruptions } = reader;
   const hasKeys = all.some((other) => other.target === target && other.keys);
   const unkeyed = hasKeys ? ", any other key" : "";
   const what = keys ? `, ${keys.length > 1 ? "the keys" : "the key"} ${listed(keys)}` : unkeyed;
@@ -41,9 +41,11 @@ function readerLines(reader: ReaderExplained, all: readonly ReaderExplained[], s
   const [due, idle] = hasType(target, "command")
     ? ["a change runs it again", "it has not run yet"]
     : [`a change is a ${level}`, "it is not running"];
+  const asks = evidence ? ", which needs an approval" : "";
+  const how = evidence ? `discovered: ${printable(evidence)}` : `known from ${source}`;
   const effect = onChange === "none" ? "a change needs nothing" : running ? due : idle;
   return [
-    `  ${style.bold(printable(nameOfTarget(reader)))}${printable(what)}: ${effect} ${style.dim(`(known from ${source})`)}`,
+    `  ${style.bold(printable(nameOfTarget(reader)))}${printable(what)}: ${effect}${asks} ${style.dim(`(${how})`)}`,
     ...disruptionLines(disruptions, style).map((line) => `  ${line}`),
   ];
 }

@@ -63,8 +63,22 @@ export function jsonDisruption({
   omitted,
   risk,
   skipped,
+  undeclared,
+  clients,
 }: Disruption): Disruption {
-  return { target, action, because, collateral, follows, returns, omitted, risk, skipped };
+  return {
+    target,
+    action,
+    because,
+    collateral,
+    follows,
+    returns,
+    omitted,
+    risk,
+    skipped,
+    undeclared,
+    clients,
+  };
 }
 
 function jsonCauses(causes: readonly Cause[]): CauseReport[] {

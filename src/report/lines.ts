@@ -7,6 +7,7 @@ import type { Redactor } from "#model/redaction.ts";
 import { spelledOut } from "#model/setting.ts";
 import { counted, listed } from "#model/wording.ts";
 import { notesOf, otherPackageLines, SKIPPED, type ResourceChange } from "./changes.ts";
+import { clientsSentence } from "./clients.ts";
 import { diffOf } from "./diff.ts";
 import { printable, type Look, type Paint, type Style } from "./style.ts";
 
@@ -84,13 +85,18 @@ export function disruptionLines(
     return `${each.collateral ? "  " : ""}! ${verb} ${printable(nameOfTarget(each))}`;
   });
   const width = Math.max(0, ...heads.map((head) => head.length));
-  return disruptions.map(({ action, because, returns, skipped }, index) => {
+  return disruptions.flatMap((disruption, index) => {
+    const { action, because, returns, skipped, collateral } = disruption;
     const head = heads[index] ?? "";
     const paint = action === "reload" ? style.cyan : returns === "never" ? style.red : style.magenta;
     const afterwards = returns
       ? `; ${returns === "never" ? style.red(RETURNS.never) : RETURNS[returns]}`
       : "";
-    return `  ${paint(head)}${" ".repeat(width - head.length)}  because ${printable(because)}${afterwards}${skipped ? style.dim(` (${SKIPPED})`) : ""}`;
+    const clients = clientsSentence(disruption);
+    return [
+      `  ${paint(head)}${" ".repeat(width - head.length)}  because ${printable(because)}${afterwards}${skipped ? style.dim(` (${SKIPPED})`) : ""}`,
+      ...(clients ? [`${collateral ? "  " : ""}      ${style.yellow(printable(clients))}`] : []),
+    ];
   });
 }
 

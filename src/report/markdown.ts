@@ -4,13 +4,14 @@ import type { Outcome } from "#model/outcome.ts";
 import type { ModuleStatus } from "#model/plan.ts";
 import { counted } from "#model/wording.ts";
 import { changesOf, type ResourceChange } from "./changes.ts";
+import { clientsSentence } from "./clients.ts";
 import { diagnosticText } from "./diagnostics.ts";
 import { changeLines, RETURNS, stayingLines } from "./lines.ts";
 import { printable, styleOf, type Look } from "./style.ts";
 import { summaryOf } from "./text.ts";
 
 /** GitHub takes comments of up to 65,536 characters. Each part has its own share, so that none crowds out another. */
-const ROOM = { disruptions: 20_000, waiting: 8000, warnings: 5000, changes: 28_000 };
+const ROOM = { disruptions: 17_000, clients: 3000, waiting: 8000, warnings: 5000, changes: 28_000 };
 
 const HEADLINES = {
   none: "nothing is disturbed",
@@ -42,6 +43,13 @@ export function markdownReport(outcome: Outcome, { verbose }: Pick<Look, "verbos
     rows.length > 0
       ? ["| Action | Target | Because | Afterwards | Module |", "|---|---|---|---|---|", ...rows]
       : [],
+    within(
+      "clients",
+      outcome.disruptions
+        .flatMap((each) => clientsSentence(each) ?? [])
+        .map((text) => `- **Clients** ${code(text)}`),
+      "disruption",
+    ),
     within(
       "waiting",
       waiting.map(({ name, state, message }) => `- **${state}** ${code(name)}: ${code(message)}`),

@@ -1,4 +1,4 @@
-import { levelOf } from "#model/disruption.ts";
+import { isUndeclared, levelOf } from "#model/disruption.ts";
 import type { Outcome } from "#model/outcome.ts";
 import type { State } from "#model/plan.ts";
 import type { Tense } from "./text.ts";
@@ -34,7 +34,10 @@ export function nextCommands(
   const cutsOver = (name: string): boolean =>
     level === "cutover" &&
     levelOf(disruptions.filter((each) => each.modules.includes(name) && !each.skipped)) === "cutover";
-  const approving = (names: string[]): string[] => (names.some(cutsOver) ? approve : []);
+  const guesses = (name: string): boolean =>
+    disruptions.some((each) => each.modules.includes(name) && isUndeclared(each));
+  const approving = (names: string[]): string[] =>
+    names.some(cutsOver) || names.some(guesses) ? approve : [];
   const [held, drifted, awaiting] = [named("Held"), named("Drifted"), named("AwaitingApproval")];
   const isOpen = modules.some(
     ({ state, reason }) =>

@@ -92,3 +92,24 @@ test("ten thousand changes share boxes, all that stops keeps its own, and no two
     a.x < b.x + b.width && b.x < a.x + a.width && a.y < b.y + b.height && b.y < a.y + a.height;
   expect(nodes.filter((a) => nodes.some((b) => a !== b && overlaps(a.box, b.box)))).toEqual([]);
 });
+
+test("clients hang on what they are connected to, and the quieter ones share a box", () => {
+  const clients = [
+    { from: "container:shop", port: 5432, connections: 9 },
+    { from: "container:shop", socket: "/run/db.sock", connections: 1 },
+    ...["web-2", "service:api.service", "10.0.0.7", "10.0.0.8"].map((from) => ({
+      from,
+      port: 5432,
+      connections: 1,
+    })),
+  ];
+  const graph = new PlanGraph([], [{ ...restart("service:db", []), clients }]);
+  expect(fates(graph)).toEqual({
+    db: "Restarts",
+    "container shop": "Loses 10 connections",
+    "web-2": "Loses 1 connection",
+    api: "Loses 1 connection",
+    "2 more clients": "Loses 2 connections",
+  });
+  expect(links(graph)).toEqual(["db > container shop", "db > web-2", "db > api", "db > 2 more clients"]);
+});

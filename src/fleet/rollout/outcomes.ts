@@ -1,7 +1,8 @@
-import { LEVELS } from "#model/disruption.ts";
+import { mergedClients } from "#model/client.ts";
+import { isUndeclared, LEVELS } from "#model/disruption.ts";
 import type { Drain } from "#model/pool.ts";
 import { groupBy } from "#model/group-by.ts";
-import type { PlanSummary } from "#model/machine.ts";
+import type { PlanSummary, ReportedDisruption } from "#model/machine.ts";
 import { waitsForPerson, type ModuleStatus } from "#model/plan.ts";
 import type { MachineRow } from "#model/pool-report.ts";
 
@@ -46,7 +47,9 @@ export function groupOutcomes(plans: readonly MachinePlan[]): OutcomeGroup[] {
     JSON.stringify([
       [plan.error, plan.changes > 0, plan.omitted, plan.lostValues, plan.drain !== undefined],
       plan.disruptions
-        .map((each) => `${each.target} ${each.action} ${each.collateral} ${each.returns}`)
+        .map(
+          (each) => `${each.target} ${each.action} ${each.collateral} ${each.returns} ${isUndeclared(each)}`,
+        )
         .toSorted(),
       plan.waiting.map(({ name, state, message }) => `${name} ${state} ${message}`).toSorted(),
     ]);
@@ -57,7 +60,7 @@ export function groupOutcomes(plans: readonly MachinePlan[]): OutcomeGroup[] {
       level,
       changes: own.reduce((most, { changes }) => Math.max(most, changes), 0),
       resources: [...new Set(own.flatMap(({ resources }) => resources))],
-      disruptions,
+      disruptions: disruptions.map((each) => withClientsOn(own, each)),
       omitted,
       lostValues,
       drains: drain && own.flatMap((each) => each.drain ?? []),
@@ -68,4 +71,13 @@ export function groupOutcomes(plans: readonly MachinePlan[]): OutcomeGroup[] {
   const rank = ({ level, changes, error }: OutcomeGroup): number =>
     error ? LEVELS.length + 1 : LEVELS.indexOf(level) + Number(changes > 0) / 2;
   return groups.toSorted((a, b) => rank(a) - rank(b) || b.machines.length - a.machines.length);
+}
+
+/** The disruption with its clients on all the machines. */
+function withClientsOn(plans: readonly MachinePlan[], disruption: ReportedDisruption): ReportedDisruption {
+  if (disruption.clients === undefined) return disruption;
+  const alike = plans
+    .flatMap(({ disruptions }) => disruptions)
+    .filter(({ target, action }) => target === disruption.target && action === disruption.action);
+  return { ...disruption, clients: mergedClients(alike.flatMap(({ clients = [] }) => clients)) };
 }

@@ -1,7 +1,7 @@
 // A slot is one machine's share of the budget, held from its drain until it is back.
 import { must } from "#model/bug.ts";
 import { timestampOf } from "#model/condition.ts";
-import { exceeds } from "#model/disruption.ts";
+import { exceeds, isUndeclared } from "#model/disruption.ts";
 import { isUnderway, type ReportedPlan } from "#model/machine.ts";
 import type { Halt, PoolSpec, Rollout, Slot } from "#model/pool.ts";
 import {
@@ -136,11 +136,11 @@ export function wantsCordon({ drains, phase }: Slot): boolean {
 
 /**
  * Steps that `--root` skips need no approval, but a drain is real even then. The loss of a generated value always needs
- * one, since it cannot be undone.
+ * one, since it cannot be undone. So does the restart of an undeclared reader, which is a guess.
  */
 function needsApproval(member: Member, plan: ReportedPlan, { allow }: PoolSpec): boolean {
   const level = willDrain(member, plan) ? plan.level : plan.levelToApprove;
-  return exceeds(level, allow) || plan.lostValues !== undefined;
+  return exceeds(level, allow) || plan.lostValues !== undefined || plan.disruptions.some(isUndeclared);
 }
 
 /** The entries of `spec.approved` that approve the plan, along with what its drain would lose. */

@@ -1,4 +1,6 @@
 // Where one machine stands: what it is doing, or why it is not.
+import { nameIn } from "#model/address.ts";
+import { isUndeclared } from "#model/disruption.ts";
 import { isUnderway, type MachineReport, type ReportedPlan } from "#model/machine.ts";
 import type { Rollout, Slot } from "#model/pool.ts";
 import { listed } from "#model/wording.ts";
@@ -167,7 +169,9 @@ function progressWithPlan(member: Member, report: MachineReport, gate: Gate | un
 
 function whatNeedsApproval(member: Member, plan: ReportedPlan): string {
   const { level, omitted, lostValues } = plan;
+  const guessed = plan.disruptions.filter(isUndeclared).map(({ target }) => nameIn(target));
   const effects = [
+    ...(guessed.length > 0 ? [`restarts the undeclared reader ${listed(guessed)}`] : []),
     ...(omitted ? [`releases the left-out module ${listed(omitted)}`] : []),
     ...(lostValues ? [`loses the generated value ${listed(lostValues)}`] : []),
     ...(willDrain(member, plan) ? ["drains the Node"] : []),

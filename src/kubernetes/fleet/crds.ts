@@ -105,6 +105,19 @@ function summaryFields() {
     collateral: z.boolean().describe("It is disturbed only because something else is."),
     returns: z.enum(["itself", "restored", "never"]).optional().describe("How it comes back."),
     skipped: flag("The agent runs with --root, and leaves it alone."),
+    undeclared: list(
+      z.object({ path: text("A file that changes."), evidence: text("Why it seems to read the file.") }),
+      "No module says that it reads these, so it always needs an approval.",
+    ).optional(),
+    clients: list(
+      z.object({
+        from: text("service:NAME, container:NAME or an address."),
+        port: count("The TCP port.").optional(),
+        socket: text("The Unix socket.").optional(),
+        connections: count("How many."),
+      }),
+      "Who is connected to it. Only in a preview.",
+    ).optional(),
   });
   return {
     id: text("Its ID."),

@@ -6,8 +6,10 @@ import { inBatches, type Kube } from "../client/client.ts";
 import { ignoring } from "../client/errors.ts";
 import { SECRETS } from "../client/resources.ts";
 import { keyOf } from "../object.ts";
+import { mergedClients, namesByAddress } from "#model/client.ts";
 import { timestampOf } from "#model/condition.ts";
 import { Failure } from "#model/diagnostic.ts";
+import type { PreviewAnswer } from "#model/machine.ts";
 import { pause } from "#os/daemon/waiting.ts";
 import { expiryOf, placeOfMachine, previewPatch, revisionSecretOf, type MachineObject } from "./resources.ts";
 import type { FleetWatch } from "./pool-report.ts";
@@ -34,6 +36,12 @@ export async function previewOnMachines(
     else asked.push({ machine, payload: target.payload.toString("base64") });
   }
   const names = asked.map(({ machine }) => machine.metadata.name);
+  const machineNames = namesByAddress(
+    [...watch.machines.values()].map(({ metadata, spec }) => ({
+      name: metadata.name,
+      address: typeof spec?.address === "string" ? spec.address : undefined,
+    })),
+  );
   try {
     await inBatches(asked, ({ machine, payload }) => {
       const expires = timestampOf(Date.now() + timeoutMs + GRACE_MS);
@@ -43,7 +51,7 @@ export async function previewOnMachines(
     while (plans.size < targets.size && !deadline.aborted) {
       for (const name of names) {
         const answer = watch.machines.get(name)?.status?.previews?.find((each) => each.id === id);
-        if (answer) plans.set(name, answer);
+        if (answer && !plans.has(name)) plans.set(name, withMachineNames(answer, machineNames));
       }
       progress(plans.size, targets.size);
       await pause(POLL_MS, deadline);
@@ -58,6 +66,14 @@ export async function previewOnMachines(
     machine,
     ...(plans.get(machine) ?? { ...NO_PLAN, error: silence(machine) }),
   }));
+}
+
+/** An agent is not told of the other Machines, so it knows their connections only by address. */
+function withMachineNames(answer: PreviewAnswer, names: ReadonlyMap<string, string>): PreviewAnswer {
+  const disruptions = answer.disruptions.map((each) =>
+    each.clients ? { ...each, clients: mergedClients(each.clients, names) } : each,
+  );
+  return { ...answer, disruptions };
 }
 
 /** A machine that no pool has selected yet has no Secret. */

@@ -1,3 +1,4 @@
+import type { Process } from "#model/process.ts";
 import type { Commands } from "./commands.ts";
 import type { Docker } from "./docker.ts";
 import type { Files } from "./files.ts";
@@ -27,6 +28,7 @@ export interface System {
   mountedPlaces(): (place: string) => boolean;
   /** Each is like `80/tcp`. */
   listeningPorts(): Set<string>;
+  processes(): Process[];
   /** How a unit can run this same Lightfoot. */
   self: string[];
 }

@@ -10,6 +10,7 @@ import { EngineClient } from "./real-docker.ts";
 import { RealFiles } from "./real-files.ts";
 import { lockFile } from "./real-lock.ts";
 import { realNetwork } from "./real-network.ts";
+import { runningProcesses } from "./real-processes.ts";
 import { Systemctl } from "./real-systemd.ts";
 import fs from "node:fs";
 import os from "node:os";
@@ -40,6 +41,7 @@ function realSystem(commands: Commands): System {
     bootId: () => fs.readFileSync("/proc/sys/kernel/random/boot_id", "utf8").trim(),
     mountedPlaces,
     listeningPorts,
+    processes: runningProcesses,
     self: ownCommand(),
   };
 }

@@ -1,7 +1,7 @@
 import { must } from "#model/bug.ts";
-import { Failure } from "#model/diagnostic.ts";
+import { Failure, Timeout } from "#model/diagnostic.ts";
 import { absentUnit, isTemplate, UNIT_SUFFIX, type Unit, type UnitAction } from "#model/unit.ts";
-import type { CommandResult, Commands } from "./commands.ts";
+import { NOT_FOUND, type CommandResult, type Commands } from "./commands.ts";
 import { JOURNAL_FIELDS, lastWordsIn, parseUnits, SHOWN_PROPERTIES } from "./systemd-output.ts";
 import type { Systemd } from "./systemd.ts";
 import type { Reason } from "#model/reason.ts";
@@ -165,7 +165,12 @@ function answered(result: CommandResult): CommandResult {
 
 function unavailable(result: CommandResult): Failure {
   const why = errorTextOf(result) || `systemctl ${result.ending}`;
-  return failureSaying("SystemdUnavailable", `systemd is not available: ${why}`);
+  const message = `systemd is not available: ${why}`;
+  // A signal, as when our own unit is stopped, leaves the question unanswered. It does not show that systemd is absent.
+  const isUnanswered = result.exitCode === undefined && result.ending !== NOT_FOUND;
+  return isUnanswered
+    ? new Timeout("SystemdUnavailable", message)
+    : failureSaying("SystemdUnavailable", message);
 }
 
 /** What systemctl said, on one line, without its advice on which command to run next. */

@@ -12,6 +12,7 @@ import { preview, statusOf } from "../preview.ts";
 import { declarationOf, undeclarableFlags } from "../primitives/container/declaration.ts";
 import { observeDisk } from "../primitives/path/driver/disk.ts";
 import { loosePathsOf, type Notes, PathEntries, serviceOf } from "./entries.ts";
+import { withReaders } from "./readers.ts";
 
 interface InitTargets {
   paths: string[];
@@ -53,7 +54,7 @@ export async function firstModule(host: Host, name: string, named: InitTargets):
         message: `${String(service.name)} has only some of the links that enable it, so enabled is left out`,
       });
     }
-  const spec = { ...paths.lists, services, containers };
+  const spec = { ...paths.lists, services: await withReaders(host, services, paths, notes), containers };
   const outcome = await planOf(host, name, spec);
   const changes = changesIn(outcome, name);
   if (changes.length > 0)

@@ -3,8 +3,10 @@ import { allClaims } from "#model/claim.ts";
 import { targetOf, type Consumer } from "#model/consumer.ts";
 import { Failure } from "#model/diagnostic.ts";
 import { distinctBy } from "#model/distinct.ts";
+import { once } from "#model/once.ts";
 import type { Plan } from "#model/plan.ts";
 import type { Redactor } from "#model/redaction.ts";
+import { altersMachine, placeOf } from "#model/step.ts";
 import type { Host } from "../host/host.ts";
 import { judgeClaims } from "../plan/claims.ts";
 import { finishPlan, needsSurvey } from "../plan/index.ts";
@@ -17,13 +19,19 @@ import { namedBy, observeLive, surveyLive } from "../primitives/service/driver/l
 import { observeAccounts } from "../primitives/setting/driver/accounts/ids.ts";
 import { redactedPlan } from "../redaction.ts";
 import { readOriginal } from "../store/originals.ts";
+import { withClients } from "./clients.ts";
 import { planAsking } from "./programs.ts";
 import { observeSettings } from "./settings.ts";
+import { observeUsage } from "./usage.ts";
 
 /** How many `status` commands run at once. */
 const STATUS_BATCH = 8;
 
-export type DesiredState = Omit<PlanInput, "observation"> & { redactor: Redactor };
+export type DesiredState = Omit<PlanInput, "observation"> & {
+  redactor: Redactor;
+  /** By address: the name of the Machine that has it. */
+  machineNames: ReadonlyMap<string, string>;
+};
 
 type Adjust = (seen: Observation) => Observation;
 
@@ -46,13 +54,26 @@ async function unredactedPlan(host: Host, desired: DesiredState, adjust: Adjust)
   };
   const draft = judge(seen);
   if (!needsSurvey(draft)) return finishPlan(draft, draft.input);
-  const live = await surveyed();
-  const input = { ...desired, observation: { ...draft.input.observation, live } };
+  const processes = once(() => host.system?.processes() ?? []);
+  const writes = draft.steps.filter((step) => altersMachine(step) && placeOf(step));
+  const { observation } = draft.input;
+  const { live, usage, failure } = await observeUsage(
+    { commands: host.commands, disk: observation.disk, surveying: surveyed(), processes },
+    [...new Set(writes.flatMap((step) => placeOf(step) ?? []))],
+  );
   // The first look saw only the containers that modules name, and the others can affect these steps.
   const isJudgedAgain =
     live?.daemon && draft.steps.some((step) => hasType(step.id, "container") || unlinks(step));
   const judged = isJudgedAgain ? judge({ ...seen, live }) : draft;
-  return planAsking(host, input, (known) => finishPlan(judged, known));
+  if (failure) for (const { module } of writes) judged.block(module, failure.reason, failure.message);
+  const input = { ...desired, observation: { ...observation, live, usage } };
+  const plan = await planAsking(host, input, (known) => finishPlan(judged, known));
+  if (live === undefined) return plan;
+  const { machineNames } = desired;
+  return {
+    ...plan,
+    disruptions: await withClients(host.commands, { live, processes, machineNames }, plan.disruptions),
+  };
 }
 
 interface Observed {

@@ -1,6 +1,6 @@
 // Which modules need an approval, and what an approval covers.
 import { must } from "#model/bug.ts";
-import { exceeds, levelOf, LEVELS, type Disruption, type Level } from "#model/disruption.ts";
+import { exceeds, isUndeclared, levelOf, LEVELS, type Disruption, type Level } from "#model/disruption.ts";
 import { publicDigest } from "#model/fingerprint.ts";
 import type { HeldBack } from "#model/ledger.ts";
 import { waitsForPerson, type ModuleStatus } from "#model/plan.ts";
@@ -22,6 +22,18 @@ export function levelToApprove(disruptions: readonly Disruption[] | undefined): 
   return levelOf((disruptions ?? []).filter(({ skipped }) => !skipped));
 }
 
+/** An undeclared reader is a guess, so no level covers its restart. */
+export function needsApproval(
+  { decisions }: PlanInput,
+  disruptions: readonly Disruption[] = [],
+  allow: Level,
+): boolean {
+  return (
+    exceeds(levelToApprove(disruptions), allow) ||
+    (!decisions.allowsUndeclared && disruptions.some(isUndeclared))
+  );
+}
+
 /**
  * An ID is a digest of the modules above some level, their changes and what those would stop. So a plan made with one
  * `--allow` can be approved under another, and a change to a harmless module leaves the ID valid. Modules that failed
@@ -35,7 +47,7 @@ export function approvalOf(
 ): Approval {
   const { allow, approve } = input.decisions;
   const above = (limit: Level): string[] =>
-    [...disruptions].flatMap(([name, own]) => (exceeds(levelToApprove(own), limit) ? [name] : [])).toSorted();
+    [...disruptions].flatMap(([name, own]) => (needsApproval(input, own, limit) ? [name] : [])).toSorted();
   const digests = new Map<string, string>();
   const digestOf = (name: string): string => {
     const digest = digests.get(name) ?? moduleDigest(input, name, steps, disruptions.get(name) ?? []);
@@ -50,7 +62,7 @@ export function approvalOf(
   const wasShown = (name: string): boolean => input.ledger.heldBack.get(name)?.approval === approve;
   const fresh = above(allow).filter((name) => !isEarlier(name));
   const waiting = above("none").filter(
-    (name) => !failed.includes(name) && exceeds(levelToApprove(disruptions.get(name)), allowOf(input, name)),
+    (name) => !failed.includes(name) && needsApproval(input, disruptions.get(name), allowOf(input, name)),
   );
   const id = idOf(fresh.some((name) => going.has(name)) ? fresh : waiting) ?? idOf(above("none"));
   if (approve === undefined) return { id, covered: new Set() };

@@ -38,8 +38,10 @@ export interface ReaderExplained {
   /** Absent where it is the whole, or all the keys that no other entry names. */
   keys?: string[];
   onChange: Reaction;
-  /** `reads`, `unit`, or the name of the known program. */
+  /** `reads`, `unit`, `discovery`, or the name of the known program. */
   knownFrom: string;
+  /** Why a discovered reader seems to read it. */
+  evidence?: string;
   running: boolean;
   level: Level;
   disruptions: Disruption[];
@@ -50,16 +52,7 @@ export function explain(input: PlanInput, path: string): Explanation {
   const { disk } = input.observation;
   const reached = followed(disk, path);
   const concerns = (place: string): boolean => isWithin(place, reached) || isWithin(place, path);
-  // Pretend that a missing file exists, so that its future readers are found.
-  const isMissing = typeAt(disk, reached) === "absent";
-  const seen = isMissing
-    ? overlay(disk, new Map([[reached, { type: "file", bytes: NO_BYTES, mode: 0o644 }]]))
-    : disk;
-  const forecast = new Forecast(
-    { ...input, observation: { ...input.observation, disk: seen } },
-    [],
-    [reached],
-  );
+  const forecast = forecastAt(input, [reached, ...(input.observation.usage?.places ?? [])]);
   const readers = forecast.readers.flatMap((reader) => {
     const inputs = [...forecast.inputsOf(reader).before.values()].filter(
       (each) => each.source !== "former" && each.places.some(concerns),
@@ -72,6 +65,17 @@ export function explain(input: PlanInput, path: string): Explanation {
     owners: ownersOf(input, concerns),
     readers,
   };
+}
+
+/** The readers of the places. A missing file is taken to exist, so that its future readers are found. */
+export function forecastAt(input: PlanInput, places: readonly string[]): Forecast {
+  const { disk } = input.observation;
+  const missing = places.filter((place) => typeAt(disk, place) === "absent");
+  const seen = overlay(
+    disk,
+    new Map(missing.map((place) => [place, { type: "file", bytes: NO_BYTES, mode: 0o644 }])),
+  );
+  return new Forecast({ ...input, observation: { ...input.observation, disk: seen } }, [], places);
 }
 
 function ownersOf(
@@ -110,6 +114,7 @@ function keyClaimed(claim: Claim): string | undefined {
 
 function knownFrom(source: Input["source"], { program }: Reader): string {
   if (source === "program") return program?.name ?? source;
+  if (source === "discovered") return "discovery";
   return source === "unit" ? source : "reads";
 }
 
@@ -136,6 +141,7 @@ function explainReader(
       keys: alike.every(({ key }) => key) ? alike.map(({ label }) => label) : undefined,
       onChange: reaction,
       knownFrom: knownFrom(source, reader),
+      evidence: source === "discovered" ? reader.discovered?.[0]?.evidence : undefined,
       running: reader.instance !== undefined,
       level: levelOf(disruptions),
       disruptions,

@@ -1,5 +1,5 @@
 import type { Diagnostic } from "#model/diagnostic.ts";
-import { exceeds, keyOfDisruption, levelOf, type Disruption } from "#model/disruption.ts";
+import { keyOfDisruption, levelOf, type Disruption } from "#model/disruption.ts";
 import { distinctBy } from "#model/distinct.ts";
 import { groupBy } from "#model/group-by.ts";
 import type { Work } from "#model/intent.ts";
@@ -9,7 +9,7 @@ import { changesOurContainers } from "../primitives/container/runtime.ts";
 import type { PlanDraft } from "../primitives/draft.ts";
 import { withoutGranted } from "../primitives/handover.ts";
 import type { PlanInput } from "../primitives/input.ts";
-import { allowOf, approvalOf, heldBackAfter, levelToApprove } from "./approval.ts";
+import { allowOf, approvalOf, heldBackAfter, needsApproval } from "./approval.ts";
 import { markStaying } from "./claims.ts";
 import { effectsOf, type Effects } from "./consumers/index.ts";
 import { consumerRecords } from "./consumers/records.ts";
@@ -64,7 +64,7 @@ export function finishPlan(draft: PlanDraft, input: PlanInput): Plan {
   if (retry.length > decisions.retry.length)
     return finishPlan(draft, { ...input, decisions: { ...decisions, retry } });
   const isAbove = (name: string): boolean =>
-    exceeds(levelToApprove(withoutGranted(input, name, disruptionsOf(name))), allowOf(input, name));
+    needsApproval(input, withoutGranted(input, name, disruptionsOf(name)), allowOf(input, name));
   const unapproved = (): ModuleStatus[] =>
     [...waiting.going()]
       .filter((name) => isAbove(name) && !approval.covered.has(name))
@@ -176,8 +176,10 @@ function plannedDisruptions(
     const key = keyOfDisruption(disruption);
     const known = planned.get(key);
     const lead = known && (!known.returns || disruption.returns) ? known : disruption;
+    const evidence = [...(known?.undeclared ?? []), ...(disruption.undeclared ?? [])];
     planned.set(key, {
       ...lead,
+      undeclared: evidence.length > 0 ? distinctBy(evidence, ({ path }) => path) : undefined,
       omitted: known?.omitted ?? disruption.omitted,
       modules: [...new Set([...(known?.modules ?? []), ...modules])],
       causes: all.causes.get(disruption.target),

@@ -1,5 +1,5 @@
 import { hasType } from "#model/address.ts";
-import type { Disruption } from "#model/disruption.ts";
+import { isUndeclared, type Disruption } from "#model/disruption.ts";
 import { groupBy } from "#model/group-by.ts";
 import type { ModuleFailure } from "#model/ledger.ts";
 import type { ModuleStatus } from "#model/plan.ts";
@@ -11,6 +11,7 @@ import type { PlanInput } from "../primitives/input.ts";
 import { CONTESTED_MINUTES, CONTESTED_REVERTS } from "../primitives/ownership.ts";
 import { nameOfStep, nameOfTarget } from "../primitives/step-names.ts";
 import { levelToApprove } from "./approval.ts";
+import { undeclaredLines } from "./discovery/wording.ts";
 import type { Needs } from "./stages.ts";
 
 export function readyStatus(name: string): ModuleStatus {
@@ -47,11 +48,14 @@ export function awaitingApproval(name: string, disruptions: readonly Disruption[
   const too = others.length > 0 ? `, which also stops ${listed(others.map(nameOfTarget))}` : "";
   const risks = disruptions.flatMap((each) => (each.risk ? `; ${nameOfTarget(each)} ${each.risk}` : []));
   const why = disruptions.some(({ omitted }) => omitted) ? "is left out, and its release " : "";
+  const guesses = disruptions.filter(isUndeclared);
   return {
     name,
     state: "AwaitingApproval",
-    reason: capitalised(level),
-    message: `${why}${sentenceOf(disruptions)}${too}${risks.join("")}`,
+    reason: guesses.length > 0 ? "UndeclaredReader" : capitalised(level),
+    message: [`${why}${sentenceOf(disruptions)}${too}${risks.join("")}`, ...undeclaredLines(guesses)].join(
+      "\n",
+    ),
   };
 }
 

@@ -7,6 +7,7 @@ import type { Disk } from "#model/disk.ts";
 import type { Fingerprinter } from "#model/fingerprint.ts";
 import type { Ledger } from "#model/ledger.ts";
 import type { Decisions } from "#model/plan.ts";
+import type { Process } from "#model/process.ts";
 import type { Answers } from "#model/program.ts";
 import type { SettingsSeen } from "#model/setting.ts";
 import { isRunning, type Unit } from "#model/unit.ts";
@@ -42,6 +43,8 @@ export interface Observation {
   live?: Live;
   /** What running programs have answered. They are asked only once a plan would disturb them. */
   answers?: ReadonlyMap<Target, Answers>;
+  /** Absent where no file changes. */
+  usage?: Usage;
   /** The plan is made from documents alone, so a file that they do not declare may still exist. */
   imagined?: boolean;
 }
@@ -67,6 +70,34 @@ export interface Live {
   listening?: ReadonlySet<string>;
   systemdTrouble?: Trouble;
   dockerTrouble?: Trouble;
+}
+
+/** What is needed to discover the readers of some places. */
+export interface Usage {
+  places: readonly string[];
+  services: readonly RunningService[];
+  packages: readonly PackageFiles[];
+}
+
+export interface RunningService {
+  name: string;
+  /** Absent where systemd does not answer. */
+  unit?: Unit;
+  main?: Process;
+  /** Those that see the machine's files, and that are no person's session. */
+  processes: Process[];
+  /** False for a unit that set something up, and stays active with no process. */
+  isDaemon: boolean;
+  /** The paths of the programs and scripts that tell what it is. */
+  programs: string[];
+}
+
+export interface PackageFiles {
+  name: string;
+  /** The source package that it was built from. */
+  source: string;
+  /** Its units and programs, and what it has under /etc. */
+  paths: string[];
 }
 
 export interface Trouble {

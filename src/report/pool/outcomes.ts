@@ -1,7 +1,10 @@
+import { undeclaredLines } from "#machine/plan/discovery/wording.ts";
+import { isUndeclared } from "#model/disruption.ts";
 import type { ReportedDisruption } from "#model/machine.ts";
 import { counted, listed } from "#model/wording.ts";
 import { nameOfTarget } from "#machine/primitives/step-names.ts";
 import type { OutcomeGroup } from "#fleet/rollout/outcomes.ts";
+import { clientsSentence } from "../clients.ts";
 import { printable, type Look, type Style } from "../style.ts";
 import { drainLines, removalLines } from "./consequences.ts";
 
@@ -12,12 +15,13 @@ export function outcomesText(groups: readonly OutcomeGroup[], { style, verbose }
   const names = (all: readonly string[]): string => (verbose ? all.join(", ") : listed(all));
   const sections = groups.map((group) => {
     const { machines, resources, changes, disruptions, waiting } = group;
-
     const more = changes > resources.length ? `, of ${changes}` : "";
     const details = [
       `machines: ${names(machines)}`,
       ...(changes > 0 ? [`changes: ${names(resources)}${more}`] : []),
       ...disruptions.filter(({ collateral }) => collateral).map(collateralText),
+      ...disruptions.flatMap((each) => clientsSentence(each) ?? []),
+      ...undeclaredLines(disruptions.filter(isUndeclared)),
       ...removalLines(group),
       ...(group.drains ?? []).flatMap(drainLines),
       ...waiting.map(({ name, state, message }) => `module ${name} is ${state}: ${message}`),

@@ -49,6 +49,7 @@ export class Process {
       bootId: () => `boot-${world.boot}`,
       mountedPlaces: () => () => false,
       listeningPorts: () => new Set(),
+      processes: () => [],
       self: ["/usr/bin/lightfoot"],
       ...(world.docker && systemWithDocker(this)),
     };

@@ -116,6 +116,7 @@ export class OfferPlanner {
     return {
       command: "agent",
       allow: "cutover",
+      allowsUndeclared: true,
       retry: [...failed, ...this.#due],
       leaveDown,
     };
@@ -160,7 +161,13 @@ async function answer(
 ): Promise<Omit<PreviewAnswer, "id">> {
   try {
     const { request, lostValues } = changeTo(offerIn(revision()), kept, { rolledBack: orders?.rolledBack });
-    const { plan } = await planOf(host, { command: "plan", allow: "cutover", retry: true, ...request });
+    const { plan } = await planOf(host, {
+      command: "plan",
+      allow: "cutover",
+      allowsUndeclared: true,
+      retry: true,
+      ...request,
+    });
     return {
       ...summaryOf(plan.steps, plan.disruptions, { omitted: plan.omitted, lostValues }),
       waiting: plan.modules.filter(({ state }) => waitsForPerson(state)),

@@ -9,7 +9,7 @@ import { desiredStateOf } from "#machine/preview.ts";
 import type { Request } from "#machine/request.ts";
 import { readLedger } from "#machine/store/ledger.ts";
 import { Failure } from "#model/diagnostic.ts";
-import { levelOf, type Disruption } from "#model/disruption.ts";
+import { isUndeclared, levelOf, type Disruption } from "#model/disruption.ts";
 import { publicDigest } from "#model/fingerprint.ts";
 import type { Listener } from "#model/listener.ts";
 import {
@@ -99,7 +99,9 @@ function reportedPlan(
   const going = new Set(
     plan.modules.flatMap(({ name, state }) => (waitsForPerson(state) || state === "Failed" ? [] : name)),
   );
-  const disruptions = plan.disruptions.filter(({ modules }) => modules.some((name) => going.has(name)));
+  const disruptions = plan.disruptions
+    .filter(({ modules }) => modules.some((name) => going.has(name)))
+    .map((each) => ({ ...each, clients: undefined }));
   const summary = summaryOf(
     plan.steps.filter(({ module }) => going.has(module)),
     disruptions,
@@ -112,7 +114,9 @@ function reportedPlan(
     salt,
     plan.approval,
     worked,
-    summary.disruptions,
+    summary.disruptions.map(({ undeclared: _evidence, clients: _clients, ...stop }) => stop),
+    // A grant that was given with no approval must not cover a guess.
+    ...disruptions.filter(isUndeclared).map(({ target }) => `undeclared ${target}`),
     ...(summary.omitted ?? []),
     ...lostValues,
     overrides.map(({ saw }) => saw),
@@ -142,12 +146,14 @@ export function summaryOf(
     // Causes come before their collateral, in case the list is cut short.
     disruptions: disruptions
       .toSorted((a, b) => Number(a.collateral) - Number(b.collateral))
-      .map(({ target, action, collateral, returns, skipped }) => ({
+      .map(({ target, action, collateral, returns, skipped, undeclared, clients }) => ({
         target,
         action,
         collateral,
         returns,
         skipped,
+        undeclared: undeclared?.slice(0, MAX_RESOURCES_NAMED),
+        clients,
       })),
   };
 }

@@ -10,7 +10,7 @@ export const explain: Register = (program) => {
   onMachine(withDocuments(command)).action(
     async (given: string, options: MachineOptions & DocumentOptions) => {
       const { realHost } = await import("#machine/host/real-host.ts");
-      const { explainPath } = await import("#machine/preview.ts");
+      const { explainPath } = await import("#machine/explain.ts");
       const { explanationJson, explanationText } = await import("#report/explanation.ts");
       const path = machinePath(given, options);
       const request = {

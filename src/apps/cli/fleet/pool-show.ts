@@ -5,7 +5,7 @@ import { connect, type Kube } from "#kubernetes/client/client.ts";
 import { type FleetWatch, poolReports, reportOn, watching } from "#kubernetes/fleet/pool-report.ts";
 import { previewOnMachines } from "#kubernetes/fleet/preview.ts";
 import { noSuch } from "#kubernetes/fleet/resources.ts";
-import { exceeds, LEVELS, type Level } from "#model/disruption.ts";
+import { exceeds, isUndeclared, LEVELS, type Level } from "#model/disruption.ts";
 import { badInput } from "#os/errors.ts";
 import { outcomesText } from "#report/pool/outcomes.ts";
 import { clusterWords, type FleetCommandOptions } from "../cluster-options.ts";
@@ -98,7 +98,9 @@ export async function poolPlan(name: string, options: PoolPlanOptions): Promise<
 
   if (groups.length > 0 && groups.every(({ error }) => error)) return EXIT.failed;
   const isUnsure = groups.some(({ error, waiting }) => error !== undefined || waiting.length > 0);
-  if (options.allow !== undefined && (isUnsure || exceeds(level, options.allow))) return EXIT.waiting;
+  const guesses = groups.some(({ disruptions }) => disruptions.some(isUndeclared));
+  if (options.allow !== undefined && (isUnsure || guesses || exceeds(level, options.allow)))
+    return EXIT.waiting;
   const hasWork = isUnsure || level !== "none" || groups.some(({ changes }) => changes > 0);
   return options.exitCode && hasWork ? EXIT.waiting : EXIT.done;
 }

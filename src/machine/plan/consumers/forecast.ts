@@ -9,6 +9,7 @@ import type { PlanInput } from "../../primitives/input.ts";
 import { withDeclared, type DeclaredChange } from "../../primitives/service/units/declared.ts";
 import { unitFilesOf, unitNamedBy } from "../../primitives/service/units/files.ts";
 import type { Running } from "../../primitives/service/blast.ts";
+import { withDiscovered } from "../discovery/index.ts";
 import type { Inputs, Writes } from "./changes.ts";
 import { inputsOf, type Reading } from "./inputs.ts";
 import { readersOf, type Reader } from "./readers.ts";
@@ -33,7 +34,8 @@ export class Forecast {
     const onDisk = this.steps.filter((step) => placeOf(step) !== undefined);
     const byPlace = groupBy(onDisk, (step) => must(placeOf(step), "a write's place"));
     this.writes = { before: disk, byPlace, links: onDisk.filter(changesLink) };
-    this.readers = readersOf(input, new Set([...byPlace.keys(), ...asked]), this.after);
+    const places = new Set([...byPlace.keys(), ...asked]);
+    this.readers = withDiscovered(this, readersOf(input, places, this.after), places);
   }
 
   inputsOf(reader: Reader): { before: Inputs; after: Inputs } {

@@ -9,6 +9,7 @@ import { altersMachine, type Step } from "#model/step.ts";
 import { storageLeftBehind, storageObstacles } from "../../primitives/container/runtime.ts";
 import type { PlanInput } from "../../primitives/input.ts";
 import type { Demand } from "../../primitives/primitive.ts";
+import { guessMarker } from "../discovery/guesses.ts";
 import type { ChangedInput } from "./changes.ts";
 import { actionOf, demandsOn, firstModuleOf, stepDemands } from "./demands.ts";
 import { disruptionsOf } from "./disruptions.ts";
@@ -90,7 +91,8 @@ function addActions(effects: Effects, modules: ReadonlySet<string>, drifted: rea
     const action = actionOf(forecast, reader, lead, { demands, changed }, disturbed(reader, lead));
     if (lead.verb !== "stop" && lead.verb !== "watch" && !action.skipped)
       action.guards = guardsOf(forecast, reader, steps);
-    effects.actions.push(action);
+    const marked = guessMarker(forecast, reader, changed, direct.get(reader.target) ?? [], modules);
+    effects.actions.push({ ...action, disruptions: marked(action.disruptions, action.modules) });
     addCauses(effects, action, direct.get(reader.target)?.map(({ step }) => step) ?? [], changed);
     effects.warnings.push(...warningsOf(forecast, reader, action, changed));
 
@@ -100,7 +102,12 @@ function addActions(effects: Effects, modules: ReadonlySet<string>, drifted: rea
     for (const [module, [demand = lead]] of groupBy(demands, (each) => each.module)) {
       const isMoot = lead.verb === "stop" && demand.verb !== "stop";
       const own = demand === lead ? action.disruptions : isMoot ? [] : disturbed(reader, demand);
-      attribute(effects, module, [...own, ...hidden], demand.verb === lead.verb ? obstacle : undefined);
+      attribute(
+        effects,
+        module,
+        [...marked(own, [module]), ...hidden],
+        demand.verb === lead.verb ? obstacle : undefined,
+      );
     }
   }
 }

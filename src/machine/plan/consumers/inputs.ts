@@ -39,7 +39,7 @@ export interface Input {
 /** Stands for the keys of a file that does not parse. */
 const UNKNOWN_KEYS = "UNKNOWN";
 
-type ReadSource = "declared" | "former" | "program" | "unit";
+type ReadSource = "discovered" | "declared" | "former" | "program" | "unit";
 type SourcedRead = ProgramRead & { source: ReadSource };
 
 interface FileRead {
@@ -84,13 +84,20 @@ export function inputsOf(reader: Reader, reading: Reading): Map<string, Input> {
   return inputs;
 }
 
-function readsOf({ consumer, former, program, unit }: Reader, disk: Disk): SourcedRead[] {
+export function readsOf(
+  { consumer, former, program, unit, discovered = [] }: Reader,
+  disk: Disk,
+): SourcedRead[] {
   const from = (source: ReadSource, reads: readonly ProgramRead[]): SourcedRead[] =>
     reads.map((read) => ({ ...read, source }));
   const environment = consumer.type === "unit" ? environmentFilesOf(disk, consumer.name, unit) : [];
   return [
     ...from("declared", consumer.reads),
     ...from("former", former),
+    ...from(
+      "discovered",
+      discovered.map(({ path }): Read => ({ path, onChange: "restart" })),
+    ),
     ...from("program", program?.reads ?? []),
     ...from(
       "unit",
@@ -123,7 +130,8 @@ function readAt(reads: readonly SourcedRead[], disk: Disk, place: string): Sourc
 
 /** A declared read wins over a known program's, then the longer path, and then the stronger reaction. */
 function byPrecedence(a: SourcedRead, b: SourcedRead): number {
-  const rank = ({ source }: SourcedRead): number => ["declared", "former", "unit", "program"].indexOf(source);
+  const rank = ({ source }: SourcedRead): number =>
+    ["declared", "discovered", "former", "unit", "program"].indexOf(source);
   return (
     rank(a) - rank(b) || specificityOf(b) - specificityOf(a) || strength(b.onChange) - strength(a.onChange)
   );

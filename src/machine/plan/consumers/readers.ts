@@ -2,6 +2,7 @@ import type { Program } from "#config/programs/program.ts";
 import { addressOf, hasType, nameIn, type Target } from "#model/address.ts";
 import { targetOf, type Consumer, type Read } from "#model/consumer.ts";
 import { followed, type Disk } from "#model/disk.ts";
+import type { Evidence } from "#model/disruption.ts";
 import type { Answers } from "#model/program.ts";
 import { containerId, runId } from "#model/step.ts";
 import { isRunning, isTemplate, type Unit } from "#model/unit.ts";
@@ -31,6 +32,8 @@ export interface Reader {
   consumer: Consumer;
   /** Reads that are no longer declared. They count only for what is being given back. */
   former: Read[];
+  /** The files that it seems to read, of which nobody has told. */
+  discovered?: Evidence[];
   program?: Program;
   answers?: Answers;
   /** A module declares it or the unit that it is part of, or did until this plan. */
@@ -117,6 +120,13 @@ function readerWithNoUnit(program: Program): Reader {
     instance: undefined,
     knownInstance: undefined,
   };
+}
+
+/** A unit that no module names. */
+export function undeclaredReader(input: Known, name: string, after: Disk): Reader {
+  const consumer = undeclared(name);
+  const state = stateOf(input, consumer, after);
+  return { target: targetOf(consumer), consumer, former: [], ...state, knownInstance: state.instance };
 }
 
 export function undeclared(name: string): Consumer {

@@ -127,13 +127,14 @@ function Readers({ readers }: Explanation): View {
   if (readers.length === 0)
     return <p class="muted">Nothing is known to read it, so a change disturbs nothing.</p>;
   const row = (reader: ReaderExplained): View => {
-    const { target, keys, level, disruptions } = reader;
+    const { target, keys, level, disruptions, evidence } = reader;
     const hasKeys = readers.some((other) => other.target === target && other.keys);
     return (
       <tr>
         <td>
           <code>{describeAddress(target).name}</code>
           <p class="muted">{keys?.join(", ") ?? (hasKeys ? "any other key" : "all of it")}</p>
+          {evidence && <p class="muted">Discovered: {evidence}. Its restart needs an approval.</p>}
         </td>
         <td>
           <Badge {...LEVEL_MARKS[level]} />

@@ -1,15 +1,17 @@
 import { hasType } from "#model/address.ts";
+import type { Client } from "#model/client.ts";
 import { exceeds, levelOf, type Level } from "#model/disruption.ts";
 import { groupBy } from "#model/group-by.ts";
 import type { ReportedDisruption } from "#model/machine.ts";
 import { capitalised, counted, listed } from "#model/wording.ts";
+import { connectionsOf, nameOfClient } from "#report/clients.ts";
 import type { CauseReport, ChangeReport, DisruptionReport } from "#report/plan-report.ts";
 import { describeAddress, LEVEL_MARKS, type Mark, outcomeLabel, STAYS_DOWN } from "../parts/inline.tsx";
 
 // A plan as nodes and edges: key, to file, to service, to all that stops with it.
 
 /** Beyond these counts, changes share one node. A disturbed target always has its own. */
-const MOST = { causes: 6, keys: 4, harmless: 4 };
+const MOST = { causes: 6, keys: 4, harmless: 4, clients: 3 };
 const VERBS = { create: "Is created", update: "Changes", delete: "Is deleted" };
 
 /** A fleet's machines report less of a disruption than a plan has. */
@@ -25,6 +27,8 @@ export interface PlanNode {
   mark: Mark;
   changes: ChangeReport[];
   disruptions: Disturbed[];
+  /** Only a client has it: its connections to one target. */
+  clients?: Client[];
 }
 
 export class PlanGraph {
@@ -48,6 +52,7 @@ export class PlanGraph {
     );
     this.#addChanges(disturbing, harmless);
     for (const { target, follows } of disruptions) if (follows) this.#addFollowed(follows, target);
+    for (const { target, clients } of disruptions) if (clients) this.#addClients(target, clients);
   }
 
   /** The thing, all that leads to it, and all that it leads to. */
@@ -154,6 +159,18 @@ export class PlanGraph {
       this.#add({ id, ...describeAddress(id), changes }, mark.label, [{ level }]);
     }
     this.#link(id, follower);
+  }
+
+  #addClients(target: string, all: Client[]): void {
+    const [shown, rest] = split([...groupBy(all, ({ from }) => from).values()], MOST.clients);
+    for (const clients of [...shown, ...(rest.length > 0 ? [rest.flat()] : [])]) {
+      const { from } = clients[0]!;
+      const id = JSON.stringify(["client", target, from]);
+      const name = shown.includes(clients) ? nameOfClient(from) : counted(rest.length, "more client");
+      const mark: Mark = { label: `Loses ${connectionsOf(clients)}`, icon: "cross", tone: "warn" };
+      this.things.set(id, { id, kind: "Client", name, mark, changes: [], disruptions: [], clients });
+      this.#link(target, id);
+    }
   }
 
   #add(thing: Omit<PlanNode, "mark" | "disruptions">, label: string, effects: { level: Level }[]): void {

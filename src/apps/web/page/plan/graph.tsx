@@ -1,4 +1,6 @@
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { capitalised } from "#model/wording.ts";
+import { clientsSentence, connectionsOf, nameOfClient } from "#report/clients.ts";
 import { moveFocus } from "../parts/arrows.ts";
 import { Badge, Icon, LEVEL_MARKS, outcomeLabel, STAYS_DOWN, type View } from "../parts/inline.tsx";
 import { ChangeList } from "../parts/module-list.tsx";
@@ -107,7 +109,7 @@ function Node({
 }
 
 function Details({ thing, close }: { thing: PlanNode; close: () => void }): View {
-  const { id, kind, name, mark, changes, disruptions } = thing;
+  const { id, kind, name, mark, changes, disruptions, clients = [] } = thing;
   return (
     <section key={id} aria-label="Details">
       <header>
@@ -122,12 +124,20 @@ function Details({ thing, close }: { thing: PlanNode; close: () => void }): View
       {disruptions.map((each) => (
         <p key={each.action}>{describeDisruption(each)}</p>
       ))}
+      {clients.map((client) => (
+        <p key={JSON.stringify(client)}>
+          {connectionsOf([client])} from {nameOfClient(client.from)} to{" "}
+          {client.socket ?? `port ${client.port}`}.
+        </p>
+      ))}
       <ChangeList changes={changes} isOpen={changes.length <= 2} />
     </section>
   );
 }
 
-function describeDisruption({ action, because, returns, modules, skipped }: Disturbed): string {
+function describeDisruption(disruption: Disturbed): string {
+  const { action, because, returns, modules, skipped, undeclared = [] } = disruption;
+  const clients = clientsSentence(disruption);
   const afterwards = {
     itself: "It returns by itself.",
     restored: "It would not return by itself, so Lightfoot starts it again.",
@@ -136,6 +146,9 @@ function describeDisruption({ action, because, returns, modules, skipped }: Dist
   return [
     `It ${outcomeLabel({ action }).toLowerCase()}${because ? ` because ${because}` : ""}.`,
     returns && afterwards[returns],
+    undeclared[0] &&
+      `No module says that it reads ${undeclared[0].path}, but ${undeclared[0].evidence}. So this needs an approval.`,
+    clients && `${capitalised(clients)}.`,
     modules && `The change is in module ${modules.join(", ")}.`,
     skipped && "This is skipped under --root.",
   ]
