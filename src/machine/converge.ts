@@ -1,7 +1,5 @@
 import { Failure } from "#model/diagnostic.ts";
-import { exceeds } from "#model/disruption.ts";
 import { fingerprinter } from "#model/fingerprint.ts";
-import type { Occasion } from "#model/intent.ts";
 import type { Ledger } from "#model/ledger.ts";
 import { SILENT, type Listener } from "#model/listener.ts";
 import type { Outcome } from "#model/outcome.ts";
@@ -10,7 +8,7 @@ import { STATE_FOLDER } from "#model/paths.ts";
 import { sameValue } from "#model/value.ts";
 import { mintDue, type Issuer, type Stored } from "#secrets/index.ts";
 import type { Host } from "./host/host.ts";
-import { begin, finish, removeForceFile, type Finished } from "./intents.ts";
+import { begin, finish, occasionOf, removeForceFile, type Finished } from "./intents.ts";
 import { unstoredFiles } from "./kept.ts";
 import { planOn } from "./observe/index.ts";
 import type { ParseCache } from "./parse-cache.ts";
@@ -151,7 +149,8 @@ class Session {
       const isRotating =
         (hasMinted || finished) &&
         [...prepared.stored.values()].some((record) => "rotation" in record && record.rotation);
-      if (isLast || !(problems.length > 0 || isRotating || (finished && plan.partial)))
+      const hasMore = finished && (plan.partial || finished.events.some(({ event }) => event === "wrote"));
+      if (isLast || !(problems.length > 0 || isRotating || hasMore))
         return this.tally.outcome(plan, {
           wasCarriedOut: finished !== undefined,
           failed: this.#failedModules(prepared),
@@ -261,7 +260,7 @@ class Session {
     decisions: Decisions,
     request: Request,
   ): Promise<Finished | undefined> {
-    const { files, user, clock, system } = this.#host;
+    const { files } = this.#host;
     const toKeep = documentsToKeep(planned, plan, () => keptModules(files, this.#ledger));
     const wanted = { ...planned, documents: toKeep };
     const forceFile = decisions.forceBefore?.changedMs;
@@ -269,7 +268,8 @@ class Session {
       ...[...wanted.documents].map(([id, kept]) => [id, kept.fingerprint] as const),
       ...wanted.leaving,
     ]);
-    const isIdle = plan.work.stages.length === 0 && plan.work.heldBack === undefined;
+    const { stages, heldBack, keepsCommandWrites } = plan.work;
+    const isIdle = stages.length === 0 && !heldBack && (!this.#ledger.commandWrites || keepsCommandWrites);
     if (isIdle && sameValue(documents, Object.fromEntries(this.#ledger.documents))) {
       // This writes nothing, unless a kept document was lost and has been given again.
       await writePrivate(files, new Map(unstoredFiles(files, wanted.documents)));
@@ -281,16 +281,7 @@ class Session {
     if (!this.#isStored) await writeLedger(files, this.#ledger);
     this.#isStored = true;
     await this.#options.parseCache?.save(toKeep);
-    const occasion: Occasion = {
-      command: request.command,
-      user: user.name,
-      time: clock.now(),
-      boot: system?.bootId(),
-      reason: request.reason,
-      approval: plan.approved ? decisions.approve : undefined,
-      allow: exceeds(decisions.allow, "restart") ? decisions.allow : undefined,
-      forceFile,
-    };
+    const occasion = occasionOf(this.#host, request, plan, decisions);
     const open = await begin(files, this.#ledger, plan.work, wanted, occasion);
     const { listener, tally } = this;
     return finish(this.#host, this.#ledger, open, { listener, redactor: tally.redactor, isResumed: false });

@@ -26,7 +26,9 @@ import { Run } from "./primitives/driver/run.ts";
 import { sentByPool, unstoredFiles } from "./kept.ts";
 import type { Listener } from "#model/listener.ts";
 import { rememberFormerValues } from "./redaction.ts";
-import type { Wanted } from "./request.ts";
+import type { Request, Wanted } from "./request.ts";
+import { exceeds } from "#model/disruption.ts";
+import type { Decisions, Plan } from "#model/plan.ts";
 
 /** An intent that has been taken as far as this process can. */
 export interface Finished {
@@ -35,6 +37,24 @@ export interface Finished {
   /** Undefined while it stays open for a reboot. */
   ledger: Ledger | undefined;
   warnings: Diagnostic[];
+}
+
+export function occasionOf(
+  { user, clock, system }: Host,
+  request: Request,
+  plan: Plan,
+  decisions: Decisions,
+): Occasion {
+  return {
+    command: request.command,
+    user: user.name,
+    time: clock.now(),
+    boot: system?.bootId(),
+    reason: request.reason,
+    approval: plan.approved ? decisions.approve : undefined,
+    allow: exceeds(decisions.allow, "restart") ? decisions.allow : undefined,
+    forceFile: decisions.forceBefore?.changedMs,
+  };
 }
 
 /** Stores all that the work needs, and then the intent. Until that last write, nothing is spent. */

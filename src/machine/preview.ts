@@ -15,16 +15,19 @@ import { readLedger, stateMark } from "./store/ledger.ts";
 import { StoreError, unusable } from "./store/private-files.ts";
 import { onceFinished, unfinishedGroups, withInterrupted } from "./unfinished.ts";
 import type { ClaimId, Target } from "#model/address.ts";
+import type { PlanInput } from "./primitives/input.ts";
 
 /** A run that holds the lock may close its intent while we read. The result would be inconsistent, so we read again. */
 const MAX_LOOKS = 5;
 
-/** What the request would do. Takes no lock, and writes nothing. */
-export async function preview(host: Host, request: Request): Promise<Outcome> {
+type OnSeen = (input: PlanInput) => void;
+
+/** What the request would do. Takes no lock, and writes nothing. `onSeen` gets what the plan was made from. */
+export async function preview(host: Host, request: Request, onSeen?: OnSeen): Promise<Outcome> {
   for (let looks = 1; ; looks++) {
     try {
       const mark = stateMark(host.files);
-      const outcome = await look(host, request).catch((error: unknown) =>
+      const outcome = await look(host, request, onSeen).catch((error: unknown) =>
         error instanceof StoreError ? error : Promise.reject(error),
       );
       if (looks < MAX_LOOKS && stateMark(host.files) !== mark) continue;
@@ -37,9 +40,13 @@ export async function preview(host: Host, request: Request): Promise<Outcome> {
 }
 
 /** Plans for the machine as it will be once an open intent is finished, since every run finishes that first. */
-async function look(host: Host, request: Request): Promise<Outcome> {
+async function look(host: Host, request: Request, onSeen?: OnSeen): Promise<Outcome> {
   const { desired, rendered, closed, open } = desiredStateOf(host, request);
-  const plan = await planOn(host, desired, (seen) => (open ? onceFinished(seen, closed, open) : seen));
+  const plan = await planOn(host, desired, (seen) => {
+    const observation = open ? onceFinished(seen, closed, open) : seen;
+    onSeen?.({ ...desired, observation });
+    return observation;
+  });
   const outcome = outcomeOf(plan, rendered);
   if (!open) return outcome;
   const redactor = rendered.redactor.and(redactorOfIntent(host, closed, open.intent.documents));
@@ -80,7 +87,7 @@ export function desiredStateOf(
 }
 
 export function outcomeOf(
-  { modules, steps, disruptions, level, approval, warnings }: Plan,
+  { modules, steps, disruptions, level, approval, warnings, unhealthy }: Plan,
   { due, redactor }: Rendered,
 ): Outcome {
   const minting = ({ name, state }: ModuleStatus): ModuleStatus | undefined => {
@@ -93,6 +100,7 @@ export function outcomeOf(
     steps,
     disruptions,
     minted,
+    unhealthy,
     level,
     approval,
     warnings,
@@ -104,8 +112,8 @@ export function outcomeOf(
  * Compares the machine with its kept documents. A plan treats a service that is down as work to do, but here it is a
  * failure.
  */
-export async function statusOf(host: Host): Promise<Outcome> {
-  const outcome = await preview(host, { command: "status", allow: "restart" });
+export async function statusOf(host: Host, onSeen?: OnSeen): Promise<Outcome> {
+  const outcome = await preview(host, { command: "status", allow: "restart" }, onSeen);
   return {
     ...outcome,
     modules: outcome.modules.map((status) =>
@@ -114,10 +122,12 @@ export async function statusOf(host: Host): Promise<Outcome> {
   };
 }
 
-/** An intent may be finished long after its writes, so what it leaves Ready is checked for drift. */
+/** An intent may be finished long after its writes, so what it leaves Ready is checked for drift, and for what its commands wrote. */
 export async function withDrift(host: Host, finished: Outcome): Promise<Outcome> {
   if (!finished.modules.some(({ state }) => state === "Ready")) return finished;
-  const drifted = (await statusOf(host)).modules.filter(({ state }) => state === "Drifted");
+  const drifted = (await statusOf(host)).modules.filter(
+    ({ state, reason }) => state === "Drifted" || reason === "RestartOwed",
+  );
   const modules = finished.modules.map(
     (status) => (status.state === "Ready" && drifted.find(({ name }) => name === status.name)) || status,
   );

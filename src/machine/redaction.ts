@@ -62,14 +62,13 @@ export async function rememberFormerValues(
 }
 
 /** The plan as it may be shown. Its work keeps the true values. */
-export function redactedPlan<T extends Pick<Plan, "modules" | "steps" | "disruptions" | "warnings">>(
-  plan: T,
-  redactor: Redactor,
-): T {
-  const { modules, disruptions, warnings } = plan;
+export function redactedPlan<
+  T extends Pick<Plan, "modules" | "steps" | "disruptions" | "warnings"> & Partial<Pick<Plan, "unhealthy">>,
+>(plan: T, redactor: Redactor): T {
+  const { modules, disruptions, warnings, unhealthy } = plan;
   // A path may come from a value, as that of a user's keys comes from the home.
   const steps = plan.steps.map((step) => ({ ...step, resource: redactor.sentence(step.resource) }));
-  return { ...plan, ...redactor.report({ modules, disruptions, warnings }), steps };
+  return { ...plan, ...redactor.report({ modules, disruptions, warnings, unhealthy }), steps };
 }
 
 /** `loaded` are not read again. */

@@ -6,7 +6,6 @@ import type { Ledger } from "#model/ledger.ts";
 import type { Listener } from "#model/listener.ts";
 import { FLEET_LABEL } from "#model/machine.ts";
 import {
-  describeGenerated,
   requestRotation,
   valuesOfRecord,
   workableSpecs,
@@ -20,6 +19,8 @@ import { DEFAULT_LOCK_WAIT_MS, withLock } from "./state.ts";
 import { readOpenIntent } from "./store/intent.ts";
 import { readLedger } from "./store/ledger.ts";
 import { deleteGenerated, readGenerated } from "./store/secrets.ts";
+import type { Outcome } from "#model/outcome.ts";
+import { describedInUse } from "./certificates-in-use.ts";
 
 function generatedNamed(stored: Stored, name: string): GeneratedSecret {
   const record = stored.get(name);
@@ -49,11 +50,12 @@ function keptSpecs({ files, hostname }: Host): GeneratedSpec[] {
   );
 }
 
-export function listSecrets(host: Host): (GeneratedDescription & { module?: string })[] {
+/** `status` tells which certificates have yet to reach their files. */
+export function listSecrets(host: Host, status?: Outcome): (GeneratedDescription & { module?: string })[] {
   const modules = new Map(keptSpecs(host).map(({ name, module }) => [name, module]));
-  const listed = [...readGenerated(host.files).values()].map((record) => ({
-    ...describeGenerated(record),
-    module: modules.get(record.name),
+  const listed = describedInUse(readGenerated(host.files), status).map((each) => ({
+    ...each,
+    module: modules.get(each.name),
   }));
   const ledger = readLedger(host.files);
   return ledger ? redactorOfKept(host, ledger, ledger.documents).report(listed) : listed;

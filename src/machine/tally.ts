@@ -87,6 +87,8 @@ export class Tally {
       disruptions,
       minted: this.#minted,
       leftovers: this.redactor.report(distinctBy(this.#leftovers, ({ message }) => message)),
+      // The plan looked before its work was done.
+      unhealthy: last?.unhealthy.filter(({ target }) => !made.some((each) => each.target === target)),
       level: levelOf(disruptions),
       approval: waits && left.length > 0 ? last?.approval : undefined,
       warnings: this.#warnings,

@@ -18,6 +18,8 @@ export interface Read {
   dialect?: Dialect;
   /** A container's bind mount. A folder of this sort may hold any amount of data that is not configuration. */
   mounted?: boolean;
+  /** The container's `reads` name that mount too. */
+  isNamed?: boolean;
 }
 
 export type Probe = { http: string } | { tcp: { host: string; port: number } } | { command: Argv };

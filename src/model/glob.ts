@@ -32,3 +32,12 @@ function matcherOf(segment: string): (name: string) => boolean {
     return () => false;
   }
 }
+
+export function matchesGlob(path: string, pattern: string): boolean {
+  if (!hasWildcard(pattern)) return path === pattern;
+  const [names, segments] = [path.split("/"), pattern.split("/")];
+  return (
+    names.length === segments.length &&
+    segments.every((segment, index) => matcherOf(segment)(names[index] ?? ""))
+  );
+}

@@ -30,6 +30,10 @@ export interface Work {
   retired: [Target, string[]][];
   /** All that is held back from now on, where that changes. */
   heldBack?: [string, HeldBack][];
+  /** What consumers read, where a command runs that may write it. */
+  watched?: string[];
+  /** The ledger's `commandWrites` stay, since the plan could not see what is running. */
+  keepsCommandWrites?: boolean;
 }
 
 /** Who asked for what, and why. */
@@ -92,6 +96,10 @@ export interface Action {
   container?: ContainerStep;
   /** Docker starts again with other storage. */
   movesStorage?: boolean;
+  /** Docker restarts, and live-restore must not keep its containers running. */
+  stopsContainers?: boolean;
+  /** Someone has changed its unit's files, and systemd has yet to read them. */
+  needsDaemonReload?: boolean;
   skipped?: boolean;
 }
 
@@ -125,6 +133,17 @@ export type Progress =
   | { event: "seen"; group: string; running: Record<string, boolean> }
   /** The scripts of its package did not disturb it after all. */
   | { event: "spared"; target: Target }
+  /** A command is about to run. Each watched path has a digest, which leaves out the `busy` files. */
+  | {
+      event: "watching";
+      target: Target;
+      undoing: boolean;
+      digests: string[];
+      busy: string[];
+      begunMs: number;
+    }
+  /** These of the watched paths changed while it ran. */
+  | { event: "wrote"; target: Target; paths: string[]; busy: string[]; begunMs: number }
   /** A setting is about to be changed. */
   | { event: "setting"; id: string }
   /** The package manager is about to make these changes for these groups. */

@@ -34,6 +34,22 @@ export interface Ledger {
   /** By resource id: the keys and memberships that were there first and were revoked, in case they are declared again. */
   revoked?: Record<string, Revoked>;
   consumers: Map<Target, ConsumerRecord>;
+  /** What commands have written, until the next intent has noted who must load it. */
+  commandWrites?: CommandWrite[];
+}
+
+/** One run of an entry of `commands` changed something that is read. */
+export interface CommandWrite {
+  command: Target;
+  modules: string[];
+  /** The watched paths that changed, and the files among them that others were writing. */
+  paths: string[];
+  busy: string[];
+  begunMs: number;
+  /** By target: the reload or the restart that came later in the same intent. */
+  loaded: Partial<Record<Target, Reaction>>;
+  /** It ran because another command had written what it reads. */
+  wasOwed?: boolean;
 }
 
 /**

@@ -1,9 +1,10 @@
 import type { Diagnostic } from "./diagnostic.ts";
 import type { Disruption, Level } from "./disruption.ts";
 import type { Leftover } from "./intent.ts";
-import type { ModuleStatus, PlannedDisruption } from "./plan.ts";
+import type { ModuleStatus, PlannedDisruption, State } from "./plan.ts";
 import type { Redactor } from "./redaction.ts";
 import type { Step } from "./step.ts";
+import type { Stale, Unhealthy } from "./serving.ts";
 
 /** What a command did or would do. Every report is made from one. */
 export interface Outcome {
@@ -15,11 +16,31 @@ export interface Outcome {
   minted: { module: string; name: string; because: string; isNew: boolean; done?: boolean }[];
   /** What failures have left changed, beside the steps that are done. */
   leftovers?: (Leftover & { module: string })[];
+  /** What systemd and Docker say does not serve. A status adds what fails its health check. */
+  unhealthy?: Unhealthy[];
+  /** Only in a status. */
+  stale?: Stale[];
   level: Level;
   approval?: string;
   warnings: Diagnostic[];
   /** Redacts what a report takes from the steps, which hold the true values. The rest is already redacted. */
   redactor: Redactor;
+}
+
+/** A module in one of these states has failed if something of it does not serve. One that waits keeps its reason. */
+export function withUnhealthy(outcome: Outcome, states: readonly State[] = ["Ready"]): Outcome {
+  const modules = outcome.modules.map((status): ModuleStatus => {
+    const { name, state, reason } = status;
+    const own = outcome.unhealthy?.filter((each) => each.modules.includes(name)) ?? [];
+    if (own.length === 0 || !states.includes(state) || reason === "Released") return status;
+    return {
+      name,
+      state: "Failed",
+      reason: "Unhealthy",
+      message: own.map(({ message }) => message).join("; "),
+    };
+  });
+  return { ...outcome, modules };
 }
 
 /** One closed intent. It names secrets, and never holds one. */

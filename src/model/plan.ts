@@ -4,6 +4,7 @@ import type { Disruption, Level } from "./disruption.ts";
 import type { Work } from "./intent.ts";
 import type { Reason } from "./reason.ts";
 import type { Step } from "./step.ts";
+import type { Unhealthy } from "./serving.ts";
 
 export const STATES = [
   "Ready",
@@ -55,6 +56,7 @@ export interface Plan {
   work: Work;
   /** There is more to plan once the work is done, as when it starts Docker. */
   partial: boolean;
+  unhealthy: Unhealthy[];
 }
 
 /** What a person, or the agent, has decided. Each is an input to the one planner. */

@@ -15,6 +15,11 @@ export interface Process {
   sharesRoot(): boolean;
   /** The files that it holds open for reading only. */
   openFiles(): string[];
+  /** The files that it holds open for writing. */
+  writtenFiles(): string[];
+  /** The programs and libraries that it runs, and that have been deleted or replaced since. */
+  deletedCode(): string[];
+  parent(): number;
   /** The inodes of its sockets. */
   sockets(): ReadonlySet<string>;
   network(): NetworkNamespace;

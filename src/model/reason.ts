@@ -16,14 +16,14 @@ export type Reason =
   | "PackagesUnavailable" | "VirtualPackage" | "PackageConflict" | "UnknownPackageManager"
   | "UnknownBootLoader" | "UnknownAccount" | "KeysUnreadable" | "StrictModes" | "PrimaryGroup" | "NoHome"
   | "UnknownSysctl" | "MissingIssuer" | "UnknownIssuer" | "IssuerCycle" | "MissingCA" | "MissingSecret"
-  | "SecretTypeChanged"
+  | "SecretTypeChanged" | "UnknownDocker"
   // Failed.
   | "ValidateFailed" | "HealthFailed" | "NotRunning" | "CrashLoop" | "UnitFailed" | "CommandFailed"
   | "ReloadFailed" | "DaemonReloadFailed" | "RebootFailed" | "WriteFailed" | "AttributesLost"
   | "MachineChanged" | "NameTaken" | "DockerRefused" | "DockerConflict" | "SettingUnsupported"
   | "RestoreFailed" | "LeftRunning" | "PackagesFailed" | "AccountFailed" | "BootLoaderFailed"
   | "SysctlRefused" | "NotAsSet" | "ArgumentsIgnored" | "NoSystem" | "StartFailed" | "StopFailed"
-  | "RestartFailed"
+  | "RestartFailed" | "Unhealthy"
   // In a fleet.
   | "Changed" | "NotAllowed" | "RenderFailed" | "Blocked"
   // Lightfoot's own errors.

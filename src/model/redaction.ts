@@ -41,7 +41,7 @@ const LONGEST_PATTERN = 1024;
 /** These fields hold our own keywords, or the names of entries, which programs act on. Every other field is redacted. */
 const OPEN_FIELDS = new Set(
   `name module modules target follows documents changedDocuments at step diff
-  type state reason action returns onChange level approval allow event time user command expiresAt renewsAt`.split(
+  type kind needs state reason action returns onChange level approval allow event time user command expiresAt renewsAt`.split(
     /\s+/,
   ),
 );

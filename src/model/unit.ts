@@ -37,6 +37,11 @@ export interface Unit {
   /** New with each start. Empty if it has not run, and on some versions once it has stopped. */
   invocationId: string;
   mainPid: number | undefined;
+  /** When it last finished starting, and when it last did that or reloaded, in milliseconds since 1970. */
+  startedMs?: number;
+  stateChangedMs?: number;
+  isFrozen?: boolean;
+  /** With their specifiers filled in, and their wildcards as written. */
   environmentFiles: string[];
   /** Each `ExecStart` command's arguments, joined by spaces, with variables unexpanded. May hold secrets. */
   execStart: string[];

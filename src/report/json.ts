@@ -49,6 +49,8 @@ export function jsonReport(outcome: Outcome, { hasEveryDiff = false } = {}): Pla
     })),
     staying: staying.length > 0 ? staying : undefined,
     leftovers: outcome.leftovers?.length ? outcome.leftovers : undefined,
+    unhealthy: outcome.unhealthy?.length ? outcome.unhealthy : undefined,
+    stale: outcome.stale?.length ? outcome.stale : undefined,
     warnings: outcome.warnings.map(diagnosticText),
   });
 }

@@ -41,7 +41,8 @@ export function nextCommands(
   const [held, drifted, awaiting] = [named("Held"), named("Drifted"), named("AwaitingApproval")];
   const isOpen = modules.some(
     ({ state, reason }) =>
-      (state === "Pending" && reason !== "Rebooting") || (state === "Failed" && tense === "status"),
+      (state === "Pending" && reason !== "Rebooting") ||
+      (state === "Failed" && tense === "status" && reason !== "Unhealthy"),
   );
 
   const commands: string[] = [];

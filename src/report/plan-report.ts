@@ -2,6 +2,7 @@ import type { Reaction } from "#model/consumer.ts";
 import type { Disruption, Level } from "#model/disruption.ts";
 import type { ModuleStatus } from "#model/plan.ts";
 import type { PackageChange } from "#model/setting.ts";
+import type { Stale, Unhealthy } from "#model/serving.ts";
 
 /** The report of `--json`, as docs/commands.md describes it. Fields may be added; none may go, or change its meaning. */
 export interface PlanReport {
@@ -14,6 +15,8 @@ export interface PlanReport {
   /** Each is absent where it would be empty. */
   staying?: StayingReport[];
   leftovers?: { module: string; resource?: string; message: string }[];
+  unhealthy?: Unhealthy[];
+  stale?: Stale[];
   warnings: string[];
 }
 

@@ -15,13 +15,16 @@ export function secretsText(secrets: readonly ListedSecret[], style: Style): str
       ...(names ? [names] : []),
       each.issuer ? `issued by ${each.issuer}` : "signs itself",
       ...rotation,
+      ...(each.inUse
+        ? [`${each.inUse.path} still has an older one, since module ${each.inUse.module} is not applied`]
+        : []),
     ];
     return [
       each.name,
       each.isCA ? "CA" : "certificate",
       module,
       each.renewsAt,
-      each.expiresAt,
+      (each.inUse ?? each).expiresAt,
       details.join("; "),
     ];
   });

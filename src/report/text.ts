@@ -6,6 +6,7 @@ import { changesOf, type ResourceChange } from "./changes.ts";
 import { diagnosticLines } from "./diagnostics.ts";
 import { changeLines, disruptionLines, stayingLines } from "./lines.ts";
 import { indented, joinParagraphs, printable, table, type Look, type Paint, type Style } from "./style.ts";
+import { servingNotes } from "./serving.ts";
 
 const MAX_CHANGES_A_MODULE = 25;
 const COLOURS: Partial<Record<State, keyof Style>> = { Ready: "green", Pending: "cyan", Failed: "red" };
@@ -43,10 +44,11 @@ export function paintOf(state: State, style: Style): Paint {
 
 function moduleLines(
   outcome: Outcome,
-  { name, state, reason, message, failedBefore }: ModuleStatus,
+  status: ModuleStatus,
   changes: readonly ResourceChange[],
   look: Look,
 ): string[] {
+  const { name, state, reason, message, failedBefore } = status;
   const { style, verbose } = look;
   const [first = "", ...rest] = printable(message).split("\n");
   const why = reason === "AsDeclared" || (reason === "Changes" && !failedBefore) ? "" : `: ${first}`;
@@ -61,6 +63,7 @@ function moduleLines(
   return [
     `${style.bold(printable(name))}  ${paintOf(state, style)(state)}${why}`,
     ...rest.flatMap((line) => indented(line, 4)),
+    ...servingNotes(outcome, status).map((note) => `  ${style.yellow(`* ${printable(note)}`)}`),
     ...minted.map((each) =>
       each.isNew
         ? `  ${style.green("+")} secret ${each.name}`
@@ -89,7 +92,11 @@ export function summaryOf(outcome: Outcome, changes: readonly ResourceChange[], 
   if (modules.length === 0) return "This machine has no modules.";
   const states = [...groupBy(modules, ({ state, reason }) => (reason === "Released" ? "released" : state))];
   const tally = `${counted(modules.length, "module")}: ${states.map(([state, own]) => `${own.length} ${state}`).join(", ")}.`;
-  if (tense === "status") return tally;
+  const stale = new Set(outcome.stale?.map(({ target }) => target)).size;
+  if (tense === "status")
+    return stale > 0
+      ? `${tally} ${counted(stale, "service")} ${stale > 1 ? "run" : "runs"} on older files.`
+      : tally;
 
   const isPlan = tense === "plan";
   const actions = [

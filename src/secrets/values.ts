@@ -2,6 +2,7 @@ import { timestampOf } from "#model/condition.ts";
 import type { GeneratedSecret, GeneratedSpec, KeyAlgorithm, Rotation, Subject } from "#model/generated.ts";
 import { CERTIFICATE_KEYS } from "#model/generated.ts";
 import type { Stored } from "./stored.ts";
+import type { CertificateInUse } from "#model/serving.ts";
 
 export function valuesOfRecord(record: GeneratedSecret): Record<string, string> {
   if (record.type === "secret") return { ...record.values };
@@ -51,6 +52,8 @@ interface CertificateDescription extends Description, Subject {
   /** This and `renewsAt` are in RFC 3339. */
   expiresAt: string;
   renewsAt: string;
+  /** Where a module that waits still has an older one in its file. */
+  inUse?: CertificateInUse;
 }
 
 /** Holds no secret value. */

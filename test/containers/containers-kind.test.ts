@@ -192,7 +192,7 @@ describe("the consumer", () => {
   test("lets its own read of a mounted path decide, and remembers that the path is mounted", () => {
     const reads = [{ path: "/etc/a/", onChange: "reload" }, { path: "/etc/b" }];
     expect(consumerOf({ volumes: ["/etc/a:/a"], reads })?.reads).toEqual([
-      { path: "/etc/a", onChange: "reload", mounted: true },
+      { path: "/etc/a", onChange: "reload", mounted: true, isNamed: true },
       { path: "/etc/b", onChange: "restart" },
     ]);
   });

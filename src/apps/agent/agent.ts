@@ -6,6 +6,7 @@ import { Loop, type Pace } from "./loop.ts";
 import type { Metrics, PassResult } from "./metrics.ts";
 import { PassReporter } from "./reporter.ts";
 import { agentTroubleOf, waitsItsTurn, type ModuleSource } from "./source.ts";
+import { withUnhealthy } from "#model/outcome.ts";
 
 /** After a pass that could not finish, the wait doubles from the first of these to the second. */
 const BACKOFF_MS = { waiting: [100, 5000], error: [1000, 60_000] } as const;
@@ -89,7 +90,8 @@ export class Agent implements Endpoints {
     this.#lastError = undefined;
     const dueInMs = Math.max((pass.dueAt ?? Infinity) - Date.now(), SHORTEST_DUE_MS);
     return {
-      isNews: this.#reporter.passed(pass) || pass.isNews === true,
+      isNews:
+        this.#reporter.passed({ ...pass, outcome: withUnhealthy(pass.outcome) }) || pass.isNews === true,
       waitMs: Math.min(intervalMs, dueInMs),
     };
   }

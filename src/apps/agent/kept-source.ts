@@ -20,9 +20,10 @@ import type { Outcome } from "#model/outcome.ts";
 import { FORCE_FILE, isWithin, STATE_FOLDER } from "#model/paths.ts";
 import { Redactor } from "#model/redaction.ts";
 import type { Step } from "#model/step.ts";
-import { describeGenerated, nextDueAt } from "#secrets/index.ts";
+import { nextDueAt } from "#secrets/index.ts";
 import { CrashLoops, Retries } from "./retries.ts";
 import { aboutToReboot, type AgentPass, type ModuleSource, type PassListener } from "./source.ts";
+import { describedInUse } from "#machine/certificates-in-use.ts";
 
 /** If the machine is still up after this long, the reboot is not coming, and is asked for again. */
 const REBOOT_PATIENCE_MS = 120_000;
@@ -105,7 +106,8 @@ export class KeptSource implements ModuleSource {
     this.crashLoops.note(outcome, performance.now());
     const { specs } = this.#summarise(host, request);
     const stored = readGenerated(host.files);
-    const generated = specs.flatMap(({ name }) => stored.get(name) ?? []).map(describeGenerated);
+    const declared = new Set(specs.map(({ name }) => name));
+    const generated = describedInUse(stored, outcome).filter(({ name }) => declared.has(name));
     return { outcome, generated, dueAt: nextDueAt(specs, stored) };
   }
 

@@ -81,10 +81,10 @@ export class Metrics extends MetricRegistry {
       this.#drifted.set({ module }, new Set(drifted.get(module)?.map(({ resource }) => resource)).size);
       this.drift.inc({ module }, 0);
     }
-    for (const { name, expiresAt, renewsAt, rotation } of generated.filter(
+    for (const { name, expiresAt, renewsAt, rotation, inUse } of generated.filter(
       (each) => each.type === "certificate",
     )) {
-      this.#expiry.set({ name }, Date.parse(expiresAt) / 1000);
+      this.#expiry.set({ name }, Date.parse(inUse?.expiresAt ?? expiresAt) / 1000);
       this.#renewal.set({ name }, Date.parse(renewsAt) / 1000);
       this.#rotating.set({ name }, Number(rotation !== undefined));
     }

@@ -4,7 +4,7 @@ import { realHost } from "#machine/host/real-host.ts";
 import type { ParseCache } from "#machine/parse-cache.ts";
 import { preview } from "#machine/preview.ts";
 import type { Request } from "#machine/request.ts";
-import type { Outcome } from "#model/outcome.ts";
+import { withUnhealthy, type Outcome } from "#model/outcome.ts";
 import { textReport } from "#report/text.ts";
 import { exitOfChange, exitOfPlan } from "./exit-codes.ts";
 import { lockWaitMs, optionWords, refuseWarnings, type ChangeOptions } from "./options.ts";
@@ -50,7 +50,9 @@ export async function carryOut(
     lockWaitMs: lockWaitMs(options),
     review: strict ? refuseWarnings : undefined,
     confirm: canAsk() && !options.json ? confirm : undefined,
-  }).finally(() => listener.stop());
+  })
+    .then(withUnhealthy)
+    .finally(() => listener.stop());
   show(outcome, "applied", options, { words: [...afterwards, ...given], isUnkept: false });
   return exitOfChange(outcome);
 }

@@ -9,7 +9,7 @@ import { realHost } from "#machine/host/real-host.ts";
 import { managedPaths } from "#machine/host/watch/places.ts";
 import { Watcher } from "#machine/host/watch/watcher.ts";
 import { explainPath } from "#machine/explain.ts";
-import { preview, statusOf, desiredStateOf } from "#machine/preview.ts";
+import { preview, desiredStateOf } from "#machine/preview.ts";
 import { applying, type Request } from "#machine/request.ts";
 import { listSecrets } from "#machine/secrets.ts";
 import { placesToWatch } from "#machine/watched-places.ts";
@@ -22,6 +22,8 @@ import { nextCommands, type Invocation } from "#report/next.ts";
 import { summaryOf, type Tense } from "#report/text.ts";
 import type { MachineSnapshot, ReportWithAdvice } from "./snapshot.ts";
 import { type OpenSource, orErrors } from "./source.ts";
+import { servingStatusOf } from "#machine/status.ts";
+import { recentHealth } from "./recent-health.ts";
 
 interface MachineSourceOptions {
   root: string | undefined;
@@ -48,6 +50,7 @@ export function machineSource(setting: MachineSourceOptions): OpenSource {
 
     const listener = { changed, polling: () => undefined };
     const [managed, given] = [new Watcher(host.files.root, listener), new Watcher("", listener)];
+    const health = recentHealth(changed);
     let isClosed = false;
 
     /** The same request that `lightfoot plan` makes. */
@@ -75,7 +78,7 @@ export function machineSource(setting: MachineSourceOptions): OpenSource {
         const host = realHost(root);
         const request = requestNow();
         await orErrors(async () => watch(host, await request.catch(() => undefined)));
-        return snapshotOf(host, request, setting);
+        return snapshotOf(host, request, health, setting);
       },
       explain: async (path) => explanationJson(await explainPath(realHost(root), await requestNow(), path)),
       close() {
@@ -90,9 +93,10 @@ export function machineSource(setting: MachineSourceOptions): OpenSource {
 async function snapshotOf(
   host: Host,
   request: Promise<Request>,
+  health: ReturnType<typeof recentHealth>,
   { root, files, words }: MachineSourceOptions,
 ): Promise<MachineSnapshot> {
-  const status = await orErrors(() => statusOf(host));
+  const status = await orErrors(() => servingStatusOf(host, health));
   const plan = await orErrors(async () => preview(host, await request));
   // The plan knows the secrets of the given documents too.
   if (!("errors" in status || "errors" in plan)) status.redactor = status.redactor.and(plan.redactor);
@@ -105,7 +109,10 @@ async function snapshotOf(
     status:
       "errors" in status ? status : withAdvice(status, "status", { words: ["apply"], root, isUnkept: false }),
     plan: "errors" in plan ? plan : withAdvice(plan, "plan", { words, root, isUnkept: files.length > 0 }),
-    secrets: await orErrors(() => ({ version: REPORT_VERSION, secrets: listSecrets(host) })),
+    secrets: await orErrors(() => ({
+      version: REPORT_VERSION,
+      secrets: listSecrets(host, "errors" in status ? undefined : status),
+    })),
     history: await orErrors(() => historyJson(historyOf(host.files), host.files.root)),
   };
 }

@@ -70,27 +70,3 @@ export function neutralValueOf(key: string): Value | undefined {
 export function daemonShows(daemon: Daemon, key: string, value: Value): boolean {
   return RELOADED.get(key)?.shows?.(daemon, value) ?? true;
 }
-
-/** The keys of daemon.json whose command-line flags are not named after them. */
-const FLAGS: Record<string, string[]> = {
-  hosts: ["-H", "--host"],
-  debug: ["-D", "--debug"],
-  "log-level": ["-l", "--log-level"],
-  "storage-driver": ["-s", "--storage-driver"],
-  "insecure-registries": ["--insecure-registry"],
-  "registry-mirrors": ["--registry-mirror"],
-  labels: ["--label"],
-  "log-opts": ["--log-opt"],
-  "storage-opts": ["--storage-opt"],
-  "exec-opts": ["--exec-opt"],
-  "dns-opts": ["--dns-opt"],
-  "default-ulimits": ["--default-ulimit"],
-  "default-address-pools": ["--default-address-pool"],
-  runtimes: ["--add-runtime"],
-};
-
-/** The flag that sets a key on the command line. Docker refuses to start when the file sets it too. */
-export function flagFor(key: string, commandLine: string): string | undefined {
-  const given = commandLine.split(/\s+/).map((word) => word.split("=")[0]);
-  return (Object.hasOwn(FLAGS, key) ? FLAGS[key] : [`--${key}`])?.find((flag) => given.includes(flag));
-}

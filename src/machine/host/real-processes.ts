@@ -7,6 +7,8 @@ import { readOrNothing, unlessGone } from "./proc.ts";
 /** In /proc/PID/stat, counted from the state, which follows the program's name. */
 const TERMINAL_FIELD = 4;
 const OWNER_WRITES = 0o200;
+/** An executable mapping in /proc/PID/maps. Before rpm renames a file into place, it has a suffix such as `;5f3a9c01`. */
+const DELETED_CODE = /^\S+ ..x. \S+ \S+ \d+ +(\/.*?)(?:;[\da-f]{8})? \(deleted\)$/gm;
 
 /** Every process but our own. */
 export function runningProcesses(): Process[] {
@@ -47,6 +49,13 @@ export function runningProcesses(): Process[] {
             /^\/(?!dev\/|proc\/|sys\/)/.test(target) && isReadOnly(fd) ? target : [],
           ),
         ),
+        writtenFiles: once(() =>
+          descriptors().flatMap(({ fd, target }) =>
+            target.startsWith("/") && !isReadOnly(fd) ? target : [],
+          ),
+        ),
+        deletedCode: once(() => Array.from(read("maps").matchAll(DELETED_CODE), ([, path = ""]) => path)),
+        parent: once(() => Number(/^PPid:\s*(\d+)/m.exec(read("status"))?.[1])),
         sockets: once(
           () => new Set(descriptors().flatMap(({ target }) => /^socket:\[(\d+)/.exec(target)?.[1] ?? [])),
         ),

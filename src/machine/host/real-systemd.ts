@@ -23,6 +23,8 @@ const UNREACHABLE =
 /** The system's systemd, through `systemctl` and `journalctl`. */
 export class Systemctl implements Systemd {
   readonly #commands: Commands;
+  /** systemd's monotonic times are used, since the clock may have been wrong when a unit started at boot. */
+  readonly #bootMs = Date.now() - Number(process.hrtime.bigint()) / 1e6;
 
   constructor(commands: Commands) {
     this.#commands = commands;
@@ -115,7 +117,7 @@ export class Systemctl implements Systemd {
 
   async #show(patterns: readonly string[], timeoutMs: number): Promise<Unit[]> {
     const args = ["show", "--all", `--property=${SHOWN_PROPERTIES}`, "--", ...patterns];
-    const units = parseUnits(await this.#demand(args, timeoutMs));
+    const units = parseUnits(await this.#demand(args, timeoutMs), this.#bootMs);
     if (patterns[0] === "*" ? units.length > 0 : units.length === patterns.length) return units;
     throw new Failure("SystemdUnavailable", `systemctl showed ${units.length} of the units asked for`);
   }

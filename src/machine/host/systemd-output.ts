@@ -13,6 +13,9 @@ const OWN_PROPERTIES = [
   "Result",
   "InvocationID",
   "MainPID",
+  "ActiveEnterTimestampMonotonic",
+  "StateChangeTimestampMonotonic",
+  "FreezerState",
   "EnvironmentFiles",
   "ExecStart",
   "ConfigurationDirectory",
@@ -36,26 +39,29 @@ const COMMAND_OR_LINE =
 
 export const SHOWN_PROPERTIES = [...OWN_PROPERTIES, ...RELATIONS].join(",");
 
-/** The units, in the order printed. They are separated by empty lines. */
-export function parseUnits(printed: string): Unit[] {
+/** The units, in the order printed. They are separated by empty lines. `bootMs` is when the monotonic clock read zero. */
+export function parseUnits(printed: string, bootMs = 0): Unit[] {
   const units: Unit[] = [];
   let values = new Map<string, string[]>();
   for (const [line, command, key = "ExecStart", value = ""] of `${printed}\n`.matchAll(COMMAND_OR_LINE)) {
     if (line !== "\n") {
       values.set(key, [...(values.get(key) ?? []), command ?? value]);
     } else if (values.size > 0) {
-      units.push(unitOf(values));
+      units.push(unitOf(values, bootMs));
       values = new Map();
     }
   }
   return units;
 }
 
-function unitOf(values: ReadonlyMap<string, string[]>): Unit {
+function unitOf(values: ReadonlyMap<string, string[]>, bootMs: number): Unit {
   const all = (property: Property): string[] => (values.get(property) ?? []).filter((value) => value !== "");
   const text = (property: Property): string => all(property)[0] ?? "";
   const list = (property: Property): string[] => wordsOf(text(property));
+  const time = (property: Property): number | undefined =>
+    Number(text(property)) > 0 ? bootMs + Number(text(property)) / 1000 : undefined;
   const name = text("Id");
+  const stateChangedMs = time("StateChangeTimestampMonotonic");
   return {
     name,
     aliases: list("Names").filter((alias) => alias !== name),
@@ -65,6 +71,9 @@ function unitOf(values: ReadonlyMap<string, string[]>): Unit {
     result: text("Result"),
     invocationId: text("InvocationID"),
     mainPid: Number(text("MainPID")) || undefined,
+    startedMs: text("ActiveState") === "activating" ? stateChangedMs : time("ActiveEnterTimestampMonotonic"),
+    stateChangedMs,
+    isFrozen: text("FreezerState").startsWith("frozen") || undefined,
     environmentFiles: all("EnvironmentFiles").map((file) => file.replace(/ \(ignore_errors=\w+\)$/, "")),
     execStart: all("ExecStart"),
     configurationDirectories: text("ConfigurationDirectory") ? list("ConfigurationDirectory") : undefined,

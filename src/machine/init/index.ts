@@ -13,6 +13,7 @@ import { declarationOf, undeclarableFlags } from "../primitives/container/declar
 import { observeDisk } from "../primitives/path/driver/disk.ts";
 import { loosePathsOf, type Notes, PathEntries, serviceOf } from "./entries.ts";
 import { withReaders } from "./readers.ts";
+import { nameOfTarget } from "../primitives/step-names.ts";
 
 interface InitTargets {
   paths: string[];
@@ -59,6 +60,12 @@ export async function firstModule(host: Host, name: string, named: InitTargets):
   const changes = changesIn(outcome, name);
   if (changes.length > 0)
     throw badInput(`these cannot be declared as they are: ${listed(changes)}`, "Leave them out.");
+  for (const each of outcome.disruptions.filter(
+    ({ modules, collateral }) => modules.includes(name) && !collateral,
+  ))
+    notes.warnings.push({
+      message: `an apply will want to ${each.action} ${nameOfTarget(each)}, since ${each.because}`,
+    });
   const confidential = [
     ...paths.lists.files.filter(({ sensitive }) => sensitive).map(({ path }) => String(path)),
     ...services.filter(({ sensitive }) => sensitive).map((service) => String(service.name)),
@@ -78,12 +85,16 @@ function planOf(host: Host, name: string, spec: Mapping): Promise<Outcome> {
   return preview(host, { command: "init", allow: "restart", documents });
 }
 
-function changesIn({ steps, modules }: Outcome, name: string): string[] {
+function changesIn({ steps, modules, disruptions }: Outcome, name: string): string[] {
   const changed = steps
     .filter((step) => step.module === name && altersMachine(step))
     .map(({ resource }) => resource);
   const status = modules.find((module) => module.name === name);
-  return changed.length > 0 || status?.state === "Ready" ? changed : [status?.message ?? name];
+  // A service that has yet to load a file is no reason to leave the file out.
+  const isAsFound =
+    status?.state === "Ready" ||
+    (status?.state !== "Blocked" && disruptions.some((each) => each.modules.includes(name)));
+  return changed.length > 0 || isAsFound ? changed : [status?.message ?? name];
 }
 
 async function containersOf({ system }: Host, names: string[], notes: Notes): Promise<Mapping[]> {

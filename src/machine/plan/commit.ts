@@ -22,6 +22,7 @@ import { RAN } from "../primitives/input.ts";
 import { leftDownBy, recordStoppedAlong } from "../primitives/left-down.ts";
 import { CONTESTED_REVERTS } from "../primitives/ownership.ts";
 import { containersSeen } from "./progress.ts";
+import { commandWritesIn } from "./consumers/command-writes.ts";
 
 /**
  * The ledger once an intent is closed. A group that has no `failed` event counts as done, so with no events
@@ -41,6 +42,11 @@ export function ledgerAfter(before: Ledger, intent: Intent, events: readonly Pro
     volumes: new Map(before.volumes),
     consumers: new Map([...before.consumers, ...intent.consumers]),
   };
+  const writes = [
+    ...((intent.keepsCommandWrites && before.commandWrites) || []),
+    ...commandWritesIn(before, intent, events),
+  ];
+  ledger.commandWrites = writes.length > 0 ? writes : undefined;
   const groups = intent.stages.flat();
   const undone = new Set(groups.filter((group) => failureOf(events, group)).flatMap(modulesOfGroup));
   const taken = groups.flatMap((group) => {

@@ -5,7 +5,7 @@ import { groupBy } from "#model/group-by.ts";
 import type { Work } from "#model/intent.ts";
 import type { ModuleStatus, Plan, PlannedDisruption } from "#model/plan.ts";
 import { altersMachine } from "#model/step.ts";
-import { changesOurContainers } from "../primitives/container/runtime.ts";
+import { blockUnreadFiles, changesOurContainers } from "../primitives/container/runtime.ts";
 import type { PlanDraft } from "../primitives/draft.ts";
 import { withoutGranted } from "../primitives/handover.ts";
 import type { PlanInput } from "../primitives/input.ts";
@@ -17,17 +17,34 @@ import { accessLostWith, omittedAmong, waitingWithOmitted, withOmissions } from 
 import { deferralOf } from "./prerequisites.ts";
 import { needsOf, stagesOf, type Needs } from "./stages.ts";
 import { awaitingApproval, goingStatus, Waiting, withEarlierFailure } from "./statuses.ts";
+import { pathsToWatch, recordsAfterCommands } from "./consumers/command-writes.ts";
+import { unhealthyAmong } from "./consumers/unhealthy.ts";
+import { adoptionsAmong } from "./consumers/unloaded.ts";
 
 /** Whether the plan may disturb something, and so needs to know all that is running. */
 export function needsSurvey({ steps, input }: PlanDraft): boolean {
-  return steps.some(altersMachine) || [...input.ledger.consumers.values()].some(({ owed }) => owed);
+  const { consumers, commandWrites } = input.ledger;
+  const isOwed = commandWrites !== undefined || [...consumers.values()].some(({ owed }) => owed);
+  return isOwed || steps.some(altersMachine) || adoptionsAmong(steps, input).length > 0;
 }
 
 /** Decides which modules go ahead, and what that disturbs. `input` is the draft's, after any survey. */
 export function finishPlan(draft: PlanDraft, input: PlanInput): Plan {
+  const { ledger, observation } = input;
+  if (ledger.commandWrites === undefined) return decide(draft, input);
+  const { systemdTrouble, dockerTrouble } = observation.live ?? {};
+  const keepsCommandWrites = systemdTrouble?.absent === false || dockerTrouble?.absent === false || undefined;
+  const records = keepsCommandWrites ? [] : recordsAfterCommands(input, ledger.commandWrites);
+  const consumers = new Map([...ledger.consumers, ...records]);
+  const { work, ...plan } = decide(draft, { ...input, ledger: { ...ledger, consumers } });
+  return { ...plan, work: { ...work, consumers: [...records, ...work.consumers], keepsCommandWrites } };
+}
+
+function decide(draft: PlanDraft, input: PlanInput): Plan {
   const { revision, ledger, decisions } = input;
   const { steps } = draft;
   blockWithoutSystemd(draft, input);
+  blockUnreadFiles(draft, input);
   markStaying(draft);
   const owing = new Set([...ledger.consumers.values()].flatMap(({ owed }) => owed?.modules ?? []));
   const releasing = releasingOf(draft, owing);
@@ -62,7 +79,7 @@ export function finishPlan(draft: PlanDraft, input: PlanInput): Plan {
   // Approving a plan that includes a failed module asks for that module to be tried again.
   const retry = [...decisions.retry, ...failed.filter((name) => approval.covered.has(name))];
   if (retry.length > decisions.retry.length)
-    return finishPlan(draft, { ...input, decisions: { ...decisions, retry } });
+    return decide(draft, { ...input, decisions: { ...decisions, retry } });
   const isAbove = (name: string): boolean =>
     needsApproval(input, withoutGranted(input, name, disruptionsOf(name)), allowOf(input, name));
   const unapproved = (): ModuleStatus[] =>
@@ -100,6 +117,7 @@ export function finishPlan(draft: PlanDraft, input: PlanInput): Plan {
     warnings: distinctBy(warnings, ({ at, message }) => `${at?.file}:${at?.line} ${message}`),
     work: { ...work, heldBack: heldBackAfter(input, modules, approval.id) },
     partial,
+    unhealthy: unhealthyAmong(all.forecast.readers, input.observation.live),
   };
 }
 
@@ -161,6 +179,7 @@ function workOf(draft: PlanDraft, effects: Effects, going: ReadonlySet<string>, 
   return {
     stages: stagesOf(draft, modules, steps, effects.actions, needs),
     ...consumerRecords(effects, going),
+    watched: pathsToWatch(effects.forecast, effects.actions),
   };
 }
 

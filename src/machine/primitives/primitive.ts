@@ -32,6 +32,8 @@ export interface Demand {
   reaction: Reaction;
   because: string;
   container?: ContainerOperation;
+  /** Why it needs an approval, as a disruption has it. */
+  risk?: string;
 }
 
 export const WAS_FIRST = "it was there first";

@@ -1,15 +1,9 @@
-import { probe } from "#machine/primitives/service/driver/health.ts";
+import { checkHealth, servingIn } from "#machine/health.ts";
 import type { Host } from "#machine/host/host.ts";
 import { pause } from "#os/daemon/waiting.ts";
-import type { Consumer, Health } from "#model/consumer.ts";
-import type { Ledger } from "#model/ledger.ts";
-import { containerId, runId } from "#model/step.ts";
+import type { Consumer } from "#model/consumer.ts";
 import { readLedger, stateMark } from "#machine/store/ledger.ts";
 import type { Orders, SoakAnswer } from "#model/machine.ts";
-
-/** A check must keep failing for this long before it counts, so a brief failure is ignored. */
-const PATIENCE_MS = 3000;
-const RETRY_MS = 500;
 
 interface CheckResult {
   host: Host;
@@ -41,7 +35,7 @@ export class HealthWatch {
     if (this.#result?.mark !== mark || this.#result.occasion !== occasion) {
       const ledger = readLedger(host.files);
       const consumers = ledger ? servingIn(ledger, host) : [];
-      const failure = await firstFailure(host, consumers, mayBeStarting ? Infinity : PATIENCE_MS);
+      const failure = (await checkHealth(host, consumers, { mayBeStarting }))[0]?.message;
       this.#result = { host, mark, occasion, consumers, failure };
     }
     return this.failure;
@@ -56,7 +50,7 @@ export class HealthWatch {
     for (let checkedAt = performance.now(); !signal.aborted; await pause(1000, signal)) {
       const result = this.#result;
       if (!result?.consumers.length || performance.now() - checkedAt < pauseMs()) continue;
-      const failure = await firstFailure(result.host, result.consumers, PATIENCE_MS);
+      const failure = (await checkHealth(result.host, result.consumers))[0]?.message;
       checkedAt = performance.now();
       // The first wording stays, so that a check which fails in changing ways causes no writes.
       if ((failure === undefined) === (result.failure === undefined) || !this.#isCurrent(result)) continue;
@@ -73,46 +67,6 @@ export class HealthWatch {
       // The next pass reports what is wrong with the state folder.
       return false;
     }
-  }
-}
-
-/** Uses the checks as last applied, since the kept documents may hold those of a change that was undone. */
-function servingIn({ consumers, claims, modules }: Ledger, { system }: Host): Consumer[] {
-  return [...consumers.values()].flatMap(({ declared, instance, owed }) => {
-    if (!declared?.health.length || (system === undefined && declared.type !== "commands")) return [];
-    const claim = claims.get(
-      declared.type === "container" ? containerId(declared.name) : runId(declared.name),
-    )?.record;
-    if (claim) return claim.primitive === "run" && !claim.running ? [] : declared;
-    const neverRan = !instance && !owed && declared.modules.every((name) => modules.get(name)?.failure);
-    return neverRan ? [] : declared;
-  });
-}
-
-async function firstFailure(
-  host: Host,
-  consumers: readonly Consumer[],
-  patienceMs: number,
-): Promise<string | undefined> {
-  const checks = consumers.flatMap(({ name, health }) =>
-    health.map((each) => failureOf(host, name, each, patienceMs)),
-  );
-  return (await Promise.all(checks)).find(Boolean);
-}
-
-/** Each try has the check's whole timeout, so that one which is merely slow does not fail. */
-async function failureOf(
-  host: Host,
-  name: string,
-  health: Health,
-  patienceMs: number,
-): Promise<string | undefined> {
-  const deadline = performance.now() + Math.min(health.timeoutMs, patienceMs);
-  for (;;) {
-    const problem = await probe(host, health, Math.max(health.timeoutMs, PATIENCE_MS));
-    if (problem === undefined) return undefined;
-    if (performance.now() >= deadline) return `${name} was not healthy: ${problem.what}`;
-    await host.clock.sleep(RETRY_MS);
   }
 }
 

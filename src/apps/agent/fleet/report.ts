@@ -56,9 +56,11 @@ export function withFailures(modules: readonly ReportedModule[], local: Outcome)
   return modules.map((module) => (module.state === "Pending" && failed.get(module.name)) || module);
 }
 
-export function whatIsDown({ steps }: Outcome): string | undefined {
+export function whatIsDown({ steps, unhealthy }: Outcome): string | undefined {
   const down = steps.filter((step) => step.down && !step.done && !step.skipped);
-  return down.length > 0 ? `${listed(down.map(nameOfStep))} should be running, and is not` : undefined;
+  return down.length > 0
+    ? `${listed(down.map(nameOfStep))} should be running, and is not`
+    : unhealthy?.[0]?.message;
 }
 
 export function whatWasStartedAgain({ steps }: Outcome): string | undefined {

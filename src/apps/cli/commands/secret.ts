@@ -6,6 +6,7 @@ import { onCluster, refuseLocalOptions, requireKubeconfig, type ClusterOptions }
 import type { ChangeOptions, MachineOptions, Register } from "../options.ts";
 import { lockWaitMs, onMachine, withChanges, withExamples } from "../options.ts";
 import { print, printJson, ProgressDisplay, styleFor } from "../terminal.ts";
+import type { ListedSecret } from "#report/secrets.ts";
 
 export const secret: Register = (program, finish) => {
   const command = program
@@ -81,12 +82,19 @@ function printRotation(names: string[], { json, dryRun = false }: ChangeOptions)
     );
 }
 
-async function list(options: MachineOptions & ClusterOptions): Promise<void> {
+async function listOnMachine({ root }: MachineOptions): Promise<ListedSecret[]> {
   const { realHost } = await import("#machine/host/real-host.ts");
   const { listSecrets } = await import("#machine/secrets.ts");
+  const { statusOf } = await import("#machine/preview.ts");
+  const host = realHost(root);
+  const stored = listSecrets(host);
+  return stored.some(({ type }) => type === "certificate") ? listSecrets(host, await statusOf(host)) : stored;
+}
+
+async function list(options: MachineOptions & ClusterOptions): Promise<void> {
   const { secretsText } = await import("#report/secrets.ts");
   const fleet = await fleetOf(options);
-  const secrets = fleet ? await fleet.listSecrets(fleet.kube) : listSecrets(realHost(options.root));
+  const secrets = await (fleet ? fleet.listSecrets(fleet.kube) : listOnMachine(options));
   if (options.json) printJson({ version: 1, secrets });
   else print(secretsText(secrets, styleFor(process.stdout)));
 }

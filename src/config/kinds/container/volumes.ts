@@ -126,7 +126,7 @@ export function withMountedReads(own: readonly Read[], volumes: readonly Mount[]
   const mounted = new Set(volumes.flatMap(({ type, source }) => (type === "bind" && source ? [source] : [])));
   const implied = [...mounted].filter((path) => isRead(path) && !own.some((read) => read.path === path));
   return [
-    ...own.map((read) => (mounted.has(read.path) ? { ...read, mounted: true } : read)),
+    ...own.map((read) => (mounted.has(read.path) ? { ...read, mounted: true, isNamed: true } : read)),
     ...implied.map((path): Read => ({ path, onChange: "restart", mounted: true })),
   ];
 }

@@ -22,6 +22,8 @@ export interface ChangedInput {
   steps: Step[];
   /** `none` where it changes back to what the consumer has loaded. */
   reaction: Reaction;
+  /** Someone else wrote it, and the consumer has not loaded it. `likely` where only a file's time says so. */
+  unloaded?: "known" | "likely";
 }
 
 export type Inputs = ReadonlyMap<string, Input>;

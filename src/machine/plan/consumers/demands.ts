@@ -17,6 +17,9 @@ import { Forecast } from "./forecast.ts";
 import { isReadByProgram, strength, strongestOf } from "./inputs.ts";
 import { newPorts } from "./programs.ts";
 import type { Reader } from "./readers.ts";
+import { isHarmedByReload, stopsContainersFirst } from "../../primitives/container/runtime.ts";
+import { loadedInputs } from "./stale.ts";
+import { unloadedInputs } from "./unloaded.ts";
 
 export interface ModuleDemand extends Demand {
   module: string;
@@ -58,6 +61,7 @@ export function demandsOn(
     const { before, after } = forecast.inputsOf(reader);
     changed = changedInputs(reader, baseline ?? {}, before, after, forecast.writes);
   }
+  changed.push(...unloadedInputs(forecast, reader, changed));
   const demands = [
     ...direct,
     ...inputDemands(forecast, reader, changed),
@@ -72,7 +76,10 @@ export function demandsOn(
       if (modules.has(module)) demands.push({ module, verb, reaction, because });
   }
   const ordered = demands.toSorted(
-    (a, b) => VERBS.indexOf(b.verb) - VERBS.indexOf(a.verb) || strength(b.reaction) - strength(a.reaction),
+    (a: ModuleDemand, b: ModuleDemand) =>
+      VERBS.indexOf(b.verb) - VERBS.indexOf(a.verb) ||
+      strength(b.reaction) - strength(a.reaction) ||
+      Number(a.risk !== undefined) - Number(b.risk !== undefined),
   );
   return { demands: ordered, changed };
 }
@@ -86,7 +93,10 @@ function inputDemands(forecast: Forecast, reader: Reader, changed: readonly Chan
     const reasons = own.filter((each) => each.reaction === reaction);
     const because = verb === "stop" ? "its unit file is removed" : reasonOf(reasons);
     const fallback = verb === "restart" && reaction === "reload" ? ", and it cannot reload" : "";
-    return { module, verb, reaction, because: because + fallback };
+    const risk = reasons.every(({ unloaded }) => unloaded === "likely")
+      ? "may have loaded that already"
+      : undefined;
+    return { module, verb, reaction, because: because + fallback, risk };
   });
 }
 
@@ -112,7 +122,8 @@ export function verbFor(forecast: Forecast, reader: Reader, reaction: Reaction):
     if (!fragment && unitFilesOf(forecast.writes.before, consumer.name).fragment) return "stop";
     if (hasNoUnitFile(forecast, reader)) return "watch";
   }
-  if (reaction !== "reload") return "restart";
+  if (reaction !== "reload" || isHarmedByReload(reader.target, forecast.writes.before, forecast.after))
+    return "restart";
   if (consumer.type === "commands") return consumer.commands?.reload ? "reload" : "restart";
   const unit = consumer.type === "unit" ? forecast.running()?.units.get(consumer.name) : undefined;
   if (program?.listens?.sockets?.some((name) => instanceOfUnit(forecast.running()?.units.get(name))))
@@ -128,6 +139,7 @@ export function hasNoUnitFile({ after }: Forecast, { unit }: Reader): boolean {
 function reasonOf(changed: readonly ChangedInput[]): string {
   const [first] = changed;
   const labels = listed(changed.map(({ input }) => input.label));
+  if (changed.every(({ unloaded }) => unloaded)) return `someone changed ${labels} while it was running`;
   if (changed.every(({ input }) => input.isReadAtStart))
     return `${labels} ${changed.length > 1 ? "are" : "is"} read only at start`;
   const path = first?.input.paths[0];
@@ -161,6 +173,12 @@ export function actionOf(
   };
   const startsRuntime = verb === "reboot" || disruptions.some(({ hidesData }) => hidesData);
   if (startsRuntime && forecast.running()?.newStorage) action.movesStorage = true;
+  else if (stopsContainersFirst(forecast.running(), disruptions)) action.stopsContainers = true;
+  // Our own writes of a unit's files bring their daemon-reload with them.
+  const isWrittenEarlier =
+    changed.some(({ unloaded }) => unloaded) || forecast.input.ledger.consumers.get(target)?.owed;
+  if (verb === "restart" && isWrittenEarlier && reader.unit?.needDaemonReload)
+    action.needsDaemonReload = true;
   const strongest = strongestOf(changed.map(({ input }) => input.reaction));
   if (verb !== "stop" && verb !== "replace" && strength(strongest) > strength(reaction))
     action.ifStarted = strongest;
@@ -187,10 +205,7 @@ function inputsAfter(forecast: Forecast, reader: Reader, { verb }: Demand): Reco
   const { before, after } = forecast.inputsOf(reader);
   if (verb !== "reload") return fingerprintsOf(after);
   // A reload does not load the inputs that are read only at start.
-  const loaded = {
-    ...fingerprintsOf(before),
-    ...baselineOf(reader, forecast.input.ledger.consumers.get(reader.target)),
-  };
+  const loaded = loadedInputs(forecast, reader);
   for (const [id, { reaction }] of [...before, ...after])
     if (reaction === "reload") loaded[id] = fingerprintOf(after, id);
   return loaded;

@@ -16,7 +16,11 @@ export function disruptionsOf(forecast: Forecast, reader: Reader, demand: Demand
     : disruptions;
 }
 
-function causedBy({ verb, because, container }: Demand, reader: Reader, forecast: Forecast): Disruption[] {
+function causedBy(
+  { verb, because, container, risk: doubt }: Demand,
+  reader: Reader,
+  forecast: Forecast,
+): Disruption[] {
   const { target, consumer, instance } = reader;
   if (verb === "watch") return [];
   const running = forecast.running();
@@ -30,7 +34,7 @@ function causedBy({ verb, because, container }: Demand, reader: Reader, forecast
   const change = container?.step;
   const action =
     verb !== "replace" ? verb : (change?.spec ?? change?.original?.running) ? "recreate" : "stop";
-  const risk = action === "start" || instance !== undefined ? riskOf(reader, action) : undefined;
+  const risk = action === "start" || instance !== undefined ? (riskOf(reader, action) ?? doubt) : undefined;
   const own: Disruption[] = [];
   // A start stops nothing, and is shown only where it destroys something.
   if (risk)

@@ -13,6 +13,9 @@ import { withDiscovered } from "../discovery/index.ts";
 import type { Inputs, Writes } from "./changes.ts";
 import { inputsOf, type Reading } from "./inputs.ts";
 import { readersOf, type Reader } from "./readers.ts";
+import { hasType, type Target } from "#model/address.ts";
+import { RUNNING_NOTE } from "#model/paths.ts";
+import { adoptionsAmong, unloadedInputs, type Adoption } from "./unloaded.ts";
 
 /** The machine before and after some steps, as its consumers will see it. */
 export class Forecast {
@@ -20,6 +23,8 @@ export class Forecast {
   readonly steps: readonly Step[];
   readonly after: Disk;
   readonly writes: Writes;
+  /** By place: the steps that take up what someone else wrote there. */
+  readonly adopted: ReadonlyMap<string, Adoption[]>;
   readonly readers: Reader[];
   #known: Pick<Reading, "ours" | "formats"> | undefined;
   #running: Running | undefined;
@@ -34,8 +39,15 @@ export class Forecast {
     const onDisk = this.steps.filter((step) => placeOf(step) !== undefined);
     const byPlace = groupBy(onDisk, (step) => must(placeOf(step), "a write's place"));
     this.writes = { before: disk, byPlace, links: onDisk.filter(changesLink) };
+    this.adopted = groupBy(adoptionsAmong(steps, input), ({ record }) => record.path);
+    // A command may write any file. With any one place, such as its note, every known program that runs is a reader.
+    const byCommands = this.steps.some(({ id }) => hasType(id, "command")) ? [RUNNING_NOTE] : [];
     const places = new Set([...byPlace.keys(), ...asked]);
-    this.readers = withDiscovered(this, readersOf(input, places, this.after), places);
+    this.readers = withDiscovered(
+      this,
+      readersOf(input, new Set([...places, ...this.adopted.keys(), ...byCommands]), this.after),
+      places,
+    );
   }
 
   inputsOf(reader: Reader): { before: Inputs; after: Inputs } {
@@ -55,9 +67,18 @@ export class Forecast {
     const { live, disk } = this.input.observation;
     if (live === undefined) return undefined;
     return (this.#running ??= {
-      ...runtimeAfter(live, disk, this.after),
+      ...runtimeAfter(live, disk, this.after, (target, key) => this.#isUnloaded(target, key)),
       units: withDeclared(live.units, this.#unitChanges()),
     });
+  }
+
+  /** Whether a known program has yet to take a key that no step of this plan writes. */
+  #isUnloaded(target: Target, key: string): boolean {
+    if (this.input.ledger.consumers.get(target)?.owed?.keys?.includes(key)) return true;
+    const reader = this.readers.find((each) => each.target === target);
+    return (
+      reader !== undefined && unloadedInputs(this, reader, []).some(({ input }) => input.setting === key)
+    );
   }
 
   #unitChanges(): Map<string, DeclaredChange> {
@@ -84,7 +105,10 @@ export class Forecast {
   #managed(): Pick<Reading, "ours" | "formats"> {
     const ours = new Set(this.writes.byPlace.keys());
     const formats = new Map<string, Syntax>();
-    const records = [...this.input.ledger.claims.values(), ...this.steps].map(({ record }) => record);
+    const adoptions = [...this.adopted.values()].flat();
+    const records = [...this.input.ledger.claims.values(), ...adoptions, ...this.steps].map(
+      ({ record }) => record,
+    );
     for (const record of records) {
       if (record?.primitive === "path" || record?.primitive === "part") ours.add(record.path);
       if (record?.primitive === "part" && record.format !== "text") formats.set(record.path, record.format);

@@ -142,7 +142,9 @@ function editedByOthers(forecast: Forecast, reader: Reader, changed: readonly Ch
   const baseline = baselineOf(reader, forecast.input.ledger.consumers.get(reader.target)) ?? {};
   const { before, after } = forecast.inputsOf(reader);
   const overwritten = new Set(
-    changed.filter(({ steps }) => steps.some(({ override }) => override)).map(({ id }) => id),
+    changed
+      .filter(({ steps, unloaded }) => unloaded ?? steps.some(({ override }) => override))
+      .map(({ id }) => id),
   );
   return [...after].flatMap(([id, { label, key, paths }]) => {
     const loaded = baseline[id];

@@ -13,6 +13,9 @@ import { filesRead } from "./files-read.ts";
 import type { Reader } from "./readers.ts";
 import { valuesIn } from "./values.ts";
 
+/** The id of a unit's own definition. */
+export const UNIT_INPUT = "unit";
+
 /** One value that a consumer uses. */
 export interface Input {
   /** The path that the consumer opens, and where that leads. A unit's definition has several. */
@@ -80,7 +83,7 @@ export function inputsOf(reader: Reader, reading: Reading): Map<string, Input> {
   }
   for (const file of covered.values()) addFile(inputs, reading, reader, file);
   const definition = definitionInput(reader, reading);
-  if (definition) inputs.set("unit", definition);
+  if (definition) inputs.set(UNIT_INPUT, definition);
   return inputs;
 }
 
@@ -108,8 +111,11 @@ export function readsOf(
 
 /** Whether the consumer would miss a file that is gone from the place, or would go through a link that is there. */
 export function looksAt(reader: Reader, disk: Disk, place: string): boolean {
-  const first = readAt(readsOf(reader, disk), disk, place);
-  return first !== undefined && first.onChange !== "none";
+  return reactionAt(reader, disk, place) !== "none";
+}
+
+export function reactionAt(reader: Reader, disk: Disk, place: string): Reaction {
+  return readAt(readsOf(reader, disk), disk, place)?.onChange ?? "none";
 }
 
 /** Whether the consumer's known program reads the place, whatever a change needs and whatever a module declares. */

@@ -1,11 +1,15 @@
 import type { Target } from "#model/address.ts";
 import { targetOf } from "#model/consumer.ts";
-import type { Work } from "#model/intent.ts";
+import type { Action, Work } from "#model/intent.ts";
 import type { ConsumerRecord } from "#model/ledger.ts";
 import { sameValue } from "#model/value.ts";
-import { baselineOf, fingerprintsOf } from "./changes.ts";
+import { baselineOf } from "./changes.ts";
 import { hasNoUnitFile } from "./demands.ts";
 import type { Effects } from "./index.ts";
+import { runsCommands } from "./command-writes.ts";
+import type { Forecast } from "./forecast.ts";
+import type { Reader } from "./readers.ts";
+import { loadedInputs } from "./stale.ts";
 
 /** What the ledger should hold of each consumer before anything is written. */
 export function consumerRecords(
@@ -17,11 +21,11 @@ export function consumerRecords(
   const acted = new Set(actions.map(({ target }) => target));
   for (const reader of forecast.readers) {
     const known = ledger.consumers.get(reader.target);
-    if (reader.consumer.modules.length === 0 && known === undefined && !acted.has(reader.target)) continue;
+    const isFollowed = known ?? (acted.has(reader.target) || readsOurs(forecast, reader, actions));
+    if (reader.consumer.modules.length === 0 && !isFollowed) continue;
     const baseline = baselineOf(reader, known);
     const instance = reader.knownInstance;
-    const inputs =
-      instance === undefined ? {} : { ...fingerprintsOf(forecast.inputsOf(reader).before), ...baseline };
+    const inputs = instance === undefined ? {} : loadedInputs(forecast, reader);
     records.set(reader.target, {
       declared: known?.declared,
       instance,
@@ -49,4 +53,12 @@ export function consumerRecords(
     consumers: [...records].filter(([target, record]) => !sameValue(record, ledger.consumers.get(target))),
     retired,
   };
+}
+
+/** Whether a known program that no module declares reads what is adopted, or what a command may write. */
+function readsOurs(forecast: Forecast, reader: Reader, actions: readonly Action[]): boolean {
+  if (reader.program === undefined || reader.knownInstance === undefined) return false;
+  if (runsCommands(actions)) return true;
+  const inputs = forecast.adopted.size > 0 ? [...forecast.inputsOf(reader).before.values()] : [];
+  return inputs.some(({ places }) => places.some((place) => forecast.adopted.has(place)));
 }

@@ -33,6 +33,20 @@ export function runtimeBlast(
     });
 }
 
+/** We stop them all ahead of the daemon. Docker takes that as a stop by hand, so only `always` returns by itself. */
+export function bridgeBlast(daemon: Daemon, containers: readonly Container[], setting: string): Disruption[] {
+  const stopped = containers.map((each): Container =>
+    each.config.restart === "unless-stopped" ? { ...each, config: { ...each.config, restart: "no" } } : each,
+  );
+  return runtimeBlast(
+    daemon,
+    stopped,
+    "restart",
+    false,
+    `Docker takes ${setting} only if no container runs when it starts`,
+  );
+}
+
 /** Every container, stopped ones too, is out of Docker's sight once it starts with other storage. */
 export function storageBlast(containers: readonly Container[], setting: string): Disruption[] {
   const because = `${setting} changes Docker's storage`;

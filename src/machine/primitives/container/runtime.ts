@@ -11,24 +11,46 @@ import type { Obstacle } from "#model/reason.ts";
 import { counted, listed } from "#model/wording.ts";
 import type { Live } from "../input.ts";
 import { unitFilesOf } from "../service/units/files.ts";
-import { runtimeBlast, storageBlast, wokenByRestart } from "./blast.ts";
-import { fatalSetting, liveRestoreAfter } from "./daemon.ts";
+import { bridgeBlast, runtimeBlast, storageBlast, wokenByRestart } from "./blast.ts";
+import { fatalSetting, liveRestoreAfter, losesRuntimesAtReload, newBridgeOf } from "./daemon.ts";
+import { foreignObstacle } from "./foreign.ts";
 import { guestDisruptions, guestsOf, strandedBy, type HostAction } from "./guests.ts";
 import { changedStorageOf, newStorageOf } from "./storage.ts";
+
+export { blockUnreadFiles } from "./foreign.ts";
 
 export interface Runtime extends Pick<Live, "daemon" | "containers"> {
   /** The setting as it will be when the daemon stops. */
   liveRestore: boolean;
   /** The setting that gives Docker other storage when it next starts. */
   newStorage?: string;
+  /** The setting that takes effect only if Docker starts with no container running. */
+  newBridge?: string;
 }
 
 type UnitJob = { target: Target; action: string };
 
-export function runtimeAfter(live: Live, before: Disk, after: Disk): Runtime {
+/** `isUnloaded` tells whether a key of the daemon's was written earlier, and has yet to take effect. */
+export function runtimeAfter(
+  live: Live,
+  before: Disk,
+  after: Disk,
+  isUnloaded: (target: Target, key: string) => boolean,
+): Runtime {
   const { daemon, containers } = live;
   const newStorage = daemon && newStorageOf(daemon, before, after);
-  return { daemon, containers, liveRestore: liveRestoreAfter(live, before, after), newStorage };
+  const newBridge = daemon && newBridgeOf(before, after, (key) => isUnloaded(DOCKER_TARGET, key));
+  return { daemon, containers, liveRestore: liveRestoreAfter(live, before, after), newStorage, newBridge };
+}
+
+/** Whether the target is Docker, and a reload would leave it without some of its settings. */
+export function isHarmedByReload(target: Target, before: Disk, after: Disk): boolean {
+  return target === DOCKER_TARGET && losesRuntimesAtReload(before, after);
+}
+
+/** Whether the containers must be stopped first, since live-restore would keep them running. */
+export function stopsContainersFirst(runtime: Runtime | undefined, jobs: readonly UnitJob[]): boolean {
+  return runtime?.newBridge !== undefined && fateOfDocker(jobs) === "restart";
 }
 
 /** False where containers may be running that we cannot list. */
@@ -43,13 +65,15 @@ export function fateOfDocker(jobs: readonly UnitJob[]): "restart" | "stop" | und
 
 /** The containers that stop because Docker is among the units that these jobs stop or restart. */
 export function containersStoppedBy(runtime: Runtime, jobs: readonly UnitJob[]): Disruption[] {
-  const { daemon, containers, liveRestore, newStorage } = runtime;
+  const { daemon, containers, liveRestore, newStorage, newBridge } = runtime;
   const fate = fateOfDocker(jobs);
   if (fate === undefined || daemon === undefined) return [];
   const stopped =
     fate === "restart" && newStorage
       ? storageBlast(containers, newStorage)
-      : runtimeBlast(daemon, containers, fate, liveRestore, `${DOCKER_UNIT} ${fate}s`);
+      : fate === "restart" && newBridge && (liveRestore || daemon.liveRestore)
+        ? bridgeBlast(daemon, containers, newBridge)
+        : runtimeBlast(daemon, containers, fate, liveRestore, `${DOCKER_UNIT} ${fate}s`);
   return stopped.map((each) => ({ ...each, follows: DOCKER_TARGET }));
 }
 
@@ -107,7 +131,10 @@ export function runtimeObstacle(live: Live | undefined, after: Disk, action: Act
     (isContainer || isDaemon || verb === "reboot" || fateOfDocker(disruptions))
   )
     return { reason: "DockerUnavailable", message: dockerTrouble.message };
-  return isDaemon && program ? fatalSetting(live, after, program.keys) : undefined;
+  return (
+    (live && foreignObstacle(after, action)) ??
+    (isDaemon && program ? fatalSetting(live, after, program.keys) : undefined)
+  );
 }
 
 /** Blocks the modules that recreate a container while Docker's storage changes, since it would lose its data. */
@@ -134,14 +161,14 @@ export function changesOurContainers(actions: readonly Action[], ledger: Ledger)
 }
 
 export function runtimeWarnings(
-  { daemon, containers }: Runtime,
+  { daemon, containers, newBridge }: Runtime,
   { disruptions, movesStorage }: Action,
 ): Diagnostic[] {
   if (daemon === undefined || movesStorage || fateOfDocker(disruptions) !== "restart") return [];
   const warnings: Diagnostic[] = [];
   const stopping = disruptions.filter(({ target }) => hasType(target, "container")).length;
   const spared = stopping - runtimeBlast(daemon, containers, "restart", true, "").length;
-  if (spared > 0 && !daemon.liveRestore && !daemon.swarm) {
+  if (spared > 0 && !newBridge && !daemon.liveRestore && !daemon.swarm) {
     warnings.push({
       message: `live-restore would keep ${counted(spared, "container")} running while Docker restarts`,
       hint: `Turning it on needs only a reload:\nedits:\n  - path: ${DAEMON_JSON}\n    set: {live-restore: true}`,

@@ -10,12 +10,19 @@ type Certificate = Extract<SecretsReport["secrets"][number], { type: "certificat
 export function certificatesIn({ secrets }: SecretsReport): Certificate[] {
   return secrets
     .filter((each) => each.type === "certificate")
-    .toSorted((a, b) => Date.parse(a.expiresAt) - Date.parse(b.expiresAt));
+    .toSorted((a, b) => Date.parse(expiryOf(a)) - Date.parse(expiryOf(b)));
 }
 
-export function markOfCertificate({ module, expiresAt, renewsAt, rotation }: Certificate, now: number): Mark {
+/** That of the one which is served. */
+function expiryOf({ inUse, expiresAt }: Certificate): string {
+  return inUse?.expiresAt ?? expiresAt;
+}
+
+export function markOfCertificate(certificate: Certificate, now: number): Mark {
+  const { module, renewsAt, rotation, inUse } = certificate;
   if (module === undefined) return { label: "Not declared", icon: "dash", tone: "plain" };
-  if (Date.parse(expiresAt) <= now) return { label: "Expired", icon: "cross", tone: "bad" };
+  if (Date.parse(expiryOf(certificate)) <= now) return { label: "Expired", icon: "cross", tone: "bad" };
+  if (inUse) return { label: "Not in use", icon: "clock", tone: "warn" };
   if (rotation) return { label: "Rotating", icon: "turning", tone: "busy" };
   if (Date.parse(renewsAt) <= now) return { label: "Renewal due", icon: "clock", tone: "warn" };
   return { label: "Valid", icon: "check", tone: "good" };
@@ -57,12 +64,13 @@ export function CertificatesView({ secrets, options }: MachineSnapshot): View {
 }
 
 function certificateRow(certificate: Certificate, now: number): View {
-  const { name, isCA, issuer, dnsNames, ipAddresses, expiresAt, renewsAt, module } = certificate;
+  const { name, isCA, issuer, dnsNames, ipAddresses, inUse, renewsAt, module } = certificate;
   const about = [
     isCA && "CA",
     [...dnsNames, ...ipAddresses].join(", "),
     issuer ? `issued by ${issuer}` : "signs itself",
     module && `module ${module}`,
+    inUse && `renewed, but ${inUse.path} has the older one until module ${inUse.module} is applied`,
   ];
   return (
     <tr key={name}>
@@ -73,7 +81,7 @@ function certificateRow(certificate: Certificate, now: number): View {
       <td>
         <Badge {...markOfCertificate(certificate, now)} />
       </td>
-      {[expiresAt, renewsAt].map((time) => (
+      {[expiryOf(certificate), renewsAt].map((time) => (
         <td>
           <Relative time={time} />
           <p class="muted wide-only">{exactly(time)}</p>

@@ -85,6 +85,7 @@ function ModulesView({ status, options, documents }: MachineSnapshot): View {
       <ModuleList
         modules={report.modules}
         changes={report.changes}
+        serving={report}
         commandsFor={({ name }) => nextFor.find(({ module }) => module === name)?.commands ?? []}
       />
       <Warnings warnings={report.warnings} />

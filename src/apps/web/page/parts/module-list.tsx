@@ -4,17 +4,19 @@ import type { ModuleStatus } from "#model/plan.ts";
 import { Badge, describeAddress, markOfState, type View } from "./inline.tsx";
 import { usePaged } from "./blocks.tsx";
 import { Commands } from "./commands.tsx";
+import { servingNotes, type Serving } from "#report/serving.ts";
 
 interface ModulesProps {
   modules: readonly ModuleStatus[];
   changes?: readonly ChangeReport[];
+  serving?: Serving;
   commandsFor?: (module: ModuleStatus) => string[];
 }
 
 const ORDER = ["bad", "warn", "busy", "plain", "good"];
 
 /** Those that need a person come first. */
-export function ModuleList({ modules, changes = [], commandsFor }: ModulesProps): View {
+export function ModuleList({ modules, changes = [], serving = {}, commandsFor }: ModulesProps): View {
   const rank = ({ state }: ModuleStatus): number => ORDER.indexOf(markOfState(state).tone);
   const [shown, more] = usePaged(modules.toSorted((a, b) => rank(a) - rank(b)));
   return (
@@ -30,6 +32,9 @@ export function ModuleList({ modules, changes = [], commandsFor }: ModulesProps)
               {status.state !== "Ready" && <span class="reason">Reason: {status.reason}</span>}
               {status.message}
             </p>
+            {servingNotes(serving, status).map((note) => (
+              <p class="message warn">{note}</p>
+            ))}
             <ChangeList changes={changes.filter(({ module }) => module === status.name)} />
             <Commands commands={commandsFor?.(status) ?? []} />
           </div>

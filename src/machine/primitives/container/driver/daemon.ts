@@ -5,10 +5,11 @@ import { commandLineOfProcess } from "../../service/driver/processes.ts";
 import { bytesOf } from "#model/node.ts";
 import type { Value } from "#model/value.ts";
 import { listed } from "#model/wording.ts";
-import { daemonSetting } from "../daemon.ts";
+import { daemonSetting, losesRuntimesAtReload } from "../daemon.ts";
+import { flagsFor } from "../flags.ts";
 import { withBytes } from "../../disk/after.ts";
 import { editFile } from "../../disk/shared-edit.ts";
-import { DAEMON_JSON, daemonShows, DOCKER_UNIT, flagFor, neutralValueOf } from "#config/programs/docker.ts";
+import { DAEMON_JSON, daemonShows, DOCKER_UNIT, neutralValueOf } from "#config/programs/docker.ts";
 import type { Run } from "../../driver/run.ts";
 import { tornPaths, writeOne } from "../../path/driver/writes.ts";
 
@@ -33,7 +34,7 @@ export async function reloadDocker(run: Run, keys: readonly string[]): Promise<v
   const deleted = new Map<string, Value>();
   for (const key of keys) {
     const value = daemonSetting(disk, key);
-    const neutral = flagFor(key, commandLine) === undefined ? neutralValueOf(key) : undefined;
+    const neutral = flagsFor(key, commandLine).length === 0 ? neutralValueOf(key) : undefined;
     if (value !== undefined) wanted.set(key, value);
     else if (neutral !== undefined) deleted.set(key, neutral);
   }
@@ -105,7 +106,9 @@ function refusalSince(since: number, log: string): string | undefined {
 /** Containers meet the live-restore of the daemon that stops, so that one must have the file's setting first. */
 export async function reloadBeforeRestart(run: Run, keys: readonly string[]): Promise<void> {
   const daemon = await systemOf(run.host).docker.info();
-  const inFile = daemonSetting(observeDisk(run.host.files, run.host.user.uid), "live-restore") === true;
+  const disk = observeDisk(run.host.files, run.host.user.uid);
+  if (losesRuntimesAtReload(disk)) return;
+  const inFile = daemonSetting(disk, "live-restore") === true;
   const reloaded = keys.filter((key) => neutralValueOf(key) !== undefined);
   await reloadDocker(run, [
     ...new Set([...reloaded, ...(inFile === daemon.liveRestore ? [] : ["live-restore"])]),

@@ -244,7 +244,15 @@ async function reinstate(docker: Docker, id: string, name: string, as: FormerCon
 }
 
 async function rename(docker: Docker, container: Container, name: string): Promise<void> {
-  if (container.name !== name) await docker.rename(container.id, name);
+  if (container.name === name) return;
+  try {
+    await docker.rename(container.id, name);
+  } catch (error) {
+    // Docker cannot rename a container between two crashes. It serves nothing then, so it may be stopped first.
+    if (!(error instanceof Failure) || !/sandbox \w+ not found/.test(error.message)) throw error;
+    await docker.stop(container.id);
+    await docker.rename(container.id, name);
+  }
 }
 
 function inTheWay(name: string): Failure {

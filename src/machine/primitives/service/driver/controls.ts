@@ -10,6 +10,7 @@ import { COMMAND_TIMEOUT_MS, demand, ProgramFailure } from "../../../host/demand
 import type { Host, System } from "../../../host/host.ts";
 import { instanceOfCommands, instanceOfContainer, instanceOfUnit, RAN } from "../../input.ts";
 import { runTaskAlone } from "./task.ts";
+import { troubleOfContainer } from "../trouble.ts";
 
 const STATUS_TIMEOUT_MS = 30_000;
 const JOB_TIMEOUT_MS = 300_000;
@@ -150,5 +151,5 @@ function containerControl({ docker }: System, { name }: Consumer): Control {
 function troubleOf(container: Container | undefined): string | undefined {
   if (container === undefined) return "is gone";
   if (!container.running || container.status === "restarting") return `exited ${container.exitCode}`;
-  return container.health === "unhealthy" ? "is unhealthy, by Docker's check" : undefined;
+  return troubleOfContainer(container);
 }

@@ -60,9 +60,10 @@ export async function blastNow(run: Run, action: Action, verb: UnitAction | "reb
   }
   const { live } = run.survey;
   if (live.systemdTrouble) throw new Failure("SystemdUnavailable", live.systemdTrouble.message);
-  const running: Running = { ...live, liveRestore: live.daemon?.liveRestore === true && !movesStorage };
-  // With live-restore they would run on, holding their ports, where no command can reach them.
-  const isOrphaning = movesStorage && verb !== "reboot" && live.daemon?.liveRestore;
+  // With live-restore they would keep the old bridge, or run on with their ports where no command can reach them.
+  const mustStop = movesStorage ?? action.stopsContainers;
+  const running: Running = { ...live, liveRestore: live.daemon?.liveRestore === true && !mustStop };
+  const stopsFirst = mustStop && verb !== "reboot" && live.daemon?.liveRestore;
   const collateral =
     verb === "reboot" ? collateralOfReboot(running) : collateralOf(running, consumer.name, verb);
   const stopsDocker =
@@ -75,7 +76,7 @@ export async function blastNow(run: Run, action: Action, verb: UnitAction | "reb
     restore: {
       units: namesOfType(stopped, "service"),
       containers: stopsDocker ? restorable(live.containers) : [],
-      stopFirst: isOrphaning ? live.containers.flatMap((each) => (each.running ? each.id : [])) : undefined,
+      stopFirst: stopsFirst ? live.containers.flatMap((each) => (each.running ? each.id : [])) : undefined,
     },
   };
 }

@@ -17,7 +17,7 @@ export async function endWrites(passes: readonly Pass[], run: Run): Promise<void
   const instances: Record<string, string> = system ? { [MACHINE]: system.bootId() } : {};
   let reloaded: Promise<void> | undefined;
   for (const pass of passes)
-    if (system && pass.steps.some(changesSystemd))
+    if (system && (pass.steps.some(changesSystemd) || pass.jobs.some((job) => job.needsDaemonReload)))
       await pass.attempt(() => (reloaded ??= reloadSystemd(run)));
   for (const pass of passes) {
     let seen = Object.fromEntries(readersOf(pass).map(({ target }) => [target, UNSEEN]));

@@ -12,6 +12,7 @@ import type { History, Job } from "../../inverse.ts";
 import { controlOf } from "../../service/driver/controls.ts";
 import { hasDriftedInput } from "../../service/driver/recheck.ts";
 import { nameOfTarget } from "../../step-names.ts";
+import { afterCommand, beforeCommand } from "./watched-files.ts";
 
 export const commands: Driver = {
   apply: {
@@ -39,11 +40,16 @@ function isDue({ consumer, verb }: Action): boolean {
 async function runCommand(pass: Pass, job: Job): Promise<void> {
   const { run } = pass;
   if (pass.progressOn(job).done) return;
-  if (hasDriftedInput(pass, job))
-    throw new Stale(`what ${nameOfTarget(job)} would read has changed since the plan`);
-  run.listener.progress(`Running ${nameOfTarget(job)}`);
-  await pass.recordActing(job);
-  await controlOf(run.host, job.consumer, run.listener).act("start");
+  try {
+    if (hasDriftedInput(pass, job))
+      throw new Stale(`what ${nameOfTarget(job)} would read has changed since the plan`);
+    run.listener.progress(`Running ${nameOfTarget(job)}`);
+    await run.record(...beforeCommand(pass, job));
+    await pass.recordActing(job);
+    await controlOf(run.host, job.consumer, run.listener).act("start");
+  } finally {
+    await afterCommand(pass, job);
+  }
   await pass.recordActed(job, RAN);
   run.host.files.refresh();
   run.survey = undefined;
