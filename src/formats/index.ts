@@ -32,6 +32,8 @@ export { envShadows } from "./env/index.ts";
 export { describePart, lineLabel, overlap, partId, startsWith } from "./core/parts.ts";
 export { matcherOf } from "./core/patterns.ts";
 export { withoutPostgresqlQuotes } from "./keyvalue/grammars.ts";
+export { decidesFirst, hbaRules } from "./pg-hba.ts";
+export { accumulates as sshdAccumulates } from "./sshd/parse.ts";
 export { sshdShadow, sshdValues, type Given } from "./sshd/effective.ts";
 export { describeSyntax, formatsWith, inferFormat, syntaxOf, type DeclaredSyntax } from "./syntax.ts";
 

@@ -4,7 +4,7 @@ import { distinctBy } from "#model/distinct.ts";
 import { formatOf } from "#model/part.ts";
 import { unitName } from "#model/unit.ts";
 import { canonicalJson, sameValue } from "#model/value.ts";
-import { FORMAT_HINT } from "../kinds/edits.ts";
+import { checkDialect, FORMAT_HINT } from "../kinds/edits.ts";
 import type { Findings } from "./findings.ts";
 import type { DeclaredConsumer } from "./lower-module.ts";
 import type { Syntaxes } from "./syntaxes.ts";
@@ -17,6 +17,10 @@ export function mergeConsumers(
 ): Consumer[] {
   const groups = new Map<string, DeclaredConsumer[]>();
   for (const { consumer, origin } of declared) {
+    for (const [index, read] of consumer.reads.entries())
+      checkDialect(read, (field, message, hint) =>
+        findings.refuse(origin, ["reads", index, ...field], message, hint),
+      );
     const reads = consumer.reads.map((read) => withFormat(read, syntaxes));
     for (const [index, { keys, format }] of reads.entries())
       if (keys && (format === undefined || format === "text"))

@@ -192,6 +192,7 @@ export const PAM: Grammar = {
   gap: "=",
   names: /^[A-Za-z_]\w*$/,
   fold: same,
+  keepsBlanks: true,
   read: (source) => source.replace(/\\\r?\n/g, "").replace(/^["'](.*?)["']?$/s, "$1"),
   write(text, old) {
     // Scripts read the file with a shell too, so the text must suit both.

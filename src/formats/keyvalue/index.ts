@@ -85,10 +85,10 @@ class KeyValue extends KeyedDocument<Setting> {
     return this.#addsUp(path) ? this.all(path) : this.all(path).slice(-1);
   }
 
-  /** With nothing between them, a new value would run into its key. */
+  /** With nothing between them, a new value would run into its key or its comment. */
   protected override only(part: KeyOrItem): Setting | undefined {
     const setting = super.only(part);
-    return setting?.gap ? setting : undefined;
+    return setting?.gap && !(this.#grammar.keepsBlanks && setting.comment) ? setting : undefined;
   }
 
   protected override holders(part: Extract<KeyOrItem, { type: "item" }>): Setting[] {

@@ -99,7 +99,11 @@ class Sshd extends KeyedDocument<Directive> {
   }
 
   protected spell(path: string[], value: Value): string {
-    return argumentText(path, value);
+    const text = argumentText(path, value);
+    // sshd splits every line into words first, also one whose whole rest it then takes.
+    if (/["']/.test(text.replace(/\\.|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'/g, "")))
+      throw unwritable(path, "sshd refuses a quote that is not closed");
+    return text;
   }
 
   protected override fold(path: string[]): string[] {

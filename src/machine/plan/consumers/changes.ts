@@ -68,6 +68,13 @@ export function fingerprintOf(inputs: Inputs, id: string): string {
   return inputs.get(id)?.fingerprint() ?? ABSENT_INPUT;
 }
 
+/** Whether the input is as it was when the ledger took this fingerprint of it. */
+export function isRecordedAs(input: Input | undefined, recorded: string): boolean {
+  if (recorded === (input?.fingerprint() ?? ABSENT_INPUT)) return true;
+  // Another syntax may not find a key that is there.
+  return recorded !== ABSENT_INPUT && input?.formerFingerprints?.().includes(recorded) === true;
+}
+
 export function fingerprintsOf(inputs: Inputs): Record<string, string> {
   const used = [...inputs].filter(([, input]) => input.reaction !== "none");
   return Object.fromEntries(used.map(([id, input]) => [id, input.fingerprint()]));

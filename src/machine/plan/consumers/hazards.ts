@@ -8,7 +8,7 @@ import { containerId, placeOf, type Step } from "#model/step.ts";
 import { listed } from "#model/wording.ts";
 import { lossWarnings, runtimeObstacle, runtimeWarnings } from "../../primitives/container/runtime.ts";
 import { contradictsItself } from "../../primitives/service/units/blast.ts";
-import { baselineOf, coversPart, fingerprintOf, partOf, type ChangedInput, type Inputs } from "./changes.ts";
+import { baselineOf, coversPart, isRecordedAs, partOf, type ChangedInput, type Inputs } from "./changes.ts";
 import type { Forecast } from "./forecast.ts";
 import { looksAt, type Input } from "./inputs.ts";
 import type { Reader } from "./readers.ts";
@@ -148,7 +148,7 @@ function editedByOthers(forecast: Forecast, reader: Reader, changed: readonly Ch
   );
   return [...after].flatMap(([id, { label, key, paths }]) => {
     const loaded = baseline[id];
-    const isEdited = loaded !== undefined && !overwritten.has(id) && loaded !== fingerprintOf(before, id);
+    const isEdited = loaded !== undefined && !overwritten.has(id) && !isRecordedAs(before.get(id), loaded);
     return isEdited ? [key ? `${label} in ${paths[0]}` : label] : [];
   });
 }

@@ -11,7 +11,7 @@ import { environmentFilesOf } from "../../primitives/service/units/environment.t
 import { definitionOf, unitFilesOf } from "../../primitives/service/units/files.ts";
 import { filesRead } from "./files-read.ts";
 import type { Reader } from "./readers.ts";
-import { valuesIn } from "./values.ts";
+import { fingerprinted, valuesIn } from "./values.ts";
 
 /** The id of a unit's own definition. */
 export const UNIT_INPUT = "unit";
@@ -37,6 +37,8 @@ export interface Input {
   /** Where we learned that the consumer reads it. */
   source: ReadSource;
   fingerprint(): string;
+  /** Its fingerprints in the syntaxes that the ledger may have recorded it in, before its own was known. */
+  formerFingerprints?(): string[];
 }
 
 /** Stands for the keys of a file that does not parse. */
@@ -187,7 +189,7 @@ function addFile(
   const add = (
     id: string,
     { source, onChange }: SourcedRead,
-    fields: Pick<Input, "label" | "key" | "setting" | "without" | "fingerprint">,
+    fields: Pick<Input, "label" | "key" | "setting" | "without" | "fingerprint" | "formerFingerprints">,
   ): void => {
     if (inputs.has(id)) return;
     const need = needOfProgram(fields.key);
@@ -210,14 +212,20 @@ function addFile(
       const label = typeof spelling === "string" ? spelling : spelling.join(".");
       if (key) without.push(key);
       const setting = format && formatOf(format) === "ini" ? key?.at(-1) : key?.[0];
-      add(`${path}#${label}`, read, { label, key, setting, fingerprint: () => values.key(key) });
+      add(`${path}#${label}`, read, {
+        label,
+        key,
+        setting,
+        ...fingerprinted(values, (each) => each.key(key)),
+      });
     }
   }
   if (rest === undefined) return;
   const remainder = values.without(without);
   const keys = isSplit && known.rest?.byKey ? remainder.settings() : undefined;
   const setting = isSplit && known.rest?.byKey ? UNKNOWN_KEYS : undefined;
-  if (!keys) add(path, rest, { label: path, setting, without, fingerprint: () => remainder.whole() });
+  if (!keys)
+    add(path, rest, { label: path, setting, without, ...fingerprinted(remainder, (each) => each.whole()) });
   for (const key of keys ?? []) {
     const label = key.join(".");
     add(`${path}#${label}`, rest, {
@@ -225,7 +233,7 @@ function addFile(
       key,
       setting: key.at(-1),
       without,
-      fingerprint: () => remainder.key(key),
+      ...fingerprinted(remainder, (each) => each.key(key)),
     });
   }
 }

@@ -20,6 +20,21 @@ export interface FileValues {
   key(path: string[] | undefined): string;
   whole(): string;
   without(keys: string[][]): FileValues;
+  /** The same file, read in another syntax or as bytes. */
+  as(format: Syntax | undefined): FileValues;
+}
+
+/** How a file was read while less was known of it: as bytes, with a guessed or an unknown dialect, or as a shell would. */
+const FORMER_SYNTAXES = [undefined, "ini", "ini/unknown", "env"] as const;
+
+export function fingerprinted(
+  values: FileValues,
+  take: (values: FileValues) => string,
+): { fingerprint(): string; formerFingerprints(): string[] } {
+  return {
+    fingerprint: () => take(values),
+    formerFingerprints: () => FORMER_SYNTAXES.map((format) => take(values.as(format))),
+  };
 }
 
 export function valuesIn(
@@ -59,6 +74,7 @@ export function valuesIn(
     },
     key: (path) => (path && parsed((file) => ofMeaning(file.meaning(path)))) ?? ofBytes(),
     whole: () => parsed((file) => ofMeaning(file.meaning())) ?? ofBytes(),
+    as: (other) => valuesIn(read, other, fingerprint, { isRemainder }),
     without(keys) {
       if (keys.length === 0) return values;
       const drops = keys.map((path) => ({ op: "drop" as const, part: { type: "key" as const, path } }));

@@ -9,11 +9,14 @@ import type { PlanDraft } from "../draft.ts";
 import { blockIgnoredEndpoints } from "../service/sockets.ts";
 import { blockUnheededKeys } from "./keys/claims.ts";
 import { blockUnrevoked, type LapsedKey } from "./keys/revoked-keys.ts";
+import { blockOverridden } from "./layers/index.ts";
+import { namesIn } from "./layers/walk.ts";
 
 /** Blocks each module whose edit would be in its file and yet have no effect. */
 export function blockIneffective(draft: PlanDraft, keys: readonly LapsedKey[]): void {
   blockShadowed(draft);
   blockReassigned(draft);
+  blockOverridden(draft);
   blockIgnoredEndpoints(draft);
   blockUnrevoked(draft, keys);
   blockUnheededKeys(draft);
@@ -23,8 +26,7 @@ export function blockIneffective(draft: PlanDraft, keys: readonly LapsedKey[]): 
 function blockShadowed(draft: PlanDraft): void {
   const declared = draft.declaredDisk;
   const read = (path: string): Bytes | undefined => bytesAt(declared(), path);
-  const list = (folder: string): string[] =>
-    declared().outline(declared().follow(folder)).type === "directory" ? declared().list(folder) : [];
+  const list = (folder: string): string[] => namesIn(declared(), folder);
   for (const { format, part, path, origin } of draft.claimsOn("part")) {
     const [keyword] = format === "sshd" && part.type === "key" ? part.path : [];
     if (keyword === undefined) continue;
