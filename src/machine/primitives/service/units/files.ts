@@ -106,7 +106,7 @@ function dropInsOf(disk: Disk, unit: string): string[] {
 function sectionsOf(disk: Disk, path: string): UnitSections {
   const bytes = bytesAt(disk, path);
   if (bytes === undefined) return {};
-  const sections = unlessFailure(() => openFile(path, "ini", bytes).meaning() as UnitSections);
+  const sections = unlessFailure(() => openFile(path, "ini/systemd", bytes).meaning() as UnitSections);
   // Whatever systemd makes of a file that we cannot parse, any change to it may matter.
   return sections ?? { "": { unparsed: bytes } };
 }
