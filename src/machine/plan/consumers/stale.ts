@@ -1,10 +1,10 @@
 // The inputs that have changed since a running consumer loaded them, whoever changed them.
 import type { Reaction } from "#model/consumer.ts";
-import { bytesAt, followed, typeAt, type Disk, type Times } from "#model/disk.ts";
+import { followed, typeAt, type Disk, type Times } from "#model/disk.ts";
 import { unlessFailure } from "#model/diagnostic.ts";
 import { ancestorsOf } from "#model/paths.ts";
 import { sameValue } from "#model/value.ts";
-import { baselineOf, fingerprintsOf } from "./changes.ts";
+import { baselineOf, fingerprintsOf, isRecordedAs } from "./changes.ts";
 import type { Forecast } from "./forecast.ts";
 import { reactionAt, UNIT_INPUT, type Input } from "./inputs.ts";
 import type { Reader } from "./readers.ts";
@@ -57,11 +57,7 @@ export function inputsNotAsRecorded(forecast: Forecast, reader: Reader): Map<str
   const { before } = forecast.inputsOf(reader);
   const isAsRecorded = (id: string, input: Input): boolean => {
     const recorded = record?.inputs[id];
-    if (recorded === undefined || recorded === input.fingerprint()) return recorded !== undefined;
-    // A file whose format was not known then was recorded by its bytes.
-    const bytes =
-      id === input.paths[0] ? unlessFailure(() => bytesAt(forecast.writes.before, id)) : undefined;
-    return bytes !== undefined && recorded === forecast.input.fingerprint.bytes(bytes);
+    return recorded !== undefined && isRecordedAs(input, recorded);
   };
   const differing = new Map(
     [...before].filter(
