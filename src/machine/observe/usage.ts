@@ -1,9 +1,12 @@
 import { setImmediate } from "node:timers/promises";
 import { Failure } from "#model/diagnostic.ts";
 import type { Disk } from "#model/disk.ts";
+import { groupBy } from "#model/group-by.ts";
 import type { Process } from "#model/process.ts";
 import type { Commands } from "../host/commands.ts";
 import { entryOf, isUnread } from "../plan/discovery/conventions.ts";
+import { Footprint } from "../plan/discovery/footprint.ts";
+import { commandLineClues } from "../plan/discovery/process-clues.ts";
 import { runningServices, unitFileNameOf } from "../plan/discovery/services.ts";
 import type { Live, Usage } from "../primitives/input.ts";
 import { beginPackageQuery } from "./package-owners.ts";
@@ -28,7 +31,7 @@ export async function observeUsage(
   const inUnits = processes().filter(({ unit, container }) => unit && !container);
   const packagesOf =
     inUnits.length > 0 && !places.every(isUnread) ? beginPackageQuery(commands, disk) : undefined;
-  const [live] = await Promise.all([surveying, readAhead(inUnits)]);
+  const [live] = await Promise.all([surveying, readAhead(disk, inUnits)]);
   if (live === undefined) return {};
   const services = runningServices(live, processes());
   const usage = { places, services, packages: [] };
@@ -50,16 +53,17 @@ export async function observeUsage(
   }
 }
 
-/** The planner will want these facts, and we would otherwise only wait while systemd answers. */
-async function readAhead(processes: readonly Process[]): Promise<void> {
-  for (const process of processes) {
+/** Processes and the disk remember what is read. The planner will want all this, and we would only wait for systemd. */
+async function readAhead(disk: Disk, processes: readonly Process[]): Promise<void> {
+  for (const [, own] of groupBy(processes, ({ unit }) => unit)) {
     // This lets the survey take its next step.
     await setImmediate();
-    process.sharesRoot();
-    process.executable();
-    process.workingFolder();
-    process.argv();
-    process.environment();
-    process.openFiles();
+    const [first] = own.filter((process) => process.sharesRoot());
+    for (const process of own) {
+      process.executable();
+      process.openFiles();
+    }
+    first?.environment();
+    if (first) new Footprint(disk, commandLineClues(first), { instance: "", isKnown: false });
   }
 }

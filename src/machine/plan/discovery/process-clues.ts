@@ -26,7 +26,7 @@ export function processClues(disk: Disk, service: RunningService, processes: rea
   const folder = unit?.workingDirectory;
   const variables = main && processes.includes(main) ? main.environment() : [];
   return [
-    ...processes.flatMap((process) => named("its command line", process.argv(), process.workingFolder())),
+    ...processes.flatMap(commandLineClues),
     ...started.flatMap((command) => named("its ExecStart", [command], folder)),
     ...named(
       "its environment",
@@ -46,6 +46,10 @@ export function processClues(disk: Disk, service: RunningService, processes: rea
       .map((path): Clue => ({ path, evidence: "it runs that program", strength: "given" })),
     ...(folder ? [workingIn(folder)] : []),
   ];
+}
+
+export function commandLineClues(process: Process): Clue[] {
+  return named("its command line", process.argv(), process.workingFolder());
 }
 
 function workingIn(path: string): Clue {
