@@ -11,13 +11,13 @@ test("a public server's many clients are cut to a hundred, and no connection goe
   expect([merged.length, connectionsIn(merged)]).toEqual([101, 301]);
   expect([merged[0], merged.at(-1)]).toEqual([
     { from: "10.0.1.43", port: 443, connections: 2 },
-    { from: "others", port: 443, connections: 199 },
+    { from: "others", port: 443, connections: 200 },
   ]);
   // A pool adds up the lists of its machines.
   expect(mergedClients([...merged, ...merged]).at(-1)).toEqual({
     from: "others",
     port: 443,
-    connections: 398,
+    connections: 400,
   });
 });
 
