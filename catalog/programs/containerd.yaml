@@ -6,7 +6,7 @@ spec:
   units: [containerd]
   configFlags: [--config, -c]
   reads:
-    - path: /etc/containerd/config.toml
+    - { path: /etc/containerd/config.toml, format: toml }
     - path: /etc/containerd/conf.d
   # It reads these anew at each pull.
   ignores: [/etc/containerd/certs.d]

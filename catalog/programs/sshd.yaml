@@ -7,8 +7,8 @@ spec:
   units: [ssh, sshd]
   configFlags: [-f]
   reads:
-    - { path: /etc/ssh/sshd_config, onChange: reload }
-    - { path: /etc/ssh/sshd_config.d, onChange: reload }
+    - { path: /etc/ssh/sshd_config, format: sshd, onChange: reload }
+    - { path: /etc/ssh/sshd_config.d, format: sshd, onChange: reload }
   validate: [sshd, -t]
   runtimeFolder: /run/sshd
   listens:

@@ -35,3 +35,5 @@ export const statesOf = ({ json }) =>
 
 export const disruptionsOf = ({ json }) =>
   json.disruptions.map(({ action, target }) => `${action} ${target}`);
+
+export const programDocument = (name, spec) => ({ ...module(name, spec), kind: "Program" });

@@ -82,7 +82,7 @@ function splitByKey(reads: readonly ProgramRead[], isAsked: boolean): ProgramRea
   return reads.flatMap((read) => {
     const peers = reads.filter((other) => isSamePlace(read, other));
     const exceptions = peers.filter(({ keys }) => keys);
-    const isSplit = exceptions.length > 0 || (isAsked && read.format !== undefined);
+    const isSplit = exceptions.length > 0 || (isAsked && (read.format ?? "text") !== "text");
     if (!isSplit || exceptions.length === peers.length || !exceptions.every(isPlain)) return read;
     if (read.keys) return [];
     const byKey: ProgramRead["byKey"] = (key, answers) => {
@@ -96,6 +96,11 @@ function splitByKey(reads: readonly ProgramRead[], isAsked: boolean): ProgramRea
     const { format, dialect } = peers.find((each) => each.format) ?? read;
     return { ...read, format, dialect, byKey };
   });
+}
+
+/** Its reload sets the keys that it is given, and reads no file again. */
+export function reloadsByKey(program: Program | undefined): boolean {
+  return program?.askKeys !== undefined && program.reload !== undefined;
 }
 
 export function isSamePlace(a: ProgramRead, b: ProgramRead): boolean {

@@ -1,6 +1,7 @@
 // What ends a pool's rollback, and what does not.
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { secret } from "../../support/documents.ts";
+import { lightfoot } from "../../support/cli.ts";
+import { programDocument, secret } from "../../support/documents.ts";
 import { waitUntil } from "../support/cluster.ts";
 import { API, PATIENCE_MS, startFleet } from "./fleet.ts";
 
@@ -146,5 +147,36 @@ test("a rollback makes no new password in the place of one that is gone", async 
   await pool.command("rollback");
   await pool.until("Stalled", "RenderFailed", "first is missing");
   expect(pool.contents()).toEqual(held);
+  await pool.stop();
+});
+
+test("a Program reaches the machines, goes back with a rollback, and is forgotten when it is deleted", async () => {
+  const pool = await fleet.pool("taught", 1);
+  const path = "/etc/taught/settings";
+  const program = (onChange) =>
+    programDocument("taught", { units: ["taught"], reads: [{ path, format: "json", onChange }] });
+  const known = async () => {
+    const { json } = await lightfoot(["explain", path, "--json", "--root", pool.machines[0].root]);
+    return json.readers.map(({ knownFrom, onChange }) => `${knownFrom} ${onChange}`);
+  };
+  await fleet.cluster.apply([program("reload")]);
+  await pool.settle([pool.module("it", { edits: [{ path, set: { level: 1 } }] })]);
+  expect(JSON.parse(pool.contents(path)[0])).toEqual({ level: 1 });
+  expect(await known()).toEqual(["taught reload"]);
+
+  await fleet.apply(program("restart"));
+  await pool.until("Updated");
+  expect(await known()).toEqual(["taught restart"]);
+  await pool.command("rollback");
+  await pool.until("Updated", "RolledBack", "Program/taught");
+  expect(await known()).toEqual(["taught reload"]);
+
+  await fleet.apply([
+    program("none"),
+    pool.module("it", { edits: [{ path, format: "json", set: { level: 1 } }] }),
+  ]);
+  await pool.until("Updated", "Updated");
+  await fleet.cluster.kubectl(["delete", "program", "taught"]);
+  await waitUntil("it is forgotten", async () => (await known()).length === 0, PATIENCE_MS);
   await pool.stop();
 });

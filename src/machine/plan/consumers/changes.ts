@@ -48,7 +48,8 @@ export function changedInputs(
     }
     if (result === fingerprintOf(before, id)) continue;
     // Someone may have reloaded a unit or a container unnoticed, so we cannot know what it has loaded.
-    const isKnown = reader.consumer.type === "commands" || input.reaction !== "reload";
+    const mayReload = input.reaction === "reload" || (reader.program?.askKeys && !reader.answers);
+    const isKnown = reader.consumer.type === "commands" || !mayReload;
     const reaction = isKnown && baseline[id] === result ? "none" : input.reaction;
     changed.push({ id, input, steps: counted, reaction });
   }

@@ -1,5 +1,6 @@
 // What each module needs done to a consumer, and the one action that covers it all.
 import { catalogOf } from "#config/programs/index.ts";
+import { reloadsByKey } from "#config/programs/program.ts";
 import type { Target } from "#model/address.ts";
 import { must } from "#model/bug.ts";
 import type { Reaction } from "#model/consumer.ts";
@@ -157,6 +158,8 @@ export function actionOf(
   const { target, consumer, instance, program } = reader;
   const { verb, reaction, because } = lead;
   const skipped = isSkipped(forecast.input.observation, consumer, verb) || undefined;
+  const owedKeys = forecast.input.ledger.consumers.get(target)?.owed?.keys ?? [];
+  const keys = [...new Set([...changed.flatMap(({ input }) => input.setting ?? []), ...owedKeys])];
   const action: Action = {
     target,
     verb,
@@ -166,7 +169,7 @@ export function actionOf(
     instance,
     reaction,
     disruptions,
-    inputs: inputsAfter(forecast, reader, lead),
+    inputs: inputsAfter(forecast, reader, lead, keys),
     guards: [],
     container: lead.container?.step,
     skipped,
@@ -186,11 +189,10 @@ export function actionOf(
     const { input, writes, after } = forecast;
     const paths = changed.flatMap((each) => each.input.paths);
     action.consumer = { ...consumer, ports: newPorts(program, paths, writes.before, after) };
-    const keys = changed.flatMap((each) => each.input.setting ?? []);
     action.program = {
       name: program.name,
       spec: catalogOf(input.revision).own.find(({ name }) => name === program.name)?.spec,
-      keys: [...new Set([...keys, ...(input.ledger.consumers.get(target)?.owed?.keys ?? [])])],
+      keys,
       files: program.validate
         ? [...writes.byPlace.keys()].filter((place) => isReadByProgram(reader, after, place))
         : undefined,
@@ -199,15 +201,21 @@ export function actionOf(
   return action;
 }
 
-function inputsAfter(forecast: Forecast, reader: Reader, { verb }: Demand): Record<string, string> {
+function inputsAfter(
+  forecast: Forecast,
+  reader: Reader,
+  { verb }: Demand,
+  keys: string[],
+): Record<string, string> {
   if (verb === "stop" || verb === "watch" || isSkipped(forecast.input.observation, reader.consumer))
     return {};
   const { before, after } = forecast.inputsOf(reader);
   if (verb !== "reload") return fingerprintsOf(after);
   // A reload does not load the inputs that are read only at start.
   const loaded = loadedInputs(forecast, reader);
-  for (const [id, { reaction }] of [...before, ...after])
-    if (reaction === "reload") loaded[id] = fingerprintOf(after, id);
+  for (const [id, { reaction, setting = "" }] of [...before, ...after])
+    if (reaction === "reload" && (!reloadsByKey(reader.program) || keys.includes(setting)))
+      loaded[id] = fingerprintOf(after, id);
   return loaded;
 }
 

@@ -1,4 +1,10 @@
-import { covers, isSamePlace, specificityOf, type ProgramRead } from "#config/programs/program.ts";
+import {
+  covers,
+  isSamePlace,
+  reloadsByKey,
+  specificityOf,
+  type ProgramRead,
+} from "#config/programs/program.ts";
 import { inferFormat, startsWith, syntaxOf } from "#formats/index.ts";
 import { must } from "#model/bug.ts";
 import { REACTIONS, type Reaction, type Read } from "#model/consumer.ts";
@@ -195,8 +201,7 @@ function addFile(
     const need = needOfProgram(fields.key);
     const asked = source === "program" ? (need ?? onChange) : onChange;
     // A reload that goes key by key knows nothing of a file that is not the program's own.
-    const isMissed =
-      need === undefined ? reader.program?.askKeys && reader.program.reload : need === "restart";
+    const isMissed = need === undefined ? reloadsByKey(reader.program) : need === "restart";
     const reaction = asked === "reload" && (isPinned || isMissed) ? "restart" : asked;
     const isReadAtStart =
       need === "restart" && (source === "program" ? fields.key !== undefined : asked === "reload");

@@ -3,6 +3,10 @@ import type { Program } from "#config/programs/program.ts";
 import type { Argv } from "#model/claim.ts";
 import type { Unit } from "#model/unit.ts";
 import { NOT_FOUND, type CommandResult } from "../../../host/commands.ts";
+import type { Host } from "../../../host/host.ts";
+import { observeDisk } from "../../path/driver/disk.ts";
+import { variablesOf } from "../units/command-line.ts";
+import { environmentFilesOf } from "../units/environment.ts";
 
 /** A shell's code for a missing command. A script gives it too where it cannot reach the program. */
 const UNAVAILABLE = 127;
@@ -41,4 +45,12 @@ export function isUnavailable({ ending, exitCode }: CommandResult): boolean {
 export function nameOfCommand(argv: Argv, role: string, { name }: Program): string {
   const line = argv.join(" ");
   return line.length <= MAX_SHOWN_LENGTH && !line.includes("\n") ? line : `the ${role} of ${name}`;
+}
+
+/** A program's files may name its unit's variables. A file that the service can write must not steer a command of root's. */
+export function trustedVariablesOf({ files, user }: Host, { name }: Unit): Record<string, string> {
+  const disk = observeDisk(files, user.uid);
+  const ours = environmentFilesOf(disk, name).filter((path) => files.stat(path)?.uid === user.uid);
+  const { PATH: _, ...variables } = Object.fromEntries(variablesOf(disk, name, ours));
+  return variables;
 }

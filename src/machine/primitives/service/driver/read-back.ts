@@ -13,7 +13,7 @@ import { nameOfTarget } from "../../step-names.ts";
 import { controlOf, showUnit } from "./controls.ts";
 import { followLog } from "./logs.ts";
 import { childrenOf } from "./processes.ts";
-import { environmentOf, isUnavailable, nameOfCommand } from "./program-commands.ts";
+import { environmentOf, isUnavailable, nameOfCommand, trustedVariablesOf } from "./program-commands.ts";
 
 const DEFAULT_TIMEOUT_MS = 30_000;
 const FIRST_PAUSE_MS = 50;
@@ -44,7 +44,10 @@ export async function reloadProgram(run: Run, job: Job, program: Program): Promi
   ];
   if (program.reload) {
     const options = {
-      environment: environmentOf({ unit, action: "reload", keys: job.program?.keys }),
+      environment: {
+        ...(unit && trustedVariablesOf(host, unit)),
+        ...environmentOf({ unit, action: "reload", keys: job.program?.keys }),
+      },
       needsSbin: true,
     };
     const what = nameOfCommand(program.reload, "reload", program);

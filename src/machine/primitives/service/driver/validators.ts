@@ -1,19 +1,15 @@
 import { programUsed } from "#config/programs/index.ts";
 import { linePattern } from "#config/programs/patterns.ts";
 import { failureOf, type Action } from "#model/intent.ts";
+import type { ModuleFailure } from "#model/ledger.ts";
 import { nameOf } from "#model/paths.ts";
-import type { Unit } from "#model/unit.ts";
 import { COMMAND_TIMEOUT_MS, demand, ProgramFailure } from "../../../host/demand.ts";
-import type { Host } from "../../../host/host.ts";
 import type { Pass } from "../../driver/pass.ts";
 import type { Run } from "../../driver/run.ts";
-import { observeDisk } from "../../path/driver/disk.ts";
 import { makeFolders } from "../../path/driver/new-folders.ts";
 import { nameOfTarget } from "../../step-names.ts";
-import { variablesOf } from "../units/command-line.ts";
-import { environmentFilesOf } from "../units/environment.ts";
 import { showUnit } from "./controls.ts";
-import { environmentOf, isUnavailable, nameOfCommand } from "./program-commands.ts";
+import { environmentOf, isUnavailable, nameOfCommand, trustedVariablesOf } from "./program-commands.ts";
 
 /** Runs the consumer's validators, and its program's, on the files in place. */
 export async function validateConsumer(pass: Pass, action: Action): Promise<void> {
@@ -41,22 +37,35 @@ export async function validateConsumer(pass: Pass, action: Action): Promise<void
 /** What each program's validator said of our change. It may hold secrets, so it is never stored. */
 const REFUSALS = new WeakMap<Action, ProgramFailure>();
 
-/** Once a refused change is undone, validates again, and says so if the program refuses the old files too. */
-export async function noteEarlierFault({ run, group, undoing }: Pass): Promise<void> {
-  const failed = undoing ? failureOf(run.events, group) : undefined;
-  const action = group.actions.find((each) => REFUSALS.has(each));
-  const earlier = failed && action && (await refusalOfProgram(run, action));
-  if (!earlier) return;
+const SAME_FAULT = "That fault was there before this change: the check fails in the same way without it.";
+
+/** Once a refused change is undone, says so if the program refuses the old files too. */
+export async function noteEarlierFault(pass: Pass): Promise<void> {
+  const failed = pass.undoing ? failureOf(pass.run.events, pass.group) : undefined;
+  const note = failed && (await earlierFault(pass, failed.failure));
+  if (!note) return;
+  const message = `${failed.failure.message}\n${note}`;
+  await pass.run.record({ ...failed, failure: { ...failed.failure, message } });
+}
+
+async function earlierFault(
+  { run, group, troubles }: Pass,
+  failure: ModuleFailure,
+): Promise<string | undefined> {
   // Line numbers, times and process ids differ from one run to the next.
-  const gist = ({ output }: ProgramFailure): string => output.replaceAll(/\d+/g, "");
-  const note =
-    gist(earlier) === gist(REFUSALS.get(action)!)
-      ? "That fault was there before this change: the check fails in the same way without it."
+  const isSame = (a: string, b: string): boolean => a.replaceAll(/\d+/g, "") === b.replaceAll(/\d+/g, "");
+  // The undo has reloaded it with the old files.
+  if (failure.reason === "ReloadFailed" && group.actions.some(({ program }) => program))
+    return [...troubles].some((trouble) => isSame(trouble, failure.message)) ? SAME_FAULT : undefined;
+  for (const action of group.actions) {
+    const refusal = REFUSALS.get(action);
+    const earlier = refusal && (await refusalOfProgram(run, action));
+    if (!earlier) continue;
+    return isSame(earlier.output, refusal.output)
+      ? SAME_FAULT
       : `The check also fails without this change: ${run.describe(group, earlier)}`;
-  await run.record({
-    ...failed,
-    failure: { ...failed.failure, message: `${failed.failure.message}\n${note}` },
-  });
+  }
+  return undefined;
 }
 
 /** Also for a program that is not running, which would otherwise meet a bad file at its next start. */
@@ -98,12 +107,4 @@ async function refusalOfProgram(
     break;
   }
   return undefined;
-}
-
-/** A program's files may name its unit's variables. A file that the service can write must not steer a command of root's. */
-function trustedVariablesOf({ files, user }: Host, { name }: Unit): Record<string, string> {
-  const disk = observeDisk(files, user.uid);
-  const ours = environmentFilesOf(disk, name).filter((path) => files.stat(path)?.uid === user.uid);
-  const { PATH: _, ...variables } = Object.fromEntries(variablesOf(disk, name, ours));
-  return variables;
 }
