@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { seal, unseal } from "../../../src/machine/store/envelope.ts";
-import { startLab, type Host, type Lab } from "../support/lab.ts";
+import { startLab, waitUntil, type Host, type Lab } from "../support/lab.ts";
 import { unitProperty } from "../support/lived-in.ts";
 import { exited, expectSettled, Operator, succeeded } from "../support/operator.ts";
 import {
@@ -36,7 +36,7 @@ beforeAll(async () => {
   await host.run("find /var/lib/lightfoot -type d -exec chmod 700 {} +");
   // The release reloaded these, and left the others on their old values.
   await host.run(["systemctl", "reload", POSTGRESQL.unit, "nginx", "docker", "ssh"]);
-  await expect.poll(() => psql(host, "show work_mem"), { timeout: 60_000 }).toBe("8MB");
+  await waitUntil("PostgreSQL has reloaded", async () => (await psql(host, "show work_mem")) === "8MB");
 });
 afterAll(() => lab.stop());
 

@@ -18,6 +18,8 @@ import { environmentOf, isUnavailable, nameOfCommand, trustedVariablesOf } from 
 const DEFAULT_TIMEOUT_MS = 30_000;
 const FIRST_PAUSE_MS = 50;
 const LONGEST_PAUSE_MS = 1000;
+/** Between ending its old workers and starting new ones, a program may still fail. */
+const NO_WORKERS_MS = 5000;
 /** The lines before a refusal often give its cause. */
 const LINES_BEFORE = 2;
 
@@ -65,7 +67,7 @@ export async function reloadProgram(run: Run, job: Job, program: Program): Promi
   const failure = (what: string, lines: string[]): ProgramFailure =>
     new ProgramFailure("ReloadFailed", `${program.name} ${what}`, lines.join("\n"));
   await awaitProofs(run, program, "ReloadFailed", async () => {
-    const proofs = [workersProof(before, workers()), await commandProof(run, job, program, unit, sinceMs)];
+    const proofs = [workersProof(before, workers(), host.clock.now() - sinceMs), await commandProof(run, job, program, unit, sinceMs)];
     // With nothing else to wait for, a refusal gets a moment to be logged.
     if (refused && !accepted && proofs.every((proof) => proof === undefined))
       await host.clock.sleep(SETTLE_MS);
@@ -112,9 +114,10 @@ function timeoutOf({ readBack }: Program): number {
 }
 
 /** A program that starts its workers on demand may have none afterwards. With none before, they tell nothing. */
-function workersProof(before: readonly string[], now: readonly string[]): Proof {
+function workersProof(before: readonly string[], now: readonly string[], elapsedMs: number): Proof {
   if (before.length === 0) return undefined;
-  return now.length === 0 || now.some((pid) => !before.includes(pid)) || { what: "it kept its old workers" };
+  const isReplaced = now.length === 0 ? elapsedMs >= NO_WORKERS_MS : now.some((pid) => !before.includes(pid));
+  return isReplaced || { what: "it kept its old workers" };
 }
 
 async function commandProof(
