@@ -18,7 +18,8 @@ x-script: &script |
       esac
     done
   }
-  value() { lines "$file" | sed -n "s/^$1 //Ip" | tail -n 1 | sed -E "s/^([\"'])(.*)\1$/\2/"; }
+  value() { lines "$file" | sed -n "s/^$1 //Ip" | tail -n 1 | unquote; }
+  unquote() { sed -E -e "/^'/ { s/^'(.*)'$/\1/; s/\\\\'/'/g; b }" -e '/^"/ { s/^"(.*)"$/\1/; s/\\(.)/\1/g }'; }
   # The server's title tells where it listens. It must be the very process that the unit runs.
   connect() {
     [ -n "$MAINPID" ] || return 1
