@@ -4,7 +4,7 @@ import { load } from "js-yaml";
 import { expect, test } from "vitest";
 import { fromStored } from "../../src/config/documents/stored.ts";
 import { inferFormat } from "../../src/formats/index.ts";
-import { shippedCatalog } from "../../src/config/programs/index.ts";
+import { shippedCatalog, withFolders } from "../../src/config/programs/index.ts";
 import { syntaxOfEdit } from "../../src/config/kinds/edits.ts";
 import { lightfoot } from "../support/cli.ts";
 import { disruptionsOf, module, programDocument } from "../support/documents.ts";
@@ -39,7 +39,7 @@ test("the catalogue is listed, and each entry is printed as it is written and me
 
 test("the catalogue gives no file another format than its path does", () => {
   const paths = shippedCatalog()
-    .instances(["/etc/postgresql/15/main/pg_hba.conf", "/etc/php/8.2/fpm/php.ini"])
+    .instances(withFolders(["/etc/postgresql/15/main/pg_hba.conf", "/etc/php/8.2/fpm/php.ini"]))
     .flatMap(({ program }) => program.reads)
     .map(({ path, names }) => (names ? `${path}/${names.replaceAll("*", "y")}` : path))
     .filter((path) => inferFormat(path) && shippedCatalog().formatOf(path));

@@ -1,7 +1,7 @@
 import type { Revision } from "#model/claim.ts";
 import { loadCatalog } from "#model/library.ts";
 import { once, oncePer } from "#model/once.ts";
-import { ancestorsOf, parentOf } from "#model/paths.ts";
+import { parentOf } from "#model/paths.ts";
 import type { NamedProgram, ProgramUse } from "#model/program.ts";
 import { filled, placeholdersIn, valuesMatching } from "./patterns.ts";
 import { covers, programFor, specificityOf, unitsOf, type Program, type ProgramRead } from "./program.ts";
@@ -15,7 +15,19 @@ export interface Instance {
   program: Program;
 }
 
-const withNoUnit = oncePer((entry: NamedProgram) => ({ program: programFor(entry, undefined) }));
+/** A program's fixed unit names, and the paths from which the others follow, each with the folder that it is below. */
+const namesOf = oncePer((entry: NamedProgram) => {
+  const units = unitsOf(entry.spec);
+  const templates = units.flatMap(({ name, vars }) =>
+    (name.includes("{") ? (entry.spec.reads ?? []) : []).flatMap(({ path }) => {
+      const pattern = filled(path, vars);
+      if (!pattern.startsWith("/")) return [];
+      return { name, pattern, folder: parentOf(pattern.replace(/[{*].*/, "")) };
+    }),
+  );
+  const fixed = units.flatMap(({ name }) => (name.includes("{") ? [] : name));
+  return { alone: programFor(entry, undefined), fixed, templates };
+});
 
 /** The known programs: a user's own, and those of the catalogue that they do not replace. */
 export class Catalog {
@@ -40,22 +52,20 @@ export class Catalog {
     return this.#byUnit.get(unit);
   }
 
-  /** Every unit that has a fixed name, and those whose names follow from these files and folders. */
-  instances(paths: Iterable<string> = []): Instance[] {
-    const given = [...paths];
+  /** Every unit that has a fixed name, and those whose names follow from these paths, which come `withFolders`. */
+  instances(paths: ReadonlySet<string>): Instance[] {
     return this.#all().flatMap((entry): Instance[] => {
-      const alone = withNoUnit(entry).program;
+      const { alone, fixed, templates } = namesOf(entry);
       if (alone) return [{ unit: undefined, program: alone }];
-      const names = unitsOf(entry.spec).flatMap(({ name, vars }) => {
-        if (!name.includes("{")) return [name];
-        const patterns = (entry.spec.reads ?? []).map(({ path }) => filled(path, vars));
-        return patterns
-          .flatMap((pattern) => given.map((path) => valuesMatching(pattern, path)))
-          .filter((values) => values !== undefined)
-          .map((values) => filled(name, values))
-          .filter((unit) => placeholdersIn(unit).length === 0);
-      });
-      return [...new Set(names)].flatMap((unit) => {
+      const derived = templates
+        .filter(({ folder }) => folder === "/" || paths.has(folder))
+        .flatMap(({ name, pattern }) =>
+          [...paths]
+            .map((path) => valuesMatching(pattern, path))
+            .flatMap((values) => (values ? filled(name, values) : []))
+            .filter((unit) => placeholdersIn(unit).length === 0),
+        );
+      return [...new Set([...fixed, ...derived])].flatMap((unit) => {
         const program = this.programOf(unit);
         return program?.name === entry.name ? { unit, program } : [];
       });
@@ -71,7 +81,7 @@ export class Catalog {
 
   /** The format and dialect in which a known program reads the file. */
   formatOf(file: string): Pick<ProgramRead, "format" | "dialect"> | undefined {
-    const reads = this.instances([file, ...ancestorsOf(file)]).flatMap(({ program }) =>
+    const reads = this.instances(withFolders([file])).flatMap(({ program }) =>
       program.reads.filter((read) => (read.format ?? read.dialect) && covers(read, file)),
     );
     return reads.toSorted((a, b) => specificityOf(b) - specificityOf(a))[0];
@@ -79,7 +89,7 @@ export class Catalog {
 
   /** What the known programs say of a file, by its path alone. That includes the reads that ignore it. */
   readsOf(file: string): (Instance & { read: ProgramRead })[] {
-    return this.instances([file, ...ancestorsOf(file)]).flatMap((instance) => {
+    return this.instances(withFolders([file])).flatMap((instance) => {
       const covering = instance.program.reads.filter((read) => covers(read, file));
       const [read] = covering.toSorted((a, b) => specificityOf(b) - specificityOf(a));
       return read ? { ...instance, read } : [];

@@ -1,4 +1,6 @@
 import { idOf, positionOf, type Document } from "#config/documents/document.ts";
+import { fromObject } from "#config/documents/stored.ts";
+import { attempt } from "#fleet/revisions/selection.ts";
 import { badInput } from "#os/errors.ts";
 import { inBatches, type Kube } from "../client/client.ts";
 import { hasCode } from "../client/errors.ts";
@@ -22,6 +24,15 @@ export function prunedBy(fleet: Fleet, documents: readonly Document[]): FleetObj
   return fleet.Module.filter(
     ({ metadata }) => metadata.annotations?.[APPLIED] !== undefined && !given.has(metadata.name),
   );
+}
+
+/** The cluster's valid Programs that the documents do not replace. One of them may tell an edit's format. */
+export function otherPrograms(fleet: Fleet, documents: readonly Document[]): Document[] {
+  const given = new Set(documents.map(idOf));
+  return fleet.Program.flatMap(({ metadata, spec }) => {
+    const program = attempt(() => fromObject("Program", metadata, { spec }));
+    return program instanceof Failure || given.has(idOf(program)) ? [] : program;
+  });
 }
 
 /** The API server first checks every one, so that bad input writes nothing. */

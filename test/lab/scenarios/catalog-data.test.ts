@@ -208,7 +208,7 @@ describe("a program that a user teaches", () => {
     expect(await login()).toBe("5");
     const instance = await unitProperty(host, "mosquitto");
     await host.write("/mosquitto.yaml", blocks[page].body);
-    expect(await host.run(blocks[page + 1].body)).toMatch(/reload mosquitto/);
+    expect(await host.run(blocks[page + 1].body)).toMatch(/reloaded mosquitto/);
     expect(await login()).toBe("0");
     await expectSettled(operator);
     const [{ number }] = (await operator.run("history")).json.entries;

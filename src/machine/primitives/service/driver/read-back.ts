@@ -67,7 +67,10 @@ export async function reloadProgram(run: Run, job: Job, program: Program): Promi
   const failure = (what: string, lines: string[]): ProgramFailure =>
     new ProgramFailure("ReloadFailed", `${program.name} ${what}`, lines.join("\n"));
   await awaitProofs(run, program, "ReloadFailed", async () => {
-    const proofs = [workersProof(before, workers(), host.clock.now() - sinceMs), await commandProof(run, job, program, unit, sinceMs)];
+    const proofs = [
+      workersProof(before, workers(), host.clock.now() - sinceMs),
+      await commandProof(run, job, program, unit, sinceMs),
+    ];
     // With nothing else to wait for, a refusal gets a moment to be logged.
     if (refused && !accepted && proofs.every((proof) => proof === undefined))
       await host.clock.sleep(SETTLE_MS);

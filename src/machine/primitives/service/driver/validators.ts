@@ -57,7 +57,9 @@ async function earlierFault(
   // The undo has reloaded it with the old files. The lines that are quoted before a refusal may be about anything.
   const endsOf = (message: string): string => message.replace(/\n.*\n/s, "\n");
   if (failure.reason === "ReloadFailed" && group.actions.some(({ program }) => program))
-    return [...troubles].some((trouble) => isSame(endsOf(trouble), endsOf(failure.message))) ? SAME_FAULT : undefined;
+    return [...troubles].some((trouble) => isSame(endsOf(trouble), endsOf(failure.message)))
+      ? SAME_FAULT
+      : undefined;
   for (const action of group.actions) {
     const refusal = REFUSALS.get(action);
     const earlier = refusal && (await refusalOfProgram(run, action));
