@@ -10,7 +10,7 @@ import type { Decisions } from "#model/plan.ts";
 import { FORCE_FILE } from "#model/paths.ts";
 import { readHistory } from "./store/history.ts";
 import { keep, readableKept, readKept, sentByPool, type Documents } from "./kept.ts";
-import { successorsIn } from "./successors.ts";
+import { requireConsistent, successorsIn } from "./successors.ts";
 
 /** What a person or the agent asks for. Every command that plans is one of these. */
 export interface Request {
@@ -109,6 +109,9 @@ export function wantedBy(
   for (const id of [...release, ...(request.omit ?? []).map((name) => `Module/${name}`)])
     if (!forgotten.includes(id)) listed.delete(id);
   const documents = readKept(files, listed, given);
+  // An edit that stays may have its format from a Program that goes.
+  if (forgotten.length > 0)
+    requireConsistent(new Map([...documents].filter(([id]) => !forgotten.includes(id))), hostname);
   const leaving = [...ledger.documents].filter(([id]) => isModule(id) && !listed.has(id));
   const released = moduleNamesIn(request.rollback === undefined ? release : leaving.map(([id]) => id));
   const omits = moduleNamesIn(leaving.map(([id]) => id)).some((name) => !released.includes(name));

@@ -41,11 +41,16 @@ export function documentsToKeep(
   return toKeep;
 }
 
-function areConsistent(kept: Documents, hostname: string): boolean {
+/** Throws an InputError unless the documents can be rendered together. */
+export function requireConsistent(kept: Documents, hostname: string): void {
   const documents = [...kept.values()].map(({ document }) => document);
+  const specs = declaredGenerated(documents, { hostname });
+  buildRevision(documents, { hostname, generated: new Map(specs.map(({ name }) => [name, "pending"])) });
+}
+
+function areConsistent(kept: Documents, hostname: string): boolean {
   try {
-    const specs = declaredGenerated(documents, { hostname });
-    buildRevision(documents, { hostname, generated: new Map(specs.map(({ name }) => [name, "pending"])) });
+    requireConsistent(kept, hostname);
     return true;
   } catch (error) {
     if (error instanceof InputError) return false;

@@ -49,6 +49,12 @@ export function ledgerAfter(before: Ledger, intent: Intent, events: readonly Pro
   ledger.commandWrites = writes.length > 0 ? writes : undefined;
   const groups = intent.stages.flat();
   const undone = new Set(groups.filter((group) => failureOf(events, group)).flatMap(modulesOfGroup));
+  // A module whose release failed stays, and so do the Programs that were to go with it.
+  if (
+    groups.some(({ modules }) => modules.some(({ name, inputs }) => inputs === undefined && undone.has(name)))
+  )
+    for (const [id, kept] of before.documents)
+      if (id.startsWith("Program/") && !ledger.documents.has(id)) ledger.documents.set(id, kept);
   const taken = groups.flatMap((group) => {
     if (!failureOf(events, group)) return group.steps;
     const kept = new Set(lastEvent(events, "closed", (event) => event.group === nameOfGroup(group))?.kept);

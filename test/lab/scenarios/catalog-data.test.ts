@@ -211,7 +211,7 @@ describe("a program that a user teaches", () => {
     expect(await host.run(blocks[page + 1].body)).toMatch(/reloaded mosquitto/);
     expect(await login()).toBe("0");
     await expectSettled(operator);
-    const [{ number }] = (await operator.run("history")).json.entries;
+    const number = Math.max(...(await operator.run("history")).json.entries.map((entry) => entry.number));
 
     const refused = await operator.apply(broker({ allow_anonymous: "perhaps" }));
     expect(exited(1, refused).why("broker")).toMatch(/^ReloadFailed[^]*Error/);
