@@ -23,7 +23,9 @@ afterAll(() => lab.stop());
 
 const instances = () =>
   host.run("systemctl show --property=Id,InvocationID,MainPID '*.service' --state=active | sort");
-const files = (paths: string[]) => ({ files: paths.map((path) => ({ path, content: "changed = 1\n" })) });
+/** logrotate is a known program, so its rules must be valid. */
+const contentFor = (path: string) => (path.includes("/logrotate.d/") ? "rotate 3\n" : "changed = 1\n");
+const files = (paths: string[]) => ({ files: paths.map((path) => ({ path, content: contentFor(path) })) });
 const approve = (report: Report) => operator.run("apply", "--approve", exited(3, report).json.approval);
 const listener = (name: string, port: number) =>
   added(`/etc/mosquitto/conf.d/${name}.conf`, `listener ${port} 127.0.0.1`, port);
