@@ -75,6 +75,9 @@ const FILES = {
   "new/web.yaml": web("new"),
   "old/web.yaml": web("old"),
   "web.yaml": web("new"),
+  "mosquitto.yaml": PAGES.flatMap(({ blocks }) => blocks).find(({ body }) =>
+    body.startsWith("# mosquitto.yaml"),
+  ).body,
   "secret.yaml": someSecret("shared"),
   "new-secret.yaml": someSecret("shared"),
   "deploy/shop.yaml": readFileSync(join(PROJECT, "examples/workloads/shop.yaml"), "utf8"),

@@ -42,7 +42,13 @@ test("a key is converted once its value changes or its dialect is named, with no
     .with(1, { ...DECLARED[1], format: "keyvalue", dialect: "redis" })
     .with(3, { ...DECLARED[3], set: { sshd: { bantime: 3 } } });
   const report = await machine.apply(documentWith(edits));
-  expect([statesOf(report), report.json.disruptions.length]).toEqual([{ app: "Ready" }, 1]);
+  expect(statesOf(report)).toEqual({ app: "Ready" });
+  expect(report.json.disruptions.map(({ target }) => target).toSorted()).toEqual([
+    "service:app",
+    "service:fail2ban.service",
+    "service:postgresql@15-main.service",
+    "service:redis-server.service",
+  ]);
   expect(report.stdout).not.toMatch(/someone/i);
   expect(textsOn(machine).slice(0, 4)).toEqual([
     "max_connections = 300\t# why\nlisten_addresses = '*'\n#port = 1\n",
