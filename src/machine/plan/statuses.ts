@@ -69,9 +69,8 @@ export function withEarlierFailure(status: ModuleStatus, failure: ModuleFailure 
 function sentenceOf(disruptions: readonly Disruption[]): string {
   const own = disruptions.filter(({ collateral }) => !collateral);
   const host = disruptions.find(({ follows }) => follows && hasType(follows, "container"))?.follows;
-  return own.length === 0
-    ? `must start ${host ? nameOfTarget({ target: host }) : "a unit"}`
-    : `must ${listed(own.map((each) => `${each.action} ${nameOfTarget(each)}`))}`;
+  if (own.length > 0) return `must ${listed(own.map((each) => `${each.action} ${nameOfTarget(each)}`))}`;
+  return host ? `must start ${nameOfTarget({ target: host })}` : "must make a change";
 }
 
 const UNWELL: Reason[] = ["HealthFailed", "NotRunning", "RestoreFailed"];
