@@ -229,7 +229,7 @@ const CASES: Record<string, Case> = {
     ask: "SCRIPT_FILENAME=/srv/limit.php REQUEST_METHOD=GET cgi-fcgi -bind -connect /run/php/php8.2-fpm.sock",
     says: /77M$/,
     bad: [
-      [file(`${PHP.folder}/conf.d/99-lab.ini`, 'memory_limit = "1G\n'), /^ValidateFailed[^]*syntax error/],
+      [file(`${PHP.folder}/conf.d/99-lab.ini`, 'post_max_size = "1G\n'), /^ValidateFailed[^]*syntax error/],
       [
         file(
           `${PHP.folder}/pool.d/lab.conf`,
