@@ -150,10 +150,11 @@ const CASES: Record<string, Case> = {
   },
   journald: {
     unit: "systemd-journald.service",
-    good: file("/etc/systemd/journald.conf.d/lab.conf", "[Journal]\nLineMax=80\n"),
+    // The limit stays for the later cases, whose programs' messages must not be cut.
+    good: file("/etc/systemd/journald.conf.d/lab.conf", "[Journal]\nLineMax=2000\n"),
     action: "restart",
-    ask: "id=lab$RANDOM; printf '%0100d\\n' 0 | systemd-cat -t $id; sleep 0.3; journalctl -t $id -o cat | head -n 1 | wc -L",
-    says: "80",
+    ask: "id=lab$RANDOM; printf '%02100d\\n' 0 | systemd-cat -t $id; sleep 0.3; journalctl -t $id --all -o cat | head -n 1 | wc -L",
+    says: "2000",
     bad: [
       [
         file("/etc/systemd/journald.conf.d/lab.conf", "[Journal]\nLineMax=long\n"),

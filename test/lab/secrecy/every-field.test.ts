@@ -165,7 +165,7 @@ test("entries that succeed show neither their secret nor the one that failed", a
   expect(absent).toEqual([]);
   // The search finds a value where there is one.
   const machine = await host.run(
-    "cat /etc/passwd /run/said; ls -l /srv; grep -sh . /srv/case*; docker inspect $(docker ps -q)",
+    "cat /etc/passwd /run/said; ls -l /srv; find /srv/case* -type f -exec cat {} +; docker inspect $(docker ps -q)",
   );
   expect(leaksIn(machine, cases).length).toBeGreaterThan(cases.length / 2);
   await shown("explain", "/");
