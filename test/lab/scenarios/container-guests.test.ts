@@ -50,6 +50,20 @@ async function expectJoined(guests: Record<string, string>) {
   }
 }
 
+const RESTORED = "restart container:in-rm restored";
+
+/** Debian 12's Docker sometimes deletes a --rm container in the middle of its restart, so the plan must not promise it. */
+const plannedForAutoRemoved = () =>
+  site.host.suite === "bookworm" ? "stop container:in-rm never" : RESTORED;
+
+/** The report must tell what became of the --rm guest, and it must have come back if the plan said so. */
+async function expectAsPlanned(done, planned) {
+  const isBack = planned.disruptions.includes(RESTORED) || "in-rm" in (await pids(site.host));
+  const expected = planned.disruptions.map((each) => (isBack && each.includes(":in-rm ") ? RESTORED : each));
+  expect(done.disruptions).toEqual(expected.toSorted());
+  if (isBack) await expectJoined({ "in-rm": "net" });
+}
+
 test("a restart is a cutover for those in its namespaces, and they join the new ones", async () => {
   const { host, operator } = site;
   await operator.converge(app());
@@ -57,26 +71,22 @@ test("a restart is a cutover for those in its namespaces, and they join the new 
   await runContainer(host, "in-rm-pid", "--pid", "container:app", "--rm");
   const before = await pids(host);
   const waiting = exited(3, await operator.apply(app("two")));
-  expect(waiting.disruptions).toEqual([
-    "restart container:app",
-    "restart container:in-chain restored",
-    "restart container:in-ipc restored",
-    "restart container:in-net restored",
-    "restart container:in-pid restored",
-    "restart container:in-rm restored",
-    "stop container:in-rm-pid never",
-  ]);
+  expect(waiting.disruptions).toEqual(
+    [
+      "restart container:app",
+      "restart container:in-chain restored",
+      "restart container:in-ipc restored",
+      "restart container:in-net restored",
+      "restart container:in-pid restored",
+      plannedForAutoRemoved(),
+      "stop container:in-rm-pid never",
+    ].toSorted(),
+  );
   expect(await pids(host)).toEqual(before);
 
   const done = await operator.converge(app("two"), "--approve", waiting.json.approval);
-  expect(done.disruptions).toEqual(waiting.disruptions);
-  await expectJoined({
-    "in-pid": "pid",
-    "in-net": "net",
-    "in-ipc": "ipc",
-    "in-chain": "net",
-    "in-rm": "net",
-  });
+  await expectAsPlanned(done, waiting);
+  await expectJoined({ "in-pid": "pid", "in-net": "net", "in-ipc": "ipc", "in-chain": "net" });
   expect(await pids(host)).toMatchObject({
     "in-link": before["in-link"],
     "in-volumes": before["in-volumes"],
@@ -172,7 +182,7 @@ test("a start is a cutover for those in its dead namespaces, and one that fails 
   expect(waiting.disruptions).toEqual([
     "restart container:in-chain restored",
     "restart container:in-net restored",
-    "restart container:in-rm restored",
+    plannedForAutoRemoved(),
   ]);
   await host.run("mv /srv/gate /srv/away");
   exited(1, await operator.run("force", "app", "--allow", "cutover"));
@@ -180,7 +190,7 @@ test("a start is a cutover for those in its dead namespaces, and one that fails 
 
   await host.run("mv /srv/away /srv/gate");
   const done = succeeded(await operator.run("force", "app", "--allow", "cutover"));
-  expect(done.disruptions).toEqual(waiting.disruptions);
-  await expectJoined({ "in-net": "net", "in-chain": "net", "in-rm": "net" });
+  await expectAsPlanned(done, waiting);
+  await expectJoined({ "in-net": "net", "in-chain": "net" });
   expect((await pids(host))["in-link"]).toBe(before["in-link"]);
 });

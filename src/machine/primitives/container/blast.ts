@@ -93,7 +93,7 @@ function fateOf(container: Container, all: readonly Container[], visiting: strin
 }
 
 /** A version that is no number, as of a build from source, counts as older. */
-function isOlder(version: string, than: readonly number[]): boolean {
+export function isOlder(version: string, than: readonly number[]): boolean {
   const parts = version.split(".").map((part) => Number.parseInt(part, 10) || 0);
   const gaps = than.map((part, index) => (parts[index] ?? 0) - part);
   return (gaps.find((gap) => gap !== 0) ?? 0) < 0;

@@ -1,9 +1,9 @@
 // A guest is a container that lives in another's network, process or IPC namespace, or that links to it.
 import { hasType, nameIn } from "#model/address.ts";
-import type { Container } from "#model/container.ts";
+import type { Container, Daemon } from "#model/container.ts";
 import type { Disruption } from "#model/disruption.ts";
 import { containerId } from "#model/step.ts";
-import { findContainer } from "./blast.ts";
+import { findContainer, isOlder } from "./blast.ts";
 
 export type HostAction = "restart" | "recreate" | "stop";
 
@@ -38,15 +38,23 @@ export function guestsOf(name: string, containers: readonly Container[], action:
   return [...guests.values()];
 }
 
-export function guestDisruptions(guests: readonly Guest[]): Disruption[] {
-  return guests.map(({ container, host, isLost }) => ({
-    target: containerId(container.name),
-    action: isLost ? "stop" : "restart",
-    because: `it ${tiesTo(container, host).join(" and ")} container ${host.name}`,
-    collateral: true,
-    follows: containerId(host.name),
-    returns: isLost ? "never" : "restored",
-  }));
+/** An older daemon sometimes deletes a `--rm` container as it restarts it. We try, and promise nothing. */
+const RESTARTS_AUTO_REMOVED_FROM = [23];
+
+export function guestDisruptions(guests: readonly Guest[], daemon?: Daemon): Disruption[] {
+  const isRisky = daemon !== undefined && isOlder(daemon.version, RESTARTS_AUTO_REMOVED_FROM);
+  return guests.map(({ container, host, isLost }) => {
+    const mayBeDeleted = !isLost && container.autoRemove && isRisky;
+    const risk = mayBeDeleted ? ", and this Docker may delete it at a restart, since it has --rm" : "";
+    return {
+      target: containerId(container.name),
+      action: isLost || mayBeDeleted ? "stop" : "restart",
+      because: `it ${tiesTo(container, host).join(" and ")} container ${host.name}${risk}`,
+      collateral: true,
+      follows: containerId(host.name),
+      returns: isLost || mayBeDeleted ? "never" : "restored",
+    };
+  });
 }
 
 /** The stopped containers that could never start again once the named one is gone. */

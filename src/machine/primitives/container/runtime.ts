@@ -101,7 +101,7 @@ export function storageLeftBehind(target: Target, before: Disk, after: Disk): Di
 
 /** The container's `own` disruption, and then those of the containers that depend on it. */
 export function containerDisruptions(
-  { containers }: Runtime,
+  { containers, daemon }: Runtime,
   name: string,
   action: HostAction,
   change: ContainerStep | undefined,
@@ -110,7 +110,7 @@ export function containerDisruptions(
   const former = containers.find(({ id }) => id === change?.before?.id);
   // An original that returns is another container, so nothing that was joined to ours can join it.
   const guests = guestsOf(name, containers, change && !change.spec ? "stop" : action);
-  return [...(former?.autoRemove ? own.map(withNoWayBack) : own), ...guestDisruptions(guests)];
+  return [...(former?.autoRemove ? own.map(withNoWayBack) : own), ...guestDisruptions(guests, daemon)];
 }
 
 function withNoWayBack(disruption: Disruption): Disruption {

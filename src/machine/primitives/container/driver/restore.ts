@@ -35,7 +35,9 @@ export async function restoreContainers(
   const refusals: string[] = [];
   const [hosting] = host === undefined ? [] : await docker.containers([host]);
   const since = hosting?.running ? (hosting.startedAt ?? "") : "";
-  for (const { id, name, running, startedAt = "" } of inStartOrder(await docker.containers(ids))) {
+  for (const { id, name, running, autoRemove, startedAt = "" } of inStartOrder(
+    await docker.containers(ids),
+  )) {
     const isCutOff = Date.parse(startedAt) < Date.parse(since);
     // A job may have set one aside since it was taken down.
     if ((running && !isCutOff) || /\.lightfoot-(original|former)-/.test(name)) continue;
@@ -46,6 +48,8 @@ export async function restoreContainers(
       if (!(error instanceof Failure)) throw error;
       // One start may hang while the daemon still answers, and the others must not stay down for that.
       if (error.reason === "DockerUnavailable") await docker.info();
+      // Docker has deleted it, so no undo could bring it back. The report says that it is gone.
+      if (autoRemove) continue;
       refusals.push(`container ${name} did not start again: ${error.message}`);
     }
   }
