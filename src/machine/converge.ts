@@ -268,8 +268,9 @@ class Session {
       ...[...wanted.documents].map(([id, kept]) => [id, kept.fingerprint] as const),
       ...wanted.leaving,
     ]);
-    const { stages, heldBack, keepsCommandWrites } = plan.work;
-    const isIdle = stages.length === 0 && !heldBack && (!this.#ledger.commandWrites || keepsCommandWrites);
+    const { stages, heldBack, shadowed, keepsCommandWrites } = plan.work;
+    const isIdle =
+      stages.length === 0 && !heldBack && !shadowed && (!this.#ledger.commandWrites || keepsCommandWrites);
     if (isIdle && sameValue(documents, Object.fromEntries(this.#ledger.documents))) {
       // This writes nothing, unless a kept document was lost and has been given again.
       await writePrivate(files, new Map(unstoredFiles(files, wanted.documents)));

@@ -4,7 +4,7 @@ import type { Bytes } from "./bytes.ts";
 import type { Consumer, Reaction } from "./consumer.ts";
 import type { ContainerStep, Mount } from "./container.ts";
 import type { Disruption } from "./disruption.ts";
-import type { ConsumerRecord, EditMemory, Handover, HeldBack, ModuleFailure } from "./ledger.ts";
+import type { ConsumerRecord, EditMemory, Handover, HeldBack, ModuleFailure, Shadow } from "./ledger.ts";
 import type { Access } from "./node.ts";
 import type { ProgramUse } from "./program.ts";
 import type { PackageChange } from "./setting.ts";
@@ -30,6 +30,8 @@ export interface Work {
   retired: [Target, string[]][];
   /** All that is held back from now on, where that changes. */
   heldBack?: [string, HeldBack][];
+  /** The claims that are newly seen to be overridden. */
+  shadowed?: [ClaimId, Shadow][];
   /** What consumers read, where a command runs that may write it. */
   watched?: string[];
   /** The ledger's `commandWrites` stay, since the plan could not see what is running. */
@@ -82,6 +84,8 @@ export interface Action {
   modules: string[];
   /** Its running instance when we planned. */
   instance?: string;
+  /** Its unit had processes, and would stay active without them. */
+  hadDaemon?: boolean;
   /** What a change of its inputs asks for, which is what it is owed if the action cannot be taken. */
   reaction: Reaction;
   /** What it needs instead if it starts between the plan and our writes, and so loads what we overwrite. */
@@ -131,6 +135,8 @@ export type Progress =
   | { event: "acted"; target: Target; undoing: boolean; instance?: string; container?: MadeContainer }
   /** By target, whether each container that the group disturbed was running afterwards. */
   | { event: "seen"; group: string; running: Record<string, boolean> }
+  /** A unit that would stay active without processes still had some at its last check. */
+  | { event: "daemon"; target: Target }
   /** The scripts of its package did not disturb it after all. */
   | { event: "spared"; target: Target }
   /** A command is about to run. Each watched path has a digest, which leaves out the `busy` files. */

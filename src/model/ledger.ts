@@ -63,6 +63,8 @@ export interface ModuleRecord {
   sequence: number;
   /** The fingerprint of the inputs that it was last applied with. */
   applied?: string;
+  /** Its whole files were checked for overrides then. Older versions did not, and an upgrade must block nothing for it. */
+  checksWholeFiles?: boolean;
   /** What it needed then, so that modules which are released together go in the right order. */
   needs?: string[];
   failure?: ModuleFailure & { inputs: string };
@@ -105,6 +107,7 @@ export interface PathRecord {
   /** What was there first. Absent if that already held our secret, which a release must not bring back. */
   original?: Stamp;
   wrote: Stamp;
+  shadow?: Shadow;
   /** Set if a reboot clears the path: the boot in which we last saw it as declared. */
   boot?: string;
   sensitive?: boolean;
@@ -125,9 +128,18 @@ export interface PartRecord {
   isKey?: boolean;
   /** Its key was in none of the user's files until we added it, so no line of it was there first. */
   isNewKey?: boolean;
+  shadow?: Shadow;
   /** As for a whole path. */
   boot?: string;
   sensitive?: boolean;
+}
+
+/** A declared value was seen to be overridden, so its readers may run with another until they load their files again. */
+export interface Shadow {
+  /** The file with the value that won. */
+  by: string;
+  /** The runs of its readers that had started before it was overridden. */
+  earlier: string[];
 }
 
 export interface RunRecord {
@@ -179,6 +191,10 @@ export interface ConsumerRecord {
   instance?: string;
   /** The fingerprint of each input as that run loaded it. One that is not listed is not known. */
   inputs: Record<string, string>;
+  /** That run had processes, and its unit stays active without them. */
+  hadDaemon?: boolean;
+  /** Its Program has a reload command of its own, of which systemd keeps no time. */
+  reloadsUnseen?: boolean;
   /** That run may have loaded inputs which are no longer there. `stops` where an undo tried to stop it, and could not. */
   owed?: { reaction: Reaction; because: string; modules: string[]; keys?: string[]; stops?: boolean };
 }
@@ -200,6 +216,10 @@ export function emptyLedger(key: string): Ledger {
 }
 
 export type RecordOn<P extends ClaimRecord["primitive"]> = Extract<ClaimRecord, { primitive: P }>;
+
+export function isOfFile(record: ClaimRecord | undefined): record is PathRecord | PartRecord {
+  return record?.primitive === "path" || record?.primitive === "part";
+}
 
 export function recordAt<P extends ClaimRecord["primitive"]>(
   { claims }: Ledger,

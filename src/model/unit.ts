@@ -81,6 +81,15 @@ export function isRunning(unit: Pick<Unit, "activeState">): boolean {
   return RUNNING_STATES.has(unit.activeState);
 }
 
+/**
+ * For a unit that stays active whatever becomes of its processes, as that of an init script does: whether it has any.
+ * Undefined for any other unit, whose state tells enough.
+ */
+export function hasDaemon(unit: Unit | undefined): boolean | undefined {
+  if (!unit?.remainAfterExit || unit.type === "oneshot") return undefined;
+  return unit.subState === "running" ? true : unit.subState === "exited" ? false : undefined;
+}
+
 /** `app@.service`, from which instances are made. It never runs, and systemd cannot be asked about it. */
 export function isTemplate(name: string): boolean {
   return /^[^@]+@\.[a-z]+$/.test(name);

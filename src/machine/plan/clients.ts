@@ -68,11 +68,15 @@ export class Connections {
     return [...this.#tcpClients(this.#ending(target)), ...unix].filter(({ from }) => from !== target);
   }
 
-  /** The processes that end with the target. Some units let the others live on, as sshd does its sessions. */
+  /**
+   * The processes that end with the target. Some units let the others live on, as sshd does its sessions. An init
+   * script's unit only seems to: systemd leaves the killing to the script.
+   */
   #ending(target: Target): Process[] {
     const processes = this.#byTarget.get(target) ?? [];
     const unit = hasType(target, "service") ? this.#live.units.get(nameIn(target)) : undefined;
-    return unit?.sparesChildren ? processes.filter(({ pid }) => pid === unit.mainPid) : processes;
+    const spares = unit?.sparesChildren && unit.mainPid !== undefined && unit.enablement !== "generated";
+    return spares ? processes.filter(({ pid }) => pid === unit.mainPid) : processes;
   }
 
   /** A connection that systemd also holds is kept for the next run, as those of the journal are. */

@@ -13,7 +13,7 @@ import {
   type Intent,
   type Progress,
 } from "#model/intent.ts";
-import type { ClaimRecord, Ledger } from "#model/ledger.ts";
+import { isOfFile, type ClaimRecord, type ConsumerRecord, type Ledger } from "#model/ledger.ts";
 import { operationsOf, pathId, type Step } from "#model/step.ts";
 import { rememberVolumes } from "../primitives/container/volumes.ts";
 import { editFile, forgetParts } from "../primitives/disk/shared-edit.ts";
@@ -47,6 +47,7 @@ export function ledgerAfter(before: Ledger, intent: Intent, events: readonly Pro
     ...commandWritesIn(before, intent, events),
   ];
   ledger.commandWrites = writes.length > 0 ? writes : undefined;
+  recordShadows(ledger, intent);
   const groups = intent.stages.flat();
   const undone = new Set(groups.filter((group) => failureOf(events, group)).flatMap(modulesOfGroup));
   // A module whose release failed stays, and so do the Programs that were to go with it.
@@ -74,11 +75,21 @@ export function ledgerAfter(before: Ledger, intent: Intent, events: readonly Pro
       recordAction(ledger, action, events, failureOf(events, group) !== undefined);
   }
   for (const folder of ledger.folders) if (ledger.claims.has(pathId(folder))) ledger.folders.delete(folder);
-  for (const [target, { declared, instance, owed }] of ledger.consumers) {
-    if (!declared && !owed && (instance === undefined || instance === RAN || ledger.modules.size === 0))
+  for (const [target, { declared, instance, owed, reloadsUnseen }] of ledger.consumers) {
+    // Without the record, our own writes would look newer than what such a program has loaded.
+    const isNeeded = ledger.modules.size > 0 || reloadsUnseen;
+    if (!declared && !owed && (instance === undefined || instance === RAN || !isNeeded))
       ledger.consumers.delete(target);
   }
   return ledger;
+}
+
+function recordShadows({ claims }: Ledger, { shadowed = [] }: Intent): void {
+  for (const [id, shadow] of shadowed) {
+    const holding = claims.get(id);
+    if (holding && isOfFile(holding.record))
+      claims.set(id, { ...holding, record: { ...holding.record, shadow } });
+  }
 }
 
 function recordStep(ledger: Ledger, step: Step, { occasion }: Intent, events: readonly Progress[]): void {
@@ -221,7 +232,10 @@ function recordModules(ledger: Ledger, group: Group, intent: Intent, events: rea
     } else if (inputs === undefined) {
       ledger.modules.delete(name);
       ledger.documents.delete(`Module/${name}`);
-    } else ledger.modules.set(name, { sequence, applied: inputs, needs });
+    } else {
+      const checksWholeFiles = known?.applied !== inputs || known.checksWholeFiles;
+      ledger.modules.set(name, { sequence, applied: inputs, checksWholeFiles, needs });
+    }
   }
 }
 
@@ -235,6 +249,16 @@ function recordAction(ledger: Ledger, action: Action, events: readonly Progress[
   );
   // Another module's reload pays no debt of a restart.
   const harsher = action.verb === "reload" && record.owed?.reaction !== "reload" ? record.owed : undefined;
+  const note = (next: ConsumerRecord): void => {
+    const hadDaemon =
+      lastEvent(events, "daemon", (event) => event.target === target) !== undefined ||
+      (record.hadDaemon && next.instance === record.instance);
+    ledger.consumers.set(target, {
+      ...next,
+      hadDaemon: hadDaemon || undefined,
+      reloadsUnseen: record.reloadsUnseen,
+    });
+  };
   if (last?.event === "owed") {
     const { because, stops = record.owed?.stops } = last;
     const owed = harsher ?? {
@@ -244,7 +268,7 @@ function recordAction(ledger: Ledger, action: Action, events: readonly Progress[
       keys: program?.keys,
       stops,
     };
-    ledger.consumers.set(target, { declared: record.declared, instance: last.instance, inputs: {}, owed });
+    note({ declared: record.declared, instance: last.instance, inputs: {}, owed });
   } else if (last?.event === "acted") {
     const isUnknown = undone || lastEvent(events, "unsure", (event) => event.target === target);
     // An undo that leaves the instance as it found it has paid no earlier debt.
@@ -252,14 +276,14 @@ function recordAction(ledger: Ledger, action: Action, events: readonly Progress[
       undone &&
       last.instance === record.instance &&
       (record.owed?.stops === true || !progressOn(events, target, { undoing: true }).begun);
-    ledger.consumers.set(target, {
+    note({
       declared,
       instance: last.instance,
       inputs: isUnknown ? {} : action.inputs,
       owed: isUnpaid ? record.owed : harsher,
     });
   } else if (!undone && action.verb !== "watch") {
-    ledger.consumers.set(target, {
+    note({
       declared,
       instance: action.skipped ? undefined : action.instance,
       inputs: action.inputs,

@@ -19,6 +19,7 @@ import { needsOf, stagesOf, type Needs } from "./stages.ts";
 import { awaitingApproval, goingStatus, Waiting, withEarlierFailure } from "./statuses.ts";
 import { pathsToWatch, recordsAfterCommands } from "./consumers/command-writes.ts";
 import { unhealthyAmong } from "./consumers/unhealthy.ts";
+import { newShadows } from "./consumers/unshadowed.ts";
 import { adoptionsAmong } from "./consumers/unloaded.ts";
 
 /** Whether the plan may disturb something, and so needs to know all that is running. */
@@ -115,9 +116,9 @@ function decide(draft: PlanDraft, input: PlanInput): Plan {
     approval: approval.id,
     approved: [...approval.covered].some((name) => going.has(name)),
     warnings: distinctBy(warnings, ({ at, message }) => `${at?.file}:${at?.line} ${message}`),
-    work: { ...work, heldBack: heldBackAfter(input, modules, approval.id) },
+    work: { ...work, heldBack: heldBackAfter(input, modules, approval.id), shadowed: newShadows(draft) },
     partial,
-    unhealthy: unhealthyAmong(all.forecast.readers, input.observation.live),
+    unhealthy: unhealthyAmong(all.forecast.readers, input),
   };
 }
 

@@ -40,6 +40,8 @@ export class PlanDraft {
   readonly warnings: Diagnostic[] = [];
   /** By module: the folders that its steps need and that are not there, or that they give up. */
   readonly folders = new Map<string, Set<string>>();
+  /** For each claim that is overridden, the file with the value that wins. */
+  readonly shadowed = new Map<ClaimId, string>();
   /** Some claims cannot be judged until the steps have been taken. */
   partial = false;
   /** By module: the prerequisites that may yet bring a unit or an account which it names. */

@@ -68,6 +68,36 @@ describe("PostgreSQL", () => {
     },
   );
 
+  test.for([
+    ["an edit", { onFound: "take", edits: [{ path, set: { work_mem: "8MB" } }] }],
+    ["a whole file", { files: [{ path: `${folder}/conf.d/ours.conf`, content: "work_mem = 8MB\n" }] }],
+  ] as const)("%s is loaded again once an override of it has gone", async ([, spec]) => {
+    const wanted = module("it", spec);
+    const expectWorkMem = (value: string) =>
+      expect.poll(() => psql(host, "show work_mem"), { timeout: 30_000 }).toBe(value);
+    await operator.converge(wanted);
+    await psql(host, "alter system set work_mem = '3MB'");
+    await psql(host, "select pg_reload_conf()");
+    await expectWorkMem("3MB");
+    expect(exited(3, await operator.apply(wanted)).why("it")).toMatch(/^Shadowed: work_mem.*auto\.conf/);
+    await psql(host, "alter system reset work_mem");
+    expect((await operator.run("status")).why("it")).toMatch(/^RestartOwed/);
+    expect((await operator.converge(wanted)).disruptions).toEqual([`reload service:${unit}`]);
+    await expectWorkMem("8MB");
+    await expectSettled(operator);
+  });
+
+  test("an override that the server never started with needs no restart, and a declared one is no shadow", async () => {
+    const file = (name: string, content: string) => ({ path: `${folder}/conf.d/${name}.conf`, content });
+    const files = [file("a", "work_mem = 5MB\n"), file("b", "work_mem = 6MB\n")];
+    const wanted = settings({ max_connections: 100 }, { files });
+    await operator.converge(wanted, "--allow", "cutover");
+    await psql(host, "alter system set max_connections = 50");
+    expect(exited(3, await operator.apply(wanted)).why("it")).toMatch(/^Shadowed: max_connections/);
+    await psql(host, "alter system reset max_connections");
+    expect((await operator.converge(wanted)).disruptions).toEqual([]);
+  });
+
   test("a start that fails is undone, in the server's words", async () => {
     const report = await operator.apply(
       settings({ shared_preload_libraries: "nothing" }),
@@ -105,6 +135,13 @@ describe("PostgreSQL", () => {
 describe("Redis", () => {
   const settings = editing("/etc/redis/redis.conf");
   running("redis-server");
+
+  test("status does not take our own writes for unloaded ones after a release", async () => {
+    await operator.converge(settings({ maxmemory: "100mb" }));
+    await operator.releaseAll();
+    await operator.converge(settings({ maxmemory: "100mb" }));
+    expect(succeeded(await operator.run("status")).json).not.toHaveProperty("stale");
+  });
 
   test("its log is never turned on by a restart, which would empty it", async () => {
     await host.run("redis-cli set kept yes");

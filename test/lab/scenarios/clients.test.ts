@@ -160,3 +160,13 @@ test("a socket-activated service has its clients, and sessions that outlive a re
   expect(clientsOf(report, "service:lazy.service")).toEqual([{ from: "web-2", port: 7000, connections: 1 }]);
   expect(clientsOf(report, "service:ssh.service")).toEqual([]);
 });
+
+test("an init script's daemon has its clients", async () => {
+  const script = '#!/bin/sh\n[ "$1" != start ] || /usr/local/bin/node /srv/server.js 7100 &\n';
+  await host.write("/etc/init.d/oldie", script, 0o755);
+  await host.run("systemctl daemon-reload; systemctl start oldie");
+  await connect(other, "listener", `${host.address}:7100`);
+  const services = [{ name: "oldie", dropins: { more: "[Service]\nNice=1\n" } }];
+  const report = await operator.plan([machine("web-2", other.address), module("oldie", { services })]);
+  expect(clientsOf(report, "service:oldie.service")).toEqual([{ from: "web-2", port: 7100, connections: 1 }]);
+});

@@ -221,3 +221,67 @@ test("a container's failed release is not deployed again by an apply of somethin
   expect(await pids(host)).toEqual(before);
   expect((await operator.run("plan")).why("web")).toMatch(/failed before .*exited 1/);
 });
+
+/** As a real one does, it exits 0 whatever becomes of the daemon. systemd learns of `reload` from the usage. */
+const INIT_SCRIPT = `#!/bin/sh
+start() { sh /etc/oldie.conf >/dev/null 2>&1 & echo $! >/run/oldie.pid; }
+stop() { while kill "$(cat /run/oldie.pid)" 2>/dev/null; do sleep 0.1; done; }
+case $1 in start) start ;; stop) stop ;; reload) stop; start ;; *) echo "Usage: $0 {start|stop|reload}" ;; esac
+`;
+const OLDIE = "exec busybox httpd -f -p 8083 -h /srv/oldie\n";
+
+async function startOldie() {
+  await site.host.write("/etc/init.d/oldie", INIT_SCRIPT, 0o755);
+  await site.host.write("/etc/oldie.conf", OLDIE);
+  await site.host.write("/srv/oldie/index.html", "old");
+  await site.host.run("systemctl daemon-reload; systemctl restart oldie");
+}
+
+const oldie = (content: string, onChange: string, more = {}) =>
+  module("oldie", {
+    onFound: "take",
+    files: [{ path: "/etc/oldie.conf", content }],
+    services: [{ name: "oldie", reads: [{ path: "/etc/oldie.conf", onChange }], ...more }],
+  });
+
+test.for(["restart", "reload"])(
+  "an init script's daemon that dies of a %s serves again, also if the run is killed",
+  async (verb) => {
+    await startOldie();
+    const killer = await site.operator.withSystemctl(
+      `real "$@"; code=$?; case "$*" in *" ${verb} -- oldie"*) kill -9 $PPID ;; esac; exit $code`,
+    );
+    expect((await killer.apply(oldie("exit 1\n", verb))).json).toBeUndefined();
+    await expectFailed(await site.operator.run("resume"), "oldie", /^NotRunning: .*no process left/);
+    expect([await site.host.read("/etc/oldie.conf"), await page(8083)]).toEqual([OLDIE, "old"]);
+  },
+);
+
+test("status misses an init script's daemon, and an init script that never had one is fine", async () => {
+  const { host, operator } = site;
+  await startOldie();
+  await host.run("systemctl stop oldie");
+  await operator.converge(oldie(OLDIE, "restart", { state: "running" }));
+  await host.run("/etc/init.d/oldie stop");
+  await expect
+    .poll(async () => (await operator.run("status")).why("oldie"), { timeout: 30_000 })
+    .toMatch(/^Unhealthy: .*no process left/);
+  await host.run("systemctl stop oldie");
+  await operator.releaseAll();
+
+  await host.write("/etc/oldie.conf", "true\n");
+  await host.run("systemctl start oldie");
+  await expect.poll(() => unitProperty(host, "oldie", "SubState"), { timeout: 30_000 }).toBe("exited");
+  await operator.converge(oldie("true again\n", "restart"));
+  exited(0, await operator.run("status"));
+});
+
+test("a reload that nothing can confirm says so, in the plan and in the result", async () => {
+  const { operator } = site;
+  await startOldie();
+  const changed = (more = {}) => oldie(`# Changed\n${OLDIE}`, "reload", more);
+  const warnings = [expect.stringMatching(/reload of oldie.service cannot be confirmed.*validate or health/)];
+  expect((await operator.plan(changed({ validate: ["true"] }))).json.warnings).toEqual([]);
+  expect((await operator.plan(changed())).json.warnings).toEqual(warnings);
+  expect((await operator.converge(changed())).json.warnings).toEqual(warnings);
+});

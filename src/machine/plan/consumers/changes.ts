@@ -24,6 +24,8 @@ export interface ChangedInput {
   reaction: Reaction;
   /** Someone else wrote it, and the consumer has not loaded it. `likely` where only a file's time says so. */
   unloaded?: "known" | "likely";
+  /** The value is ours, and the consumer may have loaded one that overrode it. */
+  wasShadowed?: boolean;
 }
 
 export type Inputs = ReadonlyMap<string, Input>;

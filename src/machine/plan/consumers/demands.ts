@@ -11,6 +11,7 @@ import { listed } from "#model/wording.ts";
 import { PRIMITIVES } from "../../primitives/index.ts";
 import { instanceOfUnit } from "../../primitives/input.ts";
 import type { Demand } from "../../primitives/primitive.ts";
+import { hadDaemon } from "../../primitives/service/trouble.ts";
 import { unitFilesOf } from "../../primitives/service/units/files.ts";
 import { isSkipped } from "../skipped.ts";
 import { baselineOf, changedInputs, fingerprintOf, fingerprintsOf, type ChangedInput } from "./changes.ts";
@@ -140,6 +141,7 @@ export function hasNoUnitFile({ after }: Forecast, { unit }: Reader): boolean {
 function reasonOf(changed: readonly ChangedInput[]): string {
   const [first] = changed;
   const labels = listed(changed.map(({ input }) => input.label));
+  if (changed.every(({ wasShadowed }) => wasShadowed)) return `${labels} was overridden while it was running`;
   if (changed.every(({ unloaded }) => unloaded)) return `someone changed ${labels} while it was running`;
   if (changed.every(({ input }) => input.isReadAtStart))
     return `${labels} ${changed.length > 1 ? "are" : "is"} read only at start`;
@@ -174,6 +176,7 @@ export function actionOf(
     container: lead.container?.step,
     skipped,
   };
+  if (hadDaemon(reader.unit, forecast.input.ledger.consumers.get(target))) action.hadDaemon = true;
   const startsRuntime = verb === "reboot" || disruptions.some(({ hidesData }) => hidesData);
   if (startsRuntime && forecast.running()?.newStorage) action.movesStorage = true;
   else if (stopsContainersFirst(forecast.running(), disruptions)) action.stopsContainers = true;

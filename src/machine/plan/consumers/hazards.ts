@@ -107,6 +107,18 @@ export function warningsOf(
     ...(running ? runtimeWarnings(running, action) : []),
     ...(edited.length > 0 ? [{ message }] : []),
     ...(running ? lossWarnings(running, action) : []),
+    ...unconfirmedReloadWarnings(action),
+  ];
+}
+
+/** Most units reload by a signal, which succeeds whatever the program then makes of its files. */
+function unconfirmedReloadWarnings({ verb, consumer, program, skipped }: Action): Diagnostic[] {
+  const { type, name, modules, validate, health } = consumer;
+  const isChecked = program !== undefined || validate.length + health.length > 0;
+  if (verb !== "reload" || type !== "unit" || modules.length === 0 || skipped || isChecked) return [];
+  const message = `the reload of ${name} cannot be confirmed: it may refuse the files, run on, and fail at its next start`;
+  return [
+    { message: `${message}; give the service a validate or health entry, or describe it in a Program` },
   ];
 }
 

@@ -3,6 +3,7 @@ import { targetOf } from "#model/consumer.ts";
 import type { Action, Work } from "#model/intent.ts";
 import type { ConsumerRecord } from "#model/ledger.ts";
 import { sameValue } from "#model/value.ts";
+import { hadDaemon } from "../../primitives/service/trouble.ts";
 import { baselineOf } from "./changes.ts";
 import { hasNoUnitFile } from "./demands.ts";
 import type { Effects } from "./index.ts";
@@ -30,6 +31,8 @@ export function consumerRecords(
       declared: known?.declared,
       instance,
       inputs,
+      hadDaemon: hadDaemon(reader.unit, known) || undefined,
+      reloadsUnseen: reader.program?.reload && true,
       owed: baseline && (known?.owed?.stops || !hasNoUnitFile(forecast, reader)) ? known?.owed : undefined,
     });
   }

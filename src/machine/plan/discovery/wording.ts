@@ -22,6 +22,7 @@ export function undeclaredLines(guesses: readonly Pick<Disruption, "target" | "u
   });
   return [
     ...findings,
+    "If you choose reload, give the service a validate or health entry too, or nothing confirms that it took the change.",
     "Approve the restart, or add this to a module, with onChange: reload or onChange: none if that is enough:",
     "services:",
     ...entries,

@@ -1,10 +1,10 @@
 import { envShadows, sshdShadow } from "#formats/index.ts";
 import { NO_BYTES, type Bytes } from "#model/bytes.ts";
 import { Failure } from "#model/diagnostic.ts";
-import { bytesAt } from "#model/disk.ts";
+import { bytesAt, followed } from "#model/disk.ts";
 import { groupBy } from "#model/group-by.ts";
 import { once } from "#model/once.ts";
-import { explained } from "../disk/shared-edit.ts";
+import { explained, partClaimId } from "../disk/shared-edit.ts";
 import type { PlanDraft } from "../draft.ts";
 import { blockIgnoredEndpoints } from "../service/sockets.ts";
 import { blockUnheededKeys } from "./keys/claims.ts";
@@ -58,6 +58,8 @@ function blockReassigned(draft: PlanDraft): void {
       draft.attempt([claim.origin.module], () => {
         const line = lineOf()(name);
         if (line === undefined) return;
+        if (claim.primitive === "part")
+          draft.shadowed.set(partClaimId(followed(draft.declaredDisk(), path), claim.part), path);
         throw new Failure(
           "Shadowed",
           `${name} in ${path} is assigned by the script on line ${line}, which Lightfoot does not edit; take it out there`,

@@ -3,7 +3,7 @@ import type { Container } from "#model/container.ts";
 import { Failure } from "#model/diagnostic.ts";
 import { SILENT, type Listener } from "#model/listener.ts";
 import type { Reason } from "#model/reason.ts";
-import type { Unit, UnitAction } from "#model/unit.ts";
+import { hasDaemon, type Unit, type UnitAction } from "#model/unit.ts";
 import { capitalised } from "#model/wording.ts";
 import { NOT_FOUND } from "../../../host/commands.ts";
 import { COMMAND_TIMEOUT_MS, demand, ProgramFailure } from "../../../host/demand.ts";
@@ -25,6 +25,8 @@ interface Sight {
   /** Why it does not count as up, to follow its name. */
   down?: string;
   mainPid?: number;
+  /** Only for a unit that stays active without processes. */
+  hasDaemon?: boolean;
   /** Docker's own check of a container has no verdict yet. */
   starting?: boolean;
 }
@@ -118,6 +120,7 @@ function sightOfUnit(unit: Unit | undefined): Sight {
     instance,
     restarts: unit?.restarts ?? 0,
     mainPid: unit?.mainPid,
+    hasDaemon: hasDaemon(unit),
     down: isUp ? undefined : `did not stay up${why}`,
   };
 }

@@ -117,6 +117,11 @@ async function bringUpToDate(pass: Pass, job: Job): Promise<boolean> {
   const { begun } = pass.progressOn(job);
   const now = await instanceOf(pass, job);
   const pending = pendingOf(pass, job, now);
+  // Its unit is still active, so neither a start nor a reload would bring back a daemon that our change has killed.
+  if (pass.undoing && verb === "reload" && pass.hasTouched(job) && (await hasLostDaemon(pass, job))) {
+    await disturb(pass, job, "restart", await approvedBlast(pass, job, "restart"));
+    return true;
+  }
   // The plan did not allow for what it needs now, so that stays pending.
   if (pending !== "none" && pending !== job.reaction) return false;
   if (verb === "start") {
@@ -137,6 +142,10 @@ async function bringUpToDate(pass: Pass, job: Job): Promise<boolean> {
   } else if (begun && consumer.type === "unit") await controlOf(pass.run.host, consumer).act("start");
   else return false;
   return true;
+}
+
+async function hasLostDaemon({ run }: Pass, { hadDaemon, consumer }: Job): Promise<boolean> {
+  return hadDaemon === true && (await controlOf(run.host, consumer).look()).hasDaemon === false;
 }
 
 async function recordUnsure(pass: Pass): Promise<void> {

@@ -9,6 +9,7 @@ import { SETTLE_MS, type Pass } from "../../driver/pass.ts";
 import type { Run } from "../../driver/run.ts";
 import type { Job } from "../../inverse.ts";
 import { nameOfTarget } from "../../step-names.ts";
+import { NO_DAEMON } from "../trouble.ts";
 
 const HEALTHCHECK_POLL_MS = 250;
 
@@ -19,6 +20,7 @@ export class Watched {
   readonly #control: Control;
   readonly #undoing: boolean;
   #restarts: number | undefined;
+  #hasDaemon = false;
 
   constructor({ run, undoing }: Pass, job: Job) {
     this.#run = run;
@@ -39,6 +41,12 @@ export class Watched {
     }
   }
 
+  /** The last check. The ledger learns of a daemon here, so that `status` can miss it later. */
+  async confirm(): Promise<void> {
+    await this.verify();
+    if (this.#hasDaemon) await this.#run.record({ event: "daemon", target: this.#job.target });
+  }
+
   /** Docker itself ends the wait, once the check has passed or has used up its retries. */
   async #awaitVerdict(name: string): Promise<void> {
     this.#run.listener.progress(`Waiting for ${name} to pass its healthcheck`);
@@ -49,9 +57,13 @@ export class Watched {
   }
 
   async #stillUp(): Promise<void> {
-    const { down, restarts } = await this.#control.look();
+    const { down, restarts, hasDaemon } = await this.#control.look();
+    this.#hasDaemon = hasDaemon === true;
+    const died = this.#job.hadDaemon && hasDaemon === false ? `did not stay up: it ${NO_DAEMON}` : undefined;
     const problem =
-      down ?? (restarts > (this.#restarts ??= restarts) ? "keeps dying and starting again" : undefined);
+      down ??
+      died ??
+      (restarts > (this.#restarts ??= restarts) ? "keeps dying and starting again" : undefined);
     if (problem === undefined) return;
     throw new ProgramFailure(
       "NotRunning",
@@ -77,7 +89,7 @@ export async function verifyJobs(pass: Pass): Promise<void> {
 }
 
 export async function verifyAgain(pass: Pass): Promise<void> {
-  for (const watched of WATCHED.get(pass) ?? []) await pass.attempt(() => watched.verify());
+  for (const watched of WATCHED.get(pass) ?? []) await pass.attempt(() => watched.confirm());
 }
 
 /** Whether our job should have left it up, and it can be seen to be. */
