@@ -145,7 +145,7 @@ function readAt(reads: readonly SourcedRead[], disk: Disk, place: string): Sourc
 /** A declared read wins over a known program's, then the longer path, and then the stronger reaction. */
 function byPrecedence(a: SourcedRead, b: SourcedRead): number {
   const rank = ({ source }: SourcedRead): number =>
-    ["declared", "discovered", "former", "unit", "program"].indexOf(source);
+    ["declared", "discovered", "unit", "program", "former"].indexOf(source);
   return (
     rank(a) - rank(b) || specificityOf(b) - specificityOf(a) || strength(b.onChange) - strength(a.onChange)
   );
@@ -244,12 +244,11 @@ function addFile(
 }
 
 /** Targets and slices have no process, and take their new settings from the daemon-reload. */
-function definitionInput({ consumer, former }: Reader, { disk, fingerprint }: Reading): Input | undefined {
+function definitionInput({ consumer }: Reader, { disk, fingerprint }: Reading): Input | undefined {
   if (consumer.type !== "unit" || /\.(target|slice|scope|device)$/.test(consumer.name)) return undefined;
   const files = unitFilesOf(disk, consumer.name);
   // A unit file that a declared read covers is left to that read.
-  const isUnnamed = (path: string): boolean =>
-    ![...consumer.reads, ...former].some((read) => isWithin(path, read.path));
+  const isUnnamed = (path: string): boolean => !consumer.reads.some((read) => isWithin(path, read.path));
   const paths = files.paths.filter(isUnnamed);
   const definition = definitionOf(
     files.sections.filter((_, index) => isUnnamed(must(files.paths[index], "a unit file's path"))),
