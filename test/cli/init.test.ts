@@ -136,3 +136,11 @@ test("an odd name in a folder is left out, and a named link says that it is not 
   expect(stderr.match(/is left out: it is named with characters/g)).toHaveLength(2);
   expect(stderr).toContain("/etc/current is a link");
 });
+
+test("a file with tabs is written as a block, which reads back exactly", async () => {
+  const texts = ["Syslog\t\tyes\n\tindented\n", "\tfirst\n\t\nlast\t", " a\n\tb\n\n", "\n\ta\n"];
+  const machine = new Machine(Object.fromEntries(texts.map((text, index) => [`/etc/app/${index}`, text])));
+  const { stdout } = await init(machine, "tabs", "--path", "/etc/app", "-o", "-");
+  expect(stdout).toMatch(/content: \|\n +Syslog\t\tyes\n/);
+  expect(parse(stdout).spec.files.map(({ content }) => content)).toEqual(texts);
+});

@@ -1,6 +1,6 @@
 // Writes documents as YAML that a person can read and edit.
 import { isUtf8 } from "node:buffer";
-import { dump, DUMP_SCHEMA } from "js-yaml";
+import { DEFAULT_SCALAR_STYLE_RULES, dump, DUMP_SCHEMA, type ScalarStyleRule } from "js-yaml";
 import { bufferOf, type Bytes, textOf, inMebibytes } from "#model/bytes.ts";
 import { type Diagnostic, InputError } from "#model/diagnostic.ts";
 import { groupBy } from "#model/group-by.ts";
@@ -52,11 +52,24 @@ export function octal(mode: number): string {
   return `0${mode.toString(8).padStart(3, "0")}`;
 }
 
+/** A block holds tabs as they are, so a text of several lines is quoted only for other invisible characters. */
+const quoteInvisibles: ScalarStyleRule = (layout) => {
+  const { value } = layout.node;
+  if (!value.includes("\n") || /[\x7f-\xa0\u2028\u2029\ufeff\ufffe\uffff]/.test(value))
+    DEFAULT_SCALAR_STYLE_RULES.doubleQuoteForInvisibles(layout);
+};
+
 export function asYaml(documents: readonly Mapping[]): string {
   // This quotes every value that the reader would take for a typing mistake.
   const schema = DUMP_SCHEMA.withTags(unquotedTag());
+  const scalarStyleRules = Object.values({
+    ...DEFAULT_SCALAR_STYLE_RULES,
+    doubleQuoteForInvisibles: quoteInvisibles,
+  });
   return documents
-    .map((each) => dump(each, { schema, lineWidth: -1, noRefs: true, quoteStyle: "double" }))
+    .map((each) =>
+      dump(each, { schema, scalarStyleRules, lineWidth: -1, noRefs: true, quoteStyle: "double" }),
+    )
     .join("---\n");
 }
 

@@ -12,6 +12,7 @@ import { preview, statusOf } from "../preview.ts";
 import { declarationOf, undeclarableFlags } from "../primitives/container/declaration.ts";
 import { observeDisk } from "../primitives/path/driver/disk.ts";
 import { loosePathsOf, type Notes, PathEntries, serviceOf } from "./entries.ts";
+import { offersOfFiles } from "./offers.ts";
 import { withReaders } from "./readers.ts";
 import { nameOfTarget } from "../primitives/step-names.ts";
 
@@ -66,6 +67,7 @@ export async function firstModule(host: Host, name: string, named: InitTargets):
     notes.warnings.push({
       message: `an apply will want to ${each.action} ${nameOfTarget(each)}, since ${each.because}`,
     });
+  if (named.paths.length === 0 && live) notes.warnings.push(...(await offersOfFiles(host, units)));
   const confidential = [
     ...paths.lists.files.filter(({ sensitive }) => sensitive).map(({ path }) => String(path)),
     ...services.filter(({ sensitive }) => sensitive).map((service) => String(service.name)),
