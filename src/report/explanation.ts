@@ -41,7 +41,7 @@ function readerLines(reader: ReaderExplained, all: readonly ReaderExplained[], s
   const [due, idle] = hasType(target, "command")
     ? ["a change runs it again", "it has not run yet"]
     : [`a change is a ${level}`, "it is not running"];
-  const asks = evidence ? ", which needs an approval" : "";
+  const asks = evidence && level !== "reload" ? ", which needs an approval" : "";
   const how = evidence ? `discovered: ${printable(evidence)}` : `known from ${source}`;
   const effect = onChange === "none" ? "a change needs nothing" : running ? due : idle;
   return [

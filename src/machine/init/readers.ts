@@ -4,7 +4,7 @@ import { listed } from "#model/wording.ts";
 import { NEW_FILE, observeReaders } from "../explain.ts";
 import type { Host } from "../host/host.ts";
 import { isReadByProgram } from "../plan/consumers/inputs.ts";
-import type { Reader } from "../plan/consumers/readers.ts";
+import type { Discovered, Reader } from "../plan/consumers/readers.ts";
 import { forecastAt } from "../plan/explain.ts";
 import { desiredStateOf } from "../preview.ts";
 import type { Notes, PathEntries } from "./entries.ts";
@@ -34,12 +34,12 @@ export async function withReaders(
   const isFor = (service: Mapping, { consumer, unit }: Reader): boolean =>
     [consumer.name, ...(unit?.aliases ?? [])].includes(String(service.name));
   const unnamed = readers.filter(
-    (reader) => reader.discovered && !services.some((each) => isFor(each, reader)),
+    (reader) => guessesOf(reader).length > 0 && !services.some((each) => isFor(each, reader)),
   );
   const all = [...services, ...unnamed.map(({ consumer }): Mapping => ({ name: consumer.name }))];
   return all.map((service) => {
     const reader = readers.find((each) => isFor(service, each));
-    const found = (reader?.discovered ?? []).flatMap(({ path }) => pathAt.get(path) ?? []);
+    const found = guessesOf(reader).flatMap(({ path }) => pathAt.get(path) ?? []);
     // A `reads` entry would override what a known program needs, which may be milder than a restart.
     const named = pathsOf((service.reads ?? []) as Mapping[]).filter(
       (path) => !(reader && isReadByProgram(reader, disk, path)),
@@ -47,10 +47,15 @@ export async function withReaders(
     const reads = outermost([...named, ...found]);
     if (found.length > 0)
       notes.warnings.push({
-        message: `${String(service.name)} seems to read ${listed(outermost(found))} (${reader?.discovered?.[0]?.evidence}), so a change there restarts it`,
+        message: `${String(service.name)} seems to read ${listed(outermost(found))} (${guessesOf(reader)[0]?.evidence}), so a change there restarts it`,
         hint: "Give that entry of reads onChange: reload or onChange: none if that is enough.",
       });
     const { reads: _reads, ...rest } = service;
     return reads.length > 0 ? { ...service, reads: reads.map((path) => ({ path })) } : rest;
   });
+}
+
+/** What a known program takes at a reload needs no entry. */
+function guessesOf(reader: Reader | undefined): Discovered[] {
+  return reader?.discovered?.filter(({ onChange }) => onChange === "restart") ?? [];
 }

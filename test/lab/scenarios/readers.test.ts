@@ -23,9 +23,13 @@ afterAll(() => lab.stop());
 
 const instances = () =>
   host.run("systemctl show --property=Id,InvocationID,MainPID '*.service' --state=active | sort");
-/** logrotate is a known program, so its rules must be valid. */
+/** logrotate is a known program, so its rules must be valid. So must a script of cron's. */
 const contentFor = (path: string) => (path.includes("/logrotate.d/") ? "rotate 3\n" : "changed = 1\n");
-const files = (paths: string[]) => ({ files: paths.map((path) => ({ path, content: contentFor(path) })) });
+const fileAt = (path: string) =>
+  path.includes("/cron.daily/")
+    ? { path, content: "#!/bin/sh\n", mode: "0755" }
+    : { path, content: contentFor(path) };
+const files = (paths: string[]) => ({ files: paths.map(fileAt) });
 const approve = (report: Report) => operator.run("apply", "--approve", exited(3, report).json.approval);
 const listener = (name: string, port: number) =>
   added(`/etc/mosquitto/conf.d/${name}.conf`, `listener ${port} 127.0.0.1`, port);
@@ -88,6 +92,7 @@ const UNREAD = [
   "/etc/motd",
   "/etc/mosquitto/conf.d/README",
   "/etc/nsd/nsd.conf.bak",
+  "/etc/nsd/notes.txt",
   "/etc/lighttpd/conf-available/10-cgi.conf",
   "/etc/tinyproxy/tinyproxy.conf",
   "/etc/systemd/sleep.conf",

@@ -107,7 +107,7 @@ export function readsOf(
     ...from("former", former),
     ...from(
       "discovered",
-      discovered.map(({ path }): Read => ({ path, onChange: "restart" })),
+      discovered.map(({ path, onChange }): Read => ({ path, onChange })),
     ),
     ...from("program", program?.reads ?? []),
     ...from(

@@ -26,6 +26,10 @@ import { programBehind, programsConcerned } from "./programs.ts";
 /** Stands in for the instance of something that we cannot ask about, and so assume to be running. */
 const ASSUMED = "assumed";
 
+export interface Discovered extends Evidence {
+  onChange: "reload" | "restart";
+}
+
 /** A consumer, with what the machine and the ledger tell of it. */
 export interface Reader {
   target: Target;
@@ -33,7 +37,7 @@ export interface Reader {
   /** Reads that are no longer declared. They count only for what is being given back. */
   former: Read[];
   /** The files that it seems to read, of which nobody has told. */
-  discovered?: Evidence[];
+  discovered?: Discovered[];
   program?: Program;
   answers?: Answers;
   /** A module declares it or the unit that it is part of, or did until this plan. */

@@ -29,6 +29,10 @@ const NOT_LOADED = new RegExp(
   "i",
 );
 
+/** Other text files may be lists that a daemon loads. */
+const NOTES =
+  /^(?:notes|todo|changelog)$|(?:^|[-_. ])(?:notes?|todo|readme|changelog|howto)(?:[-_. ].*)?\.txt$/i;
+
 const CONFIGURATION =
   /(?:\.(?:conf|config|cfg|cf|cnf|ini|toml|ya?ml|env|properties|hcl)|\/(?:config|settings)\.\w+)$/;
 const CREDENTIAL = /\.(?:pem|crt|cer|key|p12|jks)$/;
@@ -48,7 +52,7 @@ function isServedConfiguration(place: string): boolean {
 
 /** Notes, pages, examples and backups, which lie among configuration and are no part of it. */
 export function isNotLoaded(path: string): boolean {
-  return NOT_LOADED.test(nameOf(path));
+  return NOT_LOADED.test(nameOf(path)) || NOTES.test(nameOf(path));
 }
 
 /** A file in `sites-available` and the like counts only through a link to it. */

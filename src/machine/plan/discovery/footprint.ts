@@ -22,6 +22,10 @@ const STRENGTHS: Clue["strength"][] = ["given", "seen", "likely"];
 export interface Match {
   evidence: string;
   strength: Clue["strength"];
+  /** Every reason goes back to a package or a name. */
+  isInferred?: boolean;
+  /** Every reason goes back to a file that a known program takes at a reload. */
+  isReloaded?: boolean;
 }
 
 interface Options {
@@ -50,12 +54,20 @@ export class Footprint {
   match(place: string): Match | undefined {
     const exact = this.#clues.get(place) ?? [];
     if (isUnread(place)) return exact.find(({ strength }) => strength === "given");
-    const matches: Match[] = [...exact];
+    const matches = [...exact];
     for (const folder of ancestorsOf(place))
       for (const clue of this.#clues.get(folder) ?? [])
         if (clue.within && this.#covers(clue, place))
-          matches.push({ evidence: clue.within.evidence, strength: clue.strength });
-    return matches.toSorted((a, b) => STRENGTHS.indexOf(a.strength) - STRENGTHS.indexOf(b.strength))[0];
+          matches.push({ ...clue, evidence: clue.within.evidence });
+    const [best] = matches.toSorted((a, b) => STRENGTHS.indexOf(a.strength) - STRENGTHS.indexOf(b.strength));
+    return (
+      best && {
+        evidence: best.evidence,
+        strength: best.strength,
+        isInferred: matches.every((clue) => (clue.origin ?? clue).strength === "likely"),
+        isReloaded: matches.every(isReloaded),
+      }
+    );
   }
 
   /** The files that the service was given by a path which goes through the link, as through `current` to a release. */
@@ -115,10 +127,10 @@ export class Footprint {
       this.#add(linked);
       if (!TOO_WIDE.has(reached)) this.#visit(reached, linked);
     } else if (isFolder) for (const name of this.#disk.list(path)) this.#visit(childOf(path, name), clue);
-    else if (type === "file") this.#read(path, size);
+    else if (type === "file") this.#read(path, size, clue.origin ?? clue);
   }
 
-  #read(file: string, size: number): void {
+  #read(file: string, size: number, origin: Clue): void {
     const isSettings = file.startsWith("/etc/") || isConfiguration(file);
     if (size === 0 || size > (isSettings ? MAX_CONFIGURATION_BYTES : MAX_SCRIPT_BYTES)) return;
     const text = bytesAt(this.#disk, file) ?? "";
@@ -126,7 +138,8 @@ export class Footprint {
     // A package's script names other programs' files too, and the package already tells which are its own.
     const onlyLoaded =
       this.#options.isKnown || /^\/(?:etc\/init\.d|usr\/(?!local\/)|s?bin\/|lib\/)/.test(file);
-    for (const clue of mentionsIn(file, text, { onlyLoaded })) {
+    for (const mention of mentionsIn(file, text, { onlyLoaded })) {
+      const clue = { ...mention, origin };
       this.#add(clue);
       this.#follow(clue);
     }
@@ -137,7 +150,19 @@ function linkedFrom(link: string, path: string, clue: Clue, { isFolder }: { isFo
   const evidence = `it reads ${link}, which leads there`;
   const accepts = (file: string): boolean => clue.within?.accepts(link + file.slice(path.length)) === true;
   const strength = clue.strength === "given" && link === clue.path ? "given" : "seen";
-  return { path, evidence, within: isFolder ? { evidence, accepts } : undefined, strength };
+  return {
+    path,
+    evidence,
+    within: isFolder ? { evidence, accepts } : undefined,
+    strength,
+    origin: clue.origin ?? clue,
+    isIncluded: clue.isIncluded,
+  };
+}
+
+/** Where the need depends on the key, an included file may have one that a reload does not take. */
+function isReloaded({ origin, isIncluded }: Clue): boolean {
+  return origin?.read?.onChange === "reload" && !(isIncluded && origin.read.byKey);
 }
 
 /** A service's data may be on a network mount that hangs, so only what may be configuration or code is looked at. */

@@ -42,5 +42,5 @@ export function guessMarker(
 /** A link may lead to a folder, whose files are then the inputs. */
 function evidenceFor(paths: readonly string[], discovered: readonly Evidence[]): Evidence[] {
   const reached = new Set(paths.flatMap((path) => [path, ...ancestorsOf(path)]));
-  return discovered.filter(({ path }) => reached.has(path));
+  return discovered.filter(({ path }) => reached.has(path)).map(({ path, evidence }) => ({ path, evidence }));
 }

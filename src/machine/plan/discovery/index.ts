@@ -1,15 +1,14 @@
 // The readers that nobody declared and no catalogue knows. docs/readers.md lists the rules.
-import { covers, type ProgramRead } from "#config/programs/program.ts";
+import { covers, specificityOf, type ProgramRead } from "#config/programs/program.ts";
 import { addressOf, type Target } from "#model/address.ts";
-import type { Evidence } from "#model/disruption.ts";
 import { followed, typeAt, type Disk } from "#model/disk.ts";
 import { oncePer } from "#model/once.ts";
 import { parentOf } from "#model/paths.ts";
 import type { PlanInput, RunningService, Usage } from "../../primitives/input.ts";
 import { partsOfName } from "../../primitives/service/units/names.ts";
 import type { Inputs, Writes } from "../consumers/changes.ts";
-import { readsOf } from "../consumers/inputs.ts";
-import { undeclaredReader, type Reader } from "../consumers/readers.ts";
+import { isReadByProgram, readsOf } from "../consumers/inputs.ts";
+import { undeclaredReader, type Discovered, type Reader } from "../consumers/readers.ts";
 import type { Clue } from "./clue.ts";
 import { isConfiguration } from "./conventions.ts";
 import { Footprint, type Match } from "./footprint.ts";
@@ -48,22 +47,30 @@ export function withDiscovered(scene: Scene, readers: Reader[], places: Iterable
     // A service with commands of its own is not systemd's to restart.
     if (reader.consumer.type !== "unit") return [];
     const footprint = footprintOf(disk, usage, service, reader);
-    return [
+    const own: Found[] = [
       ...files.flatMap((path) => {
         const match = footprint.match(path);
         return match ? { ...match, reader, path } : [];
       }),
       ...links.flatMap((link) => footprint.through(link).map((clue) => ({ ...clue, reader }))),
     ];
+    return service.unit?.enablement === "transient" ? own.filter(isGivenSettings) : own;
   });
-  const discovered = new Map<Target, Evidence[]>();
-  for (const { reader, path, evidence } of found.filter((each) => !isSettled(scene, readers, each))) {
+  const discovered = new Map<Target, Discovered[]>();
+  for (const { reader, path, evidence, isReloaded } of found.filter(
+    (each) => !isSettled(scene, readers, each),
+  )) {
     const own = discovered.get(reader.target) ?? [];
-    own.push({ path, evidence });
+    own.push({ path, evidence, onChange: isReloaded ? "reload" : "restart" });
     if (own.length === 1) byTarget.set(reader.target, { ...reader, discovered: own });
     discovered.set(reader.target, own);
   }
   return [...byTarget.values()];
+}
+
+/** A transient unit is most often a job, whose work a restart would begin again. */
+function isGivenSettings({ path, strength }: Found): boolean {
+  return strength === "given" && (isConfiguration(path) || path.startsWith("/etc/"));
 }
 
 function isFileOrLink(disk: Disk, place: string): boolean {
@@ -83,9 +90,11 @@ function footprintOf(disk: Disk, usage: Usage, service: RunningService, reader: 
 }
 
 function cluesOf(disk: Disk, usage: Usage, service: RunningService, reader: Reader): Clue[] {
+  // A file is followed once, from the first read that covers it.
+  const known = (reader.program?.reads ?? []).toSorted((a, b) => specificityOf(b) - specificityOf(a));
   const reads: ProgramRead[] = [
+    ...known,
     ...reader.consumer.reads,
-    ...(reader.program?.reads ?? []),
     ...(service.unit?.environmentFiles ?? []).map((path) => ({ path, onChange: "restart" as const })),
   ];
   // These are settled already, but may include others. Files in their subfolders may be spare ones.
@@ -95,7 +104,15 @@ function cluesOf(disk: Disk, usage: Usage, service: RunningService, reader: Read
     const accepts = (file: string): boolean => parentOf(file) === path && covers(read, file);
     return onChange === "none" || shared
       ? []
-      : [{ path, evidence, within: { evidence, accepts }, strength: "seen" }];
+      : [
+          {
+            path,
+            evidence,
+            within: { evidence, accepts },
+            strength: "seen",
+            read: known.includes(read) ? read : undefined,
+          },
+        ];
   });
   // A known program's children are its users' sessions and jobs, or workers that hold its content open.
   if (reader.program) {
@@ -112,7 +129,13 @@ function cluesOf(disk: Disk, usage: Usage, service: RunningService, reader: Read
 }
 
 /** Whether a module or a known program already says what the file means to this service. */
-function isSettled(scene: Scene, readers: readonly Reader[], { reader, path, strength }: Found): boolean {
+function isSettled(
+  scene: Scene,
+  readers: readonly Reader[],
+  { reader, path, strength, isInferred }: Found,
+): boolean {
+  // A client shares its server's packages, and so seems to include the server's files.
+  if (isInferred && readers.some((each) => isReadByProgram(each, scene.after, path))) return true;
   const speaksForIt = ({ consumer, program }: Reader): boolean =>
     // Another supervisor's service runs inside the supervisor's unit.
     (consumer.type === "commands" && !program) ||

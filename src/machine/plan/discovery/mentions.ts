@@ -31,7 +31,7 @@ function clueOf(file: string, path: string, isIncluded: boolean): Clue {
   if (!path.includes("*")) {
     const within =
       isIncluded || path.endsWith(".d") ? { evidence, accepts: configurationIn(path) } : undefined;
-    return { path, evidence, within, strength: "seen" };
+    return { path, evidence, within, strength: "seen", isIncluded };
   }
   const pieces = path.split(/\*+/);
   const folder = parentOf(pieces[0]!);
@@ -40,6 +40,7 @@ function clueOf(file: string, path: string, isIncluded: boolean): Clue {
     evidence,
     within: { evidence, accepts: (each) => fits(each, pieces) },
     strength: "seen",
+    isIncluded,
   };
 }
 
