@@ -3,25 +3,35 @@ kind: Program
 metadata: { name: mariadb }
 x-script: &script |
   PATH=$PATH:/usr/libexec
-  sql() { mariadb --protocol=socket --host=localhost --connect-timeout=5 --batch --skip-column-names -e "$1"; }
+  sql() { printf '%s\n' "$1" | mariadb --protocol=socket --host=localhost --connect-timeout=5 --batch --skip-column-names; }
   # It must be the very process that the unit runs.
   connect() { [ -n "$MAINPID" ] && [ "$(cat "$(sql 'select @@pid_file')")" = "$MAINPID" ]; } 2>/dev/null
-  # The numbers, flags and choices that SET GLOBAL changes in the same way as a restart would.
+  # What SET GLOBAL changes in the same way as a restart would. At a start, the server's character set also becomes
+  # the default of connections. The buffer pool grows only up to a limit that is fixed at the start, and older versions round it.
   live() {
     sql "select lower(variable_name) from information_schema.system_variables
       where read_only = 'NO' and variable_scope != 'SESSION ONLY' and command_line_argument is not null
       and variable_type regexp 'INT|DOUBLE|BOOLEAN|ENUM|^SET'
-      and variable_name not regexp '^(wsrep|gtid|character_set|collation|innodb_(buffer_pool_size|log_file_size))'"
+      and variable_name not regexp '^(wsrep|gtid|character_set|collation|innodb_(buffer_pool_size|log_file_size))'
+      union select 'init_connect'
+      union select 'innodb_buffer_pool_size' from information_schema.global_variables
+      where variable_name = 'innodb_buffer_pool_size_max' and variable_value >= pow(2, 40)"
   }
   # The server's help checks the files, and lists the value that each variable would have at a start.
   read_files() {
     scratch=$(mktemp -d) && chown mysql "$scratch" || exit 1
     trap 'rm -rf "$scratch"' EXIT
     help=$(mariadbd --help --verbose --user=mysql --datadir="$scratch" 2>&1) && return
-    echo "$help" | grep -i 'error.*:\|\[ERROR\]' | tail -n 5 >&2
+    echo "$help" | grep -v '^ ' | grep -i 'error.*:\|\[ERROR\]' | tail -n 5 >&2
     exit 1
   }
   wanted() {
+    # Its text may have quotes and several lines, so it goes in hexadecimal.
+    if [ "$1" = init_connect ]; then
+      text=$(printf '%s\n' "$help" | sed '1,/^-----/d' | sed -n '/^init-connect/,/^init-file/p' | sed '1s/^init-connect *//; $d')
+      echo "convert(x'$(printf %s "$text" | od -An -v -tx1 | tr -d ' \n')' using utf8)"
+      return
+    fi
     echo "$help" | sed '1,/^-----/d' | awk -v name="$(echo "$1" | tr _ -)" '$1 == name {
       print ($2 ~ /^([0-9.-]+|TRUE|FALSE)$/ ? $2 : "\047" $2 "\047"); exit }'
   }

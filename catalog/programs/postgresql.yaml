@@ -15,6 +15,23 @@ x-script: &script |
   answers() { [ -n "$MAINPID" ] && echo "select 1" | sql >/dev/null 2>&1; }
   # Fails if the query gives a row.
   none() { faults=$(sql) && [ -z "$faults" ] || { echo "$faults" >&2; exit 1; }; }
+  changes() { echo "$LIGHTFOOT_KEYS" | grep -qiwE "$1"; }
+  start_log() {
+    if [ -f "{log}" ]; then tac "{log}"; else journalctl --quiet --reverse --output=cat --boot "_PID=$MAINPID"; fi |
+      sed '/LOG: .*starting PostgreSQL/q' | tac | sed '1 { /starting PostgreSQL/!Q }; /database system/q'
+  }
+  # It starts if it gets any one of its sockets. Only those that the change is about count.
+  missed_sockets() {
+    absent='Cannot assign requested address|not supported'
+    said=$(start_log)
+    if changes listen_addresses; then
+      # A machine with no IPv6 lacks the second address of localhost and of *.
+      echo "$said" | grep -E 'could not (bind IPv|listen on IPv|create IPv|translate host)' | grep -vE "\"::1?\": ($absent|Address family)"
+    elif changes 'port|include\w*|UNKNOWN'; then
+      echo "$said" | grep -E 'could not (bind|listen on) IPv' | grep -vE "$absent"
+    fi
+    ! changes unix_socket_directories || echo "$said" | grep -E 'could not .* Unix'
+  }
 
   case $1 in
   keys)
@@ -35,6 +52,7 @@ x-script: &script |
   \endif
   SQL
   read-back)
+    [ "$LIGHTFOOT_ACTION" = reload ] || ! missed_sockets | grep . >&2 || exit 1
     answers || exit 127
     none <<'SQL' ;;
   select 'it has not loaded its files again' where pg_conf_load_time() < to_timestamp(:since);

@@ -7,6 +7,7 @@ x-script: &script |
   live='maxmemory.*|save|appendonly|appendfsync|auto-aof-.*|no-appendfsync-on-rewrite|stop-writes-on-bgsave-error'
   live="$live|loglevel|timeout|tcp-keepalive|hz|slowlog-.*|latency-monitor-threshold|notify-keyspace-events|lazyfree-.*"
   live="$live|activedefrag|rdbcompression|repl-timeout|repl-backlog-.*|min-replicas-.*|client-output-buffer-limit"
+  live="$live|requirepass"
   changed=$(echo "$LIGHTFOOT_KEYS" | tr 'A-Z ' 'a-z\n' | grep -xE "$live")
 
   lines() {
@@ -24,9 +25,19 @@ x-script: &script |
   connect() {
     [ -n "$MAINPID" ] || return 1
     address=$(tr '\0' ' ' <"/proc/$MAINPID/cmdline" | cut -d ' ' -f 2 | sed 's/^\*:/127.0.0.1:/')
-    password=$(value requirepass)
-    [ -z "$password" ] || export REDISCLI_AUTH="$password"
-    ask INFO server | grep -qx "process_id:$MAINPID"
+    log_in "$(value requirepass)"
+  }
+  log_in() {
+    if [ -n "$1" ]; then export REDISCLI_AUTH="$1"; else unset REDISCLI_AUTH; fi
+    ask INFO server </dev/null | grep -qx "process_id:$MAINPID"
+  }
+  # While the password changes, the server still has the one that the file gave before this write, or before its undo.
+  connect_as_before() {
+    passwords=$(sed -n 's/^requirepass //Ip'; lines "$file" | sed -n 's/^requirepass //Ip' | unquote)
+    while IFS= read -r password; do ! log_in "$password" || return 0; done <<END
+  $passwords
+  END
+    return 1
   }
   ask() {
     case $address in
@@ -38,6 +49,7 @@ x-script: &script |
   start_model() {
     scratch=$(mktemp -d) || exit 1
     for key in $changed; do lines "$file" | grep -i "^$key "; done >"$scratch/conf"
+    ! grep -qi '^requirepass ' "$scratch/conf" || echo 'user default on nopass ~* +@all' >>"$scratch/conf"
     redis-server "$scratch/conf" --port 0 --unixsocket "$scratch/socket" --dir "$scratch" >"$scratch/log" 2>&1 &
     model=$!
     trap 'kill -9 $model; rm -rf "$scratch"' EXIT
@@ -55,6 +67,8 @@ x-script: &script |
   case $1 in
   keys)
     connect || exit 0
+    # At a start, an ACL file or a rule for the default user overrides requirepass.
+    [ "$(ask CONFIG GET aclfile)" = aclfile ] && ! lines "$file" | grep -qiE '^user\s+.?default' || live=${live%|requirepass}
     ask CONFIG GET '*' | sed -n 'p;n' | grep -xE "$live" | sed 's/$/ reload/' ;;
   validate)
     command -v redis-server >/dev/null && id redis >/dev/null || exit 127
@@ -69,18 +83,24 @@ x-script: &script |
       exit 1
     fi ;;
   reload)
-    connect || { echo "Redis does not answer"; exit 1; }
+    connect || connect_as_before || { echo "Redis does not answer"; exit 1; }
     start_model
     for key in $changed; do
-      said=$(ask CONFIG SET "$key" "$(wanted "$key")")
+      # Other users can see a command line, so the value goes on the standard input.
+      new=$(wanted "$key")
+      said=$(printf %s "$new" | ask -x CONFIG SET "$key")
       [ "$said" = OK ] || { echo "$key: $said"; exit 1; }
+      [ "$key" != requirepass ] || log_in "$new" || { echo "Redis refuses the new password"; exit 1; }
     done ;;
   read-back)
     connect && [ "$(ask CONFIG GET port | sed -n 1p)" = port ] || exit 127
     start_model
     for key in $changed; do
       has=$(ask CONFIG GET "$key" | sed -n 2p)
-      [ "$has" = "$(wanted "$key")" ] || { echo "$key is $has"; exit 1; }
+      [ "$has" != "$(wanted "$key")" ] || continue
+      [ "$key" != requirepass ] || has="another one"
+      echo "$key is $has"
+      exit 1
     done ;;
   esac
 spec:

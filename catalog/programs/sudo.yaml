@@ -3,6 +3,7 @@ kind: Program
 metadata: { name: sudo }
 spec:
   description: sudo, which reads its rules at each use
+  noSecrets: true
   reads:
     - { path: /etc/sudoers, format: text, onChange: none }
     - { path: /etc/sudoers.d/*, format: text, onChange: none }

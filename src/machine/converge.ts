@@ -14,7 +14,7 @@ import { planOn } from "./observe/index.ts";
 import type { ParseCache } from "./parse-cache.ts";
 import { redactorOfIntent, withFormerSecrets } from "./redaction.ts";
 import { render, type Rendered } from "./render.ts";
-import { decisionsOf, keptModules, wantedBy, type Request, type Wanted } from "./request.ts";
+import { decisionsOf, keptModules, programChanges, wantedBy, type Request, type Wanted } from "./request.ts";
 import { lossMarker, withRotation } from "./secrets.ts";
 import { DEFAULT_LOCK_WAIT_MS, freshLedger, withLock } from "./state.ts";
 import { intentFiles, readOpenIntent } from "./store/intent.ts";
@@ -125,6 +125,12 @@ class Session {
         "the machine is rebooting for an earlier change, so this one was not begun; run it again after the boot";
       throw new Failure("Rebooting", message);
     }
+    const before = new Map(this.#ledger.documents);
+    const outcome = await this.#runRounds();
+    return { ...outcome, programs: programChanges(this.#request, before, this.#ledger.documents) };
+  }
+
+  async #runRounds(): Promise<Outcome> {
     let request = this.#request;
     let loaded: Wanted | undefined;
     for (let round = 1, staleRounds = 0; ; round++) {

@@ -6,6 +6,7 @@ import { InputError } from "#model/diagnostic.ts";
 import type { Level } from "#model/disruption.ts";
 import type { Fingerprinter } from "#model/fingerprint.ts";
 import type { Ledger } from "#model/ledger.ts";
+import type { Outcome } from "#model/outcome.ts";
 import type { Decisions } from "#model/plan.ts";
 import { FORCE_FILE } from "#model/paths.ts";
 import { readHistory } from "./store/history.ts";
@@ -164,6 +165,21 @@ function isModule(id: string): boolean {
 
 function isProgram(id: string): boolean {
   return id.startsWith("Program/");
+}
+
+/** `before` and `after` are the fingerprints of the kept documents. */
+export function programChanges(
+  { documents = [] }: Request,
+  before: ReadonlyMap<string, string>,
+  after: ReadonlyMap<string, string>,
+): Outcome["programs"] {
+  const given = new Set(documents.map(idOf));
+  return [...new Set([...before.keys(), ...after.keys()])]
+    .filter(isProgram)
+    .flatMap((id): NonNullable<Outcome["programs"]> => {
+      if (before.get(id) === after.get(id)) return given.has(id) ? [{ id, change: "unchanged" }] : [];
+      return [{ id, change: !after.has(id) ? "forgotten" : before.has(id) ? "replaced" : "added" }];
+    });
 }
 
 export function moduleNamesIn(ids: readonly string[]): string[] {

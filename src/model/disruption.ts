@@ -23,6 +23,8 @@ export interface Disruption {
   hidesData?: boolean;
   /** Why it needs an approval although nothing else stops. It follows "it", as in "it holds data". */
   risk?: string;
+  /** It is not running, so this restart is only a start. */
+  starts?: boolean;
   /** It needs the real systemd, Docker or kernel, which `--root` never touches. */
   skipped?: boolean;
   /** No module says that it reads the files, so it needs an approval whatever level is allowed. */
@@ -39,6 +41,14 @@ export interface Evidence {
 
 export function isUndeclared({ undeclared, skipped }: Pick<Disruption, "undeclared" | "skipped">): boolean {
   return undeclared !== undefined && !skipped;
+}
+
+/** The action, as people are told of it. */
+export function verbOf({
+  action,
+  starts,
+}: Pick<Disruption, "action" | "starts">): Disruption["action"] | "start" {
+  return starts ? "start" : action;
 }
 
 export function exceeds(level: Level, limit: Level): boolean {

@@ -18,6 +18,8 @@ export interface Outcome {
   leftovers?: (Leftover & { module: string })[];
   /** What systemd and Docker say does not serve. A status adds what fails its health check. */
   unhealthy?: Unhealthy[];
+  /** The Programs that a command was given or has dropped, by `Kind/name`. */
+  programs?: { id: string; change: "added" | "replaced" | "unchanged" | "forgotten" }[];
   /** Only in a status. */
   stale?: Stale[];
   level: Level;

@@ -8,6 +8,7 @@ export interface ProgramSpec {
   ifExists?: string;
   configFlags?: string[];
   stateful?: boolean;
+  noSecrets?: boolean;
   reads?: ProgramReadSpec[];
   ignores?: string[];
   askKeys?: Argv;

@@ -75,9 +75,23 @@ function actionOf({ operation, verdict }: Step): ResourceChange["action"] {
 
 type ReportedStep = Outcome["steps"][number];
 
+const UNDECLARED = "no longer declared";
 export const SKIPPED = "skipped under --root";
 
-export function notesOf(step: ReportedStep): string[] {
+/** Where a file stays, its note names the keys that go. */
+export function notesOfChange({ steps, action }: ResourceChange): string[] {
+  const dropped = steps.filter(
+    ({ operation, verdict }) => operation?.type === "part" && verdict === "giveBack",
+  );
+  const keys = action === "delete" ? [] : [...new Set(dropped.flatMap(keysOf))];
+  const notes = [...new Set(steps.flatMap(notesOf))];
+  if (keys.length === 0) return notes;
+  return notes.map((note) =>
+    note === UNDECLARED ? `${listed(keys)} ${keys.length > 1 ? "are" : "is"} ${note}` : note,
+  );
+}
+
+function notesOf(step: ReportedStep): string[] {
   const notes = [...operationNotes(step), ...verdictNotes(step)];
   return step.skipped ? [...notes, SKIPPED] : notes;
 }
@@ -106,7 +120,7 @@ function operationNotes({ operation, skipped, down, sensitive, done }: ReportedS
 
 function verdictNotes({ verdict, override }: Step): string[] {
   if (verdict === "found") return [override ? "taken over" : "found here, and different"];
-  if (verdict === "giveBack") return ["no longer declared"];
+  if (verdict === "giveBack") return [UNDECLARED];
   if (verdict !== "drift") return [];
   if (!override) return ["changed by someone else"];
   return [override === "force" ? "forced over someone else's change" : "someone else's change is reverted"];

@@ -5,7 +5,7 @@ import type { Outcome } from "#model/outcome.ts";
 import type { CauseReport, ChangeReport, PlanReport } from "./plan-report.ts";
 import type { Cause } from "#model/plan.ts";
 import type { Step } from "#model/step.ts";
-import { changesOf, keysOf, notesOf, type ResourceChange } from "./changes.ts";
+import { changesOf, keysOf, notesOfChange, type ResourceChange } from "./changes.ts";
 import { diagnosticText } from "./diagnostics.ts";
 import { diffOf } from "./diff.ts";
 import { stayingOf } from "./lines.ts";
@@ -103,7 +103,7 @@ function jsonChange(
   const any = (test: (step: Step) => unknown): true | undefined => steps.some(test) || undefined;
   const operation = steps[0]?.operation;
   const diff = (action === "update" || hasEveryDiff) && !done ? diffOf(change, redactor) : [];
-  const notes = [...new Set(steps.flatMap((step) => notesOf(step)))];
+  const notes = notesOfChange(change);
   const skipped = any((step) => step.skipped);
   return {
     module,

@@ -1,12 +1,12 @@
 import { nameOfTarget } from "#machine/primitives/step-names.ts";
 import { hasType, nameIn } from "#model/address.ts";
-import type { Disruption } from "#model/disruption.ts";
+import { verbOf, type Disruption } from "#model/disruption.ts";
 import type { Outcome } from "#model/outcome.ts";
 import type { StayingReport } from "./plan-report.ts";
 import type { Redactor } from "#model/redaction.ts";
 import { spelledOut } from "#model/setting.ts";
 import { counted, listed } from "#model/wording.ts";
-import { notesOf, otherPackageLines, SKIPPED, type ResourceChange } from "./changes.ts";
+import { notesOfChange, otherPackageLines, SKIPPED, type ResourceChange } from "./changes.ts";
 import { clientsSentence } from "./clients.ts";
 import { diffOf } from "./diff.ts";
 import { printable, type Look, type Paint, type Style } from "./style.ts";
@@ -24,10 +24,14 @@ export function changeLines(change: ResourceChange, redactor: Redactor, look: Lo
   const name = ["file", "directory", "link", "service"].some((type) => hasType(resource, type))
     ? nameIn(resource)
     : spelledOut(resource);
+  // The keys that go are named in their own note.
+  const isAllDropped =
+    action !== "delete" &&
+    steps.every(({ operation, verdict }) => operation?.type === "part" && verdict === "giveBack");
   const notes = [
     ...new Set([
-      ...(done && !verbose && change.keys ? [listed(change.keys)] : []),
-      ...steps.flatMap((step) => notesOf(step)),
+      ...(done && !verbose && change.keys && !isAllDropped ? [listed(change.keys)] : []),
+      ...notesOfChange(change),
     ]),
   ];
   const head = `  ${paint(sign)} ${safe(name)}${hasType(resource, "directory") ? "/" : ""}`;
@@ -62,6 +66,7 @@ function diffLine(line: string, { style, verbose }: Look): string {
 }
 
 const PAST = {
+  start: "started",
   reload: "reloaded",
   restart: "restarted",
   recreate: "recreated",
@@ -81,7 +86,7 @@ export function disruptionLines(
   style: Style,
 ): string[] {
   const heads = disruptions.map((each) => {
-    const verb = each.done && !each.skipped ? PAST[each.action] : each.action;
+    const verb = each.done && !each.skipped ? PAST[verbOf(each)] : verbOf(each);
     return `${each.collateral ? "  " : ""}! ${verb} ${printable(nameOfTarget(each))}`;
   });
   const width = Math.max(0, ...heads.map((head) => head.length));

@@ -1,3 +1,4 @@
+import { verbOf } from "#model/disruption.ts";
 import { nameOfTarget } from "#machine/primitives/step-names.ts";
 import { groupBy } from "#model/group-by.ts";
 import type { Outcome } from "#model/outcome.ts";
@@ -72,10 +73,10 @@ export function markdownReport(outcome: Outcome, { verbose }: Pick<Look, "verbos
 }
 
 function disruptionRow(disruption: Outcome["disruptions"][number]): string {
-  const { action, because, returns, modules } = disruption;
+  const { because, returns, modules } = disruption;
   const afterwards = returns === "never" ? `**${RETURNS.never}**` : returns ? RETURNS[returns] : "";
   const cells = [
-    action,
+    verbOf(disruption),
     code(nameOfTarget(disruption)),
     code(because),
     afterwards,

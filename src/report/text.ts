@@ -1,3 +1,4 @@
+import { verbOf } from "#model/disruption.ts";
 import { groupBy } from "#model/group-by.ts";
 import type { Outcome } from "#model/outcome.ts";
 import type { ModuleStatus, State } from "#model/plan.ts";
@@ -29,6 +30,9 @@ export function textReport(outcome: Outcome, tense: Tense, next: readonly string
   const paragraphs = [
     table(quiet, (cell, column) => (column === 0 ? style.bold(cell) : style.green(cell))),
     ...sections.filter((section) => !isQuiet(section)).map(({ lines }) => lines),
+    (outcome.programs ?? []).flatMap(({ id, change }) =>
+      change === "unchanged" && outcome.modules.length > 0 ? [] : `${style.bold(printable(id))}  ${change}`,
+    ),
     outcome.warnings.flatMap((warning) => diagnosticLines(warning, "warning", style)),
     [
       style.bold(summaryOf(outcome, changes, tense)),
@@ -110,7 +114,7 @@ export function summaryOf(outcome: Outcome, changes: readonly ResourceChange[], 
     return count === 0 ? [] : `${count} ${isPlan ? `to ${action}` : `${action}d`}`;
   });
   const disturbed = outcome.disruptions.filter(({ done, skipped }) => isPlan || (done && !skipped));
-  const stops = [...groupBy(disturbed, ({ action }) => action)].map(([action, own]) =>
+  const stops = [...groupBy(disturbed, verbOf)].map(([action, own]) =>
     counted(own.length, action === "recreate" ? "recreation" : action),
   );
   const skipped = outcome.disruptions.filter((each) => each.skipped && each.done).length;

@@ -87,6 +87,16 @@ test("a user's Program gives the format and each key's need, is remembered, and 
   expect(disruptionsOf(await machine.apply(file("/etc/app/east/other.conf")))).toEqual([]);
 });
 
+test("a report says what became of a Program, and which key is no longer declared", async () => {
+  const machine = new Machine({ "/etc/app/east/main.conf": "[main]\nport = 1\n" });
+  expect((await machine.given("apply", APP)).stdout).toContain("Program/app  added");
+  await machine.apply(app({ level: 1, port: 2 }));
+  expect((await machine.given("plan", app({ port: 3 }))).stdout).toContain(
+    "main.conf  main.level is no longer declared",
+  );
+  expect((await machine.run("release", "it", "Program/app")).stdout).toContain("Program/app  forgotten");
+});
+
 test("a rollback to before a Program was given still tells that program", async () => {
   const machine = new Machine();
   await machine.apply(file("/etc/app/east/main.conf", "[main]\nlevel = 1\n"));

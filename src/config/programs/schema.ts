@@ -101,6 +101,11 @@ export const programSchema = once((): z.ZodType<ProgramSpec> => {
     stateful: flag()
       .optional()
       .describe("It holds data, so a restart needs an approval unless a module declares its service."),
+    noSecrets: flag()
+      .optional()
+      .describe(
+        "Its files hold no passwords, so an error may quote what a module writes there, whatever their mode.",
+      ),
     reads: list(read).optional().describe("Its files. For each file, the most specific path counts."),
     ignores: list(pathPattern()).optional().describe("Paths inside those folders that it does not read."),
     askKeys: argv()

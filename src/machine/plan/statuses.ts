@@ -1,5 +1,5 @@
 import { hasType } from "#model/address.ts";
-import { isUndeclared, type Disruption } from "#model/disruption.ts";
+import { isUndeclared, verbOf, type Disruption } from "#model/disruption.ts";
 import { groupBy } from "#model/group-by.ts";
 import type { ModuleFailure } from "#model/ledger.ts";
 import type { ModuleStatus } from "#model/plan.ts";
@@ -69,7 +69,7 @@ export function withEarlierFailure(status: ModuleStatus, failure: ModuleFailure 
 function sentenceOf(disruptions: readonly Disruption[]): string {
   const own = disruptions.filter(({ collateral }) => !collateral);
   const host = disruptions.find(({ follows }) => follows && hasType(follows, "container"))?.follows;
-  if (own.length > 0) return `must ${listed(own.map((each) => `${each.action} ${nameOfTarget(each)}`))}`;
+  if (own.length > 0) return `must ${listed(own.map((each) => `${verbOf(each)} ${nameOfTarget(each)}`))}`;
   return host ? `must start ${nameOfTarget({ target: host })}` : "must make a change";
 }
 

@@ -5,7 +5,7 @@ import { module, programDocument } from "../../support/documents.ts";
 import { startLab, type Host, type Lab } from "../support/lab.ts";
 import { unitProperty } from "../support/lived-in.ts";
 import { exited, expectSettled, Operator, succeeded } from "../support/operator.ts";
-import { hostWithPrograms, mariadb, POSTGRESQL, psql, redisSetting } from "../support/programs.ts";
+import { hostWithPrograms, mariadb, PHP, POSTGRESQL, psql, redisSetting } from "../support/programs.ts";
 
 let lab: Lab;
 let host: Host;
@@ -108,6 +108,28 @@ describe("PostgreSQL", () => {
     expect(await psql(host, "show shared_preload_libraries")).toBe("");
   });
 
+  test("a start that gets only some of its addresses is undone", async () => {
+    await host.run("systemd-run --unit busy busybox httpd -f -p 127.0.0.2:5432");
+    await expect.poll(() => host.run("ss -ltn"), { timeout: 30_000 }).toContain("127.0.0.2:5432");
+    const report = await operator.apply(
+      settings({ listen_addresses: "127.0.0.1,127.0.0.2" }),
+      "--allow",
+      "cutover",
+    );
+    await host.run("systemctl stop busy");
+    expect(exited(1, report).why("it")).toMatch(/^NotAsSet[^]*could not bind IPv4 address "127.0.0.2"/);
+    expect(await psql(host, "show listen_addresses")).toBe("localhost");
+  });
+
+  test("its certificate needs only a reload, and init names its files", async () => {
+    const certificate = await psql(host, "show ssl_cert_file");
+    const files = [{ path: certificate, content: `${await host.read(certificate)}\n` }];
+    const report = await operator.converge(module("it", { onFound: "take", files }));
+    expect(report.disruptions).toEqual([`reload service:${unit}`]);
+    const { stderr } = await host.attempt(["lightfoot", "init", "db", "--unit", unit, "-o", "-"]);
+    expect(stderr).toMatch(/reads .*postgresql.conf.*which --unit does not declare/);
+  });
+
   test("a key that arrives by an include, and that a reload does not load, is never Ready", async () => {
     await host.write("/etc/postgresql/more.conf", "max_files_per_process = 777\n");
     const edits = [{ path, lines: ["include '/etc/postgresql/more.conf'"] }];
@@ -175,6 +197,41 @@ describe("Redis", () => {
     await operator.converge(settings({ requirepass }, { services }));
     expect([await ask(), await unitProperty(host, "redis-server")]).toEqual(["0", instance]);
   });
+
+  test("an instance of its template is known too, and a failure shows the port", async () => {
+    // Redis refuses to stop while it cannot save, and this one has no folder to save in.
+    const text = 'port 6391\nbind 127.0.0.1\nsave ""\nlogfile /var/log/redis/redis-server-two.log\n';
+    await host.write("/etc/redis/redis-two.conf", text, 0o640);
+    await host.run("chown redis /etc/redis/redis-two.conf; systemctl start redis-server@two");
+    const report = await operator.apply(
+      editing("/etc/redis/redis-two.conf")({ port: 6379 }),
+      "--allow",
+      "cutover",
+    );
+    await host.run("systemctl stop redis-server@two");
+    expect(exited(1, report).why("it")).toContain("Failed listening on port 6379");
+  });
+
+  test("its password is set, rotated, undone and removed with no restart", async () => {
+    const instance = await unitProperty(host, "redis-server");
+    const ping = async (password: string) =>
+      (await host.attempt(["env", `REDISCLI_AUTH=${password}`, "redis-cli", "ping"])).stdout.trim();
+    const second = 'sec "ond" \\ $x';
+    await operator.converge(settings({ requirepass: "first-one" }));
+    await operator.converge(settings({ requirepass: second }));
+    expect([await ping("first-one"), await ping(second)]).toEqual([expect.stringMatching(/NOAUTH/), "PONG"]);
+    const health = { command: ["grep", "-qv", "-z", "third-one", "/etc/redis/redis.conf"], timeout: "1s" };
+    const failed = await operator.apply(
+      settings({ requirepass: "third-one" }, { services: [{ name: "redis-server", health }] }),
+    );
+    expect(exited(1, failed).why("it")).toMatch(/^HealthFailed/);
+    expect(await ping(second)).toBe("PONG");
+    succeeded(await operator.run("release", "it"));
+    expect([await host.run("redis-cli ping"), await unitProperty(host, "redis-server")]).toEqual([
+      "PONG",
+      instance,
+    ]);
+  });
 });
 
 describe("MariaDB", () => {
@@ -195,13 +252,60 @@ describe("MariaDB", () => {
     await operator.converge(settings(fixed, { services: [{ name: "mariadb" }] }));
     expect(await mariadb(host, "select @@back_log")).toBe("33");
   });
+
+  test("text and the buffer pool are set live, a typo is named, and a client is no reader", async () => {
+    await host.run(`systemd-run --unit client sh -c 'mysql -e "select sleep(600)"; :'`);
+    const mysqld = { init_connect: "SET @a = 'b c'", innodb_buffer_pool_size: "160M" };
+    expect((await operator.converge(settings({ mysqld }))).disruptions).toEqual([
+      "reload service:mariadb.service",
+    ]);
+    await host.run("systemctl stop client");
+    expect(await mariadb(host, "select @@init_connect, @@innodb_buffer_pool_size >> 20")).toBe(
+      "SET @a = 'b c'\t160",
+    );
+    const typo = await operator.apply(
+      settings({ mysqld: { ...mysqld, max_conections: 9 } }),
+      "--allow",
+      "cutover",
+    );
+    expect(exited(1, typo).why("it")).toMatch(/unknown variable 'max_conections=9'$/);
+  });
+});
+
+test("PHP's warning fails the key that it is about, and no other", async () => {
+  const settings = editing(`${PHP.folder}/conf.d/99-lab.ini`);
+  const report = await operator.apply(settings({ extension: "nosuch", memory_limit: "lots" }));
+  expect(exited(1, report).why("it")).toMatch(
+    /Invalid "memory_limit" setting[^]*Unable to load dynamic library 'nosuch'/,
+  );
+  await host.write(`${PHP.folder}/conf.d/99-lab.ini`, "extension = theirs\npost_max_size = 1Q\n");
+  await operator.converge(settings({ memory_limit: "99M" }));
+});
+
+test("a script that run-parts would skip is refused, but one that was turned off is given back", async () => {
+  const script = (name: string, mode: string, content = "#!/bin/sh\n") =>
+    module("it", { onFound: "take", files: [{ path: `/etc/cron.daily/${name}`, mode, content }] });
+  expect(exited(1, await operator.apply(script("a.sh", "0755"))).why("it")).toMatch(
+    /run-parts.*name of only/,
+  );
+  expect(exited(1, await operator.apply(script("a", "0644"))).why("it")).toMatch(/not executable/);
+  await host.write("/etc/cron.daily/a", "#!/bin/sh\n", 0o644);
+  await operator.converge(script("a", "0755"));
+  succeeded(await operator.run("release", "it"));
+});
+
+test("an error quotes a module's own rule of sudo's", async () => {
+  const files = [{ path: "/etc/sudoers.d/lab", mode: "0440", content: "deploy ALL=(ALL NOPASSWD: ALL\n" }];
+  expect(exited(1, await operator.apply(module("it", { files }))).why("it")).toContain(
+    "deploy ALL=(ALL NOPASSWD",
+  );
 });
 
 test("nftables says which of Docker's tables a start or a reload would flush, before it does", async () => {
   const tables = () => host.run("nft list tables");
   const edits = [{ path: "/etc/nftables.conf", lines: ["add rule inet filter input tcp dport 8106 drop"] }];
   const started = await operator.apply(module("it", { services: [{ name: "nftables", state: "running" }] }));
-  expect(exited(3, started).why("it")).toMatch(/destroys the table ip nat \(Docker's/);
+  expect(exited(3, started).why("it")).toMatch(/must start nftables.*destroys the table ip nat \(Docker's/);
   await host.run("systemctl start nftables; systemctl restart docker");
 
   const report = exited(3, await operator.apply(module("it", { edits })));

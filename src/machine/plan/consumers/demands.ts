@@ -93,7 +93,7 @@ function inputDemands(forecast: Forecast, reader: Reader, changed: readonly Chan
     const reaction = strongestOf(own.map((each) => each.reaction));
     const verb = verbFor(forecast, reader, reaction);
     const reasons = own.filter((each) => each.reaction === reaction);
-    const because = verb === "stop" ? "its unit file is removed" : reasonOf(reasons);
+    const because = verb === "stop" ? "its unit file is removed" : reasonOf(reader, reasons);
     const fallback = verb === "restart" && reaction === "reload" ? ", and it cannot reload" : "";
     const risk = reasons.every(({ unloaded }) => unloaded === "likely")
       ? "may have loaded that already"
@@ -138,13 +138,16 @@ export function hasNoUnitFile({ after }: Forecast, { unit }: Reader): boolean {
   return unit?.loadState === "not-found" && !unitFilesOf(after, unit.name).fragment;
 }
 
-function reasonOf(changed: readonly ChangedInput[]): string {
+function reasonOf({ program }: Reader, changed: readonly ChangedInput[]): string {
   const [first] = changed;
   const labels = listed(changed.map(({ input }) => input.label));
   if (changed.every(({ wasShadowed }) => wasShadowed)) return `${labels} was overridden while it was running`;
   if (changed.every(({ unloaded }) => unloaded)) return `someone changed ${labels} while it was running`;
-  if (changed.every(({ input }) => input.isReadAtStart))
-    return `${labels} ${changed.length > 1 ? "are" : "is"} read only at start`;
+  if (changed.every(({ input }) => input.isReadAtStart)) {
+    const subject = `${labels} ${changed.length > 1 ? "are" : "is"}`;
+    // Such a program may be able to take a key that its document does not set.
+    return `${subject} ${reloadsByKey(program) ? "not among the keys that Lightfoot can set live" : "read only at start"}`;
+  }
   const path = first?.input.paths[0];
   const inOneFile = changed.every(({ input }) => input.key && input.paths[0] === path);
   return inOneFile ? `${labels} changed in ${path}` : `${labels} changed`;
@@ -196,12 +199,23 @@ export function actionOf(
       name: program.name,
       spec: catalogOf(input.revision).own.find(({ name }) => name === program.name)?.spec,
       keys,
-      files: program.validate
-        ? [...writes.byPlace.keys()].filter((place) => isReadByProgram(reader, after, place))
-        : undefined,
+      files: program.validate ? filesToValidate(forecast, reader, changed) : undefined,
     };
   }
   return action;
+}
+
+/** An original that comes back is not ours to refuse, as with a script that its owner had turned off. */
+function filesToValidate(
+  { writes, after }: Forecast,
+  reader: Reader,
+  changed: readonly ChangedInput[],
+): string[] {
+  const linked = new Set(changed.flatMap(({ input }) => (input.source === "program" ? input.places : [])));
+  return [...writes.byPlace]
+    .filter(([, steps]) => steps.some(({ verdict }) => verdict !== "giveBack"))
+    .map(([place]) => place)
+    .filter((place) => linked.has(place) || isReadByProgram(reader, after, place));
 }
 
 function inputsAfter(

@@ -44,6 +44,7 @@ function causedBy(
       because: `${because}; it ${risk}`,
       collateral: false,
       risk,
+      ...(action === "start" && { starts: true }),
     });
   else if (action !== "start" && instance !== undefined)
     own.push({ target, action, because, collateral: false });

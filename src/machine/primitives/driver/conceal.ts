@@ -1,13 +1,15 @@
 import { readNode } from "../path/driver/disk.ts";
 import type { Files } from "../../host/files.ts";
+import { programUsed } from "#config/programs/index.ts";
 import { textOf } from "#model/bytes.ts";
 import type { Group } from "#model/intent.ts";
 import type { Ledger } from "#model/ledger.ts";
 import { isPrivate, type Node } from "#model/node.ts";
-import { altersMachine, type Step } from "#model/step.ts";
+import { altersMachine, type PartOperation, type PathOperation, type Step } from "#model/step.ts";
 
 const MAX_LINES = 12;
 const MAX_LINE_LENGTH = 400;
+const CREDENTIAL_KEY = /pass|pw|secret|token|auth|key|pin|code/i;
 
 /** A program's output, fit to show and to store. `quote` takes out the machine's secrets, and those given. */
 export function shownOutput(
@@ -17,7 +19,10 @@ export function shownOutput(
 ): string {
   if (output.trim() === "") return "";
   if (readsSecrets(group)) return "(its output is not shown, since it may hold a secret)";
-  const lines = quote(output, group.steps.flatMap(privateText)).split(/\r?\n/);
+  const lines = quote(
+    output,
+    group.steps.flatMap((step) => privateText(step, group)),
+  ).split(/\r?\n/);
   return lines
     .filter((line) => line.trim() !== "")
     .slice(-MAX_LINES)
@@ -33,13 +38,32 @@ function readsSecrets({ steps, actions }: Group): boolean {
 }
 
 /** What the group writes into files that not everyone may read, by line and by the value after a key. */
-function privateText({ operation }: Step): string[] {
-  if (operation?.type === "part" && operation.private) {
-    return [operation.before, operation.after].flatMap((value) => (typeof value === "string" ? value : []));
-  }
-  return operation?.type === "path"
-    ? [operation.before, operation.after].filter(isPrivate).flatMap(piecesOf)
+function privateText({ operation, verdict }: Step, group: Group): string[] {
+  if (operation?.type !== "part" && operation?.type !== "path") return [];
+  // What is given back is someone else's, as is what we replace.
+  const isShown = verdict !== "giveBack" && isHarmless(operation, group);
+  const sides = isShown ? (["before"] as const) : (["before", "after"] as const);
+  if (operation.type === "path")
+    return sides
+      .map((side) => operation[side])
+      .filter(isPrivate)
+      .flatMap(piecesOf);
+  return operation.private
+    ? sides.map((side) => operation[side]).filter((value) => typeof value === "string")
     : [];
+}
+
+/** A module may declare a password in plain text. A number such as a port is none, and some programs' files have none. */
+function isHarmless(operation: PartOperation | PathOperation, { actions }: Group): boolean {
+  if (operation.type === "part" && operation.part.type === "key") {
+    const { part, after } = operation;
+    if (typeof after === "string" && /^\d{1,5}$/.test(after) && !CREDENTIAL_KEY.test(part.path.join(".")))
+      return true;
+  }
+  return actions.some(
+    ({ program, consumer }) =>
+      program?.files?.includes(operation.path) && programUsed(program, consumer)?.noSecrets,
+  );
 }
 
 /** What is in the files that we put secrets into. After a rotation that failed, no kept document holds these. */

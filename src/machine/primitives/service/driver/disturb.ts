@@ -38,7 +38,7 @@ export async function disturb(
   const units = [...restore.units, ...inTheWay];
   await pass.recordActing(job, { ...restore, units });
   if (verb === "stop" || units.length + restore.containers.length > 0) run.survey = undefined;
-  if (verb === "reload") return reload(run, job);
+  if (verb === "reload") return reload(pass, job);
   if (restore.stopFirst) await stopContainers(systemOf(run.host).docker, restore.stopFirst);
   // A unit that has used up its starts refuses even a repaired one. Docker's allows three a minute.
   if (consumer.type === "unit" && verb !== "stop") {
@@ -59,10 +59,12 @@ async function runningInTheWay({ host }: Run, { consumer }: Job, verb: UnitActio
   return servicesInTheWay(await systemOf(host).systemd.survey([consumer.name]), consumer.name, verb);
 }
 
-async function reload(run: Run, job: Job): Promise<void> {
+async function reload({ run, group }: Pass, job: Job): Promise<void> {
   if (job.program && job.target === DOCKER_TARGET) return reloadDocker(run, job.program.keys);
   const program = programUsed(job.program, job.consumer);
-  return program ? reloadProgram(run, job, program) : controlOf(run.host, job.consumer).act("reload");
+  return program
+    ? reloadProgram(run, job, program, group.steps)
+    : controlOf(run.host, job.consumer).act("reload");
 }
 
 /** A program with a log of its own tells that, and not the journal, why it did not start. */

@@ -1,15 +1,17 @@
 // Many programs exit 0 from a reload that they refuse, so a known program is asked whether it took the change.
 import { programUsed } from "#config/programs/index.ts";
 import { linePattern } from "#config/programs/patterns.ts";
-import type { Program } from "#config/programs/program.ts";
+import { reloadsByKey, type Program } from "#config/programs/program.ts";
 import { millisecondsOf } from "#model/duration.ts";
 import type { Reason } from "#model/reason.ts";
+import type { Step } from "#model/step.ts";
 import type { Unit } from "#model/unit.ts";
 import { COMMAND_TIMEOUT_MS, demand, ProgramFailure } from "../../../host/demand.ts";
 import { SETTLE_MS } from "../../driver/pass.ts";
 import type { Run } from "../../driver/run.ts";
 import type { Job } from "../../inverse.ts";
 import { nameOfTarget } from "../../step-names.ts";
+import { changedValues } from "./changed-values.ts";
 import { controlOf, showUnit } from "./controls.ts";
 import { followLog } from "./logs.ts";
 import { childrenOf } from "./processes.ts";
@@ -32,7 +34,12 @@ interface Missing {
 /** Undefined where there is no way to tell. */
 type Proof = true | Missing | undefined;
 
-export async function reloadProgram(run: Run, job: Job, program: Program): Promise<void> {
+export async function reloadProgram(
+  run: Run,
+  job: Job,
+  program: Program,
+  steps: readonly Step[],
+): Promise<void> {
   const { host } = run;
   const { consumer } = job;
   const { newWorkers, accepted, refused } = program.readBack ?? {};
@@ -50,6 +57,7 @@ export async function reloadProgram(run: Run, job: Job, program: Program): Promi
         ...(unit && trustedVariablesOf(host, unit)),
         ...environmentOf({ unit, action: "reload", keys: job.program?.keys }),
       },
+      input: reloadsByKey(program) ? changedValues(program, steps, job.program?.keys ?? []) : undefined,
       needsSbin: true,
     };
     const what = nameOfCommand(program.reload, "reload", program);

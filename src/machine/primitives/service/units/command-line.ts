@@ -3,11 +3,13 @@ import { bytesAt, type Disk } from "#model/disk.ts";
 import { keyAt, openFile } from "../../disk/shared-edit.ts";
 import { environmentFilesOf } from "./environment.ts";
 import { settingOf, unitFilesOf } from "./files.ts";
+import { expandSpecifiers } from "./specifiers.ts";
 
-/** A service's `ExecStart` with its variables filled in, since distributions keep a daemon's flags in those. */
+/** A service's `ExecStart` with its specifiers and variables filled in, since distributions keep a daemon's flags in those. */
 export function commandLineOf(disk: Disk, unit: string): string {
   const variables = variablesOf(disk, unit);
   return settingOf(unitFilesOf(disk, unit).sections, "Service", "ExecStart")
+    .map((line) => expandSpecifiers(line, unit))
     .join(" ")
     .replaceAll(/\$\{?(\w+)\}?/g, (_, name: string) => variables.get(name) ?? "");
 }
