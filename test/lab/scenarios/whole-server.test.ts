@@ -79,7 +79,11 @@ test("dnf installs, upgrades, replaces and removes, and its plans name what else
   ]);
   const shop = (entry: object, more = {}) =>
     module("shop", { packages: [{ name: "shop", ...entry }], ...more });
-  const edited = { edits: [{ path: "/etc/shop.conf", format: "env", set: { greeting: "ours" } }] };
+  // Only the upgrade is to load the edit, which shows that dnf kept it.
+  const edited = {
+    edits: [{ path: "/etc/shop.conf", format: "env", set: { greeting: "ours" } }],
+    services: [{ name: "shop", reads: [{ path: "/etc/shop.conf", onChange: "none" }] }],
+  };
   const installed = () => host.run("rpm -qa --qf '%{NAME}-%{VERSION}\n' | sort");
 
   await operator.converge(shop({ version: "1.0" }, edited));
