@@ -177,5 +177,6 @@ test("deleting a Machine revokes it, leaves it as it is, and a new one of its na
       "-o",
       "name",
     ]);
-  await waitUntil("nothing of it is left", async () => !(await left()).includes("edge-1"), PATIENCE_MS);
+  // The pool's own Secrets are called pool-edge-DIGEST, and a digest may begin with 1.
+  await waitUntil("nothing of it is left", async () => !/(?<!pool-)edge-1/.test(await left()), PATIENCE_MS);
 });
