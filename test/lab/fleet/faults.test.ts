@@ -77,16 +77,21 @@ test("killed after each of its writes, the controller mints once, drains one at 
   await restartController();
   const minted = [];
   const killedAfter = new Set();
-  proxy.faults.afterWrite = async ({ path, method, body, status }) => {
-    if (/leases|events/.test(path)) return;
-    if (method !== "PATCH" && path.startsWith(SYSTEM) && status < 300)
-      minted.push(JSON.parse(body).metadata.name);
-    killedAfter.add(path.replace(/.*\/(secrets|pools|nodes).*/, "$1"));
+  const replacements = [];
+  const replaceController = async () => {
     const dying = fleet.controller;
     if (!dying.isRunning) return;
     await dying.stop();
     if (fleet.controller === dying)
       fleet.controller = fleet.startController(proxy.kubeconfig(fleet.controllerKubeconfig));
+  };
+  proxy.faults.afterWrite = async ({ path, method, body, status }) => {
+    if (/leases|events/.test(path)) return;
+    if (method !== "PATCH" && path.startsWith(SYSTEM) && status < 300)
+      minted.push(JSON.parse(body).metadata.name);
+    killedAfter.add(path.replace(/.*\/(secrets|pools|nodes).*/, "$1"));
+    replacements.push(replaceController());
+    await replacements.at(-1);
   };
   await fleet.cluster.request("PATCH", `${API}/machines/web-1`, { spec: { vars: { how: "reboot" } } });
   const content = await publish({
@@ -104,6 +109,8 @@ test("killed after each of its writes, the controller mints once, drains one at 
   );
   expect(headline(await pool.until("Ready"))).toBe("Updated");
   proxy.heal();
+  // One that started during the next test would lead there, and nothing would stop it.
+  await Promise.all(replacements);
   expect([...killedAfter].toSorted()).toEqual(["nodes", "pools", "secrets"]);
   expect([minted.length, new Set(minted).size]).toEqual([4, 4]);
   expect(pool.entries("down").filter((entry) => entry[2] === content)).toHaveLength(2);
