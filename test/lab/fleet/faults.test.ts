@@ -190,14 +190,20 @@ test("with a missed event, and with watches that expire", async () => {
 test("a new target in mid-rollout waits for the machine in flight, across a restart of the API server", async () => {
   await restartDirectly();
   const { held, release, content: older } = await holdOne();
+  const others = pool.machines.filter((machine) => machine !== held);
+  const plannedOtherThan = async (ids) => {
+    const statuses = await Promise.all(others.map((machine) => machine.status()));
+    const isNew = ({ plan, offered, applied }) => plan && offered !== applied && !ids.includes(offered);
+    return statuses.every(isNew) && statuses.map(({ offered }) => offered);
+  };
+  const first = await waitUntil(
+    "the others have planned the older one",
+    () => plannedOtherThan([]),
+    PATIENCE_MS,
+  );
   const content = await publish();
   await fleet.cluster.restartApiServer();
-  const others = pool.machines.filter((machine) => machine !== held);
-  const offered = async () =>
-    (await Promise.all(others.map((machine) => machine.status()))).every(
-      ({ plan, offered: id }) => plan && id !== older,
-    );
-  await waitUntil("the others have planned", offered, PATIENCE_MS);
+  await waitUntil("the others have planned the new one", () => plannedOtherThan(first), PATIENCE_MS);
   await pool.until("Updating", "Applying", held.name);
   release();
   await expectRolled(content);
