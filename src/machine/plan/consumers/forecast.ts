@@ -1,6 +1,7 @@
 import { must } from "#model/bug.ts";
 import type { Disk } from "#model/disk.ts";
 import { groupBy } from "#model/group-by.ts";
+import { isOfFile } from "#model/ledger.ts";
 import type { Syntax } from "#model/part.ts";
 import { altersMachine, placeOf, type Step } from "#model/step.ts";
 import { runtimeAfter } from "../../primitives/container/runtime.ts";
@@ -110,7 +111,7 @@ export class Forecast {
       ({ record }) => record,
     );
     for (const record of records) {
-      if (record?.primitive === "path" || record?.primitive === "part") ours.add(record.path);
+      if (isOfFile(record)) ours.add(record.path);
       if (record?.primitive === "part" && record.format !== "text") formats.set(record.path, record.format);
     }
     return { ours, formats };

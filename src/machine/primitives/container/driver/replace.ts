@@ -12,6 +12,7 @@ import {
 import { Failure } from "#model/diagnostic.ts";
 import { formerOf, mountsAfter } from "../adoption.ts";
 import { differences } from "../differences.ts";
+import { asideName } from "./aside-names.ts";
 import { stopContainers } from "./restore.ts";
 
 const POLL_MS = 200;
@@ -138,11 +139,6 @@ function inheritedBy({ returning = [], before }: ContainerStep): Mount[] {
 export async function finishContainer(docker: Docker, step: ContainerStep): Promise<void> {
   const former = step.before && !step.keepBefore ? [step.before.id] : [];
   for (const each of await docker.containers([...former, holderName(step)])) await discard(docker, each);
-}
-
-/** The id makes the name one that no other container has. */
-function asideName(name: string, id: string, isOriginal: boolean): string {
-  return `${name}.lightfoot-${isOriginal ? "original" : "former"}-${id.slice(0, 12)}`;
 }
 
 /** The containers that a step concerns, as they are now. */

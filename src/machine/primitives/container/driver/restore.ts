@@ -5,6 +5,7 @@ import type { Disruption } from "#model/disruption.ts";
 import type { Restorable } from "#model/intent.ts";
 import { DOCKER_TARGET } from "#config/programs/docker.ts";
 import { findContainer } from "../blast.ts";
+import { isAsideName } from "./aside-names.ts";
 
 const DAEMON_WAIT_MS = 60_000;
 const POLL_MS = 250;
@@ -40,7 +41,7 @@ export async function restoreContainers(
   )) {
     const isCutOff = Date.parse(startedAt) < Date.parse(since);
     // A job may have set one aside since it was taken down.
-    if ((running && !isCutOff) || /\.lightfoot-(original|former)-/.test(name)) continue;
+    if ((running && !isCutOff) || isAsideName(name)) continue;
     try {
       await (running ? docker.restart(id) : docker.start(id));
       started.push(name);

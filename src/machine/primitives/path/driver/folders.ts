@@ -10,11 +10,11 @@ export function removeEmptyTree(files: Files, folder: string): void {
   files.remove(folder);
 }
 
-/** Removes those of the folders that are empty and not mounted, deepest first, and gives all that are no longer there. */
+/** Removes those of the folders that are empty and not in use, deepest first, and gives all that are no longer there. */
 export function removeIfEmpty(
   files: Files,
   folders: Iterable<string>,
-  isMounted: (folder: string) => boolean,
+  isInUse: (folder: string) => boolean,
 ): string[] {
   return [...folders]
     .toSorted()
@@ -22,7 +22,7 @@ export function removeIfEmpty(
     .filter((folder) => {
       try {
         if (files.follow(folder) !== folder || files.stat(folder)?.type !== "directory") return true;
-        if (files.list(folder).length > 0 || isMounted(folder)) return false;
+        if (files.list(folder).length > 0 || isInUse(folder)) return false;
         files.remove(folder);
         return true;
       } catch (error) {

@@ -4,7 +4,7 @@ import { addressOf, namesOfType, type Target } from "#model/address.ts";
 import { Failure, unlessFailure } from "#model/diagnostic.ts";
 import type { Disruption } from "#model/disruption.ts";
 import { actionsOfIntent, failureOf, type Action, type Restorable } from "#model/intent.ts";
-import type { ClaimRecord } from "#model/ledger.ts";
+import { isOfFile, type ClaimRecord } from "#model/ledger.ts";
 import { bytesOf, sameSubstance, stampOf } from "#model/node.ts";
 import type { UnitAction } from "#model/unit.ts";
 import { listed } from "#model/wording.ts";
@@ -201,7 +201,7 @@ function isAsBefore({ host }: Run, operation: Operation): boolean {
 }
 
 function isAsRecorded({ host, fingerprint }: Run, record: ClaimRecord): boolean {
-  if (record.primitive !== "path" && record.primitive !== "part") return true;
+  if (!isOfFile(record)) return true;
   const node = readNode(host.files, record.path);
   if (record.primitive === "path") return sameSubstance(stampOf(node, fingerprint), record.wrote);
   const { path, format, part, wrote } = record;
