@@ -10,6 +10,7 @@ import {
   MAX_TEMPLATE_TAGS,
 } from "./limits.ts";
 import { didYouMean } from "./nearest.ts";
+import { QUOTING_FILTERS } from "./quoting.ts";
 
 /** These tags read files, or print without passing through `printed`. */
 const REMOVED_TAGS = ["include", "render", "layout", "block", "echo", "cycle"];
@@ -58,6 +59,7 @@ export const liquid = once((): Liquid => {
   limitCapture(engine);
   tightenFilters(engine);
   loosenConditions(engine);
+  addQuoting(engine);
   return engine;
 });
 
@@ -135,6 +137,19 @@ function loosenConditions(engine: Liquid): void {
       return result;
     });
   }
+}
+
+function addQuoting(engine: Liquid): void {
+  for (const [name, quote] of Object.entries(QUOTING_FILTERS))
+    engine.registerFilter(name, function (value: unknown): string {
+      const quoted = quote(loadLibrary("liquidjs").toValue(value), refuse);
+      this.context.memoryLimit.use(quoted.length);
+      return quoted;
+    });
+}
+
+function refuse(message: string): never {
+  throw new TemplateFailure(message);
 }
 
 export function hasMarkup(text: string): boolean {
