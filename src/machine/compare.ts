@@ -17,6 +17,7 @@ import { keep } from "./kept.ts";
 import { outcomeOf } from "./preview.ts";
 import { redactedPlan } from "./redaction.ts";
 import { render, type Rendered } from "./render.ts";
+import type { HostInfo } from "#model/facts.ts";
 
 /** A fixed key is safe here, since nothing fingerprinted with it is stored or shown. */
 const KEY = "00".repeat(32);
@@ -31,8 +32,7 @@ const EMPTY_DISK: Disk = {
   follow: (path) => path,
 };
 
-interface Circumstances {
-  hostname: string;
+interface Circumstances extends HostInfo {
   now: number;
 }
 

@@ -198,7 +198,7 @@ class Session {
 
   /** `asStored` uses the stored generated values, even if the next phase of a rotation is due. */
   #prepare(request: Request, loaded?: Wanted, { asStored = false } = {}): Prepared {
-    const { hostname, clock } = this.#host;
+    const { hostname, facts, clock } = this.#host;
     const ledger = this.#ledger;
     const stored = withRotation(this.#host, request.rotate);
     const checked = this.#checked;
@@ -208,6 +208,7 @@ class Session {
     const wanted = loaded ?? wantedBy(request, this.#host, ledger, fingerprint);
     const rendered = render(wanted.documents, {
       hostname,
+      facts,
       now: clock.now(),
       stored,
       ledger,

@@ -20,11 +20,11 @@ export interface KeptDocument {
 /** By `Kind/name`. */
 export type Documents = ReadonlyMap<string, KeptDocument>;
 
-/** Fingerprints the documents for keeping. Pools are left out, since a single machine has no use for them. */
+/** Fingerprints the documents for keeping. A single machine has no use for a Pool, other than for its vars. */
 export function keep(documents: readonly Document[], fingerprint: Fingerprinter): Map<string, KeptDocument> {
   return new Map(
     documents
-      .filter(({ kind }) => kind !== "Pool")
+      .filter((document) => document.kind !== "Pool" || document.settings.vars)
       .map((document) => {
         const json = bytesOfText(storedForm(document));
         return [idOf(document), { document, json, fingerprint: fingerprint.bytes(json) }];

@@ -57,7 +57,7 @@ export function desiredStateOf(
   host: Host,
   request: Request,
 ): { desired: DesiredState; rendered: Rendered; closed: Ledger; open?: OpenIntent } {
-  const { files, hostname, clock } = host;
+  const { files, hostname, facts, clock } = host;
   const closed = readLedger(files) ?? freshLedger(host);
   const open = readOpenIntent(files, closed.sequence);
   const ledger = open ? ledgerAfter(closed, open.intent, open.events) : closed;
@@ -67,6 +67,7 @@ export function desiredStateOf(
   const markLost = lossMarker(host, ledger, stored, request.rotate?.name);
   const current = render(wanted.documents, {
     hostname,
+    facts,
     now: clock.now(),
     stored,
     ledger,

@@ -73,13 +73,20 @@ export function redactedPlan<
 
 /** `loaded` are not read again. */
 export function redactorOfKept(
-  { files, hostname, clock }: Host,
+  { files, hostname, facts, clock }: Host,
   ledger: Ledger,
   listed: Iterable<[string, string]>,
   loaded?: Documents,
 ): Redactor {
   try {
-    const setting = { hostname, now: clock.now(), stored: readGenerated(files), ledger, asStored: true };
+    const setting = {
+      hostname,
+      facts,
+      now: clock.now(),
+      stored: readGenerated(files),
+      ledger,
+      asStored: true,
+    };
     return render(readKept(files, listed, loaded), {
       ...setting,
       fingerprint: fingerprinter(ledger.key),

@@ -10,9 +10,10 @@ import { Redactor } from "#model/redaction.ts";
 import type { PlanInput } from "./primitives/input.ts";
 import { buildRevision, declaredGenerated } from "#config/render/index.ts";
 import { valuesIn, type Documents } from "./kept.ts";
+import type { HostInfo } from "#model/facts.ts";
+import { once } from "#model/once.ts";
 
-interface RenderContext {
-  hostname: string;
+interface RenderContext extends HostInfo {
   now: number;
   stored: Stored;
   ledger: Ledger;
@@ -35,11 +36,12 @@ export interface Rendered extends Pick<PlanInput, "revision" | "inputs" | "given
 
 export function render(documents: Documents, context: RenderContext): Rendered {
   const { hostname, now, stored, ledger, fingerprint } = context;
+  const facts = context.facts && once(context.facts);
   const all = [...documents.values()].map(({ document }) => document);
-  const declared = declaredGenerated(all, { hostname });
+  const declared = declaredGenerated(all, { hostname, facts });
   const specs = context.markLost?.(declared) ?? declared;
   const revisionWith = (due: Due[]): ReturnType<typeof buildRevision> =>
-    buildRevision(all, { hostname, generated: valuesOf(specs, stored, due) });
+    buildRevision(all, { hostname, facts, generated: valuesOf(specs, stored, due) });
   const inputsOf = ({ name, readings }: LoweredModule, values = readings): string =>
     fingerprint.value({ document: documents.get(`Module/${name}`)?.fingerprint, values });
 
@@ -91,7 +93,7 @@ export function render(documents: Documents, context: RenderContext): Rendered {
 /** Whether what a template read, such as `secrets.db.password`, is of the document `Kind/name`. */
 function isOfDocument(reading: string, document: string): boolean {
   const [kind, name = ""] = document.split("/");
-  if (kind === "Machine") return reading.startsWith("machine");
+  if (kind === "Machine" || kind === "Pool") return reading.startsWith("machine");
   if (kind !== "Secret" && kind !== "ConfigMap") return false;
   const scope = kind === "Secret" ? "secrets" : "configs";
   const prefix = spell([scope, name]);

@@ -81,7 +81,7 @@ export function applying(
 /** The kept documents as the request changes them. Throws an InputError where it names what is not there. */
 export function wantedBy(
   request: Request,
-  { files, hostname }: Host,
+  { files, hostname, facts }: Host,
   ledger: Ledger,
   fingerprint: Fingerprinter,
 ): Wanted {
@@ -89,10 +89,14 @@ export function wantedBy(
   const listed =
     request.rollback === undefined ? new Map(ledger.documents) : rolledBack(files, ledger, request.rollback);
   for (const [id, kept] of given) listed.set(id, kept.fingerprint);
+  // A Pool is kept only for its vars, so one that no longer has any goes.
+  for (const id of (request.documents ?? []).map(idOf)) if (!given.has(id)) listed.delete(id);
   if (request.prune) {
-    const givesMachine = [...given.keys()].some((id) => id.startsWith("Machine/"));
-    for (const id of listed.keys())
-      if (!given.has(id) && (isModule(id) || (givesMachine && id.startsWith("Machine/")))) listed.delete(id);
+    const kinds = (request.documents ?? []).flatMap(({ kind }) =>
+      kind === "Machine" || kind === "Pool" ? kind : [],
+    );
+    const pruned = new Set(["Module", ...kinds]);
+    for (const id of listed.keys()) if (!given.has(id) && pruned.has(id.split("/")[0]!)) listed.delete(id);
   }
   const release = (request.release ?? []).map((name) => (name.includes("/") ? name : `Module/${name}`));
   requireKnown(
@@ -112,11 +116,11 @@ export function wantedBy(
   const documents = readKept(files, listed, given);
   // An edit that stays may have its format from a Program that goes.
   if (forgotten.length > 0)
-    requireConsistent(new Map([...documents].filter(([id]) => !forgotten.includes(id))), hostname);
+    requireConsistent(new Map([...documents].filter(([id]) => !forgotten.includes(id))), { hostname, facts });
   const leaving = [...ledger.documents].filter(([id]) => isModule(id) && !listed.has(id));
   const released = moduleNamesIn(request.rollback === undefined ? release : leaving.map(([id]) => id));
   const omits = moduleNamesIn(leaving.map(([id]) => id)).some((name) => !released.includes(name));
-  const successors = omits ? successorsIn(documents, keptModules(files, ledger), hostname) : [];
+  const successors = omits ? successorsIn(documents, keptModules(files, ledger), { hostname, facts }) : [];
   const blocked = [...ledger.modules].flatMap(([name, { failure }]) =>
     failure?.state === "Blocked" ? name : [],
   );

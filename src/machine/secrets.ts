@@ -40,13 +40,13 @@ export function withRotation(host: Host, rotate: { name: string; keys: string[] 
 }
 
 /** What the kept modules declare, including those of an open intent. */
-function keptSpecs({ files, hostname }: Host): GeneratedSpec[] {
+function keptSpecs({ files, hostname, facts }: Host): GeneratedSpec[] {
   const ledger = readLedger(files);
   if (ledger === undefined) return [];
   const listed = readOpenIntent(files, ledger.sequence)?.intent.documents ?? ledger.documents;
   return declaredGenerated(
     [...readKept(files, listed).values()].map(({ document }) => document),
-    { hostname },
+    { hostname, facts },
   );
 }
 
@@ -96,7 +96,7 @@ export async function deleteSecret(
  * is requested. A value is always stored before its module, so any that a kept module declares once existed.
  */
 export function lossMarker(
-  { files, hostname }: Host,
+  { files, hostname, facts }: Host,
   ledger: Ledger,
   stored: Stored,
   rotated: string | undefined,
@@ -106,7 +106,7 @@ export function lossMarker(
     if (!specs.some(isMissing)) return specs;
     const kept = readableKept(files, ledger.documents);
     const documents = Array.from(kept.values(), ({ document }) => document);
-    const made = madeFor(() => declaredGenerated(documents, { hostname }));
+    const made = madeFor(() => declaredGenerated(documents, { hostname, facts }));
     // A module from a pool came with the pool's values, which were never stored here.
     const wasSent = (module: string): boolean =>
       kept.get(`Module/${module}`)?.document.labels[FLEET_LABEL] !== undefined;

@@ -4,13 +4,14 @@ import { InputError } from "#model/diagnostic.ts";
 import type { Plan } from "#model/plan.ts";
 import { buildRevision, declaredGenerated } from "#config/render/index.ts";
 import type { Documents } from "./kept.ts";
+import type { HostInfo } from "#model/facts.ts";
 
 /** The requested modules that conflict with the kept ones, as when they take over an entry and change it. */
-export function successorsIn(wanted: Documents, keptModules: Documents, hostname: string): string[] {
+export function successorsIn(wanted: Documents, keptModules: Documents, host: HostInfo): string[] {
   const all = [...wanted].filter(([, { document }]) => document.kind === "Module");
   const values = [...wanted].filter(([, { document }]) => document.kind !== "Module");
   const fit = (modules: typeof all): boolean =>
-    areConsistent(new Map([...values, ...keptModules, ...modules]), hostname);
+    areConsistent(new Map([...values, ...keptModules, ...modules]), host);
   if (fit(all)) return [];
   return all
     .filter(([id, { fingerprint }]) => keptModules.get(id)?.fingerprint !== fingerprint)
@@ -42,15 +43,15 @@ export function documentsToKeep(
 }
 
 /** Throws an InputError unless the documents can be rendered together. */
-export function requireConsistent(kept: Documents, hostname: string): void {
+export function requireConsistent(kept: Documents, host: HostInfo): void {
   const documents = [...kept.values()].map(({ document }) => document);
-  const specs = declaredGenerated(documents, { hostname });
-  buildRevision(documents, { hostname, generated: new Map(specs.map(({ name }) => [name, "pending"])) });
+  const specs = declaredGenerated(documents, host);
+  buildRevision(documents, { ...host, generated: new Map(specs.map(({ name }) => [name, "pending"])) });
 }
 
-function areConsistent(kept: Documents, hostname: string): boolean {
+function areConsistent(kept: Documents, host: HostInfo): boolean {
   try {
-    requireConsistent(kept, hostname);
+    requireConsistent(kept, host);
     return true;
   } catch (error) {
     if (error instanceof InputError) return false;

@@ -6,29 +6,30 @@ import { InputError, type Diagnostic } from "#model/diagnostic.ts";
 import { distinctBy } from "#model/distinct.ts";
 import { groupBy } from "#model/group-by.ts";
 import { selects, type Selector } from "#model/pool.ts";
-import { canonicalJson } from "#model/value.ts";
+import { canonicalJson, sameValue } from "#model/value.ts";
+import type { HostInfo } from "#model/facts.ts";
+import { bareMachine } from "#config/render/machine-values.ts";
+import { ofKind } from "#config/render/scope.ts";
 
 /**
  * Returns the warnings, and throws the errors. Something missing is only a warning, since a machine may have it among
  * its kept documents.
  */
-export function validate(documents: Document[], hostname: string): Diagnostic[] {
+export function validate(documents: Document[], host: HostInfo): Diagnostic[] {
   const selectors = documents.flatMap((document) =>
     document.kind === "Pool" ? document.settings.moduleSelector : [],
   );
-  if (selectors.length > 0) return validateByPool(documents, selectors, { isWhole: true });
-  const { warnings, missing } = findingsIn(documents, hostname);
+  if (selectors.length > 0) return validateByPool(documents, selectors, { isWhole: true, facts: host.facts });
+  const { warnings, missing } = findingsIn(documents, host);
   return [...warnings, ...missing];
 }
 
 function findingsIn(
   documents: Document[],
-  hostname: string,
+  host: HostInfo,
 ): { warnings: Diagnostic[]; missing: Diagnostic[] } {
-  const generated = new Map(
-    declaredGenerated(documents, { hostname }).map(({ name }) => [name, "pending" as const]),
-  );
-  const { modules, warnings } = buildRevision(documents, { hostname, generated });
+  const generated = new Map(declaredGenerated(documents, host).map(({ name }) => [name, "pending" as const]));
+  const { modules, warnings } = buildRevision(documents, { ...host, generated });
   const names = new Set(modules.map(({ name }) => name));
   const missing = modules.flatMap(({ name, blocked, needs }) => {
     const document = documents.find((each) => each.kind === "Module" && each.name === name);
@@ -52,7 +53,7 @@ function findingsIn(
 export function validateByPool(
   documents: Document[],
   selectors: readonly Selector[],
-  { isWhole }: { isWhole: boolean },
+  { isWhole, facts }: { isWhole: boolean } & Pick<HostInfo, "facts">,
 ): Diagnostic[] {
   const modules = documents.filter(({ kind }) => kind === "Module");
   const inputs = documents.filter(
@@ -60,9 +61,16 @@ export function validateByPool(
   );
   const sets = selectors.map((selector) => modules.filter(({ labels }) => selects(selector, labels)));
   const unselectedModules = modules.filter((module) => !sets.some((set) => set.includes(module)));
-  const machine = documents.filter(({ kind }) => kind === "Machine").slice(0, 1);
-  const warnings = [...sets, ...unselectedModules.map((module) => [module])].flatMap((set) => {
-    const found = findingsIn([...set, ...inputs, ...machine], machine[0]?.name ?? "machine");
+  const pools = ofKind(documents, "Pool");
+  const machines = ofKind(documents, "Machine");
+  const warnings = [...sets, ...unselectedModules.map((module) => [module])].flatMap((set, index) => {
+    // The modules are rendered for one of the pool's machines, or else for one that has only the pool's vars.
+    const pool = pools.find(({ settings }) => sameValue(settings.moduleSelector, selectors[index]));
+    const { machineSelector = {}, vars = {} } = pool?.settings ?? {};
+    const own = machines.find(({ labels }) => selects(machineSelector, labels));
+    const machine = own ?? { ...bareMachine("machine"), spec: { vars, adopted: false } };
+    const roster = own ? machines : [...machines, machine];
+    const found = findingsIn([...set, ...inputs, ...pools, ...roster], { hostname: machine.name, facts });
     return isWhole ? [...found.warnings, ...found.missing] : found.warnings;
   });
   const unselected = (selectors.length > 0 ? unselectedModules : []).map((module) => ({
@@ -79,7 +87,7 @@ export function checkedText(made: readonly Mapping[], hostname: string): string 
   try {
     // Modules with different labels may be meant for different machines, so they are checked separately.
     for (const alike of groupBy(modules, ({ labels }) => canonicalJson(labels)).values())
-      validate(alike, hostname);
+      validate(alike, { hostname });
   } catch (error) {
     throw error instanceof InputError ? invalidOutput(error.diagnostics) : error;
   }

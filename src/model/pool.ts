@@ -14,6 +14,8 @@ export interface Selector {
 export interface PoolSpec {
   moduleSelector: Selector;
   machineSelector: Selector;
+  /** Defaults for its machines' `vars`. */
+  vars?: Record<string, unknown>;
   /** A count, or a percentage such as `10%`. */
   maxUnavailable: number | string;
   paused: boolean;

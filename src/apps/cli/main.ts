@@ -5,6 +5,7 @@ import { apply } from "./commands/apply.ts";
 import { completion } from "./commands/completion.ts";
 import { controller } from "./commands/controller.ts";
 import { explain } from "./commands/explain.ts";
+import { facts } from "./commands/facts.ts";
 import { history } from "./commands/history.ts";
 import { impact } from "./commands/impact.ts";
 import { importCommand } from "./commands/import.ts";
@@ -37,6 +38,7 @@ const COMMANDS: Record<string, Register> = {
   force,
   release,
   explain,
+  facts,
   history,
   rollback,
   secret,

@@ -2,6 +2,7 @@ import type { Template } from "liquidjs";
 import type { Pointer } from "../kinds/kind.ts";
 import type { Bytes } from "#model/bytes.ts";
 import { type Diagnostic, type Position, InputError } from "#model/diagnostic.ts";
+import type { Facts } from "#model/facts.ts";
 import type { PoolSpec } from "#model/pool.ts";
 import type { ProgramSpec } from "#model/program.ts";
 import type { PlacedDoubt } from "./scalars.ts";
@@ -75,7 +76,7 @@ export interface DataDocument extends Envelope {
 
 export interface MachineDocument extends Envelope {
   kind: "Machine";
-  spec: { address?: string; vars: Mapping; adopted: boolean };
+  spec: { address?: string; groups?: string[]; vars: Mapping; facts?: Partial<Facts>; adopted: boolean };
   /** The fields of `spec` that were written. */
   given: string[];
 }

@@ -3,6 +3,7 @@ import { once, oncePer } from "#model/once.ts";
 import { decodeBase64, name, Refusal, word, flag } from "../kinds/fields.ts";
 import { bytesOfText, type Bytes } from "#model/bytes.ts";
 import type { Diagnostic } from "#model/diagnostic.ts";
+import type { Facts } from "#model/facts.ts";
 import type { DataDocument, Document, Draft, Envelope, MachineDocument, Mapping } from "./document.ts";
 import { diagnostic, isMapping, spell } from "./document.ts";
 import { didYouMean } from "./nearest.ts";
@@ -149,9 +150,31 @@ function readValue(key: string, value: unknown, plainField: string | undefined):
   return decodeBase64(String(value)) ?? new Refusal("is not base64", `Plain text goes in ${plainField}.`);
 }
 
+export function factsSchema(): z.ZodType<Partial<Facts>> {
+  return z.strictObject({
+    os: word().optional().describe("The `ID` of os-release, such as `ubuntu`."),
+    family: word()
+      .optional()
+      .describe("`debian`, `redhat`, `suse`, `arch` or `alpine`, or else the same as `os`."),
+    version: word().optional().describe("The `VERSION_ID` of os-release, as text."),
+    codename: word().optional().describe("The `VERSION_CODENAME` of os-release."),
+    arch: word().optional().describe("The processor, as Go and Docker name it: `amd64`, `arm64`."),
+    cpus: z.int().min(1).optional().describe("How many processors are online."),
+    memoryMB: z.int().min(1).optional().describe("The installed memory, in MiB."),
+    addresses: z.array(word()).optional().describe("Its own IP addresses."),
+  });
+}
+
 export const machineSchema = once(() =>
   z.strictObject({
     address: z.string().min(1).optional().describe("Templates read it as `machine.address`."),
+    groups: z
+      .array(name())
+      .optional()
+      .describe("The groups that it is in. Templates read them, sorted, as `machine.groups`."),
+    facts: factsSchema()
+      .optional()
+      .describe("Facts to use in place of those that the machine would find. `lightfoot facts` prints them."),
     vars: z
       .record(z.string(), z.unknown())
       .nullish()

@@ -50,6 +50,12 @@ export const poolSchema = once((): z.ZodType<PoolSpec> => {
     machineSelector: selector().describe(
       "Its Machines. An empty selector takes all. A machine in two pools is Blocked.",
     ),
+    vars: z
+      .record(z.string(), z.unknown())
+      .optional()
+      .describe(
+        "Defaults for its machines' `vars`. A Machine's variable of the same name replaces one whole.",
+      ),
     maxUnavailable: converted(z.union([z.number(), z.string()]), budgetOf)
       .default(1)
       .describe(

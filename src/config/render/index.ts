@@ -1,5 +1,6 @@
 import type { Claim, Revision } from "#model/claim.ts";
 import type { Diagnostic } from "#model/diagnostic.ts";
+import type { HostInfo } from "#model/facts.ts";
 import type { GeneratedSpec } from "#model/generated.ts";
 import type { Redactor } from "#model/redaction.ts";
 import { diagnostic, type Document, positionOf } from "../documents/document.ts";
@@ -19,11 +20,8 @@ import { warnOfSharedFiles } from "./warnings.ts";
 export { editInstead, isWellKnownShared } from "./shared-files.ts";
 
 /** The secrets and certificates that can be generated now. `buildRevision` blocks the modules of the rest. */
-export function declaredGenerated(
-  documents: Document[],
-  { hostname }: { hostname: string },
-): GeneratedSpec[] {
-  return generatedIn(documents, publicScope(documents, hostname));
+export function declaredGenerated(documents: Document[], host: HostInfo): GeneratedSpec[] {
+  return generatedIn(documents, publicScope(documents, host));
 }
 
 export function generatedIn(documents: Document[], scope: Scope): GeneratedSpec[] {
@@ -37,12 +35,12 @@ export function generatedIn(documents: Document[], scope: Scope): GeneratedSpec[
 /** Renders and lowers the modules for one machine. Throws an InputError where they contradict each other. */
 export function buildRevision(
   documents: Document[],
-  { hostname, generated }: { hostname: string; generated: GeneratedValues },
+  { hostname, facts, generated }: HostInfo & { generated: GeneratedValues },
 ): Revision & { redactor: Redactor } {
   const adopted = thisMachine(ofKind(documents, "Machine"), hostname)?.spec.adopted;
   const { lowered, consumers, programs, warnings, redactor } = lowerAll(
     documents,
-    publicScope(documents, hostname),
+    publicScope(documents, { hostname, facts }),
     generated,
   );
   if (adopted) for (const { module } of lowered) module.onFound = "hold";

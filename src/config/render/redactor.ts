@@ -58,6 +58,7 @@ function hiddenIn(entry: Entry, resolved: Resolved, scope: Scope): unknown[] {
 
 function openDataOf(document: Document): unknown {
   if (document.confidential) return [];
+  if (document.kind === "Pool") return document.settings.vars;
   if (document.kind === "Machine") return [document.labels, document.spec];
   return document.kind === "ConfigMap" ? [...document.data.values()] : [];
 }

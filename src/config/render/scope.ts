@@ -5,6 +5,15 @@ import { Binary, TemplateFailure } from "../documents/liquid.ts";
 import type { Pointer } from "../kinds/kind.ts";
 import { bufferOf } from "#model/bytes.ts";
 import { CERTIFICATE_KEYS, type GeneratedSpec } from "#model/generated.ts";
+import type { HostInfo } from "#model/facts.ts";
+import {
+  bareMachine,
+  type FactSource,
+  localFacts,
+  ownValues,
+  peerValues,
+  withPoolVars,
+} from "./machine-values.ts";
 
 export type GeneratedValues = ReadonlyMap<string, Record<string, string> | "pending">;
 
@@ -41,31 +50,29 @@ export function thisMachine(machines: MachineDocument[], hostname: string): Mach
 }
 
 /** The scope without secrets, which is used to work out which secrets to generate. */
-export function publicScope(documents: Document[], hostname: string): Scope {
-  const machines = ofKind(documents, "Machine");
-  const own = thisMachine(machines, hostname);
-  const facts = own ? factsOf(own) : { name: hostname, labels: {} };
-  return scopeOf(documents, own, facts, machines.length > 0 ? machines.map(factsOf) : [facts]);
+export function publicScope(documents: Document[], { hostname, facts }: HostInfo): Scope {
+  const pools = ofKind(documents, "Pool");
+  const machines = ofKind(documents, "Machine").map((machine) => withPoolVars(machine, pools));
+  const own = thisMachine(machines, hostname) ?? withPoolVars(bareMachine(hostname), pools);
+  const roster = machines.length > 0 ? machines : [own];
+  return scopeOf(documents, own, localFacts(facts), { documents: roster, values: roster.map(peerValues) });
 }
 
 export function scopeOf(
   documents: Document[],
-  own: MachineDocument | undefined,
-  facts: Mapping,
-  machines: Mapping[],
+  own: MachineDocument,
+  facts: FactSource,
+  roster: { documents: MachineDocument[]; values: Mapping[] },
 ): Scope {
   const configMaps = ofKind(documents, "ConfigMap");
   const hidden = new Set(configMaps.filter(({ confidential }) => confidential).map(({ name }) => name));
   return {
-    values: {
-      configs: valuesByName(configMaps),
-      machine: { ...facts, vars: own?.spec.vars ?? {} },
-      machines,
-    },
-    isSecret: ([root, name]) =>
+    values: { configs: valuesByName(configMaps), machine: ownValues(own, facts), machines: roster.values },
+    isSecret: ([root, name, field]) =>
       root === "secrets" ||
       (root === "configs" && hidden.has(String(name))) ||
-      (root === "machine" && name === "vars" && own?.confidential === true),
+      (root === "machine" && name === "vars" && own.confidential) ||
+      (root === "machines" && field === "vars" && roster.documents[Number(name)]!.confidential),
     isPending: () => false,
   };
 }
@@ -98,10 +105,6 @@ function placeholder(spec: GeneratedSpec, key: string): string {
   if (spec.type === "secret") return PLACEHOLDER;
   const label = key === "tls.key" ? "PRIVATE KEY" : "CERTIFICATE";
   return `-----BEGIN ${label}-----\n${PLACEHOLDER}\n-----END ${label}-----\n`;
-}
-
-export function factsOf({ name, labels, spec: { address } }: MachineDocument): Mapping {
-  return address === undefined ? { name, labels } : { name, address, labels };
 }
 
 function valuesByName(documents: DataDocument[]): Record<string, Mapping> {

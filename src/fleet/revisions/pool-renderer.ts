@@ -4,7 +4,8 @@ import { type Document, type MachineDocument, type Mapping, spell } from "#confi
 import { flatten, type Flattened } from "#config/render/flatten.ts";
 import { generatedIn } from "#config/render/index.ts";
 import type { GeneratedValues, Scope, TemplateReading } from "#config/render/scope.ts";
-import { factsOf, scopeOf } from "#config/render/scope.ts";
+import { localFacts, peerValues } from "#config/render/machine-values.ts";
+import { scopeOf } from "#config/render/scope.ts";
 import type { Payload } from "../link.ts";
 import { timestampOf } from "#model/condition.ts";
 import { Failure } from "#model/diagnostic.ts";
@@ -172,7 +173,7 @@ class PerMachine<T> {
     const before = this.#common.roster;
     const isSame =
       before.length === common.roster.length && before.every((each, index) => each === common.roster[index]);
-    if (!isSame) this.#roster = common.roster.map(factsOf);
+    if (!isSame) this.#roster = common.roster.map(peerValues);
     [this.#common, this.#earlier, this.#entries] = [common, this.#entries, new Map()];
   }
 
@@ -187,7 +188,10 @@ class PerMachine<T> {
       return entry.value;
     }
     const read = new Set<string>();
-    const scope = scopeOf(this.#common.documents, machine, factsOf(machine), this.#roster);
+    const scope = scopeOf(this.#common.documents, machine, localFacts(undefined), {
+      documents: this.#common.roster,
+      values: this.#roster,
+    });
     scope.values.machine = trackReads(scope.values.machine, () => read.add("machine"));
     scope.values.machines = trackReads(scope.values.machines, () => read.add("machines"));
     const value = compute(scope);

@@ -167,10 +167,21 @@ function bodyOf(document: Document, before: FleetObject | undefined): Omit<Fleet
   if (document.kind === "Program") return { spec: document.spec };
   if (document.kind === "Machine") {
     // What `join` set stays, unless the document gives that field.
-    const { address = before?.spec?.address, vars } = document.spec;
+    const {
+      address = before?.spec?.address,
+      groups = before?.spec?.groups,
+      facts = before?.spec?.facts,
+      vars,
+    } = document.spec;
     const adopted = document.given.includes("adopted") ? document.spec.adopted : before?.spec?.adopted;
     return {
-      spec: { address, vars: Object.keys(vars).length > 0 ? vars : undefined, adopted: adopted || undefined },
+      spec: {
+        address,
+        groups,
+        facts,
+        vars: Object.keys(vars).length > 0 ? vars : undefined,
+        adopted: adopted || undefined,
+      },
     };
   }
   if (document.kind === "Pool") {

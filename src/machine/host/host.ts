@@ -1,3 +1,4 @@
+import type { Facts } from "#model/facts.ts";
 import type { Process } from "#model/process.ts";
 import type { Commands } from "./commands.ts";
 import type { Docker } from "./docker.ts";
@@ -7,6 +8,8 @@ import type { Systemd } from "./systemd.ts";
 /** All that the engine can see of a machine, or do to it. */
 export interface Host {
   hostname: string;
+  /** Read afresh at each call. A fact that cannot be told yet is left out. */
+  facts: () => Partial<Facts>;
   /** Who runs us, for the history. */
   user: { uid: number; name: string };
   files: Files;

@@ -52,7 +52,7 @@ function inNetworkOrder(bytes: Buffer): Buffer {
   return endianness() === "LE" ? bytes.swap32() : bytes;
 }
 
-function addressOf(bytes: Buffer): string {
+export function addressOf(bytes: Buffer): string {
   const hex = bytes.toString("hex");
   if (bytes.length === 4 || /^0{20}f{4}/.test(hex)) return bytes.subarray(-4).join(".");
   return new URL(`http://[${hex.replace(/.{4}(?!$)/g, "$&:")}]`).hostname.slice(1, -1);

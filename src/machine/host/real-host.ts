@@ -7,6 +7,7 @@ import type { Host, System } from "./host.ts";
 import { listeningPorts, mountedPlaces } from "./proc.ts";
 import { realCommands } from "./real-commands.ts";
 import { EngineClient } from "./real-docker.ts";
+import { realFacts } from "./real-facts.ts";
 import { RealFiles } from "./real-files.ts";
 import { lockFile } from "./real-lock.ts";
 import { realNetwork } from "./real-network.ts";
@@ -23,6 +24,7 @@ export function realHost(folder: string | undefined): Host {
   const uid = process.getuid?.() ?? 0;
   return {
     hostname: os.hostname(),
+    facts: () => realFacts(files),
     user: { uid, name: process.env.SUDO_USER ?? nameOf(uid) },
     files,
     commands,

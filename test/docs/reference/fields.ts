@@ -42,7 +42,7 @@ const GUIDES = {
   commands: "system.md#commands",
   services: "disruption.md",
   containers: "containers.md",
-  Machine: "templates.md#machine-values",
+  Machine: "machines.md",
   Pool: "fleets.md",
   Program: "programs.md",
   Certificate: "workloads.md#certificates",

@@ -55,6 +55,7 @@ export class Process {
     };
     return {
       hostname: "simulated",
+      facts: () => ({}),
       user: { uid: 0, name: "root" },
       files,
       commands: withSystemTools(this, simulatedCommands(this)),

@@ -54,7 +54,7 @@ export async function runApply(options: ApplyOptions): Promise<number> {
   const documents = await documentsIn(file, options, parseCache);
   if (documents?.some(({ kind }) => kind === "Pool"))
     process.stderr.write(
-      "A Pool means nothing to one machine, and is left out. With --kubeconfig, apply publishes to a fleet.\n",
+      "One machine takes only the vars of a Pool, and gets every module. With --kubeconfig, apply publishes to a fleet.\n",
     );
   const given = documents?.flatMap(({ kind, name }) => (kind === "Module" ? name : []));
   const flags = optionWords({ "--take": take, "--prune": prune });

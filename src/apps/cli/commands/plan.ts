@@ -1,4 +1,3 @@
-import { hostname } from "node:os";
 import { Option } from "commander";
 import { badInput } from "#os/errors.ts";
 import { exitOfPlan } from "../exit-codes.ts";
@@ -51,10 +50,11 @@ export const plan: Register = (program, finish) => {
 async function compareSets(options: PlanOptions): Promise<number> {
   const { show } = await import("../show.ts");
   const { compare } = await import("#machine/compare.ts");
+  const { hostInfoFor } = await import("../host-info.ts");
   const from = await documentsIn(options.from, { identity: options.identity });
   const to = await documentsIn(options.file, options);
   if (!from || !to) throw badInput("--from needs -f, for the documents to compare with");
-  const outcome = compare(from, to, { hostname: hostname(), now: Date.now() });
+  const outcome = compare(from, to, { ...hostInfoFor([...from, ...to], options), now: Date.now() });
   if (options.strict) refuseWarnings(outcome);
   show(outcome, "plan", options);
   return exitOfPlan(outcome, options);

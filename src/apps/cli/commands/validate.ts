@@ -1,4 +1,3 @@
-import { hostname } from "node:os";
 import type { Document, Draft, Mapping } from "#config/documents/document.ts";
 import type { Diagnostic } from "#model/diagnostic.ts";
 import { counted } from "#model/wording.ts";
@@ -13,8 +12,9 @@ export const validate: Register = (program) => {
   onMachine(withStrict(withDocuments(command))).action(async (options: DocumentOptions & MachineOptions) => {
     if (!options.file) throw badInput("validate needs documents", "Give a file, a folder or - with -f.");
     const { documents, drafts } = await load(options.file, options.identity ?? []);
+    const { hostInfoFor } = await import("../host-info.ts");
     const warnings = [
-      ...(await import("#machine/validate.ts")).validate(documents, hostname()),
+      ...(await import("#machine/validate.ts")).validate(documents, hostInfoFor(documents, options)),
       ...(await kubectlWarnings(drafts)),
     ];
     if (options.strict) refuseWarnings({ warnings });
