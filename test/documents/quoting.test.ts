@@ -50,3 +50,13 @@ test.each([
   expect(message).toContain(words);
   expect(message).not.toContain("hunter2");
 });
+
+// The real PostgreSQL judges the hash itself, in test/lab/recipes/.
+test("scram_sha_256 depends on its salt alone, and refuses a password that clients would normalise", async () => {
+  const hash = await rendered("scram_sha_256: 'a'", "hunter2");
+  expect(hash).toMatch(/^SCRAM-SHA-256\$4096:\S{24}\$\S{44}:\S{44}$/);
+  expect(await rendered("scram_sha_256: 'a'", "hunter2")).toBe(hash);
+  expect(await rendered("scram_sha_256: 'b'", "hunter2")).not.toBe(hash);
+  expect(await rendered("scram_sha_256: 'a'", "hünter2")).toContain("not printable ASCII");
+  expect(await rendered("scram_sha_256", "hunter2")).toContain("no salt");
+});

@@ -11,6 +11,7 @@ import {
 } from "./limits.ts";
 import { didYouMean } from "./nearest.ts";
 import { QUOTING_FILTERS } from "./quoting.ts";
+import { scramSha256 } from "./scram.ts";
 
 /** These tags read files, or print without passing through `printed`. */
 const REMOVED_TAGS = ["include", "render", "layout", "block", "echo", "cycle"];
@@ -60,6 +61,7 @@ export const liquid = once((): Liquid => {
   tightenFilters(engine);
   loosenConditions(engine);
   addQuoting(engine);
+  addScram(engine);
   return engine;
 });
 
@@ -146,6 +148,16 @@ function addQuoting(engine: Liquid): void {
       this.context.memoryLimit.use(quoted.length);
       return quoted;
     });
+}
+
+function addScram(engine: Liquid): void {
+  engine.registerFilter("scram_sha_256", (password: unknown, salt: unknown): string => {
+    if (salt === undefined) refuse("gives scram_sha_256 no salt");
+    // Clients normalise other characters first, by rules that differ from one to the next.
+    if (!/^[ -~]+$/.test(printed(password)))
+      refuse("gives scram_sha_256 a password that is not printable ASCII");
+    return scramSha256(printed(password), printed(salt));
+  });
 }
 
 function refuse(message: string): never {
