@@ -160,6 +160,16 @@ test("a value that sshd would not use is never reported as in place", async () =
   ]);
 });
 
+test("nor is a drop-in that sshd does not include", async () => {
+  const machine = new Machine({ "/etc/ssh/sshd_config": "UsePAM yes\n" });
+  const { json } = await machine.apply(
+    editing("ssh", { path: "/etc/ssh/sshd_config.d/00-ours.conf", set: { PasswordAuthentication: "no" } }),
+  );
+  expect(json.modules).toMatchObject([
+    { reason: "Shadowed", message: expect.stringContaining("sshd_config does not include it") },
+  ]);
+});
+
 test("two values for one key are bad input that names both, also against a kept module", async () => {
   const machine = new Machine();
   await machine.apply(editing("first", { path: DAEMON, set: { debug: true } }));

@@ -219,6 +219,7 @@ const sshd: Layering = {
   stacks: (path) => [[nameOf(path) === "sshd_config" ? path : path.replace(/\.d\/[^/]+$/, "")]],
   includes: (key, value, path) => (key === "include" && path.length === 1 ? value : undefined),
   addsUp: { test: (path) => path.includes(".") || sshdAccumulates(path) },
+  unread: "not included",
   firstWins: true,
 };
 
