@@ -11,7 +11,7 @@ import { nameOfTarget } from "../../step-names.ts";
 import { showUnit } from "./controls.ts";
 import { environmentOf, isUnavailable, nameOfCommand, trustedVariablesOf } from "./program-commands.ts";
 
-/** Runs the consumer's validators, and its program's, on the files in place. */
+/** Runs the validator of the consumer's program, and then its own, on the files in place. */
 export async function validateConsumer(pass: Pass, action: Action): Promise<void> {
   const { run } = pass;
   const { consumer, verb, modules } = action;
@@ -20,18 +20,15 @@ export async function validateConsumer(pass: Pass, action: Action): Promise<void
   const timeoutMs = consumer.timeoutMs ?? COMMAND_TIMEOUT_MS;
   if (action.program ?? consumer.validate.length > 0)
     run.listener.progress(`Validating ${nameOfTarget(action)}`);
-  for (const argv of consumer.validate)
-    await demand(
-      run.host.commands,
-      argv,
-      timeoutMs,
-      "ValidateFailed",
-      `the validate command of ${consumer.name}`,
-    );
+  // The program's comes first: it tells a fault best, and makes the folder that the program needs to be asked anything.
   const refusal = await refusalOfProgram(run, action);
-  if (refusal === undefined) return;
-  REFUSALS.set(action, refusal);
-  throw refusal;
+  if (refusal) {
+    REFUSALS.set(action, refusal);
+    throw refusal;
+  }
+  const what = `the validate command of ${consumer.name}`;
+  for (const argv of consumer.validate)
+    await demand(run.host.commands, argv, timeoutMs, "ValidateFailed", what, { needsSbin: true });
 }
 
 /** What each program's validator said of our change. It may hold secrets, so it is never stored. */
