@@ -135,3 +135,18 @@ test("no response holds a secret: given, generated, found, drifted, previewed or
   const values = ["CANARY", generated, keyLine, "PRIVATE KEY"];
   expect(values.filter((value) => (shown + ui.text.stderr).includes(value))).toEqual([]);
 });
+
+test("the command of a secret runs once, and one that is written later does not run", async () => {
+  const machine = new Machine();
+  const app = (word) =>
+    module("app", {
+      secrets: [{ name: "api", from: { command: ["sh", "-c", `echo ${word} | tee -a root/log`] } }],
+      files: [{ path: "/etc/token", template: true, content: "{{ secrets.api.value }}" }],
+    });
+  const ui = await dashboard(["--root", machine.root, "-f", site(machine, app("first"))]);
+  const until = await ui.events();
+  await until(({ plan }) => plan.report.changes.length > 0);
+  site(machine, app("second"));
+  await until(({ plan }) => plan.report?.changes.some(({ knownAfterApply }) => knownAfterApply));
+  expect(machine.takeLog()).toEqual(["first"]);
+});

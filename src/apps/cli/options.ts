@@ -142,14 +142,18 @@ export function withExamples(command: Command, ...examples: string[]): Command {
   );
 }
 
+/** `runsCommands` is for the commands that need the real values of secrets, and so trust the documents. */
 export async function documentsIn(
   paths: string[] | undefined,
   { identity = [], prune }: DocumentOptions,
-  parser?: Parser,
+  { parser, runsCommands }: { parser?: Parser; runsCommands?: boolean } = {},
 ): Promise<Document[] | undefined> {
   if (paths === undefined) return undefined;
   const { loadDocuments } = await import("#config/load/index.ts");
-  const documents = await loadDocuments(paths, { identities: identity, parser });
+  const runSecretCommand = runsCommands
+    ? (await import("#config/load/secret-commands.ts")).runSecretCommand
+    : undefined;
+  const documents = await loadDocuments(paths, { identities: identity, parser, runSecretCommand });
   if (prune) requireModule(documents);
   return documents;
 }

@@ -24,6 +24,8 @@ import type { MachineSnapshot, ReportWithAdvice } from "./snapshot.ts";
 import { type OpenSource, orErrors } from "./source.ts";
 import { servingStatusOf } from "#machine/status.ts";
 import { recentHealth } from "./recent-health.ts";
+import { type RunSecretCommand, runSecretCommand } from "#config/load/secret-commands.ts";
+import type { Bytes } from "#model/bytes.ts";
 
 interface MachineSourceOptions {
   root: string | undefined;
@@ -40,13 +42,21 @@ export function machineSource(setting: MachineSourceOptions): OpenSource {
   return async (changed) => {
     const { root, files, identities, prune } = setting;
     const host = realHost(root);
-    const load = async (): Promise<Document[] | undefined> => {
-      const documents = files.length > 0 ? await loadDocuments(files, { identities }) : undefined;
+    // Commands run only at the start. The documents are read again every few seconds, and may change under us.
+    const outputs = new Map<string, Map<string, Bytes>>();
+    const load = async ({ isFirst = false } = {}): Promise<Document[] | undefined> => {
+      const outputOf: RunSecretCommand = async (secret) => {
+        const key = JSON.stringify([secret.folder, secret.command]);
+        if (isFirst) outputs.set(key, await runSecretCommand(secret));
+        return outputs.get(key);
+      };
+      const documents =
+        files.length > 0 ? await loadDocuments(files, { identities, runSecretCommand: outputOf }) : undefined;
       if (prune) requireModule(documents ?? []);
       return documents;
     };
     const isReadOnce = findInputs(files).some(({ type }) => type === "stdin" || type === "pipe");
-    const first = await load();
+    const first = await load({ isFirst: true });
 
     const listener = { changed, polling: () => undefined };
     const [managed, given] = [new Watcher(host.files.root, listener), new Watcher("", listener)];

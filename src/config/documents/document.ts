@@ -72,6 +72,8 @@ export interface DataDocument extends Envelope {
   kind: "Secret" | "ConfigMap";
   /** Sorted by key. */
   data: ReadonlyMap<string, Bytes>;
+  /** It stands for a command that was not run. Its keys are unknown, and this tells it from another command's. */
+  standIn?: string;
 }
 
 export interface MachineDocument extends Envelope {

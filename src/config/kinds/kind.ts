@@ -49,6 +49,6 @@ export interface Kind<Entry = unknown> {
   /** What other modules can use, such as `registry HOST`. It needs only the identity, so a blocked entry has it too. */
   provides?(identity: string): string;
   /** The password or certificate to generate before any template can read it. */
-  generates?(entry: Entry, module: string): GeneratedSpec;
+  generates?(entry: Entry, module: string): GeneratedSpec | undefined;
   lower?(entry: Entry, lowering: Lowering): void;
 }

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { DEFAULT_PASSWORD_LENGTH, MAX_PASSWORD_LENGTH, type PasswordSpec } from "#model/generated.ts";
-import { converted, entry, name, Refusal } from "./fields.ts";
+import { once } from "#model/once.ts";
+import { argv, converted, entry, name, Refusal, timeout } from "./fields.ts";
 import type { Kind } from "./kind.ts";
 
 /** What a module provides by declaring a generated secret or a certificate, and others use by reading it. */
@@ -36,20 +37,38 @@ function passwordSchema(): z.ZodType<PasswordSpec> {
   }));
 }
 
-export const secrets: Kind<{ name: string; generate: Record<string, PasswordSpec> }> = {
-  description: "Passwords that Lightfoot generates once. Templates read them as `secrets.NAME.KEY`.",
+const USUAL_TIMEOUT_MS = 60_000;
+
+export const fromSchema = once(() =>
+  z.strictObject({
+    command: argv().describe(
+      "Runs in the document's folder. A JSON object that it prints gives the keys, and any other output is the key `value`.",
+    ),
+    timeout: timeout().default(USUAL_TIMEOUT_MS).describe("How long it may take. The default is `1m`."),
+  }),
+);
+
+export const secrets: Kind<{ name: string; generate?: Record<string, PasswordSpec>; from?: object }> = {
+  description:
+    "Passwords that Lightfoot generates once, and secrets that a command prints. Templates read them as `secrets.NAME.KEY`.",
   identity: "name",
   schema: () =>
     entry({
       name: name().describe("Templates read it as `secrets.NAME.KEY`."),
       generate: z
         .record(name(), passwordSchema())
+        .optional()
         .describe("One password for each key, such as `{ password: { length: 32 } }`."),
+      from: fromSchema()
+        .optional()
+        .describe("In place of `generate`: a command that is run where the documents are read."),
     }),
-  check({ generate }, refuse) {
-    if (Object.keys(generate).length === 0)
+  check({ generate, from }, refuse) {
+    if (!generate === !from)
+      refuse([], "must have either generate or from", "Write it like {name: db, generate: {password: {}}}.");
+    else if (generate && Object.keys(generate).length === 0)
       refuse(["generate"], "must have at least one key", "Write it like {password: {length: 32}}.");
   },
   provides: generatedThing,
-  generates: (secret, module) => ({ type: "secret", name: secret.name, module, generate: secret.generate }),
+  generates: ({ name, generate }, module) => generate && { type: "secret", name, module, generate },
 };

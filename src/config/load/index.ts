@@ -10,10 +10,14 @@ import { findInputs, type InputFile, realPathOf } from "./inputs.ts";
 import { decodeText, FileReader } from "./read-file.ts";
 import { inlineSources, locatingSources, sourcesOf } from "./sources.ts";
 import { Unreadable, unreadableFile } from "./unreadable.ts";
+import { type SecretCommand, secretCommandsOf, secretOf } from "../documents/command-secrets.ts";
+import type { RunSecretCommand } from "./secret-commands.ts";
 
 interface LoadOptions {
   identities: string[];
   parser?: Parser;
+  /** Without it no command is run, and a secret from one has only placeholders. */
+  runSecretCommand?: RunSecretCommand;
   /** Sees each document first. If it returns true, it has checked the document itself, and the loader skips it. */
   divert?: (draft: Draft, errors: Diagnostic[]) => boolean;
 }
@@ -25,6 +29,7 @@ export async function loadDocuments(paths: string[], options: LoadOptions): Prom
   refuseManyDocuments(files);
 
   const documents = new Map<string, Document>();
+  const commands: SecretCommand[] = [];
   const errors: Diagnostic[] = [];
   for (const file of files) {
     for (const draft of file.drafts) {
@@ -34,9 +39,13 @@ export async function loadDocuments(paths: string[], options: LoadOptions): Prom
       await inlineSources(sources, readers, file.errors);
       const document = checkDraft(locatingSources(draft, sources), file.errors);
       if (document && sources.length === 0) options.parser?.checked(draft, document);
-      const first = document && documents.get(idOf(document));
-      if (first) file.errors.push(declaredTwice(first, document));
-      else if (document) documents.set(idOf(document), document);
+      const own = document ? secretCommandsOf(document, file.input.folder, file.errors) : [];
+      commands.push(...own);
+      for (const each of document ? [document, ...own.map((command) => secretOf(command))] : []) {
+        const first = documents.get(idOf(each));
+        if (first) file.errors.push(declaredTwice(first, each));
+        else documents.set(idOf(each), each);
+      }
     }
     for (const error of file.errors.toSorted((a, b) => (a.at?.line ?? 0) - (b.at?.line ?? 0)))
       errors.push(error);
@@ -45,6 +54,11 @@ export async function loadDocuments(paths: string[], options: LoadOptions): Prom
   if (files.every(({ drafts }) => drafts.length === 0) && paths.length > 0) {
     const hint = "In a folder, documents are in files named .yaml, .yml or .json, or one of those and .age.";
     throw badInput(`there are no documents in ${paths.join(", ")}`, hint);
+  }
+  // One at a time, since each may ask for a PIN.
+  for (const command of commands) {
+    const secret = secretOf(command, await options.runSecretCommand?.(command));
+    documents.set(idOf(secret), secret);
   }
   return [...documents.values()];
 }

@@ -5,6 +5,7 @@ import type { GeneratedSpec } from "#model/generated.ts";
 import type { Findings, EntryPlace } from "./findings.ts";
 import { type ModuleBlock, resolveEntry } from "./resolve-entry.ts";
 import type { Scope } from "./scope.ts";
+import { entriesWithCommand, FROM_COMMAND } from "../documents/command-secrets.ts";
 
 interface Declaration {
   place: EntryPlace;
@@ -15,7 +16,7 @@ interface Declaration {
 interface GeneratedSpecs {
   /** Those that can be minted. */
   specs: GeneratedSpec[];
-  /** The modules that are blocked because one of their certificates has no issuer. */
+  /** The modules that are blocked because a certificate has no issuer, or a command's secret is not there. */
   blocked: Map<string, ModuleBlock>;
 }
 
@@ -27,7 +28,7 @@ export function findGenerated(
 ): GeneratedSpecs {
   const declared = declarationsOf(modules, scope, findings);
   for (const secret of documents) {
-    const clash = secret.kind === "Secret" && declared.get(secret.name);
+    const clash = secret.kind === "Secret" && !secret.labels[FROM_COMMAND] && declared.get(secret.name);
     if (clash)
       findings.conflict(
         secret,
@@ -37,7 +38,7 @@ export function findGenerated(
       );
   }
 
-  const generated: GeneratedSpecs = { specs: [], blocked: new Map() };
+  const generated: GeneratedSpecs = { specs: [], blocked: withoutOutput(modules, documents) };
   for (const { place, spec } of declared.values()) {
     if (!spec) continue;
     const missing = missingIssuer(spec, place, declared, findings);
@@ -53,6 +54,19 @@ export function findGenerated(
     }
   }
   return generated;
+}
+
+/** A module from kubectl comes without the Secret that its command would give. */
+function withoutOutput(modules: ModuleDocument[], documents: Document[]): Map<string, ModuleBlock> {
+  return new Map(
+    modules.flatMap((module) =>
+      entriesWithCommand(module).flatMap(([, entry]): [string, ModuleBlock][] => {
+        if (documents.some(({ kind, name }) => kind === "Secret" && name === entry.name)) return [];
+        const message = `the secret ${String(entry.name)} comes from a command, which only lightfoot apply -f runs. Apply the module with that, or give a Secret of this name`;
+        return [[module.name, { reason: "MissingValue", message }]];
+      }),
+    ),
+  );
 }
 
 function declarationsOf(

@@ -84,6 +84,8 @@ export function withSecrets(
   made: GeneratedValues,
 ): Scope {
   const secrets = valuesByName(ofKind(documents, "Secret"));
+  const standIns = ofKind(documents, "Secret").filter(({ standIn }) => standIn);
+  for (const { name, standIn } of standIns) secrets[name] = withEveryKey(PLACEHOLDER + standIn);
   const pending = new Set<string>();
   for (const spec of specs) {
     const record = made.get(spec.name);
@@ -97,8 +99,22 @@ export function withSecrets(
   return {
     ...scope,
     values: { ...scope.values, secrets: withSortedKeys(secrets) },
-    isPending: ([root, name, key]) => root === "secrets" && pending.has(`${name}/${key}`),
+    isPending: ([root, name, key]) =>
+      root === "secrets" && (pending.has(`${name}/${key}`) || standIns.some((each) => each.name === name)),
   };
+}
+
+function withEveryKey(value: string): Mapping {
+  // Liquid looks for `toLiquid` on every object.
+  const isKey = (key: string | symbol): boolean =>
+    typeof key === "string" && key !== "toLiquid" && !(key in Object.prototype);
+  return new Proxy(
+    {},
+    {
+      get: (target, key) => (isKey(key) ? value : Reflect.get(target, key)),
+      getOwnPropertyDescriptor: (_target, key) => (isKey(key) ? { value, configurable: true } : undefined),
+    },
+  );
 }
 
 function placeholder(spec: GeneratedSpec, key: string): string {

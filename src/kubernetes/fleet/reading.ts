@@ -122,7 +122,7 @@ function readValues(
   object: KubeObject,
   body: Mapping,
 ): SystemObject | undefined {
-  const document = attempt(() => fromObject(kind, { name: object.metadata.name }, body));
+  const document = attempt(() => fromObject(kind, object.metadata, body));
   return document instanceof Failure ? undefined : { version: versionOf(object), document };
 }
 

@@ -144,7 +144,11 @@ const within = (kind: string, samples: Record<string, Sample>) =>
   Object.fromEntries(Object.entries(samples).map(([field, sample]) => [`${kind}.[].${field}`, sample]));
 
 export const FIELD_SAMPLES: Record<string, Sample> = {
-  ...within("secrets", { "generate.*.length": { good: "3917" } }),
+  ...within("secrets", {
+    "generate.*.length": { good: "3917" },
+    "from.command.[]": { entry: { generate: undefined, from: { command: ["echo"] } } },
+    "from.timeout": { ...TIME, entry: { generate: undefined, from: { command: ["echo", "NAME-output"] } } },
+  }),
   ...within("certificates", {
     issuer: {
       ...MISSING,

@@ -51,7 +51,7 @@ export async function runApply(options: ApplyOptions): Promise<number> {
   const { realHost } = await import("#machine/host/real-host.ts");
   const { ParseCache } = await import("#machine/parse-cache.ts");
   const parseCache = new ParseCache(() => realHost(options.root).files);
-  const documents = await documentsIn(file, options, parseCache);
+  const documents = await documentsIn(file, options, { parser: parseCache, runsCommands: true });
   if (documents?.some(({ kind }) => kind === "Pool"))
     process.stderr.write(
       "One machine takes only the vars of a Pool, and gets every module. With --kubeconfig, apply publishes to a fleet.\n",

@@ -16,7 +16,7 @@ export const explain: Register = (program) => {
       const request = {
         command: "explain",
         allow: "restart" as const,
-        documents: await documentsIn(options.file, options),
+        documents: await documentsIn(options.file, options, { runsCommands: true }),
       };
       const explanation = await explainPath(realHost(options.root), request, path);
       if (options.json) printJson(explanationJson(explanation));

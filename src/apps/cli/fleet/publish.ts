@@ -67,7 +67,7 @@ export interface Unpublished {
 }
 
 export async function readUnpublished(kube: Kube, options: DocumentOptions): Promise<Unpublished> {
-  const documents = (await documentsIn(options.file, options)) ?? [];
+  const documents = (await documentsIn(options.file, options, { runsCommands: true })) ?? [];
   refuseUnpublishable(documents);
   const fleet = await readFleet(kube);
   const pruned = options.prune ? prunedBy(fleet, documents) : [];
