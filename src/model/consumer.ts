@@ -1,6 +1,7 @@
 import { addressOf, type Target } from "./address.ts";
 import type { Argv } from "./claim.ts";
 import type { Dialect, FormatName, KeySpelling } from "./part.ts";
+import { unitName } from "./unit.ts";
 
 /** What a consumer needs when an input changes, mildest first. */
 export const REACTIONS = ["none", "reload", "restart", "recreate", "reboot"] as const;
@@ -40,6 +41,29 @@ export interface ServiceCommands {
   status?: Argv;
 }
 
+/** An entry of a module's `commands`. */
+export interface Task {
+  run: Argv;
+  environment: Record<string, string>;
+  stdin?: string;
+  user?: string;
+  cwd?: string;
+  check?: Argv;
+  found?: Argv;
+  onRelease?: Argv;
+  writes?: string[];
+  /** The name of the service or container that must be up first. */
+  after?: string;
+  live?: boolean;
+  /** In an action only: `run` is what the entry gave as `onRelease`. */
+  isRelease?: boolean;
+}
+
+/** Whether it is the service or container that a command names in `after`. */
+export function isNamed({ type, name }: Consumer, after: string): boolean {
+  return type !== "task" && name === (type === "unit" ? unitName(after) : after);
+}
+
 /** Something that runs and reads files. Several modules may describe one; their entries are merged. */
 export interface Consumer {
   /** `commands` is a service under another supervisor, and `task` an entry of a module's `commands`. */
@@ -50,7 +74,7 @@ export interface Consumer {
   modules: string[];
   reads: Read[];
   commands?: ServiceCommands;
-  task?: { run: Argv; environment: Record<string, string> };
+  task?: Task;
   validate: Argv[];
   health: Health[];
   /** In an action only: the TCP ports that it must listen on once it has loaded the change. */

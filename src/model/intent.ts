@@ -104,6 +104,10 @@ export interface Action {
   stopsContainers?: boolean;
   /** Someone has changed its unit's files, and systemd has yet to read them. */
   needsDaemonReload?: boolean;
+  /** For a command: it runs only if an earlier command has changed one of these watched paths. */
+  ifWritten?: string[];
+  /** For a command with `writes`: `TARGET ACTION` of what its readers may need in the next intent. */
+  foreseen?: string[];
   skipped?: boolean;
 }
 

@@ -50,6 +50,8 @@ export interface CommandWrite {
   loaded: Partial<Record<Target, Reaction>>;
   /** It ran because another command had written what it reads. */
   wasOwed?: boolean;
+  /** The disruptions that the plan named for it, and that were allowed or approved then. */
+  granted?: string[];
 }
 
 /**
@@ -181,6 +183,8 @@ export interface SettingRecord {
   boot?: string;
   /** It was declared under `--root`, and so never set. */
   skipped?: boolean;
+  /** A command whose check has always passed, so that it has left nothing to take back. */
+  neverRan?: boolean;
   sensitive?: boolean;
 }
 

@@ -20,6 +20,11 @@ export function isWithin(path: string, folder: string): boolean {
   );
 }
 
+/** Whether they are the same, or one is under the other. */
+export function overlaps(a: string, b: string): boolean {
+  return isWithin(a, b) || isWithin(b, a);
+}
+
 /** Nearest first, without `/`. */
 export function* ancestorsOf(path: string): Generator<string> {
   for (let folder = parentOf(path); folder !== "/"; folder = parentOf(folder)) yield folder;

@@ -142,6 +142,12 @@ export interface SettingOperation {
   reboots?: boolean;
   /** For a command that has not changed: why it runs again. */
   because?: string;
+  /** For a command with a check: it is known to fail, or earlier work may yet change its answer. */
+  check?: "fails" | "undecided";
+  /** For a command: it runs only if an earlier one does change what it reads. */
+  ifWritten?: boolean;
+  /** For a command with `found`: it may overwrite what that finds. */
+  takes?: boolean;
   /** Its entry read a secret. */
   sensitive?: boolean;
 }

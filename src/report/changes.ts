@@ -176,29 +176,36 @@ function actionOfSetting({ setting, before, after }: SettingOperation): Resource
   return after === undefined ? "delete" : before === undefined ? "create" : "update";
 }
 
-function settingNotes(
-  { setting, before, after, because, transaction, marks }: SettingOperation,
+function commandNote(
+  { before, after, because, check, ifWritten }: SettingOperation,
   { done }: { done?: boolean },
-): string[] {
-  if (setting.type === "command")
-    return [
-      `${done ? "ran" : "run"}${before === undefined ? "" : ` again, because ${because ?? "it changed"}`}`,
-    ];
+): string {
+  if (after === undefined) return `${done ? "ran" : "run"} its onRelease`;
+  if (check && done) return "ran, because its check failed";
+  if (check === "fails") return "run, because its check fails";
+  if (check) return "run if its check fails by then";
+  if (ifWritten && !done) return `run again if ${because}`;
+  return `${done ? "ran" : "run"}${before === undefined ? "" : ` again, because ${because ?? "it changed"}`}`;
+}
+
+function settingNotes(operation: SettingOperation, { done }: { done?: boolean }): string[] {
+  const { setting, before, after, transaction, marks } = operation;
+  if (setting.type === "command") return [commandNote(operation, { done })];
   if (marks) return [`${done ? "marked" : "mark"} as manually installed`];
   if (setting.type === "kernelArgument" && before === after) return ["the running kernel lacks it"];
   const version = transaction?.changes.find(({ name }) => isSamePackage(name, setting.name))?.version;
   return version === undefined ? [] : [version];
 }
 
-/** A command's environment is never shown. */
+/** A command's environment and input are never shown. */
 export function settingDiff(
   { setting, before, after, because }: SettingOperation,
   hidden: string | undefined,
 ): string[] {
   const { type, field, item } = setting;
   if (type === "command") {
-    if (because !== undefined) return [];
-    return [hidden ?? `+${JSON.stringify((JSON.parse(after ?? "{}") as { run?: unknown }).run)}`];
+    if (because !== undefined || after === undefined) return [];
+    return [hidden ?? `+${JSON.stringify((JSON.parse(after) as { run?: unknown }).run)}`];
   }
   if (field === undefined && type !== "sysctl") return [];
   const label = field === undefined ? "" : `${field}: `;

@@ -23,7 +23,7 @@ function parseId(id: string): string | Refusal {
   return new Refusal(`must be a whole number from 0 to ${MAX_ID}`);
 }
 
-const accountName = once((): z.ZodType<string> => converted(z.string(), parseAccountName));
+export const accountName = once((): z.ZodType<string> => converted(z.string(), parseAccountName));
 
 export const groups: Kind<GroupEntry> = {
   description: "Groups of users.",

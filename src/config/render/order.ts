@@ -1,5 +1,6 @@
 import { must } from "#model/bug.ts";
 import { groupBy } from "#model/group-by.ts";
+import { withCommandsOrdered } from "./command-order.ts";
 import type { Findings, EntryPlace } from "./findings.ts";
 import type { Lowered } from "./lower-module.ts";
 
@@ -8,7 +9,7 @@ type Needs = Map<string, Map<string, EntryPlace>>;
 
 /** Adds the implied needs, and puts each module after those that it needs. `all` must be sorted by name. */
 export function orderModules(all: Lowered[], findings: Findings): Lowered[] {
-  const needs = needsOf(all);
+  const needs = needsOf(withCommandsOrdered(all, findings));
   for (const { module } of all) module.needs = [...needs.get(module.name)!.keys()].toSorted();
 
   const waiting = new Map(all.map((lowered) => [lowered.module.name, lowered]));
@@ -71,6 +72,6 @@ function reportCycle(cycle: string[], needs: Needs, findings: Findings): void {
   findings.fail(
     links[0]!.place,
     `needs form a cycle: ${links.map(({ place, needed }) => `${findings.name(place)} needs ${needed}`).join(", ")}`,
-    "Move what they share into a module of its own. Using a module's secret, issuer or registry also needs it.",
+    "Move what they share into a module of its own. Using a module's secret, issuer, registry, service or command's output also needs it.",
   );
 }

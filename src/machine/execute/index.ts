@@ -102,7 +102,11 @@ async function load(run: Run, passes: readonly Pass[]): Promise<void> {
   const loaded: Pass[] = [];
   // The writes of a group that has failed must be gone before any service loads them.
   for (const pass of passes.toSorted((a, b) => Number(a.isLive) - Number(b.isLive))) {
-    await runPhases(run, [pass], [...PHASES[pass.undoing ? "back" : "forward"].load, "verify"]);
+    await runPhases(
+      run,
+      [pass],
+      [...PHASES[pass.undoing ? "back" : "forward"].load, "verify", "afterServices"],
+    );
     if (pass.isLive) loaded.push(pass);
     else await undo(pass);
   }

@@ -14,7 +14,21 @@ export interface CommandResult {
   stderr: string;
 }
 
+export interface Login {
+  name: string;
+  uid: number;
+  gid: number;
+  /** Without them, the system is asked for the user's groups. */
+  groups?: number[];
+  home: string;
+  shell: string;
+}
+
 export interface CommandOptions {
+  /** Runs it as this account, with none of our own environment. */
+  login?: Login;
+  /** The working folder, as a path inside the root. */
+  cwd?: string;
   /** Variables to add to our own environment. */
   environment?: Record<string, string>;
   input?: string;

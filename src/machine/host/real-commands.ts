@@ -1,10 +1,12 @@
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { tmpdir } from "node:os";
+import { join } from "node:path";
 import type { Readable } from "node:stream";
 import fs from "node:fs";
 import type { Argv } from "#model/claim.ts";
 import { NOT_FOUND, type CommandOptions, type CommandResult, type Commands } from "./commands.ts";
+import { asLogin } from "./login.ts";
 import { awaitEnd, nameOfProcess } from "./proc.ts";
 
 const MAX_OUTPUT_BYTES = 32 * 1024 * 1024;
@@ -44,14 +46,17 @@ async function runIntoFile(argv: Argv, timeoutMs: number, launch: Launch): Promi
   }
 }
 
-function run([program = "", ...args]: Argv, timeoutMs: number, launch: Launch): Promise<CommandResult> {
-  const { root, environment, input, output = "pipe" } = launch;
+function run(argv: Argv, timeoutMs: number, launch: Launch): Promise<CommandResult> {
+  const { root, environment, input, login, cwd = "/", output = "pipe" } = launch;
+  const folder = join(root, cwd);
+  const switched = login && asLogin(argv, login, { root, folder, environment });
+  const [program = "", ...args] = switched?.argv ?? argv;
   const path = launch.needsSbin && { PATH: `${process.env.PATH ?? "/usr/bin:/bin"}:/usr/sbin:/sbin` };
   return new Promise((resolve) => {
     // In a process group of its own, so that a timeout ends its children too.
     const child = spawn(program, args, {
-      cwd: root,
-      env: { ...process.env, ...path, ...environment, LIGHTFOOT_ROOT: root },
+      cwd: switched ? root : folder,
+      env: switched?.env ?? { ...process.env, ...path, ...environment, LIGHTFOOT_ROOT: root },
       stdio: [input === undefined ? "ignore" : "pipe", output, output],
       detached: true,
     });

@@ -19,6 +19,7 @@ import { namedBy, observeLive, surveyLive } from "../primitives/service/driver/l
 import { observeAccounts } from "../primitives/setting/driver/accounts/ids.ts";
 import { redactedPlan } from "../redaction.ts";
 import { readOriginal } from "../store/originals.ts";
+import { observeChecks } from "./checks.ts";
 import { withClients } from "./clients.ts";
 import { planAsking } from "./programs.ts";
 import { observeSettings } from "./settings.ts";
@@ -100,6 +101,7 @@ export async function observe(host: Host, desired: DesiredState): Promise<Observ
     statuses,
     live: system && (await observeLive(system, named)),
   };
+  seen.checks = await observeChecks(host, { ...desired, observation: seen });
   return { seen, failures, surveyed: async () => system && surveyLive(system, named, { known: seen.live }) };
 }
 

@@ -16,7 +16,10 @@ export async function observeSettings(
 ): Promise<SettingsSeen | undefined> {
   const claims = claimsOn(revision, "setting");
   const held = recordsOn(ledger, "setting").flatMap(({ setting }) => settingsToRelease(setting));
-  const named = [...claims.flatMap(settingsBehind), ...held];
+  const users = revision.consumers.flatMap(({ task }): Setting[] =>
+    task?.user === undefined ? [] : [{ type: "user", name: task.user }],
+  );
+  const named = [...claims.flatMap(settingsBehind), ...held, ...users];
   if (named.length === 0) return undefined;
   const isReadable = ({ type }: Setting): boolean => host.system !== undefined || type === "user";
   const states = await readSettings(host, named.filter(isReadable));

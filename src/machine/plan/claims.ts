@@ -2,11 +2,13 @@ import { altersMachine, needsOverride } from "#model/step.ts";
 import { PlanDraft } from "../primitives/draft.ts";
 import { PRIMITIVES } from "../primitives/index.ts";
 import type { PlanInput } from "../primitives/input.ts";
+import { settleChecks } from "../primitives/setting/commands.ts";
 import { markSkippedSteps } from "./skipped.ts";
 
 export function judgeClaims(input: PlanInput): PlanDraft {
   const draft = new PlanDraft(input);
   for (const primitive of Object.values(PRIMITIVES)) primitive.judge?.(draft);
+  settleChecks(draft);
   shareOverrides(draft);
   markSkippedSteps(draft);
   return draft;

@@ -21,6 +21,7 @@ import { prerequisitesAfter } from "../primitives/handover.ts";
 import { RAN } from "../primitives/input.ts";
 import { leftDownBy, recordStoppedAlong } from "../primitives/left-down.ts";
 import { CONTESTED_REVERTS } from "../primitives/ownership.ts";
+import { recordRuns } from "../primitives/setting/commands.ts";
 import { containersSeen } from "./progress.ts";
 import { commandWritesIn } from "./consumers/command-writes.ts";
 
@@ -64,6 +65,7 @@ export function ledgerAfter(before: Ledger, intent: Intent, events: readonly Pro
   for (const step of taken) forgetNamesakes(ledger, before, step);
   for (const step of taken.toSorted((a, b) => Number(!a.record) - Number(!b.record)))
     recordStep(ledger, step, intent, events);
+  recordRuns(ledger, events);
   recordContainers(ledger, groups, events);
   recordMemories(ledger, groups, taken, events);
   recordDeclarations(ledger, before, intent, undone);

@@ -13,7 +13,7 @@ import { allowOf, approvalOf, heldBackAfter, needsApproval } from "./approval.ts
 import { markStaying } from "./claims.ts";
 import { effectsOf, type Effects } from "./consumers/index.ts";
 import { consumerRecords } from "./consumers/records.ts";
-import { accessLostWith, omittedAmong, waitingWithOmitted, withOmissions } from "./omission.ts";
+import { lossesWith, omittedAmong, waitingWithOmitted, withOmissions } from "./omission.ts";
 import { deferralOf } from "./prerequisites.ts";
 import { needsOf, stagesOf, type Needs } from "./stages.ts";
 import { awaitingApproval, goingStatus, Waiting, withEarlierFailure } from "./statuses.ts";
@@ -205,15 +205,12 @@ function plannedDisruptions(
       causes: all.causes.get(disruption.target),
     });
   };
-  for (const { disruptions, modules } of [...effects.scripted, ...effects.actions])
+  for (const { disruptions, modules } of [...effects.scripted, ...effects.actions, ...effects.foreseen])
     for (const each of disruptions) add(each, modules);
   for (const [module, disruptions] of all.disruptions)
     if (!going.has(module)) for (const each of disruptions) add(each, [module]);
-  // Access is revoked by steps and not by an action, so it is added here.
-  for (const module of omitted) {
-    const lost = accessLostWith(module, effects);
-    if (lost) add(lost, [module]);
-  }
+  // These belong to steps and not to an action, so they are added here.
+  for (const module of omitted) for (const lost of lossesWith(module, effects)) add(lost, [module]);
   return [...planned.values()];
 }
 

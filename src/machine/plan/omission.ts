@@ -27,10 +27,9 @@ export function withOmissions(effects: Effects, omitted: readonly string[]): Eff
       ? disruptions.map((each) => (stops.has(keyOfDisruption(each)) ? { ...each, omitted: true } : each))
       : disruptions;
   const disruptions = new Map(Array.from(effects.disruptions, ([name, own]) => [name, marked([name], own)]));
-  for (const name of omitted) {
-    const lost = accessLostWith(name, effects);
-    if (lost) disruptions.set(name, [...(disruptions.get(name) ?? []), lost]);
-  }
+  for (const name of omitted)
+    for (const lost of lossesWith(name, effects))
+      disruptions.set(name, [...(disruptions.get(name) ?? []), lost]);
   return {
     ...effects,
     disruptions,
@@ -41,12 +40,30 @@ export function withOmissions(effects: Effects, omitted: readonly string[]): Eff
   };
 }
 
+/** What else an omitted module's release needs an approval for. An `onRelease` may stop or remove anything. */
+export function lossesWith(module: string, effects: Effects): Disruption[] {
+  const commands = effects.actions.filter(
+    ({ consumer, modules }) => consumer.task?.isRelease && modules.includes(module),
+  );
+  const because = "its onRelease takes back what it did";
+  return [
+    ...commands.map(({ target }): Disruption => ({
+      target,
+      action: "stop",
+      because,
+      collateral: false,
+      omitted: true,
+    })),
+    ...accessLostWith(module, effects),
+  ];
+}
+
 /** Revoking a key or a membership that was there before Lightfoot can lock people out, so it needs an approval. */
-export function accessLostWith(module: string, { steps }: Effects): Disruption | undefined {
+function accessLostWith(module: string, { steps }: Effects): Disruption[] {
   const revoked = steps.filter((step) => step.module === module && step.revokes);
-  if (revoked.length === 0) return undefined;
+  if (revoked.length === 0) return [];
   const because = `it revokes what was there first: ${listed([...new Set(revoked.map(nameOfStep))])}`;
-  return { target: addressOf("access", module), action: "stop", because, collateral: false, omitted: true };
+  return [{ target: addressOf("access", module), action: "stop", because, collateral: false, omitted: true }];
 }
 
 /** While an omitted module waits, so do the omitted ones that it needs, and those that would take its place. */

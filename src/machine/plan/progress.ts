@@ -15,16 +15,22 @@ import {
   type Progress,
 } from "#model/intent.ts";
 import type { ModuleStatus, PlannedDisruption } from "#model/plan.ts";
+import { spelledOut } from "#model/setting.ts";
 import type { Step } from "#model/step.ts";
-import { nameOfStep, nameOfTarget } from "../primitives/step-names.ts";
+import { nameOfTarget } from "../primitives/step-names.ts";
 import { pendingStatus, readyStatus } from "./statuses.ts";
 
 /** Of a group that failed, those that were not taken back. */
 export function stepsTaken({ stages }: Intent, events: readonly Progress[]): Step[] {
-  return stages.flat().flatMap((group) => {
+  const taken = stages.flat().flatMap((group) => {
     if (!failureOf(events, group)) return group.steps;
     const kept = closingOf(events, group)?.kept ?? [];
     return group.steps.filter(({ id }) => kept.includes(id));
+  });
+  // A command may turn out not to be needed, as when its check passes by then.
+  return taken.map((step) => {
+    const run = hasType(step.id, "command") ? progressOn(events, step.id, { undoing: false }) : undefined;
+    return run?.done && !run.begun ? { ...step, operation: undefined } : step;
   });
 }
 
@@ -48,7 +54,7 @@ export function leftovers(
       ...commands.map((step) => ({
         module: step.module,
         resource: step.resource,
-        message: `${nameOfStep(step)} ran`,
+        message: `${spelledOut(step.resource)} ran`,
       })),
       ...(trouble ? [{ module, message: `the undo of module ${module} went wrong` }] : []),
     ];

@@ -1,5 +1,6 @@
 // A module with packages or accounts to make takes several intents. This is what it waits for, and what it passes on.
 import { claimsOn, groupNamedBy, permissionsOfClaim, type Claim, type LoweredModule } from "#model/claim.ts";
+import type { Consumer } from "#model/consumer.ts";
 import { typeAt } from "#model/disk.ts";
 import { keyOfDisruption, type Disruption } from "#model/disruption.ts";
 import { lastEvent, nameOfGroup, type Group, type Intent, type Progress } from "#model/intent.ts";
@@ -69,8 +70,12 @@ export function applyHandover(input: PlanInput, step: Step): void {
 
 /** The disruptions that were not already allowed or approved for the intent before. */
 export function withoutGranted(input: PlanInput, module: string, disruptions: Disruption[]): Disruption[] {
-  const granted = freshPrerequisites(input, module)?.disruptions;
-  return granted ? disruptions.filter((each) => !granted.includes(keyOfDisruption(each))) : disruptions;
+  const writes = (input.ledger.commandWrites ?? []).filter(({ modules }) => modules.includes(module));
+  const granted = new Set([
+    ...(freshPrerequisites(input, module)?.disruptions ?? []),
+    ...writes.flatMap((write) => write.granted ?? []),
+  ]);
+  return disruptions.filter((each) => !granted.has(keyOfDisruption(each)));
 }
 
 function freshPrerequisites({ ledger, inputs }: PlanInput, module: string): Prerequisites | undefined {
@@ -151,7 +156,8 @@ export function awaitedOf({ revision, observation }: PlanInput): AwaitedPhases {
   }
   if (awaited.phases.size === 0) return awaited;
 
-  for (const module of revision.modules) awaited.makers.set(module.name, makersFor(module, makers));
+  for (const module of revision.modules)
+    awaited.makers.set(module.name, makersFor(module, revision.consumers, makers));
   const count = (): number => [...awaited.phases.values()].reduce((sum, { size }) => sum + size, 0);
   for (let before = 0; before < count();) {
     before = count();
@@ -164,10 +170,13 @@ export function awaitedOf({ revision, observation }: PlanInput): AwaitedPhases {
 
 function makersFor(
   { name, claims }: LoweredModule,
+  consumers: readonly Consumer[],
   makers: ReadonlyMap<string, string[]>,
 ): Map<string, string> {
   const found = new Map<string, string>();
-  for (const account of makers.size > 0 ? new Set(claims.flatMap(accountsNamedBy)) : []) {
+  if (makers.size === 0) return found;
+  const users = consumers.flatMap(({ modules, task }) => (modules.includes(name) && task?.user) || []);
+  for (const account of new Set([...claims.flatMap(accountsNamedBy), ...users])) {
     const modules = makers.get(account) ?? [];
     for (const maker of modules.includes(name) ? [] : modules) found.set(maker, `the account ${account}`);
   }

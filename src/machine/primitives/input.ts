@@ -3,6 +3,7 @@ import type { ClaimId, Target } from "#model/address.ts";
 import type { Bytes } from "#model/bytes.ts";
 import type { Revision } from "#model/claim.ts";
 import type { Container, Daemon, Image } from "#model/container.ts";
+import type { Failure } from "#model/diagnostic.ts";
 import type { Disk } from "#model/disk.ts";
 import type { Fingerprinter } from "#model/fingerprint.ts";
 import type { Ledger } from "#model/ledger.ts";
@@ -39,6 +40,8 @@ export interface Observation {
   settings?: SettingsSeen;
   /** Whether each service that has a `status` command runs. */
   statuses: ReadonlyMap<string, boolean>;
+  /** By a command's name: what its check said. One that was not asked is missing. */
+  checks?: ReadonlyMap<string, Checked | Failure>;
   /** Absent under `--root`. */
   live?: Live;
   /** What running programs have answered. They are asked only once a plan would disturb them. */
@@ -47,6 +50,12 @@ export interface Observation {
   usage?: Usage;
   /** The plan is made from documents alone, so a file that they do not declare may still exist. */
   imagined?: boolean;
+}
+
+export interface Checked {
+  passes: boolean;
+  /** Its `found` exited 0. */
+  isFound?: boolean;
 }
 
 export interface Accounts {

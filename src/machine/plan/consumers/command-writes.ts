@@ -32,7 +32,7 @@ export function pathsToWatch(forecast: Forecast, actions: readonly Action[]): st
 }
 
 /** A folder that a container only mounts is left out: it may hold a database, which changes all the time. */
-function pathsReadBy(forecast: Forecast, reader: Reader): string[] {
+export function pathsReadBy(forecast: Forecast, reader: Reader): string[] {
   const { after } = forecast;
   const { consumer, program, unit } = reader;
   const reads = consumer.reads.filter(
@@ -76,6 +76,7 @@ export function commandWritesIn(before: Ledger, intent: Intent, events: readonly
       begunMs,
       loaded: Object.fromEntries(loaded),
       wasOwed: record?.owed && true,
+      granted: actions.find(({ target }) => target === command)?.foreseen,
     };
   });
 }

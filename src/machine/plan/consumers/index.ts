@@ -11,7 +11,8 @@ import type { PlanInput } from "../../primitives/input.ts";
 import type { Demand } from "../../primitives/primitive.ts";
 import { guessMarker } from "../discovery/guesses.ts";
 import type { ChangedInput } from "./changes.ts";
-import { actionOf, demandsOn, firstModuleOf, stepDemands } from "./demands.ts";
+import { chainCommands, foreseenOf, type Demanded, type Foreseen } from "./declared-writes.ts";
+import { actionOf, demandsOn, firstModuleOf, stepDemands, type Demands } from "./demands.ts";
 import { disruptionsOf } from "./disruptions.ts";
 import { Forecast } from "./forecast.ts";
 import { guardsOf, obstacleTo, pinnedFileWarnings, typeWideWarnings, warningsOf } from "./hazards.ts";
@@ -26,6 +27,8 @@ export interface Effects {
   actions: Action[];
   /** What the scripts of packages may do. */
   scripted: Action[];
+  /** What the readers of commands' `writes` may need afterwards. */
+  foreseen: Foreseen[];
   reruns: Step[];
   /** By module: what its own changes would disturb. */
   disruptions: Map<string, Disruption[]>;
@@ -45,6 +48,7 @@ export function effectsOf(input: PlanInput, steps: readonly Step[], modules: Rea
     steps: own,
     actions: [],
     scripted: [],
+    foreseen: [],
     reruns: [],
     disruptions: new Map(),
     causes: new Map(),
@@ -55,6 +59,9 @@ export function effectsOf(input: PlanInput, steps: readonly Step[], modules: Rea
   const drifted = steps.filter(({ id, verdict }) => verdict === "drift" && !taken.has(id));
   addActions(effects, modules, drifted);
   addScripted(effects, drifted);
+  effects.foreseen = foreseenOf(forecast, effects.actions);
+  for (const { modules: writers, disruptions } of effects.foreseen)
+    for (const module of writers) attribute(effects, module, disruptions, undefined);
   for (const [module, obstacle] of storageObstacles(effects.actions))
     attribute(effects, module, [], obstacle);
   effects.reruns = rerunSteps(effects.actions, own, input);
@@ -64,10 +71,11 @@ export function effectsOf(input: PlanInput, steps: readonly Step[], modules: Rea
 function addActions(effects: Effects, modules: ReadonlySet<string>, drifted: readonly Step[]): void {
   const { forecast, steps } = effects;
   const direct = groupBy(stepDemands(forecast), ({ target }) => target);
-  const demanded = runnableTasks(forecast.readers, forecast.input, modules).map((reader) => ({
+  const demanded = runnableTasks(forecast, modules).map((reader): Demands & Demanded => ({
     reader,
     ...demandsOn(forecast, reader, direct.get(reader.target) ?? [], modules),
   }));
+  chainCommands(forecast, demanded);
   const restarting = new Set(
     demanded
       .filter(({ demands }) => demands[0]?.verb === "restart" || demands[0]?.verb === "replace")
@@ -85,14 +93,14 @@ function addActions(effects: Effects, modules: ReadonlySet<string>, drifted: rea
       return (reader.consumer.type === "container" && replaced.get(each.target)) || each;
     });
 
-  for (const { reader, demands, changed } of demanded) {
+  for (const { reader, demands, changed, ifWritten } of demanded) {
     const [lead] = demands;
     if (lead === undefined) continue;
     const action = actionOf(forecast, reader, lead, { demands, changed }, disturbed(reader, lead));
     if (lead.verb !== "stop" && lead.verb !== "watch" && !action.skipped)
       action.guards = guardsOf(forecast, reader, steps);
     const marked = guessMarker(forecast, reader, changed, direct.get(reader.target) ?? [], modules);
-    effects.actions.push({ ...action, disruptions: marked(action.disruptions, action.modules) });
+    effects.actions.push({ ...action, ifWritten, disruptions: marked(action.disruptions, action.modules) });
     addCauses(effects, action, direct.get(reader.target)?.map(({ step }) => step) ?? [], changed);
     effects.warnings.push(...warningsOf(forecast, reader, action, changed));
 

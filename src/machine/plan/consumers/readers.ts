@@ -3,6 +3,7 @@ import { addressOf, hasType, nameIn, type Target } from "#model/address.ts";
 import { targetOf, type Consumer, type Read } from "#model/consumer.ts";
 import { followed, type Disk } from "#model/disk.ts";
 import type { Evidence } from "#model/disruption.ts";
+import { recordAt } from "#model/ledger.ts";
 import type { Answers } from "#model/program.ts";
 import { containerId, runId } from "#model/step.ts";
 import { isRunning, isTemplate, type Unit } from "#model/unit.ts";
@@ -180,9 +181,16 @@ function stateOf(
   { type, name }: Consumer,
   after: Disk,
 ): Pick<Reader, "instance" | "unit" | "program"> {
-  const { live, statuses, disk } = input.observation;
-  if (type === "task")
-    return { instance: input.ledger.claims.has(addressOf("command", name)) ? RAN : undefined };
+  const { live, statuses, checks, disk } = input.observation;
+  if (type === "task") {
+    // One whose check passes is in effect, as if it had run.
+    const [known, checked] = [
+      recordAt(input.ledger, "setting", addressOf("command", name)),
+      checks?.get(name),
+    ];
+    const hasRun = (known && !known.skipped) || (checked && "passes" in checked && checked.passes);
+    return { instance: hasRun ? RAN : undefined };
+  }
   const record = input.ledger.claims.get(type === "container" ? containerId(name) : runId(name))?.record;
   const left = record?.primitive === "run" ? record.running : undefined;
   if (type === "commands")

@@ -1,26 +1,28 @@
 // A module's `commands` are consumers that nothing stops: when their inputs change, they run again.
 import { hasType } from "#model/address.ts";
 import type { Action } from "#model/intent.ts";
-import { resourceOfSetting } from "#model/setting.ts";
+import { resourceOfSetting, type SettingOperation } from "#model/setting.ts";
 import type { Step } from "#model/step.ts";
 import type { PlanInput } from "../../primitives/input.ts";
+import { asRelease } from "../../primitives/setting/commands.ts";
 import { firstModuleOf } from "./demands.ts";
+import type { Forecast } from "./forecast.ts";
 import type { Reader } from "./readers.ts";
 
 /**
- * A command that is no longer declared never runs, since its program may go with it. One whose module waits runs
- * as it was last applied.
+ * A command that is no longer declared runs only its `onRelease`, since its program may go with it. One whose module
+ * waits runs as it was last applied.
  */
-export function runnableTasks(
-  readers: readonly Reader[],
-  input: PlanInput,
-  going: ReadonlySet<string>,
-): Reader[] {
+export function runnableTasks({ readers, input, steps }: Forecast, going: ReadonlySet<string>): Reader[] {
   return readers.flatMap((reader) => {
     const { type, modules } = reader.consumer;
-    if (type !== "task" || modules.some((name) => going.has(name))) return reader;
-    const consumer = input.ledger.consumers.get(reader.target)?.declared;
-    return modules.length > 0 && consumer ? { ...reader, consumer } : [];
+    if (type !== "task") return reader;
+    const step = steps.find(({ id }) => id === reader.target);
+    if (step?.skipped) return [];
+    if (modules.some((name) => going.has(name))) return reader;
+    const former = modules.length > 0 ? input.ledger.consumers.get(reader.target)?.declared : undefined;
+    const consumer = step?.verdict === "giveBack" ? asRelease(reader.consumer) : former;
+    return consumer ? { ...reader, consumer } : [];
   });
 }
 
@@ -33,11 +35,20 @@ export function rerunSteps(
   return actions.flatMap((action): Step[] => {
     const { verb, target: id, because } = action;
     if (!hasType(id, "command") || verb !== "restart") return [];
-    const holding = ledger.claims.get(id);
-    if (holding?.record.primitive !== "setting" || steps.some((step) => step.id === id && step.operation))
-      return [];
+    const own = steps.find((step) => step.id === id);
+    const holding = ledger.claims.get(id) ?? { record: own?.record, owners: action.consumer.modules };
+    if (holding.record?.primitive !== "setting" || own?.operation) return [];
     const { setting, wrote } = holding.record;
-    const operation = { type: "setting", setting, before: wrote, after: wrote, because } as const;
+    const check = action.consumer.task?.check && "undecided";
+    const operation: SettingOperation = {
+      type: "setting",
+      setting,
+      before: wrote,
+      after: wrote,
+      because,
+      check,
+    };
+    if (action.ifWritten) operation.ifWritten = true;
     const [resource, module] = [resourceOfSetting(setting), firstModuleOf(action)];
     return [{ id, resource, module, verdict: "update", heirs: holding.owners, operation }];
   });

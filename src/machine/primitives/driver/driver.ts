@@ -10,18 +10,18 @@ import type { Run } from "./run.ts";
 export const PHASES = {
   forward: {
     // A service is stopped before the writes, by the unit file or the script that it was started with.
-    change: ["install", "pull", "check", "stop", "accounts", "write"],
+    change: ["install", "pull", "check", "retire", "stop", "accounts", "write"],
     // Reloads come before restarts and late pulls, since they stop nothing and a pull may need what one of them loads.
     load: ["mark", "commands", "kernel", "validate", "reload", "prepare", "handOver", "load", "reboot"],
   },
   back: {
-    change: ["stop", "write", "commands", "kernel", "accounts"],
+    change: ["retire", "stop", "write", "commands", "kernel", "accounts"],
     load: ["prepare", "load", "handBack", "retry", "reboot"],
   },
 } as const;
 
 /** Both directions also have these, which src/machine/execute/ puts between and after the others. */
-type SharedPhase = "recover" | "endWrites" | "verify" | "confirm" | "owe" | "clean";
+type SharedPhase = "recover" | "endWrites" | "verify" | "afterServices" | "confirm" | "owe" | "clean";
 
 export type Phase = (typeof PHASES)[keyof typeof PHASES]["change" | "load"][number] | SharedPhase;
 

@@ -16,6 +16,7 @@ import type { Staying, Step } from "#model/step.ts";
 import type { Lapsed, PlanDraft } from "../draft.ts";
 import { keyClaims } from "../part/keys/claims.ts";
 import { WAS_FIRST, type Primitive } from "../primitive.ts";
+import { releaseOfCommand } from "./commands.ts";
 import { judgeSettings } from "./judge.ts";
 import { grubClaims, isOnCommandLine } from "./kernel.ts";
 
@@ -24,13 +25,15 @@ export const settingPrimitive: Primitive<SettingOperation, SettingRecord> = {
     const claims = draft.claimsOn("setting");
     judgeSettings(draft, claims);
     for (const lapsed of draft.lapsed("setting"))
-      draft.attempt(lapsed.owners, () => draft.letGo(lapsed, releaseOf(draft, lapsed)));
+      draft.attempt(lapsed.owners, () =>
+        draft.letGo(lapsed, (hasType(lapsed.id, "command") ? releaseOfCommand : releaseOf)(draft, lapsed)),
+      );
     draft.addClaims([...keyClaims(draft, claims), ...grubClaims(draft, claims)]);
   },
   needsSystem: ({ resource }) => !hasType(resource, "command"),
-  demand({ setting, reboots }, { verdict }) {
+  demand({ setting, reboots }, { verdict, skipped }) {
     const { type, name } = setting;
-    if (type === "command")
+    if (type === "command" && !skipped)
       return {
         target: addressOf(type, name),
         verb: "restart",
@@ -42,11 +45,14 @@ export const settingPrimitive: Primitive<SettingOperation, SettingRecord> = {
       ? { target: addressOf("service", KERNEL), verb: "reboot", reaction: "reboot", because }
       : undefined;
   },
-  describe: ({ setting }, { sensitive }) => describeSetting(setting, sensitive),
+  describe: ({ setting, check }, { sensitive, verdict }) =>
+    check && (verdict === "drift" || verdict === "found")
+      ? `what ${describeSetting(setting)} checks`
+      : describeSetting(setting, sensitive),
   hasValueInId: ({ setting }) => Boolean(setting.item),
   overwritten: ({ setting, before }, { sensitive }) => ({
     isPart: setting.field !== undefined,
-    was: sensitive ? undefined : (before ?? "nothing"),
+    was: sensitive || setting.type === "command" ? undefined : (before ?? "nothing"),
   }),
   staying: stayingSetting,
 };
@@ -66,7 +72,7 @@ function stayingSetting(record: SettingRecord, _: Step, draft: PlanDraft): Stayi
   return { what, because: wrote === original ? WAS_FIRST : never };
 }
 
-/** Packages, accounts and commands are only forgotten: to take one back could lose someone's data. */
+/** Packages and accounts are only forgotten: to take one back could lose someone's data. */
 export function isGivenBack({ type, field }: Setting): boolean {
   return type === "sysctl" || type === "kernelArgument" || field === "groups";
 }

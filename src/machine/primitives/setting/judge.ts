@@ -14,6 +14,7 @@ import {
 import type { PlanDraft, Proposal } from "../draft.ts";
 import type { PlanInput } from "../input.ts";
 import { lacksHome, newAccountOf, requireGroup } from "./accounts.ts";
+import { judgeCommand } from "./commands.ts";
 import { isOnCommandLine, ownsGrubLine } from "./kernel.ts";
 import { checkTransactions, transactionsToShow } from "./package-changes.ts";
 import { isSetByOthers, mayAppear } from "./sysctl.ts";
@@ -37,7 +38,9 @@ export function judgeSettings(draft: PlanDraft, claims: readonly SettingClaim[])
       draft.input.underway.has(id)
     )
       continue;
-    draft.attempt([origin.module], () => judge(draft, claim, byThing, transactions));
+    draft.attempt([origin.module], () =>
+      setting.type === "command" ? judgeCommand(draft, claim) : judge(draft, claim, byThing, transactions),
+    );
   }
   checkTransactions(draft, claims);
 }
@@ -51,8 +54,7 @@ function judge(
   const { setting, value, origin } = claim;
   const { live } = draft.input.observation;
   const resource = resourceOfSetting(setting);
-  const { before, automatic, ...judged } =
-    live && setting.type !== "command" ? byMachine(draft, claim) : byLedger(draft, claim);
+  const { before, automatic, ...judged } = live ? byMachine(draft, claim) : byLedger(draft, claim);
   const operation: SettingOperation = { type: "setting", setting, before, after: value };
   if (origin.sensitive) operation.sensitive = true;
   if (setting.type === "kernelArgument")
@@ -100,12 +102,11 @@ function byMachine(draft: PlanDraft, claim: SettingClaim): Judged {
   };
 }
 
-/** A command leaves no trace that we could look at, and under `--root` there is no machine to ask. */
+/** Under `--root` there is no machine to ask. */
 function byLedger(draft: PlanDraft, claim: SettingClaim): Judged {
   const { setting } = claim;
   const known = recordOf(draft.input, setting);
-  const skipped = setting.type !== "command" || undefined;
-  const record = { ...recordFor(draft.input, claim), skipped };
+  const record = { ...recordFor(draft.input, claim), skipped: true };
   const asDeclared = known !== undefined && known.wrote === record.wrote;
   const exists = setting.type === "sysctl" && isSetByOthers(draft, claim);
   return {
@@ -140,12 +141,11 @@ function recordFor(input: PlanInput, { setting, value, origin }: SettingClaim): 
   return origin.sensitive ? { ...record, sensitive: true } : record;
 }
 
-/** A claim's record holds neither a password's hash nor a command's arguments. */
+/** A claim's record does not hold a password's hash. */
 function stampOf(
   { fingerprint }: PlanInput,
   setting: Setting,
   value: string | undefined,
 ): string | undefined {
-  const isHidden = setting.field === "passwordHash" || setting.type === "command";
-  return isHidden && value !== undefined ? fingerprint.text(value) : value;
+  return setting.field === "passwordHash" && value !== undefined ? fingerprint.text(value) : value;
 }
