@@ -62,11 +62,12 @@ mount_disks() {
   mount -t tmpfs -o mode=755 tmpfs "$root/run"
 }
 
-# The kernel is the machine's, so of its settings only the host's own network may be written.
+# The kernel is the machine's, so of its settings only the host's own network and name may be written.
 mount_kernel() {
   mount -t proc proc "$root/proc"
   mount --bind "$root/proc/sys" "$root/proc/sys"
   mount --bind "$root/proc/sys/net" "$root/proc/sys/net"
+  mount --bind "$root/proc/sys/kernel/hostname" "$root/proc/sys/kernel/hostname"
   mount -o remount,bind,ro "$root/proc/sys"
   if [ -e "$root/proc/sysrq-trigger" ]; then
     mount --bind -o ro "$root/proc/sysrq-trigger" "$root/proc/sysrq-trigger"
