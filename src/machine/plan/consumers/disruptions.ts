@@ -1,8 +1,11 @@
 import { MACHINE } from "#model/address.ts";
+import type { Disk } from "#model/disk.ts";
 import type { Disruption } from "#model/disruption.ts";
 import { containerDisruptions, withHiddenData } from "../../primitives/container/runtime.ts";
 import type { Demand } from "../../primitives/primitive.ts";
 import { collateralOf, collateralOfReboot } from "../../primitives/service/blast.ts";
+import { definitionOf, unitFilesOf } from "../../primitives/service/units/files.ts";
+import { isMount, riskOfMount, type MountSide } from "../../primitives/service/units/mounts.ts";
 import { asSkipped, isSkipped } from "../skipped.ts";
 import { riskOf } from "./programs.ts";
 import type { Reader } from "./readers.ts";
@@ -34,7 +37,10 @@ function causedBy(
   const change = container?.step;
   const action =
     verb !== "replace" ? verb : (change?.spec ?? change?.original?.running) ? "recreate" : "stop";
-  const risk = action === "start" || instance !== undefined ? (riskOf(reader, action) ?? doubt) : undefined;
+  const hasEffect = action === "start" || instance !== undefined;
+  const risk = hasEffect
+    ? (riskOf(reader, action) ?? riskToFiles(forecast, reader, verb) ?? doubt)
+    : undefined;
   const own: Disruption[] = [];
   // A start stops nothing, and is shown only where it destroys something.
   if (risk)
@@ -54,4 +60,19 @@ function causedBy(
   const hasJob =
     consumer.type === "unit" && verb !== "replace" && !(verb === "reload" && reader.program?.reload);
   return hasJob ? withHiddenData(running, [...own, ...collateralOf(running, consumer.name, verb)]) : own;
+}
+
+function riskToFiles(
+  { writes, after }: Forecast,
+  { consumer }: Reader,
+  verb: Demand["verb"],
+): string | undefined {
+  const { type, name } = consumer;
+  if (type !== "unit" || !isMount(name) || (verb !== "start" && verb !== "stop" && verb !== "restart"))
+    return undefined;
+  const sideOf = (disk: Disk): MountSide => ({
+    disk,
+    definition: definitionOf(unitFilesOf(disk, name).sections),
+  });
+  return riskOfMount(name, verb, sideOf(writes.before), sideOf(after));
 }

@@ -4,11 +4,13 @@ import { groupBy } from "#model/group-by.ts";
 import { isOfFile } from "#model/ledger.ts";
 import type { Syntax } from "#model/part.ts";
 import { altersMachine, placeOf, type Step } from "#model/step.ts";
+import { sameValue } from "#model/value.ts";
 import { runtimeAfter } from "../../primitives/container/runtime.ts";
 import { diskAfter } from "../../primitives/disk/after.ts";
 import type { PlanInput } from "../../primitives/input.ts";
 import { withDeclared, type DeclaredChange } from "../../primitives/service/units/declared.ts";
 import { unitFilesOf, unitNamedBy } from "../../primitives/service/units/files.ts";
+import { FSTAB, fstabEntryOf, isMount } from "../../primitives/service/units/mounts.ts";
 import type { Running } from "../../primitives/service/blast.ts";
 import { withDiscovered } from "../discovery/index.ts";
 import type { Inputs, Writes } from "./changes.ts";
@@ -100,7 +102,15 @@ export class Forecast {
         change(linked, step.operation.after.type === "link" || changes.get(linked)?.enabled === true);
       }
     }
+    for (const unit of this.writes.byPlace.has(FSTAB) ? this.#mountsChanged() : []) change(unit, true);
     return changes;
+  }
+
+  #mountsChanged(): string[] {
+    return [...(this.input.observation.live?.units.keys() ?? [])].filter(
+      (unit) =>
+        isMount(unit) && !sameValue(fstabEntryOf(this.writes.before, unit), fstabEntryOf(this.after, unit)),
+    );
   }
 
   #managed(): Pick<Reading, "ours" | "formats"> {

@@ -15,6 +15,7 @@ import { formatOf, type Syntax } from "#model/part.ts";
 import { isWithin } from "#model/paths.ts";
 import { environmentFilesOf } from "../../primitives/service/units/environment.ts";
 import { definitionOf, unitFilesOf } from "../../primitives/service/units/files.ts";
+import { isMount, mountSettingsOf } from "../../primitives/service/units/mounts.ts";
 import { filesRead } from "./files-read.ts";
 import type { Reader } from "./readers.ts";
 import { fingerprinted, valuesIn } from "./values.ts";
@@ -90,8 +91,7 @@ export function inputsOf(reader: Reader, reading: Reading): Map<string, Input> {
     }
   }
   for (const file of covered.values()) addFile(inputs, reading, reader, file);
-  const definition = definitionInput(reader, reading);
-  if (definition) inputs.set(UNIT_INPUT, definition);
+  for (const [id, input] of definitionInputs(reader, reading)) inputs.set(id, input);
   return inputs;
 }
 
@@ -244,8 +244,8 @@ function addFile(
 }
 
 /** Targets and slices have no process, and take their new settings from the daemon-reload. */
-function definitionInput({ consumer }: Reader, { disk, fingerprint }: Reading): Input | undefined {
-  if (consumer.type !== "unit" || /\.(target|slice|scope|device)$/.test(consumer.name)) return undefined;
+function definitionInputs({ consumer }: Reader, { disk, fingerprint }: Reading): [string, Input][] {
+  if (consumer.type !== "unit" || /\.(target|slice|scope|device)$/.test(consumer.name)) return [];
   const files = unitFilesOf(disk, consumer.name);
   // A unit file that a declared read covers is left to that read.
   const isUnnamed = (path: string): boolean => !consumer.reads.some((read) => isWithin(path, read.path));
@@ -253,12 +253,18 @@ function definitionInput({ consumer }: Reader, { disk, fingerprint }: Reading): 
   const definition = definitionOf(
     files.sections.filter((_, index) => isUnnamed(must(files.paths[index], "a unit file's path"))),
   );
-  return {
-    paths,
-    places: paths.map((path) => followed(disk, path)),
-    label: "its unit",
-    reaction: "restart",
-    source: "unit",
-    fingerprint: () => fingerprint.value(definition),
-  };
+  const settings = isMount(consumer.name)
+    ? mountSettingsOf(definition)
+    : [{ name: "", value: definition, reaction: "restart" as const }];
+  return settings.map(({ name, value, reaction }) => [
+    name === "" ? UNIT_INPUT : `${UNIT_INPUT}#${name}`,
+    {
+      paths,
+      places: paths.map((path) => followed(disk, path)),
+      label: `its ${name || "unit"}`,
+      reaction,
+      source: "unit",
+      fingerprint: () => fingerprint.value(value),
+    },
+  ]);
 }

@@ -4,6 +4,7 @@ import { followed, typeAt, type Disk, type Times } from "#model/disk.ts";
 import { unlessFailure } from "#model/diagnostic.ts";
 import { ancestorsOf } from "#model/paths.ts";
 import { sameValue } from "#model/value.ts";
+import { FSTAB } from "../../primitives/service/units/mounts.ts";
 import { baselineOf, fingerprintsOf, isRecordedAs } from "./changes.ts";
 import type { Forecast } from "./forecast.ts";
 import { reactionAt, UNIT_INPUT, type Input } from "./inputs.ts";
@@ -30,6 +31,8 @@ export function staleInputs(forecast: Forecast, reader: Reader): StaleInput[] {
     const loadedAt = loadTimeOf(forecast, reader, isUnknownKey ? "reload" : input.reaction);
     // The time of a folder moves with every file that is made in it.
     if (id.endsWith("/") && !isCertain) return [];
+    // That of fstab moves with the line of every other mount.
+    if (input.source === "unit" && input.paths.includes(FSTAB) && !isCertain) return [];
     if (loadedAt === undefined) {
       const isNewFile = hadSameReads && Object.keys(baseline ?? {}).length > 0;
       return isCertain || isNewFile ? [{ id, input, isCertain: true }] : [];

@@ -59,7 +59,7 @@ export function withDeclared(units: Units, changes: ReadonlyMap<string, Declared
   for (const [declared, change] of changes) {
     for (const name of isTemplate(declared) ? instancesOf(declared, units, changes) : [ownName(declared)]) {
       const unit = current(name) ?? absentUnit(name);
-      const wasEnabled = unit.enablement.startsWith("enabled");
+      const wasEnabled = /^(enabled|generated)/.test(unit.enablement);
       changed.set(name, withSettings(unit, change));
       dropped.push(...dependenciesIn(name, change.before, wasEnabled));
       added.push(...dependenciesIn(name, change.after, change.enabled ?? wasEnabled));

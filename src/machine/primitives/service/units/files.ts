@@ -3,10 +3,12 @@ import { bytesAt, followed, type Disk } from "#model/disk.ts";
 import { oncePer } from "#model/once.ts";
 import { childOf, isWithin, nameOf, parentOf } from "#model/paths.ts";
 import { openFile } from "../../disk/shared-edit.ts";
+import { FSTAB, fstabEntryOf, isMount } from "./mounts.ts";
 import {
   aliasesWithDropIns,
   dropInNamesOf,
   entryOf,
+  GENERATED_FOLDER,
   ownNameOf,
   partsOfName,
   SEARCH_PATH,
@@ -45,13 +47,25 @@ export function unitFilesOf(disk: Disk, unit: string): UnitFiles {
 }
 
 function findUnitFiles(disk: Disk, unit: string): UnitFiles {
-  const fragment = entryOf(disk, unit);
+  const fragment = isMount(unit) ? fragmentOfMount(disk, unit) : entryOf(disk, unit);
   const reached = fragment === undefined ? undefined : followed(disk, fragment);
   const node = reached === undefined || reached === "/dev/null" ? undefined : disk.node(reached);
   const masked = reached === "/dev/null" || (node?.type === "file" && node.bytes === "");
   const own = fragment === undefined || masked || node?.type !== "file" ? [] : [fragment];
   const paths = [...own, ...dropInsOf(disk, unit)];
-  return { fragment: own[0], masked, paths, sections: paths.map((path) => sectionsOf(disk, path)) };
+  const sections = paths.map((path) =>
+    path === FSTAB ? (fstabEntryOf(disk, unit) ?? {}) : sectionsOf(disk, path),
+  );
+  return { fragment: own[0], masked, paths, sections };
+}
+
+/** systemd makes a file from a line of fstab at each daemon-reload. So the line counts, and not the file that is there now. */
+function fragmentOfMount(disk: Disk, unit: string): string | undefined {
+  const generated = childOf(GENERATED_FOLDER, unit);
+  const isFromFstab = sectionsOf(disk, generated).Unit?.SourcePath === FSTAB;
+  const entry = entryOf(disk, unit, isFromFstab ? generated : undefined);
+  const wins = entry && SEARCH_PATH.indexOf(parentOf(entry)) < SEARCH_PATH.indexOf(GENERATED_FOLDER);
+  return wins || !fstabEntryOf(disk, unit) ? entry : FSTAB;
 }
 
 /** The unit, template or prefix that a file or a drop-in in systemd's folders is named for. */
@@ -64,7 +78,7 @@ export function unitNamedBy(place: string): string | undefined {
 
 /** Whether a change at this place needs a daemon-reload. */
 export function concernsSystemd(place: string): boolean {
-  if (!place.includes("/systemd/")) return false;
+  if (!place.includes("/systemd/")) return place === FSTAB;
   return SEARCH_PATH.some((folder) => isWithin(place, folder)) || MANAGER_SETTINGS.test(place);
 }
 

@@ -1,6 +1,7 @@
 import type { Disk } from "#model/disk.ts";
 import { childOf, nameOf, parentOf } from "#model/paths.ts";
 import { settingOf, unitFilesOf } from "./files.ts";
+import { FSTAB } from "./mounts.ts";
 import { templateOf, UNIT_FOLDER } from "./names.ts";
 import { expandSpecifiers } from "./specifiers.ts";
 
@@ -10,7 +11,8 @@ const LINK_FOLDERS = { WantedBy: "wants", RequiredBy: "requires", UpheldBy: "uph
 export function linksOf(disk: Disk, unit: string, seen = new Set<string>()): Map<string, string> {
   const links = new Map<string, string>();
   const { fragment, sections } = unitFilesOf(disk, unit);
-  if (fragment === undefined || seen.has(unit)) return links;
+  // systemd links the mounts of fstab by itself.
+  if (fragment === undefined || fragment === FSTAB || seen.has(unit)) return links;
   seen.add(unit);
   const target = disk.outline(fragment).type === "link" ? disk.follow(fragment) : fragment;
   const [instance] = settingOf(sections, "Install", "DefaultInstance").slice(-1);

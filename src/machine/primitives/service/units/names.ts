@@ -6,6 +6,8 @@ import { isTemplate, UNIT_SUFFIX } from "#model/unit.ts";
 
 export const UNIT_FOLDER = "/etc/systemd/system";
 
+export const GENERATED_FOLDER = "/run/systemd/generator";
+
 /** Where systemd looks for units, the first winning. */
 export const SEARCH_PATH = [
   "/etc/systemd/system.control",
@@ -14,7 +16,7 @@ export const SEARCH_PATH = [
   "/run/systemd/generator.early",
   UNIT_FOLDER,
   "/run/systemd/system",
-  "/run/systemd/generator",
+  GENERATED_FOLDER,
   "/usr/local/lib/systemd/system",
   "/lib/systemd/system",
   "/usr/lib/systemd/system",
@@ -46,10 +48,10 @@ export function dropInNamesOf(unit: string): string[] {
 }
 
 /** The file or link that systemd finds for the name, or else for its template. */
-export function entryOf(disk: Disk, unit: string): string | undefined {
+export function entryOf(disk: Disk, unit: string, except?: string): string | undefined {
   return [unit, ...templateOf(unit)]
     .flatMap((name) => unitFoldersOn(disk).map((folder) => childOf(folder, name)))
-    .find((path) => disk.outline(path).type !== "absent");
+    .find((path) => path !== except && disk.outline(path).type !== "absent");
 }
 
 /** Resolves an alias, which is a link to a unit of another name in one of systemd's folders. */
