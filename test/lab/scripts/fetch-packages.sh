@@ -13,7 +13,10 @@ scratch=$repository.scratch
 marker=$repository.fetched
 recipe=$(cat "$0" "$root.built" | sha256sum)
 
-packages=(dnf rpm createrepo-c grub2-common sudo nginx nginx-common chrony nftables postgresql python3-psycopg2)
+packages=(
+  dnf rpm createrepo-c grub2-common sudo nginx nginx-common chrony nftables postgresql python3-psycopg2
+  gpg gpg-agent kmod unattended-upgrades
+)
 
 is_fetched() {
   [ -d "$repository" ] && [ "$(cat "$marker" 2>/dev/null)" = "$recipe" ]
