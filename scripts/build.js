@@ -91,16 +91,16 @@ function escapeNonAscii(file) {
   writeFileSync(file, readFileSync(file, "utf8").replaceAll(/[\u0080-\uffff]/g, escaped));
 }
 
-/** Checks the documents of a folder of catalog/, and stores them as JSON, so that no run parses or checks them. */
-function compileCatalog(folder) {
+/** Checks the documents of a folder of catalog/. With their `spec` stored, no run parses or checks them. */
+function compileCatalog(folder, stored) {
   const documents = readCatalog(folder);
   rmSync(join(out, "catalog", folder), { recursive: true, force: true });
   mkdirSync(join(out, "catalog", folder), { recursive: true });
   for (const { name, text } of documents) writeFileSync(join(out, "catalog", folder, `${name}.yaml`), text);
-  const compiled = documents.map(({ name, spec }) => ({ name, spec }));
+  const compiled = documents.map((document) => ({ name: document.name, [stored]: document[stored] }));
   writeFileSync(join(out, "catalog", `${folder}.json`), JSON.stringify(compiled));
   const words = [join(out, "lightfoot.cjs"), "validate", "-f", join(project, "catalog", folder)];
-  execFileSync(process.execPath, words, { stdio: ["ignore", "ignore", "inherit"] });
+  if (documents.length > 0) execFileSync(process.execPath, words, { stdio: ["ignore", "ignore", "inherit"] });
 }
 
 rmSync(join(out, LIBRARY_FOLDER), { recursive: true, force: true });
@@ -135,7 +135,8 @@ writeFileSync(
     results.flatMap(({ metafile }) => Object.keys(metafile.inputs)),
   ),
 );
-compileCatalog("programs");
+compileCatalog("programs", "spec");
+compileCatalog("recipes", "text");
 
 const warming = spawnSync(process.execPath, [join(project, "scripts/warm-cache.js"), out], {
   stdio: ["ignore", "ignore", "pipe"],

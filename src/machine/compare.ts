@@ -1,4 +1,5 @@
 import type { Document } from "#config/documents/index.ts";
+import { linked } from "#config/expand/link.ts";
 import type { Disk } from "#model/disk.ts";
 import { fingerprinter } from "#model/fingerprint.ts";
 import { stepsOfGroups, type Intent } from "#model/intent.ts";
@@ -62,7 +63,7 @@ function planFor(
   setting: Circumstances,
 ): { plan: Plan; rendered: Rendered } {
   const fingerprint = fingerprinter(KEY);
-  const rendered = render(keep(documents, fingerprint), {
+  const rendered = render(keep(linked(documents), fingerprint), {
     ...setting,
     stored: new Map(),
     ledger,

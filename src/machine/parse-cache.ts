@@ -2,7 +2,7 @@
 // holds only which kept documents a text parses to. That depends on nothing but the text and the program: checking and
 // rendering, which read sources, secrets, the machine and the clock, are done on every run.
 import { Allowance } from "#config/documents/limits.ts";
-import { idOf, type Document, type Draft } from "#config/documents/document.ts";
+import { idOf, type Document, type Draft, type ModuleDocument } from "#config/documents/document.ts";
 import { layoutOf } from "#config/documents/locate.ts";
 import { parseDrafts, type Parser } from "#config/documents/parse.ts";
 import type { Pointer } from "#config/kinds/kind.ts";
@@ -38,7 +38,7 @@ export class ParseCache implements Parser {
   readonly #files: () => Files;
   readonly #stored = once(() => unlessUnusable(() => readSealed(this.#files(), CACHE_FILE) as Entry[]) ?? []);
   readonly #parsed: [Omit<Entry, "documents">, Draft[]][] = [];
-  readonly #modules = new Map<Draft, Document>();
+  readonly #modules = new Map<Draft, ModuleDocument>();
 
   constructor(files: () => Files) {
     this.#files = once(files);
@@ -74,7 +74,13 @@ export class ParseCache implements Parser {
       const documents = drafts.flatMap((draft) => {
         const module = this.#modules.get(draft);
         const kept = module && toKeep.get(idOf(module));
-        if (!kept || kept.document !== module) return [];
+        // Linking copies a module, and adds the recipes. Those are ignored when it is read as a draft.
+        if (
+          kept?.document.kind !== "Module" ||
+          kept.document.spec !== module?.spec ||
+          kept.document.confidential
+        )
+          return [];
         return { id: idOf(module), fingerprint: kept.fingerprint, pointer: draft.pointer };
       });
       return drafts.length > 0 && documents.length === drafts.length ? [{ ...entry, documents }] : [];

@@ -1,4 +1,4 @@
-import { spell } from "#config/documents/document.ts";
+import { type ModuleDocument, spell } from "#config/documents/document.ts";
 import type { Due, Moment, Stored } from "#secrets/index.ts";
 import { blockedWork, dueWork, valuesOf, warningsOf } from "#secrets/index.ts";
 import { namesByAddress } from "#model/client.ts";
@@ -42,8 +42,14 @@ export function render(documents: Documents, context: RenderContext): Rendered {
   const specs = context.markLost?.(declared) ?? declared;
   const revisionWith = (due: Due[]): ReturnType<typeof buildRevision> =>
     buildRevision(all, { hostname, facts, generated: valuesOf(specs, stored, due) });
-  const inputsOf = ({ name, readings }: LoweredModule, values = readings): string =>
-    fingerprint.value({ document: documents.get(`Module/${name}`)?.fingerprint, values });
+  const inputsOf = ({ name, readings, expansion }: LoweredModule, values = readings): string => {
+    const kept = documents.get(`Module/${name}`);
+    if (expansion === undefined) return fingerprint.value({ document: kept?.fingerprint, values });
+    // Neither its document nor its readings count, since both change when a list is only reordered.
+    const { needs, onFound, onDrift } = kept!.document as ModuleDocument;
+    return fingerprint.text([needs, onFound, onDrift, ...expansion].join("\n"));
+  };
+  const withNoneGenerated = once(() => buildRevision(all, { hostname, facts, generated: new Map() }));
 
   let asStored: Revision | undefined;
   const awaitingRestart = new Set([...ledger.consumers.values()].flatMap(({ owed }) => owed?.modules ?? []));
@@ -67,6 +73,8 @@ export function render(documents: Documents, context: RenderContext): Rendered {
 
   const givenInputs = (name: string): string => {
     const module = revision.modules.find((each) => each.name === name);
+    if (module?.expansion)
+      return inputsOf(withNoneGenerated().modules.find((each) => each.name === name) ?? module);
     const given = Object.entries(module?.readings ?? {}).filter(
       ([reading]) => !specs.some((spec) => isOfDocument(reading, `Secret/${spec.name}`)),
     );
@@ -76,10 +84,18 @@ export function render(documents: Documents, context: RenderContext): Rendered {
     revision,
     inputs: new Map(revision.modules.map((module) => [module.name, inputsOf(module)])),
     givenInputs,
-    reads: (module, document) =>
-      Object.keys(revision.modules.find(({ name }) => name === module)?.readings ?? {}).some((reading) =>
-        isOfDocument(reading, document),
-      ),
+    reads(module, document) {
+      const [kind, name = ""] = document.split("/");
+      if (kind === "Recipe")
+        return (
+          (documents.get(`Module/${module}`)?.document as ModuleDocument | undefined)?.recipes?.has(name) ===
+          true
+        );
+      if (revision.leftOut?.includes(module))
+        return kind === "Machine" || kind === "Pool" || kind === "ConfigMap";
+      const { readings = {} } = revision.modules.find((each) => each.name === module) ?? {};
+      return Object.keys(readings).some((reading) => isOfDocument(reading, document));
+    },
     machineNames: namesByAddress(
       all.flatMap((each) => (each.kind === "Machine" ? { name: each.name, address: each.spec.address } : [])),
     ),

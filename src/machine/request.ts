@@ -1,4 +1,5 @@
 import { didYouMean } from "#config/documents/nearest.ts";
+import type { ModuleDocument } from "#config/documents/document.ts";
 import { idOf, type Document } from "#config/documents/index.ts";
 import type { Files } from "./host/files.ts";
 import type { Host } from "./host/host.ts";
@@ -11,6 +12,7 @@ import type { Decisions } from "#model/plan.ts";
 import { FORCE_FILE } from "#model/paths.ts";
 import { readHistory } from "./store/history.ts";
 import { keep, readableKept, readKept, sentByPool, type Documents } from "./kept.ts";
+import { withRecipesLinked } from "./kept-recipes.ts";
 import { requireConsistent, successorsIn } from "./successors.ts";
 
 /** What a person or the agent asks for. Every command that plans is one of these. */
@@ -85,7 +87,13 @@ export function wantedBy(
   ledger: Ledger,
   fingerprint: Fingerprinter,
 ): Wanted {
-  const given = keep(request.documents ?? [], fingerprint);
+  const read = (name: string): ModuleDocument | undefined => {
+    const id = `Module/${name}`;
+    return readableKept(files, [[id, ledger.documents.get(id)!]]).get(id)?.document as
+      ModuleDocument | undefined;
+  };
+  const names = moduleNamesIn([...ledger.documents.keys()]);
+  const given = keep(withRecipesLinked(request.documents ?? [], { names, read }, request), fingerprint);
   const listed =
     request.rollback === undefined ? new Map(ledger.documents) : rolledBack(files, ledger, request.rollback);
   for (const [id, kept] of given) listed.set(id, kept.fingerprint);
@@ -160,7 +168,14 @@ export function decisionsOf(request: Request, wanted: Wanted, files: Files): Dec
 
 function retried({ retry = [], documents: given = [] }: Request, { documents, blocked }: Wanted): string[] {
   if (retry === true) return moduleNamesIn([...documents.keys()]);
-  return retry === "given" ? [...moduleNamesIn(given.map(idOf)), ...blocked] : retry;
+  if (retry !== "given") return retry;
+  const users = [...documents.values()].flatMap(({ document }) =>
+    document.kind === "Module" &&
+    given.some(({ kind, name }) => kind === "Recipe" && document.recipes?.has(name))
+      ? document.name
+      : [],
+  );
+  return [...moduleNamesIn(given.map(idOf)), ...users, ...blocked];
 }
 
 function isModule(id: string): boolean {

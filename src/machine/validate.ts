@@ -1,6 +1,7 @@
 import type { Mapping } from "#config/documents/document.ts";
 import { positionOf, type Document } from "#config/documents/index.ts";
 import { invalidOutput, readBack } from "#config/documents/write.ts";
+import { Linker, recipesIn } from "#config/expand/link.ts";
 import { buildRevision, declaredGenerated } from "#config/render/index.ts";
 import { InputError, type Diagnostic } from "#model/diagnostic.ts";
 import { distinctBy } from "#model/distinct.ts";
@@ -16,6 +17,10 @@ import { ofKind } from "#config/render/scope.ts";
  * its kept documents.
  */
 export function validate(documents: Document[], host: HostInfo): Diagnostic[] {
+  const recipes = recipesIn(documents);
+  const linker = new Linker(recipes);
+  for (const recipe of recipes.values()) linker.check(recipe);
+  linker.throwErrors();
   const selectors = documents.flatMap((document) =>
     document.kind === "Pool" ? document.settings.moduleSelector : [],
   );
@@ -57,7 +62,7 @@ export function validateByPool(
 ): Diagnostic[] {
   const modules = documents.filter(({ kind }) => kind === "Module");
   const inputs = documents.filter(
-    ({ kind }) => kind === "Secret" || kind === "ConfigMap" || kind === "Program",
+    ({ kind }) => kind === "Secret" || kind === "ConfigMap" || kind === "Program" || kind === "Recipe",
   );
   const sets = selectors.map((selector) => modules.filter(({ labels }) => selects(selector, labels)));
   const unselectedModules = modules.filter((module) => !sets.some((set) => set.includes(module)));

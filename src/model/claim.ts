@@ -13,10 +13,16 @@ import type { Value } from "./value.ts";
 /** A program and its arguments. Nothing passes through a shell. */
 export type Argv = string[];
 
-export interface Origin {
+/** Where an entry is written. It is for messages, and nothing that is stored depends on it. */
+export interface EntryPlace {
   module: string;
-  /** The way to the entry inside the module's document, such as `["spec", "files", 3]`. */
+  /** The way to the entry inside the module's document or its recipe's, such as `["spec", "files", 3]`. */
   pointer: (string | number)[];
+  /** The item of its loop, and the recipe that it is in along with the use of that. */
+  via?: { item?: string; recipe?: string; use?: EntryPlace };
+}
+
+export interface Origin extends EntryPlace {
   /** The entry read a secret, so neither its values nor its commands' output may be shown. */
   sensitive: boolean;
   /** The entry read a generated secret that is due but not made yet, as in a plan. */
@@ -127,6 +133,8 @@ export interface LoweredModule {
   blocked?: Obstacle;
   /** The values that its templates read, by name. Holds secrets. */
   readings: Record<string, unknown>;
+  /** For a module with loops, conditions or recipes: all that it expands to, in no order of theirs. Holds secrets. */
+  expansion?: string[];
 }
 
 /** What one machine should be. */
@@ -135,6 +143,8 @@ export interface Revision {
   modules: LoweredModule[];
   /** One for each target, in the order of the modules, services before containers. */
   consumers: Consumer[];
+  /** The modules whose `when` does not hold here. */
+  leftOut?: string[];
   /** The user's own. */
   programs?: NamedProgram[];
   warnings: Diagnostic[];

@@ -70,6 +70,8 @@ export interface GroupModule {
   name: string;
   /** The fingerprint of what it was rendered from. None for one being released. */
   inputs?: string;
+  /** It is released because its `when` does not hold, and comes back when that does. */
+  keepsDocument?: boolean;
   needs?: string[];
 }
 

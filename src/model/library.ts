@@ -18,7 +18,7 @@ export function loadLibrary<Name extends keyof Libraries>(name: Name): Libraries
   ) as Libraries[Name];
 }
 
-/** The documents in a folder of catalog/, each as its name and its `spec`. */
+/** The documents in a folder of catalog/, each as its name and its `spec` or its `text`. */
 export function loadCatalog(folder: string): unknown[] {
   if (typeof BUILD === "object") return JSON.parse(builtFile(`catalog/${folder}.json`)) as unknown[];
   const unbuilt = createRequire(import.meta.url)("#catalog") as { readCatalog(folder: string): unknown[] };

@@ -37,3 +37,7 @@ export const disruptionsOf = ({ json }) =>
   json.disruptions.map(({ action, target }) => `${action} ${target}`);
 
 export const programDocument = (name, spec) => ({ ...module(name, spec), kind: "Program" });
+
+export const recipe = (name, spec) => ({ ...module(name, spec), kind: "Recipe" });
+
+export const machineWith = (vars, more = {}) => ({ ...module("this", { vars, ...more }), kind: "Machine" });

@@ -5,6 +5,7 @@ import { type Diagnostic, type Position, InputError } from "#model/diagnostic.ts
 import type { Facts } from "#model/facts.ts";
 import type { PoolSpec } from "#model/pool.ts";
 import type { ProgramSpec } from "#model/program.ts";
+import type { Parameter } from "./parameters.ts";
 import type { PlacedDoubt } from "./scalars.ts";
 
 export type Mapping = Record<string, unknown>;
@@ -42,15 +43,37 @@ export interface TemplateField {
   field: Pointer;
   text: string;
   parts: Template[];
+  /** It is the key at `field`, and not its value. */
+  isKey?: boolean;
+}
+
+/** A value of any shape, and the templates in it. */
+export interface Templated {
+  field: Pointer;
+  written: unknown;
+  templates: TemplateField[];
+}
+
+export type Condition = TemplateField & { readsItem: boolean };
+
+export interface Controls {
+  /** All must hold. */
+  when?: Condition[];
+  forEach?: Templated;
 }
 
 /** One item of a list in a module's `spec`. */
-export interface Entry {
+export interface Entry extends Controls {
   /** The list's name. */
   kind: string;
   pointer: Pointer;
   identity: string;
+  /** Without its `when` and `forEach`. */
   written: Mapping;
+  /** It was written as a bare value, and so has no fields to point at. */
+  isShort?: true;
+  /** It has a loop or is in a recipe, so that its path or name is rendered too. */
+  isTemplate?: true;
   /** It was declared sensitive, or its source was decrypted. */
   sensitive: boolean;
   templates: TemplateField[];
@@ -58,14 +81,41 @@ export interface Entry {
   checked?: unknown;
 }
 
-export interface ModuleDocument extends Envelope {
+export interface Use extends Controls {
+  pointer: Pointer;
+  recipe: string;
+  with: Templated;
+  sensitive: boolean;
+}
+
+export interface Lists {
+  entries: Entry[];
+  uses: Use[];
+}
+
+export interface ModuleDocument extends Envelope, Lists {
   kind: "Module";
   /** As written, with sources inlined. */
   spec: Mapping;
   needs: string[];
   onFound: "hold" | "take";
   onDrift: "report" | "revert";
-  entries: Entry[];
+  when?: Condition[];
+  /** All that it uses, also through others, once it is linked. */
+  recipes?: ReadonlyMap<string, RecipeDocument>;
+}
+
+export interface RecipeDocument extends Envelope, Lists {
+  kind: "Recipe";
+  /** As written, with sources inlined. */
+  spec: Mapping;
+  description: string;
+  /** A mapping whose properties are the parameters. */
+  parameters: Parameter;
+  /** Those of the parameters' defaults that are templates. */
+  defaults: ReadonlyMap<string, Templated>;
+  vars: ReadonlyMap<string, Templated>;
+  requires: { when: Condition[]; message: string }[];
 }
 
 export interface DataDocument extends Envelope {
@@ -97,7 +147,16 @@ export interface ProgramDocument extends Envelope {
   settings: ProgramSpec;
 }
 
-export type Document = ModuleDocument | DataDocument | MachineDocument | PoolDocument | ProgramDocument;
+export type Document =
+  ModuleDocument | RecipeDocument | DataDocument | MachineDocument | PoolDocument | ProgramDocument;
+
+export function withRecipes(
+  module: ModuleDocument,
+  recipes: ReadonlyMap<string, RecipeDocument>,
+): ModuleDocument {
+  const confidential = module.confidential || [...recipes.values()].some((recipe) => recipe.confidential);
+  return { ...module, recipes, confidential };
+}
 
 export function idOf(document: Pick<Document, "kind" | "name">): string {
   return `${document.kind}/${document.name}`;

@@ -24,6 +24,11 @@ export const MAX_TEMPLATE_MS = 5000;
 /** This limits all templates of one machine. A step is a text, an output, a tag or a turn of a loop. */
 export const MAX_TOTAL_TEMPLATE_STEPS = 10_000_000;
 
+export const MAX_RECIPE_DEPTH = 16;
+export const MAX_LOOP_ITEMS = 10_000;
+/** The entries and uses that all loops and recipes of one machine may make. */
+export const MAX_EXPANSION = 100_000;
+
 /** The message follows "the file". */
 export class TooLarge extends Error {}
 

@@ -18,6 +18,9 @@ const REMOVED_TAGS = ["include", "render", "layout", "block", "echo", "cycle"];
 /** These filters give another result on each run, or bypass `printed`. */
 const REMOVED_FILTERS = /^(date.*|sample|raw)$/;
 
+/** The register that makes `default` leave false alone, so that `tls | default: true` can be turned off. */
+export const KEEPS_FALSE = "keepsFalse";
+
 /** A failure in our own words. Liquid's errors quote the template and its values, so none is passed on. */
 export class TemplateFailure extends Error {}
 
@@ -47,6 +50,7 @@ export const liquid = once((): Liquid => {
     strictVariables: true,
     strictFilters: true,
     lenientIf: true,
+    groupedExpressions: true,
     templates: {},
     locale: "en-US",
     outputEscape: printed,
@@ -121,6 +125,10 @@ function tightenFilters(engine: Liquid): void {
     if (items.includes(undefined) || items.includes(null))
       throw new TemplateFailure("maps a key that is missing from an item");
     return items;
+  });
+  const fallback = engine.filters.default as Filter;
+  engine.registerFilter("default", function (...given: Parameters<Filter>): unknown {
+    return given[0] === false && this.context.getRegister(KEEPS_FALSE) ? false : fallback.apply(this, given);
   });
   engine.registerFilter("base64_encode", function (value: unknown): unknown {
     return value instanceof Binary ? value.base64 : encode.call(this, value);

@@ -146,7 +146,7 @@ const FIELDS = byLowerCase("apiVersion kind items");
 
 /** Every kind that some command reads. Commands skip unknown kinds, so one in the wrong case would be lost. */
 const KINDS = byLowerCase(
-  "List Module Machine Pool Certificate Secret ConfigMap MachineConfig MachineConfigPool " +
+  "List Module Recipe Machine Pool Certificate Secret ConfigMap MachineConfig MachineConfigPool " +
     "Deployment StatefulSet DaemonSet ReplicaSet ReplicationController Job CronJob Pod",
 );
 

@@ -78,7 +78,7 @@ function problemsOf(issue: z.core.$ZodIssue, base: Pointer): Problem[] {
   return [{ field, message: issue.message, hint: typeof hint === "string" ? hint : undefined }];
 }
 
-function unknownField(field: Pointer, known: string[]): Problem {
+export function unknownField(field: Pointer, known: string[]): Problem {
   const guess = didYouMean(String(field.at(-1)), known);
   const hint = guess ?? `The fields here are ${known.join(", ")}.`;
   return { field, message: "is not a known field", hint, unknown: guess ? "misspelt" : "stray" };
@@ -117,13 +117,13 @@ function wordIssue(issue: z.core.$ZodRawIssue): string {
   }
 }
 
-function mustBe(types: string[], input: unknown): string {
+export function mustBe(types: string[], input: unknown): string {
   if (input === null) return `has no value: it must be ${alternatives(types)}`;
   const found = Array.isArray(input) ? "array" : typeof input;
   return `must be ${alternatives(types)}, not ${found === "boolean" ? "a boolean" : TYPE_NAMES[found]}`;
 }
 
-function alternatives(words: string[]): string {
+export function alternatives(words: string[]): string {
   return words.length < 2 ? words.join("") : `${words.slice(0, -1).join(", ")} or ${words.at(-1)}`;
 }
 
@@ -138,6 +138,10 @@ export class Reporter {
     this.#subject = subject;
     this.#locate = locate;
     this.#confidential = confidential;
+  }
+
+  get isConfidential(): boolean {
+    return this.#confidential;
   }
 
   get isFull(): boolean {

@@ -11,6 +11,7 @@ import { Reporter } from "./problems.ts";
 import { readModule } from "./read-module.ts";
 import { readPool } from "./read-pool.ts";
 import { readProgram } from "./read-program.ts";
+import { readRecipe } from "./read-recipe.ts";
 
 interface Reader {
   apiVersion: string;
@@ -22,6 +23,7 @@ export const OUR_VERSION = "lightfoot.dev/v1";
 
 export const READERS: Record<Document["kind"], Reader> = {
   Module: { apiVersion: OUR_VERSION, fields: ["spec", "status"], read: readModule },
+  Recipe: { apiVersion: OUR_VERSION, fields: ["spec", "status"], read: readRecipe },
   Machine: { apiVersion: OUR_VERSION, fields: ["spec", "status"], read: readMachine },
   Pool: { apiVersion: OUR_VERSION, fields: ["spec", "status"], read: readPool },
   Program: { apiVersion: OUR_VERSION, fields: ["spec", "status"], read: readProgram },

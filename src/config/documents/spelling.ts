@@ -143,7 +143,7 @@ function meaningWith(document: Mapping, pointer: Pointer, value: unknown): strin
   if (document.kind !== "Module") return inField(SPEC_SCHEMAS[String(document.kind)]?.(), spec, steps, value);
   const [list = "", place = "", ...inner] = steps;
   const kind = Object.hasOwn(KINDS, list) ? KINDS[list as keyof typeof KINDS] : undefined;
-  if (kind?.short) {
+  if (kind?.short && typeof place === "string") {
     const [[, entry] = []] = kind.short.entries(alone(spec[list], [place, ...inner], value));
     return meaningOf(schemaOf(kind), entry);
   }

@@ -1,20 +1,39 @@
 import { bufferOf } from "#model/bytes.ts";
 import { InputError, type Diagnostic } from "#model/diagnostic.ts";
 import { objectInJson } from "#model/value.ts";
-import { type Document, isMapping, type Mapping } from "./document.ts";
+import {
+  type Document,
+  isMapping,
+  type Mapping,
+  type RecipeDocument,
+  withRecipes,
+  withSortedKeys,
+} from "./document.ts";
 import { parseDrafts } from "./parse.ts";
 import { DATA_FIELDS, readDocument, READERS } from "./read-document.ts";
 
 const DECRYPTED = "x-decrypted";
+const RECIPES = "x-recipes";
 
 /** The document as JSON. Its keys were put in order when it was parsed, so equal documents give equal text. */
 export function storedForm(document: Document): string {
-  const { kind, name, labels, decrypted } = document;
+  return JSON.stringify(storedObject(document));
+}
+
+function storedObject(document: Document, name = document.name): Mapping {
+  const { kind, labels, decrypted } = document;
   const head = { apiVersion: READERS[kind].apiVersion, kind, metadata: { name, labels } };
-  return JSON.stringify({ ...head, [DECRYPTED]: decrypted || undefined, ...bodyOf(document) });
+  return { ...head, [DECRYPTED]: decrypted || undefined, ...bodyOf(document) };
 }
 
 function bodyOf(document: Document): Mapping {
+  if (document.kind === "Module" && document.recipes) {
+    const recipes = Array.from(document.recipes, ([name, recipe]) => [
+      name,
+      storedObject(recipe, name.replace("/", "-")),
+    ]);
+    return { spec: document.spec, [RECIPES]: withSortedKeys(Object.fromEntries(recipes)) };
+  }
   if (!("data" in document)) return { spec: document.spec };
   const encoded = Array.from(document.data, ([key, bytes]) => [key, bufferOf(bytes).toString("base64")]);
   return { [DATA_FIELDS[document.kind].encoded]: Object.fromEntries(encoded) };
@@ -24,7 +43,13 @@ export function fromStored(text: string): Document {
   const value = objectInJson(text);
   if (!isMapping(value) || !isMapping(value.metadata))
     throw new InputError([{ message: "a kept document is damaged" }]);
-  return checkedDocument(value, `kept ${String(value.kind)}/${String(value.metadata.name)}`, []);
+  const document = checkedDocument(value, `kept ${String(value.kind)}/${String(value.metadata.name)}`, []);
+  if (document.kind !== "Module" || !isMapping(value[RECIPES])) return document;
+  const recipes = Object.entries(value[RECIPES]).map(([name, stored]) => {
+    const recipe = checkedDocument(stored as Mapping, `kept Recipe/${name}`, []) as RecipeDocument;
+    return [name, { ...recipe, name }] as const;
+  });
+  return withRecipes(document, new Map(recipes));
 }
 
 /** Checks a document that has no file, and so no lines. Throws an InputError, with any `errors` that were found before. */

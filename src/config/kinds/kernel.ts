@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { KERNEL, PRESENT, SYSCTL_FILE, sysctlName, sysctlValue } from "#model/setting.ts";
-import { converted, flagOf, Refusal, word } from "./fields.ts";
+import { converted, entry, flagOf, Refusal, word } from "./fields.ts";
 import type { Kind } from "./kind.ts";
 
 function parseName(written: string): string | Refusal {
@@ -18,7 +18,7 @@ function parseValue(written: string): string | Refusal {
 
 export const sysctl: Kind<{ name: string; value: string }> = {
   description:
-    "Kernel settings, set now and at each boot, such as `{ net.ipv4.ip_forward: 1 }`. Write a dot inside a name as a slash: `net.ipv4.conf.eth0/7.rp_filter`. Patterns are refused.",
+    "Kernel settings, set now and at each boot, such as `{ net.ipv4.ip_forward: 1 }`. Write a dot inside a name as a slash: `net.ipv4.conf.eth0/7.rp_filter`. Patterns are refused. For a `when` or a `forEach`, write a list of entries instead.",
   identity: "name",
   short: {
     schema: () => z.record(z.string(), z.union([z.string(), z.number(), z.boolean()])),
@@ -28,7 +28,10 @@ export const sysctl: Kind<{ name: string; value: string }> = {
         : [],
   },
   schema: () =>
-    z.strictObject({ name: converted(z.string(), parseName), value: converted(word(), parseValue) }),
+    entry({
+      name: converted(z.string(), parseName).describe("The setting."),
+      value: converted(word(), parseValue).describe("Its value."),
+    }),
   lower({ name, value }, lowering) {
     const { origin } = lowering;
     const part = { type: "key" as const, path: [name] };
@@ -50,12 +53,8 @@ export const kernelArguments: Kind<{ argument: string }> = {
   description:
     "Arguments of the kernel's command line, one an item, such as `[nosmt, console=ttyS0]`. Others are left alone. Spaces, quotes, a leading `-` and what a shell or GRUB would expand, such as `$`, are refused.",
   identity: "argument",
-  short: {
-    schema: () => z.array(z.string()),
-    entries: (written) =>
-      Array.isArray(written) ? written.map((argument: unknown, index) => [index, { argument }]) : [],
-  },
-  schema: () => z.strictObject({ argument: converted(z.string(), parseArgument) }),
+  bare: true,
+  schema: () => entry({ argument: converted(z.string(), parseArgument).describe("The argument.") }),
   lower({ argument }, lowering) {
     const { origin } = lowering;
     const setting = { type: "kernelArgument", name: argument } as const;

@@ -32,9 +32,11 @@ export interface Lowering {
 export interface Kind<Entry = unknown> {
   /** What the list holds. Editors and the field reference show it. */
   description: string;
-  /** The field that names an entry. It is never a template. */
+  /** The field that names an entry. It is a template only in a loop or a recipe, and never reads a secret. */
   identity: string;
-  /** For a field of `spec` that holds bare values instead of entries: its schema, and how to turn it into entries. */
+  /** An item may be a bare value, which stands for an entry that has only its identity. */
+  bare?: true;
+  /** For a field of `spec` that may be a mapping instead of a list: its schema, and how to turn it into entries. */
   short?: {
     schema(): z.ZodType;
     entries(written: unknown): [place: string | number, entry: Record<string, unknown>][];

@@ -27,6 +27,7 @@ function parseVersion(version: string): string | Refusal {
 export const packages: Kind<PackageEntry> = {
   description: "Packages to install or remove.",
   identity: "name",
+  bare: true,
   schema: () =>
     entry({
       name: converted(z.string(), parseName).describe(

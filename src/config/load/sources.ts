@@ -2,6 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { isAbsolute, join } from "node:path";
 import type { Draft, Mapping } from "../documents/document.ts";
 import { diagnostic, isMapping, spell, withSortedKeys } from "../documents/document.ts";
+import { hasMarkup } from "../documents/liquid.ts";
 import { flagOf } from "../kinds/fields.ts";
 import type { Diagnostic } from "#model/diagnostic.ts";
 import type { Readers } from "./index.ts";
@@ -17,7 +18,11 @@ interface SourceFile {
 
 export function sourcesOf(draft: Draft, folder: string): SourceFile[] {
   const { value } = draft;
-  const files = isMapping(value) && value.kind === "Module" && isMapping(value.spec) && value.spec.files;
+  const files =
+    isMapping(value) &&
+    (value.kind === "Module" || value.kind === "Recipe") &&
+    isMapping(value.spec) &&
+    value.spec.files;
   if (!Array.isArray(files)) return [];
   return files.flatMap((file: unknown, index) => {
     if (!isMapping(file) || typeof file.source !== "string" || file.source === "") return [];
@@ -37,6 +42,11 @@ export async function inlineSources(
     // The schema refuses these beside a source.
     if ("content" in file || "base64" in file || file.state === "absent") continue;
     try {
+      if (hasMarkup(path) && (file.forEach !== undefined || (draft.value as Mapping).kind === "Recipe"))
+        throw new Unreadable(
+          "cannot be a template, since sources are read before any value is known",
+          "Give each file an entry with a when, or put the texts in a ConfigMap.",
+        );
       const encrypted = path.endsWith(".age");
       const bytes = encrypted ? await keyring.decrypt(reader.regular(path)) : reader.regular(path);
       files[index] = withSortedKeys({

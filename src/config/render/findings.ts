@@ -1,11 +1,12 @@
 import type { Document, ModuleDocument } from "../documents/document.ts";
 import { diagnostic, idOf, placeOf, positionOf, spell } from "../documents/document.ts";
+import { documentAt, trailOf } from "../expand/places.ts";
 import type { Pointer } from "../kinds/kind.ts";
-import type { Origin } from "#model/claim.ts";
+import type { EntryPlace } from "#model/claim.ts";
 import { InputError, type Diagnostic } from "#model/diagnostic.ts";
 import { Redactor } from "#model/redaction.ts";
 
-export type EntryPlace = Pick<Origin, "module" | "pointer">;
+export type { EntryPlace };
 
 /** The errors and warnings of one revision, each placed in the module that it comes from. */
 export class Findings {
@@ -36,10 +37,7 @@ export class Findings {
   }
 
   name(place: EntryPlace): string {
-    const document = this.#documentOf(place);
-    const hasLines = positionOf(document, place.pointer).line !== undefined;
-    const where = placeOf(document, place.pointer) + (hasLines ? "" : `, ${spell(place.pointer)}`);
-    return `module ${place.module} (${where})`;
+    return `module ${place.module} (${trailOf(this.#modules.get(place.module)!, place)})`;
   }
 
   throwErrors(redactor = new Redactor()): void {
@@ -53,10 +51,15 @@ export class Findings {
   #about(place: EntryPlace, field: Pointer, message: string, hint?: string): Diagnostic {
     const document = this.#documentOf(place);
     const pointer = [...place.pointer, ...field];
-    return diagnostic(positionOf(document, pointer), `${idOf(document)}: ${spell(pointer)} ${message}`, hint);
+    const from = place.via ? `, in ${this.name(place)}` : "";
+    return diagnostic(
+      positionOf(document, pointer),
+      `${idOf(document)}: ${spell(pointer)} ${message}${from}`,
+      hint,
+    );
   }
 
-  #documentOf({ module }: EntryPlace): ModuleDocument {
-    return this.#modules.get(module)!;
+  #documentOf(place: EntryPlace): Document {
+    return documentAt(this.#modules.get(place.module)!, place);
   }
 }

@@ -2,9 +2,11 @@ import type { Document, Mapping, ModuleDocument } from "../documents/document.ts
 import { storedForm } from "../documents/stored.ts";
 import { KINDS } from "../kinds/index.ts";
 import { InputError } from "#model/diagnostic.ts";
+import { groupBy } from "#model/group-by.ts";
 import { FLEET_LABEL } from "#model/machine.ts";
 import { lowerAll } from "./index.ts";
 import type { Lowered } from "./lower-module.ts";
+import type { Resolved } from "./resolve-entry.ts";
 import type { GeneratedValues, Scope, TemplateReading } from "./scope.ts";
 
 export interface Flattened {
@@ -30,12 +32,9 @@ export function flatten(
     cause ? { message: `Module/${name}: ${cause.message}` } : [],
   );
   if (blocked.length > 0) throw new InputError(blocked);
-  const byName = new Map(documents.filter((each) => each.kind === "Module").map((each) => [each.name, each]));
-  const modules = lowered.map((each) =>
-    storedForm(plainModule(byName.get(each.module.name)!, each, machine)),
-  );
+  const modules = lowered.map((each) => storedForm(plainModule(each, machine)));
   const programs = documents.filter((each) => each.kind === "Program");
-  const readings = lowered.flatMap(({ resolved }) => resolved.flatMap((each) => each.readings));
+  const readings = lowered.flatMap((each) => each.readings);
   const values = readings.flatMap(({ pointer, value }) =>
     scope.isSecret(pointer) && typeof value === "string" ? value.trim() : [],
   );
@@ -51,22 +50,56 @@ export function flatten(
   };
 }
 
-function plainModule(
-  document: ModuleDocument,
-  { module, resolved }: Lowered,
-  machine: { adopted: boolean },
-): ModuleDocument {
+function plainModule(lowered: Lowered, machine: { adopted: boolean }): ModuleDocument {
+  const { document, module } = lowered;
+  const spec = module.expansion ? expandedSpec(lowered) : renderedSpec(lowered);
+  // Needs that come from reading a secret are written out, since the machine no longer sees the templates.
+  const settings = { needs: module.needs, onFound: machine.adopted ? "hold" : module.onFound };
+  return {
+    ...document,
+    recipes: undefined,
+    labels: { [FLEET_LABEL]: "true" },
+    spec: { ...spec, ...settings },
+  };
+}
+
+function plainEntry({ rendered, origin }: Resolved): Mapping {
+  return { ...rendered, template: undefined, sensitive: origin.sensitive || undefined };
+}
+
+function expandedSpec({ module, entries, resolved }: Lowered): Mapping {
+  const plain = entries.flatMap(({ kind }, index) =>
+    KINDS[kind]!.generates ? [] : { kind, entry: plainEntry(resolved[index]!) },
+  );
+  return { ...listsOf(plain), onDrift: module.onDrift };
+}
+
+/** All else stays as it was written, since a revision's ID is a digest of its text. */
+function renderedSpec({ document, resolved }: Lowered): Mapping {
   const lists = Object.entries(document.spec).filter(([field]) => !KINDS[field]?.generates);
   const spec: Mapping = Object.fromEntries(
     lists.map(([field, value]) => [field, Array.isArray(value) ? [...value] : value]),
   );
-  for (const [index, { kind, pointer, templates }] of document.entries.entries()) {
-    if (templates.length === 0 || !(kind in spec)) continue;
-    const { rendered, origin } = resolved[index]!;
-    const entry = { ...rendered, template: undefined, sensitive: origin.sensitive || undefined };
-    (spec[kind] as unknown[])[pointer[2] as number] = entry;
-  }
-  // Needs that come from reading a secret are written out, since the machine no longer sees the templates.
-  const settings = { needs: module.needs, onFound: machine.adopted ? "hold" : module.onFound };
-  return { ...document, labels: { [FLEET_LABEL]: "true" }, spec: { ...spec, ...settings } };
+  for (const [index, { kind, pointer, templates }] of document.entries.entries())
+    if (templates.length > 0 && kind in spec)
+      (spec[kind] as unknown[])[pointer[2] as number] = plainEntry(resolved[index]!);
+  return spec;
+}
+
+/** A module's lists. Entries that have no more than a bare value are written as one. */
+export function listsOf(entries: { kind: string; entry: Mapping }[]): Mapping {
+  const lists = Array.from(
+    groupBy(entries, ({ kind }) => kind),
+    ([kind, own]) => {
+      const { bare, short, identity } = KINDS[kind]!;
+      const list = own.map(({ entry }) =>
+        Object.fromEntries(Object.entries(entry).filter(([, value]) => value !== undefined)),
+      );
+      const hasFields = (count: number, entry: Mapping): boolean => Object.keys(entry).length === count;
+      if (short && list.every((entry) => hasFields(2, entry)))
+        return [kind, Object.fromEntries(list.map((entry) => [entry[identity], entry.value]))];
+      return [kind, bare ? list.map((entry) => (hasFields(1, entry) ? entry[identity] : entry)) : list];
+    },
+  );
+  return Object.fromEntries(lists) as Mapping;
 }

@@ -1,10 +1,13 @@
-import type { Document, ModuleDocument } from "../documents/document.ts";
+import type { Document, Entry, ModuleDocument } from "../documents/document.ts";
 import { didYouMean } from "../documents/nearest.ts";
+import { expandModule, expands } from "../expand/index.ts";
 import { KINDS } from "../kinds/index.ts";
 import type { GeneratedSpec } from "#model/generated.ts";
+import { once } from "#model/once.ts";
+import { sameValue } from "#model/value.ts";
 import type { Findings, EntryPlace } from "./findings.ts";
-import { type ModuleBlock, resolveEntry } from "./resolve-entry.ts";
-import type { Scope } from "./scope.ts";
+import type { ModuleBlock } from "./resolve-entry.ts";
+import { type Scope, withAnySecret } from "./scope.ts";
 import { entriesWithCommand, FROM_COMMAND } from "../documents/command-secrets.ts";
 
 interface Declaration {
@@ -18,6 +21,10 @@ interface GeneratedSpecs {
   specs: GeneratedSpec[];
   /** The modules that are blocked because a certificate has no issuer, or a command's secret is not there. */
   blocked: Map<string, ModuleBlock>;
+  /** Of those that are declared, also where they cannot be rendered. */
+  names: Set<string>;
+  /** By module: why some that it declares may be unknown. */
+  unexpanded: Map<string, ModuleBlock>;
 }
 
 export function findGenerated(
@@ -26,7 +33,7 @@ export function findGenerated(
   scope: Scope,
   findings: Findings,
 ): GeneratedSpecs {
-  const declared = declarationsOf(modules, scope, findings);
+  const { declared, unexpanded } = declarationsOf(modules, documents, scope, findings);
   for (const secret of documents) {
     const clash = secret.kind === "Secret" && !secret.labels[FROM_COMMAND] && declared.get(secret.name);
     if (clash)
@@ -38,7 +45,12 @@ export function findGenerated(
       );
   }
 
-  const generated: GeneratedSpecs = { specs: [], blocked: withoutOutput(modules, documents) };
+  const generated: GeneratedSpecs = {
+    specs: [],
+    blocked: withoutOutput(modules, documents),
+    names: new Set(declared.keys()),
+    unexpanded,
+  };
   for (const { place, spec } of declared.values()) {
     if (!spec) continue;
     const missing = missingIssuer(spec, place, declared, findings);
@@ -69,28 +81,39 @@ function withoutOutput(modules: ModuleDocument[], documents: Document[]): Map<st
   );
 }
 
+export function isGenerated({ kind }: Entry): boolean {
+  return KINDS[kind]!.generates !== undefined;
+}
+
 function declarationsOf(
   modules: ModuleDocument[],
-  scope: Scope,
+  documents: Document[],
+  withoutSecrets: Scope,
   findings: Findings,
-): Map<string, Declaration> {
+): { declared: Map<string, Declaration>; unexpanded: Map<string, ModuleBlock> } {
   const declared = new Map<string, Declaration>();
-  for (const module of modules)
-    for (const entry of module.entries) {
-      const kind = KINDS[entry.kind]!;
-      if (!kind.generates) continue;
-      const { origin: place, value, blocked } = resolveEntry(module, entry, scope);
+  const unexpanded = new Map<string, ModuleBlock>();
+  const lenient = once(() => withAnySecret(withoutSecrets, documents));
+  for (const module of modules) {
+    const full = expands(module) ? lenient() : withoutSecrets;
+    const expanded = expandModule(module, { full, withoutSecrets }, findings, isGenerated);
+    if (expanded.blocked) unexpanded.set(module.name, expanded.blocked);
+    for (const { entry, resolved } of expanded.instances) {
+      const { origin: place, value, blocked } = resolved;
+      const spec = blocked ? undefined : KINDS[entry.kind]!.generates!(value, module.name);
       const first = declared.get(entry.identity);
+      // Each use of a recipe may declare what they all share, such as a CA.
+      const isShared =
+        first?.place.via?.recipe !== undefined &&
+        place.via?.recipe !== undefined &&
+        (!first.spec || !spec || sameValue({ ...first.spec, module: "" }, { ...spec, module: "" }));
       const hint = "Declare it once. Every module can read it.";
-      if (first)
+      if (!first) declared.set(entry.identity, { place, spec });
+      else if (!isShared)
         findings.conflict(first.place, place, `the secret ${entry.identity} is generated twice`, hint);
-      else
-        declared.set(entry.identity, {
-          place,
-          spec: blocked ? undefined : kind.generates(value, module.name),
-        });
     }
-  return declared;
+  }
+  return { declared, unexpanded };
 }
 
 /** Follows the chain of issuers up to a root, and returns the name at which it breaks off, if it does. */

@@ -4,11 +4,13 @@ import type { HostInfo } from "#model/facts.ts";
 import type { GeneratedSpec } from "#model/generated.ts";
 import type { Redactor } from "#model/redaction.ts";
 import { diagnostic, type Document, positionOf } from "../documents/document.ts";
+import { expandModule } from "../expand/index.ts";
+import { linked } from "../expand/link.ts";
 import { catalogOf } from "../programs/index.ts";
 import { checkContainers, checkPaths, checkServices, checkSettings, withoutRepeats } from "./conflicts.ts";
 import { mergeConsumers } from "./consumers.ts";
 import { Findings } from "./findings.ts";
-import { findGenerated } from "./generated.ts";
+import { findGenerated, isGenerated } from "./generated.ts";
 import { lowerModule, type Lowered } from "./lower-module.ts";
 import { orderModules } from "./order.ts";
 import { programsIn } from "./programs.ts";
@@ -25,7 +27,7 @@ export function declaredGenerated(documents: Document[], host: HostInfo): Genera
 }
 
 export function generatedIn(documents: Document[], scope: Scope): GeneratedSpec[] {
-  const modules = ofKind(documents, "Module");
+  const modules = ofKind(linked(documents), "Module");
   const findings = new Findings(modules);
   const { specs } = findGenerated(modules, documents, scope, findings);
   findings.throwErrors();
@@ -38,7 +40,7 @@ export function buildRevision(
   { hostname, facts, generated }: HostInfo & { generated: GeneratedValues },
 ): Revision & { redactor: Redactor } {
   const adopted = thisMachine(ofKind(documents, "Machine"), hostname)?.spec.adopted;
-  const { lowered, consumers, programs, warnings, redactor } = lowerAll(
+  const { lowered, leftOut, consumers, programs, warnings, redactor } = lowerAll(
     documents,
     publicScope(documents, { hostname, facts }),
     generated,
@@ -46,6 +48,7 @@ export function buildRevision(
   if (adopted) for (const { module } of lowered) module.onFound = "hold";
   return {
     modules: lowered.map(({ module }) => module),
+    leftOut,
     consumers,
     programs,
     redactor,
@@ -62,14 +65,21 @@ export function lowerAll(
   withoutSecrets: Scope,
   generated: GeneratedValues,
 ): Omit<Revision, "modules"> & { lowered: Lowered[]; redactor: Redactor } {
-  const modules = ofKind(documents, "Module");
+  const modules = ofKind(linked(documents), "Module");
   const programs = programsIn(documents);
   const findings = new Findings(modules);
-  const { specs, blocked } = findGenerated(modules, documents, withoutSecrets, findings);
+  const { specs, blocked, names, unexpanded } = findGenerated(modules, documents, withoutSecrets, findings);
   const scopes = { withoutSecrets, full: withSecrets(withoutSecrets, documents, specs, generated) };
-  const syntaxes = declaredSyntaxes(modules, catalogOf({ programs }));
+  const expanded = modules.map((module) => ({ module, own: expandModule(module, scopes, findings) }));
+  const syntaxes = declaredSyntaxes(
+    expanded.flatMap(({ own }) => own.instances),
+    catalogOf({ programs }),
+  );
+  const context = { scope: scopes.full, syntaxOf: syntaxes.forEdits, findings };
+  const leftOut = expanded.flatMap(({ module, own }) => (own.isLeftOut ? module.name : []));
   const lowered = orderModules(
-    modules.map((module) => lowerModule(module, scopes, syntaxes.forEdits, findings)),
+    expanded.flatMap(({ module, own }) => (own.isLeftOut ? [] : lowerModule(module, own, context))),
+    leftOut,
     findings,
   );
 
@@ -87,12 +97,19 @@ export function lowerAll(
   findings.throwErrors(redactor);
   warnOfSharedFiles(claims, findings);
 
-  for (const { module } of lowered) {
+  for (const { module, entries } of lowered) {
     module.claims = withoutRepeats(module.claims);
-    const cause = blocked.get(module.name) ?? module.blocked;
+    const unforeseen = entries.find((entry) => isGenerated(entry) && !names.has(entry.identity));
+    if (unforeseen) {
+      const message = `whether ${unforeseen.identity} is generated depends on a secret that is generated, or missing`;
+      module.blocked ??= { reason: "InvalidValue", message };
+    }
+    // A value that was never declared is missing too, but that is only the effect.
+    const cause =
+      blocked.get(module.name) ?? (module.blocked && (unexpanded.get(module.name) ?? module.blocked));
     if (cause) module.blocked = redactor.report(cause);
   }
-  return { lowered, consumers, programs, redactor, warnings: redactor.report(findings.warnings) };
+  return { lowered, leftOut, consumers, programs, redactor, warnings: redactor.report(findings.warnings) };
 }
 
 function unmatchedMachines(documents: Document[], hostname: string): Diagnostic[] {

@@ -1,11 +1,12 @@
 import { type Entry, type ModuleDocument, spell } from "../documents/document.ts";
+import { type Expanded, expands } from "../expand/index.ts";
 import { KINDS } from "../kinds/index.ts";
 import { generatedThing } from "../kinds/secrets.ts";
 import type { LoweredModule, Origin } from "#model/claim.ts";
 import type { Consumer } from "#model/consumer.ts";
 import type { EntryPlace, Findings } from "./findings.ts";
-import { invalidValue, resolveEntry, type Resolved } from "./resolve-entry.ts";
-import type { Scope } from "./scope.ts";
+import { invalidValue, type Resolved } from "./resolve-entry.ts";
+import type { Scope, TemplateReading } from "./scope.ts";
 import type { Syntaxes } from "./syntaxes.ts";
 import { warnOfExposure, warnOfPlainBraces } from "./warnings.ts";
 
@@ -16,6 +17,7 @@ export interface DeclaredConsumer {
 
 /** A module on its own, before it is compared with the others. */
 export interface Lowered {
+  document: ModuleDocument;
   module: LoweredModule;
   consumers: DeclaredConsumer[];
   provides: Set<string>;
@@ -23,43 +25,46 @@ export interface Lowered {
   entries: Entry[];
   /** One for each entry. */
   resolved: Resolved[];
-}
-
-interface Scopes {
-  full: Scope;
-  withoutSecrets: Scope;
+  readings: TemplateReading[];
 }
 
 export function lowerModule(
   document: ModuleDocument,
-  scopes: Scopes,
-  syntaxOf: Syntaxes,
-  findings: Findings,
+  { instances, readings, blocked }: Expanded,
+  { scope, syntaxOf, findings }: { scope: Scope; syntaxOf: Syntaxes; findings: Findings },
 ): Lowered {
-  const { name, needs, onFound, onDrift, entries } = document;
+  const { name, needs, onFound, onDrift } = document;
   const module: LoweredModule = { name, needs, onFound, onDrift, claims: [], readings: {} };
+  if (blocked) module.blocked = blocked;
+  if (expands(document)) module.expansion = instances.map(({ text }) => text).sort();
   const lowered: Lowered = {
+    document,
     module,
     consumers: [],
     provides: new Set(),
     uses: new Map(),
-    entries,
-    resolved: [],
+    entries: instances.map(({ entry }) => entry),
+    resolved: instances.map(({ resolved }) => resolved),
+    readings: [],
   };
-  for (const entry of entries) {
+  const note = (own: TemplateReading[], place: EntryPlace): void => {
+    for (const reading of own) {
+      const { pointer, value } = reading;
+      lowered.readings.push(reading);
+      module.readings[spell(pointer)] = value;
+      if (pointer[0] === "secrets") lowered.uses.set(generatedThing(String(pointer[1])), place);
+    }
+  };
+  note(readings, { module: name, pointer: ["spec"] });
+  for (const { entry, resolved } of instances) {
     const kind = KINDS[entry.kind]!;
     if (kind.provides) lowered.provides.add(kind.provides(entry.identity));
-    const resolved = resolveEntry(document, entry, kind.generates ? scopes.withoutSecrets : scopes.full);
-    lowered.resolved.push(resolved);
-    for (const { pointer, value } of resolved.readings) {
-      module.readings[spell(pointer)] = value;
-      if (pointer[0] === "secrets") lowered.uses.set(generatedThing(String(pointer[1])), resolved.origin);
-    }
+    note(resolved.readings, resolved.origin);
     if (resolved.blocked) module.blocked ??= resolved.blocked;
-    warnOfPlainBraces(entry, resolved.origin, scopes.full, findings);
+    if (!entry.isTemplate) warnOfPlainBraces(entry, resolved.origin, scope, findings);
     if (resolved.value === undefined) continue;
     lowerEntry(entry, resolved, lowered, syntaxOf, findings);
-    warnOfExposure(entry, resolved, scopes.full, findings);
+    warnOfExposure(entry, resolved, scope, findings);
   }
   return lowered;
 }
@@ -82,7 +87,8 @@ function lowerEntry(
     warn: (field, message, hint) => findings.warn(origin, field, message, hint),
     refuse(field, message, hint) {
       if (entry.templates.length === 0) findings.refuse(origin, field, message, hint);
-      else if (!origin.knownAfterApply) module.blocked ??= invalidValue({ field, message, hint }, origin);
+      else if (!origin.knownAfterApply)
+        module.blocked ??= invalidValue({ field, message, hint }, origin, lowered.document);
     },
   });
 }

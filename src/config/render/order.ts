@@ -8,8 +8,10 @@ import type { Lowered } from "./lower-module.ts";
 type Needs = Map<string, Map<string, EntryPlace>>;
 
 /** Adds the implied needs, and puts each module after those that it needs. `all` must be sorted by name. */
-export function orderModules(all: Lowered[], findings: Findings): Lowered[] {
+export function orderModules(all: Lowered[], leftOut: string[], findings: Findings): Lowered[] {
   const needs = needsOf(withCommandsOrdered(all, findings));
+  // A module whose `when` does not hold has nothing to do here, so there is nothing to wait for.
+  for (const own of needs.values()) for (const name of leftOut) own.delete(name);
   for (const { module } of all) module.needs = [...needs.get(module.name)!.keys()].toSorted();
 
   const waiting = new Map(all.map((lowered) => [lowered.module.name, lowered]));

@@ -104,17 +104,28 @@ export function withSecrets(
   };
 }
 
-function withEveryKey(value: string): Mapping {
+function withEveryKey(value: unknown, known: Mapping = {}): Mapping {
   // Liquid looks for `toLiquid` on every object.
   const isKey = (key: string | symbol): boolean =>
-    typeof key === "string" && key !== "toLiquid" && !(key in Object.prototype);
-  return new Proxy(
-    {},
-    {
-      get: (target, key) => (isKey(key) ? value : Reflect.get(target, key)),
-      getOwnPropertyDescriptor: (_target, key) => (isKey(key) ? { value, configurable: true } : undefined),
-    },
-  );
+    typeof key === "string" && key !== "toLiquid" && !(key in known);
+  return new Proxy(known, {
+    get: (target, key) => (isKey(key) ? value : Reflect.get(target, key)),
+    getOwnPropertyDescriptor: (target, key) =>
+      isKey(key) ? { value, configurable: true } : Reflect.getOwnPropertyDescriptor(target, key),
+  });
+}
+
+/** For working out what to generate. A recipe's parameter may hold any secret that is yet to be declared. */
+export function withAnySecret(scope: Scope, documents: Document[]): Scope {
+  const known = withSecrets(scope, documents, [], new Map());
+  const given = known.values.secrets!;
+  const secrets = withEveryKey(withEveryKey(PLACEHOLDER), given) as typeof given;
+  return {
+    ...known,
+    values: { ...known.values, secrets },
+    isPending: (pointer) =>
+      known.isPending(pointer) || (pointer[0] === "secrets" && !Object.hasOwn(given, pointer[1]!)),
+  };
 }
 
 function placeholder(spec: GeneratedSpec, key: string): string {
@@ -144,15 +155,18 @@ function refuseAsText(): never {
   throw new TemplateFailure("uses a mapping as text. Name one of its keys, or pass it through json");
 }
 
-/** Wraps the data in a proxy that reports each leaf that is read. */
+const IS_WATCHED = Symbol("is watched");
+
+/** Wraps the data in a proxy that reports each leaf that is read. A part that is already watched keeps its own watcher. */
 export function watched<T extends object>(
   data: T,
   report: (reading: TemplateReading) => void,
   base: Pointer = [],
 ): T {
-  const children = new Map<string, object>();
+  let children: Map<string, object> | undefined;
   return new Proxy(data, {
     get(target, key) {
+      if (key === IS_WATCHED) return true;
       if (key === Symbol.toPrimitive && !Array.isArray(target)) return refuseAsText;
       const value: unknown = Reflect.get(target, key);
       if (typeof key === "symbol" || !Object.hasOwn(target, key)) return value;
@@ -161,6 +175,8 @@ export function watched<T extends object>(
         report({ pointer, value: value instanceof Binary ? { base64: value.base64 } : value });
         return value;
       }
+      if (Reflect.get(value, IS_WATCHED)) return value;
+      children ??= new Map();
       if (!children.has(key)) children.set(key, watched(value, report, pointer));
       return children.get(key);
     },

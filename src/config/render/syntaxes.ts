@@ -1,6 +1,7 @@
 import { inferFormat } from "#formats/index.ts";
 import type { Syntax } from "#model/part.ts";
-import { isMapping, type Mapping, type ModuleDocument } from "../documents/document.ts";
+import { isMapping, type Mapping } from "../documents/document.ts";
+import type { Instance } from "../expand/order.ts";
 import { syntaxOfEdit } from "../kinds/edits.ts";
 import { normalisePath } from "../kinds/fields.ts";
 import type { Catalog } from "../programs/index.ts";
@@ -9,15 +10,17 @@ import type { Catalog } from "../programs/index.ts";
 export type Syntaxes = (path: string) => Syntax | undefined;
 
 /**
- * From the entries as written, so that one which is blocked still tells its file's syntax. An entry that names a dialect
+ * From the entries as written or expanded, so that one which is blocked still tells its file's syntax. An entry that names a dialect
  * counts first, then a container that takes the file for its variables, and then an entry that names only a format.
  * A known program counts last.
  */
 export function declaredSyntaxes(
-  modules: ModuleDocument[],
+  instances: Instance[],
   catalog: Catalog,
 ): { forEdits: Syntaxes; forReads: Syntaxes } {
-  const entries = modules.flatMap((module) => module.entries);
+  const entries = instances.map(({ entry, resolved }) =>
+    entry.isTemplate ? { kind: entry.kind, written: resolved.rendered } : entry,
+  );
   const listed = (field: string): Mapping[] =>
     entries
       .flatMap(({ written }) => written[field] ?? [])

@@ -1,15 +1,26 @@
-import type { Context } from "liquidjs";
+import type { Context, Output } from "liquidjs";
 import { inMebibytes, MAX_FILE_BYTES } from "#model/bytes.ts";
 import { loadLibrary } from "#model/library.ts";
 import { once, oncePer } from "#model/once.ts";
-import { isMapping, spell, type TemplateField } from "../documents/document.ts";
-import { MAX_TOTAL_BYTES, MAX_TOTAL_TEMPLATE_STEPS } from "../documents/limits.ts";
-import { Binary, lineOfError, liquid, TemplateFailure } from "../documents/liquid.ts";
+import { isMapping, type Mapping, spell, type TemplateField } from "../documents/document.ts";
+import { Binary, KEEPS_FALSE, lineOfError, liquid, TemplateFailure } from "../documents/liquid.ts";
 import { didYouMean } from "../documents/nearest.ts";
+import { conditionOptions, truthOf } from "./conditions.ts";
+import { lookedUp } from "./lookup.ts";
+import { type TemplateWork, workIn } from "./template-work.ts";
 import { type Scope, type TemplateReading, watched } from "./scope.ts";
 import type { Obstacle } from "#model/reason.ts";
 
-type TemplateResult = { value: unknown } | (Obstacle & { line: number });
+export type TemplateResult = { value: unknown } | (Obstacle & { line: number });
+
+/**
+ * What a template is for. `plain` is a field with `template: true`, and `field` one of a loop or a recipe. A `value`
+ * is not copied, and a `condition` gives a boolean.
+ */
+export type Purpose = "plain" | "field" | "value" | "condition";
+
+/** Marks a mapping whose members may be nil. Elsewhere, null counts as missing. */
+export const ALLOWS_NIL = Symbol("allows nil");
 
 const strictContext = once(
   (): typeof Context =>
@@ -17,7 +28,13 @@ const strictContext = once(
       override readProperty(...[holder, key]: Parameters<Context["readProperty"]>): unknown {
         // Liquid would answer a missing key named `size` with the number of keys.
         if (key === "size" && isMapping(holder) && !Object.hasOwn(holder, key)) return undefined;
-        return super.readProperty(holder, key) ?? undefined;
+        const value: unknown = super.readProperty(holder, key);
+        if (value !== null) return value;
+        const isNil =
+          holder === null
+            ? this.getRegister(KEEPS_FALSE)
+            : typeof holder === "object" && ALLOWS_NIL in holder;
+        return isNil ? null : undefined;
       }
 
       /** Filters such as `where_exp` call this for each item, and never check the time limit themselves. */
@@ -33,37 +50,61 @@ export function renderTemplate(
   scope: Scope,
   { confidential, report }: { confidential: boolean; report: (reading: TemplateReading) => void },
 ): TemplateResult {
-  const engine = liquid();
-  const context = new (strictContext())(
-    // A copy, since `increment` keeps its counters here.
-    watched({ ...scope.values }, report),
-    engine.options,
-    { sync: true },
-    { liquid: engine },
-  );
+  // A copy, since `increment` keeps its counters here.
+  return evaluateTemplate(template, watched({ ...scope.values }, report), scope, {
+    confidential,
+    purpose: "plain",
+  });
+}
+
+export function evaluateTemplate(
+  template: TemplateField,
+  values: Mapping,
+  scope: Scope,
+  { confidential, purpose }: { confidential: boolean; purpose: Purpose },
+): TemplateResult {
   const work = workIn(scope);
-  work.meter(context);
   try {
-    return { value: evaluate(template, context, work) };
+    const direct = purpose === "plain" ? undefined : lookedUp(template, values, work);
+    const isDone = direct !== undefined && (typeof direct !== "object" || purpose === "value");
+    const value = isDone ? direct : evaluate(template, contextFor(values, purpose, work), purpose, work);
+    if (typeof value === "string" && value.length > MAX_FILE_BYTES)
+      throw new TemplateFailure(`gives more than ${inMebibytes(MAX_FILE_BYTES)}`);
+    if (typeof value === "string") work.made(value.length);
+    return { value: purpose === "condition" ? truthOf(value) : value };
   } catch (error) {
-    return { ...explain(error, template.text, scope, confidential), line: lineOfError(error) };
+    const known = purpose === "plain" ? scope.values : values;
+    return { ...explain(error, template.text, known, confidential), line: lineOfError(error) };
   }
 }
 
-function evaluate({ parts }: TemplateField, context: Context, work: TemplateWork): unknown {
-  const { Output, toValueSync, Value } = loadLibrary("liquidjs");
+function contextFor(values: Mapping, purpose: Purpose, work: TemplateWork): Context {
+  const engine = liquid();
+  const options = purpose === "condition" ? conditionOptions() : engine.options;
+  const context = new (strictContext())(values, options, { sync: true }, { liquid: engine });
+  if (purpose !== "plain") context.setRegister(KEEPS_FALSE, true);
+  work.meter(context);
+  return context;
+}
+
+/** An output's own value ends in the filter that prints it. */
+const valueOf = oncePer(
+  (output: Output) => new (loadLibrary("liquidjs").Value)(output.token.content, liquid()),
+);
+
+function evaluate({ parts }: TemplateField, context: Context, purpose: Purpose, work: TemplateWork): unknown {
+  const { Drop, Output, toValue, toValueSync } = loadLibrary("liquidjs");
   const [only] = parts;
-  if (parts.length === 1 && only instanceof Output) {
-    const value = plainCopy(toValueSync(new Value(only.token.content, liquid()).value(context)), context);
-    if (value === null) throw new TemplateFailure("gives a value that is empty");
-    if (typeof value === "string") work.made(value.length);
-    return value;
-  }
-  const text = String(liquid().renderSync(parts, context));
-  if (text.length > MAX_FILE_BYTES)
-    throw new TemplateFailure(`gives more than ${inMebibytes(MAX_FILE_BYTES)}`);
-  work.made(text.length);
-  return text;
+  if (parts.length !== 1 || !(only instanceof Output)) return String(liquid().renderSync(parts, context));
+  work.step();
+  const given: unknown = toValueSync(valueOf(only).value(context));
+  // Liquid has no literal for an empty list, so `empty` stands for one.
+  const value: unknown =
+    purpose !== "plain" && given instanceof Drop && toValue(given) === "" ? [] : toValue(given);
+  if (purpose === "condition") return value;
+  if (value === undefined || (value === null && purpose === "plain"))
+    throw new TemplateFailure("gives a value that is empty");
+  return purpose === "value" && typeof value === "object" ? value : plainCopy(value, context);
 }
 
 /** The copy is metered, since nested references to one list are small in memory but huge once copied. */
@@ -78,15 +119,15 @@ function plainCopy(given: unknown, context: Context): unknown {
   return Object.fromEntries(Object.entries(value).map(([key, member]) => [key, plainCopy(member, context)]));
 }
 
-function explain(error: unknown, text: string, scope: Scope, confidential: boolean): Obstacle {
+function explain(error: unknown, text: string, values: Mapping, confidential: boolean): Obstacle {
   const { LiquidError } = loadLibrary("liquidjs");
   const cause = error instanceof LiquidError ? error.originalError : error;
   if (cause instanceof Error && "variableName" in cause) {
     const variable = String(cause.variableName);
     const source = error instanceof LiquidError ? text.slice(error.token.begin) : text;
     // What looks like a variable in a secret text may be part of a password that has braces in it.
-    const isHidden = confidential && !Object.hasOwn(scope.values, variable.split(".")[0]!);
-    const message = isHidden ? "needs a variable that is missing" : describeMissing(variable, source, scope);
+    const isHidden = confidential && !Object.hasOwn(values, variable.split(".")[0]!);
+    const message = isHidden ? "needs a variable that is missing" : describeMissing(variable, source, values);
     return { reason: "MissingValue", message };
   }
   const reason = "TemplateFailed";
@@ -99,36 +140,6 @@ function explain(error: unknown, text: string, scope: Scope, confidential: boole
   };
 }
 
-/** Limits the total cost of one machine's templates, since many templates can each stay within their own limits. */
-class TemplateWork {
-  #steps = 0;
-  #characters = 0;
-
-  /** Hooks into Liquid's limits: it checks one at every step, and the other for each filter's output. */
-  meter({ renderLimit, memoryLimit }: Context): void {
-    const [check, use] = [renderLimit.check.bind(renderLimit), memoryLimit.use.bind(memoryLimit)];
-    renderLimit.check = () => {
-      if (++this.#steps > MAX_TOTAL_TEMPLATE_STEPS) throw exhausted(`${MAX_TOTAL_TEMPLATE_STEPS} steps`);
-      check();
-    };
-    memoryLimit.use = (count) => {
-      use(count);
-      if (count > 0) this.made(count);
-    };
-  }
-
-  made(characters: number): void {
-    if ((this.#characters += characters) > MAX_TOTAL_BYTES) throw exhausted(inMebibytes(MAX_TOTAL_BYTES));
-  }
-}
-
-function exhausted(limit: string): TemplateFailure {
-  return new TemplateFailure(`takes this machine's templates past ${limit} in all`);
-}
-
-/** A scope lasts for one rendering of one machine. */
-const workIn = oncePer((_scope: Scope): TemplateWork => new TemplateWork());
-
 const STEP = /\.([\w-]+)|\[\s*(?:"([^"]*)"|'([^']*)'|(-?\d+))\s*\]/g;
 const REFERENCE = new RegExp(`(?<![\\w.-])([A-Za-z_][\\w-]*)((?:${STEP.source})*)`, "g");
 
@@ -136,7 +147,7 @@ const REFERENCE = new RegExp(`(?<![\\w.-])([A-Za-z_][\\w-]*)((?:${STEP.source})*
  * Names the value that a template could not find. Liquid's own name for it holds the keys that were looked
  * up, and one of them may be a secret's value, so only a reference that the template spells out is shown.
  */
-function describeMissing(variable: string, source: string, scope: Scope): string {
+function describeMissing(variable: string, source: string, values: Mapping): string {
   const references = Array.from(source.matchAll(REFERENCE), ([, root = "", steps = ""]) => [
     root,
     ...Array.from(steps.matchAll(STEP), (step) => step[1] ?? step[2] ?? step[3] ?? step[4] ?? ""),
@@ -144,13 +155,13 @@ function describeMissing(variable: string, source: string, scope: Scope): string
   const spelled = references.find((steps) => `${steps.join(".")}.`.startsWith(`${variable}.`));
   if (spelled) {
     const name = spell(spelled.map((step) => (/^-?\d+$/.test(step) ? Number(step) : step)));
-    return `needs ${name}, which is missing${causeOf(spelled, scope)}`;
+    return `needs ${name}, which is missing${causeOf(spelled, values)}`;
   }
   const holder = references.find((steps) => variable.startsWith(`${steps.join(".")}.`));
   return `looks up a key${holder ? ` of ${spell(holder)}` : ""} that is missing`;
 }
 
-function causeOf(steps: string[], { values }: Scope): string {
+function causeOf(steps: string[], values: Mapping): string {
   const [root, name] = steps;
   if (root === "secrets" && !values.secrets) return ": what is generated cannot depend on secrets";
   let holder: unknown = values;

@@ -2,7 +2,7 @@ import type { Claim, Origin, Permissions } from "#model/claim.ts";
 import { isWorldReadable } from "#model/node.ts";
 import type { Entry } from "../documents/document.ts";
 import { hasMarkup } from "../documents/liquid.ts";
-import { markedFields } from "../documents/read-module.ts";
+import { markedFields } from "../documents/read-lists.ts";
 import { flagOf } from "../kinds/fields.ts";
 import { KINDS } from "../kinds/index.ts";
 import type { Findings } from "./findings.ts";

@@ -42,6 +42,7 @@ export interface PoolObject extends KubeObject {
 }
 
 export const MODULES = ours<ModuleObject>("Module");
+export const RECIPES = ours<ModuleObject>("Recipe");
 export const PROGRAMS = ours<ModuleObject>("Program");
 export const POOLS = ours<PoolObject>("Pool");
 export const MACHINES = ours<MachineObject>("Machine");

@@ -14,7 +14,16 @@ import type { KubeObject } from "../object.ts";
 import { InputError, type Diagnostic } from "#model/diagnostic.ts";
 import { fingerprinter } from "#model/fingerprint.ts";
 import { groupBy } from "#model/group-by.ts";
-import { isObjectName, MACHINES, MODULES, notInstalled, pack, POOLS, PROGRAMS } from "./resources.ts";
+import {
+  isObjectName,
+  MACHINES,
+  MODULES,
+  notInstalled,
+  pack,
+  POOLS,
+  PROGRAMS,
+  RECIPES,
+} from "./resources.ts";
 import { ObjectReader, readConfigMap, readSecret, renderInputs, type ClusterSelection } from "./reading.ts";
 import { findPins, modulesInCluster } from "./rollback.ts";
 
@@ -35,7 +44,7 @@ export async function readFleet(kube: Kube): Promise<Fleet> {
     // A cluster that was set up, or a role that was written, before there were Programs has none to show.
     kube.list(PROGRAMS).catch(ignoring(403, 404)),
   ]).catch(notInstalled);
-  return { Secret, ConfigMap, Machine, Module, Pool, Program: Program ?? [] };
+  return { Secret, ConfigMap, Machine, Module, Pool, Program: Program ?? [], Recipe: [] };
 }
 
 export function withDocuments(
@@ -96,6 +105,7 @@ export const RESOURCES: Record<Document["kind"], ApiResource<FleetObject>> = {
   ConfigMap: CONFIG_MAPS,
   Machine: MACHINES,
   Program: PROGRAMS,
+  Recipe: RECIPES,
   Module: MODULES,
   Pool: POOLS,
 };

@@ -130,7 +130,7 @@ export function heldBackAfter(
   for (const { name, state } of statuses) {
     if (isHeldBack(input, name)) continue;
     // While a release waits, the module and its successors stay as they were, and so does their entry here.
-    const isDeclared = input.inputs.has(name);
+    const isDeclared = hasDocument(input, name);
     if (waitsForPerson(state) && (!isDeclared || decisions.successors?.includes(name))) continue;
     const isLow = exceeds("restart", allow) && state !== "Ready" && isAbout(input, name);
     if (isDeclared && state === "AwaitingApproval") held.set(name, { allow, approval });
@@ -140,8 +140,13 @@ export function heldBackAfter(
   return sameValue([...held], [...ledger.heldBack]) ? undefined : [...held];
 }
 
+/** That of a module whose `when` does not hold is kept too, so the agent would go on to release it. */
+function hasDocument({ inputs, revision }: PlanInput, module: string): boolean {
+  return inputs.has(module) || revision.leftOut?.includes(module) === true;
+}
+
 function isAbout(input: PlanInput, module: string): boolean {
   const { about = [], take, force } = input.decisions;
-  if (!input.inputs.has(module) || take.includes(module) || force.includes(module)) return true;
+  if (!hasDocument(input, module) || take.includes(module) || force.includes(module)) return true;
   return about === "all" || about.some((id) => id === `Module/${module}` || input.reads(module, id));
 }

@@ -218,7 +218,7 @@ function recordModules(ledger: Ledger, group: Group, intent: Intent, events: rea
   const { sequence } = intent;
   const failed = failureOf(events, group);
   const trouble = lastEvent(events, "closed", (event) => event.group === nameOfGroup(group))?.trouble;
-  for (const { name, inputs, needs } of group.modules) {
+  for (const { name, inputs, needs, keepsDocument } of group.modules) {
     const known = ledger.modules.get(name);
     const groundwork = prerequisitesAfter(known?.groundwork, group, intent, events);
     if (!failed && !group.handover) ledger.heldBack.delete(name);
@@ -233,7 +233,7 @@ function recordModules(ledger: Ledger, group: Group, intent: Intent, events: rea
       ledger.modules.set(name, { ...known, sequence, failure: undefined, groundwork });
     } else if (inputs === undefined) {
       ledger.modules.delete(name);
-      ledger.documents.delete(`Module/${name}`);
+      if (!keepsDocument) ledger.documents.delete(`Module/${name}`);
     } else {
       const checksWholeFiles = known?.applied !== inputs || known.checksWholeFiles;
       ledger.modules.set(name, { sequence, applied: inputs, checksWholeFiles, needs });

@@ -127,7 +127,9 @@ function releasingOf({ input, steps, obstacles }: PlanDraft, owing: ReadonlySet<
   const known = new Set([
     ...input.ledger.modules.keys(),
     // A module that has never been applied has a document but no record.
-    ...[...input.ledger.documents.keys()].flatMap((id) => /^Module\/(.+)/.exec(id)?.[1] ?? []),
+    ...[...input.ledger.documents.keys()]
+      .flatMap((id) => /^Module\/(.+)/.exec(id)?.[1] ?? [])
+      .filter((name) => !input.revision.leftOut?.includes(name)),
     ...steps.map(({ module }) => module),
     ...obstacles.keys(),
     ...owing,

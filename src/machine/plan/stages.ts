@@ -79,6 +79,7 @@ export function stagesOf(
         modules: names.map((name) => ({
           name,
           inputs: draft.input.inputs.get(name),
+          ...(draft.input.revision.leftOut?.includes(name) && { keepsDocument: true }),
           needs: [...(needs.get(name)?.keys() ?? [])],
         })),
         needs: [...new Set(names.flatMap((name) => needed.get(name) ?? []))].filter(

@@ -68,6 +68,14 @@ export function readersOf(input: Known, places: ReadonlySet<string>, after: Disk
     }
   };
   for (const consumer of revision.consumers) add(consumer);
+  // A module whose loop or condition is blocked cannot say what it runs, and what it ran before still reads its files.
+  const unknown = new Set(
+    revision.modules.flatMap(({ name, blocked, expansion }) => (blocked && expansion ? name : [])),
+  );
+  for (const { declared } of unknown.size > 0 ? ledger.consumers.values() : []) {
+    const modules = declared?.modules.filter((name) => unknown.has(name)) ?? [];
+    if (declared && modules.length > 0) add({ ...declared, modules });
+  }
   for (const [target, { declared, owed }] of ledger.consumers) {
     // Its validators and health checks are dropped, since they were written for the old configuration.
     if (declared) add({ ...declared, modules: [], reads: [], validate: [], health: [] }, declared.reads);
