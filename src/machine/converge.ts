@@ -137,9 +137,9 @@ class Session {
       let prepared = this.#prepare(request, loaded);
       let decisions = this.#decide(request, prepared, round);
       if (round === 1 && this.#options.review) this.#options.review(await this.#plan(prepared, decisions));
-      // A module's packages, and then its accounts, each take a round.
+      // A module's sources of packages, its packages and its accounts each take a round.
       const isLast =
-        round >= MAX_ROUNDS + 2 * prepared.rendered.inputs.size || staleRounds > MAX_STALE_ROUNDS;
+        round >= MAX_ROUNDS + 3 * prepared.rendered.inputs.size || staleRounds > MAX_STALE_ROUNDS;
       const hasMinted = !isLast && (await this.#mint(prepared, request));
       if (hasMinted)
         prepared = this.#prepare({ ...request, rotate: undefined }, prepared.wanted, { asStored: true });

@@ -158,6 +158,8 @@ export type Progress =
   | { event: "wrote"; target: Target; paths: string[]; busy: string[]; begunMs: number }
   /** A setting is about to be changed. */
   | { event: "setting"; id: string }
+  /** The lists of packages were fetched without an error. */
+  | { event: "fetched" }
   /** The package manager is about to make these changes for these groups. */
   | { event: "packages"; groups: string[]; changes: PackageChange[] }
   /** By resource id: the fingerprint of each thing that the prerequisites were seen to have brought. */

@@ -253,6 +253,8 @@ export interface Handover {
   overrides: Record<string, { type: NonNullable<Step["override"]>; seen: string }>;
   /** `TARGET ACTION` of each disruption that was allowed or approved. */
   disruptions: string[];
+  /** The intent only writes the module's sources of packages. Unlike the other prerequisites, those can be undone. */
+  isSources?: boolean;
 }
 
 /** What a module's claims name, and its prerequisites may bring. */
@@ -266,8 +268,10 @@ export interface Missing {
 }
 
 /** A handover in the ledger. It goes once the module has been applied whole. */
-export interface Prerequisites extends Omit<Handover, "missing"> {
+export interface Prerequisites extends Omit<Handover, "missing" | "isSources"> {
   /** The overrides and disruptions hold only for the intent after this one, and for these inputs. */
   sequence?: number;
   inputs?: string;
+  /** That intent fetched the lists of packages for the module's sources, so the next one need not. */
+  fetched?: boolean;
 }

@@ -13,7 +13,15 @@ export interface Setting {
 
 export const USER_FIELDS = ["uid", "primaryGroup", "home", "shell", "comment", "passwordHash"] as const;
 
-export type SettingField = (typeof USER_FIELDS)[number] | "groups" | "sshAuthorizedKeys" | "gid" | "version";
+export type SettingField =
+  | (typeof USER_FIELDS)[number]
+  | "groups"
+  | "sshAuthorizedKeys"
+  | "gid"
+  | "version"
+  | "hold"
+  | "purge"
+  | "exclusiveKeys";
 
 /** The value of a setting that is only there or not. One that is not there has no value. */
 export const PRESENT = "present";
@@ -53,6 +61,7 @@ export function describeSetting(setting: Setting, sensitive = false): string {
   const thing = spelledOut(resourceOfSetting(setting));
   if (field === "groups")
     return sensitive ? `a membership of ${thing}` : `the membership of ${thing} in ${item}`;
+  if (field === "purge") return `the configuration of ${thing}`;
   return field === undefined || type === "command" ? thing : `the ${field} of ${thing}`;
 }
 
@@ -63,7 +72,8 @@ export function placeOfSetting(
 ): { path: string; key?: string } | undefined {
   const { type, name, field } = setting;
   if (type === "sysctl") return { path: sysctlPath(name) };
-  if (type === "package" || type === "command" || field === "sshAuthorizedKeys") return undefined;
+  if (type === "package" || type === "command" || field === "sshAuthorizedKeys" || field === "exclusiveKeys")
+    return undefined;
   const database =
     type === "group" || field === "groups" ? "group" : field === "passwordHash" ? "shadow" : "passwd";
   return {
@@ -101,6 +111,15 @@ export interface SettingState {
   automatic?: boolean;
   /** A membership that the user also has by its primary group, whatever the group's own line says. */
   primary?: boolean;
+  /** For a package's `purge`. */
+  remnants?: Remnants;
+}
+
+/** What a purge deletes, beyond what a removal does. */
+export interface Remnants {
+  files: string[];
+  /** The folders with contents that the package's script may delete too. */
+  data: string[];
 }
 
 /** The settings that modules name, as one plan sees them. */
@@ -138,6 +157,9 @@ export interface SettingOperation {
   transaction?: Transaction;
   /** For a package that is as declared: it only has to be marked as wanted for its own sake. */
   marks?: boolean;
+  /** For a package: our own hold must be lifted while it changes. */
+  isHeld?: boolean;
+  remnants?: Remnants;
   /** For a kernel argument: the running kernel is not as it will be. */
   reboots?: boolean;
   /** For a command that has not changed: why it runs again. */
@@ -164,7 +186,7 @@ export function isAs(state: SettingState | Failure | undefined, value: string | 
  * the rest of the module is planned again afterwards. Neither phase is ever undone.
  */
 export function phaseOf({ type, field }: Setting, after: string | undefined): Prerequisite | undefined {
-  if (type === "package") return "packages";
+  if (type === "package") return field === "hold" ? undefined : "packages";
   const givesId = field === undefined || field === "uid" || field === "gid";
   return (type === "user" || type === "group") && givesId && after !== undefined ? "accounts" : undefined;
 }

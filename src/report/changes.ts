@@ -172,6 +172,7 @@ const MAX_LISTED = 30;
 const PAST = { install: "installed", upgrade: "upgraded", remove: "removed", configure: "configured" };
 
 function actionOfSetting({ setting, before, after }: SettingOperation): ResourceChange["action"] {
+  if (setting.field === "purge") return "delete";
   if (setting.field !== undefined || setting.type === "sysctl") return "update";
   return after === undefined ? "delete" : before === undefined ? "create" : "update";
 }
@@ -191,6 +192,8 @@ function commandNote(
 function settingNotes(operation: SettingOperation, { done }: { done?: boolean }): string[] {
   const { setting, before, after, transaction, marks } = operation;
   if (setting.type === "command") return [commandNote(operation, { done })];
+  if (setting.field === "hold") return [after === undefined ? "no longer held" : "held"];
+  if (setting.field === "purge") return [done ? "purged" : "purge"];
   if (marks) return [`${done ? "marked" : "mark"} as manually installed`];
   if (setting.type === "kernelArgument" && before === after) return ["the running kernel lacks it"];
   const version = transaction?.changes.find(({ name }) => isSamePackage(name, setting.name))?.version;
@@ -199,7 +202,7 @@ function settingNotes(operation: SettingOperation, { done }: { done?: boolean })
 
 /** A command's environment and input are never shown. */
 export function settingDiff(
-  { setting, before, after, because }: SettingOperation,
+  { setting, before, after, because, remnants }: SettingOperation,
   hidden: string | undefined,
 ): string[] {
   const { type, field, item } = setting;
@@ -207,7 +210,14 @@ export function settingDiff(
     if (because !== undefined || after === undefined) return [];
     return [hidden ?? `+${JSON.stringify((JSON.parse(after) as { run?: unknown }).run)}`];
   }
-  if (field === undefined && type !== "sysctl") return [];
+  if (field === "purge")
+    return [
+      ...(remnants?.data ?? []).map(
+        (folder) => `-${folder}/ has data, which the package's script may delete`,
+      ),
+      ...(remnants?.files ?? []).map((path) => `-${path}`),
+    ];
+  if (field === "hold" || (field === undefined && type !== "sysctl")) return [];
   const label = field === undefined ? "" : `${field}: `;
   if (hidden && item === undefined) return [` ${label}${hidden}`];
   if (hidden) return [`${after === undefined ? "-" : "+"}${label}${hidden}`];

@@ -79,3 +79,41 @@ test("a release leaves the line that stood beside one which the released version
   expect(machine.read(KEYS)).toMatch(/^ssh-ed25519 BACKUP/m);
   expect(machine.read(KEYS)).not.toContain("restrict");
 });
+
+const only = (sshAuthorizedKeys, more = {}) =>
+  module("m", { users: [{ name: "root", sshAuthorizedKeys, exclusiveKeys: true }], ...more });
+const THEIRS = {
+  [KEYS]: "# ours\r\nssh-rsa OLD x\r\nssh-rsa KEY y\r\n",
+  [`${KEYS}2`]: "no-pty ssh-rsa HIDDEN",
+};
+const keysIn = (machine) => Object.fromEntries(Object.keys(THEIRS).map((path) => [path, machine.read(path)]));
+
+test("exclusiveKeys names the keys that go, holds them until taken, and gives them back; a later one is drift", async () => {
+  const machine = new Machine(THEIRS);
+  const documents = [only(["ssh-rsa KEY"]), keys("other", "ssh-rsa FRIEND")];
+  const held = await machine.given("apply", documents);
+  expect([held.code, held.stdout.match(/remove the key SHA256:/g).length]).toEqual([3, 2]);
+  expect((await machine.json("take", "m")).code).toBe(0);
+  const taken = { [KEYS]: "# ours\r\nssh-rsa KEY y\r\nssh-rsa FRIEND\r\n", [`${KEYS}2`]: "" };
+  expect(keysIn(machine)).toEqual(taken);
+  expect(machine.read(`/var/lib/lightfoot/saved/2${KEYS}2`)).toBe(THEIRS[`${KEYS}2`]);
+
+  machine.write(`${KEYS}2`, "ssh-rsa LATER\n");
+  expect(statesOf(await machine.json("apply")).m).toBe("Drifted");
+  await machine.run("force", "m");
+  expect(keysIn(machine)).toEqual(taken);
+  expect((await machine.json("release", "m", "other")).code).toBe(0);
+  expect(machine.read(KEYS)).toBe(THEIRS[KEYS]);
+  expect(machine.read(`${KEYS}2`).trim()).toBe(THEIRS[`${KEYS}2`]);
+});
+
+test("those keys return if only the flag goes, and not if the user's entry does", async () => {
+  const machine = new Machine(THEIRS);
+  await machine.apply(only(["ssh-rsa KEY"]), "--take");
+  await machine.apply(keys("m", "ssh-rsa KEY"));
+  expect(keysIn(machine)).toEqual(THEIRS);
+  await machine.apply(only(["ssh-rsa KEY"]), "--take");
+  expect((await machine.apply(module("m", {}))).code).toBe(0);
+  expect(keysIn(machine)).toEqual({ [KEYS]: "# ours\r\n", [`${KEYS}2`]: "" });
+  expect((await machine.apply(only(undefined))).output).toContain("exclusiveKeys needs sshAuthorizedKeys");
+});

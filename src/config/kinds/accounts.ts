@@ -50,6 +50,7 @@ interface UserEntry extends Partial<Record<(typeof USER_FIELDS)[number], string>
   system?: boolean;
   groups?: string[];
   sshAuthorizedKeys?: string[];
+  exclusiveKeys?: boolean;
 }
 
 const LISTS = ["groups", "sshAuthorizedKeys"] as const;
@@ -122,9 +123,18 @@ export const users: Kind<UserEntry> = {
         .describe(
           "Lines of its `~/.ssh/authorized_keys`, options and all. Other keys are left alone, and one that is taken out of the list is revoked.",
         ),
+      exclusiveKeys: flag()
+        .optional()
+        .describe("Removes every key of the user that no module declares. Needs `sshAuthorizedKeys`."),
     });
   },
   check(user, refuse) {
+    if (user.exclusiveKeys && !user.sshAuthorizedKeys)
+      refuse(
+        ["exclusiveKeys"],
+        "needs sshAuthorizedKeys",
+        "To remove all of the user's keys, write sshAuthorizedKeys: [].",
+      );
     if (user.state !== "absent") return;
     if (user.name === "root") refuse(["state"], "cannot be absent for root");
     for (const field of [...USER_FIELDS, ...LISTS, "system"] as const)
@@ -144,5 +154,6 @@ export const users: Kind<UserEntry> = {
     claim({}, state === "absent" ? undefined : PRESENT);
     for (const field of USER_FIELDS) if (user[field] !== undefined) claim({ field }, user[field]);
     for (const field of LISTS) for (const item of user[field] ?? []) claim({ field, item }, PRESENT);
+    if (user.exclusiveKeys) claim({ field: "exclusiveKeys" }, PRESENT);
   },
 };

@@ -1,12 +1,14 @@
 import * as z from "zod";
 import { PRESENT } from "#model/setting.ts";
-import { converted, entry, Refusal, word } from "./fields.ts";
+import { converted, entry, flag, Refusal, word } from "./fields.ts";
 import type { Kind } from "./kind.ts";
 
 interface PackageEntry {
   name: string;
   version?: string;
   state?: "present" | "absent";
+  hold?: boolean;
+  purge?: boolean;
 }
 
 /** To apt a last `-` means "remove", and to dnf a name that ends in `.rpm` is a file. */
@@ -39,16 +41,27 @@ export const packages: Kind<PackageEntry> = {
           "The exact version. For dnf, the epoch and release may be left out. Without it any version will do, and none is upgraded.",
         ),
       state: z.enum(["present", "absent"]).optional().describe("With `absent`, it is removed."),
+      hold: flag()
+        .optional()
+        .describe("Keeps other tools from upgrading or removing it, with `apt-mark` or `dnf versionlock`."),
+      purge: flag()
+        .optional()
+        .describe("With `state: absent`, its configuration goes too, and whatever its script deletes."),
     }),
-  check({ version, state }, refuse) {
+  check({ version, state, hold, purge }, refuse) {
+    if (state === "absent" && hold)
+      refuse(["hold"], "cannot be given with state: absent", "Remove one of the two.");
+    if (state !== "absent" && purge) refuse(["purge"], "needs state: absent", "Add that, or remove purge.");
     if (state === "absent" && version !== undefined)
       refuse(["version"], "cannot be given with state: absent", "Remove one of the two.");
   },
-  lower({ name, version, state }, lowering) {
+  lower({ name, version, state, hold, purge }, lowering) {
     const claim = { primitive: "setting", origin: lowering.origin } as const;
     const setting = { type: "package", name } as const;
     lowering.claim({ ...claim, setting, value: state === "absent" ? undefined : PRESENT });
     if (version !== undefined)
       lowering.claim({ ...claim, setting: { ...setting, field: "version" }, value: version });
+    if (hold) lowering.claim({ ...claim, setting: { ...setting, field: "hold" }, value: PRESENT });
+    if (purge) lowering.claim({ ...claim, setting: { ...setting, field: "purge" }, value: undefined });
   },
 };

@@ -30,7 +30,8 @@ export const DRIVERS: readonly Driver[] = [...new Set(Object.values(BY_TYPE))];
 
 /** The work that takes a failed group back, with its jobs in the planned order. Packages and new accounts stay. */
 export function invert(group: Group, history: History): { steps: Step[]; jobs: Job[] } {
-  const inverses = group.handover ? [] : DRIVERS.map((driver) => driver.invert(group, history));
+  const inverses =
+    group.handover && !group.handover.isSources ? [] : DRIVERS.map((driver) => driver.invert(group, history));
   const position = (job: Job): number => group.actions.findIndex(({ target }) => target === job.target);
   return {
     steps: inverses.flatMap(({ steps = [] }) => steps),

@@ -2,12 +2,21 @@ import { claimsOn, groupNamedBy, type SettingClaim } from "#model/claim.ts";
 import { Failure } from "#model/diagnostic.ts";
 import { groupBy } from "#model/group-by.ts";
 import { recordsOn } from "#model/ledger.ts";
-import { isAs, settingId, type Setting, type SettingsSeen, type Transaction } from "#model/setting.ts";
+import {
+  isAs,
+  phaseOf,
+  PRESENT,
+  settingId,
+  type Setting,
+  type SettingsSeen,
+  type Transaction,
+} from "#model/setting.ts";
 import type { Host } from "../host/host.ts";
 import type { PlanInput } from "../primitives/input.ts";
 import { desiredPackagesOf, transactionFor } from "../primitives/setting/driver/packages/transaction.ts";
 import { asFailure, readSettings } from "../primitives/setting/driver/read.ts";
 import { isGivenBack } from "../primitives/setting/index.ts";
+import { holdOf } from "../primitives/setting/package-changes.ts";
 
 /** The package database is asked once. Its manager is asked only for a module whose packages are not as declared. */
 export async function observeSettings(
@@ -25,12 +34,16 @@ export async function observeSettings(
   const states = await readSettings(host, named.filter(isReadable));
 
   const unmet = claims.filter(({ setting, value }) => {
-    const state = setting.type === "package" ? states.get(settingId(setting)) : undefined;
+    const state = phaseOf(setting, value) === "packages" ? states.get(settingId(setting)) : undefined;
     return state && !(state instanceof Failure) && !isAs(state, value) && !underway.has(settingId(setting));
   });
   const transactions = new Map<string, Transaction>();
   for (const [module, own] of groupBy(unmet, ({ origin }) => origin.module)) {
-    const transaction = await transactionFor(host, desiredPackagesOf(own)).catch(asFailure);
+    const desired = desiredPackagesOf(own).map((each) => ({
+      ...each,
+      isHeld: isAs(states.get(settingId(holdOf(each))), PRESENT),
+    }));
+    const transaction = await transactionFor(host, desired).catch(asFailure);
     if (transaction instanceof Failure)
       for (const { setting } of own) states.set(settingId(setting), transaction);
     else transactions.set(module, transaction);
@@ -49,7 +62,8 @@ function settingsToRelease(setting: Setting): Setting[] {
 function settingsBehind(claim: SettingClaim): Setting[] {
   const { setting } = claim;
   const { type, name, field } = setting;
-  if (field === "sshAuthorizedKeys")
+  if (type === "package") return [setting, holdOf(setting)];
+  if (field === "sshAuthorizedKeys" || field === "exclusiveKeys")
     return (["home", "uid", "primaryGroup"] as const).map((each) => ({ type, name, field: each }));
   const group = groupNamedBy(claim);
   return group === undefined ? [setting] : [setting, { type: "group", name: group }];

@@ -163,7 +163,11 @@ function nextWork(
     };
   const others = new Set([...going].filter((name) => !deferral.modules.has(name)));
   const work = workOf(draft, effectsFor(others), others, needs);
-  return { work: { ...work, stages: [...work.stages, ...deferral.stages] }, partial: true };
+  const [stages, consumers] = [
+    [...work.stages, ...deferral.stages],
+    [...work.consumers, ...deferral.consumers],
+  ];
+  return { work: { ...work, stages, consumers }, partial: true };
 }
 
 function workOf(draft: PlanDraft, effects: Effects, going: ReadonlySet<string>, needs: Needs): Work {

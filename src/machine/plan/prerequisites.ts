@@ -1,13 +1,15 @@
 // Packages and accounts come first, in an intent of their own. All that depends on them is planned again afterwards.
 import { addressOf } from "#model/address.ts";
+import { distinctBy } from "#model/distinct.ts";
 import { groupBy } from "#model/group-by.ts";
-import { modulesOfGroup, type Group } from "#model/intent.ts";
-import { nameOf } from "#model/paths.ts";
+import { modulesOfGroup, type Group, type Work } from "#model/intent.ts";
+import { isWithin, nameOf } from "#model/paths.ts";
 import { phaseOf, type Prerequisite } from "#model/setting.ts";
-import type { Step } from "#model/step.ts";
+import { placeOf, type Step } from "#model/step.ts";
 import { handoverOf } from "../primitives/handover.ts";
 import { concernsSystemd } from "../primitives/service/units/files.ts";
 import type { Effects } from "./consumers/index.ts";
+import { debtsFor, sourceSteps } from "./sources-first.ts";
 import { neededBy, type Needs } from "./stages.ts";
 
 export interface Deferral {
@@ -15,6 +17,7 @@ export interface Deferral {
   modules: Set<string>;
   /** Their prerequisites, and then the handovers of those that have none to do yet. */
   stages: Group[][];
+  consumers: Work["consumers"];
 }
 
 /** `groups` are the work as it would be with no prerequisites, in order. Undefined if there are none. */
@@ -30,25 +33,44 @@ export function deferralOf(effects: Effects, groups: readonly Group[], needs: Ne
   const next = [...modules].filter(isNext);
   const steps = groupBy(effects.steps, ({ module }) => module);
   const { input } = effects.forecast;
+  const installs = next.some((name) => steps.get(name)?.some((step) => phaseOfStep(step) === "packages"));
+  // A file that two modules declare is written by the first, and the other then finds it as declared.
+  const sources = distinctBy(
+    installs ? next.flatMap((name) => sourceSteps(effects, name)) : [],
+    ({ id }) => id,
+  );
+  const firstOf = (name: string): Step[] =>
+    sources.length > 0 ? sources.filter(({ module }) => module === name) : firstPhase(steps.get(name) ?? []);
   const groupOf = (name: string, own: Step[]): Group => {
-    const actions = own.length > 0 ? effects.scripted.filter((action) => action.modules.includes(name)) : [];
+    const isSources = own.some((step) => sources.includes(step)) || undefined;
+    const actions =
+      own.length > 0 && !isSources ? effects.scripted.filter((action) => action.modules.includes(name)) : [];
     return {
       modules: [{ name, inputs: input.inputs.get(name) }],
       needs: reach(name),
       steps: own,
-      folders: [],
+      folders: groups
+        .flatMap(({ folders }) => (isSources ? folders : []))
+        .filter((folder) => own.some((step) => isWithin(placeOf(step) ?? "/", folder))),
       actions,
-      handover: handoverOf(input, steps.get(name) ?? [], effects.disruptions.get(name) ?? [], {
-        steps: own,
-        actions,
-      }),
+      handover: {
+        ...handoverOf(input, steps.get(name) ?? [], effects.disruptions.get(name) ?? [], {
+          steps: own,
+          actions,
+        }),
+        isSources,
+      },
     };
   };
   const stages = [
-    next.map((name) => groupOf(name, firstPhase(steps.get(name) ?? []))),
+    next.map((name) => groupOf(name, firstOf(name))),
     [...modules].filter((name) => !next.includes(name)).map((name) => groupOf(name, [])),
   ];
-  return { modules, stages: stages.filter(({ length }) => length > 0) };
+  return {
+    modules,
+    stages: stages.filter(({ length }) => length > 0),
+    consumers: debtsFor(effects, sources),
+  };
 }
 
 /** The step that creates an account also sets its id, so the step for that id is not a phase of its own. */

@@ -43,7 +43,7 @@ export function prerequisitesAfter(
     return hasFailed && known
       ? { ...known, ...spent, brought: { ...known.brought, ...broughtBy(group.steps) } }
       : undefined;
-  const { missing: _, ...handover } = group.handover;
+  const { missing: _, isSources, ...handover } = group.handover;
   const brought = events.flatMap((event) =>
     event.event === "brought" && isOwn(event) ? Object.entries(event.brought) : [],
   );
@@ -53,6 +53,7 @@ export function prerequisitesAfter(
     ...handover,
     brought: { ...handover.brought, ...Object.fromEntries(lasting) },
     ...(hasFailed ? spent : { sequence, inputs: group.modules[0]?.inputs }),
+    fetched: (isSources && events.some(({ event }) => event === "fetched")) || undefined,
   };
 }
 

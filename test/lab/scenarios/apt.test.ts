@@ -39,6 +39,8 @@ beforeAll(async () => {
       afterInstall: "test -e /run/mended || { echo no licence; exit 1; }",
       files: { "/etc/broken.conf": "a\n" },
     },
+    ...["1.0", "2.0", "3.0"].map((version) => ({ name: "pinned", version })),
+    { name: "store", files: { "/etc/store.conf": "shipped\n", "/var/lib/store/README": "" } },
     ...["one", "two", "three", "four"].map((name) => ({ name })),
   ]);
 });
@@ -298,4 +300,108 @@ test("any other manager is Blocked, by name", async () => {
     "UnknownPackageManager: packages need apt or dnf, and this machine's packages are managed by zypper",
   );
   expect(report.states.motd).toBe("Ready");
+});
+
+test("a hold is owned, lets a declared version through, and is given back; someone else's is respected", async () => {
+  const pinned = (version: string, hold = true) => packages("pinned", [{ name: "pinned", version, hold }]);
+  const state = async () => [
+    (await installedDebs(host, "pinned")).pinned,
+    await host.run("apt-mark showhold"),
+  ];
+  await operator.converge(pinned("1.0"));
+  await operator.converge(pinned("2.0"));
+  expect(await state()).toEqual(["2.0", "pinned"]);
+  await host.run("apt-mark unhold pinned");
+  expect((await operator.run("status")).why("pinned")).toBe(
+    "Drift: someone else changed the hold of package pinned",
+  );
+  exited(0, await operator.run("force", "pinned"));
+  await operator.converge(pinned("2.0", false));
+  expect(await state()).toEqual(["2.0", ""]);
+
+  await host.run("apt-mark hold pinned");
+  expect(exited(3, await operator.apply(pinned("3.0", false))).why("pinned")).toMatch(
+    /someone else holds package pinned/,
+  );
+  await operator.converge(pinned("2.0"));
+  await operator.releaseAll();
+  expect(await state()).toEqual(["2.0", "pinned"]);
+});
+
+test("a purge says what goes, spares what is declared, and waits for a take if there is data", async () => {
+  await operator.converge(packages("store", ["store"]));
+  await host.run("echo edited >/etc/store.conf; echo rows >/var/lib/store/table");
+  const purged = packages("store", [{ name: "store", state: "absent", purge: true }]);
+  const editor = module("editor", {
+    edits: [{ path: "/etc/store.conf", format: "text", lines: ["edited"] }],
+  });
+  expect((await operator.plan([purged, editor])).why("store")).toMatch(
+    /^PackageConflict: purging .* module editor/,
+  );
+  const { stdout } = await host.attempt(["lightfoot", "plan", "-f", "-"], asText(purged));
+  expect(stdout).toMatch(/store +Held[^]*- \/var\/lib\/store\/ has data[^]*- \/etc\/store.conf/);
+  await operator.converge(purged, "--take");
+  expect(await host.run("test ! -e /etc/store.conf; cat /var/lib/lightfoot/saved/*/etc/store.conf")).toBe(
+    "edited",
+  );
+});
+
+test("a module installs from its own repository with one fetch, and a source that cannot be used is undone", async () => {
+  await host.run(
+    `mkdir /srv/own; cp -a /srv/debs/. /srv/own; rm /etc/apt/sources.list.d/lab.list; apt-get update
+    echo 'APT::Update::Pre-Invoke { "echo >>/run/fetches"; };' >/etc/apt/apt.conf.d/99count`,
+  );
+  await publishDebs(host, [{ name: "newcomer" }]);
+  await host.run("rm /etc/apt/sources.list.d/lab.list");
+  const fetches = async () =>
+    Number(await host.run("touch /run/fetches; wc -l </run/fetches; rm /run/fetches"));
+  const path = "/etc/apt/sources.list.d/own.list";
+  const vendor = (folder: string, more = {}) =>
+    packages("vendor", ["newcomer"], {
+      files: [{ path, content: `deb [trusted=yes] file:${folder} ./\n` }],
+      commands: [{ name: "note", run: ["sh", "-c", "echo >>/run/noted"], reads: [{ path }] }],
+      ...more,
+    });
+  expect(exited(3, await operator.apply(vendor("/srv/nothing"))).why("vendor")).toMatch(
+    /^PackagesUnavailable: .*srv.nothing/,
+  );
+  await host.run(`test ! -e ${path}`);
+  await operator.converge(vendor("/srv/own", { packages: [] }));
+  await fetches();
+
+  await operator.converge(vendor("/srv/debs"));
+  expect([await installedDebs(host, "newcomer"), await fetches()]).toEqual([{ newcomer: "1.0" }, 1]);
+  expect(await host.run("wc -l </run/noted")).toBe("2");
+  await operator.converge(vendor("/srv/debs", { directories: [{ path: "/srv/vendor" }] }));
+  expect(await fetches()).toBe(0);
+
+  // Someone else's broken source is only a warning.
+  await host.write("/etc/apt/sources.list.d/theirs.list", "deb [trusted=yes] file:/srv/gone ./\n");
+  const { json } = await operator.converge(vendor("/srv/own"));
+  expect(JSON.stringify(json.warnings)).toContain("/srv/gone");
+});
+
+test("a command runs as a user whom the module makes, with the groups, once the package has brought its check", async () => {
+  await host.run("rm /etc/apt/sources.list.d/theirs.list");
+  await publishDebs(host, [{ name: "asker", afterInstall: "ln -s /usr/bin/test /usr/bin/ask" }]);
+  const documents = packages("asker", ["asker"], {
+    groups: [{ name: "crew" }],
+    users: [{ name: "worker", groups: ["crew"] }],
+    commands: [
+      {
+        name: "who",
+        user: "worker",
+        cwd: "/home/worker",
+        run: ["sh", "-c", "echo $(id -Gn) $HOME >seen"],
+        check: ["ask", "-s", "seen"],
+      },
+    ],
+  });
+  const { stdout } = await host.attempt(["lightfoot", "plan", "-f", "-"], asText(documents));
+  expect(stdout).toContain("+ command who  run if its check fails by then");
+  await operator.converge(documents);
+  expect(await host.run("cat /home/worker/seen; stat -c %U /home/worker/seen")).toBe(
+    "worker crew /home/worker\nworker",
+  );
+  await expectSettled(operator);
 });

@@ -57,12 +57,14 @@ test("the example hardens a fresh Debian server in one apply", async () => {
 
 test("dnf installs, upgrades, replaces and removes, and its plans name what else goes", async () => {
   await operator.converge(
-    module("dnf", { packages: ["dnf", "rpm", "createrepo-c"].map((name) => ({ name })) }),
+    module("dnf", { packages: ["dnf", "dnf-plugins-core", "rpm", "createrepo-c"].map((name) => ({ name })) }),
   );
   await operator.releaseAll();
   await host.run(
     "rm /etc/os-release; echo ID=fedora >/etc/os-release; mkdir -p /etc/dnf/vars; echo 1 >/etc/dnf/vars/releasever",
   );
+  // Debian turns all of dnf's plugins on, also one that adds a repository which is not there.
+  await host.write("/etc/dnf/plugins/local.conf", "[main]\nenabled = false\n");
   const data = `shop-data-${"with-a-long-name-".repeat(3)}indeed`;
   await publishRpms(host, [
     { name: data },
@@ -128,4 +130,30 @@ test("with dnf too, only what a package brought is overwritten, and a declared d
 
   await operator.converge(module("kiosk", { packages: [{ name: "awning" }] }));
   await host.run("dnf -y remove kiosk; dnf -y autoremove; rpm -q awning");
+});
+
+test("dnf installs from the module's own repository, and holds what it is told to", async () => {
+  await operator.releaseAll();
+  await host.run("rm /etc/yum.repos.d/lab.repo");
+  const shop = (version: string, folder = "/srv/rpms") =>
+    module("shop", {
+      files: [
+        {
+          path: "/etc/yum.repos.d/own.repo",
+          content: `[own]\nbaseurl=file://${folder}\ngpgcheck=0\nskip_if_unavailable=1\n`,
+        },
+      ],
+      packages: [{ name: "shop", version, hold: true }],
+    });
+  const locks = () => host.run("cat /etc/dnf/plugins/versionlock.list | grep ^shop || true");
+  const wrong = exited(3, await operator.apply(shop("1.0", "/srv/nothing")));
+  expect(wrong.why("shop")).toMatch(/^PackagesUnavailable: dnf says: .*'own'/);
+  await host.run("test ! -e /etc/yum.repos.d/own.repo");
+
+  await operator.converge(shop("1.0"));
+  expect(await locks()).toBe("shop-0:1.0-1.*");
+  await operator.converge(shop("2.0"));
+  expect([await host.run("rpm -q shop"), await locks()]).toEqual(["shop-2.0-1.noarch", "shop-0:2.0-1.*"]);
+  await operator.releaseAll();
+  expect(await locks()).toBe("");
 });

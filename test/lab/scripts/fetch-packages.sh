@@ -14,7 +14,7 @@ marker=$repository.fetched
 recipe=$(cat "$0" "$root.built" | sha256sum)
 
 packages=(
-  dnf rpm createrepo-c grub2-common sudo nginx nginx-common chrony nftables postgresql python3-psycopg2
+  dnf dnf-plugins-core rpm createrepo-c grub2-common sudo nginx nginx-common chrony nftables postgresql python3-psycopg2
   gpg gpg-agent kmod unattended-upgrades
 )
 

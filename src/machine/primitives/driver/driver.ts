@@ -15,7 +15,7 @@ export const PHASES = {
     load: ["mark", "commands", "kernel", "validate", "reload", "prepare", "handOver", "load", "reboot"],
   },
   back: {
-    change: ["retire", "stop", "write", "commands", "kernel", "accounts"],
+    change: ["retire", "stop", "write", "mark", "commands", "kernel", "accounts"],
     load: ["prepare", "load", "handBack", "retry", "reboot"],
   },
 } as const;

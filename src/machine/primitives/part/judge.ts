@@ -151,7 +151,8 @@ function judgePart(
   });
   if (step && node.type === "file") {
     warnIfExposed(draft, claim.path, origin, node.mode);
-    if (step.verdict === "drift") step.backup = { shelf: "saved", path: place, bytes: node.bytes };
+    if (step.verdict === "drift" || (step.verdict === "found" && authorizedKey?.rival))
+      step.backup = { shelf: "saved", path: place, bytes: node.bytes };
   }
   return step;
 }

@@ -15,6 +15,7 @@ import {
 import type { Staying, Step } from "#model/step.ts";
 import type { Lapsed, PlanDraft } from "../draft.ts";
 import { keyClaims } from "../part/keys/claims.ts";
+import { strayKeyClaims } from "../part/keys/exclusive.ts";
 import { WAS_FIRST, type Primitive } from "../primitive.ts";
 import { releaseOfCommand } from "./commands.ts";
 import { judgeSettings } from "./judge.ts";
@@ -28,9 +29,13 @@ export const settingPrimitive: Primitive<SettingOperation, SettingRecord> = {
       draft.attempt(lapsed.owners, () =>
         draft.letGo(lapsed, (hasType(lapsed.id, "command") ? releaseOfCommand : releaseOf)(draft, lapsed)),
       );
-    draft.addClaims([...keyClaims(draft, claims), ...grubClaims(draft, claims)]);
+    draft.addClaims([
+      ...keyClaims(draft, claims),
+      ...strayKeyClaims(draft, claims),
+      ...grubClaims(draft, claims),
+    ]);
   },
-  needsSystem: ({ resource }) => !hasType(resource, "command"),
+  needsSystem: ({ resource, record }) => !hasType(resource, "command") && !isOfKeys(record),
   demand({ setting, reboots }, { verdict, skipped }) {
     const { type, name } = setting;
     if (type === "command" && !skipped)
@@ -57,12 +62,16 @@ export const settingPrimitive: Primitive<SettingOperation, SettingRecord> = {
   staying: stayingSetting,
 };
 
+function isOfKeys(record: Step["record"]): boolean {
+  return record?.primitive === "setting" && record.setting.field === "exclusiveKeys";
+}
+
 function stayingSetting(record: SettingRecord, _: Step, draft: PlanDraft): Staying | undefined {
   const { setting, wrote, original, sensitive, skipped } = record;
   const { type, name, field } = setting;
-  if (skipped || wrote === undefined || type === "command") return undefined;
+  if (skipped || wrote === undefined || type === "command" || field === "exclusiveKeys") return undefined;
   const what = describeSetting(setting, sensitive);
-  if (type === "sysctl" || type === "kernelArgument" || field === "groups") {
+  if (isGivenBack(setting)) {
     const stays = isAs(draft.input.observation.settings?.states.get(settingId(setting)), wrote);
     return stays && wrote === original ? { what, because: WAS_FIRST } : undefined;
   }
@@ -74,7 +83,7 @@ function stayingSetting(record: SettingRecord, _: Step, draft: PlanDraft): Stayi
 
 /** Packages and accounts are only forgotten: to take one back could lose someone's data. */
 export function isGivenBack({ type, field }: Setting): boolean {
-  return type === "sysctl" || type === "kernelArgument" || field === "groups";
+  return type === "sysctl" || type === "kernelArgument" || field === "groups" || field === "hold";
 }
 
 function releaseOf(

@@ -16,13 +16,14 @@ import type { PlanInput } from "../input.ts";
 import { lacksHome, newAccountOf, requireGroup } from "./accounts.ts";
 import { judgeCommand } from "./commands.ts";
 import { isOnCommandLine, ownsGrubLine } from "./kernel.ts";
-import { checkTransactions, transactionsToShow } from "./package-changes.ts";
+import { checkTransactions, isHeldByUs, requireUndeclared, transactionsToShow } from "./package-changes.ts";
 import { isSetByOthers, mayAppear } from "./sysctl.ts";
 
 interface Judged extends Pick<Proposal, "facts"> {
   record: SettingRecord;
   before: string | undefined;
   automatic?: boolean;
+  remnants?: SettingState["remnants"];
 }
 
 /** Holds each setting against the machine. Authorized keys are lines of a file, and are judged as those. */
@@ -35,14 +36,25 @@ export function judgeSettings(draft: PlanDraft, claims: readonly SettingClaim[])
     if (
       setting.field === "sshAuthorizedKeys" ||
       !draft.claim(id, origin.module) ||
-      draft.input.underway.has(id)
+      draft.input.underway.has(id) ||
+      // A hold is lifted while its package changes.
+      (setting.field === "hold" && draft.input.underway.has(settingId({ ...setting, field: "version" })))
     )
       continue;
-    draft.attempt([origin.module], () =>
-      setting.type === "command" ? judgeCommand(draft, claim) : judge(draft, claim, byThing, transactions),
-    );
+    draft.attempt([origin.module], () => {
+      if (setting.type === "command") judgeCommand(draft, claim);
+      else if (setting.field === "exclusiveKeys") recordOnly(draft, claim);
+      else judge(draft, claim, byThing, transactions);
+    });
   }
   checkTransactions(draft, claims);
+}
+
+/** Its work is done by claims on other things. The ledger only notes that it has been applied. */
+function recordOnly(draft: PlanDraft, claim: SettingClaim): void {
+  const id = settingId(claim.setting);
+  const facts = { ours: draft.input.ledger.claims.has(id), exists: true, asDeclared: true, asWeLeft: true };
+  draft.propose(claim.origin, { id, resource: id, facts, record: recordFor(draft.input, claim) });
 }
 
 function judge(
@@ -54,7 +66,7 @@ function judge(
   const { setting, value, origin } = claim;
   const { live } = draft.input.observation;
   const resource = resourceOfSetting(setting);
-  const { before, automatic, ...judged } = live ? byMachine(draft, claim) : byLedger(draft, claim);
+  const { before, automatic, remnants, ...judged } = live ? byMachine(draft, claim) : byLedger(draft, claim);
   const operation: SettingOperation = { type: "setting", setting, before, after: value };
   if (origin.sensitive) operation.sensitive = true;
   if (setting.type === "kernelArgument")
@@ -62,7 +74,11 @@ function judge(
   if (!judged.facts.asDeclared) {
     if (live) requireGroup(draft, claim, byThing);
     if (live && lacksHome(draft, claim, before)) operation.makesHome = true;
-    if (setting.type === "package") operation.transaction = transactions.get(origin.module);
+    if (setting.type === "package" && setting.field !== "hold") {
+      operation.transaction = transactions.get(origin.module);
+      if (isHeldByUs(draft, setting, byThing.get(resource) ?? [])) operation.isHeld = true;
+    }
+    if (remnants) requireUndeclared(draft, setting, (operation.remnants = remnants));
     operation.account = newAccountOf(claim, byThing.get(resource) ?? []);
   }
   if (judged.facts.asDeclared && automatic) operation.marks = true;
@@ -99,6 +115,7 @@ function byMachine(draft: PlanDraft, claim: SettingClaim): Judged {
     record: { ...recordFor(input, claim), original, boot },
     before: state.value,
     automatic: state.automatic,
+    remnants: state.remnants,
   };
 }
 
@@ -127,6 +144,8 @@ function stateOf(draft: PlanDraft, claim: SettingClaim): SettingState {
 function isTheirs(draft: PlanDraft, claim: SettingClaim, state: SettingState): boolean {
   const { type, name, field } = claim.setting;
   if (type === "sysctl") return isSetByOthers(draft, claim);
+  // Data is nobody's to delete unasked, even if we installed its package.
+  if (state.remnants?.data.length) return true;
   if (state.value === undefined || (state.unsettled && claim.value !== undefined)) return false;
   const whole = field === undefined ? undefined : recordOf(draft.input, { type, name });
   return whole === undefined || whole.skipped === true || whole.original !== undefined;

@@ -1,6 +1,9 @@
 // What a package manager's transaction means for declarations, and for what is running.
-import type { SettingClaim } from "#model/claim.ts";
-import type { Transaction } from "#model/setting.ts";
+import { allClaims, type SettingClaim } from "#model/claim.ts";
+import { Failure } from "#model/diagnostic.ts";
+import { recordAt } from "#model/ledger.ts";
+import { isWithin } from "#model/paths.ts";
+import { isAs, PRESENT, settingId, type Remnants, type Setting, type Transaction } from "#model/setting.ts";
 import { isRunning, type Unit } from "#model/unit.ts";
 import type { PlanDraft } from "../draft.ts";
 import { templateOf } from "../service/units/names.ts";
@@ -35,6 +38,7 @@ export function goesAgainst(
 ): boolean {
   if (setting.type !== "package" || !isSamePackage(name, setting.name)) return false;
   if (setting.field === undefined) return action === (value === undefined ? "install" : "remove");
+  if (setting.field !== "version") return false;
   const bare = (text: string): string => `${text.replace(/^\d+:/, "")}-`;
   return (action === "install" || action === "upgrade") && !bare(version).startsWith(bare(value ?? ""));
 }
@@ -47,6 +51,39 @@ export function servicesOf({ units }: TransactionChange, running: ReadonlyMap<st
       isRunning(unit) &&
       [unit.name, ...unit.aliases, ...templateOf(unit.name)].some((name) => units.includes(name)),
   );
+}
+
+export function holdOf({ name }: { name: string }): Setting {
+  return { type: "package", name, field: "hold" };
+}
+
+/** Whether a package that is to change has a hold of ours. It throws at someone else's. */
+export function isHeldByUs(
+  { input }: PlanDraft,
+  setting: Setting,
+  declared: readonly SettingClaim[],
+): boolean {
+  const id = settingId(holdOf(setting));
+  if (!isAs(input.observation.settings?.states.get(id), PRESENT)) return false;
+  const known = recordAt(input.ledger, "setting", id);
+  const isOurs = known !== undefined && !known.skipped && known.original === undefined;
+  if (isOurs || declared.some((claim) => claim.setting.field === "hold")) return true;
+  throw new Failure(
+    "PackageConflict",
+    `someone else holds package ${setting.name}; lift the hold with apt-mark unhold or dnf versionlock delete, or declare hold: true`,
+  );
+}
+
+/** A purge must not delete what a module declares. */
+export function requireUndeclared({ input }: PlanDraft, { name }: Setting, { files, data }: Remnants): void {
+  for (const claim of allClaims(input.revision)) {
+    if (!("path" in claim) || (claim.primitive === "path" && claim.desired.type === "absent")) continue;
+    if ([...files, ...data].some((path) => isWithin(claim.path, path)))
+      throw new Failure(
+        "PackageConflict",
+        `purging package ${name} may delete ${claim.path}, which module ${claim.origin.module} declares`,
+      );
+  }
 }
 
 /** Blocks a module whose transaction would go against what is declared. */

@@ -16,7 +16,7 @@ import { placesSshdReads, requireHeeded, type KeyUser } from "./sshd-keys.ts";
 
 type DeclaredKey = KeyLine & Pick<SettingClaim, "origin">;
 
-interface Account {
+export interface Account {
   home: string;
   /** The home that it has now, where that is another. */
   formerHome?: string;
@@ -138,7 +138,7 @@ function isTheirFolder({ input }: PlanDraft, folder: string): boolean {
 }
 
 /** Of a user who is not there yet, the home is a guess and the ids are not known. */
-function accountOf(
+export function accountOf(
   draft: PlanDraft,
   name: string,
   declared: ReadonlyMap<string, string | undefined>,

@@ -63,6 +63,8 @@ export function lapsedKeys(
     KEY_FILES.map((name) => followed(disk, childOf(folder, name)));
   const filesOf = ({ home }: KeyUser): string[] => filesIn(childOf(home, ".ssh"));
   const homes = once(() => heldUsers(draft).map((user) => ({ user, files: filesOf(user) })));
+  const hasEntry = ({ name }: KeyUser): boolean =>
+    draft.claimantsOf(settingId({ type: "user", name })).length > 0;
   const lines = lapsed.flatMap((each) => {
     const [key, { path }] = [each.stays ? undefined : keyOf(each.record), each.record];
     if (key === undefined) return [];
@@ -83,6 +85,10 @@ export function lapsedKeys(
         linesOfKey(disk, place, key).some(({ line }) => isHeld(idOfLine(place, line)));
       const judged = draft.attempt(ownersOf(parts), (): LapsedKey[] => {
         if (places.some(isWanted)) return [];
+        // What `exclusiveKeys` removed is given back like any line, unless its user's entry goes from a module that stays.
+        const isStray = parts.every(({ record }) => record.wrote === NO_PART);
+        const isLeaving = ownersOf(parts).every((module) => !draft.input.inputs.has(module));
+        if (isStray && (isLeaving || users.some(hasEntry))) return [];
         const isNew = parts.some(({ record }) => record.isNewKey);
         const first = isNew ? [] : parts.filter((each) => isFound(draft, each));
         const former = Object.entries(ledger.revoked ?? {}).flatMap(([id, { line = "" }]) =>

@@ -1,14 +1,14 @@
 import type { Argv } from "#model/claim.ts";
 import { Failure } from "#model/diagnostic.ts";
-import { bytesOf } from "#model/node.ts";
 import type { PackageChange } from "#model/setting.ts";
 import type { CommandResult } from "../../../../host/commands.ts";
 import { demand, ProgramFailure } from "../../../../host/demand.ts";
 import type { Host } from "../../../../host/host.ts";
-import { readNode } from "../../../path/driver/disk.ts";
+import { aptRemnantsOf } from "./apt-remnants.ts";
 import {
   alteredAmong,
   QUERY_TIMEOUT_MS,
+  textAt,
   UNAVAILABLE,
   WORK_TIMEOUT_MS,
   type Installed,
@@ -46,6 +46,8 @@ const INSTALL = [
   "--option=APT::Get::AutomaticRemove=false",
   ...KEEP_CONFIGURATION.map((flag) => `--option=Dpkg::Options::=${flag}`),
 ];
+
+const UPDATE = ["apt-get", "update", "--quiet", "--error-on=any"];
 
 const SCRIPTS = "/var/lib/dpkg/info";
 const MARKS = "/var/lib/apt/extended_states";
@@ -88,8 +90,14 @@ export const apt: PackageManager = {
       "apt-mark",
     );
   },
+  async setHold({ commands }, name, { isHeld }) {
+    const argv = ["apt-mark", isHeld ? "hold" : "unhold", "--", name];
+    await demand(commands, argv, QUERY_TIMEOUT_MS, "PackagesFailed", "apt-mark", { needsSbin: true });
+  },
+  remnantsOf: aptRemnantsOf,
   async simulate(host, desired) {
-    const argv = [...INSTALL, "--simulate", "--", ...desired.map(spelled)];
+    const held = desired.some(({ isHeld }) => isHeld) ? ["--allow-change-held-packages"] : [];
+    const argv = [...INSTALL, ...held, "--simulate", "--", ...desired.map(spelled)];
     const result = await host.commands.run(argv, QUERY_TIMEOUT_MS, { environment: ENVIRONMENT });
     if (!result.ok) throw refusal(result);
     const changes = changesIn(result.stdout);
@@ -97,8 +105,18 @@ export const apt: PackageManager = {
     return [...torn.map((each) => ({ ...each, action: "configure" as const })), ...changes];
   },
   async refresh(session) {
-    const result = await whenUnlocked(session, ["apt-get", "update", "--quiet", "--error-on=any"]);
+    const result = await whenUnlocked(session, UPDATE);
     if (!result.ok) throw refusal(result);
+  },
+  async checkSources(session, paths, trouble) {
+    if (trouble === undefined) return;
+    // Two sources that give one repository different keys are each fine alone, and together stop all of apt.
+    if (trouble.message.includes("Conflicting values")) throw trouble;
+    for (const path of paths.filter((each) => /^\/etc\/apt\/.*\.(?:list|sources)$/.test(each))) {
+      const alone = [`Dir::Etc::SourceList=${path}`, "Dir::Etc::SourceParts=-", "APT::Get::List-Cleanup=0"];
+      const result = await whenUnlocked(session, [...UPDATE, ...alone.map((each) => `--option=${each}`)]);
+      if (!result.ok) throw refusal(result);
+    }
   },
   async repair(session) {
     const configure = ["dpkg", ...KEEP_CONFIGURATION, "--configure", "--pending"];
@@ -110,13 +128,21 @@ export const apt: PackageManager = {
   },
   async apply(session, desired) {
     const result = await whenUnlocked(session, [...INSTALL, "--", ...desired.map(spelled)]);
-    if (result.ok) return;
+    if (result.ok) return purge(session, desired);
     const hasBegun = result.exitCode === undefined || /^E: Sub-process /m.test(result.stdout);
     throw hasBegun
       ? new ProgramFailure("PackagesFailed", `apt-get ${result.ending}`, result.stdout)
       : refusal(result);
   },
 };
+
+/** apt's own `--purge` would also purge the packages that only go because they depend on these. */
+async function purge(session: PackageSession, desired: readonly DesiredPackage[]): Promise<void> {
+  const names = desired.flatMap(({ name, purges }) => (purges ? name : []));
+  if (names.length === 0) return;
+  const { ok, ending, stdout } = await whenUnlocked(session, ["dpkg", "--purge", "--", ...names]);
+  if (!ok) throw new ProgramFailure("PackagesFailed", `dpkg ${ending}`, stdout);
+}
 
 function spelled({ name, version, isAbsent }: DesiredPackage): string {
   return isAbsent ? `${name}-` : version === undefined ? name : `${name}=${version}`;
@@ -157,10 +183,6 @@ function nativeIn(rows: readonly string[][]): (string | undefined)[] {
   return ["all", rows.find(([name]) => name === "dpkg")?.[1]];
 }
 
-function textAt({ files }: Host, path: string): string {
-  return bytesOf(readNode(files, files.follow(path))) ?? "";
-}
-
 /** Each is `NAME:ARCHITECTURE`. `apt-mark showauto` reads the same file, but loads every list of packages first. */
 function automaticOf(host: Host): Set<string> {
   const marked = textAt(host, MARKS)
@@ -176,11 +198,12 @@ function automaticOf(host: Host): Set<string> {
 function installedIn(rows: readonly string[][], automatic: ReadonlySet<string>): Map<string, Installed> {
   const native = nativeIn(rows);
   const installed = new Map<string, Installed>();
-  for (const [name = "", architecture, status = "not-installed", flag, version = ""] of rows) {
+  for (const [name = "", architecture, status = "not-installed", flag, version = "", wanted] of rows) {
     if (status === "not-installed" || status === "config-files") continue;
     const entry = {
       versions: [version],
       unsettled: !WORKING.has(status) || flag !== "ok",
+      isHeld: wanted === "hold",
       // apt files a package for all architectures under the machine's own.
       automatic: automatic.has(`${name}:${architecture === "all" ? native[1] : architecture}`),
     };

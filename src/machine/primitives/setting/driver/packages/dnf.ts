@@ -3,9 +3,11 @@ import { Failure } from "#model/diagnostic.ts";
 import type { PackageChange } from "#model/setting.ts";
 import type { CommandResult } from "../../../../host/commands.ts";
 import { demand, ProgramFailure } from "../../../../host/demand.ts";
+import type { Host } from "../../../../host/host.ts";
 import {
   alteredAmong,
   QUERY_TIMEOUT_MS,
+  textAt,
   UNAVAILABLE,
   WORK_TIMEOUT_MS,
   type Installed,
@@ -29,7 +31,8 @@ const ACTIONS: Record<string, PackageChange["action"]> = {
 
 /** dnf waits for its own locks, and rpm has no half-configured state to repair. */
 export const dnf: PackageManager = {
-  async installed({ commands }) {
+  async installed(host) {
+    const { commands } = host;
     const argv = [
       "rpm",
       "--query",
@@ -40,6 +43,7 @@ export const dnf: PackageManager = {
     return installedIn(
       await demand(commands, argv, QUERY_TIMEOUT_MS, UNAVAILABLE, "rpm"),
       await demand(commands, reasons, QUERY_TIMEOUT_MS, UNAVAILABLE, "dnf", { environment }),
+      lockedOn(host),
     );
   },
   async filesOf({ commands }, name) {
@@ -71,10 +75,25 @@ export const dnf: PackageManager = {
       "dnf mark",
     );
   },
+  async setHold({ commands }, name, { isHeld }) {
+    const argv = ["dnf", "--disablerepo=*", "--assumeyes", "versionlock", isHeld ? "add" : "delete", name];
+    await demand(commands, argv, QUERY_TIMEOUT_MS, "PackagesFailed", "dnf's versionlock plugin", {
+      environment,
+    });
+  },
+  // rpm has no purge: a removal takes the configuration along, and renames what was changed.
+  async remnantsOf({ commands }, name) {
+    const { ok, stdout } = await commands.run(
+      ["rpm", "--query", "--configfiles", "--", name],
+      QUERY_TIMEOUT_MS,
+    );
+    return ok ? { files: stdout.match(/^\/.+/gm) ?? [], data: [] } : undefined;
+  },
   async simulate({ commands }, desired) {
+    const held = desired.some(({ isHeld }) => isHeld) ? ["--disableplugin=versionlock"] : [];
     const changes: PackageChange[] = [];
     for (const words of commandsFor(desired)) {
-      const argv = ["dnf", "--assumeno", "--cacheonly", ...words];
+      const argv = ["dnf", "--assumeno", "--cacheonly", ...held, ...words];
       const result = await commands.run(argv, QUERY_TIMEOUT_MS, { environment });
       // To be told no is an error to dnf.
       if (!result.ok && !/^Transaction Summary/m.test(result.stdout)) throw refusal(result);
@@ -85,6 +104,20 @@ export const dnf: PackageManager = {
   async refresh({ host }) {
     const argv = ["dnf", "--assumeyes", "--refresh", "makecache"];
     const result = await host.commands.run(argv, WORK_TIMEOUT_MS, { environment, outlivesUs: true });
+    if (!result.ok) throw refusal(result);
+  },
+  // dnf may be set to skip a repository that it cannot use, so these are asked for even if all seemed well.
+  async checkSources({ host }, paths) {
+    const ids = paths
+      .flatMap((path) => (path.endsWith(".repo") ? textAt(host, path).split(/^(?=\[)/m) : []))
+      .flatMap((section) =>
+        /^enabled\s*=\s*(?:0|false|no)/im.test(section) ? [] : (/^\[(.+)\]/.exec(section)?.[1] ?? []),
+      );
+    if (ids.length === 0) return;
+    const only = ids.flatMap((id) => [`--repo=${id}`, `--setopt=${id}.skip_if_unavailable=False`]);
+    const result = await host.commands.run(["dnf", "--assumeyes", ...only, "makecache"], WORK_TIMEOUT_MS, {
+      environment,
+    });
     if (!result.ok) throw refusal(result);
   },
   repair: () => Promise.resolve(),
@@ -112,8 +145,17 @@ function commandsFor(desired: readonly DesiredPackage[]): Argv[] {
   ];
 }
 
+/** The names in the lists of dnf 4, as in `nginx-1:1.20.1-14.el9.*`, and of dnf 5. Asking dnf would take far longer. */
+function lockedOn(host: Host): Set<string> {
+  const list = /^locklist\s*=\s*(\/\S+)/m.exec(textAt(host, "/etc/dnf/plugins/versionlock.conf"))?.[1];
+  return new Set([
+    ...((list && textAt(host, list).match(/(?<=^(?:\d+:)?)[A-Za-z]\S*(?=-[^-\s]+-[^-\s]+\s*$)/gm)) || []),
+    ...(textAt(host, "/etc/dnf/versionlock.toml").match(/(?<=^name = ")[^"]+/gm) ?? []),
+  ]);
+}
+
 /** Some packages, such as the kernel, are installed in several versions at once. */
-function installedIn(listing: string, reasons: string): Map<string, Installed> {
+function installedIn(listing: string, reasons: string, locked: ReadonlySet<string>): Map<string, Installed> {
   const automatic = new Set(reasons.match(/^\S+(?= (?:weak.)?dependency$| clean$)/gim));
   const installed = new Map<string, Installed>();
   for (const line of listing.split("\n").filter(Boolean)) {
@@ -128,6 +170,7 @@ function installedIn(listing: string, reasons: string): Map<string, Installed> {
       installed.set(key, {
         versions: [...(installed.get(key)?.versions ?? []), ...versions],
         automatic: automatic.has(name),
+        isHeld: locked.has(name),
       });
   }
   return installed;

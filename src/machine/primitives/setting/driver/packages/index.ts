@@ -4,7 +4,7 @@ import { Failure } from "#model/diagnostic.ts";
 import { distinctBy } from "#model/distinct.ts";
 import { nameOfGroup, stepsOfGroups, type Group, type Leftover } from "#model/intent.ts";
 import { nameOf, parentOf } from "#model/paths.ts";
-import { describeSetting, settingId, type PackageChange } from "#model/setting.ts";
+import { describeSetting, settingId, type PackageChange, type SettingOperation } from "#model/setting.ts";
 import { operationsOf } from "#model/step.ts";
 import { isRefusal } from "#os/errors.ts";
 import { removeTree } from "../../../../store/private-files.ts";
@@ -15,12 +15,13 @@ import { removeIfEmpty } from "../../../path/driver/folders.ts";
 import { makeFolders } from "../../../path/driver/new-folders.ts";
 import { reloadSystemd } from "../../../service/driver/written.ts";
 import { DONE_TO, isSamePackage } from "../../package-changes.ts";
-import { operationsOn } from "../change.ts";
+import { changeSetting, invertSettings, operationsOn, wasBegun } from "../change.ts";
 import { alreadyMet, readSetting } from "../read.ts";
 import { recordBrought, thereAlready } from "./brought.ts";
 import { installPackages } from "./install.ts";
 import type { Installed } from "./manager.ts";
 import { packageManagerOf } from "./managers.ts";
+import { loadSources } from "./sources.ts";
 
 /** Under a mask, a script's `systemctl enable` fails and leaves its package half configured. This only skips the start. */
 const NEVER_STARTS = bytesOfText("[Unit]\nConditionPathExists=!/\n");
@@ -57,6 +58,11 @@ export const packages: Driver = {
     // Before the commands, since one of them may be an `autoremove`.
     mark: forEachPass(async (pass) => {
       const { host } = pass.run;
+      await loadSources(pass);
+      for (const hold of operationsOn(pass, "package").filter(isHold))
+        await changeSetting(pass.run, hold, () =>
+          packageManagerOf(host).setHold(host, hold.setting.name, { isHeld: hold.after !== undefined }),
+        );
       for (const { setting } of operationsOn(pass, "package").filter(({ marks }) => marks)) {
         await packageManagerOf(host).markManual(host, setting.name);
         if ((await readSetting(host, setting)).automatic)
@@ -77,11 +83,17 @@ export const packages: Driver = {
     return { taken, left: await packagesLeft(run, group) };
   },
   // A package's scripts cannot be run backwards.
-  invert: () => ({}),
+  invert: ({ steps }, { events }) => ({
+    steps: invertSettings(steps, (each) => isHold(each) && wasBegun(events, each.setting)),
+  }),
 };
 
+function isHold({ setting }: SettingOperation): boolean {
+  return setting.field === "hold";
+}
+
 function prerequisitesAmong(passes: readonly Pass[]): Pass[] {
-  return passes.filter(({ group, steps }) => group.handover && steps.length > 0);
+  return passes.filter(({ group, steps }) => group.handover && !group.handover.isSources && steps.length > 0);
 }
 
 /** A unit that is to be masked must not be started by the package that brings it. */

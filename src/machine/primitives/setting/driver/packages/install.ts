@@ -1,11 +1,15 @@
 import { Failure } from "#model/diagnostic.ts";
 import { nameOfGroup, stepsOfGroups, type Action, type Group } from "#model/intent.ts";
+import { bytesOf } from "#model/node.ts";
+import { savedPath } from "#model/paths.ts";
 import type { PackageChange, SettingOperation, Transaction } from "#model/setting.ts";
 import { operationsOf } from "#model/step.ts";
 import { listed } from "#model/wording.ts";
+import { writePrivate } from "../../../../store/private-files.ts";
 import { SETTLE_MS, type Pass } from "../../../driver/pass.ts";
 import { Impeded, Stale, type Run } from "../../../driver/run.ts";
 import { instanceOfUnit } from "../../../input.ts";
+import { readNode } from "../../../path/driver/disk.ts";
 import { showUnit, systemOf } from "../../../service/driver/controls.ts";
 import { restoreCollateral } from "../../../service/driver/disturb.ts";
 import { approvedBlast } from "../../../service/driver/recheck.ts";
@@ -15,15 +19,13 @@ import { requireUnchanged, settingsOwned } from "../change.ts";
 import { alreadyMet } from "../read.ts";
 import { UNAVAILABLE, type PackageSession } from "./manager.ts";
 import { packageManagerOf } from "./managers.ts";
+import { areListsFresh, fetchLists, sessionOf } from "./sources.ts";
 import { desiredPackagesOf, transactionFor, unsettledOf, withUnits } from "./transaction.ts";
 
 /** Brings the groups' packages to what is declared, in one batch. Where that fails, each group is tried alone. */
 export async function installPackages(run: Run, passes: readonly Pass[]): Promise<void> {
   if (passes.length === 0) return;
-  const session: PackageSession = {
-    host: run.host,
-    onWait: (holder) => run.listener.notice(`Waiting for ${holder}, which holds the lock on packages.`),
-  };
+  const session = sessionOf(run);
   for (const pass of passes) await pass.attempt(() => announce(pass));
   const going = passes.flatMap(({ group, isLive }) => (isLive ? group : []));
   try {
@@ -36,6 +38,10 @@ export async function installPackages(run: Run, passes: readonly Pass[]): Promis
   } catch (error) {
     for (const group of going) run.fail(group, impeded(error, [group]));
   }
+  for (const pass of passes)
+    await setHolds(run, operationsIn([pass.group]), { isHeld: true }).catch((error: unknown) =>
+      pass.fail(error),
+    );
   for (const pass of passes)
     for (const action of pass.group.actions)
       await settle(pass, action).catch((error: unknown) => pass.fail(error));
@@ -58,13 +64,8 @@ async function announce(pass: Pass): Promise<void> {
 
 async function prepare(run: Run, session: PackageSession, groups: readonly Group[]): Promise<void> {
   const manager = packageManagerOf(run.host);
-  try {
-    run.listener.progress("Fetching the lists of packages");
-    if (operationsIn(groups).some(({ after }) => after !== undefined)) await manager.refresh(session);
-  } catch (error) {
-    if (!(error instanceof Failure)) throw error;
-    run.warnings.push({ message: `the lists of packages may be out of date, since ${error.message}` });
-  }
+  if (operationsIn(groups).some(({ after }) => after !== undefined) && !areListsFresh(run, groups))
+    await fetchLists(run, manager);
   const changes = await withUnits(run.host, await unsettledOf(run.host));
   await requirePlanned(run, groups, { changes });
   await recordChanges(run, groups, changes);
@@ -79,6 +80,7 @@ async function recordChanges(run: Run, groups: readonly Group[], changes: Packag
 async function installTogether(run: Run, session: PackageSession, groups: readonly Group[]): Promise<void> {
   const unmet = await requireUnchanged(run, operationsIn(groups));
   if (unmet.length === 0) return;
+  await setHolds(run, unmet, { isHeld: false });
   const desired = desiredPackagesOf(unmet.map(({ setting, after }) => ({ setting, value: after })));
   const transaction = await transactionFor(run.host, desired);
   if (transaction.refusal !== undefined) throw refused(transaction.refusal, groups);
@@ -94,6 +96,7 @@ async function installTogether(run: Run, session: PackageSession, groups: readon
   await requirePlanned(run, groups, transaction);
   await recordChanges(run, groups, transaction.changes);
   await requireUnchanged(run, unmet);
+  await saveRemnants(run, unmet);
   run.listener.progress(`Changing ${listed(desired.map(({ name }) => name))}`);
   const failure = await packageManagerOf(run.host)
     .apply(session, desired)
@@ -104,6 +107,30 @@ async function installTogether(run: Run, session: PackageSession, groups: readon
   // Someone else's broken package fails every run of the manager.
   if (failure && groups[0])
     run.warnings.push({ message: `the packages are as declared, but ${run.describe(groups[0], failure)}` });
+}
+
+/** Our own holds are lifted while their packages change, and put back whether or not that worked. */
+async function setHolds(
+  { host }: Run,
+  operations: readonly SettingOperation[],
+  wanted: { isHeld: boolean },
+): Promise<void> {
+  const names = new Set(operations.flatMap(({ setting, isHeld }) => (isHeld ? setting.name : [])));
+  if (names.size === 0) return;
+  const manager = packageManagerOf(host);
+  const installed = await manager.installed(host);
+  for (const name of names)
+    if (installed.get(name)?.isHeld === !wanted.isHeld) await manager.setHold(host, name, wanted);
+}
+
+async function saveRemnants({ host, intent }: Run, operations: readonly SettingOperation[]): Promise<void> {
+  const copies = operations
+    .flatMap(({ remnants }) => remnants?.files ?? [])
+    .flatMap((path) => {
+      const bytes = bytesOf(readNode(host.files, path));
+      return bytes === undefined ? [] : [[savedPath(intent.sequence, path), bytes] as const];
+    });
+  if (copies.length > 0) await writePrivate(host.files, new Map(copies));
 }
 
 /** The lists have been fetched since the plan, and other things may be running. */

@@ -1,11 +1,17 @@
-import type { PackageChange } from "#model/setting.ts";
+import type { Failure } from "#model/diagnostic.ts";
+import { bytesOf } from "#model/node.ts";
+import type { PackageChange, Remnants } from "#model/setting.ts";
 import type { CommandResult } from "../../../../host/commands.ts";
 import type { Host } from "../../../../host/host.ts";
+import { readNode } from "../../../path/driver/disk.ts";
 
 export interface DesiredPackage {
   name: string;
   version?: string;
   isAbsent?: boolean;
+  purges?: boolean;
+  /** For a simulation: its hold will be lifted. */
+  isHeld?: boolean;
 }
 
 export interface Installed {
@@ -13,6 +19,7 @@ export interface Installed {
   versions: string[];
   unsettled?: boolean;
   automatic?: boolean;
+  isHeld?: boolean;
 }
 
 export interface PackageContents {
@@ -37,10 +44,19 @@ export interface PackageManager {
   contentsOf(host: Host, names: readonly string[]): Promise<PackageContents>;
   /** Keeps `autoremove` from taking a package that came as a dependency. */
   markManual(host: Host, name: string): Promise<void>;
+  setHold(host: Host, name: string, { isHeld }: { isHeld: boolean }): Promise<void>;
+  /** Undefined where nothing is left to purge. */
+  remnantsOf(host: Host, name: string): Promise<Remnants | undefined>;
   /** Changes nothing, and fetches nothing. */
   simulate(host: Host, desired: readonly DesiredPackage[]): Promise<PackageChange[]>;
   /** Fetches the lists of packages. */
   refresh(session: PackageSession): Promise<void>;
+  /** Throws if the repositories in one of these files cannot be used. `trouble` is what `refresh` threw. */
+  checkSources(
+    session: PackageSession,
+    paths: readonly string[],
+    trouble: Failure | undefined,
+  ): Promise<void>;
   /** Finishes what a run that was cut short left half done. */
   repair(session: PackageSession): Promise<void>;
   apply(session: PackageSession, desired: readonly DesiredPackage[]): Promise<void>;
@@ -54,4 +70,8 @@ export const WORK_TIMEOUT_MS = 3_600_000;
 export function alteredAmong(files: string[], { exitCode, stdout }: CommandResult): string[] {
   if (exitCode === undefined) return files;
   return Array.from(stdout.matchAll(/^(?:..5|....L)[^/\n]*(\/.*)$/gm), ([, path = ""]) => path);
+}
+
+export function textAt({ files }: Host, path: string): string {
+  return bytesOf(readNode(files, files.follow(path))) ?? "";
 }

@@ -1,6 +1,6 @@
 import { Failure } from "#model/diagnostic.ts";
 import { bytesOf } from "#model/node.ts";
-import { PRESENT, type Setting, type SettingState } from "#model/setting.ts";
+import { PRESENT, type Remnants, type Setting, type SettingState } from "#model/setting.ts";
 import type { Files } from "../../../../host/files.ts";
 import type { Host } from "../../../../host/host.ts";
 import { readNode } from "../../../path/driver/disk.ts";
@@ -37,10 +37,19 @@ function hasProgram(files: Files, program: string): boolean {
   return ["/usr/bin", "/usr/sbin", "/bin", "/sbin"].some((folder) => files.stat(`${folder}/${program}`));
 }
 
-export async function readPackages(host: Host): Promise<(setting: Setting) => SettingState> {
-  const installed = await packageManagerOf(host).installed(host);
+export async function readPackages(
+  host: Host,
+  settings: readonly Setting[],
+): Promise<(setting: Setting) => SettingState> {
+  const manager = packageManagerOf(host);
+  const installed = await manager.installed(host);
+  const purged = new Map<string, Remnants | undefined>();
+  for (const { name, field } of settings)
+    if (field === "purge") purged.set(name, await manager.remnantsOf(host, name));
   return ({ name, field }) => {
-    const { versions, unsettled, automatic } = installed.get(name) ?? {};
+    const { versions, unsettled, automatic, isHeld } = installed.get(name) ?? {};
+    if (field === "hold") return { value: isHeld ? PRESENT : undefined };
+    if (field === "purge") return { value: purged.get(name) && PRESENT, remnants: purged.get(name) };
     if (versions === undefined) return { value: undefined };
     return field === "version"
       ? { value: versions[0], aliases: versions, unsettled }

@@ -7,7 +7,7 @@ import { packageManagerOf } from "./managers.ts";
 const UNIT_FILE =
   /\/systemd\/system\/([^/]+\.(?:service|socket|timer|path|mount|automount|target))$|^\/etc\/(?:rc\.d\/)?init\.d\/([^/]+)$/;
 
-/** A package and its version are two settings, but one request to the package manager. */
+/** A package, its version and its purge are separate settings, but one request to the package manager. */
 export function desiredPackagesOf(
   settings: readonly { setting: Setting; value: string | undefined }[],
 ): DesiredPackage[] {
@@ -15,7 +15,7 @@ export function desiredPackagesOf(
   for (const { setting, value } of settings) {
     const { name, field } = setting;
     const request = field === "version" ? { version: value } : { isAbsent: value === undefined };
-    desired.set(name, { ...desired.get(name), name, ...request });
+    desired.set(name, { ...desired.get(name), name, ...request, ...(field === "purge" && { purges: true }) });
   }
   return [...desired.values()];
 }
