@@ -6,6 +6,7 @@ import type { Orders } from "#model/machine.ts";
 import type { PoolObstacle, PoolStatus } from "#model/pool.ts";
 import type { RenderedPool } from "./revisions/fleet-renderer.ts";
 import { digestOf, recordRevision, withCompleted } from "./revisions/history.ts";
+import { awaitsFacts } from "./revisions/per-machine.ts";
 import { leadingReason } from "./rollout/conditions.ts";
 import { STOPPED, type Member, type PoolFacts } from "./rollout/facts.ts";
 import type { Decision } from "./rollout/index.ts";
@@ -45,7 +46,9 @@ export function poolFactsOf(own: RenderedPool, { statuses, machine: stateOf, now
     const holder = slotHolders.get(name);
     const target = document instanceof Failure ? document : own.targets.get(name);
     return memberOf(name, {
-      ...(target instanceof Failure ? { renderFailure: target.message } : { target: target?.id }),
+      ...(target instanceof Failure
+        ? { [awaitsFacts(target) ? "awaitedFacts" : "renderFailure"]: target.message }
+        : { target: target?.id }),
       otherPools: holder && otherPools.length === 0 ? [holder] : otherPools,
     });
   });
@@ -130,8 +133,8 @@ function generatedOf(
 
 function obstaclesOf({ renderFailure }: PoolFacts, { standings }: Decision): PoolObstacle[] | undefined {
   if (renderFailure) return [{ reason: "RenderFailed", message: renderFailure }];
-  const stopped = standings.filter(
-    ({ stalled }) => stalled?.reason === "RenderFailed" || stalled?.reason === "DrainBlocked",
+  const stopped = standings.filter(({ stalled }) =>
+    ["RenderFailed", "DrainBlocked", "AwaitingFacts"].includes(stalled?.reason ?? ""),
   );
   const groups = [...groupBy(stopped, ({ stalled }) => stalled!.message).values()].slice(0, MAX_OBSTACLES);
   return groups.length > 0

@@ -1,5 +1,6 @@
 // What a machine and the controller tell each other. docs/fleets.md describes the hand-over.
 import type { Disruption, Level } from "./disruption.ts";
+import type { Facts } from "./facts.ts";
 import type { ModuleStatus, State } from "./plan.ts";
 
 export type OverrideType = "take" | "force";
@@ -134,6 +135,7 @@ export interface MachineReport {
   /** Why the agent cannot work at all. */
   trouble?: string;
   previews?: PreviewAnswer[];
+  facts?: Partial<Facts>;
 }
 
 export function isUnderway(

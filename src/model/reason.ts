@@ -25,7 +25,7 @@ export type Reason =
   | "SysctlRefused" | "NotAsSet" | "ArgumentsIgnored" | "NoSystem" | "StartFailed" | "StopFailed"
   | "RestartFailed" | "Unhealthy"
   // In a fleet.
-  | "Changed" | "NotAllowed" | "RenderFailed" | "Blocked"
+  | "Changed" | "NotAllowed" | "RenderFailed" | "Blocked" | "AwaitingFacts"
   // Lightfoot's own errors.
   | "Locked" | "NoFlock" | "StateUnusable" | "BadInput" | "CannotListen" | "Unreachable" | "NoCredentials"
   | "BadAnswer" | "ApiError" | "NotInstalled" | "NotEstablished" | "NoToken" | "TooLarge" | "BadRevision"

@@ -131,6 +131,8 @@ export interface MachineDocument extends Envelope {
   spec: { address?: string; groups?: string[]; vars: Mapping; facts?: Partial<Facts>; adopted: boolean };
   /** The fields of `spec` that were written. */
   given: string[];
+  /** The names of the `vars` that its Pool has filled in. */
+  poolVars?: string[];
 }
 
 export interface PoolDocument extends Envelope {

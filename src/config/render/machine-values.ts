@@ -1,8 +1,8 @@
 // What templates read as `machine` and `machines`.
 import { FACT_NAMES, type Facts } from "#model/facts.ts";
 import { once } from "#model/once.ts";
-import { selects } from "#model/pool.ts";
-import type { MachineDocument, Mapping, PoolDocument } from "../documents/document.ts";
+import { type PoolSpec, selects } from "#model/pool.ts";
+import type { MachineDocument, Mapping } from "../documents/document.ts";
 import { withSortedKeys } from "../documents/document.ts";
 import { TemplateFailure } from "../documents/liquid.ts";
 
@@ -25,14 +25,19 @@ export function localFacts(read: (() => Partial<Facts>) | undefined): FactSource
     throw new UnknownFact(
       name,
       facts
-        ? "is not known until the network is up"
+        ? "is not known while the network is down or changing"
         : "only that machine knows. Declare it in the Machine's spec.facts, or give --root / to use this computer's",
     );
   };
 }
 
+export interface PoolDefaults {
+  settings: Pick<PoolSpec, "machineSelector" | "vars">;
+  confidential?: boolean;
+}
+
 /** The Machine with the `vars` of the Pools that select it. Its own variable replaces a Pool's whole. */
-export function withPoolVars(machine: MachineDocument, pools: readonly PoolDocument[]): MachineDocument {
+export function withPoolVars(machine: MachineDocument, pools: readonly PoolDefaults[]): MachineDocument {
   const own = pools.filter(
     ({ settings }) => settings.vars && selects(settings.machineSelector, machine.labels),
   );
@@ -42,6 +47,7 @@ export function withPoolVars(machine: MachineDocument, pools: readonly PoolDocum
     ...machine,
     confidential: [machine, ...own].some(({ confidential }) => confidential),
     spec: { ...machine.spec, vars: withSortedKeys(vars) },
+    poolVars: Object.keys(vars).filter((name) => !Object.hasOwn(machine.spec.vars, name)),
   };
 }
 

@@ -1,9 +1,12 @@
 import type { Document, MachineDocument } from "#config/documents/document.ts";
+import { withPoolVars } from "#config/render/machine-values.ts";
 import { Failure } from "#model/diagnostic.ts";
 import type { Fingerprinter } from "#model/fingerprint.ts";
+import { oncePer } from "#model/once.ts";
 import { declarationsOf, FleetSecrets, type Declared, type GeneratedStore } from "./fleet-secrets.ts";
 import type { InUse, Selection } from "./selection.ts";
-import { PoolRenderer, type Encode, type PoolInputs, type TargetRevision } from "./pool-renderer.ts";
+import type { PoolInputs } from "./per-machine.ts";
+import { PoolRenderer, type Encode, type TargetRevision } from "./pool-renderer.ts";
 
 export interface FleetInput<S extends Selection = Selection> {
   pools: readonly InUse<S>[];
@@ -12,6 +15,7 @@ export interface FleetInput<S extends Selection = Selection> {
   values: { document: Document; version: string }[];
   store: GeneratedStore;
   appliedBy: (machine: string) => string | undefined;
+  factsOf: PoolInputs["factsOf"];
 }
 
 /** By machine. */
@@ -44,6 +48,7 @@ export class FleetRenderer {
   readonly #fingerprint: Fingerprinter;
   readonly #encode: Encode;
   #renderers = new Map<string, PoolRenderer>();
+  #defaults = { version: "", fill: (machine: MachineDocument) => machine };
 
   constructor(fingerprint: Fingerprinter, encode: Encode) {
     this.#fingerprint = fingerprint;
@@ -78,7 +83,25 @@ export class FleetRenderer {
       : this.#fingerprint.value([digest, [...shared].toSorted()]).slice(0, 16);
   }
 
-  async #declare({ pools, roster, values }: FleetInput): Promise<Round[]> {
+  /** Fills in the Pools' vars. While those stay the same it gives the same document again, so the caches hold. */
+  #fillerOf(pools: readonly InUse[]): (machine: MachineDocument) => MachineDocument {
+    const defaults = pools.flatMap(({ selection: { selectors } }) =>
+      selectors instanceof Failure || !selectors.vars
+        ? []
+        : { settings: { machineSelector: selectors.machineSelector, vars: selectors.vars } },
+    );
+    const version = JSON.stringify(defaults);
+    if (version !== this.#defaults.version)
+      this.#defaults = {
+        version,
+        fill: oncePer((machine: MachineDocument) => withPoolVars(machine, defaults)),
+      };
+    return this.#defaults.fill;
+  }
+
+  async #declare({ pools, roster: given, values, factsOf }: FleetInput): Promise<Round[]> {
+    const fill = this.#fillerOf(pools);
+    const roster = given.map(fill);
     const version = this.#fingerprint.value(
       values.map((each) => `${each.document.kind} ${each.version}`).toSorted(),
     );
@@ -89,9 +112,9 @@ export class FleetRenderer {
       const renderer = this.#renderers.get(pool) ?? new PoolRenderer(this.#fingerprint, this.#encode);
       const documents = [...modules, ...values.map(({ document }) => document)];
       const machines = selection.machines.flatMap(({ document, otherPools }) =>
-        document instanceof Failure || otherPools.length > 0 ? [] : document,
+        document instanceof Failure || otherPools.length > 0 ? [] : fill(document),
       );
-      const common = { documents, version: `${digest} ${version}`, machines, roster };
+      const common = { documents, version: `${digest} ${version}`, machines, roster, factsOf };
       rounds.push({ pool, renderer, common, specs: await renderer.declare(common) });
     }
     this.#renderers = new Map(rounds.map(({ pool, renderer }) => [pool, renderer]));

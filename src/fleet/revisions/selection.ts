@@ -28,8 +28,8 @@ export interface KnownMachine extends Labelled {
 export interface Pool {
   name: string;
   spec: PoolSpec | Failure;
-  /** They are read apart from the spec, so that a mistake in another field does not empty the pool. */
-  selectors: Pick<PoolSpec, "moduleSelector" | "machineSelector"> | Failure;
+  /** They are read apart from the spec, so that a mistake in another field does not empty the pool, or its vars. */
+  selectors: Pick<PoolSpec, "moduleSelector" | "machineSelector" | "vars"> | Failure;
   status?: PoolStatus;
   /** Every pool has all the fleet's Programs. */
   programs?: PublishedModule[];

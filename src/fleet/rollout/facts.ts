@@ -31,9 +31,10 @@ export interface Member {
   hasLeft?: boolean;
   /** The other pools that select it, or in which it holds a slot. */
   otherPools?: string[];
-  /** The revision that it should have. Without one, `renderFailure` says why. */
+  /** The revision that it should have. Without one, `renderFailure` or `awaitedFacts` says why. */
   target?: string;
   renderFailure?: string;
+  awaitedFacts?: string;
   /** The revision that it reverts to instead, after a failed soak. */
   revertTo?: string;
   /** When it was offered `target`. */

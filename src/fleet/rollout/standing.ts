@@ -39,6 +39,7 @@ export const STALLED_REASONS = [
   "Held",
   "Drifted",
   "Blocked",
+  "AwaitingFacts",
   "AgentUnreachable",
 ] as const;
 export const DEGRADED_REASONS = ["RenderFailed", "ApplyFailed", "Drifted", "Unhealthy"] as const;
@@ -118,6 +119,7 @@ function progressOutside(
   if (isCanary && rollout.halt?.soakFailedAt)
     return progressOfRevert(member, gate, Date.parse(rollout.halt.soakFailedAt), now);
   if (renderFailure) return stalled("RenderFailed", renderFailure);
+  if (member.awaitedFacts) return progressWithoutFacts(member, member.awaitedFacts, now);
   if (target === undefined) return {};
   const outage = outageOf(member, now);
   const lost = outage?.reason === "AgentUnreachable" ? stalled(outage.reason, outage.message) : undefined;
@@ -138,6 +140,19 @@ function progressOutside(
     return stalled("AgentUnreachable", "the agent has not answered the offer");
   }
   return progressWithPlan(member, report, gate);
+}
+
+/** An agent's first report follows its first heartbeat at once, so until then the machine counts as moving. */
+function progressWithoutFacts(member: Member, message: string, now: number): Progress {
+  const { report, aliveUntil = 0 } = member;
+  const outage = outageOf(member, now);
+  if (outage?.reason === "AgentUnreachable") return stalled(outage.reason, outage.message);
+  if (!report) return { moving: { reason: "Planning", message: "reporting its facts", until: aliveUntil } };
+  if (report.trouble) return stalled("Blocked", report.trouble);
+  return stalled(
+    "AwaitingFacts",
+    report.facts ? message : `${message}; upgrade it if it is older than the controller`,
+  );
 }
 
 /** The progress of a canary after a failed soak. */

@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Document, ModuleDocument } from "#config/documents/document.ts";
 import { fromStored } from "#config/documents/stored.ts";
+import { awaitsFacts } from "#fleet/revisions/per-machine.ts";
 import type { Kube } from "../client/client.ts";
 import { ignoring } from "../client/errors.ts";
 import { ownedBy, resource, resourceOf, SECRETS } from "../client/resources.ts";
@@ -20,19 +21,25 @@ const FILLED = { tries: 100, pauseMs: 100 };
 export interface Joining {
   name: string;
   labels: Record<string, string>;
+  groups?: string[];
   address?: string;
   adopt?: boolean;
 }
 
 /** A Machine that exists keeps what is not given here. */
 export function machineFor(
-  { name, labels, address, adopt }: Joining,
+  { name, labels, groups, address, adopt }: Joining,
   before: MachineObject | undefined,
 ): MachineObject {
   return {
     ...before,
     metadata: { ...before?.metadata, name, labels: { ...before?.metadata.labels, ...labels } },
-    spec: { ...before?.spec, ...(address && { address }), ...(adopt && { adopted: true }) },
+    spec: {
+      ...before?.spec,
+      ...(groups && { groups }),
+      ...(address && { address }),
+      ...(adopt && { adopted: true }),
+    },
   };
 }
 
@@ -127,6 +134,7 @@ export function joinWarnings(
         hint: "Give it a pool's labels with --label.",
       },
     ];
+  if (awaitsFacts(target)) return [];
   if (target instanceof Failure) return [{ message: `${name} will get no revision: ${target.message}` }];
   const modules = unpack(target.payload.toString("base64"))
     .modules.map(fromStored)

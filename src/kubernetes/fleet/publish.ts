@@ -1,5 +1,6 @@
 import { idOf, positionOf, type Document } from "#config/documents/document.ts";
 import { fromObject } from "#config/documents/stored.ts";
+import { awaitsFacts } from "#fleet/revisions/per-machine.ts";
 import { attempt } from "#fleet/revisions/selection.ts";
 import { badInput } from "#os/errors.ts";
 import { inBatches, type Kube } from "../client/client.ts";
@@ -111,7 +112,7 @@ async function write(
 export function renderWarnings(renders: readonly LocalRender[]): Diagnostic[] {
   return renders.flatMap(({ pool, targets }) => {
     const failed = [...targets].flatMap(([machine, target]) =>
-      target instanceof Failure ? { machine, message: target.message } : [],
+      target instanceof Failure && !awaitsFacts(target) ? { machine, message: target.message } : [],
     );
     return Array.from(
       groupBy(failed, ({ message }) => message),

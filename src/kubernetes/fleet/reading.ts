@@ -84,8 +84,8 @@ export class ObjectReader {
 const labelled = ({ metadata: { name, labels } }: KubeObject) => ({ name, labels });
 
 function selectorsOf({ metadata, spec }: PoolObject): PoolSpec | Failure {
-  const selectors = { moduleSelector: spec?.moduleSelector, machineSelector: spec?.machineSelector };
-  return attempt(() => specOf({ metadata, spec: selectors }));
+  const { moduleSelector, machineSelector, vars } = spec ?? {};
+  return attempt(() => specOf({ metadata, spec: { moduleSelector, machineSelector, vars } }));
 }
 
 /** Throws an InputError if it is not valid. */

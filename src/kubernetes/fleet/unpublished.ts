@@ -16,6 +16,7 @@ import { fingerprinter } from "#model/fingerprint.ts";
 import { groupBy } from "#model/group-by.ts";
 import {
   isObjectName,
+  type MachineObject,
   MACHINES,
   MODULES,
   notInstalled,
@@ -77,16 +78,17 @@ export async function renderLocally(kube: Kube, fleet: Fleet): Promise<LocalRend
       );
     }),
   );
-  const uids = new Map(fleet.Machine.map(({ metadata }) => [metadata.name, metadata.uid]));
+  const machines = new Map<string, MachineObject>(fleet.Machine.map((each) => [each.metadata.name, each]));
   const sources = [...fleet.Secret.map(readSecret), ...fleet.ConfigMap.map(readConfigMap)];
   const { pools } = await new FleetRenderer(fingerprinter(randomBytes(32).toString("hex")), pack).render({
     pools: chosen,
     roster: rosterOf(reader.machinesIn(fleet.Machine)),
     ...renderInputs(
       sources.filter((source) => source !== undefined),
-      (name) => uids.get(name),
+      (name) => machines.get(name)?.metadata.uid,
     ),
     appliedBy: () => undefined,
+    factsOf: (name) => machines.get(name)?.status?.facts,
   });
   return pools.map((rendered) => ({ ...rendered.selection, targets: targetsOfAll(rendered) }));
 }
@@ -177,12 +179,7 @@ function bodyOf(document: Document, before: FleetObject | undefined): Omit<Fleet
   if (document.kind === "Program") return { spec: document.spec };
   if (document.kind === "Machine") {
     // What `join` set stays, unless the document gives that field.
-    const {
-      address = before?.spec?.address,
-      groups = before?.spec?.groups,
-      facts = before?.spec?.facts,
-      vars,
-    } = document.spec;
+    const { address = before?.spec?.address, groups = before?.spec?.groups, facts, vars } = document.spec;
     const adopted = document.given.includes("adopted") ? document.spec.adopted : before?.spec?.adopted;
     return {
       spec: {

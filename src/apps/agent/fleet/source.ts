@@ -14,6 +14,7 @@ import { placesOf } from "#machine/host/watch/places.ts";
 import { alreadyLocked, freshLedger, withLock } from "#machine/state.ts";
 import { readLedger, writeLedger } from "#machine/store/ledger.ts";
 import { must } from "#model/bug.ts";
+import type { Facts } from "#model/facts.ts";
 import { SILENT } from "#model/listener.ts";
 import { isUnderway, type GrantAnswer, type MachineReport } from "#model/machine.ts";
 import type { Outcome } from "#model/outcome.ts";
@@ -48,6 +49,7 @@ export class FleetSource implements ModuleSource {
   #inbox: Inbox | undefined;
   /** The latest report, which may not have been sent yet. */
   #body: ReportBody | undefined;
+  #facts: Partial<Facts> | undefined;
 
   constructor(hostNow: () => Host, openLink: OpenLink, options: FleetOptions) {
     this.#hostNow = hostNow;
@@ -79,6 +81,9 @@ export class FleetSource implements ModuleSource {
     const stored = await this.#link.storedReport();
     if (stored) this.#body ??= bodyOf(stored.report);
     try {
+      // While the addresses are not known, the last ones stand, so the revision does not change.
+      const facts = host.facts();
+      this.#facts = { ...facts, addresses: facts.addresses ?? this.#body?.facts?.addresses };
       await this.#planner.noteForceFile(host);
       const local = await this.#local.pass(changed, listener);
       if (stored) {
@@ -191,8 +196,8 @@ export class FleetSource implements ModuleSource {
   }
 
   #send(body: ReportBody): Promise<boolean> {
-    this.#body = body;
-    return this.#link.send(reportOf(body));
+    this.#body = { ...body, facts: this.#facts ?? body.facts };
+    return this.#link.send(reportOf(this.#body));
   }
 }
 
@@ -205,6 +210,17 @@ function isRebooting({ modules }: Outcome): boolean {
 }
 
 function bodyOf(report: MachineReport | undefined): ReportBody {
-  const { pool, offered, applied, previous, modules = [], grant, unwell, soak, certificate } = report ?? {};
-  return { pool, offered, applied, previous, modules, grant, unwell, soak, certificate };
+  const {
+    pool,
+    offered,
+    applied,
+    previous,
+    modules = [],
+    grant,
+    unwell,
+    soak,
+    certificate,
+    facts,
+  } = report ?? {};
+  return { pool, offered, applied, previous, modules, grant, unwell, soak, certificate, facts };
 }

@@ -1,3 +1,4 @@
+import { uptime } from "node:os";
 import { resolve } from "node:path";
 import { Option } from "commander";
 import type { Host } from "#machine/host/host.ts";
@@ -79,7 +80,12 @@ async function run(options: AgentOptions, version: string): Promise<void> {
   const { runAgent } = await import("../../agent/run.ts");
   const { root } = realHost(options.root).files;
   const intervalMs = options.interval?.ms ?? USUAL_INTERVAL_MS;
-  const source = await sourceOf(() => realHost(options.root), options, intervalMs);
+  const settled = new (await import("../../agent/settled-facts.ts")).SettledFacts();
+  const hostNow = (): Host => {
+    const host = realHost(options.root);
+    return { ...host, facts: () => settled.of(host.facts(), uptime() * 1000) };
+  };
+  const source = await sourceOf(hostNow, options, intervalMs);
   const logLevel = options.logLevel ?? "info";
   if (!(await runAgent(source, { version, root, intervalMs, listen: options.listen, logLevel })))
     process.exit(EXIT.done);

@@ -11,6 +11,7 @@ export const join: Register = (program) => {
     .argument("<name>", "the machine's name; joining it again relabels it");
   withStrict(onCluster(command))
     .option("--label <key=value>", "a label, by which a pool selects it (repeats)", label)
+    .option("--group <name>", "one of machine.groups; these replace any that it had (repeats)", group)
     .option("--adopt", "hold whatever is found on it, even for a module with onFound: take")
     .option("--address <address>", "what templates read as machine.address")
     .option(
@@ -25,7 +26,7 @@ export const join: Register = (program) => {
     );
   withExamples(
     command,
-    "join edge-7 --label role=worker > edge-7.kubeconfig",
+    "join edge-7 --label role=worker --group web > edge-7.kubeconfig",
     "join db-1 --label role=db --adopt --address 10.9.0.7",
   );
 };
@@ -34,6 +35,12 @@ function label(text: string, earlier: Record<string, string> = {}): Record<strin
   const pairs = text.split(",").map((pair) => /^([^=\s]+)=([^=\s]*)$/.exec(pair.trim()));
   if (pairs.includes(null)) throw new InvalidArgumentError("It must be written like role=worker.");
   return { ...earlier, ...Object.fromEntries(pairs.map((pair) => pair!.slice(1))) };
+}
+
+function group(text: string, earlier: string[] = []): string[] {
+  const names = text.split(",").map((name) => name.trim());
+  if (names.every((name) => /^[A-Za-z0-9][\w.-]{0,252}$/.test(name))) return [...earlier, ...names];
+  throw new InvalidArgumentError("It must be letters, digits, '-', '_' and '.'.");
 }
 
 function url(text: string): string {

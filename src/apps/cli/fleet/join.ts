@@ -17,6 +17,7 @@ import { print, printJson, printWarnings } from "../terminal.ts";
 
 export interface JoinOptions extends FleetCommandOptions {
   label?: Record<string, string>;
+  group?: string[];
   adopt?: boolean;
   address?: string;
   server?: string;
@@ -30,7 +31,7 @@ export async function joinMachine(name: string, options: JoinOptions): Promise<v
   const kube = await connect(options);
   const fleet = await readFleet(kube);
   const before = fleet.Machine.find(({ metadata }) => metadata.name === name);
-  const wanted = machineFor({ ...options, name, labels: options.label ?? {} }, before);
+  const wanted = machineFor({ ...options, name, labels: options.label ?? {}, groups: options.group }, before);
   await writeMachine(kube.rehearsing(), wanted).catch((error: unknown) => {
     throw hasCode(error, 422) ? badInput(error.message) : error;
   });

@@ -93,6 +93,7 @@ export class FleetTargets {
       roster,
       ...renderInputs(sources, (name) => machines.get(name)?.metadata.uid, this.#save.bind(this)),
       appliedBy: (name) => machines.get(name)?.status?.applied,
+      factsOf: (name) => machines.get(name)?.status?.facts,
     });
     this.#isRotating = rendered.isRotating;
     this.staleAt = Math.min(this.staleAt, rendered.dueAt);

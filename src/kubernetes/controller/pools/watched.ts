@@ -97,7 +97,8 @@ export class PoolCaches {
       relistMs,
       keep: whole,
       changed: (name, now, before) => {
-        if (hasNewSpec(now, before)) listener.inputs({ isPublished: false });
+        if (hasNewSpec(now, before) || !sameValue(now?.status?.facts, before?.status?.facts))
+          listener.inputs({ isPublished: false });
         listener.machine(name);
       },
     });
@@ -139,9 +140,9 @@ function watchPools(term: Term, listener: WatchListener): PoolCaches["pools"] {
     relistMs: RELIST_MS,
     keep: whole,
     changed: (name, now, before) => {
-      // A new pool, or a new selector, may have come just ahead of its modules.
-      if (hasNewSpec(now, before))
-        listener.inputs({ isPublished: !sameValue(now?.spec?.moduleSelector, before?.spec?.moduleSelector) });
+      // A new pool, selector or variable may have come just ahead of its modules.
+      const [is, was] = [now, before].map((pool) => [pool?.spec?.moduleSelector, pool?.spec?.vars]);
+      if (hasNewSpec(now, before)) listener.inputs({ isPublished: !sameValue(is, was) });
       listener.pool(name);
       for (const { machine } of [now, before].flatMap((pool) => pool?.status?.rollout?.slots ?? []))
         listener.node(machine);
