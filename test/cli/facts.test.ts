@@ -1,5 +1,6 @@
 import * as os from "node:os";
 import { describe, expect, test } from "vitest";
+import { SettledFacts } from "../../src/apps/agent/settled-facts.ts";
 import { lastingAddresses, roundedUpMemory } from "../../src/machine/host/real-facts.ts";
 import { systemOf } from "../../src/model/facts.ts";
 import { lightfoot } from "../support/cli.ts";
@@ -150,4 +151,20 @@ test("validate does not take this computer's facts for another Machine's", async
   expect(alone).toBe("1 document, no errors.\n");
   expect(elsewhere).toMatch(/needs machine.facts.family, which only that machine knows.*spec\.facts/);
   expect(declared).toBe("2 documents, no errors.\n");
+});
+
+test("the agent takes the addresses as known once they have settled", () => {
+  const seen = (...readings) => {
+    const settled = new SettledFacts();
+    return readings.map(([seconds, ...addresses]) =>
+      settled.of({ addresses }, seconds * 1000).addresses?.join(),
+    );
+  };
+  expect(seen([10, "a"], [25, "a", "b"], [50, "a", "b"], [60, "a", "b"])).toEqual([
+    undefined,
+    undefined,
+    undefined,
+    "a,b",
+  ]);
+  expect(seen([900, "a"], [910, "b"], [920, "a"], [960, "a"])).toEqual(["a", undefined, undefined, "a"]);
 });

@@ -23,6 +23,8 @@ test("a cluster that ad265a1 stored renders to the same revisions, so the upgrad
     factsOf: () => undefined,
   });
   const [{ targets, rolloutId, digest }] = rendered.pools;
-  expect(Object.fromEntries(Array.from(targets, ([name, target]) => [name, target.id ?? target]))).toEqual(revisions);
+  expect(Object.fromEntries(Array.from(targets, ([name, target]) => [name, target.id ?? target]))).toEqual(
+    revisions,
+  );
   expect([rolloutId, `1-${digest}`]).toEqual([pools[0].status.rollout.id, pools[0].status.revision]);
 });

@@ -24,7 +24,13 @@ const documents = [
       printing("/etc/z.json", "{{ machine | json }} {{ machines | json }}"),
       printing("/etc/tls.crt", '{{ secrets.tls["tls.crt"] }}'),
     ],
-    edits: [{ path: "/etc/peers.json", template: true, set: { peers: "{{ machines }}", port: "{{ machine.vars.port }}" } }],
+    edits: [
+      {
+        path: "/etc/peers.json",
+        template: true,
+        set: { peers: "{{ machines }}", port: "{{ machine.vars.port }}" },
+      },
+    ],
     packages: [{ name: "rsync" }],
     sysctl: { "vm.swappiness": 10, "net.ipv4.ip_forward": 1 },
     kernelArguments: ["quiet"],
@@ -46,7 +52,8 @@ const revisions = await waitUntil("both machines have a revision", async () => {
   return orders.length === 2 && Object.fromEntries(orders);
 });
 const objects = { secrets: await list("/api/v1/namespaces/lightfoot-system/secrets") };
-for (const plural of ["pools", "modules", "machines"]) objects[plural] = await list(`/apis/lightfoot.dev/v1/${plural}`);
+for (const plural of ["pools", "modules", "machines"])
+  objects[plural] = await list(`/apis/lightfoot.dev/v1/${plural}`);
 controller.kill();
 await cluster.stop();
 console.log(JSON.stringify({ time: Date.now(), revisions, ...objects }));
