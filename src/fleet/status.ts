@@ -48,7 +48,7 @@ export function poolFactsOf(own: RenderedPool, { statuses, machine: stateOf, now
     return memberOf(name, {
       ...(target instanceof Failure
         ? { [awaitsFacts(target) ? "awaitedFacts" : "renderFailure"]: target.message }
-        : { target: target?.id }),
+        : { target: target?.id, leftOut: target?.leftOut }),
       otherPools: holder && otherPools.length === 0 ? [holder] : otherPools,
     });
   });

@@ -20,6 +20,8 @@ const DECIMAL = /^[-+]?(?:\.\d+|\d+(?:\.\d*)?)(?:e[-+]?\d+)?$/i;
 const NOT_FINITE = /^(?:[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN))$/;
 
 const PUBLISHED_FIELDS = ["spec", "data", "stringData", "binaryData"];
+/** The kinds whose `spec` has lists of entries. */
+const LISTED = new Set(["Module", "Recipe"]);
 const QUOTE_IT = "Put it in quotes.";
 
 type Retyped = number | boolean;
@@ -73,7 +75,7 @@ export function unspelledIn(document: Mapping, locate: Locator, message: string)
   return report.errors;
 }
 
-/** A Module's spec with those values as text, so that a cluster keeps their spelling. */
+/** A Module's or a Recipe's spec with those values as text, so that a cluster keeps their spelling. */
 export function spelledOut(spec: Mapping): Mapping {
   const copy = structuredClone(spec);
   visit(copy, ["spec"], (pointer, member, holder) => {
@@ -117,7 +119,7 @@ function reporterFor(
   const report = new Reporter(`${kind}/${metadata.name}`, locate, decrypted || kind === "Secret");
   const say = (pointer: Pointer, message: string, hint: string): void => {
     const [top, list = "", place = ""] = pointer;
-    const entry = kind === "Module" && top === "spec" ? (spec[list] as Mapping)[place] : undefined;
+    const entry = LISTED.has(kind) && top === "spec" ? (spec[list] as Mapping)[place] : undefined;
     const base = isMapping(entry) ? pointer.slice(0, 3) : [];
     const sensitive = isMapping(entry) && flagOf(entry.sensitive);
     report.problem(base, { field: pointer.slice(base.length), message, hint }, { sensitive });
@@ -140,7 +142,8 @@ function meaningWith(document: Mapping, pointer: Pointer, value: unknown): strin
   const [top, ...steps] = pointer;
   const spec = document.spec as Mapping;
   if (top !== "spec") return undefined;
-  if (document.kind !== "Module") return inField(SPEC_SCHEMAS[String(document.kind)]?.(), spec, steps, value);
+  if (!LISTED.has(String(document.kind)))
+    return inField(SPEC_SCHEMAS[String(document.kind)]?.(), spec, steps, value);
   const [list = "", place = "", ...inner] = steps;
   const kind = Object.hasOwn(KINDS, list) ? KINDS[list as keyof typeof KINDS] : undefined;
   if (kind?.short && typeof place === "string") {

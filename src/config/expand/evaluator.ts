@@ -1,6 +1,7 @@
 import type { Obstacle } from "#model/reason.ts";
 import { isMapping, type Mapping, type Templated, type TemplateField } from "../documents/document.ts";
 import type { Pointer } from "../kinds/kind.ts";
+import type { Guard } from "../render/guard.ts";
 import { type Scope, type TemplateReading, watched } from "../render/scope.ts";
 import { evaluateTemplate, type Purpose, type TemplateResult } from "../render/template.ts";
 import { workIn } from "../render/template-work.ts";
@@ -35,6 +36,7 @@ const ignore = (): void => {};
 export class Evaluator {
   /** All that the module has read. */
   readonly readings = new Map<string, TemplateReading>();
+  readonly guard: Guard;
   readonly #scope: Scope;
   readonly #globals: Mapping;
   #report: Report = ignore;
@@ -45,6 +47,7 @@ export class Evaluator {
       this.#report(reading);
     };
     this.#scope = scope;
+    this.guard = scope.guard;
     this.#globals = Object.fromEntries(
       Object.entries(scope.values).map(([root, values]) => [root, watched(values, report, [root])]),
     );
@@ -54,7 +57,11 @@ export class Evaluator {
     const { params, vars, item, confidential } = locals;
     const values: Mapping = params ? { ...this.#globals, params, vars } : { ...this.#globals };
     if (item) Object.defineProperty(values, "item", { get: item, enumerable: true });
-    return this.#reporting(report, () =>
+    const guarded: Report = (reading) => {
+      this.guard.read(reading);
+      report(reading);
+    };
+    return this.#reporting(guarded, () =>
       evaluateTemplate(template, values, this.#scope, { confidential, purpose }),
     );
   }

@@ -17,10 +17,11 @@ import { TemplateFailure } from "../documents/liquid.ts";
 import { KINDS } from "../kinds/index.ts";
 import type { Pointer } from "../kinds/kind.ts";
 import type { Findings } from "../render/findings.ts";
-import { resolveEntry, type Site } from "../render/resolve-entry.ts";
+import type { Site } from "../render/resolve-entry.ts";
 import type { Scope, TemplateReading } from "../render/scope.ts";
 import { type Cell, mappingOf } from "./cells.ts";
 import { Evaluator, type Locals, Unevaluated } from "./evaluator.ts";
+import { type Branch, deciding, resolveGuarded } from "./guarded.ts";
 import { inOrder, type Instance, type Tree } from "./order.ts";
 import { trailOf } from "./places.ts";
 import { bindArguments } from "./use.ts";
@@ -55,7 +56,7 @@ export function expandModule(
   if (expands(module)) return new Expansion(module, scopes, findings, only).run();
   const instances = (only ? module.entries.filter(only) : module.entries).map((entry) => ({
     entry,
-    resolved: resolveEntry(module, entry, scopeFor(entry, scopes)),
+    resolved: resolveGuarded({}, module, entry, scopeFor(entry, scopes)),
     text: "",
   }));
   return { instances, readings: [], isLeftOut: false };
@@ -71,7 +72,7 @@ const ADDITIVE = new Set(["edits", "services"]);
 /** How many entries and uses one machine's loops and recipes have made. A scope lasts for one rendering. */
 const madeIn = oncePer((_scope: Scope) => ({ count: 0 }));
 
-interface Frame {
+interface Frame extends Branch {
   locals: Locals;
   via: EntryPlace["via"];
   /** A use on the way here was sensitive, or came from an encrypted file. */
@@ -136,9 +137,10 @@ class Expansion {
   /** Queues a visit for each item that meets the conditions, or one visit if there is no loop. */
   #each(
     { when = [], forEach, pointer }: Controls & { pointer: Pointer },
-    frame: Frame,
+    outer: Frame,
     visit: (frame: Frame, place: EntryPlace) => void,
   ): void {
+    const frame = { ...outer };
     const place = { module: this.#module.name, pointer, via: frame.via };
     // So a condition can guard the list itself.
     const split = when.findIndex(({ readsItem }) => readsItem);
@@ -147,7 +149,7 @@ class Expansion {
       if (frame.via) this.#count(1, place);
       return void this.#queue.push(() => visit(frame, place));
     }
-    const items = this.#attempt(place, () => this.#itemsOf(forEach, frame.locals, place));
+    const items = this.#attempt(place, frame, () => this.#itemsOf(forEach, frame.locals, place));
     this.#queue.push(() => {
       for (const { item, label } of items?.() ?? []) {
         const inner = { ...frame, locals: { ...frame.locals, item }, via: { ...frame.via, item: label } };
@@ -198,14 +200,20 @@ class Expansion {
   #use(use: Use, outer: Frame, place: EntryPlace): Tree[] {
     const recipe = this.#module.recipes!.get(use.recipe)!;
     const given = { ...outer.locals, confidential: outer.locals.confidential || use.sensitive };
-    const bound = this.#attempt(place, () => bindArguments(use, given, recipe, this.#evaluator), use);
+    const bound = this.#attempt(
+      place,
+      { ...outer },
+      () => bindArguments(use, given, recipe, this.#evaluator),
+      use,
+    );
     if (!bound) return [];
     const sensitive = outer.sensitive || use.sensitive || recipe.decrypted;
     const locals = { ...bound, confidential: sensitive };
-    const frame = { locals, via: { recipe: use.recipe, use: place }, sensitive };
+    const frame = { locals, via: { recipe: use.recipe, use: place }, sensitive, fact: outer.fact };
     const inside = { module: place.module, pointer: ["spec"], via: frame.via };
     for (const { when, message } of recipe.requires) {
-      if (this.#holds(when, frame, inside)) continue;
+      // A requirement that fails gives no revision at all, so a fact in it decides no entry.
+      if (this.#holds(when, { ...frame }, inside)) continue;
       this.#block(() => ({
         reason: "InvalidValue",
         message: `${message.trim()} (${trailOf(this.#module, inside, when[0]!.field)})`,
@@ -215,7 +223,7 @@ class Expansion {
     return [this.#treeOf(recipe, frame)];
   }
 
-  #instance(written: Entry, { locals, sensitive }: Frame, place: EntryPlace): Instance {
+  #instance(written: Entry, { locals, sensitive, fact }: Frame, place: EntryPlace): Instance {
     const own = written.sensitive ? { ...locals, confidential: true } : locals;
     const site: Site | undefined = written.isTemplate && {
       via: place.via,
@@ -223,7 +231,7 @@ class Expansion {
       render: (template, report) => this.#evaluator.render(template, own, "field", report),
     };
     const scope = site ? this.#scopes.full : scopeFor(written, this.#scopes);
-    const resolved = resolveEntry(this.#module, written, scope, site);
+    const resolved = resolveGuarded({ fact }, this.#module, written, scope, site);
     this.#blocked ??= resolved.blocked;
     const identity = String(resolved.rendered[KINDS[written.kind]!.identity]);
     const { template: _template, sensitive: _sensitive, ...declared } = resolved.rendered;
@@ -249,15 +257,15 @@ class Expansion {
   }
 
   /** False also where a condition blocks the module. */
-  #holds(conditions: Condition[], { locals }: Frame, place: EntryPlace): boolean {
+  #holds(conditions: Condition[], frame: Frame, place: EntryPlace): boolean {
     return conditions.every((condition) =>
-      this.#attempt(place, () => this.#evaluator.holds(condition, locals)),
+      this.#attempt(place, frame, () => this.#evaluator.holds(condition, frame.locals)),
     );
   }
 
-  #attempt<T>(place: EntryPlace, work: () => T, use?: Use): T | undefined {
+  #attempt<T>(place: EntryPlace, branch: Branch, work: () => T, use?: Use): T | undefined {
     try {
-      return work();
+      return deciding(this.#evaluator.guard, branch, work);
     } catch (error) {
       if (!(error instanceof Unevaluated) && !(error instanceof TemplateFailure)) throw error;
       const { field = [], obstacle = { reason: "TemplateFailed" as const } } = error as Partial<Unevaluated>;

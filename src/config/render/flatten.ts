@@ -12,6 +12,8 @@ import type { GeneratedValues, Scope, TemplateReading } from "./scope.ts";
 export interface Flattened {
   /** Each module and Program in its stored form, with no reference to any other document. */
   modules: string[];
+  /** The modules whose `when` does not hold. */
+  leftOut: string[];
   readings: TemplateReading[];
   /** The secret values that appear verbatim in the modules. One that was only hashed or compared is not sent. */
   secrets: string[];
@@ -27,7 +29,7 @@ export function flatten(
   generated: GeneratedValues,
   machine: { adopted: boolean },
 ): Flattened {
-  const { lowered } = lowerAll(documents, scope, generated);
+  const { lowered, leftOut = [] } = lowerAll(documents, scope, generated);
   const blocked = lowered.flatMap(({ module: { name, blocked: cause } }) =>
     cause ? { message: `Module/${name}: ${cause.message}` } : [],
   );
@@ -45,6 +47,7 @@ export function flatten(
       ...modules,
       ...programs.map((each) => storedForm({ ...each, labels: { [FLEET_LABEL]: "true" } })),
     ],
+    leftOut,
     readings,
     secrets: [...new Set(values)].filter((value) => value !== "" && isSent(value)),
   };

@@ -4,6 +4,7 @@ import { loadLibrary } from "#model/library.ts";
 import { oncePer } from "#model/once.ts";
 import { isMapping, type Mapping, type TemplateField } from "../documents/document.ts";
 import { Binary } from "../documents/liquid.ts";
+import type { Guard } from "./guard.ts";
 import type { TemplateWork } from "./template-work.ts";
 
 /** Texts, and the steps to variables. Empty for a template with anything else. */
@@ -27,16 +28,26 @@ const piecesOf = oncePer(({ parts }: TemplateField): (string | string[])[] => {
   return pieces.every((piece) => piece !== undefined) ? pieces : [];
 });
 
+function memberOf(holder: unknown, step: string): unknown {
+  return isMapping(holder) && Object.hasOwn(holder, step) ? holder[step] : undefined;
+}
+
 /** Undefined where Liquid must do it, which includes every failure. */
-export function lookedUp(template: TemplateField, values: Mapping, work: TemplateWork): unknown {
+export function lookedUp(
+  template: TemplateField,
+  values: Mapping,
+  work: TemplateWork,
+  guard: Guard,
+): unknown {
   const pieces = piecesOf(template);
   let text: string | undefined;
   for (const piece of pieces) {
     work.step();
-    let value: unknown = typeof piece === "string" ? piece : values;
-    if (typeof piece !== "string")
-      for (const step of piece)
-        value = isMapping(value) && Object.hasOwn(value, step) ? value[step] : undefined;
+    // Each output is judged alone, since one may print a fact and the next a secret.
+    const value =
+      typeof piece === "string"
+        ? piece
+        : guard.evaluate(template, () => piece.reduce<unknown>(memberOf, values));
     if (pieces.length === 1) return value instanceof Binary ? undefined : (value ?? undefined);
     if (typeof value !== "string" && typeof value !== "number" && typeof value !== "boolean")
       return undefined;

@@ -14,6 +14,7 @@ import {
   peerValues,
   withPoolVars,
 } from "./machine-values.ts";
+import { type Guard, UNGUARDED } from "./guard.ts";
 
 export type GeneratedValues = ReadonlyMap<string, Record<string, string> | "pending">;
 
@@ -25,8 +26,9 @@ export interface Scope {
     machine: Mapping;
     machines: Mapping[];
   };
-  isSecret(pointer: Pointer): boolean;
+  isSecret: (pointer: Pointer) => boolean;
   isPending(pointer: Pointer): boolean;
+  guard: Guard;
 }
 
 /** Letters and digits, like the passwords that it stands for, and valid base64 too. */
@@ -74,6 +76,7 @@ export function scopeOf(
       (root === "machine" && name === "vars" && own.confidential) ||
       (root === "machines" && field === "vars" && roster.documents[Number(name)]!.confidential),
     isPending: () => false,
+    guard: UNGUARDED,
   };
 }
 

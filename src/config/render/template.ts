@@ -51,7 +51,11 @@ export function renderTemplate(
   { confidential, report }: { confidential: boolean; report: (reading: TemplateReading) => void },
 ): TemplateResult {
   // A copy, since `increment` keeps its counters here.
-  return evaluateTemplate(template, watched({ ...scope.values }, report), scope, {
+  const values = watched({ ...scope.values }, (reading) => {
+    scope.guard.read(reading);
+    report(reading);
+  });
+  return evaluateTemplate(template, values, scope, {
     confidential,
     purpose: "plain",
   });
@@ -65,9 +69,11 @@ export function evaluateTemplate(
 ): TemplateResult {
   const work = workIn(scope);
   try {
-    const direct = purpose === "plain" ? undefined : lookedUp(template, values, work);
-    const isDone = direct !== undefined && (typeof direct !== "object" || purpose === "value");
-    const value = isDone ? direct : evaluate(template, contextFor(values, purpose, work), purpose, work);
+    const value = scope.guard.evaluate(template, () => {
+      const direct = purpose === "plain" ? undefined : lookedUp(template, values, work, scope.guard);
+      const isDone = direct !== undefined && (typeof direct !== "object" || purpose === "value");
+      return isDone ? direct : evaluate(template, contextFor(values, purpose, scope), purpose, work);
+    });
     if (typeof value === "string" && value.length > MAX_FILE_BYTES)
       throw new TemplateFailure(`gives more than ${inMebibytes(MAX_FILE_BYTES)}`);
     if (typeof value === "string") work.made(value.length);
@@ -78,12 +84,13 @@ export function evaluateTemplate(
   }
 }
 
-function contextFor(values: Mapping, purpose: Purpose, work: TemplateWork): Context {
+function contextFor(values: Mapping, purpose: Purpose, scope: Scope): Context {
   const engine = liquid();
   const options = purpose === "condition" ? conditionOptions() : engine.options;
   const context = new (strictContext())(values, options, { sync: true }, { liquid: engine });
   if (purpose !== "plain") context.setRegister(KEEPS_FALSE, true);
-  work.meter(context);
+  workIn(scope).meter(context);
+  scope.guard.follow(context);
   return context;
 }
 

@@ -4,6 +4,7 @@ import { type Scope, scopeOf } from "#config/render/scope.ts";
 import { Failure } from "#model/diagnostic.ts";
 import type { Facts } from "#model/facts.ts";
 import { sameValue } from "#model/value.ts";
+import { FactGuard } from "./fact-guard.ts";
 
 /** The inputs that a pool's machines share. Documents are compared by identity. */
 export interface PoolInputs {
@@ -64,9 +65,11 @@ export class PerMachine<T> {
       const fact = reported[name];
       facts.set(name, fact);
       if (fact === undefined) throw new UnknownFact(name, "has not been reported");
+      scope.guard.readFact(name);
       return fact;
     };
-    const scope = scopeOf(documents, machine, source, { documents: roster, values: this.#roster });
+    const scope: Scope = scopeOf(documents, machine, source, { documents: roster, values: this.#roster });
+    scope.guard = new FactGuard(scope, documents);
     scope.values.machine = trackReads(scope.values.machine, () => read.add("machine"));
     scope.values.machines = trackReads(scope.values.machines, () => read.add("machines"));
     const computed = compute(scope);

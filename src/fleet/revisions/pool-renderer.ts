@@ -25,6 +25,8 @@ export interface TargetRevision {
   reads: string[];
   /** A fingerprint of the values that it reads and that are not this machine's own. */
   shared: string;
+  /** The pool's modules whose `when` does not hold for it. */
+  leftOut: string[];
 }
 
 /** Encodes a revision for the transport. It may throw a Failure, as for one that is too large. */
@@ -93,7 +95,7 @@ export class PoolRenderer {
   }
 
   #targetOf(
-    { modules, readings, secrets }: Flattened,
+    { modules, leftOut, readings, secrets }: Flattened,
     names: ReadonlyMap<string, string>,
     { lineagesOf }: Generated,
     { poolVars = [] }: MachineDocument,
@@ -118,6 +120,7 @@ export class PoolRenderer {
       payload: this.#encode({ id, modules, secrets, lineages, certificate: firstDue(generated) }),
       reads: [...new Set(generated.map((reading) => storedName(reading)!))],
       shared: this.#fingerprint.value(shared),
+      leftOut,
     };
   }
 

@@ -5,6 +5,7 @@ import { publicDigest } from "#model/fingerprint.ts";
 import { type PoolRevision, type PoolSpec, type PoolStatus, selects } from "#model/pool.ts";
 import { canonicalJson } from "#model/value.ts";
 import { digestOf, requestedRevision } from "./history.ts";
+import { RECIPE, recipesUsedBy } from "./recipes.ts";
 
 /** Modules as they were published, valid or not, each as JSON. */
 export interface ModuleSet {
@@ -33,6 +34,8 @@ export interface Pool {
   status?: PoolStatus;
   /** Every pool has all the fleet's Programs. */
   programs?: PublishedModule[];
+  /** All the fleet's Recipes, of which it has those that its modules use. */
+  recipes?: PublishedModule[];
 }
 
 /** A pool with its modules and machines, each sorted by name. */
@@ -89,10 +92,18 @@ export function moduleSetOf(modules: readonly PublishedModule[]): ModuleSet {
   };
 }
 
+function withRecipes(modules: readonly PublishedModule[], recipes: readonly PublishedModule[]): ModuleSet {
+  return moduleSetOf([...modules, ...recipesUsedBy(modules, recipes)].toSorted(byName));
+}
+
 export function documentsOf({ modules }: ModuleSet): Document[] | Failure {
   return attempt(() =>
     modules.map((text) => {
       const { name, spec } = JSON.parse(text) as { name: string; spec: unknown };
+      if (name.startsWith(RECIPE)) {
+        const own = name.slice(RECIPE.length);
+        return { ...fromObject("Recipe", { name: own.replace("/", "-") }, { spec }), name: own };
+      }
       return name.startsWith(PROGRAM)
         ? fromObject("Program", { name: name.slice(PROGRAM.length) }, { spec })
         : fromObject("Module", { name }, { spec });
@@ -136,15 +147,15 @@ export async function modulesInUse<S extends Selection>(
   readSnapshot: ReadSnapshot,
   parse: (pinned: Pinned) => Document[] | Failure,
 ): Promise<InUse<S>> {
-  const { spec, status } = selection;
+  const { spec, status, recipes = [] } = selection;
   const programs = (selection.programs ?? []).map((each) => ({ ...each, name: PROGRAM + each.name }));
-  const published = moduleSetOf([...selection.modules, ...programs].toSorted(byName));
+  const published = withRecipes([...selection.modules, ...programs], recipes);
   const pins =
     spec instanceof Failure
       ? spec
       : ((await requestedPins(status?.revisions ?? [], spec, published, readSnapshot)) ?? storedPins);
   if (pins instanceof Failure) return { selection, published, digest: "", documents: pins };
-  const pinned = withPins(published, pins);
+  const pinned = withPins(published, pins, recipes);
   return { selection, published, pinned, digest: pinned.used.digest, documents: parse(pinned) };
 }
 
@@ -212,17 +223,29 @@ function pinsBetween(from: ModuleSet, to: ModuleSet): Pin[] {
 }
 
 /** Drops the pins whose module has changed. A missing module keeps its pin, since it may come back as it was. */
-function withPins(published: ModuleSet, given: readonly Pin[]): Pinned {
+function withPins(published: ModuleSet, given: readonly Pin[], recipes: readonly PublishedModule[]): Pinned {
   if (given.length === 0) return { pins: [], used: published, rolledBack: [] };
   const modules = modulesByName(published);
   const applies = ({ name, rejected }: Pin): boolean => digestOfModule(modules.get(name)) === rejected;
-  const pins = given.filter((pin) => applies(pin) || !modules.has(pin.name));
+  // No pin leaves a recipe out. One is there for as long as a module uses it, which may be the mended module.
+  const pins = given
+    .filter(({ name, earlier }) => earlier || !name.startsWith(RECIPE))
+    .filter((pin) => applies(pin) || !modules.has(pin.name));
   const applied = pins.filter(applies);
   for (const { name, earlier } of applied)
     if (earlier) modules.set(name, earlier);
     else modules.delete(name);
   const objects = [...modules.keys()].toSorted().map((name) => ({ name, ...modules.get(name) }));
-  return { pins, used: moduleSetOf(objects), rolledBack: applied.map(({ name }) => name) };
+  const pinned = objects.flatMap(({ name, spec }) =>
+    name.startsWith(RECIPE) ? { name: name.slice(RECIPE.length), spec } : [],
+  );
+  const used = withRecipes(
+    objects.filter(({ name }) => !name.startsWith(RECIPE)),
+    [...recipes, ...pinned],
+  );
+  const inUse = modulesByName(used);
+  const rolledBack = applied.flatMap(({ name }) => (name.startsWith(RECIPE) && !inUse.has(name) ? [] : name));
+  return { pins, used, rolledBack };
 }
 
 function modulesByName({ modules }: ModuleSet): Map<string, { spec: Spec }> {

@@ -35,6 +35,8 @@ export interface Member {
   target?: string;
   renderFailure?: string;
   awaitedFacts?: string;
+  /** The modules that `target` lacks because their `when` does not hold. */
+  leftOut?: readonly string[];
   /** The revision that it reverts to instead, after a failed soak. */
   revertTo?: string;
   /** When it was offered `target`. */

@@ -30,6 +30,12 @@ export function ordersFor(
   const withdrawn = isTakenUp ? before?.grant?.withdrawn : isWithdrawn || undefined;
   const isCanary = rollout.canaries.includes(member.name);
   const since = isCanary ? rollout.soakingSince : undefined;
+  // A module that its `when` leaves out needs an approval to go, even while a rollback pins it. With no new target,
+  // the machine still has its last offer, and the list that went with that.
+  const rolledBack =
+    member.target === undefined
+      ? before?.rolledBack
+      : facts.rolledBack?.filter((name) => !member.leftOut?.includes(name));
   return {
     version: 1,
     pool,
@@ -42,7 +48,7 @@ export function ordersFor(
     soak: isCanary || undefined,
     soaking: since ? { since, isOver: facts.now >= soakEnd(rollout, facts)! || undefined } : undefined,
     goBack: reverting.revertTo !== undefined || undefined,
-    rolledBack: facts.rolledBack?.length ? facts.rolledBack : undefined,
+    rolledBack: rolledBack?.length ? rolledBack : undefined,
   };
 }
 

@@ -4,7 +4,7 @@ import { describedModuleSpec } from "#config/documents/read-module.ts";
 import { machineSchema } from "#config/documents/read-document.ts";
 import { poolSchema } from "#config/documents/read-pool.ts";
 import { conditionColumn, type Column, type CustomResource } from "../client/crd.ts";
-import { MACHINES, MODULES, POOLS, PROGRAMS } from "./resources.ts";
+import { MACHINES, MODULES, POOLS, PROGRAMS, RECIPES } from "./resources.ts";
 import { machineStatusSchema, poolStatusSchema } from "./status-schemas.ts";
 
 const statusColumn = (name: string, field: string, type: Column["type"] = "string"): Column => ({
@@ -37,6 +37,18 @@ export function fleetResources(): CustomResource[] {
       spec: programSchema().describe("What is known of it. A mistake in it is reported by each Pool."),
       isSpecOpen: true,
       status: z.object({}).describe("Empty: a program has no state."),
+      columns: [{ name: "Description", type: "string", jsonPath: ".spec.description" }],
+    },
+    {
+      resource: RECIPES,
+      scope: "Cluster",
+      shortNames: ["lfrec"],
+      description: "Entries with parameters. It does nothing until a Module uses it.",
+      spec: z
+        .object({})
+        .describe("What it adds to a module. A mistake in it is reported by each Pool that uses it."),
+      isSpecOpen: true,
+      status: z.object({}).describe("Empty: a recipe has no state."),
       columns: [{ name: "Description", type: "string", jsonPath: ".spec.description" }],
     },
     {

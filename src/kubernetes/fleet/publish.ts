@@ -1,6 +1,7 @@
 import { idOf, positionOf, type Document } from "#config/documents/document.ts";
 import { fromObject } from "#config/documents/stored.ts";
 import { awaitsFacts } from "#fleet/revisions/per-machine.ts";
+import { RECIPE, recipesUsedBy } from "#fleet/revisions/recipes.ts";
 import { attempt } from "#fleet/revisions/selection.ts";
 import { badInput } from "#os/errors.ts";
 import { inBatches, type Kube } from "../client/client.ts";
@@ -13,27 +14,39 @@ import { groupBy } from "#model/group-by.ts";
 import { sameValue } from "#model/value.ts";
 import { listed } from "#model/wording.ts";
 import { GENERATED_TYPE } from "./secrets.ts";
-import { MODULES } from "./resources.ts";
 import type { Fleet, FleetObject, LocalRender } from "./unpublished.ts";
-import { objectFor, placeOfDocument, RESOURCES } from "./unpublished.ts";
+import { objectFor, placeOfDocument, RESOURCES, withDocuments } from "./unpublished.ts";
 
-/** On the Modules that `apply` wrote. `--prune` deletes no others. */
+/** On the Modules and Recipes that `apply` wrote. `--prune` deletes no others. */
 const APPLIED = "lightfoot.dev/applied";
 
+/** A Recipe stays while a module that stays uses it. */
 export function prunedBy(fleet: Fleet, documents: readonly Document[]): FleetObject[] {
-  const given = new Set(documents.flatMap(({ kind, name }) => (kind === "Module" ? name : [])));
-  return fleet.Module.filter(
-    ({ metadata }) => metadata.annotations?.[APPLIED] !== undefined && !given.has(metadata.name),
-  );
+  const given = new Set(documents.map(idOf));
+  const leftOut = (kind: "Module" | "Recipe"): FleetObject[] =>
+    fleet[kind].filter(
+      ({ metadata }) =>
+        metadata.annotations?.[APPLIED] !== undefined && !given.has(`${kind}/${metadata.name}`),
+    );
+  const after = withDocuments(fleet, documents, leftOut("Module"));
+  const recipes = after.Recipe.map(({ metadata: { name }, spec }) => ({ name, spec }));
+  const users = [...after.Module, ...after.Recipe.filter((each) => !leftOut("Recipe").includes(each))];
+  const used = new Set(recipesUsedBy(users, recipes).map(({ name }) => name));
+  return [
+    ...leftOut("Module"),
+    ...leftOut("Recipe").filter(({ metadata }) => !used.has(RECIPE + metadata.name)),
+  ];
 }
 
-/** The cluster's valid Programs that the documents do not replace. One of them may tell an edit's format. */
-export function otherPrograms(fleet: Fleet, documents: readonly Document[]): Document[] {
+/** The cluster's valid Programs and Recipes that the documents do not replace. The given modules may need them. */
+export function othersInCluster(fleet: Fleet, documents: readonly Document[]): Document[] {
   const given = new Set(documents.map(idOf));
-  return fleet.Program.flatMap(({ metadata, spec }) => {
-    const program = attempt(() => fromObject("Program", metadata, { spec }));
-    return program instanceof Failure || given.has(idOf(program)) ? [] : program;
-  });
+  return (["Program", "Recipe"] as const).flatMap((kind) =>
+    fleet[kind].flatMap(({ metadata, spec }) => {
+      const document = attempt(() => fromObject(kind, metadata, { spec }));
+      return document instanceof Failure || given.has(idOf(document)) ? [] : document;
+    }),
+  );
 }
 
 /** The API server first checks every one, so that bad input writes nothing. */
@@ -53,15 +66,20 @@ export async function publish(
     write(kube.rehearsing(), document, stored(document)),
   );
   const changed = ordered.filter((_document, index) => publications[index]?.action !== "none");
+  const kindOf = (object: FleetObject): Document["kind"] =>
+    fleet.Recipe.includes(object) ? "Recipe" : "Module";
   const writes = [
     ...changed.map((document) => () => write(kube, document, stored(document))),
-    ...pruned.map((each) => () => kube.delete(MODULES, { name: each.metadata.name, uid: each.metadata.uid })),
+    ...pruned.map(
+      (each) => () =>
+        kube.delete(RESOURCES[kindOf(each)], { name: each.metadata.name, uid: each.metadata.uid }),
+    ),
   ];
   // The writes go out together, so that the controller takes them as one change even over a slow link.
   if (!isDryRun) await inBatches(writes, (each): Promise<unknown> => each());
   return [
     ...publications,
-    ...pruned.map(({ metadata }) => ({ object: `Module/${metadata.name}`, action: "delete" as const })),
+    ...pruned.map((each) => ({ object: `${kindOf(each)}/${each.metadata.name}`, action: "delete" as const })),
   ];
 }
 
@@ -96,7 +114,7 @@ async function write(
   if ([GENERATED_TYPE, KEY_TYPE].includes((before as Secret | undefined)?.type ?? ""))
     throw badInput("Lightfoot generated the Secret of this name. Give yours another");
   const object = objectFor(document, before);
-  if (document.kind === "Module")
+  if (document.kind === "Module" || document.kind === "Recipe")
     object.metadata.annotations = { ...object.metadata.annotations, [APPLIED]: "true" };
   if (sameValue(object, before)) return "none";
   try {

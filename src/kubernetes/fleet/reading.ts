@@ -50,7 +50,10 @@ class DocumentCache<D extends Document> {
   }
 }
 
-export type ClusterSelection = Selection<PublishedModule & ModuleObject> & { pool: PoolObject };
+export type ClusterSelection = Omit<Selection<PublishedModule & ModuleObject>, "recipes"> & {
+  pool: PoolObject;
+  recipes: (PublishedModule & ModuleObject)[];
+};
 
 /** Turns objects into the pools, modules and machines that the fleet layer works with. */
 export class ObjectReader {
@@ -66,14 +69,24 @@ export class ObjectReader {
     modules: readonly ModuleObject[],
     machines: readonly MachineObject[],
     programs: readonly ModuleObject[] = [],
+    recipeObjects: readonly ModuleObject[] = [],
   ): ClusterSelection[] {
     const known = programs.map(({ metadata: { name }, spec }) => ({ name, spec }));
+    const recipes = recipeObjects.map((recipe) => ({ ...recipe, ...labelled(recipe) }));
     return select(
       pools.map((pool) => {
         const document = this.pools.of(pool);
         const spec = document instanceof Failure ? document : document.settings;
         const selectors = spec instanceof Failure ? selectorsOf(pool) : spec;
-        return { pool, name: pool.metadata.name, spec, selectors, status: pool.status, programs: known };
+        return {
+          pool,
+          name: pool.metadata.name,
+          spec,
+          selectors,
+          status: pool.status,
+          programs: known,
+          recipes,
+        };
       }),
       modules.map((module) => ({ ...module, ...labelled(module) })),
       this.machinesIn(machines),
@@ -145,7 +158,10 @@ export function withManagers(module: ModuleObject): ModuleObject {
 }
 
 /** Throws an InputError for a boolean or a fraction that stands for text, unless Lightfoot alone wrote it. */
-export function refuseLostSpelling(kind: "Module" | "Pool", objects: readonly ModuleObject[]): void {
+export function refuseLostSpelling(
+  kind: "Module" | "Recipe" | "Pool",
+  objects: readonly ModuleObject[],
+): void {
   const errors = objects.flatMap(({ metadata, spec = {} }) => {
     const { managedFields = [] } = metadata as Managed;
     const others = Object.entries(spec).filter(([field]) => {

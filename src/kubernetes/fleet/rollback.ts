@@ -1,5 +1,7 @@
 // A pool's pins are in a Secret that the Pool does not own, so a rollback outlasts a Pool that is replaced.
 import type { Document } from "#config/documents/document.ts";
+import { linked, recipesIn } from "#config/expand/link.ts";
+import { RECIPE } from "#fleet/revisions/recipes.ts";
 import { digestOf } from "#fleet/revisions/history.ts";
 import type { InUse, Pin, Pinned, ReadSnapshot } from "#fleet/revisions/selection.ts";
 import { attempt, documentsOf, modulesInUse } from "#fleet/revisions/selection.ts";
@@ -71,9 +73,21 @@ export function modulesInCluster(
   return modulesInUse(selection, pinsIn(pins), snapshotReader(kube, selection.pool), parse);
 }
 
-function parseModules({ modules }: ClusterSelection, { used, rolledBack }: Pinned): Document[] | Failure {
+function parseModules(
+  { modules, recipes }: ClusterSelection,
+  { used, rolledBack }: Pinned,
+): Document[] | Failure {
   const documents = documentsOf(used);
   if (documents instanceof Failure) return documents;
   const published = modules.filter(({ name }) => !rolledBack.includes(name));
-  return attempt(() => refuseLostSpelling("Module", published)) ?? documents;
+  const inUse = recipesIn(documents);
+  const own = recipes.filter(({ name }) => inUse.has(name) && !rolledBack.includes(RECIPE + name));
+  return (
+    attempt(() => {
+      refuseLostSpelling("Module", published);
+      refuseLostSpelling("Recipe", own);
+      // A use that is wrong is so for the whole pool, and is found here only once.
+      linked(documents);
+    }) ?? documents
+  );
 }

@@ -36,16 +36,17 @@ export interface LocalRender extends ClusterSelection {
 
 export async function readFleet(kube: Kube): Promise<Fleet> {
   const inSystem = { namespace: SYSTEM_NAMESPACE };
-  const [Secret, ConfigMap, Machine, Module, Pool, Program] = await Promise.all([
+  const [Secret, ConfigMap, Machine, Module, Pool, Program, Recipe] = await Promise.all([
     kube.list(SECRETS, inSystem),
     kube.list(CONFIG_MAPS, inSystem),
     kube.list(MACHINES),
     kube.list(MODULES),
     kube.list(POOLS),
-    // A cluster that was set up, or a role that was written, before there were Programs has none to show.
+    // A cluster that was set up, or a role that was written, before there were Programs and Recipes has none to show.
     kube.list(PROGRAMS).catch(ignoring(403, 404)),
+    kube.list(RECIPES).catch(ignoring(403, 404)),
   ]).catch(notInstalled);
-  return { Secret, ConfigMap, Machine, Module, Pool, Program: Program ?? [], Recipe: [] };
+  return { Secret, ConfigMap, Machine, Module, Pool, Program: Program ?? [], Recipe: Recipe ?? [] };
 }
 
 export function withDocuments(
@@ -68,15 +69,17 @@ export function withDocuments(
 export async function renderLocally(kube: Kube, fleet: Fleet): Promise<LocalRender[]> {
   const reader = new ObjectReader();
   const chosen = await Promise.all(
-    reader.select(fleet.Pool, fleet.Module, fleet.Machine, fleet.Program).map(async (selection) => {
-      // A user who only publishes may have no right to that Secret, and needs none unless a rollback is in force.
-      const mayIgnore = selection.status?.rolledBack ? [] : [403];
-      return modulesInCluster(
-        kube,
-        selection,
-        await findPins(kube, selection.pool).catch(ignoring(...mayIgnore)),
-      );
-    }),
+    reader
+      .select(fleet.Pool, fleet.Module, fleet.Machine, fleet.Program, fleet.Recipe)
+      .map(async (selection) => {
+        // A user who only publishes may have no right to that Secret, and needs none unless a rollback is in force.
+        const mayIgnore = selection.status?.rolledBack ? [] : [403];
+        return modulesInCluster(
+          kube,
+          selection,
+          await findPins(kube, selection.pool).catch(ignoring(...mayIgnore)),
+        );
+      }),
   );
   const machines = new Map<string, MachineObject>(fleet.Machine.map((each) => [each.metadata.name, each]));
   const sources = [...fleet.Secret.map(readSecret), ...fleet.ConfigMap.map(readConfigMap)];
@@ -175,7 +178,7 @@ export function objectFor(document: Document, before: FleetObject | undefined): 
 }
 
 function bodyOf(document: Document, before: FleetObject | undefined): Omit<FleetObject, "metadata"> {
-  if (document.kind === "Module") return { spec: spelledOut(document.spec) };
+  if (document.kind === "Module" || document.kind === "Recipe") return { spec: spelledOut(document.spec) };
   if (document.kind === "Program") return { spec: document.spec };
   if (document.kind === "Machine") {
     // What `join` set stays, unless the document gives that field.

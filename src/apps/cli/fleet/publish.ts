@@ -1,7 +1,7 @@
 import type { Document } from "#config/documents/index.ts";
 import { connect, type Kube } from "#kubernetes/client/client.ts";
 import { requestSync } from "#kubernetes/fleet/observed.ts";
-import { otherPrograms, prunedBy, publish, renderWarnings } from "#kubernetes/fleet/publish.ts";
+import { othersInCluster, prunedBy, publish, renderWarnings } from "#kubernetes/fleet/publish.ts";
 import {
   type Fleet,
   type FleetObject,
@@ -74,7 +74,7 @@ export async function readUnpublished(kube: Kube, options: DocumentOptions): Pro
   const renders = await renderLocally(kube, withDocuments(fleet, documents, pruned));
   const selectors = renders.flatMap(({ spec }) => (spec instanceof Failure ? [] : spec.moduleSelector));
   const warnings = [
-    ...validateByPool([...documents, ...otherPrograms(fleet, documents)], selectors, { isWhole: false }),
+    ...validateByPool([...documents, ...othersInCluster(fleet, documents)], selectors, { isWhole: false }),
     ...orderWarnings(documents),
   ];
   return { documents, fleet, pruned, renders, warnings };

@@ -19,7 +19,7 @@ const GATHER_MS_PER_MACHINE = 0.05;
 
 const READ = ["get", "list", "watch"];
 const RULES: Rule[] = [
-  { apiGroups: [API_GROUP], resources: ["modules", "programs", "pools", "machines"], verbs: READ },
+  { apiGroups: [API_GROUP], resources: ["modules", "programs", "recipes", "pools", "machines"], verbs: READ },
   { apiGroups: [API_GROUP], resources: ["pools/status"], verbs: ["update"] },
   // To remove an override once it is spent.
   { apiGroups: [API_GROUP], resources: ["machines"], verbs: ["patch"] },

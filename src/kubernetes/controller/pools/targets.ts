@@ -77,12 +77,13 @@ export class FleetTargets {
   }
 
   async #renderNow(): Promise<void> {
-    const { pools, modules, programs, machines, secrets, configs } = this.#watched;
+    const { pools, modules, programs, recipes, machines, secrets, configs } = this.#watched;
     const selections = this.reader.select(
       pools.values(),
       modules.values(),
       machines.values(),
       programs.values(),
+      recipes.values(),
     );
     const roster = rosterOf(this.reader.machinesIn(machines.values()));
     const sources = [...secrets.values(), ...configs.values()];

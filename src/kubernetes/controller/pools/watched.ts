@@ -30,6 +30,7 @@ import {
   POOLS,
   PREVIEW_PREFIX,
   PROGRAMS,
+  RECIPES,
   type Heartbeat,
   type MachineObject,
   type ModuleObject,
@@ -73,6 +74,7 @@ export class PoolCaches {
   readonly pools: Cache<PoolObject>;
   readonly modules: Cache<ModuleObject>;
   readonly programs: Cache<ModuleObject>;
+  readonly recipes: Cache<ModuleObject>;
   readonly machines: Cache<MachineObject>;
   readonly secrets: Cache<Secret, SystemObject>;
   readonly configs: Cache<ConfigMap, SystemObject>;
@@ -93,6 +95,7 @@ export class PoolCaches {
     };
     this.modules = term.cache(MODULES, published);
     this.programs = term.cache(PROGRAMS, published);
+    this.recipes = term.cache(RECIPES, published);
     this.machines = term.cache(MACHINES, {
       relistMs,
       keep: whole,
@@ -126,8 +129,8 @@ export class PoolCaches {
   }
 
   get all(): Pick<Cache<Secret>, "synced" | "trouble" | "refresh">[] {
-    const { pools, modules, programs, machines, secrets, configs, secretInfos, nodes, beats } = this;
-    return [pools, modules, programs, machines, secrets, configs, secretInfos, nodes, beats];
+    const { pools, modules, programs, recipes, machines, secrets, configs, secretInfos, nodes, beats } = this;
+    return [pools, modules, programs, recipes, machines, secrets, configs, secretInfos, nodes, beats];
   }
 }
 
