@@ -1,6 +1,15 @@
 // Builds the program into `dist`, or into the folder that is given.
 import { execFileSync, spawnSync } from "node:child_process";
-import { chmodSync, copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { createHash } from "node:crypto";
+import {
+  chmodSync,
+  copyFileSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { join, resolve } from "node:path";
 import { build } from "esbuild";
 import { readCatalog } from "./catalog.cjs";
@@ -103,6 +112,16 @@ function compileCatalog(folder, stored) {
   if (documents.length > 0) execFileSync(process.execPath, words, { stdio: ["ignore", "ignore", "inherit"] });
 }
 
+/** Lists what is sent to a machine over SSH. The digest names it in that machine's cache. */
+function writeManifest() {
+  const files = readdirSync(out, { recursive: true })
+    .filter((name) => /^(\w+\.cjs|NOTICES\.txt|(libraries|catalog)\/.*\.(cjs|json|yaml))$/.test(name))
+    .toSorted((a, b) => (a < b ? -1 : 1));
+  const hash = createHash("sha256");
+  for (const name of files) hash.update(`\0${name}\0`).update(readFileSync(join(out, name)));
+  writeFileSync(join(out, "program.json"), JSON.stringify({ digest: hash.digest("hex"), files }));
+}
+
 rmSync(join(out, LIBRARY_FOLDER), { recursive: true, force: true });
 rmSync(join(out, "main.cache"), { force: true });
 mkdirSync(out, { recursive: true });
@@ -137,6 +156,7 @@ writeFileSync(
 );
 compileCatalog("programs", "spec");
 compileCatalog("recipes", "text");
+writeManifest();
 
 const warming = spawnSync(process.execPath, [join(project, "scripts/warm-cache.js"), out], {
   stdio: ["ignore", "ignore", "pipe"],

@@ -19,6 +19,9 @@ const cacheNameOf = (name) => name.replace(/\.cjs$/, ".cache");
 /** What has been loaded, by name: its `script`, from which a cache can be made, and its `exports`. */
 const loaded = new Map();
 
+const codeCaches = () =>
+  [...loaded].map(([name, { script }]) => [cacheNameOf(name), script.createCachedData()]);
+
 function load(name) {
   let chunk = loaded.get(name);
   if (chunk === undefined) {
@@ -26,7 +29,7 @@ function load(name) {
     loaded.set(name, chunk);
     const requireBeside = (id) =>
       id.startsWith(".") ? load(posix.join(posix.dirname(name), id)) : require(id);
-    chunk.script.runInThisContext()(chunk, chunk.exports, requireBeside, { load, read });
+    chunk.script.runInThisContext()(chunk, chunk.exports, requireBeside, { load, read, codeCaches });
   }
   return chunk.exports;
 }
@@ -53,4 +56,4 @@ if (isExecutable || require.main === module) {
   void load("main.cjs")
     .main(process.argv.slice(2))
     .then((code) => (process.exitCode = code));
-} else module.exports = { load, loaded, cacheNameOf };
+} else module.exports = { load, loaded, cacheNameOf, codeCaches };

@@ -20,6 +20,7 @@ const NEEDED = [
   "dist/page/index.html",
   "dist/page/page.css",
   "dist/page/page.js",
+  "dist/program.json",
   "package.json",
 ];
 const isCode = (path) => /^dist\/.*\.(cjs|cache)$/.test(path);

@@ -6,7 +6,7 @@ import { join } from "node:path";
 
 const out = process.argv[2];
 const launcher = join(out, "lightfoot.cjs");
-const { load, loaded, cacheNameOf } = createRequire(import.meta.url)(launcher);
+const { load, codeCaches } = createRequire(import.meta.url)(launcher);
 const { main } = load("main.cjs");
 const scratch = mkdtempSync(join(tmpdir(), "lightfoot-warm-"));
 const [root, documents] = [join(scratch, "root"), join(scratch, "module.yaml")];
@@ -38,8 +38,7 @@ try {
     if ((await main([command, "-f", documents, "--root", root])) !== 0) throw new Error(`${command} failed`);
   }
   for (const words of [["apply", "--json"], ["status"]]) await main([...words, "--root", root]);
-  for (const [name, { script }] of loaded)
-    writeFileSync(join(out, cacheNameOf(name)), script.createCachedData());
+  for (const [name, cache] of codeCaches()) writeFileSync(join(out, name), cache);
 } finally {
   rmSync(scratch, { recursive: true, force: true });
 }

@@ -9,7 +9,9 @@ interface Libraries {
 }
 
 /** The files of the built program, from the launcher. Only it knows whether they are on disk or in the executable. */
-declare const BUILD: { load(name: string): unknown; read(name: string): Buffer } | undefined;
+declare const BUILD:
+  | { load(name: string): unknown; read(name: string): Buffer; codeCaches(): [name: string, cache: Buffer][] }
+  | undefined;
 
 /** Loads a library on first use, for code that cannot wait for an `import()`. */
 export function loadLibrary<Name extends keyof Libraries>(name: Name): Libraries[Name] {
@@ -27,6 +29,15 @@ export function loadCatalog(folder: string): unknown[] {
 
 /** The text of a file that the build made, by its path there. */
 export function builtFile(name: string): string {
+  return builtBytes(name).toString();
+}
+
+export function builtBytes(name: string): Buffer {
   if (typeof BUILD !== "object") throw new Error(`${name} exists only in the built program`);
-  return BUILD.read(name).toString();
+  return BUILD.read(name);
+}
+
+/** V8's code cache of each file that has been loaded, with all that has run so far, by its path in the build. */
+export function codeCaches(): [name: string, cache: Buffer][] {
+  return typeof BUILD === "object" ? BUILD.codeCaches() : [];
 }

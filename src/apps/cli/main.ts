@@ -88,6 +88,11 @@ export async function main(args: string[]): Promise<number> {
   // A change may cut the SSH connection that started it, and must still be finished.
   process.on("SIGHUP", () => undefined);
   guardProcess();
+  // Neither of these is for people: the first is the machine's end of a session, and ssh runs the second to ask something.
+  if (args[0] === "remote" && args[1] === "--mark")
+    return (await import("../remote/serve.ts")).serve(args.slice(1));
+  if (process.env.LIGHTFOOT_PROMPT_SOCKET && args.length === 1)
+    return (await import("#ssh/session/prompts.ts")).relayPrompt(args[0]!);
 
   let code: number = EXIT.done;
   const program = programOf((given) => void (code = given), args[0]);

@@ -1,6 +1,5 @@
 // The operator's view of one ssh connection to one machine.
-import type { MachineReport } from "#model/machine.ts";
-import type { Answer, Given, Hello, RequestName } from "./protocol.ts";
+import type { Hello, Refusal } from "./protocol.ts";
 
 /** How to reach a machine. What is left out is up to ssh's configuration. */
 export interface Target {
@@ -25,6 +24,10 @@ export interface SessionOptions {
   /** As `ssh -F`. */
   sshConfig?: string;
   sudoPassword?: string;
+  /** With `false`, a machine that lacks this build is `NotInstalled`, and is sent nothing. */
+  mayInstall?: boolean;
+  /** The fields of an answer that are named `text` keep the colours of `Style`, and no other escape. */
+  keepsColours?: boolean;
   /** Logs in afresh, even if ssh's configuration shares connections. */
   isNewLogin?: boolean;
   /** Keeps trying for this long while the machine cannot be reached, or still has the boot ID `afterBoot`. */
@@ -37,15 +40,13 @@ export interface SessionOptions {
   progress?: (activity: string) => void;
   /** Something that a person should read, such as that a runtime is being sent. */
   notice?: (message: string) => void;
-  /** Each report as it is made: amid a `deliver`, and between them when the machine's health changes. */
-  report?: (report: MachineReport) => void;
 }
 
-/** Whatever comes from the machine has been checked against a schema, and holds no control characters but newlines and tabs. */
+/** No text that comes from the machine holds a control character, other than newlines and tabs. */
 export interface Session {
   readonly hello: Hello;
-  /** Rejects only with a SessionError. */
-  ask<Name extends RequestName>(name: Name, given: Given<Name>): Promise<Answer<Name>>;
+  /** Rejects with a SessionError. The answer is bounded in size and depth, and the caller must check its shape. */
+  ask(name: string, given: unknown): Promise<unknown>;
   /** Resolves when the link has gone: with the cause, unless `close` ended it. */
   readonly ended: Promise<SessionError | undefined>;
   /** A change that is under way is finished by the machine. */
@@ -53,20 +54,16 @@ export interface Session {
 }
 
 export type SessionTrouble =
-  /** ssh did not log in. Nothing was done. */
+  /** ssh did not log in, or the link went before the session was open. Nothing was done. */
   | "Unreachable"
   | "SudoFailed"
   /** The program or a Node for it could not be put there, or does not start. */
   | "NoRuntime"
-  | "ManagedByCluster"
+  | "NotInstalled"
   /** The link has gone, has stalled or carried nonsense. What became of an open request is not known. */
   | "LinkLost"
-  /** The machine is about to reboot. Open a new session with `afterBoot`. */
-  | "Rebooting"
-  /** The machine refused the request as bad input, and touched nothing. */
-  | "BadInput"
-  /** The machine could not do what was asked. The session goes on. */
-  | "Failed";
+  /** The machine's own word. After a refused request, the session goes on. */
+  | Refusal;
 
 export class SessionError extends Error {
   readonly reason: SessionTrouble;

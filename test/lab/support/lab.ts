@@ -45,6 +45,8 @@ interface HostOptions {
   forKubelet?: boolean;
   /** A single executable, which it gets in the place of Node and the build. */
   executable?: string;
+  /** With `false`, it has neither Node nor the build. */
+  hasNode?: boolean;
 }
 
 /** Starts a network of its own for hosts. Outside vitest, give `dist`, the folder of the build to put on them. */
@@ -98,18 +100,18 @@ export class Lab {
 
   /** The lab's one Kubernetes control plane, at 10.77.0.1, which starts when it is first asked for. */
   cluster(): Promise<LabCluster> {
-    this.#cluster ??= LabCluster.start(this.#enter, join(this.#place.folder, "api.sock"));
+    this.#cluster ??= LabCluster.start(this.enter, join(this.#place.folder, "api.sock"));
     return this.#cluster;
   }
 
   /** Runs one of this machine's programs, on its own files, as a client on the lab's network at 10.77.0.1. */
   client(command: Command): Promise<Outcome> {
-    return execute([...this.#enter, ...argvOf(command)]);
+    return execute([...this.enter, ...argvOf(command)]);
   }
 
   /** The same, for a program that keeps running. It ends with the lab. */
   start(command: Command, options?: DaemonOptions): Daemon {
-    const daemon = new Daemon([...this.#enter, ...argvOf(command)], options);
+    const daemon = new Daemon([...this.enter, ...argvOf(command)], options);
     this.#daemons.push(daemon);
     return daemon;
   }
@@ -143,17 +145,18 @@ export class Lab {
     await this.#place.clearAway();
   }
 
-  get #enter(): string[] {
+  /** The words that put a command on the lab's network. */
+  get enter(): string[] {
     return ["nsenter", `--net=${this.#place.network}`];
   }
 
   async #boot(name: string, number: number, options: HostOptions = {}): Promise<Host> {
-    const { suite = chosenSuite(), packages = [], forKubelet, executable } = options;
+    const { suite = chosenSuite(), packages = [], forKubelet, executable, hasNode = true } = options;
     const v1Cgroups = forKubelet ? this.#place.v1Cgroups : [];
     const base = await rootWith(suite, packages);
     const folder = join(this.#place.folder, `host${number}`);
     if (executable) cpSync(executable, join(folder, "upper/usr/local/bin/lightfoot"));
-    else installBuild(this.#place.dist, join(folder, "upper"));
+    else if (hasNode) installBuild(this.#place.dist, join(folder, "upper"));
     const settings = {
       HOST_NAME: name,
       HOST_NUMBER: String(number),
@@ -161,7 +164,7 @@ export class Lab {
       HOST_BASE: base,
       HOST_V1_CGROUPS: v1Cgroups.map(({ controllers, prefix }) => `${controllers}:${prefix}`).join(" "),
       LAB_NETWORK: this.#place.network,
-      LAB_NODE: executable ? "" : process.execPath,
+      LAB_NODE: executable || !hasNode ? "" : process.execPath,
     };
     const boots = new Boots(settings, join(this.#place.cgroup, `host${number}`));
     const host = new Host({ name, address: `10.77.0.${number}`, suite }, boots);

@@ -1,7 +1,7 @@
 // A host with every program of the catalogue that Debian packages, and one that is not in the catalogue.
 import type { Host, Lab } from "./lab.ts";
 
-const PACKAGES =
+export const PROGRAM_PACKAGES =
   `postgresql mariadb-server redis-server haproxy apache2 caddy php-fpm libfcgi-bin fail2ban rsyslog
   dnsmasq nftables cron sudo logrotate prometheus mosquitto`.split(/\s+/);
 
@@ -10,7 +10,7 @@ export const POSTGRESQL = { unit: "postgresql@15-main.service", folder: "/etc/po
 export const PHP = { unit: "php8.2-fpm.service", folder: "/etc/php/8.2/fpm" };
 
 export function hostWithPrograms(lab: Lab): Promise<Host> {
-  return lab.host({ packages: PACKAGES, suite: "bookworm" });
+  return lab.host({ packages: PROGRAM_PACKAGES, suite: "bookworm" });
 }
 
 export const psql = (host: Host, query: string) =>

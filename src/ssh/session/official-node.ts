@@ -1,0 +1,121 @@
+// Node's own builds, fetched on the operator's side and checked against a pinned checksum.
+import { existsSync, mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname, join } from "node:path";
+import { createGunzip } from "node:zlib";
+import { errorCode } from "#os/errors.ts";
+import { sha256Of } from "./parcel.ts";
+import { SessionError } from "./session.ts";
+
+/** In the form of Node's SHASUMS256.txt. */
+const PINNED = `
+c33c39ed9c80deddde77c960d00119918b9e352426fd604ba41638d6526a4744  node-v22.22.0-linux-x64.tar.gz
+25ba95dfb96871fa2ef977f11f95ea90818c8fa15c0f2110771db08d4ba423be  node-v22.22.0-linux-arm64.tar.gz
+`;
+const CHECKSUM_LINE = /^\s*([0-9a-f]{64}) [ *](node-(v[\d.]+)-([\w-]+)\.tar\.gz)\s*$/gm;
+const USUAL_MIRROR = "https://nodejs.org/dist";
+const MAX_BYTES = 256 * 1024 * 1024;
+const DOWNLOAD_TIMEOUT_MS = 600_000;
+const TAR_BLOCK = 512;
+
+interface Build {
+  sha256: string;
+  file: string;
+  version: string;
+}
+
+const failure = (message: string): SessionError => new SessionError("NoRuntime", message);
+
+export function officialBuild(platform: string): Build | undefined {
+  const path = process.env.LIGHTFOOT_NODE_CHECKSUMS;
+  if (path && !existsSync(path)) throw failure(`LIGHTFOOT_NODE_CHECKSUMS names ${path}, which is not there`);
+  const lines = `${path ? readFileSync(path, "utf8") : ""}\n${PINNED}`.matchAll(CHECKSUM_LINE);
+  const [, sha256, file, version] = [...lines].find((line) => line[4] === platform) ?? [];
+  return sha256 && file && version ? { sha256, file, version } : undefined;
+}
+
+/** The `node` program in the build's archive. */
+export async function readOfficialNode(build: Build): Promise<Buffer> {
+  const node = await fileInArchive(
+    await archiveOf(build),
+    `${build.file.replace(/\.tar\.gz$/, "")}/bin/node`,
+  );
+  if (node === undefined) throw failure(`${build.file} has no bin/node`);
+  return node;
+}
+
+async function archiveOf({ sha256, file, version }: Build): Promise<Buffer> {
+  const kept = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "lightfoot", file);
+  const earlier = existsSync(kept) ? readFileSync(kept) : undefined;
+  if (earlier && sha256Of(earlier) === sha256) return earlier;
+  const mirror = process.env.LIGHTFOOT_NODE_MIRROR || USUAL_MIRROR;
+  const isRemote = /^https?:\/\//.test(mirror);
+  const source = isRemote ? `${mirror.replace(/\/+$/, "")}/${version}/${file}` : mirror;
+  const shown = source.replace(/\/\/[^/]*@/, "//");
+  const bytes = await (isRemote ? download(source) : readLocal(source, file)).catch((error: Error) => {
+    const cause = errorCode(error.cause) ?? errorCode(error) ?? error.message;
+    throw failure(
+      `cannot get ${file} from ${shown} (${cause}); set LIGHTFOOT_NODE_MIRROR to a mirror, a folder or the file`,
+    );
+  });
+  if (sha256Of(bytes) !== sha256)
+    throw failure(`${file} from ${shown} does not have the pinned checksum, ${sha256}`);
+  if (isRemote) keep(kept, bytes);
+  return bytes;
+}
+
+async function readLocal(path: string, file: string): Promise<Buffer> {
+  return readFileSync(statSync(path).isDirectory() ? join(path, file) : path);
+}
+
+async function download(address: string): Promise<Buffer> {
+  const url = new URL(address);
+  const login =
+    url.username && Buffer.from(decodeURIComponent(`${url.username}:${url.password}`)).toString("base64");
+  url.username = url.password = "";
+  const response = await fetch(url, {
+    headers: login ? { authorization: `Basic ${login}` } : {},
+    signal: AbortSignal.timeout(DOWNLOAD_TIMEOUT_MS),
+  });
+  if (!response.ok || !response.body) throw new Error(`HTTP ${response.status}`);
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of response.body as AsyncIterable<Uint8Array>) {
+    if ((size += chunk.length) > MAX_BYTES) throw new Error("it is too large");
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+function keep(path: string, bytes: Buffer): void {
+  try {
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(`${path}.${process.pid}`, bytes);
+    renameSync(`${path}.${process.pid}`, path);
+  } catch {
+    // With a home that cannot be written, it is only fetched again next time.
+  }
+}
+
+/** Reads the archive as a stream, since all of it would take 200 MB. */
+async function fileInArchive(archive: Buffer, path: string): Promise<Buffer | undefined> {
+  let unread = Buffer.alloc(0);
+  let toSkip = 0;
+  let file: Buffer | undefined;
+  let filled = 0;
+  for await (const chunk of createGunzip().end(archive) as AsyncIterable<Buffer>) {
+    unread = Buffer.concat([unread, chunk]);
+    while (file === undefined && unread.length >= toSkip + TAR_BLOCK) {
+      const header = unread.subarray(toSkip, toSkip + TAR_BLOCK);
+      unread = unread.subarray(toSkip + TAR_BLOCK);
+      const size = Number.parseInt(header.toString("latin1", 124, 136), 8) || 0;
+      toSkip = Math.ceil(size / TAR_BLOCK) * TAR_BLOCK;
+      if (header.toString("latin1", 0, 100).replaceAll("\0", "") === path) file = Buffer.alloc(size);
+    }
+    const used = file ? unread.copy(file, filled) : Math.min(toSkip, unread.length);
+    unread = unread.subarray(used);
+    if (file === undefined) toSkip -= used;
+    else if ((filled += used) === file.length) return file;
+  }
+  return undefined;
+}
