@@ -5,6 +5,8 @@ import type { Expiry, MachineReport, Orders } from "#model/machine.ts";
 /** A machine's revision, as it is sent. */
 export interface Payload {
   id: string;
+  /** Stands for it in the IDs of plans, where `id` is not known before the machine has a key. */
+  salt?: string;
   /** Each in its stored form. */
   modules: string[];
   /** The secret values that stand in them, for the machine to keep out of what it reports. */

@@ -89,7 +89,7 @@ export function desiredStateOf(
 
 export function outcomeOf(
   { modules, steps, disruptions, level, approval, warnings, unhealthy }: Plan,
-  { due, redactor }: Rendered,
+  { due, redactor }: Pick<Rendered, "due" | "redactor">,
 ): Outcome {
   const minting = ({ name, state }: ModuleStatus): ModuleStatus | undefined => {
     const work = state === "Ready" ? due.find(({ module }) => module === name) : undefined;

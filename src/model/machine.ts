@@ -39,6 +39,20 @@ export interface Orders {
   goBack?: boolean;
   /** The modules that `pool rollback` has set back. One of them that the revision lacks was not merely left out. */
   rolledBack?: readonly string[];
+  asked?: Asked;
+}
+
+/** Over SSH: the command that a person runs now. It holds for one grant. */
+export interface Asked {
+  /** For the history. */
+  command: string;
+  reason?: string;
+  take?: string[];
+  force?: string[];
+  release?: string[];
+  keep?: boolean;
+  /** Tries again what an outside cause blocked. */
+  retry?: true;
 }
 
 export interface ReportedModule extends ModuleStatus {

@@ -14,7 +14,7 @@ import { summaryOf } from "./text.ts";
 /** GitHub takes comments of up to 65,536 characters. Each part has its own share, so that none crowds out another. */
 const ROOM = { disruptions: 17_000, clients: 3000, waiting: 8000, warnings: 5000, changes: 28_000 };
 
-const HEADLINES = {
+export const HEADLINES = {
   none: "nothing is disturbed",
   reload: "something reloads, and nothing stops",
   restart: "something restarts",
@@ -107,13 +107,17 @@ function detailsOf(
   ];
   if (items.length === 0) return undefined;
   const body = fitted(items, look.verbose ? Infinity : ROOM.changes / 2, "change").join("\n");
-  const fence = "`".repeat(Math.max(3, longestRun(body) + 1));
   // A module's name has no character that means anything in HTML.
   const summary = `<summary><code>${name}</code>: ${counted(items.length, "change")}</summary>`;
-  return `<details>${summary}\n\n${fence}diff\n${body}\n${fence}\n\n</details>\n`;
+  return `<details>${summary}\n\n${fenced("diff", body)}\n\n</details>\n`;
 }
 
-function fitted(items: string[], room: number, noun: string): string[] {
+export function fenced(language: string, body: string): string {
+  const fence = "`".repeat(Math.max(3, longestRun(body) + 1));
+  return `${fence}${language}\n${body}\n${fence}`;
+}
+
+export function fitted(items: string[], room: number, noun: string): string[] {
   let used = 0;
   const shown = items.filter((item) => (used += item.length + 1) <= room);
   const rest = items.length - shown.length;

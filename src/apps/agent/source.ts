@@ -31,6 +31,8 @@ export interface PassListener extends Listener {
 
 export interface AgentPass {
   outcome: Outcome;
+  /** What was done for the kept documents, before any grant was carried out. */
+  upkeep?: Outcome;
   generated: GeneratedDescription[];
   /** When the next pass is due, even if nothing changes. */
   dueAt?: number;

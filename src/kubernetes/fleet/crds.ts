@@ -5,7 +5,8 @@ import { machineSchema } from "#config/documents/read-document.ts";
 import { poolSchema } from "#config/documents/read-pool.ts";
 import { conditionColumn, type Column, type CustomResource } from "../client/crd.ts";
 import { MACHINES, MODULES, POOLS, PROGRAMS, RECIPES } from "./resources.ts";
-import { machineStatusSchema, poolStatusSchema } from "./status-schemas.ts";
+import { machineStatusSchema } from "#fleet/report-schema.ts";
+import { poolStatusSchema } from "./status-schemas.ts";
 
 const statusColumn = (name: string, field: string, type: Column["type"] = "string"): Column => ({
   name,

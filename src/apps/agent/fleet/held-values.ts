@@ -64,7 +64,7 @@ export function valuesLost(
   return [...new Set([...lost.map(({ name }) => name), ...suspects])].toSorted();
 }
 
-function sentIn(documents: readonly Document[]): Sent {
+export function sentIn(documents: readonly Document[]): Sent {
   const data = markerIn(documents, "Secret");
   const lineages = data.get(LINEAGES_KEY);
   return {

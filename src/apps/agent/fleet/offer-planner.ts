@@ -15,7 +15,7 @@ import {
 import type { Outcome } from "#model/outcome.ts";
 import { waitsForPerson } from "#model/plan.ts";
 import { FORCE_FILE } from "#model/paths.ts";
-import { evidenceOf, planOf, propose, summaryOf, type GrantProposal } from "./proposal.ts";
+import { evidenceOf, planOf, propose, summaryOf, type GrantProposal, type Planned } from "./proposal.ts";
 import { whatIsDown, withFailures, type ReportBody } from "./report.ts";
 import { changeTo, keptRevision, offerIn, type Inbox, type KeptRevision } from "./revision.ts";
 
@@ -28,6 +28,8 @@ export interface FleetOptions {
 
 export interface OfferPlan {
   body: ReportBody;
+  /** Absent where the machine is as the offer declares. */
+  planned?: Planned;
   proposal?: GrantProposal;
 }
 
@@ -70,23 +72,30 @@ export class OfferPlanner {
       previews: await answerPreviews(host, { orders, previews }, kept, before?.previews),
     };
     this.paths = [];
-    if (!orders || !offer || (isCurrent && local.modules.every(({ state }) => state === "Ready")))
-      return { body };
+    const { release = [], ...asked } = orders?.asked ?? {};
+    const isReady = release.length === 0 && local.modules.every(({ state }) => state === "Ready");
+    if (!orders || !offer || (isCurrent && isReady)) return { body };
 
     const { request, lostValues } = changeTo(offer, kept, orders);
-    const { modules, proposal, paths } = await propose(host, {
-      request: { ...this.#requestFor(host), ...request },
+    const { modules, planned, proposal, paths } = await propose(host, {
+      request: {
+        ...this.#requestFor(host),
+        ...request,
+        ...asked,
+        release: [...new Set([...(request.release ?? []), ...release])],
+      },
       lostValues,
       overrides: [...(orders.overrides ?? []), ...this.#forced],
       isNew: kept.id !== offer.id,
-      salt: `${this.#options.machine} ${offer.id} ${orders.offeredAt}`,
+      salt: `${this.#options.machine} ${offer.salt ?? offer.id} ${orders.offeredAt}`,
     });
     this.paths = paths;
     this.#forced = this.#forced.filter((override) => stillApplies(override, modules));
     const level = proposal?.reported.levelToApprove ?? "none";
     if (exceeds(level, this.#options.allow))
       return { body: { ...body, modules: notAllowed(modules, level, this.#options.allow) } };
-    return { body: { ...body, modules: withFailures(modules, local), plan: proposal?.reported }, proposal };
+    const reported = { ...body, modules: withFailures(modules, local), plan: proposal?.reported };
+    return { body: reported, planned, proposal };
   }
 
   carriedOut(outcome: Outcome): void {
@@ -107,7 +116,7 @@ export class OfferPlanner {
   }
 
   /** Only a grant tries a failed module again, and the pool gives none until a person has acted. */
-  #requestFor(host: Host): Request {
+  #requestFor(host: Host): Omit<Request, "take"> {
     const modules = readLedger(host.files)?.modules ?? new Map<string, never>();
     this.#retries.note(modules, performance.now());
     for (const name of this.#retries.takeDue(performance.now())) this.#due.add(name);

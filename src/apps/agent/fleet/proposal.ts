@@ -16,6 +16,7 @@ import {
   stillApplies,
   type Grant,
   type GrantAnswer,
+  type Orders,
   type OverrideType,
   type PlanSummary,
   type RemoteOverride,
@@ -28,7 +29,7 @@ import { altersMachine, needsOverride, type Step } from "#model/step.ts";
 
 const MAX_RESOURCES_NAMED = 20;
 
-interface Planned {
+export interface Planned {
   plan: Plan;
   desired: DesiredState;
 }
@@ -42,13 +43,14 @@ export interface GrantProposal extends Planned {
 
 interface Proposed {
   modules: ReportedModule[];
+  planned: Planned;
   proposal?: GrantProposal;
   paths: ManagedPath[];
 }
 
 interface ProposalInput {
   /** It allows every level, so that the whole plan is seen. */
-  request: Request;
+  request: Request & { take?: string[] };
   overrides: readonly RemoteOverride[];
   /** The generated values that the machine gives up by keeping these documents. */
   lostValues: string[];
@@ -69,14 +71,17 @@ export async function propose(host: Host, input: ProposalInput): Promise<Propose
   const withEvidence = ({ plan }: Planned): ReportedModule[] =>
     plan.modules.map((status) => ({ ...status, evidence: evidence.get(status.name) }));
   const overrides = input.overrides.filter((override) => stillApplies(override, withEvidence(plain)));
-  const named = (type: RemoteOverride["type"]): string[] =>
-    overrides.flatMap((each) => (each.type === type ? each.module : []));
+  const named = (type: RemoteOverride["type"]): string[] => [
+    ...(input.request[type] ?? []),
+    ...overrides.flatMap((each) => (each.type === type ? each.module : [])),
+  ];
   const request = { ...input.request, take: named("take"), force: named("force") };
   const planned = overrides.length === 0 ? plain : await planOf(host, request);
   const hasWork = planned.plan.work.stages.length > 0 || (input.isNew && onlyUnchangedWait(planned));
   return {
     // Until an override is carried out, its module is still held or drifted.
     modules: withEvidence(plain),
+    planned,
     proposal: hasWork
       ? { ...planned, request, overrides, reported: reportedPlan(planned, overrides, input) }
       : undefined,
@@ -207,7 +212,7 @@ export function objectionTo(
 /** The grant stands in for an approval, so the engine itself refuses to stop anything that the plan did not name. */
 export function carryOut(
   host: Host,
-  pool: string,
+  { pool, asked }: Orders,
   { request, plan, desired, overrides }: GrantProposal,
   listener: Listener,
 ): Promise<Outcome> {
@@ -218,14 +223,15 @@ export function carryOut(
       throw new Failure("Changed", "what was to be overwritten has changed");
   };
   const distinct = (texts: (string | undefined)[]): string => [...new Set(texts.filter(Boolean))].join(", ");
-  const command = distinct(overrides.map(({ type, module }) => `${type} ${module}`)) || `pool ${pool}`;
+  const command =
+    distinct(overrides.map(({ type, module }) => `${type} ${module}`)) || (asked?.command ?? `pool ${pool}`);
   const name = distinct(overrides.map(({ user }) => user)) || host.user.name;
   return converge(
     { ...host, user: { ...host.user, name } },
     {
       ...request,
       command,
-      reason: distinct(overrides.map(({ reason }) => reason)) || undefined,
+      reason: distinct(overrides.map(({ reason }) => reason)) || asked?.reason,
       allow: "none",
       approve: plan.approval,
     },

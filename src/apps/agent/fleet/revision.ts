@@ -17,6 +17,7 @@ import { heldValues, type HeldValues, lineagesEntry, markerIn, valuesLost } from
 
 interface Offer {
   id: string;
+  salt?: string;
   documents: Document[];
   certificate?: Expiry;
 }
@@ -48,7 +49,7 @@ export function openDelivery(delivery: Delivery, before: Inbox | undefined): Inb
   return { orders, previews, offer: orders?.revision ? offerIn(delivery.revision()) : undefined };
 }
 
-export function offerIn({ id, modules, secrets = [], lineages, certificate }: Payload): Offer {
+export function offerIn({ id, salt, modules, secrets = [], lineages, certificate }: Payload): Offer {
   const documents = modules.map(fromStored);
   const data = {
     id,
@@ -64,7 +65,7 @@ export function offerIn({ id, modules, secrets = [], lineages, certificate }: Pa
     { name: REVISION_MARKER },
     { stringData: { ...Object.fromEntries(secrets.entries()), ...lineagesEntry(lineages) } },
   );
-  return { id, certificate, documents: [...documents, marker, hidden] };
+  return { id, salt, certificate, documents: [...documents, marker, hidden] };
 }
 
 export function keptRevision(host: Host): KeptRevision {

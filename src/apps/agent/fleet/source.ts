@@ -35,6 +35,8 @@ type OpenLink = (context: Omit<AgentContext, "wake"> & { wake(): void }) => Link
 
 /** Keeps the machine at the revision that it has, disturbing nothing, and moves it on only by a grant. */
 export class FleetSource implements ModuleSource {
+  /** The last plan for the offer. */
+  latest: OfferPlan | undefined;
   readonly #hostNow: () => Host;
   readonly #openLink: OpenLink;
   readonly #options: FleetOptions;
@@ -99,7 +101,7 @@ export class FleetSource implements ModuleSource {
       const dueAt = inbox.orders?.soak
         ? Math.min(Date.now() + SOAK_PAUSE_MS, local.dueAt ?? Infinity)
         : local.dueAt;
-      return { ...local, outcome, dueAt, isNews: changed.includes(CAUSE) };
+      return { ...local, outcome, upkeep: local.outcome, dueAt, isNews: changed.includes(CAUSE) };
     } catch (error) {
       const { reason, message: trouble } = agentTroubleOf(error);
       const unwell = this.#health.failure ?? this.#body?.unwell;
@@ -155,19 +157,16 @@ export class FleetSource implements ModuleSource {
       { event: "granted", grant: number, revision, plan: id },
       `applying revision ${revision}, at level ${level}`,
     );
-    const outcome = await carryOut(
-      host,
-      must(inbox.orders, "the orders of a grant").pool,
-      proposal,
-      listener,
-    );
+    const orders = must(inbox.orders, "the orders of a grant");
+    const outcome = await carryOut(host, orders, proposal, listener);
     this.#planner.carriedOut(outcome);
     if (isRebooting(outcome)) {
       await this.#send({ ...this.#body!, grant: { ...begun, phase: "Rebooting" } });
       return outcome;
     }
     const answer = finalAnswer(begun, host.files);
-    const { body } = await this.#planOffer(host, inbox, outcome, answer);
+    const spent = { ...inbox, orders: { ...orders, asked: undefined } };
+    const { body } = await this.#planOffer(host, spent, outcome, answer);
     // If the same plan is still there, the grant has failed. Otherwise it would be granted again and again.
     const failed: GrantAnswer = { ...begun, phase: "Failed", message: "its plan could not be carried out" };
     await this.#send({ ...body, grant: body.plan?.id === id ? failed : answer });
@@ -182,7 +181,7 @@ export class FleetSource implements ModuleSource {
     answer: GrantAnswer | undefined,
   ): Promise<OfferPlan> {
     const { soak, soaking } = inbox.orders ?? {};
-    const { body, proposal } = await this.#planner.planOffer(host, inbox, local, this.#body);
+    const { body, proposal } = (this.latest = await this.#planner.planOffer(host, inbox, local, this.#body));
     // After a failure the kept documents are not what runs, so the previous revision is the only record of that.
     const isLeftFailed = answer?.phase === "Failed" && body.applied === undefined;
     if (!soak && !isLeftFailed) await forgetPrevious(host.files);

@@ -12,8 +12,9 @@ import {
   withExamples,
   withStrict,
 } from "../options.ts";
+import { isOverSsh, overSsh, type SshOptions } from "../ssh-options.ts";
 
-export interface ApplyOptions extends ChangeOptions, DocumentOptions, ClusterOptions {
+export interface ApplyOptions extends ChangeOptions, DocumentOptions, ClusterOptions, SshOptions {
   take?: boolean;
   exitCode?: boolean;
 }
@@ -29,10 +30,12 @@ export const apply: Register = (program, finish) => {
     .option("--take", "take over what was there first and differs, for the modules given")
     .option("--prune", "release the modules that -f does not give")
     .action(async (options: ApplyOptions) => finish(await runApply(options)));
+  overSsh(command);
   withExamples(
     command,
     "apply -f site/",
     "apply -f secret.yaml",
+    "apply -f site/ -i hosts --canary 1 --soak 1m",
     "apply -f site/ --kubeconfig admin.yaml",
     "apply -f site/ --approve 9f2c41d07ab3",
   );
@@ -42,6 +45,7 @@ export async function runApply(options: ApplyOptions): Promise<number> {
   const { file, take, prune } = options;
   refuseBarePrune(options);
   requireKubeconfig(options, "context");
+  if (isOverSsh(options)) return (await import("../ssh/commands.ts")).applyOverSsh(options);
   if (options.kubeconfig !== undefined) {
     refuseLocalOptions(options);
     return (await import("../fleet/publish.ts")).publishDocuments(options);

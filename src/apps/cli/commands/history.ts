@@ -1,13 +1,16 @@
 import { badInput } from "#os/errors.ts";
 import { onMachine, wholeNumber, withExamples, type MachineOptions, type Register } from "../options.ts";
+import { isOverSsh, overSsh, type SshOptions } from "../ssh-options.ts";
 import { print, printJson, styleFor } from "../terminal.ts";
 
-export const history: Register = (program) => {
+export const history: Register = (program, finish) => {
   const command = program
     .command("history")
     .description("show what was done, by whom and why")
     .argument("[entry]", "the number of an entry to show in full", wholeNumber);
-  onMachine(command).action(async (number: number | undefined, options: MachineOptions) => {
+  onMachine(command).action(async (number: number | undefined, options: MachineOptions & SshOptions) => {
+    if (isOverSsh(options))
+      return finish(await (await import("../ssh/commands.ts")).historyOverSsh(number, options));
     const { realHost } = await import("#machine/host/real-host.ts");
     const { historyOf } = await import("#machine/history.ts");
     const { historyJson, historyText } = await import("#report/history.ts");
@@ -21,5 +24,5 @@ export const history: Register = (program) => {
         historyText(entries, files.root, { style: styleFor(process.stdout), verbose: number !== undefined }),
       );
   });
-  withExamples(command, "history", "history 2");
+  withExamples(overSsh(command), "history", "history 2");
 };

@@ -2,6 +2,7 @@ import { Option, type Command } from "commander";
 import type { OverrideType } from "#model/machine.ts";
 import { onCluster, refuseLocalOptions, type ClusterOptions } from "../cluster-options.ts";
 import { withChanges, withExamples, type ChangeOptions, type Register } from "../options.ts";
+import { isOverSsh, overSsh, type SshOptions } from "../ssh-options.ts";
 
 export const take: Register = (program, finish) => {
   const command = overrideCommand(
@@ -10,7 +11,13 @@ export const take: Register = (program, finish) => {
     "take over what a Held module found, keeping the original, and apply the module",
     finish,
   );
-  withExamples(command, "take web --dry-run", "take web", "take web --pool worker");
+  withExamples(
+    overSsh(command),
+    "take web --dry-run",
+    "take web",
+    "take web -i hosts",
+    "take web --pool worker",
+  );
 };
 
 export const force: Register = (program, finish) => {
@@ -20,10 +27,14 @@ export const force: Register = (program, finish) => {
     "save and overwrite what someone changed in a Drifted module, this once",
     finish,
   );
-  withExamples(command, 'force web --reason "the hotfix is in git now"', "force web --machine edge-7");
+  withExamples(
+    overSsh(command),
+    'force web --reason "the hotfix is in git now"',
+    "force web --machine edge-7",
+  );
 };
 
-export interface OverrideOptions extends ChangeOptions, ClusterOptions {
+export interface OverrideOptions extends ChangeOptions, ClusterOptions, SshOptions {
   machine?: string;
   pool?: string;
 }
@@ -41,6 +52,8 @@ function overrideCommand(
     .option("--machine <name>", "do it on this machine of a fleet")
     .addOption(new Option("--pool <name>", "do it on every machine of this pool").conflicts("machine"))
     .action(async (modules: string[], options: OverrideOptions) => {
+      if (isOverSsh(options))
+        return finish(await (await import("../ssh/commands.ts")).steerOverSsh(type, modules, options));
       if ((options.machine ?? options.pool ?? options.kubeconfig ?? options.context) !== undefined) {
         refuseLocalOptions(options);
         return finish(await (await import("../fleet/pool-steer.ts")).overrideInFleet(type, modules, options));

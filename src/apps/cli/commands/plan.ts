@@ -12,6 +12,7 @@ import {
   withReport,
   withStrict,
 } from "../options.ts";
+import { isOverSsh, overSsh } from "../ssh-options.ts";
 import { runApply, type ApplyOptions } from "./apply.ts";
 
 interface PlanOptions extends ApplyOptions {
@@ -40,14 +41,16 @@ export const plan: Register = (program, finish) => {
       finish(await (options.from ? compareSets(options) : runApply({ ...options, dryRun: true })));
     });
   withExamples(
-    command,
+    overSsh(command),
     "plan -f site/",
+    "plan -f site/ -i hosts",
     "plan -f new/ --from old/ --allow reload",
     "plan -f new/ --from old/ --format markdown > comment.md",
   );
 };
 
 async function compareSets(options: PlanOptions): Promise<number> {
+  if (isOverSsh(options)) throw badInput("--from compares documents, and asks no machine");
   const { show } = await import("../show.ts");
   const { compare } = await import("#machine/compare.ts");
   const { hostInfoFor } = await import("../host-info.ts");

@@ -1,4 +1,5 @@
 import { wholeNumber, withChanges, withExamples, type ChangeOptions, type Register } from "../options.ts";
+import { isOverSsh, overSsh, type SshOptions } from "../ssh-options.ts";
 
 export const rollback: Register = (program, finish) => {
   const command = program
@@ -9,7 +10,9 @@ export const rollback: Register = (program, finish) => {
       "the entry's number (default: the latest with different modules, none of which failed)",
       wholeNumber,
     );
-  withChanges(command).action(async (entry: number | undefined, options: ChangeOptions) => {
+  withChanges(command).action(async (entry: number | undefined, options: ChangeOptions & SshOptions) => {
+    if (isOverSsh(options))
+      return finish(await (await import("../ssh/commands.ts")).rollbackOverSsh(entry, options));
     const { realHost } = await import("#machine/host/real-host.ts");
     const { modulesWorkingAt, previousEntry } = await import("#machine/history.ts");
     const { carryOut } = await import("../carry-out.ts");
@@ -21,5 +24,5 @@ export const rollback: Register = (program, finish) => {
       await carryOut({ command: words.join(" "), rollback: number, about: "all", retry }, options, words),
     );
   });
-  withExamples(command, "rollback --dry-run", "rollback 2");
+  withExamples(overSsh(command), "rollback --dry-run", "rollback 2", "rollback -i hosts");
 };
