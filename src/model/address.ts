@@ -9,7 +9,7 @@ export const MACHINE = "machine";
 export type Target = Address<"service" | "container" | "command" | "access"> | typeof MACHINE;
 
 /** The key of a claim in the ledger: `path:PATH`, `part:PATH#PART`, `run:SERVICE`, `package:NAME#version`. */
-export type ClaimId = Address<"path" | "part" | "run" | "container" | Setting["type"]>;
+export type ClaimId = Address<"path" | "part" | "permission" | "run" | "container" | Setting["type"]>;
 
 /** What a step changes, as reports name it. */
 export type Resource = Address<

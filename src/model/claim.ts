@@ -5,6 +5,7 @@ import type { Diagnostic } from "./diagnostic.ts";
 import { groupBy } from "./group-by.ts";
 import { oncePer } from "./once.ts";
 import type { Syntax, KeySpelling, Part } from "./part.ts";
+import type { PermissionClaim } from "./permission.ts";
 import type { NamedProgram } from "./program.ts";
 import type { Obstacle } from "./reason.ts";
 import type { Setting } from "./setting.ts";
@@ -37,7 +38,7 @@ export interface Permissions {
 }
 
 export type DesiredNode =
-  | ({ type: "file"; bytes: Bytes; validate?: Argv } & Permissions)
+  | ({ type: "file"; bytes: Bytes; validate?: Argv; executable?: boolean } & Permissions)
   | ({ type: "directory" } & Permissions)
   | { type: "link"; target: string }
   | { type: "absent" };
@@ -106,7 +107,14 @@ export interface SettingClaim {
 }
 
 export type Claim =
-  PathClaim | PartClaim | RemovalClaim | InstallClaim | RunClaim | ContainerClaim | SettingClaim;
+  | PathClaim
+  | PartClaim
+  | RemovalClaim
+  | PermissionClaim
+  | InstallClaim
+  | RunClaim
+  | ContainerClaim
+  | SettingClaim;
 
 export type ClaimOn<P extends Claim["primitive"]> = Extract<Claim, { primitive: P }>;
 

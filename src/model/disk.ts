@@ -30,9 +30,8 @@ export interface Disk {
   self: number;
 }
 
-export interface Outline {
+export interface Outline extends Partial<Access> {
   type: Node["type"];
-  uid?: number;
   target?: string;
   size?: number;
 }

@@ -158,7 +158,7 @@ export type Progress =
   | { event: "wrote"; target: Target; paths: string[]; busy: string[]; begunMs: number }
   /** A setting is about to be changed. */
   | { event: "setting"; id: string }
-  /** The lists of packages were fetched without an error. */
+  /** The lists of packages were fetched for changed sources, without an error. */
   | { event: "fetched" }
   /** The package manager is about to make these changes for these groups. */
   | { event: "packages"; groups: string[]; changes: PackageChange[] }

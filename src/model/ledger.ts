@@ -4,6 +4,7 @@ import type { Mount } from "./container.ts";
 import type { Level } from "./disruption.ts";
 import type { Stamp } from "./node.ts";
 import type { Syntax, Part } from "./part.ts";
+import type { PermissionRecord } from "./permission.ts";
 import type { Obstacle } from "./reason.ts";
 import type { Setting } from "./setting.ts";
 import type { Step } from "./step.ts";
@@ -101,7 +102,8 @@ export interface Holding {
   reverts?: number[];
 }
 
-export type ClaimRecord = PathRecord | PartRecord | RunRecord | ContainerRecord | SettingRecord;
+export type ClaimRecord =
+  PathRecord | PartRecord | PermissionRecord | RunRecord | ContainerRecord | SettingRecord;
 
 export interface PathRecord {
   primitive: "path";
@@ -261,6 +263,9 @@ export interface Handover {
 export interface Missing {
   /** The places where nothing was, and their missing parents. */
   places: string[];
+  /** The missing files of which only the mode or owner is declared, and the missing folders that are exclusive. */
+  permissions?: string[];
+  exclusive?: string[];
   /** The accounts that were not there, and the sysctls. */
   settings: Setting[];
   /** The services that are to be stopped. */

@@ -8,7 +8,7 @@ export type Reason =
   // Blocked.
   | "NeedsModule" | "MissingModule" | "MissingValue" | "TemplateFailed" | "InvalidValue" | "Conflict"
   | "Unparsable" | "EditRefused" | "Shadowed" | "Generated" | "UnsafeLink" | "NoProc" | "Unmanageable"
-  | "NotAFolder" | "NotEmpty" | "InputDrifted" | "UnitNotFound" | "UnitMasked" | "CannotMask" | "StoppedAlong"
+  | "NotAFolder" | "NotEmpty" | "MissingFile" | "InputDrifted" | "UnitNotFound" | "UnitMasked" | "CannotMask" | "StoppedAlong"
   | "CannotRestart" | "StatusUnknown" | "SystemdUnavailable" | "DockerUnavailable" | "FlagClash"
   | "SettingRefused" | "EnvFileMissing" | "EnvFileInvalid" | "OriginalGone" | "OriginalClashes"
   | "StorageChanged" | "ContainerGone" | "Mounted" | "ComposeTwin" | "RegistryUntrusted"

@@ -3,7 +3,7 @@ import type { Failure } from "./diagnostic.ts";
 
 /** One fact about the machine that is no file of ours: a package, an account, a field of either, a kernel setting. */
 export interface Setting {
-  type: "package" | "group" | "user" | "sysctl" | "kernelArgument" | "command";
+  type: "package" | "group" | "user" | "sysctl" | "kernelArgument" | "command" | "directory";
   name: string;
   /** Without one, the fact is that the thing is there at all. */
   field?: SettingField;
@@ -21,7 +21,8 @@ export type SettingField =
   | "version"
   | "hold"
   | "purge"
-  | "exclusiveKeys";
+  | "exclusiveKeys"
+  | "exclusive";
 
 /** The value of a setting that is only there or not. One that is not there has no value. */
 export const PRESENT = "present";
@@ -43,6 +44,11 @@ export const KERNEL = "the kernel";
 /** Stored in the ledger, so it must never change. */
 export function settingId({ type, name, field, item }: Setting): Address<Setting["type"]> {
   return `${type}:${name}${field === undefined ? "" : `#${field}`}${item === undefined ? "" : `=${item}`}`;
+}
+
+/** Whether it only says that what nobody declares must go. Claims on those strays do the work. */
+export function isExclusivity({ field }: Setting): boolean {
+  return field === "exclusive" || field === "exclusiveKeys";
 }
 
 /** A command's name is its module's own, so the ledger knows it as `MODULE/NAME`. */
@@ -71,6 +77,7 @@ export function placeOfSetting(
   sensitive: boolean,
 ): { path: string; key?: string } | undefined {
   const { type, name, field } = setting;
+  if (type === "directory") return { path: name, key: "all that nobody declares in it" };
   if (type === "sysctl") return { path: sysctlPath(name) };
   if (type === "package" || type === "command" || field === "sshAuthorizedKeys" || field === "exclusiveKeys")
     return undefined;

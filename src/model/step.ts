@@ -5,6 +5,7 @@ import type { ContainerStep } from "./container.ts";
 import type { ClaimRecord, Revoked } from "./ledger.ts";
 import type { Access, Node } from "./node.ts";
 import type { Syntax, Part } from "./part.ts";
+import type { PermissionOperation } from "./permission.ts";
 import type { SettingOperation } from "./setting.ts";
 import { sameValue, type Value } from "./value.ts";
 
@@ -70,7 +71,8 @@ interface Backup {
   bytes: Bytes;
 }
 
-export type Operation = PathOperation | PartOperation | RunOperation | ContainerOperation | SettingOperation;
+export type Operation =
+  PathOperation | PartOperation | PermissionOperation | RunOperation | ContainerOperation | SettingOperation;
 
 export interface PathOperation {
   type: "path";

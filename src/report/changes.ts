@@ -105,6 +105,12 @@ function operationNotes({ operation, skipped, down, sensitive, done }: ReportedS
       return [
         `${operation.after === undefined ? (done ? "removed" : "remove") : done ? "added" : "add"} ${operation.name}`,
       ];
+    case "permission": {
+      const { field, before, after } = operation;
+      const spell = (value: number): string => (field === "mode" ? octal(value) : spellId(value));
+      const from = before === undefined || before === after ? "" : `${spell(before)} -> `;
+      return [`${field} ${sensitive ? "[hidden]" : from + spell(after)}`];
+    }
     case "setting":
       return settingNotes(operation, { done });
     case "container":
@@ -127,7 +133,6 @@ function verdictNotes({ verdict, override }: Step): string[] {
 }
 
 function pathNotes({ before, after }: PathOperation): string[] {
-  const octal = (mode: number): string => mode.toString(8).padStart(4, "0");
   const was =
     before.type !== "absent" &&
     after.type !== "absent" &&
@@ -160,6 +165,10 @@ function hiddenPathNotes(operation: PathOperation): string[] {
   return pathNotes(operation).map((note) =>
     note === "mode 0600" ? note : note.replace(/^(mode|owner|group|->|was a link to) .*/s, "$1 [hidden]"),
   );
+}
+
+function octal(mode: number): string {
+  return mode.toString(8).padStart(4, "0");
 }
 
 function spellId(id: number): string {

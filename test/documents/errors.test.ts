@@ -26,7 +26,7 @@ services:
     "a.yaml:9: Module/m: spec.files[0].path must be an absolute path [Start it with /.]",
     "a.yaml:10: Module/m: spec.files[0].contnet is not a known field [Did you mean content?]",
     'a.yaml:11: Module/m: spec.files[0].mode looks like octal without its leading zero [Write "0644", with the quotes.]',
-    'a.yaml:12: Module/m: spec.files[1].content is required, or else base64 or source [For an empty file, write content: "".]',
+    'a.yaml:12: Module/m: spec.files[1].content is required, or else base64 or source [For an empty file, write content: "". To leave the contents alone, give only mode, owner or group.]',
     "a.yaml:16: Module/m: spec.services[0].reads[0].on_change is not a known field [Did you mean onChange?]",
     "a.yaml:17: Module/m: spec.services[0].validate must be a list of arguments, such as [app, --check]: nothing is passed to a shell",
     "b.json:2: the kind Modul is not known [Did you mean Module?]",

@@ -12,6 +12,9 @@ export const MAX_VALUES = 1_000_000;
 export const MAX_TOTAL_BYTES = 256 * MIB;
 export const MAX_TOTAL_VALUES = 4_000_000;
 
+/** The files, folders and links in the `source` of one entry of `directories`. */
+export const MAX_TREE_ENTRIES = 10_000;
+
 /** Checking stops here, since reporting an error takes far longer than checking a good entry. */
 export const MAX_ERRORS = 1000;
 

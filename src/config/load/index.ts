@@ -9,6 +9,7 @@ import { isAge, Keyring } from "./age.ts";
 import { findInputs, type InputFile, realPathOf } from "./inputs.ts";
 import { decodeText, FileReader } from "./read-file.ts";
 import { inlineSources, locatingSources, sourcesOf } from "./sources.ts";
+import { isInTree, treesOf, withTrees } from "./trees.ts";
 import { Unreadable, unreadableFile } from "./unreadable.ts";
 import { type SecretCommand, secretCommandsOf, secretOf } from "../documents/command-secrets.ts";
 import type { RunSecretCommand } from "./secret-commands.ts";
@@ -37,8 +38,10 @@ export async function loadDocuments(paths: string[], options: LoadOptions): Prom
       if (options.divert?.(draft, file.errors)) continue;
       const sources = sourcesOf(draft, file.input.folder);
       await inlineSources(sources, readers, file.errors);
-      const document = checkDraft(locatingSources(draft, sources), file.errors);
-      if (document && sources.length === 0) options.parser?.checked(draft, document);
+      const located = locatingSources(draft, sources);
+      const whole = await withTrees(located, file.input, readers, file.errors);
+      const document = checkDraft(whole, file.errors);
+      if (document && sources.length === 0 && whole === located) options.parser?.checked(draft, document);
       const own = document ? secretCommandsOf(document, file.input.folder, file.errors) : [];
       commands.push(...own);
       for (const each of document ? [document, ...own.map((command) => secretOf(command))] : []) {
@@ -99,7 +102,12 @@ function withoutSources(files: ParsedFile[]): ParsedFile[] {
       const realPath = realPathOf(path);
       if (realPath !== input.realPath) named.add(realPath);
     }
-  return files.filter(({ input }) => input.type !== "found" || !named.has(input.realPath));
+  const trees = files.flatMap(({ input, drafts }) =>
+    drafts.flatMap((draft) => treesOf(draft, input)).filter((tree) => !isInTree(input, tree)),
+  );
+  const isSource = (input: InputFile): boolean =>
+    named.has(input.realPath) || trees.some((tree) => isInTree(input, tree));
+  return files.filter(({ input }) => input.type !== "found" || !isSource(input));
 }
 
 function declaredTwice(first: Document, second: Document): Diagnostic {

@@ -22,7 +22,9 @@ type DiskClaim = PathClaim | PartClaim | RemovalClaim;
 const TYPE_NAMES = { file: "a whole file", directory: "a folder", link: "a link", absent: "absent" };
 
 export function checkPaths(claims: Claim[], findings: Findings): void {
-  const onDisk = claims.filter((claim) => "path" in claim);
+  const onDisk = claims.filter(
+    (claim): claim is DiskClaim => "path" in claim && claim.primitive !== "permission",
+  );
   const byPath = groupBy(onDisk, ({ path }) => path) as Map<string, [DiskClaim, ...DiskClaim[]]>;
 
   const obstacles = new Map<string, DiskClaim | undefined>([["/", undefined]]);
@@ -80,7 +82,7 @@ function checkOnePath(group: [DiskClaim, ...DiskClaim[]], findings: Findings): v
 /** Modules that share a folder may each declare some of its permissions. Every claim then gets all of them. */
 function checkWholePaths(claims: PathClaim[], findings: Findings): void {
   const isFolder = claims[0]?.desired.type === "directory";
-  for (const field of ["bytes", "target", "mode", "owner", "group", "validate"]) {
+  for (const field of ["bytes", "target", "mode", "owner", "group", "executable", "validate"]) {
     const valueOf = ({ desired }: PathClaim): unknown => Reflect.get(desired, field);
     const [first, ...others] = claims.filter((claim) => !isFolder || valueOf(claim) !== undefined);
     const other = first && others.find((claim) => !sameValue(valueOf(claim), valueOf(first)));
@@ -198,6 +200,8 @@ function resourceOf(claim: Claim): string {
       return `${claim.path}\0${partId(claim.part)}`;
     case "removal":
       return `${claim.path}\0${JSON.stringify(claim.key)}`;
+    case "permission":
+      return `${claim.path}\0${claim.field}`;
     case "install":
       return addressOf("install", claim.unit);
     case "run":

@@ -13,6 +13,7 @@ import { Findings } from "./findings.ts";
 import { findGenerated, isGenerated } from "./generated.ts";
 import { lowerModule, type Lowered } from "./lower-module.ts";
 import { orderModules } from "./order.ts";
+import { mergePermissions } from "./permissions.ts";
 import { programsIn } from "./programs.ts";
 import { redactorOf } from "./redactor.ts";
 import { type GeneratedValues, ofKind, publicScope, type Scope, thisMachine, withSecrets } from "./scope.ts";
@@ -83,6 +84,10 @@ export function lowerAll(
     findings,
   );
 
+  mergePermissions(
+    lowered.map(({ module }) => module),
+    findings,
+  );
   const claims: Claim[] = lowered.flatMap(({ module }) => module.claims);
   checkPaths(claims, findings);
   checkServices(claims, findings);

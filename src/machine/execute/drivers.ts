@@ -6,6 +6,7 @@ import type { Driver } from "../primitives/driver/driver.ts";
 import type { History, Job } from "../primitives/inverse.ts";
 import { parts } from "../primitives/part/driver/index.ts";
 import { paths } from "../primitives/path/driver/index.ts";
+import { permissions } from "../primitives/permission/driver/index.ts";
 import { services } from "../primitives/service/driver/index.ts";
 import { accounts } from "../primitives/setting/driver/accounts/index.ts";
 import { commands } from "../primitives/setting/driver/commands.ts";
@@ -20,6 +21,8 @@ const BY_TYPE: Record<Exclude<Operation["type"], "setting"> | Setting["type"], D
   group: accounts,
   user: accounts,
   command: commands,
+  permission: permissions,
+  directory: paths,
   sysctl: sysctls,
   kernelArgument: kernelArguments,
   run: services,

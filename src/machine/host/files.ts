@@ -19,6 +19,8 @@ export interface Files {
   /** Refuses anything but a regular file of at most `limit` bytes. */
   read(path: string, limit: number): Bytes;
   list(folder: string): string[];
+  /** Each place where something is mounted. */
+  mountPoints(): string[];
   /** A new file, which only we can read until it has its owner and mode. */
   create(path: string, bytes: Contents, access: Access): void;
   /** Replaces the contents of the same inode. Not atomic. */

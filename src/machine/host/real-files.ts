@@ -2,9 +2,10 @@ import fs from "node:fs";
 import { promisify } from "node:util";
 import { bytesOfBuffer, piecesOf, type Bytes, type Contents } from "#model/bytes.ts";
 import { Failure } from "#model/diagnostic.ts";
+import { parseMountInfo } from "#model/disk.ts";
 import { groupBy } from "#model/group-by.ts";
 import type { Access } from "#model/node.ts";
-import { childOf, nameOf, parentOf } from "#model/paths.ts";
+import { childOf, isWithin, nameOf, parentOf } from "#model/paths.ts";
 import type { Commands } from "./commands.ts";
 import type { Files } from "./files.ts";
 import { systemError } from "#os/errors.ts";
@@ -63,6 +64,12 @@ export class RealFiles extends SafePaths implements Files {
 
   list(folder: string): string[] {
     return this.inside(folder, ({ at }) => fs.readdirSync(at)).toSorted();
+  }
+
+  mountPoints(): string[] {
+    return parseMountInfo(fs.readFileSync("/proc/self/mountinfo", "utf8"))
+      .filter(({ point }) => isWithin(point, this.root || "/"))
+      .map(({ point }) => point.slice(this.root.length) || "/");
   }
 
   create(path: string, bytes: Contents, access: Access): void {

@@ -96,6 +96,7 @@ export async function observe(host: Host, desired: DesiredState): Promise<Observ
   const seen: Observation = {
     disk,
     original: (name) => readOriginal(files, fingerprint, name),
+    mountPoints: once(() => files.mountPoints()),
     accounts: await observeAccounts(host, allClaims(revision)),
     settings: await observeSettings(host, desired),
     statuses,

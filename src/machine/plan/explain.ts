@@ -88,6 +88,8 @@ function ownersOf(
     if (concerns(owner.path) && !owners.has(id)) owners.set(id, owner);
   };
   for (const { record, owners: modules } of ledger.claims.values()) {
+    if (record.primitive === "permission")
+      for (const module of modules) add({ module, path: record.file, key: `its ${record.field}` });
     if (record.primitive !== "path" && record.primitive !== "part") continue;
     const key = record.primitive === "part" ? describePart(record.format, record.part) : undefined;
     for (const module of modules) add({ module, path: record.path, key });
@@ -109,6 +111,7 @@ function ownersOf(
 
 function keyClaimed(claim: Claim): string | undefined {
   if (claim.primitive === "part") return describePart(claim.format, claim.part);
+  if (claim.primitive === "permission") return `its ${claim.field}`;
   return claim.primitive === "removal" ? [claim.key].flat().join(".") : undefined;
 }
 

@@ -1,7 +1,7 @@
 // A module with packages or accounts to make takes several intents. This is what it waits for, and what it passes on.
 import { claimsOn, groupNamedBy, permissionsOfClaim, type Claim, type LoweredModule } from "#model/claim.ts";
 import type { Consumer } from "#model/consumer.ts";
-import { typeAt } from "#model/disk.ts";
+import { followed, typeAt } from "#model/disk.ts";
 import { keyOfDisruption, type Disruption } from "#model/disruption.ts";
 import { lastEvent, nameOfGroup, type Group, type Intent, type Progress } from "#model/intent.ts";
 import type { Handover, Missing, Prerequisites } from "#model/ledger.ts";
@@ -98,8 +98,14 @@ function isInBroughtFile(
 function missingOf({ observation: { disk } }: PlanInput, steps: readonly Step[]): Missing {
   const records = steps.flatMap(({ record }) => record ?? []);
   const places = records.flatMap((record) =>
-    "path" in record ? [record.path, ...ancestorsOf(record.path)] : [],
+    "path" in record
+      ? [record.path, ...ancestorsOf(record.path)]
+      : "file" in record
+        ? [...ancestorsOf(record.file)]
+        : [],
   );
+  const absent = (some: string[]): string[] =>
+    [...new Set(some)].filter((place) => typeAt(disk, place) === "absent");
   // An upgrade may replace a file that is not ours yet: one that an earlier version brought, or that is being taken.
   const replaceable = steps.flatMap(({ brought, override, record }) =>
     record && "path" in record && (brought ?? (override && record.primitive === "path")) ? record.path : [],
@@ -107,6 +113,14 @@ function missingOf({ observation: { disk } }: PlanInput, steps: readonly Step[])
   return {
     places: [...new Set(places)].filter(
       (place) => typeAt(disk, place) === "absent" || replaceable.includes(place),
+    ),
+    permissions: absent(records.flatMap((record) => ("file" in record ? record.file : []))),
+    exclusive: absent(
+      records.flatMap((record) =>
+        record.primitive === "setting" && record.setting.type === "directory"
+          ? followed(disk, record.setting.name)
+          : [],
+      ),
     ),
     settings: steps.flatMap(({ record, operation }) =>
       record?.primitive === "setting" && (makesAccount(operation) || record.setting.type === "sysctl")

@@ -2,6 +2,7 @@ import type { Operation } from "#model/step.ts";
 import { containerPrimitive } from "./container/judge.ts";
 import { partPrimitive } from "./part/index.ts";
 import { pathPrimitive } from "./path/index.ts";
+import { permissionPrimitive } from "./permission/index.ts";
 import type { Primitive } from "./primitive.ts";
 import { runPrimitive } from "./service/judge.ts";
 import { settingPrimitive } from "./setting/index.ts";
@@ -11,6 +12,7 @@ export const PRIMITIVES: Record<Operation["type"], Primitive> = {
   setting: settingPrimitive,
   path: pathPrimitive,
   part: partPrimitive,
+  permission: permissionPrimitive,
   run: runPrimitive,
   container: containerPrimitive,
 };

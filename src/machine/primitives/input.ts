@@ -34,6 +34,7 @@ export interface Observation {
   disk: Disk;
   /** A stored original, by its fingerprint. Undefined where it is missing or damaged. */
   original(fingerprint: string): Bytes | undefined;
+  mountPoints?(): string[];
   /** The ids of the names that claims use. Absent where we may not give files away. */
   accounts?: Accounts;
   /** Absent where no module names a setting. */

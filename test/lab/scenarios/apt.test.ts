@@ -405,3 +405,22 @@ test("a command runs as a user whom the module makes, with the groups, once the 
   );
   await expectSettled(operator);
 });
+
+test("what a package brings is no find for a mode or an exclusive folder, which stays out of a mount", async () => {
+  const files = { "/etc/sited/key": "k", "/etc/sited/enabled/default": "d" };
+  await publishDebs(host, [{ name: "sited", files }]);
+  await host.run(
+    "mkdir -p /srv/tidy/disk /srv/real; echo data >/srv/real/data; mount --bind /srv/real /srv/tidy/disk",
+  );
+  await operator.converge(
+    packages("sited", ["sited"], {
+      users: [{ name: "keeper" }],
+      files: [{ path: "/etc/sited/key", mode: "0600", owner: "keeper" }],
+      directories: ["/etc/sited/enabled", "/srv/tidy"].map((path) => ({ path, exclusive: true })),
+    }),
+  );
+  const seen = () => host.run("stat -c '%a %U' /etc/sited/key; ls /etc/sited/enabled; cat /srv/real/data");
+  expect(await seen()).toBe("600 keeper\ndata");
+  await operator.releaseAll();
+  expect(await seen()).toBe("644 root\ndefault\ndata");
+});

@@ -35,7 +35,11 @@ function canaryMaker() {
 export function takesNoSecret({ path }: Field): boolean {
   const [kind, , field, ...rest] = path.split(".");
   if (!(kind in KINDS) || kind === "kernelArguments") return true;
-  return rest.length === 0 && (field === KINDS[kind].identity || path === "files.[].source");
+  return (
+    rest.length === 0 &&
+    (field === KINDS[kind].identity ||
+      /^(files|directories)\.\[\]\.source$|^commands\.\[\]\.after$/.test(path))
+  );
 }
 
 /** The Secret holds another spelling, so that to look for its own values would hide nothing. */

@@ -172,6 +172,12 @@ export const FIELD_SAMPLES: Record<string, Sample> = {
     "sshAuthorizedKeys.[]": { good: "ssh-ed25519 WORD WORD" },
   }),
   ...permissions("directories", "751"),
+  "directories.[].fileMode": {
+    good: "0461",
+    bad: "2461",
+    entry: { source: "/etc/skel" },
+    failing: { owner: "nonesuch" },
+  },
   ...permissions("files", "460"),
   ...permissions("edits", "620", { path: "/srv/NAME-new.json" }),
   ...within("files", {
@@ -200,7 +206,13 @@ export const FIELD_SAMPLES: Record<string, Sample> = {
   "registries.[].ca": { good: PEM },
   ...within("commands", {
     "run.[]": argument((run) => ({ run })),
+    "check.[]": argument((check) => ({ check })),
+    "found.[]": argument((found) => ({ found, check: found })),
+    "onRelease.[]": { entry: { onRelease: ["say"] } },
     "environment.[]": PAIR,
+    user: { ...MISSING, prepare: "useradd $GOOD", entry: { run: ["true"] } },
+    cwd: { ...NEW_FILE, prepare: "mkdir $GOOD" },
+    "writes.[]": PATH,
     timeout: TIME,
   }),
   ...reading("commands"),

@@ -6,11 +6,14 @@ import type { Lapsed, PlanDraft } from "../draft.ts";
 import { noteRevoked } from "../part/keys/revocation.ts";
 import { blockIneffective } from "../part/shadows.ts";
 import { judgeSharedFiles } from "../part/shared-files.ts";
+import { judgePermission, placePermissions } from "../permission/judge.ts";
+import { keepForPermissions, releasePermissions } from "../permission/release.ts";
 import { WAS_FIRST, type Primitive } from "../primitive.ts";
 import { installClaims } from "../service/install.ts";
 import { settleFolders } from "./folders.ts";
 import { judgePath, placePaths, resourceOf } from "./judge.ts";
 import { layoutOf, nodeAt } from "./layout.ts";
+import { placeStrays } from "./strays.ts";
 
 export const pathPrimitive: Primitive<PathOperation, PathRecord> = {
   judge: judgeFiles,
@@ -30,10 +33,17 @@ function judgeFiles(draft: PlanDraft): void {
   const claims = [...draft.claimsOn("path"), ...installClaims(draft)];
   const layout = layoutOf(draft, claims);
   const placed = placePaths(draft, layout, claims);
-  const { unedited, keys } = judgeSharedFiles(draft, layout, releasePaths(draft));
-  for (const each of placed)
+  const permissions = placePermissions(draft, layout);
+  const strays = placeStrays(draft, layout, placed);
+  const released = releasePaths(draft);
+  for (const each of permissions) keepForPermissions(each, released.get(each.file));
+  const { unedited, keys } = judgeSharedFiles(draft, layout, released);
+  releasePermissions(draft, unedited);
+  for (const each of [...placed, ...strays])
     draft.attempt([each.claim.origin.module], () => judgePath(draft, each, unedited.get(each.place)));
   settleFolders(draft);
+  for (const each of permissions)
+    draft.attempt([each.claim.origin.module], () => judgePermission(draft, each, released.get(each.file)));
   noteRevoked(draft, keys);
   blockIneffective(draft, keys);
 }

@@ -29,6 +29,8 @@ export interface PlacedClaim {
   id: ClaimId;
   /** For a folder: whether `mkdir` would give it the setgid bit of the folder above. */
   inheritsGroup?: boolean;
+  /** It has appeared in a folder that was exclusive already. So it is drift, and no original to give back. */
+  isIntruder?: boolean;
 }
 
 /** A file that was edited and is now claimed whole: what it is without our parts, and who owned those. */
@@ -70,7 +72,7 @@ export function placePaths(draft: PlanDraft, layout: Disk, claims: readonly Path
 
 export function judgePath(
   draft: PlanDraft,
-  { claim, place, id, inheritsGroup }: PlacedClaim,
+  { claim, place, id, inheritsGroup, isIntruder }: PlacedClaim,
   unedited: Unedited | undefined,
 ): void {
   const { ledger, observation, fingerprint } = draft.input;
@@ -82,7 +84,9 @@ export function judgePath(
   );
   if (there.type === "other") throw new Failure("Unmanageable", `${claim.path} is ${there.what}`);
 
-  const theirs = unedited?.node ?? (ledger.folders.has(place) && there.type === "directory" ? ABSENT : there);
+  const theirs =
+    unedited?.node ??
+    (isIntruder || (ledger.folders.has(place) && there.type === "directory") ? ABSENT : there);
   // A folder inherits the bit only when it is made.
   const inherited = inheritsGroup
     ? SET_GROUP_ID & (known && "mode" in known.wrote ? known.wrote.mode : SET_GROUP_ID)
@@ -108,13 +112,19 @@ export function judgePath(
   const step = draft.propose(claim.origin, {
     id,
     resource: resourceOf(claim.path, after, there),
-    facts: { ours: known !== undefined, exists: theirs.type !== "absent", asDeclared, asWeLeft },
+    facts: {
+      ours: known !== undefined || isIntruder === true,
+      exists: theirs.type !== "absent",
+      asDeclared,
+      asWeLeft,
+    },
     record: sensitive ? { ...record, sensitive } : record,
     operation: asDeclared ? undefined : { type: "path", path: place, before: there, after, validate },
     with: unedited?.modules,
     driftedAt: () => changedAt(observation.disk, place),
   });
   if (step === undefined) return;
+  if (isIntruder) delete step.record;
   // The file that it replaces still has the parts that were edited into it.
   if (unedited && recordsOn(ledger, "part").some((part) => part.path === place && part.sensitive))
     step.sensitive = true;
@@ -155,6 +165,8 @@ function declaredNode(
     desired,
     found.type === desired.type && "mode" in found ? found.mode : usual,
   );
+  if (desired.type === "file" && desired.executable !== undefined)
+    access.mode = desired.executable ? access.mode | ((access.mode & 0o444) >> 2) : access.mode & ~0o111;
   return desired.type === "file"
     ? { type: "file", bytes: desired.bytes, ...access }
     : { type: "directory", ...access };

@@ -6,6 +6,7 @@ import type { SettingRecord } from "#model/ledger.ts";
 import {
   describeSetting,
   isAs,
+  isExclusivity,
   KERNEL,
   resourceOfSetting,
   settingId,
@@ -35,7 +36,7 @@ export const settingPrimitive: Primitive<SettingOperation, SettingRecord> = {
       ...grubClaims(draft, claims),
     ]);
   },
-  needsSystem: ({ resource, record }) => !hasType(resource, "command") && !isOfKeys(record),
+  needsSystem: ({ resource, record }) => !hasType(resource, "command") && !isOnlyNoted(record),
   demand({ setting, reboots }, { verdict, skipped }) {
     const { type, name } = setting;
     if (type === "command" && !skipped)
@@ -62,14 +63,14 @@ export const settingPrimitive: Primitive<SettingOperation, SettingRecord> = {
   staying: stayingSetting,
 };
 
-function isOfKeys(record: Step["record"]): boolean {
-  return record?.primitive === "setting" && record.setting.field === "exclusiveKeys";
+function isOnlyNoted(record: Step["record"]): boolean {
+  return record?.primitive === "setting" && isExclusivity(record.setting);
 }
 
 function stayingSetting(record: SettingRecord, _: Step, draft: PlanDraft): Staying | undefined {
   const { setting, wrote, original, sensitive, skipped } = record;
   const { type, name, field } = setting;
-  if (skipped || wrote === undefined || type === "command" || field === "exclusiveKeys") return undefined;
+  if (skipped || wrote === undefined || type === "command" || isExclusivity(setting)) return undefined;
   const what = describeSetting(setting, sensitive);
   if (isGivenBack(setting)) {
     const stays = isAs(draft.input.observation.settings?.states.get(settingId(setting)), wrote);

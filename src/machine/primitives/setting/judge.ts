@@ -4,6 +4,7 @@ import { groupBy } from "#model/group-by.ts";
 import { recordAt, type SettingRecord } from "#model/ledger.ts";
 import {
   isAs,
+  isExclusivity,
   resourceOfSetting,
   settingId,
   type Setting,
@@ -43,7 +44,7 @@ export function judgeSettings(draft: PlanDraft, claims: readonly SettingClaim[])
       continue;
     draft.attempt([origin.module], () => {
       if (setting.type === "command") judgeCommand(draft, claim);
-      else if (setting.field === "exclusiveKeys") recordOnly(draft, claim);
+      else if (isExclusivity(setting)) recordOnly(draft, claim);
       else judge(draft, claim, byThing, transactions);
     });
   }

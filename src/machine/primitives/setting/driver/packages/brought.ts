@@ -4,7 +4,8 @@ import { bytesAt, followed, typeAt, type Disk } from "#model/disk.ts";
 import { nameOfGroup } from "#model/intent.ts";
 import type { Missing } from "#model/ledger.ts";
 import { sameSubstance } from "#model/node.ts";
-import { ancestorsOf, isWithin, nameOf } from "#model/paths.ts";
+import { ancestorsOf, childOf, isWithin, nameOf } from "#model/paths.ts";
+import { PERMISSION_FIELDS, permissionId, permissionOf, type PermissionField } from "#model/permission.ts";
 import { settingId, USER_FIELDS, type Setting } from "#model/setting.ts";
 import { pathId, runId } from "#model/step.ts";
 import { unitName } from "#model/unit.ts";
@@ -36,7 +37,9 @@ export async function thereAlready({ host, intent }: Run): Promise<Set<string>> 
     missing.flatMap(({ settings }) => settings),
   );
   return new Set([
-    ...missing.flatMap(({ places }) => places.filter((place) => typeAt(disk, place) !== "absent")),
+    ...missing
+      .flatMap((each) => [...placesOf(disk, each), ...(each.permissions ?? [])])
+      .filter((place) => typeAt(disk, place) !== "absent"),
     ...[...states].flatMap(([id, state]) =>
       state instanceof Failure || state.value !== undefined ? id : [],
     ),
@@ -49,22 +52,24 @@ export async function recordBrought(run: Run, before: ReadonlySet<string>, users
   const disk = observeDisk(host.files, host.user.uid);
   // The files are read before the package manager vouches for them, so that a later edit does not pass for its work.
   for (const { handover } of run.intent.stages.flat())
-    for (const place of handover?.missing?.places ?? []) disk.node(followed(disk, place));
+    for (const place of handover?.missing ? placesOf(disk, handover.missing) : [])
+      disk.node(followed(disk, place));
   const packages = await packagesOf(run, disk, before);
   const skeletons = await Promise.all(users.map((name) => skeletonOf(host, name)));
   for (const group of run.intent.stages.flat()) {
     const missing = group.handover?.missing;
     if (missing === undefined) continue;
     const isSkeleton = (place: string): boolean => skeletons.some((each) => isCopied(disk, place, each));
-    const places = missing.places.filter(
-      (place) => isSkeleton(place) || packages?.broughtPlace(place, missing),
-    );
+    const isBrought = (place: string): boolean =>
+      isSkeleton(place) || packages?.broughtPlace(place, [place, ...missing.places]) === true;
+    const places = placesOf(disk, missing).filter(isBrought);
     const things: Thing[] = [
       ...places
         .flatMap((place) =>
           [place, followed(disk, place)].filter((each) => each === place || packages?.ships(each)),
         )
         .map((place): Thing => [pathId(place), disk.node(place)]),
+      ...(missing.permissions ?? []).filter(isBrought).flatMap((file) => permissionThings(disk, file)),
       ...(packages?.unitThings(missing) ?? []),
       ...(await settingThings(
         run,
@@ -74,6 +79,20 @@ export async function recordBrought(run: Run, before: ReadonlySet<string>, users
     const brought = Object.fromEntries(things.map(([id, seen]) => [id, run.fingerprint.value(seen)]));
     if (things.length > 0) await run.record({ event: "brought", group: nameOfGroup(group), brought });
   }
+}
+
+/** The places that were missing, and all that is now in an exclusive folder that was. */
+function placesOf(disk: Disk, { places, exclusive = [] }: Missing): string[] {
+  const inside = (folder: string): string[] =>
+    (typeAt(disk, folder) === "directory" ? disk.list(folder) : [])
+      .map((name) => childOf(folder, name))
+      .flatMap((place) => [place, ...inside(place)]);
+  return [...new Set([...places, ...exclusive.flatMap(inside)])];
+}
+
+function permissionThings(disk: Disk, file: string): Thing[] {
+  const fields = Object.keys(PERMISSION_FIELDS) as PermissionField[];
+  return fields.map((field) => [permissionId(file, field), permissionOf(disk.outline(file), field)]);
 }
 
 async function packagesOf(
@@ -115,7 +134,7 @@ class Packages {
   }
 
   /** No database lists what a script makes. So that must have come while we ran the script, and have its name in it. */
-  broughtPlace(path: string, { places }: Missing): boolean {
+  broughtPlace(path: string, places: readonly string[]): boolean {
     const type = typeAt(this.#disk, path);
     if (type === "absent" || type === "other") return false;
     if (this.ships(followed(this.#disk, path))) return true;

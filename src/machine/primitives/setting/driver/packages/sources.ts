@@ -26,7 +26,6 @@ export async function fetchLists(run: Run, manager: PackageManager): Promise<Fai
   const trouble = await manager.refresh(sessionOf(run)).then(() => undefined, asFailure);
   if (trouble)
     run.warnings.push({ message: `the lists of packages may be out of date, since ${trouble.message}` });
-  else await run.record({ event: "fetched" });
   return trouble;
 }
 
@@ -50,7 +49,9 @@ export async function loadSources({ run, steps, group, undoing }: Pass): Promise
   if (!manager) return;
   // The groups of a stage are written together, so one fetch serves them all.
   const last = run.events.findLast(({ event }) => event === "fetched" || event === "written");
-  const trouble = last?.event === "fetched" ? undefined : await fetchLists(run, manager);
+  const isFetched = last?.event === "fetched";
+  const trouble = isFetched ? undefined : await fetchLists(run, manager);
+  if (!isFetched && !trouble) await run.record({ event: "fetched" });
   if (changes.every(({ verdict }) => verdict === "giveBack")) return;
   const modules = modulesOfGroup(group);
   const held = [...run.ledger.claims.values()].filter(({ owners }) =>
