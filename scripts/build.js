@@ -16,13 +16,17 @@ const LIBRARIES = [
   "@peculiar/x509",
   "age-encryption",
   "hono/tiny",
+  "hpagent",
   "liquidjs",
   "pino",
   "prom-client",
+  "proxy-from-env",
   "re2js",
   "reflect-metadata",
+  "tar-stream",
   "toml-eslint-parser",
   "yaml",
+  "yauzl",
 ];
 const LIBRARY_FOLDER = "libraries";
 const fileOf = (library) => library.replace(/^@/, "").replace(/\.js$/, "").replaceAll("/", "-");

@@ -6,10 +6,12 @@ import type { Outcome } from "#model/outcome.ts";
 import type { Decisions, Plan } from "#model/plan.ts";
 import { STATE_FOLDER } from "#model/paths.ts";
 import { sameValue } from "#model/value.ts";
-import { mintDue, type Issuer, type Stored } from "#secrets/index.ts";
+import type { Issuer, Stored } from "#secrets/index.ts";
+import { ContentKeeper } from "./content.ts";
 import type { Host } from "./host/host.ts";
 import { begin, finish, occasionOf, removeForceFile, type Finished } from "./intents.ts";
 import { unstoredFiles } from "./kept.ts";
+import { mint } from "./mint.ts";
 import { planOn } from "./observe/index.ts";
 import type { ParseCache } from "./parse-cache.ts";
 import { redactorOfIntent, withFormerSecrets } from "./redaction.ts";
@@ -20,7 +22,7 @@ import { DEFAULT_LOCK_WAIT_MS, freshLedger, withLock } from "./state.ts";
 import { intentFiles, readOpenIntent } from "./store/intent.ts";
 import { readLedger, writeLedger } from "./store/ledger.ts";
 import { sweepScratch, syncFolders, unusable, writePrivate } from "./store/private-files.ts";
-import { syncGenerated, writeGenerated } from "./store/secrets.ts";
+import { syncGenerated } from "./store/secrets.ts";
 import { tidyStore } from "./store/tidy.ts";
 import { documentsToKeep } from "./successors.ts";
 import { Tally } from "./tally.ts";
@@ -80,6 +82,7 @@ class Session {
   #ledger: Ledger;
   #isStored = false;
   #checked: Prepared | undefined;
+  readonly #content: ContentKeeper;
 
   constructor(host: Host, request: Request, options: SessionOptions) {
     this.#host = host;
@@ -87,6 +90,7 @@ class Session {
     this.#options = options;
     this.listener = options.listener ?? SILENT;
     this.#ledger = freshLedger(host);
+    this.#content = new ContentKeeper(host, this.listener);
   }
 
   /** Checks the request, and writes nothing. */
@@ -125,9 +129,10 @@ class Session {
         "the machine is rebooting for an earlier change, so this one was not begun; run it again after the boot";
       throw new Failure("Rebooting", message);
     }
-    const before = new Map(this.#ledger.documents);
+    const before = this.#ledger;
     const outcome = await this.#runRounds();
-    return { ...outcome, programs: programChanges(this.#request, before, this.#ledger.documents) };
+    await this.#content.tend(before, this.#ledger);
+    return { ...outcome, programs: programChanges(this.#request, before.documents, this.#ledger.documents) };
   }
 
   async #runRounds(): Promise<Outcome> {
@@ -140,13 +145,19 @@ class Session {
       // A module's sources of packages, its packages and its accounts each take a round.
       const isLast =
         round >= MAX_ROUNDS + 3 * prepared.rendered.inputs.size || staleRounds > MAX_STALE_ROUNDS;
-      const hasMinted = !isLast && (await this.#mint(prepared, request));
+      const minting = { issuer: this.#options.issuer, listener: this.listener, rotate: request.rotate };
+      const hasMinted = !isLast && (await mint(this.#host, prepared.rendered, prepared.stored, minting));
+      if (hasMinted) this.tally.addMinted(prepared.rendered.due);
       if (hasMinted)
         prepared = this.#prepare({ ...request, rotate: undefined }, prepared.wanted, { asStored: true });
       let plan = await this.#plan(prepared, decisions);
       if (await this.#isConfirmed(plan))
         plan = await this.#plan(prepared, (decisions = { ...decisions, approve: plan.approval }));
 
+      if (!isLast)
+        [plan, decisions] = await this.#content.fetch(prepared.rendered.revision, plan, decisions, (next) =>
+          this.#plan(prepared, next),
+        );
       const finished = isLast ? undefined : await this.#carryOut(plan, prepared, decisions, request);
       if (finished && !this.#record(finished, plan)) return this.tally.outcome(plan, { wasCarriedOut: true });
       const problems = finished?.events.filter(({ event }) => event === "failed" || event === "owed") ?? [];
@@ -166,8 +177,9 @@ class Session {
       this.tally.addWarnings(plan.warnings);
       const leaving = prepared.wanted.leaving.filter(([id]) => this.#ledger.documents.has(id));
       loaded = { ...prepared.wanted, leaving };
-      const { command, reason, allow, about, keep, leaveDown } = request;
-      request = { command, reason, allow, about, keep, leaveDown };
+      const { command, reason, allow, about, keep, leaveDown, follow } = request;
+      request = { command, reason, allow, about, keep, leaveDown, follow };
+      this.#content.fetches.forgetFailures();
     }
   }
 
@@ -221,22 +233,6 @@ class Session {
     return { ledger, wanted, stored, rendered: known };
   }
 
-  async #mint({ rendered, stored }: Prepared, { rotate }: Request): Promise<boolean> {
-    const { files } = this.#host;
-    const requested = rotate && stored.get(rotate.name);
-    if (requested) await writeGenerated(files, requested);
-    if (rendered.due.length === 0) return false;
-    this.listener.progress("Making secrets and certificates");
-    await syncGenerated(files);
-    await mintDue(rendered.specs, stored, rendered.moment, {
-      randomBytes: (count) => this.#host.randomBytes(count),
-      save: (record) => writeGenerated(files, record),
-      issuer: this.#options.issuer,
-    });
-    this.tally.addMinted(rendered.due);
-    return true;
-  }
-
   #plan({ rendered, ledger }: Prepared, decisions: Decisions): Promise<Plan> {
     this.listener.progress("Planning");
     return planOn(this.#host, {
@@ -246,6 +242,7 @@ class Session {
       fingerprint: fingerprinter(ledger.key),
       decisions,
       underway: new Set(),
+      fetches: this.#content.fetches,
     });
   }
 

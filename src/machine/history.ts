@@ -13,7 +13,7 @@ export function historyOf(files: Files): HistoryEntry[] {
   return readHistory(files, readLedger(files)?.sequence ?? 0);
 }
 
-/** The latest entry whose modules differ from the kept ones, and in which none failed. */
+/** The latest entry whose modules or commits differ from the present ones, and in which none failed. */
 export function previousEntry(files: Files): number {
   const ledger = readLedger(files);
   const kept = [
@@ -23,7 +23,9 @@ export function previousEntry(files: Files): number {
   const current = Object.fromEntries(kept.filter(([id]) => !id.startsWith("Secret/") && !sent.has(id)));
   const entries = historyOf(files);
   const entry = entries.findLast(
-    ({ documents }, index) => !sameValue(documents, current) && !hasFailed(entries.slice(index)),
+    ({ documents, commits }, index) =>
+      !(sameValue(documents, current) && sameValue(commits, entries.at(-1)?.commits)) &&
+      !hasFailed(entries.slice(index)),
   );
   if (entry) return entry.number;
   throw new InputError([

@@ -121,7 +121,8 @@ export async function finish(
     mounted()?.(folder) === true ||
     [...ledger.claims.values()].some(
       ({ record }) =>
-        record.primitive === "path" && record.wrote.type !== "absent" && isWithin(record.path, folder),
+        (record.primitive === "path" && record.wrote.type !== "absent" && isWithin(record.path, folder)) ||
+        (record.primitive === "artifact" && isWithin(folder, record.path)),
     );
   const gone = removeIfEmpty(files, ledger.folders, isInUse);
   for (const folder of gone) ledger.folders.delete(folder);

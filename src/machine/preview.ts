@@ -80,7 +80,7 @@ export function desiredStateOf(
     groups.flatMap(({ actions }) => actions.map(({ target }) => target)),
   );
   for (const { id, operation } of groups.flatMap(({ steps }) => steps))
-    if (operation?.type === "setting" || operation?.type === "permission") underway.add(id);
+    if (["setting", "permission", "artifact"].includes(operation?.type ?? "")) underway.add(id);
   const decisions = decisionsOf(request, wanted, files);
   // The force file that an open intent has spent may not have been removed yet.
   if (decisions.forceBefore?.changedMs === open?.intent.occasion.forceFile) decisions.forceBefore = undefined;

@@ -48,6 +48,8 @@ export interface Request {
   retry?: true | "given" | string[];
   /** Services and containers, by target, that keep going down and are not to be started again. */
   leaveDown?: readonly string[];
+  /** Asks where the branches of the checkouts in these modules are now. */
+  follow?: string[] | "all";
   /** Heeds the force file, and removes it. */
   forceFile?: boolean;
   allow: Level;
@@ -163,7 +165,13 @@ export function decisionsOf(request: Request, wanted: Wanted, files: Files): Dec
     keep: request.keep ? released : [],
     retry: [...retried(request, wanted), ...take, ...force, ...moduleNamesIn(leaving.map(([id]) => id))],
     leaveDown,
+    follow: request.follow,
+    commits: request.rollback === undefined ? undefined : commitsAt(files, request.rollback),
   };
+}
+
+function commitsAt(files: Files, number: number): Decisions["commits"] {
+  return readHistory(files, number).at(-1)?.commits;
 }
 
 function retried({ retry = [], documents: given = [] }: Request, { documents, blocked }: Wanted): string[] {

@@ -1,3 +1,4 @@
+import type { ArtifactClaim } from "./artifact.ts";
 import type { Bytes } from "./bytes.ts";
 import type { Consumer } from "./consumer.ts";
 import type { ContainerSpec } from "./container.ts";
@@ -108,6 +109,7 @@ export interface SettingClaim {
 
 export type Claim =
   | PathClaim
+  | ArtifactClaim
   | PartClaim
   | RemovalClaim
   | PermissionClaim

@@ -90,6 +90,7 @@ function foldersOf(nodes: ReadonlyMap<string, Node>): Map<string, Set<string>> {
 export interface Stat extends Required<Access>, Times {
   type: "file" | "directory" | "link" | "other";
   size: number;
+  inode: number;
   /** Present for a link. */
   target?: string;
   /** Why it counts as `other`, where it is no pipe, socket or device. */

@@ -130,6 +130,12 @@ export type Progress =
   /** A mount point is about to be overwritten, which a crash may leave half done. */
   | { event: "inPlace"; path: string; from: Bytes; to: Bytes }
   | { event: "inPlaceDone"; path: string }
+  /** An artifact's incoming side is whole in its slot, and has this inode. */
+  | { event: "staged"; path: string; inode?: number }
+  /** These paths in an artifact's tree are about to pass to the one that replaces it. */
+  | { event: "carrying"; path: string; carried: string[] }
+  /** The incoming side has been at the path and is about to go back; all that others had in the slot is safe. */
+  | { event: "unswapping" | "emptied"; path: string }
   /** For one reload, a file holds other bytes than those it should end with. */
   | { event: "interim"; path: string; interim: Bytes; final?: Bytes }
   | { event: "interimDone" }

@@ -1,4 +1,5 @@
 import type { ClaimId, Target } from "./address.ts";
+import type { ArtifactRecord } from "./artifact.ts";
 import type { Consumer, Reaction } from "./consumer.ts";
 import type { Mount } from "./container.ts";
 import type { Level } from "./disruption.ts";
@@ -103,7 +104,7 @@ export interface Holding {
 }
 
 export type ClaimRecord =
-  PathRecord | PartRecord | PermissionRecord | RunRecord | ContainerRecord | SettingRecord;
+  PathRecord | ArtifactRecord | PartRecord | PermissionRecord | RunRecord | ContainerRecord | SettingRecord;
 
 export interface PathRecord {
   primitive: "path";

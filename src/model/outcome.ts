@@ -1,3 +1,4 @@
+import type { Commits } from "./artifact.ts";
 import type { Diagnostic } from "./diagnostic.ts";
 import type { Disruption, Level } from "./disruption.ts";
 import type { Leftover } from "./intent.ts";
@@ -65,6 +66,8 @@ export interface HistoryEntry {
   disruptions: Pick<Disruption, "target" | "action">[];
   /** The kept documents afterwards, other than Secrets: what a rollback goes back to. */
   documents: Record<string, string>;
+  /** A rollback goes back to these too, although a branch has moved since. */
+  commits?: Commits;
 }
 
 export interface Override {

@@ -50,3 +50,8 @@ export function savedPath(sequence: number, path = ""): string {
 export function abandonedPath(sequence: number, path: string): string {
   return `${STATE_FOLDER}/abandoned/${sequence}${path}`;
 }
+
+/** The same for what was found where a download or a checkout now is. */
+export function abandonedOriginalPath(name: string): string {
+  return `${STATE_FOLDER}/abandoned/${name}`;
+}

@@ -1,3 +1,4 @@
+import type { Commits } from "./artifact.ts";
 import type { Reaction } from "./consumer.ts";
 import type { Diagnostic } from "./diagnostic.ts";
 import type { Disruption, Level } from "./disruption.ts";
@@ -77,6 +78,10 @@ export interface Decisions {
   keep: readonly string[];
   /** The documents, as `Kind/name`, that a person's command is about. Absent for the agent. */
   about?: readonly string[] | "all";
+  /** The modules whose checkouts are to ask where their branches are now. */
+  follow?: readonly string[] | "all";
+  /** The commits that a rollback goes back to. */
+  commits?: Commits;
   /** Modules to try again although they failed with the same inputs. */
   retry: readonly string[];
   /** Services and containers, by target, that keep going down and are not to be started again. */

@@ -16,13 +16,14 @@ export type Reason =
   | "PackagesUnavailable" | "VirtualPackage" | "PackageConflict" | "UnknownPackageManager"
   | "UnknownBootLoader" | "UnknownAccount" | "KeysUnreadable" | "StrictModes" | "PrimaryGroup" | "NoHome"
   | "UnknownSysctl" | "MissingIssuer" | "UnknownIssuer" | "IssuerCycle" | "MissingCA" | "MissingSecret"
-  | "SecretTypeChanged" | "UnknownDocker"
+  | "SecretTypeChanged" | "UnknownDocker" | "ToolMissing"
   // Failed.
   | "ValidateFailed" | "HealthFailed" | "NotRunning" | "CrashLoop" | "UnitFailed" | "CommandFailed"
   | "ReloadFailed" | "DaemonReloadFailed" | "RebootFailed" | "WriteFailed" | "AttributesLost"
   | "MachineChanged" | "NameTaken" | "DockerRefused" | "DockerConflict" | "SettingUnsupported"
   | "RestoreFailed" | "LeftRunning" | "PackagesFailed" | "AccountFailed" | "BootLoaderFailed"
   | "SysctlRefused" | "NotAsSet" | "ArgumentsIgnored" | "NoSystem" | "StartFailed" | "StopFailed"
+  | "DownloadFailed" | "ChecksumMismatch" | "ArchiveRefused" | "CheckoutFailed" | "UnknownRef"
   | "RestartFailed" | "Unhealthy"
   // In a fleet.
   | "Changed" | "NotAllowed" | "RenderFailed" | "Blocked" | "AwaitingFacts"

@@ -1,4 +1,5 @@
 import { addressOf, type Address, type ClaimId, type Resource, type Target } from "./address.ts";
+import type { ArtifactOperation } from "./artifact.ts";
 import type { Bytes } from "./bytes.ts";
 import type { Argv } from "./claim.ts";
 import type { ContainerStep } from "./container.ts";
@@ -72,7 +73,13 @@ interface Backup {
 }
 
 export type Operation =
-  PathOperation | PartOperation | PermissionOperation | RunOperation | ContainerOperation | SettingOperation;
+  | PathOperation
+  | ArtifactOperation
+  | PartOperation
+  | PermissionOperation
+  | RunOperation
+  | ContainerOperation
+  | SettingOperation;
 
 export interface PathOperation {
   type: "path";

@@ -128,7 +128,7 @@ export class SafePaths {
   }
 }
 
-interface Lender {
+export interface Lender {
   file(path: string): string;
   folder(path: string): Pick<Folder, "at" | "isShared">;
 }
@@ -149,6 +149,7 @@ function statIn(folder: Folder, place: string): Stat | undefined {
     uid,
     gid,
     size,
+    inode: stats.ino,
     modifiedMs,
     changedMs,
   };

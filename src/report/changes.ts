@@ -7,6 +7,7 @@ import type { Outcome } from "#model/outcome.ts";
 import { altersMachine, type PathOperation, type Step } from "#model/step.ts";
 import type { PackageChange, SettingOperation } from "#model/setting.ts";
 import { listed } from "#model/wording.ts";
+import { artifactNotes, asPathOperation } from "./artifacts.ts";
 import type { Look } from "./style.ts";
 
 /** What one module does to one resource. The edits of one file are one change. */
@@ -58,6 +59,7 @@ export function keysOf({ operation }: Step): string[] {
 function actionOf({ operation, verdict }: Step): ResourceChange["action"] {
   switch (operation?.type) {
     case "path":
+    case "artifact":
       if (operation.before.type === "absent") return "create";
       return operation.after.type === "absent" ? "delete" : "update";
     case "part":
@@ -100,6 +102,11 @@ function operationNotes({ operation, skipped, down, sensitive, done }: ReportedS
   switch (operation?.type) {
     case "path":
       return sensitive ? hiddenPathNotes(operation) : pathNotes(operation);
+    case "artifact":
+      return [
+        ...artifactNotes(operation, { sensitive }),
+        ...(sensitive ? hiddenPathNotes : pathNotes)(asPathOperation(operation)),
+      ];
     case "part":
       if (operation.name === undefined) return [];
       return [

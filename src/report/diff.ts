@@ -5,6 +5,7 @@ import { isPrivate, type Node } from "#model/node.ts";
 import type { Redactor } from "#model/redaction.ts";
 import type { PartOperation, PathOperation, Step } from "#model/step.ts";
 import type { Value } from "#model/value.ts";
+import { artifactDiff } from "./artifacts.ts";
 import { settingDiff, type ResourceChange } from "./changes.ts";
 
 const CONTEXT_LINES = 2;
@@ -16,6 +17,7 @@ const MAX_DIFFED_BYTES = 4 * 1024 * 1024;
 export function diffOf({ steps }: ResourceChange, redactor: Redactor): string[] {
   const lines = steps.flatMap((step) => {
     if (step.operation?.type === "path") return fileDiff(step, step.operation);
+    if (step.operation?.type === "artifact") return artifactDiff(step.operation, hiddenBecause(step));
     if (step.operation?.type === "setting") return settingDiff(step.operation, hiddenBecause(step));
     if (step.operation?.type !== "part") return [];
     // A key to remove may itself come from a secret.

@@ -1,6 +1,6 @@
 import { converge } from "#machine/converge.ts";
 import type { Host } from "#machine/host/host.ts";
-import { managedPaths, type ManagedPath } from "#machine/host/watch/places.ts";
+import type { ManagedPath } from "#machine/host/watch/places.ts";
 import { observe, type DesiredState } from "#machine/observe/index.ts";
 import { judgeClaims } from "#machine/plan/claims.ts";
 import { desiredStateOf } from "#machine/preview.ts";
@@ -9,7 +9,7 @@ import { alreadyLocked, withLock } from "#machine/state.ts";
 import { intentFiles, readOpenIntent } from "#machine/store/intent.ts";
 import { readLedger, stateMark } from "#machine/store/ledger.ts";
 import { readGenerated } from "#machine/store/secrets.ts";
-import { placesToWatch } from "#machine/watched-places.ts";
+import { placesToWatch, watchedPaths } from "#machine/watched-places.ts";
 import type { Claim, LoweredModule } from "#model/claim.ts";
 import type { Level } from "#model/disruption.ts";
 import type { GeneratedSpec } from "#model/generated.ts";
@@ -129,7 +129,7 @@ export class KeptSource implements ModuleSource {
     const { revision, specs } = rendered;
     this.#retries.note(closed.modules, performance.now());
     const driftCheck = open ? undefined : new DriftCheck(desired);
-    return (this.#summary = { mark, paths: managedPaths(revision, closed), specs, driftCheck });
+    return (this.#summary = { mark, paths: watchedPaths(host, revision, closed), specs, driftCheck });
   }
 }
 

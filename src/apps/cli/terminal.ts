@@ -8,6 +8,7 @@ import { printable, styleOf, type Style } from "#report/style.ts";
 /** Work that ends sooner than this shows no progress at all. */
 const QUIET_MS = 400;
 const QUIET_IN_A_LOG_MS = 2000;
+const MEASURE_IN_A_LOG_MS = 10_000;
 
 export function styleFor(stream: NodeJS.WriteStream): Style {
   const { NO_COLOR, FORCE_COLOR, TERM } = process.env;
@@ -41,9 +42,11 @@ export class ProgressDisplay implements Listener {
   #timer: NodeJS.Timeout | undefined;
   #spinner: Spinner | undefined;
   #activity: string | undefined;
+  #toldAt = 0;
 
   progress(activity: string): void {
     this.#activity = printable(activity);
+    this.#toldAt = performance.now();
     if (this.#spinner) this.#spinner.text = this.#activity;
     if (this.#isTerminal) {
       this.#timer ??= setTimeout(() => void this.#spin(), QUIET_MS).unref();
@@ -51,6 +54,13 @@ export class ProgressDisplay implements Listener {
     }
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => process.stderr.write(`${this.#activity}...\n`), QUIET_IN_A_LOG_MS).unref();
+  }
+
+  measure(amount: string): void {
+    if (this.#spinner) this.#spinner.text = `${this.#activity}: ${amount}`;
+    if (this.#isTerminal || performance.now() - this.#toldAt < MEASURE_IN_A_LOG_MS) return;
+    this.#toldAt = performance.now();
+    process.stderr.write(`${this.#activity}: ${amount}\n`);
   }
 
   notice(message: string): void {

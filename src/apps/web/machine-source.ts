@@ -6,13 +6,12 @@ import { loadDocuments } from "#config/load/index.ts";
 import { historyOf } from "#machine/history.ts";
 import type { Host } from "#machine/host/host.ts";
 import { realHost } from "#machine/host/real-host.ts";
-import { managedPaths } from "#machine/host/watch/places.ts";
 import { Watcher } from "#machine/host/watch/watcher.ts";
 import { explainPath } from "#machine/explain.ts";
 import { preview, desiredStateOf } from "#machine/preview.ts";
 import { applying, type Request } from "#machine/request.ts";
 import { listSecrets } from "#machine/secrets.ts";
-import { placesToWatch } from "#machine/watched-places.ts";
+import { placesToWatch, watchedPaths } from "#machine/watched-places.ts";
 import type { Outcome } from "#model/outcome.ts";
 import { changesOf } from "#report/changes.ts";
 import { explanationJson } from "#report/explanation.ts";
@@ -77,7 +76,7 @@ export function machineSource(setting: MachineSourceOptions): OpenSource {
       given.follow(new Set(inputs.map(({ realPath }) => resolve(realPath))));
       given.arm();
       const { rendered, closed } = desiredStateOf(host, request);
-      managed.follow(placesToWatch(host, managedPaths(rendered.revision, closed)));
+      managed.follow(placesToWatch(host, watchedPaths(host, rendered.revision, closed)));
       managed.arm();
     };
 

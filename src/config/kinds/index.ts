@@ -2,6 +2,7 @@ import { groups, users } from "./accounts.ts";
 import { certificates } from "./certificates.ts";
 import { commands } from "./commands.ts";
 import { containers } from "./containers.ts";
+import { checkouts, downloads } from "./downloads.ts";
 import { edits } from "./edits.ts";
 import { directories, files, links } from "./files.ts";
 import { kernelArguments, sysctl } from "./kernel.ts";
@@ -19,6 +20,8 @@ export const KINDS: Readonly<Record<string, Kind>> = {
   groups,
   users,
   directories,
+  downloads,
+  checkouts,
   files,
   links,
   edits,

@@ -1,5 +1,6 @@
 import { partId } from "#formats/index.ts";
 import { addressOf } from "#model/address.ts";
+import { withoutCredentials, type ArtifactClaim } from "#model/artifact.ts";
 import type {
   Claim,
   DesiredNode,
@@ -17,7 +18,7 @@ import { unitPath } from "../kinds/services.ts";
 import type { Findings } from "./findings.ts";
 import { checkParts } from "./part-conflicts.ts";
 
-type DiskClaim = PathClaim | PartClaim | RemovalClaim;
+type DiskClaim = PathClaim | ArtifactClaim | PartClaim | RemovalClaim;
 
 const TYPE_NAMES = { file: "a whole file", directory: "a folder", link: "a link", absent: "absent" };
 
@@ -31,7 +32,7 @@ export function checkPaths(claims: Claim[], findings: Findings): void {
   const obstacleAt = (folder: string): DiskClaim | undefined => {
     if (!obstacles.has(folder)) {
       const claim = byPath.get(folder)?.[0];
-      obstacles.set(folder, claim && typeOf(claim) !== "directory" ? claim : obstacleAt(parentOf(folder)));
+      obstacles.set(folder, claim && !holdsPaths(claim) ? claim : obstacleAt(parentOf(folder)));
     }
     return obstacles.get(folder);
   };
@@ -46,11 +47,18 @@ export function checkPaths(claims: Claim[], findings: Findings): void {
   }
 }
 
-function typeOf(claim: DiskClaim): DesiredNode["type"] | "edit" {
+function typeOf(claim: DiskClaim): DesiredNode["type"] | "edit" | "download" | "checkout" {
+  if (claim.primitive === "artifact") return claim.source.type;
   return claim.primitive === "path" ? claim.desired.type : "edit";
 }
 
+function holdsPaths(claim: DiskClaim): boolean {
+  if (claim.primitive !== "artifact") return typeOf(claim) === "directory";
+  return claim.source.type === "checkout" || claim.source.extract !== undefined;
+}
+
 function describe(claim: DiskClaim): string {
+  if (claim.primitive === "artifact") return `a ${claim.source.type}`;
   return claim.primitive === "path" ? TYPE_NAMES[claim.desired.type] : "a file to edit";
 }
 
@@ -64,18 +72,45 @@ function checkOnePath(group: [DiskClaim, ...DiskClaim[]], findings: Findings): v
       first.origin,
       other.origin,
       message,
-      hasEdit ? "Use edits in both places." : "Remove one.",
+      hasEdit && !group.some(({ primitive }) => primitive === "artifact")
+        ? "Use edits in both places."
+        : "Remove one.",
     );
   }
-  if (first.primitive === "path")
+  if (first.primitive === "artifact")
+    checkArtifacts(
+      group.filter((claim) => claim.primitive === "artifact"),
+      findings,
+    );
+  else if (first.primitive === "path")
     checkWholePaths(
       group.filter((claim) => claim.primitive === "path"),
       findings,
     );
   else
     checkParts(
-      group.filter((claim) => claim.primitive !== "path"),
+      group.filter((claim) => claim.primitive === "part" || claim.primitive === "removal"),
       findings,
+    );
+}
+
+/** Where a download comes from makes no difference to what is installed. */
+function checkArtifacts([first, ...others]: ArtifactClaim[], findings: Findings): void {
+  const installed = ({ source, permissions, keep, exclusive }: ArtifactClaim): unknown[] => [
+    source.type === "download"
+      ? [source.sha256, source.extract?.strip]
+      : [withoutCredentials(source.repository), source.ref],
+    permissions,
+    keep,
+    exclusive,
+  ];
+  const other = first && others.find((claim) => !sameValue(installed(claim), installed(first)));
+  if (other)
+    findings.conflict(
+      first.origin,
+      other.origin,
+      `${first.path} is declared twice, and differs`,
+      "Make them the same, or remove one.",
     );
 }
 
@@ -195,6 +230,7 @@ export function withoutRepeats(claims: Claim[]): Claim[] {
 function resourceOf(claim: Claim): string {
   switch (claim.primitive) {
     case "path":
+    case "artifact":
       return claim.path;
     case "part":
       return `${claim.path}\0${partId(claim.part)}`;

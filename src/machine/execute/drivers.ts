@@ -1,6 +1,7 @@
 import type { Group } from "#model/intent.ts";
 import type { Setting } from "#model/setting.ts";
 import type { Operation, Step } from "#model/step.ts";
+import { artifacts } from "../primitives/artifact/driver/index.ts";
 import { containers } from "../primitives/container/driver/index.ts";
 import type { Driver } from "../primitives/driver/driver.ts";
 import type { History, Job } from "../primitives/inverse.ts";
@@ -15,6 +16,7 @@ import { packages } from "../primitives/setting/driver/packages/index.ts";
 
 /** A type of operation with no driver does not compile. Within a phase, the drivers run in this order. */
 const BY_TYPE: Record<Exclude<Operation["type"], "setting"> | Setting["type"], Driver> = {
+  artifact: artifacts,
   path: paths,
   part: parts,
   package: packages,

@@ -29,8 +29,8 @@ export interface CommandOptions {
   login?: Login;
   /** The working folder, as a path inside the root. */
   cwd?: string;
-  /** Variables to add to our own environment. */
-  environment?: Record<string, string>;
+  /** Variables to add to our own environment. One that is undefined is taken out. */
+  environment?: Record<string, string | undefined>;
   input?: string;
   /** Adds the sbin folders to PATH, since cron and a plain `su` leave them out. */
   needsSbin?: boolean;

@@ -1,6 +1,7 @@
 import type { Bytes, Contents } from "#model/bytes.ts";
 import type { Stat } from "#model/disk.ts";
 import type { Access } from "#model/node.ts";
+import type { Lender } from "#os/safe-paths.ts";
 
 /**
  * The files under the managed root, by their paths on that machine. Links among a path's folders resolve inside the
@@ -32,6 +33,11 @@ export interface Files {
   /** Copies each file's SELinux label, ACL, extended attributes and mode to the file of the same name in the folder. */
   copyAttributes(paths: string[], folder: string): Promise<void>;
   rename(from: string, to: string): void;
+  hardLink(existing: string, name: string): void;
+  /** A descriptor, for a file that is too large to read or write whole. */
+  open(path: string, flags: number): number;
+  /** Gives names for folders and files that hold until the work ends, in another process too. */
+  lend<T>(work: (lender: Lender) => Promise<T>): Promise<T>;
   /** A file, a link or an empty folder. */
   remove(path: string): void;
   /** Makes the files' contents and the folders' entries durable. */

@@ -2,6 +2,7 @@ import type { Facts } from "#model/facts.ts";
 import type { Process } from "#model/process.ts";
 import type { Commands } from "./commands.ts";
 import type { Docker } from "./docker.ts";
+import type { Receiver, Request } from "./download.ts";
 import type { Files } from "./files.ts";
 import type { Systemd } from "./systemd.ts";
 
@@ -41,8 +42,10 @@ interface Clock {
   sleep(ms: number): Promise<void>;
 }
 
-/** Each resolves to what is wrong, or to undefined when all is well. */
 export interface Network {
+  /** Rejects with a DownloadError, or with what the receiver throws. */
+  download(request: Request, receiver: Receiver): Promise<void>;
+  /** Each probe resolves to what is wrong, or to undefined when all is well. */
   http(url: string, timeoutMs: number): Promise<string | undefined>;
   tcp(host: string, port: number, timeoutMs: number): Promise<string | undefined>;
 }

@@ -13,7 +13,11 @@ const PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 export function asLogin(
   argv: Argv,
   { name, uid, gid, groups, home, shell }: Login,
-  { root, folder, environment }: { root: string; folder: string; environment?: Record<string, string> },
+  {
+    root,
+    folder,
+    environment,
+  }: { root: string; folder: string; environment?: Record<string, string | undefined> },
 ): { argv: Argv; env: Record<string, string> } {
   const { LANG, TZ } = process.env;
   const own = { PATH, HOME: join(root, home), USER: name, LOGNAME: name, SHELL: shell, LANG, TZ };

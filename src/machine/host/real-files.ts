@@ -145,6 +145,10 @@ export class RealFiles extends SafePaths implements Files {
     this.links.moved(to);
   }
 
+  hardLink(existing: string, name: string): void {
+    this.atBoth(existing, name, fs.linkSync);
+  }
+
   remove(path: string): void {
     this.at(path, (at) => (fs.lstatSync(at).isDirectory() ? fs.rmdirSync(at) : fs.unlinkSync(at)));
     this.changed(path);

@@ -10,6 +10,8 @@ import { altersMachine, placeOf } from "#model/step.ts";
 import type { Host } from "../host/host.ts";
 import { judgeClaims } from "../plan/claims.ts";
 import { finishPlan, needsSurvey } from "../plan/index.ts";
+import { observeArtifacts, type Fetches } from "../primitives/artifact/driver/observe.ts";
+import { replacesArtifact } from "../primitives/artifact/mounts.ts";
 import type { PlanDraft } from "../primitives/draft.ts";
 import type { Live, Observation, PlanInput } from "../primitives/input.ts";
 import { observeDisk } from "../primitives/path/driver/disk.ts";
@@ -32,6 +34,7 @@ export type DesiredState = Omit<PlanInput, "observation"> & {
   redactor: Redactor;
   /** By address: the name of the Machine that has it. */
   machineNames: ReadonlyMap<string, string>;
+  fetches?: Fetches;
 };
 
 type Adjust = (seen: Observation) => Observation;
@@ -64,7 +67,8 @@ async function unredactedPlan(host: Host, desired: DesiredState, adjust: Adjust)
   );
   // The first look saw only the containers that modules name, and the others can affect these steps.
   const isJudgedAgain =
-    live?.daemon && draft.steps.some((step) => hasType(step.id, "container") || unlinks(step));
+    live?.daemon &&
+    draft.steps.some((step) => hasType(step.id, "container") || unlinks(step) || replacesArtifact(step));
   const judged = isJudgedAgain ? judge({ ...seen, live }) : draft;
   if (failure) for (const { module } of writes) judged.block(module, failure.reason, failure.message);
   const input = { ...desired, observation: { ...observation, live, usage } };
@@ -97,6 +101,7 @@ export async function observe(host: Host, desired: DesiredState): Promise<Observ
     disk,
     original: (name) => readOriginal(files, fingerprint, name),
     mountPoints: once(() => files.mountPoints()),
+    artifacts: await observeArtifacts(host, desired),
     accounts: await observeAccounts(host, allClaims(revision)),
     settings: await observeSettings(host, desired),
     statuses,

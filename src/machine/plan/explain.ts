@@ -7,9 +7,11 @@ import type { Reaction } from "#model/consumer.ts";
 import { followed, overlay, typeAt } from "#model/disk.ts";
 import { levelOf, type Disruption, type Level } from "#model/disruption.ts";
 import { groupBy } from "#model/group-by.ts";
+import { recordsOn } from "#model/ledger.ts";
 import { isWithin } from "#model/paths.ts";
 import { placeOfSetting, settingId } from "#model/setting.ts";
 import type { PlanInput } from "../primitives/input.ts";
+import { owns } from "./consumers/artifacts.ts";
 import { verbFor } from "./consumers/demands.ts";
 import { disruptionsOf } from "./consumers/disruptions.ts";
 import { Forecast } from "./consumers/forecast.ts";
@@ -52,17 +54,22 @@ export function explain(input: PlanInput, path: string): Explanation {
   const { disk } = input.observation;
   const reached = followed(disk, path);
   const concerns = (place: string): boolean => isWithin(place, reached) || isWithin(place, path);
-  const forecast = forecastAt(input, [reached, ...(input.observation.usage?.places ?? [])]);
+  const tops = recordsOn(input.ledger, "artifact").flatMap(({ path: top }) =>
+    isWithin(reached, top) ? top : [],
+  );
+  const forecast = forecastAt(input, [reached, ...tops, ...(input.observation.usage?.places ?? [])]);
+  const isInTree = (place: string): boolean =>
+    forecast.artifacts.before.trees.some((tree) => tree.place === place && owns(tree, reached));
   const readers = forecast.readers.flatMap((reader) => {
     const inputs = [...forecast.inputsOf(reader).before.values()].filter(
-      (each) => each.source !== "former" && each.places.some(concerns),
+      (each) => each.source !== "former" && (each.places.some(concerns) || each.covers?.(reached)),
     );
     return explainReader(forecast, reader, inputs, concerns);
   });
   return {
     path,
     resolved: reached === path ? undefined : reached,
-    owners: ownersOf(input, concerns),
+    owners: ownersOf(input, (place) => concerns(place) || isInTree(place)),
     readers,
   };
 }
@@ -90,7 +97,7 @@ function ownersOf(
   for (const { record, owners: modules } of ledger.claims.values()) {
     if (record.primitive === "permission")
       for (const module of modules) add({ module, path: record.file, key: `its ${record.field}` });
-    if (record.primitive !== "path" && record.primitive !== "part") continue;
+    if (!("path" in record)) continue;
     const key = record.primitive === "part" ? describePart(record.format, record.part) : undefined;
     for (const module of modules) add({ module, path: record.path, key });
   }

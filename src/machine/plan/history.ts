@@ -1,6 +1,6 @@
 import { distinctBy } from "#model/distinct.ts";
 import { stepsOfGroups, type Intent, type Progress } from "#model/intent.ts";
-import type { Ledger } from "#model/ledger.ts";
+import { recordsOn, type Ledger } from "#model/ledger.ts";
 import type { HistoryEntry, Override } from "#model/outcome.ts";
 import { savedPath } from "#model/paths.ts";
 import { altersMachine, placeOf, type Step } from "#model/step.ts";
@@ -51,7 +51,15 @@ export function historyEntryOf(
     overrides,
     disruptions,
     documents: Object.fromEntries([...after.documents].filter(([id]) => !id.startsWith("Secret/"))),
+    commits: commitsIn(after),
   };
+}
+
+function commitsIn(ledger: Ledger): HistoryEntry["commits"] {
+  const commits = recordsOn(ledger, "artifact").flatMap(({ path, ref, wrote: { content } }) =>
+    ref?.isBranch && content.digest ? [[path, { ...ref, commit: content.digest }] as const] : [],
+  );
+  return commits.length > 0 ? Object.fromEntries(commits) : undefined;
 }
 
 function overrideOf(step: Step, sequence: number): Override[] {

@@ -134,6 +134,7 @@ function missingOf({ observation: { disk } }: PlanInput, steps: readonly Step[])
 }
 
 function seenBy({ fingerprint }: PlanInput, operation: Operation | undefined): string {
+  if (operation?.type === "artifact") return operation.seen;
   if (operation?.type === "container") return fingerprint.value(operation.step.before?.id);
   return fingerprint.value(operation && "before" in operation ? operation.before : undefined);
 }

@@ -1,4 +1,5 @@
 import type { Operation } from "#model/step.ts";
+import { artifactPrimitive } from "./artifact/index.ts";
 import { containerPrimitive } from "./container/judge.ts";
 import { partPrimitive } from "./part/index.ts";
 import { pathPrimitive } from "./path/index.ts";
@@ -15,4 +16,5 @@ export const PRIMITIVES: Record<Operation["type"], Primitive> = {
   permission: permissionPrimitive,
   run: runPrimitive,
   container: containerPrimitive,
+  artifact: artifactPrimitive,
 };

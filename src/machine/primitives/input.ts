@@ -12,6 +12,7 @@ import type { Process } from "#model/process.ts";
 import type { Answers } from "#model/program.ts";
 import type { SettingsSeen } from "#model/setting.ts";
 import { isRunning, type Unit } from "#model/unit.ts";
+import type { ArtifactsSeen } from "./artifact/seen.ts";
 
 export interface PlanInput {
   revision: Revision;
@@ -35,6 +36,8 @@ export interface Observation {
   /** A stored original, by its fingerprint. Undefined where it is missing or damaged. */
   original(fingerprint: string): Bytes | undefined;
   mountPoints?(): string[];
+  /** Absent in a plan from documents alone. */
+  artifacts?: ArtifactsSeen;
   /** The ids of the names that claims use. Absent where we may not give files away. */
   accounts?: Accounts;
   /** Absent where no module names a setting. */

@@ -2,12 +2,13 @@
 import { converge } from "#machine/converge.ts";
 import type { Files } from "#machine/host/files.ts";
 import type { Host } from "#machine/host/host.ts";
-import { managedPaths, type ManagedPath } from "#machine/host/watch/places.ts";
+import type { ManagedPath } from "#machine/host/watch/places.ts";
 import { planOn, type DesiredState } from "#machine/observe/index.ts";
 import { levelToApprove } from "#machine/plan/approval.ts";
 import { desiredStateOf } from "#machine/preview.ts";
 import type { Request } from "#machine/request.ts";
 import { readLedger } from "#machine/store/ledger.ts";
+import { watchedPaths } from "#machine/watched-places.ts";
 import { Failure } from "#model/diagnostic.ts";
 import { isUndeclared, levelOf, type Disruption } from "#model/disruption.ts";
 import { publicDigest } from "#model/fingerprint.ts";
@@ -80,7 +81,7 @@ export async function propose(host: Host, input: ProposalInput): Promise<Propose
     proposal: hasWork
       ? { ...planned, request, overrides, reported: reportedPlan(planned, overrides, input) }
       : undefined,
-    paths: managedPaths(plain.desired.revision, plain.desired.ledger),
+    paths: watchedPaths(host, plain.desired.revision, plain.desired.ledger),
   };
 }
 

@@ -62,6 +62,7 @@ export async function runApply(options: ApplyOptions): Promise<number> {
   const asked = {
     command: ["apply", ...flags].join(" "),
     ...applying(documents, options.approve),
+    follow: given ?? ("all" as const),
     prune,
     take: take ? (given ?? ("all" as const)) : [],
     forceFile: true,

@@ -21,7 +21,11 @@ export function managedPaths({ modules }: Revision, ledger: Ledger): ManagedPath
 function pathOf(claim: Claim): ManagedPath[] {
   if (!("path" in claim)) return [];
   return [
-    { path: claim.path, followsLink: claim.primitive !== "path" || claim.desired.type === "directory" },
+    {
+      path: claim.path,
+      followsLink:
+        claim.primitive === "path" ? claim.desired.type === "directory" : claim.primitive !== "artifact",
+    },
   ];
 }
 

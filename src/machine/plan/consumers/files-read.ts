@@ -14,6 +14,8 @@ interface Covered {
   files: Map<string, string>;
   /** The folder that it reaches, where that was not looked through. */
   unlisted?: string;
+  /** The links that were met in it. */
+  links?: string[];
 }
 
 /** `ours` are the places that we manage. */
@@ -24,15 +26,17 @@ export function filesRead(disk: Disk, read: ProgramRead, ours: Iterable<string>)
   if (names !== undefined) {
     const inside = (type === "directory" ? disk.list(reached) : []).map((name) => childOf(path, name));
     const matching = inside.filter((file) => covers(read, file) && !nameOf(file).startsWith("."));
-    return { files: new Map(matching.map((file) => [file, followed(disk, file)])) };
+    const links = matching.filter((file) => typeAt(disk, file) === "link");
+    return { files: new Map(matching.map((file) => [file, followed(disk, file)])), links };
   }
   if (type !== "directory" && type !== "absent") return { files: new Map([[path, reached]]) };
   const files = new Map<string, string>();
+  const links: string[] = [];
   if (
     type === "absent" ||
-    (!mounted && walk(disk, path, reached, files, { entries: MAX_ENTRIES, bytes: MAX_BYTES }, []))
+    (!mounted && walk(disk, path, reached, { files, links }, { entries: MAX_ENTRIES, bytes: MAX_BYTES }, []))
   )
-    return { files };
+    return { files, links };
   files.clear();
   for (const place of ours) {
     if (!isWithin(place, reached) || place === reached) continue;
@@ -47,7 +51,7 @@ function walk(
   disk: Disk,
   path: string,
   folder: string,
-  files: Map<string, string>,
+  found: { files: Map<string, string>; links: string[] },
   budget: { entries: number; bytes: number },
   above: readonly string[],
 ): boolean {
@@ -57,13 +61,14 @@ function walk(
   for (const name of names) {
     const reached = followed(disk, childOf(folder, name));
     const type = nameOf(reached).startsWith(".lightfoot-") ? "absent" : typeAt(disk, reached);
+    if (reached !== childOf(folder, name)) found.links.push(childOf(path, name));
     if (type === "file") {
-      files.set(childOf(path, name), reached);
+      found.files.set(childOf(path, name), reached);
       const { size = 0 } = disk.outline(reached);
       // A file past the limit on one is never read.
       if (size <= MAX_FILE_BYTES && (budget.bytes -= size) < 0) return false;
     }
-    if (type === "directory" && !walk(disk, childOf(path, name), reached, files, budget, [...above, folder]))
+    if (type === "directory" && !walk(disk, childOf(path, name), reached, found, budget, [...above, folder]))
       return false;
   }
   return true;

@@ -1,7 +1,6 @@
 import { must } from "#model/bug.ts";
 import type { Disk } from "#model/disk.ts";
 import { groupBy } from "#model/group-by.ts";
-import { isOfFile } from "#model/ledger.ts";
 import type { Syntax } from "#model/part.ts";
 import { altersMachine, placeOf, type Step } from "#model/step.ts";
 import { sameValue } from "#model/value.ts";
@@ -13,6 +12,7 @@ import { unitFilesOf, unitNamedBy } from "../../primitives/service/units/files.t
 import { FSTAB, fstabEntryOf, isMount } from "../../primitives/service/units/mounts.ts";
 import type { Running } from "../../primitives/service/blast.ts";
 import { withDiscovered } from "../discovery/index.ts";
+import { Artifacts } from "./artifacts.ts";
 import type { Inputs, Writes } from "./changes.ts";
 import { inputsOf, type Reading } from "./inputs.ts";
 import { readersOf, type Reader } from "./readers.ts";
@@ -28,6 +28,7 @@ export class Forecast {
   readonly writes: Writes;
   /** By place: the steps that take up what someone else wrote there. */
   readonly adopted: ReadonlyMap<string, Adoption[]>;
+  readonly artifacts: { before: Artifacts; after: Artifacts };
   readonly readers: Reader[];
   #known: Pick<Reading, "ours" | "formats"> | undefined;
   #running: Running | undefined;
@@ -42,6 +43,8 @@ export class Forecast {
     const onDisk = this.steps.filter((step) => placeOf(step) !== undefined);
     const byPlace = groupBy(onDisk, (step) => must(placeOf(step), "a write's place"));
     this.writes = { before: disk, byPlace, links: onDisk.filter(changesLink) };
+    const before = new Artifacts(input, steps, "before", disk);
+    this.artifacts = { before, after: new Artifacts(input, steps, "after", this.after, before.trees) };
     this.adopted = groupBy(adoptionsAmong(steps, input), ({ record }) => record.path);
     // A command may write any file. With any one place, such as its note, every known program that runs is a reader.
     const byCommands = this.steps.some(({ id }) => hasType(id, "command")) ? [RUNNING_NOTE] : [];
@@ -57,9 +60,10 @@ export class Forecast {
     let inputs = this.#inputs.get(reader);
     if (inputs === undefined) {
       const reading = { ...(this.#known ??= this.#managed()), fingerprint: this.input.fingerprint };
-      const before = inputsOf(reader, { ...reading, disk: this.writes.before });
-      const after =
-        this.writes.byPlace.size === 0 ? before : inputsOf(reader, { ...reading, disk: this.after });
+      const on = (artifacts: Artifacts): Inputs =>
+        inputsOf(reader, { ...reading, artifacts, disk: artifacts.disk });
+      const before = on(this.artifacts.before);
+      const after = this.writes.byPlace.size === 0 ? before : on(this.artifacts.after);
       this.#inputs.set(reader, (inputs = { before, after }));
     }
     return inputs;
@@ -121,7 +125,7 @@ export class Forecast {
       ({ record }) => record,
     );
     for (const record of records) {
-      if (isOfFile(record)) ours.add(record.path);
+      if (record && "path" in record) ours.add(record.path);
       if (record?.primitive === "part" && record.format !== "text") formats.set(record.path, record.format);
     }
     return { ours, formats };

@@ -16,8 +16,10 @@ import { isWithin } from "#model/paths.ts";
 import { environmentFilesOf } from "../../primitives/service/units/environment.ts";
 import { definitionOf, unitFilesOf } from "../../primitives/service/units/files.ts";
 import { isMount, mountSettingsOf } from "../../primitives/service/units/mounts.ts";
+import type { Artifacts } from "./artifacts.ts";
 import { filesRead } from "./files-read.ts";
 import type { Reader } from "./readers.ts";
+import { readsOfUnit, treeInputs } from "./tree-inputs.ts";
 import { fingerprinted, valuesIn } from "./values.ts";
 
 /** The id of a unit's own definition. */
@@ -43,7 +45,9 @@ export interface Input {
   isPinned?: boolean;
   /** Where we learned that the consumer reads it. */
   source: ReadSource;
-  fingerprint(): string;
+  /** For a part of an artifact's tree, whose place is the top of that tree: whether it takes in this place. */
+  covers?: (place: string) => boolean;
+  fingerprint: () => string;
   /** Its fingerprints in the syntaxes that the ledger may have recorded it in, before its own was known. */
   formerFingerprints?(): string[];
 }
@@ -52,7 +56,7 @@ export interface Input {
 const UNKNOWN_KEYS = "UNKNOWN";
 
 type ReadSource = "discovered" | "declared" | "former" | "program" | "unit";
-type SourcedRead = ProgramRead & { source: ReadSource };
+export type SourcedRead = ProgramRead & { source: ReadSource };
 
 interface FileRead {
   path: string;
@@ -62,6 +66,7 @@ interface FileRead {
 
 export interface Reading {
   disk: Disk;
+  artifacts: Artifacts;
   fingerprint: Fingerprinter;
   ours: ReadonlySet<string>;
   /** By place: the format in which it is edited. */
@@ -72,8 +77,11 @@ export interface Reading {
 export function inputsOf(reader: Reader, reading: Reading): Map<string, Input> {
   const inputs = new Map<string, Input>();
   const covered = new Map<string, FileRead>();
-  for (const read of readsOf(reader, reading.disk)) {
-    const { files, unlisted } = filesRead(reading.disk, read, reading.ours);
+  const reads = [...readsOf(reader, reading.disk), ...readsOfUnit(reader, reading.artifacts)];
+  const linked: SourcedRead[] = [];
+  for (const read of reads) {
+    const { files, unlisted, links = [] } = filesRead(reading.disk, read, reading.ours);
+    for (const path of links) linked.push({ ...read, path, names: undefined, mounted: undefined });
     for (const [path, place] of files) {
       const known = covered.get(path);
       if (known) known.reads.push(read);
@@ -91,6 +99,8 @@ export function inputsOf(reader: Reader, reading: Reading): Map<string, Input> {
     }
   }
   for (const file of covered.values()) addFile(inputs, reading, reader, file);
+  for (const [id, input] of treeInputs(reader, reading, [...reads, ...linked].toSorted(byPrecedence)))
+    if (!inputs.has(id)) inputs.set(id, input);
   for (const [id, input] of definitionInputs(reader, reading)) inputs.set(id, input);
   return inputs;
 }

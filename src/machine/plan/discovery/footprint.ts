@@ -77,6 +77,18 @@ export class Footprint {
     );
   }
 
+  /** A reason to think that the service runs from the tree, which is replaced whole, or works in it. */
+  inside(tree: string): Clue | undefined {
+    const clues = [...this.#clues].flatMap(([path, own]) => (isWithin(path, tree) ? own : []));
+    const clue = clues.find(({ strength }) => strength === "given") ?? clues.find(({ within }) => within);
+    return (
+      clue && {
+        ...clue,
+        evidence: clue.strength === "given" ? `it was started with ${clue.path}` : clue.evidence,
+      }
+    );
+  }
+
   #covers({ path, within }: Clue, file: string): boolean {
     if (isNotLoaded(file) || isOnlyAvailable(file.slice(path.length))) return false;
     return within?.accepts(file) === true && !this.#isOfAnotherInstance(path, file);

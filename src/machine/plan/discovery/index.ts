@@ -6,6 +6,7 @@ import { oncePer } from "#model/once.ts";
 import { parentOf } from "#model/paths.ts";
 import type { PlanInput, RunningService, Usage } from "../../primitives/input.ts";
 import { partsOfName } from "../../primitives/service/units/names.ts";
+import type { Artifacts } from "../consumers/artifacts.ts";
 import type { Inputs, Writes } from "../consumers/changes.ts";
 import { isReadByProgram, readsOf } from "../consumers/inputs.ts";
 import { undeclaredReader, type Discovered, type Reader } from "../consumers/readers.ts";
@@ -19,6 +20,7 @@ export interface Scene {
   input: PlanInput;
   writes: Writes;
   after: Disk;
+  artifacts: { before: Artifacts };
   inputsOf(reader: Reader): { before: Inputs; after: Inputs };
 }
 
@@ -32,11 +34,12 @@ const footprintsOn = oncePer<Usage, Map<string, Footprint>>(() => new Map());
 const packageCluesOn = new WeakMap<Usage, PackageClues>();
 
 /** The readers, with the services that seem to read one of the places, and what each seems to read. */
-export function withDiscovered(scene: Scene, readers: Reader[], places: Iterable<string>): Reader[] {
+export function withDiscovered(scene: Scene, readers: Reader[], asked: ReadonlySet<string>): Reader[] {
   const { input, writes, after } = scene;
   const { usage, disk } = input.observation;
-  const files = [...places].filter((place) => [disk, after].some((each) => isFileOrLink(each, place)));
-  if (usage === undefined || files.length === 0) return readers;
+  const files = [...asked].filter((place) => [disk, after].some((each) => isFileOrLink(each, place)));
+  const trees = scene.artifacts.before.trees.flatMap(({ place }) => (asked.has(place) ? place : []));
+  if (usage === undefined || files.length + trees.length === 0) return readers;
   const links = files.filter((place) =>
     writes.links.some((step) => writes.byPlace.get(place)?.includes(step)),
   );
@@ -53,6 +56,10 @@ export function withDiscovered(scene: Scene, readers: Reader[], places: Iterable
         return match ? { ...match, reader, path } : [];
       }),
       ...links.flatMap((link) => footprint.through(link).map((clue) => ({ ...clue, reader }))),
+      ...trees.flatMap((path) => {
+        const clue = footprint.inside(path);
+        return clue ? { evidence: clue.evidence, strength: clue.strength, reader, path } : [];
+      }),
     ];
     return service.unit?.enablement === "transient" ? own.filter(isGivenSettings) : own;
   });

@@ -12,6 +12,7 @@ import { editFile } from "./shared-edit.ts";
 export function diskAfter(disk: Disk, memories: Ledger["shared"], steps: readonly Step[]): Disk {
   const altering = steps.filter(altersMachine);
   const nodes = new Map<string, Node>(operationsOf(altering, "path").map(({ path, after }) => [path, after]));
+  for (const { path, node } of operationsOf(altering, "artifact")) nodes.set(path, node);
   for (const [path, operations] of groupBy(operationsOf(altering, "part"), (each) => each.path)) {
     // If the edit fails, its module is blocked already.
     unlessFailure(() => nodes.set(path, editedNode(path, disk.node(path), memories, operations)));

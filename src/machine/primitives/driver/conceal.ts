@@ -3,7 +3,7 @@ import type { Files } from "../../host/files.ts";
 import { programUsed } from "#config/programs/index.ts";
 import { textOf } from "#model/bytes.ts";
 import type { Group } from "#model/intent.ts";
-import type { Ledger } from "#model/ledger.ts";
+import { isOfFile, type Ledger } from "#model/ledger.ts";
 import { isPrivate, type Node } from "#model/node.ts";
 import { altersMachine, type PartOperation, type PathOperation, type Step } from "#model/step.ts";
 
@@ -70,7 +70,7 @@ function isHarmless(operation: PartOperation | PathOperation, { actions }: Group
 export function writtenSecrets(files: Files, { claims }: Ledger): string[] {
   const records = [...claims.values()].map(({ record }) => record);
   const paths = new Set(
-    records.flatMap((record) => ("sensitive" in record && "path" in record ? record.path : [])),
+    records.flatMap((record) => ("sensitive" in record && isOfFile(record) ? record.path : [])),
   );
   return [...paths].flatMap((path) => piecesOf(readNode(files, path)));
 }

@@ -44,6 +44,7 @@ export class Run {
     this.fingerprint = fingerprinter(ledger.key);
     this.listener = {
       progress: (activity) => listener.progress(redactor.sentence(activity)),
+      measure: (amount) => listener.measure?.(amount),
       notice: (message) => listener.notice(redactor.sentence(message)),
     };
     this.#open = open;

@@ -1,6 +1,6 @@
 import { nameIn } from "#model/address.ts";
 import { describeNode } from "#model/node.ts";
-import { childOf, parentOf } from "#model/paths.ts";
+import { childOf, overlaps, parentOf } from "#model/paths.ts";
 import { altersMachine, operationsOf, placeOf, type PathOperation, type Step } from "#model/step.ts";
 import type { PlanDraft } from "../draft.ts";
 import { nodeAt } from "./layout.ts";
@@ -29,11 +29,15 @@ export function settleFolders(draft: PlanDraft): void {
     }
   }
 
+  // A folder that is emptied by the release of an artifact is removed after it.
+  const leaving = operationsOf(draft.steps, "artifact").flatMap(({ path, after }) =>
+    after.type === "absent" ? path : [],
+  );
   for (const step of pathSteps) {
     const { path, before, after } = step.operation;
     if (before.type !== "directory" || after.type === "directory") continue;
     if (inUse.has(path) || !endsEmpty(draft, path, byPlace))
-      keepFolder(draft, step, { isInUse: inUse.has(path) });
+      keepFolder(draft, step, { isInUse: inUse.has(path) || leaving.some((tree) => overlaps(tree, path)) });
   }
 }
 

@@ -4,7 +4,7 @@ import { Failure } from "#model/diagnostic.ts";
 import { followed } from "#model/disk.ts";
 import { progressOn, type Action, type Group } from "#model/intent.ts";
 import { isWithin } from "#model/paths.ts";
-import { altersMachine, placeOf } from "#model/step.ts";
+import { altersMachine, operationsOf, placeOf } from "#model/step.ts";
 import { NOT_FOUND } from "../../../host/commands.ts";
 import { COMMAND_TIMEOUT_MS, ProgramFailure } from "../../../host/demand.ts";
 import { forEachPass, type Driver, type Phase } from "../../driver/driver.ts";
@@ -130,6 +130,9 @@ function rerunOf(planned: Action, { steps }: Group, { events, ledger, disk }: Hi
   }
   const read = former.reads.flatMap(({ path }) => [path, followed(disk, path)]);
   const places = steps.filter(altersMachine).flatMap((step) => placeOf(step) ?? []);
-  const hasSeen = places.some((place) => read.some((path) => isWithin(place, path)));
+  const trees = operationsOf(steps, "artifact").map(({ path }) => path);
+  const hasSeen = read.some(
+    (path) => places.some((place) => isWithin(place, path)) || trees.some((tree) => isWithin(path, tree)),
+  );
   return hasSeen || consumer.task?.isRelease ? { ...action, consumer: former } : undefined;
 }
