@@ -14,6 +14,7 @@ interface Declaration {
   place: EntryPlace;
   /** Undefined where a template's value is missing. */
   spec: GeneratedSpec | undefined;
+  isFromCommand: boolean;
 }
 
 interface GeneratedSpecs {
@@ -36,7 +37,7 @@ export function findGenerated(
   const { declared, unexpanded } = declarationsOf(modules, documents, scope, findings);
   for (const secret of documents) {
     const clash = secret.kind === "Secret" && !secret.labels[FROM_COMMAND] && declared.get(secret.name);
-    if (clash)
+    if (clash && !clash.isFromCommand)
       findings.conflict(
         secret,
         clash.place,
@@ -108,7 +109,7 @@ function declarationsOf(
         place.via?.recipe !== undefined &&
         (!first.spec || !spec || sameValue({ ...first.spec, module: "" }, { ...spec, module: "" }));
       const hint = "Declare it once. Every module can read it.";
-      if (!first) declared.set(entry.identity, { place, spec });
+      if (!first) declared.set(entry.identity, { place, spec, isFromCommand: "from" in entry.written });
       else if (!isShared)
         findings.conflict(first.place, place, `the secret ${entry.identity} is generated twice`, hint);
     }
