@@ -17,7 +17,7 @@ test("a changed fact renders only its machine, and only if it is read; one that 
     facts: { a: { cpus: 2 }, b: { cpus: 2 } },
   });
   const first = await site.render();
-  expect(first.sent.c).toBe("AwaitingFacts: its agent has yet to report machine.facts.cpus");
+  expect(first.sent.c).toBe("AwaitingFacts: the agent has yet to report machine.facts.cpus");
   expect(site.renders).toBe(2);
   site.facts = { a: { cpus: 2, os: "other" }, b: { cpus: 4 } };
   const second = await site.render();

@@ -75,7 +75,7 @@ export class PerMachine<T> {
     const computed = compute(scope);
     const [lacking] = [...facts].find(([, fact]) => fact === undefined) ?? [];
     const value = lacking
-      ? new Failure("AwaitingFacts", `its agent has yet to report machine.facts.${lacking}`)
+      ? new Failure("AwaitingFacts", `the agent has yet to report machine.facts.${lacking}`)
       : computed;
     this.#entries.set(read.has("machine") ? single : shared, {
       value,

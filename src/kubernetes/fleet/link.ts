@@ -85,10 +85,10 @@ export class ApiLink implements Link {
     const report: MachineReport = { version: 1, agentVersion, ...news };
     if (this.#stored && sameValue(this.#stored.report, report)) return true;
     const patch = [{ op: "add", path: "/status", value: report }];
-    const isSent =
-      (await this.#try(this.#kube.patch(MACHINES, { name: this.machine }, patch, "status"))) !== undefined;
-    this.#stored = isSent ? { report, readAt: performance.now() } : undefined;
-    return isSent;
+    const machine = await this.#try(this.#kube.patch(MACHINES, { name: this.machine }, patch, "status"));
+    // Until `install` has upgraded the cluster, it drops the fields that it does not know. They are then sent again.
+    this.#stored = machine && { report: machine.status, readAt: performance.now() };
+    return machine !== undefined;
   }
 
   /** On its own timer, so that a long apply does not look like a dead agent. */

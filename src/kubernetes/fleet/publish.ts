@@ -20,6 +20,9 @@ import { objectFor, placeOfDocument, RESOURCES, withDocuments } from "./unpublis
 /** On the Modules and Recipes that `apply` wrote. `--prune` deletes no others. */
 const APPLIED = "lightfoot.dev/applied";
 
+/** The limit of etcd, which a dry run does not reach. */
+const MAX_OBJECT_BYTES = 1_500_000;
+
 /** A Recipe stays while a module that stays uses it. */
 export function prunedBy(fleet: Fleet, documents: readonly Document[]): FleetObject[] {
   const given = new Set(documents.map(idOf));
@@ -117,6 +120,10 @@ async function write(
   if (document.kind === "Module" || document.kind === "Recipe")
     object.metadata.annotations = { ...object.metadata.annotations, [APPLIED]: "true" };
   if (sameValue(object, before)) return "none";
+  if (Buffer.byteLength(JSON.stringify(object)) > MAX_OBJECT_BYTES)
+    throw badInput(
+      `with its sources it is over the ${MAX_OBJECT_BYTES / 1e6} MB that a cluster stores in one object. Ship large files in a download, a package or an image`,
+    );
   try {
     await (before ? kube.replace(resource, object) : kube.create(resource, object));
     return before ? "update" : "create";

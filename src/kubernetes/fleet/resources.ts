@@ -156,7 +156,7 @@ const MAX_PACKED_BYTES = 1024 * 1024;
 export function pack(packed: Payload): Buffer {
   const bytes = gzipSync(JSON.stringify({ version: 1, ...packed }));
   if (bytes.length <= MAX_PACKED_BYTES) return bytes;
-  const message = `the modules are over ${inMebibytes(MAX_PACKED_BYTES)} when compressed, which is all that a Secret holds. Ship large files in a package or an image`;
+  const message = `the modules are over ${inMebibytes(MAX_PACKED_BYTES)} when compressed, which is all that a Secret holds. Ship large files in a download, a package or an image`;
   throw new Failure("TooLarge", message);
 }
 

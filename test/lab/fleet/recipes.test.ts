@@ -1,10 +1,11 @@
 // Recipes, conditions, facts and secrets from commands, in a fleet.
-import { existsSync } from "node:fs";
+import { randomBytes } from "node:crypto";
+import { existsSync, readFileSync, readlinkSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { gunzipSync } from "node:zlib";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { recipe, secret } from "../../support/documents.ts";
 import { waitUntil } from "../support/cluster.ts";
-import { API, PATIENCE_MS, REVISIONS, startFleet, SYSTEM } from "./fleet.ts";
+import { API, Machine, PATIENCE_MS, REVISIONS, startFleet, SYSTEM } from "./fleet.ts";
 
 let fleet;
 beforeAll(async () => {
@@ -131,3 +132,43 @@ test.concurrent(
     await pool.stop();
   },
 );
+
+test.concurrent("trees and commands travel in a revision, and one that is too large is refused", async () => {
+  const pool = await fleet.pool("cdn", 1);
+  const [machine] = pool.machines;
+  const source = new Machine(fleet, "cdn-source");
+  const logo = randomBytes(100);
+  source.write("/www/index.html", "{{ as it is }}");
+  source.write("/www/img/logo.png", logo);
+  symlinkSync("index.html", `${source.root}/www/latest`);
+  const module = pool.module("it", {
+    directories: [
+      { when: "machine.facts.cpus > 0", path: "/srv/www", source: `${source.root}/www`, exclusive: true },
+    ],
+    files: [{ path: "/etc/hostname", mode: "0600" }],
+    commands: [
+      { name: "mark", run: ["sh", "-c", "echo ran >> marked"], check: ["test", "-e", "marked"], cwd: "/srv" },
+    ],
+    onFound: "take",
+  });
+  await fleet.apply([module, pool.document()]);
+  await pool.until("Updated");
+  const at = (path) => machine.root + path;
+  expect([
+    machine.read("/srv/www/index.html"),
+    readFileSync(at("/srv/www/img/logo.png")),
+    readlinkSync(at("/srv/www/latest")),
+  ]).toEqual(["{{ as it is }}", logo, "index.html"]);
+  expect([machine.read("/srv/marked"), statSync(at("/etc/hostname")).mode & 0o777]).toEqual(["ran\n", 0o600]);
+
+  writeFileSync(`${source.root}/www/film`, randomBytes(1_090_000));
+  const unsendable = await fleet.run(["apply", "-f", "-", "--dry-run"], module);
+  expect(unsendable.output).toMatch(/cdn-1 will get no revision: the modules are over 1 MiB when compressed/);
+  writeFileSync(`${source.root}/www/film`, randomBytes(1_500_000));
+  const unstorable = await fleet.run(["apply", "-f", "-"], module);
+  expect([unstorable.code, unstorable.output]).toEqual([
+    2,
+    expect.stringMatching(/Module\/cdn-it: .*over the 1.5 MB/),
+  ]);
+  await pool.stop();
+});

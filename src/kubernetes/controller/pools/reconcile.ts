@@ -198,7 +198,7 @@ async function keepSnapshot(
 ): Promise<void> {
   const place = placeOfSnapshot(pool, digest);
   if (secretInfos.get(keyOf(place))) return;
-  // Modules that are too large to store are also too large to send, which is reported elsewhere.
+  // Modules that are too large to store cannot be rolled back to. That must not stop those that can be sent.
   const packed = attempt(() => pack({ id: digest, modules }));
   if (packed instanceof Failure) return;
   const metadata = { ...place, ...ownedBy(POOLS, pool) };
