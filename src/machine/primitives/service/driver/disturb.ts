@@ -12,6 +12,7 @@ import type { Run } from "../../driver/run.ts";
 import type { Job } from "../../inverse.ts";
 import { nameOfTarget } from "../../step-names.ts";
 import { isSocket, servicesInTheWay } from "../units/blast.ts";
+import { isMount } from "../units/mounts.ts";
 import { controlOf, showUnit, systemOf } from "./controls.ts";
 import { followLog } from "./logs.ts";
 import { reloadProgram } from "./read-back.ts";
@@ -41,7 +42,8 @@ export async function disturb(
   if (verb === "reload") return reload(pass, job);
   if (restore.stopFirst) await stopContainers(systemOf(run.host).docker, restore.stopFirst);
   // A unit that has used up its starts refuses even a repaired one. Docker's allows three a minute.
-  if (consumer.type === "unit" && verb !== "stop") {
+  // A mount that was once too busy to be unmounted would end as failed, even when that succeeds.
+  if (consumer.type === "unit" && (verb !== "stop" || isMount(consumer.name))) {
     const socket = consumer.name.replace(/\.service$/, ".socket");
     await systemOf(run.host).systemd.resetFailed([consumer.name, socket, ...restore.units]);
   }
