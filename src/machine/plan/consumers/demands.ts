@@ -115,7 +115,9 @@ function validationDemands({ writes, after }: Forecast, reader: Reader): ModuleD
 /** The mildest action that works. */
 export function verbFor(forecast: Forecast, reader: Reader, reaction: Reaction): Action["verb"] {
   const { consumer, instance, program } = reader;
-  if (reaction === "reboot") return "reboot";
+  // What is only observed, as a kernel module is, reads its files when someone else starts it.
+  const isOnlyObserved = Object.keys(consumer.commands ?? {}).join() === "status";
+  if (reaction === "reboot" && (instance !== undefined || !isOnlyObserved)) return "reboot";
   if (instance === undefined || reaction === "none") return "watch";
   if (consumer.type === "unit") {
     const { fragment, masked } = unitFilesOf(forecast.after, consumer.name);
