@@ -12,7 +12,8 @@ import resource, subprocess, sys, time
 start = time.perf_counter()
 code = subprocess.call(sys.argv[2:], stdout=subprocess.DEVNULL)
 seconds = time.perf_counter() - start
-open(sys.argv[1], "w").write(f"{code} {seconds} {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss}")`;
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+open(sys.argv[1], "w").write(f"{code} {seconds} {usage.ru_maxrss} {usage.ru_utime + usage.ru_stime}")`;
 
 export function median(values) {
   return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
@@ -39,7 +40,7 @@ export function residentMegabytes(pid, field = "VmRSS") {
   return (Number(new RegExp(`${field}:\\s*(\\d+)`).exec(status)[1]) * 1024) / 1e6;
 }
 
-/** Wall seconds and peak megabytes of one command. `wrapper` goes around the timer, so it is not timed. */
+/** Wall seconds, the processor's seconds and peak megabytes of one command. `wrapper` goes around the timer, so it is not timed. */
 export function timed(argv, { env = {}, wrapper = [] } = {}) {
   // The variable makes every start of Node 70 ms slower.
   const { NODE_EXTRA_CA_CERTS: _, ...inherited } = process.env;
@@ -51,10 +52,10 @@ export function timed(argv, { env = {}, wrapper = [] } = {}) {
       env: { ...inherited, ...env },
       stdio: ["ignore", "ignore", "inherit"],
     });
-    const [code, seconds, kilobytes] =
+    const [code, seconds, kilobytes, processor] =
       status === 0 ? readFileSync(join(folder, "result"), "utf8").split(" ").map(Number) : [status];
     if (code !== 0) throw new Error(`${argv.join(" ")} exited ${code}`);
-    return { seconds, megabytes: (kilobytes * 1024) / 1e6 };
+    return { seconds, processor, megabytes: (kilobytes * 1024) / 1e6 };
   });
 }
 

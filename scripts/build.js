@@ -104,7 +104,7 @@ function compileCatalog(folder, stored) {
   const compiled = documents.map((document) => ({ name: document.name, [stored]: document[stored] }));
   writeFileSync(join(out, "catalog", `${folder}.json`), JSON.stringify(compiled));
   const words = [join(out, "lightfoot.cjs"), "validate", "-f", join(project, "catalog", folder)];
-  if (documents.length > 0) execFileSync(process.execPath, words, { stdio: ["ignore", "ignore", "inherit"] });
+  execFileSync(process.execPath, words, { stdio: ["ignore", "ignore", "inherit"] });
 }
 
 rmSync(join(out, LIBRARY_FOLDER), { recursive: true, force: true });

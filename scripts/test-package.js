@@ -15,6 +15,8 @@ const NEEDED = [
   "README.md",
   "dist/NOTICES.txt",
   "dist/catalog/programs.json",
+  "dist/catalog/recipes.json",
+  ...readCatalog("recipes").map(({ name }) => `dist/catalog/recipes/${name}.yaml`),
   ...readCatalog("programs").map(({ name }) => `dist/catalog/programs/${name}.yaml`),
   "dist/page/icon.svg",
   "dist/page/index.html",

@@ -228,6 +228,7 @@ class Session {
       asStored,
       markLost: lossMarker(this.#host, ledger, stored, request.rotate?.name),
     });
+    rendered.revision.warnings.push(...wanted.warnings);
     const known = withFormerSecrets(rendered, this.#host, ledger, wanted.documents);
     this.tally.redactor = this.tally.redactor.and(known.redactor);
     return { ledger, wanted, stored, rendered: known };

@@ -1,7 +1,9 @@
 // A Recipe is not kept by itself, but inside each module that uses it.
-import type { Document, ModuleDocument } from "#config/documents/document.ts";
+import { diagnostic, type Document, type ModuleDocument, positionOf } from "#config/documents/document.ts";
 import { isStandard } from "#config/expand/catalog.ts";
 import { Linker, recipesIn } from "#config/expand/link.ts";
+import type { Diagnostic } from "#model/diagnostic.ts";
+import type { Documents } from "./kept.ts";
 
 interface KeptModules {
   names: string[];
@@ -43,4 +45,20 @@ export function withRecipesLinked(
     again.throwErrors();
   }
   return documents;
+}
+
+/** Whoever gives a Recipe with no module may expect the machine to remember it, as it does a Secret. */
+export function unusedRecipes(given: readonly Document[], wanted: Documents): Diagnostic[] {
+  if (given.some(({ kind }) => kind === "Module")) return [];
+  const isUsed = (name: string): boolean =>
+    [...wanted.values()].some(({ document }) => document.kind === "Module" && document.recipes?.has(name));
+  return [...recipesIn(given).values()]
+    .filter(({ name }) => !isUsed(name))
+    .map((recipe) =>
+      diagnostic(
+        positionOf(recipe, ["metadata", "name"]),
+        `no module uses Recipe/${recipe.name}, so it is not kept`,
+        "Give it together with a module that uses it.",
+      ),
+    );
 }

@@ -74,6 +74,7 @@ export function desiredStateOf(
     fingerprint,
     markLost,
   });
+  current.revision.warnings.push(...wanted.warnings);
   const rendered = withFormerSecrets(current, host, closed, wanted.documents);
   const groups = open ? unfinishedGroups(open) : [];
   const underway = new Set<Target | ClaimId>(
@@ -88,7 +89,7 @@ export function desiredStateOf(
 }
 
 export function outcomeOf(
-  { modules, steps, disruptions, level, approval, warnings, unhealthy }: Plan,
+  { modules, steps, disruptions, level, approval, warnings, unhealthy, leftOut }: Plan,
   { due, redactor }: Rendered,
 ): Outcome {
   const minting = ({ name, state }: ModuleStatus): ModuleStatus | undefined => {
@@ -101,6 +102,7 @@ export function outcomeOf(
     steps,
     disruptions,
     minted,
+    leftOut,
     unhealthy,
     level,
     approval,

@@ -3,7 +3,7 @@ import type { ModuleDocument } from "#config/documents/document.ts";
 import { idOf, type Document } from "#config/documents/index.ts";
 import type { Files } from "./host/files.ts";
 import type { Host } from "./host/host.ts";
-import { InputError } from "#model/diagnostic.ts";
+import { type Diagnostic, InputError } from "#model/diagnostic.ts";
 import type { Level } from "#model/disruption.ts";
 import type { Fingerprinter } from "#model/fingerprint.ts";
 import type { Ledger } from "#model/ledger.ts";
@@ -12,7 +12,7 @@ import type { Decisions } from "#model/plan.ts";
 import { FORCE_FILE } from "#model/paths.ts";
 import { readHistory } from "./store/history.ts";
 import { keep, readableKept, readKept, sentByPool, type Documents } from "./kept.ts";
-import { withRecipesLinked } from "./kept-recipes.ts";
+import { unusedRecipes, withRecipesLinked } from "./kept-recipes.ts";
 import { requireConsistent, successorsIn } from "./successors.ts";
 
 /** What a person or the agent asks for. Every command that plans is one of these. */
@@ -71,6 +71,7 @@ export interface Wanted {
   successors: string[];
   /** The modules that an outside cause blocked when they were last tried. */
   blocked: string[];
+  warnings: Diagnostic[];
 }
 
 /** An `apply` is about the documents that it is given, or else about the plan that it approves, or else about all. */
@@ -134,7 +135,15 @@ export function wantedBy(
   const blocked = [...ledger.modules].flatMap(([name, { failure }]) =>
     failure?.state === "Blocked" ? name : [],
   );
-  return { documents, leaving, forgotten, released, successors, blocked };
+  return {
+    documents,
+    leaving,
+    forgotten,
+    released,
+    successors,
+    blocked,
+    warnings: unusedRecipes(request.documents ?? [], documents),
+  };
 }
 
 export function keptModules(files: Files, ledger: Ledger): Documents {

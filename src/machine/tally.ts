@@ -86,6 +86,7 @@ export class Tally {
       steps: [...this.#steps, ...(last?.steps ?? []).filter(({ module }) => !worked.has(module))],
       disruptions,
       minted: this.#minted,
+      leftOut: last?.leftOut,
       leftovers: this.redactor.report(distinctBy(this.#leftovers, ({ message }) => message)),
       // The plan looked before its work was done.
       unhealthy: last?.unhealthy.filter(({ target }) => !made.some((each) => each.target === target)),

@@ -1,6 +1,7 @@
-import type { Mapping } from "#config/documents/document.ts";
+import type { MachineDocument, Mapping } from "#config/documents/document.ts";
 import { positionOf, type Document } from "#config/documents/index.ts";
 import { invalidOutput, readBack } from "#config/documents/write.ts";
+import { expands } from "#config/expand/index.ts";
 import { Linker, recipesIn } from "#config/expand/link.ts";
 import { buildRevision, declaredGenerated } from "#config/render/index.ts";
 import { InputError, type Diagnostic } from "#model/diagnostic.ts";
@@ -20,19 +21,57 @@ export function validate(documents: Document[], host: HostInfo): Diagnostic[] {
   const recipes = recipesIn(documents);
   const linker = new Linker(recipes);
   for (const recipe of recipes.values()) linker.check(recipe);
+  for (const module of ofKind(documents, "Module")) linker.link(module);
   linker.throwErrors();
   const selectors = documents.flatMap((document) =>
     document.kind === "Pool" ? document.settings.moduleSelector : [],
   );
   if (selectors.length > 0) return validateByPool(documents, selectors, { isWhole: true, facts: host.facts });
-  const { warnings, missing } = findingsIn(documents, host);
+  const machines = ofKind(documents, "Machine");
+  const { warnings, missing } =
+    machines.length > 1 && documents.some(isExpanding)
+      ? findingsOnEach(documents, machines, host)
+      : findingsIn(documents, host);
   return [...warnings, ...missing];
 }
 
-function findingsIn(
+type Found = { warnings: Diagnostic[]; missing: Diagnostic[] };
+
+function isExpanding(document: Document): boolean {
+  return document.kind === "Module" && expands(document);
+}
+
+/**
+ * Conditions and loops give each machine other entries, so each is tried, but for one that differs from another only in
+ * its name and address. What is found names the first machine that has it.
+ */
+function findingsOnEach(
   documents: Document[],
-  host: HostInfo,
-): { warnings: Diagnostic[]; missing: Diagnostic[] } {
+  machines: MachineDocument[],
+  { facts }: Pick<HostInfo, "facts">,
+): Found {
+  const unlike = distinctBy(machines, ({ labels, spec }) =>
+    canonicalJson([labels, { ...spec, address: !spec.address }]),
+  );
+  const seen = new Set<string>();
+  const all: Found = { warnings: [], missing: [] };
+  for (const { name } of unlike) {
+    const named = (found: Diagnostic[]): Diagnostic[] =>
+      found
+        .filter(({ message }) => !seen.has(message) && seen.add(message))
+        .map((each) => (machines.length > 1 ? { ...each, message: `on ${name}, ${each.message}` } : each));
+    try {
+      const { warnings, missing } = findingsIn(documents, { hostname: name, facts });
+      all.warnings.push(...named(warnings));
+      all.missing.push(...named(missing));
+    } catch (error) {
+      throw error instanceof InputError ? new InputError(named(error.diagnostics)) : error;
+    }
+  }
+  return all;
+}
+
+function findingsIn(documents: Document[], host: HostInfo): Found {
   const generated = new Map(declaredGenerated(documents, host).map(({ name }) => [name, "pending" as const]));
   const { modules, warnings } = buildRevision(documents, { ...host, generated });
   const names = new Set(modules.map(({ name }) => name));
@@ -72,10 +111,13 @@ export function validateByPool(
     // The modules are rendered for one of the pool's machines, or else for one that has only the pool's vars.
     const pool = pools.find(({ settings }) => sameValue(settings.moduleSelector, selectors[index]));
     const { machineSelector = {}, vars = {} } = pool?.settings ?? {};
-    const own = machines.find(({ labels }) => selects(machineSelector, labels));
-    const machine = own ?? { ...bareMachine("machine"), spec: { vars, adopted: false } };
-    const roster = own ? machines : [...machines, machine];
-    const found = findingsIn([...set, ...inputs, ...pools, ...roster], { hostname: machine.name, facts });
+    const own = machines.filter(({ labels }) => selects(machineSelector, labels));
+    const machine = own[0] ?? { ...bareMachine("machine"), spec: { vars, adopted: false } };
+    const all = [...set, ...inputs, ...pools, ...machines, ...(own.length > 0 ? [] : [machine])];
+    const found =
+      own.length > 1 && set.some(isExpanding)
+        ? findingsOnEach(all, own, { facts })
+        : findingsIn(all, { hostname: machine.name, facts });
     return isWhole ? [...found.warnings, ...found.missing] : found.warnings;
   });
   const unselected = (selectors.length > 0 ? unselectedModules : []).map((module) => ({

@@ -21,6 +21,8 @@ export interface Outcome {
   unhealthy?: Unhealthy[];
   /** The Programs that a command was given or has dropped, by `Kind/name`. */
   programs?: { id: string; change: "added" | "replaced" | "unchanged" | "forgotten" }[];
+  /** The modules whose `when` does not hold here. One that still owns something is among `modules` too. */
+  leftOut?: string[];
   /** Only in a status. */
   stale?: Stale[];
   level: Level;

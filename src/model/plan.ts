@@ -47,6 +47,8 @@ export interface Plan {
   releasing: string[];
   /** Those of them that were only left out: nobody asked for their release. */
   omitted: string[];
+  /** The modules whose `when` does not hold here. */
+  leftOut?: string[];
   steps: Step[];
   disruptions: PlannedDisruption[];
   level: Level;

@@ -18,7 +18,11 @@ export function explanationText({ path, resolved, owners, readers }: Explanation
   const rows = owners.map((owner) => {
     const where = owner.path === (resolved ?? path) ? [] : [owner.path];
     const what = [...where, ...(owner.key ? [owner.key] : [])].join(": ") || "the whole of it";
-    return [printable(what), `module ${owner.module}${owner.pending ? " (declared, not applied yet)" : ""}`];
+    const through = (owner.recipes ?? []).map((name) => `, recipe ${name}`).join("");
+    return [
+      printable(what),
+      `module ${owner.module}${through}${owner.pending ? " (declared, not applied yet)" : ""}`,
+    ];
   });
   const lines = [
     style.bold(printable(resolved ? `${path} -> ${resolved}` : path)),

@@ -47,6 +47,7 @@ export function jsonReport(outcome: Outcome, { hasEveryDiff = false } = {}): Pla
       causes: each.causes?.length ? jsonCauses(each.causes) : undefined,
       done: each.done === true && !each.skipped,
     })),
+    leftOut: outcome.leftOut?.length ? outcome.leftOut : undefined,
     staying: staying.length > 0 ? staying : undefined,
     leftovers: outcome.leftovers?.length ? outcome.leftovers : undefined,
     unhealthy: outcome.unhealthy?.length ? outcome.unhealthy : undefined,

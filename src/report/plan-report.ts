@@ -13,6 +13,7 @@ export interface PlanReport {
   changes: ChangeReport[];
   disruptions: DisruptionReport[];
   /** Each is absent where it would be empty. */
+  leftOut?: string[];
   staying?: StayingReport[];
   leftovers?: { module: string; resource?: string; message: string }[];
   unhealthy?: Unhealthy[];

@@ -33,6 +33,9 @@ export function textReport(outcome: Outcome, tense: Tense, next: readonly string
     (outcome.programs ?? []).flatMap(({ id, change }) =>
       change === "unchanged" && outcome.modules.length > 0 ? [] : `${style.bold(printable(id))}  ${change}`,
     ),
+    (outcome.leftOut ?? [])
+      .filter((name) => !outcome.modules.some((each) => each.name === name))
+      .map((name) => style.dim(`${printable(name)}  left out, since its when does not hold`)),
     outcome.warnings.flatMap((warning) => diagnosticLines(warning, "warning", style)),
     [
       style.bold(summaryOf(outcome, changes, tense)),

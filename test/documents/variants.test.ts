@@ -9,7 +9,9 @@ import { errorsOf, load, machine, module, revisionOf, secret, shown } from "./su
 
 const MODULE = module(
   "m",
-  `services: [{name: app, enabled: true, reads: [{path: /etc/a}]}]
+  `when: machine.name == "edge"
+use: [{recipe: r, forEach: [x, y], with: {name: "{{ item }}"}}]
+services: [{name: app, enabled: true, reads: [{path: /etc/a}]}]
 links: [{path: /etc/l, target: "café 🙂"}]
 files:
 - path: /etc/a
@@ -19,7 +21,11 @@ files:
     password = {{ secrets.s.k }}
     on {{ machine.name }}`,
 );
-const CLEAN = secret("s", "{k: v}") + machine("edge", "{vars: {a: [1, {b: 2}]}}") + MODULE;
+const RECIPE = module("r", `parameters: {name: {}}\ndirectories: [{path: "/{{ params.name }}"}]`).replace(
+  "Module",
+  "Recipe",
+);
+const CLEAN = secret("s", "{k: v}") + RECIPE + machine("edge", "{vars: {a: [1, {b: 2}]}}") + MODULE;
 const VALUES = CLEAN.split("---\n")
   .slice(1)
   .map((text) => parseYaml(text));

@@ -72,6 +72,12 @@ test("it agrees with validate on loose spellings, templates and mistakes", async
         },
       ],
     },
+    {
+      when: ["true"],
+      use: [{ recipe: "std/firewall-port", when: false, forEach: [80], with: "{{ item }}" }],
+      packages: ["a", { name: "{{ item }}", forEach: "machine.groups", when: "item" }],
+      sysctl: [{ name: "vm.overcommit_memory", value: 1, when: true }],
+    },
     { sysctl: { "vm.swappiness": 1 }, kernelArguments: ["nosmt"] },
   ].map((spec, index) => ({ ...module(`m${index}`, spec), "x-anchors": {} }));
   expect((await lightfoot(["validate", "-f", "-"], { input: asText(good) })).code).toBe(0);
@@ -83,6 +89,9 @@ test("it agrees with validate on loose spellings, templates and mistakes", async
     module("a", { services: [{ name: "a", state: "started" }] }),
     module("a", { services: [{ name: "a", enabled: "maybe" }] }),
     module("a", { services: [{ name: "a", reads: [{ path: "/a", onchange: "reload" }] }] }),
+    module("a", { use: [{ recipe: "std/firwall" }] }),
+    module("a", { use: [{ recipe: "std/firewall", with: { nonsense: 1 } }] }),
+    { ...module("a", { parameters: { p: { type: "text" } } }), kind: "Recipe" },
     { ...module("a", {}), kind: "Pool" },
     { ...module("a", {}), kind: "Modul" },
     { ...module("a", {}), apiVersion: "v1" },

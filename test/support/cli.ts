@@ -2,12 +2,12 @@ import { spawn } from "node:child_process";
 import { join } from "node:path";
 import { inject } from "vitest";
 
-export const program = () => join(inject("dist"), "lightfoot.cjs");
+export const program = (dist = inject("dist")) => join(dist, "lightfoot.cjs");
 
 /** Starts the built program. `result` has `code`, `signal`, `stdout`, `stderr`, both as `output`, and `json`. */
-export function start(args, { input = "", env = {}, cwd, node = [], wrapper = [] } = {}) {
+export function start(args, { input = "", env = {}, cwd, node = [], wrapper = [], dist } = {}) {
   const { NO_COLOR: _, FORCE_COLOR: __, NODE_EXTRA_CA_CERTS: ___, ...inherited } = process.env;
-  const [command, ...words] = [...wrapper, process.execPath, ...node, program(), ...args];
+  const [command, ...words] = [...wrapper, process.execPath, ...node, program(dist), ...args];
   const child = spawn(command, words, { cwd, env: { ...inherited, ...env } });
   const text = { stdout: "", stderr: "" };
   for (const name of ["stdout", "stderr"])

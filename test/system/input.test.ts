@@ -63,7 +63,7 @@ test("a sysctl stays under /proc/sys and on one line, and each error has its lin
 });
 
 test.each([
-  ["sysctl: [net.a]", "spec.sysctl must be a mapping"],
+  ["sysctl: [net.a]", "spec.sysctl[0] must be a mapping"],
   ["kernelArguments: nosmt", "spec.kernelArguments must be a list"],
   ["users: [{name: a, state: absent, shell: /bin/sh}]", "shell cannot be given with state: absent"],
   ["users: [{name: root, state: absent}]", "cannot be absent for root"],

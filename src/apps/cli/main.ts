@@ -17,7 +17,9 @@ import { force, take } from "./commands/override.ts";
 import { plan } from "./commands/plan.ts";
 import { pool } from "./commands/pool.ts";
 import { programs } from "./commands/programs.ts";
+import { recipes } from "./commands/recipes.ts";
 import { release } from "./commands/release.ts";
+import { render } from "./commands/render.ts";
 import { resume } from "./commands/resume.ts";
 import { rollback } from "./commands/rollback.ts";
 import { schema } from "./commands/schema.ts";
@@ -31,6 +33,7 @@ import { withExamples, type Register } from "./options.ts";
 
 const COMMANDS: Record<string, Register> = {
   validate,
+  render,
   plan,
   apply,
   status,
@@ -52,6 +55,7 @@ const COMMANDS: Record<string, Register> = {
   pool,
   impact,
   ui,
+  recipes,
   programs,
   schema,
   completion,

@@ -17,7 +17,7 @@ export function compileExpression(written: string): { text: string; parts: [Outp
       'Write the bare variable, as in machine.vars.role == "db".',
     );
   // Liquid has no literal for an empty list.
-  const source = bare.replace(/(\|\s*default:\s*)(?:\[\s*\]|\{\s*\}|""|'')(?=\s*(?:\||$))/, "$1empty");
+  const source = bare.replace(/(\|\s*default:\s*)(?:\[\s*\]|\{\s*\}|(?:""|'')\s*$)/g, "$1empty");
   const text = `{{ ${flagOf(source.trim()) ?? source} }}`;
   const parts = compile(text);
   if (Array.isArray(parts) && isWellFormed(text.slice(2, -2))) return { text, parts: parts as [Output] };

@@ -2,7 +2,8 @@
 import * as z from "zod";
 import { anyText, flag, FLAG_WORDS, word } from "../kinds/fields.ts";
 import { programSchema } from "../programs/schema.ts";
-import { describedModuleSpec } from "./read-module.ts";
+import { standardNames, standardRecipe } from "../expand/catalog.ts";
+import { describedModuleSpec, describedRecipeSpec } from "./described.ts";
 import { isMapping } from "./document.ts";
 import { certificateSpecSchema } from "./read-certificate.ts";
 import { DATA_FIELDS, metadataSchema, OUR_VERSION, machineSchema } from "./read-document.ts";
@@ -37,6 +38,7 @@ function data(kind: keyof typeof DATA_FIELDS): z.ZodRawShape {
 export function documentKinds(): Record<string, [description: string, fields: z.ZodRawShape]> {
   return {
     Module: ["Things that belong together on a machine.", ours(describedModuleSpec())],
+    Recipe: ["Entries with parameters. It does nothing until a module uses it.", ours(describedRecipeSpec())],
     Machine: ["One machine's own values. It is optional outside a fleet.", ours(machineSchema())],
     Pool: ["Rolls a set of Modules over a set of Machines.", ours(poolSchema())],
     Program: ["What a program reads, and how it takes a change.", ours(programSchema())],
@@ -66,7 +68,33 @@ export function documentSchema(): Schema {
       // oxlint-disable-next-line unicorn/no-thenable
       then: { $ref: `#/definitions/${kind}` },
     })),
-    definitions: { ...Object.fromEntries(definitions), template: { type: "string", pattern: "\\{[{%]" } },
+    definitions: {
+      ...Object.fromEntries(definitions),
+      template: { type: "string", pattern: "\\{[{%]" },
+      standardUse: standardUse(),
+    },
+  };
+}
+
+/** Lets an editor complete the names of the `std/` recipes, and of their parameters. Any value may be a template. */
+function standardUse(): Schema {
+  const recipes = standardNames().map((name) => standardRecipe(name)!);
+  const names = recipes.map(({ name, description }) => ({ const: name, description }));
+  return {
+    properties: { recipe: { anyOf: [...names, { not: { pattern: "^std/" } }] } },
+    allOf: recipes.map(({ name, parameters }) => {
+      const known = Object.entries(parameters.properties!).map(([key, { description }]) => [
+        key,
+        { description },
+      ]);
+      return {
+        if: { required: ["recipe"], properties: { recipe: { const: name } } },
+        // oxlint-disable-next-line unicorn/no-thenable
+        then: {
+          properties: { with: { properties: Object.fromEntries(known), additionalProperties: false } },
+        },
+      };
+    }),
   };
 }
 
@@ -100,6 +128,8 @@ function loosened(schema: unknown, { isInEntry = false } = {}): unknown {
     ...(isMapping(properties) && {
       properties: Object.fromEntries(Object.entries(properties).map(([name, field]) => [name, each(field)])),
     }),
+    ...(isMapping(properties) &&
+      "recipe" in properties && { allOf: [{ $ref: "#/definitions/standardUse" }] }),
     ...(Array.isArray(anyOf) && { anyOf: anyOf.map(each) }),
     ...(rest.type === "array" && !isInEntry && { type: ["array", "null"] }),
   };

@@ -18,8 +18,8 @@ const REMOVED_TAGS = ["include", "render", "layout", "block", "echo", "cycle"];
 /** These filters give another result on each run, or bypass `printed`. */
 const REMOVED_FILTERS = /^(date.*|sample|raw)$/;
 
-/** The register that makes `default` leave false alone, so that `tls | default: true` can be turned off. */
-export const KEEPS_FALSE = "keepsFalse";
+/** The register that is set in conditions, loops and recipes. */
+export const IS_EXPANDING = "isExpanding";
 
 /** A failure in our own words. Liquid's errors quote the template and its values, so none is passed on. */
 export class TemplateFailure extends Error {}
@@ -128,7 +128,12 @@ function tightenFilters(engine: Liquid): void {
   });
   const fallback = engine.filters.default as Filter;
   engine.registerFilter("default", function (...given: Parameters<Filter>): unknown {
-    return given[0] === false && this.context.getRegister(KEEPS_FALSE) ? false : fallback.apply(this, given);
+    if (!this.context.getRegister(IS_EXPANDING)) return fallback.apply(this, given);
+    // Liquid has no literal for an empty list, so `empty` stands for one.
+    const [literal] = this.token.args;
+    if (literal && !Array.isArray(literal) && literal.getText() === "empty") given[1] = [];
+    // So `tls | default: true` can be turned off.
+    return given[0] === false ? false : fallback.apply(this, given);
   });
   engine.registerFilter("base64_encode", function (value: unknown): unknown {
     return value instanceof Binary ? value.base64 : encode.call(this, value);

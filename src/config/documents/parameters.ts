@@ -49,41 +49,47 @@ export function parameterFields(inner: z.ZodType): z.ZodType<Parameter> {
   const required = z.array(z.string(), {
     error: "must be a list of properties. A parameter is required unless it has a default or optional: true",
   });
-  return z
-    .strictObject({
-      description: z.string().describe("What it means. `lightfoot recipes` and errors show it."),
-      type: z
-        .union([type, z.array(type).min(1)], {
-          error: `must be one of ${TYPES.join(", ")}, or a list of them`,
-        })
-        .describe(
-          "`string`, `integer`, `number`, `boolean`, `array` or `object`, or a list of them. Without it, any value will do.",
-        ),
-      default: z.unknown().describe("Its value where none is given. A parameter's may be a template."),
-      optional: flag().describe("It may be left out although it has no default, and is then `nil`."),
-      enum: z.array(z.unknown()).min(1).describe("The only values that it takes."),
-      pattern: converted(z.string(), compilePattern).describe(
+  return z.strictObject({
+    description: z.string().optional().describe("What it means. `lightfoot recipes` and errors show it."),
+    type: z
+      .union([type, z.array(type).min(1)], {
+        error: `must be one of ${TYPES.join(", ")}, or a list of them`,
+      })
+      .optional()
+      .describe(
+        "`string`, `integer`, `number`, `boolean`, `array` or `object`, or a list of them. Without it, any value will do.",
+      ),
+    default: z
+      .unknown()
+      .optional()
+      .describe("Its value where none is given. A parameter's may be a template."),
+    optional: flag().optional().describe("It may be left out although it has no default, and is then `nil`."),
+    enum: z.array(z.unknown()).min(1).optional().describe("The only values that it takes."),
+    pattern: converted(z.string(), compilePattern)
+      .optional()
+      .describe(
         "A regular expression, in RE2's syntax, that text must match somewhere. Anchor it with `^` and `$`.",
       ),
-      minimum: z.number().describe("The least number."),
-      maximum: z.number().describe("The greatest number."),
-      minLength: count.describe("The fewest characters of text."),
-      maxLength: count.describe("The most characters of text."),
-      minItems: count.describe("The fewest items of a list."),
-      maxItems: count.describe("The most items of a list."),
-      items: inner.describe("What each item of a list must be, in the same words."),
-      properties: z
-        .record(z.string(), inner)
-        .describe("The keys of a mapping, each declared like a parameter."),
-      required: required.describe("If given, only these `properties` are required."),
-      additionalProperties: z
-        .union([z.boolean(), inner])
-        .describe(
-          "What other keys may hold, or `true` for anything. Beside `properties`, the default is `false`.",
-        ),
-      propertyNames: inner.describe("What those other keys must be, such as `{ pattern: ... }`."),
-    })
-    .partial() as z.ZodType<Parameter>;
+    minimum: z.number().optional().describe("The least number."),
+    maximum: z.number().optional().describe("The greatest number."),
+    minLength: count.optional().describe("The fewest characters of text."),
+    maxLength: count.optional().describe("The most characters of text."),
+    minItems: count.optional().describe("The fewest items of a list."),
+    maxItems: count.optional().describe("The most items of a list."),
+    items: inner.optional().describe("What each item of a list must be, in the same words."),
+    properties: z
+      .record(z.string(), inner)
+      .optional()
+      .describe("The keys of a mapping, each declared like a parameter."),
+    required: required.optional().describe("If given, only these `properties` are required."),
+    additionalProperties: z
+      .union([z.boolean(), inner])
+      .optional()
+      .describe(
+        "What other keys may hold, or `true` for anything. Beside `properties`, the default is `false`.",
+      ),
+    propertyNames: inner.optional().describe("What those other keys must be, such as `{ pattern: ... }`."),
+  }) as z.ZodType<Parameter>;
 }
 
 export const parameterSchema: () => z.ZodType<Parameter> = once(() =>

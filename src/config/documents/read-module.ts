@@ -1,10 +1,9 @@
 import * as z from "zod";
 import { name } from "../kinds/fields.ts";
-import { KINDS } from "../kinds/index.ts";
 import { once } from "#model/once.ts";
 import type { Envelope, Mapping, ModuleDocument } from "./document.ts";
 import { isMapping } from "./document.ts";
-import { type Reporter, schemaOf } from "./problems.ts";
+import type { Reporter } from "./problems.ts";
 import { hasSensitive, listFields, readLists, TemplateReader, withoutEmptyFields } from "./read-lists.ts";
 import { GLOBALS } from "./variables.ts";
 
@@ -40,18 +39,4 @@ export function readModule(body: Mapping, envelope: Envelope, report: Reporter):
   const { needs, onFound, onDrift } = settings;
   const confidential = envelope.confidential || hasSensitive(lists);
   return { ...envelope, ...lists, ...controls, kind: "Module", confidential, spec, needs, onFound, onDrift };
-}
-
-/**
- * A module's whole `spec`, for the JSON Schema and the reference. Documents are checked entry by entry instead, since
- * an entry may be a template.
- */
-export function describedModuleSpec(): z.ZodType {
-  const lists = Object.entries(KINDS).map(([field, kind]) => [
-    field,
-    (kind.short?.schema() ?? z.array(field === "kernelArguments" ? z.string() : schemaOf(kind)))
-      .describe(kind.description)
-      .optional(),
-  ]);
-  return z.strictObject({ ...settingFields(), ...Object.fromEntries(lists) });
 }

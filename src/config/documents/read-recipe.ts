@@ -16,8 +16,17 @@ function variableName(): z.ZodType<string> {
   );
 }
 
+type Optional<T> = z.ZodOptional<z.ZodType<T>>;
+
+type RecipeFields = {
+  description: Optional<string>;
+  parameters: Optional<Record<string, Parameter>>;
+  vars: Optional<Mapping>;
+  requires: Optional<{ that: unknown; message: string }[]>;
+};
+
 /** The fields that a Recipe has beside a module's lists. */
-function recipeFields(parameter: z.ZodType<Parameter>, condition: z.ZodType) {
+export function recipeFields(parameter: z.ZodType<Parameter>, condition: z.ZodType): RecipeFields {
   const requirement = z.strictObject({
     that: condition.describe("An expression, as in `when`."),
     message: z.string().min(1).describe("What the module's status says if it does not hold."),

@@ -46,6 +46,7 @@ export function unknownVariable(
 }
 
 function hintAtTop(name: string, variables: Variables): string | undefined {
+  if (name === "") return "For an empty list, write empty.";
   if (name === "item") return "Only an entry with forEach has an item. Pass it to a recipe in with.";
   if (name === "params") return "Only a Recipe has params.";
   if (name === "vars") return "Only a Recipe has vars. A machine's are machine.vars.";

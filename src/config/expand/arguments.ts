@@ -57,7 +57,10 @@ export class ArgumentChecker {
         Array.from({ length: list.length }, (_, at) => this.conform(items, () => list[at], [...field, at])),
       );
     } else if (isMapping(value) && (properties ?? additionalProperties ?? propertyNames) !== undefined)
-      whole = mappingOf(this.members(parameter, value, field));
+      whole = mappingOf(
+        this.members(parameter, value, field),
+        isClosed(parameter) ? undefined : () => Object.keys(value),
+      );
     else return value === given ? cell : () => (cell(), value);
     return () => whole;
   }

@@ -15,8 +15,20 @@ export function listOf(cells: Cell[]): unknown[] {
   return watched(list, ignore);
 }
 
-/** A member that is null is declared but absent: it can be read by name, and is not among the keys. */
-export function mappingOf(cells: Iterable<readonly [string, Cell | null]>): Record<string, unknown> {
+/** One item of a loop over a mapping. */
+export function pairOf(key: Cell, value: Cell): object {
+  const member = (get: Cell): PropertyDescriptor => ({ get, enumerable: true, configurable: true });
+  return watched(Object.defineProperties({}, { key: member(key), value: member(value) }), ignore);
+}
+
+/**
+ * A member that is null is declared but absent: it can be read by name, and is not among the keys. `readKeys` reads
+ * whatever the keys came from.
+ */
+export function mappingOf(
+  cells: Iterable<readonly [string, Cell | null]>,
+  readKeys?: Cell,
+): Record<string, unknown> {
   const mapping = Object.defineProperty({}, ALLOWS_NIL, { value: true, configurable: true });
   for (const [key, cell] of cells)
     Object.defineProperty(mapping, key, {
@@ -24,5 +36,5 @@ export function mappingOf(cells: Iterable<readonly [string, Cell | null]>): Reco
       enumerable: cell !== null,
       configurable: true,
     });
-  return watched(mapping, ignore);
+  return watched(mapping, readKeys ? ({ pointer }) => pointer[0] === "*" && readKeys() : ignore);
 }

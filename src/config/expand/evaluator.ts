@@ -111,6 +111,20 @@ export class Evaluator {
     return seen;
   }
 
+  /** A Secret's keys only name its values. Those inside an encrypted Machine's variables are secret. */
+  keysOf(mapping: Mapping): { name: string; cell: Cell }[] {
+    const secrets: TemplateReading[] = [];
+    const report: Report = (reading) => {
+      const { pointer } = reading;
+      if (this.#scope.isSecret(pointer) && (pointer[0] !== "secrets" || pointer.at(-1) !== "*"))
+        secrets.push(reading);
+    };
+    return this.#reporting(report, () => Object.keys(mapping)).map((name) => ({
+      name,
+      cell: this.#derived(name, secrets),
+    }));
+  }
+
   /** Runs work whose readings count for no entry. */
   unread<T>(work: () => T): T {
     return this.#reporting(ignore, work);

@@ -19,7 +19,7 @@ import type { Pointer } from "../kinds/kind.ts";
 import type { Findings } from "../render/findings.ts";
 import type { Site } from "../render/resolve-entry.ts";
 import type { Scope, TemplateReading } from "../render/scope.ts";
-import { type Cell, mappingOf } from "./cells.ts";
+import { type Cell, pairOf } from "./cells.ts";
 import { Evaluator, type Locals, Unevaluated } from "./evaluator.ts";
 import { type Branch, deciding, resolveGuarded } from "./guarded.ts";
 import { inOrder, type Instance, type Tree } from "./order.ts";
@@ -162,7 +162,7 @@ class Expansion {
   #itemsOf(forEach: Templated, locals: Locals, place: EntryPlace): () => { item: Cell; label: string }[] {
     const evaluator = this.#evaluator;
     const value = evaluator.look(evaluator.cellOf(forEach, locals)).value ?? [];
-    const keys = isMapping(value) ? Object.keys(value) : undefined;
+    const keys = isMapping(value) ? evaluator.keysOf(value) : undefined;
     if (!keys && !Array.isArray(value)) {
       const found =
         typeof value === "number" ? "a number" : typeof value === "boolean" ? "a boolean" : "text";
@@ -177,13 +177,8 @@ class Expansion {
     return () =>
       Array.from({ length }, (_, index) => {
         const key = keys?.[index];
-        const pair =
-          key !== undefined &&
-          mappingOf([
-            ["key", () => key],
-            ["value", () => members[key]],
-          ]);
-        const item = (): unknown => pair || members[index];
+        const pair = key && pairOf(key.cell, () => members[key.name]);
+        const item = (): unknown => pair ?? members[index];
         return { item, label: `${index + 1}${locals.confidential ? "" : this.#nameOf(item)}` };
       });
   }

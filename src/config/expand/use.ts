@@ -21,13 +21,17 @@ export function bindArguments(use: Use, outer: Locals, recipe: RecipeDocument, e
   const { value: cell, fields: facts = [] } = guard.track(() => evaluator.cellOf(use.with, outer));
   const { value: given } = evaluator.look(cell);
   if (!isMapping(given)) throw invalid({ field: ["with"], message: "must give a mapping of parameters" });
+  let hasSecrets = false;
   const checker = new ArgumentChecker((member, field) => {
     const { value, fact } = guard.track(() => evaluator.look(member));
     if (fact !== undefined) facts.push([field, fact]);
+    hasSecrets ||= value.isSecret;
     return value;
   });
   const members = checker.members(recipe.parameters, given, ["with"], recipe.defaults);
-  if (checker.problems[0]) throw invalid(checker.problems[0]);
+  const [problem] = checker.problems;
+  // Beside a secret value, a key may be secret too.
+  if (problem) throw invalid(hasSecrets ? { ...problem, field: problem.field.slice(0, 2) } : problem);
 
   const locals: Locals = { confidential: recipe.decrypted };
   for (const [name, value] of recipe.defaults) {

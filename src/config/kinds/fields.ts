@@ -94,13 +94,33 @@ export const timeout = once((): z.ZodType<number> =>
   converted(duration(), (ms) => (ms <= DAY_MS ? ms : new Refusal("must be at most 24h"))),
 );
 
+export const condition = once(() =>
+  z.union([z.string(), z.boolean(), z.array(z.union([z.string(), z.boolean()]))]),
+);
+
+/** They are taken off an entry before it is checked, and are here to be described. */
+export const controlFields = once(() => ({
+  when: condition()
+    .optional()
+    .describe("A Liquid expression, or a list of them that must all hold. Otherwise the entry is left out."),
+  forEach: z
+    .union([z.string(), z.array(z.unknown()), z.record(z.string(), z.unknown())])
+    .optional()
+    .describe(
+      "A list or a mapping, or an expression that gives one. The entry is made once for each `item`.",
+    ),
+}));
+
 const entryFields = once(() => ({
   template: flag()
     .optional()
-    .describe("Treat the entry's values, but not its path or name, as Liquid templates."),
+    .describe(
+      "Treat the entry's values, but not its path or name, as Liquid templates. In a loop or a recipe, all of them are templates already, and `false` leaves only the path or name one.",
+    ),
   sensitive: flag()
     .optional()
     .describe("Never show the entry's values or its commands' output, as if it had read a secret."),
+  ...controlFields(),
 }));
 
 /** The schema of an entry: its own fields, and those that every entry has. */

@@ -65,7 +65,7 @@ export function lowerAll(
   documents: Document[],
   withoutSecrets: Scope,
   generated: GeneratedValues,
-): Omit<Revision, "modules"> & { lowered: Lowered[]; redactor: Redactor } {
+): Omit<Revision, "modules"> & { lowered: Lowered[]; redactor: Redactor; leftOut: string[]; scope: Scope } {
   const modules = ofKind(linked(documents), "Module");
   const programs = programsIn(documents);
   const findings = new Findings(modules);
@@ -114,7 +114,15 @@ export function lowerAll(
       blocked.get(module.name) ?? (module.blocked && (unexpanded.get(module.name) ?? module.blocked));
     if (cause) module.blocked = redactor.report(cause);
   }
-  return { lowered, leftOut, consumers, programs, redactor, warnings: redactor.report(findings.warnings) };
+  return {
+    lowered,
+    leftOut,
+    scope: scopes.full,
+    consumers,
+    programs,
+    redactor,
+    warnings: redactor.report(findings.warnings),
+  };
 }
 
 function unmatchedMachines(documents: Document[], hostname: string): Diagnostic[] {

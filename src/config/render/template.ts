@@ -3,7 +3,7 @@ import { inMebibytes, MAX_FILE_BYTES } from "#model/bytes.ts";
 import { loadLibrary } from "#model/library.ts";
 import { once, oncePer } from "#model/once.ts";
 import { isMapping, type Mapping, spell, type TemplateField } from "../documents/document.ts";
-import { Binary, KEEPS_FALSE, lineOfError, liquid, TemplateFailure } from "../documents/liquid.ts";
+import { Binary, IS_EXPANDING, lineOfError, liquid, TemplateFailure } from "../documents/liquid.ts";
 import { didYouMean } from "../documents/nearest.ts";
 import { conditionOptions, truthOf } from "./conditions.ts";
 import { lookedUp } from "./lookup.ts";
@@ -32,7 +32,7 @@ const strictContext = once(
         if (value !== null) return value;
         const isNil =
           holder === null
-            ? this.getRegister(KEEPS_FALSE)
+            ? this.getRegister(IS_EXPANDING)
             : typeof holder === "object" && ALLOWS_NIL in holder;
         return isNil ? null : undefined;
       }
@@ -88,7 +88,7 @@ function contextFor(values: Mapping, purpose: Purpose, scope: Scope): Context {
   const engine = liquid();
   const options = purpose === "condition" ? conditionOptions() : engine.options;
   const context = new (strictContext())(values, options, { sync: true }, { liquid: engine });
-  if (purpose !== "plain") context.setRegister(KEEPS_FALSE, true);
+  if (purpose !== "plain") context.setRegister(IS_EXPANDING, true);
   workIn(scope).meter(context);
   scope.guard.follow(context);
   return context;
@@ -100,14 +100,11 @@ const valueOf = oncePer(
 );
 
 function evaluate({ parts }: TemplateField, context: Context, purpose: Purpose, work: TemplateWork): unknown {
-  const { Drop, Output, toValue, toValueSync } = loadLibrary("liquidjs");
+  const { Output, toValue, toValueSync } = loadLibrary("liquidjs");
   const [only] = parts;
   if (parts.length !== 1 || !(only instanceof Output)) return String(liquid().renderSync(parts, context));
   work.step();
-  const given: unknown = toValueSync(valueOf(only).value(context));
-  // Liquid has no literal for an empty list, so `empty` stands for one.
-  const value: unknown =
-    purpose !== "plain" && given instanceof Drop && toValue(given) === "" ? [] : toValue(given);
+  const value: unknown = toValue(toValueSync(valueOf(only).value(context)));
   if (purpose === "condition") return value;
   if (value === undefined || (value === null && purpose === "plain"))
     throw new TemplateFailure("gives a value that is empty");

@@ -102,6 +102,9 @@ function structural(schema: Schema, { isOpen = false } = {}): Record<string, unk
   );
   const head = Object.fromEntries(copied);
   const { type, properties, additionalProperties: values, items, required } = schema;
+  const entry = isSchema(items) ? items.anyOf?.find((form) => form.properties) : undefined;
+  // Only a description is kept of an open value, so of its forms the one with fields is taken.
+  if (isOpen && entry) return structural({ ...schema, items: entry }, { isOpen });
   if (type === "array" && isSchema(items) && (!isOpen || items.properties)) {
     const list = { ...head, items: structural(items, { isOpen }) };
     return isOpen ? { ...list, [PRESERVE]: true, nullable: true } : { ...list, type };

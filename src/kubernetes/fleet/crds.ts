@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { programSchema } from "#config/programs/schema.ts";
-import { describedModuleSpec } from "#config/documents/read-module.ts";
+import { describedModuleSpec, describedRecipeSpec } from "#config/documents/described.ts";
 import { machineSchema } from "#config/documents/read-document.ts";
 import { poolSchema } from "#config/documents/read-pool.ts";
 import { conditionColumn, type Column, type CustomResource } from "../client/crd.ts";
@@ -44,9 +44,9 @@ export function fleetResources(): CustomResource[] {
       scope: "Cluster",
       shortNames: ["lfrec"],
       description: "Entries with parameters. It does nothing until a Module uses it.",
-      spec: z
-        .object({})
-        .describe("What it adds to a module. A mistake in it is reported by each Pool that uses it."),
+      spec: describedRecipeSpec().describe(
+        "What it adds to a module. A mistake in it is reported by each Pool that uses it.",
+      ),
       isSpecOpen: true,
       status: z.object({}).describe("Empty: a recipe has no state."),
       columns: [{ name: "Description", type: "string", jsonPath: ".spec.description" }],

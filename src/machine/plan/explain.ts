@@ -2,7 +2,7 @@ import { describePart } from "#formats/index.ts";
 import type { Target } from "#model/address.ts";
 import { must } from "#model/bug.ts";
 import { NO_BYTES } from "#model/bytes.ts";
-import { allClaims, type Claim } from "#model/claim.ts";
+import { allClaims, type Claim, type EntryPlace } from "#model/claim.ts";
 import type { Reaction } from "#model/consumer.ts";
 import { followed, overlay, typeAt } from "#model/disk.ts";
 import { levelOf, type Disruption, type Level } from "#model/disruption.ts";
@@ -33,6 +33,8 @@ export interface Owner {
   key?: string;
   /** Declared, and not the module's yet. */
   pending?: boolean;
+  /** The recipes through which the module declares it, from the outermost in. */
+  recipes?: string[];
 }
 
 export interface ReaderExplained {
@@ -92,7 +94,9 @@ function ownersOf(
   const owners = new Map<string, Owner>();
   const add = (owner: Owner): void => {
     const id = JSON.stringify([owner.path, owner.key, owner.module]);
-    if (concerns(owner.path) && !owners.has(id)) owners.set(id, owner);
+    if (!concerns(owner.path)) return;
+    const known = owners.get(id) ?? owner;
+    owners.set(id, owner.recipes ? { ...known, recipes: owner.recipes } : known);
   };
   for (const { record, owners: modules } of ledger.claims.values()) {
     if (record.primitive === "permission")
@@ -103,17 +107,27 @@ function ownersOf(
   }
   for (const claim of allClaims(revision)) {
     const { module } = claim.origin;
+    const recipes = recipesOf(claim.origin);
     if (claim.primitive === "setting") {
       const place = placeOfSetting(claim.setting, claim.origin.sensitive);
       if (place)
-        add({ module, ...place, pending: !ledger.claims.has(settingId(claim.setting)) || undefined });
+        add({
+          module,
+          recipes,
+          ...place,
+          pending: !ledger.claims.has(settingId(claim.setting)) || undefined,
+        });
     } else if ("path" in claim) {
       const isLink = claim.primitive === "path" && typeAt(observation.disk, claim.path) === "link";
       const path = isLink ? claim.path : followed(observation.disk, claim.path);
-      add({ module, path, key: keyClaimed(claim), pending: true });
+      add({ module, recipes, path, key: keyClaimed(claim), pending: true });
     }
   }
   return [...owners].toSorted(([a], [b]) => (a < b ? -1 : 1)).map(([, owner]) => owner);
+}
+
+function recipesOf({ via }: EntryPlace): string[] | undefined {
+  return via?.use && [...(recipesOf(via.use) ?? []), via.recipe!];
 }
 
 function keyClaimed(claim: Claim): string | undefined {

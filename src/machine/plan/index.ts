@@ -66,7 +66,7 @@ function decide(draft: PlanDraft, input: PlanInput): Plan {
         [...effects.obstacles].map(([name, obstacle]) => ({ name, state: "Blocked", ...obstacle })),
       ) ||
       waiting.add(statusesOf()) ||
-      waiting.add(waitingWithOmitted(omitted, waiting.statuses, input))
+      waiting.add(waitingWithOmitted(omitted, waiting.statuses, input, steps))
     );
   };
   const disruptionsOf = (name: string): Disruption[] =>
@@ -110,6 +110,7 @@ function decide(draft: PlanDraft, input: PlanInput): Plan {
     modules,
     releasing,
     omitted,
+    leftOut: revision.leftOut,
     steps: [...steps, ...reruns],
     disruptions,
     level: levelOf(disruptions),

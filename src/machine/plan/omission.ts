@@ -2,6 +2,7 @@
 import { addressOf } from "#model/address.ts";
 import { keyOfDisruption, type Disruption } from "#model/disruption.ts";
 import type { ModuleStatus } from "#model/plan.ts";
+import { altersMachine, type Step } from "#model/step.ts";
 import { listed } from "#model/wording.ts";
 import type { PlanInput } from "../primitives/input.ts";
 import { nameOfStep } from "../primitives/step-names.ts";
@@ -70,7 +71,8 @@ function accessLostWith(module: string, { steps }: Effects): Disruption[] {
 export function waitingWithOmitted(
   omitted: readonly string[],
   waiting: ReadonlyMap<string, ModuleStatus>,
-  { ledger, decisions }: PlanInput,
+  { ledger, decisions, revision }: PlanInput,
+  steps: readonly Step[],
 ): ModuleStatus[] {
   return omitted.flatMap((name) => {
     const state = waiting.get(name)?.state;
@@ -80,9 +82,16 @@ export function waitingWithOmitted(
       return others.map((other) => ({ name: other, state: "Blocked", reason: "NeedsModule", message }));
     };
     const needed = (ledger.modules.get(name)?.needs ?? []).filter((other) => omitted.includes(other));
+    // Modules whose conditions exclude each other do not conflict as documents, so only the ledger tells.
+    const takers = (revision.leftOut?.includes(name) ? steps : [])
+      .filter(
+        (step) =>
+          step.module !== name && altersMachine(step) && ledger.claims.get(step.id)?.owners.includes(name),
+      )
+      .map(({ module }) => module);
     return [
       ...block(needed, "is needed by"),
-      ...block(decisions.successors ?? [], "waits for the release of"),
+      ...block([...(decisions.successors ?? []), ...new Set(takers)], "waits for the release of"),
     ];
   });
 }

@@ -1,5 +1,5 @@
 // docs/field-reference.md, from the schemas that check documents.
-import { describedModuleSpec } from "../../../src/config/documents/read-module.ts";
+import { describedModuleSpec } from "../../../src/config/documents/described.ts";
 import { documentKinds } from "../../../src/config/documents/json-schema.ts";
 import {
   anyText,
@@ -42,6 +42,8 @@ const GUIDES = {
   commands: "system.md#commands",
   services: "disruption.md",
   containers: "containers.md",
+  use: "recipes.md",
+  Recipe: "recipes.md",
   Machine: "machines.md",
   Pool: "fleets.md",
   Program: "programs.md",
@@ -122,18 +124,22 @@ function moduleSections(listed) {
     lists.map(([name, field]) => [
       `### ${name}`,
       introduction(name, field.description),
-      fieldTable(rowsOf(without(insideOf(field).shape, Object.keys(common)), name, listed)),
+      fieldTable(
+        rowsOf(without(insideOf(field).shape, name === "use" ? [] : Object.keys(common)), name, listed),
+      ),
     ]),
   ];
 }
 
 function kindSection([kind, [description, { apiVersion, spec, ...rest }]], listed) {
-  const shape = spec ? insideOf(spec).shape : without(rest, ["immutable", "type"]);
+  const lists = kind === "Recipe" ? Object.keys(insideOf(describedModuleSpec()).shape) : [];
+  const shape = spec ? without(insideOf(spec).shape, lists) : without(rest, ["immutable", "type"]);
   return [
     `## ${kind}`,
     introduction(kind, description),
     `It has ${code(`apiVersion: ${apiVersion.value}`)}, and these fields ${spec ? "in `spec`" : "beside `metadata`"}:`,
     kind === "Module" ? moduleSections(listed) : fieldTable(rowsOf(shape, kind, listed)),
+    lists.length > 0 && "It also has [a module's lists](#module), in which every entry is a template.",
   ];
 }
 

@@ -30,7 +30,7 @@ export async function parsed(args: string[]) {
 export function reachOf({ name, command }) {
   const options = command?.opts() ?? {};
   const isOffline =
-    ["help", "validate", "import", "schema", "completion", "licenses"].includes(name) ||
+    ["help", "validate", "render", "recipes", "import", "schema", "completion", "licenses"].includes(name) ||
     options.from ||
     (name === "install" && options.dryRun);
   if (isOffline) return "nothing";

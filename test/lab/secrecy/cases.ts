@@ -35,6 +35,8 @@ function canaryMaker() {
 export function takesNoSecret({ path }: Field): boolean {
   const [kind, , field, ...rest] = path.split(".");
   if (!(kind in KINDS) || kind === "kernelArguments") return true;
+  // Neither a bare name nor a condition is a value. What a loop's item holds goes to the other fields.
+  if (path.endsWith(`${kind}.[]`) || field === "when" || field === "forEach") return true;
   return (
     rest.length === 0 &&
     (field === KINDS[kind].identity ||
@@ -65,7 +67,7 @@ export function casesOf(fields: Field[]): Case[] {
       return value;
     };
     const values = { good: valueOf("good"), bad: valueOf("bad") };
-    const isEncrypted = "generates" in KINDS[kind] || "short" in KINDS[kind];
+    const isEncrypted = "generates" in KINDS[kind] || path === "sysctl.*";
     const moduleIn = (round: Round) =>
       moduleOf(name, path, round, isEncrypted ? values[round] : templateOf(name), !isEncrypted);
     const modules = { good: moduleIn("good"), bad: moduleIn("bad") };

@@ -216,6 +216,7 @@ export const FIELD_SAMPLES: Record<string, Sample> = {
     timeout: TIME,
   }),
   ...reading("commands"),
+  "sysctl.[].value": { ...MISSING, good: "31974", entry: { name: "net.ipv4.tcp_keepalive_time" } },
   "sysctl.*": { ...MISSING, good: "31973", entry: { "net.ipv4.tcp_keepalive_intvl": 1 } },
   ...within("services", {
     unit: { good: `${STARTS}[Install]\nWantedBy=WORD.target`, bad: DIES, entry: unit({ enabled: true }) },

@@ -5,9 +5,9 @@ export interface Completion {
   description?: string;
 }
 
-export type StoredNames = "modules" | "secrets" | "keys" | "entries";
+export type StoredNames = "modules" | "secrets" | "keys" | "entries" | "recipes";
 
-/** A request for names from the state folder, with the operands and options typed so far. */
+/** A request for names from the state folder or the catalogue, with the operands and options typed so far. */
 export interface LookUp {
   stored: StoredNames;
   operands: string[];
@@ -24,6 +24,7 @@ const STORED: Record<string, StoredNames> = {
   secret: "secrets",
   key: "keys",
   entry: "entries",
+  recipe: "recipes",
 };
 
 interface Line extends Omit<LookUp, "stored"> {

@@ -1,3 +1,5 @@
+import { standardNames, standardRecipe } from "#config/expand/catalog.ts";
+import { firstSentence } from "#config/expand/summary.ts";
 import { historyOf } from "#machine/history.ts";
 import type { Host } from "#machine/host/host.ts";
 import { realHost } from "#machine/host/real-host.ts";
@@ -6,7 +8,7 @@ import { listSecrets } from "#machine/secrets.ts";
 import { readLedger } from "#machine/store/ledger.ts";
 import type { Completion, LookUp, StoredNames } from "./candidates.ts";
 
-// The names that only a machine's state folder knows.
+// The names that only a machine's state folder or the catalogue knows.
 
 const asCompletions = (words: string[]): Completion[] => words.map((word) => ({ word }));
 
@@ -21,6 +23,7 @@ const FINDERS: Record<StoredNames, (host: Host, operands: string[]) => Completio
     const secret = listSecrets(host).find((each) => each.name === name);
     return asCompletions(secret?.keys.filter((key) => !given.includes(key)) ?? []);
   },
+  recipes: () => standardNames().map((word) => ({ word, description: firstSentence(standardRecipe(word)!) })),
   entries: ({ files }) =>
     historyOf(files).map(({ number, command }) => ({ word: String(number), description: command })),
 };

@@ -68,14 +68,7 @@ export function readersOf(input: Known, places: ReadonlySet<string>, after: Disk
     }
   };
   for (const consumer of revision.consumers) add(consumer);
-  // A module whose loop or condition is blocked cannot say what it runs, and what it ran before still reads its files.
-  const unknown = new Set(
-    revision.modules.flatMap(({ name, blocked, expansion }) => (blocked && expansion ? name : [])),
-  );
-  for (const { declared } of unknown.size > 0 ? ledger.consumers.values() : []) {
-    const modules = declared?.modules.filter((name) => unknown.has(name)) ?? [];
-    if (declared && modules.length > 0) add({ ...declared, modules });
-  }
+  for (const consumer of unexpanded(input)) add(consumer);
   for (const [target, { declared, owed }] of ledger.consumers) {
     // Its validators and health checks are dropped, since they were written for the old configuration.
     if (declared) add({ ...declared, modules: [], reads: [], validate: [], health: [] }, declared.reads);
@@ -120,6 +113,29 @@ export function readersOf(input: Known, places: ReadonlySet<string>, after: Disk
     };
   });
   return [...readers, ...programs.flatMap(({ unit, program }) => (unit ? [] : readerWithNoUnit(program)))];
+}
+
+/** A module whose loop or condition is blocked cannot say all that it runs, and what it ran still reads its files. */
+function unexpanded({ revision, ledger }: Known): Consumer[] {
+  const blocked = new Set(
+    revision.modules.flatMap(({ name, blocked, expansion }) => (blocked && expansion ? name : [])),
+  );
+  if (blocked.size === 0) return [];
+  const current = new Map(revision.consumers.map((consumer) => [targetOf(consumer), consumer]));
+  const beyond = <T>(all: T[], known: T[] = []): T[] =>
+    all.filter((one) => !known.some((each) => sameValue(each, one)));
+  return [...ledger.consumers].flatMap(([target, { declared }]) => {
+    const modules = declared?.modules.filter((name) => blocked.has(name)) ?? [];
+    if (!declared || modules.length === 0) return [];
+    const { reads, validate, health } = current.get(target) ?? {};
+    return {
+      ...declared,
+      modules,
+      reads: beyond(declared.reads, reads),
+      validate: beyond(declared.validate, validate),
+      health: beyond(declared.health, health),
+    };
+  });
 }
 
 /** It reads its files at each use, so it counts as a service that is not running, whose files are only validated. */
