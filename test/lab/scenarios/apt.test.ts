@@ -39,7 +39,7 @@ beforeAll(async () => {
       afterInstall: "test -e /run/mended || { echo no licence; exit 1; }",
       files: { "/etc/broken.conf": "a\n" },
     },
-    ...["1.0", "2.0", "3.0"].map((version) => ({ name: "pinned", version })),
+    ...["1.0", "2.0", "3.0"].map((version) => ({ name: "pinned", version, beforeInstall: waitsAtGate })),
     { name: "store", files: { "/etc/store.conf": "shipped\n", "/var/lib/store/README": "" } },
     ...["one", "two", "three", "four"].map((name) => ({ name })),
   ]);
@@ -277,31 +277,6 @@ test("killed alone, its apt goes on, and the next run waits for dpkg's lock", as
   expect(await host.read("/run/slower.loaded")).toBe("greeting=ours\n");
 });
 
-test("a module can add the repository that another installs from", async () => {
-  await host.run("mv /etc/apt/sources.list.d/lab.list /root; apt-get update");
-  const source = { path: "/etc/apt/sources.list.d/lab.list", content: await host.read("/root/lab.list") };
-  await operator.converge([
-    module("repository", { files: [source] }),
-    packages("tools", ["four"], { needs: ["repository"] }),
-  ]);
-  expect(await installedDebs(host, "four")).toEqual({ four: "1.0" });
-});
-
-test("any other manager is Blocked, by name", async () => {
-  await host.run("rm /etc/os-release; echo ID=opensuse-leap >/etc/os-release; touch /usr/bin/zypper");
-  const report = exited(
-    3,
-    await operator.apply([
-      packages("tools", ["one"]),
-      module("motd", { files: [{ path: "/etc/note", content: "" }] }),
-    ]),
-  );
-  expect(report.why("tools")).toBe(
-    "UnknownPackageManager: packages need apt or dnf, and this machine's packages are managed by zypper",
-  );
-  expect(report.states.motd).toBe("Ready");
-});
-
 test("a hold is owned, lets a declared version through, and is given back; someone else's is respected", async () => {
   const pinned = (version: string, hold = true) => packages("pinned", [{ name: "pinned", version, hold }]);
   const state = async () => [
@@ -309,7 +284,15 @@ test("a hold is owned, lets a declared version through, and is given back; someo
     await host.run("apt-mark showhold"),
   ];
   await operator.converge(pinned("1.0"));
-  await operator.converge(pinned("2.0"));
+  // It is killed while the hold is lifted.
+  await host.write("/root/pinned.json", asText(pinned("2.0")));
+  await host.run(
+    "rm /run/at-gate; touch /run/gate; systemd-run -u pinning lightfoot apply -f /root/pinned.json",
+  );
+  await waitUntil("the script runs", () => host.exists("/run/at-gate"));
+  await host.run("systemctl kill --signal KILL pinning; rm /run/gate");
+  expect((await operator.run("status")).why("pinned")).toMatch(/^Interrupted/);
+  exited(0, await operator.run("apply"));
   expect(await state()).toEqual(["2.0", "pinned"]);
   await host.run("apt-mark unhold pinned");
   expect((await operator.run("status")).why("pinned")).toBe(
@@ -351,7 +334,8 @@ test("a module installs from its own repository with one fetch, and a source tha
     `mkdir /srv/own; cp -a /srv/debs/. /srv/own; rm /etc/apt/sources.list.d/lab.list; apt-get update
     echo 'APT::Update::Pre-Invoke { "echo >>/run/fetches"; };' >/etc/apt/apt.conf.d/99count`,
   );
-  await publishDebs(host, [{ name: "newcomer" }]);
+  await publishDebs(host, [{ name: "newcomer", beforeInstall: "test -e /etc/apt/keyrings/own.txt" }]);
+  await host.write("/var/www/html/key", "key");
   await host.run("rm /etc/apt/sources.list.d/lab.list");
   const fetches = async () =>
     Number(await host.run("touch /run/fetches; wc -l </run/fetches; rm /run/fetches"));
@@ -369,10 +353,12 @@ test("a module installs from its own repository with one fetch, and a source tha
   await operator.converge(vendor("/srv/own", { packages: [] }));
   await fetches();
 
-  await operator.converge(vendor("/srv/debs"));
+  const sha256 = await host.run("sha256sum </var/www/html/key | cut -c-64");
+  const downloads = [{ path: "/etc/apt/keyrings/own.txt", url: "http://127.0.0.1/key", sha256 }];
+  await operator.converge(vendor("/srv/debs", { downloads }));
   expect([await installedDebs(host, "newcomer"), await fetches()]).toEqual([{ newcomer: "1.0" }, 1]);
   expect(await host.run("wc -l </run/noted")).toBe("2");
-  await operator.converge(vendor("/srv/debs", { directories: [{ path: "/srv/vendor" }] }));
+  await operator.converge(vendor("/srv/debs", { downloads, directories: [{ path: "/srv/vendor" }] }));
   expect(await fetches()).toBe(0);
 
   // Someone else's broken source is only a warning.
@@ -423,4 +409,29 @@ test("what a package brings is no find for a mode or an exclusive folder, which 
   expect(await seen()).toBe("600 keeper\ndata");
   await operator.releaseAll();
   expect(await seen()).toBe("644 root\ndefault\ndata");
+});
+
+test("a module can add the repository that another installs from", async () => {
+  await host.run("mv /etc/apt/sources.list.d/lab.list /root; apt-get update");
+  const source = { path: "/etc/apt/sources.list.d/lab.list", content: await host.read("/root/lab.list") };
+  await operator.converge([
+    module("repository", { files: [source] }),
+    packages("tools", ["four"], { needs: ["repository"] }),
+  ]);
+  expect(await installedDebs(host, "four")).toEqual({ four: "1.0" });
+});
+
+test("any other manager is Blocked, by name", async () => {
+  await host.run("rm /etc/os-release; echo ID=opensuse-leap >/etc/os-release; touch /usr/bin/zypper");
+  const report = exited(
+    3,
+    await operator.apply([
+      packages("tools", ["one"]),
+      module("motd", { files: [{ path: "/etc/note", content: "" }] }),
+    ]),
+  );
+  expect(report.why("tools")).toBe(
+    "UnknownPackageManager: packages need apt or dnf, and this machine's packages are managed by zypper",
+  );
+  expect(report.states.motd).toBe("Ready");
 });

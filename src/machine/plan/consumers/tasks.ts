@@ -4,7 +4,7 @@ import type { Action } from "#model/intent.ts";
 import { resourceOfSetting, type SettingOperation } from "#model/setting.ts";
 import type { Step } from "#model/step.ts";
 import type { PlanInput } from "../../primitives/input.ts";
-import { asRelease } from "../../primitives/setting/commands.ts";
+import { asRelease, needsSystem } from "../../primitives/setting/commands.ts";
 import { firstModuleOf } from "./demands.ts";
 import type { Forecast } from "./forecast.ts";
 import type { Reader } from "./readers.ts";
@@ -15,10 +15,10 @@ import type { Reader } from "./readers.ts";
  */
 export function runnableTasks({ readers, input, steps }: Forecast, going: ReadonlySet<string>): Reader[] {
   return readers.flatMap((reader) => {
-    const { type, modules } = reader.consumer;
-    if (type !== "task") return reader;
+    const { task, modules } = reader.consumer;
+    if (!task) return reader;
     const step = steps.find(({ id }) => id === reader.target);
-    if (step?.skipped) return [];
+    if (step?.skipped || needsSystem(input, task)) return [];
     if (modules.some((name) => going.has(name))) return reader;
     const former = modules.length > 0 ? input.ledger.consumers.get(reader.target)?.declared : undefined;
     const consumer = step?.verdict === "giveBack" ? asRelease(reader.consumer) : former;

@@ -5,7 +5,7 @@ import { Failure, unlessFailure } from "#model/diagnostic.ts";
 import { followed, type Disk } from "#model/disk.ts";
 import { isSystemFolder } from "#model/exclusive.ts";
 import { groupBy } from "#model/group-by.ts";
-import { ancestorsOf, childOf } from "#model/paths.ts";
+import { ancestorsOf, childOf, isWithin } from "#model/paths.ts";
 import { settingId } from "#model/setting.ts";
 import { pathId } from "#model/step.ts";
 import type { PlanDraft } from "../draft.ts";
@@ -76,7 +76,7 @@ function straysOf(
   const { ledger, observation } = draft.input;
   const { disk } = observation;
   const strays: PlacedClaim[] = [];
-  const tops = new Map(folders.map((claim) => [placeOfFolder(layout, claim), claim]));
+  const tops = new Map(folders.map((claim) => [placeOfFolder(draft, layout, claim), claim]));
   const add = (place: string, { setting, origin }: SettingClaim): void => {
     const id = pathId(place);
     if (spared.alone.has(place) || !draft.claim(id, origin.module)) return;
@@ -133,7 +133,7 @@ function straysOf(
   return strays;
 }
 
-function placeOfFolder(layout: Disk, { setting: { name } }: SettingClaim): string {
+function placeOfFolder(draft: PlanDraft, layout: Disk, { setting: { name } }: SettingClaim): string {
   const place = layout.place(name);
   if (layout.outline(place).type === "link")
     throw new Failure(
@@ -142,5 +142,11 @@ function placeOfFolder(layout: Disk, { setting: { name } }: SettingClaim): strin
     );
   if (isSystemFolder(place))
     throw new Failure("Unmanageable", `${name} is ${place} on this machine, which cannot be exclusive`);
+  const tree = draft.claimsOn("artifact").find(({ path }) => isWithin(place, followed(layout, path)));
+  if (tree)
+    throw new Failure(
+      "Conflict",
+      `${name} is in ${tree.path}, whose files are no strays; make that entry exclusive instead`,
+    );
   return place;
 }

@@ -46,7 +46,7 @@ function serviceOf({ revision, ledger }: PlanInput, { after }: Task): Consumer |
 }
 
 /** Whether it needs the running system, and we are under `--root`. */
-function needsSystem(input: PlanInput, task: Task): boolean {
+export function needsSystem(input: PlanInput, task: Task): boolean {
   const { live, imagined } = input.observation;
   if (live || imagined) return false;
   return task.live === true || (task.after !== undefined && serviceOf(input, task)?.type !== "commands");
