@@ -10,7 +10,7 @@ import { Redactor } from "#model/redaction.ts";
 import type { PlanInput } from "./primitives/input.ts";
 import { buildRevision, declaredGenerated } from "#config/render/index.ts";
 import { valuesIn, type Documents } from "./kept.ts";
-import type { HostInfo } from "#model/facts.ts";
+import type { Facts, HostInfo } from "#model/facts.ts";
 import { once } from "#model/once.ts";
 
 interface RenderContext extends HostInfo {
@@ -36,7 +36,8 @@ export interface Rendered extends Pick<PlanInput, "revision" | "inputs" | "given
 
 export function render(documents: Documents, context: RenderContext): Rendered {
   const { hostname, now, stored, ledger, fingerprint } = context;
-  const facts = context.facts && once(context.facts);
+  let known: Partial<Facts> | undefined;
+  const facts: HostInfo["facts"] = (machine) => (known ??= context.facts?.(machine));
   const all = [...documents.values()].map(({ document }) => document);
   const declared = declaredGenerated(all, { hostname, facts });
   const specs = context.markLost?.(declared) ?? declared;

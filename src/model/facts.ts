@@ -26,8 +26,8 @@ export const FACT_NAMES = [
 /** The computer that documents are rendered for. */
 export interface HostInfo {
   hostname: string;
-  /** Called only when a template reads a fact. Absent where the documents are meant for another computer. */
-  facts?: () => Partial<Facts>;
+  /** Called only when a template reads a fact. Gives nothing if the Machine of that name is another computer. */
+  facts?: (machine: string) => Partial<Facts> | undefined;
 }
 
 /** Each family, and the words in `ID` and `ID_LIKE` that tell it. */

@@ -143,13 +143,19 @@ test("validate does not take this computer's facts for another Machine's", async
   const branching = printing('{% if machine.facts.family == "debian" %}apt{% endif %}');
   const validate = async (...documents) =>
     (await lightfoot(["validate", "-f", "-"], { input: asText([branching, ...documents]) })).stdout;
-  const [alone, elsewhere, declared] = await Promise.all([
+  const [alone, elsewhere, declared, beside] = await Promise.all([
     validate(),
     validate(machineNamed("far-away", {})),
     validate(machineNamed("far-away", { facts: { family: "suse" } })),
+    validate(
+      machineNamed(os.hostname(), {}),
+      machineNamed("far-away", {}, { role: "web" }),
+      pool("web", {}, { role: "web" }),
+    ),
   ]);
   expect(alone).toBe("1 document, no errors.\n");
   expect(elsewhere).toMatch(/needs machine.facts.family, which only that machine knows.*spec\.facts/);
+  expect(beside).toContain("which only that machine knows");
   expect(declared).toBe("2 documents, no errors.\n");
 });
 

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { valuesInOutput } from "../../src/config/documents/command-secrets.ts";
 import { lightfoot } from "../support/cli.ts";
-import { asText, loggingService, module, secret } from "../support/documents.ts";
+import { asText, loggingService, module, recipe, secret } from "../support/documents.ts";
 import { Machine, STATE } from "../support/machine.ts";
 
 const reading = (path, value) => ({ path, template: true, content: `{{ ${value} }}` });
@@ -100,6 +100,8 @@ test.each([
   [app(shell(`printf '{"my t%sken": 1}' 0`)), /printed a key twice, or one that/],
   [app({ name: "api", from: { command: ["no-such-program"] } }), /no-such-program was not found/],
   [app({ ...shell("echo {{ machine.name }}"), template: true }), /cannot be in a Recipe, be a template/],
+  [app({ ...LOGGED, when: "true" }), /or have when or forEach/],
+  [recipe("api", { secrets: [LOGGED] }), /Recipe\/api: .*cannot be in a Recipe/],
   [app({ ...LOGGED, generate: { token: {} } }), /either generate or from/],
   [[app(), secret("api", {})], /Secret\/api is declared twice/],
 ])("a bad command or entry changes nothing, and shows no output: %#", async (documents, message) => {

@@ -1,4 +1,6 @@
 import { expect, test } from "vitest";
+import { fromObject, fromStored } from "../../src/config/documents/stored.ts";
+import { buildRevision } from "../../src/config/render/index.ts";
 import { ordersFor } from "../../src/fleet/rollout/orders.ts";
 import { publicDigest } from "../../src/model/fingerprint.ts";
 import { canonicalJson } from "../../src/model/value.ts";
@@ -91,3 +93,51 @@ test("a module that its when leaves out is not released as part of a rollback", 
   const facts = { spec: {}, now: 0, rolledBack: ["m", "added"] };
   expect(ordersFor("all", { member, overrides: [] }, { canaries: [] }, facts).rolledBack).toEqual(["added"]);
 });
+
+test.each(["debian", "redhat"])(
+  "on %s, the std/ recipes give a fleet's machine what they would give it alone",
+  async (family) => {
+    const facts = { family, codename: "bookworm" };
+    const password = "{{ secrets.db.password }}";
+    const use = [
+      { recipe: "std/timezone", with: { name: "Europe/Oslo" } },
+      { recipe: "std/locale", with: { name: "en_GB.UTF-8" } },
+      { recipe: "std/unattended-upgrades" },
+      { recipe: "std/firewall" },
+      { recipe: "std/firewall-port", forEach: "machines", with: { port: "{{ item.vars.port }}" } },
+      { recipe: "std/nginx-site", with: { domain: "shop.example.org", upstreams: ["10.0.0.2"] } },
+      {
+        recipe: "std/scheduled-job",
+        with: { name: "dump", command: ["dump"], schedule: "daily", environment: { PASSWORD: password } },
+      },
+      ...(family === "debian"
+        ? [{ recipe: "std/postgresql-database", with: { name: "shop", password, version: 15 } }]
+        : []),
+    ];
+    const site = new Site({
+      machines: { a: { vars: { port: 8080 } } },
+      modules: { m: { use } },
+      secrets: { db: { password: "hunter2-hunter2" } },
+      facts: { a: facts },
+    });
+    const { sent } = await site.render();
+    expect(sent.a).toMatch(/^\{"id"/);
+    const declaredBy = (documents) => {
+      const { modules, consumers } = buildRevision(documents, {
+        hostname: "a",
+        facts: () => facts,
+        generated: new Map(),
+      });
+      const withoutPlaces = (key, value) => (key === "pointer" || key === "via" ? undefined : value);
+      return JSON.parse(
+        JSON.stringify([modules.map(({ claims, blocked }) => blocked ?? claims), consumers], withoutPlaces),
+      );
+    };
+    const written = [
+      fromObject("Module", { name: "m" }, { spec: { use } }),
+      site.machines[0].document,
+      site.values[0].document,
+    ];
+    expect(declaredBy(JSON.parse(sent.a).modules.map(fromStored))).toEqual(declaredBy(written));
+  },
+);

@@ -6,16 +6,17 @@ import type { MachineOptions } from "./options.ts";
 
 /**
  * For the commands that look at no machine. They may run on a laptop or in CI, so this computer's facts are used only
- * if the documents name no other machine, or if `--root` asks for them.
+ * for a Machine of its name, for documents that name no machine, or if `--root` asks for them.
  */
 export function hostInfoFor(documents: readonly Document[], { root }: MachineOptions): HostInfo {
   const host = hostname();
   const names = [host, host.replace(/\..*/, "")].map((name) => name.toLowerCase());
-  const isThisComputer =
-    documents.some(({ kind, name }) => kind === "Machine" && names.includes(name.toLowerCase())) ||
-    !documents.some(({ kind }) => kind === "Machine" || kind === "Pool");
+  const isForAny = root !== undefined || !documents.some(({ kind }) => kind === "Machine" || kind === "Pool");
+  const isThisComputer = (machine: string): boolean =>
+    names.includes(machine.toLowerCase()) &&
+    documents.some(({ kind, name }) => kind === "Machine" && name === machine);
   return {
     hostname: host,
-    facts: root !== undefined || isThisComputer ? () => realHost(root).facts() : undefined,
+    facts: (machine) => (isForAny || isThisComputer(machine) ? realHost(root).facts() : undefined),
   };
 }

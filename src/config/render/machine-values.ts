@@ -1,5 +1,5 @@
 // What templates read as `machine` and `machines`.
-import { FACT_NAMES, type Facts } from "#model/facts.ts";
+import { FACT_NAMES, type Facts, type HostInfo } from "#model/facts.ts";
 import { once } from "#model/once.ts";
 import { type PoolSpec, selects } from "#model/pool.ts";
 import type { MachineDocument, Mapping } from "../documents/document.ts";
@@ -17,10 +17,11 @@ export class UnknownFact extends TemplateFailure {
 }
 
 /** The facts of the computer that we run on, which are read once and only if a template asks. */
-export function localFacts(read: (() => Partial<Facts>) | undefined): FactSource {
-  const facts = read && once(read);
+export function localFacts(read: HostInfo["facts"], machine: string): FactSource {
+  const known = once(() => read?.(machine));
   return (name) => {
-    const value = facts?.()[name];
+    const facts = known();
+    const value = facts?.[name];
     if (value !== undefined) return value;
     throw new UnknownFact(
       name,

@@ -57,7 +57,10 @@ export function publicScope(documents: Document[], { hostname, facts }: HostInfo
   const machines = ofKind(documents, "Machine").map((machine) => withPoolVars(machine, pools));
   const own = thisMachine(machines, hostname) ?? withPoolVars(bareMachine(hostname), pools);
   const roster = machines.length > 0 ? machines : [own];
-  return scopeOf(documents, own, localFacts(facts), { documents: roster, values: roster.map(peerValues) });
+  return scopeOf(documents, own, localFacts(facts, own.name), {
+    documents: roster,
+    values: roster.map(peerValues),
+  });
 }
 
 export function scopeOf(

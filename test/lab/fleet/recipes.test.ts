@@ -1,8 +1,12 @@
 // Recipes, conditions, facts and secrets from commands, in a fleet.
+import { execSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
+import { once } from "node:events";
 import { existsSync, readFileSync, readlinkSync, statSync, symlinkSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { gunzipSync } from "node:zlib";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { sha256, tarOf } from "../../downloads/support.ts";
 import { recipe, secret } from "../../support/documents.ts";
 import { waitUntil } from "../support/cluster.ts";
 import { API, Machine, PATIENCE_MS, REVISIONS, startFleet, SYSTEM } from "./fleet.ts";
@@ -133,42 +137,80 @@ test.concurrent(
   },
 );
 
-test.concurrent("trees and commands travel in a revision, and one that is too large is refused", async () => {
-  const pool = await fleet.pool("cdn", 1);
-  const [machine] = pool.machines;
-  const source = new Machine(fleet, "cdn-source");
-  const logo = randomBytes(100);
-  source.write("/www/index.html", "{{ as it is }}");
-  source.write("/www/img/logo.png", logo);
-  symlinkSync("index.html", `${source.root}/www/latest`);
-  const module = pool.module("it", {
-    directories: [
-      { when: "machine.facts.cpus > 0", path: "/srv/www", source: `${source.root}/www`, exclusive: true },
-    ],
-    files: [{ path: "/etc/hostname", mode: "0600" }],
-    commands: [
-      { name: "mark", run: ["sh", "-c", "echo ran >> marked"], check: ["test", "-e", "marked"], cwd: "/srv" },
-    ],
-    onFound: "take",
-  });
-  await fleet.apply([module, pool.document()]);
-  await pool.until("Updated");
-  const at = (path) => machine.root + path;
-  expect([
-    machine.read("/srv/www/index.html"),
-    readFileSync(at("/srv/www/img/logo.png")),
-    readlinkSync(at("/srv/www/latest")),
-  ]).toEqual(["{{ as it is }}", logo, "index.html"]);
-  expect([machine.read("/srv/marked"), statSync(at("/etc/hostname")).mode & 0o777]).toEqual(["ran\n", 0o600]);
+test.concurrent(
+  "trees, downloads, checkouts and commands travel in a revision, and one that is too large is refused",
+  async () => {
+    const pool = await fleet.pool("cdn", 1);
+    const [machine] = pool.machines;
+    const source = new Machine(fleet, "cdn-source");
+    const logo = randomBytes(100);
+    source.write("/www/index.html", "{{ as it is }}");
+    source.write("/www/img/logo.png", logo);
+    symlinkSync("index.html", `${source.root}/www/latest`);
+    const archive = await tarOf({ "tool-1/bin": "downloaded" });
+    const server = createServer((request, response) =>
+      response.writeHead(request.headers["x-token"] === "t0ken" ? 200 : 403).end(archive),
+    );
+    await once(server.listen(0, "127.0.0.1").unref(), "listening");
+    source.write("/repo/app.js", "checked out");
+    const commit =
+      "git init -q; git add .; git -c user.name=a -c user.email=a@example.org commit -qm one; git tag v1";
+    execSync(commit, { cwd: `${source.root}/repo` });
+    const module = pool.module("it", {
+      directories: [
+        { when: "machine.facts.cpus > 0", path: "/srv/www", source: `${source.root}/www`, exclusive: true },
+      ],
+      files: [{ path: "/etc/hostname", mode: "0600" }],
+      downloads: [
+        {
+          path: "/opt/tool",
+          url: `http://127.0.0.1:${server.address().port}/tool.tar`,
+          sha256: sha256(archive),
+          extract: { strip: 1 },
+          template: true,
+          headers: { "X-Token": "{{ secrets.cdn.token }}" },
+        },
+      ],
+      checkouts: [{ path: "/srv/app", repository: `${source.root}/repo`, ref: "v1" }],
+      commands: [
+        {
+          name: "mark",
+          run: ["sh", "-c", "echo ran >> marked"],
+          check: ["test", "-e", "marked"],
+          cwd: "/srv",
+        },
+      ],
+      onFound: "take",
+    });
+    await fleet.apply([module, secret("cdn", { token: "t0ken" }), pool.document()]);
+    await pool.until("Updated");
+    const at = (path) => machine.root + path;
+    expect([
+      machine.read("/srv/www/index.html"),
+      readFileSync(at("/srv/www/img/logo.png")),
+      readlinkSync(at("/srv/www/latest")),
+    ]).toEqual(["{{ as it is }}", logo, "index.html"]);
+    expect([machine.read("/srv/marked"), statSync(at("/etc/hostname")).mode & 0o777]).toEqual([
+      "ran\n",
+      0o600,
+    ]);
+    expect([machine.read("/opt/tool/bin"), machine.read("/srv/app/app.js")]).toEqual([
+      "downloaded",
+      "checked out",
+    ]);
+    server.close();
 
-  writeFileSync(`${source.root}/www/film`, randomBytes(1_090_000));
-  const unsendable = await fleet.run(["apply", "-f", "-", "--dry-run"], module);
-  expect(unsendable.output).toMatch(/cdn-1 will get no revision: the modules are over 1 MiB when compressed/);
-  writeFileSync(`${source.root}/www/film`, randomBytes(1_500_000));
-  const unstorable = await fleet.run(["apply", "-f", "-"], module);
-  expect([unstorable.code, unstorable.output]).toEqual([
-    2,
-    expect.stringMatching(/Module\/cdn-it: .*over the 1.5 MB/),
-  ]);
-  await pool.stop();
-});
+    writeFileSync(`${source.root}/www/film`, randomBytes(1_090_000));
+    const unsendable = await fleet.run(["apply", "-f", "-", "--dry-run"], module);
+    expect(unsendable.output).toMatch(
+      /cdn-1 will get no revision: the modules are over 1 MiB when compressed/,
+    );
+    writeFileSync(`${source.root}/www/film`, randomBytes(1_500_000));
+    const unstorable = await fleet.run(["apply", "-f", "-"], module);
+    expect([unstorable.code, unstorable.output]).toEqual([
+      2,
+      expect.stringMatching(/Module\/cdn-it: .*over the 1.5 MB/),
+    ]);
+    await pool.stop();
+  },
+);
