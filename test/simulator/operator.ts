@@ -59,12 +59,16 @@ export class Command {
   async give(world, hooks) {
     const { step, request } = this;
     if (step.type === "approve") return this.#approve(world, hooks);
-    if (step.type === "forceFile") {
-      world.disk.put(FORCE_FILE, file(""), ++world.now);
-      world.witness.sawOverride(world, this.#machine.modules);
-    }
+    this.prepare(world);
     // The boot of a leftover reboot clears the force file, so they make it again.
     return run(world, request, hooks, () => this.give(world, hooks));
+  }
+
+  /** What they do before they type the command. */
+  prepare(world) {
+    if (this.step.type !== "forceFile") return;
+    world.disk.put(FORCE_FILE, file(""), ++world.now);
+    world.witness.sawOverride(world, this.#machine.modules);
   }
 
   /** As after a crash. To ask for a rotation again would be to ask for another, so they look first. */

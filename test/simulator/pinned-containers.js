@@ -164,6 +164,27 @@ export const PINNED_CONTAINERS = [
       },
     ],
   },
+  {
+    seed: 200404,
+    when: "the agent spends a force file on the one of two modules that needs no reboot",
+    machine: machineWith(["kernel", "shop"], { containers: [] }),
+    steps: [
+      apply([variant("kernel", "sound"), ...shop("sound", 1)]),
+      { type: "edit", module: "kernel", spot: 0, how: "write" },
+      { type: "edit", module: "shop", spot: 0, how: "write" },
+      apply([variant("kernel", "unhealthy", undefined, 2), ...shop("sound", 1)], { take: false }),
+      {
+        type: "forceFile",
+        allow: "cutover",
+        sameEnd: true,
+        script: [
+          { way: "give", crash: "kill", before: /^sync \/var\/lib\/lightfoot\/saved\/\d+$/ },
+          { way: "pass" },
+          { way: "again" },
+        ],
+      },
+    ],
+  },
 ];
 
 const REPLACE = "src/machine/primitives/container/driver/replace.ts";

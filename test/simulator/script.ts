@@ -4,6 +4,7 @@ import { checkPromises, closeCommand } from "./oracle/promises.ts";
 import { sawInterruption } from "./oracle/system-witness.ts";
 import { OTHERS } from "./others.ts";
 import { Random } from "./random.ts";
+import { Trials } from "./trial.ts";
 
 const WAYS = {
   give: (command, world, hooks) => command.give(world, hooks),
@@ -20,7 +21,7 @@ const WAYS = {
  * - `after`: effects count only once one has matched this;
  * - `others`: a step that others take after the crash, or with no crash, at the first or the given `wait` `after` an effect;
  * - `engine`: one that stands in for the present engine.
- * The step may also name the state that every module `ends` in.
+ * The step may also name the state that every module `ends` in, or ask with `sameEnd` for an unbroken run's end state.
  * Effects are matched by their words and not by their number, so that a script outlives changes to the engine.
  */
 export class ScriptedTrials {
@@ -30,8 +31,10 @@ export class ScriptedTrials {
   #before;
   #command;
   #tally;
+  #reference;
 
   constructor(machine, world, step, tally) {
+    if (step.sameEnd) this.#reference = new Trials(machine, world.fork(), step, tally);
     world.witness.sawCommandGiven();
     this.#machine = machine;
     this.#before = world;
@@ -41,6 +44,7 @@ export class ScriptedTrials {
 
   /** Checks every ending, and gives the last. */
   async play() {
+    await this.#reference?.unbroken();
     let last;
     for await (const { world } of this.endings()) last = world;
     return last;
@@ -75,6 +79,7 @@ export class ScriptedTrials {
     const other = statuses?.find(({ state }) => state !== (this.#command.step.ends ?? state));
     if (other) throw new Error(`${other.name} is ${other.state}: ${other.message}`);
     closeCommand(world, statuses, this.#machine);
+    await this.#reference?.checkSameEnd(world, statuses);
     yield { world, statuses, moment };
   }
 

@@ -38,6 +38,7 @@ const sequencesOn = ({ modules }) => [
   ["give"],
   ["give", "giveAgain"],
   ["passBy", "giveAgain"],
+  ["prepare", "passBy", "giveAgain"],
   ...(modules.length > 1 ? modules : []).flatMap((module) => [
     ["give", `retryAlone ${module}`],
     ["give", `retryAlone ${module}`, "giveAgain"],
@@ -251,7 +252,7 @@ export class Trials {
     const heedsForceFile = this.#command.request.forceFile && outcome;
     const isProven = isComparable && world.witness.faulted.length === 0;
     const ended = this.#ended(world, statuses, { heedsForceFile, isProven });
-    if (isComparable) await this.#checkSameEnd(world, statuses);
+    if (isComparable) await this.checkSameEnd(world, statuses);
     if (random.chance(0.02)) await this.#checkRelease(ended.fork());
     return ended;
   }
@@ -264,7 +265,7 @@ export class Trials {
     return world;
   }
 
-  async #checkSameEnd(world, statuses) {
+  async checkSameEnd(world, statuses) {
     this.#tally.compared++;
     if (differenceOf(endState(world, statuses), this.#expected) === undefined) return;
     const services = Object.keys(world.services).filter((name) => wasFaultedInUndo(world, name));
