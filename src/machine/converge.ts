@@ -178,7 +178,8 @@ class Session {
       const leaving = prepared.wanted.leaving.filter(([id]) => this.#ledger.documents.has(id));
       loaded = { ...prepared.wanted, leaving };
       const { command, reason, allow, about, keep, leaveDown, follow } = request;
-      request = { command, reason, allow, about, keep, leaveDown, follow };
+      // A module that has had to wait has not had its retry yet.
+      request = { command, reason, allow, about, keep, leaveDown, follow, retry: [...decisions.retry] };
       this.#content.fetches.forgetFailures();
     }
   }
