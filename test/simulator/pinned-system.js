@@ -179,4 +179,35 @@ export const PINNED_SYSTEM = [
       }),
     ],
   },
+  {
+    seed: 200_745,
+    when: "others edit a service's input after a kill, before a command has begun or amid it",
+    machine: systemWith(["wiki", "jobs"]),
+    steps: [
+      apply(wiki(1, "invalid")),
+      edit("wiki", 0),
+      apply([...wiki(1), variant("jobs", "sound")], {
+        take: false,
+        script: [
+          { way: "give", crash: "kill", before: /^append to |^finish index/, others: edit("wiki", 0) },
+          { way: "pass" },
+        ],
+      }),
+    ],
+  },
+  {
+    seed: 200_860,
+    when: "a retry waits for an approval, while another module fails again",
+    machine: systemWith(["wiki", "jobs"], { hasLists: false }),
+    steps: [
+      apply([variant("wiki", "sound", [false, true, false], 3), variant("jobs", "fatal")], {
+        allow: "restart",
+        sameEnd: true,
+        script: [
+          { way: "give", after: /^fetch /, fault: "hangs", on: /dpkg-query/, once: true },
+          { way: "again" },
+        ],
+      }),
+    ],
+  },
 ];

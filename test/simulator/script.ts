@@ -18,7 +18,7 @@ const WAYS = {
  * - `fault` and `on`: every command that matches meets that fault, or with `once`, only the first;
  * - `full`: there is no room for a path that matches;
  * - `crash` and `before`: it is crashed before each effect that matches, and the script goes on from each of those;
- * - `after`: effects count only once one has matched this;
+ * - `after`: effects and commands count only once one has matched this;
  * - `others`: a step that others take after the crash, or with no crash, at the first or the given `wait` `after` an effect;
  * - `engine`: one that stands in for the present engine.
  * The step may also name the state that every module `ends` in, or ask with `sameEnd` for an unbroken run's end state.
@@ -102,7 +102,7 @@ export class ScriptedTrials {
         if (others && !crash && isOpen && ++troubles === wait) OTHERS[others.type](world, others);
       },
       commandFault: (subject, verb) =>
-        on?.test(`${verb} ${subject}`) && (++troubles === 1 || !once) ? fault : undefined,
+        isOpen && on?.test(`${verb} ${subject}`) && (++troubles === 1 || !once) ? fault : undefined,
       isFull: full && ((path) => full.test(path) && ++troubles > 0),
     };
     await comeUp(world, hooks, hasBooted);

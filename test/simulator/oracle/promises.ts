@@ -44,6 +44,8 @@ const PROMISES = {
     for (const { name, action, collateral } of witness.disturbed) {
       // What started amid the command may have loaded anything, as far as Lightfoot can tell.
       if (witness.startedByOthers.includes(name)) continue;
+      // Nothing tells an edit that is made while a command runs from that command's own write.
+      if (witness.edited.some((edit) => edit.name === name && edit.isAmidJob)) continue;
       const loads = !collateral && (action === "restart" || action === "reload");
       if (loads && !witness.rewritten.includes(name) && !witness.wasForestalled(name))
         yield `${action} ${name}`;

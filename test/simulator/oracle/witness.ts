@@ -197,7 +197,10 @@ export class Witness {
       ];
       this.excused = { ...this.excused, [id]: [...(this.excused[id] ?? []), excuse] };
       const isRemoved = !holds({ mark });
-      this.edited = [...this.edited, { name, path: spot.path, isRemoved, boot: world.boot }];
+      this.edited = [
+        ...this.edited,
+        { name, path: spot.path, isRemoved, boot: world.boot, isAmidJob: isAmidJob(world) },
+      ];
     }
     // Their new value of a key would have replaced their old one, had we not come between the two.
     const isSuperseded = (each) => held.includes(each) || (spot.key && each.spot === spot && each.isThere);
@@ -221,6 +224,18 @@ function readersOf({ site, disk }, path, change) {
     const values = valuesOf(disk, each.input);
     return { ...each, values, files: differing(values, each.values) };
   });
+}
+
+/** Whether the journal has a `commands` entry that has begun and not ended. This only narrows an edit's excuse. */
+function isAmidJob({ disk }) {
+  let journal = "";
+  disk.walk(STATE_FOLDER, (path, { bytes }) => void (path.includes("/journal-") && (journal = bytes)));
+  return (
+    journal
+      .match(/"act(ing|ed)","target":"command:/g)
+      ?.at(-1)
+      .includes("acting") === true
+  );
 }
 
 function removalsIn(groups) {

@@ -17,8 +17,15 @@ const MAX_ENTRIES = 500_000;
 
 type Watching = Progress & { event: "watching" };
 
-function watchingOf({ run, undoing }: Pass, { target }: Job): Watching | undefined {
-  return lastEvent(run.events, "watching", (event) => event.target === target && event.undoing === undoing);
+/** What changed before the command had begun is not its doing. */
+function watchingOf(pass: Pass, job: Job): Watching | undefined {
+  const { run, undoing } = pass;
+  if (!pass.progressOn(job).begun) return undefined;
+  return lastEvent(
+    run.events,
+    "watching",
+    (event) => event.target === job.target && event.undoing === undoing,
+  );
 }
 
 /** What to record before the command begins. One that a kill cut short keeps the digests from before its first run. */
