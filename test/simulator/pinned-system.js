@@ -210,4 +210,18 @@ export const PINNED_SYSTEM = [
       }),
     ],
   },
+  {
+    seed: 201_051,
+    when: "a boot starts a stopped service just before its fatal files are written",
+    machine: systemWith(["wiki"], { isPinned: false }),
+    steps: [
+      apply([variant("wiki", "sound")]),
+      { type: "service", verb: "stop", which: 1 },
+      apply([variant("wiki", "fatal")], {
+        allow: "none",
+        script: [{ way: "give", crash: "power loss", before: /^rename to \/etc\/wiki/ }, { way: "pass" }],
+      }),
+      apply([]),
+    ],
+  },
 ];

@@ -7,8 +7,10 @@ import { operationsOf } from "#model/step.ts";
 import { makesWay } from "../../container/exclusive.ts";
 import { forEachPass, type Driver } from "../../driver/driver.ts";
 import type { Pass } from "../../driver/pass.ts";
+import { Stale } from "../../driver/run.ts";
 import type { Job } from "../../inverse.ts";
 import { observeDisk } from "../../path/driver/disk.ts";
+import { nameOfTarget } from "../../step-names.ts";
 import { invertAction, isRepair } from "../invert.ts";
 import { pendingReaction, whyPending } from "../pending.ts";
 import { unitFilesOf } from "../units/files.ts";
@@ -35,7 +37,10 @@ export const services: Driver = {
     async stop(pass, job) {
       if (job.verb === "stop" && !pass.progressOn(job).done) await stop(pass, job);
     },
-    validate: validateConsumer,
+    async validate(pass, job) {
+      await refuseIfStarted(pass, job);
+      await validateConsumer(pass, job);
+    },
     // A service that is reloaded may want a container's port, and then waits until that container has stopped.
     async reload(pass, job) {
       if (job.verb === "reload" && !pass.jobs.some((each) => makesWay(each, pass.jobs)))
@@ -68,6 +73,16 @@ export function pendingOf(pass: Pass, job: Job, now: string | undefined): Reacti
   // A boot may have loaded a write that others have since replaced, and with no status command a death leaves no sign.
   const isIdle = pass.isIdle && !(isBlind(job.consumer) && job.verb !== "reboot" && pass.run.hasBooted());
   return pendingReaction(job, { now, atWrites, ...pass.progressOn(job), isIdle });
+}
+
+/**
+ * A service that was down at the plan has no restart in it. To owe it one would leave no old files to go back to if it
+ * failed, so the change is undone and planned again.
+ */
+async function refuseIfStarted(pass: Pass, job: Job): Promise<void> {
+  if (pass.undoing || job.verb !== "watch" || pass.written?.[job.target] === undefined) return;
+  if (pendingOf(pass, job, await instanceOf(pass, job)) !== "none")
+    throw new Stale(`${nameOfTarget(job)} was started while its files were being written`);
 }
 
 async function stop(pass: Pass, job: Job): Promise<void> {
