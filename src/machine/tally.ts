@@ -71,6 +71,9 @@ export class Tally {
     const worked = new Set(wasCarriedOut ? last?.work.stages.flat().flatMap(modulesOfGroup) : []);
     const modules = this.#statusesBeside(last?.modules ?? [], worked, failed);
     const left = (last?.disruptions ?? []).filter((each) => each.modules.some((name) => !worked.has(name)));
+    const disturbedSince = (last?.disruptions ?? []).filter((each) =>
+      each.modules.some((name) => worked.has(name)),
+    );
     const made = distinctBy(this.#disruptions, keyOfDisruption);
     const madeKeys = new Set(made.map(keyOfDisruption));
     // For a failed module, what really happened to a target replaces what the next plan says of it.
@@ -88,8 +91,10 @@ export class Tally {
       minted: this.#minted,
       leftOut: last?.leftOut,
       leftovers: this.redactor.report(distinctBy(this.#leftovers, ({ message }) => message)),
-      // The plan looked before its work was done.
-      unhealthy: last?.unhealthy.filter(({ target }) => !made.some((each) => each.target === target)),
+      // The plan looked before its own work was done.
+      unhealthy: last?.unhealthy.filter(
+        ({ target }) => !disturbedSince.some((each) => each.target === target),
+      ),
       level: levelOf(disruptions),
       approval: waits && left.length > 0 ? last?.approval : undefined,
       warnings: this.#warnings,

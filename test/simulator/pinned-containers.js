@@ -185,6 +185,20 @@ export const PINNED_CONTAINERS = [
       },
     ],
   },
+  ...Object.entries({
+    "at once": [{ way: "give" }],
+    "after a boot": [{ way: "give", crash: "power loss", before: /^create .*tmp\/0$/ }, { way: "again" }],
+  }).map(([time, script]) => ({
+    seed: 201187,
+    when: `a mounted file that others deleted is put back ${time}, with fatal contents that no undo can take away`,
+    machine: machineWith(["store"], { containers: [], insistent: ["store"] }),
+    steps: [
+      apply([variant("store", "sound", undefined, 2)]),
+      apply([variant("store", "fatal", undefined, 2)]),
+      DELETION,
+      { type: "force", module: "store", allow: "restart", ends: "Failed", script },
+    ],
+  })),
 ];
 
 const REPLACE = "src/machine/primitives/container/driver/replace.ts";

@@ -189,10 +189,10 @@ function standingFailure(
   steps: readonly Step[],
   owes: boolean,
 ): ModuleFailure | undefined {
-  const { failure, groundwork } = input.ledger.modules.get(name) ?? {};
+  const { failure, groundwork, leftDown } = input.ledger.modules.get(name) ?? {};
   if (failure === undefined) return undefined;
-  // A package is not undone when its service fails, so the failure stands although no step is left.
-  const isUnwell = groundwork !== undefined && UNWELL.includes(failure.reason);
+  // A package is not undone when its service fails, and an undo can fail. So a failure may stand although no step is left.
+  const isUnwell = leftDown !== undefined || (groundwork !== undefined && UNWELL.includes(failure.reason));
   const stands =
     failure.inputs === (input.inputs.get(name) ?? "") && (owes || isUnwell || steps.some(altersMachine));
   return stands ? { state: failure.state, reason: failure.reason, message: failure.message } : undefined;

@@ -36,9 +36,9 @@ const CHECKS = {
         .slice(0, index)
         .some(
           (each) =>
-            each.verb === "power loss" &&
             each.container.id === container.id &&
-            each.container.firstPolicy === "no",
+            ((each.verb === "power loss" && each.container.firstPolicy === "no") ||
+              (each.verb === "fail to start" && each.by === "boot")),
         );
       if (verb === "stop" && (!wasUp(before, container) || wasCutOff) && name in OWNERS) continue;
       // A reboot cannot be called back for what has started since the last look.

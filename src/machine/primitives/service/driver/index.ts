@@ -80,7 +80,8 @@ export function pendingOf(pass: Pass, job: Job, now: string | undefined): Reacti
  * failed, so the change is undone and planned again.
  */
 async function refuseIfStarted(pass: Pass, job: Job): Promise<void> {
-  if (pass.undoing || job.verb !== "watch" || pass.written?.[job.target] === undefined) return;
+  if (pass.undoing || job.verb !== "watch" || job.instance !== undefined) return;
+  if (pass.written?.[job.target] === undefined) return;
   if (pendingOf(pass, job, await instanceOf(pass, job)) !== "none")
     throw new Stale(`${nameOfTarget(job)} was started while its files were being written`);
 }
