@@ -3,6 +3,7 @@ import { converge, resume } from "../../src/machine/converge.ts";
 import { preview, statusOf } from "../../src/machine/preview.ts";
 import { StoreError } from "../../src/machine/store/private-files.ts";
 import { Failure, InputError } from "../../src/model/diagnostic.ts";
+import { withUnhealthy } from "../../src/model/outcome.ts";
 import { FORCE_FILE } from "../../src/model/paths.ts";
 import { Process } from "./host/process.ts";
 import { isEnabled } from "./host/systemd.ts";
@@ -95,6 +96,11 @@ export class Command {
     );
     const allow = this.step.type === "approve" ? "cutover" : this.step.allow;
     return run(world, { command: "apply", retry: [module], take, force, allow }, hooks);
+  }
+
+  /** As when a crash has voided the approval, so that only the modules which need none go ahead. */
+  giveUnapproved(world, hooks) {
+    return run(world, this.request, hooks);
   }
 
   /** What the agent would do: no documents, no override and no approval. */
@@ -206,6 +212,6 @@ async function refusable(work, hooks) {
 
 /** The modules that the machine keeps, by the outcome or else by `status`. */
 export async function statusesOf(world, outcome) {
-  const { modules } = outcome ?? (await statusOf(new Process(world).host()));
+  const { modules } = withUnhealthy(outcome ?? (await statusOf(new Process(world).host())));
   return modules.filter(({ reason }) => reason !== "Released");
 }

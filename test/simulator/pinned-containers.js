@@ -199,6 +199,24 @@ export const PINNED_CONTAINERS = [
       { type: "force", module: "store", allow: "restart", ends: "Failed", script },
     ],
   })),
+  {
+    seed: 201538,
+    when: "a kill voids an approval, so a module that failed with a reboot is then tried without it",
+    machine: machineWith(["kernel", "shop"], { containers: [] }),
+    steps: [
+      apply([variant("kernel", "sound", undefined, 3), variant("shop", "sound", [true, false, true], 2)]),
+      {
+        type: "approve",
+        variants: [
+          variant("shop", "sound", [false, true, false], 2),
+          variant("kernel", "unhealthy", [true, false, false], 3),
+        ],
+        allow: "restart",
+        sameEnd: true,
+        script: [{ way: "give", crash: "kill", before: /^start container:shop/ }, { way: "again" }],
+      },
+    ],
+  },
 ];
 
 const REPLACE = "src/machine/primitives/container/driver/replace.ts";

@@ -213,4 +213,22 @@ export const PINNED = [
       }),
     ],
   },
+  {
+    seed: 201_536,
+    when: "others delete one of several files as their undo copies their attributes",
+    machine: machineWith(["tls"], { found: [0, 1].map((spot) => ({ module: "tls", spot })) }),
+    steps: [
+      apply([variant("tls", "invalid")], {
+        script: [
+          {
+            way: "give",
+            after: /^rename to \/etc\/proxy\/tls\/ssl\.key/,
+            others: { type: "edit", module: "tls", spot: 0, how: "delete" },
+            wait: 5,
+          },
+          { way: "pass" },
+        ],
+      }),
+    ],
+  },
 ];

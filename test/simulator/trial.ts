@@ -38,6 +38,7 @@ const sequencesOn = ({ modules }) => [
   ["give"],
   ["give", "giveAgain"],
   ["passBy", "giveAgain"],
+  ["give", "giveUnapproved", "giveAgain"],
   ["prepare", "passBy", "giveAgain"],
   ...(modules.length > 1 ? modules : []).flatMap((module) => [
     ["give", `retryAlone ${module}`],

@@ -77,12 +77,7 @@ class PathWriter<Change extends PathChange> {
       staged.filter((change) => this.#seen.get(change)?.type === "file"),
       ({ path }) => parentOf(path),
     )) {
-      await this.#all(replaced, (wanted) =>
-        this.#files.copyAttributes(
-          wanted.map(({ path }) => path),
-          this.#staging.folderFor(folder),
-        ),
-      );
+      await this.#all(replaced, (wanted) => this.#copyAttributes(wanted, folder));
       this.#each(replaced, (change) =>
         this.#files.setAccess(this.#staging.pathFor(change.path), this.#accessOf(change)),
       );
@@ -90,6 +85,21 @@ class PathWriter<Change extends PathChange> {
     const stagedPaths = (some: readonly Change[]): string[] =>
       some.map(({ path }) => this.#staging.pathFor(path));
     await this.#all(staged, (wanted) => this.#files.sync(stagedPaths(wanted)));
+  }
+
+  async #copyAttributes(changes: readonly Change[], folder: string): Promise<void> {
+    try {
+      await this.#files.copyAttributes(
+        changes.map(({ path }) => path),
+        this.#staging.folderFor(folder),
+      );
+    } catch (error) {
+      // One that someone has just deleted must not fail the others.
+      for (const change of changes) if (!this.#isStillDue(change)) this.#seen.delete(change);
+      const rest = changes.filter((change) => this.#seen.has(change));
+      if (rest.length === changes.length) throw error;
+      if (rest.length > 0) await this.#copyAttributes(rest, folder);
+    }
   }
 
   async #putInPlace(changes: readonly Change[], due: readonly Change[]): Promise<void> {
