@@ -224,4 +224,31 @@ export const PINNED_SYSTEM = [
       apply([]),
     ],
   },
+  {
+    seed: 201_945,
+    when: "a command fails as the undo of another module's file runs it again",
+    machine: systemWith(["jobs", "staff"]),
+    steps: [
+      apply([variant("jobs", "sound"), variant("staff", "sound")]),
+      apply([variant("staff", "invalid", [false, true, false], 2)], {
+        script: [
+          { way: "give", after: /^remove \/etc\/jobs\/staff/, fault: "fails", on: /index/, once: true },
+        ],
+      }),
+    ],
+  },
+  {
+    seed: 202_348,
+    when: "others edit a service's input just after the last look before a command",
+    machine: systemWith(["jobs", "staff"]),
+    steps: [
+      edit("staff", 0),
+      apply([variant("staff", "sound"), variant("jobs", "sound")], { take: false }),
+      ...[2, 3, 4, 5].map((wait) =>
+        apply([variant("jobs", "sound", undefined, wait)], {
+          script: [{ way: "give", after: /^rename to \/etc\/jobs\/jobs/, others: edit("staff", 0), wait }],
+        }),
+      ),
+    ],
+  },
 ];

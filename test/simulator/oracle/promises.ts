@@ -10,7 +10,7 @@ import {
   wasFaultedInUndo,
   wasStoppedByOthers,
 } from "./excuses.ts";
-import { generatedValues, keptDocument, ledgerOf, machineFiles } from "./state.ts";
+import { generatedValues, hasDebt, keptDocument, machineFiles } from "./state.ts";
 import { awaitsScript, closeSystem, mayFindOwn, SYSTEM_PROMISES } from "./system.ts";
 
 export class Violation extends Error {
@@ -171,13 +171,7 @@ function hasMovedService(world, module, { isHeld }) {
   });
 }
 
-/** A debt is not lost while the ledger has it and a module says that it waits. */
-function isOwed(world, name, statuses) {
-  const modules = ledgerOf(world).consumers[`service:${name}`]?.owed?.modules ?? [];
-  return modules.some(
-    (module) => statuses?.some((each) => each.name === module && each.state !== "Ready") ?? true,
-  );
-}
+const isOwed = (world, name, statuses) => hasDebt(world, `service:${name}`, statuses);
 
 /** Throws at the first promise that is broken. */
 export function checkPromises(scene) {

@@ -30,6 +30,14 @@ export function ledgerOf({ disk }) {
   return inode ? bodyOf(inode) : NO_LEDGER;
 }
 
+/** A debt is not lost while the ledger has it and a module says that it waits. */
+export function hasDebt(world, target, statuses) {
+  const modules = ledgerOf(world).consumers[target]?.owed?.modules ?? [];
+  return modules.some(
+    (module) => statuses?.some((each) => each.name === module && each.state !== "Ready") ?? true,
+  );
+}
+
 export function keptDocument(world, id) {
   const name = `${ledgerOf(world).documents[id]}.json`;
   const inode = ["documents", "secrets/documents"]

@@ -4,7 +4,7 @@ import { automaticIn, LISTS } from "../host/apt.ts";
 import { databaseOf, isThere, STATUS } from "../host/dpkg.ts";
 import { inputsOfJob } from "../host/job.ts";
 import { differing } from "../host/services.ts";
-import { keptDocument } from "./state.ts";
+import { hasDebt, keptDocument } from "./state.ts";
 import { isTheirInput, note, seenIn } from "./system-witness.ts";
 
 /** Each package's version, each field of each account, and each membership. */
@@ -102,6 +102,7 @@ const CHECKS = {
     for (const { name, run } of readyIn(world, statuses).flatMap(([, spec]) => spec.commands ?? [])) {
       const [words, last] = [run.slice(1), succeeded[name]];
       if (last?.words.join() !== words.join()) yield `${name} has not run as it is declared`;
+      if (hasDebt(world, `command:jobs/${name}`, statuses)) continue;
       // Someone else's edit makes nothing due.
       const values = inputsOfJob(world, words);
       const isTheirs = (file) => isTheirInput(world, file, values[file]);

@@ -227,15 +227,11 @@ function readersOf({ site, disk }, path, change) {
 }
 
 /** Whether the journal has a `commands` entry that has begun and not ended. This only narrows an edit's excuse. */
-function isAmidJob({ disk }) {
+function isAmidJob({ disk, locks }) {
   let journal = "";
   disk.walk(STATE_FOLDER, (path, { bytes }) => void (path.includes("/journal-") && (journal = bytes)));
-  return (
-    journal
-      .match(/"act(ing|ed)","target":"command:/g)
-      ?.at(-1)
-      .includes("acting") === true
-  );
+  const last = journal.match(/(watching|acting|acted)(?=","target":"command:)/g)?.at(-1);
+  return last === "acting" || (last === "watching" && locks.size > 0);
 }
 
 function removalsIn(groups) {
