@@ -217,6 +217,21 @@ export const PINNED_CONTAINERS = [
       },
     ],
   },
+  ...["fails", "hangs after its work"].map((fault) => ({
+    seed: 202485,
+    when: `a mounted file that others deleted is put back, and the restart ${fault}`,
+    machine: machine("store"),
+    steps: [
+      apply([variant("store", "sound")]),
+      DELETION,
+      {
+        type: "force",
+        module: "store",
+        allow: "restart",
+        script: [{ way: "give", fault, on: /^restart container/, once: true }, { way: "pass" }],
+      },
+    ],
+  })),
 ];
 
 const REPLACE = "src/machine/primitives/container/driver/replace.ts";

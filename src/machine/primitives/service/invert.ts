@@ -31,9 +31,7 @@ export function invertAction(action: Action, group: Group, history: History): Jo
     because: verb === "start" || verb === "watch" ? action.because : "an undo did not reach it",
     reaction: verb === "reboot" && inverse === "watch" ? "restart" : action.reaction,
     ifStarted: undefined,
-    isUntouched:
-      !hasLoadedInPlace &&
-      !(begun && action.container && group.steps.some((step) => repairsMount(step, action))),
+    isUntouched: !hasLoadedInPlace && !(begun && group.steps.some((step) => repairsMount(step, action))),
   };
 }
 

@@ -40,10 +40,7 @@ export const paths: Driver = {
     return Promise.resolve({ taken: taken.map(({ path }) => pathId(path)) });
   },
   invert({ steps, actions }, { events }) {
-    const stopped = actions.filter(({ target, container }) => {
-      const { begun, done } = progressOn(events, target, { undoing: false });
-      return container ? begun : done;
-    });
+    const stopped = actions.filter(({ target }) => progressOn(events, target, { undoing: false }).begun);
     const undone = steps.filter((step) => !stopped.some((action) => repairsMount(step, action)));
     return {
       steps: invertSteps(undone, (each) =>
