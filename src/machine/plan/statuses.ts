@@ -191,10 +191,12 @@ function standingFailure(
 ): ModuleFailure | undefined {
   const { failure, groundwork, leftDown } = input.ledger.modules.get(name) ?? {};
   if (failure === undefined) return undefined;
-  // A package is not undone when its service fails, and an undo can fail. So a failure may stand although no step is left.
-  const isUnwell = leftDown !== undefined || (groundwork !== undefined && UNWELL.includes(failure.reason));
+  // A package is not undone when its service fails, so the failure stands although no step is left.
+  const isUnwell = groundwork !== undefined && UNWELL.includes(failure.reason);
+  // Nor is there a step for a container that a failed undo left to die, and that Docker keeps starting again.
+  const mayBeDying = leftDown?.some((target) => hasType(target, "container")) === true;
   const stands =
-    failure.inputs === (input.inputs.get(name) ?? "") && (owes || isUnwell || steps.some(altersMachine));
+    failure.inputs === (input.inputs.get(name) ?? "") && (owes || isUnwell || mayBeDying || steps.some(altersMachine));
   return stands ? { state: failure.state, reason: failure.reason, message: failure.message } : undefined;
 }
 
