@@ -231,4 +231,23 @@ export const PINNED = [
       }),
     ],
   },
+  {
+    seed: 202_821,
+    when: "others delete one key of ours while the undo of a shared file is in doubt",
+    machine: machineWith(["cache"], { found: [{ module: "cache", spot: 1 }] }),
+    steps: [
+      apply([variant("cache", "fatal", [false, false, true])], {
+        script: [
+          {
+            way: "give",
+            crash: "kill",
+            after: /^start cache/,
+            before: /^fill .*shared\.json/,
+            others: { type: "edit", module: "cache", spot: 0, how: "delete" },
+          },
+          { way: "pass" },
+        ],
+      }),
+    ],
+  },
 ];

@@ -196,7 +196,9 @@ export class SharedFileWrite {
     const leaving = alteringEditsOf(before.filter((name) => !last.groups.includes(name)));
     const showsEdit = (): boolean =>
       arriving.some((each) => holds(bytes, each, each.after)) ||
-      leaving.some((each) => holds(bytes, each, each.before));
+      // Someone may have put back one value, and the rest must then still be taken out.
+      (leaving.some((each) => holds(bytes, each, each.before)) &&
+        !leaving.some((each) => holds(bytes, each, each.after)));
     const tookEffect = this.#fingerprintOf(bytes) === last.result || (bytes !== previous && showsEdit());
     if (tookEffect) await syncFolders(this.#run.host.files, [parentOf(path)]);
     await this.#run.record({ event: tookEffect ? "edited" : "unedited", path });

@@ -40,7 +40,10 @@ export const paths: Driver = {
     return Promise.resolve({ taken: taken.map(({ path }) => pathId(path)) });
   },
   invert({ steps, actions }, { events }) {
-    const stopped = actions.filter(({ target }) => progressOn(events, target, { undoing: false }).begun);
+    const stopped = actions.filter(({ target }) => {
+      const { begun, done } = progressOn(events, target, { undoing: false });
+      return begun || done;
+    });
     const undone = steps.filter((step) => !stopped.some((action) => repairsMount(step, action)));
     return {
       steps: invertSteps(undone, (each) =>
