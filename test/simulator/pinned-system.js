@@ -257,13 +257,19 @@ export const PINNED_SYSTEM = [
     machine: systemWith(["jobs", "staff"]),
     steps: [
       apply([variant("jobs", "sound", [false, true, true]), variant("staff", "sound", [false, true, false])]),
-      apply([variant("jobs", "sound", [false, false, true], 2), variant("staff", "fatal", [true, false, false], 3)], {
-        sameEnd: true,
-        script: [
-          { way: "give", after: /^restart portal/, fault: "hangs", on: /^gpasswd/, once: true },
-          { way: "again" },
+      apply(
+        [
+          variant("jobs", "sound", [false, false, true], 2),
+          variant("staff", "fatal", [true, false, false], 3),
         ],
-      }),
+        {
+          sameEnd: true,
+          script: [
+            { way: "give", after: /^restart portal/, fault: "hangs", on: /^gpasswd/, once: true },
+            { way: "again" },
+          ],
+        },
+      ),
     ],
   },
 ];

@@ -196,7 +196,8 @@ function standingFailure(
   // Nor is there a step for a container that a failed undo left to die, and that Docker keeps starting again.
   const mayBeDying = leftDown?.some((target) => hasType(target, "container")) === true;
   const stands =
-    failure.inputs === (input.inputs.get(name) ?? "") && (owes || isUnwell || mayBeDying || steps.some(altersMachine));
+    failure.inputs === (input.inputs.get(name) ?? "") &&
+    (owes || isUnwell || mayBeDying || steps.some(altersMachine));
   return stands ? { state: failure.state, reason: failure.reason, message: failure.message } : undefined;
 }
 
