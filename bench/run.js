@@ -2,7 +2,7 @@
 import { cpus } from "node:os";
 
 const IN_THE_LAB = ["live", "readers", "system", "workloads", "fleet", "dashboard"];
-const BENCHMARKS = ["files", "start", "hosts", "recipes", "agent", "rollout", ...IN_THE_LAB];
+const BENCHMARKS = ["files", "start", "hosts", "archive", "recipes", "agent", "rollout", ...IN_THE_LAB];
 const names =
   process.argv.length > 2 ? process.argv.slice(2) : BENCHMARKS.filter((name) => !IN_THE_LAB.includes(name));
 

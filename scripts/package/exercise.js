@@ -1,8 +1,10 @@
 // Real work for an installed program, chosen so that it needs each library that is loaded on demand.
 import assert from "node:assert/strict";
 import { spawn, spawnSync } from "node:child_process";
+import { createHash } from "node:crypto";
 import { once } from "node:events";
 import * as fs from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
@@ -38,17 +40,24 @@ contexts: [{name: a, context: {cluster: a, user: a}}]
 current-context: a
 `;
 
+/** Each holds the file `a`, with the name of its format. */
+const ARCHIVES = {
+  tar: "H4sIAAAAAAACA+3PwQmAMAwAwI7iCBar+ziBUHV/oy/xoS8F4e6TkASSjOl9bRhKOWK4xtCd8qjnnPucmvaD29I6L2ON9XWalru5p/71uZ/YnwcAAAAAAAAAAOB/NkFM/IAAKAAA",
+  zip: "UEsDBBQAAAAAAAAAIQBGlR1CAwAAAAMAAAABAAAAYXppcFBLAQIUAxQAAAAAAAAAIQBGlR1CAwAAAAMAAAABAAAAAAAAAAAAAACAAQAAAABhUEsFBgAAAAABAAEALwAAACIAAAAAAA==",
+};
+
 /** `program` is the file to run, in the environment `env`. `folder` is made, for the work's files. */
 export async function exercise(program, env, folder) {
   fs.mkdirSync(join(folder, "root"), { recursive: true });
   const options = { cwd: folder, env, timeout: PATIENCE_MS, encoding: "utf8" };
   const place = {
     run: (line) => outputOf(spawnSync(program, line.split(" "), options)),
-    start: (line) => spawn(program, line.split(" "), options),
+    start: (line, more) => spawn(program, line.split(" "), { ...options, env: { ...env, ...more } }),
     write: (path, content) => fs.writeFileSync(join(folder, path), content),
     read: (path) => fs.readFileSync(join(folder, path), "utf8"),
   };
   await apply(place);
+  await download(place, folder);
   judgeImpact(place);
   place.write("kubeconfig", KUBECONFIG);
   place.run("agent --install --kubeconfig kubeconfig --root root");
@@ -77,6 +86,28 @@ async function apply({ run, write, read }) {
     ["hunter2", "a: 1\n", "a = 1\n"],
   );
   run("plan --exit-code --root root");
+}
+
+/** The server is also a proxy, which refuses every tunnel. */
+async function download({ start, write, read }, folder) {
+  const bytesOf = (name) => Buffer.from(ARCHIVES[name], "base64");
+  const server = createServer(({ url }, response) => response.end(bytesOf(url.slice(-3))));
+  server.on("connect", (_, socket) => socket.end("HTTP/1.1 403 Forbidden\r\n\r\n"));
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const origin = `http://127.0.0.1:${server.address().port}`;
+  const module = (name, url, bytes) => {
+    const sha256 = createHash("sha256").update(bytes).digest("hex");
+    const spec = { downloads: [{ path: `/${name}`, url, sha256, extract: true }] };
+    return JSON.stringify({ apiVersion: "lightfoot.dev/v1", kind: "Module", metadata: { name }, spec });
+  };
+  const modules = Object.keys(ARCHIVES).map((name) => module(name, `${origin}/${name}`, bytesOf(name)));
+  write("downloads.yaml", [...modules, module("tls", origin.replace("http", "https"), "")].join("\n---\n"));
+  fs.mkdirSync(join(folder, "other"));
+  const proxies = { http_proxy: origin, https_proxy: origin, no_proxy: "none", NO_PROXY: "none" };
+  const output = await text(start("apply -f downloads.yaml --root other", proxies).stdout);
+  server.close();
+  assert.match(output, /the proxy answered 403/);
+  assert.deepEqual([read("other/tar/a"), read("other/zip/a")], ["tar", "zip"]);
 }
 
 function judgeImpact({ run, write }) {

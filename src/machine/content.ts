@@ -26,6 +26,7 @@ import {
   refPath,
   shelfPath,
 } from "./store/content.ts";
+import { intentFiles } from "./store/intent.ts";
 import { listPrivate, makePrivateFolder, removeTree } from "./store/private-files.ts";
 
 /** The content of one command that changes the machine. */
@@ -105,10 +106,9 @@ async function fetchFor(
         throw new Failure("MachineChanged", `the way to ${operation.path} has changed since the plan`);
       if (failure === undefined) await fetchContent(fetching, claim, operation.after.content);
     } catch (error) {
-      failure = {
-        ...failureOf(error, operation.path),
-        stale: (going.get(id)?.needs.length ?? 0) > 0 || undefined,
-      };
+      failure = failureOf(error, operation.path);
+      const isOfContent = failure.reason === "ChecksumMismatch" || failure.reason === "ArchiveRefused";
+      if (!isOfContent && going.get(id)?.needs.length) failure.stale = true;
       if (!going.has(id)) warnings.push({ message: failure.message });
     }
     if (failure) failed.set(module, failure);
@@ -141,6 +141,8 @@ function failureOf(error: unknown, path: string): FetchFailure {
 async function tendContent(host: Host, earlier: Ledger, ledger: Ledger, revision: Revision): Promise<void> {
   const { files, clock } = host;
   if (files.stat(CONTENT_FOLDER) === undefined && claimsOn(revision, "artifact").length === 0) return;
+  // An intent that waits for a reboot has stored things that the ledger does not name yet.
+  if (intentFiles(files).length > 0) return;
   const records = recordsOn(ledger, "artifact");
   for (const { path } of records) await digestsOf(host, path).save();
   const used = new Set([...recordedIn(ledger), ...declaredIn(host, revision)]);

@@ -102,6 +102,10 @@ test("a found folder is held, taken whole and given back; one that is the archiv
   await machine.apply(await version(V2));
   await machine.run("release", "app");
   expect(machine.snapshot()).toEqual(found);
+  expect([namesIn(machine, `${STATE}/content/originals`), machine.has(`${STATE}/abandoned`)]).toEqual([
+    [],
+    false,
+  ]);
 
   const twin = new Machine(
     Object.fromEntries(Object.entries(V1).map(([name, text]) => [`/opt/app/${name}`, text])),
@@ -294,4 +298,26 @@ test("a whole file passes to a download, and an approval outlasts the fetch that
   expect([waiting.code, server.requests.length]).toEqual([3, 2]);
   expect((await machine.run("apply", "--allow", "reload", "--approve", waiting.json.approval)).code).toBe(0);
   expect(machine.takeLog()).toEqual(["restart whole"]);
+});
+
+test("a unit is restarted for the program that it runs, and a small file counts key by key", async () => {
+  const { machine, server } = await site();
+  const next = (program, settings) =>
+    module("app", {
+      downloads: [
+        { path: "/usr/local/bin/tool", ...server.offer(program.repeat(300_000)) },
+        { path: "/etc/tool.json", ...server.offer(JSON.stringify(settings)) },
+      ],
+      services: [
+        { name: "tool", unit: "[Service]\nExecStart=/usr/local/bin/tool\n", state: "running" },
+        loggingService("keyed", [{ path: "/etc/tool.json", keys: ["port"] }]),
+      ],
+    });
+  await machine.apply(next("1", { port: 1, other: 1 }));
+  expect(disruptionsOf(await machine.apply(next("2", { port: 1, other: 2 })))).toEqual([
+    "restart service:tool.service",
+  ]);
+  expect(disruptionsOf(await machine.apply(next("2", { port: 2, other: 2 })))).toEqual([
+    "restart service:keyed",
+  ]);
 });

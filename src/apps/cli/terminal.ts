@@ -8,6 +8,7 @@ import { printable, styleOf, type Style } from "#report/style.ts";
 /** Work that ends sooner than this shows no progress at all. */
 const QUIET_MS = 400;
 const QUIET_IN_A_LOG_MS = 2000;
+const MEASURE_MS = 100;
 const MEASURE_IN_A_LOG_MS = 10_000;
 
 export function styleFor(stream: NodeJS.WriteStream): Style {
@@ -57,10 +58,10 @@ export class ProgressDisplay implements Listener {
   }
 
   measure(amount: string): void {
-    if (this.#spinner) this.#spinner.text = `${this.#activity}: ${amount}`;
-    if (this.#isTerminal || performance.now() - this.#toldAt < MEASURE_IN_A_LOG_MS) return;
+    if (performance.now() - this.#toldAt < (this.#isTerminal ? MEASURE_MS : MEASURE_IN_A_LOG_MS)) return;
     this.#toldAt = performance.now();
-    process.stderr.write(`${this.#activity}: ${amount}\n`);
+    if (this.#spinner) this.#spinner.text = `${this.#activity}: ${amount}`;
+    else if (!this.#isTerminal) process.stderr.write(`${this.#activity}: ${amount}\n`);
   }
 
   notice(message: string): void {

@@ -5,12 +5,13 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { program } from "../../support/cli.ts";
 import { asText, secret } from "../../support/documents.ts";
 import { API } from "../fleet/fleet.ts";
+import { READER_PACKAGES } from "../formats/packages.ts";
 import { type Host, type Lab, startLab, waitUntil } from "../support/lab.ts";
 import { IMAGE, runContainer } from "../support/lived-in.ts";
 import { publishDebs } from "../support/packages.ts";
 import { type Case, casesOf, leaksIn, moduleOf, type Round, secretOf, takesNoSecret } from "./cases.ts";
 import { type Field, fieldsOf } from "./fields.ts";
-import { TOOLS } from "./samples.ts";
+import { ORIGINS, TOOLS } from "./samples.ts";
 
 const PATIENCE_MS = 400_000;
 /** With these, the entry never reached the machine. */
@@ -33,7 +34,8 @@ const given = (round: Round) => ["-f", `/root/${round}`, "--identity", "/root/id
 
 beforeAll(async () => {
   lab = await startLab();
-  host = await lab.host();
+  // This list has git.
+  host = await lab.host({ packages: READER_PACKAGES });
   fields = fieldsOf(JSON.parse(await host.run("lightfoot schema")));
   cases = casesOf(fields.filter((field) => !field.keywords && !takesNoSecret(field)));
   await host.importBusybox(IMAGE);
@@ -45,7 +47,7 @@ beforeAll(async () => {
   );
   await host.run(
     ["bash", "-e"],
-    ["rm -rf /etc/apt/sources.list /etc/apt/sources.list.d/*", ...preparations].join("\n"),
+    ["rm -rf /etc/apt/sources.list /etc/apt/sources.list.d/*", ORIGINS, ...preparations].join("\n"),
   );
   const versioned = cases.filter(({ path }) => path.startsWith("packages."));
   await publishDebs(

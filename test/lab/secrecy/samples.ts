@@ -5,6 +5,7 @@
 //
 // In a value, WORD, NUMBER and TAIL (three parts of an address) stand for text that is new each time, and that is what
 // the test looks for. Anywhere, NAME is the name of the case, and ROUND is `good` or `bad`.
+import { sha256, tarOf } from "../../downloads/support.ts";
 import { IMAGE } from "../support/lived-in.ts";
 
 export interface Sample {
@@ -35,6 +36,16 @@ const INPUT = { files: [{ path: "/etc/NAME.json", content: '{"round": "ROUND"}' 
 const READS = [{ path: "/etc/NAME.json" }];
 const PEM = "-----BEGIN CERTIFICATE-----\nWORD\n-----END CERTIFICATE-----";
 
+const ARCHIVE = await tarOf({ file: "text" });
+const SERVED = "http://127.0.0.1/archive";
+const MISMATCH = { sha256: "0".repeat(64) };
+
+/** Shell text that gives the host's nginx something to serve, and makes a repository. */
+export const ORIGINS = `echo ${ARCHIVE.toString("base64")} | base64 -d >/var/www/html/archive
+printf plain >/var/www/html/plain
+git init -q /root/origin; echo text >/root/origin/file; git -C /root/origin add file
+git -C /root/origin -c user.name=t -c user.email=t@example.org commit -qm first`;
+
 export const KIND_SAMPLES: Record<string, Sample> = {
   secrets: {
     entry: { generate: { key: {} } },
@@ -47,6 +58,11 @@ export const KIND_SAMPLES: Record<string, Sample> = {
     entry: { path: "/srv/NAME", content: "ROUND" },
     failing: { validate: ["refuse", "{}"] },
   },
+  downloads: {
+    entry: { path: "/srv/NAME", url: SERVED, sha256: sha256(ARCHIVE), extract: true },
+    failing: MISMATCH,
+  },
+  checkouts: { entry: { path: "/srv/NAME", repository: "/root/origin" }, failing: { ref: "nonesuch" } },
   links: { entry: { path: "/srv/NAME" }, failing: { path: "/etc/hosts/NAME" } },
   edits: {
     entry: { path: "/srv/NAME.json", set: { round: "ROUND" } },
@@ -188,6 +204,31 @@ export const FIELD_SAMPLES: Record<string, Sample> = {
       failing: KIND_SAMPLES.files.failing,
     },
     "validate.[]": argument((validate) => ({ validate })),
+  }),
+  ...permissions("downloads", "715"),
+  ...within("downloads", {
+    url: {
+      good: "http://WORD:WORD@127.TAIL/archive?WORD",
+      bad: "http://WORD:WORD@127.TAIL/WORD",
+      failing: MISMATCH,
+    },
+    sha256: {
+      good: sha256("plain"),
+      bad: sha256("other"),
+      entry: { url: "http://127.0.0.1/plain", extract: false },
+    },
+    maxSize: { good: "NUMBERk" },
+    timeout: TIME,
+  }),
+  ...permissions("checkouts", "713"),
+  ...within("checkouts", {
+    repository: {
+      good: "/root/WORD",
+      bad: "http://WORD:WORD@127.TAIL/WORD",
+      prepare: "git clone -q /root/origin $GOOD",
+    },
+    ref: { ...MISSING, prepare: "git -C /root/origin branch $GOOD" },
+    timeout: TIME,
   }),
   "links.[].target": PATH,
   ...within("edits", {

@@ -1,10 +1,11 @@
-import { isTree, type ArtifactOperation, type ArtifactRecord } from "#model/artifact.ts";
+import { isTree, type ArtifactOperation, type ArtifactRecord, type Sharing } from "#model/artifact.ts";
 import type { Stat } from "#model/disk.ts";
 import { ABSENT, type Node } from "#model/node.ts";
 import { abandonedOriginalPath, ancestorsOf } from "#model/paths.ts";
 import type { Step } from "#model/step.ts";
 import { listed } from "#model/wording.ts";
 import type { Lapsed, PlanDraft } from "../draft.ts";
+import type { PlanInput } from "../input.ts";
 import { resourceOf } from "./judge.ts";
 import { requireMovable } from "./mounts.ts";
 import { slotOf } from "./places.ts";
@@ -30,10 +31,11 @@ function releaseOf(
   const resource = resourceOf(path, wrote.content);
   if (stays) return { resource, verdict: "leave" };
   if (record.adopted) return { resource, verdict: "giveBack" };
-  const sharing = withFormer(
+  const shared = withFormer(
     sharingOf(draft, { keep: record.sharing.keep, exclusive: false }, path),
     record.sharing,
   );
+  const sharing = withoutUntouched(input, record, shared);
   const { before, drift, carried } = standingOfOurs(input, record, undefined, sharing);
   const original = name === undefined ? undefined : input.observation.artifacts?.original(name);
   if (before.type === "absent" && name === undefined) return { resource, verdict: "giveBack" };
@@ -69,6 +71,14 @@ function releaseOf(
   for (const folder of isTree(wrote.content) && name === undefined ? ["", ...inside] : [])
     for (const module of owners) draft.addFolder(module, path + folder);
   return { resource, verdict: "giveBack", operation };
+}
+
+/** Drops each pattern of `keep` under which the version's own copy is still as it came, so that this copy goes too. */
+function withoutUntouched(input: PlanInput, record: ArtifactRecord, sharing: Sharing): Sharing {
+  return sharing.keep.reduce((needed, pattern) => {
+    const without = { ...needed, keep: needed.keep.filter((each) => each !== pattern) };
+    return standingOfOurs(input, record, undefined, without).drift.length > 0 ? needed : without;
+  }, sharing);
 }
 
 function nodeOf(original: Stat | undefined, name: string | undefined): Node {

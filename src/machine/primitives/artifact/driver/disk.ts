@@ -6,6 +6,7 @@ import { Failure } from "#model/diagnostic.ts";
 import { DAY_MS } from "#model/duration.ts";
 import { childOf, nameOf, parentOf } from "#model/paths.ts";
 import { errorCode } from "#os/errors.ts";
+import type { Lender } from "#os/safe-paths.ts";
 import type { Files } from "../../../host/files.ts";
 import type { Host } from "../../../host/host.ts";
 import { makePrivateFolder, removeTree, syncFolders } from "../../../store/private-files.ts";
@@ -73,13 +74,19 @@ export function requireSpace(folder: string, bytes: number, shown: string): void
   throw new Failure("WriteFailed", `cannot write ${shown}: the disk is full (${sizes})`);
 }
 
+/** A name under which plain calls are safe. The owner of the folder above could have put their own in its place. */
+export function privateName(lender: Lender, folder: string): string {
+  const { at, isShared } = lender.folder(folder);
+  if (isShared) throw new Failure("UnsafeLink", `someone has replaced ${folder}`);
+  return at;
+}
+
 /** With owners, times and extended attributes. The copy is durable. */
 export async function copyTree({ files, commands }: Host, from: string, to: string): Promise<void> {
   const result = await files.lend((lender) => {
-    const [source, target] = [from, to].map((path) =>
-      childOf(lender.folder(parentOf(path)).at, nameOf(path)),
-    );
-    return commands.run(["cp", "-a", "-T", "--", source ?? "", target ?? ""], DAY_MS);
+    const source = childOf(lender.folder(parentOf(from)).at, nameOf(from));
+    const target = childOf(privateName(lender, parentOf(to)), nameOf(to));
+    return commands.run(["cp", "-a", "-T", "--", source, target], DAY_MS);
   });
   files.refresh();
   if (!result.ok)

@@ -16,11 +16,11 @@ import { hasBeenLive, settle, waitingSide } from "./swap.ts";
 export async function dispose(
   run: Run,
   operation: ArtifactOperation,
-  override: Step["override"],
+  { override, hasFailed }: Pick<Step, "override"> & { hasFailed: boolean },
 ): Promise<void> {
   const { host } = run;
   const { files } = host;
-  const { path, slot, shelves } = operation;
+  const { path, slot, shelves, after } = operation;
   const waiting = waitingPath(operation);
   const wasReplaced = isSwapped(run, operation);
   if (files.stat(slot) === undefined) return;
@@ -43,6 +43,7 @@ export async function dispose(
     // A tree that is half deleted would look changed.
     await run.record({ event: "emptied", path });
   }
+  if (!hasFailed && after.type === "original") removeTree(files, shelfPath("originals", after.name));
   removeTree(files, slot);
   await syncFolders(files, [parentOf(slot)]);
 }

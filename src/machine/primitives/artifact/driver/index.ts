@@ -80,15 +80,13 @@ async function setAccess({ run, undoing }: Pass, { path, before, after }: Artifa
 
 /** The intent stays open until this is done, since a slot may hold the only copy of something. */
 async function emptySlots(passes: readonly Pass[], run: Run): Promise<void> {
-  const steps = passes
-    .flatMap(({ steps: own }) => own)
-    .filter(({ operation }) => operation?.type === "artifact");
-  for (const { operation, override } of distinctBy(steps, ({ id }) => id)) {
-    if (operation?.type !== "artifact") continue;
-    await dispose(run, operation, override).catch((error: unknown) => {
-      if (!isRefusal(error) || passes[0] === undefined) throw error;
-      const why = run.describe(passes[0].group, error, operation.slot);
-      throw new StoreError(`cannot put away what was replaced: ${why}; put that right and run again`);
-    });
-  }
+  for (const { group } of passes.filter(({ steps }) => operationsOf(steps, "artifact").length > 0))
+    for (const { operation, override } of distinctBy(group.steps, ({ id }) => id)) {
+      if (operation?.type !== "artifact") continue;
+      await dispose(run, operation, { override, hasFailed: run.hasFailed(group) }).catch((error: unknown) => {
+        if (!isRefusal(error)) throw error;
+        const why = run.describe(group, error, operation.slot);
+        throw new StoreError(`cannot put away what was replaced: ${why}; put that right and run again`);
+      });
+    }
 }

@@ -11,7 +11,16 @@ import { removeTree } from "../../../store/private-files.ts";
 import { Stale, type Run } from "../../driver/run.ts";
 import { GIT_FOLDER, NOTHING } from "../survey.ts";
 import { digestsOf } from "./digests.ts";
-import { copyTree, hashFile, listingOfFolder, outsidePath, requireSpace, syncTree, walk } from "./disk.ts";
+import {
+  copyTree,
+  hashFile,
+  listingOfFolder,
+  outsidePath,
+  privateName,
+  requireSpace,
+  syncTree,
+  walk,
+} from "./disk.ts";
 import { exchange } from "./exchange.ts";
 import { extrasOf, waitingPath } from "./slot.ts";
 import { unpack } from "./unpack.ts";
@@ -68,8 +77,7 @@ async function stageVersion(run: Run, operation: ArtifactOperation, version: Sid
   const total = entries.reduce((sum, entry) => sum + (entry.type === "file" ? entry.size : 0), 0);
   listener.progress(`${content.type === "archive" ? "Unpacking" : "Copying"} ${path}`);
   const isSound = await files.lend(async (lender) => {
-    // Only we can enter the slot, so plain calls are safe under this name for it.
-    const folder = lender.folder(slot).at;
+    const folder = privateName(lender, slot);
     const [source, top] = [outsidePath(files, cached), folder + waiting.slice(slot.length)];
     requireSpace(folder, content.type === "file" ? size : total + entries.length * BLOCK_BYTES, path);
     if (content.type === "archive") {
