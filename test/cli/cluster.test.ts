@@ -79,7 +79,7 @@ test("install --dry-run needs no cluster, and gives the controller no say over R
       .filter(({ kind }) => kind === "CustomResourceDefinition")
       .map(({ spec }) => spec.names.kind)
       .toSorted(),
-  ).toEqual(["Certificate", "Machine", "Module", "Pool", "Program"]);
+  ).toEqual(["Certificate", "Machine", "Module", "Pool", "Program", "Recipe"]);
   expect(manifests.map(({ kind }) => kind)).not.toContain("Deployment");
   const written = manifests
     .flatMap(({ rules = [] }) => rules)
