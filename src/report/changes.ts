@@ -119,7 +119,7 @@ function operationNotes({ operation, skipped, down, sensitive, done }: ReportedS
       return [`${field} ${sensitive ? "[hidden]" : from + spell(after)}`];
     }
     case "setting":
-      return settingNotes(operation, { done });
+      return settingNotes(operation, { done: done && !skipped });
     case "container":
       return operation.fields.length > 0 && !done ? [listed(operation.fields)] : [];
     case "run":
@@ -208,8 +208,7 @@ function commandNote(
 function settingNotes(operation: SettingOperation, { done }: { done?: boolean }): string[] {
   const { setting, before, after, transaction, marks } = operation;
   if (setting.type === "command") return [commandNote(operation, { done })];
-  if (setting.field === "hold") return [after === undefined ? "no longer held" : "held"];
-  if (setting.field === "purge") return [done ? "purged" : "purge"];
+  if (setting.field === "hold" || setting.field === "purge") return [setting.field];
   if (marks) return [`${done ? "marked" : "mark"} as manually installed`];
   if (setting.type === "kernelArgument" && before === after) return ["the running kernel lacks it"];
   const version = transaction?.changes.find(({ name }) => isSamePackage(name, setting.name))?.version;

@@ -1,5 +1,5 @@
 // Commands with a check, a user, declared writes, or something to do on release.
-import { chmodSync } from "node:fs";
+import { chmodSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { disruptionsOf, loggingService, module, secret, statesOf } from "../support/documents.ts";
 import { Machine } from "../support/machine.ts";
@@ -216,4 +216,13 @@ test("user, cwd and stdin give it the account's home and a clean environment, an
   expect(machine.read("/srv/seen")).toBe(`${uid} app ${home} ${home} [] a  'b' \${c} \n # hunter2-hunter2\n`);
   const unknown = await applied(machine, site([{ name: "who", run: ["true"], user: "nobody-here" }]), 3);
   expect(unknown.json.modules[0].reason).toBe("UnknownAccount");
+});
+
+test("commands that the released version has run do not run again", async () => {
+  const machine = new Machine(
+    JSON.parse(readFileSync(new URL("../released/ad265a1-commands.json", import.meta.url), "utf8")),
+  );
+  expect(machine.takeLog()).toEqual(["ran", "ran again"]);
+  const { code, json } = await machine.json("apply");
+  expect([code, json.changes, machine.takeLog()]).toEqual([0, [], []]);
 });

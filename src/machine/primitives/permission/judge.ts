@@ -1,4 +1,5 @@
 import { addressOf, hasType } from "#model/address.ts";
+import { targetOf } from "#model/consumer.ts";
 import { Failure } from "#model/diagnostic.ts";
 import type { Disk } from "#model/disk.ts";
 import { recordAt } from "#model/ledger.ts";
@@ -118,9 +119,18 @@ function mayCome(draft: PlanDraft, { path, origin: { module } }: PermissionClaim
     (step) =>
       modules.includes(step.module) && hasType(step.id, "command") && step.record && altersMachine(step),
   );
-  if (commands.some(({ skipped }) => !skipped) || (observation.live && draft.awaited.has(module)))
+  const isAwaited = draft.awaited.has(module);
+  // A skipped package is the likelier source of the file, unless a command says that it writes it.
+  const writes = (id: string): boolean =>
+    revision.consumers.some(
+      (each) => targetOf(each) === id && each.task?.writes?.some((own) => isWithin(path, own)),
+    );
+  if (
+    commands.some(({ id, skipped }) => !skipped && (!isAwaited || writes(id))) ||
+    (observation.live && isAwaited)
+  )
     return true;
-  if (commands.length === 0 && !draft.awaited.has(module))
+  if (commands.length === 0 && !isAwaited)
     throw new Failure(
       "MissingFile",
       `${path} has only its mode or owner declared, and will not be there; give it contents, or declare what brings it`,
