@@ -66,6 +66,7 @@ export const liquid = once((): Liquid => {
   loosenConditions(engine);
   addQuoting(engine);
   addScram(engine);
+  engine.registerFilter("in_group", inGroup);
   return engine;
 });
 
@@ -170,6 +171,16 @@ function addScram(engine: Liquid): void {
     if (!/^[ -~]+$/.test(printed(password)))
       refuse("gives scram_sha_256 a password that is not printable ASCII");
     return scramSha256(printed(password), printed(salt));
+  });
+}
+
+function inGroup(machines: unknown, group: unknown): unknown[] {
+  if (!Array.isArray(machines)) refuse("gives in_group no list of machines");
+  return machines.filter((machine?: { groups?: unknown }) => {
+    const groups = machine?.groups;
+    return Array.isArray(groups)
+      ? groups.includes(printed(group))
+      : refuse("gives in_group no list of machines");
   });
 }
 
