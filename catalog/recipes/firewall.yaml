@@ -15,14 +15,9 @@ spec:
       description: "The ports to open, each with the parameters of std/firewall-port, such as { port: 443 }"
       type: array
       default: []
-      items:
-        type: object
-        properties:
-          port: { type: [integer, string] }
-          protocol: { type: string, optional: true }
-          from: { type: array, optional: true }
+      items: { type: object, additionalProperties: true }
     sshPort:
-      description: The port that stays open for SSH. The firewall is refused if sshd has only others.
+      description: The port that stays open for SSH. A change after which sshd would have only other ports is refused.
       type: integer
       default: 22
     sshFrom:
@@ -37,9 +32,7 @@ spec:
 
   use:
     - { recipe: std/firewall-port, with: { port: "{{ params.sshPort }}", from: "{{ params.sshFrom }}" } }
-    - recipe: std/firewall-port
-      forEach: params.allow
-      with: { port: "{{ item.port }}", protocol: "{{ item.protocol }}", from: "{{ item.from }}" }
+    - { recipe: std/firewall-port, forEach: params.allow, with: "{{ item }}" }
   packages: [nftables]
   files:
     - path: /etc/lightfoot-firewall/table.nft
@@ -91,16 +84,22 @@ spec:
         [Install]
         WantedBy=sysinit.target
       reads: [{ path: /etc/lightfoot-firewall, onChange: reload }]
-      validate:
+      validate: [nft, --check, --file, /etc/lightfoot-firewall/table.nft]
+  commands:
+    # Runs before anything is loaded, and again when any module changes sshd's files.
+    - name: firewall-keeps-ssh
+      live: true
+      reads: [{ path: /etc/ssh/sshd_config }, { path: /etc/ssh/sshd_config.d }]
+      run:
         - sh
         - -c
         - |
-          ports=$(sshd -T 2>/dev/null | sed -n 's/^listenaddress .*://p' | sort -u)
-          [ -z "$ports" ] || echo "$ports" | grep -qx "$0" || { echo "sshd has the port" $ports "and not $0. Give that as sshPort." >&2; exit 1; }
+          ports=$(PATH=$PATH:/usr/sbin sshd -T 2>/dev/null | sed -n 's/^listenaddress .*://p' | sort -u)
+          [ -z "$ports" ] || echo "$ports" | grep -qx "$0" ||
+            { echo "sshd has the port" $ports "and the firewall's sshPort is $0. Change them together." >&2; exit 1; }
         - "{{ params.sshPort }}"
-  commands:
     # The unit stays active when someone flushes or edits the table.
     - name: firewall-rules
       after: lightfoot-firewall
-      check: [sh, -c, "nft list table inet lightfoot | cmp - /run/lightfoot-firewall/loaded"]
+      check: [sh, -c, "/usr/sbin/nft list table inet lightfoot | cmp - /run/lightfoot-firewall/loaded"]
       run: [systemctl, reload, lightfoot-firewall]

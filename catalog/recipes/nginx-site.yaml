@@ -69,6 +69,7 @@ spec:
       content: |
         {%- if params.upstreams %}{% assign servers = params.upstreams | uniq | sort -%}
         upstream lightfoot-{{ params.domain }} {
+          zone lightfoot-{{ params.domain }} 512k;
           # A server that fails is left out for ten seconds. As a backup, it is still tried when all are left out.
           {%- for server in servers %}
           {%- capture address %}{{ server }}{% unless server contains ":" %}:{{ params.upstreamPort }}{% endunless %}{% endcapture %}
@@ -103,7 +104,7 @@ spec:
             proxy_pass http://lightfoot-{{ params.domain }};
             proxy_http_version 1.1;
             proxy_connect_timeout 5s;
-            proxy_set_header Host $http_host;
+            proxy_set_header Host $host;
             proxy_set_header X-Forwarded-For $proxy_add_x_forwarded_for;
             proxy_set_header X-Forwarded-Proto $scheme;
           }

@@ -13,8 +13,8 @@ spec:
     A database of that name with another owner is held until you take it. A release closes it to the clients again, and
     leaves the database, the role and the server.
   parameters:
-    name: { <<: *name, description: "The database's name, of up to 63 printable ASCII characters" }
-    owner: { <<: *name, description: "The role that owns it, of up to 63 printable ASCII characters", default: "{{ params.name }}" }
+    name: { <<: *name, description: "The database's name, of up to 63 printable ASCII characters, and not starting with / or a blank" }
+    owner: { <<: *name, description: "The role that owns it, of up to 63 printable ASCII characters, and not starting with / or a blank", default: "{{ params.name }}" }
     password: { description: "The owner's password, in printable ASCII. Take it from a secret.", type: string }
     version: { description: "The server's major version, such as 15 on Debian 12", type: integer, minimum: 13 }
     clients:

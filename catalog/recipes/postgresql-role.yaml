@@ -9,11 +9,11 @@ spec:
   description: |
     A PostgreSQL role that logs in with a password, and the server that it is in.
 
-    The server is sent only the password's hash, and logs nothing of it. A new password takes effect at once, and open
+    The server is sent only the password's hash. A new password takes effect at once, and open
     sessions go on. A role of that name that was there first is held until you take it. A release leaves the role.
   parameters:
     name:
-      description: The role's name, of up to 63 printable ASCII characters
+      description: The role's name, of up to 63 printable ASCII characters, and not starting with / or a blank
       type: string
       pattern: "^[!-.0-~][ -~]{0,62}$"
     password:

@@ -15,7 +15,7 @@ spec:
         The account that you log in as. Nothing changes unless it has an authorized key. If another module gives it the key,
         name that module in needs.
     keysElsewhere:
-      description: Skips that check, where keys come from AuthorizedKeysCommand or a certificate authority.
+      description: Skips the check of the admin's key, where keys come from AuthorizedKeysCommand or a certificate authority.
       type: boolean
       default: false
     rootLogin:
