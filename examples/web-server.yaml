@@ -1,22 +1,18 @@
-# Lightfoot knows nginx and sshd, so it validates and reloads each with no `services` entry.
+# Three virtual hosts from one list. Lightfoot knows nginx and sshd, so it validates and reloads each.
 apiVersion: lightfoot.dev/v1
 kind: Module
 metadata: { name: site }
 spec:
-  certificates:
-    - { name: ca, isCA: true }
-    - { name: site, issuer: ca, dnsNames: [localhost] }
+  certificates: [{ name: ca, isCA: true }]
+  use:
+    - recipe: std/nginx-site
+      forEach:
+        - &site { domain: localhost, issuer: ca, port: 8080, tlsPort: 8443 }
+        - { <<: *site, domain: docs.example.org }
+        - { <<: *site, domain: api.example.org, upstreams: ["127.0.0.1:3000"] }
+      with: "{{ item }}"
   files:
-    - { path: /etc/nginx/tls/site.crt, template: true, content: '{{ secrets.site["tls.crt"] }}' }
-    - { path: /etc/nginx/tls/site.key, template: true, content: '{{ secrets.site["tls.key"] }}' }
-    - path: /etc/nginx/conf.d/site.conf
-      content: |
-        server {
-          listen 8443 ssl;
-          ssl_certificate /etc/nginx/tls/site.crt;
-          ssl_certificate_key /etc/nginx/tls/site.key;
-          return 200 "hello\n";
-        }
+    - { path: /var/www/localhost/index.html, content: "hello\n" }
 ---
 apiVersion: lightfoot.dev/v1
 kind: Module

@@ -1,4 +1,4 @@
-# Hardens a fresh Debian server: a deploy user, sshd, chrony, kernel settings, and nginx with TLS.
+# Hardens a fresh Debian server: a deploy user, sshd, chrony, a firewall, kernel settings, and nginx with TLS.
 #
 # Give it your public key beside this file. Until then `deploy` is Blocked, and so is `ssh`, which could lock you out.
 #
@@ -12,18 +12,8 @@ apiVersion: lightfoot.dev/v1
 kind: Module
 metadata: { name: deploy }
 spec:
-  packages: [{ name: sudo }]
-  users:
-    - name: deploy
-      shell: /bin/bash
-      groups: [adm]
-      template: true
-      sshAuthorizedKeys: ["{{ configs.deploy.key }}"]
-  files:
-    - path: /etc/sudoers.d/deploy
-      content: "deploy ALL=(ALL) NOPASSWD: ALL\n"
-      mode: "0440"
-      validate: [visudo, -cf, "{}"]
+  use:
+    - { recipe: std/admins, with: { admins: [{ name: deploy, groups: [adm], keys: ["{{ configs.deploy.key }}"] }] } }
 ---
 apiVersion: lightfoot.dev/v1
 kind: Module
@@ -31,18 +21,15 @@ metadata: { name: ssh }
 spec:
   needs: [deploy]
   onDrift: revert
-  packages: [{ name: openssh-server }]
-  edits:
-    # sshd heeds the first value that it reads, and a cloud's own drop-in is named 50-something.
-    - path: /etc/ssh/sshd_config.d/10-hardening.conf
-      set: { PermitRootLogin: "no", PasswordAuthentication: "no", X11Forwarding: "no", MaxAuthTries: 3 }
+  use:
+    - { recipe: std/ssh-hardening, with: { admin: deploy, settings: { MaxAuthTries: 3 } } }
 ---
 apiVersion: lightfoot.dev/v1
 kind: Module
 metadata: { name: time }
 spec:
   # Where systemd-timesyncd runs, apt removes it for chrony. The plan says so, and waits for an approval.
-  packages: [{ name: chrony }]
+  packages: [chrony]
   files:
     - { path: /etc/chrony/conf.d/client.conf, content: "# Serves nobody, and takes no orders from the network.\nport 0\ncmdport 0\n" }
   services: [{ name: chrony, enabled: true, state: running }]
@@ -51,6 +38,8 @@ apiVersion: lightfoot.dev/v1
 kind: Module
 metadata: { name: network }
 spec:
+  use:
+    - { recipe: std/firewall, with: { allow: [{ port: 80 }, { port: 443 }] } }
   sysctl:
     net.ipv4.conf.all.accept_redirects: 0
     net.ipv4.conf.all.send_redirects: 0
@@ -61,26 +50,12 @@ apiVersion: lightfoot.dev/v1
 kind: Module
 metadata: { name: web }
 spec:
-  packages: [{ name: nginx }]
-  certificates:
-    - { name: ca, isCA: true }
-    - { name: site, issuer: ca, dnsNames: [localhost] }
+  certificates: [{ name: ca, isCA: true }]
+  use:
+    - { recipe: std/nginx-site, with: { domain: localhost, root: /srv/site, issuer: ca, extraConfig: "server_tokens off;" } }
   directories: [{ path: /srv/site, owner: deploy, group: deploy }]
   files:
     - { path: /etc/nginx/sites-enabled/default, state: absent }
-    - { path: /etc/nginx/tls/site.crt, template: true, content: '{{ secrets.site["tls.crt"] }}' }
-    - { path: /etc/nginx/tls/site.key, template: true, content: '{{ secrets.site["tls.key"] }}' }
     - { path: /usr/local/share/ca-certificates/site-ca.crt, template: true, content: '{{ secrets.ca["ca.crt"] }}', mode: "0644" }
-    - path: /etc/nginx/conf.d/site.conf
-      content: |
-        server {
-          listen 443 ssl default_server;
-          server_tokens off;
-          ssl_protocols TLSv1.2 TLSv1.3;
-          ssl_certificate /etc/nginx/tls/site.crt;
-          ssl_certificate_key /etc/nginx/tls/site.key;
-          root /srv/site;
-        }
   commands:
-    - { name: trust, run: [update-ca-certificates], reads: [{ path: /usr/local/share/ca-certificates }] }
-  services: [{ name: nginx, enabled: true, state: running, health: { tcp: 443 } }]
+    - { name: trust, run: [update-ca-certificates], live: true, reads: [{ path: /usr/local/share/ca-certificates }] }

@@ -4,8 +4,9 @@ import { expect, test } from "vitest";
 import { lightfoot } from "../support/cli.ts";
 import { fenced, filesIn, madeUp, PAGES, PROJECT } from "./support/pages.ts";
 
-/** An example may leave a Secret or a ConfigMap for the reader to supply. */
-const LEFT_TO_THE_READER = /with only these documents, .* which is missing: there is no /;
+/** An example may leave a Secret or a ConfigMap for the reader to supply, and its Machines are not this computer. */
+const LEFT_TO_THE_READER =
+  /with only these documents, .* which is missing: there is no |none of the \d+ Machines is named/;
 
 async function complaintsOf(path, input = "") {
   const { json } = await lightfoot(["validate", "--json", "-f", path], { input });

@@ -45,7 +45,10 @@ test("the example hardens a fresh Debian server in one apply", async () => {
     "echo hello >/srv/site/index.html; sudo whoami; curl -fsS https://localhost/",
   );
   expect(session.stdout, session.stderr).toBe("root\nhello\n");
-  expect((await host.attempt("curl -s http://localhost/")).code).toBe(7);
+  expect(await host.run("curl -so /dev/null -w '%{redirect_url}' http://localhost/")).toBe(
+    "https://localhost/",
+  );
+  expect(await host.run("nft list table inet lightfoot")).toContain("tcp dport 443 accept");
   expect(
     await host.run(
       "systemctl is-active chrony; ss -Hlun sport = :323; sysctl -n net.ipv4.conf.all.log_martians",
