@@ -24,17 +24,31 @@ spec:
   edits: [{path: /etc/app/app.json, set: {port: ${port}}}]
   services: [{name: app, unit: "[Service]\\nExecStart=/bin/app\\n", reads: [{path: /etc/app}]}]
 `;
+const recipeAndUser = `apiVersion: lightfoot.dev/v1
+kind: Recipe
+metadata: {name: site}
+spec:
+  parameters: {name: {type: string}, tls: {type: boolean, default: true}}
+  files: [{when: params.tls, path: "/etc/{{ params.name }}", content: "{{ params.name | upcase }}\\n"}]
+---
+apiVersion: lightfoot.dev/v1
+kind: Module
+metadata: {name: sites}
+spec:
+  use: [{recipe: site, forEach: [a, b], with: {name: "{{ item }}"}}]
+`;
 
 try {
   mkdirSync(root);
   process.setMaxListeners(0);
-  for (const [port, command] of [
-    [1, "apply"],
-    [2, "plan"],
-    [2, "apply"],
-    [2, "apply"],
+  for (const [text, command] of [
+    [moduleWith(1), "apply"],
+    [moduleWith(2), "plan"],
+    [moduleWith(2), "apply"],
+    [moduleWith(2), "apply"],
+    [recipeAndUser, "apply"],
   ]) {
-    writeFileSync(documents, moduleWith(port));
+    writeFileSync(documents, text);
     if ((await main([command, "-f", documents, "--root", root])) !== 0) throw new Error(`${command} failed`);
   }
   for (const words of [["apply", "--json"], ["status"]]) await main([...words, "--root", root]);

@@ -30,7 +30,9 @@ export function withRecipesLinked(
   const users = kept.names
     .filter((name) => needsKept || (recipes.size > 0 && !prune && !isGiven(name)))
     .flatMap((name) => kept.read(name) ?? [])
-    .filter((module) => module.recipes);
+    .filter((module) => module.recipes)
+    // A module that waits for its release may have an older copy, so that of a given one counts last.
+    .toSorted((a, b) => Number(isGiven(a.name)) - Number(isGiven(b.name)));
   const known = users.flatMap((module) => [...module.recipes!].filter(([name]) => !isStandard(name)));
 
   const linker = new Linker(new Map([...known, ...recipes]));

@@ -137,6 +137,11 @@ describe("forEach", () => {
     ]);
   });
 
+  test("of a sensitive entry names no item", async () => {
+    const block = await blockOf(loop("[hunter22]", "{{ item.typo }}", "sensitive: true"));
+    expect(block).toContain("(site.yaml:7, item 1) needs item.typo");
+  });
+
   test("over an encrypted Machine's variables keeps their keys out of paths too", async () => {
     const documents = await load(loop("machine.vars.map", "{{ item.key }}") + VALUES);
     const encrypted = documents.map((each) =>

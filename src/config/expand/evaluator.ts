@@ -55,7 +55,8 @@ export class Evaluator {
 
   render(template: TemplateField, locals: Locals, purpose: Purpose, report: Report): TemplateResult {
     const { params, vars, item, confidential } = locals;
-    const values: Mapping = params ? { ...this.#globals, params, vars } : { ...this.#globals };
+    const { secrets, configs, machine, machines } = this.#globals;
+    const values: Mapping = { secrets, configs, machine, machines, params, vars };
     if (item) Object.defineProperty(values, "item", { get: item, enumerable: true });
     const guarded: Report = (reading) => {
       this.guard.read(reading);

@@ -2,15 +2,7 @@
 import type { EntryPlace } from "#model/claim.ts";
 import { oncePer } from "#model/once.ts";
 import type { Obstacle } from "#model/reason.ts";
-import type {
-  Condition,
-  Controls,
-  Entry,
-  Lists,
-  ModuleDocument,
-  Templated,
-  Use,
-} from "../documents/document.ts";
+import type { Condition, Entry, Lists, ModuleDocument, Templated, Use } from "../documents/document.ts";
 import { isMapping, spell } from "../documents/document.ts";
 import { MAX_EXPANSION, MAX_LOOP_ITEMS } from "../documents/limits.ts";
 import { TemplateFailure } from "../documents/liquid.ts";
@@ -103,7 +95,7 @@ class Expansion {
     const holds = this.#holds(when, frame, { module: name, pointer: ["spec"] });
     const isLeftOut = !holds && !this.#blocked;
     const tree = holds ? this.#treeOf(this.#module, frame) : { uses: [], entries: [] };
-    for (const work of this.#queue) work();
+    while (this.#queue.length > 0) for (const work of this.#queue.splice(0)) work();
     const readings = [...this.#evaluator.readings.values()];
     return { instances: inOrder(tree), readings, blocked: this.#blocked, isLeftOut };
   }
@@ -136,11 +128,13 @@ class Expansion {
 
   /** Queues a visit for each item that meets the conditions, or one visit if there is no loop. */
   #each(
-    { when = [], forEach, pointer }: Controls & { pointer: Pointer },
+    { when = [], forEach, pointer, sensitive }: Entry | Use,
     outer: Frame,
     visit: (frame: Frame, place: EntryPlace) => void,
   ): void {
-    const frame = { ...outer };
+    // A condition or a loop notes on its frame the facts that it reads.
+    const frame = when.length > 0 || forEach || sensitive ? { ...outer } : outer;
+    if (sensitive) frame.locals = { ...frame.locals, confidential: true };
     const place = { module: this.#module.name, pointer, via: frame.via };
     // So a condition can guard the list itself.
     const split = when.findIndex(({ readsItem }) => readsItem);
@@ -194,16 +188,15 @@ class Expansion {
 
   #use(use: Use, outer: Frame, place: EntryPlace): Tree[] {
     const recipe = this.#module.recipes!.get(use.recipe)!;
-    const given = { ...outer.locals, confidential: outer.locals.confidential || use.sensitive };
     const bound = this.#attempt(
       place,
       { ...outer },
-      () => bindArguments(use, given, recipe, this.#evaluator),
+      () => bindArguments(use, outer.locals, recipe, this.#evaluator),
       use,
     );
     if (!bound) return [];
     const sensitive = outer.sensitive || use.sensitive || recipe.decrypted;
-    const locals = { ...bound, confidential: sensitive };
+    const locals = { params: bound.params, vars: bound.vars, confidential: sensitive };
     const frame = { locals, via: { recipe: use.recipe, use: place }, sensitive, fact: outer.fact };
     const inside = { module: place.module, pointer: ["spec"], via: frame.via };
     for (const { when, message } of recipe.requires) {
@@ -219,17 +212,18 @@ class Expansion {
   }
 
   #instance(written: Entry, { locals, sensitive, fact }: Frame, place: EntryPlace): Instance {
-    const own = written.sensitive ? { ...locals, confidential: true } : locals;
     const site: Site | undefined = written.isTemplate && {
       via: place.via,
       sensitive,
-      render: (template, report) => this.#evaluator.render(template, own, "field", report),
+      render: (template, report) => this.#evaluator.render(template, locals, "field", report),
     };
     const scope = site ? this.#scopes.full : scopeFor(written, this.#scopes);
     const resolved = resolveGuarded({ fact }, this.#module, written, scope, site);
     this.#blocked ??= resolved.blocked;
     const identity = String(resolved.rendered[KINDS[written.kind]!.identity]);
-    const { template: _template, sensitive: _sensitive, ...declared } = resolved.rendered;
+    const { rendered } = resolved;
+    const hasFlags = "template" in rendered || "sensitive" in rendered;
+    const declared = hasFlags ? { ...rendered, template: undefined, sensitive: undefined } : rendered;
     return {
       entry: identity === written.identity ? written : { ...written, identity },
       resolved,

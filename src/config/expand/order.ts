@@ -25,10 +25,11 @@ const KEEPS_ORDER = "commands";
 /** By kind. Those of recipes come first, and an entry that is declared again in the same way is dropped. */
 export function inOrder(tree: Tree): Instance[] {
   const byKind = groupBy(sorted(tree), ({ entry }) => entry.kind);
-  byKind.set(
-    KEEPS_ORDER,
-    asWritten(tree).filter(({ entry }) => entry.kind === KEEPS_ORDER),
-  );
+  if (byKind.has(KEEPS_ORDER))
+    byKind.set(
+      KEEPS_ORDER,
+      asWritten(tree).filter(({ entry }) => entry.kind === KEEPS_ORDER),
+    );
   const seen = new Set<string>();
   return Object.keys(KINDS)
     .flatMap((kind) => byKind.get(kind) ?? [])
@@ -40,8 +41,11 @@ function asWritten({ uses, entries }: Tree): Instance[] {
 }
 
 function sorted({ uses, entries }: Tree): Instance[] {
-  const loops = entries.map((made) => (made.length > 1 ? made.toSorted((a, b) => compare([a], [b])) : made));
-  return [...uses.map(sorted).sort(compare).flat(), ...loops.flat()];
+  const all: Instance[] = [];
+  for (const use of uses.map(sorted).sort(compare)) for (const each of use) all.push(each);
+  for (const made of entries)
+    for (const each of made.length > 1 ? made.toSorted((a, b) => compare([a], [b])) : made) all.push(each);
+  return all;
 }
 
 /** Paths and names count first, so that a changed value moves nothing. */

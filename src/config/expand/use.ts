@@ -46,6 +46,7 @@ export function bindArguments(use: Use, outer: Locals, recipe: RecipeDocument, e
     members.set(name, onFirstUse(value, conformed, evaluator));
   }
   locals.params = withFacts(mappingOf(members), facts, guard);
+  if (recipe.vars.size === 0) return locals;
   locals.vars = mappingOf(
     Array.from(recipe.vars, ([name, value]) => [
       name,

@@ -47,10 +47,10 @@ export function resolveEntry(module: ModuleDocument, entry: Entry, scope: Scope,
 
   const kind = KINDS[entry.kind]!;
   const rendered = copyOf(entry.written) as Mapping;
-  const readings = new Map<string, TemplateReading>();
-  const secretFields = new Set<Pointer>();
+  let readings: Map<string, TemplateReading> | undefined;
+  const secretFields: Pointer[] = [];
   // The fields that read a secret which is not made yet.
-  const pending = new Set<Pointer>();
+  const pending: Pointer[] = [];
   const failed: Pointer[] = [];
   const reshaped: [TemplateField, string | null][] = [];
   let blocked: ModuleBlock | undefined;
@@ -67,10 +67,10 @@ export function resolveEntry(module: ModuleDocument, entry: Entry, scope: Scope,
     const { field, isKey } = template;
     let needsSecrets = false;
     const report = (reading: TemplateReading): void => {
-      readings.set(reading.pointer.join("\0"), reading);
+      (readings ??= new Map()).set(reading.pointer.join("\0"), reading);
       needsSecrets ||= reading.pointer[0] === "secrets";
-      if (scope.isSecret(reading.pointer)) secretFields.add(field);
-      if (scope.isPending(reading.pointer)) pending.add(field);
+      if (scope.isSecret(reading.pointer) && secretFields.at(-1) !== field) secretFields.push(field);
+      if (scope.isPending(reading.pointer) && pending.at(-1) !== field) pending.push(field);
     };
     const result = site
       ? site.render(template, report)
@@ -81,7 +81,7 @@ export function resolveEntry(module: ModuleDocument, entry: Entry, scope: Scope,
     }
     const isName = isKey === true || field[0] === kind.identity;
     const message = isName
-      ? refusalOfName(template, result.value, { isSecret: secretFields.has(field) })
+      ? refusalOfName(template, result.value, { isSecret: secretFields.at(-1) === field })
       : needsSecrets && kind.generates && "reads a secret, and what is generated cannot depend on secrets";
     const value = isName && !message ? String(result.value as string | number) : result.value;
     if (message) fail(template, { reason: "InvalidValue", message });
@@ -92,16 +92,16 @@ export function resolveEntry(module: ModuleDocument, entry: Entry, scope: Scope,
   for (const [template, key] of blocked ? [] : reshaped.toReversed())
     if (!reshape(holderOf(rendered, template.field), template.field.at(-1)!, key))
       fail(template, { reason: "InvalidValue", message: "gives a key that is there already" });
-  const moved = (fields: Set<Pointer>): Pointer[] =>
-    Array.from(fields, (field) => (reshaped.length > 0 ? field.slice(0, 1) : field));
+  const moved = (fields: Pointer[]): Pointer[] =>
+    reshaped.length > 0 ? fields.map((field) => field.slice(0, 1)) : fields;
 
-  origin.sensitive ||= secretFields.size > 0;
-  if (pending.size > 0) origin.knownAfterApply = true;
+  origin.sensitive ||= secretFields.length > 0;
+  if (pending.length > 0) origin.knownAfterApply = true;
   const resolved: Resolved = {
     origin,
     value: undefined,
     rendered,
-    readings: [...readings.values()],
+    readings: readings ? [...readings.values()] : [],
     isAllSecret,
     secretFields: moved(secretFields),
   };
