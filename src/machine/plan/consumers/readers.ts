@@ -232,10 +232,15 @@ function stateOf(
   }
   const unit = live.units.get(name);
   // A oneshot job reads its files afresh at its next run, and a restart would only cut this run short.
-  const isJob = unit?.type === "oneshot" && !unit.remainAfterExit;
+  // One that loses its file is stopped, so the plan must name it.
+  const isJob = unit?.type === "oneshot" && !unit.remainAfterExit && !losesFile(disk, after, name);
   return {
     unit,
     instance: isJob ? undefined : instanceOfUnit(unit),
     program: programBehind(input, name, unit, after),
   };
+}
+
+function losesFile(before: Disk, after: Disk, unit: string): boolean {
+  return unitFilesOf(before, unit).fragment !== undefined && unitFilesOf(after, unit).fragment === undefined;
 }
