@@ -13,7 +13,7 @@ spec:
           name:
             type: string
             pattern: ^[a-z_][a-z0-9_.-]{0,31}$
-            description: The account, of lower-case letters, digits and _ . - It is made if it is missing.
+            description: The account, which is made if it is missing. Lower-case letters, digits, dots, hyphens and underscores.
           keys:
             type: array
             items: { type: string }

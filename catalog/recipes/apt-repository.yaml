@@ -7,7 +7,7 @@ spec:
     name:
       type: string
       pattern: ^\w[\w.-]*$
-      description: Names its files, with letters, digits and _ . -
+      description: Names its files. Letters, digits, dots, hyphens and underscores.
     url:
       type: string
       pattern: ^(https?://|file:/)\S+$

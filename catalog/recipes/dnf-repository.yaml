@@ -7,7 +7,7 @@ spec:
     name:
       type: string
       pattern: ^\w[\w.-]*$
-      description: Its ID, of letters, digits and _ . -
+      description: Its ID. Letters, digits, dots, hyphens and underscores.
     url:
       type: string
       pattern: ^(https?|file)://[^\s,]+$

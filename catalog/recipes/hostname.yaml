@@ -13,6 +13,10 @@ spec:
       type: string
       default: 127.0.1.1
       description: What /etc/hosts gives for the name, since programs such as sudo look it up. "" leaves that file alone.
+  vars:
+    flags: ["yes", "no", "true", "false"]
+  requires:
+    - { that: not (vars.flags contains params.name), message: sysctl would take that name for 1 or 0 }
   files:
     - { path: /etc/hostname, content: "{{ params.name }}\n" }
   sysctl:

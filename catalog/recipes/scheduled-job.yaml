@@ -7,7 +7,7 @@ spec:
     name:
       type: string
       pattern: ^\w[\w-]*$
-      description: Letters, digits, _ and -. The units are job-NAME.service and job-NAME.timer.
+      description: Letters, digits, hyphens and underscores. The units are job-NAME.service and job-NAME.timer.
     command:
       type: array
       items: { type: [string, integer] }
@@ -44,7 +44,7 @@ spec:
       set: "{{ params.environment }}"
   services:
     - name: job-{{ params.name }}.service
-      validate: [id, "{{ params.user }}"]
+      validate: [sh, -c, 'id "$0" && type "$1"', "{{ params.user }}", "{{ params.command | first }}"]
       unit: |
         [Unit]
         Description=Scheduled job {{ params.name }}

@@ -18,7 +18,7 @@ spec:
     - { when: machine.facts.family == "debian", path: /etc/timezone, content: "{{ vars.zone }}\n" }
   commands:
     # A link to a zone that does not exist would silently mean UTC.
-    - { name: zone-exists, run: [ls, -L, "/usr/share/zoneinfo/{{ vars.zone }}"], live: true }
+    - { name: zone-exists, run: [head, -c4, "/usr/share/zoneinfo/{{ vars.zone }}"], live: true }
   services:
     - name: '{% if machine.facts.family == "redhat" %}crond{% else %}cron{% endif %}'
       reads: [{ path: /etc/localtime }]

@@ -16,7 +16,7 @@ spec:
       type: array
       items: { type: string, pattern: '^\w[\w.+*-]*$' }
       default: []
-      description: Packages to leave alone. * stands for any text, as in postgresql-*.
+      description: Packages to leave alone. `*` stands for any text, as in `postgresql-*`.
     reboot: { type: boolean, default: false, description: Reboots afterwards if an update needs it. }
   requires:
     - that: machine.facts.family == "debian" or machine.facts.family == "redhat"

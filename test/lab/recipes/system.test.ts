@@ -26,7 +26,7 @@ beforeAll(async () => {
     dpkg --install /srv/debian/kmod.deb
     ln -sf /usr/share/zoneinfo/Asia/Tokyo /etc/localtime; echo Asia/Tokyo >/etc/timezone
     echo 'LANG="C.UTF-8"  # as the image came' >/etc/default/locale; echo LC_PAPER=C >>/etc/default/locale
-    echo '*/5 * * * * root true' >/etc/cron.d/theirs; systemctl start cron
+    echo '*/5 * * * * root true' >/etc/cron.d/theirs; systemctl enable --now cron
     echo 'options theirs speed=9' >/etc/modprobe.d/theirs.conf
     useradd --create-home --shell /bin/bash old; echo 'old ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/old
     printf 'tmpfs\t/srv/theirs\ttmpfs\tsize=3m\t0 0\n' >>/etc/fstab
@@ -50,8 +50,8 @@ test("a time zone is held until it is taken, restarts cron, and must exist", asy
   expect(await zone()).toBe("Europe/Oslo\n+0100");
   await expectSettled(operator);
 
-  const typo = exited(1, await operator.apply(using("timezone", { name: "Europe/Olso" })));
-  expect(typo.why("timezone")).toContain("No such file");
+  const typo = exited(1, await operator.apply(using("timezone", { name: "America/Argentina" })));
+  expect(typo.why("timezone")).toContain("Is a directory");
   expect(await zone()).toBe("Europe/Oslo\n+0100");
 });
 
@@ -140,14 +140,16 @@ test("a job gets its words as they are written, and a change does not cut a run 
   const changed = await operator.converge(job({ schedule: "2099-01-01", timeout: "1h" }));
   expect(changed.disruptions).toEqual(["restart service:job-report.timer"]);
   expect(await unitProperty(host, "job-report")).toBe(run);
+  const bad = exited(1, await operator.apply(job({ schedule: "fortnightly" })));
+  expect(bad.why("scheduled-job")).toContain("Failed to parse calendar specification");
+  expect((await operator.run("release", "scheduled-job", "--dry-run")).disruptions).toEqual([
+    "stop service:job-report.service",
+    "stop service:job-report.timer",
+  ]);
   await host.write(`${cwd}/end`, "");
   await waitUntil("it waits for 2099", async () =>
     (await host.run("systemctl list-timers job-report.timer")).includes("2099"),
   );
-
-  const bad = exited(1, await operator.apply(job({ schedule: "fortnightly" })));
-  expect(bad.why("scheduled-job")).toContain("Failed to parse calendar specification");
-  expect(await host.run("systemctl is-active job-report.timer")).toBe("active");
 });
 
 test("a mount is changed in place, never hides or loses files unasked, and drifts when it is unmounted", async () => {
@@ -277,4 +279,18 @@ test("a kernel module's options reach modprobe, and need a reboot only while it 
   } finally {
     await host.run("umount /sys/module");
   }
+});
+
+test("a mount and a job are there again after a boot", async () => {
+  await operator.converge([
+    using("mount", { path: "/srv/view", device: "/srv/debian", options: ["bind", "ro"] }),
+    using("scheduled-job", { name: "later", command: ["true"], schedule: "2099-01-01" }),
+  ]);
+  await host.reboot();
+  expect(
+    await host.run(
+      "test -e /srv/view/Packages && ! touch /srv/view/new && systemctl list-timers job-later.timer",
+    ),
+  ).toContain("2099");
+  await expectSettled(operator);
 });

@@ -6,7 +6,7 @@ const LOOK = String.raw`
   echo "hostname $(hostname)"
   echo "zone $(date +%Z)"
   locale -a | sed 's/^/locale /'
-  findmnt --raw --noheadings --output TARGET,SOURCE,OPTIONS | grep -v '^/run' | sed 's/^/mount /'
+  findmnt --raw --noheadings --output TARGET,SOURCE,OPTIONS | grep -Ev '^/(run| )' | sed 's/^/mount /'
   systemctl list-units --plain --no-legend --type timer,socket,mount,swap --state active,failed | grep -v '^run-' | cut -d' ' -f1`;
 
 /** Each file of /etc and the live settings, as sorted lines, to compare before a module and after its release. */
