@@ -130,7 +130,11 @@ test("onRelease takes back only what ran: on a rename, on an undo, and with an a
     "una",
   ]);
   await applied(machine, site([undoable("a"), undoable("there")]));
-  expect((await applied(machine, site([undoable("a", "renamed")]))).log).toEqual(["una", "a"]);
+  expect((await applied(machine, site([undoable("a", "renamed")]))).log).toEqual([]);
+  expect((await applied(machine, site([{ ...undoable("a", "changed"), cwd: "/" }]))).log).toEqual([
+    "una",
+    "a",
+  ]);
 
   const other = module("other", {});
   const waiting = await applied(machine, other, 3, "--prune");

@@ -26,6 +26,16 @@ const commandsIn = oncePer(
   ({ consumers }: Revision) => new Map(consumers.flatMap((each) => (each.task ? [[each.name, each]] : []))),
 );
 
+/** The fingerprints of the commands that have run, under whatever name. */
+const definitionsRun = oncePer(
+  (ledger: Ledger) =>
+    new Set(
+      recordsOn(ledger, "setting").flatMap(({ setting, wrote, skipped, neverRan }) =>
+        setting.type === "command" && !skipped && !neverRan ? wrote : [],
+      ),
+    ),
+);
+
 /** The commands whose checks a plan can ask. A placeholder for a secret, or half an entry, would give a wrong answer. */
 export function checkedCommands(input: PlanInput): Consumer[] {
   const { revision, underway } = input;
@@ -82,7 +92,8 @@ export function judgeCommand(draft: PlanDraft, claim: SettingClaim): void {
   const record: SettingRecord = { primitive: "setting", setting, wrote };
   if (origin.sensitive) record.sensitive = true;
   if (isSkipped) record.skipped = asDeclared ? known?.skipped : true;
-  if (known ? known.neverRan : task.check) record.neverRan = true;
+  if ((known ? known.neverRan : task.check) && !definitionsRun(input.ledger).has(wrote))
+    record.neverRan = true;
   const operation: SettingOperation = { type: "setting", setting, before: known?.wrote, after: value };
   if (origin.sensitive) operation.sensitive = true;
   if (task.check) operation.check = answer?.passes === false ? "fails" : "undecided";
@@ -127,7 +138,7 @@ function hasUnseenWrite({ ledger }: PlanInput, { name, reads }: Consumer): boole
   );
 }
 
-/** When a command is renamed, the old one's `onRelease` takes back what the new one's check has just seen. */
+/** When a command is renamed and changed, the old one's `onRelease` takes back what the new one's check has just seen. */
 function hasRelease(input: PlanInput, module: string): boolean {
   return recordsOn(input.ledger, "setting").some(
     (record) =>
@@ -137,12 +148,18 @@ function hasRelease(input: PlanInput, module: string): boolean {
   );
 }
 
+/** A command that has only moved or been renamed, or that another module declares too, is not taken back. */
 function taskToRelease(
-  { ledger }: PlanInput,
-  { setting, skipped, neverRan }: SettingRecord,
+  input: PlanInput,
+  { setting, wrote, skipped, neverRan }: SettingRecord,
 ): Task | undefined {
+  const { ledger, revision, fingerprint } = input;
   const task = ledger.consumers.get(addressOf("command", setting.name))?.declared?.task;
-  return task?.onRelease && !skipped && !neverRan ? task : undefined;
+  if (!task?.onRelease || skipped || neverRan) return undefined;
+  const isDeclared = claimsOn(revision, "setting").some(
+    ({ setting: { type }, value = "" }) => type === "command" && fingerprint.text(value) === wrote,
+  );
+  return isDeclared ? undefined : task;
 }
 
 export function releaseOfCommand(
