@@ -25,13 +25,17 @@ const LIBRARIES = [
   "@peculiar/x509",
   "age-encryption",
   "hono/tiny",
+  "hpagent",
   "liquidjs",
   "pino",
   "prom-client",
+  "proxy-from-env",
   "re2js",
   "reflect-metadata",
+  "tar-stream",
   "toml-eslint-parser",
   "yaml",
+  "yauzl",
 ];
 const LIBRARY_FOLDER = "libraries";
 const fileOf = (library) => library.replace(/^@/, "").replace(/\.js$/, "").replaceAll("/", "-");
@@ -109,7 +113,7 @@ function compileCatalog(folder, stored) {
   const compiled = documents.map((document) => ({ name: document.name, [stored]: document[stored] }));
   writeFileSync(join(out, "catalog", `${folder}.json`), JSON.stringify(compiled));
   const words = [join(out, "lightfoot.cjs"), "validate", "-f", join(project, "catalog", folder)];
-  if (documents.length > 0) execFileSync(process.execPath, words, { stdio: ["ignore", "ignore", "inherit"] });
+  execFileSync(process.execPath, words, { stdio: ["ignore", "ignore", "inherit"] });
 }
 
 /** Lists what is sent to a machine over SSH. The digest names it in that machine's cache. */

@@ -74,13 +74,14 @@ export function desiredStateOf(
     fingerprint,
     markLost,
   });
+  current.revision.warnings.push(...wanted.warnings);
   const rendered = withFormerSecrets(current, host, closed, wanted.documents);
   const groups = open ? unfinishedGroups(open) : [];
   const underway = new Set<Target | ClaimId>(
     groups.flatMap(({ actions }) => actions.map(({ target }) => target)),
   );
   for (const { id, operation } of groups.flatMap(({ steps }) => steps))
-    if (operation?.type === "setting") underway.add(id);
+    if (["setting", "permission", "artifact"].includes(operation?.type ?? "")) underway.add(id);
   const decisions = decisionsOf(request, wanted, files);
   // The force file that an open intent has spent may not have been removed yet.
   if (decisions.forceBefore?.changedMs === open?.intent.occasion.forceFile) decisions.forceBefore = undefined;
@@ -88,7 +89,7 @@ export function desiredStateOf(
 }
 
 export function outcomeOf(
-  { modules, steps, disruptions, level, approval, warnings, unhealthy }: Plan,
+  { modules, steps, disruptions, level, approval, warnings, unhealthy, leftOut }: Plan,
   { due, redactor }: Pick<Rendered, "due" | "redactor">,
 ): Outcome {
   const minting = ({ name, state }: ModuleStatus): ModuleStatus | undefined => {
@@ -101,6 +102,7 @@ export function outcomeOf(
     steps,
     disruptions,
     minted,
+    leftOut,
     unhealthy,
     level,
     approval,

@@ -1,3 +1,4 @@
+import type { Commits } from "./artifact.ts";
 import type { Diagnostic } from "./diagnostic.ts";
 import type { Disruption, Level } from "./disruption.ts";
 import type { Leftover } from "./intent.ts";
@@ -20,6 +21,8 @@ export interface Outcome {
   unhealthy?: Unhealthy[];
   /** The Programs that a command was given or has dropped, by `Kind/name`. */
   programs?: { id: string; change: "added" | "replaced" | "unchanged" | "forgotten" }[];
+  /** The modules whose `when` does not hold here. One that still owns something is among `modules` too. */
+  leftOut?: string[];
   /** Only in a status. */
   stale?: Stale[];
   level: Level;
@@ -65,6 +68,8 @@ export interface HistoryEntry {
   disruptions: Pick<Disruption, "target" | "action">[];
   /** The kept documents afterwards, other than Secrets: what a rollback goes back to. */
   documents: Record<string, string>;
+  /** A rollback goes back to these too, although a branch has moved since. */
+  commits?: Commits;
 }
 
 export interface Override {

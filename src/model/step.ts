@@ -1,10 +1,12 @@
 import { addressOf, type Address, type ClaimId, type Resource, type Target } from "./address.ts";
+import type { ArtifactOperation } from "./artifact.ts";
 import type { Bytes } from "./bytes.ts";
 import type { Argv } from "./claim.ts";
 import type { ContainerStep } from "./container.ts";
 import type { ClaimRecord, Revoked } from "./ledger.ts";
 import type { Access, Node } from "./node.ts";
 import type { Syntax, Part } from "./part.ts";
+import type { PermissionOperation } from "./permission.ts";
 import type { SettingOperation } from "./setting.ts";
 import { sameValue, type Value } from "./value.ts";
 
@@ -70,7 +72,14 @@ interface Backup {
   bytes: Bytes;
 }
 
-export type Operation = PathOperation | PartOperation | RunOperation | ContainerOperation | SettingOperation;
+export type Operation =
+  | PathOperation
+  | ArtifactOperation
+  | PartOperation
+  | PermissionOperation
+  | RunOperation
+  | ContainerOperation
+  | SettingOperation;
 
 export interface PathOperation {
   type: "path";

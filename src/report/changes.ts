@@ -7,6 +7,7 @@ import type { Outcome } from "#model/outcome.ts";
 import { altersMachine, type PathOperation, type Step } from "#model/step.ts";
 import type { PackageChange, SettingOperation } from "#model/setting.ts";
 import { listed } from "#model/wording.ts";
+import { artifactNotes, asPathOperation } from "./artifacts.ts";
 import type { Look } from "./style.ts";
 
 /** What one module does to one resource. The edits of one file are one change. */
@@ -58,6 +59,7 @@ export function keysOf({ operation }: Step): string[] {
 function actionOf({ operation, verdict }: Step): ResourceChange["action"] {
   switch (operation?.type) {
     case "path":
+    case "artifact":
       if (operation.before.type === "absent") return "create";
       return operation.after.type === "absent" ? "delete" : "update";
     case "part":
@@ -100,13 +102,24 @@ function operationNotes({ operation, skipped, down, sensitive, done }: ReportedS
   switch (operation?.type) {
     case "path":
       return sensitive ? hiddenPathNotes(operation) : pathNotes(operation);
+    case "artifact":
+      return [
+        ...artifactNotes(operation, { sensitive }),
+        ...(sensitive ? hiddenPathNotes : pathNotes)(asPathOperation(operation)),
+      ];
     case "part":
       if (operation.name === undefined) return [];
       return [
         `${operation.after === undefined ? (done ? "removed" : "remove") : done ? "added" : "add"} ${operation.name}`,
       ];
+    case "permission": {
+      const { field, before, after } = operation;
+      const spell = (value: number): string => (field === "mode" ? octal(value) : spellId(value));
+      const from = before === undefined || before === after ? "" : `${spell(before)} -> `;
+      return [`${field} ${sensitive ? "[hidden]" : from + spell(after)}`];
+    }
     case "setting":
-      return settingNotes(operation, { done });
+      return settingNotes(operation, { done: done && !skipped });
     case "container":
       return operation.fields.length > 0 && !done ? [listed(operation.fields)] : [];
     case "run":
@@ -127,7 +140,6 @@ function verdictNotes({ verdict, override }: Step): string[] {
 }
 
 function pathNotes({ before, after }: PathOperation): string[] {
-  const octal = (mode: number): string => mode.toString(8).padStart(4, "0");
   const was =
     before.type !== "absent" &&
     after.type !== "absent" &&
@@ -162,6 +174,10 @@ function hiddenPathNotes(operation: PathOperation): string[] {
   );
 }
 
+function octal(mode: number): string {
+  return mode.toString(8).padStart(4, "0");
+}
+
 function spellId(id: number): string {
   return id === FUTURE_ID ? "(to be made)" : String(id);
 }
@@ -192,8 +208,7 @@ function commandNote(
 function settingNotes(operation: SettingOperation, { done }: { done?: boolean }): string[] {
   const { setting, before, after, transaction, marks } = operation;
   if (setting.type === "command") return [commandNote(operation, { done })];
-  if (setting.field === "hold") return [after === undefined ? "no longer held" : "held"];
-  if (setting.field === "purge") return [done ? "purged" : "purge"];
+  if (setting.field === "hold" || setting.field === "purge") return [setting.field];
   if (marks) return [`${done ? "marked" : "mark"} as manually installed`];
   if (setting.type === "kernelArgument" && before === after) return ["the running kernel lacks it"];
   const version = transaction?.changes.find(({ name }) => isSamePackage(name, setting.name))?.version;

@@ -164,6 +164,74 @@ export const PINNED_CONTAINERS = [
       },
     ],
   },
+  {
+    seed: 200404,
+    when: "the agent spends a force file on the one of two modules that needs no reboot",
+    machine: machineWith(["kernel", "shop"], { containers: [] }),
+    steps: [
+      apply([variant("kernel", "sound"), ...shop("sound", 1)]),
+      { type: "edit", module: "kernel", spot: 0, how: "write" },
+      { type: "edit", module: "shop", spot: 0, how: "write" },
+      apply([variant("kernel", "unhealthy", undefined, 2), ...shop("sound", 1)], { take: false }),
+      {
+        type: "forceFile",
+        allow: "cutover",
+        sameEnd: true,
+        script: [
+          { way: "give", crash: "kill", before: /^sync \/var\/lib\/lightfoot\/saved\/\d+$/ },
+          { way: "pass" },
+          { way: "again" },
+        ],
+      },
+    ],
+  },
+  ...Object.entries({
+    "at once": [{ way: "give" }],
+    "after a boot": [{ way: "give", crash: "power loss", before: /^create .*tmp\/0$/ }, { way: "again" }],
+  }).map(([time, script]) => ({
+    seed: 201187,
+    when: `a mounted file that others deleted is put back ${time}, with fatal contents that no undo can take away`,
+    machine: machineWith(["store"], { containers: [], insistent: ["store"] }),
+    steps: [
+      apply([variant("store", "sound", undefined, 2)]),
+      apply([variant("store", "fatal", undefined, 2)]),
+      DELETION,
+      { type: "force", module: "store", allow: "restart", ends: "Failed", script },
+    ],
+  })),
+  {
+    seed: 201538,
+    when: "a kill voids an approval, so a module that failed with a reboot is then tried without it",
+    machine: machineWith(["kernel", "shop"], { containers: [] }),
+    steps: [
+      apply([variant("kernel", "sound", undefined, 3), variant("shop", "sound", [true, false, true], 2)]),
+      {
+        type: "approve",
+        variants: [
+          variant("shop", "sound", [false, true, false], 2),
+          variant("kernel", "unhealthy", [true, false, false], 3),
+        ],
+        allow: "restart",
+        sameEnd: true,
+        script: [{ way: "give", crash: "kill", before: /^start container:shop/ }, { way: "again" }],
+      },
+    ],
+  },
+  ...["fails", "hangs after its work"].map((fault) => ({
+    seed: 202485,
+    when: `a mounted file that others deleted is put back, and the restart ${fault}`,
+    machine: machine("store"),
+    steps: [
+      apply([variant("store", "sound")]),
+      DELETION,
+      {
+        type: "force",
+        module: "store",
+        allow: "restart",
+        script: [{ way: "give", fault, on: /^restart container/, once: true }, { way: "pass" }],
+      },
+    ],
+  })),
 ];
 
 const REPLACE = "src/machine/primitives/container/driver/replace.ts";

@@ -179,4 +179,97 @@ export const PINNED_SYSTEM = [
       }),
     ],
   },
+  {
+    seed: 200_745,
+    when: "others edit a service's input after a kill, before a command has begun or amid it",
+    machine: systemWith(["wiki", "jobs"]),
+    steps: [
+      apply(wiki(1, "invalid")),
+      edit("wiki", 0),
+      apply([...wiki(1), variant("jobs", "sound")], {
+        take: false,
+        script: [
+          { way: "give", crash: "kill", before: /^append to |^finish index/, others: edit("wiki", 0) },
+          { way: "pass" },
+        ],
+      }),
+    ],
+  },
+  {
+    seed: 200_860,
+    when: "a retry waits for an approval, while another module fails again",
+    machine: systemWith(["wiki", "jobs"], { hasLists: false }),
+    steps: [
+      apply([variant("wiki", "sound", [false, true, false], 3), variant("jobs", "fatal")], {
+        allow: "restart",
+        sameEnd: true,
+        script: [
+          { way: "give", after: /^fetch /, fault: "hangs", on: /dpkg-query/, once: true },
+          { way: "again" },
+        ],
+      }),
+    ],
+  },
+  {
+    seed: 201_051,
+    when: "a boot starts a stopped service just before its fatal files are written",
+    machine: systemWith(["wiki"], { isPinned: false }),
+    steps: [
+      apply([variant("wiki", "sound")]),
+      { type: "service", verb: "stop", which: 1 },
+      apply([variant("wiki", "fatal")], {
+        allow: "none",
+        script: [{ way: "give", crash: "power loss", before: /^rename to \/etc\/wiki/ }, { way: "pass" }],
+      }),
+      apply([]),
+    ],
+  },
+  {
+    seed: 201_945,
+    when: "a command fails as the undo of another module's file runs it again",
+    machine: systemWith(["jobs", "staff"]),
+    steps: [
+      apply([variant("jobs", "sound"), variant("staff", "sound")]),
+      apply([variant("staff", "invalid", [false, true, false], 2)], {
+        script: [
+          { way: "give", after: /^remove \/etc\/jobs\/staff/, fault: "fails", on: /index/, once: true },
+        ],
+      }),
+    ],
+  },
+  {
+    seed: 202_348,
+    when: "others edit a service's input just after the last look before a command",
+    machine: systemWith(["jobs", "staff"]),
+    steps: [
+      edit("staff", 0),
+      apply([variant("staff", "sound"), variant("jobs", "sound")], { take: false }),
+      ...[2, 3, 4, 5].map((wait) =>
+        apply([variant("jobs", "sound", undefined, wait)], {
+          script: [{ way: "give", after: /^rename to \/etc\/jobs\/jobs/, others: edit("staff", 0), wait }],
+        }),
+      ),
+    ],
+  },
+  {
+    seed: 202_809,
+    when: "a module with nothing to change shares a failure whose undo once went wrong",
+    machine: systemWith(["jobs", "staff"]),
+    steps: [
+      apply([variant("jobs", "sound", [false, true, true]), variant("staff", "sound", [false, true, false])]),
+      apply(
+        [
+          variant("jobs", "sound", [false, false, true], 2),
+          variant("staff", "fatal", [true, false, false], 3),
+        ],
+        {
+          sameEnd: true,
+          script: [
+            { way: "give", after: /^restart portal/, fault: "hangs", on: /^gpasswd/, once: true },
+            { way: "again" },
+          ],
+        },
+      ),
+    ],
+  },
 ];

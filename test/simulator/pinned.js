@@ -213,4 +213,41 @@ export const PINNED = [
       }),
     ],
   },
+  {
+    seed: 201_536,
+    when: "others delete one of several files as their undo copies their attributes",
+    machine: machineWith(["tls"], { found: [0, 1].map((spot) => ({ module: "tls", spot })) }),
+    steps: [
+      apply([variant("tls", "invalid")], {
+        script: [
+          {
+            way: "give",
+            after: /^rename to \/etc\/proxy\/tls\/ssl\.key/,
+            others: { type: "edit", module: "tls", spot: 0, how: "delete" },
+            wait: 5,
+          },
+          { way: "pass" },
+        ],
+      }),
+    ],
+  },
+  {
+    seed: 202_821,
+    when: "others delete one key of ours while the undo of a shared file is in doubt",
+    machine: machineWith(["cache"], { found: [{ module: "cache", spot: 1 }] }),
+    steps: [
+      apply([variant("cache", "fatal", [false, false, true])], {
+        script: [
+          {
+            way: "give",
+            crash: "kill",
+            after: /^start cache/,
+            before: /^fill .*shared\.json/,
+            others: { type: "edit", module: "cache", spot: 0, how: "delete" },
+          },
+          { way: "pass" },
+        ],
+      }),
+    ],
+  },
 ];

@@ -55,7 +55,8 @@ export class Evaluator {
 
   render(template: TemplateField, locals: Locals, purpose: Purpose, report: Report): TemplateResult {
     const { params, vars, item, confidential } = locals;
-    const values: Mapping = params ? { ...this.#globals, params, vars } : { ...this.#globals };
+    const { secrets, configs, machine, machines } = this.#globals;
+    const values: Mapping = { secrets, configs, machine, machines, params, vars };
     if (item) Object.defineProperty(values, "item", { get: item, enumerable: true });
     const guarded: Report = (reading) => {
       this.guard.read(reading);
@@ -109,6 +110,20 @@ export class Evaluator {
       seen.isSecret ||= this.#scope.isSecret(pointer);
     }, cell);
     return seen;
+  }
+
+  /** A Secret's keys only name its values. Those inside an encrypted Machine's variables are secret. */
+  keysOf(mapping: Mapping): { name: string; cell: Cell }[] {
+    const secrets: TemplateReading[] = [];
+    const report: Report = (reading) => {
+      const { pointer } = reading;
+      if (this.#scope.isSecret(pointer) && (pointer[0] !== "secrets" || pointer.at(-1) !== "*"))
+        secrets.push(reading);
+    };
+    return this.#reporting(report, () => Object.keys(mapping)).map((name) => ({
+      name,
+      cell: this.#derived(name, secrets),
+    }));
   }
 
   /** Runs work whose readings count for no entry. */

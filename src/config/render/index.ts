@@ -13,6 +13,7 @@ import { Findings } from "./findings.ts";
 import { findGenerated, isGenerated } from "./generated.ts";
 import { lowerModule, type Lowered } from "./lower-module.ts";
 import { orderModules } from "./order.ts";
+import { mergePermissions } from "./permissions.ts";
 import { programsIn } from "./programs.ts";
 import { redactorOf } from "./redactor.ts";
 import { type GeneratedValues, ofKind, publicScope, type Scope, thisMachine, withSecrets } from "./scope.ts";
@@ -64,7 +65,7 @@ export function lowerAll(
   documents: Document[],
   withoutSecrets: Scope,
   generated: GeneratedValues,
-): Omit<Revision, "modules"> & { lowered: Lowered[]; redactor: Redactor } {
+): Omit<Revision, "modules"> & { lowered: Lowered[]; redactor: Redactor; leftOut: string[]; scope: Scope } {
   const modules = ofKind(linked(documents), "Module");
   const programs = programsIn(documents);
   const findings = new Findings(modules);
@@ -83,6 +84,10 @@ export function lowerAll(
     findings,
   );
 
+  mergePermissions(
+    lowered.map(({ module }) => module),
+    findings,
+  );
   const claims: Claim[] = lowered.flatMap(({ module }) => module.claims);
   checkPaths(claims, findings);
   checkServices(claims, findings);
@@ -109,7 +114,15 @@ export function lowerAll(
       blocked.get(module.name) ?? (module.blocked && (unexpanded.get(module.name) ?? module.blocked));
     if (cause) module.blocked = redactor.report(cause);
   }
-  return { lowered, leftOut, consumers, programs, redactor, warnings: redactor.report(findings.warnings) };
+  return {
+    lowered,
+    leftOut,
+    scope: scopes.full,
+    consumers,
+    programs,
+    redactor,
+    warnings: redactor.report(findings.warnings),
+  };
 }
 
 function unmatchedMachines(documents: Document[], hostname: string): Diagnostic[] {

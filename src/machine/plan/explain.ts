@@ -2,14 +2,16 @@ import { describePart } from "#formats/index.ts";
 import type { Target } from "#model/address.ts";
 import { must } from "#model/bug.ts";
 import { NO_BYTES } from "#model/bytes.ts";
-import { allClaims, type Claim } from "#model/claim.ts";
+import { allClaims, type Claim, type EntryPlace } from "#model/claim.ts";
 import type { Reaction } from "#model/consumer.ts";
 import { followed, overlay, typeAt } from "#model/disk.ts";
 import { levelOf, type Disruption, type Level } from "#model/disruption.ts";
 import { groupBy } from "#model/group-by.ts";
+import { recordsOn } from "#model/ledger.ts";
 import { isWithin } from "#model/paths.ts";
 import { placeOfSetting, settingId } from "#model/setting.ts";
 import type { PlanInput } from "../primitives/input.ts";
+import { owns } from "./consumers/artifacts.ts";
 import { verbFor } from "./consumers/demands.ts";
 import { disruptionsOf } from "./consumers/disruptions.ts";
 import { Forecast } from "./consumers/forecast.ts";
@@ -31,6 +33,8 @@ export interface Owner {
   key?: string;
   /** Declared, and not the module's yet. */
   pending?: boolean;
+  /** The recipes through which the module declares it, from the outermost in. */
+  recipes?: string[];
 }
 
 export interface ReaderExplained {
@@ -52,17 +56,22 @@ export function explain(input: PlanInput, path: string): Explanation {
   const { disk } = input.observation;
   const reached = followed(disk, path);
   const concerns = (place: string): boolean => isWithin(place, reached) || isWithin(place, path);
-  const forecast = forecastAt(input, [reached, ...(input.observation.usage?.places ?? [])]);
+  const tops = recordsOn(input.ledger, "artifact").flatMap(({ path: top }) =>
+    isWithin(reached, top) ? top : [],
+  );
+  const forecast = forecastAt(input, [reached, ...tops, ...(input.observation.usage?.places ?? [])]);
+  const isInTree = (place: string): boolean =>
+    forecast.artifacts.before.trees.some((tree) => tree.place === place && owns(tree, reached));
   const readers = forecast.readers.flatMap((reader) => {
     const inputs = [...forecast.inputsOf(reader).before.values()].filter(
-      (each) => each.source !== "former" && each.places.some(concerns),
+      (each) => each.source !== "former" && (each.places.some(concerns) || each.covers?.(reached)),
     );
     return explainReader(forecast, reader, inputs, concerns);
   });
   return {
     path,
     resolved: reached === path ? undefined : reached,
-    owners: ownersOf(input, concerns),
+    owners: ownersOf(input, (place) => concerns(place) || isInTree(place)),
     readers,
   };
 }
@@ -85,30 +94,45 @@ function ownersOf(
   const owners = new Map<string, Owner>();
   const add = (owner: Owner): void => {
     const id = JSON.stringify([owner.path, owner.key, owner.module]);
-    if (concerns(owner.path) && !owners.has(id)) owners.set(id, owner);
+    if (!concerns(owner.path)) return;
+    const known = owners.get(id) ?? owner;
+    owners.set(id, owner.recipes ? { ...known, recipes: owner.recipes } : known);
   };
   for (const { record, owners: modules } of ledger.claims.values()) {
-    if (record.primitive !== "path" && record.primitive !== "part") continue;
+    if (record.primitive === "permission")
+      for (const module of modules) add({ module, path: record.file, key: `its ${record.field}` });
+    if (!("path" in record)) continue;
     const key = record.primitive === "part" ? describePart(record.format, record.part) : undefined;
     for (const module of modules) add({ module, path: record.path, key });
   }
   for (const claim of allClaims(revision)) {
     const { module } = claim.origin;
+    const recipes = recipesOf(claim.origin);
     if (claim.primitive === "setting") {
       const place = placeOfSetting(claim.setting, claim.origin.sensitive);
       if (place)
-        add({ module, ...place, pending: !ledger.claims.has(settingId(claim.setting)) || undefined });
+        add({
+          module,
+          recipes,
+          ...place,
+          pending: !ledger.claims.has(settingId(claim.setting)) || undefined,
+        });
     } else if ("path" in claim) {
       const isLink = claim.primitive === "path" && typeAt(observation.disk, claim.path) === "link";
       const path = isLink ? claim.path : followed(observation.disk, claim.path);
-      add({ module, path, key: keyClaimed(claim), pending: true });
+      add({ module, recipes, path, key: keyClaimed(claim), pending: true });
     }
   }
   return [...owners].toSorted(([a], [b]) => (a < b ? -1 : 1)).map(([, owner]) => owner);
 }
 
+function recipesOf({ via }: EntryPlace): string[] | undefined {
+  return via?.use && [...(recipesOf(via.use) ?? []), via.recipe!];
+}
+
 function keyClaimed(claim: Claim): string | undefined {
   if (claim.primitive === "part") return describePart(claim.format, claim.part);
+  if (claim.primitive === "permission") return `its ${claim.field}`;
   return claim.primitive === "removal" ? [claim.key].flat().join(".") : undefined;
 }
 

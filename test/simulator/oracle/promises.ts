@@ -10,7 +10,7 @@ import {
   wasFaultedInUndo,
   wasStoppedByOthers,
 } from "./excuses.ts";
-import { generatedValues, keptDocument, ledgerOf, machineFiles } from "./state.ts";
+import { generatedValues, hasDebt, keptDocument, machineFiles } from "./state.ts";
 import { awaitsScript, closeSystem, mayFindOwn, SYSTEM_PROMISES } from "./system.ts";
 
 export class Violation extends Error {
@@ -44,6 +44,8 @@ const PROMISES = {
     for (const { name, action, collateral } of witness.disturbed) {
       // What started amid the command may have loaded anything, as far as Lightfoot can tell.
       if (witness.startedByOthers.includes(name)) continue;
+      // Nothing tells an edit that is made while a command runs from that command's own write.
+      if (witness.edited.some((edit) => edit.name === name && edit.isAmidJob)) continue;
       const loads = !collateral && (action === "restart" || action === "reload");
       if (loads && !witness.rewritten.includes(name) && !witness.wasForestalled(name))
         yield `${action} ${name}`;
@@ -169,13 +171,7 @@ function hasMovedService(world, module, { isHeld }) {
   });
 }
 
-/** A debt is not lost while the ledger has it and a module says that it waits. */
-function isOwed(world, name, statuses) {
-  const modules = ledgerOf(world).consumers[`service:${name}`]?.owed?.modules ?? [];
-  return modules.some(
-    (module) => statuses?.some((each) => each.name === module && each.state !== "Ready") ?? true,
-  );
-}
+const isOwed = (world, name, statuses) => hasDebt(world, `service:${name}`, statuses);
 
 /** Throws at the first promise that is broken. */
 export function checkPromises(scene) {

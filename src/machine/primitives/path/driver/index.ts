@@ -40,9 +40,9 @@ export const paths: Driver = {
     return Promise.resolve({ taken: taken.map(({ path }) => pathId(path)) });
   },
   invert({ steps, actions }, { events }) {
-    const stopped = actions.filter(({ target, container }) => {
+    const stopped = actions.filter(({ target }) => {
       const { begun, done } = progressOn(events, target, { undoing: false });
-      return container ? begun : done;
+      return begun || done;
     });
     const undone = steps.filter((step) => !stopped.some((action) => repairsMount(step, action)));
     return {
