@@ -29,13 +29,13 @@ export async function serve(args: string[]): Promise<never> {
   const send: Send = (word, body) => {
     const line = lineOf(mark, word, JSON.stringify(body ?? null));
     if (Buffer.byteLength(line) <= MAX_ANSWER_BYTES) process.stdout.write(line);
-    else send("refused", { reason: "Failed", message: TOO_LARGE });
+    else send("refused", { kind: "Failed", message: TOO_LARGE });
   };
   markUsed();
   const agent = clusterAgentOf(root);
   if (agent) {
     const message = `a cluster's agent manages it (${agent}); publish with apply --kubeconfig, or remove that with lightfoot agent --uninstall`;
-    send("refused", { reason: "ManagedByCluster", message });
+    send("refused", { kind: "ManagedByCluster", message });
     return process.exit(0);
   }
   send("hello", { bootId: readFileSync("/proc/sys/kernel/random/boot_id", "utf8").trim() });
@@ -92,11 +92,11 @@ async function* requestsUntilLinkEnds(mark: string, timeoutMs: number): AsyncGen
 function refusalOf(error: unknown): Messages["refused"] {
   if (error instanceof InputError)
     return {
-      reason: "BadInput",
+      kind: "BadInput",
       message: error.diagnostics
         .map(({ message, hint }) => (hint ? `${message}. ${hint}` : message))
         .join("\n"),
     };
   const { reason, message } = error instanceof Failure ? error : agentTroubleOf(error);
-  return { reason: REFUSALS.find((each) => each === reason) ?? "Failed", message };
+  return { kind: REFUSALS.find((each) => each === reason) ?? "Failed", message };
 }

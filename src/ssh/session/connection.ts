@@ -61,8 +61,8 @@ export class Connection {
   }
 
   /** The last of what ssh and the machine wrote to standard error, on one line and fit to print. */
-  lastWords(): string {
-    return this.#lastWords.join("; ");
+  lastWords(lines = LAST_WORDS.lines): string {
+    return this.#lastWords.slice(-lines).join("; ");
   }
 
   forgetLastWords(): void {
@@ -131,7 +131,7 @@ export class Connection {
 
   #heard(line: Line): void {
     this.#silentBeats = 0;
-    if (line.word === "beat" || this.#cause !== undefined) return;
+    if (this.#cause !== undefined) return;
     if (this.#listener) this.#listener(line);
     else if (this.#unread.push(line) > MAX_UNREAD_LINES) this.end("the machine spoke out of turn");
   }

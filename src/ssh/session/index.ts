@@ -40,7 +40,7 @@ async function open(target: Target, options: SessionOptions): Promise<Session> {
   try {
     await becomeRoot(connection, target.name, target.sudoPassword ?? options.sudoPassword);
     const first = messageIn(await startProgram(connection, target, options));
-    if (first?.word === "refused") throw new SessionError(first.body.reason, first.body.message);
+    if (first?.word === "refused") throw new SessionError(first.body.kind, first.body.message);
     if (first?.word !== "hello") throw new SessionError("LinkLost", NONSENSE);
     markOpened();
     return new OpenSession(connection, first.body, options);
@@ -71,7 +71,12 @@ class OpenSession implements Session {
       return this.#isClosing ? undefined : lost;
     });
     connection.forgetLastWords();
-    connection.listen((line) => this.#heard(messageIn(line, options)));
+    connection.listen((line) => {
+      // The shell that started the program speaks again only if that has died.
+      if (line.word === "has" || line.word === "failed")
+        connection.end("Lightfoot was killed on the machine");
+      else if (line.word !== "beat") this.#heard(messageIn(line));
+    });
   }
 
   ask(name: string, given: unknown): Promise<unknown> {
@@ -93,6 +98,6 @@ class OpenSession implements Session {
     const asker = this.#waiting.shift();
     if (asker === undefined) this.#connection.end(NONSENSE);
     else if (message.word === "answer") asker.resolve(message.body);
-    else asker.reject(new SessionError(message.body.reason, message.body.message));
+    else asker.reject(new SessionError(message.body.kind, message.body.message));
   }
 }

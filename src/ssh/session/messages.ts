@@ -9,8 +9,6 @@ const MAX_DEPTH = 64;
 /** Each costs the operator far more memory than its few bytes on the wire. */
 const MAX_VALUES = 2_000_000;
 const MAX_MESSAGE_CHARACTERS = 4000;
-// oxlint-disable-next-line no-control-regex
-const COLOUR = /(\x1b\[(?:1|2|22|3[123569])m)/;
 
 export type Message = { [Word in keyof Messages]: { word: Word; body: Messages[Word] } }[keyof Messages];
 
@@ -23,16 +21,14 @@ const schema = once((): z.ZodType<Message> => {
     z.object({ word: z.literal("progress"), body: line }),
     z.object({ word: z.literal("notice"), body: line }),
     z.object({ word: z.literal("answer"), body: z.unknown() }),
-    z.object({ word: z.literal("refused"), body: z.object({ reason: z.enum(REFUSALS), message: line }) }),
+    z.object({ word: z.literal("refused"), body: z.object({ kind: z.enum(REFUSALS), message: line }) }),
   ]);
 });
 
 /** Undefined if it is not a message. */
-export function messageIn({ word, text }: Line, { keepsColours = false } = {}): Message | undefined {
+export function messageIn({ word, text }: Line): Message | undefined {
   try {
-    return isModest(text)
-      ? schema().parse({ word, body: harmless(JSON.parse(text), keepsColours) })
-      : undefined;
+    return isModest(text) ? schema().parse({ word, body: harmless(JSON.parse(text)) }) : undefined;
   } catch {
     return undefined;
   }
@@ -53,26 +49,10 @@ function isModest(json: string): boolean {
   return depth === 0 && values <= MAX_VALUES;
 }
 
-function harmless(value: unknown, keepsColours: boolean): unknown {
+function harmless(value: unknown): unknown {
   if (typeof value === "string") return printable(value);
-  if (Array.isArray(value)) return value.map((each) => harmless(each, keepsColours));
+  if (Array.isArray(value)) return value.map(harmless);
   if (typeof value !== "object" || value === null) return value;
   const entries = Object.entries(value).filter(([key]) => key !== "__proto__");
-  return Object.fromEntries(
-    entries.map(([key, each]) => [
-      printable(key),
-      keepsColours && key === "text" && typeof each === "string"
-        ? printableInColour(each)
-        : harmless(each, keepsColours),
-    ]),
-  );
-}
-
-/** A line that has a colour ends it, so that it cannot run on into our own words. */
-function printableInColour(text: string): string {
-  const lines = text.split("\n").map((line) => {
-    const pieces = line.split(COLOUR).map((piece, index) => (index % 2 === 0 ? printable(piece) : piece));
-    return pieces.join("") + (pieces.length > 1 ? "\x1b[22m\x1b[39m" : "");
-  });
-  return lines.join("\n");
+  return Object.fromEntries(entries.map(([key, each]) => [printable(key), harmless(each)]));
 }

@@ -23,5 +23,5 @@ export interface Messages {
   progress: string;
   notice: string;
   answer: unknown;
-  refused: { reason: Refusal; message: string };
+  refused: { kind: Refusal; message: string };
 }

@@ -26,8 +26,6 @@ export interface SessionOptions {
   sudoPassword?: string;
   /** With `false`, a machine that lacks this build is `NotInstalled`, and is sent nothing. */
   mayInstall?: boolean;
-  /** The fields of an answer that are named `text` keep the colours of `Style`, and no other escape. */
-  keepsColours?: boolean;
   /** Logs in afresh, even if ssh's configuration shares connections. */
   isNewLogin?: boolean;
   /** Keeps trying for this long while the machine cannot be reached, or still has the boot ID `afterBoot`. */

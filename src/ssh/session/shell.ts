@@ -40,8 +40,8 @@ export function startScript(
   digest: string,
   timeoutMs: number,
 ): string {
-  return String.raw`{
-say() { printf '\n%s %s\n' ${mark} "$*"; }
+  return `{
+say() { printf '\\n%s %s\\n' ${mark} "$*"; }
 fail() { say failed "$*"; exit; }
 
 root=${quoted(root ?? "")} cache=${quoted(cache ?? "")}
@@ -54,20 +54,21 @@ else
   export PATH="/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:$PATH"
 fi
 [ -n "$cache" ] || cache=$root${USUAL_CACHE}
+case $cache in /*) ;; *) fail "lightfoot_cache must be an absolute path" ;; esac
 unset NODE_OPTIONS NODE_PATH NODE_V8_COVERAGE NODE_COMPILE_CACHE
 umask 022
 cd /
 me=$(id -u)
 
-# Nobody else may be able to replace these paths, or any folder above them.
+# Nobody else may be able to replace these paths, or any folder above them. A user other than root trusts their group.
 is_safe() {
   for path; do
-    while path=${"$"}{path%/*} && [ -n "$path" ]; do set -- "$@" "$path"; done
+    while path=\${path%/*} && [ -n "$path" ]; do set -- "$@" "$path"; done
   done
   modes=$(stat -c %u:%A / "$@" 2>/dev/null) || return
   for mode in $modes; do
     case $mode in 0:* | "$me":*) ;; *) return 1 ;; esac
-    case $mode in *:d????????t | *:?????-??-?) ;; *) return 1 ;; esac
+    case $me:$mode in *:d????????t | *:?????-??-? | [!0]*:????????-?) ;; *) return 1 ;; esac
   done
 }
 will_do() { [ -x "$1" ] && is_safe "$1" && "$1" -e ${quoted(NODE_CHECK)} </dev/null >/dev/null 2>&1; }
@@ -76,7 +77,7 @@ find_cache() { cd -P "$cache" 2>/dev/null && cache=$PWD program=$PWD/programs/${
 # In a session of its own, and not as sudo's own child, so that no signal for the login reaches it.
 start() {
   [ -f "$program/node" ] && read -r node <"$program/node" && is_safe "$node" "$program/node" || return
-  setsid "$node" "$program/lightfoot.cjs" remote --mark ${mark} --timeout ${timeoutMs} ${"$"}{root:+--root "$root"} && exit
+  setsid "$node" "$program/lightfoot.cjs" remote --mark ${mark} --timeout ${timeoutMs} \${root:+--root "$root"} && exit
 }
 find_cache && start
 
@@ -89,9 +90,9 @@ for folder; do
 done
 if [ -z "$node" ]; then
   getconf GNU_LIBC_VERSION >/dev/null 2>&1 || for found in /lib/ld-musl-*; do [ -e "$found" ] && libc=musl; done
-  for found in "$cache"/runtimes/*; do will_do "$found/node" && cached="$cached ${"$"}{found##*/}"; done
+  for found in "$cache"/runtimes/*; do will_do "$found/node" && cached="$cached \${found##*/}"; done
 fi
-say has "$(uname -s)" "$(uname -m)" $libc "node=${"$"}{node:+yes}" $cached
+say has "$(uname -s)" "$(uname -m)" $libc "node=\${node:+yes}" $cached
 
 receive() {
   for tool in gzip sha256sum setsid; do command -v $tool >/dev/null || fail "it has no $tool"; done

@@ -76,7 +76,8 @@ export class SshSite {
 
   /** Starts the build on the lab's network, with `--ssh-config` added. It takes the options of `start`, and gives what that does. */
   start(args: string[], options = {}) {
-    const wrapper = [...this.#lab.enter, ...(options.wrapper ?? [])];
+    // In a session of its own it has no terminal, so it never asks whoever runs the tests.
+    const wrapper = ["setsid", ...this.#lab.enter, ...(options.wrapper ?? [])];
     const env = { XDG_CACHE_HOME: this.folder, LIGHTFOOT_NODE_MIRROR: this.folder, ...options.env };
     return start([...args, "--ssh-config", this.config], { ...options, wrapper, env });
   }
