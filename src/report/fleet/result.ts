@@ -18,6 +18,8 @@ export interface MachineResult<Report = PlanReport> {
   state: MachineState;
   reason: string;
   message: string;
+  /** Its report gives the reason too, so a heading need not. */
+  isInReport?: boolean;
   /** It could not be asked, or its answer was lost. */
   hasError?: boolean;
   /** Its plan, if that has not been carried out. */

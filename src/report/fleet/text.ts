@@ -27,9 +27,6 @@ const STATE_ORDER: MachineState[] = [
   "Failed",
 ];
 
-/** The machine's own report says these already. */
-const PLAIN_REASONS = new Set(["AsDeclared", "Changes", "Module"]);
-
 export function fleetText(result: FleetResult, tense: Tense, next: readonly string[], look: Look): string {
   const { machines, pools, warnings } = result;
   const { style } = look;
@@ -55,7 +52,8 @@ export function fleetText(result: FleetResult, tense: Tense, next: readonly stri
 }
 
 /** Machines whose files differ only in their contents count as alike, unless every diff is wanted. */
-function outcomeOf({ state, reason, message, plan, shown }: MachineResult, { verbose }: Look): string {
+function outcomeOf(machine: MachineResult, { verbose }: Look): string {
+  const { state, reason, message, isInReport, plan, shown } = machine;
   const essence = ({ report }: (typeof shown)[number]): unknown => [
     report.modules,
     report.changes.map((change) => ({ ...change, diff: undefined, diffCut: undefined })),
@@ -64,7 +62,7 @@ function outcomeOf({ state, reason, message, plan, shown }: MachineResult, { ver
   ];
   const isSame = !verbose && state === "Ready" && isQuiet({ shown });
   const details = isSame ? [] : shown.map((each) => (verbose ? each.text : essence(each)));
-  return JSON.stringify([state, reason, message, plan?.omitted, plan?.lostValues, details]);
+  return JSON.stringify([state, reason, isInReport || message, plan?.omitted, plan?.lostValues, details]);
 }
 
 function isQuiet({ shown }: Pick<MachineResult, "shown">): boolean {
@@ -97,10 +95,10 @@ function groupLines(group: readonly MachineResult[], look: Look): string[] {
 
 /** Every machine is named unless all is well with it. */
 export function headLine(group: readonly MachineResult<unknown>[], { style, verbose }: Look): string {
-  const { state, reason, message } = group[0]!;
+  const { state, message, isInReport } = group[0]!;
   const names = group.map(({ name }) => name);
   const isCut = !verbose && state === "Ready" && names.length > 20;
-  const why = PLAIN_REASONS.has(reason) ? "" : `: ${oneLine(message)}`;
+  const why = isInReport ? "" : `: ${oneLine(message)}`;
   return `${style.bold(oneLine(isCut ? listed(names) : names.join(", ")))}  ${paintOf(state, style)(state)}${why}`;
 }
 

@@ -25,7 +25,6 @@ export interface Instructions extends Pick<Order, "memo" | "allow"> {
 export interface Trouble {
   reason: string;
   message: string;
-  /** It had been granted a change, and what came of that is not known. */
   isAmidChange?: boolean;
 }
 
@@ -41,6 +40,10 @@ export class Peer {
   asked: Asked | undefined;
   answer: OrderAnswer<PlanReport> | undefined;
   readonly done: Shown<PlanReport>[] = [];
+  /** It has been sent a grant, or is rebooting for an earlier one, and has not said what came of it. */
+  isAmidChange = false;
+  /** It has gone back after a failed soak. */
+  isBack = false;
   /** Nothing more is asked of it after this. */
   trouble: Trouble | undefined;
   readonly #watcher: Watcher;
@@ -59,30 +62,22 @@ export class Peer {
   }
 
   /** Turns a SessionError into `trouble`, so that one machine stops no other. */
-  async attempt<T>(
-    activity: string,
-    work: () => Promise<T>,
-    { isChange = false } = {},
-  ): Promise<T | undefined> {
+  async attempt<T>(activity: string, work: () => Promise<T>): Promise<T | undefined> {
     if (this.trouble) return undefined;
     try {
       return await this.connection.use(async () => {
         await this.connection.open();
         this.#watcher.activity(this.name, activity);
-        return work().catch((error: unknown) => this.#fail(error, isChange));
+        return work();
       });
     } catch (error) {
-      return this.#fail(error, false);
+      if (!(error instanceof SessionError)) throw error;
+      this.trouble = { reason: error.reason, message: error.message, isAmidChange: this.isAmidChange };
+      void this.connection.close();
+      return undefined;
     } finally {
       this.#watcher.activity(this.name, undefined);
     }
-  }
-
-  #fail(error: unknown, isAmidChange: boolean): undefined {
-    if (!(error instanceof SessionError)) throw error;
-    this.trouble = { reason: error.reason, message: error.message, isAmidChange };
-    void this.connection.close();
-    return undefined;
   }
 
   /** False if another session has the lock. */
@@ -122,6 +117,7 @@ export class Peer {
       if (drops >= MAX_DROPS) throw new SessionError("LinkLost", "it keeps rebooting");
       const afterBoot = cause === "Rebooting";
       mayReboot ||= afterBoot;
+      this.isAmidChange ||= afterBoot;
       const activity = afterBoot ? "rebooting" : "the link dropped; connecting again";
       this.#watcher.event(this.name, activity);
       this.#watcher.activity(this.name, activity);
@@ -154,6 +150,7 @@ export class Peer {
       memo,
       allow,
     };
+    this.isAmidChange ||= orders.grant !== undefined;
     const answer = await this.connection.ask("order", order);
     const before = this.answer;
     if (before?.report.plan && before.target !== answer.target)
@@ -162,9 +159,11 @@ export class Peer {
     [this.answer, this.#hasStoredOffer] = [{ ...answer, done: [] }, isApply];
     if (isApply && this.sight) this.sight.memo = memo;
     const { grant } = answer.report;
-    if (grant && grant.number === orders.grant?.number && grant.phase !== "Declined" && this.asked)
-      this.asked = { command: this.asked.command, reason: this.asked.reason };
-    if (isApply && isUnderway(grant)) return "Rebooting";
-    return undefined;
+    if (grant && grant.number === orders.grant?.number && grant.phase !== "Declined") {
+      this.asked &&= { command: this.asked.command, reason: this.asked.reason };
+      this.isBack = orders.goBack === true && grant.phase === "Done";
+    }
+    this.isAmidChange = isApply && isUnderway(grant);
+    return this.isAmidChange ? "Rebooting" : undefined;
   }
 }

@@ -4,6 +4,7 @@ import type { Member, PoolFacts } from "#fleet/rollout/facts.ts";
 import { conditionsOf, countsOf } from "#fleet/rollout/conditions.ts";
 import { decide, review, type Decision } from "#fleet/rollout/index.ts";
 import { ordersFor } from "#fleet/rollout/orders.ts";
+import type { Standing } from "#fleet/rollout/standing.ts";
 import { isTrue, timestampOf } from "#model/condition.ts";
 import { Failure } from "#model/diagnostic.ts";
 import { exceeds, type Level } from "#model/disruption.ts";
@@ -59,6 +60,10 @@ export class PoolRun {
     return this.decision.rollout;
   }
 
+  get hasRun(): boolean {
+    return this.#rollout !== undefined;
+  }
+
   get isHalted(): boolean {
     return this.#rollout?.halt !== undefined;
   }
@@ -80,7 +85,11 @@ export class PoolRun {
     );
     const rollout = this.#rollout ?? { version: 1, id: "", slots: [], canaries: [], proven: true, halt };
     const facts = (this.facts = { ...this.#factsNow(), before: rollout });
-    const standings = review(facts);
+    const standings = review(facts).map((standing, index): Standing => {
+      const { trouble } = this.pool.peers[index]!;
+      const cause = trouble && { reason: "AgentUnreachable" as const, message: trouble.message };
+      return cause ? { ...standing, isUpdated: false, stalled: cause, unready: cause } : standing;
+    });
     // In a cluster, no machine waits for its turn while none moves.
     const conditions = conditionsOf(standings, [], rollout, facts).map((each, _index, all) =>
       each.reason === "Updated" && !isTrue(all, "Updated") ? { ...each, reason: "Unfinished" } : each,
@@ -160,16 +169,13 @@ export class PoolRun {
     const { name, answer, trouble, offering, sight } = peer;
     const member = { name, uid: name, aliveUntil: Infinity, otherPools: this.pool.otherPools.get(name) };
     if (trouble) {
-      const isCanary = this.#rollout?.canaries.includes(name);
+      const isOnTrial = peer.done.length > 0 && this.#rollout?.canaries.includes(name);
       const isDown =
-        trouble.isAmidChange || isCanary || this.#absences.some(({ machine }) => machine === name);
-      // Nothing says that any other unreachable machine is down, and it must not stop the rest.
-      if (!isDown) return this.#steering.isStatus ? { ...member, aliveUntil: 0, target: "unknown" } : member;
-      const report = answer && {
-        ...answer.report,
-        plan: undefined,
-        unwell: trouble.isAmidChange ? LOST : undefined,
-      };
+        trouble.isAmidChange || isOnTrial || this.#absences.some(({ machine }) => machine === name);
+      // Nothing says that any other unreachable machine is down, so it stops no other, and gives up a slot that it had.
+      if (!isDown) return answer ? { ...member, uid: "", hasLeft: true } : member;
+      const unwell = trouble.isAmidChange ? LOST : undefined;
+      const report = answer && { ...answer.report, plan: undefined, unwell };
       return { ...member, aliveUntil: 0, target: answer?.target, report };
     }
     if (!answer) {

@@ -6,7 +6,7 @@ import { mergedClients, namesByAddress } from "#model/client.ts";
 import { stampConditions } from "#model/condition.ts";
 import { Failure } from "#model/diagnostic.ts";
 import type { State } from "#model/plan.ts";
-import type { PoolReport } from "#model/pool-report.ts";
+import type { MachineRow, PoolReport } from "#model/pool-report.ts";
 import type { Rollout } from "#model/pool.ts";
 import type { MachineDocument } from "#config/documents/document.ts";
 import type { MachineResult } from "#report/fleet/result.ts";
@@ -15,7 +15,7 @@ import { awaitedPlans } from "./approvals.ts";
 import type { Peer } from "./peer.ts";
 import type { PoolRun } from "./pool-run.ts";
 
-type Verdict = Pick<MachineResult, "state" | "reason" | "message" | "hasError">;
+type Verdict = Pick<MachineResult, "state" | "reason" | "message" | "hasError" | "isInReport">;
 
 const WAITING: State[] = ["Drifted", "Held", "Blocked", "AwaitingApproval"];
 const NOT_REACHED = new Set(["Unreachable", "LinkLost", "SudoFailed", "NoRuntime"]);
@@ -27,6 +27,8 @@ interface Surroundings {
   awaitsApproval: boolean;
   /** Why the budget is used up. */
   outages?: string;
+  /** Why a rollout that has run went no further. */
+  stall?: { reason: string; message: string };
 }
 
 export function resultsOf(
@@ -36,7 +38,10 @@ export function resultsOf(
 ): MachineResult[] {
   const awaited = new Set(awaitedPlans(runs).map(([machine]) => machine));
   const known = new Map<string, { pool?: string; around: Surroundings }>();
-  for (const { pool, decision, spec } of runs) {
+  for (const { pool, decision, spec, hasRun } of runs) {
+    const stall = decision.conditions.find(
+      ({ type, status }) => hasRun && type === "Stalled" && status === "True",
+    );
     const outages = decision.conditions.find(({ type }) => type === "Ready")?.message;
     for (const standing of decision.standings)
       known.set(standing.name, {
@@ -47,6 +52,7 @@ export function resultsOf(
           isPaused: spec.paused,
           awaitsApproval: awaited.has(standing.name),
           outages,
+          stall,
         },
       });
   }
@@ -72,16 +78,15 @@ export function troubleOn({ trouble }: Peer): Verdict | undefined {
 }
 
 function verdictOn(peer: Peer, around: Surroundings | undefined): Verdict {
-  const { name, offering, answer } = peer;
+  const { name, offering, answer, isBack } = peer;
   const trouble = troubleOn(peer);
   if (trouble) return trouble;
   if (offering instanceof Failure)
     return { state: "Blocked", reason: offering.reason, message: offering.message };
   if (!answer || !around)
     return { state: "Skipped", reason: "NoPool", message: "no Pool selects it, so it stays as it is" };
-  const { standing, halt, isPaused, awaitsApproval, outages } = around;
+  const { standing, halt, isPaused, awaitsApproval, outages, stall } = around;
   const { report, target, shown } = answer;
-  const isBack = report.applied !== undefined && report.applied !== target && peer.done.length > 1;
   if (halt?.machine === name) {
     const stuck = standing?.stalled && halt.soakFailedAt ? `; ${standing.stalled.message}` : "";
     return { state: "Failed", reason: "Halted", message: halt.message + (isBack ? "; it went back" : stuck) };
@@ -93,14 +98,21 @@ function verdictOn(peer: Peer, around: Surroundings | undefined): Verdict {
     const module =
       modules.find((each) => each.state === state && each.reason !== "NeedsModule") ??
       modules.find((each) => each.state === state);
-    return module && { state, reason: "Module", message: `module ${module.name}: ${module.message}` };
+    return (
+      module && {
+        state,
+        reason: module.reason,
+        message: `module ${module.name}: ${module.message}`,
+        isInReport: true,
+      }
+    );
   };
   if (awaitsApproval) {
-    const stall = standing?.stalled?.reason === "AwaitingApproval" ? standing.stalled.message : undefined;
+    const why = standing?.stalled?.reason === "AwaitingApproval" ? standing.stalled.message : undefined;
     return {
       state: "AwaitingApproval",
       reason: "AwaitingApproval",
-      message: stall ?? `the plan is a ${report.plan?.level}`,
+      message: why ?? `the plan is a ${report.plan?.level}`,
     };
   }
   const waiting = moduleIn("Failed") ?? WAITING.flatMap((state) => moduleIn(state) ?? [])[0];
@@ -116,10 +128,11 @@ function verdictOn(peer: Peer, around: Surroundings | undefined): Verdict {
     if (standing?.stalled?.reason === "BudgetExhausted")
       return pending("BudgetExhausted", `too many others are unavailable (${outages})`);
     if (standing?.stalled) return pending(standing.stalled.reason, standing.stalled.message);
-    return pending("Changes", "it has changes to make");
+    if (stall) return pending(stall.reason, `the rollout is stalled (${stall.message})`);
+    return { ...pending("Changes", "it has changes to make"), isInReport: true };
   }
   if (report.unwell) return { state: "Failed", reason: "Unhealthy", message: report.unwell };
-  return { state: "Ready", reason: "AsDeclared", message: "as declared" };
+  return { state: "Ready", reason: "AsDeclared", message: "as declared", isInReport: true };
 }
 
 /** After work, the rest is shown only if something is left to approve or to wait for. */
@@ -164,7 +177,7 @@ export function reportOfPool({ pool, spec, facts, decision }: PoolRun): PoolRepo
     rollout,
   };
   const machines = pool.peers.map(({ name, document }) => ({ name, document, otherPools: [] }));
-  return poolReport(
+  const report = poolReport(
     { name: pool.name, spec, selectors: spec, status, modules: [], machines },
     {
       paused: spec.paused,
@@ -178,4 +191,11 @@ export function reportOfPool({ pool, spec, facts, decision }: PoolRun): PoolRepo
       },
     },
   );
+  const rows = report.machines.map((row, index): MachineRow => {
+    const { trouble } = pool.peers[index]!;
+    const cause = trouble && { reason: "AgentUnreachable", message: trouble.message };
+    return cause ? { ...row, state: "Stalled", ...cause, unready: cause } : row;
+  });
+  // The fleet's approval covers all its pools.
+  return { ...report, machines: rows, approval: undefined };
 }

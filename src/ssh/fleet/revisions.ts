@@ -70,7 +70,8 @@ export class SiteRenderer {
         const target = this.#targets.get(peer.name)!;
         // A machine that has left its Pool keeps what that gave it.
         const isPartial = !pool.isDeclared && pool.modules.length < all.length;
-        const declared = isPartial ? pool.modules.map(({ name }) => name) : all;
+        const given = new Set(isPartial ? pool.modules.map(({ name }) => name) : all);
+        const declared = peer.sight!.modules.filter((name) => given.has(name));
         const prune = this.#site.prune && !isPartial;
         offerings.set(
           peer,
@@ -142,6 +143,7 @@ function decoded(packed: Buffer): Payload {
 /** The names in the fleet that the machine's values may have, where the store lacks them. A name may hold dots. */
 function heldBy({ name: machine, sight }: Peer, { held }: GeneratedStore): string[] {
   return (sight?.generated ?? [])
+    .filter((value) => !held.has(value) && !held.has(`${value}@${machine}`))
     .flatMap((value) => [
       `${value}@${machine}`,
       value,

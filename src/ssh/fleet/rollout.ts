@@ -1,7 +1,7 @@
 // Keeps each machine's orders as its pool has decided, until nothing more can move.
 import type { Memo } from "#fleet/exchange.ts";
 import { isUpdated } from "#fleet/rollout/facts.ts";
-import type { Orders } from "#model/machine.ts";
+import { REPORT_LIMITS, type Orders } from "#model/machine.ts";
 import { sameValue } from "#model/value.ts";
 import type { Watcher } from "./connections.ts";
 import type { Peer, Terms } from "./peer.ts";
@@ -23,7 +23,10 @@ export class Rollouts {
   readonly #heardAt = new Map<Peer, number>();
   readonly #grants = new Map<Peer, number>();
   readonly #told = new Set<string>();
+  /** The machines that need nothing until they get a slot. In a large fleet that is nearly all. */
+  readonly #atRest = new Set<Peer>();
   readonly #began = performance.now();
+  #changedAt = -Infinity;
   #wake = (): void => undefined;
   #error: unknown;
 
@@ -50,41 +53,50 @@ export class Rollouts {
   #step(run: PoolRun): void {
     run.advance();
     this.#tell(run);
-    const { peers } = run.pool;
-    const { slots, canaries } = run.rollout;
-    const keepers = keepersAmong(peers);
+    const keepers = keepersAmong(run.pool.peers);
     const absences = run.absences();
     const memoOf = (peer: Peer): Memo => run.memoFor(peer, absences, { isKeeper: keepers.includes(peer) });
-    const isStale = (peer: Peer): boolean => !sameValue(memoOf(peer), peer.sight?.memo);
     // Before a change begins, we must hold the pool, and the keepers must know of a machine that may go silent.
-    const isUnprepared = (peer: Peer): boolean =>
-      !run.underway.has(peer) && (!peer.connection.isLocked || (absences.length > 0 && isStale(peer)));
-    const mayGrant = !keepers.some(isUnprepared);
-    const onTrial = new Set(canaries);
+    const isPrepared = (peer: Peer): boolean =>
+      run.underway.has(peer) ||
+      (peer.connection.isLocked && sameValue(memoOf(peer).absences, peer.sight?.memo.absences));
+    const mayGrant = keepers.every(isPrepared);
+    const canaries = new Set(run.rollout.canaries);
 
-    for (const peer of peers) {
-      const isKeeper = keepers.includes(peer);
-      peer.connection.isPinned = isKeeper || onTrial.has(peer.name);
-      if (this.#busy.has(peer) || peer.trouble || !peer.sight) continue;
+    for (const peer of run.pool.peers) {
+      const { connection } = peer;
+      connection.isPinned = keepers.includes(peer) || canaries.has(peer.name);
+      if (connection.isPinned || connection.isOpen || run.slotOf(peer) || isUnwell(peer))
+        this.#atRest.delete(peer);
+      if (this.#atRest.has(peer) || this.#busy.has(peer) || peer.trouble || !peer.sight) continue;
       const [orders, memo] = [run.ordersOf(peer), memoOf(peer)];
-      const quietMs = performance.now() - (this.#heardAt.get(peer) ?? this.#began);
-      const isNew =
-        orders && !orders.grant && !sameValue(orders, { ...run.sent.get(peer), grant: undefined });
       if (orders?.grant && mayGrant) this.#grant(run, peer, memo);
-      else if (isNew || (orders?.soaking && quietMs >= POLL_MS.soak))
-        this.#start(peer, orders.soaking ? "soaking" : "planning", () =>
-          peer.order(run.instructions(peer, orders, memo), this.#terms),
-        );
-      else if (
-        isStale(peer) &&
-        (peer.sight.modules.length > 0 || !sameValue(memo.absences, peer.sight.memo.absences))
-      )
-        this.#start(peer, "noting the pool's state", () => peer.remember(memo, this.#terms));
-      else if (isKeeper && slots.length > 0 && !peer.connection.isLocked)
-        this.#start(peer, "taking the lock", () => peer.lock(this.#terms.lockWaitMs));
-      else if (this.#busy.size > 0 && peer.connection.isOpen && quietMs >= POLL_MS.health)
-        this.#start(peer, "checking its health", () => checkHealth(peer));
+      else this.#attend(run, peer, orders, memo);
+      if (!this.#busy.has(peer) && !connection.isPinned) this.#atRest.add(peer);
     }
+  }
+
+  /** Starts whatever the machine needs other than a grant. */
+  #attend(run: PoolRun, peer: Peer, orders: Orders | undefined, memo: Memo): void {
+    const { connection } = peer;
+    const { memo: had, modules } = peer.sight!;
+    const heardAt = this.#heardAt.get(peer) ?? this.#began;
+    const isDue = (pauseMs: number): boolean => performance.now() - heardAt >= pauseMs;
+    const isNew = orders && !orders.grant && !sameValue(orders, { ...run.sent.get(peer), grant: undefined });
+    // A machine that has nothing of ours stores a memo only for the sake of others.
+    const isStale = modules.length > 0 ? !sameValue(memo, had) : !sameValue(memo.absences, had.absences);
+    // The change of another machine may be what it was waiting for.
+    const mayHaveRecovered = isUnwell(peer) && heardAt < this.#changedAt;
+
+    if (isNew || (orders?.soaking && isDue(POLL_MS.soak)))
+      this.#start(peer, orders.soaking ? "soaking" : "planning", () =>
+        peer.order(run.instructions(peer, orders, memo), this.#terms),
+      );
+    else if (isStale) this.#start(peer, "noting the pool's state", () => peer.remember(memo, this.#terms));
+    else if (connection.isPinned && !connection.isLocked && run.rollout.slots.length > 0)
+      this.#start(peer, "taking the lock", () => peer.lock(this.#terms.lockWaitMs));
+    else if (mayHaveRecovered || (this.#busy.size > 0 && connection.isOpen && isDue(POLL_MS.health)))
+      this.#start(peer, "checking its health", () => checkHealth(peer));
   }
 
   /** The orders are made once there is a connection, since the pool may have halted while it waited for one. */
@@ -110,13 +122,16 @@ export class Rollouts {
       const ending = isBack && phase === "Done" ? "went back" : ENDINGS[phase];
       this.#watcher.event(peer.name, message ? `${ending}: ${message}` : ending);
     };
-    this.#start(peer, activity, work, () => run.underway.delete(peer));
+    this.#start(peer, activity, work, () => {
+      run.underway.delete(peer);
+      this.#changedAt = performance.now();
+    });
   }
 
   #start(peer: Peer, activity: string, work: () => Promise<void>, endGrant?: () => void): void {
     this.#busy.add(peer);
     void peer
-      .attempt(activity, work, { isChange: endGrant !== undefined })
+      .attempt(activity, work)
       .catch((error: unknown) => (this.#error ??= error))
       .finally(() => {
         endGrant?.();
@@ -137,7 +152,11 @@ export class Rollouts {
   }
 }
 
+function isUnwell({ answer, sight }: Peer): boolean {
+  return (answer ? answer.report.unwell : sight?.unwell) !== undefined;
+}
+
 async function checkHealth(peer: Peer): Promise<void> {
   await peer.look({ withHealth: true });
-  if (peer.answer) peer.answer.report.unwell = peer.sight?.unwell?.slice(0, 1024);
+  if (peer.answer) peer.answer.report.unwell = peer.sight?.unwell?.slice(0, REPORT_LIMITS.text);
 }
