@@ -24,7 +24,7 @@ export interface Memo {
   absences?: Absence[];
 }
 
-/** Names one rollout on all the machines that it changed, so that a rollback takes back just that. */
+/** The command that offered a revision. By these a rollback finds the machines of the last rollout. */
 export interface Change {
   /** Of the documents that hold no secret. */
   digest: string;
@@ -111,8 +111,6 @@ export const PAINTS = ["bold", "dim", "red", "green", "yellow", "cyan", "magenta
 export interface OrderAnswer<Report> {
   /** The revision that it made of the offering. */
   target: string;
-  /** It does not keep that revision yet. */
-  isNew: boolean;
   report: MachineReport;
   /** What was done for this order. */
   done: Shown<Report>[];

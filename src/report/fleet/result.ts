@@ -9,6 +9,9 @@ import { diagnosticText } from "../diagnostics.ts";
 import { REPORT_VERSION } from "../json.ts";
 import type { PlanReport } from "../plan-report.ts";
 
+/** Stands for the machines that no Pool covers. No document can have this name. */
+export const NO_POOL = "(none)";
+
 /** docs/states.md explains those that are not a module's. */
 export type MachineState = State | "Unreachable" | "Unknown" | "Skipped";
 

@@ -10,7 +10,7 @@ import { removalLines } from "../pool/consequences.ts";
 import { poolText } from "../pool/status.ts";
 import { joinParagraphs, printable, type Look, type Paint, type Style } from "../style.ts";
 import type { Tense } from "../text.ts";
-import { levelOfFleet, type FleetResult, type MachineResult, type MachineState } from "./result.ts";
+import { levelOfFleet, NO_POOL, type FleetResult, type MachineResult, type MachineState } from "./result.ts";
 import { linesOfSpans } from "./spans.ts";
 
 /** What needs the reader most comes last, where a terminal still shows it. */
@@ -37,7 +37,11 @@ export function fleetText(result: FleetResult, tense: Tense, next: readonly stri
   const groups = [...groupBy(machines, (each) => outcomeOf(each, look)).values()];
   const isStatus = tense === "status";
   return joinParagraphs([
-    ...(isStatus ? pools.map((pool) => [poolText(pool, [], look).trimEnd()]) : []),
+    ...(isStatus
+      ? pools.map((pool) => [
+          poolText(pool, [], look, pool.name === NO_POOL ? "In no Pool" : undefined).trimEnd(),
+        ])
+      : []),
     ...groups
       .filter(([first]) => !isStatus || first!.state !== "Ready" || !isQuiet(first!) || look.verbose)
       .toSorted((a, b) => rank(a) - rank(b))

@@ -35,9 +35,14 @@ export function phaseText(conditions: readonly Condition[]): string {
   );
 }
 
-export function poolText(report: PoolReport, next: readonly string[], look: Look): string {
+export function poolText(
+  report: PoolReport,
+  next: readonly string[],
+  look: Look,
+  title = `Pool ${report.name}`,
+): string {
   const { style, verbose } = look;
-  const { name, revision, rolledBackFrom, rolledBack, paused, machines, warnings } = report;
+  const { revision, rolledBackFrom, rolledBack, paused, machines, warnings } = report;
   const notes = [
     revision && `revision ${revision}`,
     rolledBackFrom && `rolled back from ${rolledBackFrom}${rolledBack ? ` (${listed(rolledBack)})` : ""}`,
@@ -53,7 +58,7 @@ export function poolText(report: PoolReport, next: readonly string[], look: Look
   ]);
   const sections = [
     [
-      style.bold(`Pool ${name}`) + notes.map((note) => `, ${note}`).join(""),
+      style.bold(title) + notes.map((note) => `, ${note}`).join(""),
       `${progressBar(report, style)}, ${counts}`,
     ],
     conditionLines(report.conditions, style),

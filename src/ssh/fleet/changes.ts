@@ -2,7 +2,6 @@
 import { idOf, storedForm, type Document } from "#config/documents/index.ts";
 import type { Change, Offering } from "#fleet/exchange.ts";
 import { publicDigest } from "#model/fingerprint.ts";
-import { sameValue } from "#model/value.ts";
 import { badInput } from "#os/errors.ts";
 import type { Peer } from "./peer.ts";
 
@@ -12,23 +11,31 @@ export function digestOfSite(documents: readonly Document[]): string {
   return publicDigest(texts.toSorted()).slice(0, 16);
 }
 
-function lastChangeOf({ sight }: Peer): Change | undefined {
-  return sight?.awaited ?? sight?.earlier[0]?.replacedBy;
+/** The latest first. */
+function changesOf({ sight }: Peer): Change[] {
+  return [sight?.awaited ?? [], sight?.earlier.map(({ replacedBy }) => replacedBy) ?? []].flat();
 }
 
-function latestChange(peers: readonly Peer[]): Change | undefined {
-  return peers.flatMap((peer) => lastChangeOf(peer) ?? []).toSorted((a, b) => b.at - a.at)[0];
+function latestOf(changes: readonly Change[]): Change | undefined {
+  return changes.toSorted((a, b) => b.at - a.at)[0];
 }
 
 /** A new one comes after the last, whatever the operators' clocks say. */
-export function nextChange(peers: readonly Peer[], digest = ""): Change {
-  return { digest, at: Math.max(Date.now(), (latestChange(peers)?.at ?? 0) + 1) };
+export function nextChange(peers: readonly Peer[], digest: string): Change {
+  return { digest, at: Math.max(Date.now(), (latestOf(peers.flatMap(changesOf))?.at ?? 0) + 1) };
 }
 
-/** The same documents again go on with their rollout, as after a kill or a `--limit`. So does a command with none. */
-export function continuedChange(peers: readonly Peer[], digest: string | undefined): Change | undefined {
-  const latest = latestChange(peers);
-  return digest === undefined || latest?.digest === digest ? latest : undefined;
+/**
+ * The machines of the last rollout. After a kill or with `--limit` that is several commands with the same documents. It
+ * began after the last change with others, and after the earlier change of any machine that has changed twice.
+ */
+function lastRolledOutTo(peers: readonly Peer[]): Set<Peer> {
+  const digest = latestOf(peers.flatMap(changesOf))?.digest;
+  const earlier = peers.flatMap((peer) =>
+    changesOf(peer).filter((each, index) => index > 0 || each.digest !== digest),
+  );
+  const began = latestOf(earlier)?.at ?? 0;
+  return new Set(peers.filter((peer) => (changesOf(peer)[0]?.at ?? 0) > began));
 }
 
 /** What each machine goes back to. One that the last rollout did not change only drops its offer. */
@@ -49,12 +56,10 @@ export function rollbackOfferings(
       entries.length > 0 ? `It can go back to ${entries.join(", ")}.` : "Apply the earlier documents.",
     );
   }
-  const latest = latestChange(peers);
-  const targetOf = ({ sight }: Peer): string | undefined =>
-    sameValue(sight?.earlier[0]?.replacedBy, latest) ? sight?.earlier[0]?.id : undefined;
-  if (
-    !peers.some((peer) => targetOf(peer) !== undefined || (latest && sameValue(peer.sight?.awaited, latest)))
-  )
+  const last = lastRolledOutTo(peers);
+  const targetOf = (peer: Peer): string | undefined =>
+    last.has(peer) && !peer.sight?.awaited ? peer.sight?.earlier[0]?.id : undefined;
+  if (![...last].some((peer) => targetOf(peer) !== undefined || peer.sight?.awaited))
     throw badInput("the machines have no earlier revision to go back to", "Apply the earlier documents.");
   return (peer) => {
     const id = targetOf(peer);

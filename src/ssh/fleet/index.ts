@@ -6,14 +6,13 @@ import { Failure, type Diagnostic } from "#model/diagnostic.ts";
 import type { Level } from "#model/disruption.ts";
 import type { Asked } from "#model/machine.ts";
 import { once } from "#model/once.ts";
-import { sameValue } from "#model/value.ts";
 import { listed } from "#model/wording.ts";
 import { badInput } from "#os/errors.ts";
 import type { FleetResult, MachineResult } from "#report/fleet/result.ts";
 import type { HistoryReport } from "#report/history.ts";
 import type { Inventory } from "../inventory/index.ts";
 import { approvalOf, approve, awaitedPlans } from "./approvals.ts";
-import { continuedChange, digestOfSite, nextChange, rollbackOfferings } from "./changes.ts";
+import { digestOfSite, nextChange, rollbackOfferings } from "./changes.ts";
 import { Connections, type Access, type Watcher } from "./connections.ts";
 import { Peer, type Terms } from "./peer.ts";
 import { PoolRun, takesDown } from "./pool-run.ts";
@@ -139,19 +138,13 @@ export class Fleet {
       .filter(({ peers }) => peers.some(({ isChosen }) => isChosen))
       .map((pool) => new PoolRun(pool, steering));
     const runOf = new Map(this.#runs.flatMap((run) => run.pool.peers.map((peer) => [peer, run] as const)));
-    const digest = site ? digestOfSite(site.documents) : command.asked?.release?.join(" ");
-    const continued = continuedChange(reached, digest);
-    const terms = { mode, lockWaitMs, text, change: continued ?? nextChange(reached, digest) };
+    const digest = site ? digestOfSite(site.documents) : (command.asked?.command ?? "");
+    const terms = { mode, lockWaitMs, text, change: nextChange(reached, digest) };
     const offered = reached.filter(({ offering }) => !(offering instanceof Failure));
     await forEach(offered, "planned", this.#watcher, (peer) =>
       peer.attempt("planning", () => peer.order(runOf.get(peer)!.firstInstructions(peer), terms)),
     );
-    // If a machine that has had this rollout changes again, a secret or a fact has changed, and this is a new one.
-    const changesAgain = ({ sight, answer }: Peer): boolean =>
-      !sight?.awaited && sameValue(sight?.earlier[0]?.replacedBy, continued) && answer?.isNew === true;
-    return continued && offered.some(changesAgain)
-      ? { ...terms, change: nextChange(reached, digest) }
-      : terms;
+    return terms;
   }
 
   async #rollOut({ confirm }: FleetCommand, terms: Terms): Promise<void> {

@@ -6,10 +6,9 @@ import type { Failure } from "#model/diagnostic.ts";
 import { isUnderway, type Asked, type Orders } from "#model/machine.ts";
 import type { PlanReport } from "#report/plan-report.ts";
 import { SessionError } from "../session/index.ts";
+import { timeoutSetting } from "../session/login.ts";
 import type { Connection, Watcher } from "./connections.ts";
 
-/** How long a machine whose link has dropped amid an order may take to let us in again. */
-const RECONNECT_MS = 30_000;
 /** Its last session holds the lock until its change has ended, and for a minute if it did not notice the drop. */
 const OWN_CHANGE_MS = 3_600_000;
 const MAX_DROPS = 5;
@@ -121,7 +120,7 @@ export class Peer {
       const activity = afterBoot ? "rebooting" : "the link dropped; connecting again";
       this.#watcher.event(this.name, activity);
       this.#watcher.activity(this.name, activity);
-      await this.connection.reopen(mayReboot ? rebootTimeout : RECONNECT_MS, { afterBoot });
+      await this.connection.reopen(mayReboot ? rebootTimeout : timeoutSetting(), { afterBoot });
     }
   }
 

@@ -78,10 +78,15 @@ export class PoolRun {
     for (const machine of this.#slots.keys()) this.#granted.add(machine);
   }
 
-  /** How things stand, with no slot opened. A status also shows the halt that a machine remembers. */
+  /**
+   * How things stand, with no slot opened. A status also shows the halt that a machine remembers. That counts as a failed
+   * soak, so that a machine which has gone back is still Degraded.
+   */
   review(): void {
     const [halt] = (this.#steering.isStatus ? this.pool.peers : []).flatMap(({ name, sight }) =>
-      sight?.memo.halt === undefined ? [] : { machine: name, revision: "", message: sight.memo.halt },
+      sight?.memo.halt === undefined
+        ? []
+        : { machine: name, revision: "", message: sight.memo.halt, soakFailedAt: OFFERED_AT },
     );
     const rollout = this.#rollout ?? { version: 1, id: "", slots: [], canaries: [], proven: true, halt };
     const facts = (this.facts = { ...this.#factsNow(), before: rollout });

@@ -7,12 +7,11 @@ import { budgetOf, STOPPED } from "#fleet/rollout/facts.ts";
 import { LEVELS } from "#model/disruption.ts";
 import { groupBy } from "#model/group-by.ts";
 import type { PoolSpec } from "#model/pool.ts";
+import { NO_POOL } from "#report/fleet/result.ts";
 import type { Peer } from "./peer.ts";
 
 /** A Pool's own default. */
 const REBOOT_TIMEOUT_MS = 600_000;
-/** No document can have this name. */
-const NO_POOL = "(none)";
 
 /** The options that stand in for a Pool. */
 export interface PaceOptions {

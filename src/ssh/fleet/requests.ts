@@ -90,7 +90,6 @@ const SCHEMAS: Record<RequestName, () => z.ZodType> = {
     const report = shown(planReport());
     return z.object({
       target: word(),
-      isNew: z.boolean(),
       report: machineStatusSchema(),
       done: z.array(report),
       shown: report,

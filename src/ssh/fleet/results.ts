@@ -88,7 +88,8 @@ function verdictOn(peer: Peer, around: Surroundings | undefined): Verdict {
   const { standing, halt, isPaused, awaitsApproval, outages, stall } = around;
   const { report, target, shown } = answer;
   if (halt?.machine === name) {
-    const stuck = standing?.stalled && halt.soakFailedAt ? `; ${standing.stalled.message}` : "";
+    const stuck =
+      standing?.stalled && halt.soakFailedAt && peer.done.length > 0 ? `; ${standing.stalled.message}` : "";
     return { state: "Failed", reason: "Halted", message: halt.message + (isBack ? "; it went back" : stuck) };
   }
   if (report.trouble)

@@ -74,7 +74,7 @@ async function tryLogin(
   }
 }
 
-function timeoutSetting(): number {
+export function timeoutSetting(): number {
   const text = process.env.LIGHTFOOT_SSH_TIMEOUT;
   const ms = text ? (millisecondsOf(text) ?? 0) : USUAL_TIMEOUT_MS;
   if (ms >= TIMEOUT_RANGE_MS[0] && ms <= TIMEOUT_RANGE_MS[1]) return ms;

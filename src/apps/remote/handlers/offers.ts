@@ -51,10 +51,11 @@ export function offerFor(
   host: Host,
 ): Offer {
   const had = kept.documents.filter(isSent);
-  const offer = (payload: Payload): Offer => ({
-    payload,
-    stored: { id: payload.id, change: records.offer?.id === payload.id ? records.offer.change : change },
-  });
+  const offer = (payload: Payload): Offer => {
+    const { id } = payload;
+    const isSettled = id === kept.revision?.id && id === records.offer?.id;
+    return { payload, stored: isSettled ? records.offer! : { id, change } };
+  };
   if (offering.type === "rendered") {
     const sent = offering.payload.modules.map(fromStored);
     const replaced = new Set([...sent.map(idOf), ...offering.declared.map((name) => `Module/${name}`)]);

@@ -68,8 +68,7 @@ export class OrderDesk implements Link {
       const locked = read(host, order);
       const { kept, records, offer } = locked;
       const moves = isGranted(order, records) && !order.orders.goBack;
-      const change = offer.stored.change && order.change;
-      const earlier = moves ? earlierAfter({ ...offer.stored, change }, records, kept) : records.earlier;
+      const earlier = moves ? earlierAfter(offer.stored, records, kept) : records.earlier;
       const revisions = [offer.payload, ...(kept.revision ? [kept.revision] : [])];
       await writeRecords(
         host.files,
@@ -80,7 +79,7 @@ export class OrderDesk implements Link {
     });
   }
 
-  async #pass(host: Host, order: Order, { delivery, offer, kept }: Reading): Promise<Answer> {
+  async #pass(host: Host, order: Order, { delivery, offer }: Reading): Promise<Answer> {
     this.#delivery = delivery;
     if (!this.#source) {
       this.#source = new FleetSource(
@@ -101,7 +100,6 @@ export class OrderDesk implements Link {
     const rest = { modules, warnings, unhealthy, redactor, steps: [], disruptions: [], minted: [] };
     return {
       target: offer.payload.id,
-      isNew: offer.payload.id !== kept.revision?.id,
       report,
       done: done.map((each) => shown(withUnhealthy(each), "applied", order)),
       shown: shown(left ?? withUnhealthy({ ...rest, level: "none" }), "plan", order),
@@ -199,7 +197,6 @@ async function planned(
   const tense = showsStatus ? "status" : "plan";
   return {
     target,
-    isNew: target !== kept.revision?.id,
     report: stamped(report),
     done: [],
     shown: shown(outcome, tense, order),
