@@ -250,4 +250,23 @@ export const PINNED = [
       }),
     ],
   },
+  {
+    seed: 202_957,
+    when: "others start a new unit after a killed undo has removed its file",
+    machine: machineWith(["app"]),
+    steps: [
+      apply([variant("app", "invalid", [true, false, false])], {
+        script: [
+          {
+            way: "give",
+            crash: "kill",
+            after: /^remove \/etc\/systemd\/system\/app/,
+            before: /^reload systemd/,
+            others: service("restart", 0),
+          },
+          { way: "pass" },
+        ],
+      }),
+    ],
+  },
 ];

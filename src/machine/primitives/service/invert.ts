@@ -48,7 +48,9 @@ function inverseVerb(action: Action, group: Group, history: History): Action["ve
   switch (verb) {
     case "start":
     case "watch": {
-      const isOurs = begun || isStartedByOurFiles(action, group, history);
+      // Once the undo has removed the unit's file, only the journal shows that it was ours to stop.
+      const wasStopped = progressOn(history.events, target, { undoing: true }).done;
+      const isOurs = begun || wasStopped || isStartedByOurFiles(action, group, history);
       return isOurs && (consumer.type !== "commands" || consumer.commands?.stop) ? "stop" : "watch";
     }
     case "stop":
