@@ -163,7 +163,10 @@ export function actionOf(
   disruptions: Disruption[],
 ): Action {
   const { target, consumer, instance, program } = reader;
-  const { verb, reaction, because } = lead;
+  const { verb, because } = lead;
+  // The run of a job that is under way, or that starts amid the writes, is left to end.
+  const isSpared = reader.isJob === true && verb === "watch";
+  const reaction = isSpared ? "none" : lead.reaction;
   const skipped = isSkipped(forecast.input.observation, consumer, verb) || undefined;
   const owedKeys = forecast.input.ledger.consumers.get(target)?.owed?.keys ?? [];
   const keys = [...new Set([...changed.flatMap(({ input }) => input.setting ?? []), ...owedKeys])];
@@ -191,7 +194,7 @@ export function actionOf(
   if (verb === "restart" && isWrittenEarlier && reader.unit?.needDaemonReload)
     action.needsDaemonReload = true;
   const strongest = strongestOf(changed.map(({ input }) => input.reaction));
-  if (verb !== "stop" && verb !== "replace" && strength(strongest) > strength(reaction))
+  if (!isSpared && verb !== "stop" && verb !== "replace" && strength(strongest) > strength(reaction))
     action.ifStarted = strongest;
   if (program) {
     const { input, writes, after } = forecast;

@@ -44,6 +44,8 @@ export interface Reader {
   /** A module declares it or the unit that it is part of, or did until this plan. */
   isDeclared?: boolean;
   unit?: Unit;
+  /** A oneshot job counts as not running, even during a run. */
+  isJob?: boolean;
   /** Undefined where it is not running. */
   instance: string | undefined;
   /** The instance that the ledger may note. Under `--root`, that of a unit or a container is only a guess. */
@@ -204,7 +206,7 @@ function stateOf(
   input: Known,
   { type, name }: Consumer,
   after: Disk,
-): Pick<Reader, "instance" | "unit" | "program"> {
+): Pick<Reader, "instance" | "unit" | "isJob" | "program"> {
   const { live, statuses, checks, disk } = input.observation;
   if (type === "task") {
     // One whose check passes is in effect, as if it had run.
@@ -236,6 +238,7 @@ function stateOf(
   const isJob = unit?.type === "oneshot" && !unit.remainAfterExit && !losesFile(disk, after, name);
   return {
     unit,
+    isJob,
     instance: isJob ? undefined : instanceOfUnit(unit),
     program: programBehind(input, name, unit, after),
   };
