@@ -11,7 +11,7 @@ const GOOD = {
   "release-service": { name: "shop", url: "https://shop.test/1.tar", sha256: "0".repeat(64) },
 };
 
-const BAD = [
+const BAD: [string, object, string][] = [
   ["firewall", { allow: [{ port: "80 accept; flush ruleset" }] }, "port"],
   ["firewall", { allow: [{ port: 65_536 }] }, "port"],
   ["firewall", { allow: [{ port: 80, form: ["10.0.0.1"] }] }, "form"],
@@ -38,12 +38,15 @@ const debian = () =>
   new Machine({ "/etc/os-release": "ID=debian\n", "/etc/ssh/sshd_config": "Include sshd_config.d/*.conf\n" });
 
 test("a value that would not stay a value blocks its module, and the good ones beside it do not", async () => {
-  const cases = [...Object.keys(GOOD).map((name) => [name, {}]), ...BAD];
+  const cases: [string, object, string?][] = [
+    ...Object.keys(GOOD).map((name): [string, object] => [name, {}]),
+    ...BAD,
+  ];
   // From variables, so that each is judged by itself. A bad value that is written out refuses the whole run.
   const values = cases.map(([name, change]) => ({ ...GOOD[name], ...change }));
   const modules = cases.map(([name], index) =>
     module(`m${index + 100}`, {
-      use: [{ recipe: `std/${String(name)}`, with: `{{ machine.vars.values[${index}] }}` }],
+      use: [{ recipe: `std/${name}`, with: `{{ machine.vars.values[${index}] }}` }],
     }),
   );
   const { json, output } = await debian().plan([...modules, machineWith({ values })]);
