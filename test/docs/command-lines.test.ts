@@ -72,6 +72,7 @@ const generating = (name) => ({ name, generate: { password: {} } });
 /** The files that the examples name. */
 const FILES = {
   "site/web.yaml": web("new"),
+  "site/web1.yaml": asText({ ...module("web1", {}), kind: "Machine" }),
   "new/web.yaml": web("new"),
   "old/web.yaml": web("old"),
   "web.yaml": web("new"),
