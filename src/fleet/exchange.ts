@@ -52,8 +52,14 @@ export type Offering =
 
 export interface Look {
   /** Takes the lock that keeps other operators out until the session ends. Every request that writes needs it. */
-  lock?: { waitMs: number };
+  lock?: { waitMs: number; operator: string };
   withHealth?: boolean;
+}
+
+/** Another session has the lock. */
+export interface Busy {
+  /** Such as `alice@laptop`. */
+  holder: string;
 }
 
 export interface Sight {

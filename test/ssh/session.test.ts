@@ -1,10 +1,12 @@
 // The wire, through a stand-in for ssh. test/lab/ssh/transport.test.ts has real sshd and sudo.
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { NODE_CHECK } from "../../src/ssh/session/shell.ts";
 import { sshArguments } from "../../src/ssh/session/ssh-command.ts";
+import { lightfoot, program } from "../support/cli.ts";
+import { asText, module } from "../support/documents.ts";
 import { scratchFolder } from "../support/machine.ts";
 import { standInSsh } from "../support/ssh.ts";
 import { askHistory, open, refusal, visit } from "./session-support.ts";
@@ -117,6 +119,34 @@ test("the Nodes that will do are those that the package names", () => {
     "22.13.0",
     "24.0.0",
   ]);
+});
+
+test("an operator's lock names its holder, and goes when that operator falls silent", async () => {
+  const ssh = standInSsh();
+  const args = [program(), "remote", "--mark", "m", "--timeout", "1000", "--root", ssh.root("web")];
+  const remote = spawn(process.execPath, args);
+  onTestFinished(() => void remote.kill());
+  let heard = "";
+  remote.stdout.on("data", (chunk) => (heard += chunk));
+  const ask = { name: "look", given: { lock: { waitMs: 0, operator: "alice@laptop" } } };
+  remote.stdin.on("error", () => undefined).write(`m ask ${JSON.stringify(ask)}\n`);
+  // Each of the machine's beats is answered, until the operator falls silent.
+  const answerBeat = () => remote.stdin.write("m beat\n");
+  remote.stdout.on("data", answerBeat);
+  await expect.poll(() => heard, { timeout: 60_000 }).toContain("m answer");
+
+  const apply = (wait) =>
+    lightfoot(["apply", "-f", "-", "-H", "web", "--lock-wait", wait], {
+      env: ssh.env,
+      input: asText(module("app", { files: [{ path: "/etc/app", content: "on" }] })),
+    });
+  expect(await apply("0")).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/web is busy.*alice@laptop/),
+  });
+  remote.stdout.off("data", answerBeat);
+  expect(await apply("120")).toMatchObject({ code: 0 });
+  expect(ssh.machine("web").read("/etc/app")).toBe("on");
 });
 
 /** A session with a mock machine, which opens as a real one does, and runs this shell text at the first request. */

@@ -9,16 +9,12 @@ import { MAX_ANSWER_BYTES, REFUSALS, type Messages, type Request } from "#ssh/se
 import { agentTroubleOf } from "../agent/source.ts";
 import { markUsed, tidyCache } from "./cache.ts";
 import { clusterAgentOf } from "./cluster-agent.ts";
-import { leaveLoginScope } from "./detach.ts";
 import { handlers } from "./handlers/index.ts";
 
 /** About the longest string that V8 can hold. */
 const MAX_REQUEST_BYTES = 500 * 1024 * 1024;
 
 const TOO_LARGE = "it did what was asked, but its report is too large to send";
-
-/** These change nothing, so it does no harm if they die with the login. */
-const READING_REQUESTS = new Set(["look", "history"]);
 
 type Send = <Word extends keyof Messages>(word: Word, body: Messages[Word]) => void;
 
@@ -49,7 +45,6 @@ export async function serve(args: string[]): Promise<never> {
   for await (const { name, given } of requestsUntilLinkEnds(mark, Number(values.timeout))) {
     asked.add(name);
     try {
-      if (root === undefined && !READING_REQUESTS.has(name)) await leaveLoginScope(listener);
       send("answer", await must(table[name], "the request's handler")(given as never));
     } catch (error) {
       send("refused", refusalOf(error));

@@ -1,4 +1,5 @@
 // One machine of a fleet, as far as this command has heard from it.
+import { hostname } from "node:os";
 import type { Look, Memo, Offering, Order, OrderAnswer, Shown, Sight } from "#fleet/exchange.ts";
 import type { MachineDocument } from "#config/documents/document.ts";
 import { must } from "#model/bug.ts";
@@ -12,6 +13,7 @@ import type { Connection, Watcher } from "./connections.ts";
 /** Its last session holds the lock until its change has ended, and for a minute if it did not notice the drop. */
 const OWN_CHANGE_MS = 3_600_000;
 const MAX_DROPS = 5;
+const OPERATOR = `${process.env.SUDO_USER ?? process.env.USER ?? "someone"}@${hostname()}`;
 
 /** What is the same in all of a command's orders. */
 export type Terms = Pick<Order, "mode" | "change" | "lockWaitMs" | "text">;
@@ -43,6 +45,8 @@ export class Peer {
   isAmidChange = false;
   /** It has gone back after a failed soak. */
   isBack = false;
+  /** The operator who had its lock when we last failed to get it. */
+  holder = "";
   /** Nothing more is asked of it after this. */
   trouble: Trouble | undefined;
   readonly #watcher: Watcher;
@@ -79,17 +83,24 @@ export class Peer {
     }
   }
 
-  /** False if another session has the lock. */
-  async look(look: Look): Promise<boolean> {
+  /** With `waitMs` it takes the lock too, and gives false if another session has that. */
+  async look({ waitMs, withHealth }: { waitMs?: number; withHealth?: boolean }): Promise<boolean> {
+    const look: Look = {
+      withHealth,
+      lock: waitMs === undefined ? undefined : { waitMs, operator: OPERATOR },
+    };
     const sight = await this.connection.ask("look", look);
-    if (sight === "busy") return false;
+    if ("holder" in sight) {
+      this.holder = sight.holder.replaceAll(/\s/g, " ");
+      return false;
+    }
     this.sight = sight;
     this.connection.isLocked ||= look.lock !== undefined;
     return true;
   }
 
   async lock(waitMs: number): Promise<void> {
-    if (!this.connection.isLocked && !(await this.look({ lock: { waitMs } })))
+    if (!this.connection.isLocked && !(await this.look({ waitMs })))
       throw new SessionError("Locked", "another operator's command has taken it over");
   }
 

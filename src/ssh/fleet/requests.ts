@@ -2,6 +2,7 @@
 import * as z from "zod";
 import {
   PAINTS,
+  type Busy,
   type Look,
   type Memo,
   type Order,
@@ -18,7 +19,7 @@ import type { HistoryReport } from "#report/history.ts";
 import type { PlanReport } from "#report/plan-report.ts";
 
 export interface Requests {
-  look: { given: Look; answer: Sight | "busy" };
+  look: { given: Look; answer: Sight | Busy };
   unlock: { given: object; answer: object };
   order: { given: Order; answer: OrderAnswer<PlanReport> };
   remember: { given: Memo; answer: object };
@@ -83,7 +84,7 @@ function sight(): z.ZodType {
 }
 
 const SCHEMAS: Record<RequestName, () => z.ZodType> = {
-  look: once(() => z.union([z.literal("busy"), sight()])),
+  look: once(() => z.union([z.strictObject({ holder: word() }), sight()])),
   unlock: () => z.object({}),
   remember: () => z.object({}),
   order: once(() => {

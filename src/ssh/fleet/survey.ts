@@ -1,6 +1,5 @@
 // Looks at the machines, and for a change takes their locks, so that only one operator hands out a fleet's budget.
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Look } from "#fleet/exchange.ts";
 import { Failure } from "#model/diagnostic.ts";
 import { listed } from "#model/wording.ts";
 import { backoffMs } from "#os/daemon/waiting.ts";
@@ -39,7 +38,7 @@ export function lookAt(peers: readonly Peer[], watcher: Watcher): Promise<void> 
 export async function lockAll(peers: readonly Peer[], waitMs: number, watcher: Watcher): Promise<boolean> {
   const deadline = performance.now() + waitMs;
   const isFree = async (peer: Peer, patienceMs: number): Promise<boolean> => {
-    const look: Look = { lock: { waitMs: patienceMs }, withHealth: !peer.isChosen };
+    const look = { waitMs: patienceMs, withHealth: !peer.isChosen };
     return (await peer.attempt("looking", () => peer.look(look))) ?? true;
   };
   // Logging in takes longest, and needs no lock.
@@ -64,7 +63,8 @@ export async function lockAll(peers: readonly Peer[], waitMs: number, watcher: W
     );
     if (busy.length === 0) return tries > 0;
 
-    const what = `${listed(busy.map(({ name }) => name))} ${busy.length > 1 ? "are" : "is"} busy with another operator's command, or with a change that an earlier one began`;
+    const holders = [...new Set(busy.map(({ holder }) => holder || "unknown"))];
+    const what = `${listed(busy.map(({ name }) => name))} ${busy.length > 1 ? "are" : "is"} busy with another operator's command, or with a change that an earlier one began (${listed(holders)})`;
     if (performance.now() >= deadline)
       throw new Failure("Locked", `${what}; try again when that has finished, or with a longer --lock-wait`);
     if (tries === 0) watcher.event(undefined, `Waiting, since ${what}.`);

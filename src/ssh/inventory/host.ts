@@ -8,6 +8,8 @@ export interface Login {
   port?: number;
   /** A folder on the machine to manage as if it were `/`. */
   root?: string;
+  /** Where the machine keeps the program and its runtime. */
+  cache?: string;
 }
 
 export interface InventoryHost {

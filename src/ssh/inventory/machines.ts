@@ -24,6 +24,7 @@ export function hostOfMachine(document: MachineDocument): InventoryHost {
       user: text("ansible_user"),
       port: port === undefined ? undefined : Number(port),
       root: text("lightfoot_root"),
+      cache: text("lightfoot_cache"),
     };
   };
   return { document, login };

@@ -3,6 +3,7 @@ import { existsSync, mkdirSync, readFileSync, renameSync, statSync, writeFileSyn
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { createGunzip } from "node:zlib";
+import { download } from "#machine/host/real-download.ts";
 import { errorCode } from "#os/errors.ts";
 import { sha256Of } from "./parcel.ts";
 import { SessionError } from "./session.ts";
@@ -15,7 +16,7 @@ c33c39ed9c80deddde77c960d00119918b9e352426fd604ba41638d6526a4744  node-v22.22.0-
 const CHECKSUM_LINE = /^\s*([0-9a-f]{64}) [ *](node-(v[\d.]+)-([\w-]+)\.tar\.gz)\s*$/gm;
 const USUAL_MIRROR = "https://nodejs.org/dist";
 const MAX_BYTES = 256 * 1024 * 1024;
-const DOWNLOAD_TIMEOUT_MS = 600_000;
+const SILENCE_MS = 60_000;
 const TAR_BLOCK = 512;
 
 interface Build {
@@ -52,8 +53,8 @@ async function archiveOf({ sha256, file, version }: Build): Promise<Buffer> {
   const isRemote = /^https?:\/\//.test(mirror);
   const source = isRemote ? `${mirror.replace(/\/+$/, "")}/${version}/${file}` : mirror;
   const shown = source.replace(/\/\/[^/]*@/, "//");
-  const bytes = await (isRemote ? download(source) : readLocal(source, file)).catch((error: Error) => {
-    const cause = errorCode(error.cause) ?? errorCode(error) ?? error.message;
+  const bytes = await (isRemote ? fetched(source) : readLocal(source, file)).catch((error: Error) => {
+    const cause = errorCode(error) ?? error.message;
     throw failure(
       `cannot get ${file} from ${shown} (${cause}); set LIGHTFOOT_NODE_MIRROR to a mirror, a folder or the file`,
     );
@@ -68,22 +69,14 @@ async function readLocal(path: string, file: string): Promise<Buffer> {
   return readFileSync(statSync(path).isDirectory() ? join(path, file) : path);
 }
 
-async function download(address: string): Promise<Buffer> {
-  const url = new URL(address);
-  const login =
-    url.username && Buffer.from(decodeURIComponent(`${url.username}:${url.password}`)).toString("base64");
-  url.username = url.password = "";
-  const response = await fetch(url, {
-    headers: login ? { authorization: `Basic ${login}` } : {},
-    signal: AbortSignal.timeout(DOWNLOAD_TIMEOUT_MS),
-  });
-  if (!response.ok || !response.body) throw new Error(`HTTP ${response.status}`);
-  const chunks: Uint8Array[] = [];
+async function fetched(url: string): Promise<Buffer> {
+  const chunks: Buffer[] = [];
   let size = 0;
-  for await (const chunk of response.body as AsyncIterable<Uint8Array>) {
+  const data = (chunk: Buffer): void => {
     if ((size += chunk.length) > MAX_BYTES) throw new Error("it is too large");
     chunks.push(chunk);
-  }
+  };
+  await download({ url, headers: {}, timeoutMs: SILENCE_MS }, { begin: () => undefined, data });
   return Buffer.concat(chunks);
 }
 

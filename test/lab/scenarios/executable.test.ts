@@ -1,7 +1,7 @@
-import { mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { exercise } from "../../../scripts/package/exercise.js";
 import { module } from "../../support/documents.ts";
 import { type Host, type Lab, startLab } from "../support/lab.ts";
@@ -9,6 +9,7 @@ import { unitProperty } from "../support/lived-in.ts";
 import { PROJECT } from "../support/machine.ts";
 import { exited, Operator, succeeded } from "../support/operator.ts";
 import { execute, outputOf } from "../support/processes.ts";
+import { SshSite } from "../support/ssh.ts";
 
 const INSTALLED = "/usr/local/bin/lightfoot";
 const AGENT = "lightfoot-agent";
@@ -104,6 +105,21 @@ test("it finishes a change after the reboot that the change needed", async () =>
   await operator.run("apply", "--approve", approval);
   await host.waitForBoot();
   await eventually(async () => (await operator.run("status")).why("tuning")).toMatch(/^AsDeclared/);
+});
+
+test("over SSH it sends itself, as plain Node, to a host that has none", async () => {
+  const site = new SshSite(lab);
+  onTestFinished(() => site.remove());
+  const bare = await site.host("bare", { hasNode: false });
+  const path = join(scratch, "motd.yaml");
+  writeFileSync(
+    path,
+    JSON.stringify(module("motd", { files: [{ path: "/etc/hello", content: "hello\n" }] })),
+  );
+  const args = ["apply", "-f", path, "-H", "bare", "--ssh-config", site.config];
+  const { code, stderr } = await lab.client(["env", `LIGHTFOOT_NODE_MIRROR=${scratch}`, executable, ...args]);
+  expect([code, stderr]).toEqual([0, expect.stringContaining("this computer's Node")]);
+  expect(await bare.read("/etc/hello")).toBe("hello\n");
 });
 
 test("it carries Node's licence, and takes none of Node's options", async () => {

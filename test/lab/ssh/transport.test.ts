@@ -1,9 +1,11 @@
 // Real ssh, sshd, sudo and systemd. `gate` has Node and a root login. `inner` is behind it, with no Node and a password for sudo.
-import { execFileSync } from "node:child_process";
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { execFileSync, spawn } from "node:child_process";
+import { appendFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { askHistory, open, refusal, visit } from "../../ssh/session-support.ts";
+import { program } from "../../support/cli.ts";
+import { asText, module } from "../../support/documents.ts";
 import { type Host, type Lab, startLab } from "../support/lab.ts";
 import { SshSite } from "../support/ssh.ts";
 
@@ -89,4 +91,70 @@ test("root needs no sudo, an unknown host key is refused, and a Node that a user
   await gate.run("chown nobody /usr/local");
   expect(await refusal(open(env, "gate", { mayInstall: false }))).toMatch(/^NotInstalled/);
   await gate.run("chown root /usr/local");
+});
+
+const eventually = (ask) => expect.poll(ask, { timeout: 120_000, interval: 100 });
+
+function documents(...given) {
+  const path = join(site.folder, "site.yaml");
+  writeFileSync(path, asText(given));
+  return ["-f", path];
+}
+
+test("a change is finished although its login is killed whole, and so is our side", async () => {
+  // As logind's KillUserProcesses does, this kills every process in the login's cgroup.
+  await gate.write("/etc/systemd/system/ssh.service.d/kill.conf", "[Service]\nKillMode=control-group\n");
+  await gate.run("systemctl daemon-reload");
+  const script = "echo >>/run/begun; until [ -e /run/go ]; do sleep 0.1; done; touch /run/done";
+  const slow = module("slow", {
+    commands: [{ name: "slow", run: ["sh", "-c", script], check: ["test", "-e", "/run/done"] }],
+  });
+  const args = ["apply", ...documents(slow), "-H", "gate"];
+  const { child, result } = site.start(args);
+  await eventually(() => gate.exists("/run/begun")).toBe(true);
+  child.kill("SIGKILL");
+  await gate.run("systemctl restart ssh; touch /run/go");
+  await result;
+  await eventually(async () => (await gate.lightfoot("history", "--json")).stdout).toContain('"Ready"');
+  await eventually(() => gate.run("systemctl list-units --no-legend 'lightfoot-ssh-*'")).toBe("");
+  expect(await site.lightfoot(args)).toMatchObject({ code: 0 });
+  expect(await gate.read("/run/begun")).toBe("\n");
+});
+
+test("after a reboot the cached Node finishes the change, and we log in again", async () => {
+  const tuning = module("tuning", {
+    files: [{ path: "/etc/tuning", content: "on\n" }],
+    services: [{ name: "nginx", reads: [{ path: "/etc/tuning", onChange: "reboot" }] }],
+  });
+  const args = ["apply", ...documents(tuning), "-H", "inner", "-K", "--allow", "cutover", "--json"];
+  const { code, json, output } = await site.lightfoot(args, { input: `${PASSWORD}\n` });
+  expect([code, json.machines[0].state], output).toEqual([0, "Ready"]);
+  await inner.waitForBoot();
+  await eventually(() => inner.run("journalctl -b -u lightfoot-resume -o cat")).toContain(
+    "Deactivated successfully",
+  );
+});
+
+test("at a terminal, ssh's questions come one at a time, and a password is not shown", async () => {
+  const config = join(site.folder, "forgetful");
+  writeFileSync(config, `UserKnownHostsFile ${config}.known\n${readFileSync(site.config)}`);
+  appendFileSync(config, `Host twin\n  HostName ${gate.address}\n  HostKeyAlias twin\n  User root\n`);
+  const command = `${process.execPath} ${program()} history -H gate -H twin -K --ssh-config ${config}`;
+  const terminal = spawn(lab.enter[0], [...lab.enter.slice(1), "script", "-qec", command, "/dev/null"], {
+    env: { ...process.env, SSH_ASKPASS_REQUIRE: undefined },
+  });
+  const exited = new Promise((resolve) => terminal.on("close", resolve));
+  let screen = "";
+  terminal.stdout.on("data", (chunk) => (screen += chunk));
+  const questions = () => screen.match(/(gate|twin): The authenticity of host[^]*?\(yes\/no/g) ?? [];
+  await eventually(() => screen).toContain("Password for sudo: ");
+  terminal.stdin.write("hidden words\r");
+  for (const count of [1, 2]) {
+    await eventually(() => questions().length).toBe(count);
+    terminal.stdin.write("yes\r");
+  }
+  expect(await exited, screen).toBe(0);
+  expect(screen).toMatch(/\(yes\/no[^\n]*\? yes\r\n[^]*The authenticity[^]*\? yes\r\n/);
+  expect(screen).not.toContain("hidden");
+  expect(readFileSync(`${config}.known`, "utf8").match(/^\w+/gm).toSorted()).toEqual(["gate", "twin"]);
 });

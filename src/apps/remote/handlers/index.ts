@@ -1,23 +1,22 @@
 // What an operator may ask of this machine. `src/ssh/fleet/requests.ts` has the other end of each.
 import { fromStored } from "#config/documents/index.ts";
-import type { Look, Memo, Order, Sight, TextOptions } from "#fleet/exchange.ts";
+import type { Busy, Look, Memo, Order, Sight, TextOptions } from "#fleet/exchange.ts";
 import { historyOf } from "#machine/history.ts";
 import type { Host } from "#machine/host/host.ts";
 import { realHost } from "#machine/host/real-host.ts";
 import { preview } from "#machine/preview.ts";
 import { DEFAULT_LOCK_WAIT_MS, withLock } from "#machine/state.ts";
 import { failingChecks } from "#machine/status.ts";
-import { makePrivateFolder, unusable } from "#machine/store/private-files.ts";
 import { readGenerated } from "#machine/store/secrets.ts";
 import { Failure } from "#model/diagnostic.ts";
 import { digestsOf } from "#model/generated.ts";
 import type { Listener } from "#model/listener.ts";
-import { STATE_FOLDER } from "#model/paths.ts";
 import { historyJson, historyText } from "#report/history.ts";
 import { spansOf } from "#report/fleet/spans.ts";
 import { whatIsDown } from "../../agent/fleet/report.ts";
 import { readPrevious } from "../../agent/fleet/revision.ts";
 import { earlierOf, keptBy, moduleNames } from "./offers.ts";
+import { holderOf, lockForOperator } from "./operator-lock.ts";
 import { lastAnswer, OrderDesk } from "./orders.ts";
 import { readRecords, readRevision, writeRecords } from "./records.ts";
 
@@ -32,9 +31,9 @@ export function handlers({ root, listener }: { root: string | undefined; listene
     if (!unlock) throw new Failure("Locked", "this session does not have the operator's lock");
   };
   return {
-    async look({ lock, withHealth }: Look): Promise<Sight | "busy"> {
-      if (lock) unlock ??= await lockForOperator(hostNow(), lock.waitMs);
-      if (lock && !unlock) return "busy";
+    async look({ lock, withHealth }: Look): Promise<Sight | Busy> {
+      if (lock) unlock ??= await lockForOperator(hostNow(), lock);
+      if (lock && !unlock) return { holder: holderOf(hostNow()) };
       const host = hostNow();
       return { ...sightOf(host), unwell: withHealth ? await troubleOn(host) : undefined };
     },
@@ -63,17 +62,6 @@ export function handlers({ root, listener }: { root: string | undefined; listene
       });
     },
   };
-}
-
-/** The kernel frees it when this process ends, which is only after the change that it has begun. */
-async function lockForOperator(host: Host, waitMs: number): Promise<(() => void) | undefined> {
-  try {
-    makePrivateFolder(host.files, STATE_FOLDER);
-    return await host.lock(`${STATE_FOLDER}/operator.lock`, waitMs, () => undefined);
-  } catch (error) {
-    if (error instanceof Failure && error.reason === "Locked") return undefined;
-    throw unusable(host.files, error);
-  }
 }
 
 function sightOf(host: Host): Sight {

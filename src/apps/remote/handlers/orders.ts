@@ -26,6 +26,7 @@ import { reportOf } from "../../agent/fleet/report.ts";
 import { openDelivery, readPrevious } from "../../agent/fleet/revision.ts";
 import { FleetSource } from "../../agent/fleet/source.ts";
 import { CrashLoops } from "../../agent/retries.ts";
+import { leaveLoginScope } from "../detach.ts";
 import { earlierAfter, keptBy, offerFor, type Kept, type Offer } from "./offers.ts";
 import { readRecords, writeRecords, type Records } from "./records.ts";
 
@@ -80,6 +81,7 @@ export class OrderDesk implements Link {
   }
 
   async #pass(host: Host, order: Order, { delivery, offer }: Reading): Promise<Answer> {
+    if (host.system) await leaveLoginScope(this.#listener);
     this.#delivery = delivery;
     if (!this.#source) {
       this.#source = new FleetSource(
