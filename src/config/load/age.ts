@@ -1,3 +1,4 @@
+import { statSync } from "node:fs";
 import type { Decrypter } from "age-encryption";
 import { decodeText, type FileReader } from "./read-file.ts";
 import { asUnreadable, Unreadable } from "./unreadable.ts";
@@ -51,7 +52,7 @@ export class Keyring {
     const decrypter = new (await import("age-encryption")).Decrypter();
     for (const path of this.#paths) {
       try {
-        addIdentities(decrypter, await this.#reader.regularOrPipe(path, MAX_IDENTITY_BYTES));
+        for (const key of await identitiesIn(path, this.#reader)) decrypter.addIdentity(key);
       } catch (error) {
         const { message, hint } = asUnreadable(error);
         throw new Unreadable(`cannot be decrypted: the identity file ${path} ${message}`, hint);
@@ -61,7 +62,14 @@ export class Keyring {
   }
 }
 
-function addIdentities(decrypter: Decrypter, bytes: Buffer): void {
+/** A pipe can be read only once, and one command may need its keys again. */
+const piped = new Map<string, Buffer>();
+
+/** The secret keys in an identity file. */
+export async function identitiesIn(path: string, reader: FileReader): Promise<string[]> {
+  const bytes = piped.get(path) ?? (await reader.regularOrPipe(path, MAX_IDENTITY_BYTES));
+  if (path === "/dev/stdin" || statSync(path).isFIFO()) piped.set(path, bytes);
+  const decrypter = new (await import("age-encryption")).Decrypter();
   const hint = "Use a file that age-keygen made. SSH keys and plugins are not supported.";
   if (isAge(bytes)) throw new Unreadable("is itself encrypted", "Pass it as --identity <(age -d FILE).");
   const lines = decodeText(bytes).split("\n");
@@ -73,4 +81,5 @@ function addIdentities(decrypter: Decrypter, bytes: Buffer): void {
     // The library's message can quote the key.
     throw new Unreadable("has a line that is not an age key", hint);
   }
+  return keys;
 }

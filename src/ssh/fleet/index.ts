@@ -90,7 +90,8 @@ export class Fleet {
     const declared = site && poolsIn(site.documents, this.#peers, pace);
     const inPools = declared ? new Set(declared.flatMap(({ peers }) => peers)) : undefined;
     const chosen = this.#peers.filter((peer) => peer.isChosen && (inPools?.has(peer) ?? true));
-    const renderer = site && new SiteRenderer({ ...site, roster: this.#roster });
+    const notice = (text: string): void => this.#watcher.event(undefined, text);
+    const renderer = site && new SiteRenderer({ ...site, notice, roster: this.#roster });
     const plan = (): Promise<Terms> => this.#plan(command, chosen, declared, renderer);
 
     await (mode === "apply" ? lockAll(chosen, lockWaitMs, this.#watcher) : lookAt(chosen, this.#watcher));

@@ -12,7 +12,7 @@ import { Failure, type Diagnostic } from "#model/diagnostic.ts";
 import { fingerprinter } from "#model/fingerprint.ts";
 import { digestsOf, type GeneratedSecret } from "#model/generated.ts";
 import type { PoolStatus } from "#model/pool.ts";
-import { withSiteSecrets, type SiteOptions } from "../site-secrets.ts";
+import { withSiteSecrets, type SiteOptions } from "../site-secrets/index.ts";
 import type { Peer } from "./peer.ts";
 import type { SitePool } from "./pools.ts";
 
