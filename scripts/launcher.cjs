@@ -56,4 +56,4 @@ if (isExecutable || require.main === module) {
   void load("main.cjs")
     .main(process.argv.slice(2))
     .then((code) => (process.exitCode = code));
-} else module.exports = { load, loaded, cacheNameOf, codeCaches };
+} else module.exports = { load, codeCaches };

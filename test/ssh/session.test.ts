@@ -1,6 +1,7 @@
 // The wire, through a stand-in for ssh. test/lab/ssh/transport.test.ts has real sshd and sudo.
 import { execFileSync, spawn } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { NODE_CHECK } from "../../src/ssh/session/shell.ts";
@@ -108,6 +109,29 @@ test("a machine of a cluster is refused, and one with a local agent is not", asy
   await visit(ssh.env, "web");
 });
 
+test("so is one whose agent was started by hand, but not another folder of that host", async () => {
+  const ssh = standInSsh();
+  const server = createServer((_request, response) => response.writeHead(503).end());
+  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
+  onTestFinished(() => void server.close());
+  const kubeconfig = join(scratchFolder(), "kubeconfig");
+  const cluster = { server: `http://127.0.0.1:${server.address().port}`, "insecure-skip-tls-verify": true };
+  const settings = {
+    clusters: [{ name: "c", cluster }],
+    users: [{ name: "u", user: { token: "t" } }],
+    contexts: [{ name: "x", context: { cluster: "c", user: "u" } }],
+    "current-context": "x",
+  };
+  writeFileSync(kubeconfig, JSON.stringify(settings));
+  const { child } = ssh.machine("web").start(["agent", "--kubeconfig", kubeconfig, "--listen", "off"]);
+  onTestFinished(() => void child.kill("SIGKILL"));
+  expect(await refusal(open(ssh.env, "web"))).toContain(
+    `a cluster's agent manages it (process ${child.pid})`,
+  );
+  ssh.machine("other");
+  await visit(ssh.env, "other");
+});
+
 test("the Nodes that will do are those that the package names", () => {
   const { engines } = JSON.parse(readFileSync("package.json", "utf8"));
   expect(engines.node).toBe("^20.19 || ^22.13 || >=24");
@@ -123,7 +147,7 @@ test("the Nodes that will do are those that the package names", () => {
 
 test("an operator's lock names its holder, and goes when that operator falls silent", async () => {
   const ssh = standInSsh();
-  const args = [program(), "remote", "--mark", "m", "--timeout", "1000", "--root", ssh.root("web")];
+  const args = [program(), "remote", "--mark", "m", "--timeout", "3000", "--root", ssh.root("web")];
   const remote = spawn(process.execPath, args);
   onTestFinished(() => void remote.kill());
   let heard = "";
