@@ -2,7 +2,7 @@ import type { Facts } from "#model/facts.ts";
 import type { Process } from "#model/process.ts";
 import type { Commands } from "./commands.ts";
 import type { Docker } from "./docker.ts";
-import type { Receiver, Request } from "./download.ts";
+import type { Receiver, Request } from "#os/download.ts";
 import type { Files } from "./files.ts";
 import type { Systemd } from "./systemd.ts";
 

@@ -4,7 +4,7 @@ import type { Network } from "./host.ts";
 
 // The modules are loaded on demand: most runs probe nothing, and TLS is slow to start.
 export const realNetwork: Network = {
-  download: async (request, receiver) => (await import("./real-download.ts")).download(request, receiver),
+  download: async (request, receiver) => (await import("#os/real-download.ts")).download(request, receiver),
 
   async http(url, timeoutMs) {
     const { get } = /^https:/i.test(url) ? await import("node:https") : await import("node:http");

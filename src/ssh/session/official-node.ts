@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readFileSync, renameSync, statSync, writeFileSyn
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { createGunzip } from "node:zlib";
-import { download } from "#machine/host/real-download.ts";
+import { download } from "#os/real-download.ts";
 import { errorCode } from "#os/errors.ts";
 import { sha256Of } from "./parcel.ts";
 import { SessionError } from "./session.ts";

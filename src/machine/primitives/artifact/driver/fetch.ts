@@ -13,7 +13,7 @@ import { must } from "#model/bug.ts";
 import { Failure } from "#model/diagnostic.ts";
 import type { Listener } from "#model/listener.ts";
 import { parentOf } from "#model/paths.ts";
-import { DownloadError } from "../../../host/download.ts";
+import { DownloadError } from "#os/download.ts";
 import type { Host } from "../../../host/host.ts";
 import {
   contentPath,

@@ -3,7 +3,7 @@ import fs from "node:fs";
 import http, { type IncomingMessage, type OutgoingHttpHeaders } from "node:http";
 import https from "node:https";
 import tls from "node:tls";
-import { errorCode } from "#os/errors.ts";
+import { errorCode } from "./errors.ts";
 import { DownloadError, type Receiver, type Request } from "./download.ts";
 
 const MAX_REDIRECTS = 10;
