@@ -171,5 +171,13 @@ export const FLEET_LABEL = "lightfoot.dev/fleet";
 /** Of each text and each list in a report. */
 export const REPORT_LIMITS = { text: 1024, items: 500 };
 
+export function cutToLimits<T>(report: T): T {
+  const text = JSON.stringify(report ?? null, (_key, value: unknown) => {
+    if (typeof value === "string") return value.slice(0, REPORT_LIMITS.text).replace(/\p{Cs}/gu, "\ufffd");
+    return Array.isArray(value) ? value.slice(0, REPORT_LIMITS.items) : value;
+  });
+  return JSON.parse(text) as T;
+}
+
 /** A ConfigMap that is kept with them and in the same write, so that the machine's own disk says which revision it has. */
 export const REVISION_MARKER = "lightfoot-revision";

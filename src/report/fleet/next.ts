@@ -34,7 +34,10 @@ export function fleetCommands(
   const awaits = machines.some(({ reason }) => reason === "AwaitingApproval");
   const isHalted = pools.some(({ halted }) => halted);
   const isOpen = machines.some(
-    ({ state, plan }) => state === "Unknown" || state === "Unreachable" || (plan !== undefined && !isHalted),
+    ({ state, plan }) =>
+      state === "Unknown" ||
+      (state === "Unreachable" && tense === "applied") ||
+      (plan !== undefined && !(isHalted && tense !== "plan")),
   );
 
   const commands: string[] = [];

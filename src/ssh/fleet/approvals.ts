@@ -1,5 +1,4 @@
 // One ID for the plans of a whole fleet. Each plan's own ID changes once it is carried out, so an approval is used once.
-import { awaitsApproval } from "#fleet/rollout/slots.ts";
 import { LEVELS, type Level } from "#model/disruption.ts";
 import { publicDigest } from "#model/fingerprint.ts";
 import type { PoolRun } from "./pool-run.ts";
@@ -8,11 +7,10 @@ type Covered = [machine: string, plan: string][];
 
 /** With `allow`, those that would wait at that level, whatever has been approved. */
 export function awaitedPlans(runs: readonly PoolRun[], allow?: Level): Covered {
-  return runs.flatMap(({ pool, spec }) =>
-    pool.peers.flatMap(({ name, answer, trouble }): Covered => {
+  return runs.flatMap((run) =>
+    run.pool.peers.flatMap(({ name, answer, trouble }): Covered => {
       const plan = trouble ? undefined : answer?.report.plan;
-      const terms = allow ? { ...spec, allow, approved: [] } : spec;
-      return plan && awaitsApproval({ name, uid: name }, plan, terms) ? [[name, plan.id]] : [];
+      return plan && run.awaitsApproval(plan, allow) ? [[name, plan.id]] : [];
     }),
   );
 }
@@ -27,7 +25,7 @@ export function approve(runs: readonly PoolRun[], id: string): boolean {
   const plans = [undefined, ...LEVELS]
     .map((allow) => awaitedPlans(runs, allow))
     .find((each) => idOf(each) === id);
-  for (const run of runs) run.approved = [...run.approved, ...(plans ?? []).map(([, plan]) => plan)];
+  for (const run of runs) for (const [, plan] of plans ?? []) run.approved.add(plan);
   return plans !== undefined;
 }
 

@@ -1,6 +1,7 @@
 // Which rollout was the last, as far as the machines can tell. A rollback takes back that one.
 import { idOf, storedForm, type Document } from "#config/documents/index.ts";
 import type { Change, Offering } from "#fleet/exchange.ts";
+import { DAY_MS } from "#model/duration.ts";
 import { publicDigest } from "#model/fingerprint.ts";
 import { badInput } from "#os/errors.ts";
 import type { Peer } from "./peer.ts";
@@ -20,9 +21,11 @@ function latestOf(changes: readonly Change[]): Change | undefined {
   return changes.toSorted((a, b) => b.at - a.at)[0];
 }
 
-/** A new one comes after the last, whatever the operators' clocks say. */
+/** A new one comes after the last, even if operators' clocks differ. A time that is days ahead is not believed. */
 export function nextChange(peers: readonly Peer[], digest: string): Change {
-  return { digest, at: Math.max(Date.now(), (latestOf(peers.flatMap(changesOf))?.at ?? 0) + 1) };
+  const now = Date.now();
+  const latest = latestOf(peers.flatMap(changesOf).filter(({ at }) => at < now + DAY_MS));
+  return { digest, at: Math.max(now, (latest?.at ?? 0) + 1) };
 }
 
 /**

@@ -111,7 +111,11 @@ export class Fleet {
         message: `the approval ${command.approve} is void: it was used, or a plan has changed`,
       });
     await this.#rollOut(command, terms);
-    for (let phase = 1; renderer?.isRotating && phase < MAX_ROTATIONS && chosen.every(isUpdated); phase++)
+    for (
+      let phase = 1;
+      renderer?.isRotating && phase < MAX_ROTATIONS && chosen.every((peer) => peer.isUpdated);
+      phase++
+    )
       await this.#rollOut(command, await plan());
     return this.#result();
   }
@@ -126,7 +130,7 @@ export class Fleet {
     const { mode, lockWaitMs, text, site, rollback, allow, pace } = command;
     const reached = chosen.filter(({ sight, trouble }) => sight && !trouble);
     const pools = declared ?? poolsRemembered(mode === "apply" ? this.#peers : chosen, pace);
-    const unseen = (): Peer[] => this.#peers.filter(({ sight }) => !sight);
+    const unseen = (): Peer[] => this.#peers.filter(({ sight, isChosen }) => !sight && !isChosen);
     const lookAtAll = mode === "apply" ? once(() => lookAt(unseen(), this.#watcher)) : undefined;
     const rendered = await renderer?.render(pools, this.#peers, lookAtAll);
     const offeringFor = rendered ? undefined : offeringsOf(command, reached);
@@ -177,10 +181,6 @@ export class Fleet {
       warnings: this.#warnings,
     };
   }
-}
-
-function isUpdated({ answer }: Peer): boolean {
-  return answer !== undefined && answer.report.applied === answer.target;
 }
 
 function offeringsOf({ rollback, asked }: FleetCommand, reached: readonly Peer[]): (peer: Peer) => Offering {

@@ -60,6 +60,10 @@ export class Peer {
     this.#watcher = watcher;
   }
 
+  get isUpdated(): boolean {
+    return this.answer !== undefined && this.answer.report.applied === this.answer.target;
+  }
+
   offer(offering: Peer["offering"], asked: Asked | undefined): void {
     [this.offering, this.asked, this.answer, this.#hasStoredOffer] = [offering, asked, undefined, false];
   }

@@ -1,20 +1,30 @@
 // One pool's rollout. Nothing of it is stored here: it begins from what the machines report, and `decide` does the rest.
 import type { Absence, Memo } from "#fleet/exchange.ts";
-import type { Member, PoolFacts } from "#fleet/rollout/facts.ts";
+import { budgetOf, type Member, type PoolFacts } from "#fleet/rollout/facts.ts";
 import { conditionsOf, countsOf } from "#fleet/rollout/conditions.ts";
 import { decide, review, type Decision } from "#fleet/rollout/index.ts";
 import { ordersFor } from "#fleet/rollout/orders.ts";
+import { awaitsApproval } from "#fleet/rollout/slots.ts";
 import type { Standing } from "#fleet/rollout/standing.ts";
 import { isTrue, timestampOf } from "#model/condition.ts";
 import { Failure } from "#model/diagnostic.ts";
 import { exceeds, type Level } from "#model/disruption.ts";
-import type { GrantAnswer, MachineReport, Orders } from "#model/machine.ts";
+import {
+  isUnderway,
+  type GrantAnswer,
+  type MachineReport,
+  type Orders,
+  type ReportedPlan,
+} from "#model/machine.ts";
 import type { PoolSpec, Rollout, Slot } from "#model/pool.ts";
+import { MAX_OPEN } from "./connections.ts";
 import type { Instructions, Peer } from "./peer.ts";
 import { paceOf, type SitePool } from "./pools.ts";
 
 /** A plan's ID depends on this, and must be the same for `plan` and for `apply`. */
 const OFFERED_AT = timestampOf(0);
+/** Enough to keep every connection at work. */
+const QUEUE_IN_PLAY = 2 * MAX_OPEN;
 const LOST = "it has not answered since its update began";
 
 export interface Steering {
@@ -29,7 +39,7 @@ export interface Steering {
 export class PoolRun {
   readonly pool: SitePool;
   /** The IDs of the plans that a person has approved. */
-  approved: string[] = [];
+  readonly approved = new Set<string>();
   facts!: PoolFacts;
   decision!: Decision;
   /** The orders that each machine was last sent. */
@@ -52,8 +62,12 @@ export class PoolRun {
   }
 
   get spec(): PoolSpec {
-    const { spec } = this.pool;
-    return { ...spec, allow: this.#steering.allow ?? spec.allow, approved: this.approved };
+    const { spec, peers } = this.pool;
+    return {
+      ...spec,
+      allow: this.#steering.allow ?? spec.allow,
+      maxUnavailable: budgetOf(spec, peers.length),
+    };
   }
 
   get rollout(): Rollout {
@@ -68,9 +82,9 @@ export class PoolRun {
     return this.#rollout?.halt !== undefined;
   }
 
-  /** Opens the slots of those whose turn it is. */
-  advance(): void {
-    this.facts = this.#factsNow();
+  /** Opens the slots of those whose turn it is. Only a decision that `isWhole` tells how every machine stands. */
+  advance({ isWhole }: { isWhole: boolean }): void {
+    this.facts = this.#factsNow(isWhole ? this.pool.peers : this.#inPlay());
     this.decision = decide(this.facts);
     this.#rollout = this.decision.rollout;
     this.#members = new Map(this.facts.members.map((member) => [member.name, member]));
@@ -89,7 +103,7 @@ export class PoolRun {
         : { machine: name, revision: "", message: sight.memo.halt, soakFailedAt: OFFERED_AT },
     );
     const rollout = this.#rollout ?? { version: 1, id: "", slots: [], canaries: [], proven: true, halt };
-    const facts = (this.facts = { ...this.#factsNow(), before: rollout });
+    const facts = (this.facts = { ...this.#factsNow(this.pool.peers), before: rollout });
     const standings = review(facts).map((standing, index): Standing => {
       const { trouble } = this.pool.peers[index]!;
       const cause = trouble && { reason: "AgentUnreachable" as const, message: trouble.message };
@@ -102,13 +116,40 @@ export class PoolRun {
     this.decision = { rollout, standings, conditions, counts: countsOf(standings), wakeAt: Infinity };
   }
 
-  #factsNow(): PoolFacts {
+  /**
+   * Leaves out the machines that are well and done, and the end of the queue. They bear on no decision, and with them each
+   * answer would cost as much as the fleet is large.
+   */
+  #inPlay(): Peer[] {
+    const canaries = new Set(this.#rollout?.canaries);
+    let room = Math.max(QUEUE_IN_PLAY - this.#slots.size, 1);
+    return this.pool.peers.filter((peer) => {
+      const { name, answer, sight, trouble } = peer;
+      if (trouble || canaries.has(name) || this.#slots.has(name)) return true;
+      if (!answer) return sight?.unwell !== undefined || isUnderway(sight?.grant);
+      const { unwell, previous, state, plan } = answer.report;
+      if (unwell || previous || (state !== "Ready" && state !== "Pending")) return true;
+      return plan !== undefined && !this.awaitsApproval(plan) && room-- > 0;
+    });
+  }
+
+  /** With `allow`, whether it would at that level, whatever has been approved. */
+  awaitsApproval(plan: ReportedPlan, allow?: Level): boolean {
+    if (!allow && this.approved.has(plan.id)) return false;
+    const spec = { ...this.pool.spec, allow: allow ?? this.#steering.allow ?? this.pool.spec.allow };
+    return awaitsApproval({ name: "", uid: "" }, plan, spec);
+  }
+
+  #factsNow(peers: readonly Peer[]): PoolFacts {
+    const approved = peers
+      .flatMap(({ answer }) => answer?.report.plan?.id ?? [])
+      .filter((id) => this.approved.has(id));
     return {
-      spec: this.spec,
+      spec: { ...this.spec, approved },
       rolloutId: "this command",
       isKnownGood: this.#steering.isRollback,
       before: this.#rollout,
-      members: this.pool.peers.map((peer) => this.#memberOf(peer)),
+      members: peers.map((peer) => this.#memberOf(peer)),
       now: Date.now(),
     };
   }
@@ -125,8 +166,8 @@ export class PoolRun {
   }
 
   ordersOf(peer: Peer): Orders | undefined {
-    const member = this.#members.get(peer.name)!;
-    if (member.target === undefined || !peer.answer) return undefined;
+    const member = this.#members.get(peer.name);
+    if (member?.target === undefined || !peer.answer) return undefined;
     const before = { ...this.sent.get(peer)!, revision: member.target };
     const recipient = {
       member: { ...member, report: peer.answer.report },

@@ -13,6 +13,7 @@ import {
 } from "#fleet/exchange.ts";
 import { grantAnswer, machineStatusSchema, reportedFacts } from "#fleet/report-schema.ts";
 import { LEVELS } from "#model/disruption.ts";
+import { cutToLimits } from "#model/machine.ts";
 import { once } from "#model/once.ts";
 import { STATES } from "#model/plan.ts";
 import type { HistoryReport } from "#report/history.ts";
@@ -31,6 +32,9 @@ export type RequestName = keyof Requests;
 const word = (): z.ZodString => z.string().max(1024);
 const shown = (report: z.ZodType): z.ZodType =>
   z.object({ report, text: z.array(z.object({ text: z.string(), paint: z.enum(PAINTS).optional() })) });
+
+/** A text that fitted on the machine may have grown since, as its control characters became escapes. */
+const withinLimits = (schema: z.ZodType): z.ZodType => z.preprocess(cutToLimits, schema);
 
 /** Only what we read is checked. The rest is passed on as JSON, and never acted on. */
 function planReport(): z.ZodType {
@@ -67,14 +71,14 @@ function sight(): z.ZodType {
     rebootTimeout: z.number().min(0),
   });
   return z.object({
-    facts: reportedFacts(),
+    facts: withinLimits(reportedFacts()),
     memo: z.object({
       pool: z.object({ name: z.string().regex(/^[A-Za-z0-9][\w.-]{0,252}$/), pace }).optional(),
       halt: z.string().optional(),
       absences: z.array(z.object({ machine: word(), since: word() })).optional(),
     }),
-    grant: grantAnswer().optional(),
-    unwell: z.string().optional(),
+    grant: withinLimits(grantAnswer()).optional(),
+    unwell: withinLimits(word()).optional(),
     isOnTrial: z.boolean(),
     modules: z.array(word()),
     generated: z.array(word()),
@@ -91,7 +95,7 @@ const SCHEMAS: Record<RequestName, () => z.ZodType> = {
     const report = shown(planReport());
     return z.object({
       target: word(),
-      report: machineStatusSchema(),
+      report: withinLimits(machineStatusSchema()),
       done: z.array(report),
       shown: report,
     });

@@ -94,6 +94,8 @@ function verdictOn(peer: Peer, around: Surroundings | undefined): Verdict {
   }
   if (report.trouble)
     return { state: "Failed", reason: "AgentTrouble", message: report.trouble, hasError: true };
+  if (peer.done.length > 0 && report.grant?.phase === "Failed")
+    return { state: "Failed", reason: "Halted", message: report.grant.message ?? "its change failed" };
   const { modules } = shown.report;
   const moduleIn = (state: State): Verdict | undefined => {
     const module =

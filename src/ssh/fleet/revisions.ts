@@ -117,10 +117,8 @@ export class SiteRenderer {
       ),
       store,
       appliedBy: (name) => {
-        const [answer, target] = [byName.get(name)?.answer, this.#targets.get(name)];
-        return answer && answer.report.applied === answer.target && !(target instanceof Failure)
-          ? target?.id
-          : undefined;
+        const target = this.#targets.get(name);
+        return byName.get(name)?.isUpdated && !(target instanceof Failure) ? target?.id : undefined;
       },
       factsOf: (name) => byName.get(name)?.sight?.facts,
     });

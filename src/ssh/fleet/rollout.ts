@@ -1,7 +1,6 @@
 // Keeps each machine's orders as its pool has decided, until nothing more can move.
 import type { Memo } from "#fleet/exchange.ts";
-import { isUpdated } from "#fleet/rollout/facts.ts";
-import { REPORT_LIMITS, type Orders } from "#model/machine.ts";
+import type { Orders } from "#model/machine.ts";
 import { sameValue } from "#model/value.ts";
 import type { Watcher } from "./connections.ts";
 import type { Peer, Terms } from "./peer.ts";
@@ -37,11 +36,14 @@ export class Rollouts {
   }
 
   async run(): Promise<void> {
+    const offered = this.#runs.flatMap(({ pool }) => pool.peers.filter(({ answer }) => answer));
     for (;;) {
-      for (const run of this.#runs) this.#step(run);
-      const members = this.#runs.flatMap(({ facts }) => facts.members.filter(({ target }) => target));
-      this.#watcher.tally(members.filter(isUpdated).length, members.length, "updated");
-      if (this.#busy.size === 0 && !this.#runs.some(({ rollout }) => rollout.soakingSince)) return;
+      const isStill = (): boolean =>
+        this.#busy.size === 0 && !this.#runs.some(({ rollout }) => rollout.soakingSince);
+      for (const run of this.#runs) this.#step(run, { isWhole: false });
+      if (isStill()) for (const run of this.#runs) this.#step(run, { isWhole: true });
+      if (isStill()) return;
+      this.#watcher.tally(offered.filter((peer) => peer.isUpdated).length, offered.length, "updated");
       const dueMs = Math.min(...this.#runs.map(({ decision }) => decision.wakeAt)) - Date.now();
       const timer = setTimeout(() => this.#wake(), Math.min(dueMs, POLL_MS.soak));
       await new Promise<void>((resolve) => (this.#wake = resolve));
@@ -50,8 +52,8 @@ export class Rollouts {
     }
   }
 
-  #step(run: PoolRun): void {
-    run.advance();
+  #step(run: PoolRun, extent: { isWhole: boolean }): void {
+    run.advance(extent);
     this.#tell(run);
     const keepers = keepersAmong(run.pool.peers);
     const absences = run.absences();
@@ -109,7 +111,7 @@ export class Rollouts {
         reason: "MachineChanged",
         message: "its plan keeps changing, so something else is changing it",
       };
-      return void setImmediate(() => this.#wake());
+      return this.#start(peer, "", () => Promise.resolve());
     }
     run.underway.set(peer, { number, revision, phase: "Applying" });
     const isBack = run.ordersOf(peer)?.goBack;
@@ -158,5 +160,5 @@ function isUnwell({ answer, sight }: Peer): boolean {
 
 async function checkHealth(peer: Peer): Promise<void> {
   await peer.look({ withHealth: true });
-  if (peer.answer) peer.answer.report.unwell = peer.sight?.unwell?.slice(0, REPORT_LIMITS.text);
+  if (peer.answer) peer.answer.report.unwell = peer.sight?.unwell;
 }

@@ -26,7 +26,7 @@ export async function parsed(args: string[]) {
   }
 }
 
-/** What a command line works on: "nothing", a "folder", the real "machine", or a "cluster". */
+/** What a command line works on: "nothing", a "folder", the real "machine", others over "ssh", or a "cluster". */
 export function reachOf({ name, command }) {
   const options = command?.opts() ?? {};
   const isOffline =
@@ -34,6 +34,7 @@ export function reachOf({ name, command }) {
     options.from ||
     (name === "install" && options.dryRun);
   if (isOffline) return "nothing";
+  if (options.host || options.inventory) return "ssh";
   const takesRoot = command.options.some(({ long }) => long === "--root");
   if (!takesRoot || options.kubeconfig || options.context || options.machine || options.pool)
     return "cluster";

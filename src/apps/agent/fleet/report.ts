@@ -1,4 +1,4 @@
-import { isUnderway, REPORT_LIMITS, type MachineReport, type ReportedModule } from "#model/machine.ts";
+import { cutToLimits, isUnderway, type MachineReport, type ReportedModule } from "#model/machine.ts";
 import type { Outcome } from "#model/outcome.ts";
 import type { State } from "#model/plan.ts";
 import { listed } from "#model/wording.ts";
@@ -21,14 +21,7 @@ export function reportOf(body: ReportBody): Omit<MachineReport, "version" | "age
   const rank = ({ state, reason }: ReportedModule): number =>
     MOST_PRESSING_FIRST.indexOf(state) + (reason === "NeedsModule" ? 0.5 : 0);
   const modules = body.modules.toSorted((a, b) => rank(a) - rank(b));
-  const text = JSON.stringify(
-    { ...body, modules, ...headlineOf(body, modules[0]) },
-    (_key, value: unknown) => {
-      if (typeof value === "string") return value.slice(0, REPORT_LIMITS.text).replace(/\p{Cs}/gu, "\ufffd");
-      return Array.isArray(value) ? value.slice(0, REPORT_LIMITS.items) : value;
-    },
-  );
-  return JSON.parse(text) as MachineReport;
+  return cutToLimits({ ...body, modules, ...headlineOf(body, modules[0]) });
 }
 
 function headlineOf(

@@ -5,6 +5,7 @@ import { validateByPool } from "#machine/validate.ts";
 import type { Diagnostic } from "#model/diagnostic.ts";
 import { exceeds } from "#model/disruption.ts";
 import { distinctBy } from "#model/distinct.ts";
+import { groupBy } from "#model/group-by.ts";
 import { canonicalJson } from "#model/value.ts";
 import { counted, listed } from "#model/wording.ts";
 import { badInput } from "#os/errors.ts";
@@ -163,18 +164,24 @@ async function carryOut(
     const waiting = plans.machines.filter(({ state }) => state === "AwaitingApproval");
     return ask(`Go ahead with this ${levelOfFleet(waiting)} on ${counted(waiting.length, "machine")}?`);
   };
-  const found = await withFleet(inventory, options, (fleet, view) =>
-    fleet.run({
-      ...particulars,
-      mode,
-      lockWaitMs: lockWaitMs(options) ?? DEFAULT_LOCK_WAIT_MS,
-      text: { verbose },
-      pace: { maxUnavailable, canary, soakMs: soak?.ms },
-      allow,
-      approve: options.approve?.trim().toLowerCase(),
-      confirm: canAsk() && !json ? (plans) => view.whileAsking(() => confirm(plans)) : undefined,
-    }),
-  );
+  const command: FleetCommand = {
+    ...particulars,
+    mode,
+    lockWaitMs: lockWaitMs(options) ?? DEFAULT_LOCK_WAIT_MS,
+    text: { verbose },
+    pace: { maxUnavailable, canary, soakMs: soak?.ms },
+    allow,
+    approve: options.approve?.trim().toLowerCase(),
+  };
+  const found = await withFleet(inventory, options, async (fleet, view) => {
+    if (options.strict)
+      refuseWarnings({ warnings: warningsOfAll(await fleet.run({ ...command, mode: "plan" })) });
+    const mayAsk = canAsk() && !json;
+    return fleet.run({
+      ...command,
+      confirm: mayAsk ? (plans) => view.whileAsking(() => confirm(plans)) : undefined,
+    });
+  });
   const result = { ...found, warnings: [...warnings, ...found.warnings] };
   const tense = mode === "apply" ? "applied" : mode;
   const look = { style: styleFor(process.stdout), verbose };
@@ -186,6 +193,19 @@ async function carryOut(
   else if (options.format === "markdown") print(fleetMarkdown(result, look));
   else print(fleetText(result, tense, fleetCommands(result, tense, { words, reach }), look));
   return exitOf(result, mode, options);
+}
+
+function warningsOfAll({ machines, warnings }: FleetResult): Diagnostic[] {
+  const own = machines.flatMap(({ name, shown }) =>
+    shown.flatMap(({ report }) => report.warnings.map((text) => ({ name, text }))),
+  );
+  const alike = Array.from(
+    groupBy(own, ({ text }) => text),
+    ([text, each]) => ({
+      message: oneLine(`on ${listed(each.map(({ name }) => name))}: ${text}`),
+    }),
+  );
+  return [...warnings, ...alike];
 }
 
 /** As on one machine, by the worst of them. */
