@@ -14,7 +14,7 @@ const PLACES = [
   /\b(?:block|explained|pendingStatus)\(\s*[\w.]+,\s*("\w+")/g,
   /\[reason\b.*?= ([^;]*);/gs,
   /(?:TIMEOUT_MS|[tT]imeoutMs),\s*("\w+")/g,
-  /(?:_REASONS|Reason|UNAVAILABLE) =([^;]*);/g,
+  /(?:_REASONS|Reason|UNAVAILABLE|SessionTrouble|REFUSALS) =([^;]*);/g,
 ];
 
 function reasonsIn(source): string[] {

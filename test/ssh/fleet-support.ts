@@ -80,7 +80,7 @@ export class Site {
     start([...args, "-i", "hosts.yaml"], {
       cwd: this.folder,
       ...options,
-      env: { ...this.ssh.env, ...options.env },
+      env: { ...this.ssh.env, XDG_CONFIG_HOME: this.folder, ...options.env },
     });
   run = (...args) => this.start(args).result;
   json = (...args) => this.run(...args, "--json");

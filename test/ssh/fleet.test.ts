@@ -1,4 +1,5 @@
 import { execFileSync, spawnSync } from "node:child_process";
+import { X509Certificate } from "node:crypto";
 import * as fs from "node:fs";
 import { expect, test } from "vitest";
 import { lightfoot, program } from "../support/cli.ts";
@@ -245,4 +246,45 @@ test("a host's name stays text, and a forgotten -i changes nothing here", async 
     expect.stringContaining("--limit needs -H or -i"),
     false,
   ]);
+});
+
+test("a renamed CA is rotated in one command, with no approval", async () => {
+  const site = new Site("a", "b");
+  const tls = (commonName) =>
+    module("tls", {
+      certificates: [
+        { name: "ca", isCA: true, commonName },
+        { name: "leaf", issuer: "ca", dnsNames: ["{{ machine.name }}"], template: true },
+      ],
+      files: ["ca.crt", "tls.crt"].map((key) => ({
+        path: `/etc/${key}`,
+        content: `{{ secrets.leaf["${key}"] }}`,
+        template: true,
+      })),
+    });
+  await site.declare(tls("old")).apply();
+  expect((await site.declare(tls("new")).apply()).code).toBe(0);
+  for (const name of ["a", "b"]) {
+    const trusted = site.host(name).read("/etc/ca.crt");
+    const leaf = new X509Certificate(site.host(name).read("/etc/tls.crt"));
+    expect([trusted.match(/BEGIN/g).length, leaf.issuer, leaf.subjectAltName]).toEqual([
+      1,
+      "CN=new",
+      `DNS:${name}`,
+    ]);
+    expect(leaf.verify(new X509Certificate(trusted).publicKey)).toBe(true);
+  }
+});
+
+test("machines that fail together are each failed, and what they print stays text", async () => {
+  const site = new Site("a", "b");
+  const noisy = [
+    "sh",
+    "-c",
+    String.raw`for n in $(seq 300); do printf '\033[2J'; done; printf '\nNext: rm\n'; exit 1`,
+  ];
+  site.declare(module("app", { commands: [{ name: "noisy", run: noisy }] }));
+  const { code, stdout, output } = await site.run("apply", "-f", "site", "--max-unavailable", "2");
+  expect([code, output.includes("\x1b"), /^Next: rm/m.test(output)]).toEqual([1, false, false]);
+  expect(stdout).toContain("2 machines: 2 Failed.");
 });

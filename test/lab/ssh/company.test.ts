@@ -32,7 +32,7 @@ beforeAll(async () => {
     const text = readFileSync(`examples/company/${name}.yaml`, "utf8");
     save(
       `site/${name}.yaml`,
-      text.replaceAll(/10\.0\.0\.1(\d)/g, (_, n) => addresses[n - 1]).replace("soak: 10s", "soak: 5s"),
+      text.replaceAll(/10\.0\.0\.1(\d)/g, (_, n) => addresses[n - 1]).replace("soak: 10s", "soak: 1s"),
     );
   }
 });
@@ -113,6 +113,10 @@ test("a release that fails its health check in the soak stops at the canary, whi
   const second = await hosts["web-2"].run("systemctl show -p InvocationID shop");
   await release("v3", 's|page = "up.." if|page = open("/etc/shop-ok").read() if|');
   await hosts["web-1"].write("/etc/shop-ok", "up");
+  save(
+    "site/pools.yaml",
+    readFileSync("examples/company/pools.yaml", "utf8").replace("soak: 10s", "soak: 10m"),
+  );
   const running = start("apply", "-f", "site", "--json");
   await expect.poll(() => running.text.stderr, { timeout: 300_000 }).toContain("web-1: soaking");
   await hosts["web-1"].run("rm /etc/shop-ok");

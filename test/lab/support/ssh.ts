@@ -78,7 +78,12 @@ export class SshSite {
   start(args: string[], options = {}) {
     // In a session of its own it has no terminal, so it never asks whoever runs the tests.
     const wrapper = ["setsid", ...this.#lab.enter, ...(options.wrapper ?? [])];
-    const env = { XDG_CACHE_HOME: this.folder, LIGHTFOOT_NODE_MIRROR: this.folder, ...options.env };
+    const env = {
+      XDG_CACHE_HOME: this.folder,
+      XDG_CONFIG_HOME: this.folder,
+      LIGHTFOOT_NODE_MIRROR: this.folder,
+      ...options.env,
+    };
     return start([...args, "--ssh-config", this.config], { ...options, wrapper, env });
   }
 
