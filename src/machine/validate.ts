@@ -15,9 +15,9 @@ import { ofKind } from "#config/render/scope.ts";
 
 /**
  * Returns the warnings, and throws the errors. Something missing is only a warning, since a machine may have it among
- * its kept documents.
+ * its kept documents. With `onEach`, plain templates too are tried on each Machine.
  */
-export function validate(documents: Document[], host: HostInfo): Diagnostic[] {
+export function validate(documents: Document[], host: HostInfo, { onEach = false } = {}): Diagnostic[] {
   const recipes = recipesIn(documents);
   const linker = new Linker(recipes);
   for (const recipe of recipes.values()) linker.check(recipe);
@@ -26,10 +26,11 @@ export function validate(documents: Document[], host: HostInfo): Diagnostic[] {
   const selectors = documents.flatMap((document) =>
     document.kind === "Pool" ? document.settings.moduleSelector : [],
   );
-  if (selectors.length > 0) return validateByPool(documents, selectors, { isWhole: true, facts: host.facts });
+  if (selectors.length > 0)
+    return validateByPool(documents, selectors, { isWhole: true, onEach, facts: host.facts });
   const machines = ofKind(documents, "Machine");
   const { warnings, missing } =
-    machines.length > 1 && documents.some(isExpanding)
+    machines.length > 1 && (onEach || documents.some(isExpanding))
       ? findingsOnEach(documents, machines, host)
       : findingsIn(documents, host);
   return [...warnings, ...missing];
@@ -97,7 +98,7 @@ function findingsIn(documents: Document[], host: HostInfo): Found {
 export function validateByPool(
   documents: Document[],
   selectors: readonly Selector[],
-  { isWhole, facts }: { isWhole: boolean } & Pick<HostInfo, "facts">,
+  { isWhole, onEach, facts }: { isWhole: boolean; onEach?: boolean } & Pick<HostInfo, "facts">,
 ): Diagnostic[] {
   const modules = documents.filter(({ kind }) => kind === "Module");
   const inputs = documents.filter(
@@ -115,7 +116,7 @@ export function validateByPool(
     const machine = own[0] ?? { ...bareMachine("machine"), spec: { vars, adopted: false } };
     const all = [...set, ...inputs, ...pools, ...machines, ...(own.length > 0 ? [] : [machine])];
     const found =
-      own.length > 1 && set.some(isExpanding)
+      own.length > 1 && (onEach || set.some(isExpanding))
         ? findingsOnEach(all, own, { facts })
         : findingsIn(all, { hostname: machine.name, facts });
     return isWhole ? [...found.warnings, ...found.missing] : found.warnings;

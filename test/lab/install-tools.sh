@@ -6,5 +6,5 @@ set -eu
 apt-get -o DPkg::Lock::Timeout=600 update
 DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=600 install -y --no-install-recommends \
   age debian-archive-keyring gpgv iproute2 mount openssh-client openssl perl util-linux wget xz-utils \
-  bsdutils fish git python3-jsonschema zsh \
+  ansible-core bsdutils fish git python3-jsonschema zsh \
   chromium fonts-dejavu-core fonts-inter

@@ -1,4 +1,4 @@
-import { InvalidArgumentError, type Command } from "commander";
+import { InvalidArgumentError, Option, type Command } from "commander";
 import { badInput } from "#os/errors.ts";
 import { timeBetween, type Time } from "./daemon-options.ts";
 import { optionWords, repeated, wholeNumber } from "./options.ts";
@@ -9,10 +9,27 @@ export interface SshOptions {
   limit?: string;
   sshConfig?: string;
   askSudoPassword?: boolean;
-  vaultPasswordFile?: string;
+  vaultPasswordFile?: string[];
   maxUnavailable?: number | string;
   canary?: number;
   soak?: Time;
+}
+
+function inventoryOption(): Option {
+  return new Option(
+    "-i, --inventory <path>",
+    "Machine documents, or an Ansible inventory (repeats)",
+  ).argParser(repeated);
+}
+
+function vaultOption(): Option {
+  const description = "a file or a program that gives ansible-vault's password (repeats)";
+  return new Option("--vault-password-file <file>", description).argParser(repeated);
+}
+
+/** For the commands that read an inventory and log in nowhere. */
+export function withInventory(command: Command): Command {
+  return command.addOption(inventoryOption()).addOption(vaultOption());
 }
 
 export function overSsh(command: Command): Command {
@@ -23,11 +40,11 @@ export function overSsh(command: Command): Command {
       "[USER@]HOST[:PORT], or an alias from ssh's configuration (repeats)",
       repeated,
     )
-    .option("-i, --inventory <path>", "Machine documents, or an Ansible inventory (repeats)", repeated)
+    .addOption(inventoryOption())
     .option("-l, --limit <pattern>", "only these of the machines, by name, group or LABEL=VALUE")
     .option("--ssh-config <file>", "as ssh -F")
     .option("-K, --ask-sudo-password", "ask for the password that sudo needs there")
-    .option("--vault-password-file <file>", "a file or a program that gives ansible-vault's password")
+    .addOption(vaultOption())
     .option(
       "--max-unavailable <count>",
       "without a Pool: how many machines may be down at once, or a percentage (default: 1)",
@@ -45,7 +62,8 @@ export function overSsh(command: Command): Command {
 export function isOverSsh(
   options: SshOptions & Partial<Record<"kubeconfig" | "context" | "machine" | "pool", string>>,
 ): boolean {
-  const isRemote = (options.host ?? options.inventory) !== undefined;
+  // With `--limit` alone, the inventory is that of ansible.cfg.
+  const isRemote = (options.host ?? options.inventory ?? options.limit) !== undefined;
   const [stray] = isRemote
     ? optionWords({
         "--kubeconfig": options.kubeconfig,

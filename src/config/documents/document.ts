@@ -133,6 +133,8 @@ export interface MachineDocument extends Envelope {
   given: string[];
   /** The names of the `vars` that its Pool has filled in. */
   poolVars?: string[];
+  /** The parts of `vars` that are secret though the document is not, as those from ansible-vault. */
+  secretVars?: Pointer[];
 }
 
 export interface PoolDocument extends Envelope {

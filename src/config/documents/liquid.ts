@@ -1,4 +1,5 @@
 import type { Context, FilterImplOptions, Liquid, Template, Value } from "liquidjs";
+import type { Position } from "#model/diagnostic.ts";
 import { Refusal } from "../kinds/fields.ts";
 import { inMebibytes } from "#model/bytes.ts";
 import { loadLibrary } from "#model/library.ts";
@@ -23,6 +24,20 @@ export const IS_EXPANDING = "isExpanding";
 
 /** A failure in our own words. Liquid's errors quote the template and its values, so none is passed on. */
 export class TemplateFailure extends Error {}
+
+/** Stands for a machine's variable that has no value for us. It blocks only the templates that read it. */
+export class Unusable {
+  readonly #cause: string;
+
+  /** The message follows the variable's name. */
+  constructor(message: string, hint: string | undefined, { file, line }: Position) {
+    this.#cause = `${message} (${line ? `${file}:${line}` : file})${hint ? `. ${hint.replace(/\.$/, "")}` : ""}`;
+  }
+
+  describe(): string {
+    return this.#cause;
+  }
+}
 
 /** A value of a Secret or ConfigMap that is not UTF-8. Only `base64_encode` can take it. */
 export class Binary {

@@ -132,7 +132,7 @@ function hintFor(text: string, line: number): string {
   return "Check the indentation, quotes and brackets here and on the line before.";
 }
 
-function syntaxError({ reason, mark }: YAMLException, text: string, file: string): Diagnostic {
+export function syntaxError({ reason, mark }: YAMLException, text: string, file: string): Diagnostic {
   const [, cause = reason, hint = hintFor(text, mark?.line ?? 0)] =
     SYNTAX_ERRORS.find(([pattern]) => pattern.test(reason)) ?? [];
   const at = mark ? { file, line: mark.line + 1, column: mark.column + 1 } : { file };

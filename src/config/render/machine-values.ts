@@ -5,6 +5,7 @@ import { type PoolSpec, selects } from "#model/pool.ts";
 import type { MachineDocument, Mapping } from "../documents/document.ts";
 import { withSortedKeys } from "../documents/document.ts";
 import { TemplateFailure } from "../documents/liquid.ts";
+import type { Pointer } from "../kinds/kind.ts";
 
 /** Gives a fact that the Machine's document does not declare, or throws an UnknownFact. */
 export type FactSource = (name: keyof Facts) => Facts[keyof Facts];
@@ -50,6 +51,11 @@ export function withPoolVars(machine: MachineDocument, pools: readonly PoolDefau
     spec: { ...machine.spec, vars: withSortedKeys(vars) },
     poolVars: Object.keys(vars).filter((name) => !Object.hasOwn(machine.spec.vars, name)),
   };
+}
+
+/** Whether a place in `vars` is in one of the `secretVars`. */
+export function isSecretVar({ secretVars = [] }: MachineDocument, place: Pointer): boolean {
+  return secretVars.some((secret) => secret.every((step, depth) => step === place[depth]));
 }
 
 /** Stands for a host that has no Machine document. */

@@ -59,7 +59,13 @@ function hiddenIn(entry: Entry, resolved: Resolved, scope: Scope): unknown[] {
 function openDataOf(document: Document): unknown {
   if (document.confidential) return [];
   if (document.kind === "Pool") return document.settings.vars;
-  if (document.kind === "Machine") return [document.labels, document.spec];
+  if (document.kind === "Machine") {
+    const hidden = new Set(document.secretVars?.map(([name]) => name));
+    const vars = Object.entries(document.spec.vars).flatMap(([name, value]) =>
+      hidden.has(name) ? [] : [value],
+    );
+    return [document.labels, { ...document.spec, vars }];
+  }
   return document.kind === "ConfigMap" ? [...document.data.values()] : [];
 }
 

@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import type { DataDocument, Document, MachineDocument, Mapping } from "../documents/document.ts";
-import { withSortedKeys } from "../documents/document.ts";
-import { Binary, TemplateFailure } from "../documents/liquid.ts";
+import { spell, withSortedKeys } from "../documents/document.ts";
+import { Binary, TemplateFailure, Unusable } from "../documents/liquid.ts";
 import type { Pointer } from "../kinds/kind.ts";
 import { bufferOf } from "#model/bytes.ts";
 import { CERTIFICATE_KEYS, type GeneratedSpec } from "#model/generated.ts";
@@ -9,6 +9,7 @@ import type { HostInfo } from "#model/facts.ts";
 import {
   bareMachine,
   type FactSource,
+  isSecretVar,
   localFacts,
   ownValues,
   peerValues,
@@ -48,7 +49,9 @@ export function thisMachine(machines: MachineDocument[], hostname: string): Mach
   if (machines.length === 1) return machines[0];
   const named = (wanted: string): MachineDocument | undefined =>
     machines.find(({ name }) => name.toLowerCase() === wanted.toLowerCase());
-  return named(hostname) ?? named(hostname.replace(/\..*/, ""));
+  return (
+    machines.find(({ name }) => name === hostname) ?? named(hostname) ?? named(hostname.replace(/\..*/, ""))
+  );
 }
 
 /** The scope without secrets, which is used to work out which secrets to generate. */
@@ -71,13 +74,21 @@ export function scopeOf(
 ): Scope {
   const configMaps = ofKind(documents, "ConfigMap");
   const hidden = new Set(configMaps.filter(({ confidential }) => confidential).map(({ name }) => name));
+  const isHidden = (machine: MachineDocument, place: Pointer): boolean =>
+    machine.confidential || isSecretVar(machine, place);
   return {
     values: { configs: valuesByName(configMaps), machine: ownValues(own, facts), machines: roster.values },
-    isSecret: ([root, name, field]) =>
-      root === "secrets" ||
-      (root === "configs" && hidden.has(String(name))) ||
-      (root === "machine" && name === "vars" && own.confidential) ||
-      (root === "machines" && field === "vars" && roster.documents[Number(name)]!.confidential),
+    isSecret: (pointer) => {
+      const [root, name, field] = pointer;
+      return (
+        root === "secrets" ||
+        (root === "configs" && hidden.has(String(name))) ||
+        (root === "machine" && name === "vars" && isHidden(own, pointer.slice(2))) ||
+        (root === "machines" &&
+          field === "vars" &&
+          isHidden(roster.documents[Number(name)]!, pointer.slice(3)))
+      );
+    },
     isPending: () => false,
     guard: UNGUARDED,
   };
@@ -177,6 +188,8 @@ export function watched<T extends object>(
       const value: unknown = Reflect.get(target, key);
       if (typeof key === "symbol" || !Object.hasOwn(target, key)) return value;
       const pointer = [...base, Array.isArray(target) && key !== "length" ? Number(key) : key];
+      if (value instanceof Unusable)
+        throw new TemplateFailure(`reads ${spell(pointer)}, which ${value.describe()}`);
       if (typeof value !== "object" || value === null || value instanceof Binary) {
         report({ pointer, value: value instanceof Binary ? { base64: value.base64 } : value });
         return value;

@@ -1,18 +1,14 @@
 // Which machines there are, how each is reached, and which of them a command is about.
 import type { Document } from "#config/documents/document.ts";
-import { loadDocuments } from "#config/load/index.ts";
 import { ofKind } from "#config/render/scope.ts";
 import { badInput } from "#os/errors.ts";
 import type { InventoryHost } from "./host.ts";
 import { limited } from "./limit.ts";
-import { hostOfMachine, hostOfOption } from "./machines.ts";
+import { hostOfAnsible, hostOfMachine, hostOfOption } from "./machines.ts";
+import { readSources, type SourceOptions } from "./sources.ts";
 
-export interface InventoryOptions {
-  host?: string[];
-  inventory?: string[];
+export interface InventoryOptions extends SourceOptions {
   limit?: string;
-  vaultPasswordFile?: string;
-  identity?: string[];
 }
 
 export interface Inventory {
@@ -24,24 +20,39 @@ export interface Inventory {
   chosen: ReadonlySet<string>;
 }
 
-/** `documents` are those of `-f`, which may have Machines too. Throws an InputError. */
+/**
+ * `documents` are those of `-f`, which may have Machines too. Without `runsCommands`, no program is run that only a file
+ * names. Throws an InputError.
+ */
 export async function readInventory(
   options: InventoryOptions,
   documents: readonly Document[],
+  { runsCommands = true } = {},
 ): Promise<Inventory> {
-  const { inventory: paths = [], identity: identities = [], limit } = options;
-  const listed = ofKind(await loadDocuments(paths, { identities }), "Machine").map(hostOfMachine);
-  const hosts = byName([...ofKind([...documents], "Machine").map(hostOfMachine), ...listed]);
+  const { limit } = options;
+  const { paths, documents: listedDocuments, ansible } = await readSources(options, { runsCommands });
+  const machines = [...ofKind([...documents], "Machine"), ...listedDocuments];
+  const documentOf = new Map(machines.map((document) => [document.name, document]));
+  const listed = [
+    ...listedDocuments.map((document) => hostOfMachine(document)),
+    ...ansible.hosts.map((host) => hostOfAnsible(host, documentOf.get(host.name), ansible.defaults)),
+  ];
+  const hosts = byName([...machines.map((document) => hostOfMachine(document)), ...listed]);
   const named = (options.host ?? []).map((text) => hostOfOption(text, [...hosts.values()]));
   const given = byName([...listed, ...named]);
   if (given.size === 0) throw badInput(`there are no machines in ${paths.join(", ")}`);
-  const chosen = limit === undefined ? given : byName(limited([...given.values()], limit));
+  const chosen = limit === undefined ? given : byName(limited([...given.values()], limit, ansible.groups));
   if (chosen.size === 0) throw badInput(`--limit ${limit} leaves no machine`);
   return {
     hosts: [...new Map([...hosts, ...given]).values()],
     given: new Set(given.keys()),
     chosen: new Set(chosen.keys()),
   };
+}
+
+/** The documents, with the inventory's Machines in place of their own. */
+export function withHosts(documents: readonly Document[], { hosts }: Inventory): Document[] {
+  return [...documents.filter(({ kind }) => kind !== "Machine"), ...hosts.map(({ document }) => document)];
 }
 
 function byName(hosts: readonly InventoryHost[]): Map<string, InventoryHost> {

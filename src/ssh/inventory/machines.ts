@@ -1,33 +1,52 @@
-// Hosts from Machine documents and from `-H`.
-import type { MachineDocument } from "#config/documents/document.ts";
-import { bareMachine } from "#config/render/machine-values.ts";
-import { Failure } from "#model/diagnostic.ts";
+// Hosts from Machine documents, from Ansible's inventories and from `-H`.
+import { diagnostic, isMapping, withSortedKeys, type MachineDocument } from "#config/documents/document.ts";
+import { bareMachine, isSecretVar } from "#config/render/machine-values.ts";
+import { InputError } from "#model/diagnostic.ts";
 import { badInput } from "#os/errors.ts";
-import type { InventoryHost, Login } from "./host.ts";
+import type { InventoryHost } from "./host.ts";
+import { isPassword, isPort, loginOf, type LoginDefaults } from "./login.ts";
 
-const MAX_PORT = 65_535;
+export function hostOfMachine(document: MachineDocument, defaults: LoginDefaults = {}): InventoryHost {
+  const vars = Object.fromEntries(Object.entries(document.spec.vars).filter(([name]) => !isPassword(name)));
+  return {
+    document: { ...document, spec: { ...document.spec, vars } },
+    login: () => loginOf(document, defaults),
+  };
+}
 
-export function hostOfMachine(document: MachineDocument): InventoryHost {
-  const { vars, address } = document.spec;
-  const text = (name: string): string | undefined => {
-    const value = vars[name] ?? undefined;
-    if (value === undefined || typeof value === "string") return value;
-    if (typeof value === "number") return String(value);
-    throw new Failure("BadInput", `its variable ${name} must be text`);
+/** A Machine document of the same name adds to what Ansible knows of a host, and wins where both say something. */
+export function hostOfAnsible(
+  host: MachineDocument,
+  own: MachineDocument | undefined,
+  defaults: LoginDefaults,
+): InventoryHost {
+  const ownVars = own?.spec.vars ?? {};
+  const vars = withSortedKeys({ ...host.spec.vars, ...ownVars });
+  const secretVars = host.secretVars?.filter(([name]) => !Object.hasOwn(ownVars, name!));
+  const name = vars.ansible_ssh_host ? "ansible_ssh_host" : "ansible_host";
+  const reached = vars[name] ?? host.name;
+  const isShown = typeof reached === "string" && !isSecretVar(host, [name]) && !own?.confidential;
+  const document: MachineDocument = {
+    ...(own ?? host),
+    labels: withSortedKeys({ ...host.labels, ...labelsOf(host), ...own?.labels }),
+    spec: {
+      ...(own ?? host).spec,
+      address: own?.spec.address ?? (isShown ? reached : undefined),
+      groups: [...host.spec.groups!, ...(own?.spec.groups ?? [])],
+      vars,
+    },
+    secretVars,
   };
-  const login = (): Login => {
-    const port = text("ansible_port");
-    if (port !== undefined && !isPort(port))
-      throw new Failure("BadInput", "its variable ansible_port must be a number from 1 to 65535");
-    return {
-      host: text("ansible_host") ?? address ?? document.name,
-      user: text("ansible_user"),
-      port: port === undefined ? undefined : Number(port),
-      root: text("lightfoot_root"),
-      cache: text("lightfoot_cache"),
-    };
-  };
-  return { document, login };
+  return hostOfMachine(document, defaults);
+}
+
+function labelsOf(host: MachineDocument): Record<string, string> {
+  const labels = host.spec.vars.lightfoot_labels ?? {};
+  const isOpen = !host.secretVars?.some(([name]) => name === "lightfoot_labels");
+  if (isOpen && isMapping(labels) && Object.values(labels).every((value) => typeof value !== "object"))
+    return Object.fromEntries(Object.entries(labels).map(([name, value]) => [name, String(value)]));
+  const message = `lightfoot_labels of ${host.name} must be a mapping of plain texts, from outside the vault`;
+  throw new InputError([diagnostic(host.locate([]), message)]);
 }
 
 /** `[USER@]HOST[:PORT]`. A host that is known by that name or address keeps its document, and the rest of its login. */
@@ -45,8 +64,4 @@ export function hostOfOption(text: string, known: readonly InventoryHost[]): Inv
     return { ...addressed[0]!, login: () => ({ ...addressed[0]!.login(), host, ...given }) };
   // Machines behind one address differ by their ports.
   return { document: bareMachine(port ? `${host}:${port}` : host), login: () => ({ host, ...given }) };
-}
-
-function isPort(text: string): boolean {
-  return /^\d+$/.test(text) && Number(text) >= 1 && Number(text) <= MAX_PORT;
 }

@@ -4,9 +4,10 @@ import { selects } from "#model/pool.ts";
 import { badInput } from "#os/errors.ts";
 import type { DocumentOptions, MachineOptions, Register } from "../options.ts";
 import { documentsIn, withDocuments, withExamples } from "../options.ts";
+import { withInventory, type SshOptions } from "../ssh-options.ts";
 import { print, printJson } from "../terminal.ts";
 
-interface RenderOptions extends DocumentOptions, MachineOptions {
+interface RenderOptions extends DocumentOptions, MachineOptions, SshOptions {
   machine?: string;
 }
 
@@ -14,8 +15,11 @@ export const render: Register = (program) => {
   const command = program
     .command("render")
     .description("print the modules with their recipes, loops and templates filled in, but for secrets");
-  withDocuments(command)
-    .option("--machine <name>", "render for this Machine among the documents, and only what its Pool selects")
+  withInventory(withDocuments(command))
+    .option(
+      "--machine <name>",
+      "render for this Machine among the documents or of -i, and only what its Pool selects",
+    )
     .option("--root <dir>", "take the facts from this folder, as if it were /")
     .option("--json", "print JSON, as a List")
     .action(async (options: RenderOptions) => {
@@ -24,13 +28,19 @@ export const render: Register = (program) => {
       const { printedModules } = await import("#config/render/printed.ts");
       const { publicScope } = await import("#config/render/scope.ts");
       const { asYaml } = await import("#config/documents/write.ts");
-      const { documents, host } = await chosen(all, options);
+      const { documents, host } = await chosen(await withInventoryHosts(all, options), options);
       const items = printedModules(documents, publicScope(documents, host));
       if (options.json) printJson({ apiVersion: "v1", kind: "List", items });
       else print(asYaml(items));
     });
-  withExamples(command, "render -f site/", "render -f site/ --machine web1");
+  withExamples(command, "render -f site/", "render -f site/ -i hosts --machine web1");
 };
+
+async function withInventoryHosts(documents: Document[], options: RenderOptions): Promise<Document[]> {
+  if (!options.inventory) return documents;
+  const { readInventory, withHosts } = await import("#ssh/inventory/index.ts");
+  return withHosts(documents, await readInventory(options, documents, { runsCommands: false }));
+}
 
 async function chosen(
   all: Document[],

@@ -16,7 +16,7 @@ import { linesOfSpans } from "#report/fleet/spans.ts";
 import { fleetText, headLine, oneLine } from "#report/fleet/text.ts";
 import { joinParagraphs } from "#report/style.ts";
 import { Fleet, type FleetCommand } from "#ssh/fleet/index.ts";
-import { readInventory, type Inventory } from "#ssh/inventory/index.ts";
+import { readInventory, withHosts, type Inventory } from "#ssh/inventory/index.ts";
 import { askSecret } from "#ssh/session/index.ts";
 import type { ApplyOptions } from "../commands/apply.ts";
 import { EXIT } from "../exit-codes.ts";
@@ -107,12 +107,9 @@ export async function historyOverSsh(entry: number | undefined, options: Options
 }
 
 /** Finds what is wrong with the documents themselves, with file and line, before any machine is asked. */
-function warningsIn(documents: Document[], { hosts }: Inventory): Diagnostic[] {
+function warningsIn(documents: Document[], inventory: Inventory): Diagnostic[] {
   const selectors = documents.flatMap((each) => (each.kind === "Pool" ? each.settings.moduleSelector : []));
-  const all = [
-    ...documents.filter(({ kind }) => kind !== "Machine"),
-    ...hosts.map(({ document }) => document),
-  ];
+  const all = withHosts(documents, inventory);
   return validateByPool(all, selectors.length > 0 ? distinctBy(selectors, canonicalJson) : [{}], {
     isWhole: false,
   });
