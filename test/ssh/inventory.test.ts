@@ -191,6 +191,7 @@ test.each([
   ["web:\n  host:\n    a:\n", 2, "only hosts, children and vars"],
   ["web:\n  vars:\n    p: !sesame x\n", 3, "starts with !"],
   [`a0: &a0 [1]\n${doubling((a, b) => `${a}: &${a} [*${b}, *${b}]`)}`, undefined, "more than 1000000 values"],
+  ["web:\n  vars:\n    p: [sesame,\n    q: 1\n", 5, "not valid YAML"],
   ["#!/bin/sh\necho {}\n", undefined, "is a program"],
   ["plugin: amazon.aws.aws_ec2\n", undefined, "inventory plugin"],
   [vaulted("a"), undefined, "is encrypted with ansible-vault"],

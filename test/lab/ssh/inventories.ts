@@ -109,6 +109,7 @@ count=3
 __proto__=own
 `,
   "group_vars/all.json": `{\n\t"big": 1e3,\n\t"text": "\\u00e9\\/",\n\t"from": "json"\n}\n`,
+  "group_vars/site": 'ports: [\n  80,\n443\n]\ndeep:\n  text: "one\ntwo"\n  map: {\n  a: 1\n  }\nafter: 1\n',
   "group_vars/db.yml": "---\n# nothing yet\n",
   "host_vars/Odd_Name/main.yml": "---\nusers:\n- name: ann\n  keys: [a, b]\ntwice: 1\ntwice: 2\n...\n",
   "prod/10-main.yml": `---

@@ -3,6 +3,7 @@ import { EVENT_ID, type Event, getScalarValue, parseEvents, SCALAR_STYLE, YAMLEx
 import { countingMaxDepth, MAX_DEPTH, MAX_VALUES, TooLarge } from "#config/documents/limits.ts";
 import { Unusable } from "#config/documents/liquid.ts";
 import { syntaxError } from "#config/documents/parse.ts";
+import { MIB } from "#model/bytes.ts";
 import { InputError, type Position } from "#model/diagnostic.ts";
 import { objectInJson } from "#model/value.ts";
 import { jsonScalar, yamlScalar } from "./scalars.ts";
@@ -21,14 +22,32 @@ interface Node {
   spelling?: string;
 }
 
-export function parseYaml(text: string, file: string, vault: Vault): Value {
+/** Each line that is indented for the parser costs another pass, so this limits the characters of all passes. */
+const MAX_REPARSED = 256 * MIB;
+
+/** Inside brackets or quotes, Ansible takes any indentation, and the parser does not. There, more of it changes nothing. */
+function eventsOf(written: string): { events: Event[]; text: string } {
+  for (let [text, parsed] = [written, 0]; ;)
+    try {
+      return { events: parseEvents(text, { maxDepth: countingMaxDepth() }), text };
+    } catch (error) {
+      if (!(error instanceof YAMLException) || error.reason !== "deficient indentation" || !error.mark) throw error;
+      const { position, column } = error.mark;
+      const start = position - column;
+      // If the document ends here, they were left open.
+      if ((parsed += text.length) > MAX_REPARSED || /^(---|\.\.\.|\s*$)/.test(text.slice(start))) throw error;
+      text = `${text.slice(0, start)}${" ".repeat(Math.max(column, 16))}${text.slice(start)}`;
+    }
+}
+
+export function parseYaml(written: string, file: string, vault: Vault): Value {
   try {
-    const events = parseEvents(text, { maxDepth: countingMaxDepth() });
+    const { events, text } = eventsOf(written);
     return new Composer(events, text, file, vault).document();
   } catch (error) {
     if (error instanceof TooLarge)
       throw mistake({ file }, `the file ${error.message}`, "Split it, or use fewer aliases.");
-    throw error instanceof YAMLException ? new InputError([syntaxError(error, text, file)]) : error;
+    throw error instanceof YAMLException ? new InputError([syntaxError(error, written, file)]) : error;
   }
 }
 
