@@ -74,6 +74,7 @@ const FILES = {
   "site/web.yaml": web("new"),
   "site/web1.yaml": asText({ ...module("web1", {}), kind: "Machine" }),
   "new/web.yaml": web("new"),
+  hosts: "[web]\nweb1\n",
   "old/web.yaml": web("old"),
   "web.yaml": web("new"),
   "mosquitto.yaml": PAGES.flatMap(({ blocks }) => blocks).find(({ body }) =>

@@ -31,7 +31,8 @@ function eventsOf(written: string): { events: Event[]; text: string } {
     try {
       return { events: parseEvents(text, { maxDepth: countingMaxDepth() }), text };
     } catch (error) {
-      if (!(error instanceof YAMLException) || error.reason !== "deficient indentation" || !error.mark) throw error;
+      if (!(error instanceof YAMLException) || error.reason !== "deficient indentation" || !error.mark)
+        throw error;
       const { position, column } = error.mark;
       const start = position - column;
       // If the document ends here, they were left open.
