@@ -132,7 +132,9 @@ export class Peer {
       const afterBoot = cause === "Rebooting";
       mayReboot ||= afterBoot;
       this.isAmidChange ||= afterBoot;
-      const activity = afterBoot ? "rebooting" : "the link dropped; connecting again";
+      const activity = afterBoot
+        ? "rebooting"
+        : `the link dropped; ${mayReboot ? "waiting for its reboot" : "connecting again"}`;
       this.#watcher.event(this.name, activity);
       this.#watcher.activity(this.name, activity);
       await this.connection.reopen(mayReboot ? rebootTimeout : timeoutSetting(), { afterBoot });

@@ -151,7 +151,7 @@ test("reboots wait for one approval and go one at a time, also if the operator i
   // The first stays out of reach after its boot, until this file goes.
   await webs[0].run(`touch /etc/ssh/sshd_not_to_be_run`);
   const killed = start(...apply, "--approve", waiting.json.approval);
-  await expect.poll(() => killed.text.stderr, { timeout: 300_000 }).toContain("web-1: rebooting");
+  await expect.poll(() => killed.text.stderr, { timeout: 300_000 }).toMatch(/web-1: .*reboot/);
   killed.child.kill("SIGKILL");
   await webs[0].waitForBoot();
   const starved = await run(...apply, "--allow", "cutover");
