@@ -94,6 +94,9 @@ test("a rollback takes back one rollout, also one that took two commands, and no
   expect(contents()).toEqual(["1", "1", "2"]);
   await site.json("rollback");
   expect(contents()).toEqual(["1", "1", "1"]);
+  await site.apply("-l", "a");
+  await site.declare(...of("3", "1")).apply("-l", "a");
+  expect([(await site.json("rollback", "3", "-l", "a")).code, contents()[0]]).toEqual([0, "1"]);
   const history = await site.json("history", "-l", "c");
   expect(history.json.machines[0].report.entries.map(({ command }) => command)).toEqual([
     "apply",
@@ -246,6 +249,20 @@ test("a host's name stays text, and a forgotten -i changes nothing here", async 
     expect.stringContaining("--limit needs -H or -i"),
     false,
   ]);
+});
+
+test("a password that only a machine outside --limit has is not made again", async () => {
+  const site = new Site("a", "b");
+  site.declare(
+    file("db", "{{ secrets.db.password }}", { secrets: [{ name: "db", generate: { password: {} } }] }),
+  );
+  await site.apply("-l", "a");
+  fs.rmSync(site.path("site/lightfoot-secrets.age"));
+  const blocked = await site.apply("-l", "b");
+  expect(blocked.json.machines).toMatchObject([
+    { state: "Blocked", message: expect.stringContaining("a has") },
+  ]);
+  expect([blocked.code, fs.existsSync(site.path("site/lightfoot-secrets.age"))]).toEqual([3, false]);
 });
 
 test("a renamed CA is rotated in one command, with no approval", async () => {
