@@ -13,6 +13,7 @@ import { must } from "#model/bug.ts";
 import { Failure } from "#model/diagnostic.ts";
 import type { Listener } from "#model/listener.ts";
 import { parentOf } from "#model/paths.ts";
+import { noteSpent } from "#os/spent-buffers.ts";
 import { DownloadError } from "../../../host/download.ts";
 import type { Host } from "../../../host/host.ts";
 import {
@@ -109,6 +110,7 @@ async function download(
         }
         writeAll(descriptor, chunk);
         hash.update(chunk);
+        noteSpent(chunk);
         listener.measure?.(inUnits(received) + (total === undefined ? "" : ` of ${inUnits(total)}`));
       },
     });

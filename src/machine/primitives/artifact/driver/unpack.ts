@@ -5,6 +5,7 @@ import { inUnits, type Listing, type TreeEntry } from "#model/artifact.ts";
 import { Failure } from "#model/diagnostic.ts";
 import { ancestorsOf } from "#model/paths.ts";
 import { counted } from "#model/wording.ts";
+import { noteSpent } from "#os/spent-buffers.ts";
 import { membersOf, refused, type Limits, type Member } from "./archive-formats.ts";
 import { writeAll } from "./disk.ts";
 
@@ -131,6 +132,7 @@ class Unpacker implements Limits {
     try {
       for await (const chunk of data) {
         hash.update(chunk);
+        noteSpent(chunk);
         size += chunk.length;
         if (descriptor !== undefined) writeAll(descriptor, chunk);
         onProgress((this.#done += chunk.length));
