@@ -256,7 +256,8 @@ test("a fleet, whose controller renders the entries, shows no secret either", as
     await admin("apply", ...site("bad", made));
     await waitUntil(
       "an Event tells of the failure",
-      async () => JSON.stringify(await cluster.request("GET", "/api/v1/events")).includes("is not shown"),
+      async () =>
+        /module case\d+ failed: /.test(JSON.stringify(await cluster.request("GET", "/api/v1/events"))),
       PATIENCE_MS,
     );
     await endsSo(hasFailed);
