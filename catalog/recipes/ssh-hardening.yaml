@@ -28,29 +28,29 @@ spec:
       default: []
       items: { <<: *user, description: A user's name }
     settings:
-      description: "More keywords of sshd_config, such as { MaxAuthTries: 4 }"
+      description: "More keywords of sshd_config, such as { MaxAuthTries: 4 }. One that the recipe sets too, such as X11Forwarding, replaces its value."
       type: object
       default: {}
       additionalProperties: { type: [string, integer, boolean] }
   vars:
     file: /etc/ssh/sshd_config.d/00-lightfoot.conf
+    settings:
+      PubkeyAuthentication: "yes"
+      PasswordAuthentication: "no"
+      # PAM would ask for the password this way too.
+      KbdInteractiveAuthentication: "no"
+      HostbasedAuthentication: "no"
+      PermitEmptyPasswords: "no"
+      PermitRootLogin: '{% if params.rootLogin or params.admin == "root" %}prohibit-password{% else %}no{% endif %}'
+      X11Forwarding: "no"
 
   packages: [openssh-server]
   edits:
     - path: "{{ vars.file }}"
-      set:
-        PubkeyAuthentication: "yes"
-        PasswordAuthentication: "no"
-        # PAM would ask for the password this way too.
-        KbdInteractiveAuthentication: "no"
-        HostbasedAuthentication: "no"
-        PermitEmptyPasswords: "no"
-        PermitRootLogin: '{% if params.rootLogin or params.admin == "root" %}prohibit-password{% else %}no{% endif %}'
-        X11Forwarding: "no"
+      set: "{{ vars.settings | merge: params.settings }}"
     - when: params.allowUsers != empty
       path: "{{ vars.file }}"
       add: { AllowUsers: "{{ params.allowUsers | push: params.admin | uniq | sort }}" }
-    - { when: params.settings != empty, path: "{{ vars.file }}", set: "{{ params.settings }}" }
   services:
     - when: params.keysElsewhere == false
       name: '{% if machine.facts.family == "debian" %}ssh{% else %}sshd{% endif %}'

@@ -2,10 +2,26 @@
 import type { Output } from "liquidjs";
 import { flagOf, Refusal } from "../kinds/fields.ts";
 import { loadLibrary } from "#model/library.ts";
+import { isOneValue } from "./comparison.ts";
 import { compile, hasMarkup } from "./liquid.ts";
 
 const HINT =
   'It is Liquid, such as machine.groups contains "web" and not machine.vars.test. For a value that may be missing, add | default: false.';
+
+/** What people write who know Jinja, and how Liquid says it. */
+const HABITS: [RegExp, string][] = [
+  [/\bis\s+(not\s+defined|undefined|none)\b/, 'For "x is not defined", write (x | default: nil) == nil.'],
+  [/\bis\s+(defined|not\s+none)\b/, 'For "x is defined", write (x | default: nil) != nil.'],
+  [/\snot\s+in\s/, 'For "a not in b", write not (b contains a).'],
+  [/\sin\s/, 'For "a in b", write b contains a.'],
+  [/\|\s*(length|count)\b/, 'For "x | length > 5", write (x | size) > 5.'],
+  [/\|\s*\w+\s*\(/, 'For "x | default(1)", write x | default: 1.'],
+  [/&&|\|\|/, "For && and ||, write and and or."],
+  [
+    /\|[^|()]*([<>]|[=!]=|\s(and|or|contains)\s)/,
+    'A filter takes all that follows it, so put it in parentheses: for "x | size > 5", write (x | size) > 5.',
+  ],
+];
 
 /** Compiles an expression as the template that prints it. */
 export function compileExpression(written: string): { text: string; parts: [Output] } | Refusal {
@@ -22,23 +38,14 @@ export function compileExpression(written: string): { text: string; parts: [Outp
   const parts = compile(text);
   if (Array.isArray(parts) && isWellFormed(text.slice(2, -2))) return { text, parts: parts as [Output] };
   const isFilter = !Array.isArray(parts) && parts.refusal.message.includes("filter");
-  if (!isFilter) return new Refusal("is not a valid expression", HINT);
+  const code = source.replace(/"[^"]*"|'[^']*'/g, '""');
+  const habit = HABITS.find(([pattern]) => pattern.test(code))?.[1];
+  if (!isFilter) return new Refusal("is not a valid expression", habit ?? HINT);
   const { message, hint } = parts.refusal;
-  return new Refusal(`is not a valid expression: ${message}`, hint?.startsWith("Did") ? hint : undefined);
+  return new Refusal(`is not a valid expression: ${message}`, hint?.startsWith("Did") ? hint : habit);
 }
 
-/** Liquid reads `a in b` or `a is defined` as three values, and would use the first alone. */
 function isWellFormed(source: string): boolean {
-  const { Tokenizer, TypeGuards } = loadLibrary("liquidjs");
-  const tokenizer = new Tokenizer(source, undefined, undefined, undefined, true);
-  const isWhole = ({ initial }: ReturnType<typeof tokenizer.readFilteredValue>): boolean => {
-    let operands = 0;
-    for (const token of initial.postfix) {
-      if (TypeGuards.isFilteredValueToken(token) && !isWhole(token)) return false;
-      operands += !TypeGuards.isOperatorToken(token) ? 1 : token.operator === "not" ? 0 : -1;
-      if (operands < 1) return false;
-    }
-    return operands === 1;
-  };
-  return isWhole(tokenizer.readFilteredValue()) && tokenizer.end();
+  const tokenizer = new (loadLibrary("liquidjs").Tokenizer)(source, undefined, undefined, undefined, true);
+  return isOneValue(tokenizer.readFilteredValue().initial) && tokenizer.end();
 }

@@ -1,8 +1,9 @@
-import type { Context, FilterImplOptions, Liquid, Template, Value } from "liquidjs";
+import type { Context, Liquid, Template, Value } from "liquidjs";
 import { Refusal } from "../kinds/fields.ts";
 import { inMebibytes } from "#model/bytes.ts";
 import { loadLibrary } from "#model/library.ts";
 import { once } from "#model/once.ts";
+import { alignTags, IS_EXPANDING } from "./comparison.ts";
 import {
   MAX_TEMPLATE_CHARACTERS,
   MAX_TEMPLATE_MEMORY,
@@ -12,17 +13,13 @@ import {
 import { didYouMean } from "./nearest.ts";
 import { QUOTING_FILTERS } from "./quoting.ts";
 import { scramSha256 } from "./scram.ts";
+import { addSelections, type Filter, inGroup } from "./selection.ts";
+import { TemplateFailure } from "./template-failure.ts";
 
 /** These tags read files, or print without passing through `printed`. */
 const REMOVED_TAGS = ["include", "render", "layout", "block", "echo", "cycle"];
 /** These filters give another result on each run, or bypass `printed`. */
 const REMOVED_FILTERS = /^(date.*|sample|raw)$/;
-
-/** The register that is set in conditions, loops and recipes. */
-export const IS_EXPANDING = "isExpanding";
-
-/** A failure in our own words. Liquid's errors quote the template and its values, so none is passed on. */
-export class TemplateFailure extends Error {}
 
 /** A value of a Secret or ConfigMap that is not UTF-8. Only `base64_encode` can take it. */
 export class Binary {
@@ -63,10 +60,18 @@ export const liquid = once((): Liquid => {
   tightenAssign(engine);
   limitCapture(engine);
   tightenFilters(engine);
-  loosenConditions(engine);
+  alignTags(engine);
+  addSelections(engine);
   addQuoting(engine);
   addScram(engine);
-  engine.registerFilter("in_group", inGroup);
+  engine.registerFilter("in_group", function (machines: unknown, group: unknown): unknown[] {
+    return inGroup(this, machines, printed(group));
+  });
+  engine.registerFilter("merge", function (base: unknown, changes: unknown): object {
+    const members = [base, changes].flatMap(membersToMerge);
+    this.context.memoryLimit.use(members.length);
+    return Object.fromEntries(members);
+  });
   return engine;
 });
 
@@ -113,8 +118,6 @@ function limitCapture(engine: Liquid): void {
   );
 }
 
-type Filter = Extract<FilterImplOptions, (...args: never[]) => unknown>;
-
 function tightenFilters(engine: Liquid): void {
   const { map, base64_encode: encode } = engine.filters as { map: Filter; base64_encode: Filter };
   engine.registerFilter("map", function* (list: unknown, key: unknown): Generator<
@@ -141,20 +144,6 @@ function tightenFilters(engine: Liquid): void {
   });
 }
 
-/** As in `if`, a missing key is false in a filter's condition: not every machine has every label. */
-function loosenConditions(engine: Liquid): void {
-  for (const [name, filter] of Object.entries(engine.filters as Record<string, Filter>)) {
-    if (!/^(where|reject|has|find|find_index)(_exp)?$/.test(name)) continue;
-    engine.registerFilter(name, function* (...given: Parameters<Filter>): Generator<unknown, unknown> {
-      const { strictVariables } = this.context;
-      this.context.strictVariables = false;
-      const result: unknown = yield filter.apply(this, given);
-      this.context.strictVariables = strictVariables;
-      return result;
-    });
-  }
-}
-
 function addQuoting(engine: Liquid): void {
   for (const [name, quote] of Object.entries(QUOTING_FILTERS))
     engine.registerFilter(name, function (value: unknown): string {
@@ -167,6 +156,7 @@ function addQuoting(engine: Liquid): void {
 function addScram(engine: Liquid): void {
   engine.registerFilter("scram_sha_256", (password: unknown, salt: unknown): string => {
     if (salt === undefined) refuse("gives scram_sha_256 no salt");
+    if (printed(password) === "") refuse("gives scram_sha_256 an empty password");
     // Clients normalise other characters first, by rules that differ from one to the next.
     if (!/^[ -~]+$/.test(printed(password)))
       refuse("gives scram_sha_256 a password that is not printable ASCII");
@@ -174,14 +164,13 @@ function addScram(engine: Liquid): void {
   });
 }
 
-function inGroup(machines: unknown, group: unknown): unknown[] {
-  if (!Array.isArray(machines)) refuse("gives in_group no list of machines");
-  return machines.filter((machine?: { groups?: unknown }) => {
-    const groups = machine?.groups;
-    return Array.isArray(groups)
-      ? groups.includes(printed(group))
-      : refuse("gives in_group no list of machines");
-  });
+/** An optional parameter that is left out is nil, and `default: empty` gives an empty list. Neither adds anything. */
+function membersToMerge(given: unknown): [string, unknown][] {
+  const value: unknown = loadLibrary("liquidjs").toValue(given);
+  if (value === null) return [];
+  if (typeof value !== "object" || value instanceof Binary || (Array.isArray(value) && value.length > 0))
+    refuse("gives merge a value that is not a mapping");
+  return Object.entries(value);
 }
 
 function refuse(message: string): never {

@@ -5,7 +5,7 @@ import type { Obstacle } from "#model/reason.ts";
 import type { Condition, Entry, Lists, ModuleDocument, Templated, Use } from "../documents/document.ts";
 import { isMapping, spell } from "../documents/document.ts";
 import { MAX_EXPANSION, MAX_LOOP_ITEMS } from "../documents/limits.ts";
-import { TemplateFailure } from "../documents/liquid.ts";
+import { TemplateFailure } from "../documents/template-failure.ts";
 import { KINDS } from "../kinds/index.ts";
 import type { Pointer } from "../kinds/kind.ts";
 import type { Findings } from "../render/findings.ts";

@@ -7,7 +7,7 @@ import {
   type Templated,
   type Use,
 } from "../documents/document.ts";
-import { TemplateFailure } from "../documents/liquid.ts";
+import { TemplateFailure } from "../documents/template-failure.ts";
 import type { Problem } from "../documents/problems.ts";
 import type { Pointer } from "../kinds/kind.ts";
 import type { Guard } from "../render/guard.ts";

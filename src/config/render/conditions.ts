@@ -1,7 +1,9 @@
 // What a `when` takes for true. To Liquid that is all but false and nil, also "no" and an empty list.
 import { loadLibrary } from "#model/library.ts";
 import { once } from "#model/once.ts";
-import { liquid, TemplateFailure } from "../documents/liquid.ts";
+import { expandingOperators, logicalOperators } from "../documents/comparison.ts";
+import { liquid } from "../documents/liquid.ts";
+import { TemplateFailure } from "../documents/template-failure.ts";
 import { flagOf } from "../kinds/fields.ts";
 
 /** Refuses the values that are true in Liquid and false in most languages, since either guess could release things. */
@@ -15,13 +17,9 @@ export function truthOf(given: unknown): boolean {
   return flagOf(value) ?? true;
 }
 
-export const conditionOptions = once(() => {
-  const { options } = liquid();
-  const operators = {
-    ...options.operators,
-    not: (value: unknown) => !truthOf(value),
-    and: (left: unknown, right: unknown) => truthOf(left) && truthOf(right),
-    or: (left: unknown, right: unknown) => truthOf(left) || truthOf(right),
-  };
-  return { ...options, operators };
-});
+export const expandingOptions = once(() => ({ ...liquid().options, operators: expandingOperators() }));
+
+export const conditionOptions = once(() => ({
+  ...liquid().options,
+  operators: { ...expandingOperators(), ...logicalOperators(truthOf) },
+}));

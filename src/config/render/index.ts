@@ -18,6 +18,7 @@ import { programsIn } from "./programs.ts";
 import { redactorOf } from "./redactor.ts";
 import { type GeneratedValues, ofKind, publicScope, type Scope, thisMachine, withSecrets } from "./scope.ts";
 import { declaredSyntaxes } from "./syntaxes.ts";
+import { unknownGroups } from "./unknown-groups.ts";
 import { warnOfSharedFiles } from "./warnings.ts";
 
 export { editInstead, isWellKnownShared } from "./shared-files.ts";
@@ -56,6 +57,7 @@ export function buildRevision(
     warnings: [
       ...documents.flatMap((document) => document.warnings ?? []),
       ...unmatchedMachines(documents, hostname),
+      ...unknownGroups(documents),
       ...warnings,
     ],
   };

@@ -4,7 +4,7 @@ import { once } from "#model/once.ts";
 import { type PoolSpec, selects } from "#model/pool.ts";
 import type { MachineDocument, Mapping } from "../documents/document.ts";
 import { withSortedKeys } from "../documents/document.ts";
-import { TemplateFailure } from "../documents/liquid.ts";
+import { TemplateFailure } from "../documents/template-failure.ts";
 
 /** Gives a fact that the Machine's document does not declare, or throws an UnknownFact. */
 export type FactSource = (name: keyof Facts) => Facts[keyof Facts];

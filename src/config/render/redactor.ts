@@ -19,7 +19,8 @@ export function redactorOf(documents: Document[], lowered: Lowered[], scope: Sco
   if (!isSensitive && !documents.some(({ kind }) => kind === "Secret")) return new Redactor();
   const values = new Map<string, unknown[]>();
   const open: unknown[] = documents.map((document) => [document.name, openDataOf(document)]);
-  for (const { module, resolved, entries } of lowered) {
+  for (const { document, module, resolved, entries } of lowered) {
+    open.push([...(document.recipes?.keys() ?? [])]);
     const hidden: unknown[] = [];
     for (const [index, entry] of entries.entries()) {
       const own = resolved[index]!;
@@ -41,19 +42,30 @@ function hiddenIn(entry: Entry, resolved: Resolved, scope: Scope): unknown[] {
   const { rendered, value, readings, isAllSecret, secretFields } = resolved;
   const identity = KINDS[entry.kind]!.identity;
   const fields = isAllSecret ? Object.keys(rendered).map((name) => [name]) : secretFields;
+  // A template that failed is left as it was written. Its variables and filters are what the message has to name.
+  const unrendered = new Set(resolved.blocked ? entry.templates.map(({ text }) => text) : []);
+  const textsAt = (data: unknown, field: Pointer): string[] =>
+    leavesOf(valueAt(data, field)).map((text) => (unrendered.has(text) ? withoutNames(text) : text));
   return [
     readings.flatMap((reading) =>
       scope.isSecret(reading.pointer) && reading.pointer.at(-1) !== "*" ? [reading.value] : [],
     ),
     fields.flatMap((field) =>
-      field[0] === identity ? [] : [valueAt(rendered, field), valueAt(value, field.slice(0, 1))],
+      field[0] === identity ? [] : [textsAt(rendered, field), textsAt(value, field.slice(0, 1))],
     ),
     // A filter may have transformed a secret inside a longer text, so each long word is hidden. The template's literal
     // words stay public.
-    secretFields.flatMap((field) => leavesOf(valueAt(rendered, field))).map((text) => text.match(/\w{8,}/g)),
+    secretFields.flatMap((field) => textsAt(rendered, field)).map((text) => text.match(/\w{8,}/g)),
     // If a template gives a whole mapping, its keys may be secret too.
     secretFields.map((field) => keysOf(valueAt(rendered, field))),
   ];
+}
+
+const NAMES = /("[^"]*"|'[^']*')|\b(?:secrets|configs|machines?|params|vars|item)(?:\.[\w-]+)+|\|\s*\w+/g;
+
+/** Quoted text stays, as does all outside the braces, since a sensitive entry may write a secret out. */
+function withoutNames(template: string): string {
+  return template.replace(/\{[{%](?:(?!\{[{%]).)*?[%}]\}/gs, (markup) => markup.replace(NAMES, " $1"));
 }
 
 function openDataOf(document: Document): unknown {

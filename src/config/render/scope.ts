@@ -1,7 +1,8 @@
 import { isUtf8 } from "node:buffer";
 import type { DataDocument, Document, MachineDocument, Mapping } from "../documents/document.ts";
 import { withSortedKeys } from "../documents/document.ts";
-import { Binary, TemplateFailure } from "../documents/liquid.ts";
+import { Binary } from "../documents/liquid.ts";
+import { TemplateFailure } from "../documents/template-failure.ts";
 import type { Pointer } from "../kinds/kind.ts";
 import { bufferOf } from "#model/bytes.ts";
 import { CERTIFICATE_KEYS, type GeneratedSpec } from "#model/generated.ts";

@@ -2,7 +2,7 @@ import type { Context } from "liquidjs";
 import { inMebibytes } from "#model/bytes.ts";
 import { oncePer } from "#model/once.ts";
 import { MAX_TOTAL_BYTES, MAX_TOTAL_TEMPLATE_STEPS } from "../documents/limits.ts";
-import { TemplateFailure } from "../documents/liquid.ts";
+import { TemplateFailure } from "../documents/template-failure.ts";
 import type { Scope } from "./scope.ts";
 
 /** Limits the total cost of one machine's templates, since many templates can each stay within their own limits. */

@@ -2,10 +2,12 @@ import type { Context, Output } from "liquidjs";
 import { inMebibytes, MAX_FILE_BYTES } from "#model/bytes.ts";
 import { loadLibrary } from "#model/library.ts";
 import { once, oncePer } from "#model/once.ts";
+import { IS_EXPANDING } from "../documents/comparison.ts";
 import { isMapping, type Mapping, spell, type TemplateField } from "../documents/document.ts";
-import { Binary, IS_EXPANDING, lineOfError, liquid, TemplateFailure } from "../documents/liquid.ts";
+import { Binary, lineOfError, liquid } from "../documents/liquid.ts";
+import { TemplateFailure, Unmatched } from "../documents/template-failure.ts";
 import { didYouMean } from "../documents/nearest.ts";
-import { conditionOptions, truthOf } from "./conditions.ts";
+import { conditionOptions, expandingOptions, truthOf } from "./conditions.ts";
 import { lookedUp } from "./lookup.ts";
 import { type TemplateWork, workIn } from "./template-work.ts";
 import { type Scope, type TemplateReading, watched } from "./scope.ts";
@@ -86,7 +88,8 @@ export function evaluateTemplate(
 
 function contextFor(values: Mapping, purpose: Purpose, scope: Scope): Context {
   const engine = liquid();
-  const options = purpose === "condition" ? conditionOptions() : engine.options;
+  const options =
+    purpose === "condition" ? conditionOptions() : purpose === "plain" ? engine.options : expandingOptions();
   const context = new (strictContext())(values, options, { sync: true }, { liquid: engine });
   if (purpose !== "plain") context.setRegister(IS_EXPANDING, true);
   workIn(scope).meter(context);
@@ -133,6 +136,11 @@ function explain(error: unknown, text: string, values: Mapping, confidential: bo
     const isHidden = confidential && !Object.hasOwn(values, variable.split(".")[0]!);
     const message = isHidden ? "needs a variable that is missing" : describeMissing(variable, source, values);
     return { reason: "MissingValue", message };
+  }
+  if (cause instanceof Unmatched) {
+    const { named } = cause;
+    const isShown = named && !confidential && text.includes(named.name.split(".").at(-1)!);
+    return { reason: "MissingValue", message: (isShown ? named : cause).message };
   }
   const reason = "TemplateFailed";
   if (cause instanceof TemplateFailure) return { reason, message: cause.message };

@@ -5,7 +5,8 @@
 // a branch or loop that the fact decides. Whatever passes gives the same secrets for any facts.
 import type { Context, ForTag, Tag, Template } from "liquidjs";
 import type { Document, TemplateField } from "#config/documents/document.ts";
-import { liquid, TemplateFailure } from "#config/documents/liquid.ts";
+import { liquid } from "#config/documents/liquid.ts";
+import { TemplateFailure } from "#config/documents/template-failure.ts";
 import type { Pointer } from "#config/kinds/kind.ts";
 import { dependsOnReported, type Guard, type Tracked } from "#config/render/guard.ts";
 import type { Scope, TemplateReading } from "#config/render/scope.ts";
