@@ -74,7 +74,9 @@ describe("choosing items", () => {
 
   test("a condition on a group that no Machine has is warned of", async () => {
     const warningsOf = async (when, ...more) =>
-      (await render(guarded(when), ...more)).warnings.map(({ message }) => message).filter((text) => text.includes("group"));
+      (await render(guarded(when), ...more)).warnings
+        .map(({ message }) => message)
+        .filter((text) => text.includes("group"));
     expect(await warningsOf('machine.groups contains "wbe"', MACHINE)).toEqual([
       "Module/m: spec.directories[0].when asks for the group wbe, which no Machine has",
     ]);
