@@ -198,3 +198,20 @@ test("exclusive follows no link, and killed amid the removals it loses nothing",
   await machine.run("release", "m");
   expect(machine.snapshot()).toEqual(before);
 });
+
+test("a private file in a tree is never exposed, and a umask changes nothing", async () => {
+  const key = "-----BEGIN PRIVATE KEY-----\naHVudGVyMg==\n-----END PRIVATE KEY-----\n";
+  const machine = new Machine();
+  const site = siteOf(machine, { "index.html": "hello", "tls.key": key });
+  site.write(".env", "hunter2", 0o600);
+  const refused = await site.apply(tree());
+  expect(refused.output).toContain(".env is more private than the files around it");
+  expect([refused.output.includes("hunter2"), machine.has(WWW)]).toEqual([false, false]);
+
+  fs.rmSync(site.at(".env"));
+  expect((await machine.run("plan", "-f", site.folder)).output).not.toContain("aHVudGVyMg");
+  await site.apply(tree());
+  expect(under(machine)).toEqual({ "index.html": "644 hello", "tls.key": `600 ${key}` });
+  for (const name of ["index.html", "tls.key", "../site.yaml"]) fs.chmodSync(site.at(name), 0o600);
+  expect((await site.apply(tree())).json.changes).toEqual([]);
+});

@@ -37,7 +37,11 @@ interface Member {
   list: List;
   name: string;
   file: string;
+  /** Which of its group and others may read it, through the folders above it in the source. */
+  readers: number;
 }
+
+const READERS = 0o044;
 
 export function treesOf({ value }: Draft, { folder }: InputFile): Tree[] {
   if (!isMapping(value) || !isMapping(value.spec) || (value.kind !== "Module" && value.kind !== "Recipe"))
@@ -84,9 +88,13 @@ export async function withTrees(
     listOf("directories")[tree.index] = top;
     let file = tree.folder;
     try {
-      for (const member of membersOf(tree, input)) {
+      const members = membersOf(tree, input);
+      const usual = usualReaders(members, input);
+      for (const member of members) {
         ({ file } = member);
-        const length = listOf(member.list).push(withSortedKeys(await entryOf(member, tree, readers)));
+        const entry = await entryOf(member, tree, readers);
+        if (member.list === "files" && member.readers !== usual) requireChosenAccess(entry);
+        const length = listOf(member.list).push(withSortedKeys(entry));
         origins.set(`${member.list} ${length - 1}`, { pointer, file });
       }
     } catch (error) {
@@ -130,7 +138,7 @@ function membersOf(tree: Tree, input: InputFile): Member[] {
     throw new Unreadable("is not a folder", "Declare a single file in files.");
   const opener = new InputOpener();
   const members: Member[] = [];
-  const visit = (inside: string): void => {
+  const visit = (inside: string, above: number): void => {
     for (const child of opener.list(join(tree.folder, inside))) {
       if (child.name === ".git") continue;
       const name = `${inside}/${child.name}`;
@@ -140,16 +148,43 @@ function membersOf(tree: Tree, input: InputFile): Member[] {
           "Rename it.",
         );
       const list = child.isDirectory() ? "directories" : child.isSymbolicLink() ? "links" : "files";
-      if (members.push({ list, name, file: join(tree.folder, name) }) > MAX_TREE_ENTRIES)
+      const file = join(tree.folder, name);
+      const { mode } = fs.lstatSync(file);
+      const readers = above & (list === "directories" ? mode << 2 : mode);
+      if (members.push({ list, name, file, readers }) > MAX_TREE_ENTRIES)
         throw new Unreadable(
           `holds more than ${MAX_TREE_ENTRIES} files, folders and links`,
           "Ship it as an archive, with downloads.",
         );
-      if (list === "directories") visit(name);
+      if (list === "directories") visit(name, readers);
     }
   };
-  visit("");
+  visit("", READERS);
   return members;
+}
+
+/** What the umask of this working copy allows, as far as its files and the document show. */
+function usualReaders(members: readonly Member[], input: InputFile): number {
+  const document =
+    input.type === "stdin" || input.type === "pipe" ? 0 : fs.statSync(input.realPath).mode & READERS;
+  return members.reduce((all, { list, readers }) => (list === "files" ? all | readers : all), document);
+}
+
+/** Git keeps no such mode, so to copy it would give each operator another machine. To ignore it would expose the file. */
+function requireChosenAccess({ mode, sensitive }: Mapping): void {
+  if (mode === undefined && sensitive === undefined)
+    throw new Unreadable(
+      "is more private than the files around it, but would be shown in plans and installed for all to read",
+      "If it is a secret, encrypt it as NAME.age, or move it to an entry of files with sensitive: true. If not, use chmod, or give the tree a fileMode.",
+    );
+}
+
+/** The contents are the same in every working copy, whatever its umask. */
+function isPrivateKey(text = ""): boolean {
+  return (
+    /^\s*(?:-----BEGIN |Bag Attributes)/.test(text) &&
+    /^-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----/m.test(text)
+  );
 }
 
 async function entryOf(
@@ -179,7 +214,7 @@ async function entryOf(
     ...common,
     path: pathOf(isEncrypted ? name.slice(0, -".age".length) : name),
     ...(isText ? { content: text } : { base64: bytes.toString("base64") }),
-    ...(isEncrypted && { sensitive: true }),
+    ...((isEncrypted || (common.sensitive === undefined && isPrivateKey(text))) && { sensitive: true }),
     mode: fileMode,
     executable: isExecutable || (fileMode === undefined ? false : undefined),
     owner,
