@@ -16,6 +16,16 @@ spec:
     url: { description: "Where the tar or zip archive is. For xz or zstd, add that program to your packages.", type: string }
     sha256: { description: "The archive's SHA-256, in hexadecimal", type: string, pattern: '^[\da-fA-F]{64}$' }
     strip: { description: How many leading folders to take off the archive's paths, type: integer, minimum: 0, default: 0 }
+    headers:
+      description: "Sent with the request for the archive, such as { Authorization: Bearer TOKEN }. Read a token from a secret."
+      type: object
+      optional: true
+      additionalProperties: { type: string }
+    keep:
+      description: Paths in /opt/NAME, such as config.yaml or plugins, that stay from version to version. The service cannot write them.
+      type: array
+      optional: true
+      items: { type: string }
     program:
       description: The program's path in the archive, once stripped, such as bin/shop. An absolute path names an interpreter.
       type: string
@@ -45,7 +55,12 @@ spec:
   directories:
     - { path: "/var/lib/{{ params.name }}", owner: "{{ params.name }}", mode: "0700" }
   downloads:
-    - { path: "/opt/{{ params.name }}", url: "{{ params.url }}", sha256: "{{ params.sha256 }}", extract: { strip: "{{ params.strip }}" } }
+    - path: "/opt/{{ params.name }}"
+      url: "{{ params.url }}"
+      sha256: "{{ params.sha256 }}"
+      headers: "{{ params.headers }}"
+      extract: { strip: "{{ params.strip }}" }
+      keep: "{{ params.keep }}"
   files:
     - path: /etc/opt/{{ params.name }}.env
       mode: "0600"

@@ -80,3 +80,10 @@ test("PostgreSQL's recipes refuse a system whose layout they do not know", async
     { state: "Blocked", message: expect.stringContaining("Debian and Ubuntu") },
   ]);
 });
+
+test("std/release-service passes keep and headers to its download", async () => {
+  const more = { keep: ["plugins"], headers: { "X-Channel": "stable" } };
+  const use = [{ recipe: "std/release-service", with: { ...GOOD["release-service"], ...more } }];
+  const { output } = await debian().given("render", module("shop", { use }));
+  expect(output).toMatch(/X-Channel: stable[^]*keep:\s+(- |\[ ?)plugins/);
+});
