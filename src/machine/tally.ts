@@ -5,7 +5,7 @@ import { modulesOfGroup } from "#model/intent.ts";
 import type { Outcome } from "#model/outcome.ts";
 import type { ModuleStatus, Plan } from "#model/plan.ts";
 import { Redactor } from "#model/redaction.ts";
-import { disruptionsMade, leftovers, statusesAfter, stepsTaken } from "./plan/progress.ts";
+import { disruptionsMade, leftovers, modulesUndone, statusesAfter, stepsTaken } from "./plan/progress.ts";
 import type { Finished } from "./intents.ts";
 import { redactedPlan } from "./redaction.ts";
 import type { Rendered } from "./render.ts";
@@ -24,6 +24,7 @@ export class Tally {
   readonly #disruptions: Outcome["disruptions"] = [];
   readonly #minted: Outcome["minted"] = [];
   readonly #leftovers: NonNullable<Outcome["leftovers"]> = [];
+  readonly #undone: string[] = [];
   readonly #warnings: Diagnostic[] = [];
   readonly #statuses = new Map<string, ModuleStatus>();
 
@@ -50,6 +51,7 @@ export class Tally {
     const clients = new Map(plan?.disruptions.map((each) => [keyOfDisruption(each), each.clients]));
     for (const step of stepsTaken(intent, events)) this.#steps.push({ ...step, done: true });
     this.#leftovers.push(...leftovers(intent, events));
+    this.#undone.push(...modulesUndone(intent, events));
     for (const disruption of disruptionsMade(intent, events))
       this.#disruptions.push({
         ...disruption,
@@ -91,6 +93,7 @@ export class Tally {
       minted: this.#minted,
       leftOut: last?.leftOut,
       leftovers: this.redactor.report(distinctBy(this.#leftovers, ({ message }) => message)),
+      undone: this.#undone,
       // The plan looked before its own work was done.
       unhealthy: last?.unhealthy.filter(
         ({ target }) => !disturbedSince.some((each) => each.target === target),

@@ -115,6 +115,8 @@ export interface ArtifactOperation {
   /** Where it comes from, without a password. */
   from?: string;
   ref?: string;
+  /** The outgoing commit came from another ref. */
+  isOtherRef?: boolean;
   /** What a program will find at the path. */
   node: Node;
   /** A fingerprint of what is there now. */
@@ -123,6 +125,10 @@ export interface ArtifactOperation {
   drift?: [path: string, how: string][];
   /** The name under which the outgoing side is stored as the original. */
   shelves?: string;
+  /** What of a found folder is not at the path afterwards. The name of a folder ends with `/`. */
+  leaving?: string[];
+  /** In words, what only the repository of a found clone has. */
+  localWork?: string;
   /** Only the mode or the owner of the path itself changes. */
   isAccessOnly?: boolean;
   /** Another entry has given back a path, and the version's own copy is to take its place. */

@@ -17,6 +17,8 @@ export interface Outcome {
   minted: { module: string; name: string; because: string; isNew: boolean; done?: boolean }[];
   /** What failures have left changed, beside the steps that are done. */
   leftovers?: (Leftover & { module: string })[];
+  /** The modules whose changes were made, and then taken back. */
+  undone?: string[];
   /** What systemd and Docker say does not serve. A status adds what fails its health check. */
   unhealthy?: Unhealthy[];
   /** The Programs that a command was given or has dropped, by `Kind/name`. */
@@ -70,6 +72,8 @@ export interface HistoryEntry {
   documents: Record<string, string>;
   /** A rollback goes back to these too, although a branch has moved since. */
   commits?: Commits;
+  /** Where each original of a download or a checkout went that was not given back. */
+  abandoned?: { resource: Step["resource"]; saved: string }[];
 }
 
 export interface Override {

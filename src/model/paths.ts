@@ -55,3 +55,8 @@ export function abandonedPath(sequence: number, path: string): string {
 export function abandonedOriginalPath(name: string): string {
   return `${STATE_FOLDER}/abandoned/${name}`;
 }
+
+/** Where what was found at the path of a download or a checkout waits for a release. */
+export function storedOriginalPath(name: string): string {
+  return `${STATE_FOLDER}/content/originals/${name}`;
+}

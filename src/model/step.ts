@@ -44,6 +44,8 @@ export interface Step {
   with?: string[];
   /** It is stored before the intent opens, in a file of its own. */
   backup?: Backup;
+  /** Where a stored original goes, since it is not given back. */
+  abandons?: string;
   /** It starts again something that should be running, and that has gone down by itself. */
   down?: boolean;
   /** It takes away a key or a membership that was there first. */

@@ -1,3 +1,4 @@
+import { describeKey, parseKeyLine } from "#formats/authorized-keys.ts";
 import { describePart } from "#formats/index.ts";
 import { isSamePackage } from "#machine/primitives/setting/package-changes.ts";
 import { hasType } from "#model/address.ts";
@@ -83,7 +84,11 @@ export const SKIPPED = "skipped under --root";
 /** Where a file stays, its note names the keys that go. */
 export function notesOfChange({ steps, action }: ResourceChange): string[] {
   const dropped = steps.filter(
-    ({ operation, verdict }) => operation?.type === "part" && verdict === "giveBack",
+    (step) =>
+      step.operation?.type === "part" &&
+      step.verdict === "giveBack" &&
+      !step.operation.name &&
+      !returningKey(step),
   );
   const keys = action === "delete" ? [] : [...new Set(dropped.flatMap(keysOf))];
   const notes = [...new Set(steps.flatMap(notesOf))];
@@ -94,8 +99,20 @@ export function notesOfChange({ steps, action }: ResourceChange): string[] {
 }
 
 function notesOf(step: ReportedStep): string[] {
-  const notes = [...operationNotes(step), ...verdictNotes(step)];
+  const key = returningKey(step);
+  const notes = key
+    ? [`${key} ${step.done ? "was put back, and gives" : "is put back, and will give"} access again`]
+    : [...operationNotes(step), ...verdictNotes(step)];
   return step.skipped ? [...notes, SKIPPED] : notes;
+}
+
+/** Names an authorized key that we had removed, and that is given back. */
+function returningKey({ operation, verdict, sensitive }: Step): string | undefined {
+  if (operation?.type !== "part" || verdict !== "giveBack" || operation.part.type !== "line")
+    return undefined;
+  const isBack = operation.before === undefined && operation.after !== undefined;
+  const key = isBack && /\/authorized_keys2?$/.test(operation.path) && parseKeyLine(operation.part.line);
+  return key ? describeKey(key, { sensitive }) : undefined;
 }
 
 function operationNotes({ operation, skipped, down, sensitive, done }: ReportedStep): string[] {
@@ -104,7 +121,7 @@ function operationNotes({ operation, skipped, down, sensitive, done }: ReportedS
       return sensitive ? hiddenPathNotes(operation) : pathNotes(operation);
     case "artifact":
       return [
-        ...artifactNotes(operation, { sensitive }),
+        ...artifactNotes(operation, { sensitive, done }),
         ...(sensitive ? hiddenPathNotes : pathNotes)(asPathOperation(operation)),
       ];
     case "part":
@@ -131,9 +148,14 @@ function operationNotes({ operation, skipped, down, sensitive, done }: ReportedS
   }
 }
 
-function verdictNotes({ verdict, override }: Step): string[] {
+function verdictNotes({ verdict, override, operation }: Step): string[] {
   if (verdict === "found") return [override ? "taken over" : "found here, and different"];
-  if (verdict === "giveBack") return [UNDECLARED];
+  if (verdict === "giveBack")
+    return [
+      operation?.type === "setting" && operation.setting.field === "hold"
+        ? `the hold is ${UNDECLARED}`
+        : UNDECLARED,
+    ];
   if (verdict !== "drift") return [];
   if (!override) return ["changed by someone else"];
   return [override === "force" ? "forced over someone else's change" : "someone else's change is reverted"];
@@ -208,6 +230,7 @@ function commandNote(
 function settingNotes(operation: SettingOperation, { done }: { done?: boolean }): string[] {
   const { setting, before, after, transaction, marks } = operation;
   if (setting.type === "command") return [commandNote(operation, { done })];
+  if (setting.field === "hold" && after === undefined) return [done ? "hold lifted" : "lift the hold"];
   if (setting.field === "hold" || setting.field === "purge") return [setting.field];
   if (marks) return [`${done ? "marked" : "mark"} as manually installed`];
   if (setting.type === "kernelArgument" && before === after) return ["the running kernel lacks it"];

@@ -19,6 +19,7 @@ export function historyJson(entries: readonly HistoryEntry[], root: string): His
   const shown = entries.map(({ documents, overrides, ...entry }) => ({
     ...entry,
     overrides: overrides.map((each) => ({ ...each, saved: each.saved && root + each.saved })),
+    abandoned: entry.abandoned?.map((each) => ({ ...each, saved: root + each.saved })),
     documents: Object.keys(documents),
   }));
   return { version: REPORT_VERSION, entries: shown };
@@ -41,6 +42,10 @@ function entryLines(entry: HistoryEntry, root: string, look: Look): string[] {
     ...labelled.flatMap(([label, text]) => (text ? `${label}: ${text}` : [])),
     ...workLines(entry, look),
     ...shown.map((each) => overrideLine(each, root)),
+    ...(entry.abandoned ?? []).map(
+      ({ resource, saved }) =>
+        `left ${nameIn(resource)} as it is; what was there first is in ${root}${saved}`,
+    ),
     ...(unshown > 0 ? [`and ${unshown} more; see lightfoot history ${number}`] : []),
   ];
   const troubles = entry.modules.filter(({ state, reason }) => state !== "Ready" && reason !== "Groundwork");

@@ -28,9 +28,14 @@ export function changeLines(change: ResourceChange, redactor: Redactor, look: Lo
   const isAllDropped =
     action !== "delete" &&
     steps.every(({ operation, verdict }) => operation?.type === "part" && verdict === "giveBack");
+  // A new account has all its fields, and a package's notes tell of its hold.
+  const areKeysTold =
+    isAllDropped ||
+    hasType(resource, "package") ||
+    (action === "create" && steps[0]?.operation?.type === "setting");
   const notes = [
     ...new Set([
-      ...(done && !verbose && change.keys && !isAllDropped ? [listed(change.keys)] : []),
+      ...(done && !verbose && change.keys && !areKeysTold ? [listed(change.keys)] : []),
       ...notesOfChange(change),
     ]),
   ];

@@ -19,7 +19,7 @@ export function textReport(outcome: Outcome, tense: Tense, next: readonly string
   const byModule = groupBy(changes, ({ module }) => module);
   const sections = outcome.modules.map((status) => ({
     status,
-    lines: moduleLines(outcome, status, byModule.get(status.name) ?? [], look),
+    lines: moduleLines(outcome, status, byModule.get(status.name) ?? [], tense, look),
   }));
   const isQuiet = ({ status, lines }: (typeof sections)[number]): boolean =>
     lines.length === 1 && status.state === "Ready" && status.reason === "AsDeclared";
@@ -53,6 +53,7 @@ function moduleLines(
   outcome: Outcome,
   status: ModuleStatus,
   changes: readonly ResourceChange[],
+  tense: Tense,
   look: Look,
 ): string[] {
   const { name, state, reason, message, failedBefore } = status;
@@ -70,7 +71,9 @@ function moduleLines(
   return [
     `${style.bold(printable(name))}  ${paintOf(state, style)(state)}${why}`,
     ...rest.flatMap((line) => indented(line, 4)),
-    ...servingNotes(outcome, status).map((note) => `  ${style.yellow(`* ${printable(note)}`)}`),
+    ...[...failureNotes(outcome, status, changes, tense), ...servingNotes(outcome, status)].map(
+      (note) => `  ${style.yellow(`* ${printable(note)}`)}`,
+    ),
     ...minted.map((each) =>
       each.isNew
         ? `  ${style.green("+")} secret ${each.name}`
@@ -89,6 +92,28 @@ function moduleLines(
       outcome.disruptions.filter(({ modules }) => modules.includes(name)),
       style,
     ),
+  ];
+}
+
+/** What became of a change that failed, and the ways on. */
+function failureNotes(
+  { undone, leftovers = [] }: Outcome,
+  { name, state, reason }: ModuleStatus,
+  changes: readonly ResourceChange[],
+  tense: Tense,
+): string[] {
+  if (state !== "Failed" || reason === "Unhealthy" || reason === "CrashLoop") return [];
+  const ways =
+    "lightfoot apply tries the same again; or mend the documents, or go back with lightfoot rollback";
+  if (tense === "status")
+    return changes.length > 0
+      ? ["the change below failed and is not in place, but is still declared", ways]
+      : [];
+  if (!undone?.includes(name)) return [];
+  const isWhole = !changes.some(({ done }) => done) && !leftovers.some(({ module }) => module === name);
+  return [
+    `the change was undone${isWhole ? ", and what was there before is back" : ", but for what is listed as done or not undone"}`,
+    ways,
   ];
 }
 

@@ -157,6 +157,38 @@ test("local work is drift, and a force saves it; a clone of the same commit is a
   expect(machine.snapshot()).toEqual(found);
 });
 
+test("local work in a found clone holds its module, and a branch that is only behind does not", async () => {
+  const { folder, commit, app } = await origin();
+  const first = commit({ a: "1" });
+  git(folder, "tag", "v1");
+  commit({ a: "2" });
+  const machine = new Machine();
+  git(machine.root, "clone", "-q", folder, "srv/app");
+  const inClone = (...words) => git(machine.path("/srv/app"), ...words);
+  const last = commit({ a: "3" });
+  git(folder, "tag", "v2");
+  inClone("fetch", "-q");
+  inClone("checkout", "-q", "-b", "fix/it", "v1");
+  inClone("commit", "-q", "--allow-empty", "-m", "mine");
+  inClone("checkout", "-q", "v1");
+  inClone("remote", "add", "fork", "/elsewhere");
+  machine.write("/srv/app/.git/hooks/post-merge", "#!/bin/sh");
+  const held = await machine.given("apply", app({ ref: "v1" }));
+  expect(held.stdout).toMatch(
+    /Held[^]*it has the unpushed branch fix\/it, the remote fork, the hook post-merge/,
+  );
+
+  inClone("branch", "-D", "fix/it");
+  inClone("remote", "remove", "fork");
+  machine.remove("/srv/app/.git/hooks/post-merge");
+  expect(statusOf(await machine.apply(app({ ref: "v1" })))).toBe("Ready AsDeclared");
+  inClone("branch", "later", inClone("commit-tree", "-m", "mine", "HEAD^{tree}"));
+  const drifted = await machine.given("apply", app({ ref: "v2" }));
+  expect(drifted.stdout).toMatch(/Drifted[^]*it has the unpushed branch later/);
+  expect(drifted.stdout).toContain(`  ${first.slice(0, 12)} -> v2 ${last.slice(0, 12)}`);
+  expect(headOf(machine)).toBe(first);
+});
+
 test("a login is on no command line and in no clone, and nothing prompts or runs a hook", async () => {
   const { folder, commit, repository, app } = await origin("deploy:hunter@2");
   const id = commit({ a: "1\n", ".gitmodules": '[submodule "lib"]\npath = lib\nurl = ../lib\n' });

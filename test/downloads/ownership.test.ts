@@ -123,6 +123,40 @@ test("a found folder is held, taken whole and given back; one that is the archiv
   expect(twin.snapshot()).toEqual(asFound);
 });
 
+test("what leaves a found folder is named first, and so is the place where it ends up", async () => {
+  const names = ["bin/app", "bin/mine", "data/db", "uploads/p", ".env"];
+  const { machine, version } = await site(
+    Object.fromEntries(names.map((name) => [`/opt/app/${name}`, "mine"])),
+  );
+  const document = await version(V1, { keep: ["data"] });
+  const leaving = ({ stdout }) => stdout.match(/(?<=^ +- ).*/gm);
+  const plan = await machine.given("plan", document);
+  expect([leaving(plan), plan.stdout.includes("list under keep")]).toEqual([
+    [".env", "bin/", "uploads/"],
+    true,
+  ]);
+  expect(leaving(await machine.given("apply", document))).toEqual([".env", "bin/mine", "uploads/"]);
+  const taken = await machine.run("take", "app");
+  const stored = /with \.env, bin\/mine and uploads\/, is now in ([^;\s]+)/.exec(taken.stdout)?.[1];
+  expect(machine.read(`${stored}/.env`), taken.stdout).toBe("mine");
+
+  const released = await machine.run("release", "app", "--keep");
+  const place = /what was there first is in (\S+)/.exec(released.output)?.[1];
+  expect(machine.read(`${place}/uploads/p`), released.output).toBe("mine");
+  expect((await machine.run("history")).stdout).toContain(machine.path(place));
+});
+
+test.runIf(process.getuid() === 0)("a plan says that what is kept does not get a new owner", async () => {
+  const { machine, version } = await site();
+  await machine.apply(await version(V1, { keep: ["data"], owner: 1001 }));
+  machine.write("/opt/app/data/db", "rows");
+  fs.chownSync(machine.path("/opt/app/data"), 1001, 0);
+  const warnings = async (owner) =>
+    (await machine.plan(await version(V2, { keep: ["data"], owner }))).json.warnings;
+  expect(await warnings(1001)).toEqual([]);
+  expect(await warnings(1002)).toEqual([expect.stringContaining("what stays in it does not: data")]);
+});
+
 test("drift in a tree is named, holds a new version back, and is saved by a force", async () => {
   const { machine, server, version } = await site();
   await machine.apply(await version(V1, { exclusive: true }));
@@ -215,7 +249,12 @@ test("a failed health check brings the old tree back, with what was written mean
     "two.log": "\n",
   });
   expect([machine.stat("/opt/app").ino, namesIn(machine, "/opt")]).toEqual([ino, ["app"]]);
-  await machine.apply(broken);
+  expect((await machine.given("apply", broken)).stdout).toContain(
+    "was undone, and what was there before is back",
+  );
+  expect((await machine.run("status")).stdout).toMatch(
+    /is not in place[^]*mend the documents.*lightfoot rollback/,
+  );
   expect(server.requests).toHaveLength(2);
 });
 

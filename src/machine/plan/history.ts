@@ -34,6 +34,9 @@ export function historyEntryOf(
   const modules = statusesAfter(intent, events);
   // An override is spent, and may have overwritten something for a while, even where its module was undone.
   const overrides = stepsOfGroups(intent.stages.flat()).flatMap((step) => overrideOf(step, intent.sequence));
+  const abandoned = stepsTaken(intent, events).flatMap(({ resource, abandons }) =>
+    abandons ? { resource, saved: abandons } : [],
+  );
   const hasFailure = modules.some(({ state }) => state !== "Ready");
   if (changedDocuments.length + changes.length + disruptions.length === 0 && !hasFailure) return undefined;
   return {
@@ -52,6 +55,7 @@ export function historyEntryOf(
     disruptions,
     documents: Object.fromEntries([...after.documents].filter(([id]) => !id.startsWith("Secret/"))),
     commits: commitsIn(after),
+    abandoned: abandoned.length > 0 ? abandoned : undefined,
   };
 }
 

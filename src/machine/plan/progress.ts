@@ -61,6 +61,16 @@ export function leftovers(
   });
 }
 
+/** The modules that failed after something had been changed, and whose undo left nothing behind. */
+export function modulesUndone({ stages }: Intent, events: readonly Progress[]): string[] {
+  return stages.flat().flatMap((group) => {
+    const undone = lastEvent(events, "undone", (event) => event.group === nameOfGroup(group));
+    const closing = closingOf(events, group);
+    const isClean = closing && !closing.trouble && !closing.kept?.length && !closing.left?.length;
+    return undone && !undone.idle && isClean ? group.modules.map(({ name }) => name) : [];
+  });
+}
+
 function closingOf(events: readonly Progress[], group: Group): (Progress & { event: "closed" }) | undefined {
   return lastEvent(events, "closed", (event) => event.group === nameOfGroup(group));
 }

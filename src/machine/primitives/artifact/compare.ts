@@ -1,11 +1,11 @@
 // How what is at an artifact's path differs from a version.
 import { isTree, type Listing, type Sharing, type Version } from "#model/artifact.ts";
+import { repositoryDrift } from "./repository.ts";
 import {
   carriedOver,
   GIT_FOLDER,
   hasOwner,
   NOTHING,
-  repositoryDrift,
   sortExtras,
   surveyTree,
   type TreeView,
@@ -55,6 +55,20 @@ export function clashesWith(
 ): Comparison["drift"] {
   const { clashes } = carriedOver(tree, carried, sharing, (path) => next.get(path)?.type);
   return clashes.map((path) => [path, "added, where the new version has its own"]);
+}
+
+/** What of a found folder is not at the path afterwards. Until the next version has been fetched, that is all but what is kept. */
+export function leavingOfFound(tree: TreeView, sharing: Sharing, next: Listing = NOTHING): string[] {
+  if (tree.stat("")?.type !== "directory") return [];
+  const inside = (folder: string): string[] => tree.list(folder).map((name) => `${folder}/${name}`);
+  const visit = (path: string): string[] => {
+    const [isFolder, type] = [tree.stat(path)?.type === "directory", next.get(path)?.type];
+    if (!isFolder) return type === undefined || type === "directory" ? [path] : [];
+    return type === "directory" ? inside(path).flatMap(visit) : [`${path}/`];
+  };
+  return sortExtras(tree, inside(""), { ...sharing, written: [] })
+    .strays.flatMap(visit)
+    .toSorted();
 }
 
 /** Of what was found, only the paths that documents name stay. The rest is the original. */

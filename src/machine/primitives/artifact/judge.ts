@@ -21,12 +21,14 @@ import type { PlanDraft } from "../draft.ts";
 import type { PlanInput } from "../input.ts";
 import { accessOf, FOLDER_MODE } from "../path/access.ts";
 import { changedAt } from "../path/layout.ts";
-import { ACCESS_DRIFT } from "./compare.ts";
+import { ACCESS_DRIFT, keptOfFound, leavingOfFound } from "./compare.ts";
 import { requireMovable } from "./mounts.ts";
 import { nameOfPlace, slotOf } from "./places.ts";
+import { localWorkIn } from "./repository.ts";
 import { nodeOfArtifact, refIdOf, standInFor } from "./seen.ts";
 import { requireRoom, sharingOf } from "./sharing.ts";
 import { isSameContent, standingOfOthers, standingOfOurs, type Standing } from "./standing.ts";
+import { hasOwner } from "./survey.ts";
 
 /** An artifact has the id of a whole file at its path, so that one can take over from the other. */
 export function judgeArtifacts(draft: PlanDraft, layout: Disk): void {
@@ -92,6 +94,7 @@ function judgeArtifact(draft: PlanDraft, claim: ArtifactClaim, place: string): v
     ...(origin.sensitive && { sensitive: true }),
   };
   const isUnfetched = isReplaced && artifacts?.isCached(content) === false;
+  const found = before.type === "found" ? artifacts?.tree(place) : undefined;
   const operation: ArtifactOperation = {
     type: "artifact",
     path: place,
@@ -101,10 +104,13 @@ function judgeArtifact(draft: PlanDraft, claim: ArtifactClaim, place: string): v
     slot: slotOf(draft, place),
     from: withoutCredentials(source.type === "download" ? source.url : source.repository),
     ref: source.type === "checkout" ? source.ref : undefined,
+    isOtherRef: (ref && known && known.ref?.id !== ref.id) || undefined,
     node: isAccessOnly ? there : nodeOf(input, version),
     seen: facts.asDeclared ? "" : fingerprint.value(there),
     drift: drift.length > 0 ? drift : undefined,
     shelves,
+    leaving: found && leavingOfFound(found, sharing, listing),
+    localWork: found && localWorkIn(found, content.digest),
     hasHoles: standing.hasHoles || undefined,
     isAccessOnly: isAccessOnly || undefined,
     isUnfetched: isUnfetched || undefined,
@@ -119,6 +125,8 @@ function judgeArtifact(draft: PlanDraft, claim: ArtifactClaim, place: string): v
     operation: facts.asDeclared ? undefined : operation,
     driftedAt: () => lastChangeAmong(disk, place, drift),
   });
+  if (isReplaced)
+    warnOfFormerOwner(draft, claim, operation, found ? keptOfFound(found, sharing) : standing.carried);
   if (step) saveFormerOriginal(draft, step, place);
   // What a program leaves in the folder before an undo is then no obstacle to the next try.
   if (!known && before.type === "absent" && isTree(content)) draft.addFolder(origin.module, place);
@@ -130,6 +138,31 @@ function judgeArtifact(draft: PlanDraft, claim: ArtifactClaim, place: string): v
     draft.warn(
       `someone has added ${listed(strays.map((path) => path.slice(1)))} to ${claim.path}`,
       "What is added stays, also in a new version. List it under keep, or make it drift with exclusive: true.",
+    );
+}
+
+/** What stays is moved as it is, so a program that runs as the new owner may be unable to write it. */
+function warnOfFormerOwner(
+  draft: PlanDraft,
+  claim: ArtifactClaim,
+  { path, before, after, sharing }: ArtifactOperation,
+  carried: readonly string[],
+): void {
+  const tree = draft.input.observation.artifacts?.tree(path);
+  const top = tree?.stat("");
+  if (!tree || !top || after.type !== "version") return;
+  const former: Partial<Version> = before.type === "version" ? before : {};
+  // An owner that is no longer declared is root again.
+  const next = { uid: after.uid ?? (former.uid && 0), gid: after.gid ?? (former.gid && 0) };
+  if (hasOwner(top, next)) return;
+  const names = carried.filter((name) => {
+    const stat = tree.stat(name);
+    return stat && !hasOwner(stat, next) && ![...sharing.claimed, ...sharing.accessClaimed].includes(name);
+  });
+  if (names.length > 0)
+    draft.warn(
+      `${claim.path} gets a new owner or group, but what stays in it does not: ${listed(names.map((name) => name.slice(1)))}`,
+      "If the new owner must write there, use chown -R, by hand or in a command of the module.",
     );
 }
 

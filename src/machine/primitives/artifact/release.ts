@@ -29,7 +29,14 @@ function releaseOf(
   const { input } = draft;
   const { path, wrote, original: name } = record;
   const resource = resourceOf(path, wrote.content);
-  if (stays) return { resource, verdict: "leave" };
+  const original = name === undefined ? undefined : input.observation.artifacts?.original(name);
+  const abandons = name !== undefined && original ? abandonedOriginalPath(name) : undefined;
+  if (stays && abandons)
+    draft.warn(
+      `${path} is left as it is; what was there first is in ${abandons}`,
+      "That may be the only copy. Lightfoot never deletes it.",
+    );
+  if (stays) return { resource, verdict: "leave", abandons };
   if (record.adopted) return { resource, verdict: "giveBack" };
   const shared = withFormer(
     sharingOf(draft, { keep: record.sharing.keep, exclusive: false }, path),
@@ -37,7 +44,6 @@ function releaseOf(
   );
   const sharing = withoutUntouched(input, record, shared);
   const { before, drift, carried } = standingOfOurs(input, record, undefined, sharing);
-  const original = name === undefined ? undefined : input.observation.artifacts?.original(name);
   if (before.type === "absent" && name === undefined) return { resource, verdict: "giveBack" };
   if (name !== undefined && original === undefined) {
     draft.warn(`${path} is left as it is: the stored copy of its original is missing`);
@@ -45,9 +51,9 @@ function releaseOf(
   }
   if (drift.length > 0) {
     const why = before.type === "absent" ? "it is not there" : "someone has changed it";
-    const note = name === undefined ? "" : `; its original is in ${abandonedOriginalPath(name)}`;
+    const note = abandons === undefined ? "" : `; its original is in ${abandons}`;
     draft.warn(`${path} is no longer declared, and is left as it is because ${why}${note}`);
-    return { resource, verdict: "leave" };
+    return { resource, verdict: "leave", abandons };
   }
   const operation: ArtifactOperation = {
     type: "artifact",

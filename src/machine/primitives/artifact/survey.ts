@@ -1,5 +1,5 @@
 // Compares a tree on disk with its listing, and sorts out what others have put in it.
-import type { Content, Listing, Sharing, TreeEntry, Version } from "#model/artifact.ts";
+import type { Listing, Sharing, TreeEntry, Version } from "#model/artifact.ts";
 import type { Bytes } from "#model/bytes.ts";
 import type { Stat } from "#model/disk.ts";
 import { matchesGlob } from "#model/glob.ts";
@@ -143,26 +143,4 @@ export function carriedOver(
   };
   for (const path of extras) visit(path);
   return { moves, clashes };
-}
-
-/** How a checkout's own repository differs from the one that we made. It is read, since git would run its hooks. */
-export function repositoryDrift(
-  tree: TreeView,
-  content: Content,
-  { adopted }: { adopted?: boolean },
-): string | undefined {
-  if (content.type !== "checkout") return undefined;
-  if (tree.stat(GIT_FOLDER)?.type !== "directory") return "removed";
-  const textAt = (name: string): string => tree.bytes(`${GIT_FOLDER}/${name}`)?.trim() ?? "";
-  const packed = textAt("packed-refs").split("\n");
-  const branch = /^ref: (refs\/heads\/(?!.*\.\.)\S+)$/.exec(textAt("HEAD"))?.[1];
-  const head = branch
-    ? textAt(branch) || packed.find((line) => line.endsWith(` ${branch}`))?.split(" ")[0]
-    : textAt("HEAD");
-  if (head !== content.digest) return "another commit is checked out";
-  const hasBranch =
-    tree.list(`${GIT_FOLDER}/refs/heads`).length > 0 ||
-    textAt("refs/stash") !== "" ||
-    packed.some((line) => / refs\/(?:heads\/|stash$)/.test(line));
-  return hasBranch && !adopted ? "it has a local branch or a stash" : undefined;
 }

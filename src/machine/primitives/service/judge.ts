@@ -30,7 +30,10 @@ export const runPrimitive: Primitive<RunOperation, RunRecord> = {
       target: unit ? addressOf("service", unit.name) : target,
       verb: running ? "start" : "stop",
       reaction: "restart",
-      because: verdict === "giveBack" ? `it was ${state} before it was declared` : declared,
+      because:
+        verdict === "giveBack"
+          ? `its state is no longer declared, and it ${running ? "ran" : "did not run"} before`
+          : declared,
     };
   },
   staying: ({ service, running, wasRunning }) =>
