@@ -106,8 +106,14 @@ export interface Action {
   stopsContainers?: boolean;
   /** Someone has changed its unit's files, and systemd has yet to read them. */
   needsDaemonReload?: boolean;
-  /** For a command: it runs only if an earlier command has changed one of these watched paths. */
+  /** It is taken only if an earlier command has changed one of these watched paths. */
   ifWritten?: string[];
+  /** For a command: its check passed at the plan, and is asked again because its module changes something. */
+  isRecheck?: boolean;
+  /** Harsher actions, each with `ifWritten`. The first that the group's commands call for takes this one's place. */
+  instead?: Action[];
+  /** For a command with `after`: the running services that must first have loaded what commands wrote to these paths. */
+  awaits?: { target: Target; paths: string[] }[];
   /** For a command with `writes`: `TARGET ACTION` of what its readers may need in the next intent. */
   foreseen?: string[];
   skipped?: boolean;

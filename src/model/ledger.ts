@@ -203,7 +203,15 @@ export interface ConsumerRecord {
   /** Its Program has a reload command of its own, of which systemd keeps no time. */
   reloadsUnseen?: boolean;
   /** That run may have loaded inputs which are no longer there. `stops` where an undo tried to stop it, and could not. */
-  owed?: { reaction: Reaction; because: string; modules: string[]; keys?: string[]; stops?: boolean };
+  owed?: {
+    reaction: Reaction;
+    because: string;
+    modules: string[];
+    keys?: string[];
+    stops?: boolean;
+    /** Set if commands wrote what is to be loaded: the ids of those inputs, where they are known. */
+    written?: string[];
+  };
 }
 
 export function emptyLedger(key: string): Ledger {

@@ -23,8 +23,8 @@ test("it runs only when its check fails, and a later failure is drift", async ()
   const machine = new Machine({ "/there": "" });
   const documents = site([making("db"), making("there")]);
   const plan = await machine.given("plan", documents);
-  expect(plan.stdout).toContain("+ command db  run, because its check fails");
-  expect(plan.stdout).not.toContain("command there");
+  expect(plan.stdout).toMatch(/\+ command db +run, because its check fails/);
+  expect(plan.stdout).toContain("command there  run if its check fails by then");
   expect((await applied(machine, documents)).log).toEqual(["db"]);
   expect((await applied(machine, site([making("db", { environment: { A: "b" } })]))).log).toEqual([]);
 

@@ -19,7 +19,7 @@ import { redactorOf } from "./redactor.ts";
 import { type GeneratedValues, ofKind, publicScope, type Scope, thisMachine, withSecrets } from "./scope.ts";
 import { declaredSyntaxes } from "./syntaxes.ts";
 import { unknownGroups } from "./unknown-groups.ts";
-import { warnOfSharedFiles } from "./warnings.ts";
+import { warnOfExistenceChecks, warnOfSharedFiles } from "./warnings.ts";
 
 export { editInstead, isWellKnownShared } from "./shared-files.ts";
 
@@ -103,6 +103,10 @@ export function lowerAll(
   const redactor = redactorOf(documents, lowered, scopes.full);
   findings.throwErrors(redactor);
   warnOfSharedFiles(claims, findings);
+  warnOfExistenceChecks(
+    lowered.flatMap(({ consumers }) => consumers),
+    findings,
+  );
 
   for (const { module, entries } of lowered) {
     module.claims = withoutRepeats(module.claims);

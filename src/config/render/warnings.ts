@@ -6,6 +6,7 @@ import { markedFields } from "../documents/read-lists.ts";
 import { flagOf } from "../kinds/fields.ts";
 import { KINDS } from "../kinds/index.ts";
 import type { Findings } from "./findings.ts";
+import type { DeclaredConsumer } from "./lower-module.ts";
 import type { Resolved } from "./resolve-entry.ts";
 import type { Scope } from "./scope.ts";
 import { editInstead, isWellKnownShared } from "./shared-files.ts";
@@ -19,6 +20,20 @@ export function warnOfSharedFiles(claims: Claim[], findings: Findings): void {
     const hint = editInstead(path, canShow ? desired.bytes : undefined);
     findings.warn(origin, [], `owns the whole of ${path}, which other software also writes`, hint);
   }
+}
+
+const EXISTENCE_TEST = /^(?:\S*sh -c )?(?:\S*\/)?(?:test|\[) -[edfsx] [^\s;&|]+(?: \])?$/;
+
+/** Such a check still passes for what was made from the old files, so the command's `reads` do nothing. */
+export function warnOfExistenceChecks(consumers: readonly DeclaredConsumer[], findings: Findings): void {
+  for (const { consumer, origin } of consumers)
+    if (consumer.reads.length > 0 && EXISTENCE_TEST.test(consumer.task?.check?.join(" ") ?? ""))
+      findings.warn(
+        origin,
+        ["check"],
+        "only asks whether a path exists, so a change to what the command reads will not run it again",
+        "Leave check out to run it on every change, or compare the output with its source.",
+      );
 }
 
 const REFERENCE = /(?<!\$)\{\{-?\s*(secrets|configs|machine)\.([\w-]+)/;

@@ -1,4 +1,5 @@
 // The one loop that carries out an intent. A group that fails is inverted, and its inverse goes through the same loop.
+import { decidedGroup } from "#model/decided.ts";
 import {
   hasEndedWrites,
   modulesOfGroup,
@@ -132,7 +133,7 @@ async function undo({ run, stage, group }: Pass): Promise<void> {
     run,
     stage,
     group,
-    invert(group, { events, ledger, disk, hasBooted: run.hasBooted() }),
+    invert(decidedGroup(group, events), { events, ledger, disk, hasBooted: run.hasBooted() }),
   );
   await change(run, [pass]);
   await load(run, [pass]);

@@ -1,19 +1,18 @@
 import type { ClaimId } from "#model/address.ts";
 import { groupBy } from "#model/group-by.ts";
+import { decidedIntent } from "#model/decided.ts";
 import {
   editsMade,
   failureOf,
   lastEvent,
   modulesOfGroup,
   nameOfGroup,
-  progressOn,
   stepsOfGroups,
-  type Action,
   type Group,
   type Intent,
   type Progress,
 } from "#model/intent.ts";
-import { isOfFile, type ClaimRecord, type ConsumerRecord, type Ledger } from "#model/ledger.ts";
+import { isOfFile, type ClaimRecord, type Ledger } from "#model/ledger.ts";
 import { operationsOf, pathId, type Step } from "#model/step.ts";
 import { rememberVolumes } from "../primitives/container/volumes.ts";
 import { editFile, forgetParts } from "../primitives/disk/shared-edit.ts";
@@ -23,13 +22,15 @@ import { leftDownBy, recordStoppedAlong } from "../primitives/left-down.ts";
 import { CONTESTED_REVERTS } from "../primitives/ownership.ts";
 import { recordRuns } from "../primitives/setting/commands.ts";
 import { containersSeen } from "./progress.ts";
+import { recordAction } from "./commit-action.ts";
 import { commandWritesIn } from "./consumers/command-writes.ts";
 
 /**
  * The ledger once an intent is closed. A group that has no `failed` event counts as done, so with no events
  * this gives the ledger that the intent is heading for.
  */
-export function ledgerAfter(before: Ledger, intent: Intent, events: readonly Progress[]): Ledger {
+export function ledgerAfter(before: Ledger, planned: Intent, events: readonly Progress[]): Ledger {
+  const intent = decidedIntent(planned, events);
   const ledger: Ledger = {
     ...before,
     sequence: intent.sequence,
@@ -73,8 +74,7 @@ export function ledgerAfter(before: Ledger, intent: Intent, events: readonly Pro
     recordModules(ledger, group, intent, events);
     recordStoppedAlong(ledger, group, events);
     for (const folder of group.folders) if (!ledger.claims.has(pathId(folder))) ledger.folders.add(folder);
-    for (const action of group.handover ? [] : group.actions)
-      recordAction(ledger, action, events, failureOf(events, group) !== undefined);
+    for (const action of group.handover ? [] : group.actions) recordAction(ledger, action, group, events);
   }
   for (const folder of ledger.folders) if (ledger.claims.has(pathId(folder))) ledger.folders.delete(folder);
   for (const [target, { declared, instance, owed, reloadsUnseen }] of ledger.consumers) {
@@ -239,56 +239,4 @@ function recordModules(ledger: Ledger, group: Group, intent: Intent, events: rea
       ledger.modules.set(name, { sequence, applied: inputs, checksWholeFiles, needs });
     }
   }
-}
-
-function recordAction(ledger: Ledger, action: Action, events: readonly Progress[], undone: boolean): void {
-  const { target, reaction, modules, program } = action;
-  const record = ledger.consumers.get(target) ?? { inputs: {} };
-  const isRetired = record.declared?.modules.length === 0;
-  const declared = isRetired ? undefined : record.declared;
-  const last = events.findLast(
-    (event) => (event.event === "acted" || event.event === "owed") && event.target === target,
-  );
-  // Another module's reload pays no debt of a restart.
-  const harsher = action.verb === "reload" && record.owed?.reaction !== "reload" ? record.owed : undefined;
-  const note = (next: ConsumerRecord): void => {
-    const hadDaemon =
-      lastEvent(events, "daemon", (event) => event.target === target) !== undefined ||
-      (record.hadDaemon && next.instance === record.instance);
-    ledger.consumers.set(target, {
-      ...next,
-      hadDaemon: hadDaemon || undefined,
-      reloadsUnseen: record.reloadsUnseen,
-    });
-  };
-  if (last?.event === "owed") {
-    const { because, stops = record.owed?.stops } = last;
-    const owed = harsher ?? {
-      reaction: last.reaction ?? reaction,
-      because,
-      modules,
-      keys: program?.keys,
-      stops,
-    };
-    note({ declared: record.declared, instance: last.instance, inputs: {}, owed });
-  } else if (last?.event === "acted") {
-    const isUnknown = undone || lastEvent(events, "unsure", (event) => event.target === target);
-    // An undo that leaves the instance as it found it has paid no earlier debt.
-    const isUnpaid =
-      undone &&
-      last.instance === record.instance &&
-      (record.owed?.stops === true || !progressOn(events, target, { undoing: true }).begun);
-    note({
-      declared,
-      instance: last.instance,
-      inputs: isUnknown ? {} : action.inputs,
-      owed: isUnpaid ? record.owed : harsher,
-    });
-  } else if (!undone && action.verb !== "watch") {
-    note({
-      declared,
-      instance: action.skipped ? undefined : action.instance,
-      inputs: action.inputs,
-    });
-  } else ledger.consumers.set(target, { ...record, declared });
 }

@@ -1,6 +1,7 @@
 // What an intent did, read from its events.
 import { hasType, type Address, type Target } from "#model/address.ts";
 import type { Disruption } from "#model/disruption.ts";
+import { decidedGroup } from "#model/decided.ts";
 import {
   failureOf,
   lastEvent,
@@ -30,7 +31,8 @@ export function stepsTaken({ stages }: Intent, events: readonly Progress[]): Ste
   // A command may turn out not to be needed, as when its check passes by then.
   return taken.map((step) => {
     const run = hasType(step.id, "command") ? progressOn(events, step.id, { undoing: false }) : undefined;
-    return run?.done && !run.begun ? { ...step, operation: undefined } : step;
+    const isPutOff = run && lastEvent(events, "owed", ({ target }) => target === step.id);
+    return (run?.done || isPutOff) && !run?.begun ? { ...step, operation: undefined } : step;
   });
 }
 
@@ -47,6 +49,7 @@ export function leftovers(
       ({ id }) =>
         hasType(id, "command") &&
         !kept.includes(id) &&
+        !progressOn(events, id, { undoing: true }).done &&
         lastEvent(events, "acting", ({ target }) => target === id),
     );
     return [
@@ -81,7 +84,7 @@ export function disruptionsMade({ stages }: Intent, events: readonly Progress[])
   for (const event of events) if (event.event === "spared") begun.delete(event.target);
   const running: ReadonlyMap<Target, boolean> = containersSeen(events);
   return stages.flat().flatMap((group) =>
-    group.actions.flatMap((action) => {
+    decidedGroup(group, events).actions.flatMap((action) => {
       const { target, verb, skipped, disruptions, modules } = action;
       const isTaken =
         verb === "stop" && !group.handover ? wasStopped(action, group, events) : begun.has(target);

@@ -1,6 +1,7 @@
 import { must } from "#model/bug.ts";
 import type { LoweredModule } from "#model/claim.ts";
 import { groupBy } from "#model/group-by.ts";
+import { possibleActions } from "#model/decided.ts";
 import type { Action, Group } from "#model/intent.ts";
 import type { Step } from "#model/step.ts";
 import { mayMovePorts } from "../primitives/container/exclusive.ts";
@@ -106,7 +107,7 @@ function boundTogether(
     if (other === undefined) firstOwners.set(id, module);
     if (other ?? partners ?? heirs) join([module, other ?? module, ...(partners ?? []), ...(heirs ?? [])]);
   }
-  const acting = actions.filter(({ verb }) => verb !== "watch");
+  const acting = actions.flatMap(possibleActions).filter(({ verb }) => verb !== "watch");
   const byTarget = new Map(acting.map((action) => [action.target, action]));
   for (const { modules, disruptions } of acting) {
     join([...modules, ...disruptions.flatMap(({ target }) => byTarget.get(target)?.modules ?? [])]);
@@ -175,8 +176,10 @@ function layersOf(edges: ReadonlyMap<string, ReadonlySet<string>>): string[][] |
  * by module.
  */
 function inOrder(actions: readonly Action[], modules: readonly string[]): Action[] {
-  const reach = ({ verb, disruptions }: Action): number =>
-    verb === "restart" ? Math.max(disruptions.length, 1) : 1;
+  const reach = (action: Action): number => {
+    const { verb, disruptions } = action.instead?.[0] ?? action;
+    return verb === "restart" ? Math.max(disruptions.length, 1) : 1;
+  };
   const position = (action: Action): number => {
     const own = action.consumer.modules.map((name) => modules.indexOf(name)).filter((index) => index >= 0);
     return own.length > 0 ? Math.min(...own) : modules.indexOf(firstModuleOf(action));

@@ -73,7 +73,7 @@ function sentenceOf(disruptions: readonly Disruption[]): string {
   return host ? `must start ${nameOfTarget({ target: host })}` : "must make a change";
 }
 
-const UNWELL: Reason[] = ["HealthFailed", "NotRunning", "RestoreFailed"];
+export const UNWELL: Reason[] = ["HealthFailed", "NotRunning", "RestoreFailed"];
 
 /** The modules that cannot go ahead, and why. A waiting module also blocks those that need it. */
 export class Waiting {

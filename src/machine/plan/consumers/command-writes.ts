@@ -122,7 +122,7 @@ function recordAfter(
   const known = forecast.input.ledger.consumers.get(reader.target);
   const baseline = baselineOf(reader, known);
   const inputs = { ...baseline };
-  const due: { input: Written; write: CommandWrite }[] = [];
+  const due: { id?: string; input: Written; write: CommandWrite }[] = [];
   const written = [...inputsNotAsRecorded(forecast, reader)].flatMap(([id, input]) => {
     const paths = id === UNIT_INPUT ? [...input.paths, dropInFolderOf(reader)] : input.paths;
     const write = writes.findLast((each) => hasWritten(each, { paths, places: input.places }));
@@ -130,7 +130,7 @@ function recordAfter(
   });
   for (const { id, input, write } of written) {
     if (hasLoaded(forecast, reader, { id, input, write })) inputs[id] = input.fingerprint();
-    else due.push({ input, write });
+    else due.push({ id, input, write });
   }
   for (const input of unlistedFolders(forecast, reader)) {
     const write = writes.findLast(({ paths }) => paths.includes(input.label));
@@ -186,7 +186,7 @@ function unlistedFolders({ writes }: Forecast, { consumer }: Reader): Written[] 
 }
 
 function debtOf(
-  due: readonly { input: Written; write: CommandWrite }[],
+  due: readonly { id?: string; input: Written; write: CommandWrite }[],
   earlier: ConsumerRecord["owed"],
 ): ConsumerRecord["owed"] {
   const commands = listed(due.map(({ write }) => nameOfTarget({ target: write.command })));
@@ -197,5 +197,6 @@ function debtOf(
     because: `${commands} changed ${listed(due.map(({ input }) => input.label))}`,
     modules: [...new Set([...(earlier?.modules ?? []), ...due.flatMap(({ write }) => write.modules)])],
     keys: keys.length > 0 ? [...new Set(keys)] : undefined,
+    written: [...new Set([...(earlier?.written ?? []), ...due.flatMap(({ id }) => id ?? [])])],
   };
 }

@@ -1,5 +1,5 @@
 // What the `writes` of the commands that are due may disturb. The plan names that first. Whether it happens is decided
-// afterwards, by what the commands really wrote.
+// later, by what the commands really wrote.
 import type { Reaction } from "#model/consumer.ts";
 import { followed } from "#model/disk.ts";
 import { keyOfDisruption, type Disruption } from "#model/disruption.ts";
@@ -7,6 +7,7 @@ import type { Action } from "#model/intent.ts";
 import { overlaps } from "#model/paths.ts";
 import { listed } from "#model/wording.ts";
 import { nameOfTarget } from "../../primitives/step-names.ts";
+import type { ChangedInput } from "./changes.ts";
 import { pathsReadBy } from "./command-writes.ts";
 import { verbFor, type ModuleDemand } from "./demands.ts";
 import { disruptionsOf } from "./disruptions.ts";
@@ -22,10 +23,12 @@ export interface Foreseen {
 export interface Demanded {
   reader: Reader;
   demands: ModuleDemand[];
+  changed: ChangedInput[];
   ifWritten?: string[];
+  isRecheck?: boolean;
 }
 
-type Writer = Pick<Action, "target" | "consumer">;
+export type Writer = Pick<Action, "target" | "consumer">;
 
 /** Makes each command that reads an earlier one's `writes` due in the same run, if the earlier one does change them. */
 export function chainCommands(forecast: Forecast, demanded: readonly Demanded[]): void {
@@ -81,7 +84,7 @@ export function foreseenOf(forecast: Forecast, actions: Action[]): Foreseen[] {
 }
 
 /** Those of its `writes` that are, hold or lie in one of the paths. */
-function writtenAmong({ after }: Forecast, { consumer }: Writer, paths: readonly string[]): string[] {
+export function writtenAmong({ after }: Forecast, { consumer }: Writer, paths: readonly string[]): string[] {
   return (consumer.task?.writes ?? []).filter((written) =>
     paths.some(
       (path) => overlaps(path, written) || overlaps(followed(after, path), followed(after, written)),
@@ -101,6 +104,6 @@ function reactionTo(forecast: Forecast, reader: Reader, paths: readonly string[]
   ]);
 }
 
-function reasonOf(writer: Writer, paths: string[], verb: string): string {
+export function reasonOf(writer: Writer, paths: string[], verb: string): string {
   return `${nameOfTarget(writer)} ${verb} ${writer.consumer.sensitive ? "what it reads" : listed(paths)}`;
 }

@@ -151,13 +151,15 @@ export function typeWideWarnings({ writes, input }: Forecast): Diagnostic[] {
 }
 
 function editedByOthers(forecast: Forecast, reader: Reader, changed: readonly ChangedInput[]): string[] {
-  const baseline = baselineOf(reader, forecast.input.ledger.consumers.get(reader.target)) ?? {};
+  const record = forecast.input.ledger.consumers.get(reader.target);
+  const baseline = baselineOf(reader, record) ?? {};
   const { before, after } = forecast.inputsOf(reader);
   const overwritten = new Set(
     changed
       .filter(({ steps, unloaded }) => unloaded ?? steps.some(({ override }) => override))
       .map(({ id }) => id),
   );
+  for (const id of record?.owed?.written ?? []) overwritten.add(id);
   return [...after].flatMap(([id, { label, key, paths }]) => {
     const loaded = baseline[id];
     const isEdited = loaded !== undefined && !overwritten.has(id) && !isRecordedAs(before.get(id), loaded);

@@ -12,13 +12,14 @@ import type { Demand } from "../../primitives/primitive.ts";
 import { guessMarker } from "../discovery/guesses.ts";
 import type { ChangedInput } from "./changes.ts";
 import { chainCommands, foreseenOf, type Demanded, type Foreseen } from "./declared-writes.ts";
-import { actionOf, demandsOn, firstModuleOf, stepDemands, type Demands } from "./demands.ts";
+import { actionOf, demandsOn, firstModuleOf, stepDemands } from "./demands.ts";
 import { disruptionsOf } from "./disruptions.ts";
 import { Forecast } from "./forecast.ts";
 import { guardsOf, obstacleTo, pinnedFileWarnings, typeWideWarnings, warningsOf } from "./hazards.ts";
+import { addOutputActions } from "./output-readers.ts";
 import { scriptedActions } from "./package-scripts.ts";
 import type { Reader } from "./readers.ts";
-import { rerunSteps, runnableTasks } from "./tasks.ts";
+import { awaitedBy, recheckCommands, rerunSteps, runnableTasks } from "./tasks.ts";
 
 /** What some modules' steps do to the things that are running. */
 export interface Effects {
@@ -57,9 +58,10 @@ export function effectsOf(input: PlanInput, steps: readonly Step[], modules: Rea
   };
   const taken = new Set(forecast.steps.filter(({ verdict }) => verdict === "drift").map(({ id }) => id));
   const drifted = steps.filter(({ id, verdict }) => verdict === "drift" && !taken.has(id));
-  addActions(effects, modules, drifted);
+  const demanded = addActions(effects, modules, drifted);
   addScripted(effects, drifted);
   effects.foreseen = foreseenOf(forecast, effects.actions);
+  addOutputActions(effects, demanded, drifted);
   for (const { modules: writers, disruptions } of effects.foreseen)
     for (const module of writers) attribute(effects, module, disruptions, undefined);
   for (const [module, obstacle] of storageObstacles(effects.actions))
@@ -68,13 +70,14 @@ export function effectsOf(input: PlanInput, steps: readonly Step[], modules: Rea
   return effects;
 }
 
-function addActions(effects: Effects, modules: ReadonlySet<string>, drifted: readonly Step[]): void {
+function addActions(effects: Effects, modules: ReadonlySet<string>, drifted: readonly Step[]): Demanded[] {
   const { forecast, steps } = effects;
   const direct = groupBy(stepDemands(forecast), ({ target }) => target);
-  const demanded = runnableTasks(forecast, modules).map((reader): Demands & Demanded => ({
+  const demanded = runnableTasks(forecast, modules).map((reader): Demanded => ({
     reader,
     ...demandsOn(forecast, reader, direct.get(reader.target) ?? [], modules),
   }));
+  recheckCommands(forecast, demanded);
   chainCommands(forecast, demanded);
   const restarting = new Set(
     demanded
@@ -93,14 +96,20 @@ function addActions(effects: Effects, modules: ReadonlySet<string>, drifted: rea
       return (reader.consumer.type === "container" && replaced.get(each.target)) || each;
     });
 
-  for (const { reader, demands, changed, ifWritten } of demanded) {
+  for (const { reader, demands, changed, ifWritten, isRecheck } of demanded) {
     const [lead] = demands;
     if (lead === undefined) continue;
     const action = actionOf(forecast, reader, lead, { demands, changed }, disturbed(reader, lead));
     if (lead.verb !== "stop" && lead.verb !== "watch" && !action.skipped)
       action.guards = guardsOf(forecast, reader, steps);
     const marked = guessMarker(forecast, reader, changed, direct.get(reader.target) ?? [], modules);
-    effects.actions.push({ ...action, ifWritten, disruptions: marked(action.disruptions, action.modules) });
+    effects.actions.push({
+      ...action,
+      ifWritten,
+      isRecheck,
+      awaits: awaitedBy(forecast, reader),
+      disruptions: marked(action.disruptions, action.modules),
+    });
     addCauses(effects, action, direct.get(reader.target)?.map(({ step }) => step) ?? [], changed);
     effects.warnings.push(...warningsOf(forecast, reader, action, changed));
 
@@ -118,6 +127,7 @@ function addActions(effects: Effects, modules: ReadonlySet<string>, drifted: rea
       );
     }
   }
+  return demanded;
 }
 
 /** Attributes the disruptions to the module. Only its first obstacle is reported. */

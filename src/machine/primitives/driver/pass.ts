@@ -1,3 +1,4 @@
+import { decidedGroup } from "#model/decided.ts";
 import {
   lastEvent,
   nameOfGroup,
@@ -23,11 +24,11 @@ export class Pass {
   readonly group: Group;
   readonly undoing: boolean;
   readonly steps: readonly Step[];
-  readonly jobs: readonly Job[];
   /** What went wrong in an undo. */
   readonly troubles = new Set<string>();
   /** When what it started will have lasted long enough to count as up. */
   settledAt = 0;
+  readonly #inverseJobs: readonly Job[] | undefined;
 
   constructor(run: Run, stage: number, group: Group, inverse?: { steps: Step[]; jobs: Job[] }) {
     this.run = run;
@@ -35,8 +36,14 @@ export class Pass {
     this.group = group;
     this.undoing = inverse !== undefined;
     this.steps = inverse?.steps ?? group.steps;
-    // The actions that come with packages are taken by their scripts, and `--root` takes none that needs the real machine.
-    this.jobs = (inverse?.jobs ?? (group.handover ? [] : group.actions)).filter(({ skipped }) => !skipped);
+    this.#inverseJobs = inverse?.jobs;
+  }
+
+  /** The actions that come with packages are taken by their scripts, and `--root` takes none that needs the real machine. */
+  get jobs(): readonly Job[] {
+    const { group, run } = this;
+    const jobs = this.#inverseJobs ?? (group.handover ? [] : decidedGroup(group, run.events).actions);
+    return jobs.filter(({ skipped }) => !skipped);
   }
 
   /** Names its writes in the journal. Those of a stage end together, and those of an undo alone. */

@@ -1,8 +1,9 @@
+import { hasType } from "#model/address.ts";
 import { isBlind } from "#model/consumer.ts";
-import { progressOn, type Action, type Group } from "#model/intent.ts";
+import { failureOf, progressOn, type Action, type Group } from "#model/intent.ts";
 import { satisfies } from "#model/node.ts";
 import { nameOf } from "#model/paths.ts";
-import { operationsOf } from "#model/step.ts";
+import { altersMachine, operationsOf, type Step } from "#model/step.ts";
 import type { History, Job } from "../inverse.ts";
 import { repairsMount } from "../path/mounted-paths.ts";
 import { isSocket } from "./units/blast.ts";
@@ -13,6 +14,8 @@ export function invertAction(action: Action, group: Group, history: History): Jo
   const { target, consumer, verb } = action;
   const { events, ledger } = history;
   const { begun } = progressOn(events, target, { undoing: false });
+  if (hasOnlyPaidDebt(action, group, history))
+    return { ...action, verb: "watch", reaction: "none", ifStarted: undefined };
   const inverse = inverseVerb(action, group, history);
   // It stops by the commands that it was started with, and starts by those that it had before.
   const former = inverse === "stop" ? undefined : ledger.consumers.get(target)?.declared;
@@ -33,6 +36,18 @@ export function invertAction(action: Action, group: Group, history: History): Jo
     ifStarted: undefined,
     isUntouched: !hasLoadedInPlace && !(begun && group.steps.some((step) => repairsMount(step, action))),
   };
+}
+
+/** It is up but unhealthy, and there is no write to take back, so a second restart would only load the same files. */
+function hasOnlyPaidDebt({ target, verb }: Action, group: Group, { events }: History): boolean {
+  const isUnrun = ({ id }: Step): boolean =>
+    hasType(id, "command") && !progressOn(events, id, { undoing: false }).begun;
+  return (
+    (verb === "restart" || verb === "reload") &&
+    !group.steps.some((step) => altersMachine(step) && !isUnrun(step)) &&
+    failureOf(events, group)?.failure.reason === "HealthFailed" &&
+    progressOn(events, target, { undoing: false }).done
+  );
 }
 
 /** The start of a service that an earlier undo left down, and that reads nothing of ours, is never taken back. */

@@ -126,14 +126,15 @@ function lacksUser(draft: PlanDraft, { setting, origin }: SettingClaim, { user }
   );
 }
 
-/** A check that fails because one of our own commands has changed what it reads is no drift. */
-function hasUnseenWrite({ ledger }: PlanInput, { name, reads }: Consumer): boolean {
+/** A check that fails after our own command changed what it reads, or after its module's packages or accounts, is no drift. */
+function hasUnseenWrite({ ledger }: PlanInput, { name, reads, modules }: Consumer): boolean {
   const target = addressOf("command", name);
   const written = (ledger.commandWrites ?? []).flatMap(({ command, paths }) =>
     command === target ? [] : paths,
   );
   return (
     ledger.consumers.get(target)?.owed !== undefined ||
+    modules.some((module) => ledger.modules.get(module)?.groundwork?.sequence === ledger.sequence) ||
     reads.some(({ path }) => written.some((each) => overlaps(each, path)))
   );
 }

@@ -3,6 +3,7 @@ import { programUsed } from "#config/programs/index.ts";
 import { addressOf, namesOfType, type Target } from "#model/address.ts";
 import { Failure, unlessFailure } from "#model/diagnostic.ts";
 import type { Disruption } from "#model/disruption.ts";
+import { possibleActions } from "#model/decided.ts";
 import { actionsOfIntent, failureOf, type Action, type Restorable } from "#model/intent.ts";
 import { isOfFile, type ClaimRecord } from "#model/ledger.ts";
 import { bytesOf, sameSubstance, stampOf } from "#model/node.ts";
@@ -49,7 +50,7 @@ export async function blastNow(run: Run, action: Action, verb: UnitAction | "reb
   // These stop all that runs, and so also what we have started since the last survey.
   if (reachesDocker(action)) run.survey = undefined;
   if (run.survey === undefined || clock.now() - run.survey.at > SURVEY_LIFE_MS) {
-    const actions = actionsOfIntent(run.intent);
+    const actions = actionsOfIntent(run.intent).flatMap(possibleActions);
     const units = actions.flatMap((each) => (each.consumer.type === "unit" ? each.consumer.name : []));
     const live = await surveyLive(
       systemOf(run.host),
@@ -110,7 +111,7 @@ function reachesDocker({ verb, disruptions }: Action): boolean {
 
 /** What would be disturbed although the plan did not name it. What we started ourselves was not running then. */
 function unplannedStops({ intent }: Run, { collateral }: Blast): Target[] {
-  const actions = actionsOfIntent(intent);
+  const actions = actionsOfIntent(intent).flatMap(possibleActions);
   const ours = new Set(
     actions.filter(({ verb }) => verb === "start" || verb === "replace").map(({ target }) => target),
   );

@@ -2,7 +2,8 @@
 import { hasType, type Target } from "#model/address.ts";
 import { Failure } from "#model/diagnostic.ts";
 import { followed } from "#model/disk.ts";
-import { progressOn, type Action, type Group } from "#model/intent.ts";
+import { earlyWrites } from "#model/decided.ts";
+import { actionsOfIntent, progressOn, type Action, type Group } from "#model/intent.ts";
 import { isWithin } from "#model/paths.ts";
 import { altersMachine, operationsOf, placeOf } from "#model/step.ts";
 import { NOT_FOUND } from "../../../host/commands.ts";
@@ -59,7 +60,9 @@ async function runCommand(pass: Pass, job: Job): Promise<void> {
   try {
     if (hasDriftedInput(pass, job))
       throw new Stale(`what ${nameOfTarget(job)} would read has changed since the plan`);
-    if (await isNeeded(pass, job)) {
+    const isToRun = await isNeeded(pass, job);
+    if ((isToRun || job.consumer.task?.check) && isTooEarly(pass, job)) return await putOff(pass, job);
+    if (isToRun) {
       run.listener.progress(`Running ${nameOfTarget(job)}`);
       await run.record(...beforeCommand(pass, job));
       await pass.recordActing(job);
@@ -72,6 +75,25 @@ async function runCommand(pass: Pass, job: Job): Promise<void> {
   await pass.recordActed(job, RAN);
   run.host.files.refresh();
   run.survey = undefined;
+}
+
+/** Whether a service has yet to load what a command wrote, which only the next plan can have it do. */
+function isTooEarly(pass: Pass, job: Job): boolean {
+  const { intent, events } = pass.run;
+  if (pass.undoing || job.awaits === undefined || pass.progressOn(job).begun) return false;
+  return earlyWrites(actionsOfIntent(intent), events).some((write) =>
+    job.awaits?.some(
+      ({ target, paths }) =>
+        paths.some((path) => write.paths.includes(path)) &&
+        !progressOn(events.slice(events.indexOf(write)), target, { undoing: false }).begun,
+    ),
+  );
+}
+
+/** The run is owed, so the next plan puts it after the restart. */
+function putOff({ run }: Pass, { target }: Job): Promise<void> {
+  const because = "it had to wait for a service to load its files";
+  return run.record({ event: "owed", target, instance: RAN, because, reaction: "restart" });
 }
 
 async function isNeeded(pass: Pass, job: Job): Promise<boolean> {
@@ -113,7 +135,7 @@ async function requireChecked({ run }: Pass, job: Job): Promise<void> {
 
 /**
  * A command that has seen files which are now taken back runs again as it was before, to see the old ones. So does
- * one whose `onRelease` has run. A first run is taken back by the command's `onRelease`.
+ * one whose `onRelease` has run, and one whose `writes` changed what is read. A first run is taken back by the command's `onRelease`.
  */
 function rerunOf(planned: Action, { steps }: Group, { events, ledger, disk }: History): Job | undefined {
   const action = { ...planned, ifWritten: undefined, because: "an undo did not reach it" };
@@ -134,5 +156,11 @@ function rerunOf(planned: Action, { steps }: Group, { events, ledger, disk }: Hi
   const hasSeen = read.some(
     (path) => places.some((place) => isWithin(place, path)) || trees.some((tree) => isWithin(path, tree)),
   );
-  return hasSeen || consumer.task?.isRelease ? { ...action, consumer: former } : undefined;
+  const hasBuilt =
+    consumer.task?.writes && events.some((event) => event.event === "wrote" && event.target === target);
+  // It ran for another command's write, or because the module's changes made its check fail.
+  const hasFollowed = planned.ifWritten ?? (planned.isRecheck && former.task?.check);
+  return hasSeen || hasBuilt || hasFollowed || consumer.task?.isRelease
+    ? { ...action, consumer: former }
+    : undefined;
 }
