@@ -14,6 +14,7 @@ import { Failure } from "#model/diagnostic.ts";
 import type { Listener } from "#model/listener.ts";
 import { parentOf } from "#model/paths.ts";
 import { DownloadError } from "#os/download.ts";
+import { noteSpent } from "#os/spent-buffers.ts";
 import type { Host } from "../../../host/host.ts";
 import {
   contentPath,
@@ -109,6 +110,7 @@ async function download(
         }
         writeAll(descriptor, chunk);
         hash.update(chunk);
+        noteSpent(chunk);
         listener.measure?.(inUnits(received) + (total === undefined ? "" : ` of ${inUnits(total)}`));
       },
     });
