@@ -202,18 +202,23 @@ export const PINNED_CONTAINERS = [
   {
     seed: 201538,
     when: "a kill voids an approval, so a module that failed with a reboot is then tried without it",
-    machine: machineWith(["kernel", "shop"], { containers: [] }),
+    machine: machineWith(["kernel", "shop", "store"], { containers: [] }),
     steps: [
-      apply([variant("kernel", "sound", undefined, 3), variant("shop", "sound", [true, false, true], 2)]),
+      apply([
+        variant("kernel", "sound", [false, false, true], 3),
+        variant("shop", "sound", [true, false, true], 2),
+        variant("store", "sound", [false, true, false], 3),
+      ]),
       {
         type: "approve",
         variants: [
           variant("shop", "sound", [false, true, false], 2),
           variant("kernel", "unhealthy", [true, false, false], 3),
+          variant("store", "sound", [false, true, true]),
         ],
         allow: "restart",
         sameEnd: true,
-        script: [{ way: "give", crash: "kill", before: /^start container:shop/ }, { way: "again" }],
+        script: [{ way: "give", crash: "kill", before: /^start container:store/ }, { way: "again" }],
       },
     ],
   },
