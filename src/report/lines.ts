@@ -5,8 +5,9 @@ import type { Outcome } from "#model/outcome.ts";
 import type { StayingReport } from "./plan-report.ts";
 import type { Redactor } from "#model/redaction.ts";
 import { spelledOut } from "#model/setting.ts";
+import type { Step } from "#model/step.ts";
 import { counted, listed } from "#model/wording.ts";
-import { notesOfChange, otherPackageLines, SKIPPED, type ResourceChange } from "./changes.ts";
+import { namesOf, notesOfChange, otherPackageLines, SKIPPED, type ResourceChange } from "./changes.ts";
 import { clientsSentence } from "./clients.ts";
 import { diffOf } from "./diff.ts";
 import { printable, type Look, type Paint, type Style } from "./style.ts";
@@ -24,21 +25,17 @@ export function changeLines(change: ResourceChange, redactor: Redactor, look: Lo
   const name = ["file", "directory", "link", "service"].some((type) => hasType(resource, type))
     ? nameIn(resource)
     : spelledOut(resource);
+  const quote = (text: string): string => redactor.sentence(redactor.quote(text));
+  const namesIn = (step: Step): string[] => namesOf(step, { quote });
   // The keys that go are named in their own note.
-  const isAllDropped =
-    action !== "delete" &&
-    steps.every(({ operation, verdict }) => operation?.type === "part" && verdict === "giveBack");
+  const kept = steps.filter(
+    ({ operation, verdict }) => action === "delete" || operation?.type !== "part" || verdict !== "giveBack",
+  );
   // A new account has all its fields, and a package's notes tell of its hold.
   const areKeysTold =
-    isAllDropped ||
-    hasType(resource, "package") ||
-    (action === "create" && steps[0]?.operation?.type === "setting");
-  const notes = [
-    ...new Set([
-      ...(done && !verbose && change.keys && !areKeysTold ? [listed(change.keys)] : []),
-      ...notesOfChange(change),
-    ]),
-  ];
+    hasType(resource, "package") || (action === "create" && steps[0]?.operation?.type === "setting");
+  const keys = done && !verbose && !areKeysTold ? kept.flatMap(namesIn) : [];
+  const notes = [...new Set([...(keys.length > 0 ? [listed(keys)] : []), ...notesOfChange(change, namesIn)])];
   const head = `  ${paint(sign)} ${safe(name)}${hasType(resource, "directory") ? "/" : ""}`;
   const lost = steps.flatMap(({ operation }) =>
     operation?.type === "container" && operation.lost?.length

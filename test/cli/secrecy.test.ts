@@ -163,3 +163,27 @@ test("a secret that is being replaced is still hidden where someone has pasted i
     expect(output).toContain("pasted [hidden]");
   }
 });
+
+test("a report names the lines that come and go, but for those that may hold a secret", async () => {
+  const HBA = "/etc/postgresql/15/main/pg_hba.conf";
+  const machine = new Machine({ "/etc/rules": "# theirs\n" });
+  for (const path of [HBA, "/etc/private"]) machine.write(path, "# theirs\n", 0o640);
+  const lines = (port) => [
+    secret("shared", { password: `CANARY-${port}` }),
+    module("a", {
+      edits: [
+        { path: "/etc/rules", format: "text", lines: [`tcp dport ${port} accept`] },
+        { path: "/etc/rules", format: "text", sensitive: true, lines: [`pin CANARY ${port}`] },
+        { path: "/etc/private", format: "text", lines: [`login CANARY ${port}`] },
+        { path: HBA, lines: [`host db${port} all ::1/128 ldap ldapbindpasswd=CANARY`] },
+      ],
+    }),
+  ];
+  const first = await machine.given("apply", lines(80));
+  const { stdout } = await machine.given("apply", lines(81));
+  expect(stdout).toMatch(
+    /rules {2}[^;]*"tcp dport 81 accept"[^;]*; .*"tcp dport 80 accept".* no longer declared/,
+  );
+  expect(stdout).toContain('"host db81 all ::1/128 ldap ..."; "host db80 all ::1/128 ldap ..." is no longer');
+  expect(first.output + stdout).not.toMatch(CANARY);
+});
