@@ -8,6 +8,8 @@ export const COMMAND_TIMEOUT_MS = 120_000;
 /** A failure with a program's output, which may hold secrets and so is separate from the message. */
 export class ProgramFailure extends Failure {
   readonly output: string;
+  /** Set where it is known what the program read. Otherwise it may have read anything. */
+  checked?: { files: string[]; hasSecret: boolean };
 
   constructor(reason: Reason, message: string, output: string) {
     super(reason, message);

@@ -362,6 +362,15 @@ test("cron: a table needs no action, and one that cron would ignore is undone", 
     expect(exited(1, await operator.apply(module("bad-cron", spec))).why("bad-cron")).toMatch(words);
     expect(await host.exists(spec.files[0].path)).toBe(false);
   }
+  const withSecretIn = async (isInTable: boolean) => {
+    const files = [
+      { path: "/etc/cron.d/other.cron", content: CRON_JOB, mode: "0600", sensitive: isInTable },
+      { path: "/etc/other.env", content: "TOKEN=hunter22\n", sensitive: true },
+    ];
+    return exited(1, await operator.apply(module("bad-cron", { files }))).why("bad-cron");
+  };
+  expect(await withSecretIn(false)).toMatch(/given \/etc\/cron.d\/other.cron, exited 1:.*its name may have/s);
+  expect(await withSecretIn(true)).toContain("may hold a secret; it checked /etc/cron.d/other.cron)");
   succeeded(await operator.run("release", "bad-cron"));
 });
 

@@ -1,4 +1,5 @@
 import { readNode } from "../path/driver/disk.ts";
+import type { ProgramFailure } from "../../host/demand.ts";
 import type { Files } from "../../host/files.ts";
 import { programUsed } from "#config/programs/index.ts";
 import { textOf } from "#model/bytes.ts";
@@ -6,6 +7,7 @@ import type { Group } from "#model/intent.ts";
 import { isOfFile, type Ledger } from "#model/ledger.ts";
 import { isPrivate, type Node } from "#model/node.ts";
 import { altersMachine, type PartOperation, type PathOperation, type Step } from "#model/step.ts";
+import { listed } from "#model/wording.ts";
 
 const MAX_LINES = 12;
 const MAX_LINE_LENGTH = 400;
@@ -13,12 +15,15 @@ const CREDENTIAL_KEY = /pass|pw|secret|token|auth|key|pin|code/i;
 
 /** A program's output, fit to show and to store. `quote` takes out the machine's secrets, and those given. */
 export function shownOutput(
-  output: string,
+  { output, checked }: ProgramFailure,
   group: Group,
   quote: (text: string, secrets: string[]) => string,
 ): string {
   if (output.trim() === "") return "";
-  if (readsSecrets(group)) return "(its output is not shown, since it may hold a secret)";
+  if (readsSecrets(group) && checked?.hasSecret !== false) {
+    const files = checked?.files.length ? `; it checked ${quote(listed(checked.files), [])}` : "";
+    return `(its output is not shown, since it may hold a secret${files})`;
+  }
   const lines = quote(
     output,
     group.steps.flatMap((step) => privateText(step, group)),

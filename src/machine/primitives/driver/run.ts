@@ -107,7 +107,7 @@ export class Run {
     if (error instanceof Failure) {
       const quote = (text: string, more: string[] = []): string =>
         redactor.sentence(redactor.quote(text, [...more, ...writtenSecrets(this.host.files, this.ledger)]));
-      const output = error instanceof ProgramFailure ? shownOutput(error.output, group, quote) : "";
+      const output = error instanceof ProgramFailure ? shownOutput(error, group, quote) : "";
       const quotesOthers = QUOTING.includes(error.reason);
       const message = quotesOthers ? quote(error.message) : redactor.sentence(error.message);
       return output ? `${message}:\n${output}` : message;

@@ -5,11 +5,11 @@ import type { ModuleFailure } from "#model/ledger.ts";
 import { nameOf } from "#model/paths.ts";
 import { COMMAND_TIMEOUT_MS, demand, ProgramFailure } from "../../../host/demand.ts";
 import type { Pass } from "../../driver/pass.ts";
-import type { Run } from "../../driver/run.ts";
 import { makeFolders } from "../../path/driver/new-folders.ts";
 import { nameOfTarget } from "../../step-names.ts";
 import { showUnit } from "./controls.ts";
 import { environmentOf, isUnavailable, nameOfCommand, trustedVariablesOf } from "./program-commands.ts";
+import { mayReadSecret } from "./validator-secrets.ts";
 
 /** Runs the validator of the consumer's program, and then its own, on the files in place. */
 export async function validateConsumer(pass: Pass, action: Action): Promise<void> {
@@ -21,7 +21,7 @@ export async function validateConsumer(pass: Pass, action: Action): Promise<void
   if (action.program ?? consumer.validate.length > 0)
     run.listener.progress(`Validating ${nameOfTarget(action)}`);
   // The program's comes first: it tells a fault best, and makes the folder that the program needs to be asked anything.
-  const refusal = await refusalOfProgram(run, action);
+  const refusal = await refusalOfProgram(pass, action);
   if (refusal) {
     REFUSALS.set(action, refusal);
     throw refusal;
@@ -45,10 +45,8 @@ export async function noteEarlierFault(pass: Pass): Promise<void> {
   await pass.run.record({ ...failed, failure: { ...failed.failure, message } });
 }
 
-async function earlierFault(
-  { run, group, troubles }: Pass,
-  failure: ModuleFailure,
-): Promise<string | undefined> {
+async function earlierFault(pass: Pass, failure: ModuleFailure): Promise<string | undefined> {
+  const { run, group, troubles } = pass;
   // Line numbers, times and process ids differ from one run to the next.
   const isSame = (a: string, b: string): boolean => a.replaceAll(/\d+/g, "") === b.replaceAll(/\d+/g, "");
   // The undo has reloaded it with the old files. The lines that are quoted before a refusal may be about anything.
@@ -59,7 +57,7 @@ async function earlierFault(
       : undefined;
   for (const action of group.actions) {
     const refusal = REFUSALS.get(action);
-    const earlier = refusal && (await refusalOfProgram(run, action));
+    const earlier = refusal && (await refusalOfProgram(pass, action));
     if (!earlier) continue;
     return isSame(earlier.output, refusal.output)
       ? SAME_FAULT
@@ -69,10 +67,8 @@ async function earlierFault(
 }
 
 /** Also for a program that is not running, which would otherwise meet a bad file at its next start. */
-async function refusalOfProgram(
-  { host, warnings }: Run,
-  action: Action,
-): Promise<ProgramFailure | undefined> {
+async function refusalOfProgram(pass: Pass, action: Action): Promise<ProgramFailure | undefined> {
+  const { host, warnings } = pass.run;
   const { consumer, verb, program: use } = action;
   const program = programUsed(use, consumer);
   const [command, ...words] = program?.validate ?? [];
@@ -88,10 +84,8 @@ async function refusalOfProgram(
     ...environmentOf({ unit, action: verb === "watch" ? "none" : verb, keys: use?.keys }),
     LIGHTFOOT_FILES: files.join("\n"),
   };
-  const runs = words.includes("{}")
-    ? files.map((path) => words.map((word) => (word === "{}" ? path : word)))
-    : [words];
-  for (const given of runs) {
+  for (const file of words.includes("{}") ? files : [undefined]) {
+    const given = words.map((word) => (word === "{}" ? file! : word));
     const timeoutMs = consumer.timeoutMs ?? COMMAND_TIMEOUT_MS;
     const result = await host.commands.run([own ?? command, ...given], timeoutMs, {
       environment,
@@ -99,9 +93,14 @@ async function refusalOfProgram(
     });
     const { ok, ending, stdout, stderr } = result;
     if (ok || (cannotValidate && linePattern(cannotValidate).test(stderr))) continue;
-    const what = `${nameOfCommand([command, ...given], "validator", program)} ${ending}`;
+    const name = nameOfCommand([command, ...given], "validator", program);
+    const what = `${name}${file === undefined || name.includes(file) ? "" : `, given ${file},`} ${ending}`;
     // What some print when all is well is the whole configuration.
-    if (!isUnavailable(result)) return new ProgramFailure("ValidateFailed", what, stderr || stdout);
+    if (!isUnavailable(result)) {
+      const failure = new ProgramFailure("ValidateFailed", what, stderr || stdout);
+      failure.checked = { files: file ? [file] : files, hasSecret: mayReadSecret(pass, action, file) };
+      return failure;
+    }
     if (action.instance !== undefined)
       warnings.push({ message: `the files of ${nameOfTarget(action)} were not validated, since ${what}` });
     break;
