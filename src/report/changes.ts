@@ -1,11 +1,10 @@
 import { describeKey, parseKeyLine } from "#formats/authorized-keys.ts";
-import { describePart, hbaRules } from "#formats/index.ts";
+import { describePart } from "#formats/index.ts";
 import { isSamePackage } from "#machine/primitives/setting/package-changes.ts";
 import { hasType } from "#model/address.ts";
 import { groupBy } from "#model/group-by.ts";
 import { describeNode, FUTURE_ID } from "#model/node.ts";
 import type { Outcome } from "#model/outcome.ts";
-import type { Syntax } from "#model/part.ts";
 import { altersMachine, type PathOperation, type Step } from "#model/step.ts";
 import type { PackageChange, SettingOperation } from "#model/setting.ts";
 import { listed } from "#model/wording.ts";
@@ -56,28 +55,6 @@ export function keysOf({ operation }: Step): string[] {
   if (operation?.type === "part") return [describePart(operation.format, operation.part)];
   if (operation?.type === "setting") return [operation.setting.field ?? []].flat();
   return operation?.type === "container" ? operation.fields : [];
-}
-
-const MAX_QUOTED_LINE = 60;
-
-/** For people: a line is named by its text, where a diff would show that. */
-export function namesOf(step: Step, { quote }: { quote: (text: string) => string }): string[] {
-  const { operation, sensitive, knownAfterApply } = step;
-  if (operation?.type !== "part" || operation.part.type !== "line" || sensitive || knownAfterApply)
-    return keysOf(step);
-  const { line } = operation.part;
-  const text = operation.private ? openPartOf(line, operation.format) : line;
-  if (text === undefined || operation.name !== undefined) return keysOf(step);
-  // Secrets are taken out first, since a part of one would not be recognised.
-  const shown = Array.from(quote(text).trim().replace(/\s+/g, " "));
-  return [`"${shown.slice(0, MAX_QUOTED_LINE).join("")}${shown.length > MAX_QUOTED_LINE ? "..." : ""}"`];
-}
-
-/** A private file may hold a password that is written out. An access rule can have one only among its options. */
-function openPartOf(line: string, format: Syntax): string | undefined {
-  return format === "text/pg-hba" && hbaRules(line).length > 0
-    ? line.replace(/\s*(#|[^\s=]*=).*/s, " ...")
-    : undefined;
 }
 
 function actionOf({ operation, verdict }: Step): ResourceChange["action"] {

@@ -7,9 +7,10 @@ import type { Redactor } from "#model/redaction.ts";
 import { spelledOut } from "#model/setting.ts";
 import type { Step } from "#model/step.ts";
 import { counted, listed } from "#model/wording.ts";
-import { namesOf, notesOfChange, otherPackageLines, SKIPPED, type ResourceChange } from "./changes.ts";
+import { notesOfChange, otherPackageLines, SKIPPED, type ResourceChange } from "./changes.ts";
 import { clientsSentence } from "./clients.ts";
 import { diffOf } from "./diff.ts";
+import { namesOf } from "./key-names.ts";
 import { printable, type Look, type Paint, type Style } from "./style.ts";
 
 const MAX_DIFF_LINES = { create: 8, update: 40, delete: 4 };
