@@ -16,8 +16,9 @@ import {
   type Progress,
 } from "#model/intent.ts";
 import type { ModuleStatus, PlannedDisruption } from "#model/plan.ts";
-import { spelledOut } from "#model/setting.ts";
+import { resourceOfSetting, spelledOut } from "#model/setting.ts";
 import type { Step } from "#model/step.ts";
+import { sameValue } from "#model/value.ts";
 import { nameOfTarget } from "../primitives/step-names.ts";
 import { pendingStatus, readyStatus } from "./statuses.ts";
 
@@ -44,21 +45,10 @@ export function leftovers(
   const failed = stages.flat().filter((group) => failureOf(events, group));
   return failed.flatMap((group) => {
     const module = nameOfGroup(group);
-    const { kept = [], left = [], trouble } = closingOf(events, group) ?? {};
-    const commands = group.steps.filter(
-      ({ id }) =>
-        hasType(id, "command") &&
-        !kept.includes(id) &&
-        !progressOn(events, id, { undoing: true }).done &&
-        lastEvent(events, "acting", ({ target }) => target === id),
-    );
+    const { left = [], trouble } = closingOf(events, group) ?? {};
     return [
       ...left.map((each) => ({ module, ...each })),
-      ...commands.map((step) => ({
-        module: step.module,
-        resource: step.resource,
-        message: `${spelledOut(step.resource)} ran`,
-      })),
+      ...group.actions.flatMap((action) => commandLeft(action, group, events) ?? []),
       ...(trouble ? [{ module, message: `the undo of module ${module} went wrong` }] : []),
     ];
   });
@@ -72,6 +62,23 @@ export function modulesUndone({ stages }: Intent, events: readonly Progress[]): 
     const isClean = closing && !closing.trouble && !closing.kept?.length && !closing.left?.length;
     return undone && !undone.idle && isClean ? group.modules.map(({ name }) => name) : [];
   });
+}
+
+/** A command that ran, unless the undo ran it as it was before, or took back its first run. */
+function commandLeft(
+  { target, consumer, modules }: Action,
+  group: Group,
+  events: readonly Progress[],
+): (Leftover & { module: string }) | undefined {
+  const { begun, done } = progressOn(events, target, { undoing: false });
+  // One that is its own check changes nothing.
+  if (!hasType(target, "command") || !begun || sameValue(consumer.task?.run, consumer.task?.check))
+    return undefined;
+  const step = group.steps.find(({ id, operation }) => id === target && operation);
+  if (progressOn(events, target, { undoing: true }).done || !(step || done)) return undefined;
+  const resource = resourceOfSetting({ type: "command", name: consumer.name });
+  const module = step?.module ?? modules[0] ?? nameOfGroup(group);
+  return { module, resource, message: `${spelledOut(resource)} ran` };
 }
 
 function closingOf(events: readonly Progress[], group: Group): (Progress & { event: "closed" }) | undefined {

@@ -6,6 +6,7 @@ import { earlyWrites } from "#model/decided.ts";
 import { actionsOfIntent, progressOn, type Action, type Group } from "#model/intent.ts";
 import { isWithin } from "#model/paths.ts";
 import { altersMachine, operationsOf, placeOf } from "#model/step.ts";
+import { sameValue } from "#model/value.ts";
 import { NOT_FOUND } from "../../../host/commands.ts";
 import { COMMAND_TIMEOUT_MS, ProgramFailure } from "../../../host/demand.ts";
 import { forEachPass, type Driver, type Phase } from "../../driver/driver.ts";
@@ -24,7 +25,12 @@ export const commands: Driver = {
   apply: { retire: runAll("retire"), commands: runAll("commands"), afterServices: runAll("afterServices") },
   // One that succeeded, and that the undo does not run again, has had its one run.
   look({ run, group, jobs }) {
-    const ran = group.actions.filter(isDue).map(({ target }) => target);
+    // A check that passed without a run may owe that to files which are now taken back.
+    const onlyAsked = ({ target, consumer }: Action): boolean =>
+      consumer.task?.check !== undefined && !progressOn(run.events, target, { undoing: false }).begun;
+    const ran = group.actions
+      .filter((action) => isDue(action) && !onlyAsked(action))
+      .map(({ target }) => target);
     const stays = (target: Target): boolean =>
       progressOn(run.events, target, { undoing: false }).done && !jobs.some((job) => job.target === target);
     return Promise.resolve({ taken: ran.filter(stays) });
@@ -135,7 +141,8 @@ async function requireChecked({ run }: Pass, job: Job): Promise<void> {
 
 /**
  * A command that has seen files which are now taken back runs again as it was before, to see the old ones. So does
- * one whose `onRelease` has run, and one whose `writes` changed what is read. A first run is taken back by the command's `onRelease`.
+ * one whose `onRelease` has run, one whose `writes` changed what is read, and one with a `check` that has run as newly
+ * declared. A first run is taken back by the command's `onRelease`.
  */
 function rerunOf(planned: Action, { steps }: Group, { events, ledger, disk }: History): Job | undefined {
   const action = { ...planned, ifWritten: undefined, because: "an undo did not reach it" };
@@ -160,7 +167,8 @@ function rerunOf(planned: Action, { steps }: Group, { events, ledger, disk }: Hi
     consumer.task?.writes && events.some((event) => event.event === "wrote" && event.target === target);
   // It ran for another command's write, or because the module's changes made its check fail.
   const hasFollowed = planned.ifWritten ?? (planned.isRecheck && former.task?.check);
-  return hasSeen || hasBuilt || hasFollowed || consumer.task?.isRelease
+  const declaresOtherState = former.task?.check !== undefined && !sameValue(former.task, consumer.task);
+  return hasSeen || declaresOtherState || hasBuilt || hasFollowed || consumer.task?.isRelease
     ? { ...action, consumer: former }
     : undefined;
 }
