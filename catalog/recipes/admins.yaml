@@ -52,4 +52,6 @@ spec:
       live: true
       user: "{{ item.name }}"
       cwd: /
-      run: [sudo, --non-interactive, "true"]
+      reads: [{ path: /etc/sudoers }, { path: /etc/sudoers.d }]
+      check: &sudo [sudo, --non-interactive, --reset-timestamp, "true"]
+      run: *sudo

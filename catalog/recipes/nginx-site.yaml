@@ -8,7 +8,7 @@ spec:
     An nginx virtual host that serves a folder, or proxies to a list of servers.
 
     A change is a reload, and one that nginx refuses is undone. Other sites keep their names, and the default site stays
-    the default. The folder's contents are yours: a release leaves them.
+    the default unless you give `default`. The folder's contents are yours: a release leaves them.
   parameters:
     domain:
       description: The site's host name, in lower case, such as shop.example.org
@@ -42,6 +42,10 @@ spec:
       description: Turns TLS on, with a certificate for the site's names. The name of the CA in certificates that signs it.
     port: { <<: *port, default: 80, description: "The port for plain HTTP. With TLS, it only redirects." }
     tlsPort: { <<: *port, default: 443, description: The port for HTTPS }
+    default:
+      description: Makes it the site for names that no site has, on its ports. It fails if another is marked so, as Debian's own is.
+      type: boolean
+      default: false
     ipv6: { description: Whether to listen on IPv6 too, type: boolean, default: true }
     extraConfig:
       description: More directives for the server block, in nginx's own syntax, such as "client_max_body_size 50m;"
@@ -53,6 +57,7 @@ spec:
     names: "{{ params.aliases | sort | unshift: params.domain | uniq }}"
     root: "{% if params.root %}{{ params.root }}{% elsif params.upstreams == nil %}/var/www/{{ params.domain }}{% endif %}"
     secret: "{% if params.certificate %}{{ params.certificate }}{% elsif params.issuer %}{{ params.domain }}{% endif %}"
+    mark: "{% if params.default %} default_server{% endif %}"
     tls: /etc/nginx/lightfoot-tls/{{ params.domain }}
     # Where no site is marked as a port's default, the first one is. So this file is read last.
     file: /etc/nginx/{% if machine.facts.family == "debian" %}sites-enabled{% else %}conf.d{% endif %}/zz-{{ params.domain }}.conf
@@ -80,13 +85,13 @@ spec:
         {% endif -%}
         server {
           server_name {{ vars.names | join: " " }};
-          listen {{ params.port }};{% if params.ipv6 %} listen [::]:{{ params.port }};{% endif %}
+          listen {{ params.port }}{{ vars.mark }};{% if params.ipv6 %} listen [::]:{{ params.port }}{{ vars.mark }};{% endif %}
         {%- if vars.secret != empty %}
           return 301 https://$host{% if params.tlsPort != 443 %}:{{ params.tlsPort }}{% endif %}$request_uri;
         }
         server {
           server_name {{ vars.names | join: " " }};
-          listen {{ params.tlsPort }} ssl;{% if params.ipv6 %} listen [::]:{{ params.tlsPort }} ssl;{% endif %}
+          listen {{ params.tlsPort }} ssl{{ vars.mark }};{% if params.ipv6 %} listen [::]:{{ params.tlsPort }} ssl{{ vars.mark }};{% endif %}
           ssl_protocols TLSv1.2 TLSv1.3;
           ssl_certificate {{ vars.tls }}.crt;
           ssl_certificate_key {{ vars.tls }}.key;
@@ -117,13 +122,28 @@ spec:
     - name: nginx
       enabled: true
       state: running
-      # nginx only warns of a name that another site has, and says nothing of a file that it does not include.
-      validate:
+      # nginx only warns of a name that another site has, and says nothing of a file that it does not include or cannot read.
+      validate: &isServed
         - sh
         - -c
         - |
-          set -f; said=$(nginx -T 2>&1)
+          set -f; PATH=$PATH:/usr/sbin
+          # Files that nginx refuses are not loaded, and its own validator says why.
+          said=$(nginx -T 2>&1) || exit 0
           printf %s "$said" | grep -qF "# configuration file $0:" || { echo "nginx.conf does not include $0" >&2; exit 1; }
           for name in $1; do ! printf %s "$said" | grep -F "conflicting server name \"$name\"" >&2 || exit 1; done
+          root=${2#root=}; [ -n "$root" ] || exit 0
+          set -- $(printf %s "$said" | sed -n 's/^[[:space:]]*user[[:space:]]\([^;]*\);.*/\1/p' | head -n 1 | tr -d "\"'")
+          user=${1:-nobody}
+          setpriv --reuid "$user" --regid "${2:-$(id -g "$user")}" --init-groups \
+            sh -c 'cd "$0" && { [ ! -e index.html ] || [ -r index.html ]; }' "$root" 2>/dev/null ||
+            { echo "nginx's user $user cannot enter $root, or cannot read its index.html" >&2; exit 1; }
         - "{{ vars.file }}"
         - '{{ vars.names | join: " " }}'
+        - root={{ vars.root }}
+  commands:
+    # The validator runs only at a change, and this at each plan and status.
+    - name: "site-{{ params.domain | slugify | slice: 0, 40 }}-{{ params.domain | sha256 | slice: 0, 6 }}"
+      after: nginx
+      check: *isServed
+      run: *isServed

@@ -35,7 +35,13 @@ spec:
         HASH: "{% assign salt = machine.name | append: params.name %}{{ params.password | scram_sha_256: salt }}"
         PGOPTIONS: -c log_statement=none -c log_min_error_statement=panic -c log_min_duration_statement=-1
       found: [sh, -c, *sql, "select true from pg_roles where rolname = :'role';"]
-      check: [sh, -c, *sql, "select rolcanlogin and rolpassword = :'hash' from pg_authid where rolname = :'role';"]
+      check:
+        - sh
+        - -c
+        - *sql
+        - |
+          select rolcanlogin and rolpassword = :'hash' and coalesce(rolvaliduntil > now(), true)
+            from pg_authid where rolname = :'role';
       run:
         - sh
         - -c
@@ -44,5 +50,7 @@ spec:
           begin;
           select format('create role %I', :'role') where not exists (select from pg_roles where rolname = :'role') \gexec
           alter role :"role" login password :'hash';
+          select format('alter role %I valid until %L', rolname, 'infinity')
+            from pg_roles where rolname = :'role' and rolvaliduntil <= now() \gexec
           commit;
           select true;

@@ -69,3 +69,15 @@ spec:
 
         [Install]
         WantedBy=timers.target
+  commands:
+    # A timer with no run ahead of it is active all the same.
+    - name: job-{{ params.name }}-has-next-run
+      live: true
+      check: &hasNextRun
+        - sh
+        - -c
+        - |
+          ! systemd-analyze calendar -- "$0" 2>/dev/null | grep -q 'Next elapse: never' ||
+            { echo "the schedule $0 has no next run" >&2; exit 1; }
+        - "{{ params.schedule }}"
+      run: *hasNextRun

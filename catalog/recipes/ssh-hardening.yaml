@@ -2,6 +2,21 @@ apiVersion: lightfoot.dev/v1
 kind: Recipe
 metadata: { name: ssh-hardening }
 x-user: &user { type: string, pattern: '^[A-Za-z_][\w.-]{0,31}$' }
+# Looks for the admin's keys where sshd will. A key with a forced command, as clouds give root, opens no shell.
+x-has-key: &hasKey
+  - sh
+  - -c
+  - |
+    PATH=$PATH:/usr/sbin
+    home=$(getent passwd "$0" | cut -d: -f6)
+    login="user=$0,host=localhost,addr=127.0.0.1"
+    # -T needs a folder that is gone while sshd waits behind its socket, and -G needs OpenSSH 9.3.
+    said=$(sshd -T -C "$login" 2>/dev/null || sshd -G -C "$login" 2>/dev/null) ||
+      said="authorizedkeysfile .ssh/authorized_keys .ssh/authorized_keys2"
+    files=$(echo "$said" | sed -n "s|%h|$home|g; s|%u|$0|g; s|%U|$(id -u "$0" 2>/dev/null)|g; s/^authorizedkeysfile //p")
+    [ -n "$home" ] && cd "$home" && grep -hsv 'command="' $files /dev/null | ssh-keygen -lf - >/dev/null 2>&1 ||
+      { echo "$0 has no authorized key, and would be locked out. Give it one, or name another admin." >&2; exit 1; }
+  - "{{ params.admin }}"
 spec:
   description: |
     Lets people log in over SSH with keys only.
@@ -12,8 +27,8 @@ spec:
     admin:
       <<: *user
       description: >-
-        The account that you log in as. Nothing changes unless it has an authorized key. If another module gives it the key,
-        name that module in needs.
+        The account that you log in as. It must have an authorized key, and no module may take its last one away. If another
+        module gives it the key, name that module in needs.
     keysElsewhere:
       description: Skips the check of the admin's key, where keys come from AuthorizedKeysCommand or a certificate authority.
       type: boolean
@@ -54,13 +69,11 @@ spec:
   services:
     - when: params.keysElsewhere == false
       name: '{% if machine.facts.family == "debian" %}ssh{% else %}sshd{% endif %}'
-      # Looks for the admin's keys where sshd will. A key with a forced command, as clouds give root, opens no shell.
-      validate:
-        - sh
-        - -c
-        - |
-          home=$(getent passwd "$0" | cut -d: -f6)
-          files=$(sshd -T -C "user=$0,host=localhost,addr=127.0.0.1" | sed -n "s|%h|$home|g; s|%u|$0|g; s/^authorizedkeysfile //p")
-          [ -n "$home" ] && cd "$home" && grep -hsv 'command="' $files /dev/null | ssh-keygen -lf - >/dev/null 2>&1 ||
-            { echo "$0 has no authorized key, and would be locked out. Give it one, or name another admin." >&2; exit 1; }
-        - "{{ params.admin }}"
+      validate: *hasKey
+  commands:
+    - when: params.keysElsewhere == false
+      name: admin-has-key
+      live: true
+      keysOf: "{{ params.admin }}"
+      check: *hasKey
+      run: *hasKey

@@ -51,6 +51,8 @@ export interface Task {
   check?: Argv;
   found?: Argv;
   onRelease?: Argv;
+  /** An account whose authorized keys count among what it reads. */
+  keysOf?: string;
   writes?: string[];
   /** The name of the service or container that must be up first. */
   after?: string;

@@ -65,7 +65,7 @@ test("under --root they write their files, and run nothing on this machine", asy
   );
   expect(code, output).toBe(0);
   const commands = json.changes.filter(({ resource }) => resource.startsWith("command:"));
-  expect(commands.map(({ skipped }) => skipped)).toEqual([true, true, true, true]);
+  expect(commands.map(({ skipped }) => skipped)).toEqual([true, true, true, true, true, true]);
   expect(machine.read("/etc/postgresql/15/main/pg_hba.conf")).toBe(
     'host "shop" "shop" 10.0.0.0/8 scram-sha-256\n',
   );

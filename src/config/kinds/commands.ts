@@ -62,6 +62,11 @@ export const commands: Kind<CommandEntry> = {
         .array(z.strictObject(readFields()))
         .optional()
         .describe("The files whose changes make it run again or, with `check`, be checked again."),
+      keysOf: accountName()
+        .optional()
+        .describe(
+          "An account whose authorized keys count among its `reads`, wherever sshd looks for them. No module may remove that account.",
+        ),
       writes: z
         .array(managedPath())
         .optional()
@@ -88,7 +93,7 @@ export const commands: Kind<CommandEntry> = {
     const { origin } = lowering;
     const ownName = `${origin.module}/${command.name}`;
     const { run, environment: variables = {}, stdin, user, cwd, check } = command;
-    const { found, onRelease, writes, after, live } = command;
+    const { found, onRelease, keysOf, writes, after, live } = command;
     // A change to any of these makes it another command. The ledger has their fingerprint, which an unset field must not alter.
     const definition = { run, environment: variables, stdin, user, cwd, check };
     const setting = { type: "command", name: ownName } as const;
@@ -98,7 +103,7 @@ export const commands: Kind<CommandEntry> = {
       name: ownName,
       modules: [origin.module],
       reads: lowerReads(command.reads),
-      task: { ...definition, found, onRelease, writes, after, live },
+      task: { ...definition, found, onRelease, keysOf, writes, after, live },
       validate: [],
       health: [],
       timeoutMs: command.timeout,

@@ -123,6 +123,27 @@ describe("std/nginx-site", () => {
     expect([await visit("www.test"), await unitProperty(host, "nginx")]).toEqual(["theirs", nginx]);
   });
 
+  test("can be the default site, and is not Ready once its name is taken or its folder is closed", async () => {
+    const site = { domain: "plain.test", root: "/srv/plain", default: true };
+    const closed = exited(1, await operator.apply(sites([{ ...site, root: "/root/www" }])));
+    expect(closed.why("sites")).toContain("www-data cannot enter /root/www");
+    await host.write("/srv/plain/index.html", "plain");
+    await operator.converge(sites([site]));
+    expect(await visit("unknown.test")).toBe("plain");
+    for (const [harm, repair] of [
+      [
+        "echo 'server { server_name plain.test; }' >/etc/nginx/conf.d/twin.conf",
+        "rm /etc/nginx/conf.d/twin.conf",
+      ],
+      ["chmod 700 /srv/plain", "chmod 755 /srv/plain"],
+    ]) {
+      await host.run(harm);
+      const { states } = await operator.run("status");
+      await host.run(repair);
+      expect(states).toEqual({ sites: "Drifted" });
+    }
+  });
+
   test("takes a given certificate, and serves its own files before the upstream's", async () => {
     await neighbour.run(`cd /root; openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout given.key \
       -out given.crt -subj /CN=given -addext subjectAltName=DNS:given.test 2>/dev/null`);
@@ -195,6 +216,36 @@ describe("std/ssh-hardening", () => {
     await operator.releaseAll();
     expect(await withPassword()).toBe("old");
   });
+
+  test("lets no other module take the admin's last key or account, and misses a key that is gone", async () => {
+    const key = loginKey(lab, host);
+    const keyed = (name: string) => ({ name, home: `/srv/${name}`, sshAuthorizedKeys: [key.line.trim()] });
+    const base = (...users: object[]) => module("base", { users });
+    const ssh = (admin: string) =>
+      using("ssh-hardening", { admin, allowUsers: [admin] }, { needs: ["base"] });
+    await operator.converge([base(keyed("ann")), ssh("ann")]);
+    for (const next of [base(keyed("anne")), base({ name: "anne" })]) {
+      expect(exited(1, await operator.apply(next)).why("base")).toContain("ann has no authorized key");
+      expect((await key.logIn("ann", "whoami")).stdout).toBe("ann\n");
+    }
+    const removal = await operator.apply(base({ name: "ann", state: "absent" }), "--take");
+    expect(removal.why("base")).toContain("cannot be removed while module ssh-hardening needs its keys");
+
+    await operator.converge([base(keyed("anne")), ssh("anne")]);
+    expect((await key.logIn("anne", "whoami")).stdout).toBe("anne\n");
+    await host.run("mv /srv/anne/.ssh /srv/anne/aside");
+    expect((await operator.run("status")).why("ssh-hardening")).toContain("admin-has-key");
+    await host.run("mv /srv/anne/aside /srv/anne/.ssh");
+    await expectSettled(operator);
+  });
+
+  test("takes back a port that sshd gets for IPv6 alone", async () => {
+    const moved = module("sshd", {
+      edits: [{ path: "/etc/ssh/sshd_config.d/port.conf", set: { Port: 8001 } }],
+    });
+    expect(exited(1, await operator.apply(moved)).why("sshd")).toContain("does not listen on 0.0.0.0:8001");
+    await neighbour.run(`ssh-keyscan -T 30 -t ed25519 ${host.address}`);
+  });
 });
 
 describe("std/postgresql-database", () => {
@@ -251,6 +302,31 @@ describe("std/postgresql-database", () => {
     await operator.releaseAll();
     expect(await logIn(host, NAME, OWNER, SECOND, "select n from orders")).toBe("7");
     expect(await logIn(neighbour, NAME, OWNER, SECOND)).toContain("Connection refused");
+  });
+
+  test("gets the former password back when its module fails, and sees a role that has expired", async () => {
+    const more = { name: "latin", owner: "latin", encoding: "LATIN1", locale: "C", extensions: ["pg_trgm"] };
+    const placed = { ...more, clients: ["127.0.0.1"], before: "^host" };
+    await operator.converge(database(FIRST, placed));
+    const query = "select current_setting('server_encoding'), similarity('a', 'a')";
+    expect(await logIn(host, "latin", "latin", FIRST, query)).toBe("LATIN1|1");
+    expect(await host.run(`grep -m 1 ^host ${POSTGRESQL.folder}/pg_hba.conf`)).toContain("latin");
+
+    const failing = module("postgresql-database", {
+      use: [use("postgresql-database", { ...placed, password: "{{ secrets.db.password }}", version: 15 })],
+      commands: [{ name: "migrate", after: "postgresql@15-main", run: ["false"] }],
+    });
+    const failed = exited(1, await operator.apply([secret("db", { password: SECOND }), failing]));
+    expect(failed.json.leftovers).toMatchObject([{ message: "command migrate ran" }]);
+    expect(await logIn(host, "latin", "latin", FIRST)).toBe("latin");
+
+    const recoded = exited(1, await operator.apply(database(FIRST, { ...placed, encoding: "UTF8" })));
+    expect(recoded.why("postgresql-database")).toContain("another encoding or locale");
+    await operator.converge(database(FIRST, placed));
+    await psql(host, "alter role latin valid until '2020-01-01'");
+    expect((await operator.run("status")).states).toEqual({ "postgresql-database": "Drifted" });
+    succeeded(await operator.run("force", "postgresql-database"));
+    expect(await logIn(host, "latin", "latin", FIRST)).toBe("latin");
   });
 
   test("holds their role and their database until they are taken, and starts a server that has crashed", async () => {

@@ -100,8 +100,19 @@ test("admins log in and use sudo, and one who leaves the list loses only their o
 
   await operator.converge(using("admins", { admins: admins.slice(1), exclusiveKeys: true }), "--take");
   expect(await everyone()).toEqual(["", "root", "root", ""]);
+  await host.write("/etc/sudoers.d/zz", "bob ALL=(ALL) ALL\n");
+  const { states } = await operator.run("status");
+  await host.run("rm /etc/sudoers.d/zz");
+  expect(states).toEqual({ admins: "Drifted" });
   await operator.releaseAll();
   expect(await everyone()).toEqual(["", "", "", "root"]);
+  await operator.converge(using("admins", { admins: [admins[1]] }));
+  expect((await operator.run("release", "admins")).json.staying).toContainEqual(
+    expect.objectContaining({
+      resource: "user:bob",
+      because: "it already existed when this entry was added",
+    }),
+  );
 
   await host.write("/etc/sudoers.d/zz", "bob ALL=(ALL) ALL\n");
   const overruled = await operator.apply(using("admins", { admins: [admins[1]] }));
@@ -140,6 +151,8 @@ test("a job gets its words as they are written, and a change does not cut a run 
   const changed = await operator.converge(job({ schedule: "2099-01-01", timeout: "1h" }));
   expect(changed.disruptions).toEqual(["restart service:job-report.timer"]);
   expect(await unitProperty(host, "job-report")).toBe(run);
+  const past = exited(1, await operator.apply(job({ schedule: "2020-01-01" })));
+  expect(past.why("scheduled-job")).toContain("has no next run");
   const bad = exited(1, await operator.apply(job({ schedule: "fortnightly" })));
   expect(bad.why("scheduled-job")).toContain("Failed to parse calendar specification");
   expect((await operator.run("release", "scheduled-job", "--dry-run")).disruptions).toEqual([

@@ -17,6 +17,7 @@ import { isSkipped } from "../skipped.ts";
 import { baselineOf, changedInputs, fingerprintOf, fingerprintsOf, type ChangedInput } from "./changes.ts";
 import { Forecast } from "./forecast.ts";
 import { isReadByProgram, strength, strongestOf } from "./inputs.ts";
+import { keyDemands } from "./key-demands.ts";
 import { newPorts } from "./programs.ts";
 import type { Reader } from "./readers.ts";
 import { isHarmedByReload, stopsContainersFirst } from "../../primitives/container/runtime.ts";
@@ -68,6 +69,7 @@ export function demandsOn(
     ...direct,
     ...inputDemands(forecast, reader, changed),
     ...validationDemands(forecast, reader),
+    ...keyDemands(forecast, reader),
   ];
   const owed = baseline && record?.owed;
   if (owed) {

@@ -79,7 +79,9 @@ function stayingSetting(record: SettingRecord, _: Step, draft: PlanDraft): Stayi
   // The fields of a package or an account are not listed if the whole of it is.
   if (field !== undefined && draft.claimantsOf(settingId({ type, name })).length === 0) return undefined;
   const never = field === undefined ? `a ${type} is never removed unasked` : "it is never changed back";
-  return { what, because: wrote === original ? WAS_FIRST : never };
+  // The ledger forgets an account that is no longer declared, so one that is found may be of our own making.
+  const found = type === "package" ? WAS_FIRST : "it already existed when this entry was added";
+  return { what, because: wrote === original ? found : never };
 }
 
 /** Packages and accounts are only forgotten: to take one back could lose someone's data. */

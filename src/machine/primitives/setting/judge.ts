@@ -3,6 +3,7 @@ import { Failure } from "#model/diagnostic.ts";
 import { groupBy } from "#model/group-by.ts";
 import { recordAt, type SettingRecord } from "#model/ledger.ts";
 import {
+  describeSetting,
   isAs,
   isExclusivity,
   resourceOfSetting,
@@ -73,6 +74,7 @@ function judge(
   if (setting.type === "kernelArgument")
     operation.reboots = live ? !isOnCommandLine(draft.input, setting) : !judged.facts.asDeclared;
   if (!judged.facts.asDeclared) {
+    requireUnwatched(draft, claim);
     if (live) requireGroup(draft, claim, byThing);
     if (live && lacksHome(draft, claim, before)) operation.makesHome = true;
     if (setting.type === "package" && setting.field !== "hold") {
@@ -90,6 +92,17 @@ function judge(
     ...judged,
     operation: hasWork ? operation : undefined,
   });
+}
+
+/** The removal of an account cannot be undone, so it cannot be left to a command that would fail afterwards. */
+function requireUnwatched({ input }: PlanDraft, { setting, value, origin }: SettingClaim): void {
+  if (setting.type !== "user" || setting.field !== undefined || value !== undefined) return;
+  const watcher = input.revision.consumers.find(({ task }) => task?.keysOf === setting.name);
+  if (watcher === undefined) return;
+  throw new Failure(
+    "UnknownAccount",
+    `${describeSetting(setting, origin.sensitive)} cannot be removed while module ${watcher.modules.join(", ")} needs its keys`,
+  );
 }
 
 function byMachine(draft: PlanDraft, claim: SettingClaim): Judged {

@@ -18,8 +18,16 @@ export interface KeyUser {
   uid?: number;
 }
 
+type Planning = Pick<PlanDraft, "input">;
+
+/** Undefined for a user whom the machine's own files do not have. */
+export function localUser(disk: Disk, name: string): KeyUser | undefined {
+  const [, , uid, , , home] = rowsOf(disk, "/etc/passwd").find(([each]) => each === name) ?? [];
+  return home ? { name, home, uid: Number(uid) } : undefined;
+}
+
 /** Every file that sshd may take the user's keys from, with its links resolved. */
-export function placesSshdReads(draft: PlanDraft, disk: Disk, user: KeyUser): string[] {
+export function placesSshdReads(draft: Planning, disk: Disk, user: KeyUser): string[] {
   const tokens: Record<string, string> = { h: user.home, u: user.name, U: String(user.uid), "%": "%" };
   return valuesFor(draft, disk, user, "AuthorizedKeysFile", DEFAULT_FILES)
     .flatMap(({ words }) => words.filter((word) => word.toLowerCase() !== "none"))
@@ -70,7 +78,7 @@ function faultOf({ input }: PlanDraft, disk: Disk, user: KeyUser, place: string)
 }
 
 function valuesFor(
-  draft: PlanDraft,
+  draft: Planning,
   disk: Disk,
   { name }: KeyUser,
   keyword: string,
@@ -86,7 +94,7 @@ function valuesFor(
 }
 
 /** Undefined for a user whom the machine's own files do not have. */
-function groupsOf({ input }: PlanDraft, disk: Disk, user: string): string[] | undefined {
+function groupsOf({ input }: Planning, disk: Disk, user: string): string[] | undefined {
   if (!rowsOf(disk, "/etc/passwd").some(([name]) => name === user)) return undefined;
   const declared = claimsOn(input.revision, "setting").flatMap(({ setting: { name, field, item } }) =>
     name === user && field === "groups" ? (item ?? []) : [],
