@@ -82,7 +82,7 @@ const UNDECLARED = "no longer declared";
 export const SKIPPED = "skipped under --root";
 
 /** Where a file stays, its note names the keys that go. */
-export function notesOfChange({ steps, action }: ResourceChange): string[] {
+export function notesOfChange({ steps, action }: ResourceChange, namesIn = keysOf): string[] {
   const dropped = steps.filter(
     (step) =>
       step.operation?.type === "part" &&
@@ -90,7 +90,7 @@ export function notesOfChange({ steps, action }: ResourceChange): string[] {
       !step.operation.name &&
       !returningKey(step),
   );
-  const keys = action === "delete" ? [] : [...new Set(dropped.flatMap(keysOf))];
+  const keys = action === "delete" ? [] : [...new Set(dropped.flatMap((step) => namesIn(step)))];
   const notes = [...new Set(steps.flatMap(notesOf))];
   if (keys.length === 0) return notes;
   return notes.map((note) =>
