@@ -321,7 +321,8 @@ describe("std/postgresql-database", () => {
     expect(await logIn(host, "latin", "latin", FIRST)).toBe("latin");
 
     const recoded = exited(1, await operator.apply(database(FIRST, { ...placed, encoding: "UTF8" })));
-    expect(recoded.why("postgresql-database")).toContain("another encoding or locale");
+    expect(recoded.why("postgresql-database")).toMatch(/^CommandFailed: command database-latin-/);
+    expect(await logIn(host, "latin", "latin", FIRST, query)).toBe("LATIN1|1");
     await operator.converge(database(FIRST, placed));
     await psql(host, "alter role latin valid until '2020-01-01'");
     expect((await operator.run("status")).states).toEqual({ "postgresql-database": "Drifted" });
