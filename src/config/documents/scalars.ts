@@ -55,7 +55,11 @@ export class Unquoted {
     if (place === "typed")
       return { message: "is written to the file as text, not as a boolean", hint, isError: false };
     if (place === "other" || isTrue) return undefined;
-    return { message: "is text, which outside loops and recipes a template's condition takes for true", hint, isError: false };
+    return {
+      message: "is text, which outside loops and recipes a template's condition takes for true",
+      hint,
+      isError: false,
+    };
   }
 }
 
