@@ -1,7 +1,7 @@
 // Preloaded in the operator's process. Kills it once it has sent request number KILL_AT_REQUEST to any machine.
 const { Socket } = require("node:net");
 
-const write = Socket.prototype.write;
+const write = Reflect.get(Socket.prototype, "write");
 let requests = 0;
 
 Socket.prototype.write = function (chunk, ...rest) {

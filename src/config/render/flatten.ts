@@ -29,7 +29,7 @@ export function flatten(
   generated: GeneratedValues,
   machine: { adopted: boolean },
 ): Flattened {
-  const { lowered, leftOut = [] } = lowerAll(documents, scope, generated);
+  const { lowered, leftOut } = lowerAll(documents, scope, generated);
   const blocked = lowered.flatMap(({ module: { name, blocked: cause } }) =>
     cause ? { message: `Module/${name}: ${cause.message}` } : [],
   );

@@ -2,6 +2,7 @@
 import { existsSync, mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
+import { buffer } from "node:stream/consumers";
 import { createGunzip } from "node:zlib";
 import { download } from "#os/real-download.ts";
 import { errorCode } from "#os/errors.ts";
@@ -17,7 +18,6 @@ const CHECKSUM_LINE = /^\s*([0-9a-f]{64}) [ *](node-(v[\d.]+)-([\w-]+)\.tar\.gz)
 const USUAL_MIRROR = "https://nodejs.org/dist";
 const MAX_BYTES = 256 * 1024 * 1024;
 const SILENCE_MS = 60_000;
-const TAR_BLOCK = 512;
 
 interface Build {
   sha256: string;
@@ -92,23 +92,12 @@ function keep(path: string, bytes: Buffer): void {
 
 /** Reads the archive as a stream, since all of it would take 200 MB. */
 async function fileInArchive(archive: Buffer, path: string): Promise<Buffer | undefined> {
-  let unread = Buffer.alloc(0);
-  let toSkip = 0;
-  let file: Buffer | undefined;
-  let filled = 0;
-  for await (const chunk of createGunzip().end(archive) as AsyncIterable<Buffer>) {
-    unread = Buffer.concat([unread, chunk]);
-    while (file === undefined && unread.length >= toSkip + TAR_BLOCK) {
-      const header = unread.subarray(toSkip, toSkip + TAR_BLOCK);
-      unread = unread.subarray(toSkip + TAR_BLOCK);
-      const size = Number.parseInt(header.toString("latin1", 124, 136), 8) || 0;
-      toSkip = Math.ceil(size / TAR_BLOCK) * TAR_BLOCK;
-      if (header.toString("latin1", 0, 100).replaceAll("\0", "") === path) file = Buffer.alloc(size);
-    }
-    const used = file ? unread.copy(file, filled) : Math.min(toSkip, unread.length);
-    unread = unread.subarray(used);
-    if (file === undefined) toSkip -= used;
-    else if ((filled += used) === file.length) return file;
+  const tar = (await import("tar-stream")).default.extract();
+  const unzipped = createGunzip().on("error", (error) => tar.destroy(error));
+  unzipped.end(archive).pipe(tar as unknown as NodeJS.WritableStream);
+  for await (const member of tar) {
+    if (member.header.name === path) return await buffer(member as AsyncIterable<Buffer>);
+    member.resume();
   }
   return undefined;
 }
