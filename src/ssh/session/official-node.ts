@@ -2,7 +2,6 @@
 import { existsSync, mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
-import { buffer } from "node:stream/consumers";
 import { createGunzip } from "node:zlib";
 import { download } from "#os/real-download.ts";
 import { errorCode } from "#os/errors.ts";
@@ -96,8 +95,10 @@ async function fileInArchive(archive: Buffer, path: string): Promise<Buffer | un
   const unzipped = createGunzip().on("error", (error) => tar.destroy(error));
   unzipped.end(archive).pipe(tar as unknown as NodeJS.WritableStream);
   for await (const member of tar) {
-    if (member.header.name === path) return await buffer(member as AsyncIterable<Buffer>);
-    member.resume();
+    const file = member.header.name === path ? Buffer.alloc(member.header.size) : undefined;
+    let filled = 0;
+    for await (const chunk of member as AsyncIterable<Buffer>) if (file) filled += chunk.copy(file, filled);
+    if (file) return file;
   }
   return undefined;
 }
