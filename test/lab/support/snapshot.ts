@@ -7,7 +7,8 @@ const LOOK = String.raw`
   echo "zone $(date +%Z)"
   locale -a | sed 's/^/locale /'
   findmnt --raw --noheadings --output TARGET,SOURCE,OPTIONS | grep -Ev '^/(run| )' | sed 's/^/mount /'
-  systemctl list-units --plain --no-legend --type timer,socket,mount,swap --state active,failed | grep -v '^run-' | cut -d' ' -f1`;
+  # systemd notices late that a container's mount has gone. findmnt has those above.
+  systemctl list-units --plain --no-legend --type timer,socket,mount,swap --state active,failed | grep -Ev '^(run-|var-lib-docker-)' | cut -d' ' -f1`;
 
 /** Each file of /etc and the live settings, as sorted lines, to compare before a module and after its release. */
 export async function snapshot(host: Host, except?: RegExp): Promise<string[]> {
