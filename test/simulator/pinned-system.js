@@ -272,4 +272,16 @@ export const PINNED_SYSTEM = [
       ),
     ],
   },
+  {
+    seed: 210_656,
+    when: "a password that a release left behind is adopted, dropped and then declared anew",
+    machine: systemWith(["staff"]),
+    steps: [
+      apply(staff(3)),
+      { type: "release", module: "staff", allow: "cutover", unbroken: true },
+      apply(staff(3)),
+      apply([variant("staff", "sound", [true, false, false])]),
+      apply(staff(2), { take: false }),
+    ],
+  },
 ];

@@ -19,6 +19,8 @@ export const NOTHING_SEEN = {
   claimed: [],
   /** The modules that may find a package, its file or an account which was there before they declared it. */
   mayFind: [],
+  /** Whether a release has left the user behind. Its password is then an original, which stays whenever it is dropped. */
+  wasUserLeft: false,
 };
 
 export const seenIn = ({ witness }) => witness.system ?? NOTHING_SEEN;

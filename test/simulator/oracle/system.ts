@@ -146,8 +146,7 @@ function leftToFind(world, facts) {
   const isLeft = {
     wiki: "package wiki" in facts && (!wiki?.files?.length || wasListingFaulted(world)),
     staff:
-      "user deploy shell" in facts &&
-      (!staff || (seenIn(world).mayFind.includes("staff") && !staff.users[0].passwordHash)),
+      "user deploy shell" in facts && (!staff || (seenIn(world).wasUserLeft && !staff.users[0].passwordHash)),
   };
   return Object.keys(isLeft).filter((module) => isLeft[module]);
 }
@@ -155,14 +154,16 @@ function leftToFind(world, facts) {
 /** Takes the machine as it is for the next command's starting point. */
 export function closeSystem(world, machine, isWaiting) {
   if (!machine.system) return;
-  const { tried, forgotten, mayFind } = seenIn(world);
+  const { tried, forgotten, mayFind, wasUserLeft } = seenIn(world);
   const declared = keptSpecs(world, machine).flatMap(({ commands = [] }) => commands.map(({ name }) => name));
   const facts = factsOf(world);
+  const left = leftToFind(world, facts);
   note(world, {
     facts,
+    wasUserLeft: wasUserLeft || left.includes("staff"),
     claimed: claimedIn(world, machine),
     forgotten: Object.keys(tried).filter((name) => forgotten.includes(name) || !declared.includes(name)),
-    mayFind: [...new Set([...mayFind.filter(isWaiting), ...leftToFind(world, facts)])],
+    mayFind: [...new Set([...mayFind.filter(isWaiting), ...left])],
   });
 }
 
