@@ -1,3 +1,4 @@
+import { shellWord } from "#model/shell-word.ts";
 import { isUndeclared, levelOf } from "#model/disruption.ts";
 import type { Outcome } from "#model/outcome.ts";
 import type { State } from "#model/plan.ts";
@@ -15,9 +16,7 @@ export interface Invocation {
 }
 
 export function shellLine(words: readonly string[]): string {
-  return words
-    .map((word) => (/^[\w./=:@,+%-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`))
-    .join(" ");
+  return words.map((word) => (/^[\w./=:@,+%-]+$/.test(word) ? word : shellWord(word))).join(" ");
 }
 
 /** The exact commands that the user could run next. */

@@ -1,4 +1,5 @@
 // Filters that keep a value as it is in another program's syntax. None of their errors quotes the value.
+import { shellWord } from "#model/shell-word.ts";
 
 /** Throws, with a message that follows "the template". */
 type Refuse = (message: string) => never;
@@ -6,7 +7,7 @@ type Refuse = (message: string) => never;
 type Quoting = (text: string, refuse: Refuse) => string;
 
 export const QUOTING_FILTERS: Record<string, (value: unknown, refuse: Refuse) => string> = {
-  shell_quote: ofText((text) => `'${text.replaceAll("'", String.raw`'\''`)}'`),
+  shell_quote: ofText(shellWord),
   regex_escape: ofText((text) => text.replaceAll(/[\\^$.*+?()[\]{}|]/g, String.raw`\$&`)),
   systemd_command: systemdCommand,
   systemd_quote: ofText(systemdWord),

@@ -1,5 +1,6 @@
 // The scripts that a machine's /bin/sh runs before Lightfoot does. They arrive on its input, each as one block that ends
 // in `exit`, so that nothing which follows on that input is ever taken for a command.
+import { shellWord } from "#model/shell-word.ts";
 import type { Target } from "./session.ts";
 
 const USUAL_CACHE = "/var/lib/lightfoot-cache";
@@ -7,8 +8,6 @@ const USUAL_CACHE = "/var/lib/lightfoot-cache";
 /** The `engines` of package.json, in words that any Node can run. */
 export const NODE_CHECK =
   'var v = process.versions.node.split("."); process.exit(v[0] == 20 && v[1] >= 19 || v[0] == 22 && v[1] >= 13 || v[0] >= 24 ? 0 : 1)';
-
-const quoted = (text: string): string => `'${text.replaceAll("'", String.raw`'\''`)}'`;
 
 /**
  * Says `in`, and then `root` once a shell with enough rights waits for the next script. If sudo wants a password, it says
@@ -18,7 +17,7 @@ export function loginScript(mark: string, { root }: Target): string {
   const rootShell = `/bin/sh -c 'echo; echo ${mark} root; exec /bin/sh'`;
   return `{
 echo; echo ${mark} in
-if [ -n ${quoted(root ?? "")}"$LIGHTFOOT_SSH_ROOT" ] || [ "$(id -u)" = 0 ]; then exec ${rootShell}; fi
+if [ -n ${shellWord(root ?? "")}"$LIGHTFOOT_SSH_ROOT" ] || [ "$(id -u)" = 0 ]; then exec ${rootShell}; fi
 command -v sudo >/dev/null || { echo ${mark} nosudo; exit; }
 sudo -n ${rootShell} && exit
 printf '\\n%s\\n' '${mark} password' >&2
@@ -44,7 +43,7 @@ export function startScript(
 say() { printf '\\n%s %s\\n' ${mark} "$*"; }
 fail() { say failed "$*"; exit; }
 
-root=${quoted(root ?? "")} cache=${quoted(cache ?? "")}
+root=${shellWord(root ?? "")} cache=${shellWord(cache ?? "")}
 [ -n "$root" ] || root=$LIGHTFOOT_SSH_ROOT
 if [ -n "$root" ]; then
   cd -P -- "$root" 2>/dev/null || fail "its root, $root, is not a folder"
@@ -71,7 +70,7 @@ is_safe() {
     case $me:$mode in *:d????????t | *:?????-??-? | [!0]*:????????-?) ;; *) return 1 ;; esac
   done
 }
-will_do() { [ -x "$1" ] && is_safe "$1" && "$1" -e ${quoted(NODE_CHECK)} </dev/null >/dev/null 2>&1; }
+will_do() { [ -x "$1" ] && is_safe "$1" && "$1" -e ${shellWord(NODE_CHECK)} </dev/null >/dev/null 2>&1; }
 find_cache() { cd -P "$cache" 2>/dev/null && cache=$PWD program=$PWD/programs/${digest} && cd /; }
 
 # In a session of its own, and not as sudo's own child, so that no signal for the login reaches it.
