@@ -15,10 +15,6 @@ import { GIT_FOLDER } from "../survey.ts";
 /** The state folder and the journal must still be writable afterwards. */
 const SPARE_BYTES = 1024 * 1024;
 
-export function writeAll(descriptor: number, chunk: Buffer): void {
-  for (let done = 0; done < chunk.length;) done += fs.writeSync(descriptor, chunk, done);
-}
-
 /** Undefined for anything but a regular file. */
 export function hashFile(files: Files, path: string): string | undefined {
   const descriptor = files.open(path, fs.constants.O_RDONLY);

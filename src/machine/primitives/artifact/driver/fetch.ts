@@ -27,7 +27,7 @@ import {
 import { makePrivateFolder, removeTree, syncFolders } from "../../../store/private-files.ts";
 import { Impeded } from "../../driver/run.ts";
 import { refIdOf } from "../seen.ts";
-import { listingOfFolder, outsidePath, requireSpace, writeAll } from "./disk.ts";
+import { listingOfFolder, outsidePath, requireSpace } from "./disk.ts";
 import { Repository } from "./git.ts";
 import type { Fetches } from "./observe.ts";
 import { unpack } from "./unpack.ts";
@@ -108,7 +108,7 @@ async function download(
           requireRoom(SPACE_STEP_BYTES);
           checked += SPACE_STEP_BYTES;
         }
-        writeAll(descriptor, chunk);
+        fs.writeFileSync(descriptor, chunk);
         hash.update(chunk);
         noteSpent(chunk);
         listener.measure?.(inUnits(received) + (total === undefined ? "" : ` of ${inUnits(total)}`));

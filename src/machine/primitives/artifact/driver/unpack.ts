@@ -7,7 +7,6 @@ import { ancestorsOf } from "#model/paths.ts";
 import { counted } from "#model/wording.ts";
 import { noteSpent } from "#os/spent-buffers.ts";
 import { membersOf, refused, type Limits, type Member } from "./archive-formats.ts";
-import { writeAll } from "./disk.ts";
 
 const { O_WRONLY, O_CREAT, O_TRUNC, O_NOFOLLOW } = fs.constants;
 
@@ -134,7 +133,7 @@ class Unpacker implements Limits {
         hash.update(chunk);
         noteSpent(chunk);
         size += chunk.length;
-        if (descriptor !== undefined) writeAll(descriptor, chunk);
+        if (descriptor !== undefined) fs.writeFileSync(descriptor, chunk);
         onProgress((this.#done += chunk.length));
       }
     } finally {
