@@ -1,9 +1,9 @@
 // Usage: node test/released/record-commands.js PROGRAM >test/released/COMMIT-commands.json
 // Records a machine on which a released build has run two commands.
-import { execFileSync } from "node:child_process";
 import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { printMachineAfter } from "./print-machine.js";
 
 const root = fs.mkdtempSync(join(tmpdir(), "lightfoot-released-"));
 const run = ["sh", "-c", "echo ran $HOW >> log"];
@@ -20,10 +20,4 @@ const input = JSON.stringify({
   metadata: { name: "m" },
   spec,
 });
-execFileSync(process.execPath, [process.argv[2], "apply", "-f", "-", "--root", root], { input });
-const files = fs
-  .readdirSync(root, { recursive: true })
-  .filter((name) => fs.statSync(join(root, name)).isFile() && !name.endsWith("/lock"))
-  .map((name) => [`/${name}`, fs.readFileSync(join(root, name), "utf8")]);
-console.log(JSON.stringify(Object.fromEntries(files), undefined, 2));
-fs.rmSync(root, { recursive: true });
+printMachineAfter(process.argv[2], root, input);
